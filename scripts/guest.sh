@@ -1,0 +1,163 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+usage() {
+	cat <<-END
+	usage: scripts/guest.sh [OPTION...] [--] [COMMAND [ARG...]]
+
+	Runs COMMAND, or a shell, as root in a throwaway QEMU guest. The guest sees
+	this machine's files and cannot change them. iotracectl is on its PATH, and
+	iotrace.ko, built for its kernel, is in the top folder of the checkout. It
+	has three empty disks: sda, nvme0n1 and vda.
+
+	  -k, --kernel SERIES   6.1 or 6.12 (default 6.12)
+	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
+	  -c, --cpus N          default 2
+	  -s, --share DIR       let the guest write to DIR
+	  -a, --append TEXT     add to the kernel's command line
+
+	The exit status is COMMAND's, or 125 if the guest crashed or hung, or its
+	kernel logged a warning.
+	END
+}
+
+series=6.12 limit=600 cpus=2 share='' append=''
+while [ $# -gt 0 ]; do
+	case $1 in
+	-k | --kernel) series=${2:?needs a series} ;;
+	-t | --timeout) limit=${2:?needs seconds} ;;
+	-c | --cpus) cpus=${2:?needs a number} ;;
+	-s | --share) share=$(realpath -e "${2:?needs a folder}") ;;
+	-a | --append) append=${2:?needs text} ;;
+	-h | --help) usage; exit ;;
+	--) shift; break ;;
+	-*) die "unknown option '$1'; see --help" ;;
+	*) break ;;
+	esac
+	shift 2
+done
+
+"$TOP/scripts/deps.sh" build guest
+kernel=$("$TOP/scripts/kernel.sh" "$series")
+release=$(cat "$kernel/release")
+make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
+
+work=$(mktemp -d "${TMPDIR:-/tmp}/iotrace-guest.XXXXXX")
+qemu_pid=
+cleanup() {
+	[ -z "$qemu_pid" ] || kill "$qemu_pid" 2>/dev/null || :
+	rm -rf "$work"
+}
+trap cleanup EXIT
+trap 'exit 130' INT TERM
+
+# Prints its arguments so that a POSIX shell reads them back unchanged.
+quote() {
+	local arg
+
+	for arg; do
+		printf "'%s' " "${arg//\'/\'\\\'\'}"
+	done
+}
+
+make_initramfs() {
+	local root=$work/initramfs file
+
+	mkdir -p "$root"/{bin,modules}
+	cp /bin/busybox "$root/bin/"
+	cp "$TOP/scripts/guest/init" "$root/"
+	PATH=$PATH:/sbin modprobe -d "$kernel/root" -S "$release" -C /dev/null --show-depends -a \
+		virtio_pci virtio_console 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r file; do
+			xz -dcf "$file" >"$root/modules/${file##*/}"
+			echo "${file##*/}"
+		done >"$root/modules/order"
+	{
+		echo "TOP=$(quote "$TOP")"
+		echo "CWD=$(quote "$PWD")"
+		echo "KERNEL=$(quote "$kernel")"
+		echo "MODULE=$(quote "$TOP/build/guest-$series/iotrace.ko")"
+		echo "SHARE=$(quote "$share")"
+		echo "TERM=$(quote "${TERM:-dumb}")"
+		echo "set -- $(quote "$@")"
+	} >"$root/job"
+	(cd "$root" && find . | cpio --quiet -o -H newc) >"$work/initramfs.cpio"
+}
+
+# /dev/kvm can exist and still hang every guest, so only a boot that answers counts.
+kvm_works() {
+	local log
+
+	[ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo || return 1
+	log=$(timeout 5 qemu-system-x86_64 -accel kvm -cpu host -nodefaults -display none \
+		-no-reboot -serial stdio -kernel "$kernel/vmlinuz" \
+		-append 'console=ttyS0 panic=-1' </dev/null 2>&1) || :
+	[[ $log == *'Linux version'* ]]
+}
+
+# QEMU splits its options at commas.
+commas() {
+	echo "${1//,/,,}"
+}
+
+make_initramfs "$@"
+dir=$(commas "$work")
+qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$cpus" -m 3G
+	-kernel "$kernel/vmlinuz" -initrd "$work/initramfs.cpio"
+	-append "console=ttyS0 loglevel=5 mitigations=off cryptomgr.notests no_timer_check
+		tsc=reliable oops=panic panic_on_warn=1 panic=-1 $append"
+	-chardev "file,id=log,path=$dir/console" -serial chardev:log
+	-virtfs 'local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap'
+	-device virtio-serial-pci -device virtio-scsi-pci
+	-device 'scsi-hd,drive=scsi' -device 'nvme,drive=nvme,serial=iotrace'
+	-device 'virtio-blk-pci,drive=virtio')
+if kvm_works; then
+	qemu+=(-accel kvm -cpu host)
+else
+	qemu+=(-accel 'tcg,thread=multi' -cpu 'max,-la57')
+fi
+[ -z "$share" ] ||
+	qemu+=(-virtfs "local,path=$(commas "$share"),mount_tag=share,security_model=none")
+for disk in scsi nvme virtio; do
+	truncate -s 1G "$work/$disk.img"
+	qemu+=(-drive "if=none,id=$disk,file=$dir/$disk.img,format=raw,cache=unsafe,discard=unmap")
+done
+add_port() {
+	qemu+=(-chardev "file,id=$1,path=$dir/$1" -device "virtserialport,chardev=$1,name=$1")
+}
+add_port status
+
+qemu_status=0
+if [ $# -eq 0 ]; then
+	[ -t 0 ] || die "a shell needs a terminal; give a COMMAND instead"
+	"${qemu[@]}" -chardev stdio,id=shell,signal=off -serial chardev:shell || qemu_status=$?
+else
+	mkfifo "$work/stdout" "$work/stderr"
+	add_port stdout
+	add_port stderr
+	cat "$work/stdout" &
+	cat "$work/stderr" >&2 &
+	# Holding both open lets the readers end even if QEMU never starts.
+	timeout -k 5 "$limit" "${qemu[@]}" </dev/null 8>"$work/stdout" 9>"$work/stderr" &
+	qemu_pid=$!
+	wait $qemu_pid || qemu_status=$?
+	qemu_pid=
+	wait
+fi
+
+fail() {
+	say "$1; the end of the kernel's log:"
+	tail -n 80 "$work/console" >&2 || :
+	exit 125
+}
+
+trouble='WARNING: |BUG: |Oops|Kernel panic|Call Trace:|blocked for more than|detected stall'
+[ $qemu_status -ne 124 ] || fail "the guest hung: no end after $limit seconds"
+! grep -qsE "$trouble" "$work/console" || fail "the guest's kernel reported a fault"
+# The guest must say how COMMAND ended, so silence fails.
+[ -s "$work/status" ] || fail "the guest stopped before COMMAND ended"
+exit "$(cat "$work/status")"
