@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := iotrace.o
+iotrace-y := $(addprefix kmod/,block.o buffer.o config.o describe.o engine.o family.o \
+	filter.o flight.o hook.o hook_kprobe.o hook_tracepoint.o main.o names.o \
+	netlink.o trace.o)
+
+iotrace-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
+ccflags-y := -I$(src)/include/uapi -I$(obj) -DIOTRACE_VERSION=\"$(iotrace-version)\"
+
+# Distributions backport, so a version number says little. features.h defines
+# HAVE_NAME for each kmod/features/name.c that compiles for this kernel.
+iotrace-features := $(sort $(wildcard $(src)/kmod/features/*.c))
+
+quiet_cmd_features = PROBE   $@
+      cmd_features = for probe in $(iotrace-features); do \
+	if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+		-include $(srctree)/include/linux/compiler_types.h -DMODULE \
+		-DKBUILD_MODNAME=\"probe\" -fsyntax-only $$probe 2>/dev/null; then \
+		echo "$(pound)define HAVE_$$(basename $$probe .c | tr a-z A-Z) 1"; \
+	fi; done >$@
+
+$(obj)/features.h: $(iotrace-features) FORCE
+	$(call if_changed,features)
+
+$(addprefix $(obj)/,$(iotrace-y)): $(obj)/features.h
+targets += features.h

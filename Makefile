@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0
+# README.md lists the targets. Everything is built under build/.
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+SERIES := 6.1 6.12
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+KVER ?= $(shell uname -r)
+KDIR ?= /lib/modules/$(KVER)/build
+PREFIX ?= /usr/local
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all module tools deps demo test lint install uninstall clean FORCE
+
+all: tools module
+
+# The module. Kbuild writes beside its sources, so each kernel gets a tree of links.
+
+KMOD_FILES := Kbuild dkms.conf $(wildcard include/uapi/linux/*.h kmod/*.[ch] kmod/*/*.c)
+KMOD_CC := $(if $(filter default,$(origin CC)),,CC="$(CC)")
+
+# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS)
+kbuild = mkdir -p $(1) && find $(1) -type l -delete && \
+	for file in $(KMOD_FILES); do \
+		mkdir -p $(1)/$$(dirname $$file) && ln -s $(CURDIR)/$$file $(1)/$$file || exit; \
+	done && \
+	$(MAKE) $(JOBS) -C "$(2)" M=$(CURDIR)/$(1) $(KMOD_CC) $(3) modules
+
+module:
+	@test -f "$(KDIR)/Makefile" || { \
+		echo "No kernel headers in $(KDIR). Install them (Debian, Ubuntu:" \
+			"apt install linux-headers-$(KVER); Fedora: dnf install kernel-devel)," \
+			"or name others with KDIR=DIR. 'make tools' and 'make demo' need none." >&2; \
+		exit 1; }
+	+@$(call kbuild,build/module,$(KDIR))
+	cp build/module/iotrace.ko iotrace.ko
+
+# For one of the cached kernels. These skip BTF, which only takes time.
+guest-module-%: FORCE
+	+@kernel=$$(scripts/kernel.sh $*) && \
+		$(call kbuild,build/guest-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+
+# The tool.
+
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
+TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash
+TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude/uapi \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES))) \
+	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
+TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES))
+
+tools:
+	+@$(MAKE) $(JOBS) iotracectl
+
+iotracectl: $(TOOL_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+build/tools/%.o: tools/%.c build/tool-flags
+	@mkdir -p $(@D)
+	@echo "  CC      $<"
+	@$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Changes when the compiler or its flags do, so that the objects follow.
+build/tool-flags: FORCE
+	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
+		echo "The tool needs pkg-config, libnl-genl-3, xxHash and uthash;" \
+			"'make deps' installs or lists them." >&2; exit 1; }
+	@mkdir -p build
+	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
+		[ "$$flags" = "$$(cat $@ 2>/dev/null)" ] || echo "$$flags" >$@
+
+-include $(TOOL_OBJECTS:.o=.d)
+
+build/iotracectl.8: docs/iotracectl.8.scd
+	@mkdir -p build
+	scdoc <$< >$@
+
+deps:
+	@scripts/deps.sh build guest test lint
+
+demo:
+	@scripts/guest.sh scripts/guest/demo
+
+test:
+	@scripts/test.sh
+
+lint:
+	@scripts/lint.sh
+
+# The parts of lint that need what this file knows.
+lint-module-%: FORCE
+	+@rm -rf build/lint-$* && kernel=$$(scripts/kernel.sh $*) && \
+		$(call kbuild,build/lint-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= \
+			W=1 C=1 CF=-Wsparse-error KCFLAGS=-Werror)
+
+print-%: FORCE
+	@echo '$(subst \",",$($*))'
+
+install uninstall:
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" VERSION="$(VERSION)" KVER="$(KVER)" \
+		scripts/install.sh $@ $(KMOD_FILES)
+
+install: tools build/iotracectl.8
+
+clean:
+	rm -rf build iotrace.ko iotracectl

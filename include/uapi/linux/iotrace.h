@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The iotrace generic netlink family
+ * ==================================
+ *
+ * Every command needs CAP_SYS_ADMIN in the initial user namespace. An attribute
+ * that a command does not list is refused, and a refusal carries an extended
+ * ack. A client skips reply attributes that it does not know. Attributes marked
+ * (*) may be repeated. Times are nanoseconds of CLOCK_MONOTONIC, and device
+ * numbers are made with IOTRACE_DEV().
+ *
+ * Numbers here never change meaning. What a later module adds, it announces
+ * with a bit in IOTRACE_A_FEATURES.
+ *
+ * A trace belongs to the socket that made it, and is deleted when that socket
+ * is closed. Its life is NEW, START, any number of SYNC, STOP, and DEL.
+ *
+ * IOTRACE_CMD_INFO
+ *	Reply: VERSION, FEATURES, MAX_TRACES, MAX_MEMORY, MEMORY.
+ *
+ * IOTRACE_CMD_NEW
+ *	Makes a trace and attaches its hooks. Forks are followed and recorded
+ *	from here on, and I/O from START on. Reply: a description.
+ *
+ *	FLAGS		IOTRACE_F_*
+ *	DISK (*)	a whole disk to trace; needed unless IOTRACE_F_ALL_DISKS
+ *	ENGINE		enum iotrace_engine
+ *	BUFFER_SIZE	bytes for each CPU, rounded up to pages
+ *	TABLE_SIZE	requests that can be in flight, rounded up
+ *	LABEL		kept for descriptions, and not interpreted
+ *
+ *	The filters follow. An I/O must match one value of each kind given.
+ *
+ *	PID (*)		a process, in the sender's PID namespace, with its
+ *			threads and its present and future descendants
+ *	TID (*)		a thread, in the sender's PID namespace
+ *	COMM (*)	a glob, as lib/glob.c reads it, for the thread's name
+ *	CGROUP (*)	the ID of a version 2 cgroup, with its descendants
+ *	OPS		a bit for each enum iotrace_op to keep
+ *	MIN_LATENCY	an I/O older than the trace counts from the trace's start
+ *	MIN_BYTES
+ *
+ * IOTRACE_CMD_START (ID; owner only)
+ *	Reply: a description.
+ *
+ * IOTRACE_CMD_SYNC (ID; owner only)
+ *	Reply: STATE, HORIZON, BUFFERS, LOSS (*). Every record with a time before
+ *	HORIZON can now be read, so a reader that merges the buffers up to there
+ *	has them in order. HORIZON may fall behind an earlier one, which then
+ *	still holds. Once STATE is STOPPED, no more records come. BUFFERS grows
+ *	when a CPU comes online for the first time.
+ *
+ * IOTRACE_CMD_STOP (ID)
+ *	Detaches the hooks, and leaves the buffers for the owner to drain.
+ *	Reply: a description.
+ *
+ * IOTRACE_CMD_DEL (ID; owner only)
+ *
+ * IOTRACE_CMD_GET (ID, or a dump of every trace)
+ *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, ENGINE,
+ *	HOOK (*), DISK (*), BUFFER_SIZE, TABLE_SIZE, MEMORY, START_TIME,
+ *	STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT, CONTEXT_LOST, and a
+ *	LOSS without a CPU for each cause. Once the trace has stopped,
+ *
+ *		events = DELIVERED + FILTERED + every LOSS + IN_FLIGHT
+ *
+ * Buffers
+ * =======
+ *
+ * The records of <linux/iotrace_record.h> are read from iotrace/ID/cpuN in
+ * debugfs, as a stream of bytes in time order. Only the process that sent NEW
+ * can open these files. read() never blocks: an empty buffer gives EAGAIN, or
+ * 0 once the trace has stopped. poll() gives POLLIN when a buffer is a quarter
+ * full and POLLHUP once the trace has stopped, so a reader also needs a timer.
+ */
+#ifndef _UAPI_LINUX_IOTRACE_H
+#define _UAPI_LINUX_IOTRACE_H
+
+#define IOTRACE_GENL_NAME	"iotrace"
+#define IOTRACE_GENL_VERSION	1
+
+#define IOTRACE_DEV(major, minor)	((major) << 20 | (minor))
+#define IOTRACE_DEV_MAJOR(dev)		((dev) >> 20)
+#define IOTRACE_DEV_MINOR(dev)		((dev) & 0xfffff)
+
+/* How often each attribute may be repeated in NEW. */
+#define IOTRACE_MAX_DISKS	256
+#define IOTRACE_MAX_PIDS	64
+#define IOTRACE_MAX_TIDS	64
+#define IOTRACE_MAX_COMMS	16
+#define IOTRACE_MAX_CGROUPS	16
+
+/* Lengths of strings, with the NUL. */
+#define IOTRACE_GLOB_SIZE	64
+#define IOTRACE_LABEL_SIZE	4096
+
+#define IOTRACE_MIN_BUFFER_SIZE (1U << 12)
+#define IOTRACE_MAX_BUFFER_SIZE (1U << 30)
+#define IOTRACE_MAX_TABLE_SIZE	(1U << 22)
+
+enum iotrace_cmd {
+	IOTRACE_CMD_UNSPEC,
+	IOTRACE_CMD_INFO,
+	IOTRACE_CMD_NEW,
+	IOTRACE_CMD_START,
+	IOTRACE_CMD_SYNC,
+	IOTRACE_CMD_STOP,
+	IOTRACE_CMD_DEL,
+	IOTRACE_CMD_GET,
+};
+
+enum iotrace_attr {
+	IOTRACE_A_UNSPEC,
+	IOTRACE_A_PAD,
+	IOTRACE_A_VERSION,	/* string: the module's release */
+	IOTRACE_A_FEATURES,	/* u64: IOTRACE_FEATURE_* */
+	IOTRACE_A_MAX_TRACES,	/* u32 */
+	IOTRACE_A_MAX_MEMORY,	/* u64: the ceiling for all traces, in bytes */
+	IOTRACE_A_MEMORY,	/* u64: bytes counted against the ceiling */
+	IOTRACE_A_ID,		/* u32: never 0 */
+	IOTRACE_A_FLAGS,	/* u32: IOTRACE_F_* */
+	IOTRACE_A_DISK,		/* u32 */
+	IOTRACE_A_ENGINE,	/* u32: enum iotrace_engine */
+	IOTRACE_A_BUFFER_SIZE,	/* u32 */
+	IOTRACE_A_TABLE_SIZE,	/* u32 */
+	IOTRACE_A_LABEL,	/* string */
+	IOTRACE_A_PID,		/* u32 */
+	IOTRACE_A_TID,		/* u32 */
+	IOTRACE_A_COMM,		/* string */
+	IOTRACE_A_CGROUP,	/* u64 */
+	IOTRACE_A_OPS,		/* u32 */
+	IOTRACE_A_MIN_LATENCY,	/* u64 */
+	IOTRACE_A_MIN_BYTES,	/* u64 */
+	IOTRACE_A_STATE,	/* u32: enum iotrace_state */
+	IOTRACE_A_OWNER,	/* u32: the process that sent NEW */
+	IOTRACE_A_HOOK,		/* nest: IOTRACE_HOOK_A_* */
+	IOTRACE_A_START_TIME,	/* u64: 0 before START */
+	IOTRACE_A_STOP_TIME,	/* u64: 0 before STOP */
+	IOTRACE_A_HORIZON,	/* u64 */
+	IOTRACE_A_BUFFERS,	/* u32: how many buffer files there are */
+	IOTRACE_A_DELIVERED,	/* u64: events written to a buffer */
+	IOTRACE_A_FILTERED,	/* u64: events that a filter dropped */
+	IOTRACE_A_HIDDEN,	/* u64: of FILTERED, those of other owners */
+	IOTRACE_A_IN_FLIGHT,	/* u64: an estimate while the trace runs */
+	IOTRACE_A_LOSS,		/* nest: IOTRACE_LOSS_A_* */
+	IOTRACE_A_CONTEXT_LOST, /* u64: FORK and CGROUP records that found no room */
+
+	__IOTRACE_A_COUNT,
+	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
+};
+
+enum iotrace_hook_attr {
+	IOTRACE_HOOK_A_UNSPEC,
+	IOTRACE_HOOK_A_PAD,
+	IOTRACE_HOOK_A_NAME,	/* string */
+	IOTRACE_HOOK_A_KIND,	/* u32: IOTRACE_ENGINE_TRACEPOINT or _KPROBE */
+	IOTRACE_HOOK_A_SKIPPED, /* u64: hits of a kprobe that the kernel skipped */
+
+	__IOTRACE_HOOK_A_COUNT,
+	IOTRACE_HOOK_A_MAX = __IOTRACE_HOOK_A_COUNT - 1
+};
+
+enum iotrace_loss_attr {
+	IOTRACE_LOSS_A_UNSPEC,
+	IOTRACE_LOSS_A_PAD,
+	IOTRACE_LOSS_A_CPU,   /* u32 */
+	IOTRACE_LOSS_A_CAUSE, /* u32: enum iotrace_loss */
+	IOTRACE_LOSS_A_COUNT, /* u64: since START */
+
+	__IOTRACE_LOSS_A_COUNT,
+	IOTRACE_LOSS_A_MAX = __IOTRACE_LOSS_A_COUNT - 1
+};
+
+#define IOTRACE_FEATURE_BLOCK		(1ULL << 0) /* disks, and all filters but CGROUP */
+#define IOTRACE_FEATURE_TRACEPOINT	(1ULL << 1) /* the kernel has tracepoints */
+#define IOTRACE_FEATURE_KPROBE		(1ULL << 2) /* the kernel has kprobes */
+#define IOTRACE_FEATURE_CGROUP		(1ULL << 3) /* I/O is charged to version 2 cgroups */
+
+#define IOTRACE_F_ALL_DISKS	(1U << 0) /* also those added later */
+#define IOTRACE_F_NO_CHILDREN	(1U << 1) /* PID leaves out descendants */
+#define IOTRACE_F_ERRORS	(1U << 2) /* keep only I/O that failed */
+#define IOTRACE_F_FORKS		(1U << 3) /* write a FORK record for every new process */
+#define IOTRACE_F_NOT_OWNER	(1U << 4) /* filter out the owner's own I/O */
+#define IOTRACE_F_DETACHED	(1U << 5) /* for descriptions: the owner has no terminal */
+#define IOTRACE_F_STRICT	(1U << 6) /* for descriptions: a loss is a failure */
+
+enum iotrace_engine {
+	IOTRACE_ENGINE_AUTO,
+	IOTRACE_ENGINE_TRACEPOINT,
+	IOTRACE_ENGINE_KPROBE,
+};
+
+enum iotrace_state {
+	IOTRACE_STATE_NEW,
+	IOTRACE_STATE_RUNNING,
+	IOTRACE_STATE_STOPPED,
+};
+
+enum iotrace_loss {
+	IOTRACE_LOSS_BUFFER_FULL, /* the reader fell behind */
+	IOTRACE_LOSS_TABLE_FULL,  /* too many requests were in flight */
+	IOTRACE_LOSS_HOOK_MISSED, /* no hook saw the request's start, or its end */
+
+	__IOTRACE_LOSS_COUNT
+};
+
+#endif

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between kernels and their configurations, and nothing else. */
+#ifndef IOTRACE_COMPAT_H
+#define IOTRACE_COMPAT_H
+
+#include <linux/blk-cgroup.h>
+#include <linux/blk-mq.h>
+#include <linux/cgroup.h>
+#include <linux/ptrace.h>
+#include <linux/tracepoint.h>
+
+#include "features.h"
+
+#ifndef HAVE_BIO_BLKCG_CSS
+#error "iotrace needs the headers of Linux 6.1 or later"
+#endif
+#if !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS) || !defined(CONFIG_GLOB)
+#error "iotrace needs a kernel with CONFIG_RELAY, CONFIG_DEBUG_FS and CONFIG_GLOB"
+#endif
+#if !defined(CONFIG_CGROUPS) || !defined(CONFIG_NET)
+#error "iotrace needs a kernel with CONFIG_CGROUPS and CONFIG_NET"
+#endif
+#ifndef CONFIG_64BIT
+#error "iotrace reads 64-bit counters without a lock, so it needs a 64-bit kernel"
+#endif
+
+/* Where the tracepoint is absent there is no prototype to check, and attaching fails. */
+#ifndef HAVE_BLOCK_IO_START
+#define check_trace_callback_type_block_io_start(probe) ((void)(probe))
+#endif
+
+#ifndef CONFIG_TRACEPOINTS
+#define for_each_kernel_tracepoint(fn, data)	     ((void)(fn), (void)(data))
+#define tracepoint_probe_register(tp, probe, data)   (-EOPNOTSUPP)
+#define tracepoint_probe_unregister(tp, probe, data) ((void)(tp))
+#endif
+
+/*
+ * When GCC changes the arguments of a static function it also changes the name,
+ * so a kprobe fails to attach. Clang keeps the name, and a handler would follow
+ * a wrong pointer.
+ */
+#define IOTRACE_STATIC_ARGS_HOLD IS_ENABLED(CONFIG_CC_IS_GCC)
+
+#ifdef CONFIG_BLK_CGROUP
+
+static inline bool iotrace_has_cgroups(void)
+{
+	return cgroup_subsys_on_dfl(io_cgrp_subsys);
+}
+
+/* The cgroup charged for @bio, which keeps it alive, or NULL. */
+static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
+{
+	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
+
+	return css && iotrace_has_cgroups() ? css->cgroup : NULL;
+}
+
+#else
+
+static inline bool iotrace_has_cgroups(void)
+{
+	return false;
+}
+
+static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
+{
+	return NULL;
+}
+
+#endif
+
+/* A cgroup of version 2 cannot be renamed, so its name lives as long as it does. */
+static inline const char *iotrace_cgroup_name(struct cgroup *cgroup)
+{
+	return (const char __force *)cgroup->kn->name;
+}
+
+#endif

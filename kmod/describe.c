@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/netlink.h>
+
+#include "block.h"
+#include "compat.h"
+#include "describe.h"
+
+#define NO_CPU U32_MAX
+
+static int describe_u64(struct sk_buff *skb, int type, u64 value)
+{
+	/* One padding type serves the message and its nests. */
+	BUILD_BUG_ON((int)IOTRACE_A_PAD != IOTRACE_HOOK_A_PAD ||
+		     (int)IOTRACE_A_PAD != IOTRACE_LOSS_A_PAD);
+	return nla_put_u64_64bit(skb, type, value, IOTRACE_A_PAD);
+}
+
+int iotrace_describe_module(struct sk_buff *skb, struct iotrace_trace *unused)
+{
+	u64 features = IOTRACE_FEATURE_BLOCK |
+		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
+		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
+		       (iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
+
+	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
+	    describe_u64(skb, IOTRACE_A_FEATURES, features) ||
+	    nla_put_u32(skb, IOTRACE_A_MAX_TRACES, IOTRACE_MAX_TRACES) ||
+	    describe_u64(skb, IOTRACE_A_MAX_MEMORY, iotrace_memory_ceiling()) ||
+	    describe_u64(skb, IOTRACE_A_MEMORY, iotrace_memory_used()))
+		return -EMSGSIZE;
+	return 0;
+}
+
+static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, u64 count)
+{
+	struct nlattr *nest = nla_nest_start(skb, IOTRACE_A_LOSS);
+
+	if (!nest || (cpu != NO_CPU && nla_put_u32(skb, IOTRACE_LOSS_A_CPU, cpu)) ||
+	    nla_put_u32(skb, IOTRACE_LOSS_A_CAUSE, cause) ||
+	    describe_u64(skb, IOTRACE_LOSS_A_COUNT, count))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
+{
+	u32 kind = hook->site->kprobe ? IOTRACE_ENGINE_KPROBE : IOTRACE_ENGINE_TRACEPOINT;
+	struct nlattr *nest = nla_nest_start(skb, IOTRACE_A_HOOK);
+
+	if (!nest || nla_put_string(skb, IOTRACE_HOOK_A_NAME, hook->site->name) ||
+	    nla_put_u32(skb, IOTRACE_HOOK_A_KIND, kind) ||
+	    describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, READ_ONCE(hook->kprobe.nmissed)))
+		return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
+{
+	bool running = trace->state == IOTRACE_STATE_RUNNING;
+	struct iotrace_counts sum = {};
+	unsigned int cpu, cause;
+
+	for_each_possible_cpu(cpu) {
+		const struct iotrace_counts *counts = &per_cpu_ptr(trace->cpus, cpu)->counts;
+
+		sum.delivered += READ_ONCE(counts->delivered);
+		sum.filtered += READ_ONCE(counts->filtered);
+		sum.hidden += READ_ONCE(counts->hidden);
+		sum.context_lost += READ_ONCE(counts->context_lost);
+		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
+			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
+	}
+	for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
+		if (describe_loss(skb, NO_CPU, cause, sum.lost[cause]))
+			return -EMSGSIZE;
+	if (describe_u64(skb, IOTRACE_A_DELIVERED, sum.delivered) ||
+	    describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
+	    describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
+	    describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
+	    describe_u64(skb, IOTRACE_A_IN_FLIGHT,
+			 running ? iotrace_block_in_flight(trace) : trace->in_flight))
+		return -EMSGSIZE;
+	return 0;
+}
+
+int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace)
+{
+	const struct iotrace_config *config = trace->config;
+	unsigned int i;
+
+	if (nla_put_u32(skb, IOTRACE_A_ID, trace->id) ||
+	    nla_put_u32(skb, IOTRACE_A_STATE, trace->state) ||
+	    nla_put_u32(skb, IOTRACE_A_FLAGS, config->flags) ||
+	    nla_put_u32(skb, IOTRACE_A_OWNER, config->owner) ||
+	    nla_put_string(skb, IOTRACE_A_LABEL, config->label) ||
+	    nla_put_u32(skb, IOTRACE_A_ENGINE, trace->engine.kind) ||
+	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
+	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_flight_capacity(&trace->flight)) ||
+	    describe_u64(skb, IOTRACE_A_MEMORY, trace->memory) ||
+	    describe_u64(skb, IOTRACE_A_START_TIME, trace->start_ns) ||
+	    describe_u64(skb, IOTRACE_A_STOP_TIME, trace->stop_ns))
+		return -EMSGSIZE;
+	for (i = 0; i < config->nr_disks; i++)
+		if (nla_put_u32(skb, IOTRACE_A_DISK, config->disks[i]))
+			return -EMSGSIZE;
+	for (i = 0; i < trace->hooks.count; i++)
+		if (describe_hook(skb, &trace->hooks.hooks[i]))
+			return -EMSGSIZE;
+	return describe_counts(skb, trace);
+}
+
+size_t iotrace_describe_sync_size(void)
+{
+	size_t two_u32_and_u64 = 2 * nla_total_size(sizeof(u32)) + nla_total_size_64bit(sizeof(u64));
+
+	return two_u32_and_u64 +
+	       nla_total_size(two_u32_and_u64) * __IOTRACE_LOSS_COUNT * num_possible_cpus();
+}
+
+int iotrace_describe_sync(struct sk_buff *skb, struct iotrace_trace *trace)
+{
+	/* Before the count of buffers: a CPU has its buffer before it can write. */
+	u64 horizon = iotrace_buffers_horizon(trace->buffers);
+	unsigned int cpu, cause;
+
+	if (nla_put_u32(skb, IOTRACE_A_STATE, trace->state) ||
+	    describe_u64(skb, IOTRACE_A_HORIZON, horizon) ||
+	    nla_put_u32(skb, IOTRACE_A_BUFFERS, atomic_read(&trace->buffers->count)))
+		return -EMSGSIZE;
+	for_each_possible_cpu(cpu) {
+		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++) {
+			u64 count = READ_ONCE(per_cpu_ptr(trace->cpus, cpu)->counts.lost[cause]);
+
+			if (count && describe_loss(skb, cpu, cause, count))
+				return -EMSGSIZE;
+		}
+	}
+	return 0;
+}

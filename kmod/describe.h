@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The attributes of each reply. Process context, trace locked. 0 or -EMSGSIZE. */
+#ifndef IOTRACE_DESCRIBE_H
+#define IOTRACE_DESCRIBE_H
+
+#include <linux/sizes.h>
+
+#include "trace.h"
+
+struct sk_buff;
+
+/* Room for any reply but SYNC. */
+#define IOTRACE_DESCRIPTION_SIZE SZ_8K
+
+int iotrace_describe_module(struct sk_buff *skb, struct iotrace_trace *unused);
+int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace);
+
+size_t iotrace_describe_sync_size(void);
+int iotrace_describe_sync(struct sk_buff *skb, struct iotrace_trace *trace);
+
+#endif

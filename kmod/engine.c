@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/netlink.h>
+
+#include "engine.h"
+#include "sites.h"
+
+#define MAX_WAYS 4
+
+/* The ways to see one moment, best first. A way is a list of sites that ends with NULL. */
+struct moment {
+	const struct iotrace_site *const *ways[MAX_WAYS];
+};
+
+static const struct iotrace_site *const start_accounting[] = { &iotrace_kp_account_io_start, NULL };
+
+/* Where that is inlined: exactly one of these gets each new request from its submitter. */
+static const struct iotrace_site *const start_insertions[] = {
+	&iotrace_kp_sched_insert_request,
+	&iotrace_kp_add_rq_to_plug,
+	&iotrace_kp_try_issue_directly,
+	&iotrace_kp_insert_flush,
+	&iotrace_kp_execute_rq,
+	&iotrace_kp_execute_rq_nowait,
+	&iotrace_kp_insert_cloned_request,
+	NULL,
+};
+
+static const struct iotrace_site *const start_tracepoint[] = { &iotrace_tp_io_start, NULL };
+
+/* Before block_io_start, a request that no bio made had no tracepoint. */
+static const struct iotrace_site *const start_bio[] = {
+	&iotrace_tp_getrq,
+	&iotrace_kp_execute_rq,
+	&iotrace_kp_execute_rq_nowait,
+	&iotrace_kp_insert_cloned_request,
+	NULL,
+};
+
+static const struct iotrace_site *const rest_kprobes[] = {
+	&iotrace_kp_start_request,
+	&iotrace_kp_update_request,
+	&iotrace_kp_end_request_batch,
+	&iotrace_tp_rq_complete_skipped,
+	NULL,
+};
+
+static const struct iotrace_site *const rest_tracepoints[] = {
+	&iotrace_tp_rq_issue,
+	&iotrace_tp_rq_complete,
+	NULL,
+};
+
+static const struct {
+	struct moment start, rest;
+} engines[] = {
+	[IOTRACE_ENGINE_TRACEPOINT] = {
+		.start = { { start_tracepoint, start_bio } },
+		.rest = { { rest_tracepoints } },
+	},
+	[IOTRACE_ENGINE_KPROBE] = {
+		.start = { { start_accounting, start_insertions, start_tracepoint, start_bio } },
+		.rest = { { rest_kprobes } },
+	},
+};
+
+static int engine_attach_moment(struct iotrace_trace *trace, const struct moment *moment)
+{
+	unsigned int i;
+
+	for (i = 0; i < MAX_WAYS && moment->ways[i]; i++) {
+		int err = iotrace_hooks_attach(&trace->hooks, trace, moment->ways[i]);
+
+		if (!err || err == -ENOMEM)
+			return err;
+	}
+	return -EOPNOTSUPP;
+}
+
+static int engine_attach(struct iotrace_trace *trace, enum iotrace_engine kind)
+{
+	struct iotrace_hooks *hooks = &trace->hooks;
+	struct iotrace_engine_state *engine = &trace->engine;
+	unsigned int first = hooks->count;
+	int err;
+
+	err = engine_attach_moment(trace, &engines[kind].start);
+	if (!err)
+		err = engine_attach_moment(trace, &engines[kind].rest);
+	if (err) {
+		iotrace_hooks_detach(hooks, first);
+		hooks->count = first;
+		return err;
+	}
+
+	engine->kind = kind;
+	engine->starts_by_bio = iotrace_hooks_find(hooks, &iotrace_tp_getrq);
+	if (kind == IOTRACE_ENGINE_KPROBE) {
+		engine->can_miss_ends = !iotrace_hooks_find(hooks, &iotrace_tp_rq_complete_skipped);
+		WRITE_ONCE(engine->single_end,
+			   &iotrace_hooks_find(hooks, &iotrace_kp_update_request)->kprobe);
+		WRITE_ONCE(engine->batch_end,
+			   &iotrace_hooks_find(hooks, &iotrace_kp_end_request_batch)->kprobe);
+	}
+	return 0;
+}
+
+int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	enum iotrace_engine kind = trace->config->engine;
+	int err = -EOPNOTSUPP;
+
+	/* Tracepoints cost less, and the kernel never skips one. */
+	if (kind != IOTRACE_ENGINE_KPROBE)
+		err = engine_attach(trace, IOTRACE_ENGINE_TRACEPOINT);
+	if (kind != IOTRACE_ENGINE_TRACEPOINT && err == -EOPNOTSUPP)
+		err = engine_attach(trace, IOTRACE_ENGINE_KPROBE);
+	if (err == -EOPNOTSUPP)
+		NL_SET_ERR_MSG(extack, "the block layer cannot be hooked that way on this kernel");
+	return err;
+}

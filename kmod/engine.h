@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An engine is a choice of hooks that sees each request's start, issue and completion. */
+#ifndef IOTRACE_ENGINE_H
+#define IOTRACE_ENGINE_H
+
+#include "trace.h"
+
+/* Process context. Attaches the engine that was asked for, and fills in trace->engine. */
+int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
+
+/* Any context. Whether the kernel has ever skipped one of the trace's completion kprobes. */
+static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace)
+{
+	const struct kprobe *single = READ_ONCE(trace->engine.single_end);
+	const struct kprobe *batch = READ_ONCE(trace->engine.batch_end);
+
+	return single && batch && (READ_ONCE(single->nmissed) || READ_ONCE(batch->nmissed));
+}
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
+#include <linux/glob.h>
+
+#include "family.h"
+#include "filter.h"
+
+u64 iotrace_filter_disk_bits(const struct iotrace_config *config)
+{
+	u64 bits = config->nr_disks ? 0 : U64_MAX;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_disks; i++)
+		bits |= iotrace_filter_disk_bit(config->disks[i]);
+	return bits;
+}
+
+static bool filter_tid(const struct iotrace_config *config, pid_t tid)
+{
+	unsigned int i;
+
+	for (i = 0; i < config->nr_tids; i++)
+		if (config->tids[i] == tid)
+			return true;
+	return !config->nr_tids;
+}
+
+static bool filter_comm(const struct iotrace_config *config, const char *comm)
+{
+	unsigned int i;
+
+	for (i = 0; i < config->nr_comms; i++)
+		if (glob_match(config->comms[i], comm))
+			return true;
+	return !config->nr_comms;
+}
+
+static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cgroup)
+{
+	unsigned int i;
+
+	for (i = 0; cgroup && i < config->nr_cgroups; i++)
+		if (cgroup_is_descendant(cgroup, config->cgroups[i]))
+			return true;
+	return !config->nr_cgroups;
+}
+
+enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,
+					  const struct iotrace_rec_io *io, struct cgroup *cgroup)
+{
+	const struct iotrace_config *config = trace->config;
+
+	if (io->flags & IOTRACE_IO_NO_OWNER) {
+		if (config->nr_pids || config->nr_tids || config->nr_comms)
+			return IOTRACE_HIDDEN;
+	} else if (io->pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
+		return IOTRACE_FILTERED;
+	} else if (!iotrace_family_has(trace, io->pid) || !filter_tid(config, io->tid) ||
+		   !filter_comm(config, io->comm)) {
+		return IOTRACE_HIDDEN;
+	}
+	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;
+}
+
+bool iotrace_filter_io(const struct iotrace_trace *trace, const struct iotrace_rec_io *io,
+		       u64 end_ns)
+{
+	const struct iotrace_config *config = trace->config;
+	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? trace->start_ns : io->start_ns;
+
+	return (config->ops & BIT(io->op)) && io->bytes >= config->min_bytes &&
+	       end_ns - start_ns >= config->min_latency &&
+	       (io->error || !(config->flags & IOTRACE_F_ERRORS));
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The requests in flight: a table of fixed size, keyed by pointer, that takes
+ * no lock and allocates nothing.
+ *
+ * Only one CPU at a time may use a given key and its slot. The block layer sees
+ * to that, as it hands a request from its submitter to its completer.
+ */
+#ifndef IOTRACE_FLIGHT_H
+#define IOTRACE_FLIGHT_H
+
+#include <linux/atomic.h>
+#include <linux/iotrace_record.h>
+
+#define IOTRACE_FLIGHT_WAYS 7 /* the keys and the spill count fill a cache line */
+
+struct iotrace_slot {
+	struct iotrace_rec_io io; /* the record to be, so that the end only copies it */
+	u32 set;		  /* where in the table this is */
+	u8 way;
+	u8 verdict;	 /* enum iotrace_verdict on the owner */
+	bool has_extent; /* sector and bytes are final: no more merges */
+	bool empty;	 /* a write that only carries a flush, and gets no row */
+};
+
+struct iotrace_flight_set {
+	unsigned long keys[IOTRACE_FLIGHT_WAYS]; /* 0 when free */
+	atomic_t spilled;			 /* keys that found this set full */
+	struct iotrace_slot slots[IOTRACE_FLIGHT_WAYS] ____cacheline_aligned;
+};
+
+struct iotrace_flight {
+	struct iotrace_flight_set *sets;
+	u32 mask;
+};
+
+/* Process context. A table for @requests holds at least that many. */
+size_t iotrace_flight_memory(u32 requests);
+int iotrace_flight_init(struct iotrace_flight *flight, u32 requests);
+void iotrace_flight_deinit(struct iotrace_flight *flight);
+
+static inline u32 iotrace_flight_capacity(const struct iotrace_flight *flight)
+{
+	return (flight->mask + 1) * IOTRACE_FLIGHT_WAYS;
+}
+
+/* Returns slot @index if it is taken. It may change under a caller that is not its user. */
+struct iotrace_slot *iotrace_flight_peek(struct iotrace_flight *flight, u32 index);
+
+/* Any context. @key must not be in the table when it is claimed; NULL means full. */
+struct iotrace_slot *iotrace_flight_claim(struct iotrace_flight *flight, const void *key);
+struct iotrace_slot *iotrace_flight_find(struct iotrace_flight *flight, const void *key);
+void iotrace_flight_release(struct iotrace_flight *flight, struct iotrace_slot *slot);
+
+#endif

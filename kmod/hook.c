@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+#include <linux/string.h>
+
+#include "compat.h"
+#include "hook.h"
+
+static char skip_hooks[256];
+module_param_string(skip_hooks, skip_hooks, sizeof(skip_hooks), 0644);
+MODULE_PARM_DESC(skip_hooks, "Tracepoints and functions that new traces avoid, with commas between");
+
+static bool hook_is_skipped(const char *name)
+{
+	const char *at = skip_hooks;
+	bool found = false;
+
+	kernel_param_lock(THIS_MODULE);
+	while (*at && !found) {
+		size_t len = strcspn(at, ",\n");
+
+		found = len == strlen(name) && !strncmp(at, name, len);
+		at += len + !!at[len];
+	}
+	kernel_param_unlock(THIS_MODULE);
+	return found;
+}
+
+/* Few block tracepoints are exported, so they are found by name. */
+static void hook_match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct iotrace_hook *hook = data;
+
+	if (!strcmp(tracepoint->name, hook->site->name))
+		hook->tracepoint = tracepoint;
+}
+
+static int hook_attach(struct iotrace_hook *hook)
+{
+	const struct iotrace_site *site = hook->site;
+
+	if (hook_is_skipped(site->name))
+		return -ENOENT;
+	if (site->kprobe) {
+		if (site->is_static && !IOTRACE_STATIC_ARGS_HOLD)
+			return -EOPNOTSUPP;
+		hook->kprobe.symbol_name = site->name;
+		hook->kprobe.pre_handler = site->kprobe;
+		return register_kprobe(&hook->kprobe);
+	}
+	for_each_kernel_tracepoint(hook_match_tracepoint, hook);
+	if (!hook->tracepoint)
+		return -ENOENT;
+	return tracepoint_probe_register(hook->tracepoint, site->tracepoint, hook->trace);
+}
+
+int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
+			 const struct iotrace_site *const *sites)
+{
+	unsigned int first = hooks->count;
+	int err = 0;
+
+	for (; *sites && !err; sites++) {
+		if (hooks->count == IOTRACE_MAX_HOOKS) {
+			err = -ENOSPC;
+			break;
+		}
+		hooks->hooks[hooks->count] = (struct iotrace_hook){ .site = *sites, .trace = trace };
+		err = hook_attach(&hooks->hooks[hooks->count]);
+		if (!err)
+			hooks->count++;
+		else if ((*sites)->optional && err != -ENOMEM)
+			err = 0;
+	}
+	if (err) {
+		iotrace_hooks_detach(hooks, first);
+		hooks->count = first;
+	}
+	return err;
+}
+
+void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
+{
+	struct kprobe *kprobes[IOTRACE_MAX_HOOKS];
+	unsigned int i, nr_kprobes = 0;
+
+	if (first == hooks->count)
+		return;
+	for (i = first; i < hooks->count; i++) {
+		struct iotrace_hook *hook = &hooks->hooks[i];
+
+		if (hook->site->kprobe)
+			kprobes[nr_kprobes++] = &hook->kprobe;
+		else
+			tracepoint_probe_unregister(hook->tracepoint, hook->site->tracepoint,
+						    hook->trace);
+	}
+	/* Waits for running handlers itself. */
+	if (nr_kprobes)
+		unregister_kprobes(kprobes, nr_kprobes);
+	tracepoint_synchronize_unregister();
+}
+
+const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
+					      const struct iotrace_site *site)
+{
+	unsigned int i;
+
+	for (i = 0; i < hooks->count; i++)
+		if (hooks->hooks[i].site == site)
+			return &hooks->hooks[i];
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Attaches a trace's handlers to tracepoints and kprobes. Process context. */
+#ifndef IOTRACE_HOOK_H
+#define IOTRACE_HOOK_H
+
+#include <linux/kprobes.h>
+
+#define IOTRACE_MAX_HOOKS 16
+
+struct iotrace_trace;
+
+/* A place in the kernel, and its handler: one of the two kinds. */
+struct iotrace_site {
+	const char *name;
+	void *tracepoint; /* gets the trace as its first argument */
+	kprobe_pre_handler_t kprobe;
+	bool is_static; /* a static function, whose arguments are the compiler's business */
+	bool optional;	/* attach it if it is there */
+};
+
+struct iotrace_hook {
+	const struct iotrace_site *site;
+	struct iotrace_trace *trace;
+	struct tracepoint *tracepoint;
+	struct kprobe kprobe;
+};
+
+/* Guarded by the trace's lock. */
+struct iotrace_hooks {
+	struct iotrace_hook hooks[IOTRACE_MAX_HOOKS];
+	unsigned int count;
+};
+
+/* Attaches all of @sites, which end with NULL, or none. */
+int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
+			 const struct iotrace_site *const *sites);
+
+/*
+ * Detaches the hooks from number @first on, and returns once none of their
+ * handlers is running. They stay listed, for descriptions, until count is lowered.
+ */
+void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first);
+
+/* Returns the hook that is attached at @site, or NULL. */
+const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
+					      const struct iotrace_site *site);
+
+static inline struct iotrace_trace *iotrace_kprobe_trace(struct kprobe *kprobe)
+{
+	return container_of(kprobe, struct iotrace_hook, kprobe)->trace;
+}
+
+#endif

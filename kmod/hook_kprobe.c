@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kprobe handlers. Each runs at its function's entry with preemption off.
+ * Those that report a start run in the submitting task; the others in any
+ * context but NMI. None changes a register.
+ */
+#include "block.h"
+#include "compat.h"
+#include "sites.h"
+
+/* Far more than a hardware queue holds. The rest would be found as skipped. */
+#define MAX_BATCH 65536
+
+/* Nothing else ties a handler to the arguments of its function. */
+static_assert(__same_type(&blk_mq_start_request, void (*)(struct request *)));
+static_assert(__same_type(&blk_update_request,
+			  bool (*)(struct request *, blk_status_t, unsigned int)));
+static_assert(__same_type(&blk_mq_end_request_batch, void (*)(struct io_comp_batch *)));
+static_assert(__same_type(&blk_execute_rq, blk_status_t (*)(struct request *, bool)));
+static_assert(__same_type(&blk_execute_rq_nowait, void (*)(struct request *, bool)));
+static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct request *)));
+
+static void *kprobe_pointer(struct pt_regs *regs, unsigned int n)
+{
+	return (void *)regs_get_kernel_argument(regs, n);
+}
+
+/* f(rq, ...) */
+static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_start(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0));
+	return 0;
+}
+
+/* f(plug or hctx, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
+static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct request *rq = kprobe_pointer(regs, 1);
+
+	if (!blk_rq_is_passthrough(rq))
+		iotrace_block_start(iotrace_kprobe_trace(kprobe), rq);
+	return 0;
+}
+
+/* f(rq, at_head, run_queue, async). Only a new request is async; requeues come here too. */
+static int kprobe_sched_insert(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	return (u8)regs_get_kernel_argument(regs, 3) ? kprobe_start(kprobe, regs) : 0;
+}
+
+static int kprobe_issue(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_issue(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0));
+	return 0;
+}
+
+static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_complete(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0),
+			       (__force blk_status_t)regs_get_kernel_argument(regs, 1),
+			       regs_get_kernel_argument(regs, 2));
+	return 0;
+}
+
+/* A batch holds only whole, successful requests, and bypasses blk_update_request(). */
+static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct io_comp_batch *batch = kprobe_pointer(regs, 0);
+	typeof(&batch->req_list) list = &batch->req_list;
+	unsigned int left = MAX_BATCH;
+	struct request *rq;
+
+	rq_list_for_each(list, rq) {
+		iotrace_block_complete(iotrace_kprobe_trace(kprobe), rq, BLK_STS_OK,
+				       blk_rq_bytes(rq));
+		if (!--left)
+			break;
+	}
+	return 0;
+}
+
+const struct iotrace_site iotrace_kp_account_io_start = {
+	.name = "blk_account_io_start",
+	.kprobe = kprobe_start,
+	.is_static = true,
+};
+
+const struct iotrace_site iotrace_kp_sched_insert_request = {
+	.name = "blk_mq_sched_insert_request",
+	.kprobe = kprobe_sched_insert,
+};
+
+const struct iotrace_site iotrace_kp_add_rq_to_plug = {
+	.name = "blk_add_rq_to_plug",
+	.kprobe = kprobe_start_second,
+	.is_static = true,
+};
+
+const struct iotrace_site iotrace_kp_try_issue_directly = {
+	.name = "blk_mq_try_issue_directly",
+	.kprobe = kprobe_start_second,
+	.is_static = true,
+};
+
+const struct iotrace_site iotrace_kp_insert_flush = {
+	.name = "blk_insert_flush",
+	.kprobe = kprobe_start,
+};
+
+/* Without one of the next three, the requests that it would see are counted as lost. */
+const struct iotrace_site iotrace_kp_execute_rq = {
+	.name = "blk_execute_rq",
+	.kprobe = kprobe_start,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_execute_rq_nowait = {
+	.name = "blk_execute_rq_nowait",
+	.kprobe = kprobe_start,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_insert_cloned_request = {
+	.name = "blk_insert_cloned_request",
+	.kprobe = kprobe_start,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_start_request = {
+	.name = "blk_mq_start_request",
+	.kprobe = kprobe_issue,
+};
+
+const struct iotrace_site iotrace_kp_update_request = {
+	.name = "blk_update_request",
+	.kprobe = kprobe_update,
+};
+
+const struct iotrace_site iotrace_kp_end_request_batch = {
+	.name = "blk_mq_end_request_batch",
+	.kprobe = kprobe_end_batch,
+};

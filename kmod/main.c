@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/module.h>
+
+#include "buffer.h"
+#include "netlink.h"
+
+static int __init iotrace_init(void)
+{
+	int err = iotrace_buffer_module_init();
+
+	if (err) {
+		pr_err("cannot use debugfs (%d); was the kernel booted with debugfs=off?\n", err);
+		return err;
+	}
+	err = iotrace_netlink_init();
+	if (err)
+		iotrace_buffer_module_exit();
+	return err;
+}
+
+/* Traces and open buffers pin the module, so there are none. */
+static void __exit iotrace_exit(void)
+{
+	iotrace_netlink_exit();
+	iotrace_buffer_module_exit();
+}
+
+module_init(iotrace_init);
+module_exit(iotrace_exit);
+
+MODULE_DESCRIPTION("Traces block I/O, with its owner and latency");
+MODULE_VERSION(IOTRACE_VERSION);
+MODULE_LICENSE("GPL");

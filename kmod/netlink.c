@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The generic netlink family; <linux/iotrace.h> is its manual. Commands run in
+ * the sender's context and in parallel, so one trace's setup never holds up
+ * another's reader.
+ */
+#include <linux/module.h>
+#include <net/genetlink.h>
+
+#include "describe.h"
+#include "netlink.h"
+
+#define KNOWN_FLAGS (IOTRACE_F_STRICT * 2 - 1)
+#define KNOWN_OPS   (BIT(__IOTRACE_OP_COUNT) - 1)
+
+typedef int (*describe_fn)(struct sk_buff *skb, struct iotrace_trace *trace);
+
+static struct genl_family family;
+
+static const struct nla_policy new_policy[] = {
+	[IOTRACE_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, KNOWN_FLAGS),
+	[IOTRACE_A_DISK] = { .type = NLA_U32 },
+	[IOTRACE_A_ENGINE] = NLA_POLICY_MAX(NLA_U32, IOTRACE_ENGINE_KPROBE),
+	[IOTRACE_A_BUFFER_SIZE] = { .type = NLA_U32 },
+	[IOTRACE_A_TABLE_SIZE] = { .type = NLA_U32 },
+	[IOTRACE_A_LABEL] = { .type = NLA_NUL_STRING, .len = IOTRACE_LABEL_SIZE - 1 },
+	[IOTRACE_A_PID] = { .type = NLA_U32 },
+	[IOTRACE_A_TID] = { .type = NLA_U32 },
+	[IOTRACE_A_COMM] = { .type = NLA_NUL_STRING, .len = IOTRACE_GLOB_SIZE - 1 },
+	[IOTRACE_A_CGROUP] = { .type = NLA_U64 },
+	[IOTRACE_A_OPS] = NLA_POLICY_MASK(NLA_U32, KNOWN_OPS),
+	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
+	[IOTRACE_A_MIN_BYTES] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy id_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+};
+
+/* With no policy at all, some kernels would accept any attribute. */
+static const struct nla_policy empty_policy[IOTRACE_A_PAD + 1];
+
+/* GENL_ADMIN_PERM would ask for CAP_NET_ADMIN, which is the wrong privilege. */
+static int netlink_check_access(const struct sk_buff *skb, struct netlink_ext_ack *extack)
+{
+	if (netlink_capable(skb, CAP_SYS_ADMIN))
+		return 0;
+	NL_SET_ERR_MSG(extack, "tracing needs CAP_SYS_ADMIN in the initial user namespace");
+	return -EPERM;
+}
+
+static int netlink_reply(struct genl_info *info, size_t size, describe_fn describe,
+			 struct iotrace_trace *trace)
+{
+	struct sk_buff *reply = genlmsg_new(size, GFP_KERNEL);
+	void *header;
+
+	if (!reply)
+		return -ENOMEM;
+	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);
+	if (!header || describe(reply, trace)) {
+		nlmsg_free(reply);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(reply, header);
+	return genlmsg_reply(reply, info);
+}
+
+static int netlink_reply_trace(struct genl_info *info, struct iotrace_trace *trace)
+{
+	return netlink_reply(info, IOTRACE_DESCRIPTION_SIZE, iotrace_describe_trace, trace);
+}
+
+static int netlink_info(struct sk_buff *skb, struct genl_info *info)
+{
+	return netlink_check_access(skb, info->extack) ?:
+		       netlink_reply(info, NLMSG_DEFAULT_SIZE, iotrace_describe_module, NULL);
+}
+
+static int netlink_new(struct sk_buff *skb, struct genl_info *info)
+{
+	struct iotrace_config *config;
+	struct iotrace_trace *trace;
+	int err;
+
+	err = netlink_check_access(skb, info->extack);
+	if (err)
+		return err;
+	config = iotrace_config_create(info);
+	if (IS_ERR(config))
+		return PTR_ERR(config);
+	trace = iotrace_trace_create(config, NETLINK_CB(skb).sk, info->extack);
+	if (IS_ERR(trace))
+		return PTR_ERR(trace);
+
+	err = netlink_reply_trace(info, trace);
+	if (err)
+		iotrace_trace_delete(trace);
+	iotrace_trace_unlock(trace);
+	return err;
+}
+
+static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotrace_trace *trace)
+{
+	u8 cmd = info->genlhdr->cmd;
+
+	if (cmd != IOTRACE_CMD_GET && cmd != IOTRACE_CMD_STOP &&
+	    NETLINK_CB(skb).sk != trace->socket) {
+		GENL_SET_ERR_MSG(info, "the trace belongs to another socket");
+		return -EACCES;
+	}
+	switch (cmd) {
+	case IOTRACE_CMD_START:
+		if (trace->state != IOTRACE_STATE_NEW) {
+			GENL_SET_ERR_MSG(info, "the trace has already been started or stopped");
+			return -EALREADY;
+		}
+		iotrace_trace_start(trace);
+		break;
+	case IOTRACE_CMD_SYNC:
+		return netlink_reply(info, iotrace_describe_sync_size(), iotrace_describe_sync,
+				     trace);
+	case IOTRACE_CMD_STOP:
+		iotrace_trace_stop(trace);
+		break;
+	case IOTRACE_CMD_DEL:
+		iotrace_trace_delete(trace);
+		return 0;
+	}
+	return netlink_reply_trace(info, trace);
+}
+
+/* Every command that names a trace. */
+static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *id = info->attrs[IOTRACE_A_ID];
+	struct iotrace_trace *trace;
+	int err;
+
+	err = netlink_check_access(skb, info->extack);
+	if (err)
+		return err;
+	if (!id) {
+		GENL_SET_ERR_MSG(info, "the command needs a trace's ID");
+		return -EINVAL;
+	}
+	trace = iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id));
+	if (!trace) {
+		NL_SET_ERR_MSG_ATTR(info->extack, id, "no such trace");
+		return -ENOENT;
+	}
+	err = netlink_run(skb, info, trace);
+	iotrace_trace_unlock(trace);
+	return err;
+}
+
+static int netlink_check_dump(struct netlink_callback *cb)
+{
+	cb->min_dump_alloc = IOTRACE_DESCRIPTION_SIZE;
+	return netlink_check_access(cb->skb, cb->extack);
+}
+
+/* One trace a call. args[0] is the lowest ID that has not been dumped. */
+static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct iotrace_trace *trace = iotrace_trace_lock(cb->args[0], U32_MAX);
+	void *header;
+	int err;
+
+	if (!trace)
+		return 0;
+	cb->args[0] = trace->id + 1;
+	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
+			     NLM_F_MULTI, IOTRACE_CMD_GET);
+	err = header ? iotrace_describe_trace(skb, trace) : -EMSGSIZE;
+	iotrace_trace_unlock(trace);
+	if (err) {
+		genlmsg_cancel(skb, header);
+		return err;
+	}
+	genlmsg_end(skb, header);
+	return skb->len;
+}
+
+#define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
+
+static const struct genl_ops ops[] = {
+	{ .cmd = IOTRACE_CMD_INFO, .doit = netlink_info, POLICY(empty_policy) },
+	{ .cmd = IOTRACE_CMD_NEW, .doit = netlink_new, POLICY(new_policy) },
+	{ .cmd = IOTRACE_CMD_START, .doit = netlink_on_trace, POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_SYNC, .doit = netlink_on_trace, POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_STOP, .doit = netlink_on_trace, POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_DEL, .doit = netlink_on_trace, POLICY(id_policy) },
+	{
+		.cmd = IOTRACE_CMD_GET,
+		.doit = netlink_on_trace,
+		.start = netlink_check_dump,
+		.dumpit = netlink_dump_traces,
+		POLICY(id_policy),
+	},
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = IOTRACE_GENL_NAME,
+	.version = IOTRACE_GENL_VERSION,
+	.module = THIS_MODULE,
+	.netnsok = true,
+	.parallel_ops = true,
+	.ops = ops,
+	.n_ops = ARRAY_SIZE(ops),
+};
+
+/*
+ * Process context, when any netlink socket is closed. The port number in the
+ * notice may already have a new user, so traces are matched by their socket.
+ */
+static int netlink_socket_closed(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *notify = data;
+
+	if (event == NETLINK_URELEASE && notify->protocol == NETLINK_GENERIC)
+		iotrace_trace_reap();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block socket_notifier = {
+	.notifier_call = netlink_socket_closed,
+};
+
+int __init iotrace_netlink_init(void)
+{
+	int err = netlink_register_notifier(&socket_notifier);
+
+	if (err)
+		return err;
+	err = genl_register_family(&family);
+	if (err)
+		netlink_unregister_notifier(&socket_notifier);
+	return err;
+}
+
+void iotrace_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+	netlink_unregister_notifier(&socket_notifier);
+}
+
+MODULE_ALIAS_GENL_FAMILY(IOTRACE_GENL_NAME);

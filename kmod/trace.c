@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/netlink.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <net/sock.h>
+
+#include "block.h"
+#include "engine.h"
+#include "family.h"
+#include "filter.h"
+#include "trace.h"
+
+static unsigned int max_memory_mb = 1024;
+module_param(max_memory_mb, uint, 0644);
+MODULE_PARM_DESC(max_memory_mb, "Ceiling for all traces in MiB; a quarter of RAM if that is less");
+
+static DEFINE_MUTEX(list_lock); /* guards the three below; never held across slow work */
+static struct iotrace_trace *traces[IOTRACE_MAX_TRACES];
+static u64 memory_used;
+static u32 last_id;
+
+u64 iotrace_memory_ceiling(void)
+{
+	return min((u64)READ_ONCE(max_memory_mb) * SZ_1M, (u64)totalram_pages() * PAGE_SIZE / 4);
+}
+
+u64 iotrace_memory_used(void)
+{
+	return READ_ONCE(memory_used);
+}
+
+/* By default a trace's buffers take at most a quarter of the ceiling, however many CPUs. */
+static void trace_apply_defaults(struct iotrace_config *config)
+{
+	u64 share = iotrace_memory_ceiling() / 4 / num_possible_cpus();
+
+	if (!config->buffer_size)
+		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, SZ_4M), SZ_64K);
+	if (!config->table_size)
+		config->table_size = max(8192U, 1024 * min(num_possible_cpus(), 256U));
+}
+
+static u64 trace_memory(const struct iotrace_config *config)
+{
+	return sizeof(struct iotrace_trace) + sizeof(*config) +
+	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
+	       iotrace_buffers_memory(config->buffer_size) +
+	       iotrace_flight_memory(config->table_size) + iotrace_family_memory(config);
+}
+
+/* Gives @trace an ID, a place in the list and its share of the memory. */
+static int trace_register(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	unsigned int i;
+	int err = 0;
+
+	mutex_lock(&list_lock);
+	for (i = 0; i < IOTRACE_MAX_TRACES && traces[i]; i++)
+		;
+	if (i == IOTRACE_MAX_TRACES) {
+		NL_SET_ERR_MSG(extack, "too many traces are running");
+		err = -EBUSY;
+	} else if (memory_used + trace->memory > iotrace_memory_ceiling()) {
+		NL_SET_ERR_MSG(extack, "the trace would pass the module's ceiling on memory");
+		err = -EDQUOT;
+	} else if (last_id == S32_MAX) {
+		NL_SET_ERR_MSG(extack, "every ID has been used; reload the module");
+		err = -EOVERFLOW;
+	} else {
+		trace->id = ++last_id;
+		WRITE_ONCE(memory_used, memory_used + trace->memory);
+		kref_get(&trace->ref);
+		traces[i] = trace;
+	}
+	mutex_unlock(&list_lock);
+	return err;
+}
+
+static void trace_free(struct kref *ref)
+{
+	struct iotrace_trace *trace = container_of(ref, struct iotrace_trace, ref);
+
+	mutex_destroy(&trace->lock);
+	kfree(trace);
+}
+
+static void trace_unregister(struct iotrace_trace *trace)
+{
+	unsigned int i;
+
+	mutex_lock(&list_lock);
+	for (i = 0; i < IOTRACE_MAX_TRACES; i++) {
+		if (traces[i] != trace)
+			continue;
+		traces[i] = NULL;
+		WRITE_ONCE(memory_used, memory_used - trace->memory);
+		/* Not the last: the caller has one with the lock. */
+		kref_put(&trace->ref, trace_free);
+	}
+	mutex_unlock(&list_lock);
+}
+
+static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	struct iotrace_buffers *buffers;
+	int err;
+
+	err = trace_register(trace, extack);
+	if (err)
+		return err;
+	trace->cpus = alloc_percpu(struct iotrace_cpu);
+	if (!trace->cpus)
+		return -ENOMEM;
+	err = iotrace_flight_init(&trace->flight, trace->config->table_size);
+	if (err)
+		return err;
+	buffers = iotrace_buffers_create(trace->id, trace->config->buffer_size);
+	if (IS_ERR(buffers))
+		return PTR_ERR(buffers);
+	trace->buffers = buffers;
+
+	err = iotrace_engine_attach(trace, extack);
+	return err ?: iotrace_family_init(trace, extack);
+}
+
+struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sock *socket,
+					   struct netlink_ext_ack *extack)
+{
+	struct iotrace_trace *trace = kzalloc(sizeof(*trace), GFP_KERNEL);
+	int err = trace ? -ENODEV : -ENOMEM;
+
+	/* A trace pins the module, so rmmod is refused while there is one. */
+	if (!trace || !try_module_get(THIS_MODULE)) {
+		kfree(trace);
+		iotrace_config_destroy(config);
+		return ERR_PTR(err);
+	}
+	trace_apply_defaults(config);
+	trace->config = config;
+	trace->memory = trace_memory(config);
+	trace->armed_ns = U64_MAX;
+	sock_hold(socket);
+	trace->socket = socket;
+	kref_init(&trace->ref);
+	mutex_init(&trace->lock);
+	mutex_lock(&trace->lock);
+
+	err = trace_set_up(trace, extack);
+	if (err) {
+		iotrace_trace_delete(trace);
+		iotrace_trace_unlock(trace);
+		return ERR_PTR(err);
+	}
+	return trace;
+}
+
+void iotrace_trace_start(struct iotrace_trace *trace)
+{
+	trace->state = IOTRACE_STATE_RUNNING;
+	trace->start_ns = ktime_get_ns();
+	/* Publishes the trace to handlers, and does so before the clock is read again. */
+	xchg(&trace->disk_bits, iotrace_filter_disk_bits(trace->config));
+	WRITE_ONCE(trace->armed_ns, ktime_get_ns());
+}
+
+void iotrace_trace_stop(struct iotrace_trace *trace)
+{
+	if (trace->state == IOTRACE_STATE_STOPPED)
+		return;
+	/* First go deaf, all at once: hooks come off one by one, and a part would mispair. */
+	WRITE_ONCE(trace->disk_bits, 0);
+	trace->stop_ns = ktime_get_ns();
+	iotrace_hooks_detach(&trace->hooks, 0);
+
+	if (trace->state == IOTRACE_STATE_RUNNING)
+		trace->in_flight = iotrace_block_settle(trace);
+	trace->state = IOTRACE_STATE_STOPPED;
+	if (trace->buffers)
+		iotrace_buffers_finish(trace->buffers);
+}
+
+void iotrace_trace_delete(struct iotrace_trace *trace)
+{
+	iotrace_trace_stop(trace);
+	trace->deleted = true;
+
+	iotrace_family_deinit(trace);
+	if (trace->buffers)
+		iotrace_buffers_destroy(trace->buffers);
+	iotrace_flight_deinit(&trace->flight);
+	free_percpu(trace->cpus);
+	iotrace_config_destroy(trace->config);
+	trace_unregister(trace);
+	sock_put(trace->socket);
+	/* Unloading waits for the netlink call or the notifier that brought us here. */
+	module_put(THIS_MODULE);
+}
+
+/* Returns a reference to the trace with the lowest ID in the range, or NULL. */
+static struct iotrace_trace *trace_get(u32 id, u32 last, bool only_orphans)
+{
+	struct iotrace_trace *found = NULL;
+	unsigned int i;
+
+	mutex_lock(&list_lock);
+	for (i = 0; i < IOTRACE_MAX_TRACES; i++) {
+		struct iotrace_trace *trace = traces[i];
+
+		if (!trace || trace->id < id || trace->id > last)
+			continue;
+		if (only_orphans && !sock_flag(trace->socket, SOCK_DEAD))
+			continue;
+		found = trace;
+		last = trace->id;
+	}
+	if (found)
+		kref_get(&found->ref);
+	mutex_unlock(&list_lock);
+	return found;
+}
+
+static struct iotrace_trace *trace_lock(u32 id, u32 last, bool only_orphans)
+{
+	struct iotrace_trace *trace;
+
+	/* Each turn passes a trace that was deleted while we waited; IDs only grow. */
+	while ((trace = trace_get(id, last, only_orphans))) {
+		mutex_lock(&trace->lock);
+		if (!trace->deleted)
+			break;
+		id = trace->id + 1;
+		iotrace_trace_unlock(trace);
+	}
+	return trace;
+}
+
+struct iotrace_trace *iotrace_trace_lock(u32 id, u32 last)
+{
+	return trace_lock(id, last, false);
+}
+
+void iotrace_trace_unlock(struct iotrace_trace *trace)
+{
+	mutex_unlock(&trace->lock);
+	kref_put(&trace->ref, trace_free);
+}
+
+void iotrace_trace_reap(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < IOTRACE_MAX_TRACES; i++) {
+		struct iotrace_trace *trace = trace_lock(0, U32_MAX, true);
+
+		if (!trace)
+			break;
+		iotrace_trace_delete(trace);
+		iotrace_trace_unlock(trace);
+	}
+}

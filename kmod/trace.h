@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A trace, and the list of them.
+ *
+ * Locks, outermost first: a trace's lock, then the list's lock in trace.c or the
+ * locks of the hooks and of relay. Handlers take none: what they read is constant
+ * while they are attached, and what they write is their CPU's or their request's.
+ */
+#ifndef IOTRACE_TRACE_H
+#define IOTRACE_TRACE_H
+
+#include "buffer.h"
+#include "config.h"
+#include "flight.h"
+#include "hook.h"
+
+#define IOTRACE_MAX_TRACES 16
+
+struct netlink_ext_ack;
+struct sock;
+
+struct iotrace_counts {
+	u64 delivered;
+	u64 filtered;
+	u64 hidden; /* of filtered */
+	u64 lost[__IOTRACE_LOSS_COUNT];
+	u64 context_lost;
+};
+
+/* Written only by its CPU, with interrupts off. */
+struct iotrace_cpu {
+	struct iotrace_counts counts;
+	u64 named_disks[64]; /* what names.c has written here of late */
+	u64 named_cgroups[256];
+};
+
+struct iotrace_engine_state {
+	enum iotrace_engine kind;
+	bool starts_by_bio; /* starts are reported without their request */
+	bool can_miss_ends; /* nothing stands in for a completion kprobe that is skipped */
+	const struct kprobe *single_end, *batch_end;
+};
+
+struct iotrace_trace {
+	/* Read by handlers. */
+	u64 disk_bits;	 /* filter.h's digest of the disks; 0 unless the trace is running */
+	u64 start_ns;	 /* no handler saw an I/O before this */
+	u64 armed_ns;	 /* every handler saw all of it after this */
+	bool table_full; /* a start has found no slot, ever */
+	bool family_known;
+	unsigned long *family; /* a bit for each process that the PID filter keeps, or NULL */
+	struct iotrace_config *config;
+	struct iotrace_cpu __percpu *cpus;
+	struct iotrace_buffers *buffers;
+	struct iotrace_flight flight;
+	struct iotrace_engine_state engine;
+
+	/* Constant. */
+	struct sock *socket ____cacheline_aligned;
+	u32 id;
+	u64 memory;
+
+	struct kref ref;   /* keeps only this structure and its lock alive */
+	struct mutex lock; /* guards what follows, and keeps the trace from being deleted */
+	bool deleted;
+	enum iotrace_state state;
+	u64 stop_ns;
+	u64 in_flight; /* when it stopped */
+	struct iotrace_hooks hooks;
+};
+
+/* The CPU's own counter; call with interrupts off. */
+#define iotrace_count(trace, counter) __this_cpu_inc((trace)->cpus->counts.counter)
+
+/* All that follows runs in process context, and may sleep. */
+
+u64 iotrace_memory_ceiling(void);
+u64 iotrace_memory_used(void);
+
+/* Takes over @config. Returns the trace locked, or an ERR_PTR. */
+struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sock *socket,
+					   struct netlink_ext_ack *extack);
+
+/* Returns the trace with the lowest ID from @id to @last, locked, or NULL. */
+struct iotrace_trace *iotrace_trace_lock(u32 id, u32 last);
+void iotrace_trace_unlock(struct iotrace_trace *trace);
+
+/* With the trace locked. It must still be unlocked after it is deleted. */
+void iotrace_trace_start(struct iotrace_trace *trace);
+void iotrace_trace_stop(struct iotrace_trace *trace);
+void iotrace_trace_delete(struct iotrace_trace *trace);
+
+/* Deletes every trace whose socket has been closed. */
+void iotrace_trace_reap(void);
+
+#endif
