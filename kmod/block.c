@@ -91,11 +91,12 @@ static void block_set_extent(struct iotrace_slot *slot, struct request *rq)
 	slot->has_extent = true;
 }
 
-/* The cgroup comes from the bio, since a throttled bio is submitted by a worker. */
+/* The bio's cgroup comes first, since a throttled bio is submitted by a worker. */
 static void block_judge_owner(struct iotrace_trace *trace, struct iotrace_slot *slot,
 			      struct bio *bio)
 {
-	struct cgroup *cgroup = bio ? iotrace_bio_cgroup(bio) : NULL;
+	bool is_current = !(slot->io.flags & IOTRACE_IO_NO_OWNER);
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
 
 	slot->verdict = iotrace_filter_owner(trace, &slot->io, cgroup);
 	if (cgroup && slot->verdict == IOTRACE_KEEP) {

@@ -49,11 +49,16 @@ static inline bool iotrace_has_cgroups(void)
 	return cgroup_subsys_on_dfl(io_cgrp_subsys);
 }
 
-/* The cgroup charged for @bio, which keeps it alive, or NULL. */
-static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
+/*
+ * With interrupts off. The cgroup charged for @bio, or else the one that is charged
+ * for @task's I/O. Either may be NULL, and so may the result.
+ */
+static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
 {
-	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
+	struct cgroup_subsys_state *css = bio ? bio_blkcg_css(bio) : NULL;
 
+	if (!css && task)
+		css = task_css_check(task, io_cgrp_id, irqs_disabled());
 	return css && iotrace_has_cgroups() ? css->cgroup : NULL;
 }
 
@@ -64,7 +69,7 @@ static inline bool iotrace_has_cgroups(void)
 	return false;
 }
 
-static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
+static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
 {
 	return NULL;
 }

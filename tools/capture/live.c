@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "capture/live.h"
+#include "capture/mounts.h"
+#include "capture/tasks.h"
+#include "util/error.h"
+#include "util/units.h"
+
+static int live_add_buffer(struct live *live, const char *name)
+{
+	struct pollfd *polls;
+	u64 cpu;
+	int fd;
+
+	if (strncmp(name, "cpu", 3) != 0 || !parse_u64(name + 3, &cpu) ||
+	    merge_has(&live->merge, cpu))
+		return 0;
+	polls = reallocarray(live->polls, live->merge.count + 2, sizeof(*polls));
+	if (!polls)
+		return fail_memory();
+	live->polls = polls;
+	fd = openat(live->folder, name, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail("cannot open the buffer of CPU %llu: %m; see 'iotracectl doctor'", cpu);
+	polls[live->merge.count + 1] = (struct pollfd){ .fd = fd, .events = POLLIN };
+	return merge_add(&live->merge, cpu, fd);
+}
+
+/* Opens those that are not open yet. */
+static int live_open_buffers(struct live *live)
+{
+	struct dirent **entries;
+	int count = scandirat(live->folder, ".", &entries, NULL, NULL), err = 0;
+
+	if (count < 0)
+		return fail("cannot list the buffers in debugfs: %m");
+	for (int i = 0; i < count; i++) {
+		err = err ?: live_add_buffer(live, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return err;
+}
+
+static int live_open_folder(struct live *live)
+{
+	int root = debugfs_open(), err = 0;
+	struct rlimit files;
+	char path[32];
+
+	if (root < 0)
+		return root;
+	snprintf(path, sizeof(path), "iotrace/%llu", live->info.id);
+	live->folder = openat(root, path, O_DIRECTORY | O_CLOEXEC);
+	if (live->folder < 0)
+		err = fail("cannot open %s in debugfs: %m; run this as root", path);
+	close(root);
+
+	/* A file for each CPU can pass the usual soft limit. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	return err;
+}
+
+int live_init(struct live *live, struct module *module, const struct trace_request *request)
+{
+	int err;
+
+	*live = (struct live){ .module = module, .folder = -1 };
+	err = module_new(module, request, &live->info);
+	err = err ?: live_open_folder(live);
+	err = err ?: live_open_buffers(live);
+	/* The module is already recording forks, so no process falls between the two. */
+	if (!err && (request->flags & IOTRACE_F_FORKS) && tasks_are_the_hosts())
+		err = tasks_snapshot(&live->forks, &live->nr_forks);
+	return err ?: module_command(module, IOTRACE_CMD_START, live->info.id, &live->info);
+}
+
+void live_deinit(struct live *live)
+{
+	merge_deinit(&live->merge);
+	if (live->folder >= 0)
+		close(live->folder);
+	free(live->polls);
+	free(live->losses);
+	free(live->forks);
+}
+
+static int live_put_facts(const struct live *live, struct stream *stream,
+			  const struct filter_spec *filter, char **command)
+{
+	const struct trace_info *info = &live->info;
+	struct utsname machine;
+	int err;
+
+	uname(&machine);
+	err = stream_put_fact(stream, FACT_VERSION, IOTRACE_VERSION);
+	err = err ?: stream_put_fact(stream, FACT_KERNEL, machine.release);
+	err = err ?: stream_put_fact(stream, FACT_HOST, machine.nodename);
+	err = err ?: stream_put_fact(stream, FACT_ENGINE, engine_name(info->engine));
+	for (size_t i = 0; i < info->nr_hooks && !err; i++)
+		err = stream_put_fact(stream, FACT_HOOK, info->hooks[i].name);
+	for (size_t i = 0; command && command[i] && i < CONTEXT_LIST_MAX && !err; i++)
+		err = stream_put_fact(stream, FACT_ARGUMENT, command[i]);
+	for (size_t i = 0; i < filter->typed.count && !err; i++)
+		err = stream_put_fact(stream, FACT_FILTER, filter->typed.items[i]);
+	return err;
+}
+
+static bool live_traces(const struct live *live, const struct disk *disk)
+{
+	for (size_t i = 0; i < live->info.nr_disks; i++)
+		if (live->info.disks[i] == disk->dev)
+			return true;
+	return !live->info.nr_disks && disk->has_requests && disk->bytes;
+}
+
+static int live_put_begin(const struct live *live, struct stream *stream)
+{
+	u64 start_ns = live->info.start_ns;
+	struct record_begin begin = {
+		.rec = RECORD_HEADER(RECORD_BEGIN, begin, start_ns),
+		.wall_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - start_ns),
+		.flags = live->forks ? BEGIN_HAS_FORKS : 0,
+	};
+	time_t seconds = (time_t)(begin.wall_ns / NSEC_PER_SEC);
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		begin.utc_offset = (int)local.tm_gmtoff;
+	return stream_put(stream, &begin.rec);
+}
+
+int live_put_header(struct live *live, struct stream *stream, const struct disks *disks,
+		    const struct filter_spec *filter, char **command)
+{
+	int err = live_put_facts(live, stream, filter, command);
+
+	for (size_t i = 0; i < disks->count && !err; i++) {
+		struct iotrace_rec_disk disk = {
+			.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0),
+			.dev = disks->items[i].dev,
+		};
+
+		memcpy(disk.name, disks->items[i].name, sizeof(disk.name));
+		if (live_traces(live, &disks->items[i]))
+			err = stream_put(stream, &disk.rec);
+	}
+	err = err ?: live_put_begin(live, stream);
+	for (size_t i = 0; i < live->nr_forks && !err; i++)
+		err = stream_put(stream, &live->forks[i].rec);
+	free(live->forks);
+	live->forks = NULL;
+	return err;
+}
+
+bool live_wait(struct live *live, int timeout_ms, int output_fd)
+{
+	live->polls[0] = (struct pollfd){ .fd = output_fd };
+	return poll(live->polls, live->merge.count + 1, timeout_ms) > 0 &&
+	       (live->polls[0].revents & (POLLERR | POLLHUP));
+}
+
+/* Totals come in the same order each time, so the search nearly always ends at once. */
+static int live_note_loss(void *data, u32 cpu, u32 cause, u64 count)
+{
+	struct live *live = data;
+	struct live_loss *loss;
+
+	for (size_t i = 0; i < live->nr_losses; i++) {
+		loss = &live->losses[live->next_loss++ % live->nr_losses];
+		if (loss->cpu == cpu && loss->cause == cause) {
+			loss->count = count;
+			return 0;
+		}
+	}
+	loss = reallocarray(live->losses, live->nr_losses + 1, sizeof(*loss));
+	if (!loss)
+		return fail_memory();
+	live->losses = loss;
+	loss[live->nr_losses++] = (struct live_loss){ .cpu = cpu, .cause = cause, .count = count };
+	return 0;
+}
+
+static int live_put_losses(struct live *live, struct stream *stream)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < live->nr_losses && !err; i++) {
+		struct live_loss *loss = &live->losses[i];
+
+		if (loss->count > loss->reported)
+			err = stream_put_lost(stream, live->horizon, loss->cpu, loss->cause,
+					      loss->count - loss->reported);
+		loss->reported = loss->count;
+	}
+	return err;
+}
+
+static int live_put_end(struct live *live, struct stream *stream)
+{
+	const struct trace_info *info = &live->info;
+	struct record_end end = {
+		.rec = RECORD_HEADER(RECORD_END, end, live->horizon),
+		.events = stream->events_seen,
+		.filtered = info->filtered,
+		.hidden = info->hidden,
+		.in_flight = info->in_flight,
+		.context_lost = info->context_lost,
+	};
+	int err = 0;
+
+	if (info->delivered > end.events)
+		err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, LOSS_UNREAD,
+				      info->delivered - end.events);
+	end.lost = stream->totals.lost;
+	live->ended = true;
+	return err ?: stream_put(stream, &end.rec);
+}
+
+static int live_put(void *stream, const struct iotrace_rec *rec)
+{
+	return stream_put(stream, rec);
+}
+
+int live_pump(struct live *live, struct stream *stream)
+{
+	struct trace_sync sync = { .on_loss = live_note_loss, .data = live };
+	int err = module_sync(live->module, live->info.id, &sync);
+	bool stopped = sync.state == IOTRACE_STATE_STOPPED;
+
+	if (!err && sync.buffers != live->merge.count)
+		err = live_open_buffers(live);
+	if (!err && stopped)
+		err = module_command(live->module, IOTRACE_CMD_GET, live->info.id, &live->info);
+	err = err ?: merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, live_put, stream);
+	if (err)
+		return err;
+
+	live->horizon = max_u64(stream->totals.end_ns,
+				stopped ? live->info.stop_ns : sync.horizon);
+	err = live_put_losses(live, stream);
+	return err || !stopped ? err : live_put_end(live, stream);
+}
+
+int live_stop(struct live *live)
+{
+	return module_command(live->module, IOTRACE_CMD_STOP, live->info.id, NULL);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A trace in the module, as a source of the stream. */
+#ifndef CAPTURE_LIVE_H
+#define CAPTURE_LIVE_H
+
+#include <poll.h>
+
+#include "capture/disks.h"
+#include "capture/merge.h"
+#include "capture/module.h"
+#include "trace/stream.h"
+
+struct live_loss {
+	u32 cpu, cause;
+	u64 count, reported;
+};
+
+struct live {
+	struct module *module;
+	struct trace_info info;
+	int folder; /* of the buffers, or -1 */
+	struct merge merge;
+	struct pollfd *polls; /* one to spare, then one for each buffer */
+	struct live_loss *losses;
+	size_t nr_losses, next_loss;
+	struct iotrace_rec_fork *forks; /* the processes there were, until they are put */
+	size_t nr_forks;
+	u64 horizon;
+	bool ended; /* END has been put */
+};
+
+/* Makes the trace and starts it. Call live_deinit() in either case. */
+int live_init(struct live *live, struct module *module, const struct trace_request *request);
+/* Closing the module's socket is what deletes the trace. */
+void live_deinit(struct live *live);
+
+/* Puts all up to BEGIN. @disks are the machine's; @command may be NULL. */
+int live_put_header(struct live *live, struct stream *stream, const struct disks *disks,
+		    const struct filter_spec *filter, char **command);
+
+/*
+ * Sleeps until a buffer wants reading, a signal comes, or @timeout_ms pass.
+ * Returns true if @output_fd has lost its reader.
+ */
+bool live_wait(struct live *live, int timeout_ms, int output_fd);
+
+/* Puts all that has happened up to now; once the trace has stopped, the rest, and END. */
+int live_pump(struct live *live, struct stream *stream);
+int live_stop(struct live *live);
+
+#endif

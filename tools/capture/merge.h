@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Merges the CPUs' buffers, each already in time order, at a cost of log(CPUs) a
+ * record and in memory that depends only on their number. Zeroed, it is empty.
+ */
+#ifndef CAPTURE_MERGE_H
+#define CAPTURE_MERGE_H
+
+#include "trace/record.h"
+
+struct lane {
+	int fd;
+	u32 cpu;
+	u64 time_ns; /* of its first record, while it is in the heap */
+	char *data;
+	size_t start, end, size;
+};
+
+struct merge {
+	struct lane *lanes;
+	struct lane **heap;
+	size_t count;
+};
+
+/* Takes over @fd, also if it fails. Reading @fd must never block. */
+int merge_add(struct merge *merge, u32 cpu, int fd);
+bool merge_has(const struct merge *merge, u32 cpu);
+void merge_deinit(struct merge *merge);
+
+/* Passes each valid record from before @horizon to @put, in order, until @put fails. */
+int merge_drain(struct merge *merge, u64 horizon,
+		int (*put)(void *data, const struct iotrace_rec *rec), void *data);
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <netlink/attr.h>
+#include <unistd.h>
+
+#include "capture/module.h"
+#include "util/error.h"
+#include "util/units.h"
+
+#define SYSFS_MODULE "/sys/module/iotrace"
+
+/* Either width; 0 if it is missing or malformed. */
+static u64 attr_number(const struct nlattr *attr)
+{
+	if (attr && nla_len(attr) == sizeof(u32))
+		return nla_get_u32(attr);
+	return attr && nla_len(attr) == sizeof(u64) ? nla_get_u64(attr) : 0;
+}
+
+static u64 nested_number(const struct nlattr *nest, int type)
+{
+	return attr_number(nla_find(nla_data(nest), nla_len(nest), type));
+}
+
+static void attr_string(const struct nlattr *attr, char *to, size_t size)
+{
+	snprintf(to, size, "%.*s", attr ? nla_len(attr) : 0, attr ? nla_get_string(attr) : "");
+}
+
+static int read_module(struct nlattr *attrs, int len, void *data)
+{
+	struct module *module = data;
+
+	attr_string(nla_find(attrs, len, IOTRACE_A_VERSION), module->version,
+		    sizeof(module->version));
+	module->features = attr_number(nla_find(attrs, len, IOTRACE_A_FEATURES));
+	module->max_traces = attr_number(nla_find(attrs, len, IOTRACE_A_MAX_TRACES));
+	module->max_memory = attr_number(nla_find(attrs, len, IOTRACE_A_MAX_MEMORY));
+	module->memory = attr_number(nla_find(attrs, len, IOTRACE_A_MEMORY));
+	return 0;
+}
+
+static int explain_absence(void)
+{
+	char version[32];
+
+	if (access(SYSFS_MODULE, F_OK))
+		return fail("the iotrace module is not loaded; as root, run 'modprobe iotrace', or 'insmod iotrace.ko' where it was built");
+	read_line(version, sizeof(version), SYSFS_MODULE "/version");
+	return fail("the loaded iotrace module (version %s) is another project's, probably Open-CAS's; run 'rmmod iotrace' and load the one that came with iotracectl %s",
+		    *version ? version : "unknown", IOTRACE_VERSION);
+}
+
+int module_open(struct module *module)
+{
+	struct link *link = &module->link;
+	int err;
+
+	memset(module, 0, sizeof(*module));
+	err = link_open(link);
+	if (err)
+		return link->error == ENOENT ? explain_absence() : err;
+	err = link_request(link, link_message(link, IOTRACE_CMD_INFO, 0), read_module, module);
+	if (link->error == EPERM)
+		return fail("no permission to use the module, which needs CAP_SYS_ADMIN outside any user namespace; run this as root");
+	if (err)
+		return fail("the module does not answer iotracectl %s: %s; install both from one release",
+			    IOTRACE_VERSION, error_text());
+	if (link->their_version != IOTRACE_GENL_VERSION)
+		return fail("the module is %s and speaks protocol %u, but iotracectl is %s and speaks %u; install both from one release",
+			    module->version, link->their_version, IOTRACE_VERSION,
+			    IOTRACE_GENL_VERSION);
+	return 0;
+}
+
+void module_close(struct module *module)
+{
+	link_close(&module->link);
+}
+
+int module_require(const struct module *module, u64 feature, const char *what)
+{
+	if (module->features & feature)
+		return 0;
+	if (!strcmp(module->version, IOTRACE_VERSION))
+		return fail("this kernel does not support %s; see 'iotracectl doctor'", what);
+	return fail("the module is %s and does not support %s, which iotracectl %s asks for; load the module of the same release",
+		    module->version, what, IOTRACE_VERSION);
+}
+
+static u64 *trace_number(struct trace_info *info, int type)
+{
+	u64 *const numbers[] = {
+		[IOTRACE_A_ID] = &info->id,
+		[IOTRACE_A_STATE] = &info->state,
+		[IOTRACE_A_FLAGS] = &info->flags,
+		[IOTRACE_A_OWNER] = &info->owner,
+		[IOTRACE_A_ENGINE] = &info->engine,
+		[IOTRACE_A_BUFFER_SIZE] = &info->buffer_size,
+		[IOTRACE_A_TABLE_SIZE] = &info->table_size,
+		[IOTRACE_A_MEMORY] = &info->memory,
+		[IOTRACE_A_START_TIME] = &info->start_ns,
+		[IOTRACE_A_STOP_TIME] = &info->stop_ns,
+		[IOTRACE_A_DELIVERED] = &info->delivered,
+		[IOTRACE_A_FILTERED] = &info->filtered,
+		[IOTRACE_A_HIDDEN] = &info->hidden,
+		[IOTRACE_A_IN_FLIGHT] = &info->in_flight,
+		[IOTRACE_A_CONTEXT_LOST] = &info->context_lost,
+	};
+
+	return (size_t)type < ARRAY_SIZE(numbers) ? numbers[type] : NULL;
+}
+
+static void read_hook(const struct nlattr *nest, struct trace_info *info)
+{
+	struct hook_info *hook = &info->hooks[info->nr_hooks++];
+	char name[64];
+
+	attr_string(nla_find(nla_data(nest), nla_len(nest), IOTRACE_HOOK_A_NAME), name, sizeof(name));
+	snprintf(hook->name, sizeof(hook->name), "%s:%s",
+		 engine_name(nested_number(nest, IOTRACE_HOOK_A_KIND)), name);
+	hook->skipped = nested_number(nest, IOTRACE_HOOK_A_SKIPPED);
+	info->skipped += hook->skipped;
+}
+
+static int read_trace(struct nlattr *attrs, int len, void *data)
+{
+	struct trace_info *info = data;
+	struct nlattr *attr;
+	int left;
+
+	memset(info, 0, sizeof(*info));
+	nla_for_each_attr(attr, attrs, len, left) {
+		int type = nla_type(attr);
+		u64 *number = trace_number(info, type);
+
+		if (number)
+			*number = attr_number(attr);
+		else if (type == IOTRACE_A_LOSS)
+			info->lost += nested_number(attr, IOTRACE_LOSS_A_COUNT);
+		else if (type == IOTRACE_A_LABEL)
+			attr_string(attr, info->label, sizeof(info->label));
+		else if (type == IOTRACE_A_DISK && info->nr_disks < ARRAY_SIZE(info->disks))
+			info->disks[info->nr_disks++] = attr_number(attr);
+		else if (type == IOTRACE_A_HOOK && info->nr_hooks < ARRAY_SIZE(info->hooks))
+			read_hook(attr, info);
+	}
+	return 0;
+}
+
+static bool put_u32s(struct nl_msg *msg, int type, const u32 *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (nla_put_u32(msg, type, values[i]))
+			return false;
+	return true;
+}
+
+/* 0 means the module's default, which is to say nothing. */
+static bool put_option(struct nl_msg *msg, int type, u32 value)
+{
+	return put_u32s(msg, type, &value, !!value);
+}
+
+static bool put_request(struct nl_msg *msg, const struct trace_request *request)
+{
+	const struct filter_spec *filter = request->filter;
+	u32 flags = request->flags | (request->nr_disks ? 0 : IOTRACE_F_ALL_DISKS) |
+		    (filter->no_children ? IOTRACE_F_NO_CHILDREN : 0) |
+		    (filter->errors ? IOTRACE_F_ERRORS : 0);
+
+	if (!filter->all_owners && !(put_u32s(msg, IOTRACE_A_PID, filter->pids, filter->nr_pids) &&
+				     put_option(msg, IOTRACE_A_PID, request->command_pid)))
+		return false;
+	for (size_t i = 0; i < filter->comms.count; i++)
+		if (nla_put_string(msg, IOTRACE_A_COMM, filter->comms.items[i]))
+			return false;
+	for (size_t i = 0; i < request->nr_cgroups; i++)
+		if (nla_put_u64(msg, IOTRACE_A_CGROUP, request->cgroups[i]))
+			return false;
+	return put_option(msg, IOTRACE_A_FLAGS, flags) &&
+	       put_option(msg, IOTRACE_A_ENGINE, request->engine) &&
+	       put_option(msg, IOTRACE_A_BUFFER_SIZE, request->buffer_size) &&
+	       put_option(msg, IOTRACE_A_TABLE_SIZE, request->table_size) &&
+	       put_option(msg, IOTRACE_A_OPS, filter->ops) &&
+	       put_u32s(msg, IOTRACE_A_DISK, request->disks, request->nr_disks) &&
+	       put_u32s(msg, IOTRACE_A_TID, filter->tids, filter->nr_tids) &&
+	       !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, filter->min_latency) &&
+	       !nla_put_u64(msg, IOTRACE_A_MIN_BYTES, filter->min_bytes) &&
+	       !nla_put_string(msg, IOTRACE_A_LABEL, request->label ?: "");
+}
+
+static int explain_refusal(const struct module *module)
+{
+	switch (module->link.error) {
+	case EBUSY:
+		return fail("%s (the limit is %llu); see 'iotracectl status', and stop one",
+			    error_text(), module->max_traces);
+	case EDQUOT:
+		return fail("%s (%s, with %s in use); lower --buffer-size, which is for each CPU, or raise " SYSFS_MODULE "/parameters/max_memory_mb",
+			    error_text(), size_text(module->max_memory).text,
+			    size_text(module->memory).text);
+	case ENOMEM:
+		return fail("the kernel has no memory for the trace; lower --buffer-size");
+	default:
+		return fail("the module refused the trace: %s; see 'iotracectl doctor'",
+			    error_text());
+	}
+}
+
+int module_new(struct module *module, const struct trace_request *request, struct trace_info *info)
+{
+	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_NEW, 0);
+	int err;
+
+	if (msg && !put_request(msg, request)) {
+		nlmsg_free(msg);
+		return fail("the request is too large for a netlink message; use fewer filters");
+	}
+	err = link_request(&module->link, msg, read_trace, info);
+	return module->link.error ? explain_refusal(module) : err;
+}
+
+static int module_request(struct module *module, u8 cmd, u32 id, link_reply_fn reply, void *data)
+{
+	struct nl_msg *msg = link_message(&module->link, cmd, 0);
+	int err;
+
+	if (msg && nla_put_u32(msg, IOTRACE_A_ID, id)) {
+		nlmsg_free(msg);
+		return fail_memory();
+	}
+	err = link_request(&module->link, msg, reply, data);
+	return module->link.error ? fail("trace %u: %s", id, error_text()) : err;
+}
+
+int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct trace_info *info)
+{
+	return module_request(module, cmd, id, info ? read_trace : NULL, info);
+}
+
+static int read_sync(struct nlattr *attrs, int len, void *data)
+{
+	struct trace_sync *sync = data;
+	struct nlattr *attr;
+	int left, err = 0;
+
+	sync->state = attr_number(nla_find(attrs, len, IOTRACE_A_STATE));
+	sync->horizon = attr_number(nla_find(attrs, len, IOTRACE_A_HORIZON));
+	sync->buffers = attr_number(nla_find(attrs, len, IOTRACE_A_BUFFERS));
+	nla_for_each_attr(attr, attrs, len, left)
+		if (!err && nla_type(attr) == IOTRACE_A_LOSS)
+			err = sync->on_loss(sync->data, nested_number(attr, IOTRACE_LOSS_A_CPU),
+					    nested_number(attr, IOTRACE_LOSS_A_CAUSE),
+					    nested_number(attr, IOTRACE_LOSS_A_COUNT));
+	return err;
+}
+
+int module_sync(struct module *module, u32 id, struct trace_sync *sync)
+{
+	return module_request(module, IOTRACE_CMD_SYNC, id, read_sync, sync);
+}
+
+struct trace_visitor {
+	int (*each)(void *data, const struct trace_info *info);
+	void *data;
+};
+
+static int visit_trace(struct nlattr *attrs, int len, void *data)
+{
+	struct trace_visitor *visitor = data;
+	struct trace_info info;
+
+	return read_trace(attrs, len, &info) ?: visitor->each(visitor->data, &info);
+}
+
+int module_each_trace(struct module *module, int (*each)(void *data, const struct trace_info *info),
+		      void *data)
+{
+	struct trace_visitor visitor = { .each = each, .data = data };
+
+	return link_request(&module->link, link_message(&module->link, IOTRACE_CMD_GET, NLM_F_DUMP),
+			    visit_trace, &visitor);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's commands, as functions. <linux/iotrace.h> says what each does. */
+#ifndef CAPTURE_MODULE_H
+#define CAPTURE_MODULE_H
+
+#include "capture/link.h"
+#include "trace/filter.h"
+
+#define HOOKS_MAX 32
+
+struct module {
+	struct link link;
+	char version[32];
+	u64 features;
+	u64 max_traces;
+	u64 max_memory;
+	u64 memory;
+};
+
+struct trace_request {
+	const struct filter_spec *filter; /* its disks and cgroups count only as resolved below */
+	u32 flags;			  /* the filter's own are added */
+	u32 engine;
+	u32 buffer_size;
+	u32 table_size;
+	u32 command_pid;
+	const char *label;
+	size_t nr_disks, nr_cgroups;
+	u32 disks[IOTRACE_MAX_DISKS];
+	u64 cgroups[IOTRACE_MAX_CGROUPS];
+};
+
+struct hook_info {
+	char name[80]; /* KIND:NAME */
+	u64 skipped;
+};
+
+struct trace_info {
+	u64 id, state, flags, owner, engine;
+	u64 buffer_size, table_size, memory;
+	u64 start_ns, stop_ns;
+	u64 delivered, filtered, hidden, lost, in_flight, context_lost;
+	u64 skipped; /* by all its hooks */
+	size_t nr_disks, nr_hooks;
+	u32 disks[IOTRACE_MAX_DISKS];
+	struct hook_info hooks[HOOKS_MAX];
+	char label[IOTRACE_LABEL_SIZE];
+};
+
+struct trace_sync {
+	u64 state, horizon, buffers;
+	/* Called with each CPU's total for each cause, if it is not 0. */
+	int (*on_loss)(void *data, u32 cpu, u32 cause, u64 count);
+	void *data;
+};
+
+/* Fails, with the remedy, unless the module is there, ours, and open to us. Always close it. */
+int module_open(struct module *module);
+void module_close(struct module *module);
+/* Fails, naming both releases, if the module lacks a feature that @what needs. */
+int module_require(const struct module *module, u64 feature, const char *what);
+
+int module_new(struct module *module, const struct trace_request *request, struct trace_info *info);
+/* START, STOP, GET or DEL. @info may be NULL. link.error is ENOENT if there is no such trace. */
+int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct trace_info *info);
+int module_sync(struct module *module, u32 id, struct trace_sync *sync);
+int module_each_trace(struct module *module, int (*each)(void *data, const struct trace_info *info),
+		      void *data);
+
+#endif

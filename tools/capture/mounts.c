@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <linux/mount.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "capture/mounts.h"
+#include "util/error.h"
+
+#define DEBUGFS "/sys/kernel/debug"
+
+static bool is_on(const char *path, long magic)
+{
+	struct statfs fs;
+
+	return !statfs(path, &fs) && fs.f_type == magic;
+}
+
+/* Only recent C libraries wrap these system calls. */
+static int debugfs_mount(void)
+{
+	int context = (int)syscall(SYS_fsopen, "debugfs", FSOPEN_CLOEXEC), root = -1, saved;
+
+	if (context < 0)
+		return -1;
+	if (!syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	saved = errno;
+	close(context);
+	errno = saved;
+	return root;
+}
+
+int debugfs_open(void)
+{
+	int root = is_on(DEBUGFS, DEBUGFS_MAGIC) ? open(DEBUGFS, O_DIRECTORY | O_CLOEXEC) :
+						   debugfs_mount();
+
+	if (root < 0)
+		return fail("cannot reach debugfs, which holds the buffers: %m; as root, run 'mount -t debugfs none " DEBUGFS "'");
+	return root;
+}
+
+const char *cgroup_mount_point(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	static char point[PATH_MAX];
+	struct mntent *mount = NULL;
+
+	if (!mounts)
+		return NULL;
+	do
+		mount = getmntent(mounts);
+	while (mount && strcmp(mount->mnt_type, "cgroup2") != 0);
+	if (mount)
+		snprintf(point, sizeof(point), "%s", mount->mnt_dir);
+	endmntent(mounts);
+	return mount ? point : NULL;
+}
+
+int cgroup_find(const char *typed, u64 *id)
+{
+	const char *point = cgroup_mount_point();
+	char path[2 * PATH_MAX], probe[sizeof(path) + 32];
+	struct stat st;
+
+	if (!point)
+		return fail("--cgroup needs cgroup version 2, which is not mounted; mount it, or filter by --pid");
+	if (typed[0] == '/' && is_on(typed, CGROUP2_SUPER_MAGIC))
+		snprintf(path, sizeof(path), "%s", typed);
+	else
+		snprintf(path, sizeof(path), "%s/%s", point, typed + strspn(typed, "/"));
+	if (stat(path, &st) || !S_ISDIR(st.st_mode) || !is_on(path, CGROUP2_SUPER_MAGIC))
+		return fail("no cgroup '%s' in %s; /proc/PID/cgroup names the cgroup of a process",
+			    typed, point);
+
+	/* Otherwise its I/O is charged to an ancestor, and the filter would hide all of it. */
+	snprintf(probe, sizeof(probe), "%s/io.stat", path);
+	if (access(probe, F_OK))
+		return fail("the kernel does not charge I/O to cgroup '%s'; write +io to cgroup.subtree_control in each cgroup above it, or set IOAccounting=yes on its systemd unit",
+			    typed);
+	*id = st.st_ino;
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* This machine's processes, from /proc. */
+#ifndef CAPTURE_TASKS_H
+#define CAPTURE_TASKS_H
+
+#include "trace/stream.h"
+
+/* Whether the PIDs that we see are the ones that the module records. */
+bool tasks_are_the_hosts(void);
+
+/* Fails unless each PID is a process and each TID a thread. */
+int tasks_check(const struct filter_spec *filter);
+
+/* A FORK record for each process that exists, parents first. The caller frees @forks. */
+int tasks_snapshot(struct iotrace_rec_fork **forks, size_t *count);
+
+#endif

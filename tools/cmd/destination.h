@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where rows or a recording go. Opening changes nothing that exists; only
+ * destination_commit() does, so a start that fails leaves all as it was.
+ */
+#ifndef CMD_DESTINATION_H
+#define CMD_DESTINATION_H
+
+#include "util/out.h"
+
+/* Zeroed, it is closed. */
+struct destination {
+	struct out *out;
+	char *path;	 /* absolute; NULL for standard output */
+	char *temporary; /* a recording's name until it is committed */
+	bool created;	 /* by us, and not yet committed */
+	bool truncates;
+};
+
+/* @path may be NULL or "-" for standard output. Close it in either case. */
+int destination_open_rows(struct destination *destination, const char *path);
+/* Private to its owner. An older file becomes PATH.old. */
+int destination_open_recording(struct destination *destination, const char *path);
+
+int destination_commit(struct destination *destination);
+/* Fails if any write to it has. */
+int destination_close(struct destination *destination);
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/cmd.h"
+#include "trace/playback.h"
+#include "util/error.h"
+#include "view/summary.h"
+
+#define LABEL "%-11s"
+
+static void info_line(struct out *out, const char *label, const struct strings *list,
+		      const char *separator)
+{
+	if (!list->count)
+		return;
+	out_printf(out, LABEL, label);
+	for (size_t i = 0; i < list->count; i++) {
+		out_string(out, i ? separator : "");
+		out_text(out, list->items[i], 0);
+	}
+	out_string(out, "\n");
+}
+
+static void info_text(struct out *out, const struct reader *reader, const struct stream *stream)
+{
+	const struct context *context = &stream->context;
+	const struct record_begin *begin = &context->begin;
+	const struct totals *totals = &stream->totals;
+	struct short_text wall;
+
+	out_printf(out, LABEL "%u, %s, %s%s\n", "format", reader->header.version,
+		   size_text(reader->offset).text, totals->ended ? "complete" : "cut short",
+		   reader->damaged_parts ? ", damaged" : "");
+	info_line(out, "version", &context->facts[FACT_VERSION], " ");
+	info_line(out, "host", &context->facts[FACT_HOST], " ");
+	info_line(out, "kernel", &context->facts[FACT_KERNEL], " ");
+	*put_wall(wall.text, begin->wall_ns, begin->utc_offset) = '\0';
+	out_printf(out, LABEL "%s\n", "began", begin->wall_ns ? wall.text : "unknown");
+	out_printf(out, LABEL "%.3f s\n", "duration",
+		   (double)(totals->end_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	info_line(out, "disks", &context->first_disks, ", ");
+	info_line(out, "command", &context->facts[FACT_ARGUMENT], " ");
+	info_line(out, "filters", &context->facts[FACT_FILTER], " ");
+	info_line(out, "engine", &context->facts[FACT_ENGINE], " ");
+	info_line(out, "hooks", &context->facts[FACT_HOOK], ", ");
+
+	out_printf(out, LABEL "%llu, %s, %llu failed\n", "events", totals->events,
+		   size_text(totals->bytes).text, totals->errors);
+	if (totals->latency.count)
+		out_printf(out, LABEL "%s\n", "latency", summary_latency(totals));
+	if (totals->ended)
+		out_printf(out, LABEL "%llu\n" LABEL "%llu\n", "filtered", totals->filtered,
+			   "in flight", totals->in_flight);
+	out_printf(out, LABEL "%llu", "lost", totals->lost);
+	for (size_t i = 0; i < totals->nr_losses; i++)
+		out_printf(out, ", %llu %s", totals->losses[i].count,
+			   loss_name(totals->losses[i].cause));
+	out_string(out, "\n");
+}
+
+static void info_json(struct out *out, const struct reader *reader, const struct stream *stream)
+{
+	struct json json = json_begin_line(out, "info");
+
+	json_u64(&json, "format", reader->header.version);
+	header_json(&json, &stream->context);
+	json_strings(&json, "hooks", &stream->context.facts[FACT_HOOK]);
+	summary_json(&json, &stream->totals);
+	json_u64(&json, "damaged_parts", reader->damaged_parts);
+	json_end_line(&json);
+}
+
+static int run_info(struct options *options)
+{
+	static struct stream stream;
+	struct reader reader;
+	int err;
+
+	if (!options->words.count)
+		return fail_usage("'info' needs a recording; the usage is 'iotracectl info FILE'");
+	err = reader_open(&reader, options->words.items[0]);
+	if (err)
+		return err;
+	err = playback(&reader, &stream);
+	if (!err && options->format == FORMAT_JSON)
+		info_json(out_stdout(), &reader, &stream);
+	else if (!err)
+		info_text(out_stdout(), &reader, &stream);
+	stream_deinit(&stream);
+	reader_close(&reader);
+	return err;
+}
+
+const struct subcommand cmd_info = {
+	.name = "info",
+	.arguments = "FILE",
+	.purpose = "Check a recording, and say where, when and how it was made",
+	.examples = "  iotracectl info night.iot\n",
+	.groups = GROUP_FORMAT,
+	.max_words = 1,
+	.run = run_info,
+};

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "cmd/flags.h"
+#include "util/error.h"
+
+/* What getopt returns for a long flag is this, plus its place in the table. */
+#define LONG_FLAG 256
+#define A_WORD	  1
+
+#define TYPED_MAX 1024
+
+static bool takes(const struct subcommand *sub, const struct flag *flag)
+{
+	return flag->groups & (sub->groups | GROUP_EVERY);
+}
+
+static void make_getopt_tables(const struct subcommand *sub, struct option *longs, char *shorts)
+{
+	shorts = stpcpy(shorts, "-:");
+	for (const struct flag *flag = flags; flag->name; flag++) {
+		if (!takes(sub, flag))
+			continue;
+		*longs++ = (struct option){
+			.name = flag->name,
+			.has_arg = flag->value ? required_argument : no_argument,
+			.val = LONG_FLAG + (int)(flag - flags),
+		};
+		if (flag->letter)
+			shorts += sprintf(shorts, "%c%s", flag->letter, flag->value ? ":" : "");
+	}
+	*longs = (struct option){ 0 };
+}
+
+/* Finds the flag by its whole name: one that is cut short would break when a new one came. */
+static const struct flag *find_flag(const struct subcommand *sub, int code, const char *name)
+{
+	for (const struct flag *flag = flags; flag->name; flag++)
+		if (takes(sub, flag) && (name ? !strcmp(name, flag->name) : code == flag->letter))
+			return flag;
+	return NULL;
+}
+
+static int refuse_flag(const struct subcommand *sub, int letter, const char *name)
+{
+	for (const struct flag *flag = flags; name && flag->name; flag++)
+		if (takes(sub, flag) && is_near(name, flag->name))
+			return fail_usage("'%s' has no flag --%s; did you mean --%s?", sub->name, name,
+					  flag->name);
+	return fail_usage("'%s' has no flag %s%s; see 'iotracectl %s --help'", sub->name,
+			  name ? "--" : "-", name ?: (char[]){ (char)letter, '\0' }, sub->name);
+}
+
+static int apply_flag(struct options *options, const struct flag *flag, const char *value)
+{
+	int err = flag->set(options, value);
+
+	if (err == ERR_USAGE)
+		return fail_usage("--%s '%s': %s", flag->name, value, error_text());
+	/* The disks are in the header by name. */
+	if (err || flag->groups != GROUP_FILTER || flag->letter == 'd' ||
+	    options->filter.typed.count == TYPED_MAX)
+		return err;
+	return strings_add(&options->filter.typed, "--%s%s%s", flag->name, flag->value ? " " : "",
+			   flag->value ? value : "");
+}
+
+/* @code is what getopt made of the argument @typed. */
+static int take_flag(struct options *options, const struct subcommand *sub, int code,
+		     const char *typed)
+{
+	int letter = code == '?' || code == ':' ? optopt : code;
+	const struct flag *flag;
+	const char *name = NULL;
+	char buffer[64];
+
+	if (!strncmp(typed, "--", 2)) {
+		snprintf(buffer, sizeof(buffer), "%.*s", (int)strcspn(typed + 2, "="), typed + 2);
+		name = buffer;
+	}
+	flag = find_flag(sub, letter, name);
+	if (!flag)
+		return refuse_flag(sub, letter, name);
+	if (code == '?')
+		return fail_usage("--%s takes no value; leave off the =", flag->name);
+	/* A flag in a value's place is a slip, unless it was joined on with =. */
+	if (code == ':' || (flag->value && !strncmp(optarg, "--", 2) && !strchr(typed, '=')))
+		return fail_usage("--%s needs a %s after it (%s)", flag->name, flag->value,
+				  flag->help);
+	return apply_flag(options, flag, optarg);
+}
+
+static int take_word(struct options *options, const struct subcommand *sub, const char *word)
+{
+	if (options->words.count < sub->max_words)
+		return strings_add(&options->words, "%s", word);
+	if (sub->groups & GROUP_LIVE)
+		return fail_usage("'%s' is not a flag; name a disk with --disk, or put a COMMAND after --",
+				  word);
+	return fail_usage("'%s' is one argument too many; the usage is 'iotracectl %s %s'", word,
+			  sub->name, sub->arguments);
+}
+
+int options_parse(struct options *options, const struct subcommand *sub, int argc, char **argv)
+{
+	struct option longs[FLAGS_MAX];
+	char shorts[2 * FLAGS_MAX + 3];
+	int code, at = 1, err = 0;
+
+	memset(options, 0, sizeof(*options));
+	make_getopt_tables(sub, longs, shorts);
+	optind = 0;
+	opterr = 0;
+	for (; !err && (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1; at = optind)
+		err = code == A_WORD ? take_word(options, sub, optarg) :
+				       take_flag(options, sub, code, argv[at]);
+	if (err || options->help)
+		return err;
+
+	if ((sub->groups & GROUP_LIVE) && at < argc) {
+		if (optind == argc)
+			return fail_usage("there is no COMMAND after --; give one, or leave off the --");
+		options->command = argv + optind;
+	}
+	for (at = optind; !options->command && at < argc && !err; at++)
+		err = take_word(options, sub, argv[at]);
+	if (!err && options->format == FORMAT_CSV && !(sub->groups & GROUP_ROWS))
+		return fail_usage("--format 'csv': '%s' prints text or json", sub->name);
+	return err ?: columns_init(&options->columns, options->format, &options->field_lists);
+}
+
+void options_deinit(struct options *options)
+{
+	filter_spec_deinit(&options->filter);
+	strings_deinit(&options->field_lists);
+	strings_deinit(&options->words);
+}
+
+void options_print_help(struct out *out, const struct subcommand *sub)
+{
+	char spelling[64];
+
+	out_printf(out, "usage: iotracectl %s %s\n\n%s.\n\n", sub->name, sub->arguments,
+		   sub->purpose);
+	for (const struct flag *flag = flags; flag->name; flag++) {
+		if (!takes(sub, flag))
+			continue;
+		snprintf(spelling, sizeof(spelling), "--%s %s", flag->name, flag->value ?: "");
+		if (flag->letter)
+			out_printf(out, "  -%c, %-20s %s\n", flag->letter, spelling, flag->help);
+		else
+			out_printf(out, "      %-20s %s\n", spelling, flag->help);
+	}
+	out_printf(out, "\nExamples:\n%s", sub->examples);
+}
+
+bool options_use_color(const struct options *options, int fd)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	if (options->color != COLOR_AUTO)
+		return options->color == COLOR_ALWAYS;
+	return isatty(fd) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line. One table serves every subcommand, so a flag means the same in each. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+
+#include "trace/filter.h"
+#include "util/out.h"
+#include "view/fields.h"
+
+enum option_group {
+	GROUP_FILTER = 1 << 0,
+	GROUP_ROWS = 1 << 1,   /* prints rows, and takes every format */
+	GROUP_FORMAT = 1 << 2, /* takes text and JSON */
+	GROUP_LIVE = 1 << 3,   /* also takes a COMMAND */
+	GROUP_STRICT = 1 << 4,
+	GROUP_EVERY = 1 << 5,
+};
+
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+struct options {
+	struct filter_spec filter;
+
+	enum format format;
+	struct strings field_lists;
+	struct columns columns;
+	bool rows_asked; /* by --format, --fields or -o */
+	enum color color;
+	const char *output;
+	bool strict;
+
+	const char *recording;
+	enum iotrace_engine engine;
+	u64 duration_ns;
+	u64 buffer_size;
+	u64 table_size;
+	bool detach;
+
+	bool help;
+	struct strings words;
+	char **command; /* or NULL */
+};
+
+struct subcommand;
+
+/* argv[0] is the subcommand's name. Call options_deinit() in either case. */
+int options_parse(struct options *options, const struct subcommand *sub, int argc, char **argv);
+void options_deinit(struct options *options);
+
+void options_print_help(struct out *out, const struct subcommand *sub);
+bool options_use_color(const struct options *options, int fd);
+
+#endif

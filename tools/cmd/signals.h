@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CMD_SIGNALS_H
+#define CMD_SIGNALS_H
+
+#include "util/base.h"
+
+/* Makes a closed pipe and a file size limit into errors from write(). */
+void signals_ignore_output(void);
+
+/* The same; also, Ctrl-C and its kin ask for a stop, and they and a child's end wake poll(). */
+void signals_catch(void);
+bool signals_want_stop(void);
+
+#endif

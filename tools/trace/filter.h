@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The filters as the user gave them. A live trace hands them to the module; on a
+ * recording they are applied here, with the same result.
+ */
+#ifndef TRACE_FILTER_H
+#define TRACE_FILTER_H
+
+#include "trace/context.h"
+
+struct filter_spec {
+	struct strings disks; /* as typed */
+	struct strings comms;
+	struct strings cgroups; /* as typed */
+	size_t nr_pids, nr_tids;
+	u32 pids[IOTRACE_MAX_PIDS];
+	u32 tids[IOTRACE_MAX_TIDS];
+	bool no_children;
+	bool all_owners; /* pids do not narrow the I/O */
+	bool errors;
+	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
+	u64 min_latency;
+	u64 min_bytes;
+	struct strings typed; /* each filter, for the recording's header */
+};
+
+void filter_spec_deinit(struct filter_spec *spec);
+
+static inline bool filter_spec_all_disks(const struct filter_spec *spec)
+{
+	return !spec->disks.count || strings_has(&spec->disks, "all");
+}
+
+/* Reads MAJOR:MINOR. */
+bool parse_dev(const char *text, u32 *dev);
+/* Whether @typed, a name, a path in /dev or MAJOR:MINOR, means this disk. */
+bool disk_matches(const char *typed, u32 dev, const char *name);
+
+enum verdict {
+	VERDICT_KEEP,
+	VERDICT_FILTERED,
+	VERDICT_HIDDEN,	    /* filtered, because it is someone else's */
+	VERDICT_OTHER_DISK, /* a live trace would not have seen it at all */
+};
+
+struct filter {
+	const struct filter_spec *spec;
+	bool all_disks;
+	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
+	u8 *family;		/* a bit for each PID that is kept, or NULL to keep all */
+};
+
+int filter_init(struct filter *filter, const struct filter_spec *spec);
+void filter_deinit(struct filter *filter);
+void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork);
+enum verdict filter_io(const struct filter *filter, struct context *context,
+		       const struct iotrace_rec_io *io);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Names by number, in bounded memory: past NAMES_BUDGET the oldest go. What is
+ * kept depends only on the calls of names_set() that returned 1, so a recording
+ * needs no others. Zeroed, it is empty.
+ */
+#ifndef TRACE_NAMES_H
+#define TRACE_NAMES_H
+
+#include "util/base.h"
+
+#define NAMES_BUDGET (4U << 20)
+
+struct name;
+
+struct names {
+	struct name *table;
+	struct name *last_found;
+	size_t bytes; /* in the table */
+	u64 added;    /* bytes ever added */
+};
+
+/* Returns 1 if it stored the name, 0 if it had it from a short while ago, or an error. */
+int names_set(struct names *names, u64 key, const char *text);
+/* NULL if there is none. Valid until the next names_set(). */
+const char *names_get(struct names *names, u64 key);
+void names_deinit(struct names *names);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a stream came to. Zeroed, it is empty. */
+#ifndef TRACE_TOTALS_H
+#define TRACE_TOTALS_H
+
+#include "trace/record.h"
+#include "util/histogram.h"
+
+#define TOTALS_CAUSES 8
+
+struct totals {
+	u64 events; /* that the filters kept */
+	u64 bytes;
+	u64 errors;
+	u64 filtered;
+	u64 hidden;
+	u64 lost;
+	u64 in_flight;
+	u64 context_lost;
+	u64 end_ns; /* if cut short, the time of the last record */
+	bool ended; /* else filtered, hidden and in_flight lack the module's part */
+
+	struct {
+		u32 cause;
+		u64 count;
+	} losses[TOTALS_CAUSES];
+	size_t nr_losses;
+
+	struct histogram latency; /* of the events whose start is known */
+};
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A function that fails stores one line, which names the thing, the cause and the
+ * remedy, and returns a negative value. Only its callers decide whether to print it.
+ */
+#ifndef UTIL_ERROR_H
+#define UTIL_ERROR_H
+
+#include "util/base.h"
+
+/* Negated, these are the exit statuses. */
+#define ERR_FAILED (-1)
+#define ERR_USAGE  (-2)
+
+/* The format may use %m, and the arguments may include error_text(). errno is kept. */
+void error_set(const char *format, ...) __printf(1, 2);
+const char *error_text(void);
+
+#define fail(...)	(error_set(__VA_ARGS__), ERR_FAILED)
+#define fail_usage(...) (error_set(__VA_ARGS__), ERR_USAGE)
+#define fail_memory()	fail("out of memory")
+
+/* Prints one line to standard error, with control characters escaped. */
+void say(const char *format, ...) __printf(1, 2);
+/* From now on say() writes to the system log. */
+void say_to_syslog(void);
+
+#endif

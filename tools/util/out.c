@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "util/error.h"
+#include "util/escape.h"
+#include "util/out.h"
+
+_Static_assert(OUT_TEXT_MAX * ESCAPE_GROWTH + ESCAPE_EXTRA < OUT_SIZE, "escaped text must fit");
+
+struct out *out_stdout(void)
+{
+	static struct out out;
+
+	if (!out.name)
+		out_init(&out, STDOUT_FILENO, "standard output");
+	return &out;
+}
+
+void out_init(struct out *out, int fd, const char *name)
+{
+	memset(out, 0, offsetof(struct out, data));
+	out->fd = fd;
+	out->name = name;
+}
+
+static void out_keep_whole_lines(struct out *out, size_t written)
+{
+	const char *newline = memrchr(out->data, '\n', written);
+	off_t end;
+
+	out->half_line = newline ? (size_t)(out->data + written - newline - 1) :
+				   out->half_line + written;
+	if (!out->error)
+		return;
+	end = lseek(out->fd, 0, SEEK_CUR);
+	if (end >= (off_t)out->half_line && !ftruncate(out->fd, end - (off_t)out->half_line))
+		out->half_line = 0;
+}
+
+void out_flush(struct out *out)
+{
+	size_t len = out->len, done = 0;
+
+	out->len = 0;
+	if (out->error)
+		return;
+	while (done < len && !out->error) {
+		ssize_t wrote = write(out->fd, out->data + done, len - done);
+
+		if (wrote >= 0)
+			done += wrote;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			out->error = errno;
+	}
+	if (out->whole_lines)
+		out_keep_whole_lines(out, done);
+}
+
+int out_finish(struct out *out)
+{
+	bool full;
+
+	out_flush(out);
+	if (!out->error || out->error == EPIPE)
+		return 0;
+	full = out->error == ENOSPC || out->error == EDQUOT || out->error == EFBIG;
+	return fail("cannot write %s: %s%s", out->name, strerror(out->error),
+		    full ? "; what was written is readable; make room, or write elsewhere" : "");
+}
+
+void out_printf(struct out *out, const char *format, ...)
+{
+	char *to = out_begin(out, OUT_TEXT_MAX);
+	va_list args;
+	int len;
+
+	va_start(args, format);
+	len = vsnprintf(to, OUT_TEXT_MAX, format, args);
+	va_end(args);
+	if (len > 0)
+		out_end(out, to + min_u64(len, OUT_TEXT_MAX - 1));
+}
+
+void out_text(struct out *out, const char *text, size_t width)
+{
+	size_t len = strnlen(text, OUT_TEXT_MAX);
+	char *start = out_begin(out, len * ESCAPE_GROWTH + width);
+	char *end = escape_text(start, text, len);
+
+	while (end < start + width)
+		*end++ = ' ';
+	out_end(out, end);
+}

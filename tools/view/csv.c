@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rows for spreadsheets. There is no place in them for a loss, so the summary tells of it. */
+#include "util/escape.h"
+#include "view/rows.h"
+
+static char *put_value(char *to, struct value value)
+{
+	switch (value.kind) {
+	case VALUE_NUMBER:
+	case VALUE_SPAN:
+	case VALUE_MOMENT:
+		return put_decimal(to, value.number);
+	case VALUE_TEXT:
+		return escape_csv(to, value.text, strlen(value.text));
+	case VALUE_OP:
+		return stpcpy(to, op_name(value.number));
+	case VALUE_FLAGS:
+		return put_flags(to, value.number, ' ');
+	default:
+		return to;
+	}
+}
+
+void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	const struct columns *columns = &((struct rows *)view)->columns;
+	struct short_text scratch;
+
+	if (rec->type != IOTRACE_REC_IO && rec->type != RECORD_BEGIN)
+		return;
+	for (size_t i = 0; i < columns->count; i++) {
+		char *at = out_begin(view->out, CELL_SIZE);
+		enum field_id id = columns->ids[i];
+
+		if (rec->type == RECORD_BEGIN)
+			at = stpcpy(at, fields[id].key);
+		else
+			at = put_value(at, field_value(id, &stream->context, (const void *)rec,
+						       &scratch));
+		*at++ = i + 1 == columns->count ? '\n' : ',';
+		out_end(view->out, at);
+	}
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "util/error.h"
+#include "util/units.h"
+#include "view/summary.h"
+
+void header_json(struct json *json, const struct context *context)
+{
+	json_string(json, "version", context_fact(context, FACT_VERSION));
+	json_string(json, "kernel", context_fact(context, FACT_KERNEL));
+	json_string(json, "host", context_fact(context, FACT_HOST));
+	json_u64(json, "start_ns", context->begin.rec.time_ns);
+	if (context->begin.wall_ns)
+		json_u64(json, "wall_ns", context->begin.wall_ns);
+	if (context->facts[FACT_ARGUMENT].count)
+		json_strings(json, "command", &context->facts[FACT_ARGUMENT]);
+	json_strings(json, "disks", &context->first_disks);
+	json_string(json, "engine", context_fact(context, FACT_ENGINE));
+	if (context->facts[FACT_FILTER].count)
+		json_strings(json, "filters", &context->facts[FACT_FILTER]);
+}
+
+void summary_json(struct json *json, const struct totals *totals)
+{
+	json_u64(json, "events", totals->events);
+	json_u64(json, "filtered", totals->filtered);
+	json_u64(json, "lost", totals->lost);
+	if (totals->ended)
+		json_u64(json, "in_flight", totals->in_flight);
+	else
+		json_bool(json, "truncated", true);
+	json_u64(json, "hidden", totals->hidden);
+	json_u64(json, "end_ns", totals->end_ns);
+	json_u64(json, "bytes", totals->bytes);
+	json_u64(json, "errors", totals->errors);
+	if (totals->latency.count) {
+		json_u64(json, "p50_ns", histogram_percentile(&totals->latency, 50));
+		json_u64(json, "p99_ns", histogram_percentile(&totals->latency, 99));
+		json_u64(json, "max_ns", totals->latency.max);
+	}
+	if (totals->nr_losses) {
+		json_open(json, "lost_by_cause", '{');
+		for (size_t i = 0; i < totals->nr_losses; i++)
+			json_u64(json, loss_name(totals->losses[i].cause), totals->losses[i].count);
+		json_close(json, '}');
+	}
+	if (totals->context_lost)
+		json_u64(json, "context_lost", totals->context_lost);
+}
+
+const char *summary_latency(const struct totals *totals)
+{
+	static char text[4 * NUMBER_SIZE];
+
+	if (!totals->latency.count)
+		return NULL;
+	snprintf(text, sizeof(text), "p50 %s ms, p99 %s ms, max %s ms",
+		 ms_text(histogram_percentile(&totals->latency, 50)).text,
+		 ms_text(histogram_percentile(&totals->latency, 99)).text,
+		 ms_text(totals->latency.max).text);
+	return text;
+}
+
+static const char *loss_advice(u32 cause)
+{
+	switch (cause) {
+	case IOTRACE_LOSS_BUFFER_FULL:
+		return "the reader fell behind; raise --buffer-size, filter more, or record with -w";
+	case IOTRACE_LOSS_TABLE_FULL:
+		return "too many requests were in flight at once; raise --table-size";
+	case IOTRACE_LOSS_HOOK_MISSED:
+		return "no hook saw their start or their end; try the other --hook";
+	case LOSS_UNREAD:
+		return "the module wrote them, but they could not be read";
+	case LOSS_DAMAGED:
+		return "they were in damaged parts of the recording";
+	default:
+		return "for a cause that a newer iotracectl can name";
+	}
+}
+
+void summary_say(const struct stream *stream)
+{
+	const struct totals *totals = &stream->totals;
+	u64 span_ns = totals->end_ns - stream->context.begin.rec.time_ns;
+	const char *latency = summary_latency(totals);
+
+	say("%llu I/O%s, %s in %.1f s; %s%s%llu lost", totals->events,
+	    totals->events == 1 ? "" : "s", size_text(totals->bytes).text,
+	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "", totals->lost);
+	if (totals->errors)
+		say("%llu failed; --errors shows only those", totals->errors);
+	if (totals->filtered > totals->hidden)
+		say("%llu filtered out", totals->filtered - totals->hidden);
+	if (totals->hidden)
+		say("%llu hidden because they belong to others", totals->hidden);
+	if (totals->in_flight)
+		say("%llu still in flight at the end", totals->in_flight);
+	for (size_t i = 0; i < totals->nr_losses; i++)
+		say("%llu lost (%s): %s", totals->losses[i].count,
+		    loss_name(totals->losses[i].cause), loss_advice(totals->losses[i].cause));
+	if (totals->context_lost)
+		say("%llu forks or cgroup names found no room, so a replay's --pid and --cgroup may hide too much; raise --buffer-size",
+		    totals->context_lost);
+}

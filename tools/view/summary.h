@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Describes a trace as a whole. */
+#ifndef VIEW_SUMMARY_H
+#define VIEW_SUMMARY_H
+
+#include "trace/stream.h"
+#include "util/json.h"
+
+/* These two add members to an open object. */
+void header_json(struct json *json, const struct context *context);
+void summary_json(struct json *json, const struct totals *totals);
+
+/* "p50 0.120 ms, p99 ...", or NULL if no latency is known. Valid until the next call. */
+const char *summary_latency(const struct totals *totals);
+
+/* The few lines on standard error that close a trace or a replay. */
+void summary_say(const struct stream *stream);
+
+#endif
