@@ -242,7 +242,8 @@ static int buffers_open(struct iotrace_buffers *buffers, u32 id)
 	/* Or a CPU halfway online would be passed over both here and by relay's notifier. */
 	cpus_read_lock();
 	buffers->relay = relay_open(BUFFER_FILE_PREFIX, buffers->dir,
-				    buffer_allocation(buffers->size), 1, &buffer_callbacks, buffers);
+				    buffer_allocation(buffers->size), 1, &buffer_callbacks,
+				    buffers);
 	cpus_read_unlock();
 	return buffers->relay ? 0 : -ENOMEM;
 }

@@ -113,7 +113,8 @@ int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace)
 
 size_t iotrace_describe_sync_size(void)
 {
-	size_t two_u32_and_u64 = 2 * nla_total_size(sizeof(u32)) + nla_total_size_64bit(sizeof(u64));
+	size_t two_u32_and_u64 =
+		2 * nla_total_size(sizeof(u32)) + nla_total_size_64bit(sizeof(u64));
 
 	return two_u32_and_u64 +
 	       nla_total_size(two_u32_and_u64) * __IOTRACE_LOSS_COUNT * num_possible_cpus();

@@ -49,7 +49,8 @@ int iotrace_family_init(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	if (err == -ENOMEM)
 		return err;
 	if (err) {
-		NL_SET_ERR_MSG(extack, "following processes needs the sched_process_fork tracepoint");
+		NL_SET_ERR_MSG(extack,
+			       "following processes needs the sched_process_fork tracepoint");
 		return -EOPNOTSUPP;
 	}
 	if (family_takes_children(trace))

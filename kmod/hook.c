@@ -7,7 +7,8 @@
 
 static char skip_hooks[256];
 module_param_string(skip_hooks, skip_hooks, sizeof(skip_hooks), 0644);
-MODULE_PARM_DESC(skip_hooks, "Tracepoints and functions that new traces avoid, with commas between");
+MODULE_PARM_DESC(skip_hooks,
+		 "Tracepoints and functions that new traces avoid, with commas between");
 
 static bool hook_is_skipped(const char *name)
 {
@@ -64,7 +65,8 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 			err = -ENOSPC;
 			break;
 		}
-		hooks->hooks[hooks->count] = (struct iotrace_hook){ .site = *sites, .trace = trace };
+		hooks->hooks[hooks->count] =
+			(struct iotrace_hook){ .site = *sites, .trace = trace };
 		err = hook_attach(&hooks->hooks[hooks->count]);
 		if (!err)
 			hooks->count++;

@@ -11,19 +11,21 @@ static const struct subcommand *const subcommands[] = {
 
 static void print_help(struct out *out)
 {
-	out_string(out, "usage: iotracectl SUBCOMMAND [ARG...]\n"
-			"       iotracectl --version\n\n"
-			"Shows each disk I/O, with its latency and the process that caused it.\n\n");
+	out_string(out,
+		   "usage: iotracectl SUBCOMMAND [ARG...]\n"
+		   "       iotracectl --version\n\n"
+		   "Shows each disk I/O, with its latency and the process that caused it.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
 		out_printf(out, "  %-7s %s\n", subcommands[i]->name, subcommands[i]->purpose);
-	out_string(out,
-		   "\nExamples:\n"
-		   "  iotracectl start --disk sda             # a row for every I/O\n"
-		   "  iotracectl start --min-lat 50ms         # only slow I/O, on any disk\n"
-		   "  iotracectl start -- sync                # only one command's I/O\n"
-		   "  iotracectl start -w night.iot --detach  # record in the background\n"
-		   "  iotracectl stop && iotracectl replay night.iot\n\n"
-		   "'iotracectl SUBCOMMAND --help' lists its flags, and iotracectl(8) has the rest.\n");
+	out_string(
+		out,
+		"\nExamples:\n"
+		"  iotracectl start --disk sda             # a row for every I/O\n"
+		"  iotracectl start --min-lat 50ms         # only slow I/O, on any disk\n"
+		"  iotracectl start -- sync                # only one command's I/O\n"
+		"  iotracectl start -w night.iot --detach  # record in the background\n"
+		"  iotracectl stop && iotracectl replay night.iot\n\n"
+		"'iotracectl SUBCOMMAND --help' lists its flags, and iotracectl(8) has the rest.\n");
 }
 
 static int find_subcommand(const char *name, const struct subcommand **found)

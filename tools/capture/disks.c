@@ -19,7 +19,8 @@ static bool disk_read(struct disk *disk, const char *name)
 	char line[64], path[PATH_MAX];
 	u64 sectors = 0;
 
-	if (!read_line(line, sizeof(line), "/sys/block/%s/dev", name) || !parse_dev(line, &disk->dev))
+	if (!read_line(line, sizeof(line), "/sys/block/%s/dev", name) ||
+	    !parse_dev(line, &disk->dev))
 		return false;
 	snprintf(disk->name, sizeof(disk->name), "%.*s", (int)sizeof(disk->name) - 1, name);
 	if (read_line(line, sizeof(line), "/sys/block/%s/size", name))
@@ -108,8 +109,9 @@ static int refuse(const struct disks *disks, const char *typed, const char *befo
 	struct strings names = { 0 };
 	int err = disks_name_traceable(disks, &names);
 
-	err = err ?: fail("%s'%s'%s; this machine has %s", before, typed, after,
-			  strings_summary(&names));
+	err = err   ?:
+		      fail("%s'%s'%s; this machine has %s", before, typed, after,
+			   strings_summary(&names));
 	strings_deinit(&names);
 	return err;
 }
@@ -139,11 +141,13 @@ int disks_resolve(const struct disks *disks, const char *typed, const struct dis
 		return refuse(disks, typed, by_path ? "" : "no disk ",
 			      by_path ? " is on a file system that names no single disk" : "");
 	if (!whole->has_requests)
-		return fail("'%s' is %sa device with no requests of its own; trace the disks beneath it, which lsblk shows, or --disk all",
-			    typed, by_path ? "on " : "");
+		return fail(
+			"'%s' is %sa device with no requests of its own; trace the disks beneath it, which lsblk shows, or --disk all",
+			typed, by_path ? "on " : "");
 	if (!*disk)
-		return fail("'%s' is %sa partition, and only whole disks can be traced; use --disk %s",
-			    typed, by_path ? "on " : "", whole->name);
+		return fail(
+			"'%s' is %sa partition, and only whole disks can be traced; use --disk %s",
+			typed, by_path ? "on " : "", whole->name);
 	if (by_path)
 		say("%s is on %s", typed, whole->name);
 	return 0;

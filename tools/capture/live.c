@@ -240,12 +240,13 @@ int live_pump(struct live *live, struct stream *stream)
 		err = live_open_buffers(live);
 	if (!err && stopped)
 		err = module_command(live->module, IOTRACE_CMD_GET, live->info.id, &live->info);
-	err = err ?: merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, live_put, stream);
+	err = err   ?:
+		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, live_put,
+				  stream);
 	if (err)
 		return err;
 
-	live->horizon = max_u64(stream->totals.end_ns,
-				stopped ? live->info.stop_ns : sync.horizon);
+	live->horizon = max_u64(stream->totals.end_ns, stopped ? live->info.stop_ns : sync.horizon);
 	err = live_put_losses(live, stream);
 	return err || !stopped ? err : live_put_end(live, stream);
 }

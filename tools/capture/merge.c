@@ -23,7 +23,8 @@ int merge_add(struct merge *merge, u32 cpu, int fd)
 		close(fd);
 		return fail_memory();
 	}
-	lanes[merge->count++] = (struct lane){ .fd = fd, .cpu = cpu, .data = data, .size = LANE_SIZE };
+	lanes[merge->count++] =
+		(struct lane){ .fd = fd, .cpu = cpu, .data = data, .size = LANE_SIZE };
 	return 0;
 }
 
@@ -71,7 +72,8 @@ static int lane_read(struct lane *lane)
 		got = read(lane->fd, lane->data + lane->end, lane->size - lane->end);
 	while (got < 0 && errno == EINTR);
 	if (got < 0)
-		return errno == EAGAIN ? 0 : fail("cannot read the buffer of CPU %u: %m", lane->cpu);
+		return errno == EAGAIN ? 0 :
+					 fail("cannot read the buffer of CPU %u: %m", lane->cpu);
 	lane->end += got;
 	return got > 0;
 }

@@ -45,10 +45,12 @@ static int explain_absence(void)
 	char version[32];
 
 	if (access(SYSFS_MODULE, F_OK))
-		return fail("the iotrace module is not loaded; as root, run 'modprobe iotrace', or 'insmod iotrace.ko' where it was built");
+		return fail(
+			"the iotrace module is not loaded; as root, run 'modprobe iotrace', or 'insmod iotrace.ko' where it was built");
 	read_line(version, sizeof(version), SYSFS_MODULE "/version");
-	return fail("the loaded iotrace module (version %s) is another project's, probably Open-CAS's; run 'rmmod iotrace' and load the one that came with iotracectl %s",
-		    *version ? version : "unknown", IOTRACE_VERSION);
+	return fail(
+		"the loaded iotrace module (version %s) is another project's, probably Open-CAS's; run 'rmmod iotrace' and load the one that came with iotracectl %s",
+		*version ? version : "unknown", IOTRACE_VERSION);
 }
 
 int module_open(struct module *module)
@@ -62,14 +64,17 @@ int module_open(struct module *module)
 		return link->error == ENOENT ? explain_absence() : err;
 	err = link_request(link, link_message(link, IOTRACE_CMD_INFO, 0), read_module, module);
 	if (link->error == EPERM)
-		return fail("no permission to use the module, which needs CAP_SYS_ADMIN outside any user namespace; run this as root");
+		return fail(
+			"no permission to use the module, which needs CAP_SYS_ADMIN outside any user namespace; run this as root");
 	if (err)
-		return fail("the module does not answer iotracectl %s: %s; install both from one release",
-			    IOTRACE_VERSION, error_text());
+		return fail(
+			"the module does not answer iotracectl %s: %s; install both from one release",
+			IOTRACE_VERSION, error_text());
 	if (link->their_version != IOTRACE_GENL_VERSION)
-		return fail("the module is %s and speaks protocol %u, but iotracectl is %s and speaks %u; install both from one release",
-			    module->version, link->their_version, IOTRACE_VERSION,
-			    IOTRACE_GENL_VERSION);
+		return fail(
+			"the module is %s and speaks protocol %u, but iotracectl is %s and speaks %u; install both from one release",
+			module->version, link->their_version, IOTRACE_VERSION,
+			IOTRACE_GENL_VERSION);
 	return 0;
 }
 
@@ -84,8 +89,9 @@ int module_require(const struct module *module, u64 feature, const char *what)
 		return 0;
 	if (!strcmp(module->version, IOTRACE_VERSION))
 		return fail("this kernel does not support %s; see 'iotracectl doctor'", what);
-	return fail("the module is %s and does not support %s, which iotracectl %s asks for; load the module of the same release",
-		    module->version, what, IOTRACE_VERSION);
+	return fail(
+		"the module is %s and does not support %s, which iotracectl %s asks for; load the module of the same release",
+		module->version, what, IOTRACE_VERSION);
 }
 
 static u64 *trace_number(struct trace_info *info, int type)
@@ -116,7 +122,8 @@ static void read_hook(const struct nlattr *nest, struct trace_info *info)
 	struct hook_info *hook = &info->hooks[info->nr_hooks++];
 	char name[64];
 
-	attr_string(nla_find(nla_data(nest), nla_len(nest), IOTRACE_HOOK_A_NAME), name, sizeof(name));
+	attr_string(nla_find(nla_data(nest), nla_len(nest), IOTRACE_HOOK_A_NAME), name,
+		    sizeof(name));
 	snprintf(hook->name, sizeof(hook->name), "%s:%s",
 		 engine_name(nested_number(nest, IOTRACE_HOOK_A_KIND)), name);
 	hook->skipped = nested_number(nest, IOTRACE_HOOK_A_SKIPPED);
@@ -197,9 +204,11 @@ static int explain_refusal(const struct module *module)
 		return fail("%s (the limit is %llu); see 'iotracectl status', and stop one",
 			    error_text(), module->max_traces);
 	case EDQUOT:
-		return fail("%s (%s, with %s in use); lower --buffer-size, which is for each CPU, or raise " SYSFS_MODULE "/parameters/max_memory_mb",
-			    error_text(), size_text(module->max_memory).text,
-			    size_text(module->memory).text);
+		return fail(
+			"%s (%s, with %s in use); lower --buffer-size, which is for each CPU, or raise " SYSFS_MODULE
+			"/parameters/max_memory_mb",
+			error_text(), size_text(module->max_memory).text,
+			size_text(module->memory).text);
 	case ENOMEM:
 		return fail("the kernel has no memory for the trace; lower --buffer-size");
 	default:

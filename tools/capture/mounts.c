@@ -45,7 +45,9 @@ int debugfs_open(void)
 						   debugfs_mount();
 
 	if (root < 0)
-		return fail("cannot reach debugfs, which holds the buffers: %m; as root, run 'mount -t debugfs none " DEBUGFS "'");
+		return fail(
+			"cannot reach debugfs, which holds the buffers: %m; as root, run 'mount -t debugfs none " DEBUGFS
+			"'");
 	return root;
 }
 
@@ -73,7 +75,8 @@ int cgroup_find(const char *typed, u64 *id)
 	struct stat st;
 
 	if (!point)
-		return fail("--cgroup needs cgroup version 2, which is not mounted; mount it, or filter by --pid");
+		return fail(
+			"--cgroup needs cgroup version 2, which is not mounted; mount it, or filter by --pid");
 	if (typed[0] == '/' && is_on(typed, CGROUP2_SUPER_MAGIC))
 		snprintf(path, sizeof(path), "%s", typed);
 	else
@@ -85,8 +88,9 @@ int cgroup_find(const char *typed, u64 *id)
 	/* Otherwise its I/O is charged to an ancestor, and the filter would hide all of it. */
 	snprintf(probe, sizeof(probe), "%s/io.stat", path);
 	if (access(probe, F_OK))
-		return fail("the kernel does not charge I/O to cgroup '%s'; write +io to cgroup.subtree_control in each cgroup above it, or set IOAccounting=yes on its systemd unit",
-			    typed);
+		return fail(
+			"the kernel does not charge I/O to cgroup '%s'; write +io to cgroup.subtree_control in each cgroup above it, or set IOAccounting=yes on its systemd unit",
+			typed);
 	*id = st.st_ino;
 	return 0;
 }

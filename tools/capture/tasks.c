@@ -44,7 +44,8 @@ int tasks_check(const struct filter_spec *filter)
 	u32 pid;
 
 	if ((filter->nr_pids || filter->nr_tids) && !tasks_are_the_hosts())
-		return fail("--pid and --tid take the host's numbers, and this is another PID namespace; run on the host, or filter by --cgroup or --comm");
+		return fail(
+			"--pid and --tid take the host's numbers, and this is another PID namespace; run on the host, or filter by --cgroup or --comm");
 	for (size_t i = 0; i < filter->nr_pids; i++) {
 		if (!task_status(filter->pids[i], "Tgid:", &pid))
 			return fail("no process %u; see ps, or filter by name with --comm",

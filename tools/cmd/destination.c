@@ -65,8 +65,9 @@ static int destination_begin(struct destination *destination, const char *path, 
 	*destination = (struct destination){ 0 };
 	*type = stat(path, &st) ? 0 : st.st_mode & S_IFMT;
 	if (S_ISBLK(*type))
-		return fail_usage("%s is a disk, and writing there would destroy its data; to trace it, use --disk",
-				  path);
+		return fail_usage(
+			"%s is a disk, and writing there would destroy its data; to trace it, use --disk",
+			path);
 	if (S_ISDIR(*type))
 		return fail("%s is a folder; name a file in it", path);
 	return (S_ISREG(*type) ? check_not_in_use(path) : 0) ?:
@@ -86,7 +87,8 @@ int destination_open_rows(struct destination *destination, const char *path)
 	if (err)
 		return err;
 	if (recording_state(path) != RECORDING_NONE)
-		return fail("%s is a recording, which -o would overwrite; choose another name", path);
+		return fail("%s is a recording, which -o would overwrite; choose another name",
+			    path);
 
 	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT | (type ? 0 : O_EXCL), 0666);
 	destination->created = fd >= 0 && !type;
@@ -106,7 +108,8 @@ int destination_open_recording(struct destination *destination, const char *path
 
 	if (is_stdout(path)) {
 		if (isatty(STDOUT_FILENO))
-			return fail_usage("a recording is binary, and standard output is a terminal; give -w a file");
+			return fail_usage(
+				"a recording is binary, and standard output is a terminal; give -w a file");
 		return destination_open_rows(destination, NULL);
 	}
 	err = destination_begin(destination, path, &type);

@@ -24,8 +24,8 @@ struct doctor {
 	struct module module;
 };
 
-static void __printf(4, 5)
-	report(struct doctor *doctor, const char *check, enum finding finding, const char *format, ...)
+static void __printf(4, 5) report(struct doctor *doctor, const char *check, enum finding finding,
+				  const char *format, ...)
 {
 	static const char *const names[] = { "ok", "warn", "fail" };
 	struct out *out = out_stdout();
@@ -62,7 +62,8 @@ static void check_kernel(struct doctor *doctor)
 		       machine.release);
 	else
 		report(doctor, "kernel", FINDING_OK, "%s", machine.release);
-	if (read_line(line, sizeof(line), "/sys/kernel/security/lockdown") && !strstr(line, "[none]"))
+	if (read_line(line, sizeof(line), "/sys/kernel/security/lockdown") &&
+	    !strstr(line, "[none]"))
 		report(doctor, "lockdown", FINDING_OK,
 		       "on; tracing works, but the kernel loads only a signed module");
 }
@@ -116,7 +117,8 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 	int err = live_init(&live, &doctor->module, &request);
 
 	if (doctor->module.link.error == EOPNOTSUPP)
-		error_set("this kernel lacks its hooks, or the module's skip_hooks names one; use the other --hook");
+		error_set(
+			"this kernel lacks its hooks, or the module's skip_hooks names one; use the other --hook");
 	for (size_t i = 0; i < live.info.nr_hooks && !err; i++)
 		err = strings_add(&hooks, "%s", live.info.hooks[i].name);
 	report(doctor, engine_name(engine), err ? FINDING_WARN : FINDING_OK, "%s",
@@ -186,8 +188,9 @@ static int run_doctor(struct options *options)
 	module_close(&doctor.module);
 
 	if (doctor.format == FORMAT_TEXT)
-		out_string(out_stdout(), doctor.failed ? "\nNot ready: see the lines that say fail.\n" :
-							 "\nReady. Try: iotracectl start\n");
+		out_string(out_stdout(), doctor.failed ?
+						 "\nNot ready: see the lines that say fail.\n" :
+						 "\nReady. Try: iotracectl start\n");
 	return doctor.failed;
 }
 

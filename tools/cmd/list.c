@@ -58,7 +58,8 @@ static int list_disks(struct out *out, enum format format)
 	if (err)
 		return err;
 	if (format == FORMAT_TEXT)
-		out_string(out, "DISK           ID            SIZE  TRACEABLE  SCHEDULER    MODEL\n");
+		out_string(out,
+			   "DISK           ID            SIZE  TRACEABLE  SCHEDULER    MODEL\n");
 	for (size_t i = 0; i < disks.count; i++) {
 		/* Such as a loop device that is not in use. */
 		if (!disks.items[i].bytes)

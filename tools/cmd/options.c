@@ -49,8 +49,8 @@ static int refuse_flag(const struct subcommand *sub, int letter, const char *nam
 {
 	for (const struct flag *flag = flags; name && flag->name; flag++)
 		if (takes(sub, flag) && is_near(name, flag->name))
-			return fail_usage("'%s' has no flag --%s; did you mean --%s?", sub->name, name,
-					  flag->name);
+			return fail_usage("'%s' has no flag --%s; did you mean --%s?", sub->name,
+					  name, flag->name);
 	return fail_usage("'%s' has no flag %s%s; see 'iotracectl %s --help'", sub->name,
 			  name ? "--" : "-", name ?: (char[]){ (char)letter, '\0' }, sub->name);
 }
@@ -99,8 +99,9 @@ static int take_word(struct options *options, const struct subcommand *sub, cons
 	if (options->words.count < sub->max_words)
 		return strings_add(&options->words, "%s", word);
 	if (sub->groups & GROUP_LIVE)
-		return fail_usage("'%s' is not a flag; name a disk with --disk, or put a COMMAND after --",
-				  word);
+		return fail_usage(
+			"'%s' is not a flag; name a disk with --disk, or put a COMMAND after --",
+			word);
 	return fail_usage("'%s' is one argument too many; the usage is 'iotracectl %s %s'", word,
 			  sub->name, sub->arguments);
 }
@@ -123,7 +124,8 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 
 	if ((sub->groups & GROUP_LIVE) && at < argc) {
 		if (optind == argc)
-			return fail_usage("there is no COMMAND after --; give one, or leave off the --");
+			return fail_usage(
+				"there is no COMMAND after --; give one, or leave off the --");
 		options->command = argv + optind;
 	}
 	for (at = optind; !options->command && at < argc && !err; at++)

@@ -26,7 +26,8 @@ static int find_disks(struct reader *reader, const struct filter_spec *filter)
 		if (names.count < CONTEXT_LIST_MAX && !strings_has(&names, disk->name))
 			ret = strings_add(&names, "%s", disk->name);
 		for (i = 0; i < filter->disks.count; i++) {
-			if (!found[i] && disk_matches(filter->disks.items[i], disk->dev, disk->name)) {
+			if (!found[i] &&
+			    disk_matches(filter->disks.items[i], disk->dev, disk->name)) {
 				found[i] = true;
 				missing--;
 			}
@@ -92,7 +93,8 @@ static int run_replay(struct options *options)
 	int ret;
 
 	if (!options->words.count)
-		return fail_usage("'replay' needs a recording; the usage is 'iotracectl replay FILE'");
+		return fail_usage(
+			"'replay' needs a recording; the usage is 'iotracectl replay FILE'");
 	if (options->filter.no_children && !options->filter.nr_pids)
 		return fail_usage("--no-children narrows --pid; give that too");
 	signals_ignore_output();

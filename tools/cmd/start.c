@@ -60,7 +60,8 @@ static int resolve_filters(struct start *start)
 			request->disks[request->nr_disks++] = disk->dev;
 	}
 	for (size_t i = 0; i < filter->cgroups.count && !err; i++)
-		err = cgroup_find(filter->cgroups.items[i], &request->cgroups[request->nr_cgroups++]);
+		err = cgroup_find(filter->cgroups.items[i],
+				  &request->cgroups[request->nr_cgroups++]);
 	return err ?: tasks_check(filter);
 }
 
@@ -97,9 +98,11 @@ static int open_destinations(struct start *start)
 	if (err)
 		return err;
 	if (has_stdout(&start->printed) && has_stdout(&start->recorded))
-		return fail_usage("rows and the recording cannot share standard output; add -o FILE");
+		return fail_usage(
+			"rows and the recording cannot share standard output; add -o FILE");
 	if (options->detach && (has_stdout(&start->printed) || has_stdout(&start->recorded)))
-		return fail_usage("a detached trace has no standard output; print with -o FILE, or leave off --format and --fields");
+		return fail_usage(
+			"a detached trace has no standard output; print with -o FILE, or leave off --format and --fields");
 
 	if (start->printed.out) {
 		rows_init(&start->rows, options->format, &options->columns,
@@ -115,7 +118,8 @@ static int fork_command(struct start *start)
 	bool stdout_is_data = options->detach || has_stdout(&start->recorded) ||
 			      (has_stdout(&start->printed) && options->format != FORMAT_TEXT);
 
-	return options->command ? command_fork(&start->command, options->command, stdout_is_data) : 0;
+	return options->command ? command_fork(&start->command, options->command, stdout_is_data) :
+				  0;
 }
 
 static int arm(struct start *start)
@@ -157,8 +161,9 @@ static int begin(struct start *start)
 	err = command_release(&start->command);
 	err = err ?: destination_commit(&start->recorded);
 	err = err ?: destination_commit(&start->printed);
-	err = err ?: live_put_header(&start->live, stream, &start->disks, &options->filter,
-				     options->command);
+	err = err   ?:
+		      live_put_header(&start->live, stream, &start->disks, &options->filter,
+				      options->command);
 	if (err)
 		return err;
 
@@ -183,8 +188,9 @@ static int time_to_wait(struct start *start)
 	if (signals_want_stop() || stream_is_blocked(&start->stream) ||
 	    command_has_ended(&start->command) || (duration_ns && elapsed_ns >= duration_ns))
 		return 0;
-	return (int)(duration_ns ? min_u64(TICK_MS, (duration_ns - elapsed_ns) / NSEC_PER_MSEC + 1) :
-				   TICK_MS);
+	return (int)(duration_ns ?
+			     min_u64(TICK_MS, (duration_ns - elapsed_ns) / NSEC_PER_MSEC + 1) :
+			     TICK_MS);
 }
 
 static int follow(struct start *start)

@@ -38,10 +38,12 @@ static int choose_trace(struct module *module, u64 *id)
 
 	*id = candidates.id;
 	if (!err && !candidates.all.count)
-		err = fail("no trace is running; one that was detached has told the system log how it ended");
+		err = fail(
+			"no trace is running; one that was detached has told the system log how it ended");
 	else if (!err && candidates.detached != 1)
 		err = fail("%s; name one with 'iotracectl stop ID': %s",
-			   candidates.detached ? "several traces are detached" : "no trace is detached",
+			   candidates.detached ? "several traces are detached" :
+						 "no trace is detached",
 			   strings_summary(&candidates.all));
 	strings_deinit(&candidates.all);
 	return err;
@@ -55,15 +57,17 @@ static int wait_for_owner(struct module *module, const struct trace_info *info)
 
 	while (!(err = module_command(module, IOTRACE_CMD_GET, info->id, NULL))) {
 		if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
-			return fail("trace %llu is unhooked, but after %d s PID %llu has not finished writing; see whether it is stopped or its disk is stuck",
-				    info->id, WAIT_SECONDS, info->owner);
+			return fail(
+				"trace %llu is unhooked, but after %d s PID %llu has not finished writing; see whether it is stopped or its disk is stuck",
+				info->id, WAIT_SECONDS, info->owner);
 		poll(NULL, 0, RETRY_MS);
 	}
 	if (module->link.error != ENOENT)
 		return err;
 	if (recording_state(info->label) == RECORDING_CUT)
-		return fail("trace %llu has stopped, but %s was cut short; it replays up to the cut, and the system log may say why",
-			    info->id, info->label);
+		return fail(
+			"trace %llu has stopped, but %s was cut short; it replays up to the cut, and the system log may say why",
+			info->id, info->label);
 	return 0;
 }
 

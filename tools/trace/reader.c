@@ -61,9 +61,10 @@ static int reader_check_header(struct reader *reader)
 	if (header->check != HEADER_CHECK(header) || !header->version)
 		return fail("%s has a damaged header; copy it again, as binary", reader->name);
 	if (header->version > FORMAT_VERSION)
-		return fail("%s is in format %u, from iotracectl %.16s, and this is %s, which reads format %u; upgrade it",
-			    reader->name, header->version, header->writer, IOTRACE_VERSION,
-			    FORMAT_VERSION);
+		return fail(
+			"%s is in format %u, from iotracectl %.16s, and this is %s, which reads format %u; upgrade it",
+			reader->name, header->version, header->writer, IOTRACE_VERSION,
+			FORMAT_VERSION);
 	reader_skip(reader, sizeof(*header));
 	return 0;
 }
@@ -77,8 +78,9 @@ int reader_open(struct reader *reader, const char *path)
 	reader->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (reader->fd < 0)
 		return fail("cannot open %s: %m; %s", path,
-			    errno == EACCES ? "a recording is private, so ask its owner for a copy" :
-					      "give a file made by 'iotracectl start -w'");
+			    errno == EACCES ?
+				    "a recording is private, so ask its owner for a copy" :
+				    "give a file made by 'iotracectl start -w'");
 	reader->data = malloc(DATA_SIZE);
 	err = reader->data ? reader_check_header(reader) : fail_memory();
 	if (err)
@@ -164,8 +166,8 @@ static int reader_next_chunk(struct reader *reader)
 		size = min_u64(chunk.size, reader_has(reader) - sizeof(chunk));
 		reader->in_cut_chunk = size < chunk.size;
 		reader->chunk_left = valid_length(records, size, reader->in_cut_chunk);
-		if (reader->in_cut_chunk ||
-		    (reader->chunk_left == size && chunk.records_check == XXH3_64bits(records, size)))
+		if (reader->in_cut_chunk || (reader->chunk_left == size &&
+					     chunk.records_check == XXH3_64bits(records, size)))
 			break;
 		reader->chunk_left = 0;
 		reader_skip(reader, sizeof(chunk) + size);

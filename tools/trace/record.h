@@ -78,9 +78,11 @@ struct record_end {
 	__u64 context_lost;
 };
 
-#define RECORD_HEADER(kind, variable, time) \
-	((struct iotrace_rec){                  \
-		.type = (kind), .size = sizeof(variable), .cpu = RECORD_NO_CPU, .time_ns = (time) })
+#define RECORD_HEADER(kind, variable, time)              \
+	((struct iotrace_rec){ .type = (kind),           \
+			       .size = sizeof(variable), \
+			       .cpu = RECORD_NO_CPU,     \
+			       .time_ns = (time) })
 
 static inline bool record_size_is_valid(const struct iotrace_rec *rec)
 {

@@ -14,7 +14,7 @@ typedef __u64 u64;
 typedef __s64 s64;
 
 #define ARRAY_SIZE(array)   (sizeof(array) / sizeof((array)[0]))
-#define ALIGN_UP(value, to) (((value) + (to) - 1) / (to) * (to))
+#define ALIGN_UP(value, to) (((value) + (to)-1) / (to) * (to))
 
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 

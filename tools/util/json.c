@@ -43,7 +43,8 @@ void json_u64(struct json *json, const char *key, u64 value)
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-	out_end(json->out, stpcpy(json_member(json, key, sizeof("false")), value ? "true" : "false"));
+	out_end(json->out,
+		stpcpy(json_member(json, key, sizeof("false")), value ? "true" : "false"));
 }
 
 void json_string(struct json *json, const char *key, const char *text)

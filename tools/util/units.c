@@ -98,7 +98,8 @@ bool parse_time(const char *text, bool bare_seconds, u64 *ns)
 	if (!text)
 		return false;
 	if (!*text)
-		return bare_seconds && amount.divisor == 1 && scale_amount(&amount, NSEC_PER_SEC, ns);
+		return bare_seconds && amount.divisor == 1 &&
+		       scale_amount(&amount, NSEC_PER_SEC, ns);
 	text += *text == ' ';
 	for (i = 0; i < ARRAY_SIZE(units); i++)
 		if (!strcmp(text, units[i].name))

@@ -51,9 +51,10 @@ static int columns_add(void *data, const char *name)
 
 int columns_init(struct columns *columns, enum format format, const struct strings *lists)
 {
-	const char *usual = format == FORMAT_TEXT ?
-				    "time,disk,id,comm,pid,op,sector,bytes,que,lat" :
-				    "start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues,error,cgroup";
+	const char *usual =
+		format == FORMAT_TEXT ?
+			"time,disk,id,comm,pid,op,sector,bytes,que,lat" :
+			"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues,error,cgroup";
 	int err = 0;
 
 	columns->count = 0;

@@ -92,7 +92,8 @@ static void text_io(struct rows *rows, struct context *context, const struct iot
 		char *cell = out_begin(out, CELL_SIZE);
 		char *end = put_value(cell, value, context->begin.rec.time_ns);
 
-		out_end(out, align_cell(cell, end, &fields[columns->ids[i]], i + 1 == columns->count));
+		out_end(out,
+			align_cell(cell, end, &fields[columns->ids[i]], i + 1 == columns->count));
 	}
 	if (io->error && !memchr(columns->ids, FIELD_ERROR, columns->count))
 		out_printf(out, "  %s", field_value(FIELD_ERROR, context, io, &scratch).text);

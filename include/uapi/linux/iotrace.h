@@ -76,23 +76,23 @@
 #ifndef _UAPI_LINUX_IOTRACE_H
 #define _UAPI_LINUX_IOTRACE_H
 
-#define IOTRACE_GENL_NAME	"iotrace"
-#define IOTRACE_GENL_VERSION	1
+#define IOTRACE_GENL_NAME    "iotrace"
+#define IOTRACE_GENL_VERSION 1
 
-#define IOTRACE_DEV(major, minor)	((major) << 20 | (minor))
-#define IOTRACE_DEV_MAJOR(dev)		((dev) >> 20)
-#define IOTRACE_DEV_MINOR(dev)		((dev) & 0xfffff)
+#define IOTRACE_DEV(major, minor) ((major) << 20 | (minor))
+#define IOTRACE_DEV_MAJOR(dev)	  ((dev) >> 20)
+#define IOTRACE_DEV_MINOR(dev)	  ((dev)&0xfffff)
 
 /* How often each attribute may be repeated in NEW. */
-#define IOTRACE_MAX_DISKS	256
-#define IOTRACE_MAX_PIDS	64
-#define IOTRACE_MAX_TIDS	64
-#define IOTRACE_MAX_COMMS	16
-#define IOTRACE_MAX_CGROUPS	16
+#define IOTRACE_MAX_DISKS   256
+#define IOTRACE_MAX_PIDS    64
+#define IOTRACE_MAX_TIDS    64
+#define IOTRACE_MAX_COMMS   16
+#define IOTRACE_MAX_CGROUPS 16
 
 /* Lengths of strings, with the NUL. */
-#define IOTRACE_GLOB_SIZE	64
-#define IOTRACE_LABEL_SIZE	4096
+#define IOTRACE_GLOB_SIZE  64
+#define IOTRACE_LABEL_SIZE 4096
 
 #define IOTRACE_MIN_BUFFER_SIZE (1U << 12)
 #define IOTRACE_MAX_BUFFER_SIZE (1U << 30)
@@ -171,18 +171,18 @@ enum iotrace_loss_attr {
 	IOTRACE_LOSS_A_MAX = __IOTRACE_LOSS_A_COUNT - 1
 };
 
-#define IOTRACE_FEATURE_BLOCK		(1ULL << 0) /* disks, and all filters but CGROUP */
-#define IOTRACE_FEATURE_TRACEPOINT	(1ULL << 1) /* the kernel has tracepoints */
-#define IOTRACE_FEATURE_KPROBE		(1ULL << 2) /* the kernel has kprobes */
-#define IOTRACE_FEATURE_CGROUP		(1ULL << 3) /* I/O is charged to version 2 cgroups */
+#define IOTRACE_FEATURE_BLOCK	   (1ULL << 0) /* disks, and all filters but CGROUP */
+#define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
+#define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */
+#define IOTRACE_FEATURE_CGROUP	   (1ULL << 3) /* I/O is charged to version 2 cgroups */
 
-#define IOTRACE_F_ALL_DISKS	(1U << 0) /* also those added later */
-#define IOTRACE_F_NO_CHILDREN	(1U << 1) /* PID leaves out descendants */
-#define IOTRACE_F_ERRORS	(1U << 2) /* keep only I/O that failed */
-#define IOTRACE_F_FORKS		(1U << 3) /* write a FORK record for every new process */
-#define IOTRACE_F_NOT_OWNER	(1U << 4) /* filter out the owner's own I/O */
-#define IOTRACE_F_DETACHED	(1U << 5) /* for descriptions: the owner has no terminal */
-#define IOTRACE_F_STRICT	(1U << 6) /* for descriptions: a loss is a failure */
+#define IOTRACE_F_ALL_DISKS   (1U << 0) /* also those added later */
+#define IOTRACE_F_NO_CHILDREN (1U << 1) /* PID leaves out descendants */
+#define IOTRACE_F_ERRORS      (1U << 2) /* keep only I/O that failed */
+#define IOTRACE_F_FORKS	      (1U << 3) /* write a FORK record for every new process */
+#define IOTRACE_F_NOT_OWNER   (1U << 4) /* filter out the owner's own I/O */
+#define IOTRACE_F_DETACHED    (1U << 5) /* for descriptions: the owner has no terminal */
+#define IOTRACE_F_STRICT      (1U << 6) /* for descriptions: a loss is a failure */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

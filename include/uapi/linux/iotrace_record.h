@@ -12,9 +12,9 @@
 
 #include <linux/types.h>
 
-#define IOTRACE_REC_ALIGN	8
-#define IOTRACE_COMM_SIZE	16
-#define IOTRACE_DISK_NAME_SIZE	32
+#define IOTRACE_REC_ALIGN	 8
+#define IOTRACE_COMM_SIZE	 16
+#define IOTRACE_DISK_NAME_SIZE	 32
 #define IOTRACE_CGROUP_PATH_SIZE 1024
 
 enum iotrace_rec_type {
@@ -54,16 +54,16 @@ enum iotrace_op {
 };
 
 /* As submitted, before the block layer fits them to the device. */
-#define IOTRACE_IO_SYNC		(1U << 0)
-#define IOTRACE_IO_FUA		(1U << 1)
-#define IOTRACE_IO_META		(1U << 2)
-#define IOTRACE_IO_READAHEAD	(1U << 3)
+#define IOTRACE_IO_SYNC	     (1U << 0)
+#define IOTRACE_IO_FUA	     (1U << 1)
+#define IOTRACE_IO_META	     (1U << 2)
+#define IOTRACE_IO_READAHEAD (1U << 3)
 
 /* What is not known, or does not apply. Those fields are zero. */
-#define IOTRACE_IO_NO_OWNER	(1U << 8)  /* pid, tid, comm */
-#define IOTRACE_IO_NO_START	(1U << 9)  /* start_ns: it is older than the trace */
-#define IOTRACE_IO_NO_ISSUE	(1U << 10) /* issue_ns, requeues */
-#define IOTRACE_IO_NO_SECTOR	(1U << 11)
+#define IOTRACE_IO_NO_OWNER  (1U << 8)	/* pid, tid, comm */
+#define IOTRACE_IO_NO_START  (1U << 9)	/* start_ns: it is older than the trace */
+#define IOTRACE_IO_NO_ISSUE  (1U << 10) /* issue_ns, requeues */
+#define IOTRACE_IO_NO_SECTOR (1U << 11)
 
 /* A request has ended, at rec.time_ns. */
 struct iotrace_rec_io {
