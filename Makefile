@@ -2,7 +2,6 @@
 # README.md lists the targets. Everything is built under build/.
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
-SERIES := 6.1 6.12
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 KVER ?= $(shell uname -r)
@@ -13,7 +12,7 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test lint install uninstall clean FORCE
+.PHONY: all module tools deps demo test lint lint-tools install uninstall clean FORCE
 
 all: tools module
 
@@ -47,12 +46,12 @@ guest-module-%: FORCE
 
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude/uapi \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES))) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
-TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES))
+TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty
 
 tools:
 	+@$(MAKE) $(JOBS) iotracectl
@@ -60,21 +59,33 @@ tools:
 iotracectl: $(TOOL_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
+# $(call compile,MORE FLAGS)
+compile = mkdir -p $(@D) && $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  CC      $<" && \
+	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(1) -MMD -MP -c -o $@ $<
+
 build/tools/%.o: tools/%.c build/tool-flags
-	@mkdir -p $(@D)
-	@echo "  CC      $<"
-	@$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(call compile)
+
+# For the unit tests: all but main().
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED_OBJECTS := $(filter-out %/main.o,$(TOOL_SOURCES:%.c=build/sanitized/%.o))
+
+build/sanitized/%.o: %.c build/tool-flags
+	@$(call compile,-O1 $(SANITIZE))
+
+build/sanitized/libiotracectl.a: $(SANITIZED_OBJECTS)
+	@rm -f $@ && $(AR) rcs $@ $^
 
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
-		echo "The tool needs pkg-config, libnl-genl-3, xxHash and uthash;" \
+		echo "The tool needs pkg-config, libnl-genl-3, xxHash, uthash, libelf, libdw, Zydis and libiberty;" \
 			"'make deps' installs or lists them." >&2; exit 1; }
 	@mkdir -p build
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
 		[ "$$flags" = "$$(cat $@ 2>/dev/null)" ] || echo "$$flags" >$@
 
--include $(TOOL_OBJECTS:.o=.d)
+-include $(foreach kind,build build/sanitized build/lint,$(TOOL_SOURCES:%.c=$(kind)/%.d))
 
 build/iotracectl.8: docs/iotracectl.8.scd
 	@mkdir -p build
@@ -97,6 +108,11 @@ lint-module-%: FORCE
 	+@rm -rf build/lint-$* && kernel=$$(scripts/kernel.sh $*) && \
 		$(call kbuild,build/lint-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= \
 			W=1 C=1 CF=-Wsparse-error KCFLAGS=-Werror)
+
+lint-tools: $(TOOL_SOURCES:%.c=build/lint/%.o)
+
+build/lint/%.o: %.c build/tool-flags
+	@$(call compile,-Werror -D_FORTIFY_SOURCE=2)
 
 print-%: FORCE
 	@echo '$(subst \",",$($*))'

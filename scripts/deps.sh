@@ -13,9 +13,10 @@ set -euo pipefail
 declare -A groups=(
 	[build]='gcc:gcc make:make libc6-dev:stdio.h pkgconf:pkg-config scdoc:scdoc
 		libnl-genl-3-dev:libnl3/netlink/genl/genl.h libxxhash-dev:xxhash.h
-		uthash-dev:uthash.h'
+		uthash-dev:uthash.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
+		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h'
 	[guest]='qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio:cpio
-		kmod:modprobe xz-utils:xz libelf-dev:libelf.h pahole:pahole fio:fio
+		kmod:modprobe xz-utils:xz pahole:pahole fio:fio
 		e2fsprogs:mkfs.ext4'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
 		nvme-cli:nvme dkms:dkms perl:perl'

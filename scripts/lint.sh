@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# usage: lint.sh [format|checkpatch|module|compile|tidy|shell|python]...
+#
+# Runs the checks that are named, or all. Style is checked everywhere, and types
+# in the module and the tool. FILES="A B" narrows the checks that go by file.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+cd "$TOP"
+unset MAKEFLAGS MAKELEVEL
+
+# Prints the files whose names match the pattern $1.
+files() {
+	# shellcheck disable=SC2086 # a list of names
+	find ${FILES:-.ci include kmod scripts tests tools} -type f | grep -E "$1" | sort || :
+}
+
+in_parallel() {
+	xargs -r -P "$(nproc)" -n 8 "$@"
+}
+
+lint_format() {
+	files '\.(c|h|cc)$' | in_parallel clang-format --dry-run -Werror
+}
+
+lint_checkpatch() {
+	local source
+
+	source=$(scripts/kernel.sh source)
+	files '\.[ch]$' | in_parallel "$source/scripts/checkpatch.pl" --file
+}
+
+lint_module() {
+	make -s lint-module-6.1 lint-module-6.12
+}
+
+lint_compile() {
+	make -s -j"$(nproc)" lint-tools
+}
+
+lint_tidy() {
+	local flags
+
+	flags=$(make -s print-TOOL_FLAGS | sed 's/"/\\"/g')
+	files '^tools/.*\.c$' | in_parallel sh -c "clang-tidy --quiet \"\$@\" -- $flags 2>&1" sh |
+		sed '/^[0-9]* warnings\? generated/d'
+}
+
+lint_shell() {
+	files . | xargs -r grep -lE '^#!/bin/(ba|busybox )?sh|^# shellcheck shell=' |
+		xargs -r shellcheck -x
+}
+
+lint_python() {
+	files '\.py$' | xargs -r flake8 --max-line-length 100
+}
+
+[ $# -gt 0 ] || set -- format checkpatch module compile tidy shell python
+scripts/deps.sh build guest lint
+failed=()
+for check; do
+	declare -F "lint_$check" >/dev/null || die "no check '$check'; the top of $0 lists them"
+	say "$check"
+	"lint_$check" || failed+=("$check")
+done
+[ ${#failed[@]} -eq 0 ] || die "failed: ${failed[*]}"

@@ -1,0 +1,61 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES]...
+#
+# Runs the host's suites, and the selftests in a guest of each kernel series; by
+# default all of them. ONLY=block keeps the files test_block*, and CASE keeps the
+# Python cases with TEXT in their name. A skip counts as a failure.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+cd "$TOP"
+
+[ $# -gt 0 ] || set -- unit cli 6.1 6.12
+logs=build/tests/logs
+export ONLY=${ONLY:-} CASE=${CASE:-}
+unset MAKEFLAGS MAKELEVEL
+
+build() {
+	make -s -j"$(nproc)" "$@" >&2
+}
+
+run_part() {
+	local status=0
+
+	if [ -d "tests/$1" ]; then
+		make -s -C "tests/$1" run_tests
+	else
+		scripts/guest.sh -k "$1" -t 1800 env ONLY="$ONLY" CASE="$CASE" \
+			make -s -C tests/selftests run_tests
+	fi 2>&1 || status=$?
+	[ $status = 0 ] || echo "not ok 0 $1 # exit=$status"
+}
+
+scripts/deps.sh build guest test
+build tools
+for part; do
+	case $part in
+	unit | cli) build -C "tests/$part" ;;
+	*) build "guest-module-$part" && build -C tests/selftests ;;
+	esac
+done
+
+# A guest spends much of its time waiting, so they run side by side.
+rm -rf $logs
+mkdir -p $logs
+for part; do
+	run_part "$part" | tee "$logs/$part" | sed -u "s/^/[$part] /" &
+	[[ $part == [0-9]* ]] || wait
+done
+wait
+
+# A program's cases are nested under "# ". A program that fails with none failing counts once.
+awk '
+	function fail() { failed++; print FILENAME ": " $0 }
+	/^# not ok [0-9]/ || /^# ok [0-9].*# SKIP/ { fail(); explained = 1; next }
+	/^# ok [0-9]/ { passed++ }
+	(/^not ok [0-9]/ || /^ok [0-9].*# SKIP/) && !explained { fail() }
+	/^(not )?ok [0-9]/ { explained = 0 }
+	END { printf "%d passed, %d failed\n", passed, failed; exit failed || !passed }
+' $logs/*

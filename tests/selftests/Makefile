@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0
+# The module and the tool together. These load the module, so they run only in a guest.
+include ../suite.mk
+
+LDLIBS := -lmnl

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+# Makes a folder a kselftest suite of its test_*.c and test_*.py. Include it first.
+# ONLY="a b" keeps just test_a* and test_b*.
+
+TOP := $(realpath $(dir $(lastword $(MAKEFILE_LIST)))/..)
+KSELFTEST := $(shell $(TOP)/scripts/kernel.sh source)/tools/testing/selftests
+OUTPUT := $(TOP)/build/tests/$(notdir $(CURDIR))
+$(shell mkdir -p $(OUTPUT))
+
+chosen = $(sort $(foreach name,$(or $(ONLY),*),$(wildcard test_$(name)*.$(1))))
+TEST_GEN_PROGS := $(basename $(call chosen,c))
+TEST_PROGS := $(call chosen,py)
+
+CFLAGS := -O1 -g -Wall -Werror -isystem $(KSELFTEST) -I$(TOP)/include/uapi
+export PYTHONPATH := $(TOP)/tests/lib:$(KSELFTEST)/kselftest
+export PYTHONPYCACHEPREFIX := $(TOP)/build/pycache
+export kselftest_override_timeout := 900
+
+include $(KSELFTEST)/lib.mk

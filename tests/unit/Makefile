@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tool's parts, each on its own, under the address and undefined-behaviour sanitizers.
+include ../suite.mk
+
+ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
+LIBRARY := $(TOP)/build/sanitized/libiotracectl.a
+
+CFLAGS += -I$(TOP)/tools -DIOTRACE_VERSION=\"$(call ask,VERSION)\" $(call ask,SANITIZE) \
+	-static-libasan
+LDLIBS := $(call ask,TOOL_LIBS)
+LOCAL_HDRS := $(LOCAL_HDRS) $(wildcard *.h)
+
+$(TEST_GEN_PROGS): $(LIBRARY) $(wildcard *.h)
+
+$(LIBRARY): FORCE
+	@$(MAKE) -s -C $(TOP) build/sanitized/libiotracectl.a
+
+.PHONY: FORCE
