@@ -100,11 +100,13 @@ static int set_comm(void *options, const char *value)
 		else if (*at == '\\')
 			at = at[1] ? at + 1 : NULL;
 		if (!at)
-			return fail_usage("a pattern has *, ?, [a-z] and [!a-z], and \\ before one of those makes it plain");
+			return fail_usage(
+				"a pattern has *, ?, [a-z] and [!a-z], and \\ before one of those makes it plain");
 	}
 	if (needs >= IOTRACE_COMM_SIZE)
-		return fail_usage("it cannot match, since the kernel keeps %d bytes of a name; try '%.*s'",
-				  IOTRACE_COMM_SIZE - 1, IOTRACE_COMM_SIZE - 1, glob);
+		return fail_usage(
+			"it cannot match, since the kernel keeps %d bytes of a name; try '%.*s'",
+			IOTRACE_COMM_SIZE - 1, IOTRACE_COMM_SIZE - 1, glob);
 	return add_unique(&filter_of(options)->comms, glob, IOTRACE_MAX_COMMS);
 }
 
@@ -152,7 +154,8 @@ static int set_duration(void *data, const char *value)
 
 	if (parse_time(value, true, &options->duration_ns) && options->duration_ns)
 		return 0;
-	return fail_usage("give whole seconds, or a time with its unit, such as 500ms, 1.5s or 10m");
+	return fail_usage(
+		"give whole seconds, or a time with its unit, such as 500ms, 1.5s or 10m");
 }
 
 static int set_buffer_size(void *data, const char *value)
@@ -240,16 +243,34 @@ static int set_output(void *data, const char *value)
 static int set_write(void *data, const char *value)
 {
 	if (*value && !value[strspn(value, "0123456789")])
-		return fail_usage("this names a file; for seconds, as in blktrace, use --duration %s",
-				  value);
+		return fail_usage(
+			"this names a file; for seconds, as in blktrace, use --duration %s", value);
 	return set_file(&((struct options *)data)->recording, value);
 }
 
-#define SWITCH(function, member)                                \
-	static int function(void *options, const char *value)   \
-	{                                                       \
-		((struct options *)options)->member = true;     \
-		return 0;                                       \
+static int set_process(void *data, const char *value)
+{
+	struct options *options = data;
+	u64 pid;
+
+	if (options->process)
+		return fail_usage("it was already given, as %u; give it once", options->process);
+	if (!parse_u64(value, &pid) || !pid || pid >= PID_LIMIT)
+		return fail_usage("give a number from ps");
+	options->process = pid;
+	return 0;
+}
+
+static int set_core(void *data, const char *value)
+{
+	return set_file(&((struct options *)data)->core, value);
+}
+
+#define SWITCH(function, member)                              \
+	static int function(void *options, const char *value) \
+	{                                                     \
+		((struct options *)options)->member = true;   \
+		return 0;                                     \
 	}
 
 SWITCH(set_no_children, filter.no_children)
@@ -271,6 +292,9 @@ const struct flag flags[] = {
 	{ "min-lat", 0, "TIME", GROUP_FILTER, set_min_lat, "only I/O at least this slow: 10ms" },
 	{ "min-size", 0, "SIZE", GROUP_FILTER, set_min_size, "only I/O at least this large: 64K" },
 	{ "errors", 0, NULL, GROUP_FILTER, set_errors, "only I/O that failed" },
+
+	{ "pid", 'p', "PID", GROUP_PROCESS, set_process, "the process to look into" },
+	{ "core", 0, "FILE", GROUP_CORE, set_core, "a core file, in place of a process" },
 
 	{ "format", 0, "FORMAT", GROUP_ROWS, set_format, "text, json or csv" },
 	{ "format", 0, "FORMAT", GROUP_FORMAT, set_format, "text or json" },

@@ -14,6 +14,8 @@ enum option_group {
 	GROUP_LIVE = 1 << 3,   /* also takes a COMMAND */
 	GROUP_STRICT = 1 << 4,
 	GROUP_EVERY = 1 << 5,
+	GROUP_PROCESS = 1 << 6, /* looks into one process */
+	GROUP_CORE = 1 << 7,
 };
 
 enum color {
@@ -39,6 +41,9 @@ struct options {
 	u64 buffer_size;
 	u64 table_size;
 	bool detach;
+
+	u32 process; /* or 0 */
+	const char *core;
 
 	bool help;
 	struct strings words;

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Probes in user programs. To the module, a USDT site and a function's entry or
+ * exit are one thing: a file, an offset in it, and a list of values to fetch.
+ */
+#ifndef _UAPI_LINUX_IOTRACE_PROBE_H
+#define _UAPI_LINUX_IOTRACE_PROBE_H
+
+#include <linux/types.h>
+
+#define IOTRACE_MAX_VALUES  16	 /* of one site */
+#define IOTRACE_STRING_SIZE 1024 /* the most that is read of one string */
+
+/* From IOTRACE_REG_CPU up, the numbers are the processor's: those of its DWARF. */
+enum iotrace_reg {
+	IOTRACE_REG_NONE,   /* reads as 0 */
+	IOTRACE_REG_SITE,   /* the address of the probed instruction */
+	IOTRACE_REG_FLAGS,  /* the condition codes */
+	IOTRACE_REG_THREAD, /* the thread pointer */
+
+	IOTRACE_REG_CPU = 16,
+};
+
+#define IOTRACE_FETCH_MEMORY (1U << 0) /* the sum is an address: read size bytes there */
+#define IOTRACE_FETCH_THREAD (1U << 1) /* add the thread pointer to the sum */
+#define IOTRACE_FETCH_STRING (1U << 2) /* the value is the address of a string: read that too */
+
+/*
+ * The sum is base + (index << shift) + offset. The value is the sum's low size
+ * bytes, or with IOTRACE_FETCH_MEMORY the bytes that it points to, zero-extended.
+ */
+struct iotrace_fetch {
+	__s64 offset;
+	__u8 base;  /* enum iotrace_reg */
+	__u8 index; /* enum iotrace_reg */
+	__u8 shift; /* 0 to 3 */
+	__u8 size;  /* 1, 2, 4 or 8 */
+	__u32 flags;
+};
+
+#endif
