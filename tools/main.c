@@ -6,7 +6,8 @@
 #include "util/error.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_start, &cmd_status, &cmd_stop, &cmd_replay, &cmd_info, &cmd_list, &cmd_doctor,
+	&cmd_start, &cmd_status, &cmd_stop, &cmd_replay,
+	&cmd_info,  &cmd_list,	 &cmd_lua,  &cmd_doctor,
 };
 
 static void print_help(struct out *out)

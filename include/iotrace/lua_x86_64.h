@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How LuaJIT uses the registers and the C stack on x86-64. */
+#ifndef IOTRACE_LUA_X86_64_H
+#define IOTRACE_LUA_X86_64_H
+
+#include <linux/types.h>
+
+/* A register that is not known is 0. */
+struct lua_regs {
+	__u64 ip;
+	__u64 sp;
+	__u64 base;	 /* rdx: the interpreter's frame */
+	__u64 pc;	 /* rbx: its next bytecode */
+	__u64 kept_base; /* rbp: where it keeps the frame while it calls a simple helper */
+};
+
+/* Each entry to the VM from C makes a C frame. The interpreter runs with sp at the latest. */
+enum {
+	LUA_CFRAME_RESULTS = 8,
+	LUA_CFRAME_THREAD = 16,
+	LUA_CFRAME_PC = 24,
+	LUA_CFRAME_PREVIOUS = 32,
+	LUA_CFRAME_SIZE = 80,
+	LUA_CFRAME_FLAGS = 3,
+};
+
+/* Where a helper of the interpreter pushes its @nth word, after the return address. */
+static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
+{
+	return cframe - 16 - 8 * nth;
+}
+
+/* Where a call from a trace leaves its return address. */
+static inline __u64 lua_trace_return(__u64 cframe, __u64 stack_use)
+{
+	return cframe - 16 - stack_use - 8;
+}
+
+#endif
