@@ -236,8 +236,14 @@ static inline int lua_walk_from_helper(struct lua_walk *walk, const struct lua_r
 
 static inline int lua_walk_from_regs(struct lua_walk *walk, const struct lua_regs *regs)
 {
+	__u32 done;
+
 	if (regs->sp != walk->cframe)
 		return lua_walk_from_helper(walk, regs);
+	for (done = 0; done <= LUA_FETCH_SIZE; done++)
+		if (lua_peek(walk, regs->ip - done, LUA_FETCH_SIZE) == LUA_FETCH_CODE &&
+		    lua_walk_try(walk, regs->base, regs->pc + LUA_INS))
+			return 1;
 	/* In a call or a return, the frame is the callee's while the pc is the caller's. */
 	return lua_walk_try(walk, regs->base, regs->pc) ||
 	       lua_walk_try(walk, lua_walk_caller(walk, regs->base, regs->pc), regs->pc) ||

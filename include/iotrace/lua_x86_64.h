@@ -24,6 +24,13 @@ enum {
 	LUA_CFRAME_FLAGS = 3,
 };
 
+/*
+ * The 8 bytes of machine code with which each handler fetches the next bytecode. Until the
+ * instruction after them is done, the pc is at that bytecode, and not yet past it.
+ */
+#define LUA_FETCH_CODE 0xe8b60fccb60f038bULL
+#define LUA_FETCH_SIZE 8
+
 /* Where a helper of the interpreter pushes its @nth word, after the return address. */
 static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
 {

@@ -94,7 +94,8 @@ static struct lua_text destination(const struct vm *vm, u64 trace)
 	struct lua_text kind = trace_link_name(vm, trace);
 	u16 link = vm_u16(vm, trace + LUA_TRACE_LINK);
 
-	if (!link || link == vm_u16(vm, trace + LUA_TRACE_NUMBER))
+	/* A stitch gets its link only later, so a dump never shows it. */
+	if (!link || link == vm_u16(vm, trace + LUA_TRACE_NUMBER) || !strcmp(kind.text, "stitch"))
 		return kind;
 	return strcmp(kind.text, "root") ? lua_format("%u %s", link, kind.text) :
 					   lua_format("%u", link);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
 #include "lua/array.h"
 #include "lua/exports.h"
 #include "lua/vm.h"
@@ -241,12 +243,26 @@ int vm_handlers(const struct vm *vm, struct vm_handlers *handlers)
 	return target_check(vm->target);
 }
 
+/* A core leaves out the machine code that came from files. */
+static int read_code(const struct target *target, u64 address, void *to, u32 size)
+{
+	const struct target_file *file = target->pid ? NULL : target_file(target, address);
+	int fd = file ? target_open_file(target, file->path) : -1;
+	ssize_t got;
+
+	if (fd < 0)
+		return -1;
+	got = pread(fd, to, size, (off_t)(file->offset + address - file->start));
+	close(fd);
+	return got == size ? 0 : -1;
+}
+
 static int read_target(void *context, __u64 address, void *to, __u32 size)
 {
 	const u8 *bytes = target_at(context, address, size);
 
 	if (!bytes)
-		return -1;
+		return read_code(context, address, to, size);
 	memcpy(to, bytes, size);
 	return 0;
 }
