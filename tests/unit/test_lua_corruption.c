@@ -50,11 +50,23 @@ FIXTURE_VARIANT(heap)
 	int lines; /* that it prints before it waits */
 };
 
-FIXTURE_VARIANT_ADD(heap, scene){ "scene.lua code.lua code.lua", 3 };
+/* clang-format off */
+FIXTURE_VARIANT_ADD(heap, scene) {
+	.script = "scene.lua code.lua code.lua",
+	.lines = 3,
+};
 
-FIXTURE_VARIANT_ADD(heap, traces){ "traces.lua", 3 };
+FIXTURE_VARIANT_ADD(heap, traces) {
+	.script = "traces.lua",
+	.lines = 3,
+};
 
-FIXTURE_VARIANT_ADD(heap, in_trace){ "busy.lua call_from_trace", 1 };
+FIXTURE_VARIANT_ADD(heap, in_trace) {
+	.script = "busy.lua call_from_trace",
+	.lines = 1,
+};
+
+/* clang-format on */
 
 static pid_t launch(const char *script, int lines)
 {

@@ -10,6 +10,8 @@
 /* To list a table larger than this takes longer than to copy the heap. */
 #define PAUSED_TABLE_MAX (1 << 18)
 
+typedef void (*details_fn)(struct query *query, u64 object);
+
 static void print_reference(struct query *query, const char *key, enum lua_type type, u64 field)
 {
 	u64 object = vm_u64(query->vm, field);
@@ -121,7 +123,7 @@ static void print_thread(struct query *query, u64 thread)
 
 int lua_val(struct query *query)
 {
-	static void (*const details[LUA_TYPES])(struct query * query, u64 object) = {
+	static const details_fn details[LUA_TYPES] = {
 		[LUA_UPVALUE] = print_upvalue,	 [LUA_THREAD] = print_thread,
 		[LUA_PROTO] = print_proto,	 [LUA_FUNCTION] = print_function,
 		[LUA_TRACE] = show_trace_fields, [LUA_CDATA] = print_cdata,

@@ -14,7 +14,7 @@ struct lua_text listed_string(const struct vm *vm, u64 string, size_t limit);
 /* A number in a listing; with @plus, a positive one has its sign. */
 struct lua_text listed_number(double number, bool plus);
 
-/* Finds the word @name in @words, which are separated by spaces. Returns its index, or -1. */
+/* Finds the word @name in @words, which are split by spaces or newlines. Returns its index, or -1. */
 int word_index(const char *words, const char *name);
 /* Returns word @index, or nothing. */
 struct lua_text word_at(const char *words, unsigned int index);

@@ -10,7 +10,7 @@
 
 /* The e_machine of the cores that can be read, and its name. */
 extern const unsigned int lua_cpu_machine;
-extern const char lua_cpu_name[];
+extern const char *const lua_cpu_name;
 
 struct lua_regs lua_cpu_regs(const elf_gregset_t registers);
 /* The name of a register, by the compiler's number for it. */

@@ -5,7 +5,7 @@
 #include "lua/cpu.h"
 
 const unsigned int lua_cpu_machine = EM_X86_64;
-const char lua_cpu_name[] = "x86-64";
+const char *const lua_cpu_name = "x86-64";
 
 struct lua_regs lua_cpu_regs(const elf_gregset_t registers)
 {

@@ -13,8 +13,8 @@
 #define IDENTITY_SIZE 1024
 
 struct exports {
-	Dwfl *dwfl;
-	Dwfl_Module **modules;
+	struct Dwfl *dwfl;
+	struct Dwfl_Module **modules;
 	size_t count;
 };
 

@@ -128,7 +128,7 @@ void show_pc_record(struct query *query, const char *words, u64 proto, u64 pc)
 
 struct lua_text trace_link_name(const struct vm *vm, u64 trace)
 {
-	return word_at("none root loop tail-recursion up-recursion down-recursion interpreter "
+	return word_at("none root loop tail-recursion up-recursion down-recursion interpreter\n"
 		       "return stitch",
 		       vm_u8(vm, trace + LUA_TRACE_LINK_TYPE));
 }
