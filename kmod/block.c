@@ -81,13 +81,15 @@ static void block_set_op(struct iotrace_slot *slot, blk_opf_t opf, unsigned int 
 	slot->empty = iotrace_opf_is_empty(opf, bytes);
 }
 
+/* At every issue, since a request that was requeued can be merged with again. */
 static void block_set_extent(struct iotrace_slot *slot, struct request *rq)
 {
 	bool has_sector = slot->io.op != IOTRACE_OP_FLUSH && !blk_rq_is_passthrough(rq);
 
-	slot->io.sector = has_sector ? blk_rq_pos(rq) : 0;
+	if (!slot->done)
+		slot->io.sector = has_sector ? blk_rq_pos(rq) : 0;
 	slot->io.flags |= has_sector ? 0 : IOTRACE_IO_NO_SECTOR;
-	slot->io.bytes = blk_rq_bytes(rq);
+	slot->io.bytes = slot->done + blk_rq_bytes(rq);
 	slot->has_extent = true;
 }
 
@@ -105,10 +107,10 @@ static void block_judge_owner(struct iotrace_trace *trace, struct iotrace_slot *
 	}
 }
 
-static void block_set_owner(struct iotrace_rec_io *io)
+static void block_set_owner(struct iotrace_rec_io *io, bool is_clone)
 {
 	/* A breakpoint's handler counts as an NMI, and so as a hard interrupt too. */
-	if (in_serving_softirq() || (in_hardirq() && !in_nmi())) {
+	if (is_clone || in_serving_softirq() || (in_hardirq() && !in_nmi())) {
 		io->flags |= IOTRACE_IO_NO_OWNER;
 		return;
 	}
@@ -119,19 +121,27 @@ static void block_set_owner(struct iotrace_rec_io *io)
 	io->comm[sizeof(io->comm) - 1] = '\0';
 }
 
-static void block_begin(struct iotrace_trace *trace, const void *key, blk_opf_t opf,
-			struct bio *bio)
+/* @rq is NULL if it is not known yet. @may_merge: it may never end as a request of its own. */
+static void block_begin(struct iotrace_trace *trace, struct request *rq, struct bio *bio,
+			bool may_merge)
 {
+	const void *key = rq && !may_merge ? (void *)rq : bio;
+	blk_opf_t opf = rq ? rq->cmd_flags : bio->bi_opf;
+	unsigned int bytes = bio ? bio->bi_iter.bi_size : 0;
 	struct iotrace_slot *slot;
 
 	block_forget(trace, key);
 	slot = block_claim(trace, key);
-	if (!slot)
+	if (unlikely(!slot)) {
+		if (!may_merge && !iotrace_opf_is_empty(opf, bytes))
+			iotrace_count(trace, unslotted);
 		return;
+	}
 	slot->io.start_ns = ktime_get_ns();
 	slot->io.sector = bio ? bio->bi_iter.bi_sector : 0;
-	block_set_op(slot, opf, bio ? bio->bi_iter.bi_size : 0);
-	block_set_owner(&slot->io);
+	slot->is_clone = rq && iotrace_rq_is_clone(rq);
+	block_set_op(slot, opf, bytes);
+	block_set_owner(&slot->io, slot->is_clone);
 	block_judge_owner(trace, slot, bio);
 }
 
@@ -145,19 +155,20 @@ void iotrace_block_start(struct iotrace_trace *trace, struct request *rq)
 
 		if (park)
 			block_forget(trace, rq);
-		block_begin(trace, park ? (void *)rq->bio : rq, rq->cmd_flags, rq->bio);
+		block_begin(trace, rq, rq->bio, park);
 	}
 	local_irq_restore(flags);
 }
 
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 {
+	struct gendisk *disk = bio->bi_bdev->bd_disk;
 	unsigned long flags;
 
-	if (!iotrace_filter_disk(trace, disk_devt(bio->bi_bdev->bd_disk)))
+	if (!iotrace_filter_disk(trace, disk_devt(disk)))
 		return;
 	local_irq_save(flags);
-	block_begin(trace, bio, bio->bi_opf, bio);
+	block_begin(trace, NULL, bio, disk->queue->elevator);
 	local_irq_restore(flags);
 }
 
@@ -274,7 +285,7 @@ void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)
 
 	local_irq_save(flags);
 	slot = block_disk(trace, rq) ? block_find(trace, rq, true) : NULL;
-	if (slot && !slot->has_extent)
+	if (slot)
 		block_set_extent(slot, rq);
 	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {
 		if (!slot->io.issue_ns)
@@ -313,7 +324,8 @@ out:
 
 /* Notes one completion of a request, and writes the record if it is the last. */
 static void block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot,
-			  struct gendisk *disk, struct request *rq, blk_status_t status, bool last)
+			  struct gendisk *disk, struct request *rq, blk_status_t status,
+			  unsigned int bytes)
 {
 	if (unlikely(!slot->has_extent)) {
 		block_set_extent(slot, rq);
@@ -321,10 +333,17 @@ static void block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot
 		if (blk_mq_request_started(rq))
 			slot->io.flags |= IOTRACE_IO_NO_ISSUE;
 	}
+	/* NVMe takes the bios of a failed path away for another, and reports success. */
+	if (unlikely(!status && slot->done < slot->io.bytes && iotrace_rq_is_spent(rq)))
+		status = BLK_STS_TRANSPORT;
 	if (unlikely(status) && !slot->io.error)
 		slot->io.error = -blk_status_to_errno(status);
-	if (!last || slot->empty)
+	slot->done += min(bytes, blk_rq_bytes(rq));
+	if (!iotrace_rq_ends_with(rq, bytes) || slot->empty)
 		return;
+	/* The device chooses where an append goes. */
+	if (unlikely(slot->io.op == IOTRACE_OP_ZONE_APPEND) && !status)
+		slot->io.sector = blk_rq_pos(rq);
 	if (slot->verdict == IOTRACE_KEEP)
 		block_write(trace, slot, disk);
 	else
@@ -332,8 +351,10 @@ static void block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot
 }
 
 static noinline void block_complete_unknown(struct iotrace_trace *trace, struct gendisk *disk,
-					    struct request *rq, blk_status_t status, bool last)
+					    struct request *rq, blk_status_t status,
+					    unsigned int bytes)
 {
+	bool last = iotrace_rq_ends_with(rq, bytes);
 	struct iotrace_slot only = {}, *slot;
 
 	if (iotrace_rq_is_spent(rq))
@@ -354,7 +375,7 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 	slot = last ? &only : block_claim(trace, rq);
 	if (slot) {
 		block_describe_older(trace, slot, rq);
-		block_advance(trace, slot, disk, rq, status, last);
+		block_advance(trace, slot, disk, rq, status, bytes);
 	}
 }
 
@@ -364,20 +385,18 @@ void iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, blk
 	struct iotrace_slot *slot;
 	struct gendisk *disk;
 	unsigned long flags;
-	bool last;
 
 	local_irq_save(flags);
 	disk = block_disk(trace, rq);
 	if (!disk)
 		goto out;
-	last = iotrace_rq_ends_with(rq, bytes);
 	slot = block_find(trace, rq, !blk_mq_request_started(rq));
 	if (unlikely(!slot)) {
-		block_complete_unknown(trace, disk, rq, status, last);
+		block_complete_unknown(trace, disk, rq, status, bytes);
 		goto out;
 	}
-	block_advance(trace, slot, disk, rq, status, last);
-	if (last)
+	block_advance(trace, slot, disk, rq, status, bytes);
+	if (iotrace_rq_ends_with(rq, bytes))
 		iotrace_flight_release(&trace->flight, slot);
 out:
 	local_irq_restore(flags);
@@ -385,7 +404,8 @@ out:
 
 bool iotrace_block_is_tracked(struct iotrace_trace *trace, struct request *rq)
 {
-	return iotrace_flight_find(&trace->flight, rq);
+	return iotrace_flight_find(&trace->flight, rq) ||
+	       (rq->bio && iotrace_flight_find(&trace->flight, rq->bio));
 }
 
 /* With @settle, which needs the hooks detached, also counts what is not in flight. */
@@ -401,7 +421,9 @@ static u64 block_sweep(struct iotrace_trace *trace, bool settle)
 
 		if (!(i % 4096))
 			cond_resched();
-		if (!slot || READ_ONCE(slot->empty))
+		/* A clone is issued at once or dropped. */
+		if (!slot || READ_ONCE(slot->empty) ||
+		    (READ_ONCE(slot->is_clone) && !READ_ONCE(slot->has_extent)))
 			continue;
 		local_irq_save(flags);
 		/* A missed end looks just like a request in flight; assume the worse. */
@@ -421,7 +443,23 @@ u64 iotrace_block_in_flight(struct iotrace_trace *trace)
 	return block_sweep(trace, false);
 }
 
+/* A request that found no slot is counted when it ends. These have not been seen to. */
+static void block_settle_unslotted(struct iotrace_trace *trace)
+{
+	s64 left = 0;
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct iotrace_counts *counts = &per_cpu_ptr(trace->cpus, cpu)->counts;
+
+		left += counts->unslotted - counts->lost[IOTRACE_LOSS_TABLE_FULL];
+	}
+	if (left > 0)
+		this_cpu_add(trace->cpus->counts.lost[IOTRACE_LOSS_TABLE_FULL], left);
+}
+
 u64 iotrace_block_settle(struct iotrace_trace *trace)
 {
+	block_settle_unslotted(trace);
 	return block_sweep(trace, true);
 }

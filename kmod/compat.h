@@ -30,9 +30,9 @@
 #endif
 
 #ifndef CONFIG_TRACEPOINTS
-#define for_each_kernel_tracepoint(fn, data)	     ((void)(fn), (void)(data))
-#define tracepoint_probe_register(tp, probe, data)   (-EOPNOTSUPP)
-#define tracepoint_probe_unregister(tp, probe, data) ((void)(tp))
+#define for_each_kernel_tracepoint(fn, data) ((void)(fn), (void)(data))
+#define tracepoint_probe_register(...)	     (-EOPNOTSUPP)
+#define tracepoint_probe_unregister(tp, ...) ((void)(tp))
 #endif
 
 /*

@@ -10,8 +10,8 @@
 static int describe_u64(struct sk_buff *skb, int type, u64 value)
 {
 	/* One padding type serves the message and its nests. */
-	BUILD_BUG_ON((int)IOTRACE_A_PAD != IOTRACE_HOOK_A_PAD ||
-		     (int)IOTRACE_A_PAD != IOTRACE_LOSS_A_PAD);
+	BUILD_BUG_ON((int)IOTRACE_A_PAD != IOTRACE_HOOK_A_PAD);
+	BUILD_BUG_ON((int)IOTRACE_A_PAD != IOTRACE_LOSS_A_PAD);
 	return nla_put_u64_64bit(skb, type, value, IOTRACE_A_PAD);
 }
 

@@ -3,6 +3,8 @@
 #ifndef IOTRACE_ENGINE_H
 #define IOTRACE_ENGINE_H
 
+#include <linux/blk-mq.h>
+
 #include "trace.h"
 
 /* Process context. Attaches the engine that was asked for, and fills in trace->engine. */
@@ -15,6 +17,18 @@ static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace
 	const struct kprobe *batch = READ_ONCE(trace->engine.batch_end);
 
 	return single && batch && (READ_ONCE(single->nmissed) || READ_ONCE(batch->nmissed));
+}
+
+/*
+ * Any context. A request that may be older than the trace may have no slot, and then
+ * nothing would show that its kprobe was skipped. The kprobes leave its end to the
+ * tracepoint that stands in for them, where there is one.
+ */
+static inline bool iotrace_engine_leaves_end(const struct iotrace_trace *trace,
+					     const struct request *rq)
+{
+	return !trace->engine.can_miss_ends &&
+	       rq->start_time_ns <= (READ_ONCE(trace->start_ns) ?: U64_MAX);
 }
 
 #endif

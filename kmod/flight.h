@@ -17,10 +17,12 @@
 struct iotrace_slot {
 	struct iotrace_rec_io io; /* the record to be, so that the end only copies it */
 	u32 set;		  /* where in the table this is */
+	u32 done;		  /* bytes that have been completed */
 	u8 way;
 	u8 verdict;	 /* enum iotrace_verdict on the owner */
-	bool has_extent; /* sector and bytes are final: no more merges */
-	bool empty;	 /* a write that only carries a flush, and gets no row */
+	bool has_extent; /* it has been issued, or has failed before that */
+	bool is_clone;
+	bool empty; /* a write that only carries a flush, and gets no row */
 };
 
 struct iotrace_flight_set {

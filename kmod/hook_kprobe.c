@@ -6,6 +6,7 @@
  */
 #include "block.h"
 #include "compat.h"
+#include "engine.h"
 #include "sites.h"
 
 /* Far more than a hardware queue holds. The rest would be found as skipped. */
@@ -54,15 +55,25 @@ static int kprobe_issue(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
+static void kprobe_complete(struct iotrace_trace *trace, struct request *rq, blk_status_t status,
+			    unsigned int bytes)
+{
+	if (!iotrace_engine_leaves_end(trace, rq))
+		iotrace_block_complete(trace, rq, status, bytes);
+}
+
 static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_complete(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0),
-			       (__force blk_status_t)regs_get_kernel_argument(regs, 1),
-			       regs_get_kernel_argument(regs, 2));
+	kprobe_complete(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0),
+			(__force blk_status_t)regs_get_kernel_argument(regs, 1),
+			regs_get_kernel_argument(regs, 2));
 	return 0;
 }
 
-/* A batch holds only whole, successful requests, and bypasses blk_update_request(). */
+/*
+ * A batch bypasses blk_update_request(). Its requests are whole, and the block layer
+ * takes them for successes: a passthrough command's own status is the driver's secret.
+ */
 static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct io_comp_batch *batch = kprobe_pointer(regs, 0);
@@ -71,8 +82,7 @@ static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 	struct request *rq;
 
 	rq_list_for_each(list, rq) {
-		iotrace_block_complete(iotrace_kprobe_trace(kprobe), rq, BLK_STS_OK,
-				       blk_rq_bytes(rq));
+		kprobe_complete(iotrace_kprobe_trace(kprobe), rq, BLK_STS_OK, blk_rq_bytes(rq));
 		if (!--left)
 			break;
 	}
@@ -107,7 +117,7 @@ const struct iotrace_site iotrace_kp_insert_flush = {
 	.kprobe = kprobe_start,
 };
 
-/* Without one of the next three, the requests that it would see are counted as lost. */
+/* Without one of the next three, the requests that it would see have no known start. */
 const struct iotrace_site iotrace_kp_execute_rq = {
 	.name = "blk_execute_rq",
 	.kprobe = kprobe_start,

@@ -42,7 +42,8 @@ static void tracepoint_rq_complete(void *trace, struct request *rq, blk_status_t
 static void tracepoint_rq_complete_skipped(void *trace, struct request *rq, blk_status_t status,
 					   unsigned int bytes)
 {
-	if (iotrace_engine_skipped_ends(trace) && iotrace_block_is_tracked(trace, rq))
+	if (iotrace_engine_leaves_end(trace, rq) ||
+	    (iotrace_engine_skipped_ends(trace) && iotrace_block_is_tracked(trace, rq)))
 		iotrace_block_complete(trace, rq, status, bytes);
 }
 

@@ -11,21 +11,23 @@ bool iotrace_names_disk(struct iotrace_trace *trace, struct iotrace_ring *ring,
 			struct gendisk *disk)
 {
 	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	/* Unlike a device number it is never reused. It is 0 until the disk is set up. */
 	u64 seq = READ_ONCE(disk->diskseq);
 	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
+	/* A device number is reused, and a disk takes commands before it has one. */
+	dev_t dev = disk_devt(disk);
+	u64 key = seq << 32 | dev;
 	struct iotrace_rec_disk *rec;
 
-	if (likely(seq && *named == seq))
+	if (likely(*named == key))
 		return true;
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), false);
 	if (!rec)
 		return false;
-	rec->dev = disk_devt(disk);
+	rec->dev = dev;
 	rec->reserved = 0;
 	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
 	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
-	*named = seq;
+	*named = key;
 	return true;
 }
 

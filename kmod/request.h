@@ -70,6 +70,12 @@ static inline struct request *iotrace_rq_flush_waiter(const struct request *flus
 	return tags && tag < tags->nr_tags ? tags->static_rqs[tag] : NULL;
 }
 
+/* Made by dm-multipath, in whichever task happens to run its queue. */
+static inline bool iotrace_rq_is_clone(struct request *rq)
+{
+	return rq->end_io && !blk_rq_is_passthrough(rq) && !(rq->rq_flags & RQF_FLUSH_SEQ);
+}
+
 /* Only a scheduler merges one request into another, and not a flush, a command or a clone. */
 static inline bool iotrace_rq_may_be_absorbed(struct request *rq)
 {

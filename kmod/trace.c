@@ -159,7 +159,7 @@ struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct
 void iotrace_trace_start(struct iotrace_trace *trace)
 {
 	trace->state = IOTRACE_STATE_RUNNING;
-	trace->start_ns = ktime_get_ns();
+	WRITE_ONCE(trace->start_ns, ktime_get_ns());
 	/* Publishes the trace to handlers, and does so before the clock is read again. */
 	xchg(&trace->disk_bits, iotrace_filter_disk_bits(trace->config));
 	WRITE_ONCE(trace->armed_ns, ktime_get_ns());

@@ -25,6 +25,7 @@ struct iotrace_counts {
 	u64 hidden; /* of filtered */
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
+	u64 unslotted; /* starts that found the table full, and cannot be merged away */
 };
 
 /* Written only by its CPU, with interrupts off. */

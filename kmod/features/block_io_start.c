@@ -2,4 +2,4 @@
 #include <linux/blk-mq.h>
 #include <trace/events/block.h>
 
-static_assert(sizeof(&trace_block_io_start));
+typeof(trace_block_io_start) *probe;
