@@ -21,7 +21,7 @@ all: tools module
 KMOD_FILES := Kbuild dkms.conf $(wildcard include/uapi/linux/*.h kmod/*.[ch] kmod/*/*.c)
 KMOD_CC := $(if $(filter default,$(origin CC)),,CC="$(CC)")
 
-# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS)
+# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS), from KMOD_FILES
 kbuild = mkdir -p $(1) && find $(1) -type l -delete && \
 	for file in $(KMOD_FILES); do \
 		mkdir -p $(1)/$$(dirname $$file) && ln -s $(CURDIR)/$$file $(1)/$$file || exit; \
@@ -41,6 +41,13 @@ module:
 guest-module-%: FORCE
 	+@kernel=$$(scripts/kernel.sh $*) && \
 		$(call kbuild,build/guest-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+
+# For the selftests: another module of the same name.
+stranger-module-%: KMOD_FILES = $(wildcard include/uapi/linux/*.h tests/fixtures/module/*)
+stranger-module-%: FORCE
+	+@kernel=$$(scripts/kernel.sh $*) && mkdir -p build/stranger-$* && \
+		cp -u tests/fixtures/module/Kbuild build/stranger-$*/ && \
+		$(call kbuild,build/stranger-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
 
 # The tool.
 

@@ -19,7 +19,8 @@ declare -A groups=(
 		kmod:modprobe xz-utils:xz pahole:pahole fio:fio
 		e2fsprogs:mkfs.ext4'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
-		nvme-cli:nvme dkms:dkms perl:perl'
+		nvme-cli:nvme dmsetup:dmsetup time:time dkms:dkms perl:perl'
+	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
 	[lint]='clang-format:clang-format clang-tidy:clang-tidy sparse:sparse
 		shellcheck:shellcheck flake8:flake8 perl:perl git:git'
 )

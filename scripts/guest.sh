@@ -118,7 +118,9 @@ qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$c
 if kvm_works; then
 	qemu+=(-accel kvm -cpu host)
 else
-	qemu+=(-accel 'tcg,thread=multi' -cpu 'max,-la57')
+	# With a thread for each CPU, one can keep a stale translation of code that another
+	# patches. Switching any tracepoint on, with or without iotrace, then ends in "Oops: int3".
+	qemu+=(-accel "tcg,thread=${IOTRACE_TCG_THREAD:-single}" -cpu 'max,-la57')
 fi
 [ -z "$share" ] ||
 	qemu+=(-virtfs "local,path=$(commas "$share"),mount_tag=share,security_model=none")

@@ -9,6 +9,7 @@
 #   release   what uname -r says in it
 #   build     the headers, for KDIR
 #   root/     the packages' files, modules included
+# The series "debug" is 6.12 built from source, with the kernel's own checks on.
 # With "source" it unpacks checkpatch and the kselftest harness instead.
 #
 # Nothing is installed: that would build an initramfs and touch the boot loader.
@@ -18,30 +19,20 @@ set -euo pipefail
 
 # Prints the dependencies of package $1 that match the pattern $2.
 depends() {
-	apt-cache depends "$1" 2>/dev/null |
+	apt-cache "${APT[@]}" depends "$1" 2>/dev/null |
 		awk -v re="$2" '$1 ~ /Depends:$/ && $2 ~ re { print $2 }' | grep .
 }
 
-download() {
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@" >&2
-}
-
 unpack_kernel() {
-	local flavour=$1 dest=$2 image headers support release deb
+	local flavour=$1 dest=$2 image headers support release
 
 	image=$(depends "linux-image-$flavour" '^linux-image-') || return
 	headers=$(depends "linux-headers-$flavour" '^linux-headers-') || return
 	support=$(depends "$headers" '^linux-(headers|kbuild)-') || return
 	# shellcheck disable=SC2086 # a list of names
-	download "$image" "$headers" $support || return
+	unpack_packages "$image" "$headers" $support || return
 	release=${image#linux-image-}
 
-	mkdir -p root/usr/lib
-	ln -s usr/lib root/lib
-	for deb in ./*.deb; do
-		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C root || return
-		rm "$deb"
-	done
 	PATH=$PATH:/sbin depmod -b root "$release" || return
 	sed -i "s|/usr/src/|$dest/root/usr/src/|g" "root/usr/src/$headers/Makefile" || return
 	ln -s "root/boot/vmlinuz-$release" vmlinuz
@@ -49,40 +40,45 @@ unpack_kernel() {
 	echo "$release" >release
 }
 
+# Unpacks the files of the kernel's source that match the patterns given.
 unpack_source() {
 	local name=linux-source-6.12
 
-	download $name || return
+	apt-get "${APT[@]}" -qq download $name >&2 || return
 	dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/$name.tar.xz | xz -dT0 |
-		tar -x --strip-components=1 --wildcards \
-			$name/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch} \
-			$name/tools/testing/selftests/{lib.mk,'kselftest*'} || return
+		tar -x --strip-components=1 --wildcards "${@/#/$name/}" || return
 	rm ./*.deb
+}
+
+build_debug() {
+	local config=$TOP/scripts/guest/debug.config release
+
+	unset MAKEFLAGS MAKELEVEL
+	"$TOP/scripts/deps.sh" build guest kernel || return
+	mkdir build
+	(cd build && unpack_source '*' && make -s tinyconfig &&
+		scripts/kconfig/merge_config.sh -m .config "$config" &&
+		make -s olddefconfig) >/dev/null || return
+	! grep ^CONFIG_ "$config" | grep -vxFf build/.config >&2 ||
+		die "the kernel's configuration dropped those options"
+	make -s -C build -j"$(nproc)" >&2 || die "the debug kernel does not build"
+	PATH=$PATH:/sbin make -s -C build INSTALL_MOD_PATH="$PWD/root" modules_install >&2 || return
+	release=$(make -s -C build kernelrelease)
+	ln -s build/arch/x86/boot/bzImage vmlinuz
+	ln -sfn ../../../../build "root/lib/modules/$release/build"
+	echo "$release" >release
 }
 
 dest=$CACHE/kernel-${1:-}
 case ${1:-} in
 6.1) unpack=(unpack_kernel amd64 "$dest") ;;
 6.12) unpack=(unpack_kernel 6.12-amd64 "$dest") ;;
-source) unpack=(unpack_source) ;;
-*) die "no kernel '${1:-}'; there are 6.1, 6.12 and source" ;;
+debug) unpack=(build_debug) ;;
+source) unpack=(unpack_source scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
+	tools/testing/selftests/{lib.mk,'kselftest*'}) ;;
+*) die "no kernel '${1:-}'; there are 6.1, 6.12, debug and source" ;;
 esac
 
-mkdir -p "$CACHE"
-exec 9>"$dest.lock"
-flock 9
-if [ ! -d "$dest" ]; then
-	command -v apt-get >/dev/null ||
-		die "the guest kernels are Debian 12's packages; run this in a Debian 12 container"
-	say "unpacking kernel $1 into $dest"
-	attempt() {
-		rm -rf "$dest.part"
-		mkdir "$dest.part"
-		(cd "$dest.part" && "${unpack[@]}")
-	}
-	# Point releases leave the mirrors, so old package lists name files that are gone.
-	attempt || { as_root apt-get -qq update >&2 && attempt; } ||
-		die "cannot fetch kernel $1; it needs Debian 12's main and security archives"
-	mv "$dest.part" "$dest"
-fi
+cached "kernel-$1" "${unpack[@]}" ||
+	die "cannot prepare kernel $1; it needs Debian 12's main and security archives"
 echo "$dest"

@@ -3,7 +3,7 @@
 # Shared by the scripts that run on the build machine.
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-CACHE=${IOTRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/iotrace}
+CACHE=${IOTRACE_CACHE:-${XDG_CACHE_HOME:-${HOME:-/var}/.cache}/iotrace}
 export TOP CACHE
 
 say() {
@@ -28,3 +28,57 @@ as_root() {
 		die "'$*' needs root, and there is no sudo; run 'make deps' as root"
 	fi
 }
+
+# Points apt, in this shell only, at one of Debian's suites and the machine's own mirror. It
+# keeps its state in the folder $2, and leaves the machine's alone.
+use_suite() {
+	local mirror
+
+	# shellcheck disable=SC2016 # apt's own variables
+	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+		awk '$2 == "bookworm" { print $1; exit }')
+	[ -n "$mirror" ] || return
+	mkdir -p "$2/lists/partial"
+	printf 'deb %s %s main\n' "$mirror" "${1%-backports}" >"$2/sources.list"
+	[[ $1 != *-backports ]] || printf 'deb %s %s main\n' "$mirror" "$1" >>"$2/sources.list"
+	APT=(-o "Dir::Etc::SourceList=$2/sources.list" -o Dir::Etc::SourceParts=/dev/null
+		-o "Dir::State::Lists=$2/lists" -o "Dir::Cache=$2" -o "APT::Default-Release=$1"
+		-o "APT::Sandbox::User=$(id -un)")
+	apt-get "${APT[@]}" -qq update >&2
+}
+APT=(-o "APT::Sandbox::User=$(id -un)")
+
+# Unpacks packages into ./root, without installing them.
+unpack_packages() {
+	local deb
+
+	apt-get "${APT[@]}" -qq download "$@" >&2 || return
+	mkdir -p root/usr/lib
+	ln -sfn usr/lib root/lib
+	for deb in ./*.deb; do
+		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C root || return
+		rm "$deb"
+	done
+}
+
+# usage: cached NAME COMMAND...
+# Runs COMMAND in a folder that becomes $CACHE/NAME if it succeeds, unless that is there.
+cached() (
+	dest=$CACHE/$1
+	shift
+	mkdir -p "$CACHE"
+	exec 9>"$dest.lock"
+	flock 9
+	[ ! -d "$dest" ] || exit 0
+	command -v apt-get >/dev/null ||
+		die "${dest##*/} comes from Debian 12's packages; run this in a Debian 12 container"
+	say "preparing $dest"
+	attempt() {
+		rm -rf "$dest.part"
+		mkdir "$dest.part"
+		(cd "$dest.part" && "$@")
+	}
+	# Point releases leave the mirrors, so old package lists name files that are gone.
+	attempt "$@" || { as_root apt-get -qq update >&2 && attempt "$@"; } || exit
+	mv "$dest.part" "$dest"
+)

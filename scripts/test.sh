@@ -17,7 +17,7 @@ export ONLY=${ONLY:-} CASE=${CASE:-}
 unset MAKEFLAGS MAKELEVEL
 
 build() {
-	make -s -j"$(nproc)" "$@" >&2
+	make -s "$@" >&2
 }
 
 run_part() {
@@ -36,8 +36,8 @@ scripts/deps.sh build guest test
 build tools
 for part; do
 	case $part in
-	unit | cli) build -C "tests/$part" ;;
-	*) build "guest-module-$part" && build -C tests/selftests ;;
+	unit | cli) build -j"$(nproc)" -C "tests/$part" ;;
+	*) build "guest-module-$part" "stranger-module-$part" && build -C tests/selftests ;;
 	esac
 done
 

@@ -3,3 +3,7 @@
 include ../suite.mk
 
 LDLIBS := -lmnl
+CFLAGS += -DMODULE=\"$(TOP)/iotrace.ko\"
+LOCAL_HDRS := $(LOCAL_HDRS) $(wildcard *.h $(TOP)/include/uapi/linux/*.h)
+
+$(TEST_GEN_PROGS): $(LOCAL_HDRS)

@@ -1,0 +1,38 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""scripts/guest.sh must fail when the guest does, or no selftest means anything."""
+import subprocess
+import unittest
+
+import tap
+
+
+def guest(script, seconds=600):
+    return subprocess.run([tap.TOP / "scripts/guest.sh", "-t", str(seconds), "sh", "-c", script],
+                          capture_output=True, text=True, errors="replace")
+
+
+class Runner(unittest.TestCase):
+    def test_output_and_status_come_through(self):
+        done = guest("echo out; echo err >&2; exit 7")
+        self.assertEqual((done.returncode, done.stdout), (7, "out\n"))
+        self.assertTrue(done.stderr.endswith("err\n"))
+
+    def test_crash(self):
+        done = guest("echo c >/proc/sysrq-trigger")
+        self.assertEqual(done.returncode, 125)
+        self.assertIn("Kernel panic", done.stderr)
+
+    def test_warning(self):
+        done = guest("echo '<4>WARNING: made up by a test' >/dev/kmsg")
+        self.assertEqual(done.returncode, 125)
+        self.assertIn("made up by a test", done.stderr)
+
+    def test_hang(self):
+        done = guest("sleep 1000", seconds=2)
+        self.assertEqual(done.returncode, 125)
+        self.assertIn("hung", done.stderr)
+
+
+if __name__ == "__main__":
+    tap.main()

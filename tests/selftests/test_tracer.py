@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The tracer under strain: it loses nothing silently, and leaves nothing behind."""
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import tap
+from devices import Disk, fio, fio_command, null_blk
+from guest import ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, ctl, run, status, tally, wait_for
+
+DEBUGFS = Path("/sys/kernel/debug")
+
+
+class Loss(Case):
+    def test_stopped_reader_with_a_tiny_buffer(self):
+        disk = null_blk(self)
+        with self.both_engines("-d", disk, "--buffer-size", "4K", lossless=False) as traces:
+            for trace in traces:
+                trace.process.send_signal(signal.SIGSTOP)
+            disk.read(3000)
+            for trace in traces:
+                trace.process.send_signal(signal.SIGCONT)
+            disk.read(300)
+        for trace in traces:
+            self.assertGreater(trace.lost, 2000)
+            self.assertEqual(len(trace.rows) + trace.lost, disk.counted().reads)
+            self.assertEqual(set(tally(trace.of("lost"), "cause")), {("buffer_full",)})
+            self.assertIn("--buffer-size", trace.messages)
+
+    def test_full_table(self):
+        disk = null_blk(self, delay_ms=50)
+        self.setting(disk.queue / "nomerges", 2)
+        with self.both_engines("-d", disk, "--table-size", "1", lossless=False) as traces:
+            fio(disk, "--iodepth=32", "--number_ios=200")
+        for trace in traces:
+            self.assertEqual(len(trace.rows) + trace.lost, disk.counted().reads)
+            self.assertEqual(set(tally(trace.of("lost"), "cause")), {("table_full",)})
+            self.assertEqual(set(tally(trace.rows, "comm")), {("fio",)})
+
+    def test_full_table_at_the_end(self):
+        disk = null_blk(self, delay_ms=4000)
+        self.setting(disk.queue / "nomerges", 2)
+        with self.both_engines("-d", disk, "--table-size", "1", lossless=False) as traces:
+            self.spawn(*fio_command(disk, "--iodepth=20", "--number_ios=20"),
+                       stdout=subprocess.DEVNULL)
+            wait_for(lambda: disk.in_flight() == 20, "all the reads")
+        for trace in traces:
+            self.assertEqual(len(trace.rows) + trace.lost + trace.summary["in_flight"], 20)
+
+    def test_strict(self):
+        disk = null_blk(self)
+        trace = self.trace("-d", disk, "--buffer-size", "4K", "--strict")
+        trace.process.send_signal(signal.SIGSTOP)
+        disk.read(500)
+        trace.process.send_signal(signal.SIGCONT)
+        self.assertGreater(trace.stop(3).lost, 0)
+
+    def test_order_across_cpus(self):
+        disk = null_blk(self, submit_queues=2)
+        with self.both_engines("-d", disk, "-f", "+cpu") as traces:
+            jobs = [self.spawn("taskset", "-c", cpu, *disk.reader(1500)) for cpu in (0, 1)]
+            self.assertEqual([job.wait() for job in jobs], [0, 0])
+        self.assertEqual(tally(traces[0].rows, "cpu"), {(0,): 1500, (1,): 1500})
+
+    def test_lone_io_shows_while_the_trace_runs(self):
+        disk = Disk("vda")
+        with self.both_engines("-d", disk) as traces:
+            disk.read(1)
+            wait_for(lambda: all(trace.printed('"io"') for trace in traces), "its row")
+        self.assertEqual(len(traces[0].rows), 1)
+
+    def test_kprobes_that_are_switched_off(self):
+        self.setting(DEBUGFS / "kprobes/enabled", 0)
+        self.assertRefused(ctl("start", "--hook", "kprobe", "--duration", 1, check=False), 1,
+                           "kprobes/enabled")
+
+
+class Lifetime(Case):
+    def assertNothingLeft(self):
+        module, traces = status()
+        self.assertEqual((module["memory"], traces), (0, []))
+        self.assertEqual(os.listdir(DEBUGFS / "iotrace"), [])
+        self.assertEqual((DEBUGFS / "kprobes/list").read_text(), "")
+        self.assertEqual((SYSFS_MODULE / "refcnt").read_text(), "0\n")
+
+    def test_killed_under_load(self):
+        disk = null_blk(self, delay_ms=1)
+        self.spawn(*disk.reader(1 << 18))
+        for turn in range(100):
+            with subprocess.Popen([IOTRACECTL, "start", "-d", disk.name, "--hook",
+                                   ENGINES[turn % 2], "--buffer-size", "64K"],
+                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tool:
+                line = tool.stderr.readline()
+                tool.kill()
+            self.assertIn(b" as trace ", line)
+        self.assertNothingLeft()
+        run("rmmod", "iotrace")
+        self.assertNotIn("iotrace", Path("/proc/vmallocinfo").read_text())
+        self.assertNotIn("relay", Path("/proc/vmallocinfo").read_text())
+
+    def test_two_traces_and_one_ends(self):
+        disk = null_blk(self)
+        for engine in ENGINES:
+            with self.subTest(engine=engine):
+                first, second = (self.trace("-d", disk, "--hook", engine) for _ in range(2))
+                disk.read(50)
+                dd = self.spawn(*disk.reader(2000))
+                first.stop()
+                dd.wait()
+                disk.read(50)
+                self.assertTrue(50 <= len(first.rows) <= 2050)
+                self.assertEqual(tally(second.stop().rows, "comm"), {("dd",): 2100})
+
+    def test_rmmod_during_a_trace(self):
+        disk = null_blk(self)
+        with self.both_engines("-d", disk) as traces:
+            self.assertIn("in use", run("rmmod", "iotrace", check=False).stderr)
+            disk.read(5)
+        self.assertEqual(len(traces[0].rows), 5)
+        self.assertNothingLeft()
+
+    def test_cpu_that_comes_and_goes(self):
+        disk = null_blk(self)
+        online = Path("/sys/devices/system/cpu/cpu1/online")
+        self.setting(online, 0)
+        with self.both_engines("-d", disk, "-f", "+cpu") as traces:
+            for _ in range(2):
+                online.write_text("1")
+                disk.read(20, wrapper=("taskset", "-c", 1))
+                online.write_text("0")
+            disk.read(5)
+        for trace in traces:
+            self.assertEqual(tally(trace.rows, "cpu"), {(0,): 5, (1,): 40})
+
+    def test_tool_bound_to_another_cpu(self):
+        disk = null_blk(self)
+        for engine in ENGINES:
+            trace = self.trace("-d", disk, "--hook", engine, "-f", "+cpu",
+                               wrapper=("taskset", "-c", 0))
+            disk.read(20, wrapper=("taskset", "-c", 1))
+            self.assertEqual(tally(trace.stop().rows, "cpu"), {(1,): 20})
+
+    def test_without_debugfs_mounted(self):
+        disk = null_blk(self)
+        trace = self.trace("-d", disk, wrapper=("unshare", "-m", "sh", "-c",
+                                                f'umount -l {DEBUGFS} && exec "$@"', "sh"))
+        disk.read(5)
+        self.assertEqual(len(trace.stop().rows), 5)
+
+    def test_no_module(self):
+        run("rmmod", "iotrace")
+        self.assertRefused(ctl("start", check=False), 1, "not loaded", "insmod")
+        doctor = ctl("doctor", check=False)
+        self.assertEqual(doctor.returncode, 1)
+        self.assertRegex(doctor.stdout, r"fail +module")
+        run("insmod", MODULE)
+        self.assertIn("Ready", ctl("doctor").stdout)
+
+
+if __name__ == "__main__":
+    tap.main()
