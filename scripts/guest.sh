@@ -47,11 +47,7 @@ make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/iotrace-guest.XXXXXX")
 qemu_pid=
-cleanup() {
-	[ -z "$qemu_pid" ] || kill "$qemu_pid" 2>/dev/null || :
-	rm -rf "$work"
-}
-trap cleanup EXIT
+trap '[ -z "$qemu_pid" ] || kill "$qemu_pid" 2>/dev/null || :; rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
 # Prints its arguments so that a POSIX shell reads them back unchanged.

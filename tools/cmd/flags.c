@@ -30,7 +30,7 @@ static int set_disk(void *options, const char *value)
 {
 	if (strchr(value, '/') && strncmp(value, "/dev/", 5) != 0)
 		return add_disk(options, value);
-	return for_each_part(value, add_disk, options);
+	return split_commas(value, add_disk, options);
 }
 
 static int add_id(u32 *ids, size_t *count, size_t limit, const char *text)
@@ -62,12 +62,12 @@ static int add_tid(void *filter, const char *text)
 
 static int set_pid(void *options, const char *value)
 {
-	return for_each_part(value, add_pid, filter_of(options));
+	return split_commas(value, add_pid, filter_of(options));
 }
 
 static int set_tid(void *options, const char *value)
 {
-	return for_each_part(value, add_tid, filter_of(options));
+	return split_commas(value, add_tid, filter_of(options));
 }
 
 /* Returns the end of the class that opens at @at, or NULL if the kernel would read it otherwise. */
@@ -131,7 +131,7 @@ static int add_op(void *filter, const char *text)
 
 static int set_op(void *options, const char *value)
 {
-	return for_each_part(value, add_op, filter_of(options));
+	return split_commas(value, add_op, filter_of(options));
 }
 
 static int set_min_lat(void *options, const char *value)
@@ -177,8 +177,7 @@ static int set_table_size(void *data, const char *value)
 	return fail_usage("give a number of requests from 1 to 4M, such as 64K");
 }
 
-/* Returns the place of @value among the three. */
-static int choose(const char *value, const char *first, const char *second, const char *third)
+static int place_among(const char *value, const char *first, const char *second, const char *third)
 {
 	const char *const names[] = { first, second, third };
 
@@ -190,7 +189,7 @@ static int choose(const char *value, const char *first, const char *second, cons
 
 static int set_hook(void *data, const char *value)
 {
-	int choice = choose(value, "auto", "tracepoint", "kprobe");
+	int choice = place_among(value, "auto", "tracepoint", "kprobe");
 
 	((struct options *)data)->engine = choice;
 	return choice < 0 ? choice : 0;
@@ -198,7 +197,7 @@ static int set_hook(void *data, const char *value)
 
 static int set_format(void *data, const char *value)
 {
-	int choice = choose(value, "text", "json", "csv");
+	int choice = place_among(value, "text", "json", "csv");
 	struct options *options = data;
 
 	options->format = choice;
@@ -208,7 +207,7 @@ static int set_format(void *data, const char *value)
 
 static int set_color(void *data, const char *value)
 {
-	int choice = choose(value, "auto", "always", "never");
+	int choice = place_among(value, "auto", "always", "never");
 
 	((struct options *)data)->color = choice;
 	return choice < 0 ? choice : 0;
@@ -266,50 +265,72 @@ static int set_core(void *data, const char *value)
 	return set_file(&((struct options *)data)->core, value);
 }
 
-#define SWITCH(function, member)                              \
-	static int function(void *options, const char *value) \
-	{                                                     \
-		((struct options *)options)->member = true;   \
-		return 0;                                     \
-	}
+static int set_no_children(void *options, const char *value)
+{
+	filter_of(options)->no_children = true;
+	return 0;
+}
 
-SWITCH(set_no_children, filter.no_children)
-SWITCH(set_all, filter.all_owners)
-SWITCH(set_errors, filter.errors)
-SWITCH(set_detach, detach)
-SWITCH(set_strict, strict)
-SWITCH(set_help, help)
+static int set_all(void *options, const char *value)
+{
+	filter_of(options)->all_owners = true;
+	return 0;
+}
+
+static int set_errors(void *options, const char *value)
+{
+	filter_of(options)->errors = true;
+	return 0;
+}
+
+static int set_detach(void *options, const char *value)
+{
+	((struct options *)options)->detach = true;
+	return 0;
+}
+
+static int set_strict(void *options, const char *value)
+{
+	((struct options *)options)->strict = true;
+	return 0;
+}
+
+static int set_help(void *options, const char *value)
+{
+	((struct options *)options)->help = true;
+	return 0;
+}
 
 const struct flag flags[] = {
-	{ "disk", 'd', "DISK", GROUP_FILTER, set_disk, "sda, /dev/sda, 8:0, or all (the default)" },
-	{ "pid", 'p', "PID", GROUP_FILTER, set_pid, "only this process and its descendants" },
-	{ "no-children", 0, NULL, GROUP_FILTER, set_no_children, "leave out the descendants" },
-	{ "all", 'a', NULL, GROUP_FILTER, set_all, "everyone's I/O, despite --pid or COMMAND" },
-	{ "tid", 0, "TID", GROUP_FILTER, set_tid, "only this thread" },
-	{ "comm", 0, "GLOB", GROUP_FILTER, set_comm, "only threads with such a name" },
-	{ "cgroup", 0, "PATH", GROUP_FILTER, set_cgroup, "only this cgroup and those below it" },
-	{ "op", 0, "LIST", GROUP_FILTER, set_op, "only read, write, flush, discard, ..." },
-	{ "min-lat", 0, "TIME", GROUP_FILTER, set_min_lat, "only I/O at least this slow: 10ms" },
-	{ "min-size", 0, "SIZE", GROUP_FILTER, set_min_size, "only I/O at least this large: 64K" },
-	{ "errors", 0, NULL, GROUP_FILTER, set_errors, "only I/O that failed" },
+	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk, "sda, /dev/sda, 8:0, or all (the default)" },
+	{ "pid", 'p', GROUP_FILTER, "PID", set_pid, "only this process and its descendants" },
+	{ "no-children", 0, GROUP_FILTER, NULL, set_no_children, "leave out the descendants" },
+	{ "all", 'a', GROUP_FILTER, NULL, set_all, "everyone's I/O, despite --pid or COMMAND" },
+	{ "tid", 0, GROUP_FILTER, "TID", set_tid, "only this thread" },
+	{ "comm", 0, GROUP_FILTER, "GLOB", set_comm, "only threads with such a name" },
+	{ "cgroup", 0, GROUP_FILTER, "PATH", set_cgroup, "only this cgroup and those below it" },
+	{ "op", 0, GROUP_FILTER, "LIST", set_op, "only read, write, flush, discard, ..." },
+	{ "min-lat", 0, GROUP_FILTER, "TIME", set_min_lat, "only I/O at least this slow: 10ms" },
+	{ "min-size", 0, GROUP_FILTER, "SIZE", set_min_size, "only I/O at least this large: 64K" },
+	{ "errors", 0, GROUP_FILTER, NULL, set_errors, "only I/O that failed" },
 
-	{ "pid", 'p', "PID", GROUP_PROCESS, set_process, "the process to look into" },
-	{ "core", 0, "FILE", GROUP_CORE, set_core, "a core file, in place of a process" },
+	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into" },
+	{ "core", 0, GROUP_CORE, "FILE", set_core, "a core file, in place of a process" },
 
-	{ "format", 0, "FORMAT", GROUP_ROWS, set_format, "text, json or csv" },
-	{ "format", 0, "FORMAT", GROUP_FORMAT, set_format, "text or json" },
-	{ "fields", 'f', "LIST", GROUP_ROWS, set_fields, "the columns; +wall,cgroup adds some" },
-	{ "color", 0, "WHEN", GROUP_ROWS, set_color, "auto, always or never" },
-	{ "output", 'o', "FILE", GROUP_ROWS, set_output, "print to FILE" },
+	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv" },
+	{ "format", 0, GROUP_FORMAT, "FORMAT", set_format, "text or json" },
+	{ "fields", 'f', GROUP_ROWS, "LIST", set_fields, "the columns; +wall,cgroup adds some" },
+	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never" },
+	{ "output", 'o', GROUP_ROWS, "FILE", set_output, "print to FILE" },
 
-	{ "write", 'w', "FILE", GROUP_LIVE, set_write, "record to FILE in place of printing" },
-	{ "duration", 0, "TIME", GROUP_LIVE, set_duration, "stop after this long: 10, 500ms, 5m" },
-	{ "detach", 0, NULL, GROUP_LIVE, set_detach, "go on in the background; needs -w or -o" },
-	{ "hook", 0, "KIND", GROUP_LIVE, set_hook, "auto, tracepoint or kprobe" },
-	{ "buffer-size", 0, "SIZE", GROUP_LIVE, set_buffer_size, "for each CPU; by default 4M" },
-	{ "table-size", 0, "N", GROUP_LIVE, set_table_size, "requests that can be in flight" },
-	{ "strict", 0, NULL, GROUP_STRICT, set_strict, "exit with 3 if an event was lost" },
-	{ "help", 'h', NULL, GROUP_EVERY, set_help, "show this" },
+	{ "write", 'w', GROUP_LIVE, "FILE", set_write, "record to FILE in place of printing" },
+	{ "duration", 0, GROUP_LIVE, "TIME", set_duration, "stop after this long: 10, 500ms, 5m" },
+	{ "detach", 0, GROUP_LIVE, NULL, set_detach, "go on in the background; needs -w or -o" },
+	{ "hook", 0, GROUP_LIVE, "KIND", set_hook, "auto, tracepoint or kprobe" },
+	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size, "for each CPU; by default 4M" },
+	{ "table-size", 0, GROUP_LIVE, "N", set_table_size, "requests that can be in flight" },
+	{ "strict", 0, GROUP_STRICT, NULL, set_strict, "exit with 3 if an event was lost" },
+	{ "help", 'h', GROUP_EVERY, NULL, set_help, "show this" },
 	{ NULL },
 };
 

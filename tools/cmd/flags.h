@@ -9,9 +9,9 @@
 
 struct flag {
 	const char *name;
-	char letter;	   /* or 0 */
-	const char *value; /* what its help calls it, or NULL if it takes none */
+	char letter; /* or 0 */
 	unsigned int groups;
+	const char *value; /* what its help calls it, or NULL if it takes none */
 	/* A failure's text is put after the flag and its value. */
 	int (*set)(void *options, const char *value);
 	const char *help;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,6 +35,8 @@ static struct name *names_find(struct names *names, u64 key)
 
 static void names_remove(struct names *names, struct name *name)
 {
+	/* HASH_DEL() moves the head on only for a name that has none before it. */
+	assert(name != names->table || !name->hh.prev);
 	names->bytes -= name_cost(name->text);
 	names->last_found = NULL;
 	HASH_DEL(names->table, name);
@@ -77,6 +80,12 @@ const char *names_get(struct names *names, u64 key)
 
 void names_deinit(struct names *names)
 {
-	while (names->table)
-		names_remove(names, names->table);
+	struct name *name = names->table, *next;
+
+	HASH_CLEAR(hh, names->table);
+	for (; name; name = next) {
+		next = name->hh.next;
+		free(name);
+	}
+	*names = (struct names){ 0 };
 }

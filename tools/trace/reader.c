@@ -151,8 +151,8 @@ static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
 /* Moves to the records of the next good chunk. Returns as reader_seek_chunk() does. */
 static int reader_next_chunk(struct reader *reader)
 {
+	struct chunk_header chunk = { 0 };
 	u64 from = reader->offset;
-	struct chunk_header chunk;
 	int ret;
 
 	while ((ret = reader_seek_chunk(reader, &chunk)) > 0) {

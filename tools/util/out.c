@@ -9,7 +9,7 @@
 #include "util/escape.h"
 #include "util/out.h"
 
-_Static_assert(OUT_TEXT_MAX *ESCAPE_GROWTH + ESCAPE_EXTRA < OUT_SIZE, "escaped text must fit");
+_Static_assert(OUT_TEXT_MAX < (OUT_SIZE - ESCAPE_EXTRA) / ESCAPE_GROWTH, "escaped text must fit");
 
 struct out *out_stdout(void)
 {

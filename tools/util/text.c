@@ -63,7 +63,7 @@ const char *strings_summary(const struct strings *list)
 	return summary;
 }
 
-int for_each_part(const char *text, int (*each)(void *data, const char *part), void *data)
+int split_commas(const char *text, int (*each)(void *data, const char *part), void *data)
 {
 	char *copy = strdup(text), *rest = copy;
 	int err = copy ? 0 : fail_memory();

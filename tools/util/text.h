@@ -18,7 +18,7 @@ void strings_deinit(struct strings *list);
 const char *strings_summary(const struct strings *list);
 
 /* Calls @each on every part between commas, until one fails. */
-int for_each_part(const char *text, int (*each)(void *data, const char *part), void *data);
+int split_commas(const char *text, int (*each)(void *data, const char *part), void *data);
 
 /* Whether @typed looks like a slip for @known. */
 bool is_near(const char *typed, const char *known);

@@ -35,14 +35,14 @@ static int columns_add(void *data, const char *name)
 	int err = 0;
 
 	name += strspn(name, "+ ");
-	for (u8 id = 0; id < FIELD_COUNT; id++) {
+	for (int id = 0; id < FIELD_COUNT; id++) {
 		if (strcasecmp(name, fields[id].name) != 0 && strcasecmp(name, fields[id].key) != 0)
 			continue;
 		if (!memchr(columns->ids, id, columns->count))
 			columns->ids[columns->count++] = id;
 		return 0;
 	}
-	for (u8 id = 0; id < FIELD_COUNT && !err; id++)
+	for (int id = 0; id < FIELD_COUNT && !err; id++)
 		err = strings_add(&names, "%s", fields[id].name);
 	err = err ?: fail_usage("no field '%s'; there are %s", name, strings_summary(&names));
 	strings_deinit(&names);
@@ -59,9 +59,9 @@ int columns_init(struct columns *columns, enum format format, const struct strin
 
 	columns->count = 0;
 	if (!lists->count || lists->items[0][0] == '+')
-		err = for_each_part(usual, columns_add, columns);
+		err = split_commas(usual, columns_add, columns);
 	for (size_t i = 0; i < lists->count && !err; i++)
-		err = for_each_part(lists->items[i], columns_add, columns);
+		err = split_commas(lists->items[i], columns_add, columns);
 	return err;
 }
 
