@@ -13,10 +13,15 @@ typedef __u32 u32;
 typedef __u64 u64;
 typedef __s64 s64;
 
-#define ARRAY_SIZE(array)   (sizeof(array) / sizeof((array)[0]))
 #define ALIGN_UP(value, to) (((value) + (to)-1) / (to) * (to))
 
+/* The unit tests' harness has these two as well. */
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
+#ifndef __printf
 #define __printf(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+#endif
 
 #define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL

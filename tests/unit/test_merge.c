@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <kselftest_harness.h>
+
+#include "capture/merge.h"
+#include "seeded.h"
+#include "util/error.h"
+
+#define LANES	 128
+#define PER_LANE 200
+#define OPAQUE	 0x7000 /* a type that the merge does not look into */
+
+static struct merge merge;
+static int feeds[LANES];
+
+static struct {
+	size_t count, fail_at;
+	u64 last_ns;
+	bool disordered, garbled;
+} seen;
+
+static int add_lanes(size_t count)
+{
+	int ends[2];
+
+	for (size_t cpu = 0; cpu < count; cpu++) {
+		if (pipe2(ends, O_NONBLOCK) || merge_add(&merge, cpu, ends[0]))
+			return -1;
+		feeds[cpu] = ends[1];
+	}
+	return 0;
+}
+
+/* The body repeats the time's low byte, so that a wrong join shows. */
+static size_t make_record(void *to, u16 size, u64 time_ns)
+{
+	memset(to, (u8)time_ns, size);
+	memcpy(to, &(struct iotrace_rec){ OPAQUE, size, 0, time_ns }, sizeof(struct iotrace_rec));
+	return size;
+}
+
+static bool feed(size_t cpu, u16 size, u64 time_ns)
+{
+	static char bytes[RECORD_SIZE_MAX];
+
+	return write(feeds[cpu], bytes, make_record(bytes, size, time_ns)) == size;
+}
+
+static int take(void *data, const struct iotrace_rec *rec)
+{
+	seen.disordered |= rec->time_ns < seen.last_ns;
+	seen.last_ns = rec->time_ns;
+	for (size_t i = sizeof(*rec); i < rec->size; i++)
+		seen.garbled |= ((const u8 *)rec)[i] != (u8)rec->time_ns;
+	return ++seen.count == seen.fail_at ? ERR_FAILED : 0;
+}
+
+static int drain(u64 horizon)
+{
+	return merge_drain(&merge, horizon, take, NULL);
+}
+
+TEST(many_lanes_come_out_whole_and_in_order)
+{
+	static struct {
+		char bytes[PER_LANE * 128];
+		size_t ends[PER_LANE], next, written;
+		u64 times[PER_LANE];
+	} lanes[LANES];
+	size_t due = 0;
+
+	ASSERT_EQ(0, add_lanes(LANES));
+	for (size_t cpu = 0; cpu < LANES; cpu++) {
+		for (u64 i = 0, now = 0, end = 0; i < PER_LANE; i++) {
+			now += seeded_below(2 + cpu);
+			end += make_record(lanes[cpu].bytes + end, 16 + 8 * seeded_below(15), now);
+			lanes[cpu].times[i] = now;
+			lanes[cpu].ends[i] = end;
+		}
+	}
+	for (u64 horizon = 0; due < LANES * PER_LANE; horizon += seeded_below(300)) {
+		for (size_t cpu = 0; cpu < LANES; cpu++) {
+			typeof(*lanes) *lane = &lanes[cpu];
+			size_t end;
+
+			for (; lane->next < PER_LANE && lane->times[lane->next] < horizon; due++)
+				lane->next++;
+			/* All that is due, and some bytes more, which end anywhere. */
+			end = (lane->next ? lane->ends[lane->next - 1] : 0) + seeded_below(200);
+			end = min_u64(max_u64(end, lane->written), lane->ends[PER_LANE - 1]);
+			lane->written +=
+				write(feeds[cpu], lane->bytes + lane->written, end - lane->written);
+			ASSERT_EQ(end, lane->written);
+		}
+		ASSERT_EQ(0, drain(horizon));
+		ASSERT_EQ(due, seen.count);
+	}
+	EXPECT_FALSE(seen.disordered);
+	EXPECT_FALSE(seen.garbled);
+}
+
+TEST(a_record_at_the_horizon_waits)
+{
+	ASSERT_EQ(0, add_lanes(2));
+	ASSERT_TRUE(feed(0, 16, 100) && feed(1, 16, 99));
+	ASSERT_EQ(0, drain(100));
+	EXPECT_EQ(1, seen.count);
+	ASSERT_EQ(0, drain(50));
+	EXPECT_EQ(1, seen.count);
+	ASSERT_EQ(0, drain(101));
+	EXPECT_EQ(2, seen.count);
+}
+
+TEST(a_record_that_comes_a_byte_at_a_time)
+{
+	char bytes[88];
+
+	ASSERT_EQ(0, add_lanes(1));
+	make_record(bytes, sizeof(bytes), 7);
+	for (size_t i = 0; i < sizeof(bytes); i++) {
+		ASSERT_EQ(1, write(feeds[0], bytes + i, 1));
+		ASSERT_EQ(0, drain(UINT64_MAX));
+		ASSERT_EQ(i + 1 == sizeof(bytes), seen.count);
+	}
+	EXPECT_FALSE(seen.garbled);
+}
+
+TEST(the_largest_record)
+{
+	ASSERT_EQ(0, add_lanes(1));
+	ASSERT_TRUE(feed(0, RECORD_SIZE_MAX, 5));
+	ASSERT_EQ(0, drain(UINT64_MAX));
+	EXPECT_EQ(1, seen.count);
+	EXPECT_FALSE(seen.garbled);
+}
+
+TEST(an_invalid_record_is_dropped_and_a_bad_size_is_an_error)
+{
+	struct iotrace_rec rec = { .type = IOTRACE_REC_IO, .size = sizeof(rec) };
+
+	ASSERT_EQ(0, add_lanes(4));
+	ASSERT_EQ(sizeof(rec), write(feeds[3], &rec, sizeof(rec)));
+	ASSERT_EQ(0, drain(UINT64_MAX));
+	EXPECT_EQ(0, seen.count);
+	rec.size = 0;
+	ASSERT_EQ(sizeof(rec), write(feeds[3], &rec, sizeof(rec)));
+	EXPECT_EQ(ERR_FAILED, drain(UINT64_MAX));
+	EXPECT_NE(NULL, strstr(error_text(), "CPU 3"));
+}
+
+TEST(a_failing_sink_stops_it)
+{
+	ASSERT_EQ(0, add_lanes(1));
+	ASSERT_TRUE(feed(0, 16, 1) && feed(0, 16, 2) && feed(0, 16, 3));
+	seen.fail_at = 2;
+	EXPECT_EQ(ERR_FAILED, drain(UINT64_MAX));
+	EXPECT_EQ(2, seen.count);
+}
+
+TEST_HARNESS_MAIN
