@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Writes and reads recordings as docs/recording-format.md has them, with no code of the tool's."""
+import ctypes
+import struct
+
+_xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+_xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t
+_xxh3.restype = ctypes.c_uint64
+
+MAGIC, CHUNK_MAGIC = b"\x89iotrace", b"\x89chk"
+HAS_CONTEXT, LAST = 1, 2
+NO_CPU = 0xffffffff
+IO, DISK, CGROUP, FORK = range(1, 5)
+FACT, BEGIN, LOST, END = range(0x8000, 0x8004)
+VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
+SYNC, FUA, META, READAHEAD = 1, 2, 4, 8
+NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
+OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
+       "zone_finish zone_append zone_reset zone_reset_all other").split()
+
+_FILE = struct.Struct("<8sI4x16s")
+_CHUNK = struct.Struct("<4sIIIQQQ")
+_RECORD = struct.Struct("<HHIQ")
+
+# For each type: its fixed fields, their names, and the name of the string that follows them.
+_LAYOUTS = {
+    IO: ("<4Q4I16s3HBx",
+         "start_ns issue_ns sector cgroup dev bytes pid tid comm flags error requeues op", None),
+    DISK: ("<I4x32s", "dev name", None),
+    CGROUP: ("<Q", "id", "path"),
+    FORK: ("<II", "pid parent", None),
+    FACT: ("<I", "key", "text"),
+    BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
+    LOST: ("<QI4x", "count cause", None),
+    END: ("<6Q", "events lost filtered hidden in_flight context_lost", None),
+}
+
+
+def dev(major, minor):
+    return major << 20 | minor
+
+
+def _check(data):
+    return _xxh3(data, len(data))
+
+
+def _sealed(data):
+    return data + struct.pack("<Q", _check(data))
+
+
+def record(kind, time_ns=0, cpu=NO_CPU, extra=b"", **values):
+    """Numbers that are not given are 0. Strings are bytes. `extra` follows the known fields."""
+    layout, names, string = _LAYOUTS.get(kind, ("", "", None))
+    body = struct.pack(layout, *(values.pop(name, 0) for name in names.split()))
+    body += (values.pop(string) + b"\0" if string else b"") + extra
+    if values:
+        raise TypeError(f"type {kind} has no {list(values)}")
+    body += bytes(-len(body) % 8)
+    return _RECORD.pack(kind, _RECORD.size + len(body), cpu, time_ns) + body
+
+
+def file_header(version=1, writer=b"test"):
+    return _sealed(_FILE.pack(MAGIC, version, writer))
+
+
+def chunk(records, sequence):
+    kinds, _, _, times = zip(*map(_RECORD.unpack_from, records))
+    flags = (HAS_CONTEXT if set(kinds) != {IO} else 0) | (LAST if END in kinds else 0)
+    body = b"".join(records)
+    return _sealed(_CHUNK.pack(CHUNK_MAGIC, flags, len(body), sequence, min(times), max(times),
+                               _check(body))) + body
+
+
+def parts(groups):
+    """Yields the file header, then a chunk for each list of records."""
+    yield file_header()
+    for sequence, records in enumerate(groups):
+        yield chunk(records, sequence)
+
+
+def write(groups):
+    return b"".join(parts(groups))
+
+
+def _require(condition, what):
+    if not condition:
+        raise ValueError(f"the recording has a bad {what}")
+
+
+def _decode(body):
+    at = 0
+    while at < len(body):
+        kind, size, cpu, time_ns = _RECORD.unpack_from(body, at)
+        _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
+        rest = body[at + _RECORD.size:at + size]
+        layout, names, string = _LAYOUTS.get(kind, ("", "", None))
+        values = dict(zip(names.split(), struct.unpack_from(layout, rest)))
+        if string:
+            values[string] = rest[struct.calcsize(layout):]
+        yield {"kind": kind, "cpu": cpu, "time_ns": time_ns} | {
+            name: value[:value.index(0)] if isinstance(value, bytes) else value
+            for name, value in values.items()}
+        at += size
+
+
+def read(data):
+    """Returns a dict for each record. Raises ValueError unless the file is whole and right."""
+    at, sequence, flags, found = _FILE.size + 8, 0, 0, []
+    _require(len(data) >= at and data[:at] == _sealed(data[:_FILE.size]), "header")
+    _require(_FILE.unpack_from(data)[:2] == (MAGIC, 1), "magic or version")
+    while not flags & LAST:
+        header = data[at:at + _CHUNK.size + 8]
+        _require(header == _sealed(header[:_CHUNK.size]), "chunk header")
+        magic, flags, size, number, first_ns, last_ns, check = _CHUNK.unpack_from(header)
+        at += len(header) + size
+        body = data[at - size:at]
+        _require((magic, number, check) == (CHUNK_MAGIC, sequence, _check(body)), "chunk")
+        records = list(_decode(body))
+        times = [each["time_ns"] for each in records]
+        _require((first_ns, last_ns) == (min(times), max(times)), "range of times")
+        found += records
+        sequence += 1
+    _require(at == len(data), "end")
+    return found
