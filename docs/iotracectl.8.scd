@@ -1,0 +1,339 @@
+iotracectl(8)
+
+# NAME
+
+iotracectl - show each disk I/O, with its latency and the process that caused it
+
+# SYNOPSIS
+
+*iotracectl start* [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
+*iotracectl status*++
+*iotracectl stop* [_ID_]++
+*iotracectl replay* _FILE_ [_FLAG_...]++
+*iotracectl info* _FILE_++
+*iotracectl list* disks++
+*iotracectl doctor*++
+*iotracectl --version*
+
+# DESCRIPTION
+
+*iotracectl* controls the iotrace kernel module, and prints or records a row for
+each block request as it completes, in time order. *start*, *status*, *stop* and
+*doctor* need the module, and CAP_SYS_ADMIN in the initial user namespace. The
+other subcommands need neither.
+
+Data goes to standard output, and messages to standard error. Every subcommand
+takes *-h* or *--help*, and *--format*. Long flags cannot be abbreviated.
+
+A _TIME_ has a unit: ns, us, ms, s, m, h or d, as in 1.5ms. A _SIZE_ is bytes,
+or has K, M, G or T, where K is 1024.
+
+# SUBCOMMANDS
+
+*start*
+	Traces until SIGINT, SIGTERM, SIGHUP, *--duration*, *stop*, or the end of
+	_COMMAND_, then drains the buffers and prints a summary. A second signal,
+	over a second later, ends the tool at once. However the tool ends, its
+	hooks and buffers go with it.
+
+	With a _COMMAND_, only its I/O and that of its descendants is shown. Its
+	standard output goes to standard error if JSON, CSV or a recording has
+	standard output, or with *--detach*. A trace that ends first leaves it
+	running.
+
+*status*
+	Shows the module's memory, and each trace with its hooks and counts.
+
+*stop* [_ID_]
+	Removes a trace's hooks, then waits up to 15 seconds for its files to be
+	complete. Without an _ID_ it acts only if exactly one trace is detached,
+	and otherwise lists the traces.
+
+*replay* _FILE_
+	Prints a recording as the live trace would have. A _FILE_ of - is standard
+	input. A file that was cut short is replayed up to the cut, and damaged
+	parts are passed over; both are reported.
+
+*info* _FILE_
+	Checks a whole recording, and says where, when and how it was made.
+
+*list* disks
+	Shows each disk whose size is not zero, and whether it can be traced.
+
+*doctor*
+	Says whether this machine is ready, and if not, what to do. It runs a
+	brief trace with each kind of hook.
+
+# FILTERS
+
+These are for *start*, where they run in the kernel and before *-w*, and for
+*replay*. An I/O must match one value of each kind that is given. *--disk*,
+*--pid*, *--tid* and *--op* can be repeated or take a list with commas;
+*--comm* and *--cgroup* can be repeated.
+
+*-d*, *--disk* _DISK_
+	sda, /dev/sda, 8:0, or all, which is the default and takes in disks that
+	are added later. *start* also takes a link to a disk, or the path of a
+	file, which means the disk that its file system is on.
+
+*-p*, *--pid* _PID_
+	Only this process, with its threads and its present and future
+	descendants. PIDs are the host's, and *start* refuses this flag and
+	*--tid* in another PID namespace.
+
+*--no-children*
+	Leave out the descendants of *--pid* and _COMMAND_.
+
+*-a*, *--all*
+	Show everyone's I/O, despite *--pid* or _COMMAND_.
+
+*--tid* _TID_
+	Only this thread.
+
+*--comm* _GLOB_
+	Only threads with such a name, of which the kernel keeps 15 bytes. A
+	pattern has \*, ?, [a-z] and [!a-z]; a backslash makes one of those plain.
+
+*--cgroup* _PATH_
+	Only I/O that the kernel charges to this version 2 cgroup, or to one below
+	it. The mount point may be left off.
+
+*--op* _LIST_
+	Only these operations, by name or letter; see *t* under COLUMNS.
+
+*--min-lat* _TIME_
+	Only I/O whose LAT is at least this. One that is older than the trace
+	counts from the trace's start.
+
+*--min-size* _SIZE_
+	Only I/O that is at least this large.
+
+*--errors*
+	Only I/O that failed.
+
+# OUTPUT
+
+*--format* text|json|csv
+	CSV is only for *start* and *replay*, as are the next three flags.
+
+*-f*, *--fields* _LIST_
+	The columns, in any format. If the first list begins with +, it adds to
+	the usual ones.
+
+*-o*, *--output* _FILE_
+	Print to _FILE_. It refuses to overwrite a recording or a disk.
+
+*--color* auto|always|never
+	With auto, the default, text has colour on a terminal, unless NO_COLOR is
+	set or TERM is dumb.
+
+*--strict*
+	For *start*, *stop* and *replay*: exit with 3 if an event was lost, or if
+	the file to replay was cut short.
+
+# TRACING
+
+These are only for *start*.
+
+*-w*, *--write* _FILE_
+	Record to _FILE_, with mode 0600, or to standard output for -. An older
+	file becomes _FILE_.old, once the trace has begun. Rows are printed as well
+	only if *--format*, *--fields* or *-o* is given. A bare number, which means
+	seconds to blktrace, is refused.
+
+*--duration* _TIME_
+	Stop after this long. Whole seconds need no unit.
+
+*--detach*
+	Print the trace's ID once it runs, and go on in the background, with
+	messages going to the system log. It needs *-w* or *-o*.
+
+*--hook* auto|tracepoint|kprobe
+	How the block layer is hooked. The default, auto, uses tracepoints if it
+	can, and otherwise kprobes.
+
+*--buffer-size* _SIZE_
+	The buffer of each CPU, from 4K to 1G; by default 4M.
+
+*--table-size* _N_
+	How many requests can be in flight at once, up to 4M.
+
+# COLUMNS
+
+Each has a name, and a key for JSON and CSV; *--fields* takes either. Text shows
+milliseconds, with moments counted from the trace's start. JSON and CSV have
+nanoseconds, with moments in CLOCK_MONOTONIC.
+
+[[ Name
+:[ Key
+:[ Meaning
+|  *time*
+:  *end_ns*
+:  the request's completion
+|  *start*
+:  *start_ns*
+:  its creation
+|  *wall*
+:  wall
+:  the completion, as the traced machine's local time
+|  *disk*
+:  disk
+:  the kernel's name for the whole disk
+|  *id*
+:  id
+:  its major:minor; *major* and *minor* give the parts
+|  *comm*
+:  comm
+:  the name of the thread that submitted it
+|  *pid*, *tid*
+:  pid, tid
+:  that thread's process, and its own ID
+|  *t*
+:  *op*
+:  the operation
+|  *flags*
+:  flags
+:  any of sync, fua, meta and readahead
+|  *sector*
+:  sector
+:  in 512 bytes, from the start of the whole disk
+|  *bytes*
+:  bytes
+:  its size
+|  *que*
+:  *queue_ns*
+:  from creation until the driver first had it
+|  *dev*
+:  *device_ns*
+:  from then until completion
+|  *lat*
+:  *latency_ns*
+:  from creation until completion
+|  *requeues*
+:  requeues
+:  issues after the first
+|  *error*
+:  error
+:  such as EIO
+|  *cgroup*
+:  cgroup
+:  the path of the cgroup that is charged
+|  *cpu*
+:  cpu
+:  where it completed
+
+The operations are read (R), write (W), flush (F), discard (D), write_zeroes
+(WZ), passthrough (P), secure_erase (SE), zone_open (ZO), zone_close (ZC),
+zone_finish (ZF), zone_append (ZA), zone_reset (ZR), zone_reset_all (ZRA) and
+other (O).
+
+Text usually has time, disk, id, comm, pid, t, sector, bytes, que and lat, and a
+failed row ends with its error. JSON and CSV usually have all but wall, id and
+cpu. Text shows ? for what is unknown, and - for what does not apply; JSON leaves
+out the key, and CSV leaves the cell empty. A loss is a line that begins with #
+in text; CSV has it only in the summary on standard error.
+
+In text and CSV, control characters and bytes that are not UTF-8 become \\xNN,
+and a backslash is doubled. CSV puts ' before what a spreadsheet would take for a
+formula. In JSON, bytes that are not UTF-8 become U+FFFD.
+
+# JSON
+
+Each line is one object, and its *type* is one of these. A key that does not
+apply is left out.
+
+*header* (start, replay)
+	The first line: *version*, *kernel*, *host*, *start_ns*, *wall_ns*
+	(CLOCK_REALTIME at the start), *engine*, and the arrays *command*, *disks*
+	and *filters*.
+
+*io* (start, replay)
+	The keys under COLUMNS. *flags* is an array.
+
+*lost* (start, replay)
+	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
+	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
+	other *--hook*), unread, damaged or other.
+
+*summary* (start, replay)
+	The last line: *events*, *filtered*, *hidden* (the part of filtered that
+	had other owners), *lost*, *lost_by_cause* (an object), *in_flight*,
+	*end_ns*, *bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
+	and *context_lost* (forks and cgroup names that found no room). A
+	recording that was cut short has *truncated* in place of in_flight, and
+	lacks the counts of the module's filters.
+
+*info* (info)
+	The keys of header and summary, and *format*, *hooks* and *damaged_parts*.
+
+*module* (status)
+	*version*, *memory*, *max_memory* and *max_traces*.
+
+*trace* (status)
+	*id*, *state* (starting, running or draining), *pid*, *detached*, *output*,
+	*start_ns*, *disks*, *engine*, *hooks*, *skipped* (kprobe hits that the
+	kernel skipped), *events*, *filtered*, *lost*, *in_flight*, *buffer_size*,
+	*table_size* and *memory*.
+
+*summary* (stop)
+	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*.
+
+*disk* (list disks)
+	*disk*, *major*, *minor*, *bytes*, *traceable*, *scheduler* and *model*.
+
+*check* (doctor)
+	*name*, *status* (ok, warn or fail) and *text*.
+
+# MODULE PARAMETERS
+
+Both can be changed in /sys/module/iotrace/parameters.
+
+*max_memory_mb*
+	The ceiling for all traces together, in MiB; by default 1024. A quarter of
+	RAM is the ceiling if that is less.
+
+*skip_hooks*
+	Tracepoints and functions that new traces avoid, with commas between.
+
+# EXIT STATUS
+
+The first of these that applies:
+
+[[ 2
+:[ wrong usage
+|  1
+:  a failure, or *doctor* found the machine not ready
+|  _COMMAND_'s
+:  it failed; 128 plus the signal's number if one ended it
+|  3
+:  with *--strict*, an event was lost or a recording was cut short
+|  0
+:  success, also if the reader of the output went away
+
+# LIMITS
+
+- Only whole, request-based disks can be traced: not partitions, nor devices
+  without requests of their own, such as LVM volumes and md arrays.
+- I/O that is resubmitted by io.max throttling or by a zone write plug is owned
+  by a kernel worker, though its cgroup is right.
+- A merged request belongs to its earliest creator.
+- The tool's own I/O is filtered out.
+- A cgroup whose path is longer than 1023 bytes is shown as unknown, and matches
+  no *--cgroup* in a replay.
+- At most 16 traces run at once. Each takes up to 256 disks, 63 PIDs, 64 TIDs,
+  16 patterns and 16 cgroups.
+
+# EXAMPLES
+
+```
+iotracectl start --disk sda
+iotracectl start --min-lat 50ms -f +wall,cgroup
+iotracectl start --format json -- sync
+iotracectl start -w night.iot --detach
+iotracectl stop
+iotracectl replay night.iot --pid 4211 --format csv -o rows.csv
+```
+
+# SEE ALSO
+
+*blktrace*(8), *lsblk*(8), and docs/recording-format.md in the source.
