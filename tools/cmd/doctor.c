@@ -196,7 +196,7 @@ static int run_doctor(struct options *options)
 
 const struct subcommand cmd_doctor = {
 	.name = "doctor",
-	.arguments = "",
+	.arguments = "[FLAG...]",
 	.purpose = "Say whether this machine is ready to trace, and if not, what to do",
 	.examples = "  iotracectl doctor\n",
 	.groups = GROUP_FORMAT,

@@ -12,7 +12,7 @@ static struct filter_spec *filter_of(void *options)
 static int add_unique(struct strings *list, const char *text, size_t limit)
 {
 	if (!*text)
-		return fail_usage("a name is missing");
+		return fail_usage("a name is missing; give one, or leave off the flag or comma");
 	if (strings_has(list, text))
 		return 0;
 	if (list->count == limit)
@@ -136,7 +136,8 @@ static int set_op(void *options, const char *value)
 
 static int set_min_lat(void *options, const char *value)
 {
-	if (!strcmp(value, "0") || parse_time(value, false, &filter_of(options)->min_latency))
+	/* Zero is the same in every unit. */
+	if (parse_time(value, !strcmp(value, "0"), &filter_of(options)->min_latency))
 		return 0;
 	return fail_usage("give a time with its unit, such as 500us, 10ms or 1s");
 }
@@ -203,6 +204,13 @@ static int set_format(void *data, const char *value)
 	options->format = choice;
 	options->rows_asked = true;
 	return choice < 0 ? choice : 0;
+}
+
+static int set_text_or_json(void *data, const char *value)
+{
+	if (strcasecmp(value, "text") != 0 && strcasecmp(value, "json") != 0)
+		return fail_usage("choose text or json");
+	return set_format(data, value);
 }
 
 static int set_color(void *data, const char *value)
@@ -318,7 +326,7 @@ const struct flag flags[] = {
 	{ "core", 0, GROUP_CORE, "FILE", set_core, "a core file, in place of a process" },
 
 	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv" },
-	{ "format", 0, GROUP_FORMAT, "FORMAT", set_format, "text or json" },
+	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json" },
 	{ "fields", 'f', GROUP_ROWS, "LIST", set_fields, "the columns; +wall,cgroup adds some" },
 	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never" },
 	{ "output", 'o', GROUP_ROWS, "FILE", set_output, "print to FILE" },

@@ -130,8 +130,6 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 	}
 	for (at = optind; !options->command && at < argc && !err; at++)
 		err = take_word(options, sub, argv[at]);
-	if (!err && options->format == FORMAT_CSV && !(sub->groups & GROUP_ROWS))
-		return fail_usage("--format 'csv': '%s' prints text or json", sub->name);
 	return err ?: columns_init(&options->columns, options->format, &options->field_lists);
 }
 

@@ -48,7 +48,8 @@ static int check_disks(const char *path, const struct filter_spec *filter)
 	struct stat st;
 	int err;
 
-	if (filter_spec_all_disks(filter) || stat(path, &st) || !S_ISREG(st.st_mode))
+	if (filter_spec_all_disks(filter) || !strcmp(path, "-") || stat(path, &st) ||
+	    !S_ISREG(st.st_mode))
 		return 0;
 	err = reader_open(&reader, path);
 	if (err)

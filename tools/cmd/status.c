@@ -153,7 +153,7 @@ static int run_status(struct options *options)
 
 const struct subcommand cmd_status = {
 	.name = "status",
-	.arguments = "",
+	.arguments = "[FLAG...]",
 	.purpose = "Show the running traces, with their hooks and counts",
 	.examples = "  iotracectl status\n",
 	.groups = GROUP_FORMAT,

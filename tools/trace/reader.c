@@ -24,6 +24,14 @@ static void reader_skip(struct reader *reader, size_t size)
 	reader->offset += size;
 }
 
+static const char *reader_remedy(int error)
+{
+	if (error == EACCES)
+		return "a recording is private, so ask its owner for a copy";
+	return error == EIO ? "check its disk, or use another copy" :
+			      "give a file made by 'iotracectl start -w'";
+}
+
 /* Gets @size bytes at hand, and aligned, unless the file ends first. */
 static int reader_fill(struct reader *reader, size_t size)
 {
@@ -36,7 +44,7 @@ static int reader_fill(struct reader *reader, size_t size)
 		ssize_t got = read(reader->fd, reader->data + reader->end, READ_SIZE);
 
 		if (got < 0 && errno != EINTR)
-			return fail("cannot read %s: %m", reader->name);
+			return fail("cannot read %s: %m; %s", reader->name, reader_remedy(errno));
 		reader->end += got < 0 ? 0 : got;
 		reader->at_eof = !got;
 	}
@@ -77,10 +85,7 @@ int reader_open(struct reader *reader, const char *path)
 	*reader = (struct reader){ .name = is_stdin ? "standard input" : path };
 	reader->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (reader->fd < 0)
-		return fail("cannot open %s: %m; %s", path,
-			    errno == EACCES ?
-				    "a recording is private, so ask its owner for a copy" :
-				    "give a file made by 'iotracectl start -w'");
+		return fail("cannot open %s: %m; %s", path, reader_remedy(errno));
 	reader->data = malloc(DATA_SIZE);
 	err = reader->data ? reader_check_header(reader) : fail_memory();
 	if (err)

@@ -9,6 +9,8 @@
 #include "util/escape.h"
 
 #define MESSAGE_SIZE 2048
+/* The longest argument that Linux passes to a program. A message may quote a few. */
+#define ARGUMENT_SIZE (1 << 17)
 
 static char last_error[MESSAGE_SIZE];
 static bool use_syslog;
@@ -16,7 +18,7 @@ static bool use_syslog;
 /* An overlong message loses its middle, since the remedy is at its end. */
 static void __printf(2, 0) format_message(char *to, const char *format, va_list args)
 {
-	static char whole[16 * MESSAGE_SIZE];
+	static char whole[4 * ARGUMENT_SIZE];
 	const int half = MESSAGE_SIZE / 2 - 4;
 	size_t len;
 

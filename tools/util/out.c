@@ -70,8 +70,8 @@ int out_finish(struct out *out)
 	if (!out->error || out->error == EPIPE)
 		return 0;
 	full = out->error == ENOSPC || out->error == EDQUOT || out->error == EFBIG;
-	return fail("cannot write %s: %s%s", out->name, strerror(out->error),
-		    full ? "; what was written is readable; make room, or write elsewhere" : "");
+	return fail("cannot write %s: %s; %swrite elsewhere", out->name, strerror(out->error),
+		    full ? "what was written is readable; make room, or " : "");
 }
 
 void out_printf(struct out *out, const char *format, ...)

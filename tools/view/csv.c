@@ -29,7 +29,7 @@ void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec 
 	if (rec->type != IOTRACE_REC_IO && rec->type != RECORD_BEGIN)
 		return;
 	for (size_t i = 0; i < columns->count; i++) {
-		char *at = out_begin(view->out, CELL_SIZE);
+		char *cell = out_begin(view->out, CELL_SIZE), *at = cell;
 		enum field_id id = columns->ids[i];
 
 		if (rec->type == RECORD_BEGIN)
@@ -37,6 +37,9 @@ void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec 
 		else
 			at = put_value(at, field_value(id, &stream->context, (const void *)rec,
 						       &scratch));
+		/* Readers pass over an empty line. */
+		if (at == cell && columns->count == 1)
+			at = stpcpy(at, "\"\"");
 		*at++ = i + 1 == columns->count ? '\n' : ',';
 		out_end(view->out, at);
 	}

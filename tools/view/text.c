@@ -46,13 +46,23 @@ static char *put_value(char *to, struct value value, u64 start_ns)
 	return end;
 }
 
+/* The bytes that continue a UTF-8 character take no column. */
+static size_t cell_width(const char *start, const char *end)
+{
+	size_t width = 0;
+
+	for (; start < end; start++)
+		width += (*start & 0xc0) != 0x80;
+	return width;
+}
+
 /* Pads the cell from @start to @end, and returns where the next begins. */
 static char *align_cell(char *start, char *end, const struct field *field, bool last)
 {
-	size_t len = end - start, pad = len < field->width ? field->width - len : 0;
+	size_t pad = field->width - min_u64(cell_width(start, end), field->width);
 
 	if (field->right) {
-		memmove(start + pad, start, len);
+		memmove(start + pad, start, end - start);
 		memset(start, ' ', pad);
 		end += pad;
 		pad = 0;
