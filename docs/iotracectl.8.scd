@@ -166,7 +166,7 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 
 [[ Name
 :[ Key
-:[ Meaning
+:< Meaning
 |  *time*
 :  *end_ns*
 :  the request's completion
@@ -300,7 +300,7 @@ Both can be changed in /sys/module/iotrace/parameters.
 The first of these that applies:
 
 [[ 2
-:[ wrong usage
+:< wrong usage
 |  1
 :  a failure, or *doctor* found the machine not ready
 |  _COMMAND_'s
