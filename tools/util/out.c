@@ -9,7 +9,7 @@
 #include "util/escape.h"
 #include "util/out.h"
 
-_Static_assert(OUT_TEXT_MAX *ESCAPE_GROWTH + ESCAPE_EXTRA < OUT_SIZE, "escaped text must fit");
+_Static_assert(OUT_TEXT_MAX < (OUT_SIZE - ESCAPE_EXTRA) / ESCAPE_GROWTH, "escaped text must fit");
 
 struct out *out_stdout(void)
 {
@@ -70,8 +70,8 @@ int out_finish(struct out *out)
 	if (!out->error || out->error == EPIPE)
 		return 0;
 	full = out->error == ENOSPC || out->error == EDQUOT || out->error == EFBIG;
-	return fail("cannot write %s: %s%s", out->name, strerror(out->error),
-		    full ? "; what was written is readable; make room, or write elsewhere" : "");
+	return fail("cannot write %s: %s; %swrite elsewhere", out->name, strerror(out->error),
+		    full ? "what was written is readable; make room, or " : "");
 }
 
 void out_printf(struct out *out, const char *format, ...)
