@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the rest of elf/ needs to know of the processor. x86_*.c supply it. */
+#ifndef ELF_CPU_H
+#define ELF_CPU_H
+
+#include "util/base.h"
+
+struct cpu {
+	const char *name;
+	u16 machine;		  /* EM_ */
+	u32 got_relocation;	  /* fills a slot with a symbol's address */
+	u32 cache_flags;	  /* mark its libraries in ld.so.cache */
+	const char *library_path; /* the loader's last resort */
+	const char *lib_token;	  /* what $LIB may be, between colons */
+	const char *platform;	  /* $PLATFORM */
+	u8 stack_register;	  /* in DWARF */
+	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
+};
+
+extern const struct cpu cpu;
+
+struct elf_file;
+struct elf_symbols;
+struct usdt_arg;
+
+/* Whether the instruction that @code begins with does nothing, and is safe to probe. */
+bool cpu_is_nop(const u8 *code, size_t size);
+
+/*
+ * Sets the fetch and shift of @arg, whose size is set, from an operand in the assembler's
+ * syntax. @symbols is sorted by name. False if the value cannot be known with certainty.
+ */
+bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *text,
+		       struct usdt_arg *arg);
+/* Whether cpu_parse_operand() may look at the symbols for @text. */
+bool cpu_operand_has_symbol(const char *text);
+
+#endif

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where to probe a function so as to see it begin and end, without changing what it does.
+ * Every site is the start of an instruction that control can reach, and one that the
+ * kernel runs correctly under a breakpoint.
+ *
+ * Sites can coincide. An entry may also be an exit: handle the entry first. Functions that
+ * overlap or share a cold part have exits in common. Exceptions and longjmp pass no site.
+ */
+#ifndef ELF_SITES_H
+#define ELF_SITES_H
+
+#include <linux/iotrace_probe.h>
+
+#include "elf/functions.h"
+
+/* Beyond any of these, a function gets its entry only. */
+#define ELF_MAX_FUNCTION_SIZE (4U << 20)
+#define ELF_MAX_PARTS	      16
+/* Work on one struct elf_functions is bounded, at about this many passes over its file. */
+#define ELF_DECODE_PASSES 16
+
+enum elf_site_kind {
+	ELF_SITE_ENTRY,
+	ELF_SITE_RETURN,
+	ELF_SITE_TAIL,	   /* a jump out */
+	ELF_SITE_TAIL_IF,  /* a jump out, if elf_site_taken() */
+	ELF_SITE_INDIRECT, /* a jump to wherever elf_sites_destination() says */
+	ELF_SITE_LOOP,	   /* a jump back: the entry site is hit next, and it is no new call */
+	ELF_SITE_LOOP_IF,  /* the same, if elf_site_taken() */
+};
+
+struct elf_site {
+	u64 address;
+	u64 offset; /* in the file */
+	enum elf_site_kind kind;
+	s64 sp_adjust;	 /* added to the stack pointer here, gives its value at entry */
+	bool has_args;	 /* the argument registers are as the caller left them */
+	bool has_retval; /* the return value is in place */
+	u8 condition;	 /* for elf_site_taken() */
+	/* What to fetch: the flags for an _IF, the target for _INDIRECT. Else its size is 0. */
+	struct iotrace_fetch fetch;
+};
+
+struct elf_range {
+	u64 start;
+	u64 size;
+};
+
+enum elf_coverage {
+	ELF_COVER_NONE,	 /* do not probe it at all */
+	ELF_COVER_ENTRY, /* show it as an event; a loop may hit the entry again */
+	ELF_COVER_SOME,	 /* it has exits that could not be probed */
+	ELF_COVER_ALL,	 /* even so, one that never returns has no exits */
+};
+
+struct elf_sites {
+	enum elf_coverage coverage;
+	const char *reason;	/* for less than ELF_COVER_ALL: static text, to follow "it" */
+	struct elf_site entry;	/* past any first instructions that are unsafe, such as a call */
+	struct elf_site *exits; /* by address */
+	size_t exit_count;
+	u64 start;
+	struct elf_range parts[ELF_MAX_PARTS]; /* the body, and then its cold parts */
+	size_t part_count;
+};
+
+/* Fails only for want of memory, and then leaves nothing to free. The result stands alone. */
+int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
+		   const struct elf_function *function);
+void elf_sites_deinit(struct elf_sites *sites);
+
+/* Whether the jump at an _IF site is taken, given what its fetch gave. */
+bool elf_site_taken(const struct elf_site *site, u64 flags);
+
+enum elf_destination {
+	ELF_GOES_INSIDE,
+	ELF_GOES_OUTSIDE,  /* as ELF_SITE_TAIL */
+	ELF_GOES_TO_ENTRY, /* as ELF_SITE_LOOP */
+};
+
+/* @distance is what the fetch of an indirect jump gave, less the site's address in memory. */
+enum elf_destination elf_sites_destination(const struct elf_sites *sites,
+					   const struct elf_site *site, s64 distance);
+
+/* Integer argument @n, from 0, at @entry. False if it is no longer there. */
+bool elf_fetch_argument(const struct elf_function *function, const struct elf_site *entry,
+			unsigned int n, struct iotrace_fetch *fetch);
+/* Means something only where has_retval is set. */
+struct iotrace_fetch elf_fetch_retval(void);
+/* These two hold at any site, and already allow for its sp_adjust. */
+struct iotrace_fetch elf_fetch_entry_sp(const struct elf_site *site);
+struct iotrace_fetch elf_fetch_return_address(const struct elf_site *site);
+
+#endif

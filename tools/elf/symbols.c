@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <gelf.h>
+
+#include "elf/array.h"
+#include "elf/cpu.h"
+#include "elf/debug.h"
+#include "elf/symbols.h"
+
+#define MAX_VERSIONS   1024
+#define MAX_NAMESAKES  256
+#define VERSION_HIDDEN 0x8000
+
+struct versions {
+	Elf_Data *of_symbol;
+	const char *names[MAX_VERSIONS];
+};
+
+static void read_versions(struct versions *versions, const struct elf_file *file)
+{
+	Elf_Scn *section = elf_file_section_of_type(file, SHT_GNU_verdef);
+	const Elf_Data *data = elf_section_data(section);
+	Elf64_Verdaux first;
+	Elf64_Verdef entry;
+	u64 at = 0;
+
+	versions->of_symbol = elf_section_data(elf_file_section_of_type(file, SHT_GNU_versym));
+	for (int i = 0; data && i < MAX_VERSIONS && at + sizeof(entry) <= data->d_size; i++) {
+		memcpy(&entry, (const char *)data->d_buf + at, sizeof(entry));
+		if (at + entry.vd_aux + sizeof(first) > data->d_size)
+			return;
+		memcpy(&first, (const char *)data->d_buf + at + entry.vd_aux, sizeof(first));
+		if (entry.vd_ndx < MAX_VERSIONS && !(entry.vd_flags & VER_FLG_BASE))
+			versions->names[entry.vd_ndx] =
+				elf_string_at(elf_section_strings(file, section), first.vda_name);
+		if (!entry.vd_next)
+			return;
+		at += entry.vd_next;
+	}
+}
+
+static int add_symbol(struct elf_symbols *symbols, struct elf_symbol *symbol)
+{
+	/* .symtab spells a version as name@OLD or name@@DEFAULT. */
+	const char *mark = strchr(symbol->name + 1, '@');
+	int err;
+
+	symbols->name_bytes += strlen(symbol->name);
+	if (symbols->count == ELF_MAX_SYMBOLS || symbols->name_bytes > ELF_MAX_NAME_BYTES)
+		return fail("'%s' has over %u symbols or %u MiB of names; use a stripped copy",
+			    symbols->file->name, ELF_MAX_SYMBOLS, ELF_MAX_NAME_BYTES >> 20);
+	err = array_add(&symbols->items, &symbols->count, symbol, sizeof(*symbol));
+	if (err || !mark)
+		return err;
+	symbol = &symbols->items[symbols->count - 1];
+	symbol->outdated = mark[1] != '@';
+	symbol->version = mark + (symbol->outdated ? 1 : 2);
+	symbol->name = strndup(symbol->name, mark - symbol->name);
+	symbol->owns_name = true;
+	return symbol->name ? 0 : fail_memory();
+}
+
+static int read_table(struct elf_symbols *symbols, const struct elf_file *file, u32 type)
+{
+	Elf_Scn *section = elf_file_section_of_type(file, type);
+	const Elf_Data *strings = elf_section_strings(file, section);
+	Elf_Data *data = elf_section_data(section);
+	struct versions versions = { 0 };
+	GElf_Versym version;
+	GElf_Sym raw;
+	u32 unit = 1;
+	int err = 0;
+
+	if (section && (!data || !strings))
+		return fail("'%s' has a damaged symbol table, or one over %u MiB; rebuild it",
+			    file->name, ELF_MAX_TABLE_SIZE >> 20);
+	if (type == SHT_DYNSYM)
+		read_versions(&versions, file);
+	for (int i = 0; !err && gelf_getsym(data, i, &raw); i++) {
+		struct elf_symbol symbol = {
+			.address = raw.st_value,
+			.size = raw.st_size,
+			.name = elf_string_at(strings, raw.st_name),
+			.type = GELF_ST_TYPE(raw.st_info),
+			.binding = GELF_ST_BIND(raw.st_info),
+			.exported = type == SHT_DYNSYM,
+		};
+
+		unit += symbol.type == STT_FILE;
+		if (!symbol.name || !*symbol.name || raw.st_shndx == SHN_UNDEF ||
+		    raw.st_shndx == SHN_ABS)
+			continue;
+		symbol.unit = symbol.binding == STB_LOCAL ? unit : 0;
+		if (gelf_getversym(versions.of_symbol, i, &version) &&
+		    (version & ~VERSION_HIDDEN) < MAX_VERSIONS) {
+			symbol.version = versions.names[version & ~VERSION_HIDDEN];
+			symbol.outdated = version & VERSION_HIDDEN;
+		}
+		err = add_symbol(symbols, &symbol);
+	}
+	return err;
+}
+
+int elf_symbols_init(struct elf_symbols *symbols, struct elf_file *file)
+{
+	const struct elf_file *full =
+		elf_file_section_of_type(file, SHT_SYMTAB) ? file : elf_debug_file(file);
+	int err;
+
+	*symbols = (struct elf_symbols){ .file = file, .stripped = !full };
+	err = read_table(symbols, file, SHT_DYNSYM);
+	if (!err && full)
+		err = read_table(symbols, full, SHT_SYMTAB);
+	if (err)
+		elf_symbols_deinit(symbols);
+	return err;
+}
+
+void elf_symbols_deinit(struct elf_symbols *symbols)
+{
+	for (size_t i = 0; i < symbols->count; i++)
+		if (symbols->items[i].owns_name)
+			free((char *)symbols->items[i].name);
+	free(symbols->items);
+	free(symbols->slots);
+	*symbols = (struct elf_symbols){ 0 };
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct elf_symbol *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: compare_u64(a, b) ?: b->exported - a->exported;
+}
+
+static int compare_slots(const void *a, const void *b)
+{
+	return strcmp(((const struct elf_slot *)a)->name, ((const struct elf_slot *)b)->name);
+}
+
+int elf_symbols_index(struct elf_symbols *symbols)
+{
+	const struct elf_file *file = symbols->file;
+	Elf_Scn *table = elf_file_section_of_type(file, SHT_DYNSYM);
+	Elf_Data *data = elf_section_data(elf_file_section(file, ".rela.dyn"));
+	GElf_Rela entry;
+	GElf_Sym raw;
+	int err = 0;
+
+	for (int i = 0;
+	     !err && symbols->slot_count < ELF_MAX_SYMBOLS && gelf_getrela(data, i, &entry); i++) {
+		struct elf_slot slot = { .address = entry.r_offset };
+
+		if (GELF_R_TYPE(entry.r_info) != cpu.got_relocation ||
+		    !gelf_getsym(elf_section_data(table), (int)GELF_R_SYM(entry.r_info), &raw))
+			continue;
+		slot.name = elf_string_at(elf_section_strings(file, table), raw.st_name);
+		if (slot.name)
+			err = array_add(&symbols->slots, &symbols->slot_count, &slot, sizeof(slot));
+	}
+	array_sort(symbols->slots, symbols->slot_count, sizeof(*symbols->slots), compare_slots);
+	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
+	return err;
+}
+
+/* How many symbols have a name before @name, or with @through, not after it. */
+static size_t rank_name(const struct elf_symbols *symbols, const char *name, bool through)
+{
+	size_t low = 0, high = symbols->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = strcmp(symbols->items[middle].name, name);
+
+		if (order < 0 || (through && !order))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, const char *name)
+{
+	size_t first = rank_name(symbols, name, false), end = rank_name(symbols, name, true);
+
+	if (first == end || symbols->items[first].address != symbols->items[end - 1].address)
+		return NULL;
+	return &symbols->items[first];
+}
+
+const struct elf_symbol *elf_symbols_find_in(const struct elf_symbols *symbols, const char *name,
+					     u32 unit)
+{
+	size_t first = rank_name(symbols, name, false), end = rank_name(symbols, name, true);
+	const struct elf_symbol *global = NULL;
+
+	if (end - first > MAX_NAMESAKES)
+		return NULL;
+	for (size_t i = first; i < end; i++) {
+		const struct elf_symbol *symbol = &symbols->items[i];
+
+		if (symbol->unit == unit)
+			return symbol;
+		if (!symbol->unit && !symbol->version)
+			global = symbol;
+	}
+	return global;
+}
+
+u64 elf_symbols_slot(const struct elf_symbols *symbols, const char *name)
+{
+	const struct elf_slot key = { .name = name }, *slot = NULL;
+
+	if (symbols->slot_count)
+		slot = bsearch(&key, symbols->slots, symbols->slot_count, sizeof(key),
+			       compare_slots);
+	return slot ? slot->address : 0;
+}

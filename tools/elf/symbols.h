@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a file defines, from .dynsym, and from .symtab or else its debug file's. */
+#ifndef ELF_SYMBOLS_H
+#define ELF_SYMBOLS_H
+
+#include "elf/file.h"
+
+/* A file with more than these is refused. */
+#define ELF_MAX_SYMBOLS	   (1U << 22)
+#define ELF_MAX_NAME_BYTES (512U << 20)
+
+struct elf_symbol {
+	u64 address;
+	u64 size;
+	const char *name;    /* without its version */
+	const char *version; /* or NULL */
+	u32 unit;	     /* of a local symbol: tells its source file from others. Else 0 */
+	u8 type;	     /* STT_ */
+	u8 binding;	     /* STB_ */
+	bool exported;
+	bool outdated; /* not the default version of its name */
+	bool owns_name;
+};
+
+struct elf_slot {
+	const char *name;
+	u64 address;
+};
+
+struct elf_symbols {
+	const struct elf_file *file;
+	struct elf_symbol *items;
+	size_t count;
+	bool stripped; /* only exported names are known */
+	size_t name_bytes;
+	struct elf_slot *slots;
+	size_t slot_count;
+};
+
+/* Leaves nothing to free if it fails. @file must outlive @symbols. */
+int elf_symbols_init(struct elf_symbols *symbols, struct elf_file *file);
+void elf_symbols_deinit(struct elf_symbols *symbols);
+
+/* Sorts by name, for the three that follow. */
+int elf_symbols_index(struct elf_symbols *symbols);
+/* NULL if there is none, or if the name has several addresses, as static variables may. */
+const struct elf_symbol *elf_symbols_find(const struct elf_symbols *symbols, const char *name);
+/* Among several of a name: the one local to @unit, or else the global one. */
+const struct elf_symbol *elf_symbols_find_in(const struct elf_symbols *symbols, const char *name,
+					     u32 unit);
+/* The address of the GOT slot that the loader fills with the address of @name, or 0. */
+u64 elf_symbols_slot(const struct elf_symbols *symbols, const char *name);
+
+#endif

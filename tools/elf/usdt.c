@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <gelf.h>
+#include <stdio.h>
+
+#include "elf/array.h"
+#include "elf/cpu.h"
+#include "elf/suggest.h"
+#include "elf/symbols.h"
+#include "elf/usdt.h"
+
+#define NOTE_OWNER  "stapsdt"
+#define NOTE_TYPE   3
+#define PERF_PREFIX "sdt_"
+
+struct note_head {
+	u64 address;
+	u64 base; /* where .stapsdt.base was when the note was written */
+	u64 semaphore;
+};
+
+struct reader {
+	struct elf_file *file;
+	u64 base;
+	struct elf_symbols symbols; /* read when an operand first needs them */
+};
+
+/* Reads "SIZE@", and returns the operand that follows. The oldest notes give no sizes. */
+static const char *parse_type(const char *text, struct usdt_arg *arg)
+{
+	const char *digits = text + (*text == '-');
+	char *end;
+	u64 size = strtoull(digits, &end, 10);
+	bool is_float = *end == 'f';
+
+	if (end == digits || end[is_float] != '@') {
+		arg->size = sizeof(u64);
+		return text;
+	}
+	arg->is_float = is_float;
+	arg->is_signed = *text == '-' && !is_float;
+	arg->size = size <= 16 && !(size & (size - 1)) ? size : 0;
+	return end + is_float + 1;
+}
+
+static size_t operand_length(const char *text)
+{
+	bool enclosed = false;
+	size_t len;
+
+	for (len = 0; text[len] && (enclosed || text[len] != ' '); len++)
+		if (text[len] == '(' || text[len] == ')')
+			enclosed = text[len] == '(';
+	return len;
+}
+
+static int parse_args(struct reader *reader, struct usdt_site *site)
+{
+	const char *at = site->operands + strspn(site->operands, " ");
+	char text[ELF_MAX_NAME];
+
+	for (; *at && site->arg_count < USDT_MAX_ARGS; at += strspn(at, " ")) {
+		struct usdt_arg *arg = &site->args[site->arg_count++];
+		size_t len = operand_length(at);
+		const char *operand;
+
+		*(char *)mempcpy(text, at, len) = '\0';
+		at += len;
+		operand = parse_type(text, arg);
+		if (!reader->symbols.file && cpu_operand_has_symbol(operand)) {
+			int err = elf_symbols_init(&reader->symbols, reader->file);
+
+			err = err ?: elf_symbols_index(&reader->symbols);
+			if (err)
+				return err;
+		}
+		arg->known = arg->size && arg->size <= sizeof(u64) &&
+			     cpu_parse_operand(&reader->symbols, site->address, operand, arg);
+	}
+	return 0;
+}
+
+/* Sets the site's offsets, and returns why it is unusable, or NULL. */
+static const char *place_site(const struct elf_file *file, struct usdt_site *site)
+{
+	const Elf64_Phdr *segment;
+	u8 code[16];
+	u64 offset;
+
+	if (!elf_file_locate_code(file, site->address, 1, &site->offset))
+		return "is not in the file's code";
+	if (!cpu_is_nop(code, elf_file_read(file, site->address, code, sizeof(code))))
+		return "is not on a nop";
+	if (!site->semaphore)
+		return NULL;
+	segment = elf_file_locate(file, site->semaphore, sizeof(u16), &offset);
+	if (!segment || !(segment->p_flags & PF_W))
+		return "has a semaphore outside the file's writable data";
+	if (!offset || offset % sizeof(u16))
+		return "has a misaligned semaphore";
+	site->semaphore_offset = offset;
+	return NULL;
+}
+
+static int fail_note(const struct elf_file *file)
+{
+	return fail(
+		"'%s' is a damaged ELF file: a probe's note cannot be read; reinstall or rebuild it",
+		file->name);
+}
+
+static int add_site(struct usdt_sites *sites, struct reader *reader, const Elf_Data *note)
+{
+	struct usdt_site site = { 0 };
+	const char **strings[] = { &site.provider, &site.name, &site.operands };
+	struct note_head head;
+	size_t at = sizeof(head);
+	u64 moved;
+
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		*strings[i] = elf_string_at(note, at);
+		if (!*strings[i])
+			return fail_note(reader->file);
+		at += strlen(*strings[i]) + 1;
+	}
+	memcpy(&head, note->d_buf, sizeof(head));
+	/* The linker dropped the code, and kept its note. */
+	if (!head.address)
+		return 0;
+	if (sites->count == USDT_MAX_SITES)
+		return fail("'%s' has over %u probe sites; build it with fewer", reader->file->name,
+			    USDT_MAX_SITES);
+
+	moved = head.base && reader->base ? reader->base - head.base : 0;
+	site.address = head.address + moved;
+	site.semaphore = head.semaphore ? head.semaphore + moved : 0;
+	site.unusable = place_site(reader->file, &site);
+	return parse_args(reader, &site) ?:
+		       array_add(&sites->items, &sites->count, &site, sizeof(site));
+}
+
+int usdt_sites_init(struct usdt_sites *sites, struct elf_file *file)
+{
+	const Elf64_Shdr *base = elf64_getshdr(elf_file_section(file, ".stapsdt.base"));
+	struct reader reader = { .file = file, .base = base ? base->sh_addr : 0 };
+	Elf_Scn *section = elf_file_section(file, ".note.stapsdt");
+	Elf_Data *data = elf_section_data(section);
+	size_t at = 0, owner_at, body_at;
+	GElf_Nhdr note;
+	int err = section && !data ? fail_note(file) : 0;
+
+	*sites = (struct usdt_sites){ 0 };
+	while (!err && data && at < data->d_size) {
+		char *bytes = data->d_buf;
+
+		at = gelf_getnote(data, at, &note, &owner_at, &body_at);
+		if (!at)
+			err = fail_note(file);
+		else if (note.n_type == NOTE_TYPE && note.n_namesz == sizeof(NOTE_OWNER) &&
+			 !memcmp(bytes + owner_at, NOTE_OWNER, sizeof(NOTE_OWNER)))
+			err = add_site(sites, &reader,
+				       &(Elf_Data){ .d_buf = bytes + body_at,
+						    .d_size = note.n_descsz });
+	}
+	elf_symbols_deinit(&reader.symbols);
+	if (err)
+		usdt_sites_deinit(sites);
+	return err;
+}
+
+void usdt_sites_deinit(struct usdt_sites *sites)
+{
+	free(sites->items);
+	*sites = (struct usdt_sites){ 0 };
+}
+
+bool usdt_site_matches(const struct usdt_site *site, const char *glob)
+{
+	char whole[sizeof(PERF_PREFIX) + 2 * ELF_MAX_NAME];
+	bool both = strchr(glob, ':');
+
+	if (!both && !fnmatch(glob, site->name, 0))
+		return true;
+	snprintf(whole, sizeof(whole), PERF_PREFIX "%s%s%s", site->provider, both ? ":" : "",
+		 both ? site->name : "");
+	return !fnmatch(glob, whole + strlen(PERF_PREFIX), 0) ||
+	       (!strncmp(glob, PERF_PREFIX, strlen(PERF_PREFIX)) && !fnmatch(glob, whole, 0));
+}
+
+int usdt_sites_suggest(const struct usdt_sites *sites, const char *glob, struct strings *near)
+{
+	const char *colon = strchr(glob, ':');
+	char whole[2 * ELF_MAX_NAME];
+	int err = 0;
+
+	for (enum likeness how = 0; how < LIKENESS_COUNT; how++)
+		for (size_t i = 0; !err && i < sites->count; i++) {
+			const struct usdt_site *site = &sites->items[i];
+
+			snprintf(whole, sizeof(whole), "%s:%s", site->provider, site->name);
+			if (looks_like(colon ? colon + 1 : glob, site->name, how))
+				err = suggest(near, whole);
+		}
+	return err;
+}
+
+u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched)
+{
+	unsigned int spare = arg->size && arg->size < sizeof(u64) ? 64 - 8 * arg->size : 0;
+	u64 value = fetched >> arg->shift << spare;
+
+	return arg->is_signed ? (u64)((s64)value >> spare) : value >> spare;
+}

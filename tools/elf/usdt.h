@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The static probes that <sys/sdt.h> leaves in a file's notes. */
+#ifndef ELF_USDT_H
+#define ELF_USDT_H
+
+#include <linux/iotrace_probe.h>
+
+#include "elf/file.h"
+#include "util/text.h"
+
+#define USDT_MAX_ARGS 12
+/* A file with more is refused. */
+#define USDT_MAX_SITES 65536
+
+struct usdt_arg {
+	bool known; /* if not, fetch nothing for it, and show it as unknown */
+	bool is_signed;
+	bool is_float; /* the value is the bits of a float of this size */
+	u8 size;       /* in bytes; 0 if even that is unknown */
+	u8 shift;      /* bits to drop from the low end of what is fetched, as for %ah */
+	struct iotrace_fetch fetch;
+};
+
+struct usdt_site {
+	const char *provider;
+	const char *name;
+	const char *operands; /* as the note spells them */
+	u64 address;
+	u64 offset;	      /* in the file */
+	u64 semaphore;	      /* its address, or 0 */
+	u64 semaphore_offset; /* in the file, or 0 */
+	const char *unusable; /* why it must not be probed, to follow "it"; or NULL */
+	unsigned int arg_count;
+	struct usdt_arg args[USDT_MAX_ARGS];
+};
+
+/* In the order of the notes. A probe is all the sites with one provider and name. */
+struct usdt_sites {
+	struct usdt_site *items;
+	size_t count;
+};
+
+/* No sites is no failure, and a failure leaves nothing to free. The strings are @file's. */
+int usdt_sites_init(struct usdt_sites *sites, struct elf_file *file);
+void usdt_sites_deinit(struct usdt_sites *sites);
+
+/* @glob is PROVIDER:NAME or sdt_PROVIDER:NAME. Without a colon it may match either part. */
+bool usdt_site_matches(const struct usdt_site *site, const char *glob);
+/* Adds to @near a few PROVIDER:NAME that @glob may be a slip for. */
+int usdt_sites_suggest(const struct usdt_sites *sites, const char *glob, struct strings *near);
+
+/* The argument's value, from what was fetched: shifted, cut to size and sign-extended. */
+u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched);
+
+#endif
