@@ -196,12 +196,12 @@ static void follow_table(struct x86_flow *flow, u64 table, size_t width)
 			reach_target(flow, target);
 			flow->has_tables = true;
 			misses = 0;
-		} else if (x86_sites_contain(flow->sites, target) ||
-			   !elf_file_locate_code(file, target, 1, NULL)) {
-			return;
-		} else {
-			misses++;
+			continue;
 		}
+		if (x86_sites_contain(flow->sites, target) ||
+		    !elf_file_locate_code(file, target, 1, NULL))
+			return;
+		misses++;
 	}
 }
 

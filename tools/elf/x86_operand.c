@@ -77,7 +77,7 @@ static bool take_term(const char **at, bool negative, struct operand *operand)
 {
 	size_t len = strspn(*at, NAME_CHARS);
 
-	if (isdigit((u8) * *at)) {
+	if (isdigit((u8)at[0][0])) {
 		char *end;
 		u64 number;
 

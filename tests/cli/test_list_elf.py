@@ -1,0 +1,153 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""'list usdt' and 'list funcs', judged by binutils."""
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import tap
+
+FIXTURES = tap.TOP / "tests/fixtures/elf"
+LIB = "/usr/lib/x86_64-linux-gnu/"
+POSTGRES = "/usr/lib/postgresql/15/bin/postgres"
+UNSAFE = re.compile(r"(v|k|call|lock|notrack|rep[nz]* [^r]|sys|int|ud|hlt|pushf|popf|i?div|[cdes]s "
+                    r"|data16|loop|jrcxz|xbegin|xchg +%r8)")
+
+
+def output(*argv, **more):
+    return subprocess.run(argv, check=True, capture_output=True, text=True, **more).stdout
+
+
+def rows(*argv):
+    text = output(tap.IOTRACECTL, "list", "--format", "json", *argv)
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def disassemble(path):
+    text = output("objdump", "-d", "--no-show-raw-insn", path)
+    return {int(at, 16): insn for at, insn in re.findall(r"^ +(\w+):\t(.*)", text, re.M)}
+
+
+class List(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def build(self, source, *flags):
+        output("gcc", "-O2", *flags, "-o", self.folder / "program", FIXTURES / source)
+        return self.folder / "program"
+
+    def refused(self, words, *argv):
+        done = subprocess.run([tap.IOTRACECTL, "list", *argv], capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1))
+        self.assertIn(words, done.stderr)
+
+    def test_probes_equal_readelf(self):
+        for path in POSTGRES, "/usr/bin/python3.11", LIB + "libstdc++.so.6":
+            notes = re.findall(r"Provider: (.*)\n +Name: (.*)\n +Location: (\w+),.*Semaphore: (\w+)"
+                               r"\n +Arguments: (.*)", output("readelf", "-n", path))
+            found = rows("usdt", path)
+            self.assertCountEqual(
+                [(p, n, int(at, 16), int(sem, 16), args) for p, n, at, sem, args in notes],
+                [(r["provider"], r["name"], int(r["address"], 16), int(r.get("semaphore", "0"), 16),
+                  r["operands"]) for r in found])
+            self.assertEqual({row["traceable"] for row in found}, {True})
+        row, = rows("usdt", POSTGRES, "sdt_postgresql:checkpoint__d*")
+        self.assertEqual(row["arg_types"], ["s32"] * 5)
+
+    def test_operands_of_both_compilers(self):
+        for compiler in "gcc", "clang":
+            for name in "main", "other":
+                output(compiler, "-O2", "-c", f"-DENTRY={name}", "-ffreestanding", "-o",
+                       self.folder / name, "-DOPERANDS=-4@counter(%%rip) 8@%%rdi",
+                       FIXTURES / "operands.c")
+            program = self.folder / "program"
+            for names, local in (["main"], "s32"), (["main", "other"], "unknown"):
+                output(compiler, "-o", program, *(self.folder / name for name in names))
+                self.assertEqual({(r["name"], *r["arg_types"]) for r in rows("usdt", program)},
+                                 {("plain", "s64", "u8", "s32"), ("local", local, "u64")})
+
+    def test_sites_agree_with_objdump(self):
+        for path in LIB + "libc.so.6", LIB + "libsqlite3.so.0", POSTGRES:
+            code, found = disassemble(path), rows("funcs", path)
+            returns = {at for at, insn in code.items() if re.match(r"(repz |bnd )?ret", insn)}
+            for row in found:
+                for site in row["sites"]:
+                    self.assertNotRegex(code[int(site["address"], 16)], "^" + UNSAFE.pattern)
+                if row["coverage"] in ("full", "partial"):
+                    spans = [(int(p["address"], 16), p["bytes"]) for p in [row, *row["cold"]]]
+                    self.assertEqual(
+                        {at for start, size in spans
+                         for at in returns.intersection(range(start, start + size))},
+                        {int(s["address"], 16) for s in row["sites"] if s["kind"] == "return"})
+            self.assertGreater(sum(row["coverage"] == "full" for row in found), .9 * len(found))
+
+    def test_names_and_cold_parts(self):
+        program = self.build("classes.cc", "-rdynamic")
+        row, = rows("funcs", program, "ns::Box::get")
+        self.assertEqual(output("c++filt", row["symbols"][0]), "ns::Box<int>::get(int) const\n")
+        cold = int(re.search(r"(\w+) t split.cold", output("nm", program))[1], 16)
+        before, = rows("funcs", program, "split*")
+        self.assertEqual([int(part["address"], 16) for part in before["cold"]], [cold])
+        output("strip", program)
+        self.assertEqual(rows("funcs", program, "split*"), [before])
+
+    def test_debug_link_needs_its_crc(self):
+        program, debug = self.build("shapes.S", "-Wl,--build-id=none"), self.folder / "debug"
+        output("objcopy", "--only-keep-debug", program, debug)
+        output("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+        self.assertEqual(len(rows("funcs", program, "tails")), 1)
+        debug.write_bytes(debug.read_bytes() + b"\0")
+        self.refused("stripped", "funcs", program, "tails")
+
+    def test_ifunc_is_not_the_function(self):
+        row, = rows("funcs", "libc", "strlen")
+        self.assertEqual(row["sites"], [])
+        self.assertIn("IFUNC", row["reason"])
+
+    def test_go_entry_follows_the_stack_check(self):
+        program = self.folder / "grow"
+        output("go", "build", "-o", program, FIXTURES / "grow.go",
+               env={**os.environ, "GOCACHE": str(self.folder / "cache")})
+        row, = rows("funcs", program, "main.depth")
+        site, = row["sites"]
+        text = output("objdump", "--disassemble=main.depth", program)
+        self.assertEqual(site["address"], "0x" + re.search(r"jbe .*\n +(\w+):", text)[1])
+        self.assertEqual(rows("funcs", program, "runtime.sigtramp*")[0]["sites"], [])
+
+    def test_process_whose_program_is_deleted(self):
+        program = shutil.copy("/bin/cat", self.folder)
+        with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                              env={"LD_PRELOAD": "libstdc++.so.6"}) as child:
+            child.stdin.write(b"x")
+            child.stdout.read(1)
+            os.unlink(program)
+            self.assertEqual(len(rows("usdt", "--pid", str(child.pid), "libstdcxx:*")), 3)
+        self.refused("no process", "usdt", "--pid", str(child.pid))
+
+    def test_unusable_probe(self):
+        program = self.build("shapes.S")
+        content = bytearray(program.read_bytes())
+        content[rows("usdt", program, "memory")[0]["offset"]] = 0xc3
+        program.write_bytes(content)
+        self.assertEqual(rows("usdt", program, "memory")[0]["reason"], "is not on a nop")
+
+    def test_refusals(self):
+        path, good = self.folder / "file", self.build("shapes.S").read_bytes()
+        self.refused("near names are tails", "funcs", self.folder / "program", "tials")
+        self.refused("fix:memory", "usdt", self.folder / "program", "fix:memroy")
+        for words, content in (("run by '/bin/sh'", b"#!/bin/sh\n"), ("not an ELF", b""),
+                               ("damaged", good[:1000]), ("32-bit", good[:4] + b"\1" + good[5:]),
+                               ("another processor", good[:18] + b"\xb7" + good[19:])):
+            path.write_bytes(content)
+            self.refused(words, "funcs", path)
+        os.mkfifo(self.folder / "fifo")
+        self.refused("not a regular file", "usdt", self.folder / "fifo")
+
+
+if __name__ == "__main__":
+    tap.main()
