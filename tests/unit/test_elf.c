@@ -26,7 +26,7 @@ FIXTURE_SETUP(elf)
 
 	/* The runner preloads a library of its own. */
 	unsetenv("LD_PRELOAD");
-	strcpy(self->folder, "/tmp/iotrace-elf-XXXXXX");
+	sprintf(self->folder, "/tmp/iotrace-elf-XXXXXX");
 	ASSERT_NE(NULL, mkdtemp(self->folder));
 	sprintf(self->path, "%s/shapes", self->folder);
 	sprintf(command,

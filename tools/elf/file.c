@@ -278,7 +278,7 @@ const char *elf_string_at(const Elf_Data *strings, u64 offset)
 {
 	const char *string;
 
-	if (!strings || offset >= strings->d_size)
+	if (!strings || !strings->d_buf || offset >= strings->d_size)
 		return NULL;
 	string = (const char *)strings->d_buf + offset;
 	return memchr(string, 0, min_u64(strings->d_size - offset, ELF_MAX_NAME)) ? string : NULL;

@@ -93,7 +93,7 @@ static bool parse_frame(struct elf_frame *frame, const Dwarf_CIE *cie, const Dwa
 	const char *letter = cie->augmentation;
 
 	*frame = (struct elf_frame){ .code_unit = cie->code_alignment_factor };
-	if (*letter != 'z' || !cie->augmentation_data ||
+	if (!cie->augmentation_data || *letter != 'z' ||
 	    strnlen(letter, MAX_AUGMENTATION) == MAX_AUGMENTATION)
 		return false;
 	extra = (struct cursor){ cie->augmentation_data, cie->initial_instructions_end, bias,
@@ -131,7 +131,7 @@ int elf_frames_init(struct elf_frames *frames, const struct elf_file *file)
 	const u8 *ident = elf64_getehdr(file->elf)->e_ident;
 	Dwarf_Off at = 0, next, unused, cie_at = UINT64_MAX;
 	Elf_Data *data = elf_section_data(section);
-	Dwarf_CFI_Entry entry, cie;
+	Dwarf_CFI_Entry entry, cie = { 0 };
 	struct elf_frame frame;
 	int err = 0;
 

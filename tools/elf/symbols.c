@@ -102,14 +102,14 @@ static int read_table(struct elf_symbols *symbols, const struct elf_file *file, 
 
 int elf_symbols_init(struct elf_symbols *symbols, struct elf_file *file)
 {
-	const struct elf_file *full =
-		elf_file_section_of_type(file, SHT_SYMTAB) ? file : elf_debug_file(file);
+	bool has_own = elf_file_section_of_type(file, SHT_SYMTAB);
+	const struct elf_file *debug = has_own ? NULL : elf_debug_file(file);
 	int err;
 
-	*symbols = (struct elf_symbols){ .file = file, .stripped = !full };
+	*symbols = (struct elf_symbols){ .file = file, .stripped = !has_own && !debug };
 	err = read_table(symbols, file, SHT_DYNSYM);
-	if (!err && full)
-		err = read_table(symbols, full, SHT_SYMTAB);
+	if (!err && !symbols->stripped)
+		err = read_table(symbols, debug ?: file, SHT_SYMTAB);
 	if (err)
 		elf_symbols_deinit(symbols);
 	return err;

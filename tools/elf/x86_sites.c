@@ -104,7 +104,7 @@ static bool place_entry(const struct x86_flow *flow, const struct elf_function *
 		if (flow->doubt || (insn.kind != X86_PLAIN && insn.kind != X86_CALL) ||
 		    ((effects.written & X86_BIT(X86_RSP)) && !effects.pushes))
 			return false;
-		entry->sp_adjust += effects.pushes ? sizeof(u64) : 0;
+		entry->sp_adjust += effects.pushes ? (s64)sizeof(u64) : 0;
 		entry->has_args &= !(effects.written & arguments);
 		at += insn.length;
 		if (at - function->address >= function->size)
