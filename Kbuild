@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := iotrace.o
-iotrace-y := $(addprefix kmod/,block.o buffer.o config.o describe.o engine.o family.o \
-	filter.o flight.o hook.o hook_kprobe.o hook_tracepoint.o main.o names.o \
-	netlink.o trace.o)
+iotrace-y := $(addprefix kmod/,block.o buffer.o census.o config.o describe.o dirtier.o \
+	engine.o family.o fetch.o files.o filter.o flight.o hook.o hook_kprobe.o \
+	hook_tracepoint.o io.o main.o names.o netlink.o note.o path.o stacked.o trace.o \
+	uprobe.o ustack.o)
 
 iotrace-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/include/uapi -I$(obj) -DIOTRACE_VERSION=\"$(iotrace-version)\"

@@ -22,9 +22,4 @@ void iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, blk
 /* Whether its end has yet to be reported. */
 bool iotrace_block_is_tracked(struct iotrace_trace *trace, struct request *rq);
 
-/* Process context. An estimate, since handlers may be running. */
-u64 iotrace_block_in_flight(struct iotrace_trace *trace);
-/* Process context, with the hooks detached. Accounts for what is left; returns those in flight. */
-u64 iotrace_block_settle(struct iotrace_trace *trace);
-
 #endif

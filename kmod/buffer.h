@@ -14,7 +14,7 @@
 #include <linux/wait.h>
 
 /* No record may be larger. */
-#define IOTRACE_RECORD_MAX 4096
+#define IOTRACE_RECORD_MAX (1U << 16)
 
 struct iotrace_ring {
 	/* Set before the CPU runs a handler. Without a buffer, size is 0. */
@@ -82,16 +82,21 @@ static inline void iotrace_ring_end(struct iotrace_ring *ring)
 	smp_store_release(&ring->writing_since, 0);
 }
 
-/*
- * Returns @size contiguous bytes, or NULL. Events leave a little room for context
- * records, since many later events can depend on one of those.
- */
-static inline void *iotrace_ring_reserve(struct iotrace_ring *ring, u32 size, bool is_event)
+/* How many sixteenths of the ring each kind of record leaves free for those that matter more. */
+enum iotrace_rank {
+	IOTRACE_RANK_NAME = 0, /* many later events can depend on it */
+	IOTRACE_RANK_EVENT = 1,
+	IOTRACE_RANK_BULK = 4,
+};
+
+/* Returns @size contiguous bytes, or NULL. */
+static inline void *iotrace_ring_reserve(struct iotrace_ring *ring, u32 size,
+					 enum iotrace_rank rank)
 {
 	/* Pairs with buffer_read(): it has finished with the bytes before tail. */
 	u64 used = ring->head - smp_load_acquire(&ring->tail);
 
-	if (used + size + (is_event ? ring->size / 16 : 0) > ring->size)
+	if (used + size + ring->size / 16 * rank > ring->size)
 		return NULL;
 	return ring->data + ring->offset;
 }

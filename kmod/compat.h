@@ -8,6 +8,8 @@
 #include <linux/cgroup.h>
 #include <linux/ptrace.h>
 #include <linux/tracepoint.h>
+#include <linux/uprobes.h>
+#include <net/genetlink.h>
 
 #include "features.h"
 
@@ -72,6 +74,75 @@ static inline bool iotrace_has_cgroups(void)
 static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
 {
 	return NULL;
+}
+
+#endif
+
+#ifdef HAVE_GENL_INFO_DUMP
+#define iotrace_dump_attrs(cb) (genl_info_dump(cb)->attrs)
+#else
+#define iotrace_dump_attrs(cb) (genl_dumpit_info(cb)->attrs)
+#endif
+
+#ifndef HAVE_BDEV_PARTNO
+#define bdev_partno(bdev) ((bdev)->bd_partno)
+#endif
+
+/* With RCU held. The task that @mm is for, or NULL; an ERR_PTR if the kernel does not keep it. */
+static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
+{
+#ifdef CONFIG_MEMCG
+	return rcu_dereference(mm->owner);
+#else
+	return ERR_PTR(-EOPNOTSUPP);
+#endif
+}
+
+/* The parameters of a uprobe's two callbacks. */
+#ifdef HAVE_UPROBE_HANDLER_DATA
+#define IOTRACE_UPROBE_HANDLER struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *data
+#else
+#define IOTRACE_UPROBE_HANDLER struct uprobe_consumer *consumer, struct pt_regs *regs
+#endif
+
+#ifdef HAVE_UPROBE_NOSYNC
+
+#define IOTRACE_UPROBE_FILTER struct uprobe_consumer *consumer, struct mm_struct *mm
+
+static inline struct uprobe *iotrace_uprobe_register(struct inode *inode, loff_t offset,
+						     loff_t semaphore,
+						     struct uprobe_consumer *consumer)
+{
+	return uprobe_register(inode, offset, semaphore, consumer);
+}
+
+static inline void iotrace_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					     loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister_nosync(uprobe, consumer);
+}
+
+#else
+
+#define IOTRACE_UPROBE_FILTER \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
+
+static inline struct uprobe *iotrace_uprobe_register(struct inode *inode, loff_t offset,
+						     loff_t semaphore,
+						     struct uprobe_consumer *consumer)
+{
+	return ERR_PTR(uprobe_register_refctr(inode, offset, semaphore, consumer));
+}
+
+static inline void iotrace_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					     loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister(inode, offset, consumer);
+}
+
+/* Unregistering has waited for the handlers. */
+static inline void uprobe_unregister_sync(void)
+{
 }
 
 #endif

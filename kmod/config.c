@@ -5,15 +5,10 @@
 #include <linux/slab.h>
 #include <net/genetlink.h>
 
+#include "arch.h"
 #include "compat.h"
 #include "config.h"
-
-/* A macro, because the text of an extended ack must be a literal. */
-#define refuse(extack, attr, err, text)                  \
-	({                                               \
-		NL_SET_ERR_MSG_ATTR(extack, attr, text); \
-		err;                                     \
-	})
+#include "netlink.h"
 
 /* Returns the initial namespace's number for a task of the sender's, or 0. */
 static pid_t config_find_task(const struct nlattr *attr, enum pid_type type)
@@ -42,6 +37,19 @@ static int config_add_cgroup(struct iotrace_config *config, const struct nlattr 
 	if (IS_ERR_OR_NULL(cgroup))
 		return refuse(extack, attr, -ENOENT, "no such cgroup");
 	config->cgroups[config->nr_cgroups++] = cgroup;
+	return 0;
+}
+
+static int config_add_disk(struct iotrace_config *config, u64 disk, const struct nlattr *attr,
+			   struct netlink_ext_ack *extack)
+{
+	if (config->nr_disks == IOTRACE_MAX_DISKS)
+		return refuse(extack, attr, -E2BIG, "too many disks");
+	if (upper_32_bits(disk) > U8_MAX)
+		return refuse(extack, attr, -ERANGE, "a partition's number is at most 255");
+	config->has_partitions |= !!upper_32_bits(disk);
+	config->partitions[config->nr_disks] = upper_32_bits(disk);
+	config->disks[config->nr_disks++] = lower_32_bits(disk);
 	return 0;
 }
 
@@ -82,9 +90,13 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 		config->min_bytes = nla_get_u64(attr);
 		break;
 	case IOTRACE_A_DISK:
-		if (config->nr_disks == IOTRACE_MAX_DISKS)
-			return refuse(extack, attr, -E2BIG, "too many disks");
-		config->disks[config->nr_disks++] = nla_get_u32(attr);
+		return config_add_disk(config, nla_get_u32(attr), attr, extack);
+	case IOTRACE_A_PARTITION:
+		return config_add_disk(config, nla_get_u64(attr), attr, extack);
+	case IOTRACE_A_STACK_SIZE:
+		config->stack_size = nla_get_u32(attr);
+		if (config->stack_size > IOTRACE_MAX_STACK_SIZE)
+			return refuse(extack, attr, -ERANGE, "at most 60 KiB of a stack is copied");
 		break;
 	case IOTRACE_A_PID:
 		if (config->nr_pids == IOTRACE_MAX_PIDS)
@@ -126,7 +138,14 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 		if (err)
 			return err;
 	}
-	if (!config->nr_disks == !(config->flags & IOTRACE_F_ALL_DISKS))
+	if (config->stack_size)
+		config->flags |= IOTRACE_F_SUBMITS;
+	if (!IOTRACE_HAS_ARCH && config->stack_size)
+		return refuse(info->extack, info->attrs[IOTRACE_A_STACK_SIZE], -EOPNOTSUPP,
+			      "stacks cannot be read on this processor");
+	if (config->flags & IOTRACE_F_ALL_DISKS ?
+		    config->nr_disks :
+		    !config->nr_disks && !(config->flags & IOTRACE_F_PROBES))
 		return refuse(info->extack, info->attrs[IOTRACE_A_DISK], -EINVAL,
 			      "name some disks, or set the flag for all of them");
 	return 0;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/netlink.h>
 
-#include "block.h"
+#include "arch.h"
+#include "census.h"
 #include "compat.h"
 #include "describe.h"
 
 #define NO_CPU U32_MAX
+
+#define WITH_TRACEPOINTS \
+	(IOTRACE_FEATURE_TRACEPOINT | IOTRACE_FEATURE_STACKED | IOTRACE_FEATURE_FILES)
 
 static int describe_u64(struct sk_buff *skb, int type, u64 value)
 {
@@ -15,12 +19,15 @@ static int describe_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, IOTRACE_A_PAD);
 }
 
-int iotrace_describe_module(struct sk_buff *skb, struct iotrace_trace *unused)
+int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
-	u64 features = IOTRACE_FEATURE_BLOCK |
-		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
-		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
-		       (iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
+	u64 features =
+		IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_MARK |
+		(IS_ENABLED(CONFIG_TRACEPOINTS) ? WITH_TRACEPOINTS : 0) |
+		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS : 0) |
+		(IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_UPROBES) ? IOTRACE_FEATURE_PROBES : 0) |
+		(IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
+		(iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
 
 	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
 	    describe_u64(skb, IOTRACE_A_FEATURES, features) ||
@@ -69,6 +76,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 		sum.filtered += READ_ONCE(counts->filtered);
 		sum.hidden += READ_ONCE(counts->hidden);
 		sum.context_lost += READ_ONCE(counts->context_lost);
+		sum.dirtiers_lost += READ_ONCE(counts->dirtiers_lost);
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
 	}
@@ -79,14 +87,23 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 	    describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
 	    describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
 	    describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
+	    describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.dirtiers_lost) ||
 	    describe_u64(skb, IOTRACE_A_IN_FLIGHT,
-			 running ? iotrace_block_in_flight(trace) : trace->in_flight))
+			 running ? iotrace_census_count(trace) : trace->in_flight))
 		return -EMSGSIZE;
 	return 0;
 }
 
-int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace)
+static int describe_disk(struct sk_buff *skb, dev_t dev, u8 partition)
 {
+	if (partition)
+		return describe_u64(skb, IOTRACE_A_PARTITION, IOTRACE_PARTITION(dev, partition));
+	return nla_put_u32(skb, IOTRACE_A_DISK, dev);
+}
+
+int iotrace_describe_trace(struct sk_buff *skb, void *data)
+{
+	struct iotrace_trace *trace = data;
 	const struct iotrace_config *config = trace->config;
 	unsigned int i;
 
@@ -98,12 +115,13 @@ int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace)
 	    nla_put_u32(skb, IOTRACE_A_ENGINE, trace->engine.kind) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
 	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_flight_capacity(&trace->flight)) ||
+	    nla_put_u32(skb, IOTRACE_A_SITES, trace->nr_sites) ||
 	    describe_u64(skb, IOTRACE_A_MEMORY, trace->memory) ||
 	    describe_u64(skb, IOTRACE_A_START_TIME, trace->start_ns) ||
 	    describe_u64(skb, IOTRACE_A_STOP_TIME, trace->stop_ns))
 		return -EMSGSIZE;
 	for (i = 0; i < config->nr_disks; i++)
-		if (nla_put_u32(skb, IOTRACE_A_DISK, config->disks[i]))
+		if (describe_disk(skb, config->disks[i], config->partitions[i]))
 			return -EMSGSIZE;
 	for (i = 0; i < trace->hooks.count; i++)
 		if (describe_hook(skb, &trace->hooks.hooks[i]))
@@ -120,8 +138,9 @@ size_t iotrace_describe_sync_size(void)
 	       nla_total_size(two_u32_and_u64) * __IOTRACE_LOSS_COUNT * num_possible_cpus();
 }
 
-int iotrace_describe_sync(struct sk_buff *skb, struct iotrace_trace *trace)
+int iotrace_describe_sync(struct sk_buff *skb, void *data)
 {
+	struct iotrace_trace *trace = data;
 	/* Before the count of buffers: a CPU has its buffer before it can write. */
 	u64 horizon = iotrace_buffers_horizon(trace->buffers);
 	unsigned int cpu, cause;

@@ -10,12 +10,12 @@
 struct sk_buff;
 
 /* Room for any reply but SYNC. */
-#define IOTRACE_DESCRIPTION_SIZE SZ_8K
+#define IOTRACE_DESCRIPTION_SIZE (SZ_8K + SZ_4K)
 
-int iotrace_describe_module(struct sk_buff *skb, struct iotrace_trace *unused);
-int iotrace_describe_trace(struct sk_buff *skb, struct iotrace_trace *trace);
+int iotrace_describe_module(struct sk_buff *skb, void *unused);
+int iotrace_describe_trace(struct sk_buff *skb, void *trace);
 
 size_t iotrace_describe_sync_size(void);
-int iotrace_describe_sync(struct sk_buff *skb, struct iotrace_trace *trace);
+int iotrace_describe_sync(struct sk_buff *skb, void *trace);
 
 #endif

@@ -104,7 +104,7 @@ static int engine_attach(struct iotrace_trace *trace, enum iotrace_engine kind)
 	return 0;
 }
 
-int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	enum iotrace_engine kind = trace->config->engine;
 	int err = -EOPNOTSUPP;
@@ -117,4 +117,37 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (err == -EOPNOTSUPP)
 		NL_SET_ERR_MSG(extack, "the block layer cannot be hooked that way on this kernel");
 	return err;
+}
+
+/* A kprobe would miss chained bios, so both engines use these tracepoints. */
+static const struct iotrace_site *const stacked_sites[] = {
+	&iotrace_tp_bio_queue,
+	&iotrace_tp_bio_complete,
+	&iotrace_tp_rq_complete_bios,
+	NULL,
+};
+
+static const struct iotrace_site *const file_sites[] = {
+	&iotrace_tp_dirty_folio, &iotrace_tp_iomap_iter, &iotrace_tp_iomap_map,
+	&iotrace_tp_backmerge,	 &iotrace_tp_frontmerge, NULL,
+};
+
+int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	u32 flags = trace->config->flags;
+	int err;
+
+	if (!iotrace_config_has_disks(trace->config))
+		return 0;
+	err = engine_choose(trace, extack);
+	if (err)
+		return err;
+	if (flags & IOTRACE_F_STACKED)
+		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites);
+	if (!err && (flags & IOTRACE_F_FILES))
+		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites);
+	if (!err || err == -ENOMEM)
+		return err;
+	NL_SET_ERR_MSG(extack, "this kernel lacks a tracepoint for files or stacked devices");
+	return -EOPNOTSUPP;
 }

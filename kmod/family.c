@@ -73,7 +73,7 @@ static void family_record_fork(struct iotrace_trace *trace, pid_t parent, pid_t 
 
 	local_irq_save(flags);
 	ring = iotrace_ring_begin(trace->buffers);
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), false);
+	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
 	if (rec) {
 		rec->pid = child;
 		rec->parent = parent;

@@ -7,12 +7,24 @@
 
 u64 iotrace_filter_disk_bits(const struct iotrace_config *config)
 {
-	u64 bits = config->nr_disks ? 0 : U64_MAX;
+	u64 bits = config->flags & IOTRACE_F_ALL_DISKS ? U64_MAX : 0;
 	unsigned int i;
 
 	for (i = 0; i < config->nr_disks; i++)
 		bits |= iotrace_filter_disk_bit(config->disks[i]);
 	return bits;
+}
+
+bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition)
+{
+	const struct iotrace_config *config = trace->config;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_disks; i++)
+		if (config->disks[i] == dev &&
+		    (!config->partitions[i] || config->partitions[i] == partition))
+			return true;
+	return !config->nr_disks;
 }
 
 static bool filter_tid(const struct iotrace_config *config, pid_t tid)
@@ -45,18 +57,28 @@ static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cg
 	return !config->nr_cgroups;
 }
 
+bool iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup)
+{
+	const struct iotrace_config *config = trace->config;
+
+	return iotrace_family_has(trace, current->tgid) && filter_tid(config, current->pid) &&
+	       filter_comm(config, current->comm) && filter_cgroup(config, cgroup) &&
+	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
+}
+
 enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,
 					  const struct iotrace_rec_io *io, struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
+	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
 
 	if (io->flags & IOTRACE_IO_NO_OWNER) {
-		if (config->nr_pids || config->nr_tids || config->nr_comms)
+		if (by_pid || config->nr_tids || config->nr_comms)
 			return IOTRACE_HIDDEN;
 	} else if (io->pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
 		return IOTRACE_FILTERED;
-	} else if (!iotrace_family_has(trace, io->pid) || !filter_tid(config, io->tid) ||
-		   !filter_comm(config, io->comm)) {
+	} else if ((by_pid && !iotrace_family_has(trace, io->pid)) ||
+		   !filter_tid(config, io->tid) || !filter_comm(config, io->comm)) {
 		return IOTRACE_HIDDEN;
 	}
 	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;

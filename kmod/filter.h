@@ -10,7 +10,8 @@
 enum iotrace_verdict {
 	IOTRACE_KEEP,
 	IOTRACE_FILTERED,
-	IOTRACE_HIDDEN, /* filtered, because it is someone else's */
+	IOTRACE_HIDDEN,	   /* filtered, because it is someone else's */
+	IOTRACE_ELSEWHERE, /* on a partition that is not traced, and so no event */
 };
 
 static inline u64 iotrace_filter_disk_bit(dev_t dev)
@@ -36,6 +37,11 @@ static inline bool iotrace_filter_disk(const struct iotrace_trace *trace, dev_t 
 			return true;
 	return !config->nr_disks;
 }
+
+bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition);
+
+/* Whether the task and cgroup filters keep a probe's hit by the current task. */
+bool iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup);
 
 /* An owner or a @cgroup that is not known matches no filter on it. */
 enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,

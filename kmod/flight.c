@@ -7,6 +7,7 @@
 #include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
+#include <linux/string.h>
 #include <linux/vmalloc.h>
 
 #include "flight.h"
@@ -72,7 +73,9 @@ struct iotrace_slot *iotrace_flight_claim(struct iotrace_flight *flight, const v
 				continue;
 			if (probe)
 				flight_count_spill(flight, key, at, 1);
-			set->slots[way] = (struct iotrace_slot){ .set = at, .way = way };
+			memset(&set->slots[way], 0, offsetof(struct iotrace_slot, detail));
+			set->slots[way].set = at;
+			set->slots[way].way = way;
 			return &set->slots[way];
 		}
 	}
@@ -101,6 +104,7 @@ void iotrace_flight_release(struct iotrace_flight *flight, struct iotrace_slot *
 {
 	unsigned long *key = &flight->sets[slot->set].keys[slot->way];
 
+	WRITE_ONCE(slot->listed, false);
 	flight_count_spill(flight, *key, slot->set, -1);
 	/* Pairs with the cmpxchg of the next claim: we have finished with the slot. */
 	smp_store_release(key, 0);

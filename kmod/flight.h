@@ -14,15 +14,31 @@
 
 #define IOTRACE_FLIGHT_WAYS 7 /* the keys and the spill count fill a cache line */
 
+/* A pointer's low bits say what it is a key for. */
+enum iotrace_key_kind {
+	IOTRACE_KEY_REQUEST, /* a request, or the bio for which one was made */
+	IOTRACE_KEY_STACKED, /* a bio for a device without requests */
+	IOTRACE_KEY_DIRECT,  /* a task, or a bio, in direct I/O */
+};
+
+static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind kind)
+{
+	return pointer + kind;
+}
+
 struct iotrace_slot {
-	struct iotrace_rec_io io; /* the record to be, so that the end only copies it */
-	u32 set;		  /* where in the table this is */
-	u32 done;		  /* bytes that have been completed */
+	u32 set;  /* where in the table this is */
+	u32 done; /* bytes that have been completed */
 	u8 way;
 	u8 verdict;	 /* enum iotrace_verdict on the owner */
 	bool has_extent; /* it has been issued, or has failed before that */
+	bool empty;	 /* a write that only carries a flush, and gets no row */
 	bool is_clone;
-	bool empty; /* a write that only carries a flush, and gets no row */
+	bool listed; /* it is an I/O, and filled in: a census may read it */
+
+	/* The record to be, so that the end only copies it. A claim does not clear the detail. */
+	struct iotrace_rec_io io;
+	struct iotrace_detail detail;
 };
 
 struct iotrace_flight_set {

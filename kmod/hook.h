@@ -5,7 +5,7 @@
 
 #include <linux/kprobes.h>
 
-#define IOTRACE_MAX_HOOKS 16
+#define IOTRACE_MAX_HOOKS 28
 
 struct iotrace_trace;
 

@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The tracepoint handlers. Those that report a start or a fork run in the task
- * that caused it; the others in any context but NMI. Newer kernels may preempt
+ * The tracepoint handlers. Those that report a completion or an issue run in any
+ * context but NMI; the others in the task that caused it. Newer kernels may preempt
  * them, so what they call turns interrupts off for itself.
  */
 #include "compat.h"
 
+#include <linux/iomap.h>
 #include <trace/events/block.h>
 #include <trace/events/sched.h>
+#include <trace/events/writeback.h>
 
 #include "block.h"
+#include "dirtier.h"
 #include "engine.h"
 #include "family.h"
+#include "files.h"
 #include "sites.h"
+#include "stacked.h"
+#include "uprobe.h"
 
 static void tracepoint_io_start(void *trace, struct request *rq)
 {
@@ -47,6 +53,58 @@ static void tracepoint_rq_complete_skipped(void *trace, struct request *rq, blk_
 		iotrace_block_complete(trace, rq, status, bytes);
 }
 
+static void tracepoint_bio_queue(void *trace, struct bio *bio)
+{
+	iotrace_stacked_start(trace, bio);
+}
+
+static void tracepoint_bio_complete(void *trace, struct request_queue *queue, struct bio *bio)
+{
+	/* NVMe reports a bio for its multipath head before it has its status. */
+	if (queue == bdev_get_queue(bio->bi_bdev))
+		iotrace_stacked_end(trace, bio);
+}
+
+static void tracepoint_rq_complete_bios(void *trace, struct request *rq, blk_status_t status,
+					unsigned int bytes)
+{
+	iotrace_stacked_end_request(trace, rq, status, bytes);
+}
+
+static void tracepoint_dirty_folio(void *trace, struct folio *folio, struct address_space *mapping)
+{
+	iotrace_dirtiers_note(trace, mapping);
+}
+
+/* These two are declared in a header that is private to fs/iomap, and cannot be checked. */
+static void tracepoint_iomap_iter(void *trace, struct iomap_iter *iter, const void *ops,
+				  unsigned long caller)
+{
+	iotrace_files_leave_extent(trace);
+}
+
+static void tracepoint_iomap_map(void *trace, struct inode *inode, struct iomap *iomap)
+{
+	if (container_of(iomap, struct iomap_iter, iomap)->flags & IOMAP_DIRECT)
+		iotrace_files_enter_extent(trace, inode, iomap);
+}
+
+static void tracepoint_merge(void *trace, struct bio *bio)
+{
+	iotrace_files_merge(trace, bio);
+}
+
+static void tracepoint_process_exec(void *trace, struct task_struct *task, pid_t old_tid,
+				    struct linux_binprm *program)
+{
+	iotrace_uprobes_leave(trace, old_tid, true);
+}
+
+static void tracepoint_process_exit(void *trace, struct task_struct *task)
+{
+	iotrace_uprobes_leave(trace, task->pid, false);
+}
+
 static void tracepoint_process_fork(void *trace, struct task_struct *parent,
 				    struct task_struct *child)
 {
@@ -61,6 +119,14 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 	check_trace_callback_type_block_rq_issue(tracepoint_rq_issue);
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete);
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_skipped);
+	check_trace_callback_type_block_bio_queue(tracepoint_bio_queue);
+	check_trace_callback_type_block_bio_complete(tracepoint_bio_complete);
+	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_bios);
+	check_trace_callback_type_block_bio_backmerge(tracepoint_merge);
+	check_trace_callback_type_block_bio_frontmerge(tracepoint_merge);
+	check_trace_callback_type_writeback_dirty_folio(tracepoint_dirty_folio);
+	check_trace_callback_type_sched_process_exec(tracepoint_process_exec);
+	check_trace_callback_type_sched_process_exit(tracepoint_process_exit);
 	check_trace_callback_type_sched_process_fork(tracepoint_process_fork);
 }
 
@@ -93,4 +159,56 @@ const struct iotrace_site iotrace_tp_rq_complete_skipped = {
 const struct iotrace_site iotrace_tp_process_fork = {
 	.name = "sched_process_fork",
 	.tracepoint = tracepoint_process_fork,
+};
+
+const struct iotrace_site iotrace_tp_bio_queue = {
+	.name = "block_bio_queue",
+	.tracepoint = tracepoint_bio_queue,
+};
+
+const struct iotrace_site iotrace_tp_bio_complete = {
+	.name = "block_bio_complete",
+	.tracepoint = tracepoint_bio_complete,
+};
+
+const struct iotrace_site iotrace_tp_rq_complete_bios = {
+	.name = "block_rq_complete",
+	.tracepoint = tracepoint_rq_complete_bios,
+};
+
+const struct iotrace_site iotrace_tp_dirty_folio = {
+	.name = "writeback_dirty_folio",
+	.tracepoint = tracepoint_dirty_folio,
+};
+
+const struct iotrace_site iotrace_tp_iomap_iter = {
+	.name = "iomap_iter",
+	.tracepoint = tracepoint_iomap_iter,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_tp_iomap_map = {
+	.name = "iomap_iter_dstmap",
+	.tracepoint = tracepoint_iomap_map,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_tp_backmerge = {
+	.name = "block_bio_backmerge",
+	.tracepoint = tracepoint_merge,
+};
+
+const struct iotrace_site iotrace_tp_frontmerge = {
+	.name = "block_bio_frontmerge",
+	.tracepoint = tracepoint_merge,
+};
+
+const struct iotrace_site iotrace_tp_process_exec = {
+	.name = "sched_process_exec",
+	.tracepoint = tracepoint_process_exec,
+};
+
+const struct iotrace_site iotrace_tp_process_exit = {
+	.name = "sched_process_exit",
+	.tracepoint = tracepoint_process_exit,
 };

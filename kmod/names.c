@@ -20,7 +20,7 @@ bool iotrace_names_disk(struct iotrace_trace *trace, struct iotrace_ring *ring,
 
 	if (likely(*named == key))
 		return true;
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), false);
+	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
 	if (!rec)
 		return false;
 	rec->dev = dev;
@@ -67,7 +67,7 @@ static bool names_write_cgroup(struct iotrace_ring *ring, struct cgroup *cgroup)
 	struct iotrace_rec_cgroup *rec;
 	u32 size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
 
-	rec = iotrace_ring_reserve(ring, size, false);
+	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
 	if (!rec)
 		return false;
 	memset(rec, 0, size);

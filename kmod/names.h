@@ -7,6 +7,8 @@
 #ifndef IOTRACE_NAMES_H
 #define IOTRACE_NAMES_H
 
+#include <linux/sched.h>
+
 #include "trace.h"
 
 struct gendisk;
@@ -17,5 +19,12 @@ bool iotrace_names_disk(struct iotrace_trace *trace, struct iotrace_ring *ring,
 
 /* Outside a write. The caller keeps @cgroup alive. */
 void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup);
+
+/* The kernel pads a task's name with NUL. Without task_lock(), a rename can tear it. */
+static inline void iotrace_names_current(char comm[IOTRACE_COMM_SIZE])
+{
+	memcpy(comm, current->comm, IOTRACE_COMM_SIZE);
+	comm[IOTRACE_COMM_SIZE - 1] = '\0';
+}
 
 #endif

@@ -4,16 +4,19 @@
  * the sender's context and in parallel, so one trace's setup never holds up
  * another's reader.
  */
+#include <linux/iotrace_probe.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include "census.h"
+#include "compat.h"
 #include "describe.h"
 #include "netlink.h"
+#include "note.h"
+#include "uprobe.h"
 
-#define KNOWN_FLAGS (IOTRACE_F_STRICT * 2 - 1)
+#define KNOWN_FLAGS (IOTRACE_F_ALL_OWNERS * 2 - 1)
 #define KNOWN_OPS   (BIT(__IOTRACE_OP_COUNT) - 1)
-
-typedef int (*describe_fn)(struct sk_buff *skb, struct iotrace_trace *trace);
 
 static struct genl_family family;
 
@@ -31,6 +34,31 @@ static const struct nla_policy new_policy[] = {
 	[IOTRACE_A_OPS] = NLA_POLICY_MASK(NLA_U32, KNOWN_OPS),
 	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
 	[IOTRACE_A_MIN_BYTES] = { .type = NLA_U64 },
+	[IOTRACE_A_PARTITION] = { .type = NLA_U64 },
+	[IOTRACE_A_STACK_SIZE] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy site_policy[] = {
+	[IOTRACE_SITE_A_COOKIE] = { .type = NLA_U32 },
+	[IOTRACE_SITE_A_OFFSET] = { .type = NLA_U64 },
+	[IOTRACE_SITE_A_SEMAPHORE] = { .type = NLA_U64 },
+	[IOTRACE_SITE_A_FETCHES] = { .type = NLA_BINARY,
+				     .len = IOTRACE_MAX_VALUES * sizeof(struct iotrace_fetch) },
+};
+
+static const struct nla_policy probe_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_FD] = { .type = NLA_U32 },
+	[IOTRACE_A_SITE] = NLA_POLICY_NESTED(site_policy),
+};
+
+static const struct nla_policy flight_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy mark_policy[] = {
+	[IOTRACE_A_TEXT] = { .type = NLA_NUL_STRING, .len = IOTRACE_NOTE_SIZE - 1 },
 };
 
 static const struct nla_policy id_policy[] = {
@@ -49,8 +77,8 @@ static int netlink_check_access(const struct sk_buff *skb, struct netlink_ext_ac
 	return -EPERM;
 }
 
-static int netlink_reply(struct genl_info *info, size_t size, describe_fn describe,
-			 struct iotrace_trace *trace)
+static int netlink_reply(struct genl_info *info, size_t size,
+			 int (*describe)(struct sk_buff *skb, void *data), void *data)
 {
 	struct sk_buff *reply = genlmsg_new(size, GFP_KERNEL);
 	void *header;
@@ -58,7 +86,7 @@ static int netlink_reply(struct genl_info *info, size_t size, describe_fn descri
 	if (!reply)
 		return -ENOMEM;
 	header = genlmsg_put_reply(reply, info, &family, 0, info->genlhdr->cmd);
-	if (!header || describe(reply, trace)) {
+	if (!header || describe(reply, data)) {
 		nlmsg_free(reply);
 		return -EMSGSIZE;
 	}
@@ -110,6 +138,8 @@ static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotra
 		return -EACCES;
 	}
 	switch (cmd) {
+	case IOTRACE_CMD_PROBE:
+		return iotrace_uprobes_add(trace, info);
 	case IOTRACE_CMD_START:
 		if (trace->state != IOTRACE_STATE_NEW) {
 			GENL_SET_ERR_MSG(info, "the trace has already been started or stopped");
@@ -154,6 +184,25 @@ static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
+static int netlink_describe_marked(struct sk_buff *skb, void *count)
+{
+	return nla_put_u32(skb, IOTRACE_A_MARKED, *(u32 *)count);
+}
+
+static int netlink_mark(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *text = info->attrs[IOTRACE_A_TEXT];
+	int err = netlink_check_access(skb, info->extack);
+	u32 count;
+
+	if (err)
+		return err;
+	if (!text)
+		return refuse(info->extack, NULL, -EINVAL, "a mark needs a text");
+	count = iotrace_note_all(nla_data(text));
+	return netlink_reply(info, NLMSG_DEFAULT_SIZE, netlink_describe_marked, &count);
+}
+
 static int netlink_check_dump(struct netlink_callback *cb)
 {
 	cb->min_dump_alloc = IOTRACE_DESCRIPTION_SIZE;
@@ -182,6 +231,37 @@ static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
+/* As many as fit, each call. args[0] is the place in the table at which to go on. */
+static int netlink_dump_flight(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct nlattr **attrs = iotrace_dump_attrs(cb);
+	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
+	struct iotrace_rec_io_detail waiting;
+	struct iotrace_trace *trace;
+	u32 at = cb->args[0], count = 0;
+	void *header;
+
+	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
+	if (!trace)
+		return refuse(cb->extack, id, -ENOENT, "no such trace");
+	age = attrs[IOTRACE_A_MIN_LATENCY];
+	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
+			     NLM_F_MULTI, IOTRACE_CMD_FLIGHT);
+	while (header && iotrace_census_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
+	       !nla_put(skb, IOTRACE_A_RECORD, sizeof(waiting), &waiting)) {
+		at++;
+		count++;
+	}
+	iotrace_trace_unlock(trace);
+	cb->args[0] = at;
+	if (!count) {
+		genlmsg_cancel(skb, header);
+		return 0;
+	}
+	genlmsg_end(skb, header);
+	return skb->len;
+}
+
 #define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
 
 static const struct genl_ops ops[] = {
@@ -198,6 +278,14 @@ static const struct genl_ops ops[] = {
 		.dumpit = netlink_dump_traces,
 		POLICY(id_policy),
 	},
+	{ .cmd = IOTRACE_CMD_PROBE, .doit = netlink_on_trace, POLICY(probe_policy) },
+	{
+		.cmd = IOTRACE_CMD_FLIGHT,
+		.start = netlink_check_dump,
+		.dumpit = netlink_dump_flight,
+		POLICY(flight_policy),
+	},
+	{ .cmd = IOTRACE_CMD_MARK, .doit = netlink_mark, POLICY(mark_policy) },
 };
 
 static struct genl_family family __ro_after_init = {

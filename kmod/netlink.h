@@ -2,6 +2,13 @@
 #ifndef IOTRACE_NETLINK_H
 #define IOTRACE_NETLINK_H
 
+/* A macro, because the text of an extended ack must be a literal. */
+#define refuse(extack, attr, err, text)                  \
+	({                                               \
+		NL_SET_ERR_MSG_ATTR(extack, attr, text); \
+		err;                                     \
+	})
+
 int iotrace_netlink_init(void);
 void iotrace_netlink_exit(void);
 

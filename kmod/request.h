@@ -6,6 +6,9 @@
 #include <linux/blk-mq.h>
 #include <linux/iotrace_record.h>
 
+/* Each bio of a request adds a sector or a segment, so this is past any real limit. */
+#define IOTRACE_MAX_BIOS 65536
+
 static inline enum iotrace_op iotrace_opf_op(blk_opf_t opf)
 {
 	switch (opf & REQ_OP_MASK) {

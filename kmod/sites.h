@@ -24,6 +24,16 @@ extern const struct iotrace_site iotrace_tp_getrq;
 extern const struct iotrace_site iotrace_tp_rq_issue;
 extern const struct iotrace_site iotrace_tp_rq_complete;
 extern const struct iotrace_site iotrace_tp_rq_complete_skipped;
+extern const struct iotrace_site iotrace_tp_bio_queue;
+extern const struct iotrace_site iotrace_tp_bio_complete;
+extern const struct iotrace_site iotrace_tp_rq_complete_bios;
+extern const struct iotrace_site iotrace_tp_dirty_folio;
+extern const struct iotrace_site iotrace_tp_iomap_iter;
+extern const struct iotrace_site iotrace_tp_iomap_map;
+extern const struct iotrace_site iotrace_tp_backmerge;
+extern const struct iotrace_site iotrace_tp_frontmerge;
 extern const struct iotrace_site iotrace_tp_process_fork;
+extern const struct iotrace_site iotrace_tp_process_exec;
+extern const struct iotrace_site iotrace_tp_process_exit;
 
 #endif

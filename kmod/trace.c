@@ -2,15 +2,18 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/netlink.h>
+#include <linux/random.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <net/sock.h>
 
-#include "block.h"
+#include "census.h"
+#include "dirtier.h"
 #include "engine.h"
 #include "family.h"
 #include "filter.h"
 #include "trace.h"
+#include "uprobe.h"
 
 static unsigned int max_memory_mb = 1024;
 module_param(max_memory_mb, uint, 0644);
@@ -35,9 +38,10 @@ u64 iotrace_memory_used(void)
 static void trace_apply_defaults(struct iotrace_config *config)
 {
 	u64 share = iotrace_memory_ceiling() / 4 / num_possible_cpus();
+	u64 most = config->stack_size ? SZ_16M : SZ_4M;
 
 	if (!config->buffer_size)
-		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, SZ_4M), SZ_64K);
+		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, most), SZ_64K);
 	if (!config->table_size)
 		config->table_size = max(8192U, 1024 * min(num_possible_cpus(), 256U));
 }
@@ -47,10 +51,27 @@ static u64 trace_memory(const struct iotrace_config *config)
 	return sizeof(struct iotrace_trace) + sizeof(*config) +
 	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
 	       iotrace_buffers_memory(config->buffer_size) +
-	       iotrace_flight_memory(config->table_size) + iotrace_family_memory(config);
+	       iotrace_flight_memory(config->table_size) + iotrace_family_memory(config) +
+	       iotrace_dirtiers_memory(config);
 }
 
-/* Gives @trace an ID, a place in the list and its share of the memory. */
+int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack)
+{
+	int err = 0;
+
+	mutex_lock(&list_lock);
+	if (bytes > 0 && memory_used + bytes > iotrace_memory_ceiling()) {
+		NL_SET_ERR_MSG(extack, "the trace would pass the module's ceiling on memory");
+		err = -EDQUOT;
+	} else {
+		WRITE_ONCE(memory_used, memory_used + bytes);
+		trace->memory += bytes;
+	}
+	mutex_unlock(&list_lock);
+	return err;
+}
+
+/* Gives @trace an ID and a place in the list. */
 static int trace_register(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	unsigned int i;
@@ -62,15 +83,11 @@ static int trace_register(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (i == IOTRACE_MAX_TRACES) {
 		NL_SET_ERR_MSG(extack, "too many traces are running");
 		err = -EBUSY;
-	} else if (memory_used + trace->memory > iotrace_memory_ceiling()) {
-		NL_SET_ERR_MSG(extack, "the trace would pass the module's ceiling on memory");
-		err = -EDQUOT;
 	} else if (last_id == S32_MAX) {
 		NL_SET_ERR_MSG(extack, "every ID has been used; reload the module");
 		err = -EOVERFLOW;
 	} else {
 		trace->id = ++last_id;
-		WRITE_ONCE(memory_used, memory_used + trace->memory);
 		kref_get(&trace->ref);
 		traces[i] = trace;
 	}
@@ -108,12 +125,14 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	int err;
 
 	err = trace_register(trace, extack);
+	err = err ?: iotrace_trace_charge(trace, trace_memory(trace->config), extack);
 	if (err)
 		return err;
 	trace->cpus = alloc_percpu(struct iotrace_cpu);
 	if (!trace->cpus)
 		return -ENOMEM;
 	err = iotrace_flight_init(&trace->flight, trace->config->table_size);
+	err = err ?: iotrace_dirtiers_init(trace);
 	if (err)
 		return err;
 	buffers = iotrace_buffers_create(trace->id, trace->config->buffer_size);
@@ -122,7 +141,8 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	trace->buffers = buffers;
 
 	err = iotrace_engine_attach(trace, extack);
-	return err ?: iotrace_family_init(trace, extack);
+	err = err ?: iotrace_family_init(trace, extack);
+	return err ?: iotrace_uprobes_init(trace, extack);
 }
 
 struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sock *socket,
@@ -139,7 +159,8 @@ struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct
 	}
 	trace_apply_defaults(config);
 	trace->config = config;
-	trace->memory = trace_memory(config);
+	get_random_bytes(&trace->secret, sizeof(trace->secret));
+	INIT_LIST_HEAD(&trace->probe_files);
 	trace->armed_ns = U64_MAX;
 	sock_hold(socket);
 	trace->socket = socket;
@@ -162,6 +183,7 @@ void iotrace_trace_start(struct iotrace_trace *trace)
 	WRITE_ONCE(trace->start_ns, ktime_get_ns());
 	/* Publishes the trace to handlers, and does so before the clock is read again. */
 	xchg(&trace->disk_bits, iotrace_filter_disk_bits(trace->config));
+	WRITE_ONCE(trace->running, true);
 	WRITE_ONCE(trace->armed_ns, ktime_get_ns());
 }
 
@@ -171,11 +193,13 @@ void iotrace_trace_stop(struct iotrace_trace *trace)
 		return;
 	/* First go deaf, all at once: hooks come off one by one, and a part would mispair. */
 	WRITE_ONCE(trace->disk_bits, 0);
+	WRITE_ONCE(trace->running, false);
 	trace->stop_ns = ktime_get_ns();
+	iotrace_uprobes_detach(trace);
 	iotrace_hooks_detach(&trace->hooks, 0);
 
 	if (trace->state == IOTRACE_STATE_RUNNING)
-		trace->in_flight = iotrace_block_settle(trace);
+		trace->in_flight = iotrace_census_settle(trace);
 	trace->state = IOTRACE_STATE_STOPPED;
 	if (trace->buffers)
 		iotrace_buffers_finish(trace->buffers);
@@ -189,6 +213,7 @@ void iotrace_trace_delete(struct iotrace_trace *trace)
 	iotrace_family_deinit(trace);
 	if (trace->buffers)
 		iotrace_buffers_destroy(trace->buffers);
+	iotrace_dirtiers_deinit(trace);
 	iotrace_flight_deinit(&trace->flight);
 	free_percpu(trace->cpus);
 	iotrace_config_destroy(trace->config);

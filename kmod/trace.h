@@ -9,6 +9,8 @@
 #ifndef IOTRACE_TRACE_H
 #define IOTRACE_TRACE_H
 
+#include <linux/siphash.h>
+
 #include "buffer.h"
 #include "config.h"
 #include "flight.h"
@@ -16,6 +18,7 @@
 
 #define IOTRACE_MAX_TRACES 16
 
+struct iotrace_dirtier;
 struct netlink_ext_ack;
 struct sock;
 
@@ -25,6 +28,7 @@ struct iotrace_counts {
 	u64 hidden; /* of filtered */
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
+	u64 dirtiers_lost;
 	u64 unslotted; /* starts that found the table full, and cannot be merged away */
 };
 
@@ -33,6 +37,12 @@ struct iotrace_cpu {
 	struct iotrace_counts counts;
 	u64 named_disks[64]; /* what names.c has written here of late */
 	u64 named_cgroups[256];
+	struct {
+		u64 key;
+		u64 id;
+	} named_files[128];		   /* likewise, by path.c */
+	u64 tickets;			   /* handed out here */
+	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
 };
 
 struct iotrace_engine_state {
@@ -49,22 +59,28 @@ struct iotrace_trace {
 	u64 armed_ns;	 /* every handler saw all of it after this */
 	bool table_full; /* a start has found no slot, ever */
 	bool family_known;
+	bool running;
+	bool has_stacked;      /* a device without requests has had I/O */
 	unsigned long *family; /* a bit for each process that the PID filter keeps, or NULL */
 	struct iotrace_config *config;
 	struct iotrace_cpu __percpu *cpus;
 	struct iotrace_buffers *buffers;
 	struct iotrace_flight flight;
 	struct iotrace_engine_state engine;
+	struct iotrace_dirtier *dirtiers;
+	siphash_key_t secret; /* for the IDs of files */
 
 	/* Constant. */
 	struct sock *socket ____cacheline_aligned;
 	u32 id;
-	u64 memory;
 
 	struct kref ref;   /* keeps only this structure and its lock alive */
 	struct mutex lock; /* guards what follows, and keeps the trace from being deleted */
 	bool deleted;
 	enum iotrace_state state;
+	u64 memory;
+	struct list_head probe_files;
+	u32 nr_sites;
 	u64 stop_ns;
 	u64 in_flight; /* when it stopped */
 	struct iotrace_hooks hooks;
@@ -90,6 +106,9 @@ void iotrace_trace_unlock(struct iotrace_trace *trace);
 void iotrace_trace_start(struct iotrace_trace *trace);
 void iotrace_trace_stop(struct iotrace_trace *trace);
 void iotrace_trace_delete(struct iotrace_trace *trace);
+
+/* Counts @bytes more against the ceiling, or fewer, with the trace locked. */
+int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack);
 
 /* Deletes every trace whose socket has been closed. */
 void iotrace_trace_reap(void);

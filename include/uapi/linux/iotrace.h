@@ -13,7 +13,8 @@
  * with a bit in IOTRACE_A_FEATURES.
  *
  * A trace belongs to the socket that made it, and is deleted when that socket
- * is closed. Its life is NEW, START, any number of SYNC, STOP, and DEL.
+ * is closed. Its life is NEW, any number of PROBE, START, any number of SYNC,
+ * STOP, and DEL.
  *
  * IOTRACE_CMD_INFO
  *	Reply: VERSION, FEATURES, MAX_TRACES, MAX_MEMORY, MEMORY.
@@ -23,13 +24,18 @@
  *	from here on, and I/O from START on. Reply: a description.
  *
  *	FLAGS		IOTRACE_F_*
- *	DISK (*)	a whole disk to trace; needed unless IOTRACE_F_ALL_DISKS
+ *	DISK (*)	a whole disk to trace
+ *	PARTITION (*)	a partition to trace, made with IOTRACE_PARTITION(). One
+ *			of these two is needed, or else IOTRACE_F_ALL_DISKS or
+ *			IOTRACE_F_PROBES
  *	ENGINE		enum iotrace_engine
  *	BUFFER_SIZE	bytes for each CPU, rounded up to pages
  *	TABLE_SIZE	requests that can be in flight, rounded up
+ *	STACK_SIZE	how much of the submitter's stack to copy for each I/O
  *	LABEL		kept for descriptions, and not interpreted
  *
- *	The filters follow. An I/O must match one value of each kind given.
+ *	The filters follow. An I/O must match one value of each kind given, and
+ *	a probe's hit one of each of the first four.
  *
  *	PID (*)		a process, in the sender's PID namespace, with its
  *			threads and its present and future descendants
@@ -39,6 +45,13 @@
  *	OPS		a bit for each enum iotrace_op to keep
  *	MIN_LATENCY	an I/O older than the trace counts from the trace's start
  *	MIN_BYTES
+ *
+ * IOTRACE_CMD_PROBE (ID; owner only; needs IOTRACE_F_PROBES)
+ *	Arms all of some sites in one file, or none. Hits count from START on.
+ *	The module cannot tell where an instruction begins: the sender must.
+ *
+ *	FD		the file, which the sender has open for reading
+ *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE and FETCHES
  *
  * IOTRACE_CMD_START (ID; owner only)
  *	Reply: a description.
@@ -58,11 +71,19 @@
  *
  * IOTRACE_CMD_GET (ID, or a dump of every trace)
  *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, ENGINE,
- *	HOOK (*), DISK (*), BUFFER_SIZE, TABLE_SIZE, MEMORY, START_TIME,
- *	STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT, CONTEXT_LOST, and a
- *	LOSS without a CPU for each cause. Once the trace has stopped,
+ *	HOOK (*), DISK (*), PARTITION (*), SITES, BUFFER_SIZE, TABLE_SIZE, MEMORY,
+ *	START_TIME, STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT,
+ *	CONTEXT_LOST, DIRTIERS_LOST, and a LOSS without a CPU for each cause.
+ *	Once the trace has stopped,
  *
  *		events = DELIVERED + FILTERED + every LOSS + IN_FLIGHT
+ *
+ * IOTRACE_CMD_FLIGHT (a dump; ID, and MIN_LATENCY to leave out younger I/O)
+ *	Replies: RECORD (*), each an IOTRACE_REC_WAITING. The list is read while
+ *	it changes, so an I/O that is being issued just then may be left out.
+ *
+ * IOTRACE_CMD_MARK (TEXT)
+ *	Writes a NOTE record into every running trace. Reply: MARKED.
  *
  * Buffers
  * =======
@@ -83,7 +104,9 @@
 #define IOTRACE_DEV_MAJOR(dev)	  ((dev) >> 20)
 #define IOTRACE_DEV_MINOR(dev)	  ((dev)&0xfffff)
 
-/* How often each attribute may be repeated in NEW. */
+#define IOTRACE_PARTITION(dev, number) ((unsigned long long)(number) << 32 | (dev))
+
+/* How often each attribute may be repeated in NEW. A partition counts as a disk. */
 #define IOTRACE_MAX_DISKS   256
 #define IOTRACE_MAX_PIDS    64
 #define IOTRACE_MAX_TIDS    64
@@ -93,10 +116,13 @@
 /* Lengths of strings, with the NUL. */
 #define IOTRACE_GLOB_SIZE  64
 #define IOTRACE_LABEL_SIZE 4096
+#define IOTRACE_NOTE_SIZE  1024
 
 #define IOTRACE_MIN_BUFFER_SIZE (1U << 12)
 #define IOTRACE_MAX_BUFFER_SIZE (1U << 30)
 #define IOTRACE_MAX_TABLE_SIZE	(1U << 22)
+#define IOTRACE_MAX_STACK_SIZE	(60U << 10)
+#define IOTRACE_MAX_SITES	(1U << 17) /* of one trace */
 
 enum iotrace_cmd {
 	IOTRACE_CMD_UNSPEC,
@@ -107,43 +133,55 @@ enum iotrace_cmd {
 	IOTRACE_CMD_STOP,
 	IOTRACE_CMD_DEL,
 	IOTRACE_CMD_GET,
+	IOTRACE_CMD_PROBE,
+	IOTRACE_CMD_FLIGHT,
+	IOTRACE_CMD_MARK,
 };
 
 enum iotrace_attr {
 	IOTRACE_A_UNSPEC,
 	IOTRACE_A_PAD,
-	IOTRACE_A_VERSION,	/* string: the module's release */
-	IOTRACE_A_FEATURES,	/* u64: IOTRACE_FEATURE_* */
-	IOTRACE_A_MAX_TRACES,	/* u32 */
-	IOTRACE_A_MAX_MEMORY,	/* u64: the ceiling for all traces, in bytes */
-	IOTRACE_A_MEMORY,	/* u64: bytes counted against the ceiling */
-	IOTRACE_A_ID,		/* u32: never 0 */
-	IOTRACE_A_FLAGS,	/* u32: IOTRACE_F_* */
-	IOTRACE_A_DISK,		/* u32 */
-	IOTRACE_A_ENGINE,	/* u32: enum iotrace_engine */
-	IOTRACE_A_BUFFER_SIZE,	/* u32 */
-	IOTRACE_A_TABLE_SIZE,	/* u32 */
-	IOTRACE_A_LABEL,	/* string */
-	IOTRACE_A_PID,		/* u32 */
-	IOTRACE_A_TID,		/* u32 */
-	IOTRACE_A_COMM,		/* string */
-	IOTRACE_A_CGROUP,	/* u64 */
-	IOTRACE_A_OPS,		/* u32 */
-	IOTRACE_A_MIN_LATENCY,	/* u64 */
-	IOTRACE_A_MIN_BYTES,	/* u64 */
-	IOTRACE_A_STATE,	/* u32: enum iotrace_state */
-	IOTRACE_A_OWNER,	/* u32: the process that sent NEW */
-	IOTRACE_A_HOOK,		/* nest: IOTRACE_HOOK_A_* */
-	IOTRACE_A_START_TIME,	/* u64: 0 before START */
-	IOTRACE_A_STOP_TIME,	/* u64: 0 before STOP */
-	IOTRACE_A_HORIZON,	/* u64 */
-	IOTRACE_A_BUFFERS,	/* u32: how many buffer files there are */
-	IOTRACE_A_DELIVERED,	/* u64: events written to a buffer */
-	IOTRACE_A_FILTERED,	/* u64: events that a filter dropped */
-	IOTRACE_A_HIDDEN,	/* u64: of FILTERED, those of other owners */
-	IOTRACE_A_IN_FLIGHT,	/* u64: an estimate while the trace runs */
-	IOTRACE_A_LOSS,		/* nest: IOTRACE_LOSS_A_* */
-	IOTRACE_A_CONTEXT_LOST, /* u64: FORK and CGROUP records that found no room */
+	IOTRACE_A_VERSION,	 /* string: the module's release */
+	IOTRACE_A_FEATURES,	 /* u64: IOTRACE_FEATURE_* */
+	IOTRACE_A_MAX_TRACES,	 /* u32 */
+	IOTRACE_A_MAX_MEMORY,	 /* u64: the ceiling for all traces, in bytes */
+	IOTRACE_A_MEMORY,	 /* u64: bytes counted against the ceiling */
+	IOTRACE_A_ID,		 /* u32: never 0 */
+	IOTRACE_A_FLAGS,	 /* u32: IOTRACE_F_* */
+	IOTRACE_A_DISK,		 /* u32 */
+	IOTRACE_A_ENGINE,	 /* u32: enum iotrace_engine */
+	IOTRACE_A_BUFFER_SIZE,	 /* u32 */
+	IOTRACE_A_TABLE_SIZE,	 /* u32 */
+	IOTRACE_A_LABEL,	 /* string */
+	IOTRACE_A_PID,		 /* u32 */
+	IOTRACE_A_TID,		 /* u32 */
+	IOTRACE_A_COMM,		 /* string */
+	IOTRACE_A_CGROUP,	 /* u64 */
+	IOTRACE_A_OPS,		 /* u32 */
+	IOTRACE_A_MIN_LATENCY,	 /* u64 */
+	IOTRACE_A_MIN_BYTES,	 /* u64 */
+	IOTRACE_A_STATE,	 /* u32: enum iotrace_state */
+	IOTRACE_A_OWNER,	 /* u32: the process that sent NEW */
+	IOTRACE_A_HOOK,		 /* nest: IOTRACE_HOOK_A_* */
+	IOTRACE_A_START_TIME,	 /* u64: 0 before START */
+	IOTRACE_A_STOP_TIME,	 /* u64: 0 before STOP */
+	IOTRACE_A_HORIZON,	 /* u64 */
+	IOTRACE_A_BUFFERS,	 /* u32: how many buffer files there are */
+	IOTRACE_A_DELIVERED,	 /* u64: events written to a buffer */
+	IOTRACE_A_FILTERED,	 /* u64: events that a filter dropped */
+	IOTRACE_A_HIDDEN,	 /* u64: of FILTERED, those of other owners */
+	IOTRACE_A_IN_FLIGHT,	 /* u64: an estimate while the trace runs */
+	IOTRACE_A_LOSS,		 /* nest: IOTRACE_LOSS_A_* */
+	IOTRACE_A_CONTEXT_LOST,	 /* u64: records other than events that found no room */
+	IOTRACE_A_PARTITION,	 /* u64 */
+	IOTRACE_A_STACK_SIZE,	 /* u32 */
+	IOTRACE_A_DIRTIERS_LOST, /* u64: dirty files whose writer had to be forgotten */
+	IOTRACE_A_FD,		 /* u32 */
+	IOTRACE_A_SITE,		 /* nest: IOTRACE_SITE_A_* */
+	IOTRACE_A_SITES,	 /* u32: how many are armed */
+	IOTRACE_A_RECORD,	 /* binary */
+	IOTRACE_A_TEXT,		 /* string */
+	IOTRACE_A_MARKED,	 /* u32: how many traces got the note */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -158,6 +196,18 @@ enum iotrace_hook_attr {
 
 	__IOTRACE_HOOK_A_COUNT,
 	IOTRACE_HOOK_A_MAX = __IOTRACE_HOOK_A_COUNT - 1
+};
+
+enum iotrace_site_attr {
+	IOTRACE_SITE_A_UNSPEC,
+	IOTRACE_SITE_A_PAD,
+	IOTRACE_SITE_A_COOKIE,	  /* u32: any number, which its records carry */
+	IOTRACE_SITE_A_OFFSET,	  /* u64: of the instruction, in the file */
+	IOTRACE_SITE_A_SEMAPHORE, /* u64: of a 16-bit counter to raise, in the file */
+	IOTRACE_SITE_A_FETCHES,	  /* binary: struct iotrace_fetch, of <linux/iotrace_probe.h> */
+
+	__IOTRACE_SITE_A_COUNT,
+	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
 };
 
 enum iotrace_loss_attr {
@@ -175,14 +225,24 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
 #define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */
 #define IOTRACE_FEATURE_CGROUP	   (1ULL << 3) /* I/O is charged to version 2 cgroups */
+#define IOTRACE_FEATURE_STACKED	   (1ULL << 4) /* PARTITION, FLIGHT and IOTRACE_F_STACKED */
+#define IOTRACE_FEATURE_FILES	   (1ULL << 5)
+#define IOTRACE_FEATURE_STACKS	   (1ULL << 6) /* STACK_SIZE */
+#define IOTRACE_FEATURE_PROBES	   (1ULL << 7)
+#define IOTRACE_FEATURE_MARK	   (1ULL << 8)
 
-#define IOTRACE_F_ALL_DISKS   (1U << 0) /* also those added later */
-#define IOTRACE_F_NO_CHILDREN (1U << 1) /* PID leaves out descendants */
-#define IOTRACE_F_ERRORS      (1U << 2) /* keep only I/O that failed */
-#define IOTRACE_F_FORKS	      (1U << 3) /* write a FORK record for every new process */
-#define IOTRACE_F_NOT_OWNER   (1U << 4) /* filter out the owner's own I/O */
-#define IOTRACE_F_DETACHED    (1U << 5) /* for descriptions: the owner has no terminal */
-#define IOTRACE_F_STRICT      (1U << 6) /* for descriptions: a loss is a failure */
+#define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
+#define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
+#define IOTRACE_F_ERRORS      (1U << 2)	 /* keep only I/O that failed */
+#define IOTRACE_F_FORKS	      (1U << 3)	 /* write a FORK record for every new process */
+#define IOTRACE_F_NOT_OWNER   (1U << 4)	 /* filter out the owner's own I/O */
+#define IOTRACE_F_DETACHED    (1U << 5)	 /* for descriptions: the owner has no terminal */
+#define IOTRACE_F_STRICT      (1U << 6)	 /* for descriptions: a loss is a failure */
+#define IOTRACE_F_STACKED     (1U << 7)	 /* also devices that have no requests */
+#define IOTRACE_F_FILES	      (1U << 8)	 /* find each I/O's file and originator */
+#define IOTRACE_F_SUBMITS     (1U << 9)	 /* write SUBMIT and DROP; STACK_SIZE implies it */
+#define IOTRACE_F_PROBES      (1U << 10) /* allow PROBE, and write LEAVE */
+#define IOTRACE_F_ALL_OWNERS  (1U << 11) /* PID narrows only the probes */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 #define IOTRACE_MAX_VALUES  16	 /* of one site */
-#define IOTRACE_STRING_SIZE 1024 /* the most that is read of one string */
+#define IOTRACE_STRING_SIZE 1024 /* with its NUL; a longer one is cut */
 
 /* From IOTRACE_REG_CPU up, the numbers are the processor's: those of its DWARF. */
 enum iotrace_reg {

@@ -16,12 +16,22 @@
 #define IOTRACE_COMM_SIZE	 16
 #define IOTRACE_DISK_NAME_SIZE	 32
 #define IOTRACE_CGROUP_PATH_SIZE 1024
+#define IOTRACE_FILE_PATH_SIZE	 2048
+#define IOTRACE_STACK_REGS	 32
 
 enum iotrace_rec_type {
 	IOTRACE_REC_IO = 1,
 	IOTRACE_REC_DISK,
 	IOTRACE_REC_CGROUP,
 	IOTRACE_REC_FORK,
+	IOTRACE_REC_SUBMIT, /* struct iotrace_rec_io_detail: it has just begun */
+	IOTRACE_REC_DROP,
+	IOTRACE_REC_WAITING, /* struct iotrace_rec_io_detail: it has not ended yet */
+	IOTRACE_REC_FILE,
+	IOTRACE_REC_STACK,
+	IOTRACE_REC_PROBE,
+	IOTRACE_REC_LEAVE,
+	IOTRACE_REC_NOTE,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -59,6 +69,10 @@ enum iotrace_op {
 #define IOTRACE_IO_META	     (1U << 2)
 #define IOTRACE_IO_READAHEAD (1U << 3)
 
+#define IOTRACE_IO_DETAIL (1U << 4) /* the record is a struct iotrace_rec_io_detail */
+#define IOTRACE_IO_KERNEL (1U << 5) /* the owner is a kernel thread */
+#define IOTRACE_IO_BIO	  (1U << 6) /* its device has no requests, and so no queue */
+
 /* What is not known, or does not apply. Those fields are zero. */
 #define IOTRACE_IO_NO_OWNER  (1U << 8)	/* pid, tid, comm */
 #define IOTRACE_IO_NO_START  (1U << 9)	/* start_ns: it is older than the trace */
@@ -81,7 +95,50 @@ struct iotrace_rec_io {
 	__u16 error;		      /* the first errno of any part, or 0 */
 	__u16 requeues;		      /* issues after the first; stays at 65535 */
 	__u8 op;		      /* enum iotrace_op */
-	__u8 reserved;
+	__u8 partition;		      /* its number, or 0 */
+};
+
+enum iotrace_content {
+	IOTRACE_CONTENT_UNKNOWN,
+	IOTRACE_CONTENT_FILE,
+	IOTRACE_CONTENT_METADATA,
+	IOTRACE_CONTENT_JOURNAL,
+	IOTRACE_CONTENT_SWAP,
+};
+
+#define IOTRACE_DETAIL_OFFSET	 (1U << 0) /* offset is known */
+#define IOTRACE_DETAIL_SPANS	 (1U << 1) /* what follows its first bytes is not that file's */
+#define IOTRACE_DETAIL_WRITEBACK (1U << 2) /* the owner dirtied the file; another submitted it */
+#define IOTRACE_DETAIL_BORROWED	 (1U << 3) /* a flush: the ticket is its first waiter's */
+#define IOTRACE_DETAIL_UNSEEN	 (1U << 4) /* in WAITING: it will get no IO record */
+
+struct iotrace_detail {
+	__u64 ticket;	     /* ties it to its SUBMIT and STACK, or 0 */
+	__u64 file;	     /* the ID of a FILE record, or 0 */
+	__u64 offset;	     /* of its first byte, in the file */
+	__u32 submitter_pid; /* these three with IOTRACE_DETAIL_WRITEBACK */
+	__u32 submitter_tid;
+	char submitter_comm[IOTRACE_COMM_SIZE];
+	__u8 content; /* enum iotrace_content */
+	__u8 flags;   /* IOTRACE_DETAIL_* */
+	__u8 reserved[6];
+
+	/* The module leaves these 0, for a recorder to fill with IDs of its own. */
+	__u64 function;
+	__u64 stack;
+	__u64 lua_stack;
+};
+
+/* With IOTRACE_F_FILES or IOTRACE_F_SUBMITS, an IO record is this. */
+struct iotrace_rec_io_detail {
+	struct iotrace_rec_io io;
+	struct iotrace_detail detail;
+};
+
+/* No IO record will end this ticket: it was merged, filtered, or only asked for a flush. */
+struct iotrace_rec_drop {
+	struct iotrace_rec rec;
+	__u64 ticket;
 };
 
 /* Names a disk before its first I/O, and again now and then. Numbers are reused. */
@@ -104,6 +161,59 @@ struct iotrace_rec_fork {
 	struct iotrace_rec rec;
 	__u32 pid;
 	__u32 parent;
+};
+
+#define IOTRACE_FILE_DELETED (1U << 0)
+
+/* Names a file as a DISK record does a disk. The path is empty if it is not known. */
+struct iotrace_rec_file {
+	struct iotrace_rec rec;
+	__u64 id;
+	__u64 inode;
+	__u32 dev;   /* of its file system */
+	__u32 flags; /* IOTRACE_FILE_* */
+	char path[]; /* from the file system's root, ending in NUL */
+};
+
+/* The user state of the thread of the SUBMIT just before. */
+struct iotrace_rec_stack {
+	struct iotrace_rec rec;
+	__u64 ticket;
+	__u32 pid;
+	__u32 bytes;			/* of data */
+	__u64 regs[IOTRACE_STACK_REGS]; /* by DWARF number, with the instruction pointer */
+	__u8 data[];			/* from the stack pointer up */
+};
+
+/*
+ * A site was hit. There is a value for each fetch. Then, for each IOTRACE_FETCH_STRING
+ * whose bit is in neither unread nor unread_string, comes the string, ending in NUL.
+ */
+struct iotrace_rec_probe {
+	struct iotrace_rec rec;
+	__u64 cgroup;
+	__u32 cookie;
+	__u32 pid;
+	__u32 tid;
+	__u16 unread; /* a bit for each value that could not be read, and is 0 */
+	__u16 unread_string;
+	char comm[IOTRACE_COMM_SIZE];
+	__u64 values[];
+};
+
+/* A thread whose hits would be kept has left its program, by exit or exec. */
+struct iotrace_rec_leave {
+	struct iotrace_rec rec;
+	__u32 pid;
+	__u32 tid;
+	__u32 is_exec;
+	__u32 reserved;
+};
+
+struct iotrace_rec_note {
+	struct iotrace_rec rec;
+	__u32 tid;   /* the thread that it is about, or 0 */
+	char text[]; /* ends in NUL */
 };
 
 #endif

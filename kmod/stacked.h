@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * I/O to devices that have no requests: device-mapper, md, NVMe multipath heads. Each
+ * function runs in any context but NMI, turns interrupts off, and takes no lock.
+ */
+#ifndef IOTRACE_STACKED_H
+#define IOTRACE_STACKED_H
+
+#include <linux/blk-mq.h>
+
+#include "trace.h"
+
+/* A bio is submitted to any device, by the current task. */
+void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio);
+void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio);
+/* A bio that was handed down as it is, not cloned, ends with @bytes of a request. */
+void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,
+				 blk_status_t status, unsigned int bytes);
+
+#endif
