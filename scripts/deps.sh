@@ -14,12 +14,17 @@ declare -A groups=(
 	[build]='gcc:gcc make:make libc6-dev:stdio.h pkgconf:pkg-config scdoc:scdoc
 		libnl-genl-3-dev:libnl3/netlink/genl/genl.h libxxhash-dev:xxhash.h
 		uthash-dev:uthash.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
-		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h'
+		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h
+		libzstd-dev:zstd.h'
 	[guest]='qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio:cpio
 		kmod:modprobe xz-utils:xz pahole:pahole fio:fio
-		e2fsprogs:mkfs.ext4'
+		e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
-		nvme-cli:nvme dmsetup:dmsetup time:time dkms:dkms perl:perl'
+		nvme-cli:nvme dmsetup:dmsetup time:time dkms:dkms perl:perl
+		g++:g++ clang:clang binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
+		postgresql-15:pg_config python3.11:python3.11 uftrace:uftrace gdb:gcore
+		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
+		tmux:tmux blktrace:blkparse'
 	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
 	[lint]='clang-format:clang-format clang-tidy:clang-tidy sparse:sparse
 		shellcheck:shellcheck flake8:flake8 perl:perl git:git'
