@@ -6,6 +6,9 @@
 #include <linux/blk-mq.h>
 #include <linux/iotrace_record.h>
 
+/* Each bio of a request adds a sector or a segment, so this is past any real limit. */
+#define IOTRACE_MAX_BIOS 65536
+
 static inline enum iotrace_op iotrace_opf_op(blk_opf_t opf)
 {
 	switch (opf & REQ_OP_MASK) {
@@ -68,6 +71,12 @@ static inline struct request *iotrace_rq_flush_waiter(const struct request *flus
 	unsigned int tag = scheduled ? flush->internal_tag : flush->tag;
 
 	return tags && tag < tags->nr_tags ? tags->static_rqs[tag] : NULL;
+}
+
+/* Made by dm-multipath, in whichever task happens to run its queue. */
+static inline bool iotrace_rq_is_clone(struct request *rq)
+{
+	return rq->end_io && !blk_rq_is_passthrough(rq) && !(rq->rq_flags & RQF_FLUSH_SEQ);
 }
 
 /* Only a scheduler merges one request into another, and not a flush, a command or a clone. */
