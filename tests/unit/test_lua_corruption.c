@@ -12,9 +12,9 @@
 #undef ARRAY_SIZE
 #undef __printf
 
-#include "lua/array.h"
 #include "lua/heap.h"
 #include "lua/query.h"
+#include "util/array.h"
 #include "util/error.h"
 
 #define TURNS	     150
@@ -105,8 +105,8 @@ static void collect(void *context, u64 object, enum lua_type type, u64 size)
 {
 	struct objects *objects = (struct objects *)context + type;
 
-	if (size < SKIPPED_SIZE && array_make_room(&objects->items, objects->count, sizeof(u64)))
-		objects->items[objects->count++] = object;
+	if (size < SKIPPED_SIZE)
+		array_add(&objects->items, &objects->count, &object, sizeof(object));
 }
 
 FIXTURE_SETUP(heap)

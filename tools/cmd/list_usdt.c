@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "cmd/list.h"
-#include "elf/array.h"
 #include "elf/usdt.h"
+#include "util/array.h"
 #include "util/json.h"
 #include "util/units.h"
 

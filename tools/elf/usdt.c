@@ -3,11 +3,11 @@
 #include <gelf.h>
 #include <stdio.h>
 
-#include "elf/array.h"
 #include "elf/cpu.h"
 #include "elf/suggest.h"
 #include "elf/symbols.h"
 #include "elf/usdt.h"
+#include "util/array.h"
 
 #define NOTE_OWNER  "stapsdt"
 #define NOTE_TYPE   3

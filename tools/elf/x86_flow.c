@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "elf/array.h"
 #include "elf/x86_flow.h"
+#include "util/array.h"
 
 #define MAX_TABLE_ENTRIES 4096
 /* A table does not say where it ends, and some of its entries may lead to other code. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 
-#include "elf/array.h"
 #include "elf/x86_flow.h"
+#include "util/array.h"
 
 /* How far an entry may be moved, in instructions. */
 #define MAX_SKIPPED 32

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lua/array.h"
 #include "lua/exports.h"
+#include "util/array.h"
 
 /* The start of a file, which holds its headers and build ID, and which cores keep. */
 #define IDENTITY_SIZE 1024
@@ -79,8 +79,8 @@ struct exports *exports_create(struct target *target)
 					 file->start, false);
 		if (!module)
 			close(fd);
-		else if (array_make_room(&exports->modules, exports->count, sizeof(void *)))
-			exports->modules[exports->count++] = module;
+		else
+			array_add(&exports->modules, &exports->count, &module, sizeof(void *));
 	}
 	dwfl_report_end(exports->dwfl, NULL, NULL);
 	return exports;

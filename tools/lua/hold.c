@@ -16,9 +16,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lua/array.h"
 #include "lua/cpu.h"
 #include "lua/target.h"
+#include "util/array.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -108,12 +108,12 @@ static size_t seize_new(pid_t pid, struct message **tasks, size_t count)
 		task.tid = (pid_t)tid;
 		for (i = 0; i < known && (*tasks)[i].tid != task.tid; i++)
 			;
-		if (i < known || !array_make_room(tasks, count, sizeof(task)))
+		if (i < known)
 			continue;
 		if (ptrace(PTRACE_SEIZE, task.tid, 0, 0) ||
 		    ptrace(PTRACE_INTERRUPT, task.tid, 0, 0))
 			task.error = errno;
-		(*tasks)[count++] = task;
+		array_add(tasks, &count, &task, sizeof(task));
 	}
 	if (folder)
 		closedir(folder);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lua/array.h"
 #include "lua/nginx.h"
 #include "lua/thread.h"
+#include "util/array.h"
 #include "util/error.h"
 
 enum {
@@ -95,10 +95,12 @@ int nginx_timers_init(struct nginx_timers *timers, const struct vms *vms, struct
 	root = vm_u64(vm, tree);
 	for (node = root; node != sentinel || depth;) {
 		if (node == sentinel) {
+			struct nginx_timer timer;
+
 			parent = above[--depth];
-			if (!array_make_room(&timers->items, timers->count, sizeof(*timers->items)))
-				return fail_memory();
-			timers->items[timers->count++] = read_timer(vms, parent);
+			timer = read_timer(vms, parent);
+			if (array_add(&timers->items, &timers->count, &timer, sizeof(timer)))
+				return ERR_FAILED;
 			node = vm_u64(vm, parent + NODE_RIGHT);
 			continue;
 		}

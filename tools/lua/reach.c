@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lua/array.h"
 #include "lua/heap.h"
 #include "lua/ir.h"
 #include "lua/reach.h"
 #include "lua/thread.h"
+#include "util/array.h"
 #include "util/error.h"
 
 /* These follow the VM's own roots, in reach_node.detail. */
@@ -58,9 +58,8 @@ static void follow(struct reach *reach, struct reach_node edge, u64 object, enum
 	}
 	if (!mark(reach, target_region(reach->vm->target, object), object))
 		return;
-	if (reach->count < UINT32_MAX && array_make_room(&reach->nodes, reach->count, sizeof(edge)))
-		reach->nodes[reach->count++] = edge;
-	else
+	if (reach->count == UINT32_MAX ||
+	    array_add(&reach->nodes, &reach->count, &edge, sizeof(edge)))
 		reach->err = fail_memory();
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 
-#include "lua/array.h"
 #include "lua/target.h"
+#include "util/array.h"
 #include "util/error.h"
 
 int target_add_region(struct target *target, const struct target_region *region)
@@ -20,31 +20,25 @@ int target_add_region(struct target *target, const struct target_region *region)
 		last->end = region->end;
 		return 0;
 	}
-	if (!array_make_room(&target->regions, count, sizeof(*region)))
-		return fail_memory();
-	target->regions[target->region_count++] = *region;
-	return 0;
+	return array_add(&target->regions, &target->region_count, region, sizeof(*region));
 }
 
 int target_add_file(struct target *target, u64 start, u64 end, u64 offset, const char *path)
 {
-	struct target_file file = { start, end, offset, NULL };
+	struct target_file file = { start, end, offset, strdup(path) };
+	int err;
 
-	if (!array_make_room(&target->files, target->file_count, sizeof(file)))
-		return fail_memory();
-	file.path = strdup(path);
 	if (!file.path)
 		return fail_memory();
-	target->files[target->file_count++] = file;
-	return 0;
+	err = array_add(&target->files, &target->file_count, &file, sizeof(file));
+	if (err)
+		free(file.path);
+	return err;
 }
 
 int target_add_task(struct target *target, const struct lua_regs *regs)
 {
-	if (!array_make_room(&target->tasks, target->task_count, sizeof(*regs)))
-		return fail_memory();
-	target->tasks[target->task_count++] = *regs;
-	return 0;
+	return array_add(&target->tasks, &target->task_count, regs, sizeof(*regs));
 }
 
 void target_forget(struct target *target)

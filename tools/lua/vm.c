@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "lua/array.h"
 #include "lua/exports.h"
 #include "lua/vm.h"
+#include "util/array.h"
 #include "util/error.h"
 
 /* The global state follows the main thread, which forks make longer. */
@@ -203,10 +203,11 @@ int vms_find(struct vms *vms, struct target *target)
 	if (!search.count)
 		return explain_absence(target, search.narrow);
 	for (size_t i = 0; i < search.count; i++) {
-		if (!array_make_room(&vms->items, vms->count, sizeof(*vms->items)))
-			return fail_memory();
-		err = vm_calibrate(&vms->items[vms->count], target, search.candidates[i]);
-		vms->count += !err;
+		struct vm vm;
+
+		err = vm_calibrate(&vm, target, search.candidates[i]);
+		if (!err && array_add(&vms->items, &vms->count, &vm, sizeof(vm)))
+			return ERR_FAILED;
 	}
 	return vms->count ? 0 : err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Arrays that are a pointer and a count. Zeroed, one is empty. */
-#ifndef ELF_ARRAY_H
-#define ELF_ARRAY_H
+#ifndef UTIL_ARRAY_H
+#define UTIL_ARRAY_H
 
 #include <stdlib.h>
 #include <string.h>
