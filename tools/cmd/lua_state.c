@@ -93,6 +93,8 @@ int lua_vmst(struct query *query)
 	if (err)
 		return err;
 	state = (int32_t)vm_u32(query->vm, query->vm->layout.global + LUA_G_VMSTATE);
+	/* There is no trace 0: that is the state of a VM that has yet to run any code. */
+	state = state ?: ~LUA_VM_C;
 	name = state_name(query->vm, state);
 	if (!name)
 		return fail(
