@@ -37,7 +37,13 @@ build tools
 for part; do
 	case $part in
 	unit | cli) build -j"$(nproc)" -C "tests/$part" ;;
-	*) build "guest-module-$part" "stranger-module-$part" && build -C tests/selftests ;;
+	*)
+		# A guest has no network.
+		for program in luajit luajit2; do
+			scripts/luajit.sh $program >/dev/null
+		done
+		build "guest-module-$part" "stranger-module-$part" && build -C tests/selftests
+		;;
 	esac
 done
 

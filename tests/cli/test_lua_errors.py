@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """iotracectl lua on wrong arguments, on programs that it cannot read, and on damaged cores."""
 import random
-import struct
 import subprocess
 import sys
 import unittest
@@ -10,31 +9,12 @@ import unittest
 import lua_support as lua
 import tap
 
-PT_LOAD = 1
 
-
-class Core(lua.Target):
-    """A copy of the scene's core, to damage."""
-
+class Core(lua.CoreCopy):
     def __init__(self):
         scene = lua.scene("luajit2")
+        super().__init__(scene.core_file)
         self.facts, self.sound = scene.facts, scene.core
-        self.data = bytearray(scene.core_file.read_bytes())
-        self.path = lua.scratch() / "core"
-        super().__init__("--core", self.path)
-        (table,), (count,) = struct.unpack_from("Q", self.data, 32), \
-            struct.unpack_from("H", self.data, 56)
-        self.headers_end = table + 56 * count
-        self.segments = [struct.unpack_from("IIQQQQ", self.data, at)
-                         for at in range(table, self.headers_end, 56)]
-
-    def offset(self, address):
-        return next(offset + address - start for kind, _, offset, start, _, size in self.segments
-                    if kind == PT_LOAD and start <= address < start + size)
-
-    def poke(self, address, offset, form, value):
-        struct.pack_into(form, self.data, self.offset(int(address, 16) + offset), value)
-        self.path.write_bytes(self.data)
 
 
 class Usage(unittest.TestCase):
@@ -150,7 +130,7 @@ class Damage(unittest.TestCase):
     def test_scrambled_headers(self):
         core, dice = Core(), random.Random(1)
         notes = next((offset, offset + size) for kind, _, offset, _, _, size in core.segments
-                     if kind != PT_LOAD)
+                     if kind != lua.PT_LOAD)
         for turn in range(60):
             data = bytearray(core.data)
             for _ in range(20 if turn % 2 else 400):

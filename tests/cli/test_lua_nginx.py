@@ -103,6 +103,16 @@ class Nginx(unittest.TestCase):
             self.assertIn("is idle", target.run("bt").stderr)
             self.assertNotIn("unaccounted", target.text("gcstat"))
 
+    def test_corrupt_timer_tree(self):
+        node_in_event, children = 40, (8, 16)
+        core = lua.take_core(self.pid)
+        event = self.timers(self.worker, "ngx.timer")[0]["event"]
+        for child in children:
+            for wrong in (int(event, 16) + node_in_event, 0x1230):
+                damaged = lua.CoreCopy(core)
+                damaged.poke(event, node_in_event + child, "Q", wrong)
+                self.assertIn("corrupt", damaged.error("timers"))
+
     def test_handler_that_blocks(self):
         client = self.request("/block")
         lua.wait_for(lambda: lua.is_reading(self.pid) and "read" in self.worker.text("bt"),

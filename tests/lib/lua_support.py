@@ -4,6 +4,7 @@ import atexit
 import functools
 import json
 import os
+import struct
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,7 @@ import tap
 BUILDS = ("luajit", "luajit2")
 FIXTURES = tap.TOP / "tests/fixtures/lua"
 PATIENCE = 60
+PT_LOAD = 1
 
 _scratch = tempfile.TemporaryDirectory(prefix="iotrace-lua-")
 atexit.register(_scratch.cleanup)
@@ -104,6 +106,28 @@ def take_core(pid):
     subprocess.run(["gcore", "-o", prefix, str(pid)], check=True, capture_output=True,
                    env={**os.environ, "DEBUGINFOD_URLS": ""})
     return Path(f"{prefix}.{pid}")
+
+
+class CoreCopy(Target):
+    """A copy of a core, to damage."""
+
+    def __init__(self, original):
+        self.data = bytearray(original.read_bytes())
+        self.path = scratch() / "core"
+        super().__init__("--core", self.path)
+        (table,), (count,) = struct.unpack_from("Q", self.data, 32), \
+            struct.unpack_from("H", self.data, 56)
+        self.headers_end = table + 56 * count
+        self.segments = [struct.unpack_from("IIQQQQ", self.data, at)
+                         for at in range(table, self.headers_end, 56)]
+
+    def offset(self, address):
+        return next(offset + address - start for kind, _, offset, start, _, size in self.segments
+                    if kind == PT_LOAD and start <= address < start + size)
+
+    def poke(self, address, offset, form, value):
+        struct.pack_into(form, self.data, self.offset(int(address, 16) + offset), value)
+        self.path.write_bytes(self.data)
 
 
 class Program(Target):
