@@ -56,6 +56,30 @@ _iotracectl_value() {
 	esac
 }
 
+# Completes $1 as a command of lua, whose help is $2, or as a fixed word after that.
+_iotracectl_lua() {
+	local at words=()
+
+	for ((at = 2; at < COMP_CWORD; at++)); do
+		case ${COMP_WORDS[at]} in
+		-p[0-9]*) ;;
+		-* | vm)
+			[[ ${COMP_WORDS[at + 1]} != = ]] || ((at++))
+			((at++))
+			;;
+		*) words+=("${COMP_WORDS[at]}") ;;
+		esac
+	done
+	case ${#words[@]}:${words[0]:-} in
+	0:)
+		_iotracectl_offer "$1" "$(sed '1,/^Commands/d; s/^ *[^ ]* *//' <<<"$2" |
+			tr , '\n' | awk '{ print $1 }')"
+		;;
+	1:bt | 1:lbt) _iotracectl_offer "$1" full ;;
+	2:gcpath | 2:lgcpath) _iotracectl_offer "$1" 'str tab func thr udata cdata upval proto tr' ;;
+	esac
+}
+
 _iotracectl() {
 	local tool=${1/#\~\//$HOME/} typed=$2 flag=$3 help line at
 
@@ -83,6 +107,8 @@ _iotracectl() {
 		_iotracectl_value "$tool" "$line" "$typed"
 	elif [[ $typed != -* && ${COMP_WORDS[1]} == list ]] && ((COMP_CWORD == 2)); then
 		_iotracectl_offer "$typed" "$(sed -n 's/^  iotracectl list \([a-z]\+\).*/\1/p' <<<"$help")"
+	elif [[ $typed != -* && ${COMP_WORDS[1]} == lua ]]; then
+		_iotracectl_lua "$typed" "$help"
 	elif [[ $typed != -* && ${help%%$'\n'*} == *FILE* ]]; then
 		_iotracectl_files "$typed"
 	else

@@ -41,6 +41,12 @@ class Completion(Case):
             "start -- cat sam": {"sample.iot"},
             "replay tw": {"two words.iot"},
             "list d": {"disks"},
+            "lua gc": {"gc", "gcstat", "gcpath"},
+            "lua --pid 1 t": {"threads", "threadpc", "tabgets", "trace", "tracebymcode", "timers"},
+            "lua --core = sample.iot bt ": {"full"},
+            "lua gcpath 1K t": {"tab", "thr", "tr"},
+            "lua val ": set(),
+            "lua bt --core sam": {"sample.iot"},
             "bogus ": set(),
         }.items():
             with self.subTest(line=line):
