@@ -12,6 +12,7 @@ iotracectl - show each disk I/O, with its latency and the process that caused it
 *iotracectl replay* _FILE_ [_FLAG_...]++
 *iotracectl info* _FILE_++
 *iotracectl list* disks++
+*iotracectl lua* _COMMAND_ (*--pid* _PID_ | *--core* _FILE_) [_ARG_...]++
 *iotracectl doctor*++
 *iotracectl --version*
 
@@ -59,6 +60,9 @@ or has K, M, G or T, where K is 1024.
 
 *list* disks
 	Shows each disk whose size is not zero, and whether it can be traced.
+
+*lua* _COMMAND_
+	Looks inside a LuaJIT or OpenResty process, or its core; see LUA.
 
 *doctor*
 	Says whether this machine is ready, and if not, what to do. It runs a
@@ -157,6 +161,66 @@ These are only for *start*.
 
 *--table-size* _N_
 	How many requests can be in flight at once, up to 4M.
+
+# LUA
+
+*lua* reads a LuaJIT 2.1 VM, built with GC64, without the module or debug
+symbols. It pauses a process while it reads, and never writes to it. Given
+nginx's master, it names the workers.
+
+*-p*, *--pid* _PID_
+	The process to look into. It needs the right to trace that process.
+
+*--core* _FILE_
+	A core file from the kernel or *gcore*(1), in place of a process.
+
+vm=_NUMBER_
+	Which of several VMs; by default the one that is running, else the first.
+
+An address is written as it is printed: (GCtab\*)0x7f3c10a8, 0x7f3c10a8 or
+&symbol. _L_ is a thread's address, by default the current thread's. Each
+_COMMAND_ also answers to its name in openresty-gdb-utils, which has an l in
+front, or for *timers* is dump-all-timers.
+
+*vms*, *vmst* [_L_]
+	Every VM in the process; what one is doing.
+
+*mainL*, *curL*, *g* [_L_], *globtab* [_L_], *reg* [_L_] [_KEY_]
+	The main thread, the current one, the global state, the table of globals,
+	and the registry or one entry of it.
+
+*bt* [full] [_L_]
+	A backtrace, with the locals if full. Frames in compiled code are marked
+	approximate.
+
+*threads*, *dumpstack* [_L_], *threadpc* _L_
+	Every coroutine and where it waits; the slots of one's stack; the bytecode
+	at which one will go on.
+
+*val* _ADDRESS_, *tabgets* _TABLE_ _KEY_, *uv* _FUNCTION_, *fenv* _ADDRESS_
+	Any value; one field; a function's upvalues; an environment.
+
+*func* _FILE_ _LINE_, *proto* _FILE_ _LINE_
+	The functions or prototypes that are defined there.
+
+*pc* _PC_, *bc* (_FUNCTION_ | _START_ _END_)
+	The function and line of a bytecode; a listing of bytecode.
+
+*trace* [_NUMBER_], *tracebymcode* _ADDRESS_, *ir* _NUMBER_
+	All compiled traces or one; the one with machine code there; a trace's IR.
+
+*gc* [_L_], *gcstat*
+	The bytes that the collector manages; those by type, and the tables with
+	most entries.
+
+*gcpath* (_SIZE_ [_TYPE_] | _ADDRESS_)
+	The shortest paths from the roots to the objects of at least _SIZE_, or to
+	one. _TYPE_ is str, tab, func, thr, udata, cdata, upval, proto or tr.
+
+*timers*
+	nginx's timers, with each Lua timer's function and arguments.
+
+Their JSON keys and their limits are in docs/lua.md in the source.
 
 # COLUMNS
 
@@ -332,8 +396,10 @@ iotracectl start --format json -- sync
 iotracectl start -w night.iot --detach
 iotracectl stop
 iotracectl replay night.iot --pid 4211 --format csv -o rows.csv
+iotracectl lua bt full --pid 4211
 ```
 
 # SEE ALSO
 
-*blktrace*(8), *lsblk*(8), and docs/recording-format.md in the source.
+*blktrace*(8), *lsblk*(8), and docs/lua.md and docs/recording-format.md in the
+source.
