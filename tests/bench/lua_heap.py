@@ -34,7 +34,8 @@ def main():
             for words in (["bt"], ["gcstat"], ["gcpath", "100K"], ["gcpath", last]):
                 times, stalls = measure(target, words)
                 name = " ".join(words).replace(last, "ADDRESS")
-                print(f"{objects:8} {megabytes:8.0f}  {name:16} {spread(times):12} {spread(stalls)}")
+                print(f"{objects:8} {megabytes:8.0f}  {name:16} {spread(times):12}",
+                      spread(stalls))
 
 
 main()

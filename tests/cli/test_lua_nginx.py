@@ -99,7 +99,8 @@ class Nginx(unittest.TestCase):
             self.assertEqual(f"{sleep['file']}:{sleep['line']}", place("sleep"))
             self.assertEqual(target.text("bt", sleep["thread"]).split("\n")[:2],
                              ["C:ngx.sleep", place("sleep")])
-            self.assertIn('local note = string "asleep"', target.text("bt", "full", sleep["thread"]))
+            self.assertIn('local note = string "asleep"',
+                          target.text("bt", "full", sleep["thread"]))
             self.assertIn("is idle", target.run("bt").stderr)
             self.assertNotIn("unaccounted", target.text("gcstat"))
 

@@ -123,7 +123,9 @@ static int choose_vm(struct query *query, u64 number)
 			    query->target->name, number, vms->count);
 	while (!number && chosen < vms->count && !vm_running(&vms->items[chosen]))
 		chosen++;
-	query_choose(query, &vms->items[number ? number - 1 : chosen % vms->count]);
+	if (chosen == vms->count)
+		chosen = 0;
+	query_choose(query, &vms->items[number ? number - 1 : chosen]);
 	return 0;
 }
 

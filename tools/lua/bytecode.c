@@ -40,16 +40,17 @@ enum trait {
 static const char *const traits[TRAITS] = {
 	[NO_A] = "IST ISF",
 	[A_UPVALUE] = "USETV USETS USETN USETP",
-	[HAS_B] = "ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV ADDVV SUBVV MULVV\n"
-		  "DIVVV MODVV POW CAT TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETR CALLM CALL\n"
-		  "ITERC ITERN VARG BAND BOR BXOR BSHL BSHR BSAR",
+	[HAS_B] =
+		("ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV ADDVV SUBVV MULVV\n"
+		 "DIVVV MODVV POW CAT TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETR CALLM CALL\n"
+		 "ITERC ITERN VARG BAND BOR BXOR BSHL BSHR BSAR"),
 	[NO_D] = "FUNCF IFUNCF FUNCV IFUNCV FUNCC FUNCCW",
 	[D_JUMP] = "UCLO ISNEXT FORI JFORI FORL IFORL ITERL IITERL LOOP ILOOP JMP",
 	[D_SIGNED] = "KSHORT",
 	[D_STRING] = "ISEQS ISNES KSTR USETS GGET GSET TGETS TSETS",
 	[D_NUMBER] =
-		"ISEQN ISNEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV KNUM\n"
-		"USETN TSETM",
+		("ISEQN ISNEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV KNUM\n"
+		 "USETN TSETM"),
 	[D_PROTO] = "FNEW",
 	[D_UPVALUE] = "UGET",
 };
@@ -62,7 +63,7 @@ struct op {
 int word_index(const char *words, const char *name)
 {
 	for (int index = 0; *words; index++) {
-		size_t len = strcspn(words, " \n");
+		size_t len = strcspn(words, "\n ");
 
 		if (len == strlen(name) && !memcmp(words, name, len))
 			return index;
@@ -75,7 +76,7 @@ struct lua_text word_at(const char *words, unsigned int index)
 {
 	for (; index && *words; words++)
 		index -= *words == ' ' || *words == '\n';
-	return lua_format("%.*s", (int)strcspn(words, " \n"), words);
+	return lua_format("%.*s", (int)strcspn(words, "\n "), words);
 }
 
 struct lua_text listed_string(const struct vm *vm, u64 string, size_t limit)
