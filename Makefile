@@ -53,21 +53,23 @@ stranger-module-%: FORCE
 
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude/uapi \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES))) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty
 
+announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
+
 tools:
 	+@$(MAKE) $(JOBS) iotracectl
 
 iotracectl: $(TOOL_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+	@$(call announce,LD,$@) && $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
 # $(call compile,MORE FLAGS)
-compile = mkdir -p $(@D) && $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  CC      $<" && \
+compile = mkdir -p $(@D) && $(call announce,CC,$<) && \
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(1) -MMD -MP -c -o $@ $<
 
 build/tools/%.o: tools/%.c build/tool-flags
@@ -86,7 +88,7 @@ build/sanitized/libiotracectl.a: $(SANITIZED_OBJECTS)
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
-		echo "The tool needs pkg-config, libnl-genl-3, xxHash, uthash, libelf, libdw, Zydis and libiberty;" \
+		echo "The tool needs pkg-config, libnl-genl-3, xxHash, uthash, libelf, libdw, zstd, Zydis and libiberty;" \
 			"'make deps' installs or lists them." >&2; exit 1; }
 	@mkdir -p build
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \

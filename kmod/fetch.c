@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "arch.h"
@@ -19,7 +20,7 @@
 
 static bool fetch_register_is_valid(u8 reg)
 {
-	return reg <= IOTRACE_REG_THREAD ||
+	return reg <= IOTRACE_REG_STACK ||
 	       (reg >= IOTRACE_REG_CPU && reg < IOTRACE_REG_CPU + IOTRACE_ARCH_REGS);
 }
 
@@ -41,6 +42,9 @@ static u64 fetch_register(struct pt_regs *regs, u8 reg)
 		return iotrace_arch_flags(regs);
 	case IOTRACE_REG_THREAD:
 		return iotrace_arch_thread_pointer();
+	case IOTRACE_REG_STACK:
+		return user_stack_pointer(regs) +
+		       (on_sig_stack(user_stack_pointer(regs)) ? IOTRACE_SIGNAL_STACK : 0);
 	default:
 		return iotrace_arch_register(regs, reg - IOTRACE_REG_CPU);
 	}

@@ -45,7 +45,7 @@ _iotracectl_value() {
 	DISK)
 		[[ $typed != [./]* ]] || { _iotracectl_files "$typed"; return; }
 		_iotracectl_offer_item "$typed" \
-			"all $("$tool" list disks 2>/dev/null | awk '/ yes / { print $1 }')"
+			"all $("$tool" list disks 2>/dev/null | awk 'NR > 1 { print $1 }')"
 		;;
 	PID | TID) _iotracectl_offer_item "$typed" "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
 	FILE | PATH) _iotracectl_files "$typed" ;;

@@ -6,7 +6,7 @@
 #include "util/error.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_start, &cmd_status, &cmd_stop, &cmd_replay,
+	&cmd_start, &cmd_status, &cmd_stop, &cmd_mark,	 &cmd_replay,
 	&cmd_info,  &cmd_list,	 &cmd_lua,  &cmd_doctor,
 };
 

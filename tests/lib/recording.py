@@ -10,10 +10,16 @@ _xxh3.restype = ctypes.c_uint64
 MAGIC, CHUNK_MAGIC = b"\x89iotrace", b"\x89chk"
 HAS_CONTEXT, LAST = 1, 2
 NO_CPU = 0xffffffff
-IO, DISK, CGROUP, FORK = range(1, 5)
-FACT, BEGIN, LOST, END = range(0x8000, 0x8004)
+IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
+NOTE = 12
+FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL = range(0x8000, 0x800a)
+MOMENTARY = {IO, SUBMIT, DROP, WAITING, NOTE, OLDER, USDT, ENTER, CALL}
+FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
 VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
-SYNC, FUA, META, READAHEAD = 1, 2, 4, 8
+SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO = (1 << n for n in range(7))
+HAS_OFFSET, SPANS, WRITEBACK, BORROWED = 1, 2, 4, 8
+RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
+ARGUMENT_ROLE, RESULT_ROLE = 0, 1
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()
@@ -22,17 +28,34 @@ _FILE = struct.Struct("<8sI4x16s")
 _CHUNK = struct.Struct("<4sIIIQQQ")
 _RECORD = struct.Struct("<HHIQ")
 
+_TEXTS = {"comm", "submitter_comm", "alias"}
+
 # For each type: its fixed fields, their names, and the name of the string that follows them.
+_IO = ("<4Q4I16s3H2B", "start_ns issue_ns sector cgroup dev bytes pid tid comm flags error "
+       "requeues op partition", None)
+_DETAILED = (_IO[0] + "3Q2I16s2B6x3Q", _IO[1] + " ticket file offset submitter_pid submitter_tid "
+             "submitter_comm content detail_flags function stack lua_stack", None)
+_HIT = ("<4Q2I16sH2B", "start_ns name scope cgroup pid tid comm depth end flags", None)
 _LAYOUTS = {
-    IO: ("<4Q4I16s3HBx",
-         "start_ns issue_ns sector cgroup dev bytes pid tid comm flags error requeues op", None),
+    IO: _IO,
+    SUBMIT: _IO,
+    WAITING: _IO,
+    DROP: ("<Q", "ticket", None),
+    FILE: ("<2Q2I", "id inode dev flags", "path"),
+    NOTE: ("<I", "tid", "text"),
+    NAME: ("<Q", "id", "text"),
+    DEVICE: ("<I2H128s", "dev flags nr_lower alias", None),
+    OLDER: ("<II", "dev count", None),
+    USDT: _HIT,
+    ENTER: _HIT,
+    CALL: _HIT,
     DISK: ("<I4x32s", "dev name", None),
     CGROUP: ("<Q", "id", "path"),
     FORK: ("<II", "pid parent", None),
     FACT: ("<I", "key", "text"),
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
-    END: ("<6Q", "events lost filtered hidden in_flight context_lost", None),
+    END: ("<7Q", "events lost filtered hidden in_flight context_lost dirtiers_lost", None),
 }
 
 
@@ -48,10 +71,38 @@ def _sealed(data):
     return data + struct.pack("<Q", _check(data))
 
 
+def _layout(kind, flags):
+    layout = _LAYOUTS.get(kind, ("", "", None))
+    return _DETAILED if layout is _IO and flags & DETAIL else layout
+
+
+def name_id(text):
+    return _check(text) or 1
+
+
+def hit_values(*items, role=ARGUMENT_ROLE):
+    """For a hit's `extra`: None, numbers and bytes."""
+    def value(item):
+        if item is None:
+            return 1, b""
+        if isinstance(item, bytes):
+            return 7, item + b"\0"
+        return (6, struct.pack("<d", item)) if isinstance(item, float) else (
+            2, struct.pack("<q", item))
+
+    return b"".join(bytes([role << 4 | kind]) + data for kind, data in map(value, items))
+
+
+def lower_device(number, name, partition=0):
+    """For a DEVICE's `extra`."""
+    return struct.pack("<II32s", number, partition, name)
+
+
 def record(kind, time_ns=0, cpu=NO_CPU, extra=b"", **values):
     """Numbers that are not given are 0. Strings are bytes. `extra` follows the known fields."""
-    layout, names, string = _LAYOUTS.get(kind, ("", "", None))
-    body = struct.pack(layout, *(values.pop(name, 0) for name in names.split()))
+    layout, names, string = _layout(kind, values.get("flags", 0))
+    body = struct.pack(layout, *(values.pop(name, b"" if name in _TEXTS else 0)
+                                 for name in names.split()))
     body += (values.pop(string) + b"\0" if string else b"") + extra
     if values:
         raise TypeError(f"type {kind} has no {list(values)}")
@@ -65,7 +116,7 @@ def file_header(version=1, writer=b"test"):
 
 def chunk(records, sequence):
     kinds, _, _, times = zip(*map(_RECORD.unpack_from, records))
-    flags = (HAS_CONTEXT if set(kinds) != {IO} else 0) | (LAST if END in kinds else 0)
+    flags = (HAS_CONTEXT if set(kinds) - MOMENTARY else 0) | (LAST if END in kinds else 0)
     body = b"".join(records)
     return _sealed(_CHUNK.pack(CHUNK_MAGIC, flags, len(body), sequence, min(times), max(times),
                                _check(body))) + body
@@ -93,7 +144,7 @@ def _decode(body):
         kind, size, cpu, time_ns = _RECORD.unpack_from(body, at)
         _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
         rest = body[at + _RECORD.size:at + size]
-        layout, names, string = _LAYOUTS.get(kind, ("", "", None))
+        layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
         values = dict(zip(names.split(), struct.unpack_from(layout, rest)))
         if string:
             values[string] = rest[struct.calcsize(layout):]

@@ -43,7 +43,7 @@ TEST(io_record)
 	EXPECT_MEMBER(iotrace_rec_io, error, 82, 2);
 	EXPECT_MEMBER(iotrace_rec_io, requeues, 84, 2);
 	EXPECT_MEMBER(iotrace_rec_io, op, 86, 1);
-	EXPECT_MEMBER(iotrace_rec_io, reserved, 87, 1);
+	EXPECT_MEMBER(iotrace_rec_io, partition, 87, 1);
 	EXPECT_EQ(1 << 0, IOTRACE_IO_SYNC);
 	EXPECT_EQ(1 << 1, IOTRACE_IO_FUA);
 	EXPECT_EQ(1 << 2, IOTRACE_IO_META);

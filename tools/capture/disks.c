@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,12 +11,12 @@
 #include <unistd.h>
 
 #include "capture/disks.h"
+#include "capture/mounts.h"
 #include "trace/filter.h"
 #include "util/error.h"
 #include "util/units.h"
 
-/* False for a path of a multipath NVMe namespace, which has no device number to show. */
-static bool disk_read(struct disk *disk, const char *name)
+bool disk_read(struct disk *disk, const char *name)
 {
 	char line[64], path[PATH_MAX];
 	u64 sectors = 0;
@@ -26,6 +28,9 @@ static bool disk_read(struct disk *disk, const char *name)
 	if (read_line(line, sizeof(line), "/sys/block/%s/size", name))
 		parse_u64(line, &sectors);
 	disk->bytes = sectors * 512;
+	memset(disk->alias, 0, sizeof(disk->alias));
+	if (!strncmp(name, "dm-", 3))
+		read_line(disk->alias, sizeof(disk->alias), "/sys/block/%s/dm/name", name);
 	snprintf(path, sizeof(path), "/sys/block/%s/mq", name);
 	disk->has_requests = !access(path, F_OK);
 	return true;
@@ -67,8 +72,34 @@ static u32 dev_of(dev_t dev)
 	return IOTRACE_DEV(major(dev), minor(dev));
 }
 
+struct mount_search {
+	u64 id;
+	u32 *dev;
+};
+
+static int take_mount_source(void *data, const struct mount_entry *mount)
+{
+	struct mount_search *search = data;
+	struct stat st;
+
+	if (mount->id != search->id)
+		return 0;
+	if (*mount->source == '/' && !stat(mount->source, &st) && S_ISBLK(st.st_mode))
+		*search->dev = dev_of(st.st_rdev);
+	return 1;
+}
+
+/* Btrfs, for one, gives its files a number that is no disk's. */
+static void find_mount_source(const char *path, u32 *dev)
+{
+	struct statx st;
+
+	if (!statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) && (st.stx_mask & STATX_MNT_ID))
+		mounts_each(take_mount_source, &(struct mount_search){ st.stx_mnt_id, dev });
+}
+
 /* @by_path is set if @typed is a file, and so means the device that it lies on. */
-static bool find_dev(const char *typed, u32 *dev, bool *by_path)
+static bool find_dev(const struct disks *disks, const char *typed, u32 *dev, bool *by_path)
 {
 	const char *name = strncmp(typed, "/dev/", 5) ? typed : typed + 5;
 	struct stat st;
@@ -84,11 +115,18 @@ static bool find_dev(const char *typed, u32 *dev, bool *by_path)
 	}
 	if (!strchr(name, '/') && read_line(line, sizeof(line), "/sys/class/block/%s/dev", name))
 		return parse_dev(line, dev);
+	for (size_t i = 0; i < disks->count; i++) {
+		*dev = disks->items[i].dev;
+		if (*disks->items[i].alias && !disk_match(typed, *dev, NULL, disks->items[i].alias))
+			return true;
+	}
 	/* A bare word is a disk's name, even if a file here happens to have it. */
 	if (!exists || !(strchr(typed, '/') || typed[0] == '.') ||
 	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
 		return false;
 	*dev = dev_of(st.st_dev);
+	if (!major(st.st_dev))
+		find_mount_source(typed, dev);
 	*by_path = true;
 	return true;
 }
@@ -98,8 +136,10 @@ int disks_name_traceable(const struct disks *disks, struct strings *names)
 	int err = 0;
 
 	for (size_t i = 0; i < disks->count && !err; i++)
-		if (disks->items[i].has_requests && disks->items[i].bytes)
-			err = strings_add(names, "%s", disks->items[i].name);
+		if (disks->items[i].bytes)
+			err = strings_add(names, "%s",
+					  *disks->items[i].alias ? disks->items[i].alias :
+								   disks->items[i].name);
 	return err;
 }
 
@@ -116,39 +156,129 @@ static int refuse(const struct disks *disks, const char *typed, const char *befo
 	return err;
 }
 
-static const struct disk *find_whole_disk(const struct disks *disks, u32 partition)
+/* Fills in what @folder, a disk's or a partition's in sysfs, stands for. */
+static bool read_place(const char *folder, struct lower_device *place)
 {
-	char line[32];
-	u32 dev;
+	char line[32], path[PATH_MAX];
+	u64 number = 0;
 
-	if (!read_line(line, sizeof(line), "/sys/dev/block/%u:%u/../dev",
-		       IOTRACE_DEV_MAJOR(partition), IOTRACE_DEV_MINOR(partition)))
-		return NULL;
-	return parse_dev(line, &dev) ? disks_find(disks, dev) : NULL;
+	*place = (struct lower_device){ 0 };
+	if (!realpath(folder, path))
+		return false;
+	if (read_line(line, sizeof(line), "%s/partition", path) && parse_u64(line, &number))
+		*strrchr(path, '/') = '\0';
+	place->partition = number;
+	snprintf(place->name, sizeof(place->name), "%.*s", (int)sizeof(place->name) - 1,
+		 basename(path));
+	if (read_line(line, sizeof(line), "%s/dev", path))
+		parse_dev(line, &place->dev);
+	return true;
 }
 
-int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk)
+int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
+		  u8 *partition)
 {
-	const struct disk *whole;
+	char folder[64], name[PARTITION_NAME_SIZE];
+	struct lower_device place;
 	bool by_path;
 	u32 dev;
 
-	if (!find_dev(typed, &dev, &by_path))
+	if (!find_dev(disks, typed, &dev, &by_path))
 		return refuse(disks, typed, "no disk ", "");
-	*disk = disks_find(disks, dev);
-	whole = *disk ?: find_whole_disk(disks, dev);
-	if (!whole)
+	snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
+		 IOTRACE_DEV_MINOR(dev));
+	*disk = read_place(folder, &place) ? disks_find(disks, place.dev) : NULL;
+	if (!*disk)
 		return refuse(disks, typed, by_path ? "" : "no disk ",
 			      by_path ? " is on a file system that names no single disk" : "");
-	if (!whole->has_requests)
-		return fail(
-			"'%s' is %sa device with no requests of its own; trace the disks beneath it, which lsblk shows, or --disk all",
-			typed, by_path ? "on " : "");
-	if (!*disk)
-		return fail(
-			"'%s' is %sa partition, and only whole disks can be traced; use --disk %s",
-			typed, by_path ? "on " : "", whole->name);
+	*partition = place.partition;
 	if (by_path)
-		say("%s is on %s", typed, whole->name);
+		say("%s is on %s", typed,
+		    partition_name(name, (*disk)->name, *partition) ?:
+			    *(*disk)->alias			    ? (*disk)->alias :
+								      (*disk)->name);
 	return 0;
+}
+
+/* Calls @each on the path of every entry of @folder that matches @glob. */
+static int each_entry(const char *folder, const char *glob,
+		      int (*each)(void *data, const char *path), void *data)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, NULL, versionsort), err = 0;
+	char path[PATH_MAX];
+
+	for (int i = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
+		if (!err && !fnmatch(glob, entries[i]->d_name, FNM_PERIOD))
+			err = each(data, path);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+	return err;
+}
+
+struct visitor {
+	int (*lower)(void *data, const struct lower_device *lower);
+	int (*partition)(void *data, const char *partition);
+	void *data;
+};
+
+static int visit_place(void *data, const char *path)
+{
+	struct visitor *visitor = data;
+	struct lower_device place;
+
+	if (!read_place(path, &place))
+		return 0;
+	if (visitor->lower)
+		return visitor->lower(visitor->data, &place);
+	return place.partition ? visitor->partition(visitor->data, basename(path)) : 0;
+}
+
+int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
+		    void *data)
+{
+	struct visitor visitor = { .lower = each, .data = data };
+	const char *namespace = strrchr(name, 'n');
+	char text[PATH_MAX];
+
+	/* Only their names tie the paths of nvme0n1 to it: nvme0c0n1, nvme0c1n1. */
+	if (!fnmatch("nvme[0-9]*n[0-9]*", name, 0) && !strchr(name, 'c')) {
+		snprintf(text, sizeof(text), "%.*sc*[0-9]%s", (int)(namespace - name), name,
+			 namespace);
+		return each_entry("/sys/block", text, visit_place, &visitor);
+	}
+	snprintf(text, sizeof(text), "/sys/block/%s/slaves", name);
+	return each_entry(text, "*", visit_place, &visitor);
+}
+
+int disk_each_partition(const char *name, int (*each)(void *data, const char *partition),
+			void *data)
+{
+	struct visitor visitor = { .partition = each, .data = data };
+	char folder[PATH_MAX], glob[PARTITION_NAME_SIZE];
+
+	snprintf(folder, sizeof(folder), "/sys/block/%s", name);
+	snprintf(glob, sizeof(glob), "%s*", name);
+	return each_entry(folder, glob, visit_place, &visitor);
+}
+
+bool disk_read_load(const char *name, struct disk_load *load)
+{
+	/* Of the columns of its stat file: ends and merges, for reads, writes and discards. */
+	const unsigned int left = 3 | 3 << 4 | 3 << 11, columns = 13, in_flight = 8;
+	char line[512], *at = line;
+
+	*load = (struct disk_load){ 0 };
+	if (!read_line(line, sizeof(line), "/sys/block/%s/stat", name))
+		return false;
+	for (unsigned int column = 0; column < columns; column++) {
+		u64 number = strtoull(at, &at, 10);
+
+		load->left += left >> column & 1 ? number : 0;
+		load->in_flight += column == in_flight ? number : 0;
+	}
+	return true;
 }

@@ -8,7 +8,7 @@
 #include "util/error.h"
 
 /* The largest NEW, with every list full. */
-#define MESSAGE_SIZE 16384
+#define MESSAGE_SIZE 49152
 
 struct exchange {
 	struct link *link;

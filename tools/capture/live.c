@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "capture/devices.h"
 #include "capture/live.h"
 #include "capture/mounts.h"
 #include "capture/tasks.h"
@@ -69,22 +70,41 @@ static int live_open_folder(struct live *live)
 	return err;
 }
 
-int live_init(struct live *live, struct module *module, const struct trace_request *request)
+int live_init(struct live *live, struct module *module, const struct trace_request *request,
+	      struct stream *stream)
 {
 	int err;
 
-	*live = (struct live){ .module = module, .folder = -1 };
+	*live = (struct live){
+		.module = module,
+		.folder = -1,
+		.resolver = { .stream = stream, .info = &live->info },
+		.stuck = { .module = module,
+			   .resolver = &live->resolver,
+			   .filter = request->filter,
+			   .after_ns = STUCK_AFTER_NS },
+	};
 	err = module_new(module, request, &live->info);
+	if (!err && live->info.engine == IOTRACE_ENGINE_KPROBE && !kprobes_are_enabled())
+		err = fail(
+			"kprobes are switched off, and would see nothing; write 1 to /sys/kernel/debug/kprobes/enabled, or use --hook tracepoint");
 	err = err ?: live_open_folder(live);
 	err = err ?: live_open_buffers(live);
 	/* The module is already recording forks, so no process falls between the two. */
 	if (!err && (request->flags & IOTRACE_F_FORKS) && tasks_are_the_hosts())
 		err = tasks_snapshot(&live->forks, &live->nr_forks);
-	return err ?: module_command(module, IOTRACE_CMD_START, live->info.id, &live->info);
+	return err ?: resolver_prepare(&live->resolver);
+}
+
+int live_start(struct live *live)
+{
+	return module_command(live->module, IOTRACE_CMD_START, live->info.id, &live->info);
 }
 
 void live_deinit(struct live *live)
 {
+	stuck_deinit(&live->stuck);
+	resolver_deinit(&live->resolver);
 	merge_deinit(&live->merge);
 	if (live->folder >= 0)
 		close(live->folder);
@@ -114,21 +134,13 @@ static int live_put_facts(const struct live *live, struct stream *stream,
 	return err;
 }
 
-static bool live_traces(const struct live *live, const struct disk *disk)
-{
-	for (size_t i = 0; i < live->info.nr_disks; i++)
-		if (live->info.disks[i] == disk->dev)
-			return true;
-	return !live->info.nr_disks && disk->has_requests && disk->bytes;
-}
-
-static int live_put_begin(const struct live *live, struct stream *stream)
+static int live_put_begin(const struct live *live, struct stream *stream, u32 flags)
 {
 	u64 start_ns = live->info.start_ns;
 	struct record_begin begin = {
 		.rec = RECORD_HEADER(RECORD_BEGIN, begin, start_ns),
 		.wall_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - start_ns),
-		.flags = live->forks ? BEGIN_HAS_FORKS : 0,
+		.flags = flags | (live->forks ? BEGIN_HAS_FORKS : 0),
 	};
 	time_t seconds = (time_t)(begin.wall_ns / NSEC_PER_SEC);
 	struct tm local;
@@ -138,22 +150,18 @@ static int live_put_begin(const struct live *live, struct stream *stream)
 	return stream_put(stream, &begin.rec);
 }
 
-int live_put_header(struct live *live, struct stream *stream, const struct disks *disks,
-		    const struct filter_spec *filter, char **command)
+int live_put_header(struct live *live, const struct disks *disks, char **command, u32 begin_flags)
 {
-	int err = live_put_facts(live, stream, filter, command);
+	struct stream *stream = live->resolver.stream;
+	int err = live_put_facts(live, stream, live->stuck.filter, command);
 
-	for (size_t i = 0; i < disks->count && !err; i++) {
-		struct iotrace_rec_disk disk = {
-			.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0),
-			.dev = disks->items[i].dev,
-		};
-
-		memcpy(disk.name, disks->items[i].name, sizeof(disk.name));
-		if (live_traces(live, &disks->items[i]))
-			err = stream_put(stream, &disk.rec);
-	}
-	err = err ?: live_put_begin(live, stream);
+	for (const struct disk *disk = disks->items; disk < disks->items + disks->count && !err;
+	     disk++)
+		if (trace_has_disk(&live->info, disk->dev, ANY_PARTITION) &&
+		    (disk->bytes || live->info.nr_disks))
+			err = devices_put(stream, &live->info, disk, 0) ?:
+				      stuck_watch(&live->stuck, disk);
+	err = err ?: live_put_begin(live, stream, begin_flags);
 	for (size_t i = 0; i < live->nr_forks && !err; i++)
 		err = stream_put(stream, &live->forks[i].rec);
 	free(live->forks);
@@ -206,49 +214,62 @@ static int live_put_losses(struct live *live, struct stream *stream)
 
 static int live_put_end(struct live *live, struct stream *stream)
 {
+	const struct resolver *resolver = &live->resolver;
 	const struct trace_info *info = &live->info;
+	int err = resolver_end(&live->resolver, live->horizon);
 	struct record_end end = {
 		.rec = RECORD_HEADER(RECORD_END, end, live->horizon),
-		.events = stream->events_seen,
 		.filtered = info->filtered,
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
-		.context_lost = info->context_lost,
+		.context_lost = info->context_lost + resolver->tickets_lost,
+		.dirtiers_lost = info->dirtiers_lost,
 	};
-	int err = 0;
 
-	if (info->delivered > end.events)
+	if (!err && info->delivered > resolver->delivered)
 		err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, LOSS_UNREAD,
-				      info->delivered - end.events);
-	end.lost = stream->totals.lost;
+				      info->delivered - resolver->delivered);
 	live->ended = true;
+	/* The stream has counted the events and the losses itself. */
 	return err ?: stream_put(stream, &end.rec);
 }
 
-static int live_put(void *stream, const struct iotrace_rec *rec)
+static bool live_can_find_stuck(const struct live *live)
 {
-	return stream_put(stream, rec);
+	return (live->module->features & IOTRACE_FEATURE_STACKED) &&
+	       (live->info.nr_disks || (live->info.flags & IOTRACE_F_ALL_DISKS));
 }
 
-int live_pump(struct live *live, struct stream *stream)
+int live_pump(struct live *live)
 {
 	struct trace_sync sync = { .on_loss = live_note_loss, .data = live };
 	int err = module_sync(live->module, live->info.id, &sync);
 	bool stopped = sync.state == IOTRACE_STATE_STOPPED;
+	struct stream *stream = live->resolver.stream;
 
 	if (!err && sync.buffers != live->merge.count)
 		err = live_open_buffers(live);
 	if (!err && stopped)
 		err = module_command(live->module, IOTRACE_CMD_GET, live->info.id, &live->info);
+	err = err ?: resolver_prepare(&live->resolver);
 	err = err   ?:
-		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, live_put,
-				  stream);
+		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, resolver_put,
+				  &live->resolver);
 	if (err)
 		return err;
 
-	live->horizon = max_u64(stream->totals.end_ns, stopped ? live->info.stop_ns : sync.horizon);
+	live->horizon = max_u64(max_u64(live->horizon, stream->totals.end_ns),
+				stopped ? live->info.stop_ns : sync.horizon);
 	err = live_put_losses(live, stream);
-	return err || !stopped ? err : live_put_end(live, stream);
+	if (!err && live_can_find_stuck(live))
+		err = stuck_look(&live->stuck, live->horizon, stopped);
+	if (err)
+		return err;
+	if (stopped)
+		return live_put_end(live, stream);
+	if (live->resolver.hits)
+		hits_watch_heat(live->resolver.hits, live->horizon);
+	return stream_tick(stream, live->horizon);
 }
 
 int live_stop(struct live *live)

@@ -8,6 +8,7 @@
 #include "capture/disks.h"
 #include "capture/merge.h"
 #include "capture/module.h"
+#include "capture/stuck.h"
 #include "trace/stream.h"
 
 struct live_loss {
@@ -25,18 +26,22 @@ struct live {
 	size_t nr_losses, next_loss;
 	struct iotrace_rec_fork *forks; /* the processes there were, until they are put */
 	size_t nr_forks;
+	struct resolver resolver;
+	struct stuck stuck;
 	u64 horizon;
 	bool ended; /* END has been put */
 };
 
-/* Makes the trace and starts it. Call live_deinit() in either case. */
-int live_init(struct live *live, struct module *module, const struct trace_request *request);
+/* Makes the trace, for @stream. Call live_deinit() in either case. */
+int live_init(struct live *live, struct module *module, const struct trace_request *request,
+	      struct stream *stream);
+/* Call once any probes are armed. */
+int live_start(struct live *live);
 /* Closing the module's socket is what deletes the trace. */
 void live_deinit(struct live *live);
 
 /* Puts all up to BEGIN. @disks are the machine's; @command may be NULL. */
-int live_put_header(struct live *live, struct stream *stream, const struct disks *disks,
-		    const struct filter_spec *filter, char **command);
+int live_put_header(struct live *live, const struct disks *disks, char **command, u32 begin_flags);
 
 /*
  * Sleeps until a buffer wants reading, a signal comes, or @timeout_ms pass.
@@ -45,7 +50,7 @@ int live_put_header(struct live *live, struct stream *stream, const struct disks
 bool live_wait(struct live *live, int timeout_ms, int output_fd);
 
 /* Puts all that has happened up to now; once the trace has stopped, the rest, and END. */
-int live_pump(struct live *live, struct stream *stream);
+int live_pump(struct live *live);
 int live_stop(struct live *live);
 
 #endif

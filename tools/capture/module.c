@@ -112,6 +112,8 @@ static u64 *trace_number(struct trace_info *info, int type)
 		[IOTRACE_A_HIDDEN] = &info->hidden,
 		[IOTRACE_A_IN_FLIGHT] = &info->in_flight,
 		[IOTRACE_A_CONTEXT_LOST] = &info->context_lost,
+		[IOTRACE_A_DIRTIERS_LOST] = &info->dirtiers_lost,
+		[IOTRACE_A_SITES] = &info->sites,
 	};
 
 	return (size_t)type < ARRAY_SIZE(numbers) ? numbers[type] : NULL;
@@ -147,7 +149,8 @@ static int read_trace(struct nlattr *attrs, int len, void *data)
 			info->lost += nested_number(attr, IOTRACE_LOSS_A_COUNT);
 		else if (type == IOTRACE_A_LABEL)
 			attr_string(attr, info->label, sizeof(info->label));
-		else if (type == IOTRACE_A_DISK && info->nr_disks < ARRAY_SIZE(info->disks))
+		else if ((type == IOTRACE_A_DISK || type == IOTRACE_A_PARTITION) &&
+			 info->nr_disks < ARRAY_SIZE(info->disks))
 			info->disks[info->nr_disks++] = attr_number(attr);
 		else if (type == IOTRACE_A_HOOK && info->nr_hooks < ARRAY_SIZE(info->hooks))
 			read_hook(attr, info);
@@ -172,15 +175,22 @@ static bool put_option(struct nl_msg *msg, int type, u32 value)
 static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 {
 	const struct filter_spec *filter = request->filter;
-	u32 flags = request->flags | (request->nr_disks ? 0 : IOTRACE_F_ALL_DISKS) |
-		    (filter->no_children ? IOTRACE_F_NO_CHILDREN : 0) |
+	u32 flags = request->flags | (filter->no_children ? IOTRACE_F_NO_CHILDREN : 0) |
 		    (filter->errors ? IOTRACE_F_ERRORS : 0);
 
-	if (!filter->all_owners && !(put_u32s(msg, IOTRACE_A_PID, filter->pids, filter->nr_pids) &&
-				     put_option(msg, IOTRACE_A_PID, request->command_pid)))
+	if (filter->all_owners && (flags & IOTRACE_F_PROBES))
+		flags |= IOTRACE_F_ALL_OWNERS;
+	if ((!filter->all_owners || (flags & IOTRACE_F_PROBES)) &&
+	    !(put_u32s(msg, IOTRACE_A_PID, filter->pids, filter->nr_pids) &&
+	      put_option(msg, IOTRACE_A_PID, request->command_pid)))
 		return false;
 	for (size_t i = 0; i < filter->comms.count; i++)
 		if (nla_put_string(msg, IOTRACE_A_COMM, filter->comms.items[i]))
+			return false;
+	for (size_t i = 0; i < request->nr_disks; i++)
+		if (request->disks[i] >> 32 ?
+			    nla_put_u64(msg, IOTRACE_A_PARTITION, request->disks[i]) :
+			    nla_put_u32(msg, IOTRACE_A_DISK, request->disks[i]))
 			return false;
 	for (size_t i = 0; i < request->nr_cgroups; i++)
 		if (nla_put_u64(msg, IOTRACE_A_CGROUP, request->cgroups[i]))
@@ -190,7 +200,7 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	       put_option(msg, IOTRACE_A_BUFFER_SIZE, request->buffer_size) &&
 	       put_option(msg, IOTRACE_A_TABLE_SIZE, request->table_size) &&
 	       put_option(msg, IOTRACE_A_OPS, filter->ops) &&
-	       put_u32s(msg, IOTRACE_A_DISK, request->disks, request->nr_disks) &&
+	       put_option(msg, IOTRACE_A_STACK_SIZE, request->stack_size) &&
 	       put_u32s(msg, IOTRACE_A_TID, filter->tids, filter->nr_tids) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, filter->min_latency) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_BYTES, filter->min_bytes) &&
@@ -268,6 +278,92 @@ static int read_sync(struct nlattr *attrs, int len, void *data)
 int module_sync(struct module *module, u32 id, struct trace_sync *sync)
 {
 	return module_request(module, IOTRACE_CMD_SYNC, id, read_sync, sync);
+}
+
+static bool put_site(struct nl_msg *msg, const struct site_request *site)
+{
+	struct nlattr *nest = nla_nest_start(msg, IOTRACE_A_SITE | NLA_F_NESTED);
+
+	return nest && !nla_put_u32(msg, IOTRACE_SITE_A_COOKIE, site->cookie) &&
+	       !nla_put_u64(msg, IOTRACE_SITE_A_OFFSET, site->offset) &&
+	       !nla_put_u64(msg, IOTRACE_SITE_A_SEMAPHORE, site->semaphore) &&
+	       (!site->nr_fetches ||
+		!nla_put(msg, IOTRACE_SITE_A_FETCHES,
+			 (int)(site->nr_fetches * sizeof(site->fetches[0])), site->fetches)) &&
+	       !nla_nest_end(msg, nest);
+}
+
+/* Sends @msg if it is @whole. */
+static int module_send(struct module *module, struct nl_msg *msg, bool whole, link_reply_fn reply,
+		       void *data)
+{
+	if (whole)
+		return link_request(&module->link, msg, reply, data);
+	nlmsg_free(msg);
+	return fail_memory();
+}
+
+int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,
+		 size_t count)
+{
+	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_PROBE, 0);
+	bool whole = msg && !nla_put_u32(msg, IOTRACE_A_ID, id) &&
+		     !nla_put_u32(msg, IOTRACE_A_FD, fd);
+	int err;
+
+	for (size_t i = 0; i < count && whole; i++)
+		whole = put_site(msg, sites[i]);
+	err = module_send(module, msg, whole, NULL, NULL);
+	return err && module->link.error == EDQUOT ? explain_refusal(module) : err;
+}
+
+static int read_marked(struct nlattr *attrs, int len, void *marked)
+{
+	*(u64 *)marked = attr_number(nla_find(attrs, len, IOTRACE_A_MARKED));
+	return 0;
+}
+
+int module_mark(struct module *module, const char *text, u64 *marked)
+{
+	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_MARK, 0);
+
+	return module_send(module, msg, msg && !nla_put_string(msg, IOTRACE_A_TEXT, text),
+			   read_marked, marked);
+}
+
+struct waiting_visitor {
+	int (*each)(void *data, const struct iotrace_rec_io_detail *io);
+	void *data;
+};
+
+static int visit_waiting(struct nlattr *attrs, int len, void *data)
+{
+	struct waiting_visitor *visitor = data;
+	struct iotrace_rec_io_detail io;
+	struct nlattr *attr;
+	int left, err = 0;
+
+	nla_for_each_attr(attr, attrs, len, left) {
+		if (err || nla_type(attr) != IOTRACE_A_RECORD || nla_len(attr) < (int)sizeof(io))
+			continue;
+		memcpy(&io, nla_data(attr), sizeof(io));
+		io.io.rec.size = sizeof(io);
+		if (io.io.rec.type == IOTRACE_REC_WAITING && record_is_valid(&io.io.rec))
+			err = visitor->each(visitor->data, &io);
+	}
+	return err;
+}
+
+int module_each_waiting(struct module *module, u32 id, u64 age_ns,
+			int (*each)(void *data, const struct iotrace_rec_io_detail *io), void *data)
+{
+	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_FLIGHT, NLM_F_DUMP);
+	struct waiting_visitor visitor = { .each = each, .data = data };
+
+	return module_send(module, msg,
+			   msg && !nla_put_u32(msg, IOTRACE_A_ID, id) &&
+				   !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, age_ns),
+			   visit_waiting, &visitor);
 }
 
 struct trace_visitor {

@@ -3,6 +3,8 @@
 #ifndef CAPTURE_MODULE_H
 #define CAPTURE_MODULE_H
 
+#include <linux/iotrace_probe.h>
+
 #include "capture/link.h"
 #include "trace/filter.h"
 
@@ -23,10 +25,11 @@ struct trace_request {
 	u32 engine;
 	u32 buffer_size;
 	u32 table_size;
+	u32 stack_size;
 	u32 command_pid;
 	const char *label;
 	size_t nr_disks, nr_cgroups;
-	u32 disks[IOTRACE_MAX_DISKS];
+	u64 disks[IOTRACE_MAX_DISKS]; /* as IOTRACE_PARTITION() makes them; 0 is the whole */
 	u64 cgroups[IOTRACE_MAX_CGROUPS];
 };
 
@@ -39,10 +42,11 @@ struct trace_info {
 	u64 id, state, flags, owner, engine;
 	u64 buffer_size, table_size, memory;
 	u64 start_ns, stop_ns;
-	u64 delivered, filtered, hidden, lost, in_flight, context_lost;
+	u64 delivered, filtered, hidden, lost, in_flight, context_lost, dirtiers_lost;
+	u64 sites;
 	u64 skipped; /* by all its hooks */
 	size_t nr_disks, nr_hooks;
-	u32 disks[IOTRACE_MAX_DISKS];
+	u64 disks[IOTRACE_MAX_DISKS]; /* as IOTRACE_PARTITION() makes them; 0 is the whole */
 	struct hook_info hooks[HOOKS_MAX];
 	char label[IOTRACE_LABEL_SIZE];
 };
@@ -54,6 +58,17 @@ struct trace_sync {
 	void *data;
 };
 
+struct site_request {
+	u32 cookie;
+	u64 offset;
+	u64 semaphore;
+	size_t nr_fetches;
+	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
+};
+
+/* The most that one call of module_probe() takes. */
+#define SITES_AT_ONCE 128
+
 /* Fails, with the remedy, unless the module is there, ours, and open to us. Always close it. */
 int module_open(struct module *module);
 void module_close(struct module *module);
@@ -64,6 +79,13 @@ int module_new(struct module *module, const struct trace_request *request, struc
 /* START, STOP, GET or DEL. @info may be NULL. link.error is ENOENT if there is no such trace. */
 int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct trace_info *info);
 int module_sync(struct module *module, u32 id, struct trace_sync *sync);
+int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,
+		 size_t count);
+int module_mark(struct module *module, const char *text, u64 *marked);
+/* Calls @each with a valid WAITING record for each I/O that is at least @age_ns old. */
+int module_each_waiting(struct module *module, u32 id, u64 age_ns,
+			int (*each)(void *data, const struct iotrace_rec_io_detail *io),
+			void *data);
 int module_each_trace(struct module *module, int (*each)(void *data, const struct trace_info *info),
 		      void *data);
 

@@ -6,6 +6,7 @@
 #include <linux/mount.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "capture/mounts.h"
+#include "trace/filter.h"
 #include "util/error.h"
 
 #define DEBUGFS "/sys/kernel/debug"
@@ -49,6 +51,67 @@ int debugfs_open(void)
 			"cannot reach debugfs, which holds the buffers: %m; as root, run 'mount -t debugfs none " DEBUGFS
 			"'");
 	return root;
+}
+
+bool kprobes_are_enabled(void)
+{
+	int root = debugfs_open();
+	int fd = root < 0 ? -1 : openat(root, "kprobes/enabled", O_RDONLY | O_CLOEXEC);
+	char state;
+	bool off = fd >= 0 && read(fd, &state, 1) == 1 && state == '0';
+
+	if (fd >= 0)
+		close(fd);
+	if (root >= 0)
+		close(root);
+	return !off;
+}
+
+/* Takes the next word of *@line, in which the kernel writes a space and its kin in octal. */
+static const char *mount_word(char **line)
+{
+	char *word = strsep(line, " \n"), *to = word;
+
+	for (const char *at = word; at && *at; at++) {
+		bool octal = *at == '\\' && strspn(at + 1, "01234567") >= 3;
+
+		*to++ = (char)(octal ? (at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0') :
+				       *at);
+		at += octal ? 3 : 0;
+	}
+	if (to)
+		*to = '\0';
+	return word ?: "";
+}
+
+int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data)
+{
+	FILE *file = fopen("/proc/self/mountinfo", "re");
+	char *line = NULL;
+	size_t size = 0;
+	int ret = 0;
+
+	if (!file)
+		return fail("cannot read /proc/self/mountinfo: %m; mount /proc");
+	while (!ret && getline(&line, &size, file) > 0) {
+		struct mount_entry mount;
+		char *at = line;
+
+		mount.id = strtoull(mount_word(&at), NULL, 10);
+		mount_word(&at);
+		if (!parse_dev(mount_word(&at), &mount.dev))
+			continue;
+		mount.root = mount_word(&at);
+		mount.point = mount_word(&at);
+		while (at && strcmp(mount_word(&at), "-") != 0)
+			;
+		mount_word(&at);
+		mount.source = mount_word(&at);
+		ret = each(data, &mount);
+	}
+	free(line);
+	fclose(file);
+	return ret;
 }
 
 const char *cgroup_mount_point(void)

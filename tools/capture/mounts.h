@@ -1,9 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's own file systems that a trace needs. */
+/* What is mounted where, and the kernel's own file systems that a trace needs. */
 #ifndef CAPTURE_MOUNTS_H
 #define CAPTURE_MOUNTS_H
 
 #include "util/base.h"
+
+struct mount_entry {
+	u64 id;
+	u32 dev;
+	const char *root; /* the folder of the file system that is mounted */
+	const char *point;
+	const char *source;
+};
+
+/* Calls @each on every mount that we can see, oldest first, until it returns other than 0. */
+int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data);
+
+/* False only if the kernel says that they are switched off. */
+bool kprobes_are_enabled(void);
 
 /* Returns the root of debugfs. If it is not mounted, the mount is private to the descriptor. */
 int debugfs_open(void);

@@ -108,13 +108,14 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 	const struct filter_spec filter = { 0 };
 	const struct trace_request request = {
 		.filter = &filter,
+		.flags = IOTRACE_F_ALL_DISKS,
 		.engine = engine,
 		.buffer_size = IOTRACE_MIN_BUFFER_SIZE,
 		.table_size = 1,
 	};
 	struct strings hooks = { 0 };
 	struct live live;
-	int err = live_init(&live, &doctor->module, &request);
+	int err = live_init(&live, &doctor->module, &request, NULL) ?: live_start(&live);
 
 	if (doctor->module.link.error == EOPNOTSUPP)
 		error_set(
@@ -151,6 +152,26 @@ static void check_filters(struct doctor *doctor)
 		       "this is not the host's PID namespace; rows have the host's PIDs, and --pid needs the host");
 }
 
+static void check_features(struct doctor *doctor)
+{
+	static const struct {
+		u64 bit;
+		const char *check, *name;
+	} features[] = {
+		{ IOTRACE_FEATURE_STACKED, "stacked", "partitions, stacked devices and stuck I/O" },
+		{ IOTRACE_FEATURE_FILES, "files", "--files" },
+		{ IOTRACE_FEATURE_STACKS, "stacks", "--stack" },
+		{ IOTRACE_FEATURE_PROBES, "probes", "--usdt and --func" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		bool has = doctor->module.features & features[i].bit;
+
+		report(doctor, features[i].check, has ? FINDING_OK : FINDING_WARN, "%s%s",
+		       has ? "" : "this kernel or module does not support ", features[i].name);
+	}
+}
+
 static void check_disks(struct doctor *doctor)
 {
 	struct strings names = { 0 };
@@ -183,6 +204,7 @@ static int run_doctor(struct options *options)
 			report(&doctor, "engine", FINDING_FAIL,
 			       "no trace can start; mend one of the two above");
 		check_filters(&doctor);
+		check_features(&doctor);
 	}
 	check_disks(&doctor);
 	module_close(&doctor.module);

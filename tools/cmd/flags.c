@@ -4,159 +4,82 @@
 #include "cmd/flags.h"
 #include "util/error.h"
 
-static struct filter_spec *filter_of(void *options)
-{
-	return &((struct options *)options)->filter;
-}
+/* Of each kind, such as --func. */
+#define PATTERNS_MAX 1024
 
-static int add_unique(struct strings *list, const char *text, size_t limit)
+static int set_true(void *to, const char *value)
 {
-	if (!*text)
-		return fail_usage("a name is missing; give one, or leave off the flag or comma");
-	if (strings_has(list, text))
-		return 0;
-	if (list->count == limit)
-		return fail_usage("too many; give at most %zu", limit);
-	return strings_add(list, "%s", text);
-}
-
-static int add_disk(void *options, const char *value)
-{
-	return add_unique(&filter_of(options)->disks, value, IOTRACE_MAX_DISKS);
-}
-
-/* A path may hold a comma. */
-static int set_disk(void *options, const char *value)
-{
-	if (strchr(value, '/') && strncmp(value, "/dev/", 5) != 0)
-		return add_disk(options, value);
-	return split_commas(value, add_disk, options);
-}
-
-static int add_id(u32 *ids, size_t *count, size_t limit, const char *text)
-{
-	u64 id;
-
-	if (!parse_u64(text, &id) || !id || id >= PID_LIMIT)
-		return fail_usage("give a number from ps, or filter by name with --comm");
-	if (*count == limit)
-		return fail_usage("too many; give at most %zu", limit);
-	ids[(*count)++] = id;
+	*(bool *)to = true;
 	return 0;
 }
 
-static int add_pid(void *filter, const char *text)
-{
-	struct filter_spec *spec = filter;
-
-	/* One is kept for COMMAND. */
-	return add_id(spec->pids, &spec->nr_pids, IOTRACE_MAX_PIDS - 1, text);
-}
-
-static int add_tid(void *filter, const char *text)
-{
-	struct filter_spec *spec = filter;
-
-	return add_id(spec->tids, &spec->nr_tids, IOTRACE_MAX_TIDS, text);
-}
-
-static int set_pid(void *options, const char *value)
-{
-	return split_commas(value, add_pid, filter_of(options));
-}
-
-static int set_tid(void *options, const char *value)
-{
-	return split_commas(value, add_tid, filter_of(options));
-}
-
-/* Returns the end of the class that opens at @at, or NULL if the kernel would read it otherwise. */
-static char *check_class(char *at)
-{
-	char *end;
-
-	if (*++at == '^')
-		*at = '!';
-	at += *at == '!';
-	end = *at ? strchr(at + 1, ']') : NULL;
-	if (!end || strcspn(at, "[\\") < (size_t)(end - at))
-		return NULL;
-	return end;
-}
-
-/* Takes only what the kernel's globs and the C library's agree on, so that a replay matches. */
-static int set_comm(void *options, const char *value)
-{
-	char glob[IOTRACE_GLOB_SIZE];
-	size_t needs = 0;
-
-	if (strlen(value) >= sizeof(glob))
-		return fail_usage("too long; a pattern has at most %zu bytes", sizeof(glob) - 1);
-	memcpy(glob, value, strlen(value) + 1);
-	for (char *at = glob; *at; at++) {
-		needs += *at != '*';
-		if (*at == '[')
-			at = check_class(at);
-		else if (*at == '\\')
-			at = at[1] ? at + 1 : NULL;
-		if (!at)
-			return fail_usage(
-				"a pattern has *, ?, [a-z] and [!a-z], and \\ before one of those makes it plain");
-	}
-	if (needs >= IOTRACE_COMM_SIZE)
-		return fail_usage(
-			"it cannot match, since the kernel keeps %d bytes of a name; try '%.*s'",
-			IOTRACE_COMM_SIZE - 1, IOTRACE_COMM_SIZE - 1, glob);
-	return add_unique(&filter_of(options)->comms, glob, IOTRACE_MAX_COMMS);
-}
-
-static int set_cgroup(void *options, const char *value)
-{
-	/* As /proc/PID/cgroup prints it. */
-	if (!strncmp(value, "0::/", 4))
-		value += 3;
-	return add_unique(&filter_of(options)->cgroups, value, IOTRACE_MAX_CGROUPS);
-}
-
-static int add_op(void *filter, const char *text)
-{
-	for (unsigned int op = 0; op < __IOTRACE_OP_COUNT; op++) {
-		if (!strcasecmp(text, op_name(op)) || !strcasecmp(text, op_letters(op))) {
-			((struct filter_spec *)filter)->ops |= 1U << op;
-			return 0;
-		}
-	}
-	return fail_usage("choose from read, write, flush, discard, write_zeroes and passthrough");
-}
-
-static int set_op(void *options, const char *value)
-{
-	return split_commas(value, add_op, filter_of(options));
-}
-
-static int set_min_lat(void *options, const char *value)
+static int set_least_time(void *to, const char *value)
 {
 	/* Zero is the same in every unit. */
-	if (parse_time(value, !strcmp(value, "0"), &filter_of(options)->min_latency))
+	if (parse_time(value, !strcmp(value, "0"), to))
 		return 0;
 	return fail_usage("give a time with its unit, such as 500us, 10ms or 1s");
 }
 
-static int set_min_size(void *options, const char *value)
+static int set_time(void *to, const char *value)
 {
-	if (parse_size(value, &filter_of(options)->min_bytes))
+	if (parse_time(value, false, to) && *(u64 *)to)
 		return 0;
-	return fail_usage("give a size such as 4096, 64K or 1M");
+	return fail_usage("give a time above zero with its unit, such as 500ms or 5s");
 }
 
-static int set_duration(void *data, const char *value)
+static int set_seconds(void *to, const char *value)
 {
-	struct options *options = data;
-
-	if (parse_time(value, true, &options->duration_ns) && options->duration_ns)
+	if (parse_time(value, true, to) && *(u64 *)to)
 		return 0;
 	return fail_usage(
 		"give whole seconds, or a time with its unit, such as 500ms, 1.5s or 10m");
+}
+
+static int set_size(void *to, const char *value)
+{
+	return parse_size(value, to) ? 0 : fail_usage("give a size such as 4096, 64K or 1M");
+}
+
+static int set_count(void *to, const char *value)
+{
+	return parse_u64(value, to) && *(u64 *)to ? 0 : fail_usage("give a number, from 1 up");
+}
+
+static int set_text(void *to, const char *value)
+{
+	const char **text = to;
+
+	if (!*value)
+		return fail_usage("it is empty; give a value, or leave off the flag");
+	if (*text)
+		return fail_usage("it was already given, as '%s'; give it once", *text);
+	*text = value;
+	return 0;
+}
+
+static int add_text(void *to, const char *value)
+{
+	return add_unique(to, value, PATTERNS_MAX);
+}
+
+static int add_formats(void *to, const char *value)
+{
+	return probe_formats_check(value) ?: add_text(to, value);
+}
+
+static int set_max_size(void *to, const char *value)
+{
+	if (parse_size(value, to) && *(u64 *)to >= 1U << 20)
+		return 0;
+	return fail_usage("give a size of 1M or more, such as 1G");
+}
+
+static int set_stack_size(void *to, const char *value)
+{
+	if (parse_size(value, to) && *(u64 *)to >= 512 && *(u64 *)to <= IOTRACE_MAX_STACK_SIZE)
+		return 0;
+	return fail_usage("give a size from 512 to 60K");
 }
 
 static int set_buffer_size(void *data, const char *value)
@@ -229,22 +152,12 @@ static int set_fields(void *data, const char *value)
 	return strings_add(&options->field_lists, "%s", value);
 }
 
-static int set_file(const char **file, const char *value)
-{
-	if (!*value)
-		return fail_usage("give a file's name");
-	if (*file)
-		return fail_usage("it was already given, as '%s'; give it once", *file);
-	*file = value;
-	return 0;
-}
-
 static int set_output(void *data, const char *value)
 {
 	struct options *options = data;
 
 	options->rows_asked = true;
-	return set_file(&options->output, value);
+	return set_text(&options->output, value);
 }
 
 static int set_write(void *data, const char *value)
@@ -252,7 +165,7 @@ static int set_write(void *data, const char *value)
 	if (*value && !value[strspn(value, "0123456789")])
 		return fail_usage(
 			"this names a file; for seconds, as in blktrace, use --duration %s", value);
-	return set_file(&((struct options *)data)->recording, value);
+	return set_text(&((struct options *)data)->recording, value);
 }
 
 static int set_process(void *data, const char *value)
@@ -268,78 +181,95 @@ static int set_process(void *data, const char *value)
 	return 0;
 }
 
-static int set_core(void *data, const char *value)
-{
-	return set_file(&((struct options *)data)->core, value);
-}
+#define AT(member) offsetof(struct options, member)
 
-static int set_no_children(void *options, const char *value)
-{
-	filter_of(options)->no_children = true;
-	return 0;
-}
-
-static int set_all(void *options, const char *value)
-{
-	filter_of(options)->all_owners = true;
-	return 0;
-}
-
-static int set_errors(void *options, const char *value)
-{
-	filter_of(options)->errors = true;
-	return 0;
-}
-
-static int set_detach(void *options, const char *value)
-{
-	((struct options *)options)->detach = true;
-	return 0;
-}
-
-static int set_strict(void *options, const char *value)
-{
-	((struct options *)options)->strict = true;
-	return 0;
-}
-
-static int set_help(void *options, const char *value)
-{
-	((struct options *)options)->help = true;
-	return 0;
-}
-
+/* clang-format off */
 const struct flag flags[] = {
-	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk, "sda, /dev/sda, 8:0, or all (the default)" },
-	{ "pid", 'p', GROUP_FILTER, "PID", set_pid, "only this process and its descendants" },
-	{ "no-children", 0, GROUP_FILTER, NULL, set_no_children, "leave out the descendants" },
-	{ "all", 'a', GROUP_FILTER, NULL, set_all, "everyone's I/O, despite --pid or COMMAND" },
-	{ "tid", 0, GROUP_FILTER, "TID", set_tid, "only this thread" },
-	{ "comm", 0, GROUP_FILTER, "GLOB", set_comm, "only threads with such a name" },
-	{ "cgroup", 0, GROUP_FILTER, "PATH", set_cgroup, "only this cgroup and those below it" },
-	{ "op", 0, GROUP_FILTER, "LIST", set_op, "only read, write, flush, discard, ..." },
-	{ "min-lat", 0, GROUP_FILTER, "TIME", set_min_lat, "only I/O at least this slow: 10ms" },
-	{ "min-size", 0, GROUP_FILTER, "SIZE", set_min_size, "only I/O at least this large: 64K" },
-	{ "errors", 0, GROUP_FILTER, NULL, set_errors, "only I/O that failed" },
+	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk,
+	  "sda, sda2, 8:0, vg-data, a path on it, or all", 0 },
+	{ "usdt", 0, GROUP_START, "GLOB[@FILE]", add_text,
+	  "USDT probes, as PROVIDER:NAME", AT(probes.usdt) },
+	{ "func", 0, GROUP_START, "GLOB[@FILE]", add_text,
+	  "the entries and exits of functions", AT(probes.funcs) },
+	{ "no-func", 0, GROUP_START, "GLOB", add_text,
+	  "leave out these functions", AT(probes.no_funcs) },
 
-	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into" },
-	{ "core", 0, GROUP_CORE, "FILE", set_core, "a core file, in place of a process" },
+	{ "args", 0, GROUP_START, "GLOB=LIST", add_formats,
+	  "show arguments as int, uint, hex, char, str or skip", AT(probes.args) },
+	{ "retval", 0, GROUP_START, "GLOB=FORMAT", add_formats,
+	  "show what a function returns", AT(probes.retvals) },
+	{ "files", 0, GROUP_LIVE, NULL, set_true,
+	  "add each I/O's file and true originator", AT(files) },
+	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(stack) },
+	{ "stack-size", 0, GROUP_START, "SIZE", set_stack_size,
+	  "how much of a stack to unwind; by default 16K", AT(stack_size) },
+	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,
+	  "report I/O in flight this long; by default 5s", AT(stuck_ns) },
 
-	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv" },
-	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json" },
-	{ "fields", 'f', GROUP_ROWS, "LIST", set_fields, "the columns; +wall,cgroup adds some" },
-	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never" },
-	{ "output", 'o', GROUP_ROWS, "FILE", set_output, "print to FILE" },
+	{ "pid", 'p', GROUP_FILTER, "PID", set_pid, "only this process and its descendants", 0 },
+	{ "no-children", 0, GROUP_FILTER, NULL, set_true,
+	  "leave out the descendants", AT(filter.no_children) },
+	{ "all", 'a', GROUP_FILTER, NULL, set_true,
+	  "everyone's I/O, despite --pid or COMMAND", AT(filter.all_owners) },
+	{ "tid", 0, GROUP_FILTER, "TID", set_tid, "only this thread", 0 },
+	{ "comm", 0, GROUP_FILTER, "GLOB", set_comm, "only threads with such a name", 0 },
+	{ "cgroup", 0, GROUP_FILTER, "PATH", set_cgroup, "only this cgroup and those below it", 0 },
+	{ "op", 0, GROUP_FILTER, "LIST", set_op, "only read, write, flush, discard, ...", 0 },
+	{ "min-lat", 0, GROUP_FILTER, "TIME", set_least_time,
+	  "only I/O at least this slow: 10ms", AT(filter.min_latency) },
+	{ "min-size", 0, GROUP_FILTER, "SIZE", set_size,
+	  "only I/O at least this large: 64K", AT(filter.min_bytes) },
+	{ "errors", 0, GROUP_FILTER, NULL, set_true, "only I/O that failed", AT(filter.errors) },
+	{ "path", 0, GROUP_FILTER, "GLOB", set_path, "only I/O of such files, or folders", 0 },
+	{ "depth", 0, GROUP_FILTER, "N", set_depth, "only this many levels of calls", 0 },
+	{ "min-call", 0, GROUP_FILTER, "TIME", set_least_time,
+	  "only calls at least this long: 1ms", AT(filter.min_call) },
+	{ "from", 0, GROUP_FILTER, "TIME", set_text,
+	  "nothing before this: +1.5s, 31178.25 or a date", AT(filter.from) },
+	{ "to", 0, GROUP_FILTER, "TIME", set_text, "nothing after this", AT(filter.to) },
+	{ "notes", 0, GROUP_NOTES, "FILE", add_text, "merge these notes in, by time", AT(notes) },
 
-	{ "write", 'w', GROUP_LIVE, "FILE", set_write, "record to FILE in place of printing" },
-	{ "duration", 0, GROUP_LIVE, "TIME", set_duration, "stop after this long: 10, 500ms, 5m" },
-	{ "detach", 0, GROUP_LIVE, NULL, set_detach, "go on in the background; needs -w or -o" },
-	{ "hook", 0, GROUP_LIVE, "KIND", set_hook, "auto, tracepoint or kprobe" },
-	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size, "for each CPU; by default 4M" },
-	{ "table-size", 0, GROUP_LIVE, "N", set_table_size, "requests that can be in flight" },
-	{ "strict", 0, GROUP_STRICT, NULL, set_strict, "exit with 3 if an event was lost" },
-	{ "help", 'h', GROUP_EVERY, NULL, set_help, "show this" },
+	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into", 0 },
+	{ "core", 0, GROUP_CORE, "FILE", set_text, "a core file, in place of a process", AT(core) },
+
+	{ "by", 0, GROUP_BY, "KEY", set_text, "what to group by", AT(by) },
+	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(sort) },
+	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(limit) },
+	{ "interval", 0, GROUP_PERIODIC, "TIME", set_seconds,
+	  "print this often: 5, 500ms", AT(interval_ns) },
+	{ "count", 0, GROUP_PERIODIC, "N", set_count, "end after this many intervals", AT(count) },
+	{ "prometheus", 0, GROUP_HIST, "FILE", set_text,
+	  "keep FILE for node_exporter's textfile collector", AT(prometheus) },
+	{ "html", 0, GROUP_REPORT, "FILE", set_text, "write a page with pictures", AT(html) },
+
+	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv", 0 },
+	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json", 0 },
+	{ "format", 0, GROUP_EXPORT, "FORMAT", set_text,
+	  "blktrace, uftrace, chrome or folded", AT(export_format) },
+	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields, "the columns; +wall,cgroup adds some", 0 },
+	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never", 0 },
+	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output, "write to FILE", 0 },
+
+	{ "write", 'w', GROUP_WRITE, "FILE", set_write, "record to FILE in place of printing", 0 },
+	{ "compress", 0, GROUP_WRITE, NULL, set_true, "with zstd; needs -w", AT(compress) },
+	{ "redact", 0, GROUP_WRITE, NULL, set_true,
+	  "without paths, strings and host names; needs -w", AT(redact) },
+	{ "max-size", 0, GROUP_START, "SIZE", set_max_size,
+	  "keep only the newest data; needs -w", AT(max_size) },
+	{ "stop-on-slow", 0, GROUP_START, "TIME", set_time,
+	  "stop just after an I/O or call this slow", AT(slow_ns) },
+	{ "duration", 0, GROUP_LIVE, "TIME", set_seconds,
+	  "stop after this long: 10, 500ms, 5m", AT(duration_ns) },
+	{ "detach", 0, GROUP_START, NULL, set_true,
+	  "go on in the background; needs -w or -o", AT(detach) },
+	{ "hook", 0, GROUP_LIVE, "KIND", set_hook, "auto, tracepoint or kprobe", 0 },
+	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size, "for each CPU; by default 4M", 0 },
+	{ "table-size", 0, GROUP_LIVE, "N", set_table_size, "requests that can be in flight", 0 },
+	{ "strict", 0, GROUP_STRICT, NULL, set_true, "exit with 3 if an event was lost", AT(strict) },
+	{ "help", 'h', GROUP_EVERY, NULL, set_true, "show this", AT(help) },
 	{ NULL },
 };
+
+/* clang-format on */
 
 _Static_assert(ARRAY_SIZE(flags) <= FLAGS_MAX, "options.c has no room");

@@ -5,7 +5,7 @@
 
 #include "cmd/options.h"
 
-#define FLAGS_MAX 64
+#define FLAGS_MAX 96
 
 struct flag {
 	const char *name;
@@ -13,9 +13,21 @@ struct flag {
 	unsigned int groups;
 	const char *value; /* what its help calls it, or NULL if it takes none */
 	/* A failure's text is put after the flag and its value. */
-	int (*set)(void *options, const char *value);
+	int (*set)(void *to, const char *value);
 	const char *help;
+	size_t at; /* where in struct options @to points */
 };
+
+/* Those of flags_filter.c. */
+int add_unique(struct strings *list, const char *text, size_t limit);
+int set_disk(void *options, const char *value);
+int set_pid(void *options, const char *value);
+int set_tid(void *options, const char *value);
+int set_comm(void *options, const char *value);
+int set_cgroup(void *options, const char *value);
+int set_op(void *options, const char *value);
+int set_path(void *options, const char *value);
+int set_depth(void *options, const char *value);
 
 /* Ends with a flag that has no name. */
 extern const struct flag flags[];

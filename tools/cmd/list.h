@@ -26,4 +26,6 @@ void list_json_address(struct json *json, const char *key, u64 address);
 int list_usdt_in(struct listing *listing, struct elf_file *file);
 int list_funcs_in(struct listing *listing, struct elf_file *file);
 
+int list_disks(struct out *out, enum format format);
+
 #endif

@@ -57,7 +57,7 @@ static int refuse_flag(const struct subcommand *sub, int letter, const char *nam
 
 static int apply_flag(struct options *options, const struct flag *flag, const char *value)
 {
-	int err = flag->set(options, value);
+	int err = flag->set((char *)options + flag->at, value);
 
 	if (err == ERR_USAGE)
 		return fail_usage("--%s '%s': %s", flag->name, value, error_text());
@@ -111,6 +111,7 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 	struct option longs[FLAGS_MAX];
 	char shorts[2 * FLAGS_MAX + 3];
 	int code, at = 1, err = 0;
+	struct columns columns;
 
 	memset(options, 0, sizeof(*options));
 	make_getopt_tables(sub, longs, shorts);
@@ -130,12 +131,15 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 	}
 	for (at = optind; !options->command && at < argc && !err; at++)
 		err = take_word(options, sub, argv[at]);
-	return err ?: columns_init(&options->columns, options->format, &options->field_lists);
+	/* Which layout they are for is known only later. */
+	return err ?: columns_init(&columns, "time", &options->field_lists);
 }
 
 void options_deinit(struct options *options)
 {
 	filter_spec_deinit(&options->filter);
+	probe_spec_deinit(&options->probes);
+	strings_deinit(&options->notes);
 	strings_deinit(&options->field_lists);
 	strings_deinit(&options->words);
 }
@@ -151,9 +155,9 @@ void options_print_help(struct out *out, const struct subcommand *sub)
 			continue;
 		snprintf(spelling, sizeof(spelling), "--%s %s", flag->name, flag->value ?: "");
 		if (flag->letter)
-			out_printf(out, "  -%c, %-20s %s\n", flag->letter, spelling, flag->help);
+			out_printf(out, "  -%c, %-22s %s\n", flag->letter, spelling, flag->help);
 		else
-			out_printf(out, "      %-20s %s\n", spelling, flag->help);
+			out_printf(out, "      %-22s %s\n", spelling, flag->help);
 	}
 	out_printf(out, "\nExamples:\n%s", sub->examples);
 }

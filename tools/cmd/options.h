@@ -3,19 +3,29 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
+#include "probe/spec.h"
 #include "trace/filter.h"
 #include "util/out.h"
 #include "view/fields.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,
-	GROUP_ROWS = 1 << 1,   /* prints rows, and takes every format */
+	GROUP_ROWS = 1 << 1,   /* takes text, JSON and CSV, and -o */
 	GROUP_FORMAT = 1 << 2, /* takes text and JSON */
 	GROUP_LIVE = 1 << 3,   /* also takes a COMMAND */
 	GROUP_STRICT = 1 << 4,
 	GROUP_EVERY = 1 << 5,
 	GROUP_PROCESS = 1 << 6, /* looks into one process */
 	GROUP_CORE = 1 << 7,
+	GROUP_FIELDS = 1 << 8,
+	GROUP_START = 1 << 9,
+	GROUP_WRITE = 1 << 10,
+	GROUP_NOTES = 1 << 11,
+	GROUP_BY = 1 << 12,
+	GROUP_PERIODIC = 1 << 13,
+	GROUP_HIST = 1 << 14,
+	GROUP_REPORT = 1 << 15,
+	GROUP_EXPORT = 1 << 16,
 };
 
 enum color {
@@ -29,18 +39,38 @@ struct options {
 
 	enum format format;
 	struct strings field_lists;
-	struct columns columns;
 	bool rows_asked; /* by --format, --fields or -o */
 	enum color color;
 	const char *output;
 	bool strict;
 
 	const char *recording;
+	bool compress;
+	bool redact;
+	u64 max_size;
+
+	struct probe_spec probes;
+	bool files;
+	bool stack;
+	bool lua_stack;
+	u64 stack_size;
+	u64 stuck_ns;
+	u64 slow_ns;
 	enum iotrace_engine engine;
 	u64 duration_ns;
 	u64 buffer_size;
 	u64 table_size;
 	bool detach;
+
+	struct strings notes;
+	const char *by;
+	const char *sort;
+	u64 limit;
+	u64 interval_ns;
+	u64 count;
+	const char *prometheus;
+	const char *html;
+	const char *export_format;
 
 	u32 process; /* or 0 */
 	const char *core;

@@ -1,16 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdio.h>
 
-#include "capture/disks.h"
-#include "capture/module.h"
+#include "capture/devices.h"
 #include "cmd/cmd.h"
-#include "util/json.h"
+#include "util/array.h"
+#include "view/rows.h"
+
+/* Text shows only the oldest of the I/Os in flight. */
+#define WAITING_LINES 10
 
 struct status {
 	struct out *out;
 	enum format format;
 	struct disks disks;
+	struct stream *stream; /* only for its names of disks */
+	struct trace_info *traces;
 	size_t count;
+	struct iotrace_rec_io_detail *waiting;
+	size_t nr_waiting;
 };
 
 static const char *state_name(u64 state)
@@ -24,14 +32,20 @@ static const char *state_name(u64 state)
 static int name_disks(const struct status *status, const struct trace_info *info,
 		      struct strings *names)
 {
-	int err = info->nr_disks ? 0 : strings_add(names, "all");
+	int err = info->flags & IOTRACE_F_ALL_DISKS ? strings_add(names, "all") : 0;
+	char name[PARTITION_NAME_SIZE];
 
 	for (size_t i = 0; i < info->nr_disks && !err; i++) {
-		const struct disk *disk = disks_find(&status->disks, info->disks[i]);
+		u32 dev = info->disks[i];
+		const struct disk *disk = disks_find(&status->disks, dev);
 
-		err = disk ? strings_add(names, "%s", disk->name) :
-			     strings_add(names, "%u:%u", IOTRACE_DEV_MAJOR(info->disks[i]),
-					 IOTRACE_DEV_MINOR(info->disks[i]));
+		if (disk)
+			err = strings_add(names, "%s",
+					  partition_name(name, disk->name, info->disks[i] >> 32) ?:
+						  disk->name);
+		else
+			err = strings_add(names, "%u:%u", IOTRACE_DEV_MAJOR(dev),
+					  IOTRACE_DEV_MINOR(dev));
 	}
 	return err;
 }
@@ -53,6 +67,7 @@ static void trace_json(struct out *out, const struct trace_info *info, const str
 	for (size_t i = 0; i < info->nr_hooks; i++)
 		json_string(&json, NULL, info->hooks[i].name);
 	json_close(&json, ']');
+	json_u64(&json, "sites", info->sites);
 	json_u64(&json, "skipped", info->skipped);
 	json_u64(&json, "events", info->delivered);
 	json_u64(&json, "filtered", info->filtered);
@@ -73,6 +88,8 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 		   info->start_ns ? (until_ns - info->start_ns) / NSEC_PER_SEC : 0, info->owner,
 		   info->flags & IOTRACE_F_DETACHED ? ", detached" : "");
 	out_text(out, strings_summary(disks), 0);
+	if (info->sites)
+		out_printf(out, "\n  probes  %llu sites", info->sites);
 	if (*info->label) {
 		out_string(out, "\n  output  ");
 		out_text(out, info->label, 0);
@@ -91,19 +108,97 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 	}
 }
 
-static int print_trace(void *data, const struct trace_info *info)
+static int add_waiting(void *data, const struct iotrace_rec_io_detail *io)
 {
 	struct status *status = data;
+
+	if (io->detail.flags & IOTRACE_DETAIL_UNSEEN)
+		return 0;
+	return array_add(&status->waiting, &status->nr_waiting, io, sizeof(*io));
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return compare_u64(&((const struct iotrace_rec_io *)a)->start_ns,
+			   &((const struct iotrace_rec_io *)b)->start_ns);
+}
+
+static void print_waiting(struct status *status, const struct trace_info *info)
+{
+	struct context *context = &status->stream->context;
+	struct out *out = status->out;
+	struct phrase phrase;
+	struct json json;
+
+	array_sort(status->waiting, status->nr_waiting, sizeof(*status->waiting), compare_starts);
+	for (size_t i = 0; i < status->nr_waiting; i++) {
+		if (status->format == FORMAT_JSON) {
+			json = json_begin_line(out, "in_flight");
+			json_u64(&json, "id", info->id);
+			io_json(&json, NULL, context, &status->waiting[i].io);
+			json_end_line(&json);
+		} else if (i < WAITING_LINES) {
+			phrase.len = 0;
+			out_string(out, i ? "          " : "  waiting ");
+			out_text(out, phrase_stuck(&phrase, context, &status->waiting[i].io.rec),
+				 0);
+			out_string(out, "\n");
+		}
+	}
+	if (status->format == FORMAT_TEXT && status->nr_waiting > WAITING_LINES)
+		out_printf(out, "          and %zu younger\n", status->nr_waiting - WAITING_LINES);
+}
+
+static int print_trace(struct status *status, struct module *module, const struct trace_info *info)
+{
 	struct strings disks = { 0 };
 	int err = name_disks(status, info, &disks);
 
-	status->count++;
 	if (!err && status->format == FORMAT_JSON)
 		trace_json(status->out, info, &disks);
 	else if (!err)
 		trace_text(status->out, info, &disks);
 	strings_deinit(&disks);
-	return err;
+	if (err || info->state != IOTRACE_STATE_RUNNING ||
+	    !(module->features & IOTRACE_FEATURE_STACKED))
+		return err;
+
+	status->nr_waiting = 0;
+	err = module_each_waiting(module, info->id, 0, add_waiting, status);
+	print_waiting(status, info);
+	/* It may have ended since it was listed. */
+	return module->link.error == ENOENT ? 0 : err;
+}
+
+/* The kernel's own count, which takes in what is older than any trace. */
+static void print_loads(const struct status *status)
+{
+	struct disk_load load;
+	struct json json;
+
+	for (size_t i = 0; i < status->disks.count; i++) {
+		const struct disk *disk = &status->disks.items[i];
+
+		if (!disk_read_load(disk->name, &load) || !load.in_flight)
+			continue;
+		if (status->format == FORMAT_JSON) {
+			json = json_begin_line(status->out, "disk");
+			json_string(&json, "disk", disk->name);
+			json_u64(&json, "in_flight", load.in_flight);
+			json_end_line(&json);
+		} else {
+			out_text(status->out, *disk->alias ? disk->alias : disk->name, 0);
+			out_printf(status->out, " has %llu in flight, by the kernel's count\n",
+				   load.in_flight);
+		}
+	}
+}
+
+static int add_trace(void *data, const struct trace_info *info)
+{
+	struct status *status = data;
+
+	return array_add(&status->traces, &status->count, info, sizeof(*info));
 }
 
 static void print_module(const struct status *status, const struct module *module)
@@ -128,15 +223,24 @@ static void print_module(const struct status *status, const struct module *modul
 
 static int status_print(struct module *module, struct out *out, enum format format)
 {
-	struct status status = { .out = out, .format = format };
+	static struct stream stream;
+	struct status status = { .out = out, .format = format, .stream = &stream };
 	int err = disks_init(&status.disks);
 
-	if (err)
-		return err;
-	print_module(&status, module);
-	err = module_each_trace(module, print_trace, &status);
+	err = err ?: module_each_trace(module, add_trace, &status);
+	for (size_t i = 0; status.count && i < status.disks.count && !err; i++)
+		err = devices_put(&stream, status.traces, &status.disks.items[i], 0);
+	if (!err) {
+		print_module(&status, module);
+		print_loads(&status);
+	}
+	for (size_t i = 0; i < status.count && !err; i++)
+		err = print_trace(&status, module, &status.traces[i]);
 	if (!err && !status.count && format == FORMAT_TEXT)
 		out_string(out, "no traces, and nothing is hooked\n");
+	free(status.waiting);
+	free(status.traces);
+	stream_deinit(&stream);
 	disks_deinit(&status.disks);
 	return err;
 }
@@ -154,7 +258,7 @@ static int run_status(struct options *options)
 const struct subcommand cmd_status = {
 	.name = "status",
 	.arguments = "[FLAG...]",
-	.purpose = "Show the running traces, with their hooks and counts",
+	.purpose = "Show the running traces, with their hooks, counts and I/O in flight",
 	.examples = "  iotracectl status\n",
 	.groups = GROUP_FORMAT,
 	.run = run_status,

@@ -15,6 +15,7 @@ struct cpu {
 	const char *platform;	  /* $PLATFORM */
 	u8 stack_register;	  /* in DWARF */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
+	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
 };
 
 extern const struct cpu cpu;

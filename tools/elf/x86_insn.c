@@ -18,6 +18,7 @@ const struct cpu cpu = {
 	.platform = "x86_64",
 	.stack_register = X86_RSP - X86_RAX,
 	.entry_frame = 8,
+	.context_stack = 160,
 };
 
 static const ZydisDecoder *decoder(void)

@@ -14,6 +14,7 @@ void filter_spec_deinit(struct filter_spec *spec)
 	strings_deinit(&spec->disks);
 	strings_deinit(&spec->comms);
 	strings_deinit(&spec->cgroups);
+	strings_deinit(&spec->paths);
 	strings_deinit(&spec->typed);
 }
 
@@ -41,15 +42,30 @@ static const char *path_under(const char *path, const char *prefix)
 	return !strncmp(path, prefix, len) && (!path[len] || path[len] == '/') ? path + len : NULL;
 }
 
-bool disk_matches(const char *typed, u32 dev, const char *name)
+int disk_match(const char *typed, u32 dev, const char *name, const char *alias)
 {
+	char partition[PARTITION_NAME_SIZE];
+	const char *digits;
 	u32 typed_dev;
+	u64 number;
 
 	if (parse_dev(typed, &typed_dev))
-		return typed_dev == dev;
-	if (!strncmp(typed, "/dev/", 5))
+		return typed_dev == dev ? 0 : -1;
+	if (!strncmp(typed, "/dev/mapper/", 12))
+		typed += 12;
+	else if (!strncmp(typed, "/dev/", 5))
 		typed += 5;
-	return name && !strcmp(typed, name);
+	if (alias && !strcmp(typed, alias))
+		return 0;
+	if (!name || strncmp(typed, name, strlen(name)) != 0)
+		return -1;
+	digits = typed + strlen(name);
+	if (!*digits)
+		return 0;
+	if (!parse_u64(digits + (*digits == 'p'), &number) || number > UINT8_MAX ||
+	    !partition_name(partition, name, number))
+		return -1;
+	return strcmp(partition, typed) ? -1 : (int)number;
 }
 
 /* The machine of the recording is not at hand, so its mount point is taken to be the usual one. */
@@ -93,7 +109,7 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 	int err = 0;
 
 	*filter = (struct filter){ .spec = spec, .all_disks = filter_spec_all_disks(spec) };
-	if (spec->nr_pids && !spec->all_owners) {
+	if (spec->nr_pids) {
 		filter->family = calloc(PID_LIMIT / 8, 1);
 		if (!filter->family)
 			return fail_memory();
@@ -120,14 +136,23 @@ void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork)
 		family_set(filter, fork->pid, family_has(filter, fork->parent));
 }
 
-static bool filter_disk(const struct filter *filter, struct context *context, u32 dev)
+bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
+		 int partition)
 {
 	const struct strings *disks = &filter->spec->disks;
+	const struct device_facts *device;
 
-	for (size_t i = 0; !filter->all_disks && i < disks->count; i++)
-		if (disk_matches(disks->items[i], dev, context_disk(context, dev)))
+	if (filter->all_disks)
+		return true;
+	device = context_device(context, dev);
+	name = name ?: context_disk(context, dev);
+	for (size_t i = 0; i < disks->count; i++) {
+		int match = disk_match(disks->items[i], dev, name, device ? device->alias : NULL);
+
+		if (!match || (match > 0 && (match == partition || partition == ANY_PARTITION)))
 			return true;
-	return filter->all_disks;
+	}
+	return false;
 }
 
 static bool filter_comm(const struct filter_spec *spec, const char *comm)
@@ -148,30 +173,91 @@ static bool filter_cgroup(const struct filter *filter, struct context *context, 
 	return !filter->cgroups.count;
 }
 
-static bool filter_task(const struct filter *filter, const struct iotrace_rec_io *io)
+static bool filter_task(const struct filter *filter, u32 pid, u32 tid, const char *comm)
+{
+	const struct filter_spec *spec = filter->spec;
+
+	return (!filter->family || family_has(filter, pid)) &&
+	       (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, tid)) &&
+	       filter_comm(spec, comm);
+}
+
+static bool filter_owner(const struct filter *filter, const struct iotrace_rec_io *io)
 {
 	const struct filter_spec *spec = filter->spec;
 
 	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return !filter->family && !spec->nr_tids && !spec->comms.count;
-	return (!filter->family || family_has(filter, io->pid)) &&
-	       (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, io->tid)) &&
+		return (!filter->family || spec->all_owners) && !spec->nr_tids &&
+		       !spec->comms.count;
+	if (!spec->all_owners)
+		return filter_task(filter, io->pid, io->tid, io->comm);
+	return (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, io->tid)) &&
 	       filter_comm(spec, io->comm);
+}
+
+/* A glob may match the whole path, a folder above it, or, if it has no slash, the file's name. */
+static bool filter_path(const struct filter_spec *spec, struct context *context,
+			const struct iotrace_rec_io *io)
+{
+	const char *path = spec->paths.count ? context_file(context, io, NULL) : NULL;
+
+	for (size_t i = 0; path && i < spec->paths.count; i++) {
+		const char *glob = spec->paths.items[i];
+
+		if (!strcmp(glob, path) || !fnmatch(glob, path, FNM_LEADING_DIR) ||
+		    (!strchr(glob, '/') && *path != '[' && !fnmatch(glob, basename(path), 0)))
+			return true;
+	}
+	return !spec->paths.count;
+}
+
+static enum verdict filter_origin(const struct filter *filter, struct context *context,
+				  const struct iotrace_rec_io *io)
+{
+	if (!filter_disk(filter, context, io->dev, NULL, io->partition))
+		return VERDICT_OTHER_DISK;
+	if (!filter_owner(filter, io) || !filter_cgroup(filter, context, io->cgroup))
+		return VERDICT_HIDDEN;
+	return filter_path(filter->spec, context, io) ? VERDICT_KEEP : VERDICT_FILTERED;
+}
+
+static bool filter_op(const struct filter_spec *spec, unsigned int op)
+{
+	return !spec->ops || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
 }
 
 enum verdict filter_io(const struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io)
 {
 	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? context->begin.rec.time_ns : io->start_ns;
+	enum verdict verdict = filter_origin(filter, context, io);
 	const struct filter_spec *spec = filter->spec;
 
-	if (!filter_disk(filter, context, io->dev))
-		return VERDICT_OTHER_DISK;
-	if (!filter_task(filter, io) || !filter_cgroup(filter, context, io->cgroup))
-		return VERDICT_HIDDEN;
-	if ((spec->ops && !(spec->ops >> min_u64(io->op, IOTRACE_OP_OTHER) & 1)) ||
-	    io->bytes < spec->min_bytes || io->rec.time_ns - start_ns < spec->min_latency ||
-	    (spec->errors && !io->error))
+	if (verdict == VERDICT_KEEP &&
+	    (!filter_op(spec, io->op) || io->bytes < spec->min_bytes ||
+	     io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error)))
+		return VERDICT_FILTERED;
+	return verdict;
+}
+
+bool filter_unfinished(const struct filter *filter, struct context *context,
+		       const struct iotrace_rec_io *io)
+{
+	/* A write may bring a flush with it. */
+	bool may_flush = io->rec.type == IOTRACE_REC_SUBMIT && io->op == IOTRACE_OP_WRITE;
+
+	return filter_origin(filter, context, io) == VERDICT_KEEP &&
+	       (filter_op(filter->spec, io->op) ||
+		(may_flush && filter_op(filter->spec, IOTRACE_OP_FLUSH)));
+}
+
+enum verdict filter_hit(const struct filter *filter, struct context *context,
+			const struct record_hit *hit)
+{
+	if (!filter_task(filter, hit->pid, hit->tid, hit->comm) ||
+	    !filter_cgroup(filter, context, hit->cgroup) ||
+	    (hit->rec.type != RECORD_USDT && filter->spec->depth &&
+	     hit->depth >= filter->spec->depth))
 		return VERDICT_FILTERED;
 	return VERDICT_KEEP;
 }

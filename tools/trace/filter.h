@@ -21,7 +21,12 @@ struct filter_spec {
 	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
 	u64 min_latency;
 	u64 min_bytes;
-	struct strings typed; /* each filter, for the recording's header */
+	/* The module knows nothing of these five, so they always run here. */
+	struct strings paths;
+	u32 depth; /* 0 for any */
+	u64 min_call;
+	const char *from, *to; /* as typed, or NULL */
+	struct strings typed;  /* each filter, for the recording's header */
 };
 
 void filter_spec_deinit(struct filter_spec *spec);
@@ -33,8 +38,11 @@ static inline bool filter_spec_all_disks(const struct filter_spec *spec)
 
 /* Reads MAJOR:MINOR. */
 bool parse_dev(const char *text, u32 *dev);
-/* Whether @typed, a name, a path in /dev or MAJOR:MINOR, means this disk. */
-bool disk_matches(const char *typed, u32 dev, const char *name);
+/*
+ * Returns 0 if @typed, a name, a path in /dev or MAJOR:MINOR, means this disk, the number
+ * if it means one of its partitions, and else -1. @name and @alias may be NULL.
+ */
+int disk_match(const char *typed, u32 dev, const char *name, const char *alias);
 
 enum verdict {
 	VERDICT_KEEP,
@@ -55,5 +63,17 @@ void filter_deinit(struct filter *filter);
 void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork);
 enum verdict filter_io(const struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io);
+/* For an I/O that has not ended, and may yet prove slow, large or a failure. */
+bool filter_unfinished(const struct filter *filter, struct context *context,
+		       const struct iotrace_rec_io *io);
+/* All but --min-call, which cannot be told from one record. */
+enum verdict filter_hit(const struct filter *filter, struct context *context,
+			const struct record_hit *hit);
+/* @name may be NULL, for the context's. */
+bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
+		 int partition);
+
+/* For filter_disk(): any part of the disk will do. */
+#define ANY_PARTITION (-1)
 
 #endif

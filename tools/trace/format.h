@@ -23,7 +23,7 @@ struct file_header {
 #define CHUNK_MAGIC    "\x89\x63hk"
 #define CHUNK_SIZE_MAX (1U << 20)
 
-#define CHUNK_HAS_CONTEXT (1U << 0) /* it holds more than I/O, so skipping it loses names */
+#define CHUNK_HAS_CONTEXT (1U << 0) /* not all of it is momentary, so it cannot be skipped */
 #define CHUNK_LAST	  (1U << 1)
 
 struct chunk_header {

@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <assert.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "trace/names.h"
 #include "util/error.h"
+#include "util/table.h"
 
 struct name {
 	u64 key;
@@ -27,7 +21,7 @@ static struct name *names_find(struct names *names, u64 key)
 	struct name *name = names->last_found;
 
 	if (!name || name->key != key) {
-		HASH_FIND(hh, names->table, &key, sizeof(key), name);
+		name = table_find(names->table, key);
 		names->last_found = name;
 	}
 	return name;
@@ -35,11 +29,9 @@ static struct name *names_find(struct names *names, u64 key)
 
 static void names_remove(struct names *names, struct name *name)
 {
-	/* HASH_DEL() moves the head on only for a name that has none before it. */
-	assert(name != names->table || !name->hh.prev);
 	names->bytes -= name_cost(name->text);
 	names->last_found = NULL;
-	HASH_DEL(names->table, name);
+	table_remove(names->table, name);
 	free(name);
 }
 
@@ -61,8 +53,7 @@ int names_set(struct names *names, u64 key, const char *text)
 	name->key = key;
 	name->added_at = names->added;
 	memcpy(name->text, text, size);
-	HASH_ADD(hh, names->table, key, sizeof(name->key), name);
-	if (!name->hh.tbl) {
+	if (!table_add(names->table, name)) {
 		free(name);
 		return fail_memory();
 	}
@@ -80,12 +71,16 @@ const char *names_get(struct names *names, u64 key)
 
 void names_deinit(struct names *names)
 {
-	struct name *name = names->table, *next;
-
-	HASH_CLEAR(hh, names->table);
-	for (; name; name = next) {
-		next = name->hh.next;
-		free(name);
-	}
+	table_clear(names->table, free);
 	*names = (struct names){ 0 };
+}
+
+int names_each(const struct names *names, int (*each)(void *data, u64 key, const char *text),
+	       void *data)
+{
+	int err = 0;
+
+	for (const struct name *name = names->table; name && !err; name = name->hh.next)
+		err = each(data, name->key, name->text);
+	return err;
 }

@@ -11,13 +11,11 @@ int playback(struct reader *reader, struct stream *stream)
 	while ((ret = reader_next(reader, &rec)) > 0) {
 		ret = stream_put(stream, rec);
 		if (ret || stream_is_blocked(stream))
-			return ret;
+			return ret ?: stream->view ? stream->view->error : 0;
 	}
-	if (ret)
+	ret = ret ?: stream_end(stream);
+	if (ret || stream->totals.ended || stream_is_blocked(stream))
 		return ret;
-	stream_end(stream);
-	if (stream->totals.ended || stream_is_blocked(stream))
-		return 0;
 
 	say("%s was cut short, or is still being written: it ends %s ms into the trace, and what came after is not known",
 	    reader->name, ms_text(stream->totals.end_ns - stream->context.begin.rec.time_ns).text);

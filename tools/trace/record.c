@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "trace/args.h"
 #include "trace/record.h"
 
 static const struct {
@@ -65,6 +66,13 @@ const char *engine_name(u32 engine)
 	}
 }
 
+const char *call_end_name(unsigned int end)
+{
+	static const char *const names[] = { "return", "tail", "unwound", "open", "entry" };
+
+	return end < ARRAY_SIZE(names) ? names[end] : "other";
+}
+
 /* Whether a string at @offset ends within the record, and within @limit bytes. */
 static bool has_string(const struct iotrace_rec *rec, size_t offset, size_t limit)
 {
@@ -76,6 +84,10 @@ static bool io_is_valid(const struct iotrace_rec_io *io)
 {
 	if (io->rec.size < sizeof(*io) || io->comm[sizeof(io->comm) - 1])
 		return false;
+	if ((io->flags & IOTRACE_IO_DETAIL) &&
+	    (io->rec.size < sizeof(struct iotrace_rec_io_detail) ||
+	     io_detail(io)->submitter_comm[IOTRACE_COMM_SIZE - 1]))
+		return false;
 	if (io->flags & IOTRACE_IO_NO_START)
 		return true;
 	return io->start_ns <= io->rec.time_ns &&
@@ -83,11 +95,59 @@ static bool io_is_valid(const struct iotrace_rec_io *io)
 		(io->start_ns <= io->issue_ns && io->issue_ns <= io->rec.time_ns));
 }
 
+static bool device_is_valid(const struct record_device *device)
+{
+	if (device->rec.size < sizeof(*device) || device->nr_lower > DEVICE_LOWER_MAX ||
+	    device->rec.size < sizeof(*device) + device->nr_lower * sizeof(device->lower[0]))
+		return false;
+	for (size_t i = 0; i < device->nr_lower; i++)
+		if (device->lower[i].name[IOTRACE_DISK_NAME_SIZE - 1])
+			return false;
+	return !device->alias[DEVICE_ALIAS_SIZE - 1];
+}
+
+static bool hit_is_valid(const struct record_hit *hit)
+{
+	return hit->rec.size >= sizeof(*hit) && !hit->comm[sizeof(hit->comm) - 1] &&
+	       (hit->rec.type == RECORD_USDT || hit->start_ns <= hit->rec.time_ns) &&
+	       args_are_valid(hit);
+}
+
+static bool stack_is_valid(const struct iotrace_rec_stack *stack)
+{
+	return stack->rec.size >= sizeof(*stack) &&
+	       stack->bytes <= stack->rec.size - sizeof(*stack);
+}
+
 bool record_is_valid(const struct iotrace_rec *rec)
 {
 	switch (rec->type) {
 	case IOTRACE_REC_IO:
+	case IOTRACE_REC_SUBMIT:
+	case IOTRACE_REC_WAITING:
 		return io_is_valid((const void *)rec);
+	case RECORD_USDT:
+	case RECORD_ENTER:
+	case RECORD_CALL:
+		return hit_is_valid((const void *)rec);
+	case IOTRACE_REC_DROP:
+		return rec->size >= sizeof(struct iotrace_rec_drop);
+	case IOTRACE_REC_FILE:
+		return has_string(rec, offsetof(struct iotrace_rec_file, path), FILE_PATH_MAX + 1);
+	case IOTRACE_REC_STACK:
+		return stack_is_valid((const void *)rec);
+	case IOTRACE_REC_PROBE:
+		return rec->size >= sizeof(struct iotrace_rec_probe);
+	case IOTRACE_REC_LEAVE:
+		return rec->size >= sizeof(struct iotrace_rec_leave);
+	case IOTRACE_REC_NOTE:
+		return has_string(rec, offsetof(struct iotrace_rec_note, text), RECORD_SIZE_MAX);
+	case RECORD_NAME:
+		return has_string(rec, offsetof(struct record_name, text), NAME_TEXT_MAX + 1);
+	case RECORD_DEVICE:
+		return device_is_valid((const void *)rec);
+	case RECORD_OLDER:
+		return rec->size >= sizeof(struct record_older);
 	case IOTRACE_REC_DISK:
 		return has_string(rec, offsetof(struct iotrace_rec_disk, name),
 				  IOTRACE_DISK_NAME_SIZE);

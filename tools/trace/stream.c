@@ -3,8 +3,40 @@
 
 static void stream_show(struct stream *stream, const struct iotrace_rec *rec)
 {
-	if (stream->view)
-		stream->view->put(stream->view, stream, rec);
+	struct view *view = stream->view;
+
+	if (view && !view->done && !view->error)
+		view->put(view, stream, rec);
+}
+
+static void stream_write(struct stream *stream, const struct iotrace_rec *rec)
+{
+	if (stream->writer)
+		writer_put(stream->writer, rec);
+}
+
+static void stream_pass(struct stream *stream, const struct iotrace_rec *rec)
+{
+	stream_show(stream, rec);
+	stream_write(stream, rec);
+}
+
+static void stream_note_span(struct stream *stream, u64 start_ns, u64 end_ns)
+{
+	if (stream->slow_ns && end_ns - start_ns >= stream->slow_ns && !stream->slow_at_ns)
+		stream->slow_at_ns = end_ns;
+}
+
+/* Whoever saw its SUBMIT must not go on waiting for it. */
+static void stream_drop_io(struct stream *stream, const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+	struct iotrace_rec_drop drop = { .ticket = detail->ticket };
+
+	drop.rec = RECORD_HEADER(IOTRACE_REC_DROP, drop, io->rec.time_ns);
+	if (drop.ticket && !(detail->flags & IOTRACE_DETAIL_BORROWED) &&
+	    filter_unfinished(stream->filter, &stream->context, io))
+		stream_pass(stream, &drop.rec);
 }
 
 static bool stream_count_io(struct stream *stream, const struct iotrace_rec_io *io)
@@ -13,17 +45,61 @@ static bool stream_count_io(struct stream *stream, const struct iotrace_rec_io *
 	enum verdict verdict = stream->filter ? filter_io(stream->filter, &stream->context, io) :
 						VERDICT_KEEP;
 
-	stream->events_seen++;
 	if (verdict != VERDICT_KEEP) {
 		totals->filtered += verdict != VERDICT_OTHER_DISK;
 		totals->hidden += verdict == VERDICT_HIDDEN;
+		stream_drop_io(stream, io);
 		return false;
 	}
 	totals->events++;
+	if (!(io->flags & IOTRACE_IO_NO_START))
+		stream_note_span(stream, io->start_ns, io->rec.time_ns);
+	if (stream_is_covered(stream, io)) {
+		totals->covered++;
+		return true;
+	}
+	totals->ios++;
 	totals->bytes += io->bytes;
 	totals->errors += !!io->error;
 	if (!(io->flags & IOTRACE_IO_NO_START))
 		histogram_add(&totals->latency, io->rec.time_ns - io->start_ns);
+	return true;
+}
+
+static bool stream_count_hit(struct stream *stream, const struct record_hit *hit)
+{
+	bool is_event = record_is_event(&hit->rec);
+	struct totals *totals = &stream->totals;
+
+	if (stream->filter && filter_hit(stream->filter, &stream->context, hit) != VERDICT_KEEP) {
+		totals->filtered += is_event;
+		return false;
+	}
+	totals->events += is_event;
+	totals->hits += hit->rec.type == RECORD_USDT;
+	totals->calls += hit->rec.type == RECORD_CALL;
+	if (hit->rec.type == RECORD_CALL && call_is_timed(hit))
+		stream_note_span(stream, hit->start_ns, hit->rec.time_ns);
+	return true;
+}
+
+static bool stream_count_unfinished(struct stream *stream, const struct iotrace_rec_io *io)
+{
+	if (stream->filter && !filter_unfinished(stream->filter, &stream->context, io))
+		return false;
+	if (io->rec.type == IOTRACE_REC_WAITING) {
+		stream->totals.stuck++;
+		stream_note_span(stream, io->start_ns, io->rec.time_ns);
+	}
+	return true;
+}
+
+static bool stream_count_older(struct stream *stream, const struct record_older *older)
+{
+	if (stream->filter &&
+	    !filter_disk(stream->filter, &stream->context, older->dev, NULL, ANY_PARTITION))
+		return false;
+	stream->totals.stuck += older->count;
 	return true;
 }
 
@@ -50,9 +126,54 @@ static struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count
 	return lost;
 }
 
-static void stream_count_end(struct stream *stream, const struct record_end *end)
+/* Takes a momentary record or a loss, once --min-call has had its say. */
+static int stream_take(void *data, const struct iotrace_rec *rec)
+{
+	struct stream *stream = data;
+	bool kept = true;
+
+	switch (rec->type) {
+	case IOTRACE_REC_IO:
+		kept = stream_count_io(stream, (const void *)rec);
+		break;
+	case RECORD_USDT:
+	case RECORD_ENTER:
+	case RECORD_CALL:
+		kept = stream_count_hit(stream, (const void *)rec);
+		break;
+	case IOTRACE_REC_SUBMIT:
+	case IOTRACE_REC_WAITING:
+		kept = stream_count_unfinished(stream, (const void *)rec);
+		break;
+	case RECORD_OLDER:
+		kept = stream_count_older(stream, (const void *)rec);
+		break;
+	case RECORD_LOST:
+		stream_count_lost(&stream->totals, (const void *)rec);
+		break;
+	default:
+		break;
+	}
+	if (kept)
+		stream_pass(stream, rec);
+	return 0;
+}
+
+static int stream_drain(struct stream *stream)
+{
+	int err = brief_advance(&stream->brief, UINT64_MAX);
+
+	stream->totals.filtered += stream->brief.dropped;
+	stream->brief.dropped = 0;
+	return err;
+}
+
+/* What is written counts what the filter left, so that the new recording adds up too. */
+static int stream_put_end(struct stream *stream, const struct record_end *end)
 {
 	struct totals *totals = &stream->totals;
+	int err = stream_drain(stream);
+	struct record_end own = *end;
 	u64 missing = end->events - min_u64(end->events, stream->events_seen) + end->lost -
 		      min_u64(end->lost, totals->lost);
 
@@ -60,65 +181,99 @@ static void stream_count_end(struct stream *stream, const struct record_end *end
 		struct record_lost lost =
 			lost_record(end->rec.time_ns, RECORD_NO_CPU, LOSS_DAMAGED, missing);
 
-		stream_count_lost(totals, &lost);
-		stream_show(stream, &lost.rec);
+		stream_take(stream, &lost.rec);
 	}
 	totals->filtered += end->filtered;
 	totals->hidden += end->hidden;
 	totals->in_flight = end->in_flight;
 	totals->context_lost = end->context_lost;
+	totals->dirtiers_lost = end->dirtiers_lost;
 	totals->ended = true;
+
+	own.rec.size = sizeof(own);
+	own.events = totals->events;
+	own.lost = totals->lost;
+	own.filtered = totals->filtered;
+	own.hidden = totals->hidden;
+	stream_write(stream, &own.rec);
+	return err;
+}
+
+static int stream_begin(struct stream *stream, const struct iotrace_rec *begin)
+{
+	struct view *view = stream->view;
+	int err;
+
+	context_update(&stream->context, begin);
+	stream->brief = (struct brief){
+		.min_ns = stream->filter ? stream->filter->spec->min_call : 0,
+		.put = stream_take,
+		.data = stream,
+	};
+	err = view && view->begin ? view->begin(view, stream) : 0;
+	if (err)
+		view->error = err;
+	else
+		stream_pass(stream, begin);
+	return err;
 }
 
 /* Damage can take the header. The first record after it then stands for the beginning. */
-static void stream_begin_anyway(struct stream *stream, u64 time_ns)
+static int stream_begin_anyway(struct stream *stream, u64 time_ns)
 {
-	struct context *context = &stream->context;
+	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, time_ns) };
 
-	context->begin.rec = RECORD_HEADER(RECORD_BEGIN, context->begin, time_ns);
-	context->begun = true;
-	stream_show(stream, &context->begin.rec);
+	return stream->context.begun ? 0 : stream_begin(stream, &begin.rec);
+}
+
+static void stream_judge_device(struct stream *stream, const struct record_device *record)
+{
+	struct device_facts *device = context_device(&stream->context, record->dev);
+
+	for (size_t i = 0; device && i < record->nr_lower; i++) {
+		const struct lower_device *lower = &record->lower[i];
+
+		if (!stream->filter || filter_disk(stream->filter, &stream->context, lower->dev,
+						   lower->name, (u8)lower->partition))
+			device->covered = true;
+	}
+}
+
+static int stream_put_context(struct stream *stream, const struct iotrace_rec *rec)
+{
+	int ret;
+
+	if (rec->type == RECORD_BEGIN)
+		return stream->context.begun ? 0 : stream_begin(stream, rec);
+	if (rec->type == RECORD_END)
+		return stream_begin_anyway(stream, rec->time_ns) ?:
+			       stream_put_end(stream, (const void *)rec);
+	ret = context_update(&stream->context, rec);
+	if (ret <= 0)
+		return ret;
+	if (rec->type == IOTRACE_REC_FORK && stream->filter)
+		filter_fork(stream->filter, (const void *)rec);
+	if (rec->type == RECORD_DEVICE)
+		stream_judge_device(stream, (const void *)rec);
+	stream_write(stream, rec);
+	return 0;
 }
 
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {
-	bool begun = stream->context.begun;
-	int ret;
+	int err;
 
 	if (stream->totals.ended)
 		return 0;
-	if (!begun &&
-	    (rec->type == IOTRACE_REC_IO || rec->type == RECORD_LOST || rec->type == RECORD_END))
-		stream_begin_anyway(stream, rec->time_ns);
 	stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
+	if (!record_is_momentary(rec) && rec->type != RECORD_LOST)
+		return stream_put_context(stream, rec);
 
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
-		if (!stream_count_io(stream, (const void *)rec))
-			return 0;
-		stream_show(stream, rec);
-		break;
-	case IOTRACE_REC_FORK:
-		if (stream->filter)
-			filter_fork(stream->filter, (const void *)rec);
-		break;
-	case RECORD_LOST:
-		stream_count_lost(&stream->totals, (const void *)rec);
-		stream_show(stream, rec);
-		break;
-	case RECORD_END:
-		stream_count_end(stream, (const void *)rec);
-		break;
-	default:
-		ret = context_update(&stream->context, rec);
-		if (ret <= 0)
-			return ret;
-		if (rec->type == RECORD_BEGIN && !begun)
-			stream_show(stream, rec);
-	}
-	if (stream->writer)
-		writer_put(stream->writer, rec);
-	return 0;
+	stream->events_seen += record_is_event(rec);
+	err = stream_begin_anyway(stream, rec->time_ns);
+	if (err)
+		return err;
+	return stream->brief.min_ns ? brief_put(&stream->brief, rec) : stream_take(stream, rec);
 }
 
 int stream_put_fact(struct stream *stream, enum fact_key key, const char *text)
@@ -141,30 +296,67 @@ int stream_put_lost(struct stream *stream, u64 time_ns, u32 cpu, u32 cause, u64 
 	return stream_put(stream, &lost.rec);
 }
 
+int stream_put_name(struct stream *stream, const char *text, u64 *id)
+{
+	u64 space[(sizeof(struct record_name) + NAME_TEXT_MAX + 1) / sizeof(u64)];
+	size_t len = strnlen(text, NAME_TEXT_MAX);
+	struct record_name *name = (void *)space;
+
+	name->rec = RECORD_HEADER(RECORD_NAME, *name, stream->totals.end_ns);
+	name->id = XXH3_64bits(text, len) ?: 1;
+	memcpy(name->text, text, len);
+	name->text[len] = '\0';
+	record_close(&name->rec, name->text + len + 1);
+	*id = name->id;
+	return stream_put(stream, &name->rec);
+}
+
+/* What names_set() takes for a repeat lasts for half the budget more, at least. */
+int stream_renew_name(struct stream *stream, struct name_ref *ref)
+{
+	ref->good_until = stream->context.names.added + NAMES_BUDGET / 4;
+	return stream_put_name(stream, ref->text, &ref->id);
+}
+
+int stream_tick(struct stream *stream, u64 now_ns)
+{
+	int err = brief_advance(&stream->brief, now_ns);
+	struct view *view = stream->view;
+
+	if (view && view->tick && stream->context.begun && !view->done && !view->error)
+		view->tick(view, stream, brief_horizon(&stream->brief, now_ns));
+	return err;
+}
+
 void stream_flush(struct stream *stream)
 {
 	if (stream->writer)
 		writer_flush(stream->writer);
-	if (stream->view)
+	if (stream->view && stream->view->out)
 		out_flush(stream->view->out);
 }
 
 bool stream_is_blocked(const struct stream *stream)
 {
+	const struct view *view = stream->view;
+
 	return (stream->writer && stream->writer->out->error) ||
-	       (stream->view && stream->view->out->error);
+	       (view && (view->error || (view->out && view->out->error)));
 }
 
-void stream_end(struct stream *stream)
+int stream_end(struct stream *stream)
 {
-	if (!stream->context.begun)
-		stream_begin_anyway(stream, stream->totals.end_ns);
-	if (stream->view && stream->view->end)
-		stream->view->end(stream->view, stream);
+	int err = stream_begin_anyway(stream, stream->totals.end_ns) ?: stream_drain(stream);
+	struct view *view = stream->view;
+
+	if (!err && view && view->end && !view->error)
+		view->end(view, stream);
 	stream_flush(stream);
+	return err ?: view ? view->error : 0;
 }
 
 void stream_deinit(struct stream *stream)
 {
+	brief_deinit(&stream->brief);
 	context_deinit(&stream->context);
 }

@@ -9,14 +9,20 @@
 #define TOTALS_CAUSES 8
 
 struct totals {
-	u64 events; /* that the filters kept */
-	u64 bytes;
+	u64 events; /* that the filters kept: the sum of the next four */
+	u64 ios;
+	u64 covered; /* I/Os of stacked devices, which are counted on the devices beneath */
+	u64 hits;
+	u64 calls;
+	u64 bytes; /* this, errors and latency are of ios */
 	u64 errors;
+	u64 stuck;
 	u64 filtered;
 	u64 hidden;
 	u64 lost;
 	u64 in_flight;
 	u64 context_lost;
+	u64 dirtiers_lost;
 	u64 end_ns; /* if cut short, the time of the last record */
 	bool ended; /* else filtered, hidden and in_flight lack the module's part */
 
@@ -26,7 +32,7 @@ struct totals {
 	} losses[TOTALS_CAUSES];
 	size_t nr_losses;
 
-	struct histogram latency; /* of the events whose start is known */
+	struct histogram latency; /* of those whose start is known */
 };
 
 #endif

@@ -47,7 +47,7 @@ void writer_put(struct writer *writer, const struct iotrace_rec *rec)
 	chunk->first_ns = min_u64(chunk->first_ns, rec->time_ns);
 	chunk->last_ns = max_u64(chunk->last_ns, rec->time_ns);
 
-	if (rec->type == IOTRACE_REC_IO)
+	if (record_is_momentary(rec))
 		return;
 	chunk->flags |= CHUNK_HAS_CONTEXT | (rec->type == RECORD_END ? CHUNK_LAST : 0);
 	if (rec->type == RECORD_BEGIN || rec->type == RECORD_END)

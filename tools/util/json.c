@@ -41,22 +41,29 @@ void json_u64(struct json *json, const char *key, u64 value)
 	out_end(json->out, put_decimal(json_member(json, key, NUMBER_SIZE), value));
 }
 
+void json_literal(struct json *json, const char *key, const char *text)
+{
+	out_end(json->out, stpcpy(json_member(json, key, strlen(text) + 1), text));
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
-	out_end(json->out,
-		stpcpy(json_member(json, key, sizeof("false")), value ? "true" : "false"));
+	json_literal(json, key, value ? "true" : "false");
+}
+
+void json_bytes(struct json *json, const char *key, const char *text, size_t len)
+{
+	char *to;
+
+	len = min_u64(len, OUT_TEXT_MAX);
+	to = json_member(json, key, len * ESCAPE_GROWTH + ESCAPE_EXTRA);
+	out_end(json->out, escape_json(to, text, len));
 }
 
 void json_string(struct json *json, const char *key, const char *text)
 {
-	size_t len;
-	char *to;
-
-	if (!text)
-		return;
-	len = strnlen(text, OUT_TEXT_MAX);
-	to = json_member(json, key, len * ESCAPE_GROWTH + ESCAPE_EXTRA);
-	out_end(json->out, escape_json(to, text, len));
+	if (text)
+		json_bytes(json, key, text, strnlen(text, OUT_TEXT_MAX));
 }
 
 void json_open(struct json *json, const char *key, char bracket)

@@ -16,6 +16,9 @@ void json_end_line(struct json *json);
 
 void json_u64(struct json *json, const char *key, u64 value);
 void json_bool(struct json *json, const char *key, bool value);
+/* @text is already JSON, and the tool's own. */
+void json_literal(struct json *json, const char *key, const char *text);
+void json_bytes(struct json *json, const char *key, const char *text, size_t len);
 /* Leaves the key out if @text is NULL. */
 void json_string(struct json *json, const char *key, const char *text);
 void json_strings(struct json *json, const char *key, const struct strings *list);

@@ -10,7 +10,7 @@
 
 #include "util/base.h"
 
-#define OUT_SIZE (1 << 18)
+#define OUT_SIZE (3 << 17)
 /* The longest text that out_text() and its kin take; more is cut. */
 #define OUT_TEXT_MAX (1 << 15)
 

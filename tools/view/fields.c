@@ -26,35 +26,49 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_ERROR] = { "error", "error", "ERROR", 10, false },
 	[FIELD_CGROUP] = { "cgroup", "cgroup", "CGROUP", 24, false },
 	[FIELD_CPU] = { "cpu", "cpu", "CPU", 3, false },
+	[FIELD_PARTITION] = { "partition", "partition", "PARTITION", 10, false },
+	[FIELD_ALIAS] = { "alias", "disk_alias", "ALIAS", 16, false },
+	[FIELD_STACKED] = { "stacked", "stacked", "STACKED", 7, false },
+	[FIELD_FILE] = { "file", "file", "FILE", 32, false },
+	[FIELD_OFFSET] = { "offset", "offset", "OFFSET", 11, true },
+	[FIELD_DELETED] = { "deleted", "deleted", "DELETED", 7, false },
+	[FIELD_SPANS] = { "spans", "spans_files", "SPANS", 5, false },
+	[FIELD_VIA] = { "via", "via", "VIA", 9, false },
+	[FIELD_SUBMITTER] = { "submitter", "submitter", "SUBMITTER", 20, false },
+	[FIELD_FUNCTION] = { "function", "function", "FUNCTION", 24, false },
+	[FIELD_STACK] = { "stack", "stack", "STACK", 32, false },
+	[FIELD_LUA_STACK] = { "lua-stack", "lua_stack", "LUA_STACK", 32, false },
+	[FIELD_TYPE] = { "type", "type", "TYPE", 5, false },
+	[FIELD_TEXT] = { "event", "text", "EVENT", 32, false },
+	[FIELD_DURATION] = { "duration", "duration_ns", "DUR(ms)", 8, true },
+	[FIELD_DEPTH] = { "depth", "depth", "DEPTH", 5, false },
+	[FIELD_END] = { "end", "end", "END", 7, false },
+	[FIELD_MODULE] = { "module", "module", "MODULE", 16, false },
+	[FIELD_ELAPSED] = { "elapsed", "elapsed_ns", "ELAPSED(ms)", 11, true },
+	[FIELD_DELTA] = { "delta", "delta_ns", "DELTA(ms)", 9, true },
+	[FIELD_TASK] = { "task", "task", "TASK", 16, false },
 };
 
 static int columns_add(void *data, const char *name)
 {
 	struct columns *columns = data;
-	struct strings names = { 0 };
-	int err = 0;
+	char names[FIELD_COUNT * 16], *at = names;
 
 	name += strspn(name, "+ ");
 	for (int id = 0; id < FIELD_COUNT; id++) {
 		if (strcasecmp(name, fields[id].name) != 0 && strcasecmp(name, fields[id].key) != 0)
 			continue;
-		if (!memchr(columns->ids, id, columns->count))
+		if (!columns_have(columns, id))
 			columns->ids[columns->count++] = id;
 		return 0;
 	}
-	for (int id = 0; id < FIELD_COUNT && !err; id++)
-		err = strings_add(&names, "%s", fields[id].name);
-	err = err ?: fail_usage("no field '%s'; there are %s", name, strings_summary(&names));
-	strings_deinit(&names);
-	return err;
+	for (int id = 0; id < FIELD_COUNT; id++)
+		at = stpcpy(stpcpy(at, id ? ", " : ""), fields[id].name);
+	return fail_usage("no field '%s'; there are %s", name, names);
 }
 
-int columns_init(struct columns *columns, enum format format, const struct strings *lists)
+int columns_init(struct columns *columns, const char *usual, const struct strings *lists)
 {
-	const char *usual =
-		format == FORMAT_TEXT ?
-			"time,disk,id,comm,pid,op,sector,bytes,que,lat" :
-			"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues,error,cgroup";
 	int err = 0;
 
 	columns->count = 0;
@@ -76,93 +90,4 @@ const char *flags_next(u64 *flags)
 		}
 	}
 	return NULL;
-}
-
-static struct value number_value(enum value_kind kind, u64 number, bool unknown)
-{
-	return (struct value){ .kind = unknown ? VALUE_UNKNOWN : kind, .number = number };
-}
-
-static struct value text_value(const char *text)
-{
-	return (struct value){ .kind = text ? VALUE_TEXT : VALUE_UNKNOWN, .text = text };
-}
-
-static struct value scratch_value(struct short_text *scratch, char *end)
-{
-	*end = '\0';
-	return text_value(scratch->text);
-}
-
-struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
-			 struct short_text *scratch)
-{
-	const struct value absent = { .kind = VALUE_ABSENT };
-	const struct record_begin *begin = &context->begin;
-	bool no_owner = io->flags & IOTRACE_IO_NO_OWNER;
-	bool no_start = io->flags & IOTRACE_IO_NO_START;
-	bool no_issue = io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE);
-	u64 end_ns = io->rec.time_ns;
-	const char *name;
-	char *at;
-
-	switch (id) {
-	case FIELD_TIME:
-		return number_value(VALUE_MOMENT, end_ns, false);
-	case FIELD_START:
-		return number_value(VALUE_MOMENT, io->start_ns, no_start);
-	case FIELD_WALL:
-		if (!begin->wall_ns)
-			return text_value(NULL);
-		at = put_wall(scratch->text, begin->wall_ns + (end_ns - begin->rec.time_ns),
-			      begin->utc_offset);
-		return scratch_value(scratch, at);
-	case FIELD_DISK:
-		return text_value(context_disk(context, io->dev));
-	case FIELD_ID:
-		at = put_decimal(scratch->text, IOTRACE_DEV_MAJOR(io->dev));
-		*at++ = ':';
-		return scratch_value(scratch, put_decimal(at, IOTRACE_DEV_MINOR(io->dev)));
-	case FIELD_MAJOR:
-		return number_value(VALUE_NUMBER, IOTRACE_DEV_MAJOR(io->dev), false);
-	case FIELD_MINOR:
-		return number_value(VALUE_NUMBER, IOTRACE_DEV_MINOR(io->dev), false);
-	case FIELD_COMM:
-		return text_value(no_owner ? NULL : io->comm);
-	case FIELD_PID:
-		return number_value(VALUE_NUMBER, io->pid, no_owner);
-	case FIELD_TID:
-		return number_value(VALUE_NUMBER, io->tid, no_owner);
-	case FIELD_OP:
-		return number_value(VALUE_OP, io->op, false);
-	case FIELD_FLAGS:
-		return number_value(VALUE_FLAGS, io->flags, false);
-	case FIELD_SECTOR:
-		if (io->flags & IOTRACE_IO_NO_SECTOR)
-			return absent;
-		return number_value(VALUE_NUMBER, io->sector, false);
-	case FIELD_BYTES:
-		return number_value(VALUE_NUMBER, io->bytes, false);
-	case FIELD_QUE:
-		return number_value(VALUE_SPAN, io->issue_ns - io->start_ns, no_issue);
-	case FIELD_DEV:
-		return number_value(VALUE_SPAN, end_ns - io->issue_ns, no_issue);
-	case FIELD_LAT:
-		return number_value(VALUE_SPAN, end_ns - io->start_ns, no_start);
-	case FIELD_REQUEUES:
-		return io->requeues ? number_value(VALUE_NUMBER, io->requeues, false) : absent;
-	case FIELD_ERROR:
-		if (!io->error)
-			return absent;
-		name = strerrorname_np(io->error);
-		if (name)
-			return text_value(name);
-		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
-	case FIELD_CGROUP:
-		return io->cgroup ? text_value(context_cgroup(context, io->cgroup)) : absent;
-	case FIELD_CPU:
-		return number_value(VALUE_NUMBER, io->rec.cpu, false);
-	default:
-		return absent;
-	}
 }

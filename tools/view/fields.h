@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The columns of an I/O's row: what each is called, and its value, for every format. */
+/* The columns of a row: what each is called, and its value, for every format. */
 #ifndef VIEW_FIELDS_H
 #define VIEW_FIELDS_H
+
+#include <string.h>
 
 #include "trace/context.h"
 #include "util/units.h"
@@ -34,6 +36,28 @@ enum field_id {
 	FIELD_ERROR,
 	FIELD_CGROUP,
 	FIELD_CPU,
+	FIELD_PARTITION,
+	FIELD_ALIAS,
+	FIELD_STACKED,
+	FIELD_FILE,
+	FIELD_OFFSET,
+	FIELD_DELETED,
+	FIELD_SPANS,
+	FIELD_VIA,
+	FIELD_SUBMITTER,
+	FIELD_FUNCTION,
+	FIELD_STACK,
+	FIELD_LUA_STACK,
+	/* The rest are for events other than I/O, or for all. */
+	FIELD_TYPE,
+	FIELD_TEXT,
+	FIELD_DURATION,
+	FIELD_DEPTH,
+	FIELD_END,
+	FIELD_MODULE,
+	FIELD_ELAPSED,
+	FIELD_DELTA, /* only in the flow */
+	FIELD_TASK,
 
 	FIELD_COUNT
 };
@@ -53,8 +77,13 @@ struct columns {
 	size_t count;
 };
 
-/* Applies the lists of --fields, in order, to the format's usual columns. */
-int columns_init(struct columns *columns, enum format format, const struct strings *lists);
+/* Applies the lists of --fields, in order, to the @usual list. */
+int columns_init(struct columns *columns, const char *usual, const struct strings *lists);
+
+static inline bool columns_have(const struct columns *columns, enum field_id id)
+{
+	return memchr(columns->ids, id, columns->count);
+}
 
 enum value_kind {
 	VALUE_ABSENT,  /* it does not apply */
@@ -65,6 +94,10 @@ enum value_kind {
 	VALUE_TEXT,
 	VALUE_OP,    /* enum iotrace_op */
 	VALUE_FLAGS, /* IOTRACE_IO_* */
+	VALUE_TRUE,
+	VALUE_LINES,	 /* text with a line for each frame */
+	VALUE_SUBMITTER, /* the record's */
+	VALUE_HIT,	 /* the record's name and values */
 };
 
 struct value {
@@ -75,8 +108,15 @@ struct value {
 	};
 };
 
-/* Text may be put in @scratch. */
-struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
+/* Of an IO, SUBMIT or WAITING record. Text may be put in @scratch. */
+struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
+			 struct short_text *scratch);
+/* Of any momentary record. */
+struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
+			 struct short_text *scratch);
+
+/* What people call an I/O's device: its partition, or else its alias, or else its disk. */
+const char *device_label(struct context *context, u32 dev, u8 partition,
 			 struct short_text *scratch);
 
 /* Returns the name of the lowest flag in *@flags and clears it; NULL once none is left. */

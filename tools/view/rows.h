@@ -1,31 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The views that print a row for each I/O. */
+/* The views of 'start' and 'replay': a table, the flow of calls, JSON and CSV. */
 #ifndef VIEW_ROWS_H
 #define VIEW_ROWS_H
 
 #include "trace/stream.h"
+#include "util/escape.h"
 #include "view/fields.h"
+#include "view/phrase.h"
+
+struct flow;
 
 struct rows {
 	struct view view; /* first, so that it can be cast back */
-	struct columns columns;
+	enum format format;
+	const struct strings *field_lists;
 	bool color;
+
+	/* From BEGIN on. */
+	struct columns columns;
+	struct flow *flow;	/* or NULL */
+	u8 widths[FIELD_COUNT]; /* of the flow's columns */
 };
 
-void rows_init(struct rows *rows, enum format format, const struct columns *columns, bool color,
+/* The layout and its columns are chosen at BEGIN, by what was traced. */
+void rows_init(struct rows *rows, enum format format, const struct strings *field_lists, bool color,
 	       struct out *out);
+void rows_deinit(struct rows *rows);
+/* Fails as BEGIN would, if it had @begin_flags. */
+int rows_check(enum format format, const struct strings *field_lists, u32 begin_flags);
 
 /* For rows.c and the file of each format. */
 
-/* Room for any value once it is escaped. A cgroup's path is the longest. */
-#define CELL_SIZE (IOTRACE_CGROUP_PATH_SIZE * 8)
+#define IO_COLUMNS                                                                             \
+	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
+	"error,cgroup,partition,alias,stacked"
+#define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
+
+#define BOLD  "\033[1m"
+#define RED   "\033[31m"
+#define PLAIN "\033[0m"
+
+/* Room for any value once it is escaped and padded. */
+#define CELL_SIZE (OUT_TEXT_MAX * ESCAPE_GROWTH + 64)
 
 /* Writes the names of @flags with @separator between. */
 char *put_flags(char *to, u64 flags, char separator);
+/* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
+const char *value_phrase(struct value value, struct context *context,
+			 const struct iotrace_rec *rec);
+/* A note's text, escaped for a terminal. */
+void out_note(struct out *out, const char *text, bool color);
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void jsonl_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void jsonl_end(struct view *view, struct stream *stream);
+
+/* Adds the members of an IO or WAITING record. With @columns NULL, all the usual ones. */
+void io_json(struct json *json, const struct columns *columns, struct context *context,
+	     const struct iotrace_rec_io *io);
 
 #endif

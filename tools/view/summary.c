@@ -32,6 +32,7 @@ void summary_json(struct json *json, const struct totals *totals)
 		json_bool(json, "truncated", true);
 	json_u64(json, "hidden", totals->hidden);
 	json_u64(json, "end_ns", totals->end_ns);
+	json_u64(json, "ios", totals->ios);
 	json_u64(json, "bytes", totals->bytes);
 	json_u64(json, "errors", totals->errors);
 	if (totals->latency.count) {
@@ -47,6 +48,16 @@ void summary_json(struct json *json, const struct totals *totals)
 	}
 	if (totals->context_lost)
 		json_u64(json, "context_lost", totals->context_lost);
+	if (totals->dirtiers_lost)
+		json_u64(json, "originators_lost", totals->dirtiers_lost);
+	if (totals->covered)
+		json_u64(json, "stacked", totals->covered);
+	if (totals->hits)
+		json_u64(json, "usdt", totals->hits);
+	if (totals->calls)
+		json_u64(json, "calls", totals->calls);
+	if (totals->stuck)
+		json_u64(json, "stuck", totals->stuck);
 }
 
 const char *summary_latency(const struct totals *totals)
@@ -80,27 +91,50 @@ static const char *loss_advice(u32 cause)
 	}
 }
 
+static char *put_count(char *to, u64 count, const char *noun)
+{
+	return stpcpy(stpcpy(put_decimal(to, count), noun), count == 1 ? ", " : "s, ");
+}
+
 void summary_say(const struct stream *stream)
 {
 	const struct totals *totals = &stream->totals;
 	u64 span_ns = totals->end_ns - stream->context.begin.rec.time_ns;
+	u32 flags = stream->context.begin.flags;
 	const char *latency = summary_latency(totals);
+	char counts[4 * NUMBER_SIZE], *at = counts;
 
-	say("%llu I/O%s, %s in %.1f s; %s%s%llu lost", totals->events,
-	    totals->events == 1 ? "" : "s", size_text(totals->bytes).text,
+	if (flags & BEGIN_CALLS)
+		at = put_count(at, totals->calls, " call");
+	if (flags & BEGIN_USDT)
+		at = put_count(at, totals->hits, " USDT hit");
+	if (!(flags & BEGIN_NO_DISKS))
+		at = stpcpy(stpcpy(put_count(at, totals->ios, " I/O"),
+				   size_text(totals->bytes).text),
+			    ", ");
+	say("%.*s in %.1f s; %s%s%llu lost", at > counts ? (int)(at - counts) - 2 : 0, counts,
 	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "", totals->lost);
+	if (totals->covered)
+		say("%llu more on stacked devices, left out of those totals since the disks beneath are in them",
+		    totals->covered);
+	if (totals->stuck)
+		say("%llu reported as stuck", totals->stuck);
 	if (totals->errors)
 		say("%llu failed; --errors shows only those", totals->errors);
 	if (totals->filtered > totals->hidden)
 		say("%llu filtered out", totals->filtered - totals->hidden);
 	if (totals->hidden)
-		say("%llu hidden because they belong to others", totals->hidden);
+		say("%llu hidden because they belong to others; --all lifts --pid and COMMAND",
+		    totals->hidden);
 	if (totals->in_flight)
 		say("%llu still in flight at the end", totals->in_flight);
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		say("%llu lost (%s): %s", totals->losses[i].count,
 		    loss_name(totals->losses[i].cause), loss_advice(totals->losses[i].cause));
 	if (totals->context_lost)
-		say("%llu forks or cgroup names found no room, so a replay's --pid and --cgroup may hide too much; raise --buffer-size",
+		say("%llu names, stacks or forks found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size",
 		    totals->context_lost);
+	if (totals->dirtiers_lost)
+		say("the writers of %llu dirty files had to be forgotten, so their writeback shows only its submitter",
+		    totals->dirtiers_lost);
 }

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rows for people: a table. */
-#include "util/escape.h"
 #include "view/rows.h"
-
-#define BOLD  "\033[1m"
-#define RED   "\033[31m"
-#define PLAIN "\033[0m"
 
 static char *put_since(char *to, u64 time_ns, u64 start_ns)
 {
@@ -15,7 +10,8 @@ static char *put_since(char *to, u64 time_ns, u64 start_ns)
 	return put_ms(to + 1, start_ns - time_ns);
 }
 
-static char *put_value(char *to, struct value value, u64 start_ns)
+static char *put_value(char *to, struct value value, struct context *context,
+		       const struct iotrace_rec *rec)
 {
 	char *end = to;
 
@@ -28,10 +24,17 @@ static char *put_value(char *to, struct value value, u64 start_ns)
 	case VALUE_SPAN:
 		return put_ms(to, value.number);
 	case VALUE_MOMENT:
-		return put_since(to, value.number, start_ns);
+		return put_since(to, value.number, context->begin.rec.time_ns);
 	case VALUE_TEXT:
 		end = escape_text(to, value.text, strlen(value.text));
 		break;
+	case VALUE_LINES:
+	case VALUE_SUBMITTER:
+	case VALUE_HIT:
+		value.text = value_phrase(value, context, rec);
+		return escape_text(to, value.text, strlen(value.text));
+	case VALUE_TRUE:
+		return stpcpy(to, "yes");
 	case VALUE_OP:
 		return stpcpy(to, op_letters(value.number));
 	case VALUE_FLAGS:
@@ -88,28 +91,99 @@ static void text_header(struct rows *rows)
 	out_string(out, rows->color ? PLAIN "\n" : "\n");
 }
 
-static void text_io(struct rows *rows, struct context *context, const struct iotrace_rec_io *io)
+/* Two cells say more here than their fields do, since a table has no room for every field. */
+static struct value text_value(enum field_id id, struct context *context,
+			       const struct iotrace_rec *rec, struct short_text *scratch)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct value value = { .kind = VALUE_TEXT };
+	static struct phrase phrase;
+
+	if (rec->type != IOTRACE_REC_IO)
+		return field_value(id, context, rec, scratch);
+	if (id == FIELD_DISK) {
+		value.text = device_label(context, io->dev, io->partition, scratch) ?: "?";
+	} else if (id == FIELD_FILE) {
+		phrase.len = 0;
+		value.text = phrase_file(&phrase, context, io);
+	} else {
+		value = field_of_io(id, context, io, scratch);
+	}
+	return value;
+}
+
+static void text_cells(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
 	const struct columns *columns = &rows->columns;
+	struct out *out = rows->view.out;
+	struct short_text scratch;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		struct value value = text_value(columns->ids[i], context, rec, &scratch);
+		char *cell = out_begin(out, CELL_SIZE);
+		char *end = put_value(cell, value, context, rec);
+
+		out_end(out,
+			align_cell(cell, end, &fields[columns->ids[i]], i + 1 == columns->count));
+	}
+}
+
+/* Unless it has a column, a stack goes under its row. */
+static void text_stack(struct rows *rows, enum field_id id, const char *lines)
+{
+	struct out *out = rows->view.out;
+
+	if (!lines || columns_have(&rows->columns, id))
+		return;
+	while (*lines) {
+		size_t len = strcspn(lines, "\n");
+
+		out_string(out, id == FIELD_LUA_STACK ? "    lua " : "    ");
+		out_end(out, escape_text(out_begin(out, CELL_SIZE), lines, len));
+		out_string(out, "\n");
+		lines += len + !!lines[len];
+	}
+}
+
+static void text_io(struct rows *rows, struct context *context, const struct iotrace_rec_io *io)
+{
 	bool red = rows->color && io->error;
 	struct out *out = rows->view.out;
 	struct short_text scratch;
 
 	if (red)
 		out_string(out, RED);
-	for (size_t i = 0; i < columns->count; i++) {
-		struct value value = field_value(columns->ids[i], context, io, &scratch);
-		char *cell = out_begin(out, CELL_SIZE);
-		char *end = put_value(cell, value, context->begin.rec.time_ns);
-
-		out_end(out,
-			align_cell(cell, end, &fields[columns->ids[i]], i + 1 == columns->count));
-	}
-	if (io->error && !memchr(columns->ids, FIELD_ERROR, columns->count))
-		out_printf(out, "  %s", field_value(FIELD_ERROR, context, io, &scratch).text);
+	text_cells(rows, context, &io->rec);
+	if (io->error && !columns_have(&rows->columns, FIELD_ERROR))
+		out_printf(out, "  %s", field_of_io(FIELD_ERROR, context, io, &scratch).text);
 	if (red)
 		out_string(out, PLAIN);
 	out_string(out, "\n");
+	if (io->flags & IOTRACE_IO_DETAIL) {
+		text_stack(rows, FIELD_LUA_STACK, context_name(context, io_detail(io)->lua_stack));
+		text_stack(rows, FIELD_STACK, context_name(context, io_detail(io)->stack));
+	}
+}
+
+static void text_hit(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
+{
+	struct out *out = rows->view.out;
+
+	text_cells(rows, context, rec);
+	if (!columns_have(&rows->columns, FIELD_TEXT)) {
+		out_string(out, "  ");
+		out_text(out, value_phrase((struct value){ .kind = VALUE_HIT }, context, rec), 0);
+	}
+	out_string(out, "\n");
+}
+
+static void text_time(struct out *out, const char *before, const struct context *context,
+		      const struct iotrace_rec *rec)
+{
+	out_string(out, before);
+	out_end(out,
+		put_since(out_begin(out, NUMBER_SIZE), rec->time_ns, context->begin.rec.time_ns));
+	out_string(out, ": ");
 }
 
 static void text_lost(struct rows *rows, struct context *context, const struct record_lost *lost)
@@ -119,20 +193,60 @@ static void text_lost(struct rows *rows, struct context *context, const struct r
 	out_printf(out, "%s# lost %llu", rows->color ? RED : "", lost->count);
 	if (lost->rec.cpu != RECORD_NO_CPU)
 		out_printf(out, " on CPU %u", lost->rec.cpu);
-	out_string(out, " before ");
-	out_end(out, put_since(out_begin(out, NUMBER_SIZE), lost->rec.time_ns,
-			       context->begin.rec.time_ns));
-	out_printf(out, ": %s%s\n", loss_name(lost->cause), rows->color ? PLAIN : "");
+	text_time(out, " before ", context, &lost->rec);
+	out_printf(out, "%s%s\n", loss_name(lost->cause), rows->color ? PLAIN : "");
+}
+
+static void text_stuck(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
+{
+	struct out *out = rows->view.out;
+	struct phrase phrase;
+
+	phrase.len = 0;
+	text_time(out, rows->color ? RED "# stuck at " : "# stuck at ", context, rec);
+	out_text(out, phrase_stuck(&phrase, context, rec), 0);
+	out_string(out, rows->color ? PLAIN "\n" : "\n");
+}
+
+static void text_note(struct rows *rows, struct context *context,
+		      const struct iotrace_rec_note *note)
+{
+	struct out *out = rows->view.out;
+
+	text_time(out, "# note at ", context, &note->rec);
+	if (note->tid)
+		out_printf(out, "[%u] ", note->tid);
+	out_note(out, note->text, rows->color);
+	out_string(out, "\n");
 }
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
+	struct context *context = &stream->context;
 	struct rows *rows = (struct rows *)view;
 
-	if (rec->type == IOTRACE_REC_IO)
-		text_io(rows, &stream->context, (const void *)rec);
-	else if (rec->type == RECORD_LOST)
-		text_lost(rows, &stream->context, (const void *)rec);
-	else if (rec->type == RECORD_BEGIN)
+	switch (rec->type) {
+	case IOTRACE_REC_IO:
+		text_io(rows, context, (const void *)rec);
+		break;
+	case RECORD_USDT:
+	case RECORD_CALL:
+		text_hit(rows, context, rec);
+		break;
+	case IOTRACE_REC_WAITING:
+	case RECORD_OLDER:
+		text_stuck(rows, context, rec);
+		break;
+	case IOTRACE_REC_NOTE:
+		text_note(rows, context, (const void *)rec);
+		break;
+	case RECORD_LOST:
+		text_lost(rows, context, (const void *)rec);
+		break;
+	case RECORD_BEGIN:
 		text_header(rows);
+		break;
+	default:
+		break;
+	}
 }

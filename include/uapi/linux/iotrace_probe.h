@@ -17,9 +17,12 @@ enum iotrace_reg {
 	IOTRACE_REG_SITE,   /* the address of the probed instruction */
 	IOTRACE_REG_FLAGS,  /* the condition codes */
 	IOTRACE_REG_THREAD, /* the thread pointer */
+	IOTRACE_REG_STACK,  /* the stack pointer, plus IOTRACE_SIGNAL_STACK on that stack */
 
 	IOTRACE_REG_CPU = 16,
 };
+
+#define IOTRACE_SIGNAL_STACK (1ULL << 62)
 
 #define IOTRACE_FETCH_MEMORY (1U << 0) /* the sum is an address: read size bytes there */
 #define IOTRACE_FETCH_THREAD (1U << 1) /* add the thread pointer to the sum */

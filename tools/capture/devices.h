@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tells a stream of the disks that a trace covers, and how they stack. */
+#ifndef CAPTURE_DEVICES_H
+#define CAPTURE_DEVICES_H
+
+#include "capture/disks.h"
+#include "capture/module.h"
+#include "trace/stream.h"
+
+/* Whether the trace takes in that partition, or with ANY_PARTITION any part of the disk. */
+bool trace_has_disk(const struct trace_info *info, u32 dev, int partition);
+
+/* Puts a DISK and a DEVICE record. */
+int devices_put(struct stream *stream, const struct trace_info *info, const struct disk *disk,
+		u64 time_ns);
+
+#endif

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/devices.h"
+#include "capture/resolver.h"
+#include "util/error.h"
+#include "util/table.h"
+
+/* What an I/O's thread was doing when it submitted it. */
+struct ticket {
+	u64 key;
+	UT_hash_handle hh;
+	struct name_ref *function; /* or NULL */
+	char *stack, *lua_stack;   /* likewise */
+};
+
+/* The module names a disk again and again, and sysfs is slow. */
+struct surveyed {
+	u32 key;
+	UT_hash_handle hh;
+	u64 time_ns;
+};
+
+static void ticket_destroy(struct ticket *ticket)
+{
+	free(ticket->stack);
+	free(ticket->lua_stack);
+	free(ticket);
+}
+
+static void resolver_forget(struct resolver *resolver, struct ticket *ticket)
+{
+	if (!ticket)
+		return;
+	table_remove(resolver->tickets, ticket);
+	ticket_destroy(ticket);
+}
+
+static bool resolver_has_calls(const struct resolver *resolver)
+{
+	return resolver->stream->context.begin.flags & BEGIN_CALLS;
+}
+
+/* Names are put as late as this, so that an I/O which is filtered out leaves none. */
+static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
+			   const struct ticket *ticket)
+{
+	struct stream *stream = resolver->stream;
+	struct iotrace_rec_io_detail io = *given;
+	int err = 0;
+
+	io.io.rec.size = sizeof(io);
+	if (ticket && ticket->function) {
+		err = stream_use_name(stream, ticket->function);
+		io.detail.function = ticket->function->id;
+	}
+	if (!err && ticket && ticket->stack)
+		err = stream_put_name(stream, ticket->stack, &io.detail.stack);
+	if (!err && ticket && ticket->lua_stack)
+		err = stream_put_name(stream, ticket->lua_stack, &io.detail.lua_stack);
+	/* Without calls there is no SUBMIT in the stream for it to point to. */
+	if (!resolver_has_calls(resolver))
+		io.detail.ticket = 0;
+	return err ?: stream_put(stream, &io.io.rec);
+}
+
+static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+{
+	struct ticket *ticket = calloc(1, sizeof(*ticket));
+
+	if (HASH_COUNT(resolver->tickets) == RESOLVER_TICKETS_MAX) {
+		resolver_forget(resolver, resolver->tickets);
+		resolver->tickets_lost++;
+	}
+	if (ticket)
+		ticket->key = io->detail.ticket;
+	if (!ticket || !table_add(resolver->tickets, ticket)) {
+		free(ticket);
+		return fail_memory();
+	}
+	if (!resolver_has_calls(resolver))
+		return 0;
+	ticket->function = calls_innermost(&resolver->hits->calls, io->io.tid);
+	return resolver_put_io(resolver, io, ticket);
+}
+
+static int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+{
+	struct ticket *ticket = table_find(resolver->tickets, io->detail.ticket);
+	int err = resolver_put_io(resolver, io, ticket);
+
+	if (io->io.rec.type == IOTRACE_REC_IO && !(io->detail.flags & IOTRACE_DETAIL_BORROWED))
+		resolver_forget(resolver, ticket);
+	return err;
+}
+
+static int resolver_drop(struct resolver *resolver, const struct iotrace_rec_drop *drop)
+{
+	resolver_forget(resolver, table_find(resolver->tickets, drop->ticket));
+	return resolver_has_calls(resolver) ? stream_put(resolver->stream, &drop->rec) : 0;
+}
+
+static int resolver_file(struct resolver *resolver, const struct iotrace_rec_file *given)
+{
+	u64 space[(sizeof(*given) + FILE_PATH_MAX + 1) / sizeof(u64)];
+	struct iotrace_rec_file *file = (void *)space;
+
+	*file = *given;
+	paths_resolve(&resolver->paths, given, file->path);
+	record_close(&file->rec, file->path + strlen(file->path) + 1);
+	return stream_put(resolver->stream, &file->rec);
+}
+
+static int resolver_disk(struct resolver *resolver, const struct iotrace_rec_disk *named)
+{
+	struct surveyed *surveyed = table_find(resolver->surveyed, named->dev);
+	struct disk disk;
+
+	if (!surveyed) {
+		surveyed = calloc(1, sizeof(*surveyed));
+		if (surveyed)
+			surveyed->key = named->dev;
+		if (!surveyed || !table_add(resolver->surveyed, surveyed)) {
+			free(surveyed);
+			return fail_memory();
+		}
+	}
+	if (named->rec.time_ns - surveyed->time_ns < 100 * NSEC_PER_MSEC ||
+	    !disk_read(&disk, named->name) || disk.dev != named->dev)
+		return stream_put(resolver->stream, &named->rec);
+	surveyed->time_ns = named->rec.time_ns;
+	return devices_put(resolver->stream, resolver->info, &disk, named->rec.time_ns);
+}
+
+int resolver_prepare(struct resolver *resolver)
+{
+	return resolver->info->flags & IOTRACE_F_FILES ? paths_refresh(&resolver->paths) : 0;
+}
+
+int resolver_put(void *data, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct resolver *resolver = data;
+
+	switch (rec->type) {
+	case IOTRACE_REC_IO:
+		resolver->delivered++;
+		resolver->from_users += !(io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER));
+		if (!(io->flags & IOTRACE_IO_DETAIL))
+			return stream_put(resolver->stream, rec);
+		return resolver_io(resolver, (const void *)rec);
+	case IOTRACE_REC_PROBE:
+		resolver->delivered++;
+		resolver->from_users++;
+		return resolver->hits ? hits_put(resolver->hits, (const void *)rec) : 0;
+	case IOTRACE_REC_LEAVE:
+		return resolver->hits ? hits_leave(resolver->hits, (const void *)rec) : 0;
+	case IOTRACE_REC_WAITING:
+		resolver->from_users++;
+		return resolver_io(resolver, (const void *)rec);
+	case IOTRACE_REC_SUBMIT:
+		return io->flags & IOTRACE_IO_DETAIL ?
+			       resolver_submit(resolver, (const void *)rec) :
+			       0;
+	case IOTRACE_REC_DROP:
+		return resolver_drop(resolver, (const void *)rec);
+	case IOTRACE_REC_FILE:
+		return resolver_file(resolver, (const void *)rec);
+	case IOTRACE_REC_DISK:
+		return resolver_disk(resolver, (const void *)rec);
+	case IOTRACE_REC_NOTE:
+		resolver->from_users++;
+		return stream_put(resolver->stream, rec);
+	case IOTRACE_REC_CGROUP:
+	case IOTRACE_REC_FORK:
+		return stream_put(resolver->stream, rec);
+	default:
+		/* Nothing says that what a newer module writes is fit to be stored. */
+		return 0;
+	}
+}
+
+int resolver_end(struct resolver *resolver, u64 time_ns)
+{
+	return resolver->hits ? hits_end(resolver->hits, time_ns) : 0;
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+	paths_deinit(&resolver->paths);
+	table_clear(resolver->tickets, ticket_destroy);
+	table_clear(resolver->surveyed, free);
+}

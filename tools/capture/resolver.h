@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Turns the module's records into the stream's. It adds what only this machine knows,
+ * now: how devices stack, where files are mounted, which call made an I/O. No probe's raw
+ * values and no stack memory get past it.
+ */
+#ifndef CAPTURE_RESOLVER_H
+#define CAPTURE_RESOLVER_H
+
+#include "capture/module.h"
+#include "capture/paths.h"
+#include "probe/hits.h"
+#include "trace/stream.h"
+
+/* Past this many in flight, the oldest I/O loses its call and its stack. */
+#define RESOLVER_TICKETS_MAX (1U << 18)
+
+struct ticket;
+struct surveyed;
+
+/* Zero it, then set the first three. */
+struct resolver {
+	struct stream *stream;
+	const struct trace_info *info;
+	struct hits *hits; /* or NULL */
+
+	u64 delivered;	/* how many of the module's events have come */
+	u64 from_users; /* of those, all but the I/O of kernel threads */
+	u64 tickets_lost;
+	struct paths paths;
+	struct ticket *tickets;
+	struct surveyed *surveyed;
+};
+
+/* Call before each batch of records. */
+int resolver_prepare(struct resolver *resolver);
+/* Takes a struct resolver, and a valid record of the module's. */
+int resolver_put(void *resolver, const struct iotrace_rec *rec);
+/* Call after the last record. */
+int resolver_end(struct resolver *resolver, u64 time_ns);
+void resolver_deinit(struct resolver *resolver);
+
+#endif

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "capture/mounts.h"
+#include "capture/tasks.h"
+#include "cmd/cmd.h"
+#include "cmd/session.h"
+#include "cmd/signals.h"
+#include "util/error.h"
+
+/* The longest that an I/O waits to be shown. */
+#define TICK_MS 100
+/* How long a trace goes on after --stop-on-slow has found something. */
+#define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
+#define STACK_SIZE    (16U << 10)
+
+static u32 begin_flags(const struct options *options)
+{
+	u32 details = (options->files || options->filter.paths.count ? BEGIN_FILES : 0) |
+		      (options->stack ? BEGIN_STACKS : 0) |
+		      (options->lua_stack ? BEGIN_LUA_STACKS : 0);
+	u32 probes = (options->probes.usdt.count ? BEGIN_USDT : 0) |
+		     (options->probes.funcs.count ? BEGIN_CALLS : 0);
+
+	return details | probes |
+	       (probes && !details && !options->filter.disks.count ? BEGIN_NO_DISKS : 0);
+}
+
+static int check_usage(const struct options *options, u32 flags)
+{
+	const struct filter_spec *filter = &options->filter;
+
+	if (filter->no_children && !filter->nr_pids && !options->command)
+		return fail_usage("--no-children narrows --pid or a COMMAND; give one of those");
+	if ((flags & BEGIN_NO_DISKS) && (filter->ops || filter->min_latency || filter->min_bytes ||
+					 filter->errors || filter->all_owners))
+		return fail_usage(
+			"a filter of I/O was given, but only probes are traced; add --disk");
+	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
+		return fail_usage("--depth and --min-call filter calls; add --func");
+	if (options->stack_size && !options->stack)
+		return fail_usage("--stack-size is for --stack; add that");
+	return 0;
+}
+
+static int session_add_disk(struct session *session, struct filter_spec *filter, const char *typed)
+{
+	struct trace_request *request = &session->request;
+	char name[PARTITION_NAME_SIZE];
+	const struct disk *disk;
+	u8 partition;
+	int err = disks_resolve(&session->disks, typed, &disk, &partition);
+
+	if (err || filter_spec_all_disks(filter))
+		return err;
+	request->disks[request->nr_disks++] = IOTRACE_PARTITION(disk->dev, partition);
+	request->flags |= disk->has_requests ? 0 : IOTRACE_F_STACKED;
+	/* The header names only whole disks. */
+	if (partition)
+		err = strings_add(&filter->typed, "--disk %s",
+				  partition_name(name, disk->name, partition));
+	return err;
+}
+
+static int session_plan_filters(struct session *session, struct filter_spec *filter)
+{
+	struct trace_request *request = &session->request;
+	int err = session->begin_flags & BEGIN_NO_DISKS ? 0 : disks_init(&session->disks);
+
+	for (size_t i = 0; i < filter->disks.count && !err; i++)
+		if (strcmp(filter->disks.items[i], "all") != 0)
+			err = session_add_disk(session, filter, filter->disks.items[i]);
+	for (size_t i = 0; i < filter->cgroups.count && !err; i++)
+		err = cgroup_find(filter->cgroups.items[i],
+				  &request->cgroups[request->nr_cgroups++]);
+	err = err ?: tasks_check(filter);
+
+	session->own_spec = (struct filter_spec){
+		.paths = filter->paths,
+		.depth = filter->depth,
+		.min_call = filter->min_call,
+		.from = filter->from,
+		.to = filter->to,
+	};
+	if (!err && (filter->paths.count || filter->depth || filter->min_call || filter->from ||
+		     filter->to)) {
+		err = filter_init(&session->own_filter, &session->own_spec);
+		session->stream.filter = &session->own_filter;
+	}
+	return err;
+}
+
+int session_plan(struct session *session, struct options *options)
+{
+	struct filter_spec *filter = &options->filter;
+	int err;
+
+	session->options = options;
+	session->begin_flags = begin_flags(options);
+	session->stream.slow_ns = options->slow_ns;
+	err = check_usage(options, session->begin_flags);
+	err = err ?: session_plan_filters(session, filter);
+	return err   ?:
+		       plan_init(&session->plan, &options->probes, filter->pids, filter->nr_pids,
+				 options->command ? options->command[0] : NULL);
+}
+
+static bool has_partitions(const struct trace_request *request)
+{
+	for (size_t i = 0; i < request->nr_disks; i++)
+		if (request->disks[i] >> 32)
+			return true;
+	return false;
+}
+
+int session_open(struct session *session)
+{
+	const struct trace_request *request = &session->request;
+	const struct options *options = session->options;
+	u32 flags = session->begin_flags;
+	const struct {
+		bool wanted;
+		u64 feature;
+		const char *name;
+	} needs[] = {
+		{ !(flags & BEGIN_NO_DISKS), IOTRACE_FEATURE_BLOCK, "tracing disks" },
+		{ options->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE,
+		  "--hook kprobe" },
+		{ options->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
+		  "--hook tracepoint" },
+		{ request->nr_cgroups, IOTRACE_FEATURE_CGROUP, "--cgroup" },
+		{ (request->flags & IOTRACE_F_STACKED) || has_partitions(request),
+		  IOTRACE_FEATURE_STACKED, "partitions and stacked devices" },
+		{ options->stuck_ns, IOTRACE_FEATURE_STACKED, "--stuck-after" },
+		{ flags & BEGIN_FILES, IOTRACE_FEATURE_FILES, "--files" },
+		{ flags & BEGIN_STACKS, IOTRACE_FEATURE_STACKS, "--stack" },
+		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
+	};
+	int err = module_open(&session->module);
+
+	for (size_t i = 0; i < ARRAY_SIZE(needs) && !err; i++)
+		if (needs[i].wanted)
+			err = module_require(&session->module, needs[i].feature, needs[i].name);
+	return err;
+}
+
+static u32 request_flags(const struct session *session)
+{
+	const struct options *options = session->options;
+	u64 features = session->module.features;
+	u32 asked = session->begin_flags;
+	/* Our own I/O is left out, or writing to a traced disk would feed itself. */
+	u32 flags = IOTRACE_F_NOT_OWNER;
+
+	flags |= options->detach ? IOTRACE_F_DETACHED : 0;
+	flags |= options->strict ? IOTRACE_F_STRICT : 0;
+	flags |= options->recording && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS :
+										 0;
+	flags |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_F_PROBES : 0;
+	if (asked & BEGIN_NO_DISKS)
+		return flags;
+	flags |= asked & BEGIN_FILES ? IOTRACE_F_FILES : 0;
+	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
+	if (!session->request.nr_disks)
+		flags |= IOTRACE_F_ALL_DISKS |
+			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
+	return flags;
+}
+
+int session_arm(struct session *session, const char *label, bool stdout_is_data)
+{
+	const struct options *options = session->options;
+	struct trace_request *request = &session->request;
+	struct live *live = &session->live;
+	int err = options->command ?
+			  command_fork(&session->command, options->command, stdout_is_data) :
+			  0;
+
+	if (err)
+		return err;
+	signals_catch();
+	request->filter = &options->filter;
+	request->flags |= request_flags(session);
+	request->engine = options->engine;
+	request->buffer_size = options->buffer_size;
+	request->table_size = options->table_size;
+	request->stack_size = options->stack ? options->stack_size ?: STACK_SIZE : 0;
+	request->command_pid = session->command.pid;
+	request->label = label;
+
+	session->armed = true;
+	err = live_init(live, &session->module, request, &session->stream);
+	live->stuck.after_ns = options->stuck_ns ?: STUCK_AFTER_NS;
+	if (!err && (request->flags & IOTRACE_F_PROBES)) {
+		hits_init(&session->hits, &session->plan, &session->stream, session->command.pid);
+		live->resolver.hits = &session->hits;
+		err = plan_arm(&session->plan, &session->module, live->info.id);
+	}
+	return err ?: live_start(live);
+}
+
+int session_release(struct session *session)
+{
+	return command_release(&session->command);
+}
+
+int session_begin(struct session *session)
+{
+	return live_put_header(&session->live, &session->disks, session->options->command,
+			       session->begin_flags);
+}
+
+static int add_disk_names(const struct session *session, struct strings *parts)
+{
+	const struct trace_request *request = &session->request;
+	char name[PARTITION_NAME_SIZE];
+	int err = request->nr_disks ? 0 : strings_add(parts, "every disk");
+
+	for (size_t i = 0; i < request->nr_disks && !err; i++) {
+		const struct disk *disk = disks_find(&session->disks, (u32)request->disks[i]);
+
+		err = strings_add(parts, "%s",
+				  partition_name(name, disk->name, request->disks[i] >> 32) ?:
+					  *disk->alias ? disk->alias :
+							 disk->name);
+	}
+	return err;
+}
+
+void session_announce(const struct session *session)
+{
+	const struct options *options = session->options;
+	bool has_disks = !(session->begin_flags & BEGIN_NO_DISKS);
+	const struct plan *plan = &session->plan;
+	struct strings parts = { 0 };
+
+	if (plan->nr_functions)
+		strings_add(&parts, "%zu function%s", plan->nr_functions,
+			    plan->nr_functions == 1 ? "" : "s");
+	if (plan->nr_usdt)
+		strings_add(&parts, "%zu USDT site%s", plan->nr_usdt,
+			    plan->nr_usdt == 1 ? "" : "s");
+	if (has_disks)
+		add_disk_names(session, &parts);
+	say("tracing %s%s%s%s, as trace %llu%s", strings_summary(&parts), has_disks ? " with " : "",
+	    has_disks ? engine_name(session->live.info.engine) : "", has_disks ? "s" : "",
+	    session->live.info.id,
+	    options->command || options->duration_ns ? "" : "; Ctrl-C ends it");
+	strings_deinit(&parts);
+}
+
+/* Milliseconds until the next look at the buffers; 0 if it is time to stop. */
+static int time_to_wait(struct session *session)
+{
+	const struct stream *stream = &session->stream;
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC), end_ns = UINT64_MAX;
+
+	if (session->options->duration_ns)
+		end_ns = session->live.info.start_ns + session->options->duration_ns;
+	if (stream->slow_at_ns)
+		end_ns = min_u64(end_ns, stream->slow_at_ns + AFTER_SLOW_NS);
+	if (signals_want_stop() || stream_is_blocked(stream) ||
+	    (stream->view && stream->view->done) || command_has_ended(&session->command) ||
+	    now_ns >= end_ns)
+		return 0;
+	return (int)min_u64(TICK_MS, (end_ns - now_ns) / NSEC_PER_MSEC + 1);
+}
+
+/*
+ * Writing a file makes a journal's thread write too, and that is not our own I/O. So a
+ * recording that has only such I/O to add waits, or it could feed itself for ever.
+ */
+static void session_flush(struct session *session)
+{
+	const struct resolver *resolver = &session->live.resolver;
+	struct stream *stream = &session->stream;
+
+	if (stream->writer && !stream->view && session->writes_to_disk &&
+	    session->flushed == resolver->from_users)
+		return;
+	session->flushed = resolver->from_users;
+	stream_flush(stream);
+}
+
+static bool is_on_a_disk(const struct out *out)
+{
+	struct statfs fs;
+	struct stat st;
+
+	return out && !fstat(out->fd, &st) && S_ISREG(st.st_mode) && !fstatfs(out->fd, &fs) &&
+	       fs.f_type != TMPFS_MAGIC;
+}
+
+int session_follow(struct session *session, struct out *out)
+{
+	struct live *live = &session->live;
+	int err = 0;
+
+	session->writes_to_disk = is_on_a_disk(out);
+	while (!err && !live->ended) {
+		int wait_ms = time_to_wait(session);
+
+		/* An idle trace writes nothing, so it would never find that its reader has gone. */
+		if (wait_ms && live_wait(live, wait_ms, out ? out->fd : -1) && out && !out->error)
+			out->error = EPIPE;
+		if (!time_to_wait(session))
+			err = live_stop(live);
+		err = err ?: live_pump(live);
+		session_flush(session);
+	}
+	if (!err)
+		return stream_end(&session->stream);
+	stream_end(&session->stream);
+	return err;
+}
+
+int session_exit_status(const struct session *session)
+{
+	const struct command *command = &session->command;
+	const struct stream *stream = &session->stream;
+
+	if (stream->slow_at_ns)
+		say("stopped for something slow, which ended %s ms into the trace",
+		    ms_text(stream->slow_at_ns - stream->context.begin.rec.time_ns).text);
+	if (command->pid && !command->ended && !stream_is_blocked(stream) && !signals_want_stop())
+		say("%s is still running, as PID %d", command->argv[0], command->pid);
+	return command->status ?: (session->options->strict && stream->totals.lost ? EXIT_LOST : 0);
+}
+
+void session_deinit(struct session *session)
+{
+	command_deinit(&session->command);
+	if (session->armed)
+		live_deinit(&session->live);
+	module_close(&session->module);
+	hits_deinit(&session->hits);
+	plan_deinit(&session->plan);
+	filter_deinit(&session->own_filter);
+	stream_deinit(&session->stream);
+	disks_deinit(&session->disks);
+}

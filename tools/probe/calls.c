@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <utlist.h>
+
+#include "probe/calls.h"
+#include "trace/args.h"
+#include "util/error.h"
+
+/* Stack pointers that are further apart than this are taken to be on two stacks. */
+#define STACK_REACH (8U << 20)
+
+struct frame {
+	struct frame *caller;
+	struct point *point;
+	u64 stack;
+	u32 length; /* of the hit, without its padding */
+	bool looping;
+	struct record_hit hit[];
+};
+
+struct call_stack {
+	struct call_stack *prev, *next; /* among the parked, the latest first */
+	struct frame *top;
+	u32 depth;	/* of the next call */
+	u64 saved;	/* the stack pointer with which a switch brings it back */
+	bool is_detour; /* no switch was seen to it, so it ends with its last frame */
+};
+
+struct call_thread {
+	u32 key;
+	UT_hash_handle hh;
+	struct call_stack *current, *parked;
+	size_t nr_parked;
+};
+
+static struct call_thread *calls_find(struct calls *calls, u32 tid)
+{
+	if (!calls->last_thread || calls->last_thread->key != tid)
+		calls->last_thread = table_find(calls->threads, tid);
+	return calls->last_thread;
+}
+
+static int calls_thread(struct calls *calls, u32 tid, struct call_thread **found)
+{
+	struct call_thread *thread = calls_find(calls, tid);
+
+	*found = thread;
+	if (thread)
+		return 0;
+	thread = calloc(1, sizeof(*thread));
+	if (!thread)
+		return fail_memory();
+	thread->key = tid;
+	thread->current = calloc(1, sizeof(*thread->current));
+	*found = thread;
+	if (thread->current && table_add(calls->threads, thread))
+		return 0;
+	free(thread->current);
+	free(thread);
+	return fail_memory();
+}
+
+/* Returns the end of its values. */
+static u8 *hit_init(struct record_hit *hit, const struct moment *moment, u16 type, u32 depth)
+{
+	const struct iotrace_rec_probe *probe = moment->probe;
+
+	*hit = (struct record_hit){
+		.rec = probe->rec,
+		.start_ns = probe->rec.time_ns,
+		.cgroup = probe->cgroup,
+		.pid = probe->pid,
+		.tid = probe->tid,
+		.depth = min_u64(depth, UINT16_MAX),
+	};
+	hit->rec.type = type;
+	memcpy(hit->comm, probe->comm, sizeof(hit->comm) - 1);
+	return mempcpy(hit->args, moment->args, moment->args_end - moment->args);
+}
+
+static int hit_put(struct calls *calls, struct record_hit *hit, u8 *end, struct point *point)
+{
+	int err = stream_use_name(calls->stream, &point->name) ?:
+			  stream_use_name(calls->stream, point->scope);
+
+	hit->name = point->name.id;
+	hit->scope = point->scope->id;
+	record_close(&hit->rec, end);
+	return err ?: stream_put(calls->stream, &hit->rec);
+}
+
+static void stack_pop(struct calls *calls, struct call_stack *stack)
+{
+	struct frame *frame = stack->top;
+
+	stack->top = frame->caller;
+	stack->depth--;
+	calls->bytes -= sizeof(*frame) + frame->length;
+	free(frame);
+}
+
+/* Ends the innermost call at @when. @moment is its exit, or NULL. */
+static int stack_close(struct calls *calls, struct call_stack *stack,
+		       const struct iotrace_rec *when, enum call_end how,
+		       const struct moment *moment)
+{
+	struct point *point = stack->top->point;
+	union record_space space;
+	struct record_hit *hit = (void *)&space;
+	u8 *end = mempcpy(hit, stack->top->hit, stack->top->length);
+
+	stack_pop(calls, stack);
+	hit->rec = *when;
+	hit->rec.type = RECORD_CALL;
+	hit->end = how;
+	if (moment)
+		end = mempcpy(end, moment->args, moment->args_end - moment->args);
+	return hit_put(calls, hit, end, point);
+}
+
+/* Closes the frames whose stack pointer is below @above. */
+static int stack_unwind(struct calls *calls, struct call_stack *stack, u64 above,
+			const struct iotrace_rec *when, enum call_end how)
+{
+	int err = 0;
+
+	while (!err && stack->top && stack->top->stack < above)
+		err = stack_close(calls, stack, when, how, NULL);
+	return err;
+}
+
+static void stack_destroy(struct calls *calls, struct call_stack *stack)
+{
+	while (stack->top)
+		stack_pop(calls, stack);
+	free(stack);
+}
+
+static bool stack_has(const struct call_stack *stack, const struct moment *moment)
+{
+	const struct frame *frame = stack->top;
+
+	while (frame && frame->stack < moment->stack)
+		frame = frame->caller;
+	return frame && frame->stack == moment->stack && frame->point == moment->point;
+}
+
+static bool stack_is_near(const struct call_stack *stack, u64 pointer)
+{
+	return stack->top && pointer - stack->top->stack + STACK_REACH < 2ULL * STACK_REACH;
+}
+
+static int thread_drop_parked(struct calls *calls, struct call_thread *thread,
+			      struct call_stack *stack, const struct iotrace_rec *when,
+			      enum call_end how)
+{
+	int err = stack_unwind(calls, stack, UINT64_MAX, when, how);
+
+	DL_DELETE(thread->parked, stack);
+	thread->nr_parked--;
+	stack_destroy(calls, stack);
+	return err;
+}
+
+/* Goes on with the parked stack @next, or with NULL a new one, inside the present call. */
+static int thread_change_stack(struct calls *calls, struct call_thread *thread,
+			       struct call_stack *next, const struct iotrace_rec *when)
+{
+	struct call_stack *old = thread->current;
+	bool from_handler = old->top && (old->top->stack & IOTRACE_SIGNAL_STACK);
+
+	if (next) {
+		DL_DELETE(thread->parked, next);
+		thread->nr_parked--;
+	} else {
+		next = calloc(1, sizeof(*next));
+		if (!next)
+			return fail_memory();
+		next->depth = old->depth;
+	}
+	thread->current = next;
+	DL_PREPEND(thread->parked, old);
+	thread->nr_parked++;
+	/* A handler that is left for good was left by siglongjmp. */
+	if ((!old->top || from_handler) && !old->saved)
+		return thread_drop_parked(calls, thread, old, when, CALL_UNWOUND);
+	if (thread->nr_parked > CALLS_PARKED_MAX)
+		return thread_drop_parked(calls, thread, thread->parked->prev, when, CALL_OPEN);
+	return 0;
+}
+
+/* Finds the stack that @moment is on, and closes the frames that are below it. */
+static int thread_arrive(struct calls *calls, struct call_thread *thread,
+			 const struct moment *moment, bool is_entry)
+{
+	const struct iotrace_rec *when = &moment->probe->rec;
+	struct call_stack *stack = thread->current;
+	int err = 0;
+
+	if (!moment->stack)
+		return 0;
+	if (stack->top && !stack_is_near(stack, moment->stack)) {
+		DL_FOREACH(thread->parked, stack)
+		if (stack_is_near(stack, moment->stack))
+			break;
+		err = thread_change_stack(calls, thread, stack, when);
+		thread->current->is_detour |= !stack;
+	}
+	return err   ?:
+		       stack_unwind(calls, thread->current, moment->stack + is_entry, when,
+				    CALL_UNWOUND);
+}
+
+static int thread_end_detour(struct calls *calls, struct call_thread *thread,
+			     const struct iotrace_rec *when)
+{
+	if (thread->current->top || !thread->current->is_detour || !thread->parked)
+		return 0;
+	return thread_change_stack(calls, thread, thread->parked, when);
+}
+
+static int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type,
+			   enum call_end how, u64 address)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	int err = thread ? thread_arrive(calls, thread, moment, how == CALL_ENTRY) : 0;
+	union record_space space;
+	struct record_hit *hit = (void *)&space;
+	u8 *end = hit_init(hit, moment, type, thread ? thread->current->depth : 0);
+
+	if (type == RECORD_USDT) {
+		hit->address = address;
+	} else {
+		hit->end = how;
+		hit->flags = how == CALL_ENTRY ? 0 : HIT_NO_START;
+	}
+	err = err ?: hit_put(calls, hit, end, moment->point);
+	return err || !thread ? err : thread_end_detour(calls, thread, &moment->probe->rec);
+}
+
+int calls_enter_alone(struct calls *calls, const struct moment *moment)
+{
+	return calls_put_alone(calls, moment, RECORD_CALL, CALL_ENTRY, 0);
+}
+
+int calls_usdt(struct calls *calls, const struct moment *moment, u64 address)
+{
+	return calls_put_alone(calls, moment, RECORD_USDT, CALL_RETURN, address);
+}
+
+static struct frame *calls_top(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	struct frame *top = thread ? thread->current->top : NULL;
+
+	return top && top->stack == moment->stack && top->point == moment->point ? top : NULL;
+}
+
+void calls_loop(struct calls *calls, const struct moment *moment)
+{
+	struct frame *frame = calls_top(calls, moment);
+
+	if (frame)
+		frame->looping = true;
+}
+
+int calls_enter(struct calls *calls, const struct moment *moment)
+{
+	size_t length = sizeof(struct record_hit) + (moment->args_end - moment->args);
+	struct frame *frame = calls_top(calls, moment);
+	struct call_thread *thread;
+	u8 *end;
+	int err;
+
+	if (frame && frame->looping) {
+		frame->looping = false;
+		return 0;
+	}
+	if (calls->bytes > CALLS_BYTES_MAX || !moment->stack)
+		return calls_enter_alone(calls, moment);
+	err = calls_thread(calls, moment->probe->tid, &thread);
+	err = err ?: thread_arrive(calls, thread, moment, true);
+	if (err)
+		return err;
+	frame = malloc(sizeof(*frame) + ALIGN_UP(length, IOTRACE_REC_ALIGN));
+	if (!frame)
+		return fail_memory();
+	end = hit_init(frame->hit, moment, RECORD_ENTER, thread->current->depth++);
+	frame->caller = thread->current->top;
+	frame->point = moment->point;
+	frame->stack = moment->stack;
+	frame->length = end - (u8 *)frame->hit;
+	frame->looping = false;
+	thread->current->top = frame;
+	calls->bytes += sizeof(*frame) + frame->length;
+	return hit_put(calls, frame->hit, end, moment->point);
+}
+
+static struct call_stack *thread_find_frame(struct call_thread *thread, const struct moment *moment)
+{
+	struct call_stack *stack = thread->current;
+
+	if (stack_has(stack, moment))
+		return stack;
+	DL_FOREACH(thread->parked, stack)
+	if (stack_has(stack, moment))
+		break;
+	return stack;
+}
+
+bool calls_is_open(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+
+	return thread && thread_find_frame(thread, moment);
+}
+
+int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
+	const struct iotrace_rec *when = &moment->probe->rec;
+	int err = 0;
+
+	if (!stack)
+		return calls_put_alone(calls, moment, RECORD_CALL, end, 0);
+	if (stack != thread->current)
+		err = thread_change_stack(calls, thread, stack, when);
+	err = err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
+	err = err ?: stack_close(calls, stack, when, end, moment);
+	return err ?: thread_end_detour(calls, thread, when);
+}
+
+int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next)
+{
+	struct call_thread *thread;
+	struct call_stack *stack;
+	int err = calls_thread(calls, moment->probe->tid, &thread);
+
+	if (err)
+		return err;
+	thread->current->saved = saved;
+	DL_FOREACH(thread->parked, stack)
+	if (stack->saved == next)
+		break;
+	err = thread_change_stack(calls, thread, stack, &moment->probe->rec);
+	thread->current->saved = 0;
+	return err;
+}
+
+static void thread_destroy(struct calls *calls, struct call_thread *thread)
+{
+	for (struct call_stack *stack = thread->parked, *next; stack; stack = next) {
+		next = stack->next;
+		stack_destroy(calls, stack);
+	}
+	stack_destroy(calls, thread->current);
+	table_remove(calls->threads, thread);
+	calls->last_thread = NULL;
+	free(thread);
+}
+
+static int thread_close(struct calls *calls, struct call_thread *thread, u64 time_ns,
+			enum call_end how)
+{
+	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
+	int err = stack_unwind(calls, thread->current, UINT64_MAX, &when, how);
+
+	while (!err && thread->parked)
+		err = thread_drop_parked(calls, thread, thread->parked, &when, how);
+	thread_destroy(calls, thread);
+	return err;
+}
+
+int calls_leave(struct calls *calls, u32 tid, u64 time_ns)
+{
+	struct call_thread *thread = calls_find(calls, tid);
+
+	return thread ? thread_close(calls, thread, time_ns, CALL_UNWOUND) : 0;
+}
+
+int calls_end(struct calls *calls, u64 time_ns)
+{
+	int err = 0;
+
+	while (!err && calls->threads)
+		err = thread_close(calls, calls->threads, time_ns, CALL_OPEN);
+	return err;
+}
+
+void calls_deinit(struct calls *calls)
+{
+	while (calls->threads)
+		thread_destroy(calls, calls->threads);
+}
+
+struct name_ref *calls_innermost(struct calls *calls, u32 tid)
+{
+	struct call_thread *thread = calls_find(calls, tid);
+
+	return thread && thread->current->top ? &thread->current->top->point->name : NULL;
+}

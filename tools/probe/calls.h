@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Pairs entries with exits, by the stack pointer at the entry. A frame that lies below
+ * the present one has been left, with or without an exit, as by longjmp or an exception.
+ * A thread has one stack of frames in use, and parks the others: those of its
+ * coroutines, and the one that a signal on its own stack has interrupted.
+ */
+#ifndef PROBE_CALLS_H
+#define PROBE_CALLS_H
+
+#include "probe/site.h"
+
+/* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
+#define CALLS_PARKED_MAX 4096 /* of one thread */
+#define CALLS_BYTES_MAX	 (256U << 20)
+
+struct call_thread;
+
+/* Zero it, then set the stream. */
+struct calls {
+	struct stream *stream;
+	struct call_thread *threads, *last_thread;
+	size_t bytes;
+};
+
+/* One role of one hit. */
+struct moment {
+	const struct iotrace_rec_probe *probe;
+	struct point *point;
+	u64 stack; /* the pointer, or 0 if it is not known */
+	const u8 *args, *args_end;
+};
+
+int calls_enter(struct calls *calls, const struct moment *moment);
+/* An entry that no exit will follow. */
+int calls_enter_alone(struct calls *calls, const struct moment *moment);
+/* Whether calls_exit() would find its entry. */
+bool calls_is_open(struct calls *calls, const struct moment *moment);
+int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end);
+/* The function jumps back to its entry, which is then no new call. */
+void calls_loop(struct calls *calls, const struct moment *moment);
+int calls_usdt(struct calls *calls, const struct moment *moment, u64 address);
+/* The thread goes on with the stack pointer @next. @saved is where it may come back to, or 0. */
+int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next);
+
+/* These two close all that is open: of a thread that has gone, and of all. */
+int calls_leave(struct calls *calls, u32 tid, u64 time_ns);
+int calls_end(struct calls *calls, u64 time_ns);
+void calls_deinit(struct calls *calls);
+
+/* The name of the call that @tid is in, or NULL. It lasts as long as the plan. */
+struct name_ref *calls_innermost(struct calls *calls, u32 tid);
+
+#endif

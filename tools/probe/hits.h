@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns the module's PROBE records into USDT hits and calls, as a plan says. */
+#ifndef PROBE_HITS_H
+#define PROBE_HITS_H
+
+#include "probe/calls.h"
+#include "probe/plan.h"
+
+/* Zeroed, it may be given to hits_deinit(). */
+struct hits {
+	struct plan *plan;
+	struct calls calls;
+	u32 unborn; /* COMMAND's PID, until its exec: before that it is a copy of the tool */
+
+	/* No hit costs the program more than the shortest time between two. */
+	u64 least_gap_ns, last_ns;
+	u32 last_tid;
+	u64 looked_ns; /* for hot functions */
+};
+
+void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 command_pid);
+void hits_deinit(struct hits *hits);
+
+int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe);
+int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave);
+int hits_end(struct hits *hits, u64 time_ns);
+
+/* Warns, once for each, of functions whose probes take much of the program's time. */
+void hits_watch_heat(struct hits *hits, u64 now_ns);
+
+#endif

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "util/array.h"
+#include "probe/plan.h"
+
+/* One file may be reached through several targets. */
+static struct plan_file *plan_file(struct plan *plan, struct elf_file *elf)
+{
+	struct plan_file **link = &plan->files;
+
+	for (; *link; link = &(*link)->next)
+		if ((*link)->file->dev == elf->dev && (*link)->file->inode == elf->inode)
+			return *link;
+	*link = calloc(1, sizeof(**link));
+	if (!*link) {
+		error_set("out of memory");
+		return NULL;
+	}
+	(*link)->file = elf;
+	(*link)->name.text = basename(elf->name);
+	return *link;
+}
+
+static void plan_file_destroy(struct plan_file *file)
+{
+	if (file->has_functions)
+		elf_functions_deinit(&file->functions);
+	if (file->has_usdt)
+		usdt_sites_deinit(&file->usdt);
+	free(file->function_chosen);
+	free(file->usdt_chosen);
+	free(file->providers);
+	free(file);
+}
+
+static int target_files(struct elf_target *target, const struct pattern *pattern, bool libraries,
+			struct elf_file **one, struct elf_file ***files, size_t *count)
+{
+	int err;
+
+	*files = one;
+	*count = 1;
+	if (pattern->file)
+		return elf_target_find(target, pattern->file, one);
+	if (!target->pid && !target->command)
+		return fail_usage("'%s' does not say where to look; add @FILE, --pid or a COMMAND",
+				  pattern->typed);
+	if (!libraries)
+		return elf_target_program(target, one);
+	err = elf_target_load(target);
+	*files = target->files;
+	*count = target->count;
+	return err;
+}
+
+int plan_each_file(struct plan *plan, const struct pattern *pattern, bool libraries,
+		   int (*each)(struct plan *plan, struct plan_file *file, void *data), void *data)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < plan->nr_targets && !err; i++) {
+		struct elf_file *one, **files;
+		size_t count;
+
+		err = target_files(&plan->targets[i], pattern, libraries, &one, &files, &count);
+		for (size_t at = 0; at < count && !err; at++) {
+			struct plan_file *file = plan_file(plan, files[at]);
+
+			err = file ? each(plan, file, data) : ERR_FAILED;
+		}
+	}
+	return err;
+}
+
+/* A symbol's version follows an @ too, and a path may hold one. */
+static char *find_file_mark(char *text)
+{
+	char *slash = strchr(text, '/'), *mark = NULL;
+
+	for (char *at = strchr(text, '@'); at && (!slash || at < slash || !mark);
+	     at = strchr(at + 1, '@'))
+		mark = at;
+	return mark;
+}
+
+int plan_each_pattern(struct plan *plan, const struct strings *patterns,
+		      int (*each)(struct plan *plan, const struct pattern *pattern))
+{
+	int err = 0;
+
+	for (size_t i = 0; i < patterns->count && !err; i++) {
+		struct pattern pattern = { patterns->items[i], strdup(patterns->items[i]), NULL };
+		char *mark = pattern.glob ? find_file_mark(pattern.glob) : NULL;
+
+		if (mark) {
+			*mark = '\0';
+			pattern.file = mark + 1;
+		}
+		if (!pattern.glob)
+			err = fail_memory();
+		else if (!*pattern.glob || (mark && !mark[1]))
+			err = fail_usage("'%s' lacks a name or a file; give GLOB or GLOB@FILE",
+					 pattern.typed);
+		else
+			err = each(plan, &pattern);
+		free(pattern.glob);
+	}
+	return err;
+}
+
+struct point *plan_add_point(struct plan *plan, const char *name, struct name_ref *scope)
+{
+	struct point *point = calloc(1, sizeof(*point));
+
+	if (!point || array_add(&plan->points, &plan->nr_points, &point, sizeof(struct point *))) {
+		free(point);
+		error_set("out of memory");
+		return NULL;
+	}
+	point->name.text = name;
+	point->scope = scope;
+	return point;
+}
+
+struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offset)
+{
+	struct site_key key = { file->file, offset };
+	struct site *site = table_find(plan->by_place, key);
+
+	if (site)
+		return site;
+	if (plan->nr_sites == IOTRACE_MAX_SITES) {
+		error_set("that takes more than %u probes, which is the limit; narrow the globs",
+			  IOTRACE_MAX_SITES);
+		return NULL;
+	}
+	site = calloc(1, sizeof(*site));
+	if (site && !array_add(&plan->sites, &plan->nr_sites, &site, sizeof(struct site *))) {
+		site->key = key;
+		site->request.cookie = plan->nr_sites - 1;
+		site->request.offset = offset;
+		if (table_add(plan->by_place, site))
+			return site;
+	} else {
+		free(site);
+	}
+	error_set("out of memory");
+	return NULL;
+}
+
+static int plan_targets(struct plan *plan, const u32 *pids, size_t nr_pids, const char *command)
+{
+	struct rlimit files;
+	int err = 0;
+
+	/* Each library of each target is held open. */
+	if (nr_pids && !command && !getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	plan->targets = calloc(nr_pids + 1, sizeof(*plan->targets));
+	if (!plan->targets)
+		return fail_memory();
+	for (size_t i = 0; i < nr_pids && !err; i++)
+		err = elf_target_init(&plan->targets[plan->nr_targets++], pids[i], NULL);
+	/* Beside --pid, a COMMAND such as 'sleep 10' only says how long. */
+	if (!nr_pids)
+		err = elf_target_init(&plan->targets[plan->nr_targets++], 0, command);
+	return err;
+}
+
+static int formats_init(struct formats **formats, const struct strings *texts)
+{
+	int err = 0;
+
+	*formats = calloc(texts->count + 1, sizeof(**formats));
+	if (!*formats)
+		return fail_memory();
+	for (size_t i = 0; i < texts->count && !err; i++)
+		err = probe_formats_parse(texts->items[i], &(*formats)[i]);
+	return err;
+}
+
+static void formats_deinit(struct formats *formats)
+{
+	for (struct formats *at = formats; at && at->glob; at++)
+		free(at->glob);
+	free(formats);
+}
+
+static int plan_check_formats(const struct plan *plan)
+{
+	for (const struct formats *at = plan->args; at->glob; at++)
+		if (!at->used)
+			return fail_usage(
+				"--args '%s' matches nothing that is traced; name it in --func or --usdt too",
+				at->glob);
+	for (const struct formats *at = plan->retvals; at->glob; at++) {
+		if (at->count != 1)
+			return fail_usage("--retval '%s' has %zu formats; give one", at->glob,
+					  at->count);
+		if (!at->used)
+			return fail_usage(
+				"--retval '%s' matches no function that is traced; name it in --func too",
+				at->glob);
+	}
+	return 0;
+}
+
+int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids, size_t nr_pids,
+	      const char *command)
+{
+	int err;
+
+	*plan = (struct plan){ .spec = spec };
+	if (spec->no_funcs.count && !spec->funcs.count)
+		return fail_usage("--no-func narrows --func; give that too");
+	err = formats_init(&plan->args, &spec->args) ?:
+						       formats_init(&plan->retvals, &spec->retvals);
+	if (!err && (spec->usdt.count || spec->funcs.count))
+		err = plan_targets(plan, pids, nr_pids, command);
+	err = err ?: plan_usdt(plan);
+	err = err ?: plan_funcs(plan);
+	return err ?: plan_check_formats(plan);
+}
+
+void plan_deinit(struct plan *plan)
+{
+	HASH_CLEAR(hh, plan->by_place);
+	for (size_t i = 0; i < plan->nr_sites; i++)
+		site_destroy(plan->sites[i]);
+	free(plan->sites);
+	for (size_t i = 0; i < plan->nr_points; i++) {
+		elf_sites_deinit(&plan->points[i]->sites);
+		free(plan->points[i]);
+	}
+	free(plan->points);
+	for (struct plan_file *file = plan->files, *next; file; file = next) {
+		next = file->next;
+		plan_file_destroy(file);
+	}
+	for (size_t i = 0; i < plan->nr_targets; i++)
+		elf_target_deinit(&plan->targets[i]);
+	free(plan->targets);
+	formats_deinit(plan->args);
+	formats_deinit(plan->retvals);
+}
+
+int plan_arm(struct plan *plan, struct module *module, u32 id)
+{
+	const struct site_request *batch[SITES_AT_ONCE];
+
+	for (size_t at = 0; at < plan->nr_sites;) {
+		const struct elf_file *file = plan->sites[at]->key.file;
+		size_t count = 0;
+
+		while (at < plan->nr_sites && count < SITES_AT_ONCE &&
+		       plan->sites[at]->key.file == file)
+			batch[count++] = &plan->sites[at++]->request;
+		if (!module_probe(module, id, file->fd, batch, count))
+			continue;
+		if (module->link.error != EINVAL)
+			return fail("cannot probe %s: %s", file->name, error_text());
+		return fail(
+			"cannot probe %s: %s; another tracer may hold the same site in another way, or its file system may not allow probes",
+			file->name, error_text());
+	}
+	return 0;
+}

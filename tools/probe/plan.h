@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Works out every site that a probe_spec asks for. Until plan_arm() it only reads files. */
+#ifndef PROBE_PLAN_H
+#define PROBE_PLAN_H
+
+#include "elf/target.h"
+#include "probe/site.h"
+
+/* More are refused. */
+#define PLAN_FUNCTIONS_MAX 10000
+
+/* What has been read of one file. */
+struct plan_file {
+	struct plan_file *next;
+	struct elf_file *file;
+	struct name_ref name;
+	bool has_functions, has_usdt;
+	struct elf_functions functions;
+	struct usdt_sites usdt;
+	bool *function_chosen, *usdt_chosen;
+	struct name_ref *providers; /* one for each USDT site */
+};
+
+/* Zeroed, it is empty. */
+struct plan {
+	const struct probe_spec *spec;
+	struct elf_target *targets; /* at least one, which may be no process */
+	size_t nr_targets;
+	struct plan_file *files;
+	struct formats *args, *retvals; /* one for each of the spec's */
+
+	struct point **points;
+	size_t nr_points;
+	size_t nr_functions, nr_usdt;
+	struct site **sites; /* by cookie */
+	size_t nr_sites;
+	struct site *by_place;
+};
+
+/* @command may be NULL. Call plan_deinit() in either case. */
+int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids, size_t nr_pids,
+	      const char *command);
+void plan_deinit(struct plan *plan);
+
+int plan_arm(struct plan *plan, struct module *module, u32 id);
+
+/* Between plan.c, plan_usdt.c and plan_funcs.c. A pointer is NULL after a failure. */
+
+struct pattern {
+	const char *typed;
+	char *glob;
+	const char *file; /* or NULL */
+};
+
+/* Calls @each on every file that @pattern means. Without a file of its own, also on @libraries. */
+int plan_each_file(struct plan *plan, const struct pattern *pattern, bool libraries,
+		   int (*each)(struct plan *plan, struct plan_file *file, void *data), void *data);
+int plan_each_pattern(struct plan *plan, const struct strings *patterns,
+		      int (*each)(struct plan *plan, const struct pattern *pattern));
+struct point *plan_add_point(struct plan *plan, const char *name, struct name_ref *scope);
+struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offset);
+
+int plan_usdt(struct plan *plan);
+int plan_funcs(struct plan *plan);
+
+/* What the stack pointer is fetched with, @adjust bytes up. */
+static inline struct iotrace_fetch fetch_stack(s64 adjust)
+{
+	return (struct iotrace_fetch){ .base = IOTRACE_REG_STACK, .offset = adjust, .size = 8 };
+}
+
+static inline struct iotrace_fetch fetch_address(void)
+{
+	return (struct iotrace_fetch){ .base = IOTRACE_REG_SITE, .size = 8 };
+}
+
+#endif

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The part of a plan that --func asks for. */
+#include "elf/cpu.h"
+#include "probe/plan.h"
+#include "util/error.h"
+
+/* The functions that get less than full cover. */
+struct shortfall {
+	struct strings names;
+	const char *reason; /* of the first */
+};
+
+static int funcs_read(struct plan_file *file)
+{
+	int err = file->has_functions ? 0 : elf_functions_init(&file->functions, file->file);
+
+	if (err || file->has_functions)
+		return err;
+	file->has_functions = true;
+	file->function_chosen = calloc(file->functions.count + 1, sizeof(*file->function_chosen));
+	return file->function_chosen ? 0 : fail_memory();
+}
+
+static bool funcs_excluded(const struct plan *plan, const struct elf_function *function)
+{
+	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
+		if (elf_function_matches(function, plan->spec->no_funcs.items[i]))
+			return true;
+	return false;
+}
+
+struct search {
+	const char *glob;
+	size_t matched;
+	const struct plan_file *first;
+};
+
+static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
+{
+	struct search *search = data;
+	int err = funcs_read(file);
+
+	search->first = search->first ?: file;
+	for (size_t i = 0; !err && i < file->functions.count; i++) {
+		const struct elf_function *function = &file->functions.items[i];
+
+		if (!elf_function_matches(function, search->glob))
+			continue;
+		search->matched++;
+		if (!file->function_chosen[i] && !funcs_excluded(plan, function)) {
+			file->function_chosen[i] = true;
+			plan->nr_functions++;
+		}
+	}
+	return err;
+}
+
+static int funcs_pattern(struct plan *plan, const struct pattern *pattern)
+{
+	struct search search = { .glob = pattern->glob };
+	int err = plan_each_file(plan, pattern, false, funcs_search, &search);
+
+	if (err || search.matched || !search.first)
+		return err;
+	return elf_functions_fail_match(&search.first->functions, pattern->glob);
+}
+
+/* The last that matches. */
+static const struct formats *funcs_formats(struct formats *list,
+					   const struct elf_function *function)
+{
+	const struct formats *found = NULL;
+
+	for (; list->glob; list++) {
+		if (elf_function_matches(function, list->glob)) {
+			list->used = true;
+			found = list;
+		}
+	}
+	return found;
+}
+
+static int funcs_add_entry(struct plan *plan, struct plan_file *file, struct point *point,
+			   const struct elf_function *function, const struct formats *args)
+{
+	bool lone = point->sites.coverage == ELF_COVER_ENTRY;
+	const struct elf_site *entry = &point->sites.entry;
+	struct site *site = plan_site(plan, file, entry->offset);
+	size_t count = args ? args->count : 0;
+	struct role *role =
+		site ? site_add_role(site, lone ? ROLE_LONE_ENTRY : ROLE_ENTRY, point, count) :
+		       NULL;
+	struct iotrace_fetch fetch;
+
+	if (!role)
+		return ERR_FAILED;
+	/* Go moves its stacks, so its stack pointer says nothing of other frames. */
+	if (function->abi == ELF_ABI_C)
+		role->stack = site_fetch(site, fetch_stack(entry->sp_adjust));
+	for (size_t i = 0; i < count; i++)
+		site_show(site, role,
+			  elf_fetch_argument(function, entry, i, &fetch) ? &fetch : NULL,
+			  args->items[i], NULL);
+	return 0;
+}
+
+static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct point *point,
+			  const struct elf_site *exit, const struct formats *retval)
+{
+	struct site *site = plan_site(plan, file, exit->offset);
+	struct role *role = site ? site_add_role(site, ROLE_EXIT, point, 1) : NULL;
+	struct iotrace_fetch fetch = elf_fetch_retval();
+
+	if (!role)
+		return ERR_FAILED;
+	role->exit = exit;
+	role->stack = site_fetch(site, fetch_stack(exit->sp_adjust));
+	if (exit->fetch.size)
+		role->test = site_fetch(site, exit->fetch);
+	if (exit->kind == ELF_SITE_INDIRECT)
+		role->address = site_fetch(site, fetch_address());
+	if (retval && exit->kind == ELF_SITE_RETURN)
+		site_show(site, role, exit->has_retval ? &fetch : NULL, retval->items[0], NULL);
+	return 0;
+}
+
+static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf_function *function,
+		     struct shortfall *shortfalls)
+{
+	const struct formats *args = funcs_formats(plan->args, function);
+	const struct formats *retval = funcs_formats(plan->retvals, function);
+	struct point *point = plan_add_point(plan, function->name, &file->name);
+	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
+	const struct elf_sites *sites;
+
+	if (err)
+		return err;
+	sites = &point->sites;
+	if (sites->coverage != ELF_COVER_ALL) {
+		struct shortfall *shortfall = &shortfalls[sites->coverage];
+
+		shortfall->reason = shortfall->reason ?: sites->reason;
+		err = strings_add(&shortfall->names, "%s", function->name);
+	}
+	if (err || sites->coverage == ELF_COVER_NONE) {
+		plan->nr_functions--;
+		return err;
+	}
+	err = funcs_add_entry(plan, file, point, function, args);
+	for (size_t i = 0; i < sites->exit_count && sites->coverage != ELF_COVER_ENTRY && !err; i++)
+		err = funcs_add_exit(plan, file, point, &sites->exits[i], retval);
+	return err;
+}
+
+static int funcs_add_switch(struct plan *plan, struct plan_file *file,
+			    const struct elf_function *function, bool saves)
+{
+	struct point *point = plan_add_point(plan, function->name, &file->name);
+	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
+	struct iotrace_fetch next;
+	struct site *site;
+	struct role *role;
+
+	if (err || point->sites.coverage == ELF_COVER_NONE ||
+	    !elf_fetch_argument(function, &point->sites.entry, saves, &next))
+		return err;
+	site = plan_site(plan, file, point->sites.entry.offset);
+	for (role = site ? site->roles : NULL; role; role = role->next)
+		if (role->kind == ROLE_SWITCH)
+			return 0;
+	role = site ? site_add_role(site, ROLE_SWITCH, point, 0) : NULL;
+	if (!role)
+		return ERR_FAILED;
+	next.flags = IOTRACE_FETCH_MEMORY;
+	next.offset = cpu.context_stack;
+	role->test = site_fetch(site, next);
+	role->stack = site_fetch(site, fetch_stack(point->sites.entry.sp_adjust));
+	role->saves = saves;
+	return 0;
+}
+
+/* Coroutines' stacks may lie side by side, so only seeing the switch keeps their calls apart. */
+static int funcs_watch_switches(struct plan *plan, struct plan_file *file, void *data)
+{
+	int err = 0;
+
+	if (!file->file->is_program && strncmp(file->name.text, "libc.so", 7) != 0 &&
+	    strncmp(file->name.text, "libc-", 5) != 0)
+		return 0;
+	/* A file that cannot be read was not asked for either. */
+	if (funcs_read(file))
+		return 0;
+	for (size_t i = 0; i < file->functions.count && !err; i++) {
+		const struct elf_function *function = &file->functions.items[i];
+		bool saves = !strcmp(function->name, "swapcontext");
+
+		if (saves || !strcmp(function->name, "setcontext"))
+			err = funcs_add_switch(plan, file, function, saves);
+	}
+	return err;
+}
+
+static int funcs_report(const struct plan *plan, const struct shortfall *shortfalls)
+{
+	static const char *const effects[] = {
+		[ELF_COVER_NONE] = "not traced",
+		[ELF_COVER_ENTRY] = "only entries are shown",
+		[ELF_COVER_SOME] = "some exits will show as unwound",
+	};
+	const struct shortfall *none = &shortfalls[ELF_COVER_NONE];
+
+	if (!plan->nr_functions && none->names.count)
+		return fail("%s cannot be traced: it %s; trace its callers", none->names.items[0],
+			    none->reason);
+	if (!plan->nr_functions)
+		return fail("--no-func leaves no function; narrow it");
+	for (size_t i = 0; i < ARRAY_SIZE(effects); i++) {
+		const struct strings *names = &shortfalls[i].names;
+
+		if (names->count == 1)
+			say("%s: %s, since it %s", names->items[0], effects[i],
+			    shortfalls[i].reason);
+		else if (names->count)
+			say("%s and %zu more: %s; the first %s, and 'iotracectl list funcs' has each reason",
+			    names->items[0], names->count - 1, effects[i], shortfalls[i].reason);
+	}
+	return 0;
+}
+
+int plan_funcs(struct plan *plan)
+{
+	struct shortfall shortfalls[ELF_COVER_ALL] = { 0 };
+	int err = plan_each_pattern(plan, &plan->spec->funcs, funcs_pattern);
+
+	if (err || !plan->spec->funcs.count)
+		return err;
+	if (plan->nr_functions > PLAN_FUNCTIONS_MAX)
+		return fail(
+			"--func matches %zu functions, and the limit is %u; narrow it, or add --no-func",
+			plan->nr_functions, PLAN_FUNCTIONS_MAX);
+	for (struct plan_file *file = plan->files; file; file = file->next)
+		for (size_t i = 0; file->has_functions && i < file->functions.count && !err; i++)
+			if (file->function_chosen[i])
+				err = funcs_add(plan, file, &file->functions.items[i], shortfalls);
+	err = err ?: funcs_report(plan, shortfalls);
+	for (size_t i = 0; i < ARRAY_SIZE(shortfalls); i++)
+		strings_deinit(&shortfalls[i].names);
+	if (err || (!plan->targets[0].pid && !plan->targets[0].command))
+		return err;
+	/* A wrapper that is itself refused leaves its program's libraries unknown. */
+	if (elf_target_load(&plan->targets[0]))
+		return 0;
+	return plan_each_file(plan, &(struct pattern){ 0 }, true, funcs_watch_switches, NULL);
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "probe/site.h"
+#include "util/error.h"
+
+/* Kept free of values that are only shown, since a hit means nothing without the others. */
+#define VALUES_IN_RESERVE 2
+
+static u8 site_fetch_within(struct site *site, struct iotrace_fetch fetch, size_t limit)
+{
+	struct site_request *request = &site->request;
+	size_t at = 0;
+
+	while (at < request->nr_fetches &&
+	       memcmp(&request->fetches[at], &fetch, sizeof(fetch)) != 0)
+		at++;
+	if (at < request->nr_fetches)
+		return at;
+	if (at >= limit)
+		return NO_VALUE;
+	request->fetches[request->nr_fetches++] = fetch;
+	if (fetch.flags & IOTRACE_FETCH_STRING)
+		site->strings |= 1U << at;
+	return at;
+}
+
+u8 site_fetch(struct site *site, struct iotrace_fetch fetch)
+{
+	return site_fetch_within(site, fetch, IOTRACE_MAX_VALUES);
+}
+
+struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,
+			   size_t nr_shown)
+{
+	struct role *role = calloc(1, sizeof(*role) + nr_shown * sizeof(role->shown[0]));
+	struct role **link = &site->roles;
+
+	if (!role) {
+		error_set("out of memory");
+		return NULL;
+	}
+	role->kind = kind;
+	role->point = point;
+	role->stack = role->address = role->test = NO_VALUE;
+	while (*link && (*link)->kind <= kind)
+		link = &(*link)->next;
+	role->next = *link;
+	*link = role;
+	return role;
+}
+
+void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
+	       enum shown_as as, const struct usdt_arg *declared)
+{
+	struct shown shown = { .value = NO_VALUE, .as = as, .declared = declared };
+
+	if (as == SHOWN_NOT)
+		return;
+	if (fetch) {
+		struct iotrace_fetch own = *fetch;
+
+		own.flags |= as == SHOWN_AS_STRING ? IOTRACE_FETCH_STRING : 0;
+		shown.value = site_fetch_within(site, own, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+	}
+	role->shown[role->nr_shown++] = shown;
+}
+
+void site_destroy(struct site *site)
+{
+	while (site->roles) {
+		struct role *role = site->roles;
+
+		site->roles = role->next;
+		free(role);
+	}
+	free(site);
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One breakpoint, and all that a hit of it means. Sites can coincide: a function may begin
+ * with a USDT site, or with its own return. The module gets one probe for them, with the
+ * values that any of them needs, and the tool takes their roles in order.
+ */
+#ifndef PROBE_SITE_H
+#define PROBE_SITE_H
+
+#include "capture/module.h"
+#include "elf/sites.h"
+#include "probe/spec.h"
+#include "trace/stream.h"
+#include "util/table.h"
+
+/* A function, or a USDT site. */
+struct point {
+	struct name_ref name;
+	struct name_ref *scope;
+	struct elf_sites sites; /* of a function */
+	u64 calls;		/* since the last look for hot ones */
+	bool warned;
+};
+
+/* In the order in which they happen. */
+enum role_kind {
+	ROLE_ENTRY,
+	ROLE_LONE_ENTRY, /* of a function whose exits are not probed */
+	ROLE_SWITCH,	 /* the thread is about to change stacks */
+	ROLE_USDT,
+	ROLE_EXIT,
+};
+
+#define NO_VALUE UINT8_MAX
+
+struct shown {
+	u8 value; /* its place among the site's, or NO_VALUE */
+	u8 as;	  /* enum shown_as */
+	/* For a function's, none. */
+	const struct usdt_arg *declared;
+};
+
+struct role {
+	struct role *next;
+	enum role_kind kind;
+	struct point *point;
+	const struct elf_site *exit;
+	/* Places among the site's values, or NO_VALUE. */
+	u8 stack;   /* the stack pointer, as at the function's entry */
+	u8 address; /* of the site */
+	u8 test;    /* for an exit, what its elf_site fetches; for a switch, the next stack */
+	bool saves; /* a switch that can be come back to */
+	u8 nr_shown;
+	struct shown shown[];
+};
+
+struct site_key {
+	const struct elf_file *file;
+	u64 offset;
+};
+
+struct site {
+	struct site_key key;
+	UT_hash_handle hh;
+	struct role *roles;
+	u16 strings; /* a bit for each value that brings one */
+	struct site_request request;
+};
+
+/* Returns the place of the value, or NO_VALUE if the site has no room for more. */
+u8 site_fetch(struct site *site, struct iotrace_fetch fetch);
+/* With room for @nr_shown. Returns NULL, with the error set, if there is no memory. */
+struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,
+			   size_t nr_shown);
+/* @fetch is NULL if the value cannot be had. */
+void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
+	       enum shown_as as, const struct usdt_arg *declared);
+void site_destroy(struct site *site);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked to have probed, as typed, and how its values are to be shown. */
+#ifndef PROBE_SPEC_H
+#define PROBE_SPEC_H
+
+#include "elf/usdt.h"
+#include "util/text.h"
+
+struct probe_spec {
+	struct strings usdt;  /* GLOB[@FILE] */
+	struct strings funcs; /* likewise */
+	struct strings no_funcs;
+	struct strings args;	/* GLOB=FORMAT,... */
+	struct strings retvals; /* GLOB=FORMAT */
+};
+
+void probe_spec_deinit(struct probe_spec *spec);
+
+enum shown_as {
+	SHOWN_AS_DECLARED,
+	SHOWN_AS_INT, /* of a register: as 32 bits if the upper half is clear */
+	SHOWN_AS_INT32,
+	SHOWN_AS_INT64,
+	SHOWN_AS_UINT,
+	SHOWN_AS_UINT32,
+	SHOWN_AS_HEX,
+	SHOWN_AS_CHAR,
+	SHOWN_AS_STRING,
+	SHOWN_NOT,
+};
+
+struct formats {
+	char *glob;
+	size_t count;
+	u8 items[USDT_MAX_ARGS]; /* enum shown_as */
+	bool used;
+};
+
+/* The caller frees the glob, if this succeeds. */
+int probe_formats_parse(const char *text, struct formats *formats);
+int probe_formats_check(const char *text);
+
+#endif
