@@ -80,6 +80,14 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 		/* The policy saw the NUL, and bounds the length. */
 		strscpy(config->label, nla_data(attr), min(nla_len(attr), IOTRACE_LABEL_SIZE));
 		break;
+	case IOTRACE_A_SOURCES:
+		strscpy(config->sources, nla_data(attr), min(nla_len(attr), IOTRACE_LABEL_SIZE));
+		break;
+	case IOTRACE_A_LUA_LINE:
+		if (config->nr_lines == IOTRACE_MAX_LINES)
+			return refuse(extack, attr, -E2BIG, "too many Lua functions");
+		config->lines[config->nr_lines++] = nla_get_u32(attr);
+		break;
 	case IOTRACE_A_OPS:
 		config->ops = nla_get_u32(attr);
 		break;
@@ -129,6 +137,7 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 static int config_parse(struct iotrace_config *config, struct genl_info *info)
 {
 	const struct nlattr *attr;
+	bool has_stacks;
 	int left, err;
 
 	config->ops = U32_MAX;
@@ -138,9 +147,10 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 		if (err)
 			return err;
 	}
-	if (config->stack_size)
+	has_stacks = config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS);
+	if (has_stacks)
 		config->flags |= IOTRACE_F_SUBMITS;
-	if (!IOTRACE_HAS_ARCH && config->stack_size)
+	if (!IOTRACE_HAS_ARCH && has_stacks)
 		return refuse(info->extack, info->attrs[IOTRACE_A_STACK_SIZE], -EOPNOTSUPP,
 			      "stacks cannot be read on this processor");
 	if (config->flags & IOTRACE_F_ALL_DISKS ?

@@ -22,14 +22,16 @@ struct iotrace_config {
 	u32 stack_size;
 	bool has_partitions;
 
-	unsigned int nr_disks, nr_pids, nr_tids, nr_comms, nr_cgroups;
+	unsigned int nr_disks, nr_pids, nr_tids, nr_comms, nr_cgroups, nr_lines;
 	dev_t disks[IOTRACE_MAX_DISKS];
 	u8 partitions[IOTRACE_MAX_DISKS]; /* of each disk, or 0 for all of it */
 	pid_t pids[IOTRACE_MAX_PIDS];
 	pid_t tids[IOTRACE_MAX_TIDS];
 	char comms[IOTRACE_MAX_COMMS][IOTRACE_GLOB_SIZE];
 	struct cgroup *cgroups[IOTRACE_MAX_CGROUPS]; /* each holds a reference */
+	u32 lines[IOTRACE_MAX_LINES];
 	char label[IOTRACE_LABEL_SIZE];
+	char sources[IOTRACE_LABEL_SIZE];
 };
 
 static inline bool iotrace_config_has_disks(const struct iotrace_config *config)

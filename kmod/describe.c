@@ -24,7 +24,7 @@ int iotrace_describe_module(struct sk_buff *skb, void *unused)
 	u64 features =
 		IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_MARK |
 		(IS_ENABLED(CONFIG_TRACEPOINTS) ? WITH_TRACEPOINTS : 0) |
-		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS : 0) |
+		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
 		(IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_UPROBES) ? IOTRACE_FEATURE_PROBES : 0) |
 		(IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
 		(iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
@@ -112,6 +112,7 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	    nla_put_u32(skb, IOTRACE_A_FLAGS, config->flags) ||
 	    nla_put_u32(skb, IOTRACE_A_OWNER, config->owner) ||
 	    nla_put_string(skb, IOTRACE_A_LABEL, config->label) ||
+	    nla_put_string(skb, IOTRACE_A_SOURCES, config->sources) ||
 	    nla_put_u32(skb, IOTRACE_A_ENGINE, trace->engine.kind) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
 	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_flight_capacity(&trace->flight)) ||

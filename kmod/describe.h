@@ -10,7 +10,7 @@
 struct sk_buff;
 
 /* Room for any reply but SYNC. */
-#define IOTRACE_DESCRIPTION_SIZE (SZ_8K + SZ_4K)
+#define IOTRACE_DESCRIPTION_SIZE SZ_16K
 
 int iotrace_describe_module(struct sk_buff *skb, void *unused);
 int iotrace_describe_trace(struct sk_buff *skb, void *trace);

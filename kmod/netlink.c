@@ -15,7 +15,7 @@
 #include "note.h"
 #include "uprobe.h"
 
-#define KNOWN_FLAGS (IOTRACE_F_ALL_OWNERS * 2 - 1)
+#define KNOWN_FLAGS (IOTRACE_F_LUA_STACKS * 2 - 1)
 #define KNOWN_OPS   (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;
@@ -36,6 +36,8 @@ static const struct nla_policy new_policy[] = {
 	[IOTRACE_A_MIN_BYTES] = { .type = NLA_U64 },
 	[IOTRACE_A_PARTITION] = { .type = NLA_U64 },
 	[IOTRACE_A_STACK_SIZE] = { .type = NLA_U32 },
+	[IOTRACE_A_SOURCES] = { .type = NLA_NUL_STRING, .len = IOTRACE_LABEL_SIZE - 1 },
+	[IOTRACE_A_LUA_LINE] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy site_policy[] = {
@@ -44,6 +46,7 @@ static const struct nla_policy site_policy[] = {
 	[IOTRACE_SITE_A_SEMAPHORE] = { .type = NLA_U64 },
 	[IOTRACE_SITE_A_FETCHES] = { .type = NLA_BINARY,
 				     .len = IOTRACE_MAX_VALUES * sizeof(struct iotrace_fetch) },
+	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_TAIL),
 };
 
 static const struct nla_policy probe_policy[] = {

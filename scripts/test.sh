@@ -39,7 +39,7 @@ for part; do
 	unit | cli) build -j"$(nproc)" -C "tests/$part" ;;
 	*)
 		# A guest has no network.
-		for program in luajit luajit2; do
+		for program in luajit luajit2 nginx; do
 			scripts/luajit.sh $program >/dev/null
 		done
 		build "guest-module-$part" "stranger-module-$part" && build -C tests/selftests

@@ -11,7 +11,7 @@
 /* One VM, as tools/lua/vm.c calibrates it. Offsets count from @global. */
 struct lua_layout {
 	__u64 global;	/* its global_State */
-	__u16 current;	/* the thread that runs, or ran last */
+	__u16 running;	/* the thread that runs, or ran last */
 	__u16 traces;	/* the array of traces; 0 in a build without the compiler */
 	__u8 op_call;	/* the bytecode CALL, which follows CALLM */
 	__u8 op_header; /* FUNCF; it and all later bytecodes begin a function */
@@ -72,7 +72,7 @@ enum {
 	LUA_G_BUFFER = 200,
 	LUA_G_REGISTRY = 272,
 
-	/* From lua_layout.current. */
+	/* From lua_layout.running. */
 	LUA_CUR_JIT_BASE = 8,
 	LUA_CUR_CTYPES = 16,
 	LUA_CUR_ROOTS = 56,
@@ -88,6 +88,7 @@ enum {
 	LUA_THREAD_GLOBAL = 16,
 	LUA_THREAD_BASE = 32,
 	LUA_THREAD_TOP = 40,
+	LUA_THREAD_STACK_LIMIT = 48,
 	LUA_THREAD_STACK = 56,
 	LUA_THREAD_UPVALUES = 64,
 	LUA_THREAD_ENV = 72,
@@ -151,6 +152,28 @@ enum {
 	/* IR references below this are constants. */
 	LUA_IR_BIAS = 0x8000,
 };
+
+/* Bytecodes that keep their numbers, because later ones were added after them. */
+enum {
+	LUA_OP_CALL = 66,
+	LUA_OP_CALLT = 68,
+	LUA_OP_RET = 74,  /* and then RET0 and RET1 */
+	LUA_OP_FORL = 79, /* and then IFORL, which takes its place while the compiler is off */
+};
+
+/* From lua_layout.op_header. */
+enum {
+	LUA_OP_IFUNCF = 1,
+	LUA_OP_JFUNCF,
+	LUA_OP_FUNCV,
+	LUA_OP_IFUNCV,
+	LUA_OP_JFUNCV,
+	LUA_OP_FUNCC,
+	LUA_OP_FUNCCW,
+	LUA_HEADER_OPS,
+};
+
+#define LUA_OPS_MIN 97
 
 /* LUA_FUNC_ID. Higher numbers are builtins. */
 #define LUA_ID_LUA 0

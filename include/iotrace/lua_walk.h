@@ -139,7 +139,7 @@ static inline void lua_walk_init(struct lua_walk *walk, const struct lua_layout 
 /* The Lua thread that is executing, or 0 if the program is outside the VM. */
 static inline __u64 lua_walk_running(const struct lua_walk *walk)
 {
-	__u64 thread = lua_peek(walk, walk->layout->global + walk->layout->current, 8);
+	__u64 thread = lua_peek(walk, walk->layout->global + walk->layout->running, 8);
 
 	if (lua_cframe_of(walk, thread))
 		return thread;
@@ -298,7 +298,7 @@ static inline void lua_walk_from_trace(struct lua_walk *walk, __u64 trace,
 /* @regs are those of the task that executes the VM, or NULL if they are not known. */
 static inline void lua_walk_start(struct lua_walk *walk, __u64 thread, const struct lua_regs *regs)
 {
-	__u64 current = walk->layout->global + walk->layout->current, trace;
+	__u64 running = walk->layout->global + walk->layout->running, trace;
 	__s32 state = (__s32)lua_peek(walk, walk->layout->global + LUA_G_VMSTATE, 4);
 
 	lua_walk_init(walk, walk->layout, walk->read, walk->context);
@@ -311,12 +311,12 @@ static inline void lua_walk_start(struct lua_walk *walk, __u64 thread, const str
 	if (!walk->cframe)
 		return;
 	walk->pc = lua_peek(walk, walk->cframe + LUA_CFRAME_PC, 8);
-	if (thread != lua_peek(walk, current, 8) || ~state == LUA_VM_C)
+	if (thread != lua_peek(walk, running, 8) || ~state == LUA_VM_C)
 		return;
 	if (regs && !lua_walk_is_on(walk, thread, regs))
 		regs = (void *)0;
 
-	walk->jit_base = lua_peek(walk, current + LUA_CUR_JIT_BASE, 8);
+	walk->jit_base = lua_peek(walk, running + LUA_CUR_JIT_BASE, 8);
 	if (walk->jit_base) {
 		walk->base = walk->jit_base;
 		walk->pc = 0;

@@ -14,6 +14,16 @@ struct lua_regs {
 	__u64 kept_base; /* rbp: where it keeps the frame while it calls a simple helper */
 };
 
+/* The DWARF numbers of those, and of others that a handler of the interpreter begins with. */
+enum {
+	LUA_REG_COUNT = 0, /* rax: one more than the arguments or results */
+	LUA_REG_BASE = 1,
+	LUA_REG_OPERAND = 2, /* rcx: the frame's size, or the first result's slot */
+	LUA_REG_PC = 3,
+	LUA_REG_KEPT_BASE = 6,
+	LUA_REG_DISPATCH = 14,
+};
+
 /* Each entry to the VM from C makes a C frame. The interpreter runs with sp at the latest. */
 enum {
 	LUA_CFRAME_RESULTS = 8,
@@ -21,6 +31,7 @@ enum {
 	LUA_CFRAME_PC = 24,
 	LUA_CFRAME_PREVIOUS = 32,
 	LUA_CFRAME_SIZE = 80,
+	LUA_CFRAME_ALIGN = 16,
 	LUA_CFRAME_FLAGS = 3,
 };
 

@@ -147,6 +147,8 @@ static int read_trace(struct nlattr *attrs, int len, void *data)
 			*number = attr_number(attr);
 		else if (type == IOTRACE_A_LOSS)
 			info->lost += nested_number(attr, IOTRACE_LOSS_A_COUNT);
+		else if (type == IOTRACE_A_SOURCES)
+			attr_string(attr, info->sources, sizeof(info->sources));
 		else if (type == IOTRACE_A_LABEL)
 			attr_string(attr, info->label, sizeof(info->label));
 		else if ((type == IOTRACE_A_DISK || type == IOTRACE_A_PARTITION) &&
@@ -201,6 +203,8 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	       put_option(msg, IOTRACE_A_TABLE_SIZE, request->table_size) &&
 	       put_option(msg, IOTRACE_A_OPS, filter->ops) &&
 	       put_option(msg, IOTRACE_A_STACK_SIZE, request->stack_size) &&
+	       put_u32s(msg, IOTRACE_A_LUA_LINE, request->lines, request->nr_lines) &&
+	       (!request->sources || !nla_put_string(msg, IOTRACE_A_SOURCES, request->sources)) &&
 	       put_u32s(msg, IOTRACE_A_TID, filter->tids, filter->nr_tids) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, filter->min_latency) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_BYTES, filter->min_bytes) &&
@@ -287,6 +291,7 @@ static bool put_site(struct nl_msg *msg, const struct site_request *site)
 	return nest && !nla_put_u32(msg, IOTRACE_SITE_A_COOKIE, site->cookie) &&
 	       !nla_put_u64(msg, IOTRACE_SITE_A_OFFSET, site->offset) &&
 	       !nla_put_u64(msg, IOTRACE_SITE_A_SEMAPHORE, site->semaphore) &&
+	       put_option(msg, IOTRACE_SITE_A_LUA, site->lua) &&
 	       (!site->nr_fetches ||
 		!nla_put(msg, IOTRACE_SITE_A_FETCHES,
 			 (int)(site->nr_fetches * sizeof(site->fetches[0])), site->fetches)) &&

@@ -27,8 +27,9 @@ struct trace_request {
 	u32 table_size;
 	u32 stack_size;
 	u32 command_pid;
-	const char *label;
-	size_t nr_disks, nr_cgroups;
+	const char *label, *sources;
+	size_t nr_disks, nr_cgroups, nr_lines;
+	u32 lines[IOTRACE_MAX_LINES];
 	u64 disks[IOTRACE_MAX_DISKS]; /* as IOTRACE_PARTITION() makes them; 0 is the whole */
 	u64 cgroups[IOTRACE_MAX_CGROUPS];
 };
@@ -49,6 +50,7 @@ struct trace_info {
 	u64 disks[IOTRACE_MAX_DISKS]; /* as IOTRACE_PARTITION() makes them; 0 is the whole */
 	struct hook_info hooks[HOOKS_MAX];
 	char label[IOTRACE_LABEL_SIZE];
+	char sources[IOTRACE_LABEL_SIZE]; /* a line for each flag that asked for probes */
 };
 
 struct trace_sync {
@@ -60,6 +62,7 @@ struct trace_sync {
 
 struct site_request {
 	u32 cookie;
+	enum iotrace_lua_event lua;
 	u64 offset;
 	u64 semaphore;
 	size_t nr_fetches;

@@ -162,6 +162,7 @@ static void check_features(struct doctor *doctor)
 		{ IOTRACE_FEATURE_FILES, "files", "--files" },
 		{ IOTRACE_FEATURE_STACKS, "stacks", "--stack" },
 		{ IOTRACE_FEATURE_PROBES, "probes", "--usdt and --func" },
+		{ IOTRACE_FEATURE_LUA, "lua", "--lua-stack and --lua-func" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {

@@ -193,6 +193,8 @@ const struct flag flags[] = {
 	  "the entries and exits of functions", AT(probes.funcs) },
 	{ "no-func", 0, GROUP_START, "GLOB", add_text,
 	  "leave out these functions", AT(probes.no_funcs) },
+	{ "lua-func", 0, GROUP_START, "FILE:LINE", add_text,
+	  "the calls of the Lua function that begins there, or '*'", AT(lua_funcs) },
 
 	{ "args", 0, GROUP_START, "GLOB=LIST", add_formats,
 	  "show arguments as int, uint, hex, char, str or skip", AT(probes.args) },
@@ -201,6 +203,7 @@ const struct flag flags[] = {
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add each I/O's file and true originator", AT(files) },
 	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(stack) },
+	{ "lua-stack", 0, GROUP_START, NULL, set_true, "add each I/O's Lua stack", AT(lua_stack) },
 	{ "stack-size", 0, GROUP_START, "SIZE", set_stack_size,
 	  "how much of a stack to unwind; by default 16K", AT(stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,

@@ -12,7 +12,7 @@ static void print_layout(struct printer *print, const struct vm *vm)
 	print_open(print, "layout", '{');
 	print_number(print, "thread_size", NULL, vm->thread_size);
 	print_number(print, "state_size", NULL, vm->state_size);
-	print_number(print, "current", NULL, vm->layout.current);
+	print_number(print, "current", NULL, vm->layout.running);
 	print_number(print, "traces", NULL, vm->layout.traces);
 	print_number(print, "dispatch", NULL, vm->dispatch);
 	print_number(print, "bytecodes", NULL, vm->op_count);
@@ -76,7 +76,7 @@ static const struct state_name *state_name(const struct vm *vm, int32_t state)
 	if (state >= 0)
 		return &compiled;
 	if (~state == LUA_VM_GC &&
-	    vm_u64(vm, vm->layout.global + vm->layout.current + LUA_CUR_JIT_BASE))
+	    vm_u64(vm, vm->layout.global + vm->layout.running + LUA_CUR_JIT_BASE))
 		return &compiled_gc;
 	if (~state <= LUA_VM_C && !vm_running(vm))
 		return &idle;

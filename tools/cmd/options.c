@@ -139,6 +139,7 @@ void options_deinit(struct options *options)
 {
 	filter_spec_deinit(&options->filter);
 	probe_spec_deinit(&options->probes);
+	strings_deinit(&options->lua_funcs);
 	strings_deinit(&options->notes);
 	strings_deinit(&options->field_lists);
 	strings_deinit(&options->words);

@@ -50,6 +50,7 @@ struct options {
 	u64 max_size;
 
 	struct probe_spec probes;
+	struct strings lua_funcs;
 	bool files;
 	bool stack;
 	bool lua_stack;

@@ -23,7 +23,7 @@ static u32 begin_flags(const struct options *options)
 		      (options->stack ? BEGIN_STACKS : 0) |
 		      (options->lua_stack ? BEGIN_LUA_STACKS : 0);
 	u32 probes = (options->probes.usdt.count ? BEGIN_USDT : 0) |
-		     (options->probes.funcs.count ? BEGIN_CALLS : 0);
+		     (options->probes.funcs.count || options->lua_funcs.count ? BEGIN_CALLS : 0);
 
 	return details | probes |
 	       (probes && !details && !options->filter.disks.count ? BEGIN_NO_DISKS : 0);
@@ -40,7 +40,7 @@ static int check_usage(const struct options *options, u32 flags)
 		return fail_usage(
 			"a filter of I/O was given, but only probes are traced; add --disk");
 	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
-		return fail_usage("--depth and --min-call filter calls; add --func");
+		return fail_usage("--depth and --min-call filter calls; add --func or --lua-func");
 	if (options->stack_size && !options->stack)
 		return fail_usage("--stack-size is for --stack; add that");
 	return 0;
@@ -95,6 +95,7 @@ static int session_plan_filters(struct session *session, struct filter_spec *fil
 
 int session_plan(struct session *session, struct options *options)
 {
+	const char *command = options->command ? options->command[0] : NULL;
 	struct filter_spec *filter = &options->filter;
 	int err;
 
@@ -103,9 +104,12 @@ int session_plan(struct session *session, struct options *options)
 	session->stream.slow_ns = options->slow_ns;
 	err = check_usage(options, session->begin_flags);
 	err = err ?: session_plan_filters(session, filter);
+	err = err   ?:
+		      plan_init(&session->plan, &options->probes, filter->pids, filter->nr_pids,
+				command);
 	return err   ?:
-		       plan_init(&session->plan, &options->probes, filter->pids, filter->nr_pids,
-				 options->command ? options->command[0] : NULL);
+		       lua_plan_init(&session->lua_plan, &options->lua_funcs, filter->pids,
+				     filter->nr_pids, command);
 }
 
 static bool has_partitions(const struct trace_request *request)
@@ -138,6 +142,8 @@ int session_open(struct session *session)
 		{ flags & BEGIN_FILES, IOTRACE_FEATURE_FILES, "--files" },
 		{ flags & BEGIN_STACKS, IOTRACE_FEATURE_STACKS, "--stack" },
 		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
+		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
+		  "--lua-stack and --lua-func" },
 	};
 	int err = module_open(&session->module);
 
@@ -164,10 +170,55 @@ static u32 request_flags(const struct session *session)
 		return flags;
 	flags |= asked & BEGIN_FILES ? IOTRACE_F_FILES : 0;
 	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
+	/* Only its stack tells which coroutine, if any, an I/O comes from. */
+	flags |= options->lua_stack || options->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	if (!session->request.nr_disks)
 		flags |= IOTRACE_F_ALL_DISKS |
 			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
 	return flags;
+}
+
+/* For 'status'. NULL if there are no probes. */
+static const char *session_describe_sources(struct session *session)
+{
+	const struct options *options = session->options;
+	const struct {
+		const char *flag;
+		const struct strings *values;
+	} kinds[] = {
+		{ "usdt", &options->probes.usdt },
+		{ "func", &options->probes.funcs },
+		{ "no-func", &options->probes.no_funcs },
+		{ "lua-func", &options->lua_funcs },
+	};
+	size_t len = 0, size = sizeof(session->sources);
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++)
+		for (size_t i = 0; i < kinds[kind].values->count && len < size; i++)
+			len += snprintf(session->sources + len, size - len, "%s--%s %s",
+					len ? "\n" : "", kinds[kind].flag,
+					kinds[kind].values->items[i]);
+	if (len >= size)
+		memcpy(session->sources + size - sizeof("..."), "...", sizeof("..."));
+	return len ? session->sources : NULL;
+}
+
+static int session_arm_probes(struct session *session)
+{
+	struct lua_plan *lua_plan = &session->lua_plan;
+	struct live *live = &session->live;
+
+	hits_init(&session->hits, &session->plan, &session->stream, session->command.pid);
+	live->resolver.hits = &session->hits;
+	session->lua_calls = (struct lua_calls){
+		.stream = &session->stream,
+		.wishes = lua_plan->wishes,
+		.nr_wishes = lua_plan->nr_wishes,
+	};
+	if (lua_plan->nr_wishes)
+		live->resolver.lua_calls = &session->lua_calls;
+	return plan_arm(&session->plan, &session->module, live->info.id) ?:
+		       lua_plan_arm(lua_plan, &session->module, live->info.id);
 }
 
 int session_arm(struct session *session, const char *label, bool stdout_is_data)
@@ -190,15 +241,14 @@ int session_arm(struct session *session, const char *label, bool stdout_is_data)
 	request->stack_size = options->stack ? options->stack_size ?: STACK_SIZE : 0;
 	request->command_pid = session->command.pid;
 	request->label = label;
+	request->sources = session_describe_sources(session);
+	lua_plan_narrow(&session->lua_plan, request);
 
 	session->armed = true;
 	err = live_init(live, &session->module, request, &session->stream);
 	live->stuck.after_ns = options->stuck_ns ?: STUCK_AFTER_NS;
-	if (!err && (request->flags & IOTRACE_F_PROBES)) {
-		hits_init(&session->hits, &session->plan, &session->stream, session->command.pid);
-		live->resolver.hits = &session->hits;
-		err = plan_arm(&session->plan, &session->module, live->info.id);
-	}
+	if (!err && (request->flags & IOTRACE_F_PROBES))
+		err = session_arm_probes(session);
 	return err ?: live_start(live);
 }
 
@@ -243,6 +293,9 @@ void session_announce(const struct session *session)
 	if (plan->nr_usdt)
 		strings_add(&parts, "%zu USDT site%s", plan->nr_usdt,
 			    plan->nr_usdt == 1 ? "" : "s");
+	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
+		strings_add(&parts, "Lua calls in %s",
+			    basename(session->lua_plan.libraries[i].file->name));
 	if (has_disks)
 		add_disk_names(session, &parts);
 	say("tracing %s%s%s%s, as trace %llu%s", strings_summary(&parts), has_disks ? " with " : "",
@@ -336,6 +389,8 @@ void session_deinit(struct session *session)
 	if (session->armed)
 		live_deinit(&session->live);
 	module_close(&session->module);
+	lua_calls_deinit(&session->lua_calls);
+	lua_plan_deinit(&session->lua_plan);
 	hits_deinit(&session->hits);
 	plan_deinit(&session->plan);
 	filter_deinit(&session->own_filter);

@@ -6,6 +6,7 @@
 #include "capture/command.h"
 #include "capture/live.h"
 #include "cmd/options.h"
+#include "probe/lua_calls.h"
 #include "probe/plan.h"
 
 /* It is large. Zero it, and give its stream a view or a writer before session_begin(). */
@@ -18,6 +19,9 @@ struct session {
 	struct trace_request request;
 	struct plan plan;
 	struct hits hits;
+	struct lua_plan lua_plan;
+	struct lua_calls lua_calls;
+	char sources[IOTRACE_LABEL_SIZE];
 	struct filter_spec own_spec; /* the filters that the module does not run */
 	struct filter own_filter;
 	struct module module;

@@ -60,7 +60,7 @@ struct ctype {
 
 static u64 state_of(const struct vm *vm)
 {
-	return vm_u64(vm, vm->layout.global + vm->layout.current + LUA_CUR_CTYPES);
+	return vm_u64(vm, vm->layout.global + vm->layout.running + LUA_CUR_CTYPES);
 }
 
 /* Looks through attributes, and keeps their qualifiers. */

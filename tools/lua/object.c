@@ -139,7 +139,7 @@ u64 object_env(u64 address, enum lua_type type)
 
 u64 object_root(const struct vm *vm, unsigned int index, enum lua_type type)
 {
-	u64 object = vm_u64(vm, vm->layout.global + vm->layout.current + LUA_CUR_ROOTS + 8 * index);
+	u64 object = vm_u64(vm, vm->layout.global + vm->layout.running + LUA_CUR_ROOTS + 8 * index);
 
 	return object_type(vm, object) == type ? object : 0;
 }

@@ -220,7 +220,7 @@ static void expand(struct reach *reach, u32 index, struct weakness *weak)
 static void add_roots(struct reach *reach)
 {
 	const struct vm *vm = reach->vm;
-	u64 roots = vm->layout.global + vm->layout.current + LUA_CUR_ROOTS;
+	u64 roots = vm->layout.global + vm->layout.running + LUA_CUR_ROOTS;
 
 	follow(reach, edge(0, VIA_ROOT, ROOT_GLOBALS), vm_u64(vm, vm->main + LUA_THREAD_ENV),
 	       LUA_TABLE);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
+#include "../../include/iotrace/lua_calibrate.h"
 #include "lua/exports.h"
 #include "lua/vm.h"
 #include "util/array.h"
@@ -16,17 +17,8 @@
 /* A thread's type byte, and the byte after it, which makes it look like a C function. */
 #define THREAD_SIGNATURE (LUA_THREAD | LUA_ID_C << 8)
 
-/* Bytecodes that keep their numbers, because later ones were added after them. */
-#define OP_CALL	   66
-#define OP_RET	   74
-#define OPS_MIN	   97
-#define HEADER_OPS 8 /* FUNCF, IFUNCF, JFUNCF, FUNCV, IFUNCV, JFUNCV, FUNCC, FUNCCW */
-
-#define BUILTINS_MIN   32
-#define CODE_SPAN      0x10000 /* handlers are 16-bit offsets from the first */
-#define C_FRAME_SLOTS  20
-#define TOBIT_CONSTANT 0x4338000000000000ULL /* 2^52 + 2^51 */
-#define IR_TO_TRACES   56
+#define BUILTINS_MIN 32
+#define CODE_SPAN    0x10000 /* handlers are 16-bit offsets from the first */
 
 /*
  * The block ends with a bytecode for each builtin in assembly language, numbered on from
@@ -37,11 +29,11 @@ static bool find_dispatch(struct vm *vm)
 	for (u64 at = vm->layout.global + LUA_G_REGISTRY; at < vm->main + STATE_SIZE_MAX; at += 8) {
 		u64 first = vm_probe(vm, at, 4), count = 1, entries, table, code, i;
 
-		if (first < OPS_MIN || first > UINT8_MAX)
+		if (first < LUA_OPS_MIN || first > UINT8_MAX)
 			continue;
 		while (count <= UINT8_MAX && vm_probe(vm, at + 4 * count, 4) == first + count)
 			count++;
-		entries = first + count + first - HEADER_OPS;
+		entries = first + count + first - LUA_HEADER_OPS;
 		table = at - 8 * entries;
 		if (count < BUILTINS_MIN || table <= vm->layout.global)
 			continue;
@@ -54,47 +46,9 @@ static bool find_dispatch(struct vm *vm)
 		vm->handler_count = first + count;
 		vm->dispatch = table - vm->layout.global;
 		vm->state_size = ALIGN_UP(at + 4 * count - vm->main, 8);
-		vm->layout.op_header = first - HEADER_OPS;
-		vm->layout.op_call = OP_CALL;
 		return true;
 	}
 	return false;
-}
-
-/* The current thread follows the bytecode that stands for the body of every C function. */
-static bool find_current(struct vm *vm)
-{
-	u64 funcc = (vm->op_count - 2) | C_FRAME_SLOTS << 8;
-
-	for (u32 at = LUA_G_REGISTRY; at < vm->dispatch; at += 8) {
-		u64 root = vm_probe(vm, vm->layout.global + at + 8 + LUA_CUR_ROOTS, 8);
-		const u8 *name;
-
-		if (vm_probe(vm, vm->layout.global + at, 4) != funcc)
-			continue;
-		vm->layout.current = at + 8;
-		name = target_at(vm->target, root + LUA_STRING_DATA, sizeof("__index"));
-		return name && !memcmp(name, "__index", sizeof("__index"));
-	}
-	return false;
-}
-
-/*
- * The compiler's buffers follow its floating-point constants. Those are set when the VM
- * is made, so this works before there is any trace.
- */
-static void find_traces(struct vm *vm)
-{
-	u64 global = vm->layout.global;
-
-	for (u32 at = vm->layout.current; at < vm->dispatch; at += 8) {
-		if (vm_probe(vm, global + at, 8) != TOBIT_CONSTANT)
-			continue;
-		while (at < vm->dispatch && vm_probe(vm, global + at, 8) > LUA_ADDRESS_MASK)
-			at += 8;
-		vm->layout.traces = at + IR_TO_TRACES;
-		return;
-	}
 }
 
 static bool traces_make_sense(const struct vm *vm)
@@ -108,15 +62,18 @@ static bool traces_make_sense(const struct vm *vm)
 
 static const char *failed_check(struct vm *vm)
 {
+	struct lua_walk walk = vm_reader(vm);
+
 	if (vm_probe(vm, vm->layout.global + LUA_G_MAIN, 8) != vm->main)
 		return "main thread";
 	if (lua_type_of(vm_probe(vm, vm->layout.global + LUA_G_REGISTRY, 8)) != LUA_TABLE)
 		return "registry";
 	if (!find_dispatch(vm))
 		return "dispatch table";
-	if (!find_current(vm))
+	if (!lua_calibrate(&walk, &vm->layout) ||
+	    vm->layout.op_header != vm->op_count - LUA_HEADER_OPS)
 		return "current thread";
-	find_traces(vm);
+	lua_calibrate_traces(&walk, &vm->layout);
 	return traces_make_sense(vm) ? NULL : "traces";
 }
 
@@ -232,11 +189,11 @@ u64 vm_code(const struct vm *vm)
 
 int vm_handlers(const struct vm *vm, struct vm_handlers *handlers)
 {
-	static const u8 after_funcf[] = { 1, 2, 4 };
+	static const u8 after_funcf[] = { LUA_OP_IFUNCF, LUA_OP_JFUNCF, LUA_OP_IFUNCV };
 
 	for (size_t i = 0; i < ARRAY_SIZE(after_funcf); i++) {
 		handlers->entries[i] = handler(vm, vm->layout.op_header + after_funcf[i]);
-		handlers->returns[i] = handler(vm, OP_RET + i);
+		handlers->returns[i] = handler(vm, LUA_OP_RET + i);
 	}
 	if (handlers->entries[0] == handlers->entries[2])
 		return fail("a debug hook or the compiler is taking the calls of %s; try again",

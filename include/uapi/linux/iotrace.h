@@ -32,7 +32,7 @@
  *	BUFFER_SIZE	bytes for each CPU, rounded up to pages
  *	TABLE_SIZE	requests that can be in flight, rounded up
  *	STACK_SIZE	how much of the submitter's stack to copy for each I/O
- *	LABEL		kept for descriptions, and not interpreted
+ *	LABEL, SOURCES	kept for descriptions, and not interpreted
  *
  *	The filters follow. An I/O must match one value of each kind given, and
  *	a probe's hit one of each of the first four.
@@ -45,13 +45,14 @@
  *	OPS		a bit for each enum iotrace_op to keep
  *	MIN_LATENCY	an I/O older than the trace counts from the trace's start
  *	MIN_BYTES
+ *	LUA_LINE (*)	for Lua's sites: the line at which a function is defined
  *
  * IOTRACE_CMD_PROBE (ID; owner only; needs IOTRACE_F_PROBES)
  *	Arms all of some sites in one file, or none. Hits count from START on.
  *	The module cannot tell where an instruction begins: the sender must.
  *
  *	FD		the file, which the sender has open for reading
- *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE and FETCHES
+ *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, and FETCHES or LUA
  *
  * IOTRACE_CMD_START (ID; owner only)
  *	Reply: a description.
@@ -70,9 +71,9 @@
  * IOTRACE_CMD_DEL (ID; owner only)
  *
  * IOTRACE_CMD_GET (ID, or a dump of every trace)
- *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, ENGINE,
- *	HOOK (*), DISK (*), PARTITION (*), SITES, BUFFER_SIZE, TABLE_SIZE, MEMORY,
- *	START_TIME, STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT,
+ *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, SOURCES,
+ *	ENGINE, HOOK (*), DISK (*), PARTITION (*), SITES, BUFFER_SIZE, TABLE_SIZE,
+ *	MEMORY, START_TIME, STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT,
  *	CONTEXT_LOST, DIRTIERS_LOST, and a LOSS without a CPU for each cause.
  *	Once the trace has stopped,
  *
@@ -112,6 +113,7 @@
 #define IOTRACE_MAX_TIDS    64
 #define IOTRACE_MAX_COMMS   16
 #define IOTRACE_MAX_CGROUPS 16
+#define IOTRACE_MAX_LINES   64
 
 /* Lengths of strings, with the NUL. */
 #define IOTRACE_GLOB_SIZE  64
@@ -182,6 +184,8 @@ enum iotrace_attr {
 	IOTRACE_A_RECORD,	 /* binary */
 	IOTRACE_A_TEXT,		 /* string */
 	IOTRACE_A_MARKED,	 /* u32: how many traces got the note */
+	IOTRACE_A_SOURCES,	 /* string, as long as a label */
+	IOTRACE_A_LUA_LINE,	 /* u32 */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -205,6 +209,7 @@ enum iotrace_site_attr {
 	IOTRACE_SITE_A_OFFSET,	  /* u64: of the instruction, in the file */
 	IOTRACE_SITE_A_SEMAPHORE, /* u64: of a 16-bit counter to raise, in the file */
 	IOTRACE_SITE_A_FETCHES,	  /* binary: struct iotrace_fetch, of <linux/iotrace_probe.h> */
+	IOTRACE_SITE_A_LUA,	  /* u32: enum iotrace_lua_event */
 
 	__IOTRACE_SITE_A_COUNT,
 	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
@@ -230,6 +235,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_STACKS	   (1ULL << 6) /* STACK_SIZE */
 #define IOTRACE_FEATURE_PROBES	   (1ULL << 7)
 #define IOTRACE_FEATURE_MARK	   (1ULL << 8)
+#define IOTRACE_FEATURE_LUA	   (1ULL << 9) /* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
@@ -243,6 +249,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_SUBMITS     (1U << 9)	 /* write SUBMIT and DROP; STACK_SIZE implies it */
 #define IOTRACE_F_PROBES      (1U << 10) /* allow PROBE, and write LEAVE */
 #define IOTRACE_F_ALL_OWNERS  (1U << 11) /* PID narrows only the probes */
+#define IOTRACE_F_LUA_STACKS  (1U << 12) /* write LUA before a SUBMIT, which it implies */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

@@ -41,4 +41,13 @@ struct iotrace_fetch {
 	__u32 flags;
 };
 
+/* A site may instead begin one of the handlers of LuaJIT's interpreter. */
+enum iotrace_lua_event {
+	IOTRACE_LUA_NONE,
+	IOTRACE_LUA_ENTRY,	  /* IFUNCF, JFUNCF */
+	IOTRACE_LUA_VARARG_ENTRY, /* IFUNCV */
+	IOTRACE_LUA_RETURN,	  /* RET, RET0, RET1 */
+	IOTRACE_LUA_TAIL,	  /* CALLT */
+};
+
 #endif

@@ -32,6 +32,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_PROBE,
 	IOTRACE_REC_LEAVE,
 	IOTRACE_REC_NOTE,
+	IOTRACE_REC_LUA,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -208,6 +209,56 @@ struct iotrace_rec_leave {
 	__u32 tid;
 	__u32 is_exec;
 	__u32 reserved;
+};
+
+#define IOTRACE_LUA_FRAMES    48
+#define IOTRACE_LUA_VALUES    12
+#define IOTRACE_LUA_TEXT_SIZE 256
+
+#define IOTRACE_LUA_ITEM_CUT	     (1U << 0) /* the text is only the start, or a path's end */
+#define IOTRACE_LUA_ITEM_SAME	     (1U << 1) /* the text is that of the item before */
+#define IOTRACE_LUA_ITEM_APPROXIMATE (1U << 2)
+
+/* A frame of a Lua function, or a value. The next item begins at a multiple of 8 bytes. */
+struct iotrace_lua_item {
+	union {
+		__u64 value; /* as LuaJIT stores it */
+		struct {
+			__u32 line;
+			__u32 first_line; /* of the function */
+		};
+	};
+	__u32 other_line; /* in compiled code, the other end of the range of lines; or 0 */
+	__u16 trace;	  /* the compiled trace, or 0 */
+	__u8 flags;	  /* IOTRACE_LUA_ITEM_* */
+	__u8 length;
+	char text[]; /* a frame's chunk name, or a string; with no NUL */
+};
+
+#define IOTRACE_LUA_CUT	   (1U << 0) /* there are more frames, or values */
+#define IOTRACE_LUA_JIT_ON (1U << 1) /* in an event of a site: calls may be compiled, and unseen */
+
+/*
+ * With IOTRACE_LUA_NONE, the Lua stack of the SUBMIT that follows. Else a hit of a site,
+ * with the function's frame, at an entry also its caller's, and the arguments or results.
+ */
+struct iotrace_rec_lua {
+	struct iotrace_rec rec;
+	union {
+		__u64 ticket;
+		__u64 cgroup; /* in a hit */
+	};
+	__u64 thread;  /* the coroutine */
+	__u64 resumer; /* the one that waits for it in coroutine.resume, or 0 */
+	__u32 pid;
+	__u32 tid;
+	char comm[IOTRACE_COMM_SIZE];
+	__u32 height; /* of the innermost frame, in bytes up the coroutine's stack */
+	__u8 event;   /* enum iotrace_lua_event */
+	__u8 flags;
+	__u8 nr_frames; /* innermost first */
+	__u8 nr_values;
+	__u64 items[]; /* struct iotrace_lua_item: the frames, and then the values */
 };
 
 struct iotrace_rec_note {

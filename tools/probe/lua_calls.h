@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Pairs the entries and returns of Lua functions, by coroutine and by height on its stack.
+ * A frame that lies above the present one has been left: by an error, or in compiled code.
+ */
+#ifndef PROBE_LUA_CALLS_H
+#define PROBE_LUA_CALLS_H
+
+#include "probe/lua_plan.h"
+#include "trace/stream.h"
+
+/* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
+#define LUA_CALLS_MAX	  (1U << 18)
+#define LUA_FUNCTIONS_MAX (1U << 16)
+
+struct coroutine;
+struct lua_function;
+
+/* Zero it, then set the first three. */
+struct lua_calls {
+	struct stream *stream;
+	struct lua_wish *wishes;
+	size_t nr_wishes;
+
+	struct coroutine *coroutines;
+	struct lua_function *functions;
+	struct name_ref scope;
+	size_t count; /* of open calls */
+	bool told_of_jit;
+};
+
+/* Takes a hit, and puts it no less deep than @depth. */
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth);
+
+struct lua_whereabouts {
+	struct name_ref *function; /* the innermost that is traced, or NULL */
+	u32 depth;		   /* of what happens inside it */
+};
+
+/* Takes the stack of an I/O, and closes the calls that it shows to be over. */
+int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+		     struct lua_whereabouts *where);
+
+/* These two close what is open: all that the thread ran last, and all. */
+int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns);
+int lua_calls_end(struct lua_calls *calls, u64 time_ns);
+void lua_calls_deinit(struct lua_calls *calls);
+
+#endif
