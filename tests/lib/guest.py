@@ -43,8 +43,8 @@ def json_lines(text):
 
 def status():
     """Returns the module's object, and the list of traces."""
-    module, *traces = json_lines(ctl("status", "--format", "json").stdout)
-    return module, traces
+    module, *others = json_lines(ctl("status", "--format", "json").stdout)
+    return module, [each for each in others if each["type"] == "trace"]
 
 
 def wait_for(condition, what):

@@ -15,6 +15,7 @@
 #define TICK_MS 100
 /* How long a trace goes on after --stop-on-slow has found something. */
 #define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
+#define HOLD_NS	      (30 * NSEC_PER_SEC)
 #define STACK_SIZE    (16U << 10)
 
 static u32 begin_flags(const struct options *options)
@@ -324,17 +325,21 @@ static int time_to_wait(struct session *session)
 
 /*
  * Writing a file makes a journal's thread write too, and that is not our own I/O. So a
- * recording that has only such I/O to add waits, or it could feed itself for ever.
+ * recording that has only such I/O to add waits up to HOLD_NS, or it would feed itself.
  */
 static void session_flush(struct session *session)
 {
 	const struct resolver *resolver = &session->live.resolver;
 	struct stream *stream = &session->stream;
 
-	if (stream->writer && !stream->view && session->writes_to_disk &&
-	    session->flushed == resolver->from_users)
+	if (session->writes_to_disk && session->flushed == resolver->from_users &&
+	    session->live.horizon < session->flushed_ns + HOLD_NS) {
+		if (stream->view && stream->view->out)
+			out_flush(stream->view->out);
 		return;
+	}
 	session->flushed = resolver->from_users;
+	session->flushed_ns = session->live.horizon;
 	stream_flush(stream);
 }
 
@@ -343,7 +348,7 @@ static bool is_on_a_disk(const struct out *out)
 	struct statfs fs;
 	struct stat st;
 
-	return out && !fstat(out->fd, &st) && S_ISREG(st.st_mode) && !fstatfs(out->fd, &fs) &&
+	return !fstat(out->fd, &st) && S_ISREG(st.st_mode) && !fstatfs(out->fd, &fs) &&
 	       fs.f_type != TMPFS_MAGIC;
 }
 
@@ -352,7 +357,8 @@ int session_follow(struct session *session, struct out *out)
 	struct live *live = &session->live;
 	int err = 0;
 
-	session->writes_to_disk = is_on_a_disk(out);
+	session->writes_to_disk = session->stream.writer &&
+				  is_on_a_disk(session->stream.writer->out);
 	while (!err && !live->ended) {
 		int wait_ms = time_to_wait(session);
 

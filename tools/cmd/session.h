@@ -30,6 +30,7 @@ struct session {
 	bool armed;
 	bool writes_to_disk;
 	u64 flushed; /* the resolver's from_users, at the last flush */
+	u64 flushed_ns;
 };
 
 /* The steps, in order. The first only looks at the machine. */
