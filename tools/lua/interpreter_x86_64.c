@@ -51,29 +51,29 @@ static void find_tables(struct search *search, const u8 *bytes, size_t size, u64
 	size_t count = size / sizeof(*words), i;
 
 	for (size_t at = 0; at + TABLE_SIZE <= count && search->nr_tables < TABLES_MAX; at += i) {
-		/* Only a few handlers are empty, and none of the first. */
-		for (i = 1; !words[at] && i < TABLE_SIZE; i++)
+		/* The bytecodes' handlers are in order, and none of the first is empty. */
+		for (i = 1; !words[at] && i < LUA_OPS_MIN; i++)
 			if ((u16)(words[at + i] - words[at + i - 1] - (i < LUA_OP_RET)) >
 			    HANDLER_MAX)
 				break;
-		if (i == TABLE_SIZE && words[at + LUA_OP_RET] > 16 * LUA_OP_RET)
+		if (i == LUA_OPS_MIN && words[at + LUA_OP_RET] > 16 * LUA_OP_RET)
 			memcpy(search->tables[search->nr_tables++], words + at,
 			       TABLE_SIZE * sizeof(u16));
 	}
 }
 
-/* FUNCV is the last bytecode that has no handler of its own. */
+/* FUNCV is the only bytecode that has no handler of its own. */
 static int header_op(const u16 *table)
 {
-	int op = TABLE_SIZE - LUA_HEADER_OPS;
+	int op = LUA_OP_FORL;
 
-	while (op > LUA_OP_FORL && table[op] != table[op + 1])
-		op--;
+	while (op < TABLE_SIZE - LUA_HEADER_OPS && table[op] != table[op + 1])
+		op++;
 	return op - LUA_OP_FUNCV;
 }
 
-/* @code has room for all that @table points to. */
-static void try_table(struct search *search, const u16 *table, const u8 *code, u64 offset)
+static void try_table(struct search *search, const u16 *table, const u8 *code, size_t size,
+		      u64 offset)
 {
 	size_t jumps = 0;
 
@@ -85,6 +85,8 @@ static void try_table(struct search *search, const u16 *table, const u8 *code, u
 	for (size_t i = 0; i < INTERPRETER_SITES; i++) {
 		size_t at = table[handlers[i].op + (handlers[i].in_header ? header_op(table) : 0)];
 
+		if (at + strlen(ENDBR) + handlers[i].size > size)
+			return;
 		at += memcmp(code + at, BYTES(ENDBR)) ? 0 : strlen(ENDBR);
 		if (memcmp(code + at, handlers[i].code, handlers[i].size) != 0)
 			return;
@@ -101,8 +103,9 @@ static void find_code(struct search *search, const u8 *bytes, size_t size, u64 o
 			const u16 *table = search->tables[i];
 			size_t start = at - bytes - table[OP_NOT];
 
-			if (start < size && size - start > UINT16_MAX + 16U)
-				try_table(search, table, bytes + start, offset + start);
+			if (start < size && size - start > table[LUA_OP_RET])
+				try_table(search, table, bytes + start, size - start,
+					  offset + start);
 		}
 	}
 }
