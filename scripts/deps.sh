@@ -26,6 +26,8 @@ declare -A groups=(
 		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
 		tmux:tmux blktrace:blkparse'
 	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
+	[chroot]='debootstrap:debootstrap'
+	[fuzz]='clang:clang libclang-rt-dev:clang'
 	[lint]='clang-format:clang-format clang-tidy:clang-tidy sparse:sparse
 		shellcheck:shellcheck flake8:flake8 perl:perl git:git'
 )

@@ -3,12 +3,13 @@
 #
 # usage: kernel.sh SERIES | source
 #
-# Unpacks one of Debian's kernels (6.1 or 6.12) into the cache, unless it is
-# there, and prints its folder, which holds:
+# Unpacks one of Debian's kernels (5.10, 6.1, 6.12, 6.12-rt or 7) into the cache,
+# unless it is there, and prints its folder, which holds:
 #   vmlinuz   the image
 #   release   what uname -r says in it
 #   build     the headers, for KDIR
 #   root/     the packages' files, modules included
+#   make      if it is there, what to run in place of make, to build a module
 # The series "debug" is 6.12 built from source, with the kernel's own checks on.
 # With "source" it unpacks checkpatch and the kselftest harness instead.
 #
@@ -24,20 +25,40 @@ depends() {
 }
 
 unpack_kernel() {
-	local flavour=$1 dest=$2 image headers support release
+	local flavour=$1 dest=$2 image headers support parts release
 
 	image=$(depends "linux-image-$flavour" '^linux-image-') || return
 	headers=$(depends "linux-headers-$flavour" '^linux-headers-') || return
 	support=$(depends "$headers" '^linux-(headers|kbuild)-') || return
-	# shellcheck disable=SC2086 # a list of names
-	unpack_packages "$image" "$headers" $support || return
+	# Newer releases split an image into several packages.
+	parts=$(depends "$image" '^linux-(base|binary|modules)-[0-9]') || :
+	# shellcheck disable=SC2086 # lists of names
+	unpack_packages "$image" "$headers" $support $parts || return
 	release=${image#linux-image-}
 
 	PATH=$PATH:/sbin depmod -b root "$release" || return
 	sed -i "s|/usr/src/|$dest/root/usr/src/|g" "root/usr/src/$headers/Makefile" || return
-	ln -s "root/boot/vmlinuz-$release" vmlinuz
+	ln -s "$(find root -type f -name 'vmlinuz*' | head -1)" vmlinuz
 	ln -s "root/usr/src/$headers" build
 	echo "$release" >release
+}
+
+# Its headers ask for a compiler that Debian 12 lacks, and do not mind this one.
+unpack_old() {
+	use_suite bullseye "$PWD/apt" && unpack_kernel amd64 "$1" || return
+	rm -rf apt
+	printf '#!/bin/sh\nexec make CC=gcc-12 "$@"\n' >make
+	chmod +x make
+}
+
+# Its build tools need Debian 13's libraries, so they run in a root of that release.
+unpack_new() {
+	"$TOP/scripts/deps.sh" chroot || return
+	use_suite trixie-backports "$PWD/apt" && unpack_kernel amd64 "$1" || return
+	as_root debootstrap --variant=minbase --include=gcc,make,libelf1t64,libdw1t64,pahole \
+		trixie trixie "$(awk '{ print $2; exit }' apt/sources.list)" >&2 || return
+	rm -rf apt
+	cp "$TOP/scripts/chroot-make.sh" make
 }
 
 # Unpacks the files of the kernel's source that match the patterns given.
@@ -71,12 +92,15 @@ build_debug() {
 
 dest=$CACHE/kernel-${1:-}
 case ${1:-} in
+5.10) unpack=(unpack_old "$dest") ;;
+7) unpack=(unpack_new "$dest") ;;
+6.12-rt) unpack=(unpack_kernel 6.12-rt-amd64 "$dest") ;;
 6.1) unpack=(unpack_kernel amd64 "$dest") ;;
 6.12) unpack=(unpack_kernel 6.12-amd64 "$dest") ;;
 debug) unpack=(build_debug) ;;
 source) unpack=(unpack_source scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
 	tools/testing/selftests/{lib.mk,'kselftest*'}) ;;
-*) die "no kernel '${1:-}'; there are 6.1, 6.12, debug and source" ;;
+*) die "no kernel '${1:-}'; there are 5.10, 6.1, 6.12, 6.12-rt, 7, debug and source" ;;
 esac
 
 cached "kernel-$1" "${unpack[@]}" ||

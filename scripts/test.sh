@@ -1,17 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES]...
+# usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES|soak]...
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
-# default all of them. ONLY=block keeps the files test_block*, and CASE keeps the
-# Python cases with TEXT in their name. A skip counts as a failure.
+# default unit, cli, 6.1 and 6.12. soak is the long tests, on the debug kernel.
+# ONLY=block keeps the files test_block*, and CASE keeps the Python cases with TEXT
+# in their name. A skip counts as a failure.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 cd "$TOP"
 
-[ $# -gt 0 ] || set -- unit cli 6.1 6.12
+[ $# -gt 0 ] || set -- 6.1 6.12 cli unit
 logs=build/tests/logs
 export ONLY=${ONLY:-} CASE=${CASE:-}
 unset MAKEFLAGS MAKELEVEL
@@ -20,14 +21,23 @@ build() {
 	make -s "$@" >&2
 }
 
+series_of() {
+	[ "$1" = soak ] && echo debug || echo "$1"
+}
+
+suite_of() {
+	[ "$1" = soak ] && echo tests/soak || echo tests/selftests
+}
+
 run_part() {
 	local status=0
 
-	if [ -d "tests/$1" ]; then
+	if [[ $1 == unit || $1 == cli ]]; then
 		make -s -C "tests/$1" run_tests
 	else
-		scripts/guest.sh -k "$1" -t 1800 env ONLY="$ONLY" CASE="$CASE" \
-			make -s -C tests/selftests run_tests
+		scripts/guest.sh -k "$(series_of "$1")" -t 7200 env ONLY="$ONLY" CASE="$CASE" \
+			MESSAGES="${MESSAGES:-2000}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
+			scripts/guest/run-suite "$(suite_of "$1")"
 	fi 2>&1 || status=$?
 	[ $status = 0 ] || echo "not ok 0 $1 # exit=$status"
 }
@@ -42,17 +52,20 @@ for part; do
 		for program in luajit luajit2 nginx; do
 			scripts/luajit.sh $program >/dev/null
 		done
-		build "guest-module-$part" "stranger-module-$part" && build -C tests/selftests
+		build {guest,stranger}-module-"$(series_of "$part")"
+		build -j"$(nproc)" -C "$(suite_of "$part")"
 		;;
 	esac
 done
 
-# A guest spends much of its time waiting, so they run side by side.
+# Each part keeps one processor busy.
 rm -rf $logs
 mkdir -p $logs
 for part; do
 	run_part "$part" | tee "$logs/$part" | sed -u "s/^/[$part] /" &
-	[[ $part == [0-9]* ]] || wait
+	while [ "$(jobs -r | wc -l)" -ge "$(nproc)" ]; do
+		wait -n
+	done
 done
 wait
 

@@ -58,15 +58,13 @@ static inline int client_take_ack(struct client *client, const struct nlmsghdr *
 }
 
 /* Returns the errno of the answer, or 0, and keeps the last reply. */
-static inline int client_send(struct client *client)
+static inline int client_receive(struct client *client)
 {
 	static char in[MESSAGE_SIZE];
 
 	client->replies = 0;
 	client->ack_offset = 0;
 	client->ack_text[0] = '\0';
-	if (mnl_socket_sendto(client->socket, client->request, client->request->nlmsg_len) < 0)
-		return errno;
 	for (;;) {
 		int len = mnl_socket_recvfrom(client->socket, in, sizeof(in));
 		struct nlmsghdr *header = (void *)in;
@@ -80,6 +78,13 @@ static inline int client_send(struct client *client)
 			client->replies++;
 		}
 	}
+}
+
+static inline int client_send(struct client *client)
+{
+	if (mnl_socket_sendto(client->socket, client->request, client->request->nlmsg_len) < 0)
+		return errno;
+	return client_receive(client);
 }
 
 /* A number from the last reply, or UINT64_MAX. */

@@ -11,9 +11,7 @@
 
 static struct client one, two;
 
-FIXTURE(netlink)
-{
-};
+FIXTURE(netlink){};
 
 FIXTURE_SETUP(netlink)
 {
@@ -208,6 +206,44 @@ TEST_F(netlink, rmmod_with_a_buffer_open_and_polled)
 	EXPECT_EQ(0, epoll_wait(poller, &event, 1, 0));
 }
 
+/* With every kind of record that the block layer can cause. */
+TEST_F(netlink, no_kernel_address_reaches_a_record)
+{
+	static uint64_t data[1 << 17];
+	uint32_t id, types = 0;
+
+	client_begin(&one, IOTRACE_CMD_NEW);
+	mnl_attr_put_u32(one.request, IOTRACE_A_FLAGS,
+			 IOTRACE_F_ALL_DISKS | IOTRACE_F_STACKED | IOTRACE_F_FILES |
+				 IOTRACE_F_FORKS | IOTRACE_F_PROBES | IOTRACE_F_LUA_STACKS);
+	mnl_attr_put_u32(one.request, IOTRACE_A_STACK_SIZE, 512);
+	mnl_attr_put_u32(one.request, IOTRACE_A_BUFFER_SIZE, sizeof(data));
+	ASSERT_EQ(0, client_send(&one));
+	id = client_number(&one, IOTRACE_A_ID);
+	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_START, id));
+	ASSERT_EQ(0, system("mkfs.ext4 -qF /dev/vda 8M && mount /dev/vda /mnt && echo a >/mnt/a && "
+			    "sync /mnt/a && umount /mnt"));
+	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_STOP, id));
+
+	for (int cpu = 0; cpu < 2; cpu++) {
+		int fd = open_buffer(id, cpu), words = read(fd, data, sizeof(data)) / 8;
+
+		for (int at = 0, size; at < words; at += size) {
+			const struct iotrace_rec *rec = (void *)&data[at];
+
+			size = rec->size / 8;
+			ASSERT_GT(size, 0);
+			types |= 1U << rec->type;
+			/* A user's own registers and stack may hold anything. */
+			for (int i = 0; i < size && rec->type != IOTRACE_REC_STACK; i++)
+				EXPECT_NE(0x1ffff, data[at + i] >> 47);
+		}
+		close(fd);
+	}
+	for (int type = IOTRACE_REC_IO; type <= IOTRACE_REC_STACK; type++)
+		EXPECT_TRUE(type == IOTRACE_REC_WAITING || (types & 1U << type));
+}
+
 static int become_a_user(void)
 {
 	return setresuid(65534, 65534, 65534);
@@ -243,8 +279,13 @@ static void check_no_access(struct __test_metadata *_metadata, int (*drop)(void)
 		client_begin_new(client);
 		EXPECT_EQ(EPERM, client_send(client));
 		EXPECT_NE(NULL, strstr(client->ack_text, "CAP_SYS_ADMIN"));
-		for (int cmd = IOTRACE_CMD_START; cmd <= IOTRACE_CMD_GET; cmd++)
+		for (int cmd = IOTRACE_CMD_START; cmd <= IOTRACE_CMD_PROBE; cmd++)
 			EXPECT_EQ(EPERM, client_command(client, cmd, id));
+		mnl_attr_put_strz(client_begin(client, IOTRACE_CMD_MARK), IOTRACE_A_TEXT, "note");
+		EXPECT_EQ(EPERM, client_send(client));
+		client_begin(client, IOTRACE_CMD_FLIGHT)->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+		mnl_attr_put_u32(client->request, IOTRACE_A_ID, id);
+		EXPECT_EQ(EPERM, client_send(client));
 		EXPECT_EQ(EPERM, client_dump(client));
 	}
 	EXPECT_EQ(-1, open_buffer(id, 0));

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0
+# Long tests, for a guest with the debug kernel.
+include ../suite.mk
+
+LDLIBS := -lmnl
+CFLAGS += -DMODULE=\"$(TOP)/iotrace.ko\" -I../selftests
+export kselftest_override_timeout := 3000
+
+$(TEST_GEN_PROGS): ../selftests/client.h
