@@ -70,6 +70,14 @@ static int live_open_folder(struct live *live)
 	return err;
 }
 
+static int live_follow_code(struct live *live)
+{
+	if (!tasks_are_the_hosts())
+		return fail(
+			"--stack cannot see the host's processes from this PID namespace; run iotracectl in the host's");
+	return unwinder_create(&live->resolver.unwinder);
+}
+
 int live_init(struct live *live, struct module *module, const struct trace_request *request,
 	      struct stream *stream)
 {
@@ -93,6 +101,8 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	/* The module is already recording forks, so no process falls between the two. */
 	if (!err && (request->flags & IOTRACE_F_FORKS) && tasks_are_the_hosts())
 		err = tasks_snapshot(&live->forks, &live->nr_forks);
+	if (!err && request->stack_size)
+		err = live_follow_code(live);
 	return err ?: resolver_prepare(&live->resolver);
 }
 
@@ -255,6 +265,7 @@ int live_pump(struct live *live)
 	err = err   ?:
 		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, resolver_put,
 				  &live->resolver);
+	err = err ?: resolver_advance(&live->resolver, sync.horizon);
 	if (err)
 		return err;
 

@@ -8,6 +8,7 @@
 struct ticket {
 	u64 key;
 	UT_hash_handle hh;
+	u32 tid;
 	struct name_ref *function; /* or NULL */
 	char *stack, *lua_stack;   /* likewise */
 };
@@ -76,10 +77,20 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 		free(ticket);
 		return fail_memory();
 	}
+	ticket->tid = io->detail.submitter_tid ?: io->io.tid;
 	if (!resolver_has_calls(resolver))
 		return 0;
 	ticket->function = calls_innermost(&resolver->hits->calls, io->io.tid);
 	return resolver_put_io(resolver, io, ticket);
+}
+
+static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
+{
+	struct ticket *ticket = table_find(resolver->tickets, stack->ticket);
+
+	if (!ticket || ticket->stack || !resolver->unwinder)
+		return 0;
+	return unwinder_unwind(resolver->unwinder, stack, ticket->tid, &ticket->stack);
 }
 
 static int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
@@ -132,7 +143,14 @@ static int resolver_disk(struct resolver *resolver, const struct iotrace_rec_dis
 
 int resolver_prepare(struct resolver *resolver)
 {
-	return resolver->info->flags & IOTRACE_F_FILES ? paths_refresh(&resolver->paths) : 0;
+	int err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh(&resolver->paths) : 0;
+
+	return err || !resolver->unwinder ? err : unwinder_prepare(resolver->unwinder);
+}
+
+int resolver_advance(struct resolver *resolver, u64 time_ns)
+{
+	return resolver->unwinder ? unwinder_advance(resolver->unwinder, time_ns) : 0;
 }
 
 int resolver_put(void *data, const struct iotrace_rec *rec)
@@ -160,6 +178,8 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 		return io->flags & IOTRACE_IO_DETAIL ?
 			       resolver_submit(resolver, (const void *)rec) :
 			       0;
+	case IOTRACE_REC_STACK:
+		return resolver_stack(resolver, (const void *)rec);
 	case IOTRACE_REC_DROP:
 		return resolver_drop(resolver, (const void *)rec);
 	case IOTRACE_REC_FILE:
@@ -185,6 +205,7 @@ int resolver_end(struct resolver *resolver, u64 time_ns)
 
 void resolver_deinit(struct resolver *resolver)
 {
+	unwinder_destroy(resolver->unwinder);
 	paths_deinit(&resolver->paths);
 	table_clear(resolver->tickets, ticket_destroy);
 	table_clear(resolver->surveyed, free);

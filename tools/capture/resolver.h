@@ -10,6 +10,7 @@
 #include "capture/module.h"
 #include "capture/paths.h"
 #include "probe/hits.h"
+#include "stack/unwinder.h"
 #include "trace/stream.h"
 
 /* Past this many in flight, the oldest I/O loses its call and its stack. */
@@ -18,11 +19,12 @@
 struct ticket;
 struct surveyed;
 
-/* Zero it, then set the first three. */
+/* Zero it, then set the first four. */
 struct resolver {
 	struct stream *stream;
 	const struct trace_info *info;
-	struct hits *hits; /* or NULL */
+	struct hits *hits;	   /* or NULL */
+	struct unwinder *unwinder; /* likewise; the resolver owns it */
 
 	u64 delivered;	/* how many of the module's events have come */
 	u64 from_users; /* of those, all but the I/O of kernel threads */
@@ -36,6 +38,8 @@ struct resolver {
 int resolver_prepare(struct resolver *resolver);
 /* Takes a struct resolver, and a valid record of the module's. */
 int resolver_put(void *resolver, const struct iotrace_rec *rec);
+/* Call after each batch: every record from before @time_ns has been put. */
+int resolver_advance(struct resolver *resolver, u64 time_ns);
 /* Call after the last record. */
 int resolver_end(struct resolver *resolver, u64 time_ns);
 void resolver_deinit(struct resolver *resolver);
