@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+# The programs whose stacks test_stacks.py takes.
+
+STACK_SOURCES := $(TOP)/tests/fixtures/stack
+STACK_OUT := $(OUTPUT)/stack
+STACK_FLAGS := -O2 -g -Wall -fomit-frame-pointer -fno-optimize-sibling-calls -D_GNU_SOURCE
+
+all: $(addprefix $(STACK_OUT)/,caller red.so sky.so clang.so split.so bare.so sectionless.so)
+
+$(STACK_OUT)/caller: $(STACK_SOURCES)/caller.c
+	mkdir -p $(@D)
+	gcc $(STACK_FLAGS) -fno-inline -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -pthread -o $@ $<
+
+$(STACK_OUT)/red.so $(STACK_OUT)/sky.so: $(STACK_SOURCES)/plugin.cc
+	mkdir -p $(@D)
+	gcc $(STACK_FLAGS) -shared -fPIC -DSPACE=$(basename $(@F)) -o $@ $<
+
+# It has .debug_frame in place of .eh_frame, and no .debug_aranges.
+$(STACK_OUT)/clang.so: $(STACK_SOURCES)/plugin.cc
+	mkdir -p $(@D)
+	clang $(STACK_FLAGS) -shared -fPIC -DSPACE=other -fno-exceptions \
+		-fno-asynchronous-unwind-tables -o $@ $<
+
+$(STACK_OUT)/split.so: $(STACK_OUT)/red.so
+	objcopy --only-keep-debug --compress-debug-sections $< $(@D)/split.debug
+	objcopy --strip-all --add-gnu-debuglink=$(@D)/split.debug $< $@
+
+$(STACK_OUT)/bare.so: $(STACK_OUT)/red.so
+	objcopy --strip-all $< $@
+
+# Zeroes e_shentsize, e_shnum and e_shstrndx, and then e_shoff.
+$(STACK_OUT)/sectionless.so: $(STACK_OUT)/bare.so
+	cp $< $@
+	dd if=/dev/zero of=$@ bs=1 seek=58 count=6 conv=notrunc status=none
+	dd if=/dev/zero of=$@ bs=1 seek=40 count=8 conv=notrunc status=none
