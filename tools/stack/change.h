@@ -35,6 +35,6 @@ struct change {
 };
 
 /* @change lasts only for the call. */
-typedef int change_fn(void *data, const struct change *change);
+typedef int (*change_fn)(void *data, const struct change *change);
 
 #endif

@@ -152,7 +152,7 @@ int changes_read(struct changes *changes)
 	return err;
 }
 
-int changes_take(struct changes *changes, u64 time_ns, change_fn *each, void *data)
+int changes_take(struct changes *changes, u64 time_ns, change_fn each, void *data)
 {
 	int err = 0;
 

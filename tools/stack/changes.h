@@ -25,7 +25,7 @@ void changes_deinit(struct changes *changes);
 /* Queues all that has happened up to now. */
 int changes_read(struct changes *changes);
 /* Takes those up to @time_ns from the queue. */
-int changes_take(struct changes *changes, u64 time_ns, change_fn *each, void *data);
+int changes_take(struct changes *changes, u64 time_ns, change_fn each, void *data);
 /* The last time at which, by the queue, the code of @pid may have changed; or 0. */
 u64 changes_latest(const struct changes *changes, u32 pid);
 

@@ -31,7 +31,7 @@ static bool parse_line(char *at, bool only_code, struct change *change)
 	return true;
 }
 
-int procmaps_read(u32 pid, u32 tid, bool only_code, change_fn *each, void *data)
+int procmaps_read(u32 pid, u32 tid, bool only_code, change_fn each, void *data)
 {
 	struct change change = {
 		.time_ns = clock_ns(CLOCK_MONOTONIC),

@@ -125,7 +125,7 @@ static bool decode(const union perf_record *record, struct change *change)
  * The kernel reports a loss only with the next record on that CPU, which may come after
  * the stacks that the loss affects. So a ring that came close to full counts as a loss.
  */
-int ring_read(struct ring *ring, change_fn *each, void *data)
+int ring_read(struct ring *ring, change_fn each, void *data)
 {
 	struct change gap = { .kind = CHANGE_GAP, .time_ns = ring->read_ns };
 	struct perf_event_mmap_page *page = ring->page;

@@ -21,6 +21,6 @@ bool ring_open_self(struct ring *ring);
 void ring_close(struct ring *ring);
 
 /* Empties it. If it was full, a CHANGE_GAP comes last. */
-int ring_read(struct ring *ring, change_fn *each, void *data);
+int ring_read(struct ring *ring, change_fn each, void *data);
 
 #endif
