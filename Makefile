@@ -18,15 +18,15 @@ all: tools module
 
 # The module. Kbuild writes beside its sources, so each kernel gets a tree of links.
 
-KMOD_FILES := Kbuild dkms.conf $(wildcard include/uapi/linux/*.h kmod/*.[ch] kmod/*/*.c)
+KMOD_FILES := Kbuild dkms.conf $(wildcard include/*/*.h include/uapi/*/*.h kmod/*.[ch] kmod/*/*.c)
 KMOD_CC := $(if $(filter default,$(origin CC)),,CC="$(CC)")
 
-# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS), from KMOD_FILES
+# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS[,MAKE]), from KMOD_FILES
 kbuild = mkdir -p $(1) && find $(1) -type l -delete && \
 	for file in $(KMOD_FILES); do \
 		mkdir -p $(1)/$$(dirname $$file) && ln -s $(CURDIR)/$$file $(1)/$$file || exit; \
 	done && \
-	$(MAKE) $(JOBS) -C "$(2)" M=$(CURDIR)/$(1) $(KMOD_CC) $(3) modules
+	$(or $(4),$(MAKE)) $(JOBS) -C "$(2)" M=$(CURDIR)/$(1) $(KMOD_CC) $(3) modules
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -37,17 +37,19 @@ module:
 	+@$(call kbuild,build/module,$(KDIR))
 	cp build/module/iotrace.ko iotrace.ko
 
-# For one of the cached kernels. These skip BTF, which only takes time.
+# $(call kbuild_cached,FOLDER,ARGUMENTS), for the cached kernel $*. BTF would only take time.
+kbuild_cached = kernel=$$(scripts/kernel.sh $*) && make=$$kernel/make && \
+	{ test -x $$make || make=$(MAKE); } && \
+	$(call kbuild,$(1),$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= $(2),$$make)
+
 guest-module-%: FORCE
-	+@kernel=$$(scripts/kernel.sh $*) && \
-		$(call kbuild,build/guest-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+	+@$(call kbuild_cached,build/guest-$*)
 
 # For the selftests: another module of the same name.
 stranger-module-%: KMOD_FILES = $(wildcard include/uapi/linux/*.h tests/fixtures/module/*)
 stranger-module-%: FORCE
-	+@kernel=$$(scripts/kernel.sh $*) && mkdir -p build/stranger-$* && \
-		cp -u tests/fixtures/module/Kbuild build/stranger-$*/ && \
-		$(call kbuild,build/stranger-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+	+@mkdir -p build/stranger-$* && cp -u tests/fixtures/module/Kbuild build/stranger-$*/ && \
+		$(call kbuild_cached,build/stranger-$*)
 
 # The tool.
 
@@ -114,9 +116,7 @@ lint:
 
 # The parts of lint that need what this file knows.
 lint-module-%: FORCE
-	+@rm -rf build/lint-$* && kernel=$$(scripts/kernel.sh $*) && \
-		$(call kbuild,build/lint-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= \
-			W=1 C=1 CF=-Wsparse-error KCFLAGS=-Werror)
+	+@rm -rf build/lint-$* && $(call kbuild_cached,build/lint-$*,W=1 KCFLAGS=-Werror $(SPARSE))
 
 lint-tools: $(TOOL_SOURCES:%.c=build/lint/%.o)
 

@@ -33,7 +33,8 @@ lint_checkpatch() {
 }
 
 lint_module() {
-	make -s lint-module-6.1 lint-module-6.12
+	make -s lint-module-6.1 lint-module-6.12 SPARSE='C=1 CF=-Wsparse-error' &&
+		make -s lint-module-6.12-rt
 }
 
 lint_compile() {

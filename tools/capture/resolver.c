@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/devices.h"
 #include "capture/resolver.h"
+#include "probe/lua_record.h"
 #include "util/error.h"
 #include "util/table.h"
 
@@ -10,6 +11,7 @@ struct ticket {
 	UT_hash_handle hh;
 	u32 tid;
 	struct name_ref *function; /* or NULL */
+	u32 depth;		   /* of a Lua function's inside */
 	char *stack, *lua_stack;   /* likewise */
 };
 
@@ -63,24 +65,78 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 	return err ?: stream_put(stream, &io.io.rec);
 }
 
-static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+/* Finds or makes it. NULL for want of memory. */
+static struct ticket *resolver_ticket(struct resolver *resolver, u64 key)
 {
-	struct ticket *ticket = calloc(1, sizeof(*ticket));
+	struct ticket *ticket = table_find(resolver->tickets, key);
 
+	if (ticket)
+		return ticket;
 	if (HASH_COUNT(resolver->tickets) == RESOLVER_TICKETS_MAX) {
 		resolver_forget(resolver, resolver->tickets);
 		resolver->tickets_lost++;
 	}
+	ticket = calloc(1, sizeof(*ticket));
 	if (ticket)
-		ticket->key = io->detail.ticket;
-	if (!ticket || !table_add(resolver->tickets, ticket)) {
-		free(ticket);
+		ticket->key = key;
+	if (ticket && table_add(resolver->tickets, ticket))
+		return ticket;
+	free(ticket);
+	return NULL;
+}
+
+static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
+{
+	struct ticket *ticket = resolver_ticket(resolver, rec->ticket);
+	struct lua_whereabouts where = { 0 };
+	int err;
+
+	if (!ticket)
 		return fail_memory();
-	}
-	ticket->tid = io->detail.submitter_tid ?: io->io.tid;
+	err = resolver->lua_calls ? lua_calls_locate(resolver->lua_calls, rec, &where) : 0;
+	ticket->function = where.function;
+	ticket->depth = where.depth;
+	if (err || ticket->lua_stack || !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
+		return err;
+	return lua_stack_lines(rec, &ticket->lua_stack);
+}
+
+static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua *rec)
+{
+	if (rec->event == IOTRACE_LUA_NONE)
+		return resolver_lua_stack(resolver, rec);
+	resolver->delivered++;
+	resolver->from_users++;
+	if (!resolver->lua_calls)
+		return 0;
+	return lua_calls_put(resolver->lua_calls, rec,
+			     calls_depth(&resolver->hits->calls, rec->tid));
+}
+
+static int resolver_leave(struct resolver *resolver, const struct iotrace_rec_leave *leave)
+{
+	int err = resolver->lua_calls ?
+			  lua_calls_leave(resolver->lua_calls, leave->tid, leave->rec.time_ns) :
+			  0;
+
+	return err || !resolver->hits ? err : hits_leave(resolver->hits, leave);
+}
+
+static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+{
+	struct ticket *ticket = resolver_ticket(resolver, io->detail.ticket);
+	struct calls *calls;
+
+	if (!ticket)
+		return fail_memory();
+	ticket->tid = io->io.tid;
 	if (!resolver_has_calls(resolver))
 		return 0;
-	ticket->function = calls_innermost(&resolver->hits->calls, io->io.tid);
+	calls = &resolver->hits->calls;
+	if (!ticket->function || calls_depth(calls, io->io.tid) > ticket->depth) {
+		ticket->function = calls_innermost(calls, io->io.tid);
+		ticket->depth = calls_depth(calls, io->io.tid);
+	}
 	return resolver_put_io(resolver, io, ticket);
 }
 
@@ -170,7 +226,9 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 		resolver->from_users++;
 		return resolver->hits ? hits_put(resolver->hits, (const void *)rec) : 0;
 	case IOTRACE_REC_LEAVE:
-		return resolver->hits ? hits_leave(resolver->hits, (const void *)rec) : 0;
+		return resolver_leave(resolver, (const void *)rec);
+	case IOTRACE_REC_LUA:
+		return resolver_lua(resolver, (const void *)rec);
 	case IOTRACE_REC_WAITING:
 		resolver->from_users++;
 		return resolver_io(resolver, (const void *)rec);
@@ -200,7 +258,9 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 
 int resolver_end(struct resolver *resolver, u64 time_ns)
 {
-	return resolver->hits ? hits_end(resolver->hits, time_ns) : 0;
+	int err = resolver->lua_calls ? lua_calls_end(resolver->lua_calls, time_ns) : 0;
+
+	return err || !resolver->hits ? err : hits_end(resolver->hits, time_ns);
 }
 
 void resolver_deinit(struct resolver *resolver)

@@ -10,6 +10,7 @@
 #include "capture/module.h"
 #include "capture/paths.h"
 #include "probe/hits.h"
+#include "probe/lua_calls.h"
 #include "stack/unwinder.h"
 #include "trace/stream.h"
 
@@ -19,12 +20,13 @@
 struct ticket;
 struct surveyed;
 
-/* Zero it, then set the first four. */
+/* Zero it, then set the first five. */
 struct resolver {
 	struct stream *stream;
 	const struct trace_info *info;
-	struct hits *hits;	   /* or NULL */
-	struct unwinder *unwinder; /* likewise; the resolver owns it */
+	struct hits *hits;	     /* or NULL */
+	struct lua_calls *lua_calls; /* likewise */
+	struct unwinder *unwinder;   /* likewise; the resolver owns it */
 
 	u64 delivered;	/* how many of the module's events have come */
 	u64 from_users; /* of those, all but the I/O of kernel threads */
