@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""usage: seeds.py FOLDER. Makes each fuzzer's first inputs there, and the core for lua's."""
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import lua_support as lua
+import recording
+import tap
+
+FIXTURES = tap.TOP / "tests/fixtures"
+folder = Path(sys.argv[1])
+
+
+def seed(fuzzer, *inputs):
+    (folder / fuzzer).mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(inputs):
+        (folder / fuzzer / f"seed{number}").write_bytes(data)
+
+
+def compiled(source):
+    subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
+                    "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
+    return (folder / "seed.so").read_bytes()
+
+
+sample = FIXTURES / "recordings/format1.iot"
+packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
+                        capture_output=True, check=True).stdout
+seed("recording", packed, sample.read_bytes(),
+     *(b"".join(recording.bodies(sample.read_bytes())) + bytes(more) for more in range(11)))
+seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
+     b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
+seed("usdt", compiled("elf/operands.c"))
+seed("exits", compiled("elf/shapes.S"), compiled("elf/classes.cc"))
+seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--min-size\n64K\n--args\n"
+     b"f=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n--cgroup\n/a\n")
+seed("lua", *(bytes(8 + more) for more in range(8)))
+
+shutil.copy(lua.Scene("luajit2", "traces.lua").core_file, folder / "lua.core")
