@@ -86,13 +86,14 @@ class Json(Case):
                          set("type end_ns disk major minor op flags sector bytes".split()))
         self.assertAlmostEqual(summary.pop("p50_ns"), 1_210_000, delta=1_210_000 * 0.004)
         self.assertEqual(summary, dict(
-            type="summary", events=5, filtered=7, hidden=3, lost=0, in_flight=1, errors=1,
+            type="summary", events=5, filtered=7, hidden=3, lost=0, in_flight=1, errors=1, ios=5,
             end_ns=START_NS + 10**10, bytes=1126912, p99_ns=50_000_000, max_ns=50_000_000))
 
     def test_info_joins_header_and_summary(self):
         header, *_, summary = self.objects("replay", self.sample)
         self.assertEqual(self.objects("info", self.sample), [header | summary | dict(
-            type="info", format=1, hooks=["first", "second"], damaged_parts=0)])
+            type="info", format=1, hooks=["first", "second"], damaged_parts=0,
+            compressed=False, traced=["disks"])])
 
     def test_every_operation(self):
         path = self.file(whole(*(io(2000, op=op) for op in rec.OPS)))
@@ -118,7 +119,7 @@ class Csv(Case):
 
     def test_agrees_with_json(self):
         expected = [{key: " ".join(value) if key == "flags" else str(value)
-                     for key, value in each.items() if key != "type" and value != []}
+                     for key, value in each.items() if value != []}
                     for each in self.ios(self.sample)]
         self.assertEqual([{key: value for key, value in row.items() if value != ""}
                           for row in self.rows(self.sample)], expected)
@@ -142,7 +143,7 @@ class HostileNames(Case):
                      rec.record(rec.CGROUP, id=1, path=(name * 1023)[:1023])]
             path = self.file(rec.write([facts + head(*names),
                                         [io(2000, comm=name, dev=1, cgroup=1)], end(1)]))
-            for args, lines in ((["replay", "-f", "+cgroup"], 2), (["info"], 16),
+            for args, lines in ((["replay", "-f", "+cgroup"], 2), (["info"], 17),
                                 (["replay", "--format", "csv"], 2),
                                 (["replay", "--format", "json"], 3)):
                 with self.subTest(name=name, args=args):

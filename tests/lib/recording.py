@@ -6,26 +6,34 @@ import struct
 _xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 _xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t
 _xxh3.restype = ctypes.c_uint64
+_zstd = ctypes.CDLL("libzstd.so.1")
+_zstd.ZSTD_compress.argtypes = (ctypes.c_char_p, ctypes.c_size_t) * 2 + (ctypes.c_int,)
+_zstd.ZSTD_decompress.argtypes = (ctypes.c_char_p, ctypes.c_size_t) * 2
+_zstd.ZSTD_compress.restype = _zstd.ZSTD_decompress.restype = ctypes.c_size_t
 
 MAGIC, CHUNK_MAGIC = b"\x89iotrace", b"\x89chk"
-HAS_CONTEXT, LAST = 1, 2
+RING = 1
+HAS_CONTEXT, LAST, ZSTD = 1, 2, 4
 NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE = 12
-FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL = range(0x8000, 0x800a)
+FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
+EVENTS = {IO, USDT, CALL}
 MOMENTARY = {IO, SUBMIT, DROP, WAITING, NOTE, OLDER, USDT, ENTER, CALL}
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
+REDACTED = 128
 VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
 SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO = (1 << n for n in range(7))
 HAS_OFFSET, SPANS, WRITEBACK, BORROWED = 1, 2, 4, 8
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
-ARGUMENT_ROLE, RESULT_ROLE = 0, 1
+ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE = range(4)
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()
 
-_FILE = struct.Struct("<8sI4x16s")
-_CHUNK = struct.Struct("<4sIIIQQQ")
+_FILE = struct.Struct("<8sII16s")
+_RING = struct.Struct("<6QI4xQI4x")
+_CHUNK = struct.Struct("<4sIIIQQIIQ")
 _RECORD = struct.Struct("<HHIQ")
 
 _TEXTS = {"comm", "submitter_comm", "alias"}
@@ -55,6 +63,7 @@ _LAYOUTS = {
     FACT: ("<I", "key", "text"),
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
+    SINCE: ("<2Q", "events lost", None),
     END: ("<7Q", "events lost filtered hidden in_flight context_lost dirtiers_lost", None),
 }
 
@@ -111,26 +120,36 @@ def record(kind, time_ns=0, cpu=NO_CPU, extra=b"", **values):
 
 
 def file_header(version=1, writer=b"test"):
-    return _sealed(_FILE.pack(MAGIC, version, writer))
+    return _sealed(_FILE.pack(MAGIC, version, 0, writer))
 
 
-def chunk(records, sequence):
+def _through(function, data, room, *more):
+    result = ctypes.create_string_buffer(room)
+    size = function(result, room, data, len(data), *more)
+    _require(size <= room, "zstd frame")
+    return result.raw[:size]
+
+
+def chunk(records, sequence, compress=False):
     kinds, _, _, times = zip(*map(_RECORD.unpack_from, records))
     flags = (HAS_CONTEXT if set(kinds) - MOMENTARY else 0) | (LAST if END in kinds else 0)
-    body = b"".join(records)
-    return _sealed(_CHUNK.pack(CHUNK_MAGIC, flags, len(body), sequence, min(times), max(times),
-                               _check(body))) + body
+    data = body = b"".join(records)
+    if compress:
+        data, flags = _through(_zstd.ZSTD_compress, body, 2 * len(body) + 64, 1), flags | ZSTD
+    return _sealed(_CHUNK.pack(CHUNK_MAGIC, flags, len(data), sequence, min(times), max(times),
+                               len(body), sum(kind in EVENTS for kind in kinds),
+                               _check(data))) + data
 
 
-def parts(groups):
+def parts(groups, compress=False):
     """Yields the file header, then a chunk for each list of records."""
     yield file_header()
     for sequence, records in enumerate(groups):
-        yield chunk(records, sequence)
+        yield chunk(records, sequence, compress)
 
 
-def write(groups):
-    return b"".join(parts(groups))
+def write(groups, compress=False):
+    return b"".join(parts(groups, compress))
 
 
 def _require(condition, what):
@@ -154,21 +173,41 @@ def _decode(body):
         at += size
 
 
+def _unwrap(data):
+    """Takes a file from its ring's index on. Returns the chunks in order, the place among them
+    where the ring's begin, and the sequence that it has."""
+    head = _FILE.size + _RING.size + 16
+    index = data[_FILE.size + 8:head]
+    _require(index == _sealed(index[:_RING.size]), "index")
+    start, size, oldest, _, _, _, sequence, end, _ = _RING.unpack_from(index)
+    ring = data[start:start + size]
+    ring = ring[oldest % size:] + ring[:oldest % size]
+    return data[head:start] + ring[:end - oldest], start - head, sequence
+
+
 def read(data):
     """Returns a dict for each record. Raises ValueError unless the file is whole and right."""
     at, sequence, flags, found = _FILE.size + 8, 0, 0, []
     _require(len(data) >= at and data[:at] == _sealed(data[:_FILE.size]), "header")
     _require(_FILE.unpack_from(data)[:2] == (MAGIC, 1), "magic or version")
+    is_ring = _FILE.unpack_from(data)[2] & RING
+    data, ring_at, ring_sequence = _unwrap(data) if is_ring else (data[at:], None, None)
+    at = 0
     while not flags & LAST:
+        sequence = ring_sequence if at == ring_at else sequence
         header = data[at:at + _CHUNK.size + 8]
         _require(header == _sealed(header[:_CHUNK.size]), "chunk header")
-        magic, flags, size, number, first_ns, last_ns, check = _CHUNK.unpack_from(header)
+        magic, flags, size, number, *times, raw_size, events, check = _CHUNK.unpack_from(header)
         at += len(header) + size
         body = data[at - size:at]
         _require((magic, number, check) == (CHUNK_MAGIC, sequence, _check(body)), "chunk")
+        if flags & ZSTD:
+            body = _through(_zstd.ZSTD_decompress, body, raw_size)
         records = list(_decode(body))
-        times = [each["time_ns"] for each in records]
-        _require((first_ns, last_ns) == (min(times), max(times)), "range of times")
+        _require(len(body) == raw_size, "size of records")
+        _require(events == sum(each["kind"] in EVENTS for each in records), "count of events")
+        _require(times == [pick(each["time_ns"] for each in records) for pick in (min, max)],
+                 "range of times")
         found += records
         sequence += 1
     _require(at == len(data), "end")

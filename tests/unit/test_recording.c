@@ -39,6 +39,7 @@ static struct iotrace_rec *make_record(size_t index, size_t largest, bool last)
 	io->rec = (struct iotrace_rec){ kind ? IOTRACE_REC_IO : 0x7000, size, 0, index };
 	io->start_ns = index / 2;
 	io->issue_ns = index;
+	io->flags &= ~IOTRACE_IO_DETAIL;
 	io->comm[IOTRACE_COMM_SIZE - 1] = '\0';
 	if (last)
 		io->rec.type = RECORD_END;
@@ -180,8 +181,11 @@ TEST(a_checksum_does_not_make_a_record_valid)
 TEST(no_known_type_is_valid_without_its_fields)
 {
 	static const u16 types[] = {
-		IOTRACE_REC_IO, IOTRACE_REC_DISK, IOTRACE_REC_CGROUP, IOTRACE_REC_FORK,
-		RECORD_FACT,	RECORD_BEGIN,	  RECORD_LOST,	      RECORD_END,
+		IOTRACE_REC_IO,	  IOTRACE_REC_DISK,    IOTRACE_REC_CGROUP, IOTRACE_REC_FORK,
+		RECORD_FACT,	  RECORD_BEGIN,	       RECORD_LOST,	   RECORD_END,
+		RECORD_SINCE,	  RECORD_NAME,	       RECORD_DEVICE,	   RECORD_OLDER,
+		RECORD_USDT,	  RECORD_ENTER,	       RECORD_CALL,	   IOTRACE_REC_SUBMIT,
+		IOTRACE_REC_DROP, IOTRACE_REC_WAITING, IOTRACE_REC_FILE,   IOTRACE_REC_NOTE,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -128,6 +129,29 @@ int destination_open_recording(struct destination *destination, const char *path
 	if (fd >= 0)
 		flock(fd, LOCK_EX | LOCK_NB);
 	return destination_take(destination, fd);
+}
+
+static bool is_same_file(const char *path, int fd)
+{
+	struct stat named, opened;
+
+	return !stat(path, &named) && !fstat(fd, &opened) && named.st_dev == opened.st_dev &&
+	       named.st_ino == opened.st_ino;
+}
+
+bool destination_replaces(const struct destination *destination, int fd)
+{
+	return destination->temporary && is_same_file(destination->path, fd);
+}
+
+bool destination_deletes(const struct destination *destination, int fd)
+{
+	char old[PATH_MAX];
+
+	if (!destination->temporary || access(destination->path, F_OK))
+		return false;
+	snprintf(old, sizeof(old), "%s.old", destination->path);
+	return is_same_file(old, fd) && !is_same_file(destination->path, fd);
 }
 
 static int destination_replace(struct destination *destination)

@@ -22,6 +22,11 @@ int destination_open_rows(struct destination *destination, const char *path);
 /* Private to its owner. An older file becomes PATH.old. */
 int destination_open_recording(struct destination *destination, const char *path);
 
+/* Whether committing a recording would take the name of the file that is open as @fd. */
+bool destination_replaces(const struct destination *destination, int fd);
+/* Whether it would delete that file, which is PATH.old. */
+bool destination_deletes(const struct destination *destination, int fd);
+
 int destination_commit(struct destination *destination);
 /* Fails if any write to it has. */
 int destination_close(struct destination *destination);

@@ -19,15 +19,52 @@ static void info_line(struct out *out, const char *label, const struct strings *
 	out_string(out, "\n");
 }
 
-static void info_text(struct out *out, const struct reader *reader, const struct stream *stream)
+static int list_traced(struct strings *list, u32 flags)
+{
+	static const struct {
+		u32 flag;
+		const char *name;
+	} kinds[] = {
+		{ BEGIN_FILES, "files" },	    { BEGIN_STACKS, "stacks" },
+		{ BEGIN_LUA_STACKS, "lua_stacks" }, { BEGIN_USDT, "usdt" },
+		{ BEGIN_CALLS, "calls" },
+	};
+	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
+		if (flags & kinds[i].flag)
+			err = strings_add(list, "%s", kinds[i].name);
+	return err;
+}
+
+static void info_counts(struct out *out, const struct stream *stream)
+{
+	const struct totals *totals = &stream->totals;
+	u32 flags = stream->context.begin.flags;
+
+	if (flags & BEGIN_CALLS)
+		out_printf(out, LABEL "%llu\n", "calls", totals->calls);
+	if (flags & BEGIN_USDT)
+		out_printf(out, LABEL "%llu\n", "USDT hits", totals->hits);
+	if (totals->stuck)
+		out_printf(out, LABEL "%llu\n", "stuck", totals->stuck);
+	if (totals->dropped)
+		out_printf(out, LABEL "the oldest %llu, by --max-size\n", "dropped",
+			   totals->dropped);
+}
+
+static void info_text(struct out *out, const struct reader *reader, const struct stream *stream,
+		      const struct strings *traced)
 {
 	const struct context *context = &stream->context;
 	const struct record_begin *begin = &context->begin;
 	const struct totals *totals = &stream->totals;
 	struct short_text wall;
 
-	out_printf(out, LABEL "%u, %s, %s%s\n", "format", reader->header.version,
-		   size_text(reader->offset).text, totals->ended ? "complete" : "cut short",
+	out_printf(out, LABEL "%u, %s, %s%s%s%s\n", "format", reader->header.version,
+		   size_text(reader->offset).text, reader->compressed ? "compressed, " : "",
+		   begin->flags & BEGIN_REDACTED ? "redacted, " : "",
+		   totals->ended ? "complete" : "cut short",
 		   reader->damaged_parts ? ", damaged" : "");
 	info_line(out, "version", &context->facts[FACT_VERSION], " ");
 	info_line(out, "host", &context->facts[FACT_HOST], " ");
@@ -36,6 +73,10 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 	out_printf(out, LABEL "%s\n", "began", begin->wall_ns ? wall.text : "unknown");
 	out_printf(out, LABEL "%.3f s\n", "duration",
 		   (double)(totals->end_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	if (totals->from_ns)
+		out_printf(out, LABEL "from %.3f s on\n", "holds",
+			   (double)(totals->from_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	info_line(out, "traced", traced, ", ");
 	info_line(out, "disks", &context->first_disks, ", ");
 	info_line(out, "command", &context->facts[FACT_ARGUMENT], " ");
 	info_line(out, "filters", &context->facts[FACT_FILTER], " ");
@@ -44,6 +85,7 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 
 	out_printf(out, LABEL "%llu, %s, %llu failed\n", "events", totals->events,
 		   size_text(totals->bytes).text, totals->errors);
+	info_counts(out, stream);
 	if (totals->latency.count)
 		out_printf(out, LABEL "%s\n", "latency", summary_latency(totals));
 	if (totals->ended)
@@ -56,11 +98,14 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 	out_string(out, "\n");
 }
 
-static void info_json(struct out *out, const struct reader *reader, const struct stream *stream)
+static void info_json(struct out *out, const struct reader *reader, const struct stream *stream,
+		      const struct strings *traced)
 {
 	struct json json = json_begin_line(out, "info");
 
 	json_u64(&json, "format", reader->header.version);
+	json_bool(&json, "compressed", reader->compressed);
+	json_strings(&json, "traced", traced);
 	header_json(&json, &stream->context);
 	json_strings(&json, "hooks", &stream->context.facts[FACT_HOOK]);
 	summary_json(&json, &stream->totals);
@@ -71,6 +116,7 @@ static void info_json(struct out *out, const struct reader *reader, const struct
 static int run_info(struct options *options)
 {
 	static struct stream stream;
+	struct strings traced = { 0 };
 	struct reader reader;
 	int err;
 
@@ -79,11 +125,12 @@ static int run_info(struct options *options)
 	err = reader_open(&reader, options->words.items[0]);
 	if (err)
 		return err;
-	err = playback(&reader, &stream);
+	err = playback(&reader, &stream) ?: list_traced(&traced, stream.context.begin.flags);
 	if (!err && options->format == FORMAT_JSON)
-		info_json(out_stdout(), &reader, &stream);
+		info_json(out_stdout(), &reader, &stream, &traced);
 	else if (!err)
-		info_text(out_stdout(), &reader, &stream);
+		info_text(out_stdout(), &reader, &stream, &traced);
+	strings_deinit(&traced);
 	stream_deinit(&stream);
 	reader_close(&reader);
 	return err;

@@ -24,13 +24,25 @@ static bool has_stdout(const struct destination *destination)
 }
 
 /* A full disk shows here, before the older recording is moved. */
-static int outputs_start_recording(struct outputs *outputs)
+static int outputs_start_recording(struct outputs *outputs, const struct options *options,
+				   const struct stream *stream)
 {
+	struct writer_options shape = {
+		.compress = options->compress,
+		.redact = options->redact,
+		.sparing = stream->filter,
+		.max_size = options->max_size,
+	};
 	struct out *out = outputs->recorded.out;
+	int err;
 
-	writer_init(&outputs->writer, out);
-	if (has_stdout(&outputs->recorded))
-		return 0;
+	if (options->max_size && !outputs->recorded.temporary)
+		return fail_usage(
+			"--max-size overwrites the oldest data, which %s does not allow; give -w a regular file",
+			out->name);
+	err = writer_init_with(&outputs->writer, out, &shape);
+	if (err || has_stdout(&outputs->recorded))
+		return err;
 	out_flush(out);
 	errno = out->error;
 	if (errno && errno != EPIPE)
@@ -64,13 +76,19 @@ int outputs_open(struct outputs *outputs, const struct options *options, struct 
 	if (!recorded->out)
 		return 0;
 	stream->writer = &outputs->writer;
-	return outputs_start_recording(outputs);
+	return outputs_start_recording(outputs, options, stream);
 }
 
 int outputs_commit(struct outputs *outputs)
 {
 	outputs->committed = true;
 	return destination_commit(&outputs->recorded) ?: destination_commit(&outputs->printed);
+}
+
+int outputs_commit_rows(struct outputs *outputs)
+{
+	outputs->committed = true;
+	return destination_commit(&outputs->printed);
 }
 
 /* An earlier failure's message wins over one from closing. */
@@ -88,6 +106,7 @@ static int close_destination(const struct outputs *outputs, struct destination *
 int outputs_close(struct outputs *outputs, int ret)
 {
 	rows_deinit(&outputs->rows);
+	writer_deinit(&outputs->writer);
 	ret = close_destination(outputs, &outputs->recorded, ret);
 	return close_destination(outputs, &outputs->printed, ret);
 }

@@ -20,6 +20,8 @@ int outputs_check(const struct options *options);
 /* Makes them the view and the writer of @stream. No file that is there changes yet. */
 int outputs_open(struct outputs *outputs, const struct options *options, struct stream *stream);
 int outputs_commit(struct outputs *outputs);
+/* Leaves the recording for destination_commit(), without which it is thrown away. */
+int outputs_commit_rows(struct outputs *outputs);
 /* Returns @ret, unless that is no failure and a write has failed. */
 int outputs_close(struct outputs *outputs, int ret);
 

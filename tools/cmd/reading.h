@@ -13,6 +13,8 @@ struct reading {
 	const struct options *options;
 	struct reader reader;
 	struct filter filter;
+	struct notes notes;
+	struct strings filters; /* as a new recording's facts will have them */
 	bool open;
 };
 

@@ -82,7 +82,9 @@ static bool brief_drops(struct brief *brief, const struct record_hit *call)
 	struct waiting *enter = table_find(brief->calls, key_of(&call->rec));
 
 	if (!enter)
-		return call->end == CALL_ENTRY;
+		return call->end == CALL_ENTRY ||
+		       (call->start_ns < brief->from_ns && !(call->flags & HIT_NO_START) &&
+			call->rec.time_ns - call->start_ns < brief->min_ns);
 	if (call->rec.time_ns - call->start_ns >= brief->min_ns) {
 		brief_decide(brief, enter);
 		return false;

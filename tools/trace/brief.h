@@ -13,9 +13,10 @@
 
 struct waiting;
 
-/* Zero it, then set the first three. */
+/* Zero it, then set the first four. */
 struct brief {
 	u64 min_ns;
+	u64 from_ns; /* an ENTER from before this is not shown, and may not even come */
 	int (*put)(void *data, const struct iotrace_rec *rec);
 	void *data;
 

@@ -104,11 +104,60 @@ static void family_set(struct filter *filter, u32 pid, bool member)
 		filter->family[pid / 8] ^= 1U << pid % 8;
 }
 
+static int parse_bound(const char *flag, const char *typed, struct when *when)
+{
+	const char *end = typed ? when_parse(typed, when) : "";
+
+	if (!end || *end)
+		return fail_usage("%s '%s': not a time; write " WHEN_EXAMPLES, flag, typed);
+	return 0;
+}
+
+static int refuse_order(const struct filter_spec *spec)
+{
+	return fail_usage("--from %s is after --to %s; swap them", spec->from, spec->to);
+}
+
+int filter_begin(struct filter *filter, const struct record_begin *begin)
+{
+	const struct filter_spec *spec = filter->spec;
+	s64 from_ns = 0, to_ns = INT64_MAX;
+	struct short_text wall;
+
+	if ((spec->from && !when_resolve(&filter->from, begin, &from_ns)) ||
+	    (spec->to && !when_resolve(&filter->to, begin, &to_ns)))
+		return fail(
+			"the recording has lost its wall clock; give --from and --to as +SECONDS");
+	if (spec->to && (to_ns < 0 || (u64)to_ns < begin->rec.time_ns)) {
+		*put_wall(wall.text, begin->wall_ns, begin->utc_offset) = '\0';
+		return fail_usage(
+			"--to %s is before the trace began, at %llu.%06llu or %s; a time since then begins with +",
+			spec->to, begin->rec.time_ns / NSEC_PER_SEC,
+			begin->rec.time_ns % NSEC_PER_SEC / NSEC_PER_USEC, wall.text);
+	}
+	if (from_ns > to_ns)
+		return refuse_order(spec);
+	filter->from_ns = from_ns < 0 ? 0 : from_ns;
+	filter->to_ns = spec->to ? (u64)to_ns : UINT64_MAX;
+	return 0;
+}
+
 int filter_init(struct filter *filter, const struct filter_spec *spec)
 {
-	int err = 0;
+	int err;
 
-	*filter = (struct filter){ .spec = spec, .all_disks = filter_spec_all_disks(spec) };
+	*filter = (struct filter){
+		.spec = spec,
+		.all_disks = filter_spec_all_disks(spec),
+		.to_ns = UINT64_MAX,
+	};
+	err = parse_bound("--from", spec->from, &filter->from) ?:
+		      parse_bound("--to", spec->to, &filter->to);
+	if (err)
+		return err;
+	if (spec->from && spec->to && filter->from.clock == filter->to.clock &&
+	    filter->from.ns > filter->to.ns)
+		return refuse_order(spec);
 	if (spec->nr_pids) {
 		filter->family = calloc(PID_LIMIT / 8, 1);
 		if (!filter->family)

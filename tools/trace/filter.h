@@ -7,6 +7,7 @@
 #define TRACE_FILTER_H
 
 #include "trace/context.h"
+#include "trace/when.h"
 
 struct filter_spec {
 	struct strings disks; /* as typed */
@@ -56,10 +57,20 @@ struct filter {
 	bool all_disks;
 	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
 	u8 *family;		/* a bit for each PID that is kept, or NULL to keep all */
+	struct when from, to;
+	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
 };
 
 int filter_init(struct filter *filter, const struct filter_spec *spec);
 void filter_deinit(struct filter *filter);
+/* Places --from and --to on the clock of the trace. Fails if nothing can lie between them. */
+int filter_begin(struct filter *filter, const struct record_begin *begin);
+
+static inline bool filter_time(const struct filter *filter, u64 time_ns)
+{
+	return time_ns >= filter->from_ns && time_ns <= filter->to_ns;
+}
+
 void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork);
 enum verdict filter_io(const struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io);

@@ -10,10 +10,9 @@ struct name {
 	char text[];
 };
 
-/* Fixed, not sizeof: what a replay keeps must not depend on who built the tool. */
 static size_t name_cost(const char *text)
 {
-	return 96 + strlen(text);
+	return NAME_OVERHEAD + strlen(text);
 }
 
 static struct name *names_find(struct names *names, u64 key)

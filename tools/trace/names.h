@@ -10,6 +10,8 @@
 #include "util/base.h"
 
 #define NAMES_BUDGET (4U << 20)
+/* What a name costs besides its text. Not sizeof: a replay must not depend on who built the tool. */
+#define NAME_OVERHEAD 96
 
 struct name;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "trace/reader.h"
 #include "util/error.h"
@@ -32,22 +33,87 @@ static const char *reader_remedy(int error)
 			      "give a file made by 'iotracectl start -w'";
 }
 
-/* Gets @size bytes at hand, and aligned, unless the file ends first. */
+/* Reads at most @size more bytes, and returns as read() does. */
+static ssize_t reader_read(struct reader *reader, size_t size)
+{
+	struct extent *extent = reader->extent;
+	ssize_t got;
+
+	while (!extent->size && extent + 1 < reader->extents + ARRAY_SIZE(reader->extents))
+		reader->extent = ++extent;
+	if (!extent->size)
+		return 0;
+	if (extent->offset != reader->position &&
+	    lseek(reader->fd, (off_t)(extent->offset), SEEK_SET) < 0)
+		return -1;
+	got = read(reader->fd, reader->data + reader->end, min_u64(size, extent->size));
+	extent->offset += got < 0 ? 0 : got;
+	extent->size -= got < 0 ? 0 : got;
+	reader->position = extent->offset;
+	return got;
+}
+
+/* Gets @size bytes at hand, unless the file ends first. */
 static int reader_fill(struct reader *reader, size_t size)
 {
-	if ((reader_has(reader) < size && !reader->at_eof) || reader->start % IOTRACE_REC_ALIGN) {
+	if (reader_has(reader) < size && !reader->at_eof) {
 		memmove(reader->data, reader->data + reader->start, reader_has(reader));
 		reader->end -= reader->start;
 		reader->start = 0;
 	}
 	while (reader_has(reader) < size && !reader->at_eof) {
-		ssize_t got = read(reader->fd, reader->data + reader->end, READ_SIZE);
+		ssize_t got =
+			reader_read(reader, reader->offset ? READ_SIZE : size - reader_has(reader));
 
 		if (got < 0 && errno != EINTR)
 			return fail("cannot read %s: %m; %s", reader->name, reader_remedy(errno));
 		reader->end += got < 0 ? 0 : got;
 		reader->at_eof = !got;
+		progress_update(&reader->progress, reader->offset);
 	}
+	return 0;
+}
+
+static bool ring_index_is_valid(const struct ring_index *ring)
+{
+	if (ring->check != HEADER_CHECK(ring))
+		return false;
+	return !ring->start ||
+	       (ring->start >= sizeof(struct file_header) + sizeof(*ring) && ring->size &&
+		(ring->start | ring->size) < 1ULL << 62 && ring->oldest.at <= ring->end &&
+		ring->end - ring->oldest.at <= ring->size);
+}
+
+/* Nothing after the index has been read yet. */
+static int reader_open_ring(struct reader *reader)
+{
+	const size_t head = sizeof(reader->header) + sizeof(reader->ring);
+	struct ring_index *ring = &reader->ring;
+	int err = reader_fill(reader, head);
+	u64 at, used, first;
+
+	if (err)
+		return err;
+	if (reader_has(reader) < head)
+		return fail("%s was cut short before its first record; copy or record it again",
+			    reader->name);
+	memcpy(ring, reader->data + sizeof(reader->header), sizeof(*ring));
+	if (!ring_index_is_valid(ring))
+		return fail("%s has a damaged header; copy it again, as binary", reader->name);
+	reader_skip(reader, head);
+	if (!ring->start)
+		return 0;
+	if (ring->oldest.at && !reader->size)
+		return fail(
+			"%s has wrapped around under --max-size, so it cannot be read from a pipe; name its file",
+			reader->name);
+	at = ring->oldest.at % ring->size;
+	used = ring->end - ring->oldest.at;
+	first = min_u64(used, ring->size - at);
+	reader->extents[0].size = ring->start - head;
+	reader->extents[1] = (struct extent){ ring->start + at, first };
+	reader->extents[2] = (struct extent){ ring->start, used - first };
+	reader->size = ring->start + used;
 	return 0;
 }
 
@@ -73,6 +139,8 @@ static int reader_check_header(struct reader *reader)
 			"%s is in format %u, from iotracectl %.16s, and this is %s, which reads format %u; upgrade it",
 			reader->name, header->version, header->writer, IOTRACE_VERSION,
 			FORMAT_VERSION);
+	if (header->flags & FILE_RING)
+		return reader_open_ring(reader);
 	reader_skip(reader, sizeof(*header));
 	return 0;
 }
@@ -80,14 +148,25 @@ static int reader_check_header(struct reader *reader)
 int reader_open(struct reader *reader, const char *path)
 {
 	bool is_stdin = !strcmp(path, "-");
+	struct stat st;
 	int err;
 
-	*reader = (struct reader){ .name = is_stdin ? "standard input" : path };
+	*reader = (struct reader){
+		.name = is_stdin ? "standard input" : path,
+		.to_ns = UINT64_MAX,
+		.extents[0].size = UINT64_MAX,
+		.extent = reader->extents,
+	};
 	reader->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (reader->fd < 0)
 		return fail("cannot open %s: %m; %s", path, reader_remedy(errno));
+	if (!fstat(reader->fd, &st) && S_ISREG(st.st_mode))
+		reader->size = st.st_size;
 	reader->data = malloc(DATA_SIZE);
-	err = reader->data ? reader_check_header(reader) : fail_memory();
+	reader->unpacked = malloc(CHUNK_SIZE_MAX);
+	reader->zstd = ZSTD_createDCtx();
+	err = reader->data && reader->unpacked && reader->zstd ? reader_check_header(reader) :
+								 fail_memory();
 	if (err)
 		reader_close(reader);
 	return err;
@@ -95,16 +174,10 @@ int reader_open(struct reader *reader, const char *path)
 
 void reader_close(struct reader *reader)
 {
+	ZSTD_freeDCtx(reader->zstd);
+	free(reader->unpacked);
 	free(reader->data);
 	close(reader->fd);
-}
-
-static bool chunk_header_read(const char *bytes, struct chunk_header *chunk)
-{
-	if (memcmp(bytes, CHUNK_MAGIC, sizeof(chunk->magic)) != 0)
-		return false;
-	memcpy(chunk, bytes, sizeof(*chunk));
-	return chunk->check == HEADER_CHECK(chunk) && chunk->size && chunk->size <= CHUNK_SIZE_MAX;
 }
 
 /* Returns how many of @size bytes are whole, valid records. */
@@ -130,6 +203,7 @@ static void reader_report(struct reader *reader, u64 from)
 {
 	if (++reader->damaged_parts > DAMAGE_REPORTS_MAX || reader->quiet)
 		return;
+	progress_clear(&reader->progress);
 	if (from == reader->offset)
 		say("%s: a part is missing at byte %llu", reader->name, from);
 	else
@@ -153,6 +227,54 @@ static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
 	}
 }
 
+/* Makes the records in @size bytes of a chunk's @data current. False if they are damaged. */
+static bool reader_unpack(struct reader *reader, const struct chunk_header *chunk, const char *data,
+			  size_t size)
+{
+	bool is_cut = size < chunk->size;
+
+	reader->in_cut_chunk = is_cut;
+	if (!is_cut && chunk->data_check != XXH3_64bits(data, size))
+		return false;
+	reader->records = data;
+	if (chunk->flags & CHUNK_ZSTD) {
+		reader->compressed = true;
+		if (is_cut)
+			return true;
+		size = ZSTD_decompressDCtx(reader->zstd, reader->unpacked, CHUNK_SIZE_MAX, data,
+					   size);
+		reader->records = reader->unpacked;
+	} else if ((uintptr_t)data % IOTRACE_REC_ALIGN) {
+		reader->records = memcpy(reader->unpacked, data, size);
+	}
+	if (!is_cut && (ZSTD_isError(size) || !size || size != chunk->raw_size))
+		return false;
+	reader->chunk_left = valid_length(reader->records, size, is_cut);
+	if (is_cut || reader->chunk_left == size)
+		return true;
+	reader->chunk_left = 0;
+	return false;
+}
+
+static bool reader_may_skip(const struct reader *reader, const struct chunk_header *chunk)
+{
+	return !(chunk->flags & (CHUNK_HAS_CONTEXT | CHUNK_LAST)) &&
+	       (chunk->last_ns < reader->from_ns || chunk->first_ns > reader->to_ns);
+}
+
+/* Steps over a chunk of which @size bytes are there. The last good one ended at @from. */
+static void reader_accept(struct reader *reader, const struct chunk_header *chunk, size_t size,
+			  u64 from)
+{
+	if (from == reader->ring.start)
+		reader->sequence = reader->ring.oldest.sequence;
+	if (reader->offset != from || chunk->sequence != reader->sequence)
+		reader_report(reader, from);
+	reader->sequence = chunk->sequence + 1;
+	reader->saw_last = chunk->flags & CHUNK_LAST;
+	reader_skip(reader, sizeof(*chunk) + size);
+}
+
 /* Moves to the records of the next good chunk. Returns as reader_seek_chunk() does. */
 static int reader_next_chunk(struct reader *reader)
 {
@@ -161,32 +283,28 @@ static int reader_next_chunk(struct reader *reader)
 	int ret;
 
 	while ((ret = reader_seek_chunk(reader, &chunk)) > 0) {
-		const char *records;
 		size_t size;
 
 		ret = reader_fill(reader, sizeof(chunk) + chunk.size);
 		if (ret)
 			return ret;
-		records = reader->data + reader->start + sizeof(chunk);
 		size = min_u64(chunk.size, reader_has(reader) - sizeof(chunk));
-		reader->in_cut_chunk = size < chunk.size;
-		reader->chunk_left = valid_length(records, size, reader->in_cut_chunk);
-		if (reader->in_cut_chunk || (reader->chunk_left == size &&
-					     chunk.records_check == XXH3_64bits(records, size)))
-			break;
-		reader->chunk_left = 0;
-		reader_skip(reader, sizeof(chunk) + size);
+		if (size == chunk.size && reader_may_skip(reader, &chunk)) {
+			reader_accept(reader, &chunk, size, from);
+			reader->skipped.events += chunk.events;
+			reader->skipped.last_ns = max_u64(reader->skipped.last_ns, chunk.last_ns);
+			from = reader->offset;
+		} else if (reader_unpack(reader, &chunk,
+					 reader->data + reader->start + sizeof(chunk), size)) {
+			reader_accept(reader, &chunk, size, from);
+			return !!reader->chunk_left;
+		} else {
+			reader_skip(reader, sizeof(chunk) + size);
+		}
 	}
-	if (ret < 0)
-		return ret;
-	if (reader->offset != from || (reader->chunk_left && chunk.sequence != reader->sequence))
+	if (!ret && reader->offset != from)
 		reader_report(reader, from);
-	if (!reader->chunk_left)
-		return 0;
-	reader->sequence = chunk.sequence + 1;
-	reader->saw_last = chunk.flags & CHUNK_LAST;
-	reader_skip(reader, sizeof(chunk));
-	return 1;
+	return ret;
 }
 
 static int reader_check_tail(struct reader *reader)
@@ -210,41 +328,9 @@ int reader_next(struct reader *reader, const struct iotrace_rec **rec)
 		if (ret <= 0)
 			return ret;
 	}
-	*rec = (const void *)(reader->data + reader->start);
+	*rec = (const void *)reader->records;
+	reader->records += (*rec)->size;
 	reader->chunk_left -= (*rec)->size;
 	reader->unchecked += reader->in_cut_chunk;
-	reader_skip(reader, (*rec)->size);
 	return 1;
-}
-
-static enum recording_state recording_tail_state(int fd, off_t size)
-{
-	struct chunk_header chunk;
-	char tail[1024];
-	ssize_t len = pread(fd, tail, sizeof(tail), size - (off_t)min_u64(size, sizeof(tail)));
-
-	for (ssize_t at = len - (ssize_t)sizeof(chunk); at >= 0; at--)
-		if (chunk_header_read(tail + at, &chunk) && (chunk.flags & CHUNK_LAST) &&
-		    at + sizeof(chunk) + chunk.size == (size_t)len)
-			return RECORDING_ENDED;
-	return RECORDING_CUT;
-}
-
-enum recording_state recording_state(const char *path)
-{
-	enum recording_state state = RECORDING_NONE;
-	char magic[sizeof(FORMAT_MAGIC) - 1];
-	struct stat st;
-	int fd;
-
-	if (stat(path, &st) || !S_ISREG(st.st_mode))
-		return state;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return state;
-	if (read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-	    !memcmp(magic, FORMAT_MAGIC, sizeof(magic)))
-		state = recording_tail_state(fd, st.st_size);
-	close(fd);
-	return state;
 }

@@ -4,21 +4,45 @@
 #define TRACE_READER_H
 
 #include "trace/format.h"
+#include "trace/progress.h"
+
+struct skipped {
+	u64 events;
+	u64 last_ns;
+};
+
+/* A run of the file's bytes. */
+struct extent {
+	u64 offset, size;
+};
 
 struct reader {
 	int fd;
 	const char *name;
 	struct file_header header;
-	bool quiet; /* do not tell of damage */
+	struct ring_index ring; /* all zero if it is none */
+	u64 size;		/* of what there is to read; 0 if that is not known */
+	bool quiet;		/* do not tell of damage */
+	struct progress progress;
+	/* A chunk outside this range is passed over unread, unless a later one may need it. */
+	u64 from_ns, to_ns;
 
 	/* What has been found so far. */
-	u64 offset; /* in the file, of data[start] */
+	u64 offset; /* of data[start], in the order of reading */
 	u64 damaged_parts;
 	u64 unchecked; /* records that were read from a chunk without its end */
+	struct skipped skipped;
+	bool compressed;
+
+	struct extent extents[3], *extent; /* the parts of a ring, and the one being read */
+	u64 position;			   /* of fd */
+	void *zstd;
+	char *unpacked;
 
 	char *data;
-	size_t start, end; /* the bytes not yet used */
-	size_t chunk_left; /* of those, the current chunk's valid records */
+	size_t start, end;   /* the bytes not yet used */
+	const char *records; /* the current chunk's valid ones, in data or unpacked */
+	size_t chunk_left;
 	bool at_eof;
 	bool in_cut_chunk;
 	bool saw_last;

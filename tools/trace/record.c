@@ -162,6 +162,8 @@ bool record_is_valid(const struct iotrace_rec *rec)
 		return rec->size >= sizeof(struct record_begin);
 	case RECORD_LOST:
 		return rec->size >= sizeof(struct record_lost);
+	case RECORD_SINCE:
+		return rec->size >= sizeof(struct record_since);
 	case RECORD_END:
 		return rec->size >= sizeof(struct record_end);
 	default:

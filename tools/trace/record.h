@@ -24,6 +24,7 @@ enum record_type {
 	RECORD_USDT, /* these three are struct record_hit */
 	RECORD_ENTER,
 	RECORD_CALL,
+	RECORD_SINCE,
 };
 
 enum fact_key {
@@ -55,6 +56,7 @@ struct record_fact {
 #define BEGIN_LUA_STACKS (1U << 4)
 #define BEGIN_USDT	 (1U << 5)
 #define BEGIN_CALLS	 (1U << 6)
+#define BEGIN_REDACTED	 (1U << 7)
 
 /* The trace began at rec.time_ns. */
 struct record_begin {
@@ -78,6 +80,14 @@ struct record_lost {
 	__u64 count;
 	__u32 cause;
 	__u32 reserved;
+};
+
+/* The recording has nothing from before rec.time_ns. Comes before BEGIN. */
+struct record_since {
+	struct iotrace_rec rec;
+	/* What --max-size pushed out. END still counts them. */
+	__u64 events;
+	__u64 lost;
 };
 
 /* The trace stopped at rec.time_ns. A stream without this was cut short. */

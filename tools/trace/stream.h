@@ -9,6 +9,7 @@
 #include "trace/brief.h"
 #include "trace/context.h"
 #include "trace/filter.h"
+#include "trace/notes.h"
 #include "trace/totals.h"
 #include "trace/writer.h"
 
@@ -17,6 +18,7 @@ struct stream;
 /*
  * Shows a stream. Only put is needed. It gets BEGIN, once begin has accepted the context,
  * and then the momentary records and losses in time order. end follows, even after a cut.
+ * A note may be from before BEGIN, or from after the end of the trace.
  */
 struct view {
 	int (*begin)(struct view *view, struct stream *stream);
@@ -24,23 +26,30 @@ struct view {
 	/* Live, ten times a second: nothing from before @now_ns is still to come. */
 	void (*tick)(struct view *view, struct stream *stream, u64 now_ns);
 	void (*end)(struct view *view, struct stream *stream);
-	struct out *out; /* or NULL */
+	struct out *out;  /* or NULL */
+	bool prints_rows; /* to out, all along */
 	/* A view sets one of these to get no more: the second to what fail() returned. */
 	bool done;
 	int error;
 };
 
-/* Zero it, then set any of the first four. */
+/* Zero it, then set any of the first six. */
 struct stream {
 	struct filter *filter;
 	struct writer *writer;
 	struct view *view;
 	u64 slow_ns; /* an I/O or call that takes this long sets slow_at_ns */
+	struct notes *notes;
+	const struct strings *more_filters; /* facts for the writer alone */
 
 	struct context context;
 	struct totals totals;
 	struct brief brief;
 	u64 events_seen; /* before the filter */
+	u64 lost_seen;
+	struct record_since since;	/* the recording's, or all zero */
+	bool past_range;		/* an event has come after --to */
+	const struct record_hit *noted; /* while a note on a function is put: the call */
 	u64 slow_at_ns;
 };
 
@@ -58,6 +67,15 @@ int stream_put_lost(struct stream *stream, u64 time_ns, u32 cpu, u32 cause, u64 
 /* Puts a NAME, unless there was one of late, and gives the ID for the records that follow. */
 int stream_put_name(struct stream *stream, const char *text, u64 *id);
 int stream_renew_name(struct stream *stream, struct name_ref *ref);
+
+/* Stands for momentary records outside the filter's range, the latest from @last_ns. */
+void stream_skip(struct stream *stream, u64 events, u64 last_ns);
+
+/* Where the time that the totals cover begins. It ends at totals.end_ns. */
+static inline u64 stream_start_ns(const struct stream *stream)
+{
+	return stream->totals.from_ns ?: stream->context.begin.rec.time_ns;
+}
 
 /* Makes ref->id good for the next record. */
 static inline int stream_use_name(struct stream *stream, struct name_ref *ref)
@@ -82,5 +100,16 @@ bool stream_is_blocked(const struct stream *stream);
 /* Call after the last record. Fails if the view has. */
 int stream_end(struct stream *stream);
 void stream_deinit(struct stream *stream);
+
+/* For stream.c, from count.c and compose.c. */
+
+/* Takes a momentary record or a loss, and returns whether the filter keeps it. */
+bool stream_count(struct stream *stream, const struct iotrace_rec *rec);
+void stream_count_lost(struct totals *totals, const struct record_lost *lost);
+struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count);
+/* What a new recording needs before BEGIN to say how it differs from its source. */
+void stream_write_selection(struct stream *stream);
+/* Judges whether a device is covered, and writes it with only the disks that are kept. */
+void stream_put_device(struct stream *stream, const struct record_device *record);
 
 #endif

@@ -23,8 +23,10 @@ struct totals {
 	u64 in_flight;
 	u64 context_lost;
 	u64 dirtiers_lost;
-	u64 end_ns; /* if cut short, the time of the last record */
-	bool ended; /* else filtered, hidden and in_flight lack the module's part */
+	u64 dropped; /* events and losses that --max-size pushed out */
+	u64 from_ns; /* where --from or --max-size makes it begin after BEGIN; else 0 */
+	u64 end_ns;  /* if cut short, the time of the last record. stream_end() cuts it to --to */
+	bool ended;  /* else filtered, hidden and in_flight lack the module's part */
 
 	struct {
 		u32 cause;

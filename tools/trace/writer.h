@@ -6,15 +6,34 @@
 #include "trace/format.h"
 #include "util/out.h"
 
-struct writer {
-	struct out *out;
-	struct chunk_header chunk; /* being filled, in out's buffer, if its size is not 0 */
-	char *records;
+struct writer_options {
+	bool compress;
+	bool redact;
+	bool sparing; /* write only the names and forks that the other records need */
+	u64 max_size; /* 0, or 1 MiB and up; the file must be a regular one, and empty */
 };
 
+struct shaping;
+
+struct writer {
+	struct out *out;
+	struct chunk_header chunk; /* being filled, in out's buffer, if its raw_size is not 0 */
+	char *records;
+	u64 lost;		 /* the sum of the chunk's LOST records */
+	struct shaping *shaping; /* NULL without options */
+};
+
+/* A plain recording, which needs no writer_deinit(). */
 void writer_init(struct writer *writer, struct out *out);
+int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options);
+void writer_deinit(struct writer *writer);
+
 void writer_put(struct writer *writer, const struct iotrace_rec *rec);
+/* Makes a reader find that a part is missing here. */
+void writer_put_gap(struct writer *writer);
 /* Hands all that was put to the kernel, so that it survives the tool. */
 void writer_flush(struct writer *writer);
+/* What max_size has pushed out, or NULL if nothing. */
+const struct ring_mark *writer_dropped(const struct writer *writer);
 
 #endif

@@ -140,7 +140,8 @@ static struct flow_line flow_line(struct flow *flow, struct thread *thread,
 		line.tid = thread->key;
 		line.depth = thread->depth;
 		line.previous_ns = thread->last_ns;
-		thread->last_ns = rec->time_ns;
+		if (rec->type != IOTRACE_REC_NOTE)
+			thread->last_ns = rec->time_ns;
 	}
 	flow->last_depth = line.depth;
 	return line;
@@ -172,6 +173,7 @@ static struct held *flow_leaf(struct thread *thread, const struct record_hit *ca
 static void flow_call(struct flow *flow, struct thread *thread, const struct record_hit *call)
 {
 	struct held *enter = flow_leaf(thread, call);
+	u32 last_depth = flow->last_depth;
 	struct flow_line line;
 
 	thread->depth = call->depth;
@@ -181,6 +183,9 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 		line.time_ns = enter->line.time_ns;
 		line.previous_ns = enter->line.previous_ns;
 		thread->last_ns = line.time_ns;
+		/* The line goes where its ENTER was, which may not be last. */
+		if (enter->next)
+			flow->last_depth = last_depth;
 	}
 	flow_add(flow, &line, enter);
 	if (enter)
@@ -244,6 +249,17 @@ static void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec
 	flow_add(flow, &line, NULL);
 }
 
+/* @call is the one that it stands before, or NULL. */
+static void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
+		      const struct record_hit *call)
+{
+	struct thread *thread = call ? flow_thread(flow, note->tid) : NULL;
+
+	if (thread)
+		thread->depth = call->depth;
+	flow_other(flow, note->tid, &note->rec);
+}
+
 static void flow_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	struct flow *flow = ((struct rows *)view)->flow;
@@ -277,7 +293,7 @@ static void flow_put(struct view *view, struct stream *stream, const struct iotr
 		flow_other(flow, hit->tid, rec);
 		break;
 	case IOTRACE_REC_NOTE:
-		flow_other(flow, ((const struct iotrace_rec_note *)rec)->tid, rec);
+		flow_note(flow, (const void *)rec, stream->noted);
 		break;
 	default:
 		flow_other(flow, 0, rec);

@@ -79,6 +79,7 @@ void rows_init(struct rows *rows, enum format format, const struct strings *fiel
 	};
 	rows->view.begin = rows_begin;
 	rows->view.out = out;
+	rows->view.prints_rows = true;
 }
 
 void rows_deinit(struct rows *rows)
@@ -102,7 +103,25 @@ const char *value_phrase(struct value value, struct context *context, const stru
 
 void out_note(struct out *out, const char *text, bool color)
 {
-	out_text(out, text, 0);
+	bool colored = false;
+
+	while (*text) {
+		size_t len = 0, color_len = 0;
+		const char *codes = NULL;
+
+		while (text[len] && len < OUT_TEXT_MAX &&
+		       !(color_len = note_color(text + len, &codes)))
+			len++;
+		out_end(out, escape_text(out_begin(out, len * ESCAPE_GROWTH), text, len));
+		text += len + color_len;
+		if (color_len && color) {
+			out_string(out, "\033");
+			out_bytes(out, codes, text - codes);
+			colored = true;
+		}
+	}
+	if (colored)
+		out_string(out, PLAIN);
 }
 
 char *put_flags(char *to, u64 flags, char separator)

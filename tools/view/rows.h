@@ -48,7 +48,7 @@ char *put_flags(char *to, u64 flags, char separator);
 /* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
 const char *value_phrase(struct value value, struct context *context,
 			 const struct iotrace_rec *rec);
-/* A note's text, escaped for a terminal. */
+/* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
 void out_note(struct out *out, const char *text, bool color);
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);

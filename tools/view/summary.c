@@ -19,6 +19,8 @@ void header_json(struct json *json, const struct context *context)
 	json_string(json, "engine", context_fact(context, FACT_ENGINE));
 	if (context->facts[FACT_FILTER].count)
 		json_strings(json, "filters", &context->facts[FACT_FILTER]);
+	if (context->begin.flags & BEGIN_REDACTED)
+		json_bool(json, "redacted", true);
 }
 
 void summary_json(struct json *json, const struct totals *totals)
@@ -31,6 +33,10 @@ void summary_json(struct json *json, const struct totals *totals)
 	else
 		json_bool(json, "truncated", true);
 	json_u64(json, "hidden", totals->hidden);
+	if (totals->dropped)
+		json_u64(json, "dropped", totals->dropped);
+	if (totals->from_ns)
+		json_u64(json, "from_ns", totals->from_ns);
 	json_u64(json, "end_ns", totals->end_ns);
 	json_u64(json, "ios", totals->ios);
 	json_u64(json, "bytes", totals->bytes);
@@ -96,10 +102,22 @@ static char *put_count(char *to, u64 count, const char *noun)
 	return stpcpy(stpcpy(put_decimal(to, count), noun), count == 1 ? ", " : "s, ");
 }
 
+static void say_dropped(const struct stream *stream)
+{
+	const struct ring_mark *mark = stream->writer ? writer_dropped(stream->writer) : NULL;
+	u64 count = mark ? mark->events + mark->lost : stream->totals.dropped;
+	u64 until_ns = mark ? mark->time_ns : stream->since.rec.time_ns;
+
+	if (count)
+		say("--max-size dropped the oldest %llu events; the recording begins %s ms into the trace",
+		    count,
+		    ms_text(until_ns - min_u64(until_ns, stream->context.begin.rec.time_ns)).text);
+}
+
 void summary_say(const struct stream *stream)
 {
 	const struct totals *totals = &stream->totals;
-	u64 span_ns = totals->end_ns - stream->context.begin.rec.time_ns;
+	u64 span_ns = totals->end_ns - stream_start_ns(stream);
 	u32 flags = stream->context.begin.flags;
 	const char *latency = summary_latency(totals);
 	char counts[4 * NUMBER_SIZE], *at = counts;
@@ -114,6 +132,7 @@ void summary_say(const struct stream *stream)
 			    ", ");
 	say("%.*s in %.1f s; %s%s%llu lost", at > counts ? (int)(at - counts) - 2 : 0, counts,
 	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "", totals->lost);
+	say_dropped(stream);
 	if (totals->covered)
 		say("%llu more on stacked devices, left out of those totals since the disks beneath are in them",
 		    totals->covered);

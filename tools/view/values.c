@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each field is, for each kind of record. */
+#include "trace/notes.h"
 #include "view/fields.h"
 
 static const struct value absent = { .kind = VALUE_ABSENT };
@@ -257,7 +258,7 @@ struct value field_value(enum field_id id, struct context *context, const struct
 		return field_of_disk(id, context, rec, older->dev, scratch);
 	case IOTRACE_REC_NOTE:
 		if (id == FIELD_TEXT)
-			return text_value(note->text);
+			return text_value(note_plain(note->text));
 		if (id == FIELD_TID && note->tid)
 			return number_value(VALUE_NUMBER, note->tid, false);
 		return field_of_any(id, context, rec, scratch);
