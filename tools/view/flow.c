@@ -14,6 +14,8 @@ struct held {
 	/* It waits while one of these two is set. */
 	struct thread *thread; /* an ENTER that is still its thread's last line */
 	u64 key;	       /* a SUBMIT's ticket */
+	/* Joins an ENTER and a SUBMIT right inside it: if that is dropped, the call is a leaf. */
+	struct held *partner;
 	UT_hash_handle hh;
 	struct iotrace_rec rec[];
 };
@@ -81,6 +83,8 @@ static void flow_remove(struct flow *flow, struct held *held)
 {
 	if (held->thread)
 		thread_settle(held->thread);
+	if (held->partner)
+		held->partner->partner = NULL;
 	if (held->key)
 		table_remove(flow->tickets, held);
 	DL_DELETE(flow->queue, held);
@@ -115,6 +119,7 @@ static struct held *flow_hold(struct flow *flow, const struct flow_line *line, s
 	held->line.rec = held->rec;
 	held->thread = NULL;
 	held->key = 0;
+	held->partner = NULL;
 	DL_PREPEND_ELEM(flow->queue, before, held);
 	flow->bytes += sizeof(*held) + held->rec->size;
 	return held;
@@ -165,7 +170,8 @@ static struct held *flow_leaf(struct thread *thread, const struct record_hit *ca
 {
 	const struct record_hit *enter = thread->enter ? (const void *)thread->enter->rec : NULL;
 
-	return enter && enter->start_ns == call->start_ns && enter->name == call->name ?
+	return enter && !thread->enter->partner && enter->start_ns == call->start_ns &&
+			       enter->name == call->name ?
 		       thread->enter :
 		       NULL;
 }
@@ -194,17 +200,33 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 
 static void flow_submit(struct flow *flow, const struct iotrace_rec_io *io)
 {
-	struct flow_line line = flow_line(flow, flow_thread(flow, io->tid), &io->rec);
+	struct thread *thread = flow_thread(flow, io->tid);
+	struct held *enter = thread ? thread->enter : NULL;
+	struct flow_line line = flow_line(flow, thread, &io->rec);
 	u64 ticket = io_detail(io)->ticket;
 	struct held *held = ticket ? flow_hold(flow, &line, NULL) : NULL;
 
 	if (!held)
 		return;
+	if (enter && !enter->partner) {
+		thread->enter = held->partner = enter;
+		enter->thread = thread;
+		enter->partner = held;
+	}
 	held->key = ticket;
 	if (!table_add(flow->tickets, held)) {
 		held->key = 0;
 		flow->rows->view.error = fail_memory();
 	}
+}
+
+/* Says that the call which @held opens, or is right inside, is not a leaf. */
+static void held_settle(const struct held *held)
+{
+	if (held->key && held->partner)
+		held = held->partner;
+	if (held->thread)
+		thread_settle(held->thread);
 }
 
 static void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
@@ -214,6 +236,7 @@ static void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 	struct flow_line line;
 
 	if (submit) {
+		held_settle(submit);
 		line = submit->line;
 		line.rec = &io->rec;
 		line.whole = true;
@@ -242,8 +265,8 @@ static void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec
 	struct flow_line line;
 
 	/* A note on no thread still belongs inside the call whose line came last. */
-	if (!tid && flow->queue && flow->queue->prev->thread)
-		thread_settle(flow->queue->prev->thread);
+	if (!tid && flow->queue)
+		held_settle(flow->queue->prev);
 	line = flow_line(flow, flow_thread(flow, tid), rec);
 	flow_release(flow, 0);
 	flow_add(flow, &line, NULL);
@@ -258,6 +281,17 @@ static void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
 	if (thread)
 		thread->depth = call->depth;
 	flow_other(flow, note->tid, &note->rec);
+}
+
+/* In a trace that begins midway, a hit may be the first to tell how deep its thread is. */
+static void flow_usdt(struct flow *flow, const struct stream *stream, const struct record_hit *hit)
+{
+	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
+	struct thread *thread = stream->totals.from_ns ? flow_thread(flow, hit->tid) : NULL;
+
+	if (thread && !thread->last_ns && !(spec && spec->min_call))
+		thread->depth = spec && spec->depth ? min_u64(hit->depth, spec->depth) : hit->depth;
+	flow_other(flow, hit->tid, &hit->rec);
 }
 
 static void flow_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
@@ -290,7 +324,7 @@ static void flow_put(struct view *view, struct stream *stream, const struct iotr
 		flow_drop(flow, (const void *)rec);
 		break;
 	case RECORD_USDT:
-		flow_other(flow, hit->tid, rec);
+		flow_usdt(flow, stream, hit);
 		break;
 	case IOTRACE_REC_NOTE:
 		flow_note(flow, (const void *)rec, stream->noted);

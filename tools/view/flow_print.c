@@ -122,13 +122,11 @@ static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
 static char *put_right(char *cell, size_t width, const char *text)
 {
 	char *end = escape_text(cell, text, strlen(text));
-	size_t len = end - cell;
+	size_t pad = width - min_u64(cell_width(cell, end), width);
 
-	if (len >= width)
-		return end;
-	memmove(cell + width - len, cell, len);
-	memset(cell, ' ', width - len);
-	return cell + width;
+	memmove(cell + pad, cell, end - cell);
+	memset(cell, ' ', pad);
+	return end + pad;
 }
 
 /* The cell is @width spaces so far. */

@@ -49,16 +49,6 @@ static char *put_value(char *to, struct value value, struct context *context,
 	return end;
 }
 
-/* The bytes that continue a UTF-8 character take no column. */
-static size_t cell_width(const char *start, const char *end)
-{
-	size_t width = 0;
-
-	for (; start < end; start++)
-		width += (*start & 0xc0) != 0x80;
-	return width;
-}
-
 /* Pads the cell from @start to @end, and returns where the next begins. */
 static char *align_cell(char *start, char *end, const struct field *field, bool last)
 {

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Makes recordings of calls, probes and the I/O inside them. Times are microseconds since BEGIN."""
+import recording as rec
+from common import SDA, START_NS, Case, end, head
+
+
+def at(us):
+    return START_NS + round(us * 1000)
+
+
+class Scene:
+    """Give it the events in any order. Those with the same time stay as they were given."""
+
+    def __init__(self):
+        self.names, self.timed, self.tickets = {}, [], 0
+
+    def name(self, text):
+        text = text if isinstance(text, bytes) else text.encode()
+        self.names[text] = rec.record(rec.NAME, START_NS, id=rec.name_id(text), text=text)
+        return rec.name_id(text)
+
+    def add(self, kind, us, **values):
+        self.timed.append((at(us), kind, rec.record(kind, at(us), **values)))
+        return self
+
+    def hit(self, kind, us, name, scope, **values):
+        usual = dict(pid=4211, tid=4211, comm=b"postgres", cpu=1)
+        return self.add(kind, us, name=self.name(name), scope=self.name(scope), **usual | values)
+
+    def call(self, name, start, stop, depth=0, args=b"", result=b"", end=rec.RETURN, scope="app",
+             **values):
+        values.update(start_ns=at(start), depth=depth)
+        if end != rec.ENTRY and not values.get("flags"):
+            self.hit(rec.ENTER, start, name, scope, extra=args, **values)
+        return self.hit(rec.CALL, stop, name, scope, extra=args + result, end=end, **values)
+
+    def usdt(self, provider, name, us, *args, **values):
+        return self.hit(rec.USDT, us, name, provider, start_ns=0x401000,
+                        extra=rec.hit_values(*args), **values)
+
+    def io(self, start, stop, function, path=None, **values):
+        self.tickets += 1
+        usual = dict(start_ns=at(start), issue_ns=at(start), dev=SDA, bytes=8192, sector=64, cpu=1,
+                     pid=4211, tid=4211, comm=b"postgres", op=1, flags=rec.DETAIL,
+                     ticket=self.tickets, function=self.name(function))
+        if path:
+            self.add(rec.FILE, start, id=rec.name_id(path), path=path)
+            usual.update(file=rec.name_id(path), content=1)
+        return self.add(rec.SUBMIT, start, **usual | values).add(rec.IO, stop, **usual | values)
+
+    def recording(self, *facts, flags=rec.FORKS | rec.WITH_CALLS | rec.WITH_USDT):
+        """Each record has a chunk to itself, so that a range of time has some to pass over."""
+        timed = sorted(self.timed, key=lambda each: each[0])
+        return rec.write([head(*facts, flags=flags), *([each] for each in self.names.values()),
+                          *([each[2]] for each in timed),
+                          end(sum(each[1] in rec.EVENTS for each in timed))])
+
+
+def commit():
+    return (Scene().call("commit", 100, 3340).usdt("postgresql", "wal__insert", 110, 10, 0, depth=1)
+            .call("flush_log", 120, 3222, 1).io(130, 1340, "flush_log", b"/db/wal/0001")
+            .call("getpid", 3300, 3300.972, 1))
+
+
+class FlowCase(Case):
+    def flow(self, scene, *flags):
+        return self.tool("replay", self.file(scene.recording()), *flags).stdout
+
+    def lines(self, scene, *flags):
+        """What is to the right of the columns."""
+        return [line.split(" | ", 1)[1] for line in self.flow(scene, *flags).splitlines()[1:]]
