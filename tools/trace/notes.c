@@ -139,6 +139,7 @@ static int notes_add_line(struct notes *notes, char *line, size_t len, u32 numbe
 int notes_read(struct notes *notes, const char *path)
 {
 	struct note_file kept = { .path = path };
+	u64 before = notes->nr_timed + notes->nr_on_calls + notes->warnings;
 	struct textfile file;
 	char *line;
 	size_t len;
@@ -162,6 +163,8 @@ int notes_read(struct notes *notes, const char *path)
 	notes->bytes += file.size;
 	while (!ret && (line = textfile_line(&file, &len)))
 		ret = notes_add_line(notes, line, len, file.line);
+	if (!ret && notes->nr_timed + notes->nr_on_calls + notes->warnings == before)
+		say("%s has no notes; a line is TIME TEXT or FUNCTION TEXT", path);
 	return ret;
 }
 

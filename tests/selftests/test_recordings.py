@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Long traces and shared ones: --max-size, --compress, --redact, --stop-on-slow, and notes."""
+import os
+import re
+import signal
+import subprocess
+import time
+
+import recording as rec
+import tap
+from devices import cgroup, mount, null_blk
+from guest import IOTRACECTL, MS, PATIENCE, Case, ctl, replay, run, tally, wait_for
+
+MIB = 1 << 20
+
+
+class Recorder(Case):
+    def record(self, *flags):
+        """Returns a running 'start -w', and its file."""
+        path = self.file()
+        process = self.spawn(IOTRACECTL, "start", "-w", path, *flags, stderr=subprocess.PIPE,
+                             text=True)
+        self.assertIn(" as trace ", process.stderr.readline())
+        return process, path
+
+
+class MaxSize(Recorder):
+    READS = 15000
+
+    def test_stopped_and_killed(self):
+        """The reader is born after the trace began, and its fork is overwritten."""
+        disk = null_blk(self)
+        group, inside = cgroup(self, "iotrace_ring")
+        stopped = self.file()
+        trace = ctl("start", "-d", disk, "--max-size", "1M", "-w", stopped, "--detach").stdout
+        killed, cut = self.record("-d", disk, "--max-size", "1M")
+        disk.read(self.READS, wrapper=inside)
+        ctl("mark", "all read")
+        wait_for(lambda: b"all read" in cut.read_bytes(), "the last chunk")
+        ctl("stop", trace.strip())
+        killed.send_signal(signal.SIGKILL)
+        killed.wait(PATIENCE)
+
+        for path in stopped, cut:
+            self.assertLessEqual(path.stat().st_size, MIB)
+            found = replay(path, "--pid", os.getpid(), "--cgroup", group)
+            dropped = found.summary["dropped"]
+            self.assertEqual([row["sector"] for row in found.rows],
+                             list(range(dropped * 8, self.READS * 8, 8)))
+            self.assertGreater(len(found.rows) * 88, MIB * 3 // 4)
+            self.assertEqual(set(tally(found.rows, "disk", "cgroup")),
+                             {(disk.name, "/iotrace_ring")})
+            self.assertEqual((found.lost, "truncated" in found.summary), (0, path == cut))
+            self.assertIn(f"dropped the oldest {dropped} events", ctl("replay", path).stderr)
+
+        whole = replay(stopped)
+        self.assertEqual(sum(each["kind"] == rec.IO for each in rec.read(stopped.read_bytes())),
+                         len(whole.rows))
+        self.assertRefused(run("sh", "-c", 'cat "$1" 2>&- | "$0" info -', IOTRACECTL, stopped,
+                               check=False), 1, "pipe", "name its file")
+        straight = self.file()
+        ctl("replay", stopped, "-w", straight)
+        self.assertEqual(replay(straight).objects, whole.objects)
+
+    def test_it_needs_a_file(self):
+        self.assertRefused(ctl("start", "--max-size", "1M", "-w", "/dev/null", check=False), 2,
+                           "--max-size", "regular file")
+
+
+class Shapes(Recorder):
+    def test_compress(self):
+        disk, path, rows = null_blk(self), self.file(), self.file()
+        ctl("start", "-d", disk, "-w", path, "--compress", "--max-size", "1M", "--format", "json",
+            "-o", rows, "--", *disk.reader(2000))
+        self.assertEqual(replay(path).text, rows.read_text())
+        self.assertEqual(sum(each["kind"] == rec.IO for each in rec.read(path.read_bytes())), 2000)
+        self.assertLess(path.stat().st_size, 2000 * 88 // 2)
+
+    def test_redact(self):
+        disk, path = null_blk(self, memory_backed=1), self.file()
+        secret = mount(self, disk) / "secret"
+        ctl("start", "-d", disk, "--files", "-w", path, "--redact", "--", "dd", "if=/dev/zero",
+            f"of={secret}", "oflag=direct", "bs=4096", "count=3")
+        found = replay(path)
+        self.assertNotIn(b"secret", path.read_bytes())
+        self.assertEqual({"host", "command", "redacted"} & set(found.header), {"redacted"})
+        files = [row["file"] for row in found.rows if row.get("file", "").startswith("/")]
+        self.assertEqual((len(files), len(set(files))), (3, 1))
+
+
+class Timeline(Recorder):
+    def test_stop_on_slow(self):
+        fast, slow = null_blk(self), null_blk(self, delay_ms=1500)
+        process, path = self.record("-d", fast, "-d", slow, "--stop-on-slow", "1400ms")
+        fast.read(20)
+        time.sleep(0.5)
+        self.assertIsNone(process.poll())
+        slow.read(1)
+        self.assertEqual(process.wait(PATIENCE), 0)
+        found = replay(path)
+        self.assertEqual([row["disk"] for row in found.rows], [fast.name] * 20 + [slow.name])
+        said = re.search(r"something slow, which ended ([\d.]+) ms", process.stderr.read())
+        self.assertAlmostEqual(float(said[1]) * MS,
+                               found.rows[-1]["end_ns"] - found.header["start_ns"], delta=1000)
+
+    def test_mark_reaches_every_trace_in_its_place(self):
+        disk = null_blk(self)
+        self.assertIn("no trace is running", ctl("mark", "too early").stderr)
+        traces = [self.trace("-d", disk), self.trace("-d", disk, "--op", "read")]
+        disk.read(1)
+        ctl("mark", "deploy", "\033[2J\ndone")
+        disk.read(1)
+        for trace in traces:
+            self.assertEqual([each.get("text", each["type"]) for each in trace.stop().objects],
+                             ["header", "io", "deploy \033[2J\ndone", "io", "summary"])
+            self.assertEqual(trace.summary["events"], 2)
+
+    def test_from_and_to(self):
+        disk = null_blk(self)
+        now = f"{time.time():.6f}"
+        early, late = self.trace("-d", disk, "--to", "+1h"), self.trace("-d", disk, "--from", "+1h")
+        wall = self.trace("-d", disk, "--from", now)
+        disk.read(5)
+        self.assertEqual([(len(trace.stop().rows), trace.summary["filtered"], trace.lost)
+                          for trace in (early, late, wall)], [(5, 0, 0), (0, 5, 0), (5, 0, 0)])
+
+
+tap.main()
