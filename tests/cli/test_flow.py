@@ -147,7 +147,8 @@ class Data(FlowCase):
     def test_csv(self):
         text = self.tool("replay", self.path, "--format", "csv").stdout
         keys = "type", "end_ns", "function", "duration_ns", "end", "text"
-        self.assertEqual([[row[key] for key in keys] for row in csv.DictReader(text.splitlines())], [
+        rows = csv.DictReader(text.splitlines())
+        self.assertEqual([[row[key] for key in keys] for row in rows], [
             ["usdt", str(at(2)), "", "", "", 'db:query(""q"", ?, 1.5)'],
             ["io", str(at(4)), "f", "", "", ""],
             ["call", str(at(9)), "f", "8000", "return", 'f(-3, "=a,b") = 7'],

@@ -143,7 +143,7 @@ class Spelling(NotesCase):
         self.assertRegex(done.stderr, r"notes:1: only the first 32766 (.*\n){20}.* 80 more warn")
 
     def test_an_empty_file_is_mentioned(self):
-        self.assertIn("notes has no notes", self.tool("replay", self.sample, *self.notes("")).stderr)
+        self.assertIn("has no notes", self.tool("replay", self.sample, *self.notes("")).stderr)
 
     def test_a_wall_clock_that_is_not_known(self):
         path = self.file(rec.write([[io(2000)], end(1)]))

@@ -140,7 +140,8 @@ class Rewrite(Case):
                  lua_stack=scene.name('/secret/x.lua:1\n[string "secret()"]:2'))
         scene.io(5, 6, "f", b"/secret/b").io(7, 8, "f", b"/secret/a")
         source = self.file(scene.recording(
-            *(rec.record(rec.FACT, key=key, text=b"secret") for key in (rec.HOST, rec.ARGUMENT, 99)),
+            *(rec.record(rec.FACT, key=key, text=b"secret")
+              for key in (rec.HOST, rec.ARGUMENT, 99)),
             rec.record(rec.DEVICE, dev=SDA, alias=b"secret--vg-root"),
             rec.record(rec.FACT, key=rec.FILTER, text=b"--cgroup secret.slice")))
         for flags in (), ("--path", "/secret", "--notes", self.file(b"+1 secret", "notes")):

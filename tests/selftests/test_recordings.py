@@ -124,6 +124,8 @@ class Timeline(Recorder):
         disk.read(5)
         self.assertEqual([(len(trace.stop().rows), trace.summary["filtered"], trace.lost)
                           for trace in (early, late, wall)], [(5, 0, 0), (0, 5, 0), (5, 0, 0)])
+        ended = self.trace_command("-d", disk, "--to", "+300ms")
+        self.assertEqual(ended.summary["end_ns"] - ended.header["start_ns"], 300 * MS)
 
 
 tap.main()

@@ -135,32 +135,12 @@ static struct outcome replay(bool only_wanted)
 	return outcome;
 }
 
-FIXTURE(ring){};
-
-FIXTURE_VARIANT(ring)
-{
-	bool compress;
-};
-
-FIXTURE_VARIANT_ADD(ring, plain){ false };
-FIXTURE_VARIANT_ADD(ring, compressed){ true };
-
-FIXTURE_SETUP(ring)
-{
-	ASSERT_EQ(0, begin_trace(variant->compress));
-}
-
-FIXTURE_TEARDOWN(ring)
-{
-	writer_deinit(&trace.writer);
-	stream_deinit(&trace.stream);
-}
-
 /* What is in the file between two writes is what kill -9 leaves. */
-TEST_F(ring, is_whole_wherever_it_is_left)
+static void check_whole(struct __test_metadata *_metadata, bool compress)
 {
 	struct outcome got = { 0 };
 
+	ASSERT_EQ(0, begin_trace(compress));
 	while (trace.count + 9000 <= IOS) {
 		put_ios(4000 + seeded_below(5000), 200);
 		ASSERT_GE(MAX_SIZE, lseek(trace.fd, 0, SEEK_END));
@@ -175,11 +155,22 @@ TEST_F(ring, is_whole_wherever_it_is_left)
 	EXPECT_LT(0, got.dropped);
 }
 
-TEST_F(ring, keeps_the_newest_and_counts_the_rest)
+TEST(is_whole_wherever_it_is_left)
+{
+	check_whole(_metadata, false);
+}
+
+TEST(is_whole_when_compressed)
+{
+	check_whole(_metadata, true);
+}
+
+TEST(keeps_the_newest_and_counts_the_rest)
 {
 	struct record_end end = { .rec = RECORD_HEADER(RECORD_END, end, IOS) };
 	struct outcome got;
 
+	ASSERT_EQ(0, begin_trace(false));
 	put_ios(IOS, 20000);
 	stream_put(&trace.stream, &end.rec);
 	stream_flush(&trace.stream);

@@ -283,24 +283,26 @@ static int reader_next_chunk(struct reader *reader)
 	int ret;
 
 	while ((ret = reader_seek_chunk(reader, &chunk)) > 0) {
+		const char *data;
 		size_t size;
 
 		ret = reader_fill(reader, sizeof(chunk) + chunk.size);
 		if (ret)
 			return ret;
+		data = reader->data + reader->start + sizeof(chunk);
 		size = min_u64(chunk.size, reader_has(reader) - sizeof(chunk));
 		if (size == chunk.size && reader_may_skip(reader, &chunk)) {
 			reader_accept(reader, &chunk, size, from);
 			reader->skipped.events += chunk.events;
 			reader->skipped.last_ns = max_u64(reader->skipped.last_ns, chunk.last_ns);
 			from = reader->offset;
-		} else if (reader_unpack(reader, &chunk,
-					 reader->data + reader->start + sizeof(chunk), size)) {
+			continue;
+		}
+		if (reader_unpack(reader, &chunk, data, size)) {
 			reader_accept(reader, &chunk, size, from);
 			return !!reader->chunk_left;
-		} else {
-			reader_skip(reader, sizeof(chunk) + size);
 		}
+		reader_skip(reader, sizeof(chunk) + size);
 	}
 	if (!ret && reader->offset != from)
 		reader_report(reader, from);

@@ -11,7 +11,7 @@
 
 #define BOM	    "\xef\xbb\xbf"
 #define REPLACEMENT "\xef\xbf\xbd"
-#define CTRL_Z	    '\x1a'
+#define CTRL_Z	    0x1a
 
 static int textfile_fill(struct textfile *file, int fd, size_t limit)
 {

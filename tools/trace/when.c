@@ -52,7 +52,7 @@ static s64 take_fraction(const char **at)
 
 	if ((**at != '.' && **at != ',') || !isdigit((u8)(*at)[1]))
 		return 0;
-	for (++*at; isdigit((u8) * *at); ++*at) {
+	for (++*at; isdigit((u8)(*at)[0]); ++*at) {
 		weight /= 10;
 		ns += (**at - '0') * weight;
 	}
