@@ -18,7 +18,6 @@ static bool note_write(struct iotrace_trace *trace, const char *text)
 		memset(rec, 0, size);
 		memcpy(rec->text, text, len);
 		iotrace_ring_commit(ring, IOTRACE_REC_NOTE, size);
-		iotrace_count(trace, delivered);
 	} else {
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
 	}

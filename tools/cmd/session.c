@@ -314,6 +314,8 @@ static int time_to_wait(struct session *session)
 
 	if (session->options->duration_ns)
 		end_ns = session->live.info.start_ns + session->options->duration_ns;
+	if (stream->filter)
+		end_ns = min_u64(end_ns, stream->filter->to_ns);
 	if (stream->slow_at_ns)
 		end_ns = min_u64(end_ns, stream->slow_at_ns + AFTER_SLOW_NS);
 	if (signals_want_stop() || stream_is_blocked(stream) ||
