@@ -6,6 +6,7 @@
 #include "files.h"
 #include "filter.h"
 #include "io.h"
+#include "lua.h"
 #include "names.h"
 #include "ustack.h"
 
@@ -92,11 +93,14 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_slot *sl
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 	struct iotrace_rec_io_detail *rec;
+	u64 ticket = (u64)smp_processor_id() << TICKET_CPU_SHIFT |
+		     __this_cpu_inc_return(trace->cpus->tickets);
 
+	if (!iotrace_lua_write_stack(trace, ring, ticket))
+		iotrace_count(trace, context_lost);
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
 	if (rec) {
-		slot->detail.ticket = (u64)smp_processor_id() << TICKET_CPU_SHIFT |
-				      __this_cpu_inc_return(trace->cpus->tickets);
+		slot->detail.ticket = ticket;
 		rec->io = slot->io;
 		rec->io.op = slot->empty ? IOTRACE_OP_FLUSH : slot->io.op;
 		rec->io.flags |= IOTRACE_IO_NO_ISSUE;

@@ -68,6 +68,8 @@ static void trace_json(struct out *out, const struct trace_info *info, const str
 		json_string(&json, NULL, info->hooks[i].name);
 	json_close(&json, ']');
 	json_u64(&json, "sites", info->sites);
+	if (*info->sources)
+		lines_json(&json, "probes", info->sources);
 	json_u64(&json, "skipped", info->skipped);
 	json_u64(&json, "events", info->delivered);
 	json_u64(&json, "filtered", info->filtered);
@@ -88,8 +90,16 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 		   info->start_ns ? (until_ns - info->start_ns) / NSEC_PER_SEC : 0, info->owner,
 		   info->flags & IOTRACE_F_DETACHED ? ", detached" : "");
 	out_text(out, strings_summary(disks), 0);
-	if (info->sites)
-		out_printf(out, "\n  probes  %llu sites", info->sites);
+	if (info->sites) {
+		out_printf(out, "\n  probes  %llu sites: ", info->sites);
+		for (const char *at = info->sources; *at; at += *at == '\n') {
+			size_t len = strcspn(at, "\n");
+
+			out_end(out, escape_text(out_begin(out, CELL_SIZE), at, len));
+			at += len;
+			out_string(out, *at ? " " : "");
+		}
+	}
 	if (*info->label) {
 		out_string(out, "\n  output  ");
 		out_text(out, info->label, 0);

@@ -138,6 +138,8 @@ bool record_is_valid(const struct iotrace_rec *rec)
 		return stack_is_valid((const void *)rec);
 	case IOTRACE_REC_PROBE:
 		return rec->size >= sizeof(struct iotrace_rec_probe);
+	case IOTRACE_REC_LUA:
+		return rec->size >= sizeof(struct iotrace_rec_lua);
 	case IOTRACE_REC_LEAVE:
 		return rec->size >= sizeof(struct iotrace_rec_leave);
 	case IOTRACE_REC_NOTE:
