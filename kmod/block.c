@@ -246,6 +246,8 @@ void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)
 	slot = disk ? block_find(trace, disk, rq, true) : NULL;
 	if (slot)
 		block_set_extent(trace, slot, rq);
+	else if (disk && (trace->config->flags & IOTRACE_F_FILES))
+		iotrace_files_issue(trace, NULL, rq);
 	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {
 		if (!slot->io.issue_ns)
 			slot->io.issue_ns = ktime_get_ns();

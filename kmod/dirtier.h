@@ -16,6 +16,9 @@ void iotrace_dirtiers_deinit(struct iotrace_trace *trace);
 /* Any context but NMI, under the lock of @mapping's pages: one of them has become dirty. */
 void iotrace_dirtiers_note(struct iotrace_trace *trace, struct address_space *mapping);
 
+/* With interrupts off. The ID of the FILE record from when @inode was last dirtied, or 0. */
+u64 iotrace_dirtiers_name(struct iotrace_trace *trace, struct inode *inode);
+
 /*
  * With interrupts off. If @bio writes back what another process dirtied, makes that
  * the owner in @slot, with its verdict and cgroup, and returns true.

@@ -8,6 +8,7 @@
 #include <linux/iomap.h>
 #include <linux/pagemap.h>
 
+#include "dirtier.h"
 #include "files.h"
 #include "filter.h"
 #include "path.h"
@@ -17,6 +18,7 @@
 #define JOURNAL_FLAGS (REQ_META | REQ_SYNC | REQ_IDLE)
 
 struct content {
+	struct inode *inode; /* of the page cache; files_name() makes file of it */
 	u64 file;
 	u64 offset;
 	enum iotrace_content kind;
@@ -51,6 +53,18 @@ struct inode *iotrace_files_cached(struct bio *bio, u64 *offset)
 	return mapping->host;
 }
 
+static u64 files_name(struct iotrace_trace *trace, struct content *content)
+{
+	struct inode *inode = content->inode;
+
+	/* An unmount, or a want of memory, drops a file's dentries before its dirty pages. */
+	if (inode && !content->file && hlist_empty(&inode->i_dentry))
+		content->file = iotrace_dirtiers_name(trace, inode);
+	if (inode && !content->file)
+		content->file = iotrace_path_name(trace, inode);
+	return content->file;
+}
+
 static struct iotrace_slot *files_find(struct iotrace_trace *trace, const void *holder)
 {
 	return iotrace_flight_find(&trace->flight, iotrace_key(holder, IOTRACE_KEY_DIRECT));
@@ -80,8 +94,9 @@ void iotrace_files_enter_extent(struct iotrace_trace *trace, struct inode *inode
 	struct iotrace_slot *slot;
 	unsigned long flags;
 
-	if (!READ_ONCE(trace->running) || !S_ISREG(inode->i_mode) || !extent->bdev ||
-	    extent->addr == IOMAP_NULL_ADDR)
+	/* A file system with no device of its own maps its addresses once more. */
+	if (!READ_ONCE(trace->running) || !S_ISREG(inode->i_mode) || !inode->i_sb->s_bdev ||
+	    !extent->bdev || extent->addr == IOMAP_NULL_ADDR)
 		return;
 	local_irq_save(flags);
 	files_forget(trace, current);
@@ -106,6 +121,13 @@ void iotrace_files_leave_extent(struct iotrace_trace *trace)
 	local_irq_restore(flags);
 }
 
+/* Whether a stacked device is passing on what it was just given: a clone, or to an NVMe path. */
+static bool files_is_handed_down(struct bio *bio)
+{
+	return current->bio_list &&
+	       (bio_flagged(bio, BIO_CLONED) || (bio->bi_bdev->bd_disk->flags & GENHD_FL_HIDDEN));
+}
+
 static struct content files_direct(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct iotrace_slot *extent = files_find(trace, current);
@@ -116,8 +138,7 @@ static struct content files_direct(struct iotrace_trace *trace, struct bio *bio)
 		return content;
 	sectors = bio->bi_iter.bi_sector - extent->io.sector;
 	content.has_offset = bio->bi_bdev->bd_dev == extent->io.dev && sectors < extent->done;
-	/* Else, a clone made within the submission is the same data, on a device beneath. */
-	if (content.has_offset || (bio_flagged(bio, BIO_CLONED) && current->bio_list)) {
+	if (content.has_offset || files_is_handed_down(bio)) {
 		content.kind = IOTRACE_CONTENT_FILE;
 		content.file = extent->detail.file;
 		content.offset = extent->detail.offset + (sectors << SECTOR_SHIFT);
@@ -126,7 +147,7 @@ static struct content files_direct(struct iotrace_trace *trace, struct bio *bio)
 }
 
 /* What can be told from @bio alone. */
-static struct content files_inspect(struct iotrace_trace *trace, struct bio *bio)
+static struct content files_inspect(struct bio *bio)
 {
 	struct content content = {};
 	struct inode *inode = iotrace_files_cached(bio, &content.offset);
@@ -134,7 +155,7 @@ static struct content files_inspect(struct iotrace_trace *trace, struct bio *bio
 
 	if (inode && S_ISREG(inode->i_mode)) {
 		content.kind = IOTRACE_CONTENT_FILE;
-		content.file = iotrace_path_name(trace, inode);
+		content.inode = inode;
 		content.has_offset = true;
 	} else if (bio->bi_opf & REQ_META) {
 		bool journal = (bio->bi_opf & JOURNAL_FLAGS) == JOURNAL_FLAGS;
@@ -151,7 +172,7 @@ static struct content files_inspect(struct iotrace_trace *trace, struct bio *bio
 /* In the submitter. With @keep, leaves what only the submitter can tell for the issue. */
 static struct content files_submit(struct iotrace_trace *trace, struct bio *bio, bool keep)
 {
-	struct content content = files_inspect(trace, bio);
+	struct content content = files_inspect(bio);
 	struct iotrace_slot *slot;
 
 	files_forget(trace, bio);
@@ -168,10 +189,11 @@ static struct content files_submit(struct iotrace_trace *trace, struct bio *bio,
 	return content;
 }
 
-static void files_set(struct iotrace_detail *detail, const struct content *content)
+static void files_set(struct iotrace_trace *trace, struct iotrace_detail *detail,
+		      struct content *content)
 {
 	detail->content = content->kind;
-	detail->file = content->file;
+	detail->file = files_name(trace, content);
 	detail->offset = content->has_offset ? content->offset : 0;
 	detail->flags &= ~IOTRACE_DETAIL_OFFSET;
 	detail->flags |= content->has_offset ? IOTRACE_DETAIL_OFFSET : 0;
@@ -185,8 +207,8 @@ void iotrace_files_begin(struct iotrace_trace *trace, struct iotrace_slot *slot,
 	if (slot->io.op == IOTRACE_OP_PASSTHROUGH)
 		return;
 	content = is_current ? files_submit(trace, bio, !(slot->io.flags & IOTRACE_IO_BIO)) :
-			       files_inspect(trace, bio);
-	files_set(&slot->detail, &content);
+			       files_inspect(bio);
+	files_set(trace, &slot->detail, &content);
 }
 
 void iotrace_files_merge(struct iotrace_trace *trace, struct bio *bio)
@@ -208,27 +230,58 @@ static struct content files_take(struct iotrace_trace *trace, struct bio *bio, b
 	struct content content = {};
 
 	if (slot && slot->io.sector == bio->bi_iter.bi_sector)
-		content = (struct content){ slot->detail.file, slot->detail.offset,
-					    IOTRACE_CONTENT_FILE, slot->has_extent };
+		content = (struct content){ .file = slot->detail.file,
+					    .offset = slot->detail.offset,
+					    .kind = IOTRACE_CONTENT_FILE,
+					    .has_offset = slot->has_extent };
 	if (slot)
 		iotrace_flight_release(&trace->flight, slot);
-	return content.kind || !wanted ? content : files_inspect(trace, bio);
+	return content.kind || !wanted ? content : files_inspect(bio);
 }
 
+static bool files_are_same(struct iotrace_trace *trace, struct content *a, struct content *b)
+{
+	if (a->inode && b->inode)
+		return a->inode == b->inode;
+	return a->kind == b->kind && files_name(trace, a) == files_name(trace, b);
+}
+
+/*
+ * Takes the file and the offset from a request's first @bio. But if that has been merged in
+ * front and is another file's, the owner keeps its own file, and this returns false.
+ */
+static bool files_lead(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio,
+		       struct content *first)
+{
+	struct content own = { .file = slot->detail.file, .kind = slot->detail.content };
+	bool leads = (slot->io.flags & IOTRACE_IO_NO_START) ||
+		     slot->io.sector == bio->bi_iter.bi_sector ||
+		     files_are_same(trace, first, &own);
+
+	files_set(trace, &slot->detail, leads ? first : &own);
+	return leads;
+}
+
+/* Only the first file is named, so that a request of many small ones costs no more walks. */
 void iotrace_files_issue(struct iotrace_trace *trace, struct iotrace_slot *slot, struct request *rq)
 {
-	bool wanted = slot->verdict == IOTRACE_KEEP && !slot->has_extent &&
+	bool wanted = slot && slot->verdict == IOTRACE_KEEP && !slot->has_extent &&
 		      (slot->io.flags & IOTRACE_IO_DETAIL) && !blk_rq_is_passthrough(rq);
 	unsigned int left = IOTRACE_MAX_BIOS;
+	struct content first = {};
 	struct bio *bio;
 
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
 		struct content content = files_take(trace, bio, wanted);
 
-		if (wanted && bio == rq->bio)
-			files_set(&slot->detail, &content);
-		else if (wanted && (content.kind != slot->detail.content ||
-				    content.file != slot->detail.file))
-			slot->detail.flags |= IOTRACE_DETAIL_SPANS;
+		if (!wanted)
+			continue;
+		if (bio == rq->bio) {
+			first = content;
+			wanted = files_lead(trace, slot, bio, &first);
+		} else {
+			wanted = files_are_same(trace, &first, &content);
+		}
+		slot->detail.flags |= wanted ? 0 : IOTRACE_DETAIL_SPANS;
 	}
 }

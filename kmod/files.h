@@ -11,11 +11,11 @@ struct iomap;
 
 /* With interrupts off. */
 
-/* The inode whose page cache @bio reads or writes, or NULL. It lives until @bio ends. */
+/* The inode whose page cache @bio reads or writes, or NULL. RCU keeps its memory. */
 struct inode *iotrace_files_cached(struct bio *bio, u64 *offset);
 /* In the submitter, for the first bio of an I/O. */
 void iotrace_files_begin(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio);
-/* Again once the request has all its bios. */
+/* Again once the request has all its bios. With no @slot, frees what was kept for them. */
 void iotrace_files_issue(struct iotrace_trace *trace, struct iotrace_slot *slot,
 			 struct request *rq);
 

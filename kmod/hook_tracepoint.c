@@ -61,7 +61,7 @@ static void tracepoint_bio_queue(void *trace, struct bio *bio)
 static void tracepoint_bio_complete(void *trace, struct request_queue *queue, struct bio *bio)
 {
 	/* NVMe reports a bio for its multipath head before it has its status. */
-	if (queue == bdev_get_queue(bio->bi_bdev))
+	if (bio->bi_bdev && queue == bdev_get_queue(bio->bi_bdev))
 		iotrace_stacked_end(trace, bio);
 }
 
@@ -80,7 +80,9 @@ static void tracepoint_dirty_folio(void *trace, struct folio *folio, struct addr
 static void tracepoint_iomap_iter(void *trace, struct iomap_iter *iter, const void *ops,
 				  unsigned long caller)
 {
-	iotrace_files_leave_extent(trace);
+	/* A fault on the user's buffer can read another file in the midst of direct I/O. */
+	if (iter->flags & IOMAP_DIRECT)
+		iotrace_files_leave_extent(trace);
 }
 
 static void tracepoint_iomap_map(void *trace, struct inode *inode, struct iomap *iomap)

@@ -32,32 +32,46 @@ static char *path_prepend(const char *buffer, char *end, struct dentry **dentry)
 	return end;
 }
 
-/* Builds the path at the end of @buffer. Each step takes a byte, which bounds the walk. */
-static char *path_build(char *buffer, struct inode *inode)
+/*
+ * The list of an inode's dentries shares its memory with the RCU head that frees the inode,
+ * so its first entry is trusted only if it points back.
+ */
+static struct dentry *path_alias(struct inode *inode)
 {
 	struct hlist_node *alias = READ_ONCE(inode->i_dentry.first);
-	char *at = buffer + IOTRACE_FILE_PATH_SIZE - 1;
-	struct dentry *dentry;
+	struct dentry *dentry = hlist_entry_safe(alias, struct dentry, d_u.d_alias);
+	struct inode *named;
 
-	if (!alias)
+	return dentry && !get_kernel_nofault(named, &dentry->d_inode) && named == inode ? dentry :
+											  NULL;
+}
+
+/* Builds the path at the end of @buffer. Each step takes a byte, which bounds the walk. */
+static char *path_build(char *buffer, struct inode *inode, u32 *flags)
+{
+	char *at = buffer + IOTRACE_FILE_PATH_SIZE - 1;
+	struct dentry *dentry = path_alias(inode);
+
+	if (!dentry)
 		return NULL;
-	dentry = hlist_entry(alias, struct dentry, d_u.d_alias);
+	/* This name can be gone while the file has others. */
+	*flags = d_unlinked(dentry) ? IOTRACE_FILE_DELETED : 0;
 	while (at && dentry != READ_ONCE(dentry->d_parent))
 		at = path_prepend(buffer, at, &dentry);
 	/* A file that was opened by its handle may hang from no root. */
-	return dentry == inode->i_sb->s_root ? at : NULL;
+	return dentry == READ_ONCE(inode->i_sb->s_root) ? at : NULL;
 }
 
 static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode)
 {
 	char *buffer = this_cpu_ptr(trace->cpus)->path, *path = NULL;
-	u32 flags = READ_ONCE(inode->i_nlink) ? 0 : IOTRACE_FILE_DELETED, len, size;
+	u32 flags = 0, len, size;
 	struct iotrace_rec_file *rec;
 	unsigned int tries;
 	u64 id;
 
 	for (tries = 0; tries < PATH_TRIES && !path; tries++)
-		path = path_build(buffer, inode);
+		path = path_build(buffer, inode, &flags);
 	len = path ? buffer + IOTRACE_FILE_PATH_SIZE - 1 - path : 0;
 	size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
 	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
@@ -66,7 +80,7 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 	memset(rec, 0, size);
 	rec->inode = inode->i_ino;
 	rec->dev = inode->i_sb->s_dev;
-	rec->flags = flags;
+	rec->flags = READ_ONCE(inode->i_nlink) ? flags : IOTRACE_FILE_DELETED;
 	memcpy(rec->path, path ?: "", len);
 	id = siphash(rec, size, &trace->secret) ?: 1;
 	rec->id = id;
@@ -80,7 +94,7 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
 	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
 			       renames << 32 | inode->i_generation,
-			       ktime_get_ns() >> PATH_EPOCH_SHIFT << 1 | !READ_ONCE(inode->i_nlink),
+			       ktime_get_ns() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
 			       &trace->secret);
 	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
 	struct iotrace_ring *ring;
