@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Disks that last as long as a test case, work for them, and the judges of that work."""
 import collections
+import contextlib
 import itertools
 import json
 import os
@@ -10,12 +11,17 @@ from guest import run, wait_for
 
 NULLB = Path("/sys/kernel/config/nullb")
 SCSI_DEBUG = Path("/sys/bus/pseudo/drivers/scsi_debug")
+NVMET = Path("/sys/kernel/config/nvmet")
 CGROUPS = Path("/sys/fs/cgroup")
 
 Stat = collections.namedtuple("Stat", """reads read_merges read_sectors read_ms writes write_merges
     write_sectors write_ms in_flight busy_ms queue_ms discards discard_merges discard_sectors
     discard_ms flushes flush_ms""")
 serial = itertools.count()
+
+
+def stat_of(name):
+    return Stat(*map(int, Path("/sys/class/block", name, "stat").read_text().split()))
 
 
 class Disk:
@@ -32,7 +38,7 @@ class Disk:
         return self.name
 
     def stat(self):
-        return Stat(*map(int, (self.sysfs / "stat").read_text().split()))
+        return stat_of(self.name)
 
     def mark(self):
         self.marked = self.stat()
@@ -40,6 +46,10 @@ class Disk:
     def counted(self):
         """What the kernel has counted since mark()."""
         return Stat(*(now - then for now, then in zip(self.stat(), self.marked)))
+
+    def counted_bytes(self):
+        counted = self.counted()
+        return (counted.read_sectors + counted.write_sectors) * 512
 
     def in_flight(self):
         return sum(map(int, (self.sysfs / "inflight").read_text().split()))
@@ -56,10 +66,14 @@ class Disk:
             f"count={count}", *operands)
 
 
+def load_configurable(folder, *module):
+    if not folder.exists():
+        run("modprobe", *module)
+        run("mount", "-t", "configfs", "configfs", folder.parent, check=False)
+
+
 def null_blk(case, delay_ms=0, **settings):
-    if not NULLB.exists():
-        run("modprobe", "null_blk", "nr_devices=0")
-        run("mount", "-t", "configfs", "configfs", NULLB.parent, check=False)
+    load_configurable(NULLB, "null_blk", "nr_devices=0")
     folder = NULLB / f"nullb_{os.getpid()}_{next(serial)}"
     folder.mkdir()
     if delay_ms:
@@ -85,33 +99,139 @@ def scsi_debug(case, *parameters):
     return disk
 
 
-def loop(case, megabytes=64):
+def sparse_file(case, megabytes):
+    path = case.file()
+    path.touch()
+    os.truncate(path, megabytes << 20)
+    return path
+
+
+def loop(case, megabytes=64, backing=None, options=()):
     run("modprobe", "loop")
-    backing = case.file()
-    backing.touch()
-    os.truncate(backing, megabytes << 20)
-    path = run("losetup", "--find", "--show", backing).stdout.strip()
+    path = run("losetup", "--find", "--show", *options,
+               backing or sparse_file(case, megabytes)).stdout.strip()
     case.addCleanup(run, "losetup", "-d", path)
     return Disk(os.path.basename(path))
 
 
+def mapped(case, name):
+    """Takes over a device that device-mapper has been given."""
+    case.addCleanup(run, "dmsetup", "remove", "--noudevsync", "--retry", name)
+    (disk,) = (Disk(path.parents[1].name) for path in Path("/sys/block").glob("dm-*/dm/name")
+               if path.read_text() == f"{name}\n")
+    disk.alias = name
+    return disk
+
+
 def mapper(case, name, table, *modules):
     run("modprobe", "-a", "dm_mod", *modules)
-    run("dmsetup", "create", name, "--noudevsync", "--table", table)
-    case.addCleanup(run, "dmsetup", "remove", "--noudevsync", "--retry", name)
-    return Disk(run("dmsetup", "info", "-c", "--noheadings", "-o", "blkdevname",
-                    name).stdout.strip())
+    run("dmsetup", "create", name, "--noudevsync", input=table)
+    return mapped(case, name)
+
+
+@contextlib.contextmanager
+def suspended(disk):
+    """A mapped device holds all I/O for as long as the body takes."""
+    run("dmsetup", "suspend", "--noudevsync", "--nolockfs", disk.alias)
+    try:
+        yield
+    finally:
+        run("dmsetup", "resume", "--noudevsync", disk.alias)
+
+
+def mirror(case, *members):
+    """RAID 1 with no superblock and no resync, so that it does no I/O of its own."""
+    run("modprobe", "raid1")
+    run("mdadm", "--build", "/dev/md0", "--level=1", "--assume-clean",
+        f"--raid-devices={len(members)}", *(member.path for member in members))
+    case.addCleanup(run, "mdadm", "--stop", "/dev/md0")
+    disk = Disk("md0")
+    # The first to open it scans for partitions.
+    os.close(os.open(disk.path, os.O_RDONLY))
+    return disk
+
+
+def volume_on_crypt(case, disk):
+    """Returns the volume vg-data, and the encrypted device between it and the disk."""
+    run("modprobe", "-a", "dm_crypt", "xts", "ecb")
+    key = case.file()
+    key.write_bytes(os.urandom(32))
+    run("cryptsetup", "open", "--type=plain", "--cipher=aes-xts-plain64", "--key-size=256",
+        f"--key-file={key}", disk.path, "secret")
+    crypt = mapped(case, "secret")
+    only = ("--devices", "/dev/mapper/secret", "--autobackup=n")
+    run("lvm", "vgcreate", *only, "vg", "/dev/mapper/secret")
+    run("lvm", "lvcreate", *only, "--noudevsync", "-Zn", "-L8M", "-n", "data", "vg")
+    return mapped(case, "vg-data"), crypt
+
+
+def nvme_multipath(case):
+    """Returns a head and the names of its two paths, which lead to a target on loopback."""
+    def make(folder, **settings):
+        folder.mkdir()
+        case.addCleanup(folder.rmdir)
+        for key, value in settings.items():
+            (folder / key).write_text(str(value))
+
+    load_configurable(NVMET, "-a", "nvmet_tcp", "nvme_tcp")
+    run("busybox", "ip", "link", "set", "lo", "up")
+    subsystem, port = NVMET / "subsystems/iotrace", NVMET / "ports/1"
+    address = dict(addr_traddr="127.0.0.1", addr_trsvcid=4420)
+    make(subsystem, attr_allow_any_host=1)
+    make(subsystem / "namespaces/1", device_path=sparse_file(case, 64), buffered_io=1, enable=1)
+    make(port, addr_trtype="tcp", addr_adrfam="ipv4", **address)
+    (port / "subsystems/iotrace").symlink_to(subsystem)
+    case.addCleanup((port / "subsystems/iotrace").unlink)
+    for _ in range(2):
+        with open("/dev/nvme-fabrics", "r+b", buffering=0) as fabrics:
+            fabrics.write(b"nqn=iotrace,transport=tcp,nr_io_queues=1,duplicate_connect,"
+                          b"keep_alive_tmo=120,traddr=%s,trsvcid=%d"
+                          % (address["addr_traddr"].encode(), address["addr_trsvcid"]))
+            number = int(fabrics.read(64).split(b",")[0].split(b"=")[1])
+        case.addCleanup(Path(f"/sys/class/nvme/nvme{number}/delete_controller").write_text, "1")
+
+    def paths():
+        return sorted(path.name for path in Path("/sys/block").glob("nvme*c*n1"))
+
+    wait_for(lambda: len(paths()) == 2, "both paths")
+    head = Disk(paths()[0].split("c")[0] + "n1")
+    # Opening waits for the partition scan, or does it.
+    os.close(os.open(head.path, os.O_RDONLY))
+    return head, paths()
 
 
 def mount(case, disk, *mkfs):
     """Makes a file system, and returns where it is mounted."""
     run(*(mkfs or ("mkfs.ext4", "-qF", "-E", "lazy_itable_init=0,lazy_journal_init=1")), disk.path,
         *(() if mkfs else ("64M",)))
+    return mount_existing(case, disk)
+
+
+def mount_existing(case, disk, *options):
     point = case.file()
     point.mkdir()
-    run("mount", disk.path, point)
+    run("mount", *options, disk.path, point)
     case.addCleanup(lambda: point.is_mount() and run("umount", point))
     return point
+
+
+def hold_writeback(case):
+    """Whenever its timer wakes the flusher, it writes all that a new device has dirty."""
+    case.setting("/proc/sys/vm/dirty_writeback_centisecs", 60000)
+
+
+def ext4(case, disk, size="64M"):
+    """Mounts a file system with blocks of 4 KiB, which does no I/O unless it is asked to."""
+    hold_writeback(case)
+    run("mkfs.ext4", "-qF", "-b4096", "-N1024", "-E",
+        "nodiscard,lazy_itable_init=0,lazy_journal_init=1", disk.path, size)
+    return mount_existing(case, disk, "-o", "commit=600,no_prefetch_block_bitmaps")
+
+
+def xfs(case, disk):
+    hold_writeback(case)
+    run("mkfs.xfs", "-qfK", "-d", "size=320m,agcount=2", disk.path)
+    return mount_existing(case, disk)
 
 
 def cgroup(case, name):
@@ -137,3 +257,8 @@ def fio_totals(text):
 
 def fio(disk, *options):
     return fio_totals(run(*fio_command(disk, *options)).stdout)
+
+
+def is_kernel_thread(pid):
+    parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+    return parent == "2"
