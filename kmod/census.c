@@ -43,7 +43,7 @@ static bool census_copy(struct iotrace_slot *copy, const struct iotrace_slot *sl
 	/* Pairs with iotrace_io_list(). */
 	if (!smp_load_acquire(&slot->listed))
 		return false;
-	data_race(*copy = *slot);
+	data_race(*copy = *slot); /* a torn copy is not used */
 	/* As above. */
 	smp_rmb();
 	return start_ns && READ_ONCE(slot->io.start_ns) == start_ns;

@@ -97,7 +97,7 @@ static bool dirtier_read(const struct iotrace_dirtier *entry, struct iotrace_dir
 		/* Pairs with dirtier_write(). */
 		u32 sequence = smp_load_acquire(&entry->sequence);
 
-		data_race(*copy = *entry);
+		data_race(*copy = *entry); /* a torn copy is not used */
 		/* The copy is made before the sequence is read again. */
 		smp_rmb();
 		if (!(sequence & 1) && READ_ONCE(entry->sequence) == sequence)
@@ -117,7 +117,7 @@ static bool dirtier_write(struct iotrace_dirtier *entry, struct iotrace_dirtier 
 		return READ_ONCE(entry->file) == new->file;
 	kept = !entry->pending || entry->file == new->file;
 	new->sequence = sequence + 1;
-	data_race(*entry = *new);
+	data_race(*entry = *new); /* readers see the odd sequence */
 	/* Pairs with dirtier_read(). */
 	smp_store_release(&entry->sequence, sequence + 2);
 	return kept;
@@ -150,7 +150,7 @@ static void dirtier_note(struct iotrace_trace *trace, struct inode *inode)
 	new.pid = owner.pid;
 	new.tid = owner.tid;
 	memcpy(new.comm, owner.comm, sizeof(new.comm));
-	new.is_kernel = current->flags &PF_KTHREAD;
+	new.is_kernel = !!(current->flags & PF_KTHREAD);
 	new.pending = true;
 	new.verdict = iotrace_filter_owner(trace, &owner, cgroup);
 	if (cgroup && new.verdict == IOTRACE_KEEP) {
