@@ -29,6 +29,7 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_PARTITION] = { "partition", "partition", "PARTITION", 10, false },
 	[FIELD_ALIAS] = { "alias", "disk_alias", "ALIAS", 16, false },
 	[FIELD_STACKED] = { "stacked", "stacked", "STACKED", 7, false },
+	[FIELD_KERNEL] = { "kernel", "kernel_thread", "KERNEL", 6, false },
 	[FIELD_FILE] = { "file", "file", "FILE", 32, false },
 	[FIELD_OFFSET] = { "offset", "offset", "OFFSET", 11, true },
 	[FIELD_DELETED] = { "deleted", "deleted", "DELETED", 7, false },

@@ -71,8 +71,7 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 	static struct columns usual;
 
 	if (!columns && !usual.count)
-		columns_init(&usual, IO_COLUMNS "," FILE_COLUMNS ",function,stack,lua_stack",
-			     &(struct strings){ 0 });
+		columns_init(&usual, JSON_COLUMNS, &(struct strings){ 0 });
 	columns = columns ?: &usual;
 	if (!ended) {
 		json_u64(json, "time_ns", io->rec.time_ns);

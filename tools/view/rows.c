@@ -22,7 +22,7 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 		snprintf(list, size, "time,disk,id,comm,pid,op,sector,bytes,que,lat%s%s",
 			 files ? ",via,offset,file" : "", flags & BEGIN_USDT ? ",cpu,event" : "");
 	else if (format == FORMAT_JSON)
-		snprintf(list, size, "%s", IO_COLUMNS "," FILE_COLUMNS ",function,stack,lua_stack");
+		snprintf(list, size, "%s", JSON_COLUMNS);
 	else
 		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text", files ? "," FILE_COLUMNS : "",
 			 flags & BEGIN_CALLS ? ",function,duration,depth,end" : "",

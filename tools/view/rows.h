@@ -35,6 +35,7 @@ int rows_check(enum format format, const struct strings *field_lists, u32 begin_
 	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
 	"error,cgroup,partition,alias,stacked"
 #define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
+#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
 
 #define BOLD  "\033[1m"
 #define RED   "\033[31m"

@@ -154,6 +154,6 @@ void summary_say(const struct stream *stream)
 		say("%llu names, stacks or forks found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size",
 		    totals->context_lost);
 	if (totals->dirtiers_lost)
-		say("the writers of %llu dirty files had to be forgotten, so their writeback shows only its submitter",
+		say("the writers of %llu dirty files had to be forgotten, so their writeback shows only its submitter; raise --table-size",
 		    totals->dirtiers_lost);
 }

@@ -188,6 +188,8 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 		if (name)
 			return text_value(name);
 		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
+	case FIELD_KERNEL:
+		return flag_value(io->flags & IOTRACE_IO_KERNEL);
 	case FIELD_CGROUP:
 		return io->cgroup ? text_value(context_cgroup(context, io->cgroup)) : absent;
 	case FIELD_FILE ... FIELD_LUA_STACK:
