@@ -98,6 +98,18 @@ static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
 #endif
 }
 
+#ifndef HAVE_DENTRY_ALIAS
+#define IOTRACE_DENTRY_ALIAS d_u.d_alias
+#else
+#define IOTRACE_DENTRY_ALIAS d_alias
+#endif
+
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define IOTRACE_PROCESS_EXIT struct task_struct *task, bool group_dead
+#else
+#define IOTRACE_PROCESS_EXIT struct task_struct *task
+#endif
+
 /* The parameters of a uprobe's two callbacks. */
 #ifdef HAVE_UPROBE_HANDLER_DATA
 #define IOTRACE_UPROBE_HANDLER struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *data

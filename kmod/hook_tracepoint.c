@@ -102,7 +102,7 @@ static void tracepoint_process_exec(void *trace, struct task_struct *task, pid_t
 	iotrace_uprobes_leave(trace, old_tid, true);
 }
 
-static void tracepoint_process_exit(void *trace, struct task_struct *task)
+static void tracepoint_process_exit(void *trace, IOTRACE_PROCESS_EXIT)
 {
 	iotrace_uprobes_leave(trace, task->pid, false);
 }

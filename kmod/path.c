@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "path.h"
 
 /* A name is written again after about a second, so the reader need keep none for long. */
@@ -39,7 +40,7 @@ static char *path_prepend(const char *buffer, char *end, struct dentry **dentry)
 static struct dentry *path_alias(struct inode *inode)
 {
 	struct hlist_node *alias = READ_ONCE(inode->i_dentry.first);
-	struct dentry *dentry = hlist_entry_safe(alias, struct dentry, d_u.d_alias);
+	struct dentry *dentry = hlist_entry_safe(alias, struct dentry, IOTRACE_DENTRY_ALIAS);
 	struct inode *named;
 
 	return dentry && !get_kernel_nofault(named, &dentry->d_inode) && named == inode ? dentry :
