@@ -2,7 +2,8 @@
 /*
  * Every address is the traced program's to choose. An ordinary fault could grow its
  * stack, call its userfaultfd handler, or wait for ever and so keep the probes from
- * being removed. So pages are brought in only in a way that does not wait.
+ * being removed. So a fault is told not to wait, and is tried again a few times. Only a
+ * file system that reads synchronously can hold one up, as it can the program itself.
  */
 #include <linux/delay.h>
 #include <linux/mm.h>
@@ -14,7 +15,7 @@
 
 #define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | IOTRACE_FETCH_STRING)
 
-/* How many milliseconds one hit may wait for pages that are being read in. */
+/* How many times one hit may sleep, for a millisecond or two, while pages are read in. */
 #define FETCH_NAPS  100
 #define FETCH_CHUNK 64
 
@@ -50,21 +51,39 @@ static u64 fetch_register(struct pt_regs *regs, u8 reg)
 	}
 }
 
+/*
+ * Starts to bring in a page. Returns VM_FAULT_RETRY if that, or the lock, would mean a
+ * wait. get_user_pages() will not do: beneath a stack it grows it, or logs a backtrace.
+ */
+static vm_fault_t fetch_fault(struct mm_struct *mm, unsigned long address)
+{
+	const vm_flags_t off_limits = VM_IO | VM_PFNMAP | VM_UFFD_MISSING | VM_UFFD_MINOR;
+	vm_fault_t result = VM_FAULT_SIGSEGV;
+	struct vm_area_struct *vma;
+
+	if (!mmap_read_trylock(mm))
+		return VM_FAULT_RETRY;
+	vma = vma_lookup(mm, address);
+	/* With NOWAIT, a read fault leaves the lock held whatever it returns. */
+	if (vma && (vma->vm_flags & (VM_READ | off_limits)) == VM_READ)
+		result = handle_mm_fault(vma, address,
+					 FAULT_FLAG_ALLOW_RETRY | FAULT_FLAG_RETRY_NOWAIT |
+						 FAULT_FLAG_KILLABLE,
+					 NULL);
+	mmap_read_unlock(mm);
+	return result;
+}
+
 static bool fetch_page_in(unsigned long address, unsigned int *naps)
 {
-	struct page *page;
-	long got;
+	vm_fault_t result;
 
-	if (!access_ok((const void __user *)address, 1))
-		return false;
-	/* 0 means that it would have had to wait. */
-	while (!(got = get_user_pages_unlocked(address, 1, &page, FOLL_NOWAIT)) && *naps) {
+	while (((result = fetch_fault(current->mm, address)) & VM_FAULT_RETRY) && *naps &&
+	       !fatal_signal_pending(current)) {
 		--*naps;
 		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 	}
-	if (got == 1)
-		put_page(page);
-	return got == 1;
+	return !(result & (VM_FAULT_RETRY | VM_FAULT_ERROR));
 }
 
 static bool fetch_memory(void *to, unsigned long from, size_t size, unsigned int *naps)

@@ -18,7 +18,7 @@ struct iotrace_values {
 
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch);
 
-/* In a uprobe's handler. May sleep, for a bounded time, to bring in a page. */
+/* In a uprobe's handler. To bring in a page it may sleep, and try for the mmap lock. */
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
 			  struct pt_regs *regs, struct iotrace_values *values);
 

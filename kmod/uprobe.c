@@ -64,7 +64,10 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 	return wanted;
 }
 
-/* Process context, with the mapping locked. */
+/*
+ * Process context, in any task: when a probe is added or removed, and when its file is
+ * mapped. The kernel may hold @mm's lock and the uprobe's. Takes no lock.
+ */
 static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
 {
 	return uprobe_wants(container_of(consumer, struct probe, consumer)->trace, mm);
@@ -117,7 +120,10 @@ static void uprobe_write(const struct probe *probe, const struct iotrace_values 
 	local_irq_restore(flags);
 }
 
-/* In the task that hit the breakpoint, where it may sleep. It changes no register. */
+/*
+ * In the task that hit the breakpoint, where it may sleep. Removing the probe waits for it,
+ * with the trace locked, so it must not take that lock. It changes no register.
+ */
 static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 {
 	struct probe *probe = container_of(consumer, struct probe, consumer);
