@@ -16,9 +16,13 @@ struct cpu {
 	u8 stack_register;	  /* in DWARF */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
+	u16 jump_stack;		  /* likewise glibc's jmp_buf, which scrambles it */
+	u16 jump_guard;		  /* with the word that is this far from the thread pointer */
 };
 
 extern const struct cpu cpu;
+
+u64 cpu_unscramble(u64 pointer, u64 guard);
 
 struct elf_file;
 struct elf_symbols;

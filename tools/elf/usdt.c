@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <gelf.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "elf/cpu.h"
 #include "elf/suggest.h"
@@ -80,6 +81,31 @@ static int parse_args(struct reader *reader, struct usdt_site *site)
 	return 0;
 }
 
+/*
+ * The kernel raises a semaphore in the first writable mapping of its page. lld may have the
+ * segment before the semaphore's map that page too, until the loader makes it read-only.
+ */
+static const char *check_other_mappings(const struct elf_file *file, const Elf64_Phdr *own,
+					struct usdt_site *site)
+{
+	const Elf64_Phdr *relro = elf_file_segment(file, PT_GNU_RELRO);
+	u64 page_size = getpagesize(), page = site->semaphore_offset & -page_size;
+
+	for (const Elf64_Phdr *other = file->segments; other < own; other++) {
+		u64 address = other->p_vaddr + (page - other->p_offset);
+
+		if (other->p_type != PT_LOAD || !(other->p_flags & PF_W) ||
+		    page < (other->p_offset & -page_size) ||
+		    page >= other->p_offset + other->p_filesz)
+			continue;
+		if (!relro || address < (relro->p_vaddr & -page_size) ||
+		    address + page_size > relro->p_vaddr + relro->p_memsz)
+			return "has a semaphore in a page that is mapped twice";
+		site->only_once_loaded = true;
+	}
+	return NULL;
+}
+
 /* Sets the site's offsets, and returns why it is unusable, or NULL. */
 static const char *place_site(const struct elf_file *file, struct usdt_site *site)
 {
@@ -99,7 +125,7 @@ static const char *place_site(const struct elf_file *file, struct usdt_site *sit
 	if (!offset || offset % sizeof(u16))
 		return "has a misaligned semaphore";
 	site->semaphore_offset = offset;
-	return NULL;
+	return check_other_mappings(file, segment, site);
 }
 
 static int fail_note(const struct elf_file *file)

@@ -26,10 +26,11 @@ struct usdt_site {
 	const char *name;
 	const char *operands; /* as the note spells them */
 	u64 address;
-	u64 offset;	      /* in the file */
-	u64 semaphore;	      /* its address, or 0 */
-	u64 semaphore_offset; /* in the file, or 0 */
-	const char *unusable; /* why it must not be probed, to follow "it"; or NULL */
+	u64 offset;	       /* in the file */
+	u64 semaphore;	       /* its address, or 0 */
+	u64 semaphore_offset;  /* in the file, or 0 */
+	const char *unusable;  /* why it must not be probed, to follow "it"; or NULL */
+	bool only_once_loaded; /* a probe set before that would raise the wrong semaphore */
 	unsigned int arg_count;
 	struct usdt_arg args[USDT_MAX_ARGS];
 };

@@ -19,7 +19,14 @@ const struct cpu cpu = {
 	.stack_register = X86_RSP - X86_RAX,
 	.entry_frame = 8,
 	.context_stack = 160,
+	.jump_stack = 48,
+	.jump_guard = 48,
 };
+
+u64 cpu_unscramble(u64 pointer, u64 guard)
+{
+	return (pointer >> 17 | pointer << (64 - 17)) ^ guard;
+}
 
 static const ZydisDecoder *decoder(void)
 {

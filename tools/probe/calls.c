@@ -166,8 +166,13 @@ static int thread_change_stack(struct calls *calls, struct call_thread *thread,
 			       struct call_stack *next, const struct iotrace_rec *when)
 {
 	struct call_stack *old = thread->current;
-	bool from_handler = old->top && (old->top->stack & IOTRACE_SIGNAL_STACK);
+	int err = 0;
 
+	/* A handler that is left for good was left by siglongjmp. */
+	if (old->top && (old->top->stack & IOTRACE_SIGNAL_STACK) && !old->saved)
+		err = stack_unwind(calls, old, UINT64_MAX, when, CALL_UNWOUND);
+	if (err)
+		return err;
 	if (next) {
 		DL_DELETE(thread->parked, next);
 		thread->nr_parked--;
@@ -180,8 +185,7 @@ static int thread_change_stack(struct calls *calls, struct call_thread *thread,
 	thread->current = next;
 	DL_PREPEND(thread->parked, old);
 	thread->nr_parked++;
-	/* A handler that is left for good was left by siglongjmp. */
-	if ((!old->top || from_handler) && !old->saved)
+	if (!old->top && !old->saved)
 		return thread_drop_parked(calls, thread, old, when, CALL_UNWOUND);
 	if (thread->nr_parked > CALLS_PARKED_MAX)
 		return thread_drop_parked(calls, thread, thread->parked->prev, when, CALL_OPEN);
@@ -203,11 +207,10 @@ static int thread_arrive(struct calls *calls, struct call_thread *thread,
 		if (stack_is_near(stack, moment->stack))
 			break;
 		err = thread_change_stack(calls, thread, stack, when);
-		thread->current->is_detour |= !stack;
+		thread->current->is_detour |= !stack && thread->parked;
 	}
-	return err   ?:
-		       stack_unwind(calls, thread->current, moment->stack + is_entry, when,
-				    CALL_UNWOUND);
+	stack = thread->current;
+	return err ?: stack_unwind(calls, stack, moment->stack + is_entry, when, CALL_UNWOUND);
 }
 
 static int thread_end_detour(struct calls *calls, struct call_thread *thread,
@@ -345,6 +348,14 @@ int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u6
 	err = thread_change_stack(calls, thread, stack, &moment->probe->rec);
 	thread->current->saved = 0;
 	return err;
+}
+
+int calls_land(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	int err = thread ? thread_arrive(calls, thread, moment, false) : 0;
+
+	return err || !thread ? err : thread_end_detour(calls, thread, &moment->probe->rec);
 }
 
 static void thread_destroy(struct calls *calls, struct call_thread *thread)

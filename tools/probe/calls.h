@@ -42,6 +42,8 @@ void calls_loop(struct calls *calls, const struct moment *moment);
 int calls_usdt(struct calls *calls, const struct moment *moment, u64 address);
 /* The thread goes on with the stack pointer @next. @saved is where it may come back to, or 0. */
 int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next);
+/* An exception or a longjmp has left every frame below the moment's stack pointer. */
+int calls_land(struct calls *calls, const struct moment *moment);
 
 /* These two close all that is open: of a thread that has gone, and of all. */
 int calls_leave(struct calls *calls, u32 tid, u64 time_ns);

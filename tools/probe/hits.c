@@ -1,21 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
+#include <unistd.h>
 
 #include "elf/cpu.h"
 #include "probe/hits.h"
 #include "trace/args.h"
 #include "util/error.h"
+#include "util/units.h"
 
-/* A function is hot if it has this many calls between two looks, which take a tenth of the time. */
+/* A function is hot with this many calls between two looks, if their hits take 5% of the time. */
 #define HEAT_LOOK_NS (500 * NSEC_PER_MSEC)
-#define HEAT_CALLS   2000
-#define HEAT_SHARE   10
+#define HEAT_CALLS   500
+#define HEAT_SHARE   20
 #define HEAT_NAMES   8
+/* A hit is taken to cost no more than this many trivial system calls. */
+#define HIT_SYSCALLS 25
+
+/* A longjmp that goes no further up a signal's own stack is taken to stay on it. */
+#define SIGNAL_STACK_REACH (1U << 20)
 
 struct values {
 	const struct iotrace_rec_probe *probe;
 	const char *strings[IOTRACE_MAX_VALUES]; /* only those that the site asks for are set */
 };
+
+/* In a program whose hits never come close together, their gaps would overstate the cost. */
+static u64 hit_cost_ceiling(void)
+{
+	u64 least_ns = UINT64_MAX;
+
+	for (int round = 0; round < 4; round++) {
+		u64 start_ns = clock_ns(CLOCK_MONOTONIC);
+
+		for (int i = 0; i < HIT_SYSCALLS; i++)
+			getppid();
+		least_ns = min_u64(least_ns, clock_ns(CLOCK_MONOTONIC) - start_ns);
+	}
+	return least_ns;
+}
 
 void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 command_pid)
 {
@@ -23,7 +45,7 @@ void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 
 		.plan = plan,
 		.calls.stream = stream,
 		.unborn = command_pid,
-		.least_gap_ns = NSEC_PER_SEC,
+		.least_gap_ns = hit_cost_ceiling(),
 	};
 }
 
@@ -169,6 +191,18 @@ static int hits_exit(struct hits *hits, const struct role *role, const struct mo
 			  role->exit->kind == ELF_SITE_RETURN ? CALL_RETURN : CALL_TAIL);
 }
 
+static int hits_longjmp(struct hits *hits, const struct role *role, struct moment *moment,
+			const struct values *values)
+{
+	u64 from = moment->stack & ~IOTRACE_SIGNAL_STACK, to, guard;
+
+	if (!values_get(values, role->test, &to) || !values_get(values, role->guard, &guard))
+		return 0;
+	to = cpu_unscramble(to, guard);
+	moment->stack = to - from < SIGNAL_STACK_REACH ? moment->stack + (to - from) : to;
+	return calls_land(&hits->calls, moment);
+}
+
 static int hits_play(struct hits *hits, const struct role *role, const struct values *values,
 		     bool *done)
 {
@@ -194,6 +228,11 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 			return 0;
 		return calls_switch(&hits->calls, &moment,
 				    role->saves ? moment.stack + cpu.entry_frame : 0, value);
+	case ROLE_CATCH:
+		moment.stack += cpu.entry_frame;
+		return calls_land(&hits->calls, &moment);
+	case ROLE_LONGJMP:
+		return hits_longjmp(hits, role, &moment, values);
 	case ROLE_USDT:
 		values_get(values, role->address, &value);
 		return calls_usdt(&hits->calls, &moment, value);
@@ -248,8 +287,9 @@ static void hits_look_for_heat(struct hits *hits, u64 now_ns)
 		    !strings_add(&names, "%s (%.0f calls a second)", point->name.text,
 				 (double)point->calls * NSEC_PER_SEC / (double)span_ns)) {
 			point->warned = true;
-			len += snprintf(remedy + len, sizeof(remedy) - len, " --no-func '%.100s'",
-					point->name.text);
+			len += snprintf(remedy + len, sizeof(remedy) - len, " --no-func '%.100s%s'",
+					point->name.text,
+					strlen(point->name.text) > 100 ? "*" : "");
 		}
 		point->calls = 0;
 	}

@@ -74,6 +74,19 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 	return err;
 }
 
+bool plan_is_loaded(const struct plan *plan, const struct plan_file *file)
+{
+	for (size_t i = 0; i < plan->nr_targets; i++) {
+		const struct elf_target *target = &plan->targets[i];
+
+		for (size_t at = 0; target->pid && at < target->count; at++)
+			if (target->files[at]->dev == file->file->dev &&
+			    target->files[at]->inode == file->file->inode)
+				return true;
+	}
+	return false;
+}
+
 /* A symbol's version follows an @ too, and a path may hold one. */
 static char *find_file_mark(char *text)
 {
@@ -215,8 +228,8 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	*plan = (struct plan){ .spec = spec };
 	if (spec->no_funcs.count && !spec->funcs.count)
 		return fail_usage("--no-func narrows --func; give that too");
-	err = formats_init(&plan->args, &spec->args) ?:
-						       formats_init(&plan->retvals, &spec->retvals);
+	err = formats_init(&plan->args, &spec->args);
+	err = err ?: formats_init(&plan->retvals, &spec->retvals);
 	if (!err && (spec->usdt.count || spec->funcs.count))
 		err = plan_targets(plan, pids, nr_pids, command);
 	err = err ?: plan_usdt(plan);

@@ -14,7 +14,7 @@ struct plan_file {
 	struct plan_file *next;
 	struct elf_file *file;
 	struct name_ref name;
-	bool has_functions, has_usdt;
+	bool has_functions, has_usdt, has_jumps;
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;
@@ -28,6 +28,7 @@ struct plan {
 	size_t nr_targets;
 	struct plan_file *files;
 	struct formats *args, *retvals; /* one for each of the spec's */
+	bool searched_libraries;	/* for USDT probes */
 
 	struct point **points;
 	size_t nr_points;
@@ -44,7 +45,7 @@ void plan_deinit(struct plan *plan);
 
 int plan_arm(struct plan *plan, struct module *module, u32 id);
 
-/* Between plan.c, plan_usdt.c and plan_funcs.c. A pointer is NULL after a failure. */
+/* Between plan.c and plan_*.c. A pointer is NULL after a failure. */
 
 struct pattern {
 	const char *typed;
@@ -59,9 +60,13 @@ int plan_each_pattern(struct plan *plan, const struct strings *patterns,
 		      int (*each)(struct plan *plan, const struct pattern *pattern));
 struct point *plan_add_point(struct plan *plan, const char *name, struct name_ref *scope);
 struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offset);
+/* Whether a process among the targets has already loaded @file. */
+bool plan_is_loaded(const struct plan *plan, const struct plan_file *file);
+int plan_read_functions(struct plan_file *file);
 
 int plan_usdt(struct plan *plan);
 int plan_funcs(struct plan *plan);
+int plan_jumps(struct plan *plan);
 
 /* What the stack pointer is fetched with, @adjust bytes up. */
 static inline struct iotrace_fetch fetch_stack(s64 adjust)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --func asks for. */
-#include "elf/cpu.h"
 #include "probe/plan.h"
 #include "util/error.h"
 
@@ -10,7 +9,7 @@ struct shortfall {
 	const char *reason; /* of the first */
 };
 
-static int funcs_read(struct plan_file *file)
+int plan_read_functions(struct plan_file *file)
 {
 	int err = file->has_functions ? 0 : elf_functions_init(&file->functions, file->file);
 
@@ -38,7 +37,7 @@ struct search {
 static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct search *search = data;
-	int err = funcs_read(file);
+	int err = plan_read_functions(file);
 
 	search->first = search->first ?: file;
 	for (size_t i = 0; !err && i < file->functions.count; i++) {
@@ -55,14 +54,51 @@ static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 	return err;
 }
 
+static int funcs_search_library(struct plan *plan, struct plan_file *file, void *data)
+{
+	struct search *search = data;
+
+	if (search->matched || plan_read_functions(file))
+		return 0;
+	search->first = file;
+	for (size_t i = 0; i < file->functions.count; i++)
+		search->matched += elf_function_matches(&file->functions.items[i], search->glob);
+	return 0;
+}
+
+static int funcs_refuse(struct plan *plan, const struct pattern *pattern,
+			const struct plan_file *file)
+{
+	struct search search = { .glob = pattern->glob };
+
+	if (pattern->file)
+		return elf_functions_fail_match(&file->functions, pattern->glob);
+	plan_each_file(plan, pattern, true, funcs_search_library, &search);
+	if (search.matched)
+		return fail(
+			"no function in '%s' matches '%s', but one in a library does; give '%s@%s'",
+			file->file->name, pattern->glob, pattern->glob, search.first->name.text);
+	elf_functions_fail_match(&file->functions, pattern->glob);
+	return fail("%s; for a program that it runs or a library that it opens, add @FILE",
+		    error_text());
+}
+
 static int funcs_pattern(struct plan *plan, const struct pattern *pattern)
 {
 	struct search search = { .glob = pattern->glob };
 	int err = plan_each_file(plan, pattern, false, funcs_search, &search);
 
-	if (err || search.matched || !search.first)
-		return err;
-	return elf_functions_fail_match(&search.first->functions, pattern->glob);
+	return err || search.matched || !search.first ? err :
+							funcs_refuse(plan, pattern, search.first);
+}
+
+static bool funcs_any_matches(const struct plan *plan, const char *glob)
+{
+	for (const struct plan_file *file = plan->files; file; file = file->next)
+		for (size_t i = 0; file->has_functions && i < file->functions.count; i++)
+			if (elf_function_matches(&file->functions.items[i], glob))
+				return true;
+	return false;
 }
 
 /* The last that matches. */
@@ -152,54 +188,6 @@ static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf
 	return err;
 }
 
-static int funcs_add_switch(struct plan *plan, struct plan_file *file,
-			    const struct elf_function *function, bool saves)
-{
-	struct point *point = plan_add_point(plan, function->name, &file->name);
-	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
-	struct iotrace_fetch next;
-	struct site *site;
-	struct role *role;
-
-	if (err || point->sites.coverage == ELF_COVER_NONE ||
-	    !elf_fetch_argument(function, &point->sites.entry, saves, &next))
-		return err;
-	site = plan_site(plan, file, point->sites.entry.offset);
-	for (role = site ? site->roles : NULL; role; role = role->next)
-		if (role->kind == ROLE_SWITCH)
-			return 0;
-	role = site ? site_add_role(site, ROLE_SWITCH, point, 0) : NULL;
-	if (!role)
-		return ERR_FAILED;
-	next.flags = IOTRACE_FETCH_MEMORY;
-	next.offset = cpu.context_stack;
-	role->test = site_fetch(site, next);
-	role->stack = site_fetch(site, fetch_stack(point->sites.entry.sp_adjust));
-	role->saves = saves;
-	return 0;
-}
-
-/* Coroutines' stacks may lie side by side, so only seeing the switch keeps their calls apart. */
-static int funcs_watch_switches(struct plan *plan, struct plan_file *file, void *data)
-{
-	int err = 0;
-
-	if (!file->file->is_program && strncmp(file->name.text, "libc.so", 7) != 0 &&
-	    strncmp(file->name.text, "libc-", 5) != 0)
-		return 0;
-	/* A file that cannot be read was not asked for either. */
-	if (funcs_read(file))
-		return 0;
-	for (size_t i = 0; i < file->functions.count && !err; i++) {
-		const struct elf_function *function = &file->functions.items[i];
-		bool saves = !strcmp(function->name, "swapcontext");
-
-		if (saves || !strcmp(function->name, "setcontext"))
-			err = funcs_add_switch(plan, file, function, saves);
-	}
-	return err;
-}
-
 static int funcs_report(const struct plan *plan, const struct shortfall *shortfalls)
 {
 	static const char *const effects[] = {
@@ -214,6 +202,10 @@ static int funcs_report(const struct plan *plan, const struct shortfall *shortfa
 			    none->reason);
 	if (!plan->nr_functions)
 		return fail("--no-func leaves no function; narrow it");
+	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
+		if (!funcs_any_matches(plan, plan->spec->no_funcs.items[i]))
+			say("--no-func '%s' matches none of the functions; see 'iotracectl list funcs', and give no @FILE",
+			    plan->spec->no_funcs.items[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(effects); i++) {
 		const struct strings *names = &shortfalls[i].names;
 
@@ -245,10 +237,5 @@ int plan_funcs(struct plan *plan)
 	err = err ?: funcs_report(plan, shortfalls);
 	for (size_t i = 0; i < ARRAY_SIZE(shortfalls); i++)
 		strings_deinit(&shortfalls[i].names);
-	if (err || (!plan->targets[0].pid && !plan->targets[0].command))
-		return err;
-	/* A wrapper that is itself refused leaves its program's libraries unknown. */
-	if (elf_target_load(&plan->targets[0]))
-		return 0;
-	return plan_each_file(plan, &(struct pattern){ 0 }, true, funcs_watch_switches, NULL);
+	return err ?: plan_jumps(plan);
 }

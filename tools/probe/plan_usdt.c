@@ -3,10 +3,13 @@
 #include "probe/plan.h"
 #include "util/error.h"
 
+#define RELINK "link it with -Wl,-z,separate-loadable-segments"
+
 struct search {
 	const char *glob;
 	size_t matched, usable, sites;
 	const char *unusable;
+	const char *fragile; /* a file with sites that work only once it is loaded */
 	struct strings near;
 };
 
@@ -66,14 +69,20 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 
 	for (size_t i = 0; !err && i < file->usdt.count; i++) {
 		const struct usdt_site *usdt = &file->usdt.items[i];
+		const char *unusable = usdt->unusable;
 
 		search->sites++;
 		if (!usdt_site_matches(usdt, search->glob))
 			continue;
+		if (usdt->only_once_loaded && plan_is_loaded(plan, file))
+			search->fragile = file->name.text;
+		else if (usdt->only_once_loaded)
+			unusable =
+				"has a semaphore in a page that is mapped twice while its file loads; attach later with --pid, or " RELINK;
 		search->matched++;
-		search->usable += !usdt->unusable;
-		search->unusable = usdt->unusable ?: search->unusable;
-		if (!usdt->unusable && !file->usdt_chosen[i])
+		search->usable += !unusable;
+		search->unusable = unusable ?: search->unusable;
+		if (!unusable && !file->usdt_chosen[i])
 			err = usdt_add(plan, file, i);
 		file->usdt_chosen[i] = true;
 	}
@@ -85,21 +94,20 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
 		       const struct search *search)
 {
+	const char *later =
+		pattern->file ? "" : "; add @FILE for a library or program that is loaded later";
 	struct elf_file *program;
 
 	if (search->matched)
 		return fail("'%s' cannot be probed: it %s", pattern->typed, search->unusable);
 	if (search->near.count)
-		return fail("no USDT probe matches '%s'; near names are %s", pattern->typed,
-			    strings_summary(&search->near));
+		return fail("no USDT probe matches '%s'; near names are %s%s", pattern->typed,
+			    strings_summary(&search->near), later);
 	/* A script's own message says what would help. */
 	if (!pattern->file && elf_target_program(&plan->targets[0], &program))
 		return ERR_FAILED;
 	return fail("no USDT probe matches '%s'%s; see 'iotracectl list usdt'%s", pattern->typed,
-		    search->sites ? "" : ", and there are none",
-		    pattern->file ?
-			    "" :
-			    ", and add @FILE for a library or program that is loaded later");
+		    search->sites ? "" : ", and there are none", later);
 }
 
 static int usdt_pattern(struct plan *plan, const struct pattern *pattern)
@@ -107,11 +115,15 @@ static int usdt_pattern(struct plan *plan, const struct pattern *pattern)
 	struct search search = { .glob = pattern->glob };
 	int err = plan_each_file(plan, pattern, true, usdt_search, &search);
 
+	plan->searched_libraries |= !pattern->file;
 	if (!err && !search.usable)
 		err = usdt_refuse(plan, pattern, &search);
 	else if (!err && search.usable < search.matched)
 		say("left out %zu of the sites of '%s', since one %s",
 		    search.matched - search.usable, pattern->typed, search.unusable);
+	if (!err && search.fragile)
+		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " RELINK,
+		    pattern->typed, search.fragile);
 	strings_deinit(&search.near);
 	return err;
 }
@@ -120,7 +132,7 @@ int plan_usdt(struct plan *plan)
 {
 	int err = plan_each_pattern(plan, &plan->spec->usdt, usdt_pattern);
 
-	for (size_t i = 0; i < plan->nr_targets && !err; i++)
+	for (size_t i = 0; i < plan->nr_targets && !err && plan->searched_libraries; i++)
 		if (plan->targets[i].missed.count)
 			say("did not look for probes in %s, which cannot be read",
 			    strings_summary(&plan->targets[i].missed));

@@ -40,7 +40,7 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 	}
 	role->kind = kind;
 	role->point = point;
-	role->stack = role->address = role->test = NO_VALUE;
+	role->stack = role->address = role->test = role->guard = NO_VALUE;
 	while (*link && (*link)->kind <= kind)
 		link = &(*link)->next;
 	role->next = *link;

@@ -27,6 +27,8 @@ enum role_kind {
 	ROLE_ENTRY,
 	ROLE_LONE_ENTRY, /* of a function whose exits are not probed */
 	ROLE_SWITCH,	 /* the thread is about to change stacks */
+	ROLE_CATCH,	 /* an exception has come to the caller */
+	ROLE_LONGJMP,
 	ROLE_USDT,
 	ROLE_EXIT,
 };
@@ -48,7 +50,8 @@ struct role {
 	/* Places among the site's values, or NO_VALUE. */
 	u8 stack;   /* the stack pointer, as at the function's entry */
 	u8 address; /* of the site */
-	u8 test;    /* for an exit, what its elf_site fetches; for a switch, the next stack */
+	u8 test;    /* for an exit, what its elf_site fetches; for a jump, the next stack */
+	u8 guard;   /* for a longjmp, what that is scrambled with */
 	bool saves; /* a switch that can be come back to */
 	u8 nr_shown;
 	struct shown shown[];
