@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# What test_probe_*.py trace. It is built on the host, since a guest is slow.
+
+ifneq ($(filter test_probe_%,$(TEST_PROGS)),)
+
+PROBE_SRC := $(TOP)/tests/fixtures/probes
+PROBE_OUT := $(TOP)/build/tests/probes
+$(shell mkdir -p $(PROBE_OUT))
+
+probe_files = $(addprefix $(PROBE_OUT)/,$(1))
+probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
+
+PROBE_CC := gcc
+PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
+	server-lld server-lld-apart libplugin.so scenes shop many tree)
+
+all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
+
+$(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c operands.S)
+$(call probe_files,server server-static server-lld server-lld-apart): \
+	$(call probe_sources,server.c)
+$(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
+$(PROBE_OUT)/scenes: $(call probe_sources,scenes.c jumps.S)
+$(PROBE_OUT)/shop: $(call probe_sources,shop.cc)
+$(PROBE_OUT)/many: $(call probe_sources,many.S)
+$(PROBE_OUT)/tree: $(call probe_sources,tree.c)
+
+$(PROBE_OUT)/values-fixed: PROBE_FLAGS := -fno-pie -no-pie
+$(PROBE_OUT)/values-clang: PROBE_CC := clang -fno-integrated-as
+$(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC
+$(PROBE_OUT)/server-lld: PROBE_FLAGS := -fuse-ld=lld
+$(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := -fuse-ld=lld -Wl,-z,separate-loadable-segments
+$(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC
+$(PROBE_OUT)/shop: PROBE_CC := g++
+$(PROBE_OUT)/tree: PROBE_FLAGS := -O0 -pg
+
+$(PROBE_PROGRAMS):
+	$(PROBE_CC) -O2 -Wall -Werror $(PROBE_FLAGS) -o $@ $(filter-out %.h %.inc,$^)
+
+$(PROBE_OUT)/stacks: $(PROBE_SRC)/stacks.go
+	GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
+
+# Also two stripped servers, of which one names the debug file and has no build ID.
+$(PROBE_OUT)/server.debug: $(PROBE_OUT)/server
+	objcopy --only-keep-debug $< $@
+	objcopy --strip-all $< $<-stripped
+	objcopy --strip-all --remove-section .note.gnu.build-id --add-gnu-debuglink $@ $< $<-linked
+
+$(PROBE_OUT)/tree.uftrace: $(PROBE_OUT)/tree
+	cd $(@D) && uftrace record --no-libcall --no-event -d tree.data $< >/dev/null
+	uftrace replay --no-pager -d $<.data >$@.part
+	mv $@.part $@
+
+$(PROBE_OUT)/cluster.tar: $(PROBE_SRC)/make-cluster.sh
+	$< >$@.part
+	mv $@.part $@
+
+endif
