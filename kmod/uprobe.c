@@ -11,6 +11,7 @@
 #include "family.h"
 #include "fetch.h"
 #include "filter.h"
+#include "lua.h"
 #include "names.h"
 #include "netlink.h"
 #include "sites.h"
@@ -29,6 +30,7 @@ struct probe {
 	struct uprobe *uprobe;
 	u64 offset;
 	u32 cookie;
+	enum iotrace_lua_event lua;
 	u32 nr_fetches;
 	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
 };
@@ -90,7 +92,8 @@ static bool uprobe_keeps_current(struct iotrace_trace *trace, u64 *cgroup_id_out
 	return kept;
 }
 
-static void uprobe_write(const struct probe *probe, const struct iotrace_values *values, u64 cgroup)
+static void uprobe_report(const struct probe *probe, const struct iotrace_values *values,
+			  u64 cgroup)
 {
 	struct iotrace_trace *trace = probe->trace;
 	struct iotrace_rec_probe *rec;
@@ -140,8 +143,14 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 		this_cpu_inc(trace->cpus->counts.filtered);
 		return 0;
 	}
+	if (probe->lua) {
+		local_irq_disable();
+		iotrace_lua_write_call(trace, probe->lua, regs, cgroup);
+		local_irq_enable();
+		return 0;
+	}
 	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, &values);
-	uprobe_write(probe, &values, cgroup);
+	uprobe_report(probe, &values, cgroup);
 	return 0;
 }
 
@@ -204,6 +213,7 @@ static int uprobe_arm(struct probe_file *file, struct probe *probe, const struct
 	unsigned int i;
 
 	probe->cookie = uprobe_number(site, IOTRACE_SITE_A_COOKIE);
+	probe->lua = uprobe_number(site, IOTRACE_SITE_A_LUA);
 	probe->offset = uprobe_number(site, IOTRACE_SITE_A_OFFSET);
 	if (!probe->offset || probe->offset >= size || semaphore >= size)
 		return refuse(extack, site, -ERANGE,

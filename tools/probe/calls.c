@@ -410,3 +410,10 @@ struct name_ref *calls_innermost(struct calls *calls, u32 tid)
 
 	return thread && thread->current->top ? &thread->current->top->point->name : NULL;
 }
+
+u32 calls_depth(struct calls *calls, u32 tid)
+{
+	struct call_thread *thread = calls_find(calls, tid);
+
+	return thread ? thread->current->depth : 0;
+}

@@ -52,5 +52,7 @@ void calls_deinit(struct calls *calls);
 
 /* The name of the call that @tid is in, or NULL. It lasts as long as the plan. */
 struct name_ref *calls_innermost(struct calls *calls, u32 tid);
+/* How many calls @tid is in. */
+u32 calls_depth(struct calls *calls, u32 tid);
 
 #endif
