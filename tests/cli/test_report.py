@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""iotracectl report, on recordings whose answers are worked out here."""
+import csv
+import random
+
+import common
+import recording as rec
+import tap
+from common import NVME, SDA, START_NS, end, head, io
+
+DM = rec.dev(253, 0)
+NASTY = b'=1+1,"\x1b[2J\n\xff'
+
+
+def names(*texts):
+    return [rec.record(rec.NAME, START_NS, id=rec.name_id(text), text=text) for text in texts]
+
+
+def file_named(number, path):
+    return rec.record(rec.FILE, START_NS, id=number, path=path)
+
+
+def detailed(*times, **values):
+    return io(*times, flags=rec.DETAIL, **values)
+
+
+def hit(kind, at_us, name, depth=0, start_us=None, tid=7, **values):
+    return rec.record(kind, START_NS + at_us * 1000, name=rec.name_id(name), depth=depth, pid=7,
+                      start_ns=START_NS + (start_us or at_us) * 1000, tid=tid, **values)
+
+
+def submit(at_us, ticket, function):
+    return rec.record(rec.SUBMIT, START_NS + at_us * 1000, start_ns=START_NS + at_us * 1000,
+                      flags=rec.DETAIL | rec.NO_ISSUE, dev=SDA, pid=7, tid=7, ticket=ticket,
+                      function=rec.name_id(function))
+
+
+def pick(rows, *keys):
+    return [tuple(row.get(key) for key in keys) for row in rows]
+
+
+class Report(common.Case):
+    def recording(self, records, flags=0):
+        kinds = [int.from_bytes(each[:2], "little") for each in records]
+        events = sum(kind in (rec.IO, rec.USDT, rec.CALL) for kind in kinds)
+        chunks = [records[at:at + 200] for at in range(0, len(records), 200)]
+        return self.file(rec.write([head(flags=1 | flags), *chunks, end(events)]))
+
+    def of(self, kind, *args):
+        return [each for each in self.objects("report", *args) if each["type"] == kind]
+
+    def rows(self, path, by, *flags):
+        return self.of("row", path, "--by", by, *flags)
+
+    def test_overview(self):
+        text = self.tool("report", self.sample).stdout
+        for line in (r"Recorded: --all \(figures are only of what these filters kept\)",
+                     r"I/Os: +5, 1.1 MiB, 1 failed; .*max 50.000 ms", r"Untimed: +1 .*",
+                     r"Pending: +1 .*", r"Lost: +0",
+                     r" +4 +0.400 +1.0 MiB +103.6 KiB +0 +1.210 +10.000 .* sda",
+                     r" +2 +4.0 KiB +8.0 KiB +0 +1.410 +0.200 +1.210 +1.210  postgres\[4211\]",
+                     r"Slowest I/Os\n.*\n +90.000 +50.000 +0.012  nvme0n1 W 65536 at 3, EIO, by "
+                     r"gzip\[4300\]", r"Failed I/Os\n.*\n +90.000 .*"):
+            self.assertRegex(text, rf"(?m)^{line}$")
+        self.assertNotIn("By file", text)
+        self.assertEqual(pick(self.of("slow", self.sample, "--limit", "2"), "sector", "cgroup"),
+                         [(3, "/dbx"), (4, None)])
+
+    def test_keys_and_sorting(self):
+        self.assertEqual(pick(self.rows(self.sample, "process"), "pid", "comm", "ios"),
+                         [(4300, "gzip", 1), (900, "fstrim", 1), (4211, "postgres", 2),
+                          (None, None, 1)])
+        self.assertEqual(pick(self.rows(self.sample, "cgroup", "--sort", "name"), "cgroup", "bytes"),
+                         [("/db/main", 12288), ("/dbx", 65536), (None, (1 << 20) + 512)])
+        self.assertEqual(pick(self.rows(self.sample, "op"), "disk", "op", "ios"),
+                         [("nvme0n1", "write", 1), ("sda", "read", 2), ("sda", "write", 1),
+                          ("sda", "discard", 1)])
+        self.assertEqual(pick(self.rows(self.sample, "process", "--sort", "BYTES", "--limit", "1"),
+                              "comm"), [("fstrim",)])
+        self.assertEqual(pick(self.rows(self.sample, "disk", "--op", "read"), "ios", "iops"),
+                         [(2, 0.2)])
+
+    def test_percentiles(self):
+        draw = random.Random(1)
+        times = [(int(draw.lognormvariate(6, 1.5)) + 50, draw.randrange(1, 50)) for _ in range(3000)]
+        path = self.recording([io(10**6 + at, *each) for at, each in enumerate(times)])
+        (row,) = self.rows(path, "disk")
+        for prefix, values in (("", [lat for lat, _ in times]), ("queue_", [q for _, q in times]),
+                               ("device_", [lat - q for lat, q in times])):
+            for percent in 50, 99:
+                exact = sorted(values)[30 * percent - 1] * 1000
+                self.assertAlmostEqual(row[f"{prefix}p{percent}_ns"], exact, delta=exact / 100)
+        self.assertEqual((row["max_ns"], row["latency_sum_ns"]),
+                         (max(times)[0] * 1000, sum(lat for lat, _ in times) * 1000))
+
+    def test_a_pid_with_two_programs(self):
+        path = self.recording([io(10_000, tid=5, comm=b"worker"), io(10_001), io(10_002, comm=b"dd"),
+                               io(10_003, tid=6, comm=b"helper"), io(10_004, comm=b"dd")])
+        self.assertEqual(pick(self.rows(path, "process"), "comm", "ios"),
+                         [("dd", 3), ("postgres", 2)])
+
+    def test_stacked_io_counts_once(self):
+        path = self.recording([
+            rec.record(rec.DISK, START_NS, dev=DM, name=b"dm-0"),
+            rec.record(rec.DEVICE, START_NS, dev=DM, flags=1, nr_lower=1, alias=b"vg-data",
+                       extra=rec.lower_device(SDA, b"sda")),
+            io(10_000), io(10_010, 1300, dev=DM, flags=rec.BIO)])
+        self.assertEqual(pick(self.rows(path, "process"), "ios", "bytes"), [(1, 8192)])
+        self.assertEqual(pick(self.rows(path, "disk"), "disk_alias", "stacked", "queue_p50_ns"),
+                         [("vg-data", True, None), (None, None, 12_000)])
+        self.assertEqual(pick(self.rows(path, "process", "--disk", "vg-data"), "max_ns"),
+                         [(1_300_000,)])
+
+    def test_functions_under_recursion(self):
+        """main { walk { step { walk { I/O } } } }, and the I/O ends after them all."""
+        path = self.recording([
+            *names(b"main", b"walk", b"step"),
+            hit(rec.ENTER, 100, b"main"), hit(rec.ENTER, 110, b"walk", 1),
+            hit(rec.ENTER, 115, b"walk", tid=8), hit(rec.CALL, 119, b"walk", 0, 115, tid=8),
+            hit(rec.ENTER, 120, b"step", 2), hit(rec.ENTER, 130, b"walk", 3), submit(135, 1, b"walk"),
+            hit(rec.CALL, 160, b"walk", 3, 130), hit(rec.CALL, 170, b"step", 2, 120),
+            hit(rec.CALL, 200, b"walk", 1, 110), submit(210, 2, b"main"),
+            hit(rec.CALL, 300, b"main", 0, 100),
+            detailed(400, 265, ticket=1, function=rec.name_id(b"walk")),
+            detailed(410, 200, ticket=2, function=rec.name_id(b"main")), io(500, 50)], rec.WITH_CALLS)
+        keys = "function calls total_ns self_ns ios latency_sum_ns".split()
+        self.assertEqual(pick(self.rows(path, "function"), *keys), [
+            ("main", 1, 200_000, 110_000, 2, 465_000), ("walk", 3, 94_000, 74_000, 1, 265_000),
+            ("step", 1, 50_000, 20_000, 1, 265_000), (None, 0, None, None, 1, 50_000)])
+        self.assertEqual(pick(self.rows(path, "function", "--depth", "1"), *keys)[0],
+                         ("main", 1, 200_000, 200_000, 2, 465_000))
+
+    def test_calls_that_never_return(self):
+        path = self.recording([
+            *names(b"main", b"walk"), hit(rec.ENTER, 100, b"main"), hit(rec.ENTER, 110, b"walk", 1),
+            hit(rec.ENTER, 120, b"walk", 2), hit(rec.CALL, 150, b"walk", 2, 120),
+            hit(rec.CALL, 190, b"walk", 1, 110, end=rec.UNWOUND),
+            hit(rec.CALL, 200, b"main", 0, 100)], rec.WITH_CALLS)
+        self.assertEqual(pick(self.rows(path, "function"), "calls", "untimed", "total_ns", "self_ns"),
+                         [(1, 0, 100_000, 70_000), (2, 1, 30_000, 30_000)])
+
+    def test_stacks_and_probes(self):
+        native, lua = b"pwrite\nmain", b"a.lua:3\na.lua:9"
+        path = self.recording([
+            *names(native, lua, b"pg", b"commit"), detailed(9_000, 9, 1, stack=rec.name_id(native)),
+            detailed(10_000, stack=rec.name_id(native), lua_stack=rec.name_id(lua)),
+            *(hit(rec.USDT, 20_000 + at, b"commit", scope=rec.name_id(b"pg")) for at in range(3))],
+            rec.STACKS | rec.LUA_STACKS | rec.WITH_USDT)
+        self.assertEqual(pick(self.rows(path, "stack"), "stack", "lua_stack"),
+                         [(["pwrite", "main"], ["a.lua:3", "a.lua:9"]), (["pwrite", "main"], None)])
+        self.assertEqual(pick(self.rows(path, "probe"), "probe", "hits"), [("pg:commit", 3)])
+        text = self.tool("report", path).stdout
+        self.assertIn("  a.lua:3 < a.lua:9 < pwrite < main\n", text)
+        self.assertIn("  in pwrite < main\n", text)
+
+    def test_notes_stuck_and_losses(self):
+        path = self.recording([
+            rec.record(rec.NOTE, START_NS + 10**6, text=b"deploy\x07", tid=9),
+            rec.record(rec.WAITING, START_NS + 6 * 10**9, start_ns=START_NS, dev=NVME, pid=3,
+                       comm=b"dd", flags=rec.NO_ISSUE),
+            rec.record(rec.OLDER, START_NS + 6 * 10**9, dev=SDA, count=2),
+            rec.record(rec.LOST, START_NS + 7 * 10**9, count=12)])
+        text = self.tool("report", path, "--strict", status=3).stdout
+        for part in ("1.000  [9] deploy\\x07\n", "by dd[3], in flight for 6000.000 ms",
+                     "sda still has 2", "Lost:     12 events, which every figure lacks: 12 buffer_f"):
+            self.assertIn(part, text)
+        self.assertEqual(pick(self.of("stuck", path), "disk", "count"),
+                         [("nvme0n1", None), ("sda", 2)])
+        self.assertEqual(pick(self.of("note", path, "--by", "disk"), "text"), [("deploy\x07",)])
+        self.assertIn("12 lost", self.tool("report", path, "--format", "csv").stderr)
+
+    def test_names_stay_text(self):
+        path = self.recording([file_named(1, NASTY), detailed(10_000, file=1, comm=NASTY)], rec.FILES)
+        self.assertNotRegex(self.tool("report", path).stdout, "[\x00-\x09\x0b-\x1f]")
+        self.assertEqual(pick(self.rows(path, "file"), "file"), [(NASTY.decode(errors="replace"),)])
+        (row,) = csv.DictReader(
+            self.tool("report", path, "--by", "file", "--format", "csv").stdout.splitlines())
+        self.assertEqual((row["file"], row["p99_ns"]), ("'=1+1,\"\\x1b[2J\\x0a\\xff", "1210000"))
+
+    def test_too_many_files(self):
+        """The heavy file comes last, and the name of the slowest I/O's is long forgotten."""
+        records = []
+        for number in range(1, 6001):
+            records += [file_named(number, b"/%d/" % number + b"x" * 4000),
+                        detailed(10**6 + number, 9000 if number == 1 else 20, file=number)]
+        records += [file_named(9999, b"/heavy"), *[detailed(2 * 10**6, 8000, file=9999)] * 5]
+        found = self.objects("report", self.recording(records, rec.FILES), "--limit", "9000")
+        rows = [each for each in found if each["type"] == "row" and each["by"] == "file"]
+        self.assertEqual(pick(rows[:1], "file", "ios", "partial"), [("/heavy", 5, None)])
+        self.assertEqual((rows[-1]["others"], sum(row["ios"] for row in rows)), (True, 6005))
+        self.assertEqual(next(each for each in found if each["type"] == "slow")["file"][:3], "/1/")
+
+    def test_refusals(self):
+        self.file(b"precious", "out")
+        self.refused(2, "--by 'owner': choose one of disk, op", "report", self.sample, "--by", "owner")
+        self.refused(2, "--sort 'self': .*p99", "report", self.sample, "--by", "disk", "--sort", "self")
+        self.refused(1, "without --files", "report", self.sample, "--by", "file", "-o", "out")
+        self.refused(1, "is a recording", "report", self.sample, "-o", self.sample)
+        self.refused(2, "needs a recording", "report")
+
+
+tap.main()

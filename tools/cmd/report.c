@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/cmd.h"
+#include "cmd/destination.h"
+#include "cmd/reading.h"
+#include "util/error.h"
+#include "view/report.h"
+#include "view/summary.h"
+
+#define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
+#define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_CGROUP)))
+
+/* *@by is the one table to show, or BY_COUNT for the overview. */
+static int choose_tables(const struct options *options, enum by *by, enum measure_id *sort)
+{
+	int err = 0;
+
+	*by = options->format == FORMAT_CSV ? BY_DISK : BY_COUNT;
+	*sort = MEASURE_COUNT;
+	if (options->by)
+		err = by_parse(options->by, EVERY_TABLE, by);
+	if (err || !options->sort)
+		return err;
+	return sort_parse(options->sort, *by == BY_COUNT ? UINT32_MAX : by_kinds[*by].measures,
+			  sort);
+}
+
+static void print_report(const struct options *options, const struct report *report, enum by by)
+{
+	if (options->format == FORMAT_CSV)
+		report_csv(report, by);
+	else if (options->format == FORMAT_JSON)
+		report_json(report);
+	else
+		report_text(report);
+	out_flush(report->out);
+	if (!report->out->error && (options->format == FORMAT_CSV || report->stream->totals.lost))
+		summary_say(report->stream);
+}
+
+static int run_report(struct options *options)
+{
+	static struct reading reading;
+	struct destination printed = { 0 };
+	struct gather gather;
+	struct report report = {
+		.stream = &reading.stream,
+		.gather = &gather,
+		.filter = &options->filter,
+		.limit = options->limit,
+	};
+	enum measure_id sort;
+	enum by by;
+	int ret = choose_tables(options, &by, &sort);
+
+	if (ret)
+		return ret;
+	report.overview = by == BY_COUNT;
+	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
+	gather_init(&gather, report.tables, sort,
+		    report.overview ? options->limit ?: REPORT_ROWS : 0);
+	reading.stream.view = &gather.view;
+
+	ret = reading_open(&reading, options, "report");
+	ret = ret ?: destination_open_rows(&printed, options->output);
+	ret = ret ?: reading_play(&reading);
+	ret = ret ?: destination_commit(&printed);
+	if (!ret) {
+		report.out = printed.out;
+		report.color = options_use_color(options, printed.out->fd);
+		print_report(options, &report, by);
+		ret = reading_exit_status(&reading);
+	}
+	ret = destination_close(&printed) ?: ret;
+	gather_deinit(&gather);
+	reading_close(&reading);
+	return ret;
+}
+
+const struct subcommand cmd_report = {
+	.name = "report",
+	.arguments = "FILE [FLAG...]",
+	.purpose =
+		"Sum up a recording by disk, op, process, cgroup, file, function, stack or probe",
+	.examples = "  iotracectl report night.iot\n"
+		    "  iotracectl report night.iot --by file --sort p99 --limit 20\n"
+		    "  iotracectl report night.iot --by function --format csv -o functions.csv\n",
+	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_NOTES | GROUP_BY | GROUP_STRICT,
+	.max_words = 1,
+	.run = run_report,
+};
