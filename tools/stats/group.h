@@ -26,7 +26,7 @@ struct group {
 	u64 ios, bytes, errors;
 	u64 reads, read_bytes, writes, write_bytes;
 	struct sketch latency;	     /* of the I/Os whose start is known */
-	struct sketch queue, device; /* only by disk or operation */
+	struct sketch queue, device; /* only if the table splits them */
 
 	u64 calls;   /* or a probe's hits */
 	u64 untimed; /* calls whose entry or return was not seen */

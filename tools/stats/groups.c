@@ -176,5 +176,6 @@ void groups_clear(struct groups *groups)
 		.by = groups->by,
 		.sort = groups->sort,
 		.budget = groups->budget,
+		.split = groups->split,
 	};
 }

@@ -39,11 +39,12 @@ int by_parse(const char *text, u32 allowed, enum by *by);
 /* Reads --sort, among the MEASURE_BITs @allowed. */
 int sort_parse(const char *text, u32 allowed, enum measure_id *sort);
 
-/* Zero it, then set the first three. */
+/* Zero it, then set the first four. */
 struct groups {
 	enum by by;
 	enum measure_id sort;
 	size_t budget;
+	bool split; /* keep queue and device time, as a table of disks always does */
 
 	size_t bytes;
 	struct group *table; /* after groups_sort(), hh.next gives the order */

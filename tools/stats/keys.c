@@ -136,5 +136,6 @@ int groups_put_io(struct groups *groups, struct stream *stream, const struct iot
 	group = group_of_io(groups, stream, io);
 	if (!group)
 		return ERR_FAILED;
-	return group_add_io(group, io, of_disks, &groups->bytes) ?: groups_trim(groups);
+	return group_add_io(group, io, of_disks || groups->split, &groups->bytes) ?:
+		       groups_trim(groups);
 }

@@ -191,7 +191,7 @@ static size_t sheet_lay_out(const struct sheet *sheet, int widths[MEASURE_COUNT]
 	return sheet->width - min_u64(used, sheet->width);
 }
 
-static void sheet_footer(const struct sheet *sheet, u64 shown)
+void sheet_text_footer(const struct sheet *sheet, u64 shown)
 {
 	const struct groups *groups = sheet->groups;
 	size_t room = sheet->width ?: SIZE_MAX;
@@ -234,5 +234,5 @@ void sheet_text(const struct sheet *sheet)
 		out_fitted(out, sheet_label(&phrase, sheet, group), room);
 		out_string(out, "\n");
 	}
-	sheet_footer(sheet, shown);
+	sheet_text_footer(sheet, shown);
 }

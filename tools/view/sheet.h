@@ -14,7 +14,7 @@ struct sheet {
 	u64 from_ns, to_ns;	 /* the time that it covers */
 	u64 limit;		 /* of rows, besides that of the folded ones */
 	bool periodic;		 /* in JSON and CSV, each row has those times */
-	u64 lost;		 /* with periodic, for CSV, which has no other place for it */
+	u64 lost;		 /* with periodic: the events lost in that time */
 
 	/* For text. */
 	u32 columns;  /* MEASURE_BITs; the one sorted by is added */
@@ -36,12 +36,17 @@ struct short_text sheet_cell(const struct sheet *sheet, const struct group *grou
 void sheet_text(const struct sheet *sheet);
 /* A "table" object, then a "row" object for each row. */
 void sheet_json(const struct sheet *sheet);
-/* Adds the members that say which row this is. */
-void sheet_json_key(struct json *json, const struct sheet *sheet, const struct group *group);
 void sheet_csv_titles(const struct sheet *sheet);
 void sheet_csv(const struct sheet *sheet);
 
-/* For the files of the formats. Returns the row after @group, the first for NULL, or NULL. */
+/* Parts of those, for other layouts. A key is what says which row it is. */
+void sheet_text_footer(const struct sheet *sheet, u64 shown);
+void sheet_json_table(const struct sheet *sheet);
+void sheet_json_key(struct json *json, const struct sheet *sheet, const struct group *group);
+void sheet_csv_key_titles(const struct sheet *sheet);
+void sheet_csv_key(const struct sheet *sheet, const struct group *group);
+
+/* Returns the row after @group, the first for NULL, or NULL. */
 const struct group *sheet_next(const struct sheet *sheet, const struct group *group, u64 *shown);
 /* False if the sheet covers no time. */
 bool sheet_rate(const struct sheet *sheet, u64 value, double *per_second);

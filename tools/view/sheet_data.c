@@ -138,12 +138,10 @@ void sheet_json_key(struct json *json, const struct sheet *sheet, const struct g
 	}
 }
 
-void sheet_json(const struct sheet *sheet)
+void sheet_json_table(const struct sheet *sheet)
 {
 	const struct groups *groups = sheet->groups;
 	struct json json = json_begin_line(sheet->out, "table");
-	const struct group *group = NULL;
-	u64 shown = 0;
 
 	json_string(&json, "by", by_kinds[groups->by].name);
 	json_string(&json, "sort", measures[groups->sort].key);
@@ -151,10 +149,21 @@ void sheet_json(const struct sheet *sheet)
 	json_u64(&json, "end_ns", sheet->to_ns);
 	json_u64(&json, "rows", groups_count(groups));
 	json_u64(&json, "folded", groups->folded);
+	if (sheet->periodic)
+		json_u64(&json, "lost", sheet->lost);
 	json_end_line(&json);
+}
+
+void sheet_json(const struct sheet *sheet)
+{
+	const struct group *group = NULL;
+	u64 shown = 0;
+
+	sheet_json_table(sheet);
 	while ((group = sheet_next(sheet, group, &shown))) {
-		json = json_begin_line(sheet->out, "row");
-		json_string(&json, "by", by_kinds[groups->by].name);
+		struct json json = json_begin_line(sheet->out, "row");
+
+		json_string(&json, "by", by_kinds[sheet->groups->by].name);
 		sheet_json_key(&json, sheet, group);
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
 			struct short_text cell;
@@ -169,7 +178,7 @@ void sheet_json(const struct sheet *sheet)
 	}
 }
 
-void sheet_csv_titles(const struct sheet *sheet)
+void sheet_csv_key_titles(const struct sheet *sheet)
 {
 	struct key_cells cells;
 
@@ -177,6 +186,11 @@ void sheet_csv_titles(const struct sheet *sheet)
 	cells_init(&cells, sheet, &sheet->groups->rest);
 	for (size_t i = 0; i < cells.count; i++)
 		out_printf(sheet->out, "%s%s", i ? "," : "", cells.keys[i]);
+}
+
+void sheet_csv_titles(const struct sheet *sheet)
+{
+	sheet_csv_key_titles(sheet);
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 		if (sheet_has(sheet, id))
 			out_printf(sheet->out, ",%s", measures[id].key);
@@ -200,25 +214,30 @@ static void csv_value(struct out *out, struct value value)
 	out_end(out, at);
 }
 
+void sheet_csv_key(const struct sheet *sheet, const struct group *group)
+{
+	struct key_cells cells;
+
+	if (sheet->periodic)
+		out_printf(sheet->out, "%llu,%llu,%llu,", sheet->from_ns, sheet->to_ns,
+			   sheet->lost);
+	cells_init(&cells, sheet, group);
+	for (size_t i = 0; i < cells.count; i++) {
+		out_string(sheet->out, i ? "," : "");
+		csv_value(sheet->out, cells.values[i]);
+	}
+}
+
 void sheet_csv(const struct sheet *sheet)
 {
 	const struct group *group = NULL;
-	struct out *out = sheet->out;
-	struct key_cells cells;
 	u64 shown = 0;
 
 	while ((group = sheet_next(sheet, group, &shown))) {
-		if (sheet->periodic)
-			out_printf(out, "%llu,%llu,%llu,", sheet->from_ns, sheet->to_ns,
-				   sheet->lost);
-		cells_init(&cells, sheet, group);
-		for (size_t i = 0; i < cells.count; i++) {
-			out_string(out, i ? "," : "");
-			csv_value(out, cells.values[i]);
-		}
+		sheet_csv_key(sheet, group);
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 			if (sheet_has(sheet, id))
-				out_printf(out, ",%s", exact_cell(sheet, group, id).text);
-		out_string(out, "\n");
+				out_printf(sheet->out, ",%s", exact_cell(sheet, group, id).text);
+		out_string(sheet->out, "\n");
 	}
 }

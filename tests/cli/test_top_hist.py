@@ -1,0 +1,27 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""What top and hist refuse before they look for the module."""
+import common
+import tap
+
+
+class Refusals(common.Case):
+    def test_flags(self):
+        self.refused(2, "--by 'stack': choose one of disk, op, process, cgroup, file",
+                     "top", "--by", "stack")
+        self.refused(2, "--sort 'que99': .*iops", "top", "--sort", "que99")
+        self.refused(2, "100ms or more", "hist", "--interval", "1ms")
+        self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "file")
+        self.refused(2, "both name", "hist", "--prometheus", "a.prom", "-o", "a.prom")
+
+    def test_the_prometheus_file(self):
+        self.file(b"# HELP apt_upgrades_pending\n", "apt.prom")
+        (self.folder / "link.prom").symlink_to("apt.prom")
+        for status, pattern, path in ((2, r"\*\.prom", "sample.iot"),
+                                      (1, "something other", "apt.prom"),
+                                      (1, "not a plain file", "link.prom"),
+                                      (1, "No such file.*textfile folder", "gone/a.prom")):
+            self.refused(status, pattern, "hist", "--prometheus", path)
+
+
+tap.main()

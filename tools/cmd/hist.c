@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/cmd.h"
+#include "cmd/watch.h"
+#include "util/error.h"
+#include "view/bars.h"
+
+#define PROMETHEUS_INTERVAL_NS (10 * NSEC_PER_SEC)
+
+static u64 usual_interval(const struct options *options)
+{
+	if (options->prometheus)
+		return PROMETHEUS_INTERVAL_NS;
+	return options->count ? NSEC_PER_SEC : 0;
+}
+
+static int run_hist(struct options *options)
+{
+	static const struct layout bars = { bars_text, bars_json, bars_csv_titles, bars_csv };
+	struct prometheus prometheus;
+	struct periodic periodic;
+	int ret = watch_init(&periodic, options, BY_OP, MEASURE_NAME, usual_interval(options));
+
+	if (ret)
+		return ret;
+	periodic.layout = &bars;
+	periodic.intervals.groups.split = true;
+	if (!options->prometheus)
+		return watch_run(&periodic, options);
+
+	if (periodic.intervals.groups.by != BY_OP)
+		return fail_usage("--prometheus has series by disk and operation; leave off --by");
+	if (options->output && !strcmp(options->output, options->prometheus))
+		return fail_usage("-o and --prometheus both name %s; give each its own file",
+				  options->output);
+	periodic.prometheus = &prometheus;
+	ret = prometheus_init(&prometheus, options->prometheus);
+	ret = ret ?: watch_run(&periodic, options);
+	prometheus_deinit(&prometheus);
+	return ret;
+}
+
+const struct subcommand cmd_hist = {
+	.name = "hist",
+	.arguments = "[FLAG...] [-- COMMAND [ARG...]]",
+	.purpose = "Show histograms of latency, queue time and device time",
+	.examples =
+		"  iotracectl hist --disk sda --duration 10\n"
+		"  iotracectl hist --by cgroup --interval 5\n"
+		"  iotracectl hist --prometheus /var/lib/prometheus/node-exporter/iotrace.prom\n",
+	.groups = WATCH_GROUPS | GROUP_HIST,
+	.run = run_hist,
+};

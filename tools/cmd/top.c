@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/cmd.h"
+#include "cmd/watch.h"
+
+#define COLUMNS                                                                                   \
+	(MEASURE_BIT(MEASURE_IOPS) | MEASURE_BIT(MEASURE_READ_BYTES) |                            \
+	 MEASURE_BIT(MEASURE_WRITE_BYTES) | MEASURE_BIT(MEASURE_P50) | MEASURE_BIT(MEASURE_P99) | \
+	 MEASURE_BIT(MEASURE_MAX) | MEASURE_BIT(MEASURE_QUEUE_P99) |                              \
+	 MEASURE_BIT(MEASURE_DEVICE_P99))
+
+static int run_top(struct options *options)
+{
+	static const struct layout table = { sheet_text, sheet_json, sheet_csv_titles, sheet_csv };
+	struct periodic periodic;
+	int err = watch_init(&periodic, options, BY_PROCESS, MEASURE_IOPS, NSEC_PER_SEC);
+
+	if (err)
+		return err;
+	periodic.layout = &table;
+	periodic.columns = COLUMNS & by_kinds[periodic.intervals.groups.by].measures;
+	periodic.redraws = true;
+	return watch_run(&periodic, options);
+}
+
+const struct subcommand cmd_top = {
+	.name = "top",
+	.arguments = "[FLAG...] [-- COMMAND [ARG...]]",
+	.purpose = "Show the busiest, each second, by process, file, disk, op or cgroup",
+	.examples = "  iotracectl top\n"
+		    "  iotracectl top --by file --sort p99\n"
+		    "  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
+	.groups = WATCH_GROUPS,
+	.run = run_top,
+};

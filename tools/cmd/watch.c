@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cmd/destination.h"
+#include "cmd/session.h"
+#include "cmd/watch.h"
+#include "util/error.h"
+#include "view/summary.h"
+
+#define LIVE_TABLES \
+	(BY_BIT(BY_DISK) | BY_BIT(BY_OP) | BY_BIT(BY_PROCESS) | BY_BIT(BY_CGROUP) | BY_BIT(BY_FILE))
+/* The buffers are read this often. */
+#define INTERVAL_MIN_NS (100 * NSEC_PER_MSEC)
+
+int watch_init(struct periodic *periodic, struct options *options, enum by by, enum measure_id sort,
+	       u64 interval_ns)
+{
+	int err = options->by ? by_parse(options->by, LIVE_TABLES, &by) : 0;
+
+	if (!err && options->sort)
+		err = sort_parse(options->sort, by_kinds[by].measures, &sort);
+	if (err)
+		return err;
+	if (options->interval_ns && options->interval_ns < INTERVAL_MIN_NS)
+		return fail_usage(
+			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
+	options->files |= by == BY_FILE;
+	*periodic = (struct periodic){ .format = options->format, .limit = options->limit };
+	intervals_init(&periodic->intervals, by, sort, options->interval_ns ?: interval_ns,
+		       options->count);
+	return 0;
+}
+
+static int watch_trace(struct session *session, struct periodic *periodic,
+		       struct destination *printed)
+{
+	const char *label = periodic->prometheus ? periodic->prometheus->path : printed->path;
+	bool stdout_is_data = printed->out == out_stdout() && periodic->format != FORMAT_TEXT;
+	int err = session_arm(session, label, stdout_is_data);
+
+	err = err ?: session_release(session);
+	err = err ?: destination_commit(printed);
+	err = err ?: session_begin(session);
+	err = err ?: periodic->intervals.view.error;
+	if (err)
+		return err;
+	/* COMMAND may want the keyboard. */
+	if (periodic->redraws && !session->options->command)
+		screen_take_keys(&periodic->screen);
+	session_announce(session);
+	stream_flush(&session->stream);
+
+	err = session_follow(session, printed->out);
+	if (err)
+		return err;
+	if (!stream_is_blocked(&session->stream))
+		summary_say(&session->stream);
+	return session_exit_status(session);
+}
+
+int watch_run(struct periodic *periodic, struct options *options)
+{
+	static struct session session;
+	struct destination printed = { 0 };
+	int ret = session_plan(&session, options);
+
+	ret = ret ?: session_open(&session);
+	if (!ret && (!periodic->prometheus || options->rows_asked))
+		ret = destination_open_rows(&printed, options->output);
+	if (!ret) {
+		struct out *out = printed.out;
+
+		periodic->color = out && options_use_color(options, out->fd);
+		periodic->redraws &= out && options->format == FORMAT_TEXT &&
+				     screen_is_possible(out->fd);
+		periodic_attach(periodic, out);
+		session.stream.view = &periodic->intervals.view;
+		ret = watch_trace(&session, periodic, &printed);
+	}
+	periodic_deinit(periodic);
+	ret = destination_close(&printed) ?: ret;
+	session_deinit(&session);
+	return ret;
+}
