@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stats/groups.h"
-#include "util/error.h"
+#include "util/array.h"
 #include "util/text.h"
 
 /* With what malloc and the hash table add to it and its parts. */
@@ -110,37 +110,45 @@ static int group_compare(const struct group *a, const struct group *b)
 	return order ?: (a->number > b->number) - (a->number < b->number) ?: a->op - b->op;
 }
 
-static void groups_order(struct groups *groups, enum measure_id sort)
+void groups_sort(struct groups *groups)
 {
 	for (struct group *group = groups->table; group; group = group->hh.next)
-		group_measure(group, sort, &group->rank);
+		group_measure(group, groups->sort, &group->rank);
 	HASH_SORT(groups->table, group_compare);
 }
 
-void groups_sort(struct groups *groups)
-{
-	groups_order(groups, groups->sort);
-}
+/* Sorting an array of these is several times as fast as sorting the table's own list. */
+struct weighed {
+	u64 weight;
+	struct group *group;
+};
 
 int groups_fold(struct groups *groups)
 {
-	enum measure_id weight = groups->sort ?: by_kinds[groups->by].sort;
+	enum measure_id weight = groups->sort ?: by_kinds[groups->by].sort ?: MEASURE_IOS;
+	struct weighed *rows;
+	size_t count = 0;
 	int err = 0;
 
 	groups->gone = groups->gone ?: calloc(GONE_BITS / 64, sizeof(*groups->gone));
-	if (!groups->gone)
+	rows = groups->gone ? calloc(groups_count(groups) + 1, sizeof(*rows)) : NULL;
+	if (!rows)
 		return fail_memory();
-	groups->rest.is_rest = true;
-	groups_order(groups, weight ?: MEASURE_IOS);
-	while (!err && groups->table && groups->bytes > groups->budget / 2) {
-		const UT_hash_table *index = groups->table->hh.tbl;
-		struct group *last = ELMT_FROM_HH(index, index->tail);
-
-		err = group_merge(&groups->rest, last, &groups->bytes);
-		groups->gone[gone_bit(last) / 64] |= 1ULL << gone_bit(last) % 64;
-		groups->folded++;
-		groups_remove(groups, last);
+	for (struct group *group = groups->table; group; group = group->hh.next) {
+		rows[count].group = group;
+		group_measure(group, weight, &rows[count++].weight);
 	}
+	array_sort(rows, count, sizeof(*rows), compare_u64);
+	groups->rest.is_rest = true;
+	for (size_t i = 0; i < count && !err && groups->bytes > groups->budget / 2; i++) {
+		struct group *group = rows[i].group;
+
+		err = group_merge(&groups->rest, group, &groups->bytes);
+		groups->gone[gone_bit(group) / 64] |= 1ULL << gone_bit(group) % 64;
+		groups->folded++;
+		groups_remove(groups, group);
+	}
+	free(rows);
 	return err;
 }
 

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kselftest_harness.h>
+
+#include "seeded.h"
+#include "stats/gather.h"
+#include "stats/intervals.h"
+#include "util/array.h"
+
+#define VALUES_MAX 5000
+
+static struct stream stream;
+static u64 values[VALUES_MAX];
+
+/* Values go into two sketches, which are then merged. */
+TEST(quantiles_are_within_a_percent)
+{
+	static const size_t counts[] = { 1, 2, 128, 129, 200, 256, 300, VALUES_MAX };
+
+	for (size_t round = 0; round < 3 * ARRAY_SIZE(counts); round++) {
+		size_t count = counts[round / 3], bytes = 0;
+		struct sketch halves[2] = { 0 };
+
+		for (size_t i = 0; i < count; i++) {
+			values[i] = i == 3 ? UINT64_MAX : seeded_magnitude();
+			ASSERT_EQ(0, sketch_add(&halves[i < count * (round % 3) / 3], values[i],
+						&bytes));
+		}
+		ASSERT_EQ(0, sketch_merge(&halves[1], &halves[0], &bytes));
+		array_sort(values, count, sizeof(*values), compare_u64);
+		for (unsigned int per_mille = 1; per_mille <= 1000; per_mille += 9) {
+			u64 exact = values[(count * per_mille + 999) / 1000 - 1];
+			u64 found = sketch_quantile(&halves[1], per_mille);
+
+			EXPECT_LE(max_u64(exact, found) - min_u64(exact, found), exact / 128);
+		}
+		for (unsigned int bits = 0; bits < 62; bits++)
+			EXPECT_EQ(array_rank(values, count, sizeof(*values), (3ULL << bits) - 1),
+				  sketch_below(&halves[1], 3ULL << bits));
+		sketch_deinit(&halves[0], &bytes);
+		sketch_deinit(&halves[1], &bytes);
+		EXPECT_EQ(0, bytes);
+	}
+}
+
+static struct iotrace_rec_io io_at(u64 end_ns, u32 dev)
+{
+	struct iotrace_rec_io io = { .start_ns = end_ns - 1, .issue_ns = end_ns, .dev = dev };
+
+	io.rec = RECORD_HEADER(IOTRACE_REC_IO, io, end_ns);
+	return io;
+}
+
+/* A row that does not say that it is partial must be whole. */
+TEST(folding_hides_nothing)
+{
+	struct groups groups = { .by = BY_PROCESS, .sort = MEASURE_IOS, .budget = 64 << 10 };
+	u64 sum, partial = 0;
+
+	for (size_t i = 0; i < 20000; i++) {
+		struct iotrace_rec_io io = io_at(1000, 1);
+
+		io.pid = i % 10 ? seeded_below(VALUES_MAX) : 0;
+		values[io.pid]++;
+		ASSERT_EQ(0, groups_put_io(&groups, &stream, &io));
+		ASSERT_LE(groups.bytes, groups.budget);
+	}
+	groups_sort(&groups);
+	EXPECT_EQ(0, groups.table->number);
+	EXPECT_FALSE(groups.table->partial);
+	sum = groups.rest.latency.count;
+	for (const struct group *group = groups.table; group; group = group->hh.next) {
+		EXPECT_TRUE(group->partial || group->ios == values[group->number]);
+		partial += group->partial;
+		sum += group->ios;
+	}
+	EXPECT_EQ(20000, sum);
+	EXPECT_GT(partial, 0);
+	groups_clear(&groups);
+}
+
+static char shown[256];
+
+static int show(struct intervals *intervals, struct stream *from)
+{
+	sprintf(strchr(shown, '\0'), "[%llu-%llu", intervals->from_ns, intervals->to_ns);
+	for (const struct group *group = intervals->groups.table; group; group = group->hh.next)
+		sprintf(strchr(shown, '\0'), " %s:%llu", group->name, group->ios);
+	sprintf(strchr(shown, '\0'), " lost:%llu]", intervals->lost);
+	return 0;
+}
+
+static int ignore(struct intervals *intervals, struct stream *from, const struct iotrace_rec *rec)
+{
+	return 0;
+}
+
+static void put_disk(const char *name)
+{
+	struct iotrace_rec_disk disk = { .dev = 1 };
+
+	disk.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0);
+	snprintf(disk.name, sizeof(disk.name), "%s", name);
+	stream_put(&stream, &disk.rec);
+}
+
+static void put_ios(u64 from_ns, u64 to_ns)
+{
+	for (u64 ns = from_ns; ns < to_ns; ns++) {
+		struct iotrace_rec_io io = io_at(ns, 1);
+
+		stream_put(&stream, &io.rec);
+	}
+}
+
+TEST(intervals_go_by_the_time_of_the_event)
+{
+	static struct intervals intervals;
+
+	intervals_init(&intervals, BY_OP, MEASURE_NAME, 100, 4);
+	intervals.show = show;
+	intervals.other = ignore;
+	stream.view = &intervals.view;
+	put_disk("sda");
+	put_ios(1000, 1105);
+	/* Another disk takes its number. */
+	put_disk("sdb");
+	put_ios(1105, 1108);
+	stream_put_lost(&stream, 1200, 0, IOTRACE_LOSS_BUFFER_FULL, 9);
+	stream_tick(&stream, 1350);
+	put_ios(1399, 1500);
+	EXPECT_TRUE(intervals.view.done);
+	EXPECT_EQ(0, stream_end(&stream));
+	EXPECT_STREQ("[1000-1100 sda:100 lost:0][1100-1200 sda:5 sdb:3 lost:9]"
+		     "[1200-1300 lost:0][1300-1400 sdb:1 lost:0]",
+		     shown);
+	intervals_deinit(&intervals);
+	stream_deinit(&stream);
+}
+
+TEST(calls_that_never_end_are_bounded)
+{
+	static struct gather gather;
+
+	gather_init(&gather, BY_BIT(BY_FUNCTION), MEASURE_COUNT, 0);
+	stream.view = &gather.view;
+	for (u32 i = 0; i < NESTING_CALLS_MAX + 5; i++) {
+		struct record_hit hit = { .name = 1, .tid = i / 8, .depth = i % 8 };
+
+		hit.rec = RECORD_HEADER(RECORD_ENTER, hit, i);
+		ASSERT_EQ(0, stream_put(&stream, &hit.rec));
+	}
+	EXPECT_EQ(5, gather.nesting.unfollowed);
+	gather_deinit(&gather);
+	EXPECT_EQ(0, gather.nesting.nr_calls);
+}
+
+TEST_HARNESS_MAIN
