@@ -71,7 +71,8 @@ class Report(common.Case):
         self.assertEqual(pick(self.rows(self.sample, "process"), "pid", "comm", "ios"),
                          [(4300, "gzip", 1), (900, "fstrim", 1), (4211, "postgres", 2),
                           (None, None, 1)])
-        self.assertEqual(pick(self.rows(self.sample, "cgroup", "--sort", "name"), "cgroup", "bytes"),
+        self.assertEqual(pick(self.rows(self.sample, "cgroup", "--sort", "name"),
+                              "cgroup", "bytes"),
                          [("/db/main", 12288), ("/dbx", 65536), (None, (1 << 20) + 512)])
         self.assertEqual(pick(self.rows(self.sample, "op"), "disk", "op", "ios"),
                          [("nvme0n1", "write", 1), ("sda", "read", 2), ("sda", "write", 1),
@@ -83,7 +84,8 @@ class Report(common.Case):
 
     def test_percentiles(self):
         draw = random.Random(1)
-        times = [(int(draw.lognormvariate(6, 1.5)) + 50, draw.randrange(1, 50)) for _ in range(3000)]
+        times = [(int(draw.lognormvariate(6, 1.5)) + 50, draw.randrange(1, 50))
+                 for _ in range(3000)]
         path = self.recording([io(10**6 + at, *each) for at, each in enumerate(times)])
         (row,) = self.rows(path, "disk")
         for prefix, values in (("", [lat for lat, _ in times]), ("queue_", [q for _, q in times]),
@@ -95,8 +97,9 @@ class Report(common.Case):
                          (max(times)[0] * 1000, sum(lat for lat, _ in times) * 1000))
 
     def test_a_pid_with_two_programs(self):
-        path = self.recording([io(10_000, tid=5, comm=b"worker"), io(10_001), io(10_002, comm=b"dd"),
-                               io(10_003, tid=6, comm=b"helper"), io(10_004, comm=b"dd")])
+        path = self.recording([io(10_000, tid=5, comm=b"worker"), io(10_001),
+                               io(10_002, comm=b"dd"), io(10_003, tid=6, comm=b"pool"),
+                               io(10_004, comm=b"dd")])
         self.assertEqual(pick(self.rows(path, "process"), "comm", "ios"),
                          [("dd", 3), ("postgres", 2)])
 
@@ -118,12 +121,14 @@ class Report(common.Case):
             *names(b"main", b"walk", b"step"),
             hit(rec.ENTER, 100, b"main"), hit(rec.ENTER, 110, b"walk", 1),
             hit(rec.ENTER, 115, b"walk", tid=8), hit(rec.CALL, 119, b"walk", 0, 115, tid=8),
-            hit(rec.ENTER, 120, b"step", 2), hit(rec.ENTER, 130, b"walk", 3), submit(135, 1, b"walk"),
+            hit(rec.ENTER, 120, b"step", 2), hit(rec.ENTER, 130, b"walk", 3),
+            submit(135, 1, b"walk"),
             hit(rec.CALL, 160, b"walk", 3, 130), hit(rec.CALL, 170, b"step", 2, 120),
             hit(rec.CALL, 200, b"walk", 1, 110), submit(210, 2, b"main"),
             hit(rec.CALL, 300, b"main", 0, 100),
             detailed(400, 265, ticket=1, function=rec.name_id(b"walk")),
-            detailed(410, 200, ticket=2, function=rec.name_id(b"main")), io(500, 50)], rec.WITH_CALLS)
+            detailed(410, 200, ticket=2, function=rec.name_id(b"main")), io(500, 50)],
+            rec.WITH_CALLS)
         keys = "function calls total_ns self_ns ios latency_sum_ns".split()
         self.assertEqual(pick(self.rows(path, "function"), *keys), [
             ("main", 1, 200_000, 110_000, 2, 465_000), ("walk", 3, 94_000, 74_000, 1, 265_000),
@@ -137,7 +142,8 @@ class Report(common.Case):
             hit(rec.ENTER, 120, b"walk", 2), hit(rec.CALL, 150, b"walk", 2, 120),
             hit(rec.CALL, 190, b"walk", 1, 110, end=rec.UNWOUND),
             hit(rec.CALL, 200, b"main", 0, 100)], rec.WITH_CALLS)
-        self.assertEqual(pick(self.rows(path, "function"), "calls", "untimed", "total_ns", "self_ns"),
+        self.assertEqual(pick(self.rows(path, "function"),
+                              "calls", "untimed", "total_ns", "self_ns"),
                          [(1, 0, 100_000, 70_000), (2, 1, 30_000, 30_000)])
 
     def test_stacks_and_probes(self):
@@ -163,7 +169,8 @@ class Report(common.Case):
             rec.record(rec.LOST, START_NS + 7 * 10**9, count=12)])
         text = self.tool("report", path, "--strict", status=3).stdout
         for part in ("1.000  [9] deploy\\x07\n", "by dd[3], in flight for 6000.000 ms",
-                     "sda still has 2", "Lost:     12 events, which every figure lacks: 12 buffer_f"):
+                     "sda still has 2",
+                     "Lost:     12 events, which every figure lacks: 12 buffer_f"):
             self.assertIn(part, text)
         self.assertEqual(pick(self.of("stuck", path), "disk", "count"),
                          [("nvme0n1", None), ("sda", 2)])
@@ -171,7 +178,8 @@ class Report(common.Case):
         self.assertIn("12 lost", self.tool("report", path, "--format", "csv").stderr)
 
     def test_names_stay_text(self):
-        path = self.recording([file_named(1, NASTY), detailed(10_000, file=1, comm=NASTY)], rec.FILES)
+        path = self.recording([file_named(1, NASTY), detailed(10_000, file=1, comm=NASTY)],
+                              rec.FILES)
         self.assertNotRegex(self.tool("report", path).stdout, "[\x00-\x09\x0b-\x1f]")
         self.assertEqual(pick(self.rows(path, "file"), "file"), [(NASTY.decode(errors="replace"),)])
         (row,) = csv.DictReader(
@@ -193,8 +201,10 @@ class Report(common.Case):
 
     def test_refusals(self):
         self.file(b"precious", "out")
-        self.refused(2, "--by 'owner': choose one of disk, op", "report", self.sample, "--by", "owner")
-        self.refused(2, "--sort 'self': .*p99", "report", self.sample, "--by", "disk", "--sort", "self")
+        self.refused(2, "--by 'owner': choose one of disk, op",
+                     "report", self.sample, "--by", "owner")
+        self.refused(2, "--sort 'self': .*p99",
+                     "report", self.sample, "--by", "disk", "--sort", "self")
         self.refused(1, "without --files", "report", self.sample, "--by", "file", "-o", "out")
         self.refused(1, "is a recording", "report", self.sample, "-o", self.sample)
         self.refused(2, "needs a recording", "report")

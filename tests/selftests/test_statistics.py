@@ -146,7 +146,8 @@ class Statistics(Case):
     def test_losses_are_shown(self):
         disk, path = devices.null_blk(self), self.folder / "iotrace.prom"
         flags = "--disk", disk, "--buffer-size", "4K", "--strict"
-        top, hist = Watcher(self, "top", *flags), Watcher(self, "hist", "--prometheus", path, *flags)
+        top = Watcher(self, "top", *flags)
+        hist = Watcher(self, "hist", "--prometheus", path, *flags)
         for each in top, hist:
             each.process.send_signal(signal.SIGSTOP)
         disk.read(500)
@@ -168,8 +169,9 @@ class Statistics(Case):
         for part in ("  1 I/O, 4.0 KiB in ", "\nslow read (stacked): 1 I/O", f"\n{lower} read: 1 I",
                      "\nstuck at "):
             self.assertIn(part, text)
-        self.assertEqual(samples(path)[f'iotrace_ios_total{{disk="{upper}",id="{upper.major}:'
-                                       f'{upper.minor}",op="read",alias="slow",stacked="true"}}'], 1)
+        labels = (f'disk="{upper}",id="{upper.major}:{upper.minor}",op="read",alias="slow",'
+                  'stacked="true"')
+        self.assertEqual(samples(path)[f"iotrace_ios_total{{{labels}}}"], 1)
         self.assertGreater(total(path, "iotrace_stuck_ios_total"), 0)
 
     def test_the_file_outlasts_a_failure(self):

@@ -130,9 +130,9 @@ TEST(intervals_go_by_the_time_of_the_event)
 	put_ios(1399, 1500);
 	EXPECT_TRUE(intervals.view.done);
 	EXPECT_EQ(0, stream_end(&stream));
-	EXPECT_STREQ("[1000-1100 sda:100 lost:0][1100-1200 sda:5 sdb:3 lost:9]"
-		     "[1200-1300 lost:0][1300-1400 sdb:1 lost:0]",
-		     shown);
+	EXPECT_STREQ(
+		"[1000-1100 sda:100 lost:0][1100-1200 sda:5 sdb:3 lost:9][1200-1300 lost:0][1300-1400 sdb:1 lost:0]",
+		shown);
 	intervals_deinit(&intervals);
 	stream_deinit(&stream);
 }
