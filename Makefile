@@ -75,6 +75,10 @@ compile = mkdir -p $(@D) && $(call announce,CC,$<) && \
 build/tools/%.o: tools/%.c build/tool-flags
 	@$(call compile)
 
+# The assembler reads these, so the compiler does not list them.
+$(foreach kind,build build/sanitized build/lint,$(kind)/tools/html/page.o): \
+	$(wildcard tools/html/*.html tools/html/*.css tools/html/*.js)
+
 # For the unit tests: all but main().
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED_OBJECTS := $(filter-out %/main.o,$(TOOL_SOURCES:%.c=build/sanitized/%.o))

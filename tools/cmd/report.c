@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+
 #include "cmd/cmd.h"
 #include "cmd/destination.h"
 #include "cmd/reading.h"
+#include "export/product.h"
+#include "html/page.h"
 #include "util/error.h"
 #include "view/report.h"
 #include "view/summary.h"
@@ -37,10 +41,37 @@ static void print_report(const struct options *options, const struct report *rep
 		summary_say(report->stream);
 }
 
+static bool wants_text(const struct options *options)
+{
+	return !options->html || options->rows_asked;
+}
+
+static int open_outputs(const struct reading *reading, struct destination *printed,
+			struct product *page)
+{
+	const struct options *options = reading->options;
+	int err = wants_text(options) ? destination_open_rows(printed, options->output) : 0;
+	struct stat text, html;
+
+	if (err || !options->html)
+		return err;
+	if (printed->path && !fstat(printed->out->fd, &text) && !stat(options->html, &html) &&
+	    text.st_dev == html.st_dev && text.st_ino == html.st_ino)
+		return fail_usage("-o and --html both name %s; give each its own file",
+				  options->html);
+	err = product_open_file(page, options->html, reading);
+	if (!err && page->out == printed->out)
+		return fail_usage(
+			"the page and the report cannot share standard output; add -o FILE");
+	return err;
+}
+
 static int run_report(struct options *options)
 {
 	static struct reading reading;
+	static struct pictures pictures;
 	struct destination printed = { 0 };
+	struct product page = { 0 };
 	struct gather gather;
 	struct report report = {
 		.stream = &reading.stream,
@@ -56,21 +87,28 @@ static int run_report(struct options *options)
 		return ret;
 	report.overview = by == BY_COUNT;
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
-	gather_init(&gather, report.tables, sort,
-		    report.overview ? options->limit ?: REPORT_ROWS : 0);
-	reading.stream.view = &gather.view;
+	gather_init(&gather, options->html && !options->by ? EVERY_TABLE : report.tables, sort,
+		    report.overview || options->html ? options->limit ?: REPORT_ROWS : 0);
+	pictures_init(&pictures, &gather.view);
+	reading.stream.view = options->html ? &pictures.view : &gather.view;
 
 	ret = reading_open(&reading, options, "report");
-	ret = ret ?: destination_open_rows(&printed, options->output);
+	ret = ret ?: open_outputs(&reading, &printed, &page);
 	ret = ret ?: reading_play(&reading);
+	if (!ret && options->html)
+		ret = page_write(page.out, &report, &pictures);
+	ret = product_close(&page, ret);
 	ret = ret ?: destination_commit(&printed);
-	if (!ret) {
+	if (!ret && wants_text(options)) {
 		report.out = printed.out;
 		report.color = options_use_color(options, printed.out->fd);
 		print_report(options, &report, by);
-		ret = reading_exit_status(&reading);
+	} else if (!ret) {
+		summary_say(&reading.stream);
 	}
+	ret = ret ?: reading_exit_status(&reading);
 	ret = destination_close(&printed) ?: ret;
+	pictures_deinit(&pictures);
 	gather_deinit(&gather);
 	reading_close(&reading);
 	return ret;
@@ -82,9 +120,10 @@ const struct subcommand cmd_report = {
 	.purpose =
 		"Sum up a recording by disk, op, process, cgroup, file, function, stack or probe",
 	.examples = "  iotracectl report night.iot\n"
+		    "  iotracectl report night.iot --notes deploy.log --html night.html\n"
 		    "  iotracectl report night.iot --by file --sort p99 --limit 20\n"
 		    "  iotracectl report night.iot --by function --format csv -o functions.csv\n",
-	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_NOTES | GROUP_BY | GROUP_STRICT,
+	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_NOTES | GROUP_BY | GROUP_REPORT | GROUP_STRICT,
 	.max_words = 1,
 	.run = run_report,
 };

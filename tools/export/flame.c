@@ -119,9 +119,9 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 	const char *comm = io->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : io->comm, *stack;
 	const struct iotrace_detail *detail = io_detail(io);
 	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK;
-	u64 parts[] = { detail->stack, detail->lua_stack, detail->function, span ? span->path : 0,
-			detail->file,  detail->content,	  writeback,	    io->dev,
-			io->op };
+	u64 file = flame->skips_files ? 0 : detail->file * 8 + detail->content;
+	u64 path = span ? span->path : detail->function;
+	u64 parts[] = { detail->stack, detail->lua_stack, path, file, writeback, io->dev, io->op };
 	u64 key = stack_key(parts, sizeof(parts), comm);
 	struct short_text scratch;
 	static struct line line;
@@ -134,7 +134,7 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 	phrase_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
 	phrase_add(&leaf, " ");
 	line_add_frame(&line, phrase_add(&leaf, op_name(io->op)));
-	line_add_frame(&line, context_file(context, io, NULL));
+	line_add_frame(&line, file ? context_file(context, io, NULL) : NULL);
 	line_add_frame(&line, writeback ? "[writeback]" : NULL);
 	line_add_lines(&line, context_name(context, detail->lua_stack));
 	stack = context_name(context, detail->stack);

@@ -17,6 +17,8 @@ struct flame_stack {
 
 /* Two stacks may have one text. The user keeps bytes in bounds, by removing stacks. */
 struct flame {
+	bool skips_files;
+
 	struct flame_stack *stacks;
 	size_t bytes;
 };

@@ -1,0 +1,185 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""report --html, as a person uses it in Chromium."""
+import atexit
+import functools
+import json
+import random
+import re
+
+import recording as rec
+import scenes
+import tap
+from browser import Browser
+from common import SAMPLE, START_NS, Case, end, head, io
+
+
+@functools.cache
+def browser():
+    opened = Browser().__enter__()
+    atexit.register(opened.__exit__)
+    return opened
+
+
+def stall():
+    """Ten seconds of quick reads, and slow writes in the sixth and in the ninth."""
+    scene = scenes.Scene(rec.FILES | rec.STACKS)
+    for at in range(10_000, 10**7, 10_000):
+        scene.io(at - 110, at, b"/db/table", op="read", stack=b"pread\nselect\nmain")
+    for n in range(12):
+        scene.io(5_400_000 - 1000 * n, 5_500_001, b"/db/wal", sector=n, stack=b"fsync\nmain")
+    scene.io(8_000_000, 8_500_000, b"/backup", sector=99, comm=b"tar", pid=7, tid=7, error=5)
+    scene.note(5_000_000, b"\x1b[1mcheckpoint\x1b[0m")
+    return scene.bytes()
+
+
+class Page(Case):
+    def data(self, recording, *flags):
+        self.tool("report", self.file(recording), "--html", "page.html", *flags)
+        text = (self.folder / "page.html").read_text()
+        return json.loads(re.search(r'type="application/json">(.*?)</script>', text)[1])
+
+    def open(self, recording, *flags):
+        self.data(recording, *flags)
+        browser().open((self.folder / "page.html").as_uri())
+        self.assert_quiet()
+
+    def assert_quiet(self):
+        browser().evaluate("0")
+        self.assertEqual(browser().seen("Runtime.exceptionThrown") +
+                         browser().seen("Log.entryAdded"), [])
+        self.assertEqual(len(browser().seen("Network.requestWillBeSent")), 1)
+        self.assertEqual(self.each("#chart *", "each.outerHTML.match(/NaN|Infinity/)"), [])
+
+    def each(self, selector, value="each.textContent"):
+        return browser().evaluate(f"[...document.querySelectorAll({selector!r})]"
+                                  f".map(each => {value}).filter(value => value !== null)")
+
+    def rows(self, selector):
+        return self.each(f"{selector} tbody tr", "[...each.cells].map(cell => cell.textContent)")
+
+    def middles(self, selector, text=None):
+        wanted = "true" if text is None else f"each.textContent === {text!r}"
+        return self.each(selector, f"{wanted} ? (box => [box.x + box.width / 2, box.y + "
+                         "box.height / 2])(each.getBoundingClientRect()) : null")
+
+    def click(self, selector, text=None):
+        for action in "Pressed", "Released":
+            browser().mouse(action, *self.middles(selector, text)[0])
+
+    def tip(self, x, y):
+        browser().mouse("Moved", x, y)
+        return self.each("#tip:not([hidden]) div")
+
+    def test_pointing_explains_a_cell_a_rate_and_a_note(self):
+        self.open(stall())
+        slow, slower = sorted(self.middles(".cell"), key=lambda at: at[1])[1::-1]
+        self.assertEqual(self.tip(*slow)[0], "12 I/Os took 100 ms to 125 ms")
+        self.assertEqual(self.tip(*slower)[::2],
+                         ["1 I/O took 500 ms to 630 ms", "1 failed in this time"])
+        x, y = self.middles(".bar")[40]
+        self.assertRegex(self.tip(x, y)[1], r"read: (9\d|10\d)[\d.]* IOPS, [78]\d\d KiB/s")
+        (note,), (five,) = self.middles("circle.note"), self.middles("#chart text", "5 s")
+        self.assertAlmostEqual(note[0], five[0], delta=1)
+        self.assertEqual(self.tip(*note), ["Note at 5.000000 s: checkpoint"])
+        self.assert_quiet()
+
+    def test_a_range_lists_its_slowest(self):
+        self.open(stall())
+        self.assertEqual(self.rows("#slowest")[0][1:], [
+            "500 ms", "12 µs", "8 KiB", "99", "sda write, EIO", "tar[7]", "/backup", ""])
+        (start, y), (stop, _) = (self.middles("#chart text", text)[0] for text in ("7 s", "4 s"))
+        for action, x in ("Pressed", start), ("Moved", stop), ("Released", stop):
+            browser().mouse(action, x, y - 200)
+        rows = self.rows("#slowest")
+        self.assertEqual([row[4] for row in rows], [str(n) for n in range(11, 1, -1)])
+        self.assertEqual(rows[0][-2:], ["/db/wal", "fsync < main"])
+        self.click("#zoom")
+        self.assertEqual(self.rows("#slowest"), rows)
+        self.assertFalse(self.middles("#chart text", "2 s"))
+        self.click("#kinds button", "read")
+        self.assertEqual({row[1] for row in self.rows("#slowest")}, {"110 µs"})
+        self.click("#reset")
+        self.assertEqual(self.each("#range"), ["Whole trace: 999 I/Os, 7.8 MiB"])
+        self.assert_quiet()
+
+    def test_the_flame_graph_is_weighed_by_latency(self):
+        def widths():
+            return dict(self.each("#flame div", "[each.textContent, parseFloat(each.style.width)]"))
+
+        self.open(scenes.commit())
+        self.assertAlmostEqual(widths()["commit"], 100 * 7210 / 9710, places=2)
+        self.assertEqual(self.tip(*self.middles("#flame div", "prefetch")[0])[1],
+                         "6 ms of latency, 61.8% of all")
+        self.click("#flame div", "flush_log")
+        self.assertEqual(widths(), dict.fromkeys(
+            ["all", "postgres", "commit", "flush_log", "/db/wal/0001", "sda write"], 100))
+
+    def test_tables_sort_and_the_page_says_what_it_lacks(self):
+        self.open(rec.write(SAMPLE[:-1]), "--min-size", "1K")
+        self.assertEqual([row[0] for row in self.rows("#by-process")],
+                         ["gzip[4300]", "fstrim[900]", "postgres[4211]"])
+        self.click("#by-process th button", "IOS")
+        self.assertEqual(self.rows("#by-process")[0][:2], ["postgres[4211]", "2"])
+        self.assertRegex(" ".join(self.each("#warnings li")),
+                         "Recorded with --all.* Filtered with --min-size 1K.* has no end")
+        self.assertIn("EIO, by gzip[4300]", self.rows("#failed")[0][1])
+
+    def test_hostile_text_stays_text(self):
+        self.open(scenes.hostile())
+        self.assertEqual(self.each("img, b"), [])
+        for selector in "#flame", "#slowest", "#by-file", "#by-function", "#by-probe", "#notes":
+            self.assertIn("</script><img src=x onerror=", self.each(selector)[0])
+        self.assertIn("<img", self.tip(*self.middles("circle.note")[0])[0])
+        self.assertEqual(self.each("img, b"), [])
+
+    def test_recordings_with_little_in_them(self):
+        self.open(scenes.Scene().bytes())
+        self.assertEqual(self.each("#warnings li"), ["There are no events to show."])
+        self.open(scenes.coroutines())
+        self.assertEqual(len(self.rows("#by-function")), 5)
+        self.open(rec.write([head(), SAMPLE[-2], end(1)]))
+        self.assertEqual(self.each("#range"), ["Whole trace: 1 I/O, 512 B"])
+
+    def test_joining_columns_loses_no_count_and_no_slow_io(self):
+        recording, ios = scenes.busy(5000)
+        data = self.data(recording)
+        tallies = [tally for column in data["columns"] for tally in column[1:]]
+        self.assertEqual([sum(tally[0] for tally in tallies), sum(tally[1] for tally in tallies),
+                          sum(sum(tally[4:]) for tally in tallies)],
+                         [len(ios), sum(each["bytes"] for each in ios), len(ios)])
+        start, stop = (data["origin"] + column * data["width"] for column in (100, 130))
+        listed = [slow[2] for slow in data["slowest"] if start <= slow[1] < stop]
+        real = [each["lat_us"] * 1000 for each in ios if start <= each["end_us"] * 1000 < stop]
+        self.assertEqual(listed[:10], sorted(real, reverse=True)[:10])
+
+    def test_long_names_cannot_make_it_large(self):
+        chance, chunks, count = random.Random(1), [], 16_000
+        for first in range(1, count, 50):
+            chunks.append([])
+            for n in range(first, first + 50):
+                text = b"%d%s" % (n, b"<" * 500)
+                chunks[-1] += [
+                    rec.record(rec.NAME, START_NS, id=n, text=text),
+                    rec.record(rec.FILE, START_NS, id=n, path=text),
+                    rec.record(rec.NOTE, START_NS + n * 512_000, text=text),
+                    io(n * 512, int(10 ** chance.uniform(0, 6.6)), 0, op=rec.OPS[n % 3], pid=n,
+                       sector=2**63 + n, flags=rec.DETAIL, file=n, content=1, stack=n, error=5)]
+        data = self.data(rec.write([head(flags=rec.FILES | rec.STACKS), *chunks, end(count)]),
+                         "--limit", "100000")
+        self.assertGreater(len(data["slowest"]), 14_000)
+        self.assertLess((self.folder / "page.html").stat().st_size, 5 * 10**6)
+        self.assertRegex(data["words"][data["slowest"][0][-1]], r"^\d+<<<")
+
+    def test_where_it_goes(self):
+        self.sample.chmod(0o600)
+        self.assertFalse(self.tool("report", self.sample, "--html", "page.html").stdout)
+        self.assertEqual((self.folder / "page.html").stat().st_mode & 0o777, 0o600)
+        self.assertIn("By disk", self.tool("report", self.sample, "--html", "page.html",
+                                           "--format", "text").stdout)
+        self.refused(1, "is a recording", "report", self.sample, "--html", self.sample)
+        self.refused(2, "both name", "report", self.sample, "--html", "new", "-o", "./new")
+        self.refused(2, "cannot share", "report", self.sample, "--html", "-", "--format", "json")
+
+
+tap.main()

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The report as one HTML file. */
+#ifndef HTML_PAGE_H
+#define HTML_PAGE_H
+
+#include "html/pictures.h"
+#include "view/report.h"
+
+int page_write(struct out *out, const struct report *report, const struct pictures *pictures);
+
+#endif
