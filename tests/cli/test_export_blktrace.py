@@ -3,6 +3,7 @@
 """export --format blktrace, judged by blkparse, btt and fio."""
 import json
 import re
+import struct
 
 import recording as rec
 import scenes
@@ -103,6 +104,8 @@ class Blktrace(Case):
         export = "export", "--format", "blktrace", "-o"
         self.file(b"of another CPU", "real.blktrace.1")
         self.refused(1, "real.blktrace.1 is part of a recording", *export, "real", self.sample)
+        self.file(struct.pack("<I44x", 0x65617407), "alone.blktrace.0")
+        self.refused(1, "alone.blktrace.0 is part of a recording", *export, "alone", self.sample)
         self.refused(2, "lacks the NAME", *export, "./", self.sample)
         calls = self.file(scenes.Scene(rec.NO_DISKS | rec.WITH_CALLS).bytes())
         self.refused(1, "traced no disk", *export, "out", calls)

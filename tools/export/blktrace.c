@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One file in blktrace's binary format, as if a single CPU had seen everything. */
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/blktrace_api.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/export.h"
@@ -12,6 +14,8 @@
 #include "util/table.h"
 
 #define SUFFIX ".blktrace.0"
+/* A file begins with a notice, which has no use for a sector. This one spells "iotrace". */
+#define OWN_MARK 0x65636172746f69ULL
 /* blkparse keeps 31 bytes of a name. */
 #define TASK_NAME_SIZE 32
 #define MESSAGE_SIZE   1024
@@ -137,6 +141,7 @@ static void write_notice(struct out *out, const struct blk_io_trace *about, u32 
 	struct blk_io_trace notice = {
 		.magic = about->magic,
 		.time = about->time,
+		.sector = OWN_MARK,
 		.action = action,
 		.pid = about->pid,
 		.device = about->device,
@@ -237,21 +242,44 @@ static int blktrace_begin(struct view *view, struct stream *stream)
 		    ((struct exporter *)view)->source->reader.name);
 }
 
+static bool is_by_blktrace(const char *path)
+{
+	struct blk_io_trace first;
+	struct stat st;
+	bool whole;
+	int fd;
+
+	if (stat(path, &st) || !S_ISREG(st.st_mode))
+		return false;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	whole = read(fd, &first, sizeof(first)) == sizeof(first);
+	close(fd);
+	return whole && (first.magic & ~0xffU) == BLK_IO_TRACE_MAGIC && first.sector != OWN_MARK;
+}
+
 static int blktrace_open(struct exporter *exporter, const char *name)
 {
 	size_t len = strlen(name), suffix = strlen(SUFFIX);
 	char path[PATH_MAX + sizeof(SUFFIX)];
+	struct stat st;
 
+	/* A pipe or a device is meant itself. */
+	if (!stat(name, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
+		return product_open_file(&exporter->product, name, exporter->source);
 	if (len >= suffix && !strcmp(name + len - suffix, SUFFIX))
 		len -= suffix;
 	if (!len || name[len - 1] == '/')
 		return fail_usage("-o '%s' lacks the NAME of NAME" SUFFIX "; add one", name);
 	len = min_u64(len, PATH_MAX);
 	snprintf(path, sizeof(path), "%.*s.blktrace.1", (int)len, name);
-	if (!access(path, F_OK))
-		return fail("%s is part of a recording by blktrace; choose another name", path);
-	path[len + suffix - 1] = '0';
-	return product_open_file(&exporter->product, path, exporter->source);
+	if (access(path, F_OK)) {
+		path[len + suffix - 1] = '0';
+		if (!is_by_blktrace(path))
+			return product_open_file(&exporter->product, path, exporter->source);
+	}
+	return fail("%s is part of a recording by blktrace; choose another name", path);
 }
 
 static int blktrace_init(struct exporter *exporter, const struct options *options)

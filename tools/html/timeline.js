@@ -94,9 +94,10 @@
 	function drawTimes(width) {
 		const [from, to] = [timeOf(shown[0]), timeOf(strips.at(-1).end)];
 		const step = roundUp((to - from) / (width / 100));
+		const first = Math.ceil(from / step) * step;
 
-		for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
-			const x = noteX(time);
+		for (let tick = 0; tick * step <= to - first; tick++) {
+			const time = first + tick * step, x = noteX(time);
 
 			chart.append(shape("line", { x1: x, x2: x, y1: BOTTOM, y2: BOTTOM + 5, class: "grid" }));
 			label(x, BOTTOM + 17, timeText(time, step), x > LEFT + width - 25 ? "end" : "middle");
