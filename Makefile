@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test lint lint-tools install uninstall clean FORCE
+.PHONY: all module tools deps demo test test-matrix fuzz lint lint-tools install uninstall clean FORCE
 
 all: tools module
 
@@ -78,7 +78,7 @@ build/tools/%.o: tools/%.c build/tool-flags
 	@$(call compile)
 
 # The assembler reads these, so the compiler does not list them.
-$(foreach kind,build build/sanitized build/lint,$(kind)/tools/html/page.o): \
+$(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/html/page.o): \
 	$(wildcard tools/html/*.html tools/html/*.css tools/html/*.js)
 
 # For the unit tests: all but main().
@@ -91,6 +91,18 @@ build/sanitized/%.o: %.c build/tool-flags
 build/sanitized/libiotracectl.a: $(SANITIZED_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^
 
+# For the fuzzers: the same, with clang.
+FUZZED_OBJECTS := $(SANITIZED_OBJECTS:build/sanitized/%=build/fuzz/%)
+
+build/fuzz/%: CC = clang
+build/fuzz/%.o: %.c Makefile
+	@$(call compile,-O1 -w $(SANITIZE) -fsanitize=fuzzer-no-link)
+
+build/fuzz/bin/%: build/fuzz/tests/fuzz/%.o $(FUZZED_OBJECTS)
+	@mkdir -p $(@D) && $(CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(TOOL_LIBS)
+
+.PRECIOUS: build/fuzz/%.o
+
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
@@ -100,7 +112,7 @@ build/tool-flags: FORCE
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
 		[ "$$flags" = "$$(cat $@ 2>/dev/null)" ] || echo "$$flags" >$@
 
--include $(foreach kind,build build/sanitized build/lint,$(TOOL_SOURCES:%.c=$(kind)/%.d))
+-include $(foreach kind,build build/sanitized build/lint build/fuzz,$(TOOL_SOURCES:%.c=$(kind)/%.d))
 
 build/iotracectl.8: docs/iotracectl.8.scd
 	@mkdir -p build
@@ -114,6 +126,13 @@ demo:
 
 test:
 	@scripts/test.sh
+
+test-matrix:
+	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
+	@scripts/test.sh debug soak 6.1 6.12 6.12-rt 7
+
+fuzz:
+	@scripts/fuzz.sh
 
 lint:
 	@scripts/lint.sh

@@ -2,32 +2,41 @@ iotracectl(8)
 
 # NAME
 
-iotracectl - show each disk I/O, with its latency and the process that caused it
+iotracectl - show which disk I/O was slow, and which code caused it
 
 # SYNOPSIS
 
 *iotracectl start* [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl status*++
 *iotracectl stop* [_ID_]++
+*iotracectl mark* _TEXT_++
+*iotracectl top* [_FLAG_...]++
+*iotracectl hist* [_FLAG_...]++
 *iotracectl replay* _FILE_ [_FLAG_...]++
+*iotracectl report* _FILE_ [_FLAG_...]++
+*iotracectl export* _FILE_ *--format* _FORMAT_ [_FLAG_...]++
 *iotracectl info* _FILE_++
-*iotracectl list* disks++
+*iotracectl list* disks | usdt|funcs (_FILE_ | *--pid* _PID_) [_GLOB_]++
 *iotracectl lua* _COMMAND_ (*--pid* _PID_ | *--core* _FILE_) [_ARG_...]++
 *iotracectl doctor*++
 *iotracectl --version*
 
 # DESCRIPTION
 
-*iotracectl* controls the iotrace kernel module, and prints or records a row for
-each block request as it completes, in time order. *start*, *status*, *stop* and
-*doctor* need the module, and CAP_SYS_ADMIN in the initial user namespace. The
-other subcommands need neither.
+*iotracectl* controls the iotrace kernel module. It prints or records disk
+requests, USDT probes, function calls, Lua calls and notes, in time order on one
+clock. *start*, *status*, *stop*, *mark*, *top*, *hist* and *doctor* need the
+module, and CAP_SYS_ADMIN in the initial user namespace. The other subcommands
+need neither.
 
 Data goes to standard output, and messages to standard error. Every subcommand
-takes *-h* or *--help*, and *--format*. Long flags cannot be abbreviated.
+takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.
 
 A _TIME_ has a unit: ns, us, ms, s, m, h or d, as in 1.5ms. A _SIZE_ is bytes,
 or has K, M, G or T, where K is 1024.
+
+This page lists every flag. Names such as probes.md are pages of the manual, in
+docs/ in the source and in share/doc once installed.
 
 # SUBCOMMANDS
 
@@ -43,23 +52,40 @@ or has K, M, G or T, where K is 1024.
 	running.
 
 *status*
-	Shows the module's memory, and each trace with its hooks and counts.
+	Shows the module's memory, and each trace with its hooks, probes, counts and
+	I/O in flight.
 
 *stop* [_ID_]
 	Removes a trace's hooks, then waits up to 15 seconds for its files to be
 	complete. Without an _ID_ it acts only if exactly one trace is detached,
 	and otherwise lists the traces.
 
+*mark* _TEXT_
+	Puts a note of up to 1023 bytes into every running trace.
+
+*top*, *hist*
+	A table each second; histograms of latency. See statistics.md.
+
 *replay* _FILE_
 	Prints a recording as the live trace would have. A _FILE_ of - is standard
 	input. A file that was cut short is replayed up to the cut, and damaged
 	parts are passed over; both are reported.
 
+*report* _FILE_
+	Sums up a recording. See statistics.md.
+
+*export* _FILE_
+	Converts a recording for another tool. See exports.md.
+
 *info* _FILE_
 	Checks a whole recording, and says where, when and how it was made.
 
 *list* disks
-	Shows each disk whose size is not zero, and whether it can be traced.
+	Shows each disk whose size is not zero, and how they stack.
+
+*list* usdt|funcs
+	Shows the USDT probes or the functions of a file, or of a process and its
+	libraries. See probes.md.
 
 *lua* _COMMAND_
 	Looks inside a LuaJIT or OpenResty process, or its core; see LUA.
@@ -68,17 +94,56 @@ or has K, M, G or T, where K is 1024.
 	Says whether this machine is ready, and if not, what to do. It runs a
 	brief trace with each kind of hook.
 
-# FILTERS
+# SOURCES
 
-These are for *start*, where they run in the kernel and before *-w*, and for
-*replay*. An I/O must match one value of each kind that is given. *--disk*,
-*--pid*, *--tid* and *--op* can be repeated or take a list with commas;
-*--comm* and *--cgroup* can be repeated.
+They can be repeated, and they combine. With none, *start* traces every disk.
+_FILE_ is a path or a library's name, in the target's own root; it defaults to the
+program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *-d*, *--disk* _DISK_
-	sda, /dev/sda, 8:0, or all, which is the default and takes in disks that
-	are added later. *start* also takes a link to a disk, or the path of a
-	file, which means the disk that its file system is on.
+	sda, /dev/sda, 8:0, a partition, a mapper's name, or all, which takes in
+	disks that are added later. A live trace also takes a link to a disk, or the
+	path of a file, which means the device that its file system is mounted
+	from. On a recording it is a filter. See causes.md.
+
+*--usdt* _PROVIDER_:_NAME_[@_FILE_]
+	USDT probes, by globs. See probes.md.
+
+*--func* _GLOB_[@_FILE_], *--no-func* _GLOB_
+	The entries and exits of functions, shown as a flow of calls.
+
+*--lua-func* _FILE_:_LINE_
+	The calls of the LuaJIT function that begins there, or with \* of all.
+	See lua.md.
+
+# DETAIL
+
+*--files*, *--stack* and *--lua-stack* trace every disk, unless *--disk* is given.
+
+*--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
+	How to show the values of probes and functions: int, uint, hex, char, str,
+	skip, int32, int64 or uint32.
+
+*--files*
+	Add each I/O's file and offset, and charge writeback to the process that
+	dirtied the data. See causes.md.
+
+*--stack*, *--stack-size* _SIZE_
+	Add each I/O's user stack, unwound from a copy of at most _SIZE_: by default
+	16K, and up to 60K. See stacks.md.
+
+*--lua-stack*
+	Add each I/O's Lua stack.
+
+*--stuck-after* _TIME_
+	Report an I/O that has been in flight this long; by default 5s.
+
+# FILTERS
+
+In a live trace they run before *-w*, and all but the last five in the kernel. On
+a recording they do the same. An event must match one value of each kind that is
+given and applies to it. *--disk*, *--pid*, *--tid* and *--op* can be repeated or
+take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 
 *-p*, *--pid* _PID_
 	Only this process, with its threads and its present and future
@@ -115,14 +180,28 @@ These are for *start*, where they run in the kernel and before *-w*, and for
 *--errors*
 	Only I/O that failed.
 
+*--path* _GLOB_
+	Only I/O of files whose path, or a folder above them, matches; without a
+	slash, whose name does. A live trace turns on *--files*.
+
+*--depth* _N_, *--min-call* _TIME_
+	Only this many levels of calls; only calls that take this long. An I/O
+	inside a hidden call is still shown.
+
+*--from* _WHEN_, *--to* _WHEN_
+	Only this range: +1.5s from the start, 31178.25 on the monotonic clock, or
+	2026-03-01T12:00:01Z. See recordings.md.
+
 # OUTPUT
 
 *--format* text|json|csv
-	CSV is only for *start* and *replay*, as are the next three flags.
+	CSV is for *start*, *replay*, *report*, *top* and *hist*. For *export* it is
+	blktrace, uftrace, chrome or folded.
 
 *-f*, *--fields* _LIST_
 	The columns, in any format. If the first list begins with +, it adds to
-	the usual ones.
+	the usual ones. A flow of calls takes duration, tid, pid, cpu, time, wall,
+	delta, elapsed, task and module.
 
 *-o*, *--output* _FILE_
 	Print to _FILE_. It refuses to overwrite a recording or a disk.
@@ -132,18 +211,48 @@ These are for *start*, where they run in the kernel and before *-w*, and for
 	set or TERM is dumb.
 
 *--strict*
-	For *start*, *stop* and *replay*: exit with 3 if an event was lost, or if
-	the file to replay was cut short.
+	Exit with 3 if an event was lost, or if the recording was cut short.
 
-# TRACING
+*--notes* _FILE_
+	Merge outside events into a recording, by time. See recordings.md.
 
-These are only for *start*.
+# STATISTICS
+
+*--by* _KEY_
+	A row for each disk, op, process, cgroup or file; in *report* also function,
+	stack or probe. For *export*, what weighs folded stacks.
+
+*--sort* _COLUMN_, *--limit* _N_
+	The order of a table, largest first or by name; the most rows in it.
+
+*--interval* _TIME_, *--count* _N_
+	How often *top* and *hist* print; after how many intervals they end.
+
+*--prometheus* _FILE_
+	Has *hist* keep _FILE_ for node_exporter's textfile collector.
+
+*--html* _FILE_
+	Has *report* write one page with a heat map, a flame graph and its tables.
+
+# TRACING AND RECORDING
+
+*-w*, *--compress* and *--redact* are for *replay* too, which then writes what its
+filters keep.
 
 *-w*, *--write* _FILE_
 	Record to _FILE_, with mode 0600, or to standard output for -. An older
 	file becomes _FILE_.old, once the trace has begun. Rows are printed as well
 	only if *--format*, *--fields* or *-o* is given. A bare number, which means
 	seconds to blktrace, is refused.
+
+*--compress*, *--redact*
+	Pack the recording with zstd; leave out paths, strings and host names.
+
+*--max-size* _SIZE_
+	Keep only the newest data, in a file of that size; at least 1M.
+
+*--stop-on-slow* _TIME_
+	Stop just after an I/O or a call that takes this long.
 
 *--duration* _TIME_
 	Stop after this long. Whole seconds need no unit.
@@ -160,7 +269,8 @@ These are only for *start*.
 	The buffer of each CPU, from 4K to 1G; by default 4M.
 
 *--table-size* _N_
-	How many requests can be in flight at once, up to 4M.
+	How many requests can be in flight at once, up to 4M. With *--files* it also
+	sizes the table of the writers of dirty files.
 
 # LUA
 
@@ -220,7 +330,7 @@ front, or for *timers* is dump-all-timers.
 *timers*
 	nginx's timers, with each Lua timer's function and arguments.
 
-Their JSON keys and their limits are in docs/lua.md in the source.
+Their JSON keys and their limits are in lua.md.
 
 # COLUMNS
 
@@ -242,7 +352,7 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  the completion, as the traced machine's local time
 |  *disk*
 :  disk
-:  the kernel's name for the whole disk
+:  the kernel's name for the whole disk; text shows a partition's name or an alias
 |  *id*
 :  id
 :  its major:minor; *major* and *minor* give the parts
@@ -285,6 +395,51 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 |  *cpu*
 :  cpu
 :  where it completed
+|  *partition*
+:  partition
+:  such as sda2
+|  *alias*
+:  *disk_alias*
+:  device-mapper's name, such as vg-data
+|  *stacked*
+:  stacked
+:  true for a device that is built on others
+|  *kernel*
+:  *kernel_thread*
+:  true if its owner is one
+|  *file*, *offset*
+:  file, offset
+:  a path, or [journal], [metadata] or [swap]; the first byte's place in it
+|  *deleted*
+:  deleted
+:  true if the file has been
+|  *spans*
+:  *spans_files*
+:  true if it goes on into other files
+|  *via*, *submitter*
+:  via, submitter
+:  writeback, and the task that submitted it for its owner
+|  *function*
+:  function
+:  the innermost traced call
+|  *stack*, *lua-stack*
+:  stack, *lua_stack*
+:  the frames, innermost first
+|  *type*
+:  type
+:  io, usdt, call, note or stuck. CSV has rows other than I/O only with this column
+|  *event*
+:  *text*
+:  a note, or a hit or call with its values
+|  *duration*
+:  *duration_ns*
+:  of a call, as are *depth*, *end* and *module*
+|  *elapsed*, *delta*
+:  *elapsed_ns*
+:  since the trace began; in a flow, since the thread's line before
+|  *task*
+:  task
+:  uftrace's name for comm
 
 The operations are read (R), write (W), flush (F), discard (D), write_zeroes
 (WZ), passthrough (P), secure_erase (SE), zone_open (ZO), zone_close (ZC),
@@ -292,8 +447,8 @@ zone_finish (ZF), zone_append (ZA), zone_reset (ZR), zone_reset_all (ZRA) and
 other (O).
 
 Text usually has time, disk, id, comm, pid, t, sector, bytes, que and lat, and a
-failed row ends with its error. JSON and CSV usually have all but wall, id and
-cpu. Text shows ? for what is unknown, and - for what does not apply; JSON leaves
+failed row ends with its error. JSON and CSV usually have all that the trace
+knows of an I/O but wall, id and cpu. Text shows ? for what is unknown, and - for what does not apply; JSON leaves
 out the key, and CSV leaves the cell empty. A loss is a line that begins with #
 in text; CSV has it only in the summary on standard error.
 
@@ -309,10 +464,19 @@ apply is left out.
 *header* (start, replay)
 	The first line: *version*, *kernel*, *host*, *start_ns*, *wall_ns*
 	(CLOCK_REALTIME at the start), *engine*, and the arrays *command*, *disks*
-	and *filters*.
+	and *filters*; *redacted* if it is.
 
 *io* (start, replay)
 	The keys under COLUMNS. *flags* is an array.
+
+*usdt*, *call* (start, replay)
+	See probes.md.
+
+*note* (start, replay)
+	*time_ns*, *text* and *tid*.
+
+*stuck* (start, replay)
+	*time_ns*, *age_ns*, and what is known of the I/O. See causes.md.
 
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
@@ -320,30 +484,25 @@ apply is left out.
 	other *--hook*), unread, damaged or other.
 
 *summary* (start, replay)
-	The last line: *events*, *filtered*, *hidden* (the part of filtered that
-	had other owners), *lost*, *lost_by_cause* (an object), *in_flight*,
-	*end_ns*, *bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
-	and *context_lost* (forks and cgroup names that found no room). A
-	recording that was cut short has *truncated* in place of in_flight, and
-	lacks the counts of the module's filters.
+	The last line: *events*, which is *ios* + *stacked* (rows left out of the
+	totals, since the devices beneath are in them) + *usdt* + *calls*;
+	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
+	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
+	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
+	*context_lost* (names, stacks and forks that found no room),
+	*originators_lost*, and *dropped* (by *--max-size*). A recording that was
+	cut short has *truncated* in place of in_flight, and lacks the counts of the
+	module's filters.
 
 *info* (info)
-	The keys of header and summary, and *format*, *hooks* and *damaged_parts*.
+	The keys of header and summary, and *format*, *hooks*, *traced*,
+	*compressed* and *damaged_parts*.
 
-*module* (status)
-	*version*, *memory*, *max_memory* and *max_traces*.
-
-*trace* (status)
-	*id*, *state* (starting, running or draining), *pid*, *detached*, *output*,
-	*start_ns*, *disks*, *engine*, *hooks*, *skipped* (kprobe hits that the
-	kernel skipped), *events*, *filtered*, *lost*, *in_flight*, *buffer_size*,
-	*table_size* and *memory*.
+*module*, *trace*, *disk*, *in_flight* (status), *disk* (list disks)
+	See causes.md.
 
 *summary* (stop)
 	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*.
-
-*disk* (list disks)
-	*disk*, *major*, *minor*, *bytes*, *traceable*, *scheduler* and *model*.
 
 *check* (doctor)
 	*name*, *status* (ok, warn or fail) and *text*.
@@ -376,8 +535,6 @@ The first of these that applies:
 
 # LIMITS
 
-- Only whole, request-based disks can be traced: not partitions, nor devices
-  without requests of their own, such as LVM volumes and md arrays.
 - I/O that is resubmitted by io.max throttling or by a zone write plug is owned
   by a kernel worker, though its cgroup is right.
 - A merged request belongs to its earliest creator.
@@ -392,14 +549,16 @@ The first of these that applies:
 ```
 iotracectl start --disk sda
 iotracectl start --min-lat 50ms -f +wall,cgroup
-iotracectl start --format json -- sync
+iotracectl start --min-lat 50ms --files --stack
+iotracectl start -d sda --func 'sqlite3_*@libsqlite3' -- sqlite3 db vacuum
+iotracectl top --by file
 iotracectl start -w night.iot --detach
 iotracectl stop
 iotracectl replay night.iot --pid 4211 --format csv -o rows.csv
+iotracectl report night.iot --html night.html
 iotracectl lua bt full --pid 4211
 ```
 
 # SEE ALSO
 
-*blktrace*(8), *lsblk*(8), and docs/lua.md and docs/recording-format.md in the
-source.
+*blktrace*(8), *lsblk*(8), *uftrace*(1), and guide.md, which begins the manual.

@@ -21,10 +21,11 @@ declare -A groups=(
 		e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
 		nvme-cli:nvme dmsetup:dmsetup time:time dkms:dkms perl:perl
-		g++:g++ clang:clang binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
+		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
 		postgresql-15:pg_config python3.11:python3.11 uftrace:uftrace gdb:gcore
 		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
-		tmux:tmux blktrace:blkparse'
+		tmux:tmux blktrace:blkparse
+		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
 	[chroot]='debootstrap:debootstrap'
 	[fuzz]='clang:clang libclang-rt-dev:clang'

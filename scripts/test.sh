@@ -52,6 +52,7 @@ for part; do
 		for program in luajit luajit2 nginx; do
 			scripts/luajit.sh $program >/dev/null
 		done
+		scripts/prometheus.sh >/dev/null
 		build {guest,stranger}-module-"$(series_of "$part")"
 		build -j"$(nproc)" -C "$(suite_of "$part")"
 		;;

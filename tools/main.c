@@ -6,16 +6,15 @@
 #include "util/error.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_start, &cmd_status, &cmd_stop, &cmd_mark,	 &cmd_replay,
-	&cmd_info,  &cmd_list,	 &cmd_lua,  &cmd_doctor,
+	&cmd_start,  &cmd_status, &cmd_stop, &cmd_mark, &cmd_top, &cmd_hist,   &cmd_replay,
+	&cmd_report, &cmd_export, &cmd_info, &cmd_list, &cmd_lua, &cmd_doctor,
 };
 
 static void print_help(struct out *out)
 {
-	out_string(out,
-		   "usage: iotracectl SUBCOMMAND [ARG...]\n"
-		   "       iotracectl --version\n\n"
-		   "Shows each disk I/O, with its latency and the process that caused it.\n\n");
+	out_string(out, "usage: iotracectl SUBCOMMAND [ARG...]\n"
+			"       iotracectl --version\n\n"
+			"Shows which disk I/O was slow, and which code caused it.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
 		out_printf(out, "  %-7s %s\n", subcommands[i]->name, subcommands[i]->purpose);
 	out_string(

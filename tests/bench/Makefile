@@ -6,3 +6,8 @@ include ../suite.mk
 lua:
 	@$(MAKE) -s -C $(TOP) tools
 	@./lua_heap.py
+
+.PHONY: exports
+exports:
+	@$(MAKE) -s -C $(TOP) tools
+	@./exports.py

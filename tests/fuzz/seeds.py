@@ -20,6 +20,11 @@ def seed(fuzzer, *inputs):
         (folder / fuzzer / f"seed{number}").write_bytes(data)
 
 
+def bare_records(data):
+    """Takes the headers off the chunks of a plain recording."""
+    return b"".join(part[52:] for part in data.split(recording.CHUNK_MAGIC)[1:])
+
+
 def compiled(source):
     subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
                     "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
@@ -30,7 +35,7 @@ sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
 seed("recording", packed, sample.read_bytes(),
-     *(b"".join(recording.bodies(sample.read_bytes())) + bytes(more) for more in range(11)))
+     *(bare_records(sample.read_bytes()) + bytes(more) for more in range(11)))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))

@@ -249,6 +249,8 @@ const struct flag flags[] = {
 	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json", 0 },
 	{ "format", 0, GROUP_EXPORT, "FORMAT", set_text,
 	  "blktrace, uftrace, chrome or folded", AT(export_format) },
+	{ "by", 0, GROUP_EXPORT, "WEIGHT", set_text,
+	  "weigh folded stacks by latency, bytes, count or time", AT(by) },
 	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields, "the columns; +wall,cgroup adds some", 0 },
 	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never", 0 },
 	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output, "write to FILE", 0 },

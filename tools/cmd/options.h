@@ -36,34 +36,30 @@ enum color {
 
 struct options {
 	struct filter_spec filter;
+	struct strings notes;
 
-	enum format format;
-	struct strings field_lists;
-	bool rows_asked; /* by --format, --fields or -o */
-	enum color color;
-	const char *output;
-	bool strict;
-
-	const char *recording;
-	bool compress;
-	bool redact;
-	u64 max_size;
-
+	/* What to trace, and how. */
 	struct probe_spec probes;
 	struct strings lua_funcs;
-	bool files;
-	bool stack;
-	bool lua_stack;
 	u64 stack_size;
 	u64 stuck_ns;
 	u64 slow_ns;
-	enum iotrace_engine engine;
 	u64 duration_ns;
 	u64 buffer_size;
 	u64 table_size;
+	enum iotrace_engine engine;
+	bool files;
+	bool stack;
+	bool lua_stack;
 	bool detach;
 
-	struct strings notes;
+	/* What to make of it. */
+	struct strings field_lists;
+	const char *output;
+	const char *recording;
+	u64 max_size;
+	enum format format;
+	enum color color;
 	const char *by;
 	const char *sort;
 	u64 limit;
@@ -72,13 +68,17 @@ struct options {
 	const char *prometheus;
 	const char *html;
 	const char *export_format;
+	bool rows_asked; /* by --format, --fields or -o */
+	bool compress;
+	bool redact;
+	bool strict;
 
 	u32 process; /* or 0 */
 	const char *core;
 
-	bool help;
 	struct strings words;
 	char **command; /* or NULL */
+	bool help;
 };
 
 struct subcommand;

@@ -77,10 +77,6 @@ static void gather_put(struct view *view, struct stream *stream, const struct io
 	struct context *context = &stream->context;
 	int err = 0;
 
-	if (record_is_event(rec)) {
-		gather->first_ns = gather->first_ns ?: rec->time_ns;
-		gather->last_ns = max_u64(gather->last_ns, rec->time_ns);
-	}
 	if (rec->type == IOTRACE_REC_IO)
 		err = gather_io(gather, stream, (const void *)rec);
 	else if (rec->type == RECORD_USDT && gather_has(gather, BY_PROBE))
@@ -96,16 +92,10 @@ static void gather_put(struct view *view, struct stream *stream, const struct io
 
 static void gather_end(struct view *view, struct stream *stream)
 {
-	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
 	struct gather *gather = (struct gather *)view;
 
-	gather->from_ns = stream->context.begin.rec.time_ns;
-	gather->to_ns = stream->totals.end_ns;
-	if (spec && spec->from && gather->first_ns)
-		gather->from_ns = gather->first_ns;
-	if (spec && spec->to && gather->last_ns)
-		gather->to_ns = gather->last_ns;
-	gather->to_ns = max_u64(gather->to_ns, gather->from_ns);
+	gather->from_ns = stream_start_ns(stream);
+	gather->to_ns = max_u64(stream->totals.end_ns, gather->from_ns);
 	for (enum by by = 0; by < BY_COUNT; by++)
 		groups_sort(&gather->tables[by]);
 }

@@ -27,7 +27,6 @@ struct gather {
 
 	struct nesting nesting;
 	size_t note_bytes;
-	u64 first_ns, last_ns;
 };
 
 /*
