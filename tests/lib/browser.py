@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Drives a headless Chromium through a pair of pipes. It listens on no port and resolves no name."""
+"""Drives a headless Chromium through pipes. It listens on no port and resolves no name."""
 import base64
 import json
 import os

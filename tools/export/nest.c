@@ -72,6 +72,8 @@ static void thread_close(struct nest *nest, struct nest_task *thread, u64 end_ns
 		nest->hooks.close(nest, thread, end_ns, call);
 	thread->top = span->caller;
 	*(thread->top ? &thread->top->inner_ns : &thread->outer_ns) += end_ns - span->start_ns;
+	/* Its caller is still open, so releasing it frees no more than itself. */
+	assert(!span->caller || span->caller->users > 1);
 	span_release(nest, span);
 }
 
@@ -137,7 +139,8 @@ struct nest_task *nest_task(struct nest *nest, u32 tid, u32 pid, const char *com
 	if (thread && comm &&
 	    (!thread->known || thread->pid != pid || strcmp(thread->comm, comm) != 0)) {
 		thread->pid = pid;
-		strncpy(thread->comm, comm, sizeof(thread->comm) - 1);
+		*(char *)mempcpy(thread->comm, comm, strnlen(comm, sizeof(thread->comm) - 1)) =
+			'\0';
 		thread->known = true;
 		thread->renamed = true;
 	}

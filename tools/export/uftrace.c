@@ -93,7 +93,9 @@ static u64 uftrace_address(struct uftrace *uftrace, const char *name, size_t mod
 	symbol->address = (u64)(module + 1) << UFTRACE_MODULE_SHIFT | *offset;
 	end = line + snprintf(line, sizeof(line), "%016llx T ", *offset);
 	end += words_fit(end, NAME_SIZE, *name ? name : "?");
-	end = stpcpy(end, is_special(name) ? " \n" : "\n");
+	if (is_special(name))
+		*end++ = ' ';
+	*end++ = '\n';
 	uftrace_add(uftrace, UFTRACE_SYMBOLS + module, *offset, line, end - line);
 	*offset += UFTRACE_SYMBOL_SIZE;
 	return symbol->address;

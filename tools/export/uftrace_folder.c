@@ -10,7 +10,7 @@
 
 /* Every process is a session, which gives it its name. They share one map. */
 #define SESSION	    "696f747261636500"
-#define MAP_FILE    "sid-" SESSION ".map"
+#define MAP_FILE    ("sid-" SESSION ".map")
 #define MODULE_NAME "iotrace-%03zu"
 
 #define FEATURE_SESSIONS	 (1U << 1)

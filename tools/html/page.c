@@ -12,8 +12,6 @@ EMBED(page_style, FILE_BYTES("page.css"));
 EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("timeline.js") FILE_BYTES("flame.js")
 			   FILE_BYTES("tables.js"));
 
-extern const char page_markup[], page_style[], page_script[];
-
 /* Copies the markup up to @marker, and returns what follows that. */
 static const char *put_until(struct out *out, const char *markup, const char *marker)
 {

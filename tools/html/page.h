@@ -6,6 +6,9 @@
 #include "html/pictures.h"
 #include "view/report.h"
 
+/* The files beside this one, as strings. */
+extern const char page_markup[], page_style[], page_script[];
+
 int page_write(struct out *out, const struct report *report, const struct pictures *pictures);
 
 #endif
