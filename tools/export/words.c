@@ -2,20 +2,8 @@
 #include <stdio.h>
 
 #include "export/words.h"
+#include "trace/notes.h"
 #include "util/escape.h"
-
-static const char *phrase_plain(struct phrase *phrase, const char *text)
-{
-	while (*text && phrase->len < PHRASE_SIZE - 1) {
-		size_t digits = strncmp(text, "\033[", 2) ? 0 : 2 + strspn(text + 2, "0123456789;");
-
-		if (digits && text[digits] == 'm')
-			text += digits + 1;
-		else
-			phrase->text[phrase->len++] = *text++;
-	}
-	return phrase_add(phrase, text);
-}
 
 const char *phrase_remark(struct phrase *phrase, struct context *context,
 			  const struct iotrace_rec *rec)
@@ -25,7 +13,7 @@ const char *phrase_remark(struct phrase *phrase, struct context *context,
 
 	switch (rec->type) {
 	case IOTRACE_REC_NOTE:
-		return phrase_plain(phrase, ((const struct iotrace_rec_note *)rec)->text);
+		return phrase_add(phrase, note_plain(((const struct iotrace_rec_note *)rec)->text));
 	case RECORD_LOST:
 		snprintf(text, sizeof(text), "lost %llu: %s", lost->count, loss_name(lost->cause));
 		return phrase_add(phrase, text);
