@@ -115,6 +115,20 @@ static void make_message(uint8_t cmd)
 		header->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 }
 
+/* For the messages that name one. */
+static int make_trace(void)
+{
+	int err;
+
+	client_begin(&client, IOTRACE_CMD_NEW);
+	mnl_attr_put_u32(client.request, IOTRACE_A_FLAGS, IOTRACE_F_PROBES);
+	mnl_attr_put_u32(client.request, IOTRACE_A_BUFFER_SIZE, 4096);
+	mnl_attr_put_u32(client.request, IOTRACE_A_TABLE_SIZE, 8);
+	err = client_send(&client);
+	last_id = client_number(&client, IOTRACE_A_ID);
+	return err;
+}
+
 FIXTURE(module){};
 
 FIXTURE_SETUP(module)
@@ -142,23 +156,26 @@ TEST_F_TIMEOUT(module, random_messages, 3000)
 	srandom(1);
 	for (int i = 0; i < count; i++) {
 		uint8_t cmd = random() % ARRAY_SIZE(accepted);
+		uint32_t id;
 		int err;
 
-		/* Or most messages would find no trace. */
-		if ((cmd == IOTRACE_CMD_STOP || cmd == IOTRACE_CMD_DEL) && random() % 8)
+		/* Ending a trace takes long. */
+		if ((cmd == IOTRACE_CMD_STOP || cmd == IOTRACE_CMD_DEL) && random() % 16)
 			cmd = IOTRACE_CMD_PROBE;
+		if (!last_id)
+			ASSERT_EQ(0, make_trace());
 		make_message(cmd);
 		err = client_send(&client);
 		ASSERT_NE(EAGAIN, err);
 		/* Numbers above these are the kernel's own, and mean nothing to a program. */
 		ASSERT_LE(err, EHWPOISON);
 		accepted[cmd] += !err;
-		if (cmd == IOTRACE_CMD_NEW && !err) {
-			uint32_t id = client_number(&client, IOTRACE_A_ID);
-
-			client_command(&client, IOTRACE_CMD_DEL, last_id);
-			last_id = id;
-		}
+		if (err ||
+		    (cmd != IOTRACE_CMD_NEW && cmd != IOTRACE_CMD_STOP && cmd != IOTRACE_CMD_DEL))
+			continue;
+		id = cmd == IOTRACE_CMD_NEW ? client_number(&client, IOTRACE_A_ID) : 0;
+		client_command(&client, IOTRACE_CMD_DEL, last_id);
+		last_id = id;
 	}
 	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_MARK; cmd++) {
 		TH_LOG("command %d was accepted %d times", cmd, accepted[cmd]);
