@@ -27,10 +27,12 @@ case ${PREFIX%/} in
 esac
 source=$DESTDIR$source_tree/iotrace-$VERSION
 root=$DESTDIR$PREFIX
+manual=$root/share/doc/iotrace
+unit=$root/lib/systemd/system/iotrace-hist.service
 
 # Calls $1 with the mode, origin and place of each file but the module's source.
 each_file() {
-	local header
+	local header page
 
 	"$1" 755 iotracectl "$root/bin/iotracectl"
 	"$1" 644 build/iotracectl.8 "$root/share/man/man8/iotracectl.8"
@@ -38,6 +40,10 @@ each_file() {
 	for header in include/uapi/linux/*.h; do
 		"$1" 644 "$header" "$root/include/linux/${header##*/}"
 	done
+	while read -r page; do
+		"$1" 644 "$page" "$manual/${page#docs/}"
+	done < <(find docs -type f)
+	[ ! -e "scripts/${unit##*/}" ] || "$1" 644 "scripts/${unit##*/}" "$unit"
 }
 
 put() {
@@ -48,13 +54,45 @@ remove() {
 	rm -f -- "$3" || die "cannot remove $3; run as root"
 }
 
+remove_folder() {
+	rm -rf -- "$1" || die "cannot remove $1; run as root"
+}
+
+# Prints this release's number, and that of each other whose source is here. The header tells
+# them from another project of the same name.
+releases() {
+	local folder
+
+	echo "$VERSION"
+	for folder in "${source%"$VERSION"}"*; do
+		[[ $folder == "$source" || ! -e $folder/include/uapi/linux/iotrace_record.h ]] ||
+			echo "${folder#"${source%"$VERSION"}"}"
+	done
+}
+
 # Also before an install: dkms would keep a module that it built from older source.
-remove_module() {
-	if [ -z "$DESTDIR" ] && dkms status "iotrace/$VERSION" 2>/dev/null | grep . >/dev/null; then
-		dkms remove "iotrace/$VERSION" --all ||
-			die "dkms cannot remove iotrace/$VERSION; run as root, and see 'dkms status'"
-	fi
-	rm -rf -- "$source" || die "cannot remove $source; run as root"
+remove_modules() {
+	local release
+
+	for release in $(releases); do
+		if [ -z "$DESTDIR" ] && dkms status "iotrace/$release" 2>/dev/null | grep . >/dev/null
+		then
+			dkms remove "iotrace/$release" --all ||
+				die "dkms cannot remove iotrace/$release; run as root, and see 'dkms status'"
+		fi
+		remove_folder "${source%"$VERSION"}$release"
+	done
+}
+
+# dkms has one iotrace, whatever the prefix.
+refuse_to_replace_packages() {
+	local package
+
+	for package in iotrace-dkms iotrace-tools; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' $package 2>/dev/null)" != installed ] ||
+			die "the package $package is installed, and this would damage it;" \
+				"first run 'apt purge iotrace-dkms iotrace-tools'"
+	done
 }
 
 register_module() {
@@ -65,15 +103,19 @@ register_module() {
 	dkms install "iotrace/$VERSION" -k "$KVER" ||
 		die "the tool is installed, but dkms did not build the module for $KVER;" \
 			"install that kernel's headers, or name another with KVER=RELEASE"
-	say "installed for $KVER; load the module with 'modprobe iotrace'"
+	say "installed for $KVER; as root, try 'iotracectl start'"
+	[ ! -d /sys/module/iotrace ] || say "the module from before is loaded until 'rmmod iotrace'"
 }
 
+[ -n "$DESTDIR" ] || refuse_to_replace_packages
 if [ "$action" = uninstall ]; then
-	remove_module
+	remove_modules
 	each_file remove
+	remove_folder "$manual"
 else
+	remove_folder "$manual"
 	each_file put
-	remove_module
+	remove_modules
 	for file; do
 		put 644 "$file" "$source/$file"
 	done
