@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Completion for iotracectl. Subcommands, flags, fields and disks come from the tool itself.
+# Completion for iotracectl. Subcommands, flags, fields, disks and probes come from the tool itself.
 
 # Offers those of the words $2 that begin with $1, each after the prefix $3.
 _iotracectl_offer() {
@@ -24,9 +24,18 @@ _iotracectl_files() {
 	mapfile -t COMPREPLY < <(compgen -f -- "$1")
 }
 
-# Completes $3 as the value of the flag whose line in the help of the tool $1 is $2.
+# Prints the words of the list "a, b or c" in $1.
+_iotracectl_choices() {
+	local list='([a-z0-9_-]+, )*[a-z0-9_-]+ or [a-z0-9_-]+'
+
+	[[ $1 =~ $list ]] || return
+	list=${BASH_REMATCH[0]/ or / }
+	echo "${list//,/}"
+}
+
+# Completes $3 as the value of the flag whose line in the help $4 of the tool $1 is $2.
 _iotracectl_value() {
-	local tool=$1 typed=$3 value about
+	local tool=$1 typed=$3 help=$4 value about
 
 	read -r _ value about <<<"--${2#*--}"
 	case $2 in
@@ -40,6 +49,13 @@ _iotracectl_value() {
 		_iotracectl_offer_item "$typed" 'read write flush discard write_zeroes passthrough'
 		return
 		;;
+	*' --by '*)
+		# The keys are on the flag's line, or in the subcommand's purpose, or in a refusal.
+		_iotracectl_offer "$typed" "$(_iotracectl_choices "$about" ||
+			_iotracectl_choices "$(sed -n '3s/.* by //p' <<<"$help")" ||
+			"$tool" "${COMP_WORDS[1]}" --by '?' 2>&1 | sed -n 's/,//g; s/.*one of //p')"
+		return
+		;;
 	esac
 	case $value in
 	DISK)
@@ -49,11 +65,106 @@ _iotracectl_value() {
 		;;
 	PID | TID) _iotracectl_offer_item "$typed" "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
 	FILE | PATH) _iotracectl_files "$typed" ;;
-	FORMAT | WHEN | KIND)
-		about=${about/ or / }
-		_iotracectl_offer "$typed" "${about//,/}"
-		;;
+	FORMAT | WHEN | KIND) _iotracectl_offer "$typed" "$(_iotracectl_choices "$about")" ;;
 	esac
+}
+
+# COMP_WORDS is also split at : @ and =, which probes contain. This splits the line as a command
+# would get it, but with --flag=value in two. It sets these variables of the caller's:
+#   words    all of them, unquoted
+#   current  the index of the one that has the cursor
+#   before   its part before the cursor
+#   quoted   the quote that is open there, if any
+_iotracectl_split() {
+	local at char word='' quote='' begun=''
+
+	for ((at = 0; at <= ${#COMP_LINE}; at++)); do
+		((at != COMP_POINT)) || current=${#words[@]} before=$word quoted=$quote begun=1
+		char=${COMP_LINE:at:1}
+		if [[ -z $char || -z $quote && ($char == [[:space:]] || $word$char =~ ^--[a-z-]+=$) ]]
+		then
+			[[ -z $begun ]] || words+=("${word/#\~\//$HOME/}")
+			word='' begun=''
+			continue
+		fi
+		begun=1
+		case $quote$char in
+		\\) word+=${COMP_LINE:++at:1} ;;
+		\' | \") quote=$char ;;
+		\'\' | \"\") quote='' ;;
+		*) word+=$char ;;
+		esac
+	done
+}
+
+# Prints the names that can be traced among those of 'list $2 ...' by the tool $1.
+_iotracectl_names() {
+	"$1" list "${@:2}" --format json 2>/dev/null |
+		sed -nE '/"(traceable":false|coverage":"none")/d
+			s/.*"provider":"([^"]*)","name":"([^"]*)".*/\1:\2/p; t
+			s/.*"name":"([^"]*)".*/\1/p' | sort -u
+}
+
+# Prints the values of the flag $2 that begin with $before, from the line that
+# _iotracectl_split read.
+_iotracectl_probe_values() {
+	local tool=$1 flag=$2 at pid='' program='' name suffix='' list=(funcs) glob=("$before*")
+	local files=() file
+
+	if [[ $before == *@* ]]; then
+		compgen -f -- "${before#*@}" | while IFS= read -r file; do
+			[[ ! -d $file ]] || file+=/
+			printf '%s\n' "${before%%@*}@$file"
+		done
+		return
+	fi
+	[[ $flag != --usdt ]] || list=(usdt) glob=()
+	for ((at = 2; at < ${#words[@]}; at++)); do
+		case ${words[at]} in
+		-p | --pid) pid=${words[at + 1]:-} ;;
+		-p[0-9]*) pid=${words[at]#-p} ;;
+		--usdt | --func) [[ ${words[at + 1]:-} != *@?* ]] || files+=("${words[at + 1]#*@}") ;;
+		--)
+			program=$(type -P -- "${words[at + 1]:-}")
+			break
+			;;
+		esac
+	done
+	pid=${pid%%,*}
+	[[ -z $pid ]] || program=/proc/$pid/exe
+
+	if [[ ${words[current]} == *@?* ]]; then
+		_iotracectl_names "$tool" "${list[@]}" "${words[current]#*@}" "${glob[@]}"
+		return
+	elif [[ $pid && $flag == --usdt ]]; then
+		_iotracectl_names "$tool" usdt --pid "$pid"
+	elif [[ $program ]]; then
+		_iotracectl_names "$tool" "${list[@]}" "$program" "${glob[@]}"
+	fi
+	# A name from another flag's file is found only with that file.
+	for file in "${files[@]}"; do
+		[[ $flag == --no-func ]] || suffix=@$file
+		_iotracectl_names "$tool" "${list[@]}" "$file" "${glob[@]}" |
+			while IFS= read -r name; do
+				printf '%s\n' "$name$suffix"
+			done
+	done
+}
+
+# Fails unless the cursor is in a probe. Bash replaces only $2, the end of what was typed.
+_iotracectl_probe() {
+	local words=() current=0 before='' quoted='' value kept
+
+	_iotracectl_split
+	((current > 2)) && [[ ${words[current - 1]} =~ ^--(usdt|func|no-func)$ ]] || return
+	kept=${before%"${2//\\/}"}
+	while IFS= read -r value; do
+		[[ $value == "$before"* ]] || continue
+		value=${value#"$kept"}
+		[[ $quoted ]] || printf -v value %q "$value"
+		COMPREPLY+=("$value")
+	done < <(_iotracectl_probe_values "$1" "${words[current - 1]}")
+	[[ ${COMPREPLY[0]:-} != */ ]] || compopt -o nospace 2>/dev/null || :
 }
 
 # Completes $1 as a command of lua, whose help is $2, or as a fixed word after that.
@@ -99,12 +210,13 @@ _iotracectl() {
 		return
 	done
 
+	! _iotracectl_probe "$tool" "$typed" || return 0
 	help=$("$tool" help "${COMP_WORDS[1]}" 2>/dev/null) || return
 	# Bash splits --flag=value into three words.
 	[[ $flag != = ]] || flag=${COMP_WORDS[COMP_CWORD - 2]}
 	if [[ $flag =~ ^--?[a-z][a-z-]*$ ]] &&
 		line=$(grep -m1 -E -- "^ +($flag, --[a-z-]+|(-., )?$flag) [A-Z]" <<<"$help"); then
-		_iotracectl_value "$tool" "$line" "$typed"
+		_iotracectl_value "$tool" "$line" "$typed" "$help"
 	elif [[ $typed != -* && ${COMP_WORDS[1]} == list ]] && ((COMP_CWORD == 2)); then
 		_iotracectl_offer "$typed" "$(sed -n 's/^  iotracectl list \([a-z]\+\).*/\1/p' <<<"$help")"
 	elif [[ $typed != -* && ${COMP_WORDS[1]} == lua ]]; then
