@@ -13,10 +13,11 @@ PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 STAND_IN = """#!/bin/sh
 cd "${0%/*}"
 echo "${0##*/} $*" >>calls
+added=added-${2#*/}
 case $1 in
-status) [ ! -e added ] || echo added ;;
-add) : >added ;;
-remove) rm added ;;
+status) [ ! -e "$added" ] || echo added ;;
+add) : >"$added" ;;
+remove) rm "$added" ;;
 install) [ "$4" != headerless ] ;;
 esac
 """
@@ -33,6 +34,7 @@ class Install(Case):
         self.calls = self.file(b"", "calls")
         for name in "dkms", "modprobe", "insmod", "rmmod":
             self.file(STAND_IN.encode(), name).chmod(0o755)
+        self.file(b"#!/bin/sh\nexit 1\n", "dpkg-query").chmod(0o755)
 
     def guarded_make(self, *args, succeeds=True):
         done = self.make(*args, path=f"{self.folder}:{PATH}")
@@ -54,6 +56,11 @@ class Install(Case):
                          f"{prefix}/include/linux/iotrace_record.h",
                          f"{source}/iotrace-{RELEASE}/dkms.conf"):
                 self.assertIn(name, found)
+            for page in (tap.TOP / "docs").glob("*.md"):
+                self.assertIn(f"{prefix}/share/doc/iotrace/{page.name}", found)
+            for unit in (tap.TOP / "scripts").glob("*.service"):
+                self.assertEqual([name for name in found if name.endswith(unit.name)],
+                                 [f"{prefix}/lib/systemd/system/{unit.name}"])
             self.assertIn(RELEASE, run(stage / prefix / "bin/iotracectl", "--version").stdout)
 
             other = stage / prefix / "include/linux/other.h"
@@ -72,6 +79,26 @@ class Install(Case):
                          2 * [f"dkms add {module} --sourcetree {prefix}/src",
                               f"dkms install {module} -k 6.99", f"dkms remove {module} --all"])
         self.assertEqual(files_in(prefix), {})
+
+    def test_replaces_an_older_release_but_not_a_namesake(self):
+        prefix = self.folder / "prefix"
+        self.guarded_make("install", f"PREFIX={prefix}", "VERSION=0.0.1")
+        (prefix / "src/iotrace-21.6").mkdir()
+        self.guarded_make("install", f"PREFIX={prefix}")
+        self.assertIn("dkms remove iotrace/0.0.1 --all", self.calls.read_text())
+        self.assertEqual({path.name for path in (prefix / "src").iterdir()},
+                         {"iotrace-21.6", f"iotrace-{RELEASE}"})
+
+    def test_leaves_the_packages_alone(self):
+        self.file(b"#!/bin/sh\necho installed\n", "dpkg-query")
+        for target in "install", "uninstall":
+            self.assertIn("apt purge", self.guarded_make(
+                target, f"PREFIX={self.folder}/prefix", succeeds=False))
+        self.assertEqual(self.calls.read_text(), "")
+
+    def test_the_packages_have_the_releases_number(self):
+        self.assertIn(f"iotrace ({RELEASE}) ",
+                      (tap.TOP / "debian/changelog").read_text().splitlines()[0])
 
     def test_failures_say_what_to_do(self):
         self.assertIn("install that kernel's headers", self.guarded_make(
