@@ -12,7 +12,8 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test test-matrix fuzz lint lint-tools install uninstall clean FORCE
+.PHONY: all module tools deps demo test test-matrix test-install fuzz lint lint-tools \
+	install uninstall deb clean FORCE
 
 all: tools module
 
@@ -134,6 +135,9 @@ test-matrix:
 fuzz:
 	@scripts/fuzz.sh
 
+test-install:
+	@scripts/test-install.sh
+
 lint:
 	@scripts/lint.sh
 
@@ -154,6 +158,9 @@ install uninstall:
 		scripts/install.sh $@ $(KMOD_FILES)
 
 install: tools build/iotracectl.8
+
+deb:
+	@scripts/deb.sh
 
 clean:
 	rm -rf build iotrace.ko iotracectl

@@ -27,7 +27,8 @@ iotracectl - show which disk I/O was slow, and which code caused it
 requests, USDT probes, function calls, Lua calls and notes, in time order on one
 clock. *start*, *status*, *stop*, *mark*, *top*, *hist* and *doctor* need the
 module, and CAP_SYS_ADMIN in the initial user namespace. The other subcommands
-need neither.
+need neither. *start*, *top*, *hist* and *doctor* load an installed module; see
+installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
 takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.

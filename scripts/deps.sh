@@ -26,6 +26,9 @@ declare -A groups=(
 		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
 		tmux:tmux blktrace:blkparse
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
+	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
+		lintian:lintian'
+	[install]='dkms:dkms ccache:ccache git:git openssl:openssl'
 	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
 	[chroot]='debootstrap:debootstrap'
 	[fuzz]='clang:clang libclang-rt-dev:clang'

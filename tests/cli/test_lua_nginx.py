@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """iotracectl lua on Debian's stripped nginx, which listens on a Unix socket."""
 import os
-import pwd
 import re
 import socket
 import unittest
@@ -11,24 +10,12 @@ import lua_support as lua
 import tap
 
 CONFIG = """
-load_module {root}/usr/lib/nginx/modules/ndk_http_module.so;
-load_module {root}/usr/lib/nginx/modules/ngx_http_lua_module.so;
-daemon off;
-{user}
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-    uwsgi_temp_path .; scgi_temp_path .;
-    lua_package_path "{fixtures}/?.lua;{root}/usr/share/lua/5.1/?.lua";
     init_worker_by_lua_block {{ require("handlers").start() }}
     server {{
         listen unix:{folder}/socket;
         location /sleep {{ content_by_lua_block {{ require("handlers").sleep() }} }}
         location /block {{ content_by_lua_block {{ require("handlers").block("{folder}/fifo") }} }}
     }}
-}}
 """
 
 
@@ -38,15 +25,10 @@ def place(word):
 
 class Nginx(unittest.TestCase):
     def setUp(self):
-        root, self.folder = lua.root("nginx"), lua.scratch()
+        self.folder = lua.scratch()
         os.mkfifo(self.folder / "fifo")
         self.fifo = self.enterContext(open(self.folder / "fifo", "r+b", buffering=0))
-        user = f"user {pwd.getpwuid(0).pw_name};" if os.getuid() == 0 else ""
-        (self.folder / "nginx.conf").write_text(
-            CONFIG.format(root=root, folder=self.folder, fixtures=lua.FIXTURES, user=user))
-        self.master = lua.Program(
-            [root / "usr/sbin/nginx", "-p", self.folder, "-c", "nginx.conf", "-e", "error.log"],
-            {"LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"})
+        self.master = lua.Program(*lua.nginx(self.folder, CONFIG.format(folder=self.folder)))
         self.addCleanup(self.stop)
         self.pid = int(lua.wait_for(self.find_worker, "a worker")[1])
         self.worker = lua.Target("--pid", self.pid)

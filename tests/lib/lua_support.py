@@ -161,6 +161,28 @@ class Program(Target):
         wait_for(lambda: is_reading(self.pid, 0), "the program to read its input")
 
 
+def nginx(folder, http):
+    """Writes nginx.conf, with @http in its http block. Returns the command and its environment."""
+    top = root("nginx")
+    (folder / "nginx.conf").write_text(f"""
+load_module {top}/usr/lib/nginx/modules/ndk_http_module.so;
+load_module {top}/usr/lib/nginx/modules/ngx_http_lua_module.so;
+daemon off;
+{"" if os.getuid() else "user root;"}
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    lua_package_path "{FIXTURES}/?.lua;{top}/usr/share/lua/5.1/?.lua";
+    {http}
+}}
+""")
+    return ([top / "usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "error.log"],
+            {"LD_LIBRARY_PATH": top / "usr/lib/x86_64-linux-gnu"})
+
+
 def start(build, script, *args, options=()):
     return Program([root(build) / "usr/bin/luajit", *options, FIXTURES / script, *args],
                    environment(build))

@@ -11,24 +11,7 @@ from devices import Disk, mount, null_blk
 from guest import Case, ctl, replay, run, status, tally, wait_for
 
 SCRIPT = lua.FIXTURES / "calls.lua"
-CONFIG = """
-load_module {root}/usr/lib/nginx/modules/ndk_http_module.so;
-load_module {root}/usr/lib/nginx/modules/ngx_http_lua_module.so;
-daemon off;
-user root;
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-    uwsgi_temp_path .; scgi_temp_path .;
-    lua_package_path "{root}/usr/share/lua/5.1/?.lua";
-    server {{
-        listen 127.0.0.1:8080;
-        location / {{ content_by_lua_file {folder}/handler.lua; }}
-    }}
-}}
-"""
+SERVER = "server {{ listen 127.0.0.1:8080; location / {{ content_by_lua_file {}; }} }}"
 HANDLER = """local function load(path)
   ngx.sleep(0.01)
   local text = io.open(path):read("*a")
@@ -133,14 +116,13 @@ class Nginx(Case):
             return None
 
     def test_a_handler_reads_a_cold_file(self):
-        root, disk, handler = lua.root("nginx"), Disk("sda"), self.folder / "handler.lua"
+        disk, handler = Disk("sda"), self.folder / "handler.lua"
         cold = mount(self, disk) / "cold"
         cold.write_bytes(bytes(8192))
         handler.write_text(HANDLER)
-        (self.folder / "nginx.conf").write_text(CONFIG.format(root=root, folder=self.folder))
+        command, environment = lua.nginx(self.folder, SERVER.format(handler))
         run("/run/busybox", "ip", "link", "set", "lo", "up")
-        master = self.spawn(root / "usr/sbin/nginx", "-p", self.folder, "-c", "nginx.conf", "-e",
-                            "error.log", env={"LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"})
+        master = self.spawn(*command, env=environment)
         self.addCleanup(master.wait)
         self.addCleanup(master.terminate)
         self.assertEqual(wait_for(lambda: self.get(cold), "nginx"), "8192")

@@ -3,6 +3,7 @@
 #include <netlink/attr.h>
 #include <unistd.h>
 
+#include "capture/load.h"
 #include "capture/module.h"
 #include "util/error.h"
 #include "util/units.h"
@@ -59,6 +60,10 @@ int module_open(struct module *module)
 	int err;
 
 	memset(module, 0, sizeof(*module));
+	if (load_is_needed()) {
+		link->error = ENOENT;
+		return explain_absence();
+	}
 	err = link_open(link);
 	if (err)
 		return link->error == ENOENT ? explain_absence() : err;

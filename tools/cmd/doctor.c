@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "capture/live.h"
+#include "capture/load.h"
 #include "capture/mounts.h"
 #include "capture/tasks.h"
 #include "cmd/cmd.h"
@@ -85,7 +86,8 @@ static bool check_module(struct doctor *doctor)
 {
 	struct module *module = &doctor->module;
 
-	if (module_open(module) || module_require(module, IOTRACE_FEATURE_BLOCK, "tracing disks")) {
+	if (load_module() || module_open(module) ||
+	    module_require(module, IOTRACE_FEATURE_BLOCK, "tracing disks")) {
 		report(doctor, module->link.error == EPERM ? "privilege" : "module", FINDING_FAIL,
 		       "%s", error_text());
 		if (module->link.error == ENOENT)

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-
+#include "capture/load.h"
 #include "capture/mounts.h"
 #include "capture/tasks.h"
 #include "cmd/cmd.h"
@@ -11,12 +7,7 @@
 #include "cmd/signals.h"
 #include "util/error.h"
 
-/* The longest that an I/O waits to be shown. */
-#define TICK_MS 100
-/* How long a trace goes on after --stop-on-slow has found something. */
-#define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
-#define HOLD_NS	      (30 * NSEC_PER_SEC)
-#define STACK_SIZE    (16U << 10)
+#define STACK_SIZE (16U << 10)
 
 static u32 begin_flags(const struct options *options)
 {
@@ -146,7 +137,7 @@ int session_open(struct session *session)
 		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
 		  "--lua-stack and --lua-func" },
 	};
-	int err = module_open(&session->module);
+	int err = load_module() ?: module_open(&session->module);
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs) && !err; i++)
 		if (needs[i].wanted)
@@ -304,78 +295,6 @@ void session_announce(const struct session *session)
 	    session->live.info.id,
 	    options->command || options->duration_ns ? "" : "; Ctrl-C ends it");
 	strings_deinit(&parts);
-}
-
-/* Milliseconds until the next look at the buffers; 0 if it is time to stop. */
-static int time_to_wait(struct session *session)
-{
-	const struct stream *stream = &session->stream;
-	u64 now_ns = clock_ns(CLOCK_MONOTONIC), end_ns = UINT64_MAX;
-
-	if (session->options->duration_ns)
-		end_ns = session->live.info.start_ns + session->options->duration_ns;
-	if (stream->filter)
-		end_ns = min_u64(end_ns, stream->filter->to_ns);
-	if (stream->slow_at_ns)
-		end_ns = min_u64(end_ns, stream->slow_at_ns + AFTER_SLOW_NS);
-	if (signals_want_stop() || stream_is_blocked(stream) ||
-	    (stream->view && stream->view->done) || command_has_ended(&session->command) ||
-	    now_ns >= end_ns)
-		return 0;
-	return (int)min_u64(TICK_MS, (end_ns - now_ns) / NSEC_PER_MSEC + 1);
-}
-
-/*
- * Writing a file makes a journal's thread write too, and that is not our own I/O. So a
- * recording that has only such I/O to add waits up to HOLD_NS, or it would feed itself.
- */
-static void session_flush(struct session *session)
-{
-	const struct resolver *resolver = &session->live.resolver;
-	struct stream *stream = &session->stream;
-
-	if (session->writes_to_disk && session->flushed == resolver->from_users &&
-	    session->live.horizon < session->flushed_ns + HOLD_NS) {
-		if (stream->view && stream->view->out)
-			out_flush(stream->view->out);
-		return;
-	}
-	session->flushed = resolver->from_users;
-	session->flushed_ns = session->live.horizon;
-	stream_flush(stream);
-}
-
-static bool is_on_a_disk(const struct out *out)
-{
-	struct statfs fs;
-	struct stat st;
-
-	return !fstat(out->fd, &st) && S_ISREG(st.st_mode) && !fstatfs(out->fd, &fs) &&
-	       fs.f_type != TMPFS_MAGIC;
-}
-
-int session_follow(struct session *session, struct out *out)
-{
-	struct live *live = &session->live;
-	int err = 0;
-
-	session->writes_to_disk = session->stream.writer &&
-				  is_on_a_disk(session->stream.writer->out);
-	while (!err && !live->ended) {
-		int wait_ms = time_to_wait(session);
-
-		/* An idle trace writes nothing, so it would never find that its reader has gone. */
-		if (wait_ms && live_wait(live, wait_ms, out ? out->fd : -1) && out && !out->error)
-			out->error = EPIPE;
-		if (!time_to_wait(session))
-			err = live_stop(live);
-		err = err ?: live_pump(live);
-		session_flush(session);
-	}
-	if (!err)
-		return stream_end(&session->stream);
-	stream_end(&session->stream);
-	return err;
 }
 
 int session_exit_status(const struct session *session)
