@@ -482,7 +482,7 @@ apply is left out.
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
-	other *--hook*), unread, damaged or other.
+	other *--hook*), paged_out (a Lua frame), unread, damaged or other.
 
 *summary* (start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the

@@ -9,7 +9,7 @@
 #include "names.h"
 
 /* What one event may cost: reads that succeed, and those that fault, which count more. */
-#define LUA_BUDGET     4096
+#define LUA_BUDGET     3072
 #define LUA_FAULT_COST 32
 /* How much C code may lie between the VM and a system call, in bytes of stack. */
 #define LUA_SEARCH_SIZE	 SZ_32K
@@ -26,6 +26,7 @@ struct lua_reader {
 	struct lua_layout layout;
 	struct lua_regs regs;
 	int budget;
+	bool faulted;
 
 	struct iotrace_rec_lua *rec;
 	void *end; /* of its items */
@@ -42,6 +43,7 @@ static int lua_read(void *context, u64 address, void *to, u32 size)
 	if (!copy_from_user_nofault(to, u64_to_user_ptr(address), size))
 		return 0;
 	reader->budget -= LUA_FAULT_COST;
+	reader->faulted = true;
 	return -EFAULT;
 }
 
@@ -146,8 +148,12 @@ static u64 lua_find_thread(struct lua_reader *reader)
 	u64 at = ALIGN(reader->regs.sp, LUA_CFRAME_ALIGN), words[LUA_SEARCH_WORDS], thread;
 	unsigned int i;
 
-	while (at - reader->regs.sp < LUA_SEARCH_SIZE &&
-	       !lua_read(reader, at, words, sizeof(words))) {
+	while (at - reader->regs.sp < LUA_SEARCH_SIZE && reader->budget > 0) {
+		/* A large local variable may never have been touched. */
+		if (lua_read(reader, at, words, sizeof(words))) {
+			at = PAGE_ALIGN(at + 1);
+			continue;
+		}
 		for (i = 0; i + needed <= ARRAY_SIZE(words); i += LUA_CFRAME_ALIGN / sizeof(u64)) {
 			thread = lua_thread_at(reader, at, words + i);
 			if (thread)
@@ -186,8 +192,9 @@ bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *r
 		return true;
 	lua_reader_init(&reader, regs);
 	thread = lua_find_thread(&reader);
-	reader.budget = LUA_BUDGET;
-	if (!thread || !lua_reader_calibrate(&reader, thread))
+	if (!thread)
+		return reader.budget > 0;
+	if (!lua_reader_calibrate(&reader, thread))
 		return true;
 	rec = iotrace_ring_reserve(ring, LUA_RECORD(IOTRACE_LUA_FRAMES), IOTRACE_RANK_BULK);
 	if (!rec)
@@ -304,7 +311,10 @@ void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event 
 	lua_reader_init(&reader, regs);
 	if (!lua_call_init(&reader, &call, regs) ||
 	    !lua_call_is_wanted(trace->config, &reader, &call)) {
-		iotrace_count(trace, filtered);
+		if (reader.faulted)
+			iotrace_count(trace, lost[IOTRACE_LOSS_PAGED_OUT]);
+		else
+			iotrace_count(trace, filtered);
 		return;
 	}
 	ring = iotrace_ring_begin(trace->buffers);

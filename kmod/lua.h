@@ -13,7 +13,7 @@
 
 struct pt_regs;
 
-/* Writes the Lua stack, if the task is in Lua. Returns false if there was no room. */
+/* Writes the Lua stack, if the task is in Lua. False if there was no room, or no time. */
 bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket);
 
 /* At a site in the interpreter. Counts the event as delivered, filtered or lost. */

@@ -86,6 +86,16 @@ class Scripts(Case):
                           trace.rows[-1]["lua_stack"][0])
         self.assertTrue(int(lines[1]) <= lua.line_of("calls.lua", "in trace") <= int(lines[2]))
 
+    def test_with_calls_of_machine_code(self):
+        disk = null_blk(self)
+        trace = self.trace_command("-d", disk, "--lua-func", "*", "--func", "pread64@libc", "--",
+                                   luajit("luajit2"), "-joff", SCRIPT, disk.path)
+        self.assertEqual(len(trace.rows), 4)
+        for row in trace.rows:
+            self.assertIn("pread", row["function"])
+        self.assertEqual(len([call for call in trace.of("call") if call["name"] == place("deep")]),
+                         201)
+
     def test_a_forged_vm_and_no_vm(self):
         disk = null_blk(self)
         trace = self.trace("-d", disk, "--lua-stack")

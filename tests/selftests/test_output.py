@@ -165,7 +165,7 @@ class Recording(Case):
             run("sleep", 1)
             self.assertEqual(disk.counted().writes, 0)
             trace.stop()
-            self.assertEqual(len(replay(recording).where(comm="dd")), 5)
+            self.assertEqual(len(replay(recording).where(comm="dd", op="read")), 5)
 
     def test_memory_does_not_grow(self):
         disk = null_blk(self)

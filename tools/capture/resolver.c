@@ -11,7 +11,7 @@ struct ticket {
 	UT_hash_handle hh;
 	u32 tid;
 	struct name_ref *function; /* or NULL */
-	u32 depth;		   /* of a Lua function's inside */
+	u32 depth;		   /* how many calls of machine code a Lua function is inside */
 	char *stack, *lua_stack;   /* likewise */
 };
 
@@ -133,10 +133,8 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 	if (!resolver_has_calls(resolver))
 		return 0;
 	calls = &resolver->hits->calls;
-	if (!ticket->function || calls_depth(calls, io->io.tid) > ticket->depth) {
+	if (!ticket->function || calls_depth(calls, io->io.tid) > ticket->depth)
 		ticket->function = calls_innermost(calls, io->io.tid);
-		ticket->depth = calls_depth(calls, io->io.tid);
-	}
 	return resolver_put_io(resolver, io, ticket);
 }
 

@@ -53,7 +53,7 @@ static void find_tables(struct search *search, const u8 *bytes, size_t size, u64
 	for (size_t at = 0; at + TABLE_SIZE <= count && search->nr_tables < TABLES_MAX; at += i) {
 		/* The bytecodes' handlers are in order, and none of the first is empty. */
 		for (i = 1; !words[at] && i < LUA_OPS_MIN; i++)
-			if ((u16)(words[at + i] - words[at + i - 1] - (i < LUA_OP_RET)) >
+			if ((unsigned int)(words[at + i] - words[at + i - 1] - (i < LUA_OP_RET)) >
 			    HANDLER_MAX)
 				break;
 		if (i == LUA_OPS_MIN && words[at + LUA_OP_RET] > 16 * LUA_OP_RET)

@@ -19,6 +19,7 @@ struct lua_call {
 	struct lua_call *caller;
 	struct lua_function *function;
 	u32 height;
+	u32 depth;  /* among calls of machine code */
 	u32 length; /* of the hit, without its padding */
 	struct record_hit hit[];
 };
@@ -106,8 +107,8 @@ static u8 *coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
 	u8 *end = mempcpy(hit, call->hit, call->length);
 
 	coroutine->top = call->caller;
+	calls->bytes -= sizeof(*call) + call->length;
 	free(call);
-	calls->count--;
 	if (!coroutine->top) {
 		table_remove(calls->coroutines, coroutine);
 		free(coroutine);
@@ -170,11 +171,11 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 		free(call);
 		return fail_memory();
 	}
-	*call = (struct lua_call){ coroutine->top, function, rec->height, length };
+	*call = (struct lua_call){ coroutine->top, function, rec->height, calls->depth, length };
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
-	calls->count++;
+	calls->bytes += sizeof(*call) + length;
 	return 0;
 }
 
@@ -218,7 +219,7 @@ static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
 		end = arg_put_text(end, ROLE_CALLER, ARG_WORD, lua_place(items, caller, place));
 	end = lua_put_values(end, items, ROLE_ARGUMENT);
 	hit->rec.type = RECORD_ENTER;
-	if (calls->count >= LUA_CALLS_MAX)
+	if (calls->bytes >= LUA_CALLS_BYTES_MAX)
 		err = coroutine_unwind(calls, &oldest, 0, hit->rec.time_ns, CALL_OPEN);
 	err = err ?: lua_calls_push(calls, items->rec, function, hit, end - (u8 *)hit);
 	return err ?: lua_hit_put(calls, hit, end, function);
@@ -255,6 +256,7 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	struct lua_call *top;
 	int err;
 
+	calls->depth = depth;
 	lua_items_init(&items, rec);
 	frame = lua_items_frame(&items);
 	if (!frame)
@@ -292,7 +294,7 @@ int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
 
 	*where = (struct lua_whereabouts){ 0 };
 	if (top)
-		*where = (struct lua_whereabouts){ &top->function->name, top->hit->depth + 1 };
+		*where = (struct lua_whereabouts){ &top->function->name, top->depth };
 	return err;
 }
 

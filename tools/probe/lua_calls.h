@@ -10,8 +10,8 @@
 #include "trace/stream.h"
 
 /* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
-#define LUA_CALLS_MAX	  (1U << 18)
-#define LUA_FUNCTIONS_MAX (1U << 16)
+#define LUA_CALLS_BYTES_MAX (64U << 20)
+#define LUA_FUNCTIONS_MAX   (1U << 16)
 
 struct coroutine;
 struct lua_function;
@@ -25,16 +25,17 @@ struct lua_calls {
 	struct coroutine *coroutines;
 	struct lua_function *functions;
 	struct name_ref scope;
-	size_t count; /* of open calls */
+	size_t bytes; /* of open calls */
+	u32 depth;    /* of the hit in hand */
 	bool told_of_jit;
 };
 
-/* Takes a hit, and puts it no less deep than @depth. */
+/* Takes a hit, whose thread is inside @depth calls of machine code. */
 int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth);
 
 struct lua_whereabouts {
 	struct name_ref *function; /* the innermost that is traced, or NULL */
-	u32 depth;		   /* of what happens inside it */
+	u32 depth;		   /* how many calls of machine code it is inside */
 };
 
 /* Takes the stack of an I/O, and closes the calls that it shows to be over. */

@@ -43,6 +43,8 @@ const char *loss_name(u32 cause)
 		return "table_full";
 	case IOTRACE_LOSS_HOOK_MISSED:
 		return "hook_missed";
+	case IOTRACE_LOSS_PAGED_OUT:
+		return "paged_out";
 	case LOSS_UNREAD:
 		return "unread";
 	case LOSS_DAMAGED:

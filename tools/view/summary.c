@@ -88,6 +88,8 @@ static const char *loss_advice(u32 cause)
 		return "too many requests were in flight at once; raise --table-size";
 	case IOTRACE_LOSS_HOOK_MISSED:
 		return "no hook saw their start or their end; try the other --hook";
+	case IOTRACE_LOSS_PAGED_OUT:
+		return "the Lua VM's memory was swapped out or being moved";
 	case LOSS_UNREAD:
 		return "the module wrote them, but they could not be read";
 	case LOSS_DAMAGED:

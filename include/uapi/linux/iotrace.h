@@ -267,6 +267,7 @@ enum iotrace_loss {
 	IOTRACE_LOSS_BUFFER_FULL, /* the reader fell behind */
 	IOTRACE_LOSS_TABLE_FULL,  /* too many requests were in flight */
 	IOTRACE_LOSS_HOOK_MISSED, /* no hook saw the request's start, or its end */
+	IOTRACE_LOSS_PAGED_OUT,	  /* a Lua call's frame was not in memory */
 
 	__IOTRACE_LOSS_COUNT
 };
