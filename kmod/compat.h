@@ -9,7 +9,6 @@
 #include <linux/ptrace.h>
 #include <linux/tracepoint.h>
 #include <linux/uprobes.h>
-#include <linux/version.h>
 #include <net/genetlink.h>
 
 #include "features.h"
@@ -23,10 +22,12 @@
 #if !defined(CONFIG_CGROUPS) || !defined(CONFIG_NET)
 #error "iotrace needs a kernel with CONFIG_CGROUPS and CONFIG_NET"
 #endif
-/* There a nofault copy into a ring looks it up under a lock that sleeps, with interrupts off. */
-#if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_HARDENED_USERCOPY) && \
-	LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
-#error "on PREEMPT_RT with CONFIG_HARDENED_USERCOPY, iotrace needs Linux 6.4 or later"
+/*
+ * Older kernels look up the target of a nofault copy under a lock that sleeps on RT, and
+ * ours are made with interrupts off. That was mended shortly before this tracepoint came.
+ */
+#if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_HARDENED_USERCOPY) && !defined(HAVE_BLOCK_IO_START)
+#error "on PREEMPT_RT with CONFIG_HARDENED_USERCOPY, iotrace needs Linux 6.5 or later"
 #endif
 #ifndef CONFIG_64BIT
 #error "iotrace reads 64-bit counters without a lock, so it needs a 64-bit kernel"

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/fs.h>
 
-typeof(((struct dentry *)0)->d_alias) *probe;
+static_assert(offsetof(struct dentry, d_alias));

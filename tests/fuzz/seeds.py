@@ -40,8 +40,8 @@ seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))
 seed("exits", compiled("elf/shapes.S"), compiled("elf/classes.cc"))
-seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--min-size\n64K\n--args\n"
-     b"f=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n--cgroup\n/a\n")
+seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--min-size\n64K\n"
+     b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n")
 seed("lua", *(bytes(8 + more) for more in range(8)))
 
 shutil.copy(lua.Scene("luajit2", "traces.lua").core_file, folder / "lua.core")

@@ -75,7 +75,8 @@ class Scripts(Case):
     def test_compiled_code_is_marked(self):
         disk, leaf = null_blk(self), place("leaf").split("/")[-1]
         trace = self.trace_command("-d", disk, "--lua-stack", "--lua-func", leaf, "--lua-func",
-                                   "absent.lua:1", "--", luajit("luajit2"), SCRIPT, disk.path, "hot")
+                                   "absent.lua:1", "--", luajit("luajit2"), SCRIPT, disk.path,
+                                   "hot")
         self.assertEqual(set(tally(trace.of("call"), "name")), {(place("leaf"),)})
         self.assertLess(len(trace.of("call")), 300)
         self.assertIn("compiler is on", trace.messages)

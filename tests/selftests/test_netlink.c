@@ -11,7 +11,10 @@
 
 static struct client one, two;
 
-FIXTURE(netlink){};
+FIXTURE(netlink)
+{
+	char unused;
+};
 
 FIXTURE_SETUP(netlink)
 {
@@ -221,8 +224,8 @@ TEST_F(netlink, no_kernel_address_reaches_a_record)
 	ASSERT_EQ(0, client_send(&one));
 	id = client_number(&one, IOTRACE_A_ID);
 	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_START, id));
-	ASSERT_EQ(0, system("mkfs.ext4 -qF /dev/vda 8M && mount /dev/vda /mnt && echo a >/mnt/a && "
-			    "sync /mnt/a && umount /mnt"));
+	ASSERT_EQ(0, system("mkfs.ext4 -qF /dev/vda 8M && mount /dev/vda /mnt"));
+	ASSERT_EQ(0, system("echo a >/mnt/a && sync /mnt/a && umount /mnt"));
 	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_STOP, id));
 
 	for (int cpu = 0; cpu < 2; cpu++) {

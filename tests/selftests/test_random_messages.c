@@ -129,7 +129,10 @@ static int make_trace(void)
 	return err;
 }
 
-FIXTURE(module){};
+FIXTURE(module)
+{
+	char unused;
+};
 
 FIXTURE_SETUP(module)
 {

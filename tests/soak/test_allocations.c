@@ -8,17 +8,18 @@
 static struct client client;
 static int fail_nth, scratch;
 
-FIXTURE(faults){};
+FIXTURE(faults)
+{
+	char unused;
+};
 
 FIXTURE_SETUP(faults)
 {
 	char path[] = "/dev/shm/scratch.XXXXXX";
 
 	ASSERT_EQ(0, load_module());
-	ASSERT_EQ(
-		0,
-		system("cd /sys/kernel/debug && echo 0 | tee fail*/ignore-gfp-wait fail*/verbose "
-		       "fail_page_alloc/ignore-gfp-highmem fail_page_alloc/min-order >/dev/null"));
+	ASSERT_EQ(0, chdir("/sys/kernel/debug"));
+	ASSERT_EQ(0, system("echo 0 | tee fail*/ignore-gfp-* fail*/verbose fail*/min-order"));
 	ASSERT_EQ(0, client_open(&client));
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	scratch = mkstemp(path);

@@ -70,7 +70,7 @@ bool kprobes_are_enabled(void)
 /* Takes the next word of *@line, in which the kernel writes a space and its kin in octal. */
 static const char *mount_word(char **line)
 {
-	char *word = strsep(line, " \n"), *to = word;
+	char *word = strsep(line, "\n "), *to = word;
 
 	for (const char *at = word; at && *at; at++) {
 		bool octal = *at == '\\' && strspn(at + 1, "01234567") >= 3;

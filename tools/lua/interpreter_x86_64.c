@@ -17,9 +17,8 @@
 #define OP_NOT	    19 /* it follows MOV, which has nothing after its jump */
 #define JUMPS_MIN   24
 
-#define BYTES(text) text, sizeof(text) - 1
-#define DISPATCH    "\x41\xff\x24\xee" /* jmp *(%r14,%rbp,8) */
-#define ENDBR	    "\xf3\x0f\x1e\xfa"
+#define DISPATCH "\x41\xff\x24\xee" /* jmp *(%r14,%rbp,8) */
+#define ENDBR	 "\xf3\x0f\x1e\xfa"
 
 static const struct {
 	bool in_header;
@@ -28,13 +27,13 @@ static const struct {
 	const char *code;
 	size_t size;
 } handlers[INTERPRETER_SITES] = {
-	{ true, LUA_OP_IFUNCF, IOTRACE_LUA_ENTRY, BYTES("\x4c\x8b\x7b\xb4") },
-	{ true, LUA_OP_JFUNCF, IOTRACE_LUA_ENTRY, BYTES("\x4c\x8b\x7b\xb4") },
-	{ true, LUA_OP_IFUNCV, IOTRACE_LUA_VARARG_ENTRY, BYTES("\x8d\x2c\xc5\x0b\x00\x00\x00") },
-	{ false, LUA_OP_RET, IOTRACE_LUA_RETURN, BYTES("\xc1\xe1\x03") },
-	{ false, LUA_OP_RET + 1, IOTRACE_LUA_RETURN, BYTES("\x48\x8b\x5a\xf8") },
-	{ false, LUA_OP_RET + 2, IOTRACE_LUA_RETURN, BYTES("\xc1\xe1\x03") },
-	{ false, LUA_OP_CALLT, IOTRACE_LUA_TAIL, BYTES("\x48\x8d\x4c\xca\x10") },
+	{ true, LUA_OP_IFUNCF, IOTRACE_LUA_ENTRY, "\x4c\x8b\x7b\xb4", 4 },
+	{ true, LUA_OP_JFUNCF, IOTRACE_LUA_ENTRY, "\x4c\x8b\x7b\xb4", 4 },
+	{ true, LUA_OP_IFUNCV, IOTRACE_LUA_VARARG_ENTRY, "\x8d\x2c\xc5\x0b\x00\x00\x00", 7 },
+	{ false, LUA_OP_RET, IOTRACE_LUA_RETURN, "\xc1\xe1\x03", 3 },
+	{ false, LUA_OP_RET + 1, IOTRACE_LUA_RETURN, "\x48\x8b\x5a\xf8", 4 },
+	{ false, LUA_OP_RET + 2, IOTRACE_LUA_RETURN, "\xc1\xe1\x03", 3 },
+	{ false, LUA_OP_CALLT, IOTRACE_LUA_TAIL, "\x48\x8d\x4c\xca\x10", 5 },
 };
 
 struct search {
@@ -78,7 +77,7 @@ static void try_table(struct search *search, const u16 *table, const u8 *code, s
 	size_t jumps = 0;
 
 	for (size_t op = OP_NOT; op < LUA_OP_RET; op++)
-		jumps += !memcmp(code + table[op] - strlen(DISPATCH), BYTES(DISPATCH));
+		jumps += !memcmp(code + table[op] - strlen(DISPATCH), DISPATCH, strlen(DISPATCH));
 	if (jumps < JUMPS_MIN)
 		return;
 	search->seen = true;
@@ -87,7 +86,7 @@ static void try_table(struct search *search, const u16 *table, const u8 *code, s
 
 		if (at + strlen(ENDBR) + handlers[i].size > size)
 			return;
-		at += memcmp(code + at, BYTES(ENDBR)) ? 0 : strlen(ENDBR);
+		at += memcmp(code + at, ENDBR, strlen(ENDBR)) ? 0 : strlen(ENDBR);
 		if (memcmp(code + at, handlers[i].code, handlers[i].size) != 0)
 			return;
 		search->sites[i] = (struct interpreter_site){ offset + at, handlers[i].event };
@@ -97,7 +96,8 @@ static void try_table(struct search *search, const u16 *table, const u8 *code, s
 
 static void find_code(struct search *search, const u8 *bytes, size_t size, u64 offset)
 {
-	for (const u8 *at = bytes; (at = memmem(at, bytes + size - at, BYTES(DISPATCH)));) {
+	for (const u8 *at = bytes;
+	     (at = memmem(at, bytes + size - at, DISPATCH, strlen(DISPATCH)));) {
 		at += strlen(DISPATCH);
 		for (size_t i = 0; i < search->nr_tables && !search->found; i++) {
 			const u16 *table = search->tables[i];

@@ -32,7 +32,6 @@ static inline unsigned int table_hash(const void *key, size_t size)
 	({                                                         \
 		typeof((table)->key) key_ = (wanted);              \
 		typeof(table) found_;                              \
-                                                                   \
 		HASH_FIND(hh, table, &key_, sizeof(key_), found_); \
 		found_;                                            \
 	})
@@ -54,7 +53,6 @@ static inline unsigned int table_hash(const void *key, size_t size)
 #define table_clear(table, destroy)                   \
 	do {                                          \
 		typeof(table) item_ = (table), next_; \
-                                                      \
 		HASH_CLEAR(hh, table);                \
 		for (; item_; item_ = next_) {        \
 			next_ = item_->hh.next;       \

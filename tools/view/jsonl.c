@@ -59,7 +59,6 @@ static void jsonl_field(struct json *json, enum field_id id, struct context *con
 #define jsonl_fields(json, context, rec, ...)                      \
 	do {                                                       \
 		static const u8 ids_[] = { __VA_ARGS__ };          \
-                                                                   \
 		for (size_t i_ = 0; i_ < sizeof(ids_); i_++)       \
 			jsonl_field(json, ids_[i_], context, rec); \
 	} while (0)
