@@ -13,7 +13,7 @@ usage() {
 	iotrace.ko, built for its kernel, is in the top folder of the checkout. It
 	has three empty disks: sda, nvme0n1 and vda.
 
-	  -k, --kernel SERIES   6.1 or 6.12 (default 6.12)
+	  -k, --kernel SERIES   6.1, 6.12, 6.12-rt, 7 or debug (default 6.12)
 	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
 	  -c, --cpus N          default 2
 	  -s, --share DIR       let the guest write to DIR
@@ -43,6 +43,8 @@ done
 "$TOP/scripts/deps.sh" build guest
 kernel=$("$TOP/scripts/kernel.sh" "$series")
 release=$(cat "$kernel/release")
+# With all its checks, that kernel takes minutes to run the firmware's code for routing interrupts.
+[ "$series" != debug ] || append="pci=noacpi $append"
 make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/iotrace-guest.XXXXXX")
