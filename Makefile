@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test lint lint-tools install uninstall clean FORCE
+.PHONY: all module tools deps demo test bench lint lint-tools install uninstall clean FORCE
 
 all: tools module
 
@@ -108,6 +108,9 @@ demo:
 
 test:
 	@scripts/test.sh
+
+bench:
+	@scripts/bench.sh $(ROWS)
 
 lint:
 	@scripts/lint.sh

@@ -18,13 +18,14 @@ usage() {
 	  -c, --cpus N          default 2
 	  -s, --share DIR       let the guest write to DIR
 	  -a, --append TEXT     add to the kernel's command line
+	  -i, --icount          one CPU, emulated so that a nanosecond is an instruction
 
 	The exit status is COMMAND's, or 125 if the guest crashed or hung, or its
 	kernel logged a warning.
 	END
 }
 
-series=6.12 limit=600 cpus=2 share='' append=''
+series=6.12 limit=600 cpus=2 share='' append='' icount=''
 while [ $# -gt 0 ]; do
 	case $1 in
 	-k | --kernel) series=${2:?needs a series} ;;
@@ -32,6 +33,7 @@ while [ $# -gt 0 ]; do
 	-c | --cpus) cpus=${2:?needs a number} ;;
 	-s | --share) share=$(realpath -e "${2:?needs a folder}") ;;
 	-a | --append) append=${2:?needs text} ;;
+	-i | --icount) icount=1; shift; continue ;;
 	-h | --help) usage; exit ;;
 	--) shift; break ;;
 	-*) die "unknown option '$1'; see --help" ;;
@@ -39,6 +41,7 @@ while [ $# -gt 0 ]; do
 	esac
 	shift 2
 done
+[ -z "$icount" ] || cpus=1
 
 "$TOP/scripts/deps.sh" build guest
 kernel=$("$TOP/scripts/kernel.sh" "$series")
@@ -111,7 +114,9 @@ qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$c
 	-device virtio-serial-pci -device virtio-scsi-pci
 	-device 'scsi-hd,drive=scsi' -device 'nvme,drive=nvme,serial=iotrace'
 	-device 'virtio-blk-pci,drive=virtio')
-if kvm_works; then
+if [ -n "$icount" ]; then
+	qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu 'max,-la57')
+elif kvm_works; then
 	qemu+=(-accel kvm -cpu host)
 else
 	# With a thread for each CPU, one can keep a stale translation of code that another

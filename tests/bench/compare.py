@@ -1,0 +1,173 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The host's half of the benchmark: chooses what to measure and where, and prints the table."""
+import argparse
+import collections
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parents[1]
+RESULTS = TOP / "build/bench"
+PEERS = Path(os.environ["BENCH_PEERS"])
+
+# `ours` and `theirs` name measurements. `target` is a ratio if there is a peer, else a figure.
+Row = collections.namedtuple("Row", "name job unit ours peer theirs target key",
+                             defaults=("", None, None, "value"))
+ROWS = [
+    Row("rows", "print each I/O", "instr", "iotrace-rows", "biosnoop", "biosnoop", 1 / 8),
+    Row("bpftrace", "print each I/O", "instr", "iotrace-rows", "biosnoop.bt", "bpftrace"),
+    Row("record", "record each I/O", "instr", "iotrace-record", "blktrace", "blktrace", 0.4),
+    Row("kprobe", "  with --hook kprobe", "instr", "iotrace-kprobe", "blktrace", "blktrace", 1),
+    Row("files", "  with --files", "instr", "iotrace-files"),
+    Row("stack", "  with --stack", "instr", "iotrace-stack"),
+    Row("lua", "  with --lua-stack", "instr", "iotrace-lua"),
+    Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.5),
+    Row("other", "I/O on another disk", "instr", "iotrace-other", target=100),
+    Row("loaded", "module loaded, no trace", "instr", "iotrace-loaded", target=0),
+    Row("usdt", "record a USDT hit", "instr", "iotrace-usdt", "perf record", "perf-usdt", 0.45),
+    Row("call", "record a call", "instr", "iotrace-call", "perf record", "perf-call", 0.7),
+    Row("uftrace", "record a call", "instr", "iotrace-call", "uftrace record", "uftrace"),
+    Row("replay", "print a million calls", "ms", "iotrace-replay", "uftrace replay",
+        "uftrace-replay", 0.2),
+    Row("launch", "launch to armed", "M instr", "iotrace-launch", "biosnoop", "biosnoop-launch",
+        0.1),
+    Row("launch", "  in wall time", "ms", "iotrace-launch-wall", "biosnoop",
+        "biosnoop-launch-wall", 0.1),
+    Row("memory", "resident memory", "MB", "iotrace-rows", target=16, key="resident"),
+    Row("fio", "fio, recorded", "IOPS", "iotrace-fio-record", "untraced", "fio"),
+    Row("fio", "fio, printed", "IOPS", "iotrace-fio-rows", "untraced", "fio"),
+    Row("reader", "one reader, 2 CPUs", "M/s", "iotrace-reader", key="record 2"),
+    Row("reader", "one reader, 128 CPUs", "M/s", "iotrace-reader", key="record 128"),
+    Row("reader", "  printing", "M/s", "iotrace-reader", key="print 128"),
+]
+SCALES = {"instr": 1, "IOPS": 1}
+RECORDINGS = {"iotrace-replay": "iotrace-calls", "uftrace-replay": "uftrace-calls"}
+WITH_TWO_CPUS = {"fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
+                 "biosnoop-launch-wall", *RECORDINGS.values()}
+
+
+def replay(*command):
+    """The best of five, since other work on the machine only ever adds time."""
+    times = []
+    with tempfile.TemporaryFile(dir="/dev/shm") as output:
+        for _ in range(5):
+            output.seek(0)
+            output.truncate()
+            began = time.monotonic_ns()
+            subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL, check=True)
+            times.append(time.monotonic_ns() - began)
+        output.seek(0)
+        calls = sum(b"step_" in line and b"}" not in line for line in output)
+    return {"value": min(times), "arrived": calls, "expected": 1_000_000}
+
+
+def replay_uftrace():
+    libraries = PEERS / "root/usr/lib/x86_64-linux-gnu"
+    return replay(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
+                  PEERS / "root/usr/bin/uftrace", "replay", "--no-pager", "-d",
+                  RESULTS / "calls.uftrace")
+
+
+ON_HOST = {
+    "iotrace-replay": lambda: replay(TOP / "iotracectl", "replay", RESULTS / "calls.iot"),
+    "uftrace-replay": replay_uftrace,
+    "iotrace-reader": lambda: json.loads(subprocess.check_output(TOP / "build/tests/bench/reader")),
+}
+
+
+def path_of(name):
+    return RESULTS / f"{name}.json"
+
+
+def in_guest(names, count, *options):
+    """With --icount an idle guest's clock races ahead, so a wait for the host looks like a hang."""
+    if names and subprocess.call([
+            TOP / "scripts/guest.sh", "--share", RESULTS, "--timeout", "3600", *options, "--append",
+            "sysctl.kernel.hung_task_timeout_secs=0", "env", f"BENCH_PEERS={PEERS}",
+            f"BENCH_LUAJIT={os.environ['BENCH_LUAJIT']}", "PYTHONDONTWRITEBYTECODE=1",
+            HERE / "measure.py", RESULTS, str(count), *names]):
+        sys.exit("bench: a measurement failed")
+
+
+def measure(rows, count, keep):
+    ours = [row.ours for row in rows]
+    names = ours + [row.theirs for row in rows if row.theirs]
+    names += [RECORDINGS[name] for name in names if name in RECORDINGS]
+    names = [name for name in dict.fromkeys(names)
+             if name in ours or not (keep and path_of(name).exists())]
+    RESULTS.mkdir(exist_ok=True)
+    for name in names:
+        path_of(name).unlink(missing_ok=True)
+    in_guest([name for name in names if name not in WITH_TWO_CPUS and name not in ON_HOST], count,
+             "--icount")
+    in_guest([name for name in names if name in WITH_TWO_CPUS], count)
+    for name in names:
+        if name in ON_HOST:
+            path_of(name).write_text(json.dumps(ON_HOST[name]()) + "\n")
+
+
+def figure(row, result):
+    scale = SCALES.get(row.unit, 1e6)
+    return round(result[row.key] / scale, None if scale == 1 else 1)
+
+
+def miscount(result):
+    if result.get("arrived") == result.get("expected"):
+        return ""
+    return f"saw {result['arrived']:,} of {result['expected']:,}"
+
+
+def cells(row):
+    ours = json.loads(path_of(row.ours).read_text())
+    theirs = json.loads(path_of(row.theirs).read_text()) if row.theirs else {}
+    score = ours[row.key] / theirs[row.key] if theirs else figure(row, ours)
+    notes = [] if row.target is None else ["met" if score <= row.target else "MISSED"]
+    if miscount(ours):
+        notes = [f"VOID: iotrace {miscount(ours)}"]
+    if miscount(theirs):
+        notes.append(f"the peer {miscount(theirs)}")
+    return [row.name, row.job, row.unit, f"{figure(row, ours):,}", row.peer,
+            f"{figure(row, theirs):,}" if theirs else "", f"{score:.3f}" if theirs else "",
+            "" if row.target is None else f"{row.target:g}", "; ".join(notes)]
+
+
+def print_table(lines):
+    lines = ["ROW JOB UNIT IOTRACE PEER ITS RATIO TARGET RESULT".split(), *lines]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    for line in lines:
+        print("  ".join(f"{cell:{side}{width}}"
+                        for cell, side, width in zip(line, "<<<><>>><", widths)).rstrip())
+
+
+def main():
+    names = list(dict.fromkeys(row.name for row in ROWS))
+    parser = argparse.ArgumentParser(prog="scripts/bench.sh", epilog=f"rows: {' '.join(names)}")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="by default, all")
+    parser.add_argument("-n", "--count", type=int, default=40_000,
+                        help="operations in a run, a multiple of 4 (default %(default)s)")
+    parser.add_argument("-k", "--keep", action="store_true",
+                        help="keep the peers' figures and the recordings of an earlier run")
+    options = parser.parse_args()
+    for name in set(options.rows) - set(names):
+        parser.error(f"no row '{name}'; there are {' '.join(names)}")
+    if options.count < 16 or options.count % 4:
+        parser.error("--count takes a multiple of 4, from 16 up")
+
+    rows = [row for row in ROWS if row.name in (options.rows or names)]
+    measure(rows, options.count, options.keep)
+    lines = [cells(row) for row in rows]
+    print_table(lines)
+    versions = dict(map(str.split, (PEERS / "versions").open()))
+    print("\n" + ", ".join(f"{name} {versions[name]}" for name in (
+        "libbpf-tools", "bpftrace", "blktrace", "linux-perf", "uftrace")))
+    print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} CPUs")
+    return any(line[-1].startswith("VOID") for line in lines)
+
+
+sys.exit(main())

@@ -1,0 +1,243 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""usage: measure.py FOLDER COUNT NAME...
+
+The guest's half of the benchmark. Takes each measurement, and leaves it in FOLDER/NAME.json.
+"""
+import contextlib
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import tracers as t
+
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parents[1]
+FOLDER, COUNT = Path(sys.argv[1]), int(sys.argv[2])
+WARM_UP = COUNT // 16 * 4
+WORK, WORK_PG = t.SCRATCH / "work", t.SCRATCH / "work-pg"
+DISK, OTHER_DISK, FILE_DISK = "nullb0", "nullb1", "nullb2"
+READ = (WORK, "read", f"/dev/{DISK}")
+REPLAYED_CALLS = 1_000_000
+
+
+class Work:
+    """A program that speaks as work.c does."""
+
+    def __init__(self, command, peer=False):
+        self.process = t.spawn(command, peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.expect("ready\n")
+
+    def expect(self, line):
+        if self.process.stdout.readline() != line:
+            sys.exit(f"{self.process.args} failed")
+
+    def do(self, count):
+        print(count, file=self.process.stdin, flush=True)
+        self.expect("done\n")
+
+    def cost(self):
+        """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
+        self.do(WARM_UP)
+        t.settle()
+        before = t.instructions()
+        self.do(COUNT)
+        t.settle()
+        return (t.instructions() - before) / COUNT
+
+    def end(self):
+        self.process.stdin.close()
+        if self.process.wait():
+            sys.exit(f"{self.process.args} failed")
+
+
+@contextlib.contextmanager
+def module():
+    t.run("insmod", TOP / "iotrace.ko")
+    yield
+    t.run("rmmod", "iotrace")
+
+
+@functools.cache
+def untraced(command):
+    work = Work(command)
+    cost = work.cost()
+    work.end()
+    return cost
+
+
+def added(command, make_tracer, events=WARM_UP + COUNT):
+    """`make_tracer` is given the work's PID."""
+    base = untraced(command)
+    work = Work(command)
+    tracer = make_tracer(work.process.pid)
+    with contextlib.nullcontext() if tracer.peer else module():
+        tracer.start()
+        result = {"value": work.cost() - base, "untraced": base, "resident": tracer.resident()}
+        result.update(arrived=tracer.stop(), expected=events)
+    work.end()
+    return result
+
+
+def loaded():
+    base = untraced(READ)
+    with module():
+        return {"value": untraced.__wrapped__(READ) - base, "untraced": base}
+
+
+@functools.cache
+def read_file():
+    folder = Path("/sys/kernel/config/nullb", FILE_DISK)
+    t.run("mount", "-t", "configfs", "configfs", "/sys/kernel/config")
+    folder.mkdir()
+    for key, value in {"size": 64, "irqmode": 0, "memory_backed": 1, "power": 1}.items():
+        (folder / key).write_text(str(value))
+    Path(f"/sys/block/{FILE_DISK}/queue/scheduler").write_text("none")
+    t.run("mkfs.ext4", "-qF", "-b4096", "-E", "lazy_itable_init=0", f"/dev/{FILE_DISK}")
+    t.run("mount", "-o", "noatime", f"/dev/{FILE_DISK}", "/mnt")
+    Path("/mnt/table").write_bytes(bytes(4 << 20))
+    os.sync()
+    return WORK, "read", "/mnt/table"
+
+
+def read_from_lua():
+    return Path(os.environ["BENCH_LUAJIT"], "usr/bin/luajit"), HERE / "work.lua", f"/dev/{DISK}"
+
+
+def run_uftrace(data, action):
+    work = Work(("uftrace", "record", "--no-libcall", "--no-event", "-d", data, WORK_PG, "call"),
+                peer=True)
+    result = action(work)
+    work.end()
+    return result
+
+
+def uftrace_cost():
+    cost = run_uftrace(t.DATA, Work.cost) - untraced((WORK, "call"))
+    report = t.run("uftrace", "report", "-d", t.DATA, "-f", "call", peer=True)
+    return {"value": cost, "arrived": t.number(r"^ *(\d+) +step_", report),
+            "expected": WARM_UP + COUNT}
+
+
+def launch(command, peer, announcement, clock):
+    """A terminal makes each tracer say at once that it is armed. The first run fills the caches."""
+    runs = []
+    for _ in range(3):
+        ours, theirs = os.openpty()
+        began = clock()
+        process = t.spawn(command, peer, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+        said = b""
+        while announcement not in said:
+            said += os.read(ours, 4096)
+        runs.append(clock() - began)
+        process.terminate()
+        process.wait()
+        os.close(ours)
+    return {"value": min(runs)}
+
+
+def launch_iotrace(clock):
+    with module():
+        return launch(("iotracectl", "start", "--disk", DISK), False, b" as trace ", clock)
+
+
+def launch_biosnoop(clock):
+    return launch(("biosnoop-libbpf", "-d", DISK), True, b"TIME", clock)
+
+
+def fio():
+    text = t.run("fio", "--name=job", f"--filename=/dev/{DISK}", "--direct=1", "--bs=4k",
+                 "--rw=randread", "--norandommap", "--ioengine=io_uring", "--iodepth=32",
+                 "--iodepth_batch=16", "--iodepth_batch_complete_max=32", "--numjobs=2", "--thread",
+                 "--gtod_reduce=1", "--clocksource=clock_gettime", f"--number_ios={5 * COUNT}",
+                 "--group_reporting", "--output-format=json")
+    return json.loads(text[text.index("{"):])["jobs"][0]["read"]
+
+
+def fio_traced(tracer):
+    with module():
+        tracer.start()
+        done = fio()
+        return {"value": done["iops"], "arrived": tracer.stop(), "expected": done["total_ios"]}
+
+
+def calls_of_iotrace():
+    work = Work((WORK, "call"))
+    tracer = t.iotrace_record("--pid", work.process.pid, "--func", "step_*")
+    with module():
+        tracer.start()
+        work.do(REPLAYED_CALLS)
+        result = {"arrived": tracer.stop(), "expected": REPLAYED_CALLS}
+    work.end()
+    shutil.copyfile(t.DATA, FOLDER / "calls.iot")
+    return result
+
+
+def calls_of_uftrace():
+    run_uftrace(t.DATA, lambda work: work.do(REPLAYED_CALLS))
+    shutil.rmtree(FOLDER / "calls.uftrace", ignore_errors=True)
+    shutil.copytree(t.DATA, FOLDER / "calls.uftrace", copy_function=shutil.copyfile)
+    return {}
+
+
+def record_reads(*flags, command=READ, disk=DISK):
+    return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags))
+
+
+MEASUREMENTS = {
+    "iotrace-rows": lambda: added(READ, lambda pid: t.iotrace_rows("--disk", DISK)),
+    "iotrace-record": record_reads,
+    "iotrace-kprobe": lambda: record_reads("--hook", "kprobe"),
+    "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_hist(DISK)),
+    "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK), 0),
+    "iotrace-loaded": loaded,
+    "iotrace-files": lambda: record_reads("--files", command=read_file(), disk=FILE_DISK),
+    "iotrace-stack": lambda: record_reads("--stack"),
+    "iotrace-lua": lambda: added(read_from_lua(), lambda pid: t.iotrace_record(
+        "--disk", DISK, "--pid", pid, "--lua-stack")),
+    "iotrace-usdt": lambda: added((WORK, "hit"), lambda pid: t.iotrace_record(
+        "--pid", pid, "--usdt", "bench:hit")),
+    "iotrace-call": lambda: added((WORK, "call"), lambda pid: t.iotrace_record(
+        "--pid", pid, "--func", "step_*")),
+    "iotrace-launch": lambda: launch_iotrace(t.instructions),
+    "iotrace-launch-wall": lambda: launch_iotrace(time.monotonic_ns),
+    "iotrace-fio-record": lambda: fio_traced(t.iotrace_record("--disk", DISK)),
+    "iotrace-fio-rows": lambda: fio_traced(t.Iotrace(
+        ["start", "--disk", DISK], lambda: t.STDOUT.read_bytes().count(b" fio "))),
+    "iotrace-calls": calls_of_iotrace,
+    "biosnoop": lambda: added(READ, lambda pid: t.biosnoop(DISK)),
+    "biosnoop-launch": lambda: launch_biosnoop(t.instructions),
+    "biosnoop-launch-wall": lambda: launch_biosnoop(time.monotonic_ns),
+    "bpftrace": lambda: added(READ, lambda pid: t.biosnoop_bt()),
+    "biolatency": lambda: added(READ, lambda pid: t.biolatency(DISK)),
+    "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK)),
+    "perf-usdt": lambda: added((WORK, "hit"), lambda pid: t.perf_usdt(WORK, pid)),
+    "perf-call": lambda: added((WORK, "call"), lambda pid: t.perf_calls(WORK, pid)),
+    "uftrace": uftrace_cost,
+    "uftrace-calls": calls_of_uftrace,
+    # The first run is slow, while the emulator translates.
+    "fio": lambda: {"value": max(fio()["iops"] for _ in range(2))},
+}
+
+
+def main():
+    t.prepare()
+    for program in (WORK, WORK_PG):
+        shutil.copy(TOP / "build/tests/bench" / program.name, program)
+    t.run("modprobe", "null_blk", "nr_devices=2", "irqmode=0", f"submit_queues={os.cpu_count()}")
+    for disk in (DISK, OTHER_DISK):
+        Path(f"/sys/block/{disk}/queue/scheduler").write_text("none")
+    for name in sys.argv[3:]:
+        print(f"bench: {name}", file=sys.stderr, flush=True)
+        t.clear()
+        (FOLDER / f"{name}.json").write_text(json.dumps(MEASUREMENTS[name]()) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How each tracer is started, known to be armed, stopped, and asked what it saw. In a guest."""
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+if not os.environ.get("IOTRACE_GUEST"):
+    sys.exit("this attaches probes, so it runs only in a guest; use scripts/bench.sh")
+
+PEERS = Path(os.environ["BENCH_PEERS"], "root")
+CGROUP = Path("/sys/fs/cgroup/bench")
+# In memory, and the same inside the peers' root.
+SCRATCH = Path("/dev/shm/bench")
+OUT = SCRATCH / "out"
+DATA, STDOUT, STDERR = OUT / "data", OUT / "stdout", OUT / "stderr"
+# poll, futex, clock_nanosleep, epoll_wait, ppoll and epoll_pwait
+WAITING_CALLS = {"7", "202", "230", "232", "271", "281"}
+
+
+def run(*command, peer=False):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
+                          preexec_fn=enter_peers if peer else None)
+    if done.returncode:
+        sys.exit(f"{command} exited with {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+def enter_peers():
+    os.chroot(PEERS)
+    os.chdir(SCRATCH)
+
+
+def prepare():
+    CGROUP.mkdir()
+    SCRATCH.mkdir()
+    for folder in ("dev", "proc", "sys"):
+        run("mount", "--rbind", f"/{folder}", PEERS / folder)
+
+
+def spawn(command, peer=False, **options):
+    """Starts a program whose every instruction counts."""
+    def enter():
+        if peer:
+            enter_peers()
+        (CGROUP / "cgroup.procs").write_text("0")
+
+    return subprocess.Popen([str(word) for word in command], preexec_fn=enter, text=True, **options)
+
+
+def instructions():
+    return 1000 * int((CGROUP / "cpu.stat").read_text().split()[1])
+
+
+def settle():
+    """Waits until all that was traced has been read. Idle time costs the host next to nothing."""
+    while True:
+        before = instructions()
+        time.sleep(0.6)
+        if instructions() - before < 2_000_000:
+            return
+
+
+def clear():
+    shutil.rmtree(OUT, ignore_errors=True)
+    OUT.mkdir()
+
+
+def number(pattern, text):
+    return sum(int(found.replace(",", "")) for found in re.findall(pattern, text, re.M))
+
+
+class Tracer:
+    """`count` says how many events are in the output, once the tracer has ended."""
+    peer = True
+
+    def __init__(self, command, count):
+        self.command, self.count = command, count
+
+    def start(self):
+        with STDOUT.open("w") as stdout, STDERR.open("w") as stderr:
+            self.process = spawn(self.command, self.peer, stdout=stdout, stderr=stderr)
+        while not self.is_armed():
+            if self.process.poll() is not None:
+                sys.exit(f"{self.command} did not start: {STDERR.read_text()}")
+            time.sleep(0.2)
+
+    def is_armed(self):
+        """The peers say nothing that reaches a file in time. One that is not armed loses events."""
+        settle()
+        call = Path(f"/proc/{self.process.pid}/syscall").read_text().split()
+        return call[0] in WAITING_CALLS
+
+    def resident(self):
+        return 1024 * number(r"^VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        if self.process.wait() not in (0, -signal.SIGINT):
+            sys.exit(f"{self.command} failed: {STDERR.read_text()}")
+        return self.count()
+
+
+class Iotrace(Tracer):
+    peer = False
+
+    def __init__(self, flags, count):
+        super().__init__(["iotracectl", *flags], count)
+
+    def is_armed(self):
+        return " as trace " in STDERR.read_text()
+
+
+def printed_rows():
+    return STDOUT.read_bytes().count(b" work ")
+
+
+def recorded_events():
+    return json.loads(run("iotracectl", "info", "--format", "json", DATA))["events"]
+
+
+def iotrace_rows(*flags):
+    return Iotrace(["start", *flags], printed_rows)
+
+
+def iotrace_record(*flags):
+    return Iotrace(["start", "-w", DATA, *flags], recorded_events)
+
+
+def iotrace_hist(disk):
+    return Iotrace(["hist", "--disk", disk, "--format", "json"], lambda: sum(
+        line["ios"] for line in map(json.loads, STDOUT.open()) if line["type"] == "hist"))
+
+
+def biosnoop(disk):
+    return Tracer(["biosnoop-libbpf", "-d", disk], printed_rows)
+
+
+def biosnoop_bt():
+    return Tracer(["bpftrace", "/usr/sbin/biosnoop.bt"], printed_rows)
+
+
+def biolatency(disk):
+    return Tracer(["biolatency-libbpf", "-d", disk], lambda: number(r"-> \d+ +: (\d+)", STDOUT.read_text()))
+
+
+def blktrace(disk):
+    return Tracer(["blktrace", "-a", "issue", "-a", "complete", "-d", f"/dev/{disk}", "-D", DATA],
+                  lambda: number(r"Reads Completed: +([\d,]+)", run(
+                      "blkparse", "-D", DATA, "-i", disk, "-f", "", peer=True).split("Total")[-1]))
+
+
+def perf_record(pid, events, samples_each):
+    return Tracer(["perf", "record", "-p", pid, "-o", DATA, "-e", events], lambda: number(
+        r"Captured and wrote .*\((\d+) samples", STDERR.read_text()) // samples_each)
+
+
+def perf_usdt(program, pid):
+    run("perf", "buildid-cache", "--add", program, peer=True)
+    run("perf", "probe", "-x", program, "%sdt_bench:hit", peer=True)
+    return perf_record(pid, "sdt_bench:hit", 1)
+
+
+def perf_calls(program, pid):
+    run("perf", "probe", "-x", program, "-a", "step_*", "-a", "step_*%return", peer=True)
+    return perf_record(pid, f"probe_{program.name}:*", 2)
