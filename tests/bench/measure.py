@@ -19,11 +19,17 @@ import tracers as t
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
 FOLDER, COUNT = Path(sys.argv[1]), int(sys.argv[2])
-WARM_UP = COUNT // 16 * 4
+# blktrace maps and clears its file 8 MiB at a time, and writes 96 bytes for each I/O.
+BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG = t.SCRATCH / "work", t.SCRATCH / "work-pg"
 DISK, OTHER_DISK, FILE_DISK = "nullb0", "nullb1", "nullb2"
 READ = (WORK, "read", f"/dev/{DISK}")
+DRAIN_SECONDS = 3
 REPLAYED_CALLS = 1_000_000
+
+
+def warm_up(count):
+    return count // 16 * 4
 
 
 class Work:
@@ -41,14 +47,18 @@ class Work:
         print(count, file=self.process.stdin, flush=True)
         self.expect("done\n")
 
-    def cost(self):
-        """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
-        self.do(WARM_UP)
-        t.settle()
+    def spend(self, count):
+        """Sleeping lets the tracer drain its buffers, and costs the host next to nothing."""
         before = t.instructions()
-        self.do(COUNT)
+        self.do(count)
+        time.sleep(DRAIN_SECONDS)
+        return t.instructions() - before
+
+    def cost(self, count=COUNT):
+        """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
+        self.spend(warm_up(count))
         t.settle()
-        return (t.instructions() - before) / COUNT
+        return (self.spend(count) - self.spend(0)) / count
 
     def end(self):
         self.process.stdin.close()
@@ -71,15 +81,16 @@ def untraced(command):
     return cost
 
 
-def added(command, make_tracer, events=WARM_UP + COUNT):
+def added(command, make_tracer, count=COUNT, silent=False):
     """`make_tracer` is given the work's PID."""
     base = untraced(command)
     work = Work(command)
     tracer = make_tracer(work.process.pid)
     with contextlib.nullcontext() if tracer.peer else module():
         tracer.start()
-        result = {"value": work.cost() - base, "untraced": base, "resident": tracer.resident()}
-        result.update(arrived=tracer.stop(), expected=events)
+        result = {"value": work.cost(count) - base, "untraced": base}
+        result.update(resident=tracer.resident())
+        result.update(arrived=tracer.stop(), expected=0 if silent else warm_up(count) + count)
     work.end()
     return result
 
@@ -121,7 +132,7 @@ def uftrace_cost():
     cost = run_uftrace(t.DATA, Work.cost) - untraced((WORK, "call"))
     report = t.run("uftrace", "report", "-d", t.DATA, "-f", "call", peer=True)
     return {"value": cost, "arrived": t.number(r"^ *(\d+) +step_", report),
-            "expected": WARM_UP + COUNT}
+            "expected": warm_up(COUNT) + COUNT}
 
 
 def launch(command, peer, announcement, clock):
@@ -195,7 +206,8 @@ MEASUREMENTS = {
     "iotrace-record": record_reads,
     "iotrace-kprobe": lambda: record_reads("--hook", "kprobe"),
     "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_hist(DISK)),
-    "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK), 0),
+    "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK),
+                                   silent=True),
     "iotrace-loaded": loaded,
     "iotrace-files": lambda: record_reads("--files", command=read_file(), disk=FILE_DISK),
     "iotrace-stack": lambda: record_reads("--stack"),
@@ -215,8 +227,8 @@ MEASUREMENTS = {
     "biosnoop-launch": lambda: launch_biosnoop(t.instructions),
     "biosnoop-launch-wall": lambda: launch_biosnoop(time.monotonic_ns),
     "bpftrace": lambda: added(READ, lambda pid: t.biosnoop_bt()),
-    "biolatency": lambda: added(READ, lambda pid: t.biolatency(DISK)),
-    "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK)),
+    "biolatency": lambda: added(READ, lambda pid: t.biolatency()),
+    "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK), BLKTRACE_PERIOD),
     "perf-usdt": lambda: added((WORK, "hit"), lambda pid: t.perf_usdt(WORK, pid)),
     "perf-call": lambda: added((WORK, "call"), lambda pid: t.perf_calls(WORK, pid)),
     "uftrace": uftrace_cost,

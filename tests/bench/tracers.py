@@ -58,7 +58,7 @@ def instructions():
 
 
 def settle():
-    """Waits until all that was traced has been read. Idle time costs the host next to nothing."""
+    """Waits until the tracer has next to nothing to do."""
     while True:
         before = instructions()
         time.sleep(0.6)
@@ -87,8 +87,11 @@ class Tracer:
             self.process = spawn(self.command, self.peer, stdout=stdout, stderr=stderr)
         while not self.is_armed():
             if self.process.poll() is not None:
-                sys.exit(f"{self.command} did not start: {STDERR.read_text()}")
+                self.fail()
             time.sleep(0.2)
+
+    def fail(self):
+        sys.exit(f"{self.command} exited with {self.process.returncode}: {STDERR.read_text()}")
 
     def is_armed(self):
         """The peers say nothing that reaches a file in time. One that is not armed loses events."""
@@ -102,7 +105,7 @@ class Tracer:
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         if self.process.wait() not in (0, -signal.SIGINT):
-            sys.exit(f"{self.command} failed: {STDERR.read_text()}")
+            self.fail()
         return self.count()
 
 
@@ -145,8 +148,9 @@ def biosnoop_bt():
     return Tracer(["bpftrace", "/usr/sbin/biosnoop.bt"], printed_rows)
 
 
-def biolatency(disk):
-    return Tracer(["biolatency-libbpf", "-d", disk], lambda: number(r"-> \d+ +: (\d+)", STDOUT.read_text()))
+def biolatency():
+    """Choosing a disk would cost it a quarter more, and no other has I/O."""
+    return Tracer(["biolatency-libbpf"], lambda: number(r"-> \d+ +: (\d+)", STDOUT.read_text()))
 
 
 def blktrace(disk):
