@@ -12,21 +12,22 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test bench lint lint-tools install uninstall clean FORCE
+.PHONY: all module tools deps demo test test-matrix fuzz bench lint lint-tools install uninstall \
+	clean FORCE
 
 all: tools module
 
 # The module. Kbuild writes beside its sources, so each kernel gets a tree of links.
 
-KMOD_FILES := Kbuild dkms.conf $(wildcard include/uapi/linux/*.h kmod/*.[ch] kmod/*/*.c)
+KMOD_FILES := Kbuild dkms.conf $(wildcard include/*/*.h include/uapi/*/*.h kmod/*.[ch] kmod/*/*.c)
 KMOD_CC := $(if $(filter default,$(origin CC)),,CC="$(CC)")
 
-# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS), from KMOD_FILES
+# $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS[,MAKE]), from KMOD_FILES
 kbuild = mkdir -p $(1) && find $(1) -type l -delete && \
 	for file in $(KMOD_FILES); do \
 		mkdir -p $(1)/$$(dirname $$file) && ln -s $(CURDIR)/$$file $(1)/$$file || exit; \
 	done && \
-	$(MAKE) $(JOBS) -C "$(2)" M=$(CURDIR)/$(1) $(KMOD_CC) $(3) modules
+	$(or $(4),$(MAKE)) $(JOBS) -C "$(2)" M=$(CURDIR)/$(1) $(KMOD_CC) $(3) modules
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -37,17 +38,19 @@ module:
 	+@$(call kbuild,build/module,$(KDIR))
 	cp build/module/iotrace.ko iotrace.ko
 
-# For one of the cached kernels. These skip BTF, which only takes time.
+# $(call kbuild_cached,FOLDER,ARGUMENTS), for the cached kernel $*. BTF would only take time.
+kbuild_cached = kernel=$$(scripts/kernel.sh $*) && make=$$kernel/make && \
+	{ test -x $$make || make=$(MAKE); } && \
+	$(call kbuild,$(1),$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= $(2),$$make)
+
 guest-module-%: FORCE
-	+@kernel=$$(scripts/kernel.sh $*) && \
-		$(call kbuild,build/guest-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+	+@$(call kbuild_cached,build/guest-$*)
 
 # For the selftests: another module of the same name.
 stranger-module-%: KMOD_FILES = $(wildcard include/uapi/linux/*.h tests/fixtures/module/*)
 stranger-module-%: FORCE
-	+@kernel=$$(scripts/kernel.sh $*) && mkdir -p build/stranger-$* && \
-		cp -u tests/fixtures/module/Kbuild build/stranger-$*/ && \
-		$(call kbuild,build/stranger-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES=)
+	+@mkdir -p build/stranger-$* && cp -u tests/fixtures/module/Kbuild build/stranger-$*/ && \
+		$(call kbuild_cached,build/stranger-$*)
 
 # The tool.
 
@@ -75,6 +78,10 @@ compile = mkdir -p $(@D) && $(call announce,CC,$<) && \
 build/tools/%.o: tools/%.c build/tool-flags
 	@$(call compile)
 
+# The assembler reads these, so the compiler does not list them.
+$(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/html/page.o): \
+	$(wildcard tools/html/*.html tools/html/*.css tools/html/*.js)
+
 # For the unit tests: all but main().
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED_OBJECTS := $(filter-out %/main.o,$(TOOL_SOURCES:%.c=build/sanitized/%.o))
@@ -85,6 +92,18 @@ build/sanitized/%.o: %.c build/tool-flags
 build/sanitized/libiotracectl.a: $(SANITIZED_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^
 
+# For the fuzzers: the same, with clang.
+FUZZED_OBJECTS := $(SANITIZED_OBJECTS:build/sanitized/%=build/fuzz/%)
+
+build/fuzz/%: CC = clang
+build/fuzz/%.o: %.c Makefile
+	@$(call compile,-O1 -w $(SANITIZE) -fsanitize=fuzzer-no-link)
+
+build/fuzz/bin/%: build/fuzz/tests/fuzz/%.o $(FUZZED_OBJECTS)
+	@mkdir -p $(@D) && $(CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(TOOL_LIBS)
+
+.PRECIOUS: build/fuzz/%.o
+
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
@@ -94,7 +113,7 @@ build/tool-flags: FORCE
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
 		[ "$$flags" = "$$(cat $@ 2>/dev/null)" ] || echo "$$flags" >$@
 
--include $(foreach kind,build build/sanitized build/lint,$(TOOL_SOURCES:%.c=$(kind)/%.d))
+-include $(foreach kind,build build/sanitized build/lint build/fuzz,$(TOOL_SOURCES:%.c=$(kind)/%.d))
 
 build/iotracectl.8: docs/iotracectl.8.scd
 	@mkdir -p build
@@ -109,6 +128,13 @@ demo:
 test:
 	@scripts/test.sh
 
+test-matrix:
+	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
+	@scripts/test.sh debug soak 6.1 6.12 6.12-rt 7
+
+fuzz:
+	@scripts/fuzz.sh
+
 bench:
 	@scripts/bench.sh $(ROWS)
 
@@ -117,9 +143,7 @@ lint:
 
 # The parts of lint that need what this file knows.
 lint-module-%: FORCE
-	+@rm -rf build/lint-$* && kernel=$$(scripts/kernel.sh $*) && \
-		$(call kbuild,build/lint-$*,$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= \
-			W=1 C=1 CF=-Wsparse-error KCFLAGS=-Werror)
+	+@rm -rf build/lint-$* && $(call kbuild_cached,build/lint-$*,W=1 KCFLAGS=-Werror $(SPARSE))
 
 lint-tools: $(TOOL_SOURCES:%.c=build/lint/%.o)
 

@@ -20,3 +20,8 @@ $(OUTPUT)/reader: reader.c $(TOOL_OBJECTS)
 lua:
 	@$(MAKE) -s -C $(TOP) tools
 	@./lua_heap.py
+
+.PHONY: exports
+exports:
+	@$(MAKE) -s -C $(TOP) tools
+	@./exports.py

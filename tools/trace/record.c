@@ -138,6 +138,8 @@ bool record_is_valid(const struct iotrace_rec *rec)
 		return stack_is_valid((const void *)rec);
 	case IOTRACE_REC_PROBE:
 		return rec->size >= sizeof(struct iotrace_rec_probe);
+	case IOTRACE_REC_LUA:
+		return rec->size >= sizeof(struct iotrace_rec_lua);
 	case IOTRACE_REC_LEAVE:
 		return rec->size >= sizeof(struct iotrace_rec_leave);
 	case IOTRACE_REC_NOTE:
@@ -162,6 +164,8 @@ bool record_is_valid(const struct iotrace_rec *rec)
 		return rec->size >= sizeof(struct record_begin);
 	case RECORD_LOST:
 		return rec->size >= sizeof(struct record_lost);
+	case RECORD_SINCE:
+		return rec->size >= sizeof(struct record_since);
 	case RECORD_END:
 		return rec->size >= sizeof(struct record_end);
 	default:

@@ -35,6 +35,7 @@ int rows_check(enum format format, const struct strings *field_lists, u32 begin_
 	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
 	"error,cgroup,partition,alias,stacked"
 #define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
+#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
 
 #define BOLD  "\033[1m"
 #define RED   "\033[31m"
@@ -43,12 +44,22 @@ int rows_check(enum format format, const struct strings *field_lists, u32 begin_
 /* Room for any value once it is escaped and padded. */
 #define CELL_SIZE (OUT_TEXT_MAX * ESCAPE_GROWTH + 64)
 
+/* The bytes that continue a UTF-8 character take no column. */
+static inline size_t cell_width(const char *start, const char *end)
+{
+	size_t width = 0;
+
+	for (; start < end; start++)
+		width += (*start & 0xc0) != 0x80;
+	return width;
+}
+
 /* Writes the names of @flags with @separator between. */
 char *put_flags(char *to, u64 flags, char separator);
 /* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
 const char *value_phrase(struct value value, struct context *context,
 			 const struct iotrace_rec *rec);
-/* A note's text, escaped for a terminal. */
+/* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
 void out_note(struct out *out, const char *text, bool color);
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each field is, for each kind of record. */
+#include "trace/notes.h"
 #include "view/fields.h"
 
 static const struct value absent = { .kind = VALUE_ABSENT };
@@ -187,6 +188,8 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 		if (name)
 			return text_value(name);
 		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
+	case FIELD_KERNEL:
+		return flag_value(io->flags & IOTRACE_IO_KERNEL);
 	case FIELD_CGROUP:
 		return io->cgroup ? text_value(context_cgroup(context, io->cgroup)) : absent;
 	case FIELD_FILE ... FIELD_LUA_STACK:
@@ -257,7 +260,7 @@ struct value field_value(enum field_id id, struct context *context, const struct
 		return field_of_disk(id, context, rec, older->dev, scratch);
 	case IOTRACE_REC_NOTE:
 		if (id == FIELD_TEXT)
-			return text_value(note->text);
+			return text_value(note_plain(note->text));
 		if (id == FIELD_TID && note->tid)
 			return number_value(VALUE_NUMBER, note->tid, false);
 		return field_of_any(id, context, rec, scratch);
