@@ -6,6 +6,8 @@
  * request, or "parked" under the request's first bio if the request is not known
  * yet or may be merged into another. The first issue gathers what is parked under
  * its bios and keeps the earliest, so merges need no hook.
+ *
+ * What every request goes through is inlined, and the rest is kept out of its way.
  */
 #include "block.h"
 #include "compat.h"
@@ -14,22 +16,18 @@
 #include "io.h"
 #include "request.h"
 
-/*
- * Returns the disk if it is traced. A queue can lose its disk while a command is
- * in flight, but a disk is freed through RCU, which the caller holds off.
- */
-static __always_inline struct gendisk *block_disk(struct iotrace_trace *trace, struct request *rq)
+/* For a disk that iotrace_block_disk() has let through. Most traces name one, or take all. */
+static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct gendisk *disk)
 {
-	struct gendisk *disk = READ_ONCE(rq->q->disk);
-
-	return disk && iotrace_filter_disk(trace, disk_devt(disk)) ? disk : NULL;
+	return likely(trace->config->disks[0] == disk_devt(disk)) ||
+	       iotrace_filter_disk(trace, disk_devt(disk));
 }
 
 /*
  * Frees a slot whose key has a new user. Either its end was missed, or it never
  * had one: device-mapper drops a clone that the disk beneath is too busy for.
  */
-static void block_drop_stale(struct iotrace_trace *trace, struct iotrace_slot *slot)
+static noinline void block_drop_stale(struct iotrace_trace *trace, struct iotrace_slot *slot)
 {
 	if (trace->engine.can_miss_ends && slot->has_extent && !slot->empty)
 		iotrace_io_count_missed(trace, slot);
@@ -37,7 +35,7 @@ static void block_drop_stale(struct iotrace_trace *trace, struct iotrace_slot *s
 	iotrace_flight_release(&trace->flight, slot);
 }
 
-static void block_forget(struct iotrace_trace *trace, const void *key)
+static noinline void block_forget(struct iotrace_trace *trace, const void *key)
 {
 	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, key);
 
@@ -45,64 +43,78 @@ static void block_forget(struct iotrace_trace *trace, const void *key)
 		block_drop_stale(trace, slot);
 }
 
-static void block_set_op(struct iotrace_slot *slot, blk_opf_t opf, unsigned int bytes)
+static __always_inline void block_set_op(struct iotrace_slot *slot, blk_opf_t opf,
+					 unsigned int bytes)
 {
-	slot->io.op = iotrace_opf_op(opf);
+	enum req_op kind = opf & REQ_OP_MASK;
+
 	slot->io.flags |= iotrace_opf_flags(opf);
 	slot->io.bytes = bytes;
+	if (likely((kind == REQ_OP_READ || kind == REQ_OP_WRITE) && bytes)) {
+		slot->io.op = kind == REQ_OP_WRITE ? IOTRACE_OP_WRITE : IOTRACE_OP_READ;
+		return;
+	}
+	slot->io.op = iotrace_opf_op(opf);
 	slot->empty = iotrace_opf_is_empty(opf, bytes);
 	if (slot->io.op == IOTRACE_OP_FLUSH || slot->io.op == IOTRACE_OP_PASSTHROUGH || slot->empty)
 		slot->io.flags |= IOTRACE_IO_NO_SECTOR;
 }
 
 /* At every issue, since a request that was requeued can be merged with again. */
-static void block_set_extent(struct iotrace_trace *trace, struct iotrace_slot *slot,
-			     struct request *rq)
+static __always_inline void block_set_extent(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					     struct request *rq)
 {
 	if (unlikely(trace->config->flags & IOTRACE_F_FILES))
 		iotrace_files_issue(trace, slot, rq);
-	if (!slot->done)
+	if (likely(!slot->done))
 		slot->io.sector = slot->io.flags & IOTRACE_IO_NO_SECTOR ? 0 : blk_rq_pos(rq);
 	slot->io.bytes = slot->done + blk_rq_bytes(rq);
 	slot->has_extent = true;
 }
 
 /* @rq is NULL if it is not known yet. @may_merge: it may never end as a request of its own. */
-static void block_begin(struct iotrace_trace *trace, struct gendisk *disk, struct request *rq,
-			struct bio *bio, bool may_merge)
+static __always_inline void block_begin(struct iotrace_trace *trace, struct gendisk *disk,
+					struct request *rq, struct bio *bio, bool may_merge)
 {
+	dev_t dev = disk_devt(disk);
 	const void *key = rq && !may_merge ? (void *)rq : bio;
 	blk_opf_t opf = rq ? rq->cmd_flags : bio->bi_opf;
 	unsigned int bytes = bio ? bio->bi_iter.bi_size : 0;
-	struct iotrace_slot *slot;
+	struct iotrace_slot *slot = iotrace_flight_reclaim(&trace->flight, key);
 
-	block_forget(trace, key);
-	slot = iotrace_io_claim(trace, key, disk_devt(disk));
+	if (likely(slot)) {
+		iotrace_io_init(trace, slot, dev);
+	} else {
+		block_forget(trace, key);
+		slot = iotrace_io_claim(trace, key, dev);
+	}
 	if (unlikely(!slot)) {
 		if (!may_merge && !iotrace_opf_is_empty(opf, bytes))
 			iotrace_count(trace, unslotted);
 		return;
 	}
 	slot->io.sector = bio ? bio->bi_iter.bi_sector : 0;
-	slot->is_clone = rq && iotrace_rq_is_clone(rq);
-	slot->io.flags |= slot->is_clone ? IOTRACE_IO_NO_OWNER : 0;
+	if (unlikely(rq && iotrace_rq_is_clone(rq))) {
+		slot->is_clone = true;
+		slot->io.flags |= IOTRACE_IO_NO_OWNER;
+	}
 	block_set_op(slot, opf, bytes);
 	iotrace_io_begin(trace, slot, bio);
 }
 
-void iotrace_block_start(struct iotrace_trace *trace, struct request *rq)
+void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
 {
-	struct gendisk *disk;
+	bool park = iotrace_rq_may_be_absorbed(rq);
 	unsigned long flags;
 
+	if (unlikely(!block_is_traced(trace, disk)))
+		return;
 	local_irq_save(flags);
-	disk = block_disk(trace, rq);
-	if (disk) {
-		bool park = iotrace_rq_may_be_absorbed(rq);
-
-		if (park)
-			block_forget(trace, rq);
-		block_begin(trace, disk, rq, rq->bio, park);
+	if (unlikely(park)) {
+		block_forget(trace, rq);
+		block_begin(trace, disk, rq, rq->bio, true);
+	} else {
+		block_begin(trace, disk, rq, rq->bio, false);
 	}
 	local_irq_restore(flags);
 }
@@ -138,16 +150,19 @@ static struct iotrace_slot *block_move(struct iotrace_trace *trace, struct iotra
 	return slot;
 }
 
+static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, struct request *rq)
+{
+	return (trace->engine.starts_by_bio || rq->q->elevator) && !blk_rq_is_passthrough(rq);
+}
+
 /* Moves the earliest start that is parked under @rq's bios to @rq, and drops the others. */
-static struct iotrace_slot *block_gather(struct iotrace_trace *trace, struct request *rq,
-					 struct iotrace_slot *slot)
+static noinline struct iotrace_slot *block_gather(struct iotrace_trace *trace, struct request *rq,
+						  struct iotrace_slot *slot)
 {
 	unsigned int left = IOTRACE_MAX_BIOS;
 	struct iotrace_slot *first = NULL;
 	struct bio *bio;
 
-	if (!(trace->engine.starts_by_bio || rq->q->elevator) || blk_rq_is_passthrough(rq))
-		return slot;
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
 		struct iotrace_slot *parked = iotrace_flight_find(&trace->flight, bio);
 
@@ -193,8 +208,9 @@ static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot 
 }
 
 /* A flush has no start of its own. It belongs to the owner of its first waiter. */
-static struct iotrace_slot *block_find_flush(struct iotrace_trace *trace, struct gendisk *disk,
-					     struct request *rq, struct iotrace_slot *slot)
+static noinline struct iotrace_slot *block_find_flush(struct iotrace_trace *trace,
+						      struct gendisk *disk, struct request *rq,
+						      struct iotrace_slot *slot)
 {
 	struct iotrace_slot *owner;
 	struct request *waiter;
@@ -208,7 +224,9 @@ static struct iotrace_slot *block_find_flush(struct iotrace_trace *trace, struct
 	waiter = iotrace_rq_flush_waiter(rq);
 	if (!waiter)
 		return NULL;
-	owner = block_gather(trace, waiter, iotrace_flight_find(&trace->flight, waiter));
+	owner = iotrace_flight_find(&trace->flight, waiter);
+	if (block_may_be_parked(trace, waiter))
+		owner = block_gather(trace, waiter, owner);
 	if (!owner && !block_is_older(trace, waiter))
 		return NULL;
 	slot = iotrace_io_claim(trace, rq, disk_devt(disk));
@@ -225,28 +243,32 @@ static struct iotrace_slot *block_find_flush(struct iotrace_trace *trace, struct
 }
 
 /* @dispatching: the request may not have been through here yet. */
-static struct iotrace_slot *block_find(struct iotrace_trace *trace, struct gendisk *disk,
-				       struct request *rq, bool dispatching)
+static __always_inline struct iotrace_slot *block_find(struct iotrace_trace *trace,
+						       struct gendisk *disk, struct request *rq,
+						       bool dispatching)
 {
 	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, rq);
 
 	if (unlikely(iotrace_rq_is_flush(rq)))
 		return block_find_flush(trace, disk, rq, slot);
-	return dispatching || !slot ? block_gather(trace, rq, slot) : slot;
+	if (unlikely(block_may_be_parked(trace, rq)) && (dispatching || !slot))
+		return block_gather(trace, rq, slot);
+	return slot;
 }
 
-void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)
+static noinline void block_issue(struct iotrace_trace *trace, struct request *rq,
+				 struct gendisk *disk)
 {
 	struct iotrace_slot *slot;
-	struct gendisk *disk;
 	unsigned long flags;
 
+	if (!iotrace_filter_disk(trace, disk_devt(disk)))
+		return;
 	local_irq_save(flags);
-	disk = block_disk(trace, rq);
-	slot = disk ? block_find(trace, disk, rq, true) : NULL;
+	slot = block_find(trace, disk, rq, true);
 	if (slot)
 		block_set_extent(trace, slot, rq);
-	else if (disk && (trace->config->flags & IOTRACE_F_FILES))
+	else if (trace->config->flags & IOTRACE_F_FILES)
 		iotrace_files_issue(trace, NULL, rq);
 	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {
 		if (!slot->io.issue_ns)
@@ -257,10 +279,30 @@ void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)
 	local_irq_restore(flags);
 }
 
-/* Notes one completion of a request, and ends the I/O if it is the last. */
-static void block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot,
-			  struct gendisk *disk, struct request *rq, blk_status_t status,
-			  unsigned int bytes)
+/* The first issue of a plain request touches only its own slot, so interrupts can stay on. */
+void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
+{
+	const u16 unusual = IOTRACE_IO_DETAIL | IOTRACE_IO_NO_ISSUE | IOTRACE_IO_NO_SECTOR;
+	unsigned long key = (unsigned long)rq;
+	struct iotrace_slot *slot = NULL;
+
+	if (likely(!trace->engine.starts_by_bio && !rq->q->elevator && req_op(rq) != REQ_OP_FLUSH))
+		slot = iotrace_flight_search(iotrace_flight_set(&trace->flight, key, 0), key);
+	if (unlikely(!slot || slot->has_extent || (slot->io.flags & unusual) ||
+		     slot->io.dev != disk_devt(disk))) {
+		block_issue(trace, rq, disk);
+		return;
+	}
+	slot->io.sector = blk_rq_pos(rq);
+	slot->io.bytes = blk_rq_bytes(rq);
+	slot->has_extent = true;
+	slot->io.issue_ns = ktime_get_ns();
+}
+
+/* Notes one completion of a request, and ends the I/O if it is the last. Returns whether it is. */
+static __always_inline bool block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					  struct gendisk *disk, struct request *rq,
+					  blk_status_t status, unsigned int bytes)
 {
 	if (unlikely(!slot->has_extent)) {
 		block_set_extent(trace, slot, rq);
@@ -269,19 +311,20 @@ static void block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot
 			slot->io.flags |= IOTRACE_IO_NO_ISSUE;
 	}
 	/* NVMe takes the bios of a failed path away for another, and reports success. */
-	if (unlikely(!status && slot->done < slot->io.bytes && iotrace_rq_is_spent(rq)))
+	if (unlikely(iotrace_rq_is_spent(rq)) && !status && slot->done < slot->io.bytes)
 		status = BLK_STS_TRANSPORT;
 	if (unlikely(status) && !slot->io.error)
 		slot->io.error = -blk_status_to_errno(status);
 	slot->done += min(bytes, blk_rq_bytes(rq));
-	if (!iotrace_rq_ends_with(rq, bytes))
-		return;
+	if (unlikely(!iotrace_rq_ends_with(rq, bytes)))
+		return false;
 	/* The device chooses where an append goes. */
 	if (unlikely(slot->io.op == IOTRACE_OP_ZONE_APPEND) && !status)
 		slot->io.sector = blk_rq_pos(rq);
 	/* A disk takes commands before it has its number. */
 	slot->io.dev = disk_devt(disk);
 	iotrace_io_end(trace, slot, disk);
+	return true;
 }
 
 static noinline void block_complete_unknown(struct iotrace_trace *trace, struct gendisk *disk,
@@ -315,26 +358,20 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 	}
 }
 
-void iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, blk_status_t status,
-			    unsigned int bytes)
+void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, blk_status_t status,
+			      unsigned int bytes, struct gendisk *disk)
 {
 	struct iotrace_slot *slot;
-	struct gendisk *disk;
 	unsigned long flags;
 
+	if (unlikely(!block_is_traced(trace, disk)))
+		return;
 	local_irq_save(flags);
-	disk = block_disk(trace, rq);
-	if (!disk)
-		goto out;
 	slot = block_find(trace, disk, rq, !blk_mq_request_started(rq));
-	if (unlikely(!slot)) {
+	if (unlikely(!slot))
 		block_complete_unknown(trace, disk, rq, status, bytes);
-		goto out;
-	}
-	block_advance(trace, slot, disk, rq, status, bytes);
-	if (iotrace_rq_ends_with(rq, bytes))
+	else if (block_advance(trace, slot, disk, rq, status, bytes))
 		iotrace_flight_release(&trace->flight, slot);
-out:
 	local_irq_restore(flags);
 }
 

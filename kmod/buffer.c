@@ -35,29 +35,18 @@ void iotrace_buffer_module_exit(void)
 	debugfs_remove(buffer_root);
 }
 
-void iotrace_ring_commit(struct iotrace_ring *ring, enum iotrace_rec_type type, u32 size)
+/* There is slack past the end, so a record is written whole and then wrapped. */
+void iotrace_ring_wrap(struct iotrace_ring *ring)
 {
-	struct iotrace_rec *rec = ring->data + ring->offset;
+	ring->offset -= ring->size;
+	memcpy(ring->data, ring->data + ring->size, ring->offset);
+}
 
-	rec->type = type;
-	rec->size = size;
-	rec->cpu = smp_processor_id();
-	rec->time_ns = ring->now;
-
-	/* There is slack past the end, so a record is written whole and then wrapped. */
-	ring->offset += size;
-	if (ring->offset >= ring->size) {
-		ring->offset -= ring->size;
-		memcpy(ring->data, ring->data + ring->size, ring->offset);
-	}
-	/* Pairs with buffer_read(): the record is complete. */
-	smp_store_release(&ring->head, ring->head + size);
-
-	/* A handler may hold any lock, so the wakeup is left to an interrupt. */
-	if (unlikely(ring->head >= ring->wake_at)) {
-		ring->wake_at = ring->head + ring->size / 8;
-		irq_work_queue(&ring->buffers->wake);
-	}
+/* A handler may hold any lock, so the wakeup is left to an interrupt. */
+void iotrace_ring_wake(struct iotrace_ring *ring)
+{
+	ring->wake_at = ring->head + ring->size / 8;
+	irq_work_queue(&ring->buffers->wake);
 }
 
 /* Hard interrupt, or on RT a thread. */

@@ -43,7 +43,9 @@ struct iotrace_buffers {
 	atomic_t count; /* of rings that have a file */
 	bool finished;
 	u32 size;
-	wait_queue_head_t wait;
+
+	/* Any CPU writes these now and then, so they keep away from what every event reads. */
+	wait_queue_head_t wait ____cacheline_aligned;
 	struct irq_work wake;
 };
 
@@ -66,7 +68,7 @@ u64 iotrace_buffers_horizon(struct iotrace_buffers *buffers);
  * Writing, all with interrupts off: begin, then any number of reserve and commit,
  * then end. Each record is stamped with ring->now, which begin sets.
  */
-static inline struct iotrace_ring *iotrace_ring_begin(struct iotrace_buffers *buffers)
+static __always_inline struct iotrace_ring *iotrace_ring_begin(struct iotrace_buffers *buffers)
 {
 	struct iotrace_ring *ring = this_cpu_ptr(buffers->rings);
 
@@ -90,18 +92,35 @@ enum iotrace_rank {
 };
 
 /* Returns @size contiguous bytes, or NULL. */
-static inline void *iotrace_ring_reserve(struct iotrace_ring *ring, u32 size,
-					 enum iotrace_rank rank)
+static __always_inline void *iotrace_ring_reserve(struct iotrace_ring *ring, u32 size,
+						  enum iotrace_rank rank)
 {
 	/* Pairs with buffer_read(): it has finished with the bytes before tail. */
 	u64 used = ring->head - smp_load_acquire(&ring->tail);
 
-	if (used + size + ring->size / 16 * rank > ring->size)
+	if (unlikely(used + size + ring->size / 16 * rank > ring->size))
 		return NULL;
 	return ring->data + ring->offset;
 }
 
+/* The rare parts of a commit. */
+void iotrace_ring_wrap(struct iotrace_ring *ring);
+void iotrace_ring_wake(struct iotrace_ring *ring);
+
 /* Fills in the header of the record just reserved, and publishes it. */
-void iotrace_ring_commit(struct iotrace_ring *ring, enum iotrace_rec_type type, u32 size);
+static __always_inline void iotrace_ring_commit(struct iotrace_ring *ring,
+						enum iotrace_rec_type type, u32 size)
+{
+	struct iotrace_rec *rec = ring->data + ring->offset;
+
+	*rec = (struct iotrace_rec){ type, size, smp_processor_id(), ring->now };
+	ring->offset += size;
+	if (unlikely(ring->offset >= ring->size))
+		iotrace_ring_wrap(ring);
+	/* Pairs with buffer_read(): the record is complete. */
+	smp_store_release(&ring->head, ring->head + size);
+	if (unlikely(ring->head >= ring->wake_at))
+		iotrace_ring_wake(ring);
+}
 
 #endif

@@ -4,10 +4,8 @@
  * next few. Each set that it passes counts it, so a search ends at the first set
  * that has spilled nothing: nearly always the first.
  */
-#include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
-#include <linux/string.h>
 #include <linux/vmalloc.h>
 
 #include "flight.h"
@@ -38,74 +36,73 @@ void iotrace_flight_deinit(struct iotrace_flight *flight)
 
 struct iotrace_slot *iotrace_flight_peek(struct iotrace_flight *flight, u32 index)
 {
-	struct iotrace_flight_set *set = &flight->sets[index / IOTRACE_FLIGHT_WAYS];
-	unsigned int way = index % IOTRACE_FLIGHT_WAYS;
+	struct iotrace_slot *slot =
+		&flight->sets[index / IOTRACE_FLIGHT_WAYS].slots[index % IOTRACE_FLIGHT_WAYS];
 
-	return READ_ONCE(set->keys[way]) ? &set->slots[way] : NULL;
+	return READ_ONCE(slot->key) ? slot : NULL;
 }
 
-static u32 flight_home(const struct iotrace_flight *flight, unsigned long key)
+/* Adds @delta to each set that @slot's key has passed. */
+void iotrace_flight_count_spill(struct iotrace_flight *flight, struct iotrace_slot *slot, int delta)
 {
-	return hash_long(key, 32) & flight->mask;
+	unsigned int passed;
+
+	for (passed = 0; passed < slot->passed; passed++)
+		atomic_add(delta, &iotrace_flight_set(flight, slot->key, passed)->spilled);
 }
 
-/* Adds @delta to each set from @key's own up to, and without, @end. */
-static void flight_count_spill(struct iotrace_flight *flight, unsigned long key, u32 end, int delta)
+static struct iotrace_slot *flight_take(struct iotrace_flight_set *set, unsigned int way,
+					unsigned long key)
 {
-	u32 at = flight_home(flight, key);
-	unsigned int probe;
+	struct iotrace_slot *slot = &set->slots[way];
 
-	for (probe = 0; probe < FLIGHT_PROBES && at != end; probe++, at = (at + 1) & flight->mask)
-		atomic_add(delta, &flight->sets[at].spilled);
+	if (READ_ONCE(slot->key) || cmpxchg(&slot->key, 0, key))
+		return NULL;
+	WRITE_ONCE(set->hints[way], key);
+	return iotrace_flight_clear(slot);
+}
+
+/* Prefers a slot that no key will come back to. After that, keys begin in different places. */
+static struct iotrace_slot *flight_take_any(struct iotrace_flight_set *set, unsigned long key)
+{
+	struct iotrace_slot *slot = NULL;
+	unsigned int way, first = hash_long(key, 8);
+
+	for (way = 0; way < IOTRACE_FLIGHT_WAYS && !slot; way++)
+		if (!READ_ONCE(set->hints[way]))
+			slot = flight_take(set, way, key);
+	for (way = 0; way < IOTRACE_FLIGHT_WAYS && !slot; way++)
+		slot = flight_take(set, (first + way) % IOTRACE_FLIGHT_WAYS, key);
+	return slot;
 }
 
 struct iotrace_slot *iotrace_flight_claim(struct iotrace_flight *flight, const void *ptr)
 {
+	struct iotrace_slot *slot = iotrace_flight_reclaim(flight, ptr);
 	unsigned long key = (unsigned long)ptr;
-	u32 at = flight_home(flight, key);
-	unsigned int probe, way;
+	unsigned int passed;
 
-	for (probe = 0; probe < FLIGHT_PROBES; probe++, at = (at + 1) & flight->mask) {
-		struct iotrace_flight_set *set = &flight->sets[at];
-
-		for (way = 0; way < IOTRACE_FLIGHT_WAYS; way++) {
-			if (READ_ONCE(set->keys[way]) || cmpxchg(&set->keys[way], 0, key))
-				continue;
-			if (probe)
-				flight_count_spill(flight, key, at, 1);
-			memset(&set->slots[way], 0, offsetof(struct iotrace_slot, detail));
-			set->slots[way].set = at;
-			set->slots[way].way = way;
-			return &set->slots[way];
+	for (passed = 0; passed < FLIGHT_PROBES && !slot; passed++) {
+		slot = flight_take_any(iotrace_flight_set(flight, key, passed), key);
+		if (slot && passed) {
+			slot->passed = passed;
+			iotrace_flight_count_spill(flight, slot, 1);
 		}
 	}
-	return NULL;
+	return slot;
 }
 
-struct iotrace_slot *iotrace_flight_find(struct iotrace_flight *flight, const void *ptr)
+struct iotrace_slot *iotrace_flight_find_spilled(struct iotrace_flight *flight, const void *ptr)
 {
 	unsigned long key = (unsigned long)ptr;
-	u32 at = flight_home(flight, key);
-	unsigned int probe, way;
+	unsigned int passed;
 
-	for (probe = 0; probe < FLIGHT_PROBES; probe++, at = (at + 1) & flight->mask) {
-		struct iotrace_flight_set *set = &flight->sets[at];
+	for (passed = 1; passed < FLIGHT_PROBES; passed++) {
+		struct iotrace_flight_set *set = iotrace_flight_set(flight, key, passed);
+		struct iotrace_slot *slot = iotrace_flight_search(set, key);
 
-		for (way = 0; way < IOTRACE_FLIGHT_WAYS; way++)
-			if (READ_ONCE(set->keys[way]) == key)
-				return &set->slots[way];
-		if (!atomic_read(&set->spilled))
-			break;
+		if (slot || !atomic_read(&set->spilled))
+			return slot;
 	}
 	return NULL;
-}
-
-void iotrace_flight_release(struct iotrace_flight *flight, struct iotrace_slot *slot)
-{
-	unsigned long *key = &flight->sets[slot->set].keys[slot->way];
-
-	WRITE_ONCE(slot->listed, false);
-	flight_count_spill(flight, *key, slot->set, -1);
-	/* Pairs with the cmpxchg of the next claim: we have finished with the slot. */
-	smp_store_release(key, 0);
 }

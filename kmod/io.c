@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched.h>
 
-#include "compat.h"
 #include "dirtier.h"
 #include "files.h"
-#include "filter.h"
 #include "io.h"
 #include "lua.h"
-#include "names.h"
 #include "ustack.h"
 
 #define TICKET_CPU_SHIFT 48
@@ -19,16 +16,10 @@ struct iotrace_slot *iotrace_io_claim(struct iotrace_trace *trace, const void *k
 {
 	struct iotrace_slot *slot = iotrace_flight_claim(&trace->flight, key);
 
-	if (unlikely(!slot)) {
-		if (!READ_ONCE(trace->table_full))
-			WRITE_ONCE(trace->table_full, true);
-		return NULL;
-	}
-	slot->io.dev = dev;
-	if (iotrace_config_has_detail(trace->config)) {
-		slot->io.flags = IOTRACE_IO_DETAIL;
-		memset(&slot->detail, 0, sizeof(slot->detail));
-	}
+	if (likely(slot))
+		iotrace_io_init(trace, slot, dev);
+	else if (!READ_ONCE(trace->table_full))
+		WRITE_ONCE(trace->table_full, true);
 	return slot;
 }
 
@@ -46,47 +37,6 @@ void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_slot *s
 		iotrace_count(trace, lost[IOTRACE_LOSS_HOOK_MISSED]);
 	else
 		iotrace_io_count_filtered(trace, slot->verdict);
-}
-
-static void io_set_owner(struct iotrace_rec_io *io)
-{
-	/* A breakpoint's handler counts as an NMI, and so as a hard interrupt too. */
-	if (in_serving_softirq() || (in_hardirq() && !in_nmi()))
-		io->flags |= IOTRACE_IO_NO_OWNER;
-	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return;
-	io->pid = current->tgid;
-	io->tid = current->pid;
-	io->flags |= current->flags & PF_KTHREAD ? IOTRACE_IO_KERNEL : 0;
-	iotrace_names_current(io->comm);
-}
-
-/* The bio's cgroup comes first, since a throttled bio is submitted by a worker. */
-static void io_judge_owner(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio)
-{
-	bool is_current = !(slot->io.flags & IOTRACE_IO_NO_OWNER);
-	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
-
-	slot->verdict = iotrace_filter_owner(trace, &slot->io, cgroup);
-	if (cgroup && slot->verdict == IOTRACE_KEEP) {
-		slot->io.cgroup = cgroup_id(cgroup);
-		iotrace_names_cgroup(trace, cgroup);
-	}
-}
-
-/* Returns false if the I/O is on a partition that is not traced. */
-static bool io_place(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio)
-{
-	struct block_device *bdev = bio ? bio->bi_bdev : NULL;
-
-	/* The bios of a clone still name the device above. */
-	if (bdev && bdev_partno(bdev) && !slot->is_clone)
-		slot->io.partition = bdev_partno(bdev);
-	if (likely(!trace->config->has_partitions) ||
-	    iotrace_filter_partition(trace, slot->io.dev, slot->io.partition))
-		return true;
-	slot->verdict = IOTRACE_ELSEWHERE;
-	return false;
 }
 
 static void io_write_submit(struct iotrace_trace *trace, struct iotrace_slot *slot)
@@ -112,13 +62,13 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_slot *sl
 	iotrace_ring_end(ring);
 }
 
-static noinline void io_begin_detail(struct iotrace_trace *trace, struct iotrace_slot *slot,
-				     struct bio *bio)
+void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_slot *slot,
+			     struct bio *bio)
 {
 	bool files = bio && (trace->config->flags & IOTRACE_F_FILES);
 
 	if (!files || !iotrace_dirtiers_take_over(trace, slot, bio))
-		io_judge_owner(trace, slot, bio);
+		iotrace_io_judge(trace, slot, bio);
 	if (slot->verdict != IOTRACE_KEEP)
 		return;
 	if (files)
@@ -129,24 +79,11 @@ static noinline void io_begin_detail(struct iotrace_trace *trace, struct iotrace
 		io_write_submit(trace, slot);
 }
 
-void iotrace_io_begin(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio)
-{
-	slot->io.start_ns = ktime_get_ns();
-	io_set_owner(&slot->io);
-	if (io_place(trace, slot, bio)) {
-		if (slot->io.flags & IOTRACE_IO_DETAIL)
-			io_begin_detail(trace, slot, bio);
-		else
-			io_judge_owner(trace, slot, bio);
-	}
-	iotrace_io_list(slot);
-}
-
 void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio)
 {
 	slot->io.flags |= IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE;
-	if (io_place(trace, slot, bio))
-		io_judge_owner(trace, slot, bio);
+	if (iotrace_io_place(trace, slot, bio))
+		iotrace_io_judge(trace, slot, bio);
 }
 
 void iotrace_io_drop_ticket(struct iotrace_trace *trace, struct iotrace_slot *slot)
@@ -166,48 +103,4 @@ void iotrace_io_drop_ticket(struct iotrace_trace *trace, struct iotrace_slot *sl
 		iotrace_count(trace, context_lost);
 	}
 	iotrace_ring_end(ring);
-}
-
-/* Returns whether it wrote a record. */
-static bool io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
-		     struct iotrace_slot *slot, struct gendisk *disk)
-{
-	bool has_detail = slot->io.flags & IOTRACE_IO_DETAIL;
-	struct iotrace_rec_io_detail *rec = NULL;
-	u32 size = has_detail ? sizeof(*rec) : sizeof(rec->io);
-
-	if (!iotrace_filter_io(trace, &slot->io, ring->now)) {
-		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
-		return false;
-	}
-	if (!disk || iotrace_names_disk(trace, ring, disk))
-		rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
-	if (unlikely(!rec)) {
-		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
-		return false;
-	}
-	rec->io = slot->io;
-	if (has_detail)
-		rec->detail = slot->detail;
-	if (unlikely(!rec->io.issue_ns) && !(rec->io.flags & IOTRACE_IO_NO_ISSUE))
-		rec->io.issue_ns = ring->now;
-	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
-	iotrace_count(trace, delivered);
-	return true;
-}
-
-void iotrace_io_end(struct iotrace_trace *trace, struct iotrace_slot *slot, struct gendisk *disk)
-{
-	struct iotrace_ring *ring;
-	bool written = false;
-
-	if (likely(!slot->empty && slot->verdict == IOTRACE_KEEP)) {
-		ring = iotrace_ring_begin(trace->buffers);
-		written = io_write(trace, ring, slot, disk);
-		iotrace_ring_end(ring);
-	} else if (!slot->empty) {
-		iotrace_io_count_filtered(trace, slot->verdict);
-	}
-	if (!written)
-		iotrace_io_drop_ticket(trace, slot);
 }
