@@ -32,23 +32,50 @@ bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)
 	       !(fetch->flags & ~KNOWN_FLAGS);
 }
 
-static u64 fetch_register(struct pt_regs *regs, u8 reg)
+static __always_inline u64 fetch_saved(struct pt_regs *regs, u8 reg)
 {
-	switch (reg) {
-	case IOTRACE_REG_NONE:
-		return 0;
-	case IOTRACE_REG_SITE:
-		return instruction_pointer(regs);
-	case IOTRACE_REG_FLAGS:
-		return iotrace_arch_flags(regs);
-	case IOTRACE_REG_THREAD:
-		return iotrace_arch_thread_pointer();
-	case IOTRACE_REG_STACK:
+	if (likely(reg >= IOTRACE_REG_CPU))
+		return iotrace_arch_register(regs, reg - IOTRACE_REG_CPU);
+	if (likely(reg == IOTRACE_REG_STACK))
 		return user_stack_pointer(regs) +
 		       (on_sig_stack(user_stack_pointer(regs)) ? IOTRACE_SIGNAL_STACK : 0);
-	default:
-		return iotrace_arch_register(regs, reg - IOTRACE_REG_CPU);
-	}
+	if (reg == IOTRACE_REG_SITE)
+		return instruction_pointer(regs);
+	return reg == IOTRACE_REG_FLAGS ? iotrace_arch_flags(regs) : 0;
+}
+
+static u64 fetch_register(struct pt_regs *regs, u8 reg)
+{
+	return reg == IOTRACE_REG_THREAD ? iotrace_arch_thread_pointer() : fetch_saved(regs, reg);
+}
+
+static u64 fetch_sum(const struct iotrace_fetch *fetch, struct pt_regs *regs)
+{
+	u64 sum = fetch_register(regs, fetch->base) + fetch->offset;
+
+	if (fetch->index != IOTRACE_REG_NONE)
+		sum += fetch_register(regs, fetch->index) << fetch->shift;
+	if (fetch->flags & IOTRACE_FETCH_THREAD)
+		sum += iotrace_arch_thread_pointer();
+	return sum;
+}
+
+static __always_inline u64 fetch_low_bytes(u64 sum, u8 size)
+{
+	return likely(size == sizeof(sum)) ? sum : sum & (BIT_ULL(size * BITS_PER_BYTE) - 1);
+}
+
+void iotrace_fetch_direct(const struct iotrace_fetch *fetches, unsigned int count,
+			  struct pt_regs *regs, struct iotrace_rec_probe *rec)
+{
+	const struct iotrace_fetch *fetch = fetches;
+	u64 *value = rec->values;
+
+	rec->unread = 0;
+	rec->unread_string = 0;
+	for (; count; count--, fetch++)
+		*value++ = fetch_low_bytes(fetch_saved(regs, fetch->base) + fetch->offset,
+					   fetch->size);
 }
 
 /*
@@ -126,15 +153,12 @@ void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int coun
 	values->unread_string = 0;
 	for (i = 0; i < count; i++) {
 		const struct iotrace_fetch *fetch = &fetches[i];
-		u64 sum = fetch_register(regs, fetch->base) + fetch->offset +
-			  (fetch_register(regs, fetch->index) << fetch->shift);
+		u64 sum = fetch_sum(fetch, regs);
 		__le64 bytes = 0;
 
 		values->lengths[i] = 0;
-		if (fetch->flags & IOTRACE_FETCH_THREAD)
-			sum += iotrace_arch_thread_pointer();
 		if (!(fetch->flags & IOTRACE_FETCH_MEMORY)) {
-			values->values[i] = sum & GENMASK_ULL(fetch->size * BITS_PER_BYTE - 1, 0);
+			values->values[i] = fetch_low_bytes(sum, fetch->size);
 		} else if (fetch_memory(&bytes, sum, fetch->size, &naps)) {
 			values->values[i] = le64_to_cpu(bytes);
 		} else {

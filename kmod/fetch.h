@@ -18,6 +18,17 @@ struct iotrace_values {
 
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch);
 
+/* Whether it is one saved register and a number, as most are. It cannot fail or sleep. */
+static inline bool iotrace_fetch_is_direct(const struct iotrace_fetch *fetch)
+{
+	return !fetch->flags && fetch->index == IOTRACE_REG_NONE &&
+	       fetch->base != IOTRACE_REG_THREAD;
+}
+
+/* In a uprobe's handler, for fetches that are all direct. Fills in @rec, which has room. */
+void iotrace_fetch_direct(const struct iotrace_fetch *fetches, unsigned int count,
+			  struct pt_regs *regs, struct iotrace_rec_probe *rec);
+
 /* In a uprobe's handler. To bring in a page it may sleep, and try for the mmap lock. */
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
 			  struct pt_regs *regs, struct iotrace_values *values);

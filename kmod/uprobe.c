@@ -31,6 +31,7 @@ struct probe {
 	u64 offset;
 	u32 cookie;
 	enum iotrace_lua_event lua;
+	bool indirect; /* not all of its fetches are direct */
 	u32 nr_fetches;
 	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
 };
@@ -75,52 +76,64 @@ static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
 	return uprobe_wants(container_of(consumer, struct probe, consumer)->trace, mm);
 }
 
-/* Whether the current task's hits are kept. If so, names its cgroup and gives the ID. */
-static bool uprobe_keeps_current(struct iotrace_trace *trace, u64 *cgroup_id_out)
-{
-	struct cgroup *cgroup;
-	unsigned long flags;
-	bool kept;
-
-	local_irq_save(flags);
-	cgroup = iotrace_io_cgroup(NULL, current);
-	kept = iotrace_filter_current(trace, cgroup);
-	*cgroup_id_out = cgroup ? cgroup_id(cgroup) : 0;
-	if (kept && cgroup)
-		iotrace_names_cgroup(trace, cgroup);
-	local_irq_restore(flags);
-	return kept;
-}
-
-static void uprobe_report(const struct probe *probe, const struct iotrace_values *values,
-			  u64 cgroup)
+/* With interrupts off. Without @values, the probe's fetches are all direct. */
+static __always_inline void uprobe_report(const struct probe *probe, struct pt_regs *regs,
+					  const struct iotrace_values *values, u64 cgroup)
 {
 	struct iotrace_trace *trace = probe->trace;
+	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 	struct iotrace_rec_probe *rec;
-	struct iotrace_ring *ring;
-	unsigned long flags;
-	u32 size;
+	u32 size = sizeof(*rec) + (values ? ALIGN(values->size, IOTRACE_REC_ALIGN) :
+					    probe->nr_fetches * sizeof(rec->values[0]));
 
-	local_irq_save(flags);
-	ring = iotrace_ring_begin(trace->buffers);
-	rec = iotrace_ring_reserve(ring, ALIGN(sizeof(*rec) + values->size, IOTRACE_REC_ALIGN),
-				   IOTRACE_RANK_EVENT);
+	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
 	if (likely(rec)) {
 		rec->cgroup = cgroup;
 		rec->cookie = probe->cookie;
 		rec->pid = current->tgid;
 		rec->tid = current->pid;
 		iotrace_names_current(rec->comm);
-		size = sizeof(*rec) + iotrace_fetch_store(values, rec);
-		for (; size % IOTRACE_REC_ALIGN; size++)
-			((char *)rec)[size] = '\0';
+		if (values) {
+			size = sizeof(*rec) + iotrace_fetch_store(values, rec);
+			for (; size % IOTRACE_REC_ALIGN; size++)
+				((char *)rec)[size] = '\0';
+		} else {
+			iotrace_fetch_direct(probe->fetches, probe->nr_fetches, regs, rec);
+		}
 		iotrace_ring_commit(ring, IOTRACE_REC_PROBE, size);
 		iotrace_count(trace, delivered);
 	} else {
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
 	}
 	iotrace_ring_end(ring);
-	local_irq_restore(flags);
+}
+
+/* Called with interrupts off. It turns them on while it reads, since that may sleep. */
+static noinline void uprobe_report_indirect(const struct probe *probe, struct pt_regs *regs,
+					    u64 cgroup)
+{
+	struct iotrace_values values;
+
+	local_irq_enable();
+	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, &values);
+	local_irq_disable();
+	uprobe_report(probe, regs, &values, cgroup);
+}
+
+/* With interrupts off. */
+static __always_inline void uprobe_keep(const struct probe *probe, struct pt_regs *regs,
+					struct cgroup *cgroup)
+{
+	u64 id = cgroup ? cgroup_id(cgroup) : 0;
+
+	if (cgroup)
+		iotrace_names_cgroup(probe->trace, cgroup);
+	if (probe->lua)
+		iotrace_lua_write_call(probe->trace, probe->lua, regs, id);
+	else if (probe->indirect)
+		uprobe_report_indirect(probe, regs, id);
+	else
+		uprobe_report(probe, regs, NULL, id);
 }
 
 /*
@@ -131,26 +144,20 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 {
 	struct probe *probe = container_of(consumer, struct probe, consumer);
 	struct iotrace_trace *trace = probe->trace;
-	struct iotrace_values values;
-	u64 cgroup;
+	struct cgroup *cgroup;
 
 	/* A child that is not traced has inherited the breakpoint. */
 	if (unlikely(!iotrace_family_has(trace, current->tgid)))
 		return uprobe_wants(trace, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
 	if (!READ_ONCE(trace->running))
 		return 0;
-	if (!uprobe_keeps_current(trace, &cgroup)) {
-		this_cpu_inc(trace->cpus->counts.filtered);
-		return 0;
-	}
-	if (probe->lua) {
-		local_irq_disable();
-		iotrace_lua_write_call(trace, probe->lua, regs, cgroup);
-		local_irq_enable();
-		return 0;
-	}
-	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, &values);
-	uprobe_report(probe, &values, cgroup);
+	local_irq_disable();
+	cgroup = iotrace_io_cgroup(NULL, current);
+	if (likely(iotrace_filter_current(trace, cgroup)))
+		uprobe_keep(probe, regs, cgroup);
+	else
+		iotrace_count(trace, filtered);
+	local_irq_enable();
 	return 0;
 }
 
@@ -224,9 +231,11 @@ static int uprobe_arm(struct probe_file *file, struct probe *probe, const struct
 		if (nla_len(fetches) != probe->nr_fetches * sizeof(probe->fetches[0]))
 			return refuse(extack, fetches, -EINVAL, "the fetches are not whole");
 	}
-	for (i = 0; i < probe->nr_fetches; i++)
+	for (i = 0; i < probe->nr_fetches; i++) {
 		if (!iotrace_fetch_is_valid(&probe->fetches[i]))
 			return refuse(extack, fetches, -EINVAL, "a fetch is not valid");
+		probe->indirect |= !iotrace_fetch_is_direct(&probe->fetches[i]);
+	}
 
 	probe->consumer.handler = uprobe_hit;
 	probe->consumer.filter = uprobe_filter;
