@@ -99,6 +99,26 @@ TEST(many_lanes_come_out_whole_and_in_order)
 	EXPECT_FALSE(seen.garbled);
 }
 
+/* A tournament of any size but a power of two has leaves at two depths. */
+TEST(any_number_of_lanes)
+{
+	for (size_t count = 1; count < LANES; count += 1 + count / 8) {
+		ASSERT_EQ(0, add_lanes(count));
+		seen.count = 0;
+		seen.last_ns = 0;
+		for (size_t cpu = 0; cpu < count; cpu++)
+			for (u64 i = 0, now = 0; i < 20; i++)
+				ASSERT_TRUE(feed(cpu, 24, now += seeded_below(1000)));
+		ASSERT_EQ(0, drain(UINT64_MAX));
+		EXPECT_EQ(20 * count, seen.count);
+		for (size_t cpu = 0; cpu < count; cpu++)
+			close(feeds[cpu]);
+		merge_deinit(&merge);
+	}
+	EXPECT_FALSE(seen.disordered);
+	EXPECT_FALSE(seen.garbled);
+}
+
 TEST(a_record_at_the_horizon_waits)
 {
 	ASSERT_EQ(0, add_lanes(2));

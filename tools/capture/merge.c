@@ -6,25 +6,29 @@
 
 #include "capture/merge.h"
 #include "util/error.h"
+#include "util/hot.h"
 
 /* A lane grows only for a record that is larger. */
 #define LANE_SIZE (1U << 15)
+/* With many lanes, what was read has left the nearest caches by its turn. */
+#define LANE_PREFETCH 256
 
 int merge_add(struct merge *merge, u32 cpu, int fd)
 {
 	struct lane *lanes = reallocarray(merge->lanes, merge->count + 1, sizeof(*lanes));
-	struct lane **heap = reallocarray(merge->heap, merge->count + 1, sizeof(struct lane *));
+	struct entrant *tree = reallocarray(merge->tree, 2 * (merge->count + 1), sizeof(*tree));
 	char *data = malloc(LANE_SIZE);
 
 	merge->lanes = lanes ?: merge->lanes;
-	merge->heap = heap ?: merge->heap;
-	if (!lanes || !heap || !data) {
+	merge->tree = tree ?: merge->tree;
+	if (!lanes || !tree || !data) {
 		free(data);
 		close(fd);
 		return fail_memory();
 	}
-	lanes[merge->count++] =
-		(struct lane){ .fd = fd, .cpu = cpu, .data = data, .size = LANE_SIZE };
+	lanes[merge->count++] = (struct lane){
+		.fd = fd, .cpu = cpu, .data = data, .start = data, .end = data, .size = LANE_SIZE
+	};
 	return 0;
 }
 
@@ -43,24 +47,23 @@ void merge_deinit(struct merge *merge)
 		free(merge->lanes[i].data);
 	}
 	free(merge->lanes);
-	free(merge->heap);
+	free(merge->tree);
 	*merge = (struct merge){ 0 };
 }
 
 static const struct iotrace_rec *lane_record(const struct lane *lane)
 {
-	return (const void *)(lane->data + lane->start);
+	return (const void *)lane->start;
 }
 
 /* Returns 1 if it read more, 0 if there is none yet, or an error. */
 static int lane_read(struct lane *lane)
 {
+	size_t has = lane->end - lane->start;
 	ssize_t got;
 
-	memmove(lane->data, lane->data + lane->start, lane->end - lane->start);
-	lane->end -= lane->start;
-	lane->start = 0;
-	if (lane->end == lane->size) {
+	memmove(lane->data, lane->start, has);
+	if (has == lane->size) {
 		char *data = realloc(lane->data, 2 * lane->size);
 
 		if (!data)
@@ -68,8 +71,10 @@ static int lane_read(struct lane *lane)
 		lane->data = data;
 		lane->size *= 2;
 	}
+	lane->start = lane->data;
+	lane->end = lane->data + has;
 	do
-		got = read(lane->fd, lane->data + lane->end, lane->size - lane->end);
+		got = read(lane->fd, lane->end, lane->size - has);
 	while (got < 0 && errno == EINTR);
 	if (got < 0)
 		return errno == EAGAIN ? 0 :
@@ -78,68 +83,85 @@ static int lane_read(struct lane *lane)
 	return got > 0;
 }
 
-/* Returns 1 if the lane now begins with a whole record from before @horizon, 0, or an error. */
-static int lane_is_ready(struct lane *lane, u64 horizon)
+static bool lane_has_record(const struct lane *lane)
 {
-	int ret;
+	const struct iotrace_rec *rec = lane_record(lane);
+	size_t has = lane->end - lane->start;
 
-	do {
-		const struct iotrace_rec *rec = lane_record(lane);
-		size_t has = lane->end - lane->start;
+	return has >= sizeof(*rec) && record_size_is_valid(rec) && has >= rec->size;
+}
 
-		if (has >= sizeof(*rec) && !record_size_is_valid(rec))
+/* Returns 1 if the lane now begins with a whole record, 0 if there is none yet, or an error. */
+static noinline int lane_fill(struct lane *lane)
+{
+	int ret = 1;
+
+	while (ret > 0 && !lane_has_record(lane)) {
+		if ((size_t)(lane->end - lane->start) >= sizeof(struct iotrace_rec) &&
+		    !record_size_is_valid(lane_record(lane)))
 			return fail("the buffer of CPU %u holds something that is not a record",
 				    lane->cpu);
-		if (has >= sizeof(*rec) && has >= rec->size) {
-			lane->time_ns = rec->time_ns;
-			return rec->time_ns < horizon;
-		}
 		ret = lane_read(lane);
-	} while (ret > 0);
+	}
 	return ret;
 }
 
-static void heap_sift(struct lane **heap, size_t count, size_t at)
+/*
+ * A tournament: the entrants are tree[count] on, and tree[n] is the earlier of tree[2n]
+ * and tree[2n + 1]. Unlike a heap's, a replay's path does not depend on its comparisons,
+ * so the processor has nothing to mispredict.
+ */
+static struct entrant tree_replay(struct entrant *tree, size_t at, struct entrant best)
 {
-	struct lane *lane = heap[at];
+	for (; at > 1; at /= 2) {
+		struct entrant rival = tree[at ^ 1];
+		/* The compiler would make a branch of anything plainer. */
+		size_t lost = -(size_t)(rival.time_ns < best.time_ns);
 
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && heap[child + 1]->time_ns < heap[child]->time_ns;
-		if (lane->time_ns <= heap[child]->time_ns)
-			break;
-		heap[at] = heap[child];
+		tree[at] = best;
+		best.place ^= (best.place ^ rival.place) & lost;
+		best.time_ns = min_u64(best.time_ns, rival.time_ns);
 	}
-	heap[at] = lane;
+	return best;
+}
+
+static struct entrant tree_build(struct entrant *tree, size_t count)
+{
+	for (size_t at = count - 1; at; at--)
+		tree[at] = tree[2 * at + (tree[2 * at + 1].time_ns < tree[2 * at].time_ns)];
+	return tree[1];
 }
 
 int merge_drain(struct merge *merge, u64 horizon,
 		int (*put)(void *data, const struct iotrace_rec *rec), void *data)
 {
-	struct lane **heap = merge->heap;
-	size_t count = 0;
+	size_t count = merge->count;
+	struct entrant first;
 	int ret;
 
-	for (size_t i = 0; i < merge->count; i++) {
-		ret = lane_is_ready(&merge->lanes[i], horizon);
+	if (!count)
+		return 0;
+	for (size_t i = 0; i < count; i++) {
+		ret = lane_fill(&merge->lanes[i]);
 		if (ret < 0)
 			return ret;
-		if (ret)
-			heap[count++] = &merge->lanes[i];
+		merge->tree[count + i] =
+			(struct entrant){ ret ? lane_record(&merge->lanes[i])->time_ns : UINT64_MAX,
+					  i };
 	}
-	for (size_t i = count / 2; i--;)
-		heap_sift(heap, count, i);
+	for (first = tree_build(merge->tree, count); first.time_ns < horizon;
+	     first = tree_replay(merge->tree, count + first.place, first)) {
+		struct lane *lane = &merge->lanes[first.place];
+		const struct iotrace_rec *rec = lane_record(lane);
 
-	while (count) {
-		const struct iotrace_rec *rec = lane_record(heap[0]);
-
-		heap[0]->start += rec->size;
-		ret = record_is_valid(rec) ? put(data, rec) : 0;
-		ret = ret ?: lane_is_ready(heap[0], horizon);
-		if (ret < 0)
+		__builtin_prefetch((const char *)rec + LANE_PREFETCH);
+		lane->start += rec->size;
+		ret = likely(record_is_valid(rec)) ? put(data, rec) : 0;
+		if (likely(!ret))
+			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(lane);
+		if (unlikely(ret < 0))
 			return ret;
-		if (!ret)
-			heap[0] = heap[--count];
-		heap_sift(heap, count, 0);
+		first.time_ns = likely(ret) ? lane_record(lane)->time_ns : UINT64_MAX;
 	}
 	return 0;
 }

@@ -11,14 +11,20 @@
 struct lane {
 	int fd;
 	u32 cpu;
-	u64 time_ns; /* of its first record, while it is in the heap */
 	char *data;
-	size_t start, end, size;
+	char *start, *end; /* of what is unread in data */
+	size_t size;
+};
+
+/* A lane, and the time of its first record; UINT64_MAX if it has none yet. */
+struct entrant {
+	u64 time_ns;
+	size_t place; /* among the lanes */
 };
 
 struct merge {
 	struct lane *lanes;
-	struct lane **heap;
+	struct entrant *tree; /* room for two for each lane */
 	size_t count;
 };
 

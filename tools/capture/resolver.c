@@ -3,6 +3,7 @@
 #include "capture/resolver.h"
 #include "probe/lua_record.h"
 #include "util/error.h"
+#include "util/hot.h"
 #include "util/table.h"
 
 /* What an I/O's thread was doing when it submitted it. */
@@ -149,7 +150,7 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 	return unwinder_unwind(resolver->unwinder, stack, ticket->tid, &ticket->stack);
 }
 
-static int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
 	struct ticket *ticket = table_find(resolver->tickets, io->detail.ticket);
 	int err = resolver_put_io(resolver, io, ticket);
@@ -209,22 +210,11 @@ int resolver_advance(struct resolver *resolver, u64 time_ns)
 	return resolver->unwinder ? unwinder_advance(resolver->unwinder, time_ns) : 0;
 }
 
-int resolver_put(void *data, const struct iotrace_rec *rec)
+static noinline int resolver_put_other(struct resolver *resolver, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
-	struct resolver *resolver = data;
 
 	switch (rec->type) {
-	case IOTRACE_REC_IO:
-		resolver->delivered++;
-		resolver->from_users += !(io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER));
-		if (!(io->flags & IOTRACE_IO_DETAIL))
-			return stream_put(resolver->stream, rec);
-		return resolver_io(resolver, (const void *)rec);
-	case IOTRACE_REC_PROBE:
-		resolver->delivered++;
-		resolver->from_users++;
-		return resolver->hits ? hits_put(resolver->hits, (const void *)rec) : 0;
 	case IOTRACE_REC_LEAVE:
 		return resolver_leave(resolver, (const void *)rec);
 	case IOTRACE_REC_LUA:
@@ -254,6 +244,26 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 		/* Nothing says that what a newer module writes is fit to be stored. */
 		return 0;
 	}
+}
+
+int resolver_put(void *data, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct resolver *resolver = data;
+
+	if (rec->type == IOTRACE_REC_IO) {
+		resolver->delivered++;
+		resolver->from_users += !(io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER));
+		if (!(io->flags & IOTRACE_IO_DETAIL))
+			return stream_put(resolver->stream, rec);
+		return resolver_io(resolver, (const void *)rec);
+	}
+	if (rec->type == IOTRACE_REC_PROBE) {
+		resolver->delivered++;
+		resolver->from_users++;
+		return resolver->hits ? hits_put(resolver->hits, (const void *)rec) : 0;
+	}
+	return resolver_put_other(resolver, rec);
 }
 
 int resolver_end(struct resolver *resolver, u64 time_ns)

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "stats/intervals.h"
 #include "util/error.h"
-
-/* Keeps the rare work, and the registers that it needs, out of that of every I/O. */
-#define noinline __attribute__((__noinline__))
+#include "util/hot.h"
 
 static void intervals_uncache(struct intervals *intervals, const struct stream *stream)
 {

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts each record of a stream to the filter, and into the totals. */
-#include "trace/stream.h"
-
-static void stream_note_span(struct stream *stream, u64 start_ns, u64 end_ns)
-{
-	if (stream->slow_ns && end_ns - start_ns >= stream->slow_ns && !stream->slow_at_ns)
-		stream->slow_at_ns = end_ns;
-}
+#include "trace/count.h"
 
 static bool stream_count_io(struct stream *stream, const struct iotrace_rec_io *io)
 {
@@ -19,35 +13,17 @@ static bool stream_count_io(struct stream *stream, const struct iotrace_rec_io *
 		totals->hidden += verdict == VERDICT_HIDDEN;
 		return false;
 	}
-	totals->events++;
-	if (!(io->flags & IOTRACE_IO_NO_START))
-		stream_note_span(stream, io->start_ns, io->rec.time_ns);
-	if (stream_is_covered(stream, io)) {
-		totals->covered++;
-		return true;
-	}
-	totals->ios++;
-	totals->bytes += io->bytes;
-	totals->errors += !!io->error;
-	if (!(io->flags & IOTRACE_IO_NO_START))
-		histogram_add(&totals->latency, io->rec.time_ns - io->start_ns);
+	count_io(stream, io, stream_is_covered(stream, io));
 	return true;
 }
 
 static bool stream_count_hit(struct stream *stream, const struct record_hit *hit)
 {
-	bool is_event = record_is_event(&hit->rec);
-	struct totals *totals = &stream->totals;
-
 	if (stream->filter && filter_hit(stream->filter, &stream->context, hit) != VERDICT_KEEP) {
-		totals->filtered += is_event;
+		stream->totals.filtered += record_is_event(&hit->rec);
 		return false;
 	}
-	totals->events += is_event;
-	totals->hits += hit->rec.type == RECORD_USDT;
-	totals->calls += hit->rec.type == RECORD_CALL;
-	if (hit->rec.type == RECORD_CALL && call_is_timed(hit))
-		stream_note_span(stream, hit->start_ns, hit->rec.time_ns);
+	count_hit(stream, hit);
 	return true;
 }
 
@@ -57,7 +33,7 @@ static bool stream_count_unfinished(struct stream *stream, const struct iotrace_
 		return false;
 	if (io->rec.type == IOTRACE_REC_WAITING) {
 		stream->totals.stuck++;
-		stream_note_span(stream, io->start_ns, io->rec.time_ns);
+		count_span(stream, io->start_ns, io->rec.time_ns);
 	}
 	return true;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "trace/checksum.h"
 #include "trace/reader.h"
 #include "util/error.h"
 
@@ -234,7 +235,7 @@ static bool reader_unpack(struct reader *reader, const struct chunk_header *chun
 	bool is_cut = size < chunk->size;
 
 	reader->in_cut_chunk = is_cut;
-	if (!is_cut && chunk->data_check != XXH3_64bits(data, size))
+	if (!is_cut && chunk->data_check != checksum(data, size))
 		return false;
 	reader->records = data;
 	if (chunk->flags & CHUNK_ZSTD) {

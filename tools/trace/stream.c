@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "trace/stream.h"
+#include "trace/count.h"
 
 static void stream_show(struct stream *stream, const struct iotrace_rec *rec)
 {
@@ -15,7 +15,7 @@ static void stream_write(struct stream *stream, const struct iotrace_rec *rec)
 		writer_put(stream->writer, rec);
 }
 
-static void stream_pass(struct stream *stream, const struct iotrace_rec *rec)
+static noinline void stream_pass(struct stream *stream, const struct iotrace_rec *rec)
 {
 	stream_show(stream, rec);
 	stream_write(stream, rec);
@@ -111,6 +111,7 @@ static int stream_put_end(struct stream *stream, const struct record_end *end)
 	totals->context_lost = end->context_lost;
 	totals->dirtiers_lost = end->dirtiers_lost;
 	totals->ended = true;
+	stream->takes_all = false;
 
 	own.rec.size = sizeof(own);
 	own.events = totals->events + since->events;
@@ -153,6 +154,7 @@ static int stream_begin(struct stream *stream, const struct iotrace_rec *begin)
 	if (stream->writer)
 		stream_write_selection(stream);
 	stream_pass(stream, begin);
+	stream->takes_all = !filter && !stream->notes;
 	return 0;
 }
 
@@ -179,6 +181,8 @@ static int stream_put_context(struct stream *stream, const struct iotrace_rec *r
 		return 0;
 	}
 	ret = context_update(&stream->context, rec);
+	stream->disk_changes += ret &&
+				(rec->type == IOTRACE_REC_DISK || rec->type == RECORD_DEVICE);
 	if (ret <= 0)
 		return ret;
 	if (rec->type == IOTRACE_REC_FORK && stream->filter)
@@ -190,7 +194,7 @@ static int stream_put_context(struct stream *stream, const struct iotrace_rec *r
 	return 0;
 }
 
-int stream_put(struct stream *stream, const struct iotrace_rec *rec)
+static noinline int stream_put_any(struct stream *stream, const struct iotrace_rec *rec)
 {
 	int err;
 
@@ -209,6 +213,49 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 	if (err)
 		return err;
 	return stream->brief.min_ns ? brief_put(&stream->brief, rec) : stream_take(stream, rec);
+}
+
+/* Passes on a momentary record that has been counted. */
+static __always_inline void stream_pass_counted(struct stream *stream,
+						const struct iotrace_rec *rec, bool is_event)
+{
+	stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
+	stream->events_seen += is_event;
+	if (!stream->writer)
+		stream_show(stream, rec);
+	else if (!stream->view)
+		writer_put_momentary(stream->writer, rec, is_event);
+	else
+		stream_pass(stream, rec);
+}
+
+/* For a trace that has devices which may be built on others. */
+static noinline int stream_put_stacked(struct stream *stream, const struct iotrace_rec_io *io)
+{
+	count_io(stream, io, stream_is_covered(stream, io));
+	stream_pass_counted(stream, &io->rec, true);
+	return 0;
+}
+
+/* Nearly every record is an I/O or a hit that nothing stands in the way of. */
+int stream_put(struct stream *stream, const struct iotrace_rec *rec)
+{
+	if (unlikely(!stream->takes_all))
+		return stream_put_any(stream, rec);
+	if (rec->type == IOTRACE_REC_IO) {
+		if (stream->context.devices)
+			return stream_put_stacked(stream, (const void *)rec);
+		count_io(stream, (const void *)rec, false);
+		stream_pass_counted(stream, rec, true);
+	} else if (rec->type == RECORD_ENTER) {
+		stream_pass_counted(stream, rec, false);
+	} else if (rec->type == RECORD_CALL || rec->type == RECORD_USDT) {
+		count_hit(stream, (const void *)rec);
+		stream_pass_counted(stream, rec, true);
+	} else {
+		return stream_put_any(stream, rec);
+	}
+	return 0;
 }
 
 int stream_tick(struct stream *stream, u64 now_ns)

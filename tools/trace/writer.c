@@ -3,18 +3,17 @@
 #include <stdlib.h>
 #include <zstd.h>
 
+#include "trace/checksum.h"
 #include "trace/recall.h"
 #include "trace/redact.h"
 #include "trace/ring.h"
 #include "trace/writer.h"
 #include "util/error.h"
 
-/* Damage costs a whole chunk, so they are small; yet any one record fits. */
-#define CHUNK_SIZE (1U << 16)
 /* The fastest of the ordinary levels: a live trace loses events if it falls behind. */
 #define ZSTD_LEVEL 1
 
-_Static_assert(CHUNK_SIZE >= RECORD_SIZE_MAX, "a record must fit in a chunk");
+_Static_assert(WRITER_CHUNK_SIZE >= RECORD_SIZE_MAX, "a record must fit in a chunk");
 
 struct shaping {
 	struct writer_options options;
@@ -23,7 +22,7 @@ struct shaping {
 	struct redactor redactor;
 	struct recall recall;
 	struct ring ring; /* from BEGIN on */
-	char packed[CHUNK_SIZE];
+	char packed[WRITER_CHUNK_SIZE];
 };
 
 static void writer_start(struct writer *writer, struct out *out, u32 flags)
@@ -76,7 +75,7 @@ static void writer_close_chunk(struct writer *writer)
 	if (shaping && shaping->zstd)
 		writer_compress(writer);
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
-	chunk->data_check = XXH3_64bits(writer->records, chunk->size);
+	chunk->data_check = checksum(writer->records, chunk->size);
 	chunk->check = HEADER_CHECK(chunk);
 	start = memcpy(writer->records - sizeof(*chunk), chunk, sizeof(*chunk));
 	if (shaping && shaping->ring.out)
@@ -93,18 +92,14 @@ static void writer_append(void *data, const struct iotrace_rec *rec)
 	struct chunk_header *chunk = &writer->chunk;
 
 	/* END has a chunk to itself, so the totals outlive damage to the last events. */
-	if (chunk->raw_size + rec->size > CHUNK_SIZE || rec->type == RECORD_END)
+	if (chunk->raw_size + rec->size > WRITER_CHUNK_SIZE || rec->type == RECORD_END)
 		writer_close_chunk(writer);
 	if (!chunk->raw_size) {
-		writer->records = out_begin(writer->out, sizeof(*chunk) + CHUNK_SIZE);
+		writer->records = out_begin(writer->out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
 		writer->records += sizeof(*chunk);
 		chunk->first_ns = rec->time_ns;
 	}
-	memcpy(writer->records + chunk->raw_size, rec, rec->size);
-	chunk->raw_size += rec->size;
-	chunk->events += record_is_event(rec);
-	chunk->first_ns = min_u64(chunk->first_ns, rec->time_ns);
-	chunk->last_ns = max_u64(chunk->last_ns, rec->time_ns);
+	writer_add(writer, rec, record_is_event(rec));
 
 	if (record_is_momentary(rec))
 		return;

@@ -4,7 +4,11 @@
 #define TRACE_WRITER_H
 
 #include "trace/format.h"
+#include "util/hot.h"
 #include "util/out.h"
+
+/* Damage costs a whole chunk, so they are small; yet any one record fits. */
+#define WRITER_CHUNK_SIZE (1U << 16)
 
 struct writer_options {
 	bool compress;
@@ -29,6 +33,35 @@ int writer_init_with(struct writer *writer, struct out *out, const struct writer
 void writer_deinit(struct writer *writer);
 
 void writer_put(struct writer *writer, const struct iotrace_rec *rec);
+
+/* For writer.c and the function below. The chunk has been begun, and has room. */
+static __always_inline void writer_add(struct writer *writer, const struct iotrace_rec *rec,
+				       bool is_event)
+{
+	struct chunk_header *chunk = &writer->chunk;
+	char *to = writer->records + chunk->raw_size;
+	u64 time_ns = rec->time_ns;
+	size_t size = rec->size;
+
+	chunk->raw_size += size;
+	chunk->events += is_event;
+	chunk->first_ns = min_u64(chunk->first_ns, time_ns);
+	chunk->last_ns = max_u64(chunk->last_ns, time_ns);
+	memcpy(to, rec, size);
+}
+
+/* As writer_put(), for a caller that knows what @rec is. */
+static __always_inline void writer_put_momentary(struct writer *writer,
+						 const struct iotrace_rec *rec, bool is_event)
+{
+	u32 used = writer->chunk.raw_size;
+
+	if (likely(!writer->shaping && used && used + rec->size <= WRITER_CHUNK_SIZE))
+		writer_add(writer, rec, is_event);
+	else
+		writer_put(writer, rec);
+}
+
 /* Makes a reader find that a part is missing here. */
 void writer_put_gap(struct writer *writer);
 /* Hands all that was put to the kernel, so that it survives the tool. */
