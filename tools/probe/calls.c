@@ -7,6 +7,8 @@
 
 /* Stack pointers that are further apart than this are taken to be on two stacks. */
 #define STACK_REACH (8U << 20)
+/* A hit is padded with one store. */
+#define HIT_SLACK IOTRACE_REC_ALIGN
 
 struct frame {
 	struct frame *caller;
@@ -32,14 +34,22 @@ struct call_thread {
 	size_t nr_parked;
 };
 
-static struct call_thread *calls_find(struct calls *calls, u32 tid)
+static noinline struct call_thread *calls_look_up(struct calls *calls, u32 tid)
 {
-	if (!calls->last_thread || calls->last_thread->key != tid)
-		calls->last_thread = table_find(calls->threads, tid);
+	calls->last_thread = table_find(calls->threads, tid);
 	return calls->last_thread;
 }
 
-static int calls_thread(struct calls *calls, u32 tid, struct call_thread **found)
+static struct call_thread *calls_find(struct calls *calls, u32 tid)
+{
+	struct call_thread *last = calls->last_thread;
+
+	if (likely(last && last->key == tid))
+		return last;
+	return calls->threads ? calls_look_up(calls, tid) : NULL;
+}
+
+static noinline int calls_thread(struct calls *calls, u32 tid, struct call_thread **found)
 {
 	struct call_thread *thread = calls_find(calls, tid);
 
@@ -59,24 +69,33 @@ static int calls_thread(struct calls *calls, u32 tid, struct call_thread **found
 	return fail_memory();
 }
 
+static u8 *hit_add_args(u8 *to, const struct moment *moment)
+{
+	size_t size = moment->args_end - moment->args;
+
+	return size ? mempcpy(to, moment->args, size) : to;
+}
+
 /* Returns the end of its values. */
 static u8 *hit_init(struct record_hit *hit, const struct moment *moment, u16 type, u32 depth)
 {
 	const struct iotrace_rec_probe *probe = moment->probe;
 
-	*hit = (struct record_hit){
-		.rec = probe->rec,
-		.start_ns = probe->rec.time_ns,
-		.cgroup = probe->cgroup,
-		.pid = probe->pid,
-		.tid = probe->tid,
-		.depth = min_u64(depth, UINT16_MAX),
-	};
+	hit->rec = probe->rec;
 	hit->rec.type = type;
-	memcpy(hit->comm, probe->comm, sizeof(hit->comm) - 1);
-	return mempcpy(hit->args, moment->args, moment->args_end - moment->args);
+	hit->start_ns = probe->rec.time_ns;
+	hit->cgroup = probe->cgroup;
+	hit->pid = probe->pid;
+	hit->tid = probe->tid;
+	memcpy(hit->comm, probe->comm, sizeof(hit->comm));
+	hit->comm[sizeof(hit->comm) - 1] = '\0';
+	hit->depth = min_u64(depth, UINT16_MAX);
+	hit->end = CALL_RETURN;
+	hit->flags = 0;
+	return hit_add_args(hit->args, moment);
 }
 
+/* There must be room for HIT_SLACK bytes at @end. */
 static int hit_put(struct calls *calls, struct record_hit *hit, u8 *end, struct point *point)
 {
 	int err = stream_use_name(calls->stream, &point->name) ?:
@@ -84,7 +103,8 @@ static int hit_put(struct calls *calls, struct record_hit *hit, u8 *end, struct 
 
 	hit->name = point->name.id;
 	hit->scope = point->scope->id;
-	record_close(&hit->rec, end);
+	memset(end, 0, HIT_SLACK);
+	hit->rec.size = ALIGN_UP((size_t)(end - (u8 *)hit), IOTRACE_REC_ALIGN);
 	return err ?: stream_put(calls->stream, &hit->rec);
 }
 
@@ -95,7 +115,16 @@ static void stack_pop(struct calls *calls, struct call_stack *stack)
 	stack->top = frame->caller;
 	stack->depth--;
 	calls->bytes -= sizeof(*frame) + frame->length;
-	free(frame);
+	spares_put(&calls->spares, frame);
+}
+
+static noinline int frame_put_with_results(struct calls *calls, const struct frame *frame,
+					   const struct moment *moment)
+{
+	union record_space space;
+	u8 *end = hit_add_args(mempcpy(&space, frame->hit, frame->length), moment);
+
+	return hit_put(calls, (void *)&space, end, frame->point);
 }
 
 /* Ends the innermost call at @when. @moment is its exit, or NULL. */
@@ -103,23 +132,24 @@ static int stack_close(struct calls *calls, struct call_stack *stack,
 		       const struct iotrace_rec *when, enum call_end how,
 		       const struct moment *moment)
 {
-	struct point *point = stack->top->point;
-	union record_space space;
-	struct record_hit *hit = (void *)&space;
-	u8 *end = mempcpy(hit, stack->top->hit, stack->top->length);
+	struct frame *frame = stack->top;
+	struct record_hit *hit = frame->hit;
+	int err;
 
-	stack_pop(calls, stack);
 	hit->rec = *when;
 	hit->rec.type = RECORD_CALL;
 	hit->end = how;
-	if (moment)
-		end = mempcpy(end, moment->args, moment->args_end - moment->args);
-	return hit_put(calls, hit, end, point);
+	if (moment && moment->args_end != moment->args)
+		err = frame_put_with_results(calls, frame, moment);
+	else
+		err = hit_put(calls, hit, (u8 *)hit + frame->length, frame->point);
+	stack_pop(calls, stack);
+	return err;
 }
 
 /* Closes the frames whose stack pointer is below @above. */
-static int stack_unwind(struct calls *calls, struct call_stack *stack, u64 above,
-			const struct iotrace_rec *when, enum call_end how)
+static noinline int stack_unwind(struct calls *calls, struct call_stack *stack, u64 above,
+				 const struct iotrace_rec *when, enum call_end how)
 {
 	int err = 0;
 
@@ -162,8 +192,8 @@ static int thread_drop_parked(struct calls *calls, struct call_thread *thread,
 }
 
 /* Goes on with the parked stack @next, or with NULL a new one, inside the present call. */
-static int thread_change_stack(struct calls *calls, struct call_thread *thread,
-			       struct call_stack *next, const struct iotrace_rec *when)
+static noinline int thread_change_stack(struct calls *calls, struct call_thread *thread,
+					struct call_stack *next, const struct iotrace_rec *when)
 {
 	struct call_stack *old = thread->current;
 	int err = 0;
@@ -193,8 +223,8 @@ static int thread_change_stack(struct calls *calls, struct call_thread *thread,
 }
 
 /* Finds the stack that @moment is on, and closes the frames that are below it. */
-static int thread_arrive(struct calls *calls, struct call_thread *thread,
-			 const struct moment *moment, bool is_entry)
+static noinline int thread_arrive(struct calls *calls, struct call_thread *thread,
+				  const struct moment *moment, bool is_entry)
 {
 	const struct iotrace_rec *when = &moment->probe->rec;
 	struct call_stack *stack = thread->current;
@@ -221,8 +251,8 @@ static int thread_end_detour(struct calls *calls, struct call_thread *thread,
 	return thread_change_stack(calls, thread, thread->parked, when);
 }
 
-static int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type,
-			   enum call_end how, u64 address)
+static noinline __flatten int calls_put_alone(struct calls *calls, const struct moment *moment,
+					      u16 type, enum call_end how, u64 address)
 {
 	struct call_thread *thread = calls_find(calls, moment->probe->tid);
 	int err = thread ? thread_arrive(calls, thread, moment, how == CALL_ENTRY) : 0;
@@ -266,25 +296,13 @@ void calls_loop(struct calls *calls, const struct moment *moment)
 		frame->looping = true;
 }
 
-int calls_enter(struct calls *calls, const struct moment *moment)
+static int thread_push(struct calls *calls, struct call_thread *thread, const struct moment *moment)
 {
 	size_t length = sizeof(struct record_hit) + (moment->args_end - moment->args);
-	struct frame *frame = calls_top(calls, moment);
-	struct call_thread *thread;
+	struct frame *frame;
 	u8 *end;
-	int err;
 
-	if (frame && frame->looping) {
-		frame->looping = false;
-		return 0;
-	}
-	if (calls->bytes > CALLS_BYTES_MAX || !moment->stack)
-		return calls_enter_alone(calls, moment);
-	err = calls_thread(calls, moment->probe->tid, &thread);
-	err = err ?: thread_arrive(calls, thread, moment, true);
-	if (err)
-		return err;
-	frame = malloc(sizeof(*frame) + ALIGN_UP(length, IOTRACE_REC_ALIGN));
+	frame = spares_get(&calls->spares, sizeof(*frame) + length + HIT_SLACK);
 	if (!frame)
 		return fail_memory();
 	end = hit_init(frame->hit, moment, RECORD_ENTER, thread->current->depth++);
@@ -296,6 +314,35 @@ int calls_enter(struct calls *calls, const struct moment *moment)
 	thread->current->top = frame;
 	calls->bytes += sizeof(*frame) + frame->length;
 	return hit_put(calls, frame->hit, end, moment->point);
+}
+
+static noinline int calls_enter_anywhere(struct calls *calls, const struct moment *moment)
+{
+	struct frame *frame = calls_top(calls, moment);
+	struct call_thread *thread;
+	int err;
+
+	if (frame && frame->looping) {
+		frame->looping = false;
+		return 0;
+	}
+	if (calls->bytes > CALLS_BYTES_MAX || !moment->stack)
+		return calls_enter_alone(calls, moment);
+	err = calls_thread(calls, moment->probe->tid, &thread);
+	err = err ?: thread_arrive(calls, thread, moment, true);
+	return err ?: thread_push(calls, thread, moment);
+}
+
+__flatten int calls_enter(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	const struct frame *top = thread ? thread->current->top : NULL;
+
+	/* Nearly every call is right inside the last, or inside none. */
+	if (likely(thread && moment->stack && calls->bytes <= CALLS_BYTES_MAX &&
+		   (!top || top->stack - moment->stack - 1 < STACK_REACH)))
+		return thread_push(calls, thread, moment);
+	return calls_enter_anywhere(calls, moment);
 }
 
 static struct call_stack *thread_find_frame(struct call_thread *thread, const struct moment *moment)
@@ -317,7 +364,8 @@ bool calls_is_open(struct calls *calls, const struct moment *moment)
 	return thread && thread_find_frame(thread, moment);
 }
 
-int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end)
+static noinline int calls_exit_anywhere(struct calls *calls, const struct moment *moment,
+					enum call_end end)
 {
 	struct call_thread *thread = calls_find(calls, moment->probe->tid);
 	struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
@@ -331,6 +379,15 @@ int calls_exit(struct calls *calls, const struct moment *moment, enum call_end e
 	err = err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
 	err = err ?: stack_close(calls, stack, when, end, moment);
 	return err ?: thread_end_detour(calls, thread, when);
+}
+
+__flatten int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end)
+{
+	struct call_stack *stack = calls_top(calls, moment) ? calls->last_thread->current : NULL;
+
+	if (likely(stack && !stack->is_detour))
+		return stack_close(calls, stack, &moment->probe->rec, end, moment);
+	return calls_exit_anywhere(calls, moment, end);
 }
 
 int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next)
@@ -402,6 +459,7 @@ void calls_deinit(struct calls *calls)
 {
 	while (calls->threads)
 		thread_destroy(calls, calls->threads);
+	spares_deinit(&calls->spares);
 }
 
 struct name_ref *calls_innermost(struct calls *calls, u32 tid)

@@ -9,6 +9,7 @@
 #define PROBE_CALLS_H
 
 #include "probe/site.h"
+#include "util/spares.h"
 
 /* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
 #define CALLS_PARKED_MAX 4096 /* of one thread */
@@ -21,6 +22,7 @@ struct calls {
 	struct stream *stream;
 	struct call_thread *threads, *last_thread;
 	size_t bytes;
+	struct spares spares; /* frames */
 };
 
 /* One role of one hit. */

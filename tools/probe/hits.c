@@ -84,7 +84,7 @@ static bool values_get(const struct values *values, u8 place, u64 *value)
 	return known;
 }
 
-static u8 *put_float(u8 *to, enum arg_role role, u64 bits, size_t size)
+static noinline u8 *put_float(u8 *to, enum arg_role role, u64 bits, size_t size)
 {
 	char text[32];
 	double wide;
@@ -241,10 +241,18 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 	}
 }
 
-int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe)
+static void hits_note_gap(struct hits *hits, const struct iotrace_rec_probe *probe)
 {
-	const struct site *site =
-		probe->cookie < hits->plan->nr_sites ? hits->plan->sites[probe->cookie] : NULL;
+	if (probe->tid == hits->last_tid)
+		hits->least_gap_ns =
+			min_u64(hits->least_gap_ns, probe->rec.time_ns - hits->last_ns);
+	hits->last_tid = probe->tid;
+	hits->last_ns = probe->rec.time_ns;
+}
+
+static noinline int hits_put_any(struct hits *hits, const struct site *site,
+				 const struct iotrace_rec_probe *probe)
+{
 	struct values values;
 	bool done = false;
 	int err = 0;
@@ -254,15 +262,38 @@ int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe)
 				       LOSS_UNREAD, 1);
 	if (probe->pid == hits->unborn)
 		return 0;
-	if (probe->tid == hits->last_tid)
-		hits->least_gap_ns =
-			min_u64(hits->least_gap_ns, probe->rec.time_ns - hits->last_ns);
-	hits->last_tid = probe->tid;
-	hits->last_ns = probe->rec.time_ns;
-
+	hits_note_gap(hits, probe);
 	for (const struct role *role = site->roles; role && !err && !done; role = role->next)
 		err = hits_play(hits, role, &values, &done);
 	return err;
+}
+
+/* Whether it is only an entry or a return, and its one value is the stack pointer. */
+static bool site_is_bare(const struct site *site)
+{
+	const struct role *role = site->roles;
+
+	return site->request.nr_fetches == 1 && role && !role->next && !role->nr_shown &&
+	       !role->stack &&
+	       (role->kind == ROLE_ENTRY ||
+		(role->kind == ROLE_EXIT && role->exit->kind == ELF_SITE_RETURN));
+}
+
+int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe)
+{
+	const struct site *site =
+		probe->cookie < hits->plan->nr_sites ? hits->plan->sites[probe->cookie] : NULL;
+	struct moment moment;
+
+	if (!site || !site_is_bare(site) || probe->rec.size < sizeof(*probe) + sizeof(u64) ||
+	    probe->pid == hits->unborn)
+		return hits_put_any(hits, site, probe);
+	hits_note_gap(hits, probe);
+	moment = (struct moment){ probe, site->roles->point, probe->values[0], NULL, NULL };
+	if (site->roles->kind == ROLE_EXIT)
+		return calls_exit(&hits->calls, &moment, CALL_RETURN);
+	moment.point->calls++;
+	return calls_enter(&hits->calls, &moment);
 }
 
 int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
