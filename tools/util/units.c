@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/units.h"
+#include "util/digits.h"
 
 /* A number as digits / divisor, so that 0.1 is exact. */
 struct amount {
@@ -107,29 +107,31 @@ bool parse_time(const char *text, bool bare_seconds, u64 *ns)
 	return false;
 }
 
+#define TEN(p) p "0" p "1" p "2" p "3" p "4" p "5" p "6" p "7" p "8" p "9"
+#define HUNDRED(p)                                                                              \
+	TEN(p "0")                                                                              \
+	TEN(p "1") TEN(p "2") TEN(p "3") TEN(p "4") TEN(p "5") TEN(p "6") TEN(p "7") TEN(p "8") \
+		TEN(p "9")
+
+const char digit_groups[] = HUNDRED(".0") HUNDRED(".1") HUNDRED(".2") HUNDRED(".3") HUNDRED(".4")
+	HUNDRED(".5") HUNDRED(".6") HUNDRED(".7") HUNDRED(".8") HUNDRED(".9");
+
 char *put_decimal(char *to, u64 value)
 {
-	char *end = to + 1;
-	u64 rest;
+	u16 groups[6];
+	size_t count = 0;
 
-	for (rest = value; rest >= 10; rest /= 10)
-		end++;
-	for (char *at = end; at > to; value /= 10)
-		*--at = (char)('0' + value % 10);
-	return end;
+	for (; value >= 1000; value /= 1000)
+		groups[count++] = value % 1000;
+	to = digits_put_first(to, value);
+	while (count)
+		to = digits_put_group(to, groups[--count]);
+	return to;
 }
 
 char *put_ms(char *to, u64 ns)
 {
-	u64 us = ns / NSEC_PER_USEC + (ns % NSEC_PER_USEC >= NSEC_PER_USEC / 2);
-	unsigned int fraction = us % 1000;
-
-	to = put_decimal(to, us / 1000);
-	*to++ = '.';
-	*to++ = (char)('0' + fraction / 100);
-	*to++ = (char)('0' + fraction / 10 % 10);
-	*to++ = (char)('0' + fraction % 10);
-	return to;
+	return digits_put_ms(to, ns);
 }
 
 char *put_wall(char *to, u64 wall_ns, int utc_offset)

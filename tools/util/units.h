@@ -14,7 +14,7 @@ bool parse_size(const char *text, u64 *bytes);
 /* 250us, 1.5s, 2m. With @bare_seconds, a whole number needs no unit. */
 bool parse_time(const char *text, bool bare_seconds, u64 *ns);
 
-/* Room for whatever a put function writes. They add no NUL, and return the end. */
+/* Room for whatever a put function writes, which may go past its end. They add no NUL, and return the end. */
 #define NUMBER_SIZE 48
 
 char *put_decimal(char *to, u64 value);

@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "util/error.h"
+#include "util/spares.h"
 #include "util/table.h"
 #include "view/flow.h"
 
@@ -36,6 +37,8 @@ struct flow {
 	struct thread *threads, *last_thread;
 	size_t bytes;
 	u32 last_depth;
+	struct spares spares;
+	struct flow_memos memos;
 };
 
 static void thread_settle(struct thread *thread)
@@ -53,13 +56,10 @@ static void flow_forget_thread(struct flow *flow, struct thread *thread)
 	free(thread);
 }
 
-/* NULL for no thread, or for want of memory. */
-static struct thread *flow_thread(struct flow *flow, u32 tid)
+static noinline struct thread *flow_find_thread(struct flow *flow, u32 tid)
 {
-	struct thread *thread = flow->last_thread;
+	struct thread *thread;
 
-	if (thread && thread->key == tid)
-		return thread;
 	if (!tid)
 		return NULL;
 	thread = table_find(flow->threads, tid);
@@ -79,6 +79,19 @@ static struct thread *flow_thread(struct flow *flow, u32 tid)
 	return thread;
 }
 
+/* NULL for no thread, or for want of memory. */
+static struct thread *flow_thread(struct flow *flow, u32 tid)
+{
+	struct thread *thread = flow->last_thread;
+
+	return likely(thread && thread->key == tid) ? thread : flow_find_thread(flow, tid);
+}
+
+static noinline void flow_forget_ticket(struct flow *flow, struct held *held)
+{
+	table_remove(flow->tickets, held);
+}
+
 static void flow_remove(struct flow *flow, struct held *held)
 {
 	if (held->thread)
@@ -86,10 +99,10 @@ static void flow_remove(struct flow *flow, struct held *held)
 	if (held->partner)
 		held->partner->partner = NULL;
 	if (held->key)
-		table_remove(flow->tickets, held);
+		flow_forget_ticket(flow, held);
 	DL_DELETE(flow->queue, held);
 	flow->bytes -= sizeof(*held) + held->rec->size;
-	free(held);
+	spares_put(&flow->spares, held);
 }
 
 static void flow_release(struct flow *flow, u64 now_ns)
@@ -100,7 +113,7 @@ static void flow_release(struct flow *flow, u64 now_ns)
 		if ((first->thread || first->key) && flow->bytes <= FLOW_BYTES_MAX &&
 		    now_ns - min_u64(now_ns, first->line.time_ns) < FLOW_WAIT_NS)
 			return;
-		flow_print(flow->rows, flow->context, &first->line);
+		flow_print(flow->rows, &flow->memos, flow->context, &first->line);
 		flow_remove(flow, first);
 	}
 }
@@ -108,7 +121,7 @@ static void flow_release(struct flow *flow, u64 now_ns)
 /* Queues a copy of @line, ahead of @before or else last. NULL for want of memory. */
 static struct held *flow_hold(struct flow *flow, const struct flow_line *line, struct held *before)
 {
-	struct held *held = malloc(sizeof(*held) + line->rec->size);
+	struct held *held = spares_get(&flow->spares, sizeof(*held) + line->rec->size);
 
 	if (!held) {
 		flow->rows->view.error = fail_memory();
@@ -129,7 +142,7 @@ static struct held *flow_hold(struct flow *flow, const struct flow_line *line, s
 static void flow_add(struct flow *flow, const struct flow_line *line, struct held *before)
 {
 	if (flow->queue == before)
-		flow_print(flow->rows, flow->context, line);
+		flow_print(flow->rows, &flow->memos, flow->context, line);
 	else
 		flow_hold(flow, line, before);
 }
@@ -198,7 +211,7 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 		flow_remove(flow, enter);
 }
 
-static void flow_submit(struct flow *flow, const struct iotrace_rec_io *io)
+static noinline void flow_submit(struct flow *flow, const struct iotrace_rec_io *io)
 {
 	struct thread *thread = flow_thread(flow, io->tid);
 	struct held *enter = thread ? thread->enter : NULL;
@@ -229,7 +242,7 @@ static void held_settle(const struct held *held)
 		thread_settle(held->thread);
 }
 
-static void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
+static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
 	struct held *submit = detail->ticket ? table_find(flow->tickets, detail->ticket) : NULL;
@@ -252,7 +265,7 @@ static void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 		flow_remove(flow, submit);
 }
 
-static void flow_drop(struct flow *flow, const struct iotrace_rec_drop *drop)
+static noinline void flow_drop(struct flow *flow, const struct iotrace_rec_drop *drop)
 {
 	struct held *submit = table_find(flow->tickets, drop->ticket);
 
@@ -260,7 +273,7 @@ static void flow_drop(struct flow *flow, const struct iotrace_rec_drop *drop)
 		flow_remove(flow, submit);
 }
 
-static void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec)
+static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec)
 {
 	struct flow_line line;
 
@@ -273,8 +286,8 @@ static void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec
 }
 
 /* @call is the one that it stands before, or NULL. */
-static void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
-		      const struct record_hit *call)
+static noinline void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
+			       const struct record_hit *call)
 {
 	struct thread *thread = call ? flow_thread(flow, note->tid) : NULL;
 
@@ -284,7 +297,8 @@ static void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
 }
 
 /* In a trace that begins midway, a hit may be the first to tell how deep its thread is. */
-static void flow_usdt(struct flow *flow, const struct stream *stream, const struct record_hit *hit)
+static noinline void flow_usdt(struct flow *flow, const struct stream *stream,
+			       const struct record_hit *hit)
 {
 	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
 	struct thread *thread = stream->totals.from_ns ? flow_thread(flow, hit->tid) : NULL;
@@ -294,7 +308,8 @@ static void flow_usdt(struct flow *flow, const struct stream *stream, const stru
 	flow_other(flow, hit->tid, &hit->rec);
 }
 
-static void flow_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static __flatten void flow_put(struct view *view, struct stream *stream,
+			       const struct iotrace_rec *rec)
 {
 	struct flow *flow = ((struct rows *)view)->flow;
 	const struct record_hit *hit = (const void *)rec;
@@ -365,6 +380,7 @@ void flow_destroy(struct rows *rows)
 	while (flow->queue)
 		flow_remove(flow, flow->queue);
 	table_clear(flow->threads, free);
+	spares_deinit(&flow->spares);
 	free(flow);
 	rows->flow = NULL;
 }

@@ -28,7 +28,23 @@ struct flow_line {
 	bool whole; /* a CALL that has no opening line, or an I/O that is where it was submitted */
 };
 
+#define FLOW_NAME_SIZE 64
+
+/* Escaped text that most lines repeat. Zeroed, it is empty. */
+struct flow_memos {
+	u32 tid;
+	u32 task_len;
+	char task[16];
+	struct flow_name {
+		u64 id;
+		u64 names_added; /* the context's, which grows with every change */
+		size_t len;
+		char text[FLOW_NAME_SIZE];
+	} names[256];
+};
+
 void flow_print_heading(struct rows *rows);
-void flow_print(struct rows *rows, struct context *context, const struct flow_line *line);
+void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
+		const struct flow_line *line);
 
 #endif

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The text of the flow's lines. */
+#include "util/digits.h"
 #include "util/error.h"
 #include "view/flow.h"
 
 /* Deeper lines are indented no further, and begin with their depth. */
 #define INDENT_MAX 1024
+/* More than any column, with the space before it. */
+#define COLUMN_BLANK 48
+/* Room for one cell of any kind, and for the rest of a line that has no values. */
+#define LINE_ROOM (CELL_SIZE + 2 * INDENT_MAX + 256)
 
 static const struct {
 	const char *title; /* as wide as the column */
@@ -84,13 +89,16 @@ static void put_duration(char *cell, u64 ns)
 		{ 60 * NSEC_PER_MSEC, " m" },
 		{ 3600 * NSEC_PER_MSEC, " h" },
 	};
-	size_t unit = 0;
+	size_t unit = 0, whole;
 
-	while (unit + 1 < ARRAY_SIZE(units) && ns >= 1000000 * units[unit].thousandth_ns)
-		unit++;
-	ns = min_u64(unit ? ns / units[unit].thousandth_ns : ns, 999999);
-	put_backwards(cell + 3, ns / 1000);
-	put_fraction(cell + 7, ns % 1000, 3);
+	if (unlikely(ns >= 1000000)) {
+		while (unit + 1 < ARRAY_SIZE(units) && ns >= 1000000 * units[unit].thousandth_ns)
+			unit++;
+		ns = min_u64(ns / units[unit].thousandth_ns, 999999);
+	}
+	whole = (u32)ns / 1000;
+	digits_put_first(cell + (whole < 100) + (whole < 10), whole);
+	digits_put_fraction(cell + 3, ns - 1000 * whole);
 	memcpy(cell + 8, units[unit].name, 2);
 }
 
@@ -103,6 +111,17 @@ static char *put_task(char *cell, u32 id)
 	put_backwards(end, id % 10000000);
 	*end = ']';
 	return end + 1;
+}
+
+static char *put_tid(char *cell, struct flow_memos *memos, u32 tid)
+{
+	if (unlikely(memos->tid != tid)) {
+		memset(memos->task, ' ', sizeof(memos->task));
+		memos->task_len = put_task(memos->task, tid) - memos->task;
+		memos->tid = tid;
+	}
+	memcpy(cell, memos->task, sizeof(memos->task));
+	return cell + memos->task_len;
 }
 
 static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
@@ -129,22 +148,16 @@ static char *put_right(char *cell, size_t width, const char *text)
 	return end + pad;
 }
 
-/* The cell is @width spaces so far. */
-static char *put_cell(char *cell, size_t width, enum field_id id, struct context *context,
-		      const struct flow_line *line)
+/* For a column that is there only if it is asked for. The cell is @width spaces so far. */
+static noinline char *put_chosen(char *cell, size_t width, enum field_id id,
+				 struct context *context, const struct flow_line *line)
 {
 	struct iotrace_rec moment = { .time_ns = line->time_ns };
-	u64 start_ns = context->begin.rec.time_ns, ns;
+	u64 start_ns = context->begin.rec.time_ns;
 	struct short_text scratch;
 	struct value value;
 
 	switch (id) {
-	case FIELD_DURATION:
-		if (line_duration(line->rec, &ns))
-			put_duration(cell, ns);
-		break;
-	case FIELD_TID:
-		return line->tid ? put_task(cell, line->tid) : cell + width;
 	case FIELD_TIME:
 		put_backwards(cell + 8, line->time_ns / NSEC_PER_SEC % 100000000);
 		put_fraction(cell + width, line->time_ns % NSEC_PER_SEC, 9);
@@ -171,23 +184,39 @@ static char *put_cell(char *cell, size_t width, enum field_id id, struct context
 	return cell + width;
 }
 
-static void print_margin(struct rows *rows, struct context *context, const struct flow_line *line)
+/* Returns the end of the margin, for out_end(). There is room for a short name and more. */
+static char *put_margin(struct rows *rows, struct flow_memos *memos, struct context *context,
+			const struct flow_line *line)
 {
 	size_t indent = 2 * min_u64(line->depth, INDENT_MAX);
 	struct out *out = rows->view.out;
-	char *at;
+	char *at = out_begin(out, LINE_ROOM);
+	u64 ns;
 
 	for (size_t i = 0; i < rows->columns.count; i++) {
-		at = out_begin(out, CELL_SIZE);
-		memset(at, ' ', 64);
-		out_end(out,
-			put_cell(at + 1, rows->widths[i], rows->columns.ids[i], context, line));
+		size_t width = rows->widths[i];
+
+		memset(at++, ' ', COLUMN_BLANK);
+		if (rows->columns.ids[i] == FIELD_DURATION) {
+			if (line_duration(line->rec, &ns))
+				put_duration(at, ns);
+			at += width;
+		} else if (rows->columns.ids[i] == FIELD_TID) {
+			at = line->tid ? put_tid(at, memos, line->tid) : at + width;
+		} else {
+			out_end(out, put_chosen(at, width, rows->columns.ids[i], context, line));
+			at = out_begin(out, LINE_ROOM);
+		}
 	}
-	at = mempcpy(out_begin(out, 3 + indent), " | ", 3);
+	at = mempcpy(at, " | ", 3);
+	memset(at, ' ', COLUMN_BLANK);
+	if (likely(indent <= COLUMN_BLANK))
+		return at + indent;
 	memset(at, ' ', indent);
-	out_end(out, at + indent);
+	at += indent;
 	if (line->depth > INDENT_MAX)
-		out_printf(out, "<%u> ", line->depth);
+		at = stpcpy(put_decimal(stpcpy(at, "<"), line->depth), "> ");
+	return at;
 }
 
 static void print_args(struct out *out, const struct record_hit *hit, enum arg_role role,
@@ -219,7 +248,8 @@ static const char *call_remark(const struct record_hit *call)
 	return call->end < ARRAY_SIZE(remarks) ? remarks[call->end] : NULL;
 }
 
-static void print_call(struct out *out, struct context *context, const struct flow_line *line)
+static noinline void print_call(struct out *out, struct context *context,
+				const struct flow_line *line)
 {
 	const struct record_hit *hit = (const void *)line->rec;
 	const char *name = context_name(context, hit->name) ?: "?";
@@ -280,7 +310,8 @@ static void describe_io(struct phrase *phrase, struct context *context,
 	}
 }
 
-static void print_comment(struct rows *rows, struct context *context, const struct flow_line *line)
+static noinline void print_comment(struct rows *rows, struct context *context,
+				   const struct flow_line *line)
 {
 	const struct iotrace_rec *rec = line->rec;
 	const struct record_lost *lost = (const void *)rec;
@@ -317,10 +348,55 @@ static void print_comment(struct rows *rows, struct context *context, const stru
 	out_string(out, red ? " */" PLAIN : " */");
 }
 
-void flow_print(struct rows *rows, struct context *context, const struct flow_line *line)
+static noinline bool remember_name(struct flow_name *memo, struct context *context, u64 id)
 {
-	print_margin(rows, context, line);
-	if (line->rec->type == RECORD_ENTER || line->rec->type == RECORD_CALL)
+	char text[FLOW_NAME_SIZE * ESCAPE_GROWTH + ESCAPE_EXTRA];
+	const char *name = context_name(context, id);
+	size_t len = name ? strnlen(name, FLOW_NAME_SIZE + 1) : 0;
+
+	if (!name || len > FLOW_NAME_SIZE)
+		return false;
+	len = escape_text(text, name, len) - text;
+	if (len > FLOW_NAME_SIZE)
+		return false;
+	*memo = (struct flow_name){ .id = id, .names_added = context->names.added, .len = len };
+	memcpy(memo->text, text, len);
+	return true;
+}
+
+/* As print_call(), for most calls: those with a short name, and no values or remark. Else NULL. */
+static char *put_bare_call(char *at, struct flow_memos *memos, struct context *context,
+			   const struct flow_line *line)
+{
+	const struct record_hit *hit = (const void *)line->rec;
+	struct flow_name *name = &memos->names[hit->name % ARRAY_SIZE(memos->names)];
+	bool ends = hit->rec.type == RECORD_CALL, closes = ends && !line->whole;
+
+	if (hit->args[0] || !hit->name || (ends && (hit->end != CALL_RETURN || hit->flags)))
+		return NULL;
+	if (unlikely(name->id != hit->name || name->names_added != context->names.added) &&
+	    !remember_name(name, context, hit->name))
+		return NULL;
+	if (closes)
+		at = mempcpy(at, "} /* ", 5);
+	memcpy(at, name->text, sizeof(name->text));
+	at += name->len;
+	if (closes)
+		return mempcpy(at, " */\n", 4);
+	return ends ? mempcpy(at, "();\n", 4) : mempcpy(at, "() {\n", 5);
+}
+
+__flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
+			  const struct flow_line *line)
+{
+	bool is_call = line->rec->type == RECORD_ENTER || line->rec->type == RECORD_CALL;
+	char *at = put_margin(rows, memos, context, line);
+	char *end = is_call ? put_bare_call(at, memos, context, line) : NULL;
+
+	out_end(rows->view.out, end ?: at);
+	if (end)
+		return;
+	if (is_call)
 		print_call(rows->view.out, context, line);
 	else
 		print_comment(rows, context, line);

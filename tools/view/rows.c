@@ -3,7 +3,7 @@
 
 #include "util/error.h"
 #include "view/flow.h"
-#include "view/rows.h"
+#include "view/io_row.h"
 
 static bool is_flow(enum format format, u32 begin_flags)
 {
@@ -59,7 +59,9 @@ static int rows_begin(struct view *view, struct stream *stream)
 	struct rows *rows = (struct rows *)view;
 	int err = choose_columns(&rows->columns, rows->format, rows->field_lists, flags);
 
-	return err || !is_flow(rows->format, flags) ? err : flow_create(rows);
+	if (err || rows->format != FORMAT_TEXT)
+		return err;
+	return is_flow(rows->format, flags) ? flow_create(rows) : io_row_create(rows);
 }
 
 void rows_init(struct rows *rows, enum format format, const struct strings *field_lists, bool color,
@@ -85,6 +87,7 @@ void rows_init(struct rows *rows, enum format format, const struct strings *fiel
 void rows_deinit(struct rows *rows)
 {
 	flow_destroy(rows);
+	io_row_destroy(rows);
 }
 
 const char *value_phrase(struct value value, struct context *context, const struct iotrace_rec *rec)

@@ -9,6 +9,7 @@
 #include "view/phrase.h"
 
 struct flow;
+struct io_row;
 
 struct rows {
 	struct view view; /* first, so that it can be cast back */
@@ -18,6 +19,7 @@ struct rows {
 
 	/* From BEGIN on. */
 	struct columns columns;
+	struct io_row *io_row;	/* for a table, else NULL */
 	struct flow *flow;	/* or NULL */
 	u8 widths[FIELD_COUNT]; /* of the flow's columns */
 };
@@ -61,6 +63,10 @@ const char *value_phrase(struct value value, struct context *context,
 			 const struct iotrace_rec *rec);
 /* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
 void out_note(struct out *out, const char *text, bool color);
+
+/* Writes a cell of the table, with the gap after it, at @to, which has room for CELL_SIZE. */
+char *text_cell(char *to, const struct rows *rows, size_t column, struct context *context,
+		const struct iotrace_rec *rec);
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rows for people: a table. */
-#include "view/rows.h"
+#include "view/io_row.h"
 
 static char *put_since(char *to, u64 time_ns, u64 start_ns)
 {
@@ -102,20 +102,14 @@ static struct value text_value(enum field_id id, struct context *context,
 	return value;
 }
 
-static void text_cells(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
+char *text_cell(char *to, const struct rows *rows, size_t column, struct context *context,
+		const struct iotrace_rec *rec)
 {
-	const struct columns *columns = &rows->columns;
-	struct out *out = rows->view.out;
+	enum field_id id = rows->columns.ids[column];
 	struct short_text scratch;
+	char *end = put_value(to, text_value(id, context, rec, &scratch), context, rec);
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct value value = text_value(columns->ids[i], context, rec, &scratch);
-		char *cell = out_begin(out, CELL_SIZE);
-		char *end = put_value(cell, value, context, rec);
-
-		out_end(out,
-			align_cell(cell, end, &fields[columns->ids[i]], i + 1 == columns->count));
-	}
+	return align_cell(to, end, &fields[id], column + 1 == rows->columns.count);
 }
 
 /* Unless it has a column, a stack goes under its row. */
@@ -135,15 +129,18 @@ static void text_stack(struct rows *rows, enum field_id id, const char *lines)
 	}
 }
 
-static void text_io(struct rows *rows, struct context *context, const struct iotrace_rec_io *io)
+static void text_io(struct rows *rows, struct stream *stream, const struct iotrace_rec_io *io)
 {
 	bool red = rows->color && io->error;
+	struct context *context = &stream->context;
 	struct out *out = rows->view.out;
 	struct short_text scratch;
 
 	if (red)
 		out_string(out, RED);
-	text_cells(rows, context, &io->rec);
+	io_row_put(rows, stream, io);
+	/* More may follow on this line. */
+	out->len--;
 	if (io->error && !columns_have(&rows->columns, FIELD_ERROR))
 		out_printf(out, "  %s", field_of_io(FIELD_ERROR, context, io, &scratch).text);
 	if (red)
@@ -159,7 +156,8 @@ static void text_hit(struct rows *rows, struct context *context, const struct io
 {
 	struct out *out = rows->view.out;
 
-	text_cells(rows, context, rec);
+	for (size_t i = 0; i < rows->columns.count; i++)
+		out_end(out, text_cell(out_begin(out, CELL_SIZE), rows, i, context, rec));
 	if (!columns_have(&rows->columns, FIELD_TEXT)) {
 		out_string(out, "  ");
 		out_text(out, value_phrase((struct value){ .kind = VALUE_HIT }, context, rec), 0);
@@ -210,14 +208,14 @@ static void text_note(struct rows *rows, struct context *context,
 	out_string(out, "\n");
 }
 
-void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static noinline void text_put_any(struct rows *rows, struct stream *stream,
+				  const struct iotrace_rec *rec)
 {
 	struct context *context = &stream->context;
-	struct rows *rows = (struct rows *)view;
 
 	switch (rec->type) {
 	case IOTRACE_REC_IO:
-		text_io(rows, context, (const void *)rec);
+		text_io(rows, stream, (const void *)rec);
 		break;
 	case RECORD_USDT:
 	case RECORD_CALL:
@@ -239,4 +237,15 @@ void text_put(struct view *view, struct stream *stream, const struct iotrace_rec
 	default:
 		break;
 	}
+}
+
+void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct rows *rows = (struct rows *)view;
+
+	if (rec->type == IOTRACE_REC_IO && !io->error && !(io->flags & IOTRACE_IO_DETAIL))
+		io_row_put(rows, stream, io);
+	else
+		text_put_any(rows, stream, rec);
 }
