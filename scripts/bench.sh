@@ -20,11 +20,11 @@ unpack_peers() {
 	use_suite trixie "$PWD/apt" || return
 	APT+=(-o Dir::State::status=/dev/null)
 	packages=$(apt-get "${APT[@]}" --simulate --no-install-recommends install \
-		libbpf-tools bpftrace blktrace linux-perf uftrace) || return
+		libbpf-tools bpftrace dash blktrace linux-perf uftrace) || return
 	awk '$1 == "Inst" { print $2, substr($3, 2) }' <<<"$packages" >versions
 	# shellcheck disable=SC2046 # a list of names
 	unpack_packages $(cut -d' ' -f1 versions) || return
-	ln -s usr/lib64 root/lib64
+	ln -s usr/bin usr/lib64 root/
 	mkdir -p root/{dev,proc,sys,run,tmp}
 	rm -r apt
 }

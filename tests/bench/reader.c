@@ -63,6 +63,13 @@ static int put_header(struct stream *stream)
 	return stream_put(stream, &disk.rec) ?: stream_put(stream, &begin.rec);
 }
 
+static int put_in_order(void *resolver, const struct iotrace_rec *rec)
+{
+	if (rec->time_ns < ((struct resolver *)resolver)->stream->totals.end_ns)
+		return fail("the merge is out of order");
+	return resolver_put(resolver, rec);
+}
+
 static u64 time_one_run(u32 cpus, bool print)
 {
 	struct strings no_fields = { 0 };
@@ -90,7 +97,7 @@ static u64 time_one_run(u32 cpus, bool print)
 	}
 
 	spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	ret = ret ?: merge_drain(&merge, UINT64_MAX, resolver_put, &resolver);
+	ret = ret ?: merge_drain(&merge, UINT64_MAX, put_in_order, &resolver);
 	ret = ret ?: stream_end(&stream);
 	spent = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - spent;
 
