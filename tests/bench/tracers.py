@@ -100,7 +100,8 @@ class Tracer:
         return call[0] in WAITING_CALLS
 
     def resident(self):
-        return 1024 * number(r"^VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * number(r"^VmHWM:\s*(\d+)", status)
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)

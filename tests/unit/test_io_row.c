@@ -43,8 +43,8 @@ static int begin(struct strings *lists)
 /* Changes one thing that a row repeats, so that an earlier row's text would be wrong. */
 static void change_one(struct iotrace_rec_io *io)
 {
-	static const char *const comms[] = { "fio", "postgres", "caf\xc3\xa9",
-					     "\1\2\3\4\5\6\7\10" };
+	static const char comms[][IOTRACE_COMM_SIZE] = { "fio", "postgres", "caf\xc3\xa9",
+							 "\1\2\3\4\5\6\7\10" };
 
 	switch (seeded_below(12)) {
 	case 0:
@@ -57,7 +57,7 @@ static void change_one(struct iotrace_rec_io *io)
 		io->tid = seeded_below(3);
 		break;
 	case 3:
-		strncpy(io->comm, comms[seeded_below(ARRAY_SIZE(comms))], sizeof(io->comm) - 1);
+		memcpy(io->comm, comms[seeded_below(ARRAY_SIZE(comms))], sizeof(io->comm));
 		break;
 	case 4:
 		io->flags = seeded_below(2) ? 0 : (1U << seeded_below(12)) & ~IOTRACE_IO_DETAIL;

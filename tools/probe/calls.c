@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <utlist.h>
 
-#include "probe/calls.h"
+#include "probe/hit_record.h"
 #include "trace/args.h"
 #include "util/error.h"
 
 /* Stack pointers that are further apart than this are taken to be on two stacks. */
 #define STACK_REACH (8U << 20)
-/* A hit is padded with one store. */
-#define HIT_SLACK IOTRACE_REC_ALIGN
 
 struct frame {
 	struct frame *caller;
@@ -69,45 +67,6 @@ static noinline int calls_thread(struct calls *calls, u32 tid, struct call_threa
 	return fail_memory();
 }
 
-static u8 *hit_add_args(u8 *to, const struct moment *moment)
-{
-	size_t size = moment->args_end - moment->args;
-
-	return size ? mempcpy(to, moment->args, size) : to;
-}
-
-/* Returns the end of its values. */
-static u8 *hit_init(struct record_hit *hit, const struct moment *moment, u16 type, u32 depth)
-{
-	const struct iotrace_rec_probe *probe = moment->probe;
-
-	hit->rec = probe->rec;
-	hit->rec.type = type;
-	hit->start_ns = probe->rec.time_ns;
-	hit->cgroup = probe->cgroup;
-	hit->pid = probe->pid;
-	hit->tid = probe->tid;
-	memcpy(hit->comm, probe->comm, sizeof(hit->comm));
-	hit->comm[sizeof(hit->comm) - 1] = '\0';
-	hit->depth = min_u64(depth, UINT16_MAX);
-	hit->end = CALL_RETURN;
-	hit->flags = 0;
-	return hit_add_args(hit->args, moment);
-}
-
-/* There must be room for HIT_SLACK bytes at @end. */
-static int hit_put(struct calls *calls, struct record_hit *hit, u8 *end, struct point *point)
-{
-	int err = stream_use_name(calls->stream, &point->name) ?:
-			  stream_use_name(calls->stream, point->scope);
-
-	hit->name = point->name.id;
-	hit->scope = point->scope->id;
-	memset(end, 0, HIT_SLACK);
-	hit->rec.size = ALIGN_UP((size_t)(end - (u8 *)hit), IOTRACE_REC_ALIGN);
-	return err ?: stream_put(calls->stream, &hit->rec);
-}
-
 static void stack_pop(struct calls *calls, struct call_stack *stack)
 {
 	struct frame *frame = stack->top;
@@ -124,7 +83,7 @@ static noinline int frame_put_with_results(struct calls *calls, const struct fra
 	union record_space space;
 	u8 *end = hit_add_args(mempcpy(&space, frame->hit, frame->length), moment);
 
-	return hit_put(calls, (void *)&space, end, frame->point);
+	return hit_put(calls->stream, (void *)&space, end, frame->point);
 }
 
 /* Ends the innermost call at @when. @moment is its exit, or NULL. */
@@ -142,7 +101,7 @@ static int stack_close(struct calls *calls, struct call_stack *stack,
 	if (moment && moment->args_end != moment->args)
 		err = frame_put_with_results(calls, frame, moment);
 	else
-		err = hit_put(calls, hit, (u8 *)hit + frame->length, frame->point);
+		err = hit_put(calls->stream, hit, (u8 *)hit + frame->length, frame->point);
 	stack_pop(calls, stack);
 	return err;
 }
@@ -266,7 +225,7 @@ static noinline __flatten int calls_put_alone(struct calls *calls, const struct 
 		hit->end = how;
 		hit->flags = how == CALL_ENTRY ? 0 : HIT_NO_START;
 	}
-	err = err ?: hit_put(calls, hit, end, moment->point);
+	err = err ?: hit_put(calls->stream, hit, end, moment->point);
 	return err || !thread ? err : thread_end_detour(calls, thread, &moment->probe->rec);
 }
 
@@ -313,7 +272,7 @@ static int thread_push(struct calls *calls, struct call_thread *thread, const st
 	frame->looping = false;
 	thread->current->top = frame;
 	calls->bytes += sizeof(*frame) + frame->length;
-	return hit_put(calls, frame->hit, end, moment->point);
+	return hit_put(calls->stream, frame->hit, end, moment->point);
 }
 
 static noinline int calls_enter_anywhere(struct calls *calls, const struct moment *moment)

@@ -11,8 +11,9 @@
 #include "util/hot.h"
 #include "util/units.h"
 
-/* ".000.001.002" and so on, in units.c. */
-extern const char digit_groups[4001];
+/* ".000.001.002" and so on. units.c fills it in before main(). */
+#define DIGIT_GROUPS_SIZE (4 * 1000 + 1)
+extern char digit_groups[DIGIT_GROUPS_SIZE];
 
 /* For these three, @value is below 1000. */
 static inline char *digits_put_group(char *to, size_t value)

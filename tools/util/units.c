@@ -107,14 +107,19 @@ bool parse_time(const char *text, bool bare_seconds, u64 *ns)
 	return false;
 }
 
-#define TEN(p) p "0" p "1" p "2" p "3" p "4" p "5" p "6" p "7" p "8" p "9"
-#define HUNDRED(p)                                                                              \
-	TEN(p "0")                                                                              \
-	TEN(p "1") TEN(p "2") TEN(p "3") TEN(p "4") TEN(p "5") TEN(p "6") TEN(p "7") TEN(p "8") \
-		TEN(p "9")
+char digit_groups[DIGIT_GROUPS_SIZE];
 
-const char digit_groups[] = HUNDRED(".0") HUNDRED(".1") HUNDRED(".2") HUNDRED(".3") HUNDRED(".4")
-	HUNDRED(".5") HUNDRED(".6") HUNDRED(".7") HUNDRED(".8") HUNDRED(".9");
+static __attribute__((__constructor__)) void digit_groups_init(void)
+{
+	char *to = digit_groups;
+
+	for (int value = 0; value < 1000; value++) {
+		*to++ = '.';
+		*to++ = (char)('0' + value / 100);
+		*to++ = (char)('0' + value / 10 % 10);
+		*to++ = (char)('0' + value % 10);
+	}
+}
 
 char *put_decimal(char *to, u64 value)
 {
