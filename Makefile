@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test test-matrix test-install fuzz lint lint-tools \
+.PHONY: all module tools deps demo test test-matrix test-install fuzz bench lint lint-tools \
 	install uninstall deb clean FORCE
 
 all: tools module
@@ -137,6 +137,9 @@ fuzz:
 
 test-install:
 	@scripts/test-install.sh
+
+bench:
+	@scripts/bench.sh $(ROWS)
 
 lint:
 	@scripts/lint.sh
