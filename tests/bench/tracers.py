@@ -43,12 +43,13 @@ def prepare():
         run("mount", "--rbind", f"/{folder}", PEERS / folder)
 
 
-def spawn(command, peer=False, **options):
+def spawn(command, peer=False, before_exec=lambda: None, **options):
     """Starts a program whose every instruction counts."""
     def enter():
         if peer:
             enter_peers()
         (CGROUP / "cgroup.procs").write_text("0")
+        before_exec()
 
     return subprocess.Popen([str(word) for word in command], preexec_fn=enter, text=True, **options)
 
