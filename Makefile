@@ -12,8 +12,8 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test test-matrix fuzz bench lint lint-tools install uninstall \
-	clean FORCE
+.PHONY: all module tools deps demo test test-matrix test-install fuzz bench lint lint-tools \
+	install uninstall deb clean FORCE
 
 all: tools module
 
@@ -135,6 +135,9 @@ test-matrix:
 fuzz:
 	@scripts/fuzz.sh
 
+test-install:
+	@scripts/test-install.sh
+
 bench:
 	@scripts/bench.sh $(ROWS)
 
@@ -158,6 +161,9 @@ install uninstall:
 		scripts/install.sh $@ $(KMOD_FILES)
 
 install: tools build/iotracectl.8
+
+deb:
+	@scripts/deb.sh
 
 clean:
 	rm -rf build iotrace.ko iotracectl

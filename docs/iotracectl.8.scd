@@ -27,7 +27,8 @@ iotracectl - show which disk I/O was slow, and which code caused it
 requests, USDT probes, function calls, Lua calls and notes, in time order on one
 clock. *start*, *status*, *stop*, *mark*, *top*, *hist* and *doctor* need the
 module, and CAP_SYS_ADMIN in the initial user namespace. The other subcommands
-need neither.
+need neither. *start*, *top*, *hist* and *doctor* load an installed module; see
+installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
 takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.
@@ -481,7 +482,7 @@ apply is left out.
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
-	other *--hook*), unread, damaged or other.
+	other *--hook*), paged_out (a Lua frame), unread, damaged or other.
 
 *summary* (start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the

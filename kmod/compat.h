@@ -22,6 +22,13 @@
 #if !defined(CONFIG_CGROUPS) || !defined(CONFIG_NET)
 #error "iotrace needs a kernel with CONFIG_CGROUPS and CONFIG_NET"
 #endif
+/*
+ * Older kernels look up the target of a nofault copy under a lock that sleeps on RT, and
+ * ours are made with interrupts off. That was mended shortly before this tracepoint came.
+ */
+#if defined(CONFIG_PREEMPT_RT) && defined(CONFIG_HARDENED_USERCOPY) && !defined(HAVE_BLOCK_IO_START)
+#error "on PREEMPT_RT with CONFIG_HARDENED_USERCOPY, iotrace needs Linux 6.5 or later"
+#endif
 #ifndef CONFIG_64BIT
 #error "iotrace reads 64-bit counters without a lock, so it needs a 64-bit kernel"
 #endif
