@@ -24,7 +24,8 @@ BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG = t.SCRATCH / "work", t.SCRATCH / "work-pg"
 DISK, OTHER_DISK, FILE_DISK = "nullb0", "nullb1", "nullb2"
 READ = (WORK, "read", f"/dev/{DISK}")
-DRAIN_SECONDS = 3
+# After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
+DRAIN_SECONDS = 6
 REPLAYED_CALLS = 1_000_000
 
 
