@@ -57,7 +57,7 @@ static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cg
 	return !config->nr_cgroups;
 }
 
-bool iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup)
+bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 
@@ -66,8 +66,8 @@ bool iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cg
 	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 
-enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,
-					  const struct iotrace_rec_io *io, struct cgroup *cgroup)
+enum iotrace_verdict __iotrace_filter_owner(const struct iotrace_trace *trace,
+					    const struct iotrace_rec_io *io, struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
@@ -82,15 +82,4 @@ enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,
 		return IOTRACE_HIDDEN;
 	}
 	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;
-}
-
-bool iotrace_filter_io(const struct iotrace_trace *trace, const struct iotrace_rec_io *io,
-		       u64 end_ns)
-{
-	const struct iotrace_config *config = trace->config;
-	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? trace->start_ns : io->start_ns;
-
-	return (config->ops & BIT(io->op)) && io->bytes >= config->min_bytes &&
-	       end_ns - start_ns >= config->min_latency &&
-	       (io->error || !(config->flags & IOTRACE_F_ERRORS));
 }

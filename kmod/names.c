@@ -1,29 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
-
 #include "compat.h"
 #include "names.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(sizeof(struct iotrace_rec_cgroup) + IOTRACE_CGROUP_PATH_SIZE <= IOTRACE_RECORD_MAX);
 
-bool iotrace_names_disk(struct iotrace_trace *trace, struct iotrace_ring *ring,
-			struct gendisk *disk)
+bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key)
 {
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	u64 seq = READ_ONCE(disk->diskseq);
-	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
-	/* A device number is reused, and a disk takes commands before it has one. */
-	dev_t dev = disk_devt(disk);
-	u64 key = seq << 32 | dev;
 	struct iotrace_rec_disk *rec;
 
-	if (likely(*named == key))
-		return true;
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
 	if (!rec)
 		return false;
-	rec->dev = dev;
+	rec->dev = (dev_t)key;
 	rec->reserved = 0;
 	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
 	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
@@ -77,18 +66,12 @@ static bool names_write_cgroup(struct iotrace_ring *ring, struct cgroup *cgroup)
 	return true;
 }
 
-void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup)
+void __iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup, u64 *named)
 {
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	u64 id = cgroup_id(cgroup);
-	u64 *named = &cpu->named_cgroups[hash_64(id, ilog2(ARRAY_SIZE(cpu->named_cgroups)))];
-	struct iotrace_ring *ring;
+	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 
-	if (likely(*named == id))
-		return;
-	ring = iotrace_ring_begin(trace->buffers);
 	if (names_write_cgroup(ring, cgroup))
-		*named = id;
+		*named = cgroup_id(cgroup);
 	else
 		iotrace_count(trace, context_lost);
 	iotrace_ring_end(ring);

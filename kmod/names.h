@@ -7,18 +7,40 @@
 #ifndef IOTRACE_NAMES_H
 #define IOTRACE_NAMES_H
 
+#include <linux/blkdev.h>
+#include <linux/cgroup.h>
+#include <linux/hash.h>
 #include <linux/sched.h>
 
 #include "trace.h"
 
-struct gendisk;
+/* These write the name, and then note it in *@named. */
+bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key);
+void __iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup, u64 *named);
 
 /* Within a write to @ring. Returns false if there was no room. */
-bool iotrace_names_disk(struct iotrace_trace *trace, struct iotrace_ring *ring,
-			struct gendisk *disk);
+static __always_inline bool iotrace_names_disk(struct iotrace_trace *trace,
+					       struct iotrace_ring *ring, struct gendisk *disk)
+{
+	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	u64 seq = READ_ONCE(disk->diskseq);
+	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
+	/* A device number is reused, and a disk takes commands before it has one. */
+	u64 key = seq << 32 | disk_devt(disk);
+
+	return likely(*named == key) || __iotrace_names_disk(ring, disk, named, key);
+}
 
 /* Outside a write. The caller keeps @cgroup alive. */
-void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup);
+static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup)
+{
+	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	u64 id = cgroup_id(cgroup);
+	u64 *named = &cpu->named_cgroups[hash_64(id, ilog2(ARRAY_SIZE(cpu->named_cgroups)))];
+
+	if (unlikely(*named != id))
+		__iotrace_names_cgroup(trace, cgroup, named);
+}
 
 /* The kernel pads a task's name with NUL. Without task_lock(), a rename can tear it. */
 static inline void iotrace_names_current(char comm[IOTRACE_COMM_SIZE])

@@ -212,7 +212,7 @@ class Trouble(Case):
             first = null_blk(self, delay_ms=2)
             first.read(3)
             dd = self.spawn(*first.reader(100000))
-            wait_for(lambda: first.stat().reads > 20, "some reads")
+            wait_for(lambda: first.counted().reads > 20, "some reads")
             first.remove()
             dd.wait()
             second = null_blk(self)

@@ -3,6 +3,7 @@
 
 #include "trace/args.h"
 #include "trace/record.h"
+#include "util/hot.h"
 
 static const struct {
 	const char *name;
@@ -92,9 +93,9 @@ static bool io_is_valid(const struct iotrace_rec_io *io)
 		return false;
 	if (io->flags & IOTRACE_IO_NO_START)
 		return true;
-	return io->start_ns <= io->rec.time_ns &&
-	       ((io->flags & IOTRACE_IO_NO_ISSUE) ||
-		(io->start_ns <= io->issue_ns && io->issue_ns <= io->rec.time_ns));
+	if (io->flags & IOTRACE_IO_NO_ISSUE)
+		return io->start_ns <= io->rec.time_ns;
+	return likely(io->start_ns <= io->issue_ns) && io->issue_ns <= io->rec.time_ns;
 }
 
 static bool device_is_valid(const struct record_device *device)
@@ -112,7 +113,7 @@ static bool hit_is_valid(const struct record_hit *hit)
 {
 	return hit->rec.size >= sizeof(*hit) && !hit->comm[sizeof(hit->comm) - 1] &&
 	       (hit->rec.type == RECORD_USDT || hit->start_ns <= hit->rec.time_ns) &&
-	       args_are_valid(hit);
+	       (!hit->args[0] || args_are_valid(hit));
 }
 
 static bool stack_is_valid(const struct iotrace_rec_stack *stack)
@@ -121,25 +122,18 @@ static bool stack_is_valid(const struct iotrace_rec_stack *stack)
 	       stack->bytes <= stack->rec.size - sizeof(*stack);
 }
 
-bool record_is_valid(const struct iotrace_rec *rec)
+static noinline bool other_is_valid(const struct iotrace_rec *rec)
 {
 	switch (rec->type) {
-	case IOTRACE_REC_IO:
 	case IOTRACE_REC_SUBMIT:
 	case IOTRACE_REC_WAITING:
 		return io_is_valid((const void *)rec);
-	case RECORD_USDT:
-	case RECORD_ENTER:
-	case RECORD_CALL:
-		return hit_is_valid((const void *)rec);
 	case IOTRACE_REC_DROP:
 		return rec->size >= sizeof(struct iotrace_rec_drop);
 	case IOTRACE_REC_FILE:
 		return has_string(rec, offsetof(struct iotrace_rec_file, path), FILE_PATH_MAX + 1);
 	case IOTRACE_REC_STACK:
 		return stack_is_valid((const void *)rec);
-	case IOTRACE_REC_PROBE:
-		return rec->size >= sizeof(struct iotrace_rec_probe);
 	case IOTRACE_REC_LUA:
 		return rec->size >= sizeof(struct iotrace_rec_lua);
 	case IOTRACE_REC_LEAVE:
@@ -173,4 +167,16 @@ bool record_is_valid(const struct iotrace_rec *rec)
 	default:
 		return true;
 	}
+}
+
+/* The types that come by the million go first. */
+__flatten bool record_is_valid(const struct iotrace_rec *rec)
+{
+	if (likely(rec->type == IOTRACE_REC_IO))
+		return io_is_valid((const void *)rec);
+	if (rec->type == IOTRACE_REC_PROBE)
+		return rec->size >= sizeof(struct iotrace_rec_probe);
+	if (rec->type == RECORD_USDT || rec->type == RECORD_ENTER || rec->type == RECORD_CALL)
+		return hit_is_valid((const void *)rec);
+	return other_is_valid(rec);
 }
