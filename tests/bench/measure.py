@@ -24,7 +24,8 @@ BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG = t.SCRATCH / "work", t.SCRATCH / "work-pg"
 DISK, OTHER_DISK, FILE_DISK = "nullb0", "nullb1", "nullb2"
 READ = (WORK, "read", f"/dev/{DISK}")
-DRAIN_SECONDS = 3
+# After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
+DRAIN_SECONDS = 6
 REPLAYED_CALLS = 1_000_000
 
 
@@ -140,13 +141,14 @@ def launch(command, peer, announcement, clock):
     runs = []
     for _ in range(3):
         ours, theirs = os.openpty()
-        began = clock()
-        process = t.spawn(command, peer, stdout=theirs, stderr=theirs)
+        # The child reads the clock, so that forking and joining the cgroup do not count.
+        process = t.spawn(command, peer, lambda: os.write(1, b"%d\n" % clock()), stdout=theirs,
+                          stderr=theirs)
         os.close(theirs)
         said = b""
         while announcement not in said:
             said += os.read(ours, 4096)
-        runs.append(clock() - began)
+        runs.append(clock() - int(said.split()[0]))
         process.terminate()
         process.wait()
         os.close(ours)
