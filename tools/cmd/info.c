@@ -115,7 +115,7 @@ static void info_json(struct out *out, const struct reader *reader, const struct
 
 static int run_info(struct options *options)
 {
-	static struct stream stream;
+	struct stream stream = { 0 };
 	struct strings traced = { 0 };
 	struct reader reader;
 	int err;

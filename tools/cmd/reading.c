@@ -179,4 +179,5 @@ void reading_close(struct reading *reading)
 	strings_deinit(&reading->filters);
 	filter_deinit(&reading->filter);
 	stream_deinit(&reading->stream);
+	memset(reading, 0, sizeof(*reading));
 }
