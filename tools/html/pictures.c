@@ -73,6 +73,7 @@ static void pictures_end(struct view *view, struct stream *stream)
 
 void pictures_init(struct pictures *pictures, struct view *next)
 {
+	memset(pictures, 0, sizeof(*pictures));
 	pictures->view =
 		(struct view){ .begin = pictures_begin, .put = pictures_put, .end = pictures_end };
 	pictures->next = next;
