@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
 #include <linux/sizes.h>
-#include <linux/vmalloc.h>
 
 #include "compat.h"
 #include "dirtier.h"
@@ -9,6 +8,7 @@
 #include "filter.h"
 #include "names.h"
 #include "path.h"
+#include "table.h"
 
 #define DIRTIER_WAYS 8
 /* A writer holds an entry for a few stores, with interrupts off. */
@@ -47,7 +47,7 @@ int iotrace_dirtiers_init(struct iotrace_trace *trace)
 {
 	size_t size = iotrace_dirtiers_memory(trace->config);
 
-	trace->dirtiers = size ? vzalloc(size) : NULL;
+	trace->dirtiers = size ? iotrace_table_alloc(size) : NULL;
 	return size && !trace->dirtiers ? -ENOMEM : 0;
 }
 

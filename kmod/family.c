@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/netlink.h>
 #include <linux/sched/signal.h>
-#include <linux/vmalloc.h>
 
 #include "family.h"
 #include "sites.h"
+#include "table.h"
 
 size_t iotrace_family_memory(const struct iotrace_config *config)
 {
@@ -36,7 +36,7 @@ int iotrace_family_init(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	int err;
 
 	if (config->nr_pids) {
-		trace->family = vzalloc(iotrace_family_memory(config));
+		trace->family = iotrace_table_alloc(iotrace_family_memory(config));
 		if (!trace->family)
 			return -ENOMEM;
 		for (i = 0; i < config->nr_pids; i++)

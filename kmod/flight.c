@@ -6,9 +6,9 @@
  */
 #include <linux/log2.h>
 #include <linux/mm.h>
-#include <linux/vmalloc.h>
 
 #include "flight.h"
+#include "table.h"
 
 #define FLIGHT_PROBES 4
 
@@ -25,7 +25,7 @@ size_t iotrace_flight_memory(u32 requests)
 int iotrace_flight_init(struct iotrace_flight *flight, u32 requests)
 {
 	flight->mask = flight_sets(requests) - 1;
-	flight->sets = vzalloc(iotrace_flight_memory(requests));
+	flight->sets = iotrace_table_alloc(iotrace_flight_memory(requests));
 	return flight->sets ? 0 : -ENOMEM;
 }
 

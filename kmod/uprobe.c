@@ -318,7 +318,7 @@ int iotrace_uprobes_add(struct iotrace_trace *trace, struct genl_info *info)
 	err = iotrace_trace_charge(trace, memory, info->extack);
 	if (err)
 		return err;
-	file = kvzalloc(struct_size(file, probes, count), GFP_KERNEL);
+	file = kvzalloc(struct_size(file, probes, count), GFP_KERNEL | __GFP_NOWARN);
 	if (!file) {
 		iotrace_trace_charge(trace, -memory, NULL);
 		return -ENOMEM;

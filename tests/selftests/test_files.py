@@ -192,7 +192,7 @@ class Files(Case):
         disk = null_blk(self, memory_backed=1, size=8, irqmode=0)
         run("mkswap", disk.path)
         run("swapon", disk.path)
-        self.addCleanup(run, "swapoff", disk.path)
+        self.addCleanup(run, "swapoff", disk.path, check=False)
         content = os.urandom(SIZE)
         pages = self.enterContext(mmap.mmap(-1, SIZE, flags=mmap.MAP_PRIVATE))
         group, _ = cgroup(self, "swapped")
@@ -206,6 +206,8 @@ class Files(Case):
             with contextlib.suppress(BlockingIOError):
                 (group / "memory.reclaim").write_text("1M")
             self.assertEqual(pages[:], content)
+            # Some of Python's own pages went too, and could come back between the traces' ends.
+            run("swapoff", disk.path)
         counted = disk.counted()
         self.assertTrue(counted.writes and counted.reads, counted)
         self.assertEqual(tally(traces[0].rows, "op", "file", "offset"),
