@@ -141,14 +141,17 @@ int set_path(void *options, const char *value)
 {
 	struct strings *paths = &filter_of(options)->paths;
 	int err = add_unique(paths, value, PATHS_MAX);
-	char *path = err ? NULL : paths->items[paths->count - 1];
+	char *path;
 
+	if (err)
+		return err;
+	path = paths->items[paths->count - 1];
 	/* The shell completes a folder with a slash. */
-	for (size_t len = path ? strlen(path) : 0; len > 1 && path[len - 1] == '/'; len--)
+	for (size_t len = strlen(path); len > 1 && path[len - 1] == '/'; len--)
 		path[len - 1] = '\0';
-	if (!err && strchr(path, '/') && !strchr("/*[", *path))
+	if (strchr(path, '/') && !strchr("/*[", *path))
 		return fail_usage("paths are absolute; begin it with / or *");
-	return err;
+	return 0;
 }
 
 int set_depth(void *options, const char *value)
