@@ -144,6 +144,8 @@ static struct iotrace_slot *block_move(struct iotrace_trace *trace, struct iotra
 		slot->empty = parked->empty;
 		iotrace_io_list(slot);
 	} else {
+		if (!parked->empty)
+			iotrace_count(trace, unslotted);
 		iotrace_io_drop_ticket(trace, parked);
 	}
 	iotrace_flight_release(&trace->flight, parked);
