@@ -14,6 +14,6 @@ TEST_PROGS := $(call chosen,py)
 CFLAGS := -O1 -g -Wall -Werror -isystem $(KSELFTEST) -I$(TOP)/include/uapi
 export PYTHONPATH := $(TOP)/tests/lib:$(KSELFTEST)/kselftest
 export PYTHONPYCACHEPREFIX := $(TOP)/build/pycache
-export kselftest_override_timeout := 900
+export kselftest_override_timeout := $(or $(FILE_SECONDS),900)
 
 include $(KSELFTEST)/lib.mk
