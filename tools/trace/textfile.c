@@ -13,20 +13,30 @@
 #define REPLACEMENT "\xef\xbf\xbd"
 #define CTRL_Z	    0x1a
 
+/* Four NULs follow the text, so that whatever looks for a character may look ahead. */
 static int textfile_fill(struct textfile *file, int fd, size_t limit)
 {
-	/* Pages that are never touched cost nothing. */
-	file->text = calloc(limit + 4, 1);
-	if (!file->text)
-		return fail_memory();
-	while (file->size <= limit) {
-		ssize_t got = read(fd, file->text + file->size, limit + 1 - file->size);
+	size_t room = 0;
 
-		if (!got)
-			return 0;
+	while (file->size <= limit) {
+		ssize_t got;
+
+		if (file->size == room) {
+			char *text;
+
+			room = min_u64(2 * room + 4096, limit + 1);
+			text = realloc(file->text, room + 4);
+			if (!text)
+				return fail_memory();
+			file->text = text;
+		}
+		got = read(fd, file->text + file->size, room - file->size);
 		if (got < 0 && errno != EINTR)
 			return fail("%m");
 		file->size += got < 0 ? 0 : got;
+		memset(file->text + file->size, 0, 4);
+		if (!got)
+			return 0;
 	}
 	return 1;
 }
