@@ -80,16 +80,13 @@ struct mount_search {
 static int take_mount_source(void *data, const struct mount_entry *mount)
 {
 	struct mount_search *search = data;
-	struct stat st;
 
 	if (mount->id != search->id)
 		return 0;
-	if (*mount->source == '/' && !stat(mount->source, &st) && S_ISBLK(st.st_mode))
-		*search->dev = dev_of(st.st_rdev);
+	*search->dev = mount_disk(mount) ?: *search->dev;
 	return 1;
 }
 
-/* Btrfs, for one, gives its files a number that is no disk's. */
 static void find_mount_source(const char *path, u32 *dev)
 {
 	struct statx st;
@@ -237,6 +234,23 @@ static int visit_place(void *data, const char *path)
 	return place.partition ? visitor->partition(visitor->data, basename(path)) : 0;
 }
 
+/* A loop device is built on the device that is its file, or else on the one that holds that. */
+static int visit_backing(const char *name, struct visitor *visitor)
+{
+	char path[PATH_MAX], folder[PATH_MAX + 32];
+	u32 dev;
+
+	if (!read_line(path, sizeof(path), "/sys/block/%s/loop/backing_file", name))
+		return 0;
+	dev = mounts_disk_under(path);
+	if (!strncmp(path, "/dev/", 5) && !strchr(path + 5, '/'))
+		snprintf(folder, sizeof(folder), "/sys/class/block/%s", path + 5);
+	else
+		snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
+			 IOTRACE_DEV_MINOR(dev));
+	return visit_place(visitor, folder);
+}
+
 int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
 		    void *data)
 {
@@ -244,6 +258,8 @@ int disk_each_lower(const char *name, int (*each)(void *data, const struct lower
 	const char *namespace = strrchr(name, 'n');
 	char text[PATH_MAX];
 
+	if (!strncmp(name, "loop", 4))
+		return visit_backing(name, &visitor);
 	/* Only their names tie the paths of nvme0n1 to it: nvme0c0n1, nvme0c1n1. */
 	if (!fnmatch("nvme[0-9]*n[0-9]*", name, 0) && !strchr(name, 'c')) {
 		snprintf(text, sizeof(text), "%.*sc*[0-9]%s", (int)(namespace - name), name,

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -112,6 +113,44 @@ int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *
 	free(line);
 	fclose(file);
 	return ret;
+}
+
+u32 mount_disk(const struct mount_entry *mount)
+{
+	struct stat st;
+
+	/* Btrfs, for one, gives its files a number that is no disk's. */
+	if (IOTRACE_DEV_MAJOR(mount->dev))
+		return mount->dev;
+	if (*mount->source != '/' || stat(mount->source, &st) || !S_ISBLK(st.st_mode))
+		return 0;
+	return IOTRACE_DEV(major(st.st_rdev), minor(st.st_rdev));
+}
+
+struct holder_search {
+	const char *path;
+	u32 disk;
+	size_t len; /* of the mount point */
+};
+
+static int take_holder(void *data, const struct mount_entry *mount)
+{
+	struct holder_search *search = data;
+	size_t len = strcmp(mount->point, "/") ? strlen(mount->point) : 0;
+
+	if (len >= search->len && !strncmp(search->path, mount->point, len) &&
+	    (search->path[len] == '/' || !search->path[len])) {
+		search->disk = mount_disk(mount);
+		search->len = len;
+	}
+	return 0;
+}
+
+u32 mounts_disk_under(const char *path)
+{
+	struct holder_search search = { .path = path };
+
+	return mounts_each(take_holder, &search) ? 0 : search.disk;
 }
 
 const char *cgroup_mount_point(void)

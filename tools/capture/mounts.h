@@ -16,6 +16,12 @@ struct mount_entry {
 /* Calls @each on every mount that we can see, oldest first, until it returns other than 0. */
 int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data);
 
+/* The device that a file system lies on, or 0 if it names none. */
+u32 mount_disk(const struct mount_entry *mount);
+
+/* Likewise for an absolute path without links. It does not touch the file, which may hang. */
+u32 mounts_disk_under(const char *path);
+
 /* False only if the kernel says that they are switched off. */
 bool kprobes_are_enabled(void);
 
