@@ -28,7 +28,7 @@ declare -A groups=(
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
 		lintian:lintian'
-	[install]='dkms:dkms ccache:ccache git:git openssl:openssl'
+	[install]='dkms:dkms ccache:ccache git:git openssl:openssl systemd:systemctl'
 	[kernel]='flex:flex bison:bison bc:bc libssl-dev:openssl/ssl.h'
 	[chroot]='debootstrap:debootstrap'
 	[fuzz]='clang:clang libclang-rt-dev:clang'

@@ -13,11 +13,12 @@ usage() {
 	iotrace.ko, built for its kernel, is in the top folder of the checkout. It
 	has three empty disks: sda, nvme0n1 and vda.
 
-	  -k, --kernel SERIES   6.1, 6.12, 6.12-rt, 7 or debug (default 6.12)
+	  -k, --kernel SERIES   5.10, 6.1, 6.12, 6.12-rt, 7 or debug (default 6.12)
 	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
 	  -c, --cpus N          default 2
 	  -s, --share DIR       let the guest write to DIR
 	  -a, --append TEXT     add to the kernel's command line
+	      --systemd         have systemd, with no services, as the first process
 	  -i, --icount          one CPU, emulated so that a nanosecond is an instruction
 
 	The exit status is COMMAND's, or 125 if the guest crashed or hung, or its
@@ -25,7 +26,7 @@ usage() {
 	END
 }
 
-series=6.12 limit=600 cpus=2 share='' append='' icount=''
+series=6.12 limit=600 cpus=2 share='' append='' icount='' systemd=''
 while [ $# -gt 0 ]; do
 	case $1 in
 	-k | --kernel) series=${2:?needs a series} ;;
@@ -34,6 +35,7 @@ while [ $# -gt 0 ]; do
 	-s | --share) share=$(realpath -e "${2:?needs a folder}") ;;
 	-a | --append) append=${2:?needs text} ;;
 	-i | --icount) icount=1; shift; continue ;;
+	--systemd) systemd=1; shift; continue ;;
 	-h | --help) usage; exit ;;
 	--) shift; break ;;
 	-*) die "unknown option '$1'; see --help" ;;
@@ -83,6 +85,7 @@ make_initramfs() {
 		echo "KERNEL=$(quote "$kernel")"
 		echo "MODULE=$(quote "$TOP/build/guest-$series/iotrace.ko")"
 		echo "SHARE=$(quote "$share")"
+		echo "SYSTEMD=$systemd"
 		echo "TERM=$(quote "${TERM:-dumb}")"
 		echo "set -- $(quote "$@")"
 	} >"$root/job"

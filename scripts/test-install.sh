@@ -75,5 +75,5 @@ mkdir -p "$work/dkms"
 for part; do
 	"prepare_$part"
 done
-exec scripts/guest.sh -k 6.12 -c 1 -t 3600 env "${settings[@]}" KERNEL="$kernel" WORK="$work" \
-	DEBS="$debs" VERSION="$version" OLDER=$older scripts/guest/install "$@"
+exec scripts/guest.sh -k 6.12 -c 1 -t 3600 --systemd env "${settings[@]}" KERNEL="$kernel" \
+	WORK="$work" DEBS="$debs" VERSION="$version" OLDER=$older scripts/guest/install "$@"
