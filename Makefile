@@ -130,7 +130,7 @@ test:
 
 test-matrix:
 	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
-	@scripts/test.sh debug soak 6.1 6.12 6.12-rt 7
+	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7
 
 fuzz:
 	@scripts/fuzz.sh

@@ -490,7 +490,7 @@ apply is left out.
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
-	*context_lost* (names, stacks and forks that found no room),
+	*context_lost* (names, stacks, forks and marks that found no room),
 	*originators_lost*, and *dropped* (by *--max-size*). A recording that was
 	cut short has *truncated* in place of in_flight, and lacks the counts of the
 	module's filters.

@@ -5,6 +5,7 @@
 
 #include <linux/iotrace_probe.h>
 #include <linux/ptrace.h>
+#include <linux/sched.h>
 
 #ifdef CONFIG_X86_64
 
@@ -53,5 +54,12 @@ static inline u64 iotrace_arch_thread_pointer(void)
 #define iotrace_arch_thread_pointer() 0
 
 #endif
+
+/* Whether the current task, whose saved registers are @regs, has a stack that we can read. */
+static inline bool iotrace_arch_has_user_stack(struct pt_regs *regs)
+{
+	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
+	       iotrace_arch_is_native(regs);
+}
 
 #endif

@@ -5,7 +5,7 @@
  * A start takes a slot in the table, with the owner. The slot is keyed by the
  * request, or "parked" under the request's first bio if the request is not known
  * yet or may be merged into another. The first issue gathers what is parked under
- * its bios and keeps the earliest, so merges need no hook.
+ * its bios and keeps the earliest, so a row needs no hook for merges.
  *
  * What every request goes through is inlined, and the rest is kept out of its way.
  */
@@ -25,12 +25,14 @@ static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct 
 
 /*
  * Frees a slot whose key has a new user. Either its end was missed, or it never
- * had one: device-mapper drops a clone that the disk beneath is too busy for.
+ * had one: it was merged, or device-mapper dropped a clone that the disk was too busy for.
  */
 static noinline void block_drop_stale(struct iotrace_trace *trace, struct iotrace_slot *slot)
 {
 	if (trace->engine.can_miss_ends && slot->has_extent && !slot->empty)
 		iotrace_io_count_missed(trace, slot);
+	else if (!slot->empty && !slot->is_clone)
+		iotrace_count(trace, absorbed_slots);
 	iotrace_io_drop_ticket(trace, slot);
 	iotrace_flight_release(&trace->flight, slot);
 }
@@ -46,7 +48,7 @@ static noinline void block_forget(struct iotrace_trace *trace, const void *key)
 static __always_inline void block_set_op(struct iotrace_slot *slot, blk_opf_t opf,
 					 unsigned int bytes)
 {
-	enum req_op kind = opf & REQ_OP_MASK;
+	blk_opf_t kind = opf & REQ_OP_MASK;
 
 	slot->io.flags |= iotrace_opf_flags(opf);
 	slot->io.bytes = bytes;
@@ -89,7 +91,7 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 		slot = iotrace_io_claim(trace, key, dev);
 	}
 	if (unlikely(!slot)) {
-		if (!may_merge && !iotrace_opf_is_empty(opf, bytes))
+		if (!iotrace_opf_is_empty(opf, bytes))
 			iotrace_count(trace, unslotted);
 		return;
 	}
@@ -121,7 +123,7 @@ void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, stru
 
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 {
-	struct gendisk *disk = bio->bi_bdev->bd_disk;
+	struct gendisk *disk = iotrace_bio_disk(bio);
 	unsigned long flags;
 
 	if (!iotrace_filter_disk(trace, disk_devt(disk)))
@@ -157,6 +159,27 @@ static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, str
 	return (trace->engine.starts_by_bio || rq->q->elevator) && !blk_rq_is_passthrough(rq);
 }
 
+/* Whether a request with no slot is older than the trace. If not, its start was lost. */
+static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
+{
+	/* The kernel stamps requests only while it keeps statistics, or has a scheduler. */
+	if (rq->start_time_ns)
+		return rq->start_time_ns <= READ_ONCE(trace->armed_ns);
+	return !READ_ONCE(trace->table_full);
+}
+
+void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq)
+{
+	struct gendisk *disk;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	disk = iotrace_block_disk(trace, rq);
+	if (disk && block_is_traced(trace, disk) && !block_is_older(trace, rq))
+		iotrace_count(trace, absorbed);
+	local_irq_restore(flags);
+}
+
 /* Moves the earliest start that is parked under @rq's bios to @rq, and drops the others. */
 static noinline struct iotrace_slot *block_gather(struct iotrace_trace *trace, struct request *rq,
 						  struct iotrace_slot *slot)
@@ -179,16 +202,10 @@ static noinline struct iotrace_slot *block_gather(struct iotrace_trace *trace, s
 		return slot;
 	if (unlikely(slot))
 		block_drop_stale(trace, slot);
+	/* It went into a request that is older than the trace, and lends that its slot. */
+	else if (unlikely(rq->start_time_ns && block_is_older(trace, rq)))
+		iotrace_count(trace, absorbed_slots);
 	return block_move(trace, first, rq);
-}
-
-/* Whether a request with no slot is older than the trace. If not, its start was lost. */
-static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
-{
-	/* The kernel stamps requests only while it keeps statistics. */
-	if (rq->start_time_ns)
-		return rq->start_time_ns <= READ_ONCE(trace->armed_ns);
-	return !READ_ONCE(trace->table_full);
 }
 
 static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot *owner, u64 stamp)

@@ -7,19 +7,17 @@
 #ifndef IOTRACE_BLOCK_H
 #define IOTRACE_BLOCK_H
 
-#include <linux/blk-mq.h>
-
+#include "compat.h"
 #include "filter.h"
 
 /*
  * Returns the disk if it may be traced. This is all that most other disks pay, so it is
- * inlined into each hook. A queue can lose its disk while a command is in flight, but a
- * disk is freed through RCU, which the caller holds off.
+ * inlined into each hook. The caller holds RCU off.
  */
 static __always_inline struct gendisk *iotrace_block_disk(struct iotrace_trace *trace,
 							  struct request *rq)
 {
-	struct gendisk *disk = READ_ONCE(rq->q->disk);
+	struct gendisk *disk = iotrace_rq_disk(rq);
 	/* Pairs with iotrace_trace_start(). */
 	u64 bits = smp_load_acquire(&trace->disk_bits);
 
@@ -45,6 +43,9 @@ static __always_inline void iotrace_block_start(struct iotrace_trace *trace, str
 
 /* The same, from a hook that has only the bio for which it was made. */
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio);
+
+/* A scheduler has merged it into another, so it will have no end. */
+void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq);
 
 /* The driver takes it; again after each requeue. */
 static __always_inline void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)

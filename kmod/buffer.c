@@ -16,6 +16,7 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "compat.h"
 
 #define BUFFER_FILE_PREFIX "cpu"
 
@@ -192,7 +193,7 @@ static int buffer_remove_file(struct dentry *file)
 	return 0;
 }
 
-static const struct rchan_callbacks buffer_callbacks = {
+static IOTRACE_RELAY_CONST struct rchan_callbacks buffer_callbacks = {
 	.create_buf_file = buffer_create_file,
 	.remove_buf_file = buffer_remove_file,
 };

@@ -9,8 +9,8 @@
 #include <linux/iotrace_record.h>
 #include <linux/irq_work.h>
 #include <linux/kref.h>
+#include <linux/ktime.h>
 #include <linux/mutex.h>
-#include <linux/timekeeping.h>
 #include <linux/wait.h>
 
 /* No record may be larger. */

@@ -76,17 +76,23 @@ bool iotrace_census_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 	return false;
 }
 
-/* A request that found no slot is counted when it ends. These have not been seen to. */
+/*
+ * A request that found no slot is counted as lost when it ends. This counts those that have
+ * neither ended nor been merged. Two merged requests that still wait hold two slots, and
+ * so stand for one of these, as in flight.
+ */
 static void census_settle_unslotted(struct iotrace_trace *trace)
 {
+	s64 left = 0, merged = 0;
 	unsigned int cpu;
-	s64 left = 0;
 
 	for_each_possible_cpu(cpu) {
 		const struct iotrace_counts *counts = &per_cpu_ptr(trace->cpus, cpu)->counts;
 
 		left += counts->unslotted - counts->lost[IOTRACE_LOSS_TABLE_FULL];
+		merged += counts->absorbed - counts->absorbed_slots;
 	}
+	left -= max_t(s64, merged, 0);
 	if (left > 0)
 		this_cpu_add(trace->cpus->counts.lost[IOTRACE_LOSS_TABLE_FULL], left);
 }

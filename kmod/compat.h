@@ -6,6 +6,7 @@
 #include <linux/blk-cgroup.h>
 #include <linux/blk-mq.h>
 #include <linux/cgroup.h>
+#include <linux/kprobes.h>
 #include <linux/ptrace.h>
 #include <linux/tracepoint.h>
 #include <linux/uprobes.h>
@@ -13,8 +14,8 @@
 
 #include "features.h"
 
-#ifndef HAVE_BIO_BLKCG_CSS
-#error "iotrace needs the headers of Linux 6.1 or later"
+#if !defined(HAVE_BIO_BLKCG_CSS) && !defined(HAVE_BIO_DISK)
+#error "iotrace needs the headers of Linux 5.10, or of 6.1 or later"
 #endif
 #if !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS) || !defined(CONFIG_GLOB)
 #error "iotrace needs a kernel with CONFIG_RELAY, CONFIG_DEBUG_FS and CONFIG_GLOB"
@@ -31,6 +32,91 @@
 #endif
 #ifndef CONFIG_64BIT
 #error "iotrace reads 64-bit counters without a lock, so it needs a 64-bit kernel"
+#endif
+
+/* Whether the block layer is that of Linux 5.10. */
+#define IOTRACE_IS_5_10 IS_ENABLED(HAVE_BIO_DISK)
+
+#ifdef HAVE_BIO_DISK
+
+#include "compat_5_10.h"
+
+#else
+
+/* Of relay's callbacks, which it used to fill in. */
+#define IOTRACE_RELAY_CONST	 const
+
+/* The parameters of tracepoints. */
+#define IOTRACE_BIO_QUEUE	 struct bio *bio
+#define IOTRACE_GETRQ		 struct bio *bio
+#define IOTRACE_BIO_MERGE	 struct bio *bio
+#define IOTRACE_RQ_COMPLETE	 struct request *rq, blk_status_t error, unsigned int bytes
+#define iotrace_rq_status(error) (error)
+#define IOTRACE_DIRTY		 struct folio *folio, struct address_space *mapping
+#define IOTRACE_DIRTY_NAME	 "writeback_dirty_folio"
+
+#define iotrace_op_is_command(op)  ((op) == REQ_OP_DRV_IN || (op) == REQ_OP_DRV_OUT)
+/* Whether a submitted bio can tell its partition. */
+#define iotrace_bio_is_placed(bio) true
+
+/* NULL if it has none. */
+static inline struct gendisk *iotrace_bio_disk(struct bio *bio)
+{
+	return bio->bi_bdev ? bio->bi_bdev->bd_disk : NULL;
+}
+
+/*
+ * With RCU held; NULL if it has none. A queue can lose its disk while a command is in
+ * flight, but a disk is freed through RCU.
+ */
+static inline struct gendisk *iotrace_rq_disk(struct request *rq)
+{
+	return READ_ONCE(rq->q->disk);
+}
+
+/* With interrupts off, for a submitted bio that has a disk. 0 for the whole disk. */
+static inline u8 iotrace_bio_partition(struct bio *bio)
+{
+#ifdef HAVE_BDEV_PARTNO
+	return bdev_partno(bio->bi_bdev);
+#else
+	return bio->bi_bdev->bd_partno;
+#endif
+}
+
+/* Tells a disk from earlier ones with its device number. */
+static inline u64 iotrace_disk_sequence(struct gendisk *disk)
+{
+	return READ_ONCE(disk->diskseq);
+}
+
+/* The request that holds a @tag of the scheduler's or of the driver's; or NULL. */
+static inline struct request *iotrace_rq_of_tag(struct blk_mq_hw_ctx *hctx, bool scheduled,
+						unsigned int tag)
+{
+	struct blk_mq_tags *tags = scheduled ? hctx->sched_tags : hctx->tags;
+
+	return tags && tag < tags->nr_tags ? tags->static_rqs[tag] : NULL;
+}
+
+/* The current task's name, padded with NUL, into TASK_COMM_LEN bytes. */
+static inline void iotrace_copy_comm(char *to)
+{
+	memcpy(to, current->comm, TASK_COMM_LEN);
+}
+
+#endif
+
+/* Where jbd2 puts no flags on its writes, this tells whether the current task is its thread. */
+static inline bool iotrace_is_unflagged_journal(void)
+{
+	return !IS_ENABLED(HAVE_JOURNAL_FLAGS) && (current->flags & PF_KTHREAD) &&
+	       str_has_prefix(current->comm, "jbd2/");
+}
+
+#ifndef CONFIG_KRETPROBES
+#undef get_kretprobe
+#define get_kretprobe(ri) ((struct kretprobe *)NULL)
 #endif
 
 /* Where the tracepoint is absent there is no prototype to check, and attaching fails. */
@@ -89,10 +175,6 @@ static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_stru
 #define iotrace_dump_attrs(cb) (genl_info_dump(cb)->attrs)
 #else
 #define iotrace_dump_attrs(cb) (genl_dumpit_info(cb)->attrs)
-#endif
-
-#ifndef HAVE_BDEV_PARTNO
-#define bdev_partno(bdev) ((bdev)->bd_partno)
 #endif
 
 /* With RCU held. The task that @mm is for, or NULL; an ERR_PTR if the kernel does not keep it. */

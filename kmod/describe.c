@@ -52,12 +52,12 @@ static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, 
 
 static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
 {
-	u32 kind = hook->site->kprobe ? IOTRACE_ENGINE_KPROBE : IOTRACE_ENGINE_TRACEPOINT;
+	u32 kind = hook->site->tracepoint ? IOTRACE_ENGINE_TRACEPOINT : IOTRACE_ENGINE_KPROBE;
 	struct nlattr *nest = nla_nest_start(skb, IOTRACE_A_HOOK);
 
 	if (!nest || nla_put_string(skb, IOTRACE_HOOK_A_NAME, hook->site->name) ||
 	    nla_put_u32(skb, IOTRACE_HOOK_A_KIND, kind) ||
-	    describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, READ_ONCE(hook->kprobe.nmissed)))
+	    describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, iotrace_hook_skipped(hook)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

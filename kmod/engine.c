@@ -11,7 +11,11 @@ struct moment {
 	const struct iotrace_site *const *ways[MAX_WAYS];
 };
 
-static const struct iotrace_site *const start_accounting[] = { &iotrace_kp_account_io_start, NULL };
+static const struct iotrace_site *const start_accounting[] = {
+	&iotrace_kp_account_io_start,
+	&iotrace_kp_unaccounted_clone,
+	NULL,
+};
 
 /* Where that is inlined: exactly one of these gets each new request from its submitter. */
 static const struct iotrace_site *const start_insertions[] = {
@@ -37,16 +41,14 @@ static const struct iotrace_site *const start_bio[] = {
 };
 
 static const struct iotrace_site *const rest_kprobes[] = {
-	&iotrace_kp_start_request,
-	&iotrace_kp_update_request,
-	&iotrace_kp_end_request_batch,
-	&iotrace_tp_rq_complete_skipped,
-	NULL,
+	&iotrace_kp_start_request,	 &iotrace_kp_update_request, &iotrace_kp_end_request_batch,
+	&iotrace_tp_rq_complete_skipped, &iotrace_tp_rq_merge,	     NULL,
 };
 
 static const struct iotrace_site *const rest_tracepoints[] = {
 	&iotrace_tp_rq_issue,
 	&iotrace_tp_rq_complete,
+	&iotrace_tp_rq_merge,
 	NULL,
 };
 
@@ -54,7 +56,8 @@ static const struct {
 	struct moment start, rest;
 } engines[] = {
 	[IOTRACE_ENGINE_TRACEPOINT] = {
-		.start = { { start_tracepoint, start_bio } },
+		/* On 5.10 only the accounting sees a command together with its disk. */
+		.start = { { IOTRACE_IS_5_10 ? start_accounting : start_tracepoint, start_bio } },
 		.rest = { { rest_tracepoints } },
 	},
 	[IOTRACE_ENGINE_KPROBE] = {
@@ -97,9 +100,9 @@ static int engine_attach(struct iotrace_trace *trace, enum iotrace_engine kind)
 	if (kind == IOTRACE_ENGINE_KPROBE) {
 		engine->can_miss_ends = !iotrace_hooks_find(hooks, &iotrace_tp_rq_complete_skipped);
 		WRITE_ONCE(engine->single_end,
-			   &iotrace_hooks_find(hooks, &iotrace_kp_update_request)->kprobe);
+			   iotrace_hooks_find(hooks, &iotrace_kp_update_request));
 		WRITE_ONCE(engine->batch_end,
-			   &iotrace_hooks_find(hooks, &iotrace_kp_end_request_batch)->kprobe);
+			   iotrace_hooks_find(hooks, &iotrace_kp_end_request_batch));
 	}
 	return 0;
 }
@@ -124,12 +127,15 @@ static const struct iotrace_site *const stacked_sites[] = {
 	&iotrace_tp_bio_queue,
 	&iotrace_tp_bio_complete,
 	&iotrace_tp_rq_complete_bios,
+	&iotrace_kp_bio_endio,
 	NULL,
 };
 
 static const struct iotrace_site *const file_sites[] = {
-	&iotrace_tp_dirty_folio, &iotrace_tp_iomap_iter, &iotrace_tp_iomap_map,
-	&iotrace_tp_backmerge,	 &iotrace_tp_frontmerge, NULL,
+	&iotrace_tp_dirty_folio,
+	&iotrace_tp_backmerge,
+	&iotrace_tp_frontmerge,
+	NULL,
 };
 
 int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -145,7 +151,8 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (flags & IOTRACE_F_STACKED)
 		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites);
 	if (!err && (flags & IOTRACE_F_FILES))
-		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites);
+		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_sites);
 	if (!err || err == -ENOMEM)
 		return err;
 	NL_SET_ERR_MSG(extack, "this kernel lacks a tracepoint for files or stacked devices");

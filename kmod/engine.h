@@ -13,10 +13,11 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 /* Any context. Whether the kernel has ever skipped one of the trace's completion kprobes. */
 static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace)
 {
-	const struct kprobe *single = READ_ONCE(trace->engine.single_end);
-	const struct kprobe *batch = READ_ONCE(trace->engine.batch_end);
+	const struct iotrace_hook *single = READ_ONCE(trace->engine.single_end);
+	const struct iotrace_hook *batch = READ_ONCE(trace->engine.batch_end);
 
-	return single && batch && (READ_ONCE(single->nmissed) || READ_ONCE(batch->nmissed));
+	return (single && READ_ONCE(single->kprobe.nmissed)) ||
+	       (batch && READ_ONCE(batch->kprobe.nmissed));
 }
 
 /*

@@ -11,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "arch.h"
+#include "compat.h"
 #include "fetch.h"
 
 #define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | IOTRACE_FETCH_STRING)

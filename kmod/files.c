@@ -8,6 +8,7 @@
 #include <linux/iomap.h>
 #include <linux/pagemap.h>
 
+#include "compat.h"
 #include "dirtier.h"
 #include "files.h"
 #include "filter.h"
@@ -103,7 +104,7 @@ void iotrace_files_enter_extent(struct iotrace_trace *trace, struct inode *inode
 	slot = files_claim(trace, current);
 	if (slot) {
 		slot->io.tid = current->pid;
-		slot->io.dev = extent->bdev->bd_dev;
+		slot->io.dev = disk_devt(extent->bdev->bd_disk);
 		slot->io.sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT);
 		slot->done = min_t(u64, extent->length >> SECTOR_SHIFT, U32_MAX);
 		slot->detail.file = iotrace_path_name(trace, inode);
@@ -125,7 +126,7 @@ void iotrace_files_leave_extent(struct iotrace_trace *trace)
 static bool files_is_handed_down(struct bio *bio)
 {
 	return current->bio_list &&
-	       (bio_flagged(bio, BIO_CLONED) || (bio->bi_bdev->bd_disk->flags & GENHD_FL_HIDDEN));
+	       (bio_flagged(bio, BIO_CLONED) || (iotrace_bio_disk(bio)->flags & GENHD_FL_HIDDEN));
 }
 
 static struct content files_direct(struct iotrace_trace *trace, struct bio *bio)
@@ -134,10 +135,11 @@ static struct content files_direct(struct iotrace_trace *trace, struct bio *bio)
 	struct content content = {};
 	u64 sectors;
 
-	if (!extent || extent->io.tid != current->pid || !bio->bi_bdev)
+	if (!extent || extent->io.tid != current->pid || !iotrace_bio_disk(bio))
 		return content;
 	sectors = bio->bi_iter.bi_sector - extent->io.sector;
-	content.has_offset = bio->bi_bdev->bd_dev == extent->io.dev && sectors < extent->done;
+	content.has_offset = disk_devt(iotrace_bio_disk(bio)) == extent->io.dev &&
+			     sectors < extent->done;
 	if (content.has_offset || files_is_handed_down(bio)) {
 		content.kind = IOTRACE_CONTENT_FILE;
 		content.file = extent->detail.file;
@@ -178,11 +180,15 @@ static struct content files_submit(struct iotrace_trace *trace, struct bio *bio,
 	files_forget(trace, bio);
 	if (content.kind || !bio_has_data(bio))
 		return content;
-	content = files_direct(trace, bio);
+	if (iotrace_is_unflagged_journal() && bio_op(bio) == REQ_OP_WRITE)
+		content.kind = IOTRACE_CONTENT_JOURNAL;
+	else
+		content = files_direct(trace, bio);
 	slot = content.kind && keep ? files_claim(trace, bio) : NULL;
 	if (slot) {
 		slot->io.sector = bio->bi_iter.bi_sector;
 		slot->has_extent = content.has_offset;
+		slot->detail.content = content.kind;
 		slot->detail.file = content.file;
 		slot->detail.offset = content.offset;
 	}
@@ -215,10 +221,10 @@ void iotrace_files_merge(struct iotrace_trace *trace, struct bio *bio)
 {
 	unsigned long flags;
 
-	if (!in_task() || !iotrace_filter_disk(trace, disk_devt(bio->bi_bdev->bd_disk)))
+	if (!in_task() || !iotrace_filter_disk(trace, disk_devt(iotrace_bio_disk(bio))))
 		return;
 	local_irq_save(flags);
-	if (files_find(trace, current))
+	if (files_find(trace, current) || iotrace_is_unflagged_journal())
 		files_submit(trace, bio, true);
 	local_irq_restore(flags);
 }
@@ -232,7 +238,7 @@ static struct content files_take(struct iotrace_trace *trace, struct bio *bio, b
 	if (slot && slot->io.sector == bio->bi_iter.bi_sector)
 		content = (struct content){ .file = slot->detail.file,
 					    .offset = slot->detail.offset,
-					    .kind = IOTRACE_CONTENT_FILE,
+					    .kind = slot->detail.content,
 					    .has_offset = slot->has_extent };
 	if (slot)
 		iotrace_flight_release(&trace->flight, slot);

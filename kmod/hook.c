@@ -5,6 +5,8 @@
 #include "compat.h"
 #include "hook.h"
 
+static_assert(!offsetof(struct kretprobe, kp));
+
 static char skip_hooks[256];
 module_param_string(skip_hooks, skip_hooks, sizeof(skip_hooks), 0644);
 MODULE_PARM_DESC(skip_hooks,
@@ -39,14 +41,21 @@ static int hook_attach(struct iotrace_hook *hook)
 {
 	const struct iotrace_site *site = hook->site;
 
-	if (hook_is_skipped(site->name))
+	if (site->absent || hook_is_skipped(site->name))
 		return -ENOENT;
+	if (site->is_static && !IOTRACE_STATIC_ARGS_HOLD)
+		return -EOPNOTSUPP;
 	if (site->kprobe) {
-		if (site->is_static && !IOTRACE_STATIC_ARGS_HOLD)
-			return -EOPNOTSUPP;
 		hook->kprobe.symbol_name = site->name;
 		hook->kprobe.pre_handler = site->kprobe;
 		return register_kprobe(&hook->kprobe);
+	}
+	if (site->enter) {
+		hook->kretprobe.kp.symbol_name = site->name;
+		hook->kretprobe.entry_handler = site->enter;
+		hook->kretprobe.handler = site->leave;
+		hook->kretprobe.maxactive = IOTRACE_MAX_CALLERS;
+		return register_kretprobe(&hook->kretprobe);
 	}
 	for_each_kernel_tracepoint(hook_match_tracepoint, hook);
 	if (!hook->tracepoint)
@@ -61,13 +70,16 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 	int err = 0;
 
 	for (; *sites && !err; sites++) {
+		struct iotrace_hook *hook = &hooks->hooks[hooks->count];
+
 		if (hooks->count == IOTRACE_MAX_HOOKS) {
 			err = -ENOSPC;
 			break;
 		}
-		hooks->hooks[hooks->count] =
-			(struct iotrace_hook){ .site = *sites, .trace = trace };
-		err = hook_attach(&hooks->hooks[hooks->count]);
+		memset(hook, 0, sizeof(*hook));
+		hook->site = *sites;
+		hook->trace = trace;
+		err = hook_attach(hook);
 		if (!err)
 			hooks->count++;
 		else if ((*sites)->optional && err != -ENOMEM)
@@ -92,11 +104,13 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 
 		if (hook->site->kprobe)
 			kprobes[nr_kprobes++] = &hook->kprobe;
+		else if (hook->site->enter)
+			unregister_kretprobe(&hook->kretprobe);
 		else
 			tracepoint_probe_unregister(hook->tracepoint, hook->site->tracepoint,
 						    hook->trace);
 	}
-	/* Waits for running handlers itself. */
+	/* Both kinds of kprobe wait for their running handlers themselves. */
 	if (nr_kprobes)
 		unregister_kprobes(kprobes, nr_kprobes);
 	tracepoint_synchronize_unregister();

@@ -3,17 +3,21 @@
 #ifndef IOTRACE_HOOK_H
 #define IOTRACE_HOOK_H
 
-#include <linux/kprobes.h>
+#include "compat.h"
 
 #define IOTRACE_MAX_HOOKS 28
+/* Tasks that a hook around a call follows at once. It skips any more. */
+#define IOTRACE_MAX_CALLERS 1024
 
 struct iotrace_trace;
 
-/* A place in the kernel, and its handler: one of the two kinds. */
+/* A place in the kernel, and its handler: one of the three kinds. */
 struct iotrace_site {
 	const char *name;
 	void *tracepoint; /* gets the trace as its first argument */
 	kprobe_pre_handler_t kprobe;
+	kretprobe_handler_t enter, leave; /* around a call; it gets both or neither */
+	bool absent;	/* this kernel has no such place, or one that means something else */
 	bool is_static; /* a static function, whose arguments are the compiler's business */
 	bool optional;	/* attach it if it is there */
 };
@@ -22,7 +26,10 @@ struct iotrace_hook {
 	const struct iotrace_site *site;
 	struct iotrace_trace *trace;
 	struct tracepoint *tracepoint;
-	struct kprobe kprobe;
+	union {
+		struct kprobe kprobe;
+		struct kretprobe kretprobe; /* begins with its kprobe */
+	};
 };
 
 /* Guarded by the trace's lock. */
@@ -44,6 +51,19 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first);
 /* Returns the hook that is attached at @site, or NULL. */
 const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
 					      const struct iotrace_site *site);
+
+/* Any context. How many hits the kernel has skipped. */
+static inline u64 iotrace_hook_skipped(const struct iotrace_hook *hook)
+{
+	return READ_ONCE(hook->kprobe.nmissed) +
+	       (hook->site->enter ? READ_ONCE(hook->kretprobe.nmissed) : 0);
+}
+
+/* Argument @n of the function at whose entry a kprobe has fired. */
+static inline void *iotrace_kprobe_pointer(struct pt_regs *regs, unsigned int n)
+{
+	return (void *)regs_get_kernel_argument(regs, n);
+}
 
 static inline struct iotrace_trace *iotrace_kprobe_trace(struct kprobe *kprobe)
 {

@@ -8,6 +8,7 @@
 #include "compat.h"
 #include "engine.h"
 #include "sites.h"
+#include "stacked.h"
 
 /* Far more than a hardware queue holds. The rest would be found as skipped. */
 #define MAX_BATCH 65536
@@ -16,31 +17,40 @@
 static_assert(__same_type(&blk_mq_start_request, void (*)(struct request *)));
 static_assert(__same_type(&blk_update_request,
 			  bool (*)(struct request *, blk_status_t, unsigned int)));
+static_assert(__same_type(&bio_endio, void (*)(struct bio *)));
+#if IOTRACE_IS_5_10
+static_assert(__same_type(&blk_insert_cloned_request,
+			  blk_status_t (*)(struct request_queue *, struct request *)));
+#else
 static_assert(__same_type(&blk_mq_end_request_batch, void (*)(struct io_comp_batch *)));
 static_assert(__same_type(&blk_execute_rq, blk_status_t (*)(struct request *, bool)));
 static_assert(__same_type(&blk_execute_rq_nowait, void (*)(struct request *, bool)));
 static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct request *)));
-
-static void *kprobe_pointer(struct pt_regs *regs, unsigned int n)
-{
-	return (void *)regs_get_kernel_argument(regs, n);
-}
+#endif
 
 /* f(rq, ...) */
 static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_start(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0));
+	iotrace_block_start(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
 	return 0;
 }
 
 /* f(plug or hctx, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
 static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	struct request *rq = kprobe_pointer(regs, 1);
+	struct request *rq = iotrace_kprobe_pointer(regs, 1);
 
 	if (!blk_rq_is_passthrough(rq))
 		iotrace_block_start(iotrace_kprobe_trace(kprobe), rq);
 	return 0;
+}
+
+/* f(queue, rq), which goes on to the accounting only if the queue keeps statistics. */
+static int kprobe_start_unaccounted(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct request_queue *queue = iotrace_kprobe_pointer(regs, 0);
+
+	return blk_queue_io_stat(queue) ? 0 : kprobe_start_second(kprobe, regs);
 }
 
 /* f(rq, at_head, run_queue, async). Only a new request is async; requeues come here too. */
@@ -51,7 +61,7 @@ static int kprobe_sched_insert(struct kprobe *kprobe, struct pt_regs *regs)
 
 static int kprobe_issue(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_issue(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0));
+	iotrace_block_issue(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
 	return 0;
 }
 
@@ -64,7 +74,7 @@ static void kprobe_complete(struct iotrace_trace *trace, struct request *rq, blk
 
 static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	kprobe_complete(iotrace_kprobe_trace(kprobe), kprobe_pointer(regs, 0),
+	kprobe_complete(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0),
 			(__force blk_status_t)regs_get_kernel_argument(regs, 1),
 			regs_get_kernel_argument(regs, 2));
 	return 0;
@@ -76,7 +86,8 @@ static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
  */
 static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	struct io_comp_batch *batch = kprobe_pointer(regs, 0);
+#if !IOTRACE_IS_5_10
+	struct io_comp_batch *batch = iotrace_kprobe_pointer(regs, 0);
 	typeof(&batch->req_list) list = &batch->req_list;
 	unsigned int left = MAX_BATCH;
 	struct request *rq;
@@ -86,18 +97,33 @@ static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 		if (!--left)
 			break;
 	}
+#endif
+	return 0;
+}
+
+static int kprobe_bio_endio(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_stacked_end_chained(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
 	return 0;
 }
 
 const struct iotrace_site iotrace_kp_account_io_start = {
 	.name = "blk_account_io_start",
 	.kprobe = kprobe_start,
-	.is_static = true,
+	.is_static = !IOTRACE_IS_5_10,
+};
+
+const struct iotrace_site iotrace_kp_unaccounted_clone = {
+	.name = "blk_insert_cloned_request",
+	.kprobe = kprobe_start_unaccounted,
+	.absent = !IOTRACE_IS_5_10,
+	.optional = true,
 };
 
 const struct iotrace_site iotrace_kp_sched_insert_request = {
 	.name = "blk_mq_sched_insert_request",
 	.kprobe = kprobe_sched_insert,
+	.absent = IOTRACE_IS_5_10,
 };
 
 const struct iotrace_site iotrace_kp_add_rq_to_plug = {
@@ -121,18 +147,21 @@ const struct iotrace_site iotrace_kp_insert_flush = {
 const struct iotrace_site iotrace_kp_execute_rq = {
 	.name = "blk_execute_rq",
 	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
 const struct iotrace_site iotrace_kp_execute_rq_nowait = {
 	.name = "blk_execute_rq_nowait",
 	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
 const struct iotrace_site iotrace_kp_insert_cloned_request = {
 	.name = "blk_insert_cloned_request",
 	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
@@ -149,4 +178,14 @@ const struct iotrace_site iotrace_kp_update_request = {
 const struct iotrace_site iotrace_kp_end_request_batch = {
 	.name = "blk_mq_end_request_batch",
 	.kprobe = kprobe_end_batch,
+	.absent = IOTRACE_IS_5_10,
+	.optional = IOTRACE_IS_5_10,
+};
+
+/* Where a bio that is chained to another ends without a tracepoint. */
+const struct iotrace_site iotrace_kp_bio_endio = {
+	.name = "bio_endio",
+	.kprobe = kprobe_bio_endio,
+	.absent = !IOTRACE_IS_5_10,
+	.optional = true,
 };

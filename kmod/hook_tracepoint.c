@@ -6,7 +6,6 @@
  */
 #include "compat.h"
 
-#include <linux/iomap.h>
 #include <trace/events/block.h>
 #include <trace/events/sched.h>
 #include <trace/events/writeback.h>
@@ -25,9 +24,14 @@ static void tracepoint_io_start(void *trace, struct request *rq)
 	iotrace_block_start(trace, rq);
 }
 
-static void tracepoint_getrq(void *trace, struct bio *bio)
+static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
 {
 	iotrace_block_start_bio(trace, bio);
+}
+
+static void tracepoint_rq_merge(void *trace, struct request *rq)
+{
+	iotrace_block_absorb(trace, rq);
 }
 
 static void tracepoint_rq_issue(void *trace, struct request *rq)
@@ -35,63 +39,47 @@ static void tracepoint_rq_issue(void *trace, struct request *rq)
 	iotrace_block_issue(trace, rq);
 }
 
-static void tracepoint_rq_complete(void *trace, struct request *rq, blk_status_t status,
-				   unsigned int bytes)
+static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
 {
-	iotrace_block_complete(trace, rq, status, bytes);
+	iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
 }
 
 /*
  * The kernel skips a kprobe that interrupts another kprobe's handler, as
  * completions do. This fires just after the kprobe would have.
  */
-static void tracepoint_rq_complete_skipped(void *trace, struct request *rq, blk_status_t status,
-					   unsigned int bytes)
+static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 {
 	if (iotrace_engine_leaves_end(trace, rq) ||
 	    (iotrace_engine_skipped_ends(trace) && iotrace_block_is_tracked(trace, rq)))
-		iotrace_block_complete(trace, rq, status, bytes);
+		iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
 }
 
-static void tracepoint_bio_queue(void *trace, struct bio *bio)
+static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
 {
 	iotrace_stacked_start(trace, bio);
 }
 
 static void tracepoint_bio_complete(void *trace, struct request_queue *queue, struct bio *bio)
 {
+	struct gendisk *disk = iotrace_bio_disk(bio);
+
 	/* NVMe reports a bio for its multipath head before it has its status. */
-	if (bio->bi_bdev && queue == bdev_get_queue(bio->bi_bdev))
+	if (disk && queue == disk->queue)
 		iotrace_stacked_end(trace, bio);
 }
 
-static void tracepoint_rq_complete_bios(void *trace, struct request *rq, blk_status_t status,
-					unsigned int bytes)
+static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
 {
-	iotrace_stacked_end_request(trace, rq, status, bytes);
+	iotrace_stacked_end_request(trace, rq, iotrace_rq_status(error), bytes);
 }
 
-static void tracepoint_dirty_folio(void *trace, struct folio *folio, struct address_space *mapping)
+static void tracepoint_dirty_folio(void *trace, IOTRACE_DIRTY)
 {
 	iotrace_dirtiers_note(trace, mapping);
 }
 
-/* These two are declared in a header that is private to fs/iomap, and cannot be checked. */
-static void tracepoint_iomap_iter(void *trace, struct iomap_iter *iter, const void *ops,
-				  unsigned long caller)
-{
-	/* A fault on the user's buffer can read another file in the midst of direct I/O. */
-	if (iter->flags & IOMAP_DIRECT)
-		iotrace_files_leave_extent(trace);
-}
-
-static void tracepoint_iomap_map(void *trace, struct inode *inode, struct iomap *iomap)
-{
-	if (container_of(iomap, struct iomap_iter, iomap)->flags & IOMAP_DIRECT)
-		iotrace_files_enter_extent(trace, inode, iomap);
-}
-
-static void tracepoint_merge(void *trace, struct bio *bio)
+static void tracepoint_merge(void *trace, IOTRACE_BIO_MERGE)
 {
 	iotrace_files_merge(trace, bio);
 }
@@ -118,6 +106,7 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 {
 	check_trace_callback_type_block_io_start(tracepoint_io_start);
 	check_trace_callback_type_block_getrq(tracepoint_getrq);
+	check_trace_callback_type_block_rq_merge(tracepoint_rq_merge);
 	check_trace_callback_type_block_rq_issue(tracepoint_rq_issue);
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete);
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_skipped);
@@ -140,6 +129,13 @@ const struct iotrace_site iotrace_tp_io_start = {
 const struct iotrace_site iotrace_tp_getrq = {
 	.name = "block_getrq",
 	.tracepoint = tracepoint_getrq,
+};
+
+/* Without it, a merged request that found the table full is counted as lost. */
+const struct iotrace_site iotrace_tp_rq_merge = {
+	.name = "block_rq_merge",
+	.tracepoint = tracepoint_rq_merge,
+	.optional = true,
 };
 
 const struct iotrace_site iotrace_tp_rq_issue = {
@@ -179,20 +175,8 @@ const struct iotrace_site iotrace_tp_rq_complete_bios = {
 };
 
 const struct iotrace_site iotrace_tp_dirty_folio = {
-	.name = "writeback_dirty_folio",
+	.name = IOTRACE_DIRTY_NAME,
 	.tracepoint = tracepoint_dirty_folio,
-};
-
-const struct iotrace_site iotrace_tp_iomap_iter = {
-	.name = "iomap_iter",
-	.tracepoint = tracepoint_iomap_iter,
-	.optional = true,
-};
-
-const struct iotrace_site iotrace_tp_iomap_map = {
-	.name = "iomap_iter_dstmap",
-	.tracepoint = tracepoint_iomap_map,
-	.optional = true,
 };
 
 const struct iotrace_site iotrace_tp_backmerge = {

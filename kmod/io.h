@@ -80,12 +80,10 @@ static __always_inline void iotrace_io_judge(struct iotrace_trace *trace, struct
 static __always_inline bool iotrace_io_place(struct iotrace_trace *trace, struct iotrace_slot *slot,
 					     struct bio *bio)
 {
-	struct block_device *bdev = bio ? bio->bi_bdev : NULL;
-
 	/* The bios of a clone still name the device above. */
-	if (bdev && bdev_partno(bdev) && !slot->is_clone)
-		slot->io.partition = bdev_partno(bdev);
-	if (likely(!trace->config->has_partitions) ||
+	if (bio && !slot->is_clone && iotrace_bio_disk(bio))
+		slot->io.partition = iotrace_bio_partition(bio);
+	if (likely(!trace->config->has_partitions) || (bio && !iotrace_bio_is_placed(bio)) ||
 	    iotrace_filter_partition(trace, slot->io.dev, slot->io.partition))
 		return true;
 	slot->verdict = IOTRACE_ELSEWHERE;

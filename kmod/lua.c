@@ -186,9 +186,7 @@ bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *r
 	unsigned int i;
 	u64 thread;
 
-	if (!(trace->config->flags & IOTRACE_F_LUA_STACKS) || !current->mm ||
-	    (current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) ||
-	    !iotrace_arch_is_native(regs))
+	if (!(trace->config->flags & IOTRACE_F_LUA_STACKS) || !iotrace_arch_has_user_stack(regs))
 		return true;
 	lua_reader_init(&reader, regs);
 	thread = lua_find_thread(&reader);

@@ -12,6 +12,7 @@
 #include <linux/hash.h>
 #include <linux/sched.h>
 
+#include "compat.h"
 #include "trace.h"
 
 /* These write the name, and then note it in *@named. */
@@ -23,7 +24,7 @@ static __always_inline bool iotrace_names_disk(struct iotrace_trace *trace,
 					       struct iotrace_ring *ring, struct gendisk *disk)
 {
 	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	u64 seq = READ_ONCE(disk->diskseq);
+	u64 seq = iotrace_disk_sequence(disk);
 	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
 	/* A device number is reused, and a disk takes commands before it has one. */
 	u64 key = seq << 32 | disk_devt(disk);
@@ -42,10 +43,10 @@ static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, st
 		__iotrace_names_cgroup(trace, cgroup, named);
 }
 
-/* The kernel pads a task's name with NUL. Without task_lock(), a rename can tear it. */
+/* Without task_lock(), a rename can tear the name. */
 static inline void iotrace_names_current(char comm[IOTRACE_COMM_SIZE])
 {
-	memcpy(comm, current->comm, IOTRACE_COMM_SIZE);
+	iotrace_copy_comm(comm);
 	comm[IOTRACE_COMM_SIZE - 1] = '\0';
 }
 

@@ -19,7 +19,7 @@ static bool note_write(struct iotrace_trace *trace, const char *text)
 		memcpy(rec->text, text, len);
 		iotrace_ring_commit(ring, IOTRACE_REC_NOTE, size);
 	} else {
-		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
+		iotrace_count(trace, context_lost);
 	}
 	iotrace_ring_end(ring);
 	local_irq_enable();

@@ -3,8 +3,9 @@
 #ifndef IOTRACE_REQUEST_H
 #define IOTRACE_REQUEST_H
 
-#include <linux/blk-mq.h>
 #include <linux/iotrace_record.h>
+
+#include "compat.h"
 
 /* Each bio of a request adds a sector or a segment, so this is past any real limit. */
 #define IOTRACE_MAX_BIOS 65536
@@ -22,9 +23,6 @@ static inline enum iotrace_op iotrace_opf_op(blk_opf_t opf)
 		return IOTRACE_OP_DISCARD;
 	case REQ_OP_WRITE_ZEROES:
 		return IOTRACE_OP_WRITE_ZEROES;
-	case REQ_OP_DRV_IN:
-	case REQ_OP_DRV_OUT:
-		return IOTRACE_OP_PASSTHROUGH;
 	case REQ_OP_SECURE_ERASE:
 		return IOTRACE_OP_SECURE_ERASE;
 	case REQ_OP_ZONE_OPEN:
@@ -40,7 +38,8 @@ static inline enum iotrace_op iotrace_opf_op(blk_opf_t opf)
 	case REQ_OP_ZONE_RESET_ALL:
 		return IOTRACE_OP_ZONE_RESET_ALL;
 	default:
-		return IOTRACE_OP_OTHER;
+		return iotrace_op_is_command(opf & REQ_OP_MASK) ? IOTRACE_OP_PASSTHROUGH :
+								  IOTRACE_OP_OTHER;
 	}
 }
 
@@ -67,10 +66,9 @@ static inline bool iotrace_rq_is_flush(const struct request *rq)
 static inline struct request *iotrace_rq_flush_waiter(const struct request *flush)
 {
 	bool scheduled = flush->internal_tag >= 0;
-	struct blk_mq_tags *tags = scheduled ? flush->mq_hctx->sched_tags : flush->mq_hctx->tags;
-	unsigned int tag = scheduled ? flush->internal_tag : flush->tag;
 
-	return tags && tag < tags->nr_tags ? tags->static_rqs[tag] : NULL;
+	return iotrace_rq_of_tag(flush->mq_hctx, scheduled,
+				 scheduled ? flush->internal_tag : flush->tag);
 }
 
 /* Made by dm-multipath, in whichever task happens to run its queue. */

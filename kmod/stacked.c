@@ -44,7 +44,7 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, str
 
 void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio)
 {
-	struct gendisk *disk = bio->bi_bdev->bd_disk;
+	struct gendisk *disk = iotrace_bio_disk(bio);
 	unsigned long flags;
 
 	if (queue_is_mq(disk->queue) || !iotrace_filter_disk(trace, disk_devt(disk)))
@@ -79,6 +79,26 @@ static bool stacked_is_active(const struct iotrace_trace *trace)
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
 {
 	if (stacked_is_active(trace))
+		stacked_complete(trace, bio, BLK_STS_OK);
+}
+
+/* The function that ends a chained bio is private, so this chains two to learn it. */
+static bio_end_io_t *stacked_chain_end(void)
+{
+	static bio_end_io_t *known;
+	struct bio pair[2];
+
+	if (likely(READ_ONCE(known)))
+		return READ_ONCE(known);
+	memset(pair, 0, sizeof(pair));
+	bio_chain(&pair[0], &pair[1]);
+	WRITE_ONCE(known, pair[0].bi_end_io);
+	return pair[0].bi_end_io;
+}
+
+void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
+{
+	if (stacked_is_active(trace) && bio->bi_end_io == stacked_chain_end())
 		stacked_complete(trace, bio, BLK_STS_OK);
 }
 

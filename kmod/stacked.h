@@ -13,6 +13,8 @@
 /* A bio is submitted to any device, by the current task. */
 void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio);
+/* A driver has finished with any bio. It ends here if it is chained to another. */
+void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio);
 /* A bio that was handed down as it is, not cloned, ends with @bytes of a request. */
 void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,
 				 blk_status_t status, unsigned int bytes);

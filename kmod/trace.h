@@ -29,7 +29,9 @@ struct iotrace_counts {
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
 	u64 dirtiers_lost;
-	u64 unslotted; /* starts that found the table full, and cannot be merged away */
+	u64 unslotted;	    /* starts that found the table full */
+	u64 absorbed;	    /* requests that were merged into others */
+	u64 absorbed_slots; /* those of them that had a slot, once that is freed */
 };
 
 /* Written only by its CPU, with interrupts off. */
@@ -49,7 +51,7 @@ struct iotrace_engine_state {
 	enum iotrace_engine kind;
 	bool starts_by_bio; /* starts are reported without their request */
 	bool can_miss_ends; /* nothing stands in for a completion kprobe that is skipped */
-	const struct kprobe *single_end, *batch_end;
+	const struct iotrace_hook *single_end, *batch_end;
 };
 
 struct iotrace_trace {

@@ -31,8 +31,7 @@ bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring
 	struct iotrace_rec_stack *rec;
 	unsigned int i;
 
-	if (!most || !current->mm || (current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) ||
-	    !iotrace_arch_is_native(regs))
+	if (!most || !iotrace_arch_has_user_stack(regs))
 		return true;
 	rec = iotrace_ring_reserve(ring, sizeof(*rec) + most, IOTRACE_RANK_BULK);
 	if (!rec)

@@ -3,7 +3,7 @@
 #
 # usage: kernel.sh SERIES | source
 #
-# Unpacks one of Debian's kernels (6.1, 6.12, 6.12-rt or 7) into the cache,
+# Unpacks one of Debian's kernels (5.10, 6.1, 6.12, 6.12-rt or 7) into the cache,
 # unless it is there, and prints its folder, which holds:
 #   vmlinuz   the image
 #   release   what uname -r says in it
@@ -41,6 +41,13 @@ unpack_kernel() {
 	ln -s "$(find root -type f -name 'vmlinuz*' | head -1)" vmlinuz
 	ln -s "root/usr/src/$headers" build
 	echo "$release" >release
+}
+
+# Its headers ask for Debian 11's compiler by name.
+unpack_old() {
+	use_suite bullseye "$PWD/apt" && unpack_kernel amd64 "$1" || return
+	rm -rf apt
+	printf '#!/bin/sh\nexec make CC=gcc-12 "$@"\n' >make && chmod +x make
 }
 
 # Its build tools need Debian 13's libraries, so they run in a root of that release.
@@ -86,12 +93,13 @@ dest=$CACHE/kernel-${1:-}
 case ${1:-} in
 7) unpack=(unpack_new "$dest") ;;
 6.12-rt) unpack=(unpack_kernel 6.12-rt-amd64 "$dest") ;;
+5.10) unpack=(unpack_old "$dest") ;;
 6.1) unpack=(unpack_kernel amd64 "$dest") ;;
 6.12) unpack=(unpack_kernel 6.12-amd64 "$dest") ;;
 debug) unpack=(build_debug) ;;
 source) unpack=(unpack_source scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
 	tools/testing/selftests/{lib.mk,'kselftest*'}) ;;
-*) die "no kernel '${1:-}'; there are 6.1, 6.12, 6.12-rt, 7, debug and source" ;;
+*) die "no kernel '${1:-}'; there are 5.10, 6.1, 6.12, 6.12-rt, 7, debug and source" ;;
 esac
 
 cached "kernel-$1" "${unpack[@]}" ||

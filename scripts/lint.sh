@@ -34,7 +34,7 @@ lint_checkpatch() {
 
 lint_module() {
 	make -s lint-module-6.1 lint-module-6.12 SPARSE='C=1 CF=-Wsparse-error' &&
-		make -s lint-module-6.12-rt
+		make -s lint-module-6.12-rt lint-module-5.10
 }
 
 lint_compile() {

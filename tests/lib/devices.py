@@ -2,17 +2,21 @@
 """Disks that last as long as a test case, work for them, and the judges of that work."""
 import collections
 import contextlib
+import ctypes
 import itertools
 import json
+import mmap
 import os
+import struct
 from pathlib import Path
 
-from guest import run, wait_for
+from guest import IS_5_10, run, wait_for
 
 NULLB = Path("/sys/kernel/config/nullb")
 SCSI_DEBUG = Path("/sys/bus/pseudo/drivers/scsi_debug")
 NVMET = Path("/sys/kernel/config/nvmet")
 CGROUPS = Path("/sys/fs/cgroup")
+BLKDISCARD, BLKZEROOUT = 0x1277, 0x127F
 
 Stat = collections.namedtuple("Stat", """reads read_merges read_sectors read_ms writes write_merges
     write_sectors write_ms in_flight busy_ms queue_ms discards discard_merges discard_sectors
@@ -80,7 +84,7 @@ def null_blk(case, delay_ms=0, **settings):
         settings.update(irqmode=2, completion_nsec=int(delay_ms * 1_000_000))
     for key, value in {"size": 1024, **settings, "power": 1}.items():
         (folder / key).write_text(str(value))
-    disk = Disk(folder.name)
+    disk = Disk("nullb" + (folder / "index").read_text().strip() if IS_5_10 else folder.name)
     disk.remove = lambda: folder.exists() and folder.rmdir()
     case.addCleanup(disk.remove)
     (disk.queue / "scheduler").write_text("none")
@@ -225,7 +229,8 @@ def ext4(case, disk, size="64M"):
     hold_writeback(case)
     run("mkfs.ext4", "-qF", "-b4096", "-N1024", "-E",
         "nodiscard,lazy_itable_init=0,lazy_journal_init=1", disk.path, size)
-    return mount_existing(case, disk, "-o", "commit=600,no_prefetch_block_bitmaps")
+    return mount_existing(case, disk, "-o",
+                          "commit=600" + ("" if IS_5_10 else ",no_prefetch_block_bitmaps"))
 
 
 def xfs(case, disk):
@@ -241,6 +246,30 @@ def cgroup(case, name):
     path.mkdir()
     case.addCleanup(path.rmdir)
     return path, ("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', path)
+
+
+@contextlib.contextmanager
+def reading(*batches):
+    """The body runs once all the reads of 4 KiB are submitted, and then waits for them.
+
+    A batch is a list of a file and an offset. It takes one io_submit(), so its neighbours merge.
+    """
+    def call(number, *arguments):
+        return ctypes.CDLL(None).syscall(*map(ctypes.c_long, (number, *arguments)))
+
+    setup, destroy, submit = 206, 207, 209
+    context, page = ctypes.c_long(), mmap.mmap(-1, 4096)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(page))
+    assert call(setup, sum(map(len, batches)), ctypes.addressof(context)) == 0
+    try:
+        for batch in batches:
+            reads = [ctypes.create_string_buffer(struct.pack("20xIQQq16x", file, address, 4096, at))
+                     for file, at in batch]
+            pointers = (ctypes.c_long * len(reads))(*map(ctypes.addressof, reads))
+            assert call(submit, context.value, len(reads), ctypes.addressof(pointers)) == len(reads)
+        yield
+    finally:
+        assert call(destroy, context.value) == 0
 
 
 def fio_command(disk, *options):

@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """Partitions and devices built on others. The judges are dd, sysfs and the disks' counters."""
+import fcntl
+import os
+import struct
+
 import tap
-from devices import (Disk, ext4, is_kernel_thread, loop, mapper, mirror, null_blk, nvme_multipath,
-                     scsi_debug, stat_of, volume_on_crypt)
-from guest import MS, Case, Trace, ctl, json_lines, replay, run, tally
+from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, mirror, null_blk,
+                     nvme_multipath, scsi_debug, stat_of, volume_on_crypt)
+from guest import IS_5_10, MS, Case, Trace, ctl, json_lines, replay, run, tally
 
 
 def listed():
@@ -39,7 +43,9 @@ class Partitions(Case):
             disk.read(2)
         self.assertEqual(second.counted().reads, 5)
         for trace in *traces, *(trace.stop() for trace in others):
-            self.assertEqual(tally(trace.rows, "disk", "partition", "comm", "sector"),
+            flushes = trace.where(op="flush", partition=None) if IS_5_10 else []
+            self.assertEqual(tally((row for row in trace.rows if row not in flushes),
+                                   "disk", "partition", "comm", "sector"),
                              {(disk.name, second.name, "dd", start + 16 + 8 * i): 1
                               for i in range(5)})
             self.assertEqual(trace.summary["filtered"], 0)
@@ -128,6 +134,40 @@ class Stacks(Case):
                           for each in (volume, crypt, disk)],
                          [("vg-data", [crypt.name]), ("secret", [disk.name]), (None, [])])
         self.assertRegex(ctl("list", "disks").stdout, f"\n{volume} .* vg-data +on {crypt}\n")
+
+    def test_loop_devices_count_once(self):
+        disk, bare = Disk("vda"), null_blk(self)
+        image = ext4(self, disk) / "an image"
+        image.write_bytes(bytes(1 << 20))
+        run("sync", "-f", image)
+        on_file, on_device = (loop(self, backing=path, options=["--direct-io=on"])
+                              for path in (image, bare.path))
+        in_memory = loop(self)
+        image.unlink()
+        os.sync()
+        alone = self.trace("-d", on_file)
+        disk.mark(), bare.mark()
+        with self.both_engines() as traces:
+            reads = self.dd(on_file, "read", 5)
+            self.dd(on_device, "read", 3)
+            in_memory.read(2)
+        self.assertEqual((disk.counted_bytes(), bare.counted_bytes()), (5 * 4096, 3 * 4096))
+        for trace in traces:
+            self.assertRows(trace.where(disk=on_file.name), reads)
+            self.assertEqual((trace.summary["bytes"], trace.summary["stacked"]), (10 * 4096, 8))
+        self.assertEqual(alone.stop().summary["bytes"], 5 * 4096)
+        self.assertEqual([listed()[each.name]["built_on"] for each in (on_file, on_device, in_memory)],
+                         [[disk.name], [bare.name], []])
+
+    def test_chained_bios(self):
+        """Zeroes that a device cannot write by itself are sent as a chain of writes."""
+        below = null_blk(self)
+        disk = mapper(self, "chained", f"0 65536 linear {below.path} 0")
+        with open(disk.path, "r+b", buffering=0) as device, \
+                self.both_engines("-d", disk) as traces:
+            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, 4 << 20))
+        self.assertGreater(len(traces[0].rows), 1)
+        self.assertEqual(total(traces[0].rows), below.counted_bytes())
 
     def test_nvme_multipath(self):
         head, paths = nvme_multipath(self)

@@ -3,36 +3,17 @@
 """--files and --path. The judges are FIEMAP, the superblock and the disk's counters."""
 import contextlib
 import csv
-import ctypes
 import mmap
 import os
-import struct
 
 import tap
-from devices import CGROUPS, Disk, cgroup, ext4, mount_existing, null_blk, xfs
-from guest import Case, Trace, ctl, replay, run, tally
+from devices import CGROUPS, Disk, cgroup, ext4, mount_existing, null_blk, reading, xfs
+from guest import IS_5_10, Case, Trace, ctl, replay, run, tally
 from layout import BLOCK, blocks_at, blocks_in, blocks_of, journal_of
 
 SIZE = 32 * BLOCK
 MADV_PAGEOUT = 21
 HOSTILE = "new\nline", "\x1b[31mred", 'a "quote", a \\', "=1+1", os.fsdecode(b"bad\xff")
-
-
-def read_together(files):
-    """Reads the first block of each with one io_submit(), so that neighbours are merged."""
-    def call(number, *arguments):
-        return ctypes.CDLL(None).syscall(*map(ctypes.c_long, (number, *arguments)))
-
-    setup, destroy, submit = 206, 207, 209
-    context, pages = ctypes.c_long(), mmap.mmap(-1, BLOCK)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(pages))
-    reads = [ctypes.create_string_buffer(struct.pack("20xIQQ24x", file, address, BLOCK))
-             for file in files]
-    pointers = (ctypes.c_long * len(files))(*map(ctypes.addressof, reads))
-    assert call(setup, len(files), ctypes.addressof(context)) == 0
-    assert call(submit, context.value, len(files), ctypes.addressof(pointers)) == len(files)
-    # This waits for them.
-    assert call(destroy, context.value) == 0
 
 
 class Files(Case):
@@ -93,8 +74,9 @@ class Files(Case):
         run("sync", "-f", point)
         small = [direct(f"small{i}") for i in range(12)]
         small.sort(key=lambda file: min(blocks_of(file)))
-        read_together(small)
-        read_together(small[::-1])
+        for files in small, small[::-1]:
+            with reading([(file, 0) for file in files]):
+                pass
         (point / "late").write_bytes(bytes(SIZE))
         return gone, blocks_of(deep)
 
@@ -144,7 +126,8 @@ class Files(Case):
         data = {place for places in blocks.values() for place in places}
         for row in trace.where(op="read") + trace.where(op="write"):
             file, covered = row.get("file"), blocks_in(row)
-            if row["op"] == "write":
+            # An unmount writes the journal's first block itself.
+            if row["op"] == "write" and not (IS_5_10 and row["comm"] == "umount" and not file):
                 self.assertEqual(file == "[journal]", covered[0] // BLOCK in journal, row)
             if file in (None, "[journal]", "[metadata]"):
                 self.assertTrue(row.get("spans_files") or data.isdisjoint(covered), row)
@@ -204,7 +187,9 @@ class Files(Case):
             pages.madvise(MADV_PAGEOUT)
             # This empties the swap cache, and then finds no more.
             with contextlib.suppress(BlockingIOError):
-                (group / "memory.reclaim").write_text("1M")
+                (group / ("memory.high" if IS_5_10 else "memory.reclaim")).write_text(
+                    "0" if IS_5_10 else "1M")
+            (group / "memory.high").write_text("max")
             self.assertEqual(pages[:], content)
             # Some of Python's own pages went too, and could come back between the traces' ends.
             run("swapoff", disk.path)

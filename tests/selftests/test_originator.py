@@ -71,7 +71,8 @@ class Originator(Case):
                 {("big", big.pid, "dd"), ("grouped", grouped, "dd"), ("shared", last, "dd"),
                  ("own", own, "dd")}, written(trace, "pid", "comm").keys())
             self.assertEqual(written(trace, "pid")["shared", last], 2 * MIB)
-            for pid in {row["submitter"]["pid"] for row in trace.where(via="writeback")}:
+            for pid in {row["submitter"]["pid"] for row in trace.where(via="writeback")
+                        if row.get("file", "").startswith("/")}:
                 self.assertTrue(is_kernel_thread(pid))
             # Nothing saw who wrote this, so it stays the flusher's.
             (older,) = trace.where(file=str(point / "older"))

@@ -9,10 +9,8 @@ from pathlib import Path
 from statistics import mean, median
 
 import tap
-from devices import SCSI_DEBUG, Disk, fio, loop, mapper, null_blk, scsi_debug
+from devices import BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk, scsi_debug
 from guest import MS, SYSFS_MODULE, Case, run, tally, wait_for
-
-BLKDISCARD, BLKZEROOUT = 0x1277, 0x127F
 
 
 class Counts(Case):
@@ -216,9 +214,9 @@ class Trouble(Case):
             first.remove()
             dd.wait()
             second = null_blk(self)
-            second.read(5)
-        self.assertGreater(len(traces[0].where(disk=first.name, comm="dd")), 20)
-        self.assertEqual(len(traces[0].where(disk=second.name, comm="dd")), 5)
+            second.write(5)
+        self.assertGreater(len(traces[0].where(disk=first.name, comm="dd", op="read")), 20)
+        self.assertEqual(tally(traces[0].where(op="write"), "disk", "comm"), {(second.name, "dd"): 5})
 
     def test_clones_of_multipath_get_no_invented_owner(self):
         path = null_blk(self)

@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The tracer under strain: it loses nothing silently, and leaves nothing behind."""
+import contextlib
 import os
 import signal
 import subprocess
 from pathlib import Path
 
 import tap
-from devices import Disk, fio, fio_command, null_blk
+from devices import Disk, fio, loop, mapper, null_blk, reading, suspended
 from guest import ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, ctl, run, status, tally, wait_for
 
 DEBUGFS = Path("/sys/kernel/debug")
@@ -39,15 +40,60 @@ class Loss(Case):
             self.assertEqual(set(tally(trace.of("lost"), "cause")), {("table_full",)})
             self.assertEqual(set(tally(trace.rows, "comm")), {("fio",)})
 
-    def test_full_table_at_the_end(self):
-        disk = null_blk(self, delay_ms=4000)
-        self.setting(disk.queue / "nomerges", 2)
-        with self.both_engines("-d", disk, "--table-size", "1", lossless=False) as traces:
-            self.spawn(*fio_command(disk, "--iodepth=20", "--number_ios=20"),
-                       stdout=subprocess.DEVNULL)
-            wait_for(lambda: disk.in_flight() == 20, "all the reads")
+    def gated_disk(self, scheduler):
+        """Returns a disk that does nothing while its gate is suspended, the gate, and a file."""
+        gate = mapper(self, "gate", f"0 65536 linear {null_blk(self).path} 0")
+        disk = loop(self, backing=gate.path, options=["--direct-io=on"])
+        self.setting(disk.queue / "scheduler", scheduler)
+        file = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)
+        self.addCleanup(os.close, file)
+        return disk, gate, file
+
+    def check_full_table_at_the_end(self, scheduler, blocks):
+        disk, gate, file = self.gated_disk(scheduler)
+        with contextlib.ExitStack() as stack:
+            traces = [self.trace("-d", disk, "--table-size", 1, "--hook", e) for e in ENGINES]
+            # The gate must open before anything waits for the reads.
+            reads = stack.enter_context(contextlib.ExitStack())
+            stack.enter_context(suspended(gate))
+            disk.mark()
+            reads.enter_context(reading(*([(file, block * 4096)] for block in blocks)))
+            for trace in traces:
+                trace.stop()
         for trace in traces:
-            self.assertEqual(len(trace.rows) + trace.lost + trace.summary["in_flight"], 20)
+            self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost),
+                             ([], disk.counted().reads))
+        return disk.counted()
+
+    def test_full_table_at_the_end(self):
+        self.assertEqual(self.check_full_table_at_the_end("none", range(0, 40, 2)).reads, 20)
+
+    def test_full_table_at_the_end_under_a_scheduler(self):
+        # The driver takes 128. The rest wait apart, until the reads between them join some.
+        blocks = *range(1000, 1280, 2), *range(0, 40, 2), *range(1, 20, 2)
+        counted = self.check_full_table_at_the_end("mq-deadline", blocks)
+        self.assertEqual(counted.reads, 140 + 20 - 10)
+
+    def test_merged_requests_are_no_loss(self):
+        disk = null_blk(self, delay_ms=5, hw_queue_depth=1)
+        self.setting(disk.queue / "scheduler", "mq-deadline")
+        self.setting(disk.queue / "nr_requests", 128)
+        with self.both_engines("-d", disk, "--table-size", 1, lossless=False) as traces:
+            fio(disk, "--iodepth=64", "--iodepth_batch_complete_min=16", "--size=512k")
+        self.assertGreater(disk.counted().read_merges, 0)
+        for trace in traces:
+            self.assertEqual((len(trace.rows) + trace.lost, trace.summary["in_flight"]),
+                             (disk.counted().reads, 0))
+
+    def test_mark_without_room_is_no_event(self):
+        disk = null_blk(self)
+        trace = self.trace("-d", disk, "--buffer-size", "4K")
+        trace.process.send_signal(signal.SIGSTOP)
+        for _ in range(6):
+            run("taskset", "-c", 0, IOTRACECTL, "mark", "x" * 1000)
+        trace.process.send_signal(signal.SIGCONT)
+        notes = trace.stop().of("note")
+        self.assertEqual((trace.lost, len(notes) + trace.summary["context_lost"]), (0, 6))
 
     def test_strict(self):
         disk = null_blk(self)

@@ -93,9 +93,13 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 			   .after_ns = STUCK_AFTER_NS },
 	};
 	err = module_new(module, request, &live->info);
-	if (!err && live->info.engine == IOTRACE_ENGINE_KPROBE && !kprobes_are_enabled())
+	/* The first hook sees starts. On Linux 5.10 it is a kprobe in either engine. */
+	if (!err && live->info.nr_hooks &&
+	    (live->info.engine == IOTRACE_ENGINE_KPROBE ||
+	     !strncmp(live->info.hooks[0].name, "kprobe:", 7)) &&
+	    !kprobes_are_enabled())
 		err = fail(
-			"kprobes are switched off, and would see nothing; write 1 to /sys/kernel/debug/kprobes/enabled, or use --hook tracepoint");
+			"kprobes are switched off, and this trace needs them; write 1 to /sys/kernel/debug/kprobes/enabled");
 	err = err ?: live_open_folder(live);
 	err = err ?: live_open_buffers(live);
 	/* The module is already recording forks, so no process falls between the two. */

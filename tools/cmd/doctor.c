@@ -58,8 +58,16 @@ static void check_kernel(struct doctor *doctor)
 	char line[128];
 
 	uname(&machine);
-	if (strverscmp(machine.release, "6.1") < 0)
+	if (strverscmp(machine.release, "5.10") < 0)
 		report(doctor, "kernel", FINDING_FAIL, "%s is too old; boot Linux 6.1 or later",
+		       machine.release);
+	else if (strverscmp(machine.release, "5.11") < 0)
+		report(doctor, "kernel", FINDING_WARN,
+		       "%s does not tell a flush's partition, or the disk of a command that was not sent to a block device; Linux 6.1 does",
+		       machine.release);
+	else if (strverscmp(machine.release, "6.1") < 0)
+		report(doctor, "kernel", FINDING_WARN,
+		       "%s is not tested, and the module may refuse to build; Linux 5.10, and 6.1 or later, are supported",
 		       machine.release);
 	else
 		report(doctor, "kernel", FINDING_OK, "%s", machine.release);

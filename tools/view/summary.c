@@ -153,7 +153,7 @@ void summary_say(const struct stream *stream)
 		say("%llu lost (%s): %s", totals->losses[i].count,
 		    loss_name(totals->losses[i].cause), loss_advice(totals->losses[i].cause));
 	if (totals->context_lost)
-		say("%llu names, stacks or forks found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size",
+		say("%llu names, stacks, forks or marks found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size",
 		    totals->context_lost);
 	if (totals->dirtiers_lost)
 		say("the writers of %llu dirty files had to be forgotten, so their writeback shows only its submitter; raise --table-size",
