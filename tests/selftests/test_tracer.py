@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The tracer under strain: it loses nothing silently, and leaves nothing behind."""
-import contextlib
 import os
 import signal
 import subprocess
 from pathlib import Path
 
 import tap
-from devices import Disk, fio, loop, mapper, null_blk, reading, suspended
+from devices import SCSI_DEBUG, Disk, fio, null_blk, reading, scsi_debug
 from guest import ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, ctl, run, status, tally, wait_for
 
 DEBUGFS = Path("/sys/kernel/debug")
@@ -40,39 +39,32 @@ class Loss(Case):
             self.assertEqual(set(tally(trace.of("lost"), "cause")), {("table_full",)})
             self.assertEqual(set(tally(trace.rows, "comm")), {("fio",)})
 
-    def gated_disk(self, scheduler):
-        """Returns a disk that does nothing while its gate is suspended, the gate, and a file."""
-        gate = mapper(self, "gate", f"0 65536 linear {null_blk(self).path} 0")
-        disk = loop(self, backing=gate.path, options=["--direct-io=on"])
+    def check_full_table_at_the_end(self, scheduler, blocks, requests):
+        disk = scsi_debug(self)
         self.setting(disk.queue / "scheduler", scheduler)
         file = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)
         self.addCleanup(os.close, file)
-        return disk, gate, file
-
-    def check_full_table_at_the_end(self, scheduler, blocks):
-        disk, gate, file = self.gated_disk(scheduler)
-        with contextlib.ExitStack() as stack:
-            traces = [self.trace("-d", disk, "--table-size", 1, "--hook", e) for e in ENGINES]
-            # The gate must open before anything waits for the reads.
-            reads = stack.enter_context(contextlib.ExitStack())
-            stack.enter_context(suspended(gate))
-            disk.mark()
-            reads.enter_context(reading(*([(file, block * 4096)] for block in blocks)))
-            for trace in traces:
-                trace.stop()
+        traces = [self.trace("-d", disk, "--table-size", 1, "--hook", each) for each in ENGINES]
+        # The host is busy to every command, until the traces have ended.
+        self.setting(SCSI_DEBUG / "every_nth", 1)
+        self.setting(SCSI_DEBUG / "opts", "0x8000")
+        with reading(*([(file, block * 4096)] for block in blocks)):
+            try:
+                for trace in traces:
+                    trace.stop()
+            finally:
+                (SCSI_DEBUG / "opts").write_text("0")
+        self.assertEqual(disk.counted().reads, requests)
         for trace in traces:
-            self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost),
-                             ([], disk.counted().reads))
-        return disk.counted()
+            self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost), ([], requests))
 
     def test_full_table_at_the_end(self):
-        self.assertEqual(self.check_full_table_at_the_end("none", range(0, 40, 2)).reads, 20)
+        self.check_full_table_at_the_end("none", range(0, 40, 2), 20)
 
     def test_full_table_at_the_end_under_a_scheduler(self):
-        # The driver takes 128. The rest wait apart, until the reads between them join some.
-        blocks = *range(1000, 1280, 2), *range(0, 40, 2), *range(1, 20, 2)
-        counted = self.check_full_table_at_the_end("mq-deadline", blocks)
-        self.assertEqual(counted.reads, 140 + 20 - 10)
+        # The first stops the queue. Twenty wait apart, until the reads between join eleven.
+        blocks = 1000, *range(0, 40, 2), *range(1, 20, 2)
+        self.check_full_table_at_the_end("mq-deadline", blocks, 11)
 
     def test_merged_requests_are_no_loss(self):
         disk = null_blk(self, delay_ms=5, hw_queue_depth=1)
