@@ -168,6 +168,12 @@ static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
 	return !READ_ONCE(trace->table_full);
 }
 
+/* Whether a request with no slot will count as lost to a full table. */
+static bool block_lacks_room(struct iotrace_trace *trace, struct request *rq)
+{
+	return READ_ONCE(trace->table_full) && !block_is_older(trace, rq);
+}
+
 void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq)
 {
 	struct gendisk *disk;
@@ -229,7 +235,7 @@ static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot 
 /* A flush has no start of its own. It belongs to the owner of its first waiter. */
 static noinline struct iotrace_slot *block_find_flush(struct iotrace_trace *trace,
 						      struct gendisk *disk, struct request *rq,
-						      struct iotrace_slot *slot)
+						      struct iotrace_slot *slot, bool dispatching)
 {
 	struct iotrace_slot *owner;
 	struct request *waiter;
@@ -240,6 +246,9 @@ static noinline struct iotrace_slot *block_find_flush(struct iotrace_trace *trac
 	if (slot)
 		block_drop_stale(trace, slot);
 
+	/* Its issue has counted it among those without a slot. */
+	if (!dispatching && block_lacks_room(trace, rq))
+		return NULL;
 	waiter = iotrace_rq_flush_waiter(rq);
 	if (!waiter)
 		return NULL;
@@ -269,7 +278,7 @@ static __always_inline struct iotrace_slot *block_find(struct iotrace_trace *tra
 	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, rq);
 
 	if (unlikely(iotrace_rq_is_flush(rq)))
-		return block_find_flush(trace, disk, rq, slot);
+		return block_find_flush(trace, disk, rq, slot, dispatching);
 	if (unlikely(block_may_be_parked(trace, rq)) && (dispatching || !slot))
 		return block_gather(trace, rq, slot);
 	return slot;
@@ -287,6 +296,8 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 	slot = block_find(trace, disk, rq, true);
 	if (slot)
 		block_set_extent(trace, slot, rq);
+	else if (iotrace_rq_is_flush(rq) && block_lacks_room(trace, rq))
+		iotrace_count(trace, unslotted);
 	else if (trace->config->flags & IOTRACE_F_FILES)
 		iotrace_files_issue(trace, NULL, rq);
 	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {

@@ -5,6 +5,7 @@
 #include "engine.h"
 #include "filter.h"
 #include "io.h"
+#include "sites.h"
 
 /* Returns the next slot from *@at that holds an I/O, or NULL. */
 static struct iotrace_slot *census_seek(struct iotrace_trace *trace, u32 *at)
@@ -100,6 +101,9 @@ static void census_settle_unslotted(struct iotrace_trace *trace)
 u64 iotrace_census_settle(struct iotrace_trace *trace)
 {
 	bool missed = trace->engine.can_miss_ends && iotrace_engine_skipped_ends(trace);
+	const struct iotrace_hook *bio_end =
+		iotrace_hooks_find(&trace->hooks, &iotrace_kp_bio_endio);
+	bool missed_bios = !bio_end || iotrace_hook_skipped(bio_end);
 	struct iotrace_slot *slot;
 	u64 in_flight = 0;
 	u32 at;
@@ -110,7 +114,7 @@ u64 iotrace_census_settle(struct iotrace_trace *trace)
 			continue;
 		local_irq_disable();
 		/* A missed end looks just like a request in flight; assume the worse. */
-		if (missed && slot->has_extent)
+		if ((missed && slot->has_extent) || (missed_bios && slot->by_kprobe))
 			iotrace_io_count_missed(trace, slot);
 		else if (slot->verdict == IOTRACE_KEEP)
 			in_flight++;

@@ -13,7 +13,7 @@ struct moment {
 
 static const struct iotrace_site *const start_accounting[] = {
 	&iotrace_kp_account_io_start,
-	&iotrace_kp_unaccounted_clone,
+	&iotrace_kp_insert_cloned_5_10,
 	NULL,
 };
 

@@ -39,7 +39,8 @@ struct iotrace_slot {
 	bool has_extent;   /* it has been issued, or has failed before that */
 	bool empty;	   /* a write that only carries a flush, and gets no row */
 	bool is_clone;
-	bool listed; /* it is an I/O, and filled in: a census may read it */
+	bool by_kprobe; /* a stacked device's bio, whose end only a kprobe will see */
+	bool listed;	/* it is an I/O, and filled in: a census may read it */
 
 	/* The record to be, so that the end only copies it. A claim does not clear the detail. */
 	struct iotrace_rec_io io;

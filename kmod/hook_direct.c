@@ -11,14 +11,22 @@
 #include "files.h"
 #include "sites.h"
 
-static struct iotrace_trace *direct_trace(struct kretprobe_instance *call)
+/* On some processors a return probe that is being removed is NULL here. */
+static int direct_enter(struct kretprobe_instance *call, struct inode *inode, struct iomap *extent)
 {
-	return iotrace_kprobe_trace(&get_kretprobe(call)->kp);
+	struct kretprobe *probe = get_kretprobe(call);
+
+	if (probe)
+		iotrace_files_enter_extent(iotrace_kprobe_trace(&probe->kp), inode, extent);
+	return 0;
 }
 
 static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 {
-	iotrace_files_leave_extent(direct_trace(call));
+	struct kretprobe *probe = get_kretprobe(call);
+
+	if (probe)
+		iotrace_files_leave_extent(iotrace_kprobe_trace(&probe->kp));
 	return 0;
 }
 
@@ -27,9 +35,7 @@ static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 /* f(inode, pos, length, dio, extent, source). It is called through a pointer, so those hold. */
 static int direct_enter_actor(struct kretprobe_instance *call, struct pt_regs *regs)
 {
-	iotrace_files_enter_extent(direct_trace(call), iotrace_kprobe_pointer(regs, 0),
-				   iotrace_kprobe_pointer(regs, 4));
-	return 0;
+	return direct_enter(call, iotrace_kprobe_pointer(regs, 0), iotrace_kprobe_pointer(regs, 4));
 }
 
 static const struct iotrace_site direct_actor = {
@@ -63,8 +69,7 @@ static int direct_enter_simple(struct kretprobe_instance *call, struct pt_regs *
 {
 	struct iomap_iter *iter = iotrace_kprobe_pointer(regs, 2);
 
-	iotrace_files_enter_extent(direct_trace(call), iter->inode, &iter->iomap);
-	return 0;
+	return direct_enter(call, iter->inode, &iter->iomap);
 }
 
 static const struct iotrace_site direct_iteration = {

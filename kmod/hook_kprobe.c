@@ -7,6 +7,7 @@
 #include "block.h"
 #include "compat.h"
 #include "engine.h"
+#include "request.h"
 #include "sites.h"
 #include "stacked.h"
 
@@ -35,7 +36,7 @@ static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* f(plug or hctx, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
+/* f(plug, hctx or queue, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
 static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct request *rq = iotrace_kprobe_pointer(regs, 1);
@@ -45,12 +46,12 @@ static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* f(queue, rq), which goes on to the accounting only if the queue keeps statistics. */
-static int kprobe_start_unaccounted(struct kprobe *kprobe, struct pt_regs *regs)
+/* f(rq). On 5.10 only some clones come here, so all have a hook of their own. */
+static int kprobe_account(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	struct request_queue *queue = iotrace_kprobe_pointer(regs, 0);
-
-	return blk_queue_io_stat(queue) ? 0 : kprobe_start_second(kprobe, regs);
+	if (IOTRACE_IS_5_10 && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
+		return 0;
+	return kprobe_start(kprobe, regs);
 }
 
 /* f(rq, at_head, run_queue, async). Only a new request is async; requeues come here too. */
@@ -109,13 +110,13 @@ static int kprobe_bio_endio(struct kprobe *kprobe, struct pt_regs *regs)
 
 const struct iotrace_site iotrace_kp_account_io_start = {
 	.name = "blk_account_io_start",
-	.kprobe = kprobe_start,
+	.kprobe = kprobe_account,
 	.is_static = !IOTRACE_IS_5_10,
 };
 
-const struct iotrace_site iotrace_kp_unaccounted_clone = {
+const struct iotrace_site iotrace_kp_insert_cloned_5_10 = {
 	.name = "blk_insert_cloned_request",
-	.kprobe = kprobe_start_unaccounted,
+	.kprobe = kprobe_start_second,
 	.absent = !IOTRACE_IS_5_10,
 	.optional = true,
 };

@@ -62,9 +62,9 @@ static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
 
 static void tracepoint_bio_complete(void *trace, struct request_queue *queue, struct bio *bio)
 {
-	struct gendisk *disk = iotrace_bio_disk(bio);
+	struct gendisk *disk = bio ? iotrace_bio_disk(bio) : NULL;
 
-	/* NVMe reports a bio for its multipath head before it has its status. */
+	/* NVMe reports a multipath head's bio before it has its status, or a NULL one. */
 	if (disk && queue == disk->queue)
 		iotrace_stacked_end(trace, bio);
 }

@@ -10,7 +10,7 @@ extern const struct iotrace_site *const iotrace_direct_sites[];
 
 /* hook_kprobe.c */
 extern const struct iotrace_site iotrace_kp_account_io_start;
-extern const struct iotrace_site iotrace_kp_unaccounted_clone;
+extern const struct iotrace_site iotrace_kp_insert_cloned_5_10;
 extern const struct iotrace_site iotrace_kp_sched_insert_request;
 extern const struct iotrace_site iotrace_kp_add_rq_to_plug;
 extern const struct iotrace_site iotrace_kp_try_issue_directly;

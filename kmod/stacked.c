@@ -15,17 +15,46 @@ static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
 	iotrace_ring_end(ring);
 }
 
-static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, struct bio *bio)
+/* On 5.10, a bio that is chained to another ends without a tracepoint. */
+static bool stacked_ends_by_kprobe(struct bio *bio)
 {
-	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
+	static bio_end_io_t *chain_end;
+
+	if (!IOTRACE_IS_5_10)
+		return false;
+	/* The function that ends such a bio is private, so this chains two to learn it. */
+	if (unlikely(!READ_ONCE(chain_end))) {
+		struct bio child = {}, parent = {};
+
+		bio_chain(&child, &parent);
+		WRITE_ONCE(chain_end, child.bi_end_io);
+	}
+	return bio->bi_end_io == READ_ONCE(chain_end);
+}
+
+/* A bio is submitted only once, so a slot under its address is an earlier one's. */
+static void stacked_forget(struct iotrace_trace *trace, const void *key)
+{
 	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, key);
-	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
 
 	if (unlikely(slot)) {
 		iotrace_io_count_missed(trace, slot);
 		iotrace_io_drop_ticket(trace, slot);
 		iotrace_flight_release(&trace->flight, slot);
 	}
+}
+
+static bool stacked_is_active(const struct iotrace_trace *trace)
+{
+	return READ_ONCE(trace->has_stacked) && READ_ONCE(trace->disk_bits);
+}
+
+static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, struct bio *bio)
+{
+	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
+	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
+	struct iotrace_slot *slot;
+
 	slot = iotrace_io_claim(trace, key, disk_devt(disk));
 	if (unlikely(!slot)) {
 		/* Nothing will tell its end from that of a part split off another bio. */
@@ -38,6 +67,7 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, str
 			  (is_flush ? IOTRACE_IO_NO_SECTOR : 0);
 	slot->io.sector = is_flush ? 0 : bio->bi_iter.bi_sector;
 	slot->io.bytes = bio->bi_iter.bi_size;
+	slot->by_kprobe = stacked_ends_by_kprobe(bio);
 	stacked_name_disk(trace, disk);
 	iotrace_io_begin(trace, slot, bio);
 }
@@ -45,14 +75,18 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, str
 void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct gendisk *disk = iotrace_bio_disk(bio);
+	bool traced = !queue_is_mq(disk->queue) && iotrace_filter_disk(trace, disk_devt(disk));
 	unsigned long flags;
 
-	if (queue_is_mq(disk->queue) || !iotrace_filter_disk(trace, disk_devt(disk)))
+	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
+	if (!traced && !(IOTRACE_IS_5_10 && stacked_is_active(trace)))
 		return;
 	if (!READ_ONCE(trace->has_stacked))
 		WRITE_ONCE(trace->has_stacked, true);
 	local_irq_save(flags);
-	stacked_begin(trace, disk, bio);
+	stacked_forget(trace, iotrace_key(bio, IOTRACE_KEY_STACKED));
+	if (traced)
+		stacked_begin(trace, disk, bio);
 	local_irq_restore(flags);
 }
 
@@ -71,34 +105,15 @@ static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_s
 	local_irq_restore(flags);
 }
 
-static bool stacked_is_active(const struct iotrace_trace *trace)
-{
-	return READ_ONCE(trace->has_stacked) && READ_ONCE(trace->disk_bits);
-}
-
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
 {
 	if (stacked_is_active(trace))
 		stacked_complete(trace, bio, BLK_STS_OK);
 }
 
-/* The function that ends a chained bio is private, so this chains two to learn it. */
-static bio_end_io_t *stacked_chain_end(void)
-{
-	static bio_end_io_t *known;
-	struct bio pair[2];
-
-	if (likely(READ_ONCE(known)))
-		return READ_ONCE(known);
-	memset(pair, 0, sizeof(pair));
-	bio_chain(&pair[0], &pair[1]);
-	WRITE_ONCE(known, pair[0].bi_end_io);
-	return pair[0].bi_end_io;
-}
-
 void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
 {
-	if (stacked_is_active(trace) && bio->bi_end_io == stacked_chain_end())
+	if (stacked_is_active(trace) && stacked_ends_by_kprobe(bio))
 		stacked_complete(trace, bio, BLK_STS_OK);
 }
 

@@ -8,7 +8,7 @@ import struct
 import tap
 from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, mirror, null_blk,
                      nvme_multipath, scsi_debug, stat_of, volume_on_crypt)
-from guest import IS_5_10, MS, Case, Trace, ctl, json_lines, replay, run, tally
+from guest import IS_5_10, MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, replay, run, tally
 
 
 def listed():
@@ -156,18 +156,26 @@ class Stacks(Case):
             self.assertRows(trace.where(disk=on_file.name), reads)
             self.assertEqual((trace.summary["bytes"], trace.summary["stacked"]), (10 * 4096, 8))
         self.assertEqual(alone.stop().summary["bytes"], 5 * 4096)
-        self.assertEqual([listed()[each.name]["built_on"] for each in (on_file, on_device, in_memory)],
+        disks = on_file, on_device, in_memory
+        self.assertEqual([listed()[each.name]["built_on"] for each in disks],
                          [[disk.name], [bare.name], []])
 
     def test_chained_bios(self):
         """Zeroes that a device cannot write by itself are sent as a chain of writes."""
         below = null_blk(self)
         disk = mapper(self, "chained", f"0 65536 linear {below.path} 0")
-        with open(disk.path, "r+b", buffering=0) as device, \
-                self.both_engines("-d", disk) as traces:
+        device = self.enterContext(open(disk.path, "r+b", buffering=0))
+        self.setting(SYSFS_MODULE / "parameters/skip_hooks", "bio_endio")
+        blind = self.trace("-d", disk)
+        self.setting(SYSFS_MODULE / "parameters/skip_hooks", "")
+        with self.both_engines("-d", disk) as traces:
             fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, 4 << 20))
-        self.assertGreater(len(traces[0].rows), 1)
-        self.assertEqual(total(traces[0].rows), below.counted_bytes())
+        rows = traces[0].rows
+        self.assertGreater(len(rows), 1)
+        self.assertEqual(total(rows), below.counted_bytes())
+        # Only 5.10 needs that hook.
+        lost = len(rows) - 1 if IS_5_10 else 0
+        self.assertEqual((len(blind.stop().rows), blind.lost), (len(rows) - lost, lost))
 
     def test_nvme_multipath(self):
         head, paths = nvme_multipath(self)

@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import mean, median
 
 import tap
-from devices import BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk, scsi_debug
+from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk,
+                     scsi_debug)
 from guest import MS, SYSFS_MODULE, Case, run, tally, wait_for
 
 
@@ -216,7 +217,8 @@ class Trouble(Case):
             second = null_blk(self)
             second.write(5)
         self.assertGreater(len(traces[0].where(disk=first.name, comm="dd", op="read")), 20)
-        self.assertEqual(tally(traces[0].where(op="write"), "disk", "comm"), {(second.name, "dd"): 5})
+        self.assertEqual(tally(traces[0].where(op="write"), "disk", "comm"),
+                         {(second.name, "dd"): 5})
 
     def test_clones_of_multipath_get_no_invented_owner(self):
         path = null_blk(self)

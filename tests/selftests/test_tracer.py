@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The tracer under strain: it loses nothing silently, and leaves nothing behind."""
+import contextlib
 import os
 import signal
 import subprocess
@@ -39,21 +40,26 @@ class Loss(Case):
             self.assertEqual(set(tally(trace.of("lost"), "cause")), {("table_full",)})
             self.assertEqual(set(tally(trace.rows, "comm")), {("fio",)})
 
-    def check_full_table_at_the_end(self, scheduler, blocks, requests):
-        disk = scsi_debug(self)
-        self.setting(disk.queue / "scheduler", scheduler)
+    @contextlib.contextmanager
+    def holding(self, disk, blocks):
+        """Reads of those blocks wait through the body, since their host is busy to them all."""
         file = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)
         self.addCleanup(os.close, file)
-        traces = [self.trace("-d", disk, "--table-size", 1, "--hook", each) for each in ENGINES]
-        # The host is busy to every command, until the traces have ended.
         self.setting(SCSI_DEBUG / "every_nth", 1)
         self.setting(SCSI_DEBUG / "opts", "0x8000")
         with reading(*([(file, block * 4096)] for block in blocks)):
             try:
-                for trace in traces:
-                    trace.stop()
+                yield
             finally:
                 (SCSI_DEBUG / "opts").write_text("0")
+
+    def check_full_table_at_the_end(self, scheduler, blocks, requests):
+        disk = scsi_debug(self)
+        self.setting(disk.queue / "scheduler", scheduler)
+        traces = [self.trace("-d", disk, "--table-size", 1, "--hook", each) for each in ENGINES]
+        with self.holding(disk, blocks):
+            for trace in traces:
+                trace.stop()
         self.assertEqual(disk.counted().reads, requests)
         for trace in traces:
             self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost), ([], requests))
@@ -65,6 +71,20 @@ class Loss(Case):
         # The first stops the queue. Twenty wait apart, until the reads between join eleven.
         blocks = 1000, *range(0, 40, 2), *range(1, 20, 2)
         self.check_full_table_at_the_end("mq-deadline", blocks, 11)
+
+    def test_lost_flushes_hide_no_other_loss(self):
+        held, synced = scsi_debug(self), Disk("vda")
+        self.setting(held.queue / "scheduler", "none")
+        traces = [self.trace("-d", held, "-d", synced, "--table-size", 1, "--hook", each)
+                  for each in ENGINES]
+        with self.holding(held, range(0, 40, 2)):
+            synced.write(5, "oflag=dsync")
+            for trace in traces:
+                trace.stop()
+        self.assertGreaterEqual(synced.counted().flushes, 5)
+        for trace in traces:
+            self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost),
+                             ([], 20 + 5 + synced.counted().flushes))
 
     def test_merged_requests_are_no_loss(self):
         disk = null_blk(self, delay_ms=5, hw_queue_depth=1)
