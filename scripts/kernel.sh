@@ -47,7 +47,7 @@ unpack_kernel() {
 unpack_old() {
 	use_suite bullseye "$PWD/apt" && unpack_kernel amd64 "$1" || return
 	rm -rf apt
-	printf '#!/bin/sh\nexec make CC=gcc-12 "$@"\n' >make && chmod +x make
+	printf '#!/bin/sh\nexec make CC=gcc-12 "$@"\n' >./make && chmod +x make
 }
 
 # Its build tools need Debian 13's libraries, so they run in a root of that release.
