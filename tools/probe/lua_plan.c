@@ -83,22 +83,20 @@ int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 
 		  size_t nr_pids, const char *command)
 {
 	const char *library;
-	int err = 0;
+	int err;
 
 	*plan = (struct lua_plan){ 0 };
 	if (!typed->count)
 		return 0;
 	plan->wishes = calloc(typed->count, sizeof(*plan->wishes));
-	plan->targets = calloc(nr_pids + 1, sizeof(*plan->targets));
-	if (!plan->wishes || !plan->targets)
+	if (!plan->wishes)
 		return fail_memory();
-	for (size_t i = 0; i < max_u64(nr_pids, 1) && !err; i++)
-		err = elf_target_init(&plan->targets[plan->nr_targets++], nr_pids ? pids[i] : 0,
-				      nr_pids ? NULL : command);
+	err = targets_init(&plan->targets, pids, nr_pids, command);
 	for (size_t i = 0; i < typed->count && err >= 0; i++) {
 		err = lua_wish_parse(&plan->wishes[plan->nr_wishes++], typed->items[i], &library);
-		for (size_t at = 0; at < plan->nr_targets && err >= 0; at++)
-			err = lua_plan_search(plan, &plan->targets[at], typed->items[i], library);
+		for (size_t at = 0; at < plan->targets.count && err >= 0; at++)
+			err = lua_plan_search(plan, &plan->targets.items[at], typed->items[i],
+					      library);
 	}
 	return err < 0 ? err : 0;
 }
@@ -107,10 +105,8 @@ void lua_plan_deinit(struct lua_plan *plan)
 {
 	for (size_t i = 0; i < plan->nr_wishes; i++)
 		free(plan->wishes[i].file);
-	for (size_t i = 0; i < plan->nr_targets; i++)
-		elf_target_deinit(&plan->targets[i]);
 	free(plan->wishes);
-	free(plan->targets);
+	targets_deinit(&plan->targets);
 	free(plan->libraries);
 }
 

@@ -4,8 +4,8 @@
 #define PROBE_LUA_PLAN_H
 
 #include "capture/module.h"
-#include "elf/target.h"
 #include "lua/interpreter.h"
+#include "probe/targets.h"
 
 struct lua_wish {
 	const char *typed;
@@ -24,8 +24,7 @@ struct lua_library {
 struct lua_plan {
 	struct lua_wish *wishes;
 	size_t nr_wishes;
-	struct elf_target *targets;
-	size_t nr_targets;
+	struct targets targets;
 	struct lua_library *libraries;
 	size_t nr_libraries;
 };

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <sys/resource.h>
 
 #include "util/array.h"
 #include "probe/plan.h"
@@ -60,11 +59,12 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 {
 	int err = 0;
 
-	for (size_t i = 0; i < plan->nr_targets && !err; i++) {
+	for (size_t i = 0; i < plan->targets.count && !err; i++) {
 		struct elf_file *one, **files;
 		size_t count;
 
-		err = target_files(&plan->targets[i], pattern, libraries, &one, &files, &count);
+		err = target_files(&plan->targets.items[i], pattern, libraries, &one, &files,
+				   &count);
 		for (size_t at = 0; at < count && !err; at++) {
 			struct plan_file *file = plan_file(plan, files[at]);
 
@@ -76,8 +76,8 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file)
 {
-	for (size_t i = 0; i < plan->nr_targets; i++) {
-		const struct elf_target *target = &plan->targets[i];
+	for (size_t i = 0; i < plan->targets.count; i++) {
+		const struct elf_target *target = &plan->targets.items[i];
 
 		for (size_t at = 0; target->pid && at < target->count; at++)
 			if (target->files[at]->dev == file->file->dev &&
@@ -163,25 +163,6 @@ struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offs
 	return NULL;
 }
 
-static int plan_targets(struct plan *plan, const u32 *pids, size_t nr_pids, const char *command)
-{
-	struct rlimit files;
-	int err = 0;
-
-	/* Each library of each target is held open. */
-	if (nr_pids && !command && !getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	plan->targets = calloc(nr_pids + 1, sizeof(*plan->targets));
-	if (!plan->targets)
-		return fail_memory();
-	for (size_t i = 0; i < nr_pids && !err; i++)
-		err = elf_target_init(&plan->targets[plan->nr_targets++], pids[i], NULL);
-	/* Beside --pid, a COMMAND such as 'sleep 10' only says how long. */
-	if (!nr_pids)
-		err = elf_target_init(&plan->targets[plan->nr_targets++], 0, command);
-	return err;
-}
-
 static int formats_init(struct formats **formats, const struct strings *texts)
 {
 	int err = 0;
@@ -231,7 +212,7 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	err = formats_init(&plan->args, &spec->args);
 	err = err ?: formats_init(&plan->retvals, &spec->retvals);
 	if (!err && (spec->usdt.count || spec->funcs.count))
-		err = plan_targets(plan, pids, nr_pids, command);
+		err = targets_init(&plan->targets, pids, nr_pids, command);
 	err = err ?: plan_usdt(plan);
 	err = err ?: plan_funcs(plan);
 	return err ?: plan_check_formats(plan);
@@ -252,9 +233,7 @@ void plan_deinit(struct plan *plan)
 		next = file->next;
 		plan_file_destroy(file);
 	}
-	for (size_t i = 0; i < plan->nr_targets; i++)
-		elf_target_deinit(&plan->targets[i]);
-	free(plan->targets);
+	targets_deinit(&plan->targets);
 	formats_deinit(plan->args);
 	formats_deinit(plan->retvals);
 }

@@ -3,8 +3,8 @@
 #ifndef PROBE_PLAN_H
 #define PROBE_PLAN_H
 
-#include "elf/target.h"
 #include "probe/site.h"
+#include "probe/targets.h"
 
 /* More are refused. */
 #define PLAN_FUNCTIONS_MAX 10000
@@ -24,8 +24,7 @@ struct plan_file {
 /* Zeroed, it is empty. */
 struct plan {
 	const struct probe_spec *spec;
-	struct elf_target *targets; /* at least one, which may be no process */
-	size_t nr_targets;
+	struct targets targets;
 	struct plan_file *files;
 	struct formats *args, *retvals; /* one for each of the spec's */
 	bool searched_libraries;	/* for USDT probes */

@@ -83,10 +83,10 @@ static int jumps_search(struct plan *plan, struct plan_file *file, void *data)
 
 int plan_jumps(struct plan *plan)
 {
-	if (!plan->targets[0].pid && !plan->targets[0].command)
+	if (!plan->targets.items[0].pid && !plan->targets.items[0].command)
 		return 0;
 	/* A wrapper that is itself refused leaves its program's libraries unknown. */
-	if (elf_target_load(&plan->targets[0]))
+	if (elf_target_load(&plan->targets.items[0]))
 		return 0;
 	return plan_each_file(plan, &(struct pattern){ 0 }, true, jumps_search, NULL);
 }

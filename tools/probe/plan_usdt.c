@@ -104,7 +104,7 @@ static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
 		return fail("no USDT probe matches '%s'; near names are %s%s", pattern->typed,
 			    strings_summary(&search->near), later);
 	/* A script's own message says what would help. */
-	if (!pattern->file && elf_target_program(&plan->targets[0], &program))
+	if (!pattern->file && elf_target_program(&plan->targets.items[0], &program))
 		return ERR_FAILED;
 	return fail("no USDT probe matches '%s'%s; see 'iotracectl list usdt'%s", pattern->typed,
 		    search->sites ? "" : ", and there are none", later);
@@ -132,9 +132,9 @@ int plan_usdt(struct plan *plan)
 {
 	int err = plan_each_pattern(plan, &plan->spec->usdt, usdt_pattern);
 
-	for (size_t i = 0; i < plan->nr_targets && !err && plan->searched_libraries; i++)
-		if (plan->targets[i].missed.count)
+	for (size_t i = 0; i < plan->targets.count && !err && plan->searched_libraries; i++)
+		if (plan->targets.items[i].missed.count)
 			say("did not look for probes in %s, which cannot be read",
-			    strings_summary(&plan->targets[i].missed));
+			    strings_summary(&plan->targets.items[i].missed));
 	return err;
 }
