@@ -33,11 +33,14 @@ static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind
 
 struct iotrace_slot {
 	unsigned long key; /* 0 when free; whoever sets it holds the slot */
-	u32 done;	   /* bytes that have been completed */
-	u8 passed;	   /* full sets between the key's own and this */
-	u8 verdict;	   /* enum iotrace_verdict on the owner */
-	bool has_extent;   /* it has been issued, or has failed before that */
-	bool empty;	   /* a write that only carries a flush, and gets no row */
+	union {
+		u32 done; /* of a request: bytes that have been completed */
+		u32 link; /* of a bio with by_kprobe: its place in a chain */
+	};
+	u8 passed;	 /* full sets between the key's own and this */
+	u8 verdict;	 /* enum iotrace_verdict on the owner */
+	bool has_extent; /* it has been issued, or has failed before that */
+	bool empty;	 /* a write that only carries a flush, and gets no row */
 	bool is_clone;
 	bool by_kprobe; /* a stacked device's bio, whose end only a kprobe will see */
 	bool listed;	/* it is an I/O, and filled in: a census may read it */

@@ -32,6 +32,12 @@ static bool stacked_ends_by_kprobe(struct bio *bio)
 	return bio->bi_end_io == READ_ONCE(chain_end);
 }
 
+/* Tells a chained bio from a piece of another, which can take its address unannounced. */
+static u32 stacked_link(struct bio *bio)
+{
+	return hash32_ptr(bio->bi_private) ^ bio_flagged(bio, BIO_CLONED);
+}
+
 /* A bio is submitted only once, so a slot under its address is an earlier one's. */
 static void stacked_forget(struct iotrace_trace *trace, const void *key)
 {
@@ -67,7 +73,10 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, str
 			  (is_flush ? IOTRACE_IO_NO_SECTOR : 0);
 	slot->io.sector = is_flush ? 0 : bio->bi_iter.bi_sector;
 	slot->io.bytes = bio->bi_iter.bi_size;
-	slot->by_kprobe = stacked_ends_by_kprobe(bio);
+	if (stacked_ends_by_kprobe(bio)) {
+		slot->by_kprobe = true;
+		slot->link = stacked_link(bio);
+	}
 	stacked_name_disk(trace, disk);
 	iotrace_io_begin(trace, slot, bio);
 }
@@ -92,12 +101,15 @@ void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio)
 
 static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_status_t status)
 {
+	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
 	struct iotrace_slot *slot;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	slot = iotrace_flight_find(&trace->flight, iotrace_key(bio, IOTRACE_KEY_STACKED));
-	if (slot) {
+	slot = iotrace_flight_find(&trace->flight, key);
+	if (slot && stacked_ends_by_kprobe(bio) && slot->link != stacked_link(bio)) {
+		stacked_forget(trace, key);
+	} else if (slot) {
 		slot->io.error = -blk_status_to_errno(status ?: bio->bi_status);
 		iotrace_io_end(trace, slot, NULL);
 		iotrace_flight_release(&trace->flight, slot);
