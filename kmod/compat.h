@@ -35,7 +35,7 @@
 #endif
 
 /* Whether the block layer is that of Linux 5.10. */
-#define IOTRACE_IS_5_10 IS_ENABLED(HAVE_BIO_DISK)
+#define IOTRACE_IS_5_10 __is_defined(HAVE_BIO_DISK)
 
 #ifdef HAVE_BIO_DISK
 
@@ -57,7 +57,7 @@
 
 #define iotrace_op_is_command(op)  ((op) == REQ_OP_DRV_IN || (op) == REQ_OP_DRV_OUT)
 /* Whether a submitted bio can tell its partition. */
-#define iotrace_bio_is_placed(bio) true
+#define iotrace_bio_is_placed(bio) ((void)(bio), true)
 
 /* NULL if it has none. */
 static inline struct gendisk *iotrace_bio_disk(struct bio *bio)
@@ -110,13 +110,13 @@ static inline void iotrace_copy_comm(char *to)
 /* Where jbd2 puts no flags on its writes, this tells whether the current task is its thread. */
 static inline bool iotrace_is_unflagged_journal(void)
 {
-	return !IS_ENABLED(HAVE_JOURNAL_FLAGS) && (current->flags & PF_KTHREAD) &&
+	return !__is_defined(HAVE_JOURNAL_FLAGS) && (current->flags & PF_KTHREAD) &&
 	       str_has_prefix(current->comm, "jbd2/");
 }
 
 #ifndef CONFIG_KRETPROBES
 #undef get_kretprobe
-#define get_kretprobe(ri) ((struct kretprobe *)NULL)
+#define get_kretprobe(ri) ((void)(ri), (struct kretprobe *)NULL)
 #endif
 
 /* Where the tracepoint is absent there is no prototype to check, and attaching fails. */

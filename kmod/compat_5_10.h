@@ -52,8 +52,7 @@ static inline struct cgroup *cgroup_get_from_id(u64 id)
 	struct cgroup *found = NULL;
 
 	rcu_read_lock();
-	css_for_each_descendant_pre(css, &cgrp_dfl_root.cgrp.self)
-	{
+	css_for_each_descendant_pre(css, &cgrp_dfl_root.cgrp.self) {
 		if (!css_tryget_online(css))
 			continue;
 		if (cgroup_id(css->cgroup) == id) {

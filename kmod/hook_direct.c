@@ -88,7 +88,7 @@ static const struct iotrace_site direct_simple_read = {
 	.name = "__iomap_dio_read_simple",
 	.enter = direct_enter_simple,
 	.leave = direct_leave,
-	.absent = !IS_ENABLED(HAVE_IOMAP_SIMPLE_READ),
+	.absent = !__is_defined(HAVE_IOMAP_SIMPLE_READ),
 	.optional = true,
 };
 

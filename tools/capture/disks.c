@@ -231,7 +231,9 @@ static int visit_place(void *data, const char *path)
 		return 0;
 	if (visitor->lower)
 		return visitor->lower(visitor->data, &place);
-	return place.partition ? visitor->partition(visitor->data, basename(path)) : 0;
+	if (visitor->partition && place.partition)
+		return visitor->partition(visitor->data, basename(path));
+	return 0;
 }
 
 /* A loop device is built on the device that is its file, or else on the one that holds that. */
