@@ -57,8 +57,10 @@ stranger-module-%: FORCE
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
 TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd
+PACKAGE_FLAGS = \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude/uapi \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES))) \
+	$(PACKAGE_FLAGS) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty

@@ -6,7 +6,7 @@ ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
 LIBRARY := $(TOP)/build/sanitized/libiotracectl.a
 
 CFLAGS += -I$(TOP)/tools -DIOTRACE_VERSION=\"$(call ask,VERSION)\" $(call ask,SANITIZE) \
-	-static-libasan
+	$(call ask,PACKAGE_FLAGS) -static-libasan
 LDLIBS := $(call ask,TOOL_LIBS)
 LOCAL_HDRS := $(LOCAL_HDRS) $(wildcard *.h)
 
