@@ -77,7 +77,7 @@ class Stacks(Case):
 
     def test_delay_and_mirror(self):
         below, legs = null_blk(self), (loop(self), loop(self))
-        slow = mapper(self, "slow", f"0 8192 delay {below.path} 0 20", "dm_delay")
+        slow = mapper(self, "slow", f"0 8192 delay {below.path} 0 100", "dm_delay")
         raid = mirror(self, *legs)
         recording = self.file()
         everything = Trace(self, "-w", recording)
@@ -99,9 +99,9 @@ class Stacks(Case):
             self.assertRows(trace.where(disk="md0"), writes)
             self.assertEqual(tally(trace.where(disk=broken.name), "error", "disk_alias", "stacked"),
                              {("EIO", "broken", True): 1})
-            # A delay counts whole ticks of the clock, and the first has begun.
+            # A delay counts whole ticks of the clock, which an emulator delivers late.
             for upper, lower in zip(trace.where(disk=slow.name), trace.where(disk=below.name)):
-                self.assertGreater(lower["start_ns"] - upper["start_ns"], 10 * MS)
+                self.assertGreater(lower["start_ns"] - upper["start_ns"], 50 * MS)
                 self.assertGreaterEqual(upper["end_ns"], lower["start_ns"])
                 self.assertNotIn("queue_ns", upper)
             for disk in below, *legs:
