@@ -123,10 +123,23 @@ void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
 		stacked_complete(trace, bio, BLK_STS_OK);
 }
 
+/*
+ * Goes up the chain as bio_endio() is about to. The caller holds one count of each bio on the
+ * way, so the bio lives; and if that is its last count, no other CPU has it.
+ */
 void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
 {
-	if (stacked_is_active(trace) && stacked_ends_by_kprobe(bio))
-		stacked_complete(trace, bio, BLK_STS_OK);
+	unsigned int left = IOTRACE_MAX_BIOS;
+	blk_status_t status = BLK_STS_OK;
+
+	if (!stacked_is_active(trace))
+		return;
+	for (; left && stacked_ends_by_kprobe(bio); bio = bio->bi_private, left--) {
+		if (bio_flagged(bio, BIO_CHAIN) && atomic_read_acquire(&bio->__bi_remaining) > 1)
+			return;
+		status = bio->bi_status ?: status;
+		stacked_complete(trace, bio, status);
+	}
 }
 
 void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,

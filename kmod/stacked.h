@@ -13,7 +13,7 @@
 /* A bio is submitted to any device, by the current task. */
 void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio);
-/* A driver has finished with any bio. It ends here if it is chained to another. */
+/* A driver has finished with any bio. Each chained bio that waited only for that ends here. */
 void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio);
 /* A bio that was handed down as it is, not cloned, ends with @bytes of a request. */
 void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,

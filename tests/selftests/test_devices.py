@@ -177,6 +177,20 @@ class Stacks(Case):
         lost = len(rows) - 1 if IS_5_10 else 0
         self.assertEqual((len(blind.stop().rows), blind.lost), (len(rows) - lost, lost))
 
+    def test_chained_bio_waits_for_its_slowest_piece(self):
+        slow, fast = null_blk(self), null_blk(self)
+        disk = mapper(self, "uneven", f"0 8 delay {slow.path} 0 500\n"
+                      f"8 65528 linear {fast.path} 0", "dm_delay")
+        device = self.enterContext(open(disk.path, "r+b", buffering=0))
+        with self.both_engines("-d", disk, "-d", slow) as traces:
+            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, 4 << 20))
+        for trace in traces:
+            (piece,), (first,) = trace.where(disk=slow.name), trace.where(disk=disk.name, sector=0)
+            self.assertGreater(first["bytes"], piece["bytes"])
+            self.assertLess(first["bytes"], total(trace.where(disk=disk.name)))
+            self.assertGreaterEqual(first["end_ns"], piece["start_ns"])
+            self.assertEqual(total(trace.where(disk=disk.name)), 4 << 20)
+
     def test_nvme_multipath(self):
         head, paths = nvme_multipath(self)
         point = ext4(self, head, "8M")
