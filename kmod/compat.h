@@ -107,10 +107,12 @@ static inline void iotrace_copy_comm(char *to)
 
 #endif
 
+#define IOTRACE_JOURNAL_HAS_FLAGS __is_defined(HAVE_JOURNAL_FLAGS)
+
 /* Where jbd2 puts no flags on its writes, this tells whether the current task is its thread. */
 static inline bool iotrace_is_unflagged_journal(void)
 {
-	return !__is_defined(HAVE_JOURNAL_FLAGS) && (current->flags & PF_KTHREAD) &&
+	return !IOTRACE_JOURNAL_HAS_FLAGS && (current->flags & PF_KTHREAD) &&
 	       str_has_prefix(current->comm, "jbd2/");
 }
 

@@ -224,7 +224,7 @@ void iotrace_files_merge(struct iotrace_trace *trace, struct bio *bio)
 	if (!in_task() || !iotrace_filter_disk(trace, disk_devt(iotrace_bio_disk(bio))))
 		return;
 	local_irq_save(flags);
-	if (files_find(trace, current) || iotrace_is_unflagged_journal())
+	if (files_find(trace, current))
 		files_submit(trace, bio, true);
 	local_irq_restore(flags);
 }
@@ -273,6 +273,8 @@ void iotrace_files_issue(struct iotrace_trace *trace, struct iotrace_slot *slot,
 {
 	bool wanted = slot && slot->verdict == IOTRACE_KEEP && !slot->has_extent &&
 		      (slot->io.flags & IOTRACE_IO_DETAIL) && !blk_rq_is_passthrough(rq);
+	bool in_journal = wanted && !IOTRACE_JOURNAL_HAS_FLAGS &&
+			  slot->detail.content == IOTRACE_CONTENT_JOURNAL;
 	unsigned int left = IOTRACE_MAX_BIOS;
 	struct content first = {};
 	struct bio *bio;
@@ -282,6 +284,9 @@ void iotrace_files_issue(struct iotrace_trace *trace, struct iotrace_slot *slot,
 
 		if (!wanted)
 			continue;
+		/* A commit has a bio for each block: too many for the merged ones to get slots. */
+		if (in_journal && !content.kind)
+			content.kind = IOTRACE_CONTENT_JOURNAL;
 		if (bio == rq->bio) {
 			first = content;
 			wanted = files_lead(trace, slot, bio, &first);

@@ -171,6 +171,23 @@ class Files(Case):
     def test_xfs(self):
         self.check(xfs)
 
+    def test_large_commit_takes_no_slot_for_each_block(self):
+        slots, disk = 28, null_blk(self, delay_ms=20, memory_backed=1, size=64, hw_queue_depth=1)
+        point = ext4(self, disk)
+        self.setting(disk.queue / "scheduler", "mq-deadline")
+        self.setting(disk.queue / "nr_requests", 128)
+        for number in range(6 * slots):
+            (point / str(number)).mkdir()
+        last = os.open(point / str(number), os.O_RDONLY)
+        self.addCleanup(os.close, last)
+        with self.both_engines("--files", "-d", disk, "--table-size", slots) as traces:
+            os.fsync(last)
+        for trace in traces:
+            rows = trace.where(file="[journal]")
+            self.assertGreater(sum(row["bytes"] for row in rows), 6 * slots * BLOCK)
+            self.assertEqual(tally(rows, "spans_files"), {(None,): len(rows)})
+            self.assertNotIn("context_lost", trace.summary)
+
     def test_swap(self):
         disk = null_blk(self, memory_backed=1, size=8, irqmode=0)
         run("mkswap", disk.path)
