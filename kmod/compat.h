@@ -15,7 +15,7 @@
 #include "features.h"
 
 #if !defined(HAVE_BIO_BLKCG_CSS) && !defined(HAVE_BIO_DISK)
-#error "iotrace needs the headers of Linux 5.10, or of 6.1 or later"
+#error "iotrace needs the headers of Linux 5.10 from 5.10.137 on, or of 6.1 or later"
 #endif
 #if !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS) || !defined(CONFIG_GLOB)
 #error "iotrace needs a kernel with CONFIG_RELAY, CONFIG_DEBUG_FS and CONFIG_GLOB"
