@@ -71,7 +71,7 @@ unpack_source() {
 }
 
 build_debug() {
-	local config=$TOP/scripts/guest/debug.config release
+	local config=$1 release
 
 	unset MAKEFLAGS MAKELEVEL
 	"$TOP/scripts/deps.sh" build guest kernel || return
@@ -96,12 +96,16 @@ case ${1:-} in
 5.10) unpack=(unpack_old "$dest") ;;
 6.1) unpack=(unpack_kernel amd64 "$dest") ;;
 6.12) unpack=(unpack_kernel 6.12-amd64 "$dest") ;;
-debug) unpack=(build_debug) ;;
+debug)
+	unpack=(build_debug "$TOP/scripts/guest/debug.config")
+	# Another configuration is another kernel.
+	dest+=-$(sha256sum <"${unpack[1]}" | cut -c-8)
+	;;
 source) unpack=(unpack_source scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
 	tools/testing/selftests/{lib.mk,'kselftest*'}) ;;
 *) die "no kernel '${1:-}'; there are 5.10, 6.1, 6.12, 6.12-rt, 7, debug and source" ;;
 esac
 
-cached "kernel-$1" "${unpack[@]}" ||
+cached "${dest##*/}" "${unpack[@]}" ||
 	die "cannot prepare kernel $1; it needs Debian 12's main and security archives"
 echo "$dest"
