@@ -165,7 +165,8 @@ fail() {
 
 trouble='WARNING: |BUG: |Oops|Kernel panic|Call Trace:|blocked for more than|detected stall'
 [ $qemu_status -ne 124 ] || fail "the guest hung: no end after $limit seconds"
-! grep -qsE "$trouble" "$work/console" || fail "the guest's kernel reported a fault"
+! grep -asE -m 1 -B 3 -A 150 "$trouble" "$work/console" >&2 ||
+	fail "the guest's kernel reported that fault"
 # The guest must say how COMMAND ended, so silence fails.
 [ -s "$work/status" ] || fail "the guest stopped before COMMAND ended"
 exit "$(cat "$work/status")"
