@@ -10,6 +10,7 @@
  * What every request goes through is inlined, and the rest is kept out of its way.
  */
 #include "block.h"
+#include "clock.h"
 #include "compat.h"
 #include "files.h"
 #include "filter.h"
@@ -302,7 +303,7 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 		iotrace_files_issue(trace, NULL, rq);
 	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {
 		if (!slot->io.issue_ns)
-			slot->io.issue_ns = ktime_get_ns();
+			slot->io.issue_ns = iotrace_now();
 		else if (slot->io.requeues < U16_MAX)
 			slot->io.requeues++;
 	}
@@ -326,7 +327,7 @@ void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, stru
 	slot->io.sector = blk_rq_pos(rq);
 	slot->io.bytes = blk_rq_bytes(rq);
 	slot->has_extent = true;
-	slot->io.issue_ns = ktime_get_ns();
+	slot->io.issue_ns = iotrace_now();
 }
 
 /* Notes one completion of a request, and ends the I/O if it is the last. Returns whether it is. */

@@ -9,9 +9,10 @@
 #include <linux/iotrace_record.h>
 #include <linux/irq_work.h>
 #include <linux/kref.h>
-#include <linux/ktime.h>
 #include <linux/mutex.h>
 #include <linux/wait.h>
+
+#include "clock.h"
 
 /* No record may be larger. */
 #define IOTRACE_RECORD_MAX (1U << 16)
@@ -74,7 +75,7 @@ static __always_inline struct iotrace_ring *iotrace_ring_begin(struct iotrace_bu
 
 	/* Pairs with iotrace_buffers_horizon(): it sees this, or we read a later time. */
 	smp_store_mb(ring->writing_since, ring->now);
-	ring->now = ktime_get_ns();
+	ring->now = iotrace_now();
 	return ring;
 }
 

@@ -2,7 +2,8 @@
 /*
  * The kprobe handlers. Each runs at its function's entry with preemption off.
  * Those that report a start run in the submitting task; the others in any
- * context but NMI. None changes a register.
+ * context but NMI. None changes a register. Where a kprobe is a breakpoint, the
+ * kernel counts its handler as an NMI, so it may take no lock that lockdep knows.
  */
 #include "block.h"
 #include "compat.h"

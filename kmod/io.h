@@ -11,6 +11,7 @@
 
 #include <linux/blkdev.h>
 
+#include "clock.h"
 #include "compat.h"
 #include "filter.h"
 #include "names.h"
@@ -97,7 +98,7 @@ static __always_inline bool iotrace_io_place(struct iotrace_trace *trace, struct
 static __always_inline void iotrace_io_begin(struct iotrace_trace *trace, struct iotrace_slot *slot,
 					     struct bio *bio)
 {
-	slot->io.start_ns = ktime_get_ns();
+	slot->io.start_ns = iotrace_now();
 	iotrace_io_set_owner(&slot->io);
 	if (iotrace_io_place(trace, slot, bio)) {
 		if (unlikely(slot->io.flags & IOTRACE_IO_DETAIL))

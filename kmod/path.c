@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/uaccess.h>
 
+#include "clock.h"
 #include "compat.h"
 #include "path.h"
 
@@ -95,7 +96,7 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
 	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
 			       renames << 32 | inode->i_generation,
-			       ktime_get_ns() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
+			       iotrace_now() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
 			       &trace->secret);
 	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
 	struct iotrace_ring *ring;
