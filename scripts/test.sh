@@ -30,15 +30,15 @@ suite_of() {
 }
 
 run_part() {
-	local status=0 slowness=1 append=
+	local status=0 slowness=1 boot=()
 
 	[ "$(series_of "$1")" != debug ] || slowness=4
 	# Debian's kernels make kprobes of ftrace's calls, and the soak has jumps. These are breakpoints.
-	[ "$1" != debug ] || append=sysctl.debug.kprobes-optimization=0
+	[ "$1" != debug ] || boot=(-a sysctl.debug.kprobes-optimization=0)
 	if [[ $1 == unit || $1 == cli ]]; then
 		make -s -C "tests/$1" run_tests
 	else
-		scripts/guest.sh -k "$(series_of "$1")" -t $((3600 * slowness)) -a "$append" \
+		scripts/guest.sh -k "$(series_of "$1")" -t $((3600 * slowness)) "${boot[@]}" \
 			env ONLY="$ONLY" CASE="$CASE" FILE_SECONDS=$((900 * slowness)) \
 			MESSAGES="${MESSAGES:-2000}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
 			scripts/guest/run-suite "$(suite_of "$1")"
