@@ -103,6 +103,18 @@ class Damage(unittest.TestCase):
         core.poke(core.facts["values"], 0, "Q", 0x1230)
         self.assertIn("corrupt at 0x1230", core.error("gcstat"))
 
+    def test_bytes_that_look_like_a_prototype(self):
+        core = Core()
+        fake, code = core.facts["values"], core.peek(int(core.facts["closure"], 16) + 32)
+        string = core.peek(code - 104 + 64)
+        # A prototype's type, its count of bytecodes, and the first of them.
+        for offset, form, value in (9, "B", 7), (12, "I", 1000), (104, "B", 0xff):
+            core.poke(fake, offset, form, value)
+        for size, chunk in (8192, 0x1230), (0, string):
+            core.poke(fake, 56, "I", size)
+            core.poke(fake, 64, "Q", chunk)
+            self.assertIn("in no function", core.error("pc", hex(int(fake, 16) + 104)))
+
     def test_endless_table(self):
         core = Core()
         core.poke(core.facts["values"], 52, "I", 0xffffffff)

@@ -125,6 +125,9 @@ class CoreCopy(Target):
         return next(offset + address - start for kind, _, offset, start, _, size in self.segments
                     if kind == PT_LOAD and start <= address < start + size)
 
+    def peek(self, address):
+        return struct.unpack_from("Q", self.data, self.offset(address))[0]
+
     def poke(self, address, offset, form, value):
         struct.pack_into(form, self.data, self.offset(int(address, 16) + offset), value)
         self.path.write_bytes(self.data)
