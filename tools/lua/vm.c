@@ -166,6 +166,9 @@ int vms_find(struct vms *vms, struct target *target)
 		if (!err && array_add(&vms->items, &vms->count, &vm, sizeof(vm)))
 			return ERR_FAILED;
 	}
+	/* Other data can look like a main thread by chance. */
+	if (!vms->count && search.narrow)
+		return explain_absence(target, true);
 	return vms->count ? 0 : err;
 }
 
