@@ -53,24 +53,26 @@ class Loss(Case):
             finally:
                 (SCSI_DEBUG / "opts").write_text("0")
 
-    def check_full_table_at_the_end(self, scheduler, blocks, requests):
+    def check_full_table_at_the_end(self, scheduler, blocks, possible):
         disk = scsi_debug(self)
         self.setting(disk.queue / "scheduler", scheduler)
         traces = [self.trace("-d", disk, "--table-size", 1, "--hook", each) for each in ENGINES]
         with self.holding(disk, blocks):
             for trace in traces:
                 trace.stop()
-        self.assertEqual(disk.counted().reads, requests)
+        requests = disk.counted().reads
+        self.assertIn(requests, possible)
         for trace in traces:
             self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost), ([], requests))
 
     def test_full_table_at_the_end(self):
-        self.check_full_table_at_the_end("none", range(0, 40, 2), 20)
+        self.check_full_table_at_the_end("none", range(0, 40, 2), [20])
 
     def test_full_table_at_the_end_under_a_scheduler(self):
         # The first stops the queue. Twenty wait apart, until the reads between join eleven.
+        # One that the scheduler has handed on by then joins no other.
         blocks = 1000, *range(0, 40, 2), *range(1, 20, 2)
-        self.check_full_table_at_the_end("mq-deadline", blocks, 11)
+        self.check_full_table_at_the_end("mq-deadline", blocks, range(11, 21))
 
     def test_lost_flushes_hide_no_other_loss(self):
         held, synced = scsi_debug(self), Disk("vda")
