@@ -33,7 +33,7 @@ run_part() {
 	local status=0 slowness=1 boot=()
 
 	[ "$(series_of "$1")" != debug ] || slowness=4
-	# Debian's kernels make kprobes of ftrace's calls, and the soak has jumps. These are breakpoints.
+	# A kprobe is a jump where it can be, as in the soak. Here each is a breakpoint, which is an NMI.
 	[ "$1" != debug ] || boot=(-a sysctl.debug.kprobes-optimization=0)
 	if [[ $1 == unit || $1 == cli ]]; then
 		make -s -C "tests/$1" run_tests
