@@ -22,8 +22,12 @@ export LUA_CORE=$TOP/build/fuzz/inputs/lua.core
 failed=()
 for name; do
 	log=build/fuzz/$name.log
+	# libFuzzer lengthens inputs as it runs more of them, and runs too few of these to get far.
+	lengths=()
+	[ "$name" != lua ] || lengths=(-len_control=0)
 	"build/fuzz/bin/$name" -max_total_time="${FUZZ_SECONDS:-300}" -timeout=30 -close_fd_mask=3 \
-		-artifact_prefix="build/fuzz/$name-" "build/fuzz/inputs/$name" >"$log" 2>&1 ||
+		"${lengths[@]}" -artifact_prefix="build/fuzz/$name-" "build/fuzz/inputs/$name" \
+		>"$log" 2>&1 ||
 		{ failed+=("$name") && tail -n 60 "$log" >&2; }
 	say "$name: $(grep '^#[0-9]' "$log" | tail -n 1)"
 done
