@@ -50,7 +50,8 @@ kernel=$("$TOP/scripts/kernel.sh" "$series")
 release=$(cat "$kernel/release")
 # With all its checks, that kernel takes minutes to run the firmware's code for routing interrupts.
 [ "$series" != debug ] || append="pci=noacpi $append"
-make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
+# Guests that start together build in the same folders, so they take turns.
+flock "$TOP" make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/iotrace-guest.XXXXXX")
 qemu_pid=

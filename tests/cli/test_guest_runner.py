@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """scripts/guest.sh must fail when the guest does, or no selftest means anything."""
+import concurrent.futures
 import subprocess
 import unittest
 
@@ -17,6 +18,11 @@ class Runner(unittest.TestCase):
         done = guest("echo out; echo err >&2; exit 7")
         self.assertEqual((done.returncode, done.stdout), (7, "out\n"))
         self.assertTrue(done.stderr.endswith("err\n"))
+
+    def test_guests_of_one_kernel_can_start_together(self):
+        with concurrent.futures.ThreadPoolExecutor(3) as pool:
+            for done in pool.map(guest, ["sleep 1000"] * 3, [1] * 3):
+                self.assertIn("hung", done.stderr)
 
     def test_crash(self):
         done = guest("echo c >/proc/sysrq-trigger")
