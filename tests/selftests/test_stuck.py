@@ -26,6 +26,13 @@ class Stuck(Case):
         wait_for(lambda: self.disk.in_flight() == before + len(blocks), "the reads")
         return readers
 
+    def wait_for_reports(self, count, *traces):
+        for trace in traces:
+            try:
+                wait_for(lambda: trace.path.read_text().count('"stuck"') >= count, "the reports")
+            except AssertionError as error:
+                self.fail(f"{error}, with only these:\n{trace.path.read_text()}")
+
     def test_hung_before_and_during_the_trace(self):
         disk, volume, recording = self.disk, self.volume, self.file()
         with suspended(self.gate):
@@ -38,8 +45,8 @@ class Stuck(Case):
                 began = time.monotonic_ns()
                 (dd,) = self.hang(30)
                 hung = time.monotonic_ns()
-                for trace in recorded, *traces:
-                    wait_for(lambda: trace.path.read_text().count('"stuck"') >= 4, "the reports")
+                self.wait_for_reports(4, recorded, *traces)
+                self.wait_for_reports(2, other)
                 asked = time.monotonic_ns()
                 status = json_lines(ctl("status", "--format", "json").stdout)
                 answered = time.monotonic_ns()

@@ -12,6 +12,9 @@ LOCAL_HDRS := $(LOCAL_HDRS) $(wildcard *.h)
 
 $(TEST_GEN_PROGS): $(LIBRARY) $(wildcard *.h)
 
+$(OUTPUT)/test_stuck: LDLIBS += $(patsubst %,-Xlinker --wrap=%,module_each_waiting \
+	disk_read_load context_disk resolver_put stream_put)
+
 $(LIBRARY): FORCE
 	@$(MAKE) -s -C $(TOP) build/sanitized/libiotracectl.a
 

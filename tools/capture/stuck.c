@@ -2,12 +2,28 @@
 #include "capture/devices.h"
 #include "capture/stuck.h"
 #include "util/array.h"
+#include "util/error.h"
+#include "util/table.h"
+
+#define OLDER_LOOKS 3
 
 struct busy_disk {
 	struct disk disk;
-	u64 older; /* at most this many are from before the trace */
+	u64 at_start; /* at most this many are from before the trace */
+	u64 older;    /* and at least this many, by the best look */
+	u64 counted;  /* by this look */
 	struct disk_load load;
 	u64 tracked;
+};
+
+/* I/O that is not to be reported again. With a coarse clock, several can have one key. */
+struct reported {
+	struct reported_key {
+		u64 start_ns, dev, tid, op; /* what neither a merge nor a requeue changes */
+	} key;
+	UT_hash_handle hh;
+	u64 look;	  /* the last that found any */
+	u32 found, count; /* by that look, and by any */
 };
 
 int stuck_watch(struct stuck *stuck, const struct disk *disk)
@@ -16,7 +32,7 @@ int stuck_watch(struct stuck *stuck, const struct disk *disk)
 
 	if (!disk_read_load(disk->name, &busy.load) || !busy.load.in_flight)
 		return 0;
-	busy.older = busy.load.in_flight;
+	busy.at_start = busy.load.in_flight;
 	return array_add(&stuck->busy, &stuck->nr_busy, &busy, sizeof(busy));
 }
 
@@ -52,31 +68,53 @@ static int stuck_count_older(struct stuck *stuck)
 	for (busy = stuck->busy; busy < end; busy++) {
 		u64 others = busy->tracked;
 
-		others += disk_read_load(busy->disk.name, &after) ? after.left - busy->load.left :
-								    busy->load.in_flight;
-		busy->older = min_u64(busy->older,
-				      busy->load.in_flight - min_u64(others, busy->load.in_flight));
+		if (disk_read_load(busy->disk.name, &after))
+			others += after.left - busy->load.left;
+		/* Before Linux 6.3, a stacked device counts starts there, and not ends. */
+		others += busy->load.in_flight - min_u64(after.in_flight, busy->load.in_flight);
+		others = min_u64(others, busy->load.in_flight);
+		busy->counted = min_u64(busy->counted, busy->load.in_flight - others);
 	}
 	return err;
 }
 
-/* The kernel sums its CPUs' counts while they change, so one look is not trusted. */
-static int stuck_put_older(struct stuck *stuck)
+/* The kernel sums its CPUs' counts while they change, so one count is not trusted. */
+static int stuck_look_for_older(struct stuck *stuck)
 {
-	int err = stuck_count_older(stuck) ?: stuck_count_older(stuck);
+	struct busy_disk *busy, *end = stuck->busy + stuck->nr_busy;
+	int err;
+
+	for (busy = stuck->busy; busy < end; busy++)
+		busy->counted = busy->at_start;
+	err = stuck_count_older(stuck) ?: stuck_count_older(stuck);
+	for (busy = stuck->busy; busy < end; busy++)
+		busy->older = max_u64(busy->older, busy->counted);
+	return err;
+}
+
+/* I/O that arrives during a look lowers its count, so one that may be short waits for more. */
+static int stuck_put_older(struct stuck *stuck, bool last)
+{
+	/* Once the hooks are gone, the module knows nothing of what begins. */
+	int err = last ? 0 : stuck_look_for_older(stuck);
+	size_t kept = 0;
 
 	for (size_t i = 0; i < stuck->nr_busy && !err; i++) {
+		const struct busy_disk *busy = &stuck->busy[i];
 		struct record_older older = {
 			.rec = RECORD_HEADER(RECORD_OLDER, older, stuck->now_ns),
-			.dev = stuck->busy[i].disk.dev,
-			.count = stuck->busy[i].older,
+			.dev = busy->disk.dev,
+			.count = busy->older,
 		};
 
-		if (older.count)
+		if (busy->older < busy->at_start && stuck->looks < OLDER_LOOKS && !last) {
+			stuck->busy[kept++] = *busy;
+		} else if (older.count) {
 			err = stream_put(stuck->resolver->stream, &older.rec);
-		stuck->resolver->from_users += !!older.count;
+			stuck->resolver->from_users++;
+		}
 	}
-	stuck->nr_busy = 0;
+	stuck->nr_busy = kept;
 	return err;
 }
 
@@ -98,16 +136,58 @@ static int stuck_name_disk(struct stuck *stuck, u32 dev)
 	return err;
 }
 
+/* Finds or makes it. NULL for want of memory. */
+static struct reported *stuck_recall(struct stuck *stuck, const struct iotrace_rec_io *io)
+{
+	struct reported_key key = { io->start_ns, io->dev, io->tid, io->op };
+	struct reported *reported = table_find(stuck->reported, key);
+
+	if (reported)
+		return reported;
+	reported = calloc(1, sizeof(*reported));
+	if (reported)
+		reported->key = key;
+	if (reported && table_add(stuck->reported, reported))
+		return reported;
+	free(reported);
+	return NULL;
+}
+
+/* One look can miss a request, as its issue moves it to another place in the module's table. */
+static void stuck_forget_ended(struct stuck *stuck)
+{
+	struct reported *reported, *next;
+
+	for (reported = stuck->reported; reported; reported = next) {
+		next = reported->hh.next;
+		if (stuck->looks - reported->look < 2)
+			continue;
+		table_remove(stuck->reported, reported);
+		free(reported);
+	}
+}
+
+/* Age does not tell what is new: a CPU can stall between an I/O's start and its listing. */
 static int stuck_put(void *data, const struct iotrace_rec_io_detail *given)
 {
 	struct iotrace_rec_io_detail waiting = *given;
 	struct iotrace_rec_io *io = &waiting.io;
 	struct stuck *stuck = data;
+	struct reported *reported;
 
-	if ((waiting.detail.flags & IOTRACE_DETAIL_UNSEEN) || io->start_ns < stuck->reported_ns ||
+	if ((waiting.detail.flags & IOTRACE_DETAIL_UNSEEN) ||
 	    io->start_ns + stuck->after_ns >= stuck->now_ns ||
 	    (stuck->filter->ops && !(stuck->filter->ops >> min_u64(io->op, IOTRACE_OP_OTHER) & 1)))
 		return 0;
+	reported = stuck_recall(stuck, io);
+	if (!reported)
+		return fail_memory();
+	reported->found = reported->look == stuck->looks ? reported->found + 1 : 1;
+	reported->look = stuck->looks;
+	if (reported->found <= reported->count)
+		return 0;
+	reported->count++;
+
 	io->rec.time_ns = stuck->now_ns;
 	if (io->issue_ns > stuck->now_ns) {
 		io->issue_ns = 0;
@@ -125,19 +205,20 @@ int stuck_look(struct stuck *stuck, u64 now_ns, bool last)
 	if (now_ns - min_u64(now_ns, info->start_ns) <= stuck->after_ns ||
 	    (now_ns < stuck->next_ns && !last))
 		return 0;
+	stuck->looks++;
 	stuck->now_ns = now_ns;
 	stuck->next_ns = now_ns + min_u64(stuck->after_ns / 4, NSEC_PER_SEC);
-	/* Once the hooks are gone, the module knows nothing of what begins. */
-	if (stuck->nr_busy && !last)
-		err = stuck_put_older(stuck);
+	if (stuck->nr_busy)
+		err = stuck_put_older(stuck, last);
 	err = err   ?:
 		      module_each_waiting(stuck->module, info->id, stuck->after_ns, stuck_put,
 					  stuck);
-	stuck->reported_ns = now_ns - stuck->after_ns;
+	stuck_forget_ended(stuck);
 	return err;
 }
 
 void stuck_deinit(struct stuck *stuck)
 {
+	table_clear(stuck->reported, free);
 	free(stuck->busy);
 }

@@ -9,6 +9,7 @@
 #define STUCK_AFTER_NS (5 * NSEC_PER_SEC)
 
 struct busy_disk;
+struct reported;
 
 /* Zero it, then set the first four. */
 struct stuck {
@@ -17,9 +18,10 @@ struct stuck {
 	const struct filter_spec *filter;
 	u64 after_ns;
 
-	u64 next_ns;	 /* when to look again */
-	u64 reported_ns; /* all that began before this has been looked at */
+	u64 next_ns; /* when to look again */
+	u64 looks;
 	u64 now_ns;
+	struct reported *reported;
 	struct busy_disk *busy; /* those that had I/O in flight when the trace began */
 	size_t nr_busy;
 };
