@@ -17,6 +17,8 @@ SCSI_DEBUG = Path("/sys/bus/pseudo/drivers/scsi_debug")
 NVMET = Path("/sys/kernel/config/nvmet")
 CGROUPS = Path("/sys/fs/cgroup")
 BLKDISCARD, BLKZEROOUT = 0x1277, 0x127F
+# Without these, ext4 reads its bitmaps and clears its inodes at a random time after a mount.
+QUIET_EXT4 = "-o", "noinit_itable" + ("" if IS_5_10 else ",no_prefetch_block_bitmaps")
 
 Stat = collections.namedtuple("Stat", """reads read_merges read_sectors read_ms writes write_merges
     write_sectors write_ms in_flight busy_ms queue_ms discards discard_merges discard_sectors
@@ -29,6 +31,8 @@ def stat_of(name):
 
 
 class Disk:
+    mount_options = ()
+
     def __init__(self, name):
         self.name = name
         self.path = f"/dev/{name}"
@@ -205,16 +209,21 @@ def nvme_multipath(case):
 
 
 def mount(case, disk, *mkfs):
-    """Makes a file system, and returns where it is mounted."""
+    """Makes an ext4 file system, and returns where it is mounted."""
     run(*(mkfs or ("mkfs.ext4", "-qF", "-E", "lazy_itable_init=0,lazy_journal_init=1")), disk.path,
         *(() if mkfs else ("64M",)))
+    disk.mount_options = QUIET_EXT4
     return mount_existing(case, disk)
+
+
+def mount_at(point, disk, *options):
+    run("mount", *disk.mount_options, *options, disk.path, point)
 
 
 def mount_existing(case, disk, *options):
     point = case.file()
     point.mkdir()
-    run("mount", *options, disk.path, point)
+    mount_at(point, disk, *options)
     case.addCleanup(lambda: point.is_mount() and run("umount", point))
     return point
 
@@ -229,13 +238,14 @@ def ext4(case, disk, size="64M"):
     hold_writeback(case)
     run("mkfs.ext4", "-qF", "-b4096", "-N1024", "-E",
         "nodiscard,lazy_itable_init=0,lazy_journal_init=1", disk.path, size)
-    return mount_existing(case, disk, "-o",
-                          "commit=600" + ("" if IS_5_10 else ",no_prefetch_block_bitmaps"))
+    disk.mount_options = *QUIET_EXT4, "-o", "commit=600"
+    return mount_existing(case, disk)
 
 
 def xfs(case, disk):
     hold_writeback(case)
     run("mkfs.xfs", "-qfK", "-d", "size=320m,agcount=2", disk.path)
+    disk.mount_options = ()
     return mount_existing(case, disk)
 
 

@@ -7,7 +7,7 @@ import mmap
 import os
 
 import tap
-from devices import CGROUPS, Disk, cgroup, ext4, mount_existing, null_blk, reading, xfs
+from devices import CGROUPS, Disk, cgroup, ext4, mount_at, mount_existing, null_blk, reading, xfs
 from guest import IS_5_10, Case, Trace, ctl, replay, run, tally
 from layout import BLOCK, blocks_at, blocks_in, blocks_of, journal_of
 
@@ -86,7 +86,7 @@ class Files(Case):
         self.addCleanup(self.close_all)
         names = self.prepare(point)
         journal, recording = journal_of(disk), self.file()
-        run("mount", disk.path, point)
+        mount_at(point, disk)
         run("sync", "-f", point)
         recorded = Trace(self, "--files", "-d", point, "-w", recording)
         chosen = Trace(self, "-d", disk, "--path", point / "sub dir", "--path", "dir*t")
