@@ -11,6 +11,7 @@ import struct
 from pathlib import Path
 
 from guest import IS_5_10, run, wait_for
+from kernel_log import tolerating_warning
 
 NULLB = Path("/sys/kernel/config/nullb")
 SCSI_DEBUG = Path("/sys/bus/pseudo/drivers/scsi_debug")
@@ -173,6 +174,12 @@ def volume_on_crypt(case, disk):
     return mapped(case, "vg-data"), crypt
 
 
+def tolerating_nvmet_warning():
+    """Linux 5.10's target flushes the system's work as a host connects, and warns if it has any."""
+    return tolerating_warning("check_flush_dependency", "nvmet_tcp_install_queue") if IS_5_10 \
+        else contextlib.nullcontext()
+
+
 def nvme_multipath(case):
     """Returns a head and the names of its two paths, which lead to a target on loopback."""
     def make(folder, **settings):
@@ -191,7 +198,7 @@ def nvme_multipath(case):
     (port / "subsystems/iotrace").symlink_to(subsystem)
     case.addCleanup((port / "subsystems/iotrace").unlink)
     for _ in range(2):
-        with open("/dev/nvme-fabrics", "r+b", buffering=0) as fabrics:
+        with tolerating_nvmet_warning(), open("/dev/nvme-fabrics", "r+b", buffering=0) as fabrics:
             fabrics.write(b"nqn=iotrace,transport=tcp,nr_io_queues=1,duplicate_connect,"
                           b"keep_alive_tmo=120,traddr=%s,trsvcid=%d"
                           % (address["addr_traddr"].encode(), address["addr_trsvcid"]))
