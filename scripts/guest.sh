@@ -164,7 +164,7 @@ fail() {
 	exit 125
 }
 
-trouble='WARNING: |BUG: |Oops|Kernel panic|Call Trace:|blocked for more than|detected stall'
+trouble=$(cat "$TOP/scripts/guest/trouble.regex")
 [ $qemu_status -ne 124 ] || fail "the guest hung: no end after $limit seconds"
 ! grep -asE -m 1 -B 3 -A 150 "$trouble" "$work/console" >&2 ||
 	fail "the guest's kernel reported that fault"

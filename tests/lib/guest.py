@@ -49,6 +49,20 @@ def status():
     return module, [each for each in others if each["type"] == "trace"]
 
 
+@contextlib.contextmanager
+def kernel_setting(path, value):
+    """Writes a kernel setting for as long as the body takes."""
+    path = Path(path)
+    old = path.read_text()
+    old = old.split("[")[1].split("]")[0] if "[" in old else old
+    path.write_text(f"{value}\n")
+    try:
+        yield
+    finally:
+        if path.exists():
+            path.write_text(old)
+
+
 def wait_for(condition, what):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
@@ -147,10 +161,7 @@ class Case(unittest.TestCase):
 
     def setting(self, path, value):
         """Writes a kernel setting until the case ends."""
-        old = Path(path).read_text()
-        old = old.split("[")[1].split("]")[0] if "[" in old else old
-        Path(path).write_text(f"{value}\n")
-        self.addCleanup(lambda: Path(path).exists() and Path(path).write_text(old))
+        self.enterContext(kernel_setting(path, value))
 
     def trace(self, *flags, **options):
         return Trace(self, *flags, **options).armed()

@@ -3,21 +3,12 @@
 import contextlib
 import os
 import re
-from pathlib import Path
+
+from guest import kernel_setting
+from tap import TOP
 
 # What scripts/guest.sh looks for on the console.
-TROUBLE = "WARNING: |BUG: |Oops|Kernel panic|Call Trace:|blocked for more than|detected stall"
-
-
-@contextlib.contextmanager
-def kernel_setting(name, value):
-    path = Path("/proc/sys/kernel", name)
-    old = path.read_text()
-    path.write_text(f"{value}\n")
-    try:
-        yield
-    finally:
-        path.write_text(old)
+TROUBLE = (TOP / "scripts/guest/trouble.regex").read_text().rstrip("\n")
 
 
 @contextlib.contextmanager
@@ -27,7 +18,8 @@ def tolerating_warning(function, caller):
         os.set_blocking(log.fileno(), False)
         log.seek(0, os.SEEK_END)
         try:
-            with kernel_setting("printk", 1), kernel_setting("panic_on_warn", 0):
+            with kernel_setting("/proc/sys/kernel/printk", 1), \
+                    kernel_setting("/proc/sys/kernel/panic_on_warn", 0):
                 yield
         finally:
             text = b"".join(iter(lambda: log.read(8192), None)).decode()
