@@ -63,7 +63,8 @@ TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -
 	$(PACKAGE_FLAGS) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
-TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty
+TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty \
+	-pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
 

@@ -45,7 +45,7 @@ docs/ in the source and in share/doc once installed.
 	Traces until SIGINT, SIGTERM, SIGHUP, *--duration*, *stop*, or the end of
 	_COMMAND_, then drains the buffers and prints a summary. A second signal,
 	over a second later, ends the tool at once. However the tool ends, its
-	hooks and buffers go with it.
+	hooks and buffers go with it. See also SLOW AND ABSENT READERS.
 
 	With a _COMMAND_, only its I/O and that of its descendants is shown. Its
 	standard output goes to standard error if JSON, CSV or a recording has
@@ -212,7 +212,8 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	set or TERM is dumb.
 
 *--strict*
-	Exit with 3 if an event was lost, or if the recording was cut short.
+	Exit with 3 if an event was lost, if lines were left out for a slow reader,
+	or if the recording was cut short.
 
 *--notes* _FILE_
 	Merge outside events into a recording, by time. See recordings.md.
@@ -272,6 +273,33 @@ filters keep.
 *--table-size* _N_
 	How many requests can be in flight at once, up to 4M. With *--files* it also
 	sizes the table of the writers of dirty files.
+
+# SLOW AND ABSENT READERS
+
+In *start*, *top* and *hist*, the hooks come out at *--duration*, *--to* or
+*--count*, on a signal, or at the end of _COMMAND_, even if no output can be
+written.
+
+A trace that only prints waits for a slow reader. Events then wait in the
+buffers, and those that find no room are lost and counted. The trace ends when
+its reader leaves.
+
+With *-w*, *--prometheus* or *--stop-on-slow*, a trace never waits for what it
+prints. Once the reader is 16 MiB behind, whole lines are left out. Text has a
+line that begins with # in their place, JSON has an *unprinted* object, and their
+total goes to standard error.
+
+With *-w* or *--prometheus*, the trace also goes on if the reader leaves, or if
+printing fails; a failure is told at once, and makes the exit status 1. A
+terminal that hangs up may send SIGHUP as well, which ends the trace unless it
+runs under *nohup*(1).
+
+No trace waits for standard error or the system log. Once they are 1 MiB behind,
+messages are left out, and a later one gives their number.
+
+After the trace, the tool waits until its last lines are read. If it has had a
+signal, it gives up a pipe or a terminal that takes nothing for two seconds, and
+counts the lines that are left. It never gives up a file or a recording.
 
 # LUA
 
@@ -484,6 +512,9 @@ apply is left out.
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
 	other *--hook*), paged_out (a Lua frame), unread, damaged or other.
 
+*unprinted* (start, top, hist)
+	*lines*: how many were left out at this place, for a slow reader.
+
 *summary* (start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the
 	totals, since the devices beneath are in them) + *usdt* + *calls*;
@@ -530,7 +561,7 @@ The first of these that applies:
 |  _COMMAND_'s
 :  it failed; 128 plus the signal's number if one ended it
 |  3
-:  with *--strict*, an event was lost or a recording was cut short
+:  with *--strict*, an event was lost, a line was left out, or a recording was cut short
 |  0
 :  success, also if the reader of the output went away
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cmd/cmd.h"
@@ -87,8 +88,8 @@ int main(int argc, char **argv)
 		out_flush(out_stdout());
 	else
 		ret = out_finish(out_stdout()) ?: ret;
-	if (ret >= 0)
-		return ret;
-	say("%s", error_text());
-	return -ret;
+	if (ret < 0)
+		say("%s", error_text());
+	say_finish();
+	return abs(ret);
 }

@@ -195,6 +195,8 @@ int destination_close(struct destination *destination)
 
 	if (destination->created)
 		unlink(destination->temporary ?: destination->path);
+	if (out)
+		out_end_spool(out);
 	if (out && destination->path) {
 		out_flush(out);
 		if (close(out->fd) && !out->error)

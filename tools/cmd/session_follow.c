@@ -5,27 +5,21 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "cmd/session.h"
+#include "cmd/guard.h"
 #include "cmd/signals.h"
 
 /* The longest that an I/O waits to be shown. */
 #define TICK_MS 100
-/* How long a trace goes on after --stop-on-slow has found something. */
-#define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
-#define HOLD_NS	      (30 * NSEC_PER_SEC)
+/* Between two looks at a trace that has been told to stop. */
+#define STOPPING_MS 10
+#define HOLD_NS	    (30 * NSEC_PER_SEC)
 
 /* Milliseconds until the next look at the buffers; 0 if it is time to stop. */
 static int time_to_wait(struct session *session)
 {
 	const struct stream *stream = &session->stream;
-	u64 now_ns = clock_ns(CLOCK_MONOTONIC), end_ns = UINT64_MAX;
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC), end_ns = guard_update(session);
 
-	if (session->options->duration_ns)
-		end_ns = session->live.info.start_ns + session->options->duration_ns;
-	if (stream->filter)
-		end_ns = min_u64(end_ns, stream->filter->to_ns);
-	if (stream->slow_at_ns)
-		end_ns = min_u64(end_ns, stream->slow_at_ns + AFTER_SLOW_NS);
 	if (signals_want_stop() || stream_is_blocked(stream) ||
 	    (stream->view && stream->view->done) || command_has_ended(&session->command) ||
 	    now_ns >= end_ns)
@@ -62,26 +56,40 @@ static bool is_on_a_disk(const struct out *out)
 	       fs.f_type != TMPFS_MAGIC;
 }
 
+/* An idle trace writes nothing, so it would never find that its reader has gone. */
+static void session_wait(struct session *session, struct out *out, int wait_ms)
+{
+	bool is_needed = out && !out->expendable && !out->error;
+
+	if (wait_ms && live_wait(&session->live, wait_ms, is_needed ? out->fd : -1) && is_needed)
+		out->error = EPIPE;
+}
+
 int session_follow(struct session *session, struct out *out)
 {
+	struct stream *stream = &session->stream;
 	struct live *live = &session->live;
+	bool stopping = false;
 	int err = 0;
 
-	session->writes_to_disk = session->stream.writer &&
-				  is_on_a_disk(session->stream.writer->out);
+	session->writes_to_disk = stream->writer && is_on_a_disk(stream->writer->out);
 	while (!err && !live->ended) {
-		int wait_ms = time_to_wait(session);
-
-		/* An idle trace writes nothing, so it would never find that its reader has gone. */
-		if (wait_ms && live_wait(live, wait_ms, out ? out->fd : -1) && out && !out->error)
-			out->error = EPIPE;
-		if (!time_to_wait(session))
+		session_wait(session, out, stopping ? STOPPING_MS : time_to_wait(session));
+		if (!stopping && !time_to_wait(session)) {
+			stopping = true;
 			err = live_stop(live);
+		}
 		err = err ?: live_pump(live);
+		/* The flush may wait for the very disk that --stop-on-slow has just caught. */
+		guard_update(session);
 		session_flush(session);
 	}
+	/* The guard may have seen that first. */
+	command_has_ended(&session->command);
+	if (stream->view && stream->view->out && stream->view->out->spool)
+		spool_lift_limit(stream->view->out->spool);
 	if (!err)
-		return stream_end(&session->stream);
-	stream_end(&session->stream);
+		return stream_end(stream);
+	stream_end(stream);
 	return err;
 }

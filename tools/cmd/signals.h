@@ -2,6 +2,8 @@
 #ifndef CMD_SIGNALS_H
 #define CMD_SIGNALS_H
 
+#include <signal.h>
+
 #include "util/base.h"
 
 /* Makes a closed pipe and a file size limit into errors from write(). */
@@ -10,5 +12,9 @@ void signals_ignore_output(void);
 /* The same; also, Ctrl-C and its kin ask for a stop, and they and a child's end wake poll(). */
 void signals_catch(void);
 bool signals_want_stop(void);
+
+/* Leaves those that ask for a stop to another thread, and takes them back. */
+void signals_hold(sigset_t *before);
+void signals_release(const sigset_t *before);
 
 #endif

@@ -1,39 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-
 #include "cmd/cmd.h"
 #include "cmd/detach.h"
+#include "cmd/guard.h"
 #include "cmd/outputs.h"
-#include "cmd/session.h"
-#include "view/summary.h"
+#include "cmd/printing.h"
 
 /* @ready is to the parent of a detached trace, or -1. */
 static int trace(struct session *session, struct outputs *outputs, int ready)
 {
-	struct out *out = outputs->printed.out ?: outputs->recorded.out;
-	struct stream *stream = &session->stream;
 	int err = session_arm(session, outputs->recorded.path ?: outputs->printed.path,
 			      ready >= 0 || outputs_need_stdout(outputs));
 
+	err = err ?: guard_start(session);
 	/* No file that was there is touched until the trace and COMMAND both run. */
 	err = err ?: session_release(session);
 	err = err ?: outputs_commit(outputs);
 	err = err ?: session_begin(session);
-	if (err)
-		return err;
-	if (ready < 0)
-		session_announce(session);
-	stream_flush(stream);
-	if (ready >= 0)
-		detach_ready(ready, session->live.info.id);
-
-	err = session_follow(session, out);
-	if (err)
-		return err;
-	/* After a failed write the totals would claim rows that were never written. */
-	if (!stream_is_blocked(stream) || (outputs->recorded.out && out->error == EPIPE))
-		summary_say(stream);
-	return session_exit_status(session);
+	if (!err) {
+		/* The time of --to is known now, and the first flush may wait. */
+		guard_update(session);
+		printing_announce(session);
+		if (ready >= 0)
+			detach_ready(ready, session->live.info.id);
+		err = session_follow(session, outputs->recorded.out ?: outputs->printed.out);
+	}
+	guard_end();
+	return err ?: printing_finish(session);
 }
 
 static int run_start(struct options *options)
@@ -49,6 +41,7 @@ static int run_start(struct options *options)
 	if (!options->detach || ready >= 0) {
 		ret = ret ?: session_open(&session);
 		ret = ret ?: outputs_open(&outputs, options, &session.stream);
+		ret = ret ?: printing_start(&session);
 		ret = ret ?: trace(&session, &outputs, ready);
 	}
 	ret = outputs_close(&outputs, ret);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/destination.h"
-#include "cmd/session.h"
+#include "cmd/guard.h"
+#include "cmd/printing.h"
 #include "cmd/watch.h"
 #include "util/error.h"
-#include "view/summary.h"
 
 #define LIVE_TABLES \
 	(BY_BIT(BY_DISK) | BY_BIT(BY_OP) | BY_BIT(BY_PROCESS) | BY_BIT(BY_CGROUP) | BY_BIT(BY_FILE))
@@ -14,6 +14,7 @@ int watch_init(struct periodic *periodic, struct options *options, enum by by, e
 	       u64 interval_ns)
 {
 	int err = options->by ? by_parse(options->by, LIVE_TABLES, &by) : 0;
+	u64 span_ns;
 
 	if (!err && options->sort)
 		err = sort_parse(options->sort, by_kinds[by].measures, &sort);
@@ -24,8 +25,11 @@ int watch_init(struct periodic *periodic, struct options *options, enum by by, e
 			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
 	options->files |= by == BY_FILE;
 	*periodic = (struct periodic){ .format = options->format, .limit = options->limit };
-	intervals_init(&periodic->intervals, by, sort, options->interval_ns ?: interval_ns,
-		       options->count);
+	interval_ns = options->interval_ns ?: interval_ns;
+	intervals_init(&periodic->intervals, by, sort, interval_ns, options->count);
+	/* --count is a time limit, which holds even if no table can be printed. */
+	if (options->count && !__builtin_mul_overflow(options->count, interval_ns, &span_ns))
+		options->duration_ns = min_u64(options->duration_ns ?: UINT64_MAX, span_ns);
 	return 0;
 }
 
@@ -36,24 +40,20 @@ static int watch_trace(struct session *session, struct periodic *periodic,
 	bool stdout_is_data = printed->out == out_stdout() && periodic->format != FORMAT_TEXT;
 	int err = session_arm(session, label, stdout_is_data);
 
+	err = err ?: guard_start(session);
 	err = err ?: session_release(session);
 	err = err ?: destination_commit(printed);
 	err = err ?: session_begin(session);
 	err = err ?: periodic->intervals.view.error;
-	if (err)
-		return err;
-	/* COMMAND may want the keyboard. */
-	if (periodic->redraws && !session->options->command)
-		screen_take_keys(&periodic->screen);
-	session_announce(session);
-	stream_flush(&session->stream);
-
-	err = session_follow(session, printed->out);
-	if (err)
-		return err;
-	if (!stream_is_blocked(&session->stream))
-		summary_say(&session->stream);
-	return session_exit_status(session);
+	if (!err) {
+		/* COMMAND may want the keyboard. */
+		if (periodic->redraws && !session->options->command)
+			screen_take_keys(&periodic->screen);
+		printing_announce(session);
+		err = session_follow(session, printed->out);
+	}
+	guard_end();
+	return err ?: printing_finish(session);
 }
 
 int watch_run(struct periodic *periodic, struct options *options)
@@ -73,7 +73,7 @@ int watch_run(struct periodic *periodic, struct options *options)
 				     screen_is_possible(out->fd);
 		periodic_attach(periodic, out);
 		session.stream.view = &periodic->intervals.view;
-		ret = watch_trace(&session, periodic, &printed);
+		ret = printing_start(&session) ?: watch_trace(&session, periodic, &printed);
 	}
 	periodic_deinit(periodic);
 	ret = destination_close(&printed) ?: ret;

@@ -281,7 +281,7 @@ bool stream_is_blocked(const struct stream *stream)
 	const struct view *view = stream->view;
 
 	return (stream->writer && stream->writer->out->error) ||
-	       (view && (view->error || (view->out && view->out->error)));
+	       (view && (view->error || (view->out && view->out->error && !view->out->expendable)));
 }
 
 int stream_end(struct stream *stream)

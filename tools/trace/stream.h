@@ -97,7 +97,7 @@ static inline bool stream_is_covered(struct stream *stream, const struct iotrace
 /* Says that nothing from before @now_ns is still to come. */
 int stream_tick(struct stream *stream, u64 now_ns);
 void stream_flush(struct stream *stream);
-/* Whether a sink can take no more. */
+/* Whether a sink that is needed can take no more. */
 bool stream_is_blocked(const struct stream *stream);
 /* Call after the last record. Fails if the view has. */
 int stream_end(struct stream *stream);

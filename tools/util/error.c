@@ -4,16 +4,21 @@
 #include <stdio.h>
 #include <string.h>
 #include <syslog.h>
+#include <unistd.h>
 
 #include "util/error.h"
 #include "util/escape.h"
+#include "util/spool.h"
 
+#define PREFIX	     "iotracectl: "
+#define BACKLOG_SIZE (1U << 20)
 #define MESSAGE_SIZE 2048
 /* The longest argument that Linux passes to a program. A message may quote a few. */
 #define ARGUMENT_SIZE (1 << 17)
 
 static char last_error[MESSAGE_SIZE];
-static bool use_syslog;
+static _Atomic bool use_syslog;
+static struct spool *messages;
 
 /* An overlong message loses its middle, since the remedy is at its end. */
 static void __printf(2, 0) format_message(char *to, const char *format, va_list args)
@@ -46,19 +51,60 @@ const char *error_text(void)
 	return last_error;
 }
 
+static ssize_t write_message(int fd, const void *line, size_t size)
+{
+	size_t skipped = min_u64(strlen(PREFIX), size - 1);
+
+	if (!use_syslog)
+		return write_some(fd, line, size);
+	syslog(LOG_NOTICE, "%.*s", (int)(size - 1 - skipped), (const char *)line + skipped);
+	return (ssize_t)size;
+}
+
 void say(const char *format, ...)
 {
-	char text[MESSAGE_SIZE], safe[MESSAGE_SIZE * ESCAPE_GROWTH + 1];
+	char text[MESSAGE_SIZE], line[sizeof(PREFIX) + MESSAGE_SIZE * ESCAPE_GROWTH + 1];
 	va_list args;
+	char *end;
 
 	va_start(args, format);
 	format_message(text, format, args);
 	va_end(args);
-	*escape_text(safe, text, strlen(text)) = '\0';
-	if (use_syslog)
-		syslog(LOG_NOTICE, "%s", safe);
+	end = stpcpy(escape_text(stpcpy(line, PREFIX), text, strlen(text)), "\n");
+	if (messages)
+		spool_put(messages, line, end - line);
+	else if (use_syslog)
+		write_message(STDERR_FILENO, line, end - line);
 	else
-		fprintf(stderr, "iotracectl: %s\n", safe);
+		fputs(line, stderr);
+}
+
+int say_in_background(bool (*hurried)(void))
+{
+	struct spool_options options = {
+		.fd = STDERR_FILENO,
+		.write = write_message,
+		.limit = BACKLOG_SIZE,
+		.skips = true,
+		.before_gap = PREFIX,
+		.after_gap = " messages were left out here, since their reader did not keep up",
+		.hurried = hurried,
+	};
+
+	return spool_create(&options, &messages);
+}
+
+void say_settle(void)
+{
+	if (messages)
+		spool_settle(messages);
+}
+
+void say_finish(void)
+{
+	if (messages)
+		spool_destroy(messages);
+	messages = NULL;
 }
 
 void say_to_syslog(void)

@@ -24,5 +24,11 @@ const char *error_text(void);
 void say(const char *format, ...) __printf(1, 2);
 /* From now on say() writes to the system log. */
 void say_to_syslog(void);
+/* From now on say() never waits. @hurried is as for a spool. */
+int say_in_background(bool (*hurried)(void));
+/* Gives what was said a moment to be written. */
+void say_settle(void);
+/* Waits for it all, and undoes say_in_background(). */
+void say_finish(void);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -27,39 +26,93 @@ void out_init(struct out *out, int fd, const char *name)
 	out->name = name;
 }
 
-static void out_keep_whole_lines(struct out *out, size_t written)
+static void out_take_back_half_line(struct out *out)
 {
-	const char *newline = memrchr(out->data, '\n', written);
-	off_t end;
+	off_t end = lseek(out->fd, 0, SEEK_CUR);
 
-	out->half_line = newline ? (size_t)(out->data + written - newline - 1) :
-				   out->half_line + written;
-	if (!out->error)
-		return;
-	end = lseek(out->fd, 0, SEEK_CUR);
 	if (end >= (off_t)out->half_line && !ftruncate(out->fd, end - (off_t)out->half_line))
 		out->half_line = 0;
 }
 
-void out_flush(struct out *out)
+static void out_keep_whole_lines(struct out *out, size_t written)
 {
-	size_t len = out->len, done = 0;
+	const char *newline = memrchr(out->data, '\n', written);
 
-	out->len = 0;
+	out->half_line = newline ? (size_t)(out->data + written - newline - 1) :
+				   out->half_line + written;
 	if (out->error)
-		return;
+		out_take_back_half_line(out);
+}
+
+static void out_write(struct out *out, size_t len)
+{
+	size_t done = 0;
+
 	while (done < len && !out->error) {
-		ssize_t wrote = write(out->fd, out->data + done, len - done);
+		ssize_t wrote = write_some(out->fd, out->data + done, len - done);
 
 		if (wrote >= 0)
 			done += wrote;
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
+		else
 			out->error = errno;
 	}
 	if (out->whole_lines)
 		out_keep_whole_lines(out, done);
+}
+
+static void out_spool(struct out *out, size_t len)
+{
+	int error = spool_put(out->spool, out->data, len);
+
+	if (!out->expendable) {
+		out->error = error;
+	} else if (error && error != EPIPE && !out->told) {
+		say("cannot write %s: %s; the trace goes on without it", out->name,
+		    strerror(error));
+		out->told = true;
+	}
+}
+
+void out_flush(struct out *out)
+{
+	size_t len = out->len;
+
+	out->len = 0;
+	if (out->error)
+		return;
+	if (out->spool)
+		out_spool(out, len);
+	else
+		out_write(out, len);
+}
+
+int out_start_spool(struct out *out, struct spool_options options)
+{
+	options.fd = out->fd;
+	options.write = write_some;
+	return spool_create(&options, &out->spool);
+}
+
+u64 out_end_spool(struct out *out)
+{
+	struct spool_result result;
+
+	if (!out->spool)
+		return 0;
+	out_flush(out);
+	result = spool_destroy(out->spool);
+	out->spool = NULL;
+	out->error = out->error ?: result.error;
+	out->half_line = result.half_line;
+	if (result.error && out->whole_lines)
+		out_take_back_half_line(out);
+	if (result.unwritten && (!result.error || out->expendable))
+		say("%llu line%s not printed, since %s %s", result.unwritten,
+		    result.unwritten == 1 ? " was" : "s were", out->name,
+		    !result.error	  ? "did not keep up" :
+		    result.error == EPIPE ? "lost its reader" :
+					    "failed");
+	return result.unwritten;
 }
 
 int out_finish(struct out *out)

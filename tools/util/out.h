@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#include "util/base.h"
+#include "util/spool.h"
 
 #define OUT_SIZE (3 << 17)
 /* The longest text that out_text() and its kin take; more is cut. */
@@ -16,10 +16,13 @@
 
 struct out {
 	int fd;
-	int error;	  /* an errno, or 0 */
-	const char *name; /* for messages */
-	bool whole_lines; /* after a failure, take a last half line back out of the file */
-	size_t half_line; /* bytes written since the last newline */
+	int error;	     /* an errno, or 0 */
+	const char *name;    /* for messages */
+	bool whole_lines;    /* after a failure, take a last half line back out of the file */
+	size_t half_line;    /* bytes written since the last newline */
+	struct spool *spool; /* or NULL */
+	bool expendable;     /* it has a spool, and its failure is no reason to stop */
+	bool told;	     /* of that failure */
 	size_t len;
 	char data[OUT_SIZE];
 };
@@ -31,6 +34,11 @@ void out_init(struct out *out, int fd, const char *name);
 void out_flush(struct out *out);
 /* Flushes, and fails if any write has. A reader that has gone away is no failure. */
 int out_finish(struct out *out);
+
+/* From now on a thread writes its lines. @options need no fd and no write. */
+int out_start_spool(struct out *out, struct spool_options options);
+/* Waits for that thread, if there is one. Returns how many lines were not printed, and says so. */
+u64 out_end_spool(struct out *out);
 
 /* Returns room for @size bytes, at most OUT_SIZE. Pass the end of what was used to out_end(). */
 static inline char *out_begin(struct out *out, size_t size)

@@ -33,4 +33,9 @@ struct short_text size_text(u64 bytes);
 
 u64 clock_ns(clockid_t clock);
 
+static inline struct timespec timespec_of(u64 ns)
+{
+	return (struct timespec){ (time_t)(ns / NSEC_PER_SEC), (long)(ns % NSEC_PER_SEC) };
+}
+
 #endif
