@@ -207,6 +207,11 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 *-o*, *--output* _FILE_
 	Print to _FILE_. It refuses to overwrite a recording or a disk.
 
+	No output may be a file that the command reads or probes, another of its
+	outputs, or one that another *iotracectl* is still writing, by any name or
+	link. The one exception is *replay* _FILE_ *-w* _FILE_, which keeps the
+	original.
+
 *--color* auto|always|never
 	With auto, the default, text has colour on a terminal, unless NO_COLOR is
 	set or TERM is dumb.
@@ -243,9 +248,11 @@ filters keep.
 
 *-w*, *--write* _FILE_
 	Record to _FILE_, with mode 0600, or to standard output for -. An older
-	file becomes _FILE_.old, once the trace has begun. Rows are printed as well
-	only if *--format*, *--fields* or *-o* is given. A bare number, which means
-	seconds to blktrace, is refused.
+	file becomes _FILE_.old, once the trace has begun. If that name is taken,
+	its file first moves to _FILE_.old.1, or the next number that is free, with
+	a message; nothing is ever deleted. Rows are printed as well only if
+	*--format*, *--fields* or *-o* is given. A bare number, which means seconds
+	to blktrace, is refused.
 
 *--compress*, *--redact*
 	Pack the recording with zstd; leave out paths, strings and host names.

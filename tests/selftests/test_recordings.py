@@ -3,9 +3,11 @@
 """Long traces and shared ones: --max-size, --compress, --redact, --stop-on-slow, and notes."""
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import recording as rec
 import tap
@@ -89,6 +91,35 @@ class Shapes(Recorder):
         self.assertEqual((len(files), len(set(files))), (3, 1))
 
 
+class Overlaps(Recorder):
+    def test_a_recording_that_is_being_written(self):
+        disk = null_blk(self)
+        process, path = self.record("-d", disk)
+        disk.read(5)
+        link = self.folder / "link.prom"
+        os.link(path, link)
+        for command in (("start", "-w", path), ("start", "-w", link), ("start", "-o", link),
+                        ("top", "-o", path), ("hist", "--prometheus", link),
+                        ("replay", path, "-w", path)):
+            self.assertRefused(ctl(*command, check=False), 1, "being written by another trace")
+        process.terminate()
+        self.assertEqual((process.wait(PATIENCE), len(replay(path, "--strict").rows)), (0, 5))
+
+    def test_two_outputs_on_one_file(self):
+        for command in (("start", "-w", "new", "-o", "./new"),
+                        ("hist", "--prometheus", "new.prom", "-o", "./new.prom")):
+            self.assertRefused(ctl(*command, check=False, cwd=self.folder), 2, "both name")
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_a_probed_file(self):
+        library = Path(shutil.copy("/lib/x86_64-linux-gnu/libz.so.1", self.folder))
+        before = library.read_bytes()
+        for flag in "-o", "-w":
+            self.assertRefused(ctl("start", "--func", f"deflate@{library}", flag, library,
+                                   check=False), 1, "is being probed")
+        self.assertEqual(library.read_bytes(), before)
+
+
 class Timeline(Recorder):
     def test_stop_on_slow(self):
         fast, slow = null_blk(self), null_blk(self, delay_ms=1500)
@@ -103,6 +134,15 @@ class Timeline(Recorder):
         said = re.search(r"something slow, which ended ([\d.]+) ms", process.stderr.read())
         self.assertAlmostEqual(float(said[1]) * MS,
                                found.rows[-1]["end_ns"] - found.header["start_ns"], delta=1000)
+
+    def test_starting_again_keeps_what_was_caught(self):
+        disk, path = null_blk(self), self.file()
+        said = [ctl("start", "-d", disk, "-w", path, "--max-size", "1M", "--",
+                    *disk.reader(count)).stderr for count in (1, 2, 3, 4)]
+        self.assertEqual({each.name[len(path.name):]: len(replay(each).rows)
+                          for each in self.folder.iterdir()},
+                         {".old.1": 1, ".old.2": 2, ".old": 3, "": 4})
+        self.assertIn(f"{path}.old is kept as {path}.old.1\n", said[2])
 
     def test_mark_reaches_every_trace_in_its_place(self):
         disk = null_blk(self)

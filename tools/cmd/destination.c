@@ -11,8 +11,9 @@
 #include "cmd/destination.h"
 #include "trace/reader.h"
 #include "util/error.h"
+#include "util/units.h"
 
-static bool is_stdout(const char *path)
+bool path_is_stdout(const char *path)
 {
 	return !path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
 	       !strcmp(path, "/dev/fd/1") || !strcmp(path, "/proc/self/fd/1");
@@ -80,7 +81,7 @@ int destination_open_rows(struct destination *destination, const char *path)
 	mode_t type;
 	int err, fd;
 
-	if (is_stdout(path)) {
+	if (path_is_stdout(path)) {
 		*destination = (struct destination){ .out = out_stdout() };
 		return 0;
 	}
@@ -107,7 +108,7 @@ int destination_open_recording(struct destination *destination, const char *path
 	mode_t type;
 	int err, fd;
 
-	if (is_stdout(path)) {
+	if (path_is_stdout(path)) {
 		if (isatty(STDOUT_FILENO))
 			return fail_usage(
 				"a recording is binary, and standard output is a terminal; give -w a file");
@@ -144,31 +145,59 @@ bool destination_replaces(const struct destination *destination, int fd)
 	return destination->temporary && is_same_file(destination->path, fd);
 }
 
-bool destination_deletes(const struct destination *destination, int fd)
+static bool exists(const char *path)
 {
-	char old[PATH_MAX];
+	struct stat st;
 
-	if (!destination->temporary || access(destination->path, F_OK))
-		return false;
-	snprintf(old, sizeof(old), "%s.old", destination->path);
-	return is_same_file(old, fd) && !is_same_file(destination->path, fd);
+	return !lstat(path, &st);
+}
+
+/* Moves @old to the first name with a number that is free. Making that name claims it. */
+static int keep_numbered(const char *old)
+{
+	char name[PATH_MAX + NUMBER_SIZE];
+	unsigned int number = 0;
+	int fd, err;
+
+	do {
+		snprintf(name, sizeof(name), "%s.%u", old, ++number);
+		fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	} while (fd < 0 && errno == EEXIST);
+	if (fd >= 0 && !close(fd) && !rename(old, name)) {
+		say("the earlier %s is kept as %s", old, name);
+		return 0;
+	}
+	err = fail("cannot keep the earlier %s as %s: %m; move it yourself", old, name);
+	if (fd >= 0)
+		unlink(name);
+	return err;
+}
+
+static int keep_older(const char *path, const char *old)
+{
+	/* Another trace may have taken the name while this one was being armed. */
+	int err = check_not_in_use(path);
+
+	if (!err && exists(old))
+		err = keep_numbered(old);
+	if (!err && rename(path, old))
+		err = fail("cannot keep the older %s as %s: %m; move it yourself", path, old);
+	return err;
 }
 
 static int destination_replace(struct destination *destination)
 {
 	const char *path = destination->path;
-	bool had_old;
-	int err = 0;
+	bool has_older = exists(path);
 	char *old;
+	int err;
 
-	if (asprintf(&old, "%s.old", path) < 0)
+	if (asprintf(&old, "%s" OLD_SUFFIX, path) < 0)
 		return fail_memory();
-	had_old = !rename(path, old);
-	if (!had_old && errno != ENOENT) {
-		err = fail("cannot keep the older %s as %s: %m; move it yourself", path, old);
-	} else if (rename(destination->temporary, path)) {
+	err = has_older ? keep_older(path, old) : 0;
+	if (!err && rename(destination->temporary, path)) {
 		err = fail("cannot write %s: %m; choose another place", path);
-		if (had_old)
+		if (has_older)
 			rename(old, path);
 	}
 	free(old);

@@ -8,6 +8,8 @@
 
 #include "util/out.h"
 
+#define OLD_SUFFIX ".old"
+
 /* Zeroed, it is closed. */
 struct destination {
 	struct out *out;
@@ -17,15 +19,16 @@ struct destination {
 	bool truncates;
 };
 
+/* NULL and "-" are, and so is its name in /dev or /proc. */
+bool path_is_stdout(const char *path);
+
 /* @path may be NULL or "-" for standard output. Close it in either case. */
 int destination_open_rows(struct destination *destination, const char *path);
-/* Private to its owner. An older file becomes PATH.old. */
+/* Private to its owner. An older file becomes PATH.old, and one of that name gets a number. */
 int destination_open_recording(struct destination *destination, const char *path);
 
 /* Whether committing a recording would take the name of the file that is open as @fd. */
 bool destination_replaces(const struct destination *destination, int fd);
-/* Whether it would delete that file, which is PATH.old. */
-bool destination_deletes(const struct destination *destination, int fd);
 
 int destination_commit(struct destination *destination);
 /* Fails if any write to it has. */

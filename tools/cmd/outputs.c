@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "cmd/outputs.h"
+#include "cmd/overlap.h"
 #include "util/error.h"
 
 int outputs_check(const struct options *options)
@@ -67,6 +68,9 @@ int outputs_open(struct outputs *outputs, const struct options *options, struct 
 	if (options->detach && (has_stdout(printed) || has_stdout(recorded)))
 		return fail_usage(
 			"a detached trace has no standard output; print with -o FILE, or leave off --format and --fields");
+	err = overlap_check(options, printed);
+	if (err)
+		return err;
 
 	if (printed->out) {
 		rows_init(&outputs->rows, options->format, &options->field_lists,

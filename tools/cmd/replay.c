@@ -23,17 +23,13 @@ static int replay_in_place(struct reading *reading, struct outputs *outputs)
 	}
 	err = destination_commit(recorded);
 	if (!err)
-		say("the original is kept as %s.old%s", reading->options->recording,
+		say("the original is kept as %s" OLD_SUFFIX "%s", reading->options->recording,
 		    reading->options->redact ? ", and is not redacted" : "");
 	return err;
 }
 
 static int replay(struct reading *reading, struct outputs *outputs)
 {
-	if (destination_deletes(&outputs->recorded, reading->reader.fd))
-		return fail(
-			"-w %s would move the older file of that name over %s, which is being read; choose another name",
-			reading->options->recording, reading->reader.name);
 	if (destination_replaces(&outputs->recorded, reading->reader.fd))
 		return replay_in_place(reading, outputs);
 	return outputs_commit(outputs) ?: reading_play(reading);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "cmd/cmd.h"
 #include "cmd/destination.h"
+#include "cmd/overlap.h"
 #include "cmd/reading.h"
 #include "export/product.h"
 #include "html/page.h"
@@ -51,19 +50,12 @@ static int open_outputs(const struct reading *reading, struct destination *print
 {
 	const struct options *options = reading->options;
 	int err = wants_text(options) ? destination_open_rows(printed, options->output) : 0;
-	struct stat text, html;
 
-	if (err || !options->html)
-		return err;
-	if (printed->path && !fstat(printed->out->fd, &text) && !stat(options->html, &html) &&
-	    text.st_dev == html.st_dev && text.st_ino == html.st_ino)
-		return fail_usage("-o and --html both name %s; give each its own file",
-				  options->html);
-	err = product_open_file(page, options->html, reading);
-	if (!err && page->out == printed->out)
+	if (!err && options->html && printed->out == out_stdout() && path_is_stdout(options->html))
 		return fail_usage(
 			"the page and the report cannot share standard output; add -o FILE");
-	return err;
+	err = err ?: overlap_check(options, printed);
+	return err || !options->html ? err : product_open_file(page, options->html, reading);
 }
 
 static int run_report(struct options *options)

@@ -3,7 +3,20 @@
 #include "cmd/detach.h"
 #include "cmd/guard.h"
 #include "cmd/outputs.h"
+#include "cmd/overlap.h"
 #include "cmd/printing.h"
+
+static int check_probed_files(const struct session *session, const struct destination *printed)
+{
+	const struct lua_plan *lua_plan = &session->lua_plan;
+	int err = 0;
+
+	for (const struct plan_file *at = session->plan.files; at && !err; at = at->next)
+		err = overlap_check_probed(session->options, printed, at->file);
+	for (size_t i = 0; i < lua_plan->nr_libraries && !err; i++)
+		err = overlap_check_probed(session->options, printed, lua_plan->libraries[i].file);
+	return err;
+}
 
 /* @ready is to the parent of a detached trace, or -1. */
 static int trace(struct session *session, struct outputs *outputs, int ready)
@@ -41,6 +54,7 @@ static int run_start(struct options *options)
 	if (!options->detach || ready >= 0) {
 		ret = ret ?: session_open(&session);
 		ret = ret ?: outputs_open(&outputs, options, &session.stream);
+		ret = ret ?: check_probed_files(&session, &outputs.printed);
 		ret = ret ?: printing_start(&session);
 		ret = ret ?: trace(&session, &outputs, ready);
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/destination.h"
 #include "cmd/guard.h"
+#include "cmd/overlap.h"
 #include "cmd/printing.h"
 #include "cmd/watch.h"
 #include "util/error.h"
@@ -65,6 +66,7 @@ int watch_run(struct periodic *periodic, struct options *options)
 	ret = ret ?: session_open(&session);
 	if (!ret && (!periodic->prometheus || options->rows_asked))
 		ret = destination_open_rows(&printed, options->output);
+	ret = ret ?: overlap_check(options, &printed);
 	if (!ret) {
 		struct out *out = printed.out;
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/overlap.h"
 #include "export/product.h"
 #include "util/error.h"
 
@@ -90,20 +91,13 @@ static int product_begin(struct product *product, const char *path, const struct
 	return 0;
 }
 
-static int check_replaceable(const char *path, const struct stat *st, const struct strings *notes)
+static int check_replaceable(const char *path)
 {
-	struct stat other;
-
-	if (access(path, R_OK))
+	if (access(path, R_OK) && errno != ENOENT)
 		return fail("%s cannot be read, so it may be a recording; choose another name",
 			    path);
 	if (recording_state(path) != RECORDING_NONE)
 		return fail("%s is a recording, which would be lost; choose another name", path);
-	for (size_t i = 0; i < notes->count; i++)
-		if (!stat(notes->items[i], &other) && other.st_dev == st->st_dev &&
-		    other.st_ino == st->st_ino)
-			return fail("%s holds the notes, which would be lost; choose another name",
-				    path);
 	return 0;
 }
 
@@ -118,7 +112,8 @@ int product_open_file(struct product *product, const char *path, const struct re
 	if (!is_stdout && stat(path, &st))
 		return product_begin(product, path, source);
 	if (S_ISREG(st.st_mode))
-		err = check_replaceable(path, &st, &source->options->notes);
+		err = check_replaceable(path);
+	err = err ?: overlap_check_output(source->options, path);
 	/* This refuses disks, folders and files that are in use, and changes nothing. */
 	err = err ?: destination_open_rows(&product->direct, path);
 	if (err)
@@ -134,10 +129,12 @@ static bool is_dots(const char *name)
 	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
-static int check_folder(const char *path, const struct folder_kind *kind)
+static int check_folder(const struct product *product, const char *path)
 {
+	const struct folder_kind *kind = product->kind;
 	bool empty = true, marked = false, foreign = false;
 	DIR *folder = opendir(path);
+	int err = 0;
 
 	if (!folder && errno == ENOTDIR)
 		return fail("%s is a file, and this format is a folder; choose another name", path);
@@ -154,10 +151,11 @@ static int check_folder(const char *path, const struct folder_kind *kind)
 		marked |= !strcmp(entry->d_name, kind->mark);
 		foreign |= !kind->is_own(entry->d_name) || lstat(member, &st) ||
 			   !S_ISREG(st.st_mode) || recording_state(member) != RECORDING_NONE;
+		err = err ?: overlap_check_output(product->options, member);
 	}
 	closedir(folder);
 	if (empty || (marked && !foreign))
-		return 0;
+		return err;
 	return fail("%s holds files that no export wrote, which would be lost; name a new folder",
 		    path);
 }
@@ -165,21 +163,9 @@ static int check_folder(const char *path, const struct folder_kind *kind)
 int product_open_folder(struct product *product, const char *path, const struct reading *source,
 			const struct folder_kind *kind)
 {
-	const struct strings *notes = &source->options->notes;
-	int err = check_folder(path, kind);
-
 	product->kind = kind;
-	err = err ?: product_begin(product, path, source);
-	for (size_t i = 0; !err && i < notes->count; i++) {
-		char *file = realpath(notes->items[i], NULL);
-		size_t len = strlen(product->path);
-
-		if (file && !strncmp(file, product->path, len) && file[len] == '/')
-			err = fail("%s holds the notes, which would be lost; name a new folder",
-				   path);
-		free(file);
-	}
-	return err;
+	product->options = source->options;
+	return check_folder(product, path) ?: product_begin(product, path, source);
 }
 
 static int product_end_file(struct product *product)
@@ -231,12 +217,13 @@ static void remove_folder(const char *path)
 
 static int product_commit(struct product *product)
 {
-	if (product->kind) {
-		/* Reading may have taken long enough for the older folder to gain files. */
-		int err = check_folder(product->path, product->kind);
+	/* Reading may have taken long enough for something to be put there. */
+	int err = product->kind ? check_folder(product, product->path) :
+				  check_replaceable(product->path);
 
-		if (err)
-			return err;
+	if (err)
+		return err;
+	if (product->kind) {
 		chmod(product->temporary, product->mode);
 		remove_folder(product->path);
 	}

@@ -26,6 +26,7 @@ struct product {
 	struct destination direct;
 	char *temporary;
 	const struct folder_kind *kind; /* NULL for a file */
+	const struct options *options;	/* for a folder */
 	mode_t mode;			/* of a folder; files get no x */
 };
 
