@@ -12,17 +12,20 @@
 /* How long a trace goes on after --stop-on-slow has found something. */
 #define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
 
-static struct {
+struct guard {
 	struct link link;
 	struct nl_msg *stop; /* made beforehand, since the thread may not fail */
-	int news;	     /* an eventfd, for a change of the next two */
-	_Atomic u64 end_ns;
-	_Atomic bool ending;
-	int command;   /* a pidfd, or -1 */
-	sigset_t mask; /* as the main thread had it */
+	int command;	     /* a pidfd, or -1 */
+	sigset_t mask;	     /* as the main thread had it */
 	pthread_t thread;
 	bool running;
-} guard = { .news = -1, .command = -1 };
+	int news; /* an eventfd, for a change of the next two */
+
+	_Atomic u64 end_ns;
+	_Atomic bool ending;
+};
+
+static struct guard guard = { .news = -1, .command = -1 };
 
 /* Returns true if @command has ended. Signals are taken here, and nowhere else. */
 static bool guard_sleep(int command, u64 length_ns)

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +34,8 @@ struct spool {
 	pthread_t thread;
 	struct block *open; /* a line that has not ended yet, or NULL */
 	u64 gap;	    /* lines left out since the last that was queued */
-	_Atomic u64 written;
+
+	_Atomic u64 written; /* bytes */
 	_Atomic bool given_up;
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -64,14 +67,24 @@ static u64 count_lines(const char *bytes, size_t size)
 	return count;
 }
 
-/* A pipe takes PIPE_BUF bytes whole or not at all, so its reader is never left half a line. */
+/* A pipe takes PIPE_BUF bytes whole or not at all, and an empty one takes its fill at once. */
+static size_t whole_write_size(int fd)
+{
+	int capacity = fcntl(fd, F_GETPIPE_SZ), unread;
+
+	return capacity > 0 && !ioctl(fd, FIONREAD, &unread) && !unread ? capacity : PIPE_BUF;
+}
+
+/* How much to write at once, so that a pipe which is given up holds no half line. */
 static size_t spool_piece(const struct spool *spool, const char *bytes, size_t size)
 {
 	const char *newline;
+	size_t most;
 
 	if (spool->is_file || size <= PIPE_BUF)
 		return size;
-	newline = memrchr(bytes, '\n', PIPE_BUF) ?: memchr(bytes, '\n', size);
+	most = min_u64(size, whole_write_size(spool->options.fd));
+	newline = memrchr(bytes, '\n', most) ?: memchr(bytes, '\n', size);
 	return newline ? (size_t)(newline + 1 - bytes) : size;
 }
 
