@@ -7,15 +7,17 @@
 #include <unistd.h>
 
 #include "lua/exports.h"
-#include "util/array.h"
 
 /* The start of a file, which holds its headers and build ID, and which cores keep. */
 #define IDENTITY_SIZE 1024
 
 struct exports {
-	struct Dwfl *dwfl;
-	struct Dwfl_Module **modules;
-	size_t count;
+	struct Dwfl *dwfl; /* It owns the modules, and frees one that is reported twice. */
+};
+
+struct lookup {
+	const char *name;
+	u64 address;
 };
 
 /* This finder looks only at local files, where the standard one may ask a server. */
@@ -58,6 +60,44 @@ static int open_mapped(struct target *target, const struct target_file *file)
 	return fd;
 }
 
+/* Gives the first and the last of the segments that have bytes in the file. */
+static bool read_segments(int fd, GElf_Phdr *first, GElf_Phdr *last)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	bool found = false;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || !segment.p_filesz)
+			continue;
+		if (!found)
+			*first = segment;
+		*last = segment;
+		found = true;
+	}
+	elf_end(elf);
+	return found;
+}
+
+/*
+ * A file's start is also mapped for each later segment that begins in its first page, and by
+ * programs that read it as data. Only where it was loaded does its last segment follow in place.
+ */
+static bool is_loaded_at(const struct target *target, const struct target_file *file, int fd)
+{
+	const struct target_file *tail;
+	GElf_Phdr first, last;
+	u64 address;
+
+	if (!read_segments(fd, &first, &last))
+		return false;
+	address = file->start - (first.p_vaddr - first.p_offset) + last.p_vaddr + last.p_filesz - 1;
+	tail = target_file(target, address);
+	return tail && !strcmp(tail->path, file->path) &&
+	       tail->offset + (address - tail->start) == last.p_offset + last.p_filesz - 1 &&
+	       (tail != file || last.p_flags == first.p_flags);
+}
+
 struct exports *exports_create(struct target *target)
 {
 	struct exports *exports = calloc(1, sizeof(*exports));
@@ -71,16 +111,11 @@ struct exports *exports_create(struct target *target)
 	for (size_t i = 0; i < target->file_count; i++) {
 		const struct target_file *file = &target->files[i];
 		int fd = file->offset ? -1 : open_mapped(target, file);
-		Dwfl_Module *module;
 
-		if (fd < 0)
-			continue;
-		module = dwfl_report_elf(exports->dwfl, basename(file->path), file->path, fd,
-					 file->start, false);
-		if (!module)
+		if (fd >= 0 && (!is_loaded_at(target, file, fd) ||
+				!dwfl_report_elf(exports->dwfl, basename(file->path), file->path,
+						 fd, file->start, false)))
 			close(fd);
-		else
-			array_add(&exports->modules, &exports->count, &module, sizeof(void *));
 	}
 	dwfl_report_end(exports->dwfl, NULL, NULL);
 	return exports;
@@ -91,27 +126,36 @@ void exports_destroy(struct exports *exports)
 	if (!exports)
 		return;
 	dwfl_end(exports->dwfl);
-	free(exports->modules);
 	free(exports);
+}
+
+static int look_in_module(Dwfl_Module *module, void **user, const char *file, Dwarf_Addr start,
+			  void *data)
+{
+	int count = dwfl_module_getsymtab(module);
+	struct lookup *lookup = data;
+
+	for (int i = 1; i < count; i++) {
+		GElf_Word section;
+		GElf_Addr address;
+		GElf_Sym symbol;
+		const char *name =
+			dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
+
+		if (name && section != SHN_UNDEF && !strcmp(name, lookup->name)) {
+			lookup->address = address;
+			return DWARF_CB_ABORT;
+		}
+	}
+	return DWARF_CB_OK;
 }
 
 u64 exports_find(struct exports *exports, const char *name)
 {
-	for (size_t i = 0; i < exports->count; i++) {
-		int count = dwfl_module_getsymtab(exports->modules[i]);
+	struct lookup lookup = { .name = name };
 
-		for (int j = 1; j < count; j++) {
-			GElf_Word section;
-			GElf_Addr address;
-			GElf_Sym symbol;
-			const char *found = dwfl_module_getsym_info(exports->modules[i], j, &symbol,
-								    &address, &section, NULL, NULL);
-
-			if (found && section != SHN_UNDEF && !strcmp(found, name))
-				return address;
-		}
-	}
-	return 0;
+	dwfl_getmodules(exports->dwfl, look_in_module, &lookup, 0);
+	return lookup.address;
 }
 
 const char *exports_name(struct exports *exports, u64 address)
