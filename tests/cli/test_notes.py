@@ -2,12 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """--notes: how a file is read, and where its notes appear."""
 import csv
+import json
 import os
+import re
 
 import recording as rec
 import tap
 from calls import FlowCase, Scene, at, commit
-from common import START_NS, end, head, io
+from common import START_NS, WALL_NS, end, head, io
 
 
 def abc():
@@ -107,13 +109,63 @@ class Spelling(NotesCase):
                  "+1500 ms", "+1.5s:", "+0.025m", "1700000001.5", "2023-11-14T22:13:21.5Z",
                  "2023-11-14 22:13:21,500 UTC", "2023-11-14T23:13:21.5", "2023/11/14 23:13:21.5",
                  "2023-11-14T17:13:21.5-05:00", "2023-11-15 03:43:21.5 +0530",
-                 "2023-11-14 23:13:21.5+01", "2023-11-14 11:13:21.5 PM")
+                 "2023-11-14 23:13:21.5+01", "2023-11-14 11:13:21.5 PM",
+                 "2023-11-14 11:13:21.5 pm", "2023-11-14 11:13:21.5\u202fp.m.", "+1500\u00a0ms",
+                 "2023-11-14\u00a022:13:21.5\u00a0utc", "2023-11-15 01:13:21.5 +03",
+                 "2023-11-15 00:13:21.5 UTC+2", "2023-11-14 17:13:21.5 GMT-0500",
+                 "2023-11-15 09:13:21.5 +1100", "14 Nov 2023 23:13:21.5")
         self.assertEqual(self.read("".join(f"{time} \t[12] at {time}\n" for time in times)),
                          [(1_500_000_000, 12, f"at {time}") for time in times])
 
     def test_text_that_looks_like_more(self):
         self.assertEqual(self.read("+1 [warn] #1\n+2 more\n2023-11-14 23:13:23 -5 left"), [
             (10**9, None, "[warn] #1"), (2 * 10**9, None, "more"), (3 * 10**9, None, "-5 left")])
+        for text in "-15 left", "+1234 rows", "utcnow() failed":
+            self.assertEqual(self.read(f"2023-11-14 23:13:23 {text}"), [(3 * 10**9, None, text)])
+
+    def test_a_log_of_redis(self):
+        self.assertEqual(self.read("7:M 14 Nov 2023 23:13:21.545 * Background saving started\n"
+                                   "310:C 14 Nov 2023 23:13:22.001 # Write error\n"),
+                         [(1_545_000_000, None, "7:M * Background saving started"),
+                          (2_001_000_000, None, "310:C # Write error")])
+
+    def notes_of_a_trace(self, begin_s, text):
+        """The times and texts of the notes, and the warnings by line."""
+        begin = rec.record(rec.BEGIN, begin_s * 10**9, wall_ns=WALL_NS)
+        path = self.file(rec.write([[begin], [rec.record(rec.END, (begin_s + 60) * 10**9)]]))
+        done = self.tool("replay", path, *self.notes(text), "--format", "json")
+        found = map(json.loads, done.stdout.splitlines())
+        return ([(each["time_ns"], each["text"]) for each in found if each["type"] == "note"],
+                dict(re.findall(r"notes:(\d+): (.*)", done.stderr)))
+
+    def test_a_number_that_is_no_time(self):
+        """As seconds, 310 would be inside the trace."""
+        causes = {
+            "a PID or a count": (
+                "310 worker started", "   310\tof cat -n", "310:of grep -n", "[310] ready",
+                "310:M 14 Nov 23:13:21.545 * no year", "310:signal-handler (1700000001) SIGTERM",
+                "310:M 6.5 x", "14 Nov 23:13:21 x", "20231114 23:13:21 x", "2023 Nov 14 x"),
+            "a version or a count": ("7.2 released", "1,234 rows", "22.04: upgraded"),
+            "a count or an ID": ("4294967295 bytes", "2023111423 hourly", "1073741824 bytes"),
+            "no year": ("14.11 23:13:21 x", "310.5 23:13 x"),
+            "no time of day": ("2023-11-14 x", "2023-11-14,23:13:21,x", "2023-11-14 | 23:13 x",
+                               "14 Nov 2023 x"),
+            "does not begin with a time": ("10.0.0.1 - - GET /", "6.1.0 booted", "2023-11 x",
+                                           "11/14 23:13 x", "1700000001500 ms", "310ms slow"),
+        }
+        for cause, lines in causes.items():
+            for line in lines:
+                with self.subTest(line):
+                    notes, warnings = self.notes_of_a_trace(300, f"+1 good\n{line}")
+                    self.assertEqual(notes, [(301 * 10**9, "good")])
+                    self.assertIn(cause, warnings["2"])
+
+    def test_a_number_that_is_a_time(self):
+        times = {"7.200000": 7.2, "250.5": 250.5, "310.0": 310, "310.000000": 310,
+                 "1700000020": 320, "31178.25": 31178.25}
+        self.assertEqual(self.notes_of_a_trace(300, "".join(f"{time} x\n" for time in times)),
+                         ([(round(value * 10**9), "x") for value in times.values()], {}))
+        self.assertEqual(self.notes_of_a_trace(31178, "2000.25 x"), ([(2000_250_000_000, "x")], {}))
 
     def test_as_people_save_it(self):
         text = "+1 café\n\n# comment\n+2 [7] " + "long " * 5000 + "line\n"
@@ -152,7 +204,7 @@ class Spelling(NotesCase):
 
     def test_files_that_are_refused(self):
         os.truncate(self.file(b"", "large"), 33 << 20)
-        self.notes("1 x\n" * 500001, "many")
+        self.notes("+1 x\n" * 500001, "many")
         for name, pattern in (("absent", "absent: No such file"), (".", "Is a directory"),
                               (self.sample, "is a recording; give"), ("many", "at most 500000"),
                               ("large", "at most 32 MiB")):

@@ -10,6 +10,9 @@
 
 #define WARNINGS_MAX	20
 #define COLOR_CODES_MAX 48
+/* How long before the trace a short number is still a time; how far from it a whole one is. */
+#define SHORT_LEAD_NS  (60 * (s64)NSEC_PER_SEC)
+#define WHOLE_REACH_NS (366 * 86400 * (s64)NSEC_PER_SEC)
 
 static void __printf(3, 4)
 	notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
@@ -23,23 +26,6 @@ static void __printf(3, 4)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	say("%s:%u: %s", notes->files[note->file].path, note->line, text);
-}
-
-/* Word processors and web pages put in spaces that do not break. */
-static size_t blank_length(const char *at)
-{
-	if (*at == ' ' || *at == '\t')
-		return 1;
-	if (!strncmp(at, "\u00a0", 2))
-		return 2;
-	return !strncmp(at, "\u202f", 3) || !strncmp(at, "\u3000", 3) ? 3 : 0;
-}
-
-static const char *skip_blanks(const char *at)
-{
-	while (blank_length(at))
-		at += blank_length(at);
-	return at;
 }
 
 static int word_length(const char *word)
@@ -70,6 +56,8 @@ static const char *parse_timed(const char *line, struct note *note)
 	bool bracket = *line == '[';
 	const char *at = when_parse(skip_blanks(line + bracket), &note->when);
 
+	if (at && note->when.doubt == WHEN_DAY)
+		return at;
 	if (!at || (bracket && *at++ != ']'))
 		return NULL;
 	if (*at && strchr(":,;", *at) && !isdigit((u8)at[1]))
@@ -77,6 +65,56 @@ static const char *parse_timed(const char *line, struct note *note)
 	else if (*at && !blank_length(at))
 		return NULL;
 	return parse_tid(skip_blanks(at), &note->tid);
+}
+
+/* Redis puts its PID and role before the time: "310:M ". They are moved to after it. */
+static const char *parse_redis(char *line, struct note *note)
+{
+	size_t digits = strspn(line, "0123456789"), len = digits + strlen(":M ");
+	struct note found = *note;
+	const char *text;
+
+	if (!digits || line[digits] != ':' || !isupper((u8)line[digits + 1]) ||
+	    line[digits + 2] != ' ')
+		return NULL;
+	text = parse_timed(line + len, &found);
+	if (!text || found.when.clock != WHEN_LOCAL || found.when.doubt)
+		return NULL;
+	*note = found;
+	return memmove(line + (text - line) - len, line, len);
+}
+
+static bool is_time_of_day(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	return digits && digits <= 2 && text[digits] == ':' && isdigit((u8)text[digits + 1]);
+}
+
+/* Says why the line's form shows that it does not begin with a time, or returns NULL. */
+static const char *doubt_by_form(const struct note *note)
+{
+	const struct when *when = &note->when;
+
+	if (when->doubt == WHEN_WHOLE && when->clock == WHEN_MONOTONIC)
+		return "begins with a whole number, which may be a PID or a count; if that is seconds since boot, add .000000 to it";
+	if (when->doubt == WHEN_DAY)
+		return "has no time of day after its date; write 2026-03-01 12:00:01";
+	if (when->doubt == WHEN_SHORT && is_time_of_day(note->text))
+		return "seems to begin with a date that has no year; write 2026-03-01 12:00:01";
+	return NULL;
+}
+
+/* Likewise for a number that is too far from the trace, once @when is on its clock. */
+static const char *doubt_by_value(const struct when *when, const struct record_begin *begin)
+{
+	__int128 after = (__int128)when->ns - begin->rec.time_ns;
+
+	if (when->doubt == WHEN_SHORT && after < -SHORT_LEAD_NS)
+		return "its number, long before the trace, may be a version or a count; if that is seconds since boot, give it six decimals";
+	if (when->doubt == WHEN_WHOLE && (after < -WHOLE_REACH_NS || after > WHOLE_REACH_NS))
+		return "its number, over a year from the trace, may be a count or an ID; if that is Unix time, add .000000 to it";
+	return NULL;
 }
 
 /* A name ends at a blank. Before a tab it may hold spaces, as those of C++ do. */
@@ -109,6 +147,7 @@ static int notes_add_line(struct notes *notes, char *line, size_t len, u32 numbe
 {
 	struct note note = { .file = notes->nr_files - 1, .line = number };
 	bool has_nul = strlen(line) != len, timed;
+	const char *doubt;
 
 	line += skip_blanks(line) - line;
 	if (*line == '#' || (!*line && !has_nul))
@@ -118,10 +157,18 @@ static int notes_add_line(struct notes *notes, char *line, size_t len, u32 numbe
 		return 0;
 	}
 	timed = isdigit((u8)*line) || strchr("+-[", *line);
-	note.text = timed ? parse_timed(line, &note) : parse_on_call(line, &note);
+	if (timed)
+		note.text = parse_redis(line, &note) ?: parse_timed(line, &note);
+	else
+		note.text = parse_on_call(line, &note);
 	if (!note.text) {
 		notes_warn(notes, &note, "'%.40s' does not begin with a time; write " WHEN_EXAMPLES,
 			   line);
+		return 0;
+	}
+	doubt = timed ? doubt_by_form(&note) : NULL;
+	if (doubt) {
+		notes_warn(notes, &note, "'%.40s' %s", line, doubt);
 		return 0;
 	}
 	if (!*note.text) {
@@ -202,11 +249,17 @@ void notes_begin(struct notes *notes, const struct record_begin *begin)
 
 	for (size_t i = 0; i < notes->nr_timed; i++) {
 		struct note note = notes->timed[i];
+		const char *doubt;
 
 		if (!when_resolve(&notes->timed[i].when, begin, &note.when.ns)) {
 			notes_warn(
 				notes, &note,
 				"skipped, since the recording has no wall clock; write +SECONDS");
+			continue;
+		}
+		doubt = doubt_by_value(&note.when, begin);
+		if (doubt) {
+			notes_warn(notes, &note, "skipped, since %s", doubt);
 			continue;
 		}
 		if (note.when.ns < 0)

@@ -146,3 +146,20 @@ char *textfile_line(struct textfile *file, size_t *len)
 	*len = end - start;
 	return start;
 }
+
+/* Word processors and web pages put in spaces that do not break. */
+size_t blank_length(const char *at)
+{
+	if (*at == ' ' || *at == '\t')
+		return 1;
+	if (!strncmp(at, "\u00a0", 2))
+		return 2;
+	return !strncmp(at, "\u202f", 3) || !strncmp(at, "\u3000", 3) ? 3 : 0;
+}
+
+const char *skip_blanks(const char *at)
+{
+	while (blank_length(at))
+		at += blank_length(at);
+	return at;
+}

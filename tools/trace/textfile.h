@@ -17,4 +17,8 @@ int textfile_read(struct textfile *file, const char *path, size_t limit);
 /* Returns the next line, without its end or blanks around it, or NULL. It may hold a NUL. */
 char *textfile_line(struct textfile *file, size_t *len);
 
+/* Of the blank that @at begins with, or 0. */
+size_t blank_length(const char *at);
+const char *skip_blanks(const char *at);
+
 #endif

@@ -14,9 +14,18 @@ enum when_clock {
 	WHEN_LOCAL, /* in the zone of the traced machine */
 };
 
+/* After a flag any of these is a time. A line of a log may begin so and mean something else. */
+enum when_doubt {
+	WHEN_PLAIN,
+	WHEN_WHOLE, /* 310, or 1772366401 */
+	WHEN_SHORT, /* 7.2, or 1,234: at most three digits on each side */
+	WHEN_DAY,   /* a date alone */
+};
+
 struct when {
 	s64 ns;
 	enum when_clock clock;
+	enum when_doubt doubt;
 };
 
 /* Returns what follows the moment that @text begins with, or NULL. */
