@@ -125,6 +125,21 @@ class Page(Case):
                          "Recorded with --all.* Filtered with --min-size 1K.* has no end")
         self.assertIn("EIO, by gzip[4300]", self.rows("#failed")[0][1])
 
+    def test_a_long_log_keeps_the_notes_at_the_stall(self):
+        """They are so long that the page has room for fewer than the text has."""
+        log = "".join(f"{at / 1000:.6f} {at - 5000} {'x' * 480}\n" for at in range(15_000))
+        self.open(stall(), "--notes", self.file(log.encode(), "log"))
+        texts = [text for _, text in self.rows("#notes")]
+        times = [int(text.split()[0]) for text in texts if text.endswith("x")]
+        gaps = [int(re.sub(r"\D", "", text)) for text in texts if text.endswith("left out)")]
+        self.assertEqual(times, sorted(times))
+        self.assertLess(len(times), 500)
+        self.assertLessEqual({*range(7980, 8020), *range(8480, 8520), 5400, 5500}, set(times))
+        self.assertEqual(sum(gaps), 15_001 - len(texts) + len(gaps))
+        self.assertIn(f"Left out: {sum(gaps):,} notes", self.each("#warnings li")[0])
+        crowded = self.middles("circle.note")[times.index(8000)]
+        self.assertRegex(self.tip(*crowded)[-1], r"^and \d+ more notes here$")
+
     def test_hostile_text_stays_text(self):
         self.open(scenes.hostile())
         self.assertEqual(self.each("img, b"), [])

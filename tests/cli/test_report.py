@@ -40,7 +40,7 @@ def pick(rows, *keys):
     return [tuple(row.get(key) for key in keys) for row in rows]
 
 
-class Report(common.Case):
+class Reading(common.Case):
     def recording(self, records, flags=0):
         kinds = [int.from_bytes(each[:2], "little") for each in records]
         events = sum(kind in (rec.IO, rec.USDT, rec.CALL) for kind in kinds)
@@ -50,6 +50,8 @@ class Report(common.Case):
     def of(self, kind, *args):
         return [each for each in self.objects("report", *args) if each["type"] == kind]
 
+
+class Report(Reading):
     def rows(self, path, by, *flags):
         return self.of("row", path, "--by", by, *flags)
 
@@ -208,6 +210,77 @@ class Report(common.Case):
         self.refused(1, "without --files", "report", self.sample, "--by", "file", "-o", "out")
         self.refused(1, "is a recording", "report", self.sample, "-o", self.sample)
         self.refused(2, "needs a recording", "report")
+
+
+class ManyNotes(Reading):
+    """The trace lasts from 0 to 10 s. Each note's text begins with its time in microseconds."""
+
+    def log(self, times_us, padding=""):
+        lines = (f"{(START_NS + at * 1000) / 1e9:.6f} {at} {padding}\n" for at in times_us)
+        return "--notes", self.file("".join(lines).encode(), "log")
+
+    def kept(self, *args):
+        times = [int(note["text"].split()[0]) for note in self.of("note", *args)]
+        self.assertEqual(times, sorted(times))
+        return times
+
+    def assert_has(self, kept, *ranges):
+        self.assertEqual([at for each in ranges for at in each if at not in kept], [])
+
+    def test_those_inside_the_trace_and_then_the_nearest(self):
+        before, after = range(-4_000_000, 0, 1000), range(10_001_000, 14_000_001, 1000)
+        inside = range(5000, 10**7, 25_000)
+        args = self.recording([]), *self.log([*before, *inside, *after])
+        self.assertEqual(self.kept(*args), [*before[-300:], *inside, *after[:300]])
+        self.assertEqual(pick(self.of("summary", *args), "notes", "notes_left_out"), [(8400, 7400)])
+        self.assertRegex(self.tool("report", *args).stdout,
+                         r"\nNotes \(1000 of 8400\)\n.*\n +\.\.\.  \(3700 left out\)\n"
+                         r" +-300.000  -300000\n(.*\n){999} +\.\.\.  \(3700 left out\)\n"
+                         r"Left out: 7400 notes, .*\n\Z")
+
+    def test_a_thousand_are_all_kept(self):
+        args = self.sample, *self.log(range(-1000, 0))
+        self.assertEqual(self.kept(*args), list(range(-1000, 0)))
+        self.assertNotIn("notes_left_out", self.of("summary", *args)[0])
+        self.assertNotIn("left out", self.tool("report", *args).stdout.lower())
+
+    def test_each_stall_has_its_notes(self):
+        """A burst at the worst takes none from the others. 20 MB is more than a report holds."""
+        ios = [io(at, 100) for at in range(10_000, 10**7, 10_000)]
+        ios[199], ios[699] = io(2_000_000, 300_000), io(7_000_000, 900_000)
+        ios[899] = io(9_000_000, 50, error=5)
+        path = self.recording(ios)
+        notes = self.log([*range(50, 10**7, 100), *[6_100_001] * 3000], "x" * 160)
+        for flags in (), ("--by", "disk"):
+            kept = self.kept(path, *notes, *flags)
+            self.assertEqual(len(kept), 1000)
+            self.assert_has(kept, *(range(at - 3950, at + 4000, 100)
+                                    for at in (1_700_000, 2_000_000, 7_000_000)),
+                            range(6_090_050, 6_100_000, 100), (6_100_001, 8_999_950, 9_000_050))
+
+    def test_an_io_that_never_ends(self):
+        path = self.recording([rec.record(rec.WAITING, START_NS + 8 * 10**9, dev=SDA,
+                                          start_ns=START_NS + 3 * 10**9, flags=rec.NO_ISSUE)])
+        self.assert_has(self.kept(path, *self.log(range(0, 10**7, 1000))),
+                        range(2_800_000, 3_200_000, 1000), range(7_800_000, 8_200_000, 1000))
+
+    def test_a_slow_call_in_a_trace_without_disks(self):
+        path = self.recording([*names(b"f"), hit(rec.CALL, 6_100_000, b"f", 0, 6_000_000)],
+                              rec.WITH_CALLS | rec.NO_DISKS)
+        self.assert_has(self.kept(path, *self.log(range(0, 10**7, 1000))),
+                        range(5_700_000, 6_400_000, 1000))
+
+    def test_long_notes_are_fewer(self):
+        args = self.recording([io(8_000_000)]), *self.log(range(0, 10**7, 20_000), "x" * 32000)
+        kept = self.kept(*args)
+        self.assertEqual(len(kept), (4 << 20) // 32056)
+        self.assert_has(kept, range(7_000_000, 9_000_000, 20_000))
+
+    def test_json_counts_what_its_lists_lack(self):
+        stuck = rec.record(rec.OLDER, START_NS + 6 * 10**9, dev=SDA, count=1)
+        path = self.recording([*(io(10_000 + at, error=5) for at in range(13)), *[stuck] * 12])
+        self.assertEqual(pick(self.of("summary", path), "failed_left_out", "stuck_left_out"),
+                         [(3, 2)])
 
 
 tap.main()

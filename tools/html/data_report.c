@@ -2,6 +2,7 @@
 /* What the text report says, for tables.js. */
 #include "export/words.h"
 #include "html/data.h"
+#include "trace/notes.h"
 #include "view/summary.h"
 
 #define TABLE_ROOM (60 << 10)
@@ -113,28 +114,50 @@ static const char *phrase_sample(struct phrase *phrase, struct sample *sample)
 	return phrase_task(phrase, io->comm, io->pid);
 }
 
-/* Each item is [time, text], and a note's thread if it has one. */
-static void put_list(struct page_data *data, const char *key, const struct samples *list, s64 room)
+static void list_open(struct page_data *data, const char *key, u64 seen, s64 room)
 {
-	struct json *json = &data->json;
+	data->room = room;
+	json_open(&data->json, key, '{');
+	json_u64(&data->json, "seen", seen);
+	json_open(&data->json, "items", '[');
+}
+
+static void list_close(struct page_data *data)
+{
+	json_close(&data->json, ']');
+	json_close(&data->json, '}');
+}
+
+/* Each item is [time, text]. */
+static void put_list(struct page_data *data, const char *key, const struct samples *list)
+{
 	struct phrase phrase;
 
-	data->room = room;
-	json_open(json, key, '{');
-	json_u64(json, "seen", list->seen);
-	json_open(json, "items", '[');
+	list_open(data, key, list->seen, LIST_ROOM);
 	for (size_t i = 0; i < list->count && data->room > 0; i++) {
-		const struct iotrace_rec_note *note = (const void *)list->items[i]->rec;
-
-		json_open(json, NULL, '[');
-		data_time(data, NULL, note->rec.time_ns);
+		json_open(&data->json, NULL, '[');
+		data_time(data, NULL, list->items[i]->rec->time_ns);
 		data_text(data, NULL, phrase_sample(&phrase, list->items[i]), TEXT_SIZE);
-		if (note->rec.type == IOTRACE_REC_NOTE && note->tid)
-			json_u64(json, NULL, note->tid);
-		json_close(json, ']');
+		json_close(&data->json, ']');
 	}
-	json_close(json, ']');
-	json_close(json, '}');
+	list_close(data);
+}
+
+/* Each item is [time, text, thread or 0, number]. The nearest come first, as room may run out. */
+static void put_notes(struct page_data *data, const struct excerpt *notes)
+{
+	list_open(data, "notes", notes->seen, NOTES_ROOM);
+	for (size_t i = 0; i < notes->count && data->room > 0; i++) {
+		const struct iotrace_rec_note *note = (const void *)notes->ranked[i]->rec;
+
+		json_open(&data->json, NULL, '[');
+		data_time(data, NULL, note->rec.time_ns);
+		data_text(data, NULL, note_plain(note->text), TEXT_SIZE);
+		json_u64(&data->json, NULL, note->tid);
+		json_u64(&data->json, NULL, notes->ranked[i]->number);
+		json_close(&data->json, ']');
+	}
+	list_close(data);
 }
 
 void data_add_report(struct page_data *data, const struct report *report)
@@ -147,7 +170,7 @@ void data_add_report(struct page_data *data, const struct report *report)
 		if ((gather->wanted & BY_BIT(by)) && groups_count(&gather->tables[by]))
 			put_table(data, report, by);
 	json_close(&data->json, ']');
-	put_list(data, "notes", &gather->notes, NOTES_ROOM);
-	put_list(data, "failed", &gather->failed, LIST_ROOM);
-	put_list(data, "stuck", &gather->stuck, LIST_ROOM);
+	put_notes(data, &gather->notes);
+	put_list(data, "failed", &gather->failed);
+	put_list(data, "stuck", &gather->stuck);
 }

@@ -2,6 +2,7 @@
 // All that is text: what was traced, what the figures lack, and the tables.
 (() => {
 	const totals = data.totals;
+	const notesLeftOut = data.notes.seen - notes.length;
 	const seconds = (data.to - data.from) / 1e9;
 
 	// Each pair is a name, a value that may be missing, and perhaps a class.
@@ -43,12 +44,24 @@
 		return node;
 	}
 
-	function list(id, title, { seen, items }) {
-		const rows = items.map(([time, text, tid]) => [timeText(time), tid ? `[${tid}] ${text}` : text]);
-
-		if (items.length)
-			section(id, title, seen > items.length ? `The first ${items.length} of ${countText(seen)}` : "",
+	function list(id, title, rows, remark) {
+		if (rows.length)
+			section(id, title, remark,
 				filled(table(["TIME", "TEXT"], ["", "wide"], rows), { class: "list" }, []));
+	}
+
+	function listFirst(id, title, { seen, items }) {
+		list(id, title, items.map(([time, text]) => [timeText(time), text]),
+			seen > items.length ? `The first ${items.length} of ${countText(seen)}` : "");
+	}
+
+	function noteRows() {
+		const gap = count => count ? [["…", `(${countText(count)} left out)`]] : [];
+		const after = note => note ? note[3] + 1 : 0;
+
+		return notes.flatMap(([time, text, tid, number], at) => [
+			...gap(number - after(notes[at - 1])), [timeText(time), tid ? `[${tid}] ${text}` : text],
+		]).concat(gap(data.notes.seen - after(notes.at(-1))));
 	}
 
 	if (data.host)
@@ -78,6 +91,8 @@
 	warn(totals.lost, `Every figure lacks ${counted(totals.lost, "lost event")}: ` +
 		`${Object.entries(totals.lost_by_cause ?? {}).map(([cause, n]) => `${n} ${cause}`).join(", ")}.`);
 	warn(totals.truncated, "The recording has no end, so more may have been lost.");
+	warn(notesLeftOut, `Left out: ${counted(notesLeftOut, "note")}, outside the trace or far from ` +
+		"what was slow. 'iotracectl replay' shows all.");
 	warn(!totals.events, "There are no events to show.");
 	for (const [key, text] of Object.entries({
 		untimed: "I/Os from before the trace, whose latency is unknown",
@@ -93,7 +108,8 @@
 		section(`by-${sheet.by}`, `By ${sheet.by}`,
 			sheet.more ? `The first by ${sheet.sort}; there are ${countText(sheet.more)} more` : "",
 			sortedTable(sheet, sheet.columns.indexOf(sheet.sort) + 1));
-	list("failed", "Failed I/Os", data.failed);
-	list("stuck", "Stuck I/Os", data.stuck);
-	list("notes", "Notes", data.notes);
+	listFirst("failed", "Failed I/Os", data.failed);
+	listFirst("stuck", "Stuck I/Os", data.stuck);
+	list("notes", "Notes", noteRows(),
+		notesLeftOut ? `${countText(notes.length)} of ${countText(data.notes.seen)}` : "");
 })();

@@ -25,7 +25,7 @@
 
 	// Idle time at the two ends is shown, unless it would crowd out the I/O and the notes.
 	function wholeRange() {
-		const noted = data.notes.items.filter(([time]) => time >= data.from && time <= data.to)
+		const noted = notes.filter(([time]) => time >= data.from && time <= data.to)
 			.map(([time]) => columnOf(time));
 		const first = Math.min(0, ...noted);
 		const end = Math.max(data.columns.length, ...noted.map(column => column + 1));
@@ -63,7 +63,7 @@
 	const rangeText = (first, end) => [first, end].map(
 		column => timeText(Math.max(timeOf(column), 0), data.width)).join(" to ");
 	// A note outside the whole picture is drawn at its edge.
-	const notesShown = () => data.notes.items.filter(([time]) => {
+	const notesShown = () => notes.filter(([time]) => {
 		const column = clamp(columnOf(time), whole[0], whole[1] - 1);
 
 		return column >= shown[0] && column < shown[1];
@@ -186,6 +186,14 @@
 		}
 	}
 
+	function noteLines(x) {
+		const near = notesShown().filter(([time]) => Math.abs(noteX(time) - x) < 6);
+		const lines = near.slice(0, 8).map(([time, text]) => `Note at ${timeText(time)}: ${text}`);
+
+		return near.length > lines.length ?
+			[...lines, `and ${counted(near.length - lines.length, "more note")} here`] : lines;
+	}
+
 	function draw() {
 		const width = Math.max(chart.getBoundingClientRect().width - LEFT - RIGHT, 100);
 		const step = Math.ceil((shown[1] - shown[0]) * NARROWEST / width);
@@ -266,8 +274,7 @@
 			lines.push(`${counted(strip.lost, "event")} lost by this time`);
 		filled(pointer, { x: LEFT + at * stripWidth, width: lines.length ? stripWidth : 0,
 			y: inHeat ? rowTop(row) : IOPS.top, height: inHeat ? rowHeight : BOTTOM - IOPS.top }, []);
-		showTip(event, [...lines, ...notesShown().filter(([time]) => Math.abs(noteX(time) - x) < 6)
-			.slice(0, 8).map(([time, text]) => `Note at ${timeText(time)}: ${text}`)]);
+		showTip(event, [...lines, ...noteLines(x)]);
 	}
 
 	function chooseStrips(from, to) {

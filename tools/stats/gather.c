@@ -62,13 +62,25 @@ static int gather_usdt(struct gather *gather, struct context *context, const str
 	return groups_trim(probes);
 }
 
-static int gather_note(struct gather *gather, struct context *context,
-		       const struct iotrace_rec *rec)
+static int gather_call(struct gather *gather, struct context *context,
+		       const struct record_hit *call)
 {
-	gather->note_bytes += rec->size;
-	if (gather->note_bytes > GATHER_NOTE_BYTES)
-		gather->notes.limit = gather->notes.count;
-	return samples_offer(&gather->notes, context, rec, 0);
+	if (!(context->begin.flags & BEGIN_NO_DISKS) || !call_is_timed(call))
+		return 0;
+	return samples_offer(&gather->longest, context, &call->rec,
+			     call->rec.time_ns - call->start_ns);
+}
+
+/* @note is NULL after the last. */
+static int gather_note(struct gather *gather, const struct stream *stream,
+		       const struct iotrace_rec *note)
+{
+	const struct samples *lists[] = { &gather->slowest, &gather->failed, &gather->stuck,
+					  &gather->longest, NULL };
+	struct excerpt_focus focus = { stream_start_ns(stream), stream->totals.end_ns, lists };
+
+	return note ? excerpt_add(&gather->notes, note, &focus) :
+		      excerpt_finish(&gather->notes, &focus);
 }
 
 static void gather_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
@@ -84,7 +96,9 @@ static void gather_put(struct view *view, struct stream *stream, const struct io
 	else if (rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER)
 		err = samples_offer(&gather->stuck, context, rec, 0);
 	else if (rec->type == IOTRACE_REC_NOTE)
-		err = gather_note(gather, context, rec);
+		err = gather_note(gather, stream, rec);
+	else if (rec->type == RECORD_CALL)
+		err = gather_call(gather, context, (const void *)rec);
 	if (!err && gather_has(gather, BY_FUNCTION))
 		err = nesting_put(&gather->nesting, &gather->tables[BY_FUNCTION], stream, rec);
 	view->error = err;
@@ -98,11 +112,12 @@ static void gather_end(struct view *view, struct stream *stream)
 	gather->to_ns = max_u64(stream->totals.end_ns, gather->from_ns);
 	for (enum by by = 0; by < BY_COUNT; by++)
 		groups_sort(&gather->tables[by]);
+	view->error = gather_note(gather, stream, NULL);
 }
 
 void gather_init(struct gather *gather, u32 wanted, enum measure_id sort, u64 samples)
 {
-	size_t limit = min_u64(samples, GATHER_SAMPLES_MAX);
+	size_t limit = min_u64(samples ?: GATHER_SAMPLES, GATHER_SAMPLES_MAX);
 
 	*gather = (struct gather){
 		.view = { .begin = gather_begin, .put = gather_put, .end = gather_end },
@@ -110,7 +125,7 @@ void gather_init(struct gather *gather, u32 wanted, enum measure_id sort, u64 sa
 		.slowest.limit = limit,
 		.failed.limit = limit,
 		.stuck.limit = limit,
-		.notes.limit = GATHER_NOTES_MAX,
+		.longest.limit = limit,
 	};
 	for (enum by by = 0; by < BY_COUNT; by++) {
 		bool has = sort == MEASURE_NAME || (by_kinds[by].measures & MEASURE_BIT(sort));
@@ -127,6 +142,7 @@ void gather_deinit(struct gather *gather)
 	samples_clear(&gather->slowest);
 	samples_clear(&gather->failed);
 	samples_clear(&gather->stuck);
-	samples_clear(&gather->notes);
+	samples_clear(&gather->longest);
+	excerpt_deinit(&gather->notes);
 	nesting_deinit(&gather->nesting);
 }

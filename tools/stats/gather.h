@@ -3,15 +3,14 @@
 #ifndef STATS_GATHER_H
 #define STATS_GATHER_H
 
+#include "stats/excerpt.h"
 #include "stats/nesting.h"
-#include "stats/samples.h"
 
 /* For all the tables together. */
 #define GATHER_BUDGET (40U << 20)
 /* Of each list of I/Os. */
 #define GATHER_SAMPLES_MAX 100
-#define GATHER_NOTES_MAX   1000
-#define GATHER_NOTE_BYTES  (4U << 20)
+#define GATHER_SAMPLES	   10
 
 struct gather {
 	struct view view; /* first, so that it can be cast back */
@@ -20,18 +19,18 @@ struct gather {
 	/* After the view's end these are complete, and sorted. */
 	struct groups tables[BY_COUNT];
 	struct samples slowest;
-	struct samples failed; /* these three have the earliest */
+	struct samples failed; /* these two have the earliest */
 	struct samples stuck;
-	struct samples notes;
-	u64 from_ns, to_ns; /* the time that rates are over */
+	struct samples longest; /* calls, which stand in for I/O in a trace without disks */
+	struct excerpt notes;	/* those nearest to what these lists have */
+	u64 from_ns, to_ns;	/* the time that rates are over */
 
 	struct nesting nesting;
-	size_t note_bytes;
 };
 
 /*
  * Tables that have the measure @sort are sorted by it; MEASURE_COUNT leaves each its own.
- * Each list of I/Os keeps @samples.
+ * Each list keeps @samples, or GATHER_SAMPLES if that is 0.
  */
 void gather_init(struct gather *gather, u32 wanted, enum measure_id sort, u64 samples);
 void gather_deinit(struct gather *gather);

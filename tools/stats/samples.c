@@ -35,7 +35,7 @@ static int copy_names(struct context *to, struct context *from, const struct iot
 
 	if (rec->type == RECORD_OLDER)
 		return copy_disk(to, from, ((const struct record_older *)rec)->dev);
-	if (rec->type == IOTRACE_REC_NOTE)
+	if (rec->type == IOTRACE_REC_NOTE || rec->type == RECORD_CALL)
 		return 0;
 	detail = io_detail(io);
 	err = copy_disk(to, from, io->dev);

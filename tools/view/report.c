@@ -105,11 +105,11 @@ static void put_totals(const struct report *report)
 		out_string(out, "Cut:      the recording has no end, so more may have been lost\n");
 }
 
-static void put_heading(const struct report *report, const char *title, const struct samples *list)
+static void put_heading(const struct report *report, const char *title, size_t count, u64 seen)
 {
 	out_printf(report->out, "\n%s", title);
-	if (list->seen > list->count)
-		out_printf(report->out, " (%zu of %llu)", list->count, list->seen);
+	if (seen > count)
+		out_printf(report->out, " (%zu of %llu)", count, seen);
 	out_string(report->out, "\n");
 }
 
@@ -120,9 +120,9 @@ static void put_titles(const struct report *report, const char *titles)
 }
 
 /* A note can be from before the trace. */
-static void put_time(struct out *out, const struct sample *sample)
+static void put_time(struct out *out, const struct context *context, u64 ns)
 {
-	u64 begin_ns = sample->context.begin.rec.time_ns, ns = sample->rec->time_ns;
+	u64 begin_ns = context->begin.rec.time_ns;
 	char text[NUMBER_SIZE + 2];
 
 	snprintf(text, sizeof(text), "%s%s", ns < begin_ns ? "-" : "",
@@ -157,7 +157,7 @@ static void put_io(struct out *out, struct sample *sample)
 	struct short_text scratch;
 	struct phrase phrase;
 
-	put_time(out, sample);
+	put_time(out, context, io->rec.time_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
 		struct value value = field_of_io(spans[i], context, io, &scratch);
 
@@ -180,37 +180,63 @@ static void put_ios(const struct report *report, const char *title, const struct
 {
 	if (!list->count)
 		return;
-	put_heading(report, title, list);
+	put_heading(report, title, list->count, list->seen);
 	put_titles(report, "   LAT(ms)     QUE(ms)  I/O");
 	for (size_t i = 0; i < list->count; i++)
 		put_io(report->out, list->items[i]);
 }
 
-static void put_moments(const struct report *report, const char *title, const char *column,
-			const struct samples *list)
+static void put_stuck(const struct report *report, const struct samples *list)
 {
 	struct out *out = report->out;
 	struct phrase phrase;
 
 	if (!list->count)
 		return;
-	put_heading(report, title, list);
-	put_titles(report, column);
+	put_heading(report, "Stuck I/Os", list->count, list->seen);
+	put_titles(report, "I/O");
 	for (size_t i = 0; i < list->count; i++) {
 		struct sample *sample = list->items[i];
-		const struct iotrace_rec_note *note = (const void *)sample->rec;
 
-		put_time(out, sample);
+		put_time(out, &sample->context, sample->rec->time_ns);
 		phrase.len = 0;
-		if (sample->rec->type != IOTRACE_REC_NOTE) {
-			out_text(out, phrase_stuck(&phrase, &sample->context, sample->rec), 0);
-		} else {
-			if (note->tid)
-				out_printf(out, "[%u] ", note->tid);
-			out_note(out, note->text, report->color);
-		}
+		out_text(out, phrase_stuck(&phrase, &sample->context, sample->rec), 0);
 		out_string(out, "\n");
 	}
+}
+
+static void put_gap(struct out *out, u64 count)
+{
+	if (count)
+		out_printf(out, "%12s  (%llu left out)\n", "...", count);
+}
+
+static void put_notes(const struct report *report, const struct excerpt *notes)
+{
+	struct out *out = report->out;
+	u64 next = 0;
+
+	if (!notes->count)
+		return;
+	put_heading(report, "Notes", notes->count, notes->seen);
+	put_titles(report, "TEXT");
+	for (size_t i = 0; i < notes->count; i++) {
+		const struct iotrace_rec_note *note = (const void *)notes->items[i]->rec;
+
+		put_gap(out, notes->items[i]->number - next);
+		next = notes->items[i]->number + 1;
+		put_time(out, &report->stream->context, note->rec.time_ns);
+		if (note->tid)
+			out_printf(out, "[%u] ", note->tid);
+		out_note(out, note->text, report->color);
+		out_string(out, "\n");
+	}
+	put_gap(out, notes->seen - next);
+	if (notes->seen > notes->count)
+		out_printf(
+			out,
+			"Left out: %llu notes, outside the trace or far from what was slow; 'iotracectl replay' shows all\n",
+			notes->seen - notes->count);
 }
 
 void report_text(const struct report *report)
@@ -232,7 +258,7 @@ void report_text(const struct report *report)
 	if (report->overview) {
 		put_ios(report, "Slowest I/Os", &gather->slowest);
 		put_ios(report, "Failed I/Os", &gather->failed);
-		put_moments(report, "Stuck I/Os", "I/O", &gather->stuck);
+		put_stuck(report, &gather->stuck);
 	}
-	put_moments(report, "Notes", "TEXT", &gather->notes);
+	put_notes(report, &gather->notes);
 }

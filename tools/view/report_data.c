@@ -15,16 +15,21 @@ static void ios_json(struct out *out, const char *type, const struct samples *li
 	}
 }
 
-/* As a replay prints them. */
-static void moments_json(struct out *out, const struct samples *list)
+/* As a replay prints it. */
+static void moment_json(struct out *out, const struct context *context,
+			const struct iotrace_rec *rec)
 {
 	static struct stream stream;
 	struct rows rows = { .view.out = out };
 
-	for (size_t i = 0; i < list->count; i++) {
-		stream.context = list->items[i]->context;
-		jsonl_put(&rows.view, &stream, list->items[i]->rec);
-	}
+	stream.context = *context;
+	jsonl_put(&rows.view, &stream, rec);
+}
+
+static void left_out_json(struct json *json, const char *key, size_t count, u64 seen)
+{
+	if (seen > count)
+		json_u64(json, key, seen - count);
 }
 
 void report_json(const struct report *report)
@@ -48,14 +53,22 @@ void report_json(const struct report *report)
 	if (report->overview) {
 		ios_json(out, "slow", &gather->slowest);
 		ios_json(out, "failed", &gather->failed);
-		moments_json(out, &gather->stuck);
+		for (size_t i = 0; i < gather->stuck.count; i++)
+			moment_json(out, &gather->stuck.items[i]->context,
+				    gather->stuck.items[i]->rec);
 	}
-	moments_json(out, &gather->notes);
+	for (size_t i = 0; i < gather->notes.count; i++)
+		moment_json(out, &report->stream->context, gather->notes.items[i]->rec);
 
 	json = json_begin_line(out, "summary");
 	summary_json(&json, &report->stream->totals);
 	if (gather->notes.seen)
 		json_u64(&json, "notes", gather->notes.seen);
+	left_out_json(&json, "notes_left_out", gather->notes.count, gather->notes.seen);
+	if (report->overview) {
+		left_out_json(&json, "failed_left_out", gather->failed.count, gather->failed.seen);
+		left_out_json(&json, "stuck_left_out", gather->stuck.count, gather->stuck.seen);
+	}
 	if (gather->nesting.unfollowed)
 		json_u64(&json, "callers_lost", gather->nesting.unfollowed);
 	json_end_line(&json);
