@@ -124,6 +124,13 @@ class States(unittest.TestCase):
                              vms[False]["bytes"])
             self.assertIn("no VM 3", target.error("gc", "vm=3"))
 
+    def test_thousands_of_vms(self):
+        script = ("local ffi = require('ffi') ffi.cdef('void *luaL_newstate(void);') "
+                  "for _ = 1, 4100 do ffi.C.luaL_newstate() end print(0) io.flush() io.read()")
+        with lua.Program([lua.root("luajit2") / "usr/bin/luajit", "-e", script]) as target:
+            target.hear()
+            self.assertEqual(len({vm["main"] for vm in target.json("vms")}), 4101)
+
 
 class TargetRunsOn(unittest.TestCase):
     def setUp(self):

@@ -12,7 +12,6 @@
 #define THREAD_SIZE_MAX	       160
 #define NARROW_THREAD_SIZE_MIN 48
 #define STATE_SIZE_MAX	       16384
-#define CANDIDATES_MAX	       4096
 
 /* A thread's type byte, and the byte after it, which makes it look like a C function. */
 #define THREAD_SIGNATURE (LUA_THREAD | LUA_ID_C << 8)
@@ -95,8 +94,9 @@ int vm_calibrate(struct vm *vm, struct target *target, u64 main)
 
 struct search {
 	struct target *target;
-	u64 candidates[CANDIDATES_MAX];
+	u64 *candidates;
 	size_t count;
+	int err;
 	bool narrow; /* there is a VM with 32-bit references */
 };
 
@@ -115,8 +115,9 @@ static void search_piece(void *context, u64 address, const u8 *bytes, size_t siz
 		if (word - thread >= THREAD_SIZE_MIN && word - thread <= THREAD_SIZE_MAX &&
 		    load_le(target_at(search->target, thread + LUA_OBJ_TYPE, 2), 2) ==
 			    THREAD_SIGNATURE &&
-		    search->count < CANDIDATES_MAX)
-			search->candidates[search->count++] = thread;
+		    !search->err)
+			search->err = array_add(&search->candidates, &search->count, &thread,
+						sizeof(thread));
 		/* There the pointer is at 8, and the type at 5. */
 		if (here <= UINT32_MAX && gap + 8 >= NARROW_THREAD_SIZE_MIN &&
 		    load_le(target_at(search->target, here - 3, 2), 2) == THREAD_SIGNATURE)
@@ -149,27 +150,34 @@ static int explain_absence(struct target *target, bool narrow)
 	return fail("found no LuaJIT VM in %s; give a process that runs LuaJIT", target->name);
 }
 
+static int vms_add_sound(struct vms *vms, const struct search *search)
+{
+	int err = 0;
+
+	if (!search->count)
+		return explain_absence(search->target, search->narrow);
+	for (size_t i = 0; i < search->count; i++) {
+		struct vm vm;
+
+		err = vm_calibrate(&vm, search->target, search->candidates[i]);
+		if (!err && array_add(&vms->items, &vms->count, &vm, sizeof(vm)))
+			return ERR_FAILED;
+	}
+	/* Other data can look like a main thread by chance. */
+	if (!vms->count && search->narrow)
+		return explain_absence(search->target, true);
+	return vms->count ? 0 : err;
+}
+
 int vms_find(struct vms *vms, struct target *target)
 {
 	struct search search = { .target = target };
 	int err = target_scan(target, search_piece, &search);
 
 	*vms = (struct vms){ 0 };
-	if (err)
-		return err;
-	if (!search.count)
-		return explain_absence(target, search.narrow);
-	for (size_t i = 0; i < search.count; i++) {
-		struct vm vm;
-
-		err = vm_calibrate(&vm, target, search.candidates[i]);
-		if (!err && array_add(&vms->items, &vms->count, &vm, sizeof(vm)))
-			return ERR_FAILED;
-	}
-	/* Other data can look like a main thread by chance. */
-	if (!vms->count && search.narrow)
-		return explain_absence(target, true);
-	return vms->count ? 0 : err;
+	err = err ?: search.err ?: vms_add_sound(vms, &search);
+	free(search.candidates);
+	return err;
 }
 
 void vms_deinit(struct vms *vms)
