@@ -21,18 +21,12 @@ FIXTURE_VARIANT(small)
 	const char *flags, *argument;
 };
 
-#define BUILD(name, ...)                 \
-	FIXTURE_VARIANT_ADD(small, name) \
-	{                                \
-		__VA_ARGS__              \
-	}
-
-BUILD(lld_fixed, "-fuse-ld=lld -no-pie", "");
-BUILD(gold_fixed, "-fuse-ld=gold -no-pie", "");
-BUILD(lld_pie, "-fuse-ld=lld -pie", "");
-BUILD(gold_pie, "-fuse-ld=gold -pie", "");
-BUILD(fixed_and_as_data, "-no-pie", "map");
-BUILD(pie_and_as_data, "-pie", "map");
+FIXTURE_VARIANT_ADD(small, lld_fixed){ "-fuse-ld=lld -no-pie", "" };
+FIXTURE_VARIANT_ADD(small, gold_fixed){ "-fuse-ld=gold -no-pie", "" };
+FIXTURE_VARIANT_ADD(small, lld_pie){ "-fuse-ld=lld -pie", "" };
+FIXTURE_VARIANT_ADD(small, gold_pie){ "-fuse-ld=gold -pie", "" };
+FIXTURE_VARIANT_ADD(small, fixed_and_as_data){ "-no-pie", "map" };
+FIXTURE_VARIANT_ADD(small, pie_and_as_data){ "-pie", "map" };
 
 /* The suite runs in build/tests/unit. */
 FIXTURE_SETUP(small)
