@@ -125,9 +125,9 @@ class Spelling(NotesCase):
 
     def test_a_log_of_redis(self):
         self.assertEqual(self.read("7:M 14 Nov 2023 23:13:21.545 * Background saving started\n"
-                                   "310:C 14 Nov 2023 23:13:22.001 # Write error\n"),
+                                   "310:C\u00a014 Nov 2023 23:13:22.001 # Write error\n"),
                          [(1_545_000_000, None, "7:M * Background saving started"),
-                          (2_001_000_000, None, "310:C # Write error")])
+                          (2_001_000_000, None, "310:C\u00a0# Write error")])
 
     def notes_of_a_trace(self, begin_s, text):
         """The times and texts of the notes, and the warnings by line."""
@@ -147,6 +147,7 @@ class Spelling(NotesCase):
                 "310:M 6.5 x", "14 Nov 23:13:21 x", "20231114 23:13:21 x", "2023 Nov 14 x"),
             "a version or a count": ("7.2 released", "1,234 rows", "22.04: upgraded"),
             "a count or an ID": ("4294967295 bytes", "2023111423 hourly", "1073741824 bytes"),
+            "a spreadsheet's": ("45244.967604166,x",),
             "no year": ("14.11 23:13:21 x", "310.5 23:13 x"),
             "no time of day": ("2023-11-14 x", "2023-11-14,23:13:21,x", "2023-11-14 | 23:13 x",
                                "14 Nov 2023 x"),
@@ -166,6 +167,8 @@ class Spelling(NotesCase):
         self.assertEqual(self.notes_of_a_trace(300, "".join(f"{time} x\n" for time in times)),
                          ([(round(value * 10**9), "x") for value in times.values()], {}))
         self.assertEqual(self.notes_of_a_trace(31178, "2000.25 x"), ([(2000_250_000_000, "x")], {}))
+        self.assertEqual(self.notes_of_a_trace(45240, "45244.5 x"),
+                         ([(45244_500_000_000, "x")], {}))
 
     def test_as_people_save_it(self):
         text = "+1 café\n\n# comment\n+2 [7] " + "long " * 5000 + "line\n"

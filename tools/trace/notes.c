@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -12,7 +13,10 @@
 #define COLOR_CODES_MAX 48
 /* How long before the trace a short number is still a time; how far from it a whole one is. */
 #define SHORT_LEAD_NS  (60 * (s64)NSEC_PER_SEC)
-#define WHOLE_REACH_NS (366 * 86400 * (s64)NSEC_PER_SEC)
+#define WHOLE_REACH_NS (366 * DAY_NS)
+#define DAY_NS	       (86400 * (s64)NSEC_PER_SEC)
+/* A spreadsheet's number for 1970-01-01. */
+#define SERIAL_OF_EPOCH 25569
 
 static void __printf(3, 4)
 	notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
@@ -70,13 +74,13 @@ static const char *parse_timed(const char *line, struct note *note)
 /* Redis puts its PID and role before the time: "310:M ". They are moved to after it. */
 static const char *parse_redis(char *line, struct note *note)
 {
-	size_t digits = strspn(line, "0123456789"), len = digits + strlen(":M ");
+	const char *colon = line + strspn(line, "0123456789"), *text;
 	struct note found = *note;
-	const char *text;
+	size_t len;
 
-	if (!digits || line[digits] != ':' || !isupper((u8)line[digits + 1]) ||
-	    line[digits + 2] != ' ')
+	if (colon == line || *colon != ':' || !isupper((u8)colon[1]) || !blank_length(colon + 2))
 		return NULL;
+	len = colon + 2 + blank_length(colon + 2) - line;
 	text = parse_timed(line + len, &found);
 	if (!text || found.when.clock != WHEN_LOCAL || found.when.doubt)
 		return NULL;
@@ -105,6 +109,17 @@ static const char *doubt_by_form(const struct note *note)
 	return NULL;
 }
 
+/* Whether it is nearer to the trace as a spreadsheet's count of days than as seconds. */
+static bool is_date_serial(const struct when *when, const struct record_begin *begin)
+{
+	double serial = (double)begin->wall_ns / DAY_NS + SERIAL_OF_EPOCH;
+	double as_days = fabs((double)when->ns / NSEC_PER_SEC - serial);
+	double as_seconds = fabs((double)when->ns - (double)begin->rec.time_ns) / DAY_NS;
+
+	return when->clock == WHEN_MONOTONIC && begin->wall_ns && as_days < 1 &&
+	       as_days < as_seconds;
+}
+
 /* Likewise for a number that is too far from the trace, once @when is on its clock. */
 static const char *doubt_by_value(const struct when *when, const struct record_begin *begin)
 {
@@ -114,6 +129,8 @@ static const char *doubt_by_value(const struct when *when, const struct record_b
 		return "its number, long before the trace, may be a version or a count; if that is seconds since boot, give it six decimals";
 	if (when->doubt == WHEN_WHOLE && (after < -WHOLE_REACH_NS || after > WHOLE_REACH_NS))
 		return "its number, over a year from the trace, may be a count or an ID; if that is Unix time, add .000000 to it";
+	if (is_date_serial(when, begin))
+		return "its number may be a spreadsheet's count of days; write 2026-03-01 12:00:01";
 	return NULL;
 }
 
