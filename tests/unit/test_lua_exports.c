@@ -21,12 +21,14 @@ FIXTURE_VARIANT(small)
 	const char *flags, *argument;
 };
 
-FIXTURE_VARIANT_ADD(small, lld_fixed){ "-fuse-ld=lld -no-pie", "" };
-FIXTURE_VARIANT_ADD(small, gold_fixed){ "-fuse-ld=gold -no-pie", "" };
-FIXTURE_VARIANT_ADD(small, lld_pie){ "-fuse-ld=lld -pie", "" };
-FIXTURE_VARIANT_ADD(small, gold_pie){ "-fuse-ld=gold -pie", "" };
-FIXTURE_VARIANT_ADD(small, fixed_and_as_data){ "-no-pie", "map" };
-FIXTURE_VARIANT_ADD(small, pie_and_as_data){ "-pie", "map" };
+/* clang-format off */
+FIXTURE_VARIANT_ADD(small, lld_fixed) { "-fuse-ld=lld -no-pie", "" };
+FIXTURE_VARIANT_ADD(small, gold_fixed) { "-fuse-ld=gold -no-pie", "" };
+FIXTURE_VARIANT_ADD(small, lld_pie) { "-fuse-ld=lld -pie", "" };
+FIXTURE_VARIANT_ADD(small, gold_pie) { "-fuse-ld=gold -pie", "" };
+FIXTURE_VARIANT_ADD(small, fixed_and_as_data) { "-no-pie", "map" };
+FIXTURE_VARIANT_ADD(small, pie_and_as_data) { "-pie", "map" };
+/* clang-format on */
 
 /* The suite runs in build/tests/unit. */
 FIXTURE_SETUP(small)
