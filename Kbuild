@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := iotrace.o
-iotrace-y := $(addprefix kmod/,block.o buffer.o census.o config.o describe.o dirtier.o \
-	engine.o family.o fetch.o files.o filter.o flight.o hook.o hook_direct.o \
-	hook_kprobe.o hook_tracepoint.o io.o lua.o main.o names.o netlink.o note.o path.o \
-	stacked.o trace.o uprobe.o ustack.o)
+iotrace-y := $(addprefix kmod/,audit.o block.o blocker.o buffer.o census.o config.o describe.o \
+	dirtier.o engine.o family.o fetch.o files.o filter.o flight.o ftrace.o hook.o \
+	hook_direct.o hook_kprobe.o hook_page.o hook_tracepoint.o io.o lua.o main.o names.o \
+	netlink.o note.o outcome.o path.o peek.o probe_file.o stacked.o teardown.o trace.o \
+	uprobe.o ustack.o watch.o)
 
 iotrace-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/include/uapi -I$(src)/include -I$(obj) -DIOTRACE_VERSION=\"$(iotrace-version)\"

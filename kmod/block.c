@@ -346,7 +346,8 @@ static __always_inline bool block_advance(struct iotrace_trace *trace, struct io
 		status = BLK_STS_TRANSPORT;
 	if (unlikely(status) && !slot->io.error)
 		slot->io.error = -blk_status_to_errno(status);
-	slot->done += min(bytes, blk_rq_bytes(rq));
+	/* Not a sum: a kprobe and the tracepoint that stands in for it can both report one part. */
+	slot->done = slot->io.bytes - (blk_rq_bytes(rq) - min(bytes, blk_rq_bytes(rq)));
 	if (unlikely(!iotrace_rq_ends_with(rq, bytes)))
 		return false;
 	/* The device chooses where an append goes. */
@@ -398,6 +399,7 @@ void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, b
 	if (unlikely(!block_is_traced(trace, disk)))
 		return;
 	local_irq_save(flags);
+	iotrace_io_see(trace, disk, rq->cmd_flags, bytes);
 	slot = block_find(trace, disk, rq, !blk_mq_request_started(rq));
 	if (unlikely(!slot))
 		block_complete_unknown(trace, disk, rq, status, bytes);

@@ -50,10 +50,23 @@ void iotrace_ring_wake(struct iotrace_ring *ring)
 	irq_work_queue(&ring->buffers->wake);
 }
 
-/* Hard interrupt, or on RT a thread. */
+static void buffers_wake_in_worker(struct work_struct *work)
+{
+	wake_up_interruptible(&container_of(work, struct iotrace_buffers, rt_wake)->wait);
+}
+
+/*
+ * Hard interrupt, on RT too: the kernel touches an irq_work after irq_work_sync() has returned,
+ * and only an interrupt is sure to be over after a grace period. There the queue's lock sleeps.
+ */
 static void buffers_wake(struct irq_work *work)
 {
-	wake_up_interruptible(&container_of(work, struct iotrace_buffers, wake)->wait);
+	struct iotrace_buffers *buffers = container_of(work, struct iotrace_buffers, wake);
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		queue_work(system_highpri_wq, &buffers->rt_wake);
+	else
+		wake_up_interruptible(&buffers->wait);
 }
 
 u64 iotrace_buffers_horizon(struct iotrace_buffers *buffers)
@@ -79,7 +92,7 @@ static void buffers_free(struct kref *ref)
 
 	put_pid(buffers->reader);
 	free_percpu(buffers->rings);
-	kfree(buffers);
+	kfree_rcu(buffers, rcu);
 }
 
 /*
@@ -247,7 +260,8 @@ struct iotrace_buffers *iotrace_buffers_create(u32 id, u32 size)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&buffers->ref);
 	init_waitqueue_head(&buffers->wait);
-	init_irq_work(&buffers->wake, buffers_wake);
+	buffers->wake = IRQ_WORK_INIT_HARD(buffers_wake);
+	INIT_WORK(&buffers->rt_wake, buffers_wake_in_worker);
 	buffers->reader = get_pid(task_tgid(current));
 	buffers->size = PAGE_ALIGN(size);
 
@@ -269,6 +283,7 @@ void iotrace_buffers_finish(struct iotrace_buffers *buffers)
 void iotrace_buffers_destroy(struct iotrace_buffers *buffers)
 {
 	irq_work_sync(&buffers->wake);
+	cancel_work_sync(&buffers->rt_wake);
 	if (buffers->relay)
 		relay_close(buffers->relay);
 	debugfs_remove(buffers->dir);

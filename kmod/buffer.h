@@ -11,6 +11,7 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 
 #include "clock.h"
 
@@ -48,6 +49,8 @@ struct iotrace_buffers {
 	/* Any CPU writes these now and then, so they keep away from what every event reads. */
 	wait_queue_head_t wait ____cacheline_aligned;
 	struct irq_work wake;
+	struct work_struct rt_wake;
+	struct rcu_head rcu;
 };
 
 int iotrace_buffer_module_init(void);

@@ -6,8 +6,10 @@
 #include <linux/blk-cgroup.h>
 #include <linux/blk-mq.h>
 #include <linux/cgroup.h>
+#include <linux/fsnotify_backend.h>
 #include <linux/kprobes.h>
 #include <linux/ptrace.h>
+#include <linux/sched/coredump.h>
 #include <linux/tracepoint.h>
 #include <linux/uprobes.h>
 #include <net/genetlink.h>
@@ -20,8 +22,8 @@
 #if !defined(CONFIG_RELAY) || !defined(CONFIG_DEBUG_FS) || !defined(CONFIG_GLOB)
 #error "iotrace needs a kernel with CONFIG_RELAY, CONFIG_DEBUG_FS and CONFIG_GLOB"
 #endif
-#if !defined(CONFIG_CGROUPS) || !defined(CONFIG_NET)
-#error "iotrace needs a kernel with CONFIG_CGROUPS and CONFIG_NET"
+#if !defined(CONFIG_CGROUPS) || !defined(CONFIG_NET) || !defined(CONFIG_FSNOTIFY)
+#error "iotrace needs a kernel with CONFIG_CGROUPS, CONFIG_NET and CONFIG_FSNOTIFY"
 #endif
 /*
  * Older kernels look up the target of a nofault copy under a lock that sleeps on RT, and
@@ -55,6 +57,8 @@
 #define IOTRACE_DIRTY		 struct folio *folio, struct address_space *mapping
 #define IOTRACE_DIRTY_NAME	 "writeback_dirty_folio"
 
+#define IOTRACE_FTRACE_REGS struct ftrace_regs *regs
+
 #define iotrace_op_is_command(op)  ((op) == REQ_OP_DRV_IN || (op) == REQ_OP_DRV_OUT)
 /* Whether a submitted bio can tell its partition. */
 #define iotrace_bio_is_placed(bio) ((void)(bio), true)
@@ -63,6 +67,12 @@
 static inline struct gendisk *iotrace_bio_disk(struct bio *bio)
 {
 	return bio->bi_bdev ? bio->bi_bdev->bd_disk : NULL;
+}
+
+/* Says where a bio that will never be submitted is. */
+static inline void iotrace_bio_place(struct bio *bio, struct block_device *bdev)
+{
+	bio->bi_bdev = bdev;
 }
 
 /*
@@ -129,7 +139,7 @@ static inline bool iotrace_is_unflagged_journal(void)
 #ifndef CONFIG_TRACEPOINTS
 #define for_each_kernel_tracepoint(fn, data) ((void)(fn), (void)(data))
 #define tracepoint_probe_register(...)	     (-EOPNOTSUPP)
-#define tracepoint_probe_unregister(tp, ...) ((void)(tp))
+#define tracepoint_probe_unregister(tp, ...) ((void)(tp), 0)
 #endif
 
 /*
@@ -187,6 +197,50 @@ static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
 #else
 	return ERR_PTR(-EOPNOTSUPP);
 #endif
+}
+
+static inline bool iotrace_mm_has_uprobes(struct mm_struct *mm)
+{
+#ifdef HAVE_MM_FLAGS
+	return mm_flags_test(MMF_HAS_UPROBES, mm);
+#else
+	return test_bit(MMF_HAS_UPROBES, &mm->flags);
+#endif
+}
+
+/* A number that changes when @lock changes hands. Its lowest bits are flags. */
+static inline unsigned long iotrace_rwsem_owner(struct rw_semaphore *lock)
+{
+#ifdef CONFIG_PREEMPT_RT
+	return (unsigned long)READ_ONCE(lock->rwbase.rtmutex.owner) >> 3;
+#else
+	return (unsigned long)atomic_long_read(&lock->owner) >> 3;
+#endif
+}
+
+static inline struct timespec64 iotrace_inode_mtime(struct inode *inode)
+{
+#ifdef HAVE_INODE_MTIME
+	return inode_get_mtime(inode);
+#else
+	return inode->i_mtime;
+#endif
+}
+
+/* A group that gets permission events. Returns an ERR_PTR on failure. */
+static inline struct fsnotify_group *iotrace_fsnotify_group(const struct fsnotify_ops *ops)
+{
+#ifdef HAVE_FSNOTIFY_FLAGS
+	struct fsnotify_group *group = fsnotify_alloc_group(ops, 0);
+#else
+	struct fsnotify_group *group = fsnotify_alloc_group(ops);
+#endif
+
+#ifdef HAVE_FSNOTIFY_PRIORITY
+	if (!IS_ERR(group))
+		group->priority = FSNOTIFY_PRIO_CONTENT;
+#endif
+	return group;
 }
 
 #ifndef HAVE_DENTRY_ALIAS

@@ -7,6 +7,7 @@
 #define IOTRACE_COMPAT_5_10_H
 
 #include <linux/backing-dev-defs.h>
+#include <linux/irq_work.h>
 #include <linux/jhash.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
@@ -16,6 +17,12 @@
 #define in_hardirq()	  in_irq()
 #define get_kretprobe(ri) ((ri)->rp)
 #define VM_UFFD_MINOR	  0
+#define read_folio	  readpage
+
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(fn) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (fn) })
+#endif
 
 static inline struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned long address)
 {
@@ -73,12 +80,18 @@ static inline struct cgroup *cgroup_get_from_id(u64 id)
 #define iotrace_rq_status(error)   errno_to_blk_status(error)
 #define IOTRACE_DIRTY		   struct page *page, struct address_space *mapping
 #define IOTRACE_DIRTY_NAME	   "writeback_dirty_page"
+#define IOTRACE_FTRACE_REGS	   struct pt_regs *regs
 #define iotrace_op_is_command(op)  (blk_op_is_private(op) || blk_op_is_scsi(op))
 #define iotrace_bio_disk(bio)	   ((bio)->bi_disk)
 #define iotrace_bio_is_placed(bio) bio_sectors(bio)
 
 #define check_trace_callback_type_writeback_dirty_folio \
 	check_trace_callback_type_writeback_dirty_page
+
+static inline void iotrace_bio_place(struct bio *bio, struct block_device *bdev)
+{
+	bio->bi_disk = bdev->bd_disk;
+}
 
 /* The submitter keeps the disk. /dev/sg names one that is none, and that has no queue. */
 static inline struct gendisk *iotrace_rq_disk(struct request *rq)

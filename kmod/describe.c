@@ -5,6 +5,7 @@
 #include "census.h"
 #include "compat.h"
 #include "describe.h"
+#include "probe_file.h"
 
 #define NO_CPU U32_MAX
 
@@ -22,7 +23,7 @@ static int describe_u64(struct sk_buff *skb, int type, u64 value)
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
 	u64 features =
-		IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_MARK |
+		IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_MARK | IOTRACE_FEATURE_AUDIT |
 		(IS_ENABLED(CONFIG_TRACEPOINTS) ? WITH_TRACEPOINTS : 0) |
 		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
 		(IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_UPROBES) ? IOTRACE_FEATURE_PROBES : 0) |
@@ -44,8 +45,10 @@ static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, 
 
 	if (!nest || (cpu != NO_CPU && nla_put_u32(skb, IOTRACE_LOSS_A_CPU, cpu)) ||
 	    nla_put_u32(skb, IOTRACE_LOSS_A_CAUSE, cause) ||
-	    describe_u64(skb, IOTRACE_LOSS_A_COUNT, count))
+	    describe_u64(skb, IOTRACE_LOSS_A_COUNT, count)) {
+		nla_nest_cancel(skb, nest);
 		return -EMSGSIZE;
+	}
 	nla_nest_end(skb, nest);
 	return 0;
 }
@@ -66,7 +69,7 @@ static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
 static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 {
 	bool running = trace->state == IOTRACE_STATE_RUNNING;
-	struct iotrace_counts sum = {};
+	struct iotrace_counts sum = { .lost[IOTRACE_LOSS_UNSEEN] = trace->unseen };
 	unsigned int cpu, cause;
 
 	for_each_possible_cpu(cpu) {
@@ -88,6 +91,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 	    describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
 	    describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
 	    describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.dirtiers_lost) ||
+	    describe_u64(skb, IOTRACE_A_FILES_CHANGED, trace->files_changed) ||
 	    describe_u64(skb, IOTRACE_A_IN_FLIGHT,
 			 running ? iotrace_census_count(trace) : trace->in_flight))
 		return -EMSGSIZE;
@@ -105,6 +109,7 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 {
 	struct iotrace_trace *trace = data;
 	const struct iotrace_config *config = trace->config;
+	u32 blocker = iotrace_probe_files_blocker(trace);
 	unsigned int i;
 
 	if (nla_put_u32(skb, IOTRACE_A_ID, trace->id) ||
@@ -117,7 +122,9 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
 	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_flight_capacity(&trace->flight)) ||
 	    nla_put_u32(skb, IOTRACE_A_SITES, trace->nr_sites) ||
-	    describe_u64(skb, IOTRACE_A_MEMORY, trace->memory) ||
+	    describe_u64(skb, IOTRACE_A_MEMORY, READ_ONCE(trace->memory)) ||
+	    nla_put_u32(skb, IOTRACE_A_DOOMED, trace->doomed) ||
+	    (blocker && nla_put_u32(skb, IOTRACE_A_BLOCKER, blocker)) ||
 	    describe_u64(skb, IOTRACE_A_START_TIME, trace->start_ns) ||
 	    describe_u64(skb, IOTRACE_A_STOP_TIME, trace->stop_ns))
 		return -EMSGSIZE;
@@ -130,13 +137,21 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	return describe_counts(skb, trace);
 }
 
-size_t iotrace_describe_sync_size(void)
+static u64 describe_lost(struct iotrace_trace *trace, unsigned int cpu, unsigned int cause)
+{
+	return READ_ONCE(per_cpu_ptr(trace->cpus, cpu)->counts.lost[cause]);
+}
+
+size_t iotrace_describe_sync_size(struct iotrace_trace *trace)
 {
 	size_t two_u32_and_u64 =
 		2 * nla_total_size(sizeof(u32)) + nla_total_size_64bit(sizeof(u64));
+	unsigned int cpu, cause, losses = 1;
 
-	return two_u32_and_u64 +
-	       nla_total_size(two_u32_and_u64) * __IOTRACE_LOSS_COUNT * num_possible_cpus();
+	for_each_possible_cpu(cpu)
+		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
+			losses += !!describe_lost(trace, cpu, cause);
+	return two_u32_and_u64 + nla_total_size(two_u32_and_u64) * losses;
 }
 
 int iotrace_describe_sync(struct sk_buff *skb, void *data)
@@ -146,16 +161,21 @@ int iotrace_describe_sync(struct sk_buff *skb, void *data)
 	u64 horizon = iotrace_buffers_horizon(trace->buffers);
 	unsigned int cpu, cause;
 
+	/* Removing the hooks takes time, which is no part of the trace. */
+	if (trace->stopping && trace->state != IOTRACE_STATE_STOPPED)
+		horizon = min(horizon, trace->stop_ns);
 	if (nla_put_u32(skb, IOTRACE_A_STATE, trace->state) ||
 	    describe_u64(skb, IOTRACE_A_HORIZON, horizon) ||
-	    nla_put_u32(skb, IOTRACE_A_BUFFERS, atomic_read(&trace->buffers->count)))
+	    nla_put_u32(skb, IOTRACE_A_BUFFERS, atomic_read(&trace->buffers->count)) ||
+	    (trace->unseen && describe_loss(skb, NO_CPU, IOTRACE_LOSS_UNSEEN, trace->unseen)))
 		return -EMSGSIZE;
 	for_each_possible_cpu(cpu) {
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++) {
-			u64 count = READ_ONCE(per_cpu_ptr(trace->cpus, cpu)->counts.lost[cause]);
+			u64 count = describe_lost(trace, cpu, cause);
 
+			/* These are totals, so a later reply makes up for those that do not fit. */
 			if (count && describe_loss(skb, cpu, cause, count))
-				return -EMSGSIZE;
+				return 0;
 		}
 	}
 	return 0;

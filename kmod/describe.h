@@ -15,7 +15,8 @@ struct sk_buff;
 int iotrace_describe_module(struct sk_buff *skb, void *unused);
 int iotrace_describe_trace(struct sk_buff *skb, void *trace);
 
-size_t iotrace_describe_sync_size(void);
+/* What the reply needs as things stand. It makes do with less, down to a page. */
+size_t iotrace_describe_sync_size(struct iotrace_trace *trace);
 int iotrace_describe_sync(struct sk_buff *skb, void *trace);
 
 #endif

@@ -117,7 +117,9 @@ static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *ex
 		err = engine_attach(trace, IOTRACE_ENGINE_TRACEPOINT);
 	if (kind != IOTRACE_ENGINE_TRACEPOINT && err == -EOPNOTSUPP)
 		err = engine_attach(trace, IOTRACE_ENGINE_KPROBE);
-	if (err == -EOPNOTSUPP)
+	if (err == -EOPNOTSUPP && trace->hooks.ftrace_is_off)
+		NL_SET_ERR_MSG(extack, "kprobes do not fire while kernel.ftrace_enabled is 0");
+	else if (err == -EOPNOTSUPP)
 		NL_SET_ERR_MSG(extack, "the block layer cannot be hooked that way on this kernel");
 	return err;
 }
@@ -149,7 +151,8 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (err)
 		return err;
 	if (flags & IOTRACE_F_STACKED)
-		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites);
+		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_sites);
 	if (!err && (flags & IOTRACE_F_FILES))
 		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites) ?:
 			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_sites);

@@ -3,6 +3,7 @@
 #include <linux/sched/signal.h>
 
 #include "family.h"
+#include "names.h"
 #include "sites.h"
 #include "table.h"
 
@@ -65,29 +66,10 @@ void iotrace_family_deinit(struct iotrace_trace *trace)
 	vfree(trace->family);
 }
 
-static void family_record_fork(struct iotrace_trace *trace, pid_t parent, pid_t child)
-{
-	struct iotrace_rec_fork *rec;
-	struct iotrace_ring *ring;
-	unsigned long flags;
-
-	local_irq_save(flags);
-	ring = iotrace_ring_begin(trace->buffers);
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
-	if (rec) {
-		rec->pid = child;
-		rec->parent = parent;
-		iotrace_ring_commit(ring, IOTRACE_REC_FORK, sizeof(*rec));
-	} else {
-		iotrace_count(trace, context_lost);
-	}
-	iotrace_ring_end(ring);
-	local_irq_restore(flags);
-}
-
 void iotrace_family_fork(struct iotrace_trace *trace, struct task_struct *parent,
 			 struct task_struct *child)
 {
+	struct iotrace_rec_fork rec = { .pid = child->tgid, .parent = parent->tgid };
 	/* Until then the parent's bit may be yet to come, and so may the child's. */
 	bool known = smp_load_acquire(&trace->family_known);
 
@@ -99,5 +81,5 @@ void iotrace_family_fork(struct iotrace_trace *trace, struct task_struct *parent
 		clear_bit(child->tgid, trace->family); /* the number has a new owner */
 
 	if (trace->config->flags & IOTRACE_F_FORKS)
-		family_record_fork(trace, parent->tgid, child->tgid);
+		iotrace_names_write(trace, IOTRACE_REC_FORK, &rec.rec, sizeof(rec));
 }

@@ -8,11 +8,11 @@
 #include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
 
 #include "arch.h"
 #include "compat.h"
 #include "fetch.h"
+#include "peek.h"
 
 #define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | IOTRACE_FETCH_STRING)
 
@@ -116,12 +116,10 @@ static bool fetch_page_in(unsigned long address, unsigned int *naps)
 
 static bool fetch_memory(void *to, unsigned long from, size_t size, unsigned int *naps)
 {
-	const void __user *pointer = (const void __user *)from;
-
-	if (likely(!copy_from_user_nofault(to, pointer, size)))
+	if (likely(!iotrace_peek(to, from, size)))
 		return true;
 	return fetch_page_in(from, naps) && fetch_page_in(from + size - 1, naps) &&
-	       !copy_from_user_nofault(to, pointer, size);
+	       !iotrace_peek(to, from, size);
 }
 
 /* Returns the length to copy, with a NUL, or 0 if not even the first byte can be read. */
@@ -189,7 +187,7 @@ u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_
 		if (!len--)
 			continue;
 		/* Another thread may have changed or unmapped it since it was measured. */
-		if (copy_from_user_nofault(text, u64_to_user_ptr(values->values[i]), len)) {
+		if (iotrace_peek(text, values->values[i], len)) {
 			rec->unread_string |= BIT(i);
 			continue;
 		}

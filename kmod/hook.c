@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/module.h>
 #include <linux/string.h>
 
 #include "compat.h"
+#include "ftrace.h"
 #include "hook.h"
 
 static_assert(!offsetof(struct kretprobe, kp));
@@ -37,14 +40,27 @@ static void hook_match_tracepoint(struct tracepoint *tracepoint, void *data)
 		hook->tracepoint = tracepoint;
 }
 
-static int hook_attach(struct iotrace_hook *hook)
+static int hooks_hold_ftrace(struct iotrace_hooks *hooks)
+{
+	int err = hooks->holds_ftrace ? 0 : iotrace_ftrace_hold();
+
+	hooks->holds_ftrace = !err;
+	hooks->ftrace_is_off = err == -EBUSY;
+	return err;
+}
+
+static int hook_attach(struct iotrace_hooks *hooks, struct iotrace_hook *hook)
 {
 	const struct iotrace_site *site = hook->site;
+	int err;
 
 	if (site->absent || hook_is_skipped(site->name))
 		return -ENOENT;
 	if (site->is_static && !IOTRACE_STATIC_ARGS_HOLD)
 		return -EOPNOTSUPP;
+	err = site->tracepoint ? 0 : hooks_hold_ftrace(hooks);
+	if (err)
+		return err;
 	if (site->kprobe) {
 		hook->kprobe.symbol_name = site->name;
 		hook->kprobe.pre_handler = site->kprobe;
@@ -72,14 +88,14 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 	for (; *sites && !err; sites++) {
 		struct iotrace_hook *hook = &hooks->hooks[hooks->count];
 
-		if (hooks->count == IOTRACE_MAX_HOOKS) {
+		if (hooks->count == IOTRACE_MAX_HOOKS || hooks->stuck) {
 			err = -ENOSPC;
 			break;
 		}
 		memset(hook, 0, sizeof(*hook));
 		hook->site = *sites;
 		hook->trace = trace;
-		err = hook_attach(hook);
+		err = hook_attach(hooks, hook);
 		if (!err)
 			hooks->count++;
 		else if ((*sites)->optional && err != -ENOMEM)
@@ -92,10 +108,18 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 	return err;
 }
 
+static void hooks_keep(struct iotrace_hooks *hooks, const struct iotrace_hook *hook)
+{
+	pr_err("the kernel cannot remove the hook on %s; it is inert, and the module stays loaded\n",
+	       hook->site->name);
+	hooks->stuck = true;
+}
+
 void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 {
+	struct kretprobe *kretprobes[IOTRACE_MAX_HOOKS];
 	struct kprobe *kprobes[IOTRACE_MAX_HOOKS];
-	unsigned int i, nr_kprobes = 0;
+	unsigned int i, nr_kprobes = 0, nr_kretprobes = 0;
 
 	if (first == hooks->count)
 		return;
@@ -105,15 +129,29 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 		if (hook->site->kprobe)
 			kprobes[nr_kprobes++] = &hook->kprobe;
 		else if (hook->site->enter)
-			unregister_kretprobe(&hook->kretprobe);
-		else
-			tracepoint_probe_unregister(hook->tracepoint, hook->site->tracepoint,
-						    hook->trace);
+			kretprobes[nr_kretprobes++] = &hook->kretprobe;
+		else if (tracepoint_probe_unregister(hook->tracepoint, hook->site->tracepoint,
+						     hook->trace))
+			hooks_keep(hooks, hook);
 	}
 	/* Both kinds of kprobe wait for their running handlers themselves. */
 	if (nr_kprobes)
 		unregister_kprobes(kprobes, nr_kprobes);
+	if (nr_kretprobes)
+		unregister_kretprobes(kretprobes, nr_kretprobes);
 	tracepoint_synchronize_unregister();
+
+	/* Clearing its address is how the kernel says that it could not disarm one. */
+	for (i = first; i < hooks->count; i++)
+		if (!hooks->hooks[i].site->tracepoint && !hooks->hooks[i].kprobe.addr)
+			hooks_keep(hooks, &hooks->hooks[i]);
+}
+
+void iotrace_hooks_deinit(struct iotrace_hooks *hooks)
+{
+	if (hooks->holds_ftrace && !hooks->stuck)
+		iotrace_ftrace_release();
+	hooks->holds_ftrace = false;
 }
 
 const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,

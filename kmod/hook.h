@@ -5,7 +5,7 @@
 
 #include "compat.h"
 
-#define IOTRACE_MAX_HOOKS 28
+#define IOTRACE_MAX_HOOKS 30
 /* Tasks that a hook around a call follows at once. It skips any more. */
 #define IOTRACE_MAX_CALLERS 1024
 
@@ -32,10 +32,13 @@ struct iotrace_hook {
 	};
 };
 
-/* Guarded by the trace's lock. */
+/* Zeroed, it is empty. One task at a time changes it. */
 struct iotrace_hooks {
 	struct iotrace_hook hooks[IOTRACE_MAX_HOOKS];
 	unsigned int count;
+	bool holds_ftrace;
+	bool ftrace_is_off; /* so no kprobe could be attached */
+	bool stuck;	    /* the kernel has kept a hook, so none of this may be freed or reused */
 };
 
 /* Attaches all of @sites, which end with NULL, or none. */
@@ -47,6 +50,9 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
  * handlers is running. They stay listed, for descriptions, until count is lowered.
  */
 void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first);
+
+/* Call once all are detached. */
+void iotrace_hooks_deinit(struct iotrace_hooks *hooks);
 
 /* Returns the hook that is attached at @site, or NULL. */
 const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,

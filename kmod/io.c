@@ -88,19 +88,10 @@ void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_slot *slot, st
 
 void iotrace_io_drop_ticket(struct iotrace_trace *trace, struct iotrace_slot *slot)
 {
-	struct iotrace_rec_drop *rec;
-	struct iotrace_ring *ring;
+	if ((slot->io.flags & IOTRACE_IO_DETAIL) && slot->detail.ticket &&
+	    !(slot->detail.flags & IOTRACE_DETAIL_BORROWED)) {
+		struct iotrace_rec_drop rec = { .ticket = slot->detail.ticket };
 
-	if (!(slot->io.flags & IOTRACE_IO_DETAIL) || !slot->detail.ticket ||
-	    (slot->detail.flags & IOTRACE_DETAIL_BORROWED))
-		return;
-	ring = iotrace_ring_begin(trace->buffers);
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
-	if (rec) {
-		rec->ticket = slot->detail.ticket;
-		iotrace_ring_commit(ring, IOTRACE_REC_DROP, sizeof(*rec));
-	} else {
-		iotrace_count(trace, context_lost);
+		iotrace_names_write(trace, IOTRACE_REC_DROP, &rec.rec, sizeof(rec));
 	}
-	iotrace_ring_end(ring);
 }

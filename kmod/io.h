@@ -27,6 +27,14 @@ static __always_inline void iotrace_io_init(struct iotrace_trace *trace, struct 
 	}
 }
 
+/* For the audit: a hook has seen @bytes of an I/O, whatever becomes of that. */
+static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct gendisk *disk,
+					   blk_opf_t opf, u32 bytes)
+{
+	if (likely((opf & REQ_OP_MASK) != REQ_OP_DISCARD))
+		iotrace_audit_see(trace->audit, trace->cpus->seen, disk_devt(disk), bytes);
+}
+
 /* Returns an empty slot, or NULL. */
 struct iotrace_slot *iotrace_io_claim(struct iotrace_trace *trace, const void *key, dev_t dev);
 

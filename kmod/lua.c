@@ -2,11 +2,11 @@
 /* All that is read here is the traced program's to forge. It only ever goes into a record. */
 #include <iotrace/lua_calibrate.h>
 #include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
 
 #include "arch.h"
 #include "lua.h"
 #include "names.h"
+#include "peek.h"
 
 /* What one event may cost: reads that succeed, and those that fault, which count more. */
 #define LUA_BUDGET     3072
@@ -27,6 +27,7 @@ struct lua_reader {
 	struct lua_regs regs;
 	int budget;
 	bool faulted;
+	unsigned long known_page;
 
 	struct iotrace_rec_lua *rec;
 	void *end; /* of its items */
@@ -40,7 +41,7 @@ static int lua_read(void *context, u64 address, void *to, u32 size)
 	if (reader->budget <= 0 || address < PAGE_SIZE)
 		return -EFAULT;
 	reader->budget--;
-	if (!copy_from_user_nofault(to, u64_to_user_ptr(address), size))
+	if (!__iotrace_peek(to, address, size, &reader->known_page))
 		return 0;
 	reader->budget -= LUA_FAULT_COST;
 	reader->faulted = true;

@@ -5,6 +5,8 @@
 
 #include "buffer.h"
 #include "netlink.h"
+#include "trace.h"
+#include "watch.h"
 
 static int __init iotrace_init(void)
 {
@@ -14,9 +16,13 @@ static int __init iotrace_init(void)
 		pr_err("cannot use debugfs (%d); was the kernel booted with debugfs=off?\n", err);
 		return err;
 	}
-	err = iotrace_netlink_init();
-	if (err)
-		iotrace_buffer_module_exit();
+	iotrace_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	err = iotrace_workqueue ? iotrace_netlink_init() : -ENOMEM;
+	if (!err)
+		return 0;
+	if (iotrace_workqueue)
+		destroy_workqueue(iotrace_workqueue);
+	iotrace_buffer_module_exit();
 	return err;
 }
 
@@ -24,6 +30,8 @@ static int __init iotrace_init(void)
 static void __exit iotrace_exit(void)
 {
 	iotrace_netlink_exit();
+	destroy_workqueue(iotrace_workqueue);
+	iotrace_watch_module_exit();
 	iotrace_buffer_module_exit();
 }
 

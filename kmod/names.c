@@ -5,6 +5,26 @@
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(sizeof(struct iotrace_rec_cgroup) + IOTRACE_CGROUP_PATH_SIZE <= IOTRACE_RECORD_MAX);
 
+void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type,
+			 const struct iotrace_rec *rec, u32 size)
+{
+	struct iotrace_ring *ring;
+	unsigned long flags;
+	void *to;
+
+	local_irq_save(flags);
+	ring = iotrace_ring_begin(trace->buffers);
+	to = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
+	if (to) {
+		memcpy(to, rec, size);
+		iotrace_ring_commit(ring, type, size);
+	} else {
+		iotrace_count(trace, context_lost);
+	}
+	iotrace_ring_end(ring);
+	local_irq_restore(flags);
+}
+
 bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key)
 {
 	struct iotrace_rec_disk *rec;

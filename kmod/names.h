@@ -15,6 +15,10 @@
 #include "compat.h"
 #include "trace.h"
 
+/* Writes a copy of @rec, which is no event, or counts its loss. It turns interrupts off itself. */
+void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type,
+			 const struct iotrace_rec *rec, u32 size);
+
 /* These write the name, and then note it in *@named. */
 bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key);
 void __iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup, u64 *named);

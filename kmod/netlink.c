@@ -13,7 +13,9 @@
 #include "describe.h"
 #include "netlink.h"
 #include "note.h"
-#include "uprobe.h"
+#include "outcome.h"
+#include "probe_file.h"
+#include "teardown.h"
 
 #define KNOWN_FLAGS (IOTRACE_F_LUA_STACKS * 2 - 1)
 #define KNOWN_OPS   (BIT(__IOTRACE_OP_COUNT) - 1)
@@ -47,6 +49,7 @@ static const struct nla_policy site_policy[] = {
 	[IOTRACE_SITE_A_FETCHES] = { .type = NLA_BINARY,
 				     .len = IOTRACE_MAX_VALUES * sizeof(struct iotrace_fetch) },
 	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_TAIL),
+	[IOTRACE_SITE_A_LOADED_ONLY] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy probe_policy[] = {
@@ -62,6 +65,18 @@ static const struct nla_policy flight_policy[] = {
 
 static const struct nla_policy mark_policy[] = {
 	[IOTRACE_A_TEXT] = { .type = NLA_NUL_STRING, .len = IOTRACE_NOTE_SIZE - 1 },
+};
+
+static const struct nla_policy audit_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_DISK_STATS] = { .type = NLA_BINARY,
+				   .len = IOTRACE_MAX_DISK_STATS *
+					  sizeof(struct iotrace_disk_stats) },
+};
+
+static const struct nla_policy outcome_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_RECORD] = { .type = NLA_BINARY, .len = IOTRACE_MAX_OUTCOME },
 };
 
 static const struct nla_policy id_policy[] = {
@@ -80,10 +95,10 @@ static int netlink_check_access(const struct sk_buff *skb, struct netlink_ext_ac
 	return -EPERM;
 }
 
-static int netlink_reply(struct genl_info *info, size_t size,
-			 int (*describe)(struct sk_buff *skb, void *data), void *data)
+/* Takes over @reply, which is NULL if it could not be allocated. */
+static int netlink_send(struct genl_info *info, struct sk_buff *reply,
+			int (*describe)(struct sk_buff *skb, void *data), void *data)
 {
-	struct sk_buff *reply = genlmsg_new(size, GFP_KERNEL);
 	void *header;
 
 	if (!reply)
@@ -95,6 +110,67 @@ static int netlink_reply(struct genl_info *info, size_t size,
 	}
 	genlmsg_end(reply, header);
 	return genlmsg_reply(reply, info);
+}
+
+static int netlink_reply(struct genl_info *info, size_t size,
+			 int (*describe)(struct sk_buff *skb, void *data), void *data)
+{
+	return netlink_send(info, genlmsg_new(size, GFP_KERNEL), describe, data);
+}
+
+/* It comes ten times a second, so it does not make the kernel work for contiguous pages. */
+static int netlink_reply_sync(struct genl_info *info, struct iotrace_trace *trace)
+{
+	size_t size = iotrace_describe_sync_size(trace);
+	struct sk_buff *reply = NULL;
+
+	if (size > GENLMSG_DEFAULT_SIZE)
+		reply = genlmsg_new(size, GFP_NOWAIT | __GFP_NOWARN);
+	reply = reply ?: genlmsg_new(min(size, GENLMSG_DEFAULT_SIZE), GFP_KERNEL);
+	return netlink_send(info, reply, iotrace_describe_sync, trace);
+}
+
+struct audit_request {
+	struct iotrace_trace *trace;
+	const struct nlattr *stats;
+};
+
+static int netlink_describe_audit(struct sk_buff *skb, void *data)
+{
+	const struct audit_request *request = data;
+	struct iotrace_disk_stats stats;
+	u32 unchecked = 0;
+	size_t at;
+
+	for (at = 0; at < nla_len(request->stats); at += sizeof(stats)) {
+		enum iotrace_finding finding;
+
+		memcpy(&stats, nla_data(request->stats) + at, sizeof(stats));
+		finding = iotrace_audit_disk(request->trace, &stats);
+		unchecked += finding == IOTRACE_AUDIT_UNCHECKED;
+		if (finding == IOTRACE_AUDIT_GAP && nla_put_u32(skb, IOTRACE_A_DISK, stats.dev))
+			return -EMSGSIZE;
+	}
+	return nla_put_u32(skb, IOTRACE_A_UNCHECKED, unchecked);
+}
+
+static int netlink_audit(struct genl_info *info, struct iotrace_trace *trace)
+{
+	struct audit_request request = { trace, info->attrs[IOTRACE_A_DISK_STATS] };
+
+	if (!request.stats || nla_len(request.stats) % sizeof(struct iotrace_disk_stats))
+		return refuse(info->extack, request.stats, -EINVAL, "give whole disk statistics");
+	return netlink_reply(info, (IOTRACE_MAX_DISK_STATS + 1) * nla_total_size(sizeof(u32)),
+			     netlink_describe_audit, &request);
+}
+
+static void netlink_keep_outcome(struct genl_info *info, struct iotrace_trace *trace)
+{
+	struct iotrace_outcome outcome = { .id = trace->id };
+
+	outcome.size =
+		nla_memcpy(outcome.data, info->attrs[IOTRACE_A_RECORD], sizeof(outcome.data));
+	iotrace_outcome_keep(&outcome);
 }
 
 static int netlink_reply_trace(struct genl_info *info, struct iotrace_trace *trace)
@@ -120,13 +196,13 @@ static int netlink_new(struct sk_buff *skb, struct genl_info *info)
 	config = iotrace_config_create(info);
 	if (IS_ERR(config))
 		return PTR_ERR(config);
-	trace = iotrace_trace_create(config, NETLINK_CB(skb).sk, info->extack);
+	trace = iotrace_trace_create(config, skb, info->extack);
 	if (IS_ERR(trace))
 		return PTR_ERR(trace);
 
 	err = netlink_reply_trace(info, trace);
 	if (err)
-		iotrace_trace_delete(trace);
+		iotrace_teardown_delete(trace);
 	iotrace_trace_unlock(trace);
 	return err;
 }
@@ -135,29 +211,34 @@ static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotra
 {
 	u8 cmd = info->genlhdr->cmd;
 
-	if (cmd != IOTRACE_CMD_GET && cmd != IOTRACE_CMD_STOP &&
+	if (cmd != IOTRACE_CMD_GET && cmd != IOTRACE_CMD_STOP && cmd != IOTRACE_CMD_AUDIT &&
 	    NETLINK_CB(skb).sk != trace->socket) {
 		GENL_SET_ERR_MSG(info, "the trace belongs to another socket");
 		return -EACCES;
 	}
 	switch (cmd) {
 	case IOTRACE_CMD_PROBE:
-		return iotrace_uprobes_add(trace, info);
+		return iotrace_probe_files_add(trace, info);
 	case IOTRACE_CMD_START:
-		if (trace->state != IOTRACE_STATE_NEW) {
+		if (trace->state != IOTRACE_STATE_NEW || trace->stopping) {
 			GENL_SET_ERR_MSG(info, "the trace has already been started or stopped");
 			return -EALREADY;
 		}
 		iotrace_trace_start(trace);
 		break;
 	case IOTRACE_CMD_SYNC:
-		return netlink_reply(info, iotrace_describe_sync_size(), iotrace_describe_sync,
-				     trace);
+		return netlink_reply_sync(info, trace);
+	case IOTRACE_CMD_AUDIT:
+		return netlink_audit(info, trace);
 	case IOTRACE_CMD_STOP:
-		iotrace_trace_stop(trace);
+		if (iotrace_teardown_stop(trace))
+			return -ECANCELED;
 		break;
+	case IOTRACE_CMD_OUTCOME:
+		netlink_keep_outcome(info, trace);
+		return 0;
 	case IOTRACE_CMD_DEL:
-		iotrace_trace_delete(trace);
+		iotrace_teardown_delete(trace);
 		return 0;
 	}
 	return netlink_reply_trace(info, trace);
@@ -185,6 +266,30 @@ static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
 	err = netlink_run(skb, info, trace);
 	iotrace_trace_unlock(trace);
 	return err;
+}
+
+static int netlink_describe_outcome(struct sk_buff *skb, void *data)
+{
+	const struct iotrace_outcome *outcome = data;
+
+	return nla_put(skb, IOTRACE_A_RECORD, outcome->size, outcome->data);
+}
+
+static int netlink_outcome(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *id = info->attrs[IOTRACE_A_ID];
+	struct iotrace_outcome outcome = { .id = id ? nla_get_u32(id) : 0 };
+	int err;
+
+	if (info->attrs[IOTRACE_A_RECORD])
+		return netlink_on_trace(skb, info);
+	err = netlink_check_access(skb, info->extack);
+	if (err)
+		return err;
+	if (!iotrace_outcome_find(&outcome))
+		return refuse(info->extack, id, -ENOENT, "no outcome is kept for that trace");
+	return netlink_reply(info, nla_total_size(outcome.size), netlink_describe_outcome,
+			     &outcome);
 }
 
 static int netlink_describe_marked(struct sk_buff *skb, void *count)
@@ -289,6 +394,8 @@ static const struct genl_ops ops[] = {
 		POLICY(flight_policy),
 	},
 	{ .cmd = IOTRACE_CMD_MARK, .doit = netlink_mark, POLICY(mark_policy) },
+	{ .cmd = IOTRACE_CMD_AUDIT, .doit = netlink_on_trace, POLICY(audit_policy) },
+	{ .cmd = IOTRACE_CMD_OUTCOME, .doit = netlink_outcome, POLICY(outcome_policy) },
 };
 
 static struct genl_family family __ro_after_init = {
@@ -301,16 +408,13 @@ static struct genl_family family __ro_after_init = {
 	.n_ops = ARRAY_SIZE(ops),
 };
 
-/*
- * Process context, when any netlink socket is closed. The port number in the
- * notice may already have a new user, so traces are matched by their socket.
- */
+/* Process context, when any netlink socket is closed. Only the owner of a trace waits. */
 static int netlink_socket_closed(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *notify = data;
 
 	if (event == NETLINK_URELEASE && notify->protocol == NETLINK_GENERIC)
-		iotrace_trace_reap();
+		iotrace_trace_reap(notify->net, notify->portid);
 	return NOTIFY_DONE;
 }
 

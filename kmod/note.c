@@ -37,7 +37,7 @@ u32 iotrace_note_all(const char *text)
 		if (!trace)
 			break;
 		id = trace->id;
-		count += trace->state == IOTRACE_STATE_RUNNING && note_write(trace, text);
+		count += trace->running && note_write(trace, text);
 		iotrace_trace_unlock(trace);
 	}
 	return count;

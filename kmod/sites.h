@@ -8,6 +8,9 @@
 /* hook_direct.c; the list ends with NULL */
 extern const struct iotrace_site *const iotrace_direct_sites[];
 
+/* hook_page.c; likewise */
+extern const struct iotrace_site *const iotrace_page_sites[];
+
 /* hook_kprobe.c */
 extern const struct iotrace_site iotrace_kp_account_io_start;
 extern const struct iotrace_site iotrace_kp_insert_cloned_5_10;

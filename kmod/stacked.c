@@ -55,12 +55,14 @@ static bool stacked_is_active(const struct iotrace_trace *trace)
 	return READ_ONCE(trace->has_stacked) && READ_ONCE(trace->disk_bits);
 }
 
-static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, struct bio *bio)
+static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, const void *key,
+			  struct bio *bio)
 {
-	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
 	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
 	struct iotrace_slot *slot;
 
+	/* Some of these devices count an I/O when it begins. */
+	iotrace_io_see(trace, disk, bio->bi_opf, bio->bi_iter.bi_size);
 	slot = iotrace_io_claim(trace, key, disk_devt(disk));
 	if (unlikely(!slot)) {
 		/* Nothing will tell its end from that of a part split off another bio. */
@@ -81,21 +83,42 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, str
 	iotrace_io_begin(trace, slot, bio);
 }
 
-void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio)
+bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, struct bio *bio)
 {
+	const void *key = iotrace_key(call, IOTRACE_KEY_STACKED);
 	struct gendisk *disk = iotrace_bio_disk(bio);
 	bool traced = !queue_is_mq(disk->queue) && iotrace_filter_disk(trace, disk_devt(disk));
 	unsigned long flags;
 
 	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
 	if (!traced && !(IOTRACE_IS_5_10 && stacked_is_active(trace)))
-		return;
+		return false;
 	if (!READ_ONCE(trace->has_stacked))
 		WRITE_ONCE(trace->has_stacked, true);
 	local_irq_save(flags);
-	stacked_forget(trace, iotrace_key(bio, IOTRACE_KEY_STACKED));
+	stacked_forget(trace, key);
 	if (traced)
-		stacked_begin(trace, disk, bio);
+		stacked_begin(trace, disk, key, bio);
+	local_irq_restore(flags);
+	return traced;
+}
+
+void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int err)
+{
+	struct iotrace_slot *slot;
+	unsigned long flags;
+
+	if (!stacked_is_active(trace))
+		return;
+	local_irq_save(flags);
+	slot = iotrace_flight_find(&trace->flight, iotrace_key(call, IOTRACE_KEY_STACKED));
+	if (slot) {
+		/* The driver declined, as it does for a huge page, and a bio will follow. */
+		slot->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
+		slot->io.error = -err;
+		iotrace_io_end(trace, slot, NULL);
+		iotrace_flight_release(&trace->flight, slot);
+	}
 	local_irq_restore(flags);
 }
 

@@ -7,17 +7,19 @@
 #include <linux/slab.h>
 #include <net/sock.h>
 
-#include "census.h"
 #include "dirtier.h"
 #include "engine.h"
 #include "family.h"
 #include "filter.h"
-#include "trace.h"
+#include "table.h"
+#include "teardown.h"
 #include "uprobe.h"
 
 static unsigned int max_memory_mb = 1024;
 module_param(max_memory_mb, uint, 0644);
 MODULE_PARM_DESC(max_memory_mb, "Ceiling for all traces in MiB; a quarter of RAM if that is less");
+
+struct workqueue_struct *iotrace_workqueue;
 
 static DEFINE_MUTEX(list_lock); /* guards the three below; never held across slow work */
 static struct iotrace_trace *traces[IOTRACE_MAX_TRACES];
@@ -48,7 +50,7 @@ static void trace_apply_defaults(struct iotrace_config *config)
 
 static u64 trace_memory(const struct iotrace_config *config)
 {
-	return sizeof(struct iotrace_trace) + sizeof(*config) +
+	return sizeof(struct iotrace_trace) + sizeof(*config) + sizeof(struct iotrace_audit) +
 	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
 	       iotrace_buffers_memory(config->buffer_size) +
 	       iotrace_flight_memory(config->table_size) + iotrace_family_memory(config) +
@@ -65,7 +67,7 @@ int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_
 		err = -EDQUOT;
 	} else {
 		WRITE_ONCE(memory_used, memory_used + bytes);
-		trace->memory += bytes;
+		WRITE_ONCE(trace->memory, trace->memory + bytes);
 	}
 	mutex_unlock(&list_lock);
 	return err;
@@ -103,6 +105,11 @@ static void trace_free(struct kref *ref)
 	kfree(trace);
 }
 
+void iotrace_trace_put(struct iotrace_trace *trace)
+{
+	kref_put(&trace->ref, trace_free);
+}
+
 static void trace_unregister(struct iotrace_trace *trace)
 {
 	unsigned int i;
@@ -113,8 +120,8 @@ static void trace_unregister(struct iotrace_trace *trace)
 			continue;
 		traces[i] = NULL;
 		WRITE_ONCE(memory_used, memory_used - trace->memory);
-		/* Not the last: the caller has one with the lock. */
-		kref_put(&trace->ref, trace_free);
+		/* Not the last: the teardown has one. */
+		iotrace_trace_put(trace);
 	}
 	mutex_unlock(&list_lock);
 }
@@ -129,7 +136,8 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	if (err)
 		return err;
 	trace->cpus = alloc_percpu(struct iotrace_cpu);
-	if (!trace->cpus)
+	trace->audit = iotrace_table_alloc(sizeof(*trace->audit));
+	if (!trace->cpus || !trace->audit)
 		return -ENOMEM;
 	err = iotrace_flight_init(&trace->flight, trace->config->table_size);
 	err = err ?: iotrace_dirtiers_init(trace);
@@ -145,7 +153,7 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	return err ?: iotrace_uprobes_init(trace, extack);
 }
 
-struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sock *socket,
+struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sk_buff *request,
 					   struct netlink_ext_ack *extack)
 {
 	struct iotrace_trace *trace = kzalloc(sizeof(*trace), GFP_KERNEL);
@@ -162,18 +170,23 @@ struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct
 	get_random_bytes(&trace->secret, sizeof(trace->secret));
 	INIT_LIST_HEAD(&trace->probe_files);
 	trace->armed_ns = U64_MAX;
-	sock_hold(socket);
-	trace->socket = socket;
+	trace->socket = NETLINK_CB(request).sk;
+	trace->port = NETLINK_CB(request).portid;
+	sock_hold(trace->socket);
 	kref_init(&trace->ref);
 	mutex_init(&trace->lock);
-	mutex_lock(&trace->lock);
+	iotrace_teardown_init(trace);
 
 	err = trace_set_up(trace, extack);
+	mutex_lock(&trace->lock);
 	if (err) {
-		iotrace_trace_delete(trace);
+		iotrace_teardown_delete(trace);
 		iotrace_trace_unlock(trace);
 		return ERR_PTR(err);
 	}
+	mutex_lock(&list_lock);
+	trace->ready = true;
+	mutex_unlock(&list_lock);
 	return trace;
 }
 
@@ -187,44 +200,30 @@ void iotrace_trace_start(struct iotrace_trace *trace)
 	WRITE_ONCE(trace->armed_ns, ktime_get_ns());
 }
 
-void iotrace_trace_stop(struct iotrace_trace *trace)
+void iotrace_trace_destroy(struct iotrace_trace *trace)
 {
-	if (trace->state == IOTRACE_STATE_STOPPED)
+	/* The kernel can still call a handler, which needs the trace and the module. */
+	if (trace->hooks.stuck) {
+		kref_get(&trace->ref);
+		trace_unregister(trace);
 		return;
-	/* First go deaf, all at once: hooks come off one by one, and a part would mispair. */
-	WRITE_ONCE(trace->disk_bits, 0);
-	WRITE_ONCE(trace->running, false);
-	trace->stop_ns = ktime_get_ns();
-	iotrace_uprobes_detach(trace);
-	iotrace_hooks_detach(&trace->hooks, 0);
-
-	if (trace->state == IOTRACE_STATE_RUNNING)
-		trace->in_flight = iotrace_census_settle(trace);
-	trace->state = IOTRACE_STATE_STOPPED;
-	if (trace->buffers)
-		iotrace_buffers_finish(trace->buffers);
-}
-
-void iotrace_trace_delete(struct iotrace_trace *trace)
-{
-	iotrace_trace_stop(trace);
-	trace->deleted = true;
-
+	}
 	iotrace_family_deinit(trace);
 	if (trace->buffers)
 		iotrace_buffers_destroy(trace->buffers);
 	iotrace_dirtiers_deinit(trace);
 	iotrace_flight_deinit(&trace->flight);
+	vfree(trace->audit);
 	free_percpu(trace->cpus);
 	iotrace_config_destroy(trace->config);
 	trace_unregister(trace);
 	sock_put(trace->socket);
-	/* Unloading waits for the netlink call or the notifier that brought us here. */
+	/* Unloading waits for the worker that brought us here. */
 	module_put(THIS_MODULE);
 }
 
 /* Returns a reference to the trace with the lowest ID in the range, or NULL. */
-static struct iotrace_trace *trace_get(u32 id, u32 last, bool only_orphans)
+static struct iotrace_trace *trace_get(u32 id, u32 last)
 {
 	struct iotrace_trace *found = NULL;
 	unsigned int i;
@@ -233,9 +232,7 @@ static struct iotrace_trace *trace_get(u32 id, u32 last, bool only_orphans)
 	for (i = 0; i < IOTRACE_MAX_TRACES; i++) {
 		struct iotrace_trace *trace = traces[i];
 
-		if (!trace || trace->id < id || trace->id > last)
-			continue;
-		if (only_orphans && !sock_flag(trace->socket, SOCK_DEAD))
+		if (!trace || !trace->ready || trace->id < id || trace->id > last)
 			continue;
 		found = trace;
 		last = trace->id;
@@ -246,12 +243,12 @@ static struct iotrace_trace *trace_get(u32 id, u32 last, bool only_orphans)
 	return found;
 }
 
-static struct iotrace_trace *trace_lock(u32 id, u32 last, bool only_orphans)
+struct iotrace_trace *iotrace_trace_lock(u32 id, u32 last)
 {
 	struct iotrace_trace *trace;
 
-	/* Each turn passes a trace that was deleted while we waited; IDs only grow. */
-	while ((trace = trace_get(id, last, only_orphans))) {
+	/* Each turn passes a trace that is being deleted; IDs only grow. */
+	while ((trace = trace_get(id, last))) {
 		mutex_lock(&trace->lock);
 		if (!trace->deleted)
 			break;
@@ -261,27 +258,34 @@ static struct iotrace_trace *trace_lock(u32 id, u32 last, bool only_orphans)
 	return trace;
 }
 
-struct iotrace_trace *iotrace_trace_lock(u32 id, u32 last)
-{
-	return trace_lock(id, last, false);
-}
-
 void iotrace_trace_unlock(struct iotrace_trace *trace)
 {
 	mutex_unlock(&trace->lock);
-	kref_put(&trace->ref, trace_free);
+	iotrace_trace_put(trace);
 }
 
-void iotrace_trace_reap(void)
+void iotrace_trace_reap(const struct net *net, u32 port)
 {
-	unsigned int i;
+	struct iotrace_trace *orphans[IOTRACE_MAX_TRACES];
+	unsigned int i, count = 0;
 
+	mutex_lock(&list_lock);
 	for (i = 0; i < IOTRACE_MAX_TRACES; i++) {
-		struct iotrace_trace *trace = trace_lock(0, U32_MAX, true);
+		struct iotrace_trace *trace = traces[i];
 
-		if (!trace)
-			break;
-		iotrace_trace_delete(trace);
-		iotrace_trace_unlock(trace);
+		if (trace && trace->ready && sock_flag(trace->socket, SOCK_DEAD) &&
+		    trace->port == port && net_eq(sock_net(trace->socket), net)) {
+			kref_get(&trace->ref);
+			orphans[count++] = trace;
+		}
+	}
+	mutex_unlock(&list_lock);
+
+	for (i = 0; i < count; i++) {
+		mutex_lock(&orphans[i]->lock);
+		/* If it is doomed already, the port may have had a new user since. */
+		if (!orphans[i]->doomed)
+			iotrace_teardown_delete(orphans[i]);
+		iotrace_trace_unlock(orphans[i]);
 	}
 }

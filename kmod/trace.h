@@ -2,15 +2,19 @@
 /*
  * A trace, and the list of them.
  *
- * Locks, outermost first: a trace's lock, then the list's lock in trace.c or the
- * locks of the hooks and of relay. Handlers take none: what they read is constant
- * while they are attached, and what they write is their CPU's or their request's.
+ * Locks, outermost first: a trace's lock, then the list's lock in trace.c or the lock of
+ * watch.c or outcome.c. None is held while hooks or breakpoints go in or come out: a trace
+ * is set up before anyone can find it, and taken down by workers, which no signal reaches.
+ * Handlers take no lock: what they read is constant while they are attached, and what
+ * they write is their CPU's or their request's.
  */
 #ifndef IOTRACE_TRACE_H
 #define IOTRACE_TRACE_H
 
 #include <linux/siphash.h>
+#include <linux/workqueue.h>
 
+#include "audit.h"
 #include "buffer.h"
 #include "config.h"
 #include "flight.h"
@@ -19,7 +23,9 @@
 #define IOTRACE_MAX_TRACES 16
 
 struct iotrace_dirtier;
+struct net;
 struct netlink_ext_ack;
+struct sk_buff;
 struct sock;
 
 struct iotrace_counts {
@@ -45,6 +51,7 @@ struct iotrace_cpu {
 	} named_files[128];		   /* likewise, by path.c */
 	u64 tickets;			   /* handed out here */
 	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
+	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
 
 struct iotrace_engine_state {
@@ -70,49 +77,68 @@ struct iotrace_trace {
 	struct iotrace_flight flight;
 	struct iotrace_engine_state engine;
 	struct iotrace_dirtier *dirtiers;
+	struct iotrace_audit *audit;
 	siphash_key_t secret; /* for the IDs of files */
 
 	/* Constant. */
 	struct sock *socket ____cacheline_aligned;
+	u32 port;
 	u32 id;
 
-	struct kref ref;   /* keeps only this structure and its lock alive */
+	struct kref ref; /* keeps only this structure alive */
+	struct work_struct teardown;
+	wait_queue_head_t progress; /* of the teardown */
+	bool ready;		    /* it can be found; under the list's lock */
+	u64 memory;		    /* under the list's lock */
+	struct iotrace_hooks hooks; /* changed only by the set-up and the teardown */
+
 	struct mutex lock; /* guards what follows, and keeps the trace from being deleted */
-	bool deleted;
 	enum iotrace_state state;
-	u64 memory;
+	bool stopping; /* it is deaf, and the state is or will be STOPPED */
+	bool doomed;   /* it is deleted once its breakpoints are gone */
+	bool deleted;
+	bool freed;
+	u32 nr_stoppers; /* tasks that wait in STOP, and need the trace for their reply */
 	struct list_head probe_files;
+	u32 nr_files;
+	u32 nr_blocked; /* of those files */
 	u32 nr_sites;
+	u64 files_changed;
+	u64 unseen;
 	u64 stop_ns;
 	u64 in_flight; /* when it stopped */
-	struct iotrace_hooks hooks;
 };
 
 /* The CPU's own counter; call with interrupts off. */
 #define iotrace_count(trace, counter) __this_cpu_inc((trace)->cpus->counts.counter)
+
+/* Unbound. Its items may sleep for as long as a process is stuck. */
+extern struct workqueue_struct *iotrace_workqueue;
 
 /* All that follows runs in process context, and may sleep. */
 
 u64 iotrace_memory_ceiling(void);
 u64 iotrace_memory_used(void);
 
-/* Takes over @config. Returns the trace locked, or an ERR_PTR. */
-struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sock *socket,
+/* Takes over @config. The sender of @request owns it. Returns it locked, or an ERR_PTR. */
+struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sk_buff *request,
 					   struct netlink_ext_ack *extack);
 
 /* Returns the trace with the lowest ID from @id to @last, locked, or NULL. */
 struct iotrace_trace *iotrace_trace_lock(u32 id, u32 last);
 void iotrace_trace_unlock(struct iotrace_trace *trace);
 
-/* With the trace locked. It must still be unlocked after it is deleted. */
+/* With the trace locked. */
 void iotrace_trace_start(struct iotrace_trace *trace);
-void iotrace_trace_stop(struct iotrace_trace *trace);
-void iotrace_trace_delete(struct iotrace_trace *trace);
 
-/* Counts @bytes more against the ceiling, or fewer, with the trace locked. */
+/* Counts @bytes more against the ceiling, or fewer. */
 int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack);
 
-/* Deletes every trace whose socket has been closed. */
-void iotrace_trace_reap(void);
+/* Deletes the traces of the socket that had @port, now that it is closed. */
+void iotrace_trace_reap(const struct net *net, u32 port);
+
+/* For teardown.c. Frees all of a deleted trace but the structure, and takes it off the list. */
+void iotrace_trace_destroy(struct iotrace_trace *trace);
+void iotrace_trace_put(struct iotrace_trace *trace);
 
 #endif

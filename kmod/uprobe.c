@@ -3,9 +3,6 @@
  * Only plain uprobes are used. A return probe swaps the return address, which breaks
  * exceptions, coroutines and programs that walk their own stacks.
  */
-#include <linux/file.h>
-#include <linux/slab.h>
-
 #include "arch.h"
 #include "compat.h"
 #include "family.h"
@@ -16,35 +13,10 @@
 #include "netlink.h"
 #include "sites.h"
 #include "uprobe.h"
-
-/* What the kernel itself keeps for a uprobe, to count against the ceiling. */
-#define UPROBE_OVERHEAD 256
+#include "watch.h"
 
 static_assert(sizeof(struct iotrace_rec_probe) + IOTRACE_MAX_VALUES * (8 + IOTRACE_STRING_SIZE) <
 	      IOTRACE_RECORD_MAX);
-
-/* Constant while it is registered. */
-struct probe {
-	struct uprobe_consumer consumer;
-	struct iotrace_trace *trace;
-	struct uprobe *uprobe;
-	u64 offset;
-	u32 cookie;
-	enum iotrace_lua_event lua;
-	bool indirect; /* not all of its fetches are direct */
-	u32 nr_fetches;
-	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
-};
-
-/* The probes of one PROBE message. */
-struct probe_file {
-	struct list_head link; /* in the trace's list, under its lock */
-	struct file *file;     /* keeps the inode, and its file system, from going */
-	struct inode *inode;   /* beneath any overlay */
-	s64 memory;
-	u32 count; /* of probes that are registered */
-	struct probe probes[];
-};
 
 /* Whether breakpoints belong in @mm. Hits are judged by their task all the same. */
 static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
@@ -69,15 +41,26 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 
 /*
  * Process context, in any task: when a probe is added or removed, and when its file is
- * mapped. The kernel may hold @mm's lock and the uprobe's. Takes no lock.
+ * mapped. The kernel may hold @mm's lock and the uprobe's. Takes only the watch's.
  */
 static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
 {
-	return uprobe_wants(container_of(consumer, struct probe, consumer)->trace, mm);
+	struct iotrace_probe *probe = container_of(consumer, struct iotrace_probe, consumer);
+
+	/* A worker adds the probe, so a task that asks about its own memory is mapping the file. */
+	if (READ_ONCE(probe->retired) || (probe->loaded_only && mm == current->mm))
+		return false;
+	return !iotrace_watch_is_written(probe->watch) && uprobe_wants(probe->trace, mm);
+}
+
+/* With interrupts off, so that a grace period after either flag has changed ends all writing. */
+static __always_inline bool uprobe_is_live(const struct iotrace_probe *probe)
+{
+	return READ_ONCE(probe->trace->running) && !READ_ONCE(probe->retired);
 }
 
 /* With interrupts off. Without @values, the probe's fetches are all direct. */
-static __always_inline void uprobe_report(const struct probe *probe, struct pt_regs *regs,
+static __always_inline void uprobe_report(const struct iotrace_probe *probe, struct pt_regs *regs,
 					  const struct iotrace_values *values, u64 cgroup)
 {
 	struct iotrace_trace *trace = probe->trace;
@@ -109,7 +92,7 @@ static __always_inline void uprobe_report(const struct probe *probe, struct pt_r
 }
 
 /* Called with interrupts off. It turns them on while it reads, since that may sleep. */
-static noinline void uprobe_report_indirect(const struct probe *probe, struct pt_regs *regs,
+static noinline void uprobe_report_indirect(const struct iotrace_probe *probe, struct pt_regs *regs,
 					    u64 cgroup)
 {
 	struct iotrace_values values;
@@ -117,11 +100,12 @@ static noinline void uprobe_report_indirect(const struct probe *probe, struct pt
 	local_irq_enable();
 	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, &values);
 	local_irq_disable();
-	uprobe_report(probe, regs, &values, cgroup);
+	if (uprobe_is_live(probe))
+		uprobe_report(probe, regs, &values, cgroup);
 }
 
 /* With interrupts off. */
-static __always_inline void uprobe_keep(const struct probe *probe, struct pt_regs *regs,
+static __always_inline void uprobe_keep(const struct iotrace_probe *probe, struct pt_regs *regs,
 					struct cgroup *cgroup)
 {
 	u64 id = cgroup ? cgroup_id(cgroup) : 0;
@@ -137,51 +121,48 @@ static __always_inline void uprobe_keep(const struct probe *probe, struct pt_reg
 }
 
 /*
- * In the task that hit the breakpoint, where it may sleep. Removing the probe waits for it,
- * with the trace locked, so it must not take that lock. It changes no register.
+ * For a child that is not traced, and has inherited the breakpoint. The kernel removes that under
+ * the mmap lock for reading, so two threads could both lower a semaphore. Only one is let try.
  */
+static noinline int uprobe_leave_child(const struct iotrace_probe *probe)
+{
+	bool is_owner;
+
+	rcu_read_lock();
+	is_owner = iotrace_mm_owner(current->mm) == current;
+	rcu_read_unlock();
+	if ((probe->semaphore && !is_owner) || uprobe_wants(probe->trace, current->mm))
+		return 0;
+	return UPROBE_HANDLER_REMOVE;
+}
+
+/* In the task that hit the breakpoint, where it may sleep. It changes no register. */
 static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 {
-	struct probe *probe = container_of(consumer, struct probe, consumer);
+	struct iotrace_probe *probe = container_of(consumer, struct iotrace_probe, consumer);
 	struct iotrace_trace *trace = probe->trace;
 	struct cgroup *cgroup;
 
-	/* A child that is not traced has inherited the breakpoint. */
 	if (unlikely(!iotrace_family_has(trace, current->tgid)))
-		return uprobe_wants(trace, current->mm) ? 0 : UPROBE_HANDLER_REMOVE;
-	if (!READ_ONCE(trace->running))
-		return 0;
+		return uprobe_leave_child(probe);
 	local_irq_disable();
-	cgroup = iotrace_io_cgroup(NULL, current);
-	if (likely(iotrace_filter_current(trace, cgroup)))
-		uprobe_keep(probe, regs, cgroup);
-	else
-		iotrace_count(trace, filtered);
+	if (likely(uprobe_is_live(probe))) {
+		cgroup = iotrace_io_cgroup(NULL, current);
+		if (likely(iotrace_filter_current(trace, cgroup)))
+			uprobe_keep(probe, regs, cgroup);
+		else
+			iotrace_count(trace, filtered);
+	}
 	local_irq_enable();
 	return 0;
 }
 
 void iotrace_uprobes_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 {
-	struct iotrace_rec_leave *rec;
-	struct iotrace_ring *ring;
-	unsigned long flags;
+	struct iotrace_rec_leave rec = { .pid = current->tgid, .tid = tid, .is_exec = is_exec };
 
-	if (!READ_ONCE(trace->running) || !iotrace_family_has(trace, current->tgid))
-		return;
-	local_irq_save(flags);
-	ring = iotrace_ring_begin(trace->buffers);
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
-	if (rec) {
-		*rec = (struct iotrace_rec_leave){ .pid = current->tgid,
-						   .tid = tid,
-						   .is_exec = is_exec };
-		iotrace_ring_commit(ring, IOTRACE_REC_LEAVE, sizeof(*rec));
-	} else {
-		iotrace_count(trace, context_lost);
-	}
-	iotrace_ring_end(ring);
-	local_irq_restore(flags);
+	if (READ_ONCE(trace->running) && iotrace_family_has(trace, current->tgid))
+		iotrace_names_write(trace, IOTRACE_REC_LEAVE, &rec.rec, sizeof(rec));
 }
 
 int iotrace_uprobes_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -211,18 +192,21 @@ static u64 uprobe_number(const struct nlattr *site, int type)
 	return nla_len(attr) == sizeof(u64) ? nla_get_u64(attr) : nla_get_u32(attr);
 }
 
-static int uprobe_arm(struct probe_file *file, struct probe *probe, const struct nlattr *site,
-		      struct netlink_ext_ack *extack)
+int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
+		       const struct nlattr *site, u64 size, struct netlink_ext_ack *extack)
 {
 	const struct nlattr *fetches = nla_find_nested(site, IOTRACE_SITE_A_FETCHES);
-	u64 semaphore = uprobe_number(site, IOTRACE_SITE_A_SEMAPHORE);
-	u64 size = i_size_read(file->inode);
 	unsigned int i;
 
+	probe->trace = trace;
+	probe->consumer.handler = uprobe_hit;
+	probe->consumer.filter = uprobe_filter;
 	probe->cookie = uprobe_number(site, IOTRACE_SITE_A_COOKIE);
 	probe->lua = uprobe_number(site, IOTRACE_SITE_A_LUA);
 	probe->offset = uprobe_number(site, IOTRACE_SITE_A_OFFSET);
-	if (!probe->offset || probe->offset >= size || semaphore >= size)
+	probe->semaphore = uprobe_number(site, IOTRACE_SITE_A_SEMAPHORE);
+	probe->loaded_only = nla_find_nested(site, IOTRACE_SITE_A_LOADED_ONLY);
+	if (!probe->offset || probe->offset >= size || probe->semaphore >= size)
 		return refuse(extack, site, -ERANGE,
 			      "the site or its semaphore is outside the file");
 	if (fetches) {
@@ -236,116 +220,5 @@ static int uprobe_arm(struct probe_file *file, struct probe *probe, const struct
 			return refuse(extack, fetches, -EINVAL, "a fetch is not valid");
 		probe->indirect |= !iotrace_fetch_is_direct(&probe->fetches[i]);
 	}
-
-	probe->consumer.handler = uprobe_hit;
-	probe->consumer.filter = uprobe_filter;
-	probe->uprobe =
-		iotrace_uprobe_register(file->inode, probe->offset, semaphore, &probe->consumer);
-	if (!IS_ERR(probe->uprobe))
-		return 0;
-	/* Its errors include one that must not reach user space. */
-	return refuse(extack, site, PTR_ERR(probe->uprobe) == -ENOMEM ? -ENOMEM : -EINVAL,
-		      "the kernel cannot put a probe there");
-}
-
-static void uprobe_disarm_file(struct probe_file *file)
-{
-	unsigned int i;
-
-	for (i = 0; i < file->count; i++) {
-		struct probe *probe = &file->probes[i];
-
-		iotrace_uprobe_unregister(probe->uprobe, file->inode, probe->offset,
-					  &probe->consumer);
-		cond_resched();
-	}
-}
-
-/* After uprobe_unregister_sync(). */
-static void uprobe_free_file(struct iotrace_trace *trace, struct probe_file *file)
-{
-	iotrace_trace_charge(trace, -file->memory, NULL);
-	if (file->file)
-		fput(file->file);
-	kvfree(file);
-}
-
-static int uprobe_arm_file(struct iotrace_trace *trace, struct probe_file *file,
-			   struct genl_info *info)
-{
-	const struct nlattr *fd = info->attrs[IOTRACE_A_FD], *attr;
-	int left, err;
-
-	file->file = fd ? fget(nla_get_u32(fd)) : NULL;
-	if (!file->file || !(file->file->f_mode & FMODE_READ) ||
-	    !S_ISREG(file_inode(file->file)->i_mode))
-		return refuse(info->extack, fd, -EBADF, "give a regular file, open for reading");
-	file->inode = d_real_inode(file->file->f_path.dentry);
-
-	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
-		if (nla_type(attr) != IOTRACE_A_SITE)
-			continue;
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		file->probes[file->count].trace = trace;
-		err = uprobe_arm(file, &file->probes[file->count], attr, info->extack);
-		if (err)
-			return err;
-		file->count++;
-		cond_resched();
-	}
 	return 0;
-}
-
-int iotrace_uprobes_add(struct iotrace_trace *trace, struct genl_info *info)
-{
-	const struct nlattr *attr;
-	struct probe_file *file;
-	u32 count = 0;
-	int left, err;
-	s64 memory;
-
-	if (!(trace->config->flags & IOTRACE_F_PROBES) || trace->state == IOTRACE_STATE_STOPPED)
-		return refuse(info->extack, NULL, -EINVAL, "the trace takes no probes");
-	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
-		count += nla_type(attr) == IOTRACE_A_SITE;
-	if (!count)
-		return refuse(info->extack, NULL, -EINVAL, "there are no sites");
-	if (count > IOTRACE_MAX_SITES - trace->nr_sites)
-		return refuse(info->extack, NULL, -E2BIG, "too many sites");
-
-	memory = struct_size(file, probes, count) + count * UPROBE_OVERHEAD;
-	err = iotrace_trace_charge(trace, memory, info->extack);
-	if (err)
-		return err;
-	file = kvzalloc(struct_size(file, probes, count), GFP_KERNEL | __GFP_NOWARN);
-	if (!file) {
-		iotrace_trace_charge(trace, -memory, NULL);
-		return -ENOMEM;
-	}
-	file->memory = memory;
-	err = uprobe_arm_file(trace, file, info);
-	if (err) {
-		uprobe_disarm_file(file);
-		uprobe_unregister_sync();
-		uprobe_free_file(trace, file);
-		return err;
-	}
-	list_add_tail(&file->link, &trace->probe_files);
-	trace->nr_sites += count;
-	return 0;
-}
-
-void iotrace_uprobes_detach(struct iotrace_trace *trace)
-{
-	struct probe_file *file, *next;
-
-	if (list_empty(&trace->probe_files))
-		return;
-	list_for_each_entry(file, &trace->probe_files, link)
-		uprobe_disarm_file(file);
-	uprobe_unregister_sync();
-	list_for_each_entry_safe(file, next, &trace->probe_files, link)
-		uprobe_free_file(trace, file);
-	INIT_LIST_HEAD(&trace->probe_files);
 }

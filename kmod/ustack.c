@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
 #include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
 
 #include "arch.h"
+#include "peek.h"
 #include "ustack.h"
 
 static_assert(sizeof(struct iotrace_rec_stack) + IOTRACE_MAX_STACK_SIZE < IOTRACE_RECORD_MAX);
 static_assert(IOTRACE_ARCH_REGS <= IOTRACE_STACK_REGS);
 
-/* Returns how much it copied: all up to the first page that is not there. */
+/* Returns how much it copied: all up to the first page that is not there, or is a device's. */
 static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
 {
 	u32 done = 0;
@@ -17,7 +17,7 @@ static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
 	while (done < size) {
 		u32 part = min_t(u32, size - done, PAGE_SIZE - offset_in_page(from + done));
 
-		if (copy_from_user_nofault(to + done, (const void __user *)(from + done), part))
+		if (iotrace_peek(to + done, from + done, part))
 			break;
 		done += part;
 	}

@@ -13,8 +13,14 @@
  * with a bit in IOTRACE_A_FEATURES.
  *
  * A trace belongs to the socket that made it, and is deleted when that socket
- * is closed. Its life is NEW, any number of PROBE, START, any number of SYNC,
- * STOP, and DEL.
+ * is closed. Its life is NEW, any number of PROBE, START, any number of SYNC
+ * and AUDIT, STOP, and DEL.
+ *
+ * The kernel stops every fork() while it waits to put a breakpoint in or take
+ * one out, so the module does neither while a process would keep it waiting.
+ * That process is the blocker. STOP, DEL and closing the socket wait two
+ * seconds for it; then the trace stays listed, and sees nothing, until its
+ * breakpoints can be removed.
  *
  * IOTRACE_CMD_INFO
  *	Reply: VERSION, FEATURES, MAX_TRACES, MAX_MEMORY, MEMORY.
@@ -50,9 +56,13 @@
  * IOTRACE_CMD_PROBE (ID; owner only; needs IOTRACE_F_PROBES)
  *	Arms all of some sites in one file, or none. Hits count from START on.
  *	The module cannot tell where an instruction begins: the sender must.
+ *	EBUSY means a blocker, whose PID is the u64 cookie of the extended ack.
+ *	When the file is opened for writing or changes, its sites are removed
+ *	and a CHANGED record is written; if that happens meanwhile, ESTALE.
  *
  *	FD		the file, which the sender has open for reading
- *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, and FETCHES or LUA
+ *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY, and
+ *			FETCHES or LUA
  *
  * IOTRACE_CMD_START (ID; owner only)
  *	Reply: a description.
@@ -62,11 +72,23 @@
  *	HORIZON can now be read, so a reader that merges the buffers up to there
  *	has them in order. HORIZON may fall behind an earlier one, which then
  *	still holds. Once STATE is STOPPED, no more records come. BUFFERS grows
- *	when a CPU comes online for the first time.
+ *	when a CPU comes online for the first time. When memory is short, the
+ *	reply has only as many LOSS as fit in a page.
+ *
+ * IOTRACE_CMD_AUDIT (ID, DISK_STATS)
+ *	Gives the module some disks' own counters, read after START. The first
+ *	for a disk is its baseline. I/O that the disk has counted since, and no
+ *	hook has seen, becomes IOTRACE_LOSS_UNSEEN. Disks that the trace leaves
+ *	out are ignored, as is all after STOP. Reply: DISK (*) for each that has
+ *	new loss, and UNCHECKED.
  *
  * IOTRACE_CMD_STOP (ID)
- *	Detaches the hooks, and leaves the buffers for the owner to drain.
- *	Reply: a description.
+ *	Detaches the hooks, and leaves the buffers for the owner to drain. A
+ *	signal ends only the wait. Reply: a description.
+ *
+ * IOTRACE_CMD_OUTCOME (ID, and from the owner RECORD)
+ *	With RECORD, keeps those bytes without interpreting them. Without, replies
+ *	with them. The last 16 are kept, also once their traces are deleted.
  *
  * IOTRACE_CMD_DEL (ID; owner only)
  *
@@ -74,8 +96,8 @@
  *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, SOURCES,
  *	ENGINE, HOOK (*), DISK (*), PARTITION (*), SITES, BUFFER_SIZE, TABLE_SIZE,
  *	MEMORY, START_TIME, STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT,
- *	CONTEXT_LOST, DIRTIERS_LOST, and a LOSS without a CPU for each cause.
- *	Once the trace has stopped,
+ *	CONTEXT_LOST, DIRTIERS_LOST, FILES_CHANGED, a LOSS without a CPU for each
+ *	cause, DOOMED, and BLOCKER if there is one. Once the trace has stopped,
  *
  *		events = DELIVERED + FILTERED + every LOSS + IN_FLIGHT
  *
@@ -97,6 +119,8 @@
  */
 #ifndef _UAPI_LINUX_IOTRACE_H
 #define _UAPI_LINUX_IOTRACE_H
+
+#include <linux/types.h>
 
 #define IOTRACE_GENL_NAME    "iotrace"
 #define IOTRACE_GENL_VERSION 1
@@ -125,6 +149,19 @@
 #define IOTRACE_MAX_TABLE_SIZE	(1U << 22)
 #define IOTRACE_MAX_STACK_SIZE	(60U << 10)
 #define IOTRACE_MAX_SITES	(1U << 17) /* of one trace */
+#define IOTRACE_MAX_DISK_STATS	128	   /* in one AUDIT */
+#define IOTRACE_MAX_OUTCOME	256	   /* bytes */
+
+/* In place of a blocker's PID, when its memory has outlived its threads. */
+#define IOTRACE_NO_PROCESS 0xffffffffU
+
+/* A line of /proc/diskstats. Reads and writes are added up, and discards left out. */
+struct iotrace_disk_stats {
+	__u32 dev;
+	__u32 in_flight;
+	__u64 ios;
+	__u64 sectors;
+};
 
 enum iotrace_cmd {
 	IOTRACE_CMD_UNSPEC,
@@ -138,6 +175,8 @@ enum iotrace_cmd {
 	IOTRACE_CMD_PROBE,
 	IOTRACE_CMD_FLIGHT,
 	IOTRACE_CMD_MARK,
+	IOTRACE_CMD_AUDIT,
+	IOTRACE_CMD_OUTCOME,
 };
 
 enum iotrace_attr {
@@ -186,6 +225,11 @@ enum iotrace_attr {
 	IOTRACE_A_MARKED,	 /* u32: how many traces got the note */
 	IOTRACE_A_SOURCES,	 /* string, as long as a label */
 	IOTRACE_A_LUA_LINE,	 /* u32 */
+	IOTRACE_A_BLOCKER,	 /* u32: the process that keeps breakpoints from being removed */
+	IOTRACE_A_FILES_CHANGED, /* u64: files that were written, and so lost their sites */
+	IOTRACE_A_DISK_STATS,	 /* binary: an array of struct iotrace_disk_stats */
+	IOTRACE_A_UNCHECKED,	 /* u32: disks that could not be compared */
+	IOTRACE_A_DOOMED,	 /* u32: 1 once its owner has sent DEL or closed the socket */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -205,11 +249,12 @@ enum iotrace_hook_attr {
 enum iotrace_site_attr {
 	IOTRACE_SITE_A_UNSPEC,
 	IOTRACE_SITE_A_PAD,
-	IOTRACE_SITE_A_COOKIE,	  /* u32: any number, which its records carry */
-	IOTRACE_SITE_A_OFFSET,	  /* u64: of the instruction, in the file */
-	IOTRACE_SITE_A_SEMAPHORE, /* u64: of a 16-bit counter to raise, in the file */
-	IOTRACE_SITE_A_FETCHES,	  /* binary: struct iotrace_fetch, of <linux/iotrace_probe.h> */
-	IOTRACE_SITE_A_LUA,	  /* u32: enum iotrace_lua_event */
+	IOTRACE_SITE_A_COOKIE,	    /* u32: any number, which its records carry */
+	IOTRACE_SITE_A_OFFSET,	    /* u64: of the instruction, in the file */
+	IOTRACE_SITE_A_SEMAPHORE,   /* u64: of a 16-bit counter to raise, in the file */
+	IOTRACE_SITE_A_FETCHES,	    /* binary: struct iotrace_fetch, of <linux/iotrace_probe.h> */
+	IOTRACE_SITE_A_LUA,	    /* u32: enum iotrace_lua_event */
+	IOTRACE_SITE_A_LOADED_ONLY, /* flag: not in a process that maps the file later */
 
 	__IOTRACE_SITE_A_COUNT,
 	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
@@ -218,7 +263,7 @@ enum iotrace_site_attr {
 enum iotrace_loss_attr {
 	IOTRACE_LOSS_A_UNSPEC,
 	IOTRACE_LOSS_A_PAD,
-	IOTRACE_LOSS_A_CPU,   /* u32 */
+	IOTRACE_LOSS_A_CPU,   /* u32: left out if the loss is no one CPU's */
 	IOTRACE_LOSS_A_CAUSE, /* u32: enum iotrace_loss */
 	IOTRACE_LOSS_A_COUNT, /* u64: since START */
 
@@ -235,7 +280,8 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_STACKS	   (1ULL << 6) /* STACK_SIZE */
 #define IOTRACE_FEATURE_PROBES	   (1ULL << 7)
 #define IOTRACE_FEATURE_MARK	   (1ULL << 8)
-#define IOTRACE_FEATURE_LUA	   (1ULL << 9) /* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
+#define IOTRACE_FEATURE_LUA	   (1ULL << 9)	/* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
+#define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
@@ -268,6 +314,7 @@ enum iotrace_loss {
 	IOTRACE_LOSS_TABLE_FULL,  /* too many requests were in flight */
 	IOTRACE_LOSS_HOOK_MISSED, /* no hook saw the request's start, or its end */
 	IOTRACE_LOSS_PAGED_OUT,	  /* a Lua call's frame was not in memory */
+	IOTRACE_LOSS_UNSEEN,	  /* the disk counted it, and no hook saw it at all */
 
 	__IOTRACE_LOSS_COUNT
 };

@@ -33,6 +33,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_LEAVE,
 	IOTRACE_REC_NOTE,
 	IOTRACE_REC_LUA,
+	IOTRACE_REC_CHANGED,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -209,6 +210,18 @@ struct iotrace_rec_leave {
 	__u32 tid;
 	__u32 is_exec;
 	__u32 reserved;
+};
+
+enum iotrace_change {
+	IOTRACE_CHANGE_WRITTEN,	 /* its sites have been given up, and have no more hits */
+	IOTRACE_CHANGE_UNLINKED, /* it has lost a name, and keeps its sites */
+};
+
+/* A file with sites has changed. */
+struct iotrace_rec_changed {
+	struct iotrace_rec rec;
+	__u32 fd;     /* as the file's first PROBE gave it */
+	__u32 change; /* enum iotrace_change */
 };
 
 #define IOTRACE_LUA_FRAMES    48
