@@ -285,18 +285,30 @@ int disk_each_partition(const char *name, int (*each)(void *data, const char *pa
 
 bool disk_read_load(const char *name, struct disk_load *load)
 {
-	/* Of the columns of its stat file: ends and merges, for reads, writes and discards. */
-	const unsigned int left = 3 | 3 << 4 | 3 << 11, columns = 13, in_flight = 8;
+	enum {
+		READS,
+		READ_MERGES,
+		READ_SECTORS,
+		WRITES = 4,
+		WRITE_MERGES,
+		WRITE_SECTORS,
+		IN_FLIGHT = 8,
+		DISCARDS = 11,
+		DISCARD_MERGES,
+		COLUMNS
+	};
 	char line[512], *at = line;
+	u64 stat[COLUMNS];
 
 	*load = (struct disk_load){ 0 };
 	if (!read_line(line, sizeof(line), "/sys/block/%s/stat", name))
 		return false;
-	for (unsigned int column = 0; column < columns; column++) {
-		u64 number = strtoull(at, &at, 10);
-
-		load->left += left >> column & 1 ? number : 0;
-		load->in_flight += column == in_flight ? number : 0;
-	}
+	for (size_t i = 0; i < COLUMNS; i++)
+		stat[i] = strtoull(at, &at, 10);
+	load->in_flight = stat[IN_FLIGHT];
+	load->ios = stat[READS] + stat[WRITES];
+	load->sectors = stat[READ_SECTORS] + stat[WRITE_SECTORS];
+	load->left = load->ios + stat[READ_MERGES] + stat[WRITE_MERGES] + stat[DISCARDS] +
+		     stat[DISCARD_MERGES];
 	return true;
 }

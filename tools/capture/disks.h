@@ -46,7 +46,8 @@ int disk_each_partition(const char *name, int (*each)(void *data, const char *pa
 /* The kernel's own counts of a disk's I/O. */
 struct disk_load {
 	u64 in_flight;
-	u64 left; /* all that have ended, or been merged into others */
+	u64 left;	  /* all that have ended, or been merged into others */
+	u64 ios, sectors; /* read and written */
 };
 
 bool disk_read_load(const char *name, struct disk_load *load);

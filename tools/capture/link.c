@@ -14,6 +14,7 @@ struct exchange {
 	struct link *link;
 	link_reply_fn reply;
 	void *data;
+	u32 sequence;
 	int err;
 	bool done;
 };
@@ -71,27 +72,44 @@ static int on_reply(struct nl_msg *msg, void *data)
 	return NL_OK;
 }
 
-static int on_done(struct nl_msg *msg, void *data)
+/* What is left of an exchange that was given up is passed over. */
+static int on_sequence(struct nl_msg *msg, void *data)
 {
-	((struct exchange *)data)->done = true;
+	return nlmsg_hdr(msg)->nlmsg_seq == ((struct exchange *)data)->sequence ? NL_OK : NL_SKIP;
+}
+
+/* libnl knows nothing of extended acks. Their attributes follow @size bytes of @header's data. */
+static int exchange_end(struct exchange *exchange, struct nlmsghdr *header, int size, int error)
+{
+	bool extended = header->nlmsg_flags & NLM_F_ACK_TLVS;
+	struct nlattr *text = extended ? nlmsg_find_attr(header, size, NLMSGERR_ATTR_MSG) : NULL;
+	struct nlattr *cookie = extended ? nlmsg_find_attr(header, size, NLMSGERR_ATTR_COOKIE) :
+					   NULL;
+
+	exchange->done = true;
+	if (error >= 0)
+		return NL_STOP;
+	exchange->link->error = -error;
+	exchange->link->cookie = cookie ? nla_get_u64(cookie) : 0;
+	exchange->err = text ? fail("%.*s", nla_len(text), nla_get_string(text)) :
+			       fail("%s", strerror(-error));
 	return NL_STOP;
 }
 
-/* libnl knows nothing of extended acks, but hands over the error inside its message. */
+/* An ack, or the end of a dump. Both begin with an error, which a dump that failed has set. */
+static int on_done(struct nl_msg *msg, void *data)
+{
+	struct nlmsghdr *header = nlmsg_hdr(msg);
+	int error = 0;
+
+	memcpy(&error, nlmsg_data(header), min_u64(nlmsg_datalen(header), sizeof(error)));
+	return exchange_end(data, header, sizeof(error), error);
+}
+
 static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data)
 {
-	struct nlmsghdr *header = (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN);
-	const int wanted = NLM_F_ACK_TLVS | NLM_F_CAPPED;
-	struct exchange *exchange = data;
-	struct nlattr *text = NULL;
-
-	if ((header->nlmsg_flags & wanted) == wanted)
-		text = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
-	exchange->link->error = -error->error;
-	exchange->err = text ? fail("%.*s", nla_len(text), nla_get_string(text)) :
-			       fail("%s", strerror(-error->error));
-	exchange->done = true;
-	return NL_STOP;
+	return exchange_end(data, (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN), sizeof(*error),
+			    error->error);
 }
 
 int link_request(struct link *link, struct nl_msg *msg, link_reply_fn reply, void *data)
@@ -102,14 +120,18 @@ int link_request(struct link *link, struct nl_msg *msg, link_reply_fn reply, voi
 	link->error = 0;
 	if (!msg)
 		return ERR_FAILED;
+	nl_socket_modify_cb(link->socket, NL_CB_SEQ_CHECK, NL_CB_CUSTOM, on_sequence, &exchange);
 	nl_socket_modify_cb(link->socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange);
 	nl_socket_modify_cb(link->socket, NL_CB_ACK, NL_CB_CUSTOM, on_done, &exchange);
 	nl_socket_modify_cb(link->socket, NL_CB_FINISH, NL_CB_CUSTOM, on_done, &exchange);
 	nl_socket_modify_err_cb(link->socket, NL_CB_CUSTOM, on_error, &exchange);
 
 	ret = nl_send_auto(link->socket, msg);
+	exchange.sequence = nlmsg_hdr(msg)->nlmsg_seq;
 	nlmsg_free(msg);
 	while (ret >= 0 && !exchange.done)
 		ret = nl_recvmsgs_default(link->socket);
+	if (link->error == ENOBUFS || (!exchange.done && ret == -NLE_NOMEM))
+		link->error = ENOMEM;
 	return exchange.done ? exchange.err : fail("netlink failed: %s", nl_geterror(ret));
 }

@@ -11,6 +11,7 @@ struct link {
 	struct nl_sock *socket;
 	int family;
 	int error;	  /* the errno with which the last request was refused, or 0 */
+	u64 cookie;	  /* of that refusal's extended ack, or 0 */
 	u8 their_version; /* of the protocol, in the last reply */
 };
 
@@ -23,7 +24,10 @@ void link_close(struct link *link);
 
 /* Returns NULL, with the error set, if there is no memory. */
 struct nl_msg *link_message(struct link *link, u8 cmd, int flags);
-/* Sends and frees @msg, which may be NULL, and waits. A refusal has the module's words. */
+/*
+ * Sends and frees @msg, which may be NULL, and waits. A refusal has the module's words. If the
+ * kernel had no memory for the request or its answer, error is ENOMEM, and the link still works.
+ */
 int link_request(struct link *link, struct nl_msg *msg, link_reply_fn reply, void *data);
 
 #endif

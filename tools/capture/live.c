@@ -7,12 +7,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "capture/audit.h"
 #include "capture/devices.h"
 #include "capture/live.h"
 #include "capture/mounts.h"
 #include "capture/tasks.h"
 #include "util/error.h"
 #include "util/units.h"
+
+/* Besides those at the start and the end, so that a gap has its place in a long trace. */
+#define AUDIT_EVERY_NS (10 * NSEC_PER_SEC)
 
 static int live_add_buffer(struct live *live, const char *name)
 {
@@ -112,7 +116,10 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 
 int live_start(struct live *live)
 {
-	return module_command(live->module, IOTRACE_CMD_START, live->info.id, &live->info);
+	int err = module_command(live->module, IOTRACE_CMD_START, live->info.id, &live->info);
+
+	live->audited_ns = live->info.start_ns;
+	return err ?: audit_run(live->module, &live->info);
 }
 
 void live_deinit(struct live *live)
@@ -226,6 +233,23 @@ static int live_put_losses(struct live *live, struct stream *stream)
 	return err;
 }
 
+/* What the last SYNC had no room for. */
+static int live_put_last_losses(struct live *live, struct stream *stream)
+{
+	int err = 0;
+
+	for (u32 cause = 0; cause < __IOTRACE_LOSS_COUNT && !err; cause++) {
+		u64 left = live->info.lost_by_cause[cause];
+
+		for (size_t i = 0; i < live->nr_losses; i++)
+			if (live->losses[i].cause == cause)
+				left -= min_u64(left, live->losses[i].reported);
+		if (left)
+			err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, cause, left);
+	}
+	return err;
+}
+
 static int live_put_end(struct live *live, struct stream *stream)
 {
 	const struct resolver *resolver = &live->resolver;
@@ -236,13 +260,19 @@ static int live_put_end(struct live *live, struct stream *stream)
 		.filtered = info->filtered,
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
-		.context_lost = info->context_lost + resolver->tickets_lost,
-		.dirtiers_lost = info->dirtiers_lost,
+		.context_lost = info->lacks.context + resolver->tickets_lost,
+		.dirtiers_lost = info->lacks.dirtiers,
+		.files_changed = info->lacks.files,
 	};
+	struct trace_outcome outcome = { .context_lost = resolver->tickets_lost };
 
+	err = err ?: live_put_last_losses(live, stream);
 	if (!err && info->delivered > resolver->delivered)
 		err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, LOSS_UNREAD,
 				      info->delivered - resolver->delivered);
+	outcome.lost = stream->lost_seen - min_u64(stream->lost_seen, info->lost);
+	err = err ?: module_put_outcome(live->module, info->id, &outcome);
+	tasks_say_blocker(info->blocker);
 	live->ended = true;
 	/* The stream has counted the events and the losses itself. */
 	return err ?: stream_put(stream, &end.rec);
@@ -250,8 +280,7 @@ static int live_put_end(struct live *live, struct stream *stream)
 
 static bool live_can_find_stuck(const struct live *live)
 {
-	return (live->module->features & IOTRACE_FEATURE_STACKED) &&
-	       (live->info.nr_disks || (live->info.flags & IOTRACE_F_ALL_DISKS));
+	return (live->module->features & IOTRACE_FEATURE_STACKED) && trace_has_disks(&live->info);
 }
 
 int live_pump(struct live *live)
@@ -263,8 +292,9 @@ int live_pump(struct live *live)
 
 	if (!err && sync.buffers != live->merge.count)
 		err = live_open_buffers(live);
+	/* Whoever has stopped it, STOP waits until the breakpoints are gone or have a blocker. */
 	if (!err && stopped)
-		err = module_command(live->module, IOTRACE_CMD_GET, live->info.id, &live->info);
+		err = module_command(live->module, IOTRACE_CMD_STOP, live->info.id, &live->info);
 	err = err ?: resolver_prepare(&live->resolver);
 	err = err   ?:
 		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, resolver_put,
@@ -284,10 +314,14 @@ int live_pump(struct live *live)
 		return live_put_end(live, stream);
 	if (live->resolver.hits)
 		hits_watch_heat(live->resolver.hits, live->horizon);
-	return stream_tick(stream, live->horizon);
+	if (live->horizon >= live->audited_ns + AUDIT_EVERY_NS) {
+		live->audited_ns = live->horizon;
+		err = audit_run(live->module, &live->info);
+	}
+	return err ?: stream_tick(stream, live->horizon);
 }
 
 int live_stop(struct live *live)
 {
-	return module_command(live->module, IOTRACE_CMD_STOP, live->info.id, NULL);
+	return audit_and_stop(live->module, &live->info, NULL);
 }

@@ -29,6 +29,7 @@ struct live {
 	struct resolver resolver;
 	struct stuck stuck;
 	u64 horizon;
+	u64 audited_ns;
 	bool ended; /* END has been put */
 };
 

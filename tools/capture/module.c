@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <netlink/attr.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "capture/load.h"
@@ -9,6 +10,7 @@
 #include "util/units.h"
 
 #define SYSFS_MODULE "/sys/module/iotrace"
+#define RETRY_MS     10
 
 /* Either width; 0 if it is missing or malformed. */
 static u64 attr_number(const struct nlattr *attr)
@@ -116,8 +118,11 @@ static u64 *trace_number(struct trace_info *info, int type)
 		[IOTRACE_A_FILTERED] = &info->filtered,
 		[IOTRACE_A_HIDDEN] = &info->hidden,
 		[IOTRACE_A_IN_FLIGHT] = &info->in_flight,
-		[IOTRACE_A_CONTEXT_LOST] = &info->context_lost,
-		[IOTRACE_A_DIRTIERS_LOST] = &info->dirtiers_lost,
+		[IOTRACE_A_CONTEXT_LOST] = &info->lacks.context,
+		[IOTRACE_A_DIRTIERS_LOST] = &info->lacks.dirtiers,
+		[IOTRACE_A_FILES_CHANGED] = &info->lacks.files,
+		[IOTRACE_A_DOOMED] = &info->doomed,
+		[IOTRACE_A_BLOCKER] = &info->blocker,
 		[IOTRACE_A_SITES] = &info->sites,
 	};
 
@@ -137,6 +142,16 @@ static void read_hook(const struct nlattr *nest, struct trace_info *info)
 	info->skipped += hook->skipped;
 }
 
+static void read_loss(const struct nlattr *nest, struct trace_info *info)
+{
+	u64 cause = nested_number(nest, IOTRACE_LOSS_A_CAUSE);
+	u64 count = nested_number(nest, IOTRACE_LOSS_A_COUNT);
+
+	info->lost += count;
+	if (cause < ARRAY_SIZE(info->lost_by_cause))
+		info->lost_by_cause[cause] = count;
+}
+
 static int read_trace(struct nlattr *attrs, int len, void *data)
 {
 	struct trace_info *info = data;
@@ -151,7 +166,7 @@ static int read_trace(struct nlattr *attrs, int len, void *data)
 		if (number)
 			*number = attr_number(attr);
 		else if (type == IOTRACE_A_LOSS)
-			info->lost += nested_number(attr, IOTRACE_LOSS_A_COUNT);
+			read_loss(attr, info);
 		else if (type == IOTRACE_A_SOURCES)
 			attr_string(attr, info->sources, sizeof(info->sources));
 		else if (type == IOTRACE_A_LABEL)
@@ -249,22 +264,56 @@ int module_new(struct module *module, const struct trace_request *request, struc
 	return module->link.error ? explain_refusal(module) : err;
 }
 
-static int module_request(struct module *module, u8 cmd, u32 id, link_reply_fn reply, void *data)
+/* Sends @msg if it is @whole. */
+static int module_send(struct module *module, struct nl_msg *msg, bool whole, link_reply_fn reply,
+		       void *data)
 {
-	struct nl_msg *msg = link_message(&module->link, cmd, 0);
+	if (whole)
+		return link_request(&module->link, msg, reply, data);
+	nlmsg_free(msg);
+	module->link.error = 0;
+	return fail_memory();
+}
+
+/* A command that names a trace, and may have an attribute of @type. */
+struct request {
+	u8 cmd;
+	u32 id;
+	int type;
+	const void *bytes;
+	size_t size;
+	link_reply_fn reply;
+	void *data;
+};
+
+/* All but START and DEL can be repeated, so no want of memory in the kernel ends a trace. */
+static int module_request(struct module *module, struct request request)
+{
+	bool repeats = request.cmd != IOTRACE_CMD_START && request.cmd != IOTRACE_CMD_DEL;
 	int err;
 
-	if (msg && nla_put_u32(msg, IOTRACE_A_ID, id)) {
-		nlmsg_free(msg);
-		return fail_memory();
-	}
-	err = link_request(&module->link, msg, reply, data);
-	return module->link.error ? fail("trace %u: %s", id, error_text()) : err;
+	do {
+		struct nl_msg *msg = link_message(&module->link, request.cmd, 0);
+		bool whole = msg && !nla_put_u32(msg, IOTRACE_A_ID, request.id) &&
+			     (!request.type ||
+			      !nla_put(msg, request.type, (int)request.size, request.bytes));
+
+		err = module_send(module, msg, whole, request.reply, request.data);
+	} while (repeats && module->link.error == ENOMEM && poll(NULL, 0, RETRY_MS) <= 0);
+	return module->link.error ? fail("trace %u: %s", request.id, error_text()) : err;
 }
 
 int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct trace_info *info)
 {
-	return module_request(module, cmd, id, info ? read_trace : NULL, info);
+	return module_request(module, (struct request){ cmd, id, .reply = info ? read_trace : NULL,
+							.data = info });
+}
+
+static u32 loss_cpu(const struct nlattr *nest)
+{
+	const struct nlattr *cpu = nla_find(nla_data(nest), nla_len(nest), IOTRACE_LOSS_A_CPU);
+
+	return cpu ? attr_number(cpu) : RECORD_NO_CPU;
 }
 
 static int read_sync(struct nlattr *attrs, int len, void *data)
@@ -278,7 +327,7 @@ static int read_sync(struct nlattr *attrs, int len, void *data)
 	sync->buffers = attr_number(nla_find(attrs, len, IOTRACE_A_BUFFERS));
 	nla_for_each_attr(attr, attrs, len, left)
 		if (!err && nla_type(attr) == IOTRACE_A_LOSS)
-			err = sync->on_loss(sync->data, nested_number(attr, IOTRACE_LOSS_A_CPU),
+			err = sync->on_loss(sync->data, loss_cpu(attr),
 					    nested_number(attr, IOTRACE_LOSS_A_CAUSE),
 					    nested_number(attr, IOTRACE_LOSS_A_COUNT));
 	return err;
@@ -286,7 +335,47 @@ static int read_sync(struct nlattr *attrs, int len, void *data)
 
 int module_sync(struct module *module, u32 id, struct trace_sync *sync)
 {
-	return module_request(module, IOTRACE_CMD_SYNC, id, read_sync, sync);
+	return module_request(module, (struct request){ IOTRACE_CMD_SYNC, id, .reply = read_sync,
+							.data = sync });
+}
+
+static int read_findings(struct nlattr *attrs, int len, void *data)
+{
+	struct audit_findings *findings = data;
+	struct nlattr *attr;
+	int left;
+
+	findings->unchecked += attr_number(nla_find(attrs, len, IOTRACE_A_UNCHECKED));
+	nla_for_each_attr(attr, attrs, len, left)
+		if (nla_type(attr) == IOTRACE_A_DISK && !findings->gaps++)
+			findings->dev = attr_number(attr);
+	return 0;
+}
+
+int module_audit(struct module *module, u32 id, const struct iotrace_disk_stats *stats,
+		 size_t count, struct audit_findings *findings)
+{
+	return module_request(module,
+			      (struct request){ IOTRACE_CMD_AUDIT, id, IOTRACE_A_DISK_STATS, stats,
+						count * sizeof(*stats), read_findings, findings });
+}
+
+int module_put_outcome(struct module *module, u32 id, const struct trace_outcome *outcome)
+{
+	return module_request(module, (struct request){ IOTRACE_CMD_OUTCOME, id, IOTRACE_A_RECORD,
+							outcome, .size = sizeof(*outcome) });
+}
+
+static int read_outcome(struct nlattr *attrs, int len, void *outcome)
+{
+	nla_memcpy(outcome, nla_find(attrs, len, IOTRACE_A_RECORD), sizeof(struct trace_outcome));
+	return 0;
+}
+
+void module_get_outcome(struct module *module, u32 id, struct trace_outcome *outcome)
+{
+	module_request(module, (struct request){ IOTRACE_CMD_OUTCOME, id, .reply = read_outcome,
+						 .data = outcome });
 }
 
 static bool put_site(struct nl_msg *msg, const struct site_request *site)
@@ -297,20 +386,11 @@ static bool put_site(struct nl_msg *msg, const struct site_request *site)
 	       !nla_put_u64(msg, IOTRACE_SITE_A_OFFSET, site->offset) &&
 	       !nla_put_u64(msg, IOTRACE_SITE_A_SEMAPHORE, site->semaphore) &&
 	       put_option(msg, IOTRACE_SITE_A_LUA, site->lua) &&
+	       (!site->loaded_only || !nla_put_flag(msg, IOTRACE_SITE_A_LOADED_ONLY)) &&
 	       (!site->nr_fetches ||
 		!nla_put(msg, IOTRACE_SITE_A_FETCHES,
 			 (int)(site->nr_fetches * sizeof(site->fetches[0])), site->fetches)) &&
 	       !nla_nest_end(msg, nest);
-}
-
-/* Sends @msg if it is @whole. */
-static int module_send(struct module *module, struct nl_msg *msg, bool whole, link_reply_fn reply,
-		       void *data)
-{
-	if (whole)
-		return link_request(&module->link, msg, reply, data);
-	nlmsg_free(msg);
-	return fail_memory();
 }
 
 int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,

@@ -7,6 +7,7 @@
 
 #include "capture/link.h"
 #include "trace/filter.h"
+#include "trace/totals.h"
 
 #define HOOKS_MAX 32
 
@@ -43,8 +44,12 @@ struct trace_info {
 	u64 id, state, flags, owner, engine;
 	u64 buffer_size, table_size, memory;
 	u64 start_ns, stop_ns;
-	u64 delivered, filtered, hidden, lost, in_flight, context_lost, dirtiers_lost;
+	u64 delivered, filtered, hidden, lost, in_flight;
+	u64 lost_by_cause[__IOTRACE_LOSS_COUNT];
+	struct lacks lacks;
 	u64 sites;
+	u64 blocker; /* the PID that keeps its breakpoints from being removed, or 0 */
+	u64 doomed;  /* its owner has let go of it */
 	u64 skipped; /* by all its hooks */
 	size_t nr_disks, nr_hooks;
 	u64 disks[IOTRACE_MAX_DISKS]; /* as IOTRACE_PARTITION() makes them; 0 is the whole */
@@ -53,9 +58,27 @@ struct trace_info {
 	char sources[IOTRACE_LABEL_SIZE]; /* a line for each flag that asked for probes */
 };
 
+static inline bool trace_has_disks(const struct trace_info *info)
+{
+	return info->nr_disks || (info->flags & IOTRACE_F_ALL_DISKS);
+}
+
+/* What the owner of a trace has lost, besides what the module counts. Only append to it. */
+struct trace_outcome {
+	u64 lost;
+	u64 context_lost;
+};
+
+/* Audits add to it. */
+struct audit_findings {
+	u64 gaps;
+	u32 dev; /* the first with one */
+	u64 unchecked;
+};
+
 struct trace_sync {
 	u64 state, horizon, buffers;
-	/* Called with each CPU's total for each cause, if it is not 0. */
+	/* Called with each CPU's total for each cause, if it is not 0. Or RECORD_NO_CPU's. */
 	int (*on_loss)(void *data, u32 cpu, u32 cause, u64 count);
 	void *data;
 };
@@ -65,6 +88,7 @@ struct site_request {
 	enum iotrace_lua_event lua;
 	u64 offset;
 	u64 semaphore;
+	bool loaded_only;
 	size_t nr_fetches;
 	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
 };
@@ -84,6 +108,11 @@ int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct t
 int module_sync(struct module *module, u32 id, struct trace_sync *sync);
 int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,
 		 size_t count);
+int module_audit(struct module *module, u32 id, const struct iotrace_disk_stats *stats,
+		 size_t count, struct audit_findings *findings);
+int module_put_outcome(struct module *module, u32 id, const struct trace_outcome *outcome);
+/* Leaves @outcome as it is if the owner has left none. */
+void module_get_outcome(struct module *module, u32 id, struct trace_outcome *outcome);
 int module_mark(struct module *module, const char *text, u64 *marked);
 /* Calls @each with a valid WAITING record for each I/O that is at least @age_ns old. */
 int module_each_waiting(struct module *module, u32 id, u64 age_ns,

@@ -123,6 +123,22 @@ static int resolver_leave(struct resolver *resolver, const struct iotrace_rec_le
 	return err || !resolver->hits ? err : hits_leave(resolver->hits, leave);
 }
 
+/* The exits of open calls may never come, and later I/O must not seem to be inside those. */
+static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_changed *changed)
+{
+	u64 time_ns = changed->rec.time_ns;
+	int err = 0;
+
+	if (!resolver->hits)
+		return 0;
+	resolver->from_users++;
+	if (changed->change == IOTRACE_CHANGE_WRITTEN) {
+		err = resolver->lua_calls ? lua_calls_close(resolver->lua_calls, time_ns) : 0;
+		err = err ?: calls_end(&resolver->hits->calls, time_ns);
+	}
+	return err ?: armed_tell(resolver->armed, resolver->stream, changed);
+}
+
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
 	struct ticket *ticket = resolver_ticket(resolver, io->detail.ticket);
@@ -215,6 +231,8 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	switch (rec->type) {
 	case IOTRACE_REC_LEAVE:
 		return resolver_leave(resolver, (const void *)rec);
+	case IOTRACE_REC_CHANGED:
+		return resolver_changed(resolver, (const void *)rec);
 	case IOTRACE_REC_LUA:
 		return resolver_lua(resolver, (const void *)rec);
 	case IOTRACE_REC_WAITING:

@@ -20,12 +20,13 @@
 struct ticket;
 struct surveyed;
 
-/* Zero it, then set the first five. */
+/* Zero it, then set the first six. */
 struct resolver {
 	struct stream *stream;
 	const struct trace_info *info;
 	struct hits *hits;	     /* or NULL */
-	struct lua_calls *lua_calls; /* likewise */
+	const struct armed *armed;   /* with hits */
+	struct lua_calls *lua_calls; /* or NULL */
 	struct unwinder *unwinder;   /* likewise; the resolver owns it */
 
 	u64 delivered;	/* how many of the module's events have come */

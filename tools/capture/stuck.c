@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include "capture/devices.h"
 #include "capture/stuck.h"
 #include "util/array.h"
@@ -213,6 +214,9 @@ int stuck_look(struct stuck *stuck, u64 now_ns, bool last)
 	err = err   ?:
 		      module_each_waiting(stuck->module, info->id, stuck->after_ns, stuck_put,
 					  stuck);
+	/* The next look will do, and a list that broke off says nothing of what has ended. */
+	if (err && (stuck->module->link.error == ENOMEM || stuck->module->link.error == EBUSY))
+		return 0;
 	stuck_forget_ended(stuck);
 	return err;
 }

@@ -39,6 +39,27 @@ static bool task_status(u32 tid, const char *key, u32 *value)
 	return found;
 }
 
+struct task_text task_describe(u32 pid)
+{
+	struct task_text described = { "a process that is ending" };
+	char comm[IOTRACE_COMM_SIZE];
+
+	if (pid == IOTRACE_NO_PROCESS)
+		return described;
+	if (tasks_are_the_hosts() && read_line(comm, sizeof(comm), "/proc/%u/comm", pid))
+		snprintf(described.text, sizeof(described.text), "process %u (%s)", pid, comm);
+	else
+		snprintf(described.text, sizeof(described.text), "the host's process %u", pid);
+	return described;
+}
+
+void tasks_say_blocker(u32 blocker)
+{
+	if (blocker)
+		say("the breakpoints cannot be removed safely until %s goes on or ends; they see nothing meanwhile, and 'iotracectl status' shows when they are gone",
+		    task_describe(blocker).text);
+}
+
 int tasks_check(const struct filter_spec *filter)
 {
 	u32 pid;

@@ -8,6 +8,15 @@
 /* Whether the PIDs that we see are the ones that the module records. */
 bool tasks_are_the_hosts(void);
 
+struct task_text {
+	char text[64];
+};
+
+/* "process 4211 (postgres)", for a PID that the module gives. */
+struct task_text task_describe(u32 pid);
+/* Says that a trace has ended with its breakpoints in, unless @blocker is 0. */
+void tasks_say_blocker(u32 blocker);
+
 /* Fails unless each PID is a process and each TID a thread. */
 int tasks_check(const struct filter_spec *filter);
 

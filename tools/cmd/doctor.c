@@ -113,6 +113,13 @@ static bool check_module(struct doctor *doctor)
 }
 
 /* Runs a real trace for a moment, which tests the hooks and the way to the buffers. */
+static bool ftrace_is_off(void)
+{
+	char line[8];
+
+	return read_line(line, sizeof(line), "/proc/sys/kernel/ftrace_enabled") && *line == '0';
+}
+
 static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 {
 	const struct filter_spec filter = { 0 };
@@ -127,7 +134,10 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 	struct live live;
 	int err = live_init(&live, &doctor->module, &request, NULL) ?: live_start(&live);
 
-	if (doctor->module.link.error == EOPNOTSUPP)
+	if (doctor->module.link.error == EOPNOTSUPP && ftrace_is_off())
+		error_set(
+			"kprobes do not fire while ftrace is off; set kernel.ftrace_enabled to 1");
+	else if (doctor->module.link.error == EOPNOTSUPP)
 		error_set(
 			"this kernel lacks its hooks, or the module's skip_hooks names one; use the other --hook");
 	for (size_t i = 0; i < live.info.nr_hooks && !err; i++)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <netlink/attr.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/audit.h"
 #include "cmd/guard.h"
 #include "cmd/signals.h"
 #include "util/error.h"
@@ -13,10 +13,10 @@
 #define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
 
 struct guard {
-	struct link link;
-	struct nl_msg *stop; /* made beforehand, since the thread may not fail */
-	int command;	     /* a pidfd, or -1 */
-	sigset_t mask;	     /* as the main thread had it */
+	struct module module;
+	struct trace_info info;
+	int command;   /* a pidfd, or -1 */
+	sigset_t mask; /* as the main thread had it */
 	pthread_t thread;
 	bool running;
 	int news; /* an eventfd, for a change of the next two */
@@ -49,8 +49,8 @@ static void *guard_run(void *data)
 		due = guard.ending || signals_want_stop() || now_ns >= end_ns ||
 		      guard_sleep(guard.command, end_ns - now_ns);
 	}
-	/* The module acts within the call. The main thread asks too, and reports a refusal. */
-	nl_send_auto(guard.link.socket, guard.stop);
+	/* The main thread asks too, and reports a refusal. */
+	audit_and_stop(&guard.module, &guard.info, NULL);
 	while (!guard.ending)
 		guard_sleep(-1, UINT64_MAX);
 	return NULL;
@@ -77,13 +77,11 @@ u64 guard_update(const struct session *session)
 static int guard_open(const struct session *session)
 {
 	const struct command *command = &session->command;
-	int err = link_open(&guard.link);
+	int err = module_open(&guard.module);
 
 	if (err)
 		return err;
-	guard.stop = link_message(&guard.link, IOTRACE_CMD_STOP, 0);
-	if (!guard.stop || nla_put_u32(guard.stop, IOTRACE_A_ID, session->live.info.id))
-		return fail_memory();
+	guard.info = session->live.info;
 	guard.news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (guard.news < 0)
 		return fail("cannot make an eventfd: %m; raise the limit on open files");
@@ -124,6 +122,5 @@ void guard_end(void)
 		close(guard.command);
 	if (guard.news >= 0)
 		close(guard.news);
-	nlmsg_free(guard.stop);
-	link_close(&guard.link);
+	module_close(&guard.module);
 }

@@ -95,6 +95,8 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		out_printf(out, ", %llu %s", totals->losses[i].count,
 			   loss_name(totals->losses[i].cause));
+	if (has_loss(0, &totals->lacks))
+		out_printf(out, "\n" LABEL "%s", "", summary_lost(totals->lost, &totals->lacks));
 	out_string(out, "\n");
 }
 

@@ -167,8 +167,9 @@ int reading_play(struct reading *reading)
 int reading_exit_status(const struct reading *reading)
 {
 	const struct totals *totals = &reading->stream.totals;
+	bool is_whole = totals->ended && !has_loss(totals->lost, &totals->lacks);
 
-	return reading->options->strict && (totals->lost || !totals->ended) ? EXIT_LOST : 0;
+	return reading->options->strict && !is_whole ? EXIT_LOST : 0;
 }
 
 void reading_close(struct reading *reading)

@@ -36,7 +36,9 @@ static void print_report(const struct options *options, const struct report *rep
 	else
 		report_text(report);
 	out_flush(report->out);
-	if (!report->out->error && (options->format == FORMAT_CSV || report->stream->totals.lost))
+	if (!report->out->error &&
+	    (options->format == FORMAT_CSV ||
+	     has_loss(report->stream->totals.lost, &report->stream->totals.lacks)))
 		summary_say(report->stream);
 }
 
@@ -99,6 +101,8 @@ static int run_report(struct options *options)
 		summary_say(&reading.stream);
 	}
 	ret = ret ?: reading_exit_status(&reading);
+	if (!ret && options->strict && gather.nesting.unfollowed)
+		ret = EXIT_LOST;
 	ret = destination_close(&printed) ?: ret;
 	pictures_deinit(&pictures);
 	gather_deinit(&gather);

@@ -136,6 +136,8 @@ int session_open(struct session *session)
 		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
 		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
 		  "--lua-stack and --lua-func" },
+		{ true, IOTRACE_FEATURE_AUDIT,
+		  "the checks for unseen I/O and overwritten programs" },
 	};
 	int err = load_module() ?: module_open(&session->module);
 
@@ -209,8 +211,10 @@ static int session_arm_probes(struct session *session)
 	};
 	if (lua_plan->nr_wishes)
 		live->resolver.lua_calls = &session->lua_calls;
-	return plan_arm(&session->plan, &session->module, live->info.id) ?:
-		       lua_plan_arm(lua_plan, &session->module, live->info.id);
+	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
+	live->resolver.armed = &session->probed;
+	return plan_arm(&session->plan, &session->probed) ?:
+							    lua_plan_arm(lua_plan, &session->probed);
 }
 
 int session_arm(struct session *session, const char *label, bool stdout_is_data)
@@ -307,7 +311,9 @@ int session_exit_status(const struct session *session)
 		    ms_text(stream->slow_at_ns - stream->context.begin.rec.time_ns).text);
 	if (command->pid && !command->ended && !stream_is_blocked(stream) && !signals_want_stop())
 		say("%s is still running, as PID %d", command->argv[0], command->pid);
-	return command->status ?: (session->options->strict && stream->totals.lost ? EXIT_LOST : 0);
+	if (command->status || !session->options->strict)
+		return command->status;
+	return has_loss(stream->totals.lost, &stream->totals.lacks) ? EXIT_LOST : 0;
 }
 
 void session_deinit(struct session *session)
@@ -316,6 +322,7 @@ void session_deinit(struct session *session)
 	if (session->armed)
 		live_deinit(&session->live);
 	module_close(&session->module);
+	armed_deinit(&session->probed);
 	lua_calls_deinit(&session->lua_calls);
 	lua_plan_deinit(&session->lua_plan);
 	hits_deinit(&session->hits);

@@ -18,6 +18,7 @@ struct session {
 	struct disks disks;
 	struct trace_request request;
 	struct plan plan;
+	struct armed probed;
 	struct hits hits;
 	struct lua_plan lua_plan;
 	struct lua_calls lua_calls;

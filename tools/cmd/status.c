@@ -3,9 +3,11 @@
 #include <stdio.h>
 
 #include "capture/devices.h"
+#include "capture/tasks.h"
 #include "cmd/cmd.h"
 #include "util/array.h"
 #include "view/rows.h"
+#include "view/summary.h"
 
 /* Text shows only the oldest of the I/Os in flight. */
 #define WAITING_LINES 10
@@ -21,11 +23,11 @@ struct status {
 	size_t nr_waiting;
 };
 
-static const char *state_name(u64 state)
+static const char *state_name(const struct trace_info *info)
 {
-	if (state == IOTRACE_STATE_NEW)
-		return "starting";
-	return state == IOTRACE_STATE_RUNNING ? "running" : "draining";
+	if (info->stop_ns)
+		return "draining";
+	return info->state == IOTRACE_STATE_NEW ? "starting" : "running";
 }
 
 /* A disk that has been removed is shown by its number. */
@@ -55,7 +57,7 @@ static void trace_json(struct out *out, const struct trace_info *info, const str
 	struct json json = json_begin_line(out, "trace");
 
 	json_u64(&json, "id", info->id);
-	json_string(&json, "state", state_name(info->state));
+	json_string(&json, "state", state_name(info));
 	json_u64(&json, "pid", info->owner);
 	json_bool(&json, "detached", info->flags & IOTRACE_F_DETACHED);
 	json_string(&json, "output", *info->label ? info->label : NULL);
@@ -74,6 +76,9 @@ static void trace_json(struct out *out, const struct trace_info *info, const str
 	json_u64(&json, "events", info->delivered);
 	json_u64(&json, "filtered", info->filtered);
 	json_u64(&json, "lost", info->lost);
+	lacks_json(&json, &info->lacks);
+	if (info->blocker)
+		json_u64(&json, "blocker", info->blocker);
 	json_u64(&json, "in_flight", info->in_flight);
 	json_u64(&json, "buffer_size", info->buffer_size);
 	json_u64(&json, "table_size", info->table_size);
@@ -86,7 +91,7 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 	u64 until_ns = info->stop_ns ?: clock_ns(CLOCK_MONOTONIC);
 
 	out_printf(out, "\ntrace %llu: %s, %llu s, PID %llu%s\n  disks   ", info->id,
-		   state_name(info->state),
+		   state_name(info),
 		   info->start_ns ? (until_ns - info->start_ns) / NSEC_PER_SEC : 0, info->owner,
 		   info->flags & IOTRACE_F_DETACHED ? ", detached" : "");
 	out_text(out, strings_summary(disks), 0);
@@ -100,12 +105,16 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 			out_string(out, *at ? " " : "");
 		}
 	}
+	if (info->blocker) {
+		out_string(out, "\n  blocked removing its breakpoints waits for ");
+		out_text(out, task_describe(info->blocker).text, 0);
+	}
 	if (*info->label) {
 		out_string(out, "\n  output  ");
 		out_text(out, info->label, 0);
 	}
-	out_printf(out, "\n  events  %llu, %llu filtered, %llu lost, %llu in flight\n",
-		   info->delivered, info->filtered, info->lost, info->in_flight);
+	out_printf(out, "\n  events  %llu, %llu filtered, %s, %llu in flight\n", info->delivered,
+		   info->filtered, summary_lost(info->lost, &info->lacks), info->in_flight);
 	out_printf(out, "  memory  %s, with %s for each CPU's buffer\n  engine  %s\n",
 		   size_text(info->memory).text, size_text(info->buffer_size).text,
 		   engine_name(info->engine));

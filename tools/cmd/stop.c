@@ -2,11 +2,12 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "capture/module.h"
+#include "capture/audit.h"
+#include "capture/tasks.h"
 #include "cmd/cmd.h"
 #include "trace/reader.h"
 #include "util/error.h"
-#include "util/json.h"
+#include "view/summary.h"
 
 #define WAIT_SECONDS 15
 #define RETRY_MS     10
@@ -49,21 +50,25 @@ static int choose_trace(struct module *module, u64 *id)
 	return err;
 }
 
-/* Its owner keeps a trace until its files are complete. */
+/* Its owner keeps a trace until its files are complete, and a blocker can keep it for longer. */
 static int wait_for_owner(struct module *module, const struct trace_info *info)
 {
 	u64 deadline_ns = clock_ns(CLOCK_MONOTONIC) + WAIT_SECONDS * NSEC_PER_SEC;
+	struct trace_info now;
 	int err;
 
-	while (!(err = module_command(module, IOTRACE_CMD_GET, info->id, NULL))) {
+	while (!(err = module_command(module, IOTRACE_CMD_GET, info->id, &now)) &&
+	       !(now.doomed && now.blocker)) {
 		if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
 			return fail(
 				"trace %llu is unhooked, but after %d s PID %llu has not finished writing; see whether it is stopped or its disk is stuck",
 				info->id, WAIT_SECONDS, info->owner);
 		poll(NULL, 0, RETRY_MS);
 	}
-	if (module->link.error != ENOENT)
+	if (err && module->link.error != ENOENT)
 		return err;
+	if (!err)
+		tasks_say_blocker(now.blocker);
 	if (recording_state(info->label) == RECORDING_CUT)
 		return fail(
 			"trace %llu has stopped, but %s was cut short; it replays up to the cut, and the system log may say why",
@@ -76,8 +81,10 @@ static void report(const struct trace_info *info, enum format format)
 	struct json json;
 
 	if (format == FORMAT_TEXT) {
-		say("trace %llu stopped: %llu I/Os, %llu filtered, %llu lost, %llu in flight%s%s",
-		    info->id, info->delivered, info->filtered, info->lost, info->in_flight,
+		say("trace %llu stopped: %llu %s%s, %llu filtered, %s, %llu in flight%s%s",
+		    info->id, info->delivered, info->flags & IOTRACE_F_PROBES ? "event" : "I/O",
+		    info->delivered == 1 ? "" : "s", info->filtered,
+		    summary_lost(info->lost, &info->lacks), info->in_flight,
 		    *info->label ? "; wrote " : "", info->label);
 		return;
 	}
@@ -87,22 +94,30 @@ static void report(const struct trace_info *info, enum format format)
 	json_u64(&json, "events", info->delivered);
 	json_u64(&json, "filtered", info->filtered);
 	json_u64(&json, "lost", info->lost);
+	lacks_json(&json, &info->lacks);
 	json_u64(&json, "in_flight", info->in_flight);
 	json_end_line(&json);
 }
 
 static int stop(const struct options *options, struct module *module, u32 id)
 {
+	struct trace_outcome outcome = { 0 };
 	struct trace_info info;
-	int err = module_command(module, IOTRACE_CMD_STOP, id, &info);
+	int err = module_command(module, IOTRACE_CMD_GET, id, &info);
 
+	err = err ?: audit_and_stop(module, &info, &info);
 	if (module->link.error == ENOENT)
 		return fail("no trace %u; 'iotracectl status' lists those that are running", id);
 	err = err ?: wait_for_owner(module, &info);
 	if (err)
 		return err;
+	module_get_outcome(module, id, &outcome);
+	info.lost += outcome.lost;
+	info.lacks.context += outcome.context_lost;
 	report(&info, options->format);
-	return info.lost && (options->strict || (info.flags & IOTRACE_F_STRICT)) ? EXIT_LOST : 0;
+	if (!options->strict && !(info.flags & IOTRACE_F_STRICT))
+		return 0;
+	return has_loss(info.lost, &info.lacks) ? EXIT_LOST : 0;
 }
 
 static int run_stop(struct options *options)

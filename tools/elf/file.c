@@ -117,6 +117,7 @@ static int load(struct elf_file *file)
 	file->dev = status.st_dev;
 	file->inode = status.st_ino;
 	file->size = status.st_size;
+	file->ctime = status.st_ctim;
 	err = check_header(file);
 	if (err)
 		return err;
@@ -132,6 +133,15 @@ static int load(struct elf_file *file)
 	file->is_program = file->fixed || (dynamic_value(file, DT_FLAGS_1) & DF_1_PIE) ||
 			   (elf_file_segment(file, PT_INTERP) && !elf_file_string(file, DT_SONAME));
 	return err;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	struct stat status;
+
+	return fstat(file->fd, &status) || (u64)status.st_size != file->size ||
+	       status.st_ctim.tv_sec != file->ctime.tv_sec ||
+	       status.st_ctim.tv_nsec != file->ctime.tv_nsec;
 }
 
 int elf_file_adopt(const struct elf_root *root, int fd, const char *name, struct elf_file **result)

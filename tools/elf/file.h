@@ -9,6 +9,7 @@
 
 #include <libelf.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "elf/root.h"
 
@@ -25,6 +26,7 @@ struct elf_file {
 	dev_t dev;
 	ino_t inode;
 	u64 size;
+	struct timespec ctime;
 	bool fixed;	   /* it is loaded at its own addresses */
 	bool is_program;   /* and no shared library */
 	bool patches_text; /* the loader relocates its code */
@@ -46,6 +48,8 @@ struct elf_file {
 int elf_file_open(const struct elf_root *root, const char *path, struct elf_file **file);
 int elf_file_adopt(const struct elf_root *root, int fd, const char *name, struct elf_file **file);
 void elf_file_close(struct elf_file *file);
+/* Whether it may have been written since it was opened. */
+bool elf_file_has_changed(const struct elf_file *file);
 
 /* The first segment of a PT_ type, or NULL. */
 const Elf64_Phdr *elf_file_segment(const struct elf_file *file, u32 type);

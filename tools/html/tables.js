@@ -2,6 +2,8 @@
 // All that is text: what was traced, what the figures lack, and the tables.
 (() => {
 	const totals = data.totals;
+	const details = (totals.context_lost ?? 0) + (totals.originators_lost ?? 0) +
+		(totals.files_changed ?? 0);
 	const notesLeftOut = data.notes.seen - notes.length;
 	const seconds = (data.to - data.from) / 1e9;
 
@@ -84,6 +86,7 @@
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],
 		["Failed", totals.ios && countText(totals.errors), totals.errors ? "bad" : ""],
 		["Lost", countText(totals.lost), totals.lost ? "bad" : ""],
+		["Details lost", details && countText(details), "bad"],
 	]);
 
 	warn(data.recorded, `Recorded with ${data.recorded}. The figures are only of what that kept.`);
@@ -100,6 +103,7 @@
 		stacked: "I/Os of stacked devices, which the pictures count on the disks beneath",
 		context_lost: "Names, stacks or forks that were lost",
 		originators_lost: "Writers of dirty files that were forgotten",
+		files_changed: "Probed files that were written, and so lost their probes",
 		callers_lost: "Calls or I/Os whose callers were forgotten",
 	}))
 		warn(totals[key], `${text}: ${countText(totals[key] ?? 0)}.`);

@@ -192,18 +192,11 @@ static int lua_calls_tell_of_jit(struct lua_calls *calls, const struct iotrace_r
 {
 	static const char text[] =
 		"LuaJIT's compiler is on: calls that it has compiled are not shown, and a return from compiled code shows as unwound; for every call use luajit -joff, or jit.off()";
-	union record_space space;
-	struct iotrace_rec_note *note = (void *)&space;
 
 	if (calls->told_of_jit || !(rec->flags & IOTRACE_LUA_JIT_ON))
 		return 0;
 	calls->told_of_jit = true;
-	say("%s", text);
-	/* A recording must say so too. */
-	*note = (struct iotrace_rec_note){ .rec = RECORD_HEADER(IOTRACE_REC_NOTE, *note,
-								rec->rec.time_ns) };
-	record_close(&note->rec, stpcpy(note->text, text) + 1);
-	return stream_put(calls->stream, &note->rec);
+	return stream_say(calls->stream, rec->rec.time_ns, text);
 }
 
 static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
@@ -311,13 +304,20 @@ int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns)
 	return err;
 }
 
-int lua_calls_end(struct lua_calls *calls, u64 time_ns)
+int lua_calls_close(struct lua_calls *calls, u64 time_ns)
 {
 	int err = 0;
 
 	while (!err && calls->coroutines)
 		err = coroutine_unwind(calls, &(struct coroutine *){ calls->coroutines }, 0,
 				       time_ns, CALL_OPEN);
+	return err;
+}
+
+int lua_calls_end(struct lua_calls *calls, u64 time_ns)
+{
+	int err = lua_calls_close(calls, time_ns);
+
 	for (size_t i = 0; i < calls->nr_wishes; i++)
 		if (!calls->wishes[i].seen)
 			say("saw no call of '%s': LINE must be where the function begins, and calls that LuaJIT has compiled are not seen",

@@ -44,6 +44,8 @@ int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
 
 /* These two close what is open: all that the thread ran last, and all. */
 int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns);
+/* Both close every open call. The second also names the functions that were never seen. */
+int lua_calls_close(struct lua_calls *calls, u64 time_ns);
 int lua_calls_end(struct lua_calls *calls, u64 time_ns);
 void lua_calls_deinit(struct lua_calls *calls);
 

@@ -121,7 +121,7 @@ void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request)
 	}
 }
 
-int lua_plan_arm(const struct lua_plan *plan, struct module *module, u32 id)
+int lua_plan_arm(const struct lua_plan *plan, struct armed *armed)
 {
 	for (size_t i = 0; i < plan->nr_libraries; i++) {
 		const struct lua_library *library = &plan->libraries[i];
@@ -133,8 +133,8 @@ int lua_plan_arm(const struct lua_plan *plan, struct module *module, u32 id)
 							   .lua = library->sites[at].event };
 			batch[at] = &sites[at];
 		}
-		if (module_probe(module, id, library->file->fd, batch, INTERPRETER_SITES))
-			return fail("cannot probe %s: %s", library->file->name, error_text());
+		if (armed_add(armed, library->file, batch, INTERPRETER_SITES))
+			return ERR_FAILED;
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "capture/module.h"
 #include "lua/interpreter.h"
+#include "probe/armed.h"
 #include "probe/targets.h"
 
 struct lua_wish {
@@ -36,6 +37,6 @@ void lua_plan_deinit(struct lua_plan *plan);
 
 /* Has the module leave out functions that begin on other lines. */
 void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request);
-int lua_plan_arm(const struct lua_plan *plan, struct module *module, u32 id);
+int lua_plan_arm(const struct lua_plan *plan, struct armed *armed);
 
 #endif

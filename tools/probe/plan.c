@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-
 #include "util/array.h"
 #include "probe/plan.h"
 
@@ -137,7 +135,7 @@ struct point *plan_add_point(struct plan *plan, const char *name, struct name_re
 	return point;
 }
 
-struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offset)
+struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset)
 {
 	struct site_key key = { file->file, offset };
 	struct site *site = table_find(plan->by_place, key);
@@ -151,6 +149,7 @@ struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offs
 	}
 	site = calloc(1, sizeof(*site));
 	if (site && !array_add(&plan->sites, &plan->nr_sites, &site, sizeof(struct site *))) {
+		file->has_sites = true;
 		site->key = key;
 		site->request.cookie = plan->nr_sites - 1;
 		site->request.offset = offset;
@@ -238,24 +237,19 @@ void plan_deinit(struct plan *plan)
 	formats_deinit(plan->retvals);
 }
 
-int plan_arm(struct plan *plan, struct module *module, u32 id)
+int plan_arm(struct plan *plan, struct armed *armed)
 {
 	const struct site_request *batch[SITES_AT_ONCE];
+	int err = 0;
 
-	for (size_t at = 0; at < plan->nr_sites;) {
+	for (size_t at = 0; at < plan->nr_sites && !err;) {
 		const struct elf_file *file = plan->sites[at]->key.file;
 		size_t count = 0;
 
 		while (at < plan->nr_sites && count < SITES_AT_ONCE &&
 		       plan->sites[at]->key.file == file)
 			batch[count++] = &plan->sites[at++]->request;
-		if (!module_probe(module, id, file->fd, batch, count))
-			continue;
-		if (module->link.error != EINVAL)
-			return fail("cannot probe %s: %s", file->name, error_text());
-		return fail(
-			"cannot probe %s: %s; another tracer may hold the same site in another way, or its file system may not allow probes",
-			file->name, error_text());
+		err = armed_add(armed, file, batch, count);
 	}
-	return 0;
+	return err;
 }

@@ -3,6 +3,7 @@
 #ifndef PROBE_PLAN_H
 #define PROBE_PLAN_H
 
+#include "probe/armed.h"
 #include "probe/site.h"
 #include "probe/targets.h"
 
@@ -14,7 +15,7 @@ struct plan_file {
 	struct plan_file *next;
 	struct elf_file *file;
 	struct name_ref name;
-	bool has_functions, has_usdt, has_jumps;
+	bool has_functions, has_usdt, has_sites;
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;
@@ -42,7 +43,7 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	      const char *command);
 void plan_deinit(struct plan *plan);
 
-int plan_arm(struct plan *plan, struct module *module, u32 id);
+int plan_arm(struct plan *plan, struct armed *armed);
 
 /* Between plan.c and plan_*.c. A pointer is NULL after a failure. */
 
@@ -58,7 +59,7 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 int plan_each_pattern(struct plan *plan, const struct strings *patterns,
 		      int (*each)(struct plan *plan, const struct pattern *pattern));
 struct point *plan_add_point(struct plan *plan, const char *name, struct name_ref *scope);
-struct site *plan_site(struct plan *plan, const struct plan_file *file, u64 offset);
+struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset);
 /* Whether a process among the targets has already loaded @file. */
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file);
 int plan_read_functions(struct plan_file *file);

@@ -3,10 +3,12 @@
  * The part of a plan that watches a thread leave frames without passing their exits.
  * Stack pointers alone cannot show that: coroutines' stacks may lie side by side, and a
  * call made after a longjmp may lie deeper than the frames that were abandoned.
+ *
+ * Only files that have sites anyway are probed. A uprobe in libc would have the kernel lock
+ * every process on the machine, so a jump of libc's is caught as it is called.
  */
-#include <fnmatch.h>
-
 #include "elf/cpu.h"
+#include "elf/imports.h"
 #include "probe/plan.h"
 #include "util/error.h"
 
@@ -16,41 +18,38 @@ static const struct jump {
 	bool saves; /* in its first argument, so that the destination is its second */
 } jumps[] = {
 	{ "swapcontext", ROLE_SWITCH, true },	    { "setcontext", ROLE_SWITCH, false },
-	{ "longjmp", ROLE_LONGJMP, false },	    { "__longjmp_chk", ROLE_LONGJMP, false },
+	{ "longjmp", ROLE_LONGJMP, false },	    { "_longjmp", ROLE_LONGJMP, false },
+	{ "siglongjmp", ROLE_LONGJMP, false },	    { "__longjmp_chk", ROLE_LONGJMP, false },
 	{ "__cxa_begin_catch", ROLE_CATCH, false },
 };
 
-static const char *const runtimes[] = { "libc.so*", "libc-*", "libstdc++.so*", "libc++abi.so*" };
+struct jump_search {
+	struct plan *plan;
+	struct plan_file *file;
+	/* Of the jumps, or NULL for one that is probed in its own library and would come twice. */
+	const char *imports[ARRAY_SIZE(jumps)];
+};
 
-static const struct jump *jump_of(const struct elf_function *function)
-{
-	for (size_t i = 0; i < function->symbol_count; i++)
-		for (size_t at = 0; at < ARRAY_SIZE(jumps); at++)
-			if (!strcmp(function->symbols[i].name, jumps[at].symbol))
-				return &jumps[at];
-	return NULL;
-}
-
-static int jumps_add(struct plan *plan, struct plan_file *file, const struct elf_function *function,
-		     const struct jump *jump)
+static int jumps_add(const struct jump_search *search, const struct jump *jump,
+		     const struct elf_site *entry)
 {
 	const struct iotrace_fetch guard = { .offset = cpu.jump_guard,
 					     .size = sizeof(u64),
 					     .flags = IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD };
-	struct point *point = plan_add_point(plan, function->name, &file->name);
-	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
 	struct iotrace_fetch next;
+	struct point *point;
 	struct site *site;
 	struct role *role;
 
-	if (err || point->sites.coverage == ELF_COVER_NONE ||
-	    !elf_fetch_argument(function, &point->sites.entry, jump->saves, &next))
-		return err;
-	site = plan_site(plan, file, point->sites.entry.offset);
+	if (!elf_fetch_argument(&(struct elf_function){ .abi = ELF_ABI_C }, entry, jump->saves,
+				&next))
+		return 0;
+	point = plan_add_point(search->plan, jump->symbol, &search->file->name);
+	site = point ? plan_site(search->plan, search->file, entry->offset) : NULL;
 	role = site ? site_add_role(site, jump->kind, point, 0) : NULL;
 	if (!role)
 		return ERR_FAILED;
-	role->stack = site_fetch(site, fetch_stack(point->sites.entry.sp_adjust));
+	role->stack = site_fetch(site, fetch_stack(entry->sp_adjust));
 	role->saves = jump->saves;
 	next.flags = IOTRACE_FETCH_MEMORY;
 	next.offset = jump->kind == ROLE_SWITCH ? cpu.context_stack : cpu.jump_stack;
@@ -61,32 +60,58 @@ static int jumps_add(struct plan *plan, struct plan_file *file, const struct elf
 	return 0;
 }
 
-static int jumps_search(struct plan *plan, struct plan_file *file, void *data)
+static int jumps_add_function(struct jump_search *search, const struct elf_function *function)
 {
-	bool wanted = file->has_functions || file->file->is_program;
-	int err = 0;
+	const struct jump *jump = NULL;
+	struct elf_sites sites;
+	int err;
 
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		wanted |= !fnmatch(runtimes[i], file->name.text, 0);
-	/* A file that cannot be read was not asked for either. */
-	if (!wanted || file->has_jumps || plan_read_functions(file))
-		return 0;
-	file->has_jumps = true;
-	for (size_t i = 0; i < file->functions.count && !err; i++) {
-		const struct jump *jump = jump_of(&file->functions.items[i]);
-
-		if (jump)
-			err = jumps_add(plan, file, &file->functions.items[i], jump);
+	for (size_t i = 0; i < function->symbol_count; i++) {
+		for (size_t at = 0; at < ARRAY_SIZE(jumps); at++) {
+			if (strcmp(function->symbols[i].name, jumps[at].symbol) != 0)
+				continue;
+			jump = &jumps[at];
+			if (!search->file->file->is_program)
+				search->imports[at] = NULL;
+		}
 	}
+	if (!jump)
+		return 0;
+	err = elf_sites_init(&sites, &search->file->functions, function);
+	if (err)
+		return err;
+	if (sites.coverage != ELF_COVER_NONE)
+		err = jumps_add(search, jump, &sites.entry);
+	elf_sites_deinit(&sites);
 	return err;
+}
+
+static int jumps_add_import(void *search, size_t name, const struct elf_site *site)
+{
+	return jumps_add(search, &jumps[name], site);
 }
 
 int plan_jumps(struct plan *plan)
 {
-	if (!plan->targets.items[0].pid && !plan->targets.items[0].command)
-		return 0;
-	/* A wrapper that is itself refused leaves its program's libraries unknown. */
-	if (elf_target_load(&plan->targets.items[0]))
-		return 0;
-	return plan_each_file(plan, &(struct pattern){ 0 }, true, jumps_search, NULL);
+	struct jump_search search = { .plan = plan };
+	struct plan_file *file;
+	int err = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(jumps); i++)
+		search.imports[i] = jumps[i].symbol;
+	for (file = plan->files; file && !err; file = file->next) {
+		search.file = file;
+		/* A file with USDT sites was not asked to have functions that can be read. */
+		if (!file->has_sites || plan_read_functions(file))
+			continue;
+		for (size_t i = 0; i < file->functions.count && !err; i++)
+			err = jumps_add_function(&search, &file->functions.items[i]);
+	}
+	for (file = plan->files; file && !err; file = file->next) {
+		search.file = file;
+		if (file->has_sites)
+			err = elf_imports_each(file->file, search.imports, ARRAY_SIZE(jumps),
+					       jumps_add_import, &search);
+	}
+	return err;
 }

@@ -39,6 +39,7 @@ static int usdt_add(struct plan *plan, struct plan_file *file, size_t index)
 		return ERR_FAILED;
 	file->providers[index].text = usdt->provider;
 	site->request.semaphore = site->request.semaphore ?: usdt->semaphore_offset;
+	site->request.loaded_only |= usdt->only_once_loaded;
 	role->address = site_fetch(site, fetch_address());
 	if (plan->spec->funcs.count)
 		role->stack = site_fetch(site, fetch_stack(0));

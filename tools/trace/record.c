@@ -46,6 +46,8 @@ const char *loss_name(u32 cause)
 		return "hook_missed";
 	case IOTRACE_LOSS_PAGED_OUT:
 		return "paged_out";
+	case IOTRACE_LOSS_UNSEEN:
+		return "unseen";
 	case LOSS_UNREAD:
 		return "unread";
 	case LOSS_DAMAGED:
@@ -138,6 +140,8 @@ static noinline bool other_is_valid(const struct iotrace_rec *rec)
 		return rec->size >= sizeof(struct iotrace_rec_lua);
 	case IOTRACE_REC_LEAVE:
 		return rec->size >= sizeof(struct iotrace_rec_leave);
+	case IOTRACE_REC_CHANGED:
+		return rec->size >= sizeof(struct iotrace_rec_changed);
 	case IOTRACE_REC_NOTE:
 		return has_string(rec, offsetof(struct iotrace_rec_note, text), RECORD_SIZE_MAX);
 	case RECORD_NAME:
@@ -163,7 +167,7 @@ static noinline bool other_is_valid(const struct iotrace_rec *rec)
 	case RECORD_SINCE:
 		return rec->size >= sizeof(struct record_since);
 	case RECORD_END:
-		return rec->size >= sizeof(struct record_end);
+		return rec->size >= offsetof(struct record_end, files_changed);
 	default:
 		return true;
 	}

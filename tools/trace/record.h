@@ -100,6 +100,7 @@ struct record_end {
 	__u64 in_flight;
 	__u64 context_lost;
 	__u64 dirtiers_lost;
+	__u64 files_changed; /* an END may stop before this, which then is 0 */
 };
 
 /* In the stream a FILE record's path begins with the mount point, so it may be longer. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "trace/count.h"
+#include "util/error.h"
 
 static void stream_show(struct stream *stream, const struct iotrace_rec *rec)
 {
@@ -89,10 +90,11 @@ static int stream_put_end(struct stream *stream, const struct record_end *end)
 	struct totals *totals = &stream->totals;
 	int err = stream_drain(stream);
 	const struct record_since *since = &stream->since;
-	struct record_end own = *end;
+	struct record_end own = { 0 };
 	u64 missing = end->events - min_u64(end->events, stream->events_seen + since->events) +
 		      end->lost - min_u64(end->lost, stream->lost_seen + since->lost);
 
+	memcpy(&own, end, min_u64(end->rec.size, sizeof(own)));
 	if (stream->filter)
 		own.rec.time_ns = min_u64(own.rec.time_ns, stream->filter->to_ns);
 
@@ -108,8 +110,7 @@ static int stream_put_end(struct stream *stream, const struct record_end *end)
 	totals->filtered += end->filtered;
 	totals->hidden += end->hidden;
 	totals->in_flight = end->in_flight;
-	totals->context_lost = end->context_lost;
-	totals->dirtiers_lost = end->dirtiers_lost;
+	totals->lacks = (struct lacks){ own.context_lost, own.dirtiers_lost, own.files_changed };
 	totals->ended = true;
 	stream->takes_all = false;
 
@@ -274,6 +275,17 @@ void stream_flush(struct stream *stream)
 		writer_flush(stream->writer);
 	if (stream->view && stream->view->out)
 		out_flush(stream->view->out);
+}
+
+int stream_say(struct stream *stream, u64 time_ns, const char *text)
+{
+	union record_space space;
+	struct iotrace_rec_note *note = (void *)&space;
+
+	say("%s", text);
+	*note = (struct iotrace_rec_note){ .rec = RECORD_HEADER(IOTRACE_REC_NOTE, *note, time_ns) };
+	record_close(&note->rec, stpcpy(note->text, text) + 1);
+	return stream_put(stream, &note->rec);
 }
 
 bool stream_is_blocked(const struct stream *stream)

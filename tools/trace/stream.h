@@ -65,6 +65,8 @@ struct name_ref {
 /* @rec has passed record_is_valid(). */
 int stream_put(struct stream *stream, const struct iotrace_rec *rec);
 int stream_put_fact(struct stream *stream, enum fact_key key, const char *text);
+/* Says @text, of less than IOTRACE_NOTE_SIZE bytes, and puts it as a note for later readers. */
+int stream_say(struct stream *stream, u64 time_ns, const char *text);
 int stream_put_lost(struct stream *stream, u64 time_ns, u32 cpu, u32 cause, u64 count);
 /* Puts a NAME, unless there was one of late, and gives the ID for the records that follow. */
 int stream_put_name(struct stream *stream, const char *text, u64 *id);

@@ -8,6 +8,19 @@
 
 #define TOTALS_CAUSES 8
 
+/* What was lost besides events. */
+struct lacks {
+	u64 context;  /* names, stacks, forks and marks */
+	u64 dirtiers; /* writers of dirty files */
+	u64 files;    /* that were written, and so lost their probes */
+};
+
+/* Whether @lost events and @lacks fail --strict. */
+static inline bool has_loss(u64 lost, const struct lacks *lacks)
+{
+	return lost || lacks->context || lacks->dirtiers || lacks->files;
+}
+
 struct totals {
 	u64 events; /* that the filters kept: the sum of the next four */
 	u64 ios;
@@ -21,8 +34,7 @@ struct totals {
 	u64 hidden;
 	u64 lost;
 	u64 in_flight;
-	u64 context_lost;
-	u64 dirtiers_lost;
+	struct lacks lacks;
 	u64 dropped; /* events and losses that --max-size pushed out */
 	u64 from_ns; /* where --from or --max-size makes it begin after BEGIN; else 0 */
 	u64 end_ns;  /* if cut short, the time of the last record. stream_end() cuts it to --to */

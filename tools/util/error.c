@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,23 +17,26 @@
 /* The longest argument that Linux passes to a program. A message may quote a few. */
 #define ARGUMENT_SIZE (1 << 17)
 
-static char last_error[MESSAGE_SIZE];
+static _Thread_local char last_error[MESSAGE_SIZE];
 static _Atomic bool use_syslog;
 static struct spool *messages;
 
 /* An overlong message loses its middle, since the remedy is at its end. */
 static void __printf(2, 0) format_message(char *to, const char *format, va_list args)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static char whole[4 * ARGUMENT_SIZE];
 	const int half = MESSAGE_SIZE / 2 - 4;
 	size_t len;
 
+	pthread_mutex_lock(&lock);
 	vsnprintf(whole, sizeof(whole), format, args);
 	len = strlen(whole);
 	if (len < MESSAGE_SIZE)
 		memcpy(to, whole, len + 1);
 	else
 		snprintf(to, MESSAGE_SIZE, "%.*s...%.*s", half, whole, half, whole + len - half);
+	pthread_mutex_unlock(&lock);
 }
 
 void error_set(const char *format, ...)

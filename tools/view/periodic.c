@@ -35,6 +35,12 @@ static void put_line(const struct sheet *sheet, const char *text, bool alarming)
 	out_string(sheet->out, red ? PLAIN "\n" : "\n");
 }
 
+static void put_earlier(struct out *out, const struct samples *news)
+{
+	if (news->seen > news->count)
+		out_printf(out, "and %llu earlier notes or stuck I/Os\n", news->seen - news->count);
+}
+
 static void put_totals(const struct sheet *sheet, const struct stream *stream)
 {
 	const struct record_begin *begin = &stream->context.begin;
@@ -97,9 +103,7 @@ static void periodic_text(struct periodic *periodic, struct stream *stream, stru
 			 sample->rec->type != IOTRACE_REC_NOTE);
 	}
 	if (!periodic->redraws) {
-		if (news->seen > news->count)
-			out_printf(sheet->out, "and %llu earlier notes or stuck I/Os\n",
-				   news->seen - news->count);
+		put_earlier(sheet->out, news);
 		samples_clear(news);
 	}
 	periodic->layout->text(sheet);
@@ -168,6 +172,8 @@ static void periodic_end(struct view *view, struct stream *stream)
 		put_line(&(struct sheet){ .out = view->out },
 			 news_phrase(&phrase, &news->items[i]->context, news->items[i]->rec),
 			 false);
+	if (!periodic->redraws)
+		put_earlier(view->out, news);
 	if (view->out && periodic->format == FORMAT_JSON)
 		jsonl_end(&periodic->rows.view, stream);
 	if (periodic->prometheus && !view->error)

@@ -97,8 +97,9 @@ static void put_totals(const struct report *report)
 		out_printf(out, "%s%llu %s", i ? ", " : " events, which every figure lacks: ",
 			   totals->losses[i].count, loss_name(totals->losses[i].cause));
 	out_string(out, red ? PLAIN "\n" : "\n");
-	put_count(out, "Lost:", totals->context_lost, " names, stacks, forks or marks");
-	put_count(out, "Lost:", totals->dirtiers_lost, " writers of dirty files");
+	put_count(out, "Lost:", totals->lacks.context, " names, stacks, forks or marks");
+	put_count(out, "Lost:", totals->lacks.dirtiers, " writers of dirty files");
+	put_count(out, "Lost:", totals->lacks.files, " files' probes, when the files were written");
 	put_count(out, "Lost:", report->gather->nesting.unfollowed,
 		  " callers of calls or I/Os; too many were open at once");
 	if (!totals->ended)

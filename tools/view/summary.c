@@ -23,6 +23,56 @@ void header_json(struct json *json, const struct context *context)
 		json_bool(json, "redacted", true);
 }
 
+struct lack {
+	u64 count;
+	const char *key;
+	const char *what; /* follows the count */
+	const char *advice;
+};
+
+#define LACK_KINDS 3
+
+static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
+{
+	list[0] = (struct lack){
+		lacks->context, "context_lost", "names, stacks, forks or marks lost",
+		"they found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size"
+	};
+	list[1] = (struct lack){
+		lacks->dirtiers, "originators_lost", "writers of dirty files lost",
+		"they had to be forgotten, so the files' writeback shows only its submitter; raise --table-size"
+	};
+	list[2] = (struct lack){
+		lacks->files, "files_changed",
+		lacks->files == 1 ? "probed file changed" : "probed files changed",
+		"a file's probes are removed when it is written, and the hits that they miss cannot be counted"
+	};
+}
+
+void lacks_json(struct json *json, const struct lacks *lacks)
+{
+	struct lack list[LACK_KINDS];
+
+	lacks_list(lacks, list);
+	for (size_t i = 0; i < LACK_KINDS; i++)
+		if (list[i].count)
+			json_u64(json, list[i].key, list[i].count);
+}
+
+const char *summary_lost(u64 lost, const struct lacks *lacks)
+{
+	static char text[(LACK_KINDS + 1) * (NUMBER_SIZE + 48)];
+	struct lack list[LACK_KINDS];
+	char *at = put_decimal(text, lost);
+
+	at = stpcpy(at, !has_loss(0, lacks) ? " lost" : lost == 1 ? " event lost" : " events lost");
+	lacks_list(lacks, list);
+	for (size_t i = 0; i < LACK_KINDS; i++)
+		if (list[i].count)
+			at += sprintf(at, ", %llu %s", list[i].count, list[i].what);
+	return text;
+}
+
 void summary_json(struct json *json, const struct totals *totals)
 {
 	json_u64(json, "events", totals->events);
@@ -52,10 +102,7 @@ void summary_json(struct json *json, const struct totals *totals)
 			json_u64(json, loss_name(totals->losses[i].cause), totals->losses[i].count);
 		json_close(json, '}');
 	}
-	if (totals->context_lost)
-		json_u64(json, "context_lost", totals->context_lost);
-	if (totals->dirtiers_lost)
-		json_u64(json, "originators_lost", totals->dirtiers_lost);
+	lacks_json(json, &totals->lacks);
 	if (totals->covered)
 		json_u64(json, "stacked", totals->covered);
 	if (totals->hits)
@@ -90,6 +137,8 @@ static const char *loss_advice(u32 cause)
 		return "no hook saw their start or their end; try the other --hook";
 	case IOTRACE_LOSS_PAGED_OUT:
 		return "the Lua VM's memory was swapped out or being moved";
+	case IOTRACE_LOSS_UNSEEN:
+		return "the disk counted at least that many I/Os which no hook saw; see 'iotracectl doctor'";
 	case LOSS_UNREAD:
 		return "the module wrote them, but they could not be read";
 	case LOSS_DAMAGED:
@@ -123,6 +172,7 @@ void summary_say(const struct stream *stream)
 	u32 flags = stream->context.begin.flags;
 	const char *latency = summary_latency(totals);
 	char counts[4 * NUMBER_SIZE], *at = counts;
+	struct lack lacks[LACK_KINDS];
 
 	if (flags & BEGIN_CALLS)
 		at = put_count(at, totals->calls, " call");
@@ -132,8 +182,9 @@ void summary_say(const struct stream *stream)
 		at = stpcpy(stpcpy(put_count(at, totals->ios, " I/O"),
 				   size_text(totals->bytes).text),
 			    ", ");
-	say("%.*s in %.1f s; %s%s%llu lost", at > counts ? (int)(at - counts) - 2 : 0, counts,
-	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "", totals->lost);
+	say("%.*s in %.1f s; %s%s%s", at > counts ? (int)(at - counts) - 2 : 0, counts,
+	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "",
+	    summary_lost(totals->lost, &totals->lacks));
 	say_dropped(stream);
 	if (totals->covered)
 		say("%llu more on stacked devices, left out of those totals since the disks beneath are in them",
@@ -152,10 +203,8 @@ void summary_say(const struct stream *stream)
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		say("%llu lost (%s): %s", totals->losses[i].count,
 		    loss_name(totals->losses[i].cause), loss_advice(totals->losses[i].cause));
-	if (totals->context_lost)
-		say("%llu names, stacks, forks or marks found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size",
-		    totals->context_lost);
-	if (totals->dirtiers_lost)
-		say("the writers of %llu dirty files had to be forgotten, so their writeback shows only its submitter; raise --table-size",
-		    totals->dirtiers_lost);
+	lacks_list(&totals->lacks, lacks);
+	for (size_t i = 0; i < LACK_KINDS; i++)
+		if (lacks[i].count)
+			say("%llu %s: %s", lacks[i].count, lacks[i].what, lacks[i].advice);
 }

@@ -6,9 +6,13 @@
 #include "trace/stream.h"
 #include "util/json.h"
 
-/* These two add members to an open object. */
+/* These three add members to an open object. */
 void header_json(struct json *json, const struct context *context);
 void summary_json(struct json *json, const struct totals *totals);
+void lacks_json(struct json *json, const struct lacks *lacks);
+
+/* "0 lost", or a count of each kind if more than events were. Valid until the next call. */
+const char *summary_lost(u64 lost, const struct lacks *lacks);
 
 /* "p50 0.120 ms, p99 ...", or NULL if no latency is known. Valid until the next call. */
 const char *summary_latency(const struct totals *totals);

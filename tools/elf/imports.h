@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The places where a file hands control to a function of another file: its stub in the PLT, or
+ * with -fno-plt each call. A probe there sees the function's arguments, and leaves its file alone.
+ */
+#ifndef ELF_IMPORTS_H
+#define ELF_IMPORTS_H
+
+#include "elf/sites.h"
+
+/*
+ * Calls @each, until it fails, with every such site for each of @count @names, and the index
+ * of that name. A name may be NULL. A site stands for the function's entry.
+ */
+int elf_imports_each(const struct elf_file *file, const char *const *names, size_t count,
+		     int (*each)(void *data, size_t name, const struct elf_site *site), void *data);
+
+#endif
