@@ -44,12 +44,13 @@ static u64 audit_excess(u64 counted, u64 known)
  * that it splits. I/O that was in flight at either reading may be in one count and not in the
  * other, and its size is not known, so a busy disk must show more than that in both units.
  */
-static bool audit_compare(struct iotrace_trace *trace, u32 place,
+static bool audit_compare(struct iotrace_trace *trace, struct iotrace_account *account,
 			  const struct iotrace_disk_stats *stats)
 {
-	struct iotrace_account *account = &trace->audit->accounts[place];
-	struct iotrace_seen seen = audit_sum(trace, place);
-	u64 ios = stats->ios - account->base.ios, sectors = stats->sectors - account->base.sectors;
+	struct iotrace_seen seen = { account->last_seen.ios - account->before.ios,
+				     account->last_seen.bytes - account->before.bytes };
+	u64 ios = audit_excess(stats->ios, account->base.ios);
+	u64 sectors = audit_excess(stats->sectors, account->base.sectors);
 	u64 busy = (u64)account->base.in_flight + stats->in_flight;
 	u64 lost_sectors = audit_excess(sectors, seen.bytes >> SECTOR_SHIFT);
 	u64 lost_ios = audit_excess(ios, seen.ios + busy);
@@ -70,7 +71,7 @@ static bool audit_compare(struct iotrace_trace *trace, u32 place,
 enum iotrace_finding iotrace_audit_disk(struct iotrace_trace *trace,
 					const struct iotrace_disk_stats *stats)
 {
-	struct iotrace_disk_stats *base;
+	struct iotrace_account *account;
 	u32 place;
 
 	if (!stats->dev || !iotrace_filter_disk(trace, stats->dev))
@@ -81,11 +82,13 @@ enum iotrace_finding iotrace_audit_disk(struct iotrace_trace *trace,
 	/* Those ends are counted as lost in another way, and would be counted twice. */
 	if (iotrace_engine_skipped_ends(trace) &&
 	    (trace->engine.can_miss_ends || READ_ONCE(trace->table_full)))
-		return IOTRACE_AUDIT_AGREES;
+		return IOTRACE_AUDIT_UNCHECKED;
 
-	base = &trace->audit->accounts[place].base;
+	account = &trace->audit->accounts[place];
 	/* Counters go back when a disk is reset, or another takes its number. */
-	if (!base->dev || stats->ios < base->ios || stats->sectors < base->sectors)
-		*base = *stats;
-	return audit_compare(trace, place, stats) ? IOTRACE_AUDIT_GAP : IOTRACE_AUDIT_AGREES;
+	if (!account->base.dev || stats->ios < account->last_ios)
+		*account = (struct iotrace_account){ .base = *stats, .before = account->last_seen };
+	account->last_seen = audit_sum(trace, place);
+	account->last_ios = stats->ios;
+	return audit_compare(trace, account, stats) ? IOTRACE_AUDIT_GAP : IOTRACE_AUDIT_AGREES;
 }

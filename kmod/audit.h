@@ -25,7 +25,12 @@ struct iotrace_seen {
 /* Under the trace's lock. */
 struct iotrace_account {
 	struct iotrace_disk_stats base; /* its dev is 0 until the first audit */
+	struct iotrace_seen before;	/* what was seen of earlier disks with its number */
 	u64 lost_ios, lost_sectors;	/* that have been reported */
+
+	/* At the last audit. */
+	struct iotrace_seen last_seen;
+	u64 last_ios;
 };
 
 struct iotrace_audit {

@@ -14,7 +14,6 @@
 #include <linux/uaccess.h>
 
 #define blk_opf_t	  unsigned int
-#define in_hardirq()	  in_irq()
 #define get_kretprobe(ri) ((ri)->rp)
 #define VM_UFFD_MINOR	  0
 #define read_folio	  readpage

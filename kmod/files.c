@@ -38,7 +38,7 @@ static struct folio *files_folio(struct bio *bio)
 		return folio_test_locked(folio) && !folio_test_uptodate(folio) ? folio : NULL;
 	/* A direct write has REQ_IDLE, and its buffer may happen to be under writeback too. */
 	if (bio_op(bio) == REQ_OP_WRITE && !(bio->bi_opf & REQ_IDLE))
-		return folio_test_writeback(folio) ? folio : NULL;
+		return folio_test_writeback(folio) || iotrace_bio_is_made_up(bio) ? folio : NULL;
 	return NULL;
 }
 

@@ -34,6 +34,7 @@ static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk
 		.bi_iter.bi_size = vector.bv_len,
 		.bi_io_vec = &vector,
 		.bi_vcnt = 1,
+		.bi_private = &bio, /* see iotrace_bio_is_made_up() */
 	};
 	iotrace_bio_place(&bio, bdev);
 	return !iotrace_stacked_start_call(iotrace_kprobe_trace(&probe->kp), call, &bio);

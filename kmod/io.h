@@ -59,8 +59,9 @@ void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 verdict);
 
 static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
 {
-	/* A breakpoint's handler counts as an NMI, and so as a hard interrupt too. */
-	if (unlikely(!in_task()) && (in_serving_softirq() || (in_hardirq() && !in_nmi())))
+	/* A breakpoint's handler counts as an NMI, and so as one hard interrupt more. */
+	if (unlikely(!in_task()) &&
+	    (in_serving_softirq() || hardirq_count() > (in_nmi() ? HARDIRQ_OFFSET : 0)))
 		io->flags |= IOTRACE_IO_NO_OWNER;
 	if (unlikely(io->flags & IOTRACE_IO_NO_OWNER))
 		return;

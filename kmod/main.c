@@ -31,7 +31,7 @@ static void __exit iotrace_exit(void)
 {
 	iotrace_netlink_exit();
 	destroy_workqueue(iotrace_workqueue);
-	iotrace_watch_module_exit();
+	iotrace_watch_flush();
 	iotrace_buffer_module_exit();
 }
 

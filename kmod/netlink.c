@@ -231,9 +231,7 @@ static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotra
 	case IOTRACE_CMD_AUDIT:
 		return netlink_audit(info, trace);
 	case IOTRACE_CMD_STOP:
-		if (iotrace_teardown_stop(trace))
-			return -ECANCELED;
-		break;
+		return iotrace_teardown_stop(trace) ?: netlink_reply_trace(info, trace);
 	case IOTRACE_CMD_OUTCOME:
 		netlink_keep_outcome(info, trace);
 		return 0;

@@ -22,7 +22,7 @@ struct batch {
 	bool begun;	       /* likewise */
 	u32 count;
 
-	/* The worker's. The sender reads the answer once it is complete. */
+	/* The worker's. The sender watches armed, and reads the rest once it is answered. */
 	u32 armed; /* the first so many probes are registered */
 	struct completion answered;
 	int err;
@@ -90,13 +90,19 @@ static u32 file_find_blocker(struct probe_file *file, const struct iotrace_probe
 				    max(probe->offset, probe->semaphore));
 }
 
-/* Or the kernel would wait for the disk with fork() shut out. It reports any error itself. */
-static void file_read_in(struct probe_file *file, loff_t offset)
+static bool file_fails_at(struct probe_file *file, loff_t offset)
 {
-	u8 byte;
+	u8 instruction[16];
 
-	if (offset && file->inode->i_mapping->a_ops->read_folio)
-		kernel_read(file->file, &byte, sizeof(byte), &offset);
+	return kernel_read(file->file, instruction, sizeof(instruction), &offset) == -EIO;
+}
+
+/* Or the kernel would wait for the disk with fork() shut out. Returns false for an I/O error. */
+static bool file_read_in(struct probe_file *file, const struct iotrace_probe *probe)
+{
+	return !file->inode->i_mapping->a_ops->read_folio ||
+	       !(file_fails_at(file, probe->offset) ||
+		 (probe->semaphore && file_fails_at(file, probe->semaphore)));
 }
 
 /* A uprobe at the same place would be shared, with its copy of the old instruction. */
@@ -116,13 +122,13 @@ static int batch_arm(struct probe_file *file, struct batch *batch)
 {
 	if (!file_outwait_old_uprobes(file))
 		return -ETXTBSY;
-	for (; batch->armed < batch->count; batch->armed++) {
+	while (batch->armed < batch->count) {
 		struct iotrace_probe *probe = &batch->probes[batch->armed];
 
 		if (batch_is_retired(batch))
 			return iotrace_watch_is_written(file->watch) ? -ESTALE : -ECANCELED;
-		file_read_in(file, probe->offset);
-		file_read_in(file, probe->semaphore);
+		if (!file_read_in(file, probe))
+			return -EIO;
 		batch->blocker = file_find_blocker(file, probe);
 		if (batch->blocker)
 			return -EBUSY;
@@ -133,6 +139,7 @@ static int batch_arm(struct probe_file *file, struct batch *batch)
 		/* Its errors include one that must not reach user space. */
 		if (IS_ERR(probe->uprobe))
 			return PTR_ERR(probe->uprobe) == -ENOMEM ? -ENOMEM : -EINVAL;
+		WRITE_ONCE(batch->armed, batch->armed + 1);
 		cond_resched();
 	}
 	return 0;
@@ -168,14 +175,17 @@ static struct batch *file_arm_next(struct probe_file *file)
 /* Returns 0, or the PID of a blocker. */
 static u32 batch_disarm(struct probe_file *file, struct batch *batch)
 {
-	for (; batch->armed; batch->armed--) {
+	while (batch->armed) {
 		struct iotrace_probe *probe = &batch->probes[batch->armed - 1];
-		u32 blocker = file_find_blocker(file, probe);
+		u32 blocker;
 
+		file_read_in(file, probe);
+		blocker = file_find_blocker(file, probe);
 		if (blocker)
 			return blocker;
 		iotrace_uprobe_unregister(probe->uprobe, file->inode, probe->offset,
 					  &probe->consumer);
+		WRITE_ONCE(batch->armed, batch->armed - 1);
 		cond_resched();
 	}
 	return 0;
@@ -258,6 +268,8 @@ static void file_destroy(struct probe_file *file)
 	__fput_sync(file->file);
 	kfree(file);
 	iotrace_trace_charge(trace, -(s64)FILE_MEMORY, NULL);
+	/* Likewise an rmmod. */
+	iotrace_watch_flush();
 
 	kref_get(&trace->ref);
 	mutex_lock(&trace->lock);
@@ -324,7 +336,7 @@ static struct probe_file *file_create(struct iotrace_trace *trace, struct file *
 		file->fd = fd;
 		INIT_LIST_HEAD(&file->batches);
 		INIT_DELAYED_WORK(&file->work, file_work);
-		file->watch = iotrace_watch_create(opened);
+		file->watch = iotrace_watch_create(opened, file->inode);
 		err = PTR_ERR_OR_ZERO(file->watch);
 	}
 	if (err) {
@@ -401,15 +413,27 @@ static int batch_submit(struct iotrace_trace *trace, struct batch *batch, struct
 	return 0;
 }
 
-/* A sender that is killed leaves the batch to be armed, and to go with the trace. */
+/* The sender has generic netlink locked against new families, so it waits only for progress. */
 static int batch_await(struct iotrace_trace *trace, struct batch *batch, struct genl_info *info)
 {
 	struct netlink_ext_ack *extack = info->extack;
-	int err;
+	int err = -ECANCELED;
+	long left;
+	u32 armed;
 
 	mutex_unlock(&trace->lock);
-	err = wait_for_completion_killable(&batch->answered) ? -ECANCELED : batch->err;
+	do {
+		armed = READ_ONCE(batch->armed);
+		left = wait_for_completion_killable_timeout(&batch->answered, IOTRACE_PATIENCE);
+	} while (!left && READ_ONCE(batch->armed) != armed);
 	mutex_lock(&trace->lock);
+	/* The worker runs once more after its answer, and so finds a batch that is retired now. */
+	if (left > 0 || try_wait_for_completion(&batch->answered))
+		err = batch->err;
+	else
+		batch_retire(batch);
+	if (!left && err == -ECANCELED)
+		return refuse(extack, NULL, -ETIMEDOUT, "its storage does not answer");
 
 	switch (err) {
 	case -EBUSY:
@@ -467,8 +491,10 @@ int iotrace_probe_files_add(struct iotrace_trace *trace, struct genl_info *info)
 		return refuse(info->extack, NULL, -E2BIG, "too many sites");
 
 	opened = fd ? fget(nla_get_u32(fd)) : NULL;
-	if (!opened || !(opened->f_mode & FMODE_READ) || !S_ISREG(file_inode(opened)->i_mode))
-		err = refuse(info->extack, fd, -EBADF, "give a regular file, open for reading");
+	if (!opened || !(opened->f_mode & FMODE_READ) || (opened->f_flags & O_DIRECT) ||
+	    !S_ISREG(file_inode(opened)->i_mode))
+		err = refuse(info->extack, fd, -EBADF,
+			     "give a regular file, open for reading through the page cache");
 	else
 		err = batch_add(trace, count, opened, info);
 	if (opened)

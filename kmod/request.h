@@ -56,6 +56,12 @@ static inline bool iotrace_opf_is_empty(blk_opf_t opf, unsigned int bytes)
 	return (opf & REQ_OP_MASK) == REQ_OP_WRITE && !bytes;
 }
 
+/* One that only describes a call of rw_page, whose page is about to be under writeback. */
+static inline bool iotrace_bio_is_made_up(const struct bio *bio)
+{
+	return __is_defined(HAVE_RW_PAGE) && bio->bi_private == bio && !bio->bi_end_io;
+}
+
 /* The block layer's own flush request, which no task submits. */
 static inline bool iotrace_rq_is_flush(const struct request *rq)
 {

@@ -3,9 +3,6 @@
 #include "probe_file.h"
 #include "teardown.h"
 
-/* A waiter gives up on a teardown that has removed no breakpoint for this long. */
-#define TEARDOWN_PATIENCE (20 * HZ)
-
 /* Only the worker changes the state once the trace is stopping, so it reads it unlocked. */
 static void teardown_unhook(struct iotrace_trace *trace)
 {
@@ -98,12 +95,14 @@ int iotrace_teardown_stop(struct iotrace_trace *trace)
 		sites = trace->nr_sites;
 		mutex_unlock(&trace->lock);
 		left = wait_event_killable_timeout(
-			trace->progress, teardown_is_at_rest(trace, false), TEARDOWN_PATIENCE);
+			trace->progress, teardown_is_at_rest(trace, false), IOTRACE_PATIENCE);
 		mutex_lock(&trace->lock);
-	} while (!left && (trace->nr_sites < sites || trace->state != IOTRACE_STATE_STOPPED));
+	} while (!left && trace->nr_sites < sites);
 	trace->nr_stoppers--;
 	iotrace_teardown_continue(trace);
-	return left < 0 ? -ECANCELED : 0;
+	if (left < 0)
+		return -ECANCELED;
+	return trace->state == IOTRACE_STATE_STOPPED ? 0 : -ETIMEDOUT;
 }
 
 /* A killed owner waits too, so that whoever reaps it finds the program and the module free. */
@@ -118,7 +117,7 @@ void iotrace_teardown_delete(struct iotrace_trace *trace)
 		sites = trace->nr_sites;
 		mutex_unlock(&trace->lock);
 		left = wait_event_timeout(trace->progress, teardown_is_at_rest(trace, true),
-					  TEARDOWN_PATIENCE);
+					  IOTRACE_PATIENCE);
 		mutex_lock(&trace->lock);
 	} while (!left && trace->nr_sites < sites);
 }

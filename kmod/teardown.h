@@ -8,9 +8,9 @@
 void iotrace_teardown_init(struct iotrace_trace *trace);
 
 /*
- * With the trace locked. Both drop the lock while they wait, and neither waits for a blocker.
- * Stopping fails with -ECANCELED if the caller is killed, and goes on without it. A deleted
- * trace must still be unlocked.
+ * With the trace locked. Both drop the lock while they wait, and neither waits for a blocker or
+ * past its patience. Stopping then fails with -ETIMEDOUT if the hooks are still in, or with
+ * -ECANCELED if the caller is killed, and goes on regardless. A deleted trace must be unlocked.
  */
 int iotrace_teardown_stop(struct iotrace_trace *trace);
 void iotrace_teardown_delete(struct iotrace_trace *trace);

@@ -21,6 +21,8 @@
 #include "hook.h"
 
 #define IOTRACE_MAX_TRACES 16
+/* A command gives up on a worker that has made no progress for this long. */
+#define IOTRACE_PATIENCE (15 * HZ)
 
 struct iotrace_dirtier;
 struct net;

@@ -18,6 +18,13 @@
 static_assert(sizeof(struct iotrace_rec_probe) + IOTRACE_MAX_VALUES * (8 + IOTRACE_STRING_SIZE) <
 	      IOTRACE_RECORD_MAX);
 
+/* With RCU held. Until a fork is done, the child's parent is a pointer that nothing keeps. */
+static bool uprobe_is_child(struct iotrace_trace *trace, struct task_struct *task)
+{
+	return pid_task(task_pid(task), PIDTYPE_PID) == task &&
+	       iotrace_family_has(trace, rcu_dereference(task->real_parent)->tgid);
+}
+
 /* Whether breakpoints belong in @mm. Hits are judged by their task all the same. */
 static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 {
@@ -33,8 +40,7 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 		wanted = false;
 	else /* A child has its memory a moment before it joins the family. */
 		wanted = iotrace_family_has(trace, task->tgid) ||
-			 (!(flags & IOTRACE_F_NO_CHILDREN) &&
-			  iotrace_family_has(trace, rcu_dereference(task->real_parent)->tgid));
+			 (!(flags & IOTRACE_F_NO_CHILDREN) && uprobe_is_child(trace, task));
 	rcu_read_unlock();
 	return wanted;
 }

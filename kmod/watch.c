@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/fsnotify_backend.h>
+#include <linux/module.h>
 #include <linux/slab.h>
 
 #include "compat.h"
 #include "trace.h"
 #include "watch.h"
 
-#define WATCH_HOLD (10 * HZ)
+/* While a writer is held, closing an inotify or fanotify descriptor waits too. */
+#define WATCH_HOLD (5 * HZ)
 
 /* Of these, only FS_OPEN_PERM comes before O_TRUNC on every kernel. Not every kernel has it. */
 #define WATCH_OPENS  (FS_OPEN_PERM | FS_OPEN)
@@ -17,18 +19,20 @@ struct watch_mark {
 	struct fsnotify_mark mark;
 	struct iotrace_watch *watch; /* NULL if the mark is not in use */
 	struct inode *inode;
-	int writers; /* these two as they were at first */
-	unsigned int links;
+	int writers;	    /* as there were at first */
+	unsigned int links; /* at the last event */
 };
 
 struct iotrace_watch {
 	struct kref ref;       /* one for the creator, and one for each mark */
 	struct list_head link; /* under watches_lock */
 	struct inode *inode;   /* beneath any overlay */
+	struct dentry *dentry;
 	struct timespec64 mtime;
 	loff_t size;
 	bool written;
 	bool unlinked;
+	unsigned long hold_until; /* 0 until a writer has come; set under watches_lock */
 	struct completion released;
 
 	spinlock_t lock; /* guards work */
@@ -41,15 +45,39 @@ struct iotrace_watch {
 static DEFINE_MUTEX(watches_lock);
 static LIST_HEAD(watches);
 
+static void watch_kick(struct iotrace_watch *watch)
+{
+	spin_lock(&watch->lock);
+	if (watch->work)
+		mod_delayed_work(iotrace_workqueue, watch->work, 0);
+	spin_unlock(&watch->lock);
+}
+
 static void watch_tell(struct iotrace_watch *watch, bool *what)
 {
 	if (READ_ONCE(*what))
 		return;
 	WRITE_ONCE(*what, true);
-	spin_lock(&watch->lock);
-	if (watch->work)
-		mod_delayed_work(iotrace_workqueue, watch->work, 0);
-	spin_unlock(&watch->lock);
+	watch_kick(watch);
+}
+
+/* The inode's watches get the event in turn. All are told now, so that their waits overlap. */
+static void watch_hold_writer(struct iotrace_watch *watch, const struct inode *inode)
+{
+	struct iotrace_watch *twin;
+	long left;
+
+	mutex_lock(&watches_lock);
+	list_for_each_entry(twin, &watches, link) {
+		if ((twin->inode != inode && d_inode(twin->dentry) != inode) || twin->hold_until)
+			continue;
+		twin->hold_until = (jiffies + WATCH_HOLD) | 1;
+		watch_tell(twin, &twin->written);
+	}
+	left = watch->hold_until ? (long)(watch->hold_until - jiffies) : 0;
+	mutex_unlock(&watches_lock);
+	if (left > 0)
+		wait_for_completion_killable_timeout(&watch->released, left);
 }
 
 /* In the task that caused the event, which may hold the inode's lock unless it is opening. */
@@ -58,23 +86,26 @@ static int watch_event(struct fsnotify_mark *fsnotify, u32 mask, struct inode *u
 {
 	struct watch_mark *mark = container_of(fsnotify, struct watch_mark, mark);
 	struct iotrace_watch *watch = mark->watch;
+	unsigned int links = mark->inode->i_nlink;
 
 	if (mask & WATCH_WRITES)
 		watch_tell(watch, &watch->written);
-	if ((mask & FS_MOVE_SELF) || ((mask & FS_ATTRIB) && mark->inode->i_nlink < mark->links))
+	if ((mask & FS_MOVE_SELF) || ((mask & FS_ATTRIB) && xchg(&mark->links, links) > links))
 		watch_tell(watch, &watch->unlinked);
+	/* It may have a new time, or an overlay may have copied it up. */
+	if (mask & FS_ATTRIB)
+		watch_kick(watch);
 	/* The event does not say how the file is opened, but a writer has been counted by now. */
-	if ((mask & WATCH_OPENS) && atomic_read(&mark->inode->i_writecount) > mark->writers) {
-		watch_tell(watch, &watch->written);
-		if (!wait_for_completion_killable_timeout(&watch->released, WATCH_HOLD))
-			iotrace_watch_release(watch);
-	}
+	if ((mask & WATCH_OPENS) && atomic_read(&mark->inode->i_writecount) > mark->writers)
+		watch_hold_writer(watch, mark->inode);
 	return 0;
 }
 
+/* A mark can outlive its trace, in an event that waits for a fanotify daemon. */
 static void watch_free(struct kref *ref)
 {
 	kfree(container_of(ref, struct iotrace_watch, ref));
+	module_put(THIS_MODULE);
 }
 
 /* In fsnotify's worker, once no event can be using the mark. */
@@ -100,7 +131,7 @@ static int watch_add_mark(struct iotrace_watch *watch, struct watch_mark *mark, 
 	return fsnotify_add_inode_mark(&mark->mark, inode, 0);
 }
 
-struct iotrace_watch *iotrace_watch_create(struct file *file)
+struct iotrace_watch *iotrace_watch_create(struct file *file, struct inode *inode)
 {
 	struct iotrace_watch *watch = kzalloc(sizeof(*watch), GFP_KERNEL);
 	int err;
@@ -113,10 +144,12 @@ struct iotrace_watch *iotrace_watch_create(struct file *file)
 		kfree(watch);
 		return ERR_PTR(err);
 	}
+	__module_get(THIS_MODULE);
 	kref_init(&watch->ref);
 	init_completion(&watch->released);
 	spin_lock_init(&watch->lock);
-	watch->inode = d_real_inode(file->f_path.dentry);
+	watch->inode = inode;
+	watch->dentry = file->f_path.dentry;
 	watch->mtime = iotrace_inode_mtime(watch->inode);
 	watch->size = i_size_read(watch->inode);
 	mutex_lock(&watches_lock);
@@ -174,7 +207,7 @@ bool iotrace_watch_is_written(struct iotrace_watch *watch)
 
 bool iotrace_watch_is_unlinked(struct iotrace_watch *watch)
 {
-	return READ_ONCE(watch->unlinked);
+	return READ_ONCE(watch->unlinked) || d_real_inode(watch->dentry) != watch->inode;
 }
 
 /* The list is bounded by the ceiling on memory. */
@@ -191,7 +224,7 @@ bool iotrace_watch_has_stale_twin(struct iotrace_watch *watch)
 	return found;
 }
 
-void iotrace_watch_module_exit(void)
+void iotrace_watch_flush(void)
 {
 	fsnotify_wait_marks_destroyed();
 }

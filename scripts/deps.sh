@@ -24,7 +24,7 @@ declare -A groups=(
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
 		postgresql-15:pg_config python3.11:python3.11 uftrace:uftrace gdb:gcore
 		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
-		tmux:tmux blktrace:blkparse
+		tmux:tmux blktrace:blkparse strace:strace
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
 		lintian:lintian'

@@ -34,6 +34,11 @@ class Runner(unittest.TestCase):
         self.assertEqual(done.returncode, 125)
         self.assertIn("made up by a test", done.stderr)
 
+    def test_leaked_uprobe(self):
+        done = guest("echo '<4>uprobe: sh:1 failed to unregister, leaking uprobe' >/dev/kmsg")
+        self.assertEqual(done.returncode, 125)
+        self.assertIn("leaking uprobe", done.stderr)
+
     def test_hang(self):
         done = guest("sleep 1000", seconds=2)
         self.assertEqual(done.returncode, 125)

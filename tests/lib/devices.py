@@ -148,10 +148,10 @@ def suspended(disk):
         run("dmsetup", "resume", "--noudevsync", disk.alias)
 
 
-def mirror(case, *members):
-    """RAID 1 with no superblock and no resync, so that it does no I/O of its own."""
-    run("modprobe", "raid1")
-    run("mdadm", "--build", "/dev/md0", "--level=1", "--assume-clean",
+def raid(case, level, *members):
+    """An array with no superblock and no resync, so that it does no I/O of its own."""
+    run("modprobe", f"raid{level}")
+    run("mdadm", "--build", "/dev/md0", f"--level={level}", "--assume-clean",
         f"--raid-devices={len(members)}", *(member.path for member in members))
     case.addCleanup(run, "mdadm", "--stop", "/dev/md0")
     disk = Disk("md0")
@@ -233,6 +233,15 @@ def mount_existing(case, disk, *options):
     mount_at(point, disk, *options)
     case.addCleanup(lambda: point.is_mount() and run("umount", point))
     return point
+
+
+@contextlib.contextmanager
+def frozen(point):
+    run("fsfreeze", "--freeze", point)
+    try:
+        yield
+    finally:
+        run("fsfreeze", "--unfreeze", point)
 
 
 def hold_writeback(case):

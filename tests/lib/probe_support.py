@@ -87,6 +87,14 @@ class Server:
     def finish(self):
         return self.process.communicate()[0].decode(), self.process.returncode
 
+    def code(self):
+        """Its program's own code, as it is in memory."""
+        maps = Path(f"/proc/{self.pid}/maps").read_text()
+        start, end = (int(text, 16) for text in re.search(r"^(\w+)-(\w+) r-xp", maps, re.M).groups())
+        with open(f"/proc/{self.pid}/mem", "rb", 0) as memory:
+            memory.seek(start)
+            return memory.read(end - start)
+
     def changed_bytes(self):
         """How many bytes of its code differ from their files."""
         changed = 0

@@ -12,7 +12,8 @@ probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 
 PROBE_CC := gcc
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
-	server-lld server-lld-apart libplugin.so scenes shop many tree)
+	server-lld server-lld-apart server-many libplugin.so scenes scenes-no-plt shop many tree \
+	stuck price-1 price-2 libprice-1.so libprice-2.so)
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
 
@@ -20,7 +21,10 @@ $(call probe_files,values values-fixed values-clang): $(call probe_sources,value
 $(call probe_files,server server-static server-lld server-lld-apart): \
 	$(call probe_sources,server.c)
 $(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
-$(PROBE_OUT)/scenes: $(call probe_sources,scenes.c jumps.S)
+$(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
+$(PROBE_OUT)/stuck: $(call probe_sources,stuck.c)
+$(call probe_files,price-1 price-2 libprice-1.so libprice-2.so): $(call probe_sources,price.c)
+$(call probe_files,scenes scenes-no-plt): $(call probe_sources,scenes.c jumps.S)
 $(PROBE_OUT)/shop: $(call probe_sources,shop.cc)
 $(PROBE_OUT)/many: $(call probe_sources,many.S)
 $(PROBE_OUT)/tree: $(call probe_sources,tree.c)
@@ -31,6 +35,10 @@ $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC
 $(PROBE_OUT)/server-lld: PROBE_FLAGS := -fuse-ld=lld
 $(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := -fuse-ld=lld -Wl,-z,separate-loadable-segments
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC
+$(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
+$(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt
+$(PROBE_OUT)/price-%: PROBE_FLAGS = -DFEE=$(subst price-,,$(@F))
+$(PROBE_OUT)/libprice-%: PROBE_FLAGS = -shared -fPIC -DFEE=$(patsubst libprice-%.so,%,$(@F))
 $(PROBE_OUT)/shop: PROBE_CC := g++
 $(PROBE_OUT)/tree: PROBE_FLAGS := -O0 -pg
 

@@ -6,8 +6,8 @@ import os
 import struct
 
 import tap
-from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, mirror, null_blk,
-                     nvme_multipath, scsi_debug, stat_of, volume_on_crypt)
+from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, null_blk,
+                     nvme_multipath, raid, scsi_debug, stat_of, volume_on_crypt)
 from guest import IS_5_10, MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, replay, run, tally
 
 
@@ -78,7 +78,7 @@ class Stacks(Case):
     def test_delay_and_mirror(self):
         below, legs = null_blk(self), (loop(self), loop(self))
         slow = mapper(self, "slow", f"0 8192 delay {below.path} 0 100", "dm_delay")
-        raid = mirror(self, *legs)
+        array = raid(self, 1, *legs)
         recording = self.file()
         everything = Trace(self, "-w", recording)
         alone = [Trace(self, "-d", name) for name in ("slow", "/dev/mapper/slow")]
@@ -87,7 +87,7 @@ class Stacks(Case):
         for disk in below, *legs:
             disk.mark()
         with self.both_engines("-d", "all") as traces:
-            reads, writes = self.dd(slow, "read", 5), self.dd(raid, "write", 6)
+            reads, writes = self.dd(slow, "read", 5), self.dd(array, "write", 6)
             # This one is added while the traces run.
             broken = mapper(self, "broken", f"0 8 error\n8 8 linear {below.path} 0")
             self.assertIn("Input/output error", run(*broken.reader(1), check=False).stderr)

@@ -209,6 +209,25 @@ TEST_F(netlink, rmmod_with_a_buffer_open_and_polled)
 	EXPECT_EQ(0, epoll_wait(poller, &event, 1, 0));
 }
 
+static int send_outcome(struct client *client, uint32_t id, uint64_t value)
+{
+	mnl_attr_put_u32(client_begin(client, IOTRACE_CMD_OUTCOME), IOTRACE_A_ID, id);
+	mnl_attr_put_u64(client->request, IOTRACE_A_RECORD, value);
+	return client_send(client);
+}
+
+TEST_F(netlink, outcome_outlives_its_trace)
+{
+	uint32_t id = client_new(&one);
+
+	EXPECT_EQ(ENOENT, client_command(&two, IOTRACE_CMD_OUTCOME, id));
+	EXPECT_EQ(EACCES, send_outcome(&two, id, 1));
+	EXPECT_EQ(0, send_outcome(&one, id, 2));
+	client_close(&one);
+	ASSERT_EQ(0, client_command(&two, IOTRACE_CMD_OUTCOME, id));
+	EXPECT_EQ(2, client_number(&two, IOTRACE_A_RECORD));
+}
+
 /* With every kind of record that the block layer can cause. */
 TEST_F(netlink, no_kernel_address_reaches_a_record)
 {
@@ -283,6 +302,8 @@ static void check_no_access(struct __test_metadata *_metadata, int (*drop)(void)
 		EXPECT_EQ(EPERM, client_send(client));
 		EXPECT_NE(NULL, strstr(client->ack_text, "CAP_SYS_ADMIN"));
 		for (int cmd = IOTRACE_CMD_START; cmd <= IOTRACE_CMD_PROBE; cmd++)
+			EXPECT_EQ(EPERM, client_command(client, cmd, id));
+		for (int cmd = IOTRACE_CMD_AUDIT; cmd <= IOTRACE_CMD_OUTCOME; cmd++)
 			EXPECT_EQ(EPERM, client_command(client, cmd, id));
 		mnl_attr_put_strz(client_begin(client, IOTRACE_CMD_MARK), IOTRACE_A_TEXT, "note");
 		EXPECT_EQ(EPERM, client_send(client));

@@ -33,24 +33,24 @@ t_leaf(4) = 8"""
 
 
 @functools.cache
-def scenes():
+def scenes(program="scenes"):
     """One trace of scenes.c serves all its cases."""
     return Recorded(["--func=t_*", "--usdt=scenes:*", "--args=begin=str", "--args=t_*=int",
                      "--args=t_values=str,int,int,char,skip,hex,uint,str", "--retval=t_*=int",
                      *(f"--args=t_{name}=skip" for name in ("vector", "swap", "data")),
                      *(f"--retval=t_{name}=skip" for name in ("handler", "coroutine"))],
-                    [BUILT / "scenes"])
+                    [BUILT / program])
 
 
-def scene(name):
+def scene(name, *program):
     """Returns what it printed, and its calls."""
-    current, calls = None, []
-    for item in sorted(scenes().json.of("call") + scenes().json.of("usdt"), key=began):
+    current, calls, traced = None, [], scenes(*program)
+    for item in sorted(traced.json.of("call") + traced.json.of("usdt"), key=began):
         if item["name"] == "begin":
             current, = item["args"]
         elif item["type"] == "call" and current == name:
             calls.append(item)
-    return int(dict(map(str.split, scenes().output.splitlines()))[name]), calls
+    return int(dict(map(str.split, traced.output.splitlines()))[name]), calls
 
 
 def lines(text):
@@ -126,6 +126,10 @@ t_schedule(2) = 9
       t_leaf(0) = 0
       t_leaf(1) = 2
   t_leaf(4) = 8""")
+
+    def test_jumps_without_a_plt(self):
+        for name in "long_jump", "contexts", "signals":
+            self.assertEqual(trees(scene(name, "scenes-no-plt")[1]), trees(scene(name)[1]))
 
     def test_signals(self):
         for name in "signals", "signal_stack_below", "signal_stack_above":

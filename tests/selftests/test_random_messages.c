@@ -99,6 +99,10 @@ static void make_message(uint8_t cmd)
 	} else if (cmd != IOTRACE_CMD_INFO && random() % 8) {
 		mnl_attr_put_u32(header, IOTRACE_A_ID, random() % 4 ? last_id : some_number());
 	}
+	if (cmd == IOTRACE_CMD_AUDIT)
+		put_bytes(IOTRACE_A_DISK_STATS, random() % 8 * sizeof(struct iotrace_disk_stats));
+	if (cmd == IOTRACE_CMD_OUTCOME && random() % 2)
+		put_bytes(IOTRACE_A_RECORD, random() % (IOTRACE_MAX_OUTCOME + 16));
 	if (cmd == IOTRACE_CMD_PROBE) {
 		mnl_attr_put_u32(header, IOTRACE_A_FD, random() % 8 ? scratch : some_number());
 		for (int i = random() % 4; i; i--)
@@ -147,7 +151,7 @@ FIXTURE_TEARDOWN(module)
 
 TEST_F_TIMEOUT(module, random_messages, 3000)
 {
-	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_MARK + 3] = { 0 };
+	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_OUTCOME + 3] = { 0 };
 	struct timeval patience = { .tv_sec = 120 };
 	char path[] = "/dev/shm/scratch.XXXXXX";
 
@@ -180,7 +184,7 @@ TEST_F_TIMEOUT(module, random_messages, 3000)
 		client_command(&client, IOTRACE_CMD_DEL, last_id);
 		last_id = id;
 	}
-	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_MARK; cmd++) {
+	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_OUTCOME; cmd++) {
 		TH_LOG("command %d was accepted %d times", cmd, accepted[cmd]);
 		EXPECT_GT(accepted[cmd], 0);
 	}

@@ -12,7 +12,7 @@ import termios
 from pathlib import Path
 
 import tap
-from devices import Disk, fio, mount, null_blk
+from devices import Disk, fio, frozen, mount, null_blk
 from guest import (IOTRACECTL, MS, PATIENCE, Case, ctl, json_lines, replay, run, status, wait_for)
 
 KPROBES = Path("/sys/kernel/debug/kprobes/list")
@@ -235,19 +235,11 @@ class BlockedRecording(Readers):
         found = replay(self.recording, "--strict")
         self.assertGreaterEqual(found.summary["end_ns"] - found.header["start_ns"], 1000 * MS)
 
-    @contextlib.contextmanager
-    def frozen(self, point):
-        run("fsfreeze", "--freeze", point)
-        try:
-            yield
-        finally:
-            run("fsfreeze", "--unfreeze", point)
-
     def test_frozen_file_system(self):
         point = mount(self, Disk("vda"))
         self.recording = point / "frozen.iot"
         tool = self.launch("start", "-w", self.recording)
-        with self.frozen(point):
+        with frozen(point):
             self.disk.read(50)
             wait_for(lambda: "(disk sleep)" in Path(f"/proc/{tool.pid}/status").read_text(),
                      "the tool to block")

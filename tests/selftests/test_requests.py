@@ -4,6 +4,7 @@
 import errno
 import fcntl
 import os
+import re
 import struct
 from pathlib import Path
 from statistics import mean, median
@@ -11,7 +12,7 @@ from statistics import mean, median
 import tap
 from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk,
                      scsi_debug)
-from guest import MS, SYSFS_MODULE, Case, run, tally, wait_for
+from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 
 class Counts(Case):
@@ -155,6 +156,22 @@ class Trouble(Case):
         (row,) = traces[0].rows
         self.assertEqual((row["sector"], row["bytes"], row["comm"]), (4096, 256 << 10, "dd"))
         self.assertIn(os.strerror(getattr(errno, row["error"])), failed.stderr)
+
+    def test_partial_completions_once_an_end_has_been_skipped(self):
+        disk, busy = scsi_debug(self), Disk("nvme0n1")
+        trace = self.trace("--hook=kprobe", "-d", disk, "-d", busy, "--min-size=64K")
+        # An interrupt has to land in another kprobe's handler, which not every kernel allows.
+        for _ in range(3):
+            if not re.search(r"(update_request|batch), skipped", ctl("status").stdout):
+                fio(busy, "--iodepth=32", "--number_ios=5000")
+        print("# SKIPPED", re.findall(r"\w+, skipped \d+", ctl("status").stdout))
+        # Every other command moves only half of its data, and is issued again for the rest.
+        self.setting(SCSI_DEBUG / "opts", "0x100")
+        self.setting(SCSI_DEBUG / "every_nth", 2)
+        disk.read(10, "bs=64K")
+        rows = trace.stop().rows
+        self.assertEqual([row["bytes"] for row in rows], 10 * [64 << 10])
+        self.assertTrue(any(row.get("requeues") for row in rows))
 
     def test_requeues_of_a_busy_host(self):
         disk = scsi_debug(self)

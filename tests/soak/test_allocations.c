@@ -102,6 +102,10 @@ static void begin_command(uint8_t cmd, uint32_t id)
 		mnl_attr_put_u32(header, IOTRACE_A_ID, id);
 	if (cmd == IOTRACE_CMD_FLIGHT)
 		header->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	if (cmd == IOTRACE_CMD_AUDIT || cmd == IOTRACE_CMD_OUTCOME)
+		mnl_attr_put(header,
+			     cmd == IOTRACE_CMD_AUDIT ? IOTRACE_A_DISK_STATS : IOTRACE_A_RECORD,
+			     sizeof(struct iotrace_disk_stats), &(struct iotrace_disk_stats){ 0 });
 	if (cmd == IOTRACE_CMD_PROBE)
 		mnl_attr_put_u32(header, IOTRACE_A_FD, scratch);
 	for (int offset = 16; cmd == IOTRACE_CMD_PROBE && offset <= 48; offset += 16) {
@@ -114,7 +118,7 @@ static void begin_command(uint8_t cmd, uint32_t id)
 
 TEST_F_TIMEOUT(faults, other_commands, 2400)
 {
-	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_MARK; cmd++) {
+	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_OUTCOME; cmd++) {
 		bool failed = cmd != IOTRACE_CMD_NEW;
 		int nth, err;
 

@@ -51,7 +51,7 @@ static void audit_finish(struct audit *audit)
 		say("%s%s counted I/O that no hook saw", *disk->alias ? disk->alias : disk->name,
 		    findings->gaps > 1 ? " and other disks" : "");
 	if (findings->unchecked && !atomic_flag_test_and_set(&told_of_unchecked))
-		say("%llu disks are too many to compare with their own counters, so I/O on them that no hook saw is not counted as lost; name fewer with --disk",
+		say("%llu disks could not be compared with their own counters, since there are too many or kprobes were skipped; I/O that no hook saw is not counted as lost there",
 		    findings->unchecked);
 	disks_deinit(&audit->disks);
 }

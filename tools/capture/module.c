@@ -299,7 +299,8 @@ static int module_request(struct module *module, struct request request)
 			      !nla_put(msg, request.type, (int)request.size, request.bytes));
 
 		err = module_send(module, msg, whole, request.reply, request.data);
-	} while (repeats && module->link.error == ENOMEM && poll(NULL, 0, RETRY_MS) <= 0);
+	} while (repeats && (module->link.error == ENOMEM || module->link.error == ETIMEDOUT) &&
+		 poll(NULL, 0, RETRY_MS) <= 0);
 	return module->link.error ? fail("trace %u: %s", request.id, error_text()) : err;
 }
 

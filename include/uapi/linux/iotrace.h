@@ -60,7 +60,7 @@
  *	When the file is opened for writing or changes, its sites are removed
  *	and a CHANGED record is written; if that happens meanwhile, ESTALE.
  *
- *	FD		the file, which the sender has open for reading
+ *	FD		the file, open for reading and without O_DIRECT
  *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY, and
  *			FETCHES or LUA
  *
@@ -84,7 +84,8 @@
  *
  * IOTRACE_CMD_STOP (ID)
  *	Detaches the hooks, and leaves the buffers for the owner to drain. A
- *	signal ends only the wait. Reply: a description.
+ *	signal ends only the wait, as does ETIMEDOUT, and it may be repeated.
+ *	Reply: a description.
  *
  * IOTRACE_CMD_OUTCOME (ID, and from the owner RECORD)
  *	With RECORD, keeps those bytes without interpreting them. Without, replies
