@@ -217,8 +217,9 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	set or TERM is dumb.
 
 *--strict*
-	Exit with 3 if an event was lost, if lines were left out for a slow reader,
-	or if the recording was cut short.
+	Exit with 3 if anything was lost: an event, a name, a stack, the writer of a
+	dirty file, or the probes of a file that was written. Lines that were left
+	out for a slow reader count too, as does a recording that was cut short.
 
 *--notes* _FILE_
 	Merge outside events into a recording, by time. See recordings.md.
@@ -517,7 +518,9 @@ apply is left out.
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
-	other *--hook*), paged_out (a Lua frame), unread, damaged or other.
+	other *--hook*), paged_out (a Lua frame), unseen (the disk counted I/O that
+	no hook saw; see causes.md), unread, damaged or other. A loss that is no one
+	CPU's has no *cpu*.
 
 *unprinted* (start, top, hist)
 	*lines*: how many were left out at this place, for a slow reader.
@@ -529,9 +532,9 @@ apply is left out.
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
 	*context_lost* (names, stacks, forks and marks that found no room),
-	*originators_lost*, and *dropped* (by *--max-size*). A recording that was
-	cut short has *truncated* in place of in_flight, and lacks the counts of the
-	module's filters.
+	*originators_lost*, *files_changed* (probed files that were written), and
+	*dropped* (by *--max-size*). A recording that was cut short has *truncated*
+	in place of in_flight, and lacks the counts of the module's filters.
 
 *info* (info)
 	The keys of header and summary, and *format*, *hooks*, *traced*,
@@ -541,7 +544,8 @@ apply is left out.
 	See causes.md.
 
 *summary* (stop)
-	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*.
+	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*. Where they are
+	not 0, also *context_lost*, *originators_lost* and *files_changed*.
 
 *check* (doctor)
 	*name*, *status* (ok, warn or fail) and *text*.
@@ -568,7 +572,7 @@ The first of these that applies:
 |  _COMMAND_'s
 :  it failed; 128 plus the signal's number if one ended it
 |  3
-:  with *--strict*, an event was lost, a line was left out, or a recording was cut short
+:  with *--strict*, something was lost, a line was left out, or a recording was cut short
 |  0
 :  success, also if the reader of the output went away
 
