@@ -78,9 +78,11 @@ static u32 blocker_pid(struct mm_struct *mm)
 	u32 pid = IOTRACE_NO_PROCESS;
 
 	rcu_read_lock();
-	for_each_process_thread(process, thread) if (READ_ONCE(thread->mm) == mm &&
-						     !(thread->flags & PF_KTHREAD) &&
-						     pid == IOTRACE_NO_PROCESS) pid = thread->tgid;
+	for_each_process_thread(process, thread) {
+		if (READ_ONCE(thread->mm) == mm && !(thread->flags & PF_KTHREAD) &&
+		    pid == IOTRACE_NO_PROCESS)
+			pid = thread->tgid;
+	}
 	rcu_read_unlock();
 	return pid;
 }

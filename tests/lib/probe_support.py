@@ -89,8 +89,8 @@ class Server:
 
     def code(self):
         """Its program's own code, as it is in memory."""
-        maps = Path(f"/proc/{self.pid}/maps").read_text()
-        start, end = (int(text, 16) for text in re.search(r"^(\w+)-(\w+) r-xp", maps, re.M).groups())
+        found = re.search(r"^(\w+)-(\w+) r-xp", Path(f"/proc/{self.pid}/maps").read_text(), re.M)
+        start, end = (int(text, 16) for text in found.groups())
         with open(f"/proc/{self.pid}/mem", "rb", 0) as memory:
             memory.seek(start)
             return memory.read(end - start)

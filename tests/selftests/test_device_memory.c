@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <linux/iotrace_probe.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -13,8 +14,6 @@
 #define STACK_SIZE (4 * PAGE)
 #define DWARF_RDI  5
 #define DWARF_RSP  7
-
-extern const char __executable_start[];
 
 static struct client client;
 static char *stack, *device;
@@ -116,20 +115,19 @@ TEST_F(device, probe_does_not_fetch_from_it)
 	const struct iotrace_fetch fetch = { .base = IOTRACE_REG_CPU + DWARF_RDI,
 					     .size = 8,
 					     .flags = IOTRACE_FETCH_MEMORY };
-	const char *pointers[] = { device - 8, device - 4, device };
 	struct nlattr *site;
 
 	mnl_attr_put_u32(client_begin(&client, IOTRACE_CMD_PROBE), IOTRACE_A_ID, id);
 	mnl_attr_put_u32(client.request, IOTRACE_A_FD, open("/proc/self/exe", O_RDONLY));
 	site = mnl_attr_nest_start(client.request, IOTRACE_A_SITE);
 	mnl_attr_put_u64(client.request, IOTRACE_SITE_A_OFFSET,
-			 (const char *)point_at - __executable_start);
+			 (unsigned long)point_at - (getauxval(AT_PHDR) & ~(PAGE - 1UL)));
 	mnl_attr_put(client.request, IOTRACE_SITE_A_FETCHES, sizeof(fetch), &fetch);
 	mnl_attr_nest_end(client.request, site);
 	ASSERT_EQ(0, client_send(&client));
 	ASSERT_EQ(0, client_command(&client, IOTRACE_CMD_START, id));
 	for (int i = 0; i < 3; i++)
-		point_at(pointers[i]);
+		point_at(device - 8 + 4 * i);
 
 	for (int i = 0; i < 3; i++) {
 		const struct iotrace_rec_probe *hit = next_record(IOTRACE_REC_PROBE);

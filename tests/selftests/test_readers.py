@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """A live trace whose reader leaves, or reads nothing, or whose recording cannot be written."""
-import contextlib
 import fcntl
 import os
 import pty

@@ -164,7 +164,6 @@ class Trouble(Case):
         for _ in range(3):
             if not re.search(r"(update_request|batch), skipped", ctl("status").stdout):
                 fio(busy, "--iodepth=32", "--number_ios=5000")
-        print("# SKIPPED", re.findall(r"\w+, skipped \d+", ctl("status").stdout))
         # Every other command moves only half of its data, and is issued again for the rest.
         self.setting(SCSI_DEBUG / "opts", "0x100")
         self.setting(SCSI_DEBUG / "every_nth", 2)

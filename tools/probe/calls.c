@@ -22,6 +22,7 @@ struct call_stack {
 	struct frame *top;
 	u32 depth;	/* of the next call */
 	u64 saved;	/* the stack pointer with which a switch brings it back */
+	u64 resumed;	/* of a coroutine, the one with which it last went on; else 0 */
 	bool is_detour; /* no switch was seen to it, so it ends with its last frame */
 };
 
@@ -138,6 +139,13 @@ static bool stack_is_near(const struct call_stack *stack, u64 pointer)
 	return stack->top && pointer - stack->top->stack + STACK_REACH < 2ULL * STACK_REACH;
 }
 
+static void stack_resume(struct call_stack *stack, u64 pointer, bool is_new)
+{
+	stack->saved = 0;
+	if (is_new || stack->resumed)
+		stack->resumed = pointer;
+}
+
 static int thread_drop_parked(struct calls *calls, struct call_thread *thread,
 			      struct call_stack *stack, const struct iotrace_rec *when,
 			      enum call_end how)
@@ -181,17 +189,52 @@ static noinline int thread_change_stack(struct calls *calls, struct call_thread 
 	return 0;
 }
 
+static u64 distance(u64 a, u64 b)
+{
+	return a > b ? a - b : b - a;
+}
+
+/*
+ * When a coroutine's function returns, libc switches to its successor unseen. So while a
+ * coroutine has no frame, a hit belongs to the context that left off nearest to it.
+ */
+static int thread_follow_link(struct calls *calls, struct call_thread *thread,
+			      const struct moment *moment)
+{
+	struct call_stack *stack, *nearest = NULL;
+	u64 best = thread->current->resumed;
+	int err;
+
+	if (!best || thread->current->top)
+		return 0;
+	DL_FOREACH(thread->parked, stack)
+	{
+		if (stack->saved &&
+		    distance(moment->stack, stack->saved) < distance(moment->stack, best)) {
+			nearest = stack;
+			best = stack->saved;
+		}
+	}
+	if (!nearest)
+		return 0;
+	err = thread_change_stack(calls, thread, nearest, &moment->probe->rec);
+	stack_resume(thread->current, best, false);
+	return err;
+}
+
 /* Finds the stack that @moment is on, and closes the frames that are below it. */
 static noinline int thread_arrive(struct calls *calls, struct call_thread *thread,
 				  const struct moment *moment, bool is_entry)
 {
 	const struct iotrace_rec *when = &moment->probe->rec;
-	struct call_stack *stack = thread->current;
-	int err = 0;
+	struct call_stack *stack;
+	int err;
 
 	if (!moment->stack)
 		return 0;
-	if (stack->top && !stack_is_near(stack, moment->stack)) {
+	err = thread_follow_link(calls, thread, moment);
+	stack = thread->current;
+	if (!err && stack->top && !stack_is_near(stack, moment->stack)) {
 		DL_FOREACH(thread->parked, stack)
 		if (stack_is_near(stack, moment->stack))
 			break;
@@ -299,7 +342,8 @@ __flatten int calls_enter(struct calls *calls, const struct moment *moment)
 
 	/* Nearly every call is right inside the last, or inside none. */
 	if (likely(thread && moment->stack && calls->bytes <= CALLS_BYTES_MAX &&
-		   (!top || top->stack - moment->stack - 1 < STACK_REACH)))
+		   (top ? top->stack - moment->stack - 1 < STACK_REACH :
+			  !thread->current->resumed)))
 		return thread_push(calls, thread, moment);
 	return calls_enter_anywhere(calls, moment);
 }
@@ -355,6 +399,7 @@ int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u6
 	struct call_stack *stack;
 	int err = calls_thread(calls, moment->probe->tid, &thread);
 
+	err = err ?: thread_follow_link(calls, thread, moment);
 	if (err)
 		return err;
 	thread->current->saved = saved;
@@ -362,7 +407,7 @@ int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u6
 	if (stack->saved == next)
 		break;
 	err = thread_change_stack(calls, thread, stack, &moment->probe->rec);
-	thread->current->saved = 0;
+	stack_resume(thread->current, next, !stack);
 	return err;
 }
 

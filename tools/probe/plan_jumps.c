@@ -36,13 +36,13 @@ static int jumps_add(const struct jump_search *search, const struct jump *jump,
 	const struct iotrace_fetch guard = { .offset = cpu.jump_guard,
 					     .size = sizeof(u64),
 					     .flags = IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD };
+	const struct elf_function function = { .abi = ELF_ABI_C };
 	struct iotrace_fetch next;
 	struct point *point;
 	struct site *site;
 	struct role *role;
 
-	if (!elf_fetch_argument(&(struct elf_function){ .abi = ELF_ABI_C }, entry, jump->saves,
-				&next))
+	if (!elf_fetch_argument(&function, entry, jump->saves, &next))
 		return 0;
 	point = plan_add_point(search->plan, jump->symbol, &search->file->name);
 	site = point ? plan_site(search->plan, search->file, entry->offset) : NULL;
