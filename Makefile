@@ -54,12 +54,12 @@ stranger-module-%: FORCE
 
 # The tool.
 
-TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c)
+TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
 TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd
 PACKAGE_FLAGS = \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
-TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude/uapi \
+TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
 	$(PACKAGE_FLAGS) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
@@ -82,8 +82,8 @@ build/tools/%.o: tools/%.c build/tool-flags
 	@$(call compile)
 
 # The assembler reads these, so the compiler does not list them.
-$(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/html/page.o): \
-	$(wildcard tools/html/*.html tools/html/*.css tools/html/*.js)
+$(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/output/html/page.o): \
+	$(wildcard tools/output/html/*.html tools/output/html/*.css tools/output/html/*.js)
 
 # For the unit tests: all but main().
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "util/error.h"
 
 static const struct subcommand *const subcommands[] = {
 	&cmd_start,  &cmd_status, &cmd_stop, &cmd_mark, &cmd_top, &cmd_hist,   &cmd_replay,

@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-/* One VM, as tools/lua/vm.c calibrates it. Offsets count from @global. */
+/* One VM, as tools/luajit/debugger/vm.c calibrates it. Offsets count from @global. */
 struct lua_layout {
 	__u64 global;	/* its global_State */
 	__u16 running;	/* the thread that runs, or ran last */

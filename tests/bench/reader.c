@@ -10,10 +10,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/merge.h"
+#include "kernel/merge.h"
 #include "capture/resolver.h"
-#include "util/error.h"
-#include "view/rows.h"
+#include "base/error.h"
+#include "output/rows.h"
 
 #define EVENTS	 (1 << 20)
 #define CPUS_MAX 128

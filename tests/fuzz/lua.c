@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "fuzz.h"
-#include "lua/heap.h"
-#include "util/array.h"
+#include "luajit/debugger/heap.h"
+#include "base/array.h"
 
 #define WOUNDS_MAX 32
 

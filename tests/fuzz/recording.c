@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A whole file, or else bare records, which get their checksums here. The size picks the view. */
 #include "fuzz.h"
-#include "trace/writer.h"
+#include "recording/writer.h"
 
 static const struct {
 	const struct subcommand *sub;

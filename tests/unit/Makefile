@@ -5,7 +5,7 @@ include ../suite.mk
 ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
 LIBRARY := $(TOP)/build/sanitized/libiotracectl.a
 
-CFLAGS += -I$(TOP)/tools -DIOTRACE_VERSION=\"$(call ask,VERSION)\" $(call ask,SANITIZE) \
+CFLAGS += -I$(TOP)/tools -I$(TOP)/include -DIOTRACE_VERSION=\"$(call ask,VERSION)\" $(call ask,SANITIZE) \
 	$(call ask,PACKAGE_FLAGS) -static-libasan
 LDLIBS := $(call ask,TOOL_LIBS)
 LOCAL_HDRS := $(LOCAL_HDRS) $(wildcard *.h)

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-#include "util/base.h"
+#include "base/base.h"
 
 static inline u64 seeded(void)
 {

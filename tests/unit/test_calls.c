@@ -4,7 +4,7 @@
 
 #include "probe/calls.h"
 #include "seeded.h"
-#include "util/error.h"
+#include "base/error.h"
 
 #define HITS	50000
 #define THREADS 3

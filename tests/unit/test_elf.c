@@ -8,7 +8,7 @@
 #include "elf/sites.h"
 #include "elf/target.h"
 #include "elf/usdt.h"
-#include "elf/x86_insn.h"
+#include "arch/x86_64/insn.h"
 
 FIXTURE(elf)
 {

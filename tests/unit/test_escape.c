@@ -2,7 +2,7 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "util/escape.h"
+#include "base/escape.h"
 
 typedef char *(*escape_fn)(char *to, const char *text, size_t len);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kselftest_harness.h>
 
-#include "trace/filter.h"
+#include "event/filter.h"
 
 static struct filter_spec spec;
 static struct context context;

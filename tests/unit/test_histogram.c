@@ -2,7 +2,7 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "util/histogram.h"
+#include "base/histogram.h"
 
 static struct histogram histogram;
 

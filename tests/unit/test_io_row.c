@@ -2,7 +2,7 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "view/io_row.h"
+#include "output/io_row.h"
 
 #define BEGIN_NS 5000
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <netlink/genl/genl.h>
 
-#include "capture/link.h"
+#include "kernel/link.h"
 #include "kselftest_harness.h"
-#include "util/error.h"
+#include "base/error.h"
 
 static u32 sequence;
 static int dump_error;

@@ -12,10 +12,10 @@
 #undef ARRAY_SIZE
 #undef __printf
 
-#include "lua/heap.h"
-#include "lua/query.h"
-#include "util/array.h"
-#include "util/error.h"
+#include "luajit/debugger/heap.h"
+#include "luajit/debugger/query.h"
+#include "base/array.h"
+#include "base/error.h"
 
 #define TURNS	     150
 #define WOUNDS	     24

@@ -4,7 +4,7 @@
 
 #undef ARRAY_SIZE
 #undef __printf
-#include "lua/exports.h"
+#include "luajit/debugger/exports.h"
 
 FIXTURE(small)
 {

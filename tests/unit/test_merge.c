@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <kselftest_harness.h>
 
-#include "capture/merge.h"
+#include "kernel/merge.h"
 #include "seeded.h"
-#include "util/error.h"
+#include "base/error.h"
 
 #define LANES	 128
 #define PER_LANE 200

@@ -2,7 +2,7 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "trace/names.h"
+#include "event/names.h"
 
 static struct names names;
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 
 #include "seeded.h"
-#include "trace/reader.h"
-#include "trace/writer.h"
-#include "util/error.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "base/error.h"
 
 #define RECORDS_MAX 4000
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "seeded.h"
-#include "trace/playback.h"
+#include "recording/playback.h"
 
 #define MAX_SIZE (1U << 20)
 #define PIDS	 40

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kselftest_harness.h>
 
-#include "export/sorter.h"
+#include "base/sorter.h"
 #include "seeded.h"
-#include "util/error.h"
+#include "base/error.h"
 
 #define ITEMS	     20000
 #define SMALL_MEMORY (64U << 10)

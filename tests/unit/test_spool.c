@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "seeded.h"
-#include "util/spool.h"
+#include "base/spool.h"
 
 #define LINES 50000
 #define LINE  "line %06u\n"

@@ -2,9 +2,9 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "stats/gather.h"
-#include "stats/intervals.h"
-#include "util/array.h"
+#include "analysis/report_model.h"
+#include "analysis/intervals.h"
+#include "base/array.h"
 
 #define VALUES_MAX 5000
 

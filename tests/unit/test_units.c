@@ -2,7 +2,7 @@
 #include <kselftest_harness.h>
 
 #include "seeded.h"
-#include "util/units.h"
+#include "base/units.h"
 
 #define REFUSED UINT64_MAX
 

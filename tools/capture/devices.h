@@ -3,9 +3,9 @@
 #ifndef CAPTURE_DEVICES_H
 #define CAPTURE_DEVICES_H
 
-#include "capture/disks.h"
-#include "capture/module.h"
-#include "trace/stream.h"
+#include "event/stream.h"
+#include "kernel/module.h"
+#include "sys/disks.h"
 
 /* Whether the trace takes in that partition, or with ANY_PARTITION any part of the disk. */
 bool trace_has_disk(const struct trace_info *info, u32 dev, int partition);

@@ -7,13 +7,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "capture/audit.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "capture/devices.h"
 #include "capture/live.h"
-#include "capture/mounts.h"
-#include "capture/tasks.h"
-#include "util/error.h"
-#include "util/units.h"
+#include "kernel/audit.h"
+#include "sys/mounts.h"
+#include "sys/tasks.h"
 
 /* Besides those at the start and the end, so that a gap has its place in a long trace. */
 #define AUDIT_EVERY_NS (10 * NSEC_PER_SEC)

@@ -5,11 +5,11 @@
 
 #include <poll.h>
 
-#include "capture/disks.h"
-#include "capture/merge.h"
-#include "capture/module.h"
 #include "capture/stuck.h"
-#include "trace/stream.h"
+#include "event/stream.h"
+#include "kernel/merge.h"
+#include "kernel/module.h"
+#include "sys/disks.h"
 
 struct live_loss {
 	u32 cpu, cause;

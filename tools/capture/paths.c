@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/mounts.h"
+#include "base/array.h"
 #include "capture/paths.h"
-#include "util/array.h"
+#include "sys/mounts.h"
 
 struct mounted {
 	u32 dev;

@@ -3,7 +3,7 @@
 #ifndef CAPTURE_PATHS_H
 #define CAPTURE_PATHS_H
 
-#include "trace/record.h"
+#include "event/record.h"
 
 struct mounted;
 

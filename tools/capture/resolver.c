@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
+#include "base/hot.h"
+#include "base/table.h"
 #include "capture/devices.h"
 #include "capture/resolver.h"
-#include "probe/lua_record.h"
-#include "util/error.h"
-#include "util/hot.h"
-#include "util/table.h"
+#include "luajit/trace/record.h"
 
 /* What an I/O's thread was doing when it submitted it. */
 struct ticket {

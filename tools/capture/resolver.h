@@ -7,12 +7,12 @@
 #ifndef CAPTURE_RESOLVER_H
 #define CAPTURE_RESOLVER_H
 
-#include "capture/module.h"
 #include "capture/paths.h"
+#include "event/stream.h"
+#include "kernel/module.h"
+#include "luajit/trace/calls.h"
 #include "probe/hits.h"
-#include "probe/lua_calls.h"
-#include "stack/unwinder.h"
-#include "trace/stream.h"
+#include "unwind/unwinder.h"
 
 /* Past this many in flight, the oldest I/O loses its call and its stack. */
 #define RESOLVER_TICKETS_MAX (1U << 18)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include "base/array.h"
+#include "base/error.h"
+#include "base/table.h"
 #include "capture/devices.h"
 #include "capture/stuck.h"
-#include "util/array.h"
-#include "util/error.h"
-#include "util/table.h"
 
 #define OLDER_LOOKS 3
 

@@ -3,8 +3,8 @@
 #ifndef CAPTURE_STUCK_H
 #define CAPTURE_STUCK_H
 
-#include "capture/disks.h"
 #include "capture/resolver.h"
+#include "sys/disks.h"
 
 #define STUCK_AFTER_NS (5 * NSEC_PER_SEC)
 

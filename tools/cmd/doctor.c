@@ -5,13 +5,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/json.h"
 #include "capture/live.h"
-#include "capture/load.h"
-#include "capture/mounts.h"
-#include "capture/tasks.h"
 #include "cmd/cmd.h"
-#include "util/error.h"
-#include "util/json.h"
+#include "sys/load.h"
+#include "sys/mounts.h"
+#include "sys/tasks.h"
 
 enum finding {
 	FINDING_OK,

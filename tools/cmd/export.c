@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "export/export.h"
-#include "util/error.h"
-#include "view/summary.h"
+#include "output/export/export.h"
+#include "output/summary.h"
 
 #define FORMAT_NAMES "blktrace, uftrace, chrome or folded"
 

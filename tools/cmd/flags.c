@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "base/error.h"
 #include "cmd/flags.h"
-#include "util/error.h"
 
 /* Of each kind, such as --func. */
 #define PATTERNS_MAX 1024

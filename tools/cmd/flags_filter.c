@@ -2,8 +2,8 @@
 /* Reads the values of the filters. */
 #include <string.h>
 
+#include "base/error.h"
 #include "cmd/flags.h"
-#include "util/error.h"
 
 #define PATHS_MAX 64
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "cmd/cmd.h"
 #include "cmd/watch.h"
-#include "util/error.h"
-#include "view/bars.h"
+#include "output/stats/bars.h"
 
 #define PROMETHEUS_INTERVAL_NS (10 * NSEC_PER_SEC)
 

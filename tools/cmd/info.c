@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "trace/playback.h"
-#include "util/error.h"
-#include "view/summary.h"
+#include "output/summary.h"
+#include "recording/playback.h"
 
 #define LABEL "%-11s"
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "base/error.h"
+#include "base/json.h"
 #include "cmd/cmd.h"
 #include "cmd/list.h"
 #include "elf/target.h"
-#include "util/error.h"
-#include "util/json.h"
 
 void list_begin_row(struct listing *listing, const struct elf_file *file, const char *heading)
 {

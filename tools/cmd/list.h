@@ -3,9 +3,9 @@
 #ifndef CMD_LIST_H
 #define CMD_LIST_H
 
+#include "base/json.h"
 #include "cmd/options.h"
 #include "elf/file.h"
-#include "util/json.h"
 
 struct listing {
 	struct out *out;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/disks.h"
 #include "cmd/list.h"
-#include "trace/context.h"
+#include "event/context.h"
+#include "sys/disks.h"
 
 struct details {
 	char model[128];

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "base/array.h"
+#include "base/json.h"
+#include "base/units.h"
 #include "cmd/list.h"
 #include "elf/usdt.h"
-#include "util/array.h"
-#include "util/json.h"
-#include "util/units.h"
 
 static struct short_text type_text(const struct usdt_arg *arg)
 {

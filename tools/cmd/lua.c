@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "cmd/cmd.h"
-#include "lua/nginx.h"
-#include "lua/query.h"
-#include "util/error.h"
-#include "util/units.h"
+#include "luajit/debugger/nginx.h"
+#include "luajit/debugger/query.h"
 
 #define ARGS_MAX      2
 #define RETRY_WAIT_US 1000

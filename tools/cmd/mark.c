@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/module.h"
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "util/error.h"
+#include "kernel/module.h"
 
 static int run_mark(struct options *options)
 {

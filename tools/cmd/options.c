@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "cmd/cmd.h"
 #include "cmd/flags.h"
-#include "util/error.h"
 
 /* What getopt returns for a long flag is this, plus its place in the table. */
 #define LONG_FLAG 256

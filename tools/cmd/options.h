@@ -3,10 +3,10 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
+#include "base/out.h"
+#include "event/fields.h"
+#include "event/filter.h"
 #include "probe/spec.h"
-#include "trace/filter.h"
-#include "util/out.h"
-#include "view/fields.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,

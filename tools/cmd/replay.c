@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "cmd/outputs.h"
-#include "cmd/reading.h"
-#include "util/error.h"
-#include "view/summary.h"
+#include "output/outputs.h"
+#include "output/summary.h"
+#include "recording/reading.h"
 
 /* A recording that takes the place of its source does so only once it is whole. */
 static int replay_in_place(struct reading *reading, struct outputs *outputs)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "cmd/destination.h"
-#include "cmd/overlap.h"
-#include "cmd/reading.h"
-#include "export/product.h"
-#include "html/page.h"
-#include "util/error.h"
-#include "view/report.h"
-#include "view/summary.h"
+#include "output/export/product.h"
+#include "output/html/page.h"
+#include "output/overlap.h"
+#include "output/stats/report.h"
+#include "output/summary.h"
+#include "recording/reading.h"
+#include "sys/outfile.h"
 
 #define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
 #define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_CGROUP)))

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "capture/guard.h"
 #include "cmd/cmd.h"
-#include "cmd/detach.h"
-#include "cmd/guard.h"
-#include "cmd/outputs.h"
-#include "cmd/overlap.h"
-#include "cmd/printing.h"
+#include "output/outputs.h"
+#include "output/overlap.h"
+#include "output/printing.h"
+#include "sys/detach.h"
 
 static int check_probed_files(const struct session *session, const struct destination *printed)
 {

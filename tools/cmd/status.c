@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "capture/devices.h"
-#include "capture/tasks.h"
 #include "cmd/cmd.h"
-#include "util/array.h"
-#include "view/rows.h"
-#include "view/summary.h"
+#include "output/rows.h"
+#include "output/summary.h"
+#include "sys/tasks.h"
 
 /* Text shows only the oldest of the I/Os in flight. */
 #define WAITING_LINES 10

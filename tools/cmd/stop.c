@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "capture/audit.h"
-#include "capture/tasks.h"
+#include "base/error.h"
 #include "cmd/cmd.h"
-#include "trace/reader.h"
-#include "util/error.h"
-#include "view/summary.h"
+#include "kernel/audit.h"
+#include "output/summary.h"
+#include "recording/reader.h"
+#include "sys/tasks.h"
 
 #define WAIT_SECONDS 15
 #define RETRY_MS     10

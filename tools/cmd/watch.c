@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/destination.h"
-#include "cmd/guard.h"
-#include "cmd/overlap.h"
-#include "cmd/printing.h"
+#include "base/error.h"
+#include "capture/guard.h"
 #include "cmd/watch.h"
-#include "util/error.h"
+#include "output/overlap.h"
+#include "output/printing.h"
+#include "sys/outfile.h"
 
 #define LIVE_TABLES \
 	(BY_BIT(BY_DISK) | BY_BIT(BY_OP) | BY_BIT(BY_PROCESS) | BY_BIT(BY_CGROUP) | BY_BIT(BY_FILE))

@@ -4,7 +4,7 @@
 #define CMD_WATCH_H
 
 #include "cmd/options.h"
-#include "view/periodic.h"
+#include "output/stats/periodic.h"
 
 #define WATCH_GROUPS \
 	(GROUP_FILTER | GROUP_ROWS | GROUP_LIVE | GROUP_BY | GROUP_PERIODIC | GROUP_STRICT)

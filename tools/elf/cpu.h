@@ -3,7 +3,7 @@
 #ifndef ELF_CPU_H
 #define ELF_CPU_H
 
-#include "util/base.h"
+#include "base/base.h"
 
 struct cpu {
 	const char *name;

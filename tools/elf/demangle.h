@@ -2,7 +2,7 @@
 #ifndef ELF_DEMANGLE_H
 #define ELF_DEMANGLE_H
 
-#include "util/base.h"
+#include "base/base.h"
 
 #define DEMANGLED_SIZE 1024
 

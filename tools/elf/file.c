@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "elf/cpu.h"
 #include "elf/file.h"
-#include "util/error.h"
 
 #define MAX_DYNAMIC_ENTRIES 4096
 /* As much of a "#!" line as the kernel reads. */

@@ -11,7 +11,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-#include "elf/root.h"
+#include "sys/root.h"
 
 /* A file with more than these is refused, and a larger table is taken to be absent. */
 #define ELF_MAX_SEGMENTS   256

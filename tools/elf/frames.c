@@ -3,9 +3,9 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/array.h"
 #include "elf/cpu.h"
 #include "elf/frames.h"
-#include "util/array.h"
 
 #define MAX_FRAMES	  (1U << 22)
 #define MAX_PROGRAM_SIZE  (1U << 16)

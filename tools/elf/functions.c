@@ -2,11 +2,11 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/array.h"
 #include "elf/demangle.h"
 #include "elf/functions.h"
 #include "elf/sites.h"
 #include "elf/suggest.h"
-#include "util/array.h"
 
 #define COLD_SUFFIX  ".cold"
 #define MAX_COMPARED 256

@@ -3,9 +3,9 @@
 #ifndef ELF_FUNCTIONS_H
 #define ELF_FUNCTIONS_H
 
+#include "base/text.h"
 #include "elf/frames.h"
 #include "elf/symbols.h"
-#include "util/text.h"
 
 /* Where a function finds its arguments. */
 enum elf_abi {

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "elf/cpu.h"
 #include "elf/loader.h"
-#include "util/error.h"
 
 #define MAX_TEXT_SIZE (16U << 20)
 #define MAX_TRIES     (1U << 18)

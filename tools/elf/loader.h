@@ -3,8 +3,8 @@
 #ifndef ELF_LOADER_H
 #define ELF_LOADER_H
 
+#include "base/text.h"
 #include "elf/file.h"
-#include "util/text.h"
 
 struct loader {
 	const struct elf_root *root;

@@ -3,7 +3,7 @@
 #ifndef ELF_SUGGEST_H
 #define ELF_SUGGEST_H
 
-#include "util/text.h"
+#include "base/text.h"
 
 /* The best first. */
 enum likeness {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <gelf.h>
 
+#include "base/array.h"
 #include "elf/cpu.h"
 #include "elf/debug.h"
 #include "elf/symbols.h"
-#include "util/array.h"
 
 #define MAX_VERSIONS   1024
 #define MAX_NAMESAKES  256

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "elf/loader.h"
 #include "elf/target.h"
-#include "util/array.h"
 
 #define DELETED	     " (deleted)"
 #define DEFAULT_PATH "/bin:/usr/bin"

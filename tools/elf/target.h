@@ -7,8 +7,8 @@
 #ifndef ELF_TARGET_H
 #define ELF_TARGET_H
 
+#include "base/text.h"
 #include "elf/file.h"
-#include "util/text.h"
 
 /* Any more are counted as missed. */
 #define ELF_MAX_FILES 4096

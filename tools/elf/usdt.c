@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "elf/cpu.h"
 #include "elf/suggest.h"
 #include "elf/symbols.h"
 #include "elf/usdt.h"
-#include "util/array.h"
 
 #define NOTE_OWNER  "stapsdt"
 #define NOTE_TYPE   3

@@ -5,8 +5,8 @@
 
 #include <linux/iotrace_probe.h>
 
+#include "base/text.h"
 #include "elf/file.h"
-#include "util/text.h"
 
 #define USDT_MAX_ARGS 12
 /* A file with more is refused. */

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "capture/tasks.h"
+#include "base/array.h"
 #include "probe/armed.h"
-#include "util/array.h"
+#include "sys/tasks.h"
 
 static int armed_explain(const struct link *link, const struct elf_file *file)
 {

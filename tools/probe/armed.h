@@ -3,9 +3,9 @@
 #ifndef PROBE_ARMED_H
 #define PROBE_ARMED_H
 
-#include "capture/module.h"
 #include "elf/file.h"
-#include "trace/stream.h"
+#include "event/stream.h"
+#include "kernel/module.h"
 
 /* Zero it, then set the first two. The files must outlive it. */
 struct armed {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <utlist.h>
 
+#include "base/error.h"
+#include "event/args.h"
 #include "probe/hit_record.h"
-#include "trace/args.h"
-#include "util/error.h"
 
 /* Stack pointers that are further apart than this are taken to be on two stacks. */
 #define STACK_REACH (8U << 20)

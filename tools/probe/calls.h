@@ -8,8 +8,8 @@
 #ifndef PROBE_CALLS_H
 #define PROBE_CALLS_H
 
+#include "base/spares.h"
 #include "probe/site.h"
-#include "util/spares.h"
 
 /* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
 #define CALLS_PARKED_MAX 4096 /* of one thread */

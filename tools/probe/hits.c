@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/units.h"
 #include "elf/cpu.h"
+#include "event/args.h"
 #include "probe/hits.h"
-#include "trace/args.h"
-#include "util/error.h"
-#include "util/units.h"
 
 /* A function is hot with this many calls between two looks, if their hits take 5% of the time. */
 #define HEAT_LOOK_NS (500 * NSEC_PER_MSEC)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "util/array.h"
+#include "base/array.h"
 #include "probe/plan.h"
 
 /* One file may be reached through several targets. */

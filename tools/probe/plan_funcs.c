@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --func asks for. */
+#include "base/error.h"
 #include "probe/plan.h"
-#include "util/error.h"
 
 /* The functions that get less than full cover. */
 struct shortfall {

@@ -7,10 +7,10 @@
  * Only files that have sites anyway are probed. A uprobe in libc would have the kernel lock
  * every process on the machine, so a jump of libc's is caught as it is called.
  */
+#include "base/error.h"
 #include "elf/cpu.h"
 #include "elf/imports.h"
 #include "probe/plan.h"
-#include "util/error.h"
 
 static const struct jump {
 	const char *symbol;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --usdt asks for. */
+#include "base/error.h"
 #include "probe/plan.h"
-#include "util/error.h"
 
 #define RELINK "link it with -Wl,-z,separate-loadable-segments"
 

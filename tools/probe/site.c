@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "probe/site.h"
-#include "util/error.h"
 
 /* Kept free of values that are only shown, since a hit means nothing without the others. */
 #define VALUES_IN_RESERVE 2

@@ -7,11 +7,11 @@
 #ifndef PROBE_SITE_H
 #define PROBE_SITE_H
 
-#include "capture/module.h"
+#include "base/table.h"
 #include "elf/sites.h"
+#include "event/stream.h"
+#include "kernel/module.h"
 #include "probe/spec.h"
-#include "trace/stream.h"
-#include "util/table.h"
 
 /* A function, or a USDT site. */
 struct point {

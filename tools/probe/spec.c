@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "probe/spec.h"
-#include "util/error.h"
 
 void probe_spec_deinit(struct probe_spec *spec)
 {

@@ -3,8 +3,8 @@
 #ifndef PROBE_SPEC_H
 #define PROBE_SPEC_H
 
+#include "base/text.h"
 #include "elf/usdt.h"
-#include "util/text.h"
 
 struct probe_spec {
 	struct strings usdt;  /* GLOB[@FILE] */

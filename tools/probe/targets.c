@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/error.h"
 #include "probe/targets.h"
-#include "util/error.h"
 
 int targets_init(struct targets *targets, const u32 *pids, size_t nr_pids, const char *command)
 {

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <xxhash.h>
+
+#include "analysis/flame.h"
+#include "base/error.h"
+#include "event/fields.h"
+#include "event/words.h"
+
+#define FRAME_SIZE 1024
+#define LINE_SIZE  (1U << 16)
+/* Of each kind. A deeper stack keeps its innermost. */
+#define FRAMES_MAX 1024
+
+/* Frames are put in front, since stacks are recorded from the inside. */
+struct line {
+	char *start;
+	char space[LINE_SIZE];
+};
+
+/* flamegraph.pl would take the 12 of "step 12" for a second weight. */
+static const char *space_before_number(const char *frame)
+{
+	const char *space = strrchr(frame, ' ');
+
+	return space && !space[1 + strspn(space + 1, "0123456789.")] ? space : NULL;
+}
+
+/* Leaves room for the process, unless this is it. */
+static void line_add(struct line *line, const char *text, size_t len, bool is_process)
+{
+	char raw[FRAME_SIZE + 4], fitted[FRAME_SIZE], frame[4 * FRAME_SIZE + 1], *end = frame;
+	const char *space;
+
+	*(char *)mempcpy(raw, text, min_u64(len, sizeof(raw) - 1)) = '\0';
+	words_fit(fitted, sizeof(fitted), len ? raw : "?");
+	space = *line->start ? NULL : space_before_number(fitted);
+	for (const char *at = fitted; *at; at++) {
+		if (*at == ';' || at == space)
+			end = stpcpy(end, *at == ';' ? "\\x3b" : "\\x20");
+		else
+			*end++ = *at;
+	}
+	if (*line->start)
+		*end++ = ';';
+	if (line->start - line->space < end - frame + (is_process ? 0 : FRAME_SIZE))
+		return;
+	line->start -= end - frame;
+	memcpy(line->start, frame, end - frame);
+}
+
+static void line_add_frame(struct line *line, const char *text)
+{
+	if (text)
+		line_add(line, text, strlen(text), false);
+}
+
+static void line_add_lines(struct line *line, const char *lines)
+{
+	for (int i = 0; lines && *lines && i < FRAMES_MAX; i++) {
+		const char *end = strchrnul(lines, '\n');
+
+		line_add(line, lines, end - lines, false);
+		lines = end + !!*end;
+	}
+}
+
+static void line_add_spans(struct line *line, struct context *context, const struct span *span)
+{
+	for (int i = 0; span && i < FRAMES_MAX; i++, span = span->caller)
+		line_add_frame(line, context_name(context, span->name) ?: "?");
+}
+
+static void line_init(struct line *line)
+{
+	line->start = line->space + LINE_SIZE - 1;
+	*line->start = '\0';
+}
+
+static bool flame_add_known(struct flame *flame, u64 key, u64 weight)
+{
+	struct flame_stack *stack = table_find(flame->stacks, key);
+
+	if (stack) {
+		stack->weight += weight;
+		stack->count++;
+	}
+	return stack;
+}
+
+static int flame_add_new(struct flame *flame, u64 key, struct line *line, const char *comm,
+			 u64 weight)
+{
+	struct flame_stack *stack;
+	size_t size;
+
+	line_add(line, comm, strlen(comm), true);
+	size = strlen(line->start) + 1;
+	stack = malloc(sizeof(*stack) + size);
+	if (!stack)
+		return fail_memory();
+	*stack = (struct flame_stack){ .key = key, .weight = weight, .count = 1 };
+	memcpy(stack->text, line->start, size);
+	if (!table_add(flame->stacks, stack)) {
+		free(stack);
+		return fail_memory();
+	}
+	flame->bytes += sizeof(*stack) + size;
+	return 0;
+}
+
+static u64 stack_key(const u64 *parts, size_t size, const char *comm)
+{
+	return XXH3_64bits_withSeed(comm, strlen(comm), XXH3_64bits(parts, size));
+}
+
+int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
+		 const struct span *span, u64 weight)
+{
+	const char *comm = io->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : io->comm, *stack;
+	const struct iotrace_detail *detail = io_detail(io);
+	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK;
+	u64 file = flame->skips_files ? 0 : detail->file * 8 + detail->content;
+	u64 path = span ? span->path : detail->function;
+	u64 parts[] = { detail->stack, detail->lua_stack, path, file, writeback, io->dev, io->op };
+	u64 key = stack_key(parts, sizeof(parts), comm);
+	struct short_text scratch;
+	static struct line line;
+	struct phrase leaf;
+
+	if (flame_add_known(flame, key, weight))
+		return 0;
+	line_init(&line);
+	leaf.len = 0;
+	phrase_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
+	phrase_add(&leaf, " ");
+	line_add_frame(&line, phrase_add(&leaf, op_name(io->op)));
+	line_add_frame(&line, file ? context_file(context, io, NULL) : NULL);
+	line_add_frame(&line, writeback ? "[writeback]" : NULL);
+	line_add_lines(&line, context_name(context, detail->lua_stack));
+	stack = context_name(context, detail->stack);
+	if (stack)
+		line_add_lines(&line, stack);
+	else if (span)
+		line_add_spans(&line, context, span);
+	else
+		line_add_frame(&line, context_name(context, detail->function));
+	return flame_add_new(flame, key, &line, comm, weight);
+}
+
+int flame_add_call(struct flame *flame, struct context *context, const struct nest_task *thread,
+		   u64 weight)
+{
+	u64 key = stack_key(&thread->top->path, sizeof(u64), thread->comm);
+	static struct line line;
+
+	if (flame_add_known(flame, key, weight))
+		return 0;
+	line_init(&line);
+	line_add_spans(&line, context, thread->top);
+	return flame_add_new(flame, key, &line, thread->comm, weight);
+}
+
+static int compare_texts(const struct flame_stack *a, const struct flame_stack *b)
+{
+	return strcmp(a->text, b->text);
+}
+
+static int compare_weights(const struct flame_stack *a, const struct flame_stack *b)
+{
+	return (a->weight > b->weight) - (a->weight < b->weight);
+}
+
+static void flame_sort(struct flame *flame,
+		       int (*compare)(const struct flame_stack *, const struct flame_stack *))
+{
+	HASH_SORT(flame->stacks, compare);
+}
+
+void flame_sort_by_text(struct flame *flame)
+{
+	flame_sort(flame, compare_texts);
+}
+
+void flame_sort_lightest_first(struct flame *flame)
+{
+	flame_sort(flame, compare_weights);
+}
+
+void flame_remove_first(struct flame *flame)
+{
+	struct flame_stack *stack = flame->stacks;
+
+	table_remove(flame->stacks, stack);
+	flame->bytes -= sizeof(*stack) + strlen(stack->text) + 1;
+	free(stack);
+}
+
+void flame_deinit(struct flame *flame)
+{
+	table_clear(flame->stacks, free);
+	flame->bytes = 0;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sums weights by stack, for flame graphs. Zeroed, it is empty. */
+#ifndef ANALYSIS_FLAME_H
+#define ANALYSIS_FLAME_H
+
+#include "analysis/nest.h"
+#include "event/context.h"
+
+struct flame_stack {
+	u64 key;
+	u64 weight;
+	u64 count;
+	UT_hash_handle hh;
+	/* Frames from the process inwards, escaped for a terminal, with semicolons between. */
+	char text[];
+};
+
+/* Two stacks may have one text. The user keeps bytes in bounds, by removing stacks. */
+struct flame {
+	bool skips_files;
+
+	struct flame_stack *stacks;
+	size_t bytes;
+};
+
+/* @span submitted it, or is NULL. */
+int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
+		 const struct span *span, u64 weight);
+/* For the thread's innermost span. */
+int flame_add_call(struct flame *flame, struct context *context, const struct nest_task *thread,
+		   u64 weight);
+
+void flame_sort_by_text(struct flame *flame);
+void flame_sort_lightest_first(struct flame *flame);
+void flame_remove_first(struct flame *flame);
+void flame_deinit(struct flame *flame);
+
+#endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/intervals.h"
+#include "base/error.h"
+#include "base/hot.h"
+
+static void intervals_uncache(struct intervals *intervals, const struct stream *stream)
+{
+	memset(intervals->cached, 0, sizeof(intervals->cached));
+	intervals->cached_disks = stream->context.disks.added;
+}
+
+static void intervals_open(struct intervals *intervals, u64 from_ns)
+{
+	intervals->from_ns = from_ns;
+	if (!intervals->length_ns ||
+	    __builtin_add_overflow(from_ns, intervals->length_ns, &intervals->to_ns))
+		intervals->to_ns = UINT64_MAX;
+}
+
+static bool intervals_are_counted(const struct intervals *intervals)
+{
+	return intervals->count && intervals->shown == intervals->count;
+}
+
+static void intervals_close(struct intervals *intervals, struct stream *stream)
+{
+	groups_sort(&intervals->groups);
+	intervals->view.error = intervals->show(intervals, stream);
+	groups_clear(&intervals->groups);
+	intervals_uncache(intervals, stream);
+	intervals->lost = 0;
+	intervals->shown++;
+	intervals->view.done |= intervals_are_counted(intervals);
+	intervals_open(intervals, intervals->to_ns);
+}
+
+void intervals_tick(struct view *view, struct stream *stream, u64 now_ns)
+{
+	struct intervals *intervals = (struct intervals *)view;
+
+	while (intervals->length_ns && now_ns >= intervals->to_ns && !view->done && !view->error)
+		intervals_close(intervals, stream);
+}
+
+static u64 cache_key(const struct iotrace_rec_io *io)
+{
+	return (u64)io->dev << 9 | io->op << 1 | 1;
+}
+
+static size_t cache_slot(u64 key)
+{
+	return (key * 0x9e3779b97f4a7c15ULL >> 56) % INTERVALS_CACHED;
+}
+
+static int intervals_put_io(struct intervals *intervals, struct stream *stream,
+			    const struct iotrace_rec_io *io)
+{
+	struct groups *groups = &intervals->groups;
+	u64 key = cache_key(io), folded = groups->folded;
+	struct group *group;
+	int err = groups_put_io(groups, stream, io);
+
+	if (err || (groups->by != BY_DISK && groups->by != BY_OP))
+		return err;
+	if (folded != groups->folded || intervals->cached_disks != stream->context.disks.added) {
+		intervals_uncache(intervals, stream);
+		return 0;
+	}
+	group = group_of_io(groups, stream, io);
+	if (!group)
+		return ERR_FAILED;
+	intervals->cached[cache_slot(key)].key = key;
+	intervals->cached[cache_slot(key)].group = group;
+	return 0;
+}
+
+static noinline void intervals_put_slowly(struct intervals *intervals, struct stream *stream,
+					  const struct iotrace_rec *rec)
+{
+	struct view *view = &intervals->view;
+
+	/* A loss is dated when it was found, and happened before. */
+	if (rec->type == RECORD_BEGIN)
+		intervals_open(intervals, rec->time_ns);
+	else if (rec->type == RECORD_LOST)
+		intervals->lost += ((const struct record_lost *)rec)->count;
+	else
+		intervals_tick(view, stream, rec->time_ns);
+	if (view->done || view->error)
+		return;
+	if (rec->type == IOTRACE_REC_IO)
+		view->error = intervals_put_io(intervals, stream, (const void *)rec);
+	else
+		view->error = intervals->other(intervals, stream, rec);
+}
+
+static void intervals_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	struct intervals *intervals = (struct intervals *)view;
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct groups *groups = &intervals->groups;
+
+	if (rec->type == IOTRACE_REC_IO && rec->time_ns < intervals->to_ns &&
+	    intervals->cached_disks == stream->context.disks.added &&
+	    groups->bytes <= groups->budget) {
+		u64 key = cache_key(io);
+		size_t slot = cache_slot(key);
+
+		if (intervals->cached[slot].key == key) {
+			view->error = group_add_io(intervals->cached[slot].group, io, true,
+						   &groups->bytes);
+			return;
+		}
+	}
+	intervals_put_slowly(intervals, stream, rec);
+}
+
+/* The last interval is as long as the trace let it be. An empty scrap is left out. */
+void intervals_end(struct view *view, struct stream *stream)
+{
+	struct intervals *intervals = (struct intervals *)view;
+	u64 end_ns = stream->totals.end_ns;
+
+	intervals_tick(view, stream, end_ns);
+	if (view->error || view->done ||
+	    (intervals->shown && !intervals->groups.table && !intervals->groups.folded &&
+	     !intervals->lost))
+		return;
+	intervals->to_ns = max_u64(end_ns, intervals->from_ns);
+	intervals_close(intervals, stream);
+}
+
+void intervals_init(struct intervals *intervals, enum by by, enum measure_id sort, u64 length_ns,
+		    u64 count)
+{
+	*intervals = (struct intervals){
+		.view = { .put = intervals_put, .tick = intervals_tick, .end = intervals_end },
+		.groups = { .by = by, .sort = sort, .budget = INTERVALS_BUDGET },
+		.length_ns = length_ns,
+		.count = count,
+	};
+}
+
+void intervals_deinit(struct intervals *intervals)
+{
+	groups_clear(&intervals->groups);
+}

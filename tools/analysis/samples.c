@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/samples.h"
+#include "base/error.h"
+
+static int copy_name(struct names *to, struct names *from, u64 key)
+{
+	const char *text = names_get(from, key);
+
+	return text && names_set(to, key, text) < 0 ? ERR_FAILED : 0;
+}
+
+static int copy_disk(struct context *to, struct context *from, u32 dev)
+{
+	const struct device_facts *facts = context_device(from, dev);
+	struct record_device device = { .dev = dev };
+
+	if (facts) {
+		device.rec = RECORD_HEADER(RECORD_DEVICE, device, 0);
+		device.flags = facts->stacked ? DEVICE_STACKED : 0;
+		memcpy(device.alias, facts->alias, sizeof(device.alias));
+		if (context_update(to, &device.rec) < 0)
+			return ERR_FAILED;
+	}
+	return copy_name(&to->disks, &from->disks, dev);
+}
+
+static int copy_names(struct context *to, struct context *from, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	const struct iotrace_detail *detail;
+	int err;
+
+	if (rec->type == RECORD_OLDER)
+		return copy_disk(to, from, ((const struct record_older *)rec)->dev);
+	if (rec->type == IOTRACE_REC_NOTE || rec->type == RECORD_CALL)
+		return 0;
+	detail = io_detail(io);
+	err = copy_disk(to, from, io->dev);
+	err = err ?: copy_name(&to->cgroups, &from->cgroups, io->cgroup);
+	err = err ?: copy_name(&to->files, &from->files, detail->file);
+	err = err ?: copy_name(&to->names, &from->names, detail->function);
+	err = err ?: copy_name(&to->names, &from->names, detail->stack);
+	return err ?: copy_name(&to->names, &from->names, detail->lua_stack);
+}
+
+static void sample_destroy(struct sample *sample)
+{
+	context_deinit(&sample->context);
+	free(sample);
+}
+
+int samples_insert(struct samples *samples, struct context *context, const struct iotrace_rec *rec,
+		   u64 weight)
+{
+	struct sample *sample;
+	size_t at;
+
+	samples->items = samples->items ?: calloc(samples->limit, sizeof(struct sample *));
+	sample = samples->items ? malloc(sizeof(*sample) + rec->size) : NULL;
+	if (!sample)
+		return fail_memory();
+	sample->weight = weight;
+	sample->context = (struct context){ .begun = true, .begin = context->begin };
+	memcpy(sample->rec, rec, rec->size);
+	if (copy_names(&sample->context, context, rec)) {
+		sample_destroy(sample);
+		return ERR_FAILED;
+	}
+	if (samples->count == samples->limit)
+		sample_destroy(samples->items[--samples->count]);
+	for (at = samples->count++; at && samples->items[at - 1]->weight < weight; at--)
+		samples->items[at] = samples->items[at - 1];
+	samples->items[at] = sample;
+	return 0;
+}
+
+void samples_clear(struct samples *samples)
+{
+	for (size_t i = 0; i < samples->count; i++)
+		sample_destroy(samples->items[i]);
+	free(samples->items);
+	*samples = (struct samples){ .limit = samples->limit };
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The few records that weigh most, each with the names that the stream may forget. */
+#ifndef ANALYSIS_SAMPLES_H
+#define ANALYSIS_SAMPLES_H
+
+#include "event/context.h"
+
+struct sample {
+	u64 weight;
+	struct context context; /* enough for the fields and phrases of this record */
+	struct iotrace_rec rec[];
+};
+
+/* Zero it, then set the first. */
+struct samples {
+	size_t limit;
+
+	u64 seen;
+	size_t count;
+	struct sample **items; /* the heaviest first, and among equals the earliest */
+};
+
+int samples_insert(struct samples *samples, struct context *context, const struct iotrace_rec *rec,
+		   u64 weight);
+
+/* @rec is an IO, WAITING, OLDER or NOTE; or a CALL, which keeps no names. */
+static inline int samples_offer(struct samples *samples, struct context *context,
+				const struct iotrace_rec *rec, u64 weight)
+{
+	samples->seen++;
+	if (samples->count == samples->limit &&
+	    (!samples->count || weight <= samples->items[samples->count - 1]->weight))
+		return 0;
+	return samples_insert(samples, context, rec, weight);
+}
+
+/* Leaves it empty, and fit for use. */
+void samples_clear(struct samples *samples);
+
+#endif

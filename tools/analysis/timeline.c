@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/timeline.h"
+#include "base/array.h"
+#include "event/fields.h"
+#include "event/words.h"
+
+#define FIRST_WIDTH_NS (125 * NSEC_PER_USEC / 8)
+#define TEXT_SIZE      200
+#define CALLERS_SIZE   500
+
+static void timeline_begin(struct timeline *timeline, u64 origin_ns)
+{
+	/* Round numbers that are nearly even on a logarithmic scale. */
+	static const u64 steps[] = { 1000, 1250, 1600, 2000, 2500, 3200, 4000, 5000, 6300, 8000 };
+	u64 scale = 1;
+
+	timeline->origin_ns = origin_ns;
+	timeline->width_ns = FIRST_WIDTH_NS;
+	for (size_t row = 1; row < TIMELINE_ROWS; row++) {
+		timeline->floors[row] = steps[(row - 1) % ARRAY_SIZE(steps)] * scale;
+		if (!(row % ARRAY_SIZE(steps)))
+			scale *= 10;
+	}
+}
+
+static bool tally_wants(const struct tally *tally, u64 latency_ns)
+{
+	const struct slow_io *last = tally->slowest[TIMELINE_SLOWEST - 1];
+
+	return !last || latency_ns > last->latency_ns;
+}
+
+/* Takes over @slow, which may be NULL. */
+static void tally_offer(struct tally *tally, struct slow_io *slow)
+{
+	for (size_t i = 0; slow && i < TIMELINE_SLOWEST; i++) {
+		struct slow_io *here = tally->slowest[i];
+
+		if (!here || slow->latency_ns > here->latency_ns) {
+			tally->slowest[i] = slow;
+			slow = here;
+		}
+	}
+	free(slow);
+}
+
+static void column_move(struct column *to, struct column *from)
+{
+	to->lost += from->lost;
+	for (enum io_kind kind = 0; kind < KIND_COUNT; kind++) {
+		struct tally *tally = &to->kinds[kind], *more = &from->kinds[kind];
+
+		tally->ios += more->ios;
+		tally->bytes += more->bytes;
+		tally->errors += more->errors;
+		for (size_t row = 0; row < TIMELINE_ROWS; row++)
+			tally->rows[row] += more->rows[row];
+		for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
+			tally_offer(tally, more->slowest[i]);
+	}
+	memset(from, 0, sizeof(*from));
+}
+
+static struct column *timeline_column(struct timeline *timeline, u64 time_ns)
+{
+	u64 at;
+
+	if (!timeline->width_ns)
+		timeline_begin(timeline, time_ns);
+	at = (time_ns - min_u64(time_ns, timeline->origin_ns)) / timeline->width_ns;
+	for (; at >= TIMELINE_COLUMNS; at /= 2) {
+		for (size_t i = 1; i < timeline->count; i++)
+			column_move(&timeline->columns[i / 2], &timeline->columns[i]);
+		timeline->count = (timeline->count + 1) / 2;
+		timeline->width_ns *= 2;
+	}
+	timeline->count = max_u64(timeline->count, at + 1);
+	return &timeline->columns[at];
+}
+
+static const char *phrase_callers(struct phrase *phrase, struct context *context,
+				  const struct iotrace_detail *detail, const struct span *span)
+{
+	const char *lua = context_name(context, detail->lua_stack);
+	const char *stack = context_name(context, detail->stack);
+
+	phrase_frames(phrase, lua ?: "");
+	if (!stack && !span)
+		stack = context_name(context, detail->function);
+	if (stack) {
+		phrase_add(phrase, phrase->len ? " < " : "");
+		return phrase_frames(phrase, stack);
+	}
+	for (; span && phrase->len < CALLERS_SIZE; span = span->caller) {
+		phrase_add(phrase, phrase->len ? " < " : "");
+		phrase_add(phrase, context_name(context, span->name) ?: "?");
+	}
+	return phrase->text;
+}
+
+/* Leaves @phrase empty for the next text. */
+static char *put_text(char *to, size_t size, struct phrase *phrase)
+{
+	to += words_fit(to, size, phrase_add(phrase, "")) + 1;
+	phrase->len = 0;
+	return to;
+}
+
+static char *put_texts(char *to, struct context *context, const struct iotrace_rec_io *io,
+		       const struct span *span)
+{
+	struct short_text scratch;
+	struct phrase phrase;
+
+	phrase.len = 0;
+	phrase_add(&phrase, device_label(context, io->dev, io->partition, &scratch) ?: "?");
+	phrase_add(&phrase, " ");
+	phrase_add(&phrase, op_name(io->op));
+	if (io->error) {
+		phrase_add(&phrase, ", ");
+		phrase_add(&phrase, field_of_io(FIELD_ERROR, context, io, &scratch).text);
+	}
+	to = put_text(to, TEXT_SIZE, &phrase);
+
+	if (io->flags & IOTRACE_IO_NO_OWNER)
+		phrase_add(&phrase, "unknown");
+	else
+		phrase_task(&phrase, io->comm, io->pid);
+	if (io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK)
+		phrase_add(&phrase, ", via writeback");
+	to = put_text(to, TEXT_SIZE, &phrase);
+
+	phrase_file(&phrase, context, io);
+	to = put_text(to, TEXT_SIZE, &phrase);
+	phrase_callers(&phrase, context, io_detail(io), span);
+	return put_text(to, CALLERS_SIZE, &phrase);
+}
+
+int timeline_add_io(struct timeline *timeline, struct context *context,
+		    const struct iotrace_rec_io *io, const struct span *span)
+{
+	enum io_kind kind = io->op == IOTRACE_OP_READ ? KIND_READ : KIND_OTHER;
+	char texts[(SLOW_TEXTS - 1) * TEXT_SIZE + CALLERS_SIZE];
+	u64 latency_ns = io->rec.time_ns - io->start_ns;
+	bool has_queue = !(io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO));
+	struct slow_io *slow;
+	struct tally *tally;
+	size_t size;
+
+	if (io->op == IOTRACE_OP_WRITE)
+		kind = KIND_WRITE;
+	tally = &timeline_column(timeline, io->rec.time_ns)->kinds[kind];
+	tally->ios++;
+	tally->bytes += io->bytes;
+	tally->errors += !!io->error;
+	if (io->flags & IOTRACE_IO_NO_START)
+		return 0;
+	tally->rows[array_rank(timeline->floors + 1, TIMELINE_ROWS - 1, sizeof(u64), latency_ns)]++;
+	if (!tally_wants(tally, latency_ns))
+		return 0;
+
+	size = put_texts(texts, context, io, span) - texts;
+	slow = malloc(sizeof(*slow) + size);
+	if (!slow)
+		return fail_memory();
+	*slow = (struct slow_io){
+		.latency_ns = latency_ns,
+		.end_ns = io->rec.time_ns,
+		.queue_ns = has_queue ? io->issue_ns - io->start_ns : UINT64_MAX,
+		.sector = io->flags & IOTRACE_IO_NO_SECTOR ? UINT64_MAX : io->sector,
+		.bytes = io->bytes,
+		.kind = kind,
+	};
+	memcpy(slow->texts, texts, size);
+	tally_offer(tally, slow);
+	return 0;
+}
+
+/* These two are only counted at the end, so their time says nothing. */
+void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost)
+{
+	if (lost->cause != LOSS_UNREAD && lost->cause != LOSS_DAMAGED)
+		timeline_column(timeline, lost->rec.time_ns)->lost += lost->count;
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	for (size_t at = 0; at < timeline->count; at++)
+		for (enum io_kind kind = 0; kind < KIND_COUNT; kind++)
+			for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
+				free(timeline->columns[at].kinds[kind].slowest[i]);
+	memset(timeline, 0, sizeof(*timeline));
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * I/O over time, in a fixed number of columns. When the trace outgrows them, neighbours
+ * are joined and each becomes twice as wide. Zeroed, it is empty.
+ */
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "analysis/nest.h"
+#include "event/context.h"
+
+#define TIMELINE_COLUMNS 512
+/* Ten for each power of ten from 1 us to 1000 s, and one below and above. */
+#define TIMELINE_ROWS 92
+/* Each column keeps this many of each kind, so the slowest of any range are known. */
+#define TIMELINE_SLOWEST 10
+
+enum io_kind {
+	KIND_READ,
+	KIND_WRITE,
+	KIND_OTHER,
+
+	KIND_COUNT
+};
+
+#define SLOW_TEXTS 4
+
+struct slow_io {
+	u64 latency_ns;
+	u64 end_ns;
+	u64 queue_ns; /* these two are UINT64_MAX if there is none */
+	u64 sector;
+	u32 bytes;
+	enum io_kind kind;
+	char texts[]; /* escaped, each with a NUL: what it was, its owner, file and callers */
+};
+
+struct tally {
+	u64 ios, bytes, errors;
+	u64 rows[TIMELINE_ROWS];
+	struct slow_io *slowest[TIMELINE_SLOWEST]; /* the slowest first, then NULLs */
+};
+
+struct column {
+	struct tally kinds[KIND_COUNT];
+	u64 lost;
+};
+
+struct timeline {
+	u64 origin_ns, width_ns;
+	size_t count;
+	u64 floors[TIMELINE_ROWS]; /* the least latency of each row */
+	struct column columns[TIMELINE_COLUMNS];
+};
+
+/* An I/O counts where it ended. @span submitted it, or is NULL. */
+int timeline_add_io(struct timeline *timeline, struct context *context,
+		    const struct iotrace_rec_io *io, const struct span *span);
+void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost);
+void timeline_deinit(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "base/escape.h"
+
+static const char hex[] = "0123456789abcdef";
+
+/* Returns the length of the character at @at, or 0 if it is not well-formed UTF-8. */
+static size_t utf8_decode(const u8 *at, size_t left, u32 *code)
+{
+	static const u32 smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t i, len;
+
+	*code = at[0];
+	if (at[0] < 0x80)
+		return 1;
+	if (at[0] < 0xc0 || at[0] >= 0xf8)
+		return 0;
+	len = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
+	if (len > left)
+		return 0;
+	*code &= 0x7fU >> len;
+	for (i = 1; i < len; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (at[i] & 0x3f);
+	}
+	if (*code < smallest[len] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return len;
+}
+
+/* Controls, line separators, and the marks that reorder what a terminal shows. */
+static bool is_unsafe(u32 code)
+{
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+static bool is_plain(u8 byte)
+{
+	return byte >= ' ' && byte < 0x7f && byte != '\\' && byte != '"';
+}
+
+static char *escape_bytes(char *to, const char *text, size_t len, bool double_quotes)
+{
+	const u8 *at = (const u8 *)text, *end = at + len;
+
+	while (at < end) {
+		size_t size;
+		u32 code;
+
+		if (is_plain(*at)) {
+			*to++ = (char)*at++;
+			continue;
+		}
+		size = utf8_decode(at, end - at, &code);
+		if (!size || is_unsafe(code)) {
+			/* The rest of an unsafe character then fails to decode, and follows. */
+			*to++ = '\\';
+			*to++ = 'x';
+			*to++ = hex[*at >> 4];
+			*to++ = hex[*at++ & 15];
+			continue;
+		}
+		if (code == '\\' || (code == '"' && double_quotes))
+			*to++ = (char)code;
+		to = mempcpy(to, at, size);
+		at += size;
+	}
+	return to;
+}
+
+char *escape_text(char *to, const char *text, size_t len)
+{
+	return escape_bytes(to, text, len, false);
+}
+
+char *escape_json(char *to, const char *text, size_t len)
+{
+	const u8 *at = (const u8 *)text, *end = at + len;
+
+	*to++ = '"';
+	while (at < end) {
+		size_t size;
+		u32 code;
+		int shift;
+
+		if (is_plain(*at)) {
+			*to++ = (char)*at++;
+			continue;
+		}
+		size = utf8_decode(at, end - at, &code);
+		if (!size || is_unsafe(code)) {
+			*to++ = '\\';
+			*to++ = 'u';
+			for (shift = 12; shift >= 0; shift -= 4)
+				*to++ = hex[((size ? code : 0xfffd) >> shift) & 15];
+			at += size ?: 1;
+			continue;
+		}
+		if (size == 1)
+			*to++ = '\\';
+		to = mempcpy(to, at, size);
+		at += size;
+	}
+	*to++ = '"';
+	return to;
+}
+
+char *escape_csv(char *to, const char *text, size_t len)
+{
+	bool quote = false;
+	size_t i;
+
+	/* Some spreadsheets split at semicolons, and some skip spaces before a formula. */
+	for (i = 0; i < len; i++)
+		quote |= text[i] == ',' || text[i] == '"' || text[i] == ';';
+	for (i = 0; i < len && text[i] == ' '; i++)
+		;
+	if (quote)
+		*to++ = '"';
+	if (i < len && (text[i] == '=' || text[i] == '+' || text[i] == '-' || text[i] == '@'))
+		*to++ = '\'';
+	to = escape_bytes(to, text, len, true);
+	if (quote)
+		*to++ = '"';
+	return to;
+}

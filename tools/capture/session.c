@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
+#include "capture/session.h"
+#include "cmd/cmd.h"
+#include "sys/load.h"
+#include "sys/mounts.h"
+#include "sys/signals.h"
+#include "sys/tasks.h"
+
+#define STACK_SIZE (16U << 10)
+
+static u32 begin_flags(const struct options *options)
+{
+	u32 details = (options->files || options->filter.paths.count ? BEGIN_FILES : 0) |
+		      (options->stack ? BEGIN_STACKS : 0) |
+		      (options->lua_stack ? BEGIN_LUA_STACKS : 0);
+	u32 probes = (options->probes.usdt.count ? BEGIN_USDT : 0) |
+		     (options->probes.funcs.count || options->lua_funcs.count ? BEGIN_CALLS : 0);
+
+	return details | probes |
+	       (probes && !details && !options->filter.disks.count ? BEGIN_NO_DISKS : 0);
+}
+
+static int check_usage(const struct options *options, u32 flags)
+{
+	const struct filter_spec *filter = &options->filter;
+
+	if (filter->no_children && !filter->nr_pids && !options->command)
+		return fail_usage("--no-children narrows --pid or a COMMAND; give one of those");
+	if ((flags & BEGIN_NO_DISKS) && (filter->ops || filter->min_latency || filter->min_bytes ||
+					 filter->errors || filter->all_owners))
+		return fail_usage(
+			"a filter of I/O was given, but only probes are traced; add --disk");
+	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
+		return fail_usage("--depth and --min-call filter calls; add --func or --lua-func");
+	if (options->stack_size && !options->stack)
+		return fail_usage("--stack-size is for --stack; add that");
+	return 0;
+}
+
+static int session_add_disk(struct session *session, struct filter_spec *filter, const char *typed)
+{
+	struct trace_request *request = &session->request;
+	char name[PARTITION_NAME_SIZE];
+	const struct disk *disk;
+	u8 partition;
+	int err = disks_resolve(&session->disks, typed, &disk, &partition);
+
+	if (err || filter_spec_all_disks(filter))
+		return err;
+	request->disks[request->nr_disks++] = IOTRACE_PARTITION(disk->dev, partition);
+	request->flags |= disk->has_requests ? 0 : IOTRACE_F_STACKED;
+	/* The header names only whole disks. */
+	if (partition)
+		err = strings_add(&filter->typed, "--disk %s",
+				  partition_name(name, disk->name, partition));
+	return err;
+}
+
+static int session_plan_filters(struct session *session, struct filter_spec *filter)
+{
+	struct trace_request *request = &session->request;
+	int err = session->begin_flags & BEGIN_NO_DISKS ? 0 : disks_init(&session->disks);
+
+	for (size_t i = 0; i < filter->disks.count && !err; i++)
+		if (strcmp(filter->disks.items[i], "all") != 0)
+			err = session_add_disk(session, filter, filter->disks.items[i]);
+	for (size_t i = 0; i < filter->cgroups.count && !err; i++)
+		err = cgroup_find(filter->cgroups.items[i],
+				  &request->cgroups[request->nr_cgroups++]);
+	err = err ?: tasks_check(filter);
+
+	session->own_spec = (struct filter_spec){
+		.paths = filter->paths,
+		.depth = filter->depth,
+		.min_call = filter->min_call,
+		.from = filter->from,
+		.to = filter->to,
+	};
+	if (!err && (filter->paths.count || filter->depth || filter->min_call || filter->from ||
+		     filter->to)) {
+		err = filter_init(&session->own_filter, &session->own_spec);
+		session->stream.filter = &session->own_filter;
+	}
+	return err;
+}
+
+int session_plan(struct session *session, struct options *options)
+{
+	const char *command = options->command ? options->command[0] : NULL;
+	struct filter_spec *filter = &options->filter;
+	int err;
+
+	session->options = options;
+	session->begin_flags = begin_flags(options);
+	session->stream.slow_ns = options->slow_ns;
+	err = check_usage(options, session->begin_flags);
+	err = err ?: session_plan_filters(session, filter);
+	err = err   ?:
+		      plan_init(&session->plan, &options->probes, filter->pids, filter->nr_pids,
+				command);
+	return err   ?:
+		       lua_plan_init(&session->lua_plan, &options->lua_funcs, filter->pids,
+				     filter->nr_pids, command);
+}
+
+static bool has_partitions(const struct trace_request *request)
+{
+	for (size_t i = 0; i < request->nr_disks; i++)
+		if (request->disks[i] >> 32)
+			return true;
+	return false;
+}
+
+int session_open(struct session *session)
+{
+	const struct trace_request *request = &session->request;
+	const struct options *options = session->options;
+	u32 flags = session->begin_flags;
+	const struct {
+		bool wanted;
+		u64 feature;
+		const char *name;
+	} needs[] = {
+		{ !(flags & BEGIN_NO_DISKS), IOTRACE_FEATURE_BLOCK, "tracing disks" },
+		{ options->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE,
+		  "--hook kprobe" },
+		{ options->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
+		  "--hook tracepoint" },
+		{ request->nr_cgroups, IOTRACE_FEATURE_CGROUP, "--cgroup" },
+		{ (request->flags & IOTRACE_F_STACKED) || has_partitions(request),
+		  IOTRACE_FEATURE_STACKED, "partitions and stacked devices" },
+		{ options->stuck_ns, IOTRACE_FEATURE_STACKED, "--stuck-after" },
+		{ flags & BEGIN_FILES, IOTRACE_FEATURE_FILES, "--files" },
+		{ flags & BEGIN_STACKS, IOTRACE_FEATURE_STACKS, "--stack" },
+		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
+		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
+		  "--lua-stack and --lua-func" },
+		{ true, IOTRACE_FEATURE_AUDIT,
+		  "the checks for unseen I/O and overwritten programs" },
+	};
+	int err = load_module() ?: module_open(&session->module);
+
+	for (size_t i = 0; i < ARRAY_SIZE(needs) && !err; i++)
+		if (needs[i].wanted)
+			err = module_require(&session->module, needs[i].feature, needs[i].name);
+	return err;
+}
+
+static u32 request_flags(const struct session *session)
+{
+	const struct options *options = session->options;
+	u64 features = session->module.features;
+	u32 asked = session->begin_flags;
+	/* Our own I/O is left out, or writing to a traced disk would feed itself. */
+	u32 flags = IOTRACE_F_NOT_OWNER;
+
+	flags |= options->detach ? IOTRACE_F_DETACHED : 0;
+	flags |= options->strict ? IOTRACE_F_STRICT : 0;
+	flags |= options->recording && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS :
+										 0;
+	flags |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_F_PROBES : 0;
+	if (asked & BEGIN_NO_DISKS)
+		return flags;
+	flags |= asked & BEGIN_FILES ? IOTRACE_F_FILES : 0;
+	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
+	/* Only its stack tells which coroutine, if any, an I/O comes from. */
+	flags |= options->lua_stack || options->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
+	if (!session->request.nr_disks)
+		flags |= IOTRACE_F_ALL_DISKS |
+			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
+	return flags;
+}
+
+/* For 'status'. NULL if there are no probes. */
+static const char *session_describe_sources(struct session *session)
+{
+	const struct options *options = session->options;
+	const struct {
+		const char *flag;
+		const struct strings *values;
+	} kinds[] = {
+		{ "usdt", &options->probes.usdt },
+		{ "func", &options->probes.funcs },
+		{ "no-func", &options->probes.no_funcs },
+		{ "lua-func", &options->lua_funcs },
+	};
+	size_t len = 0, size = sizeof(session->sources);
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++)
+		for (size_t i = 0; i < kinds[kind].values->count && len < size; i++)
+			len += snprintf(session->sources + len, size - len, "%s--%s %s",
+					len ? "\n" : "", kinds[kind].flag,
+					kinds[kind].values->items[i]);
+	if (len >= size)
+		memcpy(session->sources + size - sizeof("..."), "...", sizeof("..."));
+	return len ? session->sources : NULL;
+}
+
+static int session_arm_probes(struct session *session)
+{
+	struct lua_plan *lua_plan = &session->lua_plan;
+	struct live *live = &session->live;
+
+	hits_init(&session->hits, &session->plan, &session->stream, session->command.pid);
+	live->resolver.hits = &session->hits;
+	session->lua_calls = (struct lua_calls){
+		.stream = &session->stream,
+		.wishes = lua_plan->wishes,
+		.nr_wishes = lua_plan->nr_wishes,
+	};
+	if (lua_plan->nr_wishes)
+		live->resolver.lua_calls = &session->lua_calls;
+	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
+	live->resolver.armed = &session->probed;
+	return plan_arm(&session->plan, &session->probed) ?:
+							    lua_plan_arm(lua_plan, &session->probed);
+}
+
+int session_arm(struct session *session, const char *label, bool stdout_is_data)
+{
+	const struct options *options = session->options;
+	struct trace_request *request = &session->request;
+	struct live *live = &session->live;
+	int err = options->command ?
+			  command_fork(&session->command, options->command, stdout_is_data) :
+			  0;
+
+	if (err)
+		return err;
+	signals_catch();
+	request->filter = &options->filter;
+	request->flags |= request_flags(session);
+	request->engine = options->engine;
+	request->buffer_size = options->buffer_size;
+	request->table_size = options->table_size;
+	request->stack_size = options->stack ? options->stack_size ?: STACK_SIZE : 0;
+	request->command_pid = session->command.pid;
+	request->label = label;
+	request->sources = session_describe_sources(session);
+	lua_plan_narrow(&session->lua_plan, request);
+
+	session->armed = true;
+	err = live_init(live, &session->module, request, &session->stream);
+	live->stuck.after_ns = options->stuck_ns ?: STUCK_AFTER_NS;
+	if (!err && (request->flags & IOTRACE_F_PROBES))
+		err = session_arm_probes(session);
+	return err ?: live_start(live);
+}
+
+int session_release(struct session *session)
+{
+	return command_release(&session->command);
+}
+
+int session_begin(struct session *session)
+{
+	return live_put_header(&session->live, &session->disks, session->options->command,
+			       session->begin_flags);
+}
+
+static int add_disk_names(const struct session *session, struct strings *parts)
+{
+	const struct trace_request *request = &session->request;
+	char name[PARTITION_NAME_SIZE];
+	int err = request->nr_disks ? 0 : strings_add(parts, "every disk");
+
+	for (size_t i = 0; i < request->nr_disks && !err; i++) {
+		const struct disk *disk = disks_find(&session->disks, (u32)request->disks[i]);
+
+		err = strings_add(parts, "%s",
+				  partition_name(name, disk->name, request->disks[i] >> 32) ?:
+					  *disk->alias ? disk->alias :
+							 disk->name);
+	}
+	return err;
+}
+
+void session_announce(const struct session *session)
+{
+	const struct options *options = session->options;
+	bool has_disks = !(session->begin_flags & BEGIN_NO_DISKS);
+	const struct plan *plan = &session->plan;
+	struct strings parts = { 0 };
+
+	if (plan->nr_functions)
+		strings_add(&parts, "%zu function%s", plan->nr_functions,
+			    plan->nr_functions == 1 ? "" : "s");
+	if (plan->nr_usdt)
+		strings_add(&parts, "%zu USDT site%s", plan->nr_usdt,
+			    plan->nr_usdt == 1 ? "" : "s");
+	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
+		strings_add(&parts, "Lua calls in %s",
+			    basename(session->lua_plan.libraries[i].file->name));
+	if (has_disks)
+		add_disk_names(session, &parts);
+	say("tracing %s%s%s%s, as trace %llu%s", strings_summary(&parts), has_disks ? " with " : "",
+	    has_disks ? engine_name(session->live.info.engine) : "", has_disks ? "s" : "",
+	    session->live.info.id,
+	    options->command || options->duration_ns ? "" : "; Ctrl-C ends it");
+	strings_deinit(&parts);
+}
+
+int session_exit_status(const struct session *session)
+{
+	const struct command *command = &session->command;
+	const struct stream *stream = &session->stream;
+
+	if (stream->slow_at_ns)
+		say("stopped for something slow, which ended %s ms into the trace",
+		    ms_text(stream->slow_at_ns - stream->context.begin.rec.time_ns).text);
+	if (command->pid && !command->ended && !stream_is_blocked(stream) && !signals_want_stop())
+		say("%s is still running, as PID %d", command->argv[0], command->pid);
+	if (command->status || !session->options->strict)
+		return command->status;
+	return has_loss(stream->totals.lost, &stream->totals.lacks) ? EXIT_LOST : 0;
+}
+
+void session_deinit(struct session *session)
+{
+	command_deinit(&session->command);
+	if (session->armed)
+		live_deinit(&session->live);
+	module_close(&session->module);
+	armed_deinit(&session->probed);
+	lua_calls_deinit(&session->lua_calls);
+	lua_plan_deinit(&session->lua_plan);
+	hits_deinit(&session->hits);
+	plan_deinit(&session->plan);
+	filter_deinit(&session->own_filter);
+	stream_deinit(&session->stream);
+	disks_deinit(&session->disks);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A live trace from its options to its end, for every subcommand that runs one. */
+#ifndef CAPTURE_SESSION_H
+#define CAPTURE_SESSION_H
+
+#include "capture/live.h"
+#include "cmd/options.h"
+#include "luajit/trace/calls.h"
+#include "probe/plan.h"
+#include "sys/command.h"
+
+/* It is large. Zero it, and give its stream a view or a writer before session_begin(). */
+struct session {
+	struct stream stream;
+
+	const struct options *options;
+	u32 begin_flags;
+	struct disks disks;
+	struct trace_request request;
+	struct plan plan;
+	struct armed probed;
+	struct hits hits;
+	struct lua_plan lua_plan;
+	struct lua_calls lua_calls;
+	char sources[IOTRACE_LABEL_SIZE];
+	struct filter_spec own_spec; /* the filters that the module does not run */
+	struct filter own_filter;
+	struct module module;
+	struct command command;
+	struct live live;
+	bool armed;
+	bool writes_to_disk;
+	u64 flushed; /* the resolver's from_users, at the last flush */
+	u64 flushed_ns;
+};
+
+/* The steps, in order. The first only looks at the machine. */
+int session_plan(struct session *session, struct options *options);
+int session_open(struct session *session);
+/* @label names its output to 'status'. With @stdout_is_data, COMMAND's goes to standard error. */
+int session_arm(struct session *session, const char *label, bool stdout_is_data);
+/* Lets COMMAND run. */
+int session_release(struct session *session);
+/* Puts the header. */
+int session_begin(struct session *session);
+void session_announce(const struct session *session);
+/* Until the trace ends, or the reader of @out, which may be NULL, goes away. */
+int session_follow(struct session *session, struct out *out);
+/* After a trace that did not fail. */
+int session_exit_status(const struct session *session);
+/* Call it after any step. 'stop' takes it to mean that the trace's files are complete. */
+void session_deinit(struct session *session);
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The loop of a session that has begun: when to read, when to flush, and when to stop. */
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "capture/guard.h"
+#include "sys/signals.h"
+
+/* The longest that an I/O waits to be shown. */
+#define TICK_MS 100
+/* Between two looks at a trace that has been told to stop. */
+#define STOPPING_MS 10
+#define HOLD_NS	    (30 * NSEC_PER_SEC)
+
+/* Milliseconds until the next look at the buffers; 0 if it is time to stop. */
+static int time_to_wait(struct session *session)
+{
+	const struct stream *stream = &session->stream;
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC), end_ns = guard_update(session);
+
+	if (signals_want_stop() || stream_is_blocked(stream) ||
+	    (stream->view && stream->view->done) || command_has_ended(&session->command) ||
+	    now_ns >= end_ns)
+		return 0;
+	return (int)min_u64(TICK_MS, (end_ns - now_ns) / NSEC_PER_MSEC + 1);
+}
+
+/*
+ * Writing a file makes a journal's thread write too, and that is not our own I/O. So a
+ * recording that has only such I/O to add waits up to HOLD_NS, or it would feed itself.
+ */
+static void session_flush(struct session *session)
+{
+	const struct resolver *resolver = &session->live.resolver;
+	struct stream *stream = &session->stream;
+
+	if (session->writes_to_disk && session->flushed == resolver->from_users &&
+	    session->live.horizon < session->flushed_ns + HOLD_NS) {
+		if (stream->view && stream->view->out)
+			out_flush(stream->view->out);
+		return;
+	}
+	session->flushed = resolver->from_users;
+	session->flushed_ns = session->live.horizon;
+	stream_flush(stream);
+}
+
+static bool is_on_a_disk(const struct out *out)
+{
+	struct statfs fs;
+	struct stat st;
+
+	return !fstat(out->fd, &st) && S_ISREG(st.st_mode) && !fstatfs(out->fd, &fs) &&
+	       fs.f_type != TMPFS_MAGIC;
+}
+
+/* An idle trace writes nothing, so it would never find that its reader has gone. */
+static void session_wait(struct session *session, struct out *out, int wait_ms)
+{
+	bool is_needed = out && !out->expendable && !out->error;
+
+	if (wait_ms && live_wait(&session->live, wait_ms, is_needed ? out->fd : -1) && is_needed)
+		out->error = EPIPE;
+}
+
+int session_follow(struct session *session, struct out *out)
+{
+	struct stream *stream = &session->stream;
+	struct live *live = &session->live;
+	bool stopping = false;
+	int err = 0;
+
+	session->writes_to_disk = stream->writer && is_on_a_disk(stream->writer->out);
+	while (!err && !live->ended) {
+		session_wait(session, out, stopping ? STOPPING_MS : time_to_wait(session));
+		if (!stopping && !time_to_wait(session)) {
+			stopping = true;
+			err = live_stop(live);
+		}
+		err = err ?: live_pump(live);
+		/* The flush may wait for the very disk that --stop-on-slow has just caught. */
+		guard_update(session);
+		session_flush(session);
+	}
+	/* The guard may have seen that first. */
+	command_has_ended(&session->command);
+	if (stream->view && stream->view->out && stream->view->out->spool)
+		spool_lift_limit(stream->view->out->spool);
+	if (!err)
+		return stream_end(stream);
+	stream_end(stream);
+	return err;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The values of a hit. Each is a byte, with its role above its kind, and then eight
+ * bytes, or text that ends in NUL, or nothing. A zero or the record's end closes the list.
+ */
+#ifndef EVENT_ARGS_H
+#define EVENT_ARGS_H
+
+#include <string.h>
+
+#include "event/record.h"
+
+enum arg_kind {
+	ARG_UNKNOWN = 1,
+	ARG_INT,
+	ARG_UINT,
+	ARG_HEX,
+	ARG_CHAR,
+	ARG_FLOAT, /* the bits of a double */
+	ARG_STRING,
+	ARG_WORD, /* text that is shown without quotes, such as Lua's nil */
+};
+
+enum arg_role {
+	ROLE_ARGUMENT,
+	ROLE_RESULT,
+	ROLE_CALLER,	/* the line that called it */
+	ROLE_RETURN_AT, /* the line from which it returned */
+};
+
+#define ARG_ROLE_SHIFT 4
+#define ARG_TEXT_MAX   1023
+/* Of one hit. With the above, it makes any hit fit in a record. */
+#define ARGS_MAX 48
+
+struct arg {
+	enum arg_role role;
+	enum arg_kind kind;
+	u64 number;
+	const char *text;
+};
+
+struct args {
+	const u8 *at, *end;
+};
+
+static inline struct args args_of(const struct record_hit *hit)
+{
+	return (struct args){ hit->args, (const u8 *)hit + hit->rec.size };
+}
+
+/* These take a valid record. The second passes over other roles. */
+bool args_next(struct args *args, struct arg *arg);
+bool args_next_in(struct args *args, enum arg_role role, struct arg *arg);
+bool args_are_valid(const struct record_hit *hit);
+
+/* Each returns the end of what it wrote. */
+static inline u8 *arg_put_unknown(u8 *to, enum arg_role role)
+{
+	*to = role << ARG_ROLE_SHIFT | ARG_UNKNOWN;
+	return to + 1;
+}
+
+static inline u8 *arg_put_number(u8 *to, enum arg_role role, enum arg_kind kind, u64 number)
+{
+	*to = role << ARG_ROLE_SHIFT | kind;
+	return mempcpy(to + 1, &number, sizeof(number));
+}
+
+u8 *arg_put_text(u8 *to, enum arg_role role, enum arg_kind kind, const char *text);
+
+#endif

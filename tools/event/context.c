@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/table.h"
+#include "event/context.h"
+
+/* Comes before the path of each file. */
+#define FILE_THERE   '+'
+#define FILE_DELETED '-'
+
+struct device {
+	u32 key;
+	UT_hash_handle hh;
+	struct device_facts facts;
+};
+
+static int context_list(struct context *context, struct strings *list, const char *text)
+{
+	if (context->begun || list->count == CONTEXT_LIST_MAX)
+		return 0;
+	return strings_add(list, "%s", text);
+}
+
+static int context_set_file(struct context *context, const struct iotrace_rec_file *file)
+{
+	char text[FILE_PATH_MAX + 2];
+
+	text[0] = file->flags & IOTRACE_FILE_DELETED ? FILE_DELETED : FILE_THERE;
+	memcpy(text + 1, file->path, strlen(file->path) + 1);
+	return names_set(&context->files, file->id, text);
+}
+
+static int context_set_device(struct context *context, const struct record_device *record)
+{
+	struct device *device = table_find(context->devices, record->dev);
+
+	if (!device && HASH_COUNT(context->devices) == CONTEXT_DEVICES_MAX)
+		device = context->devices;
+	if (device) {
+		table_remove(context->devices, device);
+		free(device);
+	}
+	if (!record->flags && !*record->alias)
+		return !!device;
+
+	device = calloc(1, sizeof(*device));
+	if (!device)
+		return fail_memory();
+	device->key = record->dev;
+	device->facts.stacked = record->flags & DEVICE_STACKED;
+	memcpy(device->facts.alias, record->alias, sizeof(record->alias));
+	if (table_add(context->devices, device))
+		return 1;
+	free(device);
+	return fail_memory();
+}
+
+int context_update(struct context *context, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
+	const struct iotrace_rec_disk *disk = (const void *)rec;
+	const struct record_fact *fact = (const void *)rec;
+	const struct record_name *name = (const void *)rec;
+
+	switch (rec->type) {
+	case IOTRACE_REC_DISK:
+		return context_list(context, &context->first_disks, disk->name) ?:
+			       names_set(&context->disks, disk->dev, disk->name);
+	case IOTRACE_REC_CGROUP:
+		return names_set(&context->cgroups, cgroup->id, cgroup->path);
+	case IOTRACE_REC_FILE:
+		return context_set_file(context, (const void *)rec);
+	case RECORD_NAME:
+		return names_set(&context->names, name->id, name->text);
+	case RECORD_DEVICE:
+		return context_set_device(context, (const void *)rec);
+	case RECORD_FACT:
+		if (fact->key >= FACT_COUNT)
+			return 1;
+		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
+	case RECORD_BEGIN:
+		if (!context->begun)
+			context->begin = *(const struct record_begin *)rec;
+		context->begun = true;
+		return 1;
+	default:
+		return 1;
+	}
+}
+
+void context_deinit(struct context *context)
+{
+	for (size_t i = 0; i < FACT_COUNT; i++)
+		strings_deinit(&context->facts[i]);
+	strings_deinit(&context->first_disks);
+	names_deinit(&context->disks);
+	names_deinit(&context->cgroups);
+	names_deinit(&context->files);
+	names_deinit(&context->names);
+	table_clear(context->devices, free);
+}
+
+const char *context_fact(const struct context *context, enum fact_key key)
+{
+	return context->facts[key].count ? context->facts[key].items[0] : NULL;
+}
+
+const char *context_disk(struct context *context, u32 dev)
+{
+	return names_get(&context->disks, dev);
+}
+
+const char *context_cgroup(struct context *context, u64 id)
+{
+	const char *path = id ? names_get(&context->cgroups, id) : NULL;
+
+	return path && *path ? path : NULL;
+}
+
+const char *context_name(struct context *context, u64 id)
+{
+	return id ? names_get(&context->names, id) : NULL;
+}
+
+struct device_facts *context_device(struct context *context, u32 dev)
+{
+	struct device *device = table_find(context->devices, dev);
+
+	return device ? &device->facts : NULL;
+}
+
+const char *context_file(struct context *context, const struct iotrace_rec_io *io, bool *deleted)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+	const char *text = detail->file ? names_get(&context->files, detail->file) : NULL;
+
+	if (deleted)
+		*deleted = text && *text == FILE_DELETED;
+	switch (detail->content) {
+	case IOTRACE_CONTENT_METADATA:
+		return "[metadata]";
+	case IOTRACE_CONTENT_JOURNAL:
+		return "[journal]";
+	case IOTRACE_CONTENT_SWAP:
+		return "[swap]";
+	default:
+		return text && text[1] ? text + 1 : NULL;
+	}
+}
+
+const char *partition_name(char to[PARTITION_NAME_SIZE], const char *disk, u8 number)
+{
+	if (!disk || !*disk || !number)
+		return NULL;
+	snprintf(to, PARTITION_NAME_SIZE, "%.*s%s%u", IOTRACE_DISK_NAME_SIZE - 1, disk,
+		 isdigit((u8)disk[strlen(disk) - 1]) ? "p" : "", number);
+	return to;
+}

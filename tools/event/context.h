@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the records so far have said, and later ones rely on. Zeroed, it is empty. */
+#ifndef EVENT_CONTEXT_H
+#define EVENT_CONTEXT_H
+
+#include "base/text.h"
+#include "event/names.h"
+#include "event/record.h"
+
+/* Of each kind of fact, and of disks, before BEGIN. More are dropped. */
+#define CONTEXT_LIST_MAX 1024
+
+/* Past this many, the oldest is forgotten. */
+#define CONTEXT_DEVICES_MAX 4096
+
+struct device;
+
+/* What is known of a disk besides its name. */
+struct device_facts {
+	bool stacked;
+	bool covered; /* a device beneath it is in the stream too; stream_put() sets this */
+	char alias[DEVICE_ALIAS_SIZE];
+};
+
+struct context {
+	struct strings facts[FACT_COUNT];
+	struct strings first_disks; /* those traced when it began */
+	bool begun;
+	struct record_begin begin;
+	struct names disks;
+	struct names cgroups;
+	struct names files;
+	struct names names;
+	struct device *devices;
+};
+
+/* Returns 0 if @rec only repeats a name, 1 for any other record, or an error. */
+int context_update(struct context *context, const struct iotrace_rec *rec);
+void context_deinit(struct context *context);
+
+/* These return NULL for what is not known. */
+const char *context_fact(const struct context *context, enum fact_key key);
+const char *context_disk(struct context *context, u32 dev);
+const char *context_cgroup(struct context *context, u64 id);
+const char *context_name(struct context *context, u64 id);
+struct device_facts *context_device(struct context *context, u32 dev);
+
+/* The path of an I/O's file, or [journal], [metadata] or [swap]. @deleted may be NULL. */
+const char *context_file(struct context *context, const struct iotrace_rec_io *io, bool *deleted);
+
+#define PARTITION_NAME_SIZE (IOTRACE_DISK_NAME_SIZE + 4)
+
+/* As the kernel would name it, in @to. */
+const char *partition_name(char to[PARTITION_NAME_SIZE], const char *disk, u8 number);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Events in words, for the views that people read. */
+#ifndef EVENT_EVENT_TEXT_H
+#define EVENT_EVENT_TEXT_H
+
+#include "base/json.h"
+#include "event/args.h"
+#include "event/context.h"
+
+/* Room for any phrase. A longer one is cut, and ends in "...". */
+#define PHRASE_SIZE (NAME_TEXT_MAX + 1)
+
+/* Not yet escaped. Set only len, to 0, to begin one. */
+struct phrase {
+	size_t len;
+	char text[PHRASE_SIZE];
+};
+
+/* Each adds to the phrase, and returns all its text. */
+const char *phrase_add(struct phrase *phrase, const char *text);
+/* 10, "text", 0x7f00 */
+const char *phrase_args(struct phrase *phrase, const struct record_hit *hit, enum arg_role role);
+/* provider:name(10, 0), or function(10) = 2 */
+const char *phrase_hit(struct phrase *phrase, struct context *context,
+		       const struct record_hit *hit);
+/* sda W 8192 at 1052672, /db/wal/0001 */
+const char *phrase_io(struct phrase *phrase, struct context *context,
+		      const struct iotrace_rec_io *io);
+/* /db/wal/0001 (deleted) (and more); nothing if the file is not known */
+const char *phrase_file(struct phrase *phrase, struct context *context,
+			const struct iotrace_rec_io *io);
+/* kworker/u4:2[71] */
+const char *phrase_task(struct phrase *phrase, const char *comm, u32 pid);
+/* A stack on one line. */
+const char *phrase_frames(struct phrase *phrase, const char *lines);
+/* What a WAITING or OLDER record says. */
+const char *phrase_stuck(struct phrase *phrase, struct context *context,
+			 const struct iotrace_rec *rec);
+
+/* Adds an array of the values that have @role. */
+void args_json(struct json *json, const char *key, const struct record_hit *hit,
+	       enum arg_role role);
+/* Adds an array with a string for each line. */
+void lines_json(struct json *json, const char *key, const char *lines);
+
+#endif

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The columns of a row: what each is called, and its value, for every format. */
+#ifndef EVENT_FIELDS_H
+#define EVENT_FIELDS_H
+
+#include <string.h>
+
+#include "base/units.h"
+#include "event/context.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+enum field_id {
+	FIELD_TIME,
+	FIELD_START,
+	FIELD_WALL,
+	FIELD_DISK,
+	FIELD_ID,
+	FIELD_MAJOR,
+	FIELD_MINOR,
+	FIELD_COMM,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_OP,
+	FIELD_FLAGS,
+	FIELD_SECTOR,
+	FIELD_BYTES,
+	FIELD_QUE,
+	FIELD_DEV,
+	FIELD_LAT,
+	FIELD_REQUEUES,
+	FIELD_ERROR,
+	FIELD_CGROUP,
+	FIELD_CPU,
+	FIELD_PARTITION,
+	FIELD_ALIAS,
+	FIELD_STACKED,
+	FIELD_KERNEL,
+	FIELD_FILE,
+	FIELD_OFFSET,
+	FIELD_DELETED,
+	FIELD_SPANS,
+	FIELD_VIA,
+	FIELD_SUBMITTER,
+	FIELD_FUNCTION,
+	FIELD_STACK,
+	FIELD_LUA_STACK,
+	/* The rest are for events other than I/O, or for all. */
+	FIELD_TYPE,
+	FIELD_TEXT,
+	FIELD_DURATION,
+	FIELD_DEPTH,
+	FIELD_END,
+	FIELD_MODULE,
+	FIELD_ELAPSED,
+	FIELD_DELTA, /* only in the flow */
+	FIELD_TASK,
+
+	FIELD_COUNT
+};
+
+struct field {
+	const char *name;  /* for --fields, which also takes the key */
+	const char *key;   /* in JSON and CSV */
+	const char *title; /* in text */
+	u8 width;
+	bool right;
+};
+
+extern const struct field fields[FIELD_COUNT];
+
+struct columns {
+	u8 ids[FIELD_COUNT];
+	size_t count;
+};
+
+/* Applies the lists of --fields, in order, to the @usual list. */
+int columns_init(struct columns *columns, const char *usual, const struct strings *lists);
+
+static inline bool columns_have(const struct columns *columns, enum field_id id)
+{
+	return memchr(columns->ids, id, columns->count);
+}
+
+enum value_kind {
+	VALUE_ABSENT,  /* it does not apply */
+	VALUE_UNKNOWN, /* it applies, and was not seen */
+	VALUE_NUMBER,
+	VALUE_SPAN,   /* nanoseconds */
+	VALUE_MOMENT, /* nanoseconds of CLOCK_MONOTONIC */
+	VALUE_TEXT,
+	VALUE_OP,    /* enum iotrace_op */
+	VALUE_FLAGS, /* IOTRACE_IO_* */
+	VALUE_TRUE,
+	VALUE_LINES,	 /* text with a line for each frame */
+	VALUE_SUBMITTER, /* the record's */
+	VALUE_HIT,	 /* the record's name and values */
+};
+
+struct value {
+	enum value_kind kind;
+	union {
+		u64 number;
+		const char *text;
+	};
+};
+
+/* Of an IO, SUBMIT or WAITING record. Text may be put in @scratch. */
+struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
+			 struct short_text *scratch);
+/* Of any momentary record. */
+struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
+			 struct short_text *scratch);
+
+/* What people call an I/O's device: its partition, or else its alias, or else its disk. */
+const char *device_label(struct context *context, u32 dev, u8 partition,
+			 struct short_text *scratch);
+
+/* Returns the name of the lowest flag in *@flags and clears it; NULL once none is left. */
+const char *flags_next(u64 *flags);
+
+#endif

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The filters as the user gave them. A live trace hands them to the module; on a
+ * recording they are applied here, with the same result.
+ */
+#ifndef EVENT_FILTER_H
+#define EVENT_FILTER_H
+
+#include "event/context.h"
+#include "event/when.h"
+
+struct filter_spec {
+	struct strings disks; /* as typed */
+	struct strings comms;
+	struct strings cgroups; /* as typed */
+	size_t nr_pids, nr_tids;
+	u32 pids[IOTRACE_MAX_PIDS];
+	u32 tids[IOTRACE_MAX_TIDS];
+	bool no_children;
+	bool all_owners; /* pids do not narrow the I/O */
+	bool errors;
+	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
+	u64 min_latency;
+	u64 min_bytes;
+	/* The module knows nothing of these five, so they always run here. */
+	struct strings paths;
+	u32 depth; /* 0 for any */
+	u64 min_call;
+	const char *from, *to; /* as typed, or NULL */
+	struct strings typed;  /* each filter, for the recording's header */
+};
+
+void filter_spec_deinit(struct filter_spec *spec);
+
+static inline bool filter_spec_all_disks(const struct filter_spec *spec)
+{
+	return !spec->disks.count || strings_has(&spec->disks, "all");
+}
+
+/* Reads MAJOR:MINOR. */
+bool parse_dev(const char *text, u32 *dev);
+/*
+ * Returns 0 if @typed, a name, a path in /dev or MAJOR:MINOR, means this disk, the number
+ * if it means one of its partitions, and else -1. @name and @alias may be NULL.
+ */
+int disk_match(const char *typed, u32 dev, const char *name, const char *alias);
+
+enum verdict {
+	VERDICT_KEEP,
+	VERDICT_FILTERED,
+	VERDICT_HIDDEN,	    /* filtered, because it is someone else's */
+	VERDICT_OTHER_DISK, /* a live trace would not have seen it at all */
+};
+
+struct filter {
+	const struct filter_spec *spec;
+	bool all_disks;
+	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
+	u8 *family;		/* a bit for each PID that is kept, or NULL to keep all */
+	struct when from, to;
+	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
+};
+
+int filter_init(struct filter *filter, const struct filter_spec *spec);
+void filter_deinit(struct filter *filter);
+/* Places --from and --to on the clock of the trace. Fails if nothing can lie between them. */
+int filter_begin(struct filter *filter, const struct record_begin *begin);
+
+static inline bool filter_time(const struct filter *filter, u64 time_ns)
+{
+	return time_ns >= filter->from_ns && time_ns <= filter->to_ns;
+}
+
+void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork);
+enum verdict filter_io(const struct filter *filter, struct context *context,
+		       const struct iotrace_rec_io *io);
+/* For an I/O that has not ended, and may yet prove slow, large or a failure. */
+bool filter_unfinished(const struct filter *filter, struct context *context,
+		       const struct iotrace_rec_io *io);
+/* All but --min-call, which cannot be told from one record. */
+enum verdict filter_hit(const struct filter *filter, struct context *context,
+			const struct record_hit *hit);
+/* @name may be NULL, for the context's. */
+bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
+		 int partition);
+
+/* For filter_disk(): any part of the disk will do. */
+#define ANY_PARTITION (-1)
+
+#endif

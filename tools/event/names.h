@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Names by number, in bounded memory: past NAMES_BUDGET the oldest go. What is
+ * kept depends only on the calls of names_set() that returned 1, so a recording
+ * needs no others. Zeroed, it is empty.
+ */
+#ifndef EVENT_NAMES_H
+#define EVENT_NAMES_H
+
+#include "base/base.h"
+
+#define NAMES_BUDGET (4U << 20)
+/* What a name costs besides its text. Not sizeof: a replay must not depend on who built the tool. */
+#define NAME_OVERHEAD 96
+
+struct name;
+
+struct names {
+	struct name *table;
+	struct name *last_found;
+	size_t bytes; /* in the table */
+	u64 added;    /* bytes ever added */
+};
+
+/* Returns 1 if it stored the name, 0 if it had it from a short while ago, or an error. */
+int names_set(struct names *names, u64 key, const char *text);
+/* NULL if there is none. Valid until the next names_set(). */
+const char *names_get(struct names *names, u64 key);
+void names_deinit(struct names *names);
+/* Oldest first, until @each fails. */
+int names_each(const struct names *names, int (*each)(void *data, u64 key, const char *text),
+	       void *data);
+
+#endif

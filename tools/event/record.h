@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The records that the tool adds to the module's. Together they are the stream
+ * that a live trace and a recording both yield; docs/recording-format.md has it.
+ */
+#ifndef EVENT_RECORD_H
+#define EVENT_RECORD_H
+
+#include <linux/iotrace.h>
+#include <linux/iotrace_record.h>
+
+#include "base/base.h"
+
+#define RECORD_SIZE_MAX (UINT16_MAX / IOTRACE_REC_ALIGN * IOTRACE_REC_ALIGN)
+
+enum record_type {
+	RECORD_FACT = IOTRACE_REC_USER,
+	RECORD_BEGIN,
+	RECORD_LOST,
+	RECORD_END,
+	RECORD_NAME,
+	RECORD_DEVICE,
+	RECORD_OLDER,
+	RECORD_USDT, /* these three are struct record_hit */
+	RECORD_ENTER,
+	RECORD_CALL,
+	RECORD_SINCE,
+};
+
+enum fact_key {
+	FACT_VERSION,
+	FACT_KERNEL,
+	FACT_HOST,
+	FACT_ENGINE,
+	FACT_HOOK,     /* one for each hook */
+	FACT_ARGUMENT, /* one for each word of COMMAND */
+	FACT_FILTER,   /* one for each filter, as it was typed */
+
+	FACT_COUNT
+};
+
+#define FACT_TEXT_MAX 4095
+
+/* Something about the whole trace. Facts, and the disks traced, come before BEGIN. */
+struct record_fact {
+	struct iotrace_rec rec;
+	__u32 key;
+	char text[]; /* ends in NUL */
+};
+
+#define BEGIN_HAS_FORKS (1U << 0) /* every process, present and future, has a FORK record */
+/* What was asked for. */
+#define BEGIN_NO_DISKS	 (1U << 1)
+#define BEGIN_FILES	 (1U << 2)
+#define BEGIN_STACKS	 (1U << 3)
+#define BEGIN_LUA_STACKS (1U << 4)
+#define BEGIN_USDT	 (1U << 5)
+#define BEGIN_CALLS	 (1U << 6)
+#define BEGIN_REDACTED	 (1U << 7)
+
+/* The trace began at rec.time_ns. */
+struct record_begin {
+	struct iotrace_rec rec;
+	__u64 wall_ns;	  /* CLOCK_REALTIME at that moment */
+	__s32 utc_offset; /* of the machine's time zone, in seconds */
+	__u32 flags;
+};
+
+/* Causes of loss are enum iotrace_loss, and from here up the tool's own. */
+enum record_loss {
+	LOSS_UNREAD = 0x8000, /* the module delivered it, and the tool never got it */
+	LOSS_DAMAGED,	      /* it was in a damaged part of the recording */
+};
+
+#define RECORD_NO_CPU UINT32_MAX
+
+/* Events of rec.cpu were lost at some time before rec.time_ns. */
+struct record_lost {
+	struct iotrace_rec rec;
+	__u64 count;
+	__u32 cause;
+	__u32 reserved;
+};
+
+/* The recording has nothing from before rec.time_ns. Comes before BEGIN. */
+struct record_since {
+	struct iotrace_rec rec;
+	/* What --max-size pushed out. END still counts them. */
+	__u64 events;
+	__u64 lost;
+};
+
+/* The trace stopped at rec.time_ns. A stream without this was cut short. */
+struct record_end {
+	struct iotrace_rec rec;
+	__u64 events; /* before this record */
+	__u64 lost;   /* the sum of the LOST records */
+	__u64 filtered;
+	__u64 hidden;
+	__u64 in_flight;
+	__u64 context_lost;
+	__u64 dirtiers_lost;
+	__u64 files_changed; /* an END may stop before this, which then is 0 */
+};
+
+/* In the stream a FILE record's path begins with the mount point, so it may be longer. */
+#define FILE_PATH_MAX (2 * IOTRACE_FILE_PATH_SIZE - 1)
+#define NAME_TEXT_MAX 16383
+
+/* A function's name, say, or a stack, which has a line for each frame, innermost first. */
+struct record_name {
+	struct iotrace_rec rec;
+	__u64 id;    /* a hash of the text, and never 0 */
+	char text[]; /* ends in NUL */
+};
+
+#define DEVICE_STACKED	  (1U << 0) /* it is built on other devices */
+#define DEVICE_ALIAS_SIZE 128
+#define DEVICE_LOWER_MAX  256
+
+struct lower_device {
+	__u32 dev; /* of the whole disk; 0 if only its name is known */
+	__u32 partition;
+	char name[IOTRACE_DISK_NAME_SIZE];
+};
+
+/* What sysfs adds to a DISK record. */
+struct record_device {
+	struct iotrace_rec rec;
+	__u32 dev;
+	__u16 flags;
+	__u16 nr_lower;
+	char alias[DEVICE_ALIAS_SIZE];
+	struct lower_device lower[]; /* all that are beneath it, however far, and were traced */
+};
+
+/* I/Os that were in flight when the trace began, and still are. */
+struct record_older {
+	struct iotrace_rec rec;
+	__u32 dev;
+	__u32 count;
+};
+
+enum call_end {
+	CALL_RETURN,
+	CALL_TAIL,    /* it jumped to another function, which returns in its place */
+	CALL_UNWOUND, /* it was gone by rec.time_ns, without a return */
+	CALL_OPEN,    /* the trace ended first */
+	CALL_ENTRY,   /* only its entry is traced, so there is no ENTER and no duration */
+};
+
+#define HIT_NO_START (1U << 0) /* a CALL whose entry was not seen */
+
+/* A USDT hit, a call's entry, or its end. A CALL repeats what its ENTER said. */
+struct record_hit {
+	struct iotrace_rec rec;
+	union {
+		__u64 start_ns;
+		__u64 address; /* in USDT: of the site, in the process */
+	};
+	__u64 name;  /* the ID of a NAME */
+	__u64 scope; /* likewise: the probe's provider, or the function's file */
+	__u64 cgroup;
+	__u32 pid;
+	__u32 tid;
+	char comm[IOTRACE_COMM_SIZE];
+	__u16 depth; /* how many traced calls it is inside */
+	__u8 end;    /* in CALL: enum call_end */
+	__u8 flags;
+	__u8 args[]; /* see trace/args.h */
+};
+
+#define RECORD_HEADER(kind, variable, time)              \
+	((struct iotrace_rec){ .type = (kind),           \
+			       .size = sizeof(variable), \
+			       .cpu = RECORD_NO_CPU,     \
+			       .time_ns = (time) })
+
+static inline bool record_size_is_valid(const struct iotrace_rec *rec)
+{
+	return rec->size >= sizeof(*rec) && !(rec->size % IOTRACE_REC_ALIGN);
+}
+
+/* Whether it is one of the things that END counts. */
+static inline bool record_is_event(const struct iotrace_rec *rec)
+{
+	return rec->type == IOTRACE_REC_IO || rec->type == RECORD_USDT || rec->type == RECORD_CALL;
+}
+
+/* Whether it only says what happened at its time, so that no later record needs it. */
+static inline bool record_is_momentary(const struct iotrace_rec *rec)
+{
+	return record_is_event(rec) || rec->type == RECORD_ENTER ||
+	       rec->type == IOTRACE_REC_SUBMIT || rec->type == IOTRACE_REC_DROP ||
+	       rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER ||
+	       rec->type == IOTRACE_REC_NOTE;
+}
+
+/* Of an IO, SUBMIT or WAITING record. All zero if it has none. */
+static inline const struct iotrace_detail *io_detail(const struct iotrace_rec_io *io)
+{
+	static const struct iotrace_detail none;
+
+	return io->flags & IOTRACE_IO_DETAIL ? &((const struct iotrace_rec_io_detail *)io)->detail :
+					       &none;
+}
+
+/* Whether the time from a CALL's start to its record is how long it took. */
+static inline bool call_is_timed(const struct record_hit *call)
+{
+	return !(call->flags & HIT_NO_START) &&
+	       (call->end == CALL_RETURN || call->end == CALL_TAIL);
+}
+
+/* Sets the size of a record whose last byte is before @end, and pads it. */
+static inline void record_close(struct iotrace_rec *rec, void *end)
+{
+	size_t size = (char *)end - (char *)rec;
+
+	for (; size % IOTRACE_REC_ALIGN; size++)
+		((char *)rec)[size] = '\0';
+	rec->size = size;
+}
+
+/* Room for any record. */
+union record_space {
+	struct iotrace_rec rec;
+	char bytes[RECORD_SIZE_MAX];
+};
+
+/*
+ * Whether @rec, all rec->size bytes of which are there, can be used without more
+ * checks: its fields are present, its strings end, and its times are in order.
+ */
+bool record_is_valid(const struct iotrace_rec *rec);
+
+/* Any value gives a name. */
+const char *op_name(unsigned int op);
+const char *op_letters(unsigned int op);
+const char *loss_name(u32 cause);
+const char *engine_name(u32 engine);
+const char *call_end_name(unsigned int end);
+
+#endif

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Takes the records of a trace, live or recorded, keeps its context and totals,
+ * and passes on what the filter keeps. No sink can tell where they came from.
+ */
+#ifndef EVENT_STREAM_H
+#define EVENT_STREAM_H
+
+#include "event/context.h"
+#include "event/filter.h"
+#include "event/min_call.h"
+#include "event/totals.h"
+#include "recording/notes.h"
+#include "recording/writer.h"
+
+struct stream;
+
+/*
+ * Shows a stream. Only put is needed. It gets BEGIN, once begin has accepted the context,
+ * and then the momentary records and losses in time order. end follows, even after a cut.
+ * A note may be from before BEGIN, or from after the end of the trace.
+ */
+struct view {
+	int (*begin)(struct view *view, struct stream *stream);
+	void (*put)(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+	/* Live, ten times a second: nothing from before @now_ns is still to come. */
+	void (*tick)(struct view *view, struct stream *stream, u64 now_ns);
+	void (*end)(struct view *view, struct stream *stream);
+	struct out *out;  /* or NULL */
+	bool prints_rows; /* to out, all along */
+	/* A view sets one of these to get no more: the second to what fail() returned. */
+	bool done;
+	int error;
+};
+
+/* Zero it, then set any of the first six. */
+struct stream {
+	struct filter *filter;
+	struct writer *writer;
+	struct view *view;
+	u64 slow_ns; /* an I/O or call that takes this long sets slow_at_ns */
+	struct notes *notes;
+	const struct strings *more_filters; /* facts for the writer alone */
+
+	struct context context;
+	struct totals totals;
+	struct brief brief;
+	u64 events_seen; /* before the filter */
+	u64 lost_seen;
+	struct record_since since;	/* the recording's, or all zero */
+	bool past_range;		/* an event has come after --to */
+	const struct record_hit *noted; /* while a note on a function is put: the call */
+	u64 slow_at_ns;
+	u64 disk_changes; /* grows when a disk's name or facts may have changed */
+	bool takes_all;	  /* from BEGIN to END, if there is no filter and no note to put in */
+};
+
+/* A name that is used again and again. Set only the text, which must last. */
+struct name_ref {
+	const char *text;
+	u64 id;
+	u64 good_until; /* in bytes of names added */
+};
+
+/* @rec has passed record_is_valid(). */
+int stream_put(struct stream *stream, const struct iotrace_rec *rec);
+int stream_put_fact(struct stream *stream, enum fact_key key, const char *text);
+/* Says @text, of less than IOTRACE_NOTE_SIZE bytes, and puts it as a note for later readers. */
+int stream_say(struct stream *stream, u64 time_ns, const char *text);
+int stream_put_lost(struct stream *stream, u64 time_ns, u32 cpu, u32 cause, u64 count);
+/* Puts a NAME, unless there was one of late, and gives the ID for the records that follow. */
+int stream_put_name(struct stream *stream, const char *text, u64 *id);
+int stream_renew_name(struct stream *stream, struct name_ref *ref);
+
+/* Stands for momentary records outside the filter's range, the latest from @last_ns. */
+void stream_skip(struct stream *stream, u64 events, u64 last_ns);
+
+/* Where the time that the totals cover begins. It ends at totals.end_ns. */
+static inline u64 stream_start_ns(const struct stream *stream)
+{
+	return stream->totals.from_ns ?: stream->context.begin.rec.time_ns;
+}
+
+/* Makes ref->id good for the next record. */
+static inline int stream_use_name(struct stream *stream, struct name_ref *ref)
+{
+	return stream->context.names.added < ref->good_until ? 0 : stream_renew_name(stream, ref);
+}
+
+/* Whether a total across disks must leave this I/O out, so as to count no byte twice. */
+static inline bool stream_is_covered(struct stream *stream, const struct iotrace_rec_io *io)
+{
+	const struct device_facts *device =
+		stream->context.devices ? context_device(&stream->context, io->dev) : NULL;
+
+	return device && device->covered;
+}
+
+/* Says that nothing from before @now_ns is still to come. */
+int stream_tick(struct stream *stream, u64 now_ns);
+void stream_flush(struct stream *stream);
+/* Whether a sink that is needed can take no more. */
+bool stream_is_blocked(const struct stream *stream);
+/* Call after the last record. Fails if the view has. */
+int stream_end(struct stream *stream);
+void stream_deinit(struct stream *stream);
+
+/* For stream.c, from count.c and compose.c. */
+
+/* Takes a momentary record or a loss, and returns whether the filter keeps it. */
+bool stream_count(struct stream *stream, const struct iotrace_rec *rec);
+void stream_count_lost(struct totals *totals, const struct record_lost *lost);
+struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count);
+/* What a new recording needs before BEGIN to say how it differs from its source. */
+void stream_write_selection(struct stream *stream);
+/* Judges whether a device is covered, and writes it with only the disks that are kept. */
+void stream_put_device(struct stream *stream, const struct record_device *record);
+
+#endif

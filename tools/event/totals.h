@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a stream came to. Zeroed, it is empty. */
+#ifndef EVENT_TOTALS_H
+#define EVENT_TOTALS_H
+
+#include "base/histogram.h"
+#include "event/record.h"
+
+#define TOTALS_CAUSES 8
+
+/* What was lost besides events. */
+struct lacks {
+	u64 context;  /* names, stacks, forks and marks */
+	u64 dirtiers; /* writers of dirty files */
+	u64 files;    /* that were written, and so lost their probes */
+};
+
+/* Whether @lost events and @lacks fail --strict. */
+static inline bool has_loss(u64 lost, const struct lacks *lacks)
+{
+	return lost || lacks->context || lacks->dirtiers || lacks->files;
+}
+
+struct totals {
+	u64 events; /* that the filters kept: the sum of the next four */
+	u64 ios;
+	u64 covered; /* I/Os of stacked devices, which are counted on the devices beneath */
+	u64 hits;
+	u64 calls;
+	u64 bytes; /* this, errors and latency are of ios */
+	u64 errors;
+	u64 stuck;
+	u64 filtered;
+	u64 hidden;
+	u64 lost;
+	u64 in_flight;
+	struct lacks lacks;
+	u64 dropped; /* events and losses that --max-size pushed out */
+	u64 from_ns; /* where --from or --max-size makes it begin after BEGIN; else 0 */
+	u64 end_ns;  /* if cut short, the time of the last record. stream_end() cuts it to --to */
+	bool ended;  /* else filtered, hidden and in_flight lack the module's part */
+
+	struct {
+		u32 cause;
+		u64 count;
+	} losses[TOTALS_CAUSES];
+	size_t nr_losses;
+
+	struct histogram latency; /* of those whose start is known */
+};
+
+#endif

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each field is, for each kind of record. */
+#include "event/fields.h"
+#include "recording/notes.h"
+
+static const struct value absent = { .kind = VALUE_ABSENT };
+
+static struct value number_value(enum value_kind kind, u64 number, bool unknown)
+{
+	return (struct value){ .kind = unknown ? VALUE_UNKNOWN : kind, .number = number };
+}
+
+static struct value text_value(const char *text)
+{
+	return (struct value){ .kind = text ? VALUE_TEXT : VALUE_UNKNOWN, .text = text };
+}
+
+static struct value scratch_value(struct short_text *scratch, char *end)
+{
+	*end = '\0';
+	return text_value(scratch->text);
+}
+
+static struct value optional_value(enum value_kind kind, const char *text)
+{
+	return text && *text ? (struct value){ .kind = kind, .text = text } : absent;
+}
+
+static struct value flag_value(bool set)
+{
+	return set ? (struct value){ .kind = VALUE_TRUE } : absent;
+}
+
+static const char *type_name(unsigned int type)
+{
+	switch (type) {
+	case IOTRACE_REC_IO:
+		return "io";
+	case IOTRACE_REC_WAITING:
+	case RECORD_OLDER:
+		return "stuck";
+	case RECORD_USDT:
+		return "usdt";
+	case RECORD_CALL:
+		return "call";
+	case IOTRACE_REC_NOTE:
+		return "note";
+	default:
+		return NULL;
+	}
+}
+
+static struct value field_of_any(enum field_id id, const struct context *context,
+				 const struct iotrace_rec *rec, struct short_text *scratch)
+{
+	const struct record_begin *begin = &context->begin;
+	u64 elapsed_ns = rec->time_ns - begin->rec.time_ns;
+
+	switch (id) {
+	case FIELD_TIME:
+		return number_value(VALUE_MOMENT, rec->time_ns, false);
+	case FIELD_ELAPSED:
+		return number_value(VALUE_SPAN, elapsed_ns, rec->time_ns < begin->rec.time_ns);
+	case FIELD_WALL:
+		if (!begin->wall_ns)
+			return text_value(NULL);
+		return scratch_value(scratch, put_wall(scratch->text, begin->wall_ns + elapsed_ns,
+						       begin->utc_offset));
+	case FIELD_CPU:
+		return rec->cpu == RECORD_NO_CPU ? absent :
+						   number_value(VALUE_NUMBER, rec->cpu, false);
+	case FIELD_TYPE:
+		return optional_value(VALUE_TEXT, type_name(rec->type));
+	default:
+		return absent;
+	}
+}
+
+static struct value field_of_disk(enum field_id id, struct context *context,
+				  const struct iotrace_rec *rec, u32 dev,
+				  struct short_text *scratch)
+{
+	const struct device_facts *device;
+	char *at;
+
+	switch (id) {
+	case FIELD_DISK:
+		return text_value(context_disk(context, dev));
+	case FIELD_ID:
+		at = put_decimal(scratch->text, IOTRACE_DEV_MAJOR(dev));
+		*at++ = ':';
+		return scratch_value(scratch, put_decimal(at, IOTRACE_DEV_MINOR(dev)));
+	case FIELD_MAJOR:
+		return number_value(VALUE_NUMBER, IOTRACE_DEV_MAJOR(dev), false);
+	case FIELD_MINOR:
+		return number_value(VALUE_NUMBER, IOTRACE_DEV_MINOR(dev), false);
+	case FIELD_ALIAS:
+		device = context_device(context, dev);
+		return optional_value(VALUE_TEXT, device ? device->alias : NULL);
+	case FIELD_STACKED:
+		device = context_device(context, dev);
+		return flag_value(device && device->stacked);
+	default:
+		return field_of_any(id, context, rec, scratch);
+	}
+}
+
+static struct value field_of_detail(enum field_id id, struct context *context,
+				    const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK, deleted;
+
+	switch (id) {
+	case FIELD_FILE:
+		return optional_value(VALUE_TEXT, context_file(context, io, NULL));
+	case FIELD_OFFSET:
+		return detail->flags & IOTRACE_DETAIL_OFFSET ?
+			       number_value(VALUE_NUMBER, detail->offset, false) :
+			       absent;
+	case FIELD_DELETED:
+		context_file(context, io, &deleted);
+		return flag_value(deleted);
+	case FIELD_SPANS:
+		return flag_value(detail->flags & IOTRACE_DETAIL_SPANS);
+	case FIELD_VIA:
+		return writeback ? text_value("writeback") : absent;
+	case FIELD_SUBMITTER:
+		return writeback ? (struct value){ .kind = VALUE_SUBMITTER } : absent;
+	case FIELD_FUNCTION:
+		return optional_value(VALUE_TEXT, context_name(context, detail->function));
+	case FIELD_STACK:
+		return optional_value(VALUE_LINES, context_name(context, detail->stack));
+	default:
+		return optional_value(VALUE_LINES, context_name(context, detail->lua_stack));
+	}
+}
+
+struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
+			 struct short_text *scratch)
+{
+	bool no_owner = io->flags & IOTRACE_IO_NO_OWNER;
+	bool no_start = io->flags & IOTRACE_IO_NO_START;
+	bool no_issue = io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE);
+	u64 end_ns = io->rec.time_ns;
+	const char *name;
+
+	switch (id) {
+	case FIELD_START:
+		return number_value(VALUE_MOMENT, io->start_ns, no_start);
+	case FIELD_PARTITION:
+		return optional_value(VALUE_TEXT,
+				      partition_name(scratch->text, context_disk(context, io->dev),
+						     io->partition));
+	case FIELD_TASK:
+	case FIELD_COMM:
+		return text_value(no_owner ? NULL : io->comm);
+	case FIELD_PID:
+		return number_value(VALUE_NUMBER, io->pid, no_owner);
+	case FIELD_TID:
+		return number_value(VALUE_NUMBER, io->tid, no_owner);
+	case FIELD_OP:
+		return number_value(VALUE_OP, io->op, false);
+	case FIELD_FLAGS:
+		return number_value(VALUE_FLAGS, io->flags, false);
+	case FIELD_SECTOR:
+		if (io->flags & IOTRACE_IO_NO_SECTOR)
+			return absent;
+		return number_value(VALUE_NUMBER, io->sector, false);
+	case FIELD_BYTES:
+		return number_value(VALUE_NUMBER, io->bytes, false);
+	case FIELD_QUE:
+		if (io->flags & IOTRACE_IO_BIO)
+			return absent;
+		return number_value(VALUE_SPAN, io->issue_ns - io->start_ns, no_issue);
+	case FIELD_DEV:
+		if (io->flags & IOTRACE_IO_BIO)
+			return absent;
+		return number_value(VALUE_SPAN, end_ns - io->issue_ns, no_issue);
+	case FIELD_LAT:
+		return number_value(VALUE_SPAN, end_ns - io->start_ns, no_start);
+	case FIELD_REQUEUES:
+		return io->requeues ? number_value(VALUE_NUMBER, io->requeues, false) : absent;
+	case FIELD_ERROR:
+		if (!io->error)
+			return absent;
+		name = strerrorname_np(io->error);
+		if (name)
+			return text_value(name);
+		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
+	case FIELD_KERNEL:
+		return flag_value(io->flags & IOTRACE_IO_KERNEL);
+	case FIELD_CGROUP:
+		return io->cgroup ? text_value(context_cgroup(context, io->cgroup)) : absent;
+	case FIELD_FILE ... FIELD_LUA_STACK:
+		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) : absent;
+	default:
+		return field_of_disk(id, context, &io->rec, io->dev, scratch);
+	}
+}
+
+static struct value field_of_hit(enum field_id id, struct context *context,
+				 const struct record_hit *hit, struct short_text *scratch)
+{
+	bool is_call = hit->rec.type == RECORD_CALL, is_usdt = hit->rec.type == RECORD_USDT;
+
+	switch (id) {
+	case FIELD_START:
+		return is_usdt ?
+			       absent :
+			       number_value(VALUE_MOMENT, hit->start_ns, hit->flags & HIT_NO_START);
+	case FIELD_DURATION:
+		return is_call ? number_value(VALUE_SPAN, hit->rec.time_ns - hit->start_ns,
+					      !call_is_timed(hit)) :
+				 absent;
+	case FIELD_TASK:
+	case FIELD_COMM:
+		return text_value(hit->comm);
+	case FIELD_PID:
+		return number_value(VALUE_NUMBER, hit->pid, false);
+	case FIELD_TID:
+		return number_value(VALUE_NUMBER, hit->tid, false);
+	case FIELD_CGROUP:
+		return hit->cgroup ? text_value(context_cgroup(context, hit->cgroup)) : absent;
+	case FIELD_FUNCTION:
+		return is_usdt ? absent : text_value(context_name(context, hit->name));
+	case FIELD_MODULE:
+		return is_usdt ? absent : text_value(context_name(context, hit->scope));
+	case FIELD_TEXT:
+		return (struct value){ .kind = VALUE_HIT };
+	case FIELD_DEPTH:
+		return number_value(VALUE_NUMBER, hit->depth, false);
+	case FIELD_END:
+		return is_call ? text_value(call_end_name(hit->end)) : absent;
+	default:
+		return field_of_any(id, context, &hit->rec, scratch);
+	}
+}
+
+struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
+			 struct short_text *scratch)
+{
+	const struct iotrace_rec_note *note = (const void *)rec;
+	const struct record_older *older = (const void *)rec;
+
+	switch (rec->type) {
+	case IOTRACE_REC_IO:
+	case IOTRACE_REC_SUBMIT:
+	case IOTRACE_REC_WAITING:
+		return field_of_io(id, context, (const void *)rec, scratch);
+	case RECORD_USDT:
+	case RECORD_ENTER:
+	case RECORD_CALL:
+		return field_of_hit(id, context, (const void *)rec, scratch);
+	case RECORD_OLDER:
+		if (id == FIELD_TEXT)
+			return scratch_value(scratch,
+					     stpcpy(put_decimal(scratch->text, older->count),
+						    " from before the trace"));
+		return field_of_disk(id, context, rec, older->dev, scratch);
+	case IOTRACE_REC_NOTE:
+		if (id == FIELD_TEXT)
+			return text_value(note_plain(note->text));
+		if (id == FIELD_TID && note->tid)
+			return number_value(VALUE_NUMBER, note->tid, false);
+		return field_of_any(id, context, rec, scratch);
+	default:
+		return field_of_any(id, context, rec, scratch);
+	}
+}
+
+const char *device_label(struct context *context, u32 dev, u8 partition, struct short_text *scratch)
+{
+	const struct device_facts *device = context->devices ? context_device(context, dev) : NULL;
+	const char *disk = context_disk(context, dev);
+
+	if (partition && disk)
+		return partition_name(scratch->text, disk, partition);
+	return device && *device->alias ? device->alias : disk;
+}

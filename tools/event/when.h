@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A moment as people write it, in a notes file and after --from and --to. */
+#ifndef EVENT_WHEN_H
+#define EVENT_WHEN_H
+
+#include "event/record.h"
+
+#define WHEN_EXAMPLES "+1.5s, 31178.25 or 2026-03-01T12:00:01Z"
+
+enum when_clock {
+	WHEN_MONOTONIC,
+	WHEN_ELAPSED,
+	WHEN_UTC,
+	WHEN_LOCAL, /* in the zone of the traced machine */
+};
+
+/* After a flag any of these is a time. A line of a log may begin so and mean something else. */
+enum when_doubt {
+	WHEN_PLAIN,
+	WHEN_WHOLE, /* 310, or 1772366401 */
+	WHEN_SHORT, /* 7.2, or 1,234: at most three digits on each side */
+	WHEN_DAY,   /* a date alone */
+};
+
+struct when {
+	s64 ns;
+	enum when_clock clock;
+	enum when_doubt doubt;
+};
+
+/* Returns what follows the moment that @text begins with, or NULL. */
+const char *when_parse(const char *text, struct when *when);
+/*
+ * Gives it in CLOCK_MONOTONIC, which is negative before the machine's boot. False if that
+ * takes the wall clock, and @begin lacks it.
+ */
+bool when_resolve(const struct when *when, const struct record_begin *begin, s64 *ns);
+
+#endif

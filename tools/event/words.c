@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "event/words.h"
+#include "recording/notes.h"
+
+const char *phrase_remark(struct phrase *phrase, struct context *context,
+			  const struct iotrace_rec *rec)
+{
+	const struct record_lost *lost = (const void *)rec;
+	char text[64];
+
+	switch (rec->type) {
+	case IOTRACE_REC_NOTE:
+		return phrase_add(phrase, note_plain(((const struct iotrace_rec_note *)rec)->text));
+	case RECORD_LOST:
+		snprintf(text, sizeof(text), "lost %llu: %s", lost->count, loss_name(lost->cause));
+		return phrase_add(phrase, text);
+	case IOTRACE_REC_WAITING:
+	case RECORD_OLDER:
+		phrase_add(phrase, "stuck: ");
+		return phrase_stuck(phrase, context, rec);
+	default:
+		return NULL;
+	}
+}
+
+size_t words_fit(char *to, size_t size, const char *text)
+{
+	static char escaped[(PHRASE_SIZE + 4) * ESCAPE_GROWTH];
+	size_t len = escape_text(escaped, text, strnlen(text, size + 4)) - escaped;
+
+	if (len >= size) {
+		for (len = size - 4; len && (escaped[len] & 0xc0) == 0x80;)
+			len--;
+		memset(escaped + len, '.', 3);
+		len += 3;
+	}
+	memcpy(to, escaped, len);
+	to[len] = '\0';
+	return len;
+}

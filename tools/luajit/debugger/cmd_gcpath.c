@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/* gcpath. */
+#include "base/error.h"
+#include "base/units.h"
+#include "luajit/debugger/proto.h"
+#include "luajit/debugger/reach.h"
+#include "luajit/debugger/show.h"
+
+#define PATHS_MAX 100
+/* A path down a linked list can be as long as the heap. This many steps show at each end. */
+#define END_STEPS 100
+
+struct match {
+	u32 node;
+	u64 bytes;
+};
+
+/* Names the local variable in @slot, if there is one. */
+static void print_local(struct query *query, u64 thread, u64 slot)
+{
+	struct lua_walk walk = vm_walk(query->vm, thread);
+	struct lua_frame frame;
+	struct locals locals;
+
+	print_address(&query->print, "slot", " ", "TValue", slot);
+	do {
+		if (lua_walk_next(&walk, &frame) <= 0)
+			return;
+	} while (frame.base - 2 * LUA_SLOT > slot);
+	if (!frame.pc || frame.approximate)
+		return;
+	for (locals_open(&locals, query->vm, frame.proto, frame.pc); locals_next(&locals);)
+		if (frame.base + (locals.count - 1ULL) * LUA_SLOT == slot)
+			print_text(&query->print, "name", " local ", locals.name.text);
+	show_place(query, " at ", frame.proto, frame.pc);
+}
+
+static void print_upvalue(struct query *query, u64 function, u64 index)
+{
+	u64 proto = function_proto(query->vm, function);
+
+	print_number(&query->print, "index", proto ? NULL : " ", (s64)index + 1);
+	if (proto)
+		print_text(&query->print, "name", " ",
+			   proto_upvalue_name(query->vm, proto, index).text);
+	print_text(&query->print, "of", " of ", naming_function(&query->naming, function).text);
+}
+
+static void print_step(struct query *query, const struct reach *reach, u32 index)
+{
+	static const char *const names[] = {
+		[VIA_FIELD] = "field",	 [VIA_KEY] = "key",	    [VIA_METATABLE] = "metatable",
+		[VIA_ENV] = "env",	 [VIA_UPVALUE] = "upvalue", [VIA_SLOT] = "stack",
+		[VIA_PROTO] = "proto",	 [VIA_TRACE] = "trace",	    [VIA_CONSTANT] = "constant",
+		[VIA_BUFFER] = "buffer",
+	};
+	const struct reach_node *node = &reach->nodes[index];
+	u64 holder = reach->nodes[node->parent].object;
+	struct printer *print = &query->print;
+
+	print_open(print, NULL, '{');
+	print_text(print, "via", node->via == VIA_FIELD ? NULL : " -> ", names[node->via]);
+	if (node->via == VIA_FIELD)
+		show_key(query, "key", "", node->detail);
+	else if (node->via == VIA_UPVALUE)
+		print_upvalue(query, holder, node->detail);
+	else if (node->via == VIA_SLOT)
+		print_local(query, holder, node->detail);
+	print_address(print, "to", node->via == VIA_KEY ? " " : NULL, lua_types[node->type].cast,
+		      node->object);
+	print_words(print, node->via == VIA_FIELD ? "" : " ");
+	print_close(print, '}');
+}
+
+static void print_path(struct query *query, const struct reach *reach, u32 last)
+{
+	const struct reach_node *node = &reach->nodes[last];
+	struct printer *print = &query->print;
+	u32 shown[2 * END_STEPS], at;
+	size_t length = 0, skipped, count = 0;
+
+	for (at = last; reach->nodes[at].via != VIA_ROOT; at = reach->nodes[at].parent)
+		length++;
+	skipped = length - min_u64(length, ARRAY_SIZE(shown));
+	at = last;
+	for (size_t i = 0; i < length; i++, at = reach->nodes[at].parent)
+		if (i < END_STEPS || i >= END_STEPS + skipped)
+			shown[count++] = at;
+
+	print_begin(print, "path");
+	print_number(print, "bytes", "", (s64)object_size(query->vm, node->object, node->type));
+	show_value(query, "object", " bytes: ", lua_value_of(node->type, node->object));
+	print_text(print, "root", "\n    ", reach_root_name(reach->nodes[at].detail).text);
+	print_open(print, "steps", '[');
+	while (count--) {
+		print_step(query, reach, shown[count]);
+		if (!skipped || count != END_STEPS)
+			continue;
+		print_open(print, NULL, '{');
+		print_text(print, "via", " -> ", "skipped");
+		print_number(print, "count", " ", (s64)skipped);
+		print_words(print, " steps -> ");
+		print_close(print, '}');
+	}
+	print_close(print, ']');
+	print_end(print);
+}
+
+static int print_largest(struct query *query, const struct reach *reach, u64 size,
+			 enum lua_type type)
+{
+	struct match largest[PATHS_MAX];
+	size_t found = 0, at;
+
+	for (u32 i = 0; i < reach->count; i++) {
+		const struct reach_node *node = &reach->nodes[i];
+		u64 bytes;
+
+		if (type != LUA_NIL && node->type != type)
+			continue;
+		bytes = object_size(query->vm, node->object, node->type);
+		if (bytes < size || (found++ >= PATHS_MAX && bytes <= largest[PATHS_MAX - 1].bytes))
+			continue;
+		for (at = min_u64(found, PATHS_MAX) - 1; at && largest[at - 1].bytes < bytes; at--)
+			largest[at] = largest[at - 1];
+		largest[at] = (struct match){ i, bytes };
+	}
+	for (at = 0; at < min_u64(found, PATHS_MAX); at++)
+		print_path(query, reach, largest[at].node);
+	if (!found)
+		return strings_add(&query->target->notes,
+				   "no live %s has %llu bytes; try a lower size",
+				   type == LUA_NIL ? "object" : lua_types[type].name, size);
+	if (found > PATHS_MAX)
+		return strings_add(&query->target->notes, "these are the largest %d of %zu",
+				   PATHS_MAX, found);
+	return 0;
+}
+
+static int print_goal(struct query *query, const struct reach *reach, u64 goal)
+{
+	for (u32 i = 0; i < reach->count; i++) {
+		if (reach->nodes[i].object == goal) {
+			print_path(query, reach, i);
+			return 0;
+		}
+	}
+	return fail("no path leads to 0x%llx: it is garbage, or only weak tables hold it", goal);
+}
+
+static int parse_type(const char *word, enum lua_type *type)
+{
+	for (*type = LUA_STRING; *type <= LUA_USERDATA; ++*type)
+		if (!strcmp(word, lua_types[*type].name) || !strcmp(word, lua_types[*type].brief))
+			return 0;
+	return fail_usage(
+		"'%s' is no type; give str, tab, func, thr, udata, cdata, upval, proto or tr",
+		word);
+}
+
+static int parse_goal(struct query *query, u64 *goal)
+{
+	u64 value, slot;
+	int err;
+
+	if (query->count > 1)
+		return fail_usage("a TYPE goes with a SIZE, not an address; leave off '%s'",
+				  query->args[1]);
+	err = query_value(query, query->args[0], &value, &slot);
+	if (err)
+		return err;
+	if (!lua_is_object_type(lua_type_of(value)))
+		return fail("%s is no object; 'iotracectl lua val' shows what it is",
+			    query->args[0]);
+	*goal = value & LUA_ADDRESS_MASK;
+	return 0;
+}
+
+int lua_gcpath(struct query *query)
+{
+	enum lua_type type = LUA_NIL;
+	u64 goal = 0, size = 0;
+	struct reach reach;
+	int err = 0;
+
+	if (query_is_pointer(query->args[0]))
+		err = parse_goal(query, &goal);
+	else if (!parse_size(query->args[0], &size))
+		err = fail_usage("'%s' is neither a size nor an address; write 100K or 0x7f12",
+				 query->args[0]);
+	else if (query->count > 1)
+		err = parse_type(query->args[1], &type);
+	if (err)
+		return err;
+
+	query_copy_heap(query);
+	err = query_heap_result(query, reach_init(&reach, query->vm, goal));
+	if (!err && reach.broken)
+		err = strings_add(&query->target->notes,
+				  "%llu references lead to no object, so paths may be missing; %s",
+				  reach.broken, target_advice(query->target));
+	if (!err)
+		err = goal ? print_goal(query, &reach, goal) :
+			     print_largest(query, &reach, size, type);
+	reach_deinit(&reach);
+	return err;
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/array.h"
+#include "base/error.h"
+#include "luajit/debugger/nginx.h"
+#include "luajit/debugger/thread.h"
+
+enum {
+	PROCESS_MASTER = 1,
+	PROCESSES_MAX = 1024,
+	PROCESS_NAME = 32,
+	PROCESS_SIZE = 48,
+
+	TREE_SENTINEL = 8,
+	TREE_DEPTH_MAX = 64,
+	NODE_LEFT = 8,
+	NODE_RIGHT = 16,
+	NODE_PARENT = 24,
+
+	EVENT_HANDLER = 16,
+	EVENT_NODE = 40,
+
+	/* In an event's data. That of a sleep has the event inside it. */
+	TIMER_THREAD = 24,
+	SLEEP_THREAD = 8,
+	SLEEP_SIZE_MAX = 1024,
+};
+
+static u64 peek(struct target *target, u64 address, size_t size)
+{
+	return load_le(target_at(target, address, size), size);
+}
+
+int nginx_workers(struct target *target, struct exports *exports, struct strings *workers)
+{
+	u64 role = exports_find(exports, "ngx_process"), list, count;
+
+	if (!role || peek(target, role, 8) != PROCESS_MASTER)
+		return 0;
+	list = exports_find(exports, "ngx_processes");
+	count = min_u64(peek(target, exports_find(exports, "ngx_last_process"), 8), PROCESSES_MAX);
+	for (; count; count--, list += PROCESS_SIZE) {
+		const u8 *name = target_at(target, peek(target, list + PROCESS_NAME, 8), 5);
+		u64 pid = peek(target, list, 4);
+
+		/* A kernel's core leaves out the names, which are constants. */
+		if (!pid || pid >= PID_LIMIT || (name && !memcmp(name, "cache", 5)))
+			continue;
+		if (strings_add(workers, "%llu", pid))
+			return ERR_FAILED;
+	}
+	return 1;
+}
+
+static struct nginx_timer read_timer(const struct vms *vms, u64 node)
+{
+	const struct vm *any = vms->items;
+	struct nginx_timer timer = { .due_ms = vm_u64(any, node), .event = node - EVENT_NODE };
+	u64 data = vm_u64(any, timer.event);
+	bool sleeps = timer.event - data < SLEEP_SIZE_MAX &&
+		      object_type(any, vm_probe(any, data + SLEEP_THREAD, 8)) == LUA_THREAD;
+	u64 thread = vm_probe(any, data + (sleeps ? SLEEP_THREAD : TIMER_THREAD), 8);
+
+	timer.handler = vm_u64(any, timer.event + EVENT_HANDLER);
+	for (size_t i = 0; i < vms->count; i++) {
+		if (!thread_belongs(&vms->items[i], thread))
+			continue;
+		timer.kind = sleeps ? NGINX_TIMER_SLEEP : NGINX_TIMER_LUA;
+		timer.vm = &vms->items[i];
+		timer.thread = thread;
+	}
+	return timer;
+}
+
+/* Each child must name its parent, and differ from its sibling, so no node comes twice. */
+static bool is_child(const struct vm *vm, u64 child, u64 parent)
+{
+	return vm_u64(vm, child + NODE_PARENT) == parent &&
+	       vm_u64(vm, parent + NODE_LEFT) != vm_u64(vm, parent + NODE_RIGHT);
+}
+
+int nginx_timers_init(struct nginx_timers *timers, const struct vms *vms, struct exports *exports)
+{
+	u64 tree = exports_find(exports, "ngx_event_timer_rbtree");
+	u64 clock = exports_find(exports, "ngx_current_msec");
+	u64 above[TREE_DEPTH_MAX], root, node, sentinel, parent = 0;
+	const struct vm *vm = vms->items;
+	size_t depth = 0;
+
+	*timers = (struct nginx_timers){ 0 };
+	if (!tree || !clock)
+		return fail("%s is not nginx, or its program's file is gone; give an nginx worker",
+			    vm->target->name);
+	timers->now_ms = vm_u64(vm, clock);
+	sentinel = vm_u64(vm, tree + TREE_SENTINEL);
+	root = vm_u64(vm, tree);
+	for (node = root; node != sentinel || depth;) {
+		if (node == sentinel) {
+			struct nginx_timer timer;
+
+			parent = above[--depth];
+			timer = read_timer(vms, parent);
+			if (array_add(&timers->items, &timers->count, &timer, sizeof(timer)))
+				return ERR_FAILED;
+			node = vm_u64(vm, parent + NODE_RIGHT);
+			continue;
+		}
+		if (depth == TREE_DEPTH_MAX || vm->target->faulted ||
+		    (parent && (node == root || !is_child(vm, node, parent))))
+			return fail("the timers of %s are corrupt at 0x%llx; try again",
+				    vm->target->name, node);
+		above[depth++] = node;
+		parent = node;
+		node = vm_u64(vm, node + NODE_LEFT);
+	}
+	return 0;
+}
+
+void nginx_timers_deinit(struct nginx_timers *timers)
+{
+	free(timers->items);
+}

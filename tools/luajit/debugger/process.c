@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads the memory of a live process. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "luajit/debugger/target.h"
+
+#define PAGEMAP_IN_USE (3ULL << 62) /* present or swapped */
+#define BATCH_PAGES    512
+#define SCAN_PAGES     32
+/* A mapping beyond this size only reserves addresses, and even its page map is slow to read. */
+#define REGION_MAX (1ULL << 38)
+
+static int refuse(const struct target *target)
+{
+	if (errno == ENOENT || errno == ESRCH)
+		return fail("there is no %s; give a PID from ps", target->name);
+	return fail("cannot read %s: %m; run as root, or with CAP_SYS_PTRACE", target->name);
+}
+
+static int add_mapping(struct target *target, char *line)
+{
+	struct target_region region = { 0 };
+	char *at, *rights;
+	u64 offset;
+
+	region.start = strtoull(line, &at, 16);
+	region.end = strtoull(at + 1, &rights, 16);
+	offset = strtoull(rights + strlen(" rwxp"), &at, 16);
+	at[strcspn(at, "\n")] = '\0';
+	at += strcspn(at, "/[");
+	region.brk = !strcmp(at, "[heap]");
+	region.data = rights[2] == 'w' && rights[4] == 'p' && *at != '/';
+	if (*at == '/' && target_add_file(target, region.start, region.end, offset, at))
+		return ERR_FAILED;
+	/* To read a device's memory can have effects. */
+	if (rights[1] != 'r' || (!strncmp(at, "/dev/", 5) && strncmp(at, "/dev/zero", 9) != 0))
+		return 0;
+	return target_add_region(target, &region);
+}
+
+int target_read_maps(struct target *target)
+{
+	char path[64], *line = NULL;
+	size_t size = 0;
+	int err = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", target->pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return refuse(target);
+	while (!err && getline(&line, &size, maps) > 0)
+		err = add_mapping(target, line);
+	free(line);
+	fclose(maps);
+	if (!err && !target->region_count)
+		return fail("%s has no memory: it has exited, or is a kernel thread; give another",
+			    target->name);
+	return err;
+}
+
+static bool read_memory(const struct target *target, u64 address, void *to, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
+	struct iovec local = { to, size }, remote = { (void *)address, size };
+
+	return process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+int target_open_process(struct target *target, pid_t pid)
+{
+	u8 byte;
+
+	*target = (struct target){ .pid = pid };
+	snprintf(target->name, sizeof(target->name), "process %d", pid);
+	snprintf(target->root, sizeof(target->root), "/proc/%d/root", pid);
+	/* Its maps can be open to us while its memory is not. */
+	if (!read_memory(target, 0, &byte, 1) && errno == EPERM)
+		return refuse(target);
+	return target_read_maps(target);
+}
+
+/* Gives a region room for its copy, which costs nothing until it is used. */
+static bool reserve(struct target_region *region)
+{
+	size_t size = region->end - region->start;
+	void *bytes;
+
+	if (region->bytes)
+		return true;
+	bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (bytes == MAP_FAILED)
+		return false;
+	region->loaded = calloc(size / TARGET_PAGE, 1);
+	if (region->loaded)
+		region->bytes = bytes;
+	else
+		munmap(bytes, size);
+	return region->bytes;
+}
+
+bool target_load(struct target *target, struct target_region *region, u64 address, u64 size)
+{
+	u64 page = (address - region->start) / TARGET_PAGE;
+	u64 end = ALIGN_UP(address - region->start + size, TARGET_PAGE) / TARGET_PAGE;
+
+	if (!reserve(region))
+		return false;
+	while (page < end) {
+		u64 run = 0;
+
+		while (page + run < end && run < BATCH_PAGES && !region->loaded[page + run])
+			run++;
+		if (run && !read_memory(target, region->start + page * TARGET_PAGE,
+					region->bytes + page * TARGET_PAGE, run * TARGET_PAGE))
+			return false;
+		memset(region->loaded + page, 1, run);
+		page += run ?: 1;
+	}
+	return true;
+}
+
+/* Finds the runs of a region's pages that are in use. To read the others would map them. */
+struct page_runs {
+	int pagemap; /* if it is not open, every page counts */
+	u64 next, end;
+	u64 entries[BATCH_PAGES];
+	size_t at, count;
+};
+
+static void runs_open(struct page_runs *runs, const struct target *target)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/pagemap", target->pid);
+	runs->pagemap = open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void runs_close(struct page_runs *runs)
+{
+	if (runs->pagemap >= 0)
+		close(runs->pagemap);
+}
+
+static bool runs_start(struct page_runs *runs, const struct target_region *region)
+{
+	runs->next = region->start;
+	runs->end = region->end;
+	runs->at = 0;
+	runs->count = 0;
+	return region->data && region->end - region->start <= REGION_MAX;
+}
+
+/* Returns the size of the next run, of at most @limit pages, or 0. */
+static size_t runs_next(struct page_runs *runs, size_t limit, u64 *start)
+{
+	size_t pages = 0;
+
+	while (runs->next < runs->end && pages < limit) {
+		if (runs->at == runs->count) {
+			ssize_t size;
+
+			runs->at = 0;
+			runs->count = min_u64(BATCH_PAGES, (runs->end - runs->next) / TARGET_PAGE);
+			size = (ssize_t)(runs->count * sizeof(u64));
+			if (pread(runs->pagemap, runs->entries, size,
+				  (off_t)(runs->next / TARGET_PAGE * sizeof(u64))) != size)
+				memset(runs->entries, 0xff, size);
+		}
+		if (runs->entries[runs->at] & PAGEMAP_IN_USE)
+			pages++;
+		else if (pages)
+			break;
+		runs->at++;
+		runs->next += TARGET_PAGE;
+	}
+	*start = runs->next - pages * TARGET_PAGE;
+	return pages * TARGET_PAGE;
+}
+
+int target_scan_process(struct target *target, target_scan_fn visit, void *context)
+{
+	u8 *buffer = malloc(SCAN_PAGES * TARGET_PAGE);
+	struct page_runs runs;
+	size_t size;
+	u64 start;
+
+	if (!buffer)
+		return fail_memory();
+	runs_open(&runs, target);
+	for (size_t i = 0; i < target->region_count; i++) {
+		if (!runs_start(&runs, &target->regions[i]))
+			continue;
+		while ((size = runs_next(&runs, SCAN_PAGES, &start)))
+			if (read_memory(target, start, buffer, size))
+				visit(context, start, buffer, size);
+	}
+	runs_close(&runs);
+	free(buffer);
+	return 0;
+}
+
+static void copy_region(struct target *target, struct target_region *region, struct page_runs *runs)
+{
+	size_t size;
+	u64 start;
+
+	if (!runs_start(runs, region) || !reserve(region) || !region->loaded)
+		return;
+	while ((size = runs_next(runs, 16 * BATCH_PAGES, &start))) {
+		u8 *to = region->bytes + (start - region->start);
+
+		/* Page faults on the copy would be most of the pause. */
+		madvise(to, size, MADV_HUGEPAGE);
+		if (!target_load(target, region, start, size))
+			return;
+	}
+	free(region->loaded);
+	region->loaded = NULL;
+}
+
+void target_copy_and_resume(struct target *target, u64 inside)
+{
+	const struct target_region *home = target_region(target, inside);
+	struct page_runs runs;
+
+	if (!target->pid)
+		return;
+	runs_open(&runs, target);
+	/* LuaJIT's own allocator maps its memory, and leaves the break to malloc. */
+	for (size_t i = 0; i < target->region_count; i++)
+		if (!target->regions[i].brk || &target->regions[i] == home)
+			copy_region(target, &target->regions[i], &runs);
+	runs_close(&runs);
+	target_resume(target);
+}

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/table.h"
+#include "luajit/trace/calls.h"
+#include "luajit/trace/record.h"
+
+struct lua_function {
+	u64 key;
+	UT_hash_handle hh;
+	struct name_ref name;
+	bool wanted;
+	char text[];
+};
+
+struct lua_call {
+	struct lua_call *caller;
+	struct lua_function *function;
+	u32 height;
+	u32 depth;  /* among calls of machine code */
+	u32 length; /* of the hit, without its padding */
+	struct record_hit hit[];
+};
+
+struct coroutine_key {
+	u64 pid, thread;
+};
+
+/* Kept only while it has an open call. */
+struct coroutine {
+	struct coroutine_key key;
+	UT_hash_handle hh;
+	struct lua_call *top;
+	u32 tid;
+};
+
+static bool wish_matches(const struct lua_wish *wish, const char *file, u32 line)
+{
+	size_t len = strlen(file), tail = strlen(wish->file);
+
+	if (!wish->any_line && wish->line != line)
+		return false;
+	/* The end of a path will do, from a slash on. */
+	return !fnmatch(wish->file, file, 0) ||
+	       (tail <= len && !strcmp(file + len - tail, wish->file) &&
+		(tail == len || file[len - tail - 1] == '/'));
+}
+
+/* NULL for want of memory. */
+static struct lua_function *lua_function(struct lua_calls *calls, const char *file, u32 line)
+{
+	char text[LUA_PLACE_SIZE];
+	int len = snprintf(text, sizeof(text), "%s:%u", file, line);
+	u64 key = XXH3_64bits(text, len);
+	struct lua_function *function = table_find(calls->functions, key);
+	bool wanted = false;
+
+	for (size_t i = 0; !function && i < calls->nr_wishes; i++) {
+		if (wish_matches(&calls->wishes[i], file, line))
+			wanted = calls->wishes[i].seen = true;
+	}
+	if (!function && HASH_COUNT(calls->functions) >= LUA_FUNCTIONS_MAX) {
+		key = wanted;
+		len = snprintf(text, sizeof(text), "[too many functions]");
+		function = table_find(calls->functions, key);
+	}
+	if (function)
+		return function;
+	function = calloc(1, sizeof(*function) + len + 1);
+	if (!function)
+		return NULL;
+	function->key = key;
+	function->wanted = wanted;
+	function->name.text = memcpy(function->text, text, len);
+	if (table_add(calls->functions, function))
+		return function;
+	free(function);
+	return NULL;
+}
+
+static struct coroutine *coroutine_find(struct lua_calls *calls, u32 pid, u64 thread)
+{
+	return table_find(calls->coroutines, ((struct coroutine_key){ pid, thread }));
+}
+
+static int lua_hit_put(struct lua_calls *calls, struct record_hit *hit, u8 *end,
+		       struct lua_function *function)
+{
+	int err;
+
+	calls->scope.text = "lua";
+	err = stream_use_name(calls->stream, &function->name) ?:
+		      stream_use_name(calls->stream, &calls->scope);
+	hit->name = function->name.id;
+	hit->scope = calls->scope.id;
+	record_close(&hit->rec, end);
+	return err ?: stream_put(calls->stream, &hit->rec);
+}
+
+/* Takes the innermost call off @coroutine, which goes with its last, and copies it to @hit. */
+static u8 *coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
+			 struct record_hit *hit)
+{
+	struct lua_call *call = coroutine->top;
+	u8 *end = mempcpy(hit, call->hit, call->length);
+
+	coroutine->top = call->caller;
+	calls->bytes -= sizeof(*call) + call->length;
+	free(call);
+	if (!coroutine->top) {
+		table_remove(calls->coroutines, coroutine);
+		free(coroutine);
+	}
+	return end;
+}
+
+/* Closes the calls from @height up. Sets *@coroutine to NULL if none is left. */
+static int coroutine_unwind(struct lua_calls *calls, struct coroutine **coroutine, u32 height,
+			    u64 time_ns, enum call_end how)
+{
+	union record_space space;
+	struct record_hit *hit = (void *)&space;
+	int err = 0;
+
+	while (!err && *coroutine && (*coroutine)->top->height >= height) {
+		struct lua_function *function = (*coroutine)->top->function;
+		struct coroutine *next = (*coroutine)->top->caller ? *coroutine : NULL;
+		u8 *end = coroutine_pop(calls, *coroutine, hit);
+
+		*coroutine = next;
+		hit->rec = RECORD_HEADER(RECORD_CALL, *hit, time_ns);
+		hit->end = how;
+		err = lua_hit_put(calls, hit, end, function);
+	}
+	return err;
+}
+
+/* Closes the calls from @height up, and finds the innermost that is left, or its resumer's. */
+static int lua_calls_arrive(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 height,
+			    struct lua_call **top)
+{
+	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+	int err = coroutine_unwind(calls, &coroutine, height, rec->rec.time_ns, CALL_UNWOUND);
+
+	if (coroutine)
+		coroutine->tid = rec->tid;
+	coroutine = coroutine ?: coroutine_find(calls, rec->pid, rec->resumer);
+	*top = coroutine ? coroutine->top : NULL;
+	return err;
+}
+
+static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+			  struct lua_function *function, const struct record_hit *hit,
+			  size_t length)
+{
+	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+	struct lua_call *call = malloc(sizeof(*call) + length);
+
+	if (call && !coroutine) {
+		coroutine = calloc(1, sizeof(*coroutine));
+		if (coroutine)
+			coroutine->key = (struct coroutine_key){ rec->pid, rec->thread };
+		if (coroutine && !table_add(calls->coroutines, coroutine)) {
+			free(coroutine);
+			coroutine = NULL;
+		}
+	}
+	if (!call || !coroutine) {
+		free(call);
+		return fail_memory();
+	}
+	*call = (struct lua_call){ coroutine->top, function, rec->height, calls->depth, length };
+	memcpy(call->hit, hit, length);
+	coroutine->top = call;
+	coroutine->tid = rec->tid;
+	calls->bytes += sizeof(*call) + length;
+	return 0;
+}
+
+static u8 *lua_put_values(u8 *to, struct lua_items *items, enum arg_role role)
+{
+	const struct iotrace_lua_item *value;
+
+	while ((value = lua_items_value(items)))
+		to = lua_put_value(to, role, value);
+	return items->rec->flags & IOTRACE_LUA_CUT ? arg_put_text(to, role, ARG_WORD, "...") : to;
+}
+
+static int lua_calls_tell_of_jit(struct lua_calls *calls, const struct iotrace_rec_lua *rec)
+{
+	static const char text[] =
+		"LuaJIT's compiler is on: calls that it has compiled are not shown, and a return from compiled code shows as unwound; for every call use luajit -joff, or jit.off()";
+
+	if (calls->told_of_jit || !(rec->flags & IOTRACE_LUA_JIT_ON))
+		return 0;
+	calls->told_of_jit = true;
+	return stream_say(calls->stream, rec->rec.time_ns, text);
+}
+
+static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
+			   struct lua_function *function, struct record_hit *hit)
+{
+	const struct iotrace_lua_item *caller = lua_items_frame(items);
+	struct coroutine *oldest = calls->coroutines;
+	char place[LUA_PLACE_SIZE];
+	u8 *end = hit->args;
+	int err = 0;
+
+	if (caller)
+		end = arg_put_text(end, ROLE_CALLER, ARG_WORD, lua_place(items, caller, place));
+	end = lua_put_values(end, items, ROLE_ARGUMENT);
+	hit->rec.type = RECORD_ENTER;
+	if (calls->bytes >= LUA_CALLS_BYTES_MAX)
+		err = coroutine_unwind(calls, &oldest, 0, hit->rec.time_ns, CALL_OPEN);
+	err = err ?: lua_calls_push(calls, items->rec, function, hit, end - (u8 *)hit);
+	return err ?: lua_hit_put(calls, hit, end, function);
+}
+
+static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
+			  const struct iotrace_lua_item *frame, struct lua_function *function,
+			  struct record_hit *hit)
+{
+	const struct iotrace_rec_lua *rec = items->rec;
+	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+	char place[LUA_PLACE_SIZE];
+	u8 *end = hit->args;
+
+	if (coroutine && coroutine->top->height == rec->height)
+		end = coroutine_pop(calls, coroutine, hit);
+	else
+		hit->flags = HIT_NO_START;
+	hit->rec = rec->rec;
+	hit->rec.type = RECORD_CALL;
+	hit->end = rec->event == IOTRACE_LUA_TAIL ? CALL_TAIL : CALL_RETURN;
+	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(items, frame, place));
+	return lua_hit_put(calls, hit, lua_put_values(end, items, ROLE_RESULT), function);
+}
+
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth)
+{
+	bool is_entry = rec->event == IOTRACE_LUA_ENTRY || rec->event == IOTRACE_LUA_VARARG_ENTRY;
+	const struct iotrace_lua_item *frame;
+	struct lua_function *function;
+	union record_space space;
+	struct record_hit *hit = (void *)&space;
+	struct lua_items items;
+	struct lua_call *top;
+	int err;
+
+	calls->depth = depth;
+	lua_items_init(&items, rec);
+	frame = lua_items_frame(&items);
+	if (!frame)
+		return stream_put_lost(calls->stream, rec->rec.time_ns, rec->rec.cpu, LOSS_UNREAD,
+				       1);
+	function = lua_function(calls, items.file, frame->first_line);
+	if (!function)
+		return fail_memory();
+	err = lua_calls_tell_of_jit(calls, rec) ?:
+		      lua_calls_arrive(calls, rec, rec->height + !is_entry, &top);
+	/* Compiled code may have put another function in the frame, by a tail call. */
+	if (!err && !is_entry && top && top->function != function)
+		err = lua_calls_arrive(calls, rec, rec->height, &top);
+	if (err || !function->wanted)
+		return err;
+
+	*hit = (struct record_hit){
+		.rec = rec->rec,
+		.start_ns = rec->rec.time_ns,
+		.cgroup = rec->cgroup,
+		.pid = rec->pid,
+		.tid = rec->tid,
+		.depth = min_u64(max_u64(depth, top ? top->hit->depth + 1 : 0), UINT16_MAX),
+	};
+	memcpy(hit->comm, rec->comm, sizeof(hit->comm) - 1);
+	return is_entry ? lua_calls_enter(calls, &items, function, hit) :
+			  lua_calls_exit(calls, &items, frame, function, hit);
+}
+
+int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+		     struct lua_whereabouts *where)
+{
+	struct lua_call *top;
+	int err = lua_calls_arrive(calls, rec, rec->height + 1, &top);
+
+	*where = (struct lua_whereabouts){ 0 };
+	if (top)
+		*where = (struct lua_whereabouts){ &top->function->name, top->depth };
+	return err;
+}
+
+int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns)
+{
+	int err = 0;
+
+	for (struct coroutine *coroutine = calls->coroutines, *next; coroutine && !err;
+	     coroutine = next) {
+		next = coroutine->hh.next;
+		if (coroutine->tid == tid)
+			err = coroutine_unwind(calls, &coroutine, 0, time_ns, CALL_UNWOUND);
+	}
+	return err;
+}
+
+int lua_calls_close(struct lua_calls *calls, u64 time_ns)
+{
+	int err = 0;
+
+	while (!err && calls->coroutines)
+		err = coroutine_unwind(calls, &(struct coroutine *){ calls->coroutines }, 0,
+				       time_ns, CALL_OPEN);
+	return err;
+}
+
+int lua_calls_end(struct lua_calls *calls, u64 time_ns)
+{
+	int err = lua_calls_close(calls, time_ns);
+
+	for (size_t i = 0; i < calls->nr_wishes; i++)
+		if (!calls->wishes[i].seen)
+			say("saw no call of '%s': LINE must be where the function begins, and calls that LuaJIT has compiled are not seen",
+			    calls->wishes[i].typed);
+	return err;
+}
+
+static void coroutine_destroy(struct coroutine *coroutine)
+{
+	for (struct lua_call *call = coroutine->top, *caller; call; call = caller) {
+		caller = call->caller;
+		free(call);
+	}
+	free(coroutine);
+}
+
+void lua_calls_deinit(struct lua_calls *calls)
+{
+	table_clear(calls->coroutines, coroutine_destroy);
+	table_clear(calls->functions, free);
+}

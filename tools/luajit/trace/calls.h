@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Pairs the entries and returns of Lua functions, by coroutine and by height on its stack.
+ * A frame that lies above the present one has been left: by an error, or in compiled code.
+ */
+#ifndef LUAJIT_TRACE_CALLS_H
+#define LUAJIT_TRACE_CALLS_H
+
+#include "event/stream.h"
+#include "luajit/trace/plan.h"
+
+/* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
+#define LUA_CALLS_BYTES_MAX (64U << 20)
+#define LUA_FUNCTIONS_MAX   (1U << 16)
+
+struct coroutine;
+struct lua_function;
+
+/* Zero it, then set the first three. */
+struct lua_calls {
+	struct stream *stream;
+	struct lua_wish *wishes;
+	size_t nr_wishes;
+
+	struct coroutine *coroutines;
+	struct lua_function *functions;
+	struct name_ref scope;
+	size_t bytes; /* of open calls */
+	u32 depth;    /* of the hit in hand */
+	bool told_of_jit;
+};
+
+/* Takes a hit, whose thread is inside @depth calls of machine code. */
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth);
+
+struct lua_whereabouts {
+	struct name_ref *function; /* the innermost that is traced, or NULL */
+	u32 depth;		   /* how many calls of machine code it is inside */
+};
+
+/* Takes the stack of an I/O, and closes the calls that it shows to be over. */
+int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+		     struct lua_whereabouts *where);
+
+/* These two close what is open: all that the thread ran last, and all. */
+int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns);
+/* Both close every open call. The second also names the functions that were never seen. */
+int lua_calls_close(struct lua_calls *calls, u64 time_ns);
+int lua_calls_end(struct lua_calls *calls, u64 time_ns);
+void lua_calls_deinit(struct lua_calls *calls);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Works out what --lua-func asks for: which functions, and whose interpreter to probe. */
+#ifndef LUAJIT_TRACE_PLAN_H
+#define LUAJIT_TRACE_PLAN_H
+
+#include "kernel/module.h"
+#include "luajit/trace/interpreter.h"
+#include "probe/armed.h"
+#include "probe/targets.h"
+
+struct lua_wish {
+	const char *typed;
+	char *file; /* a glob, or the end of a path */
+	u32 line;
+	bool any_line;
+	bool seen;
+};
+
+struct lua_library {
+	const struct elf_file *file;
+	struct interpreter_site sites[INTERPRETER_SITES];
+};
+
+/* Zeroed, it is empty. */
+struct lua_plan {
+	struct lua_wish *wishes;
+	size_t nr_wishes;
+	struct targets targets;
+	struct lua_library *libraries;
+	size_t nr_libraries;
+};
+
+/* Each of @typed is FILE:LINE, FILE:* or *, and may end in @LIBRARY. Always deinit it. */
+int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 *pids,
+		  size_t nr_pids, const char *command);
+void lua_plan_deinit(struct lua_plan *plan);
+
+/* Has the module leave out functions that begin on other lines. */
+void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request);
+int lua_plan_arm(const struct lua_plan *plan, struct armed *armed);
+
+#endif

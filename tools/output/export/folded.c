@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A line for each stack, with its weight, as flamegraph.pl reads them. */
+#include "analysis/flame.h"
+#include "base/error.h"
+#include "output/export/export.h"
+
+/* Past this, the sums so far are written. Readers add up lines that have the same stack. */
+#define FOLDED_BYTES_MAX (16U << 20)
+
+enum weight {
+	WEIGHT_LATENCY,
+	WEIGHT_BYTES,
+	WEIGHT_COUNT,
+	WEIGHT_TIME,
+};
+
+static const char *const weight_names[] = { "latency", "bytes", "count", "time" };
+
+struct folded {
+	struct exporter exporter;
+	struct nest nest;
+	struct flame flame;
+	enum weight weight;
+	bool has_lines;
+};
+
+static void folded_flush(struct folded *folded)
+{
+	struct out *out = folded->exporter.view.out;
+	u64 weight = 0;
+
+	flame_sort_by_text(&folded->flame);
+	for (struct flame_stack *stack = folded->flame.stacks, *next; stack; stack = next) {
+		next = stack->hh.next;
+		weight += stack->weight;
+		if (next && !strcmp(next->text, stack->text))
+			continue;
+		out_string(out, stack->text);
+		out_printf(out, " %llu\n", weight);
+		folded->has_lines = true;
+		weight = 0;
+	}
+	flame_deinit(&folded->flame);
+}
+
+static void folded_added(struct folded *folded, int err)
+{
+	if (err)
+		folded->exporter.view.error = err;
+	if (folded->flame.bytes > FOLDED_BYTES_MAX)
+		folded_flush(folded);
+}
+
+static void folded_close(struct nest *nest, struct nest_task *thread, u64 end_ns,
+			 const struct record_hit *call)
+{
+	struct folded *folded = (struct folded *)((char *)nest - offsetof(struct folded, nest));
+	struct context *context = &folded->exporter.source->stream.context;
+	u64 total_ns = end_ns - thread->top->start_ns;
+
+	if (total_ns > thread->top->inner_ns)
+		folded_added(folded, flame_add_call(&folded->flame, context, thread,
+						    total_ns - thread->top->inner_ns));
+}
+
+static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
+{
+	if (weight == WEIGHT_LATENCY)
+		return io->flags & IOTRACE_IO_NO_START ? 0 : io->rec.time_ns - io->start_ns;
+	return weight == WEIGHT_BYTES ? io->bytes : weight == WEIGHT_COUNT;
+}
+
+static void folded_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct folded *folded = (struct folded *)view;
+	u64 weight = rec->type == IOTRACE_REC_IO ? io_weight(io, folded->weight) : 0;
+
+	if (weight && !stream_is_covered(stream, io))
+		folded_added(folded, flame_add_io(&folded->flame, &stream->context, io,
+						  nest_origin(&folded->nest, io).span, weight));
+	nest_put(&folded->nest, rec);
+	view->error = view->error ?: folded->nest.error;
+}
+
+static int folded_begin(struct view *view, struct stream *stream)
+{
+	struct folded *folded = (struct folded *)view;
+	const struct reading *source = folded->exporter.source;
+	u32 flags = stream->context.begin.flags;
+
+	if (!source->options->by && (flags & BEGIN_NO_DISKS))
+		folded->weight = WEIGHT_TIME;
+	if (folded->weight != WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
+		return fail("%s traced no disk, so it has no I/O to weigh; use --by time",
+			    source->reader.name);
+	if (folded->weight == WEIGHT_TIME && !(flags & BEGIN_CALLS))
+		return fail(
+			"%s traced no function, so it has no calls to weigh; record with --func",
+			source->reader.name);
+	if (folded->weight == WEIGHT_TIME)
+		folded->nest.hooks.close = folded_close;
+	return 0;
+}
+
+static void folded_end(struct view *view, struct stream *stream)
+{
+	struct folded *folded = (struct folded *)view;
+
+	nest_end(&folded->nest, stream->totals.end_ns);
+	folded_flush(folded);
+	if (!folded->has_lines && folded->weight != WEIGHT_TIME && stream->totals.calls)
+		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
+}
+
+static int folded_init(struct exporter *exporter, const struct options *options)
+{
+	struct folded *folded = (struct folded *)exporter;
+
+	exporter->view.begin = folded_begin;
+	exporter->view.put = folded_put;
+	exporter->view.end = folded_end;
+	while (options->by && strcmp(options->by, weight_names[folded->weight]) != 0)
+		if (++folded->weight == ARRAY_SIZE(weight_names))
+			return fail_usage(
+				"stacks cannot be weighed by '%s'; use latency, bytes, count or time",
+				options->by);
+	return product_open_file(&exporter->product, options->output, exporter->source);
+}
+
+static void folded_deinit(struct exporter *exporter)
+{
+	struct folded *folded = (struct folded *)exporter;
+
+	nest_deinit(&folded->nest);
+	flame_deinit(&folded->flame);
+}
+
+const struct export_format export_folded = {
+	.name = "folded",
+	.size = sizeof(struct folded),
+	.init = folded_init,
+	.deinit = folded_deinit,
+};

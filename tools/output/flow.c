@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <utlist.h>
+
+#include "base/error.h"
+#include "base/spares.h"
+#include "base/table.h"
+#include "output/flow.h"
+
+/* Past this many, the one that was first seen longest ago is forgotten. */
+#define THREADS_MAX (1U << 16)
+
+struct held {
+	struct held *prev, *next;
+	struct flow_line line;
+	/* It waits while one of these two is set. */
+	struct thread *thread; /* an ENTER that is still its thread's last line */
+	u64 key;	       /* a SUBMIT's ticket */
+	/* Joins an ENTER and a SUBMIT right inside it: if that is dropped, the call is a leaf. */
+	struct held *partner;
+	UT_hash_handle hh;
+	struct iotrace_rec rec[];
+};
+
+struct thread {
+	u32 key;
+	u32 depth;
+	u64 last_ns;
+	struct held *enter;
+	UT_hash_handle hh;
+};
+
+struct flow {
+	struct rows *rows;
+	struct context *context;
+	struct held *queue;
+	struct held *tickets;
+	struct thread *threads, *last_thread;
+	size_t bytes;
+	u32 last_depth;
+	struct spares spares;
+	struct flow_memos memos;
+};
+
+static void thread_settle(struct thread *thread)
+{
+	if (thread->enter)
+		thread->enter->thread = NULL;
+	thread->enter = NULL;
+}
+
+static void flow_forget_thread(struct flow *flow, struct thread *thread)
+{
+	thread_settle(thread);
+	table_remove(flow->threads, thread);
+	flow->last_thread = NULL;
+	free(thread);
+}
+
+static noinline struct thread *flow_find_thread(struct flow *flow, u32 tid)
+{
+	struct thread *thread;
+
+	if (!tid)
+		return NULL;
+	thread = table_find(flow->threads, tid);
+	if (!thread) {
+		if (HASH_COUNT(flow->threads) == THREADS_MAX)
+			flow_forget_thread(flow, flow->threads);
+		thread = calloc(1, sizeof(*thread));
+		if (thread)
+			thread->key = tid;
+		if (!thread || !table_add(flow->threads, thread)) {
+			free(thread);
+			flow->rows->view.error = fail_memory();
+			return NULL;
+		}
+	}
+	flow->last_thread = thread;
+	return thread;
+}
+
+/* NULL for no thread, or for want of memory. */
+static struct thread *flow_thread(struct flow *flow, u32 tid)
+{
+	struct thread *thread = flow->last_thread;
+
+	return likely(thread && thread->key == tid) ? thread : flow_find_thread(flow, tid);
+}
+
+static noinline void flow_forget_ticket(struct flow *flow, struct held *held)
+{
+	table_remove(flow->tickets, held);
+}
+
+static void flow_remove(struct flow *flow, struct held *held)
+{
+	if (held->thread)
+		thread_settle(held->thread);
+	if (held->partner)
+		held->partner->partner = NULL;
+	if (held->key)
+		flow_forget_ticket(flow, held);
+	DL_DELETE(flow->queue, held);
+	flow->bytes -= sizeof(*held) + held->rec->size;
+	spares_put(&flow->spares, held);
+}
+
+static void flow_release(struct flow *flow, u64 now_ns)
+{
+	while (flow->queue) {
+		struct held *first = flow->queue;
+
+		if ((first->thread || first->key) && flow->bytes <= FLOW_BYTES_MAX &&
+		    now_ns - min_u64(now_ns, first->line.time_ns) < FLOW_WAIT_NS)
+			return;
+		flow_print(flow->rows, &flow->memos, flow->context, &first->line);
+		flow_remove(flow, first);
+	}
+}
+
+/* Queues a copy of @line, ahead of @before or else last. NULL for want of memory. */
+static struct held *flow_hold(struct flow *flow, const struct flow_line *line, struct held *before)
+{
+	struct held *held = spares_get(&flow->spares, sizeof(*held) + line->rec->size);
+
+	if (!held) {
+		flow->rows->view.error = fail_memory();
+		return NULL;
+	}
+	memcpy(held->rec, line->rec, line->rec->size);
+	held->line = *line;
+	held->line.rec = held->rec;
+	held->thread = NULL;
+	held->key = 0;
+	held->partner = NULL;
+	DL_PREPEND_ELEM(flow->queue, before, held);
+	flow->bytes += sizeof(*held) + held->rec->size;
+	return held;
+}
+
+/* For a line that waits for nothing itself. */
+static void flow_add(struct flow *flow, const struct flow_line *line, struct held *before)
+{
+	if (flow->queue == before)
+		flow_print(flow->rows, &flow->memos, flow->context, line);
+	else
+		flow_hold(flow, line, before);
+}
+
+/* The next line of @thread, which may be NULL, at its present depth. */
+static struct flow_line flow_line(struct flow *flow, struct thread *thread,
+				  const struct iotrace_rec *rec)
+{
+	struct flow_line line = { .rec = rec, .time_ns = rec->time_ns, .depth = flow->last_depth };
+
+	if (thread) {
+		thread_settle(thread);
+		line.tid = thread->key;
+		line.depth = thread->depth;
+		line.previous_ns = thread->last_ns;
+		if (rec->type != IOTRACE_REC_NOTE)
+			thread->last_ns = rec->time_ns;
+	}
+	flow->last_depth = line.depth;
+	return line;
+}
+
+static void flow_enter(struct flow *flow, struct thread *thread, const struct record_hit *hit)
+{
+	struct flow_line line;
+
+	thread->depth = hit->depth;
+	line = flow_line(flow, thread, &hit->rec);
+	flow->last_depth = ++thread->depth;
+	flow_release(flow, 0);
+	thread->enter = flow_hold(flow, &line, NULL);
+	if (thread->enter)
+		thread->enter->thread = thread;
+}
+
+/* Finds the ENTER of @call, if nothing of its thread has come between them. */
+static struct held *flow_leaf(struct thread *thread, const struct record_hit *call)
+{
+	const struct record_hit *enter = thread->enter ? (const void *)thread->enter->rec : NULL;
+
+	return enter && !thread->enter->partner && enter->start_ns == call->start_ns &&
+			       enter->name == call->name ?
+		       thread->enter :
+		       NULL;
+}
+
+static void flow_call(struct flow *flow, struct thread *thread, const struct record_hit *call)
+{
+	struct held *enter = flow_leaf(thread, call);
+	u32 last_depth = flow->last_depth;
+	struct flow_line line;
+
+	thread->depth = call->depth;
+	line = flow_line(flow, thread, &call->rec);
+	line.whole = enter || call->end == CALL_ENTRY;
+	if (enter) {
+		line.time_ns = enter->line.time_ns;
+		line.previous_ns = enter->line.previous_ns;
+		thread->last_ns = line.time_ns;
+		/* The line goes where its ENTER was, which may not be last. */
+		if (enter->next)
+			flow->last_depth = last_depth;
+	}
+	flow_add(flow, &line, enter);
+	if (enter)
+		flow_remove(flow, enter);
+}
+
+static noinline void flow_submit(struct flow *flow, const struct iotrace_rec_io *io)
+{
+	struct thread *thread = flow_thread(flow, io->tid);
+	struct held *enter = thread ? thread->enter : NULL;
+	struct flow_line line = flow_line(flow, thread, &io->rec);
+	u64 ticket = io_detail(io)->ticket;
+	struct held *held = ticket ? flow_hold(flow, &line, NULL) : NULL;
+
+	if (!held)
+		return;
+	if (enter && !enter->partner) {
+		thread->enter = held->partner = enter;
+		enter->thread = thread;
+		enter->partner = held;
+	}
+	held->key = ticket;
+	if (!table_add(flow->tickets, held)) {
+		held->key = 0;
+		flow->rows->view.error = fail_memory();
+	}
+}
+
+/* Says that the call which @held opens, or is right inside, is not a leaf. */
+static void held_settle(const struct held *held)
+{
+	if (held->key && held->partner)
+		held = held->partner;
+	if (held->thread)
+		thread_settle(held->thread);
+}
+
+static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+	struct held *submit = detail->ticket ? table_find(flow->tickets, detail->ticket) : NULL;
+	struct flow_line line;
+
+	if (submit) {
+		held_settle(submit);
+		line = submit->line;
+		line.rec = &io->rec;
+		line.whole = true;
+	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
+		/* Its owner is elsewhere by now. */
+		line = flow_line(flow, flow_thread(flow, detail->submitter_tid), &io->rec);
+	} else {
+		line = flow_line(flow, flow_thread(flow, io->tid), &io->rec);
+		line.depth = line.tid ? line.depth : 0;
+	}
+	flow_add(flow, &line, submit);
+	if (submit && !(detail->flags & IOTRACE_DETAIL_BORROWED))
+		flow_remove(flow, submit);
+}
+
+static noinline void flow_drop(struct flow *flow, const struct iotrace_rec_drop *drop)
+{
+	struct held *submit = table_find(flow->tickets, drop->ticket);
+
+	if (submit)
+		flow_remove(flow, submit);
+}
+
+static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec)
+{
+	struct flow_line line;
+
+	/* A note on no thread still belongs inside the call whose line came last. */
+	if (!tid && flow->queue)
+		held_settle(flow->queue->prev);
+	line = flow_line(flow, flow_thread(flow, tid), rec);
+	flow_release(flow, 0);
+	flow_add(flow, &line, NULL);
+}
+
+/* @call is the one that it stands before, or NULL. */
+static noinline void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
+			       const struct record_hit *call)
+{
+	struct thread *thread = call ? flow_thread(flow, note->tid) : NULL;
+
+	if (thread)
+		thread->depth = call->depth;
+	flow_other(flow, note->tid, &note->rec);
+}
+
+/* In a trace that begins midway, a hit may be the first to tell how deep its thread is. */
+static noinline void flow_usdt(struct flow *flow, const struct stream *stream,
+			       const struct record_hit *hit)
+{
+	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
+	struct thread *thread = stream->totals.from_ns ? flow_thread(flow, hit->tid) : NULL;
+
+	if (thread && !thread->last_ns && !(spec && spec->min_call))
+		thread->depth = spec && spec->depth ? min_u64(hit->depth, spec->depth) : hit->depth;
+	flow_other(flow, hit->tid, &hit->rec);
+}
+
+static __flatten void flow_put(struct view *view, struct stream *stream,
+			       const struct iotrace_rec *rec)
+{
+	struct flow *flow = ((struct rows *)view)->flow;
+	const struct record_hit *hit = (const void *)rec;
+	struct thread *thread;
+
+	flow->context = &stream->context;
+	flow_release(flow, rec->time_ns);
+	switch (rec->type) {
+	case RECORD_BEGIN:
+		flow_print_heading(flow->rows);
+		break;
+	case RECORD_ENTER:
+	case RECORD_CALL:
+		thread = flow_thread(flow, hit->tid);
+		if (thread && rec->type == RECORD_ENTER)
+			flow_enter(flow, thread, hit);
+		else if (thread)
+			flow_call(flow, thread, hit);
+		break;
+	case IOTRACE_REC_SUBMIT:
+		flow_submit(flow, (const void *)rec);
+		break;
+	case IOTRACE_REC_IO:
+		flow_io(flow, (const void *)rec);
+		break;
+	case IOTRACE_REC_DROP:
+		flow_drop(flow, (const void *)rec);
+		break;
+	case RECORD_USDT:
+		flow_usdt(flow, stream, hit);
+		break;
+	case IOTRACE_REC_NOTE:
+		flow_note(flow, (const void *)rec, stream->noted);
+		break;
+	default:
+		flow_other(flow, 0, rec);
+	}
+}
+
+static void flow_tick(struct view *view, struct stream *stream, u64 now_ns)
+{
+	flow_release(((struct rows *)view)->flow, now_ns);
+}
+
+static void flow_end(struct view *view, struct stream *stream)
+{
+	flow_tick(view, stream, UINT64_MAX);
+}
+
+int flow_create(struct rows *rows)
+{
+	rows->flow = calloc(1, sizeof(*rows->flow));
+	if (!rows->flow)
+		return fail_memory();
+	rows->flow->rows = rows;
+	rows->view.put = flow_put;
+	rows->view.tick = flow_tick;
+	rows->view.end = flow_end;
+	return 0;
+}
+
+void flow_destroy(struct rows *rows)
+{
+	struct flow *flow = rows->flow;
+
+	if (!flow)
+		return;
+	while (flow->queue)
+		flow_remove(flow, flow->queue);
+	table_clear(flow->threads, free);
+	spares_deinit(&flow->spares);
+	free(flow);
+	rows->flow = NULL;
+}

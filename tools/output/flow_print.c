@@ -1,0 +1,404 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text of the flow's lines. */
+#include "base/digits.h"
+#include "base/error.h"
+#include "output/flow.h"
+
+/* Deeper lines are indented no further, and begin with their depth. */
+#define INDENT_MAX 1024
+/* More than any column, with the space before it. */
+#define COLUMN_BLANK 48
+/* Room for one cell of any kind, and for the rest of a line that has no values. */
+#define LINE_ROOM (CELL_SIZE + 2 * INDENT_MAX + 256)
+
+static const struct {
+	const char *title; /* as wide as the column */
+	u8 id;
+} columns[] = {
+	/* In uftrace's order, which --fields does not change. */
+	{ " DURATION ", FIELD_DURATION },
+	{ "   TID  ", FIELD_TID },
+	{ "   PID  ", FIELD_PID },
+	{ "CPU", FIELD_CPU },
+	{ "     TIMESTAMP    ", FIELD_TIME },
+	{ "WALL                            ", FIELD_WALL },
+	{ " TIMEDELTA", FIELD_DELTA },
+	{ "  ELAPSED ", FIELD_ELAPSED },
+	{ "      TASK NAME", FIELD_TASK },
+	{ "           COMM", FIELD_COMM },
+	{ "     MODULE NAME", FIELD_MODULE },
+};
+
+int flow_check_columns(const struct columns *chosen)
+{
+	for (size_t i = 0; i < chosen->count; i++) {
+		size_t at = 0;
+
+		while (at < ARRAY_SIZE(columns) && columns[at].id != chosen->ids[i])
+			at++;
+		if (at == ARRAY_SIZE(columns))
+			return fail_usage(
+				"a flow of calls has no field '%s', but duration, tid, pid, cpu, time, wall, delta, elapsed, task and module; --format csv has the others",
+				fields[chosen->ids[i]].name);
+	}
+	return 0;
+}
+
+void flow_print_heading(struct rows *rows)
+{
+	struct columns chosen = rows->columns;
+	struct out *out = rows->view.out;
+
+	rows->columns.count = 0;
+	out_string(out, rows->color ? BOLD "#" : "#");
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+		if (!columns_have(&chosen, columns[i].id))
+			continue;
+		rows->widths[rows->columns.count] = strlen(columns[i].title);
+		rows->columns.ids[rows->columns.count++] = columns[i].id;
+		out_printf(out, "%s ", columns[i].title);
+	}
+	out_string(out, rows->color ? "  FUNCTION" PLAIN "\n" : "  FUNCTION\n");
+}
+
+/* Writes @value so that it ends at @end. */
+static void put_backwards(char *end, u64 value)
+{
+	do
+		*--end = (char)('0' + value % 10);
+	while (value /= 10);
+}
+
+static void put_fraction(char *end, u32 value, int digits)
+{
+	for (; digits; digits--, value /= 10)
+		*--end = (char)('0' + value % 10);
+	end[-1] = '.';
+}
+
+/* Fills 10 columns. */
+static void put_duration(char *cell, u64 ns)
+{
+	static const struct {
+		u64 thousandth_ns;
+		char name[2];
+	} units[] = {
+		{ 1, "us" },
+		{ NSEC_PER_USEC, "ms" },
+		{ NSEC_PER_MSEC, " s" },
+		{ 60 * NSEC_PER_MSEC, " m" },
+		{ 3600 * NSEC_PER_MSEC, " h" },
+	};
+	size_t unit = 0, whole;
+
+	if (unlikely(ns >= 1000000)) {
+		while (unit + 1 < ARRAY_SIZE(units) && ns >= 1000000 * units[unit].thousandth_ns)
+			unit++;
+		ns = min_u64(ns / units[unit].thousandth_ns, 999999);
+	}
+	whole = (u32)ns / 1000;
+	digits_put_first(cell + (whole < 100) + (whole < 10), whole);
+	digits_put_fraction(cell + 3, ns - 1000 * whole);
+	memcpy(cell + 8, units[unit].name, 2);
+}
+
+/* Fills 8 columns, or 9 for the highest numbers. */
+static char *put_task(char *cell, u32 id)
+{
+	char *end = cell + 7 + (id > 999999);
+
+	*cell = '[';
+	put_backwards(end, id % 10000000);
+	*end = ']';
+	return end + 1;
+}
+
+static char *put_tid(char *cell, struct flow_memos *memos, u32 tid)
+{
+	if (unlikely(memos->tid != tid)) {
+		memset(memos->task, ' ', sizeof(memos->task));
+		memos->task_len = put_task(memos->task, tid) - memos->task;
+		memos->tid = tid;
+	}
+	memcpy(cell, memos->task, sizeof(memos->task));
+	return cell + memos->task_len;
+}
+
+static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	const struct record_hit *hit = (const void *)rec;
+
+	if (rec->type == RECORD_CALL && call_is_timed(hit))
+		*ns = rec->time_ns - hit->start_ns;
+	else if (rec->type == IOTRACE_REC_IO && !(io->flags & IOTRACE_IO_NO_START))
+		*ns = rec->time_ns - io->start_ns;
+	else
+		return false;
+	return true;
+}
+
+static char *put_right(char *cell, size_t width, const char *text)
+{
+	char *end = escape_text(cell, text, strlen(text));
+	size_t pad = width - min_u64(cell_width(cell, end), width);
+
+	memmove(cell + pad, cell, end - cell);
+	memset(cell, ' ', pad);
+	return end + pad;
+}
+
+/* For a column that is there only if it is asked for. The cell is @width spaces so far. */
+static noinline char *put_chosen(char *cell, size_t width, enum field_id id,
+				 struct context *context, const struct flow_line *line)
+{
+	struct iotrace_rec moment = { .time_ns = line->time_ns };
+	u64 start_ns = context->begin.rec.time_ns;
+	struct short_text scratch;
+	struct value value;
+
+	switch (id) {
+	case FIELD_TIME:
+		put_backwards(cell + 8, line->time_ns / NSEC_PER_SEC % 100000000);
+		put_fraction(cell + width, line->time_ns % NSEC_PER_SEC, 9);
+		break;
+	case FIELD_DELTA:
+		if (line->previous_ns && line->previous_ns <= line->time_ns)
+			put_duration(cell, line->time_ns - line->previous_ns);
+		break;
+	case FIELD_ELAPSED:
+		if (line->time_ns >= start_ns)
+			put_duration(cell, line->time_ns - start_ns);
+		break;
+	default:
+		value = field_value(id, context, id == FIELD_WALL ? &moment : line->rec, &scratch);
+		if (value.kind == VALUE_TEXT)
+			return put_right(cell, width, value.text);
+		if (value.kind == VALUE_NUMBER && id == FIELD_PID)
+			return put_task(cell, value.number);
+		if (value.kind == VALUE_NUMBER) {
+			*put_decimal(scratch.text, value.number) = '\0';
+			return put_right(cell, width, scratch.text);
+		}
+	}
+	return cell + width;
+}
+
+/* Returns the end of the margin, for out_end(). There is room for a short name and more. */
+static char *put_margin(struct rows *rows, struct flow_memos *memos, struct context *context,
+			const struct flow_line *line)
+{
+	size_t indent = 2 * min_u64(line->depth, INDENT_MAX);
+	struct out *out = rows->view.out;
+	char *at = out_begin(out, LINE_ROOM);
+	u64 ns;
+
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		size_t width = rows->widths[i];
+
+		memset(at++, ' ', COLUMN_BLANK);
+		if (rows->columns.ids[i] == FIELD_DURATION) {
+			if (line_duration(line->rec, &ns))
+				put_duration(at, ns);
+			at += width;
+		} else if (rows->columns.ids[i] == FIELD_TID) {
+			at = line->tid ? put_tid(at, memos, line->tid) : at + width;
+		} else {
+			out_end(out, put_chosen(at, width, rows->columns.ids[i], context, line));
+			at = out_begin(out, LINE_ROOM);
+		}
+	}
+	at = mempcpy(at, " | ", 3);
+	memset(at, ' ', COLUMN_BLANK);
+	if (likely(indent <= COLUMN_BLANK))
+		return at + indent;
+	memset(at, ' ', indent);
+	at += indent;
+	if (line->depth > INDENT_MAX)
+		at = stpcpy(put_decimal(stpcpy(at, "<"), line->depth), "> ");
+	return at;
+}
+
+static void print_args(struct out *out, const struct record_hit *hit, enum arg_role role,
+		       const char *before, const char *after)
+{
+	struct args args = args_of(hit);
+	struct phrase phrase;
+	struct arg arg;
+
+	if (!hit->args[0] || !args_next_in(&args, role, &arg))
+		return;
+	phrase.len = 0;
+	out_string(out, before);
+	out_text(out, phrase_args(&phrase, hit, role), 0);
+	out_string(out, after);
+}
+
+static const char *call_remark(const struct record_hit *call)
+{
+	static const char *const remarks[] = {
+		[CALL_TAIL] = "tail call",
+		[CALL_UNWOUND] = "unwound",
+		[CALL_OPEN] = "still open",
+		[CALL_ENTRY] = "entry only",
+	};
+
+	if (call->flags & HIT_NO_START)
+		return "entry not seen";
+	return call->end < ARRAY_SIZE(remarks) ? remarks[call->end] : NULL;
+}
+
+static noinline void print_call(struct out *out, struct context *context,
+				const struct flow_line *line)
+{
+	const struct record_hit *hit = (const void *)line->rec;
+	const char *name = context_name(context, hit->name) ?: "?";
+	bool ends = line->rec->type == RECORD_CALL;
+	const char *remark = ends ? call_remark(hit) : NULL;
+
+	if (ends && !line->whole) {
+		out_string(out, "}");
+		print_args(out, hit, ROLE_RESULT, " = ", ";");
+		out_string(out, " /* ");
+		out_text(out, name, 0);
+		print_args(out, hit, ROLE_RETURN_AT, ", at ", "");
+		if (remark)
+			out_printf(out, ", %s", remark);
+		out_string(out, " */");
+		return;
+	}
+	out_text(out, name, 0);
+	out_string(out, "(");
+	print_args(out, hit, ROLE_ARGUMENT, "", "");
+	out_string(out, ")");
+	print_args(out, hit, ROLE_RESULT, " = ", "");
+	if (ends)
+		out_string(out, ";");
+	else
+		out_string(out, " {");
+	print_args(out, hit, ROLE_CALLER, " /* from ", " */");
+	print_args(out, hit, ROLE_RETURN_AT, " /* returns at ", " */");
+	if (remark)
+		out_printf(out, " /* %s */", remark);
+}
+
+static void describe_io(struct phrase *phrase, struct context *context,
+			const struct flow_line *line)
+{
+	const struct iotrace_rec_io *io = (const void *)line->rec;
+	const struct iotrace_detail *detail = io_detail(io);
+	const char *function = context_name(context, detail->function);
+	bool late = io->rec.type == IOTRACE_REC_IO && !line->whole;
+
+	phrase_add(phrase, io->rec.type == IOTRACE_REC_SUBMIT ? "io submitted: " : "io: ");
+	phrase_io(phrase, context, io);
+	if (function && late) {
+		phrase_add(phrase, ", from ");
+		phrase_add(phrase, function);
+	} else if (!function && !(io->flags & IOTRACE_IO_NO_OWNER)) {
+		phrase_add(phrase, ", by ");
+		phrase_task(phrase, io->comm, io->pid);
+	}
+	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
+		const char *lines = context_name(context, id == FIELD_STACK ? detail->stack :
+									      detail->lua_stack);
+
+		if (lines) {
+			phrase_add(phrase, id == FIELD_STACK ? "; stack: " : "; lua: ");
+			phrase_frames(phrase, lines);
+		}
+	}
+}
+
+static noinline void print_comment(struct rows *rows, struct context *context,
+				   const struct flow_line *line)
+{
+	const struct iotrace_rec *rec = line->rec;
+	const struct record_lost *lost = (const void *)rec;
+	struct out *out = rows->view.out;
+	bool red = rows->color;
+	struct phrase phrase;
+
+	phrase.len = 0;
+	switch (rec->type) {
+	case IOTRACE_REC_IO:
+	case IOTRACE_REC_SUBMIT:
+		describe_io(&phrase, context, line);
+		red = red && ((const struct iotrace_rec_io *)rec)->error;
+		break;
+	case RECORD_USDT:
+		phrase_hit(&phrase, context, (const void *)rec);
+		red = false;
+		break;
+	case RECORD_LOST:
+		out_printf(out, "%s/* lost %llu: %s */%s", red ? RED : "", lost->count,
+			   loss_name(lost->cause), red ? PLAIN : "");
+		return;
+	case IOTRACE_REC_NOTE:
+		out_string(out, "/* note: ");
+		out_note(out, ((const struct iotrace_rec_note *)rec)->text, rows->color);
+		out_string(out, " */");
+		return;
+	default:
+		phrase_add(&phrase, "stuck: ");
+		phrase_stuck(&phrase, context, rec);
+	}
+	out_string(out, red ? RED "/* " : "/* ");
+	out_text(out, phrase.text, 0);
+	out_string(out, red ? " */" PLAIN : " */");
+}
+
+static noinline bool remember_name(struct flow_name *memo, struct context *context, u64 id)
+{
+	char text[FLOW_NAME_SIZE * ESCAPE_GROWTH + ESCAPE_EXTRA];
+	const char *name = context_name(context, id);
+	size_t len = name ? strnlen(name, FLOW_NAME_SIZE + 1) : 0;
+
+	if (!name || len > FLOW_NAME_SIZE)
+		return false;
+	len = escape_text(text, name, len) - text;
+	if (len > FLOW_NAME_SIZE)
+		return false;
+	*memo = (struct flow_name){ .id = id, .names_added = context->names.added, .len = len };
+	memcpy(memo->text, text, len);
+	return true;
+}
+
+/* As print_call(), for most calls: those with a short name, and no values or remark. Else NULL. */
+static char *put_bare_call(char *at, struct flow_memos *memos, struct context *context,
+			   const struct flow_line *line)
+{
+	const struct record_hit *hit = (const void *)line->rec;
+	struct flow_name *name = &memos->names[hit->name % ARRAY_SIZE(memos->names)];
+	bool ends = hit->rec.type == RECORD_CALL, closes = ends && !line->whole;
+
+	if (hit->args[0] || !hit->name || (ends && (hit->end != CALL_RETURN || hit->flags)))
+		return NULL;
+	if (unlikely(name->id != hit->name || name->names_added != context->names.added) &&
+	    !remember_name(name, context, hit->name))
+		return NULL;
+	if (closes)
+		at = mempcpy(at, "} /* ", 5);
+	memcpy(at, name->text, sizeof(name->text));
+	at += name->len;
+	if (closes)
+		return mempcpy(at, " */\n", 4);
+	return ends ? mempcpy(at, "();\n", 4) : mempcpy(at, "() {\n", 5);
+}
+
+__flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
+			  const struct flow_line *line)
+{
+	bool is_call = line->rec->type == RECORD_ENTER || line->rec->type == RECORD_CALL;
+	char *at = put_margin(rows, memos, context, line);
+	char *end = is_call ? put_bare_call(at, memos, context, line) : NULL;
+
+	out_end(rows->view.out, end ?: at);
+	if (end)
+		return;
+	if (is_call)
+		print_call(rows->view.out, context, line);
+	else
+		print_comment(rows, context, line);
+	out_string(rows->view.out, "\n");
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "output/html/data.h"
+#include "output/html/page.h"
+
+/* Defines a string that holds the files. The Makefile knows that this object depends on them. */
+#define FILE_BYTES(name) ".incbin \"tools/output/html/" name "\"\n"
+#define EMBED(symbol, files) \
+	asm(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection")
+
+EMBED(page_markup, FILE_BYTES("page.html"));
+EMBED(page_style, FILE_BYTES("page.css"));
+EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("timeline.js") FILE_BYTES("flame.js")
+			   FILE_BYTES("tables.js"));
+
+/* Copies the markup up to @marker, and returns what follows that. */
+static const char *put_until(struct out *out, const char *markup, const char *marker)
+{
+	const char *at = strstr(markup, marker);
+
+	assert(at);
+	out_bytes(out, markup, at - markup);
+	return at + strlen(marker);
+}
+
+int page_write(struct out *out, const struct report *report, const struct pictures *pictures)
+{
+	struct page_data data = {
+		.json.out = out,
+		.begin_ns = report->stream->context.begin.rec.time_ns,
+	};
+	const char *markup = put_until(out, page_markup, "/* STYLE */");
+	int err;
+
+	out_string(out, page_style);
+	markup = put_until(out, markup, "/* DATA */");
+	json_open(&data.json, NULL, '{');
+	data_add_report(&data, report);
+	err = data_add_pictures(&data, pictures);
+	json_close(&data.json, '}');
+	markup = put_until(out, markup, "/* SCRIPT */");
+	out_string(out, page_script);
+	out_string(out, markup);
+	return err;
+}

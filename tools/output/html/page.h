@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The report as one HTML file. */
+#ifndef OUTPUT_HTML_PAGE_H
+#define OUTPUT_HTML_PAGE_H
+
+#include "analysis/pictures.h"
+#include "output/stats/report.h"
+
+/* The files beside this one, as strings. */
+extern const char page_markup[], page_style[], page_script[];
+
+int page_write(struct out *out, const struct report *report, const struct pictures *pictures);
+
+#endif

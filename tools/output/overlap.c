@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "output/overlap.h"
+
+struct place {
+	const char *flag;
+	const char *name;
+	struct stat st; /* all zero if there is no such file */
+	bool in_place;	/* it may be the recording that is read */
+};
+
+struct places {
+	struct place items[5];
+	size_t count;
+	char old[PATH_MAX];
+};
+
+static struct place place_of(const char *flag, const char *path, int standard)
+{
+	bool is_standard = standard == STDIN_FILENO ? !strcmp(path, "-") : path_is_stdout(path);
+	struct place place = { .flag = flag, .name = path };
+
+	if (is_standard && standard == STDOUT_FILENO) {
+		place.flag = "standard output";
+		place.name = place.flag;
+	}
+	if (is_standard ? fstat(standard, &place.st) : stat(path, &place.st))
+		place.st = (struct stat){ 0 };
+	return place;
+}
+
+static struct place *places_add(struct places *places, const char *flag, const char *path)
+{
+	places->items[places->count] = place_of(flag, path, STDOUT_FILENO);
+	return &places->items[places->count++];
+}
+
+static void list_outputs(const struct options *options, const struct destination *printed,
+			 struct places *outputs)
+{
+	outputs->count = 0;
+	if (printed->out)
+		places_add(outputs, "-o", options->output);
+	if (options->html)
+		places_add(outputs, "--html", options->html);
+	if (options->prometheus)
+		places_add(outputs, "--prometheus", options->prometheus);
+	if (options->recording) {
+		struct place *recorded = places_add(outputs, "-w", options->recording);
+
+		recorded->in_place = S_ISREG(recorded->st.st_mode) &&
+				     !path_is_stdout(options->recording);
+		snprintf(outputs->old, sizeof(outputs->old), "%s" OLD_SUFFIX, options->recording);
+		if (recorded->in_place)
+			places_add(outputs, "-w", outputs->old);
+	}
+}
+
+static bool is_file(const struct place *place, dev_t dev, ino_t inode)
+{
+	return place->st.st_mode && place->st.st_dev == dev && place->st.st_ino == inode;
+}
+
+/* Only a file can lose what was read from it. One socket may well be both input and output. */
+static bool is_input(const struct place *output, const char *path)
+{
+	struct place input = place_of(NULL, path, STDIN_FILENO);
+
+	return S_ISREG(input.st.st_mode) && is_file(output, input.st.st_dev, input.st.st_ino);
+}
+
+static int check_inputs(const struct options *options, const struct place *output)
+{
+	for (size_t i = 0; i < options->notes.count; i++)
+		if (is_input(output, options->notes.items[i]))
+			return fail("%s holds the notes, which would be lost; choose another name",
+				    output->name);
+	if (!output->in_place && options->words.count && is_input(output, options->words.items[0]))
+		return fail("%s is a recording that is being read; choose another name",
+			    output->name);
+	return 0;
+}
+
+/* Any number of outputs may go to /dev/null. A file's two names for -w do no harm. */
+static int check_pair(const struct place *one, const struct place *other)
+{
+	if (S_ISCHR(one->st.st_mode) || !is_file(one, other->st.st_dev, other->st.st_ino) ||
+	    one->in_place)
+		return 0;
+	return fail_usage("%s and %s both name %s; give each its own file", one->flag, other->flag,
+			  other->name);
+}
+
+int overlap_check(const struct options *options, const struct destination *printed)
+{
+	struct places outputs;
+	int err = 0;
+
+	list_outputs(options, printed, &outputs);
+	for (size_t i = 0; i < outputs.count && !err; i++) {
+		err = check_inputs(options, &outputs.items[i]);
+		for (size_t j = 0; j < i && !err; j++)
+			err = check_pair(&outputs.items[j], &outputs.items[i]);
+	}
+	return err;
+}
+
+int overlap_check_probed(const struct options *options, const struct destination *printed,
+			 const struct elf_file *file)
+{
+	struct places outputs;
+
+	list_outputs(options, printed, &outputs);
+	for (size_t i = 0; i < outputs.count; i++)
+		if (is_file(&outputs.items[i], file->dev, file->inode))
+			return fail("%s is being probed, and would be lost; choose another name",
+				    outputs.items[i].name);
+	return 0;
+}
+
+int overlap_check_output(const struct options *options, const char *path)
+{
+	struct place output = place_of(NULL, path, STDOUT_FILENO);
+
+	return check_inputs(options, &output);
+}

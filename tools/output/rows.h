@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The views of 'start' and 'replay': a table, the flow of calls, JSON and CSV. */
+#ifndef OUTPUT_ROWS_H
+#define OUTPUT_ROWS_H
+
+#include "base/escape.h"
+#include "event/event_text.h"
+#include "event/fields.h"
+#include "event/stream.h"
+
+struct flow;
+struct io_row;
+
+struct rows {
+	struct view view; /* first, so that it can be cast back */
+	enum format format;
+	const struct strings *field_lists;
+	bool color;
+
+	/* From BEGIN on. */
+	struct columns columns;
+	struct io_row *io_row;	/* for a table, else NULL */
+	struct flow *flow;	/* or NULL */
+	u8 widths[FIELD_COUNT]; /* of the flow's columns */
+};
+
+/* The layout and its columns are chosen at BEGIN, by what was traced. */
+void rows_init(struct rows *rows, enum format format, const struct strings *field_lists, bool color,
+	       struct out *out);
+void rows_deinit(struct rows *rows);
+/* Fails as BEGIN would, if it had @begin_flags. */
+int rows_check(enum format format, const struct strings *field_lists, u32 begin_flags);
+
+/* For rows.c and the file of each format. */
+
+#define IO_COLUMNS                                                                             \
+	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
+	"error,cgroup,partition,alias,stacked"
+#define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
+#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
+
+#define BOLD  "\033[1m"
+#define RED   "\033[31m"
+#define PLAIN "\033[0m"
+
+/* Room for any value once it is escaped and padded. */
+#define CELL_SIZE (OUT_TEXT_MAX * ESCAPE_GROWTH + 64)
+
+/* The bytes that continue a UTF-8 character take no column. */
+static inline size_t cell_width(const char *start, const char *end)
+{
+	size_t width = 0;
+
+	for (; start < end; start++)
+		width += (*start & 0xc0) != 0x80;
+	return width;
+}
+
+/* Writes the names of @flags with @separator between. */
+char *put_flags(char *to, u64 flags, char separator);
+/* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
+const char *value_phrase(struct value value, struct context *context,
+			 const struct iotrace_rec *rec);
+/* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
+void out_note(struct out *out, const char *text, bool color);
+
+/* Writes a cell of the table, with the gap after it, at @to, which has room for CELL_SIZE. */
+char *text_cell(char *to, const struct rows *rows, size_t column, struct context *context,
+		const struct iotrace_rec *rec);
+
+void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+void jsonl_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+void jsonl_end(struct view *view, struct stream *stream);
+
+/* Adds the members of an IO or WAITING record. With @columns NULL, all the usual ones. */
+void io_json(struct json *json, const struct columns *columns, struct context *context,
+	     const struct iotrace_rec_io *io);
+
+#endif

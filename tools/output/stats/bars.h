@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Prints each row of a table as histograms of its latency, queue time and device time. */
+#ifndef OUTPUT_STATS_BARS_H
+#define OUTPUT_STATS_BARS_H
+
+#include "output/stats/stats_table.h"
+
+void bars_text(const struct sheet *sheet);
+void bars_json(const struct sheet *sheet);
+void bars_csv_titles(const struct sheet *sheet);
+void bars_csv(const struct sheet *sheet);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "output/stats/metrics.h"
+
+/* Buckets run from 4 microseconds to 34 seconds. */
+#define FIRST_BITS 12
+#define LAST_BITS  35
+
+#define LABELS_SIZE (2 * ESCAPE_GROWTH * (IOTRACE_DISK_NAME_SIZE + DEVICE_ALIAS_SIZE) + 128)
+
+enum series {
+	SERIES_IOS,
+	SERIES_BYTES,
+	SERIES_ERRORS,
+	SERIES_LATENCY,
+	SERIES_QUEUE,
+	SERIES_DEVICE,
+
+	SERIES_COUNT
+};
+
+static const struct {
+	const char *name, *help;
+} families[SERIES_COUNT] = {
+	{ "ios_total", "I/Os that have ended." },
+	{ "io_bytes_total", "Their bytes." },
+	{ "io_errors_total", "Those that failed." },
+	{ "io_latency_seconds", "From a request's creation to its end." },
+	{ "io_queue_seconds", "The part of the latency before the driver had the request." },
+	{ "io_device_seconds", "The part of the latency after the driver had the request." },
+};
+
+static void put_family(struct out *out, const char *name, const char *type, const char *help)
+{
+	out_printf(out, METRICS_START "%s %s\n# TYPE iotrace_%s %s\n", name, help, name, type);
+}
+
+/* A value must be UTF-8, so it is first escaped as for a terminal. */
+static char *put_label(char *to, const char *name, const char *text, size_t max)
+{
+	char plain[ESCAPE_GROWTH * DEVICE_ALIAS_SIZE + ESCAPE_EXTRA];
+	char *end = escape_text(plain, text, strnlen(text, max));
+
+	to = stpcpy(stpcpy(to, name), "=\"");
+	for (const char *at = plain; at < end; at++) {
+		if (*at == '\\' || *at == '"')
+			*to++ = '\\';
+		*to++ = *at;
+	}
+	return stpcpy(to, "\"");
+}
+
+/* The device's number is there because two devices can have one name in turn. */
+static void make_labels(char *to, struct context *context, const struct group *group)
+{
+	const struct device_facts *device = context_device(context, group->number);
+
+	to = put_label(to, "disk",
+		       group->is_rest ? "[others]" :
+		       group->name    ?:
+					"",
+		       IOTRACE_DISK_NAME_SIZE);
+	if (group->is_rest)
+		return;
+	to += sprintf(to, ",id=\"%u:%u\",op=\"%s\"", IOTRACE_DEV_MAJOR(group->number),
+		      IOTRACE_DEV_MINOR(group->number), op_name(group->op));
+	if (device && *device->alias)
+		to = put_label(to, ",alias", device->alias, DEVICE_ALIAS_SIZE);
+	if (group->covered)
+		stpcpy(to, ",stacked=\"true\"");
+}
+
+/* A bound includes its own value, so it is a nanosecond short of the next bucket. */
+static void put_bucket(struct out *out, const char *name, const char *labels,
+		       const struct sketch *sketch, u64 next_ns)
+{
+	out_printf(out, "iotrace_%s_bucket{%s,le=\"%llu.%09llu\"} %llu\n", name, labels,
+		   (next_ns - 1) / NSEC_PER_SEC, (next_ns - 1) % NSEC_PER_SEC,
+		   sketch_below(sketch, next_ns));
+}
+
+static void put_histogram(struct out *out, const char *name, const char *labels,
+			  const struct sketch *sketch, bool fine)
+{
+	if (!sketch->count)
+		return;
+	for (unsigned int bits = FIRST_BITS; bits <= LAST_BITS; bits++) {
+		put_bucket(out, name, labels, sketch, 1ULL << bits);
+		if (fine && bits < LAST_BITS)
+			put_bucket(out, name, labels, sketch, 3ULL << (bits - 1));
+	}
+	out_printf(out, "iotrace_%s_bucket{%s,le=\"+Inf\"} %llu\n", name, labels, sketch->count);
+	out_printf(out, "iotrace_%s_sum{%s} %llu.%09llu\n", name, labels,
+		   sketch->sum / NSEC_PER_SEC, sketch->sum % NSEC_PER_SEC);
+	out_printf(out, "iotrace_%s_count{%s} %llu\n", name, labels, sketch->count);
+}
+
+static void put_series(struct out *out, enum series series, struct context *context,
+		       const struct group *group)
+{
+	const struct sketch *sketches[] = { &group->latency, &group->queue, &group->device };
+	const u64 counters[] = { group->ios, group->bytes, group->errors };
+	const char *name = families[series].name;
+	char labels[LABELS_SIZE];
+
+	make_labels(labels, context, group);
+	if (series < SERIES_LATENCY)
+		out_printf(out, "iotrace_%s{%s} %llu\n", name, labels, counters[series]);
+	else
+		put_histogram(out, name, labels, sketches[series - SERIES_LATENCY],
+			      series == SERIES_LATENCY);
+}
+
+static void put_loss(struct out *out, u32 cause, u64 count)
+{
+	out_printf(out, "iotrace_lost_events_total{cause=\"%s\"} %llu\n", loss_name(cause), count);
+}
+
+/* A counter must be there at 0, or rate() misses its first rise. */
+static void put_losses(struct out *out, const struct totals *totals)
+{
+	static const u32 usual[] = { IOTRACE_LOSS_BUFFER_FULL, IOTRACE_LOSS_TABLE_FULL,
+				     IOTRACE_LOSS_HOOK_MISSED };
+
+	put_family(out, "lost_events_total", "counter", "I/Os that every other series lacks.");
+	for (size_t i = 0; i < totals->nr_losses; i++)
+		put_loss(out, totals->losses[i].cause, totals->losses[i].count);
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
+		bool seen = false;
+
+		for (size_t j = 0; j < totals->nr_losses; j++)
+			seen |= totals->losses[j].cause == usual[i];
+		if (!seen)
+			put_loss(out, usual[i], 0);
+	}
+}
+
+static void put_single(struct out *out, const char *name, const char *type, const char *help,
+		       u64 value)
+{
+	put_family(out, name, type, help);
+	out_printf(out, "iotrace_%s %llu\n", name, value);
+}
+
+void metrics_print(struct out *out, const struct groups *groups, struct stream *stream)
+{
+	put_single(out, "start_time_seconds", "gauge", "When the trace began, in Unix time.",
+		   stream->context.begin.wall_ns / NSEC_PER_SEC);
+	put_losses(out, &stream->totals);
+	put_single(out, "stuck_ios_total", "counter", "I/Os that were in flight for too long.",
+		   stream->totals.stuck);
+	put_single(out, "folded_rows_total", "counter",
+		   "Disks and operations that found no room, and are in the disk [others].",
+		   groups->folded);
+	for (enum series series = 0; series < SERIES_COUNT && (groups->table || groups->folded);
+	     series++) {
+		put_family(out, families[series].name,
+			   series < SERIES_LATENCY ? "counter" : "histogram",
+			   families[series].help);
+		for (const struct group *group = groups->table; group; group = group->hh.next)
+			put_series(out, series, &stream->context, group);
+		if (groups->folded)
+			put_series(out, series, &stream->context, &groups->rest);
+	}
+}

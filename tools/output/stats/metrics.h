@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A table by operation, and a stream's losses, in Prometheus's text format. */
+#ifndef OUTPUT_STATS_METRICS_H
+#define OUTPUT_STATS_METRICS_H
+
+#include "analysis/groups.h"
+#include "event/stream.h"
+
+/* What metrics_print() writes begins so. */
+#define METRICS_START "# HELP iotrace_"
+
+void metrics_print(struct out *out, const struct groups *groups, struct stream *stream);
+
+#endif

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "base/error.h"
+#include "output/stats/periodic.h"
+#include "output/summary.h"
+
+#define NEWS_ON_SCREEN 3
+#define NEWS_IN_FILE   100
+
+static struct sheet periodic_sheet(struct periodic *periodic, struct stream *stream)
+{
+	const struct intervals *intervals = &periodic->intervals;
+
+	return (struct sheet){
+		.out = intervals->view.out,
+		.groups = &intervals->groups,
+		.context = &stream->context,
+		.from_ns = intervals->from_ns,
+		.to_ns = intervals->to_ns,
+		.limit = periodic->limit ?: UINT64_MAX,
+		.periodic = true,
+		.lost = intervals->lost,
+		.columns = periodic->columns,
+		.color = periodic->color,
+	};
+}
+
+static void put_line(const struct sheet *sheet, const char *text, bool alarming)
+{
+	bool red = alarming && sheet->color;
+
+	out_string(sheet->out, red ? RED : "");
+	out_fitted(sheet->out, text, sheet->width ?: SIZE_MAX);
+	out_string(sheet->out, red ? PLAIN "\n" : "\n");
+}
+
+static void put_earlier(struct out *out, const struct samples *news)
+{
+	if (news->seen > news->count)
+		out_printf(out, "and %llu earlier notes or stuck I/Os\n", news->seen - news->count);
+}
+
+static void put_totals(const struct sheet *sheet, const struct stream *stream)
+{
+	const struct record_begin *begin = &stream->context.begin;
+	const struct totals *totals = &stream->totals;
+	const struct group *rest = &sheet->groups->rest;
+	u64 ios = rest->ios, bytes = rest->bytes, errors = rest->errors;
+	char wall[NUMBER_SIZE], line[8 * NUMBER_SIZE];
+	int len;
+
+	for (const struct group *group = sheet->groups->table; group; group = group->hh.next) {
+		if (group->covered)
+			continue;
+		ios += group->ios;
+		bytes += group->bytes;
+		errors += group->errors;
+	}
+	*put_wall(wall, begin->wall_ns + sheet->to_ns - begin->rec.time_ns, begin->utc_offset) = 0;
+	len = snprintf(line, sizeof(line), "%.8s  %llu I/O%s, %s in %.1f s; %llu failed, %llu lost",
+		       strchrnul(wall, 'T') + 1, ios, ios == 1 ? "" : "s", size_text(bytes).text,
+		       (double)(sheet->to_ns - sheet->from_ns) / NSEC_PER_SEC, errors, sheet->lost);
+	if (totals->lost || totals->stuck)
+		snprintf(line + len, sizeof(line) - len, "; so far %llu lost, %llu stuck",
+			 totals->lost, totals->stuck);
+	put_line(sheet, line, errors || totals->lost || totals->stuck);
+}
+
+static const char *news_phrase(struct phrase *phrase, struct context *context,
+			       const struct iotrace_rec *rec)
+{
+	bool is_note = rec->type == IOTRACE_REC_NOTE;
+
+	phrase->len = 0;
+	phrase_add(phrase, is_note ? "note at " : "stuck at ");
+	phrase_add(phrase, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
+	phrase_add(phrase, " ms: ");
+	return is_note ? phrase_add(phrase, ((const struct iotrace_rec_note *)rec)->text) :
+			 phrase_stuck(phrase, context, rec);
+}
+
+/* On a screen the news stays until newer comes, or it would be gone in a second. */
+static void periodic_text(struct periodic *periodic, struct stream *stream, struct sheet *sheet)
+{
+	struct samples *news = &periodic->news;
+	struct phrase phrase;
+	size_t lines;
+
+	if (periodic->redraws) {
+		screen_clear(sheet->out, &sheet->width, &lines);
+		/* The totals take a line, and the cursor another. */
+		lines -= min_u64(lines - 1, SHEET_EXTRA_LINES + news->count + 2);
+		sheet->limit = min_u64(sheet->limit, lines);
+	} else if (periodic->intervals.shown) {
+		out_string(sheet->out, "\n");
+	}
+	put_totals(sheet, stream);
+	for (size_t i = news->count; i--;) {
+		struct sample *sample = news->items[i];
+
+		put_line(sheet, news_phrase(&phrase, &sample->context, sample->rec),
+			 sample->rec->type != IOTRACE_REC_NOTE);
+	}
+	if (!periodic->redraws) {
+		put_earlier(sheet->out, news);
+		samples_clear(news);
+	}
+	periodic->layout->text(sheet);
+}
+
+static int periodic_show(struct intervals *intervals, struct stream *stream)
+{
+	struct periodic *periodic = (struct periodic *)intervals;
+	struct sheet sheet = periodic_sheet(periodic, stream);
+
+	if (sheet.out && periodic->format == FORMAT_TEXT)
+		periodic_text(periodic, stream, &sheet);
+	else if (sheet.out && periodic->format == FORMAT_JSON)
+		periodic->layout->json(&sheet);
+	else if (sheet.out)
+		periodic->layout->csv(&sheet);
+	if (sheet.lost && (!sheet.out || periodic->format == FORMAT_CSV))
+		say("%llu events were lost in the last interval", sheet.lost);
+	return periodic->prometheus ? prometheus_add(periodic->prometheus, &intervals->groups) : 0;
+}
+
+static int periodic_other(struct intervals *intervals, struct stream *stream,
+			  const struct iotrace_rec *rec)
+{
+	bool is_news = rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER ||
+		       rec->type == IOTRACE_REC_NOTE;
+	struct periodic *periodic = (struct periodic *)intervals;
+	struct sheet sheet = periodic_sheet(periodic, stream);
+	struct phrase phrase;
+
+	if (rec->type == RECORD_BEGIN && periodic->prometheus &&
+	    prometheus_write(periodic->prometheus, stream))
+		return ERR_FAILED;
+	if (sheet.out && periodic->format == FORMAT_JSON)
+		jsonl_put(&periodic->rows.view, stream, rec);
+	else if (sheet.out && periodic->format == FORMAT_TEXT)
+		return is_news ?
+			       samples_offer(&periodic->news, &stream->context, rec, rec->time_ns) :
+			       0;
+	else if (sheet.out && rec->type == RECORD_BEGIN)
+		periodic->layout->csv_titles(&sheet);
+	else if (is_news)
+		say("%s", news_phrase(&phrase, &stream->context, rec));
+	return 0;
+}
+
+static void periodic_tick(struct view *view, struct stream *stream, u64 now_ns)
+{
+	struct periodic *periodic = (struct periodic *)view;
+
+	intervals_tick(view, stream, now_ns);
+	if (periodic->prometheus)
+		prometheus_refresh(periodic->prometheus, stream);
+	view->done |= screen_wants_quit(&periodic->screen);
+}
+
+static void periodic_end(struct view *view, struct stream *stream)
+{
+	struct periodic *periodic = (struct periodic *)view;
+	struct samples *news = &periodic->news;
+	struct phrase phrase;
+
+	intervals_end(view, stream);
+	/* These came after the last table. */
+	for (size_t i = periodic->redraws ? 0 : news->count; i--;)
+		put_line(&(struct sheet){ .out = view->out },
+			 news_phrase(&phrase, &news->items[i]->context, news->items[i]->rec),
+			 false);
+	if (!periodic->redraws)
+		put_earlier(view->out, news);
+	if (view->out && periodic->format == FORMAT_JSON)
+		jsonl_end(&periodic->rows.view, stream);
+	if (periodic->prometheus && !view->error)
+		view->error = prometheus_write(periodic->prometheus, stream);
+}
+
+void periodic_attach(struct periodic *periodic, struct out *out)
+{
+	struct view *view = &periodic->intervals.view;
+
+	periodic->intervals.other = periodic_other;
+	periodic->intervals.show = periodic_show;
+	periodic->news.limit = periodic->redraws ? NEWS_ON_SCREEN : NEWS_IN_FILE;
+	periodic->rows.view.out = out;
+	view->tick = periodic_tick;
+	view->end = periodic_end;
+	view->out = out;
+}
+
+void periodic_deinit(struct periodic *periodic)
+{
+	screen_deinit(&periodic->screen);
+	samples_clear(&periodic->news);
+	intervals_deinit(&periodic->intervals);
+}

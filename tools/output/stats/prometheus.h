@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeps a file for node_exporter's textfile collector. A reader never sees half of one. */
+#ifndef OUTPUT_STATS_PROMETHEUS_H
+#define OUTPUT_STATS_PROMETHEUS_H
+
+#include "analysis/groups.h"
+#include "event/stream.h"
+
+struct prometheus {
+	const char *path;
+	struct groups totals; /* since the trace began */
+	int held;	      /* the present file, locked against a second writer; or -1 */
+	bool stale;
+	bool failing;
+};
+
+/* Fails unless @path can be written and has nothing to lose. Changes nothing. */
+int prometheus_init(struct prometheus *prometheus, const char *path);
+void prometheus_deinit(struct prometheus *prometheus);
+
+/* Takes an interval's table, by operation. */
+int prometheus_add(struct prometheus *prometheus, const struct groups *interval);
+int prometheus_write(struct prometheus *prometheus, struct stream *stream);
+/* Writes if an interval was added. The counts outlast a failure, so that only gets a warning. */
+void prometheus_refresh(struct prometheus *prometheus, struct stream *stream);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef RECORDING_PLAYBACK_H
+#define RECORDING_PLAYBACK_H
+
+#include "event/stream.h"
+#include "recording/reader.h"
+
+/* Puts a whole recording into @stream and ends it. Says so if the file was cut short. */
+int playback(struct reader *reader, struct stream *stream);
+
+#endif

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "recording/checksum.h"
+#include "recording/reader.h"
+
+#define READ_SIZE	   (1U << 18)
+#define DATA_SIZE	   (sizeof(struct chunk_header) + CHUNK_SIZE_MAX + READ_SIZE)
+#define DAMAGE_REPORTS_MAX 10
+
+static size_t reader_has(const struct reader *reader)
+{
+	return reader->end - reader->start;
+}
+
+static void reader_skip(struct reader *reader, size_t size)
+{
+	reader->start += size;
+	reader->offset += size;
+}
+
+static const char *reader_remedy(int error)
+{
+	if (error == EACCES)
+		return "a recording is private, so ask its owner for a copy";
+	return error == EIO ? "check its disk, or use another copy" :
+			      "give a file made by 'iotracectl start -w'";
+}
+
+/* Reads at most @size more bytes, and returns as read() does. */
+static ssize_t reader_read(struct reader *reader, size_t size)
+{
+	struct extent *extent = reader->extent;
+	ssize_t got;
+
+	while (!extent->size && extent + 1 < reader->extents + ARRAY_SIZE(reader->extents))
+		reader->extent = ++extent;
+	if (!extent->size)
+		return 0;
+	if (extent->offset != reader->position &&
+	    lseek(reader->fd, (off_t)(extent->offset), SEEK_SET) < 0)
+		return -1;
+	got = read(reader->fd, reader->data + reader->end, min_u64(size, extent->size));
+	extent->offset += got < 0 ? 0 : got;
+	extent->size -= got < 0 ? 0 : got;
+	reader->position = extent->offset;
+	return got;
+}
+
+/* Gets @size bytes at hand, unless the file ends first. */
+static int reader_fill(struct reader *reader, size_t size)
+{
+	if (reader_has(reader) < size && !reader->at_eof) {
+		memmove(reader->data, reader->data + reader->start, reader_has(reader));
+		reader->end -= reader->start;
+		reader->start = 0;
+	}
+	while (reader_has(reader) < size && !reader->at_eof) {
+		ssize_t got =
+			reader_read(reader, reader->offset ? READ_SIZE : size - reader_has(reader));
+
+		if (got < 0 && errno != EINTR)
+			return fail("cannot read %s: %m; %s", reader->name, reader_remedy(errno));
+		reader->end += got < 0 ? 0 : got;
+		reader->at_eof = !got;
+		progress_update(&reader->progress, reader->offset);
+	}
+	return 0;
+}
+
+static bool ring_index_is_valid(const struct ring_index *ring)
+{
+	if (ring->check != HEADER_CHECK(ring))
+		return false;
+	return !ring->start ||
+	       (ring->start >= sizeof(struct file_header) + sizeof(*ring) && ring->size &&
+		(ring->start | ring->size) < 1ULL << 62 && ring->oldest.at <= ring->end &&
+		ring->end - ring->oldest.at <= ring->size);
+}
+
+/* Nothing after the index has been read yet. */
+static int reader_open_ring(struct reader *reader)
+{
+	const size_t head = sizeof(reader->header) + sizeof(reader->ring);
+	struct ring_index *ring = &reader->ring;
+	int err = reader_fill(reader, head);
+	u64 at, used, first;
+
+	if (err)
+		return err;
+	if (reader_has(reader) < head)
+		return fail("%s was cut short before its first record; copy or record it again",
+			    reader->name);
+	memcpy(ring, reader->data + sizeof(reader->header), sizeof(*ring));
+	if (!ring_index_is_valid(ring))
+		return fail("%s has a damaged header; copy it again, as binary", reader->name);
+	reader_skip(reader, head);
+	if (!ring->start)
+		return 0;
+	if (ring->oldest.at && !reader->size)
+		return fail(
+			"%s has wrapped around under --max-size, so it cannot be read from a pipe; name its file",
+			reader->name);
+	at = ring->oldest.at % ring->size;
+	used = ring->end - ring->oldest.at;
+	first = min_u64(used, ring->size - at);
+	reader->extents[0].size = ring->start - head;
+	reader->extents[1] = (struct extent){ ring->start + at, first };
+	reader->extents[2] = (struct extent){ ring->start, used - first };
+	reader->size = ring->start + used;
+	return 0;
+}
+
+static int reader_check_header(struct reader *reader)
+{
+	struct file_header *header = &reader->header;
+	int err = reader_fill(reader, sizeof(*header));
+
+	if (err)
+		return err;
+	memcpy(header, reader->data, min_u64(reader_has(reader), sizeof(*header)));
+	if (memcmp(header->magic, FORMAT_MAGIC, sizeof(header->magic)) != 0)
+		return fail("%s is %s; make one with 'iotracectl start -w FILE'", reader->name,
+			    reader_has(reader) ? "not an iotrace recording" :
+						 "empty, not a recording");
+	if (reader_has(reader) < sizeof(*header))
+		return fail("%s was cut short before its first record; copy or record it again",
+			    reader->name);
+	if (header->check != HEADER_CHECK(header) || !header->version)
+		return fail("%s has a damaged header; copy it again, as binary", reader->name);
+	if (header->version > FORMAT_VERSION)
+		return fail(
+			"%s is in format %u, from iotracectl %.16s, and this is %s, which reads format %u; upgrade it",
+			reader->name, header->version, header->writer, IOTRACE_VERSION,
+			FORMAT_VERSION);
+	if (header->flags & FILE_RING)
+		return reader_open_ring(reader);
+	reader_skip(reader, sizeof(*header));
+	return 0;
+}
+
+int reader_open(struct reader *reader, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct stat st;
+	int err;
+
+	*reader = (struct reader){
+		.name = is_stdin ? "standard input" : path,
+		.to_ns = UINT64_MAX,
+		.extents[0].size = UINT64_MAX,
+		.extent = reader->extents,
+	};
+	reader->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (reader->fd < 0)
+		return fail("cannot open %s: %m; %s", path, reader_remedy(errno));
+	if (!fstat(reader->fd, &st) && S_ISREG(st.st_mode))
+		reader->size = st.st_size;
+	reader->data = malloc(DATA_SIZE);
+	reader->unpacked = malloc(CHUNK_SIZE_MAX);
+	reader->zstd = ZSTD_createDCtx();
+	err = reader->data && reader->unpacked && reader->zstd ? reader_check_header(reader) :
+								 fail_memory();
+	if (err)
+		reader_close(reader);
+	return err;
+}
+
+void reader_close(struct reader *reader)
+{
+	ZSTD_freeDCtx(reader->zstd);
+	free(reader->unpacked);
+	free(reader->data);
+	close(reader->fd);
+}
+
+/* Returns how many of @size bytes are whole, valid records. */
+static size_t valid_length(const char *bytes, size_t size, bool is_cut)
+{
+	size_t at = 0, last = 0;
+
+	while (size - at >= sizeof(struct iotrace_rec)) {
+		const struct iotrace_rec *rec = (const void *)(bytes + at);
+
+		/* A crash can leave zeroes, which may have begun inside the record before. */
+		if (!record_size_is_valid(rec))
+			return is_cut ? last : at;
+		if (rec->size > size - at || !record_is_valid(rec))
+			break;
+		last = at;
+		at += rec->size;
+	}
+	return at;
+}
+
+static void reader_report(struct reader *reader, u64 from)
+{
+	if (++reader->damaged_parts > DAMAGE_REPORTS_MAX || reader->quiet)
+		return;
+	progress_clear(&reader->progress);
+	if (from == reader->offset)
+		say("%s: a part is missing at byte %llu", reader->name, from);
+	else
+		say("%s: skipped %llu damaged bytes at byte %llu", reader->name,
+		    reader->offset - from, from);
+}
+
+/* Moves to the next valid chunk header. Returns 1, 0 at the end of the file, or an error. */
+static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
+{
+	for (;;) {
+		if (reader_has(reader) < sizeof(*chunk)) {
+			int err = reader_fill(reader, sizeof(*chunk));
+
+			if (err || reader_has(reader) < sizeof(*chunk))
+				return err;
+		}
+		if (chunk_header_read(reader->data + reader->start, chunk))
+			return 1;
+		reader_skip(reader, 1);
+	}
+}
+
+/* Makes the records in @size bytes of a chunk's @data current. False if they are damaged. */
+static bool reader_unpack(struct reader *reader, const struct chunk_header *chunk, const char *data,
+			  size_t size)
+{
+	bool is_cut = size < chunk->size;
+
+	reader->in_cut_chunk = is_cut;
+	if (!is_cut && chunk->data_check != checksum(data, size))
+		return false;
+	reader->records = data;
+	if (chunk->flags & CHUNK_ZSTD) {
+		reader->compressed = true;
+		if (is_cut)
+			return true;
+		size = ZSTD_decompressDCtx(reader->zstd, reader->unpacked, CHUNK_SIZE_MAX, data,
+					   size);
+		reader->records = reader->unpacked;
+	} else if ((uintptr_t)data % IOTRACE_REC_ALIGN) {
+		reader->records = memcpy(reader->unpacked, data, size);
+	}
+	if (!is_cut && (ZSTD_isError(size) || !size || size != chunk->raw_size))
+		return false;
+	reader->chunk_left = valid_length(reader->records, size, is_cut);
+	if (is_cut || reader->chunk_left == size)
+		return true;
+	reader->chunk_left = 0;
+	return false;
+}
+
+static bool reader_may_skip(const struct reader *reader, const struct chunk_header *chunk)
+{
+	return !(chunk->flags & (CHUNK_HAS_CONTEXT | CHUNK_LAST)) &&
+	       (chunk->last_ns < reader->from_ns || chunk->first_ns > reader->to_ns);
+}
+
+/* Steps over a chunk of which @size bytes are there. The last good one ended at @from. */
+static void reader_accept(struct reader *reader, const struct chunk_header *chunk, size_t size,
+			  u64 from)
+{
+	if (from == reader->ring.start)
+		reader->sequence = reader->ring.oldest.sequence;
+	if (reader->offset != from || chunk->sequence != reader->sequence)
+		reader_report(reader, from);
+	reader->sequence = chunk->sequence + 1;
+	reader->saw_last = chunk->flags & CHUNK_LAST;
+	reader_skip(reader, sizeof(*chunk) + size);
+}
+
+/* Moves to the records of the next good chunk. Returns as reader_seek_chunk() does. */
+static int reader_next_chunk(struct reader *reader)
+{
+	struct chunk_header chunk = { 0 };
+	u64 from = reader->offset;
+	int ret;
+
+	while ((ret = reader_seek_chunk(reader, &chunk)) > 0) {
+		const char *data;
+		size_t size;
+
+		ret = reader_fill(reader, sizeof(chunk) + chunk.size);
+		if (ret)
+			return ret;
+		data = reader->data + reader->start + sizeof(chunk);
+		size = min_u64(chunk.size, reader_has(reader) - sizeof(chunk));
+		if (size == chunk.size && reader_may_skip(reader, &chunk)) {
+			reader_accept(reader, &chunk, size, from);
+			reader->skipped.events += chunk.events;
+			reader->skipped.last_ns = max_u64(reader->skipped.last_ns, chunk.last_ns);
+			from = reader->offset;
+			continue;
+		}
+		if (reader_unpack(reader, &chunk, data, size)) {
+			reader_accept(reader, &chunk, size, from);
+			return !!reader->chunk_left;
+		}
+		reader_skip(reader, sizeof(chunk) + size);
+	}
+	if (!ret && reader->offset != from)
+		reader_report(reader, from);
+	return ret;
+}
+
+static int reader_check_tail(struct reader *reader)
+{
+	int err = reader_fill(reader, 1);
+
+	if (!err && reader_has(reader) && !reader->quiet)
+		say("%s: ignored what follows the end of the recording, from byte %llu",
+		    reader->name, reader->offset);
+	return err;
+}
+
+int reader_next(struct reader *reader, const struct iotrace_rec **rec)
+{
+	if (!reader->chunk_left) {
+		int ret;
+
+		if (reader->in_cut_chunk)
+			return 0;
+		ret = reader->saw_last ? reader_check_tail(reader) : reader_next_chunk(reader);
+		if (ret <= 0)
+			return ret;
+	}
+	*rec = (const void *)reader->records;
+	reader->records += (*rec)->size;
+	reader->chunk_left -= (*rec)->size;
+	reader->unchecked += reader->in_cut_chunk;
+	return 1;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "cmd/cmd.h"
+#include "recording/reading.h"
+#include "sys/signals.h"
+
+/* Reads on until every disk of @filter has been named, which the header nearly always does. */
+static int find_disks(struct reader *reader, struct filter *wanted)
+{
+	const struct filter_spec *filter = wanted->spec;
+	bool found[IOTRACE_MAX_DISKS] = { false };
+	size_t missing = filter->disks.count, i;
+	struct strings names = { 0 };
+	const struct iotrace_rec *rec;
+	int ret = 0;
+
+	while (missing && ret >= 0 && (ret = reader_next(reader, &rec)) > 0) {
+		const struct iotrace_rec_disk *disk = (const void *)rec;
+		const struct record_device *device = (const void *)rec;
+		bool is_disk = rec->type == IOTRACE_REC_DISK;
+		const char *name = is_disk ? disk->name : device->alias;
+
+		if (!is_disk && rec->type != RECORD_DEVICE)
+			continue;
+		if (*name && names.count < CONTEXT_LIST_MAX && !strings_has(&names, name))
+			ret = strings_add(&names, "%s", name);
+		for (i = 0; i < filter->disks.count; i++) {
+			if (!found[i] &&
+			    disk_match(filter->disks.items[i], is_disk ? disk->dev : device->dev,
+				       is_disk ? name : NULL, name) >= 0) {
+				found[i] = true;
+				missing--;
+			}
+		}
+	}
+	for (i = 0; i < filter->disks.count && ret >= 0; i++)
+		if (!found[i])
+			ret = fail("no disk '%s' in %s; it has %s", filter->disks.items[i],
+				   reader->name, strings_summary(&names));
+	strings_deinit(&names);
+	return ret < 0 ? ret : 0;
+}
+
+static int find_range(struct reader *reader, struct filter *filter)
+{
+	const struct iotrace_rec *rec;
+	int ret;
+
+	while ((ret = reader_next(reader, &rec)) > 0 && !record_is_momentary(rec))
+		if (rec->type == RECORD_BEGIN)
+			return filter_begin(filter, (const void *)rec);
+	return ret < 0 ? ret : 0;
+}
+
+/*
+ * Finds a filter that cannot match, before any output is touched. A pipe can be read only
+ * once, so there a wrong disk just matches nothing, and a wrong range fails at BEGIN.
+ */
+static int look_ahead(const char *path, struct filter *filter,
+		      int (*find)(struct reader *reader, struct filter *filter))
+{
+	struct reader reader;
+	struct stat st;
+	int err;
+
+	if (!strcmp(path, "-") || stat(path, &st) || !S_ISREG(st.st_mode))
+		return 0;
+	err = reader_open(&reader, path);
+	if (err)
+		return err;
+	reader.quiet = true;
+	err = find(&reader, filter);
+	reader_close(&reader);
+	return err;
+}
+
+static int reading_list_filters(struct reading *reading, const struct filter_spec *spec)
+{
+	int err = 0;
+
+	for (size_t i = 0; !filter_spec_all_disks(spec) && i < spec->disks.count && !err; i++)
+		err = strings_add(&reading->filters, "--disk %s", spec->disks.items[i]);
+	for (size_t i = 0; i < spec->typed.count && !err; i++)
+		err = strings_add(&reading->filters, "%s", spec->typed.items[i]);
+	reading->stream.more_filters = &reading->filters;
+	return err;
+}
+
+static int reading_read_notes(struct reading *reading, const struct options *options)
+{
+	int err = 0;
+
+	if (!strcmp(options->words.items[0], "-") && strings_has(&options->notes, "-"))
+		return fail_usage(
+			"the recording and the notes cannot share standard input; name a file");
+	for (size_t i = 0; i < options->notes.count && !err; i++)
+		err = notes_read(&reading->notes, options->notes.items[i]);
+	if (options->notes.count)
+		reading->stream.notes = &reading->notes;
+	return err;
+}
+
+int reading_open(struct reading *reading, const struct options *options, const char *name)
+{
+	const struct filter_spec *spec = &options->filter;
+	int err;
+
+	reading->options = options;
+	if (!options->words.count)
+		return fail_usage("'%s' needs a recording; the usage is 'iotracectl %s FILE'", name,
+				  name);
+	if (spec->no_children && !spec->nr_pids)
+		return fail_usage("--no-children narrows --pid; give that too");
+	signals_ignore_output();
+	err = filter_init(&reading->filter, spec);
+	err = err ?: reader_open(&reading->reader, options->words.items[0]);
+	reading->open = !err;
+	if (spec->disks.count || spec->typed.count)
+		reading->stream.filter = &reading->filter;
+	if (!err && !filter_spec_all_disks(spec))
+		err = look_ahead(options->words.items[0], &reading->filter, find_disks);
+	if (!err && (spec->from || spec->to))
+		err = look_ahead(options->words.items[0], &reading->filter, find_range);
+	return err ?: reading_list_filters(reading, spec) ?: reading_read_notes(reading, options);
+}
+
+/* The usual slip is to leave off the +, and the range then holds everything or nothing. */
+static void reading_judge_range(const struct reading *reading)
+{
+	const struct stream *stream = &reading->stream;
+	const struct filter *filter = &reading->filter;
+	u64 begin_ns = stream->context.begin.rec.time_ns;
+
+	if (!filter->spec->from)
+		return;
+	if (filter->from_ns > stream->totals.end_ns)
+		say("--from %s is after the recording's end, which is %s ms into the trace",
+		    filter->spec->from, ms_text(stream->totals.end_ns - begin_ns).text);
+	else if (filter->from_ns < begin_ns && filter->from.clock == WHEN_MONOTONIC)
+		say("--from %s is before the trace began; for a time since then, write +%s",
+		    filter->spec->from, filter->spec->from);
+}
+
+int reading_play(struct reading *reading)
+{
+	const struct filter_spec *spec = &reading->options->filter;
+	int err = playback(&reading->reader, &reading->stream);
+	u32 flags = reading->stream.context.begin.flags;
+
+	if (err || stream_is_blocked(&reading->stream))
+		return err;
+	notes_end(&reading->notes);
+	reading_judge_range(reading);
+	if ((spec->paths.count || spec->cgroups.count) && (flags & BEGIN_REDACTED))
+		say("%s is redacted, so --path and --cgroup match only its stand-ins",
+		    reading->reader.name);
+	if (spec->nr_pids && !spec->no_children && !(flags & BEGIN_HAS_FORKS))
+		say("%s does not list the processes that ran before it, so --pid may have missed descendants",
+		    reading->reader.name);
+	if (spec->paths.count && !(flags & BEGIN_FILES))
+		say("%s was made without --files, so --path matches nothing", reading->reader.name);
+	return 0;
+}
+
+int reading_exit_status(const struct reading *reading)
+{
+	const struct totals *totals = &reading->stream.totals;
+	bool is_whole = totals->ended && !has_loss(totals->lost, &totals->lacks);
+
+	return reading->options->strict && !is_whole ? EXIT_LOST : 0;
+}
+
+void reading_close(struct reading *reading)
+{
+	if (reading->open)
+		reader_close(&reading->reader);
+	notes_deinit(&reading->notes);
+	strings_deinit(&reading->filters);
+	filter_deinit(&reading->filter);
+	stream_deinit(&reading->stream);
+	memset(reading, 0, sizeof(*reading));
+}

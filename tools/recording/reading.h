@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording with its filters, for every subcommand that reads one. */
+#ifndef RECORDING_READING_H
+#define RECORDING_READING_H
+
+#include "cmd/options.h"
+#include "recording/playback.h"
+
+/* It is large. Zero it, and give its stream a view or a writer before reading_play(). */
+struct reading {
+	struct stream stream;
+
+	const struct options *options;
+	struct reader reader;
+	struct filter filter;
+	struct notes notes;
+	struct strings filters; /* as a new recording's facts will have them */
+	bool open;
+};
+
+/* Opens the first word of @options. @name is the subcommand's. Close it in either case. */
+int reading_open(struct reading *reading, const struct options *options, const char *name);
+int reading_play(struct reading *reading);
+/* After a reading that did not fail. */
+int reading_exit_status(const struct reading *reading);
+void reading_close(struct reading *reading);
+
+#endif

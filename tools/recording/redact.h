@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Takes out of records what their owner may not want to share; docs/recordings.md lists it. */
+#ifndef RECORDING_REDACT_H
+#define RECORDING_REDACT_H
+
+#include "event/record.h"
+
+struct redactor {
+	u64 seed; /* never written, so that a NAME's ID cannot confirm a guess at its text */
+	union record_space space;
+};
+
+int redactor_init(struct redactor *redactor);
+/* Returns what may be shared of @rec, valid until the next call, or NULL for nothing. */
+const struct iotrace_rec *redact(struct redactor *redactor, const struct iotrace_rec *rec);
+
+#endif

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "recording/checksum.h"
+#include "recording/chunk_ring.h"
+#include "recording/name_reemit.h"
+#include "recording/redact.h"
+#include "recording/writer.h"
+
+/* The fastest of the ordinary levels: a live trace loses events if it falls behind. */
+#define ZSTD_LEVEL 1
+
+_Static_assert(WRITER_CHUNK_SIZE >= RECORD_SIZE_MAX, "a record must fit in a chunk");
+
+struct shaping {
+	struct writer_options options;
+	bool begun;
+	ZSTD_CCtx *zstd;
+	struct redactor redactor;
+	struct recall recall;
+	struct ring ring; /* from BEGIN on */
+	char packed[WRITER_CHUNK_SIZE];
+};
+
+static void writer_start(struct writer *writer, struct out *out, u32 flags)
+{
+	struct file_header header = {
+		.version = FORMAT_VERSION,
+		.flags = flags,
+		.writer = IOTRACE_VERSION,
+	};
+	struct ring_index index = { 0 };
+
+	memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
+	header.check = HEADER_CHECK(&header);
+	index.check = HEADER_CHECK(&index);
+	*writer = (struct writer){ .out = out };
+	out_bytes(out, &header, sizeof(header));
+	if (flags & FILE_RING)
+		out_bytes(out, &index, sizeof(index));
+}
+
+void writer_init(struct writer *writer, struct out *out)
+{
+	writer_start(writer, out, 0);
+}
+
+/* Records that would not shrink stay as they are. */
+static void writer_compress(struct writer *writer)
+{
+	struct shaping *shaping = writer->shaping;
+	struct chunk_header *chunk = &writer->chunk;
+	size_t size = ZSTD_compressCCtx(shaping->zstd, shaping->packed, chunk->raw_size - 1,
+					writer->records, chunk->raw_size, ZSTD_LEVEL);
+
+	if (ZSTD_isError(size))
+		return;
+	memcpy(writer->records, shaping->packed, size);
+	chunk->size = size;
+	chunk->flags |= CHUNK_ZSTD;
+}
+
+static void writer_close_chunk(struct writer *writer)
+{
+	struct shaping *shaping = writer->shaping;
+	struct chunk_header *chunk = &writer->chunk;
+	void *start;
+
+	if (!chunk->raw_size)
+		return;
+	chunk->size = chunk->raw_size;
+	if (shaping && shaping->zstd)
+		writer_compress(writer);
+	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
+	chunk->data_check = checksum(writer->records, chunk->size);
+	chunk->check = HEADER_CHECK(chunk);
+	start = memcpy(writer->records - sizeof(*chunk), chunk, sizeof(*chunk));
+	if (shaping && shaping->ring.out)
+		ring_append(&shaping->ring, start, writer->lost);
+	else
+		out_end(writer->out, writer->records + chunk->size);
+	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
+	writer->lost = 0;
+}
+
+static void writer_append(void *data, const struct iotrace_rec *rec)
+{
+	struct writer *writer = data;
+	struct chunk_header *chunk = &writer->chunk;
+
+	/* END has a chunk to itself, so the totals outlive damage to the last events. */
+	if (chunk->raw_size + rec->size > WRITER_CHUNK_SIZE || rec->type == RECORD_END)
+		writer_close_chunk(writer);
+	if (!chunk->raw_size) {
+		writer->records = out_begin(writer->out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
+		writer->records += sizeof(*chunk);
+		chunk->first_ns = rec->time_ns;
+	}
+	writer_add(writer, rec, record_is_event(rec));
+
+	if (record_is_momentary(rec))
+		return;
+	if (rec->type == RECORD_LOST)
+		writer->lost += ((const struct record_lost *)rec)->count;
+	chunk->flags |= CHUNK_HAS_CONTEXT | (rec->type == RECORD_END ? CHUNK_LAST : 0);
+	if (rec->type == RECORD_BEGIN || rec->type == RECORD_END)
+		writer_close_chunk(writer);
+}
+
+int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options)
+{
+	struct shaping *shaping;
+
+	writer_start(writer, out, options->max_size ? FILE_RING : 0);
+	if (!options->compress && !options->redact && !options->sparing && !options->max_size)
+		return 0;
+	shaping = calloc(1, sizeof(*shaping));
+	if (!shaping)
+		return fail_memory();
+	writer->shaping = shaping;
+	shaping->options = *options;
+	shaping->options.sparing |= !!options->max_size;
+	shaping->recall = (struct recall){ .put = writer_append, .data = writer };
+	recall_restart(&shaping->recall);
+	shaping->zstd = options->compress ? ZSTD_createCCtx() : NULL;
+	if (options->compress && !shaping->zstd)
+		return fail_memory();
+	return options->redact ? redactor_init(&shaping->redactor) : 0;
+}
+
+void writer_deinit(struct writer *writer)
+{
+	struct shaping *shaping = writer->shaping;
+
+	if (!shaping)
+		return;
+	ZSTD_freeCCtx(shaping->zstd);
+	recall_deinit(&shaping->recall);
+	free(shaping);
+	writer->shaping = NULL;
+}
+
+/* Returns whether @rec is to be written now. */
+static bool writer_prepare(struct writer *writer, const struct iotrace_rec *rec)
+{
+	struct shaping *shaping = writer->shaping;
+	int held = recall_hold(&shaping->recall, rec);
+
+	if (held < 0 && !writer->out->error)
+		writer->out->error = ENOMEM;
+	if (held)
+		return false;
+	if (shaping->ring.out && ring_wants_segment(&shaping->ring)) {
+		writer_close_chunk(writer);
+		ring_begin_segment(&shaping->ring, rec->time_ns);
+		recall_restart(&shaping->recall);
+	}
+	recall_prepare(&shaping->recall, rec);
+	return true;
+}
+
+static void writer_put_shaped(struct writer *writer, const struct iotrace_rec *rec)
+{
+	struct shaping *shaping = writer->shaping;
+	const struct writer_options *options = &shaping->options;
+
+	if (options->redact)
+		rec = redact(&shaping->redactor, rec);
+	if (!rec || (options->sparing && shaping->begun && !writer_prepare(writer, rec)))
+		return;
+	writer_append(writer, rec);
+	if (rec->type != RECORD_BEGIN || shaping->begun)
+		return;
+	shaping->begun = true;
+	if (options->max_size)
+		ring_init(&shaping->ring, writer->out, options->max_size, writer->chunk.sequence);
+}
+
+void writer_put(struct writer *writer, const struct iotrace_rec *rec)
+{
+	if (writer->shaping)
+		writer_put_shaped(writer, rec);
+	else
+		writer_append(writer, rec);
+}
+
+void writer_put_gap(struct writer *writer)
+{
+	writer_close_chunk(writer);
+	writer->chunk.sequence++;
+}
+
+void writer_flush(struct writer *writer)
+{
+	writer_close_chunk(writer);
+	out_flush(writer->out);
+}
+
+const struct ring_mark *writer_dropped(const struct writer *writer)
+{
+	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :
+							   NULL;
+
+	return oldest && oldest->at ? oldest : NULL;
+}

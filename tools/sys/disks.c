@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "event/filter.h"
+#include "sys/disks.h"
+#include "sys/mounts.h"
+
+bool disk_read(struct disk *disk, const char *name)
+{
+	char line[64], path[PATH_MAX];
+	u64 sectors = 0;
+
+	if (!read_line(line, sizeof(line), "/sys/block/%s/dev", name) ||
+	    !parse_dev(line, &disk->dev))
+		return false;
+	snprintf(disk->name, sizeof(disk->name), "%.*s", (int)sizeof(disk->name) - 1, name);
+	if (read_line(line, sizeof(line), "/sys/block/%s/size", name))
+		parse_u64(line, &sectors);
+	disk->bytes = sectors * 512;
+	memset(disk->alias, 0, sizeof(disk->alias));
+	if (!strncmp(name, "dm-", 3))
+		read_line(disk->alias, sizeof(disk->alias), "/sys/block/%s/dm/name", name);
+	snprintf(path, sizeof(path), "/sys/block/%s/mq", name);
+	disk->has_requests = !access(path, F_OK);
+	return true;
+}
+
+int disks_init(struct disks *disks)
+{
+	struct dirent **entries;
+	int count = scandir("/sys/block", &entries, NULL, versionsort);
+
+	*disks = (struct disks){ 0 };
+	if (count < 0)
+		return fail("cannot read /sys/block: %m; mount sysfs on /sys");
+	disks->items = calloc(count + 1, sizeof(*disks->items));
+	for (int i = 0; i < count; i++) {
+		if (disks->items && disk_read(&disks->items[disks->count], entries[i]->d_name))
+			disks->count++;
+		free(entries[i]);
+	}
+	free(entries);
+	return disks->items ? 0 : fail_memory();
+}
+
+void disks_deinit(struct disks *disks)
+{
+	free(disks->items);
+}
+
+const struct disk *disks_find(const struct disks *disks, u32 dev)
+{
+	for (size_t i = 0; i < disks->count; i++)
+		if (disks->items[i].dev == dev)
+			return &disks->items[i];
+	return NULL;
+}
+
+static u32 dev_of(dev_t dev)
+{
+	return IOTRACE_DEV(major(dev), minor(dev));
+}
+
+struct mount_search {
+	u64 id;
+	u32 *dev;
+};
+
+static int take_mount_source(void *data, const struct mount_entry *mount)
+{
+	struct mount_search *search = data;
+
+	if (mount->id != search->id)
+		return 0;
+	*search->dev = mount_disk(mount) ?: *search->dev;
+	return 1;
+}
+
+static void find_mount_source(const char *path, u32 *dev)
+{
+	struct statx st;
+
+	if (!statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) && (st.stx_mask & STATX_MNT_ID))
+		mounts_each(take_mount_source, &(struct mount_search){ st.stx_mnt_id, dev });
+}
+
+/* @by_path is set if @typed is a file, and so means the device that it lies on. */
+static bool find_dev(const struct disks *disks, const char *typed, u32 *dev, bool *by_path)
+{
+	const char *name = strncmp(typed, "/dev/", 5) ? typed : typed + 5;
+	struct stat st;
+	bool exists = !stat(typed, &st);
+	char line[32];
+
+	*by_path = false;
+	if (parse_dev(typed, dev))
+		return true;
+	if (exists && S_ISBLK(st.st_mode) && strchr(typed, '/')) {
+		*dev = dev_of(st.st_rdev);
+		return true;
+	}
+	if (!strchr(name, '/') && read_line(line, sizeof(line), "/sys/class/block/%s/dev", name))
+		return parse_dev(line, dev);
+	for (size_t i = 0; i < disks->count; i++) {
+		*dev = disks->items[i].dev;
+		if (*disks->items[i].alias && !disk_match(typed, *dev, NULL, disks->items[i].alias))
+			return true;
+	}
+	/* A bare word is a disk's name, even if a file here happens to have it. */
+	if (!exists || !(strchr(typed, '/') || typed[0] == '.') ||
+	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
+		return false;
+	*dev = dev_of(st.st_dev);
+	if (!major(st.st_dev))
+		find_mount_source(typed, dev);
+	*by_path = true;
+	return true;
+}
+
+int disks_name_traceable(const struct disks *disks, struct strings *names)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < disks->count && !err; i++)
+		if (disks->items[i].bytes)
+			err = strings_add(names, "%s",
+					  *disks->items[i].alias ? disks->items[i].alias :
+								   disks->items[i].name);
+	return err;
+}
+
+static int refuse(const struct disks *disks, const char *typed, const char *before,
+		  const char *after)
+{
+	struct strings names = { 0 };
+	int err = disks_name_traceable(disks, &names);
+
+	err = err   ?:
+		      fail("%s'%s'%s; this machine has %s", before, typed, after,
+			   strings_summary(&names));
+	strings_deinit(&names);
+	return err;
+}
+
+/* Fills in what @folder, a disk's or a partition's in sysfs, stands for. */
+static bool read_place(const char *folder, struct lower_device *place)
+{
+	char line[32], path[PATH_MAX];
+	u64 number = 0;
+
+	*place = (struct lower_device){ 0 };
+	if (!realpath(folder, path))
+		return false;
+	if (read_line(line, sizeof(line), "%s/partition", path) && parse_u64(line, &number))
+		*strrchr(path, '/') = '\0';
+	place->partition = number;
+	snprintf(place->name, sizeof(place->name), "%.*s", (int)sizeof(place->name) - 1,
+		 basename(path));
+	if (read_line(line, sizeof(line), "%s/dev", path))
+		parse_dev(line, &place->dev);
+	return true;
+}
+
+int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
+		  u8 *partition)
+{
+	char folder[64], name[PARTITION_NAME_SIZE];
+	struct lower_device place;
+	bool by_path;
+	u32 dev;
+
+	if (!find_dev(disks, typed, &dev, &by_path))
+		return refuse(disks, typed, "no disk ", "");
+	snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
+		 IOTRACE_DEV_MINOR(dev));
+	*disk = read_place(folder, &place) ? disks_find(disks, place.dev) : NULL;
+	if (!*disk)
+		return refuse(disks, typed, by_path ? "" : "no disk ",
+			      by_path ? " is on a file system that names no single disk" : "");
+	*partition = place.partition;
+	if (by_path)
+		say("%s is on %s", typed,
+		    partition_name(name, (*disk)->name, *partition) ?:
+			    *(*disk)->alias			    ? (*disk)->alias :
+								      (*disk)->name);
+	return 0;
+}
+
+/* Calls @each on the path of every entry of @folder that matches @glob. */
+static int each_entry(const char *folder, const char *glob,
+		      int (*each)(void *data, const char *path), void *data)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, NULL, versionsort), err = 0;
+	char path[PATH_MAX];
+
+	for (int i = 0; i < count; i++) {
+		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
+		if (!err && !fnmatch(glob, entries[i]->d_name, FNM_PERIOD))
+			err = each(data, path);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+	return err;
+}
+
+struct visitor {
+	int (*lower)(void *data, const struct lower_device *lower);
+	int (*partition)(void *data, const char *partition);
+	void *data;
+};
+
+static int visit_place(void *data, const char *path)
+{
+	struct visitor *visitor = data;
+	struct lower_device place;
+
+	if (!read_place(path, &place))
+		return 0;
+	if (visitor->lower)
+		return visitor->lower(visitor->data, &place);
+	if (visitor->partition && place.partition)
+		return visitor->partition(visitor->data, basename(path));
+	return 0;
+}
+
+/* A loop device is built on the device that is its file, or else on the one that holds that. */
+static int visit_backing(const char *name, struct visitor *visitor)
+{
+	char path[PATH_MAX], folder[PATH_MAX + 32];
+	u32 dev;
+
+	if (!read_line(path, sizeof(path), "/sys/block/%s/loop/backing_file", name))
+		return 0;
+	dev = mounts_disk_under(path);
+	if (!strncmp(path, "/dev/", 5) && !strchr(path + 5, '/'))
+		snprintf(folder, sizeof(folder), "/sys/class/block/%s", path + 5);
+	else
+		snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
+			 IOTRACE_DEV_MINOR(dev));
+	return visit_place(visitor, folder);
+}
+
+int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
+		    void *data)
+{
+	struct visitor visitor = { .lower = each, .data = data };
+	const char *namespace = strrchr(name, 'n');
+	char text[PATH_MAX];
+
+	if (!strncmp(name, "loop", 4))
+		return visit_backing(name, &visitor);
+	/* Only their names tie the paths of nvme0n1 to it: nvme0c0n1, nvme0c1n1. */
+	if (!fnmatch("nvme[0-9]*n[0-9]*", name, 0) && !strchr(name, 'c')) {
+		snprintf(text, sizeof(text), "%.*sc*[0-9]%s", (int)(namespace - name), name,
+			 namespace);
+		return each_entry("/sys/block", text, visit_place, &visitor);
+	}
+	snprintf(text, sizeof(text), "/sys/block/%s/slaves", name);
+	return each_entry(text, "*", visit_place, &visitor);
+}
+
+int disk_each_partition(const char *name, int (*each)(void *data, const char *partition),
+			void *data)
+{
+	struct visitor visitor = { .partition = each, .data = data };
+	char folder[PATH_MAX], glob[PARTITION_NAME_SIZE];
+
+	snprintf(folder, sizeof(folder), "/sys/block/%s", name);
+	snprintf(glob, sizeof(glob), "%s*", name);
+	return each_entry(folder, glob, visit_place, &visitor);
+}
+
+bool disk_read_load(const char *name, struct disk_load *load)
+{
+	enum {
+		READS,
+		READ_MERGES,
+		READ_SECTORS,
+		WRITES = 4,
+		WRITE_MERGES,
+		WRITE_SECTORS,
+		IN_FLIGHT = 8,
+		DISCARDS = 11,
+		DISCARD_MERGES,
+		COLUMNS
+	};
+	char line[512], *at = line;
+	u64 stat[COLUMNS];
+
+	*load = (struct disk_load){ 0 };
+	if (!read_line(line, sizeof(line), "/sys/block/%s/stat", name))
+		return false;
+	for (size_t i = 0; i < COLUMNS; i++)
+		stat[i] = strtoull(at, &at, 10);
+	load->in_flight = stat[IN_FLIGHT];
+	load->ios = stat[READS] + stat[WRITES];
+	load->sectors = stat[READ_SECTORS] + stat[WRITE_SECTORS];
+	load->left = load->ios + stat[READ_MERGES] + stat[WRITE_MERGES] + stat[DISCARDS] +
+		     stat[DISCARD_MERGES];
+	return true;
+}

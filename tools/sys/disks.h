@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* This machine's whole disks, from sysfs. */
+#ifndef SYS_DISKS_H
+#define SYS_DISKS_H
+
+#include "base/text.h"
+#include "event/record.h"
+
+struct disk {
+	char name[IOTRACE_DISK_NAME_SIZE];
+	char alias[DEVICE_ALIAS_SIZE]; /* device-mapper's name for it, or empty */
+	u32 dev;
+	u64 bytes;
+	bool has_requests; /* else it hands bios on to other devices, or serves them at once */
+};
+
+struct disks {
+	struct disk *items; /* sorted by name */
+	size_t count;
+};
+
+int disks_init(struct disks *disks);
+void disks_deinit(struct disks *disks);
+
+/* NULL if there is none. */
+const struct disk *disks_find(const struct disks *disks, u32 dev);
+
+/* False if there is no such disk, or if it has no number, as a path of NVMe multipath. */
+bool disk_read(struct disk *disk, const char *name);
+
+/* Adds the names of those that are not empty. */
+int disks_name_traceable(const struct disks *disks, struct strings *names);
+
+/* Finds what a user means by @typed: a disk, and a partition's number or 0. */
+int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
+		  u8 *partition);
+
+/* Calls @each on every device that the disk @name is directly built on, until it fails. */
+int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
+		    void *data);
+
+/* Likewise on its partitions. Their names end in their numbers. */
+int disk_each_partition(const char *name, int (*each)(void *data, const char *partition),
+			void *data);
+
+/* The kernel's own counts of a disk's I/O. */
+struct disk_load {
+	u64 in_flight;
+	u64 left;	  /* all that have ended, or been merged into others */
+	u64 ios, sectors; /* read and written */
+};
+
+bool disk_read_load(const char *name, struct disk_load *load);
+
+#endif

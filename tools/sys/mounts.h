@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is mounted where, and the kernel's own file systems that a trace needs. */
+#ifndef SYS_MOUNTS_H
+#define SYS_MOUNTS_H
+
+#include "base/base.h"
+
+struct mount_entry {
+	u64 id;
+	u32 dev;
+	const char *root; /* the folder of the file system that is mounted */
+	const char *point;
+	const char *source;
+};
+
+/* Calls @each on every mount that we can see, oldest first, until it returns other than 0. */
+int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data);
+
+/* The device that a file system lies on, or 0 if it names none. */
+u32 mount_disk(const struct mount_entry *mount);
+
+/* Likewise for an absolute path without links. It does not touch the file, which may hang. */
+u32 mounts_disk_under(const char *path);
+
+/* False only if the kernel says that they are switched off. */
+bool kprobes_are_enabled(void);
+
+/* Returns the root of debugfs. If it is not mounted, the mount is private to the descriptor. */
+int debugfs_open(void);
+
+/* Finds the ID of a cgroup that is charged for its I/O. @typed may leave off the mount point. */
+int cgroup_find(const char *typed, u64 *id);
+
+/* Returns where cgroup version 2 is mounted, or NULL. */
+const char *cgroup_mount_point(void);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "sys/root.h"
+
+#define PROC_PATH_SIZE 48
+/* openat2() gives up when a rename or a mount races with it. */
+#define OPEN_TRIES 8
+
+static void read_link(const char *link, char *path)
+{
+	ssize_t len = readlink(link, path, PATH_MAX - 1);
+
+	path[len < 0 ? 0 : len] = '\0';
+}
+
+static void read_target_link(const struct elf_root *root, const char *link, char *path)
+{
+	const char *own;
+
+	read_link(link, path);
+	own = elf_root_strip(root, path);
+	memmove(path, own, strlen(own) + 1);
+}
+
+bool elf_root_init(struct elf_root *root, u32 pid)
+{
+	char link[PROC_PATH_SIZE];
+
+	*root = (struct elf_root){ .fd = -1 };
+	if (!pid)
+		return true;
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	root->fd = open(link, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (root->fd < 0)
+		return false;
+	read_link(link, root->prefix);
+	if (!strcmp(root->prefix, "/"))
+		root->prefix[0] = '\0';
+	snprintf(link, sizeof(link), "/proc/%u/cwd", pid);
+	read_target_link(root, link, root->cwd);
+	return true;
+}
+
+void elf_root_deinit(struct elf_root *root)
+{
+	if (root->fd >= 0)
+		close(root->fd);
+	root->fd = -1;
+}
+
+const char *elf_root_strip(const struct elf_root *root, const char *path)
+{
+	size_t len = strlen(root->prefix);
+
+	if (strncmp(path, root->prefix, len) != 0 || (path[len] && path[len] != '/'))
+		return path;
+	return path + len;
+}
+
+int elf_root_open(const struct elf_root *root, const char *path, int flags)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	char whole[PATH_MAX];
+	int fd, tries = 0;
+
+	if (root->fd < 0)
+		return open(path, flags | O_CLOEXEC);
+	if (snprintf(whole, sizeof(whole), "%s/%s", *path == '/' ? "" : root->cwd, path) >=
+	    PATH_MAX) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	do {
+		fd = (int)syscall(SYS_openat2, root->fd, whole, &how, sizeof(how));
+	} while (fd < 0 && errno == EAGAIN && ++tries < OPEN_TRIES);
+	return fd;
+}
+
+/* Closes @place, an O_PATH descriptor. O_NONBLOCK keeps a lease from holding the tool up. */
+static int reopen_regular(int place)
+{
+	char link[PROC_PATH_SIZE];
+	struct stat status;
+	int fd = -1, saved;
+
+	if (place < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
+	if (!fstat(place, &status)) {
+		errno = S_ISDIR(status.st_mode) ? EISDIR : ENXIO;
+		if (S_ISREG(status.st_mode))
+			fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	}
+	saved = errno;
+	close(place);
+	errno = saved;
+	return fd;
+}
+
+int elf_root_open_regular(const struct elf_root *root, const char *path)
+{
+	return reopen_regular(elf_root_open(root, path, O_PATH));
+}
+
+int open_regular(const char *path)
+{
+	return reopen_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+void elf_root_path_of(const struct elf_root *root, int fd, char *path)
+{
+	char link[PROC_PATH_SIZE];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	read_target_link(root, link, path);
+}

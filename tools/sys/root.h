@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file system as a target sees it, which in a container is not as the tool does. */
+#ifndef SYS_ROOT_H
+#define SYS_ROOT_H
+
+#include <limits.h>
+
+#include "base/base.h"
+
+struct elf_root {
+	int fd;		       /* or -1 for the tool's own root */
+	char prefix[PATH_MAX]; /* what /proc puts before the paths of a process under chroot */
+	char cwd[PATH_MAX];
+};
+
+/* @pid 0 is the tool itself, and cannot fail. Sets errno, and no message, if false. */
+bool elf_root_init(struct elf_root *root, u32 pid);
+void elf_root_deinit(struct elf_root *root);
+
+/* Turns a path that /proc shows for the target into the target's own. */
+const char *elf_root_strip(const struct elf_root *root, const char *path);
+
+/* These return a descriptor, or -1 and errno. No link or ".." leads out of a target's root. */
+int elf_root_open(const struct elf_root *root, const char *path, int flags);
+/* For reading. A FIFO or a device is never opened: errno is then ENXIO, or EISDIR. */
+int elf_root_open_regular(const struct elf_root *root, const char *path);
+/* The same in the tool's own root, where the links of /proc are followed. */
+int open_regular(const char *path);
+
+/* Writes the target's path for @fd, free of links, to PATH_MAX bytes. "" if unknown. */
+void elf_root_path_of(const struct elf_root *root, int fd, char *path);
+
+#endif

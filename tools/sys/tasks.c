@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "sys/tasks.h"
+
+/* The kernel gives the initial PID namespace this inode number. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+bool tasks_are_the_hosts(void)
+{
+	struct stat st;
+
+	/* Without the file, the kernel has no PID namespaces. */
+	return stat("/proc/self/ns/pid", &st) || st.st_ino == INITIAL_PID_NAMESPACE;
+}
+
+/* Reads the number after @key in a task's status, where no name can pass for a key. */
+static bool task_status(u32 tid, const char *key, u32 *value)
+{
+	size_t len = strlen(key);
+	bool found = false;
+	char line[256];
+	FILE *file;
+
+	snprintf(line, sizeof(line), "/proc/%u/status", tid);
+	file = fopen(line, "re");
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strncmp(line, key, len);
+	fclose(file);
+	*value = found ? strtoul(line + len, NULL, 10) : 0;
+	return found;
+}
+
+struct task_text task_describe(u32 pid)
+{
+	struct task_text described = { "a process that is ending" };
+	char comm[IOTRACE_COMM_SIZE];
+
+	if (pid == IOTRACE_NO_PROCESS)
+		return described;
+	if (tasks_are_the_hosts() && read_line(comm, sizeof(comm), "/proc/%u/comm", pid))
+		snprintf(described.text, sizeof(described.text), "process %u (%s)", pid, comm);
+	else
+		snprintf(described.text, sizeof(described.text), "the host's process %u", pid);
+	return described;
+}
+
+void tasks_say_blocker(u32 blocker)
+{
+	if (blocker)
+		say("the breakpoints cannot be removed safely until %s goes on or ends; they see nothing meanwhile, and 'iotracectl status' shows when they are gone",
+		    task_describe(blocker).text);
+}
+
+int tasks_check(const struct filter_spec *filter)
+{
+	u32 pid;
+
+	if ((filter->nr_pids || filter->nr_tids) && !tasks_are_the_hosts())
+		return fail(
+			"--pid and --tid take the host's numbers, and this is another PID namespace; run on the host, or filter by --cgroup or --comm");
+	for (size_t i = 0; i < filter->nr_pids; i++) {
+		if (!task_status(filter->pids[i], "Tgid:", &pid))
+			return fail("no process %u; see ps, or filter by name with --comm",
+				    filter->pids[i]);
+		if (pid != filter->pids[i])
+			return fail("%u is a thread of process %u; use --tid %u, or --pid %u",
+				    filter->pids[i], pid, filter->pids[i], pid);
+	}
+	for (size_t i = 0; i < filter->nr_tids; i++)
+		if (!task_status(filter->tids[i], "Tgid:", &pid))
+			return fail("no thread %u; see 'ps -eL'", filter->tids[i]);
+	return 0;
+}
+
+struct process {
+	u32 pid;
+	u32 parent;
+	u32 depth;
+};
+
+static int compare_pids(const void *a, const void *b)
+{
+	return (int)((const struct process *)a)->pid - (int)((const struct process *)b)->pid;
+}
+
+static int compare_depths(const void *a, const void *b)
+{
+	return (int)((const struct process *)a)->depth - (int)((const struct process *)b)->depth;
+}
+
+/* PIDs wrap, so a child's may be lower than its parent's. */
+static void sort_parents_first(struct process *processes, size_t count)
+{
+	qsort(processes, count, sizeof(*processes), compare_pids);
+	for (size_t i = 0; i < count; i++) {
+		const struct process *at = &processes[i];
+		u32 depth = 0;
+
+		/* /proc is read while it changes, so even a cycle is possible. */
+		for (; at && !at->depth && depth <= count; depth++)
+			at = bsearch(&(struct process){ .pid = at->parent }, processes, count,
+				     sizeof(*processes), compare_pids);
+		processes[i].depth = min_u64(depth + (at ? at->depth : 0), PID_LIMIT);
+	}
+	qsort(processes, count, sizeof(*processes), compare_depths);
+}
+
+int tasks_snapshot(struct iotrace_rec_fork **forks, size_t *count)
+{
+	u64 now = clock_ns(CLOCK_MONOTONIC), pid;
+	struct process *processes;
+	struct dirent **entries;
+	int found = scandir("/proc", &entries, NULL, NULL);
+
+	*count = 0;
+	if (found < 0)
+		return fail("cannot read /proc: %m; mount it");
+	processes = calloc(found + 1, sizeof(*processes));
+	*forks = calloc(found + 1, sizeof(**forks));
+	for (int i = 0; i < found; i++) {
+		if (processes && parse_u64(entries[i]->d_name, &pid) &&
+		    task_status(pid, "PPid:", &processes[*count].parent))
+			processes[(*count)++].pid = pid;
+		free(entries[i]);
+	}
+	free(entries);
+	if (!processes || !*forks) {
+		free(processes);
+		return fail_memory();
+	}
+
+	sort_parents_first(processes, *count);
+	for (size_t i = 0; i < *count; i++)
+		(*forks)[i] = (struct iotrace_rec_fork){
+			.rec = RECORD_HEADER(IOTRACE_REC_FORK, **forks, now),
+			.pid = processes[i].pid,
+			.parent = processes[i].parent,
+		};
+	free(processes);
+	return 0;
+}

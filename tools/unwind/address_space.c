@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "unwind/address_space.h"
+#include "unwind/procmaps.h"
+
+#define SPACES_BYTES_MAX (64U << 20)
+#define MAPPINGS_MAX	 4096
+/* Kept a while, as other threads may outlive the first. */
+#define ENDED_MAX 256
+
+/* A shared origin is charged to each of its users. */
+static size_t mapping_bytes(const struct mapping *mapping)
+{
+	return sizeof(*mapping) + sizeof(*mapping->origin) + strlen(mapping->origin->path);
+}
+
+static void space_hold(struct space *space, const struct mapping *mapping)
+{
+	mapping->origin->users++;
+	space->bytes += mapping_bytes(mapping);
+}
+
+static void space_release(struct space *space, const struct mapping *mapping)
+{
+	space->bytes -= mapping_bytes(mapping);
+	if (!--mapping->origin->users)
+		free(mapping->origin);
+}
+
+static void space_destroy(struct space *space)
+{
+	for (size_t i = 0; i < space->count; i++)
+		space_release(space, &space->mappings[i]);
+	free(space->mappings);
+	free(space);
+}
+
+static struct space *space_create(u32 pid)
+{
+	struct space *space = calloc(1, sizeof(*space));
+
+	if (space) {
+		space->key = pid;
+		space->bytes = sizeof(*space);
+	}
+	return space;
+}
+
+struct origin *space_origin_at(const struct space *space, u64 address)
+{
+	size_t rank = array_rank(space->mappings, space->count, sizeof(*space->mappings), address);
+
+	return rank && address < space->mappings[rank - 1].end ? space->mappings[rank - 1].origin :
+								 NULL;
+}
+
+static struct origin *origin_create(const struct change *change)
+{
+	size_t size = strlen(change->path) + 1;
+	struct origin *origin = malloc(sizeof(*origin) + size);
+
+	if (!origin)
+		return NULL;
+	*origin = (struct origin){
+		.start = change->start,
+		.end = change->end,
+		.offset = strcmp(change->path, VDSO_PATH) != 0 ? change->offset : 0,
+		.time_ns = change->time_ns,
+		.id = change->id,
+		.from_proc = change->from_proc,
+	};
+	memcpy(origin->path, change->path, size);
+	return origin;
+}
+
+/* Code that has no file, or finds no room, only removes what it covers. */
+static int space_map(void *data, const struct change *change)
+{
+	struct space *space = data;
+	struct mapping *all = reallocarray(space->mappings, space->count + 2, sizeof(*all));
+	bool has_room = space->count < MAPPINGS_MAX;
+	struct mapping parts[3];
+	size_t first, end, count = 0;
+
+	if (!all)
+		return fail_memory();
+	space->mappings = all;
+	end = array_rank(all, space->count, sizeof(*all), change->end - 1);
+	for (first = end; first && all[first - 1].end > change->start;)
+		first--;
+
+	if (first < end && all[first].start < change->start)
+		parts[count++] =
+			(struct mapping){ all[first].start, change->start, all[first].origin };
+	if (has_room && (change->id.inode || !strcmp(change->path, VDSO_PATH))) {
+		parts[count] =
+			(struct mapping){ change->start, change->end, origin_create(change) };
+		if (!parts[count++].origin)
+			return fail_memory();
+	}
+	if (has_room && first < end && all[end - 1].end > change->end)
+		parts[count++] =
+			(struct mapping){ change->end, all[end - 1].end, all[end - 1].origin };
+
+	for (size_t i = 0; i < count; i++)
+		space_hold(space, &parts[i]);
+	for (size_t i = first; i < end; i++)
+		space_release(space, &all[i]);
+	memmove(all + first + count, all + end, (space->count - end) * sizeof(*all));
+	memcpy(all + first, parts, count * sizeof(*all));
+	space->count += count - (end - first);
+	return 0;
+}
+
+static struct space *spaces_lookup(struct spaces *spaces, u32 pid)
+{
+	return table_find(spaces->living, pid) ?: table_find(spaces->ended, pid);
+}
+
+static void spaces_detach(struct spaces *spaces, struct space *space)
+{
+	if (space->ended)
+		table_remove(spaces->ended, space);
+	else
+		table_remove(spaces->living, space);
+	spaces->bytes -= space->bytes;
+}
+
+static void spaces_forget(struct spaces *spaces, struct space *space)
+{
+	if (!space)
+		return;
+	spaces_detach(spaces, space);
+	space_destroy(space);
+}
+
+/* Owns @space, even if it fails. A living process that loses its place is read again. */
+static int spaces_attach(struct spaces *spaces, struct space *space)
+{
+	spaces_forget(spaces, spaces_lookup(spaces, space->key));
+	if (space->ended && HASH_COUNT(spaces->ended) == ENDED_MAX)
+		spaces_forget(spaces, spaces->ended);
+	while (spaces->bytes > SPACES_BYTES_MAX)
+		spaces_forget(spaces, spaces->ended ?: spaces->living);
+	if (space->ended ? !table_add(spaces->ended, space) : !table_add(spaces->living, space)) {
+		space_destroy(space);
+		return fail_memory();
+	}
+	spaces->bytes += space->bytes;
+	return 0;
+}
+
+static void spaces_clear(struct spaces *spaces)
+{
+	table_clear(spaces->living, space_destroy);
+	table_clear(spaces->ended, space_destroy);
+	spaces->bytes = 0;
+}
+
+static int spaces_fork(struct spaces *spaces, const struct change *change)
+{
+	const struct space *parent = spaces_lookup(spaces, change->parent);
+	struct space *child;
+
+	if (!parent || !parent->count || parent->valid_ns > change->time_ns) {
+		spaces_forget(spaces, spaces_lookup(spaces, change->pid));
+		return 0;
+	}
+	child = space_create(change->pid);
+	if (child)
+		child->mappings = calloc(parent->count, sizeof(*child->mappings));
+	if (!child || !child->mappings) {
+		free(child);
+		return fail_memory();
+	}
+	for (; child->count < parent->count; child->count++) {
+		child->mappings[child->count] = parent->mappings[child->count];
+		space_hold(child, &child->mappings[child->count]);
+	}
+	child->ancestors[0] = parent->key;
+	memcpy(child->ancestors + 1, parent->ancestors, sizeof(child->ancestors) - sizeof(u32));
+	return spaces_attach(spaces, child);
+}
+
+static int spaces_exec(struct spaces *spaces, u32 pid, const struct space *before)
+{
+	struct space *space = space_create(pid);
+
+	if (!space)
+		return fail_memory();
+	if (before)
+		memcpy(space->ancestors, before->ancestors, sizeof(space->ancestors));
+	return spaces_attach(spaces, space);
+}
+
+static int spaces_apply(void *data, const struct change *change)
+{
+	struct spaces *spaces = data;
+	struct space *space = spaces_lookup(spaces, change->pid);
+	int err = 0;
+
+	if (change->kind == CHANGE_GAP) {
+		spaces_clear(spaces);
+		spaces->gap_end_ns = max_u64(spaces->gap_end_ns, change->until_ns);
+		return 0;
+	}
+	if (change->kind != CHANGE_EXIT &&
+	    (change->time_ns <= spaces->gap_end_ns || (space && change->time_ns < space->read_ns)))
+		return 0;
+	if (change->kind == CHANGE_FORK)
+		return spaces_fork(spaces, change);
+	if (change->kind == CHANGE_EXEC)
+		return spaces_exec(spaces, change->pid, space);
+	if (!space)
+		return 0;
+	spaces_detach(spaces, space);
+	if (change->kind == CHANGE_EXIT)
+		space->ended = true;
+	else
+		err = space_map(space, change);
+	return spaces_attach(spaces, space) ?: err;
+}
+
+/* Sets *@result, which is not attached, unless it fails. */
+static int space_read(u32 pid, u32 tid, struct space **result)
+{
+	struct space *space = space_create(pid);
+	int err;
+
+	if (!space)
+		return fail_memory();
+	space->read_ns = clock_ns(CLOCK_MONOTONIC);
+	err = procmaps_read(pid, pid, true, space_map, space);
+	if (!err && !space->count && tid != pid)
+		err = procmaps_read(pid, tid, true, space_map, space);
+	space->valid_ns = clock_ns(CLOCK_MONOTONIC);
+	if (err)
+		space_destroy(space);
+	else
+		*result = space;
+	return err;
+}
+
+int spaces_init(struct spaces *spaces)
+{
+	const struct dirent *entry;
+	struct space *space;
+	DIR *proc;
+	u64 pid;
+	int err;
+
+	/* The rings come first, so that no change falls between the two. */
+	*spaces = (struct spaces){ 0 };
+	err = changes_init(&spaces->changes);
+	if (err)
+		return err;
+	proc = opendir("/proc");
+	if (!proc)
+		return fail("cannot list /proc, for --stack: %m; mount it");
+	while (!err && (entry = readdir(proc))) {
+		if (!parse_u64(entry->d_name, &pid))
+			continue;
+		err = space_read(pid, pid, &space);
+		if (!err && space->count)
+			err = spaces_attach(spaces, space);
+		else if (!err)
+			space_destroy(space);
+	}
+	closedir(proc);
+	return err;
+}
+
+void spaces_deinit(struct spaces *spaces)
+{
+	spaces_clear(spaces);
+	changes_deinit(&spaces->changes);
+}
+
+int spaces_advance(struct spaces *spaces, u64 time_ns)
+{
+	return changes_take(&spaces->changes, time_ns, spaces_apply, spaces);
+}
+
+int spaces_find(struct spaces *spaces, u32 pid, u32 tid, u64 time_ns, const struct space **result)
+{
+	int err = spaces_advance(spaces, time_ns), attach_err;
+	struct space *space = spaces_lookup(spaces, pid);
+
+	*result = NULL;
+	if (err || time_ns <= spaces->gap_end_ns)
+		return err;
+	if (space) {
+		spaces_detach(spaces, space);
+	} else {
+		err = space_read(pid, tid, &space);
+		if (err)
+			return err;
+		/* /proc shows the present, which holds as far back as the last change. */
+		err = changes_read(&spaces->changes);
+		space->valid_ns = max_u64(time_ns, changes_latest(&spaces->changes, pid));
+		space->ended = !space->count;
+	}
+	attach_err = spaces_attach(spaces, space);
+	if (!attach_err && space->count && space->valid_ns <= time_ns)
+		*result = space;
+	return err ?: attach_err;
+}

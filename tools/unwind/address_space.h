@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which file each process has at each address, at a time that only moves forward. What
+ * is known of a process may be incomplete, but is never out of date.
+ */
+#ifndef UNWIND_ADDRESS_SPACE_H
+#define UNWIND_ADDRESS_SPACE_H
+
+#include "base/table.h"
+#include "unwind/changes.h"
+
+#define SPACE_ANCESTORS 4
+#define VDSO_PATH	"[vdso]"
+
+/* One version of a file's contents, under one name. */
+struct binary_key {
+	u64 dev, inode, size, modified_ns, changed_ns, name_hash;
+};
+
+/* One call of mmap(), shared by the processes that inherit it. */
+struct origin {
+	u32 users;
+	u64 start, end, offset;
+	u64 time_ns;
+	struct file_id id;
+	bool from_proc;
+	struct binary_key key; /* once the file has been found */
+	u32 missed_by;	       /* the last process through which it was not */
+	char path[];
+};
+
+/* What is left of an origin. */
+struct mapping {
+	u64 start, end;
+	struct origin *origin;
+};
+
+struct space {
+	u32 key; /* the PID */
+	UT_hash_handle hh;
+	u32 ancestors[SPACE_ANCESTORS]; /* the parent first; 0 if not known */
+	bool ended;
+	u64 read_ns;		  /* it was read from /proc, and so has the changes before this */
+	u64 valid_ns;		  /* it says nothing of times before this */
+	struct mapping *mappings; /* by address */
+	size_t count, bytes;
+};
+
+/* Zeroed, it may be given to spaces_deinit(). */
+struct spaces {
+	struct changes changes;
+	struct space *living, *ended; /* the least recently used first */
+	size_t bytes;
+	u64 gap_end_ns;
+};
+
+int spaces_init(struct spaces *spaces);
+void spaces_deinit(struct spaces *spaces);
+
+/* Moves to @time_ns, which must be before the last changes_read(). */
+int spaces_advance(struct spaces *spaces, u64 time_ns);
+/* Likewise, and finds a thread's space, or NULL. It lasts until the next call of either. */
+int spaces_find(struct spaces *spaces, u32 pid, u32 tid, u64 time_ns, const struct space **space);
+
+struct origin *space_origin_at(const struct space *space, u64 address);
+
+#endif

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "base/array.h"
+#include "elf/debug.h"
+#include "elf/functions.h"
+#include "unwind/binary.h"
+#include "unwind/image.h"
+#include "unwind/lines.h"
+
+#define SITES_MAX      16384
+#define NAME_SHOWN_MAX 1024
+
+struct code_range {
+	u64 address, size;
+	char *name;
+};
+
+static int binary_add_function(struct binary *binary, u64 address, u64 size, const char *name)
+{
+	struct code_range range = { address, max_u64(size, 1), strndup(name, NAME_SHOWN_MAX) };
+	int err;
+
+	if (!range.name)
+		return fail_memory();
+	binary->bytes += sizeof(range) + strlen(range.name);
+	err = array_add(&binary->functions, &binary->nr_functions, &range, sizeof(range));
+	if (err)
+		free(range.name);
+	return err;
+}
+
+static int binary_read_functions(struct binary *binary, struct elf_file *file)
+{
+	struct elf_functions all;
+	int err = 0;
+
+	/* With damaged symbols it can still be unwound. */
+	if (elf_functions_init(&all, file))
+		return 0;
+	for (size_t i = 0; i < all.count && !err; i++)
+		err = binary_add_function(binary, all.items[i].address, all.items[i].size,
+					  all.items[i].name);
+	for (size_t i = 0; i < all.cold_count && !err; i++)
+		if (all.cold[i].parent)
+			err = binary_add_function(binary, all.cold[i].address, all.cold[i].size,
+						  all.cold[i].parent->name);
+	elf_functions_deinit(&all);
+	array_sort(binary->functions, binary->nr_functions, sizeof(*binary->functions),
+		   compare_u64);
+	return err;
+}
+
+static int binary_read(struct binary *binary, struct elf_file *file)
+{
+	const struct elf_file *debug = elf_file_section(file, ".debug_info") ? NULL :
+									       elf_debug_file(file);
+	int err = binary_read_functions(binary, file);
+
+	for (size_t i = 0; i < file->segment_count && !err; i++)
+		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X))
+			err = array_add(&binary->segments, &binary->nr_segments, &file->segments[i],
+					sizeof(*binary->segments));
+	binary->images.frames = image_of_frames(file, &binary->bytes);
+	binary->images.debug = image_of_debug(debug ?: file, &binary->bytes);
+	return err;
+}
+
+int binary_create(const struct elf_root *root, int fd, const char *name, struct binary **result)
+{
+	struct binary *binary = calloc(1, sizeof(*binary));
+	struct elf_file *file = NULL;
+	int err = 0;
+
+	if (!binary) {
+		close(fd);
+		return fail_memory();
+	}
+	binary->images = (struct images){ .frames = -1, .debug = -1 };
+	if (!elf_file_adopt(root, fd, name, &file)) {
+		err = binary_read(binary, file);
+		name = elf_file_string(file, DT_SONAME) ?: name;
+	}
+	binary->name = strndup(name, NAME_MAX);
+	elf_file_close(file);
+	if (!binary->name)
+		err = fail_memory();
+	if (err)
+		binary_destroy(binary);
+	else
+		*result = binary;
+	return err;
+}
+
+static void site_destroy(struct code_site *site)
+{
+	free(site->text);
+	free(site);
+}
+
+void binary_destroy(struct binary *binary)
+{
+	table_clear(binary->sites, site_destroy);
+	for (size_t i = 0; i < binary->nr_functions; i++)
+		free(binary->functions[i].name);
+	if (binary->images.frames >= 0)
+		close(binary->images.frames);
+	if (binary->images.debug >= 0)
+		close(binary->images.debug);
+	free(binary->functions);
+	free(binary->segments);
+	free(binary->name);
+	free(binary);
+}
+
+static bool binary_address(const struct binary *binary, u64 offset, u64 *address)
+{
+	for (size_t i = 0; i < binary->nr_segments; i++) {
+		const Elf64_Phdr *segment = &binary->segments[i];
+
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *binary_function(const struct binary *binary, u64 address)
+{
+	size_t rank = array_rank(binary->functions, binary->nr_functions,
+				 sizeof(*binary->functions), address);
+	const struct code_range *range = rank ? &binary->functions[rank - 1] : NULL;
+
+	return range && address - range->address < range->size ? range->name : NULL;
+}
+
+static void add_frame(struct lines *lines, const struct binary *binary, const char *function,
+		      const struct place *place)
+{
+	if (place->line)
+		lines_add(lines, "%s (%s:%u)", function, place->file, place->line);
+	else
+		lines_add(lines, "%s (%s)", function, binary->name);
+}
+
+static void add_frames(struct lines *lines, const struct binary *binary, u64 address,
+		       const struct answer *answer)
+{
+	const char *function = binary_function(binary, address);
+
+	if (answer->rules.is_signal) {
+		lines_add(lines, "[signal]");
+		return;
+	}
+	for (size_t i = 0; i < answer->nr_inlined; i++)
+		add_frame(lines, binary, answer->places[i].function, &answer->places[i]);
+	if (function)
+		add_frame(lines, binary, function, &answer->places[answer->nr_inlined]);
+	else
+		lines_add(lines, "%s+0x%llx", binary->name, address);
+}
+
+static size_t site_bytes(const struct code_site *site)
+{
+	return sizeof(*site) + site->rules.nr_ops * sizeof(*site->ops) + site->len;
+}
+
+static int binary_add_site(struct binary *binary, struct worker *worker, u64 offset,
+			   const struct code_site **result)
+{
+	struct answer answer = { 0 };
+	struct lines lines = { 0 };
+	struct code_site *site;
+	u64 address;
+
+	if (binary_address(binary, offset, &address)) {
+		int err = worker_ask(worker, &binary->images, address, &answer);
+
+		if (err)
+			return err;
+		add_frames(&lines, binary, address, &answer);
+	} else {
+		lines_add(&lines, "%s+0x%llx", binary->name, offset);
+	}
+	site = malloc(sizeof(*site) + answer.rules.nr_ops * sizeof(*site->ops));
+	if (!site)
+		return fail_memory();
+	*site = (struct code_site){
+		.key = offset,
+		.text = strdup(lines.text),
+		.len = lines.len,
+		.rules = answer.rules,
+	};
+	memcpy(site->ops, answer.ops, answer.rules.nr_ops * sizeof(*site->ops));
+	if (!site->text || !table_add(binary->sites, site)) {
+		site_destroy(site);
+		return fail_memory();
+	}
+	binary->bytes += site_bytes(site);
+	*result = site;
+	return 0;
+}
+
+int binary_site(struct binary *binary, struct worker *worker, u64 offset,
+		const struct code_site **site)
+{
+	struct code_site *oldest = binary->sites;
+
+	*site = table_find(binary->sites, offset);
+	if (*site)
+		return 0;
+	if (HASH_COUNT(binary->sites) == SITES_MAX) {
+		binary->bytes -= site_bytes(oldest);
+		table_remove(binary->sites, oldest);
+		site_destroy(oldest);
+	}
+	return binary_add_site(binary, worker, offset, site);
+}

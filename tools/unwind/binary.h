@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that unwinding needs of one file, which is not kept open. */
+#ifndef UNWIND_BINARY_H
+#define UNWIND_BINARY_H
+
+#include "elf/file.h"
+#include "unwind/address_space.h"
+#include "unwind/worker.h"
+
+/* An address that a stack has passed through. */
+struct code_site {
+	u64 key; /* its offset in the file */
+	UT_hash_handle hh;
+	char *text; /* its frames */
+	size_t len;
+	struct rules rules;
+	struct rule_op ops[];
+};
+
+struct code_range;
+
+struct binary {
+	struct binary_key key;
+	UT_hash_handle hh;
+	char *name;
+	Elf64_Phdr *segments; /* of code */
+	size_t nr_segments;
+	struct code_range *functions;
+	size_t nr_functions;
+	struct images images;
+	struct code_site *sites;
+	size_t bytes; /* roughly */
+};
+
+/* Owns @fd. A file that is no use gives a binary that knows nothing. */
+int binary_create(const struct elf_root *root, int fd, const char *name, struct binary **binary);
+void binary_destroy(struct binary *binary);
+
+/* @site lasts until the next call. */
+int binary_site(struct binary *binary, struct worker *worker, u64 offset,
+		const struct code_site **site);
+
+#endif

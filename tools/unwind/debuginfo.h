@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What DWARF says of an address. This is all the use of libdw, and only the worker runs it. */
+#ifndef UNWIND_DEBUGINFO_H
+#define UNWIND_DEBUGINFO_H
+
+#include "unwind/rules.h"
+
+#define PLACES_MAX 16
+
+struct place {
+	char function[256]; /* demangled, or "" */
+	char file[128];	    /* without its folder, or "" */
+	u32 line;
+};
+
+struct answer {
+	struct rules rules;
+	struct rule_op ops[RULES_OPS_MAX];
+	/* The inlined functions, innermost first, and then the one that holds them, unnamed. */
+	struct place places[PLACES_MAX];
+	u32 nr_inlined;
+};
+
+struct debuginfo;
+
+/* Takes two images, either of which may be -1, and needs neither afterwards. Or NULL. */
+struct debuginfo *debuginfo_create(int frames_fd, int debug_fd);
+void debuginfo_destroy(struct debuginfo *info);
+
+/* @answer must be zeroed. */
+void debuginfo_ask(struct debuginfo *info, u64 address, struct answer *answer);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Opens the very file that a process mapped, though the process or the path may have gone. */
+#ifndef UNWIND_LOCATE_H
+#define UNWIND_LOCATE_H
+
+#include "sys/root.h"
+#include "unwind/address_space.h"
+
+/*
+ * Returns a descriptor, or -1 if the file is out of reach or has changed. @self is from
+ * ring_open_self(). With a descriptor comes @root, which the caller ends, for debug files.
+ */
+int locate_file(struct ring *self, const struct space *space, u32 tid, const struct origin *origin,
+		struct elf_root *root);
+
+#endif

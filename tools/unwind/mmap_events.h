@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One perf event that counts nothing, and is there for its records of mappings and tasks. */
+#ifndef UNWIND_MMAP_EVENTS_H
+#define UNWIND_MMAP_EVENTS_H
+
+#include <linux/perf_event.h>
+
+#include "unwind/change.h"
+
+/* Zeroed, it is closed. */
+struct ring {
+	struct perf_event_mmap_page *page;
+	size_t length;
+	u64 read_ns; /* when the last read began */
+};
+
+/* These set errno, and no message, if false. The first follows the code of every process. */
+bool ring_open_cpu(struct ring *ring, int cpu);
+/* Follows every mapping that the calling thread makes. */
+bool ring_open_self(struct ring *ring);
+void ring_close(struct ring *ring);
+
+/* Empties it. If it was full, a CHANGE_GAP comes last. */
+int ring_read(struct ring *ring, change_fn each, void *data);
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+#include <string.h>
+
+#include "unwind/rules.h"
+
+#define DEPTH_MAX 16
+
+/* No operation here jumps, so every expression ends. */
+struct machine {
+	const struct unwinding *state;
+	u64 frame_address;
+	u64 values[DEPTH_MAX];
+	size_t depth;
+	enum step outcome; /* the first failure */
+};
+
+static u64 machine_fail(struct machine *machine, enum step why)
+{
+	machine->outcome = machine->outcome ?: why;
+	return 0;
+}
+
+static void push(struct machine *machine, u64 value)
+{
+	if (machine->depth == DEPTH_MAX)
+		machine_fail(machine, STEP_INVALID);
+	else
+		machine->values[machine->depth++] = value;
+}
+
+static u64 pop(struct machine *machine)
+{
+	return machine->depth ? machine->values[--machine->depth] :
+				machine_fail(machine, STEP_INVALID);
+}
+
+static u64 read_register(struct machine *machine, u64 number)
+{
+	if (number >= stack_cpu.registers || !(machine->state->known & 1U << number))
+		return machine_fail(machine, STEP_INVALID);
+	return machine->state->registers[number];
+}
+
+static u64 read_memory(struct machine *machine, u64 address)
+{
+	const struct unwinding *state = machine->state;
+	u64 at = address - state->data_start, value;
+
+	if (at > state->data_size || state->data_size - at < sizeof(value))
+		return machine_fail(machine, STEP_PAST_COPY);
+	memcpy(&value, state->data + at, sizeof(value));
+	return value;
+}
+
+static u64 combine(struct machine *machine, u8 code)
+{
+	u64 right = pop(machine), left = pop(machine);
+
+	switch (code) {
+	case DW_OP_plus:
+		return left + right;
+	case DW_OP_minus:
+		return left - right;
+	case DW_OP_mul:
+		return left * right;
+	case DW_OP_and:
+		return left & right;
+	case DW_OP_or:
+		return left | right;
+	case DW_OP_shl:
+		return right < 64 ? left << right : 0;
+	case DW_OP_shr:
+		return right < 64 ? left >> right : 0;
+	case DW_OP_ge:
+		return (s64)left >= (s64)right;
+	case DW_OP_lt:
+		return (s64)left < (s64)right;
+	default:
+		return machine_fail(machine, STEP_INVALID);
+	}
+}
+
+static u64 operate(struct machine *machine, const struct rule_op *op)
+{
+	switch (op->code) {
+	case DW_OP_call_frame_cfa:
+		return machine->frame_address;
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return op->code - DW_OP_lit0;
+	case DW_OP_const1u ... DW_OP_consts:
+		return op->operands[0];
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return read_register(machine, op->code - DW_OP_breg0) + op->operands[0];
+	case DW_OP_bregx:
+		return read_register(machine, op->operands[0]) + op->operands[1];
+	case DW_OP_regx:
+		return read_register(machine, op->operands[0]);
+	case DW_OP_plus_uconst:
+		return pop(machine) + op->operands[0];
+	case DW_OP_deref:
+		return read_memory(machine, pop(machine));
+	case DW_OP_stack_value:
+		return pop(machine);
+	default:
+		return combine(machine, op->code);
+	}
+}
+
+static u64 evaluate(struct machine *machine, const struct rules *rules, const struct rule_op *ops,
+		    const struct rule *rule)
+{
+	u8 last;
+
+	machine->depth = 0;
+	machine->outcome = STEP_DONE;
+	if (!rule->count || rule->first + rule->count > rules->nr_ops)
+		return machine_fail(machine, STEP_INVALID);
+	for (size_t i = 0; i < rule->count; i++)
+		push(machine, operate(machine, &ops[rule->first + i]));
+	last = ops[rule->first + rule->count - 1].code;
+	if (rule == &rules->frame_address || last == DW_OP_stack_value || last == DW_OP_regx)
+		return pop(machine);
+	return read_memory(machine, pop(machine));
+}
+
+enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state)
+{
+	u8 sp = stack_cpu.stack_pointer, pc = stack_cpu.program_counter;
+	struct machine machine = { .state = state };
+	struct unwinding caller = *state;
+
+	if (!rules->found || rules->return_register >= stack_cpu.registers)
+		return STEP_NO_RULES;
+	if (rules->is_outermost)
+		return STEP_OUTERMOST;
+	machine.frame_address = evaluate(&machine, rules, ops, &rules->frame_address);
+	if (machine.outcome)
+		return machine.outcome;
+	caller.registers[sp] = machine.frame_address;
+	caller.known = (state->known & stack_cpu.preserved) | 1U << sp;
+
+	for (u8 i = 0; i < stack_cpu.registers; i++) {
+		if (!rules->registers[i].count)
+			continue;
+		caller.registers[i] = evaluate(&machine, rules, ops, &rules->registers[i]);
+		if (machine.outcome && (i == rules->return_register || i == sp))
+			return machine.outcome;
+		caller.known = (caller.known & ~(1U << i)) | (u32)!machine.outcome << i;
+	}
+	if (!(caller.known & 1U << rules->return_register))
+		return STEP_INVALID;
+	caller.registers[pc] = caller.registers[rules->return_register];
+	caller.known |= 1U << pc;
+	if (!caller.registers[pc] && !rules->is_signal)
+		return STEP_OUTERMOST;
+	if (caller.registers[sp] == state->registers[sp] &&
+	    caller.registers[pc] == state->registers[pc])
+		return STEP_INVALID;
+	*state = caller;
+	return STEP_DONE;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How to get the registers of a caller from those of its callee, and doing so. */
+#ifndef UNWIND_RULES_H
+#define UNWIND_RULES_H
+
+#include "unwind/cpu.h"
+
+#define RULES_OPS_MAX 96
+
+/* One operation of a DWARF expression. */
+struct rule_op {
+	u64 operands[2];
+	u8 code;
+};
+
+/* Some of the operations. With none, the register has no rule. */
+struct rule {
+	u8 first, count;
+};
+
+struct rules {
+	bool found;
+	bool is_signal; /* the caller was interrupted, and made no call */
+	bool is_outermost;
+	u8 return_register;
+	struct rule frame_address, registers[IOTRACE_STACK_REGS];
+	u8 nr_ops;
+};
+
+struct unwinding {
+	u64 registers[IOTRACE_STACK_REGS];
+	u32 known;	/* a bit for each */
+	const u8 *data; /* the copy of the stack */
+	u64 data_start, data_size;
+};
+
+enum step {
+	STEP_DONE,
+	STEP_OUTERMOST,
+	STEP_NO_RULES,
+	STEP_PAST_COPY,
+	STEP_INVALID,
+};
+
+/* Moves to the caller. Neither @rules, with its nr_ops @ops, nor the stack is trusted. */
+enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state);
+
+#endif

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "unwind/binary.h"
+#include "unwind/lines.h"
+#include "unwind/locate.h"
+#include "unwind/unwinder.h"
+
+#define FRAMES_MAX	   256
+#define BINARIES_MAX	   128
+#define BINARIES_BYTES_MAX (1U << 30)
+#define DELETED_SUFFIX	   " (deleted)"
+
+struct unwinder {
+	struct spaces spaces;
+	struct ring self;
+	struct worker worker;
+	struct binary *binaries; /* the least recently used first */
+	u64 loads;
+	struct lines lines;
+};
+
+/* One stack, on its way. */
+struct walk {
+	const struct space *space;
+	u32 tid;
+	struct unwinding state;
+	bool at_call;	       /* the program counter is a return address */
+	struct origin *origin; /* of the last frame */
+	struct binary *binary;
+	bool ended;
+};
+
+int unwinder_create(struct unwinder **result)
+{
+	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
+	int err;
+
+	if (!unwinder)
+		return fail_memory();
+	err = spaces_init(&unwinder->spaces);
+	if (!err && !ring_open_self(&unwinder->self))
+		err = fail("cannot open a perf event, for --stack: %m; run this as root");
+	if (err)
+		unwinder_destroy(unwinder);
+	else
+		*result = unwinder;
+	return err;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	worker_stop(&unwinder->worker);
+	table_clear(unwinder->binaries, binary_destroy);
+	ring_close(&unwinder->self);
+	spaces_deinit(&unwinder->spaces);
+	free(unwinder);
+}
+
+int unwinder_prepare(struct unwinder *unwinder)
+{
+	return changes_read(&unwinder->spaces.changes);
+}
+
+/* @name has NAME_MAX + 1 bytes. */
+static char *origin_name(const struct origin *origin, char *name)
+{
+	const char *base = basename(origin->path);
+	size_t len = strlen(base), suffix = strlen(DELETED_SUFFIX);
+
+	if (len > suffix && !strcmp(base + len - suffix, DELETED_SUFFIX))
+		len -= suffix;
+	snprintf(name, NAME_MAX + 1, "%.*s", (int)len, base);
+	return name;
+}
+
+static struct binary_key key_of(const struct origin *origin, int fd, const char *name)
+{
+	struct binary_key key = { .name_hash = table_hash(name, strlen(name)) + 1ULL };
+	struct stat status;
+
+	/* The vDSO has only its name. */
+	if (origin->id.inode && !fstat(fd, &status)) {
+		key.dev = status.st_dev;
+		key.inode = status.st_ino;
+		key.size = status.st_size;
+		key.modified_ns = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec;
+		key.changed_ns = status.st_ctim.tv_sec * NSEC_PER_SEC + status.st_ctim.tv_nsec;
+	}
+	return key;
+}
+
+static void unwinder_trim(struct unwinder *unwinder, size_t most)
+{
+	size_t bytes = 0;
+
+	for (const struct binary *at = unwinder->binaries; at; at = at->hh.next)
+		bytes += at->bytes;
+	while (unwinder->binaries &&
+	       (bytes > BINARIES_BYTES_MAX || HASH_COUNT(unwinder->binaries) > most)) {
+		struct binary *oldest = unwinder->binaries;
+
+		bytes -= oldest->bytes;
+		table_remove(unwinder->binaries, oldest);
+		binary_destroy(oldest);
+	}
+}
+
+int unwinder_advance(struct unwinder *unwinder, u64 time_ns)
+{
+	/* A binary grows with each new address. */
+	unwinder_trim(unwinder, BINARIES_MAX);
+	return spaces_advance(&unwinder->spaces, time_ns);
+}
+
+static struct binary *unwinder_take(struct unwinder *unwinder, const struct binary_key *key)
+{
+	struct binary *binary = table_find(unwinder->binaries, *key);
+
+	if (binary)
+		table_remove(unwinder->binaries, binary);
+	return binary;
+}
+
+/* Each new origin is looked at, as a file that was seen before may have been rewritten. */
+static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
+{
+	struct origin *origin = walk->origin;
+	char name[NAME_MAX + 1];
+	struct elf_root root;
+	int fd = locate_file(&unwinder->self, walk->space, walk->tid, origin, &root), err = 0;
+
+	if (fd < 0) {
+		origin->missed_by = walk->space->key;
+		return 0;
+	}
+	origin->key = key_of(origin, fd, origin_name(origin, name));
+	walk->binary = unwinder_take(unwinder, &origin->key);
+	if (walk->binary) {
+		close(fd);
+	} else {
+		unwinder_trim(unwinder, BINARIES_MAX - 1);
+		err = binary_create(&root, fd, name, &walk->binary);
+		if (!err) {
+			walk->binary->key = origin->key;
+			walk->binary->images.id = ++unwinder->loads;
+		}
+	}
+	elf_root_deinit(&root);
+	return err;
+}
+
+/* Leaves no binary in @walk if the file cannot be had. */
+static int unwinder_enter(struct unwinder *unwinder, struct walk *walk, struct origin *origin)
+{
+	int err = 0;
+
+	walk->origin = origin;
+	walk->binary = unwinder_take(unwinder, &origin->key);
+	if (!walk->binary && origin->missed_by != walk->space->key)
+		err = unwinder_open(unwinder, walk);
+	if (walk->binary && !table_add(unwinder->binaries, walk->binary)) {
+		binary_destroy(walk->binary);
+		walk->binary = NULL;
+		return fail_memory();
+	}
+	return err;
+}
+
+static int cut_short(struct unwinder *unwinder, struct walk *walk, const char *why)
+{
+	lines_add(&unwinder->lines, "[cut short: %s]", why);
+	walk->ended = true;
+	return 0;
+}
+
+static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
+{
+	static const char *const reasons[] = {
+		[STEP_NO_RULES] = "no unwind data",
+		[STEP_PAST_COPY] = "end of the copied stack",
+		[STEP_INVALID] = "bad unwind data",
+	};
+	/* A call may be the last instruction of its function, or of its line. */
+	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
+	struct origin *origin = space_origin_at(walk->space, address);
+	const struct code_site *site;
+	char name[NAME_MAX + 1];
+	enum step step;
+	int err;
+
+	if (!origin)
+		return cut_short(unwinder, walk, "code in no file");
+	err = origin == walk->origin ? 0 : unwinder_enter(unwinder, walk, origin);
+	if (err)
+		return err;
+	offset = address - origin->start + origin->offset;
+	if (!walk->binary) {
+		lines_add(&unwinder->lines, "%s+0x%llx", origin_name(origin, name), offset);
+		return cut_short(unwinder, walk, "file gone or changed");
+	}
+	err = binary_site(walk->binary, &unwinder->worker, offset, &site);
+	if (err)
+		return err;
+	if (!lines_append(&unwinder->lines, site->text, site->len))
+		return cut_short(unwinder, walk, "too deep");
+	step = rules_step(&site->rules, site->ops, &walk->state);
+	walk->at_call = !site->rules.is_signal;
+	walk->ended = step != STEP_DONE;
+	return reasons[step] ? cut_short(unwinder, walk, reasons[step]) : 0;
+}
+
+int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
+		    char **text)
+{
+	struct walk walk = {
+		.tid = tid,
+		.state = {
+			.known = (1ULL << stack_cpu.registers) - 1,
+			.data = stack->data,
+			.data_start = stack->regs[stack_cpu.stack_pointer],
+			.data_size = stack->bytes,
+		},
+	};
+	int err = spaces_find(&unwinder->spaces, stack->pid, tid, stack->rec.time_ns, &walk.space);
+
+	memcpy(walk.state.registers, stack->regs, sizeof(stack->regs));
+	unwinder->lines.len = 0;
+	if (!walk.space)
+		cut_short(unwinder, &walk, "mappings not known");
+	for (int frames = 0; !err && !walk.ended; frames++)
+		err = frames < FRAMES_MAX ? unwinder_step(unwinder, &walk) :
+					    cut_short(unwinder, &walk, "too deep");
+	if (err)
+		return err;
+	*text = strdup(unwinder->lines.text);
+	return *text ? 0 : fail_memory();
+}
