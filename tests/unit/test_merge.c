@@ -55,9 +55,9 @@ static int take(void *data, const struct iotrace_rec *rec)
 	return ++seen.count == seen.fail_at ? ERR_FAILED : 0;
 }
 
-static int drain(u64 horizon)
+static int drain(u64 watermark)
 {
-	return merge_drain(&merge, horizon, take, NULL);
+	return merge_drain(&merge, watermark, take, NULL);
 }
 
 TEST(many_lanes_come_out_whole_and_in_order)
@@ -78,12 +78,12 @@ TEST(many_lanes_come_out_whole_and_in_order)
 			lanes[cpu].ends[i] = end;
 		}
 	}
-	for (u64 horizon = 0; due < LANES * PER_LANE; horizon += seeded_below(300)) {
+	for (u64 watermark = 0; due < LANES * PER_LANE; watermark += seeded_below(300)) {
 		for (size_t cpu = 0; cpu < LANES; cpu++) {
 			typeof(*lanes) *lane = &lanes[cpu];
 			size_t end;
 
-			for (; lane->next < PER_LANE && lane->times[lane->next] < horizon; due++)
+			for (; lane->next < PER_LANE && lane->times[lane->next] < watermark; due++)
 				lane->next++;
 			/* All that is due, and some bytes more, which end anywhere. */
 			end = (lane->next ? lane->ends[lane->next - 1] : 0) + seeded_below(200);
@@ -92,7 +92,7 @@ TEST(many_lanes_come_out_whole_and_in_order)
 				write(feeds[cpu], lane->bytes + lane->written, end - lane->written);
 			ASSERT_EQ(end, lane->written);
 		}
-		ASSERT_EQ(0, drain(horizon));
+		ASSERT_EQ(0, drain(watermark));
 		ASSERT_EQ(due, seen.count);
 	}
 	EXPECT_FALSE(seen.disordered);
@@ -119,7 +119,7 @@ TEST(any_number_of_lanes)
 	EXPECT_FALSE(seen.garbled);
 }
 
-TEST(a_record_at_the_horizon_waits)
+TEST(a_record_at_the_watermark_waits)
 {
 	ASSERT_EQ(0, add_lanes(2));
 	ASSERT_TRUE(feed(0, 16, 100) && feed(1, 16, 99));

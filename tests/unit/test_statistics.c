@@ -139,19 +139,19 @@ TEST(intervals_go_by_the_time_of_the_event)
 
 TEST(calls_that_never_end_are_bounded)
 {
-	static struct gather gather;
+	static struct report_model model;
 
-	gather_init(&gather, BY_BIT(BY_FUNCTION), MEASURE_COUNT, 0);
-	stream.view = &gather.view;
+	report_model_init(&model, BY_BIT(BY_FUNCTION), MEASURE_COUNT, 0);
+	stream.view = &model.view;
 	for (u32 i = 0; i < NESTING_CALLS_MAX + 5; i++) {
 		struct record_hit hit = { .name = 1, .tid = i / 8, .depth = i % 8 };
 
 		hit.rec = RECORD_HEADER(RECORD_ENTER, hit, i);
 		ASSERT_EQ(0, stream_put(&stream, &hit.rec));
 	}
-	EXPECT_EQ(5, gather.nesting.unfollowed);
-	gather_deinit(&gather);
-	EXPECT_EQ(0, gather.nesting.nr_calls);
+	EXPECT_EQ(5, model.nesting.unfollowed);
+	report_model_deinit(&model);
+	EXPECT_EQ(0, model.nesting.nr_calls);
 }
 
 TEST_HARNESS_MAIN

@@ -125,15 +125,15 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 	u64 key = stack_key(parts, sizeof(parts), comm);
 	struct short_text scratch;
 	static struct line line;
-	struct phrase leaf;
+	struct event_text leaf;
 
 	if (flame_add_known(flame, key, weight))
 		return 0;
 	line_init(&line);
 	leaf.len = 0;
-	phrase_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
-	phrase_add(&leaf, " ");
-	line_add_frame(&line, phrase_add(&leaf, op_name(io->op)));
+	event_text_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
+	event_text_add(&leaf, " ");
+	line_add_frame(&line, event_text_add(&leaf, op_name(io->op)));
 	line_add_frame(&line, file ? context_file(context, io, NULL) : NULL);
 	line_add_frame(&line, writeback ? "[writeback]" : NULL);
 	line_add_lines(&line, context_name(context, detail->lua_stack));

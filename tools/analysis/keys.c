@@ -29,15 +29,15 @@ static struct group *group_of_pair(struct groups *groups, struct group_key key, 
 				   const char *between, const char *second)
 {
 	struct group *group = groups_get(groups, key);
-	struct phrase phrase;
+	struct event_text words;
 
 	if (!group || group->name || (!first && !second))
 		return group;
-	phrase.len = 0;
-	phrase_add(&phrase, first ?: "");
-	phrase_add(&phrase, first ? between : "");
-	phrase_add(&phrase, second ?: "");
-	return group_set_name(group, phrase.text, &groups->bytes) ? NULL : group;
+	words.len = 0;
+	event_text_add(&words, first ?: "");
+	event_text_add(&words, first ? between : "");
+	event_text_add(&words, second ?: "");
+	return group_set_name(group, words.text, &groups->bytes) ? NULL : group;
 }
 
 /* A device's number can pass to another, so its name is part of the key. */

@@ -10,7 +10,7 @@
 #define TICKETS_MAX (1U << 16)
 
 /* An I/O in flight keeps its span, and so the callers, after they have closed. */
-struct ticket {
+struct submission {
 	u64 key;
 	struct span *span;
 	u32 pid, tid;
@@ -149,7 +149,7 @@ struct nest_task *nest_task(struct nest *nest, u32 tid, u32 pid, const char *com
 
 static void nest_forget(struct nest *nest, u64 key)
 {
-	struct ticket *ticket = table_find(nest->tickets, key);
+	struct submission *ticket = table_find(nest->tickets, key);
 
 	if (!ticket)
 		return;
@@ -162,7 +162,7 @@ static void nest_submit(struct nest *nest, const struct iotrace_rec_io *io)
 {
 	struct nest_task *thread = table_find(nest->threads, io->tid);
 	u64 key = io_detail(io)->ticket;
-	struct ticket *ticket;
+	struct submission *ticket;
 
 	nest_forget(nest, key);
 	if (!key || !thread || !thread->top || (io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK))
@@ -171,11 +171,11 @@ static void nest_submit(struct nest *nest, const struct iotrace_rec_io *io)
 		nest_forget(nest, nest->tickets->key);
 	ticket = malloc(sizeof(*ticket));
 	if (ticket)
-		*ticket = (struct ticket){ .key = key,
-					   .span = thread->top,
-					   .pid = thread->pid,
-					   .tid = io->tid,
-					   .time_ns = io->rec.time_ns };
+		*ticket = (struct submission){ .key = key,
+					       .span = thread->top,
+					       .pid = thread->pid,
+					       .tid = io->tid,
+					       .time_ns = io->rec.time_ns };
 	if (ticket && table_add(nest->tickets, ticket)) {
 		thread->top->users++;
 		return;
@@ -221,7 +221,7 @@ void nest_put(struct nest *nest, const struct iotrace_rec *rec)
 struct origin nest_origin(struct nest *nest, const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
-	const struct ticket *ticket = table_find(nest->tickets, detail->ticket);
+	const struct submission *ticket = table_find(nest->tickets, detail->ticket);
 	const struct nest_task *thread;
 	const struct span *span;
 

@@ -50,7 +50,7 @@ struct nest_hooks {
 	void (*alone)(struct nest *nest, struct nest_task *thread, const struct record_hit *call);
 };
 
-struct ticket;
+struct submission;
 
 /* Zero it, then set the hooks if there are any. */
 struct nest {
@@ -59,7 +59,7 @@ struct nest {
 	int error;
 	bool forgot; /* a thread */
 	struct nest_task *threads, *last_thread;
-	struct ticket *tickets;
+	struct submission *tickets;
 	size_t nr_spans;
 };
 

@@ -7,12 +7,12 @@
 #include "analysis/nesting.h"
 
 /* For all the tables together. */
-#define GATHER_BUDGET (40U << 20)
+#define REPORT_MODEL_BUDGET (40U << 20)
 /* Of each list of I/Os. */
-#define GATHER_SAMPLES_MAX 100
-#define GATHER_SAMPLES	   10
+#define REPORT_MODEL_SAMPLES_MAX 100
+#define REPORT_MODEL_SAMPLES	 10
 
-struct gather {
+struct report_model {
 	struct view view; /* first, so that it can be cast back */
 	u32 wanted;	  /* BY_BITs; from BEGIN on, only those that the trace can fill */
 
@@ -32,8 +32,8 @@ struct gather {
  * Tables that have the measure @sort are sorted by it; MEASURE_COUNT leaves each its own.
  * Each list keeps @samples, or GATHER_SAMPLES if that is 0.
  */
-void gather_init(struct gather *gather, u32 wanted, enum measure_id sort, u64 samples);
-void gather_deinit(struct gather *gather);
+void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples);
+void report_model_deinit(struct report_model *model);
 
 /* Whether a trace with these BEGIN_ flags has what the table needs. */
 bool by_is_possible(enum by by, u32 begin_flags);

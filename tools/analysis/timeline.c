@@ -78,31 +78,31 @@ static struct column *timeline_column(struct timeline *timeline, u64 time_ns)
 	return &timeline->columns[at];
 }
 
-static const char *phrase_callers(struct phrase *phrase, struct context *context,
-				  const struct iotrace_detail *detail, const struct span *span)
+static const char *event_text_callers(struct event_text *words, struct context *context,
+				      const struct iotrace_detail *detail, const struct span *span)
 {
 	const char *lua = context_name(context, detail->lua_stack);
 	const char *stack = context_name(context, detail->stack);
 
-	phrase_frames(phrase, lua ?: "");
+	event_text_frames(words, lua ?: "");
 	if (!stack && !span)
 		stack = context_name(context, detail->function);
 	if (stack) {
-		phrase_add(phrase, phrase->len ? " < " : "");
-		return phrase_frames(phrase, stack);
+		event_text_add(words, words->len ? " < " : "");
+		return event_text_frames(words, stack);
 	}
-	for (; span && phrase->len < CALLERS_SIZE; span = span->caller) {
-		phrase_add(phrase, phrase->len ? " < " : "");
-		phrase_add(phrase, context_name(context, span->name) ?: "?");
+	for (; span && words->len < CALLERS_SIZE; span = span->caller) {
+		event_text_add(words, words->len ? " < " : "");
+		event_text_add(words, context_name(context, span->name) ?: "?");
 	}
-	return phrase->text;
+	return words->text;
 }
 
 /* Leaves @phrase empty for the next text. */
-static char *put_text(char *to, size_t size, struct phrase *phrase)
+static char *put_text(char *to, size_t size, struct event_text *words)
 {
-	to += words_fit(to, size, phrase_add(phrase, "")) + 1;
-	phrase->len = 0;
+	to += words_fit(to, size, event_text_add(words, "")) + 1;
+	words->len = 0;
 	return to;
 }
 
@@ -110,30 +110,30 @@ static char *put_texts(char *to, struct context *context, const struct iotrace_r
 		       const struct span *span)
 {
 	struct short_text scratch;
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
-	phrase_add(&phrase, device_label(context, io->dev, io->partition, &scratch) ?: "?");
-	phrase_add(&phrase, " ");
-	phrase_add(&phrase, op_name(io->op));
+	words.len = 0;
+	event_text_add(&words, device_label(context, io->dev, io->partition, &scratch) ?: "?");
+	event_text_add(&words, " ");
+	event_text_add(&words, op_name(io->op));
 	if (io->error) {
-		phrase_add(&phrase, ", ");
-		phrase_add(&phrase, field_of_io(FIELD_ERROR, context, io, &scratch).text);
+		event_text_add(&words, ", ");
+		event_text_add(&words, field_of_io(FIELD_ERROR, context, io, &scratch).text);
 	}
-	to = put_text(to, TEXT_SIZE, &phrase);
+	to = put_text(to, TEXT_SIZE, &words);
 
 	if (io->flags & IOTRACE_IO_NO_OWNER)
-		phrase_add(&phrase, "unknown");
+		event_text_add(&words, "unknown");
 	else
-		phrase_task(&phrase, io->comm, io->pid);
+		event_text_task(&words, io->comm, io->pid);
 	if (io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK)
-		phrase_add(&phrase, ", via writeback");
-	to = put_text(to, TEXT_SIZE, &phrase);
+		event_text_add(&words, ", via writeback");
+	to = put_text(to, TEXT_SIZE, &words);
 
-	phrase_file(&phrase, context, io);
-	to = put_text(to, TEXT_SIZE, &phrase);
-	phrase_callers(&phrase, context, io_detail(io), span);
-	return put_text(to, CALLERS_SIZE, &phrase);
+	event_text_file(&words, context, io);
+	to = put_text(to, TEXT_SIZE, &words);
+	event_text_callers(&words, context, io_detail(io), span);
+	return put_text(to, CALLERS_SIZE, &words);
 }
 
 int timeline_add_io(struct timeline *timeline, struct context *context,

@@ -226,7 +226,7 @@ static int live_put_losses(struct live *live, struct stream *stream)
 		struct live_loss *loss = &live->losses[i];
 
 		if (loss->count > loss->reported)
-			err = stream_put_lost(stream, live->horizon, loss->cpu, loss->cause,
+			err = stream_put_lost(stream, live->watermark, loss->cpu, loss->cause,
 					      loss->count - loss->reported);
 		loss->reported = loss->count;
 	}
@@ -245,7 +245,7 @@ static int live_put_last_losses(struct live *live, struct stream *stream)
 			if (live->losses[i].cause == cause)
 				left -= min_u64(left, live->losses[i].reported);
 		if (left)
-			err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, cause, left);
+			err = stream_put_lost(stream, live->watermark, RECORD_NO_CPU, cause, left);
 	}
 	return err;
 }
@@ -254,9 +254,9 @@ static int live_put_end(struct live *live, struct stream *stream)
 {
 	const struct resolver *resolver = &live->resolver;
 	const struct trace_info *info = &live->info;
-	int err = resolver_end(&live->resolver, live->horizon);
+	int err = resolver_end(&live->resolver, live->watermark);
 	struct record_end end = {
-		.rec = RECORD_HEADER(RECORD_END, end, live->horizon),
+		.rec = RECORD_HEADER(RECORD_END, end, live->watermark),
 		.filtered = info->filtered,
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
@@ -268,7 +268,7 @@ static int live_put_end(struct live *live, struct stream *stream)
 
 	err = err ?: live_put_last_losses(live, stream);
 	if (!err && info->delivered > resolver->delivered)
-		err = stream_put_lost(stream, live->horizon, RECORD_NO_CPU, LOSS_UNREAD,
+		err = stream_put_lost(stream, live->watermark, RECORD_NO_CPU, LOSS_UNREAD,
 				      info->delivered - resolver->delivered);
 	outcome.lost = stream->lost_seen - min_u64(stream->lost_seen, info->lost);
 	err = err ?: module_put_outcome(live->module, info->id, &outcome);
@@ -297,29 +297,29 @@ int live_pump(struct live *live)
 		err = module_command(live->module, IOTRACE_CMD_STOP, live->info.id, &live->info);
 	err = err ?: resolver_prepare(&live->resolver);
 	err = err   ?:
-		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.horizon, resolver_put,
+		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.watermark, resolver_put,
 				  &live->resolver);
-	err = err ?: resolver_advance(&live->resolver, sync.horizon);
+	err = err ?: resolver_advance(&live->resolver, sync.watermark);
 	if (err)
 		return err;
 
-	live->horizon = max_u64(max_u64(live->horizon, stream->totals.end_ns),
-				stopped ? live->info.stop_ns : sync.horizon);
+	live->watermark = max_u64(max_u64(live->watermark, stream->totals.end_ns),
+				  stopped ? live->info.stop_ns : sync.watermark);
 	err = live_put_losses(live, stream);
 	if (!err && live_can_find_stuck(live))
-		err = stuck_look(&live->stuck, live->horizon, stopped);
+		err = stuck_look(&live->stuck, live->watermark, stopped);
 	if (err)
 		return err;
 	if (stopped)
 		return live_put_end(live, stream);
 	if (live->resolver.hits)
-		hits_watch_heat(live->resolver.hits, live->horizon);
-	if (live->horizon >= live->audited_ns + AUDIT_EVERY_NS) {
-		live->audited_ns = live->horizon;
+		hits_watch_heat(live->resolver.hits, live->watermark);
+	if (live->watermark >= live->audited_ns + AUDIT_EVERY_NS) {
+		live->audited_ns = live->watermark;
 		/* The counters only grow, so the next audit makes up for one that fails. */
 		audit_run(live->module, &live->info);
 	}
-	return stream_tick(stream, live->horizon);
+	return stream_tick(stream, live->watermark);
 }
 
 int live_stop(struct live *live)

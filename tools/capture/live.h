@@ -28,7 +28,7 @@ struct live {
 	size_t nr_forks;
 	struct resolver resolver;
 	struct stuck stuck;
-	u64 horizon;
+	u64 watermark;
 	u64 audited_ns;
 	bool ended; /* END has been put */
 };

@@ -7,7 +7,7 @@
 #include "luajit/trace/record.h"
 
 /* What an I/O's thread was doing when it submitted it. */
-struct ticket {
+struct submission {
 	u64 key;
 	UT_hash_handle hh;
 	u32 tid;
@@ -23,14 +23,14 @@ struct surveyed {
 	u64 time_ns;
 };
 
-static void ticket_destroy(struct ticket *ticket)
+static void ticket_destroy(struct submission *ticket)
 {
 	free(ticket->stack);
 	free(ticket->lua_stack);
 	free(ticket);
 }
 
-static void resolver_forget(struct resolver *resolver, struct ticket *ticket)
+static void resolver_forget(struct resolver *resolver, struct submission *ticket)
 {
 	if (!ticket)
 		return;
@@ -45,7 +45,7 @@ static bool resolver_has_calls(const struct resolver *resolver)
 
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
-			   const struct ticket *ticket)
+			   const struct submission *ticket)
 {
 	struct stream *stream = resolver->stream;
 	struct iotrace_rec_io_detail io = *given;
@@ -67,9 +67,9 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 }
 
 /* Finds or makes it. NULL for want of memory. */
-static struct ticket *resolver_ticket(struct resolver *resolver, u64 key)
+static struct submission *resolver_ticket(struct resolver *resolver, u64 key)
 {
-	struct ticket *ticket = table_find(resolver->tickets, key);
+	struct submission *ticket = table_find(resolver->tickets, key);
 
 	if (ticket)
 		return ticket;
@@ -88,7 +88,7 @@ static struct ticket *resolver_ticket(struct resolver *resolver, u64 key)
 
 static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
-	struct ticket *ticket = resolver_ticket(resolver, rec->ticket);
+	struct submission *ticket = resolver_ticket(resolver, rec->ticket);
 	struct lua_whereabouts where = { 0 };
 	int err;
 
@@ -141,7 +141,7 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct ticket *ticket = resolver_ticket(resolver, io->detail.ticket);
+	struct submission *ticket = resolver_ticket(resolver, io->detail.ticket);
 	struct calls *calls;
 
 	if (!ticket)
@@ -157,7 +157,7 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
 {
-	struct ticket *ticket = table_find(resolver->tickets, stack->ticket);
+	struct submission *ticket = table_find(resolver->tickets, stack->ticket);
 
 	if (!ticket || ticket->stack || !resolver->unwinder)
 		return 0;
@@ -166,7 +166,7 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 
 static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct ticket *ticket = table_find(resolver->tickets, io->detail.ticket);
+	struct submission *ticket = table_find(resolver->tickets, io->detail.ticket);
 	int err = resolver_put_io(resolver, io, ticket);
 
 	if (io->io.rec.type == IOTRACE_REC_IO && !(io->detail.flags & IOTRACE_DETAIL_BORROWED))

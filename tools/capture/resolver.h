@@ -17,7 +17,7 @@
 /* Past this many in flight, the oldest I/O loses its call and its stack. */
 #define RESOLVER_TICKETS_MAX (1U << 18)
 
-struct ticket;
+struct submission;
 struct surveyed;
 
 /* Zero it, then set the first six. */
@@ -33,7 +33,7 @@ struct resolver {
 	u64 from_users; /* of those, all but the I/O of kernel threads */
 	u64 tickets_lost;
 	struct paths paths;
-	struct ticket *tickets;
+	struct submission *tickets;
 	struct surveyed *surveyed;
 };
 

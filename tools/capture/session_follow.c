@@ -37,13 +37,13 @@ static void session_flush(struct session *session)
 	struct stream *stream = &session->stream;
 
 	if (session->writes_to_disk && session->flushed == resolver->from_users &&
-	    session->live.horizon < session->flushed_ns + HOLD_NS) {
+	    session->live.watermark < session->flushed_ns + HOLD_NS) {
 		if (stream->view && stream->view->out)
 			out_flush(stream->view->out);
 		return;
 	}
 	session->flushed = resolver->from_users;
-	session->flushed_ns = session->live.horizon;
+	session->flushed_ns = session->live.watermark;
 	stream_flush(stream);
 }
 

@@ -8,7 +8,7 @@
 /* A recording that takes the place of its source does so only once it is whole. */
 static int replay_in_place(struct reading *reading, struct outputs *outputs)
 {
-	struct destination *recorded = &outputs->recorded;
+	struct outfile *recorded = &outputs->recorded;
 	int err = outputs_commit_rows(outputs) ?: reading_play(reading);
 
 	if (err)
@@ -21,7 +21,7 @@ static int replay_in_place(struct reading *reading, struct outputs *outputs)
 			"cannot write %s: %s; %s is unchanged, so try again with another output",
 			failed->name, strerror(failed->error), reading->options->recording);
 	}
-	err = destination_commit(recorded);
+	err = outfile_commit(recorded);
 	if (!err)
 		say("the original is kept as %s" OLD_SUFFIX "%s", reading->options->recording,
 		    reading->options->redact ? ", and is not redacted" : "");
@@ -30,7 +30,7 @@ static int replay_in_place(struct reading *reading, struct outputs *outputs)
 
 static int replay(struct reading *reading, struct outputs *outputs)
 {
-	if (destination_replaces(&outputs->recorded, reading->reader.fd))
+	if (outfile_replaces(&outputs->recorded, reading->reader.fd))
 		return replay_in_place(reading, outputs);
 	return outputs_commit(outputs) ?: reading_play(reading);
 }

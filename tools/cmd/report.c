@@ -47,11 +47,11 @@ static bool wants_text(const struct options *options)
 	return !options->html || options->rows_asked;
 }
 
-static int open_outputs(const struct reading *reading, struct destination *printed,
+static int open_outputs(const struct reading *reading, struct outfile *printed,
 			struct product *page)
 {
 	const struct options *options = reading->options;
-	int err = wants_text(options) ? destination_open_rows(printed, options->output) : 0;
+	int err = wants_text(options) ? outfile_open_rows(printed, options->output) : 0;
 
 	if (!err && options->html && printed->out == out_stdout() && path_is_stdout(options->html))
 		return fail_usage(
@@ -64,12 +64,12 @@ static int run_report(struct options *options)
 {
 	static struct reading reading;
 	static struct pictures pictures;
-	struct destination printed = { 0 };
+	struct outfile printed = { 0 };
 	struct product page = { 0 };
-	struct gather gather;
+	struct report_model model;
 	struct report report = {
 		.stream = &reading.stream,
-		.gather = &gather,
+		.model = &model,
 		.filter = &options->filter,
 		.limit = options->limit,
 	};
@@ -81,10 +81,10 @@ static int run_report(struct options *options)
 		return ret;
 	report.overview = by == BY_COUNT;
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
-	gather_init(&gather, options->html && !options->by ? EVERY_TABLE : report.tables, sort,
-		    report.overview || options->html ? options->limit ?: REPORT_ROWS : 0);
-	pictures_init(&pictures, &gather.view);
-	reading.stream.view = options->html ? &pictures.view : &gather.view;
+	report_model_init(&model, options->html && !options->by ? EVERY_TABLE : report.tables, sort,
+			  report.overview || options->html ? options->limit ?: REPORT_ROWS : 0);
+	pictures_init(&pictures, &model.view);
+	reading.stream.view = options->html ? &pictures.view : &model.view;
 
 	ret = reading_open(&reading, options, "report");
 	ret = ret ?: open_outputs(&reading, &printed, &page);
@@ -92,7 +92,7 @@ static int run_report(struct options *options)
 	if (!ret && options->html)
 		ret = page_write(page.out, &report, &pictures);
 	ret = product_close(&page, ret);
-	ret = ret ?: destination_commit(&printed);
+	ret = ret ?: outfile_commit(&printed);
 	if (!ret && wants_text(options)) {
 		report.out = printed.out;
 		report.color = options_use_color(options, printed.out->fd);
@@ -101,11 +101,11 @@ static int run_report(struct options *options)
 		summary_say(&reading.stream);
 	}
 	ret = ret ?: reading_exit_status(&reading);
-	if (!ret && options->strict && gather.nesting.unfollowed)
+	if (!ret && options->strict && model.nesting.unfollowed)
 		ret = EXIT_LOST;
-	ret = destination_close(&printed) ?: ret;
+	ret = outfile_close(&printed) ?: ret;
 	pictures_deinit(&pictures);
-	gather_deinit(&gather);
+	report_model_deinit(&model);
 	reading_close(&reading);
 	return ret;
 }

@@ -6,7 +6,7 @@
 #include "output/printing.h"
 #include "sys/detach.h"
 
-static int check_probed_files(const struct session *session, const struct destination *printed)
+static int check_probed_files(const struct session *session, const struct outfile *printed)
 {
 	const struct lua_plan *lua_plan = &session->lua_plan;
 	int err = 0;

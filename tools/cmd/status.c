@@ -146,7 +146,7 @@ static void print_waiting(struct status *status, const struct trace_info *info)
 {
 	struct context *context = &status->stream->context;
 	struct out *out = status->out;
-	struct phrase phrase;
+	struct event_text words;
 	struct json json;
 
 	array_sort(status->waiting, status->nr_waiting, sizeof(*status->waiting), compare_starts);
@@ -157,9 +157,9 @@ static void print_waiting(struct status *status, const struct trace_info *info)
 			io_json(&json, NULL, context, &status->waiting[i].io);
 			json_end_line(&json);
 		} else if (i < WAITING_LINES) {
-			phrase.len = 0;
+			words.len = 0;
 			out_string(out, i ? "          " : "  waiting ");
-			out_text(out, phrase_stuck(&phrase, context, &status->waiting[i].io.rec),
+			out_text(out, event_text_stuck(&words, context, &status->waiting[i].io.rec),
 				 0);
 			out_string(out, "\n");
 		}

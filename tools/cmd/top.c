@@ -10,7 +10,8 @@
 
 static int run_top(struct options *options)
 {
-	static const struct layout table = { sheet_text, sheet_json, sheet_csv_titles, sheet_csv };
+	static const struct layout table = { stats_table_text, stats_table_json,
+					     stats_table_csv_titles, stats_table_csv };
 	struct periodic periodic;
 	int err = watch_init(&periodic, options, BY_PROCESS, MEASURE_IOPS, NSEC_PER_SEC);
 

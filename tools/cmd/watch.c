@@ -34,8 +34,7 @@ int watch_init(struct periodic *periodic, struct options *options, enum by by, e
 	return 0;
 }
 
-static int watch_trace(struct session *session, struct periodic *periodic,
-		       struct destination *printed)
+static int watch_trace(struct session *session, struct periodic *periodic, struct outfile *printed)
 {
 	const char *label = periodic->prometheus ? periodic->prometheus->path : printed->path;
 	bool stdout_is_data = printed->out == out_stdout() && periodic->format != FORMAT_TEXT;
@@ -43,7 +42,7 @@ static int watch_trace(struct session *session, struct periodic *periodic,
 
 	err = err ?: guard_start(session);
 	err = err ?: session_release(session);
-	err = err ?: destination_commit(printed);
+	err = err ?: outfile_commit(printed);
 	err = err ?: session_begin(session);
 	err = err ?: periodic->intervals.view.error;
 	if (!err) {
@@ -60,12 +59,12 @@ static int watch_trace(struct session *session, struct periodic *periodic,
 int watch_run(struct periodic *periodic, struct options *options)
 {
 	static struct session session;
-	struct destination printed = { 0 };
+	struct outfile printed = { 0 };
 	int ret = session_plan(&session, options);
 
 	ret = ret ?: session_open(&session);
 	if (!ret && (!periodic->prometheus || options->rows_asked))
-		ret = destination_open_rows(&printed, options->output);
+		ret = outfile_open_rows(&printed, options->output);
 	ret = ret ?: overlap_check(options, &printed);
 	if (!ret) {
 		struct out *out = printed.out;
@@ -78,7 +77,7 @@ int watch_run(struct periodic *periodic, struct options *options)
 		ret = printing_start(&session) ?: watch_trace(&session, periodic, &printed);
 	}
 	periodic_deinit(periodic);
-	ret = destination_close(&printed) ?: ret;
+	ret = outfile_close(&printed) ?: ret;
 	session_deinit(&session);
 	return ret;
 }

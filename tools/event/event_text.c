@@ -6,29 +6,29 @@
 #include "event/event_text.h"
 #include "event/fields.h"
 
-static const char *phrase_bytes(struct phrase *phrase, const char *text, size_t len)
+static const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
 {
-	size_t room = sizeof(phrase->text) - 1 - phrase->len;
+	size_t room = sizeof(words->text) - 1 - words->len;
 
-	memcpy(phrase->text + phrase->len, text, min_u64(len, room));
-	phrase->len += min_u64(len, room);
+	memcpy(words->text + words->len, text, min_u64(len, room));
+	words->len += min_u64(len, room);
 	if (len > room)
-		memset(phrase->text + phrase->len - 3, '.', 3);
-	phrase->text[phrase->len] = '\0';
-	return phrase->text;
+		memset(words->text + words->len - 3, '.', 3);
+	words->text[words->len] = '\0';
+	return words->text;
 }
 
-const char *phrase_add(struct phrase *phrase, const char *text)
+const char *event_text_add(struct event_text *words, const char *text)
 {
-	return phrase_bytes(phrase, text, strlen(text));
+	return event_text_bytes(words, text, strlen(text));
 }
 
-static const char *phrase_number(struct phrase *phrase, const char *before, u64 number)
+static const char *event_text_number(struct event_text *words, const char *before, u64 number)
 {
 	char digits[NUMBER_SIZE];
 
-	phrase_add(phrase, before);
-	return phrase_bytes(phrase, digits, put_decimal(digits, number) - digits);
+	event_text_add(words, before);
+	return event_text_bytes(words, digits, put_decimal(digits, number) - digits);
 }
 
 static double arg_double(const struct arg *arg)
@@ -71,7 +71,8 @@ static const char *arg_text(const struct arg *arg, struct short_text *scratch)
 	}
 }
 
-const char *phrase_args(struct phrase *phrase, const struct record_hit *hit, enum arg_role role)
+const char *event_text_args(struct event_text *words, const struct record_hit *hit,
+			    enum arg_role role)
 {
 	struct args args = args_of(hit);
 	struct short_text scratch;
@@ -80,99 +81,100 @@ const char *phrase_args(struct phrase *phrase, const struct record_hit *hit, enu
 	for (bool first = true; args_next_in(&args, role, &arg); first = false) {
 		const char *quote = arg.kind == ARG_STRING ? "\"" : arg.kind == ARG_CHAR ? "'" : "";
 
-		phrase_add(phrase, first ? "" : ", ");
-		phrase_add(phrase, quote);
-		phrase_add(phrase, arg_text(&arg, &scratch));
-		phrase_add(phrase, quote);
+		event_text_add(words, first ? "" : ", ");
+		event_text_add(words, quote);
+		event_text_add(words, arg_text(&arg, &scratch));
+		event_text_add(words, quote);
 	}
-	return phrase_add(phrase, "");
+	return event_text_add(words, "");
 }
 
-const char *phrase_hit(struct phrase *phrase, struct context *context, const struct record_hit *hit)
+const char *event_text_hit(struct event_text *words, struct context *context,
+			   const struct record_hit *hit)
 {
 	struct args args = args_of(hit);
 	struct arg arg;
 
 	if (hit->rec.type == RECORD_USDT) {
-		phrase_add(phrase, context_name(context, hit->scope) ?: "?");
-		phrase_add(phrase, ":");
+		event_text_add(words, context_name(context, hit->scope) ?: "?");
+		event_text_add(words, ":");
 	}
-	phrase_add(phrase, context_name(context, hit->name) ?: "?");
-	phrase_add(phrase, "(");
-	phrase_args(phrase, hit, ROLE_ARGUMENT);
-	phrase_add(phrase, args_next_in(&args, ROLE_RESULT, &arg) ? ") = " : ")");
-	return phrase_args(phrase, hit, ROLE_RESULT);
+	event_text_add(words, context_name(context, hit->name) ?: "?");
+	event_text_add(words, "(");
+	event_text_args(words, hit, ROLE_ARGUMENT);
+	event_text_add(words, args_next_in(&args, ROLE_RESULT, &arg) ? ") = " : ")");
+	return event_text_args(words, hit, ROLE_RESULT);
 }
 
-const char *phrase_file(struct phrase *phrase, struct context *context,
-			const struct iotrace_rec_io *io)
+const char *event_text_file(struct event_text *words, struct context *context,
+			    const struct iotrace_rec_io *io)
 {
 	bool deleted;
 	const char *path = context_file(context, io, &deleted);
 
-	phrase_add(phrase, path ?: "");
-	phrase_add(phrase, path && deleted ? " (deleted)" : "");
-	return phrase_add(
-		phrase, path && (io_detail(io)->flags & IOTRACE_DETAIL_SPANS) ? " (and more)" : "");
+	event_text_add(words, path ?: "");
+	event_text_add(words, path && deleted ? " (deleted)" : "");
+	return event_text_add(
+		words, path && (io_detail(io)->flags & IOTRACE_DETAIL_SPANS) ? " (and more)" : "");
 }
 
-const char *phrase_io(struct phrase *phrase, struct context *context,
-		      const struct iotrace_rec_io *io)
+const char *event_text_io(struct event_text *words, struct context *context,
+			  const struct iotrace_rec_io *io)
 {
 	struct short_text scratch;
 
-	phrase_add(phrase, device_label(context, io->dev, io->partition, &scratch) ?: "?");
-	phrase_add(phrase, " ");
-	phrase_add(phrase, op_letters(io->op));
+	event_text_add(words, device_label(context, io->dev, io->partition, &scratch) ?: "?");
+	event_text_add(words, " ");
+	event_text_add(words, op_letters(io->op));
 	if (io->bytes)
-		phrase_number(phrase, " ", io->bytes);
+		event_text_number(words, " ", io->bytes);
 	if (!(io->flags & IOTRACE_IO_NO_SECTOR))
-		phrase_number(phrase, " at ", io->sector);
-	phrase_add(phrase, context_file(context, io, NULL) ? ", " : "");
-	phrase_file(phrase, context, io);
-	phrase_add(phrase,
-		   io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK ? ", via writeback" : "");
+		event_text_number(words, " at ", io->sector);
+	event_text_add(words, context_file(context, io, NULL) ? ", " : "");
+	event_text_file(words, context, io);
+	event_text_add(words,
+		       io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK ? ", via writeback" : "");
 	if (!io->error)
-		return phrase->text;
-	phrase_add(phrase, ", ");
-	return phrase_add(phrase, field_of_io(FIELD_ERROR, context, io, &scratch).text);
+		return words->text;
+	event_text_add(words, ", ");
+	return event_text_add(words, field_of_io(FIELD_ERROR, context, io, &scratch).text);
 }
 
-const char *phrase_task(struct phrase *phrase, const char *comm, u32 pid)
+const char *event_text_task(struct event_text *words, const char *comm, u32 pid)
 {
-	phrase_add(phrase, comm);
-	phrase_number(phrase, "[", pid);
-	return phrase_add(phrase, "]");
+	event_text_add(words, comm);
+	event_text_number(words, "[", pid);
+	return event_text_add(words, "]");
 }
 
-const char *phrase_frames(struct phrase *phrase, const char *lines)
+const char *event_text_frames(struct event_text *words, const char *lines)
 {
 	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
-		phrase_bytes(phrase, lines, end - lines);
-		phrase_add(phrase, " < ");
+		event_text_bytes(words, lines, end - lines);
+		event_text_add(words, " < ");
 	}
-	return phrase_add(phrase, lines);
+	return event_text_add(words, lines);
 }
 
-const char *phrase_stuck(struct phrase *phrase, struct context *context,
-			 const struct iotrace_rec *rec)
+const char *event_text_stuck(struct event_text *words, struct context *context,
+			     const struct iotrace_rec *rec)
 {
 	const struct record_older *older = (const void *)rec;
 	const struct iotrace_rec_io *io = (const void *)rec;
 	struct short_text scratch;
 
 	if (rec->type == RECORD_OLDER) {
-		phrase_add(phrase, device_label(context, older->dev, 0, &scratch) ?: "?");
-		phrase_number(phrase, " still has ", older->count);
-		return phrase_add(phrase, " in flight from before the trace, owner unknown");
+		event_text_add(words, device_label(context, older->dev, 0, &scratch) ?: "?");
+		event_text_number(words, " still has ", older->count);
+		return event_text_add(words, " in flight from before the trace, owner unknown");
 	}
-	phrase_io(phrase, context, io);
-	phrase_add(phrase, io->flags & IOTRACE_IO_NO_OWNER ? ", owner unknown" : ", by ");
+	event_text_io(words, context, io);
+	event_text_add(words, io->flags & IOTRACE_IO_NO_OWNER ? ", owner unknown" : ", by ");
 	if (!(io->flags & IOTRACE_IO_NO_OWNER))
-		phrase_task(phrase, io->comm, io->pid);
-	phrase_add(phrase, ", in flight for ");
-	phrase_add(phrase, ms_text(rec->time_ns - io->start_ns).text);
-	return phrase_add(phrase, " ms");
+		event_text_task(words, io->comm, io->pid);
+	event_text_add(words, ", in flight for ");
+	event_text_add(words, ms_text(rec->time_ns - io->start_ns).text);
+	return event_text_add(words, " ms");
 }
 
 void args_json(struct json *json, const char *key, const struct record_hit *hit, enum arg_role role)

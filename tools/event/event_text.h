@@ -8,34 +8,35 @@
 #include "event/context.h"
 
 /* Room for any phrase. A longer one is cut, and ends in "...". */
-#define PHRASE_SIZE (NAME_TEXT_MAX + 1)
+#define EVENT_TEXT_SIZE (NAME_TEXT_MAX + 1)
 
 /* Not yet escaped. Set only len, to 0, to begin one. */
-struct phrase {
+struct event_text {
 	size_t len;
-	char text[PHRASE_SIZE];
+	char text[EVENT_TEXT_SIZE];
 };
 
 /* Each adds to the phrase, and returns all its text. */
-const char *phrase_add(struct phrase *phrase, const char *text);
+const char *event_text_add(struct event_text *words, const char *text);
 /* 10, "text", 0x7f00 */
-const char *phrase_args(struct phrase *phrase, const struct record_hit *hit, enum arg_role role);
+const char *event_text_args(struct event_text *words, const struct record_hit *hit,
+			    enum arg_role role);
 /* provider:name(10, 0), or function(10) = 2 */
-const char *phrase_hit(struct phrase *phrase, struct context *context,
-		       const struct record_hit *hit);
+const char *event_text_hit(struct event_text *words, struct context *context,
+			   const struct record_hit *hit);
 /* sda W 8192 at 1052672, /db/wal/0001 */
-const char *phrase_io(struct phrase *phrase, struct context *context,
-		      const struct iotrace_rec_io *io);
+const char *event_text_io(struct event_text *words, struct context *context,
+			  const struct iotrace_rec_io *io);
 /* /db/wal/0001 (deleted) (and more); nothing if the file is not known */
-const char *phrase_file(struct phrase *phrase, struct context *context,
-			const struct iotrace_rec_io *io);
+const char *event_text_file(struct event_text *words, struct context *context,
+			    const struct iotrace_rec_io *io);
 /* kworker/u4:2[71] */
-const char *phrase_task(struct phrase *phrase, const char *comm, u32 pid);
+const char *event_text_task(struct event_text *words, const char *comm, u32 pid);
 /* A stack on one line. */
-const char *phrase_frames(struct phrase *phrase, const char *lines);
+const char *event_text_frames(struct event_text *words, const char *lines);
 /* What a WAITING or OLDER record says. */
-const char *phrase_stuck(struct phrase *phrase, struct context *context,
-			 const struct iotrace_rec *rec);
+const char *event_text_stuck(struct event_text *words, struct context *context,
+			     const struct iotrace_rec *rec);
 
 /* Adds an array of the values that have @role. */
 void args_json(struct json *json, const char *key, const struct record_hit *hit,

@@ -26,38 +26,38 @@ static struct call_key key_of(const struct iotrace_rec *rec)
 	return (struct call_key){ hit->start_ns, hit->tid, hit->depth };
 }
 
-static void brief_decide(struct brief *brief, struct waiting *waiting)
+static void min_call_decide(struct min_call_filter *min_call, struct waiting *waiting)
 {
 	if (waiting->undecided)
-		table_remove(brief->calls, waiting);
+		table_remove(min_call->calls, waiting);
 	waiting->undecided = false;
 }
 
-static void brief_remove(struct brief *brief, struct waiting *waiting)
+static void min_call_remove(struct min_call_filter *min_call, struct waiting *waiting)
 {
-	brief_decide(brief, waiting);
-	DL_DELETE(brief->queue, waiting);
-	brief->bytes -= sizeof(*waiting) + waiting->rec->size;
+	min_call_decide(min_call, waiting);
+	DL_DELETE(min_call->queue, waiting);
+	min_call->bytes -= sizeof(*waiting) + waiting->rec->size;
 	free(waiting);
 }
 
-int brief_advance(struct brief *brief, u64 now_ns)
+int min_call_advance(struct min_call_filter *min_call, u64 now_ns)
 {
 	int err = 0;
 
-	while (brief->queue && !err) {
-		struct waiting *first = brief->queue;
+	while (min_call->queue && !err) {
+		struct waiting *first = min_call->queue;
 
-		if (first->undecided && brief->bytes <= BRIEF_BYTES_MAX &&
-		    now_ns - min_u64(now_ns, first->rec->time_ns) < brief->min_ns)
+		if (first->undecided && min_call->bytes <= MIN_CALL_BYTES_MAX &&
+		    now_ns - min_u64(now_ns, first->rec->time_ns) < min_call->min_ns)
 			break;
-		err = brief->put(brief->data, first->rec);
-		brief_remove(brief, first);
+		err = min_call->put(min_call->data, first->rec);
+		min_call_remove(min_call, first);
 	}
 	return err;
 }
 
-static int brief_hold(struct brief *brief, const struct iotrace_rec *rec)
+static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_rec *rec)
 {
 	struct waiting *waiting = malloc(sizeof(*waiting) + rec->size);
 
@@ -67,50 +67,50 @@ static int brief_hold(struct brief *brief, const struct iotrace_rec *rec)
 	waiting->undecided = rec->type == RECORD_ENTER;
 	if (waiting->undecided)
 		waiting->key = key_of(rec);
-	if (waiting->undecided && !table_add(brief->calls, waiting)) {
+	if (waiting->undecided && !table_add(min_call->calls, waiting)) {
 		free(waiting);
 		return fail_memory();
 	}
-	DL_APPEND(brief->queue, waiting);
-	brief->bytes += sizeof(*waiting) + rec->size;
+	DL_APPEND(min_call->queue, waiting);
+	min_call->bytes += sizeof(*waiting) + rec->size;
 	return 0;
 }
 
 /* One whose entry was not seen may have taken any time, and stays. */
-static bool brief_drops(struct brief *brief, const struct record_hit *call)
+static bool min_call_drops(struct min_call_filter *min_call, const struct record_hit *call)
 {
-	struct waiting *enter = table_find(brief->calls, key_of(&call->rec));
+	struct waiting *enter = table_find(min_call->calls, key_of(&call->rec));
 
 	if (!enter)
 		return call->end == CALL_ENTRY ||
-		       (call->start_ns < brief->from_ns && !(call->flags & HIT_NO_START) &&
-			call->rec.time_ns - call->start_ns < brief->min_ns);
-	if (call->rec.time_ns - call->start_ns >= brief->min_ns) {
-		brief_decide(brief, enter);
+		       (call->start_ns < min_call->from_ns && !(call->flags & HIT_NO_START) &&
+			call->rec.time_ns - call->start_ns < min_call->min_ns);
+	if (call->rec.time_ns - call->start_ns >= min_call->min_ns) {
+		min_call_decide(min_call, enter);
 		return false;
 	}
-	brief_remove(brief, enter);
+	min_call_remove(min_call, enter);
 	return true;
 }
 
-int brief_put(struct brief *brief, const struct iotrace_rec *rec)
+int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec)
 {
 	int err = 0;
 
-	if (rec->type == RECORD_CALL && brief_drops(brief, (const void *)rec))
-		brief->dropped++;
+	if (rec->type == RECORD_CALL && min_call_drops(min_call, (const void *)rec))
+		min_call->dropped++;
 	else
-		err = brief_hold(brief, rec);
-	return err ?: brief_advance(brief, rec->time_ns);
+		err = min_call_hold(min_call, rec);
+	return err ?: min_call_advance(min_call, rec->time_ns);
 }
 
-u64 brief_horizon(const struct brief *brief, u64 now_ns)
+u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns)
 {
-	return brief->queue ? min_u64(brief->queue->rec->time_ns, now_ns) : now_ns;
+	return min_call->queue ? min_u64(min_call->queue->rec->time_ns, now_ns) : now_ns;
 }
 
-void brief_deinit(struct brief *brief)
+void min_call_deinit(struct min_call_filter *min_call)
 {
-	while (brief->queue)
-		brief_remove(brief, brief->queue);
+	while (min_call->queue)
+		min_call_remove(min_call, min_call->queue);
 }

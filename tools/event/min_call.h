@@ -9,12 +9,12 @@
 #include "event/record.h"
 
 /* With more than this waiting, the oldest call is shown, however brief it proves. */
-#define BRIEF_BYTES_MAX (16U << 20)
+#define MIN_CALL_BYTES_MAX (16U << 20)
 
 struct waiting;
 
 /* Zero it, then set the first four. */
-struct brief {
+struct min_call_filter {
 	u64 min_ns;
 	u64 from_ns; /* an ENTER from before this is not shown, and may not even come */
 	int (*put)(void *data, const struct iotrace_rec *rec);
@@ -26,11 +26,11 @@ struct brief {
 	size_t bytes;
 };
 
-int brief_put(struct brief *brief, const struct iotrace_rec *rec);
+int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec);
 /* Passes on what need not wait, given that no record from before @now_ns is still to come. */
-int brief_advance(struct brief *brief, u64 now_ns);
+int min_call_advance(struct min_call_filter *min_call, u64 now_ns);
 /* No record is still to come from before the time that this returns. */
-u64 brief_horizon(const struct brief *brief, u64 now_ns);
-void brief_deinit(struct brief *brief);
+u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns);
+void min_call_deinit(struct min_call_filter *min_call);
 
 #endif

@@ -77,10 +77,10 @@ static int stream_take(void *data, const struct iotrace_rec *rec)
 
 static int stream_drain(struct stream *stream)
 {
-	int err = brief_advance(&stream->brief, UINT64_MAX);
+	int err = min_call_advance(&stream->min_call, UINT64_MAX);
 
-	stream->totals.filtered += stream->brief.dropped;
-	stream->brief.dropped = 0;
+	stream->totals.filtered += stream->min_call.dropped;
+	stream->min_call.dropped = 0;
 	return err;
 }
 
@@ -140,7 +140,7 @@ static int stream_begin(struct stream *stream, const struct iotrace_rec *begin)
 		stream->notes->data = stream;
 		notes_begin(stream->notes, &stream->context.begin);
 	}
-	stream->brief = (struct brief){
+	stream->min_call = (struct min_call_filter){
 		.min_ns = filter ? filter->spec->min_call : 0,
 		.from_ns = stream->totals.from_ns,
 		.put = stream_take,
@@ -213,7 +213,8 @@ static noinline int stream_put_any(struct stream *stream, const struct iotrace_r
 	err = stream_begin_anyway(stream, rec->time_ns);
 	if (err)
 		return err;
-	return stream->brief.min_ns ? brief_put(&stream->brief, rec) : stream_take(stream, rec);
+	return stream->min_call.min_ns ? min_call_put(&stream->min_call, rec) :
+					 stream_take(stream, rec);
 }
 
 /* Passes on a momentary record that has been counted. */
@@ -261,11 +262,11 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 
 int stream_tick(struct stream *stream, u64 now_ns)
 {
-	int err = brief_advance(&stream->brief, now_ns);
+	int err = min_call_advance(&stream->min_call, now_ns);
 	struct view *view = stream->view;
 
 	if (view && view->tick && stream->context.begun && !view->done && !view->error)
-		view->tick(view, stream, brief_horizon(&stream->brief, now_ns));
+		view->tick(view, stream, min_call_watermark(&stream->min_call, now_ns));
 	return err;
 }
 
@@ -315,6 +316,6 @@ int stream_end(struct stream *stream)
 
 void stream_deinit(struct stream *stream)
 {
-	brief_deinit(&stream->brief);
+	min_call_deinit(&stream->min_call);
 	context_deinit(&stream->context);
 }

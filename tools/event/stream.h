@@ -44,7 +44,7 @@ struct stream {
 
 	struct context context;
 	struct totals totals;
-	struct brief brief;
+	struct min_call_filter min_call;
 	u64 events_seen; /* before the filter */
 	u64 lost_seen;
 	struct record_since since;	/* the recording's, or all zero */

@@ -5,22 +5,23 @@
 #include "event/words.h"
 #include "recording/notes.h"
 
-const char *phrase_remark(struct phrase *phrase, struct context *context,
-			  const struct iotrace_rec *rec)
+const char *event_text_remark(struct event_text *words, struct context *context,
+			      const struct iotrace_rec *rec)
 {
 	const struct record_lost *lost = (const void *)rec;
 	char text[64];
 
 	switch (rec->type) {
 	case IOTRACE_REC_NOTE:
-		return phrase_add(phrase, note_plain(((const struct iotrace_rec_note *)rec)->text));
+		return event_text_add(words,
+				      note_plain(((const struct iotrace_rec_note *)rec)->text));
 	case RECORD_LOST:
 		snprintf(text, sizeof(text), "lost %llu: %s", lost->count, loss_name(lost->cause));
-		return phrase_add(phrase, text);
+		return event_text_add(words, text);
 	case IOTRACE_REC_WAITING:
 	case RECORD_OLDER:
-		phrase_add(phrase, "stuck: ");
-		return phrase_stuck(phrase, context, rec);
+		event_text_add(words, "stuck: ");
+		return event_text_stuck(words, context, rec);
 	default:
 		return NULL;
 	}
@@ -28,7 +29,7 @@ const char *phrase_remark(struct phrase *phrase, struct context *context,
 
 size_t words_fit(char *to, size_t size, const char *text)
 {
-	static char escaped[(PHRASE_SIZE + 4) * ESCAPE_GROWTH];
+	static char escaped[(EVENT_TEXT_SIZE + 4) * ESCAPE_GROWTH];
 	size_t len = escape_text(escaped, text, strnlen(text, size + 4)) - escaped;
 
 	if (len >= size) {

@@ -6,8 +6,8 @@
 #include "event/event_text.h"
 
 /* What a NOTE, LOST, WAITING or OLDER record says, without colour. NULL for any other. */
-const char *phrase_remark(struct phrase *phrase, struct context *context,
-			  const struct iotrace_rec *rec);
+const char *event_text_remark(struct event_text *words, struct context *context,
+			      const struct iotrace_rec *rec);
 
 /*
  * Escapes @text as for a terminal, into at most @size bytes with the NUL; @size is 4 to

@@ -132,7 +132,7 @@ static struct entrant tree_build(struct entrant *tree, size_t count)
 	return tree[1];
 }
 
-int merge_drain(struct merge *merge, u64 horizon,
+int merge_drain(struct merge *merge, u64 watermark,
 		int (*put)(void *data, const struct iotrace_rec *rec), void *data)
 {
 	size_t count = merge->count;
@@ -149,7 +149,7 @@ int merge_drain(struct merge *merge, u64 horizon,
 			(struct entrant){ ret ? lane_record(&merge->lanes[i])->time_ns : UINT64_MAX,
 					  i };
 	}
-	for (first = tree_build(merge->tree, count); first.time_ns < horizon;
+	for (first = tree_build(merge->tree, count); first.time_ns < watermark;
 	     first = tree_replay(merge->tree, count + first.place, first)) {
 		struct lane *lane = &merge->lanes[first.place];
 		const struct iotrace_rec *rec = lane_record(lane);

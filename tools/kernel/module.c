@@ -324,7 +324,7 @@ static int read_sync(struct nlattr *attrs, int len, void *data)
 	int left, err = 0;
 
 	sync->state = attr_number(nla_find(attrs, len, IOTRACE_A_STATE));
-	sync->horizon = attr_number(nla_find(attrs, len, IOTRACE_A_HORIZON));
+	sync->watermark = attr_number(nla_find(attrs, len, IOTRACE_A_HORIZON));
 	sync->buffers = attr_number(nla_find(attrs, len, IOTRACE_A_BUFFERS));
 	nla_for_each_attr(attr, attrs, len, left)
 		if (!err && nla_type(attr) == IOTRACE_A_LOSS)

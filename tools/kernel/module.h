@@ -77,7 +77,7 @@ struct audit_findings {
 };
 
 struct trace_sync {
-	u64 state, horizon, buffers;
+	u64 state, watermark, buffers;
 	/* Called with each CPU's total for each cause, if it is not 0. Or RECORD_NO_CPU's. */
 	int (*on_loss)(void *data, u32 cpu, u32 cause, u64 count);
 	void *data;

@@ -13,7 +13,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 	case VALUE_LINES:
 	case VALUE_SUBMITTER:
 	case VALUE_HIT:
-		value.text = value_phrase(value, context, rec);
+		value.text = value_event_text(value, context, rec);
 		return escape_csv(to, value.text, strlen(value.text));
 	case VALUE_TEXT:
 		return escape_csv(to, value.text, strnlen(value.text, OUT_TEXT_MAX));

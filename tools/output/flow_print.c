@@ -223,14 +223,14 @@ static void print_args(struct out *out, const struct record_hit *hit, enum arg_r
 		       const char *before, const char *after)
 {
 	struct args args = args_of(hit);
-	struct phrase phrase;
+	struct event_text words;
 	struct arg arg;
 
 	if (!hit->args[0] || !args_next_in(&args, role, &arg))
 		return;
-	phrase.len = 0;
+	words.len = 0;
 	out_string(out, before);
-	out_text(out, phrase_args(&phrase, hit, role), 0);
+	out_text(out, event_text_args(&words, hit, role), 0);
 	out_string(out, after);
 }
 
@@ -282,7 +282,7 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_printf(out, " /* %s */", remark);
 }
 
-static void describe_io(struct phrase *phrase, struct context *context,
+static void describe_io(struct event_text *words, struct context *context,
 			const struct flow_line *line)
 {
 	const struct iotrace_rec_io *io = (const void *)line->rec;
@@ -290,22 +290,22 @@ static void describe_io(struct phrase *phrase, struct context *context,
 	const char *function = context_name(context, detail->function);
 	bool late = io->rec.type == IOTRACE_REC_IO && !line->whole;
 
-	phrase_add(phrase, io->rec.type == IOTRACE_REC_SUBMIT ? "io submitted: " : "io: ");
-	phrase_io(phrase, context, io);
+	event_text_add(words, io->rec.type == IOTRACE_REC_SUBMIT ? "io submitted: " : "io: ");
+	event_text_io(words, context, io);
 	if (function && late) {
-		phrase_add(phrase, ", from ");
-		phrase_add(phrase, function);
+		event_text_add(words, ", from ");
+		event_text_add(words, function);
 	} else if (!function && !(io->flags & IOTRACE_IO_NO_OWNER)) {
-		phrase_add(phrase, ", by ");
-		phrase_task(phrase, io->comm, io->pid);
+		event_text_add(words, ", by ");
+		event_text_task(words, io->comm, io->pid);
 	}
 	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
 		const char *lines = context_name(context, id == FIELD_STACK ? detail->stack :
 									      detail->lua_stack);
 
 		if (lines) {
-			phrase_add(phrase, id == FIELD_STACK ? "; stack: " : "; lua: ");
-			phrase_frames(phrase, lines);
+			event_text_add(words, id == FIELD_STACK ? "; stack: " : "; lua: ");
+			event_text_frames(words, lines);
 		}
 	}
 }
@@ -317,17 +317,17 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	const struct record_lost *lost = (const void *)rec;
 	struct out *out = rows->view.out;
 	bool red = rows->color;
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
+	words.len = 0;
 	switch (rec->type) {
 	case IOTRACE_REC_IO:
 	case IOTRACE_REC_SUBMIT:
-		describe_io(&phrase, context, line);
+		describe_io(&words, context, line);
 		red = red && ((const struct iotrace_rec_io *)rec)->error;
 		break;
 	case RECORD_USDT:
-		phrase_hit(&phrase, context, (const void *)rec);
+		event_text_hit(&words, context, (const void *)rec);
 		red = false;
 		break;
 	case RECORD_LOST:
@@ -340,11 +340,11 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 		out_string(out, " */");
 		return;
 	default:
-		phrase_add(&phrase, "stuck: ");
-		phrase_stuck(&phrase, context, rec);
+		event_text_add(&words, "stuck: ");
+		event_text_stuck(&words, context, rec);
 	}
 	out_string(out, red ? RED "/* " : "/* ");
-	out_text(out, phrase.text, 0);
+	out_text(out, words.text, 0);
 	out_string(out, red ? " */" PLAIN : " */");
 }
 

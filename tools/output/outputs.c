@@ -19,9 +19,9 @@ int outputs_check(const struct options *options)
 	return 0;
 }
 
-static bool has_stdout(const struct destination *destination)
+static bool has_stdout(const struct outfile *outfile)
 {
-	return destination->out == out_stdout();
+	return outfile->out == out_stdout();
 }
 
 /* A full disk shows here, before the older recording is moved. */
@@ -53,13 +53,13 @@ static int outputs_start_recording(struct outputs *outputs, const struct options
 
 int outputs_open(struct outputs *outputs, const struct options *options, struct stream *stream)
 {
-	struct destination *printed = &outputs->printed, *recorded = &outputs->recorded;
+	struct outfile *printed = &outputs->printed, *recorded = &outputs->recorded;
 	int err = 0;
 
 	if (options->recording)
-		err = destination_open_recording(recorded, options->recording);
+		err = outfile_open_recording(recorded, options->recording);
 	if (!err && (options->rows_asked || !options->recording))
-		err = destination_open_rows(printed, options->output);
+		err = outfile_open_rows(printed, options->output);
 	if (err)
 		return err;
 	if (has_stdout(printed) && has_stdout(recorded))
@@ -86,33 +86,32 @@ int outputs_open(struct outputs *outputs, const struct options *options, struct 
 int outputs_commit(struct outputs *outputs)
 {
 	outputs->committed = true;
-	return destination_commit(&outputs->recorded) ?: destination_commit(&outputs->printed);
+	return outfile_commit(&outputs->recorded) ?: outfile_commit(&outputs->printed);
 }
 
 int outputs_commit_rows(struct outputs *outputs)
 {
 	outputs->committed = true;
-	return destination_commit(&outputs->printed);
+	return outfile_commit(&outputs->printed);
 }
 
 /* An earlier failure's message wins over one from closing. */
-static int close_destination(const struct outputs *outputs, struct destination *destination,
-			     int ret)
+static int close_outfile(const struct outputs *outputs, struct outfile *outfile, int ret)
 {
-	if (ret < 0 && destination->out) {
+	if (ret < 0 && outfile->out) {
 		if (outputs->committed)
-			out_flush(destination->out);
-		destination->out->error = EPIPE;
+			out_flush(outfile->out);
+		outfile->out->error = EPIPE;
 	}
-	return destination_close(destination) ?: ret;
+	return outfile_close(outfile) ?: ret;
 }
 
 int outputs_close(struct outputs *outputs, int ret)
 {
 	rows_deinit(&outputs->rows);
 	writer_deinit(&outputs->writer);
-	ret = close_destination(outputs, &outputs->recorded, ret);
-	return close_destination(outputs, &outputs->printed, ret);
+	ret = close_outfile(outputs, &outputs->recorded, ret);
+	return close_outfile(outputs, &outputs->printed, ret);
 }
 
 bool outputs_need_stdout(const struct outputs *outputs)

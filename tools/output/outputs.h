@@ -9,7 +9,7 @@
 
 /* Zeroed, it is closed. */
 struct outputs {
-	struct destination printed, recorded;
+	struct outfile printed, recorded;
 	struct rows rows;
 	struct writer writer;
 	bool committed;

@@ -40,7 +40,7 @@ static struct place *places_add(struct places *places, const char *flag, const c
 	return &places->items[places->count++];
 }
 
-static void list_outputs(const struct options *options, const struct destination *printed,
+static void list_outputs(const struct options *options, const struct outfile *printed,
 			 struct places *outputs)
 {
 	outputs->count = 0;
@@ -96,7 +96,7 @@ static int check_pair(const struct place *one, const struct place *other)
 			  other->name);
 }
 
-int overlap_check(const struct options *options, const struct destination *printed)
+int overlap_check(const struct options *options, const struct outfile *printed)
 {
 	struct places outputs;
 	int err = 0;
@@ -110,7 +110,7 @@ int overlap_check(const struct options *options, const struct destination *print
 	return err;
 }
 
-int overlap_check_probed(const struct options *options, const struct destination *printed,
+int overlap_check_probed(const struct options *options, const struct outfile *printed,
 			 const struct elf_file *file)
 {
 	struct places outputs;

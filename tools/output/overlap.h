@@ -11,8 +11,8 @@
 #include "sys/outfile.h"
 
 /* Call these two once @printed has been opened, if it is to be, so that its file exists. */
-int overlap_check(const struct options *options, const struct destination *printed);
-int overlap_check_probed(const struct options *options, const struct destination *printed,
+int overlap_check(const struct options *options, const struct outfile *printed);
+int overlap_check_probed(const struct options *options, const struct outfile *printed,
 			 const struct elf_file *file);
 
 /* For one output, whose name need not be among the options. @path may be NULL, as "-". */

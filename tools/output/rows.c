@@ -90,18 +90,19 @@ void rows_deinit(struct rows *rows)
 	io_row_destroy(rows);
 }
 
-const char *value_phrase(struct value value, struct context *context, const struct iotrace_rec *rec)
+const char *value_event_text(struct value value, struct context *context,
+			     const struct iotrace_rec *rec)
 {
 	const struct iotrace_detail *detail;
-	static struct phrase phrase;
+	static struct event_text words;
 
-	phrase.len = 0;
+	words.len = 0;
 	if (value.kind == VALUE_LINES)
-		return phrase_frames(&phrase, value.text);
+		return event_text_frames(&words, value.text);
 	if (value.kind == VALUE_HIT)
-		return phrase_hit(&phrase, context, (const void *)rec);
+		return event_text_hit(&words, context, (const void *)rec);
 	detail = io_detail((const void *)rec);
-	return phrase_task(&phrase, detail->submitter_comm, detail->submitter_pid);
+	return event_text_task(&words, detail->submitter_comm, detail->submitter_pid);
 }
 
 void out_note(struct out *out, const char *text, bool color)

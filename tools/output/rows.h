@@ -59,8 +59,8 @@ static inline size_t cell_width(const char *start, const char *end)
 /* Writes the names of @flags with @separator between. */
 char *put_flags(char *to, u64 flags, char separator);
 /* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
-const char *value_phrase(struct value value, struct context *context,
-			 const struct iotrace_rec *rec);
+const char *value_event_text(struct value value, struct context *context,
+			     const struct iotrace_rec *rec);
 /* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
 void out_note(struct out *out, const char *text, bool color);
 

@@ -31,7 +31,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 	case VALUE_LINES:
 	case VALUE_SUBMITTER:
 	case VALUE_HIT:
-		value.text = value_phrase(value, context, rec);
+		value.text = value_event_text(value, context, rec);
 		return escape_text(to, value.text, strlen(value.text));
 	case VALUE_TRUE:
 		return stpcpy(to, "yes");
@@ -87,15 +87,15 @@ static struct value text_value(enum field_id id, struct context *context,
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
 	struct value value = { .kind = VALUE_TEXT };
-	static struct phrase phrase;
+	static struct event_text words;
 
 	if (rec->type != IOTRACE_REC_IO)
 		return field_value(id, context, rec, scratch);
 	if (id == FIELD_DISK) {
 		value.text = device_label(context, io->dev, io->partition, scratch) ?: "?";
 	} else if (id == FIELD_FILE) {
-		phrase.len = 0;
-		value.text = phrase_file(&phrase, context, io);
+		words.len = 0;
+		value.text = event_text_file(&words, context, io);
 	} else {
 		value = field_of_io(id, context, io, scratch);
 	}
@@ -160,7 +160,8 @@ static void text_hit(struct rows *rows, struct context *context, const struct io
 		out_end(out, text_cell(out_begin(out, CELL_SIZE), rows, i, context, rec));
 	if (!columns_have(&rows->columns, FIELD_TEXT)) {
 		out_string(out, "  ");
-		out_text(out, value_phrase((struct value){ .kind = VALUE_HIT }, context, rec), 0);
+		out_text(out, value_event_text((struct value){ .kind = VALUE_HIT }, context, rec),
+			 0);
 	}
 	out_string(out, "\n");
 }
@@ -188,11 +189,11 @@ static void text_lost(struct rows *rows, struct context *context, const struct r
 static void text_stuck(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
 	struct out *out = rows->view.out;
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
+	words.len = 0;
 	text_time(out, rows->color ? RED "# stuck at " : "# stuck at ", context, rec);
-	out_text(out, phrase_stuck(&phrase, context, rec), 0);
+	out_text(out, event_text_stuck(&words, context, rec), 0);
 	out_string(out, rows->color ? PLAIN "\n" : "\n");
 }
 

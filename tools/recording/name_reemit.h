@@ -8,36 +8,36 @@
 
 #include "recording/process_tree.h"
 
-enum recall_kind {
-	RECALL_DISK,
-	RECALL_DEVICE,
-	RECALL_CGROUP,
-	RECALL_FILE,
-	RECALL_NAME,
+enum reemit_kind {
+	REEMIT_DISK,
+	REEMIT_DEVICE,
+	REEMIT_CGROUP,
+	REEMIT_FILE,
+	REEMIT_NAME,
 
-	RECALL_KINDS
+	REEMIT_KINDS
 };
 
 struct recalled;
 
 /* Zero it, then set the first two. */
-struct recall {
+struct name_reemit {
 	void (*put)(void *data, const struct iotrace_rec *rec);
 	void *data;
 
-	struct recalled *tables[RECALL_KINDS];
-	size_t bytes[RECALL_KINDS];
-	struct lineage lineage;
+	struct recalled *tables[REEMIT_KINDS];
+	size_t bytes[REEMIT_KINDS];
+	struct process_tree tree;
 	u32 epoch;
 	size_t told; /* bytes of names, in this epoch */
 };
 
 /* Returns 1 if @rec is a name or a fork, which it now holds, 0 if not, or an error. */
-int recall_hold(struct recall *recall, const struct iotrace_rec *rec);
+int reemit_hold(struct name_reemit *reemit, const struct iotrace_rec *rec);
 /* Puts what @rec needs, and the reader lacks. */
-void recall_prepare(struct recall *recall, const struct iotrace_rec *rec);
+void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec);
 /* From now on the reader is taken to know nothing. Call it once before the first prepare. */
-void recall_restart(struct recall *recall);
-void recall_deinit(struct recall *recall);
+void reemit_restart(struct name_reemit *reemit);
+void reemit_deinit(struct name_reemit *reemit);
 
 #endif

@@ -10,67 +10,67 @@ struct process {
 	u32 epoch; /* in which the reader last took its PID to mean this one */
 };
 
-static void lineage_release(struct lineage *lineage, u32 place)
+static void process_tree_release(struct process_tree *tree, u32 place)
 {
-	while (place && !--lineage->processes[place].users) {
-		u32 parent = lineage->processes[place].parent;
+	while (place && !--tree->processes[place].users) {
+		u32 parent = tree->processes[place].parent;
 
-		lineage->processes[place].parent = lineage->free;
-		lineage->free = place;
+		tree->processes[place].parent = tree->free;
+		tree->free = place;
 		place = parent;
 	}
 }
 
-static int lineage_add(struct lineage *lineage, u32 pid, u32 parent)
+static int process_tree_add(struct process_tree *tree, u32 pid, u32 parent)
 {
 	struct process process = { .pid = pid, .parent = parent, .users = 1 };
-	u32 place = lineage->free ?: lineage->count;
+	u32 place = tree->free ?: tree->count;
 
-	if (lineage->free) {
-		lineage->free = lineage->processes[place].parent;
-		lineage->processes[place] = process;
-	} else if (array_add(&lineage->processes, &lineage->count, &process, sizeof(process))) {
+	if (tree->free) {
+		tree->free = tree->processes[place].parent;
+		tree->processes[place] = process;
+	} else if (array_add(&tree->processes, &tree->count, &process, sizeof(process))) {
 		return ERR_FAILED;
 	}
-	lineage->processes[parent].users++;
-	lineage_release(lineage, lineage->by_pid[pid]);
-	lineage->by_pid[pid] = place;
+	tree->processes[parent].users++;
+	process_tree_release(tree, tree->by_pid[pid]);
+	tree->by_pid[pid] = place;
 	return 0;
 }
 
-int lineage_fork(struct lineage *lineage, const struct iotrace_rec_fork *fork)
+int process_tree_fork(struct process_tree *tree, const struct iotrace_rec_fork *fork)
 {
 	int err = 0;
 
 	if (!fork->pid || fork->pid >= PID_LIMIT || fork->parent >= PID_LIMIT)
 		return 0;
-	if (!lineage->by_pid)
-		lineage->by_pid = calloc(PID_LIMIT, sizeof(*lineage->by_pid));
-	if (!lineage->by_pid)
+	if (!tree->by_pid)
+		tree->by_pid = calloc(PID_LIMIT, sizeof(*tree->by_pid));
+	if (!tree->by_pid)
 		return fail_memory();
-	if (!lineage->count)
-		err = lineage_add(lineage, 0, 0);
-	if (!err && fork->parent && !lineage->by_pid[fork->parent])
-		err = lineage_add(lineage, fork->parent, 0);
-	return err ?: lineage_add(lineage, fork->pid, lineage->by_pid[fork->parent]);
+	if (!tree->count)
+		err = process_tree_add(tree, 0, 0);
+	if (!err && fork->parent && !tree->by_pid[fork->parent])
+		err = process_tree_add(tree, fork->parent, 0);
+	return err ?: process_tree_add(tree, fork->pid, tree->by_pid[fork->parent]);
 }
 
-void lineage_tell(struct lineage *lineage, u32 pid, u32 epoch, u64 time_ns,
-		  void (*put)(void *data, const struct iotrace_rec *rec), void *data)
+void process_tree_tell(struct process_tree *tree, u32 pid, u32 epoch, u64 time_ns,
+		       void (*put)(void *data, const struct iotrace_rec *rec), void *data)
 {
-	u32 place = lineage->count && pid < PID_LIMIT ? lineage->by_pid[pid] : 0;
-	struct process *all = lineage->processes;
-	u32 chain[LINEAGE_DEPTH_MAX];
+	u32 place = tree->count && pid < PID_LIMIT ? tree->by_pid[pid] : 0;
+	struct process *all = tree->processes;
+	u32 chain[PROCESS_TREE_DEPTH_MAX];
 	size_t depth = 0;
 
 	for (; place && depth < ARRAY_SIZE(chain); place = all[place].parent) {
-		if (all[place].epoch == epoch && lineage->by_pid[all[place].pid] == place)
+		if (all[place].epoch == epoch && tree->by_pid[all[place].pid] == place)
 			break;
 		chain[depth++] = place;
 	}
 	while (depth--) {
 		const struct process *process = &all[chain[depth]];
-		u32 bearer = lineage->by_pid[process->pid];
+		u32 bearer = tree->by_pid[process->pid];
 		struct iotrace_rec_fork fork = {
 			.rec = RECORD_HEADER(IOTRACE_REC_FORK, fork, time_ns),
 			.pid = process->pid,
@@ -83,8 +83,8 @@ void lineage_tell(struct lineage *lineage, u32 pid, u32 epoch, u64 time_ns,
 	}
 }
 
-void lineage_deinit(struct lineage *lineage)
+void process_tree_deinit(struct process_tree *tree)
 {
-	free(lineage->by_pid);
-	free(lineage->processes);
+	free(tree->by_pid);
+	free(tree->processes);
 }

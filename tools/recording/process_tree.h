@@ -6,21 +6,21 @@
 #include "event/record.h"
 
 /* Ancestors beyond this many are not told. */
-#define LINEAGE_DEPTH_MAX 1024
+#define PROCESS_TREE_DEPTH_MAX 1024
 
 struct process;
 
-struct lineage {
+struct process_tree {
 	u32 *by_pid;		   /* the place of each PID's latest bearer, or 0 */
 	struct process *processes; /* place 0 is not used */
 	size_t count;
 	u32 free; /* the first of a list of places */
 };
 
-int lineage_fork(struct lineage *lineage, const struct iotrace_rec_fork *fork);
+int process_tree_fork(struct process_tree *tree, const struct iotrace_rec_fork *fork);
 /* Puts what was not yet told in @epoch, which is never 0, of the ancestry of @pid. */
-void lineage_tell(struct lineage *lineage, u32 pid, u32 epoch, u64 time_ns,
-		  void (*put)(void *data, const struct iotrace_rec *rec), void *data);
-void lineage_deinit(struct lineage *lineage);
+void process_tree_tell(struct process_tree *tree, u32 pid, u32 epoch, u64 time_ns,
+		       void (*put)(void *data, const struct iotrace_rec *rec), void *data);
+void process_tree_deinit(struct process_tree *tree);
 
 #endif

@@ -20,7 +20,7 @@ struct shaping {
 	bool begun;
 	ZSTD_CCtx *zstd;
 	struct redactor redactor;
-	struct recall recall;
+	struct name_reemit reemit;
 	struct ring ring; /* from BEGIN on */
 	char packed[WRITER_CHUNK_SIZE];
 };
@@ -123,8 +123,8 @@ int writer_init_with(struct writer *writer, struct out *out, const struct writer
 	writer->shaping = shaping;
 	shaping->options = *options;
 	shaping->options.sparing |= !!options->max_size;
-	shaping->recall = (struct recall){ .put = writer_append, .data = writer };
-	recall_restart(&shaping->recall);
+	shaping->reemit = (struct name_reemit){ .put = writer_append, .data = writer };
+	reemit_restart(&shaping->reemit);
 	shaping->zstd = options->compress ? ZSTD_createCCtx() : NULL;
 	if (options->compress && !shaping->zstd)
 		return fail_memory();
@@ -138,7 +138,7 @@ void writer_deinit(struct writer *writer)
 	if (!shaping)
 		return;
 	ZSTD_freeCCtx(shaping->zstd);
-	recall_deinit(&shaping->recall);
+	reemit_deinit(&shaping->reemit);
 	free(shaping);
 	writer->shaping = NULL;
 }
@@ -147,7 +147,7 @@ void writer_deinit(struct writer *writer)
 static bool writer_prepare(struct writer *writer, const struct iotrace_rec *rec)
 {
 	struct shaping *shaping = writer->shaping;
-	int held = recall_hold(&shaping->recall, rec);
+	int held = reemit_hold(&shaping->reemit, rec);
 
 	if (held < 0 && !writer->out->error)
 		writer->out->error = ENOMEM;
@@ -156,9 +156,9 @@ static bool writer_prepare(struct writer *writer, const struct iotrace_rec *rec)
 	if (shaping->ring.out && ring_wants_segment(&shaping->ring)) {
 		writer_close_chunk(writer);
 		ring_begin_segment(&shaping->ring, rec->time_ns);
-		recall_restart(&shaping->recall);
+		reemit_restart(&shaping->reemit);
 	}
-	recall_prepare(&shaping->recall, rec);
+	reemit_prepare(&shaping->reemit, rec);
 	return true;
 }
 

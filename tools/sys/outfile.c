@@ -20,29 +20,29 @@ bool path_is_stdout(const char *path)
 }
 
 /* A detached trace leaves its working folder, and status shows the name to others. */
-static int destination_set_path(struct destination *destination, const char *path)
+static int outfile_set_path(struct outfile *outfile, const char *path)
 {
 	char *folder = path[0] == '/' ? NULL : get_current_dir_name();
 	const char *slash = folder && strcmp(folder, "/") != 0 ? "/" : "";
-	int len = asprintf(&destination->path, "%s%s%s", folder ?: "", slash, path);
+	int len = asprintf(&outfile->path, "%s%s%s", folder ?: "", slash, path);
 
 	free(folder);
 	if (len >= 0)
 		return 0;
-	destination->path = NULL;
+	outfile->path = NULL;
 	return fail_memory();
 }
 
-static int destination_take(struct destination *destination, int fd)
+static int outfile_take(struct outfile *outfile, int fd)
 {
 	if (fd < 0)
-		return fail("cannot write %s: %m; choose another place", destination->path);
-	destination->out = malloc(sizeof(*destination->out));
-	if (!destination->out) {
+		return fail("cannot write %s: %m; choose another place", outfile->path);
+	outfile->out = malloc(sizeof(*outfile->out));
+	if (!outfile->out) {
 		close(fd);
 		return fail_memory();
 	}
-	out_init(destination->out, fd, destination->path);
+	out_init(outfile->out, fd, outfile->path);
 	return 0;
 }
 
@@ -60,11 +60,11 @@ static int check_not_in_use(const char *path)
 }
 
 /* Sets *@type to what is at @path now, or to 0. */
-static int destination_begin(struct destination *destination, const char *path, mode_t *type)
+static int outfile_begin(struct outfile *outfile, const char *path, mode_t *type)
 {
 	struct stat st;
 
-	*destination = (struct destination){ 0 };
+	*outfile = (struct outfile){ 0 };
 	*type = stat(path, &st) ? 0 : st.st_mode & S_IFMT;
 	if (S_ISBLK(*type))
 		return fail_usage(
@@ -72,20 +72,19 @@ static int destination_begin(struct destination *destination, const char *path, 
 			path);
 	if (S_ISDIR(*type))
 		return fail("%s is a folder; name a file in it", path);
-	return (S_ISREG(*type) ? check_not_in_use(path) : 0) ?:
-		       destination_set_path(destination, path);
+	return (S_ISREG(*type) ? check_not_in_use(path) : 0) ?: outfile_set_path(outfile, path);
 }
 
-int destination_open_rows(struct destination *destination, const char *path)
+int outfile_open_rows(struct outfile *outfile, const char *path)
 {
 	mode_t type;
 	int err, fd;
 
 	if (path_is_stdout(path)) {
-		*destination = (struct destination){ .out = out_stdout() };
+		*outfile = (struct outfile){ .out = out_stdout() };
 		return 0;
 	}
-	err = destination_begin(destination, path, &type);
+	err = outfile_begin(outfile, path, &type);
 	if (err)
 		return err;
 	if (recording_state(path) != RECORDING_NONE)
@@ -93,17 +92,17 @@ int destination_open_rows(struct destination *destination, const char *path)
 			    path);
 
 	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT | (type ? 0 : O_EXCL), 0666);
-	destination->created = fd >= 0 && !type;
-	err = destination_take(destination, fd);
+	outfile->created = fd >= 0 && !type;
+	err = outfile_take(outfile, fd);
 	if (!err && (!type || S_ISREG(type))) {
-		destination->truncates = true;
-		destination->out->whole_lines = true;
+		outfile->truncates = true;
+		outfile->out->whole_lines = true;
 		flock(fd, LOCK_EX | LOCK_NB);
 	}
 	return err;
 }
 
-int destination_open_recording(struct destination *destination, const char *path)
+int outfile_open_recording(struct outfile *outfile, const char *path)
 {
 	mode_t type;
 	int err, fd;
@@ -112,24 +111,24 @@ int destination_open_recording(struct destination *destination, const char *path
 		if (isatty(STDOUT_FILENO))
 			return fail_usage(
 				"a recording is binary, and standard output is a terminal; give -w a file");
-		return destination_open_rows(destination, NULL);
+		return outfile_open_rows(outfile, NULL);
 	}
-	err = destination_begin(destination, path, &type);
+	err = outfile_begin(outfile, path, &type);
 	if (err)
 		return err;
 	if (type && !S_ISREG(type))
-		return destination_take(destination, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
+		return outfile_take(outfile, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
 
 	/* A new file, with mode 0600, whatever the old one was or pointed to. */
-	if (asprintf(&destination->temporary, "%s.XXXXXX", destination->path) < 0) {
-		destination->temporary = NULL;
+	if (asprintf(&outfile->temporary, "%s.XXXXXX", outfile->path) < 0) {
+		outfile->temporary = NULL;
 		return fail_memory();
 	}
-	fd = mkostemp(destination->temporary, O_CLOEXEC);
-	destination->created = fd >= 0;
+	fd = mkostemp(outfile->temporary, O_CLOEXEC);
+	outfile->created = fd >= 0;
 	if (fd >= 0)
 		flock(fd, LOCK_EX | LOCK_NB);
-	return destination_take(destination, fd);
+	return outfile_take(outfile, fd);
 }
 
 static bool is_same_file(const char *path, int fd)
@@ -140,9 +139,9 @@ static bool is_same_file(const char *path, int fd)
 	       named.st_ino == opened.st_ino;
 }
 
-bool destination_replaces(const struct destination *destination, int fd)
+bool outfile_replaces(const struct outfile *outfile, int fd)
 {
-	return destination->temporary && is_same_file(destination->path, fd);
+	return outfile->temporary && is_same_file(outfile->path, fd);
 }
 
 static bool exists(const char *path)
@@ -185,9 +184,9 @@ static int keep_older(const char *path, const char *old)
 	return err;
 }
 
-static int destination_replace(struct destination *destination)
+static int outfile_replace(struct outfile *outfile)
 {
-	const char *path = destination->path;
+	const char *path = outfile->path;
 	bool has_older = exists(path);
 	char *old;
 	int err;
@@ -195,7 +194,7 @@ static int destination_replace(struct destination *destination)
 	if (asprintf(&old, "%s" OLD_SUFFIX, path) < 0)
 		return fail_memory();
 	err = has_older ? keep_older(path, old) : 0;
-	if (!err && rename(destination->temporary, path)) {
+	if (!err && rename(outfile->temporary, path)) {
 		err = fail("cannot write %s: %m; choose another place", path);
 		if (has_older)
 			rename(old, path);
@@ -204,39 +203,39 @@ static int destination_replace(struct destination *destination)
 	return err;
 }
 
-int destination_commit(struct destination *destination)
+int outfile_commit(struct outfile *outfile)
 {
 	int err = 0;
 
-	if (destination->temporary)
-		err = destination_replace(destination);
-	else if (destination->truncates && ftruncate(destination->out->fd, 0))
-		err = fail("cannot empty %s: %m; choose another name", destination->path);
+	if (outfile->temporary)
+		err = outfile_replace(outfile);
+	else if (outfile->truncates && ftruncate(outfile->out->fd, 0))
+		err = fail("cannot empty %s: %m; choose another name", outfile->path);
 	if (!err)
-		destination->created = false;
+		outfile->created = false;
 	return err;
 }
 
-int destination_close(struct destination *destination)
+int outfile_close(struct outfile *outfile)
 {
-	struct out *out = destination->out;
+	struct out *out = outfile->out;
 	int err = 0;
 
-	if (destination->created)
-		unlink(destination->temporary ?: destination->path);
+	if (outfile->created)
+		unlink(outfile->temporary ?: outfile->path);
 	if (out)
 		out_end_spool(out);
-	if (out && destination->path) {
+	if (out && outfile->path) {
 		out_flush(out);
 		if (close(out->fd) && !out->error)
 			out->error = errno;
 	}
 	if (out)
 		err = out_finish(out);
-	if (destination->path)
+	if (outfile->path)
 		free(out);
-	free(destination->path);
-	free(destination->temporary);
-	*destination = (struct destination){ 0 };
+	free(outfile->path);
+	free(outfile->temporary);
+	*outfile = (struct outfile){ 0 };
 	return err;
 }

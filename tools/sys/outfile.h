@@ -11,7 +11,7 @@
 #define OLD_SUFFIX ".old"
 
 /* Zeroed, it is closed. */
-struct destination {
+struct outfile {
 	struct out *out;
 	char *path;	 /* absolute; NULL for standard output */
 	char *temporary; /* a recording's name until it is committed */
@@ -23,15 +23,15 @@ struct destination {
 bool path_is_stdout(const char *path);
 
 /* @path may be NULL or "-" for standard output. Close it in either case. */
-int destination_open_rows(struct destination *destination, const char *path);
+int outfile_open_rows(struct outfile *outfile, const char *path);
 /* Private to its owner. An older file becomes PATH.old, and one of that name gets a number. */
-int destination_open_recording(struct destination *destination, const char *path);
+int outfile_open_recording(struct outfile *outfile, const char *path);
 
 /* Whether committing a recording would take the name of the file that is open as @fd. */
-bool destination_replaces(const struct destination *destination, int fd);
+bool outfile_replaces(const struct outfile *outfile, int fd);
 
-int destination_commit(struct destination *destination);
+int outfile_commit(struct outfile *outfile);
 /* Fails if any write to it has. */
-int destination_close(struct destination *destination);
+int outfile_close(struct outfile *outfile);
 
 #endif

@@ -6,8 +6,8 @@
 #include "unwind/address_space.h"
 #include "unwind/procmaps.h"
 
-#define SPACES_BYTES_MAX (64U << 20)
-#define MAPPINGS_MAX	 4096
+#define ADDRESS_SPACES_BYTES_MAX (64U << 20)
+#define MAPPINGS_MAX		 4096
 /* Kept a while, as other threads may outlive the first. */
 #define ENDED_MAX 256
 
@@ -115,12 +115,12 @@ static int space_map(void *data, const struct change *change)
 	return 0;
 }
 
-static struct space *spaces_lookup(struct spaces *spaces, u32 pid)
+static struct space *address_spaces_lookup(struct address_spaces *spaces, u32 pid)
 {
 	return table_find(spaces->living, pid) ?: table_find(spaces->ended, pid);
 }
 
-static void spaces_detach(struct spaces *spaces, struct space *space)
+static void address_spaces_detach(struct address_spaces *spaces, struct space *space)
 {
 	if (space->ended)
 		table_remove(spaces->ended, space);
@@ -129,22 +129,22 @@ static void spaces_detach(struct spaces *spaces, struct space *space)
 	spaces->bytes -= space->bytes;
 }
 
-static void spaces_forget(struct spaces *spaces, struct space *space)
+static void address_spaces_forget(struct address_spaces *spaces, struct space *space)
 {
 	if (!space)
 		return;
-	spaces_detach(spaces, space);
+	address_spaces_detach(spaces, space);
 	space_destroy(space);
 }
 
 /* Owns @space, even if it fails. A living process that loses its place is read again. */
-static int spaces_attach(struct spaces *spaces, struct space *space)
+static int address_spaces_attach(struct address_spaces *spaces, struct space *space)
 {
-	spaces_forget(spaces, spaces_lookup(spaces, space->key));
+	address_spaces_forget(spaces, address_spaces_lookup(spaces, space->key));
 	if (space->ended && HASH_COUNT(spaces->ended) == ENDED_MAX)
-		spaces_forget(spaces, spaces->ended);
-	while (spaces->bytes > SPACES_BYTES_MAX)
-		spaces_forget(spaces, spaces->ended ?: spaces->living);
+		address_spaces_forget(spaces, spaces->ended);
+	while (spaces->bytes > ADDRESS_SPACES_BYTES_MAX)
+		address_spaces_forget(spaces, spaces->ended ?: spaces->living);
 	if (space->ended ? !table_add(spaces->ended, space) : !table_add(spaces->living, space)) {
 		space_destroy(space);
 		return fail_memory();
@@ -153,20 +153,20 @@ static int spaces_attach(struct spaces *spaces, struct space *space)
 	return 0;
 }
 
-static void spaces_clear(struct spaces *spaces)
+static void address_spaces_clear(struct address_spaces *spaces)
 {
 	table_clear(spaces->living, space_destroy);
 	table_clear(spaces->ended, space_destroy);
 	spaces->bytes = 0;
 }
 
-static int spaces_fork(struct spaces *spaces, const struct change *change)
+static int address_spaces_fork(struct address_spaces *spaces, const struct change *change)
 {
-	const struct space *parent = spaces_lookup(spaces, change->parent);
+	const struct space *parent = address_spaces_lookup(spaces, change->parent);
 	struct space *child;
 
 	if (!parent || !parent->count || parent->valid_ns > change->time_ns) {
-		spaces_forget(spaces, spaces_lookup(spaces, change->pid));
+		address_spaces_forget(spaces, address_spaces_lookup(spaces, change->pid));
 		return 0;
 	}
 	child = space_create(change->pid);
@@ -182,10 +182,10 @@ static int spaces_fork(struct spaces *spaces, const struct change *change)
 	}
 	child->ancestors[0] = parent->key;
 	memcpy(child->ancestors + 1, parent->ancestors, sizeof(child->ancestors) - sizeof(u32));
-	return spaces_attach(spaces, child);
+	return address_spaces_attach(spaces, child);
 }
 
-static int spaces_exec(struct spaces *spaces, u32 pid, const struct space *before)
+static int address_spaces_exec(struct address_spaces *spaces, u32 pid, const struct space *before)
 {
 	struct space *space = space_create(pid);
 
@@ -193,17 +193,17 @@ static int spaces_exec(struct spaces *spaces, u32 pid, const struct space *befor
 		return fail_memory();
 	if (before)
 		memcpy(space->ancestors, before->ancestors, sizeof(space->ancestors));
-	return spaces_attach(spaces, space);
+	return address_spaces_attach(spaces, space);
 }
 
-static int spaces_apply(void *data, const struct change *change)
+static int address_spaces_apply(void *data, const struct change *change)
 {
-	struct spaces *spaces = data;
-	struct space *space = spaces_lookup(spaces, change->pid);
+	struct address_spaces *spaces = data;
+	struct space *space = address_spaces_lookup(spaces, change->pid);
 	int err = 0;
 
 	if (change->kind == CHANGE_GAP) {
-		spaces_clear(spaces);
+		address_spaces_clear(spaces);
 		spaces->gap_end_ns = max_u64(spaces->gap_end_ns, change->until_ns);
 		return 0;
 	}
@@ -211,17 +211,17 @@ static int spaces_apply(void *data, const struct change *change)
 	    (change->time_ns <= spaces->gap_end_ns || (space && change->time_ns < space->read_ns)))
 		return 0;
 	if (change->kind == CHANGE_FORK)
-		return spaces_fork(spaces, change);
+		return address_spaces_fork(spaces, change);
 	if (change->kind == CHANGE_EXEC)
-		return spaces_exec(spaces, change->pid, space);
+		return address_spaces_exec(spaces, change->pid, space);
 	if (!space)
 		return 0;
-	spaces_detach(spaces, space);
+	address_spaces_detach(spaces, space);
 	if (change->kind == CHANGE_EXIT)
 		space->ended = true;
 	else
 		err = space_map(space, change);
-	return spaces_attach(spaces, space) ?: err;
+	return address_spaces_attach(spaces, space) ?: err;
 }
 
 /* Sets *@result, which is not attached, unless it fails. */
@@ -244,7 +244,7 @@ static int space_read(u32 pid, u32 tid, struct space **result)
 	return err;
 }
 
-int spaces_init(struct spaces *spaces)
+int address_spaces_init(struct address_spaces *spaces)
 {
 	const struct dirent *entry;
 	struct space *space;
@@ -253,7 +253,7 @@ int spaces_init(struct spaces *spaces)
 	int err;
 
 	/* The rings come first, so that no change falls between the two. */
-	*spaces = (struct spaces){ 0 };
+	*spaces = (struct address_spaces){ 0 };
 	err = changes_init(&spaces->changes);
 	if (err)
 		return err;
@@ -265,7 +265,7 @@ int spaces_init(struct spaces *spaces)
 			continue;
 		err = space_read(pid, pid, &space);
 		if (!err && space->count)
-			err = spaces_attach(spaces, space);
+			err = address_spaces_attach(spaces, space);
 		else if (!err)
 			space_destroy(space);
 	}
@@ -273,27 +273,28 @@ int spaces_init(struct spaces *spaces)
 	return err;
 }
 
-void spaces_deinit(struct spaces *spaces)
+void address_spaces_deinit(struct address_spaces *spaces)
 {
-	spaces_clear(spaces);
+	address_spaces_clear(spaces);
 	changes_deinit(&spaces->changes);
 }
 
-int spaces_advance(struct spaces *spaces, u64 time_ns)
+int address_spaces_advance(struct address_spaces *spaces, u64 time_ns)
 {
-	return changes_take(&spaces->changes, time_ns, spaces_apply, spaces);
+	return changes_take(&spaces->changes, time_ns, address_spaces_apply, spaces);
 }
 
-int spaces_find(struct spaces *spaces, u32 pid, u32 tid, u64 time_ns, const struct space **result)
+int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 time_ns,
+			const struct space **result)
 {
-	int err = spaces_advance(spaces, time_ns), attach_err;
-	struct space *space = spaces_lookup(spaces, pid);
+	int err = address_spaces_advance(spaces, time_ns), attach_err;
+	struct space *space = address_spaces_lookup(spaces, pid);
 
 	*result = NULL;
 	if (err || time_ns <= spaces->gap_end_ns)
 		return err;
 	if (space) {
-		spaces_detach(spaces, space);
+		address_spaces_detach(spaces, space);
 	} else {
 		err = space_read(pid, tid, &space);
 		if (err)
@@ -303,7 +304,7 @@ int spaces_find(struct spaces *spaces, u32 pid, u32 tid, u64 time_ns, const stru
 		space->valid_ns = max_u64(time_ns, changes_latest(&spaces->changes, pid));
 		space->ended = !space->count;
 	}
-	attach_err = spaces_attach(spaces, space);
+	attach_err = address_spaces_attach(spaces, space);
 	if (!attach_err && space->count && space->valid_ns <= time_ns)
 		*result = space;
 	return err ?: attach_err;

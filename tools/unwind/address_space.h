@@ -47,20 +47,21 @@ struct space {
 };
 
 /* Zeroed, it may be given to spaces_deinit(). */
-struct spaces {
+struct address_spaces {
 	struct changes changes;
 	struct space *living, *ended; /* the least recently used first */
 	size_t bytes;
 	u64 gap_end_ns;
 };
 
-int spaces_init(struct spaces *spaces);
-void spaces_deinit(struct spaces *spaces);
+int address_spaces_init(struct address_spaces *spaces);
+void address_spaces_deinit(struct address_spaces *spaces);
 
 /* Moves to @time_ns, which must be before the last changes_read(). */
-int spaces_advance(struct spaces *spaces, u64 time_ns);
+int address_spaces_advance(struct address_spaces *spaces, u64 time_ns);
 /* Likewise, and finds a thread's space, or NULL. It lasts until the next call of either. */
-int spaces_find(struct spaces *spaces, u32 pid, u32 tid, u64 time_ns, const struct space **space);
+int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 time_ns,
+			const struct space **space);
 
 struct origin *space_origin_at(const struct space *space, u64 address);
 

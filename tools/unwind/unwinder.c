@@ -15,7 +15,7 @@
 #define DELETED_SUFFIX	   " (deleted)"
 
 struct unwinder {
-	struct spaces spaces;
+	struct address_spaces spaces;
 	struct ring self;
 	struct worker worker;
 	struct binary *binaries; /* the least recently used first */
@@ -41,7 +41,7 @@ int unwinder_create(struct unwinder **result)
 
 	if (!unwinder)
 		return fail_memory();
-	err = spaces_init(&unwinder->spaces);
+	err = address_spaces_init(&unwinder->spaces);
 	if (!err && !ring_open_self(&unwinder->self))
 		err = fail("cannot open a perf event, for --stack: %m; run this as root");
 	if (err)
@@ -58,7 +58,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	worker_stop(&unwinder->worker);
 	table_clear(unwinder->binaries, binary_destroy);
 	ring_close(&unwinder->self);
-	spaces_deinit(&unwinder->spaces);
+	address_spaces_deinit(&unwinder->spaces);
 	free(unwinder);
 }
 
@@ -115,7 +115,7 @@ int unwinder_advance(struct unwinder *unwinder, u64 time_ns)
 {
 	/* A binary grows with each new address. */
 	unwinder_trim(unwinder, BINARIES_MAX);
-	return spaces_advance(&unwinder->spaces, time_ns);
+	return address_spaces_advance(&unwinder->spaces, time_ns);
 }
 
 static struct binary *unwinder_take(struct unwinder *unwinder, const struct binary_key *key)
@@ -227,7 +227,8 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 			.data_size = stack->bytes,
 		},
 	};
-	int err = spaces_find(&unwinder->spaces, stack->pid, tid, stack->rec.time_ns, &walk.space);
+	int err = address_spaces_find(&unwinder->spaces, stack->pid, tid, stack->rec.time_ns,
+				      &walk.space);
 
 	memcpy(walk.state.registers, stack->regs, sizeof(stack->regs));
 	unwinder->lines.len = 0;

@@ -113,7 +113,7 @@ static bool place_entry(const struct x86_flow *flow, const struct elf_function *
 	return false;
 }
 
-static enum elf_destination destination(const struct elf_sites *sites, u64 target)
+static enum elf_destination outfile(const struct elf_sites *sites, u64 target)
 {
 	if (target >= sites->start && target <= sites->entry.address)
 		return ELF_GOES_TO_ENTRY;
@@ -130,7 +130,7 @@ static void miss(struct elf_sites *sites, const char *reason)
 static bool describe_direct(struct x86_flow *flow, const struct x86_insn *insn,
 			    struct elf_site *site)
 {
-	enum elf_destination where = destination(flow->sites, insn->target);
+	enum elf_destination where = outfile(flow->sites, insn->target);
 	bool always = insn->kind == X86_JUMP;
 	s64 depth;
 
@@ -270,7 +270,7 @@ bool elf_site_taken(const struct elf_site *site, u64 flags)
 enum elf_destination elf_sites_destination(const struct elf_sites *sites,
 					   const struct elf_site *site, s64 distance)
 {
-	return destination(sites, site->address + distance);
+	return outfile(sites, site->address + distance);
 }
 
 struct iotrace_fetch elf_fetch_retval(void)

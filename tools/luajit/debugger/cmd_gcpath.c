@@ -151,7 +151,8 @@ static int print_goal(struct query *query, const struct reach *reach, u64 goal)
 static int parse_type(const char *word, enum lua_type *type)
 {
 	for (*type = LUA_STRING; *type <= LUA_USERDATA; ++*type)
-		if (!strcmp(word, lua_types[*type].name) || !strcmp(word, lua_types[*type].brief))
+		if (!strcmp(word, lua_types[*type].name) ||
+		    !strcmp(word, lua_types[*type].min_call))
 			return 0;
 	return fail_usage(
 		"'%s' is no type; give str, tab, func, thr, udata, cdata, upval, proto or tr",

@@ -89,7 +89,7 @@ static struct lua_text origin(const struct vm *vm, u64 trace)
 	return operands ? lua_format(" %u/stitch", operands >> 16) : (struct lua_text){ "" };
 }
 
-static struct lua_text destination(const struct vm *vm, u64 trace)
+static struct lua_text outfile(const struct vm *vm, u64 trace)
 {
 	struct lua_text kind = trace_link_name(vm, trace);
 	u16 link = vm_u16(vm, trace + LUA_TRACE_LINK);
@@ -124,6 +124,6 @@ int lua_ir(struct query *query)
 	print_rule(query, trace, lua_format("start%s %s", origin(vm, trace).text, start.text).text);
 	print_rule(query, trace, "IR");
 	err = ir_print(&query->print, &query->naming, trace);
-	print_rule(query, trace, lua_format("stop -> %s", destination(vm, trace).text).text);
+	print_rule(query, trace, lua_format("stop -> %s", outfile(vm, trace).text).text);
 	return err;
 }

@@ -59,9 +59,9 @@ enum userdata_kind {
 };
 
 struct lua_type_names {
-	const char *name;  /* "table" */
-	const char *brief; /* "tab", as LuaJIT and the gdb toolkit have it */
-	const char *cast;  /* "GCtab" */
+	const char *name;     /* "table" */
+	const char *min_call; /* "tab", as LuaJIT and the gdb toolkit have it */
+	const char *cast;     /* "GCtab" */
 };
 
 extern const struct lua_type_names lua_types[LUA_TYPES];

@@ -126,13 +126,13 @@ static int blktrace_add_message(struct blktrace *blktrace, u64 time_ns, const ch
 static void blktrace_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	struct blktrace *blktrace = (struct blktrace *)view;
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
+	words.len = 0;
 	if (rec->type == IOTRACE_REC_IO)
 		view->error = blktrace_add_io(blktrace, (const void *)rec);
-	else if (phrase_remark(&phrase, &stream->context, rec))
-		view->error = blktrace_add_message(blktrace, rec->time_ns, phrase.text);
+	else if (event_text_remark(&words, &stream->context, rec))
+		view->error = blktrace_add_message(blktrace, rec->time_ns, words.text);
 }
 
 static void write_notice(struct out *out, const struct blk_io_trace *about, u32 action,

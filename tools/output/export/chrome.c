@@ -142,15 +142,15 @@ static void chrome_hit(struct nest *nest, struct nest_task *thread, const struct
 {
 	bool is_call = hit->rec.type == RECORD_CALL;
 	struct chrome *chrome = chrome_of(nest);
-	struct phrase name;
+	struct event_text name;
 	struct json json;
 
 	name.len = 0;
 	if (!is_call) {
-		phrase_add(&name, context_name(chrome->context, hit->scope) ?: "?");
-		phrase_add(&name, ":");
+		event_text_add(&name, context_name(chrome->context, hit->scope) ?: "?");
+		event_text_add(&name, ":");
 	}
-	phrase_add(&name, context_name(chrome->context, hit->name) ?: "?");
+	event_text_add(&name, context_name(chrome->context, hit->name) ?: "?");
 	json = event_begin(chrome, "i", is_call ? "call" : "usdt", name.text,
 			   chrome_place(chrome, thread, hit->rec.time_ns));
 	json_string(&json, "s", "t");
@@ -168,7 +168,7 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 	struct disk *disk = table_find(chrome->disks, dev);
 	u32 count = HASH_COUNT(chrome->disks);
 	struct short_text scratch;
-	struct phrase name;
+	struct event_text name;
 
 	if (disk || count == DISKS_MAX)
 		return disk ?: chrome->last_disk;
@@ -181,8 +181,8 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 		return NULL;
 	}
 	name.len = 0;
-	phrase_add(&name, "disk ");
-	phrase_add(&name, device_label(chrome->context, dev, 0, &scratch) ?: "?");
+	event_text_add(&name, "disk ");
+	event_text_add(&name, device_label(chrome->context, dev, 0, &scratch) ?: "?");
 	chrome_name(chrome, "process_name", disk->pid, disk->pid,
 		    count + 1 == DISKS_MAX ? "other disks" : name.text);
 	chrome->last_disk = disk;
@@ -276,16 +276,16 @@ static void chrome_other(struct chrome *chrome, const struct iotrace_rec *rec)
 	bool is_note = rec->type == IOTRACE_REC_NOTE;
 	u32 tid = is_note ? ((const struct iotrace_rec_note *)rec)->tid : 0;
 	const char *category = is_note ? "note" : rec->type == RECORD_LOST ? "lost" : "stuck";
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
-	if (!phrase_remark(&phrase, chrome->context, rec))
+	words.len = 0;
+	if (!event_text_remark(&words, chrome->context, rec))
 		return;
-	if (tid && !table_find(chrome->nest.threads, tid) && phrase.len < SORTER_DATA_MAX)
+	if (tid && !table_find(chrome->nest.threads, tid) && words.len < SORTER_DATA_MAX)
 		chrome->exporter.view.error = sorter_add(&chrome->early_notes, tid, rec->time_ns,
-							 phrase.text, phrase.len + 1);
+							 words.text, words.len + 1);
 	else
-		chrome_remark(chrome, category, tid, rec->time_ns, phrase.text);
+		chrome_remark(chrome, category, tid, rec->time_ns, words.text);
 }
 
 static void chrome_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)

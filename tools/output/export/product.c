@@ -115,11 +115,11 @@ int product_open_file(struct product *product, const char *path, const struct re
 		err = check_replaceable(path);
 	err = err ?: overlap_check_output(source->options, path);
 	/* This refuses disks, folders and files that are in use, and changes nothing. */
-	err = err ?: destination_open_rows(&product->direct, path);
+	err = err ?: outfile_open_rows(&product->direct, path);
 	if (err)
 		return err;
 	if (product->direct.truncates)
-		return destination_close(&product->direct) ?: product_begin(product, path, source);
+		return outfile_close(&product->direct) ?: product_begin(product, path, source);
 	product->out = product->direct.out;
 	return 0;
 }
@@ -238,7 +238,7 @@ int product_close(struct product *product, int ret)
 			product->direct.out->error = EPIPE;
 		product->out = NULL;
 	}
-	ret = destination_close(&product->direct) ?: ret;
+	ret = outfile_close(&product->direct) ?: ret;
 	if (product->temporary && ret >= 0)
 		ret = product_end_file(product) ?: product_commit(product) ?: ret;
 	if (product->out && product->out->fd >= 0)

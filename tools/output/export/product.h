@@ -23,7 +23,7 @@ struct product {
 	struct out *out; /* of the file, or of the folder's latest member */
 	char *path;	 /* NULL if it is a pipe, say */
 
-	struct destination direct;
+	struct outfile direct;
 	char *temporary;
 	const struct folder_kind *kind; /* NULL for a file */
 	const struct options *options;	/* for a folder */

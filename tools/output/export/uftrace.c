@@ -161,7 +161,7 @@ static void record_init_hit(struct record *record, struct uftrace_data *data,
 	struct args args = args_of(hit);
 	size_t strings = 0;
 	bool typed = list_types(hit, role, wanted.types, &strings);
-	struct phrase phrase;
+	struct event_text words;
 	struct arg arg;
 
 	record_init(record);
@@ -169,8 +169,8 @@ static void record_init_hit(struct record *record, struct uftrace_data *data,
 	       strcmp(data->modules[record->module].types, wanted.types) != 0)
 		record->module++;
 	if (!typed || record->module == UFTRACE_MODULES_MAX) {
-		phrase.len = 0;
-		record_init_text(record, phrase_args(&phrase, hit, role));
+		words.len = 0;
+		record_init_text(record, event_text_args(&words, hit, role));
 		return;
 	}
 	if (record->module == data->nr_modules)
@@ -224,16 +224,16 @@ static void uftrace_hit(struct nest *nest, struct nest_task *thread, const struc
 {
 	struct uftrace *uftrace = uftrace_of(nest);
 	struct record record;
-	struct phrase name;
+	struct event_text name;
 
 	name.len = 0;
 	if (hit->rec.type == RECORD_USDT) {
-		phrase_add(&name, context_name(uftrace->context, hit->scope) ?: "?");
-		phrase_add(&name, ":");
+		event_text_add(&name, context_name(uftrace->context, hit->scope) ?: "?");
+		event_text_add(&name, ":");
 	}
-	phrase_add(&name, context_name(uftrace->context, hit->name) ?: "?");
+	event_text_add(&name, context_name(uftrace->context, hit->name) ?: "?");
 	if (hit->rec.type == RECORD_CALL)
-		phrase_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
+		event_text_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
 	uftrace_record(uftrace, thread->key, hit->rec.time_ns, name.text, 0, &record);
 	record_init_hit(&record, &uftrace->data, hit, ROLE_RESULT);
@@ -263,25 +263,25 @@ static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
 	u64 time_ns = timed ? io->start_ns : io->rec.time_ns;
 	const struct nest_task *thread;
 	char latency[NUMBER_SIZE + 4];
-	struct phrase phrase;
+	struct event_text words;
 
-	phrase.len = 0;
-	phrase_io(&phrase, uftrace->context, io);
+	words.len = 0;
+	event_text_io(&words, uftrace->context, io);
 	if (origin.span) {
 		thread = nest_task(&uftrace->nest, origin.tid, 0, NULL);
 		time_ns = origin.time_ns;
 	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
 		thread = nest_task(&uftrace->nest, detail->submitter_tid, detail->submitter_pid,
 				   detail->submitter_comm);
-		phrase_add(&phrase, ", by ");
-		phrase_task(&phrase, io->comm, io->pid);
+		event_text_add(&words, ", by ");
+		event_text_task(&words, io->comm, io->pid);
 	} else {
 		thread = nest_task(&uftrace->nest, io->tid, io->pid,
 				   io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm);
 	}
 	stpcpy(put_ms(latency, io->rec.time_ns - io->start_ns), " ms");
 	if (thread)
-		uftrace_mark(uftrace, thread->key, time_ns, "io", phrase.text,
+		uftrace_mark(uftrace, thread->key, time_ns, "io", words.text,
 			     timed ? latency : NULL);
 }
 
@@ -290,21 +290,21 @@ static void uftrace_other(struct uftrace *uftrace, const struct iotrace_rec *rec
 {
 	u32 tid = rec->type == IOTRACE_REC_NOTE ? ((const struct iotrace_rec_note *)rec)->tid : 0;
 	char line[NOTE_SIZE + NUMBER_SIZE];
-	struct phrase phrase;
+	struct event_text words;
 	size_t len;
 
-	phrase.len = 0;
-	if (!phrase_remark(&phrase, uftrace->context, rec) ||
-	    !phrase.text[strspn(phrase.text, " ")])
+	words.len = 0;
+	if (!event_text_remark(&words, uftrace->context, rec) ||
+	    !words.text[strspn(words.text, " ")])
 		return;
 	if (tid) {
 		if (nest_task(&uftrace->nest, tid, 0, NULL))
-			uftrace_mark(uftrace, tid, rec->time_ns, "note", phrase.text, NULL);
+			uftrace_mark(uftrace, tid, rec->time_ns, "note", words.text, NULL);
 		return;
 	}
 	len = snprintf(line, sizeof(line), "%llu.%09llu ", rec->time_ns / NSEC_PER_SEC,
 		       rec->time_ns % NSEC_PER_SEC);
-	len += words_fit(line + len, NOTE_SIZE, phrase.text);
+	len += words_fit(line + len, NOTE_SIZE, words.text);
 	line[len++] = '\n';
 	uftrace_add(uftrace, UFTRACE_NOTES, rec->time_ns, line, len);
 }

@@ -14,15 +14,15 @@
 
 static void put_words(struct page_data *data, const char *key, const struct strings *words)
 {
-	struct phrase phrase;
+	struct event_text joined;
 
-	phrase.len = 0;
+	joined.len = 0;
 	for (size_t i = 0; i < words->count; i++) {
-		phrase_add(&phrase, i ? " " : "");
-		phrase_add(&phrase, words->items[i]);
+		event_text_add(&joined, i ? " " : "");
+		event_text_add(&joined, words->items[i]);
 	}
 	if (words->count)
-		data_text(data, key, phrase.text, TEXT_SIZE);
+		data_text(data, key, joined.text, TEXT_SIZE);
 }
 
 static void put_facts(struct page_data *data, const struct report *report)
@@ -42,30 +42,31 @@ static void put_facts(struct page_data *data, const struct report *report)
 		*put_wall(wall, begin->wall_ns, begin->utc_offset) = '\0';
 		json_string(&data->json, "began", wall);
 	}
-	data_time(data, "from", report->gather->from_ns);
-	data_time(data, "to", report->gather->to_ns);
+	data_time(data, "from", report->model->from_ns);
+	data_time(data, "to", report->model->to_ns);
 	json_open(&data->json, "totals", '{');
 	summary_json(&data->json, &report->stream->totals);
 	json_u64(&data->json, "untimed",
 		 report->stream->totals.ios - report->stream->totals.latency.count);
-	json_u64(&data->json, "callers_lost", report->gather->nesting.unfollowed);
+	json_u64(&data->json, "callers_lost", report->model->nesting.unfollowed);
 	json_close(&data->json, '}');
 }
 
 /* [label, then for each column its text and its value] */
-static void put_row(struct page_data *data, const struct sheet *sheet, const struct group *group)
+static void put_row(struct page_data *data, const struct stats_table *table,
+		    const struct group *group)
 {
-	struct phrase phrase;
+	struct event_text words;
 
 	json_open(&data->json, NULL, '[');
-	data_text(data, NULL, sheet_label(&phrase, sheet, group), TEXT_SIZE);
+	data_text(data, NULL, stats_table_label(&words, table, group), TEXT_SIZE);
 	for (enum measure_id id = MEASURE_NAME + 1; id < MEASURE_COUNT; id++) {
 		u64 value;
 
-		if (!(sheet->columns & MEASURE_BIT(id)))
+		if (!(table->columns & MEASURE_BIT(id)))
 			continue;
 		group_measure(group, id, &value);
-		data_text(data, NULL, sheet_cell(sheet, group, id).text, NUMBER_SIZE);
+		data_text(data, NULL, stats_table_cell(table, group, id).text, NUMBER_SIZE);
 		json_u64(&data->json, NULL, value);
 		data->room -= 16;
 	}
@@ -74,14 +75,14 @@ static void put_row(struct page_data *data, const struct sheet *sheet, const str
 
 static void put_table(struct page_data *data, const struct report *report, enum by by)
 {
-	struct sheet sheet = report_sheet(report, by);
-	enum measure_id sort = sheet.groups->sort;
+	struct stats_table table = report_stats_table(report, by);
+	enum measure_id sort = table.groups->sort;
 	const struct group *group = NULL;
 	struct json *json = &data->json;
 	u64 shown = 0;
 
-	sheet.limit = report->limit ?: TABLE_ROWS;
-	sheet.columns |= MEASURE_BIT(sort);
+	table.limit = report->limit ?: TABLE_ROWS;
+	table.columns |= MEASURE_BIT(sort);
 	data->room = TABLE_ROOM;
 	json_open(json, NULL, '{');
 	json_string(json, "by", by_kinds[by].name);
@@ -89,29 +90,29 @@ static void put_table(struct page_data *data, const struct report *report, enum 
 	json_string(json, "sort", sort == MEASURE_NAME ? by_kinds[by].title : measures[sort].title);
 	json_open(json, "columns", '[');
 	for (enum measure_id id = MEASURE_NAME + 1; id < MEASURE_COUNT; id++)
-		if (sheet.columns & MEASURE_BIT(id))
+		if (table.columns & MEASURE_BIT(id))
 			json_string(json, NULL, measures[id].title);
 	json_close(json, ']');
 	json_open(json, "rows", '[');
-	while (data->room > 0 && (group = sheet_next(&sheet, group, &shown)))
-		put_row(data, &sheet, group);
+	while (data->room > 0 && (group = stats_table_next(&table, group, &shown)))
+		put_row(data, &table, group);
 	json_close(json, ']');
-	json_u64(json, "more", groups_count(sheet.groups) - shown);
+	json_u64(json, "more", groups_count(table.groups) - shown);
 	json_close(json, '}');
 }
 
-static const char *phrase_sample(struct phrase *phrase, struct sample *sample)
+static const char *event_text_sample(struct event_text *words, struct sample *sample)
 {
 	const struct iotrace_rec_io *io = (const void *)sample->rec;
 
-	phrase->len = 0;
+	words->len = 0;
 	if (sample->rec->type != IOTRACE_REC_IO)
-		return phrase_remark(phrase, &sample->context, sample->rec);
-	phrase_io(phrase, &sample->context, io);
+		return event_text_remark(words, &sample->context, sample->rec);
+	event_text_io(words, &sample->context, io);
 	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return phrase_add(phrase, ", owner unknown");
-	phrase_add(phrase, ", by ");
-	return phrase_task(phrase, io->comm, io->pid);
+		return event_text_add(words, ", owner unknown");
+	event_text_add(words, ", by ");
+	return event_text_task(words, io->comm, io->pid);
 }
 
 static void list_open(struct page_data *data, const char *key, u64 seen, s64 room)
@@ -131,13 +132,13 @@ static void list_close(struct page_data *data)
 /* Each item is [time, text]. */
 static void put_list(struct page_data *data, const char *key, const struct samples *list)
 {
-	struct phrase phrase;
+	struct event_text words;
 
 	list_open(data, key, list->seen, LIST_ROOM);
 	for (size_t i = 0; i < list->count && data->room > 0; i++) {
 		json_open(&data->json, NULL, '[');
 		data_time(data, NULL, list->items[i]->rec->time_ns);
-		data_text(data, NULL, phrase_sample(&phrase, list->items[i]), TEXT_SIZE);
+		data_text(data, NULL, event_text_sample(&words, list->items[i]), TEXT_SIZE);
 		json_close(&data->json, ']');
 	}
 	list_close(data);
@@ -162,15 +163,15 @@ static void put_notes(struct page_data *data, const struct excerpt *notes)
 
 void data_add_report(struct page_data *data, const struct report *report)
 {
-	const struct gather *gather = report->gather;
+	const struct report_model *model = report->model;
 
 	put_facts(data, report);
 	json_open(&data->json, "tables", '[');
 	for (enum by by = 0; by < BY_COUNT; by++)
-		if ((gather->wanted & BY_BIT(by)) && groups_count(&gather->tables[by]))
+		if ((model->wanted & BY_BIT(by)) && groups_count(&model->tables[by]))
 			put_table(data, report, by);
 	json_close(&data->json, ']');
-	put_notes(data, &gather->notes);
-	put_list(data, "failed", &gather->failed);
-	put_list(data, "stuck", &gather->stuck);
+	put_notes(data, &model->notes);
+	put_list(data, "failed", &model->failed);
+	put_list(data, "stuck", &model->stuck);
 }

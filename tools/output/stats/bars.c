@@ -94,17 +94,17 @@ static void put_quantiles(struct out *out, const struct group *group)
 	}
 }
 
-void bars_text(const struct sheet *sheet)
+void bars_text(const struct stats_table *table)
 {
 	const struct group *group = NULL;
-	struct out *out = sheet->out;
-	struct phrase phrase;
+	struct out *out = table->out;
+	struct event_text words;
 	u64 shown = 0;
 
-	while ((group = sheet_next(sheet, group, &shown))) {
-		out_string(out, sheet->color ? "\n" BOLD : "\n");
-		out_text(out, sheet_label(&phrase, sheet, group), 0);
-		out_printf(out, "%s: %llu I/O%s, %s", sheet->color ? PLAIN : "", group->ios,
+	while ((group = stats_table_next(table, group, &shown))) {
+		out_string(out, table->color ? "\n" BOLD : "\n");
+		out_text(out, stats_table_label(&words, table, group), 0);
+		out_printf(out, "%s: %llu I/O%s, %s", table->color ? PLAIN : "", group->ios,
 			   group->ios == 1 ? "" : "s", size_text(group->bytes).text);
 		if (group->errors)
 			out_printf(out, ", %llu failed", group->errors);
@@ -119,7 +119,7 @@ void bars_text(const struct sheet *sheet)
 		put_buckets(out, group);
 		put_quantiles(out, group);
 	}
-	sheet_text_footer(sheet, shown);
+	stats_table_text_footer(table, shown);
 }
 
 static void part_json(struct json *json, const char *key, const struct sketch *sketch)
@@ -146,17 +146,17 @@ static void part_json(struct json *json, const char *key, const struct sketch *s
 	json_close(json, '}');
 }
 
-void bars_json(const struct sheet *sheet)
+void bars_json(const struct stats_table *table)
 {
 	const struct group *group = NULL;
 	u64 shown = 0;
 
-	sheet_json_table(sheet);
-	while ((group = sheet_next(sheet, group, &shown))) {
-		struct json json = json_begin_line(sheet->out, "hist");
+	stats_table_json_table(table);
+	while ((group = stats_table_next(table, group, &shown))) {
+		struct json json = json_begin_line(table->out, "hist");
 
-		json_string(&json, "by", by_kinds[sheet->groups->by].name);
-		sheet_json_key(&json, sheet, group);
+		json_string(&json, "by", by_kinds[table->groups->by].name);
+		stats_table_json_key(&json, table, group);
 		json_u64(&json, "ios", group->ios);
 		json_u64(&json, "bytes", group->bytes);
 		json_u64(&json, "errors", group->errors);
@@ -167,27 +167,27 @@ void bars_json(const struct sheet *sheet)
 	}
 }
 
-void bars_csv_titles(const struct sheet *sheet)
+void bars_csv_titles(const struct stats_table *table)
 {
-	sheet_csv_key_titles(sheet);
-	out_string(sheet->out, ",from_ns,to_ns,latency,queue,device\n");
+	stats_table_csv_key_titles(table);
+	out_string(table->out, ",from_ns,to_ns,latency,queue,device\n");
 }
 
-void bars_csv(const struct sheet *sheet)
+void bars_csv(const struct stats_table *table)
 {
 	const struct group *group = NULL;
 	u64 counts[PART_COUNT][BUCKETS];
 	u64 shown = 0;
 
-	while ((group = sheet_next(sheet, group, &shown))) {
+	while ((group = stats_table_next(table, group, &shown))) {
 		for (enum part part = 0; part < PART_COUNT; part++)
 			count_buckets(part_of(group, part), counts[part]);
 		for (unsigned int i = 0; i < BUCKETS; i++) {
 			if (!counts[PART_LATENCY][i] && !counts[PART_QUEUE][i] &&
 			    !counts[PART_DEVICE][i])
 				continue;
-			sheet_csv_key(sheet, group);
-			out_printf(sheet->out, ",%llu,%llu,%llu,%llu,%llu\n", bucket_start(i),
+			stats_table_csv_key(table, group);
+			out_printf(table->out, ",%llu,%llu,%llu,%llu,%llu\n", bucket_start(i),
 				   bucket_start(i + 1), counts[PART_LATENCY][i],
 				   counts[PART_QUEUE][i], counts[PART_DEVICE][i]);
 		}

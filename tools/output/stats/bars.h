@@ -5,9 +5,9 @@
 
 #include "output/stats/stats_table.h"
 
-void bars_text(const struct sheet *sheet);
-void bars_json(const struct sheet *sheet);
-void bars_csv_titles(const struct sheet *sheet);
-void bars_csv(const struct sheet *sheet);
+void bars_text(const struct stats_table *table);
+void bars_json(const struct stats_table *table);
+void bars_csv_titles(const struct stats_table *table);
+void bars_csv(const struct stats_table *table);
 
 #endif

@@ -8,11 +8,11 @@
 #define NEWS_ON_SCREEN 3
 #define NEWS_IN_FILE   100
 
-static struct sheet periodic_sheet(struct periodic *periodic, struct stream *stream)
+static struct stats_table periodic_stats_table(struct periodic *periodic, struct stream *stream)
 {
 	const struct intervals *intervals = &periodic->intervals;
 
-	return (struct sheet){
+	return (struct stats_table){
 		.out = intervals->view.out,
 		.groups = &intervals->groups,
 		.context = &stream->context,
@@ -26,13 +26,13 @@ static struct sheet periodic_sheet(struct periodic *periodic, struct stream *str
 	};
 }
 
-static void put_line(const struct sheet *sheet, const char *text, bool alarming)
+static void put_line(const struct stats_table *table, const char *text, bool alarming)
 {
-	bool red = alarming && sheet->color;
+	bool red = alarming && table->color;
 
-	out_string(sheet->out, red ? RED : "");
-	out_fitted(sheet->out, text, sheet->width ?: SIZE_MAX);
-	out_string(sheet->out, red ? PLAIN "\n" : "\n");
+	out_string(table->out, red ? RED : "");
+	out_fitted(table->out, text, table->width ?: SIZE_MAX);
+	out_string(table->out, red ? PLAIN "\n" : "\n");
 }
 
 static void put_earlier(struct out *out, const struct samples *news)
@@ -41,87 +41,88 @@ static void put_earlier(struct out *out, const struct samples *news)
 		out_printf(out, "and %llu earlier notes or stuck I/Os\n", news->seen - news->count);
 }
 
-static void put_totals(const struct sheet *sheet, const struct stream *stream)
+static void put_totals(const struct stats_table *table, const struct stream *stream)
 {
 	const struct record_begin *begin = &stream->context.begin;
 	const struct totals *totals = &stream->totals;
-	const struct group *rest = &sheet->groups->rest;
+	const struct group *rest = &table->groups->rest;
 	u64 ios = rest->ios, bytes = rest->bytes, errors = rest->errors;
 	char wall[NUMBER_SIZE], line[8 * NUMBER_SIZE];
 	int len;
 
-	for (const struct group *group = sheet->groups->table; group; group = group->hh.next) {
+	for (const struct group *group = table->groups->table; group; group = group->hh.next) {
 		if (group->covered)
 			continue;
 		ios += group->ios;
 		bytes += group->bytes;
 		errors += group->errors;
 	}
-	*put_wall(wall, begin->wall_ns + sheet->to_ns - begin->rec.time_ns, begin->utc_offset) = 0;
+	*put_wall(wall, begin->wall_ns + table->to_ns - begin->rec.time_ns, begin->utc_offset) = 0;
 	len = snprintf(line, sizeof(line), "%.8s  %llu I/O%s, %s in %.1f s; %llu failed, %llu lost",
 		       strchrnul(wall, 'T') + 1, ios, ios == 1 ? "" : "s", size_text(bytes).text,
-		       (double)(sheet->to_ns - sheet->from_ns) / NSEC_PER_SEC, errors, sheet->lost);
+		       (double)(table->to_ns - table->from_ns) / NSEC_PER_SEC, errors, table->lost);
 	if (totals->lost || totals->stuck)
 		snprintf(line + len, sizeof(line) - len, "; so far %llu lost, %llu stuck",
 			 totals->lost, totals->stuck);
-	put_line(sheet, line, errors || totals->lost || totals->stuck);
+	put_line(table, line, errors || totals->lost || totals->stuck);
 }
 
-static const char *news_phrase(struct phrase *phrase, struct context *context,
-			       const struct iotrace_rec *rec)
+static const char *news_event_text(struct event_text *words, struct context *context,
+				   const struct iotrace_rec *rec)
 {
 	bool is_note = rec->type == IOTRACE_REC_NOTE;
 
-	phrase->len = 0;
-	phrase_add(phrase, is_note ? "note at " : "stuck at ");
-	phrase_add(phrase, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
-	phrase_add(phrase, " ms: ");
-	return is_note ? phrase_add(phrase, ((const struct iotrace_rec_note *)rec)->text) :
-			 phrase_stuck(phrase, context, rec);
+	words->len = 0;
+	event_text_add(words, is_note ? "note at " : "stuck at ");
+	event_text_add(words, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
+	event_text_add(words, " ms: ");
+	return is_note ? event_text_add(words, ((const struct iotrace_rec_note *)rec)->text) :
+			 event_text_stuck(words, context, rec);
 }
 
 /* On a screen the news stays until newer comes, or it would be gone in a second. */
-static void periodic_text(struct periodic *periodic, struct stream *stream, struct sheet *sheet)
+static void periodic_text(struct periodic *periodic, struct stream *stream,
+			  struct stats_table *table)
 {
 	struct samples *news = &periodic->news;
-	struct phrase phrase;
+	struct event_text words;
 	size_t lines;
 
 	if (periodic->redraws) {
-		screen_clear(sheet->out, &sheet->width, &lines);
+		screen_clear(table->out, &table->width, &lines);
 		/* The totals take a line, and the cursor another. */
-		lines -= min_u64(lines - 1, SHEET_EXTRA_LINES + news->count + 2);
-		sheet->limit = min_u64(sheet->limit, lines);
+		lines -= min_u64(lines - 1, STATS_TABLE_EXTRA_LINES + news->count + 2);
+		table->limit = min_u64(table->limit, lines);
 	} else if (periodic->intervals.shown) {
-		out_string(sheet->out, "\n");
+		out_string(table->out, "\n");
 	}
-	put_totals(sheet, stream);
+	put_totals(table, stream);
 	for (size_t i = news->count; i--;) {
 		struct sample *sample = news->items[i];
 
-		put_line(sheet, news_phrase(&phrase, &sample->context, sample->rec),
+		put_line(table, news_event_text(&words, &sample->context, sample->rec),
 			 sample->rec->type != IOTRACE_REC_NOTE);
 	}
 	if (!periodic->redraws) {
-		put_earlier(sheet->out, news);
+		put_earlier(table->out, news);
 		samples_clear(news);
 	}
-	periodic->layout->text(sheet);
+	periodic->layout->text(table);
 }
 
 static int periodic_show(struct intervals *intervals, struct stream *stream)
 {
 	struct periodic *periodic = (struct periodic *)intervals;
-	struct sheet sheet = periodic_sheet(periodic, stream);
+	struct stats_table table = periodic_stats_table(periodic, stream);
 
-	if (sheet.out && periodic->format == FORMAT_TEXT)
-		periodic_text(periodic, stream, &sheet);
-	else if (sheet.out && periodic->format == FORMAT_JSON)
-		periodic->layout->json(&sheet);
-	else if (sheet.out)
-		periodic->layout->csv(&sheet);
-	if (sheet.lost && (!sheet.out || periodic->format == FORMAT_CSV))
-		say("%llu events were lost in the last interval", sheet.lost);
+	if (table.out && periodic->format == FORMAT_TEXT)
+		periodic_text(periodic, stream, &table);
+	else if (table.out && periodic->format == FORMAT_JSON)
+		periodic->layout->json(&table);
+	else if (table.out)
+		periodic->layout->csv(&table);
+	if (table.lost && (!table.out || periodic->format == FORMAT_CSV))
+		say("%llu events were lost in the last interval", table.lost);
 	return periodic->prometheus ? prometheus_add(periodic->prometheus, &intervals->groups) : 0;
 }
 
@@ -131,22 +132,22 @@ static int periodic_other(struct intervals *intervals, struct stream *stream,
 	bool is_news = rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER ||
 		       rec->type == IOTRACE_REC_NOTE;
 	struct periodic *periodic = (struct periodic *)intervals;
-	struct sheet sheet = periodic_sheet(periodic, stream);
-	struct phrase phrase;
+	struct stats_table table = periodic_stats_table(periodic, stream);
+	struct event_text words;
 
 	if (rec->type == RECORD_BEGIN && periodic->prometheus &&
 	    prometheus_write(periodic->prometheus, stream))
 		return ERR_FAILED;
-	if (sheet.out && periodic->format == FORMAT_JSON)
+	if (table.out && periodic->format == FORMAT_JSON)
 		jsonl_put(&periodic->rows.view, stream, rec);
-	else if (sheet.out && periodic->format == FORMAT_TEXT)
+	else if (table.out && periodic->format == FORMAT_TEXT)
 		return is_news ?
 			       samples_offer(&periodic->news, &stream->context, rec, rec->time_ns) :
 			       0;
-	else if (sheet.out && rec->type == RECORD_BEGIN)
-		periodic->layout->csv_titles(&sheet);
+	else if (table.out && rec->type == RECORD_BEGIN)
+		periodic->layout->csv_titles(&table);
 	else if (is_news)
-		say("%s", news_phrase(&phrase, &stream->context, rec));
+		say("%s", news_event_text(&words, &stream->context, rec));
 	return 0;
 }
 
@@ -164,13 +165,13 @@ static void periodic_end(struct view *view, struct stream *stream)
 {
 	struct periodic *periodic = (struct periodic *)view;
 	struct samples *news = &periodic->news;
-	struct phrase phrase;
+	struct event_text words;
 
 	intervals_end(view, stream);
 	/* These came after the last table. */
 	for (size_t i = periodic->redraws ? 0 : news->count; i--;)
-		put_line(&(struct sheet){ .out = view->out },
-			 news_phrase(&phrase, &news->items[i]->context, news->items[i]->rec),
+		put_line(&(struct stats_table){ .out = view->out },
+			 news_event_text(&words, &news->items[i]->context, news->items[i]->rec),
 			 false);
 	if (!periodic->redraws)
 		put_earlier(view->out, news);

@@ -12,10 +12,10 @@
 
 /* How a table is printed in each format. */
 struct layout {
-	void (*text)(const struct sheet *sheet);
-	void (*json)(const struct sheet *sheet);
-	void (*csv_titles)(const struct sheet *sheet);
-	void (*csv)(const struct sheet *sheet);
+	void (*text)(const struct stats_table *table);
+	void (*json)(const struct stats_table *table);
+	void (*csv_titles)(const struct stats_table *table);
+	void (*csv)(const struct stats_table *table);
 };
 
 struct periodic {

@@ -9,21 +9,21 @@
 /* Of a stack, under one of the slowest I/Os. */
 #define FRAMES_SHOWN 8
 
-struct sheet report_sheet(const struct report *report, enum by by)
+struct stats_table report_stats_table(const struct report *report, enum by by)
 {
-	const struct gather *gather = report->gather;
+	const struct report_model *model = report->model;
 	bool is_short = report->overview && by != BY_DISK && by != BY_OP;
 
-	return (struct sheet){
+	return (struct stats_table){
 		.out = report->out,
-		.groups = &gather->tables[by],
+		.groups = &model->tables[by],
 		.context = &report->stream->context,
-		.from_ns = gather->from_ns,
-		.to_ns = gather->to_ns,
+		.from_ns = model->from_ns,
+		.to_ns = model->to_ns,
 		.limit = report->limit	  ?:
 				 is_short ? REPORT_ROWS :
 					    UINT64_MAX,
-		.columns = sheet_usual_columns(&gather->tables[by]),
+		.columns = stats_table_usual_columns(&model->tables[by]),
 		.color = report->color,
 	};
 }
@@ -57,7 +57,7 @@ static void put_origin(const struct report *report)
 		out_string(out, "\n");
 	}
 	out_printf(out, "Covers:   %.3f s\n",
-		   (double)(report->gather->to_ns - report->gather->from_ns) / NSEC_PER_SEC);
+		   (double)(report->model->to_ns - report->model->from_ns) / NSEC_PER_SEC);
 	if (context->facts[FACT_FILTER].count)
 		put_words(out, "Recorded:", &context->facts[FACT_FILTER],
 			  " (figures are only of what these filters kept)");
@@ -100,7 +100,7 @@ static void put_totals(const struct report *report)
 	put_count(out, "Lost:", totals->lacks.context, " names, stacks, forks or marks");
 	put_count(out, "Lost:", totals->lacks.dirtiers, " writers of dirty files");
 	put_count(out, "Lost:", totals->lacks.files, " files' probes, when the files were written");
-	put_count(out, "Lost:", report->gather->nesting.unfollowed,
+	put_count(out, "Lost:", report->model->nesting.unfollowed,
 		  " callers of calls or I/Os; too many were open at once");
 	if (!totals->ended)
 		out_string(out, "Cut:      the recording has no end, so more may have been lost\n");
@@ -134,7 +134,7 @@ static void put_time(struct out *out, const struct context *context, u64 ns)
 static void put_cause(struct out *out, const char *lines)
 {
 	const char *end = lines;
-	struct phrase phrase;
+	struct event_text words;
 	char *first;
 
 	if (!lines)
@@ -142,9 +142,9 @@ static void put_cause(struct out *out, const char *lines)
 	for (int i = 0; i < FRAMES_SHOWN && end; i++)
 		end = strchr(end + !!i, '\n');
 	first = end ? strndup(lines, end - lines) : NULL;
-	phrase.len = 0;
+	words.len = 0;
 	out_printf(out, "%38sin ", "");
-	out_text(out, phrase_frames(&phrase, first ?: lines), 0);
+	out_text(out, event_text_frames(&words, first ?: lines), 0);
 	out_string(out, first ? " < ...\n" : "\n");
 	free(first);
 }
@@ -156,7 +156,7 @@ static void put_io(struct out *out, struct sample *sample)
 	static const u8 spans[] = { FIELD_LAT, FIELD_QUE };
 	struct context *context = &sample->context;
 	struct short_text scratch;
-	struct phrase phrase;
+	struct event_text words;
 
 	put_time(out, context, io->rec.time_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
@@ -165,12 +165,12 @@ static void put_io(struct out *out, struct sample *sample)
 		out_printf(out, "%10s  ",
 			   value.kind == VALUE_SPAN ? ms_text(value.number).text : "-");
 	}
-	phrase.len = 0;
-	phrase_io(&phrase, context, io);
-	phrase_add(&phrase, io->flags & IOTRACE_IO_NO_OWNER ? ", owner unknown" : ", by ");
+	words.len = 0;
+	event_text_io(&words, context, io);
+	event_text_add(&words, io->flags & IOTRACE_IO_NO_OWNER ? ", owner unknown" : ", by ");
 	if (!(io->flags & IOTRACE_IO_NO_OWNER))
-		phrase_task(&phrase, io->comm, io->pid);
-	out_text(out, phrase.text, 0);
+		event_text_task(&words, io->comm, io->pid);
+	out_text(out, words.text, 0);
 	out_string(out, "\n");
 	put_cause(out, context_name(context, detail->lua_stack));
 	put_cause(out,
@@ -190,7 +190,7 @@ static void put_ios(const struct report *report, const char *title, const struct
 static void put_stuck(const struct report *report, const struct samples *list)
 {
 	struct out *out = report->out;
-	struct phrase phrase;
+	struct event_text words;
 
 	if (!list->count)
 		return;
@@ -200,8 +200,8 @@ static void put_stuck(const struct report *report, const struct samples *list)
 		struct sample *sample = list->items[i];
 
 		put_time(out, &sample->context, sample->rec->time_ns);
-		phrase.len = 0;
-		out_text(out, phrase_stuck(&phrase, &sample->context, sample->rec), 0);
+		words.len = 0;
+		out_text(out, event_text_stuck(&words, &sample->context, sample->rec), 0);
 		out_string(out, "\n");
 	}
 }
@@ -242,24 +242,24 @@ static void put_notes(const struct report *report, const struct excerpt *notes)
 
 void report_text(const struct report *report)
 {
-	const struct gather *gather = report->gather;
+	const struct report_model *model = report->model;
 
 	put_origin(report);
 	put_totals(report);
 	for (enum by by = 0; by < BY_COUNT; by++) {
-		struct sheet sheet = report_sheet(report, by);
+		struct stats_table table = report_stats_table(report, by);
 
-		if (!(report->tables & gather->wanted & BY_BIT(by)) ||
-		    (report->overview && !groups_count(sheet.groups)))
+		if (!(report->tables & model->wanted & BY_BIT(by)) ||
+		    (report->overview && !groups_count(table.groups)))
 			continue;
 		out_printf(report->out, "\nBy %s, sorted by %s\n", by_kinds[by].name,
-			   sheet.groups->sort ? measures[sheet.groups->sort].title : "name");
-		sheet_text(&sheet);
+			   table.groups->sort ? measures[table.groups->sort].title : "name");
+		stats_table_text(&table);
 	}
 	if (report->overview) {
-		put_ios(report, "Slowest I/Os", &gather->slowest);
-		put_ios(report, "Failed I/Os", &gather->failed);
-		put_stuck(report, &gather->stuck);
+		put_ios(report, "Slowest I/Os", &model->slowest);
+		put_ios(report, "Failed I/Os", &model->failed);
+		put_stuck(report, &model->stuck);
 	}
-	put_notes(report, &gather->notes);
+	put_notes(report, &model->notes);
 }

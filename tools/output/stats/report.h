@@ -12,7 +12,7 @@
 struct report {
 	struct out *out;
 	struct stream *stream; /* that has ended */
-	const struct gather *gather;
+	const struct report_model *model;
 	const struct filter_spec *filter; /* the report's own */
 	u32 tables;			  /* the BY_BITs to show, of those gathered */
 	bool overview;			  /* also list the slowest I/Os, and keep tables short */
@@ -20,7 +20,7 @@ struct report {
 	bool color;
 };
 
-struct sheet report_sheet(const struct report *report, enum by by);
+struct stats_table report_stats_table(const struct report *report, enum by by);
 
 void report_text(const struct report *report);
 void report_json(const struct report *report);

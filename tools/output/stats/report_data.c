@@ -34,7 +34,7 @@ static void left_out_json(struct json *json, const char *key, size_t count, u64 
 
 void report_json(const struct report *report)
 {
-	const struct gather *gather = report->gather;
+	const struct report_model *model = report->model;
 	struct out *out = report->out;
 	struct json json = json_begin_line(out, "header");
 
@@ -45,51 +45,51 @@ void report_json(const struct report *report)
 		json_strings(&json, "report_filters", &report->filter->typed);
 	json_end_line(&json);
 	for (enum by by = 0; by < BY_COUNT; by++) {
-		struct sheet sheet = report_sheet(report, by);
+		struct stats_table table = report_stats_table(report, by);
 
-		if (report->tables & gather->wanted & BY_BIT(by))
-			sheet_json(&sheet);
+		if (report->tables & model->wanted & BY_BIT(by))
+			stats_table_json(&table);
 	}
 	if (report->overview) {
-		ios_json(out, "slow", &gather->slowest);
-		ios_json(out, "failed", &gather->failed);
-		for (size_t i = 0; i < gather->stuck.count; i++)
-			moment_json(out, &gather->stuck.items[i]->context,
-				    gather->stuck.items[i]->rec);
+		ios_json(out, "slow", &model->slowest);
+		ios_json(out, "failed", &model->failed);
+		for (size_t i = 0; i < model->stuck.count; i++)
+			moment_json(out, &model->stuck.items[i]->context,
+				    model->stuck.items[i]->rec);
 	}
-	for (size_t i = 0; i < gather->notes.count; i++)
-		moment_json(out, &report->stream->context, gather->notes.items[i]->rec);
+	for (size_t i = 0; i < model->notes.count; i++)
+		moment_json(out, &report->stream->context, model->notes.items[i]->rec);
 
 	json = json_begin_line(out, "summary");
 	summary_json(&json, &report->stream->totals);
-	if (gather->notes.seen)
-		json_u64(&json, "notes", gather->notes.seen);
-	left_out_json(&json, "notes_left_out", gather->notes.count, gather->notes.seen);
+	if (model->notes.seen)
+		json_u64(&json, "notes", model->notes.seen);
+	left_out_json(&json, "notes_left_out", model->notes.count, model->notes.seen);
 	if (report->overview) {
-		left_out_json(&json, "failed_left_out", gather->failed.count, gather->failed.seen);
-		left_out_json(&json, "stuck_left_out", gather->stuck.count, gather->stuck.seen);
+		left_out_json(&json, "failed_left_out", model->failed.count, model->failed.seen);
+		left_out_json(&json, "stuck_left_out", model->stuck.count, model->stuck.seen);
 	}
-	if (gather->nesting.unfollowed)
-		json_u64(&json, "callers_lost", gather->nesting.unfollowed);
+	if (model->nesting.unfollowed)
+		json_u64(&json, "callers_lost", model->nesting.unfollowed);
 	json_end_line(&json);
 }
 
 void report_csv(const struct report *report, enum by by)
 {
 	const struct strings *filters = &report->stream->context.facts[FACT_FILTER];
-	const struct gather *gather = report->gather;
-	struct sheet sheet = report_sheet(report, by);
+	const struct report_model *model = report->model;
+	struct stats_table table = report_stats_table(report, by);
 
-	sheet_csv_titles(&sheet);
-	sheet_csv(&sheet);
+	stats_table_csv_titles(&table);
+	stats_table_csv(&table);
 	out_flush(report->out);
 	if (filters->count)
 		say("the figures are only of what the recording's filters kept: %s",
 		    strings_summary(filters));
-	if (gather->nesting.unfollowed)
+	if (model->nesting.unfollowed)
 		say("the callers of %llu calls or I/Os were lost; too many were open at once",
-		    gather->nesting.unfollowed);
-	if (gather->notes.seen)
+		    model->nesting.unfollowed);
+	if (model->notes.seen)
 		say("a CSV table has no place for the %llu notes; --format text and json show them",
-		    gather->notes.seen);
+		    model->notes.seen);
 }

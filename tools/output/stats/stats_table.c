@@ -12,30 +12,31 @@
 
 #define M(name) MEASURE_BIT(MEASURE_##name)
 
-const struct group *sheet_next(const struct sheet *sheet, const struct group *group, u64 *shown)
+const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
+				     u64 *shown)
 {
-	const struct groups *groups = sheet->groups;
+	const struct groups *groups = table->groups;
 	const struct group *next;
 
 	if (group == &groups->rest)
 		return NULL;
 	next = group ? group->hh.next : groups->table;
-	if (next && *shown < sheet->limit) {
+	if (next && *shown < table->limit) {
 		++*shown;
 		return next;
 	}
 	return groups->folded ? &groups->rest : NULL;
 }
 
-bool sheet_rate(const struct sheet *sheet, u64 value, double *per_second)
+bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second)
 {
-	if (sheet->to_ns <= sheet->from_ns)
+	if (table->to_ns <= table->from_ns)
 		return false;
-	*per_second = (double)value * NSEC_PER_SEC / (double)(sheet->to_ns - sheet->from_ns);
+	*per_second = (double)value * NSEC_PER_SEC / (double)(table->to_ns - table->from_ns);
 	return true;
 }
 
-u32 sheet_usual_columns(const struct groups *groups)
+u32 stats_table_usual_columns(const struct groups *groups)
 {
 	u32 spread = M(P50) | M(P99) | M(MAX), of_io = M(IOS) | M(BYTES) | M(LATENCY), found = 0;
 
@@ -57,56 +58,58 @@ u32 sheet_usual_columns(const struct groups *groups)
 	}
 }
 
-static void label_disk(struct phrase *phrase, const struct sheet *sheet, const struct group *group)
+static void label_disk(struct event_text *words, const struct stats_table *table,
+		       const struct group *group)
 {
-	const struct device_facts *device = context_device(sheet->context, group->number);
+	const struct device_facts *device = context_device(table->context, group->number);
 	char number[NUMBER_SIZE];
 
 	snprintf(number, sizeof(number), "%u:%u", IOTRACE_DEV_MAJOR(group->number),
 		 IOTRACE_DEV_MINOR(group->number));
-	phrase_add(phrase, device && *device->alias ? device->alias : group->name ?: number);
-	if (sheet->groups->by == BY_OP) {
-		phrase_add(phrase, " ");
-		phrase_add(phrase, op_name(group->op));
+	event_text_add(words, device && *device->alias ? device->alias : group->name ?: number);
+	if (table->groups->by == BY_OP) {
+		event_text_add(words, " ");
+		event_text_add(words, op_name(group->op));
 	}
-	phrase_add(phrase, group->covered ? " (stacked)" : "");
+	event_text_add(words, group->covered ? " (stacked)" : "");
 }
 
-static void label_stack(struct phrase *phrase, const char *name)
+static void label_stack(struct event_text *words, const char *name)
 {
-	struct phrase frames;
+	struct event_text frames;
 
 	frames.len = 0;
 	for (const char *at = name; *at && frames.len < sizeof(frames.text) - 1; at++)
 		if (*at != '\n' || (at[1] && at[1] != '\n'))
 			frames.text[frames.len++] = *at;
 	frames.text[frames.len] = '\0';
-	phrase_frames(phrase, frames.text);
+	event_text_frames(words, frames.text);
 }
 
-const char *sheet_label(struct phrase *phrase, const struct sheet *sheet, const struct group *group)
+const char *stats_table_label(struct event_text *words, const struct stats_table *table,
+			      const struct group *group)
 {
-	enum by by = sheet->groups->by;
+	enum by by = table->groups->by;
 
-	phrase->len = 0;
+	words->len = 0;
 	if (group->is_rest)
-		phrase_add(phrase, "[others]");
+		event_text_add(words, "[others]");
 	else if (by == BY_DISK || by == BY_OP)
-		label_disk(phrase, sheet, group);
+		label_disk(words, table, group);
 	else if (!group->name)
-		phrase_add(phrase,
-			   by == BY_FUNCTION && !group->key.low ? "[no call]" : "[unknown]");
+		event_text_add(words,
+			       by == BY_FUNCTION && !group->key.low ? "[no call]" : "[unknown]");
 	else if (by == BY_PROCESS)
-		phrase_task(phrase, group->name, group->number);
+		event_text_task(words, group->name, group->number);
 	else if (by == BY_STACK)
-		label_stack(phrase, group->name);
+		label_stack(words, group->name);
 	else
-		phrase_add(phrase, group->name);
-	return phrase_add(phrase, group->partial ? " (partial)" : "");
+		event_text_add(words, group->name);
+	return event_text_add(words, group->partial ? " (partial)" : "");
 }
 
-struct short_text sheet_cell(const struct sheet *sheet, const struct group *group,
-			     enum measure_id id)
+struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
+				   enum measure_id id)
 {
 	enum measure_unit unit = measures[id].unit;
 	struct short_text cell = { "-" };
@@ -121,7 +124,7 @@ struct short_text sheet_cell(const struct sheet *sheet, const struct group *grou
 		return size_text(value);
 	if (unit == UNIT_COUNT)
 		*put_decimal(cell.text, value) = '\0';
-	else if (!sheet_rate(sheet, value, &rate))
+	else if (!stats_table_rate(table, value, &rate))
 		return cell;
 	else if (unit == UNIT_BYTE_RATE)
 		cell = size_text(rate < 0x1p63 ? (u64)rate : UINT64_MAX);
@@ -159,10 +162,10 @@ void out_fitted(struct out *out, const char *text, size_t room)
 }
 
 /* Sets the width of each column that is shown, and returns the room left for a name. */
-static size_t sheet_lay_out(const struct sheet *sheet, int widths[MEASURE_COUNT])
+static size_t stats_table_lay_out(const struct stats_table *table, int widths[MEASURE_COUNT])
 {
-	enum measure_id sort = sheet->groups->sort;
-	u32 columns = (sheet->columns | MEASURE_BIT(sort)) & ~M(NAME);
+	enum measure_id sort = table->groups->sort;
+	u32 columns = (table->columns | MEASURE_BIT(sort)) & ~M(NAME);
 	size_t used = 0;
 
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
@@ -172,67 +175,67 @@ static size_t sheet_lay_out(const struct sheet *sheet, int widths[MEASURE_COUNT]
 
 		if (!(columns & MEASURE_BIT(id)))
 			continue;
-		while ((group = sheet_next(sheet, group, &shown)))
-			width = max_u64(width, strlen(sheet_cell(sheet, group, id).text));
+		while ((group = stats_table_next(table, group, &shown)))
+			width = max_u64(width, strlen(stats_table_cell(table, group, id).text));
 		/* On a screen, columns should not move with each refresh. */
-		if (sheet->periodic)
+		if (table->periodic)
 			width = max_u64(width, measures[id].unit == UNIT_BYTE_RATE ? 10 : 6);
 		widths[id] = (int)width;
 		used += width + GAP;
 	}
-	if (!sheet->width)
+	if (!table->width)
 		return SIZE_MAX;
-	for (enum measure_id id = MEASURE_COUNT - 1; id && used + NAME_ROOM > sheet->width; id--) {
-		if (widths[id] && (id != sort || used >= sheet->width / 2 + NAME_ROOM)) {
+	for (enum measure_id id = MEASURE_COUNT - 1; id && used + NAME_ROOM > table->width; id--) {
+		if (widths[id] && (id != sort || used >= table->width / 2 + NAME_ROOM)) {
 			used -= widths[id] + GAP;
 			widths[id] = 0;
 		}
 	}
-	return sheet->width - min_u64(used, sheet->width);
+	return table->width - min_u64(used, table->width);
 }
 
-void sheet_text_footer(const struct sheet *sheet, u64 shown)
+void stats_table_text_footer(const struct stats_table *table, u64 shown)
 {
-	const struct groups *groups = sheet->groups;
-	size_t room = sheet->width ?: SIZE_MAX;
+	const struct groups *groups = table->groups;
+	size_t room = table->width ?: SIZE_MAX;
 	char line[160];
 
 	if (shown < groups_count(groups)) {
 		snprintf(line, sizeof(line), "and %llu more", groups_count(groups) - shown);
-		out_fitted(sheet->out, line, room);
-		out_string(sheet->out, "\n");
+		out_fitted(table->out, line, room);
+		out_string(table->out, "\n");
 	}
 	if (groups->folded) {
 		snprintf(line, sizeof(line),
 			 "[others] sums %llu rows that found no room; a filter makes room",
 			 groups->folded);
-		out_fitted(sheet->out, line, room);
-		out_string(sheet->out, "\n");
+		out_fitted(table->out, line, room);
+		out_string(table->out, "\n");
 	}
 }
 
-void sheet_text(const struct sheet *sheet)
+void stats_table_text(const struct stats_table *table)
 {
 	int widths[MEASURE_COUNT] = { 0 };
-	size_t room = sheet_lay_out(sheet, widths);
+	size_t room = stats_table_lay_out(table, widths);
 	const struct group *group = NULL;
-	struct out *out = sheet->out;
-	struct phrase phrase;
+	struct out *out = table->out;
+	struct event_text words;
 	u64 shown = 0;
 
-	out_string(out, sheet->color ? BOLD : "");
+	out_string(out, table->color ? BOLD : "");
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 		if (widths[id])
 			out_printf(out, "%*s%*s", widths[id], measures[id].title, GAP, "");
-	out_fitted(out, by_kinds[sheet->groups->by].title, room);
-	out_string(out, sheet->color ? PLAIN "\n" : "\n");
-	while ((group = sheet_next(sheet, group, &shown))) {
+	out_fitted(out, by_kinds[table->groups->by].title, room);
+	out_string(out, table->color ? PLAIN "\n" : "\n");
+	while ((group = stats_table_next(table, group, &shown))) {
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 			if (widths[id])
 				out_printf(out, "%*s%*s", widths[id],
-					   sheet_cell(sheet, group, id).text, GAP, "");
-		out_fitted(out, sheet_label(&phrase, sheet, group), room);
+					   stats_table_cell(table, group, id).text, GAP, "");
+		out_fitted(out, stats_table_label(&words, table, group), room);
 		out_string(out, "\n");
 	}
-	sheet_text_footer(sheet, shown);
+	stats_table_text_footer(table, shown);
 }

@@ -7,7 +7,7 @@
 #include "event/event_text.h"
 #include "event/fields.h"
 
-struct sheet {
+struct stats_table {
 	struct out *out;
 	const struct groups *groups;
 	struct context *context; /* for the aliases of disks */
@@ -23,33 +23,35 @@ struct sheet {
 };
 
 /* The MEASURE_BITs that a report shows as text. */
-u32 sheet_usual_columns(const struct groups *groups);
+u32 stats_table_usual_columns(const struct groups *groups);
 /* What people call a row. It is not escaped. */
-const char *sheet_label(struct phrase *phrase, const struct sheet *sheet,
-			const struct group *group);
+const char *stats_table_label(struct event_text *words, const struct stats_table *table,
+			      const struct group *group);
 /* A cell as text shows it. */
-struct short_text sheet_cell(const struct sheet *sheet, const struct group *group,
-			     enum measure_id id);
+struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
+				   enum measure_id id);
 
 /* Besides its rows, it prints at most this many lines. */
-#define SHEET_EXTRA_LINES 4
-void sheet_text(const struct sheet *sheet);
+#define STATS_TABLE_EXTRA_LINES 4
+void stats_table_text(const struct stats_table *table);
 /* A "table" object, then a "row" object for each row. */
-void sheet_json(const struct sheet *sheet);
-void sheet_csv_titles(const struct sheet *sheet);
-void sheet_csv(const struct sheet *sheet);
+void stats_table_json(const struct stats_table *table);
+void stats_table_csv_titles(const struct stats_table *table);
+void stats_table_csv(const struct stats_table *table);
 
 /* Parts of those, for other layouts. A key is what says which row it is. */
-void sheet_text_footer(const struct sheet *sheet, u64 shown);
-void sheet_json_table(const struct sheet *sheet);
-void sheet_json_key(struct json *json, const struct sheet *sheet, const struct group *group);
-void sheet_csv_key_titles(const struct sheet *sheet);
-void sheet_csv_key(const struct sheet *sheet, const struct group *group);
+void stats_table_text_footer(const struct stats_table *table, u64 shown);
+void stats_table_json_table(const struct stats_table *table);
+void stats_table_json_key(struct json *json, const struct stats_table *table,
+			  const struct group *group);
+void stats_table_csv_key_titles(const struct stats_table *table);
+void stats_table_csv_key(const struct stats_table *table, const struct group *group);
 
 /* Returns the row after @group, the first for NULL, or NULL. */
-const struct group *sheet_next(const struct sheet *sheet, const struct group *group, u64 *shown);
+const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
+				     u64 *shown);
 /* False if the sheet covers no time. */
-bool sheet_rate(const struct sheet *sheet, u64 value, double *per_second);
+bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second);
 
 /* Escapes @text, and cuts out its middle if it would take more than @room columns. */
 void out_fitted(struct out *out, const char *text, size_t room);

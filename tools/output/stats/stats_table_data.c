@@ -13,7 +13,7 @@ struct key_cells {
 	size_t count;
 	const char *keys[KEY_CELLS_MAX];
 	struct value values[KEY_CELLS_MAX];
-	struct phrase lua;
+	struct event_text lua;
 };
 
 static void cells_add(struct key_cells *cells, const char *key, bool known, struct value value)
@@ -38,11 +38,11 @@ static void cells_flag(struct key_cells *cells, const char *key, bool set)
 	cells_add(cells, key, set, (struct value){ .kind = VALUE_TRUE });
 }
 
-static void cells_of_disk(struct key_cells *cells, const struct sheet *sheet,
+static void cells_of_disk(struct key_cells *cells, const struct stats_table *table,
 			  const struct group *group)
 {
 	bool known = !group->is_rest;
-	const struct device_facts *device = known ? context_device(sheet->context, group->number) :
+	const struct device_facts *device = known ? context_device(table->context, group->number) :
 						    NULL;
 
 	cells_text(cells, "disk", VALUE_TEXT, group->name);
@@ -51,7 +51,7 @@ static void cells_of_disk(struct key_cells *cells, const struct sheet *sheet,
 	cells_text(cells, "disk_alias", VALUE_TEXT,
 		   device && *device->alias ? device->alias : NULL);
 	cells_flag(cells, "stacked", device && device->stacked);
-	if (sheet->groups->by == BY_OP)
+	if (table->groups->by == BY_OP)
 		cells_text(cells, "op", VALUE_TEXT, known ? op_name(group->op) : NULL);
 }
 
@@ -63,7 +63,7 @@ static void cells_of_stack(struct key_cells *cells, const struct group *group)
 		char *end;
 
 		cells->lua.len = 0;
-		lua = phrase_add(&cells->lua, group->name);
+		lua = event_text_add(&cells->lua, group->name);
 		end = strstr(cells->lua.text, STACK_LUA_END);
 		native = end && group->key.low ? end + strlen(STACK_LUA_END) : NULL;
 		if (end)
@@ -73,14 +73,14 @@ static void cells_of_stack(struct key_cells *cells, const struct group *group)
 	cells_text(cells, "lua_stack", VALUE_LINES, lua);
 }
 
-static void cells_init(struct key_cells *cells, const struct sheet *sheet,
+static void cells_init(struct key_cells *cells, const struct stats_table *table,
 		       const struct group *group)
 {
-	enum by by = sheet->groups->by;
+	enum by by = table->groups->by;
 
 	cells->count = 0;
 	if (by == BY_DISK || by == BY_OP) {
-		cells_of_disk(cells, sheet, group);
+		cells_of_disk(cells, table, group);
 	} else if (by == BY_PROCESS) {
 		cells_number(cells, "pid", group->name, group->number);
 		cells_text(cells, "comm", VALUE_TEXT, group->name);
@@ -94,7 +94,7 @@ static void cells_init(struct key_cells *cells, const struct sheet *sheet,
 }
 
 /* Empty if the row has no such value. */
-static struct short_text exact_cell(const struct sheet *sheet, const struct group *group,
+static struct short_text exact_cell(const struct stats_table *table, const struct group *group,
 				    enum measure_id id)
 {
 	struct short_text cell = { "" };
@@ -105,25 +105,26 @@ static struct short_text exact_cell(const struct sheet *sheet, const struct grou
 		return cell;
 	if (measures[id].unit < UNIT_COUNT_RATE)
 		*put_decimal(cell.text, value) = '\0';
-	else if (sheet_rate(sheet, value, &rate))
+	else if (stats_table_rate(table, value, &rate))
 		snprintf(cell.text, sizeof(cell.text), "%.3f", rate);
 	return cell;
 }
 
-static bool sheet_has(const struct sheet *sheet, enum measure_id id)
+static bool stats_table_has(const struct stats_table *table, enum measure_id id)
 {
-	return by_kinds[sheet->groups->by].measures & MEASURE_BIT(id);
+	return by_kinds[table->groups->by].measures & MEASURE_BIT(id);
 }
 
-void sheet_json_key(struct json *json, const struct sheet *sheet, const struct group *group)
+void stats_table_json_key(struct json *json, const struct stats_table *table,
+			  const struct group *group)
 {
 	struct key_cells cells;
 
-	if (sheet->periodic) {
-		json_u64(json, "start_ns", sheet->from_ns);
-		json_u64(json, "end_ns", sheet->to_ns);
+	if (table->periodic) {
+		json_u64(json, "start_ns", table->from_ns);
+		json_u64(json, "end_ns", table->to_ns);
 	}
-	cells_init(&cells, sheet, group);
+	cells_init(&cells, table, group);
 	for (size_t i = 0; i < cells.count; i++) {
 		const struct value *value = &cells.values[i];
 
@@ -138,39 +139,39 @@ void sheet_json_key(struct json *json, const struct sheet *sheet, const struct g
 	}
 }
 
-void sheet_json_table(const struct sheet *sheet)
+void stats_table_json_table(const struct stats_table *table)
 {
-	const struct groups *groups = sheet->groups;
-	struct json json = json_begin_line(sheet->out, "table");
+	const struct groups *groups = table->groups;
+	struct json json = json_begin_line(table->out, "table");
 
 	json_string(&json, "by", by_kinds[groups->by].name);
 	json_string(&json, "sort", measures[groups->sort].key);
-	json_u64(&json, "start_ns", sheet->from_ns);
-	json_u64(&json, "end_ns", sheet->to_ns);
+	json_u64(&json, "start_ns", table->from_ns);
+	json_u64(&json, "end_ns", table->to_ns);
 	json_u64(&json, "rows", groups_count(groups));
 	json_u64(&json, "folded", groups->folded);
-	if (sheet->periodic)
-		json_u64(&json, "lost", sheet->lost);
+	if (table->periodic)
+		json_u64(&json, "lost", table->lost);
 	json_end_line(&json);
 }
 
-void sheet_json(const struct sheet *sheet)
+void stats_table_json(const struct stats_table *table)
 {
 	const struct group *group = NULL;
 	u64 shown = 0;
 
-	sheet_json_table(sheet);
-	while ((group = sheet_next(sheet, group, &shown))) {
-		struct json json = json_begin_line(sheet->out, "row");
+	stats_table_json_table(table);
+	while ((group = stats_table_next(table, group, &shown))) {
+		struct json json = json_begin_line(table->out, "row");
 
-		json_string(&json, "by", by_kinds[sheet->groups->by].name);
-		sheet_json_key(&json, sheet, group);
+		json_string(&json, "by", by_kinds[table->groups->by].name);
+		stats_table_json_key(&json, table, group);
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
 			struct short_text cell;
 
-			if (!sheet_has(sheet, id))
+			if (!stats_table_has(table, id))
 				continue;
-			cell = exact_cell(sheet, group, id);
+			cell = exact_cell(table, group, id);
 			if (*cell.text)
 				json_literal(&json, measures[id].key, cell.text);
 		}
@@ -178,33 +179,33 @@ void sheet_json(const struct sheet *sheet)
 	}
 }
 
-void sheet_csv_key_titles(const struct sheet *sheet)
+void stats_table_csv_key_titles(const struct stats_table *table)
 {
 	struct key_cells cells;
 
-	out_string(sheet->out, sheet->periodic ? "start_ns,end_ns,lost," : "");
-	cells_init(&cells, sheet, &sheet->groups->rest);
+	out_string(table->out, table->periodic ? "start_ns,end_ns,lost," : "");
+	cells_init(&cells, table, &table->groups->rest);
 	for (size_t i = 0; i < cells.count; i++)
-		out_printf(sheet->out, "%s%s", i ? "," : "", cells.keys[i]);
+		out_printf(table->out, "%s%s", i ? "," : "", cells.keys[i]);
 }
 
-void sheet_csv_titles(const struct sheet *sheet)
+void stats_table_csv_titles(const struct stats_table *table)
 {
-	sheet_csv_key_titles(sheet);
+	stats_table_csv_key_titles(table);
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
-		if (sheet_has(sheet, id))
-			out_printf(sheet->out, ",%s", measures[id].key);
-	out_string(sheet->out, "\n");
+		if (stats_table_has(table, id))
+			out_printf(table->out, ",%s", measures[id].key);
+	out_string(table->out, "\n");
 }
 
 static void csv_value(struct out *out, struct value value)
 {
 	char *at = out_begin(out, CELL_SIZE);
-	struct phrase frames;
+	struct event_text frames;
 
 	frames.len = 0;
 	if (value.kind == VALUE_LINES)
-		value.text = phrase_frames(&frames, value.text);
+		value.text = event_text_frames(&frames, value.text);
 	if (value.kind == VALUE_LINES || value.kind == VALUE_TEXT)
 		at = escape_csv(at, value.text, strnlen(value.text, OUT_TEXT_MAX));
 	else if (value.kind == VALUE_NUMBER)
@@ -214,30 +215,30 @@ static void csv_value(struct out *out, struct value value)
 	out_end(out, at);
 }
 
-void sheet_csv_key(const struct sheet *sheet, const struct group *group)
+void stats_table_csv_key(const struct stats_table *table, const struct group *group)
 {
 	struct key_cells cells;
 
-	if (sheet->periodic)
-		out_printf(sheet->out, "%llu,%llu,%llu,", sheet->from_ns, sheet->to_ns,
-			   sheet->lost);
-	cells_init(&cells, sheet, group);
+	if (table->periodic)
+		out_printf(table->out, "%llu,%llu,%llu,", table->from_ns, table->to_ns,
+			   table->lost);
+	cells_init(&cells, table, group);
 	for (size_t i = 0; i < cells.count; i++) {
-		out_string(sheet->out, i ? "," : "");
-		csv_value(sheet->out, cells.values[i]);
+		out_string(table->out, i ? "," : "");
+		csv_value(table->out, cells.values[i]);
 	}
 }
 
-void sheet_csv(const struct sheet *sheet)
+void stats_table_csv(const struct stats_table *table)
 {
 	const struct group *group = NULL;
 	u64 shown = 0;
 
-	while ((group = sheet_next(sheet, group, &shown))) {
-		sheet_csv_key(sheet, group);
+	while ((group = stats_table_next(table, group, &shown))) {
+		stats_table_csv_key(table, group);
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
-			if (sheet_has(sheet, id))
-				out_printf(sheet->out, ",%s", exact_cell(sheet, group, id).text);
-		out_string(sheet->out, "\n");
+			if (stats_table_has(table, id))
+				out_printf(table->out, ",%s", exact_cell(table, group, id).text);
+		out_string(table->out, "\n");
 	}
 }
