@@ -56,7 +56,7 @@ stranger-module-%: FORCE
 
 TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib mount libkmod libutf8proc
 PACKAGE_FLAGS = \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
@@ -110,7 +110,7 @@ build/fuzz/bin/%: build/fuzz/tests/fuzz/%.o $(FUZZED_OBJECTS)
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
-		echo "The tool needs pkg-config, libnl-genl-3, xxHash, uthash, libelf, libdw, zstd, Zydis and libiberty;" \
+		echo "The tool needs pkg-config, uthash, Zydis, libiberty, and $(TOOL_PACKAGES);" \
 			"'make deps' installs or lists them." >&2; exit 1; }
 	@mkdir -p build
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
@@ -118,7 +118,7 @@ build/tool-flags: FORCE
 
 -include $(foreach kind,build build/sanitized build/lint build/fuzz,$(TOOL_SOURCES:%.c=$(kind)/%.d))
 
-build/iotracectl.8: docs/iotracectl.8.scd
+build/iotracectl.8: docs/reference/iotracectl.8.scd
 	@mkdir -p build
 	scdoc <$< >$@
 

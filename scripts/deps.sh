@@ -15,7 +15,8 @@ declare -A groups=(
 		libnl-genl-3-dev:libnl3/netlink/genl/genl.h libxxhash-dev:xxhash.h
 		uthash-dev:uthash.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
 		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h
-		libzstd-dev:zstd.h'
+		libzstd-dev:zstd.h zlib1g-dev:zlib.h libmount-dev:libmount/libmount.h
+		libkmod-dev:libkmod.h libutf8proc-dev:utf8proc.h'
 	[guest]='qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio:cpio
 		kmod:modprobe xz-utils:xz pahole:pahole fio:fio
 		e2fsprogs:mkfs.ext4 sqlite3:sqlite3'

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: lint.sh [format|checkpatch|module|compile|tidy|shell|python]...
+# usage: lint.sh [format|layers|checkpatch|module|compile|tidy|shell|python]...
 #
 # Runs the checks that are named, or all. Style is checked everywhere, and types
 # in the module and the tool. FILES="A B" narrows the checks that go by file.
@@ -23,6 +23,10 @@ in_parallel() {
 
 lint_format() {
 	files '\.(c|h|cc)$' | in_parallel clang-format --dry-run -Werror
+}
+
+lint_layers() {
+	scripts/layers.py
 }
 
 lint_checkpatch() {
@@ -58,7 +62,7 @@ lint_python() {
 	files '\.py$' | xargs -r flake8 --max-line-length 100
 }
 
-[ $# -gt 0 ] || set -- format checkpatch module compile tidy shell python
+[ $# -gt 0 ] || set -- format layers checkpatch module compile tidy shell python
 scripts/deps.sh build guest lint
 failed=()
 for check; do

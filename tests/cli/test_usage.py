@@ -82,7 +82,7 @@ class Refusals(Case):
 
 class Help(Case):
     def manual(self):
-        return (tap.TOP / "docs/iotracectl.8.scd").read_text().replace("\\", "")
+        return (tap.TOP / "docs/reference/iotracectl.8.scd").read_text().replace("\\", "")
 
     def test_version(self):
         self.assertEqual(self.tool("--version").stdout, f"iotracectl {RELEASE}\n")
@@ -111,7 +111,7 @@ class Help(Case):
         self.assertEqual({word for word in words if f"*{word}*" not in self.manual()}, set())
 
     def test_the_manual_builds(self):
-        done = run("scdoc", input=(tap.TOP / "docs/iotracectl.8.scd").read_text())
+        done = run("scdoc", input=(tap.TOP / "docs/reference/iotracectl.8.scd").read_text())
         self.assertEqual((done.returncode, done.stderr), (0, ""))
 
 

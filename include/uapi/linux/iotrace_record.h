@@ -39,6 +39,13 @@ enum iotrace_rec_type {
 	IOTRACE_REC_USER = 0x8000,
 };
 
+/*
+ * An event is a record that the totals count. Among the types above those are IO, PROBE and a
+ * site's LUA. Every later type of event has this bit, and no other type has, so that a reader
+ * can count one that it does not know.
+ */
+#define IOTRACE_REC_EVENT 0x4000
+
 struct iotrace_rec {
 	__u16 type;
 	__u16 size; /* with this header; a multiple of IOTRACE_REC_ALIGN */
