@@ -19,7 +19,7 @@ all: tools module
 
 # The module. Kbuild writes beside its sources, so each kernel gets a tree of links.
 
-KMOD_FILES := Kbuild dkms.conf $(wildcard include/*/*.h include/uapi/*/*.h kmod/*.[ch] kmod/*/*.c)
+KMOD_FILES := Kbuild dkms.conf $(sort $(shell find include kmod -name '*.[ch]'))
 KMOD_CC := $(if $(filter default,$(origin CC)),,CC="$(CC)")
 
 # $(call kbuild,FOLDER,KERNEL BUILD FOLDER,ARGUMENTS[,MAKE]), from KMOD_FILES
