@@ -4,8 +4,8 @@
 #define EVENT_CONTEXT_H
 
 #include "base/text.h"
+#include "event/kinds.h"
 #include "event/names.h"
-#include "event/record.h"
 
 /* Of each kind of fact, and of disks, before BEGIN. More are dropped. */
 #define CONTEXT_LIST_MAX 1024

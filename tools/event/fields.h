@@ -73,6 +73,12 @@ struct field {
 
 extern const struct field fields[FIELD_COUNT];
 
+#define IO_COLUMNS                                                                             \
+	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
+	"error,cgroup,partition,alias,stacked"
+#define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
+#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
+
 struct columns {
 	u8 ids[FIELD_COUNT];
 	size_t count;
@@ -115,6 +121,9 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 /* Of any momentary record. */
 struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
 			 struct short_text *scratch);
+
+/* For the table of kinds. Each ends in common_field(). */
+kind_field_fn common_field, io_field, hit_field, older_field, note_field;
 
 /* What people call an I/O's device: its partition, or else its alias, or else its disk. */
 const char *device_label(struct context *context, u32 dev, u8 partition,

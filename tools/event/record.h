@@ -167,7 +167,7 @@ struct record_hit {
 	__u16 depth; /* how many traced calls it is inside */
 	__u8 end;    /* in CALL: enum call_end */
 	__u8 flags;
-	__u8 args[]; /* see trace/args.h */
+	__u8 args[]; /* see event/args.h */
 };
 
 #define RECORD_HEADER(kind, variable, time)              \
@@ -179,21 +179,6 @@ struct record_hit {
 static inline bool record_size_is_valid(const struct iotrace_rec *rec)
 {
 	return rec->size >= sizeof(*rec) && !(rec->size % IOTRACE_REC_ALIGN);
-}
-
-/* Whether it is one of the things that END counts. */
-static inline bool record_is_event(const struct iotrace_rec *rec)
-{
-	return rec->type == IOTRACE_REC_IO || rec->type == RECORD_USDT || rec->type == RECORD_CALL;
-}
-
-/* Whether it only says what happened at its time, so that no later record needs it. */
-static inline bool record_is_momentary(const struct iotrace_rec *rec)
-{
-	return record_is_event(rec) || rec->type == RECORD_ENTER ||
-	       rec->type == IOTRACE_REC_SUBMIT || rec->type == IOTRACE_REC_DROP ||
-	       rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER ||
-	       rec->type == IOTRACE_REC_NOTE;
 }
 
 /* Of an IO, SUBMIT or WAITING record. All zero if it has none. */

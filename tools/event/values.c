@@ -31,27 +31,34 @@ static struct value flag_value(bool set)
 	return set ? (struct value){ .kind = VALUE_TRUE } : absent;
 }
 
-static const char *type_name(unsigned int type)
+static struct value field_of_owner(enum field_id id, struct context *context,
+				   const struct iotrace_rec *rec)
 {
-	switch (type) {
-	case IOTRACE_REC_IO:
-		return "io";
-	case IOTRACE_REC_WAITING:
-	case RECORD_OLDER:
-		return "stuck";
-	case RECORD_USDT:
-		return "usdt";
-	case RECORD_CALL:
-		return "call";
-	case IOTRACE_REC_NOTE:
-		return "note";
+	struct owner owner = record_owner(rec);
+
+	switch (id) {
+	case FIELD_PID:
+		return number_value(VALUE_NUMBER, owner.pid, !owner.comm);
+	case FIELD_TID:
+		return number_value(VALUE_NUMBER, owner.tid, !owner.comm);
+	case FIELD_CGROUP:
+		return owner.cgroup ? text_value(context_cgroup(context, owner.cgroup)) : absent;
 	default:
-		return NULL;
+		return text_value(owner.comm);
 	}
 }
 
-static struct value field_of_any(enum field_id id, const struct context *context,
-				 const struct iotrace_rec *rec, struct short_text *scratch)
+static struct value field_of_span(enum field_id id, const struct iotrace_rec *rec)
+{
+	u64 start_ns = 0;
+	bool known = record_span(rec, &start_ns);
+
+	return id == FIELD_START ? number_value(VALUE_MOMENT, start_ns, !known) :
+				   number_value(VALUE_SPAN, rec->time_ns - start_ns, !known);
+}
+
+struct value common_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+			  struct short_text *scratch)
 {
 	const struct record_begin *begin = &context->begin;
 	u64 elapsed_ns = rec->time_ns - begin->rec.time_ns;
@@ -70,7 +77,16 @@ static struct value field_of_any(enum field_id id, const struct context *context
 		return rec->cpu == RECORD_NO_CPU ? absent :
 						   number_value(VALUE_NUMBER, rec->cpu, false);
 	case FIELD_TYPE:
-		return optional_value(VALUE_TEXT, type_name(rec->type));
+		return optional_value(VALUE_TEXT, kind_info(rec)->label);
+	case FIELD_TASK:
+	case FIELD_COMM:
+	case FIELD_PID:
+	case FIELD_TID:
+	case FIELD_CGROUP:
+		return kind_info(rec)->owner ? field_of_owner(id, context, rec) : absent;
+	case FIELD_START:
+	case FIELD_DURATION:
+		return kind_info(rec)->span ? field_of_span(id, rec) : absent;
 	default:
 		return absent;
 	}
@@ -101,7 +117,7 @@ static struct value field_of_disk(enum field_id id, struct context *context,
 		device = context_device(context, dev);
 		return flag_value(device && device->stacked);
 	default:
-		return field_of_any(id, context, rec, scratch);
+		return common_field(id, context, rec, scratch);
 	}
 }
 
@@ -139,7 +155,6 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
 			 struct short_text *scratch)
 {
-	bool no_owner = io->flags & IOTRACE_IO_NO_OWNER;
 	bool no_start = io->flags & IOTRACE_IO_NO_START;
 	bool no_issue = io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE);
 	u64 end_ns = io->rec.time_ns;
@@ -152,13 +167,8 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 		return optional_value(VALUE_TEXT,
 				      partition_name(scratch->text, context_disk(context, io->dev),
 						     io->partition));
-	case FIELD_TASK:
-	case FIELD_COMM:
-		return text_value(no_owner ? NULL : io->comm);
-	case FIELD_PID:
-		return number_value(VALUE_NUMBER, io->pid, no_owner);
-	case FIELD_TID:
-		return number_value(VALUE_NUMBER, io->tid, no_owner);
+	case FIELD_DURATION: /* it has a latency instead */
+		return absent;
 	case FIELD_OP:
 		return number_value(VALUE_OP, io->op, false);
 	case FIELD_FLAGS:
@@ -190,8 +200,6 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
 	case FIELD_KERNEL:
 		return flag_value(io->flags & IOTRACE_IO_KERNEL);
-	case FIELD_CGROUP:
-		return io->cgroup ? text_value(context_cgroup(context, io->cgroup)) : absent;
 	case FIELD_FILE ... FIELD_LUA_STACK:
 		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) : absent;
 	default:
@@ -199,9 +207,16 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 	}
 }
 
-static struct value field_of_hit(enum field_id id, struct context *context,
-				 const struct record_hit *hit, struct short_text *scratch)
+struct value io_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+		      struct short_text *scratch)
 {
+	return field_of_io(id, context, (const void *)rec, scratch);
+}
+
+struct value hit_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+		       struct short_text *scratch)
+{
+	const struct record_hit *hit = (const void *)rec;
 	bool is_call = hit->rec.type == RECORD_CALL, is_usdt = hit->rec.type == RECORD_USDT;
 
 	switch (id) {
@@ -209,19 +224,6 @@ static struct value field_of_hit(enum field_id id, struct context *context,
 		return is_usdt ?
 			       absent :
 			       number_value(VALUE_MOMENT, hit->start_ns, hit->flags & HIT_NO_START);
-	case FIELD_DURATION:
-		return is_call ? number_value(VALUE_SPAN, hit->rec.time_ns - hit->start_ns,
-					      !call_is_timed(hit)) :
-				 absent;
-	case FIELD_TASK:
-	case FIELD_COMM:
-		return text_value(hit->comm);
-	case FIELD_PID:
-		return number_value(VALUE_NUMBER, hit->pid, false);
-	case FIELD_TID:
-		return number_value(VALUE_NUMBER, hit->tid, false);
-	case FIELD_CGROUP:
-		return hit->cgroup ? text_value(context_cgroup(context, hit->cgroup)) : absent;
 	case FIELD_FUNCTION:
 		return is_usdt ? absent : text_value(context_name(context, hit->name));
 	case FIELD_MODULE:
@@ -233,40 +235,37 @@ static struct value field_of_hit(enum field_id id, struct context *context,
 	case FIELD_END:
 		return is_call ? text_value(call_end_name(hit->end)) : absent;
 	default:
-		return field_of_any(id, context, &hit->rec, scratch);
+		return common_field(id, context, &hit->rec, scratch);
 	}
+}
+
+struct value older_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+			 struct short_text *scratch)
+{
+	const struct record_older *older = (const void *)rec;
+
+	if (id == FIELD_TEXT)
+		return scratch_value(scratch, stpcpy(put_decimal(scratch->text, older->count),
+						     " from before the trace"));
+	return field_of_disk(id, context, rec, older->dev, scratch);
+}
+
+struct value note_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+			struct short_text *scratch)
+{
+	const struct iotrace_rec_note *note = (const void *)rec;
+
+	if (id == FIELD_TEXT)
+		return text_value(note_plain(note->text));
+	if (id == FIELD_TID && note->tid)
+		return number_value(VALUE_NUMBER, note->tid, false);
+	return common_field(id, context, rec, scratch);
 }
 
 struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
 			 struct short_text *scratch)
 {
-	const struct iotrace_rec_note *note = (const void *)rec;
-	const struct record_older *older = (const void *)rec;
-
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
-	case IOTRACE_REC_SUBMIT:
-	case IOTRACE_REC_WAITING:
-		return field_of_io(id, context, (const void *)rec, scratch);
-	case RECORD_USDT:
-	case RECORD_ENTER:
-	case RECORD_CALL:
-		return field_of_hit(id, context, (const void *)rec, scratch);
-	case RECORD_OLDER:
-		if (id == FIELD_TEXT)
-			return scratch_value(scratch,
-					     stpcpy(put_decimal(scratch->text, older->count),
-						    " from before the trace"));
-		return field_of_disk(id, context, rec, older->dev, scratch);
-	case IOTRACE_REC_NOTE:
-		if (id == FIELD_TEXT)
-			return text_value(note_plain(note->text));
-		if (id == FIELD_TID && note->tid)
-			return number_value(VALUE_NUMBER, note->tid, false);
-		return field_of_any(id, context, rec, scratch);
-	default:
-		return field_of_any(id, context, rec, scratch);
-	}
+	return (kind_info(rec)->field ?: common_field)(id, context, rec, scratch);
 }
 
 const char *device_label(struct context *context, u32 dev, u8 partition, struct short_text *scratch)

@@ -36,8 +36,8 @@ void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec 
 
 	/* Other events get a row only where it can be told from an I/O's. */
 	if (rec->type != IOTRACE_REC_IO && rec->type != RECORD_BEGIN &&
-	    !(columns_have(columns, FIELD_TYPE) &&
-	      field_value(FIELD_TYPE, context, rec, &scratch).kind == VALUE_TEXT))
+	    (!columns_have(columns, FIELD_TYPE) || !kind_info(rec)->label ||
+	     rec->type == RECORD_LOST))
 		return;
 	for (size_t i = 0; i < columns->count; i++) {
 		char *cell = out_begin(view->out, CELL_SIZE), *at = cell;

@@ -4,8 +4,8 @@
 #define OUTPUT_ROWS_H
 
 #include "base/escape.h"
+#include "event/event_json.h"
 #include "event/event_text.h"
-#include "event/fields.h"
 #include "event/stream.h"
 
 struct flow;
@@ -32,12 +32,6 @@ void rows_deinit(struct rows *rows);
 int rows_check(enum format format, const struct strings *field_lists, u32 begin_flags);
 
 /* For rows.c and the file of each format. */
-
-#define IO_COLUMNS                                                                             \
-	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
-	"error,cgroup,partition,alias,stacked"
-#define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
-#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
 
 #define BOLD  "\033[1m"
 #define RED   "\033[31m"
@@ -72,9 +66,5 @@ void text_put(struct view *view, struct stream *stream, const struct iotrace_rec
 void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void jsonl_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void jsonl_end(struct view *view, struct stream *stream);
-
-/* Adds the members of an IO or WAITING record. With @columns NULL, all the usual ones. */
-void io_json(struct json *json, const struct columns *columns, struct context *context,
-	     const struct iotrace_rec_io *io);
 
 #endif

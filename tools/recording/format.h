@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "event/record.h"
+#include "event/kinds.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "recordings are little-endian");
 

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
+#include "event/event_json.h"
+#include "event/event_text.h"
+
+static void value_json(struct json *json, const char *key, struct value value,
+		       const struct iotrace_rec *rec)
+{
+	const struct iotrace_detail *detail;
+	const char *name;
+
+	switch (value.kind) {
+	case VALUE_NUMBER:
+	case VALUE_SPAN:
+	case VALUE_MOMENT:
+		json_u64(json, key, value.number);
+		break;
+	case VALUE_TEXT:
+		json_string(json, key, value.text);
+		break;
+	case VALUE_OP:
+		json_string(json, key, op_name(value.number));
+		break;
+	case VALUE_FLAGS:
+		json_open(json, key, '[');
+		while ((name = flags_next(&value.number)))
+			json_string(json, NULL, name);
+		json_close(json, ']');
+		break;
+	case VALUE_TRUE:
+		json_bool(json, key, true);
+		break;
+	case VALUE_LINES:
+		lines_json(json, key, value.text);
+		break;
+	case VALUE_SUBMITTER:
+		detail = io_detail((const void *)rec);
+		json_open(json, key, '{');
+		json_u64(json, "pid", detail->submitter_pid);
+		json_u64(json, "tid", detail->submitter_tid);
+		json_string(json, "comm", detail->submitter_comm);
+		json_close(json, '}');
+		break;
+	default:
+		break;
+	}
+}
+
+static void field_json(struct json *json, enum field_id id, struct context *context,
+		       const struct iotrace_rec *rec)
+{
+	struct short_text scratch;
+
+	value_json(json, fields[id].key, field_value(id, context, rec, &scratch), rec);
+}
+
+#define fields_json(json, context, rec, ...)                      \
+	do {                                                      \
+		static const u8 ids_[] = { __VA_ARGS__ };         \
+		for (size_t i_ = 0; i_ < sizeof(ids_); i_++)      \
+			field_json(json, ids_[i_], context, rec); \
+	} while (0)
+
+void io_json(struct json *json, const struct columns *columns, struct context *context,
+	     const struct iotrace_rec_io *io)
+{
+	bool ended = io->rec.type == IOTRACE_REC_IO;
+	static struct columns usual;
+
+	if (!columns && !usual.count)
+		columns_init(&usual, JSON_COLUMNS, &(struct strings){ 0 });
+	columns = columns ?: &usual;
+	if (!ended) {
+		json_u64(json, "time_ns", io->rec.time_ns);
+		json_u64(json, "age_ns", io->rec.time_ns - io->start_ns);
+	}
+	for (size_t i = 0; i < columns->count; i++) {
+		enum field_id id = columns->ids[i];
+
+		if (id != FIELD_TYPE &&
+		    (ended || (id != FIELD_TIME && id != FIELD_DEV && id != FIELD_LAT)))
+			field_json(json, id, context, &io->rec);
+	}
+}
+
+void usdt_json(struct json *json, const struct columns *columns, struct context *context,
+	       const struct iotrace_rec *rec)
+{
+	const struct record_hit *hit = (const void *)rec;
+	char address[24];
+
+	json_u64(json, "time_ns", rec->time_ns);
+	fields_json(json, context, rec, FIELD_CPU, FIELD_PID, FIELD_TID, FIELD_COMM);
+	json_string(json, "provider", context_name(context, hit->scope));
+	json_string(json, "name", context_name(context, hit->name));
+	snprintf(address, sizeof(address), "0x%llx", hit->address);
+	json_string(json, "address", address);
+	args_json(json, "args", hit, ROLE_ARGUMENT);
+}
+
+void call_json(struct json *json, const struct columns *columns, struct context *context,
+	       const struct iotrace_rec *rec)
+{
+	const struct record_hit *hit = (const void *)rec;
+	struct args args = args_of(hit);
+	bool has_args = false, has_result = false;
+	struct arg arg;
+
+	fields_json(json, context, rec, FIELD_START, FIELD_TIME, FIELD_DURATION, FIELD_PID,
+		    FIELD_TID, FIELD_COMM);
+	json_string(json, "name", context_name(context, hit->name));
+	fields_json(json, context, rec, FIELD_MODULE, FIELD_DEPTH, FIELD_END);
+	while (args_next(&args, &arg)) {
+		has_args |= arg.role == ROLE_ARGUMENT;
+		has_result |= arg.role == ROLE_RESULT;
+		if (arg.role == ROLE_CALLER || arg.role == ROLE_RETURN_AT)
+			json_string(json, arg.role == ROLE_CALLER ? "caller" : "return_at",
+				    arg.text);
+	}
+	if (has_args)
+		args_json(json, "args", hit, ROLE_ARGUMENT);
+	if (has_result)
+		args_json(json, "retval", hit, ROLE_RESULT);
+}
+
+void older_json(struct json *json, const struct columns *columns, struct context *context,
+		const struct iotrace_rec *rec)
+{
+	const struct record_older *older = (const void *)rec;
+	u64 now_ns = rec->time_ns;
+
+	json_u64(json, "time_ns", now_ns);
+	json_u64(json, "age_ns", now_ns - min_u64(now_ns, context->begin.rec.time_ns));
+	fields_json(json, context, rec, FIELD_DISK, FIELD_MAJOR, FIELD_MINOR, FIELD_ALIAS,
+		    FIELD_STACKED);
+	json_u64(json, "count", older->count);
+	json_bool(json, "before_trace", true);
+}
+
+void io_record_json(struct json *json, const struct columns *columns, struct context *context,
+		    const struct iotrace_rec *rec)
+{
+	io_json(json, columns, context, (const void *)rec);
+}
+
+void waiting_json(struct json *json, const struct columns *columns, struct context *context,
+		  const struct iotrace_rec *rec)
+{
+	io_json(json, NULL, context, (const void *)rec);
+}
+
+void note_json(struct json *json, const struct columns *columns, struct context *context,
+	       const struct iotrace_rec *rec)
+{
+	json_u64(json, "time_ns", rec->time_ns);
+	fields_json(json, context, rec, FIELD_TEXT, FIELD_TID);
+}
+
+void lost_json(struct json *json, const struct columns *columns, struct context *context,
+	       const struct iotrace_rec *rec)
+{
+	const struct record_lost *lost = (const void *)rec;
+
+	json_u64(json, "time_ns", rec->time_ns);
+	fields_json(json, context, rec, FIELD_CPU);
+	json_u64(json, "count", lost->count);
+	json_string(json, "cause", loss_name(lost->cause));
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/hot.h"
+#include "event/args.h"
+#include "event/event_json.h"
+#include "event/kinds.h"
+
+static size_t io_measure(const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	size_t size = sizeof(*io);
+
+	if (io->comm[sizeof(io->comm) - 1])
+		return 0;
+	if (io->flags & IOTRACE_IO_DETAIL) {
+		size = sizeof(struct iotrace_rec_io_detail);
+		if (rec->size < size || io_detail(io)->submitter_comm[IOTRACE_COMM_SIZE - 1])
+			return 0;
+	}
+	if (io->flags & IOTRACE_IO_NO_START)
+		return size;
+	if (io->flags & IOTRACE_IO_NO_ISSUE)
+		return io->start_ns <= rec->time_ns ? size : 0;
+	return likely(io->start_ns <= io->issue_ns && io->issue_ns <= rec->time_ns) ? size : 0;
+}
+
+static struct owner io_owner(const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+
+	return (struct owner){ io->pid, io->tid, io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm,
+			       io->cgroup };
+}
+
+static bool io_span(const struct iotrace_rec *rec, u64 *start_ns)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+
+	*start_ns = io->start_ns;
+	return !(io->flags & IOTRACE_IO_NO_START);
+}
+
+static size_t hit_measure(const struct iotrace_rec *rec)
+{
+	const struct record_hit *hit = (const void *)rec;
+
+	if (hit->comm[sizeof(hit->comm) - 1] ||
+	    (rec->type != RECORD_USDT && hit->start_ns > rec->time_ns))
+		return 0;
+	return !hit->args[0] || args_are_valid(hit) ? offsetof(struct record_hit, args) : 0;
+}
+
+static struct owner hit_owner(const struct iotrace_rec *rec)
+{
+	const struct record_hit *hit = (const void *)rec;
+
+	return (struct owner){ hit->pid, hit->tid, hit->comm, hit->cgroup };
+}
+
+static bool call_span(const struct iotrace_rec *rec, u64 *start_ns)
+{
+	const struct record_hit *call = (const void *)rec;
+
+	*start_ns = call->start_ns;
+	return call_is_timed(call);
+}
+
+static size_t device_measure(const struct iotrace_rec *rec)
+{
+	const struct record_device *device = (const void *)rec;
+	size_t size = sizeof(*device) + device->nr_lower * sizeof(device->lower[0]);
+
+	if (device->nr_lower > DEVICE_LOWER_MAX || rec->size < size)
+		return 0;
+	for (size_t i = 0; i < device->nr_lower; i++)
+		if (device->lower[i].name[IOTRACE_DISK_NAME_SIZE - 1])
+			return 0;
+	return device->alias[DEVICE_ALIAS_SIZE - 1] ? 0 : size;
+}
+
+static size_t end_measure(const struct iotrace_rec *rec)
+{
+	return min_u64(rec->size, sizeof(struct record_end));
+}
+
+static size_t stack_measure(const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_stack *stack = (const void *)rec;
+
+	return stack->bytes <= rec->size - sizeof(*stack) ? sizeof(*stack) + stack->bytes : 0;
+}
+
+#define FIXED(type)		  .size = sizeof(type)
+#define TEXT(type, member, limit) .size = offsetof(type, member), .text_max = (limit)
+#define ID(type, member, ids)                                    \
+	{                                                        \
+		.space = (ids), .offset = offsetof(type, member) \
+	}
+
+#define IO_LAYOUT                                                                     \
+	FIXED(struct iotrace_rec_io),                                                 \
+		.measure = io_measure, .owner = io_owner, .field = io_field,          \
+		.uses = {                                                             \
+			ID(struct iotrace_rec_io, dev, IDS_DISK),                     \
+			ID(struct iotrace_rec_io, cgroup, IDS_CGROUP),                \
+			ID(struct iotrace_rec_io_detail, detail.file, IDS_FILE),      \
+			ID(struct iotrace_rec_io_detail, detail.function, IDS_NAME),  \
+			ID(struct iotrace_rec_io_detail, detail.stack, IDS_NAME),     \
+			ID(struct iotrace_rec_io_detail, detail.lua_stack, IDS_NAME), \
+		}
+
+#define HIT_LAYOUT                                                                                \
+	FIXED(struct record_hit), .measure = hit_measure, .owner = hit_owner, .field = hit_field, \
+				  .uses = {                                                       \
+					  ID(struct record_hit, cgroup, IDS_CGROUP),              \
+					  ID(struct record_hit, name, IDS_NAME),                  \
+					  ID(struct record_hit, scope, IDS_NAME),                 \
+				  }
+
+const struct kind_info record_kinds[NR_RECORD_KINDS] = {
+#define KIND(name, type, ...) [name] = { __VA_ARGS__ },
+#include "event/kind_table.h"
+#undef KIND
+	[KIND_UNKNOWN_EVENT] = { .class = CLASS_EVENT, FIXED(struct iotrace_rec) },
+	[KIND_UNKNOWN] = { .class = CLASS_OPAQUE, FIXED(struct iotrace_rec) },
+};
+
+static __always_inline size_t kind_measure(const struct kind_info *kind,
+					   const struct iotrace_rec *rec)
+{
+	const char *start = (const char *)rec, *end;
+
+	if (rec->size < kind->size)
+		return 0;
+	if (!kind->text_max)
+		return kind->measure ? kind->measure(rec) : kind->size;
+	end = memchr(start + kind->size, '\0', min_u64(rec->size - kind->size, kind->text_max));
+	return end ? end + 1 - start : 0;
+}
+
+noinline size_t record_measure(const struct iotrace_rec *rec)
+{
+	return kind_measure(kind_info(rec), rec);
+}
+
+/* For the kinds that come by the million, the compiler reads the table. */
+__flatten bool record_is_valid(const struct iotrace_rec *rec)
+{
+	if (likely(rec->type == IOTRACE_REC_IO))
+		return kind_measure(&record_kinds[KIND_IO], rec);
+	if (rec->type == IOTRACE_REC_PROBE)
+		return kind_measure(&record_kinds[KIND_PROBE], rec);
+	return record_measure(rec);
+}
+
+u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field)
+{
+	const void *at = (const char *)rec + field.offset;
+
+	if (field.space == IDS_NONE || field.offset >= size)
+		return 0;
+	return field.space == IDS_DISK ? *(const u32 *)at : *(const u64 *)at;
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What can be asked of a record of any kind. kind_table.h has the answers. */
+#ifndef EVENT_KINDS_H
+#define EVENT_KINDS_H
+
+#include "event/record.h"
+
+/* A switch on a kind has no default, so that it cannot overlook a new one. */
+#pragma GCC diagnostic error "-Wswitch"
+
+enum record_kind {
+#define KIND(name, type, ...) name,
+#include "event/kind_table.h"
+#undef KIND
+	/* Types of later releases. */
+	KIND_UNKNOWN_EVENT,
+	KIND_UNKNOWN,
+};
+
+#define NR_RECORD_KINDS (KIND_UNKNOWN + 1)
+/* For a view's switch: "case KINDS_NOT_SHOWN:". */
+#define KINDS_NOT_SHOWN KIND_DISK... KIND_UNKNOWN
+
+enum record_class {
+	CLASS_EVENT,	   /* momentary, and counted in END */
+	CLASS_MOMENTARY,   /* says what happened at its time; no later record needs it */
+	CLASS_NAME,	   /* gives an ID its meaning */
+	CLASS_BOOKKEEPING, /* about the trace itself, or its processes */
+	CLASS_OPAQUE,	   /* the stream cannot tell what it is about */
+};
+
+enum id_space {
+	IDS_NONE,
+	IDS_DISK, /* 32 bits wide; the others have 64 */
+	IDS_CGROUP,
+	IDS_FILE,
+	IDS_NAME,
+};
+
+/* Where a record has an ID, and of what. */
+struct id_field {
+	u8 space;
+	u8 offset;
+};
+
+#define KIND_USES_MAX 6
+
+/* The task that an event is charged to. */
+struct owner {
+	u32 pid, tid;
+	const char *comm; /* NULL if the task is not known; the cgroup may still be */
+	u64 cgroup;	  /* or 0 */
+};
+
+struct columns;
+struct context;
+struct json;
+struct short_text;
+struct value;
+
+/* @id is an enum field_id. Text may be put in @scratch. */
+typedef struct value kind_field_fn(unsigned int id, struct context *context,
+				   const struct iotrace_rec *rec, struct short_text *scratch);
+typedef void kind_json_fn(struct json *json, const struct columns *columns, struct context *context,
+			  const struct iotrace_rec *rec);
+
+struct kind_info {
+	enum record_class class;
+	u16 size;     /* of the fields that it always has */
+	u16 text_max; /* if text follows those: its limit, with the NUL */
+	/* Else, if it may have more: how much of it is known, or 0 if it is not valid. */
+	size_t (*measure)(const struct iotrace_rec *rec);
+	struct owner (*owner)(const struct iotrace_rec *rec);
+	bool (*span)(const struct iotrace_rec *rec, u64 *start_ns);
+	struct id_field names;
+	struct id_field uses[KIND_USES_MAX]; /* those beyond what is measured are absent */
+	kind_field_fn *field;		     /* NULL if it has only those of common_field() */
+	const char *label; /* its "type" in JSON and CSV; NULL if it has no row there */
+	kind_json_fn *json;
+};
+
+extern const struct kind_info record_kinds[NR_RECORD_KINDS];
+
+static inline enum record_kind record_kind(const struct iotrace_rec *rec)
+{
+	switch (rec->type) {
+#define KIND(name, type, ...) \
+	case type:            \
+		return name;
+#include "event/kind_table.h"
+#undef KIND
+	default:
+		return rec->type & IOTRACE_REC_EVENT ? KIND_UNKNOWN_EVENT : KIND_UNKNOWN;
+	}
+}
+
+static inline const struct kind_info *kind_info(const struct iotrace_rec *rec)
+{
+	return &record_kinds[record_kind(rec)];
+}
+
+static inline bool record_is_event(const struct iotrace_rec *rec)
+{
+	return kind_info(rec)->class == CLASS_EVENT;
+}
+
+static inline bool record_is_momentary(const struct iotrace_rec *rec)
+{
+	return kind_info(rec)->class <= CLASS_MOMENTARY;
+}
+
+/* All zero for a kind that has none. */
+static inline struct owner record_owner(const struct iotrace_rec *rec)
+{
+	const struct kind_info *kind = kind_info(rec);
+
+	return kind->owner ? kind->owner(rec) : (struct owner){ 0 };
+}
+
+/* Whether it is known to have lasted from *@start_ns, which this then sets, to its time. */
+static inline bool record_span(const struct iotrace_rec *rec, u64 *start_ns)
+{
+	const struct kind_info *kind = kind_info(rec);
+
+	return kind->span && kind->span(rec, start_ns);
+}
+
+/* How many of its bytes this release understands; 0 if it is not valid. */
+size_t record_measure(const struct iotrace_rec *rec);
+/* The ID in @field, or 0 if @rec, of which @size bytes are understood, does not have it. */
+u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field);
+
+#endif
