@@ -5,6 +5,8 @@
 
 #include "base/base.h"
 
+#define SYSFS_MODULE "/sys/module/iotrace"
+
 /*
  * Whether the module is certainly not loaded. Ask this before looking up the netlink family:
  * the lookup makes the kernel load the module, for any user, and keeps quiet if that fails.
