@@ -1,12 +1,34 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The tool loads the installed module when it needs it."""
+import errno
+import os
+import socket
+import struct
 from pathlib import Path
 
 import tap
 from devices import Disk
-from guest import MODULE, ctl, run
+from guest import MODULE, SYSFS_MODULE, ctl, run
 from installed import MODULES, START, Installed
+
+NOBODY = 65534
+NETLINK_GENERIC, GENL_ID_CTRL, NLM_F_REQUEST = 16, 16, 1
+NLMSG_ERROR, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME = 2, 3, 2
+
+
+def look_up_family():
+    """Returns the errno with which the kernel answers nobody's lookup, or 0 if it finds it."""
+    body = struct.pack("BBxxHH8s", CTRL_CMD_GETFAMILY, 1, 12, CTRL_ATTR_FAMILY_NAME, b"iotrace")
+    os.seteuid(NOBODY)
+    try:
+        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC) as link:
+            link.send(struct.pack("IHHII", 16 + len(body), GENL_ID_CTRL, NLM_F_REQUEST, 1, 0)
+                      + body)
+            kind, error = struct.unpack_from("4xH10xi", link.recv(65536))
+    finally:
+        os.seteuid(0)
+    return -error if kind == NLMSG_ERROR else 0
 
 
 class Loading(Installed):
@@ -21,6 +43,19 @@ class Loading(Installed):
     def test_not_by_the_others(self):
         for words in ["status"], ["stop"], ["mark", "text"]:
             self.assertNotLoaded(ctl(*words, check=False), "not loaded")
+
+    def test_not_by_a_users_lookup_of_the_family(self):
+        self.assertEqual(look_up_family(), errno.ENOENT)
+        self.assertFalse(SYSFS_MODULE.exists())
+        run("modprobe", "iotrace")
+        self.assertEqual(look_up_family(), 0)
+
+    def test_not_another_projects_module(self):
+        built = MODULE.resolve().parent
+        stranger = built.with_name(built.name.replace("guest", "stranger")) / "iotrace.ko"
+        (MODULES / MODULE.name).write_bytes(stranger.read_bytes())
+        run("depmod")
+        self.assertNotLoaded(ctl(*START, check=False), "not loaded")
 
     def test_not_without_the_capability(self):
         for wrapper in ("setpriv", "--bounding-set", "-sys_module"), ("unshare", "-r"):

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/stat.h>
+
+#include "base/error.h"
 #include "capture/devices.h"
+#include "sys/mounts.h"
 
 /* Deeper than any real stack of devices. */
 #define LAYERS_MAX 16
+
+_Static_assert(DM_NAME_LEN <= DEVICE_ALIAS_SIZE, "a DEVICE record holds any alias");
 
 struct survey {
 	const struct trace_info *info;
@@ -10,27 +16,20 @@ struct survey {
 	unsigned int layers;
 };
 
-bool trace_has_disk(const struct trace_info *info, u32 dev, int partition)
-{
-	for (size_t i = 0; i < info->nr_disks; i++) {
-		int number = (int)(info->disks[i] >> 32);
-
-		if ((u32)info->disks[i] == dev &&
-		    (!number || number == partition || partition == ANY_PARTITION))
-			return true;
-	}
-	return info->flags & IOTRACE_F_ALL_DISKS;
-}
-
-static int survey_lower(void *data, const struct lower_device *lower)
+static int survey_lower(void *data, const struct disk_part *lower)
 {
 	struct survey *survey = data;
 	struct record_device *device = survey->device;
 
 	device->flags |= DEVICE_STACKED;
 	if (trace_has_disk(survey->info, lower->dev, (int)lower->partition) &&
-	    device->nr_lower < DEVICE_LOWER_MAX)
-		device->lower[device->nr_lower++] = *lower;
+	    device->nr_lower < DEVICE_LOWER_MAX) {
+		struct lower_device *listed = &device->lower[device->nr_lower++];
+
+		listed->dev = lower->dev;
+		listed->partition = lower->partition;
+		memcpy(listed->name, lower->name, sizeof(listed->name));
+	}
 	if (survey->layers == LAYERS_MAX)
 		return 0;
 	survey->layers++;
@@ -54,4 +53,72 @@ int devices_put(struct stream *stream, const struct trace_info *info, const stru
 	disk_each_lower(disk->name, survey_lower, &(struct survey){ info, device, 0 });
 	record_close(&device->rec, device->lower + device->nr_lower);
 	return stream_put(stream, &named.rec) ?: stream_put(stream, &device->rec);
+}
+
+/* @by_path is set if @typed is a file, and so means the device that it lies on. */
+static bool find_dev(const struct disks *disks, const char *typed, u32 *dev, bool *by_path)
+{
+	const char *name = strncmp(typed, "/dev/", 5) ? typed : typed + 5;
+	struct stat st;
+	bool exists = !stat(typed, &st);
+
+	*by_path = false;
+	if (parse_dev(typed, dev))
+		return true;
+	if (exists && S_ISBLK(st.st_mode) && strchr(typed, '/')) {
+		*dev = dev_of(st.st_rdev);
+		return true;
+	}
+	if (!strchr(name, '/') && disk_number(name, dev))
+		return true;
+	for (size_t i = 0; i < disks->count; i++) {
+		*dev = disks->items[i].dev;
+		if (*disks->items[i].alias && !disk_match(typed, *dev, NULL, disks->items[i].alias))
+			return true;
+	}
+	/* A bare word is a disk's name, even if a file here happens to have it. */
+	if (!exists || !(strchr(typed, '/') || typed[0] == '.') ||
+	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
+		return false;
+	*dev = dev_of(st.st_dev);
+	if (!major(st.st_dev))
+		*dev = mounts_disk_of(typed) ?: *dev;
+	*by_path = true;
+	return true;
+}
+
+static int refuse(const struct disks *disks, const char *typed, const char *before,
+		  const char *after)
+{
+	struct strings names = { 0 };
+	int err = disks_name_traceable(disks, &names);
+
+	err = err   ?:
+		      fail("%s'%s'%s; this machine has %s", before, typed, after,
+			   strings_summary(&names));
+	strings_deinit(&names);
+	return err;
+}
+
+int devices_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
+		    u8 *partition)
+{
+	char name[PARTITION_NAME_SIZE];
+	struct disk_part place;
+	bool by_path;
+	u32 dev;
+
+	if (!find_dev(disks, typed, &dev, &by_path))
+		return refuse(disks, typed, "no disk ", "");
+	*disk = disk_locate(dev, &place) ? disks_find(disks, place.dev) : NULL;
+	if (!*disk)
+		return refuse(disks, typed, by_path ? "" : "no disk ",
+			      by_path ? " is on a file system that names no single disk" : "");
+	*partition = place.partition;
+	if (by_path)
+		say("%s is on %s", typed,
+		    partition_name(name, (*disk)->name, *partition) ?:
+			    *(*disk)->alias			    ? (*disk)->alias :
+								      (*disk)->name);
+	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tells a stream of the disks that a trace covers, and how they stack. */
+/* The disks that a trace covers: finds them, and tells a stream how they stack. */
 #ifndef CAPTURE_DEVICES_H
 #define CAPTURE_DEVICES_H
 
@@ -7,8 +7,9 @@
 #include "kernel/module.h"
 #include "sys/disks.h"
 
-/* Whether the trace takes in that partition, or with ANY_PARTITION any part of the disk. */
-bool trace_has_disk(const struct trace_info *info, u32 dev, int partition);
+/* Finds what a user means by @typed: a disk, and a partition's number or 0. */
+int devices_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
+		    u8 *partition);
 
 /* Puts a DISK and a DEVICE record. */
 int devices_put(struct stream *stream, const struct trace_info *info, const struct disk *disk,

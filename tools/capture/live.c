@@ -107,8 +107,10 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	err = err ?: live_open_folder(live);
 	err = err ?: live_open_buffers(live);
 	/* The module is already recording forks, so no process falls between the two. */
-	if (!err && (request->flags & IOTRACE_F_FORKS) && tasks_are_the_hosts())
-		err = tasks_snapshot(&live->forks, &live->nr_forks);
+	if (!err && (request->flags & IOTRACE_F_FORKS) && tasks_are_the_hosts()) {
+		live->processes_ns = clock_ns(CLOCK_MONOTONIC);
+		err = tasks_snapshot(&live->processes, &live->nr_processes);
+	}
 	if (!err && request->stack_size)
 		err = live_follow_code(live);
 	return err ?: resolver_prepare(&live->resolver);
@@ -131,7 +133,7 @@ void live_deinit(struct live *live)
 		close(live->folder);
 	free(live->polls);
 	free(live->losses);
-	free(live->forks);
+	free(live->processes);
 }
 
 static int live_put_facts(const struct live *live, struct stream *stream,
@@ -161,7 +163,7 @@ static int live_put_begin(const struct live *live, struct stream *stream, u32 fl
 	struct record_begin begin = {
 		.rec = RECORD_HEADER(RECORD_BEGIN, begin, start_ns),
 		.wall_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - start_ns),
-		.flags = flags | (live->forks ? BEGIN_HAS_FORKS : 0),
+		.flags = flags | (live->processes ? BEGIN_HAS_FORKS : 0),
 	};
 	time_t seconds = (time_t)(begin.wall_ns / NSEC_PER_SEC);
 	struct tm local;
@@ -169,6 +171,24 @@ static int live_put_begin(const struct live *live, struct stream *stream, u32 fl
 	if (localtime_r(&seconds, &local))
 		begin.utc_offset = (int)local.tm_gmtoff;
 	return stream_put(stream, &begin.rec);
+}
+
+static int live_put_processes(struct live *live, struct stream *stream)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < live->nr_processes && !err; i++) {
+		struct iotrace_rec_fork fork = {
+			.rec = RECORD_HEADER(IOTRACE_REC_FORK, fork, live->processes_ns),
+			.pid = live->processes[i].pid,
+			.parent = live->processes[i].parent,
+		};
+
+		err = stream_put(stream, &fork.rec);
+	}
+	free(live->processes);
+	live->processes = NULL;
+	return err;
 }
 
 int live_put_header(struct live *live, const struct disks *disks, char **command, u32 begin_flags)
@@ -183,11 +203,7 @@ int live_put_header(struct live *live, const struct disks *disks, char **command
 			err = devices_put(stream, &live->info, disk, 0) ?:
 				      stuck_watch(&live->stuck, disk);
 	err = err ?: live_put_begin(live, stream, begin_flags);
-	for (size_t i = 0; i < live->nr_forks && !err; i++)
-		err = stream_put(stream, &live->forks[i].rec);
-	free(live->forks);
-	live->forks = NULL;
-	return err;
+	return err ?: live_put_processes(live, stream);
 }
 
 bool live_wait(struct live *live, int timeout_ms, int output_fd)

@@ -10,6 +10,7 @@
 #include "kernel/merge.h"
 #include "kernel/module.h"
 #include "sys/disks.h"
+#include "sys/tasks.h"
 
 struct live_loss {
 	u32 cpu, cause;
@@ -24,8 +25,9 @@ struct live {
 	struct pollfd *polls; /* one to spare, then one for each buffer */
 	struct live_loss *losses;
 	size_t nr_losses, next_loss;
-	struct iotrace_rec_fork *forks; /* the processes there were, until they are put */
-	size_t nr_forks;
+	struct process_entry *processes; /* those that there were, until they are put */
+	size_t nr_processes;
+	u64 processes_ns;
 	struct resolver resolver;
 	struct stuck stuck;
 	u64 watermark;

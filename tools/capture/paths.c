@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "capture/paths.h"
@@ -64,15 +61,12 @@ static void paths_prune(struct paths *paths, size_t old)
 
 int paths_refresh(struct paths *paths)
 {
-	struct pollfd watch = { .fd = paths->watch, .events = POLLPRI };
+	u64 known = paths->generation;
 	size_t old = paths->count;
-	int err;
+	int err = mounts_refresh(&paths->generation);
 
-	if (paths->watching && poll(&watch, 1, 0) <= 0)
-		return 0;
-	if (!paths->watching)
-		paths->watch = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	paths->watching = paths->watch >= 0;
+	if (err || paths->generation == known)
+		return err;
 	err = mounts_each(paths_add, paths);
 	paths_prune(paths, old);
 	return err;
@@ -83,8 +77,6 @@ void paths_deinit(struct paths *paths)
 	for (size_t i = 0; i < paths->count; i++)
 		mounted_deinit(&paths->mounts[i]);
 	free(paths->mounts);
-	if (paths->watching)
-		close(paths->watch);
 }
 
 void paths_resolve(const struct paths *paths, const struct iotrace_rec_file *file,

@@ -11,8 +11,7 @@ struct mounted;
 struct paths {
 	struct mounted *mounts;
 	size_t count;
-	bool watching;
-	int watch; /* polls when the mounts change */
+	u64 generation; /* of the mount table that was last taken in */
 };
 
 /* Reads the mounts if they have changed. Those that have gone stay, for the I/O of an unmount. */

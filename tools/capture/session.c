@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
+#include "capture/devices.h"
 #include "capture/session.h"
 #include "cmd/cmd.h"
-#include "sys/load.h"
 #include "sys/mounts.h"
 #include "sys/signals.h"
 #include "sys/tasks.h"
@@ -44,7 +44,7 @@ static int session_add_disk(struct session *session, struct filter_spec *filter,
 	char name[PARTITION_NAME_SIZE];
 	const struct disk *disk;
 	u8 partition;
-	int err = disks_resolve(&session->disks, typed, &disk, &partition);
+	int err = devices_resolve(&session->disks, typed, &disk, &partition);
 
 	if (err || filter_spec_all_disks(filter))
 		return err;
@@ -68,7 +68,7 @@ static int session_plan_filters(struct session *session, struct filter_spec *fil
 	for (size_t i = 0; i < filter->cgroups.count && !err; i++)
 		err = cgroup_find(filter->cgroups.items[i],
 				  &request->cgroups[request->nr_cgroups++]);
-	err = err ?: tasks_check(filter);
+	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
 
 	session->own_spec = (struct filter_spec){
 		.paths = filter->paths,
@@ -122,7 +122,6 @@ int session_open(struct session *session)
 		u64 feature;
 		const char *name;
 	} needs[] = {
-		{ !(flags & BEGIN_NO_DISKS), IOTRACE_FEATURE_BLOCK, "tracing disks" },
 		{ options->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE,
 		  "--hook kprobe" },
 		{ options->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
@@ -136,10 +135,8 @@ int session_open(struct session *session)
 		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
 		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
 		  "--lua-stack and --lua-func" },
-		{ true, IOTRACE_FEATURE_AUDIT,
-		  "the checks for unseen I/O and overwritten programs" },
 	};
-	int err = load_module() ?: module_open(&session->module);
+	int err = module_open_to_trace(&session->module);
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs) && !err; i++)
 		if (needs[i].wanted)

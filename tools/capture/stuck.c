@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+
 #include "base/array.h"
 #include "base/error.h"
 #include "base/table.h"
@@ -138,7 +139,7 @@ static int stuck_name_disk(struct stuck *stuck, u32 dev)
 }
 
 /* Finds or makes it. NULL for want of memory. */
-static struct reported *stuck_recall(struct stuck *stuck, const struct iotrace_rec_io *io)
+static struct reported *stuck_get_reported(struct stuck *stuck, const struct iotrace_rec_io *io)
 {
 	struct reported_key key = { io->start_ns, io->dev, io->tid, io->op };
 	struct reported *reported = table_find(stuck->reported, key);
@@ -180,7 +181,7 @@ static int stuck_put(void *data, const struct iotrace_rec_io_detail *given)
 	    io->start_ns + stuck->after_ns >= stuck->now_ns ||
 	    (stuck->filter->ops && !(stuck->filter->ops >> min_u64(io->op, IOTRACE_OP_OTHER) & 1)))
 		return 0;
-	reported = stuck_recall(stuck, io);
+	reported = stuck_get_reported(stuck, io);
 	if (!reported)
 		return fail_memory();
 	reported->found = reported->look == stuck->looks ? reported->found + 1 : 1;

@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "capture/live.h"
 #include "cmd/cmd.h"
-#include "sys/load.h"
 #include "sys/mounts.h"
 #include "sys/tasks.h"
 
@@ -94,8 +93,7 @@ static bool check_module(struct doctor *doctor)
 {
 	struct module *module = &doctor->module;
 
-	if (load_module() || module_open(module) ||
-	    module_require(module, IOTRACE_FEATURE_BLOCK, "tracing disks")) {
+	if (module_open_to_trace(module)) {
 		report(doctor, module->link.error == EPERM ? "privilege" : "module", FINDING_FAIL,
 		       "%s", error_text());
 		if (module->link.error == ENOENT)
@@ -112,7 +110,6 @@ static bool check_module(struct doctor *doctor)
 	return true;
 }
 
-/* Runs a real trace for a moment, which tests the hooks and the way to the buffers. */
 static bool ftrace_is_off(void)
 {
 	char line[8];
@@ -120,6 +117,7 @@ static bool ftrace_is_off(void)
 	return read_line(line, sizeof(line), "/proc/sys/kernel/ftrace_enabled") && *line == '0';
 }
 
+/* Runs a real trace for a moment, which tests the hooks and the way to the buffers. */
 static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 {
 	const struct filter_spec filter = { 0 };
@@ -189,7 +187,7 @@ static void check_features(struct doctor *doctor)
 		bool has = doctor->module.features & features[i].bit;
 
 		report(doctor, features[i].check, has ? FINDING_OK : FINDING_WARN, "%s%s",
-		       has ? "" : "this kernel or module does not support ", features[i].name);
+		       has ? "" : "this kernel does not support ", features[i].name);
 	}
 }
 

@@ -15,7 +15,7 @@ static int add_partition(void *list, const char *name)
 	return strings_add(list, "%s", name);
 }
 
-static int add_lower(void *list, const struct lower_device *lower)
+static int add_lower(void *list, const struct disk_part *lower)
 {
 	char name[PARTITION_NAME_SIZE];
 

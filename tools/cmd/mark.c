@@ -18,9 +18,7 @@ static int run_mark(struct options *options)
 		return fail_usage("'mark' needs a note; the usage is 'iotracectl mark TEXT'");
 	if (len >= sizeof(text))
 		return fail_usage("the note is too long; give at most %zu bytes", sizeof(text) - 1);
-	err = module_open(&module);
-	err = err ?: module_require(&module, IOTRACE_FEATURE_MARK, "'mark'");
-	err = err ?: module_mark(&module, text, &marked);
+	err = module_open(&module) ?: module_mark(&module, text, &marked);
 	module_close(&module);
 	/* A script marks its steps whether or not anyone is tracing. */
 	if (!err && !marked)

@@ -2,8 +2,8 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
-#include "capture/devices.h"
 #include "kernel/audit.h"
+#include "sys/disks.h"
 
 struct audit {
 	struct disks disks;

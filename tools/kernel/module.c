@@ -38,10 +38,6 @@ int module_open(struct module *module)
 	int err;
 
 	memset(module, 0, sizeof(*module));
-	if (load_is_needed()) {
-		link->error = ENOENT;
-		return explain_absence();
-	}
 	err = link_open(link);
 	if (err)
 		return link->error == ENOENT ? explain_absence() : err;
@@ -66,15 +62,22 @@ void module_close(struct module *module)
 	link_close(&module->link);
 }
 
+int module_open_to_trace(struct module *module)
+{
+	int err = load_module() ?: module_open(module);
+
+	if (err || (module->features & IOTRACE_FEATURE_AUDIT))
+		return err;
+	return fail(
+		"the module is %s and does not support the traces of iotracectl %s; stop its traces, run 'rmmod iotrace', and load the module of the same release",
+		module->version, IOTRACE_VERSION);
+}
+
 int module_require(const struct module *module, u64 feature, const char *what)
 {
 	if (module->features & feature)
 		return 0;
-	if (!strcmp(module->version, IOTRACE_VERSION))
-		return fail("this kernel does not support %s; see 'iotracectl doctor'", what);
-	return fail(
-		"the module is %s and does not support %s, which iotracectl %s asks for; load the module of the same release",
-		module->version, what, IOTRACE_VERSION);
+	return fail("this kernel does not support %s; see 'iotracectl doctor'", what);
 }
 
 static int read_marked(struct nlattr *attrs, int len, void *marked)

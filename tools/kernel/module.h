@@ -63,6 +63,9 @@ static inline bool trace_has_disks(const struct trace_info *info)
 	return info->nr_disks || (info->flags & IOTRACE_F_ALL_DISKS);
 }
 
+/* Whether the trace takes in that partition, or with ANY_PARTITION any part of the disk. */
+bool trace_has_disk(const struct trace_info *info, u32 dev, int partition);
+
 /* What the owner of a trace has lost, besides what the module counts. Only append to it. */
 struct trace_outcome {
 	u64 lost;
@@ -98,8 +101,10 @@ struct site_request {
 
 /* Fails, with the remedy, unless the module is there, ours, and open to us. Always close it. */
 int module_open(struct module *module);
+/* The same, but loads the module if need be, and fails if it is too old to start a trace on. */
+int module_open_to_trace(struct module *module);
 void module_close(struct module *module);
-/* Fails, naming both releases, if the module lacks a feature that @what needs. */
+/* Fails if the kernel was built without a feature that @what needs. */
 int module_require(const struct module *module, u64 feature, const char *what);
 
 int module_new(struct module *module, const struct trace_request *request, struct trace_info *info);

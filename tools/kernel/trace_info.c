@@ -81,6 +81,18 @@ int trace_info_read(struct nlattr *attrs, int len, void *data)
 	return 0;
 }
 
+bool trace_has_disk(const struct trace_info *info, u32 dev, int partition)
+{
+	for (size_t i = 0; i < info->nr_disks; i++) {
+		int number = (int)(info->disks[i] >> 32);
+
+		if ((u32)info->disks[i] == dev &&
+		    (!number || number == partition || partition == ANY_PARTITION))
+			return true;
+	}
+	return info->flags & IOTRACE_F_ALL_DISKS;
+}
+
 struct trace_visitor {
 	int (*each)(void *data, const struct trace_info *info);
 	void *data;

@@ -1,28 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/units.h"
-#include "event/filter.h"
 #include "sys/disks.h"
 #include "sys/mounts.h"
+
+/* Reads the number of the device @name in the sysfs folder @folder. */
+static bool read_dev(const char *folder, const char *name, u32 *dev)
+{
+	char line[32], *minor_at = line;
+	u64 major, minor;
+
+	if (!read_line(line, sizeof(line), "%s/%s/dev", folder, name) ||
+	    !parse_u64(strsep(&minor_at, ":"), &major) || !minor_at || !parse_u64(minor_at, &minor))
+		return false;
+	*dev = IOTRACE_DEV(major, minor);
+	return true;
+}
+
+bool disk_number(const char *name, u32 *dev)
+{
+	return read_dev("/sys/class/block", name, dev);
+}
 
 bool disk_read(struct disk *disk, const char *name)
 {
 	char line[64], path[PATH_MAX];
 	u64 sectors = 0;
 
-	if (!read_line(line, sizeof(line), "/sys/block/%s/dev", name) ||
-	    !parse_dev(line, &disk->dev))
+	if (!read_dev("/sys/block", name, &disk->dev))
 		return false;
 	snprintf(disk->name, sizeof(disk->name), "%.*s", (int)sizeof(disk->name) - 1, name);
 	if (read_line(line, sizeof(line), "/sys/block/%s/size", name))
@@ -67,67 +80,6 @@ const struct disk *disks_find(const struct disks *disks, u32 dev)
 	return NULL;
 }
 
-static u32 dev_of(dev_t dev)
-{
-	return IOTRACE_DEV(major(dev), minor(dev));
-}
-
-struct mount_search {
-	u64 id;
-	u32 *dev;
-};
-
-static int take_mount_source(void *data, const struct mount_entry *mount)
-{
-	struct mount_search *search = data;
-
-	if (mount->id != search->id)
-		return 0;
-	*search->dev = mount_disk(mount) ?: *search->dev;
-	return 1;
-}
-
-static void find_mount_source(const char *path, u32 *dev)
-{
-	struct statx st;
-
-	if (!statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) && (st.stx_mask & STATX_MNT_ID))
-		mounts_each(take_mount_source, &(struct mount_search){ st.stx_mnt_id, dev });
-}
-
-/* @by_path is set if @typed is a file, and so means the device that it lies on. */
-static bool find_dev(const struct disks *disks, const char *typed, u32 *dev, bool *by_path)
-{
-	const char *name = strncmp(typed, "/dev/", 5) ? typed : typed + 5;
-	struct stat st;
-	bool exists = !stat(typed, &st);
-	char line[32];
-
-	*by_path = false;
-	if (parse_dev(typed, dev))
-		return true;
-	if (exists && S_ISBLK(st.st_mode) && strchr(typed, '/')) {
-		*dev = dev_of(st.st_rdev);
-		return true;
-	}
-	if (!strchr(name, '/') && read_line(line, sizeof(line), "/sys/class/block/%s/dev", name))
-		return parse_dev(line, dev);
-	for (size_t i = 0; i < disks->count; i++) {
-		*dev = disks->items[i].dev;
-		if (*disks->items[i].alias && !disk_match(typed, *dev, NULL, disks->items[i].alias))
-			return true;
-	}
-	/* A bare word is a disk's name, even if a file here happens to have it. */
-	if (!exists || !(strchr(typed, '/') || typed[0] == '.') ||
-	    !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
-		return false;
-	*dev = dev_of(st.st_dev);
-	if (!major(st.st_dev))
-		find_mount_source(typed, dev);
-	*by_path = true;
-	return true;
-}
-
 int disks_name_traceable(const struct disks *disks, struct strings *names)
 {
 	int err = 0;
@@ -140,26 +92,13 @@ int disks_name_traceable(const struct disks *disks, struct strings *names)
 	return err;
 }
 
-static int refuse(const struct disks *disks, const char *typed, const char *before,
-		  const char *after)
-{
-	struct strings names = { 0 };
-	int err = disks_name_traceable(disks, &names);
-
-	err = err   ?:
-		      fail("%s'%s'%s; this machine has %s", before, typed, after,
-			   strings_summary(&names));
-	strings_deinit(&names);
-	return err;
-}
-
 /* Fills in what @folder, a disk's or a partition's in sysfs, stands for. */
-static bool read_place(const char *folder, struct lower_device *place)
+static bool read_place(const char *folder, struct disk_part *place)
 {
 	char line[32], path[PATH_MAX];
 	u64 number = 0;
 
-	*place = (struct lower_device){ 0 };
+	*place = (struct disk_part){ 0 };
 	if (!realpath(folder, path))
 		return false;
 	if (read_line(line, sizeof(line), "%s/partition", path) && parse_u64(line, &number))
@@ -167,34 +106,17 @@ static bool read_place(const char *folder, struct lower_device *place)
 	place->partition = number;
 	snprintf(place->name, sizeof(place->name), "%.*s", (int)sizeof(place->name) - 1,
 		 basename(path));
-	if (read_line(line, sizeof(line), "%s/dev", path))
-		parse_dev(line, &place->dev);
+	read_dev(path, ".", &place->dev);
 	return true;
 }
 
-int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
-		  u8 *partition)
+bool disk_locate(u32 dev, struct disk_part *part)
 {
-	char folder[64], name[PARTITION_NAME_SIZE];
-	struct lower_device place;
-	bool by_path;
-	u32 dev;
+	char folder[64];
 
-	if (!find_dev(disks, typed, &dev, &by_path))
-		return refuse(disks, typed, "no disk ", "");
 	snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
 		 IOTRACE_DEV_MINOR(dev));
-	*disk = read_place(folder, &place) ? disks_find(disks, place.dev) : NULL;
-	if (!*disk)
-		return refuse(disks, typed, by_path ? "" : "no disk ",
-			      by_path ? " is on a file system that names no single disk" : "");
-	*partition = place.partition;
-	if (by_path)
-		say("%s is on %s", typed,
-		    partition_name(name, (*disk)->name, *partition) ?:
-			    *(*disk)->alias			    ? (*disk)->alias :
-								      (*disk)->name);
-	return 0;
+	return read_place(folder, part);
 }
 
 /* Calls @each on the path of every entry of @folder that matches @glob. */
@@ -217,7 +139,7 @@ static int each_entry(const char *folder, const char *glob,
 }
 
 struct visitor {
-	int (*lower)(void *data, const struct lower_device *lower);
+	int (*lower)(void *data, const struct disk_part *lower);
 	int (*partition)(void *data, const char *partition);
 	void *data;
 };
@@ -225,7 +147,7 @@ struct visitor {
 static int visit_place(void *data, const char *path)
 {
 	struct visitor *visitor = data;
-	struct lower_device place;
+	struct disk_part place;
 
 	if (!read_place(path, &place))
 		return 0;
@@ -239,21 +161,20 @@ static int visit_place(void *data, const char *path)
 /* A loop device is built on the device that is its file, or else on the one that holds that. */
 static int visit_backing(const char *name, struct visitor *visitor)
 {
-	char path[PATH_MAX], folder[PATH_MAX + 32];
-	u32 dev;
+	char path[PATH_MAX];
+	struct disk_part lower;
+	u32 dev = 0;
 
 	if (!read_line(path, sizeof(path), "/sys/block/%s/loop/backing_file", name))
 		return 0;
-	dev = mounts_disk_under(path);
 	if (!strncmp(path, "/dev/", 5) && !strchr(path + 5, '/'))
-		snprintf(folder, sizeof(folder), "/sys/class/block/%s", path + 5);
+		disk_number(path + 5, &dev);
 	else
-		snprintf(folder, sizeof(folder), "/sys/dev/block/%u:%u", IOTRACE_DEV_MAJOR(dev),
-			 IOTRACE_DEV_MINOR(dev));
-	return visit_place(visitor, folder);
+		dev = mounts_disk_under(path);
+	return disk_locate(dev, &lower) ? visitor->lower(visitor->data, &lower) : 0;
 }
 
-int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
+int disk_each_lower(const char *name, int (*each)(void *data, const struct disk_part *lower),
 		    void *data)
 {
 	struct visitor visitor = { .lower = each, .data = data };
@@ -276,7 +197,7 @@ int disk_each_partition(const char *name, int (*each)(void *data, const char *pa
 			void *data)
 {
 	struct visitor visitor = { .partition = each, .data = data };
-	char folder[PATH_MAX], glob[PARTITION_NAME_SIZE];
+	char folder[PATH_MAX], glob[IOTRACE_DISK_NAME_SIZE + 1];
 
 	snprintf(folder, sizeof(folder), "/sys/block/%s", name);
 	snprintf(glob, sizeof(glob), "%s*", name);

@@ -3,15 +3,24 @@
 #ifndef SYS_DISKS_H
 #define SYS_DISKS_H
 
+#include <linux/dm-ioctl.h>
+#include <linux/iotrace_record.h>
+
 #include "base/text.h"
-#include "event/record.h"
 
 struct disk {
 	char name[IOTRACE_DISK_NAME_SIZE];
-	char alias[DEVICE_ALIAS_SIZE]; /* device-mapper's name for it, or empty */
+	char alias[DM_NAME_LEN]; /* device-mapper's name for it, or empty */
 	u32 dev;
 	u64 bytes;
 	bool has_requests; /* else it hands bios on to other devices, or serves them at once */
+};
+
+/* A whole disk, or one of its partitions. */
+struct disk_part {
+	u32 dev;       /* of the whole disk; 0 if it has no number */
+	u32 partition; /* or 0 */
+	char name[IOTRACE_DISK_NAME_SIZE];
 };
 
 struct disks {
@@ -31,12 +40,13 @@ bool disk_read(struct disk *disk, const char *name);
 /* Adds the names of those that are not empty. */
 int disks_name_traceable(const struct disks *disks, struct strings *names);
 
-/* Finds what a user means by @typed: a disk, and a partition's number or 0. */
-int disks_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
-		  u8 *partition);
+/* Finds the number of a disk or a partition by its name in sysfs. */
+bool disk_number(const char *name, u32 *dev);
+/* Finds which disk, and which part of it, the device @dev is. */
+bool disk_locate(u32 dev, struct disk_part *part);
 
 /* Calls @each on every device that the disk @name is directly built on, until it fails. */
-int disk_each_lower(const char *name, int (*each)(void *data, const struct lower_device *lower),
+int disk_each_lower(const char *name, int (*each)(void *data, const struct disk_part *lower),
 		    void *data);
 
 /* Likewise on its partitions. Their names end in their numbers. */

@@ -8,14 +8,8 @@
 #define SYSFS_MODULE "/sys/module/iotrace"
 
 /*
- * Whether the module is certainly not loaded. Ask this before looking up the netlink family:
- * the lookup makes the kernel load the module, for any user, and keeps quiet if that fails.
- */
-bool load_is_needed(void);
-
-/*
- * Fails if the module is installed and does not load. With none to load it returns 0, and
- * leaves it to module_open() to say so.
+ * Fails if the module is installed and does not load. With none to load, or a blacklisted
+ * one, it returns 0 and leaves it to module_open() to say so.
  */
 int load_module(void);
 

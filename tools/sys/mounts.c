@@ -1,24 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <libmount.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
-#include <mntent.h>
+#include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "event/filter.h"
+#include "sys/library.h"
 #include "sys/mounts.h"
 
-#define DEBUGFS "/sys/kernel/debug"
+#define DEBUGFS	  "/sys/kernel/debug"
+#define MOUNTINFO "/proc/self/mountinfo"
 
 static bool is_on(const char *path, long magic)
 {
@@ -68,50 +68,59 @@ bool kprobes_are_enabled(void)
 	return !off;
 }
 
-/* Takes the next word of *@line, in which the kernel writes a space and its kin in octal. */
-static const char *mount_word(char **line)
+static void *libmount;
+#define MNT(...) library_call(libmount, __VA_ARGS__)
+
+/* Parsed when first needed, and again only after a change. For the main thread alone. */
+static struct {
+	struct libmnt_table *table;
+	int watch;
+	u64 generation;
+} mounts = { .watch = -1 };
+
+int mounts_refresh(u64 *generation)
 {
-	char *word = strsep(line, "\n "), *to = word;
+	struct pollfd watch = { .fd = mounts.watch, .events = POLLPRI };
+	int err = library_open(&libmount, "libmount.so.1");
 
-	for (const char *at = word; at && *at; at++) {
-		bool octal = *at == '\\' && strspn(at + 1, "01234567") >= 3;
-
-		*to++ = (char)(octal ? (at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0') :
-				       *at);
-		at += octal ? 3 : 0;
+	if (err)
+		return err;
+	if (!mounts.table || poll(&watch, 1, 0) > 0) {
+		if (mounts.watch < 0)
+			mounts.watch = open(MOUNTINFO, O_RDONLY | O_CLOEXEC);
+		MNT(mnt_unref_table, mounts.table);
+		mounts.table = mounts.watch < 0 ? NULL : MNT(mnt_new_table_from_file, MOUNTINFO);
+		mounts.generation++;
 	}
-	if (to)
-		*to = '\0';
-	return word ?: "";
+	if (generation)
+		*generation = mounts.generation;
+	return mounts.table ? 0 : fail("cannot read " MOUNTINFO ": %m; mount /proc");
 }
 
 int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data)
 {
-	FILE *file = fopen("/proc/self/mountinfo", "re");
-	char *line = NULL;
-	size_t size = 0;
-	int ret = 0;
+	struct libmnt_iter *iter;
+	struct libmnt_fs *fs;
+	int ret = mounts_refresh(NULL);
 
-	if (!file)
-		return fail("cannot read /proc/self/mountinfo: %m; mount /proc");
-	while (!ret && getline(&line, &size, file) > 0) {
-		struct mount_entry mount;
-		char *at = line;
+	if (ret)
+		return ret;
+	iter = MNT(mnt_new_iter, MNT_ITER_FORWARD);
+	if (!iter)
+		return fail_memory();
+	while (!ret && !MNT(mnt_table_next_fs, mounts.table, iter, &fs)) {
+		const struct mount_entry mount = {
+			.id = MNT(mnt_fs_get_id, fs),
+			.dev = dev_of(MNT(mnt_fs_get_devno, fs)),
+			.root = MNT(mnt_fs_get_root, fs) ?: "",
+			.point = MNT(mnt_fs_get_target, fs) ?: "",
+			.source = MNT(mnt_fs_get_source, fs) ?: "",
+			.type = MNT(mnt_fs_get_fstype, fs) ?: "",
+		};
 
-		mount.id = strtoull(mount_word(&at), NULL, 10);
-		mount_word(&at);
-		if (!parse_dev(mount_word(&at), &mount.dev))
-			continue;
-		mount.root = mount_word(&at);
-		mount.point = mount_word(&at);
-		while (at && strcmp(mount_word(&at), "-") != 0)
-			;
-		mount_word(&at);
-		mount.source = mount_word(&at);
 		ret = each(data, &mount);
 	}
-	free(line);
-	fclose(file);
+	MNT(mnt_free_iter, iter);
 	return ret;
 }
 
@@ -124,7 +133,7 @@ u32 mount_disk(const struct mount_entry *mount)
 		return mount->dev;
 	if (*mount->source != '/' || stat(mount->source, &st) || !S_ISBLK(st.st_mode))
 		return 0;
-	return IOTRACE_DEV(major(st.st_rdev), minor(st.st_rdev));
+	return dev_of(st.st_rdev);
 }
 
 struct holder_search {
@@ -153,21 +162,43 @@ u32 mounts_disk_under(const char *path)
 	return mounts_each(take_holder, &search) ? 0 : search.disk;
 }
 
+struct mount_search {
+	u64 id;
+	u32 disk;
+};
+
+static int take_mount(void *data, const struct mount_entry *mount)
+{
+	struct mount_search *search = data;
+
+	if (mount->id != search->id)
+		return 0;
+	search->disk = mount_disk(mount);
+	return 1;
+}
+
+u32 mounts_disk_of(const char *path)
+{
+	struct mount_search search = { 0 };
+	struct statx st;
+
+	if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) || !(st.stx_mask & STATX_MNT_ID))
+		return 0;
+	search.id = st.stx_mnt_id;
+	mounts_each(take_mount, &search);
+	return search.disk;
+}
+
+static int take_cgroup(void *point, const struct mount_entry *mount)
+{
+	return !strcmp(mount->type, "cgroup2") && snprintf(point, PATH_MAX, "%s", mount->point);
+}
+
 const char *cgroup_mount_point(void)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	static char point[PATH_MAX];
-	struct mntent *mount = NULL;
 
-	if (!mounts)
-		return NULL;
-	do
-		mount = getmntent(mounts);
-	while (mount && strcmp(mount->mnt_type, "cgroup2") != 0);
-	if (mount)
-		snprintf(point, sizeof(point), "%s", mount->mnt_dir);
-	endmntent(mounts);
-	return mount ? point : NULL;
+	return mounts_each(take_cgroup, point) > 0 ? point : NULL;
 }
 
 int cgroup_find(const char *typed, u64 *id)

@@ -3,7 +3,17 @@
 #ifndef SYS_MOUNTS_H
 #define SYS_MOUNTS_H
 
+#include <linux/iotrace.h>
+#include <sys/sysmacros.h>
+#include <sys/types.h>
+
 #include "base/base.h"
+
+/* A device's number as the module has it. */
+static inline u32 dev_of(dev_t dev)
+{
+	return IOTRACE_DEV(major(dev), minor(dev));
+}
 
 struct mount_entry {
 	u64 id;
@@ -11,7 +21,11 @@ struct mount_entry {
 	const char *root; /* the folder of the file system that is mounted */
 	const char *point;
 	const char *source;
+	const char *type;
 };
+
+/* Brings the table up to date. *@generation, if not NULL, gets a number that grows with it. */
+int mounts_refresh(u64 *generation);
 
 /* Calls @each on every mount that we can see, oldest first, until it returns other than 0. */
 int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data);
@@ -21,6 +35,8 @@ u32 mount_disk(const struct mount_entry *mount);
 
 /* Likewise for an absolute path without links. It does not touch the file, which may hang. */
 u32 mounts_disk_under(const char *path);
+/* Likewise for any path, by asking the file for its mount. */
+u32 mounts_disk_of(const char *path);
 
 /* False only if the kernel says that they are switched off. */
 bool kprobes_are_enabled(void);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <linux/iotrace.h>
+#include <linux/iotrace_record.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "sys/tasks.h"
 
@@ -60,72 +63,67 @@ void tasks_say_blocker(u32 blocker)
 		    task_describe(blocker).text);
 }
 
-int tasks_check(const struct filter_spec *filter)
+int tasks_check(const u32 *pids, size_t nr_pids, const u32 *tids, size_t nr_tids)
 {
 	u32 pid;
 
-	if ((filter->nr_pids || filter->nr_tids) && !tasks_are_the_hosts())
+	if ((nr_pids || nr_tids) && !tasks_are_the_hosts())
 		return fail(
 			"--pid and --tid take the host's numbers, and this is another PID namespace; run on the host, or filter by --cgroup or --comm");
-	for (size_t i = 0; i < filter->nr_pids; i++) {
-		if (!task_status(filter->pids[i], "Tgid:", &pid))
+	for (size_t i = 0; i < nr_pids; i++) {
+		if (!task_status(pids[i], "Tgid:", &pid))
 			return fail("no process %u; see ps, or filter by name with --comm",
-				    filter->pids[i]);
-		if (pid != filter->pids[i])
+				    pids[i]);
+		if (pid != pids[i])
 			return fail("%u is a thread of process %u; use --tid %u, or --pid %u",
-				    filter->pids[i], pid, filter->pids[i], pid);
+				    pids[i], pid, pids[i], pid);
 	}
-	for (size_t i = 0; i < filter->nr_tids; i++)
-		if (!task_status(filter->tids[i], "Tgid:", &pid))
-			return fail("no thread %u; see 'ps -eL'", filter->tids[i]);
+	for (size_t i = 0; i < nr_tids; i++)
+		if (!task_status(tids[i], "Tgid:", &pid))
+			return fail("no thread %u; see 'ps -eL'", tids[i]);
 	return 0;
 }
 
-struct process {
-	u32 pid;
-	u32 parent;
-	u32 depth;
-};
-
 static int compare_pids(const void *a, const void *b)
 {
-	return (int)((const struct process *)a)->pid - (int)((const struct process *)b)->pid;
+	return (int)((const struct process_entry *)a)->pid -
+	       (int)((const struct process_entry *)b)->pid;
 }
 
 static int compare_depths(const void *a, const void *b)
 {
-	return (int)((const struct process *)a)->depth - (int)((const struct process *)b)->depth;
+	return (int)((const struct process_entry *)a)->depth -
+	       (int)((const struct process_entry *)b)->depth;
 }
 
 /* PIDs wrap, so a child's may be lower than its parent's. */
-static void sort_parents_first(struct process *processes, size_t count)
+static void sort_parents_first(struct process_entry *processes, size_t count)
 {
 	qsort(processes, count, sizeof(*processes), compare_pids);
 	for (size_t i = 0; i < count; i++) {
-		const struct process *at = &processes[i];
+		const struct process_entry *at = &processes[i];
 		u32 depth = 0;
 
 		/* /proc is read while it changes, so even a cycle is possible. */
 		for (; at && !at->depth && depth <= count; depth++)
-			at = bsearch(&(struct process){ .pid = at->parent }, processes, count,
+			at = bsearch(&(struct process_entry){ .pid = at->parent }, processes, count,
 				     sizeof(*processes), compare_pids);
 		processes[i].depth = min_u64(depth + (at ? at->depth : 0), PID_LIMIT);
 	}
 	qsort(processes, count, sizeof(*processes), compare_depths);
 }
 
-int tasks_snapshot(struct iotrace_rec_fork **forks, size_t *count)
+int tasks_snapshot(struct process_entry **snapshot, size_t *count)
 {
-	u64 now = clock_ns(CLOCK_MONOTONIC), pid;
-	struct process *processes;
+	struct process_entry *processes;
 	struct dirent **entries;
 	int found = scandir("/proc", &entries, NULL, NULL);
+	u64 pid;
 
 	*count = 0;
 	if (found < 0)
 		return fail("cannot read /proc: %m; mount it");
 	processes = calloc(found + 1, sizeof(*processes));
-	*forks = calloc(found + 1, sizeof(**forks));
 	for (int i = 0; i < found; i++) {
 		if (processes && parse_u64(entries[i]->d_name, &pid) &&
 		    task_status(pid, "PPid:", &processes[*count].parent))
@@ -133,18 +131,9 @@ int tasks_snapshot(struct iotrace_rec_fork **forks, size_t *count)
 		free(entries[i]);
 	}
 	free(entries);
-	if (!processes || !*forks) {
-		free(processes);
+	if (!processes)
 		return fail_memory();
-	}
-
 	sort_parents_first(processes, *count);
-	for (size_t i = 0; i < *count; i++)
-		(*forks)[i] = (struct iotrace_rec_fork){
-			.rec = RECORD_HEADER(IOTRACE_REC_FORK, **forks, now),
-			.pid = processes[i].pid,
-			.parent = processes[i].parent,
-		};
-	free(processes);
+	*snapshot = processes;
 	return 0;
 }

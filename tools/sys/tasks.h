@@ -3,7 +3,7 @@
 #ifndef SYS_TASKS_H
 #define SYS_TASKS_H
 
-#include "event/stream.h"
+#include "base/base.h"
 
 /* Whether the PIDs that we see are the ones that the module records. */
 bool tasks_are_the_hosts(void);
@@ -18,9 +18,15 @@ struct task_text task_describe(u32 pid);
 void tasks_say_blocker(u32 blocker);
 
 /* Fails unless each PID is a process and each TID a thread. */
-int tasks_check(const struct filter_spec *filter);
+int tasks_check(const u32 *pids, size_t nr_pids, const u32 *tids, size_t nr_tids);
 
-/* A FORK record for each process that exists, parents first. The caller frees @forks. */
-int tasks_snapshot(struct iotrace_rec_fork **forks, size_t *count);
+struct process_entry {
+	u32 pid;
+	u32 parent;
+	u32 depth; /* in the tree of processes */
+};
+
+/* Lists every process that exists, parents first. The caller frees *@snapshot. */
+int tasks_snapshot(struct process_entry **snapshot, size_t *count);
 
 #endif
