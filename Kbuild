@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := iotrace.o
-iotrace-y := $(addprefix kmod/,audit.o block.o blocker.o buffer.o census.o config.o describe.o \
-	dirtier.o engine.o family.o fetch.o files.o filter.o flight.o ftrace.o hook.o \
-	hook_direct.o hook_kprobe.o hook_page.o hook_tracepoint.o io.o lua.o main.o names.o \
-	netlink.o note.o outcome.o path.o peek.o probe_file.o stacked.o teardown.o trace.o \
-	uprobe.o ustack.o watch.o)
+iotrace-y := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/*.c $(src)/kmod/*/*.c)))
 
 iotrace-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
-ccflags-y := -I$(src)/include/uapi -I$(src)/include -I$(obj) -DIOTRACE_VERSION=\"$(iotrace-version)\"
+ccflags-y := -I$(src)/include/uapi -I$(src)/include -I$(src)/kmod -I$(obj) \
+	-DIOTRACE_VERSION=\"$(iotrace-version)\"
 
 # Distributions backport, so a version number says little. features.h defines
-# HAVE_NAME for each kmod/features/name.c that compiles for this kernel.
-iotrace-features := $(sort $(wildcard $(src)/kmod/features/*.c))
+# HAVE_NAME for each kmod/compat/features/name.c that compiles for this kernel.
+iotrace-features := $(sort $(wildcard $(src)/kmod/compat/features/*.c))
 
 quiet_cmd_features = PROBE   $@
       cmd_features = for probe in $(iotrace-features); do \

@@ -3,10 +3,10 @@
 
 #include <linux/module.h>
 
-#include "buffer.h"
-#include "netlink.h"
-#include "trace.h"
-#include "watch.h"
+#include "core/buffer.h"
+#include "core/netlink.h"
+#include "core/trace.h"
+#include "user/watch.h"
 
 static int __init iotrace_init(void)
 {

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A user thread's registers: all that the module knows of any processor. Any context. */
+#ifndef IOTRACE_ARCH_ARCH_H
+#define IOTRACE_ARCH_ARCH_H
+
+#include <linux/iotrace_probe.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+
+#ifdef CONFIG_X86_64
+
+#include <asm/fsgsbase.h>
+
+#define IOTRACE_HAS_ARCH  true
+#define IOTRACE_ARCH_REGS 17
+
+static inline bool iotrace_arch_is_native(struct pt_regs *regs)
+{
+	return user_mode(regs) && user_64bit_mode(regs);
+}
+
+/* @number is DWARF's, and below IOTRACE_ARCH_REGS. */
+static inline u64 iotrace_arch_register(struct pt_regs *regs, unsigned int number)
+{
+#define AT(name) offsetof(struct pt_regs, name)
+	static const u8 offsets[IOTRACE_ARCH_REGS] = {
+		AT(ax), AT(dx),	 AT(cx),  AT(bx),  AT(si),  AT(di),  AT(bp),  AT(sp), AT(r8),
+		AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
+	};
+#undef AT
+
+	return regs_get_register(regs, offsets[number]);
+}
+
+static inline u64 iotrace_arch_flags(struct pt_regs *regs)
+{
+	return regs->flags;
+}
+
+/* Of the current task. */
+static inline u64 iotrace_arch_thread_pointer(void)
+{
+	return x86_fsbase_read_cpu();
+}
+
+#else
+
+#define IOTRACE_HAS_ARCH  false
+#define IOTRACE_ARCH_REGS 0
+
+#define iotrace_arch_is_native(...)   false
+#define iotrace_arch_register(...)    0
+#define iotrace_arch_flags(...)	      0
+#define iotrace_arch_thread_pointer() 0
+
+#endif
+
+/* Whether the current task, whose saved registers are @regs, has a stack that we can read. */
+static inline bool iotrace_arch_has_user_stack(struct pt_regs *regs)
+{
+	return current->mm && !(current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) &&
+	       iotrace_arch_is_native(regs);
+}
+
+#endif

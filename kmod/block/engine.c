@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/netlink.h>
+
+#include "block/engine.h"
+#include "block/hook_points.h"
+
+#define MAX_WAYS 4
+
+/* The ways to see one moment, best first. A way is a list of sites that ends with NULL. */
+struct moment {
+	const struct iotrace_site *const *ways[MAX_WAYS];
+};
+
+static const struct iotrace_site *const start_accounting[] = {
+	&iotrace_kp_account_io_start,
+	&iotrace_kp_insert_cloned_5_10,
+	NULL,
+};
+
+/* Where that is inlined: exactly one of these gets each new request from its submitter. */
+static const struct iotrace_site *const start_insertions[] = {
+	&iotrace_kp_sched_insert_request,
+	&iotrace_kp_add_rq_to_plug,
+	&iotrace_kp_try_issue_directly,
+	&iotrace_kp_insert_flush,
+	&iotrace_kp_execute_rq,
+	&iotrace_kp_execute_rq_nowait,
+	&iotrace_kp_insert_cloned_request,
+	NULL,
+};
+
+static const struct iotrace_site *const start_tracepoint[] = { &iotrace_tp_io_start, NULL };
+
+/* Before block_io_start, a request that no bio made had no tracepoint. */
+static const struct iotrace_site *const start_bio[] = {
+	&iotrace_tp_getrq,
+	&iotrace_kp_execute_rq,
+	&iotrace_kp_execute_rq_nowait,
+	&iotrace_kp_insert_cloned_request,
+	NULL,
+};
+
+static const struct iotrace_site *const rest_kprobes[] = {
+	&iotrace_kp_start_request,	 &iotrace_kp_update_request, &iotrace_kp_end_request_batch,
+	&iotrace_tp_rq_complete_skipped, &iotrace_tp_rq_merge,	     NULL,
+};
+
+static const struct iotrace_site *const rest_tracepoints[] = {
+	&iotrace_tp_rq_issue,
+	&iotrace_tp_rq_complete,
+	&iotrace_tp_rq_merge,
+	NULL,
+};
+
+static const struct {
+	struct moment start, rest;
+} engines[] = {
+	[IOTRACE_ENGINE_TRACEPOINT] = {
+		/* On 5.10 only the accounting sees a command together with its disk. */
+		.start = { { IOTRACE_IS_5_10 ? start_accounting : start_tracepoint, start_bio } },
+		.rest = { { rest_tracepoints } },
+	},
+	[IOTRACE_ENGINE_KPROBE] = {
+		.start = { { start_accounting, start_insertions, start_tracepoint, start_bio } },
+		.rest = { { rest_kprobes } },
+	},
+};
+
+static int engine_attach_moment(struct iotrace_trace *trace, const struct moment *moment)
+{
+	unsigned int i;
+
+	for (i = 0; i < MAX_WAYS && moment->ways[i]; i++) {
+		int err = iotrace_hooks_attach(&trace->hooks, trace, moment->ways[i]);
+
+		if (!err || err == -ENOMEM)
+			return err;
+	}
+	return -EOPNOTSUPP;
+}
+
+static int engine_attach(struct iotrace_trace *trace, enum iotrace_engine kind)
+{
+	struct iotrace_hooks *hooks = &trace->hooks;
+	struct iotrace_engine_state *engine = &trace->engine;
+	unsigned int first = hooks->count;
+	int err;
+
+	err = engine_attach_moment(trace, &engines[kind].start);
+	if (!err)
+		err = engine_attach_moment(trace, &engines[kind].rest);
+	if (err) {
+		iotrace_hooks_detach(hooks, first);
+		hooks->count = first;
+		return err;
+	}
+
+	engine->kind = kind;
+	engine->starts_by_bio = iotrace_hooks_find(hooks, &iotrace_tp_getrq);
+	if (kind == IOTRACE_ENGINE_KPROBE) {
+		engine->can_miss_ends = !iotrace_hooks_find(hooks, &iotrace_tp_rq_complete_skipped);
+		WRITE_ONCE(engine->single_end,
+			   iotrace_hooks_find(hooks, &iotrace_kp_update_request));
+		WRITE_ONCE(engine->batch_end,
+			   iotrace_hooks_find(hooks, &iotrace_kp_end_request_batch));
+	}
+	return 0;
+}
+
+static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	enum iotrace_engine kind = trace->config->engine;
+	int err = -EOPNOTSUPP;
+
+	/* Tracepoints cost less, and the kernel never skips one. */
+	if (kind != IOTRACE_ENGINE_KPROBE)
+		err = engine_attach(trace, IOTRACE_ENGINE_TRACEPOINT);
+	if (kind != IOTRACE_ENGINE_TRACEPOINT && err == -EOPNOTSUPP)
+		err = engine_attach(trace, IOTRACE_ENGINE_KPROBE);
+	if (err == -EOPNOTSUPP && trace->hooks.ftrace_is_off)
+		NL_SET_ERR_MSG(extack, "kprobes do not fire while kernel.ftrace_enabled is 0");
+	else if (err == -EOPNOTSUPP)
+		NL_SET_ERR_MSG(extack, "the block layer cannot be hooked that way on this kernel");
+	return err;
+}
+
+/* A kprobe would miss chained bios, so both engines use these tracepoints. */
+static const struct iotrace_site *const stacked_sites[] = {
+	&iotrace_tp_bio_queue,
+	&iotrace_tp_bio_complete,
+	&iotrace_tp_rq_complete_bios,
+	&iotrace_kp_bio_endio,
+	NULL,
+};
+
+static const struct iotrace_site *const file_sites[] = {
+	&iotrace_tp_dirty_folio,
+	&iotrace_tp_backmerge,
+	&iotrace_tp_frontmerge,
+	NULL,
+};
+
+int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	u32 flags = trace->config->flags;
+	int err;
+
+	if (!iotrace_config_has_disks(trace->config))
+		return 0;
+	err = engine_choose(trace, extack);
+	if (err)
+		return err;
+	if (flags & IOTRACE_F_STACKED)
+		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_sites);
+	if (!err && (flags & IOTRACE_F_FILES))
+		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_sites);
+	if (!err || err == -ENOMEM)
+		return err;
+	NL_SET_ERR_MSG(extack, "this kernel lacks a tracepoint for files or stacked devices");
+	return -EOPNOTSUPP;
+}

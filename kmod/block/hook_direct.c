@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The handlers that follow a task through the extents of its direct I/O. They run in that
+ * task; those of a kprobe with preemption off. None changes a register. Without one of
+ * them some direct I/O has no file, so all are optional.
+ */
+#include "compat/compat.h"
+
+#include <linux/iomap.h>
+
+#include "block/content.h"
+#include "block/hook_points.h"
+
+/* On some processors a return probe that is being removed is NULL here. */
+static int direct_enter(struct kretprobe_instance *call, struct inode *inode, struct iomap *extent)
+{
+	struct kretprobe *probe = get_kretprobe(call);
+
+	if (probe)
+		iotrace_files_enter_extent(iotrace_kprobe_trace(&probe->kp), inode, extent);
+	return 0;
+}
+
+static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(call);
+
+	if (probe)
+		iotrace_files_leave_extent(iotrace_kprobe_trace(&probe->kp));
+	return 0;
+}
+
+#if IOTRACE_IS_5_10
+
+/* f(inode, pos, length, dio, extent, source). It is called through a pointer, so those hold. */
+static int direct_enter_actor(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	return direct_enter(call, iotrace_kprobe_pointer(regs, 0), iotrace_kprobe_pointer(regs, 4));
+}
+
+static const struct iotrace_site direct_actor = {
+	.name = "iomap_dio_actor",
+	.enter = direct_enter_actor,
+	.leave = direct_leave,
+	.optional = true,
+};
+
+const struct iotrace_site *const iotrace_direct_sites[] = { &direct_actor, NULL };
+
+#else
+
+/* These two are declared in a header that is private to fs/iomap, and cannot be checked. */
+static void direct_iterate(void *trace, struct iomap_iter *iter, const void *ops,
+			   unsigned long caller)
+{
+	/* A fault on the user's buffer can read another file in the midst of direct I/O. */
+	if (iter->flags & IOMAP_DIRECT)
+		iotrace_files_leave_extent(trace);
+}
+
+static void direct_map(void *trace, struct inode *inode, struct iomap *iomap)
+{
+	if (container_of(iomap, struct iomap_iter, iomap)->flags & IOMAP_DIRECT)
+		iotrace_files_enter_extent(trace, inode, iomap);
+}
+
+/* f(iocb, buffer, iter). A read of one block or less takes this path, past both tracepoints. */
+static int direct_enter_simple(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	struct iomap_iter *iter = iotrace_kprobe_pointer(regs, 2);
+
+	return direct_enter(call, iter->inode, &iter->iomap);
+}
+
+static const struct iotrace_site direct_iteration = {
+	.name = "iomap_iter",
+	.tracepoint = direct_iterate,
+	.optional = true,
+};
+
+static const struct iotrace_site direct_mapping = {
+	.name = "iomap_iter_dstmap",
+	.tracepoint = direct_map,
+	.optional = true,
+};
+
+static const struct iotrace_site direct_simple_read = {
+	.name = "__iomap_dio_read_simple",
+	.enter = direct_enter_simple,
+	.leave = direct_leave,
+	.absent = !__is_defined(HAVE_IOMAP_SIMPLE_READ),
+	.optional = true,
+};
+
+const struct iotrace_site *const iotrace_direct_sites[] = {
+	&direct_iteration,
+	&direct_mapping,
+	&direct_simple_read,
+	NULL,
+};
+
+#endif

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kprobe handlers. Each runs at its function's entry with preemption off.
+ * Those that report a start run in the submitting task; the others in any
+ * context but NMI. None changes a register. Where a kprobe is a breakpoint, the
+ * kernel counts its handler as an NMI, so it may take no lock that lockdep knows.
+ */
+#include "block/engine.h"
+#include "block/hook_points.h"
+#include "block/pairing.h"
+#include "block/request.h"
+#include "block/stacked.h"
+#include "compat/compat.h"
+
+/* Far more than a hardware queue holds. The rest would be found as skipped. */
+#define MAX_BATCH 65536
+
+/* Nothing else ties a handler to the arguments of its function. */
+static_assert(__same_type(&blk_mq_start_request, void (*)(struct request *)));
+static_assert(__same_type(&blk_update_request,
+			  bool (*)(struct request *, blk_status_t, unsigned int)));
+static_assert(__same_type(&bio_endio, void (*)(struct bio *)));
+#if IOTRACE_IS_5_10
+static_assert(__same_type(&blk_insert_cloned_request,
+			  blk_status_t (*)(struct request_queue *, struct request *)));
+#else
+static_assert(__same_type(&blk_mq_end_request_batch, void (*)(struct io_comp_batch *)));
+static_assert(__same_type(&blk_execute_rq, blk_status_t (*)(struct request *, bool)));
+static_assert(__same_type(&blk_execute_rq_nowait, void (*)(struct request *, bool)));
+static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct request *)));
+#endif
+
+/* f(rq, ...) */
+static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_start(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
+	return 0;
+}
+
+/* f(plug, hctx or queue, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
+static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct request *rq = iotrace_kprobe_pointer(regs, 1);
+
+	if (!blk_rq_is_passthrough(rq))
+		iotrace_block_start(iotrace_kprobe_trace(kprobe), rq);
+	return 0;
+}
+
+/* f(rq). On 5.10 only some clones come here, so all have a hook of their own. */
+static int kprobe_account(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	if (IOTRACE_IS_5_10 && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
+		return 0;
+	return kprobe_start(kprobe, regs);
+}
+
+/* f(rq, at_head, run_queue, async). Only a new request is async; requeues come here too. */
+static int kprobe_sched_insert(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	return (u8)regs_get_kernel_argument(regs, 3) ? kprobe_start(kprobe, regs) : 0;
+}
+
+static int kprobe_issue(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_issue(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
+	return 0;
+}
+
+static void kprobe_complete(struct iotrace_trace *trace, struct request *rq, blk_status_t status,
+			    unsigned int bytes)
+{
+	if (!iotrace_engine_leaves_end(trace, rq))
+		iotrace_block_complete(trace, rq, status, bytes);
+}
+
+static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	kprobe_complete(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0),
+			(__force blk_status_t)regs_get_kernel_argument(regs, 1),
+			regs_get_kernel_argument(regs, 2));
+	return 0;
+}
+
+/*
+ * A batch bypasses blk_update_request(). Its requests are whole, and the block layer
+ * takes them for successes: a passthrough command's own status is the driver's secret.
+ */
+static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
+{
+#if !IOTRACE_IS_5_10
+	struct io_comp_batch *batch = iotrace_kprobe_pointer(regs, 0);
+	typeof(&batch->req_list) list = &batch->req_list;
+	unsigned int left = MAX_BATCH;
+	struct request *rq;
+
+	rq_list_for_each(list, rq) {
+		kprobe_complete(iotrace_kprobe_trace(kprobe), rq, BLK_STS_OK, blk_rq_bytes(rq));
+		if (!--left)
+			break;
+	}
+#endif
+	return 0;
+}
+
+static int kprobe_bio_endio(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_stacked_end_chained(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
+	return 0;
+}
+
+const struct iotrace_site iotrace_kp_account_io_start = {
+	.name = "blk_account_io_start",
+	.kprobe = kprobe_account,
+	.is_static = !IOTRACE_IS_5_10,
+};
+
+const struct iotrace_site iotrace_kp_insert_cloned_5_10 = {
+	.name = "blk_insert_cloned_request",
+	.kprobe = kprobe_start_second,
+	.absent = !IOTRACE_IS_5_10,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_sched_insert_request = {
+	.name = "blk_mq_sched_insert_request",
+	.kprobe = kprobe_sched_insert,
+	.absent = IOTRACE_IS_5_10,
+};
+
+const struct iotrace_site iotrace_kp_add_rq_to_plug = {
+	.name = "blk_add_rq_to_plug",
+	.kprobe = kprobe_start_second,
+	.is_static = true,
+};
+
+const struct iotrace_site iotrace_kp_try_issue_directly = {
+	.name = "blk_mq_try_issue_directly",
+	.kprobe = kprobe_start_second,
+	.is_static = true,
+};
+
+const struct iotrace_site iotrace_kp_insert_flush = {
+	.name = "blk_insert_flush",
+	.kprobe = kprobe_start,
+};
+
+/* Without one of the next three, the requests that it would see have no known start. */
+const struct iotrace_site iotrace_kp_execute_rq = {
+	.name = "blk_execute_rq",
+	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_execute_rq_nowait = {
+	.name = "blk_execute_rq_nowait",
+	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_insert_cloned_request = {
+	.name = "blk_insert_cloned_request",
+	.kprobe = kprobe_start,
+	.absent = IOTRACE_IS_5_10,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_kp_start_request = {
+	.name = "blk_mq_start_request",
+	.kprobe = kprobe_issue,
+};
+
+const struct iotrace_site iotrace_kp_update_request = {
+	.name = "blk_update_request",
+	.kprobe = kprobe_update,
+};
+
+const struct iotrace_site iotrace_kp_end_request_batch = {
+	.name = "blk_mq_end_request_batch",
+	.kprobe = kprobe_end_batch,
+	.absent = IOTRACE_IS_5_10,
+	.optional = IOTRACE_IS_5_10,
+};
+
+/* Where a bio that is chained to another ends without a tracepoint. */
+const struct iotrace_site iotrace_kp_bio_endio = {
+	.name = "bio_endio",
+	.kprobe = kprobe_bio_endio,
+	.absent = !IOTRACE_IS_5_10,
+	.optional = true,
+};

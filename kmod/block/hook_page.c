@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Before Linux 6.3, zram, brd and pmem take swap and the page cache's I/O one page at a time, in
+ * a call that makes no bio and passes no tracepoint. These handlers go around that call. They run
+ * in the submitting task with preemption off, take no lock, and change no register.
+ */
+#include "block/hook_points.h"
+#include "block/stacked.h"
+#include "compat/compat.h"
+
+#ifdef HAVE_RW_PAGE
+
+static_assert(__same_type(&bdev_read_page,
+			  int (*)(struct block_device *, sector_t, struct page *)));
+static_assert(__same_type(&bdev_write_page, int (*)(struct block_device *, sector_t, struct page *,
+						    struct writeback_control *)));
+
+/* f(bdev, sector, page, ...). Returning 1 spares the call its return probe. */
+static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk_opf_t op)
+{
+	struct block_device *bdev = iotrace_kprobe_pointer(regs, 0);
+	struct page *page = iotrace_kprobe_pointer(regs, 2);
+	struct kretprobe *probe = get_kretprobe(call);
+	struct bio_vec vector;
+	struct bio bio;
+
+	if (!probe || !bdev->bd_disk->fops->rw_page)
+		return 1;
+	/* The bio that any other device would have got. */
+	vector = (struct bio_vec){ .bv_page = page, .bv_len = thp_size(page) };
+	bio = (struct bio){
+		.bi_opf = op,
+		.bi_iter.bi_sector = get_start_sect(bdev) + regs_get_kernel_argument(regs, 1),
+		.bi_iter.bi_size = vector.bv_len,
+		.bi_io_vec = &vector,
+		.bi_vcnt = 1,
+		.bi_private = &bio, /* see iotrace_bio_is_made_up() */
+	};
+	iotrace_bio_place(&bio, bdev);
+	return !iotrace_stacked_start_call(iotrace_kprobe_trace(&probe->kp), call, &bio);
+}
+
+static int page_enter_read(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	return page_enter(call, regs, REQ_OP_READ);
+}
+
+static int page_enter_write(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	return page_enter(call, regs, REQ_OP_WRITE);
+}
+
+static int page_leave(struct kretprobe_instance *call, struct pt_regs *regs)
+{
+	struct kretprobe *probe = get_kretprobe(call);
+
+	if (probe)
+		iotrace_stacked_end_call(iotrace_kprobe_trace(&probe->kp), call,
+					 (int)regs_return_value(regs));
+	return 0;
+}
+
+/* Without these the audit reports what they would have seen. */
+static const struct iotrace_site page_read = {
+	.name = "bdev_read_page",
+	.enter = page_enter_read,
+	.leave = page_leave,
+	.optional = true,
+};
+
+static const struct iotrace_site page_write = {
+	.name = "bdev_write_page",
+	.enter = page_enter_write,
+	.leave = page_leave,
+	.optional = true,
+};
+
+const struct iotrace_site *const iotrace_page_sites[] = { &page_read, &page_write, NULL };
+
+#else
+
+const struct iotrace_site *const iotrace_page_sites[] = { NULL };
+
+#endif

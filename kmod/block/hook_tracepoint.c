@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The tracepoint handlers. Those that report a completion or an issue run in any
+ * context but NMI; the others in the task that caused it. Newer kernels may preempt
+ * them, so what they call turns interrupts off for itself.
+ */
+#include "compat/compat.h"
+
+#include <trace/events/block.h>
+#include <trace/events/sched.h>
+#include <trace/events/writeback.h>
+
+#include "block/content.h"
+#include "block/engine.h"
+#include "block/hook_points.h"
+#include "block/pairing.h"
+#include "block/stacked.h"
+#include "core/tasks.h"
+#include "fs/writeback_owner.h"
+#include "user/uprobe.h"
+
+static void tracepoint_io_start(void *trace, struct request *rq)
+{
+	iotrace_block_start(trace, rq);
+}
+
+static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
+{
+	iotrace_block_start_bio(trace, bio);
+}
+
+static void tracepoint_rq_merge(void *trace, struct request *rq)
+{
+	iotrace_block_absorb(trace, rq);
+}
+
+static void tracepoint_rq_issue(void *trace, struct request *rq)
+{
+	iotrace_block_issue(trace, rq);
+}
+
+static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
+{
+	iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
+}
+
+/*
+ * The kernel skips a kprobe that interrupts another kprobe's handler, as
+ * completions do. This fires just after the kprobe would have.
+ */
+static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
+{
+	if (iotrace_engine_leaves_end(trace, rq) ||
+	    (iotrace_engine_skipped_ends(trace) && iotrace_block_is_tracked(trace, rq)))
+		iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
+}
+
+static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
+{
+	iotrace_stacked_start(trace, bio);
+}
+
+static void tracepoint_bio_complete(void *trace, struct request_queue *queue, struct bio *bio)
+{
+	struct gendisk *disk = bio ? iotrace_bio_disk(bio) : NULL;
+
+	/* NVMe reports a multipath head's bio before it has its status, or a NULL one. */
+	if (disk && queue == disk->queue)
+		iotrace_stacked_end(trace, bio);
+}
+
+static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
+{
+	iotrace_stacked_end_request(trace, rq, iotrace_rq_status(error), bytes);
+}
+
+static void tracepoint_dirty_folio(void *trace, IOTRACE_DIRTY)
+{
+	iotrace_dirtiers_note(trace, mapping);
+}
+
+static void tracepoint_merge(void *trace, IOTRACE_BIO_MERGE)
+{
+	iotrace_files_merge(trace, bio);
+}
+
+static void tracepoint_process_exec(void *trace, struct task_struct *task, pid_t old_tid,
+				    struct linux_binprm *program)
+{
+	iotrace_uprobes_leave(trace, old_tid, true);
+}
+
+static void tracepoint_process_exit(void *trace, IOTRACE_PROCESS_EXIT)
+{
+	iotrace_uprobes_leave(trace, task->pid, false);
+}
+
+static void tracepoint_process_fork(void *trace, struct task_struct *parent,
+				    struct task_struct *child)
+{
+	iotrace_family_fork(trace, parent, child);
+}
+
+/* Attaching by name checks no prototype, so the compiler does it here. */
+static void __maybe_unused tracepoint_check_prototypes(void)
+{
+	check_trace_callback_type_block_io_start(tracepoint_io_start);
+	check_trace_callback_type_block_getrq(tracepoint_getrq);
+	check_trace_callback_type_block_rq_merge(tracepoint_rq_merge);
+	check_trace_callback_type_block_rq_issue(tracepoint_rq_issue);
+	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete);
+	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_skipped);
+	check_trace_callback_type_block_bio_queue(tracepoint_bio_queue);
+	check_trace_callback_type_block_bio_complete(tracepoint_bio_complete);
+	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_bios);
+	check_trace_callback_type_block_bio_backmerge(tracepoint_merge);
+	check_trace_callback_type_block_bio_frontmerge(tracepoint_merge);
+	check_trace_callback_type_writeback_dirty_folio(tracepoint_dirty_folio);
+	check_trace_callback_type_sched_process_exec(tracepoint_process_exec);
+	check_trace_callback_type_sched_process_exit(tracepoint_process_exit);
+	check_trace_callback_type_sched_process_fork(tracepoint_process_fork);
+}
+
+const struct iotrace_site iotrace_tp_io_start = {
+	.name = "block_io_start",
+	.tracepoint = tracepoint_io_start,
+};
+
+const struct iotrace_site iotrace_tp_getrq = {
+	.name = "block_getrq",
+	.tracepoint = tracepoint_getrq,
+};
+
+/* Without it, a merged request that found the table full is counted as lost. */
+const struct iotrace_site iotrace_tp_rq_merge = {
+	.name = "block_rq_merge",
+	.tracepoint = tracepoint_rq_merge,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_tp_rq_issue = {
+	.name = "block_rq_issue",
+	.tracepoint = tracepoint_rq_issue,
+};
+
+const struct iotrace_site iotrace_tp_rq_complete = {
+	.name = "block_rq_complete",
+	.tracepoint = tracepoint_rq_complete,
+};
+
+const struct iotrace_site iotrace_tp_rq_complete_skipped = {
+	.name = "block_rq_complete",
+	.tracepoint = tracepoint_rq_complete_skipped,
+	.optional = true,
+};
+
+const struct iotrace_site iotrace_tp_process_fork = {
+	.name = "sched_process_fork",
+	.tracepoint = tracepoint_process_fork,
+};
+
+const struct iotrace_site iotrace_tp_bio_queue = {
+	.name = "block_bio_queue",
+	.tracepoint = tracepoint_bio_queue,
+};
+
+const struct iotrace_site iotrace_tp_bio_complete = {
+	.name = "block_bio_complete",
+	.tracepoint = tracepoint_bio_complete,
+};
+
+const struct iotrace_site iotrace_tp_rq_complete_bios = {
+	.name = "block_rq_complete",
+	.tracepoint = tracepoint_rq_complete_bios,
+};
+
+const struct iotrace_site iotrace_tp_dirty_folio = {
+	.name = IOTRACE_DIRTY_NAME,
+	.tracepoint = tracepoint_dirty_folio,
+};
+
+const struct iotrace_site iotrace_tp_backmerge = {
+	.name = "block_bio_backmerge",
+	.tracepoint = tracepoint_merge,
+};
+
+const struct iotrace_site iotrace_tp_frontmerge = {
+	.name = "block_bio_frontmerge",
+	.tracepoint = tracepoint_merge,
+};
+
+const struct iotrace_site iotrace_tp_process_exec = {
+	.name = "sched_process_exec",
+	.tracepoint = tracepoint_process_exec,
+};
+
+const struct iotrace_site iotrace_tp_process_exit = {
+	.name = "sched_process_exit",
+	.tracepoint = tracepoint_process_exit,
+};

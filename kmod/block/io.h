@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The life of an I/O's slot, for requests and for the bios of stacked devices alike.
+ * Any context but NMI, with interrupts off. Nothing here takes a lock or allocates.
+ *
+ * Every I/O is counted once, when it ends: as delivered, filtered or lost.
+ * What every I/O goes through is here, to be inlined, and the rest in io.c.
+ */
+#ifndef IOTRACE_BLOCK_IO_H
+#define IOTRACE_BLOCK_IO_H
+
+#include <linux/blkdev.h>
+
+#include "compat/compat.h"
+#include "core/clock.h"
+#include "core/filter.h"
+#include "core/names.h"
+
+/* Makes a slot that has just been claimed an I/O's. */
+static __always_inline void iotrace_io_init(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					    dev_t dev)
+{
+	slot->io.dev = dev;
+	if (unlikely(iotrace_config_has_detail(trace->config))) {
+		slot->io.flags = IOTRACE_IO_DETAIL;
+		memset(&slot->detail, 0, sizeof(slot->detail));
+	}
+}
+
+/* For the audit: a hook has seen @bytes of an I/O, whatever becomes of that. */
+static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct gendisk *disk,
+					   blk_opf_t opf, u32 bytes)
+{
+	if (likely((opf & REQ_OP_MASK) != REQ_OP_DISCARD))
+		iotrace_audit_see(trace->audit, trace->cpus->seen, disk_devt(disk), bytes);
+}
+
+/* Returns an empty slot, or NULL. */
+struct iotrace_slot *iotrace_io_claim(struct iotrace_trace *trace, const void *key, dev_t dev);
+
+/* The part of iotrace_io_begin() for a trace with files or submissions. */
+void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_slot *slot,
+			     struct bio *bio);
+/* As iotrace_io_begin(), for an I/O that is older than the trace. */
+void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio);
+
+/* Lets a census read @slot. */
+static inline void iotrace_io_list(struct iotrace_slot *slot)
+{
+	/* Pairs with census_copy(). */
+	smp_store_release(&slot->listed, true);
+}
+
+/* Says that what @slot's SUBMIT began will have no IO record. */
+void iotrace_io_drop_ticket(struct iotrace_trace *trace, struct iotrace_slot *slot);
+/* Counts an I/O whose end was not seen. */
+void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_slot *slot);
+void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 verdict);
+
+static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
+{
+	/* A breakpoint's handler counts as an NMI, and so as one hard interrupt more. */
+	if (unlikely(!in_task()) &&
+	    (in_serving_softirq() || hardirq_count() > (in_nmi() ? HARDIRQ_OFFSET : 0)))
+		io->flags |= IOTRACE_IO_NO_OWNER;
+	if (unlikely(io->flags & IOTRACE_IO_NO_OWNER))
+		return;
+	io->pid = current->tgid;
+	io->tid = current->pid;
+	if (current->flags & PF_KTHREAD)
+		io->flags |= IOTRACE_IO_KERNEL;
+	iotrace_names_current(io->comm);
+}
+
+/* The bio's cgroup comes first, since a throttled bio is submitted by a worker. */
+static __always_inline void iotrace_io_judge(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					     struct bio *bio)
+{
+	bool is_current = !(slot->io.flags & IOTRACE_IO_NO_OWNER);
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
+
+	slot->verdict = iotrace_filter_owner(trace, &slot->io, cgroup);
+	if (likely(cgroup && slot->verdict == IOTRACE_KEEP)) {
+		slot->io.cgroup = cgroup_id(cgroup);
+		iotrace_names_cgroup(trace, cgroup);
+	}
+}
+
+/* Returns false if the I/O is on a partition that is not traced. */
+static __always_inline bool iotrace_io_place(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					     struct bio *bio)
+{
+	/* The bios of a clone still name the device above. */
+	if (bio && !slot->is_clone && iotrace_bio_disk(bio))
+		slot->io.partition = iotrace_bio_partition(bio);
+	if (likely(!trace->config->has_partitions) || (bio && !iotrace_bio_is_placed(bio)) ||
+	    iotrace_filter_partition(trace, slot->io.dev, slot->io.partition))
+		return true;
+	slot->verdict = IOTRACE_ELSEWHERE;
+	return false;
+}
+
+/*
+ * Fills @slot for an I/O that begins now. Unless it has IOTRACE_IO_NO_OWNER, the
+ * current task is its submitter. @bio is its first, or NULL.
+ */
+static __always_inline void iotrace_io_begin(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					     struct bio *bio)
+{
+	slot->io.start_ns = iotrace_now();
+	iotrace_io_set_owner(&slot->io);
+	if (iotrace_io_place(trace, slot, bio)) {
+		if (unlikely(slot->io.flags & IOTRACE_IO_DETAIL))
+			iotrace_io_begin_detail(trace, slot, bio);
+		else
+			iotrace_io_judge(trace, slot, bio);
+	}
+	iotrace_io_list(slot);
+}
+
+/* Returns whether it wrote a record. */
+static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
+					     struct iotrace_slot *slot, struct gendisk *disk,
+					     bool has_detail)
+{
+	struct iotrace_rec_io_detail *rec = NULL;
+	u32 size = has_detail ? sizeof(*rec) : sizeof(rec->io);
+
+	if (unlikely(!iotrace_filter_io(trace, &slot->io, ring->now))) {
+		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
+		return false;
+	}
+	if (!disk || iotrace_names_disk(trace, ring, disk))
+		rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
+	if (unlikely(!rec)) {
+		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
+		return false;
+	}
+	/* The commit fills in the header. */
+	memcpy((void *)rec + sizeof(rec->io.rec), (void *)&slot->io + sizeof(rec->io.rec),
+	       sizeof(rec->io) - sizeof(rec->io.rec));
+	if (has_detail)
+		rec->detail = slot->detail;
+	if (unlikely(!rec->io.issue_ns) && !(rec->io.flags & IOTRACE_IO_NO_ISSUE))
+		rec->io.issue_ns = ring->now;
+	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
+	iotrace_count(trace, delivered);
+	return true;
+}
+
+/* Writes or counts an I/O that has ended. With @disk, it also names that. */
+static __always_inline void iotrace_io_end(struct iotrace_trace *trace, struct iotrace_slot *slot,
+					   struct gendisk *disk)
+{
+	struct iotrace_ring *ring;
+	bool written = false;
+
+	if (likely(!slot->empty && slot->verdict == IOTRACE_KEEP)) {
+		ring = iotrace_ring_begin(trace->buffers);
+		if (unlikely(slot->io.flags & IOTRACE_IO_DETAIL))
+			written = iotrace_io_write(trace, ring, slot, disk, true);
+		else
+			written = iotrace_io_write(trace, ring, slot, disk, false);
+		iotrace_ring_end(ring);
+	} else if (!slot->empty) {
+		iotrace_io_count_filtered(trace, slot->verdict);
+	}
+	if (unlikely(!written))
+		iotrace_io_drop_ticket(trace, slot);
+}
+
+#endif

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A bio's device and extent are used up on its way down, so its start keeps them. */
+#include "block/io.h"
+#include "block/request.h"
+#include "block/stacked.h"
+#include "core/filter.h"
+#include "core/names.h"
+
+static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
+{
+	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
+
+	if (!iotrace_names_disk(trace, ring, disk))
+		iotrace_count(trace, context_lost);
+	iotrace_ring_end(ring);
+}
+
+/* On 5.10, a bio that is chained to another ends without a tracepoint. */
+static bool stacked_ends_by_kprobe(struct bio *bio)
+{
+	static bio_end_io_t *chain_end;
+
+	if (!IOTRACE_IS_5_10)
+		return false;
+	/* The function that ends such a bio is private, so this chains two to learn it. */
+	if (unlikely(!READ_ONCE(chain_end))) {
+		struct bio child = {}, parent = {};
+
+		bio_chain(&child, &parent);
+		WRITE_ONCE(chain_end, child.bi_end_io);
+	}
+	return bio->bi_end_io == READ_ONCE(chain_end);
+}
+
+/* Tells a chained bio from a piece of another, which can take its address unannounced. */
+static u32 stacked_link(struct bio *bio)
+{
+	return hash32_ptr(bio->bi_private) ^ bio_flagged(bio, BIO_CLONED);
+}
+
+/* A bio is submitted only once, so a slot under its address is an earlier one's. */
+static void stacked_forget(struct iotrace_trace *trace, const void *key)
+{
+	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, key);
+
+	if (unlikely(slot)) {
+		iotrace_io_count_missed(trace, slot);
+		iotrace_io_drop_ticket(trace, slot);
+		iotrace_flight_release(&trace->flight, slot);
+	}
+}
+
+static bool stacked_is_active(const struct iotrace_trace *trace)
+{
+	return READ_ONCE(trace->has_stacked) && READ_ONCE(trace->disk_bits);
+}
+
+static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, const void *key,
+			  struct bio *bio)
+{
+	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
+	struct iotrace_slot *slot;
+
+	/* Some of these devices count an I/O when it begins. */
+	iotrace_io_see(trace, disk, bio->bi_opf, bio->bi_iter.bi_size);
+	slot = iotrace_io_claim(trace, key, disk_devt(disk));
+	if (unlikely(!slot)) {
+		/* Nothing will tell its end from that of a part split off another bio. */
+		iotrace_count(trace, unslotted);
+		iotrace_count(trace, lost[IOTRACE_LOSS_TABLE_FULL]);
+		return;
+	}
+	slot->io.op = is_flush ? IOTRACE_OP_FLUSH : iotrace_opf_op(bio->bi_opf);
+	slot->io.flags |= iotrace_opf_flags(bio->bi_opf) | IOTRACE_IO_BIO | IOTRACE_IO_NO_ISSUE |
+			  (is_flush ? IOTRACE_IO_NO_SECTOR : 0);
+	slot->io.sector = is_flush ? 0 : bio->bi_iter.bi_sector;
+	slot->io.bytes = bio->bi_iter.bi_size;
+	if (stacked_ends_by_kprobe(bio)) {
+		slot->by_kprobe = true;
+		slot->link = stacked_link(bio);
+	}
+	stacked_name_disk(trace, disk);
+	iotrace_io_begin(trace, slot, bio);
+}
+
+bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, struct bio *bio)
+{
+	const void *key = iotrace_key(call, IOTRACE_KEY_STACKED);
+	struct gendisk *disk = iotrace_bio_disk(bio);
+	bool traced = !queue_is_mq(disk->queue) && iotrace_filter_disk(trace, disk_devt(disk));
+	unsigned long flags;
+
+	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
+	if (!traced && !(IOTRACE_IS_5_10 && stacked_is_active(trace)))
+		return false;
+	if (!READ_ONCE(trace->has_stacked))
+		WRITE_ONCE(trace->has_stacked, true);
+	local_irq_save(flags);
+	stacked_forget(trace, key);
+	if (traced)
+		stacked_begin(trace, disk, key, bio);
+	local_irq_restore(flags);
+	return traced;
+}
+
+void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int err)
+{
+	struct iotrace_slot *slot;
+	unsigned long flags;
+
+	if (!stacked_is_active(trace))
+		return;
+	local_irq_save(flags);
+	slot = iotrace_flight_find(&trace->flight, iotrace_key(call, IOTRACE_KEY_STACKED));
+	if (slot) {
+		/* The driver declined, as it does for a huge page, and a bio will follow. */
+		slot->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
+		slot->io.error = -err;
+		iotrace_io_end(trace, slot, NULL);
+		iotrace_flight_release(&trace->flight, slot);
+	}
+	local_irq_restore(flags);
+}
+
+static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_status_t status)
+{
+	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
+	struct iotrace_slot *slot;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	slot = iotrace_flight_find(&trace->flight, key);
+	if (slot && stacked_ends_by_kprobe(bio) && slot->link != stacked_link(bio)) {
+		stacked_forget(trace, key);
+	} else if (slot) {
+		slot->io.error = -blk_status_to_errno(status ?: bio->bi_status);
+		iotrace_io_end(trace, slot, NULL);
+		iotrace_flight_release(&trace->flight, slot);
+	}
+	local_irq_restore(flags);
+}
+
+void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
+{
+	if (stacked_is_active(trace))
+		stacked_complete(trace, bio, BLK_STS_OK);
+}
+
+/*
+ * Goes up the chain as bio_endio() is about to. The caller holds one count of each bio on the
+ * way, so the bio lives; and if that is its last count, no other CPU has it.
+ */
+void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
+{
+	unsigned int left = IOTRACE_MAX_BIOS;
+	blk_status_t status = BLK_STS_OK;
+
+	if (!stacked_is_active(trace))
+		return;
+	for (; left && stacked_ends_by_kprobe(bio); bio = bio->bi_private, left--) {
+		if (bio_flagged(bio, BIO_CHAIN) && atomic_read_acquire(&bio->__bi_remaining) > 1)
+			return;
+		status = bio->bi_status ?: status;
+		stacked_complete(trace, bio, status);
+	}
+}
+
+void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,
+				 blk_status_t status, unsigned int bytes)
+{
+	unsigned int left = IOTRACE_MAX_BIOS;
+	struct bio *bio;
+
+	/* In a flush sequence the bio outlives the completion of its data. */
+	if (!stacked_is_active(trace) || (rq->rq_flags & RQF_FLUSH_SEQ))
+		return;
+	for (bio = rq->bio; bio && bio->bi_iter.bi_size <= bytes && left;
+	     bio = bio->bi_next, left--) {
+		bytes -= bio->bi_iter.bi_size;
+		stacked_complete(trace, bio, status);
+	}
+}

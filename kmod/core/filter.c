@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/cgroup.h>
+#include <linux/glob.h>
+
+#include "core/filter.h"
+#include "core/tasks.h"
+
+u64 iotrace_filter_disk_bits(const struct iotrace_config *config)
+{
+	u64 bits = config->flags & IOTRACE_F_ALL_DISKS ? U64_MAX : 0;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_disks; i++)
+		bits |= iotrace_filter_disk_bit(config->disks[i]);
+	return bits;
+}
+
+bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition)
+{
+	const struct iotrace_config *config = trace->config;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_disks; i++)
+		if (config->disks[i] == dev &&
+		    (!config->partitions[i] || config->partitions[i] == partition))
+			return true;
+	return !config->nr_disks;
+}
+
+static bool filter_tid(const struct iotrace_config *config, pid_t tid)
+{
+	unsigned int i;
+
+	for (i = 0; i < config->nr_tids; i++)
+		if (config->tids[i] == tid)
+			return true;
+	return !config->nr_tids;
+}
+
+static bool filter_comm(const struct iotrace_config *config, const char *comm)
+{
+	unsigned int i;
+
+	for (i = 0; i < config->nr_comms; i++)
+		if (glob_match(config->comms[i], comm))
+			return true;
+	return !config->nr_comms;
+}
+
+static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cgroup)
+{
+	unsigned int i;
+
+	for (i = 0; cgroup && i < config->nr_cgroups; i++)
+		if (cgroup_is_descendant(cgroup, config->cgroups[i]))
+			return true;
+	return !config->nr_cgroups;
+}
+
+bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup)
+{
+	const struct iotrace_config *config = trace->config;
+
+	return iotrace_family_has(trace, current->tgid) && filter_tid(config, current->pid) &&
+	       filter_comm(config, current->comm) && filter_cgroup(config, cgroup) &&
+	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
+}
+
+enum iotrace_verdict __iotrace_filter_owner(const struct iotrace_trace *trace,
+					    const struct iotrace_rec_io *io, struct cgroup *cgroup)
+{
+	const struct iotrace_config *config = trace->config;
+	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
+
+	if (io->flags & IOTRACE_IO_NO_OWNER) {
+		if (by_pid || config->nr_tids || config->nr_comms)
+			return IOTRACE_HIDDEN;
+	} else if (io->pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
+		return IOTRACE_FILTERED;
+	} else if ((by_pid && !iotrace_family_has(trace, io->pid)) ||
+		   !filter_tid(config, io->tid) || !filter_comm(config, io->comm)) {
+		return IOTRACE_HIDDEN;
+	}
+	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;
+}

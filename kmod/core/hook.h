@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Attaches a trace's handlers to tracepoints and kprobes. Process context. */
+#ifndef IOTRACE_CORE_HOOK_H
+#define IOTRACE_CORE_HOOK_H
+
+#include "compat/compat.h"
+
+#define IOTRACE_MAX_HOOKS 30
+/* Tasks that a hook around a call follows at once. It skips any more. */
+#define IOTRACE_MAX_CALLERS 1024
+
+struct iotrace_trace;
+
+/* A place in the kernel, and its handler: one of the three kinds. */
+struct iotrace_site {
+	const char *name;
+	void *tracepoint; /* gets the trace as its first argument */
+	kprobe_pre_handler_t kprobe;
+	kretprobe_handler_t enter, leave; /* around a call; it gets both or neither */
+	bool absent;	/* this kernel has no such place, or one that means something else */
+	bool is_static; /* a static function, whose arguments are the compiler's business */
+	bool optional;	/* attach it if it is there */
+};
+
+struct iotrace_hook {
+	const struct iotrace_site *site;
+	struct iotrace_trace *trace;
+	struct tracepoint *tracepoint;
+	union {
+		struct kprobe kprobe;
+		struct kretprobe kretprobe; /* begins with its kprobe */
+	};
+};
+
+/* Zeroed, it is empty. One task at a time changes it. */
+struct iotrace_hooks {
+	struct iotrace_hook hooks[IOTRACE_MAX_HOOKS];
+	unsigned int count;
+	bool holds_ftrace;
+	bool ftrace_is_off; /* so no kprobe could be attached */
+	bool stuck;	    /* the kernel has kept a hook, so none of this may be freed or reused */
+};
+
+/* Attaches all of @sites, which end with NULL, or none. */
+int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
+			 const struct iotrace_site *const *sites);
+
+/*
+ * Detaches the hooks from number @first on, and returns once none of their
+ * handlers is running. They stay listed, for descriptions, until count is lowered.
+ */
+void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first);
+
+/* Call once all are detached. */
+void iotrace_hooks_deinit(struct iotrace_hooks *hooks);
+
+/* Returns the hook that is attached at @site, or NULL. */
+const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
+					      const struct iotrace_site *site);
+
+/* Any context. How many hits the kernel has skipped. */
+static inline u64 iotrace_hook_skipped(const struct iotrace_hook *hook)
+{
+	return READ_ONCE(hook->kprobe.nmissed) +
+	       (hook->site->enter ? READ_ONCE(hook->kretprobe.nmissed) : 0);
+}
+
+/* Argument @n of the function at whose entry a kprobe has fired. */
+static inline void *iotrace_kprobe_pointer(struct pt_regs *regs, unsigned int n)
+{
+	return (void *)regs_get_kernel_argument(regs, n);
+}
+
+static inline struct iotrace_trace *iotrace_kprobe_trace(struct kprobe *kprobe)
+{
+	return container_of(kprobe, struct iotrace_hook, kprobe)->trace;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reads LuaJIT's frames from the current task. It keeps nothing between events, and needs
+ * no word from user space of where a VM is. Both run in the task's own context, with
+ * interrupts off; they take no lock, and bring in no page.
+ */
+#ifndef IOTRACE_CORE_LUA_H
+#define IOTRACE_CORE_LUA_H
+
+#include <linux/iotrace_probe.h>
+
+#include "core/trace.h"
+
+struct pt_regs;
+
+/* Writes the Lua stack, if the task is in Lua. False if there was no room, or no time. */
+bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket);
+
+/* At a site in the interpreter. Counts the event as delivered, filtered or lost. */
+void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
+			    struct pt_regs *regs, u64 cgroup);
+
+#endif

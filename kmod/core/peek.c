@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The mmap lock cannot be taken here, so this walks the page tables as the kernel's lockless
+ * get_user_pages() does. With interrupts off, no table is freed under the walk.
+ */
+#include <linux/mm.h>
+#include <linux/uaccess.h>
+
+#include "core/peek.h"
+
+/* Reserved pages are holes and firmware's; those of a device zone may be a PCI window. */
+static bool peek_frame_is_memory(unsigned long pfn)
+{
+	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn)) &&
+	       !is_zone_device_page(pfn_to_page(pfn));
+}
+
+static bool peek_page_is_memory(unsigned long address)
+{
+	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
+	p4d_t *p4dp, p4d;
+	pud_t *pudp, pud;
+	pmd_t pmd;
+	pte_t pte;
+
+	if (pgd_none(pgd))
+		return false;
+	p4dp = p4d_offset_lockless(pgdp, pgd, address);
+	p4d = READ_ONCE(*p4dp);
+	if (!p4d_present(p4d))
+		return false;
+	pudp = pud_offset_lockless(p4dp, p4d, address);
+	pud = READ_ONCE(*pudp);
+	if (!pud_present(pud))
+		return false;
+	if (pud_leaf(pud))
+		return peek_frame_is_memory(pud_pfn(pud));
+	pmd = READ_ONCE(*pmd_offset_lockless(pudp, pud, address));
+	if (!pmd_present(pmd))
+		return false;
+	if (pmd_leaf(pmd))
+		return peek_frame_is_memory(pmd_pfn(pmd));
+	pte = READ_ONCE(*pte_offset_kernel(&pmd, address));
+	if (!pte_present(pte))
+		return false;
+	/* A driver's own mappings are special, and so is the page that stands for untouched ones. */
+	return pte_special(pte) ? is_zero_pfn(pte_pfn(pte)) : peek_frame_is_memory(pte_pfn(pte));
+}
+
+int __iotrace_peek(void *to, unsigned long from, size_t size, unsigned long *known)
+{
+	const void __user *pointer = (const void __user *)from;
+	unsigned long page;
+
+	/* No read here is longer than a page, so this turns twice at most. */
+	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE) {
+		if (page == *known && page)
+			continue;
+		if (page >= TASK_SIZE_MAX || !current->mm || !peek_page_is_memory(page))
+			return -EFAULT;
+		*known = page;
+	}
+	return copy_from_user_nofault(to, pointer, size);
+}
+
+int iotrace_peek(void *to, unsigned long from, size_t size)
+{
+	unsigned long flags, known = 0;
+	int err;
+
+	local_irq_save(flags);
+	err = __iotrace_peek(to, from, size, &known);
+	local_irq_restore(flags);
+	return err;
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/mm.h>
+#include <linux/sched/task_stack.h>
+
+#include "arch/arch.h"
+#include "core/peek.h"
+#include "core/ustack.h"
+
+static_assert(sizeof(struct iotrace_rec_stack) + IOTRACE_MAX_STACK_SIZE < IOTRACE_RECORD_MAX);
+static_assert(IOTRACE_ARCH_REGS <= IOTRACE_STACK_REGS);
+
+/* Returns how much it copied: all up to the first page that is not there, or is a device's. */
+static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
+{
+	u32 done = 0;
+
+	while (done < size) {
+		u32 part = min_t(u32, size - done, PAGE_SIZE - offset_in_page(from + done));
+
+		if (iotrace_peek(to + done, from + done, part))
+			break;
+		done += part;
+	}
+	return done;
+}
+
+bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket)
+{
+	u32 most = round_down(trace->config->stack_size, IOTRACE_REC_ALIGN), size;
+	struct pt_regs *regs = task_pt_regs(current);
+	struct iotrace_rec_stack *rec;
+	unsigned int i;
+
+	if (!most || !iotrace_arch_has_user_stack(regs))
+		return true;
+	rec = iotrace_ring_reserve(ring, sizeof(*rec) + most, IOTRACE_RANK_BULK);
+	if (!rec)
+		return false;
+	memset(rec, 0, sizeof(*rec));
+	rec->ticket = ticket;
+	rec->pid = current->tgid;
+	for (i = 0; i < IOTRACE_ARCH_REGS; i++)
+		rec->regs[i] = iotrace_arch_register(regs, i);
+	rec->bytes = ustack_copy(rec->data, user_stack_pointer(regs), most);
+	size = ALIGN(rec->bytes, IOTRACE_REC_ALIGN);
+	memset(rec->data + rec->bytes, 0, size - rec->bytes);
+	iotrace_ring_commit(ring, IOTRACE_REC_STACK, sizeof(*rec) + size);
+	return true;
+}

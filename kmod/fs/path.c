@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Dentries and their names are freed through RCU, which interrupts being off holds off. */
+#include <linux/fs.h>
+#include <linux/uaccess.h>
+
+#include "compat/compat.h"
+#include "core/clock.h"
+#include "fs/path.h"
+
+/* A name is written again after about a second, so the reader need keep none for long. */
+#define PATH_EPOCH_SHIFT 30
+#define PATH_TRIES	 3
+
+/* The inner counter: on RT, reading the outer one can take its lock. */
+#define path_sequence(count) (&(count)->seqcount)
+
+/* Puts one name before @end, and returns its start and *@dentry's parent; NULL on failure. */
+static char *path_prepend(const char *buffer, char *end, struct dentry **dentry)
+{
+	const seqcount_t *sequence = path_sequence(&(*dentry)->d_seq);
+	unsigned int before = raw_read_seqcount(sequence);
+	const unsigned char *name = READ_ONCE((*dentry)->d_name.name);
+	u32 len = READ_ONCE((*dentry)->d_name.len);
+	struct dentry *parent = READ_ONCE((*dentry)->d_parent);
+
+	/* A name and its length must be of one moment before the one is read by the other. */
+	if ((before & 1) || read_seqcount_retry(sequence, before) || len >= end - buffer)
+		return NULL;
+	end -= len;
+	if (copy_from_kernel_nofault(end, name, len) || read_seqcount_retry(sequence, before))
+		return NULL;
+	*--end = '/';
+	*dentry = parent;
+	return end;
+}
+
+/*
+ * The list of an inode's dentries shares its memory with the RCU head that frees the inode,
+ * so its first entry is trusted only if it points back.
+ */
+static struct dentry *path_alias(struct inode *inode)
+{
+	struct hlist_node *alias = READ_ONCE(inode->i_dentry.first);
+	struct dentry *dentry = hlist_entry_safe(alias, struct dentry, IOTRACE_DENTRY_ALIAS);
+	struct inode *named;
+
+	return dentry && !get_kernel_nofault(named, &dentry->d_inode) && named == inode ? dentry :
+											  NULL;
+}
+
+/* Builds the path at the end of @buffer. Each step takes a byte, which bounds the walk. */
+static char *path_build(char *buffer, struct inode *inode, u32 *flags)
+{
+	char *at = buffer + IOTRACE_FILE_PATH_SIZE - 1;
+	struct dentry *dentry = path_alias(inode);
+
+	if (!dentry)
+		return NULL;
+	/* This name can be gone while the file has others. */
+	*flags = d_unlinked(dentry) ? IOTRACE_FILE_DELETED : 0;
+	while (at && dentry != READ_ONCE(dentry->d_parent))
+		at = path_prepend(buffer, at, &dentry);
+	/* A file that was opened by its handle may hang from no root. */
+	return dentry == READ_ONCE(inode->i_sb->s_root) ? at : NULL;
+}
+
+static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode)
+{
+	char *buffer = this_cpu_ptr(trace->cpus)->path, *path = NULL;
+	u32 flags = 0, len, size;
+	struct iotrace_rec_file *rec;
+	unsigned int tries;
+	u64 id;
+
+	for (tries = 0; tries < PATH_TRIES && !path; tries++)
+		path = path_build(buffer, inode, &flags);
+	len = path ? buffer + IOTRACE_FILE_PATH_SIZE - 1 - path : 0;
+	size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
+	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
+	if (!rec)
+		return 0;
+	memset(rec, 0, size);
+	rec->inode = inode->i_ino;
+	rec->dev = inode->i_sb->s_dev;
+	rec->flags = READ_ONCE(inode->i_nlink) ? flags : IOTRACE_FILE_DELETED;
+	memcpy(rec->path, path ?: "", len);
+	id = siphash(rec, size, &trace->secret) ?: 1;
+	rec->id = id;
+	iotrace_ring_commit(ring, IOTRACE_REC_FILE, size);
+	return id;
+}
+
+u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
+{
+	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
+	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
+			       renames << 32 | inode->i_generation,
+			       iotrace_now() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
+			       &trace->secret);
+	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
+	struct iotrace_ring *ring;
+
+	if (named->key == key && named->id)
+		return named->id;
+	ring = iotrace_ring_begin(trace->buffers);
+	named->key = key;
+	named->id = path_write(trace, ring, inode);
+	if (!named->id)
+		iotrace_count(trace, context_lost);
+	iotrace_ring_end(ring);
+	return named->id;
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/log2.h>
+#include <linux/sizes.h>
+
+#include "block/content.h"
+#include "compat/compat.h"
+#include "core/filter.h"
+#include "core/names.h"
+#include "core/table.h"
+#include "fs/path.h"
+#include "fs/writeback_owner.h"
+
+#define DIRTIER_WAYS 8
+/* A writer holds an entry for a few stores, with interrupts off. */
+#define DIRTIER_TRIES 64
+
+struct iotrace_dirtier {
+	u32 sequence; /* odd while a writer, which made it so with cmpxchg, has the entry */
+	u32 pid;
+	u32 tid;
+	u8 verdict;
+	bool is_kernel;
+	bool pending; /* its last dirty page has not been seen to go; only a hint */
+	u64 file;     /* 0 if the entry is free */
+	u64 name;     /* the ID of its FILE record, or 0 */
+	u64 cgroup;
+	unsigned long when; /* jiffies */
+	char comm[IOTRACE_COMM_SIZE];
+} ____cacheline_aligned;
+
+/* Eight files for each request of the table, but many CPUs do not make for many more files. */
+static u32 dirtier_sets(const struct iotrace_config *config)
+{
+	u32 files = min_t(u32, config->table_size * 8, SZ_256K);
+
+	return roundup_pow_of_two(max(files, config->table_size)) / DIRTIER_WAYS;
+}
+
+size_t iotrace_dirtiers_memory(const struct iotrace_config *config)
+{
+	if (!(config->flags & IOTRACE_F_FILES))
+		return 0;
+	return sizeof(struct iotrace_dirtier) * DIRTIER_WAYS * dirtier_sets(config);
+}
+
+int iotrace_dirtiers_init(struct iotrace_trace *trace)
+{
+	size_t size = iotrace_dirtiers_memory(trace->config);
+
+	trace->dirtiers = size ? iotrace_table_alloc(size) : NULL;
+	return size && !trace->dirtiers ? -ENOMEM : 0;
+}
+
+void iotrace_dirtiers_deinit(struct iotrace_trace *trace)
+{
+	vfree(trace->dirtiers);
+}
+
+/* An inode's memory and its number are both reused, but not with the same generation. */
+static u64 dirtier_file(struct iotrace_trace *trace, struct inode *inode)
+{
+	u64 key = siphash_3u64((unsigned long)inode, inode->i_ino, inode->i_generation,
+			       &trace->secret);
+
+	return key ?: 1;
+}
+
+/* Returns @file's entry, or else the one of its set that is best forgotten. */
+static struct iotrace_dirtier *dirtier_seek(struct iotrace_trace *trace, u64 file)
+{
+	struct iotrace_dirtier *set =
+		trace->dirtiers + (file & (dirtier_sets(trace->config) - 1)) * DIRTIER_WAYS;
+	struct iotrace_dirtier *victim = set;
+	u64 best = 0;
+	unsigned int way;
+
+	for (way = 0; way < DIRTIER_WAYS; way++) {
+		u64 held = READ_ONCE(set[way].file);
+		u64 score = (u64)!held << 63 | (u64)!READ_ONCE(set[way].pending) << 62 |
+			    (u32)(jiffies - READ_ONCE(set[way].when));
+
+		if (held == file)
+			return &set[way];
+		if (score > best) {
+			best = score;
+			victim = &set[way];
+		}
+	}
+	return victim;
+}
+
+static bool dirtier_read(const struct iotrace_dirtier *entry, struct iotrace_dirtier *copy)
+{
+	unsigned int tries;
+
+	for (tries = 0; tries < DIRTIER_TRIES; tries++) {
+		/* Pairs with dirtier_write(). */
+		u32 sequence = smp_load_acquire(&entry->sequence);
+
+		data_race(*copy = *entry); /* a torn copy is not used */
+		/* The copy is made before the sequence is read again. */
+		smp_rmb();
+		if (!(sequence & 1) && READ_ONCE(entry->sequence) == sequence)
+			return true;
+		cpu_relax();
+	}
+	return false;
+}
+
+/* Returns false if the writer of a dirty file has been forgotten. */
+static bool dirtier_write(struct iotrace_dirtier *entry, struct iotrace_dirtier *new)
+{
+	u32 sequence = READ_ONCE(entry->sequence) & ~1U;
+	bool kept;
+
+	if (cmpxchg(&entry->sequence, sequence, sequence + 1) != sequence)
+		return READ_ONCE(entry->file) == new->file;
+	kept = !entry->pending || entry->file == new->file;
+	new->sequence = sequence + 1;
+	data_race(*entry = *new); /* readers see the odd sequence */
+	/* Pairs with dirtier_read(). */
+	smp_store_release(&entry->sequence, sequence + 2);
+	return kept;
+}
+
+/* Whether @inode's writeback may reach a traced disk. The names of other files are left out. */
+static bool dirtier_may_be_traced(struct iotrace_trace *trace, struct inode *inode)
+{
+	struct gendisk *disk;
+
+	if (!S_ISREG(inode->i_mode))
+		return false;
+	disk = inode->i_sb->s_bdev->bd_disk;
+	return !queue_is_mq(disk->queue) || iotrace_filter_disk(trace, disk_devt(disk));
+}
+
+static void dirtier_note(struct iotrace_trace *trace, struct inode *inode)
+{
+	struct iotrace_dirtier new = { .file = dirtier_file(trace, inode), .when = jiffies };
+	struct iotrace_dirtier *entry = dirtier_seek(trace, new.file);
+	struct iotrace_rec_io owner = { .pid = current->tgid, .tid = current->pid };
+	struct cgroup *cgroup;
+
+	/* A run of writes by one thread leaves the entry alone. */
+	if (new.file == READ_ONCE(entry->file) && owner.tid == READ_ONCE(entry->tid) &&
+	    new.when == READ_ONCE(entry->when) && READ_ONCE(entry->pending))
+		return;
+	cgroup = iotrace_io_cgroup(NULL, current);
+	iotrace_names_current(owner.comm);
+	new.pid = owner.pid;
+	new.tid = owner.tid;
+	memcpy(new.comm, owner.comm, sizeof(new.comm));
+	new.is_kernel = !!(current->flags & PF_KTHREAD);
+	new.pending = true;
+	new.verdict = iotrace_filter_owner(trace, &owner, cgroup);
+	if (cgroup && new.verdict == IOTRACE_KEEP) {
+		new.cgroup = cgroup_id(cgroup);
+		iotrace_names_cgroup(trace, cgroup);
+	}
+	if (new.verdict == IOTRACE_KEEP && dirtier_may_be_traced(trace, inode))
+		new.name = iotrace_path_name(trace, inode);
+	if (!dirtier_write(entry, &new))
+		iotrace_count(trace, dirtiers_lost);
+}
+
+/*
+ * Writeback and reclaim dirty again a page that they cannot write yet, and the flusher
+ * works under a plug. Other kernel threads, as of loop and nfsd, write files for real.
+ */
+static bool dirtier_is_writing(void)
+{
+	return in_task() && !(current->flags & PF_MEMALLOC) &&
+	       !((current->flags & PF_KTHREAD) && current->plug);
+}
+
+void iotrace_dirtiers_note(struct iotrace_trace *trace, struct address_space *mapping)
+{
+	struct inode *inode = mapping ? mapping->host : NULL;
+	unsigned long flags;
+
+	if (!inode || !READ_ONCE(trace->running) || !dirtier_is_writing() ||
+	    !(S_ISBLK(inode->i_mode) || (S_ISREG(inode->i_mode) && inode->i_sb->s_bdev)))
+		return;
+	local_irq_save(flags);
+	dirtier_note(trace, inode);
+	local_irq_restore(flags);
+}
+
+/* Returns @inode's entry, and a @copy that is of one moment; or NULL. */
+static struct iotrace_dirtier *dirtier_find(struct iotrace_trace *trace, struct inode *inode,
+					    struct iotrace_dirtier *copy)
+{
+	u64 file = dirtier_file(trace, inode);
+	struct iotrace_dirtier *entry = dirtier_seek(trace, file);
+
+	return dirtier_read(entry, copy) && copy->file == file ? entry : NULL;
+}
+
+u64 iotrace_dirtiers_name(struct iotrace_trace *trace, struct inode *inode)
+{
+	struct iotrace_dirtier dirtier;
+
+	return dirtier_find(trace, inode, &dirtier) ? dirtier.name : 0;
+}
+
+bool iotrace_dirtiers_take_over(struct iotrace_trace *trace, struct iotrace_slot *slot,
+				struct bio *bio)
+{
+	struct iotrace_dirtier *entry, dirtier;
+	struct iotrace_rec_io *io = &slot->io;
+	struct inode *inode;
+	u64 offset;
+
+	inode = io->op == IOTRACE_OP_WRITE ? iotrace_files_cached(bio, &offset) : NULL;
+	entry = inode ? dirtier_find(trace, inode, &dirtier) : NULL;
+	if (!entry)
+		return false;
+	if (dirtier.pending && !mapping_tagged(&inode->i_data, PAGECACHE_TAG_DIRTY))
+		WRITE_ONCE(entry->pending, false);
+	if (dirtier.pid == io->pid)
+		return false;
+
+	slot->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
+	slot->detail.submitter_pid = io->pid;
+	slot->detail.submitter_tid = io->tid;
+	memcpy(slot->detail.submitter_comm, io->comm, sizeof(io->comm));
+	io->flags &= ~(IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
+	io->flags |= dirtier.is_kernel ? IOTRACE_IO_KERNEL : 0;
+	io->pid = dirtier.pid;
+	io->tid = dirtier.tid;
+	io->cgroup = dirtier.cgroup;
+	memcpy(io->comm, dirtier.comm, sizeof(io->comm));
+	slot->verdict = dirtier.verdict;
+	return true;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A probe in a user program, and what a hit of it does. probe_file.c arms and disarms it. */
+#ifndef IOTRACE_USER_UPROBE_H
+#define IOTRACE_USER_UPROBE_H
+
+#include <linux/iotrace_probe.h>
+
+#include "core/trace.h"
+
+struct iotrace_watch;
+
+/* Constant while it is registered, but for retired. */
+struct iotrace_probe {
+	struct uprobe_consumer consumer;
+	struct iotrace_trace *trace;
+	bool retired;
+	bool indirect; /* not all of its fetches are direct */
+	bool loaded_only;
+	u32 cookie;
+	enum iotrace_lua_event lua;
+	u32 nr_fetches;
+	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
+	struct iotrace_watch *watch;
+	struct uprobe *uprobe;
+	u64 offset;
+	u64 semaphore;
+};
+
+/* Process context, while the trace is set up. */
+int iotrace_uprobes_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
+
+/* Fills a zeroed @probe, but for its watch, from a @site in a file of @size bytes. */
+int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
+		       const struct nlattr *site, u64 size, struct netlink_ext_ack *extack);
+
+/* In a task, known until now as @tid, that exits or has just run exec. Takes no lock. */
+void iotrace_uprobes_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec);
+
+#endif
