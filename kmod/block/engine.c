@@ -6,19 +6,19 @@
 
 #define MAX_WAYS 4
 
-/* The ways to see one moment, best first. A way is a list of sites that ends with NULL. */
+/* The ways to see one moment, best first. A way is a list of points that ends with NULL. */
 struct moment {
-	const struct iotrace_site *const *ways[MAX_WAYS];
+	const struct iotrace_hook_point *const *ways[MAX_WAYS];
 };
 
-static const struct iotrace_site *const start_accounting[] = {
+static const struct iotrace_hook_point *const start_accounting[] = {
 	&iotrace_kp_account_io_start,
 	&iotrace_kp_insert_cloned_5_10,
 	NULL,
 };
 
 /* Where that is inlined: exactly one of these gets each new request from its submitter. */
-static const struct iotrace_site *const start_insertions[] = {
+static const struct iotrace_hook_point *const start_insertions[] = {
 	&iotrace_kp_sched_insert_request,
 	&iotrace_kp_add_rq_to_plug,
 	&iotrace_kp_try_issue_directly,
@@ -29,10 +29,10 @@ static const struct iotrace_site *const start_insertions[] = {
 	NULL,
 };
 
-static const struct iotrace_site *const start_tracepoint[] = { &iotrace_tp_io_start, NULL };
+static const struct iotrace_hook_point *const start_tracepoint[] = { &iotrace_tp_io_start, NULL };
 
 /* Before block_io_start, a request that no bio made had no tracepoint. */
-static const struct iotrace_site *const start_bio[] = {
+static const struct iotrace_hook_point *const start_bio[] = {
 	&iotrace_tp_getrq,
 	&iotrace_kp_execute_rq,
 	&iotrace_kp_execute_rq_nowait,
@@ -40,12 +40,12 @@ static const struct iotrace_site *const start_bio[] = {
 	NULL,
 };
 
-static const struct iotrace_site *const rest_kprobes[] = {
+static const struct iotrace_hook_point *const rest_kprobes[] = {
 	&iotrace_kp_start_request,	 &iotrace_kp_update_request, &iotrace_kp_end_request_batch,
 	&iotrace_tp_rq_complete_skipped, &iotrace_tp_rq_merge,	     NULL,
 };
 
-static const struct iotrace_site *const rest_tracepoints[] = {
+static const struct iotrace_hook_point *const rest_tracepoints[] = {
 	&iotrace_tp_rq_issue,
 	&iotrace_tp_rq_complete,
 	&iotrace_tp_rq_merge,
@@ -125,7 +125,7 @@ static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *ex
 }
 
 /* A kprobe would miss chained bios, so both engines use these tracepoints. */
-static const struct iotrace_site *const stacked_sites[] = {
+static const struct iotrace_hook_point *const stacked_points[] = {
 	&iotrace_tp_bio_queue,
 	&iotrace_tp_bio_complete,
 	&iotrace_tp_rq_complete_bios,
@@ -133,7 +133,7 @@ static const struct iotrace_site *const stacked_sites[] = {
 	NULL,
 };
 
-static const struct iotrace_site *const file_sites[] = {
+static const struct iotrace_hook_point *const file_points[] = {
 	&iotrace_tp_dirty_folio,
 	&iotrace_tp_backmerge,
 	&iotrace_tp_frontmerge,
@@ -151,11 +151,11 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (err)
 		return err;
 	if (flags & IOTRACE_F_STACKED)
-		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_sites) ?:
-			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_sites);
+		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_points) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
 	if (!err && (flags & IOTRACE_F_FILES))
-		err = iotrace_hooks_attach(&trace->hooks, trace, file_sites) ?:
-			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_sites);
+		err = iotrace_hooks_attach(&trace->hooks, trace, file_points) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_points);
 	if (!err || err == -ENOMEM)
 		return err;
 	NL_SET_ERR_MSG(extack, "this kernel lacks a tracepoint for files or stacked devices");

@@ -21,7 +21,7 @@ static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace
 }
 
 /*
- * Any context. A request that may be older than the trace may have no slot, and then
+ * Any context. A request that may be older than the trace may have no entry, and then
  * nothing would show that its kprobe was skipped. The kprobes leave its end to the
  * tracepoint that stands in for them, where there is one.
  */

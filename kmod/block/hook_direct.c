@@ -17,7 +17,7 @@ static int direct_enter(struct kretprobe_instance *call, struct inode *inode, st
 	struct kretprobe *probe = get_kretprobe(call);
 
 	if (probe)
-		iotrace_files_enter_extent(iotrace_kprobe_trace(&probe->kp), inode, extent);
+		iotrace_content_enter_extent(iotrace_kprobe_trace(&probe->kp), inode, extent);
 	return 0;
 }
 
@@ -26,7 +26,7 @@ static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 	struct kretprobe *probe = get_kretprobe(call);
 
 	if (probe)
-		iotrace_files_leave_extent(iotrace_kprobe_trace(&probe->kp));
+		iotrace_content_leave_extent(iotrace_kprobe_trace(&probe->kp));
 	return 0;
 }
 
@@ -38,14 +38,14 @@ static int direct_enter_actor(struct kretprobe_instance *call, struct pt_regs *r
 	return direct_enter(call, iotrace_kprobe_pointer(regs, 0), iotrace_kprobe_pointer(regs, 4));
 }
 
-static const struct iotrace_site direct_actor = {
+static const struct iotrace_hook_point direct_actor = {
 	.name = "iomap_dio_actor",
 	.enter = direct_enter_actor,
 	.leave = direct_leave,
 	.optional = true,
 };
 
-const struct iotrace_site *const iotrace_direct_sites[] = { &direct_actor, NULL };
+const struct iotrace_hook_point *const iotrace_direct_points[] = { &direct_actor, NULL };
 
 #else
 
@@ -55,13 +55,13 @@ static void direct_iterate(void *trace, struct iomap_iter *iter, const void *ops
 {
 	/* A fault on the user's buffer can read another file in the midst of direct I/O. */
 	if (iter->flags & IOMAP_DIRECT)
-		iotrace_files_leave_extent(trace);
+		iotrace_content_leave_extent(trace);
 }
 
 static void direct_map(void *trace, struct inode *inode, struct iomap *iomap)
 {
 	if (container_of(iomap, struct iomap_iter, iomap)->flags & IOMAP_DIRECT)
-		iotrace_files_enter_extent(trace, inode, iomap);
+		iotrace_content_enter_extent(trace, inode, iomap);
 }
 
 /* f(iocb, buffer, iter). A read of one block or less takes this path, past both tracepoints. */
@@ -72,19 +72,19 @@ static int direct_enter_simple(struct kretprobe_instance *call, struct pt_regs *
 	return direct_enter(call, iter->inode, &iter->iomap);
 }
 
-static const struct iotrace_site direct_iteration = {
+static const struct iotrace_hook_point direct_iteration = {
 	.name = "iomap_iter",
 	.tracepoint = direct_iterate,
 	.optional = true,
 };
 
-static const struct iotrace_site direct_mapping = {
+static const struct iotrace_hook_point direct_mapping = {
 	.name = "iomap_iter_dstmap",
 	.tracepoint = direct_map,
 	.optional = true,
 };
 
-static const struct iotrace_site direct_simple_read = {
+static const struct iotrace_hook_point direct_simple_read = {
 	.name = "__iomap_dio_read_simple",
 	.enter = direct_enter_simple,
 	.leave = direct_leave,
@@ -92,7 +92,7 @@ static const struct iotrace_site direct_simple_read = {
 	.optional = true,
 };
 
-const struct iotrace_site *const iotrace_direct_sites[] = {
+const struct iotrace_hook_point *const iotrace_direct_points[] = {
 	&direct_iteration,
 	&direct_mapping,
 	&direct_simple_read,

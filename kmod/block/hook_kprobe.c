@@ -109,75 +109,75 @@ static int kprobe_bio_endio(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-const struct iotrace_site iotrace_kp_account_io_start = {
+const struct iotrace_hook_point iotrace_kp_account_io_start = {
 	.name = "blk_account_io_start",
 	.kprobe = kprobe_account,
 	.is_static = !IOTRACE_IS_5_10,
 };
 
-const struct iotrace_site iotrace_kp_insert_cloned_5_10 = {
+const struct iotrace_hook_point iotrace_kp_insert_cloned_5_10 = {
 	.name = "blk_insert_cloned_request",
 	.kprobe = kprobe_start_second,
 	.absent = !IOTRACE_IS_5_10,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_kp_sched_insert_request = {
+const struct iotrace_hook_point iotrace_kp_sched_insert_request = {
 	.name = "blk_mq_sched_insert_request",
 	.kprobe = kprobe_sched_insert,
 	.absent = IOTRACE_IS_5_10,
 };
 
-const struct iotrace_site iotrace_kp_add_rq_to_plug = {
+const struct iotrace_hook_point iotrace_kp_add_rq_to_plug = {
 	.name = "blk_add_rq_to_plug",
 	.kprobe = kprobe_start_second,
 	.is_static = true,
 };
 
-const struct iotrace_site iotrace_kp_try_issue_directly = {
+const struct iotrace_hook_point iotrace_kp_try_issue_directly = {
 	.name = "blk_mq_try_issue_directly",
 	.kprobe = kprobe_start_second,
 	.is_static = true,
 };
 
-const struct iotrace_site iotrace_kp_insert_flush = {
+const struct iotrace_hook_point iotrace_kp_insert_flush = {
 	.name = "blk_insert_flush",
 	.kprobe = kprobe_start,
 };
 
 /* Without one of the next three, the requests that it would see have no known start. */
-const struct iotrace_site iotrace_kp_execute_rq = {
+const struct iotrace_hook_point iotrace_kp_execute_rq = {
 	.name = "blk_execute_rq",
 	.kprobe = kprobe_start,
 	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_kp_execute_rq_nowait = {
+const struct iotrace_hook_point iotrace_kp_execute_rq_nowait = {
 	.name = "blk_execute_rq_nowait",
 	.kprobe = kprobe_start,
 	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_kp_insert_cloned_request = {
+const struct iotrace_hook_point iotrace_kp_insert_cloned_request = {
 	.name = "blk_insert_cloned_request",
 	.kprobe = kprobe_start,
 	.absent = IOTRACE_IS_5_10,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_kp_start_request = {
+const struct iotrace_hook_point iotrace_kp_start_request = {
 	.name = "blk_mq_start_request",
 	.kprobe = kprobe_issue,
 };
 
-const struct iotrace_site iotrace_kp_update_request = {
+const struct iotrace_hook_point iotrace_kp_update_request = {
 	.name = "blk_update_request",
 	.kprobe = kprobe_update,
 };
 
-const struct iotrace_site iotrace_kp_end_request_batch = {
+const struct iotrace_hook_point iotrace_kp_end_request_batch = {
 	.name = "blk_mq_end_request_batch",
 	.kprobe = kprobe_end_batch,
 	.absent = IOTRACE_IS_5_10,
@@ -185,7 +185,7 @@ const struct iotrace_site iotrace_kp_end_request_batch = {
 };
 
 /* Where a bio that is chained to another ends without a tracepoint. */
-const struct iotrace_site iotrace_kp_bio_endio = {
+const struct iotrace_hook_point iotrace_kp_bio_endio = {
 	.name = "bio_endio",
 	.kprobe = kprobe_bio_endio,
 	.absent = !IOTRACE_IS_5_10,

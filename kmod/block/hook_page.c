@@ -61,24 +61,24 @@ static int page_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 }
 
 /* Without these the audit reports what they would have seen. */
-static const struct iotrace_site page_read = {
+static const struct iotrace_hook_point page_read = {
 	.name = "bdev_read_page",
 	.enter = page_enter_read,
 	.leave = page_leave,
 	.optional = true,
 };
 
-static const struct iotrace_site page_write = {
+static const struct iotrace_hook_point page_write = {
 	.name = "bdev_write_page",
 	.enter = page_enter_write,
 	.leave = page_leave,
 	.optional = true,
 };
 
-const struct iotrace_site *const iotrace_page_sites[] = { &page_read, &page_write, NULL };
+const struct iotrace_hook_point *const iotrace_page_points[] = { &page_read, &page_write, NULL };
 
 #else
 
-const struct iotrace_site *const iotrace_page_sites[] = { NULL };
+const struct iotrace_hook_point *const iotrace_page_points[] = { NULL };
 
 #endif

@@ -31,7 +31,7 @@ static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
 
 static void tracepoint_rq_merge(void *trace, struct request *rq)
 {
-	iotrace_block_absorb(trace, rq);
+	iotrace_block_merge(trace, rq);
 }
 
 static void tracepoint_rq_issue(void *trace, struct request *rq)
@@ -76,12 +76,12 @@ static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
 
 static void tracepoint_dirty_folio(void *trace, IOTRACE_DIRTY)
 {
-	iotrace_dirtiers_note(trace, mapping);
+	iotrace_writeback_owner_note(trace, mapping);
 }
 
 static void tracepoint_merge(void *trace, IOTRACE_BIO_MERGE)
 {
-	iotrace_files_merge(trace, bio);
+	iotrace_content_merge(trace, bio);
 }
 
 static void tracepoint_process_exec(void *trace, struct task_struct *task, pid_t old_tid,
@@ -98,7 +98,7 @@ static void tracepoint_process_exit(void *trace, IOTRACE_PROCESS_EXIT)
 static void tracepoint_process_fork(void *trace, struct task_struct *parent,
 				    struct task_struct *child)
 {
-	iotrace_family_fork(trace, parent, child);
+	iotrace_tasks_fork(trace, parent, child);
 }
 
 /* Attaching by name checks no prototype, so the compiler does it here. */
@@ -121,80 +121,80 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 	check_trace_callback_type_sched_process_fork(tracepoint_process_fork);
 }
 
-const struct iotrace_site iotrace_tp_io_start = {
+const struct iotrace_hook_point iotrace_tp_io_start = {
 	.name = "block_io_start",
 	.tracepoint = tracepoint_io_start,
 };
 
-const struct iotrace_site iotrace_tp_getrq = {
+const struct iotrace_hook_point iotrace_tp_getrq = {
 	.name = "block_getrq",
 	.tracepoint = tracepoint_getrq,
 };
 
 /* Without it, a merged request that found the table full is counted as lost. */
-const struct iotrace_site iotrace_tp_rq_merge = {
+const struct iotrace_hook_point iotrace_tp_rq_merge = {
 	.name = "block_rq_merge",
 	.tracepoint = tracepoint_rq_merge,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_tp_rq_issue = {
+const struct iotrace_hook_point iotrace_tp_rq_issue = {
 	.name = "block_rq_issue",
 	.tracepoint = tracepoint_rq_issue,
 };
 
-const struct iotrace_site iotrace_tp_rq_complete = {
+const struct iotrace_hook_point iotrace_tp_rq_complete = {
 	.name = "block_rq_complete",
 	.tracepoint = tracepoint_rq_complete,
 };
 
-const struct iotrace_site iotrace_tp_rq_complete_skipped = {
+const struct iotrace_hook_point iotrace_tp_rq_complete_skipped = {
 	.name = "block_rq_complete",
 	.tracepoint = tracepoint_rq_complete_skipped,
 	.optional = true,
 };
 
-const struct iotrace_site iotrace_tp_process_fork = {
+const struct iotrace_hook_point iotrace_tp_process_fork = {
 	.name = "sched_process_fork",
 	.tracepoint = tracepoint_process_fork,
 };
 
-const struct iotrace_site iotrace_tp_bio_queue = {
+const struct iotrace_hook_point iotrace_tp_bio_queue = {
 	.name = "block_bio_queue",
 	.tracepoint = tracepoint_bio_queue,
 };
 
-const struct iotrace_site iotrace_tp_bio_complete = {
+const struct iotrace_hook_point iotrace_tp_bio_complete = {
 	.name = "block_bio_complete",
 	.tracepoint = tracepoint_bio_complete,
 };
 
-const struct iotrace_site iotrace_tp_rq_complete_bios = {
+const struct iotrace_hook_point iotrace_tp_rq_complete_bios = {
 	.name = "block_rq_complete",
 	.tracepoint = tracepoint_rq_complete_bios,
 };
 
-const struct iotrace_site iotrace_tp_dirty_folio = {
+const struct iotrace_hook_point iotrace_tp_dirty_folio = {
 	.name = IOTRACE_DIRTY_NAME,
 	.tracepoint = tracepoint_dirty_folio,
 };
 
-const struct iotrace_site iotrace_tp_backmerge = {
+const struct iotrace_hook_point iotrace_tp_backmerge = {
 	.name = "block_bio_backmerge",
 	.tracepoint = tracepoint_merge,
 };
 
-const struct iotrace_site iotrace_tp_frontmerge = {
+const struct iotrace_hook_point iotrace_tp_frontmerge = {
 	.name = "block_bio_frontmerge",
 	.tracepoint = tracepoint_merge,
 };
 
-const struct iotrace_site iotrace_tp_process_exec = {
+const struct iotrace_hook_point iotrace_tp_process_exec = {
 	.name = "sched_process_exec",
 	.tracepoint = tracepoint_process_exec,
 };
 
-const struct iotrace_site iotrace_tp_process_exit = {
+const struct iotrace_hook_point iotrace_tp_process_exit = {
 	.name = "sched_process_exit",
 	.tracepoint = tracepoint_process_exit,
 };

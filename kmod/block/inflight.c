@@ -10,99 +10,103 @@
 #include "block/inflight.h"
 #include "core/table.h"
 
-#define FLIGHT_PROBES 4
+#define INFLIGHT_PROBES 4
 
-static u32 flight_sets(u32 requests)
+static u32 inflight_sets(u32 requests)
 {
-	return roundup_pow_of_two(DIV_ROUND_UP(requests, IOTRACE_FLIGHT_WAYS));
+	return roundup_pow_of_two(DIV_ROUND_UP(requests, IOTRACE_INFLIGHT_WAYS));
 }
 
-size_t iotrace_flight_memory(u32 requests)
+size_t iotrace_inflight_memory(u32 requests)
 {
-	return PAGE_ALIGN(flight_sets(requests) * sizeof(struct iotrace_flight_set));
+	return PAGE_ALIGN(inflight_sets(requests) * sizeof(struct iotrace_inflight_set));
 }
 
-int iotrace_flight_init(struct iotrace_flight *flight, u32 requests)
+int iotrace_inflight_init(struct iotrace_inflight *inflight, u32 requests)
 {
-	flight->mask = flight_sets(requests) - 1;
-	flight->sets = iotrace_table_alloc(iotrace_flight_memory(requests));
-	return flight->sets ? 0 : -ENOMEM;
+	inflight->mask = inflight_sets(requests) - 1;
+	inflight->sets = iotrace_table_alloc(iotrace_inflight_memory(requests));
+	return inflight->sets ? 0 : -ENOMEM;
 }
 
-void iotrace_flight_deinit(struct iotrace_flight *flight)
+void iotrace_inflight_deinit(struct iotrace_inflight *inflight)
 {
-	vfree(flight->sets);
+	vfree(inflight->sets);
 }
 
-struct iotrace_slot *iotrace_flight_peek(struct iotrace_flight *flight, u32 index)
+struct iotrace_inflight_entry *iotrace_inflight_peek(struct iotrace_inflight *inflight, u32 index)
 {
-	struct iotrace_slot *slot =
-		&flight->sets[index / IOTRACE_FLIGHT_WAYS].slots[index % IOTRACE_FLIGHT_WAYS];
+	struct iotrace_inflight_entry *entry = &inflight->sets[index / IOTRACE_INFLIGHT_WAYS]
+							.entries[index % IOTRACE_INFLIGHT_WAYS];
 
-	return READ_ONCE(slot->key) ? slot : NULL;
+	return READ_ONCE(entry->key) ? entry : NULL;
 }
 
-/* Adds @delta to each set that @slot's key has passed. */
-void iotrace_flight_count_spill(struct iotrace_flight *flight, struct iotrace_slot *slot, int delta)
+/* Adds @delta to each set that @entry's key has passed. */
+void iotrace_inflight_count_spill(struct iotrace_inflight *inflight,
+				  struct iotrace_inflight_entry *entry, int delta)
 {
 	unsigned int passed;
 
-	for (passed = 0; passed < slot->passed; passed++)
-		atomic_add(delta, &iotrace_flight_set(flight, slot->key, passed)->spilled);
+	for (passed = 0; passed < entry->passed; passed++)
+		atomic_add(delta, &iotrace_inflight_set(inflight, entry->key, passed)->spilled);
 }
 
-static struct iotrace_slot *flight_take(struct iotrace_flight_set *set, unsigned int way,
-					unsigned long key)
+static struct iotrace_inflight_entry *inflight_take(struct iotrace_inflight_set *set,
+						    unsigned int way, unsigned long key)
 {
-	struct iotrace_slot *slot = &set->slots[way];
+	struct iotrace_inflight_entry *entry = &set->entries[way];
 
-	if (READ_ONCE(slot->key) || cmpxchg(&slot->key, 0, key))
+	if (READ_ONCE(entry->key) || cmpxchg(&entry->key, 0, key))
 		return NULL;
 	WRITE_ONCE(set->hints[way], key);
-	return iotrace_flight_clear(slot);
+	return iotrace_inflight_clear(entry);
 }
 
-/* Prefers a slot that no key will come back to. After that, keys begin in different places. */
-static struct iotrace_slot *flight_take_any(struct iotrace_flight_set *set, unsigned long key)
+/* Prefers an entry that no key will come back to. After that, keys begin in different places. */
+static struct iotrace_inflight_entry *inflight_take_any(struct iotrace_inflight_set *set,
+							unsigned long key)
 {
-	struct iotrace_slot *slot = NULL;
+	struct iotrace_inflight_entry *entry = NULL;
 	unsigned int way, first = hash_long(key, 8);
 
-	for (way = 0; way < IOTRACE_FLIGHT_WAYS && !slot; way++)
+	for (way = 0; way < IOTRACE_INFLIGHT_WAYS && !entry; way++)
 		if (!READ_ONCE(set->hints[way]))
-			slot = flight_take(set, way, key);
-	for (way = 0; way < IOTRACE_FLIGHT_WAYS && !slot; way++)
-		slot = flight_take(set, (first + way) % IOTRACE_FLIGHT_WAYS, key);
-	return slot;
+			entry = inflight_take(set, way, key);
+	for (way = 0; way < IOTRACE_INFLIGHT_WAYS && !entry; way++)
+		entry = inflight_take(set, (first + way) % IOTRACE_INFLIGHT_WAYS, key);
+	return entry;
 }
 
-struct iotrace_slot *iotrace_flight_claim(struct iotrace_flight *flight, const void *ptr)
+struct iotrace_inflight_entry *iotrace_inflight_claim(struct iotrace_inflight *inflight,
+						      const void *ptr)
 {
-	struct iotrace_slot *slot = iotrace_flight_reclaim(flight, ptr);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_reclaim(inflight, ptr);
 	unsigned long key = (unsigned long)ptr;
 	unsigned int passed;
 
-	for (passed = 0; passed < FLIGHT_PROBES && !slot; passed++) {
-		slot = flight_take_any(iotrace_flight_set(flight, key, passed), key);
-		if (slot && passed) {
-			slot->passed = passed;
-			iotrace_flight_count_spill(flight, slot, 1);
+	for (passed = 0; passed < INFLIGHT_PROBES && !entry; passed++) {
+		entry = inflight_take_any(iotrace_inflight_set(inflight, key, passed), key);
+		if (entry && passed) {
+			entry->passed = passed;
+			iotrace_inflight_count_spill(inflight, entry, 1);
 		}
 	}
-	return slot;
+	return entry;
 }
 
-struct iotrace_slot *iotrace_flight_find_spilled(struct iotrace_flight *flight, const void *ptr)
+struct iotrace_inflight_entry *iotrace_inflight_find_spilled(struct iotrace_inflight *inflight,
+							     const void *ptr)
 {
 	unsigned long key = (unsigned long)ptr;
 	unsigned int passed;
 
-	for (passed = 1; passed < FLIGHT_PROBES; passed++) {
-		struct iotrace_flight_set *set = iotrace_flight_set(flight, key, passed);
-		struct iotrace_slot *slot = iotrace_flight_search(set, key);
+	for (passed = 1; passed < INFLIGHT_PROBES; passed++) {
+		struct iotrace_inflight_set *set = iotrace_inflight_set(inflight, key, passed);
+		struct iotrace_inflight_entry *entry = iotrace_inflight_search(set, key);
 
-		if (slot || !atomic_read(&set->spilled))
-			return slot;
+		if (entry || !atomic_read(&set->spilled))
+			return entry;
 	}
 	return NULL;
 }

@@ -7,57 +7,59 @@
 #include "block/io.h"
 #include "core/filter.h"
 
-/* Returns the next slot from *@at that holds an I/O, or NULL. */
-static struct iotrace_slot *census_seek(struct iotrace_trace *trace, u32 *at)
+/* Returns the next entry from *@at that holds an I/O, or NULL. */
+static struct iotrace_inflight_entry *inflight_seek(struct iotrace_trace *trace, u32 *at)
 {
-	for (; *at < iotrace_flight_capacity(&trace->flight); ++*at) {
-		struct iotrace_slot *slot = iotrace_flight_peek(&trace->flight, *at);
+	for (; *at < iotrace_inflight_capacity(&trace->inflight); ++*at) {
+		struct iotrace_inflight_entry *entry = iotrace_inflight_peek(&trace->inflight, *at);
 
 		if (!(*at % 4096))
 			cond_resched();
 		/* A clone is issued at once or dropped. */
-		if (slot && READ_ONCE(slot->listed) &&
-		    (!READ_ONCE(slot->is_clone) || READ_ONCE(slot->has_extent)))
-			return slot;
+		if (entry && READ_ONCE(entry->listed) &&
+		    (!READ_ONCE(entry->is_clone) || READ_ONCE(entry->has_extent)))
+			return entry;
 	}
 	return NULL;
 }
 
-u64 iotrace_census_count(struct iotrace_trace *trace)
+u64 iotrace_inflight_list_count(struct iotrace_trace *trace)
 {
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	u64 count = 0;
 	u32 at;
 
-	for (at = 0; (slot = census_seek(trace, &at)); at++)
-		count += !READ_ONCE(slot->empty) && READ_ONCE(slot->verdict) == IOTRACE_KEEP;
+	for (at = 0; (entry = inflight_seek(trace, &at)); at++)
+		count += !READ_ONCE(entry->empty) &&
+			 READ_ONCE(entry->filter_result) == IOTRACE_KEEP;
 	return count;
 }
 
-/* False if the slot passed to another I/O meanwhile. */
-static bool census_copy(struct iotrace_slot *copy, const struct iotrace_slot *slot)
+/* False if the entry passed to another I/O meanwhile. */
+static bool inflight_copy(struct iotrace_inflight_entry *copy,
+			  const struct iotrace_inflight_entry *entry)
 {
-	u64 start_ns = READ_ONCE(slot->io.start_ns);
+	u64 start_ns = READ_ONCE(entry->io.start_ns);
 
-	/* The start is read first, and again last: a slot's next I/O has another. */
+	/* The start is read first, and again last: an entry's next I/O has another. */
 	smp_rmb();
 	/* Pairs with iotrace_io_list(). */
-	if (!smp_load_acquire(&slot->listed))
+	if (!smp_load_acquire(&entry->listed))
 		return false;
-	data_race(*copy = *slot); /* a torn copy is not used */
+	data_race(*copy = *entry); /* a torn copy is not used */
 	/* As above. */
 	smp_rmb();
-	return start_ns && READ_ONCE(slot->io.start_ns) == start_ns;
+	return start_ns && READ_ONCE(entry->io.start_ns) == start_ns;
 }
 
-bool iotrace_census_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
-			 struct iotrace_rec_io_detail *waiting)
+bool iotrace_inflight_list_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+				struct iotrace_rec_io_detail *waiting)
 {
-	struct iotrace_slot *slot, copy;
+	struct iotrace_inflight_entry *entry, copy;
 	u64 now;
 
-	for (; (slot = census_seek(trace, at)); ++*at) {
-		if (!census_copy(&copy, slot))
+	for (; (entry = inflight_seek(trace, at)); ++*at) {
+		if (!inflight_copy(&copy, entry))
 			continue;
 		now = trace->stop_ns ?: ktime_get_ns();
 		if (copy.io.start_ns > now || now - copy.io.start_ns < age_ns)
@@ -70,7 +72,7 @@ bool iotrace_census_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 			(struct iotrace_rec){ IOTRACE_REC_WAITING, sizeof(*waiting), U32_MAX, now };
 		waiting->io.flags |= IOTRACE_IO_DETAIL |
 				     (copy.io.issue_ns ? 0 : IOTRACE_IO_NO_ISSUE);
-		if (copy.empty || copy.verdict != IOTRACE_KEEP)
+		if (copy.empty || copy.filter_result != IOTRACE_KEEP)
 			waiting->detail.flags |= IOTRACE_DETAIL_UNSEEN;
 		return true;
 	}
@@ -78,11 +80,11 @@ bool iotrace_census_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 }
 
 /*
- * A request that found no slot is counted as lost when it ends. This counts those that have
- * neither ended nor been merged. Two merged requests that still wait hold two slots, and
+ * A request that found no entry is counted as lost when it ends. This counts those that have
+ * neither ended nor been merged. Two merged requests that still wait hold two entries, and
  * so stand for one of these, as in flight.
  */
-static void census_settle_unslotted(struct iotrace_trace *trace)
+static void inflight_settle_untracked(struct iotrace_trace *trace)
 {
 	s64 left = 0, merged = 0;
 	unsigned int cpu;
@@ -90,36 +92,36 @@ static void census_settle_unslotted(struct iotrace_trace *trace)
 	for_each_possible_cpu(cpu) {
 		const struct iotrace_counts *counts = &per_cpu_ptr(trace->cpus, cpu)->counts;
 
-		left += counts->unslotted - counts->lost[IOTRACE_LOSS_TABLE_FULL];
-		merged += counts->absorbed - counts->absorbed_slots;
+		left += counts->untracked - counts->lost[IOTRACE_LOSS_TABLE_FULL];
+		merged += counts->merged - counts->merged_entries;
 	}
 	left -= max_t(s64, merged, 0);
 	if (left > 0)
 		this_cpu_add(trace->cpus->counts.lost[IOTRACE_LOSS_TABLE_FULL], left);
 }
 
-u64 iotrace_census_settle(struct iotrace_trace *trace)
+u64 iotrace_inflight_list_settle(struct iotrace_trace *trace)
 {
 	bool missed = trace->engine.can_miss_ends && iotrace_engine_skipped_ends(trace);
 	const struct iotrace_hook *bio_end =
 		iotrace_hooks_find(&trace->hooks, &iotrace_kp_bio_endio);
 	bool missed_bios = !bio_end || iotrace_hook_skipped(bio_end);
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	u64 in_flight = 0;
 	u32 at;
 
-	census_settle_unslotted(trace);
-	for (at = 0; (slot = census_seek(trace, &at)); at++) {
-		if (slot->empty)
+	inflight_settle_untracked(trace);
+	for (at = 0; (entry = inflight_seek(trace, &at)); at++) {
+		if (entry->empty)
 			continue;
 		local_irq_disable();
 		/* A missed end looks just like a request in flight; assume the worse. */
-		if ((missed && slot->has_extent) || (missed_bios && slot->by_kprobe))
-			iotrace_io_count_missed(trace, slot);
-		else if (slot->verdict == IOTRACE_KEEP)
+		if ((missed && entry->has_extent) || (missed_bios && entry->by_kprobe))
+			iotrace_io_count_missed(trace, entry);
+		else if (entry->filter_result == IOTRACE_KEEP)
 			in_flight++;
 		else
-			iotrace_io_count_filtered(trace, slot->verdict);
+			iotrace_io_count_filtered(trace, entry->filter_result);
 		local_irq_enable();
 	}
 	return in_flight;

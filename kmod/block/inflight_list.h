@@ -6,13 +6,13 @@
 #include "core/trace.h"
 
 /* An estimate, since handlers may be running. */
-u64 iotrace_census_count(struct iotrace_trace *trace);
+u64 iotrace_inflight_list_count(struct iotrace_trace *trace);
 
 /* Moves *@at to the next I/O at least @age_ns old, and describes it. False at the end. */
-bool iotrace_census_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
-			 struct iotrace_rec_io_detail *waiting);
+bool iotrace_inflight_list_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+				struct iotrace_rec_io_detail *waiting);
 
 /* With the hooks detached. Accounts for what is left, and returns how many are in flight. */
-u64 iotrace_census_settle(struct iotrace_trace *trace);
+u64 iotrace_inflight_list_settle(struct iotrace_trace *trace);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The life of an I/O's slot, for requests and for the bios of stacked devices alike.
+ * The life of an I/O's entry, for requests and for the bios of stacked devices alike.
  * Any context but NMI, with interrupts off. Nothing here takes a lock or allocates.
  *
  * Every I/O is counted once, when it ends: as delivered, filtered or lost.
@@ -16,14 +16,14 @@
 #include "core/filter.h"
 #include "core/names.h"
 
-/* Makes a slot that has just been claimed an I/O's. */
-static __always_inline void iotrace_io_init(struct iotrace_trace *trace, struct iotrace_slot *slot,
-					    dev_t dev)
+/* Makes an entry that has just been claimed an I/O's. */
+static __always_inline void iotrace_io_init(struct iotrace_trace *trace,
+					    struct iotrace_inflight_entry *entry, dev_t dev)
 {
-	slot->io.dev = dev;
+	entry->io.dev = dev;
 	if (unlikely(iotrace_config_has_detail(trace->config))) {
-		slot->io.flags = IOTRACE_IO_DETAIL;
-		memset(&slot->detail, 0, sizeof(slot->detail));
+		entry->io.flags = IOTRACE_IO_DETAIL;
+		memset(&entry->detail, 0, sizeof(entry->detail));
 	}
 }
 
@@ -35,27 +35,29 @@ static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct g
 		iotrace_audit_see(trace->audit, trace->cpus->seen, disk_devt(disk), bytes);
 }
 
-/* Returns an empty slot, or NULL. */
-struct iotrace_slot *iotrace_io_claim(struct iotrace_trace *trace, const void *key, dev_t dev);
+/* Returns an empty entry, or NULL. */
+struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, const void *key,
+						dev_t dev);
 
 /* The part of iotrace_io_begin() for a trace with files or submissions. */
-void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_slot *slot,
+void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 			     struct bio *bio);
 /* As iotrace_io_begin(), for an I/O that is older than the trace. */
-void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_slot *slot, struct bio *bio);
+void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+		      struct bio *bio);
 
-/* Lets a census read @slot. */
-static inline void iotrace_io_list(struct iotrace_slot *slot)
+/* Lets a listing read @entry. */
+static inline void iotrace_io_list(struct iotrace_inflight_entry *entry)
 {
-	/* Pairs with census_copy(). */
-	smp_store_release(&slot->listed, true);
+	/* Pairs with inflight_copy(). */
+	smp_store_release(&entry->listed, true);
 }
 
-/* Says that what @slot's SUBMIT began will have no IO record. */
-void iotrace_io_drop_ticket(struct iotrace_trace *trace, struct iotrace_slot *slot);
+/* Says that what @entry's SUBMIT began will have no IO record. */
+void iotrace_io_drop_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry);
 /* Counts an I/O whose end was not seen. */
-void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_slot *slot);
-void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 verdict);
+void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry);
+void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 filter_result);
 
 static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
 {
@@ -73,60 +75,61 @@ static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
 }
 
 /* The bio's cgroup comes first, since a throttled bio is submitted by a worker. */
-static __always_inline void iotrace_io_judge(struct iotrace_trace *trace, struct iotrace_slot *slot,
-					     struct bio *bio)
+static __always_inline void iotrace_io_filter_owner(struct iotrace_trace *trace,
+						    struct iotrace_inflight_entry *entry,
+						    struct bio *bio)
 {
-	bool is_current = !(slot->io.flags & IOTRACE_IO_NO_OWNER);
+	bool is_current = !(entry->io.flags & IOTRACE_IO_NO_OWNER);
 	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
 
-	slot->verdict = iotrace_filter_owner(trace, &slot->io, cgroup);
-	if (likely(cgroup && slot->verdict == IOTRACE_KEEP)) {
-		slot->io.cgroup = cgroup_id(cgroup);
+	entry->filter_result = iotrace_filter_owner(trace, &entry->io, cgroup);
+	if (likely(cgroup && entry->filter_result == IOTRACE_KEEP)) {
+		entry->io.cgroup = cgroup_id(cgroup);
 		iotrace_names_cgroup(trace, cgroup);
 	}
 }
 
 /* Returns false if the I/O is on a partition that is not traced. */
-static __always_inline bool iotrace_io_place(struct iotrace_trace *trace, struct iotrace_slot *slot,
-					     struct bio *bio)
+static __always_inline bool iotrace_io_place(struct iotrace_trace *trace,
+					     struct iotrace_inflight_entry *entry, struct bio *bio)
 {
 	/* The bios of a clone still name the device above. */
-	if (bio && !slot->is_clone && iotrace_bio_disk(bio))
-		slot->io.partition = iotrace_bio_partition(bio);
+	if (bio && !entry->is_clone && iotrace_bio_disk(bio))
+		entry->io.partition = iotrace_bio_partition(bio);
 	if (likely(!trace->config->has_partitions) || (bio && !iotrace_bio_is_placed(bio)) ||
-	    iotrace_filter_partition(trace, slot->io.dev, slot->io.partition))
+	    iotrace_filter_partition(trace, entry->io.dev, entry->io.partition))
 		return true;
-	slot->verdict = IOTRACE_ELSEWHERE;
+	entry->filter_result = IOTRACE_ELSEWHERE;
 	return false;
 }
 
 /*
- * Fills @slot for an I/O that begins now. Unless it has IOTRACE_IO_NO_OWNER, the
+ * Fills @entry for an I/O that begins now. Unless it has IOTRACE_IO_NO_OWNER, the
  * current task is its submitter. @bio is its first, or NULL.
  */
-static __always_inline void iotrace_io_begin(struct iotrace_trace *trace, struct iotrace_slot *slot,
-					     struct bio *bio)
+static __always_inline void iotrace_io_begin(struct iotrace_trace *trace,
+					     struct iotrace_inflight_entry *entry, struct bio *bio)
 {
-	slot->io.start_ns = iotrace_now();
-	iotrace_io_set_owner(&slot->io);
-	if (iotrace_io_place(trace, slot, bio)) {
-		if (unlikely(slot->io.flags & IOTRACE_IO_DETAIL))
-			iotrace_io_begin_detail(trace, slot, bio);
+	entry->io.start_ns = iotrace_now();
+	iotrace_io_set_owner(&entry->io);
+	if (iotrace_io_place(trace, entry, bio)) {
+		if (unlikely(entry->io.flags & IOTRACE_IO_DETAIL))
+			iotrace_io_begin_detail(trace, entry, bio);
 		else
-			iotrace_io_judge(trace, slot, bio);
+			iotrace_io_filter_owner(trace, entry, bio);
 	}
-	iotrace_io_list(slot);
+	iotrace_io_list(entry);
 }
 
 /* Returns whether it wrote a record. */
 static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
-					     struct iotrace_slot *slot, struct gendisk *disk,
-					     bool has_detail)
+					     struct iotrace_inflight_entry *entry,
+					     struct gendisk *disk, bool has_detail)
 {
 	struct iotrace_rec_io_detail *rec = NULL;
 	u32 size = has_detail ? sizeof(*rec) : sizeof(rec->io);
 
-	if (unlikely(!iotrace_filter_io(trace, &slot->io, ring->now))) {
+	if (unlikely(!iotrace_filter_io(trace, &entry->io, ring->now))) {
 		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
 		return false;
 	}
@@ -137,10 +140,10 @@ static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct
 		return false;
 	}
 	/* The commit fills in the header. */
-	memcpy((void *)rec + sizeof(rec->io.rec), (void *)&slot->io + sizeof(rec->io.rec),
+	memcpy((void *)rec + sizeof(rec->io.rec), (void *)&entry->io + sizeof(rec->io.rec),
 	       sizeof(rec->io) - sizeof(rec->io.rec));
 	if (has_detail)
-		rec->detail = slot->detail;
+		rec->detail = entry->detail;
 	if (unlikely(!rec->io.issue_ns) && !(rec->io.flags & IOTRACE_IO_NO_ISSUE))
 		rec->io.issue_ns = ring->now;
 	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
@@ -149,24 +152,25 @@ static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct
 }
 
 /* Writes or counts an I/O that has ended. With @disk, it also names that. */
-static __always_inline void iotrace_io_end(struct iotrace_trace *trace, struct iotrace_slot *slot,
+static __always_inline void iotrace_io_end(struct iotrace_trace *trace,
+					   struct iotrace_inflight_entry *entry,
 					   struct gendisk *disk)
 {
 	struct iotrace_ring *ring;
 	bool written = false;
 
-	if (likely(!slot->empty && slot->verdict == IOTRACE_KEEP)) {
+	if (likely(!entry->empty && entry->filter_result == IOTRACE_KEEP)) {
 		ring = iotrace_ring_begin(trace->buffers);
-		if (unlikely(slot->io.flags & IOTRACE_IO_DETAIL))
-			written = iotrace_io_write(trace, ring, slot, disk, true);
+		if (unlikely(entry->io.flags & IOTRACE_IO_DETAIL))
+			written = iotrace_io_write(trace, ring, entry, disk, true);
 		else
-			written = iotrace_io_write(trace, ring, slot, disk, false);
+			written = iotrace_io_write(trace, ring, entry, disk, false);
 		iotrace_ring_end(ring);
-	} else if (!slot->empty) {
-		iotrace_io_count_filtered(trace, slot->verdict);
+	} else if (!entry->empty) {
+		iotrace_io_count_filtered(trace, entry->filter_result);
 	}
 	if (unlikely(!written))
-		iotrace_io_drop_ticket(trace, slot);
+		iotrace_io_drop_submit(trace, entry);
 }
 
 #endif

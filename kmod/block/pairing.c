@@ -2,7 +2,7 @@
 /*
  * Pairs each request's start with its end.
  *
- * A start takes a slot in the table, with the owner. The slot is keyed by the
+ * A start takes an entry in the table, with the owner. The entry is keyed by the
  * request, or "parked" under the request's first bio if the request is not known
  * yet or may be merged into another. The first issue gathers what is parked under
  * its bios and keeps the earliest, so a row needs no hook for merges.
@@ -25,54 +25,57 @@ static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct 
 }
 
 /*
- * Frees a slot whose key has a new user. Either its end was missed, or it never
+ * Frees an entry whose key has a new user. Either its end was missed, or it never
  * had one: it was merged, or device-mapper dropped a clone that the disk was too busy for.
  */
-static noinline void block_drop_stale(struct iotrace_trace *trace, struct iotrace_slot *slot)
+static noinline void block_drop_stale(struct iotrace_trace *trace,
+				      struct iotrace_inflight_entry *entry)
 {
-	if (trace->engine.can_miss_ends && slot->has_extent && !slot->empty)
-		iotrace_io_count_missed(trace, slot);
-	else if (!slot->empty && !slot->is_clone)
-		iotrace_count(trace, absorbed_slots);
-	iotrace_io_drop_ticket(trace, slot);
-	iotrace_flight_release(&trace->flight, slot);
+	if (trace->engine.can_miss_ends && entry->has_extent && !entry->empty)
+		iotrace_io_count_missed(trace, entry);
+	else if (!entry->empty && !entry->is_clone)
+		iotrace_count(trace, merged_entries);
+	iotrace_io_drop_submit(trace, entry);
+	iotrace_inflight_release(&trace->inflight, entry);
 }
 
 static noinline void block_forget(struct iotrace_trace *trace, const void *key)
 {
-	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, key);
 
-	if (unlikely(slot))
-		block_drop_stale(trace, slot);
+	if (unlikely(entry))
+		block_drop_stale(trace, entry);
 }
 
-static __always_inline void block_set_op(struct iotrace_slot *slot, blk_opf_t opf,
+static __always_inline void block_set_op(struct iotrace_inflight_entry *entry, blk_opf_t opf,
 					 unsigned int bytes)
 {
 	blk_opf_t kind = opf & REQ_OP_MASK;
 
-	slot->io.flags |= iotrace_opf_flags(opf);
-	slot->io.bytes = bytes;
+	entry->io.flags |= iotrace_opf_flags(opf);
+	entry->io.bytes = bytes;
 	if (likely((kind == REQ_OP_READ || kind == REQ_OP_WRITE) && bytes)) {
-		slot->io.op = kind == REQ_OP_WRITE ? IOTRACE_OP_WRITE : IOTRACE_OP_READ;
+		entry->io.op = kind == REQ_OP_WRITE ? IOTRACE_OP_WRITE : IOTRACE_OP_READ;
 		return;
 	}
-	slot->io.op = iotrace_opf_op(opf);
-	slot->empty = iotrace_opf_is_empty(opf, bytes);
-	if (slot->io.op == IOTRACE_OP_FLUSH || slot->io.op == IOTRACE_OP_PASSTHROUGH || slot->empty)
-		slot->io.flags |= IOTRACE_IO_NO_SECTOR;
+	entry->io.op = iotrace_opf_op(opf);
+	entry->empty = iotrace_opf_is_empty(opf, bytes);
+	if (entry->io.op == IOTRACE_OP_FLUSH || entry->io.op == IOTRACE_OP_PASSTHROUGH ||
+	    entry->empty)
+		entry->io.flags |= IOTRACE_IO_NO_SECTOR;
 }
 
 /* At every issue, since a request that was requeued can be merged with again. */
-static __always_inline void block_set_extent(struct iotrace_trace *trace, struct iotrace_slot *slot,
+static __always_inline void block_set_extent(struct iotrace_trace *trace,
+					     struct iotrace_inflight_entry *entry,
 					     struct request *rq)
 {
 	if (unlikely(trace->config->flags & IOTRACE_F_FILES))
-		iotrace_files_issue(trace, slot, rq);
-	if (likely(!slot->done))
-		slot->io.sector = slot->io.flags & IOTRACE_IO_NO_SECTOR ? 0 : blk_rq_pos(rq);
-	slot->io.bytes = slot->done + blk_rq_bytes(rq);
-	slot->has_extent = true;
+		iotrace_content_issue(trace, entry, rq);
+	if (likely(!entry->done))
+		entry->io.sector = entry->io.flags & IOTRACE_IO_NO_SECTOR ? 0 : blk_rq_pos(rq);
+	entry->io.bytes = entry->done + blk_rq_bytes(rq);
+	entry->has_extent = true;
 }
 
 /* @rq is NULL if it is not known yet. @may_merge: it may never end as a request of its own. */
@@ -83,31 +86,31 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 	const void *key = rq && !may_merge ? (void *)rq : bio;
 	blk_opf_t opf = rq ? rq->cmd_flags : bio->bi_opf;
 	unsigned int bytes = bio ? bio->bi_iter.bi_size : 0;
-	struct iotrace_slot *slot = iotrace_flight_reclaim(&trace->flight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_reclaim(&trace->inflight, key);
 
-	if (likely(slot)) {
-		iotrace_io_init(trace, slot, dev);
+	if (likely(entry)) {
+		iotrace_io_init(trace, entry, dev);
 	} else {
 		block_forget(trace, key);
-		slot = iotrace_io_claim(trace, key, dev);
+		entry = iotrace_io_claim(trace, key, dev);
 	}
-	if (unlikely(!slot)) {
+	if (unlikely(!entry)) {
 		if (!iotrace_opf_is_empty(opf, bytes))
-			iotrace_count(trace, unslotted);
+			iotrace_count(trace, untracked);
 		return;
 	}
-	slot->io.sector = bio ? bio->bi_iter.bi_sector : 0;
+	entry->io.sector = bio ? bio->bi_iter.bi_sector : 0;
 	if (unlikely(rq && iotrace_rq_is_clone(rq))) {
-		slot->is_clone = true;
-		slot->io.flags |= IOTRACE_IO_NO_OWNER;
+		entry->is_clone = true;
+		entry->io.flags |= IOTRACE_IO_NO_OWNER;
 	}
-	block_set_op(slot, opf, bytes);
-	iotrace_io_begin(trace, slot, bio);
+	block_set_op(entry, opf, bytes);
+	iotrace_io_begin(trace, entry, bio);
 }
 
 void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
 {
-	bool park = iotrace_rq_may_be_absorbed(rq);
+	bool park = iotrace_rq_may_be_merged(rq);
 	unsigned long flags;
 
 	if (unlikely(!block_is_traced(trace, disk)))
@@ -134,25 +137,26 @@ void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 	local_irq_restore(flags);
 }
 
-static struct iotrace_slot *block_move(struct iotrace_trace *trace, struct iotrace_slot *parked,
-				       struct request *rq)
+static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,
+						 struct iotrace_inflight_entry *parked,
+						 struct request *rq)
 {
-	struct iotrace_slot *slot = iotrace_io_claim(trace, rq, parked->io.dev);
+	struct iotrace_inflight_entry *entry = iotrace_io_claim(trace, rq, parked->io.dev);
 
-	if (slot) {
-		slot->io = parked->io;
-		if (slot->io.flags & IOTRACE_IO_DETAIL)
-			slot->detail = parked->detail;
-		slot->verdict = parked->verdict;
-		slot->empty = parked->empty;
-		iotrace_io_list(slot);
+	if (entry) {
+		entry->io = parked->io;
+		if (entry->io.flags & IOTRACE_IO_DETAIL)
+			entry->detail = parked->detail;
+		entry->filter_result = parked->filter_result;
+		entry->empty = parked->empty;
+		iotrace_io_list(entry);
 	} else {
 		if (!parked->empty)
-			iotrace_count(trace, unslotted);
-		iotrace_io_drop_ticket(trace, parked);
+			iotrace_count(trace, untracked);
+		iotrace_io_drop_submit(trace, parked);
 	}
-	iotrace_flight_release(&trace->flight, parked);
-	return slot;
+	iotrace_inflight_release(&trace->inflight, parked);
+	return entry;
 }
 
 static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, struct request *rq)
@@ -160,7 +164,7 @@ static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, str
 	return (trace->engine.starts_by_bio || rq->q->elevator) && !blk_rq_is_passthrough(rq);
 }
 
-/* Whether a request with no slot is older than the trace. If not, its start was lost. */
+/* Whether a request with no entry is older than the trace. If not, its start was lost. */
 static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
 {
 	/* The kernel stamps requests only while it keeps statistics, or has a scheduler. */
@@ -169,13 +173,13 @@ static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
 	return !READ_ONCE(trace->table_full);
 }
 
-/* Whether a request with no slot will count as lost to a full table. */
+/* Whether a request with no entry will count as lost to a full table. */
 static bool block_lacks_room(struct iotrace_trace *trace, struct request *rq)
 {
 	return READ_ONCE(trace->table_full) && !block_is_older(trace, rq);
 }
 
-void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq)
+void iotrace_block_merge(struct iotrace_trace *trace, struct request *rq)
 {
 	struct gendisk *disk;
 	unsigned long flags;
@@ -183,20 +187,22 @@ void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq)
 	local_irq_save(flags);
 	disk = iotrace_block_disk(trace, rq);
 	if (disk && block_is_traced(trace, disk) && !block_is_older(trace, rq))
-		iotrace_count(trace, absorbed);
+		iotrace_count(trace, merged);
 	local_irq_restore(flags);
 }
 
 /* Moves the earliest start that is parked under @rq's bios to @rq, and drops the others. */
-static noinline struct iotrace_slot *block_gather(struct iotrace_trace *trace, struct request *rq,
-						  struct iotrace_slot *slot)
+static noinline struct iotrace_inflight_entry *block_gather(struct iotrace_trace *trace,
+							    struct request *rq,
+							    struct iotrace_inflight_entry *entry)
 {
 	unsigned int left = IOTRACE_MAX_BIOS;
-	struct iotrace_slot *first = NULL;
+	struct iotrace_inflight_entry *first = NULL;
 	struct bio *bio;
 
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
-		struct iotrace_slot *parked = iotrace_flight_find(&trace->flight, bio);
+		struct iotrace_inflight_entry *parked =
+			iotrace_inflight_find(&trace->inflight, bio);
 
 		/* With another sector it belonged to an earlier bio at this address. */
 		if (parked && parked->io.sector == bio->bi_iter.bi_sector &&
@@ -206,16 +212,17 @@ static noinline struct iotrace_slot *block_gather(struct iotrace_trace *trace, s
 			block_drop_stale(trace, parked);
 	}
 	if (!first)
-		return slot;
-	if (unlikely(slot))
-		block_drop_stale(trace, slot);
-	/* It went into a request that is older than the trace, and lends that its slot. */
+		return entry;
+	if (unlikely(entry))
+		block_drop_stale(trace, entry);
+	/* It went into a request that is older than the trace, and lends that its entry. */
 	else if (unlikely(rq->start_time_ns && block_is_older(trace, rq)))
-		iotrace_count(trace, absorbed_slots);
+		iotrace_count(trace, merged_entries);
 	return block_move(trace, first, rq);
 }
 
-static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot *owner, u64 stamp)
+static void block_inherit(struct iotrace_inflight_entry *flush,
+			  const struct iotrace_inflight_entry *owner, u64 stamp)
 {
 	/* Under a plug, the kernel's stamp is a cached and earlier time. */
 	flush->io.start_ns = max(stamp, owner->io.start_ns);
@@ -225,7 +232,7 @@ static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot 
 	memcpy(flush->io.comm, owner->io.comm, sizeof(flush->io.comm));
 	flush->io.flags |= owner->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
 	flush->io.partition = owner->io.partition;
-	flush->verdict = owner->verdict;
+	flush->filter_result = owner->filter_result;
 	if (flush->io.flags & IOTRACE_IO_DETAIL) {
 		flush->detail.ticket = owner->detail.ticket;
 		flush->detail.flags = IOTRACE_DETAIL_BORROWED;
@@ -234,128 +241,131 @@ static void block_inherit(struct iotrace_slot *flush, const struct iotrace_slot 
 }
 
 /* A flush has no start of its own. It belongs to the owner of its first waiter. */
-static noinline struct iotrace_slot *block_find_flush(struct iotrace_trace *trace,
-						      struct gendisk *disk, struct request *rq,
-						      struct iotrace_slot *slot, bool dispatching)
+static noinline struct iotrace_inflight_entry *block_find_flush(
+	struct iotrace_trace *trace, struct gendisk *disk, struct request *rq,
+	struct iotrace_inflight_entry *entry, bool dispatching)
 {
-	struct iotrace_slot *owner;
+	struct iotrace_inflight_entry *owner;
 	struct request *waiter;
 
 	/* Each hardware queue has one flush request, which is stamped at every use. */
-	if (slot && slot->io.rec.time_ns == rq->start_time_ns)
-		return slot;
-	if (slot)
-		block_drop_stale(trace, slot);
+	if (entry && entry->io.rec.time_ns == rq->start_time_ns)
+		return entry;
+	if (entry)
+		block_drop_stale(trace, entry);
 
-	/* Its issue has counted it among those without a slot. */
+	/* Its issue has counted it among those without an entry. */
 	if (!dispatching && block_lacks_room(trace, rq))
 		return NULL;
 	waiter = iotrace_rq_flush_waiter(rq);
 	if (!waiter)
 		return NULL;
-	owner = iotrace_flight_find(&trace->flight, waiter);
+	owner = iotrace_inflight_find(&trace->inflight, waiter);
 	if (block_may_be_parked(trace, waiter))
 		owner = block_gather(trace, waiter, owner);
 	if (!owner && !block_is_older(trace, waiter))
 		return NULL;
-	slot = iotrace_io_claim(trace, rq, disk_devt(disk));
-	if (!slot)
+	entry = iotrace_io_claim(trace, rq, disk_devt(disk));
+	if (!entry)
 		return NULL;
 
-	block_set_op(slot, REQ_OP_FLUSH, 0);
-	slot->io.rec.time_ns = rq->start_time_ns;
+	block_set_op(entry, REQ_OP_FLUSH, 0);
+	entry->io.rec.time_ns = rq->start_time_ns;
 	if (owner && !(owner->io.flags & IOTRACE_IO_NO_START))
-		block_inherit(slot, owner, rq->start_time_ns);
+		block_inherit(entry, owner, rq->start_time_ns);
 	else
-		iotrace_io_adopt(trace, slot, NULL);
-	return slot;
+		iotrace_io_adopt(trace, entry, NULL);
+	return entry;
 }
 
 /* @dispatching: the request may not have been through here yet. */
-static __always_inline struct iotrace_slot *block_find(struct iotrace_trace *trace,
-						       struct gendisk *disk, struct request *rq,
-						       bool dispatching)
+static __always_inline struct iotrace_inflight_entry *block_find(struct iotrace_trace *trace,
+								 struct gendisk *disk,
+								 struct request *rq,
+								 bool dispatching)
 {
-	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, rq);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, rq);
 
 	if (unlikely(iotrace_rq_is_flush(rq)))
-		return block_find_flush(trace, disk, rq, slot, dispatching);
-	if (unlikely(block_may_be_parked(trace, rq)) && (dispatching || !slot))
-		return block_gather(trace, rq, slot);
-	return slot;
+		return block_find_flush(trace, disk, rq, entry, dispatching);
+	if (unlikely(block_may_be_parked(trace, rq)) && (dispatching || !entry))
+		return block_gather(trace, rq, entry);
+	return entry;
 }
 
 static noinline void block_issue(struct iotrace_trace *trace, struct request *rq,
 				 struct gendisk *disk)
 {
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	unsigned long flags;
 
 	if (!iotrace_filter_disk(trace, disk_devt(disk)))
 		return;
 	local_irq_save(flags);
-	slot = block_find(trace, disk, rq, true);
-	if (slot)
-		block_set_extent(trace, slot, rq);
+	entry = block_find(trace, disk, rq, true);
+	if (entry)
+		block_set_extent(trace, entry, rq);
 	else if (iotrace_rq_is_flush(rq) && block_lacks_room(trace, rq))
-		iotrace_count(trace, unslotted);
+		iotrace_count(trace, untracked);
 	else if (trace->config->flags & IOTRACE_F_FILES)
-		iotrace_files_issue(trace, NULL, rq);
-	if (slot && !(slot->io.flags & IOTRACE_IO_NO_ISSUE)) {
-		if (!slot->io.issue_ns)
-			slot->io.issue_ns = iotrace_now();
-		else if (slot->io.requeues < U16_MAX)
-			slot->io.requeues++;
+		iotrace_content_issue(trace, NULL, rq);
+	if (entry && !(entry->io.flags & IOTRACE_IO_NO_ISSUE)) {
+		if (!entry->io.issue_ns)
+			entry->io.issue_ns = iotrace_now();
+		else if (entry->io.requeues < U16_MAX)
+			entry->io.requeues++;
 	}
 	local_irq_restore(flags);
 }
 
-/* The first issue of a plain request touches only its own slot, so interrupts can stay on. */
+/* The first issue of a plain request touches only its own entry, so interrupts can stay on. */
 void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
 {
 	const u16 unusual = IOTRACE_IO_DETAIL | IOTRACE_IO_NO_ISSUE | IOTRACE_IO_NO_SECTOR;
 	unsigned long key = (unsigned long)rq;
-	struct iotrace_slot *slot = NULL;
+	struct iotrace_inflight_entry *entry = NULL;
 
 	if (likely(!trace->engine.starts_by_bio && !rq->q->elevator && req_op(rq) != REQ_OP_FLUSH))
-		slot = iotrace_flight_search(iotrace_flight_set(&trace->flight, key, 0), key);
-	if (unlikely(!slot || slot->has_extent || (slot->io.flags & unusual) ||
-		     slot->io.dev != disk_devt(disk))) {
+		entry = iotrace_inflight_search(iotrace_inflight_set(&trace->inflight, key, 0),
+						key);
+	if (unlikely(!entry || entry->has_extent || (entry->io.flags & unusual) ||
+		     entry->io.dev != disk_devt(disk))) {
 		block_issue(trace, rq, disk);
 		return;
 	}
-	slot->io.sector = blk_rq_pos(rq);
-	slot->io.bytes = blk_rq_bytes(rq);
-	slot->has_extent = true;
-	slot->io.issue_ns = iotrace_now();
+	entry->io.sector = blk_rq_pos(rq);
+	entry->io.bytes = blk_rq_bytes(rq);
+	entry->has_extent = true;
+	entry->io.issue_ns = iotrace_now();
 }
 
 /* Notes one completion of a request, and ends the I/O if it is the last. Returns whether it is. */
-static __always_inline bool block_advance(struct iotrace_trace *trace, struct iotrace_slot *slot,
+static __always_inline bool block_advance(struct iotrace_trace *trace,
+					  struct iotrace_inflight_entry *entry,
 					  struct gendisk *disk, struct request *rq,
 					  blk_status_t status, unsigned int bytes)
 {
-	if (unlikely(!slot->has_extent)) {
-		block_set_extent(trace, slot, rq);
+	if (unlikely(!entry->has_extent)) {
+		block_set_extent(trace, entry, rq);
 		/* Either it fails before it reaches the driver, or its issue was missed. */
 		if (blk_mq_request_started(rq))
-			slot->io.flags |= IOTRACE_IO_NO_ISSUE;
+			entry->io.flags |= IOTRACE_IO_NO_ISSUE;
 	}
 	/* NVMe takes the bios of a failed path away for another, and reports success. */
-	if (unlikely(iotrace_rq_is_spent(rq)) && !status && slot->done < slot->io.bytes)
+	if (unlikely(iotrace_rq_is_spent(rq)) && !status && entry->done < entry->io.bytes)
 		status = BLK_STS_TRANSPORT;
-	if (unlikely(status) && !slot->io.error)
-		slot->io.error = -blk_status_to_errno(status);
+	if (unlikely(status) && !entry->io.error)
+		entry->io.error = -blk_status_to_errno(status);
 	/* Not a sum: a kprobe and the tracepoint that stands in for it can both report one part. */
-	slot->done = slot->io.bytes - (blk_rq_bytes(rq) - min(bytes, blk_rq_bytes(rq)));
+	entry->done = entry->io.bytes - (blk_rq_bytes(rq) - min(bytes, blk_rq_bytes(rq)));
 	if (unlikely(!iotrace_rq_ends_with(rq, bytes)))
 		return false;
 	/* The device chooses where an append goes. */
-	if (unlikely(slot->io.op == IOTRACE_OP_ZONE_APPEND) && !status)
-		slot->io.sector = blk_rq_pos(rq);
+	if (unlikely(entry->io.op == IOTRACE_OP_ZONE_APPEND) && !status)
+		entry->io.sector = blk_rq_pos(rq);
 	/* A disk takes commands before it has its number. */
-	slot->io.dev = disk_devt(disk);
-	iotrace_io_end(trace, slot, disk);
+	entry->io.dev = disk_devt(disk);
+	iotrace_io_end(trace, entry, disk);
 	return true;
 }
 
@@ -364,7 +374,7 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 					    unsigned int bytes)
 {
 	bool last = iotrace_rq_ends_with(rq, bytes);
-	struct iotrace_slot only = { .io.dev = disk_devt(disk) }, *slot;
+	struct iotrace_inflight_entry only = { .io.dev = disk_devt(disk) }, *entry;
 
 	if (iotrace_rq_is_spent(rq))
 		return;
@@ -380,36 +390,36 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 			iotrace_count(trace, lost[IOTRACE_LOSS_HOOK_MISSED]);
 		return;
 	}
-	/* A slot keeps the whole extent, and any error, until the last part. */
-	slot = last ? &only : iotrace_io_claim(trace, rq, disk_devt(disk));
-	if (slot) {
-		slot->is_clone = iotrace_rq_is_clone(rq);
-		block_set_op(slot, rq->cmd_flags, blk_rq_bytes(rq));
-		iotrace_io_adopt(trace, slot, rq->bio);
-		block_advance(trace, slot, disk, rq, status, bytes);
+	/* An entry keeps the whole extent, and any error, until the last part. */
+	entry = last ? &only : iotrace_io_claim(trace, rq, disk_devt(disk));
+	if (entry) {
+		entry->is_clone = iotrace_rq_is_clone(rq);
+		block_set_op(entry, rq->cmd_flags, blk_rq_bytes(rq));
+		iotrace_io_adopt(trace, entry, rq->bio);
+		block_advance(trace, entry, disk, rq, status, bytes);
 	}
 }
 
 void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, blk_status_t status,
 			      unsigned int bytes, struct gendisk *disk)
 {
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	unsigned long flags;
 
 	if (unlikely(!block_is_traced(trace, disk)))
 		return;
 	local_irq_save(flags);
 	iotrace_io_see(trace, disk, rq->cmd_flags, bytes);
-	slot = block_find(trace, disk, rq, !blk_mq_request_started(rq));
-	if (unlikely(!slot))
+	entry = block_find(trace, disk, rq, !blk_mq_request_started(rq));
+	if (unlikely(!entry))
 		block_complete_unknown(trace, disk, rq, status, bytes);
-	else if (block_advance(trace, slot, disk, rq, status, bytes))
-		iotrace_flight_release(&trace->flight, slot);
+	else if (block_advance(trace, entry, disk, rq, status, bytes))
+		iotrace_inflight_release(&trace->inflight, entry);
 	local_irq_restore(flags);
 }
 
 bool iotrace_block_is_tracked(struct iotrace_trace *trace, struct request *rq)
 {
-	return iotrace_flight_find(&trace->flight, rq) ||
-	       (rq->bio && iotrace_flight_find(&trace->flight, rq->bio));
+	return iotrace_inflight_find(&trace->inflight, rq) ||
+	       (rq->bio && iotrace_inflight_find(&trace->inflight, rq->bio));
 }

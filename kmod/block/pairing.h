@@ -45,7 +45,7 @@ static __always_inline void iotrace_block_start(struct iotrace_trace *trace, str
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio);
 
 /* A scheduler has merged it into another, so it will have no end. */
-void iotrace_block_absorb(struct iotrace_trace *trace, struct request *rq);
+void iotrace_block_merge(struct iotrace_trace *trace, struct request *rq);
 
 /* The driver takes it; again after each requeue. */
 static __always_inline void iotrace_block_issue(struct iotrace_trace *trace, struct request *rq)

@@ -84,7 +84,7 @@ static inline bool iotrace_rq_is_clone(struct request *rq)
 }
 
 /* Only a scheduler merges one request into another, and not a flush, a command or a clone. */
-static inline bool iotrace_rq_may_be_absorbed(struct request *rq)
+static inline bool iotrace_rq_may_be_merged(struct request *rq)
 {
 	return rq->q->elevator && rq->bio && !rq->end_io && !op_is_flush(rq->cmd_flags) &&
 	       !blk_rq_is_passthrough(rq);

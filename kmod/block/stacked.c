@@ -38,15 +38,15 @@ static u32 stacked_link(struct bio *bio)
 	return hash32_ptr(bio->bi_private) ^ bio_flagged(bio, BIO_CLONED);
 }
 
-/* A bio is submitted only once, so a slot under its address is an earlier one's. */
+/* A bio is submitted only once, so an entry under its address is an earlier one's. */
 static void stacked_forget(struct iotrace_trace *trace, const void *key)
 {
-	struct iotrace_slot *slot = iotrace_flight_find(&trace->flight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, key);
 
-	if (unlikely(slot)) {
-		iotrace_io_count_missed(trace, slot);
-		iotrace_io_drop_ticket(trace, slot);
-		iotrace_flight_release(&trace->flight, slot);
+	if (unlikely(entry)) {
+		iotrace_io_count_missed(trace, entry);
+		iotrace_io_drop_submit(trace, entry);
+		iotrace_inflight_release(&trace->inflight, entry);
 	}
 }
 
@@ -59,28 +59,28 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 			  struct bio *bio)
 {
 	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 
 	/* Some of these devices count an I/O when it begins. */
 	iotrace_io_see(trace, disk, bio->bi_opf, bio->bi_iter.bi_size);
-	slot = iotrace_io_claim(trace, key, disk_devt(disk));
-	if (unlikely(!slot)) {
+	entry = iotrace_io_claim(trace, key, disk_devt(disk));
+	if (unlikely(!entry)) {
 		/* Nothing will tell its end from that of a part split off another bio. */
-		iotrace_count(trace, unslotted);
+		iotrace_count(trace, untracked);
 		iotrace_count(trace, lost[IOTRACE_LOSS_TABLE_FULL]);
 		return;
 	}
-	slot->io.op = is_flush ? IOTRACE_OP_FLUSH : iotrace_opf_op(bio->bi_opf);
-	slot->io.flags |= iotrace_opf_flags(bio->bi_opf) | IOTRACE_IO_BIO | IOTRACE_IO_NO_ISSUE |
-			  (is_flush ? IOTRACE_IO_NO_SECTOR : 0);
-	slot->io.sector = is_flush ? 0 : bio->bi_iter.bi_sector;
-	slot->io.bytes = bio->bi_iter.bi_size;
+	entry->io.op = is_flush ? IOTRACE_OP_FLUSH : iotrace_opf_op(bio->bi_opf);
+	entry->io.flags |= iotrace_opf_flags(bio->bi_opf) | IOTRACE_IO_BIO | IOTRACE_IO_NO_ISSUE |
+			   (is_flush ? IOTRACE_IO_NO_SECTOR : 0);
+	entry->io.sector = is_flush ? 0 : bio->bi_iter.bi_sector;
+	entry->io.bytes = bio->bi_iter.bi_size;
 	if (stacked_ends_by_kprobe(bio)) {
-		slot->by_kprobe = true;
-		slot->link = stacked_link(bio);
+		entry->by_kprobe = true;
+		entry->link = stacked_link(bio);
 	}
 	stacked_name_disk(trace, disk);
-	iotrace_io_begin(trace, slot, bio);
+	iotrace_io_begin(trace, entry, bio);
 }
 
 bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, struct bio *bio)
@@ -105,19 +105,19 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 
 void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int err)
 {
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	unsigned long flags;
 
 	if (!stacked_is_active(trace))
 		return;
 	local_irq_save(flags);
-	slot = iotrace_flight_find(&trace->flight, iotrace_key(call, IOTRACE_KEY_STACKED));
-	if (slot) {
+	entry = iotrace_inflight_find(&trace->inflight, iotrace_key(call, IOTRACE_KEY_STACKED));
+	if (entry) {
 		/* The driver declined, as it does for a huge page, and a bio will follow. */
-		slot->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
-		slot->io.error = -err;
-		iotrace_io_end(trace, slot, NULL);
-		iotrace_flight_release(&trace->flight, slot);
+		entry->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
+		entry->io.error = -err;
+		iotrace_io_end(trace, entry, NULL);
+		iotrace_inflight_release(&trace->inflight, entry);
 	}
 	local_irq_restore(flags);
 }
@@ -125,17 +125,17 @@ void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int
 static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_status_t status)
 {
 	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
-	struct iotrace_slot *slot;
+	struct iotrace_inflight_entry *entry;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	slot = iotrace_flight_find(&trace->flight, key);
-	if (slot && stacked_ends_by_kprobe(bio) && slot->link != stacked_link(bio)) {
+	entry = iotrace_inflight_find(&trace->inflight, key);
+	if (entry && stacked_ends_by_kprobe(bio) && entry->link != stacked_link(bio)) {
 		stacked_forget(trace, key);
-	} else if (slot) {
-		slot->io.error = -blk_status_to_errno(status ?: bio->bi_status);
-		iotrace_io_end(trace, slot, NULL);
-		iotrace_flight_release(&trace->flight, slot);
+	} else if (entry) {
+		entry->io.error = -blk_status_to_errno(status ?: bio->bi_status);
+		iotrace_io_end(trace, entry, NULL);
+		iotrace_inflight_release(&trace->inflight, entry);
 	}
 	local_irq_restore(flags);
 }

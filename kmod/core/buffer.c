@@ -21,7 +21,7 @@
 #define BUFFER_FILE_PREFIX "cpu"
 
 /* Covers a clock read that the processor moves past a barrier. */
-#define HORIZON_MARGIN_NS (10 * NSEC_PER_USEC)
+#define WATERMARK_MARGIN_NS (10 * NSEC_PER_USEC)
 
 static struct dentry *buffer_root;
 
@@ -69,9 +69,9 @@ static void buffers_wake(struct irq_work *work)
 		wake_up_interruptible(&buffers->wait);
 }
 
-u64 iotrace_buffers_horizon(struct iotrace_buffers *buffers)
+u64 iotrace_buffers_watermark(struct iotrace_buffers *buffers)
 {
-	u64 horizon = ktime_get_ns() - HORIZON_MARGIN_NS;
+	u64 watermark = ktime_get_ns() - WATERMARK_MARGIN_NS;
 	unsigned int cpu;
 
 	/* Pairs with iotrace_ring_begin(). */
@@ -81,9 +81,9 @@ u64 iotrace_buffers_horizon(struct iotrace_buffers *buffers)
 		u64 since = smp_load_acquire(&per_cpu_ptr(buffers->rings, cpu)->writing_since);
 
 		if (since)
-			horizon = min(horizon, since);
+			watermark = min(watermark, since);
 	}
-	return horizon;
+	return watermark;
 }
 
 static void buffers_free(struct kref *ref)

@@ -66,7 +66,7 @@ void iotrace_buffers_finish(struct iotrace_buffers *buffers);
 void iotrace_buffers_destroy(struct iotrace_buffers *buffers);
 
 /* Returns a time before which every record has been published. */
-u64 iotrace_buffers_horizon(struct iotrace_buffers *buffers);
+u64 iotrace_buffers_watermark(struct iotrace_buffers *buffers);
 
 /*
  * Writing, all with interrupts off: begin, then any number of reserve and commit,
@@ -76,7 +76,7 @@ static __always_inline struct iotrace_ring *iotrace_ring_begin(struct iotrace_bu
 {
 	struct iotrace_ring *ring = this_cpu_ptr(buffers->rings);
 
-	/* Pairs with iotrace_buffers_horizon(): it sees this, or we read a later time. */
+	/* Pairs with iotrace_buffers_watermark(): it sees this, or we read a later time. */
 	smp_store_mb(ring->writing_since, ring->now);
 	ring->now = iotrace_now();
 	return ring;
@@ -84,7 +84,7 @@ static __always_inline struct iotrace_ring *iotrace_ring_begin(struct iotrace_bu
 
 static inline void iotrace_ring_end(struct iotrace_ring *ring)
 {
-	/* Pairs with iotrace_buffers_horizon(): the new head is visible first. */
+	/* Pairs with iotrace_buffers_watermark(): the new head is visible first. */
 	smp_store_release(&ring->writing_since, 0);
 }
 

@@ -55,10 +55,10 @@ static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, 
 
 static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
 {
-	u32 kind = hook->site->tracepoint ? IOTRACE_ENGINE_TRACEPOINT : IOTRACE_ENGINE_KPROBE;
+	u32 kind = hook->point->tracepoint ? IOTRACE_ENGINE_TRACEPOINT : IOTRACE_ENGINE_KPROBE;
 	struct nlattr *nest = nla_nest_start(skb, IOTRACE_A_HOOK);
 
-	if (!nest || nla_put_string(skb, IOTRACE_HOOK_A_NAME, hook->site->name) ||
+	if (!nest || nla_put_string(skb, IOTRACE_HOOK_A_NAME, hook->point->name) ||
 	    nla_put_u32(skb, IOTRACE_HOOK_A_KIND, kind) ||
 	    describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, iotrace_hook_skipped(hook)))
 		return -EMSGSIZE;
@@ -79,7 +79,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 		sum.filtered += READ_ONCE(counts->filtered);
 		sum.hidden += READ_ONCE(counts->hidden);
 		sum.context_lost += READ_ONCE(counts->context_lost);
-		sum.dirtiers_lost += READ_ONCE(counts->dirtiers_lost);
+		sum.owners_lost += READ_ONCE(counts->owners_lost);
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
 	}
@@ -90,10 +90,10 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 	    describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
 	    describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
 	    describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
-	    describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.dirtiers_lost) ||
+	    describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.owners_lost) ||
 	    describe_u64(skb, IOTRACE_A_FILES_CHANGED, trace->files_changed) ||
 	    describe_u64(skb, IOTRACE_A_IN_FLIGHT,
-			 running ? iotrace_census_count(trace) : trace->in_flight))
+			 running ? iotrace_inflight_list_count(trace) : trace->in_flight))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -120,7 +120,7 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	    nla_put_string(skb, IOTRACE_A_SOURCES, config->sources) ||
 	    nla_put_u32(skb, IOTRACE_A_ENGINE, trace->engine.kind) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
-	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_flight_capacity(&trace->flight)) ||
+	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_inflight_capacity(&trace->inflight)) ||
 	    nla_put_u32(skb, IOTRACE_A_SITES, trace->nr_sites) ||
 	    describe_u64(skb, IOTRACE_A_MEMORY, READ_ONCE(trace->memory)) ||
 	    nla_put_u32(skb, IOTRACE_A_DOOMED, trace->doomed) ||
@@ -158,14 +158,14 @@ int iotrace_describe_sync(struct sk_buff *skb, void *data)
 {
 	struct iotrace_trace *trace = data;
 	/* Before the count of buffers: a CPU has its buffer before it can write. */
-	u64 horizon = iotrace_buffers_horizon(trace->buffers);
+	u64 watermark = iotrace_buffers_watermark(trace->buffers);
 	unsigned int cpu, cause;
 
 	/* Removing the hooks takes time, which is no part of the trace. */
 	if (trace->stopping && trace->state != IOTRACE_STATE_STOPPED)
-		horizon = min(horizon, trace->stop_ns);
+		watermark = min(watermark, trace->stop_ns);
 	if (nla_put_u32(skb, IOTRACE_A_STATE, trace->state) ||
-	    describe_u64(skb, IOTRACE_A_HORIZON, horizon) ||
+	    describe_u64(skb, IOTRACE_A_HORIZON, watermark) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFERS, atomic_read(&trace->buffers->count)) ||
 	    (trace->unseen && describe_loss(skb, NO_CPU, IOTRACE_LOSS_UNSEEN, trace->unseen)))
 		return -EMSGSIZE;

@@ -61,13 +61,14 @@ bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *
 {
 	const struct iotrace_config *config = trace->config;
 
-	return iotrace_family_has(trace, current->tgid) && filter_tid(config, current->pid) &&
+	return iotrace_pid_set_has(trace, current->tgid) && filter_tid(config, current->pid) &&
 	       filter_comm(config, current->comm) && filter_cgroup(config, cgroup) &&
 	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 
-enum iotrace_verdict __iotrace_filter_owner(const struct iotrace_trace *trace,
-					    const struct iotrace_rec_io *io, struct cgroup *cgroup)
+enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace,
+						  const struct iotrace_rec_io *io,
+						  struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
@@ -77,7 +78,7 @@ enum iotrace_verdict __iotrace_filter_owner(const struct iotrace_trace *trace,
 			return IOTRACE_HIDDEN;
 	} else if (io->pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
 		return IOTRACE_FILTERED;
-	} else if ((by_pid && !iotrace_family_has(trace, io->pid)) ||
+	} else if ((by_pid && !iotrace_pid_set_has(trace, io->pid)) ||
 		   !filter_tid(config, io->tid) || !filter_comm(config, io->comm)) {
 		return IOTRACE_HIDDEN;
 	}

@@ -8,7 +8,7 @@
 
 #include "core/tasks.h"
 
-enum iotrace_verdict {
+enum iotrace_filter_result {
 	IOTRACE_KEEP,
 	IOTRACE_FILTERED,
 	IOTRACE_HIDDEN,	   /* filtered, because it is someone else's */
@@ -43,8 +43,9 @@ bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 p
 
 /* The whole of the two tests below, which settle only the usual case themselves. */
 bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup);
-enum iotrace_verdict __iotrace_filter_owner(const struct iotrace_trace *trace,
-					    const struct iotrace_rec_io *io, struct cgroup *cgroup);
+enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace,
+						  const struct iotrace_rec_io *io,
+						  struct cgroup *cgroup);
 
 /* Whether only the filter on PIDs has a say about process @pid. */
 static __always_inline bool iotrace_filter_is_by_pid(const struct iotrace_config *config, pid_t pid)
@@ -57,14 +58,13 @@ static __always_inline bool iotrace_filter_current(const struct iotrace_trace *t
 						   struct cgroup *cgroup)
 {
 	if (likely(iotrace_filter_is_by_pid(trace->config, current->tgid)))
-		return iotrace_family_has(trace, current->tgid);
+		return iotrace_pid_set_has(trace, current->tgid);
 	return __iotrace_filter_current(trace, cgroup);
 }
 
 /* An owner or a @cgroup that is not known matches no filter on it. */
-static __always_inline enum iotrace_verdict iotrace_filter_owner(const struct iotrace_trace *trace,
-								 const struct iotrace_rec_io *io,
-								 struct cgroup *cgroup)
+static __always_inline enum iotrace_filter_result iotrace_filter_owner(
+	const struct iotrace_trace *trace, const struct iotrace_rec_io *io, struct cgroup *cgroup)
 {
 	if (likely(!trace->config->nr_pids && iotrace_filter_is_by_pid(trace->config, io->pid)))
 		return IOTRACE_KEEP;

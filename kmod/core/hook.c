@@ -36,7 +36,7 @@ static void hook_match_tracepoint(struct tracepoint *tracepoint, void *data)
 {
 	struct iotrace_hook *hook = data;
 
-	if (!strcmp(tracepoint->name, hook->site->name))
+	if (!strcmp(tracepoint->name, hook->point->name))
 		hook->tracepoint = tracepoint;
 }
 
@@ -51,41 +51,41 @@ static int hooks_hold_ftrace(struct iotrace_hooks *hooks)
 
 static int hook_attach(struct iotrace_hooks *hooks, struct iotrace_hook *hook)
 {
-	const struct iotrace_site *site = hook->site;
+	const struct iotrace_hook_point *point = hook->point;
 	int err;
 
-	if (site->absent || hook_is_skipped(site->name))
+	if (point->absent || hook_is_skipped(point->name))
 		return -ENOENT;
-	if (site->is_static && !IOTRACE_STATIC_ARGS_HOLD)
+	if (point->is_static && !IOTRACE_STATIC_ARGS_HOLD)
 		return -EOPNOTSUPP;
-	err = site->tracepoint ? 0 : hooks_hold_ftrace(hooks);
+	err = point->tracepoint ? 0 : hooks_hold_ftrace(hooks);
 	if (err)
 		return err;
-	if (site->kprobe) {
-		hook->kprobe.symbol_name = site->name;
-		hook->kprobe.pre_handler = site->kprobe;
+	if (point->kprobe) {
+		hook->kprobe.symbol_name = point->name;
+		hook->kprobe.pre_handler = point->kprobe;
 		return register_kprobe(&hook->kprobe);
 	}
-	if (site->enter) {
-		hook->kretprobe.kp.symbol_name = site->name;
-		hook->kretprobe.entry_handler = site->enter;
-		hook->kretprobe.handler = site->leave;
+	if (point->enter) {
+		hook->kretprobe.kp.symbol_name = point->name;
+		hook->kretprobe.entry_handler = point->enter;
+		hook->kretprobe.handler = point->leave;
 		hook->kretprobe.maxactive = IOTRACE_MAX_CALLERS;
 		return register_kretprobe(&hook->kretprobe);
 	}
 	for_each_kernel_tracepoint(hook_match_tracepoint, hook);
 	if (!hook->tracepoint)
 		return -ENOENT;
-	return tracepoint_probe_register(hook->tracepoint, site->tracepoint, hook->trace);
+	return tracepoint_probe_register(hook->tracepoint, point->tracepoint, hook->trace);
 }
 
 int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
-			 const struct iotrace_site *const *sites)
+			 const struct iotrace_hook_point *const *points)
 {
 	unsigned int first = hooks->count;
 	int err = 0;
 
-	for (; *sites && !err; sites++) {
+	for (; *points && !err; points++) {
 		struct iotrace_hook *hook = &hooks->hooks[hooks->count];
 
 		if (hooks->count == IOTRACE_MAX_HOOKS || hooks->stuck) {
@@ -93,12 +93,12 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 			break;
 		}
 		memset(hook, 0, sizeof(*hook));
-		hook->site = *sites;
+		hook->point = *points;
 		hook->trace = trace;
 		err = hook_attach(hooks, hook);
 		if (!err)
 			hooks->count++;
-		else if ((*sites)->optional && err != -ENOMEM)
+		else if ((*points)->optional && err != -ENOMEM)
 			err = 0;
 	}
 	if (err) {
@@ -111,7 +111,7 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 static void hooks_keep(struct iotrace_hooks *hooks, const struct iotrace_hook *hook)
 {
 	pr_err("the kernel cannot remove the hook on %s; it is inert, and the module stays loaded\n",
-	       hook->site->name);
+	       hook->point->name);
 	hooks->stuck = true;
 }
 
@@ -126,11 +126,11 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 	for (i = first; i < hooks->count; i++) {
 		struct iotrace_hook *hook = &hooks->hooks[i];
 
-		if (hook->site->kprobe)
+		if (hook->point->kprobe)
 			kprobes[nr_kprobes++] = &hook->kprobe;
-		else if (hook->site->enter)
+		else if (hook->point->enter)
 			kretprobes[nr_kretprobes++] = &hook->kretprobe;
-		else if (tracepoint_probe_unregister(hook->tracepoint, hook->site->tracepoint,
+		else if (tracepoint_probe_unregister(hook->tracepoint, hook->point->tracepoint,
 						     hook->trace))
 			hooks_keep(hooks, hook);
 	}
@@ -143,7 +143,7 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 
 	/* Clearing its address is how the kernel says that it could not disarm one. */
 	for (i = first; i < hooks->count; i++)
-		if (!hooks->hooks[i].site->tracepoint && !hooks->hooks[i].kprobe.addr)
+		if (!hooks->hooks[i].point->tracepoint && !hooks->hooks[i].kprobe.addr)
 			hooks_keep(hooks, &hooks->hooks[i]);
 }
 
@@ -155,12 +155,12 @@ void iotrace_hooks_deinit(struct iotrace_hooks *hooks)
 }
 
 const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
-					      const struct iotrace_site *site)
+					      const struct iotrace_hook_point *point)
 {
 	unsigned int i;
 
 	for (i = 0; i < hooks->count; i++)
-		if (hooks->hooks[i].site == site)
+		if (hooks->hooks[i].point == point)
 			return &hooks->hooks[i];
 	return NULL;
 }

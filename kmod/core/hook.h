@@ -12,7 +12,7 @@
 struct iotrace_trace;
 
 /* A place in the kernel, and its handler: one of the three kinds. */
-struct iotrace_site {
+struct iotrace_hook_point {
 	const char *name;
 	void *tracepoint; /* gets the trace as its first argument */
 	kprobe_pre_handler_t kprobe;
@@ -23,7 +23,7 @@ struct iotrace_site {
 };
 
 struct iotrace_hook {
-	const struct iotrace_site *site;
+	const struct iotrace_hook_point *point;
 	struct iotrace_trace *trace;
 	struct tracepoint *tracepoint;
 	union {
@@ -41,9 +41,9 @@ struct iotrace_hooks {
 	bool stuck;	    /* the kernel has kept a hook, so none of this may be freed or reused */
 };
 
-/* Attaches all of @sites, which end with NULL, or none. */
+/* Attaches all of @points, which end with NULL, or none. */
 int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
-			 const struct iotrace_site *const *sites);
+			 const struct iotrace_hook_point *const *points);
 
 /*
  * Detaches the hooks from number @first on, and returns once none of their
@@ -54,15 +54,15 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first);
 /* Call once all are detached. */
 void iotrace_hooks_deinit(struct iotrace_hooks *hooks);
 
-/* Returns the hook that is attached at @site, or NULL. */
+/* Returns the hook that is attached at @point, or NULL. */
 const struct iotrace_hook *iotrace_hooks_find(const struct iotrace_hooks *hooks,
-					      const struct iotrace_site *site);
+					      const struct iotrace_hook_point *point);
 
 /* Any context. How many hits the kernel has skipped. */
 static inline u64 iotrace_hook_skipped(const struct iotrace_hook *hook)
 {
 	return READ_ONCE(hook->kprobe.nmissed) +
-	       (hook->site->enter ? READ_ONCE(hook->kretprobe.nmissed) : 0);
+	       (hook->point->enter ? READ_ONCE(hook->kretprobe.nmissed) : 0);
 }
 
 /* Argument @n of the function at whose entry a kprobe has fired. */

@@ -58,7 +58,7 @@ static const struct nla_policy probe_policy[] = {
 	[IOTRACE_A_SITE] = NLA_POLICY_NESTED(site_policy),
 };
 
-static const struct nla_policy flight_policy[] = {
+static const struct nla_policy inflight_policy[] = {
 	[IOTRACE_A_ID] = { .type = NLA_U32 },
 	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
 };
@@ -338,7 +338,7 @@ static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
 }
 
 /* As many as fit, each call. args[0] is the place in the table at which to go on. */
-static int netlink_dump_flight(struct sk_buff *skb, struct netlink_callback *cb)
+static int netlink_dump_inflight(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct nlattr **attrs = iotrace_dump_attrs(cb);
 	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
@@ -353,7 +353,8 @@ static int netlink_dump_flight(struct sk_buff *skb, struct netlink_callback *cb)
 	age = attrs[IOTRACE_A_MIN_LATENCY];
 	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
 			     NLM_F_MULTI, IOTRACE_CMD_FLIGHT);
-	while (header && iotrace_census_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
+	while (header &&
+	       iotrace_inflight_list_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
 	       !nla_put(skb, IOTRACE_A_RECORD, sizeof(waiting), &waiting)) {
 		at++;
 		count++;
@@ -388,8 +389,8 @@ static const struct genl_ops ops[] = {
 	{
 		.cmd = IOTRACE_CMD_FLIGHT,
 		.start = netlink_check_dump,
-		.dumpit = netlink_dump_flight,
-		POLICY(flight_policy),
+		.dumpit = netlink_dump_inflight,
+		POLICY(inflight_policy),
 	},
 	{ .cmd = IOTRACE_CMD_MARK, .doit = netlink_mark, POLICY(mark_policy) },
 	{ .cmd = IOTRACE_CMD_AUDIT, .doit = netlink_on_trace, POLICY(audit_policy) },

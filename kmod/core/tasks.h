@@ -11,18 +11,18 @@
 #include "core/trace.h"
 
 /* Process context. deinit follows the detaching of the hooks. */
-size_t iotrace_family_memory(const struct iotrace_config *config);
-int iotrace_family_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
-void iotrace_family_deinit(struct iotrace_trace *trace);
+size_t iotrace_tasks_memory(const struct iotrace_config *config);
+int iotrace_tasks_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
+void iotrace_tasks_deinit(struct iotrace_trace *trace);
 
 /* In the parent, before the child runs. Takes no lock. */
-void iotrace_family_fork(struct iotrace_trace *trace, struct task_struct *parent,
-			 struct task_struct *child);
+void iotrace_tasks_fork(struct iotrace_trace *trace, struct task_struct *parent,
+			struct task_struct *child);
 
 /* Any context. True for all if the trace has no PID filter. */
-static inline bool iotrace_family_has(const struct iotrace_trace *trace, u32 pid)
+static inline bool iotrace_pid_set_has(const struct iotrace_trace *trace, u32 pid)
 {
-	return !trace->family || (pid < PID_MAX_LIMIT && test_bit(pid, trace->family));
+	return !trace->pid_set || (pid < PID_MAX_LIMIT && test_bit(pid, trace->pid_set));
 }
 
 #endif

@@ -13,7 +13,7 @@ static void teardown_unhook(struct iotrace_trace *trace)
 	if (trace->config->flags & IOTRACE_F_PROBES)
 		synchronize_rcu();
 	if (trace->state == IOTRACE_STATE_RUNNING)
-		in_flight = iotrace_census_settle(trace);
+		in_flight = iotrace_inflight_list_settle(trace);
 
 	mutex_lock(&trace->lock);
 	trace->in_flight = in_flight;

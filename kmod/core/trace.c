@@ -53,8 +53,8 @@ static u64 trace_memory(const struct iotrace_config *config)
 	return sizeof(struct iotrace_trace) + sizeof(*config) + sizeof(struct iotrace_audit) +
 	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
 	       iotrace_buffers_memory(config->buffer_size) +
-	       iotrace_flight_memory(config->table_size) + iotrace_family_memory(config) +
-	       iotrace_dirtiers_memory(config);
+	       iotrace_inflight_memory(config->table_size) + iotrace_tasks_memory(config) +
+	       iotrace_writeback_owner_memory(config);
 }
 
 int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack)
@@ -139,8 +139,8 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	trace->audit = iotrace_table_alloc(sizeof(*trace->audit));
 	if (!trace->cpus || !trace->audit)
 		return -ENOMEM;
-	err = iotrace_flight_init(&trace->flight, trace->config->table_size);
-	err = err ?: iotrace_dirtiers_init(trace);
+	err = iotrace_inflight_init(&trace->inflight, trace->config->table_size);
+	err = err ?: iotrace_writeback_owner_init(trace);
 	if (err)
 		return err;
 	buffers = iotrace_buffers_create(trace->id, trace->config->buffer_size);
@@ -149,7 +149,7 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	trace->buffers = buffers;
 
 	err = iotrace_engine_attach(trace, extack);
-	err = err ?: iotrace_family_init(trace, extack);
+	err = err ?: iotrace_tasks_init(trace, extack);
 	return err ?: iotrace_uprobes_init(trace, extack);
 }
 
@@ -208,11 +208,11 @@ void iotrace_trace_destroy(struct iotrace_trace *trace)
 		trace_unregister(trace);
 		return;
 	}
-	iotrace_family_deinit(trace);
+	iotrace_tasks_deinit(trace);
 	if (trace->buffers)
 		iotrace_buffers_destroy(trace->buffers);
-	iotrace_dirtiers_deinit(trace);
-	iotrace_flight_deinit(&trace->flight);
+	iotrace_writeback_owner_deinit(trace);
+	iotrace_inflight_deinit(&trace->inflight);
 	vfree(trace->audit);
 	free_percpu(trace->cpus);
 	iotrace_config_destroy(trace->config);

@@ -24,7 +24,7 @@
 /* A command gives up on a worker that has made no progress for this long. */
 #define IOTRACE_PATIENCE (15 * HZ)
 
-struct iotrace_dirtier;
+struct iotrace_writeback_owner;
 struct net;
 struct netlink_ext_ack;
 struct sk_buff;
@@ -36,10 +36,10 @@ struct iotrace_counts {
 	u64 hidden; /* of filtered */
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
-	u64 dirtiers_lost;
-	u64 unslotted;	    /* starts that found the table full */
-	u64 absorbed;	    /* requests that were merged into others */
-	u64 absorbed_slots; /* those of them that had a slot, once that is freed */
+	u64 owners_lost;
+	u64 untracked;	    /* starts that found the table full */
+	u64 merged;	    /* requests that were merged into others */
+	u64 merged_entries; /* those of them that had an entry, once that is freed */
 };
 
 /* Written only by its CPU, with interrupts off. */
@@ -51,7 +51,7 @@ struct iotrace_cpu {
 		u64 key;
 		u64 id;
 	} named_files[128];		   /* likewise, by path.c */
-	u64 tickets;			   /* handed out here */
+	u64 submit_ids;			   /* handed out here */
 	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
 	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
@@ -68,17 +68,17 @@ struct iotrace_trace {
 	u64 disk_bits;	 /* filter.h's digest of the disks; 0 unless the trace is running */
 	u64 start_ns;	 /* no handler saw an I/O before this */
 	u64 armed_ns;	 /* every handler saw all of it after this */
-	bool table_full; /* a start has found no slot, ever */
-	bool family_known;
+	bool table_full; /* a start has found no entry, ever */
+	bool pid_set_known;
 	bool running;
-	bool has_stacked;      /* a device without requests has had I/O */
-	unsigned long *family; /* a bit for each process that the PID filter keeps, or NULL */
+	bool has_stacked;	/* a device without requests has had I/O */
+	unsigned long *pid_set; /* a bit for each process that the PID filter keeps, or NULL */
 	struct iotrace_config *config;
 	struct iotrace_cpu __percpu *cpus;
 	struct iotrace_buffers *buffers;
-	struct iotrace_flight flight;
+	struct iotrace_inflight inflight;
 	struct iotrace_engine_state engine;
-	struct iotrace_dirtier *dirtiers;
+	struct iotrace_writeback_owner *writeback_owners;
 	struct iotrace_audit *audit;
 	siphash_key_t secret; /* for the IDs of files */
 

@@ -24,7 +24,7 @@ static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
 	return done;
 }
 
-bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket)
+bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 submit_id)
 {
 	u32 most = round_down(trace->config->stack_size, IOTRACE_REC_ALIGN), size;
 	struct pt_regs *regs = task_pt_regs(current);
@@ -37,7 +37,7 @@ bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring
 	if (!rec)
 		return false;
 	memset(rec, 0, sizeof(*rec));
-	rec->ticket = ticket;
+	rec->ticket = submit_id;
 	rec->pid = current->tgid;
 	for (i = 0; i < IOTRACE_ARCH_REGS; i++)
 		rec->regs[i] = iotrace_arch_register(regs, i);

@@ -9,6 +9,6 @@
  * Within a write to @ring, in the submitting task. Writes nothing if the trace wants
  * no stacks or the task has none. Never faults a page in. False if there was no room.
  */
-bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket);
+bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 submit_id);
 
 #endif

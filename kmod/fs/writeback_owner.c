@@ -10,15 +10,15 @@
 #include "fs/path.h"
 #include "fs/writeback_owner.h"
 
-#define DIRTIER_WAYS 8
+#define OWNER_WAYS 8
 /* A writer holds an entry for a few stores, with interrupts off. */
-#define DIRTIER_TRIES 64
+#define OWNER_TRIES 64
 
-struct iotrace_dirtier {
+struct iotrace_writeback_owner {
 	u32 sequence; /* odd while a writer, which made it so with cmpxchg, has the entry */
 	u32 pid;
 	u32 tid;
-	u8 verdict;
+	u8 filter_result;
 	bool is_kernel;
 	bool pending; /* its last dirty page has not been seen to go; only a hint */
 	u64 file;     /* 0 if the entry is free */
@@ -29,35 +29,35 @@ struct iotrace_dirtier {
 } ____cacheline_aligned;
 
 /* Eight files for each request of the table, but many CPUs do not make for many more files. */
-static u32 dirtier_sets(const struct iotrace_config *config)
+static u32 owner_sets(const struct iotrace_config *config)
 {
 	u32 files = min_t(u32, config->table_size * 8, SZ_256K);
 
-	return roundup_pow_of_two(max(files, config->table_size)) / DIRTIER_WAYS;
+	return roundup_pow_of_two(max(files, config->table_size)) / OWNER_WAYS;
 }
 
-size_t iotrace_dirtiers_memory(const struct iotrace_config *config)
+size_t iotrace_writeback_owner_memory(const struct iotrace_config *config)
 {
 	if (!(config->flags & IOTRACE_F_FILES))
 		return 0;
-	return sizeof(struct iotrace_dirtier) * DIRTIER_WAYS * dirtier_sets(config);
+	return sizeof(struct iotrace_writeback_owner) * OWNER_WAYS * owner_sets(config);
 }
 
-int iotrace_dirtiers_init(struct iotrace_trace *trace)
+int iotrace_writeback_owner_init(struct iotrace_trace *trace)
 {
-	size_t size = iotrace_dirtiers_memory(trace->config);
+	size_t size = iotrace_writeback_owner_memory(trace->config);
 
-	trace->dirtiers = size ? iotrace_table_alloc(size) : NULL;
-	return size && !trace->dirtiers ? -ENOMEM : 0;
+	trace->writeback_owners = size ? iotrace_table_alloc(size) : NULL;
+	return size && !trace->writeback_owners ? -ENOMEM : 0;
 }
 
-void iotrace_dirtiers_deinit(struct iotrace_trace *trace)
+void iotrace_writeback_owner_deinit(struct iotrace_trace *trace)
 {
-	vfree(trace->dirtiers);
+	vfree(trace->writeback_owners);
 }
 
 /* An inode's memory and its number are both reused, but not with the same generation. */
-static u64 dirtier_file(struct iotrace_trace *trace, struct inode *inode)
+static u64 owner_file(struct iotrace_trace *trace, struct inode *inode)
 {
 	u64 key = siphash_3u64((unsigned long)inode, inode->i_ino, inode->i_generation,
 			       &trace->secret);
@@ -66,15 +66,15 @@ static u64 dirtier_file(struct iotrace_trace *trace, struct inode *inode)
 }
 
 /* Returns @file's entry, or else the one of its set that is best forgotten. */
-static struct iotrace_dirtier *dirtier_seek(struct iotrace_trace *trace, u64 file)
+static struct iotrace_writeback_owner *owner_seek(struct iotrace_trace *trace, u64 file)
 {
-	struct iotrace_dirtier *set =
-		trace->dirtiers + (file & (dirtier_sets(trace->config) - 1)) * DIRTIER_WAYS;
-	struct iotrace_dirtier *victim = set;
+	struct iotrace_writeback_owner *set =
+		trace->writeback_owners + (file & (owner_sets(trace->config) - 1)) * OWNER_WAYS;
+	struct iotrace_writeback_owner *victim = set;
 	u64 best = 0;
 	unsigned int way;
 
-	for (way = 0; way < DIRTIER_WAYS; way++) {
+	for (way = 0; way < OWNER_WAYS; way++) {
 		u64 held = READ_ONCE(set[way].file);
 		u64 score = (u64)!held << 63 | (u64)!READ_ONCE(set[way].pending) << 62 |
 			    (u32)(jiffies - READ_ONCE(set[way].when));
@@ -89,12 +89,13 @@ static struct iotrace_dirtier *dirtier_seek(struct iotrace_trace *trace, u64 fil
 	return victim;
 }
 
-static bool dirtier_read(const struct iotrace_dirtier *entry, struct iotrace_dirtier *copy)
+static bool owner_read(const struct iotrace_writeback_owner *entry,
+		       struct iotrace_writeback_owner *copy)
 {
 	unsigned int tries;
 
-	for (tries = 0; tries < DIRTIER_TRIES; tries++) {
-		/* Pairs with dirtier_write(). */
+	for (tries = 0; tries < OWNER_TRIES; tries++) {
+		/* Pairs with owner_write(). */
 		u32 sequence = smp_load_acquire(&entry->sequence);
 
 		data_race(*copy = *entry); /* a torn copy is not used */
@@ -108,7 +109,7 @@ static bool dirtier_read(const struct iotrace_dirtier *entry, struct iotrace_dir
 }
 
 /* Returns false if the writer of a dirty file has been forgotten. */
-static bool dirtier_write(struct iotrace_dirtier *entry, struct iotrace_dirtier *new)
+static bool owner_write(struct iotrace_writeback_owner *entry, struct iotrace_writeback_owner *new)
 {
 	u32 sequence = READ_ONCE(entry->sequence) & ~1U;
 	bool kept;
@@ -118,13 +119,13 @@ static bool dirtier_write(struct iotrace_dirtier *entry, struct iotrace_dirtier 
 	kept = !entry->pending || entry->file == new->file;
 	new->sequence = sequence + 1;
 	data_race(*entry = *new); /* readers see the odd sequence */
-	/* Pairs with dirtier_read(). */
+	/* Pairs with owner_read(). */
 	smp_store_release(&entry->sequence, sequence + 2);
 	return kept;
 }
 
 /* Whether @inode's writeback may reach a traced disk. The names of other files are left out. */
-static bool dirtier_may_be_traced(struct iotrace_trace *trace, struct inode *inode)
+static bool owner_may_be_traced(struct iotrace_trace *trace, struct inode *inode)
 {
 	struct gendisk *disk;
 
@@ -134,10 +135,10 @@ static bool dirtier_may_be_traced(struct iotrace_trace *trace, struct inode *ino
 	return !queue_is_mq(disk->queue) || iotrace_filter_disk(trace, disk_devt(disk));
 }
 
-static void dirtier_note(struct iotrace_trace *trace, struct inode *inode)
+static void owner_note(struct iotrace_trace *trace, struct inode *inode)
 {
-	struct iotrace_dirtier new = { .file = dirtier_file(trace, inode), .when = jiffies };
-	struct iotrace_dirtier *entry = dirtier_seek(trace, new.file);
+	struct iotrace_writeback_owner new = { .file = owner_file(trace, inode), .when = jiffies };
+	struct iotrace_writeback_owner *entry = owner_seek(trace, new.file);
 	struct iotrace_rec_io owner = { .pid = current->tgid, .tid = current->pid };
 	struct cgroup *cgroup;
 
@@ -152,84 +153,84 @@ static void dirtier_note(struct iotrace_trace *trace, struct inode *inode)
 	memcpy(new.comm, owner.comm, sizeof(new.comm));
 	new.is_kernel = !!(current->flags & PF_KTHREAD);
 	new.pending = true;
-	new.verdict = iotrace_filter_owner(trace, &owner, cgroup);
-	if (cgroup && new.verdict == IOTRACE_KEEP) {
+	new.filter_result = iotrace_filter_owner(trace, &owner, cgroup);
+	if (cgroup && new.filter_result == IOTRACE_KEEP) {
 		new.cgroup = cgroup_id(cgroup);
 		iotrace_names_cgroup(trace, cgroup);
 	}
-	if (new.verdict == IOTRACE_KEEP && dirtier_may_be_traced(trace, inode))
+	if (new.filter_result == IOTRACE_KEEP && owner_may_be_traced(trace, inode))
 		new.name = iotrace_path_name(trace, inode);
-	if (!dirtier_write(entry, &new))
-		iotrace_count(trace, dirtiers_lost);
+	if (!owner_write(entry, &new))
+		iotrace_count(trace, owners_lost);
 }
 
 /*
  * Writeback and reclaim dirty again a page that they cannot write yet, and the flusher
  * works under a plug. Other kernel threads, as of loop and nfsd, write files for real.
  */
-static bool dirtier_is_writing(void)
+static bool owner_is_writing(void)
 {
 	return in_task() && !(current->flags & PF_MEMALLOC) &&
 	       !((current->flags & PF_KTHREAD) && current->plug);
 }
 
-void iotrace_dirtiers_note(struct iotrace_trace *trace, struct address_space *mapping)
+void iotrace_writeback_owner_note(struct iotrace_trace *trace, struct address_space *mapping)
 {
 	struct inode *inode = mapping ? mapping->host : NULL;
 	unsigned long flags;
 
-	if (!inode || !READ_ONCE(trace->running) || !dirtier_is_writing() ||
+	if (!inode || !READ_ONCE(trace->running) || !owner_is_writing() ||
 	    !(S_ISBLK(inode->i_mode) || (S_ISREG(inode->i_mode) && inode->i_sb->s_bdev)))
 		return;
 	local_irq_save(flags);
-	dirtier_note(trace, inode);
+	owner_note(trace, inode);
 	local_irq_restore(flags);
 }
 
 /* Returns @inode's entry, and a @copy that is of one moment; or NULL. */
-static struct iotrace_dirtier *dirtier_find(struct iotrace_trace *trace, struct inode *inode,
-					    struct iotrace_dirtier *copy)
+static struct iotrace_writeback_owner *owner_find(struct iotrace_trace *trace, struct inode *inode,
+						  struct iotrace_writeback_owner *copy)
 {
-	u64 file = dirtier_file(trace, inode);
-	struct iotrace_dirtier *entry = dirtier_seek(trace, file);
+	u64 file = owner_file(trace, inode);
+	struct iotrace_writeback_owner *entry = owner_seek(trace, file);
 
-	return dirtier_read(entry, copy) && copy->file == file ? entry : NULL;
+	return owner_read(entry, copy) && copy->file == file ? entry : NULL;
 }
 
-u64 iotrace_dirtiers_name(struct iotrace_trace *trace, struct inode *inode)
+u64 iotrace_writeback_owner_name(struct iotrace_trace *trace, struct inode *inode)
 {
-	struct iotrace_dirtier dirtier;
+	struct iotrace_writeback_owner owner;
 
-	return dirtier_find(trace, inode, &dirtier) ? dirtier.name : 0;
+	return owner_find(trace, inode, &owner) ? owner.name : 0;
 }
 
-bool iotrace_dirtiers_take_over(struct iotrace_trace *trace, struct iotrace_slot *slot,
-				struct bio *bio)
+bool iotrace_writeback_owner_take_over(struct iotrace_trace *trace,
+				       struct iotrace_inflight_entry *entry, struct bio *bio)
 {
-	struct iotrace_dirtier *entry, dirtier;
-	struct iotrace_rec_io *io = &slot->io;
+	struct iotrace_writeback_owner *noted, owner;
+	struct iotrace_rec_io *io = &entry->io;
 	struct inode *inode;
 	u64 offset;
 
-	inode = io->op == IOTRACE_OP_WRITE ? iotrace_files_cached(bio, &offset) : NULL;
-	entry = inode ? dirtier_find(trace, inode, &dirtier) : NULL;
-	if (!entry)
+	inode = io->op == IOTRACE_OP_WRITE ? iotrace_content_cached(bio, &offset) : NULL;
+	noted = inode ? owner_find(trace, inode, &owner) : NULL;
+	if (!noted)
 		return false;
-	if (dirtier.pending && !mapping_tagged(&inode->i_data, PAGECACHE_TAG_DIRTY))
-		WRITE_ONCE(entry->pending, false);
-	if (dirtier.pid == io->pid)
+	if (owner.pending && !mapping_tagged(&inode->i_data, PAGECACHE_TAG_DIRTY))
+		WRITE_ONCE(noted->pending, false);
+	if (owner.pid == io->pid)
 		return false;
 
-	slot->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
-	slot->detail.submitter_pid = io->pid;
-	slot->detail.submitter_tid = io->tid;
-	memcpy(slot->detail.submitter_comm, io->comm, sizeof(io->comm));
+	entry->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
+	entry->detail.submitter_pid = io->pid;
+	entry->detail.submitter_tid = io->tid;
+	memcpy(entry->detail.submitter_comm, io->comm, sizeof(io->comm));
 	io->flags &= ~(IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
-	io->flags |= dirtier.is_kernel ? IOTRACE_IO_KERNEL : 0;
-	io->pid = dirtier.pid;
-	io->tid = dirtier.tid;
-	io->cgroup = dirtier.cgroup;
-	memcpy(io->comm, dirtier.comm, sizeof(io->comm));
-	slot->verdict = dirtier.verdict;
+	io->flags |= owner.is_kernel ? IOTRACE_IO_KERNEL : 0;
+	io->pid = owner.pid;
+	io->tid = owner.tid;
+	io->cgroup = owner.cgroup;
+	memcpy(io->comm, owner.comm, sizeof(io->comm));
+	entry->filter_result = owner.filter_result;
 	return true;
 }

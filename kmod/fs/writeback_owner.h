@@ -9,21 +9,21 @@
 #include "core/trace.h"
 
 /* Process context. deinit follows the detaching of the hooks. */
-size_t iotrace_dirtiers_memory(const struct iotrace_config *config);
-int iotrace_dirtiers_init(struct iotrace_trace *trace);
-void iotrace_dirtiers_deinit(struct iotrace_trace *trace);
+size_t iotrace_writeback_owner_memory(const struct iotrace_config *config);
+int iotrace_writeback_owner_init(struct iotrace_trace *trace);
+void iotrace_writeback_owner_deinit(struct iotrace_trace *trace);
 
 /* Any context but NMI, under the lock of @mapping's pages: one of them has become dirty. */
-void iotrace_dirtiers_note(struct iotrace_trace *trace, struct address_space *mapping);
+void iotrace_writeback_owner_note(struct iotrace_trace *trace, struct address_space *mapping);
 
 /* With interrupts off. The ID of the FILE record from when @inode was last dirtied, or 0. */
-u64 iotrace_dirtiers_name(struct iotrace_trace *trace, struct inode *inode);
+u64 iotrace_writeback_owner_name(struct iotrace_trace *trace, struct inode *inode);
 
 /*
  * With interrupts off. If @bio writes back what another process dirtied, makes that
- * the owner in @slot, with its verdict and cgroup, and returns true.
+ * the owner in @entry, with its filter result and cgroup, and returns true.
  */
-bool iotrace_dirtiers_take_over(struct iotrace_trace *trace, struct iotrace_slot *slot,
-				struct bio *bio);
+bool iotrace_writeback_owner_take_over(struct iotrace_trace *trace,
+				       struct iotrace_inflight_entry *entry, struct bio *bio);
 
 #endif

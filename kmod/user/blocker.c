@@ -12,16 +12,16 @@
 #define BLOCKER_STALE_NS (200 * NSEC_PER_MSEC)
 #define BLOCKER_SAMPLES	 64
 
-static void blocker_suspect(struct iotrace_lookout *lookout, struct mm_struct *mm)
+static void blocker_suspect(struct iotrace_blocker_scan *scan, struct mm_struct *mm)
 {
-	if (lookout->count == ARRAY_SIZE(lookout->suspects))
+	if (scan->count == ARRAY_SIZE(scan->suspects))
 		return;
 	mmgrab(mm);
-	lookout->suspects[lookout->count++] = mm;
+	scan->suspects[scan->count++] = mm;
 }
 
 /* The interval tree's own walk is not exported. This one is as long as there are mappings. */
-static void blocker_suspect_mappers(struct iotrace_lookout *lookout, struct inode *inode,
+static void blocker_suspect_mappers(struct iotrace_blocker_scan *scan, struct inode *inode,
 				    bool is_cut)
 {
 	struct address_space *mapping = inode->i_mapping;
@@ -35,7 +35,7 @@ static void blocker_suspect_mappers(struct iotrace_lookout *lookout, struct inod
 		if ((vma->vm_flags & (VM_MAYEXEC | VM_MAYSHARE)) == VM_MAYEXEC &&
 		    atomic_read(&mm->mm_users) &&
 		    (is_cut ? iotrace_mm_has_uprobes(mm) : rwsem_is_locked(&mm->mmap_lock)))
-			blocker_suspect(lookout, mm);
+			blocker_suspect(scan, mm);
 	}
 	i_mmap_unlock_read(mapping);
 }
@@ -51,7 +51,7 @@ static bool blocker_has_writer(struct mm_struct *mm)
 }
 
 /* In any process, a writer that holds the lock or waits for it may be a fork. Up to pid_max. */
-static void blocker_suspect_forkers(struct iotrace_lookout *lookout)
+static void blocker_suspect_forkers(struct iotrace_blocker_scan *scan)
 {
 	struct task_struct *process, *thread;
 
@@ -63,7 +63,7 @@ static void blocker_suspect_forkers(struct iotrace_lookout *lookout)
 			task_lock(thread);
 			mm = thread->mm;
 			if (mm && blocker_has_writer(mm))
-				blocker_suspect(lookout, mm);
+				blocker_suspect(scan, mm);
 			task_unlock(thread);
 			if (mm)
 				break;
@@ -109,12 +109,12 @@ static bool blocker_lock_moves(struct rw_semaphore *lock, unsigned long deadline
 }
 
 /* Gives up the suspects. Returns the PID of the first that is stuck, or 0. */
-static u32 blocker_judge(struct iotrace_lookout *lookout, bool is_cut)
+static u32 blocker_confirm(struct iotrace_blocker_scan *scan, bool is_cut)
 {
 	u32 pid = 0;
 
-	while (lookout->count) {
-		struct mm_struct *mm = lookout->suspects[--lookout->count];
+	while (scan->count) {
+		struct mm_struct *mm = scan->suspects[--scan->count];
 
 		if (!pid && (is_cut || !blocker_lock_moves(&mm->mmap_lock,
 							   jiffies + IOTRACE_BLOCKER_PATIENCE)))
@@ -124,7 +124,7 @@ static u32 blocker_judge(struct iotrace_lookout *lookout, bool is_cut)
 	return pid;
 }
 
-u32 iotrace_blocker_find(struct iotrace_lookout *lookout, struct inode *inode, u64 last)
+u32 iotrace_blocker_find(struct iotrace_blocker_scan *scan, struct inode *inode, u64 last)
 {
 	unsigned long deadline = jiffies + IOTRACE_BLOCKER_PATIENCE;
 	bool overflowed;
@@ -132,21 +132,21 @@ u32 iotrace_blocker_find(struct iotrace_lookout *lookout, struct inode *inode, u
 	u32 pid;
 
 	if (last >= round_up(i_size_read(inode), PAGE_SIZE)) {
-		blocker_suspect_mappers(lookout, inode, true);
-		pid = blocker_judge(lookout, true);
+		blocker_suspect_mappers(scan, inode, true);
+		pid = blocker_confirm(scan, true);
 		if (pid)
 			return pid;
 	}
-	if (lookout->clear_ns && ktime_get_ns() - lookout->clear_ns < BLOCKER_TRUST_NS)
+	if (scan->clear_ns && ktime_get_ns() - scan->clear_ns < BLOCKER_TRUST_NS)
 		return 0;
 	do {
 		begin_ns = ktime_get_ns();
-		blocker_suspect_mappers(lookout, inode, false);
-		blocker_suspect_forkers(lookout);
-		overflowed = lookout->count == ARRAY_SIZE(lookout->suspects);
-		pid = blocker_judge(lookout, false);
+		blocker_suspect_mappers(scan, inode, false);
+		blocker_suspect_forkers(scan);
+		overflowed = scan->count == ARRAY_SIZE(scan->suspects);
+		pid = blocker_confirm(scan, false);
 	} while (!pid && (overflowed || ktime_get_ns() - begin_ns > BLOCKER_STALE_NS) &&
 		 time_before(jiffies, deadline));
-	lookout->clear_ns = pid ? 0 : ktime_get_ns();
+	scan->clear_ns = pid ? 0 : ktime_get_ns();
 	return pid;
 }

@@ -15,7 +15,7 @@
 #define IOTRACE_BLOCKER_SUSPECTS 256
 
 /* Zeroed, it is ready. It is for one task at a time. */
-struct iotrace_lookout {
+struct iotrace_blocker_scan {
 	u64 clear_ns; /* when there was last no blocker */
 	unsigned int count;
 	struct mm_struct *suspects[IOTRACE_BLOCKER_SUSPECTS];
@@ -26,6 +26,6 @@ struct iotrace_lookout {
  * @last is the site's or its semaphore's offset, whichever is higher. In a file that has become
  * shorter than that, a removal would fail for good while a process with uprobes maps the file.
  */
-u32 iotrace_blocker_find(struct iotrace_lookout *lookout, struct inode *inode, u64 last);
+u32 iotrace_blocker_find(struct iotrace_blocker_scan *scan, struct inode *inode, u64 last);
 
 #endif

@@ -48,7 +48,7 @@ struct probe_file {
 
 	/* The worker's. */
 	bool told_written, told_unlinked;
-	struct iotrace_lookout lookout;
+	struct iotrace_blocker_scan scan;
 };
 
 static s64 batch_memory(u32 count)
@@ -86,8 +86,7 @@ static void file_retire(struct probe_file *file)
 
 static u32 file_find_blocker(struct probe_file *file, const struct iotrace_probe *probe)
 {
-	return iotrace_blocker_find(&file->lookout, file->inode,
-				    max(probe->offset, probe->semaphore));
+	return iotrace_blocker_find(&file->scan, file->inode, max(probe->offset, probe->semaphore));
 }
 
 static bool file_fails_at(struct probe_file *file, loff_t offset)

@@ -22,7 +22,7 @@ static_assert(sizeof(struct iotrace_rec_probe) + IOTRACE_MAX_VALUES * (8 + IOTRA
 static bool uprobe_is_child(struct iotrace_trace *trace, struct task_struct *task)
 {
 	return pid_task(task_pid(task), PIDTYPE_PID) == task &&
-	       iotrace_family_has(trace, rcu_dereference(task->real_parent)->tgid);
+	       iotrace_pid_set_has(trace, rcu_dereference(task->real_parent)->tgid);
 }
 
 /* Whether breakpoints belong in @mm. Hits are judged by their task all the same. */
@@ -38,8 +38,8 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 		wanted = task;
 	else if (task->tgid == trace->config->owner && (flags & IOTRACE_F_NOT_OWNER))
 		wanted = false;
-	else /* A child has its memory a moment before it joins the family. */
-		wanted = iotrace_family_has(trace, task->tgid) ||
+	else /* A child has its memory a moment before it joins the PID set. */
+		wanted = iotrace_pid_set_has(trace, task->tgid) ||
 			 (!(flags & IOTRACE_F_NO_CHILDREN) && uprobe_is_child(trace, task));
 	rcu_read_unlock();
 	return wanted;
@@ -149,7 +149,7 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 	struct iotrace_trace *trace = probe->trace;
 	struct cgroup *cgroup;
 
-	if (unlikely(!iotrace_family_has(trace, current->tgid)))
+	if (unlikely(!iotrace_pid_set_has(trace, current->tgid)))
 		return uprobe_leave_child(probe);
 	local_irq_disable();
 	if (likely(uprobe_is_live(probe))) {
@@ -167,13 +167,13 @@ void iotrace_uprobes_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 {
 	struct iotrace_rec_leave rec = { .pid = current->tgid, .tid = tid, .is_exec = is_exec };
 
-	if (READ_ONCE(trace->running) && iotrace_family_has(trace, current->tgid))
+	if (READ_ONCE(trace->running) && iotrace_pid_set_has(trace, current->tgid))
 		iotrace_names_write(trace, IOTRACE_REC_LEAVE, &rec.rec, sizeof(rec));
 }
 
 int iotrace_uprobes_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
-	static const struct iotrace_site *const sites[] = {
+	static const struct iotrace_hook_point *const sites[] = {
 		&iotrace_tp_process_exec,
 		&iotrace_tp_process_exit,
 		NULL,
