@@ -28,7 +28,7 @@ requests, USDT probes, function calls, Lua calls and notes, in time order on one
 clock. *start*, *status*, *stop*, *mark*, *top*, *hist* and *doctor* need the
 module, and CAP_SYS_ADMIN in the initial user namespace. The other subcommands
 need neither. *start*, *top*, *hist* and *doctor* load an installed module; see
-installing.md.
+guide/installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
 takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.
@@ -36,8 +36,9 @@ takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.
 A _TIME_ has a unit: ns, us, ms, s, m, h or d, as in 1.5ms. A _SIZE_ is bytes,
 or has K, M, G or T, where K is 1024.
 
-This page lists every flag. Names such as probes.md are pages of the manual, in
-docs/ in the source and in share/doc once installed.
+This page lists every flag. The manual is in docs/ in the source, and in
+share/doc once installed. Names such as probes.md are pages in its folder
+reference/.
 
 # SUBCOMMANDS
 
@@ -45,12 +46,12 @@ docs/ in the source and in share/doc once installed.
 	Traces until SIGINT, SIGTERM, SIGHUP, *--duration*, *stop*, or the end of
 	_COMMAND_, then drains the buffers and prints a summary. A second signal,
 	over a second later, ends the tool at once. However the tool ends, its
-	hooks and buffers go with it. See also SLOW AND ABSENT READERS.
+	hooks and buffers are removed. See also SLOW AND ABSENT READERS.
 
-	With a _COMMAND_, only its I/O and that of its descendants is shown. Its
-	standard output goes to standard error if JSON, CSV or a recording has
-	standard output, or with *--detach*. A trace that ends first leaves it
-	running.
+	With a _COMMAND_, only its I/O and that of its descendants is shown. If
+	the tool writes JSON, CSV or a recording to standard output, or with
+	*--detach*, the command's standard output goes to standard error. If the
+	trace ends first, the command keeps running.
 
 *status*
 	Shows the module's memory, and each trace with its hooks, probes, counts and
@@ -65,7 +66,8 @@ docs/ in the source and in share/doc once installed.
 	Puts a note of up to 1023 bytes into every running trace.
 
 *top*, *hist*
-	A table each second; histograms of latency. See statistics.md.
+	*top* prints a table each second, and *hist* prints histograms of latency.
+	See statistics.md.
 
 *replay* _FILE_
 	Prints a recording as the live trace would have. A _FILE_ of - is standard
@@ -97,15 +99,15 @@ docs/ in the source and in share/doc once installed.
 
 # SOURCES
 
-They can be repeated, and they combine. With none, *start* traces every disk.
+These flags can be repeated and combined. With none, *start* traces every disk.
 _FILE_ is a path or a library's name, in the target's own root; it defaults to the
 program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *-d*, *--disk* _DISK_
-	sda, /dev/sda, 8:0, a partition, a mapper's name, or all, which takes in
+	sda, /dev/sda, 8:0, a partition, a mapper's name, or all, which includes
 	disks that are added later. A live trace also takes a link to a disk, or the
 	path of a file, which means the device that its file system is mounted
-	from. On a recording it is a filter. See causes.md.
+	from. On a recording it is a filter. See devices.md.
 
 *--usdt* _PROVIDER_:_NAME_[@_FILE_]
 	USDT probes, by globs. See probes.md.
@@ -114,7 +116,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	The entries and exits of functions, shown as a flow of calls.
 
 *--lua-func* _FILE_:_LINE_
-	The calls of the LuaJIT function that begins there, or with \* of all.
+	The calls of the LuaJIT function that begins there; \* means every function.
 	See lua.md.
 
 # DETAIL
@@ -127,7 +129,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *--files*
 	Add each I/O's file and offset, and charge writeback to the process that
-	dirtied the data. See causes.md.
+	dirtied the data. See files.md.
 
 *--stack*, *--stack-size* _SIZE_
 	Add each I/O's user stack, unwound from a copy of at most _SIZE_: by default
@@ -141,9 +143,10 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 # FILTERS
 
-In a live trace they run before *-w*, and all but the last five in the kernel. On
-a recording they do the same. An event must match one value of each kind that is
-given and applies to it. *--disk*, *--pid*, *--tid* and *--op* can be repeated or
+Filters work the same on a live trace and on a recording. In a live trace they
+also limit what *-w* records, and all but the last five run in the kernel. To be
+kept, an event must match one value of each filter that applies to it.
+*--disk*, *--pid*, *--tid* and *--op* can be repeated or
 take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 
 *-p*, *--pid* _PID_
@@ -172,8 +175,8 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	Only these operations, by name or letter; see *t* under COLUMNS.
 
 *--min-lat* _TIME_
-	Only I/O whose LAT is at least this. One that is older than the trace
-	counts from the trace's start.
+	Only I/O whose LAT is at least this. For an I/O that is older than the
+	trace, the time is counted from the trace's start.
 
 *--min-size* _SIZE_
 	Only I/O that is at least this large.
@@ -182,8 +185,9 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	Only I/O that failed.
 
 *--path* _GLOB_
-	Only I/O of files whose path, or a folder above them, matches; without a
-	slash, whose name does. A live trace turns on *--files*.
+	Only I/O of a file whose path, or a folder above it, matches. A _GLOB_ with
+	no slash is matched against the file's name. In a live trace this turns on
+	*--files*. See files.md.
 
 *--depth* _N_, *--min-call* _TIME_
 	Only this many levels of calls; only calls that take this long. An I/O
@@ -217,8 +221,8 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	set or TERM is dumb.
 
 *--strict*
-	Exit with 3 if anything was lost: an event, a name, a stack, the writer of a
-	dirty file, or the probes of a file that was written. Lines that were left
+	Exit with 3 if anything was lost: an event, a name, a stack, a writeback
+	owner, or the probes of a file that was written. Lines that were left
 	out for a slow reader count too, as does a recording that was cut short.
 
 *--notes* _FILE_
@@ -228,16 +232,16 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 
 *--by* _KEY_
 	A row for each disk, op, process, cgroup or file; in *report* also function,
-	stack or probe. For *export*, what weighs folded stacks.
+	stack or probe. For *export*, it chooses the weight of folded stacks.
 
 *--sort* _COLUMN_, *--limit* _N_
-	The order of a table, largest first or by name; the most rows in it.
+	Sort a table by that column, largest first, or by name; show at most _N_ rows.
 
 *--interval* _TIME_, *--count* _N_
 	How often *top* and *hist* print; after how many intervals they end.
 
 *--prometheus* _FILE_
-	Has *hist* keep _FILE_ for node_exporter's textfile collector.
+	Has *hist* keep _FILE_ up to date for node_exporter's textfile collector.
 
 *--html* _FILE_
 	Has *report* write one page with a heat map, a flame graph and its tables.
@@ -252,14 +256,15 @@ filters keep.
 	file becomes _FILE_.old, once the trace has begun. If that name is taken,
 	its file first moves to _FILE_.old.1, or the next number that is free, with
 	a message; nothing is ever deleted. Rows are printed as well only if
-	*--format*, *--fields* or *-o* is given. A bare number, which means seconds
-	to blktrace, is refused.
+	*--format*, *--fields* or *-o* is given. A _FILE_ that is a bare number is
+	refused, because blktrace's *-w* takes seconds.
 
 *--compress*, *--redact*
 	Pack the recording with zstd; leave out paths, strings and host names.
 
 *--max-size* _SIZE_
-	Keep only the newest data, in a file of that size; at least 1M.
+	Make a size-capped recording, which keeps only the newest data. _SIZE_ is at
+	least 1M.
 
 *--stop-on-slow* _TIME_
 	Stop just after an I/O or a call that takes this long.
@@ -279,12 +284,12 @@ filters keep.
 	The buffer of each CPU, from 4K to 1G; by default 4M.
 
 *--table-size* _N_
-	How many requests can be in flight at once, up to 4M. With *--files* it also
-	sizes the table of the writers of dirty files.
+	How many requests the in-flight table holds, up to 4M. With *--files* it also
+	sizes the table of writeback owners.
 
 # SLOW AND ABSENT READERS
 
-In *start*, *top* and *hist*, the hooks come out at *--duration*, *--to* or
+In *start*, *top* and *hist*, the hooks are removed at *--duration*, *--to* or
 *--count*, on a signal, or at the end of _COMMAND_, even if no output can be
 written.
 
@@ -298,7 +303,7 @@ line that begins with # in their place, JSON has an *unprinted* object, and thei
 total goes to standard error.
 
 With *-w* or *--prometheus*, the trace also goes on if the reader leaves, or if
-printing fails; a failure is told at once, and makes the exit status 1. A
+printing fails; a failure is reported at once, and makes the exit status 1. A
 terminal that hangs up may send SIGHUP as well, which ends the trace unless it
 runs under *nohup*(1).
 
@@ -306,8 +311,9 @@ No trace waits for standard error or the system log. Once they are 1 MiB behind,
 messages are left out, and a later one gives their number.
 
 After the trace, the tool waits until its last lines are read. If it has had a
-signal, it gives up a pipe or a terminal that takes nothing for two seconds, and
-counts the lines that are left. It never gives up a file or a recording.
+signal, it stops waiting for a pipe or a terminal that accepts nothing for two
+seconds, and counts the lines that are left. It always finishes writing a file
+or a recording.
 
 # LUA
 
@@ -395,7 +401,7 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  its major:minor; *major* and *minor* give the parts
 |  *comm*
 :  comm
-:  the name of the thread that submitted it
+:  the name of its owner, usually the thread that submitted it
 |  *pid*, *tid*
 :  pid, tid
 :  that thread's process, and its own ID
@@ -443,16 +449,16 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  true for a device that is built on others
 |  *kernel*
 :  *kernel_thread*
-:  true if its owner is one
+:  true if its owner is a kernel thread
 |  *file*, *offset*
 :  file, offset
 :  a path, or [journal], [metadata] or [swap]; the first byte's place in it
 |  *deleted*
 :  deleted
-:  true if the file has been
+:  true if the file has been deleted
 |  *spans*
 :  *spans_files*
-:  true if it goes on into other files
+:  true if the request also holds data of other files
 |  *via*, *submitter*
 :  via, submitter
 :  writeback, and the task that submitted it for its owner
@@ -513,14 +519,14 @@ apply is left out.
 	*time_ns*, *text* and *tid*.
 
 *stuck* (start, replay)
-	*time_ns*, *age_ns*, and what is known of the I/O. See causes.md.
+	*time_ns*, *age_ns*, and what is known of the I/O. See devices.md.
 
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
 	other *--hook*), paged_out (a Lua frame), unseen (the disk counted I/O that
-	no hook saw; see causes.md), unread, damaged or other. A loss that is no one
-	CPU's has no *cpu*.
+	no hook saw; see internals/counting.md), unread, damaged or other. A loss
+	that belongs to no single CPU has no *cpu*.
 
 *unprinted* (start, top, hist)
 	*lines*: how many were left out at this place, for a slow reader.
@@ -532,7 +538,8 @@ apply is left out.
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
 	*context_lost* (names, stacks, forks and marks that found no room),
-	*originators_lost*, *files_changed* (probed files that were written), and
+	*originators_lost* (writeback owners that were forgotten),
+	*files_changed* (probed files that were written), and
 	*dropped* (by *--max-size*). A recording that was cut short has *truncated*
 	in place of in_flight, and lacks the counts of the module's filters.
 
@@ -541,7 +548,7 @@ apply is left out.
 	*compressed* and *damaged_parts*.
 
 *module*, *trace*, *disk*, *in_flight* (status), *disk* (list disks)
-	See causes.md.
+	See devices.md.
 
 *summary* (stop)
 	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*. Where they are
@@ -580,7 +587,7 @@ The first of these that applies:
 
 - I/O that is resubmitted by io.max throttling or by a zone write plug is owned
   by a kernel worker, though its cgroup is right.
-- A merged request belongs to its earliest creator.
+- A merged request has the owner of its earliest part.
 - The tool's own I/O is filtered out.
 - A cgroup whose path is longer than 1023 bytes is shown as unknown, and matches
   no *--cgroup* in a replay.
@@ -604,4 +611,4 @@ iotracectl lua bt full --pid 4211
 
 # SEE ALSO
 
-*blktrace*(8), *lsblk*(8), *uftrace*(1), and guide.md, which begins the manual.
+*blktrace*(8), *lsblk*(8), *uftrace*(1), and the manual's own README.md.
