@@ -4,7 +4,7 @@
 # usage: bench.sh [OPTION...] [ROW...]
 #
 # Runs iotrace and its peers on the same work, and prints what each costs.
-# --help lists the options and the rows; docs/performance.md has the method.
+# --help lists the options and the rows; docs/reference/performance.md has the method.
 #
 # The peers are Debian 13's, since Debian 12's biosnoop does not load on 6.12.
 # They are unpacked into the cache with their libraries. Nothing is installed.

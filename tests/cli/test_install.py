@@ -56,8 +56,9 @@ class Install(Case):
                          f"{prefix}/include/linux/iotrace_record.h",
                          f"{source}/iotrace-{RELEASE}/dkms.conf"):
                 self.assertIn(name, found)
-            for page in (tap.TOP / "docs").glob("*.md"):
-                self.assertIn(f"{prefix}/share/doc/iotrace/{page.name}", found)
+            for page in (tap.TOP / "docs").rglob("*.md"):
+                self.assertIn(f"{prefix}/share/doc/iotrace/{page.relative_to(tap.TOP / 'docs')}",
+                              found)
             for unit in (tap.TOP / "scripts").glob("*.service"):
                 self.assertEqual([name for name in found if name.endswith(unit.name)],
                                  [f"{prefix}/lib/systemd/system/{unit.name}"])

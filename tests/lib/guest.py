@@ -21,7 +21,7 @@ ENGINES = ("tracepoint", "kprobe")
 MODULE = TOP / "iotrace.ko"
 SYSFS_MODULE = Path("/sys/module/iotrace")
 MS = 1_000_000
-# docs/safety.md lists what differs there.
+# docs/reference/limits.md lists what differs there.
 IS_5_10 = os.uname().release.startswith("5.10.")
 # Only a test that is about to fail waits this long.
 PATIENCE = 120

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Writes and reads recordings as docs/recording-format.md has them, with no code of the tool's."""
+"""Writes and reads docs/reference/recording-format.md's format, with no code of the tool's."""
 import ctypes
 import struct
 

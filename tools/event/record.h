@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The records that the tool adds to the module's. Together they are the stream
- * that a live trace and a recording both yield; docs/recording-format.md has it.
+ * that a live trace and a recording both yield; docs/reference/recording-format.md has it.
  */
 #ifndef EVENT_RECORD_H
 #define EVENT_RECORD_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The layout of a recording. docs/recording-format.md is its manual. */
+/* The layout of a recording. docs/reference/recording-format.md is its manual. */
 #ifndef RECORDING_FORMAT_H
 #define RECORDING_FORMAT_H
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Takes out of records what their owner may not want to share; docs/recordings.md lists it. */
+/*
+ * Takes out of records what a user may not want to share. docs/reference/recordings.md lists it.
+ */
 #ifndef RECORDING_REDACT_H
 #define RECORDING_REDACT_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The formats of 'export'. docs/exports.md says what each holds. */
+/* The formats of 'export'. docs/reference/exports.md says what each holds. */
 #ifndef OUTPUT_EXPORT_EXPORT_H
 #define OUTPUT_EXPORT_EXPORT_H
 
