@@ -3,6 +3,8 @@
  * The generic netlink family; <linux/iotrace.h> is its manual. Commands run in
  * the sender's context and in parallel, so one trace's setup never holds up
  * another's reader.
+ *
+ * The family has no module alias, with which any user's lookup would load the module.
  */
 #include <linux/iotrace_probe.h>
 #include <linux/module.h>
@@ -438,5 +440,3 @@ void iotrace_netlink_exit(void)
 	genl_unregister_family(&family);
 	netlink_unregister_notifier(&socket_notifier);
 }
-
-MODULE_ALIAS_GENL_FAMILY(IOTRACE_GENL_NAME);
