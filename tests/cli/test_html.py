@@ -11,7 +11,7 @@ import recording as rec
 import scenes
 import tap
 from browser import Browser
-from common import SAMPLE, START_NS, Case, end, head, io
+from common import SAMPLE, START_NS, Case, end, head, io, whole
 
 
 @functools.cache
@@ -124,6 +124,19 @@ class Page(Case):
         self.assertRegex(" ".join(self.each("#warnings li")),
                          "Recorded with --all.* Filtered with --min-size 1K.* has no end")
         self.assertIn("EIO, by gzip[4300]", self.rows("#failed")[0][1])
+
+    def test_a_percentile_has_one_value(self):
+        for count in 3, 301:
+            recording = whole(*(io(10_000 + n, 5063 + 3 * (n - count // 2)) for n in range(count)))
+            summary = self.objects("report", self.file(recording))[-1]
+            self.assertAlmostEqual(summary["p50_ns"], 5_063_000, delta=20_000 * (count > 128))
+            self.open(recording)
+            figures = dict(zip(self.each("#figures dt"), self.each("#figures dd")))
+            for name, title, key in ("Median", "P50(ms)", "p50_ns"), ("p99", "P99(ms)", "p99_ns"):
+                self.assertEqual(figures[name], f"{summary[key] / 1e6:.3g} ms")
+                for table in "#by-disk", "#by-op", "#by-process":
+                    cell = self.rows(table)[0][self.each(f"{table} th").index(title)]
+                    self.assertEqual(cell, f"{summary[key] / 1e6:.3f}")
 
     def test_a_long_log_keeps_the_notes_at_the_stall(self):
         """They are so long that the page has room for fewer than the text has."""

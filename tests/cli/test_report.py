@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """iotracectl report, on recordings whose answers are worked out here."""
 import csv
+import math
 import random
 
 import common
@@ -97,6 +98,26 @@ class Report(Reading):
                 self.assertAlmostEqual(row[f"{prefix}p{percent}_ns"], exact, delta=exact / 100)
         self.assertEqual((row["max_ns"], row["latency_sum_ns"]),
                          (max(times)[0] * 1000, sum(lat for lat, _ in times) * 1000))
+
+    def test_a_percentile_has_one_value(self):
+        """The totals and every table agree in every format: exactly for few, to 0.4% for many."""
+        for count, error in (3, 0), (128, 0), (129, 0.004), (3000, 0.004):
+            times = [5063 + 7 * (at - count // 2) % 4001 for at in range(count)]
+            path = self.recording([io(10**6 + at, each) for at, each in enumerate(times)])
+            found = self.objects("report", path) + self.objects("replay", path)[-1:]
+            places = [each for each in found if each["type"] in ("row", "summary")]
+            done = self.tool("report", path, "--format", "csv")
+            places += csv.DictReader(done.stdout.splitlines())
+            self.assertEqual(len(places), 5)
+            ((p50, p99),) = {(int(each["p50_ns"]), int(each["p99_ns"])) for each in places}
+            for shown, percent in (p50, 50), (p99, 99):
+                exact = sorted(times)[math.ceil(count * percent / 100) - 1] * 1000
+                self.assertAlmostEqual(shown, exact, delta=exact * error)
+            p50, p99 = (f"{(ns + 500) // 1000 / 1000:.3f}" for ns in (p50, p99))
+            text = self.tool("report", path).stdout
+            for totals in text, done.stderr, self.tool("info", path).stdout:
+                self.assertIn(f"p50 {p50} ms, p99 {p99} ms", totals)
+            self.assertRegex(text, rf" {p50} +{p99} .* sda\n(.*\n)+.* {p50} +{p99} .* postgres")
 
     def test_a_pid_with_two_programs(self):
         path = self.recording([io(10_000, tid=5, comm=b"worker"), io(10_001),

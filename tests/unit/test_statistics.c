@@ -4,43 +4,11 @@
 #include "seeded.h"
 #include "analysis/report_model.h"
 #include "analysis/intervals.h"
-#include "base/array.h"
 
 #define VALUES_MAX 5000
 
 static struct stream stream;
 static u64 values[VALUES_MAX];
-
-/* Values go into two sketches, which are then merged. */
-TEST(quantiles_are_within_a_percent)
-{
-	static const size_t counts[] = { 1, 2, 128, 129, 200, 256, 300, VALUES_MAX };
-
-	for (size_t round = 0; round < 3 * ARRAY_SIZE(counts); round++) {
-		size_t count = counts[round / 3], bytes = 0;
-		struct sketch halves[2] = { 0 };
-
-		for (size_t i = 0; i < count; i++) {
-			values[i] = i == 3 ? UINT64_MAX : seeded_magnitude();
-			ASSERT_EQ(0, sketch_add(&halves[i < count * (round % 3) / 3], values[i],
-						&bytes));
-		}
-		ASSERT_EQ(0, sketch_merge(&halves[1], &halves[0], &bytes));
-		array_sort(values, count, sizeof(*values), compare_u64);
-		for (unsigned int per_mille = 1; per_mille <= 1000; per_mille += 9) {
-			u64 exact = values[(count * per_mille + 999) / 1000 - 1];
-			u64 found = sketch_quantile(&halves[1], per_mille);
-
-			EXPECT_LE(max_u64(exact, found) - min_u64(exact, found), exact / 128);
-		}
-		for (unsigned int bits = 0; bits < 62; bits++)
-			EXPECT_EQ(array_rank(values, count, sizeof(*values), (3ULL << bits) - 1),
-				  sketch_below(&halves[1], 3ULL << bits));
-		sketch_deinit(&halves[0], &bytes);
-		sketch_deinit(&halves[1], &bytes);
-		EXPECT_EQ(0, bytes);
-	}
-}
 
 static struct iotrace_rec_io io_at(u64 end_ns, u32 dev)
 {
@@ -67,7 +35,7 @@ TEST(folding_hides_nothing)
 	groups_sort(&groups);
 	EXPECT_EQ(0, groups.table->number);
 	EXPECT_FALSE(groups.table->partial);
-	sum = groups.rest.latency.count;
+	sum = groups.rest.times[TIME_LATENCY].count;
 	for (const struct group *group = groups.table; group; group = group->hh.next) {
 		EXPECT_TRUE(group->partial || group->ios == values[group->number]);
 		partial += group->partial;

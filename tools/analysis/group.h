@@ -3,12 +3,21 @@
 #ifndef ANALYSIS_GROUP_H
 #define ANALYSIS_GROUP_H
 
-#include "analysis/sketch.h"
+#include "base/histogram.h"
 #include "base/table.h"
 #include "event/record.h"
 
 struct group_key {
 	u64 high, low;
+};
+
+/* What a row keeps a histogram of. */
+enum io_time {
+	TIME_LATENCY, /* of the I/Os whose start is known */
+	TIME_QUEUE,   /* these two only if the table splits them */
+	TIME_DEVICE,
+
+	TIME_COUNT
 };
 
 struct group {
@@ -25,8 +34,7 @@ struct group {
 
 	u64 ios, bytes, errors;
 	u64 reads, read_bytes, writes, write_bytes;
-	struct sketch latency;	     /* of the I/Os whose start is known */
-	struct sketch queue, device; /* only if the table splits them */
+	struct histogram times[TIME_COUNT];
 
 	u64 calls;   /* or a probe's hits */
 	u64 untimed; /* calls whose entry or return was not seen */
@@ -81,6 +89,8 @@ struct measure {
 	const char *key;   /* in JSON and CSV */
 	const char *title; /* in text */
 	enum measure_unit unit;
+	u16 offset;    /* in struct group: of a counter, or with per_mille of a histogram */
+	u16 per_mille; /* of a quantile, or 0 */
 };
 
 extern const struct measure measures[MEASURE_COUNT];
@@ -108,11 +118,11 @@ static inline int group_add_io(struct group *group, const struct iotrace_rec_io 
 	}
 	if (io->flags & IOTRACE_IO_NO_START)
 		return 0;
-	err = sketch_add(&group->latency, end_ns - io->start_ns, bytes);
+	err = histogram_add(&group->times[TIME_LATENCY], end_ns - io->start_ns, bytes);
 	if (err || !split || (io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO)))
 		return err;
-	err = sketch_add(&group->queue, io->issue_ns - io->start_ns, bytes);
-	return err ?: sketch_add(&group->device, end_ns - io->issue_ns, bytes);
+	err = histogram_add(&group->times[TIME_QUEUE], io->issue_ns - io->start_ns, bytes);
+	return err ?: histogram_add(&group->times[TIME_DEVICE], end_ns - io->issue_ns, bytes);
 }
 
 int group_merge(struct group *group, const struct group *more, size_t *bytes);

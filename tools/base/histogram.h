@@ -1,29 +1,62 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Percentiles of any number of values, in fixed memory, within 0.4%. Zeroed, it is empty. */
+/*
+ * Percentiles within 0.4%, in memory that grows only with the spread of the values, so
+ * that every row of a table can have its own. Zeroed, it is empty.
+ *
+ * The first HISTOGRAM_FEW values are kept as they are. After that each power of two that
+ * has a value gets a page of counters. What is allocated or freed changes *@bytes,
+ * unless @bytes is NULL.
+ */
 #ifndef BASE_HISTOGRAM_H
 #define BASE_HISTOGRAM_H
 
 #include "base/base.h"
 
-/* Each power of two is split into 2^HISTOGRAM_BITS buckets. */
-#define HISTOGRAM_BITS 7
+#define HISTOGRAM_FEW	128
+#define HISTOGRAM_BITS	7
+#define HISTOGRAM_SLOTS (1U << HISTOGRAM_BITS)
+#define HISTOGRAM_PAGES (64 - HISTOGRAM_BITS + 1)
 
 struct histogram {
 	u64 count;
+	u64 sum;
 	u64 max;
-	u64 buckets[(64 - HISTOGRAM_BITS + 1) << HISTOGRAM_BITS];
+	union {
+		u64 *values; /* up to HISTOGRAM_FEW */
+		u64 **pages;
+	};
 };
 
-static inline void histogram_add(struct histogram *histogram, u64 value)
+/* Page 0 has the values below HISTOGRAM_SLOTS, and each of the others a power of two. */
+static inline unsigned int histogram_bucket(u64 value)
 {
-	unsigned int shift = 63 - HISTOGRAM_BITS - __builtin_clzll(value | 1U << HISTOGRAM_BITS);
+	unsigned int shift = 63 - HISTOGRAM_BITS - __builtin_clzll(value | HISTOGRAM_SLOTS);
 
-	histogram->buckets[(shift << HISTOGRAM_BITS) + (value >> shift)]++;
-	histogram->count++;
-	histogram->max = max_u64(histogram->max, value);
+	return (shift << HISTOGRAM_BITS) + (value >> shift);
 }
 
-/* The smallest value that @percent of the values do not exceed; 0 if there are none. */
-u64 histogram_percentile(const struct histogram *histogram, unsigned int percent);
+/* For histogram_add(), when it may have to allocate. */
+int histogram_add_slowly(struct histogram *histogram, u64 value, size_t *bytes);
+
+static inline int histogram_add(struct histogram *histogram, u64 value, size_t *bytes)
+{
+	unsigned int bucket = histogram_bucket(value);
+
+	if (histogram->count <= HISTOGRAM_FEW || !histogram->pages[bucket >> HISTOGRAM_BITS])
+		return histogram_add_slowly(histogram, value, bytes);
+	histogram->pages[bucket >> HISTOGRAM_BITS][bucket % HISTOGRAM_SLOTS]++;
+	histogram->count++;
+	histogram->sum += value;
+	histogram->max = max_u64(histogram->max, value);
+	return 0;
+}
+
+int histogram_merge(struct histogram *histogram, const struct histogram *more, size_t *bytes);
+void histogram_deinit(struct histogram *histogram, size_t *bytes);
+
+/* The smallest value that @per_mille of the values do not exceed; 0 if there are none. */
+u64 histogram_quantile(const struct histogram *histogram, unsigned int per_mille);
+/* How many values are below @bound. Exact if that has at most 8 significant bits. */
+u64 histogram_below(const struct histogram *histogram, u64 bound);
 
 #endif

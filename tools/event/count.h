@@ -30,8 +30,8 @@ static inline void count_io(struct stream *stream, const struct iotrace_rec_io *
 	totals->bytes += io->bytes;
 	if (unlikely(io->error))
 		totals->errors++;
-	if (likely(has_start))
-		histogram_add(&totals->latency, end_ns - start_ns);
+	if (likely(has_start) && histogram_add(&totals->latency, end_ns - start_ns, NULL))
+		totals->out_of_memory = true;
 }
 
 static inline void count_hit(struct stream *stream, const struct record_hit *hit)

@@ -308,6 +308,8 @@ int stream_end(struct stream *stream)
 		totals->end_ns = min_u64(totals->end_ns, stream->filter->to_ns);
 	totals->end_ns = max_u64(totals->end_ns, stream->context.begin.rec.time_ns);
 	totals->from_ns = min_u64(totals->from_ns, totals->end_ns);
+	if (!err && totals->out_of_memory)
+		err = fail_memory();
 	if (!err && view && view->end && !view->error)
 		view->end(view, stream);
 	stream_flush(stream);
@@ -316,6 +318,7 @@ int stream_end(struct stream *stream)
 
 void stream_deinit(struct stream *stream)
 {
+	histogram_deinit(&stream->totals.latency, NULL);
 	min_call_deinit(&stream->min_call);
 	context_deinit(&stream->context);
 }

@@ -47,6 +47,7 @@ struct totals {
 	size_t nr_losses;
 
 	struct histogram latency; /* of those whose start is known */
+	bool out_of_memory;	  /* latency lacks a value, so stream_end() fails */
 };
 
 #endif

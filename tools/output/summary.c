@@ -92,8 +92,8 @@ void summary_json(struct json *json, const struct totals *totals)
 	json_u64(json, "bytes", totals->bytes);
 	json_u64(json, "errors", totals->errors);
 	if (totals->latency.count) {
-		json_u64(json, "p50_ns", histogram_percentile(&totals->latency, 50));
-		json_u64(json, "p99_ns", histogram_percentile(&totals->latency, 99));
+		json_u64(json, "p50_ns", histogram_quantile(&totals->latency, 500));
+		json_u64(json, "p99_ns", histogram_quantile(&totals->latency, 990));
 		json_u64(json, "max_ns", totals->latency.max);
 	}
 	if (totals->nr_losses) {
@@ -120,8 +120,8 @@ const char *summary_latency(const struct totals *totals)
 	if (!totals->latency.count)
 		return NULL;
 	snprintf(text, sizeof(text), "p50 %s ms, p99 %s ms, max %s ms",
-		 ms_text(histogram_percentile(&totals->latency, 50)).text,
-		 ms_text(histogram_percentile(&totals->latency, 99)).text,
+		 ms_text(histogram_quantile(&totals->latency, 500)).text,
+		 ms_text(histogram_quantile(&totals->latency, 990)).text,
 		 ms_text(totals->latency.max).text);
 	return text;
 }

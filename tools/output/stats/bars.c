@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+
 #include "output/rows.h"
 #include "output/stats/bars.h"
 
@@ -7,30 +9,7 @@
 #define BUCKETS	   (64 - FIRST_BITS + 1)
 #define BAR	   "##############################"
 
-enum part {
-	PART_LATENCY,
-	PART_QUEUE,
-	PART_DEVICE,
-
-	PART_COUNT
-};
-
-static const char *const part_keys[PART_COUNT] = { "latency", "queue", "device" };
-
-static const struct {
-	unsigned int per_mille;
-	const char *key, *title;
-} quantiles[] = {
-	{ 500, "p50_ns", "p50" },    { 900, "p90_ns", "p90" },	{ 990, "p99_ns", "p99" },
-	{ 999, "p999_ns", "p99.9" }, { 1000, "max_ns", "max" },
-};
-
-static const struct sketch *part_of(const struct group *group, enum part part)
-{
-	if (part == PART_LATENCY)
-		return &group->latency;
-	return part == PART_QUEUE ? &group->queue : &group->device;
-}
+static const char *const time_keys[TIME_COUNT] = { "latency", "queue", "device" };
 
 static u64 bucket_start(unsigned int bucket)
 {
@@ -39,13 +18,13 @@ static u64 bucket_start(unsigned int bucket)
 	return bucket ? 1ULL << (FIRST_BITS + bucket - 1) : 0;
 }
 
-static void count_buckets(const struct sketch *sketch, u64 counts[BUCKETS])
+static void count_buckets(const struct histogram *histogram, u64 counts[BUCKETS])
 {
 	u64 before = 0;
 
 	for (unsigned int i = 0; i < BUCKETS; i++) {
-		u64 below = i + 1 < BUCKETS ? sketch_below(sketch, bucket_start(i + 1)) :
-					      sketch->count;
+		u64 below = i + 1 < BUCKETS ? histogram_below(histogram, bucket_start(i + 1)) :
+					      histogram->count;
 
 		counts[i] = below - before;
 		before = below;
@@ -55,24 +34,24 @@ static void count_buckets(const struct sketch *sketch, u64 counts[BUCKETS])
 static void put_buckets(struct out *out, const struct group *group)
 {
 	unsigned int first = BUCKETS, last = 0;
-	u64 counts[PART_COUNT][BUCKETS], most = 1;
+	u64 counts[TIME_COUNT][BUCKETS], most = 1;
 
-	for (enum part part = 0; part < PART_COUNT; part++) {
-		count_buckets(part_of(group, part), counts[part]);
+	for (enum io_time time = 0; time < TIME_COUNT; time++) {
+		count_buckets(&group->times[time], counts[time]);
 		for (unsigned int i = 0; i < BUCKETS; i++) {
-			first = counts[part][i] && i < first ? i : first;
-			last = counts[part][i] && i > last ? i : last;
-			most = max_u64(most, counts[PART_LATENCY][i]);
+			first = counts[time][i] && i < first ? i : first;
+			last = counts[time][i] && i > last ? i : last;
+			most = max_u64(most, counts[TIME_LATENCY][i]);
 		}
 	}
 	for (unsigned int i = first; i <= last; i++) {
-		int length = (int)((counts[PART_LATENCY][i] * strlen(BAR) + most - 1) / most);
+		int length = (int)((counts[TIME_LATENCY][i] * strlen(BAR) + most - 1) / most);
 
 		out_printf(out, "%9s - %9s", ms_text(bucket_start(i)).text,
 			   ms_text(bucket_start(i + 1)).text);
-		for (enum part part = 0; part < PART_COUNT; part++) {
-			if (part_of(group, part)->count)
-				out_printf(out, " %9llu", counts[part][i]);
+		for (enum io_time time = 0; time < TIME_COUNT; time++) {
+			if (group->times[time].count)
+				out_printf(out, " %9llu", counts[time][i]);
 			else
 				out_printf(out, " %9s", "-");
 		}
@@ -82,13 +61,17 @@ static void put_buckets(struct out *out, const struct group *group)
 
 static void put_quantiles(struct out *out, const struct group *group)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(quantiles); i++) {
-		out_printf(out, "%17s(ms)", quantiles[i].title);
-		for (enum part part = 0; part < PART_COUNT; part++) {
-			const struct sketch *sketch = part_of(group, part);
-			u64 ns = sketch_quantile(sketch, quantiles[i].per_mille);
+	for (enum measure_id id = MEASURE_P50; id <= MEASURE_MAX; id++) {
+		char title[NUMBER_SIZE] = "";
 
-			out_printf(out, " %9s", sketch->count ? ms_text(ns).text : "-");
+		for (size_t i = 0; measures[id].title[i]; i++)
+			title[i] = (char)tolower(measures[id].title[i]);
+		out_printf(out, "%21s", title);
+		for (enum io_time time = 0; time < TIME_COUNT; time++) {
+			const struct histogram *histogram = &group->times[time];
+			u64 ns = histogram_quantile(histogram, measures[id].per_mille);
+
+			out_printf(out, " %9s", histogram->count ? ms_text(ns).text : "-");
 		}
 		out_string(out, "\n");
 	}
@@ -108,11 +91,11 @@ void bars_text(const struct stats_table *table)
 			   group->ios == 1 ? "" : "s", size_text(group->bytes).text);
 		if (group->errors)
 			out_printf(out, ", %llu failed", group->errors);
-		if (group->ios > group->latency.count)
+		if (group->ios > group->times[TIME_LATENCY].count)
 			out_printf(out, ", %llu from before the trace",
-				   group->ios - group->latency.count);
+				   group->ios - group->times[TIME_LATENCY].count);
 		out_string(out, "\n");
-		if (!group->latency.count)
+		if (!group->times[TIME_LATENCY].count)
 			continue;
 		out_printf(out, "%9s   %9s %9s %9s %9s\n", "FROM(ms)", "TO(ms)", "LAT", "QUE",
 			   "DEV");
@@ -122,16 +105,17 @@ void bars_text(const struct stats_table *table)
 	stats_table_text_footer(table, shown);
 }
 
-static void part_json(struct json *json, const char *key, const struct sketch *sketch)
+static void histogram_json(struct json *json, const char *key, const struct histogram *histogram)
 {
 	u64 counts[BUCKETS];
 
 	json_open(json, key, '{');
-	json_u64(json, "count", sketch->count);
-	json_u64(json, "sum_ns", sketch->sum);
-	for (size_t i = 0; i < ARRAY_SIZE(quantiles); i++)
-		json_u64(json, quantiles[i].key, sketch_quantile(sketch, quantiles[i].per_mille));
-	count_buckets(sketch, counts);
+	json_u64(json, "count", histogram->count);
+	json_u64(json, "sum_ns", histogram->sum);
+	for (enum measure_id id = MEASURE_P50; id <= MEASURE_MAX; id++)
+		json_u64(json, measures[id].key,
+			 histogram_quantile(histogram, measures[id].per_mille));
+	count_buckets(histogram, counts);
 	json_open(json, "buckets", '[');
 	for (unsigned int i = 0; i < BUCKETS; i++) {
 		if (!counts[i])
@@ -160,9 +144,9 @@ void bars_json(const struct stats_table *table)
 		json_u64(&json, "ios", group->ios);
 		json_u64(&json, "bytes", group->bytes);
 		json_u64(&json, "errors", group->errors);
-		for (enum part part = 0; part < PART_COUNT; part++)
-			if (part_of(group, part)->count)
-				part_json(&json, part_keys[part], part_of(group, part));
+		for (enum io_time time = 0; time < TIME_COUNT; time++)
+			if (group->times[time].count)
+				histogram_json(&json, time_keys[time], &group->times[time]);
 		json_end_line(&json);
 	}
 }
@@ -176,20 +160,20 @@ void bars_csv_titles(const struct stats_table *table)
 void bars_csv(const struct stats_table *table)
 {
 	const struct group *group = NULL;
-	u64 counts[PART_COUNT][BUCKETS];
+	u64 counts[TIME_COUNT][BUCKETS];
 	u64 shown = 0;
 
 	while ((group = stats_table_next(table, group, &shown))) {
-		for (enum part part = 0; part < PART_COUNT; part++)
-			count_buckets(part_of(group, part), counts[part]);
+		for (enum io_time time = 0; time < TIME_COUNT; time++)
+			count_buckets(&group->times[time], counts[time]);
 		for (unsigned int i = 0; i < BUCKETS; i++) {
-			if (!counts[PART_LATENCY][i] && !counts[PART_QUEUE][i] &&
-			    !counts[PART_DEVICE][i])
+			if (!counts[TIME_LATENCY][i] && !counts[TIME_QUEUE][i] &&
+			    !counts[TIME_DEVICE][i])
 				continue;
 			stats_table_csv_key(table, group);
 			out_printf(table->out, ",%llu,%llu,%llu,%llu,%llu\n", bucket_start(i),
-				   bucket_start(i + 1), counts[PART_LATENCY][i],
-				   counts[PART_QUEUE][i], counts[PART_DEVICE][i]);
+				   bucket_start(i + 1), counts[TIME_LATENCY][i],
+				   counts[TIME_QUEUE][i], counts[TIME_DEVICE][i]);
 		}
 	}
 }

@@ -14,7 +14,7 @@ enum series {
 	SERIES_IOS,
 	SERIES_BYTES,
 	SERIES_ERRORS,
-	SERIES_LATENCY,
+	SERIES_LATENCY, /* these three are in the order of enum io_time */
 	SERIES_QUEUE,
 	SERIES_DEVICE,
 
@@ -74,33 +74,32 @@ static void make_labels(char *to, struct context *context, const struct group *g
 
 /* A bound includes its own value, so it is a nanosecond short of the next bucket. */
 static void put_bucket(struct out *out, const char *name, const char *labels,
-		       const struct sketch *sketch, u64 next_ns)
+		       const struct histogram *histogram, u64 next_ns)
 {
 	out_printf(out, "iotrace_%s_bucket{%s,le=\"%llu.%09llu\"} %llu\n", name, labels,
 		   (next_ns - 1) / NSEC_PER_SEC, (next_ns - 1) % NSEC_PER_SEC,
-		   sketch_below(sketch, next_ns));
+		   histogram_below(histogram, next_ns));
 }
 
 static void put_histogram(struct out *out, const char *name, const char *labels,
-			  const struct sketch *sketch, bool fine)
+			  const struct histogram *histogram, bool fine)
 {
-	if (!sketch->count)
+	if (!histogram->count)
 		return;
 	for (unsigned int bits = FIRST_BITS; bits <= LAST_BITS; bits++) {
-		put_bucket(out, name, labels, sketch, 1ULL << bits);
+		put_bucket(out, name, labels, histogram, 1ULL << bits);
 		if (fine && bits < LAST_BITS)
-			put_bucket(out, name, labels, sketch, 3ULL << (bits - 1));
+			put_bucket(out, name, labels, histogram, 3ULL << (bits - 1));
 	}
-	out_printf(out, "iotrace_%s_bucket{%s,le=\"+Inf\"} %llu\n", name, labels, sketch->count);
+	out_printf(out, "iotrace_%s_bucket{%s,le=\"+Inf\"} %llu\n", name, labels, histogram->count);
 	out_printf(out, "iotrace_%s_sum{%s} %llu.%09llu\n", name, labels,
-		   sketch->sum / NSEC_PER_SEC, sketch->sum % NSEC_PER_SEC);
-	out_printf(out, "iotrace_%s_count{%s} %llu\n", name, labels, sketch->count);
+		   histogram->sum / NSEC_PER_SEC, histogram->sum % NSEC_PER_SEC);
+	out_printf(out, "iotrace_%s_count{%s} %llu\n", name, labels, histogram->count);
 }
 
 static void put_series(struct out *out, enum series series, struct context *context,
 		       const struct group *group)
 {
-	const struct sketch *sketches[] = { &group->latency, &group->queue, &group->device };
 	const u64 counters[] = { group->ios, group->bytes, group->errors };
 	const char *name = families[series].name;
 	char labels[LABELS_SIZE];
@@ -109,7 +108,7 @@ static void put_series(struct out *out, enum series series, struct context *cont
 	if (series < SERIES_LATENCY)
 		out_printf(out, "iotrace_%s{%s} %llu\n", name, labels, counters[series]);
 	else
-		put_histogram(out, name, labels, sketches[series - SERIES_LATENCY],
+		put_histogram(out, name, labels, &group->times[series - SERIES_LATENCY],
 			      series == SERIES_LATENCY);
 }
 
