@@ -82,12 +82,12 @@ TEST_F(small, a_file_whose_start_is_mapped_again)
 	EXPECT_STREQ(wanted, place);
 }
 
-/* A damaged core can say so, and libdwfl then forgets the file. */
+/* A damaged core can say so. */
 TEST_F(small, a_mapping_that_is_listed_twice)
 {
-	struct target_file first = *target_file(&self->target, self->start);
+	struct map first = *target_file(&self->target, self->start);
 
-	ASSERT_EQ(0, target_add_file(&self->target, first.start, first.end, 0, first.path));
+	ASSERT_EQ(0, target_add_file(&self->target, &first));
 	self->exports = exports_create(&self->target);
 	EXPECT_EQ(0, exports_find(self->exports, "absent"));
 	EXPECT_NE(0, exports_find(self->exports, "dprintf"));

@@ -30,20 +30,6 @@ static size_t parent_length(const char *name)
 	return rest[strspn(rest, ".0123456789")] ? 0 : suffix - name;
 }
 
-static int compare_aliases(const void *left, const void *right)
-{
-	const struct elf_symbol *a = left, *b = right;
-	int order = compare_u64(a, b);
-
-	order = order ?: (b->type != STT_NOTYPE) - (a->type != STT_NOTYPE);
-	order = order ?: b->exported - a->exported;
-	order = order ?: a->outdated - b->outdated;
-	order = order ?: (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
-	order = order ?: (a->binding == STB_LOCAL) - (b->binding == STB_LOCAL);
-	order = order ?: (int)strlen(a->name) - (int)strlen(b->name);
-	return order ?: strcmp(a->name, b->name);
-}
-
 static bool is_go_assembly(const char *name)
 {
 	return !strcmp(strrchr(name, '.') ?: "", ".abi0");
@@ -145,7 +131,7 @@ static int collect(struct elf_functions *functions)
 	u64 *parents = NULL;
 	int err = take_cold_parts(functions, &parents);
 
-	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_aliases);
+	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), elf_symbol_compare);
 	for (size_t i = 0, count; !err && i < symbols->count; i += count ?: 1) {
 		const struct elf_symbol *first = &symbols->items[i];
 

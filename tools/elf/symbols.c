@@ -125,6 +125,45 @@ void elf_symbols_deinit(struct elf_symbols *symbols)
 	*symbols = (struct elf_symbols){ 0 };
 }
 
+int elf_symbol_compare(const void *left, const void *right)
+{
+	const struct elf_symbol *a = left, *b = right;
+	int order = compare_u64(a, b);
+
+	order = order ?: (b->type != STT_NOTYPE) - (a->type != STT_NOTYPE);
+	order = order ?: b->exported - a->exported;
+	order = order ?: a->outdated - b->outdated;
+	order = order ?: (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
+	order = order ?: (a->binding == STB_LOCAL) - (b->binding == STB_LOCAL);
+	order = order ?: (int)strlen(a->name) - (int)strlen(b->name);
+	return order ?: strcmp(a->name, b->name);
+}
+
+const struct elf_symbol *elf_symbols_at(const struct elf_symbols *symbols, u64 address)
+{
+	const struct elf_symbol *best = NULL;
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct elf_symbol *symbol = &symbols->items[i];
+
+		if (symbol->address == address && symbol->type != STT_TLS &&
+		    (!best || elf_symbol_compare(symbol, best) < 0))
+			best = symbol;
+	}
+	return best;
+}
+
+const struct elf_symbol *elf_symbols_named(const struct elf_symbols *symbols, const char *name)
+{
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct elf_symbol *symbol = &symbols->items[i];
+
+		if (symbol->type != STT_TLS && !symbol->outdated && !strcmp(symbol->name, name))
+			return symbol;
+	}
+	return NULL;
+}
+
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct elf_symbol *a = left, *b = right;

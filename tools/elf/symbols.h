@@ -41,6 +41,14 @@ struct elf_symbols {
 int elf_symbols_init(struct elf_symbols *symbols, struct elf_file *file);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 
+/* Orders by address, and at one address puts first the name that is best to show. */
+int elf_symbol_compare(const void *left, const void *right);
+
+/* These two go through every symbol, and give NULL if none fits. The best that starts there: */
+const struct elf_symbol *elf_symbols_at(const struct elf_symbols *symbols, u64 address);
+/* The first of that name. Before elf_symbols_index(), exported ones come first. */
+const struct elf_symbol *elf_symbols_named(const struct elf_symbols *symbols, const char *name);
+
 /* Sorts by name, for the three that follow. */
 int elf_symbols_index(struct elf_symbols *symbols);
 /* NULL if there is none, or if the name has several addresses, as static variables may. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,8 +7,8 @@
 #include "base/array.h"
 #include "elf/loader.h"
 #include "elf/target.h"
+#include "sys/maps.h"
 
-#define DELETED	     " (deleted)"
 #define DEFAULT_PATH "/bin:/usr/bin"
 #define MAX_CHAIN    64
 #define MAX_MISSED   64
@@ -120,14 +119,6 @@ static int adopt(struct elf_target *target, int fd, const char *name, struct elf
 	return elf_file_adopt(&target->root, fd, name, file) ?: keep(target, file);
 }
 
-static void drop_deleted(char *path)
-{
-	size_t len = strlen(path);
-
-	if (len > strlen(DELETED) && !strcmp(path + len - strlen(DELETED), DELETED))
-		path[len - strlen(DELETED)] = '\0';
-}
-
 int elf_target_program(struct elf_target *target, struct elf_file **file)
 {
 	char path[PATH_MAX];
@@ -142,7 +133,7 @@ int elf_target_program(struct elf_target *target, struct elf_file **file)
 	if (fd < 0)
 		return fail_process(target->pid);
 	elf_root_path_of(&target->root, fd, path);
-	drop_deleted(path);
+	path_drop_deleted(path);
 	return adopt(target, fd, path, file);
 }
 
@@ -161,78 +152,50 @@ static int add_missed(struct elf_target *target, const char *name)
 	return strings_add(&target->missed, "%s", name);
 }
 
-/* Only root may use map_files. For others the path serves, while it leads to the same file. */
-static int open_mapping(const struct elf_target *target, const char *line, const char *path,
-			u64 inode)
+static bool has_inode(const void *data, int fd, enum map_route route)
 {
-	char link[96], *end;
-	u64 start = strtoull(line, &end, 16);
+	const struct map *map = data;
 	struct stat status;
-	int fd;
 
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", target->pid, start,
-		 strtoull(end + 1, NULL, 16));
-	fd = open_regular(link);
-	if (fd >= 0)
-		return fd;
-	fd = elf_root_open_regular(&target->root, path);
-	if (fd < 0 || (!fstat(fd, &status) && status.st_ino == inode))
-		return fd;
-	close(fd);
-	return -1;
+	return route == MAP_BY_RANGE || (!fstat(fd, &status) && status.st_ino == map->id.inode);
 }
 
-/* A line is "START-END MODE OFFSET DEVICE INODE PATH". */
-static int add_mapping(struct elf_target *target, char *line)
+static int add_mapping(struct elf_target *target, struct map *map)
 {
-	char *field = line, *path, magic[SELFMAG];
 	struct elf_file *file;
-	const char *name;
-	u64 inode;
+	char magic[SELFMAG];
 	int fd;
 
-	for (int i = 0; i < 4; i++) {
-		field = strchr(field, ' ');
-		if (!field++ || (!i && strcspn(field, "x ") != 2))
-			return 0;
-	}
-	inode = strtoull(field, &path, 10);
-	path += strspn(path, " ");
-	path[strcspn(path, "\n")] = '\0';
-	if (*path != '/')
+	if (!map->executable || *map->path != '/')
 		return 0;
-	drop_deleted(path);
-	name = elf_root_strip(&target->root, path);
-	fd = open_mapping(target, line, name, inode);
+	map->path = elf_root_strip(&target->root, map->path);
+	fd = map_open_file(map, target->pid, &target->root, has_inode, map);
 	if (fd < 0)
-		return target->count && inode == target->files[0]->inode ? 0 :
-									   add_missed(target, name);
+		return add_missed(target, map->path);
 	/* Code that was compiled as the process ran. */
 	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) {
 		close(fd);
 		return 0;
 	}
-	return adopt(target, fd, name, &file) ? add_missed(target, name) : add_file(target, file);
+	if (adopt(target, fd, map->path, &file))
+		return add_missed(target, map->path);
+	return add_file(target, file);
 }
 
 static int load_process(struct elf_target *target)
 {
-	char path[32], *line = NULL;
 	struct elf_file *program;
-	size_t size = 0;
-	FILE *maps;
+	struct maps maps;
+	struct map map;
 	int err = elf_target_program(target, &program) ?: add_file(target, program);
 
 	if (err)
 		return err;
-	snprintf(path, sizeof(path), "/proc/%u/maps", target->pid);
-	maps = fopen(path, "re");
-	if (!maps)
+	if (!maps_open(&maps, target->pid, target->pid))
 		return fail_process(target->pid);
-	while (!err && getline(&line, &size, maps) > 0)
-		err = add_mapping(target, line);
-	free(line);
-	fclose(maps);
+	while (!err && maps_next(&maps, &map))
+		err = add_mapping(target, &map);
+	maps_close(&maps);
 	return err;
 }
 

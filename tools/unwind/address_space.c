@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "base/units.h"
 #include "unwind/address_space.h"
-#include "unwind/procmaps.h"
 
 #define ADDRESS_SPACES_BYTES_MAX (64U << 20)
 #define MAPPINGS_MAX		 4096
@@ -57,29 +56,25 @@ struct origin *space_origin_at(const struct space *space, u64 address)
 								 NULL;
 }
 
-static struct origin *origin_create(const struct change *change)
+static struct origin *origin_create(const struct map *map, u64 time_ns, bool from_proc)
 {
-	size_t size = strlen(change->path) + 1;
+	size_t size = strlen(map->path) + 1;
 	struct origin *origin = malloc(sizeof(*origin) + size);
 
 	if (!origin)
 		return NULL;
-	*origin = (struct origin){
-		.start = change->start,
-		.end = change->end,
-		.offset = strcmp(change->path, VDSO_PATH) != 0 ? change->offset : 0,
-		.time_ns = change->time_ns,
-		.id = change->id,
-		.from_proc = change->from_proc,
-	};
-	memcpy(origin->path, change->path, size);
+	*origin = (struct origin){ .map = *map, .time_ns = time_ns, .from_proc = from_proc };
+	origin->map.path = memcpy(origin->path, map->path, size);
+	if (!from_proc)
+		path_drop_deleted(origin->path);
+	if (!strcmp(map->path, VDSO_PATH))
+		origin->map.offset = 0;
 	return origin;
 }
 
 /* Code that has no file, or finds no room, only removes what it covers. */
-static int space_map(void *data, const struct change *change)
+static int space_map(struct space *space, const struct map *map, u64 time_ns, bool from_proc)
 {
-	struct space *space = data;
 	struct mapping *all = reallocarray(space->mappings, space->count + 2, sizeof(*all));
 	bool has_room = space->count < MAPPINGS_MAX;
 	struct mapping parts[3];
@@ -88,22 +83,22 @@ static int space_map(void *data, const struct change *change)
 	if (!all)
 		return fail_memory();
 	space->mappings = all;
-	end = array_rank(all, space->count, sizeof(*all), change->end - 1);
-	for (first = end; first && all[first - 1].end > change->start;)
+	end = array_rank(all, space->count, sizeof(*all), map->end - 1);
+	for (first = end; first && all[first - 1].end > map->start;)
 		first--;
 
-	if (first < end && all[first].start < change->start)
+	if (first < end && all[first].start < map->start)
 		parts[count++] =
-			(struct mapping){ all[first].start, change->start, all[first].origin };
-	if (has_room && (change->id.inode || !strcmp(change->path, VDSO_PATH))) {
-		parts[count] =
-			(struct mapping){ change->start, change->end, origin_create(change) };
+			(struct mapping){ all[first].start, map->start, all[first].origin };
+	if (has_room && (map->id.inode || !strcmp(map->path, VDSO_PATH))) {
+		parts[count] = (struct mapping){ map->start, map->end,
+						 origin_create(map, time_ns, from_proc) };
 		if (!parts[count++].origin)
 			return fail_memory();
 	}
-	if (has_room && first < end && all[end - 1].end > change->end)
+	if (has_room && first < end && all[end - 1].end > map->end)
 		parts[count++] =
-			(struct mapping){ change->end, all[end - 1].end, all[end - 1].origin };
+			(struct mapping){ map->end, all[end - 1].end, all[end - 1].origin };
 
 	for (size_t i = 0; i < count; i++)
 		space_hold(space, &parts[i]);
@@ -220,8 +215,24 @@ static int address_spaces_apply(void *data, const struct change *change)
 	if (change->kind == CHANGE_EXIT)
 		space->ended = true;
 	else
-		err = space_map(space, change);
+		err = space_map(space, &change->map, change->time_ns, false);
 	return address_spaces_attach(spaces, space) ?: err;
+}
+
+/* Adds nothing if the thread has gone. */
+static int space_map_from_proc(struct space *space, u32 tid)
+{
+	struct maps maps;
+	struct map map;
+	int err = 0;
+
+	if (!maps_open(&maps, space->key, tid))
+		return 0;
+	while (!err && maps_next(&maps, &map))
+		if (map.executable)
+			err = space_map(space, &map, space->read_ns, true);
+	maps_close(&maps);
+	return err;
 }
 
 /* Sets *@result, which is not attached, unless it fails. */
@@ -233,9 +244,9 @@ static int space_read(u32 pid, u32 tid, struct space **result)
 	if (!space)
 		return fail_memory();
 	space->read_ns = clock_ns(CLOCK_MONOTONIC);
-	err = procmaps_read(pid, pid, true, space_map, space);
+	err = space_map_from_proc(space, pid);
 	if (!err && !space->count && tid != pid)
-		err = procmaps_read(pid, tid, true, space_map, space);
+		err = space_map_from_proc(space, tid);
 	space->valid_ns = clock_ns(CLOCK_MONOTONIC);
 	if (err)
 		space_destroy(space);

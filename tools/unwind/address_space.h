@@ -20,10 +20,9 @@ struct binary_key {
 /* One call of mmap(), shared by the processes that inherit it. */
 struct origin {
 	u32 users;
-	u64 start, end, offset;
+	struct map map;
 	u64 time_ns;
-	struct file_id id;
-	bool from_proc;
+	bool from_proc;	       /* and not from perf */
 	struct binary_key key; /* once the file has been found */
 	u32 missed_by;	       /* the last process through which it was not */
 	char path[];

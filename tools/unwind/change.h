@@ -3,14 +3,7 @@
 #ifndef UNWIND_CHANGE_H
 #define UNWIND_CHANGE_H
 
-#include "base/base.h"
-
-/* A mapped file, as perf or /proc names it. On overlayfs and Btrfs, stat() disagrees. */
-struct file_id {
-	u32 major, minor;
-	u64 inode;
-	u64 generation; /* /proc has none */
-};
+#include "sys/maps.h"
 
 enum change_kind {
 	CHANGE_MAP,
@@ -26,12 +19,7 @@ struct change {
 	u32 pid;
 	u32 parent;
 	u64 until_ns;
-
-	/* For CHANGE_MAP. */
-	u64 start, end, offset;
-	struct file_id id;
-	bool from_proc;
-	const char *path;
+	struct map map; /* of CHANGE_MAP, without its mode */
 };
 
 /* @change lasts only for the call. */

@@ -22,7 +22,7 @@ struct queued_change {
 
 static size_t change_bytes(const struct change *change)
 {
-	return sizeof(struct queued_change) + (change->path ? strlen(change->path) : 0);
+	return sizeof(struct queued_change) + (change->map.path ? strlen(change->map.path) : 0);
 }
 
 static int changes_add(void *data, const struct change *given)
@@ -48,9 +48,9 @@ static int changes_add(void *data, const struct change *given)
 		changes->queue = queue;
 		changes->room = room;
 	}
-	if (given->path) {
-		change.path = strdup(given->path);
-		if (!change.path)
+	if (given->map.path) {
+		change.map.path = strdup(given->map.path);
+		if (!change.map.path)
 			return fail_memory();
 	}
 	changes->queue[changes->count++] = (struct queued_change){ change, changes->serial++ };
@@ -106,7 +106,7 @@ void changes_deinit(struct changes *changes)
 	for (size_t i = 0; i < changes->nr_cpus; i++)
 		ring_close(&changes->cpus[i].ring);
 	for (size_t i = changes->next; i < changes->count; i++)
-		free((char *)changes->queue[i].change.path);
+		free((char *)changes->queue[i].change.map.path);
 	free(changes->cpus);
 	free(changes->queue);
 }
@@ -162,7 +162,7 @@ int changes_take(struct changes *changes, u64 time_ns, change_fn each, void *dat
 
 		err = each(data, change);
 		changes->bytes -= change_bytes(change);
-		free((char *)change->path);
+		free((char *)change->map.path);
 	}
 	return err;
 }

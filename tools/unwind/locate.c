@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,45 +7,52 @@
 
 #include "base/units.h"
 #include "unwind/locate.h"
-#include "unwind/procmaps.h"
 
-struct comparison {
-	u64 address;
-	const struct file_id *wanted;
-	bool same;
+struct search {
+	struct ring *self;
+	const struct origin *origin;
 };
 
-static int compare_mapping(void *data, const struct change *change)
+static int note_map(void *data, const struct change *change)
 {
-	struct comparison *comparison = data;
+	struct map *wanted = data;
 
-	if (change->kind == CHANGE_MAP && change->start == comparison->address)
-		comparison->same = !memcmp(&change->id, comparison->wanted, sizeof(change->id));
+	if (change->kind == CHANGE_MAP && change->map.start == wanted->start)
+		wanted->id = change->map.id;
 	return 0;
 }
 
-static int ignore_change(void *data, const struct change *change)
+static void find_own_map(struct map *wanted)
 {
-	return 0;
+	struct maps maps;
+	struct map map;
+
+	if (!maps_open(&maps, getpid(), getpid()))
+		return;
+	while (maps_next(&maps, &map))
+		if (map.start == wanted->start)
+			wanted->id = map.id;
+	maps_close(&maps);
 }
 
 /* Maps the file, to ask the source that named @origin's what it calls this one. */
 static bool has_id(struct ring *self, int fd, const struct origin *origin)
 {
-	struct comparison comparison = { .wanted = &origin->id };
+	struct map own = { 0 };
 	void *page;
 
-	ring_read(self, ignore_change, NULL);
+	/* What is there already is of no use, and could fill the buffer. */
+	ring_read(self, note_map, &own);
 	page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	if (page == MAP_FAILED)
 		return false;
-	comparison.address = (uintptr_t)page;
+	own = (struct map){ .start = (uintptr_t)page };
 	if (origin->from_proc)
-		procmaps_read(getpid(), getpid(), false, compare_mapping, &comparison);
+		find_own_map(&own);
 	else
-		ring_read(self, compare_mapping, &comparison);
+		ring_read(self, note_map, &own);
 	munmap(page, 1);
-	return comparison.same;
+	return !memcmp(&own.id, &origin->map.id, sizeof(own.id));
 }
 
 /* A time in the future comes from another machine's clock, and says nothing. */
@@ -58,51 +64,31 @@ static bool is_since(const struct timespec *stamp, u64 time_ns)
 }
 
 /*
- * Returns @fd, or closes it. An inode may have been rewritten since. Only its ctime is sure
- * to show that, but unlinking sets it too, so a file that is still mapped goes by mtime.
+ * An inode may have been rewritten since. Only its ctime is sure to show that, but unlinking
+ * sets it too, so a file that is still mapped goes by mtime.
  */
-static int keep_if_same(struct ring *self, int fd, const struct origin *origin, bool is_mapped)
+static bool is_same(const void *data, int fd, enum map_route route)
 {
+	const struct search *search = data;
 	struct stat status;
 
-	if (fd < 0)
-		return -1;
-	if (!fstat(fd, &status) &&
-	    !is_since(is_mapped ? &status.st_mtim : &status.st_ctim, origin->time_ns) &&
-	    has_id(self, fd, origin))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-static int open_mapped(struct ring *self, u32 task, const struct origin *origin)
-{
-	char link[80];
-	int fd;
-
-	snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", task, origin->start,
-		 origin->end);
-	fd = keep_if_same(self, open_regular(link), origin, true);
-	if (fd >= 0)
-		return fd;
-	snprintf(link, sizeof(link), "/proc/%u/exe", task);
-	return keep_if_same(self, open_regular(link), origin, true);
+	return !fstat(fd, &status) &&
+	       !is_since(route == MAP_BY_PATH ? &status.st_ctim : &status.st_mtim,
+			 search->origin->time_ns) &&
+	       has_id(search->self, fd, search->origin);
 }
 
 /* @task 0 is the tool. */
-static int open_through(struct ring *self, u32 task, const struct origin *origin,
-			struct elf_root *root)
+static int open_through(const struct search *search, u32 task, struct elf_root *root)
 {
-	const char *path = origin->path;
+	struct map map = search->origin->map;
 	int fd;
 
 	if (!elf_root_init(root, task))
 		return -1;
-	fd = task ? open_mapped(self, task, origin) : -1;
-	if (origin->from_proc)
-		path = elf_root_strip(root, path);
-	if (fd < 0)
-		fd = keep_if_same(self, elf_root_open_regular(root, path), origin, false);
+	if (search->origin->from_proc)
+		map.path = elf_root_strip(root, map.path);
+	fd = map_open_file(&map, task, root, is_same, search);
 	if (fd < 0)
 		elf_root_deinit(root);
 	return fd;
@@ -128,17 +114,18 @@ static int open_vdso(void)
 int locate_file(struct ring *self, const struct space *space, u32 tid, const struct origin *origin,
 		struct elf_root *root)
 {
+	const struct search search = { self, origin };
 	int fd;
 
-	if (!origin->id.inode) {
+	if (!origin->map.id.inode) {
 		elf_root_init(root, 0);
 		return open_vdso();
 	}
-	fd = open_through(self, space->key, origin, root);
+	fd = open_through(&search, space->key, root);
 	if (fd < 0 && tid && tid != space->key)
-		fd = open_through(self, tid, origin, root);
+		fd = open_through(&search, tid, root);
 	/* The container of a process that has gone is likely to be its parent's. */
 	for (size_t i = 0; fd < 0 && i < SPACE_ANCESTORS && space->ancestors[i]; i++)
-		fd = open_through(self, space->ancestors[i], origin, root);
-	return fd < 0 ? open_through(self, 0, origin, root) : fd;
+		fd = open_through(&search, space->ancestors[i], root);
+	return fd < 0 ? open_through(&search, 0, root) : fd;
 }

@@ -100,11 +100,11 @@ static bool decode(const union perf_record *record, struct change *change)
 	switch (record->header.type) {
 	case PERF_RECORD_MMAP2:
 		change->kind = CHANGE_MAP;
-		change->start = record->map.start;
-		change->end = record->map.start + record->map.length;
-		change->offset = record->map.offset;
-		change->id = record->map.id;
-		change->path = record->map.path;
+		change->map.start = record->map.start;
+		change->map.end = record->map.start + record->map.length;
+		change->map.offset = record->map.offset;
+		change->map.id = record->map.id;
+		change->map.path = record->map.path;
 		return true;
 	case PERF_RECORD_COMM:
 		change->kind = CHANGE_EXEC;

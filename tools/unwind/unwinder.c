@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +11,6 @@
 #define FRAMES_MAX	   256
 #define BINARIES_MAX	   128
 #define BINARIES_BYTES_MAX (1U << 30)
-#define DELETED_SUFFIX	   " (deleted)"
 
 struct unwinder {
 	struct address_spaces spaces;
@@ -67,25 +65,13 @@ int unwinder_prepare(struct unwinder *unwinder)
 	return changes_read(&unwinder->spaces.changes);
 }
 
-/* @name has NAME_MAX + 1 bytes. */
-static char *origin_name(const struct origin *origin, char *name)
-{
-	const char *base = basename(origin->path);
-	size_t len = strlen(base), suffix = strlen(DELETED_SUFFIX);
-
-	if (len > suffix && !strcmp(base + len - suffix, DELETED_SUFFIX))
-		len -= suffix;
-	snprintf(name, NAME_MAX + 1, "%.*s", (int)len, base);
-	return name;
-}
-
 static struct binary_key key_of(const struct origin *origin, int fd, const char *name)
 {
 	struct binary_key key = { .name_hash = table_hash(name, strlen(name)) + 1ULL };
 	struct stat status;
 
 	/* The vDSO has only its name. */
-	if (origin->id.inode && !fstat(fd, &status)) {
+	if (origin->map.id.inode && !fstat(fd, &status)) {
 		key.dev = status.st_dev;
 		key.inode = status.st_ino;
 		key.size = status.st_size;
@@ -131,7 +117,7 @@ static struct binary *unwinder_take(struct unwinder *unwinder, const struct bina
 static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 {
 	struct origin *origin = walk->origin;
-	char name[NAME_MAX + 1];
+	const char *name = basename(origin->path);
 	struct elf_root root;
 	int fd = locate_file(&unwinder->self, walk->space, walk->tid, origin, &root), err = 0;
 
@@ -139,7 +125,7 @@ static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 		origin->missed_by = walk->space->key;
 		return 0;
 	}
-	origin->key = key_of(origin, fd, origin_name(origin, name));
+	origin->key = key_of(origin, fd, name);
 	walk->binary = unwinder_take(unwinder, &origin->key);
 	if (walk->binary) {
 		close(fd);
@@ -190,7 +176,6 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
 	struct origin *origin = space_origin_at(walk->space, address);
 	const struct code_site *site;
-	char name[NAME_MAX + 1];
 	enum step step;
 	int err;
 
@@ -199,9 +184,10 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	err = origin == walk->origin ? 0 : unwinder_enter(unwinder, walk, origin);
 	if (err)
 		return err;
-	offset = address - origin->start + origin->offset;
+	offset = address - origin->map.start + origin->map.offset;
 	if (!walk->binary) {
-		lines_add(&unwinder->lines, "%s+0x%llx", origin_name(origin, name), offset);
+		lines_add(&unwinder->lines, "%.*s+0x%llx", NAME_MAX, basename(origin->path),
+			  offset);
 		return cut_short(unwinder, walk, "file gone or changed");
 	}
 	err = binary_site(walk->binary, &unwinder->worker, offset, &site);

@@ -35,7 +35,7 @@ int lua_vms(struct query *query)
 
 	for (size_t i = 0; i < query->vms->count; i++) {
 		const struct vm *vm = &query->vms->items[i];
-		const struct target_file *file = target_file(query->target, vm_code(vm));
+		const struct map *file = target_file(query->target, vm_code(vm));
 
 		print_begin(print, "vm");
 		print_number(print, "vm", "vm=", (s64)i + 1);

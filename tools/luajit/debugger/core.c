@@ -28,13 +28,17 @@ static int read_files(struct target *target, const u8 *note, u64 size)
 	int err = 0;
 
 	for (u64 i = 0; !err && count < size && i < count && at < size; i++) {
-		const char *path = (const char *)note + at;
 		const u8 *entry = note + 16 + 24 * i;
+		struct map map = {
+			.start = load_le(entry, 8),
+			.end = load_le(entry + 8, 8),
+			.offset = load_le(entry + 16, 8) * load_le(note + 8, 8),
+			.path = (const char *)note + at,
+		};
 
-		at += strnlen(path, size - at) + 1;
+		at += strnlen(map.path, size - at) + 1;
 		if (at <= size)
-			err = target_add_file(target, load_le(entry, 8), load_le(entry + 8, 8),
-					      load_le(entry + 16, 8) * load_le(note + 8, 8), path);
+			err = target_add_file(target, &map);
 	}
 	return err;
 }
@@ -115,7 +119,7 @@ int target_open_core(struct target *target, const char *path)
 	struct stat status;
 	void *bytes;
 
-	*target = (struct target){ 0 };
+	*target = (struct target){ .root.fd = -1 };
 	snprintf(target->name, sizeof(target->name), "core '%s'", path);
 	if (fd < 0)
 		return fail("cannot open %s: %m; check the path", target->name);
@@ -132,5 +136,8 @@ int target_open_core(struct target *target, const char *path)
 		return err;
 	target->core = bytes;
 	target->core_size = status.st_size;
+	/* As a root like any other, so that no path in the core follows the links of /proc. */
+	if (!elf_root_init(&target->root, getpid()))
+		return fail("cannot open the root folder through /proc: %m; mount that");
 	return read_core(target, path);
 }

@@ -7,7 +7,10 @@
 
 struct exports;
 
-/* Leaves out files that are gone or have changed. Returns NULL if there is no memory. */
+/*
+ * Leaves out files that are gone, changed or damaged. Returns NULL if there is no memory.
+ * @target must outlive the result.
+ */
 struct exports *exports_create(struct target *target);
 void exports_destroy(struct exports *exports);
 
@@ -17,8 +20,5 @@ u64 exports_find(struct exports *exports, const char *name);
 const char *exports_name(struct exports *exports, u64 address);
 /* Writes FILE+OFFSET, or only the address if it is in no file. */
 void exports_place(struct exports *exports, u64 address, char *text, size_t size);
-
-/* Opens a regular file as the target sees it. Returns -1 for anything else. */
-int target_open_file(const struct target *target, const char *path);
 
 #endif

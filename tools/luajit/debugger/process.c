@@ -24,42 +24,35 @@ static int refuse(const struct target *target)
 	return fail("cannot read %s: %m; run as root, or with CAP_SYS_PTRACE", target->name);
 }
 
-static int add_mapping(struct target *target, char *line)
+static int add_mapping(struct target *target, const struct map *map)
 {
-	struct target_region region = { 0 };
-	char *at, *rights;
-	u64 offset;
+	struct target_region region = {
+		.start = map->start,
+		.end = map->end,
+		.data = map->writable && !map->shared && *map->path != '/',
+		.brk = !strcmp(map->path, "[heap]"),
+	};
+	const char *path = elf_root_strip(&target->root, map->path);
 
-	region.start = strtoull(line, &at, 16);
-	region.end = strtoull(at + 1, &rights, 16);
-	offset = strtoull(rights + strlen(" rwxp"), &at, 16);
-	at[strcspn(at, "\n")] = '\0';
-	at += strcspn(at, "/[");
-	region.brk = !strcmp(at, "[heap]");
-	region.data = rights[2] == 'w' && rights[4] == 'p' && *at != '/';
-	if (*at == '/' && target_add_file(target, region.start, region.end, offset, at))
+	if (*path == '/' && target_add_file(target, map))
 		return ERR_FAILED;
 	/* To read a device's memory can have effects. */
-	if (rights[1] != 'r' || (!strncmp(at, "/dev/", 5) && strncmp(at, "/dev/zero", 9) != 0))
+	if (!map->readable || (!strncmp(path, "/dev/", 5) && strcmp(path, "/dev/zero") != 0))
 		return 0;
 	return target_add_region(target, &region);
 }
 
 int target_read_maps(struct target *target)
 {
-	char path[64], *line = NULL;
-	size_t size = 0;
+	struct maps maps;
+	struct map map;
 	int err = 0;
-	FILE *maps;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", target->pid);
-	maps = fopen(path, "re");
-	if (!maps)
+	if (!maps_open(&maps, target->pid, target->pid))
 		return refuse(target);
-	while (!err && getline(&line, &size, maps) > 0)
-		err = add_mapping(target, line);
-	free(line);
-	fclose(maps);
+	while (!err && maps_next(&maps, &map))
+		err = add_mapping(target, &map);
+	maps_close(&maps);
 	if (!err && !target->region_count)
 		return fail("%s has no memory: it has exited, or is a kernel thread; give another",
 			    target->name);
@@ -78,13 +71,17 @@ int target_open_process(struct target *target, pid_t pid)
 {
 	u8 byte;
 
-	*target = (struct target){ .pid = pid };
+	*target = (struct target){ .pid = pid, .root.fd = -1 };
 	snprintf(target->name, sizeof(target->name), "process %d", pid);
-	snprintf(target->root, sizeof(target->root), "/proc/%d/root", pid);
 	/* Its maps can be open to us while its memory is not. */
 	if (!read_memory(target, 0, &byte, 1) && errno == EPERM)
 		return refuse(target);
-	return target_read_maps(target);
+	if (elf_root_init(&target->root, pid))
+		return target_read_maps(target);
+	/* One that has exited has no root, and its maps tell that from there being none. */
+	if (errno != ENOENT)
+		return refuse(target);
+	return target_read_maps(target) ?: fail("cannot find the root of %s", target->name);
 }
 
 /* Gives a region room for its copy, which costs nothing until it is used. */

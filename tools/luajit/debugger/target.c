@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/error.h"
 #include "luajit/debugger/target.h"
+
+/* The start of a file, which holds its headers and build ID, and which cores keep. */
+#define IDENTITY_SIZE 1024
 
 int target_add_region(struct target *target, const struct target_region *region)
 {
@@ -23,16 +28,19 @@ int target_add_region(struct target *target, const struct target_region *region)
 	return array_add(&target->regions, &target->region_count, region, sizeof(*region));
 }
 
-int target_add_file(struct target *target, u64 start, u64 end, u64 offset, const char *path)
+int target_add_file(struct target *target, const struct map *map)
 {
-	struct target_file file = { start, end, offset, strdup(path) };
+	char *path = strdup(elf_root_strip(&target->root, map->path));
+	struct map file = *map;
 	int err;
 
-	if (!file.path)
+	if (!path)
 		return fail_memory();
+	path_drop_deleted(path);
+	file.path = path;
 	err = array_add(&target->files, &target->file_count, &file, sizeof(file));
 	if (err)
-		free(file.path);
+		free(path);
 	return err;
 }
 
@@ -51,7 +59,7 @@ void target_forget(struct target *target)
 		free(region->loaded);
 	}
 	for (size_t i = 0; i < target->file_count; i++)
-		free(target->files[i].path);
+		free((char *)target->files[i].path);
 	target->region_count = 0;
 	target->file_count = 0;
 	target->task_count = 0;
@@ -68,6 +76,7 @@ void target_close(struct target *target)
 	free(target->files);
 	free(target->tasks);
 	strings_deinit(&target->notes);
+	elf_root_deinit(&target->root);
 	if (target->core)
 		munmap(target->core, target->core_size);
 }
@@ -75,32 +84,47 @@ void target_close(struct target *target)
 struct target_region *target_region(struct target *target, u64 address)
 {
 	struct target_region *region = target->recent;
-	size_t low = 0, high = target->region_count;
+	size_t rank;
 
 	if (region && address >= region->start && address < region->end)
 		return region;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		region = &target->regions[middle];
-		if (address < region->start) {
-			high = middle;
-		} else if (address >= region->end) {
-			low = middle + 1;
-		} else {
-			target->recent = region;
-			return region;
-		}
-	}
-	return NULL;
+	rank = array_rank(target->regions, target->region_count, sizeof(*region), address);
+	if (!rank || address >= target->regions[rank - 1].end)
+		return NULL;
+	target->recent = &target->regions[rank - 1];
+	return target->recent;
 }
 
-const struct target_file *target_file(const struct target *target, u64 address)
+const struct map *target_file(const struct target *target, u64 address)
 {
 	for (size_t i = 0; i < target->file_count; i++)
 		if (address >= target->files[i].start && address < target->files[i].end)
 			return &target->files[i];
 	return NULL;
+}
+
+static bool begins_with(const void *identity, int fd, enum map_route route)
+{
+	u8 start[IDENTITY_SIZE];
+
+	return !identity || (pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+			     !memcmp(start, identity, sizeof(start)));
+}
+
+int target_open_file(struct target *target, const struct map *file)
+{
+	const struct map *first = file;
+	const u8 *identity;
+
+	while (first->offset || strcmp(first->path, file->path) != 0) {
+		if (first == target->files)
+			return -1;
+		first--;
+	}
+	identity = target_at(target, first->start, IDENTITY_SIZE);
+	if (identity ? memcmp(identity, ELFMAG, SELFMAG) != 0 : target->pid)
+		return -1;
+	return map_open_file(file, target->pid, &target->root, begins_with, identity);
 }
 
 const u8 *target_at(struct target *target, u64 address, u64 size)

@@ -11,6 +11,7 @@
 
 #include <iotrace/lua_x86_64.h>
 #include "base/text.h"
+#include "sys/maps.h"
 
 #define TARGET_PAGE 4096ULL
 
@@ -22,20 +23,16 @@ struct target_region {
 	u8 *loaded; /* of a process: a flag for each page, or NULL once all are there */
 };
 
-struct target_file {
-	u64 start, end, offset;
-	char *path;
-};
-
 struct target {
 	pid_t pid;	/* 0 for a core */
 	char name[256]; /* for messages: "process 12" or "core FILE" */
-	char root[32];	/* goes before its paths */
+	/* Its paths are resolved here. A core does not say where that was, and gets the tool's. */
+	struct elf_root root;
 
 	struct target_region *regions, *recent; /* sorted */
 	size_t region_count;
-	u64 size; /* of them all */
-	struct target_file *files;
+	u64 size;	   /* of them all */
+	struct map *files; /* each owns its path */
 	size_t file_count;
 	struct lua_regs *tasks;
 	size_t task_count;
@@ -76,7 +73,12 @@ typedef void (*target_scan_fn)(void *context, u64 address, const u8 *bytes, size
 int target_scan(struct target *target, target_scan_fn visit, void *context);
 
 struct target_region *target_region(struct target *target, u64 address);
-const struct target_file *target_file(const struct target *target, u64 address);
+const struct map *target_file(const struct target *target, u64 address);
+/*
+ * Opens the ELF file of one of the target's files, or returns -1. It must begin as it does in
+ * the target's memory. Only a core that leaves that part out has to go by the path alone.
+ */
+int target_open_file(struct target *target, const struct map *file);
 
 /* Returns @size bytes, valid until the next pause, or NULL. They may be unaligned. */
 const u8 *target_at(struct target *target, u64 address, u64 size);
@@ -99,7 +101,7 @@ static inline u64 load_le(const u8 *bytes, size_t size)
 
 /* For process.c, hold.c and core.c. */
 int target_add_region(struct target *target, const struct target_region *region);
-int target_add_file(struct target *target, u64 start, u64 end, u64 offset, const char *path);
+int target_add_file(struct target *target, const struct map *map);
 int target_add_task(struct target *target, const struct lua_regs *regs);
 void target_forget(struct target *target);
 int target_read_maps(struct target *target);

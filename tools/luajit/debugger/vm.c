@@ -213,10 +213,10 @@ int vm_handlers(const struct vm *vm, struct vm_handlers *handlers)
 }
 
 /* A core leaves out the machine code that came from files. */
-static int read_code(const struct target *target, u64 address, void *to, u32 size)
+static int read_code(struct target *target, u64 address, void *to, u32 size)
 {
-	const struct target_file *file = target->pid ? NULL : target_file(target, address);
-	int fd = file ? target_open_file(target, file->path) : -1;
+	const struct map *file = target->pid ? NULL : target_file(target, address);
+	int fd = file ? target_open_file(target, file) : -1;
 	ssize_t got;
 
 	if (fd < 0)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glob.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "luajit/debugger/exports.h"
 #include "luajit/debugger/object.h"
 #include "luajit/debugger/vmdef.h"
 
@@ -61,7 +61,7 @@ static bool try_file(struct vmdef *vmdef, const struct vm *vm, const char *path)
 {
 	static const char *const keys[VMDEF_LISTS] = { "bcnames", "irnames", "irfpm",
 						       "irfield", "ircall",  "ffnames" };
-	int fd = target_open_file(vm->target, path);
+	int fd = elf_root_open_regular(&vm->target->root, path);
 	char *text;
 
 	if (fd < 0)
@@ -78,26 +78,46 @@ static bool try_file(struct vmdef *vmdef, const struct vm *vm, const char *path)
 	return false;
 }
 
+static int is_luajit_folder(const struct dirent *entry)
+{
+	return !strncmp(entry->d_name, "luajit", strlen("luajit"));
+}
+
+static bool try_share(struct vmdef *vmdef, const struct vm *vm, const char *prefix)
+{
+	struct lua_text share = lua_format("%s/share", prefix);
+	int fd = elf_root_open(&vm->target->root, share.text, O_PATH | O_DIRECTORY), count;
+	struct dirent **entries = NULL;
+	bool found = false;
+
+	if (fd < 0)
+		return false;
+	count = scandirat(fd, ".", &entries, is_luajit_folder, alphasort);
+	close(fd);
+	for (int i = 0; i < count; i++) {
+		struct lua_text path =
+			lua_format("%s/%s/jit/vmdef.lua", share.text, entries[i]->d_name);
+
+		found = found || try_file(vmdef, vm, path.text);
+		free(entries[i]);
+	}
+	free(entries);
+	return found;
+}
+
 /* Installed, the file is under PREFIX/share; in a build tree, it is beside the program. */
 static bool try_near(struct vmdef *vmdef, const struct vm *vm, const char *program)
 {
 	struct lua_text folder = lua_format("%s", program);
-	const char *root = vm->target->root;
-	bool found = false;
-	glob_t matches;
 	char *slash;
 
-	for (int up = 0; !found && up < 4 && (slash = strrchr(folder.text, '/')); up++) {
+	for (int up = 0; up < 4 && (slash = strrchr(folder.text, '/')); up++) {
 		*slash = '\0';
-		found = try_file(vmdef, vm, lua_format("%s/jit/vmdef.lua", folder.text).text);
-		if (glob(lua_format("%s%s/share/luajit*/jit/vmdef.lua", root, folder.text).text,
-			 GLOB_NOESCAPE, NULL, &matches))
-			continue;
-		for (size_t i = 0; !found && i < matches.gl_pathc; i++)
-			found = try_file(vmdef, vm, matches.gl_pathv[i] + strlen(root));
-		globfree(&matches);
+		if (try_file(vmdef, vm, lua_format("%s/jit/vmdef.lua", folder.text).text) ||
+		    try_share(vmdef, vm, folder.text))
+			return true;
 	}
-	return found;
+	return false;
 }
 
 static void try_search_path(struct vmdef *vmdef, const struct vm *vm)
@@ -124,11 +144,26 @@ static void try_search_path(struct vmdef *vmdef, const struct vm *vm)
 	free(copy);
 }
 
+/* The tool's root stands for that of a core only if it holds the very program. */
+static bool is_own_root(struct target *target, const struct map *program)
+{
+	int fd;
+
+	if (target->pid)
+		return true;
+	fd = program ? target_open_file(target, program) : -1;
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 void vmdef_init(struct vmdef *vmdef, const struct vm *vm)
 {
-	const struct target_file *program = target_file(vm->target, vm_code(vm));
+	const struct map *program = target_file(vm->target, vm_code(vm));
 
 	*vmdef = (struct vmdef){ 0 };
+	if (!is_own_root(vm->target, program))
+		return;
 	if (!program || !try_near(vmdef, vm, program->path))
 		try_search_path(vmdef, vm);
 }
