@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Programs in a root of their own, whose paths and links name other files on the host."""
+"""Programs in a root of their own, whose paths and links name other files on the host.
+Their debug data is parsed only by a worker."""
+import os
 import re
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import lua_support as lua
 import tap
@@ -13,6 +16,16 @@ import tap
 BUILD = "luajit2"
 SCRIPT = "for i = 1, 200 do x = i .. '' .. #_G end print(0) io.flush() io.read()"
 BUILD_ID = re.compile(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", re.S)
+GUARD = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <unistd.h>
+static pid_t tool;
+__attribute__((constructor)) static void begin(void) { tool = getpid(); }
+#define GUARD(name) long name(long a, long b, long c, long d, long e, long f) { \\
+    if (getpid() == tool) _exit(99); \\
+    return ((long (*)())dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f); }
+"""
 
 
 def output(*argv):
@@ -133,6 +146,27 @@ class Roots(unittest.TestCase):
         listed = functions(*self.in_chroot().flags, "*alloc")
         self.assertIn("calloc", listed)
         self.assertNotIn("_int_malloc", listed)
+
+
+class Worker(unittest.TestCase):
+    def test_the_tool_itself_never_calls_libdw(self):
+        """Each function of libdw that the tool imports ends the process, unless that is a child."""
+        names = re.findall(r" U (dw(?:arf|fl|elf)_\w+)", output("nm", "-D", tap.IOTRACECTL))
+        self.assertIn("dwarf_next_cfi", names)
+        folder = lua.scratch()
+        (folder / "guard.c").write_text(GUARD + "".join(f"GUARD({name})\n" for name in names))
+        output("cc", "-shared", "-fPIC", "-o", folder / "guard.so", folder / "guard.c")
+        program = folder / "luajit"
+        output("objcopy", "--add-symbol=linked=.text:1,function", "--remove-section=.gnu_debuglink",
+               lua.root(BUILD) / "usr/bin/luajit", folder / "own.debug")
+        output("objcopy", "--strip-all", f"--add-gnu-debuglink={folder}/own.debug",
+               folder / "own.debug", program)
+        target = self.enterContext(lua.Program([program, "-e", SCRIPT], {}))
+        target.hear()
+        target.settle()
+        with mock.patch.dict(os.environ, LD_PRELOAD=str(folder / "guard.so")):
+            self.assertIn("linked", functions(program, "link*"))
+            self.assertIn("in no function", target.error("pc", "&linked"))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "elf/debug.h"
+#include "elf/worker.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_ID_BYTES 64
@@ -30,25 +34,19 @@ static struct build_id build_id_of(const struct elf_file *file)
 
 static bool has_crc(const struct elf_file *file, u32 wanted)
 {
-	u32 table[256], crc = ~0U;
+	uLong crc = 0;
 	u8 block[1 << 16];
 	ssize_t len;
 
 	if (file->size > MAX_CRC_SIZE)
 		return false;
-	for (u32 i = 0; i < ARRAY_SIZE(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-	}
 	for (u64 at = 0; at < file->size; at += len) {
 		len = pread(file->fd, block, sizeof(block), (off_t)at);
 		if (len <= 0)
 			return false;
-		for (ssize_t i = 0; i < len; i++)
-			crc = table[(crc ^ block[i]) & 0xff] ^ crc >> 8;
+		crc = crc32(crc, block, len);
 	}
-	return ~crc == wanted;
+	return crc == wanted;
 }
 
 static bool try_path(struct elf_file *file, const char *path, u32 crc)
@@ -78,30 +76,49 @@ static bool find_by_id(struct elf_file *file)
 	return try_path(file, path, 0);
 }
 
-static void find_by_link(struct elf_file *file)
+struct debug_link {
+	char name[NAME_MAX + 1];
+	GElf_Word crc;
+};
+
+/* This runs in the worker. */
+static void read_link(const void *input, void *result)
+{
+	const struct elf_file *file = input;
+	struct debug_link *link = result;
+	const char *name = dwelf_elf_gnu_debuglink(file->elf, &link->crc);
+
+	strncpy(link->name, name ?: "", NAME_MAX);
+}
+
+static void try_link(struct elf_file *file, const struct debug_link *link)
 {
 	static const char *const places[][2] = { { "", "" },
 						 { "", "/.debug" },
 						 { DEBUG_FOLDER, "" } };
-	const Elf_Data *data = elf_section_data(elf_file_section(file, ".gnu_debuglink"));
-	const char *name = elf_string_at(data, 0);
 	char folder[PATH_MAX], path[PATH_MAX];
-	size_t crc_at;
-	u32 crc;
 
-	if (!name || strchr(name, '/'))
+	if (link->name[NAME_MAX] || strchr(link->name, '/'))
 		return;
-	crc_at = ALIGN_UP(strlen(name) + 1, sizeof(crc));
-	if (crc_at + sizeof(crc) > data->d_size)
-		return;
-	memcpy(&crc, (const char *)data->d_buf + crc_at, sizeof(crc));
 	elf_root_path_of(file->root, file->fd, folder);
 	*(strrchr(folder, '/') ?: folder) = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		if (snprintf(path, sizeof(path), "%s%s%s/%s", places[i][0], folder, places[i][1],
-			     name) < PATH_MAX &&
-		    try_path(file, path, crc))
+			     link->name) < PATH_MAX &&
+		    try_path(file, path, link->crc))
 			return;
+}
+
+static void find_by_link(struct elf_file *file)
+{
+	void *link;
+
+	/* The worker cannot read the file, so this has libelf load the section for it. */
+	if (!elf_section_data(elf_file_section(file, ".gnu_debuglink")) ||
+	    worker_run(file->name, read_link, file, sizeof(struct debug_link), &link))
+		return;
+	try_link(file, link);
+	munmap(link, sizeof(struct debug_link));
 }
 
 struct elf_file *elf_debug_file(struct elf_file *file)

@@ -1,18 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
-/* libdw splits the section up. Its interpreter allocates as the file bids, so is not used. */
+/*
+ * A worker turns the section into tables of numbers. libdw splits it up; its interpreter
+ * allocates as the file bids, and answers for only one address at a time, so is not used.
+ */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 #include "elf/cpu.h"
 #include "elf/frames.h"
+#include "elf/worker.h"
 
 #define MAX_FRAMES	  (1U << 22)
-#define MAX_PROGRAM_SIZE  (1U << 16)
+#define MAX_ROWS	  (1U << 24)
 #define MAX_HANDLERS_SIZE (1U << 17)
 #define MAX_REMEMBERED	  16
 #define MAX_AUGMENTATION  8
 #define NO_REGISTER	  UINT64_MAX
+
+/* The depth from this address on. */
+struct elf_frame_row {
+	u64 address;
+	s64 depth;
+};
+
+/* What the worker is given. */
+struct section {
+	const u8 *ident;
+	Elf_Data *data;
+	u64 bias;
+	size_t max_frames, max_rows;
+};
+
+/* What it gives back. The rows follow the room for frames. */
+struct elf_frame_table {
+	size_t frame_count, row_count;
+	struct elf_frame frames[];
+};
 
 struct cursor {
 	const u8 *at, *end;
@@ -85,18 +110,18 @@ static u64 take_encoded(struct cursor *cursor, u8 encoding)
 	return value && (encoding & DW_EH_PE_pcrel) ? here + value : value;
 }
 
-static bool parse_frame(struct elf_frame *frame, const Dwarf_CIE *cie, const Dwarf_FDE *fde,
-			u64 bias)
+/* Moves @own from the start of an FDE to its instructions. */
+static bool parse_frame(struct elf_frame *frame, const Dwarf_CIE *cie, struct cursor *own)
 {
-	struct cursor own = { fde->start, fde->end, bias, false }, extra;
+	struct cursor extra;
 	u8 addresses = DW_EH_PE_absptr, handlers = DW_EH_PE_omit;
 	const char *letter = cie->augmentation;
 
-	*frame = (struct elf_frame){ .code_unit = cie->code_alignment_factor };
+	*frame = (struct elf_frame){ 0 };
 	if (!cie->augmentation_data || *letter != 'z' ||
 	    strnlen(letter, MAX_AUGMENTATION) == MAX_AUGMENTATION)
 		return false;
-	extra = (struct cursor){ cie->augmentation_data, cie->initial_instructions_end, bias,
+	extra = (struct cursor){ cie->augmentation_data, cie->initial_instructions_end, own->bias,
 				 false };
 	while (*++letter) {
 		if (*letter == 'R')
@@ -110,65 +135,15 @@ static bool parse_frame(struct elf_frame *frame, const Dwarf_CIE *cie, const Dwa
 		else
 			return false;
 	}
-	frame->start = take_encoded(&own, addresses);
-	frame->size = take_encoded(&own, addresses & 0x0f);
+	frame->start = take_encoded(own, addresses);
+	frame->size = take_encoded(own, addresses & 0x0f);
 	if (extra.bad)
 		return false;
-	extra = own;
+	extra = *own;
 	if (take_leb(&extra) && handlers != DW_EH_PE_omit)
 		frame->handlers = take_encoded(&extra, handlers);
-	skip_block(&own);
-	frame->program[0][0] = cie->initial_instructions;
-	frame->program[0][1] = cie->initial_instructions_end;
-	frame->program[1][0] = own.at;
-	frame->program[1][1] = own.end;
-	return !own.bad && !extra.bad && frame->size;
-}
-
-int elf_frames_init(struct elf_frames *frames, const struct elf_file *file)
-{
-	Elf_Scn *section = elf_file_section(file, ".eh_frame");
-	const u8 *ident = elf64_getehdr(file->elf)->e_ident;
-	Dwarf_Off at = 0, next, unused, cie_at = UINT64_MAX;
-	Elf_Data *data = elf_section_data(section);
-	Dwarf_CFI_Entry entry, cie = { 0 };
-	struct elf_frame frame;
-	int err = 0;
-
-	*frames = (struct elf_frames){ 0 };
-	for (; data && !err && frames->count < MAX_FRAMES; at = next) {
-		u64 bias = elf64_getshdr(section)->sh_addr - (uintptr_t)data->d_buf;
-
-		if (dwarf_next_cfi(ident, data, true, at, &next, &entry) || next <= at)
-			break;
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
-		if (entry.fde.CIE_pointer != cie_at) {
-			cie_at = entry.fde.CIE_pointer;
-			if (cie_at >= at ||
-			    dwarf_next_cfi(ident, data, true, cie_at, &unused, &cie) ||
-			    !dwarf_cfi_cie_p(&cie) || unused - cie_at > ELF_MAX_NAME)
-				break;
-		}
-		if (parse_frame(&frame, &cie.cie, &entry.fde, bias))
-			err = array_add(&frames->items, &frames->count, &frame, sizeof(frame));
-	}
-	array_sort(frames->items, frames->count, sizeof(frame), compare_u64);
-	return err;
-}
-
-void elf_frames_deinit(struct elf_frames *frames)
-{
-	free(frames->items);
-	*frames = (struct elf_frames){ 0 };
-}
-
-const struct elf_frame *elf_frames_at(const struct elf_frames *frames, u64 address)
-{
-	size_t rank = array_rank(frames->items, frames->count, sizeof(*frames->items), address);
-	const struct elf_frame *frame = rank ? &frames->items[rank - 1] : NULL;
-
-	return frame && address - frame->start < frame->size ? frame : NULL;
+	skip_block(own);
+	return !own->bad && !extra.bad && frame->size;
 }
 
 struct machine {
@@ -243,29 +218,156 @@ static void step(struct machine *machine, struct cursor *cursor)
 	}
 }
 
-s64 elf_frames_depth(const struct elf_frames *frames, u64 address)
+static s64 machine_depth(const struct machine *machine)
 {
-	const struct elf_frame *frame = elf_frames_at(frames, address);
-	struct machine machine = { .rules[0].reg = NO_REGISTER };
-	u64 reg, offset;
+	u64 reg = machine->rules[machine->top].reg, offset = machine->rules[machine->top].offset;
 
-	if (!frame)
-		return FRAME_UNKNOWN;
-	for (size_t i = 0; i < ARRAY_SIZE(frame->program); i++) {
-		struct cursor cursor = { .at = frame->program[i][0], .end = frame->program[i][1] };
-
-		cursor.bad = cursor.end - cursor.at > MAX_PROGRAM_SIZE;
-		while (!cursor.bad && cursor.at < cursor.end &&
-		       machine.advance * frame->code_unit <= address - frame->start)
-			step(&machine, &cursor);
-		if (cursor.bad)
-			return FRAME_UNKNOWN;
-	}
-	reg = machine.rules[machine.top].reg;
-	offset = machine.rules[machine.top].offset;
 	if (reg == NO_REGISTER || offset < cpu.entry_frame || offset > INT32_MAX)
 		return FRAME_UNKNOWN;
 	return reg == cpu.stack_register ? (s64)(offset - cpu.entry_frame) : FRAME_POINTER;
+}
+
+/* Writes a row for each change of depth, and returns how many. @room is at least 1. */
+static size_t run_frame(const struct elf_frame *frame, const Dwarf_CIE *cie, struct cursor own,
+			struct elf_frame_row *rows, size_t room)
+{
+	struct cursor common = { .at = cie->initial_instructions,
+				 .end = cie->initial_instructions_end };
+	struct machine machine = { .rules[0].reg = NO_REGISTER };
+	size_t count = 0;
+
+	for (;;) {
+		struct cursor *cursor = common.at < common.end ? &common : &own;
+		u64 before = machine.advance;
+		struct elf_frame_row row = { .address = frame->start +
+							before * cie->code_alignment_factor };
+		bool is_last = cursor->at >= cursor->end, gives_up;
+
+		if (!is_last)
+			step(&machine, cursor);
+		gives_up = cursor->bad || count + 1 == room;
+		if (!is_last && !gives_up && machine.advance == before)
+			continue;
+		row.depth = gives_up ? FRAME_UNKNOWN : machine_depth(&machine);
+		if (!count || rows[count - 1].depth != row.depth)
+			rows[count++] = row;
+		if (is_last || gives_up)
+			return count;
+	}
+}
+
+/* This runs in the worker. */
+static void make_table(const void *input, void *result)
+{
+	const struct section *section = input;
+	struct elf_frame_table *table = result;
+	struct elf_frame_row *rows = (void *)(table->frames + section->max_frames);
+	Dwarf_Off next, unused, cie_at = UINT64_MAX;
+	Dwarf_CFI_Entry entry, cie = { 0 };
+
+	for (Dwarf_Off at = 0;
+	     table->frame_count < section->max_frames && table->row_count < section->max_rows;
+	     at = next) {
+		struct elf_frame *frame = &table->frames[table->frame_count];
+		struct cursor own;
+
+		if (dwarf_next_cfi(section->ident, section->data, true, at, &next, &entry) ||
+		    next <= at)
+			break;
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		if (entry.fde.CIE_pointer != cie_at) {
+			cie_at = entry.fde.CIE_pointer;
+			if (cie_at >= at ||
+			    dwarf_next_cfi(section->ident, section->data, true, cie_at, &unused,
+					   &cie) ||
+			    !dwarf_cfi_cie_p(&cie) || unused - cie_at > ELF_MAX_NAME)
+				break;
+		}
+		own = (struct cursor){ entry.fde.start, entry.fde.end, section->bias, false };
+		if (!parse_frame(frame, &cie.cie, &own))
+			continue;
+		frame->first_row = table->row_count;
+		frame->row_count = run_frame(frame, &cie.cie, own, rows + table->row_count,
+					     section->max_rows - table->row_count);
+		table->row_count += frame->row_count;
+		table->frame_count++;
+	}
+}
+
+static int copy_table(struct elf_frames *frames, const struct section *section,
+		      const struct elf_frame_table *table)
+{
+	size_t count = min_u64(table->frame_count, section->max_frames);
+	size_t row_count = min_u64(table->row_count, section->max_rows);
+
+	if (!count || !row_count)
+		return 0;
+	frames->items = calloc(count, sizeof(*frames->items));
+	frames->rows = calloc(row_count, sizeof(*frames->rows));
+	if (!frames->items || !frames->rows)
+		return fail_memory();
+	frames->count = count;
+	frames->row_count = row_count;
+	memcpy(frames->items, table->frames, count * sizeof(*frames->items));
+	memcpy(frames->rows, table->frames + section->max_frames,
+	       row_count * sizeof(*frames->rows));
+	array_sort(frames->items, count, sizeof(*frames->items), compare_u64);
+	return 0;
+}
+
+int elf_frames_init(struct elf_frames *frames, const struct elf_file *file)
+{
+	Elf_Scn *header = elf_file_section(file, ".eh_frame");
+	struct section section = { .data = elf_section_data(header) };
+	void *table;
+	size_t size;
+	int err;
+
+	*frames = (struct elf_frames){ 0 };
+	if (!section.data)
+		return 0;
+	section.ident = elf64_getehdr(file->elf)->e_ident;
+	section.bias = elf64_getshdr(header)->sh_addr - (uintptr_t)section.data->d_buf;
+	/* An FDE begins with two words, and a row takes an advance and a rule. */
+	section.max_frames = min_u64(section.data->d_size / 8, MAX_FRAMES);
+	section.max_rows = min_u64(section.data->d_size / 2, MAX_ROWS);
+	size = sizeof(struct elf_frame_table) + section.max_frames * sizeof(*frames->items) +
+	       section.max_rows * sizeof(*frames->rows);
+	err = worker_run(file->name, make_table, &section, size, &table);
+	if (err)
+		return err;
+	err = copy_table(frames, &section, table);
+	munmap(table, size);
+	return err;
+}
+
+void elf_frames_deinit(struct elf_frames *frames)
+{
+	free(frames->items);
+	free(frames->rows);
+	*frames = (struct elf_frames){ 0 };
+}
+
+const struct elf_frame *elf_frames_at(const struct elf_frames *frames, u64 address)
+{
+	size_t rank = array_rank(frames->items, frames->count, sizeof(*frames->items), address);
+	const struct elf_frame *frame = rank ? &frames->items[rank - 1] : NULL;
+
+	return frame && address - frame->start < frame->size ? frame : NULL;
+}
+
+s64 elf_frames_depth(const struct elf_frames *frames, u64 address)
+{
+	const struct elf_frame *frame = elf_frames_at(frames, address);
+	const struct elf_frame_row *rows;
+	size_t rank;
+
+	if (!frame || (u64)frame->first_row + frame->row_count > frames->row_count)
+		return FRAME_UNKNOWN;
+	rows = frames->rows + frame->first_row;
+	rank = array_rank(rows, frame->row_count, sizeof(*rows), address);
+	return rank ? rows[rank - 1].depth : FRAME_UNKNOWN;
 }
 
 size_t elf_frame_landings(const struct elf_frame *frame, const struct elf_file *file,

@@ -12,17 +12,20 @@ struct elf_frame {
 	u64 start;
 	u64 size;
 	u64 handlers; /* the address of its exception table, or 0 */
+	u32 first_row, row_count;
 	bool is_signal;
-
-	u64 code_unit;
-	const u8 *program[2][2]; /* the common and its own instructions: their start and end */
 };
+
+struct elf_frame_row;
 
 struct elf_frames {
 	struct elf_frame *items; /* by start */
 	size_t count;
+	struct elf_frame_row *rows;
+	size_t row_count;
 };
 
+/* Call elf_frames_deinit() in either case. */
 int elf_frames_init(struct elf_frames *frames, const struct elf_file *file);
 void elf_frames_deinit(struct elf_frames *frames);
 

@@ -5,7 +5,7 @@
 
 #include "elf/file.h"
 #include "unwind/address_space.h"
-#include "unwind/worker.h"
+#include "unwind/question.h"
 
 /* An address that a stack has passed through. */
 struct code_site {

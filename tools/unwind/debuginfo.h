@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What DWARF says of an address. This is all the use of libdw, and only the worker runs it. */
+/* What DWARF says of an address. Only a worker runs this; see elf/worker.h. */
 #ifndef UNWIND_DEBUGINFO_H
 #define UNWIND_DEBUGINFO_H
 

@@ -23,17 +23,6 @@ static bool spend(struct x86_flow *flow, u64 cost)
 	return true;
 }
 
-s64 x86_flow_depth(struct x86_flow *flow, u64 address)
-{
-	const struct elf_frame *frame = elf_frames_at(&flow->functions->frames, address);
-
-	if (!frame || !spend(flow, (frame->program[0][1] - frame->program[0][0] +
-				    frame->program[1][1] - frame->program[1][0]) /
-					   16))
-		return FRAME_UNKNOWN;
-	return elf_frames_depth(&flow->functions->frames, address);
-}
-
 bool x86_sites_contain(const struct elf_sites *sites, u64 address)
 {
 	for (size_t i = 0; i < sites->part_count; i++)

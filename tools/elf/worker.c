@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <grp.h>
+#include <link.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "elf/worker.h"
+
+#define PATIENCE_MS 20000
+#define DATA_MAX    (2ULL << 30)
+#define FILES_MAX   8
+#define NOBODY	    65534
+
+static void limit(int resource, rlim_t soft, rlim_t hard)
+{
+	setrlimit(resource, &(struct rlimit){ soft, hard });
+}
+
+void worker_allow_descriptors(bool allow)
+{
+	limit(RLIMIT_NOFILE, allow ? FILES_MAX : 0, FILES_MAX);
+}
+
+static bool drop_privileges(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	/* The capabilities for this may be missing, or a user namespace may lack that user. */
+	if (!geteuid() && (setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY)) &&
+	    errno != EPERM && errno != EINVAL)
+		return false;
+	/* Another user than root may have been given some. */
+	return !syscall(SYS_capset, &header, none);
+}
+
+static bool confine(int socket)
+{
+	sigset_t all;
+
+	/* Ctrl-C reaches the whole group, while stacks are still to be unwound. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	if (dup2(socket, WORKER_SOCKET) < 0)
+		return false;
+	/* The module's socket would keep the trace. */
+	closefrom(WORKER_SOCKET + 1);
+	worker_allow_descriptors(false);
+	limit(RLIMIT_DATA, DATA_MAX, DATA_MAX);
+	if (!drop_privileges())
+		return false;
+	limit(RLIMIT_NPROC, 0, 0);
+	return !prctl(PR_SET_DUMPABLE, 0) && !prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+/* The tool's I/O is left out of a trace and its child's is not, so the tool pages code in. */
+static int page_in(struct dl_phdr_info *object, size_t size, void *data)
+{
+	for (size_t i = 0; i < object->dlpi_phnum; i++) {
+		const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		const void *start = (const void *)(object->dlpi_addr + segment->p_vaddr);
+
+		if (segment->p_type == PT_LOAD && !mlock(start, segment->p_filesz))
+			munlock(start, segment->p_filesz);
+	}
+	return 0;
+}
+
+int worker_start(struct worker *worker, void (*serve)(void *data), void *data)
+{
+	int ends[2], err = 0;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return fail(
+			"cannot make a socket, to read debug data: %m; raise the limit on open files");
+	dl_iterate_phdr(page_in, NULL);
+	pid = fork();
+	if (!pid) {
+		if (confine(ends[1]))
+			serve(data);
+		_exit(0);
+	}
+	if (pid < 0) {
+		err = fail("cannot fork, to read debug data: %m; raise the limit on processes");
+		close(ends[0]);
+	} else {
+		*worker = (struct worker){ .pid = pid, .socket = ends[0] };
+	}
+	close(ends[1]);
+	return err;
+}
+
+bool worker_wait(const struct worker *worker)
+{
+	struct pollfd wait = { .fd = worker->socket, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&wait, 1, PATIENCE_MS));
+}
+
+void worker_stop(struct worker *worker)
+{
+	if (!worker->pid)
+		return;
+	close(worker->socket);
+	kill(worker->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(worker->pid, NULL, 0));
+	worker->pid = 0;
+}
+
+struct job {
+	worker_job_fn run;
+	const void *input;
+	void *result;
+};
+
+static void serve_job(void *data)
+{
+	const struct job *job = data;
+
+	job->run(job->input, job->result);
+	send(WORKER_SOCKET, "", 1, MSG_NOSIGNAL);
+}
+
+int worker_run(const char *name, worker_job_fn run, const void *input, size_t size, void **result)
+{
+	struct job job = { .run = run, .input = input };
+	struct worker worker = { 0 };
+	char done;
+	int err;
+
+	job.result = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (job.result == MAP_FAILED)
+		return fail_memory();
+	err = worker_start(&worker, serve_job, &job);
+	if (!err && (!worker_wait(&worker) || recv(worker.socket, &done, 1, MSG_DONTWAIT) != 1))
+		err = fail(
+			"the reader of the debug data of '%s' died or took too long; reinstall or rebuild the file",
+			name);
+	worker_stop(&worker);
+	if (err)
+		munmap(job.result, size);
+	else
+		*result = job.result;
+	return err;
+}
