@@ -14,6 +14,7 @@
 #include "capture/resolver.h"
 #include "base/error.h"
 #include "output/rows.h"
+#include "recording/writer.h"
 
 #define EVENTS	 (1 << 20)
 #define CPUS_MAX 128
@@ -88,7 +89,7 @@ static u64 time_one_run(u32 cpus, bool print)
 		stream.view = &rows.view;
 	} else {
 		writer_init(&writer, &out);
-		stream.writer = &writer;
+		stream.recorder = &writer.recorder;
 	}
 	ret = put_header(&stream);
 	for (u32 cpu = 0; cpu < cpus && !ret; cpu++) {

@@ -133,7 +133,7 @@ class Rewrite(Case):
     def test_redact(self):
         stack = b"A::operator/(A)+0x1 (/opt/secret dir/lib.so)\nmain"
         scene = (Scene().add(rec.CGROUP, 0, id=3, path=b"/secret.slice")
-                 .add(0x7000, 0, extra=b"secret").add(rec.NOTE, 2, text=b"secret")
+                 .add(0x3000, 0, extra=b"secret").add(rec.NOTE, 2, text=b"secret")
                  .call("f", 1, 20, args=rec.hit_values(5, b"secret"), scope="/opt/secret/app",
                        result=rec.hit_values(b"secret/x.lua:3", role=rec.RETURN_AT_ROLE)))
         scene.io(3, 4, "f", b"/secret/a", cgroup=3, stack=scene.name(stack), extra=b"secret",

@@ -36,7 +36,7 @@ static struct iotrace_rec *make_record(size_t index, size_t largest, bool last)
 	io = malloc(size);
 	for (size_t i = 0; i < size; i++)
 		((u8 *)io)[i] = seeded();
-	io->rec = (struct iotrace_rec){ kind ? IOTRACE_REC_IO : 0x7000, size, 0, index };
+	io->rec = (struct iotrace_rec){ kind ? IOTRACE_REC_IO : 0x3000, size, 0, index };
 	io->start_ns = index / 2;
 	io->issue_ns = index;
 	io->flags &= ~IOTRACE_IO_DETAIL;

@@ -5,6 +5,7 @@
 
 #include "seeded.h"
 #include "recording/playback.h"
+#include "recording/writer.h"
 
 #define MAX_SIZE (1U << 20)
 #define PIDS	 40
@@ -55,7 +56,7 @@ static int begin_trace(bool compress)
 	out_init(&trace.out, trace.fd, trace.path);
 	if (writer_init_with(&trace.writer, &trace.out, &options))
 		return -1;
-	trace.stream.writer = &trace.writer;
+	trace.stream.recorder = &trace.writer.recorder;
 	stream_put(&trace.stream, &begin.rec);
 	for (u32 pid = 1; pid <= PIDS; pid++)
 		put_fork(pid, pid - 1);

@@ -72,7 +72,7 @@ int session_follow(struct session *session, struct out *out)
 	bool stopping = false;
 	int err = 0;
 
-	session->writes_to_disk = stream->writer && is_on_a_disk(stream->writer->out);
+	session->writes_to_disk = stream->recorder && is_on_a_disk(stream->recorder->out);
 	while (!err && !live->ended) {
 		session_wait(session, out, stopping ? STOPPING_MS : time_to_wait(session));
 		if (!stopping && !time_to_wait(session)) {

@@ -43,9 +43,9 @@ static void info_counts(struct out *out, const struct stream *stream)
 	u32 flags = stream->context.begin.flags;
 
 	if (flags & BEGIN_CALLS)
-		out_printf(out, LABEL "%llu\n", "calls", totals->calls);
+		out_printf(out, LABEL "%llu\n", "calls", totals->of_kind[KIND_CALL]);
 	if (flags & BEGIN_USDT)
-		out_printf(out, LABEL "%llu\n", "USDT hits", totals->hits);
+		out_printf(out, LABEL "%llu\n", "USDT hits", totals->of_kind[KIND_USDT]);
 	if (totals->stuck)
 		out_printf(out, LABEL "%llu\n", "stuck", totals->stuck);
 	if (totals->dropped)

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The records that a stream makes itself. */
+/* Makes records, for a stream's sources and its stages. */
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "event/compose.h"
 #include "event/stream.h"
 
-static const struct iotrace_rec *fact_record(union record_space *space, enum fact_key key,
-					     const char *text)
+const struct iotrace_rec *fact_record(union record_space *space, enum fact_key key,
+				      const char *text)
 {
 	struct record_fact *fact = (void *)space;
 	char *end = mempcpy(fact->text, text, strnlen(text, FACT_TEXT_MAX));
@@ -20,6 +24,25 @@ int stream_put_fact(struct stream *stream, enum fact_key key, const char *text)
 	union record_space space;
 
 	return stream_put(stream, fact_record(&space, key, text));
+}
+
+const struct iotrace_rec *note_record(union record_space *space, u64 time_ns, u32 tid,
+				      const char *text)
+{
+	struct iotrace_rec_note *note = (void *)space;
+
+	note->rec = RECORD_HEADER(IOTRACE_REC_NOTE, *note, time_ns);
+	note->tid = tid;
+	record_close(&note->rec, stpcpy(note->text, text) + 1);
+	return &note->rec;
+}
+
+int stream_say(struct stream *stream, u64 time_ns, const char *text)
+{
+	union record_space space;
+
+	say("%s", text);
+	return stream_put(stream, note_record(&space, time_ns, 0, text));
 }
 
 struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count)
@@ -58,39 +81,4 @@ int stream_renew_name(struct stream *stream, struct name_ref *ref)
 {
 	ref->good_until = stream->context.names.added + NAMES_BUDGET / 4;
 	return stream_put_name(stream, ref->text, &ref->id);
-}
-
-void stream_write_selection(struct stream *stream)
-{
-	const struct strings *filters = stream->more_filters;
-	struct record_since since = stream->since;
-	union record_space space;
-
-	for (size_t i = 0; filters && i < filters->count; i++)
-		writer_put(stream->writer, fact_record(&space, FACT_FILTER, filters->items[i]));
-	since.rec = RECORD_HEADER(RECORD_SINCE, since, stream->totals.from_ns);
-	if (since.rec.time_ns || since.events || since.lost)
-		writer_put(stream->writer, &since.rec);
-}
-
-void stream_put_device(struct stream *stream, const struct record_device *record)
-{
-	struct device_facts *device = context_device(&stream->context, record->dev);
-	union record_space space;
-	struct record_device *kept = (void *)&space;
-
-	*kept = *record;
-	kept->nr_lower = 0;
-	for (size_t i = 0; i < record->nr_lower; i++) {
-		const struct lower_device *lower = &record->lower[i];
-
-		if (!stream->filter || filter_disk(stream->filter, &stream->context, lower->dev,
-						   lower->name, (u8)lower->partition))
-			kept->lower[kept->nr_lower++] = *lower;
-	}
-	if (device)
-		device->covered = kept->nr_lower;
-	record_close(&kept->rec, kept->lower + kept->nr_lower);
-	if (stream->writer)
-		writer_put(stream->writer, &kept->rec);
 }

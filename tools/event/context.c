@@ -80,11 +80,6 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 		if (fact->key >= FACT_COUNT)
 			return 1;
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
-	case RECORD_BEGIN:
-		if (!context->begun)
-			context->begin = *(const struct record_begin *)rec;
-		context->begun = true;
-		return 1;
 	default:
 		return 1;
 	}

@@ -93,15 +93,15 @@ static bool has_id(const u32 *ids, size_t count, u32 id)
 	return false;
 }
 
-static bool family_has(const struct filter *filter, u32 pid)
+static bool pid_set_has(const struct filter *filter, u32 pid)
 {
-	return pid < PID_LIMIT && (filter->family[pid / 8] >> pid % 8 & 1);
+	return pid < PID_LIMIT && (filter->pid_set[pid / 8] >> pid % 8 & 1);
 }
 
-static void family_set(struct filter *filter, u32 pid, bool member)
+static void pid_set_set(struct filter *filter, u32 pid, bool member)
 {
-	if (pid < PID_LIMIT && family_has(filter, pid) != member)
-		filter->family[pid / 8] ^= 1U << pid % 8;
+	if (pid < PID_LIMIT && pid_set_has(filter, pid) != member)
+		filter->pid_set[pid / 8] ^= 1U << pid % 8;
 }
 
 static int parse_bound(const char *flag, const char *typed, struct when *when)
@@ -142,6 +142,14 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	return 0;
 }
 
+static bool has_only_time(const struct filter_spec *spec)
+{
+	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
+	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
+	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
+	       !spec->min_call;
+}
+
 int filter_init(struct filter *filter, const struct filter_spec *spec)
 {
 	int err;
@@ -149,6 +157,7 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 	*filter = (struct filter){
 		.spec = spec,
 		.all_disks = filter_spec_all_disks(spec),
+		.only_time = has_only_time(spec),
 		.to_ns = UINT64_MAX,
 	};
 	err = parse_bound("--from", spec->from, &filter->from) ?:
@@ -159,11 +168,11 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 	    filter->from.ns > filter->to.ns)
 		return refuse_order(spec);
 	if (spec->nr_pids) {
-		filter->family = calloc(PID_LIMIT / 8, 1);
-		if (!filter->family)
+		filter->pid_set = calloc(PID_LIMIT / 8, 1);
+		if (!filter->pid_set)
 			return fail_memory();
 		for (size_t i = 0; i < spec->nr_pids; i++)
-			family_set(filter, spec->pids[i], true);
+			pid_set_set(filter, spec->pids[i], true);
 	}
 	for (size_t i = 0; i < spec->cgroups.count && !err; i++)
 		err = filter_add_cgroup(filter, spec->cgroups.items[i]);
@@ -173,16 +182,16 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 void filter_deinit(struct filter *filter)
 {
 	strings_deinit(&filter->cgroups);
-	free(filter->family);
+	free(filter->pid_set);
 }
 
-void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork)
+static void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork)
 {
 	const struct filter_spec *spec = filter->spec;
 
 	/* A process that was asked for may be born during the recording. */
-	if (filter->family && !spec->no_children && !has_id(spec->pids, spec->nr_pids, fork->pid))
-		family_set(filter, fork->pid, family_has(filter, fork->parent));
+	if (filter->pid_set && !spec->no_children && !has_id(spec->pids, spec->nr_pids, fork->pid))
+		pid_set_set(filter, fork->pid, pid_set_has(filter, fork->parent));
 }
 
 bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
@@ -226,17 +235,17 @@ static bool filter_task(const struct filter *filter, u32 pid, u32 tid, const cha
 {
 	const struct filter_spec *spec = filter->spec;
 
-	return (!filter->family || family_has(filter, pid)) &&
+	return (!filter->pid_set || pid_set_has(filter, pid)) &&
 	       (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, tid)) &&
 	       filter_comm(spec, comm);
 }
 
-static bool filter_owner(const struct filter *filter, const struct iotrace_rec_io *io)
+static bool filter_io_owner(const struct filter *filter, const struct iotrace_rec_io *io)
 {
 	const struct filter_spec *spec = filter->spec;
 
 	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return (!filter->family || spec->all_owners) && !spec->nr_tids &&
+		return (!filter->pid_set || spec->all_owners) && !spec->nr_tids &&
 		       !spec->comms.count;
 	if (!spec->all_owners)
 		return filter_task(filter, io->pid, io->tid, io->comm);
@@ -260,14 +269,14 @@ static bool filter_path(const struct filter_spec *spec, struct context *context,
 	return !spec->paths.count;
 }
 
-static enum verdict filter_origin(const struct filter *filter, struct context *context,
-				  const struct iotrace_rec_io *io)
+static enum filter_result filter_origin(const struct filter *filter, struct context *context,
+					const struct iotrace_rec_io *io)
 {
 	if (!filter_disk(filter, context, io->dev, NULL, io->partition))
-		return VERDICT_OTHER_DISK;
-	if (!filter_owner(filter, io) || !filter_cgroup(filter, context, io->cgroup))
-		return VERDICT_HIDDEN;
-	return filter_path(filter->spec, context, io) ? VERDICT_KEEP : VERDICT_FILTERED;
+		return FILTER_OTHER_DISK;
+	if (!filter_io_owner(filter, io) || !filter_cgroup(filter, context, io->cgroup))
+		return FILTER_HIDE;
+	return filter_path(filter->spec, context, io) ? FILTER_KEEP : FILTER_DROP;
 }
 
 static bool filter_op(const struct filter_spec *spec, unsigned int op)
@@ -275,18 +284,18 @@ static bool filter_op(const struct filter_spec *spec, unsigned int op)
 	return !spec->ops || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
 }
 
-enum verdict filter_io(const struct filter *filter, struct context *context,
-		       const struct iotrace_rec_io *io)
+static enum filter_result filter_io(const struct filter *filter, struct context *context,
+				    const struct iotrace_rec_io *io)
 {
 	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? context->begin.rec.time_ns : io->start_ns;
-	enum verdict verdict = filter_origin(filter, context, io);
+	enum filter_result result = filter_origin(filter, context, io);
 	const struct filter_spec *spec = filter->spec;
 
-	if (verdict == VERDICT_KEEP &&
+	if (result == FILTER_KEEP &&
 	    (!filter_op(spec, io->op) || io->bytes < spec->min_bytes ||
 	     io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error)))
-		return VERDICT_FILTERED;
-	return verdict;
+		return FILTER_DROP;
+	return result;
 }
 
 bool filter_unfinished(const struct filter *filter, struct context *context,
@@ -295,18 +304,65 @@ bool filter_unfinished(const struct filter *filter, struct context *context,
 	/* A write may bring a flush with it. */
 	bool may_flush = io->rec.type == IOTRACE_REC_SUBMIT && io->op == IOTRACE_OP_WRITE;
 
-	return filter_origin(filter, context, io) == VERDICT_KEEP &&
+	return filter_origin(filter, context, io) == FILTER_KEEP &&
 	       (filter_op(filter->spec, io->op) ||
 		(may_flush && filter_op(filter->spec, IOTRACE_OP_FLUSH)));
 }
 
-enum verdict filter_hit(const struct filter *filter, struct context *context,
-			const struct record_hit *hit)
+static bool filter_owner(const struct filter *filter, struct context *context,
+			 const struct iotrace_rec *rec)
 {
-	if (!filter_task(filter, hit->pid, hit->tid, hit->comm) ||
-	    !filter_cgroup(filter, context, hit->cgroup) ||
-	    (hit->rec.type != RECORD_USDT && filter->spec->depth &&
-	     hit->depth >= filter->spec->depth))
-		return VERDICT_FILTERED;
-	return VERDICT_KEEP;
+	struct owner owner = record_owner(rec);
+
+	return filter_task(filter, owner.pid, owner.tid, owner.comm) &&
+	       filter_cgroup(filter, context, owner.cgroup);
+}
+
+static bool filter_depth(const struct filter_spec *spec, const struct record_hit *call)
+{
+	return !spec->depth || call->depth < spec->depth;
+}
+
+enum filter_result filter_record(struct filter *filter, struct context *context,
+				 const struct iotrace_rec *rec)
+{
+	const struct record_older *older = (const void *)rec;
+	bool keep = true;
+
+	switch (record_kind(rec)) {
+	case KIND_IO:
+		return filter_io(filter, context, (const void *)rec);
+	case KIND_SUBMIT:
+	case KIND_WAITING:
+		keep = filter_unfinished(filter, context, (const void *)rec);
+		break;
+	case KIND_OLDER:
+		keep = filter_disk(filter, context, older->dev, NULL, ANY_PARTITION);
+		break;
+	case KIND_ENTER:
+	case KIND_CALL:
+		keep = filter_depth(filter->spec, (const void *)rec) &&
+		       filter_owner(filter, context, rec);
+		break;
+	case KIND_USDT:
+		keep = filter_owner(filter, context, rec);
+		break;
+	case KIND_FORK:
+		filter_fork(filter, (const void *)rec);
+		break;
+	case KINDS_OPAQUE:
+		/* Only its time is known, so it cannot be shown to match any other filter. */
+		keep = filter->only_time;
+		break;
+	case KIND_DROP:
+	case KIND_NOTE:
+	case KIND_LOST:
+	case KIND_BEGIN:
+	case KINDS_OF_NAMES:
+	case KIND_FACT:
+	case KIND_SINCE:
+	case KIND_END:
+		break;
+	}
+	return keep ? FILTER_KEEP : FILTER_DROP;
 }

@@ -45,18 +45,19 @@ bool parse_dev(const char *text, u32 *dev);
  */
 int disk_match(const char *typed, u32 dev, const char *name, const char *alias);
 
-enum verdict {
-	VERDICT_KEEP,
-	VERDICT_FILTERED,
-	VERDICT_HIDDEN,	    /* filtered, because it is someone else's */
-	VERDICT_OTHER_DISK, /* a live trace would not have seen it at all */
+enum filter_result {
+	FILTER_KEEP,
+	FILTER_DROP,
+	FILTER_HIDE,	   /* dropped, because it is someone else's */
+	FILTER_OTHER_DISK, /* a live trace would not have seen it at all */
 };
 
 struct filter {
 	const struct filter_spec *spec;
 	bool all_disks;
+	bool only_time;		/* it has nothing but --from and --to */
 	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
-	u8 *family;		/* a bit for each PID that is kept, or NULL to keep all */
+	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
 	struct when from, to;
 	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
 };
@@ -71,15 +72,15 @@ static inline bool filter_time(const struct filter *filter, u64 time_ns)
 	return time_ns >= filter->from_ns && time_ns <= filter->to_ns;
 }
 
-void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fork);
-enum verdict filter_io(const struct filter *filter, struct context *context,
-		       const struct iotrace_rec_io *io);
+/*
+ * Applies all but --from, --to and --min-call. It must get every record in order, since it
+ * learns from FORK records who descends from whom.
+ */
+enum filter_result filter_record(struct filter *filter, struct context *context,
+				 const struct iotrace_rec *rec);
 /* For an I/O that has not ended, and may yet prove slow, large or a failure. */
 bool filter_unfinished(const struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io);
-/* All but --min-call, which cannot be told from one record. */
-enum verdict filter_hit(const struct filter *filter, struct context *context,
-			const struct record_hit *hit);
 /* @name may be NULL, for the context's. */
 bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
 		 int partition);

@@ -117,11 +117,11 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 				  }
 
 const struct kind_info record_kinds[NR_RECORD_KINDS] = {
-#define KIND(name, type, ...) [name] = { __VA_ARGS__ },
+#define KIND(name, type, class, ...) [name] = { __VA_ARGS__ },
 #include "event/kind_table.h"
 #undef KIND
-	[KIND_UNKNOWN_EVENT] = { .class = CLASS_EVENT, FIXED(struct iotrace_rec) },
-	[KIND_UNKNOWN] = { .class = CLASS_OPAQUE, FIXED(struct iotrace_rec) },
+	[KIND_UNKNOWN_EVENT] = { FIXED(struct iotrace_rec) },
+	[KIND_UNKNOWN] = { FIXED(struct iotrace_rec) },
 };
 
 static __always_inline size_t kind_measure(const struct kind_info *kind,

@@ -18,8 +18,10 @@ enum record_kind {
 };
 
 #define NR_RECORD_KINDS (KIND_UNKNOWN + 1)
-/* For a view's switch: "case KINDS_NOT_SHOWN:". */
+/* Runs of the table, for a switch: "case KINDS_NOT_SHOWN:". The first holds the other two. */
 #define KINDS_NOT_SHOWN KIND_DISK... KIND_UNKNOWN
+#define KINDS_OF_NAMES	KIND_DISK... KIND_NAME
+#define KINDS_OPAQUE	KIND_STACK... KIND_UNKNOWN
 
 enum record_class {
 	CLASS_EVENT,	   /* momentary, and counted in END */
@@ -65,7 +67,6 @@ typedef void kind_json_fn(struct json *json, const struct columns *columns, stru
 			  const struct iotrace_rec *rec);
 
 struct kind_info {
-	enum record_class class;
 	u16 size;     /* of the fields that it always has */
 	u16 text_max; /* if text follows those: its limit, with the NUL */
 	/* Else, if it may have more: how much of it is known, or 0 if it is not valid. */
@@ -94,6 +95,31 @@ static inline enum record_kind record_kind(const struct iotrace_rec *rec)
 	}
 }
 
+static inline enum record_class kind_class(enum record_kind kind)
+{
+	static const u8 classes[NR_RECORD_KINDS] = {
+#define KIND(name, type, class, ...) [name] = (class),
+#include "event/kind_table.h"
+#undef KIND
+		[KIND_UNKNOWN_EVENT] = CLASS_EVENT,
+		[KIND_UNKNOWN] = CLASS_OPAQUE,
+	};
+
+	return classes[kind];
+}
+
+/* Whether views get it. */
+static inline bool kind_is_shown(enum record_kind kind)
+{
+	return kind < KIND_DISK;
+}
+
+/* Whether it keeps its place in the order of time. Names and the like may overtake others. */
+static inline bool kind_is_ordered(enum record_kind kind)
+{
+	return kind_class(kind) <= CLASS_MOMENTARY || kind == KIND_LOST;
+}
+
 static inline const struct kind_info *kind_info(const struct iotrace_rec *rec)
 {
 	return &record_kinds[record_kind(rec)];
@@ -101,12 +127,12 @@ static inline const struct kind_info *kind_info(const struct iotrace_rec *rec)
 
 static inline bool record_is_event(const struct iotrace_rec *rec)
 {
-	return kind_info(rec)->class == CLASS_EVENT;
+	return kind_class(record_kind(rec)) == CLASS_EVENT;
 }
 
 static inline bool record_is_momentary(const struct iotrace_rec *rec)
 {
-	return kind_info(rec)->class <= CLASS_MOMENTARY;
+	return kind_class(record_kind(rec)) <= CLASS_MOMENTARY;
 }
 
 /* All zero for a kind that has none. */

@@ -41,20 +41,19 @@ static void min_call_remove(struct min_call_filter *min_call, struct waiting *wa
 	free(waiting);
 }
 
-int min_call_advance(struct min_call_filter *min_call, u64 now_ns)
+const struct iotrace_rec *min_call_peek(const struct min_call_filter *min_call, u64 now_ns)
 {
-	int err = 0;
+	const struct waiting *first = min_call->queue;
 
-	while (min_call->queue && !err) {
-		struct waiting *first = min_call->queue;
+	if (!first || (first->undecided && min_call->bytes <= MIN_CALL_BYTES_MAX &&
+		       now_ns - min_u64(now_ns, first->rec->time_ns) < min_call->min_ns))
+		return NULL;
+	return first->rec;
+}
 
-		if (first->undecided && min_call->bytes <= MIN_CALL_BYTES_MAX &&
-		    now_ns - min_u64(now_ns, first->rec->time_ns) < min_call->min_ns)
-			break;
-		err = min_call->put(min_call->data, first->rec);
-		min_call_remove(min_call, first);
-	}
-	return err;
+void min_call_pop(struct min_call_filter *min_call)
+{
+	min_call_remove(min_call, min_call->queue);
 }
 
 static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_rec *rec)
@@ -95,13 +94,9 @@ static bool min_call_drops(struct min_call_filter *min_call, const struct record
 
 int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec)
 {
-	int err = 0;
-
 	if (rec->type == RECORD_CALL && min_call_drops(min_call, (const void *)rec))
-		min_call->dropped++;
-	else
-		err = min_call_hold(min_call, rec);
-	return err ?: min_call_advance(min_call, rec->time_ns);
+		return 1;
+	return min_call_hold(min_call, rec);
 }
 
 u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns)
@@ -112,5 +107,5 @@ u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns)
 void min_call_deinit(struct min_call_filter *min_call)
 {
 	while (min_call->queue)
-		min_call_remove(min_call, min_call->queue);
+		min_call_pop(min_call);
 }

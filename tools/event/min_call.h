@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Leaves out calls that are briefer than --min-call. Whether a call is brief is known
+ * Leaves out calls that are shorter than --min-call. How long a call takes is known
  * only later, so its ENTER waits here, and all that follows waits behind it.
  */
 #ifndef EVENT_MIN_CALL_H
@@ -8,27 +8,27 @@
 
 #include "event/record.h"
 
-/* With more than this waiting, the oldest call is shown, however brief it proves. */
+/* With more than this waiting, the oldest call is shown, however short it proves. */
 #define MIN_CALL_BYTES_MAX (16U << 20)
 
 struct waiting;
 
-/* Zero it, then set the first four. */
+/* Zero it, then set the first two. */
 struct min_call_filter {
 	u64 min_ns;
 	u64 from_ns; /* an ENTER from before this is not shown, and may not even come */
-	int (*put)(void *data, const struct iotrace_rec *rec);
-	void *data;
 
-	u64 dropped; /* calls */
 	struct waiting *queue;
 	struct waiting *calls; /* the undecided ENTERs among them */
 	size_t bytes;
 };
 
+/* Returns 0 if it now holds @rec, 1 if @rec ends a call that is left out, or an error. */
 int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec);
-/* Passes on what need not wait, given that no record from before @now_ns is still to come. */
-int min_call_advance(struct min_call_filter *min_call, u64 now_ns);
+/* The oldest record, if it need not wait given that none from before @now_ns is to come; or NULL. */
+const struct iotrace_rec *min_call_peek(const struct min_call_filter *min_call, u64 now_ns);
+/* Frees the record that min_call_peek() gave. */
+void min_call_pop(struct min_call_filter *min_call);
 /* No record is still to come from before the time that this returns. */
 u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns);
 void min_call_deinit(struct min_call_filter *min_call);

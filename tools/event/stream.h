@@ -2,6 +2,7 @@
 /*
  * Takes the records of a trace, live or recorded, keeps its context and totals,
  * and passes on what the filter keeps. No sink can tell where they came from.
+ * stages.h lists the stages on the way.
  */
 #ifndef EVENT_STREAM_H
 #define EVENT_STREAM_H
@@ -9,38 +10,18 @@
 #include "event/context.h"
 #include "event/filter.h"
 #include "event/min_call.h"
+#include "event/notes.h"
+#include "event/sink.h"
 #include "event/totals.h"
-#include "recording/notes.h"
-#include "recording/writer.h"
-
-struct stream;
-
-/*
- * Shows a stream. Only put is needed. It gets BEGIN, once begin has accepted the context,
- * and then the momentary records and losses in time order. end follows, even after a cut.
- * A note may be from before BEGIN, or from after the end of the trace.
- */
-struct view {
-	int (*begin)(struct view *view, struct stream *stream);
-	void (*put)(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
-	/* Live, ten times a second: nothing from before @now_ns is still to come. */
-	void (*tick)(struct view *view, struct stream *stream, u64 now_ns);
-	void (*end)(struct view *view, struct stream *stream);
-	struct out *out;  /* or NULL */
-	bool prints_rows; /* to out, all along */
-	/* A view sets one of these to get no more: the second to what fail() returned. */
-	bool done;
-	int error;
-};
 
 /* Zero it, then set any of the first six. */
 struct stream {
 	struct filter *filter;
-	struct writer *writer;
+	struct recorder *recorder;
 	struct view *view;
 	u64 slow_ns; /* an I/O or call that takes this long sets slow_at_ns */
 	struct notes *notes;
-	const struct strings *more_filters; /* facts for the writer alone */
+	const struct strings *more_filters; /* facts for the recorder alone */
 
 	struct context context;
 	struct totals totals;
@@ -104,16 +85,5 @@ bool stream_is_blocked(const struct stream *stream);
 /* Call after the last record. Fails if the view has. */
 int stream_end(struct stream *stream);
 void stream_deinit(struct stream *stream);
-
-/* For stream.c, from count.c and compose.c. */
-
-/* Takes a momentary record or a loss, and returns whether the filter keeps it. */
-bool stream_count(struct stream *stream, const struct iotrace_rec *rec);
-void stream_count_lost(struct totals *totals, const struct record_lost *lost);
-struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count);
-/* What a new recording needs before BEGIN to say how it differs from its source. */
-void stream_write_selection(struct stream *stream);
-/* Judges whether a device is covered, and writes it with only the disks that are kept. */
-void stream_put_device(struct stream *stream, const struct record_device *record);
 
 #endif

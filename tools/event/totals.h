@@ -4,7 +4,8 @@
 #define EVENT_TOTALS_H
 
 #include "base/histogram.h"
-#include "event/record.h"
+#include "base/hot.h"
+#include "event/kinds.h"
 
 #define TOTALS_CAUSES 8
 
@@ -22,12 +23,11 @@ static inline bool has_loss(u64 lost, const struct lacks *lacks)
 }
 
 struct totals {
-	u64 events; /* that the filters kept: the sum of the next four */
+	u64 events; /* that the filters kept: the sum of the next three */
 	u64 ios;
 	u64 covered; /* I/Os of stacked devices, which are counted on the devices beneath */
-	u64 hits;
-	u64 calls;
-	u64 bytes; /* this, errors and latency are of ios */
+	u64 of_kind[NR_RECORD_KINDS]; /* the events other than I/O */
+	u64 bytes;		      /* this, errors and latency are of ios */
 	u64 errors;
 	u64 stuck;
 	u64 filtered;
@@ -49,5 +49,24 @@ struct totals {
 	struct histogram latency; /* of those whose start is known */
 	bool out_of_memory;	  /* latency lacks a value, so stream_end() fails */
 };
+
+/* @covered is what stream_is_covered() says. */
+static inline void totals_add_io(struct totals *totals, const struct iotrace_rec_io *io,
+				 bool covered)
+{
+	if (covered) {
+		totals->covered++;
+		return;
+	}
+	totals->ios++;
+	totals->bytes += io->bytes;
+	if (unlikely(io->error))
+		totals->errors++;
+	if (likely(!(io->flags & IOTRACE_IO_NO_START)) &&
+	    histogram_add(&totals->latency, io->rec.time_ns - io->start_ns, NULL))
+		totals->out_of_memory = true;
+}
+
+void totals_add_lost(struct totals *totals, const struct record_lost *lost);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each field is, for each kind of record. */
 #include "event/fields.h"
-#include "recording/notes.h"
+#include "event/notes.h"
 
 static const struct value absent = { .kind = VALUE_ABSENT };
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/textfile.h"
 #include "base/units.h"
 #include "event/when.h"
-#include "recording/textfile.h"
 
 #define SECOND ((s64)NSEC_PER_SEC)
 /* No machine has been up for 31 years, so a count of seconds from here up is Unix time. */

@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "event/words.h"
-#include "recording/notes.h"
+#include "event/notes.h"
 
 const char *event_text_remark(struct event_text *words, struct context *context,
 			      const struct iotrace_rec *rec)

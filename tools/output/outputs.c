@@ -79,7 +79,7 @@ int outputs_open(struct outputs *outputs, const struct options *options, struct 
 	}
 	if (!recorded->out)
 		return 0;
-	stream->writer = &outputs->writer;
+	stream->recorder = &outputs->writer.recorder;
 	return outputs_start_recording(outputs, options, stream);
 }
 

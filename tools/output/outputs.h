@@ -5,6 +5,7 @@
 
 #include "cmd/options.h"
 #include "output/rows.h"
+#include "recording/writer.h"
 #include "sys/outfile.h"
 
 /* Zeroed, it is closed. */

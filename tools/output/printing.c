@@ -77,7 +77,8 @@ int printing_finish(struct session *session)
 	int status;
 
 	/* After a failed write the totals would claim rows that were never written. */
-	if (!stream_is_blocked(stream) || (stream->writer && stream->writer->out->error == EPIPE))
+	if (!stream_is_blocked(stream) ||
+	    (stream->recorder && stream->recorder->out->error == EPIPE))
 		summary_say(stream);
 	status = session_exit_status(session);
 	return status ?: has_gaps && session->options->strict ? EXIT_LOST : 0;

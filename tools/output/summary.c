@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "output/summary.h"
+#include "recording/writer.h"
 
 void header_json(struct json *json, const struct context *context)
 {
@@ -105,10 +106,10 @@ void summary_json(struct json *json, const struct totals *totals)
 	lacks_json(json, &totals->lacks);
 	if (totals->covered)
 		json_u64(json, "stacked", totals->covered);
-	if (totals->hits)
-		json_u64(json, "usdt", totals->hits);
-	if (totals->calls)
-		json_u64(json, "calls", totals->calls);
+	if (totals->of_kind[KIND_USDT])
+		json_u64(json, "usdt", totals->of_kind[KIND_USDT]);
+	if (totals->of_kind[KIND_CALL])
+		json_u64(json, "calls", totals->of_kind[KIND_CALL]);
 	if (totals->stuck)
 		json_u64(json, "stuck", totals->stuck);
 }
@@ -155,7 +156,8 @@ static char *put_count(char *to, u64 count, const char *noun)
 
 static void say_dropped(const struct stream *stream)
 {
-	const struct ring_mark *mark = stream->writer ? writer_dropped(stream->writer) : NULL;
+	const struct ring_mark *mark =
+		stream->recorder ? writer_dropped(writer_of(stream->recorder)) : NULL;
 	u64 count = mark ? mark->events + mark->lost : stream->totals.dropped;
 	u64 until_ns = mark ? mark->time_ns : stream->since.rec.time_ns;
 
@@ -175,9 +177,9 @@ void summary_say(const struct stream *stream)
 	struct lack lacks[LACK_KINDS];
 
 	if (flags & BEGIN_CALLS)
-		at = put_count(at, totals->calls, " call");
+		at = put_count(at, totals->of_kind[KIND_CALL], " call");
 	if (flags & BEGIN_USDT)
-		at = put_count(at, totals->hits, " USDT hit");
+		at = put_count(at, totals->of_kind[KIND_USDT], " USDT hit");
 	if (!(flags & BEGIN_NO_DISKS))
 		at = stpcpy(stpcpy(put_count(at, totals->ios, " I/O"),
 				   size_text(totals->bytes).text),

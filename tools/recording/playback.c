@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "recording/playback.h"
+#include "recording/writer.h"
 
 /* Rows on a terminal, or on their way to a pager, are a sign of life that a line would spoil. */
 static bool may_show_progress(const struct view *view)
@@ -32,8 +33,8 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 	if (reader->skipped.last_ns)
 		stream_skip(stream, reader->skipped.events, reader->skipped.last_ns);
 	reader->skipped = (struct skipped){ 0 };
-	if (reader->damaged_parts != *damaged_parts && stream->writer)
-		writer_put_gap(stream->writer);
+	if (reader->damaged_parts != *damaged_parts && stream->recorder)
+		writer_put_gap(writer_of(stream->recorder));
 	*damaged_parts = reader->damaged_parts;
 	if (!filter || !stream->context.begun)
 		return;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "cmd/cmd.h"
+#include "recording/notes_file.h"
 #include "recording/reading.h"
 #include "sys/signals.h"
 

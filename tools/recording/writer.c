@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/hot.h"
 #include "recording/checksum.h"
 #include "recording/chunk_ring.h"
 #include "recording/name_reemit.h"
@@ -24,29 +25,6 @@ struct shaping {
 	struct ring ring; /* from BEGIN on */
 	char packed[WRITER_CHUNK_SIZE];
 };
-
-static void writer_start(struct writer *writer, struct out *out, u32 flags)
-{
-	struct file_header header = {
-		.version = FORMAT_VERSION,
-		.flags = flags,
-		.writer = IOTRACE_VERSION,
-	};
-	struct ring_index index = { 0 };
-
-	memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
-	header.check = HEADER_CHECK(&header);
-	index.check = HEADER_CHECK(&index);
-	*writer = (struct writer){ .out = out };
-	out_bytes(out, &header, sizeof(header));
-	if (flags & FILE_RING)
-		out_bytes(out, &index, sizeof(index));
-}
-
-void writer_init(struct writer *writer, struct out *out)
-{
-	writer_start(writer, out, 0);
-}
 
 /* Records that would not shrink stay as they are. */
 static void writer_compress(struct writer *writer)
@@ -81,9 +59,25 @@ static void writer_close_chunk(struct writer *writer)
 	if (shaping && shaping->ring.out)
 		ring_append(&shaping->ring, start, writer->lost);
 	else
-		out_end(writer->out, writer->records + chunk->size);
+		out_end(writer->recorder.out, writer->records + chunk->size);
 	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
 	writer->lost = 0;
+}
+
+/* The chunk has been begun, and has room. */
+static __always_inline void writer_add(struct writer *writer, const struct iotrace_rec *rec,
+				       bool is_event)
+{
+	struct chunk_header *chunk = &writer->chunk;
+	char *to = writer->records + chunk->raw_size;
+	u64 time_ns = rec->time_ns;
+	size_t size = rec->size;
+
+	chunk->raw_size += size;
+	chunk->events += is_event;
+	chunk->first_ns = min_u64(chunk->first_ns, time_ns);
+	chunk->last_ns = max_u64(chunk->last_ns, time_ns);
+	memcpy(to, rec, size);
 }
 
 static void writer_append(void *data, const struct iotrace_rec *rec)
@@ -95,7 +89,8 @@ static void writer_append(void *data, const struct iotrace_rec *rec)
 	if (chunk->raw_size + rec->size > WRITER_CHUNK_SIZE || rec->type == RECORD_END)
 		writer_close_chunk(writer);
 	if (!chunk->raw_size) {
-		writer->records = out_begin(writer->out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
+		writer->records =
+			out_begin(writer->recorder.out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
 		writer->records += sizeof(*chunk);
 		chunk->first_ns = rec->time_ns;
 	}
@@ -108,6 +103,113 @@ static void writer_append(void *data, const struct iotrace_rec *rec)
 	chunk->flags |= CHUNK_HAS_CONTEXT | (rec->type == RECORD_END ? CHUNK_LAST : 0);
 	if (rec->type == RECORD_BEGIN || rec->type == RECORD_END)
 		writer_close_chunk(writer);
+}
+
+/* Returns whether @rec is to be written now. */
+static bool writer_prepare(struct writer *writer, const struct iotrace_rec *rec)
+{
+	struct shaping *shaping = writer->shaping;
+	int held = reemit_hold(&shaping->reemit, rec);
+
+	if (held < 0 && !writer->recorder.out->error)
+		writer->recorder.out->error = ENOMEM;
+	if (held)
+		return false;
+	if (shaping->ring.out && ring_wants_segment(&shaping->ring)) {
+		writer_close_chunk(writer);
+		ring_begin_segment(&shaping->ring, rec->time_ns);
+		reemit_restart(&shaping->reemit);
+	}
+	reemit_prepare(&shaping->reemit, rec);
+	return true;
+}
+
+static void writer_put_shaped(struct writer *writer, const struct iotrace_rec *rec)
+{
+	struct shaping *shaping = writer->shaping;
+	const struct writer_options *options = &shaping->options;
+
+	if (options->redact)
+		rec = redact(&shaping->redactor, rec);
+	if (!rec || (options->sparing && shaping->begun && !writer_prepare(writer, rec)))
+		return;
+	writer_append(writer, rec);
+	if (rec->type != RECORD_BEGIN || shaping->begun)
+		return;
+	shaping->begun = true;
+	if (options->max_size)
+		ring_init(&shaping->ring, writer->recorder.out, options->max_size,
+			  writer->chunk.sequence);
+}
+
+noinline void writer_put(struct writer *writer, const struct iotrace_rec *rec)
+{
+	if (writer->shaping)
+		writer_put_shaped(writer, rec);
+	else
+		writer_append(writer, rec);
+}
+
+void writer_put_gap(struct writer *writer)
+{
+	writer_close_chunk(writer);
+	writer->chunk.sequence++;
+}
+
+void writer_flush(struct writer *writer)
+{
+	writer_close_chunk(writer);
+	out_flush(writer->recorder.out);
+}
+
+const struct ring_mark *writer_dropped(const struct writer *writer)
+{
+	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :
+							   NULL;
+
+	return oldest && oldest->at ? oldest : NULL;
+}
+
+/* Nearly every record is a momentary one, for a plain recording's chunk that has room. */
+static void recorder_put(struct recorder *recorder, const struct iotrace_rec *rec,
+			 enum record_class class)
+{
+	struct writer *writer = writer_of(recorder);
+	u32 used = writer->chunk.raw_size;
+
+	if (likely(class <= CLASS_MOMENTARY && !writer->shaping && used &&
+		   used + rec->size <= WRITER_CHUNK_SIZE))
+		writer_add(writer, rec, class == CLASS_EVENT);
+	else
+		writer_put(writer, rec);
+}
+
+static void recorder_flush(struct recorder *recorder)
+{
+	writer_flush(writer_of(recorder));
+}
+
+static void writer_start(struct writer *writer, struct out *out, u32 flags)
+{
+	struct file_header header = {
+		.version = FORMAT_VERSION,
+		.flags = flags,
+		.writer = IOTRACE_VERSION,
+	};
+	struct ring_index index = { 0 };
+
+	memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
+	header.check = HEADER_CHECK(&header);
+	index.check = HEADER_CHECK(&index);
+	*writer = (struct writer){ .recorder = { recorder_put, recorder_flush, out } };
+	out_bytes(out, &header, sizeof(header));
+	if (flags & FILE_RING)
+		out_bytes(out, &index, sizeof(index));
+}
+
+void writer_init(struct writer *writer, struct out *out)
+{
+	writer_start(writer, out, 0);
 }
 
 int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options)
@@ -141,68 +243,4 @@ void writer_deinit(struct writer *writer)
 	reemit_deinit(&shaping->reemit);
 	free(shaping);
 	writer->shaping = NULL;
-}
-
-/* Returns whether @rec is to be written now. */
-static bool writer_prepare(struct writer *writer, const struct iotrace_rec *rec)
-{
-	struct shaping *shaping = writer->shaping;
-	int held = reemit_hold(&shaping->reemit, rec);
-
-	if (held < 0 && !writer->out->error)
-		writer->out->error = ENOMEM;
-	if (held)
-		return false;
-	if (shaping->ring.out && ring_wants_segment(&shaping->ring)) {
-		writer_close_chunk(writer);
-		ring_begin_segment(&shaping->ring, rec->time_ns);
-		reemit_restart(&shaping->reemit);
-	}
-	reemit_prepare(&shaping->reemit, rec);
-	return true;
-}
-
-static void writer_put_shaped(struct writer *writer, const struct iotrace_rec *rec)
-{
-	struct shaping *shaping = writer->shaping;
-	const struct writer_options *options = &shaping->options;
-
-	if (options->redact)
-		rec = redact(&shaping->redactor, rec);
-	if (!rec || (options->sparing && shaping->begun && !writer_prepare(writer, rec)))
-		return;
-	writer_append(writer, rec);
-	if (rec->type != RECORD_BEGIN || shaping->begun)
-		return;
-	shaping->begun = true;
-	if (options->max_size)
-		ring_init(&shaping->ring, writer->out, options->max_size, writer->chunk.sequence);
-}
-
-void writer_put(struct writer *writer, const struct iotrace_rec *rec)
-{
-	if (writer->shaping)
-		writer_put_shaped(writer, rec);
-	else
-		writer_append(writer, rec);
-}
-
-void writer_put_gap(struct writer *writer)
-{
-	writer_close_chunk(writer);
-	writer->chunk.sequence++;
-}
-
-void writer_flush(struct writer *writer)
-{
-	writer_close_chunk(writer);
-	out_flush(writer->out);
-}
-
-const struct ring_mark *writer_dropped(const struct writer *writer)
-{
-	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :
-							   NULL;
-
-	return oldest && oldest->at ? oldest : NULL;
 }

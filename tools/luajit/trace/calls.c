@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 #include "base/error.h"
 #include "base/table.h"

@@ -109,7 +109,8 @@ static void folded_end(struct view *view, struct stream *stream)
 
 	nest_end(&folded->nest, stream->totals.end_ns);
 	folded_flush(folded);
-	if (!folded->has_lines && folded->weight != WEIGHT_TIME && stream->totals.calls)
+	if (!folded->has_lines && folded->weight != WEIGHT_TIME &&
+	    stream->totals.of_kind[KIND_CALL])
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
 }
 

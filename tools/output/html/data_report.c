@@ -3,7 +3,7 @@
 #include "event/words.h"
 #include "output/html/data.h"
 #include "output/summary.h"
-#include "recording/notes.h"
+#include "event/notes.h"
 
 #define TABLE_ROOM (60 << 10)
 #define LIST_ROOM  (40 << 10)

@@ -87,8 +87,8 @@ static void put_totals(const struct report *report)
 	put_count(out, "Stacked:", totals->covered, " more, counted on the disks beneath");
 	put_count(out, "Untimed:", totals->ios - totals->latency.count,
 		  " began before the trace, and are in no percentile");
-	put_count(out, "Calls:", totals->calls, "");
-	put_count(out, "Probes:", totals->hits, " hits");
+	put_count(out, "Calls:", totals->of_kind[KIND_CALL], "");
+	put_count(out, "Probes:", totals->of_kind[KIND_USDT], " hits");
 	put_count(out, "Filtered:", totals->filtered, " events");
 	put_count(out, "Stuck:", totals->stuck, "");
 	put_count(out, "Pending:", totals->in_flight, " still in flight at the end");

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Notes from files, which become NOTE records among a recording's. Zeroed, it is empty. */
-#ifndef RECORDING_NOTES_H
-#define RECORDING_NOTES_H
+#ifndef EVENT_NOTES_H
+#define EVENT_NOTES_H
 
-#include "event/context.h"
 #include "event/when.h"
 
-/* Of all the files together. */
-#define NOTES_BYTES_MAX (32U << 20)
-#define NOTES_MAX	500000
 /* Of one note; every view can show this much. */
 #define NOTE_TEXT_MAX 32767
 
@@ -31,10 +27,6 @@ struct note_file {
 };
 
 struct notes {
-	/* Set these two before notes_begin(). */
-	void (*put)(void *data, const struct iotrace_rec *rec);
-	void *data;
-
 	struct note_file *files;
 	struct note *timed, *on_calls;
 	size_t nr_files, nr_timed, nr_on_calls;
@@ -43,18 +35,25 @@ struct notes {
 	u64 warnings;
 };
 
-/* @path must last. A bad line gets a warning, and the rest is used. */
-int notes_read(struct notes *notes, const char *path);
+/* Says something about the line of @note, unless there has been too much of that. */
+void notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
+	__printf(3, 4);
 void notes_deinit(struct notes *notes);
 
 /* Places them on the clock of the trace. */
 void notes_begin(struct notes *notes, const struct record_begin *begin);
-/* Puts those that are due by @time_ns. */
-void notes_put_until(struct notes *notes, u64 time_ns);
-/* Puts those on the function of @call. */
-void notes_put_before(struct notes *notes, struct context *context, const struct record_hit *call);
+/* Takes the next timed note if it is due by @time_ns. Else returns NULL. */
+const struct note *notes_next_due(struct notes *notes, u64 time_ns);
+/* Returns the first of the *@count notes on @function. There must be notes on calls. */
+const struct note *notes_on(struct notes *notes, const char *function, size_t *count);
 /* Warns of those whose function never came. */
 void notes_end(struct notes *notes);
+
+/* Of a timed note, once it is placed. */
+static inline u64 note_time(const struct note *note)
+{
+	return note->when.ns < 0 ? 0 : note->when.ns;
+}
 
 /*
  * If @text begins with a colour, raw or spelled out, returns its length, and points

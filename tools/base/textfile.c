@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "recording/textfile.h"
+#include "base/textfile.h"
 
 #define BOM	    "\xef\xbb\xbf"
 #define REPLACEMENT "\xef\xbf\xbd"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reads a text file as editors and shells on any system save it. */
-#ifndef RECORDING_TEXTFILE_H
-#define RECORDING_TEXTFILE_H
+#ifndef BASE_TEXTFILE_H
+#define BASE_TEXTFILE_H
 
 #include "base/base.h"
 

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/array.h"
+#include "event/notes.h"
+
+#define WARNINGS_MAX	20
+#define COLOR_CODES_MAX 48
+/* How long before the trace a short number is still a time; how far from it a whole one is. */
+#define SHORT_LEAD_NS  (60 * (s64)NSEC_PER_SEC)
+#define WHOLE_REACH_NS (366 * DAY_NS)
+#define DAY_NS	       (86400 * (s64)NSEC_PER_SEC)
+/* A spreadsheet's number for 1970-01-01. */
+#define SERIAL_OF_EPOCH 25569
+
+void notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
+{
+	char text[256];
+	va_list args;
+
+	if (++notes->warnings > WARNINGS_MAX)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	say("%s:%u: %s", notes->files[note->file].path, note->line, text);
+}
+
+/* Whether it is nearer to the trace as a spreadsheet's count of days than as seconds. */
+static bool is_date_serial(const struct when *when, const struct record_begin *begin)
+{
+	double serial = (double)begin->wall_ns / DAY_NS + SERIAL_OF_EPOCH;
+	double as_days = fabs((double)when->ns / NSEC_PER_SEC - serial);
+	double as_seconds = fabs((double)when->ns - (double)begin->rec.time_ns) / DAY_NS;
+
+	return when->clock == WHEN_MONOTONIC && begin->wall_ns && as_days < 1 &&
+	       as_days < as_seconds;
+}
+
+/* Says why a number is too far from the trace to be a time, once @when is on its clock. */
+static const char *doubt_by_value(const struct when *when, const struct record_begin *begin)
+{
+	__int128 after = (__int128)when->ns - begin->rec.time_ns;
+
+	if (when->doubt == WHEN_SHORT && after < -SHORT_LEAD_NS)
+		return "its number, long before the trace, may be a version or a count; if that is seconds since boot, give it six decimals";
+	if (when->doubt == WHEN_WHOLE && (after < -WHOLE_REACH_NS || after > WHOLE_REACH_NS))
+		return "its number, over a year from the trace, may be a count or an ID; if that is Unix time, add .000000 to it";
+	if (is_date_serial(when, begin))
+		return "its number may be a spreadsheet's count of days; write 2026-03-01 12:00:01";
+	return NULL;
+}
+
+void notes_deinit(struct notes *notes)
+{
+	for (size_t i = 0; i < notes->nr_files; i++)
+		free(notes->files[i].text);
+	free(notes->files);
+	free(notes->timed);
+	free(notes->on_calls);
+	*notes = (struct notes){ 0 };
+}
+
+static int compare_places(const struct note *a, const struct note *b)
+{
+	return a->file != b->file ? (int)a->file - (int)b->file : (int)a->line - (int)b->line;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	s64 first = ((const struct note *)a)->when.ns, second = ((const struct note *)b)->when.ns;
+
+	return (first > second) - (first < second) ?: compare_places(a, b);
+}
+
+static int compare_functions(const void *a, const void *b)
+{
+	return strcmp(((const struct note *)a)->function, ((const struct note *)b)->function) ?:
+		       compare_places(a, b);
+}
+
+void notes_begin(struct notes *notes, const struct record_begin *begin)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < notes->nr_timed; i++) {
+		struct note note = notes->timed[i];
+		const char *doubt;
+
+		if (!when_resolve(&notes->timed[i].when, begin, &note.when.ns)) {
+			notes_warn(
+				notes, &note,
+				"skipped, since the recording has no wall clock; write +SECONDS");
+			continue;
+		}
+		doubt = doubt_by_value(&note.when, begin);
+		if (doubt) {
+			notes_warn(notes, &note, "skipped, since %s", doubt);
+			continue;
+		}
+		if (note.when.ns < 0)
+			notes_warn(
+				notes, &note,
+				"shown at the machine's boot, which is later; check its date and zone");
+		note.when.clock = WHEN_MONOTONIC;
+		notes->timed[kept++] = note;
+	}
+	notes->nr_timed = kept;
+	notes->next = 0;
+	array_sort(notes->timed, notes->nr_timed, sizeof(struct note), compare_times);
+	array_sort(notes->on_calls, notes->nr_on_calls, sizeof(struct note), compare_functions);
+}
+
+const struct note *notes_next_due(struct notes *notes, u64 time_ns)
+{
+	if (notes->next == notes->nr_timed || note_time(&notes->timed[notes->next]) > time_ns)
+		return NULL;
+	return &notes->timed[notes->next++];
+}
+
+const struct note *notes_on(struct notes *notes, const char *function, size_t *count)
+{
+	size_t low = 0, high = notes->nr_on_calls;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(notes->on_calls[middle].function, function) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; high < notes->nr_on_calls && !strcmp(notes->on_calls[high].function, function);
+	     high++)
+		notes->on_calls[high].used = true;
+	*count = high - low;
+	return &notes->on_calls[low];
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return compare_places(a, b);
+}
+
+void notes_end(struct notes *notes)
+{
+	array_sort(notes->on_calls, notes->nr_on_calls, sizeof(struct note), compare_lines);
+	for (size_t i = 0; i < notes->nr_on_calls; i++) {
+		const struct note *note = &notes->on_calls[i];
+
+		if (!note->used)
+			notes_warn(
+				notes, note,
+				"'%.80s' is neither a time nor a function whose calls are shown; check its spelling",
+				note->function);
+	}
+	if (notes->warnings > WARNINGS_MAX)
+		say("and %llu more warnings about notes", notes->warnings - WARNINGS_MAX);
+}
+
+size_t note_color(const char *text, const char **codes)
+{
+	static const char *const escapes[] = { "\033", "\\033", "\\x1b", "\\e", "\\u001b" };
+
+	if (*text != '\033' && *text != '\\')
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(escapes); i++) {
+		size_t len = strlen(escapes[i]), count;
+
+		if (strncasecmp(text, escapes[i], len) != 0 || text[len] != '[')
+			continue;
+		*codes = text + len;
+		count = strspn(*codes + 1, "0123456789;:");
+		return count <= COLOR_CODES_MAX && (*codes)[count + 1] == 'm' ? len + count + 2 : 0;
+	}
+	return 0;
+}
+
+const char *note_plain(const char *text)
+{
+	static char plain[NOTE_TEXT_MAX + 1];
+	const char *codes;
+	size_t len = 0;
+
+	while (*text && len < NOTE_TEXT_MAX) {
+		size_t color = note_color(text, &codes);
+
+		if (!color)
+			plain[len++] = *text;
+		text += color ?: 1;
+	}
+	plain[len] = '\0';
+	return plain;
+}
