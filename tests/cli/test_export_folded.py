@@ -34,6 +34,20 @@ class Folded(Case):
         frames = self.frames(lines)
         self.assertEqual((frames["all"], frames["commit"]), (9_710_000, 7_210_000))
 
+    def test_every_output_blames_the_same_call(self):
+        """A coroutine that began later is suspended when the first submits, and then when none."""
+        scene = scenes.Scene()
+        scene.call(b"running", 100, 500)
+        scene.call(b"suspended", 200, 900)
+        scene.io(300, 400, function=b"running")
+        scene.io(600, 650)
+        self.assertEqual(self.lines(scene.bytes()),
+                         ["postgres;running;sda write 100000", "postgres;sda write 50000"])
+        rows = self.objects("report", "test.iot", "--by", "function")
+        self.assertEqual({each.get("function"): each.get("latency_sum_ns") for each in rows
+                          if each["type"] == "row"},
+                         {"running": 100_000, "suspended": None, None: 50_000})
+
     def test_other_weights(self):
         for weight, total, commit in (("bytes", 32768, 16384), ("count", 4, 2),
                                       ("time", 7_000_000, 4_000_000)):

@@ -111,15 +111,43 @@ TEST(calls_that_never_end_are_bounded)
 
 	report_model_init(&model, BY_BIT(BY_FUNCTION), MEASURE_COUNT, 0);
 	stream.view = &model.view;
-	for (u32 i = 0; i < NESTING_CALLS_MAX + 5; i++) {
+	for (u32 i = 0; i < CALLTREE_CALLS_MAX + 5; i++) {
 		struct record_hit hit = { .name = 1, .tid = i / 8, .depth = i % 8 };
 
 		hit.rec = RECORD_HEADER(RECORD_ENTER, hit, i);
 		ASSERT_EQ(0, stream_put(&stream, &hit.rec));
 	}
-	EXPECT_EQ(5, model.nesting.unfollowed);
+	EXPECT_EQ(5, calltree_lost(&model.tree));
 	report_model_deinit(&model);
-	EXPECT_EQ(0, model.nesting.nr_calls);
+	EXPECT_EQ(0, model.tree.nr_calls);
+}
+
+static void put_hit(u16 type, u32 tid, u64 start_ns, u64 time_ns)
+{
+	struct record_hit hit = { .start_ns = start_ns, .name = tid == 1 ? 1 : 2, .tid = tid };
+
+	hit.rec = RECORD_HEADER(type, hit, time_ns);
+	stream_put(&stream, &hit.rec);
+}
+
+TEST(a_call_outlasts_any_number_of_short_threads)
+{
+	static struct report_model model;
+	const struct group *group;
+
+	report_model_init(&model, BY_BIT(BY_FUNCTION), MEASURE_COUNT, 0);
+	stream.view = &model.view;
+	put_hit(RECORD_ENTER, 1, 1, 1);
+	for (u32 tid = 2; tid < CALLTREE_THREADS_MAX + 10; tid++) {
+		put_hit(RECORD_ENTER, tid, tid, tid);
+		put_hit(RECORD_CALL, tid, tid, tid);
+	}
+	put_hit(RECORD_CALL, 1, 1, 1000001);
+	ASSERT_EQ(0, stream_end(&stream));
+	group = model.tables[BY_FUNCTION].table;
+	EXPECT_EQ(1000000, group->total_ns);
+	EXPECT_EQ(0, calltree_lost(&model.tree));
+	report_model_deinit(&model);
 }
 
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 
 #include "analysis/excerpt.h"
 #include "base/array.h"
+#include "event/kinds.h"
 
 /* An I/O is known only at its end, so the latest notes wait for what is still in flight. */
 #define LATEST_BYTES (4U << 20)
@@ -56,13 +57,11 @@ static void excerpt_draw_to(struct excerpt *excerpt, u64 time_ns, u64 wait_ns)
 /* What began before the trace has waited at least since then. */
 static u64 sample_start_ns(const struct sample *sample)
 {
-	const struct iotrace_rec_io *io = (const void *)sample->rec;
+	u64 start_ns;
 
-	if (sample->rec->type == RECORD_CALL)
-		return ((const struct record_hit *)sample->rec)->start_ns;
-	if (sample->rec->type == RECORD_OLDER || (io->flags & IOTRACE_IO_NO_START))
-		return min_u64(sample->context.begin.rec.time_ns, sample->rec->time_ns);
-	return io->start_ns;
+	if (record_span(sample->rec, &start_ns))
+		return start_ns;
+	return min_u64(sample->context.begin.rec.time_ns, sample->rec->time_ns);
 }
 
 static void excerpt_measure(struct excerpt *excerpt, const struct excerpt_focus *focus)
@@ -76,10 +75,11 @@ static void excerpt_measure(struct excerpt *excerpt, const struct excerpt_focus 
 	}
 	excerpt_draw_to(excerpt, focus->from_ns, 0);
 	excerpt_draw_to(excerpt, focus->to_ns, 0);
-	for (const struct samples *const *list = focus->lists; *list; list++) {
-		for (size_t i = 0; i < (*list)->count; i++) {
-			u64 start_ns = sample_start_ns((*list)->items[i]);
-			u64 end_ns = (*list)->items[i]->rec->time_ns;
+	for (const struct samples *list = focus->lists; list < focus->lists + focus->nr_lists;
+	     list++) {
+		for (size_t i = 0; i < list->count; i++) {
+			u64 start_ns = sample_start_ns(list->items[i]);
+			u64 end_ns = list->items[i]->rec->time_ns;
 
 			excerpt_draw_to(excerpt, start_ns, end_ns - start_ns);
 			excerpt_draw_to(excerpt, end_ns, end_ns - start_ns);

@@ -28,7 +28,8 @@ struct excerpt {
 /* What is known of the trace so far. */
 struct excerpt_focus {
 	u64 from_ns, to_ns;
-	const struct samples *const *lists; /* ends in NULL */
+	const struct samples *lists;
+	size_t nr_lists;
 };
 
 int excerpt_add(struct excerpt *excerpt, const struct iotrace_rec *note,

@@ -64,10 +64,10 @@ static void line_add_lines(struct line *line, const char *lines)
 	}
 }
 
-static void line_add_spans(struct line *line, struct context *context, const struct span *span)
+static void line_add_calls(struct line *line, struct context *context, const struct call_node *call)
 {
-	for (int i = 0; span && i < FRAMES_MAX; i++, span = span->caller)
-		line_add_frame(line, context_name(context, span->name) ?: "?");
+	for (int i = 0; call && i < FRAMES_MAX; i++, call = call->caller)
+		line_add_frame(line, context_name(context, call->name) ?: "?");
 }
 
 static void line_init(struct line *line)
@@ -114,13 +114,13 @@ static u64 stack_key(const u64 *parts, size_t size, const char *comm)
 }
 
 int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
-		 const struct span *span, u64 weight)
+		 const struct call_node *call, u64 weight, bool with_file)
 {
 	const char *comm = io->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : io->comm, *stack;
 	const struct iotrace_detail *detail = io_detail(io);
 	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK;
-	u64 file = flame->skips_files ? 0 : detail->file * 8 + detail->content;
-	u64 path = span ? span->path : detail->function;
+	u64 file = with_file ? detail->file * 8 + detail->content : 0;
+	u64 path = call ? call->path : detail->function;
 	u64 parts[] = { detail->stack, detail->lua_stack, path, file, writeback, io->dev, io->op };
 	u64 key = stack_key(parts, sizeof(parts), comm);
 	struct short_text scratch;
@@ -140,14 +140,14 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 	stack = context_name(context, detail->stack);
 	if (stack)
 		line_add_lines(&line, stack);
-	else if (span)
-		line_add_spans(&line, context, span);
+	else if (call)
+		line_add_calls(&line, context, call);
 	else
 		line_add_frame(&line, context_name(context, detail->function));
 	return flame_add_new(flame, key, &line, comm, weight);
 }
 
-int flame_add_call(struct flame *flame, struct context *context, const struct nest_task *thread,
+int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
 		   u64 weight)
 {
 	u64 key = stack_key(&thread->top->path, sizeof(u64), thread->comm);
@@ -156,7 +156,7 @@ int flame_add_call(struct flame *flame, struct context *context, const struct ne
 	if (flame_add_known(flame, key, weight))
 		return 0;
 	line_init(&line);
-	line_add_spans(&line, context, thread->top);
+	line_add_calls(&line, context, thread->top);
 	return flame_add_new(flame, key, &line, thread->comm, weight);
 }
 

@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_FLAME_H
 #define ANALYSIS_FLAME_H
 
-#include "analysis/nest.h"
+#include "analysis/calltree.h"
 #include "event/context.h"
 
 struct flame_stack {
@@ -17,17 +17,15 @@ struct flame_stack {
 
 /* Two stacks may have one text. The user keeps bytes in bounds, by removing stacks. */
 struct flame {
-	bool skips_files;
-
 	struct flame_stack *stacks;
 	size_t bytes;
 };
 
-/* @span submitted it, or is NULL. */
+/* @call submitted it, or is NULL. */
 int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
-		 const struct span *span, u64 weight);
+		 const struct call_node *call, u64 weight, bool with_file);
 /* For the thread's innermost span. */
-int flame_add_call(struct flame *flame, struct context *context, const struct nest_task *thread,
+int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
 		   u64 weight);
 
 void flame_sort_by_text(struct flame *flame);

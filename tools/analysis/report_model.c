@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/profile.h"
 #include "analysis/report_model.h"
 #include "base/error.h"
+
+const struct report_list report_lists[LIST_COUNT] = {
+	[LIST_SLOWEST] = { "slow", "Slowest I/Os", .ranked = true, .timed = true },
+	[LIST_FAILED] = { "failed", "Failed I/Os", .timed = true },
+	[LIST_STUCK] = { "stuck", "Stuck I/Os" },
+	[LIST_LONGEST] = { .ranked = true },
+};
 
 bool by_is_possible(enum by by, u32 begin_flags)
 {
@@ -36,19 +44,39 @@ static int report_model_begin(struct view *view, struct stream *stream)
 	return 0;
 }
 
+static bool report_model_follows_calls(const struct report_model *model)
+{
+	return model->charts || report_model_has(model, BY_FUNCTION);
+}
+
+/* For the parts that ask which call made the I/O. */
+static int report_model_attribute(struct report_model *model, struct context *context,
+				  const struct iotrace_rec_io *io)
+{
+	struct origin origin = calltree_origin(&model->tree, io);
+	int err = model->charts ? charts_add_io(model->charts, context, io, origin.call) : 0;
+
+	if (err || !report_model_has(model, BY_FUNCTION))
+		return err;
+	return profile_add_io(&model->tables[BY_FUNCTION], context, io, &origin);
+}
+
 static int report_model_io(struct report_model *model, struct stream *stream,
 			   const struct iotrace_rec_io *io)
 {
+	struct context *context = &stream->context;
 	int err = 0;
 
 	for (enum by by = 0; by < BY_COUNT && !err; by++)
 		if (report_model_has(model, by) && by != BY_FUNCTION && by != BY_PROBE)
 			err = groups_put_io(&model->tables[by], stream, io);
+	if (!err && report_model_follows_calls(model) && !stream_is_covered(stream, io))
+		err = report_model_attribute(model, context, io);
 	if (!err && io->error)
-		err = samples_offer(&model->failed, &stream->context, &io->rec, 0);
+		err = samples_offer(&model->lists[LIST_FAILED], context, &io->rec, 0);
 	if (err || (io->flags & IOTRACE_IO_NO_START))
 		return err;
-	return samples_offer(&model->slowest, &stream->context, &io->rec,
+	return samples_offer(&model->lists[LIST_SLOWEST], context, &io->rec,
 			     io->rec.time_ns - io->start_ns);
 }
 
@@ -67,9 +95,14 @@ static int report_model_usdt(struct report_model *model, struct context *context
 static int report_model_call(struct report_model *model, struct context *context,
 			     const struct record_hit *call)
 {
-	if (!(context->begin.flags & BEGIN_NO_DISKS) || !call_is_timed(call))
-		return 0;
-	return samples_offer(&model->longest, context, &call->rec,
+	int err = 0;
+
+	if (report_model_has(model, BY_FUNCTION))
+		err = profile_add_call(&model->tables[BY_FUNCTION], context, call,
+				       calltree_ended_by(&model->tree, call));
+	if (err || !(context->begin.flags & BEGIN_NO_DISKS) || !call_is_timed(call))
+		return err;
+	return samples_offer(&model->lists[LIST_LONGEST], context, &call->rec,
 			     call->rec.time_ns - call->start_ns);
 }
 
@@ -77,9 +110,8 @@ static int report_model_call(struct report_model *model, struct context *context
 static int report_model_note(struct report_model *model, const struct stream *stream,
 			     const struct iotrace_rec *note)
 {
-	const struct samples *lists[] = { &model->slowest, &model->failed, &model->stuck,
-					  &model->longest, NULL };
-	struct excerpt_focus focus = { stream_start_ns(stream), stream->totals.end_ns, lists };
+	struct excerpt_focus focus = { stream_start_ns(stream), stream->totals.end_ns, model->lists,
+				       LIST_COUNT };
 
 	return note ? excerpt_add(&model->notes, note, &focus) :
 		      excerpt_finish(&model->notes, &focus);
@@ -92,18 +124,37 @@ static void report_model_put(struct view *view, struct stream *stream,
 	struct context *context = &stream->context;
 	int err = 0;
 
-	if (rec->type == IOTRACE_REC_IO)
+	switch (record_kind(rec)) {
+	case KIND_IO:
 		err = report_model_io(model, stream, (const void *)rec);
-	else if (rec->type == RECORD_USDT && report_model_has(model, BY_PROBE))
-		err = report_model_usdt(model, context, (const void *)rec);
-	else if (rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER)
-		err = samples_offer(&model->stuck, context, rec, 0);
-	else if (rec->type == IOTRACE_REC_NOTE)
-		err = report_model_note(model, stream, rec);
-	else if (rec->type == RECORD_CALL)
+		break;
+	case KIND_USDT:
+		if (report_model_has(model, BY_PROBE))
+			err = report_model_usdt(model, context, (const void *)rec);
+		break;
+	case KIND_CALL:
 		err = report_model_call(model, context, (const void *)rec);
-	if (!err && report_model_has(model, BY_FUNCTION))
-		err = nesting_put(&model->nesting, &model->tables[BY_FUNCTION], stream, rec);
+		break;
+	case KIND_WAITING:
+	case KIND_OLDER:
+		err = samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
+		break;
+	case KIND_NOTE:
+		err = report_model_note(model, stream, rec);
+		break;
+	case KIND_LOST:
+		if (model->charts)
+			timeline_add_lost(&model->charts->timeline, (const void *)rec);
+		break;
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_ENTER:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
+	if (!err && report_model_follows_calls(model))
+		err = calltree_put(&model->tree, rec);
 	view->error = err;
 }
 
@@ -115,6 +166,8 @@ static void report_model_end(struct view *view, struct stream *stream)
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
 	for (enum by by = 0; by < BY_COUNT; by++)
 		groups_sort(&model->tables[by]);
+	if (model->charts)
+		flame_sort_lightest_first(charts_flame(model->charts));
 	view->error = report_model_note(model, stream, NULL);
 }
 
@@ -127,11 +180,9 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 			  .put = report_model_put,
 			  .end = report_model_end },
 		.wanted = wanted,
-		.slowest.limit = limit,
-		.failed.limit = limit,
-		.stuck.limit = limit,
-		.longest.limit = limit,
 	};
+	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
+		model->lists[id].limit = limit;
 	for (enum by by = 0; by < BY_COUNT; by++) {
 		bool has = sort == MEASURE_NAME || (by_kinds[by].measures & MEASURE_BIT(sort));
 
@@ -140,14 +191,21 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 	}
 }
 
+int report_model_add_charts(struct report_model *model)
+{
+	model->charts = calloc(1, sizeof(*model->charts));
+	return model->charts ? 0 : fail_memory();
+}
+
 void report_model_deinit(struct report_model *model)
 {
 	for (enum by by = 0; by < BY_COUNT; by++)
 		groups_clear(&model->tables[by]);
-	samples_clear(&model->slowest);
-	samples_clear(&model->failed);
-	samples_clear(&model->stuck);
-	samples_clear(&model->longest);
+	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
+		samples_clear(&model->lists[id]);
 	excerpt_deinit(&model->notes);
-	nesting_deinit(&model->nesting);
+	if (model->charts)
+		charts_deinit(model->charts);
+	free(model->charts);
+	calltree_deinit(&model->tree);
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A view that prints nothing: it gathers all that a report shows, in bounded memory. */
+/* A view that prints nothing: it collects all that a report shows, in bounded memory. */
 #ifndef ANALYSIS_REPORT_MODEL_H
 #define ANALYSIS_REPORT_MODEL_H
 
+#include "analysis/charts.h"
 #include "analysis/excerpt.h"
-#include "analysis/nesting.h"
+#include "analysis/keys.h"
 
 /* For all the tables together. */
 #define REPORT_MODEL_BUDGET (40U << 20)
@@ -12,27 +13,46 @@
 #define REPORT_MODEL_SAMPLES_MAX 100
 #define REPORT_MODEL_SAMPLES	 10
 
+enum report_list_id {
+	LIST_SLOWEST,
+	LIST_FAILED,
+	LIST_STUCK,
+	LIST_LONGEST, /* calls, which stand in for I/O in a trace without disks */
+
+	LIST_COUNT
+};
+
+/* A section of the report that lists records. Every format shows it from this alone. */
+struct report_list {
+	const char *name;  /* the "type" of its lines in JSON, and its ID in the page */
+	const char *title; /* NULL if it only guides the choice of notes */
+	bool ranked; /* it has the heaviest; otherwise the earliest, and JSON counts the rest */
+	bool timed;  /* its records are I/Os that have ended, which have columns for their times */
+};
+
+extern const struct report_list report_lists[LIST_COUNT];
+
 struct report_model {
 	struct view view; /* first, so that it can be cast back */
 	u32 wanted;	  /* BY_BITs; from BEGIN on, only those that the trace can fill */
 
 	/* After the view's end these are complete, and sorted. */
 	struct groups tables[BY_COUNT];
-	struct samples slowest;
-	struct samples failed; /* these two have the earliest */
-	struct samples stuck;
-	struct samples longest; /* calls, which stand in for I/O in a trace without disks */
-	struct excerpt notes;	/* those nearest to what these lists have */
-	u64 from_ns, to_ns;	/* the time that rates are over */
+	struct samples lists[LIST_COUNT];
+	struct excerpt notes;  /* those nearest to what these lists have */
+	u64 from_ns, to_ns;    /* the time that rates are over */
+	struct charts *charts; /* or NULL */
 
-	struct nesting nesting;
+	struct calltree tree;
 };
 
 /*
  * Tables that have the measure @sort are sorted by it; MEASURE_COUNT leaves each its own.
- * Each list keeps @samples, or GATHER_SAMPLES if that is 0.
+ * Each list keeps @samples, or REPORT_MODEL_SAMPLES if that is 0.
  */
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples);
+/* Has it fill the charts too. */
+int report_model_add_charts(struct report_model *model);
 void report_model_deinit(struct report_model *model);
 
 /* Whether a trace with these BEGIN_ flags has what the table needs. */

@@ -47,7 +47,7 @@ static void tally_offer(struct tally *tally, struct slow_io *slow)
 static void column_move(struct column *to, struct column *from)
 {
 	to->lost += from->lost;
-	for (enum io_kind kind = 0; kind < KIND_COUNT; kind++) {
+	for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++) {
 		struct tally *tally = &to->kinds[kind], *more = &from->kinds[kind];
 
 		tally->ios += more->ios;
@@ -79,26 +79,27 @@ static struct column *timeline_column(struct timeline *timeline, u64 time_ns)
 }
 
 static const char *event_text_callers(struct event_text *words, struct context *context,
-				      const struct iotrace_detail *detail, const struct span *span)
+				      const struct iotrace_detail *detail,
+				      const struct call_node *call)
 {
 	const char *lua = context_name(context, detail->lua_stack);
 	const char *stack = context_name(context, detail->stack);
 
 	event_text_frames(words, lua ?: "");
-	if (!stack && !span)
+	if (!stack && !call)
 		stack = context_name(context, detail->function);
 	if (stack) {
 		event_text_add(words, words->len ? " < " : "");
 		return event_text_frames(words, stack);
 	}
-	for (; span && words->len < CALLERS_SIZE; span = span->caller) {
+	for (; call && words->len < CALLERS_SIZE; call = call->caller) {
 		event_text_add(words, words->len ? " < " : "");
-		event_text_add(words, context_name(context, span->name) ?: "?");
+		event_text_add(words, context_name(context, call->name) ?: "?");
 	}
 	return words->text;
 }
 
-/* Leaves @phrase empty for the next text. */
+/* Leaves @words empty for the next text. */
 static char *put_text(char *to, size_t size, struct event_text *words)
 {
 	to += words_fit(to, size, event_text_add(words, "")) + 1;
@@ -107,7 +108,7 @@ static char *put_text(char *to, size_t size, struct event_text *words)
 }
 
 static char *put_texts(char *to, struct context *context, const struct iotrace_rec_io *io,
-		       const struct span *span)
+		       const struct call_node *call)
 {
 	struct short_text scratch;
 	struct event_text words;
@@ -132,14 +133,14 @@ static char *put_texts(char *to, struct context *context, const struct iotrace_r
 
 	event_text_file(&words, context, io);
 	to = put_text(to, TEXT_SIZE, &words);
-	event_text_callers(&words, context, io_detail(io), span);
+	event_text_callers(&words, context, io_detail(io), call);
 	return put_text(to, CALLERS_SIZE, &words);
 }
 
 int timeline_add_io(struct timeline *timeline, struct context *context,
-		    const struct iotrace_rec_io *io, const struct span *span)
+		    const struct iotrace_rec_io *io, const struct call_node *call)
 {
-	enum io_kind kind = io->op == IOTRACE_OP_READ ? KIND_READ : KIND_OTHER;
+	enum op_class kind = io->op == IOTRACE_OP_READ ? OP_CLASS_READ : OP_CLASS_OTHER;
 	char texts[(SLOW_TEXTS - 1) * TEXT_SIZE + CALLERS_SIZE];
 	u64 latency_ns = io->rec.time_ns - io->start_ns;
 	bool has_queue = !(io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO));
@@ -148,7 +149,7 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 	size_t size;
 
 	if (io->op == IOTRACE_OP_WRITE)
-		kind = KIND_WRITE;
+		kind = OP_CLASS_WRITE;
 	tally = &timeline_column(timeline, io->rec.time_ns)->kinds[kind];
 	tally->ios++;
 	tally->bytes += io->bytes;
@@ -159,7 +160,7 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 	if (!tally_wants(tally, latency_ns))
 		return 0;
 
-	size = put_texts(texts, context, io, span) - texts;
+	size = put_texts(texts, context, io, call) - texts;
 	slow = malloc(sizeof(*slow) + size);
 	if (!slow)
 		return fail_memory();
@@ -186,7 +187,7 @@ void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost
 void timeline_deinit(struct timeline *timeline)
 {
 	for (size_t at = 0; at < timeline->count; at++)
-		for (enum io_kind kind = 0; kind < KIND_COUNT; kind++)
+		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++)
 			for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
 				free(timeline->columns[at].kinds[kind].slowest[i]);
 	memset(timeline, 0, sizeof(*timeline));

@@ -6,7 +6,7 @@
 #ifndef ANALYSIS_TIMELINE_H
 #define ANALYSIS_TIMELINE_H
 
-#include "analysis/nest.h"
+#include "analysis/calltree.h"
 #include "event/context.h"
 
 #define TIMELINE_COLUMNS 512
@@ -15,12 +15,12 @@
 /* Each column keeps this many of each kind, so the slowest of any range are known. */
 #define TIMELINE_SLOWEST 10
 
-enum io_kind {
-	KIND_READ,
-	KIND_WRITE,
-	KIND_OTHER,
+enum op_class {
+	OP_CLASS_READ,
+	OP_CLASS_WRITE,
+	OP_CLASS_OTHER,
 
-	KIND_COUNT
+	OP_CLASS_COUNT
 };
 
 #define SLOW_TEXTS 4
@@ -31,7 +31,7 @@ struct slow_io {
 	u64 queue_ns; /* these two are UINT64_MAX if there is none */
 	u64 sector;
 	u32 bytes;
-	enum io_kind kind;
+	enum op_class kind;
 	char texts[]; /* escaped, each with a NUL: what it was, its owner, file and callers */
 };
 
@@ -42,7 +42,7 @@ struct tally {
 };
 
 struct column {
-	struct tally kinds[KIND_COUNT];
+	struct tally kinds[OP_CLASS_COUNT];
 	u64 lost;
 };
 
@@ -53,9 +53,9 @@ struct timeline {
 	struct column columns[TIMELINE_COLUMNS];
 };
 
-/* An I/O counts where it ended. @span submitted it, or is NULL. */
+/* An I/O counts where it ended. @call submitted it, or is NULL. */
 int timeline_add_io(struct timeline *timeline, struct context *context,
-		    const struct iotrace_rec_io *io, const struct span *span);
+		    const struct iotrace_rec_io *io, const struct call_node *call);
 void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost);
 void timeline_deinit(struct timeline *timeline);
 

@@ -276,11 +276,11 @@ static int live_put_end(struct live *live, struct stream *stream)
 		.filtered = info->filtered,
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
-		.context_lost = info->lacks.context + resolver->tickets_lost,
+		.context_lost = info->lacks.context + resolver->submissions.lost,
 		.dirtiers_lost = info->lacks.dirtiers,
 		.files_changed = info->lacks.files,
 	};
-	struct trace_outcome outcome = { .context_lost = resolver->tickets_lost };
+	struct trace_outcome outcome = { .context_lost = resolver->submissions.lost };
 
 	err = err ?: live_put_last_losses(live, stream);
 	if (!err && info->delivered > resolver->delivered)

@@ -7,9 +7,8 @@
 #include "luajit/trace/record.h"
 
 /* What an I/O's thread was doing when it submitted it. */
-struct submission {
-	u64 key;
-	UT_hash_handle hh;
+struct io_origin {
+	struct submission submission;
 	u32 tid;
 	struct name_ref *function; /* or NULL */
 	u32 depth;		   /* how many calls of machine code a Lua function is inside */
@@ -23,19 +22,12 @@ struct surveyed {
 	u64 time_ns;
 };
 
-static void ticket_destroy(struct submission *ticket)
+static void io_origin_deinit(void *item)
 {
-	free(ticket->stack);
-	free(ticket->lua_stack);
-	free(ticket);
-}
+	struct io_origin *origin = item;
 
-static void resolver_forget(struct resolver *resolver, struct submission *ticket)
-{
-	if (!ticket)
-		return;
-	table_remove(resolver->tickets, ticket);
-	ticket_destroy(ticket);
+	free(origin->stack);
+	free(origin->lua_stack);
 }
 
 static bool resolver_has_calls(const struct resolver *resolver)
@@ -45,21 +37,21 @@ static bool resolver_has_calls(const struct resolver *resolver)
 
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
-			   const struct submission *ticket)
+			   const struct io_origin *origin)
 {
 	struct stream *stream = resolver->stream;
 	struct iotrace_rec_io_detail io = *given;
 	int err = 0;
 
 	io.io.rec.size = sizeof(io);
-	if (ticket && ticket->function) {
-		err = stream_use_name(stream, ticket->function);
-		io.detail.function = ticket->function->id;
+	if (origin && origin->function) {
+		err = stream_use_name(stream, origin->function);
+		io.detail.function = origin->function->id;
 	}
-	if (!err && ticket && ticket->stack)
-		err = stream_put_name(stream, ticket->stack, &io.detail.stack);
-	if (!err && ticket && ticket->lua_stack)
-		err = stream_put_name(stream, ticket->lua_stack, &io.detail.lua_stack);
+	if (!err && origin && origin->stack)
+		err = stream_put_name(stream, origin->stack, &io.detail.stack);
+	if (!err && origin && origin->lua_stack)
+		err = stream_put_name(stream, origin->lua_stack, &io.detail.lua_stack);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io.detail.ticket = 0;
@@ -67,39 +59,26 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 }
 
 /* Finds or makes it. NULL for want of memory. */
-static struct submission *resolver_ticket(struct resolver *resolver, u64 key)
+static struct io_origin *resolver_origin(struct resolver *resolver, u64 id)
 {
-	struct submission *ticket = table_find(resolver->tickets, key);
-
-	if (ticket)
-		return ticket;
-	if (HASH_COUNT(resolver->tickets) == RESOLVER_TICKETS_MAX) {
-		resolver_forget(resolver, resolver->tickets);
-		resolver->tickets_lost++;
-	}
-	ticket = calloc(1, sizeof(*ticket));
-	if (ticket)
-		ticket->key = key;
-	if (ticket && table_add(resolver->tickets, ticket))
-		return ticket;
-	free(ticket);
-	return NULL;
+	return submissions_get(&resolver->submissions, id, sizeof(struct io_origin),
+			       io_origin_deinit);
 }
 
 static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
-	struct submission *ticket = resolver_ticket(resolver, rec->ticket);
+	struct io_origin *origin = resolver_origin(resolver, rec->ticket);
 	struct lua_whereabouts where = { 0 };
 	int err;
 
-	if (!ticket)
+	if (!origin)
 		return fail_memory();
 	err = resolver->lua_calls ? lua_calls_locate(resolver->lua_calls, rec, &where) : 0;
-	ticket->function = where.function;
-	ticket->depth = where.depth;
-	if (err || ticket->lua_stack || !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
+	origin->function = where.function;
+	origin->depth = where.depth;
+	if (err || origin->lua_stack || !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
 		return err;
-	return lua_stack_lines(rec, &ticket->lua_stack);
+	return lua_stack_lines(rec, &origin->lua_stack);
 }
 
 static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua *rec)
@@ -141,42 +120,41 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct submission *ticket = resolver_ticket(resolver, io->detail.ticket);
+	struct io_origin *origin = resolver_origin(resolver, io->detail.ticket);
 	struct calls *calls;
 
-	if (!ticket)
+	if (!origin)
 		return fail_memory();
-	ticket->tid = io->io.tid;
+	origin->tid = io->io.tid;
 	if (!resolver_has_calls(resolver))
 		return 0;
 	calls = &resolver->hits->calls;
-	if (!ticket->function || calls_depth(calls, io->io.tid) > ticket->depth)
-		ticket->function = calls_innermost(calls, io->io.tid);
-	return resolver_put_io(resolver, io, ticket);
+	if (!origin->function || calls_depth(calls, io->io.tid) > origin->depth)
+		origin->function = calls_innermost(calls, io->io.tid);
+	return resolver_put_io(resolver, io, origin);
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
 {
-	struct submission *ticket = table_find(resolver->tickets, stack->ticket);
+	struct io_origin *origin = submissions_find(&resolver->submissions, stack->ticket);
 
-	if (!ticket || ticket->stack || !resolver->unwinder)
+	if (!origin || origin->stack || !resolver->unwinder)
 		return 0;
-	return unwinder_unwind(resolver->unwinder, stack, ticket->tid, &ticket->stack);
+	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stack);
 }
 
 static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct submission *ticket = table_find(resolver->tickets, io->detail.ticket);
-	int err = resolver_put_io(resolver, io, ticket);
+	struct io_origin *origin = submissions_find(&resolver->submissions, io->detail.ticket);
+	int err = resolver_put_io(resolver, io, origin);
 
-	if (io->io.rec.type == IOTRACE_REC_IO && !(io->detail.flags & IOTRACE_DETAIL_BORROWED))
-		resolver_forget(resolver, ticket);
+	submissions_forget(&resolver->submissions, submission_ended_by(&io->io.rec));
 	return err;
 }
 
 static int resolver_drop(struct resolver *resolver, const struct iotrace_rec_drop *drop)
 {
-	resolver_forget(resolver, table_find(resolver->tickets, drop->ticket));
+	submissions_forget(&resolver->submissions, drop->ticket);
 	return resolver_has_calls(resolver) ? stream_put(resolver->stream, &drop->rec) : 0;
 }
 
@@ -293,6 +271,6 @@ void resolver_deinit(struct resolver *resolver)
 {
 	unwinder_destroy(resolver->unwinder);
 	paths_deinit(&resolver->paths);
-	table_clear(resolver->tickets, ticket_destroy);
+	submissions_deinit(&resolver->submissions);
 	table_clear(resolver->surveyed, free);
 }

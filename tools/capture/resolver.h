@@ -9,15 +9,12 @@
 
 #include "capture/paths.h"
 #include "event/stream.h"
+#include "event/submissions.h"
 #include "kernel/module.h"
 #include "luajit/trace/calls.h"
 #include "probe/hits.h"
 #include "unwind/unwinder.h"
 
-/* Past this many in flight, the oldest I/O loses its call and its stack. */
-#define RESOLVER_TICKETS_MAX (1U << 18)
-
-struct submission;
 struct surveyed;
 
 /* Zero it, then set the first six. */
@@ -31,9 +28,8 @@ struct resolver {
 
 	u64 delivered;	/* how many of the module's events have come */
 	u64 from_users; /* of those, all but the I/O of kernel threads */
-	u64 tickets_lost;
 	struct paths paths;
-	struct submission *tickets;
+	struct submissions submissions; /* the call and the stacks of each I/O in flight */
 	struct surveyed *surveyed;
 };
 

@@ -63,7 +63,6 @@ static int open_outputs(const struct reading *reading, struct outfile *printed,
 static int run_report(struct options *options)
 {
 	static struct reading reading;
-	static struct pictures pictures;
 	struct outfile printed = { 0 };
 	struct product page = { 0 };
 	struct report_model model;
@@ -83,14 +82,15 @@ static int run_report(struct options *options)
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
 	report_model_init(&model, options->html && !options->by ? EVERY_TABLE : report.tables, sort,
 			  report.overview || options->html ? options->limit ?: REPORT_ROWS : 0);
-	pictures_init(&pictures, &model.view);
-	reading.stream.view = options->html ? &pictures.view : &model.view;
+	reading.stream.view = &model.view;
 
 	ret = reading_open(&reading, options, "report");
 	ret = ret ?: open_outputs(&reading, &printed, &page);
+	if (!ret && options->html)
+		ret = report_model_add_charts(&model);
 	ret = ret ?: reading_play(&reading);
 	if (!ret && options->html)
-		ret = page_write(page.out, &report, &pictures);
+		ret = page_write(page.out, &report);
 	ret = product_close(&page, ret);
 	ret = ret ?: outfile_commit(&printed);
 	if (!ret && wants_text(options)) {
@@ -101,10 +101,9 @@ static int run_report(struct options *options)
 		summary_say(&reading.stream);
 	}
 	ret = ret ?: reading_exit_status(&reading);
-	if (!ret && options->strict && model.nesting.unfollowed)
+	if (!ret && options->strict && calltree_lost(&model.tree))
 		ret = EXIT_LOST;
 	ret = outfile_close(&printed) ?: ret;
-	pictures_deinit(&pictures);
 	report_model_deinit(&model);
 	reading_close(&reading);
 	return ret;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/spares.h"
-#include "base/table.h"
+#include "event/submissions.h"
 #include "output/flow.h"
 
 /* Past this many, the one that was first seen longest ago is forgotten. */
@@ -14,7 +14,7 @@ struct held {
 	struct flow_line line;
 	/* It waits while one of these two is set. */
 	struct thread *thread; /* an ENTER that is still its thread's last line */
-	u64 key;	       /* a SUBMIT's ticket */
+	u64 key;	       /* a SUBMIT's submit ID */
 	/* Joins an ENTER and a SUBMIT right inside it: if that is dropped, the call is a leaf. */
 	struct held *partner;
 	UT_hash_handle hh;
@@ -33,7 +33,7 @@ struct flow {
 	struct rows *rows;
 	struct context *context;
 	struct held *queue;
-	struct held *tickets;
+	struct held *submits;
 	struct thread *threads, *last_thread;
 	size_t bytes;
 	u32 last_depth;
@@ -87,9 +87,9 @@ static struct thread *flow_thread(struct flow *flow, u32 tid)
 	return likely(thread && thread->key == tid) ? thread : flow_find_thread(flow, tid);
 }
 
-static noinline void flow_forget_ticket(struct flow *flow, struct held *held)
+static noinline void flow_forget_submit(struct flow *flow, struct held *held)
 {
-	table_remove(flow->tickets, held);
+	table_remove(flow->submits, held);
 }
 
 static void flow_remove(struct flow *flow, struct held *held)
@@ -99,7 +99,7 @@ static void flow_remove(struct flow *flow, struct held *held)
 	if (held->partner)
 		held->partner->partner = NULL;
 	if (held->key)
-		flow_forget_ticket(flow, held);
+		flow_forget_submit(flow, held);
 	DL_DELETE(flow->queue, held);
 	flow->bytes -= sizeof(*held) + held->rec->size;
 	spares_put(&flow->spares, held);
@@ -216,8 +216,8 @@ static noinline void flow_submit(struct flow *flow, const struct iotrace_rec_io 
 	struct thread *thread = flow_thread(flow, io->tid);
 	struct held *enter = thread ? thread->enter : NULL;
 	struct flow_line line = flow_line(flow, thread, &io->rec);
-	u64 ticket = io_detail(io)->ticket;
-	struct held *held = ticket ? flow_hold(flow, &line, NULL) : NULL;
+	u64 id = io_detail(io)->ticket;
+	struct held *held = id ? flow_hold(flow, &line, NULL) : NULL;
 
 	if (!held)
 		return;
@@ -226,8 +226,8 @@ static noinline void flow_submit(struct flow *flow, const struct iotrace_rec_io 
 		enter->thread = thread;
 		enter->partner = held;
 	}
-	held->key = ticket;
-	if (!table_add(flow->tickets, held)) {
+	held->key = id;
+	if (!table_add(flow->submits, held)) {
 		held->key = 0;
 		flow->rows->view.error = fail_memory();
 	}
@@ -245,7 +245,7 @@ static void held_settle(const struct held *held)
 static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
-	struct held *submit = detail->ticket ? table_find(flow->tickets, detail->ticket) : NULL;
+	struct held *submit = detail->ticket ? table_find(flow->submits, detail->ticket) : NULL;
 	struct flow_line line;
 
 	if (submit) {
@@ -261,13 +261,13 @@ static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 		line.depth = line.tid ? line.depth : 0;
 	}
 	flow_add(flow, &line, submit);
-	if (submit && !(detail->flags & IOTRACE_DETAIL_BORROWED))
+	if (submit && submission_ended_by(&io->rec))
 		flow_remove(flow, submit);
 }
 
 static noinline void flow_drop(struct flow *flow, const struct iotrace_rec_drop *drop)
 {
-	struct held *submit = table_find(flow->tickets, drop->ticket);
+	struct held *submit = table_find(flow->submits, drop->ticket);
 
 	if (submit)
 		flow_remove(flow, submit);
@@ -317,35 +317,40 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 
 	flow->context = &stream->context;
 	flow_release(flow, rec->time_ns);
-	switch (rec->type) {
-	case RECORD_BEGIN:
+	switch (record_kind(rec)) {
+	case KIND_BEGIN:
 		flow_print_heading(flow->rows);
 		break;
-	case RECORD_ENTER:
-	case RECORD_CALL:
+	case KIND_ENTER:
+	case KIND_CALL:
 		thread = flow_thread(flow, hit->tid);
 		if (thread && rec->type == RECORD_ENTER)
 			flow_enter(flow, thread, hit);
 		else if (thread)
 			flow_call(flow, thread, hit);
 		break;
-	case IOTRACE_REC_SUBMIT:
+	case KIND_SUBMIT:
 		flow_submit(flow, (const void *)rec);
 		break;
-	case IOTRACE_REC_IO:
+	case KIND_IO:
 		flow_io(flow, (const void *)rec);
 		break;
-	case IOTRACE_REC_DROP:
+	case KIND_DROP:
 		flow_drop(flow, (const void *)rec);
 		break;
-	case RECORD_USDT:
+	case KIND_USDT:
 		flow_usdt(flow, stream, hit);
 		break;
-	case IOTRACE_REC_NOTE:
+	case KIND_NOTE:
 		flow_note(flow, (const void *)rec, stream->noted);
 		break;
-	default:
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_LOST:
 		flow_other(flow, 0, rec);
+		break;
+	case KINDS_NOT_SHOWN:
+		break;
 	}
 }
 

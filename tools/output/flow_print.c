@@ -126,16 +126,20 @@ static char *put_tid(char *cell, struct flow_memos *memos, u32 tid)
 
 static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
 {
-	const struct iotrace_rec_io *io = (const void *)rec;
 	const struct record_hit *hit = (const void *)rec;
+	u64 start_ns = 0;
+	bool timed;
 
-	if (rec->type == RECORD_CALL && call_is_timed(hit))
-		*ns = rec->time_ns - hit->start_ns;
-	else if (rec->type == IOTRACE_REC_IO && !(io->flags & IOTRACE_IO_NO_START))
-		*ns = rec->time_ns - io->start_ns;
-	else
-		return false;
-	return true;
+	/* Nearly every line is of a call, and cannot afford to ask the table of kinds. */
+	if (rec->type == RECORD_CALL) {
+		start_ns = hit->start_ns;
+		timed = call_is_timed(hit);
+	} else {
+		timed = rec->type != RECORD_ENTER && record_is_event(rec) &&
+			record_span(rec, &start_ns);
+	}
+	*ns = rec->time_ns - start_ns;
+	return timed;
 }
 
 static char *put_right(char *cell, size_t width, const char *text)
@@ -320,28 +324,36 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	struct event_text words;
 
 	words.len = 0;
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
-	case IOTRACE_REC_SUBMIT:
+	switch (record_kind(rec)) {
+	case KIND_IO:
+	case KIND_SUBMIT:
 		describe_io(&words, context, line);
 		red = red && ((const struct iotrace_rec_io *)rec)->error;
 		break;
-	case RECORD_USDT:
+	case KIND_USDT:
 		event_text_hit(&words, context, (const void *)rec);
 		red = false;
 		break;
-	case RECORD_LOST:
+	case KIND_LOST:
 		out_printf(out, "%s/* lost %llu: %s */%s", red ? RED : "", lost->count,
 			   loss_name(lost->cause), red ? PLAIN : "");
 		return;
-	case IOTRACE_REC_NOTE:
+	case KIND_NOTE:
 		out_string(out, "/* note: ");
 		out_note(out, ((const struct iotrace_rec_note *)rec)->text, rows->color);
 		out_string(out, " */");
 		return;
-	default:
+	case KIND_WAITING:
+	case KIND_OLDER:
 		event_text_add(&words, "stuck: ");
 		event_text_stuck(&words, context, rec);
+		break;
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_DROP:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		return;
 	}
 	out_string(out, red ? RED "/* " : "/* ");
 	out_text(out, words.text, 0);

@@ -128,11 +128,27 @@ static void blktrace_put(struct view *view, struct stream *stream, const struct 
 	struct blktrace *blktrace = (struct blktrace *)view;
 	struct event_text words;
 
-	words.len = 0;
-	if (rec->type == IOTRACE_REC_IO)
+	switch (record_kind(rec)) {
+	case KIND_IO:
 		view->error = blktrace_add_io(blktrace, (const void *)rec);
-	else if (event_text_remark(&words, &stream->context, rec))
-		view->error = blktrace_add_message(blktrace, rec->time_ns, words.text);
+		break;
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_NOTE:
+	case KIND_LOST:
+		words.len = 0;
+		view->error = blktrace_add_message(
+			blktrace, rec->time_ns, event_text_remark(&words, &stream->context, rec));
+		break;
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
 }
 
 static void write_notice(struct out *out, const struct blk_io_trace *about, u32 action,

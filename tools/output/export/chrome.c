@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "analysis/nest.h"
+#include "analysis/calltree.h"
 #include "base/sorter.h"
 #include "event/words.h"
 #include "output/export/export.h"
@@ -27,17 +27,12 @@ struct disk {
 struct chrome {
 	struct exporter exporter;
 	struct context *context;
-	struct nest nest;
+	struct calltree tree;
 	struct disk *disks, *last_disk;
 	struct sorter early_notes; /* on threads whose process was not known yet */
 	u64 last_id;
 	bool has_events;
 };
-
-static struct chrome *chrome_of(struct nest *nest)
-{
-	return (struct chrome *)((char *)nest - offsetof(struct chrome, nest));
-}
 
 static void json_microseconds(struct json *json, const char *key, u64 ns)
 {
@@ -85,10 +80,10 @@ static void chrome_name(struct chrome *chrome, const char *what, u32 pid, u32 ti
 	event_end_args(&json);
 }
 
-static struct place chrome_place(struct chrome *chrome, struct nest_task *thread, u64 time_ns)
+static struct place chrome_place(struct chrome *chrome, struct thread_node *thread, u64 time_ns)
 {
 	if (thread->renamed) {
-		const struct nest_task *leader = table_find(chrome->nest.threads, thread->pid);
+		const struct thread_node *leader = table_find(chrome->tree.threads, thread->pid);
 
 		chrome_name(chrome, "process_name", thread->pid, thread->key,
 			    leader && leader->known ? leader->comm : thread->comm);
@@ -120,11 +115,11 @@ static void hit_json(struct json *json, const struct record_hit *hit)
 	}
 }
 
-static void chrome_close(struct nest *nest, struct nest_task *thread, u64 end_ns,
+static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 			 const struct record_hit *call)
 {
-	struct chrome *chrome = chrome_of(nest);
-	const struct span *span = thread->top;
+	struct chrome *chrome = data;
+	const struct call_node *span = thread->top;
 	struct json json = event_begin(chrome, "X", "call",
 				       context_name(chrome->context, span->name),
 				       chrome_place(chrome, thread, span->start_ns));
@@ -138,20 +133,16 @@ static void chrome_close(struct nest *nest, struct nest_task *thread, u64 end_ns
 	event_end_args(&json);
 }
 
-static void chrome_hit(struct nest *nest, struct nest_task *thread, const struct record_hit *hit)
+static void chrome_hit(void *data, struct thread_node *thread, const struct record_hit *hit)
 {
 	bool is_call = hit->rec.type == RECORD_CALL;
-	struct chrome *chrome = chrome_of(nest);
+	struct chrome *chrome = data;
 	struct event_text name;
 	struct json json;
 
 	name.len = 0;
-	if (!is_call) {
-		event_text_add(&name, context_name(chrome->context, hit->scope) ?: "?");
-		event_text_add(&name, ":");
-	}
-	event_text_add(&name, context_name(chrome->context, hit->name) ?: "?");
-	json = event_begin(chrome, "i", is_call ? "call" : "usdt", name.text,
+	hit_name(&name, chrome->context, hit);
+	json = event_begin(chrome, "i", kind_info(&hit->rec)->label, name.text,
 			   chrome_place(chrome, thread, hit->rec.time_ns));
 	json_string(&json, "s", "t");
 	json_open(&json, "args", '{');
@@ -191,10 +182,10 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 
 static void chrome_arrow(struct chrome *chrome, const struct iotrace_rec_io *io, struct place to)
 {
-	struct origin origin = nest_origin(&chrome->nest, io);
+	struct origin origin = calltree_origin(&chrome->tree, io);
 	struct json json;
 
-	if (!origin.span)
+	if (!origin.in_span)
 		return;
 	json = event_begin(chrome, "s", "submit", "submit",
 			   (struct place){ origin.pid, origin.tid, origin.time_ns });
@@ -253,7 +244,7 @@ static void chrome_io(struct chrome *chrome, struct disk *disk, const struct iot
 static void chrome_remark(struct chrome *chrome, const char *category, u32 tid, u64 time_ns,
 			  const char *text)
 {
-	struct nest_task *thread = tid ? table_find(chrome->nest.threads, tid) : NULL;
+	struct thread_node *thread = tid ? table_find(chrome->tree.threads, tid) : NULL;
 	struct json json = event_begin(chrome, "i", category, text,
 				       thread ? chrome_place(chrome, thread, time_ns) :
 						(struct place){ .time_ns = time_ns });
@@ -273,50 +264,51 @@ static int chrome_early_note(void *chrome, const struct sorted *item)
 
 static void chrome_other(struct chrome *chrome, const struct iotrace_rec *rec)
 {
-	bool is_note = rec->type == IOTRACE_REC_NOTE;
-	u32 tid = is_note ? ((const struct iotrace_rec_note *)rec)->tid : 0;
-	const char *category = is_note ? "note" : rec->type == RECORD_LOST ? "lost" : "stuck";
+	u32 tid = note_tid(rec);
 	struct event_text words;
 
 	words.len = 0;
-	if (!event_text_remark(&words, chrome->context, rec))
-		return;
-	if (tid && !table_find(chrome->nest.threads, tid) && words.len < SORTER_DATA_MAX)
+	event_text_remark(&words, chrome->context, rec);
+	if (tid && !table_find(chrome->tree.threads, tid) && words.len < SORTER_DATA_MAX)
 		chrome->exporter.view.error = sorter_add(&chrome->early_notes, tid, rec->time_ns,
 							 words.text, words.len + 1);
 	else
-		chrome_remark(chrome, category, tid, rec->time_ns, words.text);
+		chrome_remark(chrome, kind_info(rec)->label, tid, rec->time_ns, words.text);
 }
 
 static void chrome_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
-	const struct record_hit *hit = (const void *)rec;
 	struct chrome *chrome = (struct chrome *)view;
-	struct nest_task *thread;
 	struct disk *disk;
 
-	switch (rec->type) {
-	case RECORD_BEGIN:
+	switch (record_kind(rec)) {
+	case KIND_BEGIN:
 		out_string(view->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 		break;
-	case IOTRACE_REC_IO:
+	case KIND_IO:
 		if (!(io->flags & IOTRACE_IO_NO_OWNER))
-			nest_task(&chrome->nest, io->tid, io->pid, io->comm);
+			calltree_thread(&chrome->tree, io->tid, io->pid, io->comm);
 		disk = chrome_disk(chrome, io->dev);
 		if (disk)
 			chrome_io(chrome, disk, io);
 		break;
-	case RECORD_USDT:
-		thread = nest_task(&chrome->nest, hit->tid, hit->pid, hit->comm);
-		if (thread)
-			chrome_hit(&chrome->nest, thread, hit);
-		break;
-	default:
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_NOTE:
+	case KIND_LOST:
 		chrome_other(chrome, rec);
+		break;
+	case KIND_SUBMIT: /* these five reach the hooks of the call tree */
+	case KIND_DROP:
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KINDS_NOT_SHOWN:
+		break;
 	}
-	nest_put(&chrome->nest, rec);
-	view->error = view->error ?: chrome->nest.error;
+	if (calltree_put(&chrome->tree, rec))
+		view->error = chrome->tree.error;
 }
 
 static void chrome_end(struct view *view, struct stream *stream)
@@ -324,7 +316,7 @@ static void chrome_end(struct view *view, struct stream *stream)
 	struct chrome *chrome = (struct chrome *)view;
 	struct json json = { .out = view->out, .comma = true };
 
-	nest_end(&chrome->nest, stream->totals.end_ns);
+	calltree_end(&chrome->tree, stream->totals.end_ns);
 	view->error = sorter_drain(&chrome->early_notes, chrome_early_note, chrome);
 	out_string(view->out, "\n]");
 	json_open(&json, "otherData", '{');
@@ -340,7 +332,7 @@ static int chrome_init(struct exporter *exporter, const struct options *options)
 	exporter->view.put = chrome_put;
 	exporter->view.end = chrome_end;
 	chrome->context = &exporter->source->stream.context;
-	chrome->nest.hooks = (struct nest_hooks){ .close = chrome_close, .alone = chrome_hit };
+	chrome->tree.hooks = (struct span_hooks){ chrome, NULL, chrome_close, chrome_hit };
 	return product_open_file(&exporter->product, options->output, exporter->source);
 }
 
@@ -354,7 +346,7 @@ static void chrome_deinit(struct exporter *exporter)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
 
-	nest_deinit(&chrome->nest);
+	calltree_deinit(&chrome->tree);
 	sorter_deinit(&chrome->early_notes);
 	table_clear(chrome->disks, disk_destroy);
 }

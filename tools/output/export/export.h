@@ -3,6 +3,7 @@
 #ifndef OUTPUT_EXPORT_EXPORT_H
 #define OUTPUT_EXPORT_EXPORT_H
 
+#include "event/event_text.h"
 #include "output/export/product.h"
 
 /* The first member of each format's own state, so that the view can be cast back. */
@@ -21,5 +22,24 @@ struct export_format {
 };
 
 extern const struct export_format export_blktrace, export_uftrace, export_chrome, export_folded;
+
+/* For the formats. */
+
+/* The thread that a note is on; 0 for a note on none, and for any other record. */
+static inline u32 note_tid(const struct iotrace_rec *rec)
+{
+	return rec->type == IOTRACE_REC_NOTE ? ((const struct iotrace_rec_note *)rec)->tid : 0;
+}
+
+/* Adds "provider:name" for a USDT hit, and for a call its function. */
+static inline void hit_name(struct event_text *words, struct context *context,
+			    const struct record_hit *hit)
+{
+	if (hit->rec.type == RECORD_USDT) {
+		event_text_add(words, context_name(context, hit->scope) ?: "?");
+		event_text_add(words, ":");
+	}
+	event_text_add(words, context_name(context, hit->name) ?: "?");
+}
 
 #endif

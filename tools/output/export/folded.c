@@ -18,7 +18,7 @@ static const char *const weight_names[] = { "latency", "bytes", "count", "time" 
 
 struct folded {
 	struct exporter exporter;
-	struct nest nest;
+	struct calltree tree;
 	struct flame flame;
 	enum weight weight;
 	bool has_lines;
@@ -51,10 +51,10 @@ static void folded_added(struct folded *folded, int err)
 		folded_flush(folded);
 }
 
-static void folded_close(struct nest *nest, struct nest_task *thread, u64 end_ns,
+static void folded_close(void *data, struct thread_node *thread, u64 end_ns,
 			 const struct record_hit *call)
 {
-	struct folded *folded = (struct folded *)((char *)nest - offsetof(struct folded, nest));
+	struct folded *folded = data;
 	struct context *context = &folded->exporter.source->stream.context;
 	u64 total_ns = end_ns - thread->top->start_ns;
 
@@ -70,17 +70,39 @@ static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
 	return weight == WEIGHT_BYTES ? io->bytes : weight == WEIGHT_COUNT;
 }
 
-static void folded_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static void folded_io(struct folded *folded, struct stream *stream, const struct iotrace_rec_io *io)
 {
-	const struct iotrace_rec_io *io = (const void *)rec;
-	struct folded *folded = (struct folded *)view;
-	u64 weight = rec->type == IOTRACE_REC_IO ? io_weight(io, folded->weight) : 0;
+	u64 weight = io_weight(io, folded->weight);
 
 	if (weight && !stream_is_covered(stream, io))
-		folded_added(folded, flame_add_io(&folded->flame, &stream->context, io,
-						  nest_origin(&folded->nest, io).span, weight));
-	nest_put(&folded->nest, rec);
-	view->error = view->error ?: folded->nest.error;
+		folded_added(folded,
+			     flame_add_io(&folded->flame, &stream->context, io,
+					  calltree_origin(&folded->tree, io).call, weight, true));
+}
+
+static void folded_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	struct folded *folded = (struct folded *)view;
+
+	switch (record_kind(rec)) {
+	case KIND_IO:
+		folded_io(folded, stream, (const void *)rec);
+		break;
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_NOTE:
+	case KIND_LOST:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
+	if (calltree_put(&folded->tree, rec))
+		view->error = folded->tree.error;
 }
 
 static int folded_begin(struct view *view, struct stream *stream)
@@ -99,7 +121,7 @@ static int folded_begin(struct view *view, struct stream *stream)
 			"%s traced no function, so it has no calls to weigh; record with --func",
 			source->reader.name);
 	if (folded->weight == WEIGHT_TIME)
-		folded->nest.hooks.close = folded_close;
+		folded->tree.hooks = (struct span_hooks){ folded, .close = folded_close };
 	return 0;
 }
 
@@ -107,7 +129,7 @@ static void folded_end(struct view *view, struct stream *stream)
 {
 	struct folded *folded = (struct folded *)view;
 
-	nest_end(&folded->nest, stream->totals.end_ns);
+	calltree_end(&folded->tree, stream->totals.end_ns);
 	folded_flush(folded);
 	if (!folded->has_lines && folded->weight != WEIGHT_TIME &&
 	    stream->totals.of_kind[KIND_CALL])
@@ -133,7 +155,7 @@ static void folded_deinit(struct exporter *exporter)
 {
 	struct folded *folded = (struct folded *)exporter;
 
-	nest_deinit(&folded->nest);
+	calltree_deinit(&folded->tree);
 	flame_deinit(&folded->flame);
 }
 

@@ -30,7 +30,7 @@ struct symbol {
 struct uftrace {
 	struct exporter exporter;
 	struct context *context;
-	struct nest nest;
+	struct calltree tree;
 	struct uftrace_data data;
 	struct symbol *symbols;
 };
@@ -42,11 +42,6 @@ struct record {
 	size_t len;
 	size_t module;
 };
-
-static struct uftrace *uftrace_of(struct nest *nest)
-{
-	return (struct uftrace *)((char *)nest - offsetof(struct uftrace, nest));
-}
 
 static void uftrace_add(struct uftrace *uftrace, u64 group, u64 time_ns, const void *data,
 			size_t size)
@@ -196,9 +191,9 @@ static void uftrace_record(struct uftrace *uftrace, u32 tid, u64 time_ns, const 
 	uftrace_add(uftrace, tid, time_ns, record, sizeof(record->word) + record->len);
 }
 
-static void uftrace_open(struct nest *nest, struct nest_task *thread, const struct record_hit *hit)
+static void uftrace_open(void *data, struct thread_node *thread, const struct record_hit *hit)
 {
-	struct uftrace *uftrace = uftrace_of(nest);
+	struct uftrace *uftrace = data;
 	struct record record;
 
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
@@ -206,10 +201,10 @@ static void uftrace_open(struct nest *nest, struct nest_task *thread, const stru
 		       context_name(uftrace->context, hit->name), 0, &record);
 }
 
-static void uftrace_close(struct nest *nest, struct nest_task *thread, u64 end_ns,
+static void uftrace_close(void *data, struct thread_node *thread, u64 end_ns,
 			  const struct record_hit *call)
 {
-	struct uftrace *uftrace = uftrace_of(nest);
+	struct uftrace *uftrace = data;
 	struct record record;
 
 	if (call && (call->end == CALL_RETURN || call->end == CALL_TAIL))
@@ -220,18 +215,14 @@ static void uftrace_close(struct nest *nest, struct nest_task *thread, u64 end_n
 		       context_name(uftrace->context, thread->top->name), UFTRACE_EXIT, &record);
 }
 
-static void uftrace_hit(struct nest *nest, struct nest_task *thread, const struct record_hit *hit)
+static void uftrace_hit(void *data, struct thread_node *thread, const struct record_hit *hit)
 {
-	struct uftrace *uftrace = uftrace_of(nest);
+	struct uftrace *uftrace = data;
 	struct record record;
 	struct event_text name;
 
 	name.len = 0;
-	if (hit->rec.type == RECORD_USDT) {
-		event_text_add(&name, context_name(uftrace->context, hit->scope) ?: "?");
-		event_text_add(&name, ":");
-	}
-	event_text_add(&name, context_name(uftrace->context, hit->name) ?: "?");
+	hit_name(&name, uftrace->context, hit);
 	if (hit->rec.type == RECORD_CALL)
 		event_text_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
@@ -258,26 +249,26 @@ static void uftrace_mark(struct uftrace *uftrace, u32 tid, u64 time_ns, const ch
 static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
-	struct origin origin = nest_origin(&uftrace->nest, io);
+	struct origin origin = calltree_origin(&uftrace->tree, io);
 	bool timed = !(io->flags & IOTRACE_IO_NO_START);
 	u64 time_ns = timed ? io->start_ns : io->rec.time_ns;
-	const struct nest_task *thread;
+	const struct thread_node *thread;
 	char latency[NUMBER_SIZE + 4];
 	struct event_text words;
 
 	words.len = 0;
 	event_text_io(&words, uftrace->context, io);
-	if (origin.span) {
-		thread = nest_task(&uftrace->nest, origin.tid, 0, NULL);
+	if (origin.call) {
+		thread = calltree_thread(&uftrace->tree, origin.tid, 0, NULL);
 		time_ns = origin.time_ns;
 	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
-		thread = nest_task(&uftrace->nest, detail->submitter_tid, detail->submitter_pid,
-				   detail->submitter_comm);
+		thread = calltree_thread(&uftrace->tree, detail->submitter_tid,
+					 detail->submitter_pid, detail->submitter_comm);
 		event_text_add(&words, ", by ");
 		event_text_task(&words, io->comm, io->pid);
 	} else {
-		thread = nest_task(&uftrace->nest, io->tid, io->pid,
-				   io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm);
+		thread = calltree_thread(&uftrace->tree, io->tid, io->pid,
+					 io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm);
 	}
 	stpcpy(put_ms(latency, io->rec.time_ns - io->start_ns), " ms");
 	if (thread)
@@ -288,17 +279,17 @@ static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
 /* uftrace's own notes have no thread and no depth, so a note on a thread is a mark. */
 static void uftrace_other(struct uftrace *uftrace, const struct iotrace_rec *rec)
 {
-	u32 tid = rec->type == IOTRACE_REC_NOTE ? ((const struct iotrace_rec_note *)rec)->tid : 0;
+	u32 tid = note_tid(rec);
 	char line[NOTE_SIZE + NUMBER_SIZE];
 	struct event_text words;
 	size_t len;
 
 	words.len = 0;
-	if (!event_text_remark(&words, uftrace->context, rec) ||
-	    !words.text[strspn(words.text, " ")])
+	event_text_remark(&words, uftrace->context, rec);
+	if (!words.text[strspn(words.text, " ")])
 		return;
 	if (tid) {
-		if (nest_task(&uftrace->nest, tid, 0, NULL))
+		if (calltree_thread(&uftrace->tree, tid, 0, NULL))
 			uftrace_mark(uftrace, tid, rec->time_ns, "note", words.text, NULL);
 		return;
 	}
@@ -312,38 +303,46 @@ static void uftrace_other(struct uftrace *uftrace, const struct iotrace_rec *rec
 static void uftrace_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	struct uftrace *uftrace = (struct uftrace *)view;
-	const struct record_hit *hit = (const void *)rec;
-	struct nest_task *thread;
 
-	if (rec->type == IOTRACE_REC_IO) {
+	switch (record_kind(rec)) {
+	case KIND_IO:
 		uftrace_io(uftrace, (const void *)rec);
-	} else if (rec->type == RECORD_USDT) {
-		thread = nest_task(&uftrace->nest, hit->tid, hit->pid, hit->comm);
-		if (thread)
-			uftrace_hit(&uftrace->nest, thread, hit);
-	} else {
+		break;
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_NOTE:
+	case KIND_LOST:
 		uftrace_other(uftrace, rec);
+		break;
+	case KIND_SUBMIT: /* these five reach the hooks of the call tree */
+	case KIND_DROP:
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
 	}
-	nest_put(&uftrace->nest, rec);
-	view->error = view->error ?: uftrace->nest.error;
-	if (uftrace->nest.forgot)
+	if (calltree_put(&uftrace->tree, rec))
+		view->error = uftrace->tree.error;
+	if (uftrace->tree.forgot_thread)
 		view->error = fail(
 			"%s has over %u threads, and uftrace keeps a file open for each; choose some with --pid or --comm",
-			uftrace->exporter.source->reader.name, NEST_THREADS_MAX);
+			uftrace->exporter.source->reader.name, CALLTREE_THREADS_MAX);
 }
 
 static void uftrace_end(struct view *view, struct stream *stream)
 {
 	struct uftrace *uftrace = (struct uftrace *)view;
 
-	nest_end(&uftrace->nest, stream->totals.end_ns);
+	calltree_end(&uftrace->tree, stream->totals.end_ns);
 	/* uftrace refuses a folder in which no thread has a record. */
-	if (!uftrace->nest.threads && nest_task(&uftrace->nest, 0, 0, NULL))
+	if (!uftrace->tree.threads && calltree_thread(&uftrace->tree, 0, 0, NULL))
 		uftrace_mark(uftrace, 0, stream->totals.end_ns, "note", "no events", NULL);
-	view->error = view->error ?: uftrace->nest.error;
+	view->error = view->error ?: uftrace->tree.error;
 	if (!view->error)
 		view->error = uftrace_folder_write(&uftrace->exporter.product, &uftrace->data,
-						   &uftrace->nest, stream);
+						   &uftrace->tree, stream);
 }
 
 static int uftrace_init(struct exporter *exporter, const struct options *options)
@@ -355,7 +354,8 @@ static int uftrace_init(struct exporter *exporter, const struct options *options
 	exporter->view.put = uftrace_put;
 	exporter->view.end = uftrace_end;
 	uftrace->context = &exporter->source->stream.context;
-	uftrace->nest.hooks = (struct nest_hooks){ uftrace_open, uftrace_close, uftrace_hit };
+	uftrace->tree.hooks =
+		(struct span_hooks){ uftrace, uftrace_open, uftrace_close, uftrace_hit };
 	uftrace->data.modules[MODULE_STRING].types[0] = 's';
 	uftrace->data.nr_modules = MODULE_STRING + 1;
 	return product_open_folder(&exporter->product, options->output, exporter->source,
@@ -366,7 +366,7 @@ static void uftrace_deinit(struct exporter *exporter)
 {
 	struct uftrace *uftrace = (struct uftrace *)exporter;
 
-	nest_deinit(&uftrace->nest);
+	calltree_deinit(&uftrace->tree);
 	sorter_deinit(&uftrace->data.sorter);
 	table_clear(uftrace->symbols, free);
 }

@@ -10,7 +10,7 @@
 #ifndef OUTPUT_EXPORT_UFTRACE_H
 #define OUTPUT_EXPORT_UFTRACE_H
 
-#include "analysis/nest.h"
+#include "analysis/calltree.h"
 #include "base/sorter.h"
 #include "output/export/export.h"
 
@@ -45,8 +45,8 @@ struct uftrace_data {
 
 extern const struct folder_kind uftrace_folder_kind;
 
-/* @nest has every thread that has items. */
-int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct nest *nest,
+/* @tree has every thread that has items. */
+int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct calltree *tree,
 			 const struct stream *stream);
 
 #endif

@@ -45,7 +45,7 @@ struct info_header {
 struct folder {
 	struct product *product;
 	const struct uftrace_data *data;
-	struct nest *nest;
+	struct calltree *tree;
 	u64 group; /* of the open file */
 	u64 depth;
 	u64 too_deep;
@@ -77,7 +77,7 @@ static void folder_end_group(struct folder *folder)
 
 static int folder_begin_group(struct folder *folder, const struct sorted *first)
 {
-	struct nest_task *thread;
+	struct thread_node *thread;
 
 	folder_end_group(folder);
 	folder->group = first->group;
@@ -87,7 +87,7 @@ static int folder_begin_group(struct folder *folder, const struct sorted *first)
 					  (size_t)(folder->group - UFTRACE_SYMBOLS));
 	if (folder->group == UFTRACE_NOTES)
 		return product_add_member(folder->product, "extern.dat");
-	thread = table_find(folder->nest->threads, folder->group);
+	thread = table_find(folder->tree->threads, folder->group);
 	if (thread)
 		thread->first_ns = first->time_ns;
 	return product_add_member(folder->product, "%d.dat", (int)folder->group);
@@ -139,7 +139,7 @@ static void write_map(struct out *out, const struct uftrace_data *data)
 }
 
 /* uftrace shows what follows a name's last slash. */
-static void write_program(struct out *out, const struct nest_task *thread)
+static void write_program(struct out *out, const struct thread_node *thread)
 {
 	char name[4 * IOTRACE_COMM_SIZE];
 
@@ -150,18 +150,18 @@ static void write_program(struct out *out, const struct nest_task *thread)
 }
 
 /* By process, and its leader first. */
-static int compare_threads(const struct nest_task *a, const struct nest_task *b)
+static int compare_threads(const struct thread_node *a, const struct thread_node *b)
 {
 	if (a->pid != b->pid)
 		return a->pid < b->pid ? -1 : 1;
 	return (b->key == b->pid) - (a->key == a->pid);
 }
 
-static void write_tasks(struct out *out, const struct nest *nest)
+static void write_tasks(struct out *out, const struct calltree *tree)
 {
-	const struct nest_task *thread, *previous = NULL;
+	const struct thread_node *thread, *previous = NULL;
 
-	for (thread = nest->threads; thread; previous = thread, thread = thread->hh.next) {
+	for (thread = tree->threads; thread; previous = thread, thread = thread->hh.next) {
 		if (!previous || previous->pid != thread->pid) {
 			out_printf(out, "SESS timestamp=0.0 pid=%d sid=" SESSION " exename=\"",
 				   (int)thread->pid);
@@ -219,7 +219,7 @@ static void write_info(struct out *out, const struct folder *folder, const struc
 			 INFO_VALUES | INFO_DATE | INFO_PATTERN | INFO_VERSION,
 		.stack_limit = UFTRACE_DEPTH_MAX + 1,
 	};
-	const struct nest_task *thread = folder->nest->threads;
+	const struct thread_node *thread = folder->tree->threads;
 	char date[NUMBER_SIZE + 1] = "unknown";
 
 	out_bytes(out, &header, sizeof(header));
@@ -231,7 +231,7 @@ static void write_info(struct out *out, const struct folder *folder, const struc
 	write_fact(out, "\nosinfo:kernel=Linux ", context_fact(context, FACT_KERNEL));
 	write_fact(out, "\nosinfo:hostname=", context_fact(context, FACT_HOST));
 	out_printf(out, "\nosinfo:distro=unknown\ntaskinfo:lines=2\ntaskinfo:nr_tid=%u\n",
-		   HASH_COUNT(folder->nest->threads));
+		   HASH_COUNT(folder->tree->threads));
 	for (const char *before = "taskinfo:tids="; thread; thread = thread->hh.next, before = ",")
 		out_printf(out, "%s%d", before, (int)thread->key);
 	out_string(out, "\nargspec:lines=2\n");
@@ -244,10 +244,10 @@ static void write_info(struct out *out, const struct folder *folder, const struc
 	out_string(out, "pattern_type:glob\nuftrace_version:iotracectl " IOTRACE_VERSION "\n");
 }
 
-int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct nest *nest,
+int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct calltree *tree,
 			 const struct stream *stream)
 {
-	struct folder folder = { product, data, nest, .group = UINT64_MAX };
+	struct folder folder = { product, data, tree, .group = UINT64_MAX };
 	int err = sorter_drain(&data->sorter, folder_write_item, &folder);
 
 	if (err)
@@ -256,14 +256,14 @@ int uftrace_folder_write(struct product *product, struct uftrace_data *data, str
 	if (folder.too_deep)
 		say("%llu calls and marks were left out, since uftrace holds only %d levels",
 		    folder.too_deep, UFTRACE_DEPTH_MAX + 1);
-	HASH_SORT(nest->threads, compare_threads);
+	HASH_SORT(tree->threads, compare_threads);
 
 	err = product_add_member(product, MAP_FILE);
 	if (!err)
 		write_map(product->out, data);
 	err = err ?: product_add_member(product, "task.txt");
 	if (!err)
-		write_tasks(product->out, nest);
+		write_tasks(product->out, tree);
 	err = err ?: product_add_member(product, "info");
 	if (!err)
 		write_info(product->out, &folder, stream);

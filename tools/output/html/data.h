@@ -6,7 +6,6 @@
 #ifndef OUTPUT_HTML_DATA_H
 #define OUTPUT_HTML_DATA_H
 
-#include "analysis/pictures.h"
 #include "output/stats/report.h"
 
 struct word;
@@ -29,7 +28,7 @@ void data_end_words(struct page_data *data, const char *key);
 void data_time(struct page_data *data, const char *key, u64 time_ns);
 
 /* Each adds members to the page's object. */
-int data_add_pictures(struct page_data *data, const struct pictures *pictures);
+int data_add_charts(struct page_data *data, struct charts *charts);
 void data_add_report(struct page_data *data, const struct report *report);
 
 #endif

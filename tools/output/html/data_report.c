@@ -48,7 +48,7 @@ static void put_facts(struct page_data *data, const struct report *report)
 	summary_json(&data->json, &report->stream->totals);
 	json_u64(&data->json, "untimed",
 		 report->stream->totals.ios - report->stream->totals.latency.count);
-	json_u64(&data->json, "callers_lost", report->model->nesting.unfollowed);
+	json_u64(&data->json, "callers_lost", calltree_lost(&report->model->tree));
 	json_close(&data->json, '}');
 }
 
@@ -172,6 +172,6 @@ void data_add_report(struct page_data *data, const struct report *report)
 			put_table(data, report, by);
 	json_close(&data->json, ']');
 	put_notes(data, &model->notes);
-	put_list(data, "failed", &model->failed);
-	put_list(data, "stuck", &model->stuck);
+	put_list(data, "failed", &model->lists[LIST_FAILED]);
+	put_list(data, "stuck", &model->lists[LIST_STUCK]);
 }

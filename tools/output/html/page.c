@@ -22,7 +22,7 @@ static const char *put_until(struct out *out, const char *markup, const char *ma
 	return at + strlen(marker);
 }
 
-int page_write(struct out *out, const struct report *report, const struct pictures *pictures)
+int page_write(struct out *out, const struct report *report)
 {
 	struct page_data data = {
 		.json.out = out,
@@ -35,7 +35,7 @@ int page_write(struct out *out, const struct report *report, const struct pictur
 	markup = put_until(out, markup, "/* DATA */");
 	json_open(&data.json, NULL, '{');
 	data_add_report(&data, report);
-	err = data_add_pictures(&data, pictures);
+	err = data_add_charts(&data, report->model->charts);
 	json_close(&data.json, '}');
 	markup = put_until(out, markup, "/* SCRIPT */");
 	out_string(out, page_script);

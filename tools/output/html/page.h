@@ -3,12 +3,12 @@
 #ifndef OUTPUT_HTML_PAGE_H
 #define OUTPUT_HTML_PAGE_H
 
-#include "analysis/pictures.h"
 #include "output/stats/report.h"
 
 /* The files beside this one, as strings. */
 extern const char page_markup[], page_style[], page_script[];
 
-int page_write(struct out *out, const struct report *report, const struct pictures *pictures);
+/* The report's model has charts. */
+int page_write(struct out *out, const struct report *report);
 
 #endif

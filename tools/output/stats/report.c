@@ -100,7 +100,7 @@ static void put_totals(const struct report *report)
 	put_count(out, "Lost:", totals->lacks.context, " names, stacks, forks or marks");
 	put_count(out, "Lost:", totals->lacks.dirtiers, " writers of dirty files");
 	put_count(out, "Lost:", totals->lacks.files, " files' probes, when the files were written");
-	put_count(out, "Lost:", report->model->nesting.unfollowed,
+	put_count(out, "Lost:", calltree_lost(&report->model->tree),
 		  " callers of calls or I/Os; too many were open at once");
 	if (!totals->ended)
 		out_string(out, "Cut:      the recording has no end, so more may have been lost\n");
@@ -257,9 +257,9 @@ void report_text(const struct report *report)
 		stats_table_text(&table);
 	}
 	if (report->overview) {
-		put_ios(report, "Slowest I/Os", &model->slowest);
-		put_ios(report, "Failed I/Os", &model->failed);
-		put_stuck(report, &model->stuck);
+		put_ios(report, "Slowest I/Os", &model->lists[LIST_SLOWEST]);
+		put_ios(report, "Failed I/Os", &model->lists[LIST_FAILED]);
+		put_stuck(report, &model->lists[LIST_STUCK]);
 	}
 	put_notes(report, &model->notes);
 }

@@ -51,11 +51,11 @@ void report_json(const struct report *report)
 			stats_table_json(&table);
 	}
 	if (report->overview) {
-		ios_json(out, "slow", &model->slowest);
-		ios_json(out, "failed", &model->failed);
-		for (size_t i = 0; i < model->stuck.count; i++)
-			moment_json(out, &model->stuck.items[i]->context,
-				    model->stuck.items[i]->rec);
+		ios_json(out, "slow", &model->lists[LIST_SLOWEST]);
+		ios_json(out, "failed", &model->lists[LIST_FAILED]);
+		for (size_t i = 0; i < model->lists[LIST_STUCK].count; i++)
+			moment_json(out, &model->lists[LIST_STUCK].items[i]->context,
+				    model->lists[LIST_STUCK].items[i]->rec);
 	}
 	for (size_t i = 0; i < model->notes.count; i++)
 		moment_json(out, &report->stream->context, model->notes.items[i]->rec);
@@ -66,11 +66,13 @@ void report_json(const struct report *report)
 		json_u64(&json, "notes", model->notes.seen);
 	left_out_json(&json, "notes_left_out", model->notes.count, model->notes.seen);
 	if (report->overview) {
-		left_out_json(&json, "failed_left_out", model->failed.count, model->failed.seen);
-		left_out_json(&json, "stuck_left_out", model->stuck.count, model->stuck.seen);
+		left_out_json(&json, "failed_left_out", model->lists[LIST_FAILED].count,
+			      model->lists[LIST_FAILED].seen);
+		left_out_json(&json, "stuck_left_out", model->lists[LIST_STUCK].count,
+			      model->lists[LIST_STUCK].seen);
 	}
-	if (model->nesting.unfollowed)
-		json_u64(&json, "callers_lost", model->nesting.unfollowed);
+	if (calltree_lost(&model->tree))
+		json_u64(&json, "callers_lost", calltree_lost(&model->tree));
 	json_end_line(&json);
 }
 
@@ -86,9 +88,9 @@ void report_csv(const struct report *report, enum by by)
 	if (filters->count)
 		say("the figures are only of what the recording's filters kept: %s",
 		    strings_summary(filters));
-	if (model->nesting.unfollowed)
+	if (calltree_lost(&model->tree))
 		say("the callers of %llu calls or I/Os were lost; too many were open at once",
-		    model->nesting.unfollowed);
+		    calltree_lost(&model->tree));
 	if (model->notes.seen)
 		say("a CSV table has no place for the %llu notes; --format text and json show them",
 		    model->notes.seen);

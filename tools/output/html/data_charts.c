@@ -40,7 +40,7 @@ static void put_timeline(struct page_data *data, const struct timeline *timeline
 	for (size_t at = 0; at < timeline->count; at++) {
 		json_open(json, NULL, '[');
 		json_u64(json, NULL, timeline->columns[at].lost);
-		for (enum io_kind kind = 0; kind < KIND_COUNT; kind++)
+		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++)
 			put_tally(json, &timeline->columns[at].kinds[kind]);
 		json_close(json, ']');
 	}
@@ -82,13 +82,14 @@ static int compare_slow(const void *left, const void *right)
 
 static int put_slowest(struct page_data *data, const struct timeline *timeline)
 {
-	const void **all = calloc(TIMELINE_COLUMNS * KIND_COUNT, TIMELINE_SLOWEST * sizeof(void *));
+	const void **all =
+		calloc(TIMELINE_COLUMNS * OP_CLASS_COUNT, TIMELINE_SLOWEST * sizeof(void *));
 	size_t count = 0;
 
 	if (!all)
 		return fail_memory();
 	for (size_t at = 0; at < timeline->count; at++) {
-		for (enum io_kind kind = 0; kind < KIND_COUNT; kind++) {
+		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++) {
 			const struct tally *tally = &timeline->columns[at].kinds[kind];
 
 			for (size_t i = 0; i < TIMELINE_SLOWEST && tally->slowest[i]; i++)
@@ -106,15 +107,15 @@ static int put_slowest(struct page_data *data, const struct timeline *timeline)
 }
 
 /* Each stack is [latency, count, frame, ...]. */
-static void put_flame(struct page_data *data, const struct pictures *pictures)
+static void put_flame(struct page_data *data, struct charts *charts)
 {
-	const struct flame_stack *stack = pictures->flame->stacks;
+	const struct flame_stack *stack = charts_flame(charts)->stacks;
 	struct json *json = &data->json;
 
 	data->room = FLAME_ROOM;
 	json_open(json, "flame", '{');
-	json_u64(json, "latency", pictures->flame_ns);
-	json_u64(json, "ios", pictures->flame_ios);
+	json_u64(json, "latency", charts->flame_ns);
+	json_u64(json, "ios", charts->flame_ios);
 	json_open(json, "stacks", '[');
 	while (stack && stack->hh.next)
 		stack = stack->hh.next;
@@ -133,12 +134,12 @@ static void put_flame(struct page_data *data, const struct pictures *pictures)
 	json_close(json, '}');
 }
 
-int data_add_pictures(struct page_data *data, const struct pictures *pictures)
+int data_add_charts(struct page_data *data, struct charts *charts)
 {
-	int err = put_slowest(data, &pictures->timeline);
+	int err = put_slowest(data, &charts->timeline);
 
-	put_timeline(data, &pictures->timeline);
-	put_flame(data, pictures);
+	put_timeline(data, &charts->timeline);
+	put_flame(data, charts);
 	data_end_words(data, "words");
 	return err;
 }

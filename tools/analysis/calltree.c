@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <xxhash.h>
+
+#include "analysis/spans.h"
+#include "base/error.h"
+#include "event/kinds.h"
+
+/* An I/O in flight keeps its call, and so the callers, after they have returned. */
+struct io_in_flight {
+	struct submission submission;
+	struct calltree *tree;
+	struct origin origin;
+};
+
+void call_node_init(struct call_node *node, struct call_node *caller, const struct record_hit *hit)
+{
+	u64 path[] = { caller ? caller->path : 0, hit->name };
+
+	*node = (struct call_node){
+		.caller = caller,
+		.same = caller,
+		.name = hit->name,
+		.path = XXH3_64bits(path, sizeof(path)),
+		.start_ns = hit->start_ns,
+		.users = 1,
+		.depth = hit->depth,
+	};
+	while (node->same && node->same->name != node->name)
+		node->same = node->same->caller;
+}
+
+static void call_release(struct calltree *tree, struct call_node *node)
+{
+	while (node && !--node->users) {
+		struct call_node *caller = node->caller;
+
+		free(node);
+		tree->nr_calls--;
+		node = caller;
+	}
+}
+
+/* Takes the call at @link out of its thread's open calls. */
+static void call_close(struct calltree *tree, struct call_node **link)
+{
+	struct call_node *node = *link;
+
+	*link = node->older;
+	call_release(tree, node);
+}
+
+static void thread_forget(struct calltree *tree, struct thread_node *thread)
+{
+	while (thread->newest)
+		call_close(tree, &thread->newest);
+	table_remove(tree->threads, thread);
+	tree->last_thread = NULL;
+	free(thread);
+}
+
+static void calltree_make_room(struct calltree *tree)
+{
+	struct thread_node *thread = tree->threads;
+
+	while (thread && thread->newest)
+		thread = thread->hh.next;
+	thread = thread ?: tree->threads;
+	for (const struct call_node *node = thread->newest; node; node = node->older)
+		tree->calls_lost++;
+	spans_cut(&tree->hooks, thread, 0, 0);
+	thread_forget(tree, thread);
+	tree->forgot_thread = true;
+}
+
+static struct thread_node *calltree_add_thread(struct calltree *tree, u32 tid)
+{
+	struct thread_node *thread;
+
+	if (HASH_COUNT(tree->threads) == CALLTREE_THREADS_MAX)
+		calltree_make_room(tree);
+	thread = malloc(sizeof(*thread));
+	if (thread)
+		*thread = (struct thread_node){ .key = tid, .pid = tid, .first_ns = UINT64_MAX };
+	if (thread && table_add(tree->threads, thread))
+		return thread;
+	free(thread);
+	tree->error = fail_memory();
+	return NULL;
+}
+
+static struct thread_node *calltree_find_thread(struct calltree *tree, u32 tid)
+{
+	if (!tree->last_thread || tree->last_thread->key != tid)
+		tree->last_thread = table_find(tree->threads, tid);
+	return tree->last_thread;
+}
+
+struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, const char *comm)
+{
+	struct thread_node *thread = calltree_find_thread(tree, tid) ?:
+								       calltree_add_thread(tree, tid);
+
+	if (thread && comm &&
+	    (!thread->known || thread->pid != pid || strcmp(thread->comm, comm) != 0)) {
+		thread->pid = pid;
+		*(char *)mempcpy(thread->comm, comm, strnlen(comm, sizeof(thread->comm) - 1)) =
+			'\0';
+		thread->known = true;
+		thread->renamed = true;
+	}
+	return thread;
+}
+
+/* NULL if there is no room. */
+static struct call_node *thread_add_call(struct calltree *tree, struct thread_node *thread,
+					 const struct record_hit *enter)
+{
+	struct call_node *node, *caller = enter->depth ? thread->newest : NULL;
+
+	if (tree->nr_calls == CALLTREE_CALLS_MAX) {
+		tree->calls_lost++;
+		return NULL;
+	}
+	node = malloc(sizeof(*node));
+	if (!node) {
+		tree->error = fail_memory();
+		return NULL;
+	}
+	while (caller && caller->depth >= enter->depth)
+		caller = caller->older;
+	call_node_init(node, caller, enter);
+	if (caller)
+		caller->users++;
+	node->older = thread->newest;
+	thread->newest = node;
+	tree->nr_calls++;
+	return node;
+}
+
+/* The link to the open call that @call ends, or NULL. */
+static struct call_node **thread_find_call(struct thread_node *thread,
+					   const struct record_hit *call)
+{
+	if (!thread || call->end == CALL_ENTRY || (call->flags & HIT_NO_START))
+		return NULL;
+	for (struct call_node **link = &thread->newest, *node; (node = *link); link = &node->older)
+		if (node->start_ns == call->start_ns && node->depth == call->depth &&
+		    node->name == call->name)
+			return link;
+	return NULL;
+}
+
+struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call)
+{
+	struct call_node **link = thread_find_call(calltree_find_thread(tree, call->tid), call);
+
+	return link ? *link : NULL;
+}
+
+static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
+{
+	struct thread_node *thread = calltree_thread(tree, hit->tid, hit->pid, hit->comm);
+	const struct span_hooks *hooks = &tree->hooks;
+	struct call_node *node, **link;
+
+	if (!thread)
+		return;
+	if (hit->rec.type == RECORD_ENTER) {
+		node = thread_add_call(tree, thread, hit);
+		if (hooks->close)
+			spans_enter(hooks, thread, node, hit);
+	} else if (hit->rec.type == RECORD_CALL) {
+		link = thread_find_call(thread, hit);
+		if (hooks->close)
+			spans_leave(hooks, thread, link ? *link : NULL, hit);
+		if (link)
+			call_close(tree, link);
+	} else {
+		hooks->instant(hooks->data, thread, hit);
+	}
+}
+
+/*
+ * The record names the innermost function, since only the live trace can tell which coroutine
+ * was running. If a filter hid that call, the I/O is still beneath those around it.
+ */
+static struct origin thread_origin(const struct thread_node *thread, u64 function, u64 time_ns)
+{
+	struct call_node *newest = thread->newest, *named;
+
+	while (newest && newest->start_ns > time_ns)
+		newest = newest->older;
+	for (named = newest; named && named->name != function;)
+		named = named->older;
+	named = named ?: newest;
+	return (struct origin){ named, thread->pid, thread->key, time_ns,
+				.in_span = named && named->is_span };
+}
+
+static void io_in_flight_deinit(void *item)
+{
+	struct io_in_flight *io = item;
+
+	call_release(io->tree, io->origin.call);
+}
+
+/* An I/O with no function is kept too, so that it is not put down to a suspended call. */
+static void calltree_submit(struct calltree *tree, const struct iotrace_rec_io *io)
+{
+	const struct thread_node *thread = calltree_find_thread(tree, io->tid);
+	const struct iotrace_detail *detail = io_detail(io);
+	struct io_in_flight *kept;
+
+	submissions_forget(&tree->submissions, detail->ticket);
+	if (!detail->ticket || !thread || !thread->newest ||
+	    (detail->flags & IOTRACE_DETAIL_WRITEBACK))
+		return;
+	kept = submissions_get(&tree->submissions, detail->ticket, sizeof(*kept),
+			       io_in_flight_deinit);
+	if (!kept) {
+		tree->error = fail_memory();
+		return;
+	}
+	kept->tree = tree;
+	if (detail->function)
+		kept->origin = thread_origin(thread, detail->function, io->rec.time_ns);
+	if (kept->origin.call)
+		kept->origin.call->users++;
+}
+
+struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+	const struct io_in_flight *kept = submissions_find(&tree->submissions, detail->ticket);
+	const struct thread_node *thread;
+	struct origin origin = { 0 };
+
+	if (kept)
+		return kept->origin;
+	if (!tree->nr_calls || (io->flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START)) ||
+	    (detail->flags & IOTRACE_DETAIL_WRITEBACK))
+		return origin;
+	/* Its SUBMIT is gone, but a call that was open then may still be. */
+	thread = calltree_find_thread(tree, io->tid);
+	if (thread)
+		origin = thread_origin(thread, detail->function, io->start_ns);
+	origin.inferred = true;
+	return origin;
+}
+
+int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
+{
+	switch (record_kind(rec)) {
+	case KIND_ENTER:
+	case KIND_CALL:
+		calltree_hit(tree, (const void *)rec);
+		break;
+	case KIND_USDT:
+		if (tree->hooks.instant)
+			calltree_hit(tree, (const void *)rec);
+		break;
+	case KIND_SUBMIT:
+		calltree_submit(tree, (const void *)rec);
+		break;
+	case KIND_IO:
+	case KIND_DROP:
+		submissions_forget(&tree->submissions, submission_ended_by(rec));
+		break;
+	case KIND_WAITING:
+	case KIND_OLDER:
+	case KIND_NOTE:
+	case KIND_LOST:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
+	return tree->error;
+}
+
+void calltree_end(struct calltree *tree, u64 end_ns)
+{
+	for (struct thread_node *thread = tree->threads; thread; thread = thread->hh.next)
+		spans_cut(&tree->hooks, thread, 0, end_ns);
+}
+
+void calltree_deinit(struct calltree *tree)
+{
+	submissions_deinit(&tree->submissions);
+	while (tree->threads)
+		thread_forget(tree, tree->threads);
+}

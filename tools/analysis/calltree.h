@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The call tree: which call is inside which, and which call made an I/O. Every analysis and
+ * export asks here. It holds only the calls that are open or have I/O in flight.
+ *
+ * Coroutines interleave a thread's calls, and filters and losses leave holes. For formats
+ * that need calls to nest strictly, spans.c cuts them into spans that do.
+ */
+#ifndef ANALYSIS_CALLTREE_H
+#define ANALYSIS_CALLTREE_H
+
+#include "event/submissions.h"
+
+/* Past this many, an entry is not followed. */
+#define CALLTREE_CALLS_MAX (1U << 18)
+/* Past this many, a thread is forgotten: the oldest that is in no call, or else the oldest. */
+#define CALLTREE_THREADS_MAX (1U << 16)
+
+struct call_node {
+	struct call_node *caller;
+	struct call_node *same;	 /* the nearest of its callers that is the same function */
+	struct call_node *older; /* among its thread's open calls */
+	u64 name;
+	u64 path; /* a hash of its name and its callers' */
+	u64 start_ns;
+	u32 users; /* its thread while it is open, its callees, and its I/Os in flight */
+	u16 depth; /* as it was recorded */
+
+	/* Kept by spans.c. */
+	bool is_span;		 /* it is open, and has not been cut */
+	struct call_node *outer; /* the span around it */
+	u64 inner_ns;		 /* spent in the spans that have closed inside it */
+
+	/* Kept by profile.c. */
+	u64 callees_ns;
+	u64 counted_ns; /* the part of its time that inner calls of its function have added */
+};
+
+struct thread_node {
+	u32 key; /* its tid */
+	u32 pid;
+	char comm[IOTRACE_COMM_SIZE];
+	bool known;   /* a record has given those two */
+	bool renamed; /* they have changed since the user cleared this */
+	struct call_node *newest;
+	UT_hash_handle hh;
+
+	/* Kept by spans.c. */
+	bool tangled;	       /* a span has been cut */
+	struct call_node *top; /* the innermost span */
+	u64 first_ns, last_ns; /* of its spans */
+	u64 outer_ns;	       /* spent in the outermost ones */
+};
+
+/* Spans are kept only if there is a close hook. The others may be NULL. */
+struct span_hooks {
+	void *data;
+	/* thread->top has opened. @hit is its CALL if the stream lacks the ENTER. */
+	void (*open)(void *data, struct thread_node *thread, const struct record_hit *hit);
+	/* thread->top is closing. @call is NULL if it is cut short of its real end. */
+	void (*close)(void *data, struct thread_node *thread, u64 end_ns,
+		      const struct record_hit *call);
+	/* A USDT hit, or a CALL that can be no span: it has no start or no end, or was cut. */
+	void (*instant)(void *data, struct thread_node *thread, const struct record_hit *hit);
+};
+
+/* Zero it, then set the hooks if there are any. */
+struct calltree {
+	struct span_hooks hooks;
+
+	int error;
+	bool forgot_thread;
+	u64 calls_lost;
+	struct thread_node *threads, *last_thread;
+	struct submissions submissions;
+	size_t nr_calls;
+};
+
+/* Where an I/O came from. It is good until the next calltree_put(). */
+struct origin {
+	struct call_node *call; /* the innermost; if NULL, the rest says nothing */
+	u32 pid, tid;
+	u64 time_ns;
+	bool in_span;  /* the call was a span at that time */
+	bool inferred; /* from the I/O's start, since its SUBMIT was not seen */
+};
+
+/* Takes any record that a view gets, and returns tree->error. */
+int calltree_put(struct calltree *tree, const struct iotrace_rec *rec);
+
+/* Ask these two before putting the record. The second is NULL if the ENTER was not seen. */
+struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io);
+struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call);
+
+/* Adds the thread if it is new. @comm is NULL if it and @pid are not known. May return NULL. */
+struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, const char *comm);
+/* Cuts the spans that are still open. */
+void calltree_end(struct calltree *tree, u64 end_ns);
+void calltree_deinit(struct calltree *tree);
+
+/* The calls and I/Os whose callers there was no room to remember. */
+static inline u64 calltree_lost(const struct calltree *tree)
+{
+	return tree->calls_lost + tree->submissions.lost;
+}
+
+#endif

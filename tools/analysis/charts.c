@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/charts.h"
+
+/* Files multiply the stacks. Past this they are left out, so that the code can still be seen. */
+#define WITH_FILES_BYTES (1U << 20)
+/* Past this, the lighter half of the stacks goes. */
+#define FLAME_BYTES (6U << 20)
+
+int charts_add_io(struct charts *charts, struct context *context, const struct iotrace_rec_io *io,
+		  const struct call_node *call)
+{
+	int err = timeline_add_io(&charts->timeline, context, io, call);
+	struct flame *flame = &charts->without_files;
+	u64 latency_ns = io->rec.time_ns - io->start_ns;
+
+	if (err || (io->flags & IOTRACE_IO_NO_START))
+		return err;
+	charts->flame_ns += latency_ns;
+	charts->flame_ios++;
+	err = flame_add_io(flame, context, io, call, latency_ns, false);
+	if (flame->bytes > FLAME_BYTES) {
+		flame_sort_lightest_first(flame);
+		while (flame->bytes > FLAME_BYTES / 2)
+			flame_remove_first(flame);
+	}
+	if (err || charts->too_many_files)
+		return err;
+	err = flame_add_io(&charts->with_files, context, io, call, latency_ns, true);
+	charts->too_many_files = charts->with_files.bytes > WITH_FILES_BYTES;
+	if (charts->too_many_files)
+		flame_deinit(&charts->with_files);
+	return err;
+}
+
+void charts_deinit(struct charts *charts)
+{
+	timeline_deinit(&charts->timeline);
+	flame_deinit(&charts->with_files);
+	flame_deinit(&charts->without_files);
+}

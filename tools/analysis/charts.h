@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the HTML page draws: the timeline and the flame graph. Zeroed, it is empty. It is large. */
+#ifndef ANALYSIS_CHARTS_H
+#define ANALYSIS_CHARTS_H
+
+#include "analysis/flame.h"
+#include "analysis/timeline.h"
+
+struct charts {
+	struct timeline timeline;
+	u64 flame_ns; /* the sum of the latencies, with the stacks that had to go */
+	u64 flame_ios;
+
+	struct flame with_files, without_files;
+	bool too_many_files;
+};
+
+/* @call submitted it, or is NULL. */
+int charts_add_io(struct charts *charts, struct context *context, const struct iotrace_rec_io *io,
+		  const struct call_node *call);
+void charts_deinit(struct charts *charts);
+
+/* The flame graph to draw, of latency. */
+static inline struct flame *charts_flame(struct charts *charts)
+{
+	return charts->too_many_files ? &charts->without_files : &charts->with_files;
+}
+
+#endif
