@@ -11,6 +11,8 @@
 /* Negated, these are the exit statuses. */
 #define ERR_FAILED (-1)
 #define ERR_USAGE  (-2)
+/* The exit status of a run with --strict that has lost an event. */
+#define EXIT_LOST 3
 
 /* The format may use %m, and the arguments may include error_text(). errno is kept. */
 void error_set(const char *format, ...) __printf(1, 2);

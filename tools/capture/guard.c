@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/thread.h"
+#include "base/units.h"
 #include "capture/guard.h"
 #include "kernel/audit.h"
 #include "sys/signals.h"
@@ -61,8 +62,8 @@ u64 guard_update(const struct session *session)
 	u64 start_ns = session->live.info.start_ns, end_ns = UINT64_MAX;
 	const struct stream *stream = &session->stream;
 
-	if (session->options->duration_ns)
-		end_ns = start_ns + min_u64(session->options->duration_ns, UINT64_MAX - start_ns);
+	if (session->spec->duration_ns)
+		end_ns = start_ns + min_u64(session->spec->duration_ns, UINT64_MAX - start_ns);
 	if (stream->filter)
 		end_ns = min_u64(end_ns, stream->filter->to_ns);
 	if (stream->slow_at_ns)

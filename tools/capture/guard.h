@@ -9,7 +9,7 @@
 
 #include "capture/session.h"
 
-/* Call it straight after session_arm(), and guard_end() in either case. */
+/* Call it as soon as the trace runs, and guard_end() in either case. */
 int guard_start(const struct session *session);
 /* Stops the trace, if nothing has yet. */
 void guard_end(void);

@@ -1,31 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
+#include "base/units.h"
 #include "capture/devices.h"
+#include "capture/guard.h"
 #include "capture/session.h"
-#include "cmd/cmd.h"
 #include "sys/mounts.h"
 #include "sys/signals.h"
 #include "sys/tasks.h"
 
 #define STACK_SIZE (16U << 10)
 
-static u32 begin_flags(const struct options *options)
+static u32 begin_flags(const struct session_spec *spec)
 {
-	u32 details = (options->files || options->filter.paths.count ? BEGIN_FILES : 0) |
-		      (options->stack ? BEGIN_STACKS : 0) |
-		      (options->lua_stack ? BEGIN_LUA_STACKS : 0);
-	u32 probes = (options->probes.usdt.count ? BEGIN_USDT : 0) |
-		     (options->probes.funcs.count || options->lua_funcs.count ? BEGIN_CALLS : 0);
+	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
+		      (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
+	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
+		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
 
 	return details | probes |
-	       (probes && !details && !options->filter.disks.count ? BEGIN_NO_DISKS : 0);
+	       (probes && !details && !spec->filter->disks.count ? BEGIN_NO_DISKS : 0);
 }
 
-static int check_usage(const struct options *options, u32 flags)
+static int check_usage(const struct session_spec *spec, u32 flags)
 {
-	const struct filter_spec *filter = &options->filter;
+	const struct filter_spec *filter = spec->filter;
 
-	if (filter->no_children && !filter->nr_pids && !options->command)
+	if (filter->no_children && !filter->nr_pids && !spec->command)
 		return fail_usage("--no-children narrows --pid or a COMMAND; give one of those");
 	if ((flags & BEGIN_NO_DISKS) && (filter->ops || filter->min_latency || filter->min_bytes ||
 					 filter->errors || filter->all_owners))
@@ -33,7 +33,7 @@ static int check_usage(const struct options *options, u32 flags)
 			"a filter of I/O was given, but only probes are traced; add --disk");
 	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
 		return fail_usage("--depth and --min-call filter calls; add --func or --lua-func");
-	if (options->stack_size && !options->stack)
+	if (spec->stack_size && !spec->stack)
 		return fail_usage("--stack-size is for --stack; add that");
 	return 0;
 }
@@ -70,7 +70,7 @@ static int session_plan_filters(struct session *session, struct filter_spec *fil
 				  &request->cgroups[request->nr_cgroups++]);
 	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
 
-	session->own_spec = (struct filter_spec){
+	session->local_spec = (struct filter_spec){
 		.paths = filter->paths,
 		.depth = filter->depth,
 		.min_call = filter->min_call,
@@ -79,28 +79,28 @@ static int session_plan_filters(struct session *session, struct filter_spec *fil
 	};
 	if (!err && (filter->paths.count || filter->depth || filter->min_call || filter->from ||
 		     filter->to)) {
-		err = filter_init(&session->own_filter, &session->own_spec);
-		session->stream.filter = &session->own_filter;
+		err = filter_init(&session->local_filter, &session->local_spec);
+		session->stream.filter = &session->local_filter;
 	}
 	return err;
 }
 
-int session_plan(struct session *session, struct options *options)
+int session_plan(struct session *session, const struct session_spec *spec)
 {
-	const char *command = options->command ? options->command[0] : NULL;
-	struct filter_spec *filter = &options->filter;
+	const char *command = spec->command ? spec->command[0] : NULL;
+	struct filter_spec *filter = spec->filter;
 	int err;
 
-	session->options = options;
-	session->begin_flags = begin_flags(options);
-	session->stream.slow_ns = options->slow_ns;
-	err = check_usage(options, session->begin_flags);
+	session->spec = spec;
+	session->begin_flags = begin_flags(spec);
+	session->stream.slow_ns = spec->slow_ns;
+	err = check_usage(spec, session->begin_flags);
 	err = err ?: session_plan_filters(session, filter);
 	err = err   ?:
-		      plan_init(&session->plan, &options->probes, filter->pids, filter->nr_pids,
+		      plan_init(&session->plan, &spec->probes, filter->pids, filter->nr_pids,
 				command);
 	return err   ?:
-		       lua_plan_init(&session->lua_plan, &options->lua_funcs, filter->pids,
+		       lua_plan_init(&session->lua_plan, &spec->lua_funcs, filter->pids,
 				     filter->nr_pids, command);
 }
 
@@ -115,25 +115,24 @@ static bool has_partitions(const struct trace_request *request)
 int session_open(struct session *session)
 {
 	const struct trace_request *request = &session->request;
-	const struct options *options = session->options;
+	const struct session_spec *spec = session->spec;
 	u32 flags = session->begin_flags;
 	const struct {
 		bool wanted;
 		u64 feature;
 		const char *name;
 	} needs[] = {
-		{ options->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE,
-		  "--hook kprobe" },
-		{ options->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
+		{ spec->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE, "--hook kprobe" },
+		{ spec->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
 		  "--hook tracepoint" },
 		{ request->nr_cgroups, IOTRACE_FEATURE_CGROUP, "--cgroup" },
 		{ (request->flags & IOTRACE_F_STACKED) || has_partitions(request),
 		  IOTRACE_FEATURE_STACKED, "partitions and stacked devices" },
-		{ options->stuck_ns, IOTRACE_FEATURE_STACKED, "--stuck-after" },
+		{ spec->stuck_ns, IOTRACE_FEATURE_STACKED, "--stuck-after" },
 		{ flags & BEGIN_FILES, IOTRACE_FEATURE_FILES, "--files" },
 		{ flags & BEGIN_STACKS, IOTRACE_FEATURE_STACKS, "--stack" },
 		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
-		{ options->lua_stack || options->lua_funcs.count, IOTRACE_FEATURE_LUA,
+		{ spec->lua_stack || spec->lua_funcs.count, IOTRACE_FEATURE_LUA,
 		  "--lua-stack and --lua-func" },
 	};
 	int err = module_open_to_trace(&session->module);
@@ -146,23 +145,22 @@ int session_open(struct session *session)
 
 static u32 request_flags(const struct session *session)
 {
-	const struct options *options = session->options;
+	const struct session_spec *spec = session->spec;
 	u64 features = session->module.features;
 	u32 asked = session->begin_flags;
 	/* Our own I/O is left out, or writing to a traced disk would feed itself. */
 	u32 flags = IOTRACE_F_NOT_OWNER;
 
-	flags |= options->detach ? IOTRACE_F_DETACHED : 0;
-	flags |= options->strict ? IOTRACE_F_STRICT : 0;
-	flags |= options->recording && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS :
-										 0;
+	flags |= spec->detached ? IOTRACE_F_DETACHED : 0;
+	flags |= spec->strict ? IOTRACE_F_STRICT : 0;
+	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_F_PROBES : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= asked & BEGIN_FILES ? IOTRACE_F_FILES : 0;
 	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
-	flags |= options->lua_stack || options->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
+	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	if (!session->request.nr_disks)
 		flags |= IOTRACE_F_ALL_DISKS |
 			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
@@ -172,15 +170,15 @@ static u32 request_flags(const struct session *session)
 /* For 'status'. NULL if there are no probes. */
 static const char *session_describe_sources(struct session *session)
 {
-	const struct options *options = session->options;
+	const struct session_spec *spec = session->spec;
 	const struct {
 		const char *flag;
 		const struct strings *values;
 	} kinds[] = {
-		{ "usdt", &options->probes.usdt },
-		{ "func", &options->probes.funcs },
-		{ "no-func", &options->probes.no_funcs },
-		{ "lua-func", &options->lua_funcs },
+		{ "usdt", &spec->probes.usdt },
+		{ "func", &spec->probes.funcs },
+		{ "no-func", &spec->probes.no_funcs },
+		{ "lua-func", &spec->lua_funcs },
 	};
 	size_t len = 0, size = sizeof(session->sources);
 
@@ -214,24 +212,23 @@ static int session_arm_probes(struct session *session)
 							    lua_plan_arm(lua_plan, &session->probed);
 }
 
-int session_arm(struct session *session, const char *label, bool stdout_is_data)
+int session_start(struct session *session, const char *label, bool stdout_is_data)
 {
-	const struct options *options = session->options;
+	const struct session_spec *spec = session->spec;
 	struct trace_request *request = &session->request;
 	struct live *live = &session->live;
-	int err = options->command ?
-			  command_fork(&session->command, options->command, stdout_is_data) :
-			  0;
+	int err = spec->command ? command_fork(&session->command, spec->command, stdout_is_data) :
+				  0;
 
 	if (err)
 		return err;
 	signals_catch();
-	request->filter = &options->filter;
+	request->filter = spec->filter;
 	request->flags |= request_flags(session);
-	request->engine = options->engine;
-	request->buffer_size = options->buffer_size;
-	request->table_size = options->table_size;
-	request->stack_size = options->stack ? options->stack_size ?: STACK_SIZE : 0;
+	request->engine = spec->engine;
+	request->buffer_size = spec->buffer_size;
+	request->table_size = spec->table_size;
+	request->stack_size = spec->stack ? spec->stack_size ?: STACK_SIZE : 0;
 	request->command_pid = session->command.pid;
 	request->label = label;
 	request->sources = session_describe_sources(session);
@@ -239,21 +236,23 @@ int session_arm(struct session *session, const char *label, bool stdout_is_data)
 
 	session->armed = true;
 	err = live_init(live, &session->module, request, &session->stream);
-	live->stuck.after_ns = options->stuck_ns ?: STUCK_AFTER_NS;
+	live->stuck.after_ns = spec->stuck_ns ?: STUCK_AFTER_NS;
 	if (!err && (request->flags & IOTRACE_F_PROBES))
 		err = session_arm_probes(session);
-	return err ?: live_start(live);
-}
-
-int session_release(struct session *session)
-{
-	return command_release(&session->command);
+	err = err ?: live_start(live);
+	err = err ?: guard_start(session);
+	return err ?: command_release(&session->command);
 }
 
 int session_begin(struct session *session)
 {
-	return live_put_header(&session->live, &session->disks, session->options->command,
-			       session->begin_flags);
+	int err = live_put_header(&session->live, &session->disks, session->spec->command,
+				  session->begin_flags);
+
+	/* The time of --to is known now, and the first flush may wait. */
+	if (!err)
+		guard_update(session);
+	return err;
 }
 
 static int add_disk_names(const struct session *session, struct strings *parts)
@@ -275,7 +274,7 @@ static int add_disk_names(const struct session *session, struct strings *parts)
 
 void session_announce(const struct session *session)
 {
-	const struct options *options = session->options;
+	const struct session_spec *spec = session->spec;
 	bool has_disks = !(session->begin_flags & BEGIN_NO_DISKS);
 	const struct plan *plan = &session->plan;
 	struct strings parts = { 0 };
@@ -293,8 +292,7 @@ void session_announce(const struct session *session)
 		add_disk_names(session, &parts);
 	say("tracing %s%s%s%s, as trace %llu%s", strings_summary(&parts), has_disks ? " with " : "",
 	    has_disks ? engine_name(session->live.info.engine) : "", has_disks ? "s" : "",
-	    session->live.info.id,
-	    options->command || options->duration_ns ? "" : "; Ctrl-C ends it");
+	    session->live.info.id, spec->command || spec->duration_ns ? "" : "; Ctrl-C ends it");
 	strings_deinit(&parts);
 }
 
@@ -308,7 +306,7 @@ int session_exit_status(const struct session *session)
 		    ms_text(stream->slow_at_ns - stream->context.begin.rec.time_ns).text);
 	if (command->pid && !command->ended && !stream_is_blocked(stream) && !signals_want_stop())
 		say("%s is still running, as PID %d", command->argv[0], command->pid);
-	if (command->status || !session->options->strict)
+	if (command->status || !session->spec->strict)
 		return command->status;
 	return has_loss(stream->totals.lost, &stream->totals.lacks) ? EXIT_LOST : 0;
 }
@@ -324,7 +322,7 @@ void session_deinit(struct session *session)
 	lua_plan_deinit(&session->lua_plan);
 	hits_deinit(&session->hits);
 	plan_deinit(&session->plan);
-	filter_deinit(&session->own_filter);
+	filter_deinit(&session->local_filter);
 	stream_deinit(&session->stream);
 	disks_deinit(&session->disks);
 }

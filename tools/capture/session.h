@@ -1,19 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A live trace from its options to its end, for every subcommand that runs one. */
+/* A live trace from its plan to its end, for every subcommand that runs one. */
 #ifndef CAPTURE_SESSION_H
 #define CAPTURE_SESSION_H
 
 #include "capture/live.h"
-#include "cmd/options.h"
 #include "luajit/trace/calls.h"
 #include "probe/plan.h"
 #include "sys/command.h"
+
+/* What to trace, and how. A number that is 0 means the default. */
+struct session_spec {
+	struct filter_spec *filter; /* planning adds to its typed list */
+	struct probe_spec probes;
+	struct strings lua_funcs;
+	char **command; /* or NULL */
+	u64 stack_size;
+	u64 stuck_ns;
+	u64 slow_ns;
+	u64 duration_ns;
+	u64 buffer_size;
+	u64 table_size;
+	enum iotrace_engine engine;
+	bool files;
+	bool stack;
+	bool lua_stack;
+	bool recorded; /* so it needs the tree of processes, for a later --pid */
+	bool detached;
+	bool strict;
+};
 
 /* It is large. Zero it, and give its stream a view or a writer before session_begin(). */
 struct session {
 	struct stream stream;
 
-	const struct options *options;
+	const struct session_spec *spec;
 	u32 begin_flags;
 	struct disks disks;
 	struct trace_request request;
@@ -23,8 +43,8 @@ struct session {
 	struct lua_plan lua_plan;
 	struct lua_calls lua_calls;
 	char sources[IOTRACE_LABEL_SIZE];
-	struct filter_spec own_spec; /* the filters that the module does not run */
-	struct filter own_filter;
+	struct filter_spec local_spec; /* the filters that the module does not run */
+	struct filter local_filter;
 	struct module module;
 	struct command command;
 	struct live live;
@@ -35,12 +55,13 @@ struct session {
 };
 
 /* The steps, in order. The first only looks at the machine. */
-int session_plan(struct session *session, struct options *options);
+int session_plan(struct session *session, const struct session_spec *spec);
 int session_open(struct session *session);
-/* @label names its output to 'status'. With @stdout_is_data, COMMAND's goes to standard error. */
-int session_arm(struct session *session, const char *label, bool stdout_is_data);
-/* Lets COMMAND run. */
-int session_release(struct session *session);
+/*
+ * Starts the trace, its guard and then COMMAND. @label names its output to 'status'. With
+ * @stdout_is_data, COMMAND's goes to standard error. Call guard_end() in either case.
+ */
+int session_start(struct session *session, const char *label, bool stdout_is_data);
 /* Puts the header. */
 int session_begin(struct session *session);
 void session_announce(const struct session *session);

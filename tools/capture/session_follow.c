@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/units.h"
 #include "capture/guard.h"
 #include "sys/signals.h"
 

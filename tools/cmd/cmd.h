@@ -4,8 +4,6 @@
 
 #include "cmd/options.h"
 
-#define EXIT_LOST 3
-
 struct subcommand {
 	const char *name;
 	const char *arguments;

@@ -209,7 +209,7 @@ static void check_disks(struct doctor *doctor)
 
 static int run_doctor(struct options *options)
 {
-	struct doctor doctor = { .format = options->format };
+	struct doctor doctor = { .format = options->output.format };
 
 	check_kernel(&doctor);
 	if (check_module(&doctor)) {

@@ -1,70 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
-#include "base/error.h"
 #include "cmd/cmd.h"
 #include "output/export/export.h"
-#include "output/summary.h"
-
-#define FORMAT_NAMES "blktrace, uftrace, chrome or folded"
-
-static const struct export_format *const formats[] = {
-	&export_blktrace,
-	&export_uftrace,
-	&export_chrome,
-	&export_folded,
-};
-
-static int find_format(const struct options *options, const struct export_format **found)
-{
-	const char *name = options->export_format;
-
-	if (!name)
-		return fail_usage("'export' needs --format, which is " FORMAT_NAMES);
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		*found = formats[i];
-		if (strcmp(name, formats[i]->name) != 0)
-			continue;
-		if (options->by && *found != &export_folded)
-			return fail_usage(
-				"--by weighs the stacks of --format folded; leave it off");
-		return 0;
-	}
-	return fail_usage("'export' has no format '%s'; use " FORMAT_NAMES, name);
-}
-
-static int export_as(const struct export_format *format, struct reading *reading)
-{
-	struct exporter *exporter = calloc(1, format->size);
-	bool whole;
-	int ret;
-
-	if (!exporter)
-		return fail_memory();
-	exporter->source = reading;
-	reading->stream.view = &exporter->view;
-	ret = format->init(exporter, reading->options);
-	exporter->view.out = exporter->product.out;
-	ret = ret ?: reading_play(reading);
-	whole = !stream_is_blocked(&reading->stream);
-	reading->stream.view = NULL;
-	format->deinit(exporter);
-	ret = product_close(&exporter->product, ret);
-	free(exporter);
-	if (ret || !whole)
-		return ret;
-	summary_say(&reading->stream);
-	return reading_exit_status(reading);
-}
 
 static int run_export(struct options *options)
 {
+	const struct export_spec spec = { options->export_format, options->output.printed,
+					  options->by };
 	const struct export_format *format = NULL;
 	static struct reading reading;
-	int ret = find_format(options, &format);
+	int ret = export_find(&spec, &format);
 
-	ret = ret ?: reading_open(&reading, options, "export");
-	ret = ret ?: export_as(format, &reading);
+	ret = ret ?: options_open_reading(options, "export", &reading);
+	ret = ret ?: export_run(format, &spec, &reading);
 	reading_close(&reading);
 	return ret;
 }

@@ -84,7 +84,7 @@ static int set_stack_size(void *to, const char *value)
 
 static int set_buffer_size(void *data, const char *value)
 {
-	u64 *size = &((struct options *)data)->buffer_size;
+	u64 *size = &((struct options *)data)->trace.buffer_size;
 
 	if (parse_size(value, size) && *size >= IOTRACE_MIN_BUFFER_SIZE &&
 	    *size <= IOTRACE_MAX_BUFFER_SIZE)
@@ -94,7 +94,7 @@ static int set_buffer_size(void *data, const char *value)
 
 static int set_table_size(void *data, const char *value)
 {
-	u64 *size = &((struct options *)data)->table_size;
+	u64 *size = &((struct options *)data)->trace.table_size;
 
 	if (parse_size(value, size) && *size && *size <= IOTRACE_MAX_TABLE_SIZE)
 		return 0;
@@ -115,7 +115,7 @@ static int set_hook(void *data, const char *value)
 {
 	int choice = place_among(value, "auto", "tracepoint", "kprobe");
 
-	((struct options *)data)->engine = choice;
+	((struct options *)data)->trace.engine = choice;
 	return choice < 0 ? choice : 0;
 }
 
@@ -124,8 +124,8 @@ static int set_format(void *data, const char *value)
 	int choice = place_among(value, "text", "json", "csv");
 	struct options *options = data;
 
-	options->format = choice;
-	options->rows_asked = true;
+	options->output.format = choice;
+	options->output.prints = true;
 	return choice < 0 ? choice : 0;
 }
 
@@ -140,7 +140,7 @@ static int set_color(void *data, const char *value)
 {
 	int choice = place_among(value, "auto", "always", "never");
 
-	((struct options *)data)->color = choice;
+	((struct options *)data)->output.color = choice;
 	return choice < 0 ? choice : 0;
 }
 
@@ -148,16 +148,16 @@ static int set_fields(void *data, const char *value)
 {
 	struct options *options = data;
 
-	options->rows_asked = true;
-	return strings_add(&options->field_lists, "%s", value);
+	options->output.prints = true;
+	return strings_add(&options->output.field_lists, "%s", value);
 }
 
 static int set_output(void *data, const char *value)
 {
 	struct options *options = data;
 
-	options->rows_asked = true;
-	return set_text(&options->output, value);
+	options->output.prints = true;
+	return set_text(&options->output.printed, value);
 }
 
 static int set_write(void *data, const char *value)
@@ -165,7 +165,7 @@ static int set_write(void *data, const char *value)
 	if (*value && !value[strspn(value, "0123456789")])
 		return fail_usage(
 			"this names a file; for seconds, as in blktrace, use --duration %s", value);
-	return set_text(&((struct options *)data)->recording, value);
+	return set_text(&((struct options *)data)->output.recording, value);
 }
 
 static int set_process(void *data, const char *value)
@@ -188,26 +188,26 @@ const struct flag flags[] = {
 	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk,
 	  "sda, sda2, 8:0, vg-data, a path on it, or all", 0 },
 	{ "usdt", 0, GROUP_START, "GLOB[@FILE]", add_text,
-	  "USDT probes, as PROVIDER:NAME", AT(probes.usdt) },
+	  "USDT probes, as PROVIDER:NAME", AT(trace.probes.usdt) },
 	{ "func", 0, GROUP_START, "GLOB[@FILE]", add_text,
-	  "the entries and exits of functions", AT(probes.funcs) },
+	  "the entries and exits of functions", AT(trace.probes.funcs) },
 	{ "no-func", 0, GROUP_START, "GLOB", add_text,
-	  "leave out these functions", AT(probes.no_funcs) },
+	  "leave out these functions", AT(trace.probes.no_funcs) },
 	{ "lua-func", 0, GROUP_START, "FILE:LINE", add_text,
-	  "the calls of the Lua function that begins there, or '*'", AT(lua_funcs) },
+	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
 
 	{ "args", 0, GROUP_START, "GLOB=LIST", add_formats,
-	  "show arguments as int, uint, hex, char, str or skip", AT(probes.args) },
+	  "show arguments as int, uint, hex, char, str or skip", AT(trace.probes.args) },
 	{ "retval", 0, GROUP_START, "GLOB=FORMAT", add_formats,
-	  "show what a function returns", AT(probes.retvals) },
+	  "show what a function returns", AT(trace.probes.retvals) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
-	  "add each I/O's file and true originator", AT(files) },
-	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(stack) },
-	{ "lua-stack", 0, GROUP_START, NULL, set_true, "add each I/O's Lua stack", AT(lua_stack) },
+	  "add each I/O's file and true originator", AT(trace.files) },
+	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(trace.stack) },
+	{ "lua-stack", 0, GROUP_START, NULL, set_true, "add each I/O's Lua stack", AT(trace.lua_stack) },
 	{ "stack-size", 0, GROUP_START, "SIZE", set_stack_size,
-	  "how much of a stack to unwind; by default 16K", AT(stack_size) },
+	  "how much of a stack to unwind; by default 16K", AT(trace.stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,
-	  "report I/O in flight this long; by default 5s", AT(stuck_ns) },
+	  "report I/O in flight this long; by default 5s", AT(trace.stuck_ns) },
 
 	{ "pid", 'p', GROUP_FILTER, "PID", set_pid, "only this process and its descendants", 0 },
 	{ "no-children", 0, GROUP_FILTER, NULL, set_true,
@@ -230,7 +230,7 @@ const struct flag flags[] = {
 	{ "from", 0, GROUP_FILTER, "TIME", set_text,
 	  "nothing before this: +1.5s, 31178.25 or a date", AT(filter.from) },
 	{ "to", 0, GROUP_FILTER, "TIME", set_text, "nothing after this", AT(filter.to) },
-	{ "notes", 0, GROUP_NOTES, "FILE", add_text, "merge these notes in, by time", AT(notes) },
+	{ "notes", 0, GROUP_NOTES, "FILE", add_text, "merge these notes in, by time", AT(input.notes) },
 
 	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into", 0 },
 	{ "core", 0, GROUP_CORE, "FILE", set_text, "a core file, in place of a process", AT(core) },
@@ -242,8 +242,8 @@ const struct flag flags[] = {
 	  "print this often: 5, 500ms", AT(interval_ns) },
 	{ "count", 0, GROUP_PERIODIC, "N", set_count, "end after this many intervals", AT(count) },
 	{ "prometheus", 0, GROUP_HIST, "FILE", set_text,
-	  "keep FILE for node_exporter's textfile collector", AT(prometheus) },
-	{ "html", 0, GROUP_REPORT, "FILE", set_text, "write a page with pictures", AT(html) },
+	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
+	{ "html", 0, GROUP_REPORT, "FILE", set_text, "write a page with pictures", AT(output.html) },
 
 	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv", 0 },
 	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json", 0 },
@@ -256,17 +256,17 @@ const struct flag flags[] = {
 	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output, "write to FILE", 0 },
 
 	{ "write", 'w', GROUP_WRITE, "FILE", set_write, "record to FILE in place of printing", 0 },
-	{ "compress", 0, GROUP_WRITE, NULL, set_true, "with zstd; needs -w", AT(compress) },
+	{ "compress", 0, GROUP_WRITE, NULL, set_true, "with zstd; needs -w", AT(output.shape.compress) },
 	{ "redact", 0, GROUP_WRITE, NULL, set_true,
-	  "without paths, strings and host names; needs -w", AT(redact) },
+	  "without paths, strings and host names; needs -w", AT(output.shape.redact) },
 	{ "max-size", 0, GROUP_START, "SIZE", set_max_size,
-	  "keep only the newest data; needs -w", AT(max_size) },
+	  "keep only the newest data; needs -w", AT(output.shape.max_size) },
 	{ "stop-on-slow", 0, GROUP_START, "TIME", set_time,
-	  "stop just after an I/O or call this slow", AT(slow_ns) },
+	  "stop just after an I/O or call this slow", AT(trace.slow_ns) },
 	{ "duration", 0, GROUP_LIVE, "TIME", set_seconds,
-	  "stop after this long: 10, 500ms, 5m", AT(duration_ns) },
+	  "stop after this long: 10, 500ms, 5m", AT(trace.duration_ns) },
 	{ "detach", 0, GROUP_START, NULL, set_true,
-	  "go on in the background; needs -w or -o", AT(detach) },
+	  "go on in the background; needs -w or -o", AT(output.detach) },
 	{ "hook", 0, GROUP_LIVE, "KIND", set_hook, "auto, tracepoint or kprobe", 0 },
 	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size, "for each CPU; by default 4M", 0 },
 	{ "table-size", 0, GROUP_LIVE, "N", set_table_size, "requests that can be in flight", 0 },

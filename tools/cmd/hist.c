@@ -8,7 +8,7 @@
 
 static u64 usual_interval(const struct options *options)
 {
-	if (options->prometheus)
+	if (options->output.prometheus)
 		return PROMETHEUS_INTERVAL_NS;
 	return options->count ? NSEC_PER_SEC : 0;
 }
@@ -24,16 +24,16 @@ static int run_hist(struct options *options)
 		return ret;
 	periodic.layout = &bars;
 	periodic.intervals.groups.split = true;
-	if (!options->prometheus)
+	if (!options->output.prometheus)
 		return watch_run(&periodic, options);
 
 	if (periodic.intervals.groups.by != BY_OP)
 		return fail_usage("--prometheus has series by disk and operation; leave off --by");
-	if (options->output && !strcmp(options->output, options->prometheus))
-		return fail_usage("-o and --prometheus both name %s; give each its own file",
-				  options->output);
+	ret = outputs_check(&options->output);
+	if (ret)
+		return ret;
 	periodic.prometheus = &prometheus;
-	ret = prometheus_init(&prometheus, options->prometheus);
+	ret = prometheus_init(&prometheus, options->output.prometheus);
 	ret = ret ?: watch_run(&periodic, options);
 	prometheus_deinit(&prometheus);
 	return ret;

@@ -128,7 +128,7 @@ static int run_info(struct options *options)
 	if (err)
 		return err;
 	err = playback(&reader, &stream) ?: list_traced(&traced, stream.context.begin.flags);
-	if (!err && options->format == FORMAT_JSON)
+	if (!err && options->output.format == FORMAT_JSON)
 		info_json(out_stdout(), &reader, &stream, &traced);
 	else if (!err)
 		info_text(out_stdout(), &reader, &stream, &traced);

@@ -70,7 +70,7 @@ static int report_no_rows(const struct listing *listing, const struct kind *kind
 
 static int list_elf(const struct options *options, const struct kind *kind)
 {
-	struct listing listing = { .out = out_stdout(), .format = options->format };
+	struct listing listing = { .out = out_stdout(), .format = options->output.format };
 	size_t glob_at = options->process ? 1 : 2;
 	char *const *words = options->words.items;
 	char subject[PATH_MAX];
@@ -111,7 +111,7 @@ static int run_list(struct options *options)
 				  options->words.items[0]);
 	if (options->words.count > 1 || options->process)
 		return fail_usage("'list disks' takes no FILE, GLOB or --pid; leave that out");
-	return list_disks(out_stdout(), options->format);
+	return list_disks(out_stdout(), options->output.format);
 }
 
 const struct subcommand cmd_list = {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "cmd/cmd.h"
@@ -106,6 +104,17 @@ static int take_word(struct options *options, const struct subcommand *sub, cons
 			  sub->name, sub->arguments);
 }
 
+/* Some flags concern more than one layer. */
+static void share_flags(struct options *options)
+{
+	options->trace.filter = &options->filter;
+	options->trace.recorded = options->output.recording;
+	options->trace.detached = options->output.detach;
+	options->trace.strict = options->strict;
+	options->input.filter = &options->filter;
+	options->input.strict = options->strict;
+}
+
 int options_parse(struct options *options, const struct subcommand *sub, int argc, char **argv)
 {
 	struct option longs[FLAGS_MAX];
@@ -127,21 +136,22 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 		if (optind == argc)
 			return fail_usage(
 				"there is no COMMAND after --; give one, or leave off the --");
-		options->command = argv + optind;
+		options->trace.command = argv + optind;
 	}
-	for (at = optind; !options->command && at < argc && !err; at++)
+	for (at = optind; !options->trace.command && at < argc && !err; at++)
 		err = take_word(options, sub, argv[at]);
+	share_flags(options);
 	/* Which layout they are for is known only later. */
-	return err ?: columns_init(&columns, "time", &options->field_lists);
+	return err ?: columns_init(&columns, "time", &options->output.field_lists);
 }
 
 void options_deinit(struct options *options)
 {
 	filter_spec_deinit(&options->filter);
-	probe_spec_deinit(&options->probes);
-	strings_deinit(&options->lua_funcs);
-	strings_deinit(&options->notes);
-	strings_deinit(&options->field_lists);
+	probe_spec_deinit(&options->trace.probes);
+	strings_deinit(&options->trace.lua_funcs);
+	strings_deinit(&options->input.notes);
+	strings_deinit(&options->output.field_lists);
 	strings_deinit(&options->words);
 }
 
@@ -163,11 +173,11 @@ void options_print_help(struct out *out, const struct subcommand *sub)
 	out_printf(out, "\nExamples:\n%s", sub->examples);
 }
 
-bool options_use_color(const struct options *options, int fd)
+int options_open_reading(struct options *options, const char *name, struct reading *reading)
 {
-	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
-
-	if (options->color != COLOR_AUTO)
-		return options->color == COLOR_ALWAYS;
-	return isatty(fd) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
+	if (!options->words.count)
+		return fail_usage("'%s' needs a recording; the usage is 'iotracectl %s FILE'", name,
+				  name);
+	options->input.path = options->words.items[0];
+	return reading_open(reading, &options->input);
 }

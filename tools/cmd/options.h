@@ -3,10 +3,8 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
-#include "base/out.h"
-#include "event/fields.h"
-#include "event/filter.h"
-#include "probe/spec.h"
+#include "capture/session.h"
+#include "output/outputs.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,
@@ -28,56 +26,24 @@ enum option_group {
 	GROUP_EXPORT = 1 << 16,
 };
 
-enum color {
-	COLOR_AUTO,
-	COLOR_ALWAYS,
-	COLOR_NEVER,
-};
-
+/* The flags are read straight into the structs that the lower layers take. */
 struct options {
 	struct filter_spec filter;
-	struct strings notes;
+	struct session_spec trace;
+	struct reading_spec input;
+	struct output_spec output;
+	bool strict;
 
-	/* What to trace, and how. */
-	struct probe_spec probes;
-	struct strings lua_funcs;
-	u64 stack_size;
-	u64 stuck_ns;
-	u64 slow_ns;
-	u64 duration_ns;
-	u64 buffer_size;
-	u64 table_size;
-	enum iotrace_engine engine;
-	bool files;
-	bool stack;
-	bool lua_stack;
-	bool detach;
-
-	/* What to make of it. */
-	struct strings field_lists;
-	const char *output;
-	const char *recording;
-	u64 max_size;
-	enum format format;
-	enum color color;
 	const char *by;
 	const char *sort;
 	u64 limit;
 	u64 interval_ns;
 	u64 count;
-	const char *prometheus;
-	const char *html;
 	const char *export_format;
-	bool rows_asked; /* by --format, --fields or -o */
-	bool compress;
-	bool redact;
-	bool strict;
-
 	u32 process; /* or 0 */
 	const char *core;
 
 	struct strings words;
-	char **command; /* or NULL */
 	bool help;
 };
 
@@ -88,6 +54,7 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 void options_deinit(struct options *options);
 
 void options_print_help(struct out *out, const struct subcommand *sub);
-bool options_use_color(const struct options *options, int fd);
+/* Opens the recording that the first word names. @name is the subcommand's. */
+int options_open_reading(struct options *options, const char *name, struct reading *reading);
 
 #endif

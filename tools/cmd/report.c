@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "cmd/cmd.h"
-#include "output/export/product.h"
+#include "output/export/files.h"
 #include "output/html/page.h"
-#include "output/overlap.h"
 #include "output/stats/report.h"
 #include "output/summary.h"
-#include "recording/reading.h"
-#include "sys/outfile.h"
 
 #define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
 #define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_CGROUP)))
@@ -17,7 +14,7 @@ static int choose_tables(const struct options *options, enum by *by, enum measur
 {
 	int err = 0;
 
-	*by = options->format == FORMAT_CSV ? BY_DISK : BY_COUNT;
+	*by = options->output.format == FORMAT_CSV ? BY_DISK : BY_COUNT;
 	*sort = MEASURE_COUNT;
 	if (options->by)
 		err = by_parse(options->by, EVERY_TABLE, by);
@@ -29,42 +26,25 @@ static int choose_tables(const struct options *options, enum by *by, enum measur
 
 static void print_report(const struct options *options, const struct report *report, enum by by)
 {
-	if (options->format == FORMAT_CSV)
+	if (options->output.format == FORMAT_CSV)
 		report_csv(report, by);
-	else if (options->format == FORMAT_JSON)
+	else if (options->output.format == FORMAT_JSON)
 		report_json(report);
 	else
 		report_text(report);
 	out_flush(report->out);
 	if (!report->out->error &&
-	    (options->format == FORMAT_CSV ||
+	    (options->output.format == FORMAT_CSV ||
 	     has_loss(report->stream->totals.lost, &report->stream->totals.lacks)))
 		summary_say(report->stream);
 }
 
-static bool wants_text(const struct options *options)
-{
-	return !options->html || options->rows_asked;
-}
-
-static int open_outputs(const struct reading *reading, struct outfile *printed,
-			struct product *page)
-{
-	const struct options *options = reading->options;
-	int err = wants_text(options) ? outfile_open_rows(printed, options->output) : 0;
-
-	if (!err && options->html && printed->out == out_stdout() && path_is_stdout(options->html))
-		return fail_usage(
-			"the page and the report cannot share standard output; add -o FILE");
-	err = err ?: overlap_check(options, printed);
-	return err || !options->html ? err : product_open_file(page, options->html, reading);
-}
-
 static int run_report(struct options *options)
 {
+	const char *html = options->output.html;
 	static struct reading reading;
-	struct outfile printed = { 0 };
-	struct product page = { 0 };
+	struct outputs outputs = { 0 };
+	struct outfile page = { 0 };
 	struct report_model model;
 	struct report report = {
 		.stream = &reading.stream,
@@ -80,22 +60,22 @@ static int run_report(struct options *options)
 		return ret;
 	report.overview = by == BY_COUNT;
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
-	report_model_init(&model, options->html && !options->by ? EVERY_TABLE : report.tables, sort,
-			  report.overview || options->html ? options->limit ?: REPORT_ROWS : 0);
+	report_model_init(&model, html && !options->by ? EVERY_TABLE : report.tables, sort,
+			  report.overview || html ? options->limit ?: REPORT_ROWS : 0);
 	reading.stream.view = &model.view;
 
-	ret = reading_open(&reading, options, "report");
-	ret = ret ?: open_outputs(&reading, &printed, &page);
-	if (!ret && options->html)
-		ret = report_model_add_charts(&model);
+	ret = options_open_reading(options, "report", &reading);
+	ret = ret ?: outputs_open(&outputs, &options->output, reading.spec);
+	if (!ret && html)
+		ret = export_file_open(&page, html, &reading) ?: report_model_add_charts(&model);
 	ret = ret ?: reading_play(&reading);
-	if (!ret && options->html)
-		ret = page_write(page.out, &report);
-	ret = product_close(&page, ret);
-	ret = ret ?: outfile_commit(&printed);
-	if (!ret && wants_text(options)) {
-		report.out = printed.out;
-		report.color = options_use_color(options, printed.out->fd);
+	if (!ret && html)
+		ret = page_write(page.out, &report) ?: export_file_commit(&page);
+	ret = outfile_close(&page, ret);
+	ret = ret ?: outputs_commit(&outputs);
+	if (!ret && outputs.printed.out) {
+		report.out = outputs.printed.out;
+		report.color = outputs.color;
 		print_report(options, &report, by);
 	} else if (!ret) {
 		summary_say(&reading.stream);
@@ -103,7 +83,7 @@ static int run_report(struct options *options)
 	ret = ret ?: reading_exit_status(&reading);
 	if (!ret && options->strict && calltree_lost(&model.tree))
 		ret = EXIT_LOST;
-	ret = outfile_close(&printed) ?: ret;
+	ret = outputs_close(&outputs, ret);
 	report_model_deinit(&model);
 	reading_close(&reading);
 	return ret;

@@ -1,62 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "capture/guard.h"
 #include "cmd/cmd.h"
-#include "output/outputs.h"
-#include "output/overlap.h"
 #include "output/printing.h"
 #include "sys/detach.h"
 
-static int check_probed_files(const struct session *session, const struct outfile *printed)
-{
-	const struct lua_plan *lua_plan = &session->lua_plan;
-	int err = 0;
-
-	for (const struct plan_file *at = session->plan.files; at && !err; at = at->next)
-		err = overlap_check_probed(session->options, printed, at->file);
-	for (size_t i = 0; i < lua_plan->nr_libraries && !err; i++)
-		err = overlap_check_probed(session->options, printed, lua_plan->libraries[i].file);
-	return err;
-}
-
-/* @ready is to the parent of a detached trace, or -1. */
-static int trace(struct session *session, struct outputs *outputs, int ready)
-{
-	int err = session_arm(session, outputs->recorded.path ?: outputs->printed.path,
-			      ready >= 0 || outputs_need_stdout(outputs));
-
-	err = err ?: guard_start(session);
-	/* No file that was there is touched until the trace and COMMAND both run. */
-	err = err ?: session_release(session);
-	err = err ?: outputs_commit(outputs);
-	err = err ?: session_begin(session);
-	if (!err) {
-		/* The time of --to is known now, and the first flush may wait. */
-		guard_update(session);
-		printing_announce(session);
-		if (ready >= 0)
-			detach_ready(ready, session->live.info.id);
-		err = session_follow(session, outputs->recorded.out ?: outputs->printed.out);
-	}
-	guard_end();
-	return err ?: printing_finish(session);
-}
-
 static int run_start(struct options *options)
 {
+	const struct output_spec *spec = &options->output;
 	static struct session session;
 	struct outputs outputs = { 0 };
-	int ready = -1, ret = outputs_check(options);
+	int ready = -1, ret = outputs_check(spec);
 
-	ret = ret ?: session_plan(&session, options);
-	ret = ret ?: rows_check(options->format, &options->field_lists, session.begin_flags);
-	if (!ret && options->detach)
+	ret = ret ?: session_plan(&session, &options->trace);
+	ret = ret ?: rows_check(spec->format, &spec->field_lists, session.begin_flags);
+	if (!ret && spec->detach)
 		ret = detach_fork(&ready);
-	if (!options->detach || ready >= 0) {
+	if (!spec->detach || ready >= 0) {
 		ret = ret ?: session_open(&session);
-		ret = ret ?: outputs_open(&outputs, options, &session.stream);
-		ret = ret ?: check_probed_files(&session, &outputs.printed);
-		ret = ret ?: printing_start(&session);
-		ret = ret ?: trace(&session, &outputs, ready);
+		ret = ret ?: outputs_open(&outputs, spec, NULL);
+		ret = ret ?: outputs_attach(&outputs, &session.stream);
+		ret = ret ?: printing_run(&session, &outputs, ready, NULL);
 	}
 	ret = outputs_close(&outputs, ret);
 	session_deinit(&session);

@@ -269,7 +269,7 @@ static int run_status(struct options *options)
 	struct module module;
 	int err = module_open(&module);
 
-	err = err ?: status_print(&module, out_stdout(), options->format);
+	err = err ?: status_print(&module, out_stdout(), options->output.format);
 	module_close(&module);
 	return err;
 }

@@ -114,7 +114,7 @@ static int stop(const struct options *options, struct module *module, u32 id)
 	module_get_outcome(module, id, &outcome);
 	info.lost += outcome.lost;
 	info.lacks.context += outcome.context_lost;
-	report(&info, options->format);
+	report(&info, options->output.format);
 	if (!options->strict && !(info.flags & IOTRACE_F_STRICT))
 		return 0;
 	return has_loss(info.lost, &info.lacks) ? EXIT_LOST : 0;

@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "output/outputs.h"
 #include "output/overlap.h"
 
-int outputs_check(const struct options *options)
+int outputs_check(const struct output_spec *spec)
 {
-	const char *output = options->output, *recording = options->recording;
+	const char *printed = spec->printed, *recording = spec->recording;
 
-	if (options->detach && !output && !recording)
+	if (spec->detach && !printed && !recording)
 		return fail_usage("--detach needs a file for its results; add -w FILE or -o FILE");
-	if (output && recording && !strcmp(output, recording))
-		return fail_usage("-o and -w both name %s; give each its own file", output);
-	if (!recording && (options->compress || options->redact || options->max_size))
+	if (printed && recording && !strcmp(printed, recording))
+		return fail_usage("-o and -w both name %s; give each its own file", printed);
+	if (printed && spec->prometheus && !strcmp(printed, spec->prometheus))
+		return fail_usage("-o and --prometheus both name %s; give each its own file",
+				  printed);
+	if (!recording && (spec->shape.compress || spec->shape.redact || spec->shape.max_size))
 		return fail_usage(
 			"--compress, --redact and --max-size shape a recording; add -w FILE");
 	return 0;
@@ -24,20 +29,72 @@ static bool has_stdout(const struct outfile *outfile)
 	return outfile->out == out_stdout();
 }
 
-/* A full disk shows here, before the older recording is moved. */
-static int outputs_start_recording(struct outputs *outputs, const struct options *options,
-				   const struct stream *stream)
+static int open_printed(struct outfile *printed, const char *path)
 {
-	struct writer_options shape = {
-		.compress = options->compress,
-		.redact = options->redact,
-		.sparing = stream->filter,
-		.max_size = options->max_size,
-	};
+	if (path_is_stdout(path) || recording_state(path) == RECORDING_NONE)
+		return outfile_open(printed, path);
+	return outfile_check(path) ?:
+		       fail("%s is a recording, which -o would overwrite; choose another name",
+			    path);
+}
+
+static int open_recorded(struct outfile *recorded, const char *path)
+{
+	int err;
+
+	if (path_is_stdout(path) && isatty(STDOUT_FILENO))
+		return fail_usage(
+			"a recording is binary, and standard output is a terminal; give -w a file");
+	if (path_is_stdout(path) || path_is_special(path))
+		return outfile_open(recorded, path);
+	/* It is a new, private file, whatever the old one was or pointed to. */
+	err = outfile_check(path) ?: outfile_open_replacement(recorded, path, 0600);
+	recorded->keeps_older = true;
+	return err;
+}
+
+static bool uses_color(enum color color, int fd)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	if (color != COLOR_AUTO)
+		return color == COLOR_ALWAYS;
+	return isatty(fd) && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0;
+}
+
+int outputs_open(struct outputs *outputs, const struct output_spec *spec,
+		 const struct reading_spec *inputs)
+{
+	struct outfile *printed = &outputs->printed, *recorded = &outputs->recorded;
+	int err = spec->recording ? open_recorded(recorded, spec->recording) : 0;
+
+	outputs->spec = spec;
+	if (!err && (spec->prints || !(spec->recording || spec->html || spec->prometheus)))
+		err = open_printed(printed, spec->printed);
+	if (err)
+		return err;
+	if (has_stdout(printed) && has_stdout(recorded))
+		return fail_usage(
+			"rows and the recording cannot share standard output; add -o FILE");
+	if (has_stdout(printed) && spec->html && path_is_stdout(spec->html))
+		return fail_usage(
+			"the page and the report cannot share standard output; add -o FILE");
+	if (spec->detach && (has_stdout(printed) || has_stdout(recorded)))
+		return fail_usage(
+			"a detached trace has no standard output; print with -o FILE, or leave off --format and --fields");
+	outputs->color = printed->out && uses_color(spec->color, printed->out->fd);
+	return overlap_check(outputs, inputs);
+}
+
+/* A full disk shows here, before the older recording is moved. */
+static int outputs_start_recording(struct outputs *outputs, const struct stream *stream)
+{
+	struct writer_options shape = outputs->spec->shape;
 	struct out *out = outputs->recorded.out;
 	int err;
 
-	if (options->max_size && !outputs->recorded.temporary)
+	shape.sparing = stream->filter;
+	if (shape.max_size && !outputs->recorded.temporary)
 		return fail_usage(
 			"--max-size overwrites the oldest data, which %s does not allow; give -w a regular file",
 			out->name);
@@ -51,71 +108,65 @@ static int outputs_start_recording(struct outputs *outputs, const struct options
 	return 0;
 }
 
-int outputs_open(struct outputs *outputs, const struct options *options, struct stream *stream)
+int outputs_attach(struct outputs *outputs, struct stream *stream)
 {
-	struct outfile *printed = &outputs->printed, *recorded = &outputs->recorded;
-	int err = 0;
+	const struct output_spec *spec = outputs->spec;
 
-	if (options->recording)
-		err = outfile_open_recording(recorded, options->recording);
-	if (!err && (options->rows_asked || !options->recording))
-		err = outfile_open_rows(printed, options->output);
-	if (err)
-		return err;
-	if (has_stdout(printed) && has_stdout(recorded))
-		return fail_usage(
-			"rows and the recording cannot share standard output; add -o FILE");
-	if (options->detach && (has_stdout(printed) || has_stdout(recorded)))
-		return fail_usage(
-			"a detached trace has no standard output; print with -o FILE, or leave off --format and --fields");
-	err = overlap_check(options, printed);
-	if (err)
-		return err;
-
-	if (printed->out) {
-		rows_init(&outputs->rows, options->format, &options->field_lists,
-			  options_use_color(options, printed->out->fd), printed->out);
+	if (outputs->printed.out) {
+		rows_init(&outputs->rows, spec->format, &spec->field_lists, outputs->color,
+			  outputs->printed.out);
 		stream->view = &outputs->rows.view;
 	}
-	if (!recorded->out)
+	if (!outputs->recorded.out)
 		return 0;
 	stream->recorder = &outputs->writer.recorder;
-	return outputs_start_recording(outputs, options, stream);
+	return outputs_start_recording(outputs, stream);
 }
 
 int outputs_commit(struct outputs *outputs)
 {
-	outputs->committed = true;
 	return outfile_commit(&outputs->recorded) ?: outfile_commit(&outputs->printed);
 }
 
-int outputs_commit_rows(struct outputs *outputs)
+/* A recording that takes the place of its source does so only once it is whole. */
+static int replay_in_place(struct outputs *outputs, struct reading *reading)
 {
-	outputs->committed = true;
-	return outfile_commit(&outputs->printed);
+	struct outfile *recorded = &outputs->recorded;
+	int err = outfile_commit(&outputs->printed) ?: reading_play(reading);
+
+	if (err)
+		return err;
+	if (stream_is_blocked(&reading->stream)) {
+		const struct out *failed = recorded->out->error ? recorded->out :
+								  outputs->printed.out;
+
+		return fail(
+			"cannot write %s: %s; %s is unchanged, so try again with another output",
+			failed->name, strerror(failed->error), outputs->spec->recording);
+	}
+	err = outfile_commit(recorded);
+	if (!err)
+		say("the original is kept as %s" OLD_SUFFIX "%s", outputs->spec->recording,
+		    outputs->spec->shape.redact ? ", and is not redacted" : "");
+	return err;
 }
 
-/* An earlier failure's message wins over one from closing. */
-static int close_outfile(const struct outputs *outputs, struct outfile *outfile, int ret)
+int outputs_replay(struct outputs *outputs, struct reading *reading)
 {
-	if (ret < 0 && outfile->out) {
-		if (outputs->committed)
-			out_flush(outfile->out);
-		outfile->out->error = EPIPE;
-	}
-	return outfile_close(outfile) ?: ret;
+	if (outfile_replaces(&outputs->recorded, reading->reader.fd))
+		return replay_in_place(outputs, reading);
+	return outputs_commit(outputs) ?: reading_play(reading);
 }
 
 int outputs_close(struct outputs *outputs, int ret)
 {
 	rows_deinit(&outputs->rows);
 	writer_deinit(&outputs->writer);
-	ret = close_outfile(outputs, &outputs->recorded, ret);
-	return close_outfile(outputs, &outputs->printed, ret);
+	return outfile_close(&outputs->printed, outfile_close(&outputs->recorded, ret));
 }
 
 bool outputs_need_stdout(const struct outputs *outputs)
 {
 	return has_stdout(&outputs->recorded) ||
-	       (has_stdout(&outputs->printed) && outputs->rows.format != FORMAT_TEXT);
+	       (has_stdout(&outputs->printed) && outputs->spec->format != FORMAT_TEXT);
 }

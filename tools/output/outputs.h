@@ -1,28 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two things that 'start' and 'replay' can make of a stream: printed rows and a recording. */
+/* Where the results of a run go: what it prints, and a recording. */
 #ifndef OUTPUT_OUTPUTS_H
 #define OUTPUT_OUTPUTS_H
 
-#include "cmd/options.h"
 #include "output/rows.h"
+#include "recording/reading.h"
 #include "recording/writer.h"
 #include "sys/outfile.h"
 
-/* Zeroed, it is closed. */
-struct outputs {
-	struct outfile printed, recorded;
-	struct rows rows;
-	struct writer writer;
-	bool committed;
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
 };
 
-/* Needs nothing but the options. */
-int outputs_check(const struct options *options);
-/* Makes them the view and the writer of @stream. No file that is there changes yet. */
-int outputs_open(struct outputs *outputs, const struct options *options, struct stream *stream);
+struct output_spec {
+	/* Paths, or NULL. Whoever takes one of the last two writes it. */
+	const char *printed, *recording, *html, *prometheus;
+	bool prints; /* even beside one of the last three */
+	enum format format;
+	enum color color;
+	struct strings field_lists;
+	struct writer_options shape; /* of the recording */
+	bool detach;
+};
+
+/* Zeroed, it is closed. An outfile that is not wanted has no out. */
+struct outputs {
+	const struct output_spec *spec;
+	struct outfile printed, recorded;
+	bool color; /* of what is printed */
+	struct rows rows;
+	struct writer writer;
+};
+
+int outputs_check(const struct output_spec *spec);
+/* No file that is there changes yet. @inputs is NULL for a live trace. Close it in either case. */
+int outputs_open(struct outputs *outputs, const struct output_spec *spec,
+		 const struct reading_spec *inputs);
+/* Makes rows the view of @stream, and the recording its writer. */
+int outputs_attach(struct outputs *outputs, struct stream *stream);
 int outputs_commit(struct outputs *outputs);
-/* Leaves the recording for destination_commit(), without which it is thrown away. */
-int outputs_commit_rows(struct outputs *outputs);
+/* Commits them and plays a recording into them, which may be the one that they replace. */
+int outputs_replay(struct outputs *outputs, struct reading *reading);
 /* Returns @ret, unless that is no failure and a write has failed. */
 int outputs_close(struct outputs *outputs, int ret);
 

@@ -40,24 +40,25 @@ static struct place *places_add(struct places *places, const char *flag, const c
 	return &places->items[places->count++];
 }
 
-static void list_outputs(const struct options *options, const struct outfile *printed,
-			 struct places *outputs)
+static void list_places(const struct outputs *outputs, struct places *places)
 {
-	outputs->count = 0;
-	if (printed->out)
-		places_add(outputs, "-o", options->output);
-	if (options->html)
-		places_add(outputs, "--html", options->html);
-	if (options->prometheus)
-		places_add(outputs, "--prometheus", options->prometheus);
-	if (options->recording) {
-		struct place *recorded = places_add(outputs, "-w", options->recording);
+	const struct output_spec *spec = outputs->spec;
+
+	places->count = 0;
+	if (outputs->printed.out)
+		places_add(places, "-o", spec->printed);
+	if (spec->html)
+		places_add(places, "--html", spec->html);
+	if (spec->prometheus)
+		places_add(places, "--prometheus", spec->prometheus);
+	if (spec->recording) {
+		struct place *recorded = places_add(places, "-w", spec->recording);
 
 		recorded->in_place = S_ISREG(recorded->st.st_mode) &&
-				     !path_is_stdout(options->recording);
-		snprintf(outputs->old, sizeof(outputs->old), "%s" OLD_SUFFIX, options->recording);
+				     !path_is_stdout(spec->recording);
+		snprintf(places->old, sizeof(places->old), "%s" OLD_SUFFIX, spec->recording);
 		if (recorded->in_place)
-			places_add(outputs, "-w", outputs->old);
+			places_add(places, "-w", places->old);
 	}
 }
 
@@ -74,13 +75,13 @@ static bool is_input(const struct place *output, const char *path)
 	return S_ISREG(input.st.st_mode) && is_file(output, input.st.st_dev, input.st.st_ino);
 }
 
-static int check_inputs(const struct options *options, const struct place *output)
+static int check_inputs(const struct reading_spec *inputs, const struct place *output)
 {
-	for (size_t i = 0; i < options->notes.count; i++)
-		if (is_input(output, options->notes.items[i]))
+	for (size_t i = 0; i < inputs->notes.count; i++)
+		if (is_input(output, inputs->notes.items[i]))
 			return fail("%s holds the notes, which would be lost; choose another name",
 				    output->name);
-	if (!output->in_place && options->words.count && is_input(output, options->words.items[0]))
+	if (!output->in_place && is_input(output, inputs->path))
 		return fail("%s is a recording that is being read; choose another name",
 			    output->name);
 	return 0;
@@ -96,36 +97,35 @@ static int check_pair(const struct place *one, const struct place *other)
 			  other->name);
 }
 
-int overlap_check(const struct options *options, const struct outfile *printed)
+int overlap_check(const struct outputs *outputs, const struct reading_spec *inputs)
 {
-	struct places outputs;
+	struct places places;
 	int err = 0;
 
-	list_outputs(options, printed, &outputs);
-	for (size_t i = 0; i < outputs.count && !err; i++) {
-		err = check_inputs(options, &outputs.items[i]);
+	list_places(outputs, &places);
+	for (size_t i = 0; i < places.count && !err; i++) {
+		err = inputs ? check_inputs(inputs, &places.items[i]) : 0;
 		for (size_t j = 0; j < i && !err; j++)
-			err = check_pair(&outputs.items[j], &outputs.items[i]);
+			err = check_pair(&places.items[j], &places.items[i]);
 	}
 	return err;
 }
 
-int overlap_check_probed(const struct options *options, const struct outfile *printed,
-			 const struct elf_file *file)
+int overlap_check_probed(const struct outputs *outputs, const struct elf_file *file)
 {
-	struct places outputs;
+	struct places places;
 
-	list_outputs(options, printed, &outputs);
-	for (size_t i = 0; i < outputs.count; i++)
-		if (is_file(&outputs.items[i], file->dev, file->inode))
+	list_places(outputs, &places);
+	for (size_t i = 0; i < places.count; i++)
+		if (is_file(&places.items[i], file->dev, file->inode))
 			return fail("%s is being probed, and would be lost; choose another name",
-				    outputs.items[i].name);
+				    places.items[i].name);
 	return 0;
 }
 
-int overlap_check_output(const struct options *options, const char *path)
+int overlap_check_output(const struct reading_spec *inputs, const char *path)
 {
 	struct place output = place_of(NULL, path, STDOUT_FILENO);
 
-	return check_inputs(options, &output);
+	return check_inputs(inputs, &output);
 }

@@ -6,16 +6,14 @@
 #ifndef OUTPUT_OVERLAP_H
 #define OUTPUT_OVERLAP_H
 
-#include "cmd/options.h"
 #include "elf/file.h"
-#include "sys/outfile.h"
+#include "output/outputs.h"
 
-/* Call these two once @printed has been opened, if it is to be, so that its file exists. */
-int overlap_check(const struct options *options, const struct outfile *printed);
-int overlap_check_probed(const struct options *options, const struct outfile *printed,
-			 const struct elf_file *file);
+/* Call these two once the outfiles are open, so that their files exist. @inputs may be NULL. */
+int overlap_check(const struct outputs *outputs, const struct reading_spec *inputs);
+int overlap_check_probed(const struct outputs *outputs, const struct elf_file *file);
 
-/* For one output, whose name need not be among the options. @path may be NULL, as "-". */
-int overlap_check_output(const struct options *options, const char *path);
+/* For one more output. @path may be NULL, as "-". */
+int overlap_check_output(const struct reading_spec *inputs, const char *path);
 
 #endif

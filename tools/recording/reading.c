@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "cmd/cmd.h"
+#include "base/units.h"
 #include "recording/notes_file.h"
 #include "recording/reading.h"
 #include "sys/signals.h"
@@ -89,42 +89,39 @@ static int reading_list_filters(struct reading *reading, const struct filter_spe
 	return err;
 }
 
-static int reading_read_notes(struct reading *reading, const struct options *options)
+static int reading_read_notes(struct reading *reading, const struct reading_spec *spec)
 {
 	int err = 0;
 
-	if (!strcmp(options->words.items[0], "-") && strings_has(&options->notes, "-"))
+	if (!strcmp(spec->path, "-") && strings_has(&spec->notes, "-"))
 		return fail_usage(
 			"the recording and the notes cannot share standard input; name a file");
-	for (size_t i = 0; i < options->notes.count && !err; i++)
-		err = notes_read(&reading->notes, options->notes.items[i]);
-	if (options->notes.count)
+	for (size_t i = 0; i < spec->notes.count && !err; i++)
+		err = notes_read(&reading->notes, spec->notes.items[i]);
+	if (spec->notes.count)
 		reading->stream.notes = &reading->notes;
 	return err;
 }
 
-int reading_open(struct reading *reading, const struct options *options, const char *name)
+int reading_open(struct reading *reading, const struct reading_spec *spec)
 {
-	const struct filter_spec *spec = &options->filter;
+	const struct filter_spec *filter = spec->filter;
 	int err;
 
-	reading->options = options;
-	if (!options->words.count)
-		return fail_usage("'%s' needs a recording; the usage is 'iotracectl %s FILE'", name,
-				  name);
-	if (spec->no_children && !spec->nr_pids)
+	reading->spec = spec;
+	if (filter->no_children && !filter->nr_pids)
 		return fail_usage("--no-children narrows --pid; give that too");
 	signals_ignore_output();
-	err = filter_init(&reading->filter, spec);
-	err = err ?: reader_open(&reading->reader, options->words.items[0]);
+	err = filter_init(&reading->filter, filter);
+	err = err ?: reader_open(&reading->reader, spec->path);
 	reading->open = !err;
-	if (spec->disks.count || spec->typed.count)
+	if (filter->disks.count || filter->typed.count)
 		reading->stream.filter = &reading->filter;
-	if (!err && !filter_spec_all_disks(spec))
-		err = look_ahead(options->words.items[0], &reading->filter, find_disks);
-	if (!err && (spec->from || spec->to))
-		err = look_ahead(options->words.items[0], &reading->filter, find_range);
-	return err ?: reading_list_filters(reading, spec) ?: reading_read_notes(reading, options);
+	if (!err && !filter_spec_all_disks(filter))
+		err = look_ahead(spec->path, &reading->filter, find_disks);
+	if (!err && (filter->from || filter->to))
+		err = look_ahead(spec->path, &reading->filter, find_range);
+	return err ?: reading_list_filters(reading, filter) ?: reading_read_notes(reading, spec);
 }
 
 /* The usual slip is to leave off the +, and the range then holds everything or nothing. */
@@ -146,7 +143,7 @@ static void reading_judge_range(const struct reading *reading)
 
 int reading_play(struct reading *reading)
 {
-	const struct filter_spec *spec = &reading->options->filter;
+	const struct filter_spec *spec = reading->spec->filter;
 	int err = playback(&reading->reader, &reading->stream);
 	u32 flags = reading->stream.context.begin.flags;
 
@@ -170,7 +167,7 @@ int reading_exit_status(const struct reading *reading)
 	const struct totals *totals = &reading->stream.totals;
 	bool is_whole = totals->ended && !has_loss(totals->lost, &totals->lacks);
 
-	return reading->options->strict && !is_whole ? EXIT_LOST : 0;
+	return reading->spec->strict && !is_whole ? EXIT_LOST : 0;
 }
 
 void reading_close(struct reading *reading)

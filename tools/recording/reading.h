@@ -3,14 +3,22 @@
 #ifndef RECORDING_READING_H
 #define RECORDING_READING_H
 
-#include "cmd/options.h"
+#include "event/notes.h"
+#include "event/stream.h"
 #include "recording/playback.h"
+
+struct reading_spec {
+	const char *path;
+	const struct filter_spec *filter;
+	struct strings notes; /* paths */
+	bool strict;
+};
 
 /* It is large. Zero it, and give its stream a view or a writer before reading_play(). */
 struct reading {
 	struct stream stream;
 
-	const struct options *options;
+	const struct reading_spec *spec;
 	struct reader reader;
 	struct filter filter;
 	struct notes notes;
@@ -18,8 +26,8 @@ struct reading {
 	bool open;
 };
 
-/* Opens the first word of @options. @name is the subcommand's. Close it in either case. */
-int reading_open(struct reading *reading, const struct options *options, const char *name);
+/* Close it in either case. */
+int reading_open(struct reading *reading, const struct reading_spec *spec);
 int reading_play(struct reading *reading);
 /* After a reading that did not fail. */
 int reading_exit_status(const struct reading *reading);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -10,8 +12,12 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "recording/reader.h"
 #include "sys/outfile.h"
+#include "sys/signals.h"
+
+/* The interruptible replacement, and the signal mask from before it was opened. */
+static const struct outfile *volatile interruptible;
+static sigset_t usual_mask;
 
 bool path_is_stdout(const char *path)
 {
@@ -19,31 +25,23 @@ bool path_is_stdout(const char *path)
 	       !strcmp(path, "/dev/fd/1") || !strcmp(path, "/proc/self/fd/1");
 }
 
-/* A detached trace leaves its working folder, and status shows the name to others. */
-static int outfile_set_path(struct outfile *outfile, const char *path)
+bool path_is_special(const char *path)
 {
-	char *folder = path[0] == '/' ? NULL : get_current_dir_name();
-	const char *slash = folder && strcmp(folder, "/") != 0 ? "/" : "";
-	int len = asprintf(&outfile->path, "%s%s%s", folder ?: "", slash, path);
+	struct stat st;
 
-	free(folder);
-	if (len >= 0)
-		return 0;
-	outfile->path = NULL;
-	return fail_memory();
+	return !stat(path, &st) && !S_ISREG(st.st_mode);
 }
 
-static int outfile_take(struct outfile *outfile, int fd)
+static bool exists(const char *path)
 {
-	if (fd < 0)
-		return fail("cannot write %s: %m; choose another place", outfile->path);
-	outfile->out = malloc(sizeof(*outfile->out));
-	if (!outfile->out) {
-		close(fd);
-		return fail_memory();
-	}
-	out_init(outfile->out, fd, outfile->path);
-	return 0;
+	struct stat st;
+
+	return !lstat(path, &st);
+}
+
+static int cannot_write(const char *path)
+{
+	return fail("cannot write %s: %m; choose another place", path);
 }
 
 /* A writer holds a lock on its file for as long as it runs. */
@@ -59,96 +57,181 @@ static int check_not_in_use(const char *path)
 		      0;
 }
 
-/* Sets *@type to what is at @path now, or to 0. */
-static int outfile_begin(struct outfile *outfile, const char *path, mode_t *type)
+int outfile_check(const char *path)
 {
 	struct stat st;
 
-	*outfile = (struct outfile){ 0 };
-	*type = stat(path, &st) ? 0 : st.st_mode & S_IFMT;
-	if (S_ISBLK(*type))
+	if (stat(path, &st))
+		return 0;
+	if (S_ISBLK(st.st_mode))
 		return fail_usage(
 			"%s is a disk, and writing there would destroy its data; to trace it, use --disk",
 			path);
-	if (S_ISDIR(*type))
+	if (S_ISDIR(st.st_mode))
 		return fail("%s is a folder; name a file in it", path);
-	return (S_ISREG(*type) ? check_not_in_use(path) : 0) ?: outfile_set_path(outfile, path);
+	return S_ISREG(st.st_mode) ? check_not_in_use(path) : 0;
 }
 
-int outfile_open_rows(struct outfile *outfile, const char *path)
+/* The path is made absolute, since a detached trace leaves its folder and 'status' shows it. */
+static int outfile_init(struct outfile *outfile, const char *path)
 {
-	mode_t type;
+	char *folder = path[0] == '/' ? NULL : get_current_dir_name();
+	const char *slash = folder && strcmp(folder, "/") != 0 ? "/" : "";
+
+	*outfile = (struct outfile){ 0 };
+	if (asprintf(&outfile->path, "%s%s%s", folder ?: "", slash, path) < 0)
+		outfile->path = NULL;
+	free(folder);
+	outfile->out = outfile->path ? malloc(sizeof(*outfile->out)) : NULL;
+	if (!outfile->out)
+		return fail_memory();
+	out_init(outfile->out, -1, outfile->path);
+	return 0;
+}
+
+int outfile_open(struct outfile *outfile, const char *path)
+{
+	struct stat st;
+	bool is_new;
 	int err, fd;
 
 	if (path_is_stdout(path)) {
 		*outfile = (struct outfile){ .out = out_stdout() };
 		return 0;
 	}
-	err = outfile_begin(outfile, path, &type);
+	err = outfile_check(path) ?: outfile_init(outfile, path);
 	if (err)
 		return err;
-	if (recording_state(path) != RECORDING_NONE)
-		return fail("%s is a recording, which -o would overwrite; choose another name",
-			    path);
-
-	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT | (type ? 0 : O_EXCL), 0666);
-	outfile->created = fd >= 0 && !type;
-	err = outfile_take(outfile, fd);
-	if (!err && (!type || S_ISREG(type))) {
+	is_new = stat(path, &st);
+	fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT | (is_new ? O_EXCL : 0), 0666);
+	if (fd < 0)
+		return cannot_write(outfile->path);
+	outfile->out->fd = fd;
+	outfile->created = is_new;
+	if (is_new || S_ISREG(st.st_mode)) {
 		outfile->truncates = true;
 		outfile->out->whole_lines = true;
 		flock(fd, LOCK_EX | LOCK_NB);
 	}
-	return err;
+	return 0;
 }
 
-int outfile_open_recording(struct outfile *outfile, const char *path)
+/* Some file systems have no modes, and that is no reason to fail. */
+static void outfile_take(struct outfile *outfile, int fd)
 {
-	mode_t type;
-	int err, fd;
+	out_init(outfile->out, fd, outfile->path);
+	fchmod(fd, outfile->mode & 0666);
+	flock(fd, LOCK_EX | LOCK_NB);
+}
 
-	if (path_is_stdout(path)) {
-		if (isatty(STDOUT_FILENO))
-			return fail_usage(
-				"a recording is binary, and standard output is a terminal; give -w a file");
-		return outfile_open_rows(outfile, NULL);
-	}
-	err = outfile_begin(outfile, path, &type);
+int outfile_open_replacement(struct outfile *outfile, const char *path, mode_t mode)
+{
+	int fd, err = outfile_init(outfile, path);
+
 	if (err)
 		return err;
-	if (type && !S_ISREG(type))
-		return outfile_take(outfile, open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY));
-
-	/* A new file, with mode 0600, whatever the old one was or pointed to. */
+	outfile->mode = mode;
+	for (size_t len = strlen(outfile->path);
+	     S_ISDIR(mode) && --len && outfile->path[len] == '/';)
+		outfile->path[len] = '\0';
 	if (asprintf(&outfile->temporary, "%s.XXXXXX", outfile->path) < 0) {
 		outfile->temporary = NULL;
 		return fail_memory();
 	}
-	fd = mkostemp(outfile->temporary, O_CLOEXEC);
-	outfile->created = fd >= 0;
-	if (fd >= 0)
-		flock(fd, LOCK_EX | LOCK_NB);
-	return outfile_take(outfile, fd);
+	if (S_ISDIR(mode)) {
+		outfile->created = mkdtemp(outfile->temporary);
+	} else {
+		fd = mkostemp(outfile->temporary, O_CLOEXEC);
+		outfile->created = fd >= 0;
+		if (outfile->created)
+			outfile_take(outfile, fd);
+	}
+	return outfile->created ? 0 : cannot_write(path);
 }
 
-static bool is_same_file(const char *path, int fd)
+static bool is_unfinished(const struct outfile *outfile)
 {
-	struct stat named, opened;
+	return outfile->created && !outfile->committed;
+}
 
-	return !stat(path, &named) && !fstat(fd, &opened) && named.st_dev == opened.st_dev &&
-	       named.st_ino == opened.st_ino;
+static void on_interrupt(int number)
+{
+	if (interruptible && is_unfinished(interruptible) && unlink(interruptible->temporary))
+		rmdir(interruptible->temporary);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+int outfile_open_interruptible(struct outfile *outfile, const char *path, mode_t mode)
+{
+	int err;
+
+	signals_hold(&usual_mask);
+	err = outfile_open_replacement(outfile, path, mode);
+	interruptible = outfile;
+	signals_handle_stops(on_interrupt);
+	signals_release(&usual_mask);
+	return err;
+}
+
+/* NFS reports a failed write only when a descriptor is closed, and a copy serves for that. */
+static int outfile_check_writes(struct outfile *outfile)
+{
+	struct out *out = outfile->out;
+	int copy;
+
+	if (out->fd < 0)
+		return 0;
+	out_flush(out);
+	copy = fcntl(out->fd, F_DUPFD_CLOEXEC, 0);
+	if ((copy < 0 || close(copy)) && !out->error)
+		out->error = errno;
+	errno = out->error;
+	return errno ? fail("cannot write %s: %m; make room, or write elsewhere", out->name) : 0;
+}
+
+int outfile_add_member(struct outfile *outfile, const char *format, ...)
+{
+	int fd, err = outfile_check_writes(outfile);
+	char name[NAME_MAX], path[PATH_MAX];
+	va_list args;
+
+	if (err)
+		return err;
+	va_start(args, format);
+	vsnprintf(name, sizeof(name), format, args);
+	va_end(args);
+	snprintf(path, sizeof(path), "%s/%s", outfile->temporary, name);
+	/* A handler cannot list a folder, so from here a signal waits for outfile_close(). */
+	if (outfile == interruptible)
+		signals_hold(NULL);
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return cannot_write(outfile->path);
+	if (outfile->out->fd >= 0)
+		close(outfile->out->fd);
+	outfile_take(outfile, fd);
+	return 0;
 }
 
 bool outfile_replaces(const struct outfile *outfile, int fd)
 {
-	return outfile->temporary && is_same_file(outfile->path, fd);
+	struct stat named, opened;
+
+	return outfile->temporary && !stat(outfile->path, &named) && !fstat(fd, &opened) &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
 
-static bool exists(const char *path)
+static void remove_folder(const char *path)
 {
-	struct stat st;
+	DIR *folder = opendir(path);
 
-	return !lstat(path, &st);
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));)
+		unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+	rmdir(path);
 }
 
 /* Moves @old to the first name with a number that is free. Making that name claims it. */
@@ -187,19 +270,24 @@ static int keep_older(const char *path, const char *old)
 static int outfile_replace(struct outfile *outfile)
 {
 	const char *path = outfile->path;
-	bool has_older = exists(path);
-	char *old;
-	int err;
+	bool moves_older = outfile->keeps_older && exists(path);
+	char old[PATH_MAX + sizeof(OLD_SUFFIX)];
+	int err = outfile_check_writes(outfile);
 
-	if (asprintf(&old, "%s" OLD_SUFFIX, path) < 0)
-		return fail_memory();
-	err = has_older ? keep_older(path, old) : 0;
-	if (!err && rename(outfile->temporary, path)) {
-		err = fail("cannot write %s: %m; choose another place", path);
-		if (has_older)
-			rename(old, path);
+	snprintf(old, sizeof(old), "%s" OLD_SUFFIX, path);
+	if (!err && moves_older)
+		err = keep_older(path, old);
+	if (err)
+		return err;
+	if (S_ISDIR(outfile->mode)) {
+		chmod(outfile->temporary, outfile->mode & 0777);
+		remove_folder(path);
 	}
-	free(old);
+	if (!rename(outfile->temporary, path))
+		return 0;
+	err = cannot_write(path);
+	if (moves_older)
+		rename(old, path);
 	return err;
 }
 
@@ -211,31 +299,35 @@ int outfile_commit(struct outfile *outfile)
 		err = outfile_replace(outfile);
 	else if (outfile->truncates && ftruncate(outfile->out->fd, 0))
 		err = fail("cannot empty %s: %m; choose another name", outfile->path);
-	if (!err)
-		outfile->created = false;
+	outfile->committed = !err;
 	return err;
 }
 
-int outfile_close(struct outfile *outfile)
+int outfile_close(struct outfile *outfile, int ret)
 {
 	struct out *out = outfile->out;
-	int err = 0;
 
-	if (outfile->created)
-		unlink(outfile->temporary ?: outfile->path);
-	if (out)
-		out_end_spool(out);
-	if (out && outfile->path) {
-		out_flush(out);
-		if (close(out->fd) && !out->error)
-			out->error = errno;
+	if (is_unfinished(outfile) && unlink(outfile->temporary ?: outfile->path) &&
+	    S_ISDIR(outfile->mode))
+		remove_folder(outfile->temporary);
+	if (outfile == interruptible) {
+		interruptible = NULL;
+		signals_release(&usual_mask);
 	}
-	if (out)
-		err = out_finish(out);
+	if (out) {
+		if (!outfile->committed)
+			out->len = 0;
+		out_end_spool(out);
+		out_flush(out);
+		if (outfile->path && out->fd >= 0 && close(out->fd) && !out->error)
+			out->error = errno;
+		if (ret >= 0)
+			ret = out_finish(out) ?: ret;
+	}
 	if (outfile->path)
 		free(out);
 	free(outfile->path);
 	free(outfile->temporary);
 	*outfile = (struct outfile){ 0 };
-	return err;
+	return ret;
 }

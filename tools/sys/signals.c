@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "sys/signals.h"
 
+static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
 static _Atomic u64 asked_ns;
 
 /*
@@ -51,15 +52,21 @@ bool signals_want_stop(void)
 	return asked_ns;
 }
 
+void signals_handle_stops(void (*handler)(int number))
+{
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		if (signal(stops[i], handler) == SIG_IGN)
+			signal(stops[i], SIG_IGN);
+}
+
 void signals_hold(sigset_t *before)
 {
-	sigset_t stops;
+	sigset_t set;
 
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGINT);
-	sigaddset(&stops, SIGTERM);
-	sigaddset(&stops, SIGHUP);
-	pthread_sigmask(SIG_BLOCK, &stops, before);
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		sigaddset(&set, stops[i]);
+	pthread_sigmask(SIG_BLOCK, &set, before);
 }
 
 void signals_release(const sigset_t *before)

@@ -13,7 +13,10 @@ void signals_ignore_output(void);
 void signals_catch(void);
 bool signals_want_stop(void);
 
-/* Leaves those that ask for a stop to another thread, and takes them back. */
+/* In place of signals_catch(): gives Ctrl-C and its kin to @handler, unless they are ignored. */
+void signals_handle_stops(void (*handler)(int number));
+
+/* Blocks Ctrl-C and its kin in this thread, and undoes that. The first's @before may be NULL. */
 void signals_hold(sigset_t *before);
 void signals_release(const sigset_t *before);
 

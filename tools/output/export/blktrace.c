@@ -283,7 +283,7 @@ static int blktrace_open(struct exporter *exporter, const char *name)
 
 	/* A pipe or a device is meant itself. */
 	if (!stat(name, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode))
-		return product_open_file(&exporter->product, name, exporter->source);
+		return export_file_open(&exporter->outfile, name, exporter->source);
 	if (len >= suffix && !strcmp(name + len - suffix, SUFFIX))
 		len -= suffix;
 	if (!len || name[len - 1] == '/')
@@ -293,14 +293,14 @@ static int blktrace_open(struct exporter *exporter, const char *name)
 	if (access(path, F_OK)) {
 		path[len + suffix - 1] = '0';
 		if (!is_by_blktrace(path))
-			return product_open_file(&exporter->product, path, exporter->source);
+			return export_file_open(&exporter->outfile, path, exporter->source);
 	}
 	return fail("%s is part of a recording by blktrace; choose another name", path);
 }
 
-static int blktrace_init(struct exporter *exporter, const struct options *options)
+static int blktrace_init(struct exporter *exporter)
 {
-	const char *name = options->output;
+	const char *name = exporter->spec->output;
 
 	exporter->view.begin = blktrace_begin;
 	exporter->view.put = blktrace_put;
@@ -310,7 +310,7 @@ static int blktrace_init(struct exporter *exporter, const struct options *option
 	if (isatty(STDOUT_FILENO))
 		return fail_usage(
 			"blktrace's format is binary, and standard output is a terminal; add -o NAME");
-	return product_open_file(&exporter->product, NULL, exporter->source);
+	return export_file_open(&exporter->outfile, NULL, exporter->source);
 }
 
 static void blktrace_deinit(struct exporter *exporter)

@@ -325,7 +325,7 @@ static void chrome_end(struct view *view, struct stream *stream)
 	out_string(view->out, "}}\n");
 }
 
-static int chrome_init(struct exporter *exporter, const struct options *options)
+static int chrome_init(struct exporter *exporter)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
 
@@ -333,7 +333,7 @@ static int chrome_init(struct exporter *exporter, const struct options *options)
 	exporter->view.end = chrome_end;
 	chrome->context = &exporter->source->stream.context;
 	chrome->tree.hooks = (struct span_hooks){ chrome, NULL, chrome_close, chrome_hit };
-	return product_open_file(&exporter->product, options->output, exporter->source);
+	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
 
 static void disk_destroy(struct disk *disk)

@@ -4,24 +4,42 @@
 #define OUTPUT_EXPORT_EXPORT_H
 
 #include "event/event_text.h"
-#include "output/export/product.h"
+#include "output/export/files.h"
+
+struct export_spec {
+	const char *format;
+	const char *output; /* or NULL */
+	const char *by;	    /* what weighs a folded stack, or NULL */
+};
 
 /* The first member of each format's own state, so that the view can be cast back. */
 struct exporter {
 	struct view view;
-	struct product product;
+	struct outfile outfile;
 	struct reading *source;
+	const struct export_spec *spec;
 };
 
 struct export_format {
 	const char *name;
-	size_t size; /* of its state, which starts zeroed */
-	/* Opens the product and sets up the view. deinit follows in either case. */
-	int (*init)(struct exporter *exporter, const struct options *options);
+	size_t size;			  /* of its state, which starts zeroed */
+	const struct folder_kind *folder; /* NULL if it is one file */
+	/* Opens the outfile and sets up the view. deinit follows in either case. */
+	int (*init)(struct exporter *exporter);
 	void (*deinit)(struct exporter *exporter);
 };
 
 extern const struct export_format export_blktrace, export_uftrace, export_chrome, export_folded;
+
+/* The names of the formats, and of the weights of folded stacks. NULL after the last. */
+const char *export_format_name(size_t index);
+const char *folded_weight_name(size_t index);
+
+/* Finds the format, and checks that the rest of @spec suits it. */
+int export_find(const struct export_spec *spec, const struct export_format **found);
+/* Plays the open recording into the export. Returns the exit status. */
+int export_run(const struct export_format *format, const struct export_spec *spec,
+	       struct reading *reading);
 
 /* For the formats. */
 

@@ -111,7 +111,7 @@ static int folded_begin(struct view *view, struct stream *stream)
 	const struct reading *source = folded->exporter.source;
 	u32 flags = stream->context.begin.flags;
 
-	if (!source->options->by && (flags & BEGIN_NO_DISKS))
+	if (!folded->exporter.spec->by && (flags & BEGIN_NO_DISKS))
 		folded->weight = WEIGHT_TIME;
 	if (folded->weight != WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
 		return fail("%s traced no disk, so it has no I/O to weigh; use --by time",
@@ -136,19 +136,24 @@ static void folded_end(struct view *view, struct stream *stream)
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
 }
 
-static int folded_init(struct exporter *exporter, const struct options *options)
+const char *folded_weight_name(size_t index)
+{
+	return index < ARRAY_SIZE(weight_names) ? weight_names[index] : NULL;
+}
+
+static int folded_init(struct exporter *exporter)
 {
 	struct folded *folded = (struct folded *)exporter;
 
 	exporter->view.begin = folded_begin;
 	exporter->view.put = folded_put;
 	exporter->view.end = folded_end;
-	while (options->by && strcmp(options->by, weight_names[folded->weight]) != 0)
+	while (exporter->spec->by && strcmp(exporter->spec->by, weight_names[folded->weight]) != 0)
 		if (++folded->weight == ARRAY_SIZE(weight_names))
 			return fail_usage(
 				"stacks cannot be weighed by '%s'; use latency, bytes, count or time",
-				options->by);
-	return product_open_file(&exporter->product, options->output, exporter->source);
+				exporter->spec->by);
+	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
 
 static void folded_deinit(struct exporter *exporter)

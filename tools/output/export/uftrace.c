@@ -341,15 +341,16 @@ static void uftrace_end(struct view *view, struct stream *stream)
 		uftrace_mark(uftrace, 0, stream->totals.end_ns, "note", "no events", NULL);
 	view->error = view->error ?: uftrace->tree.error;
 	if (!view->error)
-		view->error = uftrace_folder_write(&uftrace->exporter.product, &uftrace->data,
+		view->error = uftrace_folder_write(&uftrace->exporter.outfile, &uftrace->data,
 						   &uftrace->tree, stream);
 }
 
-static int uftrace_init(struct exporter *exporter, const struct options *options)
+static int uftrace_init(struct exporter *exporter)
 {
 	struct uftrace *uftrace = (struct uftrace *)exporter;
 
-	if (!options->output || !*options->output || !strcmp(options->output, "-"))
+	if (!exporter->spec->output || !*exporter->spec->output ||
+	    !strcmp(exporter->spec->output, "-"))
 		return fail_usage("uftrace's format is a folder; name one, as in -o uftrace.data");
 	exporter->view.put = uftrace_put;
 	exporter->view.end = uftrace_end;
@@ -358,8 +359,8 @@ static int uftrace_init(struct exporter *exporter, const struct options *options
 		(struct span_hooks){ uftrace, uftrace_open, uftrace_close, uftrace_hit };
 	uftrace->data.modules[MODULE_STRING].types[0] = 's';
 	uftrace->data.nr_modules = MODULE_STRING + 1;
-	return product_open_folder(&exporter->product, options->output, exporter->source,
-				   &uftrace_folder_kind);
+	return export_folder_open(&exporter->outfile, exporter->spec->output, exporter->source,
+				  &uftrace_folder_kind);
 }
 
 static void uftrace_deinit(struct exporter *exporter)
@@ -374,6 +375,7 @@ static void uftrace_deinit(struct exporter *exporter)
 const struct export_format export_uftrace = {
 	.name = "uftrace",
 	.size = sizeof(struct uftrace),
+	.folder = &uftrace_folder_kind,
 	.init = uftrace_init,
 	.deinit = uftrace_deinit,
 };

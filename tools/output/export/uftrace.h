@@ -46,7 +46,7 @@ struct uftrace_data {
 extern const struct folder_kind uftrace_folder_kind;
 
 /* @tree has every thread that has items. */
-int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct calltree *tree,
+int uftrace_folder_write(struct outfile *outfile, struct uftrace_data *data, struct calltree *tree,
 			 const struct stream *stream);
 
 #endif

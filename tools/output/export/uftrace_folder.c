@@ -43,7 +43,7 @@ struct info_header {
 };
 
 struct folder {
-	struct product *product;
+	struct outfile *outfile;
 	const struct uftrace_data *data;
 	struct calltree *tree;
 	u64 group; /* of the open file */
@@ -71,7 +71,7 @@ static void folder_end_group(struct folder *folder)
 	u64 module = folder->group - UFTRACE_SYMBOLS;
 
 	if (module < folder->data->nr_modules)
-		out_printf(folder->product->out, "%016llx ? __sym_end\n",
+		out_printf(folder->outfile->out, "%016llx ? __sym_end\n",
 			   folder->data->modules[module].size);
 }
 
@@ -83,14 +83,14 @@ static int folder_begin_group(struct folder *folder, const struct sorted *first)
 	folder->group = first->group;
 	folder->depth = 0;
 	if (folder->group >= UFTRACE_SYMBOLS)
-		return product_add_member(folder->product, MODULE_NAME ".sym",
+		return outfile_add_member(folder->outfile, MODULE_NAME ".sym",
 					  (size_t)(folder->group - UFTRACE_SYMBOLS));
 	if (folder->group == UFTRACE_NOTES)
-		return product_add_member(folder->product, "extern.dat");
+		return outfile_add_member(folder->outfile, "extern.dat");
 	thread = table_find(folder->tree->threads, folder->group);
 	if (thread)
 		thread->first_ns = first->time_ns;
-	return product_add_member(folder->product, "%d.dat", (int)folder->group);
+	return outfile_add_member(folder->outfile, "%d.dat", (int)folder->group);
 }
 
 static void folder_write_record(struct folder *folder, const struct sorted *item)
@@ -107,8 +107,8 @@ static void folder_write_record(struct folder *folder, const struct sorted *item
 		return;
 	}
 	head[1] |= depth << UFTRACE_DEPTH_SHIFT;
-	out_bytes(folder->product->out, head, sizeof(head));
-	out_bytes(folder->product->out, item->data + sizeof(u64), item->size - sizeof(u64));
+	out_bytes(folder->outfile->out, head, sizeof(head));
+	out_bytes(folder->outfile->out, item->data + sizeof(u64), item->size - sizeof(u64));
 }
 
 static int folder_write_item(void *data, const struct sorted *item)
@@ -121,7 +121,7 @@ static int folder_write_item(void *data, const struct sorted *item)
 	if (item->group < UFTRACE_NOTES)
 		folder_write_record(folder, item);
 	else
-		out_bytes(folder->product->out, item->data, item->size);
+		out_bytes(folder->outfile->out, item->data, item->size);
 	return 0;
 }
 
@@ -244,10 +244,10 @@ static void write_info(struct out *out, const struct folder *folder, const struc
 	out_string(out, "pattern_type:glob\nuftrace_version:iotracectl " IOTRACE_VERSION "\n");
 }
 
-int uftrace_folder_write(struct product *product, struct uftrace_data *data, struct calltree *tree,
+int uftrace_folder_write(struct outfile *outfile, struct uftrace_data *data, struct calltree *tree,
 			 const struct stream *stream)
 {
-	struct folder folder = { product, data, tree, .group = UINT64_MAX };
+	struct folder folder = { outfile, data, tree, .group = UINT64_MAX };
 	int err = sorter_drain(&data->sorter, folder_write_item, &folder);
 
 	if (err)
@@ -258,18 +258,18 @@ int uftrace_folder_write(struct product *product, struct uftrace_data *data, str
 		    folder.too_deep, UFTRACE_DEPTH_MAX + 1);
 	HASH_SORT(tree->threads, compare_threads);
 
-	err = product_add_member(product, MAP_FILE);
+	err = outfile_add_member(outfile, MAP_FILE);
 	if (!err)
-		write_map(product->out, data);
-	err = err ?: product_add_member(product, "task.txt");
+		write_map(outfile->out, data);
+	err = err ?: outfile_add_member(outfile, "task.txt");
 	if (!err)
-		write_tasks(product->out, tree);
-	err = err ?: product_add_member(product, "info");
+		write_tasks(outfile->out, tree);
+	err = err ?: outfile_add_member(outfile, "info");
 	if (!err)
-		write_info(product->out, &folder, stream);
+		write_info(outfile->out, &folder, stream);
 	/* Otherwise uftrace hides the notes that are outside every call. */
-	err = err ?: product_add_member(product, "default.opts");
+	err = err ?: outfile_add_member(outfile, "default.opts");
 	if (!err)
-		out_string(product->out, "--event-full\n");
+		out_string(outfile->out, "--event-full\n");
 	return err;
 }

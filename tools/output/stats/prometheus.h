@@ -5,11 +5,12 @@
 
 #include "analysis/groups.h"
 #include "event/stream.h"
+#include "sys/outfile.h"
 
 struct prometheus {
 	const char *path;
-	struct groups totals; /* since the trace began */
-	int held;	      /* the present file, locked against a second writer; or -1 */
+	struct groups totals;	/* since the trace began */
+	struct outfile present; /* open, and so locked against a second writer */
 	bool stale;
 	bool failing;
 };
