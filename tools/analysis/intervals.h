@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A view that gathers one table for each interval of a live trace. An I/O belongs to the
+ * A view that fills one table for each interval of a live trace. An I/O belongs to the
  * interval in which it ended, however late it is read.
  */
 #ifndef ANALYSIS_INTERVALS_H

@@ -7,7 +7,7 @@
 
 struct sample {
 	u64 weight;
-	struct context context; /* enough for the fields and phrases of this record */
+	struct context context; /* enough for the fields and the text of this record */
 	struct iotrace_rec rec[];
 };
 

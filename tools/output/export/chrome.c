@@ -240,7 +240,7 @@ static void chrome_io(struct chrome *chrome, struct disk *disk, const struct iot
 	}
 }
 
-/* It is on the thread @tid if that is known, and else across the whole picture. */
+/* It is on the thread @tid if that is known, and else across the whole trace. */
 static void chrome_remark(struct chrome *chrome, const char *category, u32 tid, u64 time_ns,
 			  const char *text)
 {

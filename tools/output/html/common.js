@@ -6,7 +6,8 @@ const byId = id => document.getElementById(id);
 // Times are nanoseconds since the trace began.
 const data = JSON.parse(byId("data").textContent);
 // The notes come with the most telling first; this is their order in time.
-const notes = data.notes.items.slice().sort((a, b) => a[3] - b[3]);
+const notes = (data.sections.find(each => each.type === "notes")?.items ?? [])
+	.slice().sort((a, b) => a[3] - b[3]);
 const word = index => index === null ? "[no room for this name]" : data.words[index];
 const sum = values => values.reduce((total, value) => total + value, 0);
 

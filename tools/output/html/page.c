@@ -10,7 +10,7 @@
 EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
 EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("timeline.js") FILE_BYTES("flame.js")
-			   FILE_BYTES("tables.js"));
+			   FILE_BYTES("report.js"));
 
 /* Copies the markup up to @marker, and returns what follows that. */
 static const char *put_until(struct out *out, const char *markup, const char *marker)

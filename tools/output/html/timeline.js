@@ -62,7 +62,7 @@
 	const rowTop = row => HEAT.top + HEAT.height - (row - lowRow + 1) * rowHeight;
 	const rangeText = (first, end) => [first, end].map(
 		column => timeText(Math.max(timeOf(column), 0), data.width)).join(" to ");
-	// A note outside the whole picture is drawn at its edge.
+	// A note outside the whole chart is drawn at its edge.
 	const notesShown = () => notes.filter(([time]) => {
 		const column = clamp(columnOf(time), whole[0], whole[1] - 1);
 

@@ -23,7 +23,7 @@ struct periodic {
 	const struct layout *layout;
 	enum format format;
 	u64 limit;   /* of rows, or 0 */
-	u32 columns; /* for the sheet */
+	u32 columns; /* for the table */
 	bool color;
 	bool redraws;
 	struct screen screen;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Prints what was gathered from a recording. */
+/*
+ * What a report says, in its order: lines about the whole trace, then sections. report.c has
+ * that once, and the text, the JSON and the HTML page each only lay it out.
+ */
 #ifndef OUTPUT_STATS_REPORT_H
 #define OUTPUT_STATS_REPORT_H
 
@@ -14,13 +17,45 @@ struct report {
 	struct stream *stream; /* that has ended */
 	const struct report_model *model;
 	const struct filter_spec *filter; /* the report's own */
-	u32 tables;			  /* the BY_BITs to show, of those gathered */
+	u32 tables;			  /* the BY_BITs to show, of those that the model has */
 	bool overview;			  /* also list the slowest I/Os, and keep tables short */
 	u64 limit;			  /* or 0 */
 	bool color;
 };
 
+/* Where a line is shown. */
+#define LINE_IN_TEXT	 (1U << 0)
+#define LINE_IN_FACTS	 (1U << 1) /* of the page */
+#define LINE_IN_WARNINGS (1U << 2) /* likewise */
+
+/* It reads as its title, its words and then its text. */
+struct report_line {
+	const char *title;
+	unsigned int places;
+	const struct strings *words; /* from users, so not escaped; or NULL */
+	const char *text;	     /* the tool's own, or NULL */
+	const char *lead; /* if not NULL, a warning begins with this in place of the title */
+	bool alarming;
+	/* For what a replay's JSON lacks: the key of the words in "header", or of count in "summary". */
+	const char *key;
+	u64 count;
+};
+
+typedef void report_line_fn(void *data, const struct report_line *line);
+
+/* A list that is empty is left out. A table is not. */
+struct report_renderer {
+	void (*table)(void *data, struct stats_table *table);
+	void (*list)(void *data, const struct report_list *list, const struct samples *samples);
+	void (*notes)(void *data, const struct excerpt *notes);
+};
+
+void report_lines(const struct report *report, report_line_fn *put, void *data);
+void report_sections(const struct report *report, const struct report_renderer *renderer,
+		     void *data);
 struct stats_table report_stats_table(const struct report *report, enum by by);
+/* What people read for an item of a list. It is not escaped. */
+const char *report_item_text(struct event_text *words, struct sample *sample);
 
 void report_text(const struct report *report);
 void report_json(const struct report *report);

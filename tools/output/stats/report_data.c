@@ -1,78 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report for programs. */
+/* The report for programs: JSON, and one table as CSV. */
+#include <stdio.h>
+
 #include "base/error.h"
-#include "output/rows.h"
+#include "event/kinds.h"
 #include "output/stats/report.h"
 #include "output/summary.h"
 
-static void ios_json(struct out *out, const char *type, const struct samples *list)
+static void put_header_member(void *json, const struct report_line *line)
 {
-	for (size_t i = 0; i < list->count; i++) {
-		struct json json = json_begin_line(out, type);
-
-		io_json(&json, NULL, &list->items[i]->context, (const void *)list->items[i]->rec);
-		json_end_line(&json);
-	}
+	if (line->key && line->words)
+		json_strings(json, line->key, line->words);
 }
 
-/* As a replay prints it. */
-static void moment_json(struct out *out, const struct context *context,
-			const struct iotrace_rec *rec)
+static void put_summary_member(void *json, const struct report_line *line)
 {
-	static struct stream stream;
-	struct rows rows = { .view.out = out };
-
-	stream.context = *context;
-	jsonl_put(&rows.view, &stream, rec);
+	if (line->key && !line->words)
+		json_u64(json, line->key, line->count);
 }
 
-static void left_out_json(struct json *json, const char *key, size_t count, u64 seen)
+static void put_table(void *data, struct stats_table *table)
 {
+	stats_table_json(table);
+}
+
+/* With the members that a replay gives it. */
+static void put_record(struct out *out, const char *type, struct context *context,
+		       const struct iotrace_rec *rec)
+{
+	struct json json = json_begin_line(out, type);
+
+	kind_info(rec)->json(&json, NULL, context, rec);
+	json_end_line(&json);
+}
+
+static void put_list(void *data, const struct report_list *list, const struct samples *samples)
+{
+	const struct report *report = data;
+
+	for (size_t i = 0; i < samples->count; i++)
+		put_record(report->out, list->name, &samples->items[i]->context,
+			   samples->items[i]->rec);
+}
+
+static void put_notes(void *data, const struct excerpt *notes)
+{
+	const struct report *report = data;
+
+	for (size_t i = 0; i < notes->count; i++)
+		put_record(report->out, "note", &report->stream->context, notes->items[i]->rec);
+}
+
+static void put_left_out(struct json *json, const char *name, size_t count, u64 seen)
+{
+	char key[NUMBER_SIZE];
+
+	snprintf(key, sizeof(key), "%s_left_out", name);
 	if (seen > count)
 		json_u64(json, key, seen - count);
 }
 
 void report_json(const struct report *report)
 {
+	static const struct report_renderer renderer = { put_table, put_list, put_notes };
 	const struct report_model *model = report->model;
-	struct out *out = report->out;
-	struct json json = json_begin_line(out, "header");
+	struct json json = json_begin_line(report->out, "header");
 
 	header_json(&json, &report->stream->context);
-	if (report->filter->disks.count)
-		json_strings(&json, "report_disks", &report->filter->disks);
-	if (report->filter->typed.count)
-		json_strings(&json, "report_filters", &report->filter->typed);
+	report_lines(report, put_header_member, &json);
 	json_end_line(&json);
-	for (enum by by = 0; by < BY_COUNT; by++) {
-		struct stats_table table = report_stats_table(report, by);
 
-		if (report->tables & model->wanted & BY_BIT(by))
-			stats_table_json(&table);
-	}
-	if (report->overview) {
-		ios_json(out, "slow", &model->lists[LIST_SLOWEST]);
-		ios_json(out, "failed", &model->lists[LIST_FAILED]);
-		for (size_t i = 0; i < model->lists[LIST_STUCK].count; i++)
-			moment_json(out, &model->lists[LIST_STUCK].items[i]->context,
-				    model->lists[LIST_STUCK].items[i]->rec);
-	}
-	for (size_t i = 0; i < model->notes.count; i++)
-		moment_json(out, &report->stream->context, model->notes.items[i]->rec);
+	report_sections(report, &renderer, (void *)report);
 
-	json = json_begin_line(out, "summary");
+	json = json_begin_line(report->out, "summary");
 	summary_json(&json, &report->stream->totals);
 	if (model->notes.seen)
 		json_u64(&json, "notes", model->notes.seen);
-	left_out_json(&json, "notes_left_out", model->notes.count, model->notes.seen);
-	if (report->overview) {
-		left_out_json(&json, "failed_left_out", model->lists[LIST_FAILED].count,
-			      model->lists[LIST_FAILED].seen);
-		left_out_json(&json, "stuck_left_out", model->lists[LIST_STUCK].count,
-			      model->lists[LIST_STUCK].seen);
-	}
-	if (calltree_lost(&model->tree))
-		json_u64(&json, "callers_lost", calltree_lost(&model->tree));
+	put_left_out(&json, "notes", model->notes.count, model->notes.seen);
+	for (enum report_list_id id = 0; id < LIST_COUNT && report->overview; id++)
+		if (!report_lists[id].ranked)
+			put_left_out(&json, report_lists[id].name, model->lists[id].count,
+				     model->lists[id].seen);
+	report_lines(report, put_summary_member, &json);
 	json_end_line(&json);
 }
 

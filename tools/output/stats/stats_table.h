@@ -50,7 +50,7 @@ void stats_table_csv_key(const struct stats_table *table, const struct group *gr
 /* Returns the row after @group, the first for NULL, or NULL. */
 const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
 				     u64 *shown);
-/* False if the sheet covers no time. */
+/* False if the table covers no time. */
 bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second);
 
 /* Escapes @text, and cuts out its middle if it would take more than @room columns. */

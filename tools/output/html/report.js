@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+// All that is text: what was traced, what the figures lack, and the tables.
+(() => {
+	const totals = data.totals;
+	const details = (totals.context_lost ?? 0) + (totals.originators_lost ?? 0) +
+		(totals.files_changed ?? 0);
+	const seconds = (data.to - data.from) / 1e9;
+	const facts = new Map(data.lines.filter(([warns]) => !warns).map(line => line.slice(1)));
+
+	// Each pair is a name, a value that may be missing, and perhaps a class.
+	function define(id, pairs) {
+		for (const [name, value, kind = ""] of pairs.filter(([, value]) => value))
+			byId(id).append(element("div", {}, element("dt", {}, name),
+				element("dd", { class: kind }, value)));
+	}
+
+	function warn(condition, text) {
+		if (condition)
+			byId("warnings").append(element("li", {}, text));
+	}
+
+	function section(id, title, remark, content) {
+		byId("tables").append(element("section", { id },
+			element("div", { class: "heading" }, element("h2", {}, title), element("p", {}, remark)),
+			element("div", { class: "scrolling" }, content)));
+	}
+
+	// A row is its label, then the text and the value of each cell.
+	function sortedTable(stats, sort) {
+		const titles = [stats.title, ...stats.columns];
+		const buttons = titles.map(title => element("button", {}, title));
+		const rows = stats.rows.slice().sort(
+			(a, b) => sort ? b[2 * sort] - a[2 * sort] : a[0].localeCompare(b[0]));
+		const most = Math.max(...rows.map(row => row[2 * sort]));
+		const node = table(buttons, ["wide"], rows.map(row => row.filter((_, at) => !at || at % 2)));
+
+		buttons.forEach((button, at) => button.onclick = () => node.replaceWith(sortedTable(stats, at)));
+		buttons[sort].parentNode.setAttribute("aria-sort", sort ? "descending" : "ascending");
+		if (sort && rows.length > 1)
+			rows.forEach((row, at) => {
+				const cell = node.tBodies[0].rows[at].cells[sort];
+
+				cell.className = "share";
+				cell.style.setProperty("--share", percentText(row[2 * sort], most));
+			});
+		return node;
+	}
+
+	function list(id, title, rows, remark) {
+		section(id, title, remark,
+			filled(table(["TIME", "TEXT"], ["", "wide"], rows), { class: "list" }, []));
+	}
+
+	function noteRows(seen) {
+		const gap = count => count ? [["…", `(${countText(count)} left out)`]] : [];
+		const after = note => note ? note[3] + 1 : 0;
+
+		return notes.flatMap(([time, text, tid, number], at) => [
+			...gap(number - after(notes[at - 1])), [timeText(time), tid ? `[${tid}] ${text}` : text],
+		]).concat(gap(seen - after(notes.at(-1))));
+	}
+
+	// For each type of section.
+	const renderers = {
+		table(stats) {
+			section(`by-${stats.by}`, `By ${stats.by}`,
+				stats.more ? `The first by ${stats.sort}; there are ${countText(stats.more)} more` : "",
+				sortedTable(stats, stats.columns.indexOf(stats.sort) + 1));
+		},
+		list({ id, title, seen, items }) {
+			list(id, title, items.map(([time, text]) => [timeText(time), text]),
+				seen > items.length ? `The first ${items.length} of ${countText(seen)}` : "");
+		},
+		notes({ seen }) {
+			const leftOut = seen - notes.length;
+
+			list("notes", "Notes", noteRows(seen),
+				leftOut ? `${countText(notes.length)} of ${countText(seen)}` : "");
+			warn(leftOut, `Left out: ${counted(leftOut, "note")}, outside the trace or far from ` +
+				"what was slow. 'iotracectl replay' shows all.");
+		},
+	};
+
+	if (facts.has("Host"))
+		document.title = document.querySelector("h1").textContent = `iotrace report: ${facts.get("Host")}`;
+	facts.delete("Host");
+	if (facts.has("Began"))
+		facts.set("Began", facts.get("Began").replace("T", " ").replace(/\.\d+/, " "));
+	define("facts", [...facts]);
+	define("figures", [
+		["I/Os", facts.has("Disks") || totals.ios ? countText(totals.ios) : ""],
+		["IOPS", totals.ios && seconds && roughly(totals.ios / seconds)],
+		["Throughput", totals.ios && seconds && `${sizeText(totals.bytes / seconds)}/s`],
+		...[["Median", "p50_ns"], ["p99", "p99_ns"], ["Slowest", "max_ns"]].map(
+			([name, key]) => [name, key in totals && spanText(totals[key])]),
+		["Calls", totals.calls && countText(totals.calls)],
+		["Probe hits", totals.usdt && countText(totals.usdt)],
+		["Stuck", totals.stuck && countText(totals.stuck), "bad"],
+		["Failed", totals.ios && countText(totals.errors), totals.errors ? "bad" : ""],
+		["Lost", countText(totals.lost), totals.lost ? "bad" : ""],
+		["Details lost", details && countText(details), "bad"],
+	]);
+
+	for (const [warns, title, text] of data.lines)
+		warn(warns, `${title ? `${title}: ` : ""}${text}.`);
+	for (const each of data.sections)
+		renderers[each.type](each);
+	warn(!totals.events, "There are no events to show.");
+})();
