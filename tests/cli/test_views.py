@@ -6,10 +6,12 @@ import json
 import os
 import pty
 import re
+import unicodedata
 
 import recording as rec
 import tap
 from common import START_NS, WALL_NS, Case, end, head, io, whole
+from scenes import Scene
 
 HOSTILE = [b"a\nb\r", b"\033[2J\033]0;x\007", b'a"b,c;d', b"back\\slash", b"=cmd|x", b"%s%n",
            b"\xff\xc3", "é\u202e\u2028\x9b".encode(), b"x" * 15, b""]
@@ -34,9 +36,22 @@ TIME(ms)   DISK     ID      COMM             PID     T   SECTOR      BYTES   QUE
         self.assertEqual(rows[5].split(), "99.000 sda 8:0 ? ? R 5 512 ? ?".split())
 
     def test_a_name_of_multibyte_characters_keeps_the_columns(self):
-        path = self.file(whole(io(2000, comm="запись".encode())))
-        title, row = self.tool("replay", path).stdout.splitlines()
-        self.assertEqual(row.index("4211"), title.index("PID"))
+        def columns(text):
+            return sum(0 if unicodedata.combining(char) else
+                       1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+        names = ("postgres", "запись", "数据库", "\U0001f4be\U0001f680", "e\u0301te\u0301", "ｄｂ")
+        table = self.file(whole(*(io(2000, comm=name.encode()) for name in names)))
+        scene = Scene()
+        for index, name in enumerate(each.encode() for each in names):
+            scene.call(b"f", 10 * index + 1, 10 * index + 5, comm=name, scope=name)
+        flow = self.file(scene.bytes(), "flow.iot")
+        for locale in "C", "C.UTF-8":
+            for args, mark in ((table,), "4211"), ((flow, "-f", "+task,module"), "|"):
+                rows = self.tool("replay", *args, env={"LC_ALL": locale}).stdout.splitlines()[1:]
+                self.assertEqual(len(rows), len(names))
+                self.assertEqual(len({columns(row[:row.index(mark)]) for row in rows}), 1, rows)
+                self.assertTrue(all(name in row for name, row in zip(names, rows)), rows)
 
     def test_fields(self):
         def first(*args):

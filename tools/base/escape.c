@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/escape.h"
 
@@ -8,26 +9,9 @@ static const char hex[] = "0123456789abcdef";
 /* Returns the length of the character at @at, or 0 if it is not well-formed UTF-8. */
 static size_t utf8_decode(const u8 *at, size_t left, u32 *code)
 {
-	static const u32 smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t i, len;
+	ssize_t size = utf8proc_iterate(at, (ssize_t)left, (utf8proc_int32_t *)code);
 
-	*code = at[0];
-	if (at[0] < 0x80)
-		return 1;
-	if (at[0] < 0xc0 || at[0] >= 0xf8)
-		return 0;
-	len = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-	if (len > left)
-		return 0;
-	*code &= 0x7fU >> len;
-	for (i = 1; i < len; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (at[i] & 0x3f);
-	}
-	if (*code < smallest[len] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return len;
+	return size < 0 ? 0 : size;
 }
 
 /* Controls, line separators, and the marks that reorder what a terminal shows. */

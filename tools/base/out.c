@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/escape.h"
 #include "base/out.h"
+#include "base/utf8.h"
 
 _Static_assert(OUT_TEXT_MAX < (OUT_SIZE - ESCAPE_EXTRA) / ESCAPE_GROWTH, "escaped text must fit");
 
@@ -145,8 +146,16 @@ void out_text(struct out *out, const char *text, size_t width)
 	size_t len = strnlen(text, OUT_TEXT_MAX);
 	char *start = out_begin(out, len * ESCAPE_GROWTH + width);
 	char *end = escape_text(start, text, len);
+	size_t pad = width ? width - min_u64(utf8_width(start, end), width) : 0;
 
-	while (end < start + width)
-		*end++ = ' ';
-	out_end(out, end);
+	memset(end, ' ', pad);
+	out_end(out, end + pad);
+}
+
+void out_fitted(struct out *out, const char *text, size_t room)
+{
+	size_t len = strnlen(text, OUT_TEXT_MAX);
+	char *start = out_begin(out, len * ESCAPE_GROWTH);
+
+	out_end(out, utf8_shorten(start, escape_text(start, text, len), room));
 }

@@ -66,7 +66,9 @@ static inline void out_string(struct out *out, const char *string)
 
 void out_printf(struct out *out, const char *format, ...) __printf(2, 3);
 
-/* Text from anywhere, escaped for a terminal, then spaces up to @width. */
+/* Text from anywhere, escaped for a terminal, then spaces up to @width columns. */
 void out_text(struct out *out, const char *text, size_t width);
+/* Likewise, but cut in the middle to at most @room columns. */
+void out_fitted(struct out *out, const char *text, size_t room);
 
 #endif

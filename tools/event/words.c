@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "event/words.h"
 #include "event/notes.h"
 
@@ -33,8 +34,7 @@ size_t words_fit(char *to, size_t size, const char *text)
 	size_t len = escape_text(escaped, text, strnlen(text, size + 4)) - escaped;
 
 	if (len >= size) {
-		for (len = size - 4; len && (escaped[len] & 0xc0) == 0x80;)
-			len--;
+		len = utf8_boundary(escaped, size - 4);
 		memset(escaped + len, '.', 3);
 		len += 3;
 	}

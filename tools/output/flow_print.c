@@ -145,7 +145,7 @@ static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
 static char *put_right(char *cell, size_t width, const char *text)
 {
 	char *end = escape_text(cell, text, strlen(text));
-	size_t pad = width - min_u64(cell_width(cell, end), width);
+	size_t pad = width - min_u64(utf8_width(cell, end), width);
 
 	memmove(cell + pad, cell, end - cell);
 	memset(cell, ' ', pad);

@@ -4,6 +4,7 @@
 #define OUTPUT_ROWS_H
 
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "event/event_json.h"
 #include "event/event_text.h"
 #include "event/stream.h"
@@ -39,16 +40,6 @@ int rows_check(enum format format, const struct strings *field_lists, u32 begin_
 
 /* Room for any value once it is escaped and padded. */
 #define CELL_SIZE (OUT_TEXT_MAX * ESCAPE_GROWTH + 64)
-
-/* The bytes that continue a UTF-8 character take no column. */
-static inline size_t cell_width(const char *start, const char *end)
-{
-	size_t width = 0;
-
-	for (; start < end; start++)
-		width += (*start & 0xc0) != 0x80;
-	return width;
-}
 
 /* Writes the names of @flags with @separator between. */
 char *put_flags(char *to, u64 flags, char separator);

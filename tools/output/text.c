@@ -52,7 +52,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 /* Pads the cell from @start to @end, and returns where the next begins. */
 static char *align_cell(char *start, char *end, const struct field *field, bool last)
 {
-	size_t pad = field->width - min_u64(cell_width(start, end), field->width);
+	size_t pad = field->width - min_u64(utf8_width(start, end), field->width);
 
 	if (field->right) {
 		memmove(start + pad, start, end - start);

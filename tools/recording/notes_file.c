@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/textfile.h"
+#include "base/utf8.h"
 #include "recording/notes_file.h"
 #include "recording/reader.h"
 
@@ -99,12 +100,11 @@ static const char *parse_on_call(char *line, struct note *note)
 
 static void notes_limit_text(struct notes *notes, const struct note *note, char *text)
 {
-	size_t len = NOTE_TEXT_MAX;
+	size_t len;
 
-	if (strlen(text) <= len)
+	if (strlen(text) <= NOTE_TEXT_MAX)
 		return;
-	while (len > NOTE_TEXT_MAX - 3 && (text[len] & 0xc0) == 0x80)
-		len--;
+	len = utf8_boundary(text, NOTE_TEXT_MAX);
 	text[len] = '\0';
 	notes_warn(notes, note, "only the first %zu bytes of this note are kept; split it", len);
 }

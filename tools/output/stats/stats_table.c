@@ -133,34 +133,6 @@ struct short_text stats_table_cell(const struct stats_table *table, const struct
 	return cell;
 }
 
-static bool is_continuation(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
-/* No character takes more columns than bytes, so counting bytes is safe. */
-void out_fitted(struct out *out, const char *text, size_t room)
-{
-	size_t len = strnlen(text, OUT_TEXT_MAX), head, tail;
-	char *start = out_begin(out, len * ESCAPE_GROWTH + ESCAPE_EXTRA);
-
-	len = escape_text(start, text, len) - start;
-	if (len > room) {
-		size_t dots = min_u64(room, 3);
-
-		head = (room - dots) / 3;
-		tail = len - (room - dots - head);
-		while (head && is_continuation(start[head]))
-			head--;
-		while (tail < len && is_continuation(start[tail]))
-			tail++;
-		memset(start + head, '.', dots);
-		memmove(start + head + dots, start + tail, len - tail);
-		len = head + dots + len - tail;
-	}
-	out_end(out, start + len);
-}
-
 /* Sets the width of each column that is shown, and returns the room left for a name. */
 static size_t stats_table_lay_out(const struct stats_table *table, int widths[MEASURE_COUNT])
 {

@@ -53,7 +53,4 @@ const struct group *stats_table_next(const struct stats_table *table, const stru
 /* False if the table covers no time. */
 bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second);
 
-/* Escapes @text, and cuts out its middle if it would take more than @room columns. */
-void out_fitted(struct out *out, const char *text, size_t room);
-
 #endif
