@@ -8,7 +8,6 @@
 #include <zstd.h>
 
 #include "base/error.h"
-#include "recording/checksum.h"
 #include "recording/reader.h"
 
 #define READ_SIZE	   (1U << 18)
@@ -235,7 +234,7 @@ static bool reader_unpack(struct reader *reader, const struct chunk_header *chun
 	bool is_cut = size < chunk->size;
 
 	reader->in_cut_chunk = is_cut;
-	if (!is_cut && chunk->data_check != checksum(data, size))
+	if (!is_cut && chunk->data_check != XXH3_64bits(data, size))
 		return false;
 	reader->records = data;
 	if (chunk->flags & CHUNK_ZSTD) {

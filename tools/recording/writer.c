@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/hot.h"
-#include "recording/checksum.h"
 #include "recording/chunk_ring.h"
 #include "recording/name_reemit.h"
 #include "recording/redact.h"
@@ -53,7 +52,7 @@ static void writer_close_chunk(struct writer *writer)
 	if (shaping && shaping->zstd)
 		writer_compress(writer);
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
-	chunk->data_check = checksum(writer->records, chunk->size);
+	chunk->data_check = XXH3_64bits(writer->records, chunk->size);
 	chunk->check = HEADER_CHECK(chunk);
 	start = memcpy(writer->records - sizeof(*chunk), chunk, sizeof(*chunk));
 	if (shaping && shaping->ring.out)
