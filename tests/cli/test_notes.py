@@ -176,12 +176,17 @@ class Spelling(NotesCase):
         self.assertEqual([len(note[2]) for note in clean], [4, 25004])
         for index, variant in enumerate((
                 *(text.replace("\n", end) for end in ("\r\n", "\r", " \t\n  ")), text.strip(),
-                text + "\x1a", text.replace("+1 ", "+1\u00a0"), text.encode("cp1252"),
-                *(text.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
-                                                 "utf-32")),
-                ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-be"))):
+                text + "\x1a", text.replace("+1 ", "+1\u00a0"), text.encode("utf-8-sig"),
+                ("\ufeff" + text.replace("\n", "\r\n")).encode())):
             with self.subTest(index):
                 self.assertEqual(self.read(variant), clean)
+
+    def test_other_encodings_are_refused_with_the_remedy(self):
+        text = "+1 tea\n+2 café\n"
+        for name, line in (("cp1252", 2), ("mac-roman", 2), ("utf-16", 1), ("utf-16-le", 1),
+                           ("utf-16-be", 1), ("utf-32", 1)):
+            self.refused(1, f"notes:{line} is not UTF-8 text; .*'iconv -f ENCODING -t UTF-8'",
+                         "replay", self.sample, *self.notes(text.encode(name)), "-o", "rows")
 
     def test_bad_lines_are_named_and_the_rest_is_used(self):
         bad = ("12:00:01 x", "+1.5q x", "1.2.3 x", "2023-02-30T00:00:00Z x", "2023-11-14 25:00 x",

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,11 +8,9 @@
 #include "base/error.h"
 #include "base/textfile.h"
 
-#define BOM	    "\xef\xbb\xbf"
-#define REPLACEMENT "\xef\xbf\xbd"
-#define CTRL_Z	    0x1a
+#define BOM    "\xef\xbb\xbf"
+#define CTRL_Z 0x1a
 
-/* Four NULs follow the text, so that whatever looks for a character may look ahead. */
 static int textfile_fill(struct textfile *file, int fd, size_t limit)
 {
 	size_t room = 0;
@@ -24,7 +21,7 @@ static int textfile_fill(struct textfile *file, int fd, size_t limit)
 		if (file->size == room) {
 			char *text;
 
-			room = min_u64(2 * room + 4096, limit + 1);
+			room = min_u64(2 * room + 1096, limit + 1);
 			text = realloc(file->text, room + 4);
 			if (!text)
 				return fail_memory();
@@ -34,76 +31,16 @@ static int textfile_fill(struct textfile *file, int fd, size_t limit)
 		if (got < 0 && errno != EINTR)
 			return fail("%m");
 		file->size += got < 0 ? 0 : got;
-		memset(file->text + file->size, 0, 4);
+		file->text[file->size] = '\0';
 		if (!got)
 			return 0;
 	}
 	return 1;
 }
 
-/* Without a byte-order mark, the zero bytes of the first character give it away. */
-static const char *wide_encoding(const struct textfile *file, size_t *unit)
-{
-	const u8 *at = (const u8 *)file->text;
-
-	*unit = 4;
-	if (file->size >= 4 && at[0] && !at[2] && !at[3] && (!at[1] || at[1] == 0xfe))
-		return "UTF-32LE";
-	if (file->size >= 4 && !at[0] && !at[1] && at[3])
-		return "UTF-32BE";
-	*unit = 2;
-	if (file->size >= 2 && at[0] && (!at[1] || (at[0] == 0xff && at[1] == 0xfe)))
-		return "UTF-16LE";
-	if (file->size >= 2 && at[1] && (!at[0] || (at[0] == 0xfe && at[1] == 0xff)))
-		return "UTF-16BE";
-	return NULL;
-}
-
-/* Whether it has bytes above ASCII, and no two of them begin a character of UTF-8. */
-static bool is_legacy(const struct textfile *file)
-{
-	const u8 *at = (const u8 *)file->text;
-	bool high = false;
-
-	for (size_t i = 0; i < file->size; i++) {
-		if (at[i] >= 0xc2 && at[i] <= 0xf4 && (at[i + 1] & 0xc0) == 0x80 &&
-		    (at[i] < 0xe0 || (at[i + 2] & 0xc0) == 0x80))
-			return false;
-		high |= at[i] >= 0x80;
-	}
-	return high;
-}
-
-static int textfile_convert(struct textfile *file, const char *encoding, size_t unit)
-{
-	size_t left = file->size, room = 3 * left;
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	char *from = file->text, *text, *to;
-
-	if ((intptr_t)converter == -1)
-		return fail("this system cannot convert %s", encoding);
-	text = malloc(room + 1);
-	for (to = text; text && iconv(converter, &from, &left, &to, &room) == (size_t)-1;) {
-		to = stpcpy(to, REPLACEMENT);
-		room -= strlen(REPLACEMENT);
-		from += min_u64(unit, left);
-		left -= min_u64(unit, left);
-	}
-	iconv_close(converter);
-	if (!text)
-		return fail_memory();
-	*to = '\0';
-	free(file->text);
-	file->text = text;
-	file->size = to - text;
-	return 0;
-}
-
 int textfile_read(struct textfile *file, const char *path, size_t limit)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	const char *encoding;
-	size_t unit;
 	int ret;
 
 	*file = (struct textfile){ 0 };
@@ -111,15 +48,7 @@ int textfile_read(struct textfile *file, const char *path, size_t limit)
 		return fail("%m");
 	ret = textfile_fill(file, fd, limit);
 	close(fd);
-	if (ret)
-		return ret;
-	encoding = wide_encoding(file, &unit);
-	if (encoding)
-		return textfile_convert(file, encoding, unit);
-	if (!is_legacy(file))
-		return 0;
-	say("%s is not UTF-8, so it is read as Windows-1252", path);
-	return textfile_convert(file, "WINDOWS-1252", 1);
+	return ret;
 }
 
 char *textfile_line(struct textfile *file, size_t *len)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads a text file as editors and shells on any system save it. */
+/* Reads a text file by lines, with the line ends and byte-order marks of any system. */
 #ifndef BASE_TEXTFILE_H
 #define BASE_TEXTFILE_H
 
 #include "base/base.h"
 
 struct textfile {
-	char *text; /* UTF-8, with a NUL after it. The caller frees it, in either case */
+	char *text; /* with a NUL after it. The caller frees it, in either case */
 	size_t size;
 	size_t at;
 	u32 line; /* the number of the last that was given */
