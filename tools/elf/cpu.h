@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the rest of elf/ needs to know of the processor. x86_*.c supply it. */
+/*
+ * What elf/, and the layers above it, need to know of the processor. A folder of arch/ supplies
+ * this, imports.h, and the part of sites.h that decodes instructions.
+ */
 #ifndef ELF_CPU_H
 #define ELF_CPU_H
 
@@ -9,10 +12,12 @@ struct cpu {
 	const char *name;
 	u16 machine;		  /* EM_ */
 	u32 got_relocation;	  /* fills a slot with a symbol's address */
+	u32 plt_relocation;	  /* likewise, for a stub in the PLT */
 	u32 cache_flags;	  /* mark its libraries in ld.so.cache */
 	const char *library_path; /* the loader's last resort */
 	const char *lib_token;	  /* what $LIB may be, between colons */
 	const char *platform;	  /* $PLATFORM */
+	char operand_brackets[3]; /* between which a space does not end a USDT operand */
 	u8 stack_register;	  /* in DWARF */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */

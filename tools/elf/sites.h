@@ -83,6 +83,13 @@ enum elf_destination {
 enum elf_destination elf_sites_destination(const struct elf_sites *sites,
 					   const struct elf_site *site, s64 distance);
 
+/* For arch/: where a jump to @target goes, and whether one of the parts holds @address. */
+enum elf_destination elf_sites_classify(const struct elf_sites *sites, u64 target);
+bool elf_sites_contain(const struct elf_sites *sites, u64 address);
+/* Why @function can have no site at all, to follow "it"; or NULL. */
+const char *elf_sites_refusal(const struct elf_functions *functions,
+			      const struct elf_function *function);
+
 /* Integer argument @n, from 0, at @entry. False if it is no longer there. */
 bool elf_fetch_argument(const struct elf_function *function, const struct elf_site *entry,
 			unsigned int n, struct iotrace_fetch *fetch);

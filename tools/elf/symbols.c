@@ -176,26 +176,50 @@ static int compare_slots(const void *a, const void *b)
 	return strcmp(((const struct elf_slot *)a)->name, ((const struct elf_slot *)b)->name);
 }
 
-int elf_symbols_index(struct elf_symbols *symbols)
+int elf_slots_each(const struct elf_file *file,
+		   int (*each)(void *data, const struct elf_slot *slot), void *data)
 {
-	const struct elf_file *file = symbols->file;
+	static const char *const sections[] = { ".rela.plt", ".rela.dyn" };
 	Elf_Scn *table = elf_file_section_of_type(file, SHT_DYNSYM);
-	Elf_Data *data = elf_section_data(elf_file_section(file, ".rela.dyn"));
+	const Elf_Data *strings = elf_section_strings(file, table);
+	Elf_Data *symbols = elf_section_data(table);
 	GElf_Rela entry;
 	GElf_Sym raw;
 	int err = 0;
 
-	for (int i = 0;
-	     !err && symbols->slot_count < ELF_MAX_SYMBOLS && gelf_getrela(data, i, &entry); i++) {
-		struct elf_slot slot = { .address = entry.r_offset };
+	for (size_t at = 0; at < ARRAY_SIZE(sections); at++) {
+		Elf_Data *entries = elf_section_data(elf_file_section(file, sections[at]));
 
-		if (GELF_R_TYPE(entry.r_info) != cpu.got_relocation ||
-		    !gelf_getsym(elf_section_data(table), (int)GELF_R_SYM(entry.r_info), &raw))
-			continue;
-		slot.name = elf_string_at(elf_section_strings(file, table), raw.st_name);
-		if (slot.name)
-			err = array_add(&symbols->slots, &symbols->slot_count, &slot, sizeof(slot));
+		for (int i = 0; !err && gelf_getrela(entries, i, &entry); i++) {
+			u32 type = GELF_R_TYPE(entry.r_info);
+			struct elf_slot slot = { .address = entry.r_offset,
+						 .of_plt = type == cpu.plt_relocation };
+
+			if ((!slot.of_plt && type != cpu.got_relocation) ||
+			    !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &raw))
+				continue;
+			slot.name = elf_string_at(strings, raw.st_name);
+			slot.imported = raw.st_shndx == SHN_UNDEF;
+			err = slot.name ? each(data, &slot) : 0;
+		}
 	}
+	return err;
+}
+
+/* A slot of the PLT may be filled only at the first call. */
+static int add_slot(void *data, const struct elf_slot *slot)
+{
+	struct elf_symbols *symbols = data;
+
+	if (slot->of_plt || symbols->slot_count == ELF_MAX_SYMBOLS)
+		return 0;
+	return array_add(&symbols->slots, &symbols->slot_count, slot, sizeof(*slot));
+}
+
+int elf_symbols_index(struct elf_symbols *symbols)
+{
+	int err = elf_slots_each(symbols->file, add_slot, symbols);
+
 	array_sort(symbols->slots, symbols->slot_count, sizeof(*symbols->slots), compare_slots);
 	array_sort(symbols->items, symbols->count, sizeof(*symbols->items), compare_symbols);
 	return err;

@@ -22,9 +22,12 @@ struct elf_symbol {
 	bool owns_name;
 };
 
+/* A word of the GOT that the loader fills with a symbol's address. */
 struct elf_slot {
 	const char *name;
 	u64 address;
+	bool of_plt;
+	bool imported; /* the file does not define the symbol */
 };
 
 struct elf_symbols {
@@ -58,5 +61,9 @@ const struct elf_symbol *elf_symbols_find_in(const struct elf_symbols *symbols, 
 					     u32 unit);
 /* The address of the GOT slot that the loader fills with the address of @name, or 0. */
 u64 elf_symbols_slot(const struct elf_symbols *symbols, const char *name);
+
+/* Calls @each, until it fails, with the slots of @file. */
+int elf_slots_each(const struct elf_file *file,
+		   int (*each)(void *data, const struct elf_slot *slot), void *data);
 
 #endif

@@ -50,8 +50,8 @@ static size_t operand_length(const char *text)
 	size_t len;
 
 	for (len = 0; text[len] && (enclosed || text[len] != ' '); len++)
-		if (text[len] == '(' || text[len] == ')')
-			enclosed = text[len] == '(';
+		if (strchr(cpu.operand_brackets, text[len]))
+			enclosed = text[len] == *cpu.operand_brackets;
 	return len;
 }
 

@@ -37,7 +37,7 @@ static u64 pop(struct machine *machine)
 
 static u64 read_register(struct machine *machine, u64 number)
 {
-	if (number >= stack_cpu.registers || !(machine->state->known & 1U << number))
+	if (number >= stack_cpu.registers || !(machine->state->known & 1ULL << number))
 		return machine_fail(machine, STEP_INVALID);
 	return machine->state->registers[number];
 }
@@ -126,7 +126,7 @@ static u64 evaluate(struct machine *machine, const struct rules *rules, const st
 
 enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state)
 {
-	u8 sp = stack_cpu.stack_pointer, pc = stack_cpu.program_counter;
+	u8 sp = cpu.stack_register, pc = stack_cpu.program_counter;
 	struct machine machine = { .state = state };
 	struct unwinding caller = *state;
 
@@ -138,7 +138,7 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 	if (machine.outcome)
 		return machine.outcome;
 	caller.registers[sp] = machine.frame_address;
-	caller.known = (state->known & stack_cpu.preserved) | 1U << sp;
+	caller.known = (state->known & stack_cpu.preserved) | 1ULL << sp;
 
 	for (u8 i = 0; i < stack_cpu.registers; i++) {
 		if (!rules->registers[i].count)
@@ -146,12 +146,12 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 		caller.registers[i] = evaluate(&machine, rules, ops, &rules->registers[i]);
 		if (machine.outcome && (i == rules->return_register || i == sp))
 			return machine.outcome;
-		caller.known = (caller.known & ~(1U << i)) | (u32)!machine.outcome << i;
+		caller.known = (caller.known & ~(1ULL << i)) | (u64)!machine.outcome << i;
 	}
-	if (!(caller.known & 1U << rules->return_register))
+	if (!(caller.known & 1ULL << rules->return_register))
 		return STEP_INVALID;
 	caller.registers[pc] = caller.registers[rules->return_register];
-	caller.known |= 1U << pc;
+	caller.known |= 1ULL << pc;
 	if (!caller.registers[pc] && !rules->is_signal)
 		return STEP_OUTERMOST;
 	if (caller.registers[sp] == state->registers[sp] &&

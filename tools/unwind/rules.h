@@ -29,7 +29,7 @@ struct rules {
 
 struct unwinding {
 	u64 registers[IOTRACE_STACK_REGS];
-	u32 known;	/* a bit for each */
+	u64 known;	/* a bit for each */
 	const u8 *data; /* the copy of the stack */
 	u64 data_start, data_size;
 };

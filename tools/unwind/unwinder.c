@@ -209,7 +209,7 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 		.state = {
 			.known = (1ULL << stack_cpu.registers) - 1,
 			.data = stack->data,
-			.data_start = stack->regs[stack_cpu.stack_pointer],
+			.data_start = stack->regs[cpu.stack_register],
 			.data_size = stack->bytes,
 		},
 	};

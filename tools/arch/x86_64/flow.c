@@ -23,14 +23,6 @@ static bool spend(struct x86_flow *flow, u64 cost)
 	return true;
 }
 
-bool x86_sites_contain(const struct elf_sites *sites, u64 address)
-{
-	for (size_t i = 0; i < sites->part_count; i++)
-		if (address - sites->parts[i].start < sites->parts[i].size)
-			return true;
-	return false;
-}
-
 static bool is_direct_jump(const struct x86_insn *insn)
 {
 	return insn->kind == X86_JUMP || insn->kind == X86_JUMP_IF;
@@ -43,7 +35,7 @@ static bool may_add_part(struct x86_flow *flow, u64 start, u64 size)
 
 	for (size_t i = 0; i < sites->part_count; i++) {
 		total += sites->parts[i].size;
-		if (sites->parts[i].start - start < size || x86_sites_contain(sites, start))
+		if (sites->parts[i].start - start < size || elf_sites_contain(sites, start))
 			doubt(flow, "overlaps its own cold part");
 	}
 	if (!size)
@@ -92,7 +84,7 @@ static bool jumps_back(struct x86_flow *flow, const struct elf_frame *frame)
 	for (u64 at = 0; x86_decode(code + at, size - at, frame->start + at, &insn);
 	     at += insn.length)
 		if (is_direct_jump(&insn) && insn.target != flow->sites->start &&
-		    x86_sites_contain(flow->sites, insn.target))
+		    elf_sites_contain(flow->sites, insn.target))
 			return true;
 	return false;
 }
@@ -124,11 +116,11 @@ static int add_parts(struct x86_flow *flow, const struct elf_function *function)
 	int err = add_part(flow, function->address, function->size);
 
 	for (const struct elf_cold_part *part = function->cold; !err && part; part = part->next)
-		if (part->size && !x86_sites_contain(flow->sites, part->address))
+		if (part->size && !elf_sites_contain(flow->sites, part->address))
 			err = add_part(flow, part->address, part->size);
 	for (size_t i = 0; !err && !flow->doubt && i < flow->count; i++)
 		if (is_direct_jump(&flow->insns[i]) &&
-		    !x86_sites_contain(flow->sites, flow->insns[i].target))
+		    !elf_sites_contain(flow->sites, flow->insns[i].target))
 			err = add_part_behind(flow, flow->insns[i]);
 	if (flow->sites->part_count > 1)
 		array_sort(flow->insns, flow->count, sizeof(*flow->insns), compare_u64);
@@ -157,7 +149,7 @@ static void reach_target(void *data, u64 address)
 	if (insn) {
 		insn->is_target = true;
 		reach(flow, insn);
-	} else if (x86_sites_contain(flow->sites, address)) {
+	} else if (elf_sites_contain(flow->sites, address)) {
 		doubt(flow, "jumps into the middle of an instruction");
 	}
 }
@@ -187,7 +179,7 @@ static void follow_table(struct x86_flow *flow, u64 table, size_t width)
 			misses = 0;
 			continue;
 		}
-		if (x86_sites_contain(flow->sites, target) ||
+		if (elf_sites_contain(flow->sites, target) ||
 		    !elf_file_locate_code(file, target, 1, NULL))
 			return;
 		misses++;
@@ -224,7 +216,7 @@ static void check_reference(struct x86_flow *flow, const struct x86_insn *insn)
 	/* A breakpoint in a restartable sequence would restart it for ever. */
 	if (insn->reference - flow->functions->rseq_start < flow->functions->rseq_size)
 		doubt(flow, "holds a restartable sequence");
-	if (!x86_sites_contain(flow->sites, insn->reference))
+	if (!elf_sites_contain(flow->sites, insn->reference))
 		return;
 	if (insn->accesses ||
 	    (insn->reference != flow->sites->start && !(label && label->is_target)))
@@ -234,7 +226,7 @@ static void check_reference(struct x86_flow *flow, const struct x86_insn *insn)
 static void check(struct x86_flow *flow, const struct x86_insn *insn)
 {
 	bool leaves = insn->kind == X86_RETURN || insn->kind == X86_INDIRECT ||
-		      (is_direct_jump(insn) && !x86_sites_contain(flow->sites, insn->target));
+		      (is_direct_jump(insn) && !elf_sites_contain(flow->sites, insn->target));
 
 	/* What is not reached gets no probe, and matters only if it looks like a way out. */
 	if (!insn->reached) {
@@ -245,7 +237,7 @@ static void check(struct x86_flow *flow, const struct x86_insn *insn)
 	if (insn->reference)
 		check_reference(flow, insn);
 	if (insn->kind == X86_CALL && insn->target != flow->sites->start &&
-	    x86_sites_contain(flow->sites, insn->target))
+	    elf_sites_contain(flow->sites, insn->target))
 		doubt(flow, "calls into its own body");
 	/* Either the table omits epilogues, or this is data after a call that never returns. */
 	if (insn->kind == X86_RETURN && has_frame(x86_flow_depth(flow, insn->address))) {

@@ -24,8 +24,6 @@ int x86_flow_init(struct x86_flow *flow, struct elf_functions *functions,
 		  const struct elf_function *function, struct elf_sites *sites);
 void x86_flow_deinit(struct x86_flow *flow);
 
-bool x86_sites_contain(const struct elf_sites *sites, u64 address);
-
 static inline s64 x86_flow_depth(const struct x86_flow *flow, u64 address)
 {
 	return elf_frames_depth(&flow->functions->frames, address);

@@ -3,7 +3,6 @@
  * This searches bytes, and decodes nothing. Six given bytes, of which four depend on their own
  * address, do not turn up by chance.
  */
-#include <gelf.h>
 #include <string.h>
 
 #include "elf/cpu.h"
@@ -20,6 +19,8 @@
 
 struct search {
 	const struct elf_file *file;
+	const char *const *names;
+	size_t nr_names;
 	struct {
 		u64 address;
 		size_t name;
@@ -29,32 +30,18 @@ struct search {
 	void *data;
 };
 
-static void imports_find_slots(struct search *search, const char *section, const char *const *names,
-			       size_t count)
+static int imports_add_slot(void *data, const struct elf_slot *slot)
 {
-	Elf_Scn *table = elf_file_section_of_type(search->file, SHT_DYNSYM);
-	Elf_Data *relocations = elf_section_data(elf_file_section(search->file, section));
-	Elf_Data *symbols = elf_section_data(table);
-	const Elf_Data *strings = elf_section_strings(search->file, table);
-	GElf_Rela entry;
-	GElf_Sym symbol;
+	struct search *search = data;
 
-	for (int i = 0; gelf_getrela(relocations, i, &entry); i++) {
-		u32 type = GELF_R_TYPE(entry.r_info);
-		const char *name;
-
-		if ((type != R_X86_64_JUMP_SLOT && type != cpu.got_relocation) ||
-		    !gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol) ||
-		    symbol.st_shndx != SHN_UNDEF)
+	for (size_t i = 0; slot->imported && i < search->nr_names && search->nr_slots < SLOTS_MAX;
+	     i++) {
+		if (!search->names[i] || strcmp(search->names[i], slot->name) != 0)
 			continue;
-		name = elf_string_at(strings, symbol.st_name);
-		for (size_t at = 0; name && at < count && search->nr_slots < SLOTS_MAX; at++) {
-			if (!names[at] || strcmp(names[at], name) != 0)
-				continue;
-			search->slots[search->nr_slots].address = entry.r_offset;
-			search->slots[search->nr_slots++].name = at;
-		}
+		search->slots[search->nr_slots].address = slot->address;
+		search->slots[search->nr_slots++].name = i;
 	}
+	return 0;
 }
 
 static int imports_try(const struct search *search, const u8 *code, u64 address)
@@ -94,13 +81,14 @@ static int imports_search(const struct search *search, const Elf64_Phdr *segment
 int elf_imports_each(const struct elf_file *file, const char *const *names, size_t count,
 		     int (*each)(void *data, size_t name, const struct elf_site *site), void *data)
 {
-	struct search search = { .file = file, .each = each, .data = data };
+	struct search search = {
+		.file = file, .names = names, .nr_names = count, .each = each, .data = data
+	};
 	int err = 0;
 
 	if (file->patches_text)
 		return 0;
-	imports_find_slots(&search, ".rela.plt", names, count);
-	imports_find_slots(&search, ".rela.dyn", names, count);
+	elf_slots_each(file, imports_add_slot, &search);
 	for (size_t i = 0; search.nr_slots && i < file->segment_count && !err; i++)
 		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X))
 			err = imports_search(&search, &file->segments[i]);

@@ -1,32 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <Zydis/Zydis.h>
-#include <elf.h>
 
 #include "arch/x86_64/insn.h"
 #include "elf/cpu.h"
 
 #define GO_STACK_GUARD 16 /* its place in a goroutine */
-
-const struct cpu cpu = {
-	.name = "x86-64",
-	.machine = EM_X86_64,
-	.got_relocation = R_X86_64_GLOB_DAT,
-	.cache_flags = 0x0303,
-	.library_path =
-		"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib",
-	.lib_token = "lib/x86_64-linux-gnu:lib64:lib",
-	.platform = "x86_64",
-	.stack_register = X86_RSP - X86_RAX,
-	.entry_frame = 8,
-	.context_stack = 160,
-	.jump_stack = 48,
-	.jump_guard = 48,
-};
-
-u64 cpu_unscramble(u64 pointer, u64 guard)
-{
-	return (pointer >> 17 | pointer << (64 - 17)) ^ guard;
-}
 
 static const ZydisDecoder *decoder(void)
 {

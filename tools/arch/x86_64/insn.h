@@ -22,6 +22,11 @@ enum x86_reg {
 	X86_R9,
 	X86_R10,
 	X86_R11,
+	X86_R12,
+	X86_R13,
+	X86_R14,
+	X86_R15,
+	X86_RIP,
 };
 
 #define X86_BIT(reg) (1U << ((reg)-X86_RAX))

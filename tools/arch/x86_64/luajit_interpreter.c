@@ -8,7 +8,7 @@
 
 #include <iotrace/lua_layout.h>
 #include "base/error.h"
-#include "luajit/trace/interpreter.h"
+#include "luajit/trace/cpu.h"
 
 #define SEGMENT_MAX (256U << 20)
 #define TABLE_SIZE  128 /* entries that every build has: the bytecodes, then some builtins */

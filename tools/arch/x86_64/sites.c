@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fnmatch.h>
-
 #include "arch/x86_64/flow.h"
 #include "base/array.h"
 
@@ -14,13 +12,6 @@ static const u8 c_arguments[] = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X8
 static const u8 go_arguments[] = { X86_RAX, X86_RBX, X86_RCX, X86_RDI, X86_RSI,
 				   X86_R8,  X86_R9,  X86_R10, X86_R11 };
 
-/* Unwinders know these by their bytes, or they run between stacks or in the midst of others. */
-static const char *const never_probed[] = {
-	"__restore_rt",		 "runtime.sigreturn*", "runtime.sigtramp*", "runtime.cgoSigtramp*",
-	"runtime.asyncPreempt*", "runtime.morestack*", "runtime.goexit",    "runtime.goexit.abi0",
-	"runtime.duff*",	 "runtime.text",
-};
-
 static bool decode_at(const struct elf_file *file, u64 address, struct x86_insn *insn,
 		      struct x86_effects *effects)
 {
@@ -28,26 +19,6 @@ static bool decode_at(const struct elf_file *file, u64 address, struct x86_insn 
 	size_t size = elf_file_read(file, address, code, sizeof(code));
 
 	return x86_decode(code, size, address, insn) && x86_decode_effects(code, size, effects);
-}
-
-static const char *refusal(const struct elf_functions *functions,
-			   const struct elf_function *function)
-{
-	const struct elf_frame *frame = elf_frames_at(&functions->frames, function->address);
-
-	if (function->is_resolver)
-		return "is an IFUNC, which only chooses among variants; trace those, which debug symbols name";
-	/* The kernel would run the instruction as it is in the file. */
-	if (functions->file->patches_text)
-		return "is in a file whose code the loader patches; build that with -fPIC";
-	if (!elf_file_locate_code(functions->file, function->address, 1, NULL))
-		return "is in writable code";
-	if (frame && frame->is_signal)
-		return "returns from signal handlers";
-	for (size_t i = 0; i < ARRAY_SIZE(never_probed); i++)
-		if (!fnmatch(never_probed[i], function->name, 0))
-			return "is a part of the runtime that is unsafe to probe";
-	return NULL;
 }
 
 /*
@@ -113,13 +84,6 @@ static bool place_entry(const struct x86_flow *flow, const struct elf_function *
 	return false;
 }
 
-static enum elf_destination outfile(const struct elf_sites *sites, u64 target)
-{
-	if (target >= sites->start && target <= sites->entry.address)
-		return ELF_GOES_TO_ENTRY;
-	return x86_sites_contain(sites, target) ? ELF_GOES_INSIDE : ELF_GOES_OUTSIDE;
-}
-
 static void miss(struct elf_sites *sites, const char *reason)
 {
 	sites->coverage = ELF_COVER_SOME;
@@ -130,7 +94,7 @@ static void miss(struct elf_sites *sites, const char *reason)
 static bool describe_direct(struct x86_flow *flow, const struct x86_insn *insn,
 			    struct elf_site *site)
 {
-	enum elf_destination where = outfile(flow->sites, insn->target);
+	enum elf_destination where = elf_sites_classify(flow->sites, insn->target);
 	bool always = insn->kind == X86_JUMP;
 	s64 depth;
 
@@ -179,7 +143,7 @@ static bool describe_indirect(struct x86_flow *flow, const struct x86_insn *insn
 /* After a last call there is nothing, since it never returns. Assembly may run on. */
 static bool runs_off_end(const struct x86_flow *flow, const struct x86_insn *insn)
 {
-	if (x86_sites_contain(flow->sites, insn->address + insn->length))
+	if (elf_sites_contain(flow->sites, insn->address + insn->length))
 		return false;
 	while (insn > flow->insns && insn->kind == X86_PLAIN && insn->padding && insn[-1].reached)
 		insn--;
@@ -215,7 +179,7 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 	int err = 0;
 
 	*sites = (struct elf_sites){ .start = function->address,
-				     .reason = refusal(functions, function) };
+				     .reason = elf_sites_refusal(functions, function) };
 	if (sites->reason)
 		return 0;
 	if (function->abi == ELF_ABI_C)
@@ -242,12 +206,6 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 	return err;
 }
 
-void elf_sites_deinit(struct elf_sites *sites)
-{
-	free(sites->exits);
-	*sites = (struct elf_sites){ 0 };
-}
-
 bool elf_site_taken(const struct elf_site *site, u64 flags)
 {
 	bool carry = flags & 1 << 0, parity = flags & 1 << 2, zero = flags & 1 << 6;
@@ -265,12 +223,6 @@ bool elf_site_taken(const struct elf_site *site, u64 flags)
 	};
 
 	return holds[site->condition >> 1 & 7] != (site->condition & 1);
-}
-
-enum elf_destination elf_sites_destination(const struct elf_sites *sites,
-					   const struct elf_site *site, s64 distance)
-{
-	return outfile(sites, site->address + distance);
 }
 
 struct iotrace_fetch elf_fetch_retval(void)

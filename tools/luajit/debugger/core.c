@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "elf/cpu.h"
 #include "luajit/debugger/cpu.h"
 #include "luajit/debugger/target.h"
 
@@ -95,9 +96,9 @@ static int read_core(struct target *target, const char *path)
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_type != ET_CORE)
 		return fail("'%s' is not a core file; make one with gcore, or unpack this one",
 			    path);
-	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != lua_cpu_machine)
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != cpu.machine)
 		return fail("%s is from another processor; only %s can be read", target->name,
-			    lua_cpu_name);
+			    cpu.name);
 	if (count == PN_XNUM &&
 	    available(target, header->e_shoff, sizeof(Elf64_Shdr)) == sizeof(Elf64_Shdr))
 		count = load_le(target->core + header->e_shoff + offsetof(Elf64_Shdr, sh_info), 4);

@@ -1,19 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What depends on the processor. */
+/* What the debugger needs to know of the processor, beyond elf/cpu.h. arch/ supplies it. */
 #ifndef LUAJIT_DEBUGGER_CPU_H
 #define LUAJIT_DEBUGGER_CPU_H
 
 #include <sys/procfs.h>
 
-#include <iotrace/lua_x86_64.h>
+#include <iotrace/lua_walk.h>
 #include "base/base.h"
 
-/* The e_machine of the cores that can be read, and its name. */
-extern const unsigned int lua_cpu_machine;
-extern const char *const lua_cpu_name;
+struct lua_cpu {
+	const char *registers; /* their names, in the compiler's order, for word_at() */
+	/*
+	 * Where the state of C types may have its hash buckets. Builds differ in one pointer, and
+	 * in how many registers a callback may need.
+	 */
+	u16 ctype_buckets[4];
+};
+
+extern const struct lua_cpu lua_cpu;
 
 struct lua_regs lua_cpu_regs(const elf_gregset_t registers);
-/* The name of a register, by the compiler's number for it. */
-const char *lua_cpu_register(unsigned int number);
 
 #endif

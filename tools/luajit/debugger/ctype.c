@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "luajit/debugger/cpu.h"
 #include "luajit/debugger/ctype.h"
 
 enum {
@@ -262,21 +263,19 @@ static u64 chained_types(const struct vm *vm, u64 state, u64 buckets)
 
 u64 ctypes_size(const struct vm *vm)
 {
-	/* Builds differ in one pointer, and in how many registers a callback may need. */
-	static const u16 buckets_at[] = { 208, 216, 256, 264 };
 	u64 state = state_of(vm), best = 0, buckets = 0;
 
 	if (!state)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(buckets_at); i++) {
-		u64 reached = chained_types(vm, state, state + buckets_at[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(lua_cpu.ctype_buckets); i++) {
+		u64 reached = chained_types(vm, state, state + lua_cpu.ctype_buckets[i]);
 
 		/* Before the buckets is the array of callbacks, then its size and two more fields. */
-		u64 slots = state + buckets_at[i] - STATE_CALLBACKS_BEFORE_BUCKETS;
+		u64 slots = state + lua_cpu.ctype_buckets[i] - STATE_CALLBACKS_BEFORE_BUCKETS;
 
 		if (reached > best && !vm_probe(vm, slots - 8, 8) == !vm_probe(vm, slots, 4)) {
 			best = reached;
-			buckets = buckets_at[i];
+			buckets = lua_cpu.ctype_buckets[i];
 		}
 	}
 	if (!best)

@@ -45,7 +45,6 @@ enum {
 	TYPE_PHI = 0x40,
 	TYPE_GUARD = 0x80,
 
-	REGISTER_NONE = 0x80,
 	REGISTER_SUNK = 253,
 	REGISTER_SINK = 254,
 
@@ -356,7 +355,7 @@ static struct lua_text location(struct ins ins, u32 number)
 			       lua_format(" {sink");
 	if (ins.spill)
 		return lua_format("[%x]", ins.spill * 4);
-	return lua_format("%s", ins.reg < REGISTER_NONE ? lua_cpu_register(ins.reg) : "");
+	return word_at(lua_cpu.registers, ins.reg);
 }
 
 static void print_line(struct printer *print, struct listing *listing, u32 number, const char *op)

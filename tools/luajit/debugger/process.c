@@ -17,6 +17,11 @@
 /* A mapping beyond this size only reserves addresses, and even its page map is slow to read. */
 #define REGION_MAX (1ULL << 38)
 
+static u64 page_size(const struct target *target)
+{
+	return 1ULL << target->page_shift;
+}
+
 static int refuse(const struct target *target)
 {
 	if (errno == ENOENT || errno == ESRCH)
@@ -71,7 +76,9 @@ int target_open_process(struct target *target, pid_t pid)
 {
 	u8 byte;
 
-	*target = (struct target){ .pid = pid, .root.fd = -1 };
+	*target = (struct target){ .pid = pid,
+				   .root.fd = -1,
+				   .page_shift = __builtin_ctz(getpagesize()) };
 	snprintf(target->name, sizeof(target->name), "process %d", pid);
 	/* Its maps can be open to us while its memory is not. */
 	if (!read_memory(target, 0, &byte, 1) && errno == EPERM)
@@ -85,7 +92,7 @@ int target_open_process(struct target *target, pid_t pid)
 }
 
 /* Gives a region room for its copy, which costs nothing until it is used. */
-static bool reserve(struct target_region *region)
+static bool reserve(const struct target *target, struct target_region *region)
 {
 	size_t size = region->end - region->start;
 	void *bytes;
@@ -96,7 +103,7 @@ static bool reserve(struct target_region *region)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (bytes == MAP_FAILED)
 		return false;
-	region->loaded = calloc(size / TARGET_PAGE, 1);
+	region->loaded = calloc(size / page_size(target), 1);
 	if (region->loaded)
 		region->bytes = bytes;
 	else
@@ -106,18 +113,19 @@ static bool reserve(struct target_region *region)
 
 bool target_load(struct target *target, struct target_region *region, u64 address, u64 size)
 {
-	u64 page = (address - region->start) / TARGET_PAGE;
-	u64 end = ALIGN_UP(address - region->start + size, TARGET_PAGE) / TARGET_PAGE;
+	u64 page = (address - region->start) >> target->page_shift;
+	u64 end = (address - region->start + size + page_size(target) - 1) >> target->page_shift;
 
-	if (!reserve(region))
+	if (!reserve(target, region))
 		return false;
 	while (page < end) {
 		u64 run = 0;
 
 		while (page + run < end && run < BATCH_PAGES && !region->loaded[page + run])
 			run++;
-		if (run && !read_memory(target, region->start + page * TARGET_PAGE,
-					region->bytes + page * TARGET_PAGE, run * TARGET_PAGE))
+		if (run &&
+		    !read_memory(target, region->start + page * page_size(target),
+				 region->bytes + page * page_size(target), run * page_size(target)))
 			return false;
 		memset(region->loaded + page, 1, run);
 		page += run ?: 1;
@@ -128,7 +136,7 @@ bool target_load(struct target *target, struct target_region *region, u64 addres
 /* Finds the runs of a region's pages that are in use. To read the others would map them. */
 struct page_runs {
 	int pagemap; /* if it is not open, every page counts */
-	u64 next, end;
+	u64 page_size, next, end;
 	u64 entries[BATCH_PAGES];
 	size_t at, count;
 };
@@ -139,6 +147,7 @@ static void runs_open(struct page_runs *runs, const struct target *target)
 
 	snprintf(path, sizeof(path), "/proc/%d/pagemap", target->pid);
 	runs->pagemap = open(path, O_RDONLY | O_CLOEXEC);
+	runs->page_size = page_size(target);
 }
 
 static void runs_close(struct page_runs *runs)
@@ -166,10 +175,11 @@ static size_t runs_next(struct page_runs *runs, size_t limit, u64 *start)
 			ssize_t size;
 
 			runs->at = 0;
-			runs->count = min_u64(BATCH_PAGES, (runs->end - runs->next) / TARGET_PAGE);
+			runs->count =
+				min_u64(BATCH_PAGES, (runs->end - runs->next) / runs->page_size);
 			size = (ssize_t)(runs->count * sizeof(u64));
 			if (pread(runs->pagemap, runs->entries, size,
-				  (off_t)(runs->next / TARGET_PAGE * sizeof(u64))) != size)
+				  (off_t)(runs->next / runs->page_size * sizeof(u64))) != size)
 				memset(runs->entries, 0xff, size);
 		}
 		if (runs->entries[runs->at] & PAGEMAP_IN_USE)
@@ -177,15 +187,15 @@ static size_t runs_next(struct page_runs *runs, size_t limit, u64 *start)
 		else if (pages)
 			break;
 		runs->at++;
-		runs->next += TARGET_PAGE;
+		runs->next += runs->page_size;
 	}
-	*start = runs->next - pages * TARGET_PAGE;
-	return pages * TARGET_PAGE;
+	*start = runs->next - pages * runs->page_size;
+	return pages * runs->page_size;
 }
 
 int target_scan_process(struct target *target, target_scan_fn visit, void *context)
 {
-	u8 *buffer = malloc(SCAN_PAGES * TARGET_PAGE);
+	u8 *buffer = malloc(SCAN_PAGES * page_size(target));
 	struct page_runs runs;
 	size_t size;
 	u64 start;
@@ -210,7 +220,7 @@ static void copy_region(struct target *target, struct target_region *region, str
 	size_t size;
 	u64 start;
 
-	if (!runs_start(runs, region) || !reserve(region) || !region->loaded)
+	if (!runs_start(runs, region) || !reserve(target, region) || !region->loaded)
 		return;
 	while ((size = runs_next(runs, 16 * BATCH_PAGES, &start))) {
 		u8 *to = region->bytes + (start - region->start);

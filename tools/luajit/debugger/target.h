@@ -9,11 +9,9 @@
 #include <string.h>
 #include <sys/types.h>
 
-#include <iotrace/lua_x86_64.h>
+#include <iotrace/lua_walk.h>
 #include "base/text.h"
 #include "sys/maps.h"
-
-#define TARGET_PAGE 4096ULL
 
 struct target_region {
 	u64 start, end;
@@ -48,7 +46,8 @@ struct target {
 	size_t core_size;
 	bool cut;
 
-	pid_t holder; /* keeps the process paused, or 0 */
+	u8 page_shift; /* of a process */
+	pid_t holder;  /* keeps the process paused, or 0 */
 	int holder_fd;
 	u64 paused_at, paused_ns;
 	bool moving; /* it could not be paused */

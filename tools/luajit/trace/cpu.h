@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds the handlers of LuaJIT's interpreter in a file, with no symbols and no running VM. */
-#ifndef LUAJIT_TRACE_INTERPRETER_H
-#define LUAJIT_TRACE_INTERPRETER_H
+/*
+ * Finds the handlers of LuaJIT's interpreter in a file, with no symbols and no running VM.
+ * That goes by their machine code, so arch/ supplies it.
+ */
+#ifndef LUAJIT_TRACE_CPU_H
+#define LUAJIT_TRACE_CPU_H
 
 #include <linux/iotrace_probe.h>
 
