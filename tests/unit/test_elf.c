@@ -92,7 +92,7 @@ TEST_F(elf, entries_avoid_unsafe_instructions)
 	ASSERT_EQ(ELF_COVER_ALL, find(self, "xchg_first"));
 	EXPECT_EQ(self->sites.start + 2, self->sites.entry.address);
 	ASSERT_EQ(ELF_COVER_ALL, find(self, "pushf_first"));
-	EXPECT_EQ(8, elf_fetch_entry_sp(&self->sites.entry).offset);
+	EXPECT_EQ(8, self->sites.entry.sp_adjust);
 	EXPECT_EQ(ELF_COVER_NONE, find(self, "trap"));
 }
 

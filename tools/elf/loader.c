@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "elf/cpu.h"
@@ -26,22 +24,6 @@ struct cache_entry {
 	u64 capabilities;
 };
 
-/* Closes @fd. The result ends with a NUL, or is NULL. */
-static char *read_all(int fd, size_t *size)
-{
-	char *text = fd < 0 ? NULL : malloc(MAX_TEXT_SIZE + 1);
-	ssize_t len;
-
-	*size = 0;
-	while (text && (len = read(fd, text + *size, MAX_TEXT_SIZE - *size)) > 0)
-		*size += len;
-	if (text)
-		text[*size] = '\0';
-	if (fd >= 0)
-		close(fd);
-	return text;
-}
-
 static char *copy_variable(u32 pid, const char *name)
 {
 	size_t size, len = strlen(name);
@@ -52,7 +34,7 @@ static char *copy_variable(u32 pid, const char *name)
 		return value ? strdup(value) : NULL;
 	}
 	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
-	all = read_all(open(path, O_RDONLY | O_CLOEXEC), &size);
+	all = read_and_close(open(path, O_RDONLY | O_CLOEXEC), MAX_TEXT_SIZE, &size);
 	value = NULL;
 	for (size_t at = 0; !value && at < size; at += strlen(all + at) + 1)
 		if (!strncmp(all + at, name, len) && all[at + len] == '=')
@@ -69,8 +51,8 @@ void loader_init(struct loader *loader, const struct elf_root *root, u32 pid)
 		.preload = copy_variable(pid, "LD_PRELOAD"),
 		.tries_left = MAX_TRIES,
 	};
-	loader->cache =
-		read_all(elf_root_open_regular(root, "/etc/ld.so.cache"), &loader->cache_size);
+	loader->cache = read_and_close(elf_root_open_regular(root, "/etc/ld.so.cache"),
+				       MAX_TEXT_SIZE, &loader->cache_size);
 }
 
 void loader_deinit(struct loader *loader)
@@ -97,7 +79,8 @@ static int add_words(struct strings *names, const char *text)
 int loader_preloads(const struct loader *loader, struct strings *names)
 {
 	size_t size;
-	char *text = read_all(elf_root_open_regular(loader->root, "/etc/ld.so.preload"), &size);
+	char *text = read_and_close(elf_root_open_regular(loader->root, "/etc/ld.so.preload"),
+				    MAX_TEXT_SIZE, &size);
 	int err = add_words(names, loader->preload) ?: add_words(names, text);
 
 	free(text);
@@ -106,7 +89,7 @@ int loader_preloads(const struct loader *loader, struct strings *names)
 
 bool library_name_fits(const char *name, const char *path)
 {
-	const char *slash = strrchr(path, '/'), *rest = slash ? slash + 1 : path;
+	const char *rest = basename(path);
 
 	if (strncmp(rest, name, strlen(name)) != 0)
 		return false;
@@ -163,19 +146,13 @@ static void try_folder(struct search *search, const char *folder)
 {
 	const struct dirent *entry;
 	DIR *listing;
-	int fd;
 
 	try_in(search, folder, search->query->name);
 	if (!search->query->loose || is_over(search))
 		return;
-	fd = elf_root_open(search->loader->root, folder, O_RDONLY | O_DIRECTORY);
-	if (fd < 0)
+	listing = elf_root_open_folder(search->loader->root, folder);
+	if (!listing)
 		return;
-	listing = fdopendir(fd);
-	if (!listing) {
-		close(fd);
-		return;
-	}
 	while (take_try(search->loader) && (entry = readdir(listing)))
 		if (library_name_fits(search->query->name, entry->d_name))
 			try_in(search, folder, entry->d_name);

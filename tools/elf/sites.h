@@ -95,8 +95,5 @@ bool elf_fetch_argument(const struct elf_function *function, const struct elf_si
 			unsigned int n, struct iotrace_fetch *fetch);
 /* Means something only where has_retval is set. */
 struct iotrace_fetch elf_fetch_retval(void);
-/* These two hold at any site, and already allow for its sp_adjust. */
-struct iotrace_fetch elf_fetch_entry_sp(const struct elf_site *site);
-struct iotrace_fetch elf_fetch_return_address(const struct elf_site *site);
 
 #endif

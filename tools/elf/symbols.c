@@ -18,17 +18,15 @@ struct versions {
 static void read_versions(struct versions *versions, const struct elf_file *file)
 {
 	Elf_Scn *section = elf_file_section_of_type(file, SHT_GNU_verdef);
-	const Elf_Data *data = elf_section_data(section);
-	Elf64_Verdaux first;
-	Elf64_Verdef entry;
-	u64 at = 0;
+	Elf_Data *data = elf_section_data(section);
+	GElf_Verdaux first;
+	GElf_Verdef entry;
+	u32 at = 0;
 
 	versions->of_symbol = elf_section_data(elf_file_section_of_type(file, SHT_GNU_versym));
-	for (int i = 0; data && i < MAX_VERSIONS && at + sizeof(entry) <= data->d_size; i++) {
-		memcpy(&entry, (const char *)data->d_buf + at, sizeof(entry));
-		if (at + entry.vd_aux + sizeof(first) > data->d_size)
-			return;
-		memcpy(&first, (const char *)data->d_buf + at + entry.vd_aux, sizeof(first));
+	for (int i = 0; i < MAX_VERSIONS && gelf_getverdef(data, (int)at, &entry) &&
+			gelf_getverdaux(data, (int)(at + entry.vd_aux), &first);
+	     i++) {
 		if (entry.vd_ndx < MAX_VERSIONS && !(entry.vd_flags & VER_FLG_BASE))
 			versions->names[entry.vd_ndx] =
 				elf_string_at(elf_section_strings(file, section), first.vda_name);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,7 +66,7 @@ const char *elf_root_strip(const struct elf_root *root, const char *path)
 	return path + len;
 }
 
-int elf_root_open(const struct elf_root *root, const char *path, int flags)
+static int elf_root_open(const struct elf_root *root, const char *path, int flags)
 {
 	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 	char whole[PATH_MAX];
@@ -82,6 +83,16 @@ int elf_root_open(const struct elf_root *root, const char *path, int flags)
 		fd = (int)syscall(SYS_openat2, root->fd, whole, &how, sizeof(how));
 	} while (fd < 0 && errno == EAGAIN && ++tries < OPEN_TRIES);
 	return fd;
+}
+
+DIR *elf_root_open_folder(const struct elf_root *root, const char *path)
+{
+	int fd = elf_root_open(root, path, O_RDONLY | O_DIRECTORY);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (fd >= 0 && !folder)
+		close(fd);
+	return folder;
 }
 
 /* Closes @place, an O_PATH descriptor. O_NONBLOCK keeps a lease from holding the tool up. */
@@ -113,6 +124,21 @@ int elf_root_open_regular(const struct elf_root *root, const char *path)
 int open_regular(const char *path)
 {
 	return reopen_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+char *read_and_close(int fd, size_t limit, size_t *size)
+{
+	char *text = fd < 0 ? NULL : malloc(limit + 1);
+	ssize_t len;
+
+	*size = 0;
+	while (text && (len = read(fd, text + *size, limit - *size)) > 0)
+		*size += len;
+	if (text)
+		text[*size] = '\0';
+	if (fd >= 0)
+		close(fd);
+	return text;
 }
 
 void elf_root_path_of(const struct elf_root *root, int fd, char *path)

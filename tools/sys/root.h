@@ -3,6 +3,7 @@
 #ifndef SYS_ROOT_H
 #define SYS_ROOT_H
 
+#include <dirent.h>
 #include <limits.h>
 
 #include "base/base.h"
@@ -20,12 +21,18 @@ void elf_root_deinit(struct elf_root *root);
 /* Turns a path that /proc shows for the target into the target's own. */
 const char *elf_root_strip(const struct elf_root *root, const char *path);
 
-/* These return a descriptor, or -1 and errno. No link or ".." leads out of a target's root. */
-int elf_root_open(const struct elf_root *root, const char *path, int flags);
+/* These return NULL or -1, and set errno, if they fail. No link or ".." leads out of a root. */
+DIR *elf_root_open_folder(const struct elf_root *root, const char *path);
 /* For reading. A FIFO or a device is never opened: errno is then ENXIO, or EISDIR. */
 int elf_root_open_regular(const struct elf_root *root, const char *path);
 /* The same in the tool's own root, where the links of /proc are followed. */
 int open_regular(const char *path);
+
+/*
+ * Reads at most @limit bytes from @fd, which may be -1, and closes it. The result ends with a
+ * NUL that *@size does not count, or is NULL. The caller frees it.
+ */
+char *read_and_close(int fd, size_t limit, size_t *size);
 
 /* Writes the target's path for @fd, free of links, to PATH_MAX bytes. "" if unknown. */
 void elf_root_path_of(const struct elf_root *root, int fd, char *path);

@@ -28,33 +28,28 @@ static size_t change_bytes(const struct change *change)
 static int changes_add(void *data, const struct change *given)
 {
 	struct changes *changes = data;
-	struct change change = *given;
+	struct queued_change queued = { *given, changes->serial };
 
 	/* When the queue is full, its last item becomes a gap that takes in all that follows. */
 	if (changes->bytes > QUEUE_BYTES_MAX) {
 		struct change *last = &changes->queue[changes->count - 1].change;
 
 		last->kind = CHANGE_GAP;
-		last->time_ns = min_u64(last->time_ns, change.time_ns);
+		last->time_ns = min_u64(last->time_ns, given->time_ns);
 		last->until_ns = clock_ns(CLOCK_MONOTONIC);
 		return 0;
 	}
-	if (changes->count == changes->room) {
-		size_t room = 2 * changes->room + 64;
-		struct queued_change *queue = reallocarray(changes->queue, room, sizeof(*queue));
-
-		if (!queue)
-			return fail_memory();
-		changes->queue = queue;
-		changes->room = room;
-	}
 	if (given->map.path) {
-		change.map.path = strdup(given->map.path);
-		if (!change.map.path)
+		queued.change.map.path = strdup(given->map.path);
+		if (!queued.change.map.path)
 			return fail_memory();
 	}
-	changes->queue[changes->count++] = (struct queued_change){ change, changes->serial++ };
-	changes->bytes += change_bytes(&change);
+	if (array_add(&changes->queue, &changes->count, &queued, sizeof(queued))) {
+		free((char *)queued.change.map.path);
+		return ERR_FAILED;
+	}
+	changes->serial++;
+	changes->bytes += change_bytes(given);
 	return 0;
 }
 

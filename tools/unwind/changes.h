@@ -13,7 +13,7 @@ struct changes {
 	struct watched_cpu *cpus;
 	size_t nr_cpus;
 	struct queued_change *queue; /* from next to count */
-	size_t next, count, room;
+	size_t next, count;
 	size_t bytes;
 	u64 serial;
 	u64 read_ns;

@@ -230,21 +230,6 @@ struct iotrace_fetch elf_fetch_retval(void)
 	return (struct iotrace_fetch){ .base = X86_RAX, .size = sizeof(u64) };
 }
 
-struct iotrace_fetch elf_fetch_entry_sp(const struct elf_site *site)
-{
-	return (struct iotrace_fetch){ .base = X86_RSP,
-				       .offset = site->sp_adjust,
-				       .size = sizeof(u64) };
-}
-
-struct iotrace_fetch elf_fetch_return_address(const struct elf_site *site)
-{
-	struct iotrace_fetch fetch = elf_fetch_entry_sp(site);
-
-	fetch.flags = IOTRACE_FETCH_MEMORY;
-	return fetch;
-}
-
 bool elf_fetch_argument(const struct elf_function *function, const struct elf_site *entry,
 			unsigned int n, struct iotrace_fetch *fetch)
 {
@@ -258,7 +243,12 @@ bool elf_fetch_argument(const struct elf_function *function, const struct elf_si
 		*fetch = (struct iotrace_fetch){ .base = registers[n], .size = sizeof(u64) };
 		return entry->has_args;
 	}
-	*fetch = elf_fetch_return_address(entry);
-	fetch->offset += (s64)((1 + n - count) * sizeof(u64));
+	/* The rest are on the stack, above the return address. */
+	*fetch = (struct iotrace_fetch){
+		.base = X86_RSP,
+		.offset = entry->sp_adjust + (s64)((1 + n - count) * sizeof(u64)),
+		.size = sizeof(u64),
+		.flags = IOTRACE_FETCH_MEMORY,
+	};
 	return true;
 }

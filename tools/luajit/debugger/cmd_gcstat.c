@@ -67,25 +67,32 @@ static void count_object(void *context, u64 object, enum lua_type type, u64 size
 		rank_table(statistics->fullest, statistics->vm, object, size);
 }
 
+/* Begins a row with its name, which is one of the tool's own. */
+static void begin_row(struct printer *print, const char *type, const char *key, const char *name)
+{
+	print_begin(print, type);
+	if (key)
+		print_text(print, key, NULL, name);
+	print_words(print, "%-14s", name);
+}
+
 static void print_tally(struct printer *print, const char *kind, const struct tally *tally)
 {
-	print_begin(print, "gc_objects");
-	print_text(print, "kind", NULL, kind);
+	begin_row(print, "gc_objects", "kind", kind);
+	/* JSON has the count before the bytes, and text has it after them. */
 	print_number(print, "count", NULL, (s64)tally->count);
-	print_number(print, "bytes", NULL, (s64)tally->bytes);
-	print_number(print, "min_bytes", NULL, (s64)tally->min);
-	print_number(print, "max_bytes", NULL, (s64)tally->max);
-	print_words(print, "%-14s %12llu %10llu %8llu %8llu %10llu", kind, tally->bytes,
-		    tally->count, tally->min, tally->bytes / (tally->count ?: 1), tally->max);
+	print_column(print, "bytes", " ", 12, (s64)tally->bytes);
+	print_words(print, " %10llu", tally->count);
+	print_column(print, "min_bytes", " ", 8, (s64)tally->min);
+	print_words(print, " %8llu", tally->bytes / (tally->count ?: 1));
+	print_column(print, "max_bytes", " ", 10, (s64)tally->max);
 	print_end(print);
 }
 
 static void print_part(struct printer *print, const char *name, s64 bytes)
 {
-	print_begin(print, "gc_part");
-	print_text(print, "name", NULL, name);
-	print_number(print, "bytes", NULL, bytes);
-	print_words(print, "%-14s %12lld", name, bytes);
+	begin_row(print, "gc_part", "name", name);
+	print_column(print, "bytes", " ", 12, bytes);
 	print_end(print);
 }
 
@@ -96,9 +103,8 @@ static void print_fullest(struct printer *print, const struct full_table fullest
 	print_words(print, "   ENTRIES        BYTES  TABLE\n");
 	for (size_t i = 0; i < FULLEST_TABLES && fullest[i].entries; i++) {
 		print_begin(print, "gc_table");
-		print_number(print, "entries", NULL, (s64)fullest[i].entries);
-		print_number(print, "bytes", NULL, (s64)fullest[i].bytes);
-		print_words(print, "%10llu %12llu", fullest[i].entries, fullest[i].bytes);
+		print_column(print, "entries", "", 10, (s64)fullest[i].entries);
+		print_column(print, "bytes", " ", 12, (s64)fullest[i].bytes);
 		print_address(print, "address", "  ", "GCtab", fullest[i].address);
 		print_end(print);
 	}
@@ -130,11 +136,10 @@ int lua_gcstat(struct query *query)
 	if (rest)
 		print_part(print, "unaccounted", rest);
 
-	print_begin(print, "gc");
-	print_number(print, "bytes", NULL, total_bytes(query->vm));
+	begin_row(print, "gc", NULL, "total");
+	print_column(print, "bytes", " ", 12, total_bytes(query->vm));
 	if (query->target->pid)
 		print_number(print, "paused_ns", NULL, (s64)query->target->paused_ns);
-	print_words(print, "%-14s %12lld", "total", total_bytes(query->vm));
 	print_end(print);
 	print_fullest(print, statistics.fullest);
 	return 0;

@@ -154,7 +154,7 @@ static int find_registered(struct query *query, const char *key, u64 *slot)
 	bool is_number = parse_u64(key, &number), is_pointer = query_is_pointer(key);
 	int err = is_pointer ? query_pointer(query, key, &pointer) : 0;
 
-	*slot = table_find(query->vm, vm_registry(query->vm), key);
+	*slot = table_slot(query->vm, vm_registry(query->vm), key);
 	while (!err && !*slot && table_next(&cursor)) {
 		enum lua_type type = lua_type_of(cursor.key);
 

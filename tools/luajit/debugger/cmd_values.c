@@ -160,7 +160,7 @@ int lua_tabgets(struct query *query)
 
 	if (err)
 		return err;
-	slot = table_find(query->vm, table, query->args[1]);
+	slot = table_slot(query->vm, table, query->args[1]);
 	if (!slot)
 		return fail(
 			"the table has no key \"%s\"; 'iotracectl lua val 0x%llx' lists its keys",

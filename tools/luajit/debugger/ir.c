@@ -117,14 +117,6 @@ static struct lua_text op_name(struct listing *listing, u8 op)
 	return name ? lua_format("%s", name) : word_at(usual_ops, op);
 }
 
-/* As Lua's "%p" writes it: in whole bytes, and at least four. */
-static struct lua_text pointer_text(u64 pointer)
-{
-	if (!pointer)
-		return lua_format("NULL");
-	return lua_format("0x%0*llx", pointer >> 40 ? 12 : pointer >> 32 ? 10 : 8, pointer);
-}
-
 static struct lua_text function_constant(struct listing *listing, u64 function)
 {
 	const struct vm *vm = listing->vm;

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/table.h"
 #include "luajit/debugger/naming.h"
 #include "luajit/debugger/proto.h"
 
@@ -13,7 +9,7 @@
 
 /* A stripped program's C functions have no symbols, but Lua code must reach them by some name. */
 struct library_name {
-	u64 code;	   /* a builtin's number, or the address of a C function */
+	u64 key;	   /* a builtin's number, or the address of a C function */
 	unsigned int rank; /* lower is better */
 	char name[96];
 	UT_hash_handle hh;
@@ -28,16 +24,14 @@ static u64 code_of(const struct vm *vm, u64 function)
 
 static void add_name(struct naming *naming, u64 code, const char *name, unsigned int rank)
 {
-	struct library_name *entry;
+	struct library_name *entry = table_find(naming->libraries, code);
 
-	HASH_FIND(hh, naming->libraries, &code, sizeof(code), entry);
 	if (!entry) {
 		entry = calloc(1, sizeof(*entry));
 		if (!entry)
 			return;
-		entry->code = code;
-		HASH_ADD(hh, naming->libraries, code, sizeof(code), entry);
-		if (!entry->hh.tbl) {
+		entry->key = code;
+		if (!table_add(naming->libraries, entry)) {
 			free(entry);
 			return;
 		}
@@ -109,19 +103,13 @@ static const char *library_name(struct naming *naming, u64 code)
 	if (!naming->has_libraries)
 		load_libraries(naming);
 	naming->has_libraries = true;
-	HASH_FIND(hh, naming->libraries, &code, sizeof(code), entry);
+	entry = table_find(naming->libraries, code);
 	return entry ? entry->name : NULL;
 }
 
 void naming_deinit(struct naming *naming)
 {
-	struct library_name *entry = naming->libraries, *next;
-
-	HASH_CLEAR(hh, naming->libraries);
-	for (; entry; entry = next) {
-		next = entry->hh.next;
-		free(entry);
-	}
+	table_clear(naming->libraries, free);
 	vmdef_deinit(&naming->vmdef);
 }
 

@@ -25,22 +25,18 @@ enum {
 	SLEEP_SIZE_MAX = 1024,
 };
 
-static u64 peek(struct target *target, u64 address, size_t size)
-{
-	return load_le(target_at(target, address, size), size);
-}
-
 int nginx_workers(struct target *target, struct exports *exports, struct strings *workers)
 {
 	u64 role = exports_find(exports, "ngx_process"), list, count;
 
-	if (!role || peek(target, role, 8) != PROCESS_MASTER)
+	if (!role || target_peek(target, role, 8) != PROCESS_MASTER)
 		return 0;
 	list = exports_find(exports, "ngx_processes");
-	count = min_u64(peek(target, exports_find(exports, "ngx_last_process"), 8), PROCESSES_MAX);
+	count = min_u64(target_peek(target, exports_find(exports, "ngx_last_process"), 8),
+			PROCESSES_MAX);
 	for (; count; count--, list += PROCESS_SIZE) {
-		const u8 *name = target_at(target, peek(target, list + PROCESS_NAME, 8), 5);
-		u64 pid = peek(target, list, 4);
+		const u8 *name = target_at(target, target_peek(target, list + PROCESS_NAME, 8), 5);
+		u64 pid = target_peek(target, list, 4);
 
 		/* A kernel's core leaves out the names, which are constants. */
 		if (!pid || pid >= PID_LIMIT || (name && !memcmp(name, "cache", 5)))

@@ -162,6 +162,13 @@ struct lua_text lua_format(const char *format, ...)
 	return result;
 }
 
+struct lua_text pointer_text(u64 pointer)
+{
+	if (!pointer)
+		return lua_format("NULL");
+	return lua_format("0x%0*llx", pointer >> 40 ? 12 : pointer >> 32 ? 10 : 8, pointer);
+}
+
 const char *string_bytes(const struct vm *vm, u64 string, u32 *len)
 {
 	const u8 *bytes = NULL;
@@ -244,7 +251,7 @@ u64 table_count(const struct vm *vm, u64 table)
 }
 
 /* Builds differ in how they hash a string, so this looks at every key. */
-u64 table_find(const struct vm *vm, u64 table, const char *key)
+u64 table_slot(const struct vm *vm, u64 table, const char *key)
 {
 	struct table_cursor cursor = table_open(vm, table);
 	size_t len = strlen(key);
@@ -266,7 +273,7 @@ u64 table_find(const struct vm *vm, u64 table, const char *key)
 
 u64 table_object(const struct vm *vm, u64 table, const char *key, enum lua_type type)
 {
-	u64 slot = table ? table_find(vm, table, key) : 0;
+	u64 slot = table ? table_slot(vm, table, key) : 0;
 	u64 value = slot ? vm_u64(vm, slot) : 0;
 
 	return lua_type_of(value) == type ? value & LUA_ADDRESS_MASK : 0;

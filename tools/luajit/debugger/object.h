@@ -47,7 +47,6 @@ enum {
 	/* The VM's own roots: the names of metamethods, a metatable for each type, and so on. */
 	LUA_ROOT_METATABLES = 22,
 	LUA_ROOT_INPUT = 36,
-	LUA_ROOT_OUTPUT = 37,
 	LUA_ROOT_FINALIZERS = 38,
 };
 
@@ -98,6 +97,8 @@ struct lua_text {
 };
 
 struct lua_text lua_format(const char *format, ...) __printf(1, 2);
+/* As Lua's "%p" writes it: in whole bytes, and at least four. */
+struct lua_text pointer_text(u64 pointer);
 
 /* Never NULL. The bytes may hold NULs, and may not end in one. */
 const char *string_bytes(const struct vm *vm, u64 string, u32 *len);
@@ -118,7 +119,7 @@ struct table_cursor table_open(const struct vm *vm, u64 table);
 bool table_next(struct table_cursor *cursor);
 u64 table_count(const struct vm *vm, u64 table);
 /* The slot of the value with this string as its key, or 0. */
-u64 table_find(const struct vm *vm, u64 table, const char *key);
+u64 table_slot(const struct vm *vm, u64 table, const char *key);
 /* The object in that field, if it has this type, or 0. @table may be 0. */
 u64 table_object(const struct vm *vm, u64 table, const char *key, enum lua_type type);
 

@@ -48,21 +48,22 @@ void print_words(struct printer *print, const char *format, ...)
 /* Returns whether the field is printed. If so, the caller writes its value. */
 static bool begin_field(struct printer *print, const char *key, const char *words)
 {
-	if (print->is_json) {
-		/* This writes the key; its bracket is taken back. */
-		json_open(&print->json, key, '[');
-		print->out->len--;
-		print->json.comma = true;
-	} else if (words) {
+	if (print->is_json)
+		json_literal(&print->json, key, "");
+	else if (words)
 		out_string(print->out, words);
-	}
 	return print->is_json || words;
 }
 
 void print_number(struct printer *print, const char *key, const char *words, s64 number)
 {
+	print_column(print, key, words, 0, number);
+}
+
+void print_column(struct printer *print, const char *key, const char *words, int width, s64 number)
+{
 	if (begin_field(print, key, words))
-		out_printf(print->out, "%lld", number);
+		out_printf(print->out, "%*lld", print->is_json ? 0 : width, number);
 }
 
 void print_real(struct printer *print, const char *key, const char *words, double number)

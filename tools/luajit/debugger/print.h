@@ -24,6 +24,8 @@ void print_close(struct printer *print, char bracket);
 void print_words(struct printer *print, const char *format, ...) __printf(2, 3);
 
 void print_number(struct printer *print, const char *key, const char *words, s64 number);
+/* In text it is padded on the left, to @width. */
+void print_column(struct printer *print, const char *key, const char *words, int width, s64 number);
 /* JSON has no infinity or NaN, so there those are strings. */
 void print_real(struct printer *print, const char *key, const char *words, double number);
 /* In text, @words are all that is printed, and only if @flag is set. */

@@ -73,11 +73,7 @@ struct lua_text proto_listed_place(const struct vm *vm, u64 proto, u64 pc)
 	if (name.text[0] == '@')
 		return lua_format("%s:%u", basename(name.text + 1), line);
 	if (strlen(name.text) > LISTED_NAME_MAX)
-		return lua_format("0x%0*llx:%u",
-				  proto >> 40 ? 12 :
-				  proto >> 32 ? 10 :
-						8,
-				  proto, line);
+		return lua_format("%s:%u", pointer_text(proto).text, line);
 	if (name.text[0] == '=')
 		return lua_format("%s:%u", name.text + 1, line);
 	return lua_format("\"%s\":%u", name.text, line);

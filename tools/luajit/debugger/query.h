@@ -48,7 +48,7 @@ void query_copy_heap(struct query *query);
 /* Returns @err, the result of going through the heap, and asks for another try if it failed. */
 int query_heap_result(struct query *query, int err);
 
-/* The commands, in cmd/lua_*.c. Each starts with the target paused. */
+/* The commands, in cmd_*.c. Each starts with the target paused. */
 int lua_vms(struct query *query);
 int lua_vmst(struct query *query);
 int lua_main_thread(struct query *query);

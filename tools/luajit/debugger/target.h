@@ -98,7 +98,13 @@ static inline u64 load_le(const u8 *bytes, size_t size)
 	return value;
 }
 
-/* For process.c, hold.c and core.c. */
+/* For an address that is only a guess: missing memory gives 0, and is no fault. */
+static inline u64 target_peek(struct target *target, u64 address, size_t size)
+{
+	return load_le(target_at(target, address, size), size);
+}
+
+/* For process.c, ptrace_stop.c and core.c. */
 int target_add_region(struct target *target, const struct target_region *region);
 int target_add_file(struct target *target, const struct map *map);
 int target_add_task(struct target *target, const struct lua_regs *regs);

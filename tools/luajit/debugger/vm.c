@@ -76,7 +76,8 @@ static const char *failed_check(struct vm *vm)
 	return traces_make_sense(vm) ? NULL : "traces";
 }
 
-int vm_calibrate(struct vm *vm, struct target *target, u64 main)
+/* @main is its main thread. */
+static int vm_calibrate(struct vm *vm, struct target *target, u64 main)
 {
 	const char *check;
 
@@ -113,14 +114,13 @@ static void search_piece(void *context, u64 address, const u8 *bytes, size_t siz
 			continue;
 		thread = here - LUA_THREAD_GLOBAL;
 		if (word - thread >= THREAD_SIZE_MIN && word - thread <= THREAD_SIZE_MAX &&
-		    load_le(target_at(search->target, thread + LUA_OBJ_TYPE, 2), 2) ==
-			    THREAD_SIGNATURE &&
+		    target_peek(search->target, thread + LUA_OBJ_TYPE, 2) == THREAD_SIGNATURE &&
 		    !search->err)
 			search->err = array_add(&search->candidates, &search->count, &thread,
 						sizeof(thread));
 		/* There the pointer is at 8, and the type at 5. */
 		if (here <= UINT32_MAX && gap + 8 >= NARROW_THREAD_SIZE_MIN &&
-		    load_le(target_at(search->target, here - 3, 2), 2) == THREAD_SIGNATURE)
+		    target_peek(search->target, here - 3, 2) == THREAD_SIGNATURE)
 			search->narrow = true;
 	}
 }

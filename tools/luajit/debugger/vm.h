@@ -29,9 +29,6 @@ struct vms {
 int vms_find(struct vms *vms, struct target *target);
 void vms_deinit(struct vms *vms);
 
-/* Calibrates the VM whose main thread is known to be at @main, as lua_newstate returns it. */
-int vm_calibrate(struct vm *vm, struct target *target, u64 main);
-
 /* The machine code that every interpreted call of a Lua function begins and ends in. */
 struct vm_handlers {
 	u64 entries[3]; /* IFUNCF, JFUNCF, IFUNCV */
@@ -71,10 +68,9 @@ static inline u8 vm_u8(const struct vm *vm, u64 address)
 	return load_le(target_need(vm->target, address, 1), 1);
 }
 
-/* For an address that is only a guess: missing memory gives 0, and is no fault. */
 static inline u64 vm_probe(const struct vm *vm, u64 address, size_t size)
 {
-	return load_le(target_at(vm->target, address, size), size);
+	return target_peek(vm->target, address, size);
 }
 
 #endif

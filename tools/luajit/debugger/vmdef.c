@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -61,44 +59,40 @@ static bool try_file(struct vmdef *vmdef, const struct vm *vm, const char *path)
 {
 	static const char *const keys[VMDEF_LISTS] = { "bcnames", "irnames", "irfpm",
 						       "irfield", "ircall",  "ffnames" };
-	int fd = elf_root_open_regular(&vm->target->root, path);
-	char *text;
+	size_t size;
+	char *text =
+		read_and_close(elf_root_open_regular(&vm->target->root, path), FILE_MAX, &size);
 
-	if (fd < 0)
+	if (!text)
 		return false;
-	text = calloc(1, FILE_MAX + 1);
-	if (text && read(fd, text, FILE_MAX) > 0)
-		for (int i = 0; i < VMDEF_LISTS; i++)
-			parse_list(&vmdef->lists[i], text, keys[i]);
+	for (int i = 0; i < VMDEF_LISTS; i++)
+		parse_list(&vmdef->lists[i], text, keys[i]);
 	free(text);
-	close(fd);
 	if (fits(vmdef, vm))
 		return true;
 	vmdef_deinit(vmdef);
 	return false;
 }
 
-static int is_luajit_folder(const struct dirent *entry)
-{
-	return !strncmp(entry->d_name, "luajit", strlen("luajit"));
-}
-
 static bool try_share(struct vmdef *vmdef, const struct vm *vm, const char *prefix)
 {
-	struct lua_text share = lua_format("%s/share", prefix);
-	int fd = elf_root_open(&vm->target->root, share.text, O_PATH | O_DIRECTORY), count;
+	DIR *share = elf_root_open_folder(&vm->target->root, lua_format("%s/share", prefix).text);
 	struct dirent **entries = NULL;
 	bool found = false;
+	int count;
 
-	if (fd < 0)
+	if (!share)
 		return false;
-	count = scandirat(fd, ".", &entries, is_luajit_folder, alphasort);
-	close(fd);
+	/* In order, so that of two that fit the same one is always taken. */
+	count = scandirat(dirfd(share), ".", &entries, NULL, alphasort);
+	closedir(share);
 	for (int i = 0; i < count; i++) {
-		struct lua_text path =
-			lua_format("%s/%s/jit/vmdef.lua", share.text, entries[i]->d_name);
+		const char *name = entries[i]->d_name;
 
-		found = found || try_file(vmdef, vm, path.text);
+		if (!found && !strncmp(name, "luajit", strlen("luajit")))
+			found = try_file(
+				vmdef, vm,
+				lua_format("%s/share/%s/jit/vmdef.lua", prefix, name).text);
 		free(entries[i]);
 	}
 	free(entries);
