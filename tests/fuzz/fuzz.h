@@ -52,11 +52,11 @@ static inline void run(const struct subcommand *sub, const char *line, const cha
 /* NULL if it is refused. */
 static inline struct elf_file *elf_with(const u8 *data, size_t size)
 {
-	static struct elf_root root;
+	static struct fs_root root;
 	static bool ready;
 	struct elf_file *file;
 
-	if (!ready && !elf_root_init(&root, 0))
+	if (!ready && !fs_root_init(&root, 0))
 		abort();
 	ready = true;
 	return elf_file_adopt(&root, dup(file_with(data, size)->fd), "input", &file) ? NULL : file;

@@ -158,10 +158,10 @@ static u64 any_word(FIXTURE_DATA(heap) * self, u64 object)
 	u64 word = object + 8 * roll(self, roll(self, 4) ? 16 : 80);
 
 	if (object_type(vm, object) == LUA_TRACE && !roll(self, 3))
-		return vm_probe(vm, object + LUA_TRACE_IR, 8) +
+		return vm_peek(vm, object + LUA_TRACE_IR, 8) +
 		       8 * (LUA_IR_BIAS + roll(self, 60) - 30);
-	if (roll(self, 2) && target_at(&self->target, vm_probe(vm, word, 8), 8))
-		return vm_probe(vm, word, 8) + 8 * roll(self, 40);
+	if (roll(self, 2) && target_at(&self->target, vm_peek(vm, word, 8), 8))
+		return vm_peek(vm, word, 8) + 8 * roll(self, 40);
 	return word;
 }
 

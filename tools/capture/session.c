@@ -201,10 +201,10 @@ static int session_arm_probes(struct session *session)
 	live->resolver.hits = &session->hits;
 	session->lua_calls = (struct lua_calls){
 		.stream = &session->stream,
-		.wishes = lua_plan->wishes,
-		.nr_wishes = lua_plan->nr_wishes,
+		.patterns = lua_plan->patterns,
+		.nr_patterns = lua_plan->nr_patterns,
 	};
-	if (lua_plan->nr_wishes)
+	if (lua_plan->nr_patterns)
 		live->resolver.lua_calls = &session->lua_calls;
 	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
 	live->resolver.armed = &session->probed;

@@ -33,7 +33,7 @@ struct elf_file;
 struct elf_symbols;
 struct usdt_arg;
 
-/* Whether the instruction that @code begins with does nothing, and is safe to probe. */
+/* Whether the instruction that @code begins with does nothing, and can be a site. */
 bool cpu_is_nop(const u8 *code, size_t size);
 
 /*

@@ -100,7 +100,7 @@ static void try_link(struct elf_file *file, const struct debug_link *link)
 
 	if (link->name[NAME_MAX] || strchr(link->name, '/'))
 		return;
-	elf_root_path_of(file->root, file->fd, folder);
+	fs_root_path_of(file->root, file->fd, folder);
 	*(strrchr(folder, '/') ?: folder) = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		if (snprintf(path, sizeof(path), "%s%s%s/%s", places[i][0], folder, places[i][1],

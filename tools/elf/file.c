@@ -144,7 +144,7 @@ bool elf_file_has_changed(const struct elf_file *file)
 	       status.st_ctim.tv_nsec != file->ctime.tv_nsec;
 }
 
-int elf_file_adopt(const struct elf_root *root, int fd, const char *name, struct elf_file **result)
+int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct elf_file **result)
 {
 	struct elf_file *file = malloc(sizeof(*file));
 	int err;
@@ -162,9 +162,9 @@ int elf_file_adopt(const struct elf_root *root, int fd, const char *name, struct
 	return err;
 }
 
-int elf_file_open(const struct elf_root *root, const char *path, struct elf_file **file)
+int elf_file_open(const struct fs_root *root, const char *path, struct elf_file **file)
 {
-	int fd = elf_root_open_regular(root, path);
+	int fd = fs_root_open_regular(root, path);
 
 	if (fd >= 0)
 		return elf_file_adopt(root, fd, path, file);

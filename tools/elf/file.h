@@ -31,7 +31,7 @@ struct elf_file {
 	bool is_program;   /* and no shared library */
 	bool patches_text; /* the loader relocates its code */
 
-	const struct elf_root *root;
+	const struct fs_root *root;
 	Elf *elf;
 	const Elf64_Phdr *segments;
 	size_t segment_count;
@@ -45,8 +45,8 @@ struct elf_file {
 };
 
 /* @root must outlive the file. elf_file_adopt() owns @fd, even if it fails. */
-int elf_file_open(const struct elf_root *root, const char *path, struct elf_file **file);
-int elf_file_adopt(const struct elf_root *root, int fd, const char *name, struct elf_file **file);
+int elf_file_open(const struct fs_root *root, const char *path, struct elf_file **file);
+int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct elf_file **file);
 void elf_file_close(struct elf_file *file);
 /* Whether it may have been written since it was opened. */
 bool elf_file_has_changed(const struct elf_file *file);

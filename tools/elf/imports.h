@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The places where a file hands control to a function of another file: its stub in the PLT, or
- * with -fno-plt each call. A probe there sees the function's arguments, and leaves its file alone.
+ * with -fno-plt each call. A site there sees the function's arguments, and leaves its file alone.
  */
 #ifndef ELF_IMPORTS_H
 #define ELF_IMPORTS_H

@@ -43,7 +43,7 @@ static char *copy_variable(u32 pid, const char *name)
 	return value;
 }
 
-void loader_init(struct loader *loader, const struct elf_root *root, u32 pid)
+void loader_init(struct loader *loader, const struct fs_root *root, u32 pid)
 {
 	*loader = (struct loader){
 		.root = root,
@@ -51,7 +51,7 @@ void loader_init(struct loader *loader, const struct elf_root *root, u32 pid)
 		.preload = copy_variable(pid, "LD_PRELOAD"),
 		.tries_left = MAX_TRIES,
 	};
-	loader->cache = read_and_close(elf_root_open_regular(root, "/etc/ld.so.cache"),
+	loader->cache = read_and_close(fs_root_open_regular(root, "/etc/ld.so.cache"),
 				       MAX_TEXT_SIZE, &loader->cache_size);
 }
 
@@ -79,7 +79,7 @@ static int add_words(struct strings *names, const char *text)
 int loader_preloads(const struct loader *loader, struct strings *names)
 {
 	size_t size;
-	char *text = read_and_close(elf_root_open_regular(loader->root, "/etc/ld.so.preload"),
+	char *text = read_and_close(fs_root_open_regular(loader->root, "/etc/ld.so.preload"),
 				    MAX_TEXT_SIZE, &size);
 	int err = add_words(names, loader->preload) ?: add_words(names, text);
 
@@ -150,7 +150,7 @@ static void try_folder(struct search *search, const char *folder)
 	try_in(search, folder, search->query->name);
 	if (!search->query->loose || is_over(search))
 		return;
-	listing = elf_root_open_folder(search->loader->root, folder);
+	listing = fs_root_open_folder(search->loader->root, folder);
 	if (!listing)
 		return;
 	while (take_try(search->loader) && (entry = readdir(listing)))
@@ -177,7 +177,7 @@ static void origin_of(const struct elf_file *file, char *origin)
 	char *slash;
 
 	if (file->is_program)
-		elf_root_path_of(file->root, file->fd, origin);
+		fs_root_path_of(file->root, file->fd, origin);
 	else
 		snprintf(origin, PATH_MAX, "%s", file->name);
 	slash = strrchr(origin, '/');

@@ -7,7 +7,7 @@
 #include "elf/file.h"
 
 struct loader {
-	const struct elf_root *root;
+	const struct fs_root *root;
 	char *library_path; /* LD_LIBRARY_PATH, or NULL */
 	char *preload;	    /* LD_PRELOAD, or NULL */
 	char *cache;
@@ -16,7 +16,7 @@ struct loader {
 };
 
 /* Takes the environment of @pid, or if that is 0, the tool's. What cannot be read is empty. */
-void loader_init(struct loader *loader, const struct elf_root *root, u32 pid);
+void loader_init(struct loader *loader, const struct fs_root *root, u32 pid);
 void loader_deinit(struct loader *loader);
 
 /* The names in LD_PRELOAD and /etc/ld.so.preload. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where to probe a function so as to see it begin and end, without changing what it does.
+ * The sites of a probe on a function, which see it begin and end without changing what it does.
  * Every site is the start of an instruction that control can reach, and one that the
  * kernel runs correctly under a breakpoint.
  *
@@ -48,9 +48,9 @@ struct elf_range {
 };
 
 enum elf_coverage {
-	ELF_COVER_NONE,	 /* do not probe it at all */
+	ELF_COVER_NONE,	 /* it can have no site */
 	ELF_COVER_ENTRY, /* show it as an event; a loop may hit the entry again */
-	ELF_COVER_SOME,	 /* it has exits that could not be probed */
+	ELF_COVER_SOME,	 /* it has exits that cannot be sites */
 	ELF_COVER_ALL,	 /* even so, one that never returns has no exits */
 };
 

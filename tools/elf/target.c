@@ -64,7 +64,7 @@ int elf_target_init(struct elf_target *target, u32 pid, const char *command)
 	int err;
 
 	*target = (struct elf_target){ .pid = pid };
-	if (!elf_root_init(&target->root, pid))
+	if (!fs_root_init(&target->root, pid))
 		return fail_process(pid);
 	if (pid || !command)
 		return 0;
@@ -83,7 +83,7 @@ void elf_target_deinit(struct elf_target *target)
 	free(target->files);
 	free(target->command);
 	strings_deinit(&target->missed);
-	elf_root_deinit(&target->root);
+	fs_root_deinit(&target->root);
 }
 
 /* Takes over *@file, and puts in its place the same file if that is already open. */
@@ -132,7 +132,7 @@ int elf_target_program(struct elf_target *target, struct elf_file **file)
 	fd = open_regular(path);
 	if (fd < 0)
 		return fail_process(target->pid);
-	elf_root_path_of(&target->root, fd, path);
+	fs_root_path_of(&target->root, fd, path);
 	path_drop_deleted(path);
 	return adopt(target, fd, path, file);
 }
@@ -168,7 +168,7 @@ static int add_mapping(struct elf_target *target, struct map *map)
 
 	if (!map->executable || *map->path != '/')
 		return 0;
-	map->path = elf_root_strip(&target->root, map->path);
+	map->path = fs_root_strip(&target->root, map->path);
 	fd = map_open_file(map, target->pid, &target->root, has_inode, map);
 	if (fd < 0)
 		return add_missed(target, map->path);
@@ -364,7 +364,7 @@ int elf_target_find(struct elf_target *target, const char *name, struct elf_file
 	err = find_loaded(target, name, file);
 	if (err || *file)
 		return err;
-	fd = elf_root_open_regular(&target->root, name);
+	fd = fs_root_open_regular(&target->root, name);
 	if (fd >= 0)
 		return adopt(target, fd, name, file);
 	if (errno == ENXIO || errno == EACCES)

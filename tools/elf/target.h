@@ -21,7 +21,7 @@ struct elf_target {
 
 	u32 pid;
 	char *command; /* its path, as execvp() would find it */
-	struct elf_root root;
+	struct fs_root root;
 	struct elf_file **opened;
 	size_t opened_count;
 	bool loaded;

@@ -29,8 +29,8 @@ struct usdt_site {
 	u64 offset;	       /* in the file */
 	u64 semaphore;	       /* its address, or 0 */
 	u64 semaphore_offset;  /* in the file, or 0 */
-	const char *unusable;  /* why it must not be probed, to follow "it"; or NULL */
-	bool only_once_loaded; /* a probe set before that would raise the wrong semaphore */
+	const char *unusable;  /* why it must not be armed, to follow "it"; or NULL */
+	bool only_once_loaded; /* to arm it before that would raise the wrong semaphore */
 	unsigned int arg_count;
 	struct usdt_arg args[USDT_MAX_ARGS];
 };

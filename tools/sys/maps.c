@@ -66,13 +66,12 @@ bool maps_next(struct maps *maps, struct map *map)
 	return true;
 }
 
-static int open_by(enum map_route route, const struct map *map, u32 pid,
-		   const struct elf_root *root)
+static int open_by(enum map_route route, const struct map *map, u32 pid, const struct fs_root *root)
 {
 	char link[80];
 
 	if (route == MAP_BY_PATH)
-		return elf_root_open_regular(root, map->path);
+		return fs_root_open_regular(root, map->path);
 	if (route == MAP_BY_RANGE)
 		snprintf(link, sizeof(link), "/proc/%u/map_files/%llx-%llx", pid, map->start,
 			 map->end);
@@ -81,7 +80,7 @@ static int open_by(enum map_route route, const struct map *map, u32 pid,
 	return pid ? open_regular(link) : -1;
 }
 
-int map_open_file(const struct map *map, u32 pid, const struct elf_root *root, map_check_fn is_same,
+int map_open_file(const struct map *map, u32 pid, const struct fs_root *root, map_check_fn is_same,
 		  const void *data)
 {
 	for (enum map_route route = MAP_BY_RANGE; route <= MAP_BY_PROGRAM; route++) {

@@ -49,7 +49,7 @@ typedef bool (*map_check_fn)(const void *data, int fd, enum map_route route);
  * that @is_same accepts, or else -1. The path is the process's own, and is resolved in @root.
  * With @pid 0 there is no process left to ask, and only the path is tried.
  */
-int map_open_file(const struct map *map, u32 pid, const struct elf_root *root, map_check_fn is_same,
+int map_open_file(const struct map *map, u32 pid, const struct fs_root *root, map_check_fn is_same,
 		  const void *data);
 
 #endif

@@ -22,20 +22,20 @@ static void read_link(const char *link, char *path)
 	path[len < 0 ? 0 : len] = '\0';
 }
 
-static void read_target_link(const struct elf_root *root, const char *link, char *path)
+static void read_target_link(const struct fs_root *root, const char *link, char *path)
 {
 	const char *own;
 
 	read_link(link, path);
-	own = elf_root_strip(root, path);
+	own = fs_root_strip(root, path);
 	memmove(path, own, strlen(own) + 1);
 }
 
-bool elf_root_init(struct elf_root *root, u32 pid)
+bool fs_root_init(struct fs_root *root, u32 pid)
 {
 	char link[PROC_PATH_SIZE];
 
-	*root = (struct elf_root){ .fd = -1 };
+	*root = (struct fs_root){ .fd = -1 };
 	if (!pid)
 		return true;
 	snprintf(link, sizeof(link), "/proc/%u/root", pid);
@@ -50,14 +50,14 @@ bool elf_root_init(struct elf_root *root, u32 pid)
 	return true;
 }
 
-void elf_root_deinit(struct elf_root *root)
+void fs_root_deinit(struct fs_root *root)
 {
 	if (root->fd >= 0)
 		close(root->fd);
 	root->fd = -1;
 }
 
-const char *elf_root_strip(const struct elf_root *root, const char *path)
+const char *fs_root_strip(const struct fs_root *root, const char *path)
 {
 	size_t len = strlen(root->prefix);
 
@@ -66,7 +66,7 @@ const char *elf_root_strip(const struct elf_root *root, const char *path)
 	return path + len;
 }
 
-static int elf_root_open(const struct elf_root *root, const char *path, int flags)
+static int fs_root_open(const struct fs_root *root, const char *path, int flags)
 {
 	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 	char whole[PATH_MAX];
@@ -85,9 +85,9 @@ static int elf_root_open(const struct elf_root *root, const char *path, int flag
 	return fd;
 }
 
-DIR *elf_root_open_folder(const struct elf_root *root, const char *path)
+DIR *fs_root_open_folder(const struct fs_root *root, const char *path)
 {
-	int fd = elf_root_open(root, path, O_RDONLY | O_DIRECTORY);
+	int fd = fs_root_open(root, path, O_RDONLY | O_DIRECTORY);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 
 	if (fd >= 0 && !folder)
@@ -116,9 +116,9 @@ static int reopen_regular(int place)
 	return fd;
 }
 
-int elf_root_open_regular(const struct elf_root *root, const char *path)
+int fs_root_open_regular(const struct fs_root *root, const char *path)
 {
-	return reopen_regular(elf_root_open(root, path, O_PATH));
+	return reopen_regular(fs_root_open(root, path, O_PATH));
 }
 
 int open_regular(const char *path)
@@ -141,7 +141,7 @@ char *read_and_close(int fd, size_t limit, size_t *size)
 	return text;
 }
 
-void elf_root_path_of(const struct elf_root *root, int fd, char *path)
+void fs_root_path_of(const struct fs_root *root, int fd, char *path)
 {
 	char link[PROC_PATH_SIZE];
 

@@ -8,23 +8,23 @@
 
 #include "base/base.h"
 
-struct elf_root {
+struct fs_root {
 	int fd;		       /* or -1 for the tool's own root */
 	char prefix[PATH_MAX]; /* what /proc puts before the paths of a process under chroot */
 	char cwd[PATH_MAX];
 };
 
 /* @pid 0 is the tool itself, and cannot fail. Sets errno, and no message, if false. */
-bool elf_root_init(struct elf_root *root, u32 pid);
-void elf_root_deinit(struct elf_root *root);
+bool fs_root_init(struct fs_root *root, u32 pid);
+void fs_root_deinit(struct fs_root *root);
 
 /* Turns a path that /proc shows for the target into the target's own. */
-const char *elf_root_strip(const struct elf_root *root, const char *path);
+const char *fs_root_strip(const struct fs_root *root, const char *path);
 
 /* These return NULL or -1, and set errno, if they fail. No link or ".." leads out of a root. */
-DIR *elf_root_open_folder(const struct elf_root *root, const char *path);
+DIR *fs_root_open_folder(const struct fs_root *root, const char *path);
 /* For reading. A FIFO or a device is never opened: errno is then ENXIO, or EISDIR. */
-int elf_root_open_regular(const struct elf_root *root, const char *path);
+int fs_root_open_regular(const struct fs_root *root, const char *path);
 /* The same in the tool's own root, where the links of /proc are followed. */
 int open_regular(const char *path);
 
@@ -35,6 +35,6 @@ int open_regular(const char *path);
 char *read_and_close(int fd, size_t limit, size_t *size);
 
 /* Writes the target's path for @fd, free of links, to PATH_MAX bytes. "" if unknown. */
-void elf_root_path_of(const struct elf_root *root, int fd, char *path);
+void fs_root_path_of(const struct fs_root *root, int fd, char *path);
 
 #endif

@@ -16,30 +16,30 @@ static size_t mapping_bytes(const struct mapping *mapping)
 	return sizeof(*mapping) + sizeof(*mapping->origin) + strlen(mapping->origin->path);
 }
 
-static void space_hold(struct space *space, const struct mapping *mapping)
+static void address_space_get(struct address_space *space, const struct mapping *mapping)
 {
 	mapping->origin->users++;
 	space->bytes += mapping_bytes(mapping);
 }
 
-static void space_release(struct space *space, const struct mapping *mapping)
+static void address_space_put(struct address_space *space, const struct mapping *mapping)
 {
 	space->bytes -= mapping_bytes(mapping);
 	if (!--mapping->origin->users)
 		free(mapping->origin);
 }
 
-static void space_destroy(struct space *space)
+static void address_space_destroy(struct address_space *space)
 {
 	for (size_t i = 0; i < space->count; i++)
-		space_release(space, &space->mappings[i]);
+		address_space_put(space, &space->mappings[i]);
 	free(space->mappings);
 	free(space);
 }
 
-static struct space *space_create(u32 pid)
+static struct address_space *address_space_create(u32 pid)
 {
-	struct space *space = calloc(1, sizeof(*space));
+	struct address_space *space = calloc(1, sizeof(*space));
 
 	if (space) {
 		space->key = pid;
@@ -48,7 +48,7 @@ static struct space *space_create(u32 pid)
 	return space;
 }
 
-struct origin *space_origin_at(const struct space *space, u64 address)
+struct origin *address_space_origin_at(const struct address_space *space, u64 address)
 {
 	size_t rank = array_rank(space->mappings, space->count, sizeof(*space->mappings), address);
 
@@ -73,7 +73,8 @@ static struct origin *origin_create(const struct map *map, u64 time_ns, bool fro
 }
 
 /* Code that has no file, or finds no room, only removes what it covers. */
-static int space_map(struct space *space, const struct map *map, u64 time_ns, bool from_proc)
+static int address_space_map(struct address_space *space, const struct map *map, u64 time_ns,
+			     bool from_proc)
 {
 	struct mapping *all = reallocarray(space->mappings, space->count + 2, sizeof(*all));
 	bool has_room = space->count < MAPPINGS_MAX;
@@ -101,21 +102,21 @@ static int space_map(struct space *space, const struct map *map, u64 time_ns, bo
 			(struct mapping){ map->end, all[end - 1].end, all[end - 1].origin };
 
 	for (size_t i = 0; i < count; i++)
-		space_hold(space, &parts[i]);
+		address_space_get(space, &parts[i]);
 	for (size_t i = first; i < end; i++)
-		space_release(space, &all[i]);
+		address_space_put(space, &all[i]);
 	memmove(all + first + count, all + end, (space->count - end) * sizeof(*all));
 	memcpy(all + first, parts, count * sizeof(*all));
 	space->count += count - (end - first);
 	return 0;
 }
 
-static struct space *address_spaces_lookup(struct address_spaces *spaces, u32 pid)
+static struct address_space *address_spaces_lookup(struct address_spaces *spaces, u32 pid)
 {
 	return table_find(spaces->living, pid) ?: table_find(spaces->ended, pid);
 }
 
-static void address_spaces_detach(struct address_spaces *spaces, struct space *space)
+static void address_spaces_detach(struct address_spaces *spaces, struct address_space *space)
 {
 	if (space->ended)
 		table_remove(spaces->ended, space);
@@ -124,16 +125,16 @@ static void address_spaces_detach(struct address_spaces *spaces, struct space *s
 	spaces->bytes -= space->bytes;
 }
 
-static void address_spaces_forget(struct address_spaces *spaces, struct space *space)
+static void address_spaces_forget(struct address_spaces *spaces, struct address_space *space)
 {
 	if (!space)
 		return;
 	address_spaces_detach(spaces, space);
-	space_destroy(space);
+	address_space_destroy(space);
 }
 
 /* Owns @space, even if it fails. A living process that loses its place is read again. */
-static int address_spaces_attach(struct address_spaces *spaces, struct space *space)
+static int address_spaces_attach(struct address_spaces *spaces, struct address_space *space)
 {
 	address_spaces_forget(spaces, address_spaces_lookup(spaces, space->key));
 	if (space->ended && HASH_COUNT(spaces->ended) == ENDED_MAX)
@@ -141,7 +142,7 @@ static int address_spaces_attach(struct address_spaces *spaces, struct space *sp
 	while (spaces->bytes > ADDRESS_SPACES_BYTES_MAX)
 		address_spaces_forget(spaces, spaces->ended ?: spaces->living);
 	if (space->ended ? !table_add(spaces->ended, space) : !table_add(spaces->living, space)) {
-		space_destroy(space);
+		address_space_destroy(space);
 		return fail_memory();
 	}
 	spaces->bytes += space->bytes;
@@ -150,21 +151,21 @@ static int address_spaces_attach(struct address_spaces *spaces, struct space *sp
 
 static void address_spaces_clear(struct address_spaces *spaces)
 {
-	table_clear(spaces->living, space_destroy);
-	table_clear(spaces->ended, space_destroy);
+	table_clear(spaces->living, address_space_destroy);
+	table_clear(spaces->ended, address_space_destroy);
 	spaces->bytes = 0;
 }
 
 static int address_spaces_fork(struct address_spaces *spaces, const struct change *change)
 {
-	const struct space *parent = address_spaces_lookup(spaces, change->parent);
-	struct space *child;
+	const struct address_space *parent = address_spaces_lookup(spaces, change->parent);
+	struct address_space *child;
 
 	if (!parent || !parent->count || parent->valid_ns > change->time_ns) {
 		address_spaces_forget(spaces, address_spaces_lookup(spaces, change->pid));
 		return 0;
 	}
-	child = space_create(change->pid);
+	child = address_space_create(change->pid);
 	if (child)
 		child->mappings = calloc(parent->count, sizeof(*child->mappings));
 	if (!child || !child->mappings) {
@@ -173,16 +174,17 @@ static int address_spaces_fork(struct address_spaces *spaces, const struct chang
 	}
 	for (; child->count < parent->count; child->count++) {
 		child->mappings[child->count] = parent->mappings[child->count];
-		space_hold(child, &child->mappings[child->count]);
+		address_space_get(child, &child->mappings[child->count]);
 	}
 	child->ancestors[0] = parent->key;
 	memcpy(child->ancestors + 1, parent->ancestors, sizeof(child->ancestors) - sizeof(u32));
 	return address_spaces_attach(spaces, child);
 }
 
-static int address_spaces_exec(struct address_spaces *spaces, u32 pid, const struct space *before)
+static int address_spaces_exec(struct address_spaces *spaces, u32 pid,
+			       const struct address_space *before)
 {
-	struct space *space = space_create(pid);
+	struct address_space *space = address_space_create(pid);
 
 	if (!space)
 		return fail_memory();
@@ -194,7 +196,7 @@ static int address_spaces_exec(struct address_spaces *spaces, u32 pid, const str
 static int address_spaces_apply(void *data, const struct change *change)
 {
 	struct address_spaces *spaces = data;
-	struct space *space = address_spaces_lookup(spaces, change->pid);
+	struct address_space *space = address_spaces_lookup(spaces, change->pid);
 	int err = 0;
 
 	if (change->kind == CHANGE_GAP) {
@@ -215,12 +217,12 @@ static int address_spaces_apply(void *data, const struct change *change)
 	if (change->kind == CHANGE_EXIT)
 		space->ended = true;
 	else
-		err = space_map(space, &change->map, change->time_ns, false);
+		err = address_space_map(space, &change->map, change->time_ns, false);
 	return address_spaces_attach(spaces, space) ?: err;
 }
 
 /* Adds nothing if the thread has gone. */
-static int space_map_from_proc(struct space *space, u32 tid)
+static int address_space_map_from_proc(struct address_space *space, u32 tid)
 {
 	struct maps maps;
 	struct map map;
@@ -230,26 +232,26 @@ static int space_map_from_proc(struct space *space, u32 tid)
 		return 0;
 	while (!err && maps_next(&maps, &map))
 		if (map.executable)
-			err = space_map(space, &map, space->read_ns, true);
+			err = address_space_map(space, &map, space->read_ns, true);
 	maps_close(&maps);
 	return err;
 }
 
 /* Sets *@result, which is not attached, unless it fails. */
-static int space_read(u32 pid, u32 tid, struct space **result)
+static int address_space_read(u32 pid, u32 tid, struct address_space **result)
 {
-	struct space *space = space_create(pid);
+	struct address_space *space = address_space_create(pid);
 	int err;
 
 	if (!space)
 		return fail_memory();
 	space->read_ns = clock_ns(CLOCK_MONOTONIC);
-	err = space_map_from_proc(space, pid);
+	err = address_space_map_from_proc(space, pid);
 	if (!err && !space->count && tid != pid)
-		err = space_map_from_proc(space, tid);
+		err = address_space_map_from_proc(space, tid);
 	space->valid_ns = clock_ns(CLOCK_MONOTONIC);
 	if (err)
-		space_destroy(space);
+		address_space_destroy(space);
 	else
 		*result = space;
 	return err;
@@ -258,12 +260,12 @@ static int space_read(u32 pid, u32 tid, struct space **result)
 int address_spaces_init(struct address_spaces *spaces)
 {
 	const struct dirent *entry;
-	struct space *space;
+	struct address_space *space;
 	DIR *proc;
 	u64 pid;
 	int err;
 
-	/* The rings come first, so that no change falls between the two. */
+	/* The buffers come first, so that no change falls between the two. */
 	*spaces = (struct address_spaces){ 0 };
 	err = changes_init(&spaces->changes);
 	if (err)
@@ -274,11 +276,11 @@ int address_spaces_init(struct address_spaces *spaces)
 	while (!err && (entry = readdir(proc))) {
 		if (!parse_u64(entry->d_name, &pid))
 			continue;
-		err = space_read(pid, pid, &space);
+		err = address_space_read(pid, pid, &space);
 		if (!err && space->count)
 			err = address_spaces_attach(spaces, space);
 		else if (!err)
-			space_destroy(space);
+			address_space_destroy(space);
 	}
 	closedir(proc);
 	return err;
@@ -296,10 +298,10 @@ int address_spaces_advance(struct address_spaces *spaces, u64 time_ns)
 }
 
 int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 time_ns,
-			const struct space **result)
+			const struct address_space **result)
 {
 	int err = address_spaces_advance(spaces, time_ns), attach_err;
-	struct space *space = address_spaces_lookup(spaces, pid);
+	struct address_space *space = address_spaces_lookup(spaces, pid);
 
 	*result = NULL;
 	if (err || time_ns <= spaces->gap_end_ns)
@@ -307,7 +309,7 @@ int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 tim
 	if (space) {
 		address_spaces_detach(spaces, space);
 	} else {
-		err = space_read(pid, tid, &space);
+		err = address_space_read(pid, tid, &space);
 		if (err)
 			return err;
 		/* /proc shows the present, which holds as far back as the last change. */

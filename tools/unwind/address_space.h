@@ -9,8 +9,8 @@
 #include "base/table.h"
 #include "unwind/changes.h"
 
-#define SPACE_ANCESTORS 4
-#define VDSO_PATH	"[vdso]"
+#define ANCESTORS_MAX 4
+#define VDSO_PATH     "[vdso]"
 
 /* One version of a file's contents, under one name. */
 struct binary_key {
@@ -34,10 +34,10 @@ struct mapping {
 	struct origin *origin;
 };
 
-struct space {
+struct address_space {
 	u32 key; /* the PID */
 	UT_hash_handle hh;
-	u32 ancestors[SPACE_ANCESTORS]; /* the parent first; 0 if not known */
+	u32 ancestors[ANCESTORS_MAX]; /* the parent first; 0 if not known */
 	bool ended;
 	u64 read_ns;		  /* it was read from /proc, and so has the changes before this */
 	u64 valid_ns;		  /* it says nothing of times before this */
@@ -45,10 +45,10 @@ struct space {
 	size_t count, bytes;
 };
 
-/* Zeroed, it may be given to spaces_deinit(). */
+/* Zeroed, it may be given to address_spaces_deinit(). */
 struct address_spaces {
 	struct changes changes;
-	struct space *living, *ended; /* the least recently used first */
+	struct address_space *living, *ended; /* the least recently used first */
 	size_t bytes;
 	u64 gap_end_ns;
 };
@@ -58,10 +58,10 @@ void address_spaces_deinit(struct address_spaces *spaces);
 
 /* Moves to @time_ns, which must be before the last changes_read(). */
 int address_spaces_advance(struct address_spaces *spaces, u64 time_ns);
-/* Likewise, and finds a thread's space, or NULL. It lasts until the next call of either. */
+/* Likewise, and finds a thread's address space, or NULL. It lasts until the next call of either. */
 int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 time_ns,
-			const struct space **space);
+			const struct address_space **space);
 
-struct origin *space_origin_at(const struct space *space, u64 address);
+struct origin *address_space_origin_at(const struct address_space *space, u64 address);
 
 #endif

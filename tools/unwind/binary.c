@@ -8,7 +8,7 @@
 #include "unwind/image.h"
 #include "unwind/lines.h"
 
-#define SITES_MAX      16384
+#define LOCATIONS_MAX  16384
 #define NAME_SHOWN_MAX 1024
 
 struct code_range {
@@ -66,7 +66,7 @@ static int binary_read(struct binary *binary, struct elf_file *file)
 	return err;
 }
 
-int binary_create(const struct elf_root *root, int fd, const char *name, struct binary **result)
+int binary_create(const struct fs_root *root, int fd, const char *name, struct binary **result)
 {
 	struct binary *binary = calloc(1, sizeof(*binary));
 	struct elf_file *file = NULL;
@@ -92,15 +92,15 @@ int binary_create(const struct elf_root *root, int fd, const char *name, struct 
 	return err;
 }
 
-static void site_destroy(struct code_site *site)
+static void location_destroy(struct location *location)
 {
-	free(site->text);
-	free(site);
+	free(location->text);
+	free(location);
 }
 
 void binary_destroy(struct binary *binary)
 {
-	table_clear(binary->sites, site_destroy);
+	table_clear(binary->locations, location_destroy);
 	for (size_t i = 0; i < binary->nr_functions; i++)
 		free(binary->functions[i].name);
 	if (binary->images.frames >= 0)
@@ -161,17 +161,17 @@ static void add_frames(struct lines *lines, const struct binary *binary, u64 add
 		lines_add(lines, "%s+0x%llx", binary->name, address);
 }
 
-static size_t site_bytes(const struct code_site *site)
+static size_t location_bytes(const struct location *location)
 {
-	return sizeof(*site) + site->rules.nr_ops * sizeof(*site->ops) + site->len;
+	return sizeof(*location) + location->rules.nr_ops * sizeof(*location->ops) + location->len;
 }
 
-static int binary_add_site(struct binary *binary, struct worker *worker, u64 offset,
-			   const struct code_site **result)
+static int binary_add_location(struct binary *binary, struct worker *worker, u64 offset,
+			       const struct location **result)
 {
 	struct answer answer = { 0 };
 	struct lines lines = { 0 };
-	struct code_site *site;
+	struct location *location;
 	u64 address;
 
 	if (binary_address(binary, offset, &address)) {
@@ -183,37 +183,37 @@ static int binary_add_site(struct binary *binary, struct worker *worker, u64 off
 	} else {
 		lines_add(&lines, "%s+0x%llx", binary->name, offset);
 	}
-	site = malloc(sizeof(*site) + answer.rules.nr_ops * sizeof(*site->ops));
-	if (!site)
+	location = malloc(sizeof(*location) + answer.rules.nr_ops * sizeof(*location->ops));
+	if (!location)
 		return fail_memory();
-	*site = (struct code_site){
+	*location = (struct location){
 		.key = offset,
 		.text = strdup(lines.text),
 		.len = lines.len,
 		.rules = answer.rules,
 	};
-	memcpy(site->ops, answer.ops, answer.rules.nr_ops * sizeof(*site->ops));
-	if (!site->text || !table_add(binary->sites, site)) {
-		site_destroy(site);
+	memcpy(location->ops, answer.ops, answer.rules.nr_ops * sizeof(*location->ops));
+	if (!location->text || !table_add(binary->locations, location)) {
+		location_destroy(location);
 		return fail_memory();
 	}
-	binary->bytes += site_bytes(site);
-	*result = site;
+	binary->bytes += location_bytes(location);
+	*result = location;
 	return 0;
 }
 
-int binary_site(struct binary *binary, struct worker *worker, u64 offset,
-		const struct code_site **site)
+int binary_location(struct binary *binary, struct worker *worker, u64 offset,
+		    const struct location **location)
 {
-	struct code_site *oldest = binary->sites;
+	struct location *oldest = binary->locations;
 
-	*site = table_find(binary->sites, offset);
-	if (*site)
+	*location = table_find(binary->locations, offset);
+	if (*location)
 		return 0;
-	if (HASH_COUNT(binary->sites) == SITES_MAX) {
-		binary->bytes -= site_bytes(oldest);
-		table_remove(binary->sites, oldest);
-		site_destroy(oldest);
+	if (HASH_COUNT(binary->locations) == LOCATIONS_MAX) {
+		binary->bytes -= location_bytes(oldest);
+		table_remove(binary->locations, oldest);
+		location_destroy(oldest);
 	}
-	return binary_add_site(binary, worker, offset, site);
+	return binary_add_location(binary, worker, offset, location);
 }

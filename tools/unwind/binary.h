@@ -8,7 +8,7 @@
 #include "unwind/question.h"
 
 /* An address that a stack has passed through. */
-struct code_site {
+struct location {
 	u64 key; /* its offset in the file */
 	UT_hash_handle hh;
 	char *text; /* its frames */
@@ -28,16 +28,16 @@ struct binary {
 	struct code_range *functions;
 	size_t nr_functions;
 	struct images images;
-	struct code_site *sites;
+	struct location *locations;
 	size_t bytes; /* roughly */
 };
 
 /* Owns @fd. A file that is no use gives a binary that knows nothing. */
-int binary_create(const struct elf_root *root, int fd, const char *name, struct binary **binary);
+int binary_create(const struct fs_root *root, int fd, const char *name, struct binary **binary);
 void binary_destroy(struct binary *binary);
 
-/* @site lasts until the next call. */
-int binary_site(struct binary *binary, struct worker *worker, u64 offset,
-		const struct code_site **site);
+/* @location lasts until the next call. */
+int binary_location(struct binary *binary, struct worker *worker, u64 offset,
+		    const struct location **location);
 
 #endif

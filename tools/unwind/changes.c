@@ -11,7 +11,7 @@
 #define QUEUE_BYTES_MAX (64U << 20)
 
 struct watched_cpu {
-	struct ring ring;
+	struct mmap_events events;
 	u64 life;
 };
 
@@ -70,8 +70,8 @@ static int changes_watch(struct changes *changes, int cpu, u64 life)
 {
 	struct watched_cpu *watched = &changes->cpus[cpu];
 
-	ring_close(&watched->ring);
-	if (ring_open_cpu(&watched->ring, cpu))
+	mmap_events_close(&watched->events);
+	if (mmap_events_open_cpu(&watched->events, cpu))
 		watched->life = life;
 	else if (errno != ENODEV)
 		return fail(
@@ -99,7 +99,7 @@ int changes_init(struct changes *changes)
 void changes_deinit(struct changes *changes)
 {
 	for (size_t i = 0; i < changes->nr_cpus; i++)
-		ring_close(&changes->cpus[i].ring);
+		mmap_events_close(&changes->cpus[i].events);
 	for (size_t i = changes->next; i < changes->count; i++)
 		free((char *)changes->queue[i].change.map.path);
 	free(changes->cpus);
@@ -110,7 +110,8 @@ static int changes_read_cpu(struct changes *changes, int cpu)
 {
 	struct change gap = { .kind = CHANGE_GAP, .time_ns = changes->read_ns };
 	struct watched_cpu *watched = &changes->cpus[cpu];
-	int err = watched->ring.page ? ring_read(&watched->ring, changes_add, changes) : 0;
+	int err = watched->events.page ? mmap_events_read(&watched->events, changes_add, changes) :
+					 0;
 	u64 life = cpu_life(cpu);
 
 	if (err || life == watched->life)

@@ -9,7 +9,7 @@
 #include "unwind/locate.h"
 
 struct search {
-	struct ring *self;
+	struct mmap_events *self;
 	const struct origin *origin;
 };
 
@@ -36,13 +36,13 @@ static void find_own_map(struct map *wanted)
 }
 
 /* Maps the file, to ask the source that named @origin's what it calls this one. */
-static bool has_id(struct ring *self, int fd, const struct origin *origin)
+static bool has_id(struct mmap_events *self, int fd, const struct origin *origin)
 {
 	struct map own = { 0 };
 	void *page;
 
 	/* What is there already is of no use, and could fill the buffer. */
-	ring_read(self, note_map, &own);
+	mmap_events_read(self, note_map, &own);
 	page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	if (page == MAP_FAILED)
 		return false;
@@ -50,7 +50,7 @@ static bool has_id(struct ring *self, int fd, const struct origin *origin)
 	if (origin->from_proc)
 		find_own_map(&own);
 	else
-		ring_read(self, note_map, &own);
+		mmap_events_read(self, note_map, &own);
 	munmap(page, 1);
 	return !memcmp(&own.id, &origin->map.id, sizeof(own.id));
 }
@@ -79,18 +79,18 @@ static bool is_same(const void *data, int fd, enum map_route route)
 }
 
 /* @task 0 is the tool. */
-static int open_through(const struct search *search, u32 task, struct elf_root *root)
+static int open_through(const struct search *search, u32 task, struct fs_root *root)
 {
 	struct map map = search->origin->map;
 	int fd;
 
-	if (!elf_root_init(root, task))
+	if (!fs_root_init(root, task))
 		return -1;
 	if (search->origin->from_proc)
-		map.path = elf_root_strip(root, map.path);
+		map.path = fs_root_strip(root, map.path);
 	fd = map_open_file(&map, task, root, is_same, search);
 	if (fd < 0)
-		elf_root_deinit(root);
+		fs_root_deinit(root);
 	return fd;
 }
 
@@ -111,21 +111,21 @@ static int open_vdso(void)
 	return -1;
 }
 
-int locate_file(struct ring *self, const struct space *space, u32 tid, const struct origin *origin,
-		struct elf_root *root)
+int locate_file(struct mmap_events *self, const struct address_space *space, u32 tid,
+		const struct origin *origin, struct fs_root *root)
 {
 	const struct search search = { self, origin };
 	int fd;
 
 	if (!origin->map.id.inode) {
-		elf_root_init(root, 0);
+		fs_root_init(root, 0);
 		return open_vdso();
 	}
 	fd = open_through(&search, space->key, root);
 	if (fd < 0 && tid && tid != space->key)
 		fd = open_through(&search, tid, root);
 	/* The container of a process that has gone is likely to be its parent's. */
-	for (size_t i = 0; fd < 0 && i < SPACE_ANCESTORS && space->ancestors[i]; i++)
+	for (size_t i = 0; fd < 0 && i < ANCESTORS_MAX && space->ancestors[i]; i++)
 		fd = open_through(&search, space->ancestors[i], root);
 	return fd < 0 ? open_through(&search, 0, root) : fd;
 }

@@ -8,9 +8,9 @@
 
 /*
  * Returns a descriptor, or -1 if the file is out of reach or has changed. @self is from
- * ring_open_self(). With a descriptor comes @root, which the caller ends, for debug files.
+ * mmap_events_open_self(). With a descriptor comes @root, which the caller ends, for debug files.
  */
-int locate_file(struct ring *self, const struct space *space, u32 tid, const struct origin *origin,
-		struct elf_root *root);
+int locate_file(struct mmap_events *self, const struct address_space *space, u32 tid,
+		const struct origin *origin, struct fs_root *root);
 
 #endif

@@ -8,8 +8,8 @@
 #include "base/units.h"
 #include "unwind/mmap_events.h"
 
-#define CPU_RING_SIZE  (512U << 10)
-#define SELF_RING_SIZE (16U << 10)
+#define CPU_BUFFER_SIZE	 (512U << 10)
+#define SELF_BUFFER_SIZE (16U << 10)
 /* More than the longest record, with the PERF_RECORD_LOST that may come before it. */
 #define RECORD_MAX (PATH_MAX + 256)
 
@@ -31,7 +31,7 @@ union perf_record {
 	u64 words[RECORD_MAX / sizeof(u64)];
 };
 
-static bool ring_open(struct ring *ring, int cpu, size_t size)
+static bool mmap_events_open(struct mmap_events *events, int cpu, size_t size)
 {
 	bool is_self = cpu < 0;
 	struct perf_event_attr attr = {
@@ -62,32 +62,32 @@ static bool ring_open(struct ring *ring, int cpu, size_t size)
 	close(fd);
 	if (page == MAP_FAILED)
 		return false;
-	*ring = (struct ring){ .page = page, .length = length, .read_ns = now_ns };
+	*events = (struct mmap_events){ .page = page, .length = length, .read_ns = now_ns };
 	return true;
 }
 
-bool ring_open_cpu(struct ring *ring, int cpu)
+bool mmap_events_open_cpu(struct mmap_events *events, int cpu)
 {
-	return ring_open(ring, cpu, CPU_RING_SIZE);
+	return mmap_events_open(events, cpu, CPU_BUFFER_SIZE);
 }
 
-bool ring_open_self(struct ring *ring)
+bool mmap_events_open_self(struct mmap_events *events)
 {
-	return ring_open(ring, -1, SELF_RING_SIZE);
+	return mmap_events_open(events, -1, SELF_BUFFER_SIZE);
 }
 
-void ring_close(struct ring *ring)
+void mmap_events_close(struct mmap_events *events)
 {
-	if (ring->page)
-		munmap(ring->page, ring->length);
-	ring->page = NULL;
+	if (events->page)
+		munmap(events->page, events->length);
+	events->page = NULL;
 }
 
-static void ring_copy(const struct ring *ring, u64 at, void *to, size_t size)
+static void mmap_events_copy(const struct mmap_events *events, u64 at, void *to, size_t size)
 {
-	const char *data = (const char *)ring->page + ring->page->data_offset;
-	size_t from = at % ring->page->data_size;
-	size_t first = min_u64(size, ring->page->data_size - from);
+	const char *data = (const char *)events->page + events->page->data_offset;
+	size_t from = at % events->page->data_size;
+	size_t first = min_u64(size, events->page->data_size - from);
 
 	memcpy(to, data + from, first);
 	memcpy((char *)to + first, data, size - first);
@@ -123,27 +123,27 @@ static bool decode(const union perf_record *record, struct change *change)
 
 /*
  * The kernel reports a loss only with the next record on that CPU, which may come after
- * the stacks that the loss affects. So a ring that came close to full counts as a loss.
+ * the stacks that the loss affects. So a buffer that came close to full counts as a loss.
  */
-int ring_read(struct ring *ring, change_fn each, void *data)
+int mmap_events_read(struct mmap_events *events, change_fn each, void *data)
 {
-	struct change gap = { .kind = CHANGE_GAP, .time_ns = ring->read_ns };
-	struct perf_event_mmap_page *page = ring->page;
+	struct change gap = { .kind = CHANGE_GAP, .time_ns = events->read_ns };
+	struct perf_event_mmap_page *page = events->page;
 	u64 at = page->data_tail, safe_end = at + page->data_size - RECORD_MAX, head;
 	union perf_record record;
 	int err = 0;
 
-	ring->read_ns = clock_ns(CLOCK_MONOTONIC);
+	events->read_ns = clock_ns(CLOCK_MONOTONIC);
 	head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
 	while (at < head && !err) {
 		struct change change = { 0 };
 		size_t size;
 
-		ring_copy(ring, at, &record, sizeof(record.header));
+		mmap_events_copy(events, at, &record, sizeof(record.header));
 		size = record.header.size;
 		if (size < 2 * sizeof(u64) || size > sizeof(record))
 			break;
-		ring_copy(ring, at, &record, size);
+		mmap_events_copy(events, at, &record, size);
 		change.time_ns = record.words[size / sizeof(u64) - 1];
 		at += size;
 		if (at <= safe_end)

@@ -29,19 +29,19 @@ struct change {
 typedef int (*change_fn)(void *data, const struct change *change);
 
 /* Zeroed, it is closed. */
-struct ring {
+struct mmap_events {
 	struct perf_event_mmap_page *page;
 	size_t length;
 	u64 read_ns; /* when the last read began */
 };
 
 /* These set errno, and no message, if false. The first follows the code of every process. */
-bool ring_open_cpu(struct ring *ring, int cpu);
+bool mmap_events_open_cpu(struct mmap_events *events, int cpu);
 /* Follows every mapping that the calling thread makes. */
-bool ring_open_self(struct ring *ring);
-void ring_close(struct ring *ring);
+bool mmap_events_open_self(struct mmap_events *events);
+void mmap_events_close(struct mmap_events *events);
 
 /* Empties it. If it was full, a CHANGE_GAP comes last. */
-int ring_read(struct ring *ring, change_fn each, void *data);
+int mmap_events_read(struct mmap_events *events, change_fn each, void *data);
 
 #endif

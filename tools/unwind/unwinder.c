@@ -14,7 +14,7 @@
 
 struct unwinder {
 	struct address_spaces spaces;
-	struct ring self;
+	struct mmap_events self;
 	struct worker worker;
 	struct binary *binaries; /* the least recently used first */
 	u64 loads;
@@ -23,7 +23,7 @@ struct unwinder {
 
 /* One stack, on its way. */
 struct walk {
-	const struct space *space;
+	const struct address_space *space;
 	u32 tid;
 	struct unwinding state;
 	bool at_call;	       /* the program counter is a return address */
@@ -40,7 +40,7 @@ int unwinder_create(struct unwinder **result)
 	if (!unwinder)
 		return fail_memory();
 	err = address_spaces_init(&unwinder->spaces);
-	if (!err && !ring_open_self(&unwinder->self))
+	if (!err && !mmap_events_open_self(&unwinder->self))
 		err = fail("cannot open a perf event, for --stack: %m; run this as root");
 	if (err)
 		unwinder_destroy(unwinder);
@@ -55,7 +55,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 		return;
 	worker_stop(&unwinder->worker);
 	table_clear(unwinder->binaries, binary_destroy);
-	ring_close(&unwinder->self);
+	mmap_events_close(&unwinder->self);
 	address_spaces_deinit(&unwinder->spaces);
 	free(unwinder);
 }
@@ -118,7 +118,7 @@ static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 {
 	struct origin *origin = walk->origin;
 	const char *name = basename(origin->path);
-	struct elf_root root;
+	struct fs_root root;
 	int fd = locate_file(&unwinder->self, walk->space, walk->tid, origin, &root), err = 0;
 
 	if (fd < 0) {
@@ -137,7 +137,7 @@ static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 			walk->binary->images.id = ++unwinder->loads;
 		}
 	}
-	elf_root_deinit(&root);
+	fs_root_deinit(&root);
 	return err;
 }
 
@@ -174,8 +174,8 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	};
 	/* A call may be the last instruction of its function, or of its line. */
 	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
-	struct origin *origin = space_origin_at(walk->space, address);
-	const struct code_site *site;
+	struct origin *origin = address_space_origin_at(walk->space, address);
+	const struct location *location;
 	enum step step;
 	int err;
 
@@ -190,13 +190,13 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 			  offset);
 		return cut_short(unwinder, walk, "file gone or changed");
 	}
-	err = binary_site(walk->binary, &unwinder->worker, offset, &site);
+	err = binary_location(walk->binary, &unwinder->worker, offset, &location);
 	if (err)
 		return err;
-	if (!lines_append(&unwinder->lines, site->text, site->len))
+	if (!lines_append(&unwinder->lines, location->text, location->len))
 		return cut_short(unwinder, walk, "too deep");
-	step = rules_step(&site->rules, site->ops, &walk->state);
-	walk->at_call = !site->rules.is_signal;
+	step = rules_step(&location->rules, location->ops, &walk->state);
+	walk->at_call = !location->rules.is_signal;
 	walk->ended = step != STEP_DONE;
 	return reasons[step] ? cut_short(unwinder, walk, reasons[step]) : 0;
 }

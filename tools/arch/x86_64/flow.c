@@ -228,7 +228,7 @@ static void check(struct x86_flow *flow, const struct x86_insn *insn)
 	bool leaves = insn->kind == X86_RETURN || insn->kind == X86_INDIRECT ||
 		      (is_direct_jump(insn) && !elf_sites_contain(flow->sites, insn->target));
 
-	/* What is not reached gets no probe, and matters only if it looks like a way out. */
+	/* What is not reached gets no site, and matters only if it looks like a way out. */
 	if (!insn->reached) {
 		if (leaves)
 			doubt(flow, "holds bytes that no known path reaches, which may be data");

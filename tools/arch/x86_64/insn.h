@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One x86-64 instruction, as far as probing cares. */
+/* One x86-64 instruction, as far as the choice of sites cares. */
 #ifndef ARCH_X86_64_INSN_H
 #define ARCH_X86_64_INSN_H
 
@@ -48,7 +48,7 @@ struct x86_insn {
 	u8 length;
 	u8 kind;
 	u8 condition;
-	bool safe : 1; /* to probe */
+	bool safe : 1; /* to be a site */
 	bool padding : 1;
 	bool pops : 1;	   /* it may be the last step in taking a frame down */
 	bool accesses : 1; /* it uses the memory at reference, and not just the address */

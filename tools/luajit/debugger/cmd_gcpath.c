@@ -55,7 +55,7 @@ static void print_step(struct query *query, const struct reach *reach, u32 index
 		[VIA_BUFFER] = "buffer",
 	};
 	const struct reach_node *node = &reach->nodes[index];
-	u64 holder = reach->nodes[node->parent].object;
+	u64 parent = reach->nodes[node->parent].object;
 	struct printer *print = &query->print;
 
 	print_open(print, NULL, '{');
@@ -63,9 +63,9 @@ static void print_step(struct query *query, const struct reach *reach, u32 index
 	if (node->via == VIA_FIELD)
 		show_key(query, "key", "", node->detail);
 	else if (node->via == VIA_UPVALUE)
-		print_upvalue(query, holder, node->detail);
+		print_upvalue(query, parent, node->detail);
 	else if (node->via == VIA_SLOT)
-		print_local(query, holder, node->detail);
+		print_local(query, parent, node->detail);
 	print_address(print, "to", node->via == VIA_KEY ? " " : NULL, lua_types[node->type].cast,
 		      node->object);
 	print_words(print, node->via == VIA_FIELD ? "" : " ");
@@ -152,7 +152,7 @@ static int parse_type(const char *word, enum lua_type *type)
 {
 	for (*type = LUA_STRING; *type <= LUA_USERDATA; ++*type)
 		if (!strcmp(word, lua_types[*type].name) ||
-		    !strcmp(word, lua_types[*type].min_call))
+		    !strcmp(word, lua_types[*type].abbreviation))
 			return 0;
 	return fail_usage(
 		"'%s' is no type; give str, tab, func, thr, udata, cdata, upval, proto or tr",

@@ -14,7 +14,7 @@ static u64 trace_of(const struct query *query, u64 number)
 	u64 trace = number < TRACE_NUMBERS ? lua_trace_of(&reader, number) : 0;
 
 	/* The one that is being recorded has its number, but no machine code yet. */
-	return trace && vm_probe(query->vm, trace + LUA_TRACE_MCODE_SIZE, 4) ? trace : 0;
+	return trace && vm_peek(query->vm, trace + LUA_TRACE_MCODE_SIZE, 4) ? trace : 0;
 }
 
 static int parse_trace(struct query *query, const char *word, u64 *trace)
@@ -89,7 +89,7 @@ static struct lua_text origin(const struct vm *vm, u64 trace)
 	return operands ? lua_format(" %u/stitch", operands >> 16) : (struct lua_text){ "" };
 }
 
-static struct lua_text outfile(const struct vm *vm, u64 trace)
+static struct lua_text destination(const struct vm *vm, u64 trace)
 {
 	struct lua_text kind = trace_link_name(vm, trace);
 	u16 link = vm_u16(vm, trace + LUA_TRACE_LINK);
@@ -124,6 +124,6 @@ int lua_ir(struct query *query)
 	print_rule(query, trace, lua_format("start%s %s", origin(vm, trace).text, start.text).text);
 	print_rule(query, trace, "IR");
 	err = ir_print(&query->print, &query->naming, trace);
-	print_rule(query, trace, lua_format("stop -> %s", outfile(vm, trace).text).text);
+	print_rule(query, trace, lua_format("stop -> %s", destination(vm, trace).text).text);
 	return err;
 }

@@ -52,7 +52,7 @@ static void print_lua_frame(struct query *query, const struct lua_frame *frame)
 /* A call through the FFI is a call of a builtin, whose first argument is the C function. */
 static struct lua_text called_by_ffi(struct query *query, const struct lua_frame *frame)
 {
-	u64 value = vm_probe(query->vm, frame->base, 8);
+	u64 value = vm_peek(query->vm, frame->base, 8);
 	struct cdata cdata = { 0 };
 
 	if (lua_type_of(value) == LUA_CDATA)

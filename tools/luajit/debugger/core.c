@@ -138,7 +138,7 @@ int target_open_core(struct target *target, const char *path)
 	target->core = bytes;
 	target->core_size = status.st_size;
 	/* As a root like any other, so that no path in the core follows the links of /proc. */
-	if (!elf_root_init(&target->root, getpid()))
+	if (!fs_root_init(&target->root, getpid()))
 		return fail("cannot open the root folder through /proc: %m; mount that");
 	return read_core(target, path);
 }

@@ -254,8 +254,8 @@ static u64 chained_types(const struct vm *vm, u64 state, u64 buckets)
 	u64 count = min_u64(vm_u32(vm, state + STATE_COUNT), UINT16_MAX + 1);
 
 	for (u64 i = 0; i < STATE_BUCKETS; i++)
-		for (u64 id = vm_probe(vm, buckets + 2 * i, 2); id;
-		     id = vm_probe(vm, types + id * TYPE_BYTES + TYPE_CHAIN, 2))
+		for (u64 id = vm_peek(vm, buckets + 2 * i, 2); id;
+		     id = vm_peek(vm, types + id * TYPE_BYTES + TYPE_CHAIN, 2))
 			if (id >= count || ++reached > count)
 				return 0;
 	return reached;
@@ -273,7 +273,7 @@ u64 ctypes_size(const struct vm *vm)
 		/* Before the buckets is the array of callbacks, then its size and two more fields. */
 		u64 slots = state + lua_cpu.ctype_buckets[i] - STATE_CALLBACKS_BEFORE_BUCKETS;
 
-		if (reached > best && !vm_probe(vm, slots - 8, 8) == !vm_probe(vm, slots, 4)) {
+		if (reached > best && !vm_peek(vm, slots - 8, 8) == !vm_peek(vm, slots, 4)) {
 			best = reached;
 			buckets = lua_cpu.ctype_buckets[i];
 		}

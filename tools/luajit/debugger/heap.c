@@ -5,7 +5,7 @@
 
 #define PREFETCH_AHEAD 8
 
-struct census {
+struct heap_walk {
 	const struct vm *vm;
 	heap_visit_fn visit;
 	void *context;
@@ -23,9 +23,9 @@ int heap_corrupt(const struct vm *vm, u64 address, const char *what)
 
 /* Follows the links from @object, up to @last or a null one. @only is a type, or LUA_NIL. */
 /* NOLINTNEXTLINE(misc-no-recursion): a thread has a list of upvalues, and those have none. */
-static int count_list(struct census *census, u64 object, u64 last, enum lua_type only)
+static int walk_list(struct heap_walk *walk, u64 object, u64 last, enum lua_type only)
 {
-	const struct vm *vm = census->vm;
+	const struct vm *vm = walk->vm;
 	u64 steps = 0, landmark = 0;
 	int err;
 
@@ -43,14 +43,14 @@ static int count_list(struct census *census, u64 object, u64 last, enum lua_type
 		if (!(steps & (steps - 1)))
 			landmark = object;
 		/* This bounds all the work on objects that overlap. */
-		census->bytes += size;
-		if (census->bytes > vm->target->size || vm->target->faulted)
+		walk->bytes += size;
+		if (walk->bytes > vm->target->size || vm->target->faulted)
 			return heap_corrupt(vm, object, "an object does not fit in memory");
 
-		census->visit(census->context, object, type, size);
+		walk->visit(walk->context, object, type, size);
 		if (type != LUA_THREAD)
 			continue;
-		err = count_list(census, vm_u64(vm, object + LUA_THREAD_UPVALUES), 0, LUA_UPVALUE);
+		err = walk_list(walk, vm_u64(vm, object + LUA_THREAD_UPVALUES), 0, LUA_UPVALUE);
 		if (err)
 			return err;
 	}
@@ -68,9 +68,9 @@ static u64 chain_head(const u8 *heads, u64 index)
 	return load_le(heads + 8 * index, 8) & ~1ULL;
 }
 
-static int count_strings(struct census *census)
+static int walk_strings(struct heap_walk *walk)
 {
-	const struct vm *vm = census->vm;
+	const struct vm *vm = walk->vm;
 	u64 table = vm_u64(vm, vm->layout.global + LUA_G_STRINGS), count = string_buckets(vm);
 	const u8 *heads = target_at(vm->target, table, 8 * count);
 	int err = 0;
@@ -82,21 +82,21 @@ static int count_strings(struct census *census)
 		if (i + PREFETCH_AHEAD < count && chain_head(heads, i + PREFETCH_AHEAD))
 			__builtin_prefetch(
 				target_at(vm->target, chain_head(heads, i + PREFETCH_AHEAD), 1));
-		err = count_list(census, chain_head(heads, i), 0, LUA_STRING);
+		err = walk_list(walk, chain_head(heads, i), 0, LUA_STRING);
 	}
 	return err;
 }
 
 int heap_for_each(const struct vm *vm, heap_visit_fn visit, void *context)
 {
-	struct census census = { vm, visit, context, 0 };
+	struct heap_walk walk = { vm, visit, context, 0 };
 	u64 finalizing = vm_u64(vm, vm->layout.global + LUA_G_FINALIZING);
-	int err = count_list(&census, vm_u64(vm, vm->layout.global + LUA_G_OBJECTS), 0, LUA_NIL);
+	int err = walk_list(&walk, vm_u64(vm, vm->layout.global + LUA_G_OBJECTS), 0, LUA_NIL);
 
 	/* Objects that wait for their finalizer are in a ring, which is held by its last. */
 	if (!err && finalizing)
-		err = count_list(&census, vm_u64(vm, finalizing), finalizing, LUA_NIL);
-	return err ?: count_strings(&census);
+		err = walk_list(&walk, vm_u64(vm, finalizing), finalizing, LUA_NIL);
+	return err ?: walk_strings(&walk);
 }
 
 static u64 compiler_size(const struct vm *vm)

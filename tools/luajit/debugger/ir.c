@@ -186,7 +186,7 @@ static struct lua_text number_constant(double number, u32 entry)
 static struct lua_text constant(struct listing *listing, u32 ref, u32 entry)
 {
 	struct ins ins = ins_at(listing->vm, listing->ir, ref);
-	u64 wide = vm_probe(listing->vm, listing->ir + 8 * (ref + 1ULL), 8);
+	u64 wide = vm_peek(listing->vm, listing->ir + 8 * (ref + 1ULL), 8);
 	unsigned int type = ins.type & TYPE_MASK;
 
 	switch (ins.op) {

@@ -17,9 +17,9 @@ struct library_name {
 
 static u64 code_of(const struct vm *vm, u64 function)
 {
-	u64 id = vm_probe(vm, function + LUA_FUNC_ID, 1);
+	u64 id = vm_peek(vm, function + LUA_FUNC_ID, 1);
 
-	return id == LUA_ID_C ? vm_probe(vm, function + LUA_FUNC_C, 8) : id;
+	return id == LUA_ID_C ? vm_peek(vm, function + LUA_FUNC_C, 8) : id;
 }
 
 static void add_name(struct naming *naming, u64 code, const char *name, unsigned int rank)
@@ -52,8 +52,8 @@ static void add_library(struct search *search, u64 table, const char *prefix, un
 			unsigned int depth)
 {
 	const struct vm *vm = search->naming->vm;
-	u64 slots = vm_probe(vm, table + LUA_TABLE_NODE_MASK, 4) +
-		    vm_probe(vm, table + LUA_TABLE_ARRAY_LEN, 4) + 1;
+	u64 slots = vm_peek(vm, table + LUA_TABLE_NODE_MASK, 4) +
+		    vm_peek(vm, table + LUA_TABLE_ARRAY_LEN, 4) + 1;
 	struct table_cursor cursor;
 
 	if (object_type(vm, table) != LUA_TABLE ||

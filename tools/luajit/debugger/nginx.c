@@ -53,8 +53,8 @@ static struct nginx_timer read_timer(const struct vms *vms, u64 node)
 	struct nginx_timer timer = { .due_ms = vm_u64(any, node), .event = node - EVENT_NODE };
 	u64 data = vm_u64(any, timer.event);
 	bool sleeps = timer.event - data < SLEEP_SIZE_MAX &&
-		      object_type(any, vm_probe(any, data + SLEEP_THREAD, 8)) == LUA_THREAD;
-	u64 thread = vm_probe(any, data + (sleeps ? SLEEP_THREAD : TIMER_THREAD), 8);
+		      object_type(any, vm_peek(any, data + SLEEP_THREAD, 8)) == LUA_THREAD;
+	u64 thread = vm_peek(any, data + (sleeps ? SLEEP_THREAD : TIMER_THREAD), 8);
 
 	timer.handler = vm_u64(any, timer.event + EVENT_HANDLER);
 	for (size_t i = 0; i < vms->count; i++) {

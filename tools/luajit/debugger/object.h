@@ -58,9 +58,9 @@ enum userdata_kind {
 };
 
 struct lua_type_names {
-	const char *name;     /* "table" */
-	const char *min_call; /* "tab", as LuaJIT and the gdb toolkit have it */
-	const char *cast;     /* "GCtab" */
+	const char *name;	  /* "table" */
+	const char *abbreviation; /* "tab", as LuaJIT and the gdb toolkit have it */
+	const char *cast;	  /* "GCtab" */
 };
 
 extern const struct lua_type_names lua_types[LUA_TYPES];

@@ -37,7 +37,7 @@ static int add_mapping(struct target *target, const struct map *map)
 		.data = map->writable && !map->shared && *map->path != '/',
 		.brk = !strcmp(map->path, "[heap]"),
 	};
-	const char *path = elf_root_strip(&target->root, map->path);
+	const char *path = fs_root_strip(&target->root, map->path);
 
 	if (*path == '/' && target_add_file(target, map))
 		return ERR_FAILED;
@@ -83,7 +83,7 @@ int target_open_process(struct target *target, pid_t pid)
 	/* Its maps can be open to us while its memory is not. */
 	if (!read_memory(target, 0, &byte, 1) && errno == EPERM)
 		return refuse(target);
-	if (elf_root_init(&target->root, pid))
+	if (fs_root_init(&target->root, pid))
 		return target_read_maps(target);
 	/* One that has exited has no root, and its maps tell that from there being none. */
 	if (errno != ENOENT)

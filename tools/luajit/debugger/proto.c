@@ -11,8 +11,8 @@ u64 proto_at(const struct vm *vm, u64 pc)
 	u64 proto = lua_proto_of(&reader, pc, CODE_MAX);
 
 	/* A user's @pc can be anywhere, and one byte in 256 looks like a prototype's type. */
-	if (!proto || pc - proto >= vm_probe(vm, proto + LUA_PROTO_SIZE, 4) ||
-	    object_type(vm, vm_probe(vm, proto + LUA_PROTO_CHUNK, 8)) != LUA_STRING)
+	if (!proto || pc - proto >= vm_peek(vm, proto + LUA_PROTO_SIZE, 4) ||
+	    object_type(vm, vm_peek(vm, proto + LUA_PROTO_CHUNK, 8)) != LUA_STRING)
 		return 0;
 	return proto;
 }

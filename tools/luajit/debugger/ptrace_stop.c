@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pauses a process. A child of ours, the holder, attaches to its threads and lets go by
+ * Pauses a process. A child of ours, the tracer, attaches to its threads and lets go by
  * exiting, which it does when its socket to us closes. Exit is the only way to detach
- * from a thread that has not stopped yet, such as one in disk wait. The holder never
+ * from a thread that has not stopped yet, such as one in disk wait. The tracer never
  * waits for a thread, so the kernel keeps any signal that one was about to take.
  */
 #include <dirent.h>
@@ -25,7 +25,7 @@
 #define DISK_WAIT_NS (20 * NSEC_PER_MSEC)
 #define STOP_WAIT_NS (2 * NSEC_PER_SEC)
 /* The longest pause, should the tool be suspended or stuck. */
-#define HOLD_SECONDS 10
+#define PAUSE_SECONDS_MAX 10
 
 enum outcome {
 	TASK_STOPPED,
@@ -120,7 +120,7 @@ static size_t seize_new(pid_t pid, struct message **tasks, size_t count)
 	return count;
 }
 
-static _Noreturn void hold(pid_t pid, int fd)
+static _Noreturn void run_tracer(pid_t pid, int fd)
 {
 	struct message *tasks = NULL, done = { .outcome = TASKS_DONE };
 	u64 began = clock_ns(CLOCK_MONOTONIC);
@@ -130,7 +130,7 @@ static _Noreturn void hold(pid_t pid, int fd)
 	setsid();
 	signal(SIGALRM, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &(sigset_t){ 0 }, NULL);
-	alarm(HOLD_SECONDS);
+	alarm(PAUSE_SECONDS_MAX);
 
 	/* A thread may start another before it stops. */
 	while ((count = seize_new(pid, &tasks, count)) > sent) {
@@ -170,7 +170,7 @@ int target_pause(struct target *target)
 	if (!target->pid)
 		return 0;
 	target_resume(target);
-	/* The holder would inherit the copy, and be slow to start and to exit. */
+	/* The tracer would inherit the copy, and be slow to start and to exit. */
 	target_forget(target);
 	strings_deinit(&target->notes);
 	target->notes = (struct strings){ 0 };
@@ -179,19 +179,19 @@ int target_pause(struct target *target)
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds))
 		return fail("cannot pause %s: %m", target->name);
 	target->paused_at = clock_ns(CLOCK_MONOTONIC);
-	target->holder = fork();
-	if (!target->holder) {
+	target->tracer = fork();
+	if (!target->tracer) {
 		close(fds[0]);
-		hold(target->pid, fds[1]);
+		run_tracer(target->pid, fds[1]);
 	}
-	err = target->holder < 0 ? fail("cannot pause %s: %m", target->name) : 0;
+	err = target->tracer < 0 ? fail("cannot pause %s: %m", target->name) : 0;
 	close(fds[1]);
 	if (err) {
 		close(fds[0]);
-		target->holder = 0;
+		target->tracer = 0;
 		return err;
 	}
-	target->holder_fd = fds[0];
+	target->tracer_fd = fds[0];
 
 	for (;;) {
 		if (recv(fds[0], &task, sizeof(task), 0) != sizeof(task))
@@ -208,11 +208,11 @@ void target_resume(struct target *target)
 {
 	int status = 0;
 
-	if (!target->holder)
+	if (!target->tracer)
 		return;
-	close(target->holder_fd);
-	waitpid(target->holder, &status, 0);
-	target->holder = 0;
+	close(target->tracer_fd);
+	waitpid(target->tracer, &status, 0);
+	target->tracer = 0;
 	target->paused_ns += clock_ns(CLOCK_MONOTONIC) - target->paused_at;
 	if (WIFSIGNALED(status)) {
 		target->moving = true;

@@ -63,7 +63,7 @@ int query_pointer(struct query *query, const char *word, struct pointer *pointer
 /* A slot that holds 0 can pass for the start of an object, so look a little further. */
 static bool is_whole_object(const struct vm *vm, u64 address, enum lua_type type)
 {
-	u64 next = vm_probe(vm, address + LUA_OBJ_NEXT, 8);
+	u64 next = vm_peek(vm, address + LUA_OBJ_NEXT, 8);
 	bool faulted = vm->target->faulted, whole;
 
 	if (type == LUA_NIL || object_type(vm, address) != type ||

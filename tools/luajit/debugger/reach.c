@@ -134,9 +134,9 @@ static void expand_function(struct reach *reach, u32 from, u64 function)
 		if (proto) {
 			upvalue = vm_u64(vm, function + LUA_FUNC_UPVALUES + 8 * i);
 			follow(reach, edge(from, VIA_UPVALUE, i), upvalue, LUA_UPVALUE);
-			slot = vm_probe(vm, upvalue + LUA_UPVALUE_SLOT, 8);
+			slot = vm_peek(vm, upvalue + LUA_UPVALUE_SLOT, 8);
 		}
-		follow_value(reach, edge(from, VIA_UPVALUE, i), vm_probe(vm, slot, 8));
+		follow_value(reach, edge(from, VIA_UPVALUE, i), vm_peek(vm, slot, 8));
 	}
 	follow(reach, edge(from, VIA_PROTO, 0), proto, LUA_PROTO);
 }

@@ -4,7 +4,7 @@
 #include "luajit/debugger/proto.h"
 #include "luajit/debugger/show.h"
 
-#define BRIEF_STRING_MAX 256
+#define SHOWN_STRING_MAX 256
 
 static void show_string(struct query *query, u64 string, size_t limit)
 {
@@ -68,7 +68,7 @@ void show_value(struct query *query, const char *key, const char *words, u64 val
 {
 	print_words(&query->print, "%s", words);
 	print_open(&query->print, key, '{');
-	show_value_fields(query, value, BRIEF_STRING_MAX);
+	show_value_fields(query, value, SHOWN_STRING_MAX);
 	print_close(&query->print, '}');
 }
 
@@ -80,7 +80,7 @@ void show_key(struct query *query, const char *key, const char *words, u64 value
 	if (query->print.is_json || (type != LUA_STRING && type != LUA_NUMBER))
 		show_value(query, key, "", value);
 	else if (type == LUA_STRING)
-		show_string(query, value & LUA_ADDRESS_MASK, BRIEF_STRING_MAX);
+		show_string(query, value & LUA_ADDRESS_MASK, SHOWN_STRING_MAX);
 	else
 		print_real(&query->print, key, "", lua_number_of(value));
 	print_words(&query->print, "]");
@@ -93,7 +93,7 @@ void show_value_record(struct query *query, u64 value, u64 slot)
 		print_address(&query->print, "slot", "", "TValue", slot);
 		print_words(&query->print, "\n");
 	}
-	show_value_fields(query, value, BRIEF_STRING_MAX);
+	show_value_fields(query, value, SHOWN_STRING_MAX);
 	print_end(&query->print);
 }
 

@@ -30,7 +30,7 @@ int target_add_region(struct target *target, const struct target_region *region)
 
 int target_add_file(struct target *target, const struct map *map)
 {
-	char *path = strdup(elf_root_strip(&target->root, map->path));
+	char *path = strdup(fs_root_strip(&target->root, map->path));
 	struct map file = *map;
 	int err;
 
@@ -76,7 +76,7 @@ void target_close(struct target *target)
 	free(target->files);
 	free(target->tasks);
 	strings_deinit(&target->notes);
-	elf_root_deinit(&target->root);
+	fs_root_deinit(&target->root);
 	if (target->core)
 		munmap(target->core, target->core_size);
 }

@@ -25,7 +25,7 @@ struct target {
 	pid_t pid;	/* 0 for a core */
 	char name[256]; /* for messages: "process 12" or "core FILE" */
 	/* Its paths are resolved here. A core does not say where that was, and gets the tool's. */
-	struct elf_root root;
+	struct fs_root root;
 
 	struct target_region *regions, *recent; /* sorted */
 	size_t region_count;
@@ -47,8 +47,8 @@ struct target {
 	bool cut;
 
 	u8 page_shift; /* of a process */
-	pid_t holder;  /* keeps the process paused, or 0 */
-	int holder_fd;
+	pid_t tracer;  /* keeps the process paused, or 0 */
+	int tracer_fd;
 	u64 paused_at, paused_ns;
 	bool moving; /* it could not be paused */
 };

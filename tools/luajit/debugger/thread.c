@@ -8,7 +8,7 @@
 bool thread_belongs(const struct vm *vm, u64 address)
 {
 	return object_type(vm, address) == LUA_THREAD &&
-	       vm_probe(vm, address + LUA_THREAD_GLOBAL, 8) == vm->layout.global;
+	       vm_peek(vm, address + LUA_THREAD_GLOBAL, 8) == vm->layout.global;
 }
 
 const char *thread_status(const struct vm *vm, u64 thread)

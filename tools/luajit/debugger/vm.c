@@ -26,18 +26,18 @@
 static bool find_dispatch(struct vm *vm)
 {
 	for (u64 at = vm->layout.global + LUA_G_REGISTRY; at < vm->main + STATE_SIZE_MAX; at += 8) {
-		u64 first = vm_probe(vm, at, 4), count = 1, entries, table, code, i;
+		u64 first = vm_peek(vm, at, 4), count = 1, entries, table, code, i;
 
 		if (first < LUA_OPS_MIN || first > UINT8_MAX)
 			continue;
-		while (count <= UINT8_MAX && vm_probe(vm, at + 4 * count, 4) == first + count)
+		while (count <= UINT8_MAX && vm_peek(vm, at + 4 * count, 4) == first + count)
 			count++;
 		entries = first + count + first - LUA_HEADER_OPS;
 		table = at - 8 * entries;
 		if (count < BUILTINS_MIN || table <= vm->layout.global)
 			continue;
-		code = vm_probe(vm, table + 8 * (first + count), 8);
-		for (i = 0; i < entries && vm_probe(vm, table + 8 * i, 8) - code < CODE_SPAN; i++)
+		code = vm_peek(vm, table + 8 * (first + count), 8);
+		for (i = 0; i < entries && vm_peek(vm, table + 8 * i, 8) - code < CODE_SPAN; i++)
 			;
 		if (!code || i < entries)
 			continue;
@@ -53,19 +53,19 @@ static bool find_dispatch(struct vm *vm)
 static bool traces_make_sense(const struct vm *vm)
 {
 	u64 array = vm->layout.global + vm->layout.traces;
-	u64 slots = vm_probe(vm, array + LUA_JIT_TRACE_SLOTS, 4);
+	u64 slots = vm_peek(vm, array + LUA_JIT_TRACE_SLOTS, 4);
 
 	return !vm->layout.traces || !slots ||
-	       (slots <= UINT16_MAX + 1 && vm_probe(vm, array, 8) <= LUA_ADDRESS_MASK);
+	       (slots <= UINT16_MAX + 1 && vm_peek(vm, array, 8) <= LUA_ADDRESS_MASK);
 }
 
 static const char *failed_check(struct vm *vm)
 {
 	struct lua_walk walk = vm_reader(vm);
 
-	if (vm_probe(vm, vm->layout.global + LUA_G_MAIN, 8) != vm->main)
+	if (vm_peek(vm, vm->layout.global + LUA_G_MAIN, 8) != vm->main)
 		return "main thread";
-	if (lua_type_of(vm_probe(vm, vm->layout.global + LUA_G_REGISTRY, 8)) != LUA_TABLE)
+	if (lua_type_of(vm_peek(vm, vm->layout.global + LUA_G_REGISTRY, 8)) != LUA_TABLE)
 		return "registry";
 	if (!find_dispatch(vm))
 		return "dispatch table";
@@ -82,7 +82,7 @@ static int vm_calibrate(struct vm *vm, struct target *target, u64 main)
 	const char *check;
 
 	*vm = (struct vm){ .target = target, .main = main };
-	vm->layout.global = vm_probe(vm, main + LUA_THREAD_GLOBAL, 8);
+	vm->layout.global = vm_peek(vm, main + LUA_THREAD_GLOBAL, 8);
 	vm->thread_size = vm->layout.global - main;
 	check = failed_check(vm);
 	if (!check)

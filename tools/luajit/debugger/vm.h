@@ -68,7 +68,7 @@ static inline u8 vm_u8(const struct vm *vm, u64 address)
 	return load_le(target_need(vm->target, address, 1), 1);
 }
 
-static inline u64 vm_probe(const struct vm *vm, u64 address, size_t size)
+static inline u64 vm_peek(const struct vm *vm, u64 address, size_t size)
 {
 	return target_peek(vm->target, address, size);
 }

@@ -60,8 +60,7 @@ static bool try_file(struct vmdef *vmdef, const struct vm *vm, const char *path)
 	static const char *const keys[VMDEF_LISTS] = { "bcnames", "irnames", "irfpm",
 						       "irfield", "ircall",  "ffnames" };
 	size_t size;
-	char *text =
-		read_and_close(elf_root_open_regular(&vm->target->root, path), FILE_MAX, &size);
+	char *text = read_and_close(fs_root_open_regular(&vm->target->root, path), FILE_MAX, &size);
 
 	if (!text)
 		return false;
@@ -76,7 +75,7 @@ static bool try_file(struct vmdef *vmdef, const struct vm *vm, const char *path)
 
 static bool try_share(struct vmdef *vmdef, const struct vm *vm, const char *prefix)
 {
-	DIR *share = elf_root_open_folder(&vm->target->root, lua_format("%s/share", prefix).text);
+	DIR *share = fs_root_open_folder(&vm->target->root, lua_format("%s/share", prefix).text);
 	struct dirent **entries = NULL;
 	bool found = false;
 	int count;

@@ -37,15 +37,15 @@ struct coroutine {
 	u32 tid;
 };
 
-static bool wish_matches(const struct lua_wish *wish, const char *file, u32 line)
+static bool pattern_matches(const struct lua_pattern *pattern, const char *file, u32 line)
 {
-	size_t len = strlen(file), tail = strlen(wish->file);
+	size_t len = strlen(file), tail = strlen(pattern->file);
 
-	if (!wish->any_line && wish->line != line)
+	if (!pattern->any_line && pattern->line != line)
 		return false;
 	/* The end of a path will do, from a slash on. */
-	return !fnmatch(wish->file, file, 0) ||
-	       (tail <= len && !strcmp(file + len - tail, wish->file) &&
+	return !fnmatch(pattern->file, file, 0) ||
+	       (tail <= len && !strcmp(file + len - tail, pattern->file) &&
 		(tail == len || file[len - tail - 1] == '/'));
 }
 
@@ -58,9 +58,9 @@ static struct lua_function *lua_function(struct lua_calls *calls, const char *fi
 	struct lua_function *function = table_find(calls->functions, key);
 	bool wanted = false;
 
-	for (size_t i = 0; !function && i < calls->nr_wishes; i++) {
-		if (wish_matches(&calls->wishes[i], file, line))
-			wanted = calls->wishes[i].seen = true;
+	for (size_t i = 0; !function && i < calls->nr_patterns; i++) {
+		if (pattern_matches(&calls->patterns[i], file, line))
+			wanted = calls->patterns[i].seen = true;
 	}
 	if (!function && HASH_COUNT(calls->functions) >= LUA_FUNCTIONS_MAX) {
 		key = wanted;
@@ -319,10 +319,10 @@ int lua_calls_end(struct lua_calls *calls, u64 time_ns)
 {
 	int err = lua_calls_close(calls, time_ns);
 
-	for (size_t i = 0; i < calls->nr_wishes; i++)
-		if (!calls->wishes[i].seen)
+	for (size_t i = 0; i < calls->nr_patterns; i++)
+		if (!calls->patterns[i].seen)
 			say("saw no call of '%s': LINE must be where the function begins, and calls that LuaJIT has compiled are not seen",
-			    calls->wishes[i].typed);
+			    calls->patterns[i].typed);
 	return err;
 }
 

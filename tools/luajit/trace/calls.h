@@ -19,8 +19,8 @@ struct lua_function;
 /* Zero it, then set the first three. */
 struct lua_calls {
 	struct stream *stream;
-	struct lua_wish *wishes;
-	size_t nr_wishes;
+	struct lua_pattern *patterns;
+	size_t nr_patterns;
 
 	struct coroutine *coroutines;
 	struct lua_function *functions;

@@ -51,12 +51,12 @@ static int lua_plan_search(struct lua_plan *plan, struct elf_target *target, con
 }
 
 /* Sets *@library to what follows the line, or to NULL. */
-static int lua_wish_parse(struct lua_wish *wish, const char *typed, const char **library)
+static int lua_pattern_parse(struct lua_pattern *pattern, const char *typed, const char **library)
 {
 	char *text = strdup(typed), *line = text, *mark;
 	u64 number = 0;
 
-	*wish = (struct lua_wish){ .typed = typed, .file = text };
+	*pattern = (struct lua_pattern){ .typed = typed, .file = text };
 	if (!text)
 		return fail_memory();
 	/* A chunk's name may hold a colon, as content_by_lua(nginx.conf:17) does. */
@@ -69,13 +69,13 @@ static int lua_wish_parse(struct lua_wish *wish, const char *typed, const char *
 	*library = mark ? typed + (mark + 1 - text) : NULL;
 	if (mark)
 		*mark = '\0';
-	wish->any_line = line && !strcmp(line, "*");
+	pattern->any_line = line && !strcmp(line, "*");
 	if (!*text || !line || (mark && !mark[1]) ||
-	    (!wish->any_line && (!parse_u64(line, &number) || number > UINT32_MAX)))
+	    (!pattern->any_line && (!parse_u64(line, &number) || number > UINT32_MAX)))
 		return fail_usage(
 			"--lua-func '%s': give FILE:LINE, where the function begins, or FILE:* or *",
 			typed);
-	wish->line = number;
+	pattern->line = number;
 	return 0;
 }
 
@@ -88,12 +88,13 @@ int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 
 	*plan = (struct lua_plan){ 0 };
 	if (!typed->count)
 		return 0;
-	plan->wishes = calloc(typed->count, sizeof(*plan->wishes));
-	if (!plan->wishes)
+	plan->patterns = calloc(typed->count, sizeof(*plan->patterns));
+	if (!plan->patterns)
 		return fail_memory();
 	err = targets_init(&plan->targets, pids, nr_pids, command);
 	for (size_t i = 0; i < typed->count && err >= 0; i++) {
-		err = lua_wish_parse(&plan->wishes[plan->nr_wishes++], typed->items[i], &library);
+		err = lua_pattern_parse(&plan->patterns[plan->nr_patterns++], typed->items[i],
+					&library);
 		for (size_t at = 0; at < plan->targets.count && err >= 0; at++)
 			err = lua_plan_search(plan, &plan->targets.items[at], typed->items[i],
 					      library);
@@ -103,21 +104,21 @@ int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 
 
 void lua_plan_deinit(struct lua_plan *plan)
 {
-	for (size_t i = 0; i < plan->nr_wishes; i++)
-		free(plan->wishes[i].file);
-	free(plan->wishes);
+	for (size_t i = 0; i < plan->nr_patterns; i++)
+		free(plan->patterns[i].file);
+	free(plan->patterns);
 	targets_deinit(&plan->targets);
 	free(plan->libraries);
 }
 
 void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request)
 {
-	for (size_t i = 0; i < plan->nr_wishes; i++) {
-		if (plan->wishes[i].any_line || i == IOTRACE_MAX_LINES) {
+	for (size_t i = 0; i < plan->nr_patterns; i++) {
+		if (plan->patterns[i].any_line || i == IOTRACE_MAX_LINES) {
 			request->nr_lines = 0;
 			return;
 		}
-		request->lines[request->nr_lines++] = plan->wishes[i].line;
+		request->lines[request->nr_lines++] = plan->patterns[i].line;
 	}
 }
 

@@ -8,7 +8,7 @@
 #include "probe/armed.h"
 #include "probe/targets.h"
 
-struct lua_wish {
+struct lua_pattern {
 	const char *typed;
 	char *file; /* a glob, or the end of a path */
 	u32 line;
@@ -23,8 +23,8 @@ struct lua_library {
 
 /* Zeroed, it is empty. */
 struct lua_plan {
-	struct lua_wish *wishes;
-	size_t nr_wishes;
+	struct lua_pattern *patterns;
+	size_t nr_patterns;
 	struct targets targets;
 	struct lua_library *libraries;
 	size_t nr_libraries;
