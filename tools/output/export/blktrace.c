@@ -77,8 +77,9 @@ static u32 categories_of(const struct iotrace_rec_io *io)
 	}
 }
 
-static int blktrace_add_io(struct blktrace *blktrace, const struct iotrace_rec_io *io)
+static void blktrace_io(struct exporter *exporter, const struct iotrace_rec_io *io)
 {
+	struct blktrace *blktrace = (struct blktrace *)exporter;
 	u32 categories = categories_of(io);
 	bool started = !(io->flags & IOTRACE_IO_NO_START);
 	const struct {
@@ -112,43 +113,17 @@ static int blktrace_add_io(struct blktrace *blktrace, const struct iotrace_rec_i
 				 offsetof(struct step, text) + len);
 		len = 0;
 	}
-	return err;
+	exporter->view.error = err;
 }
 
-static int blktrace_add_message(struct blktrace *blktrace, u64 time_ns, const char *text)
+static void blktrace_remark(struct exporter *exporter, const struct iotrace_rec *rec,
+			    const char *text)
 {
 	struct step step = { .action = BLK_TN_MESSAGE };
+	size_t size = offsetof(struct step, text) + words_fit(step.text, MESSAGE_SIZE, text);
 
-	return sorter_add(&blktrace->sorter, 0, time_ns, &step,
-			  offsetof(struct step, text) + words_fit(step.text, MESSAGE_SIZE, text));
-}
-
-static void blktrace_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
-{
-	struct blktrace *blktrace = (struct blktrace *)view;
-	struct event_text words;
-
-	switch (record_kind(rec)) {
-	case KIND_IO:
-		view->error = blktrace_add_io(blktrace, (const void *)rec);
-		break;
-	case KIND_WAITING:
-	case KIND_OLDER:
-	case KIND_NOTE:
-	case KIND_LOST:
-		words.len = 0;
-		view->error = blktrace_add_message(
-			blktrace, rec->time_ns, event_text_remark(&words, &stream->context, rec));
-		break;
-	case KIND_SUBMIT:
-	case KIND_DROP:
-	case KIND_USDT:
-	case KIND_ENTER:
-	case KIND_CALL:
-	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
-		break;
-	}
+	exporter->view.error =
+		sorter_add(&((struct blktrace *)exporter)->sorter, 0, rec->time_ns, &step, size);
 }
 
 static void write_notice(struct out *out, const struct blk_io_trace *about, u32 action,
@@ -170,7 +145,7 @@ static void write_notice(struct out *out, const struct blk_io_trace *about, u32 
 
 static void blktrace_write_date(struct blktrace *blktrace, const struct blk_io_trace *first)
 {
-	const struct record_begin *begin = &blktrace->exporter.source->stream.context.begin;
+	const struct record_begin *begin = &blktrace->exporter.context->begin;
 	u64 wall_ns = begin->wall_ns + first->time - begin->rec.time_ns;
 	u32 date[] = { wall_ns / NSEC_PER_SEC, wall_ns % NSEC_PER_SEC };
 
@@ -245,17 +220,17 @@ static int blktrace_write(void *data, const struct sorted *item)
 	return err;
 }
 
-static void blktrace_end(struct view *view, struct stream *stream)
+static int blktrace_end(struct exporter *exporter)
 {
-	view->error = sorter_drain(&((struct blktrace *)view)->sorter, blktrace_write, view);
+	return sorter_drain(&((struct blktrace *)exporter)->sorter, blktrace_write, exporter);
 }
 
-static int blktrace_begin(struct view *view, struct stream *stream)
+static int blktrace_begin(struct exporter *exporter)
 {
-	if (!(stream->context.begin.flags & BEGIN_NO_DISKS))
+	if (!(exporter->context->begin.flags & BEGIN_NO_DISKS))
 		return 0;
 	return fail("%s traced no disk, and blktrace has only I/O; use --format uftrace or chrome",
-		    ((struct exporter *)view)->source->reader.name);
+		    exporter->source->reader.name);
 }
 
 static bool is_by_blktrace(const char *path)
@@ -302,9 +277,6 @@ static int blktrace_init(struct exporter *exporter)
 {
 	const char *name = exporter->spec->output;
 
-	exporter->view.begin = blktrace_begin;
-	exporter->view.put = blktrace_put;
-	exporter->view.end = blktrace_end;
 	if (name && strcmp(name, "-") != 0 && strcmp(name, "/dev/stdout") != 0)
 		return blktrace_open(exporter, name);
 	if (isatty(STDOUT_FILENO))
@@ -325,5 +297,9 @@ const struct export_format export_blktrace = {
 	.name = "blktrace",
 	.size = sizeof(struct blktrace),
 	.init = blktrace_init,
+	.begin = blktrace_begin,
+	.io = blktrace_io,
+	.remark = blktrace_remark,
+	.end = blktrace_end,
 	.deinit = blktrace_deinit,
 };

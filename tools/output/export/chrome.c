@@ -5,9 +5,7 @@
  */
 #include <stdio.h>
 
-#include "analysis/calltree.h"
 #include "base/sorter.h"
-#include "event/words.h"
 #include "output/export/export.h"
 #include "output/export/lanes.h"
 #include "output/rows.h"
@@ -26,8 +24,6 @@ struct disk {
 
 struct chrome {
 	struct exporter exporter;
-	struct context *context;
-	struct calltree tree;
 	struct disk *disks, *last_disk;
 	struct sorter early_notes; /* on threads whose process was not known yet */
 	u64 last_id;
@@ -83,7 +79,8 @@ static void chrome_name(struct chrome *chrome, const char *what, u32 pid, u32 ti
 static struct place chrome_place(struct chrome *chrome, struct thread_node *thread, u64 time_ns)
 {
 	if (thread->renamed) {
-		const struct thread_node *leader = table_find(chrome->tree.threads, thread->pid);
+		const struct thread_node *leader =
+			table_find(chrome->exporter.tree.threads, thread->pid);
 
 		chrome_name(chrome, "process_name", thread->pid, thread->key,
 			    leader && leader->known ? leader->comm : thread->comm);
@@ -121,7 +118,7 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 	struct chrome *chrome = data;
 	const struct call_node *span = thread->top;
 	struct json json = event_begin(chrome, "X", "call",
-				       context_name(chrome->context, span->name),
+				       context_name(chrome->exporter.context, span->name),
 				       chrome_place(chrome, thread, span->start_ns));
 
 	json_microseconds(&json, "dur", end_ns - span->start_ns);
@@ -141,7 +138,7 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 	struct json json;
 
 	name.len = 0;
-	hit_name(&name, chrome->context, hit);
+	hit_name(&name, chrome->exporter.context, hit);
 	json = event_begin(chrome, "i", kind_info(&hit->rec)->label, name.text,
 			   chrome_place(chrome, thread, hit->rec.time_ns));
 	json_string(&json, "s", "t");
@@ -173,7 +170,7 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 	}
 	name.len = 0;
 	event_text_add(&name, "disk ");
-	event_text_add(&name, device_label(chrome->context, dev, 0, &scratch) ?: "?");
+	event_text_add(&name, device_label(chrome->exporter.context, dev, 0, &scratch) ?: "?");
 	chrome_name(chrome, "process_name", disk->pid, disk->pid,
 		    count + 1 == DISKS_MAX ? "other disks" : name.text);
 	chrome->last_disk = disk;
@@ -182,7 +179,7 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 
 static void chrome_arrow(struct chrome *chrome, const struct iotrace_rec_io *io, struct place to)
 {
-	struct origin origin = calltree_origin(&chrome->tree, io);
+	struct origin origin = calltree_origin(&chrome->exporter.tree, io);
 	struct json json;
 
 	if (!origin.in_span)
@@ -198,7 +195,7 @@ static void chrome_arrow(struct chrome *chrome, const struct iotrace_rec_io *io,
 	json_close(&json, '}');
 }
 
-static void chrome_io(struct chrome *chrome, struct disk *disk, const struct iotrace_rec_io *io)
+static void chrome_slice(struct chrome *chrome, struct disk *disk, const struct iotrace_rec_io *io)
 {
 	bool timed = !(io->flags & IOTRACE_IO_NO_START), has_lane;
 	struct place place = { disk->pid, disk->pid, timed ? io->start_ns : io->rec.time_ns };
@@ -227,7 +224,7 @@ static void chrome_io(struct chrome *chrome, struct disk *disk, const struct iot
 	else
 		json_u64(&json, "id", ++chrome->last_id);
 	json_open(&json, "args", '{');
-	io_json(&json, NULL, chrome->context, io);
+	io_json(&json, NULL, chrome->exporter.context, io);
 	event_end_args(&json);
 
 	if (timed && has_lane) {
@@ -241,10 +238,10 @@ static void chrome_io(struct chrome *chrome, struct disk *disk, const struct iot
 }
 
 /* It is on the thread @tid if that is known, and else across the whole trace. */
-static void chrome_remark(struct chrome *chrome, const char *category, u32 tid, u64 time_ns,
-			  const char *text)
+static void chrome_instant(struct chrome *chrome, const char *category, u32 tid, u64 time_ns,
+			   const char *text)
 {
-	struct thread_node *thread = tid ? table_find(chrome->tree.threads, tid) : NULL;
+	struct thread_node *thread = tid ? table_find(chrome->exporter.tree.threads, tid) : NULL;
 	struct json json = event_begin(chrome, "i", category, text,
 				       thread ? chrome_place(chrome, thread, time_ns) :
 						(struct place){ .time_ns = time_ns });
@@ -258,81 +255,59 @@ static void chrome_remark(struct chrome *chrome, const char *category, u32 tid, 
 
 static int chrome_early_note(void *chrome, const struct sorted *item)
 {
-	chrome_remark(chrome, "note", item->group, item->time_ns, item->data);
+	chrome_instant(chrome, "note", item->group, item->time_ns, item->data);
 	return 0;
 }
 
-static void chrome_other(struct chrome *chrome, const struct iotrace_rec *rec)
+static void chrome_remark(struct exporter *exporter, const struct iotrace_rec *rec,
+			  const char *text)
 {
+	struct chrome *chrome = (struct chrome *)exporter;
+	size_t size = strlen(text) + 1;
 	u32 tid = note_tid(rec);
-	struct event_text words;
 
-	words.len = 0;
-	event_text_remark(&words, chrome->context, rec);
-	if (tid && !table_find(chrome->tree.threads, tid) && words.len < SORTER_DATA_MAX)
-		chrome->exporter.view.error = sorter_add(&chrome->early_notes, tid, rec->time_ns,
-							 words.text, words.len + 1);
+	if (tid && !table_find(exporter->tree.threads, tid) && size <= SORTER_DATA_MAX)
+		exporter->view.error =
+			sorter_add(&chrome->early_notes, tid, rec->time_ns, text, size);
 	else
-		chrome_remark(chrome, kind_info(rec)->label, tid, rec->time_ns, words.text);
+		chrome_instant(chrome, kind_info(rec)->label, tid, rec->time_ns, text);
 }
 
-static void chrome_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static void chrome_io(struct exporter *exporter, const struct iotrace_rec_io *io)
 {
-	const struct iotrace_rec_io *io = (const void *)rec;
-	struct chrome *chrome = (struct chrome *)view;
+	struct chrome *chrome = (struct chrome *)exporter;
 	struct disk *disk;
 
-	switch (record_kind(rec)) {
-	case KIND_BEGIN:
-		out_string(view->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-		break;
-	case KIND_IO:
-		if (!(io->flags & IOTRACE_IO_NO_OWNER))
-			calltree_thread(&chrome->tree, io->tid, io->pid, io->comm);
-		disk = chrome_disk(chrome, io->dev);
-		if (disk)
-			chrome_io(chrome, disk, io);
-		break;
-	case KIND_WAITING:
-	case KIND_OLDER:
-	case KIND_NOTE:
-	case KIND_LOST:
-		chrome_other(chrome, rec);
-		break;
-	case KIND_SUBMIT: /* these five reach the hooks of the call tree */
-	case KIND_DROP:
-	case KIND_USDT:
-	case KIND_ENTER:
-	case KIND_CALL:
-	case KINDS_NOT_SHOWN:
-		break;
-	}
-	if (calltree_put(&chrome->tree, rec))
-		view->error = chrome->tree.error;
+	if (!(io->flags & IOTRACE_IO_NO_OWNER))
+		calltree_thread(&exporter->tree, io->tid, io->pid, io->comm);
+	disk = chrome_disk(chrome, io->dev);
+	if (disk)
+		chrome_slice(chrome, disk, io);
 }
 
-static void chrome_end(struct view *view, struct stream *stream)
+static int chrome_begin(struct exporter *exporter)
 {
-	struct chrome *chrome = (struct chrome *)view;
-	struct json json = { .out = view->out, .comma = true };
+	out_string(exporter->view.out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	return 0;
+}
 
-	calltree_end(&chrome->tree, stream->totals.end_ns);
-	view->error = sorter_drain(&chrome->early_notes, chrome_early_note, chrome);
-	out_string(view->out, "\n]");
+static int chrome_end(struct exporter *exporter)
+{
+	struct chrome *chrome = (struct chrome *)exporter;
+	int err = sorter_drain(&chrome->early_notes, chrome_early_note, chrome);
+	struct json json = { .out = exporter->view.out, .comma = true };
+
+	out_string(json.out, "\n]");
 	json_open(&json, "otherData", '{');
-	header_json(&json, &stream->context);
-	summary_json(&json, &stream->totals);
-	out_string(view->out, "}}\n");
+	header_json(&json, exporter->context);
+	summary_json(&json, &exporter->source->stream.totals);
+	out_string(json.out, "}}\n");
+	return err;
 }
 
 static int chrome_init(struct exporter *exporter)
 {
-	struct chrome *chrome = (struct chrome *)exporter;
-
-	exporter->view.put = chrome_put;
-	exporter->view.end = chrome_end;
-	chrome->context = &exporter->source->stream.context;
-	chrome->tree.hooks = (struct span_hooks){ chrome, NULL, chrome_close, chrome_hit };
+	exporter->tree.hooks = (struct span_hooks){ exporter, NULL, chrome_close, chrome_hit };
 	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
 
@@ -346,7 +321,6 @@ static void chrome_deinit(struct exporter *exporter)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
 
-	calltree_deinit(&chrome->tree);
 	sorter_deinit(&chrome->early_notes);
 	table_clear(chrome->disks, disk_destroy);
 }
@@ -354,6 +328,11 @@ static void chrome_deinit(struct exporter *exporter)
 const struct export_format export_chrome = {
 	.name = "chrome",
 	.size = sizeof(struct chrome),
+	.follows_calls = true,
 	.init = chrome_init,
+	.begin = chrome_begin,
+	.io = chrome_io,
+	.remark = chrome_remark,
+	.end = chrome_end,
 	.deinit = chrome_deinit,
 };

@@ -2,10 +2,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "event/words.h"
 #include "output/export/export.h"
 #include "output/summary.h"
-
-#define FORMAT_NAMES "blktrace, uftrace, chrome or folded"
 
 static const struct export_format *const formats[] = {
 	&export_blktrace,
@@ -19,22 +18,83 @@ const char *export_format_name(size_t index)
 	return index < ARRAY_SIZE(formats) ? formats[index]->name : NULL;
 }
 
+/* "a, b or c" */
+static const char *format_names(struct event_text *names)
+{
+	names->len = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (i)
+			event_text_add(names, i + 1 < ARRAY_SIZE(formats) ? ", " : " or ");
+		event_text_add(names, formats[i]->name);
+	}
+	return names->text;
+}
+
 int export_find(const struct export_spec *spec, const struct export_format **found)
 {
 	const char *name = spec->format;
+	struct event_text names;
 
 	if (!name)
-		return fail_usage("'export' needs --format, which is " FORMAT_NAMES);
+		return fail_usage("'export' needs --format, which is %s", format_names(&names));
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		*found = formats[i];
 		if (strcmp(name, formats[i]->name) != 0)
 			continue;
-		if (spec->by && *found != &export_folded)
+		if (spec->by && !formats[i]->weighs)
 			return fail_usage(
 				"--by weighs the stacks of --format folded; leave it off");
 		return 0;
 	}
-	return fail_usage("'export' has no format '%s'; use " FORMAT_NAMES, name);
+	return fail_usage("'export' has no format '%s'; use %s", name, format_names(&names));
+}
+
+static int export_begin(struct view *view, struct stream *stream)
+{
+	struct exporter *exporter = (struct exporter *)view;
+
+	return exporter->format->begin ? exporter->format->begin(exporter) : 0;
+}
+
+static void export_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	struct exporter *exporter = (struct exporter *)view;
+	const struct export_format *format = exporter->format;
+	struct event_text words;
+
+	switch (record_kind(rec)) {
+	case KIND_IO:
+		format->io(exporter, (const void *)rec);
+		break;
+	case KIND_NOTE:
+	case KIND_LOST:
+	case KIND_WAITING:
+	case KIND_OLDER:
+		words.len = 0;
+		if (format->remark)
+			format->remark(exporter, rec,
+				       event_text_remark(&words, &stream->context, rec));
+		break;
+	case KIND_ENTER: /* these five are for the tree */
+	case KIND_CALL:
+	case KIND_USDT:
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_BEGIN:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
+	if (format->follows_calls && calltree_put(&exporter->tree, rec))
+		view->error = exporter->tree.error;
+}
+
+static void export_end(struct view *view, struct stream *stream)
+{
+	struct exporter *exporter = (struct exporter *)view;
+
+	calltree_end(&exporter->tree, stream->totals.end_ns);
+	if (!view->error)
+		view->error = exporter->format->end(exporter);
 }
 
 int export_run(const struct export_format *format, const struct export_spec *spec,
@@ -46,8 +106,12 @@ int export_run(const struct export_format *format, const struct export_spec *spe
 
 	if (!exporter)
 		return fail_memory();
-	exporter->source = reading;
+	exporter->view =
+		(struct view){ .begin = export_begin, .put = export_put, .end = export_end };
+	exporter->format = format;
 	exporter->spec = spec;
+	exporter->source = reading;
+	exporter->context = &reading->stream.context;
 	reading->stream.view = &exporter->view;
 	ret = format->init(exporter);
 	exporter->view.out = exporter->outfile.out;
@@ -55,6 +119,7 @@ int export_run(const struct export_format *format, const struct export_spec *spe
 	whole = !stream_is_blocked(&reading->stream);
 	reading->stream.view = NULL;
 	format->deinit(exporter);
+	calltree_deinit(&exporter->tree);
 	if (!ret && format->folder)
 		ret = export_folder_commit(&exporter->outfile, reading, format->folder);
 	else if (!ret)

@@ -3,6 +3,7 @@
 #ifndef OUTPUT_EXPORT_EXPORT_H
 #define OUTPUT_EXPORT_EXPORT_H
 
+#include "analysis/calltree.h"
 #include "event/event_text.h"
 #include "output/export/files.h"
 
@@ -12,20 +13,35 @@ struct export_spec {
 	const char *by;	    /* what weighs a folded stack, or NULL */
 };
 
-/* The first member of each format's own state, so that the view can be cast back. */
+struct export_format;
+
+/* The first member of each format's own state, so that it can be cast back. */
 struct exporter {
-	struct view view;
-	struct outfile outfile;
-	struct reading *source;
+	struct view view; /* a format writes to its out, and may set its error */
+	const struct export_format *format;
 	const struct export_spec *spec;
+	struct reading *source;
+	struct context *context;
+	struct outfile outfile;
+	struct calltree tree; /* calls and USDT hits reach a format through the hooks that it sets */
 };
 
+/* A format is a file that defines one of these, declared below and listed in export.c. */
 struct export_format {
 	const char *name;
 	size_t size;			  /* of its state, which starts zeroed */
 	const struct folder_kind *folder; /* NULL if it is one file */
-	/* Opens the outfile and sets up the view. deinit follows in either case. */
+	bool follows_calls;		  /* else the tree stays empty */
+	bool weighs;			  /* it takes --by */
+	/* Opens the outfile. deinit follows in either case. */
 	int (*init)(struct exporter *exporter);
+	/* May refuse the recording, which the context then describes. Or NULL. */
+	int (*begin)(struct exporter *exporter);
+	void (*io)(struct exporter *exporter, const struct iotrace_rec_io *io);
+	/* For a record that is only words: a note, a loss or a stuck I/O. Or NULL. */
+	void (*remark)(struct exporter *exporter, const struct iotrace_rec *rec, const char *text);
+	/* The spans have been closed. */
+	int (*end)(struct exporter *exporter);
 	void (*deinit)(struct exporter *exporter);
 };
 

@@ -18,7 +18,6 @@ static const char *const weight_names[] = { "latency", "bytes", "count", "time" 
 
 struct folded {
 	struct exporter exporter;
-	struct calltree tree;
 	struct flame flame;
 	enum weight weight;
 	bool has_lines;
@@ -55,12 +54,11 @@ static void folded_close(void *data, struct thread_node *thread, u64 end_ns,
 			 const struct record_hit *call)
 {
 	struct folded *folded = data;
-	struct context *context = &folded->exporter.source->stream.context;
 	u64 total_ns = end_ns - thread->top->start_ns;
 
 	if (total_ns > thread->top->inner_ns)
-		folded_added(folded, flame_add_call(&folded->flame, context, thread,
-						    total_ns - thread->top->inner_ns));
+		folded_added(folded, flame_add_call(&folded->flame, folded->exporter.context,
+						    thread, total_ns - thread->top->inner_ns));
 }
 
 static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
@@ -70,48 +68,24 @@ static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
 	return weight == WEIGHT_BYTES ? io->bytes : weight == WEIGHT_COUNT;
 }
 
-static void folded_io(struct folded *folded, struct stream *stream, const struct iotrace_rec_io *io)
+static void folded_io(struct exporter *exporter, const struct iotrace_rec_io *io)
 {
+	struct folded *folded = (struct folded *)exporter;
 	u64 weight = io_weight(io, folded->weight);
 
-	if (weight && !stream_is_covered(stream, io))
+	if (weight && !stream_is_covered(&exporter->source->stream, io))
 		folded_added(folded,
-			     flame_add_io(&folded->flame, &stream->context, io,
-					  calltree_origin(&folded->tree, io).call, weight, true));
+			     flame_add_io(&folded->flame, exporter->context, io,
+					  calltree_origin(&exporter->tree, io).call, weight, true));
 }
 
-static void folded_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static int folded_begin(struct exporter *exporter)
 {
-	struct folded *folded = (struct folded *)view;
+	struct folded *folded = (struct folded *)exporter;
+	const struct reading *source = exporter->source;
+	u32 flags = exporter->context->begin.flags;
 
-	switch (record_kind(rec)) {
-	case KIND_IO:
-		folded_io(folded, stream, (const void *)rec);
-		break;
-	case KIND_SUBMIT:
-	case KIND_DROP:
-	case KIND_USDT:
-	case KIND_ENTER:
-	case KIND_CALL:
-	case KIND_WAITING:
-	case KIND_OLDER:
-	case KIND_NOTE:
-	case KIND_LOST:
-	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
-		break;
-	}
-	if (calltree_put(&folded->tree, rec))
-		view->error = folded->tree.error;
-}
-
-static int folded_begin(struct view *view, struct stream *stream)
-{
-	struct folded *folded = (struct folded *)view;
-	const struct reading *source = folded->exporter.source;
-	u32 flags = stream->context.begin.flags;
-
-	if (!folded->exporter.spec->by && (flags & BEGIN_NO_DISKS))
+	if (!exporter->spec->by && (flags & BEGIN_NO_DISKS))
 		folded->weight = WEIGHT_TIME;
 	if (folded->weight != WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
 		return fail("%s traced no disk, so it has no I/O to weigh; use --by time",
@@ -121,19 +95,19 @@ static int folded_begin(struct view *view, struct stream *stream)
 			"%s traced no function, so it has no calls to weigh; record with --func",
 			source->reader.name);
 	if (folded->weight == WEIGHT_TIME)
-		folded->tree.hooks = (struct span_hooks){ folded, .close = folded_close };
+		exporter->tree.hooks = (struct span_hooks){ folded, .close = folded_close };
 	return 0;
 }
 
-static void folded_end(struct view *view, struct stream *stream)
+static int folded_end(struct exporter *exporter)
 {
-	struct folded *folded = (struct folded *)view;
+	struct folded *folded = (struct folded *)exporter;
 
-	calltree_end(&folded->tree, stream->totals.end_ns);
 	folded_flush(folded);
 	if (!folded->has_lines && folded->weight != WEIGHT_TIME &&
-	    stream->totals.of_kind[KIND_CALL])
+	    exporter->source->stream.totals.of_kind[KIND_CALL])
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
+	return exporter->view.error;
 }
 
 const char *folded_weight_name(size_t index)
@@ -145,9 +119,6 @@ static int folded_init(struct exporter *exporter)
 {
 	struct folded *folded = (struct folded *)exporter;
 
-	exporter->view.begin = folded_begin;
-	exporter->view.put = folded_put;
-	exporter->view.end = folded_end;
 	while (exporter->spec->by && strcmp(exporter->spec->by, weight_names[folded->weight]) != 0)
 		if (++folded->weight == ARRAY_SIZE(weight_names))
 			return fail_usage(
@@ -160,13 +131,17 @@ static void folded_deinit(struct exporter *exporter)
 {
 	struct folded *folded = (struct folded *)exporter;
 
-	calltree_deinit(&folded->tree);
 	flame_deinit(&folded->flame);
 }
 
 const struct export_format export_folded = {
 	.name = "folded",
 	.size = sizeof(struct folded),
+	.follows_calls = true,
+	.weighs = true,
 	.init = folded_init,
+	.begin = folded_begin,
+	.io = folded_io,
+	.end = folded_end,
 	.deinit = folded_deinit,
 };

@@ -29,8 +29,6 @@ struct symbol {
 
 struct uftrace {
 	struct exporter exporter;
-	struct context *context;
-	struct calltree tree;
 	struct uftrace_data data;
 	struct symbol *symbols;
 };
@@ -43,11 +41,21 @@ struct record {
 	size_t module;
 };
 
+static int check_threads(const struct exporter *exporter)
+{
+	if (!exporter->tree.forgot_thread)
+		return 0;
+	return fail(
+		"%s has over %u threads, and uftrace keeps a file open for each; choose some with --pid or --comm",
+		exporter->source->reader.name, CALLTREE_THREADS_MAX);
+}
+
 static void uftrace_add(struct uftrace *uftrace, u64 group, u64 time_ns, const void *data,
 			size_t size)
 {
 	struct view *view = &uftrace->exporter.view;
 
+	view->error = view->error ?: check_threads(&uftrace->exporter);
 	view->error = view->error ?: sorter_add(&uftrace->data.sorter, group, time_ns, data, size);
 }
 
@@ -198,7 +206,7 @@ static void uftrace_open(void *data, struct thread_node *thread, const struct re
 
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
 	uftrace_record(uftrace, thread->key, thread->top->start_ns,
-		       context_name(uftrace->context, hit->name), 0, &record);
+		       context_name(uftrace->exporter.context, hit->name), 0, &record);
 }
 
 static void uftrace_close(void *data, struct thread_node *thread, u64 end_ns,
@@ -212,7 +220,8 @@ static void uftrace_close(void *data, struct thread_node *thread, u64 end_ns,
 	else
 		record_init_text(&record, call ? call_end_name(call->end) : "cut");
 	uftrace_record(uftrace, thread->key, end_ns,
-		       context_name(uftrace->context, thread->top->name), UFTRACE_EXIT, &record);
+		       context_name(uftrace->exporter.context, thread->top->name), UFTRACE_EXIT,
+		       &record);
 }
 
 static void uftrace_hit(void *data, struct thread_node *thread, const struct record_hit *hit)
@@ -222,7 +231,7 @@ static void uftrace_hit(void *data, struct thread_node *thread, const struct rec
 	struct event_text name;
 
 	name.len = 0;
-	hit_name(&name, uftrace->context, hit);
+	hit_name(&name, uftrace->exporter.context, hit);
 	if (hit->rec.type == RECORD_CALL)
 		event_text_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
@@ -246,10 +255,11 @@ static void uftrace_mark(struct uftrace *uftrace, u32 tid, u64 time_ns, const ch
 }
 
 /* Sorting puts it inside the call that its thread was in when it began. */
-static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
+static void uftrace_io(struct exporter *exporter, const struct iotrace_rec_io *io)
 {
+	struct uftrace *uftrace = (struct uftrace *)exporter;
 	const struct iotrace_detail *detail = io_detail(io);
-	struct origin origin = calltree_origin(&uftrace->tree, io);
+	struct origin origin = calltree_origin(&exporter->tree, io);
 	bool timed = !(io->flags & IOTRACE_IO_NO_START);
 	u64 time_ns = timed ? io->start_ns : io->rec.time_ns;
 	const struct thread_node *thread;
@@ -257,17 +267,17 @@ static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
 	struct event_text words;
 
 	words.len = 0;
-	event_text_io(&words, uftrace->context, io);
+	event_text_io(&words, uftrace->exporter.context, io);
 	if (origin.call) {
-		thread = calltree_thread(&uftrace->tree, origin.tid, 0, NULL);
+		thread = calltree_thread(&exporter->tree, origin.tid, 0, NULL);
 		time_ns = origin.time_ns;
 	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
-		thread = calltree_thread(&uftrace->tree, detail->submitter_tid,
+		thread = calltree_thread(&exporter->tree, detail->submitter_tid,
 					 detail->submitter_pid, detail->submitter_comm);
 		event_text_add(&words, ", by ");
 		event_text_task(&words, io->comm, io->pid);
 	} else {
-		thread = calltree_thread(&uftrace->tree, io->tid, io->pid,
+		thread = calltree_thread(&exporter->tree, io->tid, io->pid,
 					 io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm);
 	}
 	stpcpy(put_ms(latency, io->rec.time_ns - io->start_ns), " ms");
@@ -277,72 +287,40 @@ static void uftrace_io(struct uftrace *uftrace, const struct iotrace_rec_io *io)
 }
 
 /* uftrace's own notes have no thread and no depth, so a note on a thread is a mark. */
-static void uftrace_other(struct uftrace *uftrace, const struct iotrace_rec *rec)
+static void uftrace_remark(struct exporter *exporter, const struct iotrace_rec *rec,
+			   const char *text)
 {
-	u32 tid = note_tid(rec);
+	struct uftrace *uftrace = (struct uftrace *)exporter;
 	char line[NOTE_SIZE + NUMBER_SIZE];
-	struct event_text words;
+	u32 tid = note_tid(rec);
 	size_t len;
 
-	words.len = 0;
-	event_text_remark(&words, uftrace->context, rec);
-	if (!words.text[strspn(words.text, " ")])
+	if (!text[strspn(text, " ")])
 		return;
 	if (tid) {
-		if (calltree_thread(&uftrace->tree, tid, 0, NULL))
-			uftrace_mark(uftrace, tid, rec->time_ns, "note", words.text, NULL);
+		if (calltree_thread(&exporter->tree, tid, 0, NULL))
+			uftrace_mark(uftrace, tid, rec->time_ns, "note", text, NULL);
 		return;
 	}
 	len = snprintf(line, sizeof(line), "%llu.%09llu ", rec->time_ns / NSEC_PER_SEC,
 		       rec->time_ns % NSEC_PER_SEC);
-	len += words_fit(line + len, NOTE_SIZE, words.text);
+	len += words_fit(line + len, NOTE_SIZE, text);
 	line[len++] = '\n';
 	uftrace_add(uftrace, UFTRACE_NOTES, rec->time_ns, line, len);
 }
 
-static void uftrace_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+static int uftrace_end(struct exporter *exporter)
 {
-	struct uftrace *uftrace = (struct uftrace *)view;
+	const struct stream *stream = &exporter->source->stream;
+	struct uftrace *uftrace = (struct uftrace *)exporter;
+	struct calltree *tree = &exporter->tree;
+	int err;
 
-	switch (record_kind(rec)) {
-	case KIND_IO:
-		uftrace_io(uftrace, (const void *)rec);
-		break;
-	case KIND_WAITING:
-	case KIND_OLDER:
-	case KIND_NOTE:
-	case KIND_LOST:
-		uftrace_other(uftrace, rec);
-		break;
-	case KIND_SUBMIT: /* these five reach the hooks of the call tree */
-	case KIND_DROP:
-	case KIND_USDT:
-	case KIND_ENTER:
-	case KIND_CALL:
-	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
-		break;
-	}
-	if (calltree_put(&uftrace->tree, rec))
-		view->error = uftrace->tree.error;
-	if (uftrace->tree.forgot_thread)
-		view->error = fail(
-			"%s has over %u threads, and uftrace keeps a file open for each; choose some with --pid or --comm",
-			uftrace->exporter.source->reader.name, CALLTREE_THREADS_MAX);
-}
-
-static void uftrace_end(struct view *view, struct stream *stream)
-{
-	struct uftrace *uftrace = (struct uftrace *)view;
-
-	calltree_end(&uftrace->tree, stream->totals.end_ns);
 	/* uftrace refuses a folder in which no thread has a record. */
-	if (!uftrace->tree.threads && calltree_thread(&uftrace->tree, 0, 0, NULL))
+	if (!tree->threads && calltree_thread(tree, 0, 0, NULL))
 		uftrace_mark(uftrace, 0, stream->totals.end_ns, "note", "no events", NULL);
-	view->error = view->error ?: uftrace->tree.error;
-	if (!view->error)
-		view->error = uftrace_folder_write(&uftrace->exporter.outfile, &uftrace->data,
-						   &uftrace->tree, stream);
+	err = exporter->view.error ?: tree->error ?: check_threads(exporter);
+	return err ?: uftrace_folder_write(&exporter->outfile, &uftrace->data, tree, stream);
 }
 
 static int uftrace_init(struct exporter *exporter)
@@ -352,10 +330,7 @@ static int uftrace_init(struct exporter *exporter)
 	if (!exporter->spec->output || !*exporter->spec->output ||
 	    !strcmp(exporter->spec->output, "-"))
 		return fail_usage("uftrace's format is a folder; name one, as in -o uftrace.data");
-	exporter->view.put = uftrace_put;
-	exporter->view.end = uftrace_end;
-	uftrace->context = &exporter->source->stream.context;
-	uftrace->tree.hooks =
+	exporter->tree.hooks =
 		(struct span_hooks){ uftrace, uftrace_open, uftrace_close, uftrace_hit };
 	uftrace->data.modules[MODULE_STRING].types[0] = 's';
 	uftrace->data.nr_modules = MODULE_STRING + 1;
@@ -367,7 +342,6 @@ static void uftrace_deinit(struct exporter *exporter)
 {
 	struct uftrace *uftrace = (struct uftrace *)exporter;
 
-	calltree_deinit(&uftrace->tree);
 	sorter_deinit(&uftrace->data.sorter);
 	table_clear(uftrace->symbols, free);
 }
@@ -376,6 +350,10 @@ const struct export_format export_uftrace = {
 	.name = "uftrace",
 	.size = sizeof(struct uftrace),
 	.folder = &uftrace_folder_kind,
+	.follows_calls = true,
 	.init = uftrace_init,
+	.io = uftrace_io,
+	.remark = uftrace_remark,
+	.end = uftrace_end,
 	.deinit = uftrace_deinit,
 };
