@@ -5,7 +5,7 @@
 static int run_export(struct options *options)
 {
 	const struct export_spec spec = { options->export_format, options->output.printed,
-					  options->by };
+					  options->table.by };
 	const struct export_format *format = NULL;
 	static struct reading reading;
 	int ret = export_find(&spec, &format);

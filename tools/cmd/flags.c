@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "cmd/flags.h"
+#include "output/export/export.h"
 
 /* Of each kind, such as --func. */
 #define PATTERNS_MAX 1024
@@ -82,111 +84,147 @@ static int set_stack_size(void *to, const char *value)
 	return fail_usage("give a size from 512 to 60K");
 }
 
-static int set_buffer_size(void *data, const char *value)
+static int set_buffer_size(void *to, const char *value)
 {
-	u64 *size = &((struct options *)data)->trace.buffer_size;
-
-	if (parse_size(value, size) && *size >= IOTRACE_MIN_BUFFER_SIZE &&
-	    *size <= IOTRACE_MAX_BUFFER_SIZE)
+	if (parse_size(value, to) && *(u64 *)to >= IOTRACE_MIN_BUFFER_SIZE &&
+	    *(u64 *)to <= IOTRACE_MAX_BUFFER_SIZE)
 		return 0;
 	return fail_usage("give a size from 4K to 1G, such as 16M");
 }
 
-static int set_table_size(void *data, const char *value)
+static int set_table_size(void *to, const char *value)
 {
-	u64 *size = &((struct options *)data)->trace.table_size;
-
-	if (parse_size(value, size) && *size && *size <= IOTRACE_MAX_TABLE_SIZE)
+	if (parse_size(value, to) && *(u64 *)to && *(u64 *)to <= IOTRACE_MAX_TABLE_SIZE)
 		return 0;
 	return fail_usage("give a number of requests from 1 to 4M, such as 64K");
 }
 
-static int place_among(const char *value, const char *first, const char *second, const char *third)
+static const char *hook_choice(size_t index)
 {
-	const char *const names[] = { first, second, third };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!strcasecmp(value, names[i]))
-			return (int)i;
-	return fail_usage("choose %s, %s or %s", first, second, third);
+	return index <= IOTRACE_ENGINE_KPROBE ? engine_name(index) : NULL;
 }
 
-static int set_hook(void *data, const char *value)
+static const char *format_choice(size_t index)
 {
-	int choice = place_among(value, "auto", "tracepoint", "kprobe");
-
-	((struct options *)data)->trace.engine = choice;
-	return choice < 0 ? choice : 0;
+	return CHOICE(index, [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv");
 }
 
-static int set_format(void *data, const char *value)
+static const char *text_or_json_choice(size_t index)
 {
-	int choice = place_among(value, "text", "json", "csv");
-	struct options *options = data;
-
-	options->output.format = choice;
-	options->output.prints = true;
-	return choice < 0 ? choice : 0;
+	return index <= FORMAT_JSON ? format_choice(index) : NULL;
 }
 
-static int set_text_or_json(void *data, const char *value)
+static const char *color_choice(size_t index)
 {
-	if (strcasecmp(value, "text") != 0 && strcasecmp(value, "json") != 0)
-		return fail_usage("choose text or json");
-	return set_format(data, value);
+	return CHOICE(
+		index, [COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never");
 }
 
-static int set_color(void *data, const char *value)
+static const char *op_choice(size_t index)
 {
-	int choice = place_among(value, "auto", "always", "never");
-
-	((struct options *)data)->output.color = choice;
-	return choice < 0 ? choice : 0;
+	return index <= IOTRACE_OP_PASSTHROUGH ? op_name(index) : NULL;
 }
 
-static int set_fields(void *data, const char *value)
+static const char *field_choice(size_t index)
 {
-	struct options *options = data;
-
-	options->output.prints = true;
-	return strings_add(&options->output.field_lists, "%s", value);
+	return index < FIELD_COUNT ? fields[index].name : NULL;
 }
 
-static int set_output(void *data, const char *value)
+static const char *by_choice(size_t index)
 {
-	struct options *options = data;
-
-	options->output.prints = true;
-	return set_text(&options->output.printed, value);
+	return index < BY_COUNT ? by_kinds[index].name : NULL;
 }
 
-static int set_write(void *data, const char *value)
+static const char *live_by_choice(size_t index)
+{
+	return index < BY_COUNT && !(WATCH_TABLES & BY_BIT(index)) ? "" : by_choice(index);
+}
+
+/* Sets the enum at @to to the index of @value. */
+static int choose(choice_fn *choice, void *to, const char *value)
+{
+	char names[64] = "";
+
+	for (unsigned int i = 0, len = 0; choice(i); i++) {
+		const char *before = choice(i + 1) ? ", " : " or ";
+
+		if (!strcasecmp(value, choice(i))) {
+			*(unsigned int *)to = i;
+			return 0;
+		}
+		len += snprintf(names + len, sizeof(names) - len, "%s%s", i ? before : "",
+				choice(i));
+	}
+	return fail_usage("choose %s", names);
+}
+
+static int set_hook(void *to, const char *value)
+{
+	return choose(hook_choice, to, value);
+}
+
+static int set_color(void *to, const char *value)
+{
+	return choose(color_choice, to, value);
+}
+
+static int set_text_or_json(void *to, const char *value)
+{
+	return choose(text_or_json_choice, to, value);
+}
+
+/* These three ask for printing, even beside a recording. */
+static int set_format(void *to, const char *value)
+{
+	struct output_spec *output = to;
+
+	output->prints = true;
+	return choose(format_choice, &output->format, value);
+}
+
+static int set_fields(void *to, const char *value)
+{
+	struct output_spec *output = to;
+
+	output->prints = true;
+	return strings_add(&output->field_lists, "%s", value);
+}
+
+static int set_output(void *to, const char *value)
+{
+	struct output_spec *output = to;
+
+	output->prints = true;
+	return set_text(&output->printed, value);
+}
+
+static int set_write(void *to, const char *value)
 {
 	if (*value && !value[strspn(value, "0123456789")])
 		return fail_usage(
 			"this names a file; for seconds, as in blktrace, use --duration %s", value);
-	return set_text(&((struct options *)data)->output.recording, value);
+	return set_text(to, value);
 }
 
-static int set_process(void *data, const char *value)
+static int set_process(void *to, const char *value)
 {
-	struct options *options = data;
+	u32 *process = to;
 	u64 pid;
 
-	if (options->process)
-		return fail_usage("it was already given, as %u; give it once", options->process);
+	if (*process)
+		return fail_usage("it was already given, as %u; give it once", *process);
 	if (!parse_u64(value, &pid) || !pid || pid >= PID_LIMIT)
 		return fail_usage("give a number from ps");
-	options->process = pid;
+	*process = pid;
 	return 0;
 }
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) .at = offsetof(struct options, member)
 
 /* clang-format off */
 const struct flag flags[] = {
 	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk,
-	  "sda, sda2, 8:0, vg-data, a path on it, or all", 0 },
+	  "sda, sda2, 8:0, vg-data, a path on it, or all", AT(filter) },
 	{ "usdt", 0, GROUP_START, "GLOB[@FILE]", add_text,
 	  "USDT probes, as PROVIDER:NAME", AT(trace.probes.usdt) },
 	{ "func", 0, GROUP_START, "GLOB[@FILE]", add_text,
@@ -203,60 +241,78 @@ const struct flag flags[] = {
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add each I/O's file and true originator", AT(trace.files) },
 	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(trace.stack) },
-	{ "lua-stack", 0, GROUP_START, NULL, set_true, "add each I/O's Lua stack", AT(trace.lua_stack) },
+	{ "lua-stack", 0, GROUP_START, NULL, set_true,
+	  "add each I/O's Lua stack", AT(trace.lua_stack) },
 	{ "stack-size", 0, GROUP_START, "SIZE", set_stack_size,
 	  "how much of a stack to unwind; by default 16K", AT(trace.stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,
 	  "report I/O in flight this long; by default 5s", AT(trace.stuck_ns) },
 
-	{ "pid", 'p', GROUP_FILTER, "PID", set_pid, "only this process and its descendants", 0 },
+	{ "pid", 'p', GROUP_FILTER, "PID", set_pid,
+	  "only this process and its descendants", AT(filter) },
 	{ "no-children", 0, GROUP_FILTER, NULL, set_true,
 	  "leave out the descendants", AT(filter.no_children) },
 	{ "all", 'a', GROUP_FILTER, NULL, set_true,
 	  "everyone's I/O, despite --pid or COMMAND", AT(filter.all_owners) },
-	{ "tid", 0, GROUP_FILTER, "TID", set_tid, "only this thread", 0 },
-	{ "comm", 0, GROUP_FILTER, "GLOB", set_comm, "only threads with such a name", 0 },
-	{ "cgroup", 0, GROUP_FILTER, "PATH", set_cgroup, "only this cgroup and those below it", 0 },
-	{ "op", 0, GROUP_FILTER, "LIST", set_op, "only read, write, flush, discard, ...", 0 },
+	{ "tid", 0, GROUP_FILTER, "TID", set_tid, "only this thread", AT(filter) },
+	{ "comm", 0, GROUP_FILTER, "GLOB", set_comm, "only threads with such a name", AT(filter) },
+	{ "cgroup", 0, GROUP_FILTER, "PATH", set_cgroup,
+	  "only this cgroup and those below it", AT(filter) },
+	{ "op", 0, GROUP_FILTER, "LIST", set_op,
+	  "only read, write, flush, discard, ...", AT(filter), op_choice },
 	{ "min-lat", 0, GROUP_FILTER, "TIME", set_least_time,
 	  "only I/O at least this slow: 10ms", AT(filter.min_latency) },
 	{ "min-size", 0, GROUP_FILTER, "SIZE", set_size,
 	  "only I/O at least this large: 64K", AT(filter.min_bytes) },
 	{ "errors", 0, GROUP_FILTER, NULL, set_true, "only I/O that failed", AT(filter.errors) },
-	{ "path", 0, GROUP_FILTER, "GLOB", set_path, "only I/O of such files, or folders", 0 },
-	{ "depth", 0, GROUP_FILTER, "N", set_depth, "only this many levels of calls", 0 },
+	{ "path", 0, GROUP_FILTER, "GLOB", set_path,
+	  "only I/O of such files, or folders", AT(filter) },
+	{ "depth", 0, GROUP_FILTER, "N", set_depth, "only this many levels of calls", AT(filter) },
 	{ "min-call", 0, GROUP_FILTER, "TIME", set_least_time,
 	  "only calls at least this long: 1ms", AT(filter.min_call) },
 	{ "from", 0, GROUP_FILTER, "TIME", set_text,
 	  "nothing before this: +1.5s, 31178.25 or a date", AT(filter.from) },
 	{ "to", 0, GROUP_FILTER, "TIME", set_text, "nothing after this", AT(filter.to) },
-	{ "notes", 0, GROUP_NOTES, "FILE", add_text, "merge these notes in, by time", AT(input.notes) },
+	{ "notes", 0, GROUP_NOTES, "FILE", add_text,
+	  "merge these notes in, by time", AT(input.notes) },
 
-	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into", 0 },
+	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into", AT(process) },
 	{ "core", 0, GROUP_CORE, "FILE", set_text, "a core file, in place of a process", AT(core) },
 
-	{ "by", 0, GROUP_BY, "KEY", set_text, "what to group by", AT(by) },
-	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(sort) },
-	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(limit) },
+	{ "by", 0, GROUP_REPORT, "KEY", set_text, "what to group by", AT(table.by), by_choice },
+	{ "by", 0, GROUP_PERIODIC, "KEY", set_text,
+	  "what to group by", AT(table.by), live_by_choice },
+	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(table.sort) },
+	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(table.limit) },
 	{ "interval", 0, GROUP_PERIODIC, "TIME", set_seconds,
-	  "print this often: 5, 500ms", AT(interval_ns) },
-	{ "count", 0, GROUP_PERIODIC, "N", set_count, "end after this many intervals", AT(count) },
+	  "print this often: 5, 500ms", AT(table.interval_ns) },
+	{ "count", 0, GROUP_PERIODIC, "N", set_count,
+	  "end after this many intervals", AT(table.count) },
 	{ "prometheus", 0, GROUP_HIST, "FILE", set_text,
 	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
-	{ "html", 0, GROUP_REPORT, "FILE", set_text, "write a page with pictures", AT(output.html) },
+	{ "html", 0, GROUP_REPORT, "FILE", set_text,
+	  "write a page with pictures", AT(output.html) },
 
-	{ "format", 0, GROUP_ROWS, "FORMAT", set_format, "text, json or csv", 0 },
-	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json, "text or json", 0 },
+	{ "format", 0, GROUP_ROWS, "FORMAT", set_format,
+	  "text, json or csv", AT(output), format_choice },
+	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json,
+	  "text or json", AT(output.format), text_or_json_choice },
 	{ "format", 0, GROUP_EXPORT, "FORMAT", set_text,
-	  "blktrace, uftrace, chrome or folded", AT(export_format) },
+	  "blktrace, uftrace, chrome or folded", AT(export_format), export_format_name },
 	{ "by", 0, GROUP_EXPORT, "WEIGHT", set_text,
-	  "weigh folded stacks by latency, bytes, count or time", AT(by) },
-	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields, "the columns; +wall,cgroup adds some", 0 },
-	{ "color", 0, GROUP_ROWS, "WHEN", set_color, "auto, always or never", 0 },
-	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output, "write to FILE", 0 },
+	  "weigh folded stacks by latency, bytes, count or time",
+	  AT(table.by), folded_weight_name },
+	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields,
+	  "the columns; +wall,cgroup adds some", AT(output), field_choice },
+	{ "color", 0, GROUP_ROWS, "WHEN", set_color,
+	  "auto, always or never", AT(output.color), color_choice },
+	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output,
+	  "write to FILE", AT(output) },
 
-	{ "write", 'w', GROUP_WRITE, "FILE", set_write, "record to FILE in place of printing", 0 },
-	{ "compress", 0, GROUP_WRITE, NULL, set_true, "with zstd; needs -w", AT(output.shape.compress) },
+	{ "write", 'w', GROUP_WRITE, "FILE", set_write,
+	  "record to FILE in place of printing", AT(output.recording) },
+	{ "compress", 0, GROUP_WRITE, NULL, set_true,
+	  "with zstd; needs -w", AT(output.shape.compress) },
 	{ "redact", 0, GROUP_WRITE, NULL, set_true,
 	  "without paths, strings and host names; needs -w", AT(output.shape.redact) },
 	{ "max-size", 0, GROUP_START, "SIZE", set_max_size,
@@ -267,10 +323,14 @@ const struct flag flags[] = {
 	  "stop after this long: 10, 500ms, 5m", AT(trace.duration_ns) },
 	{ "detach", 0, GROUP_START, NULL, set_true,
 	  "go on in the background; needs -w or -o", AT(output.detach) },
-	{ "hook", 0, GROUP_LIVE, "KIND", set_hook, "auto, tracepoint or kprobe", 0 },
-	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size, "for each CPU; by default 4M", 0 },
-	{ "table-size", 0, GROUP_LIVE, "N", set_table_size, "requests that can be in flight", 0 },
-	{ "strict", 0, GROUP_STRICT, NULL, set_true, "exit with 3 if an event was lost", AT(strict) },
+	{ "hook", 0, GROUP_LIVE, "KIND", set_hook,
+	  "auto, tracepoint or kprobe", AT(trace.engine), hook_choice },
+	{ "buffer-size", 0, GROUP_LIVE, "SIZE", set_buffer_size,
+	  "for each CPU; by default 4M", AT(trace.buffer_size) },
+	{ "table-size", 0, GROUP_LIVE, "N", set_table_size,
+	  "requests that can be in flight", AT(trace.table_size) },
+	{ "strict", 0, GROUP_STRICT, NULL, set_true,
+	  "exit with 3 if an event was lost", AT(strict) },
 	{ "help", 'h', GROUP_EVERY, NULL, set_true, "show this", AT(help) },
 	{ NULL },
 };

@@ -15,19 +15,20 @@ struct flag {
 	/* A failure's text is put after the flag and its value. */
 	int (*set)(void *to, const char *value);
 	const char *help;
-	size_t at; /* where in struct options @to points */
+	size_t at;	   /* where in struct options @to points */
+	choice_fn *choice; /* or NULL, if its values are not of a list */
 };
 
-/* Those of flags_filter.c. */
+/* Those of flags_filter.c. @filter is a struct filter_spec. */
 int add_unique(struct strings *list, const char *text, size_t limit);
-int set_disk(void *options, const char *value);
-int set_pid(void *options, const char *value);
-int set_tid(void *options, const char *value);
-int set_comm(void *options, const char *value);
-int set_cgroup(void *options, const char *value);
-int set_op(void *options, const char *value);
-int set_path(void *options, const char *value);
-int set_depth(void *options, const char *value);
+int set_disk(void *filter, const char *value);
+int set_pid(void *filter, const char *value);
+int set_tid(void *filter, const char *value);
+int set_comm(void *filter, const char *value);
+int set_cgroup(void *filter, const char *value);
+int set_op(void *filter, const char *value);
+int set_path(void *filter, const char *value);
+int set_depth(void *filter, const char *value);
 
 /* Ends with a flag that has no name. */
 extern const struct flag flags[];

@@ -7,11 +7,6 @@
 
 #define PATHS_MAX 64
 
-static struct filter_spec *filter_of(void *options)
-{
-	return &((struct options *)options)->filter;
-}
-
 int add_unique(struct strings *list, const char *text, size_t limit)
 {
 	if (!*text)
@@ -23,17 +18,19 @@ int add_unique(struct strings *list, const char *text, size_t limit)
 	return strings_add(list, "%s", text);
 }
 
-static int add_disk(void *options, const char *value)
+static int add_disk(void *filter, const char *value)
 {
-	return add_unique(&filter_of(options)->disks, value, IOTRACE_MAX_DISKS);
+	struct filter_spec *spec = filter;
+
+	return add_unique(&spec->disks, value, IOTRACE_MAX_DISKS);
 }
 
 /* A path may hold a comma. */
-int set_disk(void *options, const char *value)
+int set_disk(void *filter, const char *value)
 {
 	if (strchr(value, '/') && strncmp(value, "/dev/", 5) != 0)
-		return add_disk(options, value);
-	return split_commas(value, add_disk, options);
+		return add_disk(filter, value);
+	return split_commas(value, add_disk, filter);
 }
 
 static int add_id(u32 *ids, size_t *count, size_t limit, const char *text)
@@ -63,14 +60,14 @@ static int add_tid(void *filter, const char *text)
 	return add_id(spec->tids, &spec->nr_tids, IOTRACE_MAX_TIDS, text);
 }
 
-int set_pid(void *options, const char *value)
+int set_pid(void *filter, const char *value)
 {
-	return split_commas(value, add_pid, filter_of(options));
+	return split_commas(value, add_pid, filter);
 }
 
-int set_tid(void *options, const char *value)
+int set_tid(void *filter, const char *value)
 {
-	return split_commas(value, add_tid, filter_of(options));
+	return split_commas(value, add_tid, filter);
 }
 
 /* Returns the end of the class that opens at @at, or NULL if the kernel would read it otherwise. */
@@ -88,8 +85,9 @@ static char *check_class(char *at)
 }
 
 /* Takes only what the kernel's globs and the C library's agree on, so that a replay matches. */
-int set_comm(void *options, const char *value)
+int set_comm(void *filter, const char *value)
 {
+	struct filter_spec *spec = filter;
 	char glob[IOTRACE_GLOB_SIZE];
 	size_t needs = 0;
 
@@ -110,15 +108,17 @@ int set_comm(void *options, const char *value)
 		return fail_usage(
 			"it cannot match, since the kernel keeps %d bytes of a name; try '%.*s'",
 			IOTRACE_COMM_SIZE - 1, IOTRACE_COMM_SIZE - 1, glob);
-	return add_unique(&filter_of(options)->comms, glob, IOTRACE_MAX_COMMS);
+	return add_unique(&spec->comms, glob, IOTRACE_MAX_COMMS);
 }
 
-int set_cgroup(void *options, const char *value)
+int set_cgroup(void *filter, const char *value)
 {
+	struct filter_spec *spec = filter;
+
 	/* As /proc/PID/cgroup prints it. */
 	if (!strncmp(value, "0::/", 4))
 		value += 3;
-	return add_unique(&filter_of(options)->cgroups, value, IOTRACE_MAX_CGROUPS);
+	return add_unique(&spec->cgroups, value, IOTRACE_MAX_CGROUPS);
 }
 
 static int add_op(void *filter, const char *text)
@@ -132,14 +132,15 @@ static int add_op(void *filter, const char *text)
 	return fail_usage("choose from read, write, flush, discard, write_zeroes and passthrough");
 }
 
-int set_op(void *options, const char *value)
+int set_op(void *filter, const char *value)
 {
-	return split_commas(value, add_op, filter_of(options));
+	return split_commas(value, add_op, filter);
 }
 
-int set_path(void *options, const char *value)
+int set_path(void *filter, const char *value)
 {
-	struct strings *paths = &filter_of(options)->paths;
+	struct filter_spec *spec = filter;
+	struct strings *paths = &spec->paths;
 	int err = add_unique(paths, value, PATHS_MAX);
 	char *path;
 
@@ -154,12 +155,13 @@ int set_path(void *options, const char *value)
 	return 0;
 }
 
-int set_depth(void *options, const char *value)
+int set_depth(void *filter, const char *value)
 {
+	struct filter_spec *spec = filter;
 	u64 depth;
 
 	if (!parse_u64(value, &depth) || !depth || depth > UINT16_MAX)
 		return fail_usage("give a number of levels, from 1 to %u", UINT16_MAX);
-	filter_of(options)->depth = depth;
+	spec->depth = depth;
 	return 0;
 }

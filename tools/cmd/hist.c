@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "cmd/cmd.h"
-#include "cmd/watch.h"
 #include "output/stats/bars.h"
+#include "output/stats/watch.h"
 
 #define PROMETHEUS_INTERVAL_NS (10 * NSEC_PER_SEC)
 
@@ -10,7 +10,7 @@ static u64 usual_interval(const struct options *options)
 {
 	if (options->output.prometheus)
 		return PROMETHEUS_INTERVAL_NS;
-	return options->count ? NSEC_PER_SEC : 0;
+	return options->table.count ? NSEC_PER_SEC : 0;
 }
 
 static int run_hist(struct options *options)
@@ -18,14 +18,15 @@ static int run_hist(struct options *options)
 	static const struct layout bars = { bars_text, bars_json, bars_csv_titles, bars_csv };
 	struct prometheus prometheus;
 	struct periodic periodic;
-	int ret = watch_init(&periodic, options, BY_OP, MEASURE_NAME, usual_interval(options));
+	int ret = watch_init(&periodic, &options->table, &options->trace, BY_OP, MEASURE_NAME,
+			     usual_interval(options));
 
 	if (ret)
 		return ret;
 	periodic.layout = &bars;
 	periodic.intervals.groups.split = true;
 	if (!options->output.prometheus)
-		return watch_run(&periodic, options);
+		return watch_run(&periodic, &options->trace, &options->output);
 
 	if (periodic.intervals.groups.by != BY_OP)
 		return fail_usage("--prometheus has series by disk and operation; leave off --by");
@@ -34,7 +35,7 @@ static int run_hist(struct options *options)
 		return ret;
 	periodic.prometheus = &prometheus;
 	ret = prometheus_init(&prometheus, options->output.prometheus);
-	ret = ret ?: watch_run(&periodic, options);
+	ret = ret ?: watch_run(&periodic, &options->trace, &options->output);
 	prometheus_deinit(&prometheus);
 	return ret;
 }

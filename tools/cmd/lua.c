@@ -33,5 +33,6 @@ const struct subcommand cmd_lua = {
 	.groups = GROUP_PROCESS | GROUP_CORE | GROUP_FORMAT,
 	/* With room for one too many, which gets the command's own usage. */
 	.max_words = LUA_COMMAND_ARGS_MAX + 3,
+	.first_word = lua_command_name,
 	.run = run_lua,
 };

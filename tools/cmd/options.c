@@ -173,6 +173,26 @@ void options_print_help(struct out *out, const struct subcommand *sub)
 	out_printf(out, "\nExamples:\n%s", sub->examples);
 }
 
+static void print_choices(struct out *out, choice_fn *choice)
+{
+	for (size_t i = 0; choice && choice(i); i++)
+		if (*choice(i))
+			out_printf(out, " %s", choice(i));
+	out_string(out, "\n");
+}
+
+void options_print_completion(struct out *out, const struct subcommand *sub)
+{
+	out_printf(out, "- - %s", strstr(sub->arguments, "FILE") ? "FILE" : "-");
+	print_choices(out, sub->first_word);
+	for (const struct flag *flag = flags; flag->name; flag++) {
+		if (!takes(sub, flag))
+			continue;
+		out_printf(out, "--%s -%.1s %s", flag->name, &flag->letter, flag->value ?: "-");
+		print_choices(out, flag->choice);
+	}
+}
+
 int options_open_reading(struct options *options, const char *name, struct reading *reading)
 {
 	if (!options->words.count)

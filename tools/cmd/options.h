@@ -5,6 +5,7 @@
 
 #include "capture/session.h"
 #include "output/outputs.h"
+#include "output/stats/watch.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,
@@ -26,19 +27,23 @@ enum option_group {
 	GROUP_EXPORT = 1 << 16,
 };
 
+/* Those of 'top' and 'hist'. */
+#define WATCH_GROUPS \
+	(GROUP_FILTER | GROUP_ROWS | GROUP_LIVE | GROUP_BY | GROUP_PERIODIC | GROUP_STRICT)
+
+/* Gives the words that may stand in some place, one for each @index, and then NULL. "" is a gap. */
+typedef const char *choice_fn(size_t index);
+/* The body of one, for a fixed list. Nobody asks for an index after the NULL's. */
+#define CHOICE(index, ...) (((const char *const[]){ __VA_ARGS__, NULL })[index])
+
 /* The flags are read straight into the structs that the lower layers take. */
 struct options {
 	struct filter_spec filter;
 	struct session_spec trace;
 	struct reading_spec input;
 	struct output_spec output;
+	struct table_spec table;
 	bool strict;
-
-	const char *by;
-	const char *sort;
-	u64 limit;
-	u64 interval_ns;
-	u64 count;
 	const char *export_format;
 	u32 process; /* or 0 */
 	const char *core;
@@ -54,6 +59,11 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 void options_deinit(struct options *options);
 
 void options_print_help(struct out *out, const struct subcommand *sub);
+/*
+ * For shell completion, a line for each flag: "--NAME -LETTER VALUE CHOICE...", with "-" for a
+ * letter or a value that it lacks. A line whose name is "-" describes the other arguments.
+ */
+void options_print_completion(struct out *out, const struct subcommand *sub);
 /* Opens the recording that the first word names. @name is the subcommand's. */
 int options_open_reading(struct options *options, const char *name, struct reading *reading);
 

@@ -16,12 +16,12 @@ static int choose_tables(const struct options *options, enum by *by, enum measur
 
 	*by = options->output.format == FORMAT_CSV ? BY_DISK : BY_COUNT;
 	*sort = MEASURE_COUNT;
-	if (options->by)
-		err = by_parse(options->by, EVERY_TABLE, by);
-	if (err || !options->sort)
+	if (options->table.by)
+		err = by_parse(options->table.by, EVERY_TABLE, by);
+	if (err || !options->table.sort)
 		return err;
-	return sort_parse(options->sort, *by == BY_COUNT ? UINT32_MAX : by_kinds[*by].measures,
-			  sort);
+	return sort_parse(options->table.sort,
+			  *by == BY_COUNT ? UINT32_MAX : by_kinds[*by].measures, sort);
 }
 
 static void print_report(const struct options *options, const struct report *report, enum by by)
@@ -50,7 +50,7 @@ static int run_report(struct options *options)
 		.stream = &reading.stream,
 		.model = &model,
 		.filter = &options->filter,
-		.limit = options->limit,
+		.limit = options->table.limit,
 	};
 	enum measure_id sort;
 	enum by by;
@@ -60,8 +60,8 @@ static int run_report(struct options *options)
 		return ret;
 	report.overview = by == BY_COUNT;
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
-	report_model_init(&model, html && !options->by ? EVERY_TABLE : report.tables, sort,
-			  report.overview || html ? options->limit ?: REPORT_ROWS : 0);
+	report_model_init(&model, html && !options->table.by ? EVERY_TABLE : report.tables, sort,
+			  report.overview || html ? options->table.limit ?: REPORT_ROWS : 0);
 	reading.stream.view = &model.view;
 
 	ret = options_open_reading(options, "report", &reading);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/cmd.h"
-#include "cmd/watch.h"
+#include "output/stats/watch.h"
 
 #define COLUMNS                                                                                   \
 	(MEASURE_BIT(MEASURE_IOPS) | MEASURE_BIT(MEASURE_READ_BYTES) |                            \
@@ -13,14 +13,15 @@ static int run_top(struct options *options)
 	static const struct layout table = { stats_table_text, stats_table_json,
 					     stats_table_csv_titles, stats_table_csv };
 	struct periodic periodic;
-	int err = watch_init(&periodic, options, BY_PROCESS, MEASURE_IOPS, NSEC_PER_SEC);
+	int err = watch_init(&periodic, &options->table, &options->trace, BY_PROCESS, MEASURE_IOPS,
+			     NSEC_PER_SEC);
 
 	if (err)
 		return err;
 	periodic.layout = &table;
 	periodic.columns = COLUMNS & by_kinds[periodic.intervals.groups.by].measures;
 	periodic.redraws = true;
-	return watch_run(&periodic, options);
+	return watch_run(&periodic, &options->trace, &options->output);
 }
 
 const struct subcommand cmd_top = {

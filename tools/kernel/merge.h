@@ -33,7 +33,7 @@ int merge_add(struct merge *merge, u32 cpu, int fd);
 bool merge_has(const struct merge *merge, u32 cpu);
 void merge_deinit(struct merge *merge);
 
-/* Passes each valid record from before @horizon to @put, in order, until @put fails. */
+/* Passes each valid record from before @watermark to @put, in order, until @put fails. */
 int merge_drain(struct merge *merge, u64 watermark,
 		int (*put)(void *data, const struct iotrace_rec *rec), void *data);
 

@@ -4,8 +4,8 @@
 #include "base/array.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "cmd/list.h"
 #include "elf/usdt.h"
+#include "output/list/list.h"
 
 static struct short_text type_text(const struct usdt_arg *arg)
 {
@@ -67,7 +67,7 @@ static int compare_sites(const void *left, const void *right)
 						  compare_u64(&a->address, &b->address);
 }
 
-int list_usdt_in(struct listing *listing, struct elf_file *file)
+static int list_usdt_in(struct listing *listing, struct elf_file *file)
 {
 	struct usdt_sites sites;
 	int err = usdt_sites_init(&sites, file);
@@ -94,3 +94,5 @@ int list_usdt_in(struct listing *listing, struct elf_file *file)
 	usdt_sites_deinit(&sites);
 	return err;
 }
+
+const struct list_kind list_usdt = { "USDT probe", list_usdt_in };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/list.h"
 #include "event/context.h"
+#include "output/list/list.h"
 #include "sys/disks.h"
 
 struct details {

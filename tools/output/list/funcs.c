@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cmd/list.h"
 #include "elf/sites.h"
+#include "output/list/list.h"
 
 static const char *const coverage_names[] = {
 	[ELF_COVER_NONE] = "none",
@@ -91,7 +91,7 @@ static int list_function(struct listing *listing, struct elf_functions *function
 	return 0;
 }
 
-int list_funcs_in(struct listing *listing, struct elf_file *file)
+static int list_funcs_in(struct listing *listing, struct elf_file *file)
 {
 	struct elf_functions functions;
 	int err = elf_functions_init(&functions, file);
@@ -107,3 +107,5 @@ int list_funcs_in(struct listing *listing, struct elf_file *file)
 	elf_functions_deinit(&functions);
 	return err;
 }
+
+const struct list_kind list_funcs = { "function", list_funcs_in };

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
+#include "output/info.h"
+#include "output/summary.h"
+#include "recording/playback.h"
+
+#define LABEL "%-11s"
+
+static void info_line(struct out *out, const char *label, const struct strings *list,
+		      const char *separator)
+{
+	if (!list->count)
+		return;
+	out_printf(out, LABEL, label);
+	for (size_t i = 0; i < list->count; i++) {
+		out_string(out, i ? separator : "");
+		out_text(out, list->items[i], 0);
+	}
+	out_string(out, "\n");
+}
+
+static int list_traced(struct strings *list, u32 flags)
+{
+	static const struct {
+		u32 flag;
+		const char *name;
+	} kinds[] = {
+		{ BEGIN_FILES, "files" },	    { BEGIN_STACKS, "stacks" },
+		{ BEGIN_LUA_STACKS, "lua_stacks" }, { BEGIN_USDT, "usdt" },
+		{ BEGIN_CALLS, "calls" },
+	};
+	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
+		if (flags & kinds[i].flag)
+			err = strings_add(list, "%s", kinds[i].name);
+	return err;
+}
+
+static void info_counts(struct out *out, const struct stream *stream)
+{
+	const struct totals *totals = &stream->totals;
+	u32 flags = stream->context.begin.flags;
+
+	if (flags & BEGIN_CALLS)
+		out_printf(out, LABEL "%llu\n", "calls", totals->of_kind[KIND_CALL]);
+	if (flags & BEGIN_USDT)
+		out_printf(out, LABEL "%llu\n", "USDT hits", totals->of_kind[KIND_USDT]);
+	if (totals->stuck)
+		out_printf(out, LABEL "%llu\n", "stuck", totals->stuck);
+	if (totals->dropped)
+		out_printf(out, LABEL "the oldest %llu, by --max-size\n", "dropped",
+			   totals->dropped);
+}
+
+static void info_text(struct out *out, const struct reader *reader, const struct stream *stream,
+		      const struct strings *traced)
+{
+	const struct context *context = &stream->context;
+	const struct record_begin *begin = &context->begin;
+	const struct totals *totals = &stream->totals;
+	struct short_text wall;
+
+	out_printf(out, LABEL "%u, %s, %s%s%s%s\n", "format", reader->header.version,
+		   size_text(reader->offset).text, reader->compressed ? "compressed, " : "",
+		   begin->flags & BEGIN_REDACTED ? "redacted, " : "",
+		   totals->ended ? "complete" : "cut short",
+		   reader->damaged_parts ? ", damaged" : "");
+	info_line(out, "version", &context->facts[FACT_VERSION], " ");
+	info_line(out, "host", &context->facts[FACT_HOST], " ");
+	info_line(out, "kernel", &context->facts[FACT_KERNEL], " ");
+	*put_wall(wall.text, begin->wall_ns, begin->utc_offset) = '\0';
+	out_printf(out, LABEL "%s\n", "began", begin->wall_ns ? wall.text : "unknown");
+	out_printf(out, LABEL "%.3f s\n", "duration",
+		   (double)(totals->end_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	if (totals->from_ns)
+		out_printf(out, LABEL "from %.3f s on\n", "holds",
+			   (double)(totals->from_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	info_line(out, "traced", traced, ", ");
+	info_line(out, "disks", &context->first_disks, ", ");
+	info_line(out, "command", &context->facts[FACT_ARGUMENT], " ");
+	info_line(out, "filters", &context->facts[FACT_FILTER], " ");
+	info_line(out, "engine", &context->facts[FACT_ENGINE], " ");
+	info_line(out, "hooks", &context->facts[FACT_HOOK], ", ");
+
+	out_printf(out, LABEL "%llu, %s, %llu failed\n", "events", totals->events,
+		   size_text(totals->bytes).text, totals->errors);
+	info_counts(out, stream);
+	if (totals->latency.count)
+		out_printf(out, LABEL "%s\n", "latency", summary_latency(totals));
+	if (totals->ended)
+		out_printf(out, LABEL "%llu\n" LABEL "%llu\n", "filtered", totals->filtered,
+			   "in flight", totals->in_flight);
+	out_printf(out, LABEL "%llu", "lost", totals->lost);
+	for (size_t i = 0; i < totals->nr_losses; i++)
+		out_printf(out, ", %llu %s", totals->losses[i].count,
+			   loss_name(totals->losses[i].cause));
+	if (has_loss(0, &totals->lacks))
+		out_printf(out, "\n" LABEL "%s", "", summary_lost(totals->lost, &totals->lacks));
+	out_string(out, "\n");
+}
+
+static void info_json(struct out *out, const struct reader *reader, const struct stream *stream,
+		      const struct strings *traced)
+{
+	struct json json = json_begin_line(out, "info");
+
+	json_u64(&json, "format", reader->header.version);
+	json_bool(&json, "compressed", reader->compressed);
+	json_strings(&json, "traced", traced);
+	header_json(&json, &stream->context);
+	json_strings(&json, "hooks", &stream->context.facts[FACT_HOOK]);
+	summary_json(&json, &stream->totals);
+	json_u64(&json, "damaged_parts", reader->damaged_parts);
+	json_end_line(&json);
+}
+
+int info_print(const char *path, enum format format)
+{
+	struct stream stream = { 0 };
+	struct strings traced = { 0 };
+	struct reader reader;
+	int err = reader_open(&reader, path);
+
+	if (err)
+		return err;
+	err = playback(&reader, &stream) ?: list_traced(&traced, stream.context.begin.flags);
+	if (!err && format == FORMAT_JSON)
+		info_json(out_stdout(), &reader, &stream, &traced);
+	else if (!err)
+		info_text(out_stdout(), &reader, &stream, &traced);
+	strings_deinit(&traced);
+	stream_deinit(&stream);
+	reader_close(&reader);
+	return err;
+}

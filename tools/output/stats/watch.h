@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What 'top' and 'hist' share: a live trace that is shown an interval at a time. */
+#ifndef OUTPUT_STATS_WATCH_H
+#define OUTPUT_STATS_WATCH_H
+
+#include "capture/session.h"
+#include "output/outputs.h"
+#include "output/stats/periodic.h"
+
+#define WATCH_TABLES \
+	(BY_BIT(BY_DISK) | BY_BIT(BY_OP) | BY_BIT(BY_PROCESS) | BY_BIT(BY_CGROUP) | BY_BIT(BY_FILE))
+
+/* As typed. What was not given is NULL or 0. */
+struct table_spec {
+	const char *by;
+	const char *sort;
+	u64 limit;
+	u64 interval_ns;
+	u64 count;
+};
+
+/* The last three stand for what @spec lacks. It adds what the table needs to @trace. */
+int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
+	       enum by by, enum measure_id sort, u64 interval_ns);
+/* Runs the trace, and then undoes watch_init(). redraws is cleared unless there is a screen. */
+int watch_run(struct periodic *periodic, const struct session_spec *trace,
+	      const struct output_spec *output);
+
+#endif
