@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Completion for iotracectl. Subcommands, flags, fields, disks and probes come from the tool itself.
+# Completion for iotracectl. The subcommands, flags and choices come from 'iotracectl --complete',
+# and the disks and probes from 'iotracectl list'.
 
 # Offers those of the words $2 that begin with $1, each after the prefix $3.
 _iotracectl_offer() {
@@ -24,40 +25,11 @@ _iotracectl_files() {
 	mapfile -t COMPREPLY < <(compgen -f -- "$1")
 }
 
-# Prints the words of the list "a, b or c" in $1.
-_iotracectl_choices() {
-	local list='([a-z0-9_-]+, )*[a-z0-9_-]+ or [a-z0-9_-]+'
-
-	[[ $1 =~ $list ]] || return
-	list=${BASH_REMATCH[0]/ or / }
-	echo "${list//,/}"
-}
-
-# Completes $3 as the value of the flag whose line in the help $4 of the tool $1 is $2.
+# Completes $2 as a value that the tool $1 calls $3, and whose choices, if it has any, are $4.
 _iotracectl_value() {
-	local tool=$1 typed=$3 help=$4 value about
+	local tool=$1 typed=$2 choices=$4
 
-	read -r _ value about <<<"--${2#*--}"
-	case $2 in
-	*' --fields '*)
-		# The refusal of a field lists them all.
-		_iotracectl_offer_item "$typed" \
-			"$("$tool" replay --fields '?' 2>&1 | sed 's/.*there are //; s/,//g')"
-		return
-		;;
-	*' --op '*)
-		_iotracectl_offer_item "$typed" 'read write flush discard write_zeroes passthrough'
-		return
-		;;
-	*' --by '*)
-		# The keys are on the flag's line, or in the subcommand's purpose, or in a refusal.
-		_iotracectl_offer "$typed" "$(_iotracectl_choices "$about" ||
-			_iotracectl_choices "$(sed -n '3s/.* by //p' <<<"$help")" ||
-			"$tool" "${COMP_WORDS[1]}" --by '?' 2>&1 | sed -n 's/,//g; s/.*one of //p')"
-		return
-		;;
-	esac
-	case $value in
+	case $3 in
 	DISK)
 		[[ $typed != [./]* ]] || { _iotracectl_files "$typed"; return; }
 		_iotracectl_offer_item "$typed" \
@@ -65,7 +37,8 @@ _iotracectl_value() {
 		;;
 	PID | TID) _iotracectl_offer_item "$typed" "$(compgen -G '/proc/[0-9]*' | cut -d/ -f3)" ;;
 	FILE | PATH) _iotracectl_files "$typed" ;;
-	FORMAT | WHEN | KIND) _iotracectl_offer "$typed" "$(_iotracectl_choices "$about")" ;;
+	LIST) _iotracectl_offer_item "$typed" "$choices" ;;
+	*) _iotracectl_offer "$typed" "$choices" ;;
 	esac
 }
 
@@ -167,7 +140,7 @@ _iotracectl_probe() {
 	[[ ${COMPREPLY[0]:-} != */ ]] || compopt -o nospace 2>/dev/null || :
 }
 
-# Completes $1 as a command of lua, whose help is $2, or as a fixed word after that.
+# Completes $1 as one of the commands $2 of lua, or as a fixed word after that.
 _iotracectl_lua() {
 	local at words=()
 
@@ -182,22 +155,19 @@ _iotracectl_lua() {
 		esac
 	done
 	case ${#words[@]}:${words[0]:-} in
-	0:)
-		_iotracectl_offer "$1" "$(sed '1,/^Commands/d; s/^ *[^ ]* *//' <<<"$2" |
-			tr , '\n' | awk '{ print $1 }')"
-		;;
+	0:) _iotracectl_offer "$1" "$2" ;;
 	1:bt | 1:lbt) _iotracectl_offer "$1" full ;;
 	2:gcpath | 2:lgcpath) _iotracectl_offer "$1" 'str tab func thr udata cdata upval proto tr' ;;
 	esac
 }
 
 _iotracectl() {
-	local tool=${1/#\~\//$HOME/} typed=$2 flag=$3 help line at
+	local tool=${1/#\~\//$HOME/} typed=$2 flag=$3 at name letter value choices
+	local names='' argument='' first_words=''
 
 	COMPREPLY=()
 	if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
-		_iotracectl_offer "$typed" "--help --version $("$tool" --help 2>/dev/null |
-			sed -n '/^Examples/q; s/^  \([a-z]\+\) .*/\1/p')"
+		_iotracectl_offer "$typed" "--help --version $("$tool" --complete 2>/dev/null)"
 		return
 	fi
 	for ((at = 2; at < COMP_CWORD; at++)); do
@@ -211,20 +181,27 @@ _iotracectl() {
 	done
 
 	! _iotracectl_probe "$tool" "$typed" || return 0
-	help=$("$tool" help "${COMP_WORDS[1]}" 2>/dev/null) || return
 	# Bash splits --flag=value into three words.
 	[[ $flag != = ]] || flag=${COMP_WORDS[COMP_CWORD - 2]}
-	if [[ $flag =~ ^--?[a-z][a-z-]*$ ]] &&
-		line=$(grep -m1 -E -- "^ +($flag, --[a-z-]+|(-., )?$flag) [A-Z]" <<<"$help"); then
-		_iotracectl_value "$tool" "$line" "$typed" "$help"
-	elif [[ $typed != -* && ${COMP_WORDS[1]} == list ]] && ((COMP_CWORD == 2)); then
-		_iotracectl_offer "$typed" "$(sed -n 's/^  iotracectl list \([a-z]\+\).*/\1/p' <<<"$help")"
-	elif [[ $typed != -* && ${COMP_WORDS[1]} == lua ]]; then
-		_iotracectl_lua "$typed" "$help"
-	elif [[ $typed != -* && ${help%%$'\n'*} == *FILE* ]]; then
+	while read -r name letter value choices; do
+		if [[ $name == - ]]; then
+			argument=$value first_words=$choices
+		elif [[ $value != - && $flag == -?* && ($flag == "$name" || $flag == "$letter") ]]; then
+			_iotracectl_value "$tool" "$typed" "$value" "$choices"
+			return
+		else
+			names+=" $name"
+		fi
+	done < <("$tool" --complete "${COMP_WORDS[1]}" 2>/dev/null)
+
+	if [[ $typed != -* && ${COMP_WORDS[1]} == lua ]]; then
+		_iotracectl_lua "$typed" "$first_words"
+	elif [[ $typed != -* && $first_words ]] && ((COMP_CWORD == 2)); then
+		_iotracectl_offer "$typed" "$first_words"
+	elif [[ $typed != -* && $argument == FILE ]]; then
 		_iotracectl_files "$typed"
 	else
-		_iotracectl_offer "$typed" "$(sed -n 's/^  \(-.,\|   \) \(--[a-z-]\+\).*/\2/p' <<<"$help")"
+		_iotracectl_offer "$typed" "$names"
 	fi
 }
 

@@ -43,6 +43,23 @@ static int find_subcommand(const char *name, const struct subcommand **found)
 	return fail_usage("no subcommand '%s'; see 'iotracectl --help'", name);
 }
 
+/* For scripts/iotracectl.bash: the subcommands, or what may follow the one called @name. */
+static int print_completion(struct out *out, const char *name)
+{
+	const struct subcommand *sub;
+	int err;
+
+	if (!name) {
+		for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+			out_printf(out, "%s\n", subcommands[i]->name);
+		return 0;
+	}
+	err = find_subcommand(name, &sub);
+	if (!err)
+		options_print_completion(out, sub);
+	return err;
+}
+
 static int run(int argc, char **argv)
 {
 	const struct subcommand *sub;
@@ -56,6 +73,8 @@ static int run(int argc, char **argv)
 		out_string(out_stdout(), "iotracectl " IOTRACE_VERSION "\n");
 		return 0;
 	}
+	if (!strcmp(argv[0], "--complete"))
+		return print_completion(out_stdout(), argv[1]);
 	help = !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help");
 	if (help && argc == 1) {
 		print_help(out_stdout());

@@ -81,16 +81,19 @@ class Completion(Case):
 printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
         self.assertEqual(self.offers("start -d nvme0n1,sd", tool), {"nvme0n1,sda", "nvme0n1,sdb"})
 
-    def test_each_place_that_names_the_keys_of_by(self):
-        tool = self.script(r"""case $* in
-'help line') printf 'usage\n\nSay a or b.\n      --by WEIGHT  weigh by size, count or time\n' ;;
-'help purpose') printf 'usage\n\nSum up by disk, op or file.\n      --by KEY  the key\n' ;;
-'help refusal') printf 'usage\n\nDraw.\n      --by KEY  the key\n' ;;
-'refusal --by ?') echo "--by '?': choose one of op, cgroup" >&2 ;;
-esac""")
-        self.assertEqual(self.offers("line --by ", tool), {"size", "count", "time"})
-        self.assertEqual(self.offers("purpose --by ", tool), {"disk", "op", "file"})
-        self.assertEqual(self.offers("refusal --by ", tool), {"op", "cgroup"})
+    def test_the_keys_of_by(self):
+        live = {"disk", "op", "process", "cgroup", "file"}
+        self.assertEqual(self.offers("top --by "), live)
+        self.assertEqual(self.offers("hist --by "), live)
+        self.assertEqual(self.offers("report --by "), live | {"function", "stack", "probe"})
+        self.assertEqual(self.offers("export --by "), {"latency", "bytes", "count", "time"})
+
+    def test_every_choice_is_taken(self):
+        for name in "start", "info":
+            for flag in {"--hook", "--color", "--format", "--op", "--fields"} & set(flags_of(name)):
+                offers = self.offers(f"{name} {flag} ")
+                self.assertGreater(len(offers), 1, flag)
+                self.tool(name, *(f"{flag}={choice}" for choice in offers), "--help")
 
     def test_the_tools_own_keys_and_formats(self):
         for name in subcommands():
