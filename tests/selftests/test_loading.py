@@ -47,8 +47,14 @@ class Loading(Installed):
     def test_not_by_a_users_lookup_of_the_family(self):
         self.assertEqual(look_up_family(), errno.ENOENT)
         self.assertFalse(SYSFS_MODULE.exists())
-        run("modprobe", "iotrace")
+        self.assertIn("loaded the iotrace module", ctl(*START).stderr)
         self.assertEqual(look_up_family(), 0)
+
+    def test_not_by_a_user(self):
+        user = "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"
+        for words in START, ["status"]:
+            self.assertNotLoaded(run(*user, tap.IOTRACECTL, *words, check=False),
+                                 "modprobe iotrace", "as root")
 
     def test_not_another_projects_module(self):
         built = MODULE.resolve().parent
