@@ -117,8 +117,6 @@ int devices_resolve(const struct disks *disks, const char *typed, const struct d
 	*partition = place.partition;
 	if (by_path)
 		say("%s is on %s", typed,
-		    partition_name(name, (*disk)->name, *partition) ?:
-			    *(*disk)->alias			    ? (*disk)->alias :
-								      (*disk)->name);
+		    partition_name(name, (*disk)->name, *partition) ?: disk_label(*disk));
 	return 0;
 }

@@ -112,35 +112,30 @@ static bool has_partitions(const struct trace_request *request)
 	return false;
 }
 
-int session_open(struct session *session)
+static u64 needed_features(const struct session *session)
 {
 	const struct trace_request *request = &session->request;
 	const struct session_spec *spec = session->spec;
-	u32 flags = session->begin_flags;
-	const struct {
-		bool wanted;
-		u64 feature;
-		const char *name;
-	} needs[] = {
-		{ spec->engine == IOTRACE_ENGINE_KPROBE, IOTRACE_FEATURE_KPROBE, "--hook kprobe" },
-		{ spec->engine == IOTRACE_ENGINE_TRACEPOINT, IOTRACE_FEATURE_TRACEPOINT,
-		  "--hook tracepoint" },
-		{ request->nr_cgroups, IOTRACE_FEATURE_CGROUP, "--cgroup" },
-		{ (request->flags & IOTRACE_F_STACKED) || has_partitions(request),
-		  IOTRACE_FEATURE_STACKED, "partitions and stacked devices" },
-		{ spec->stuck_ns, IOTRACE_FEATURE_STACKED, "--stuck-after" },
-		{ flags & BEGIN_FILES, IOTRACE_FEATURE_FILES, "--files" },
-		{ flags & BEGIN_STACKS, IOTRACE_FEATURE_STACKS, "--stack" },
-		{ flags & (BEGIN_USDT | BEGIN_CALLS), IOTRACE_FEATURE_PROBES, "--usdt and --func" },
-		{ spec->lua_stack || spec->lua_funcs.count, IOTRACE_FEATURE_LUA,
-		  "--lua-stack and --lua-func" },
-	};
+	u32 asked = session->begin_flags;
+	u64 needed = 0;
+
+	needed |= spec->engine == IOTRACE_ENGINE_KPROBE ? IOTRACE_FEATURE_KPROBE : 0;
+	needed |= spec->engine == IOTRACE_ENGINE_TRACEPOINT ? IOTRACE_FEATURE_TRACEPOINT : 0;
+	needed |= request->nr_cgroups ? IOTRACE_FEATURE_CGROUP : 0;
+	if ((request->flags & IOTRACE_F_STACKED) || has_partitions(request) || spec->stuck_ns)
+		needed |= IOTRACE_FEATURE_STACKED;
+	needed |= asked & BEGIN_FILES ? IOTRACE_FEATURE_FILES : 0;
+	needed |= asked & BEGIN_STACKS ? IOTRACE_FEATURE_STACKS : 0;
+	needed |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_FEATURE_PROBES : 0;
+	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
+	return needed;
+}
+
+int session_open(struct session *session)
+{
 	int err = module_open_to_trace(&session->module);
 
-	for (size_t i = 0; i < ARRAY_SIZE(needs) && !err; i++)
-		if (needs[i].wanted)
-			err = module_require(&session->module, needs[i].feature, needs[i].name);
-	return err;
+	return err ?: module_require(&session->module, needed_features(session));
 }
 
 static u32 request_flags(const struct session *session)
@@ -266,8 +261,7 @@ static int add_disk_names(const struct session *session, struct strings *parts)
 
 		err = strings_add(parts, "%s",
 				  partition_name(name, disk->name, request->disks[i] >> 32) ?:
-					  *disk->alias ? disk->alias :
-							 disk->name);
+					  disk_label(disk));
 	}
 	return err;
 }

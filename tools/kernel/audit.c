@@ -48,7 +48,7 @@ static void audit_finish(struct audit *audit)
 	const struct disk *disk = findings->gaps ? disks_find(&audit->disks, findings->dev) : NULL;
 
 	if (disk && !atomic_flag_test_and_set(&told_of_gap))
-		say("%s%s counted I/O that no hook saw", *disk->alias ? disk->alias : disk->name,
+		say("%s%s counted I/O that no hook saw", disk_label(disk),
 		    findings->gaps > 1 ? " and other disks" : "");
 	if (findings->unchecked && !atomic_flag_test_and_set(&told_of_unchecked))
 		say("%llu disks could not be compared with their own counters, since there are too many or kprobes were skipped; I/O that no hook saw is not counted as lost there",

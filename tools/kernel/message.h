@@ -27,8 +27,8 @@ static inline void attr_string(const struct nlattr *attr, char *to, size_t size)
 }
 
 /* Sends @msg if it is @whole. */
-static inline int module_send(struct module *module, struct nl_msg *msg, bool whole, link_reply_fn reply,
-		       void *data)
+static inline int module_send(struct module *module, struct nl_msg *msg, bool whole,
+			      link_reply_fn reply, void *data)
 {
 	if (whole)
 		return link_request(&module->link, msg, reply, data);

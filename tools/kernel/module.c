@@ -66,6 +66,7 @@ int module_open_to_trace(struct module *module)
 {
 	int err = load_module() ?: module_open(module);
 
+	/* The first release lacks the audit, without which an I/O could be lost silently. */
 	if (err || (module->features & IOTRACE_FEATURE_AUDIT))
 		return err;
 	return fail(
@@ -73,11 +74,38 @@ int module_open_to_trace(struct module *module)
 		module->version, IOTRACE_VERSION);
 }
 
-int module_require(const struct module *module, u64 feature, const char *what)
+const char *module_feature_name(u64 feature)
 {
-	if (module->features & feature)
+	switch (feature) {
+	case IOTRACE_FEATURE_TRACEPOINT:
+		return "--hook tracepoint";
+	case IOTRACE_FEATURE_KPROBE:
+		return "--hook kprobe";
+	case IOTRACE_FEATURE_CGROUP:
+		return "--cgroup";
+	case IOTRACE_FEATURE_STACKED:
+		return "partitions, stacked devices and stuck I/O";
+	case IOTRACE_FEATURE_FILES:
+		return "--files";
+	case IOTRACE_FEATURE_STACKS:
+		return "--stack";
+	case IOTRACE_FEATURE_PROBES:
+		return "--usdt and --func";
+	case IOTRACE_FEATURE_LUA:
+		return "--lua-stack and --lua-func";
+	default:
+		return NULL;
+	}
+}
+
+int module_require(const struct module *module, u64 features)
+{
+	u64 missing = features & ~module->features;
+
+	if (!missing)
 		return 0;
-	return fail("this kernel does not support %s; see 'iotracectl doctor'", what);
+	return fail("this kernel does not support %s; see 'iotracectl doctor'",
+		    module_feature_name(missing & -missing));
 }
 
 static int read_marked(struct nlattr *attrs, int len, void *marked)

@@ -101,11 +101,13 @@ struct site_request {
 
 /* Fails, with the remedy, unless the module is there, ours, and open to us. Always close it. */
 int module_open(struct module *module);
-/* The same, but loads the module if need be, and fails if it is too old to start a trace on. */
+/* The same, but loads the module if need be, and fails if it is too old for our traces. */
 int module_open_to_trace(struct module *module);
 void module_close(struct module *module);
-/* Fails if the kernel was built without a feature that @what needs. */
-int module_require(const struct module *module, u64 feature, const char *what);
+/* What an IOTRACE_FEATURE_ bit allows, in a user's words. NULL if every kernel has it. */
+const char *module_feature_name(u64 feature);
+/* Fails if the kernel was built without one of @features. */
+int module_require(const struct module *module, u64 features);
 
 int module_new(struct module *module, const struct trace_request *request, struct trace_info *info);
 /* START, STOP, GET or DEL. @info may be NULL. link.error is ENOENT if there is no such trace. */

@@ -38,8 +38,9 @@ static int module_request(struct module *module, struct request request)
 
 int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct trace_info *info)
 {
-	return module_request(module, (struct request){ cmd, id, .reply = info ? trace_info_read : NULL,
-							.data = info });
+	return module_request(module,
+			      (struct request){ cmd, id, .reply = info ? trace_info_read : NULL,
+						.data = info });
 }
 
 static u32 loss_cpu(const struct nlattr *nest)

@@ -174,20 +174,19 @@ static void check_features(struct doctor *doctor)
 {
 	static const struct {
 		u64 bit;
-		const char *check, *name;
+		const char *check;
 	} features[] = {
-		{ IOTRACE_FEATURE_STACKED, "stacked", "partitions, stacked devices and stuck I/O" },
-		{ IOTRACE_FEATURE_FILES, "files", "--files" },
-		{ IOTRACE_FEATURE_STACKS, "stacks", "--stack" },
-		{ IOTRACE_FEATURE_PROBES, "probes", "--usdt and --func" },
-		{ IOTRACE_FEATURE_LUA, "lua", "--lua-stack and --lua-func" },
+		{ IOTRACE_FEATURE_STACKED, "stacked" }, { IOTRACE_FEATURE_FILES, "files" },
+		{ IOTRACE_FEATURE_STACKS, "stacks" },	{ IOTRACE_FEATURE_PROBES, "probes" },
+		{ IOTRACE_FEATURE_LUA, "lua" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		bool has = doctor->module.features & features[i].bit;
 
 		report(doctor, features[i].check, has ? FINDING_OK : FINDING_WARN, "%s%s",
-		       has ? "" : "this kernel does not support ", features[i].name);
+		       has ? "" : "this kernel does not support ",
+		       module_feature_name(features[i].bit));
 	}
 }
 

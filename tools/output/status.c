@@ -206,7 +206,7 @@ static void print_loads(const struct status *status)
 			json_u64(&json, "in_flight", load.in_flight);
 			json_end_line(&json);
 		} else {
-			out_text(status->out, *disk->alias ? disk->alias : disk->name, 0);
+			out_text(status->out, disk_label(disk), 0);
 			out_printf(status->out, " has %llu in flight, by the kernel's count\n",
 				   load.in_flight);
 		}

@@ -86,9 +86,7 @@ int disks_name_traceable(const struct disks *disks, struct strings *names)
 
 	for (size_t i = 0; i < disks->count && !err; i++)
 		if (disks->items[i].bytes)
-			err = strings_add(names, "%s",
-					  *disks->items[i].alias ? disks->items[i].alias :
-								   disks->items[i].name);
+			err = strings_add(names, "%s", disk_label(&disks->items[i]));
 	return err;
 }
 

@@ -16,6 +16,12 @@ struct disk {
 	bool has_requests; /* else it hands bios on to other devices, or serves them at once */
 };
 
+/* What people call it. */
+static inline const char *disk_label(const struct disk *disk)
+{
+	return *disk->alias ? disk->alias : disk->name;
+}
+
 /* A whole disk, or one of its partitions. */
 struct disk_part {
 	u32 dev;       /* of the whole disk; 0 if it has no number */

@@ -124,7 +124,7 @@ int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *
 	return ret;
 }
 
-u32 mount_disk(const struct mount_entry *mount)
+static u32 mount_disk(const struct mount_entry *mount)
 {
 	struct stat st;
 

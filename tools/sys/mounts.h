@@ -30,10 +30,10 @@ int mounts_refresh(u64 *generation);
 /* Calls @each on every mount that we can see, oldest first, until it returns other than 0. */
 int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data);
 
-/* The device that a file system lies on, or 0 if it names none. */
-u32 mount_disk(const struct mount_entry *mount);
-
-/* Likewise for an absolute path without links. It does not touch the file, which may hang. */
+/*
+ * The device that an absolute path without links lies on, or 0 if its file system names none.
+ * It does not touch the file, which may hang.
+ */
 u32 mounts_disk_under(const char *path);
 /* Likewise for any path, by asking the file for its mount. */
 u32 mounts_disk_of(const char *path);
