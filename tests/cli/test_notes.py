@@ -185,7 +185,7 @@ class Spelling(NotesCase):
         text = "+1 tea\n+2 café\n"
         for name, line in (("cp1252", 2), ("mac-roman", 2), ("utf-16", 1), ("utf-16-le", 1),
                            ("utf-16-be", 1), ("utf-32", 1)):
-            self.refused(1, f"notes:{line} is not UTF-8 text; .*'iconv -f ENCODING -t UTF-8'",
+            self.refused(1, f"notes:{line} is not UTF-8 text.*'iconv -f ENCODING -t UTF-8'",
                          "replay", self.sample, *self.notes(text.encode(name)), "-o", "rows")
 
     def test_bad_lines_are_named_and_the_rest_is_used(self):

@@ -42,7 +42,7 @@ static int take_begin(struct stream *stream, const struct record_begin *begin)
 		err = view->begin(view, stream);
 	if (err && view)
 		view->error = err;
-	stream->takes_all = !err && !filter && !stream->notes;
+	stream->is_open = true;
 	return err ?: record_selection(stream) ?: stream_enter(stream, STAGE_VIEW, &begin->rec);
 }
 
@@ -87,7 +87,7 @@ static int take_end(struct stream *stream, const struct iotrace_rec *rec)
 	totals->in_flight = end.in_flight;
 	totals->lacks = (struct lacks){ end.context_lost, end.dirtiers_lost, end.files_changed };
 	totals->ended = true;
-	stream->takes_all = false;
+	stream->is_open = false;
 
 	end.events = totals->events + stream->since.events;
 	end.lost = totals->lost + stream->since.lost;
@@ -109,12 +109,12 @@ int stage_bounds(struct stream *stream, enum record_kind kind, const struct iotr
 			stream->since = *(const struct record_since *)rec;
 		return STAGE_TAKEN;
 	}
-	return !begun && kind_is_ordered(kind) ? stream_need_begin(stream, rec->time_ns) : 0;
+	return kind_is_ordered(kind) ? stream_need_begin(stream, rec->time_ns) : 0;
 }
 
 int stage_context(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
-	int ret = kind_is_ordered(kind) ? 1 : context_update(&stream->context, rec);
+	int ret = context_update(&stream->context, rec);
 
 	if (ret <= 0)
 		return ret ?: STAGE_TAKEN;
@@ -136,11 +136,8 @@ int stream_release_calls(struct stream *stream, u64 now_ns)
 
 int stage_min_call(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
-	int dropped;
+	int dropped = min_call_put(&stream->min_call, rec);
 
-	if (!stream->min_call.min_ns || !kind_is_ordered(kind))
-		return 0;
-	dropped = min_call_put(&stream->min_call, rec);
 	if (dropped < 0)
 		return dropped;
 	stream->totals.filtered += dropped;
@@ -203,8 +200,6 @@ int stage_filter(struct stream *stream, enum record_kind kind, const struct iotr
 {
 	enum filter_result result;
 
-	if (!stream->filter)
-		return 0;
 	if (kind == KIND_DEVICE)
 		return put_narrowed(stream, (const void *)rec) ?: STAGE_TAKEN;
 	if (!is_in_range(stream, kind, rec))
@@ -255,11 +250,8 @@ static int put_notes_on(struct stream *stream, const struct record_hit *call)
 int stage_notes(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
 	const struct record_hit *call = (const void *)rec;
-	int err;
+	int err = stream_release_notes(stream, rec->time_ns);
 
-	if (!stream->notes || !kind_is_ordered(kind))
-		return 0;
-	err = stream_release_notes(stream, rec->time_ns);
 	if (!err && stream->notes->nr_on_calls &&
 	    (kind == KIND_ENTER || (kind == KIND_CALL && call->end == CALL_ENTRY)))
 		err = put_notes_on(stream, call);

@@ -63,7 +63,7 @@ static __always_inline int stage_view(struct stream *stream, enum record_kind ki
 {
 	struct view *view = stream->view;
 
-	if (kind_is_shown(kind) && view && !view->done && !view->error)
+	if (!view->done && !view->error)
 		view->put(view, stream, rec);
 	return 0;
 }
@@ -71,26 +71,28 @@ static __always_inline int stage_view(struct stream *stream, enum record_kind ki
 static __always_inline int stage_record(struct stream *stream, enum record_kind kind,
 					const struct iotrace_rec *rec)
 {
-	if (stream->recorder)
-		stream->recorder->put(stream->recorder, rec, kind_class(kind));
+	stream->recorder->put(stream->recorder, rec, kind_class(kind));
 	return 0;
 }
 
+/* Each stage, its function, and when it has work. */
 static __always_inline int stream_run(struct stream *stream, enum stage first,
 				      enum record_kind kind, const struct iotrace_rec *rec)
 {
+	bool ordered = kind_is_ordered(kind);
 	int ret = 0;
 
-#define RUN(stage, function) (ret = ret ?: first <= (stage) ? function(stream, kind, rec) : 0)
-	RUN(STAGE_TALLY, stage_tally);
-	RUN(STAGE_BOUNDS, stage_bounds);
-	RUN(STAGE_CONTEXT, stage_context);
-	RUN(STAGE_MIN_CALL, stage_min_call);
-	RUN(STAGE_FILTER, stage_filter);
-	RUN(STAGE_NOTES, stage_notes);
-	RUN(STAGE_COUNT, stage_count);
-	RUN(STAGE_VIEW, stage_view);
-	RUN(STAGE_RECORD, stage_record);
+#define RUN(stage, function, when) \
+	(ret = !ret && first <= (stage) && (when) ? function(stream, kind, rec) : ret)
+	RUN(STAGE_TALLY, stage_tally, true);
+	RUN(STAGE_BOUNDS, stage_bounds, !ordered || !stream->is_open);
+	RUN(STAGE_CONTEXT, stage_context, !ordered);
+	RUN(STAGE_MIN_CALL, stage_min_call, ordered && stream->filter && stream->min_call.min_ns);
+	RUN(STAGE_FILTER, stage_filter, stream->filter);
+	RUN(STAGE_NOTES, stage_notes, ordered && stream->notes);
+	RUN(STAGE_COUNT, stage_count, true);
+	RUN(STAGE_VIEW, stage_view, kind_is_shown(kind) && stream->view);
+	RUN(STAGE_RECORD, stage_record, stream->recorder);
 #undef RUN
 	return ret < 0 ? ret : 0;
 }
@@ -100,25 +102,18 @@ noinline int stream_enter(struct stream *stream, enum stage first, const struct 
 	return stream_run(stream, first, record_kind(rec), rec);
 }
 
-/* For a momentary record while stream->takes_all, when the stages between have nothing to do. */
-static __always_inline int stream_skim(struct stream *stream, enum record_kind kind,
-				       const struct iotrace_rec *rec)
-{
-	return stage_tally(stream, kind, rec) ?: stream_run(stream, STAGE_COUNT, kind, rec);
-}
-
 /* For the kinds that come by the million, the compiler works out what each stage does. */
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {
-	if (likely(stream->takes_all)) {
+	if (likely(stream->is_open)) {
 		if (likely(rec->type == IOTRACE_REC_IO))
-			return stream_skim(stream, KIND_IO, rec);
+			return stream_run(stream, STAGE_TALLY, KIND_IO, rec);
 		if (rec->type == RECORD_ENTER)
-			return stream_skim(stream, KIND_ENTER, rec);
+			return stream_run(stream, STAGE_TALLY, KIND_ENTER, rec);
 		if (rec->type == RECORD_CALL)
-			return stream_skim(stream, KIND_CALL, rec);
+			return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
 		if (rec->type == RECORD_USDT)
-			return stream_skim(stream, KIND_USDT, rec);
+			return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
 	}
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }
@@ -174,6 +169,9 @@ int stream_end(struct stream *stream)
 	if (!err && view && view->end && !view->error)
 		view->end(view, stream);
 	stream_flush(stream);
+	if (totals->of_kind[KIND_UNKNOWN_EVENT])
+		say("%llu skipped, since this release does not know their kind of event; use a newer iotracectl",
+		    totals->of_kind[KIND_UNKNOWN_EVENT]);
 	return err ?: view ? view->error : 0;
 }
 

@@ -33,7 +33,7 @@ struct stream {
 	const struct record_hit *noted; /* while a note on a function is put: the call */
 	u64 slow_at_ns;
 	u64 disk_changes; /* grows when a disk's name or facts may have changed */
-	bool takes_all;	  /* from BEGIN to END, if there is no filter and no note to put in */
+	bool is_open;	  /* from BEGIN to END */
 };
 
 /* A name that is used again and again. Set only the text, which must last. */

@@ -118,8 +118,9 @@ static int notes_add_line(struct notes *notes, char *line, size_t len, u32 numbe
 	/* Without a byte-order mark, UTF-16 can be valid UTF-8 that is full of NULs. */
 	if (!utf8_is_valid(line, len) || (has_nul && number == 1))
 		return fail(
-			"%s:%u is not UTF-8 text; convert the file with 'iconv -f ENCODING -t UTF-8', where ENCODING may be UTF-16 or WINDOWS-1252",
-			notes->files[note.file].path, number);
+			"%s:%u is not UTF-8 text%s; convert the file with 'iconv -f ENCODING -t UTF-8', where ENCODING may be UTF-16 or WINDOWS-1252",
+			notes->files[note.file].path, number,
+			has_nul ? ", since it has a NUL byte" : "");
 	line += skip_blanks(line) - line;
 	if (*line == '#' || (!*line && !has_nul))
 		return 0;

@@ -50,9 +50,11 @@ static int playback_records(struct reader *reader, struct stream *stream)
 	const struct iotrace_rec *rec;
 	int ret = playback_put_dropped(reader, stream);
 
-	while (!ret && !stream_is_blocked(stream)) {
+	while (!ret) {
 		bool between_chunks = !reader->chunk_left;
 
+		if (between_chunks && stream_is_blocked(stream))
+			break;
 		if (between_chunks)
 			playback_sync(reader, stream, &damaged_parts);
 		ret = reader_next(reader, &rec);

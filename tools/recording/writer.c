@@ -61,6 +61,7 @@ static void writer_close_chunk(struct writer *writer)
 		out_end(writer->recorder.out, writer->records + chunk->size);
 	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
 	writer->lost = 0;
+	writer->plain_limit = 0;
 }
 
 /* The chunk has been begun, and has room. */
@@ -91,6 +92,7 @@ static void writer_append(void *data, const struct iotrace_rec *rec)
 		writer->records =
 			out_begin(writer->recorder.out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
 		writer->records += sizeof(*chunk);
+		writer->plain_limit = writer->shaping ? 0 : WRITER_CHUNK_SIZE;
 		chunk->first_ns = rec->time_ns;
 	}
 	writer_add(writer, rec, record_is_event(rec));
@@ -174,10 +176,9 @@ static void recorder_put(struct recorder *recorder, const struct iotrace_rec *re
 			 enum record_class class)
 {
 	struct writer *writer = writer_of(recorder);
-	u32 used = writer->chunk.raw_size;
 
-	if (likely(class <= CLASS_MOMENTARY && !writer->shaping && used &&
-		   used + rec->size <= WRITER_CHUNK_SIZE))
+	if (likely(class <= CLASS_MOMENTARY &&
+		   writer->chunk.raw_size + rec->size <= writer->plain_limit))
 		writer_add(writer, rec, class == CLASS_EVENT);
 	else
 		writer_put(writer, rec);

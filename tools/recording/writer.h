@@ -26,7 +26,8 @@ struct writer {
 	struct recorder recorder;  /* first, so that it can be cast back */
 	struct chunk_header chunk; /* being filled, in out's buffer, if its raw_size is not 0 */
 	char *records;
-	u64 lost;		 /* the sum of the chunk's LOST records */
+	u32 plain_limit; /* of raw_size, if a chunk is begun and there are no options; else 0 */
+	u64 lost;	 /* the sum of the chunk's LOST records */
 	struct shaping *shaping; /* NULL without options */
 };
 
