@@ -14,10 +14,11 @@ KIND(KIND_DROP, IOTRACE_REC_DROP, CLASS_MOMENTARY, FIXED(struct iotrace_rec_drop
 KIND(KIND_OLDER, RECORD_OLDER, CLASS_MOMENTARY, FIXED(struct record_older),
      .uses = { ID(struct record_older, dev, IDS_DISK) }, .field = older_field, .label = "stuck",
      .json = older_json)
-KIND(KIND_USDT, RECORD_USDT, CLASS_EVENT, HIT_LAYOUT, .label = "usdt", .json = usdt_json)
+KIND(KIND_USDT, RECORD_USDT, CLASS_EVENT, HIT_LAYOUT, .label = "usdt", .json = usdt_json,
+     .begin_flag = BEGIN_USDT, .noun = "USDT hit", .total_key = "usdt")
 KIND(KIND_ENTER, RECORD_ENTER, CLASS_MOMENTARY, HIT_LAYOUT)
 KIND(KIND_CALL, RECORD_CALL, CLASS_EVENT, HIT_LAYOUT, .span = call_span, .label = "call",
-     .json = call_json)
+     .json = call_json, .begin_flag = BEGIN_CALLS, .noun = "call", .total_key = "calls")
 KIND(KIND_NOTE, IOTRACE_REC_NOTE, CLASS_MOMENTARY,
      TEXT(struct iotrace_rec_note, text, RECORD_SIZE_MAX), .field = note_field, .label = "note",
      .json = note_json)

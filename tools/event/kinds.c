@@ -120,7 +120,7 @@ const struct kind_info record_kinds[NR_RECORD_KINDS] = {
 #define KIND(name, type, class, ...) [name] = { __VA_ARGS__ },
 #include "event/kind_table.h"
 #undef KIND
-	[KIND_UNKNOWN_EVENT] = { FIXED(struct iotrace_rec) },
+	[KIND_UNKNOWN_EVENT] = { FIXED(struct iotrace_rec), .total_key = "unknown" },
 	[KIND_UNKNOWN] = { FIXED(struct iotrace_rec) },
 };
 
@@ -150,13 +150,4 @@ __flatten bool record_is_valid(const struct iotrace_rec *rec)
 	if (rec->type == IOTRACE_REC_PROBE)
 		return kind_measure(&record_kinds[KIND_PROBE], rec);
 	return record_measure(rec);
-}
-
-u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field)
-{
-	const void *at = (const char *)rec + field.offset;
-
-	if (field.space == IDS_NONE || field.offset >= size)
-		return 0;
-	return field.space == IDS_DISK ? *(const u32 *)at : *(const u64 *)at;
 }

@@ -78,6 +78,10 @@ struct kind_info {
 	kind_field_fn *field;		     /* NULL if it has only those of common_field() */
 	const char *label; /* its "type" in JSON and CSV; NULL if it has no row there */
 	kind_json_fn *json;
+	/* For the totals of an event other than I/O. */
+	u32 begin_flag;	       /* says that the trace asked for it */
+	const char *noun;      /* in the singular */
+	const char *total_key; /* in JSON */
 };
 
 extern const struct kind_info record_kinds[NR_RECORD_KINDS];
@@ -153,7 +157,15 @@ static inline bool record_span(const struct iotrace_rec *rec, u64 *start_ns)
 
 /* How many of its bytes this release understands; 0 if it is not valid. */
 size_t record_measure(const struct iotrace_rec *rec);
+
 /* The ID in @field, or 0 if @rec, of which @size bytes are understood, does not have it. */
-u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field);
+static inline u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field)
+{
+	const void *at = (const char *)rec + field.offset;
+
+	if (field.space == IDS_NONE || field.offset >= size)
+		return 0;
+	return field.space == IDS_DISK ? *(const u32 *)at : *(const u64 *)at;
+}
 
 #endif

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
 #include "base/error.h"
 #include "output/info.h"
 #include "output/summary.h"
@@ -24,16 +26,19 @@ static int list_traced(struct strings *list, u32 flags)
 	static const struct {
 		u32 flag;
 		const char *name;
-	} kinds[] = {
-		{ BEGIN_FILES, "files" },	    { BEGIN_STACKS, "stacks" },
-		{ BEGIN_LUA_STACKS, "lua_stacks" }, { BEGIN_USDT, "usdt" },
-		{ BEGIN_CALLS, "calls" },
+	} details[] = {
+		{ BEGIN_FILES, "files" },
+		{ BEGIN_STACKS, "stacks" },
+		{ BEGIN_LUA_STACKS, "lua_stacks" },
 	};
 	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !err; i++)
-		if (flags & kinds[i].flag)
-			err = strings_add(list, "%s", kinds[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(details) && !err; i++)
+		if (flags & details[i].flag)
+			err = strings_add(list, "%s", details[i].name);
+	for (size_t kind = 0; kind < NR_RECORD_KINDS && !err; kind++)
+		if (flags & record_kinds[kind].begin_flag)
+			err = strings_add(list, "%s", record_kinds[kind].total_key);
 	return err;
 }
 
@@ -42,10 +47,14 @@ static void info_counts(struct out *out, const struct stream *stream)
 	const struct totals *totals = &stream->totals;
 	u32 flags = stream->context.begin.flags;
 
-	if (flags & BEGIN_CALLS)
-		out_printf(out, LABEL "%llu\n", "calls", totals->of_kind[KIND_CALL]);
-	if (flags & BEGIN_USDT)
-		out_printf(out, LABEL "%llu\n", "USDT hits", totals->of_kind[KIND_USDT]);
+	for (size_t kind = NR_RECORD_KINDS; kind--;) {
+		char label[32];
+
+		if (!(flags & record_kinds[kind].begin_flag))
+			continue;
+		snprintf(label, sizeof(label), "%ss ", record_kinds[kind].noun);
+		out_printf(out, LABEL "%llu\n", label, totals->of_kind[kind]);
+	}
 	if (totals->stuck)
 		out_printf(out, LABEL "%llu\n", "stuck", totals->stuck);
 	if (totals->dropped)

@@ -106,10 +106,9 @@ void summary_json(struct json *json, const struct totals *totals)
 	lacks_json(json, &totals->lacks);
 	if (totals->covered)
 		json_u64(json, "stacked", totals->covered);
-	if (totals->of_kind[KIND_USDT])
-		json_u64(json, "usdt", totals->of_kind[KIND_USDT]);
-	if (totals->of_kind[KIND_CALL])
-		json_u64(json, "calls", totals->of_kind[KIND_CALL]);
+	for (size_t kind = 0; kind < NR_RECORD_KINDS; kind++)
+		if (totals->of_kind[kind])
+			json_u64(json, record_kinds[kind].total_key, totals->of_kind[kind]);
 	if (totals->stuck)
 		json_u64(json, "stuck", totals->stuck);
 }
@@ -151,7 +150,7 @@ static const char *loss_advice(u32 cause)
 
 static char *put_count(char *to, u64 count, const char *noun)
 {
-	return stpcpy(stpcpy(put_decimal(to, count), noun), count == 1 ? ", " : "s, ");
+	return to + sprintf(to, "%llu %s%s, ", count, noun, count == 1 ? "" : "s");
 }
 
 static void say_dropped(const struct stream *stream)
@@ -173,15 +172,14 @@ void summary_say(const struct stream *stream)
 	u64 span_ns = totals->end_ns - stream_start_ns(stream);
 	u32 flags = stream->context.begin.flags;
 	const char *latency = summary_latency(totals);
-	char counts[4 * NUMBER_SIZE], *at = counts;
+	char counts[NR_RECORD_KINDS * NUMBER_SIZE], *at = counts;
 	struct lack lacks[LACK_KINDS];
 
-	if (flags & BEGIN_CALLS)
-		at = put_count(at, totals->of_kind[KIND_CALL], " call");
-	if (flags & BEGIN_USDT)
-		at = put_count(at, totals->of_kind[KIND_USDT], " USDT hit");
+	for (size_t kind = NR_RECORD_KINDS; kind--;)
+		if (flags & record_kinds[kind].begin_flag)
+			at = put_count(at, totals->of_kind[kind], record_kinds[kind].noun);
 	if (!(flags & BEGIN_NO_DISKS))
-		at = stpcpy(stpcpy(put_count(at, totals->ios, " I/O"),
+		at = stpcpy(stpcpy(put_count(at, totals->ios, "I/O"),
 				   size_text(totals->bytes).text),
 			    ", ");
 	say("%.*s in %.1f s; %s%s%s", at > counts ? (int)(at - counts) - 2 : 0, counts,

@@ -152,16 +152,19 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	}
 }
 
-static void text_hit(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
+/* Any event but an I/O. Unless it has a column, what it says follows the others. */
+static void text_event(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
 	struct out *out = rows->view.out;
+	struct short_text scratch;
 
 	for (size_t i = 0; i < rows->columns.count; i++)
 		out_end(out, text_cell(out_begin(out, CELL_SIZE), rows, i, context, rec));
 	if (!columns_have(&rows->columns, FIELD_TEXT)) {
 		out_string(out, "  ");
-		out_text(out, value_event_text((struct value){ .kind = VALUE_HIT }, context, rec),
-			 0);
+		out_end(out,
+			put_value(out_begin(out, CELL_SIZE),
+				  field_value(FIELD_TEXT, context, rec, &scratch), context, rec));
 	}
 	out_string(out, "\n");
 }
@@ -214,28 +217,31 @@ static noinline void text_put_any(struct rows *rows, struct stream *stream,
 {
 	struct context *context = &stream->context;
 
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
+	switch (record_kind(rec)) {
+	case KIND_IO:
 		text_io(rows, stream, (const void *)rec);
 		break;
-	case RECORD_USDT:
-	case RECORD_CALL:
-		text_hit(rows, context, rec);
+	case KIND_USDT:
+	case KIND_CALL:
+		text_event(rows, context, rec);
 		break;
-	case IOTRACE_REC_WAITING:
-	case RECORD_OLDER:
+	case KIND_WAITING:
+	case KIND_OLDER:
 		text_stuck(rows, context, rec);
 		break;
-	case IOTRACE_REC_NOTE:
+	case KIND_NOTE:
 		text_note(rows, context, (const void *)rec);
 		break;
-	case RECORD_LOST:
+	case KIND_LOST:
 		text_lost(rows, context, (const void *)rec);
 		break;
-	case RECORD_BEGIN:
+	case KIND_BEGIN:
 		text_header(rows);
 		break;
-	default:
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_ENTER:
+	case KINDS_NOT_SHOWN:
 		break;
 	}
 }

@@ -7,7 +7,7 @@
 /* Of each kind. A record costs less than twice its name, so this outlasts the stream's context. */
 #define REEMIT_BUDGET (2 * (size_t)NAMES_BUDGET)
 
-struct recalled {
+struct held_name {
 	u64 key;
 	u32 epoch; /* in which it was last put */
 	UT_hash_handle hh;
@@ -19,65 +19,51 @@ static size_t record_cost(const struct iotrace_rec *rec)
 	return NAME_OVERHEAD + rec->size;
 }
 
-static void reemit_remove(struct name_reemit *reemit, enum reemit_kind kind, struct recalled *item)
+static void reemit_remove(struct name_reemit *reemit, size_t table, struct held_name *item)
 {
-	reemit->bytes[kind] -= record_cost(item->rec);
-	table_remove(reemit->tables[kind], item);
+	reemit->bytes[table] -= record_cost(item->rec);
+	table_remove(reemit->tables[table], item);
 	free(item);
 }
 
-static int reemit_store(struct name_reemit *reemit, enum reemit_kind kind, u64 key,
+static int reemit_store(struct name_reemit *reemit, size_t table, u64 key,
 			const struct iotrace_rec *rec)
 {
-	struct recalled *item = table_find(reemit->tables[kind], key);
+	struct held_name *item = table_find(reemit->tables[table], key);
 
 	if (item)
-		reemit_remove(reemit, kind, item);
-	while (reemit->tables[kind] && reemit->bytes[kind] > REEMIT_BUDGET)
-		reemit_remove(reemit, kind, reemit->tables[kind]);
+		reemit_remove(reemit, table, item);
+	while (reemit->tables[table] && reemit->bytes[table] > REEMIT_BUDGET)
+		reemit_remove(reemit, table, reemit->tables[table]);
 	item = malloc(sizeof(*item) + rec->size);
 	if (!item)
 		return fail_memory();
 	item->key = key;
 	item->epoch = 0;
 	memcpy(item->rec, rec, rec->size);
-	if (!table_add(reemit->tables[kind], item)) {
+	if (!table_add(reemit->tables[table], item)) {
 		free(item);
 		return fail_memory();
 	}
-	reemit->bytes[kind] += record_cost(rec);
+	reemit->bytes[table] += record_cost(rec);
 	return 1;
 }
 
 int reemit_hold(struct name_reemit *reemit, const struct iotrace_rec *rec)
 {
-	const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
-	const struct iotrace_rec_disk *disk = (const void *)rec;
-	const struct iotrace_rec_file *file = (const void *)rec;
-	const struct record_device *device = (const void *)rec;
-	const struct record_name *name = (const void *)rec;
+	enum record_kind kind = record_kind(rec);
 
-	switch (rec->type) {
-	case IOTRACE_REC_DISK:
-		return reemit_store(reemit, REEMIT_DISK, disk->dev, rec);
-	case RECORD_DEVICE:
-		return reemit_store(reemit, REEMIT_DEVICE, device->dev, rec);
-	case IOTRACE_REC_CGROUP:
-		return reemit_store(reemit, REEMIT_CGROUP, cgroup->id, rec);
-	case IOTRACE_REC_FILE:
-		return reemit_store(reemit, REEMIT_FILE, file->id, rec);
-	case RECORD_NAME:
-		return reemit_store(reemit, REEMIT_NAME, name->id, rec);
-	case IOTRACE_REC_FORK:
+	if (kind == KIND_FORK)
 		return process_tree_fork(&reemit->tree, (const void *)rec) ?: 1;
-	default:
+	if (kind_class(kind) != CLASS_NAME)
 		return 0;
-	}
+	return reemit_store(reemit, kind - KIND_DISK,
+			    record_id(rec, rec->size, record_kinds[kind].names), rec);
 }
 
-static void reemit_tell(struct name_reemit *reemit, enum reemit_kind kind, u64 key, u64 time_ns)
+static void reemit_tell(struct name_reemit *reemit, size_t table, u64 key, u64 time_ns)
 {
-	struct recalled *item = key ? table_find(reemit->tables[kind], key) : NULL;
+	struct held_name *item = table_find(reemit->tables[table], key);
 
 	if (!item || item->epoch == reemit->epoch)
 		return;
@@ -87,56 +73,30 @@ static void reemit_tell(struct name_reemit *reemit, enum reemit_kind kind, u64 k
 	reemit->put(reemit->data, item->rec);
 }
 
-static void reemit_tell_disk(struct name_reemit *reemit, u32 dev, u64 time_ns)
+/* A disk has two kinds of record that describe it. */
+static void reemit_tell_id(struct name_reemit *reemit, enum id_space space, u64 id, u64 time_ns)
 {
-	reemit_tell(reemit, REEMIT_DISK, dev, time_ns);
-	reemit_tell(reemit, REEMIT_DEVICE, dev, time_ns);
-}
-
-static void reemit_tell_owner(struct name_reemit *reemit, u32 pid, u64 cgroup, u64 time_ns)
-{
-	process_tree_tell(&reemit->tree, pid, reemit->epoch, time_ns, reemit->put, reemit->data);
-	reemit_tell(reemit, REEMIT_CGROUP, cgroup, time_ns);
-}
-
-static void reemit_prepare_io(struct name_reemit *reemit, const struct iotrace_rec_io *io)
-{
-	const struct iotrace_detail *detail = io_detail(io);
-	u64 time_ns = io->rec.time_ns;
-
-	reemit_tell_disk(reemit, io->dev, time_ns);
-	reemit_tell_owner(reemit, io->pid, io->cgroup, time_ns);
-	reemit_tell(reemit, REEMIT_FILE, detail->file, time_ns);
-	reemit_tell(reemit, REEMIT_NAME, detail->function, time_ns);
-	reemit_tell(reemit, REEMIT_NAME, detail->stack, time_ns);
-	reemit_tell(reemit, REEMIT_NAME, detail->lua_stack, time_ns);
+	for (size_t table = 0; table < NR_NAME_KINDS; table++)
+		if (record_kinds[KIND_DISK + table].names.space == space)
+			reemit_tell(reemit, table, id, time_ns);
 }
 
 void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 {
-	const struct record_hit *hit = (const void *)rec;
+	const struct kind_info *kind = kind_info(rec);
+	size_t size = record_measure(rec);
 
 	/* A reader keeps a name for half its budget more, at least. */
 	if (reemit->told > NAMES_BUDGET / 4)
 		reemit_restart(reemit);
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
-	case IOTRACE_REC_SUBMIT:
-	case IOTRACE_REC_WAITING:
-		reemit_prepare_io(reemit, (const void *)rec);
-		break;
-	case RECORD_USDT:
-	case RECORD_ENTER:
-	case RECORD_CALL:
-		reemit_tell_owner(reemit, hit->pid, hit->cgroup, rec->time_ns);
-		reemit_tell(reemit, REEMIT_NAME, hit->name, rec->time_ns);
-		reemit_tell(reemit, REEMIT_NAME, hit->scope, rec->time_ns);
-		break;
-	case RECORD_OLDER:
-		reemit_tell_disk(reemit, ((const struct record_older *)rec)->dev, rec->time_ns);
-		break;
-	default:
-		break;
+	if (kind->owner)
+		process_tree_tell(&reemit->tree, kind->owner(rec).pid, reemit->epoch, rec->time_ns,
+				  reemit->put, reemit->data);
+	for (size_t i = 0; i < KIND_USES_MAX && kind->uses[i].space; i++) {
+		u64 id = record_id(rec, size, kind->uses[i]);
+
+		if (id)
+			reemit_tell_id(reemit, kind->uses[i].space, id, rec->time_ns);
 	}
 }
 
@@ -148,7 +108,7 @@ void reemit_restart(struct name_reemit *reemit)
 
 void reemit_deinit(struct name_reemit *reemit)
 {
-	for (size_t kind = 0; kind < REEMIT_KINDS; kind++)
-		table_clear(reemit->tables[kind], free);
+	for (size_t table = 0; table < NR_NAME_KINDS; table++)
+		table_clear(reemit->tables[table], free);
 	process_tree_deinit(&reemit->tree);
 }

@@ -6,27 +6,20 @@
 #ifndef RECORDING_NAME_REEMIT_H
 #define RECORDING_NAME_REEMIT_H
 
+#include "event/kinds.h"
 #include "recording/process_tree.h"
 
-enum reemit_kind {
-	REEMIT_DISK,
-	REEMIT_DEVICE,
-	REEMIT_CGROUP,
-	REEMIT_FILE,
-	REEMIT_NAME,
+#define NR_NAME_KINDS (KIND_NAME - KIND_DISK + 1)
 
-	REEMIT_KINDS
-};
-
-struct recalled;
+struct held_name;
 
 /* Zero it, then set the first two. */
 struct name_reemit {
 	void (*put)(void *data, const struct iotrace_rec *rec);
 	void *data;
 
-	struct recalled *tables[REEMIT_KINDS];
-	size_t bytes[REEMIT_KINDS];
+	struct held_name *tables[NR_NAME_KINDS]; /* from KIND_DISK on */
+	size_t bytes[NR_NAME_KINDS];
 	struct process_tree tree;
 	u32 epoch;
 	size_t told; /* bytes of names, in this epoch */

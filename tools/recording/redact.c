@@ -17,11 +17,6 @@ int redactor_init(struct redactor *redactor)
 	return 0;
 }
 
-static u64 redact_id(const struct redactor *redactor, u64 id)
-{
-	return id ? XXH3_64bits_withSeed(&id, sizeof(id), redactor->seed) ?: 1 : 0;
-}
-
 /* The first slash that is not part of C++'s operator/, or NULL. */
 static const char *first_slash(const char *line, const char *end)
 {
@@ -70,17 +65,13 @@ static char *put_code_names(char *to, const char *text)
 	return to + 1;
 }
 
-static void *redact_hit(const struct redactor *redactor, struct record_hit *to,
-			const struct record_hit *hit)
+static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 {
 	struct args args = args_of(hit);
 	char text[ARG_TEXT_MAX + 1];
 	u8 *at = to->args;
 	struct arg arg;
 
-	memcpy(to, hit, offsetof(struct record_hit, args));
-	to->name = redact_id(redactor, hit->name);
-	to->scope = redact_id(redactor, hit->scope);
 	while (args_next(&args, &arg)) {
 		bool is_place = arg.role == ROLE_CALLER || arg.role == ROLE_RETURN_AT;
 
@@ -98,29 +89,12 @@ static void *redact_hit(const struct redactor *redactor, struct record_hit *to,
 	return at;
 }
 
-static void *redact_io(const struct redactor *redactor, struct iotrace_rec_io_detail *to,
-		       const struct iotrace_rec_io *io)
-{
-	struct iotrace_detail *detail = &to->detail;
-
-	to->io = *io;
-	if (!(io->flags & IOTRACE_IO_DETAIL))
-		return detail;
-	*detail = *io_detail(io);
-	detail->file = redact_id(redactor, detail->file);
-	detail->function = redact_id(redactor, detail->function);
-	detail->stack = redact_id(redactor, detail->stack);
-	detail->lua_stack = redact_id(redactor, detail->lua_stack);
-	return to + 1;
-}
-
 static void *redact_fact(struct record_fact *to, const struct record_fact *fact)
 {
 	size_t flag = strcspn(fact->text, " ");
 
 	if (fact->key == FACT_HOST || fact->key == FACT_ARGUMENT || fact->key >= FACT_COUNT)
 		return NULL;
-	*to = *fact;
 	if (fact->key == FACT_FILTER &&
 	    (!strncmp(fact->text, "--path ", 7) || !strncmp(fact->text, "--cgroup ", 9) ||
 	     !strncmp(fact->text, "--disk ", 7)))
@@ -129,111 +103,94 @@ static void *redact_fact(struct record_fact *to, const struct record_fact *fact)
 }
 
 /* The numbers keep files, and cgroups, apart. */
-static char *put_stand_in(char *to, const char *path, const char *kind, u64 number)
+static char *put_stand_in(char *path, const char *kind, u64 number)
 {
 	if (!*path || !strcmp(path, "/"))
-		return stpcpy(to, path) + 1;
-	return to + sprintf(to, "/%s-%llx", kind, number) + 1;
+		return path + strlen(path) + 1;
+	return path + sprintf(path, "/%s-%llx", kind, number) + 1;
 }
 
-static void *redact_file(const struct redactor *redactor, struct iotrace_rec_file *to,
-			 const struct iotrace_rec_file *file)
+/* These two kinds of ID are made from what they name. */
+static void redact_id_field(const struct redactor *redactor, struct iotrace_rec *rec, size_t size,
+			    struct id_field field)
 {
-	*to = *file;
-	to->id = redact_id(redactor, file->id);
-	return put_stand_in(to->path, file->path, "file", to->id >> 16);
+	u64 id = record_id(rec, size, field);
+
+	if (id && (field.space == IDS_FILE || field.space == IDS_NAME))
+		*(u64 *)((char *)rec + field.offset) =
+			XXH3_64bits_withSeed(&id, sizeof(id), redactor->seed) ?: 1;
 }
 
-static void *redact_cgroup(struct iotrace_rec_cgroup *to, const struct iotrace_rec_cgroup *cgroup)
+/*
+ * @to has a copy of what is understood of @from, up to @end. This mends its text, and returns
+ * its new end, or NULL to leave it out.
+ */
+static void *redact_text(struct redactor *redactor, void *to, void *end, const void *from)
 {
-	*to = *cgroup;
-	return put_stand_in(to->path, cgroup->path, "cgroup", cgroup->id);
-}
+	struct iotrace_rec_cgroup *cgroup = to;
+	struct iotrace_rec_file *file = to;
+	struct record_end *totals = to;
 
-static void *redact_name(const struct redactor *redactor, struct record_name *to,
-			 const struct record_name *name)
-{
-	to->rec = name->rec;
-	to->id = redact_id(redactor, name->id);
-	return put_code_names(to->text, name->text);
-}
-
-/* Installers name a volume group after the host. */
-static void *redact_device(struct record_device *to, const struct record_device *device)
-{
-	*to = *device;
-	memset(to->alias, 0, sizeof(to->alias));
-	return mempcpy(to->lower, device->lower, device->nr_lower * sizeof(device->lower[0]));
-}
-
-/* Of a record that has nothing to hide; 0 for any other. */
-static size_t plain_size(unsigned int type)
-{
-	switch (type) {
-	case IOTRACE_REC_DISK:
-		return sizeof(struct iotrace_rec_disk);
-	case IOTRACE_REC_FORK:
-		return sizeof(struct iotrace_rec_fork);
-	case IOTRACE_REC_DROP:
-		return sizeof(struct iotrace_rec_drop);
-	case RECORD_BEGIN:
-		return sizeof(struct record_begin);
-	case RECORD_LOST:
-		return sizeof(struct record_lost);
-	case RECORD_END:
-		return sizeof(struct record_end);
-	case RECORD_OLDER:
-		return sizeof(struct record_older);
-	case RECORD_SINCE:
-		return sizeof(struct record_since);
-	default:
-		return 0;
-	}
-}
-
-/* Returns the end of what it wrote, or NULL. */
-static void *redact_into(const struct redactor *redactor, void *to, const void *from)
-{
-	const struct iotrace_rec *rec = from;
-	size_t size;
-
-	switch (rec->type) {
-	case IOTRACE_REC_IO:
-	case IOTRACE_REC_SUBMIT:
-	case IOTRACE_REC_WAITING:
-		return redact_io(redactor, to, from);
-	case RECORD_USDT:
-	case RECORD_ENTER:
-	case RECORD_CALL:
-		return redact_hit(redactor, to, from);
-	case RECORD_FACT:
+	switch (record_kind(from)) {
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+		return redact_args(to, from);
+	case KIND_NOTE:
+		return stpcpy(((struct iotrace_rec_note *)to)->text, REDACTED) + 1;
+	case KIND_FACT:
 		return redact_fact(to, from);
-	case IOTRACE_REC_FILE:
-		return redact_file(redactor, to, from);
-	case IOTRACE_REC_CGROUP:
-		return redact_cgroup(to, from);
-	case RECORD_NAME:
-		return redact_name(redactor, to, from);
-	case RECORD_DEVICE:
-		return redact_device(to, from);
-	case IOTRACE_REC_NOTE:
-		to = mempcpy(to, from, offsetof(struct iotrace_rec_note, text));
-		return stpcpy(to, REDACTED) + 1;
-	default:
-		size = min_u64(plain_size(rec->type), rec->size);
-		return size ? mempcpy(to, from, size) : NULL;
+	case KIND_FILE:
+		return put_stand_in(file->path, "file", file->id >> 16);
+	case KIND_CGROUP:
+		return put_stand_in(cgroup->path, "cgroup", cgroup->id);
+	case KIND_NAME:
+		return put_code_names(((struct record_name *)to)->text,
+				      ((const struct record_name *)from)->text);
+	case KIND_DEVICE:
+		/* Installers name a volume group after the host. */
+		memset(((struct record_device *)to)->alias, 0, DEVICE_ALIAS_SIZE);
+		return end;
+	case KIND_DISK:
+		/* The format gives its name a fixed size. */
+		memset(end, 0, IOTRACE_DISK_NAME_SIZE);
+		return (struct iotrace_rec_disk *)to + 1;
+	case KIND_BEGIN:
+		((struct record_begin *)to)->flags |= BEGIN_REDACTED;
+		return end;
+	case KIND_END:
+		totals->events -= redactor->left_out;
+		totals->filtered += redactor->left_out;
+		return end;
+	case KINDS_OPAQUE:
+		redactor->left_out += record_is_event(from);
+		return NULL;
+	case KIND_IO:
+	case KIND_SUBMIT:
+	case KIND_WAITING:
+	case KIND_DROP:
+	case KIND_OLDER:
+	case KIND_LOST:
+	case KIND_FORK:
+	case KIND_SINCE:
+		break;
 	}
+	return end;
 }
 
 const struct iotrace_rec *redact(struct redactor *redactor, const struct iotrace_rec *rec)
 {
+	const struct kind_info *kind = kind_info(rec);
 	struct iotrace_rec *to = &redactor->space.rec;
-	void *end = redact_into(redactor, &redactor->space, rec);
+	size_t size = record_measure(rec);
+	void *end = mempcpy(&redactor->space, rec, size);
 
+	redact_id_field(redactor, to, size, kind->names);
+	for (size_t i = 0; i < KIND_USES_MAX; i++)
+		redact_id_field(redactor, to, size, kind->uses[i]);
+	end = redact_text(redactor, &redactor->space, end, rec);
 	if (!end)
 		return NULL;
 	record_close(to, end);
-	if (to->type == RECORD_BEGIN)
-		((struct record_begin *)&redactor->space)->flags |= BEGIN_REDACTED;
 	return to;
 }

@@ -5,10 +5,11 @@
 #ifndef RECORDING_REDACT_H
 #define RECORDING_REDACT_H
 
-#include "event/record.h"
+#include "event/kinds.h"
 
 struct redactor {
-	u64 seed; /* never written, so that a NAME's ID cannot confirm a guess at its text */
+	u64 seed;     /* never written, so that a NAME's ID cannot confirm a guess at its text */
+	u64 left_out; /* events of unknown kinds, which END then counts as filtered */
 	union record_space space;
 };
 
