@@ -31,5 +31,6 @@ def faults_of(root: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    faults = [fault for root in sys.argv[1:] or ("tools", "kmod") for fault in faults_of(Path(root))]
+    roots = sys.argv[1:] or ("tools", "kmod")
+    faults = [fault for root in roots for fault in faults_of(Path(root))]
     sys.exit("\n".join(faults) or None)

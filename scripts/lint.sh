@@ -64,10 +64,18 @@ lint_python() {
 
 [ $# -gt 0 ] || set -- format layers checkpatch module compile tidy shell python
 scripts/deps.sh build guest lint
-failed=()
 for check; do
 	declare -F "lint_$check" >/dev/null || die "no check '$check'; the top of $0 lists them"
-	say "$check"
-	"lint_$check" || failed+=("$check")
+done
+# Together, since several wait for a download or keep only one processor busy.
+declare -A running
+for check; do
+	("lint_$check" 2>&1 | sed -u "s/^/[$check] /") &
+	running[$check]=$!
+done
+failed=()
+for check; do
+	wait "${running[$check]}" || failed+=("$check")
 done
 [ ${#failed[@]} -eq 0 ] || die "failed: ${failed[*]}"
+say "passed: $*"
