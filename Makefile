@@ -12,8 +12,8 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all module tools deps demo test test-matrix test-install fuzz bench lint lint-tools \
-	install uninstall deb clean FORCE
+.PHONY: all module tools deps demo check test test-matrix test-install fuzz bench lint \
+	lint-tools install uninstall deb clean FORCE
 
 all: tools module
 
@@ -85,15 +85,35 @@ build/tools/%.o: tools/%.c build/tool-flags
 $(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/output/html/page.o): \
 	$(wildcard tools/output/html/*.html tools/output/html/*.css tools/output/html/*.js)
 
-# For the unit tests: all but main().
+# The unit tests, linked with all but main(). 'make test' runs those in build/tests/unit, under the
+# sanitizers. Building for these takes a minute, so 'make check' runs those in build/tests/plain.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZED_OBJECTS := $(filter-out %/main.o,$(TOOL_SOURCES:%.c=build/sanitized/%.o))
+PLAIN_OBJECTS := $(filter-out %/main.o,$(TOOL_OBJECTS))
+SANITIZED_OBJECTS := $(PLAIN_OBJECTS:build/%=build/sanitized/%)
 
 build/sanitized/%.o: %.c build/tool-flags
 	@$(call compile,-O1 $(SANITIZE))
 
+build/libiotracectl.a: $(PLAIN_OBJECTS)
 build/sanitized/libiotracectl.a: $(SANITIZED_OBJECTS)
+build/libiotracectl.a build/sanitized/libiotracectl.a:
 	@rm -f $@ && $(AR) rcs $@ $^
+
+# $(call unit_test,MORE FLAGS)
+unit_test = mkdir -p $(@D) && $(call announce,CC,$<) && \
+	$(CC) $(filter-out -W%,$(TOOL_FLAGS)) -Itests/unit -g -Wall -Werror $(1) -MMD -MP \
+		-o $@ $< $(filter %.a,$^) $(WRAPPED:%=-Xlinker --wrap=%) $(TOOL_LIBS)
+
+# A test replaces a function of the tool by defining __wrap_NAME.
+WRAPPED = $(sort $(shell sed -n 's/.*__wrap_\([a-z0-9_]*\).*/\1/p' $<))
+
+build/tests/plain/%: tests/unit/%.c build/libiotracectl.a
+	@$(call unit_test,-O0)
+
+build/tests/unit/%: tests/unit/%.c build/sanitized/libiotracectl.a
+	@$(call unit_test,-O1 $(SANITIZE))
+
+-include $(wildcard build/tests/plain/*.d build/tests/unit/*.d)
 
 # For the fuzzers: the same, with clang.
 FUZZED_OBJECTS := $(SANITIZED_OBJECTS:build/sanitized/%=build/fuzz/%)
@@ -127,6 +147,9 @@ deps:
 
 demo:
 	@scripts/guest.sh scripts/guest/demo
+
+check:
+	@scripts/test.sh check
 
 test:
 	@scripts/test.sh

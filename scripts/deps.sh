@@ -4,7 +4,8 @@
 # usage: deps.sh GROUP...
 #
 # On Debian 12, installs the packages of each group that are missing. Elsewhere
-# it installs nothing, and lists what to install.
+# it installs nothing, and lists what to install. A package that starts a service,
+# adds udev rules or rebuilds the initramfs belongs in system-tools.sh instead.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -17,15 +18,13 @@ declare -A groups=(
 		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h
 		libzstd-dev:zstd.h zlib1g-dev:zlib.h libmount-dev:libmount/libmount.h
 		libkmod-dev:libkmod.h libutf8proc-dev:utf8proc.h'
-	[guest]='qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio:cpio
-		kmod:modprobe xz-utils:xz pahole:pahole fio:fio
-		e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
+	[guest]='qemu-system-x86:qemu-system-x86_64 cpio:cpio
+		kmod:modprobe xz-utils:xz pahole:pahole e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
-		nvme-cli:nvme dmsetup:dmsetup time:time dkms:dkms perl:perl
+		time:time perl:perl patch:patch
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
-		postgresql-15:pg_config python3.11:python3.11 uftrace:uftrace gdb:gcore
-		xfsprogs:mkfs.xfs mdadm:mdadm lvm2:lvm cryptsetup-bin:cryptsetup fdisk:sfdisk
-		tmux:tmux blktrace:blkparse strace:strace
+		python3.11:python3.11 uftrace:uftrace gdb:gcore
+		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
 		lintian:lintian'

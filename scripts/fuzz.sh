@@ -15,8 +15,7 @@ unset MAKEFLAGS MAKELEVEL
 [ $# -gt 0 ] || set -- recording notes usdt exits options lua
 scripts/deps.sh build test fuzz
 make -s -j"$(nproc)" iotracectl "${@/#/build/fuzz/bin/}"
-PYTHONPATH=tests/lib:$(scripts/kernel.sh source)/tools/testing/selftests/kselftest \
-	PYTHONPYCACHEPREFIX=build/pycache tests/fuzz/seeds.py build/fuzz/inputs
+PYTHONPATH=tests/lib PYTHONPYCACHEPREFIX=build/pycache tests/fuzz/seeds.py build/fuzz/inputs
 
 export LUA_CORE=$TOP/build/fuzz/inputs/lua.core
 failed=()

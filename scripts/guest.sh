@@ -11,7 +11,8 @@ usage() {
 	Runs COMMAND, or a shell, as root in a throwaway QEMU guest. The guest sees
 	this machine's files and cannot change them. iotracectl is on its PATH, and
 	iotrace.ko, built for its kernel, is in the top folder of the checkout. It
-	has three empty disks: sda, nvme0n1 and vda.
+	has fio, LVM, PostgreSQL and the rest of scripts/system-tools.sh, and three
+	empty disks: sda, nvme0n1 and vda.
 
 	  -k, --kernel SERIES   5.10, 6.1, 6.12, 6.12-rt, 7 or debug (default 6.12)
 	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
@@ -47,6 +48,7 @@ done
 
 "$TOP/scripts/deps.sh" build guest
 kernel=$("$TOP/scripts/kernel.sh" "$series")
+system_tools=$("$TOP/scripts/system-tools.sh")/root
 release=$(cat "$kernel/release")
 # With all its checks, that kernel takes minutes to run the firmware's code for routing interrupts.
 [ "$series" != debug ] || append="pci=noacpi $append"
@@ -71,7 +73,7 @@ make_initramfs() {
 	local root=$work/initramfs file
 
 	mkdir -p "$root"/{bin,modules}
-	cp /bin/busybox "$root/bin/"
+	cp "$system_tools/bin/busybox" "$root/bin/"
 	cp "$TOP/scripts/guest/init" "$root/"
 	PATH=$PATH:/sbin modprobe -d "$kernel/root" -S "$release" -C /dev/null --show-depends -a \
 		virtio_pci virtio_console 9pnet_virtio 9p overlay |
@@ -117,6 +119,7 @@ qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$c
 		tsc=reliable oops=panic panic_on_warn=1 panic=-1 $append"
 	-chardev "file,id=log,path=$dir/console" -serial chardev:log
 	-virtfs 'local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap'
+	-virtfs "local,path=$(commas "$system_tools"),mount_tag=tools,security_model=none,readonly=on"
 	-device virtio-serial-pci -device virtio-scsi-pci
 	-device 'scsi-hd,drive=scsi' -device 'nvme,drive=nvme,serial=iotrace'
 	-device 'virtio-blk-pci,drive=virtio')

@@ -1,12 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES|soak]...
+# usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES|soak]... | check
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
 # default unit, cli, 6.1 and 6.12. soak is the long tests, on the debug kernel.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with TEXT
 # in their name. A skip counts as a failure.
+#
+# check is cli and unit without the sanitizers, and installs and fetches nothing.
+# It leaves out the cases that declare, with tap.needs() or TEST_NEEDS(), that they
+# need more than Python and the packages that build the tool.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -14,8 +18,9 @@ cd "$TOP"
 
 [ $# -gt 0 ] || set -- 6.1 6.12 cli unit
 logs=build/tests/logs
-export ONLY=${ONLY:-} CASE=${CASE:-}
-unset MAKEFLAGS MAKELEVEL
+cpus=$(nproc)
+export ONLY=${ONLY:-} CASE=${CASE:-} PYTHONPATH=$TOP/tests/lib PYTHONPYCACHEPREFIX=$TOP/build/pycache
+unset MAKEFLAGS MAKELEVEL IOTRACE_CHECK
 
 build() {
 	make -s "$@" >&2
@@ -29,57 +34,129 @@ suite_of() {
 	[ "$1" = soak ] && echo tests/soak || echo tests/selftests
 }
 
-run_part() {
-	local status=0 slowness=1 boot=()
+# Prints the tests in the folder $1, with the suffix $2, that ONLY keeps.
+chosen() {
+	local names name
+
+	read -ra names <<<"${ONLY:-*}"
+	for name in "${names[@]}"; do
+		compgen -G "$1/test_$name*.$2" || :
+	done | sort -u
+}
+
+# Prints the unit tests' programs, as built in the folder $1.
+unit_programs() {
+	chosen tests/unit c | sed "s|^tests/unit\(.*\)\.c|$1\1|"
+}
+
+# A guest has no network.
+fetch() {
+	local program part
+
+	for program in luajit luajit2 nginx; do
+		scripts/luajit.sh $program || return
+	done
+	scripts/system-tools.sh || return
+	for part in "${guests[@]}"; do
+		scripts/prometheus.sh && scripts/kernel.sh "$(series_of "$part")" || return
+	done
+} >/dev/null
+
+run_guest() {
+	local slowness=1 boot=()
 
 	[ "$(series_of "$1")" != debug ] || slowness=4
 	# A kprobe is a jump where it can be, as in the soak. Here each is a breakpoint, which is an NMI.
 	[ "$1" != debug ] || boot=(-a sysctl.debug.kprobes-optimization=0)
-	if [[ $1 == unit || $1 == cli ]]; then
-		make -s -C "tests/$1" run_tests
-	else
-		scripts/guest.sh -k "$(series_of "$1")" -t $((3600 * slowness)) "${boot[@]}" \
+	{
+		flock --shared $logs scripts/guest.sh -k "$(series_of "$1")" \
+			-t $((3600 * slowness)) "${boot[@]}" \
 			env ONLY="$ONLY" CASE="$CASE" FILE_SECONDS=$((900 * slowness)) \
 			MESSAGES="${MESSAGES:-2000}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
-			scripts/guest/run-suite "$(suite_of "$1")"
-	fi 2>&1 || status=$?
-	[ $status = 0 ] || echo "not ok 0 $1 # exit=$status"
+			scripts/guest/run-suite "$(suite_of "$1")" 2>&1 ||
+			echo "not ok 0 $1 # exit=$?"
+	} | tee "$logs/$1" | sed -u "s/^/[$1] /"
 }
 
-scripts/deps.sh build guest test
-build tools
+# Runs one of the host's tests in its folder, and logs it as kselftest would.
+run_program() {
+	local name=${1##*/} log result=ok alone=()
+
+	log=$logs/$name
+	# It starts two guests of its own, so the others must have ended.
+	[ "$name" != test_guest_runner.py ] || alone=(flock $logs)
+	"${alone[@]}" env -C "${1%/*}" timeout --foreground 900 "./$name" >"$log" 2>&1 ||
+		result='not ok'
+	sed -i 's/^/# /' "$log"
+	echo "$result 0 $1" >>"$log"
+	[[ -v IOTRACE_CHECK && $result == ok ]] || sed "s/^/[$name] /" "$log"
+}
+
+# usage: start MOST COMMAND...
+# Runs COMMAND in the background, once fewer than MOST others are running.
+start() {
+	while [ "$(jobs -r | wc -l)" -ge "$1" ]; do
+		wait -n || :
+	done
+	"${@:2}" &
+}
+
+guests=() programs=()
 for part; do
 	case $part in
-	unit | cli) build -j"$(nproc)" -C "tests/$part" ;;
-	*)
-		# A guest has no network.
-		for program in luajit luajit2 nginx; do
-			scripts/luajit.sh $program >/dev/null
-		done
-		scripts/prometheus.sh >/dev/null
-		build {guest,stranger}-module-"$(series_of "$part")"
-		build -j"$(nproc)" -C "$(suite_of "$part")"
+	check)
+		[ $# = 1 ] || die "check runs by itself"
+		# No cache can be made there, so a test that fetches without saying so fails.
+		export IOTRACE_CHECK=1 IOTRACE_CACHE=/dev/null/cache
+		mapfile -t programs < <(chosen tests/cli py && unit_programs build/tests/plain)
 		;;
+	cli) mapfile -t -O ${#programs[@]} programs < <(chosen tests/cli py) ;;
+	unit) mapfile -t -O ${#programs[@]} programs < <(unit_programs build/tests/unit) ;;
+	*) guests+=("$part") ;;
 	esac
 done
 
-# Each part keeps one processor busy.
+if [ -v IOTRACE_CHECK ]; then
+	build -j"$cpus" iotracectl "${programs[@]}"
+else
+	scripts/deps.sh build guest test
+	fetch &
+	build -j"$cpus" iotracectl "${programs[@]}"
+	wait $!
+	SYSTEM_TOOLS=$(scripts/system-tools.sh)
+	export SYSTEM_TOOLS PATH=$SYSTEM_TOOLS/bin:$PATH
+fi
+for part in "${guests[@]}"; do
+	build {guest,stranger}-module-"$(series_of "$part")"
+	build -j"$cpus" -C "$(suite_of "$part")"
+done
+
+# Each keeps one processor busy. The guests take longest, so they go first, two at a time.
 rm -rf $logs
 mkdir -p $logs
-for part; do
-	run_part "$part" | tee "$logs/$part" | sed -u "s/^/[$part] /" &
-	while [ "$(jobs -r | wc -l)" -ge "$(nproc)" ]; do
-		wait -n
-	done
+for part in "${guests[@]}"; do
+	start $((cpus < 2 ? cpus : 2)) run_guest "$part"
+done
+for program in "${programs[@]}"; do
+	start "$cpus" run_program "$program"
 done
 wait
 
 # A program's cases are nested under "# ". A program that fails with none failing counts once.
-awk '
+awk -v check="${IOTRACE_CHECK:-}" '
 	function fail() { failed++; print FILENAME ": " $0 }
+	check && sub(/^# ok [0-9].*# SKIP needs /, "") { left++; needed[$0]++; next }
 	/^# not ok [0-9]/ || /^# ok [0-9].*# SKIP/ { fail(); explained = 1; next }
 	/^# ok [0-9]/ { passed++ }
 	(/^not ok [0-9]/ || /^ok [0-9].*# SKIP/) && !explained { fail() }
 	/^(not )?ok [0-9]/ { explained = 0 }
-	END { printf "%d passed, %d failed\n", passed, failed; exit failed || !passed }
+	END {
+		for (what in needed)
+			list = list (list ? ", " : "") what " (" needed[what] ")"
+		if (check)
+			print "Left to '\''make test'\'': the selftests, the sanitizers, and " left + 0 \
+				" cases" (left ? " that need " list : "")
+		printf "%d passed, %d failed\n", passed, failed
+		exit failed || !passed
+	}
 ' $logs/*

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# Makes a folder a kselftest suite of its test_*.c and test_*.py. Include it first.
-# ONLY="a b" keeps just test_a* and test_b*.
+# Makes a folder a kselftest suite, for a guest, of its test_*.c and test_*.py.
+# Include it first. ONLY="a b" keeps just test_a* and test_b*.
 
 TOP := $(realpath $(dir $(lastword $(MAKEFILE_LIST)))/..)
 KSELFTEST := $(shell $(TOP)/scripts/kernel.sh source)/tools/testing/selftests
@@ -12,7 +12,7 @@ TEST_GEN_PROGS := $(basename $(call chosen,c))
 TEST_PROGS := $(call chosen,py)
 
 CFLAGS := -O1 -g -Wall -Werror -isystem $(KSELFTEST) -I$(TOP)/include/uapi
-export PYTHONPATH := $(TOP)/tests/lib:$(KSELFTEST)/kselftest
+export PYTHONPATH := $(TOP)/tests/lib
 export PYTHONPYCACHEPREFIX := $(TOP)/build/pycache
 export kselftest_override_timeout := $(or $(FILE_SECONDS),900)
 

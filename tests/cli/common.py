@@ -14,6 +14,8 @@ START_NS = 5_000_000_000
 WALL_NS = 1_700_000_000_000_000_000
 SDA, NVME = rec.dev(8, 0), rec.dev(259, 0)
 RELEASE = re.search(r'PACKAGE_VERSION="(.*)"', (tap.TOP / "dkms.conf").read_text())[1]
+# The programs that tests run and that building the tool does not need.
+JUDGES = {"blkparse", "btt", "clang", "fio", "g++", "go", "perl", "time", "tmux", "uftrace"}
 
 
 def io(end_us, lat_us=1210, que_us=12, op="write", **values):
@@ -60,6 +62,8 @@ SAMPLE = [
 
 
 def run(*argv, **options):
+    if argv[0] in JUDGES:
+        tap.needs(argv[0])
     usual = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
     if "input" not in options:
         usual["stdin"] = subprocess.DEVNULL

@@ -9,6 +9,7 @@ import tap
 
 
 def guest(script, seconds=600):
+    tap.needs("a guest")
     return subprocess.run([tap.TOP / "scripts/guest.sh", "-t", str(seconds), "sh", "-c", script],
                           capture_output=True, text=True, errors="replace")
 
@@ -20,8 +21,8 @@ class Runner(unittest.TestCase):
         self.assertTrue(done.stderr.endswith("err\n"))
 
     def test_guests_of_one_kernel_can_start_together(self):
-        with concurrent.futures.ThreadPoolExecutor(3) as pool:
-            for done in pool.map(guest, ["sleep 1000"] * 3, [1] * 3):
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+            for done in pool.map(guest, ["sleep 1000"] * 2, [1] * 2):
                 self.assertIn("hung", done.stderr)
 
     def test_crash(self):

@@ -110,6 +110,7 @@ class Install(Case):
                          "No kernel headers in .*none.*apt install linux-headers-.*KDIR=")
 
     def test_dkms_builds_for_a_kernel_that_is_not_running(self):
+        tap.needs("a kernel's headers")
         kernel = Path(run(tap.TOP / "scripts/kernel.sh", "6.12", check=True).stdout.strip())
         release = (kernel / "release").read_text().strip()
         stage, tree, modules = (self.folder / name for name in ("stage", "tree", "modules"))

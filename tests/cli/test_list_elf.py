@@ -11,16 +11,21 @@ import unittest
 from pathlib import Path
 
 import tap
+from common import run
 
 FIXTURES = tap.TOP / "tests/fixtures/elf"
 LIB = "/usr/lib/x86_64-linux-gnu/"
-POSTGRES = "/usr/lib/postgresql/15/bin/postgres"
 UNSAFE = re.compile(r"(v|k|call|lock|notrack|rep[nz]* [^r]|sys|int|ud|hlt|pushf|popf|i?div|[cdes]s "
                     r"|data16|loop|jrcxz|xbegin|xchg +%r8)")
 
 
 def output(*argv, **more):
-    return subprocess.run(argv, check=True, capture_output=True, text=True, **more).stdout
+    return run(*argv, check=True, **more).stdout
+
+
+def postgres():
+    tap.needs("PostgreSQL")
+    return os.environ["SYSTEM_TOOLS"] + "/root/usr/lib/postgresql/15/bin/postgres"
 
 
 def rows(*argv):
@@ -47,7 +52,7 @@ class List(unittest.TestCase):
         self.assertIn(words, done.stderr)
 
     def test_probes_equal_readelf(self):
-        for path in POSTGRES, "/usr/bin/python3.11", LIB + "libstdc++.so.6":
+        for path in postgres(), "/usr/bin/python3.11", LIB + "libstdc++.so.6":
             notes = re.findall(r"Provider: (.*)\n +Name: (.*)\n +Location: (\w+),.*Semaphore: (\w+)"
                                r"\n +Arguments: (.*)", output("readelf", "-n", path))
             found = rows("usdt", path)
@@ -56,7 +61,7 @@ class List(unittest.TestCase):
                 [(r["provider"], r["name"], int(r["address"], 16), int(r.get("semaphore", "0"), 16),
                   r["operands"]) for r in found])
             self.assertEqual({row["traceable"] for row in found}, {True})
-        row, = rows("usdt", POSTGRES, "sdt_postgresql:checkpoint__d*")
+        row, = rows("usdt", postgres(), "sdt_postgresql:checkpoint__d*")
         self.assertEqual(row["arg_types"], ["s32"] * 5)
 
     def test_operands_of_both_compilers(self):
@@ -72,7 +77,7 @@ class List(unittest.TestCase):
                                  {("plain", "s64", "u8", "s32"), ("local", local, "u64")})
 
     def test_sites_agree_with_objdump(self):
-        for path in LIB + "libc.so.6", LIB + "libsqlite3.so.0", POSTGRES:
+        for path in LIB + "libc.so.6", LIB + "libsqlite3.so.0", postgres():
             code, found = disassemble(path), rows("funcs", path)
             returns = {at for at, insn in code.items() if re.match(r"(repz |bnd )?ret", insn)}
             for row in found:

@@ -7,6 +7,8 @@ import select
 import subprocess
 import tempfile
 
+import tap
+
 FLAGS = ("--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --no-first-run "
          "--disable-background-networking --disable-component-update --disable-extensions "
          "--disable-crash-reporter --hide-scrollbars --remote-debugging-pipe").split()
@@ -15,6 +17,7 @@ PATIENCE_S = 120
 
 class Browser:
     def __enter__(self):
+        tap.needs("Chromium")
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         # Chromium takes commands on descriptor 3, and answers on 4.
         self.process = subprocess.Popen(

@@ -27,6 +27,7 @@ def scratch():
 
 @functools.cache
 def root(name):
+    tap.needs("LuaJIT")
     return Path(subprocess.check_output([tap.TOP / "scripts/luajit.sh", name], text=True).strip())
 
 

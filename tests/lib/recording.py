@@ -65,7 +65,8 @@ _LAYOUTS = {
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
     SINCE: ("<2Q", "events lost", None),
-    END: ("<7Q", "events lost filtered hidden in_flight context_lost dirtiers_lost", None),
+    END: ("<8Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed",
+          None),
 }
 
 

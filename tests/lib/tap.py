@@ -1,12 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs a file's unittest cases as a kselftest. CASE=TEXT keeps those with TEXT in their name."""
+"""Runs a file's unittest cases and prints TAP. CASE=TEXT keeps those with TEXT in their name."""
 import os
 import sys
 import time
 import unittest
 from pathlib import Path
-
-import ksft
 
 TOP = Path(__file__).resolve().parents[2]
 IOTRACECTL = str(TOP / "iotracectl")
@@ -15,23 +13,29 @@ IOTRACECTL = str(TOP / "iotracectl")
 os.environ.pop("LD_PRELOAD", None)
 
 
+def needs(what):
+    """The running case needs more than the tool's own packages. 'make check' leaves it out."""
+    if "IOTRACE_CHECK" in os.environ:
+        raise unittest.SkipTest(f"needs {what}")
+
+
 def cases(suite):
     for item in suite:
         yield from cases(item) if isinstance(item, unittest.TestSuite) else [item]
 
 
-def run_case(case):
+def run_case(number, case):
     result = unittest.TestResult()
     began = time.monotonic()
     case.run(result)
     for part, text in result.errors + result.failures:
         for line in f"{part}\n{text}".splitlines():
-            ksft.print_msg(line)
+            print("#", line)
     name = f"{case.id().removeprefix('__main__.')} ({time.monotonic() - began:.1f} s)"
-    if result.skipped:
-        ksft.test_result_skip(name)
-    else:
-        ksft.test_result(result.wasSuccessful(), name)
+    passed = result.wasSuccessful()
+    skip = f" # SKIP {result.skipped[0][1]}" if passed and result.skipped else ""
+    print("ok" if passed else "not ok", number, name + skip)
+    return passed
 
 
 def main():
@@ -39,8 +43,6 @@ def main():
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     suite = unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"])
     chosen = [case for case in cases(suite) if os.environ.get("CASE", "") in case.id()]
-    ksft.print_header()
-    ksft.set_plan(len(chosen))
-    for case in chosen:
-        run_case(case)
-    ksft.finished()
+    print(f"TAP version 13\n1..{len(chosen)}")
+    passed = [run_case(number, case) for number, case in enumerate(chosen, 1)]
+    sys.exit(not all(passed))

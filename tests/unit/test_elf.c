@@ -19,13 +19,11 @@ FIXTURE(elf)
 	struct elf_sites sites;
 };
 
-/* The suite runs in build/tests/unit. */
+/* The suite runs in a folder of build/tests. */
 FIXTURE_SETUP(elf)
 {
 	char command[512];
 
-	/* The runner preloads a library of its own. */
-	unsetenv("LD_PRELOAD");
 	sprintf(self->folder, "/tmp/iotrace-elf-XXXXXX");
 	ASSERT_NE(NULL, mkdtemp(self->folder));
 	sprintf(self->path, "%s/shapes", self->folder);

@@ -17,6 +17,8 @@
 #include "base/array.h"
 #include "base/error.h"
 
+TEST_NEEDS("LuaJIT");
+
 #define TURNS	     150
 #define WOUNDS	     24
 #define TIMEOUT	     600

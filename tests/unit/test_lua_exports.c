@@ -6,6 +6,8 @@
 #undef __printf
 #include "luajit/debugger/exports.h"
 
+TEST_NEEDS("lld");
+
 FIXTURE(small)
 {
 	char folder[32];
