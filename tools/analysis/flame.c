@@ -3,8 +3,9 @@
 
 #include "analysis/flame.h"
 #include "base/error.h"
+#include "base/escape.h"
 #include "event/fields.h"
-#include "event/words.h"
+#include "event/event_text.h"
 
 #define FRAME_SIZE 1024
 #define LINE_SIZE  (1U << 16)
@@ -32,7 +33,7 @@ static void line_add(struct line *line, const char *text, size_t len, bool is_pr
 	const char *space;
 
 	*(char *)mempcpy(raw, text, min_u64(len, sizeof(raw) - 1)) = '\0';
-	words_fit(fitted, sizeof(fitted), len ? raw : "?");
+	escape_fit(fitted, sizeof(fitted), len ? raw : "?");
 	space = *line->start ? NULL : space_before_number(fitted);
 	for (const char *at = fitted; *at; at++) {
 		if (*at == ';' || at == space)

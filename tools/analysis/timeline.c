@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/timeline.h"
 #include "base/array.h"
+#include "base/escape.h"
 #include "event/fields.h"
-#include "event/words.h"
+#include "event/event_text.h"
 
 #define FIRST_WIDTH_NS (125 * NSEC_PER_USEC / 8)
 #define TEXT_SIZE      200
@@ -102,7 +103,7 @@ static const char *event_text_callers(struct event_text *words, struct context *
 /* Leaves @words empty for the next text. */
 static char *put_text(char *to, size_t size, struct event_text *words)
 {
-	to += words_fit(to, size, event_text_add(words, "")) + 1;
+	to += escape_fit(to, size, event_text_add(words, "")) + 1;
 	words->len = 0;
 	return to;
 }
@@ -119,7 +120,7 @@ static char *put_texts(char *to, struct context *context, const struct iotrace_r
 	event_text_add(&words, op_name(io->op));
 	if (io->error) {
 		event_text_add(&words, ", ");
-		event_text_add(&words, field_of_io(FIELD_ERROR, context, io, &scratch).text);
+		event_text_add(&words, field_value(FIELD_ERROR, context, &io->rec, &scratch).text);
 	}
 	to = put_text(to, TEXT_SIZE, &words);
 

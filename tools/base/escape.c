@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include "base/escape.h"
+#include "base/utf8.h"
 
 static const char hex[] = "0123456789abcdef";
 
@@ -59,6 +60,21 @@ static char *escape_bytes(char *to, const char *text, size_t len, bool double_qu
 char *escape_text(char *to, const char *text, size_t len)
 {
 	return escape_bytes(to, text, len, false);
+}
+
+size_t escape_fit(char *to, size_t size, const char *text)
+{
+	static char escaped[(ESCAPE_FIT_MAX + 4) * ESCAPE_GROWTH];
+	size_t len = escape_text(escaped, text, strnlen(text, size + 4)) - escaped;
+
+	if (len >= size) {
+		len = utf8_boundary(escaped, size - 4);
+		memset(escaped + len, '.', 3);
+		len += 3;
+	}
+	memcpy(to, escaped, len);
+	to[len] = '\0';
+	return len;
 }
 
 char *escape_json(char *to, const char *text, size_t len)

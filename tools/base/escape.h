@@ -14,6 +14,14 @@
 /* Controls, invisible reordering marks and bad UTF-8 become \xNN; a backslash is doubled. */
 char *escape_text(char *to, const char *text, size_t len);
 
+#define ESCAPE_FIT_MAX (1 << 14)
+
+/*
+ * As escape_text(), but for a reader with a fixed buffer: into at most @size bytes with a NUL.
+ * @size is 4 to ESCAPE_FIT_MAX. What is cut ends in "...". Returns the length.
+ */
+size_t escape_fit(char *to, size_t size, const char *text);
+
 /* A JSON string, with its quotes. Bad UTF-8 becomes U+FFFD. */
 char *escape_json(char *to, const char *text, size_t len);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/array.h"
 #include "base/text.h"
 
 #define SUMMARY_ITEMS 24
@@ -13,23 +13,18 @@
 int strings_add(struct strings *list, const char *format, ...)
 {
 	va_list args;
-	int len;
+	char *text;
+	int len, err;
 
-	/* The array doubles whenever the count reaches a power of two. */
-	if (!(list->count & (list->count - 1))) {
-		char **items = reallocarray(list->items, 2 * list->count + 1, sizeof(*items));
-
-		if (!items)
-			return fail_memory();
-		list->items = items;
-	}
 	va_start(args, format);
-	len = vasprintf(&list->items[list->count], format, args);
+	len = vasprintf(&text, format, args);
 	va_end(args);
 	if (len < 0)
 		return fail_memory();
-	list->count++;
-	return 0;
+	err = array_add(&list->items, &list->count, &text, sizeof(text));
+	if (err)
+		free(text);
+	return err;
 }
 
 bool strings_has(const struct strings *list, const char *text)

@@ -277,7 +277,7 @@ static int live_put_end(struct live *live, struct stream *stream)
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
 		.context_lost = info->lacks.context + resolver->submissions.lost,
-		.dirtiers_lost = info->lacks.dirtiers,
+		.dirtiers_lost = info->lacks.writeback_owners,
 		.files_changed = info->lacks.files,
 	};
 	struct trace_outcome outcome = { .context_lost = resolver->submissions.lost };

@@ -64,25 +64,30 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 	const struct record_fact *fact = (const void *)rec;
 	const struct record_name *name = (const void *)rec;
 
-	switch (rec->type) {
-	case IOTRACE_REC_DISK:
+	switch (record_kind(rec)) {
+	case KIND_DISK:
 		return context_list(context, &context->first_disks, disk->name) ?:
 			       names_set(&context->disks, disk->dev, disk->name);
-	case IOTRACE_REC_CGROUP:
+	case KIND_CGROUP:
 		return names_set(&context->cgroups, cgroup->id, cgroup->path);
-	case IOTRACE_REC_FILE:
+	case KIND_FILE:
 		return context_set_file(context, (const void *)rec);
-	case RECORD_NAME:
+	case KIND_NAME:
 		return names_set(&context->names, name->id, name->text);
-	case RECORD_DEVICE:
+	case KIND_DEVICE:
 		return context_set_device(context, (const void *)rec);
-	case RECORD_FACT:
+	case KIND_FACT:
 		if (fact->key >= FACT_COUNT)
 			return 1;
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
-	default:
-		return 1;
+	case KINDS_SHOWN:
+	case KIND_FORK:
+	case KIND_SINCE:
+	case KIND_END:
+	case KINDS_OPAQUE:
+		break;
 	}
+	return 1;
 }
 
 void context_deinit(struct context *context)

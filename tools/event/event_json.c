@@ -47,30 +47,25 @@ static void value_json(struct json *json, const char *key, struct value value,
 	}
 }
 
-static void field_json(struct json *json, enum field_id id, struct context *context,
-		       const struct iotrace_rec *rec)
+void field_json(struct json *json, enum field_id id, struct context *context,
+		const struct iotrace_rec *rec)
 {
 	struct short_text scratch;
 
 	value_json(json, fields[id].key, field_value(id, context, rec, &scratch), rec);
 }
 
-#define fields_json(json, context, rec, ...)                      \
-	do {                                                      \
-		static const u8 ids_[] = { __VA_ARGS__ };         \
-		for (size_t i_ = 0; i_ < sizeof(ids_); i_++)      \
-			field_json(json, ids_[i_], context, rec); \
-	} while (0)
-
 void io_json(struct json *json, const struct columns *columns, struct context *context,
-	     const struct iotrace_rec_io *io)
+	     const struct iotrace_rec *rec)
 {
+	const struct iotrace_rec_io *io = (const void *)rec;
 	bool ended = io->rec.type == IOTRACE_REC_IO;
 	static struct columns usual;
 
-	if (!columns && !usual.count)
+	if (!usual.count)
 		columns_init(&usual, JSON_COLUMNS, &(struct strings){ 0 });
-	columns = columns ?: &usual;
+	if (!columns || !ended)
+		columns = &usual;
 	if (!ended) {
 		json_u64(json, "time_ns", io->rec.time_ns);
 		json_u64(json, "age_ns", io->rec.time_ns - io->start_ns);
@@ -80,7 +75,7 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 
 		if (id != FIELD_TYPE &&
 		    (ended || (id != FIELD_TIME && id != FIELD_DEV && id != FIELD_LAT)))
-			field_json(json, id, context, &io->rec);
+			field_json(json, id, context, rec);
 	}
 }
 
@@ -136,18 +131,6 @@ void older_json(struct json *json, const struct columns *columns, struct context
 		    FIELD_STACKED);
 	json_u64(json, "count", older->count);
 	json_bool(json, "before_trace", true);
-}
-
-void io_record_json(struct json *json, const struct columns *columns, struct context *context,
-		    const struct iotrace_rec *rec)
-{
-	io_json(json, columns, context, (const void *)rec);
-}
-
-void waiting_json(struct json *json, const struct columns *columns, struct context *context,
-		  const struct iotrace_rec *rec)
-{
-	io_json(json, NULL, context, (const void *)rec);
 }
 
 void note_json(struct json *json, const struct columns *columns, struct context *context,

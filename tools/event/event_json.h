@@ -6,11 +6,18 @@
 #include "base/json.h"
 #include "event/fields.h"
 
-/* Adds the members of an IO or WAITING record. With @columns NULL, all the usual ones. */
-void io_json(struct json *json, const struct columns *columns, struct context *context,
-	     const struct iotrace_rec_io *io);
+/* Adds a member, unless @rec has no such field or its value is not known. */
+void field_json(struct json *json, enum field_id id, struct context *context,
+		const struct iotrace_rec *rec);
 
-/* For the table of kinds. */
-kind_json_fn io_record_json, waiting_json, older_json, usdt_json, call_json, note_json, lost_json;
+#define fields_json(json, context, rec, ...)                      \
+	do {                                                      \
+		static const u8 ids_[] = { __VA_ARGS__ };         \
+		for (size_t i_ = 0; i_ < sizeof(ids_); i_++)      \
+			field_json(json, ids_[i_], context, rec); \
+	} while (0)
+
+/* For the table of kinds. Only an IO heeds the columns, and with NULL has all the usual ones. */
+kind_json_fn io_json, older_json, usdt_json, call_json, note_json, lost_json;
 
 #endif

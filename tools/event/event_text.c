@@ -5,6 +5,7 @@
 
 #include "event/event_text.h"
 #include "event/fields.h"
+#include "event/notes.h"
 
 static const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
 {
@@ -137,7 +138,7 @@ const char *event_text_io(struct event_text *words, struct context *context,
 	if (!io->error)
 		return words->text;
 	event_text_add(words, ", ");
-	return event_text_add(words, field_of_io(FIELD_ERROR, context, io, &scratch).text);
+	return event_text_add(words, field_value(FIELD_ERROR, context, &io->rec, &scratch).text);
 }
 
 const char *event_text_task(struct event_text *words, const char *comm, u32 pid)
@@ -175,6 +176,28 @@ const char *event_text_stuck(struct event_text *words, struct context *context,
 	event_text_add(words, ", in flight for ");
 	event_text_add(words, ms_text(rec->time_ns - io->start_ns).text);
 	return event_text_add(words, " ms");
+}
+
+const char *event_text_remark(struct event_text *words, struct context *context,
+			      const struct iotrace_rec *rec)
+{
+	const struct record_lost *lost = (const void *)rec;
+	char text[64];
+
+	switch (rec->type) {
+	case IOTRACE_REC_NOTE:
+		return event_text_add(words,
+				      note_plain(((const struct iotrace_rec_note *)rec)->text));
+	case RECORD_LOST:
+		snprintf(text, sizeof(text), "lost %llu: %s", lost->count, loss_name(lost->cause));
+		return event_text_add(words, text);
+	case IOTRACE_REC_WAITING:
+	case RECORD_OLDER:
+		event_text_add(words, "stuck: ");
+		return event_text_stuck(words, context, rec);
+	default:
+		return NULL;
+	}
 }
 
 void args_json(struct json *json, const char *key, const struct record_hit *hit, enum arg_role role)

@@ -7,7 +7,7 @@
 #include "event/args.h"
 #include "event/context.h"
 
-/* Room for any phrase. A longer one is cut, and ends in "...". */
+/* Room for the text of any event. Longer text is cut, and ends in "...". */
 #define EVENT_TEXT_SIZE (NAME_TEXT_MAX + 1)
 
 /* Not yet escaped. Set only len, to 0, to begin one. */
@@ -16,7 +16,7 @@ struct event_text {
 	char text[EVENT_TEXT_SIZE];
 };
 
-/* Each adds to the phrase, and returns all its text. */
+/* Each adds to @words, and returns all its text. */
 const char *event_text_add(struct event_text *words, const char *text);
 /* 10, "text", 0x7f00 */
 const char *event_text_args(struct event_text *words, const struct record_hit *hit,
@@ -37,6 +37,9 @@ const char *event_text_frames(struct event_text *words, const char *lines);
 /* What a WAITING or OLDER record says. */
 const char *event_text_stuck(struct event_text *words, struct context *context,
 			     const struct iotrace_rec *rec);
+/* What a NOTE, LOST, WAITING or OLDER record says, without colour. NULL for any other. */
+const char *event_text_remark(struct event_text *words, struct context *context,
+			      const struct iotrace_rec *rec);
 
 /* Adds an array of the values that have @role. */
 void args_json(struct json *json, const char *key, const struct record_hit *hit,

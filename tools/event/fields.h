@@ -115,10 +115,24 @@ struct value {
 	};
 };
 
-/* Of an IO, SUBMIT or WAITING record. Text may be put in @scratch. */
-struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
-			 struct short_text *scratch);
-/* Of any momentary record. */
+static inline struct value number_value(enum value_kind kind, u64 number, bool unknown)
+{
+	return (struct value){ .kind = unknown ? VALUE_UNKNOWN : kind, .number = number };
+}
+
+/* NULL is unknown. */
+static inline struct value text_value(const char *text)
+{
+	return (struct value){ .kind = text ? VALUE_TEXT : VALUE_UNKNOWN, .text = text };
+}
+
+static inline struct value scratch_value(struct short_text *scratch, char *end)
+{
+	*end = '\0';
+	return text_value(scratch->text);
+}
+
+/* Of any momentary record. Text may be put in @scratch. */
 struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
 			 struct short_text *scratch);
 

@@ -231,26 +231,20 @@ static bool filter_cgroup(const struct filter *filter, struct context *context, 
 	return !filter->cgroups.count;
 }
 
-static bool filter_task(const struct filter *filter, u32 pid, u32 tid, const char *comm)
+/* With @any_pid, --pid does not apply. A task that is not known matches no filter of tasks. */
+static bool filter_owner(const struct filter *filter, struct context *context, struct owner owner,
+			 bool any_pid)
 {
 	const struct filter_spec *spec = filter->spec;
+	bool by_pid = filter->pid_set && !any_pid;
 
-	return (!filter->pid_set || pid_set_has(filter, pid)) &&
-	       (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, tid)) &&
-	       filter_comm(spec, comm);
-}
-
-static bool filter_io_owner(const struct filter *filter, const struct iotrace_rec_io *io)
-{
-	const struct filter_spec *spec = filter->spec;
-
-	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return (!filter->pid_set || spec->all_owners) && !spec->nr_tids &&
-		       !spec->comms.count;
-	if (!spec->all_owners)
-		return filter_task(filter, io->pid, io->tid, io->comm);
-	return (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, io->tid)) &&
-	       filter_comm(spec, io->comm);
+	if (!filter_cgroup(filter, context, owner.cgroup))
+		return false;
+	if (!owner.comm)
+		return !by_pid && !spec->nr_tids && !spec->comms.count;
+	return (!by_pid || pid_set_has(filter, owner.pid)) &&
+	       (!spec->nr_tids || has_id(spec->tids, spec->nr_tids, owner.tid)) &&
+	       filter_comm(spec, owner.comm);
 }
 
 /* A glob may match the whole path, a folder above it, or, if it has no slash, the file's name. */
@@ -274,7 +268,7 @@ static enum filter_result filter_origin(const struct filter *filter, struct cont
 {
 	if (!filter_disk(filter, context, io->dev, NULL, io->partition))
 		return FILTER_OTHER_DISK;
-	if (!filter_io_owner(filter, io) || !filter_cgroup(filter, context, io->cgroup))
+	if (!filter_owner(filter, context, record_owner(&io->rec), filter->spec->all_owners))
 		return FILTER_HIDE;
 	return filter_path(filter->spec, context, io) ? FILTER_KEEP : FILTER_DROP;
 }
@@ -309,60 +303,36 @@ bool filter_unfinished(const struct filter *filter, struct context *context,
 		(may_flush && filter_op(filter->spec, IOTRACE_OP_FLUSH)));
 }
 
-static bool filter_owner(const struct filter *filter, struct context *context,
-			 const struct iotrace_rec *rec)
+/* Whether it meets the filters that only its kind has. */
+static bool filter_particulars(const struct filter *filter, struct context *context,
+			       enum record_kind kind, const struct iotrace_rec *rec)
 {
-	struct owner owner = record_owner(rec);
+	const struct record_older *older = (const void *)rec;
+	const struct record_hit *call = (const void *)rec;
 
-	return filter_task(filter, owner.pid, owner.tid, owner.comm) &&
-	       filter_cgroup(filter, context, owner.cgroup);
-}
-
-static bool filter_depth(const struct filter_spec *spec, const struct record_hit *call)
-{
-	return !spec->depth || call->depth < spec->depth;
+	if (kind == KIND_ENTER || kind == KIND_CALL)
+		return !filter->spec->depth || call->depth < filter->spec->depth;
+	if (kind == KIND_OLDER)
+		return filter_disk(filter, context, older->dev, NULL, ANY_PARTITION);
+	/* Of an unknown kind only the time is known, so it cannot be shown to match the rest. */
+	return kind_is_readable(kind) || filter->only_time;
 }
 
 enum filter_result filter_record(struct filter *filter, struct context *context,
 				 const struct iotrace_rec *rec)
 {
-	const struct record_older *older = (const void *)rec;
-	bool keep = true;
+	enum record_kind kind = record_kind(rec);
+	bool keep;
 
-	switch (record_kind(rec)) {
-	case KIND_IO:
+	if (kind == KIND_IO)
 		return filter_io(filter, context, (const void *)rec);
-	case KIND_SUBMIT:
-	case KIND_WAITING:
-		keep = filter_unfinished(filter, context, (const void *)rec);
-		break;
-	case KIND_OLDER:
-		keep = filter_disk(filter, context, older->dev, NULL, ANY_PARTITION);
-		break;
-	case KIND_ENTER:
-	case KIND_CALL:
-		keep = filter_depth(filter->spec, (const void *)rec) &&
-		       filter_owner(filter, context, rec);
-		break;
-	case KIND_USDT:
-		keep = filter_owner(filter, context, rec);
-		break;
-	case KIND_FORK:
+	if (kind == KIND_FORK)
 		filter_fork(filter, (const void *)rec);
-		break;
-	case KINDS_OPAQUE:
-		/* Only its time is known, so it cannot be shown to match any other filter. */
-		keep = filter->only_time;
-		break;
-	case KIND_DROP:
-	case KIND_NOTE:
-	case KIND_LOST:
-	case KIND_BEGIN:
-	case KINDS_OF_NAMES:
-	case KIND_FACT:
-	case KIND_SINCE:
-	case KIND_END:
-		break;
-	}
+	if (kind == KIND_SUBMIT || kind == KIND_WAITING)
+		keep = filter_unfinished(filter, context, (const void *)rec);
+	else
+		keep = filter_particulars(filter, context, kind, rec) &&
+		       (!record_kinds[kind].owner ||
+			filter_owner(filter, context, record_kinds[kind].owner(rec), false));
 	return keep ? FILTER_KEEP : FILTER_DROP;
 }

@@ -1,24 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A row for each kind of record: KIND(name, type, class, members of struct kind_info). kinds.h and
- * kinds.c include this with their own KIND(). A new kind that views are to get goes above
- * KIND_DISK, and each switch that has to decide about it then fails to compile.
+ * A row for each kind of record: KIND(name, type, class, members of struct kind_info). kinds.h
+ * and kinds.c include this with their own KIND(). A new event goes after the last EVENT(), and
+ * another kind that views are to get above KIND_BEGIN. Each switch that has to decide about it
+ * then fails to compile.
+ *
+ * The filters, the totals, the table, CSV, JSON and a recording's names need nothing but the row.
  */
 
-KIND(KIND_IO, IOTRACE_REC_IO, CLASS_EVENT, IO_LAYOUT, .span = io_span, .label = "io",
-     .json = io_record_json)
-KIND(KIND_SUBMIT, IOTRACE_REC_SUBMIT, CLASS_MOMENTARY, IO_LAYOUT)
-KIND(KIND_WAITING, IOTRACE_REC_WAITING, CLASS_MOMENTARY, IO_LAYOUT, .span = io_span,
-     .label = "stuck", .json = waiting_json)
+/* An event must have these members. */
+#define EVENT(name, type, owner_, label_, json_, begin_flag_, noun_, total_key_, ...)        \
+	KIND(name, type, CLASS_EVENT, .owner = (owner_), .label = (label_), .json = (json_), \
+	     .begin_flag = (begin_flag_), .noun = (noun_), .total_key = (total_key_), __VA_ARGS__)
+
+/* clang-format off */
+EVENT(KIND_IO, IOTRACE_REC_IO, io_owner, "io", io_json, 0, "I/O", "ios",
+      IO_LAYOUT, .span = io_span)
+EVENT(KIND_USDT, RECORD_USDT, hit_owner, "usdt", usdt_json, BEGIN_USDT, "USDT hit", "usdt",
+      HIT_LAYOUT)
+EVENT(KIND_CALL, RECORD_CALL, hit_owner, "call", call_json, BEGIN_CALLS, "call", "calls",
+      HIT_LAYOUT, .span = call_span)
+/* clang-format on */
+
+#undef EVENT
+
+KIND(KIND_SUBMIT, IOTRACE_REC_SUBMIT, CLASS_MOMENTARY, IO_LAYOUT, .owner = io_owner)
+KIND(KIND_WAITING, IOTRACE_REC_WAITING, CLASS_MOMENTARY, IO_LAYOUT, .owner = io_owner,
+     .span = io_span, .label = "stuck", .json = io_json)
+KIND(KIND_ENTER, RECORD_ENTER, CLASS_MOMENTARY, HIT_LAYOUT, .owner = hit_owner)
 KIND(KIND_DROP, IOTRACE_REC_DROP, CLASS_MOMENTARY, FIXED(struct iotrace_rec_drop))
 KIND(KIND_OLDER, RECORD_OLDER, CLASS_MOMENTARY, FIXED(struct record_older),
      .uses = { ID(struct record_older, dev, IDS_DISK) }, .field = older_field, .label = "stuck",
      .json = older_json)
-KIND(KIND_USDT, RECORD_USDT, CLASS_EVENT, HIT_LAYOUT, .label = "usdt", .json = usdt_json,
-     .begin_flag = BEGIN_USDT, .noun = "USDT hit", .total_key = "usdt")
-KIND(KIND_ENTER, RECORD_ENTER, CLASS_MOMENTARY, HIT_LAYOUT)
-KIND(KIND_CALL, RECORD_CALL, CLASS_EVENT, HIT_LAYOUT, .span = call_span, .label = "call",
-     .json = call_json, .begin_flag = BEGIN_CALLS, .noun = "call", .total_key = "calls")
 KIND(KIND_NOTE, IOTRACE_REC_NOTE, CLASS_MOMENTARY,
      TEXT(struct iotrace_rec_note, text, RECORD_SIZE_MAX), .field = note_field, .label = "note",
      .json = note_json)

@@ -18,9 +18,9 @@ enum record_kind {
 };
 
 #define NR_RECORD_KINDS (KIND_UNKNOWN + 1)
-/* Runs of the table, for a switch: "case KINDS_NOT_SHOWN:". The first holds the other two. */
+/* Runs of the table, for a switch: "case KINDS_NOT_SHOWN:". The last is part of the first. */
 #define KINDS_NOT_SHOWN KIND_DISK... KIND_UNKNOWN
-#define KINDS_OF_NAMES	KIND_DISK... KIND_NAME
+#define KINDS_SHOWN	KIND_IO... KIND_BEGIN
 #define KINDS_OPAQUE	KIND_STACK... KIND_UNKNOWN
 
 enum record_class {
@@ -78,7 +78,7 @@ struct kind_info {
 	kind_field_fn *field;		     /* NULL if it has only those of common_field() */
 	const char *label; /* its "type" in JSON and CSV; NULL if it has no row there */
 	kind_json_fn *json;
-	/* For the totals of an event other than I/O. */
+	/* For the totals of an event. Those of I/O are kept apart, so it has no flag. */
 	u32 begin_flag;	       /* says that the trace asked for it */
 	const char *noun;      /* in the singular */
 	const char *total_key; /* in JSON */
@@ -116,6 +116,12 @@ static inline enum record_class kind_class(enum record_kind kind)
 static inline bool kind_is_shown(enum record_kind kind)
 {
 	return kind < KIND_DISK;
+}
+
+/* Whether more than its header means anything to a stream. */
+static inline bool kind_is_readable(enum record_kind kind)
+{
+	return kind < KIND_STACK;
 }
 
 /* Whether it keeps its place in the order of time. Names and the like may overtake others. */

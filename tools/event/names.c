@@ -73,13 +73,3 @@ void names_deinit(struct names *names)
 	table_clear(names->table, free);
 	*names = (struct names){ 0 };
 }
-
-int names_each(const struct names *names, int (*each)(void *data, u64 key, const char *text),
-	       void *data)
-{
-	int err = 0;
-
-	for (const struct name *name = names->table; name && !err; name = name->hh.next)
-		err = each(data, name->key, name->text);
-	return err;
-}

@@ -27,8 +27,5 @@ int names_set(struct names *names, u64 key, const char *text);
 /* NULL if there is none. Valid until the next names_set(). */
 const char *names_get(struct names *names, u64 key);
 void names_deinit(struct names *names);
-/* Oldest first, until @each fails. */
-int names_each(const struct names *names, int (*each)(void *data, u64 key, const char *text),
-	       void *data);
 
 #endif

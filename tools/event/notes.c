@@ -63,8 +63,10 @@ void notes_deinit(struct notes *notes)
 	*notes = (struct notes){ 0 };
 }
 
-static int compare_places(const struct note *a, const struct note *b)
+static int compare_places(const void *first, const void *second)
 {
+	const struct note *a = first, *b = second;
+
 	return a->file != b->file ? (int)a->file - (int)b->file : (int)a->line - (int)b->line;
 }
 
@@ -139,14 +141,9 @@ const struct note *notes_on(struct notes *notes, const char *function, size_t *c
 	return &notes->on_calls[low];
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-	return compare_places(a, b);
-}
-
 void notes_end(struct notes *notes)
 {
-	array_sort(notes->on_calls, notes->nr_on_calls, sizeof(struct note), compare_lines);
+	array_sort(notes->on_calls, notes->nr_on_calls, sizeof(struct note), compare_places);
 	for (size_t i = 0; i < notes->nr_on_calls; i++) {
 		const struct note *note = &notes->on_calls[i];
 

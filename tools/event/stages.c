@@ -155,7 +155,7 @@ static bool is_in_range(struct stream *stream, enum record_kind kind, const stru
 		return true;
 	/* A record that cannot be read may be a name, which events in the range need. */
 	if (!kind_is_ordered(kind))
-		return kind_class(kind) != CLASS_OPAQUE || !is_late;
+		return kind_is_readable(kind) || !is_late;
 	/* A loss is told afterwards, so the first after the range may have begun inside it. */
 	if (kind == KIND_LOST && is_late && !stream->past_range)
 		return true;

@@ -11,15 +11,15 @@
 
 /* What was lost besides events. */
 struct lacks {
-	u64 context;  /* names, stacks, forks and marks */
-	u64 dirtiers; /* writers of dirty files */
-	u64 files;    /* that were written, and so lost their probes */
+	u64 context;	      /* names, stacks, forks and marks */
+	u64 writeback_owners; /* writers of dirty files */
+	u64 files;	      /* that were written, and so lost their probes */
 };
 
 /* Whether @lost events and @lacks fail --strict. */
 static inline bool has_loss(u64 lost, const struct lacks *lacks)
 {
-	return lost || lacks->context || lacks->dirtiers || lacks->files;
+	return lost || lacks->context || lacks->writeback_owners || lacks->files;
 }
 
 struct totals {

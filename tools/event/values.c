@@ -5,22 +5,6 @@
 
 static const struct value absent = { .kind = VALUE_ABSENT };
 
-static struct value number_value(enum value_kind kind, u64 number, bool unknown)
-{
-	return (struct value){ .kind = unknown ? VALUE_UNKNOWN : kind, .number = number };
-}
-
-static struct value text_value(const char *text)
-{
-	return (struct value){ .kind = text ? VALUE_TEXT : VALUE_UNKNOWN, .text = text };
-}
-
-static struct value scratch_value(struct short_text *scratch, char *end)
-{
-	*end = '\0';
-	return text_value(scratch->text);
-}
-
 static struct value optional_value(enum value_kind kind, const char *text)
 {
 	return text && *text ? (struct value){ .kind = kind, .text = text } : absent;
@@ -152,9 +136,10 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	}
 }
 
-struct value field_of_io(enum field_id id, struct context *context, const struct iotrace_rec_io *io,
-			 struct short_text *scratch)
+struct value io_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+		      struct short_text *scratch)
 {
+	const struct iotrace_rec_io *io = (const void *)rec;
 	bool no_start = io->flags & IOTRACE_IO_NO_START;
 	bool no_issue = io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE);
 	u64 end_ns = io->rec.time_ns;
@@ -205,12 +190,6 @@ struct value field_of_io(enum field_id id, struct context *context, const struct
 	default:
 		return field_of_disk(id, context, &io->rec, io->dev, scratch);
 	}
-}
-
-struct value io_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
-		      struct short_text *scratch)
-{
-	return field_of_io(id, context, (const void *)rec, scratch);
 }
 
 struct value hit_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,

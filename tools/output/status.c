@@ -154,7 +154,7 @@ static void print_waiting(struct status *status, const struct trace_info *info)
 		if (status->format == FORMAT_JSON) {
 			json = json_begin_line(out, "in_flight");
 			json_u64(&json, "id", info->id);
-			io_json(&json, NULL, context, &status->waiting[i].io);
+			io_json(&json, NULL, context, &status->waiting[i].io.rec);
 			json_end_line(&json);
 		} else if (i < WAITING_LINES) {
 			words.len = 0;

@@ -40,7 +40,7 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 		"they found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size"
 	};
 	list[1] = (struct lack){
-		lacks->dirtiers, "originators_lost", "writers of dirty files lost",
+		lacks->writeback_owners, "originators_lost", "writers of dirty files lost",
 		"they had to be forgotten, so the files' writeback shows only its submitter; raise --table-size"
 	};
 	list[2] = (struct lack){

@@ -82,7 +82,7 @@ static void text_header(struct rows *rows)
 }
 
 /* Two cells say more here than their fields do, since a table has no room for every field. */
-static struct value text_value(enum field_id id, struct context *context,
+static struct value cell_value(enum field_id id, struct context *context,
 			       const struct iotrace_rec *rec, struct short_text *scratch)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
@@ -97,7 +97,7 @@ static struct value text_value(enum field_id id, struct context *context,
 		words.len = 0;
 		value.text = event_text_file(&words, context, io);
 	} else {
-		value = field_of_io(id, context, io, scratch);
+		value = field_value(id, context, rec, scratch);
 	}
 	return value;
 }
@@ -107,7 +107,7 @@ char *text_cell(char *to, const struct rows *rows, size_t column, struct context
 {
 	enum field_id id = rows->columns.ids[column];
 	struct short_text scratch;
-	char *end = put_value(to, text_value(id, context, rec, &scratch), context, rec);
+	char *end = put_value(to, cell_value(id, context, rec, &scratch), context, rec);
 
 	return align_cell(to, end, &fields[id], column + 1 == rows->columns.count);
 }
@@ -142,7 +142,7 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	/* More may follow on this line. */
 	out->len--;
 	if (io->error && !columns_have(&rows->columns, FIELD_ERROR))
-		out_printf(out, "  %s", field_of_io(FIELD_ERROR, context, io, &scratch).text);
+		out_printf(out, "  %s", field_value(FIELD_ERROR, context, &io->rec, &scratch).text);
 	if (red)
 		out_string(out, PLAIN);
 	out_string(out, "\n");
@@ -216,34 +216,20 @@ static noinline void text_put_any(struct rows *rows, struct stream *stream,
 				  const struct iotrace_rec *rec)
 {
 	struct context *context = &stream->context;
+	enum record_kind kind = record_kind(rec);
 
-	switch (record_kind(rec)) {
-	case KIND_IO:
+	if (kind == KIND_IO)
 		text_io(rows, stream, (const void *)rec);
-		break;
-	case KIND_USDT:
-	case KIND_CALL:
-		text_event(rows, context, rec);
-		break;
-	case KIND_WAITING:
-	case KIND_OLDER:
+	else if (kind == KIND_WAITING || kind == KIND_OLDER)
 		text_stuck(rows, context, rec);
-		break;
-	case KIND_NOTE:
+	else if (kind == KIND_NOTE)
 		text_note(rows, context, (const void *)rec);
-		break;
-	case KIND_LOST:
+	else if (kind == KIND_LOST)
 		text_lost(rows, context, (const void *)rec);
-		break;
-	case KIND_BEGIN:
+	else if (kind == KIND_BEGIN)
 		text_header(rows);
-		break;
-	case KIND_SUBMIT:
-	case KIND_DROP:
-	case KIND_ENTER:
-	case KINDS_NOT_SHOWN:
-		break;
-	}
+	else if (record_kinds[kind].label)
+		text_event(rows, context, rec);
 }
 
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)

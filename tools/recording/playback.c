@@ -39,7 +39,7 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 	if (!filter || !stream->context.begun)
 		return;
 	reader->from_ns = filter->from_ns;
-	/* Whether a call near the end of the range is brief shows only after it. */
+	/* Whether a call near the end of the range is too short shows only after it. */
 	if (__builtin_add_overflow(filter->to_ns, filter->spec->min_call, &reader->to_ns))
 		reader->to_ns = UINT64_MAX;
 }

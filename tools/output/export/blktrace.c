@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/sorter.h"
 #include "base/table.h"
-#include "event/words.h"
 #include "output/export/export.h"
 
 #define SUFFIX ".blktrace.0"
@@ -120,7 +120,7 @@ static void blktrace_remark(struct exporter *exporter, const struct iotrace_rec 
 			    const char *text)
 {
 	struct step step = { .action = BLK_TN_MESSAGE };
-	size_t size = offsetof(struct step, text) + words_fit(step.text, MESSAGE_SIZE, text);
+	size_t size = offsetof(struct step, text) + escape_fit(step.text, MESSAGE_SIZE, text);
 
 	exporter->view.error =
 		sorter_add(&((struct blktrace *)exporter)->sorter, 0, rec->time_ns, &step, size);
@@ -166,8 +166,8 @@ static void blktrace_write_task(struct blktrace *blktrace, const struct blk_io_t
 	task->tid = trace->pid;
 	memcpy(task->comm, comm, strnlen(comm, sizeof(task->comm) - 1) + 1);
 	write_notice(blktrace->exporter.view.out, trace, BLK_TN_PROCESS, name,
-		     words_fit(name, sizeof(name), comm) < IOTRACE_COMM_SIZE ? IOTRACE_COMM_SIZE :
-									       sizeof(name));
+		     escape_fit(name, sizeof(name), comm) < IOTRACE_COMM_SIZE ? IOTRACE_COMM_SIZE :
+										sizeof(name));
 }
 
 static int blktrace_number(struct blktrace *blktrace, struct blk_io_trace *trace)

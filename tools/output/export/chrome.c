@@ -224,7 +224,7 @@ static void chrome_slice(struct chrome *chrome, struct disk *disk, const struct 
 	else
 		json_u64(&json, "id", ++chrome->last_id);
 	json_open(&json, "args", '{');
-	io_json(&json, NULL, chrome->exporter.context, io);
+	io_json(&json, NULL, chrome->exporter.context, &io->rec);
 	event_end_args(&json);
 
 	if (timed && has_lane) {

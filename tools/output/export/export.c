@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "event/words.h"
+#include "event/event_text.h"
 #include "output/export/export.h"
 #include "output/summary.h"
 

@@ -4,8 +4,9 @@
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "event/fields.h"
-#include "event/words.h"
+#include "event/event_text.h"
 #include "output/export/uftrace.h"
 
 /* uftrace formats a call's values, and reads a note, in 1024 bytes. */
@@ -95,7 +96,7 @@ static u64 uftrace_address(struct uftrace *uftrace, const char *name, size_t mod
 	}
 	symbol->address = (u64)(module + 1) << UFTRACE_MODULE_SHIFT | *offset;
 	end = line + snprintf(line, sizeof(line), "%016llx T ", *offset);
-	end += words_fit(end, NAME_SIZE, *name ? name : "?");
+	end += escape_fit(end, NAME_SIZE, *name ? name : "?");
 	if (is_special(name))
 		*end++ = ' ';
 	*end++ = '\n';
@@ -119,7 +120,7 @@ static void record_pad(struct record *record, size_t unit)
 static void record_add_text(struct record *record, const char *text, size_t size)
 {
 	char *at = record->values + record->len;
-	u16 len = words_fit(at + sizeof(len), size, text);
+	u16 len = escape_fit(at + sizeof(len), size, text);
 
 	memcpy(at, &len, sizeof(len));
 	record->len += sizeof(len) + len;
@@ -304,7 +305,7 @@ static void uftrace_remark(struct exporter *exporter, const struct iotrace_rec *
 	}
 	len = snprintf(line, sizeof(line), "%llu.%09llu ", rec->time_ns / NSEC_PER_SEC,
 		       rec->time_ns % NSEC_PER_SEC);
-	len += words_fit(line + len, NOTE_SIZE, text);
+	len += escape_fit(line + len, NOTE_SIZE, text);
 	line[len++] = '\n';
 	uftrace_add(uftrace, UFTRACE_NOTES, rec->time_ns, line, len);
 }

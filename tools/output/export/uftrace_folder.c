@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/units.h"
-#include "event/words.h"
 #include "output/export/uftrace.h"
 
 /* Every process is a session, which gives it its name. They share one map. */
@@ -143,7 +143,7 @@ static void write_program(struct out *out, const struct thread_node *thread)
 {
 	char name[4 * IOTRACE_COMM_SIZE];
 
-	words_fit(name, sizeof(name), *thread->comm ? thread->comm : "unknown");
+	escape_fit(name, sizeof(name), *thread->comm ? thread->comm : "unknown");
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = ':';
 	out_string(out, name);
@@ -198,7 +198,7 @@ static void write_fact(struct out *out, const char *before, const char *text)
 {
 	char fitted[128];
 
-	words_fit(fitted, sizeof(fitted), text ?: "unknown");
+	escape_fit(fitted, sizeof(fitted), text ?: "unknown");
 	out_printf(out, "%s%s", before, fitted);
 }
 

@@ -2,7 +2,6 @@
 #include <xxhash.h>
 
 #include "base/escape.h"
-#include "event/words.h"
 #include "output/html/data.h"
 
 #define TEXT_MAX 4096
@@ -37,7 +36,7 @@ static const char *quote(const char *text, size_t len)
 void data_text(struct page_data *data, const char *key, const char *text, size_t size)
 {
 	char fitted[TEXT_MAX];
-	const char *quoted = quote(fitted, words_fit(fitted, min_u64(size, TEXT_MAX), text));
+	const char *quoted = quote(fitted, escape_fit(fitted, min_u64(size, TEXT_MAX), text));
 
 	data->room -= (s64)strlen(quoted) + 1;
 	json_literal(&data->json, key, quoted);

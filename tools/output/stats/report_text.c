@@ -93,7 +93,7 @@ static void put_timed(struct out *out, struct sample *sample)
 	struct event_text words;
 
 	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
-		struct value value = field_of_io(spans[i], context, io, &scratch);
+		struct value value = field_value(spans[i], context, &io->rec, &scratch);
 
 		out_printf(out, "%10s  ",
 			   value.kind == VALUE_SPAN ? ms_text(value.number).text : "-");
