@@ -7,21 +7,33 @@
 #define GROUP_BYTES (sizeof(struct group) + 80)
 #define GONE_BITS   (1U << 23)
 
+#define M(name)	 MEASURE_BIT(MEASURE_##name)
 #define OF_IO	 MEASURE_RANGE(MEASURE_IOS, MEASURE_MAX)
-#define OF_DISKS MEASURE_RANGE(MEASURE_IOS, MEASURE_DEVICE_P99)
-#define OF_CALLS (MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST) | OF_IO)
-#define OF_HITS	 MEASURE_RANGE(MEASURE_HITS, MEASURE_HIT_RATE)
+#define OF_SPLIT MEASURE_RANGE(MEASURE_QUEUE_P50, MEASURE_DEVICE_P99)
+#define OF_CALLS (M(CALLS) | M(TOTAL) | M(SELF) | M(LONGEST))
+#define SPREAD	 (M(P50) | M(P99) | M(MAX))
+
+#define DISK_COLUMNS                                       \
+	.measures = OF_IO | OF_SPLIT, .if_any = M(ERRORS), \
+	.usual = M(IOS) | M(IOPS) | M(BYTES) | M(THROUGHPUT) | SPREAD | OF_SPLIT
+#define OWNER_COLUMNS                                                    \
+	.measures = OF_IO, .if_any = M(ERRORS), .sort = MEASURE_LATENCY, \
+	.usual = M(IOS) | M(READ_BYTES) | M(WRITE_BYTES) | M(LATENCY) | SPREAD
 
 const struct by_kind by_kinds[BY_COUNT] = {
-	[BY_DISK] = { "disk", "DISK", OF_DISKS, MEASURE_NAME, 0, "--disk" },
-	[BY_OP] = { "op", "DISK OP", OF_DISKS, MEASURE_NAME, 0, "--disk" },
-	[BY_PROCESS] = { "process", "PROCESS", OF_IO, MEASURE_LATENCY, 0, "--disk" },
-	[BY_CGROUP] = { "cgroup", "CGROUP", OF_IO, MEASURE_LATENCY, 0, "--disk" },
-	[BY_FILE] = { "file", "FILE", OF_IO, MEASURE_LATENCY, BEGIN_FILES, "--files" },
-	[BY_FUNCTION] = { "function", "FUNCTION", OF_CALLS, MEASURE_TOTAL, BEGIN_CALLS, "--func" },
-	[BY_STACK] = { "stack", "STACK", OF_IO, MEASURE_LATENCY, BEGIN_STACKS | BEGIN_LUA_STACKS,
-		       "--stack" },
-	[BY_PROBE] = { "probe", "PROBE", OF_HITS, MEASURE_HITS, BEGIN_USDT, "--usdt" },
+	[BY_DISK] = { "disk", "DISK", "--disk", DISK_COLUMNS },
+	[BY_OP] = { "op", "DISK OP", "--disk", DISK_COLUMNS },
+	[BY_PROCESS] = { "process", "PROCESS", "--disk", OWNER_COLUMNS },
+	[BY_CGROUP] = { "cgroup", "CGROUP", "--disk", OWNER_COLUMNS },
+	[BY_FILE] = { "file", "FILE", "--files", BEGIN_FILES, OWNER_COLUMNS },
+	[BY_FUNCTION] = { "function", "FUNCTION", "--func", BEGIN_CALLS,
+			  .measures = OF_CALLS | M(UNTIMED) | OF_IO, .usual = OF_CALLS,
+			  .if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY),
+			  .sort = MEASURE_TOTAL },
+	[BY_STACK] = { "stack", "STACK", "--stack", BEGIN_STACKS | BEGIN_LUA_STACKS,
+		       OWNER_COLUMNS },
+	[BY_PROBE] = { "probe", "PROBE", "--usdt", BEGIN_USDT, .measures = M(HITS) | M(HIT_RATE),
+		       .usual = M(HITS) | M(HIT_RATE), .sort = MEASURE_HITS },
 };
 
 static void list_add(char *list, const char *name)

@@ -26,10 +26,11 @@ enum by {
 struct by_kind {
 	const char *name;
 	const char *title;
-	u32 measures;	      /* the MEASURE_BITs that its rows have */
-	enum measure_id sort; /* unless another is asked for */
-	u32 needs;	      /* one of these BEGIN_ flags, if any */
 	const char *flag;     /* of 'start', that gives a recording what it needs */
+	u32 needs;	      /* one of these BEGIN_ flags, if any */
+	u32 measures;	      /* the MEASURE_BITs that its rows have */
+	u32 usual, if_any;    /* those that a report shows people: always, and if a row has any */
+	enum measure_id sort; /* unless another is asked for */
 };
 
 extern const struct by_kind by_kinds[BY_COUNT];

@@ -10,7 +10,8 @@ const struct report_list report_lists[LIST_COUNT] = {
 	[LIST_LONGEST] = { .ranked = true },
 };
 
-bool by_is_possible(enum by by, u32 begin_flags)
+/* Whether a trace with these BEGIN_ flags has what the table needs. */
+static bool by_is_possible(enum by by, u32 begin_flags)
 {
 	return by_kinds[by].needs ? begin_flags & by_kinds[by].needs :
 				    !(begin_flags & BEGIN_NO_DISKS);

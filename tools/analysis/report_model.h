@@ -55,7 +55,4 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 int report_model_add_charts(struct report_model *model);
 void report_model_deinit(struct report_model *model);
 
-/* Whether a trace with these BEGIN_ flags has what the table needs. */
-bool by_is_possible(enum by by, u32 begin_flags);
-
 #endif

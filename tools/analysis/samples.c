@@ -27,23 +27,32 @@ static int copy_disk(struct context *to, struct context *from, u32 dev)
 	return copy_name(&to->disks, &from->disks, dev);
 }
 
+static int copy_id(struct context *to, struct context *from, enum id_space space, u64 id)
+{
+	switch (space) {
+	case IDS_DISK:
+		return copy_disk(to, from, id);
+	case IDS_CGROUP:
+		return copy_name(&to->cgroups, &from->cgroups, id);
+	case IDS_FILE:
+		return copy_name(&to->files, &from->files, id);
+	case IDS_NAME:
+		return copy_name(&to->names, &from->names, id);
+	case IDS_NONE:
+		break;
+	}
+	return 0;
+}
+
 static int copy_names(struct context *to, struct context *from, const struct iotrace_rec *rec)
 {
-	const struct iotrace_rec_io *io = (const void *)rec;
-	const struct iotrace_detail *detail;
-	int err;
+	const struct id_field *uses = kind_info(rec)->uses;
+	size_t size = record_measure(rec);
+	int err = 0;
 
-	if (rec->type == RECORD_OLDER)
-		return copy_disk(to, from, ((const struct record_older *)rec)->dev);
-	if (rec->type == IOTRACE_REC_NOTE || rec->type == RECORD_CALL)
-		return 0;
-	detail = io_detail(io);
-	err = copy_disk(to, from, io->dev);
-	err = err ?: copy_name(&to->cgroups, &from->cgroups, io->cgroup);
-	err = err ?: copy_name(&to->files, &from->files, detail->file);
-	err = err ?: copy_name(&to->names, &from->names, detail->function);
-	err = err ?: copy_name(&to->names, &from->names, detail->stack);
-	return err ?: copy_name(&to->names, &from->names, detail->lua_stack);
+	for (size_t i = 0; i < KIND_USES_MAX && !err; i++)
+		err = copy_id(to, from, uses[i].space, record_id(rec, size, uses[i]));
+	return err;
 }
 
 static void sample_destroy(struct sample *sample)

@@ -23,7 +23,7 @@ struct samples {
 int samples_insert(struct samples *samples, struct context *context, const struct iotrace_rec *rec,
 		   u64 weight);
 
-/* @rec is an IO, WAITING, OLDER or NOTE; or a CALL, which keeps no names. */
+/* @rec may be of any kind that views get. */
 static inline int samples_offer(struct samples *samples, struct context *context,
 				const struct iotrace_rec *rec, u64 weight)
 {

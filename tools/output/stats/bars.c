@@ -9,6 +9,8 @@
 #define BUCKETS	   (64 - FIRST_BITS + 1)
 #define BAR	   "##############################"
 
+#define TOTALS (MEASURE_BIT(MEASURE_IOS) | MEASURE_BIT(MEASURE_BYTES) | MEASURE_BIT(MEASURE_ERRORS))
+
 static const char *const time_keys[TIME_COUNT] = { "latency", "queue", "device" };
 
 static u64 bucket_start(unsigned int bucket)
@@ -18,17 +20,12 @@ static u64 bucket_start(unsigned int bucket)
 	return bucket ? 1ULL << (FIRST_BITS + bucket - 1) : 0;
 }
 
-static void count_buckets(const struct histogram *histogram, u64 counts[BUCKETS])
+static u64 bucket_count(const struct histogram *histogram, unsigned int bucket)
 {
-	u64 before = 0;
+	u64 below = bucket + 1 < BUCKETS ? histogram_below(histogram, bucket_start(bucket + 1)) :
+					   histogram->count;
 
-	for (unsigned int i = 0; i < BUCKETS; i++) {
-		u64 below = i + 1 < BUCKETS ? histogram_below(histogram, bucket_start(i + 1)) :
-					      histogram->count;
-
-		counts[i] = below - before;
-		before = below;
-	}
+	return below - histogram_below(histogram, bucket_start(bucket));
 }
 
 static void put_buckets(struct out *out, const struct group *group)
@@ -37,8 +34,8 @@ static void put_buckets(struct out *out, const struct group *group)
 	u64 counts[TIME_COUNT][BUCKETS], most = 1;
 
 	for (enum io_time time = 0; time < TIME_COUNT; time++) {
-		count_buckets(&group->times[time], counts[time]);
 		for (unsigned int i = 0; i < BUCKETS; i++) {
+			counts[time][i] = bucket_count(&group->times[time], i);
 			first = counts[time][i] && i < first ? i : first;
 			last = counts[time][i] && i > last ? i : last;
 			most = max_u64(most, counts[TIME_LATENCY][i]);
@@ -107,23 +104,22 @@ void bars_text(const struct stats_table *table)
 
 static void histogram_json(struct json *json, const char *key, const struct histogram *histogram)
 {
-	u64 counts[BUCKETS];
-
 	json_open(json, key, '{');
 	json_u64(json, "count", histogram->count);
 	json_u64(json, "sum_ns", histogram->sum);
 	for (enum measure_id id = MEASURE_P50; id <= MEASURE_MAX; id++)
 		json_u64(json, measures[id].key,
 			 histogram_quantile(histogram, measures[id].per_mille));
-	count_buckets(histogram, counts);
 	json_open(json, "buckets", '[');
 	for (unsigned int i = 0; i < BUCKETS; i++) {
-		if (!counts[i])
+		u64 count = bucket_count(histogram, i);
+
+		if (!count)
 			continue;
 		json_open(json, NULL, '{');
 		json_u64(json, "from_ns", bucket_start(i));
 		json_u64(json, "to_ns", bucket_start(i + 1));
-		json_u64(json, "count", counts[i]);
+		json_u64(json, "count", count);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -133,17 +129,16 @@ static void histogram_json(struct json *json, const char *key, const struct hist
 void bars_json(const struct stats_table *table)
 {
 	const struct group *group = NULL;
+	struct cells cells;
 	u64 shown = 0;
 
 	stats_table_json_table(table);
 	while ((group = stats_table_next(table, group, &shown))) {
 		struct json json = json_begin_line(table->out, "hist");
 
-		json_string(&json, "by", by_kinds[table->groups->by].name);
-		stats_table_json_key(&json, table, group);
-		json_u64(&json, "ios", group->ios);
-		json_u64(&json, "bytes", group->bytes);
-		json_u64(&json, "errors", group->errors);
+		stats_table_key(&cells, table, group, FORMAT_JSON);
+		stats_table_measures(&cells, table, group, TOTALS);
+		cells_json(&json, &cells);
 		for (enum io_time time = 0; time < TIME_COUNT; time++)
 			if (group->times[time].count)
 				histogram_json(&json, time_keys[time], &group->times[time]);
@@ -151,29 +146,40 @@ void bars_json(const struct stats_table *table)
 	}
 }
 
+/* Returns whether the bucket has any I/O. */
+static bool bucket_cells(struct cells *cells, const struct stats_table *table,
+			 const struct group *group, unsigned int bucket)
+{
+	bool used = false;
+
+	stats_table_key(cells, table, group, FORMAT_CSV);
+	cells_add_number(cells, "from_ns", true, bucket_start(bucket));
+	cells_add_number(cells, "to_ns", true, bucket_start(bucket + 1));
+	for (enum io_time time = 0; time < TIME_COUNT; time++) {
+		u64 count = bucket_count(&group->times[time], bucket);
+
+		cells_add_number(cells, time_keys[time], true, count);
+		used = used || count;
+	}
+	return used;
+}
+
 void bars_csv_titles(const struct stats_table *table)
 {
-	stats_table_csv_key_titles(table);
-	out_string(table->out, ",from_ns,to_ns,latency,queue,device\n");
+	struct cells cells;
+
+	bucket_cells(&cells, table, &table->groups->rest, 0);
+	cells_csv_titles(table->out, &cells);
 }
 
 void bars_csv(const struct stats_table *table)
 {
 	const struct group *group = NULL;
-	u64 counts[TIME_COUNT][BUCKETS];
+	struct cells cells;
 	u64 shown = 0;
 
-	while ((group = stats_table_next(table, group, &shown))) {
-		for (enum io_time time = 0; time < TIME_COUNT; time++)
-			count_buckets(&group->times[time], counts[time]);
-		for (unsigned int i = 0; i < BUCKETS; i++) {
-			if (!counts[TIME_LATENCY][i] && !counts[TIME_QUEUE][i] &&
-			    !counts[TIME_DEVICE][i])
-				continue;
-			stats_table_csv_key(table, group);
-			out_printf(table->out, ",%llu,%llu,%llu,%llu,%llu\n", bucket_start(i),
-				   bucket_start(i + 1), counts[TIME_LATENCY][i],
-				   counts[TIME_QUEUE][i], counts[TIME_DEVICE][i]);
-		}
-	}
+	while ((group = stats_table_next(table, group, &shown)))
+		for (unsigned int i = 0; i < BUCKETS; i++)
+			if (bucket_cells(&cells, table, group, i))
+				cells_csv(table->out, &cells);
 }

@@ -5,8 +5,8 @@
 #include "output/stats/periodic.h"
 #include "output/summary.h"
 
-#define NEWS_ON_SCREEN 3
-#define NEWS_IN_FILE   100
+#define NOTICES_ON_SCREEN 3
+#define NOTICES_IN_FILE	  100
 
 static struct stats_table periodic_stats_table(struct periodic *periodic, struct stream *stream)
 {
@@ -35,10 +35,11 @@ static void put_line(const struct stats_table *table, const char *text, bool ala
 	out_string(table->out, red ? PLAIN "\n" : "\n");
 }
 
-static void put_earlier(struct out *out, const struct samples *news)
+static void put_earlier(struct out *out, const struct samples *notices)
 {
-	if (news->seen > news->count)
-		out_printf(out, "and %llu earlier notes or stuck I/Os\n", news->seen - news->count);
+	if (notices->seen > notices->count)
+		out_printf(out, "and %llu earlier notes or stuck I/Os\n",
+			   notices->seen - notices->count);
 }
 
 static void put_totals(const struct stats_table *table, const struct stream *stream)
@@ -67,45 +68,46 @@ static void put_totals(const struct stats_table *table, const struct stream *str
 	put_line(table, line, errors || totals->lost || totals->stuck);
 }
 
-static const char *news_event_text(struct event_text *words, struct context *context,
-				   const struct iotrace_rec *rec)
+static const char *notice_text(struct event_text *words, struct context *context,
+			       const struct iotrace_rec *rec)
 {
 	bool is_note = rec->type == IOTRACE_REC_NOTE;
 
 	words->len = 0;
-	event_text_add(words, is_note ? "note at " : "stuck at ");
+	event_text_add(words, kind_info(rec)->label);
+	event_text_add(words, " at ");
 	event_text_add(words, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
 	event_text_add(words, " ms: ");
 	return is_note ? event_text_add(words, ((const struct iotrace_rec_note *)rec)->text) :
 			 event_text_stuck(words, context, rec);
 }
 
-/* On a screen the news stays until newer comes, or it would be gone in a second. */
+/* On a screen notices stay until newer ones come, or they would be gone in a second. */
 static void periodic_text(struct periodic *periodic, struct stream *stream,
 			  struct stats_table *table)
 {
-	struct samples *news = &periodic->news;
+	struct samples *notices = &periodic->notices;
 	struct event_text words;
 	size_t lines;
 
 	if (periodic->redraws) {
 		screen_clear(table->out, &table->width, &lines);
 		/* The totals take a line, and the cursor another. */
-		lines -= min_u64(lines - 1, STATS_TABLE_EXTRA_LINES + news->count + 2);
+		lines -= min_u64(lines - 1, STATS_TABLE_EXTRA_LINES + notices->count + 2);
 		table->limit = min_u64(table->limit, lines);
 	} else if (periodic->intervals.shown) {
 		out_string(table->out, "\n");
 	}
 	put_totals(table, stream);
-	for (size_t i = news->count; i--;) {
-		struct sample *sample = news->items[i];
+	for (size_t i = notices->count; i--;) {
+		struct sample *sample = notices->items[i];
 
-		put_line(table, news_event_text(&words, &sample->context, sample->rec),
+		put_line(table, notice_text(&words, &sample->context, sample->rec),
 			 sample->rec->type != IOTRACE_REC_NOTE);
 	}
 	if (!periodic->redraws) {
-		put_earlier(table->out, news);
-		samples_clear(news);
+		put_earlier(table->out, notices);
+		samples_clear(notices);
 	}
 	periodic->layout->text(table);
 }
@@ -126,11 +128,31 @@ static int periodic_show(struct intervals *intervals, struct stream *stream)
 	return periodic->prometheus ? prometheus_add(periodic->prometheus, &intervals->groups) : 0;
 }
 
+/* Whether it gets a line of its own above the table. */
+static bool is_notice(const struct iotrace_rec *rec)
+{
+	switch (record_kind(rec)) {
+	case KIND_NOTE:
+	case KIND_WAITING:
+	case KIND_OLDER:
+		return true;
+	case KIND_IO: /* the interval counts these two */
+	case KIND_LOST:
+	case KIND_BEGIN:
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KINDS_NOT_SHOWN:
+		break;
+	}
+	return false;
+}
+
 static int periodic_other(struct intervals *intervals, struct stream *stream,
 			  const struct iotrace_rec *rec)
 {
-	bool is_news = rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_OLDER ||
-		       rec->type == IOTRACE_REC_NOTE;
 	struct periodic *periodic = (struct periodic *)intervals;
 	struct stats_table table = periodic_stats_table(periodic, stream);
 	struct event_text words;
@@ -141,13 +163,13 @@ static int periodic_other(struct intervals *intervals, struct stream *stream,
 	if (table.out && periodic->format == FORMAT_JSON)
 		jsonl_put(&periodic->rows.view, stream, rec);
 	else if (table.out && periodic->format == FORMAT_TEXT)
-		return is_news ?
-			       samples_offer(&periodic->news, &stream->context, rec, rec->time_ns) :
-			       0;
+		return is_notice(rec) ? samples_offer(&periodic->notices, &stream->context, rec,
+						      rec->time_ns) :
+					0;
 	else if (table.out && rec->type == RECORD_BEGIN)
 		periodic->layout->csv_titles(&table);
-	else if (is_news)
-		say("%s", news_event_text(&words, &stream->context, rec));
+	else if (is_notice(rec))
+		say("%s", notice_text(&words, &stream->context, rec));
 	return 0;
 }
 
@@ -164,17 +186,17 @@ static void periodic_tick(struct view *view, struct stream *stream, u64 now_ns)
 static void periodic_end(struct view *view, struct stream *stream)
 {
 	struct periodic *periodic = (struct periodic *)view;
-	struct samples *news = &periodic->news;
+	struct samples *notices = &periodic->notices;
 	struct event_text words;
 
 	intervals_end(view, stream);
 	/* These came after the last table. */
-	for (size_t i = periodic->redraws ? 0 : news->count; i--;)
+	for (size_t i = periodic->redraws ? 0 : notices->count; i--;)
 		put_line(&(struct stats_table){ .out = view->out },
-			 news_event_text(&words, &news->items[i]->context, news->items[i]->rec),
+			 notice_text(&words, &notices->items[i]->context, notices->items[i]->rec),
 			 false);
 	if (!periodic->redraws)
-		put_earlier(view->out, news);
+		put_earlier(view->out, notices);
 	if (view->out && periodic->format == FORMAT_JSON)
 		jsonl_end(&periodic->rows.view, stream);
 	if (periodic->prometheus && !view->error)
@@ -187,7 +209,7 @@ void periodic_attach(struct periodic *periodic, struct out *out)
 
 	periodic->intervals.other = periodic_other;
 	periodic->intervals.show = periodic_show;
-	periodic->news.limit = periodic->redraws ? NEWS_ON_SCREEN : NEWS_IN_FILE;
+	periodic->notices.limit = periodic->redraws ? NOTICES_ON_SCREEN : NOTICES_IN_FILE;
 	periodic->rows.view.out = out;
 	view->tick = periodic_tick;
 	view->end = periodic_end;
@@ -197,6 +219,6 @@ void periodic_attach(struct periodic *periodic, struct out *out)
 void periodic_deinit(struct periodic *periodic)
 {
 	screen_deinit(&periodic->screen);
-	samples_clear(&periodic->news);
+	samples_clear(&periodic->notices);
 	intervals_deinit(&periodic->intervals);
 }

@@ -29,11 +29,11 @@ struct periodic {
 	struct screen screen;
 	struct prometheus *prometheus; /* or NULL */
 
-	struct samples news; /* the latest stuck I/Os and notes, for text */
-	struct rows rows;    /* prints those as JSON */
+	struct samples notices; /* the latest stuck I/Os and notes, for text */
+	struct rows rows;	/* prints those as JSON */
 };
 
-/* Call it once the members before news are set. With @out NULL nothing is printed. */
+/* Call it once the members before notices are set. With @out NULL nothing is printed. */
 void periodic_attach(struct periodic *periodic, struct out *out);
 void periodic_deinit(struct periodic *periodic);
 

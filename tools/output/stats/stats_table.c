@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tables of statistics as text. The name comes last, since it can be of any length. */
+/* What a table's rows are called and what their cells hold, for people and for programs. */
 #include <stdio.h>
 
 #include "analysis/keys.h"
-#include "output/rows.h"
 #include "output/stats/stats_table.h"
-
-#define GAP 2
-/* On a narrow screen, columns give way until a name has this many. */
-#define NAME_ROOM 20
-
-#define M(name) MEASURE_BIT(MEASURE_##name)
 
 const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
 				     u64 *shown)
@@ -28,7 +21,8 @@ const struct group *stats_table_next(const struct stats_table *table, const stru
 	return groups->folded ? &groups->rest : NULL;
 }
 
-bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second)
+/* False if the table covers no time. */
+static bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second)
 {
 	if (table->to_ns <= table->from_ns)
 		return false;
@@ -38,24 +32,16 @@ bool stats_table_rate(const struct stats_table *table, u64 value, double *per_se
 
 u32 stats_table_usual_columns(const struct groups *groups)
 {
-	u32 spread = M(P50) | M(P99) | M(MAX), of_io = M(IOS) | M(BYTES) | M(LATENCY), found = 0;
+	const struct by_kind *by = &by_kinds[groups->by];
+	u32 columns = by->usual;
+	u64 value;
 
-	for (const struct group *group = groups->table; group; group = group->hh.next)
-		found |= (group->errors ? M(ERRORS) : 0) | (group->untimed ? M(UNTIMED) : 0) |
-			 (group->ios ? of_io : 0);
-	switch (groups->by) {
-	case BY_DISK:
-	case BY_OP:
-		return M(IOS) | M(IOPS) | M(BYTES) | M(THROUGHPUT) | spread | M(QUEUE_P50) |
-		       M(QUEUE_P99) | M(DEVICE_P50) | M(DEVICE_P99) | (found & M(ERRORS));
-	case BY_FUNCTION:
-		return M(CALLS) | M(TOTAL) | M(SELF) | M(LONGEST) | found;
-	case BY_PROBE:
-		return M(HITS) | M(HIT_RATE);
-	default:
-		return M(IOS) | M(READ_BYTES) | M(WRITE_BYTES) | M(LATENCY) | spread |
-		       (found & M(ERRORS));
-	}
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
+		for (const struct group *group = groups->table;
+		     group && (by->if_any & ~columns & MEASURE_BIT(id)); group = group->hh.next)
+			if (group_measure(group, id, &value) && value)
+				columns |= MEASURE_BIT(id);
+	return columns;
 }
 
 static void label_disk(struct event_text *words, const struct stats_table *table,
@@ -74,17 +60,85 @@ static void label_disk(struct event_text *words, const struct stats_table *table
 	event_text_add(words, group->covered ? " (stacked)" : "");
 }
 
-static void label_stack(struct event_text *words, const char *name)
+static void key_of_disk(struct cells *cells, const struct stats_table *table,
+			const struct group *group)
+{
+	bool known = !group->is_rest;
+	const struct device_facts *device = known ? context_device(table->context, group->number) :
+						    NULL;
+
+	cells_add_text(cells, "disk", group->name);
+	cells_add_number(cells, "major", known, IOTRACE_DEV_MAJOR(group->number));
+	cells_add_number(cells, "minor", known, IOTRACE_DEV_MINOR(group->number));
+	cells_add_text(cells, "disk_alias", device && *device->alias ? device->alias : NULL);
+	cells_add_flag(cells, "stacked", device && device->stacked);
+	if (table->groups->by == BY_OP)
+		cells_add_text(cells, "op", known ? op_name(group->op) : NULL);
+}
+
+static void label_process(struct event_text *words, const struct stats_table *table,
+			  const struct group *group)
+{
+	if (group->name)
+		event_text_task(words, group->name, group->number);
+}
+
+static void key_of_process(struct cells *cells, const struct stats_table *table,
+			   const struct group *group)
+{
+	cells_add_number(cells, "pid", group->name, group->number);
+	cells_add_text(cells, "comm", group->name);
+}
+
+static void label_function(struct event_text *words, const struct stats_table *table,
+			   const struct group *group)
+{
+	event_text_add(words, group->key.low ? "" : "[no call]");
+}
+
+static void label_stack(struct event_text *words, const struct stats_table *table,
+			const struct group *group)
 {
 	struct event_text frames;
 
 	frames.len = 0;
-	for (const char *at = name; *at && frames.len < sizeof(frames.text) - 1; at++)
+	for (const char *at = group->name ?: ""; *at && frames.len < sizeof(frames.text) - 1; at++)
 		if (*at != '\n' || (at[1] && at[1] != '\n'))
 			frames.text[frames.len++] = *at;
 	frames.text[frames.len] = '\0';
 	event_text_frames(words, frames.text);
 }
+
+static void key_of_stack(struct cells *cells, const struct stats_table *table,
+			 const struct group *group)
+{
+	const char *native = group->name, *lua = NULL;
+
+	if (group->name && group->key.high) {
+		char *end;
+
+		cells->scratch.len = 0;
+		lua = event_text_add(&cells->scratch, group->name);
+		end = strstr(cells->scratch.text, STACK_LUA_END);
+		native = end && group->key.low ? end + strlen(STACK_LUA_END) : NULL;
+		if (end)
+			*end = '\0';
+	}
+	cells_add_lines(cells, "stack", native);
+	cells_add_lines(cells, "lua_stack", lua);
+}
+
+/* Without one of these, or if a label adds nothing, a row goes by its name alone. */
+static const struct {
+	void (*label)(struct event_text *words, const struct stats_table *table,
+		      const struct group *group);
+	void (*key)(struct cells *cells, const struct stats_table *table,
+		    const struct group *group);
+} namings[BY_COUNT] = {
+	[BY_DISK] = { label_disk, key_of_disk },	  [BY_OP] = { label_disk, key_of_disk },
+	[BY_PROCESS] = { label_process, key_of_process }, [BY_FUNCTION] = { label_function, NULL },
+	[BY_STACK] = { label_stack, key_of_stack },
+};
 
 const char *stats_table_label(struct event_text *words, const struct stats_table *table,
 			      const struct group *group)
@@ -94,18 +148,34 @@ const char *stats_table_label(struct event_text *words, const struct stats_table
 	words->len = 0;
 	if (group->is_rest)
 		event_text_add(words, "[others]");
-	else if (by == BY_DISK || by == BY_OP)
-		label_disk(words, table, group);
-	else if (!group->name)
-		event_text_add(words,
-			       by == BY_FUNCTION && !group->key.low ? "[no call]" : "[unknown]");
-	else if (by == BY_PROCESS)
-		event_text_task(words, group->name, group->number);
-	else if (by == BY_STACK)
-		label_stack(words, group->name);
-	else
-		event_text_add(words, group->name);
+	else if (namings[by].label)
+		namings[by].label(words, table, group);
+	if (!words->len)
+		event_text_add(words, group->name ?: "[unknown]");
 	return event_text_add(words, group->partial ? " (partial)" : "");
+}
+
+void stats_table_key(struct cells *cells, const struct stats_table *table,
+		     const struct group *group, enum format format)
+{
+	enum by by = table->groups->by;
+
+	cells->count = 0;
+	if (format == FORMAT_JSON)
+		cells_add_text(cells, "by", by_kinds[by].name);
+	if (table->periodic) {
+		cells_add_number(cells, "start_ns", true, table->from_ns);
+		cells_add_number(cells, "end_ns", true, table->to_ns);
+	}
+	/* CSV has no line for the table as a whole. */
+	if (table->periodic && format == FORMAT_CSV)
+		cells_add_number(cells, "lost", true, table->lost);
+	if (namings[by].key)
+		namings[by].key(cells, table, group);
+	else
+		cells_add_text(cells, by_kinds[by].name, group->name);
+	cells_add_flag(cells, "others", group->is_rest);
+	cells_add_flag(cells, "partial", group->partial);
 }
 
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
@@ -133,81 +203,22 @@ struct short_text stats_table_cell(const struct stats_table *table, const struct
 	return cell;
 }
 
-/* Sets the width of each column that is shown, and returns the room left for a name. */
-static size_t stats_table_lay_out(const struct stats_table *table, int widths[MEASURE_COUNT])
+void stats_table_measures(struct cells *cells, const struct stats_table *table,
+			  const struct group *group, u32 wanted)
 {
-	enum measure_id sort = table->groups->sort;
-	u32 columns = (table->columns | MEASURE_BIT(sort)) & ~M(NAME);
-	size_t used = 0;
-
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
-		size_t width = strlen(measures[id].title);
-		const struct group *group = NULL;
-		u64 shown = 0;
+		double rate = 0;
+		bool known;
+		u64 value;
 
-		if (!(columns & MEASURE_BIT(id)))
+		if (!(wanted & MEASURE_BIT(id)))
 			continue;
-		while ((group = stats_table_next(table, group, &shown)))
-			width = max_u64(width, strlen(stats_table_cell(table, group, id).text));
-		/* On a screen, columns should not move with each refresh. */
-		if (table->periodic)
-			width = max_u64(width, measures[id].unit == UNIT_BYTE_RATE ? 10 : 6);
-		widths[id] = (int)width;
-		used += width + GAP;
-	}
-	if (!table->width)
-		return SIZE_MAX;
-	for (enum measure_id id = MEASURE_COUNT - 1; id && used + NAME_ROOM > table->width; id--) {
-		if (widths[id] && (id != sort || used >= table->width / 2 + NAME_ROOM)) {
-			used -= widths[id] + GAP;
-			widths[id] = 0;
+		known = group_measure(group, id, &value);
+		if (measures[id].unit < UNIT_COUNT_RATE) {
+			cells_add_number(cells, measures[id].key, known, value);
+		} else {
+			known = stats_table_rate(table, value, &rate);
+			cells_add_rate(cells, measures[id].key, known, rate);
 		}
 	}
-	return table->width - min_u64(used, table->width);
-}
-
-void stats_table_text_footer(const struct stats_table *table, u64 shown)
-{
-	const struct groups *groups = table->groups;
-	size_t room = table->width ?: SIZE_MAX;
-	char line[160];
-
-	if (shown < groups_count(groups)) {
-		snprintf(line, sizeof(line), "and %llu more", groups_count(groups) - shown);
-		out_fitted(table->out, line, room);
-		out_string(table->out, "\n");
-	}
-	if (groups->folded) {
-		snprintf(line, sizeof(line),
-			 "[others] sums %llu rows that found no room; a filter makes room",
-			 groups->folded);
-		out_fitted(table->out, line, room);
-		out_string(table->out, "\n");
-	}
-}
-
-void stats_table_text(const struct stats_table *table)
-{
-	int widths[MEASURE_COUNT] = { 0 };
-	size_t room = stats_table_lay_out(table, widths);
-	const struct group *group = NULL;
-	struct out *out = table->out;
-	struct event_text words;
-	u64 shown = 0;
-
-	out_string(out, table->color ? BOLD : "");
-	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
-		if (widths[id])
-			out_printf(out, "%*s%*s", widths[id], measures[id].title, GAP, "");
-	out_fitted(out, by_kinds[table->groups->by].title, room);
-	out_string(out, table->color ? PLAIN "\n" : "\n");
-	while ((group = stats_table_next(table, group, &shown))) {
-		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
-			if (widths[id])
-				out_printf(out, "%*s%*s", widths[id],
-					   stats_table_cell(table, group, id).text, GAP, "");
-		out_fitted(out, stats_table_label(&words, table, group), room);
-		out_string(out, "\n");
-	}
-	stats_table_text_footer(table, shown);
 }

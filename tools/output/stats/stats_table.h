@@ -4,8 +4,8 @@
 #define OUTPUT_STATS_STATS_TABLE_H
 
 #include "analysis/groups.h"
-#include "event/event_text.h"
 #include "event/fields.h"
+#include "output/stats/cells.h"
 
 struct stats_table {
 	struct out *out;
@@ -22,6 +22,9 @@ struct stats_table {
 	bool color;
 };
 
+/* Returns the row after @group, the first for NULL, or NULL. */
+const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
+				     u64 *shown);
 /* The MEASURE_BITs that a report shows as text. */
 u32 stats_table_usual_columns(const struct groups *groups);
 /* What people call a row. It is not escaped. */
@@ -30,6 +33,12 @@ const char *stats_table_label(struct event_text *words, const struct stats_table
 /* A cell as text shows it. */
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
 				   enum measure_id id);
+/* Begins @cells with those that say which row it is. Every row of a table has the same keys. */
+void stats_table_key(struct cells *cells, const struct stats_table *table,
+		     const struct group *group, enum format format);
+/* Adds the exact values of the MEASURE_BITs @wanted. */
+void stats_table_measures(struct cells *cells, const struct stats_table *table,
+			  const struct group *group, u32 wanted);
 
 /* Besides its rows, it prints at most this many lines. */
 #define STATS_TABLE_EXTRA_LINES 4
@@ -39,18 +48,8 @@ void stats_table_json(const struct stats_table *table);
 void stats_table_csv_titles(const struct stats_table *table);
 void stats_table_csv(const struct stats_table *table);
 
-/* Parts of those, for other layouts. A key is what says which row it is. */
+/* Parts of those, for other layouts. */
 void stats_table_text_footer(const struct stats_table *table, u64 shown);
 void stats_table_json_table(const struct stats_table *table);
-void stats_table_json_key(struct json *json, const struct stats_table *table,
-			  const struct group *group);
-void stats_table_csv_key_titles(const struct stats_table *table);
-void stats_table_csv_key(const struct stats_table *table, const struct group *group);
-
-/* Returns the row after @group, the first for NULL, or NULL. */
-const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
-				     u64 *shown);
-/* False if the table covers no time. */
-bool stats_table_rate(const struct stats_table *table, u64 value, double *per_second);
 
 #endif
