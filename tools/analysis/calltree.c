@@ -182,7 +182,8 @@ static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 
 /*
  * The record names the innermost function, since only the live trace can tell which coroutine
- * was running. If a filter hid that call, the I/O is still beneath those around it.
+ * was running. If a filter hid that call, the I/O is still beneath those around it;
+ * an outer call of the same function is then taken for it, as that is surely on the stack.
  */
 static struct origin thread_origin(const struct thread_node *thread, u64 function, u64 time_ns)
 {

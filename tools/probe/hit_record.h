@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Makes the stream's record of a moment. For calls.c. */
+/* Makes the stream's record of a moment. For calls.c and call_stack.c. */
 #ifndef PROBE_HIT_RECORD_H
 #define PROBE_HIT_RECORD_H
 

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Between calls.c, which pairs entries with exits, and call_stack.c, which follows the stacks. */
+#ifndef PROBE_CALL_STACK_H
+#define PROBE_CALL_STACK_H
+
+#include "probe/hit_record.h"
+
+/* Stack pointers that are further apart than this are taken to be on two stacks. */
+#define STACK_REACH (8U << 20)
+
+struct frame {
+	struct frame *caller;
+	struct point *point;
+	u64 stack;
+	u32 length; /* of the hit, without its padding */
+	bool looping;
+	struct record_hit hit[];
+};
+
+struct call_stack {
+	struct call_stack *prev, *next; /* among the parked, the latest first */
+	struct frame *top;
+	u32 depth;	/* of the next call */
+	u64 saved;	/* the stack pointer with which a switch brings it back */
+	u64 resumed;	/* of a coroutine, the one with which it last went on; else 0 */
+	bool is_detour; /* no switch was seen to it, so it ends with its last frame */
+};
+
+struct call_thread {
+	u32 key;
+	UT_hash_handle hh;
+	struct call_stack *current, *parked;
+	size_t nr_parked;
+};
+
+/* Finds the stack that @moment is on, and closes the frames that are below it. */
+int thread_arrive(struct calls *calls, struct call_thread *thread, const struct moment *moment,
+		  bool is_entry);
+/* Goes back to the latest parked stack, if the present one is a detour with no frame left. */
+int thread_end_detour(struct calls *calls, struct call_thread *thread,
+		      const struct iotrace_rec *when);
+/* As calls_switch(). */
+int thread_switch(struct calls *calls, struct call_thread *thread, const struct moment *moment,
+		  u64 saved, u64 next);
+/* The stack that has the entry of the exit @moment, or NULL. */
+struct call_stack *thread_find_frame(struct call_thread *thread, const struct moment *moment);
+/* Goes on with @stack, from thread_find_frame(), and closes that frame and those below it. */
+int thread_return(struct calls *calls, struct call_thread *thread, struct call_stack *stack,
+		  const struct moment *moment, enum call_end end);
+int thread_unwind_all(struct calls *calls, struct call_thread *thread,
+		      const struct iotrace_rec *when, enum call_end how);
+void thread_destroy_stacks(struct calls *calls, struct call_thread *thread);
+
+/* For stack_close(), which is inline because every return takes it. */
+int frame_put_with_results(struct calls *calls, const struct frame *frame,
+			   const struct moment *moment);
+
+static inline void stack_pop(struct calls *calls, struct call_stack *stack)
+{
+	struct frame *frame = stack->top;
+
+	stack->top = frame->caller;
+	stack->depth--;
+	calls->bytes -= sizeof(*frame) + frame->length;
+	spares_put(&calls->spares, frame);
+}
+
+/* Ends the innermost call at @when. @moment is its exit, or NULL. */
+static inline int stack_close(struct calls *calls, struct call_stack *stack,
+			      const struct iotrace_rec *when, enum call_end how,
+			      const struct moment *moment)
+{
+	struct frame *frame = stack->top;
+	struct record_hit *hit = frame->hit;
+	int err;
+
+	hit->rec = *when;
+	hit->rec.type = RECORD_CALL;
+	hit->end = how;
+	if (moment && moment->args_end != moment->args)
+		err = frame_put_with_results(calls, frame, moment);
+	else
+		err = hit_put(calls->stream, hit, (u8 *)hit + frame->length, frame->point);
+	stack_pop(calls, stack);
+	return err;
+}
+
+#endif
