@@ -10,7 +10,9 @@
 
 #include "block/content.h"
 #include "block/request.h"
-#include "compat/compat.h"
+#include "compat/block.h"
+#include "compat/fs.h"
+#include "compat/mm.h"
 #include "core/filter.h"
 #include "fs/path.h"
 #include "fs/writeback_owner.h"

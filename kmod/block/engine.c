@@ -3,6 +3,7 @@
 
 #include "block/engine.h"
 #include "block/hook_points.h"
+#include "compat/block.h"
 
 #define MAX_WAYS 4
 
@@ -13,7 +14,7 @@ struct moment {
 
 static const struct iotrace_hook_point *const start_accounting[] = {
 	&iotrace_kp_account_io_start,
-	&iotrace_kp_insert_cloned_5_10,
+	&iotrace_kp_insert_cloned_on_queue,
 	NULL,
 };
 
@@ -56,8 +57,8 @@ static const struct {
 	struct moment start, rest;
 } engines[] = {
 	[IOTRACE_ENGINE_TRACEPOINT] = {
-		/* On 5.10 only the accounting sees a command together with its disk. */
-		.start = { { IOTRACE_IS_5_10 ? start_accounting : start_tracepoint, start_bio } },
+		/* If its submitter names it, only the accounting sees the disk of a command. */
+		.start = { { IOTRACE_RQ_NAMES_DISK ? start_accounting : start_tracepoint, start_bio } },
 		.rest = { { rest_tracepoints } },
 	},
 	[IOTRACE_ENGINE_KPROBE] = {

@@ -4,12 +4,10 @@
  * task; those of a kprobe with preemption off. None changes a register. Without one of
  * them some direct I/O has no file, so all are optional.
  */
-#include "compat/compat.h"
-
-#include <linux/iomap.h>
-
 #include "block/content.h"
 #include "block/hook_points.h"
+#include "compat/fs.h"
+#include "compat/hook.h"
 
 /* On some processors a return probe that is being removed is NULL here. */
 static int direct_enter(struct kretprobe_instance *call, struct inode *inode, struct iomap *extent)
@@ -30,8 +28,6 @@ static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 	return 0;
 }
 
-#if IOTRACE_IS_5_10
-
 /* f(inode, pos, length, dio, extent, source). It is called through a pointer, so those hold. */
 static int direct_enter_actor(struct kretprobe_instance *call, struct pt_regs *regs)
 {
@@ -42,12 +38,9 @@ static const struct iotrace_hook_point direct_actor = {
 	.name = "iomap_dio_actor",
 	.enter = direct_enter_actor,
 	.leave = direct_leave,
+	.absent = IOTRACE_IOMAP_ITERATES,
 	.optional = true,
 };
-
-const struct iotrace_hook_point *const iotrace_direct_points[] = { &direct_actor, NULL };
-
-#else
 
 /* These two are declared in a header that is private to fs/iomap, and cannot be checked. */
 static void direct_iterate(void *trace, struct iomap_iter *iter, const void *ops,
@@ -75,12 +68,14 @@ static int direct_enter_simple(struct kretprobe_instance *call, struct pt_regs *
 static const struct iotrace_hook_point direct_iteration = {
 	.name = "iomap_iter",
 	.tracepoint = direct_iterate,
+	.absent = !IOTRACE_IOMAP_ITERATES,
 	.optional = true,
 };
 
 static const struct iotrace_hook_point direct_mapping = {
 	.name = "iomap_iter_dstmap",
 	.tracepoint = direct_map,
+	.absent = !IOTRACE_IOMAP_ITERATES,
 	.optional = true,
 };
 
@@ -88,15 +83,14 @@ static const struct iotrace_hook_point direct_simple_read = {
 	.name = "__iomap_dio_read_simple",
 	.enter = direct_enter_simple,
 	.leave = direct_leave,
-	.absent = !__is_defined(HAVE_IOMAP_SIMPLE_READ),
+	.absent = !IOTRACE_IOMAP_HAS_SIMPLE_READ,
 	.optional = true,
 };
 
 const struct iotrace_hook_point *const iotrace_direct_points[] = {
+	&direct_actor,
 	&direct_iteration,
 	&direct_mapping,
 	&direct_simple_read,
 	NULL,
 };
-
-#endif

@@ -10,25 +10,16 @@
 #include "block/pairing.h"
 #include "block/request.h"
 #include "block/stacked.h"
-#include "compat/compat.h"
+#include "compat/block.h"
 
 /* Far more than a hardware queue holds. The rest would be found as skipped. */
 #define MAX_BATCH 65536
 
-/* Nothing else ties a handler to the arguments of its function. */
+/* Nothing else ties a handler to the arguments of its function; compat/ checks the rest. */
 static_assert(__same_type(&blk_mq_start_request, void (*)(struct request *)));
 static_assert(__same_type(&blk_update_request,
 			  bool (*)(struct request *, blk_status_t, unsigned int)));
 static_assert(__same_type(&bio_endio, void (*)(struct bio *)));
-#if IOTRACE_IS_5_10
-static_assert(__same_type(&blk_insert_cloned_request,
-			  blk_status_t (*)(struct request_queue *, struct request *)));
-#else
-static_assert(__same_type(&blk_mq_end_request_batch, void (*)(struct io_comp_batch *)));
-static_assert(__same_type(&blk_execute_rq, blk_status_t (*)(struct request *, bool)));
-static_assert(__same_type(&blk_execute_rq_nowait, void (*)(struct request *, bool)));
-static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct request *)));
-#endif
 
 /* f(rq, ...) */
 static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
@@ -47,10 +38,10 @@ static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* f(rq). On 5.10 only some clones come here, so all have a hook of their own. */
+/* f(rq). Where it is global only some clones come here, so all have a hook of their own. */
 static int kprobe_account(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	if (IOTRACE_IS_5_10 && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
+	if (IOTRACE_ACCOUNTING_IS_GLOBAL && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
 		return 0;
 	return kprobe_start(kprobe, regs);
 }
@@ -88,18 +79,11 @@ static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
  */
 static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 {
-#if !IOTRACE_IS_5_10
-	struct io_comp_batch *batch = iotrace_kprobe_pointer(regs, 0);
-	typeof(&batch->req_list) list = &batch->req_list;
 	unsigned int left = MAX_BATCH;
-	struct request *rq;
+	struct request *rq = iotrace_batch_first(iotrace_kprobe_pointer(regs, 0));
 
-	rq_list_for_each(list, rq) {
+	for (; rq && left; rq = iotrace_batch_next(rq), left--)
 		kprobe_complete(iotrace_kprobe_trace(kprobe), rq, BLK_STS_OK, blk_rq_bytes(rq));
-		if (!--left)
-			break;
-	}
-#endif
 	return 0;
 }
 
@@ -112,20 +96,20 @@ static int kprobe_bio_endio(struct kprobe *kprobe, struct pt_regs *regs)
 const struct iotrace_hook_point iotrace_kp_account_io_start = {
 	.name = "blk_account_io_start",
 	.kprobe = kprobe_account,
-	.is_static = !IOTRACE_IS_5_10,
+	.is_static = !IOTRACE_ACCOUNTING_IS_GLOBAL,
 };
 
-const struct iotrace_hook_point iotrace_kp_insert_cloned_5_10 = {
+const struct iotrace_hook_point iotrace_kp_insert_cloned_on_queue = {
 	.name = "blk_insert_cloned_request",
 	.kprobe = kprobe_start_second,
-	.absent = !IOTRACE_IS_5_10,
+	.absent = !IOTRACE_CLONE_TAKES_QUEUE,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_sched_insert_request = {
 	.name = "blk_mq_sched_insert_request",
 	.kprobe = kprobe_sched_insert,
-	.absent = IOTRACE_IS_5_10,
+	.absent = IOTRACE_ACCOUNTING_IS_GLOBAL,
 };
 
 const struct iotrace_hook_point iotrace_kp_add_rq_to_plug = {
@@ -149,21 +133,21 @@ const struct iotrace_hook_point iotrace_kp_insert_flush = {
 const struct iotrace_hook_point iotrace_kp_execute_rq = {
 	.name = "blk_execute_rq",
 	.kprobe = kprobe_start,
-	.absent = IOTRACE_IS_5_10,
+	.absent = !IOTRACE_EXECUTE_TAKES_RQ,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_execute_rq_nowait = {
 	.name = "blk_execute_rq_nowait",
 	.kprobe = kprobe_start,
-	.absent = IOTRACE_IS_5_10,
+	.absent = !IOTRACE_EXECUTE_TAKES_RQ,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_insert_cloned_request = {
 	.name = "blk_insert_cloned_request",
 	.kprobe = kprobe_start,
-	.absent = IOTRACE_IS_5_10,
+	.absent = IOTRACE_CLONE_TAKES_QUEUE,
 	.optional = true,
 };
 
@@ -180,14 +164,14 @@ const struct iotrace_hook_point iotrace_kp_update_request = {
 const struct iotrace_hook_point iotrace_kp_end_request_batch = {
 	.name = "blk_mq_end_request_batch",
 	.kprobe = kprobe_end_batch,
-	.absent = IOTRACE_IS_5_10,
-	.optional = IOTRACE_IS_5_10,
+	.absent = !IOTRACE_ENDS_IN_BATCHES,
+	.optional = !IOTRACE_ENDS_IN_BATCHES,
 };
 
 /* Where a bio that is chained to another ends without a tracepoint. */
 const struct iotrace_hook_point iotrace_kp_bio_endio = {
 	.name = "bio_endio",
 	.kprobe = kprobe_bio_endio,
-	.absent = !IOTRACE_IS_5_10,
+	.absent = !IOTRACE_CHAINS_END_UNTRACED,
 	.optional = true,
 };

@@ -6,14 +6,7 @@
  */
 #include "block/hook_points.h"
 #include "block/stacked.h"
-#include "compat/compat.h"
-
-#ifdef HAVE_RW_PAGE
-
-static_assert(__same_type(&bdev_read_page,
-			  int (*)(struct block_device *, sector_t, struct page *)));
-static_assert(__same_type(&bdev_write_page, int (*)(struct block_device *, sector_t, struct page *,
-						    struct writeback_control *)));
+#include "compat/block.h"
 
 /* f(bdev, sector, page, ...). Returning 1 spares the call its return probe. */
 static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk_opf_t op)
@@ -21,13 +14,12 @@ static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk
 	struct block_device *bdev = iotrace_kprobe_pointer(regs, 0);
 	struct page *page = iotrace_kprobe_pointer(regs, 2);
 	struct kretprobe *probe = get_kretprobe(call);
-	struct bio_vec vector;
+	struct bio_vec vector = { .bv_page = page, .bv_len = iotrace_rw_page_size(bdev, page) };
 	struct bio bio;
 
-	if (!probe || !bdev->bd_disk->fops->rw_page)
+	if (!probe || !vector.bv_len)
 		return 1;
 	/* The bio that any other device would have got. */
-	vector = (struct bio_vec){ .bv_page = page, .bv_len = thp_size(page) };
 	bio = (struct bio){
 		.bi_opf = op,
 		.bi_iter.bi_sector = get_start_sect(bdev) + regs_get_kernel_argument(regs, 1),
@@ -65,6 +57,7 @@ static const struct iotrace_hook_point page_read = {
 	.name = "bdev_read_page",
 	.enter = page_enter_read,
 	.leave = page_leave,
+	.absent = !IOTRACE_HAS_RW_PAGE,
 	.optional = true,
 };
 
@@ -72,13 +65,8 @@ static const struct iotrace_hook_point page_write = {
 	.name = "bdev_write_page",
 	.enter = page_enter_write,
 	.leave = page_leave,
+	.absent = !IOTRACE_HAS_RW_PAGE,
 	.optional = true,
 };
 
 const struct iotrace_hook_point *const iotrace_page_points[] = { &page_read, &page_write, NULL };
-
-#else
-
-const struct iotrace_hook_point *const iotrace_page_points[] = { NULL };
-
-#endif

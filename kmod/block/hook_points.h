@@ -13,7 +13,7 @@ extern const struct iotrace_hook_point *const iotrace_page_points[];
 
 /* hook_kprobe.c */
 extern const struct iotrace_hook_point iotrace_kp_account_io_start;
-extern const struct iotrace_hook_point iotrace_kp_insert_cloned_5_10;
+extern const struct iotrace_hook_point iotrace_kp_insert_cloned_on_queue;
 extern const struct iotrace_hook_point iotrace_kp_sched_insert_request;
 extern const struct iotrace_hook_point iotrace_kp_add_rq_to_plug;
 extern const struct iotrace_hook_point iotrace_kp_try_issue_directly;

@@ -4,7 +4,9 @@
  * context but NMI; the others in the task that caused it. Newer kernels may preempt
  * them, so what they call turns interrupts off for itself.
  */
-#include "compat/compat.h"
+#include "compat/block.h"
+#include "compat/fs.h"
+#include "compat/task.h"
 
 #include <trace/events/block.h>
 #include <trace/events/sched.h>

@@ -11,7 +11,8 @@
 
 #include <linux/blkdev.h>
 
-#include "compat/compat.h"
+#include "compat/block.h"
+#include "compat/task.h"
 #include "core/clock.h"
 #include "core/filter.h"
 #include "core/names.h"

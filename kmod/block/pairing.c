@@ -13,7 +13,7 @@
 #include "block/io.h"
 #include "block/pairing.h"
 #include "block/request.h"
-#include "compat/compat.h"
+#include "compat/block.h"
 #include "core/clock.h"
 #include "core/filter.h"
 

@@ -7,7 +7,7 @@
 #ifndef IOTRACE_BLOCK_PAIRING_H
 #define IOTRACE_BLOCK_PAIRING_H
 
-#include "compat/compat.h"
+#include "compat/block.h"
 #include "core/filter.h"
 
 /*

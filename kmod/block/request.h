@@ -5,7 +5,7 @@
 
 #include <linux/iotrace_record.h>
 
-#include "compat/compat.h"
+#include "compat/block.h"
 
 /* Each bio of a request adds a sector or a segment, so this is past any real limit. */
 #define IOTRACE_MAX_BIOS 65536
@@ -59,7 +59,7 @@ static inline bool iotrace_opf_is_empty(blk_opf_t opf, unsigned int bytes)
 /* One that only describes a call of rw_page, whose page is about to be under writeback. */
 static inline bool iotrace_bio_is_made_up(const struct bio *bio)
 {
-	return __is_defined(HAVE_RW_PAGE) && bio->bi_private == bio && !bio->bi_end_io;
+	return IOTRACE_HAS_RW_PAGE && bio->bi_private == bio && !bio->bi_end_io;
 }
 
 /* The block layer's own flush request, which no task submits. */

@@ -15,12 +15,12 @@ static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
 	iotrace_ring_end(ring);
 }
 
-/* On 5.10, a bio that is chained to another ends without a tracepoint. */
+/* Whether @bio is chained to another, on a kernel where it then ends without a tracepoint. */
 static bool stacked_ends_by_kprobe(struct bio *bio)
 {
 	static bio_end_io_t *chain_end;
 
-	if (!IOTRACE_IS_5_10)
+	if (!IOTRACE_CHAINS_END_UNTRACED)
 		return false;
 	/* The function that ends such a bio is private, so this chains two to learn it. */
 	if (unlikely(!READ_ONCE(chain_end))) {
@@ -91,7 +91,7 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 	unsigned long flags;
 
 	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
-	if (!traced && !(IOTRACE_IS_5_10 && stacked_is_active(trace)))
+	if (!traced && !(IOTRACE_CHAINS_END_UNTRACED && stacked_is_active(trace)))
 		return false;
 	if (!READ_ONCE(trace->has_stacked))
 		WRITE_ONCE(trace->has_stacked, true);

@@ -15,7 +15,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "compat/compat.h"
+#include "compat/kernel.h"
 #include "core/buffer.h"
 
 #define BUFFER_FILE_PREFIX "cpu"

@@ -6,7 +6,7 @@
 #include <net/genetlink.h>
 
 #include "arch/arch.h"
-#include "compat/compat.h"
+#include "compat/task.h"
 #include "core/config.h"
 #include "core/netlink.h"
 

@@ -3,7 +3,7 @@
 
 #include "arch/arch.h"
 #include "block/inflight_list.h"
-#include "compat/compat.h"
+#include "compat/task.h"
 #include "core/describe.h"
 #include "user/probe_file.h"
 

@@ -2,7 +2,7 @@
 #include <linux/ftrace.h>
 #include <linux/mutex.h>
 
-#include "compat/compat.h"
+#include "compat/hook.h"
 #include "core/ftrace.h"
 
 #ifdef CONFIG_KPROBES_ON_FTRACE

@@ -4,7 +4,7 @@
 #include <linux/module.h>
 #include <linux/string.h>
 
-#include "compat/compat.h"
+#include "compat/hook.h"
 #include "core/ftrace.h"
 #include "core/hook.h"
 

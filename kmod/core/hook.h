@@ -3,7 +3,7 @@
 #ifndef IOTRACE_CORE_HOOK_H
 #define IOTRACE_CORE_HOOK_H
 
-#include "compat/compat.h"
+#include "compat/hook.h"
 
 #define IOTRACE_MAX_HOOKS 30
 /* Tasks that a hook around a call follows at once. It skips any more. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "compat/compat.h"
+#include "compat/task.h"
 #include "core/names.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);

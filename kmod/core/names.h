@@ -12,7 +12,8 @@
 #include <linux/hash.h>
 #include <linux/sched.h>
 
-#include "compat/compat.h"
+#include "compat/block.h"
+#include "compat/task.h"
 #include "core/trace.h"
 
 /* Writes a copy of @rec, which is no event, or counts its loss. It turns interrupts off itself. */

@@ -11,7 +11,7 @@
 #include <net/genetlink.h>
 
 #include "block/inflight_list.h"
-#include "compat/compat.h"
+#include "compat/kernel.h"
 #include "core/describe.h"
 #include "core/netlink.h"
 #include "core/note.h"

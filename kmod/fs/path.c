@@ -3,7 +3,7 @@
 #include <linux/fs.h>
 #include <linux/uaccess.h>
 
-#include "compat/compat.h"
+#include "compat/fs.h"
 #include "core/clock.h"
 #include "fs/path.h"
 

@@ -3,7 +3,7 @@
 #include <linux/sizes.h>
 
 #include "block/content.h"
-#include "compat/compat.h"
+#include "compat/task.h"
 #include "core/filter.h"
 #include "core/names.h"
 #include "core/table.h"

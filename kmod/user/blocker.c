@@ -3,7 +3,7 @@
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 
-#include "compat/compat.h"
+#include "compat/mm.h"
 #include "user/blocker.h"
 
 /* A look walks every process, so what it finds is trusted for this long. */

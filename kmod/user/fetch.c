@@ -10,7 +10,7 @@
 #include <linux/sched/signal.h>
 
 #include "arch/arch.h"
-#include "compat/compat.h"
+#include "compat/mm.h"
 #include "core/peek.h"
 #include "user/fetch.h"
 

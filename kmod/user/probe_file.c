@@ -2,6 +2,7 @@
 #include <linux/file.h>
 #include <linux/slab.h>
 
+#include "compat/fs.h"
 #include "core/names.h"
 #include "core/netlink.h"
 #include "core/teardown.h"

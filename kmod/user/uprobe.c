@@ -5,7 +5,8 @@
  */
 #include "arch/arch.h"
 #include "block/hook_points.h"
-#include "compat/compat.h"
+#include "compat/mm.h"
+#include "compat/task.h"
 #include "core/filter.h"
 #include "core/lua.h"
 #include "core/names.h"

@@ -5,6 +5,7 @@
 
 #include <linux/iotrace_probe.h>
 
+#include "compat/uprobe.h"
 #include "core/trace.h"
 
 struct iotrace_watch;

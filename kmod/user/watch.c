@@ -3,7 +3,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
-#include "compat/compat.h"
+#include "compat/fs.h"
 #include "core/trace.h"
 #include "user/watch.h"
 

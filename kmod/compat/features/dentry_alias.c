@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/fs.h>
 
-static_assert(offsetof(struct dentry, d_alias));
+static_assert(sizeof_field(struct dentry, d_alias));

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Files and file systems. */
+#ifndef IOTRACE_COMPAT_FS_H
+#define IOTRACE_COMPAT_FS_H
+
+#include <linux/fs.h>
+#include <linux/fsnotify_backend.h>
+#include <linux/iomap.h>
+#include <linux/sched.h>
+
+#include "compat/kernel.h"
+
+#ifndef HAVE_READ_FOLIO
+#define read_folio readpage
+#endif
+
+/* The name and the parameters of the tracepoint at which a page becomes dirty. */
+#ifdef HAVE_DIRTY_FOLIO
+#define IOTRACE_DIRTY_NAME "writeback_dirty_folio"
+#define IOTRACE_DIRTY	   struct folio *folio, struct address_space *mapping
+#else
+#define IOTRACE_DIRTY_NAME "writeback_dirty_page"
+#define IOTRACE_DIRTY	   struct page *page, struct address_space *mapping
+#define check_trace_callback_type_writeback_dirty_folio \
+	check_trace_callback_type_writeback_dirty_page
+#endif
+
+/* Whether iomap steps through a file's extents with an iterator, and not by calling an actor. */
+#define IOTRACE_IOMAP_ITERATES __is_defined(HAVE_IOMAP_ITER)
+
+#ifndef HAVE_IOMAP_ITER
+/* It only lets the handlers compile. Their hook points are absent. */
+struct iomap_iter {
+	struct inode *inode;
+	unsigned int flags;
+	struct iomap iomap;
+};
+#endif
+
+#define IOTRACE_IOMAP_HAS_SIMPLE_READ __is_defined(HAVE_IOMAP_SIMPLE_READ)
+
+#define IOTRACE_JOURNAL_HAS_FLAGS __is_defined(HAVE_JOURNAL_FLAGS)
+
+/* Where jbd2 puts no flags on its writes, this tells whether the current task is its thread. */
+static inline bool iotrace_is_unflagged_journal(void)
+{
+	return !IOTRACE_JOURNAL_HAS_FLAGS && (current->flags & PF_KTHREAD) &&
+	       str_has_prefix(current->comm, "jbd2/");
+}
+
+static inline struct timespec64 iotrace_inode_mtime(struct inode *inode)
+{
+#ifdef HAVE_INODE_MTIME
+	return inode_get_mtime(inode);
+#else
+	return inode->i_mtime;
+#endif
+}
+
+/* A group that gets permission events. Returns an ERR_PTR on failure. */
+static inline struct fsnotify_group *iotrace_fsnotify_group(const struct fsnotify_ops *ops)
+{
+#ifdef HAVE_FSNOTIFY_FLAGS
+	struct fsnotify_group *group = fsnotify_alloc_group(ops, 0);
+#else
+	struct fsnotify_group *group = fsnotify_alloc_group(ops);
+#endif
+
+#ifdef HAVE_FSNOTIFY_PRIORITY
+	if (!IS_ERR(group))
+		group->priority = FSNOTIFY_PRIO_CONTENT;
+#endif
+	return group;
+}
+
+#ifndef HAVE_DENTRY_ALIAS
+#define IOTRACE_DENTRY_ALIAS d_u.d_alias
+#else
+#define IOTRACE_DENTRY_ALIAS d_alias
+#endif
+
+#endif
