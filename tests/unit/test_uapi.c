@@ -2,6 +2,7 @@
 /* Old tools, modules and recordings rely on these. Add lines here, and never change one. */
 #include <kselftest_harness.h>
 #include <linux/iotrace.h>
+#include <linux/iotrace_probe.h>
 #include <linux/iotrace_record.h>
 #include <stddef.h>
 
@@ -23,6 +24,17 @@ TEST(record_header)
 	EXPECT_EQ(2, IOTRACE_REC_DISK);
 	EXPECT_EQ(3, IOTRACE_REC_CGROUP);
 	EXPECT_EQ(4, IOTRACE_REC_FORK);
+	EXPECT_EQ(5, IOTRACE_REC_SUBMIT);
+	EXPECT_EQ(6, IOTRACE_REC_DROP);
+	EXPECT_EQ(7, IOTRACE_REC_WAITING);
+	EXPECT_EQ(8, IOTRACE_REC_FILE);
+	EXPECT_EQ(9, IOTRACE_REC_STACK);
+	EXPECT_EQ(10, IOTRACE_REC_PROBE);
+	EXPECT_EQ(11, IOTRACE_REC_LEAVE);
+	EXPECT_EQ(12, IOTRACE_REC_NOTE);
+	EXPECT_EQ(13, IOTRACE_REC_LUA);
+	EXPECT_EQ(14, IOTRACE_REC_CHANGED);
+	EXPECT_EQ(0x4000, IOTRACE_REC_EVENT);
 	EXPECT_EQ(0x8000, IOTRACE_REC_USER);
 }
 
@@ -48,6 +60,9 @@ TEST(io_record)
 	EXPECT_EQ(1 << 1, IOTRACE_IO_FUA);
 	EXPECT_EQ(1 << 2, IOTRACE_IO_META);
 	EXPECT_EQ(1 << 3, IOTRACE_IO_READAHEAD);
+	EXPECT_EQ(1 << 4, IOTRACE_IO_DETAIL);
+	EXPECT_EQ(1 << 5, IOTRACE_IO_KERNEL);
+	EXPECT_EQ(1 << 6, IOTRACE_IO_BIO);
 	EXPECT_EQ(1 << 8, IOTRACE_IO_NO_OWNER);
 	EXPECT_EQ(1 << 9, IOTRACE_IO_NO_START);
 	EXPECT_EQ(1 << 10, IOTRACE_IO_NO_ISSUE);
@@ -70,6 +85,161 @@ TEST(context_records)
 	EXPECT_MEMBER(iotrace_rec_fork, rec, 0, 16);
 	EXPECT_MEMBER(iotrace_rec_fork, pid, 16, 4);
 	EXPECT_MEMBER(iotrace_rec_fork, parent, 20, 4);
+}
+
+TEST(detail_records)
+{
+	EXPECT_EQ(80, sizeof(struct iotrace_detail));
+	EXPECT_MEMBER(iotrace_detail, ticket, 0, 8);
+	EXPECT_MEMBER(iotrace_detail, file, 8, 8);
+	EXPECT_MEMBER(iotrace_detail, offset, 16, 8);
+	EXPECT_MEMBER(iotrace_detail, submitter_pid, 24, 4);
+	EXPECT_MEMBER(iotrace_detail, submitter_tid, 28, 4);
+	EXPECT_MEMBER(iotrace_detail, submitter_comm, 32, 16);
+	EXPECT_MEMBER(iotrace_detail, content, 48, 1);
+	EXPECT_MEMBER(iotrace_detail, flags, 49, 1);
+	EXPECT_MEMBER(iotrace_detail, reserved, 50, 6);
+	EXPECT_MEMBER(iotrace_detail, function, 56, 8);
+	EXPECT_MEMBER(iotrace_detail, stack, 64, 8);
+	EXPECT_MEMBER(iotrace_detail, lua_stack, 72, 8);
+	EXPECT_EQ(168, sizeof(struct iotrace_rec_io_detail));
+	EXPECT_MEMBER(iotrace_rec_io_detail, io, 0, 88);
+	EXPECT_MEMBER(iotrace_rec_io_detail, detail, 88, 80);
+	EXPECT_EQ(24, sizeof(struct iotrace_rec_drop));
+	EXPECT_MEMBER(iotrace_rec_drop, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_drop, ticket, 16, 8);
+	EXPECT_EQ(0, IOTRACE_CONTENT_UNKNOWN);
+	EXPECT_EQ(1, IOTRACE_CONTENT_FILE);
+	EXPECT_EQ(2, IOTRACE_CONTENT_METADATA);
+	EXPECT_EQ(3, IOTRACE_CONTENT_JOURNAL);
+	EXPECT_EQ(4, IOTRACE_CONTENT_SWAP);
+	EXPECT_EQ(1 << 0, IOTRACE_DETAIL_OFFSET);
+	EXPECT_EQ(1 << 1, IOTRACE_DETAIL_SPANS);
+	EXPECT_EQ(1 << 2, IOTRACE_DETAIL_WRITEBACK);
+	EXPECT_EQ(1 << 3, IOTRACE_DETAIL_BORROWED);
+	EXPECT_EQ(1 << 4, IOTRACE_DETAIL_UNSEEN);
+}
+
+TEST(file_record)
+{
+	EXPECT_EQ(40, sizeof(struct iotrace_rec_file));
+	EXPECT_MEMBER(iotrace_rec_file, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_file, id, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_file, inode, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_file, dev, 32, 4);
+	EXPECT_MEMBER(iotrace_rec_file, flags, 36, 4);
+	EXPECT_EQ(40, offsetof(struct iotrace_rec_file, path));
+	EXPECT_EQ(1 << 0, IOTRACE_FILE_DELETED);
+	EXPECT_EQ(2048, IOTRACE_FILE_PATH_SIZE);
+}
+
+TEST(stack_record)
+{
+	EXPECT_EQ(288, sizeof(struct iotrace_rec_stack));
+	EXPECT_MEMBER(iotrace_rec_stack, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_stack, ticket, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_stack, pid, 24, 4);
+	EXPECT_MEMBER(iotrace_rec_stack, bytes, 28, 4);
+	EXPECT_MEMBER(iotrace_rec_stack, regs, 32, 256);
+	EXPECT_EQ(288, offsetof(struct iotrace_rec_stack, data));
+}
+
+TEST(probe_records)
+{
+	EXPECT_EQ(56, sizeof(struct iotrace_rec_probe));
+	EXPECT_MEMBER(iotrace_rec_probe, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_probe, cgroup, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_probe, cookie, 24, 4);
+	EXPECT_MEMBER(iotrace_rec_probe, pid, 28, 4);
+	EXPECT_MEMBER(iotrace_rec_probe, tid, 32, 4);
+	EXPECT_MEMBER(iotrace_rec_probe, unread, 36, 2);
+	EXPECT_MEMBER(iotrace_rec_probe, unread_string, 38, 2);
+	EXPECT_MEMBER(iotrace_rec_probe, comm, 40, 16);
+	EXPECT_EQ(56, offsetof(struct iotrace_rec_probe, values));
+	EXPECT_EQ(32, sizeof(struct iotrace_rec_leave));
+	EXPECT_MEMBER(iotrace_rec_leave, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_leave, pid, 16, 4);
+	EXPECT_MEMBER(iotrace_rec_leave, tid, 20, 4);
+	EXPECT_MEMBER(iotrace_rec_leave, is_exec, 24, 4);
+	EXPECT_MEMBER(iotrace_rec_leave, reserved, 28, 4);
+	EXPECT_EQ(24, sizeof(struct iotrace_rec_changed));
+	EXPECT_MEMBER(iotrace_rec_changed, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_changed, fd, 16, 4);
+	EXPECT_MEMBER(iotrace_rec_changed, change, 20, 4);
+	EXPECT_EQ(0, IOTRACE_CHANGE_WRITTEN);
+	EXPECT_EQ(1, IOTRACE_CHANGE_UNLINKED);
+}
+
+TEST(lua_record)
+{
+	EXPECT_EQ(72, sizeof(struct iotrace_rec_lua));
+	EXPECT_MEMBER(iotrace_rec_lua, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_lua, ticket, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_lua, cgroup, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_lua, thread, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_lua, resumer, 32, 8);
+	EXPECT_MEMBER(iotrace_rec_lua, pid, 40, 4);
+	EXPECT_MEMBER(iotrace_rec_lua, tid, 44, 4);
+	EXPECT_MEMBER(iotrace_rec_lua, comm, 48, 16);
+	EXPECT_MEMBER(iotrace_rec_lua, height, 64, 4);
+	EXPECT_MEMBER(iotrace_rec_lua, event, 68, 1);
+	EXPECT_MEMBER(iotrace_rec_lua, flags, 69, 1);
+	EXPECT_MEMBER(iotrace_rec_lua, nr_frames, 70, 1);
+	EXPECT_MEMBER(iotrace_rec_lua, nr_values, 71, 1);
+	EXPECT_EQ(72, offsetof(struct iotrace_rec_lua, items));
+	EXPECT_EQ(1 << 0, IOTRACE_LUA_CUT);
+	EXPECT_EQ(1 << 1, IOTRACE_LUA_JIT_ON);
+	EXPECT_EQ(0, IOTRACE_LUA_NONE);
+	EXPECT_EQ(1, IOTRACE_LUA_ENTRY);
+	EXPECT_EQ(2, IOTRACE_LUA_VARARG_ENTRY);
+	EXPECT_EQ(3, IOTRACE_LUA_RETURN);
+	EXPECT_EQ(4, IOTRACE_LUA_TAIL);
+	EXPECT_EQ(16, sizeof(struct iotrace_lua_item));
+	EXPECT_MEMBER(iotrace_lua_item, value, 0, 8);
+	EXPECT_MEMBER(iotrace_lua_item, line, 0, 4);
+	EXPECT_MEMBER(iotrace_lua_item, first_line, 4, 4);
+	EXPECT_MEMBER(iotrace_lua_item, other_line, 8, 4);
+	EXPECT_MEMBER(iotrace_lua_item, trace, 12, 2);
+	EXPECT_MEMBER(iotrace_lua_item, flags, 14, 1);
+	EXPECT_MEMBER(iotrace_lua_item, length, 15, 1);
+	EXPECT_EQ(16, offsetof(struct iotrace_lua_item, text));
+	EXPECT_EQ(1 << 0, IOTRACE_LUA_ITEM_CUT);
+	EXPECT_EQ(1 << 1, IOTRACE_LUA_ITEM_SAME);
+	EXPECT_EQ(1 << 2, IOTRACE_LUA_ITEM_APPROXIMATE);
+}
+
+TEST(note_record)
+{
+	EXPECT_EQ(24, sizeof(struct iotrace_rec_note));
+	EXPECT_MEMBER(iotrace_rec_note, rec, 0, 16);
+	EXPECT_MEMBER(iotrace_rec_note, tid, 16, 4);
+	EXPECT_EQ(20, offsetof(struct iotrace_rec_note, text));
+}
+
+TEST(binary_attributes)
+{
+	EXPECT_EQ(24, sizeof(struct iotrace_disk_stats));
+	EXPECT_MEMBER(iotrace_disk_stats, dev, 0, 4);
+	EXPECT_MEMBER(iotrace_disk_stats, in_flight, 4, 4);
+	EXPECT_MEMBER(iotrace_disk_stats, ios, 8, 8);
+	EXPECT_MEMBER(iotrace_disk_stats, sectors, 16, 8);
+	EXPECT_EQ(16, sizeof(struct iotrace_fetch));
+	EXPECT_MEMBER(iotrace_fetch, offset, 0, 8);
+	EXPECT_MEMBER(iotrace_fetch, base, 8, 1);
+	EXPECT_MEMBER(iotrace_fetch, index, 9, 1);
+	EXPECT_MEMBER(iotrace_fetch, shift, 10, 1);
+	EXPECT_MEMBER(iotrace_fetch, size, 11, 1);
+	EXPECT_MEMBER(iotrace_fetch, flags, 12, 4);
+	EXPECT_EQ(1 << 0, IOTRACE_FETCH_MEMORY);
+	EXPECT_EQ(1 << 1, IOTRACE_FETCH_THREAD);
+	EXPECT_EQ(1 << 2, IOTRACE_FETCH_STRING);
+	EXPECT_EQ(0, IOTRACE_REG_NONE);
+	EXPECT_EQ(1, IOTRACE_REG_SITE);
+	EXPECT_EQ(2, IOTRACE_REG_FLAGS);
+	EXPECT_EQ(3, IOTRACE_REG_THREAD);
+	EXPECT_EQ(4, IOTRACE_REG_STACK);
+	EXPECT_EQ(16, IOTRACE_REG_CPU);
+	EXPECT_EQ(1ULL << 62, IOTRACE_SIGNAL_STACK);
 }
 
 TEST(operations)
@@ -108,6 +278,11 @@ TEST(commands)
 	EXPECT_EQ(5, IOTRACE_CMD_STOP);
 	EXPECT_EQ(6, IOTRACE_CMD_DEL);
 	EXPECT_EQ(7, IOTRACE_CMD_GET);
+	EXPECT_EQ(8, IOTRACE_CMD_PROBE);
+	EXPECT_EQ(9, IOTRACE_CMD_FLIGHT);
+	EXPECT_EQ(10, IOTRACE_CMD_MARK);
+	EXPECT_EQ(11, IOTRACE_CMD_AUDIT);
+	EXPECT_EQ(12, IOTRACE_CMD_OUTCOME);
 }
 
 TEST(attributes)
@@ -145,10 +320,33 @@ TEST(attributes)
 	EXPECT_EQ(31, IOTRACE_A_IN_FLIGHT);
 	EXPECT_EQ(32, IOTRACE_A_LOSS);
 	EXPECT_EQ(33, IOTRACE_A_CONTEXT_LOST);
+	EXPECT_EQ(34, IOTRACE_A_PARTITION);
+	EXPECT_EQ(35, IOTRACE_A_STACK_SIZE);
+	EXPECT_EQ(36, IOTRACE_A_DIRTIERS_LOST);
+	EXPECT_EQ(37, IOTRACE_A_FD);
+	EXPECT_EQ(38, IOTRACE_A_SITE);
+	EXPECT_EQ(39, IOTRACE_A_SITES);
+	EXPECT_EQ(40, IOTRACE_A_RECORD);
+	EXPECT_EQ(41, IOTRACE_A_TEXT);
+	EXPECT_EQ(42, IOTRACE_A_MARKED);
+	EXPECT_EQ(43, IOTRACE_A_SOURCES);
+	EXPECT_EQ(44, IOTRACE_A_LUA_LINE);
+	EXPECT_EQ(45, IOTRACE_A_BLOCKER);
+	EXPECT_EQ(46, IOTRACE_A_FILES_CHANGED);
+	EXPECT_EQ(47, IOTRACE_A_DISK_STATS);
+	EXPECT_EQ(48, IOTRACE_A_UNCHECKED);
+	EXPECT_EQ(49, IOTRACE_A_DOOMED);
 	EXPECT_EQ(1, IOTRACE_HOOK_A_PAD);
 	EXPECT_EQ(2, IOTRACE_HOOK_A_NAME);
 	EXPECT_EQ(3, IOTRACE_HOOK_A_KIND);
 	EXPECT_EQ(4, IOTRACE_HOOK_A_SKIPPED);
+	EXPECT_EQ(1, IOTRACE_SITE_A_PAD);
+	EXPECT_EQ(2, IOTRACE_SITE_A_COOKIE);
+	EXPECT_EQ(3, IOTRACE_SITE_A_OFFSET);
+	EXPECT_EQ(4, IOTRACE_SITE_A_SEMAPHORE);
+	EXPECT_EQ(5, IOTRACE_SITE_A_FETCHES);
+	EXPECT_EQ(6, IOTRACE_SITE_A_LUA);
+	EXPECT_EQ(7, IOTRACE_SITE_A_LOADED_ONLY);
 	EXPECT_EQ(1, IOTRACE_LOSS_A_PAD);
 	EXPECT_EQ(2, IOTRACE_LOSS_A_CPU);
 	EXPECT_EQ(3, IOTRACE_LOSS_A_CAUSE);
@@ -161,6 +359,13 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 1, IOTRACE_FEATURE_TRACEPOINT);
 	EXPECT_EQ(1 << 2, IOTRACE_FEATURE_KPROBE);
 	EXPECT_EQ(1 << 3, IOTRACE_FEATURE_CGROUP);
+	EXPECT_EQ(1 << 4, IOTRACE_FEATURE_STACKED);
+	EXPECT_EQ(1 << 5, IOTRACE_FEATURE_FILES);
+	EXPECT_EQ(1 << 6, IOTRACE_FEATURE_STACKS);
+	EXPECT_EQ(1 << 7, IOTRACE_FEATURE_PROBES);
+	EXPECT_EQ(1 << 8, IOTRACE_FEATURE_MARK);
+	EXPECT_EQ(1 << 9, IOTRACE_FEATURE_LUA);
+	EXPECT_EQ(1 << 10, IOTRACE_FEATURE_AUDIT);
 	EXPECT_EQ(1 << 0, IOTRACE_F_ALL_DISKS);
 	EXPECT_EQ(1 << 1, IOTRACE_F_NO_CHILDREN);
 	EXPECT_EQ(1 << 2, IOTRACE_F_ERRORS);
@@ -168,6 +373,12 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 4, IOTRACE_F_NOT_OWNER);
 	EXPECT_EQ(1 << 5, IOTRACE_F_DETACHED);
 	EXPECT_EQ(1 << 6, IOTRACE_F_STRICT);
+	EXPECT_EQ(1 << 7, IOTRACE_F_STACKED);
+	EXPECT_EQ(1 << 8, IOTRACE_F_FILES);
+	EXPECT_EQ(1 << 9, IOTRACE_F_SUBMITS);
+	EXPECT_EQ(1 << 10, IOTRACE_F_PROBES);
+	EXPECT_EQ(1 << 11, IOTRACE_F_ALL_OWNERS);
+	EXPECT_EQ(1 << 12, IOTRACE_F_LUA_STACKS);
 	EXPECT_EQ(0, IOTRACE_ENGINE_AUTO);
 	EXPECT_EQ(1, IOTRACE_ENGINE_TRACEPOINT);
 	EXPECT_EQ(2, IOTRACE_ENGINE_KPROBE);
@@ -177,6 +388,8 @@ TEST(attribute_values)
 	EXPECT_EQ(0, IOTRACE_LOSS_BUFFER_FULL);
 	EXPECT_EQ(1, IOTRACE_LOSS_TABLE_FULL);
 	EXPECT_EQ(2, IOTRACE_LOSS_HOOK_MISSED);
+	EXPECT_EQ(3, IOTRACE_LOSS_PAGED_OUT);
+	EXPECT_EQ(4, IOTRACE_LOSS_UNSEEN);
 }
 
 TEST_HARNESS_MAIN

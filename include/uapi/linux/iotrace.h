@@ -10,7 +10,8 @@
  * numbers are made with IOTRACE_DEV().
  *
  * Numbers here never change meaning. What a later module adds, it announces
- * with a bit in IOTRACE_A_FEATURES.
+ * with a bit in IOTRACE_A_FEATURES. Looking the family up does not load the
+ * module.
  *
  * A trace belongs to the socket that made it, and is deleted when that socket
  * is closed. Its life is NEW, any number of PROBE, START, any number of SYNC
@@ -272,6 +273,7 @@ enum iotrace_loss_attr {
 	IOTRACE_LOSS_A_MAX = __IOTRACE_LOSS_A_COUNT - 1
 };
 
+/* BLOCK, MARK and AUDIT tell what the module can do; the others also depend on the kernel. */
 #define IOTRACE_FEATURE_BLOCK	   (1ULL << 0) /* disks, and all filters but CGROUP */
 #define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
 #define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */

@@ -40,9 +40,14 @@ enum iotrace_rec_type {
 };
 
 /*
- * An event is a record that the totals count. Among the types above those are IO, PROBE and a
- * site's LUA. Every later type of event has this bit, and no other type has, so that a reader
- * can count one that it does not know.
+ * An event is a record that the totals count. Of the types above, those are IO, PROBE and a
+ * site's LUA, which every reader knows.
+ *
+ * The rule for a new type, the module's or a recording's: it has this bit if and only if all of
+ * its records are events, so one type never serves as both an event and context. Its time_ns is
+ * when the event ended. From the header alone, a reader can then tell whether a record that it
+ * does not know is an event, and place it in time. It counts such an event, though not as
+ * lost, and passes over any other unknown record.
  */
 #define IOTRACE_REC_EVENT 0x4000
 
@@ -184,7 +189,7 @@ struct iotrace_rec_file {
 	char path[]; /* from the file system's root, ending in NUL */
 };
 
-/* The user state of the thread of the SUBMIT just before. */
+/* The user state of the thread of the record just before, such as a SUBMIT. */
 struct iotrace_rec_stack {
 	struct iotrace_rec rec;
 	__u64 ticket;
@@ -259,7 +264,7 @@ struct iotrace_lua_item {
 #define IOTRACE_LUA_JIT_ON (1U << 1) /* in an event of a site: calls may be compiled, and unseen */
 
 /*
- * With IOTRACE_LUA_NONE, the Lua stack of the SUBMIT that follows. Else a hit of a site,
+ * With IOTRACE_LUA_NONE, the Lua stack of the record that follows. Else a hit of a site,
  * with the function's frame, at an entry also its caller's, and the arguments or results.
  */
 struct iotrace_rec_lua {
