@@ -3,10 +3,18 @@
 
 #include <linux/module.h>
 
+#include "block/source.h"
 #include "core/buffer.h"
 #include "core/netlink.h"
-#include "core/trace.h"
-#include "user/watch.h"
+#include "fs/source.h"
+#include "user/source.h"
+
+/* The event sources. Their indexes run from 0 with no gap, and at least one NULL follows. */
+static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
+	[IOTRACE_BLOCK_SOURCE] = &iotrace_block_source,
+	[IOTRACE_FS_SOURCE] = &iotrace_fs_source,
+	[IOTRACE_USER_SOURCE] = &iotrace_user_source,
+};
 
 static int __init iotrace_init(void)
 {
@@ -16,6 +24,7 @@ static int __init iotrace_init(void)
 		pr_err("cannot use debugfs (%d); was the kernel booted with debugfs=off?\n", err);
 		return err;
 	}
+	iotrace_sources = sources;
 	iotrace_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	err = iotrace_workqueue ? iotrace_netlink_init() : -ENOMEM;
 	if (!err)
@@ -31,7 +40,7 @@ static void __exit iotrace_exit(void)
 {
 	iotrace_netlink_exit();
 	destroy_workqueue(iotrace_workqueue);
-	iotrace_watch_flush();
+	iotrace_sources_exit();
 	iotrace_buffer_module_exit();
 }
 

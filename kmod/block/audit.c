@@ -26,7 +26,8 @@ static struct iotrace_seen audit_sum(struct iotrace_trace *trace, u32 place)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		const struct iotrace_seen *seen = &per_cpu_ptr(trace->cpus, cpu)->seen[place];
+		const struct iotrace_seen *seen =
+			&per_cpu_ptr(iotrace_block(trace)->cpus, cpu)->seen[place];
 
 		sum.ios += READ_ONCE(seen->ios);
 		sum.bytes += READ_ONCE(seen->bytes);
@@ -76,15 +77,15 @@ enum iotrace_finding iotrace_audit_disk(struct iotrace_trace *trace,
 
 	if (!stats->dev || !iotrace_filter_disk(trace, stats->dev))
 		return IOTRACE_AUDIT_AGREES;
-	place = iotrace_audit_place(trace->audit, stats->dev);
+	place = iotrace_audit_place(iotrace_block(trace)->audit, stats->dev);
 	if (place == IOTRACE_AUDIT_DISKS)
 		return IOTRACE_AUDIT_UNCHECKED;
 	/* Those ends are counted as lost in another way, and would be counted twice. */
-	if (iotrace_engine_skipped_ends(trace) &&
-	    (trace->engine.can_miss_ends || READ_ONCE(trace->table_full)))
+	if (iotrace_engine_skipped_ends(trace) && (iotrace_block(trace)->engine.can_miss_ends ||
+						   READ_ONCE(iotrace_block(trace)->table_full)))
 		return IOTRACE_AUDIT_UNCHECKED;
 
-	account = &trace->audit->accounts[place];
+	account = &iotrace_block(trace)->audit->accounts[place];
 	/* Counters go back when a disk is reset, or another takes its number. */
 	if (!account->base.dev || stats->ios < account->last_ios)
 		*account = (struct iotrace_account){ .base = *stats, .before = account->last_seen };

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A page of the page cache names its file. The pages of direct I/O are the user's
- * buffer, and may be another file's. So a task has an entry while it works through an
- * extent, and each bio that it submits gets an entry with the file, until it is issued.
- * Both use the fields of an I/O for their extent, and are never listed.
+ * buffer, and may be another file's. So a task has an entry in the table of tasks
+ * while it works through an extent, and each bio that it submits gets an entry in flight with
+ * the file, until it is issued. That uses the fields of an I/O, and is never listed.
  */
 #include <linux/iomap.h>
 #include <linux/pagemap.h>
@@ -14,6 +14,7 @@
 #include "compat/fs.h"
 #include "compat/mm.h"
 #include "core/filter.h"
+#include "core/tasks.h"
 #include "fs/path.h"
 #include "fs/writeback_owner.h"
 
@@ -27,6 +28,17 @@ struct content {
 	enum iotrace_content kind;
 	bool has_offset;
 };
+
+/* The extent of a file for which a task is submitting direct I/O. */
+struct content_extent {
+	u64 file;
+	u64 offset;
+	u64 sector;
+	u64 sectors;
+	dev_t dev;
+};
+
+static_assert(sizeof(struct content_extent) <= IOTRACE_TASK_DATA_SIZE);
 
 /* The first page of @bio, if the bio is how that page is being filled or written back. */
 static struct folio *content_folio(struct bio *bio)
@@ -68,24 +80,25 @@ static u64 content_name(struct iotrace_trace *trace, struct content *content)
 	return content->file;
 }
 
-static struct iotrace_inflight_entry *content_find(struct iotrace_trace *trace, const void *holder)
+static struct iotrace_inflight_entry *content_find(struct iotrace_trace *trace, struct bio *bio)
 {
-	return iotrace_inflight_find(&trace->inflight, iotrace_key(holder, IOTRACE_KEY_DIRECT));
+	return iotrace_inflight_find(iotrace_inflight(trace), iotrace_key(bio, IOTRACE_KEY_DIRECT));
 }
 
-static void content_forget(struct iotrace_trace *trace, const void *holder)
+static void content_forget(struct iotrace_trace *trace, struct bio *bio)
 {
-	struct iotrace_inflight_entry *entry = content_find(trace, holder);
+	struct iotrace_inflight_entry *entry = content_find(trace, bio);
 
 	if (entry)
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 }
 
-static struct iotrace_inflight_entry *content_claim(struct iotrace_trace *trace, const void *holder)
+static struct iotrace_inflight_entry *content_claim(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct iotrace_inflight_entry *entry;
 
-	entry = iotrace_inflight_claim(&trace->inflight, iotrace_key(holder, IOTRACE_KEY_DIRECT));
+	entry = iotrace_inflight_claim(iotrace_inflight(trace),
+				       iotrace_key(bio, IOTRACE_KEY_DIRECT));
 	if (!entry)
 		iotrace_count(trace, context_lost);
 	return entry;
@@ -94,7 +107,7 @@ static struct iotrace_inflight_entry *content_claim(struct iotrace_trace *trace,
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,
 				  const struct iomap *extent)
 {
-	struct iotrace_inflight_entry *entry;
+	struct content_extent *kept;
 	unsigned long flags;
 
 	/* A file system with no device of its own maps its addresses once more. */
@@ -102,15 +115,13 @@ void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *ino
 	    !extent->bdev || extent->addr == IOMAP_NULL_ADDR)
 		return;
 	local_irq_save(flags);
-	content_forget(trace, current);
-	entry = content_claim(trace, current);
-	if (entry) {
-		entry->io.tid = current->pid;
-		entry->io.dev = disk_devt(extent->bdev->bd_disk);
-		entry->io.sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT);
-		entry->done = min_t(u64, extent->length >> SECTOR_SHIFT, U32_MAX);
-		entry->detail.file = iotrace_path_name(trace, inode);
-		entry->detail.offset = extent->offset;
+	kept = iotrace_task_claim(trace, current, IOTRACE_BLOCK_SOURCE);
+	if (kept) {
+		kept->file = iotrace_path_name(trace, inode);
+		kept->offset = extent->offset;
+		kept->sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT);
+		kept->sectors = extent->length >> SECTOR_SHIFT;
+		kept->dev = disk_devt(extent->bdev->bd_disk);
 	}
 	local_irq_restore(flags);
 }
@@ -120,7 +131,7 @@ void iotrace_content_leave_extent(struct iotrace_trace *trace)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	content_forget(trace, current);
+	iotrace_task_release(trace, current, IOTRACE_BLOCK_SOURCE);
 	local_irq_restore(flags);
 }
 
@@ -133,19 +144,19 @@ static bool content_is_handed_down(struct bio *bio)
 
 static struct content content_direct(struct iotrace_trace *trace, struct bio *bio)
 {
-	struct iotrace_inflight_entry *extent = content_find(trace, current);
+	struct content_extent *extent = iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE);
 	struct content content = {};
 	u64 sectors;
 
-	if (!extent || extent->io.tid != current->pid || !iotrace_bio_disk(bio))
+	if (!extent || !iotrace_bio_disk(bio))
 		return content;
-	sectors = bio->bi_iter.bi_sector - extent->io.sector;
-	content.has_offset = disk_devt(iotrace_bio_disk(bio)) == extent->io.dev &&
-			     sectors < extent->done;
+	sectors = bio->bi_iter.bi_sector - extent->sector;
+	content.has_offset = disk_devt(iotrace_bio_disk(bio)) == extent->dev &&
+			     sectors < extent->sectors;
 	if (content.has_offset || content_is_handed_down(bio)) {
 		content.kind = IOTRACE_CONTENT_FILE;
-		content.file = extent->detail.file;
-		content.offset = extent->detail.offset + (sectors << SECTOR_SHIFT);
+		content.file = extent->file;
+		content.offset = extent->offset + (sectors << SECTOR_SHIFT);
 	}
 	return content;
 }
@@ -227,7 +238,7 @@ void iotrace_content_merge(struct iotrace_trace *trace, struct bio *bio)
 	if (!in_task() || !iotrace_filter_disk(trace, disk_devt(iotrace_bio_disk(bio))))
 		return;
 	local_irq_save(flags);
-	if (content_find(trace, current))
+	if (iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE))
 		content_submit(trace, bio, true);
 	local_irq_restore(flags);
 }
@@ -244,7 +255,7 @@ static struct content content_take(struct iotrace_trace *trace, struct bio *bio,
 					    .kind = entry->detail.content,
 					    .has_offset = entry->has_extent };
 	if (entry)
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	return content.kind || !wanted ? content : content_inspect(bio);
 }
 

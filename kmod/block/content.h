@@ -5,7 +5,7 @@
 
 #include <linux/blk-mq.h>
 
-#include "core/trace.h"
+#include "block/source.h"
 
 struct iomap;
 

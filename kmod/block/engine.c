@@ -4,6 +4,7 @@
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "compat/block.h"
+#include "core/tasks.h"
 
 #define MAX_WAYS 4
 
@@ -83,7 +84,7 @@ static int engine_attach_moment(struct iotrace_trace *trace, const struct moment
 static int engine_attach(struct iotrace_trace *trace, enum iotrace_engine kind)
 {
 	struct iotrace_hooks *hooks = &trace->hooks;
-	struct iotrace_engine_state *engine = &trace->engine;
+	struct iotrace_engine_state *engine = &iotrace_block(trace)->engine;
 	unsigned int first = hooks->count;
 	int err;
 
@@ -135,7 +136,6 @@ static const struct iotrace_hook_point *const stacked_points[] = {
 };
 
 static const struct iotrace_hook_point *const file_points[] = {
-	&iotrace_tp_dirty_folio,
 	&iotrace_tp_backmerge,
 	&iotrace_tp_frontmerge,
 	NULL,
@@ -148,7 +148,8 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 
 	if (!iotrace_config_has_disks(trace->config))
 		return 0;
-	err = engine_choose(trace, extack);
+	err = flags & IOTRACE_F_FILES ? iotrace_tasks_need_table(trace, extack) : 0;
+	err = err ?: engine_choose(trace, extack);
 	if (err)
 		return err;
 	if (flags & IOTRACE_F_STACKED)
@@ -157,8 +158,6 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (!err && (flags & IOTRACE_F_FILES))
 		err = iotrace_hooks_attach(&trace->hooks, trace, file_points) ?:
 			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_points);
-	if (!err || err == -ENOMEM)
-		return err;
-	NL_SET_ERR_MSG(extack, "this kernel lacks a tracepoint for files or stacked devices");
-	return -EOPNOTSUPP;
+	return iotrace_hooks_refuse(extack, err,
+				    "this kernel lacks a tracepoint for files or stacked devices");
 }

@@ -5,16 +5,16 @@
 
 #include <linux/blk-mq.h>
 
-#include "core/trace.h"
+#include "block/source.h"
 
-/* Process context. Attaches the engine that was asked for, and fills in trace->engine. */
+/* Process context. Attaches the engine that was asked for, and every other hook of the source. */
 int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
 
 /* Any context. Whether the kernel has ever skipped one of the trace's completion kprobes. */
 static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace)
 {
-	const struct iotrace_hook *single = READ_ONCE(trace->engine.single_end);
-	const struct iotrace_hook *batch = READ_ONCE(trace->engine.batch_end);
+	const struct iotrace_hook *single = READ_ONCE(iotrace_block(trace)->engine.single_end);
+	const struct iotrace_hook *batch = READ_ONCE(iotrace_block(trace)->engine.batch_end);
 
 	return (single && READ_ONCE(single->kprobe.nmissed)) ||
 	       (batch && READ_ONCE(batch->kprobe.nmissed));
@@ -28,7 +28,7 @@ static inline bool iotrace_engine_skipped_ends(const struct iotrace_trace *trace
 static inline bool iotrace_engine_leaves_end(const struct iotrace_trace *trace,
 					     const struct request *rq)
 {
-	return !trace->engine.can_miss_ends &&
+	return !iotrace_block(trace)->engine.can_miss_ends &&
 	       rq->start_time_ns <= (READ_ONCE(trace->start_ns) ?: U64_MAX);
 }
 

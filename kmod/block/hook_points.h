@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every place where the module can hook the kernel. engine.c chooses among them. */
+/* Every place where the block source can hook the kernel. engine.c chooses among them. */
 #ifndef IOTRACE_BLOCK_HOOK_POINTS_H
 #define IOTRACE_BLOCK_HOOK_POINTS_H
 
@@ -36,11 +36,7 @@ extern const struct iotrace_hook_point iotrace_tp_rq_complete_skipped;
 extern const struct iotrace_hook_point iotrace_tp_bio_queue;
 extern const struct iotrace_hook_point iotrace_tp_bio_complete;
 extern const struct iotrace_hook_point iotrace_tp_rq_complete_bios;
-extern const struct iotrace_hook_point iotrace_tp_dirty_folio;
 extern const struct iotrace_hook_point iotrace_tp_backmerge;
 extern const struct iotrace_hook_point iotrace_tp_frontmerge;
-extern const struct iotrace_hook_point iotrace_tp_process_fork;
-extern const struct iotrace_hook_point iotrace_tp_process_exec;
-extern const struct iotrace_hook_point iotrace_tp_process_exit;
 
 #endif

@@ -4,22 +4,15 @@
  * context but NMI; the others in the task that caused it. Newer kernels may preempt
  * them, so what they call turns interrupts off for itself.
  */
-#include "compat/block.h"
-#include "compat/fs.h"
-#include "compat/task.h"
-
+#include <linux/blk-mq.h>
 #include <trace/events/block.h>
-#include <trace/events/sched.h>
-#include <trace/events/writeback.h>
 
 #include "block/content.h"
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "block/pairing.h"
 #include "block/stacked.h"
-#include "core/tasks.h"
-#include "fs/writeback_owner.h"
-#include "user/uprobe.h"
+#include "compat/block.h"
 
 static void tracepoint_io_start(void *trace, struct request *rq)
 {
@@ -76,31 +69,9 @@ static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
 	iotrace_stacked_end_request(trace, rq, iotrace_rq_status(error), bytes);
 }
 
-static void tracepoint_dirty_folio(void *trace, IOTRACE_DIRTY)
-{
-	iotrace_writeback_owner_note(trace, mapping);
-}
-
 static void tracepoint_merge(void *trace, IOTRACE_BIO_MERGE)
 {
 	iotrace_content_merge(trace, bio);
-}
-
-static void tracepoint_process_exec(void *trace, struct task_struct *task, pid_t old_tid,
-				    struct linux_binprm *program)
-{
-	iotrace_uprobes_leave(trace, old_tid, true);
-}
-
-static void tracepoint_process_exit(void *trace, IOTRACE_PROCESS_EXIT)
-{
-	iotrace_uprobes_leave(trace, task->pid, false);
-}
-
-static void tracepoint_process_fork(void *trace, struct task_struct *parent,
-				    struct task_struct *child)
-{
-	iotrace_tasks_fork(trace, parent, child);
 }
 
 /* Attaching by name checks no prototype, so the compiler does it here. */
@@ -117,10 +88,6 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_bios);
 	check_trace_callback_type_block_bio_backmerge(tracepoint_merge);
 	check_trace_callback_type_block_bio_frontmerge(tracepoint_merge);
-	check_trace_callback_type_writeback_dirty_folio(tracepoint_dirty_folio);
-	check_trace_callback_type_sched_process_exec(tracepoint_process_exec);
-	check_trace_callback_type_sched_process_exit(tracepoint_process_exit);
-	check_trace_callback_type_sched_process_fork(tracepoint_process_fork);
 }
 
 const struct iotrace_hook_point iotrace_tp_io_start = {
@@ -156,11 +123,6 @@ const struct iotrace_hook_point iotrace_tp_rq_complete_skipped = {
 	.optional = true,
 };
 
-const struct iotrace_hook_point iotrace_tp_process_fork = {
-	.name = "sched_process_fork",
-	.tracepoint = tracepoint_process_fork,
-};
-
 const struct iotrace_hook_point iotrace_tp_bio_queue = {
 	.name = "block_bio_queue",
 	.tracepoint = tracepoint_bio_queue,
@@ -176,11 +138,6 @@ const struct iotrace_hook_point iotrace_tp_rq_complete_bios = {
 	.tracepoint = tracepoint_rq_complete_bios,
 };
 
-const struct iotrace_hook_point iotrace_tp_dirty_folio = {
-	.name = IOTRACE_DIRTY_NAME,
-	.tracepoint = tracepoint_dirty_folio,
-};
-
 const struct iotrace_hook_point iotrace_tp_backmerge = {
 	.name = "block_bio_backmerge",
 	.tracepoint = tracepoint_merge,
@@ -189,14 +146,4 @@ const struct iotrace_hook_point iotrace_tp_backmerge = {
 const struct iotrace_hook_point iotrace_tp_frontmerge = {
 	.name = "block_bio_frontmerge",
 	.tracepoint = tracepoint_merge,
-};
-
-const struct iotrace_hook_point iotrace_tp_process_exec = {
-	.name = "sched_process_exec",
-	.tracepoint = tracepoint_process_exec,
-};
-
-const struct iotrace_hook_point iotrace_tp_process_exit = {
-	.name = "sched_process_exit",
-	.tracepoint = tracepoint_process_exit,
 };

@@ -23,7 +23,7 @@
 enum iotrace_key_kind {
 	IOTRACE_KEY_REQUEST, /* a request, or the bio for which one was made */
 	IOTRACE_KEY_STACKED, /* a bio for a device without requests */
-	IOTRACE_KEY_DIRECT,  /* a task, or a bio, in direct I/O */
+	IOTRACE_KEY_DIRECT,  /* a bio whose content only its submitter could tell */
 };
 
 static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind kind)

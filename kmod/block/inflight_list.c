@@ -10,8 +10,9 @@
 /* Returns the next entry from *@at that holds an I/O, or NULL. */
 static struct iotrace_inflight_entry *inflight_seek(struct iotrace_trace *trace, u32 *at)
 {
-	for (; *at < iotrace_inflight_capacity(&trace->inflight); ++*at) {
-		struct iotrace_inflight_entry *entry = iotrace_inflight_peek(&trace->inflight, *at);
+	for (; *at < iotrace_inflight_capacity(iotrace_inflight(trace)); ++*at) {
+		struct iotrace_inflight_entry *entry =
+			iotrace_inflight_peek(iotrace_inflight(trace), *at);
 
 		if (!(*at % 4096))
 			cond_resched();
@@ -90,9 +91,11 @@ static void inflight_settle_untracked(struct iotrace_trace *trace)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		const struct iotrace_counts *counts = &per_cpu_ptr(trace->cpus, cpu)->counts;
+		const struct iotrace_block_cpu *counts =
+			per_cpu_ptr(iotrace_block(trace)->cpus, cpu);
 
-		left += counts->untracked - counts->lost[IOTRACE_LOSS_TABLE_FULL];
+		left += counts->untracked -
+			per_cpu_ptr(trace->cpus, cpu)->counts.lost[IOTRACE_LOSS_TABLE_FULL];
 		merged += counts->merged - counts->merged_entries;
 	}
 	left -= max_t(s64, merged, 0);
@@ -102,7 +105,8 @@ static void inflight_settle_untracked(struct iotrace_trace *trace)
 
 u64 iotrace_inflight_list_settle(struct iotrace_trace *trace)
 {
-	bool missed = trace->engine.can_miss_ends && iotrace_engine_skipped_ends(trace);
+	bool missed = iotrace_block(trace)->engine.can_miss_ends &&
+		      iotrace_engine_skipped_ends(trace);
 	const struct iotrace_hook *bio_end =
 		iotrace_hooks_find(&trace->hooks, &iotrace_kp_bio_endio);
 	bool missed_bios = !bio_end || iotrace_hook_skipped(bio_end);

@@ -3,7 +3,7 @@
 #ifndef IOTRACE_BLOCK_INFLIGHT_LIST_H
 #define IOTRACE_BLOCK_INFLIGHT_LIST_H
 
-#include "core/trace.h"
+#include "block/source.h"
 
 /* An estimate, since handlers may be running. */
 u64 iotrace_inflight_list_count(struct iotrace_trace *trace);

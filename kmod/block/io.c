@@ -3,25 +3,38 @@
 
 #include "block/content.h"
 #include "block/io.h"
-#include "core/lua.h"
-#include "core/ustack.h"
+#include "core/context.h"
 #include "fs/writeback_owner.h"
 
-#define SUBMIT_ID_CPU_SHIFT 48
-
+static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(IOTRACE_COMM_SIZE == TASK_COMM_LEN);
 static_assert(IOTRACE_DEV(5, 7) == MKDEV(5, 7));
 
 struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, const void *key,
 						dev_t dev)
 {
-	struct iotrace_inflight_entry *entry = iotrace_inflight_claim(&trace->inflight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_claim(iotrace_inflight(trace), key);
 
 	if (likely(entry))
 		iotrace_io_init(trace, entry, dev);
-	else if (!READ_ONCE(trace->table_full))
-		WRITE_ONCE(trace->table_full, true);
+	else if (!READ_ONCE(iotrace_block(trace)->table_full))
+		WRITE_ONCE(iotrace_block(trace)->table_full, true);
 	return entry;
+}
+
+bool __iotrace_io_name_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key)
+{
+	struct iotrace_rec_disk *rec;
+
+	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
+	if (!rec)
+		return false;
+	rec->dev = (dev_t)key;
+	rec->reserved = 0;
+	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
+	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
+	*named = key;
+	return true;
 }
 
 void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 filter_result)
@@ -43,12 +56,9 @@ void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_infligh
 static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
+	u64 submit_id = iotrace_context_begin(trace, ring);
 	struct iotrace_rec_io_detail *rec;
-	u64 submit_id = (u64)smp_processor_id() << SUBMIT_ID_CPU_SHIFT |
-			__this_cpu_inc_return(trace->cpus->submit_ids);
 
-	if (!iotrace_lua_write_stack(trace, ring, submit_id))
-		iotrace_count(trace, context_lost);
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
 	if (rec) {
 		entry->detail.ticket = submit_id;
@@ -57,10 +67,41 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight
 		rec->io.flags |= IOTRACE_IO_NO_ISSUE;
 		rec->detail = entry->detail;
 		iotrace_ring_commit(ring, IOTRACE_REC_SUBMIT, sizeof(*rec));
-	}
-	if (!rec || !iotrace_ustack_write(trace, ring, entry->detail.ticket))
+		iotrace_context_end(trace, ring, submit_id);
+	} else {
 		iotrace_count(trace, context_lost);
+	}
 	iotrace_ring_end(ring);
+}
+
+/*
+ * If @bio writes back what another process dirtied, makes that the owner in @entry, with its
+ * filter result and cgroup, and returns true.
+ */
+static bool io_charge_writeback(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+				struct bio *bio)
+{
+	struct iotrace_rec_io *io = &entry->io;
+	struct iotrace_writeback_owner owner;
+	struct inode *inode;
+	u64 offset;
+
+	inode = io->op == IOTRACE_OP_WRITE ? iotrace_content_cached(bio, &offset) : NULL;
+	if (!inode || !iotrace_writeback_owner_find(trace, inode, &owner) || owner.pid == io->pid)
+		return false;
+
+	entry->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
+	entry->detail.submitter_pid = io->pid;
+	entry->detail.submitter_tid = io->tid;
+	memcpy(entry->detail.submitter_comm, io->comm, sizeof(io->comm));
+	io->flags &= ~(IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
+	io->flags |= owner.is_kernel ? IOTRACE_IO_KERNEL : 0;
+	io->pid = owner.pid;
+	io->tid = owner.tid;
+	io->cgroup = owner.cgroup;
+	memcpy(io->comm, owner.comm, sizeof(io->comm));
+	entry->filter_result = owner.filter_result;
+	return true;
 }
 
 void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
@@ -68,7 +109,7 @@ void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_infligh
 {
 	bool files = bio && (trace->config->flags & IOTRACE_F_FILES);
 
-	if (!files || !iotrace_writeback_owner_take_over(trace, entry, bio))
+	if (!files || !io_charge_writeback(trace, entry, bio))
 		iotrace_io_filter_owner(trace, entry, bio);
 	if (entry->filter_result != IOTRACE_KEEP)
 		return;

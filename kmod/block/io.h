@@ -11,6 +11,7 @@
 
 #include <linux/blkdev.h>
 
+#include "block/source.h"
 #include "compat/block.h"
 #include "compat/task.h"
 #include "core/clock.h"
@@ -33,7 +34,8 @@ static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct g
 					   blk_opf_t opf, u32 bytes)
 {
 	if (likely((opf & REQ_OP_MASK) != REQ_OP_DISCARD))
-		iotrace_audit_see(trace->audit, trace->cpus->seen, disk_devt(disk), bytes);
+		iotrace_audit_see(iotrace_block(trace)->audit, iotrace_block(trace)->cpus->seen,
+				  disk_devt(disk), bytes);
 }
 
 /* Returns an empty entry, or NULL. */
@@ -122,6 +124,22 @@ static __always_inline void iotrace_io_begin(struct iotrace_trace *trace,
 	iotrace_io_list(entry);
 }
 
+/* Writes the name, and then notes it in *@named. */
+bool __iotrace_io_name_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key);
+
+/* Within a write to @ring. Names @disk, unless this CPU has of late. False if there was no room. */
+static __always_inline bool iotrace_io_name_disk(struct iotrace_trace *trace,
+						 struct iotrace_ring *ring, struct gendisk *disk)
+{
+	struct iotrace_block_cpu *cpu = this_cpu_ptr(iotrace_block(trace)->cpus);
+	u64 seq = iotrace_disk_sequence(disk);
+	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
+	/* A device number is reused, and a disk takes commands before it has one. */
+	u64 key = seq << 32 | disk_devt(disk);
+
+	return likely(*named == key) || __iotrace_io_name_disk(ring, disk, named, key);
+}
+
 /* Returns whether it wrote a record. */
 static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
 					     struct iotrace_inflight_entry *entry,
@@ -134,7 +152,7 @@ static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct
 		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
 		return false;
 	}
-	if (!disk || iotrace_names_disk(trace, ring, disk))
+	if (!disk || iotrace_io_name_disk(trace, ring, disk))
 		rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
 	if (unlikely(!rec)) {
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);

@@ -31,17 +31,17 @@ static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct 
 static noinline void block_drop_stale(struct iotrace_trace *trace,
 				      struct iotrace_inflight_entry *entry)
 {
-	if (trace->engine.can_miss_ends && entry->has_extent && !entry->empty)
+	if (iotrace_block(trace)->engine.can_miss_ends && entry->has_extent && !entry->empty)
 		iotrace_io_count_missed(trace, entry);
 	else if (!entry->empty && !entry->is_clone)
-		iotrace_count(trace, merged_entries);
+		iotrace_block_count(trace, merged_entries);
 	iotrace_io_drop_submit(trace, entry);
-	iotrace_inflight_release(&trace->inflight, entry);
+	iotrace_inflight_release(iotrace_inflight(trace), entry);
 }
 
 static noinline void block_forget(struct iotrace_trace *trace, const void *key)
 {
-	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), key);
 
 	if (unlikely(entry))
 		block_drop_stale(trace, entry);
@@ -86,7 +86,8 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 	const void *key = rq && !may_merge ? (void *)rq : bio;
 	blk_opf_t opf = rq ? rq->cmd_flags : bio->bi_opf;
 	unsigned int bytes = bio ? bio->bi_iter.bi_size : 0;
-	struct iotrace_inflight_entry *entry = iotrace_inflight_reclaim(&trace->inflight, key);
+	struct iotrace_inflight_entry *entry =
+		iotrace_inflight_reclaim(iotrace_inflight(trace), key);
 
 	if (likely(entry)) {
 		iotrace_io_init(trace, entry, dev);
@@ -96,7 +97,7 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 	}
 	if (unlikely(!entry)) {
 		if (!iotrace_opf_is_empty(opf, bytes))
-			iotrace_count(trace, untracked);
+			iotrace_block_count(trace, untracked);
 		return;
 	}
 	entry->io.sector = bio ? bio->bi_iter.bi_sector : 0;
@@ -152,16 +153,17 @@ static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,
 		iotrace_io_list(entry);
 	} else {
 		if (!parked->empty)
-			iotrace_count(trace, untracked);
+			iotrace_block_count(trace, untracked);
 		iotrace_io_drop_submit(trace, parked);
 	}
-	iotrace_inflight_release(&trace->inflight, parked);
+	iotrace_inflight_release(iotrace_inflight(trace), parked);
 	return entry;
 }
 
 static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, struct request *rq)
 {
-	return (trace->engine.starts_by_bio || rq->q->elevator) && !blk_rq_is_passthrough(rq);
+	return (iotrace_block(trace)->engine.starts_by_bio || rq->q->elevator) &&
+	       !blk_rq_is_passthrough(rq);
 }
 
 /* Whether a request with no entry is older than the trace. If not, its start was lost. */
@@ -170,13 +172,13 @@ static bool block_is_older(struct iotrace_trace *trace, struct request *rq)
 	/* The kernel stamps requests only while it keeps statistics, or has a scheduler. */
 	if (rq->start_time_ns)
 		return rq->start_time_ns <= READ_ONCE(trace->armed_ns);
-	return !READ_ONCE(trace->table_full);
+	return !READ_ONCE(iotrace_block(trace)->table_full);
 }
 
 /* Whether a request with no entry will count as lost to a full table. */
 static bool block_lacks_room(struct iotrace_trace *trace, struct request *rq)
 {
-	return READ_ONCE(trace->table_full) && !block_is_older(trace, rq);
+	return READ_ONCE(iotrace_block(trace)->table_full) && !block_is_older(trace, rq);
 }
 
 void iotrace_block_merge(struct iotrace_trace *trace, struct request *rq)
@@ -187,7 +189,7 @@ void iotrace_block_merge(struct iotrace_trace *trace, struct request *rq)
 	local_irq_save(flags);
 	disk = iotrace_block_disk(trace, rq);
 	if (disk && block_is_traced(trace, disk) && !block_is_older(trace, rq))
-		iotrace_count(trace, merged);
+		iotrace_block_count(trace, merged);
 	local_irq_restore(flags);
 }
 
@@ -202,7 +204,7 @@ static noinline struct iotrace_inflight_entry *block_gather(struct iotrace_trace
 
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
 		struct iotrace_inflight_entry *parked =
-			iotrace_inflight_find(&trace->inflight, bio);
+			iotrace_inflight_find(iotrace_inflight(trace), bio);
 
 		/* With another sector it belonged to an earlier bio at this address. */
 		if (parked && parked->io.sector == bio->bi_iter.bi_sector &&
@@ -217,7 +219,7 @@ static noinline struct iotrace_inflight_entry *block_gather(struct iotrace_trace
 		block_drop_stale(trace, entry);
 	/* It went into a request that is older than the trace, and lends that its entry. */
 	else if (unlikely(rq->start_time_ns && block_is_older(trace, rq)))
-		iotrace_count(trace, merged_entries);
+		iotrace_block_count(trace, merged_entries);
 	return block_move(trace, first, rq);
 }
 
@@ -260,7 +262,7 @@ static noinline struct iotrace_inflight_entry *block_find_flush(
 	waiter = iotrace_rq_flush_waiter(rq);
 	if (!waiter)
 		return NULL;
-	owner = iotrace_inflight_find(&trace->inflight, waiter);
+	owner = iotrace_inflight_find(iotrace_inflight(trace), waiter);
 	if (block_may_be_parked(trace, waiter))
 		owner = block_gather(trace, waiter, owner);
 	if (!owner && !block_is_older(trace, waiter))
@@ -284,7 +286,7 @@ static __always_inline struct iotrace_inflight_entry *block_find(struct iotrace_
 								 struct request *rq,
 								 bool dispatching)
 {
-	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, rq);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), rq);
 
 	if (unlikely(iotrace_rq_is_flush(rq)))
 		return block_find_flush(trace, disk, rq, entry, dispatching);
@@ -306,7 +308,7 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 	if (entry)
 		block_set_extent(trace, entry, rq);
 	else if (iotrace_rq_is_flush(rq) && block_lacks_room(trace, rq))
-		iotrace_count(trace, untracked);
+		iotrace_block_count(trace, untracked);
 	else if (trace->config->flags & IOTRACE_F_FILES)
 		iotrace_content_issue(trace, NULL, rq);
 	if (entry && !(entry->io.flags & IOTRACE_IO_NO_ISSUE)) {
@@ -325,9 +327,10 @@ void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, stru
 	unsigned long key = (unsigned long)rq;
 	struct iotrace_inflight_entry *entry = NULL;
 
-	if (likely(!trace->engine.starts_by_bio && !rq->q->elevator && req_op(rq) != REQ_OP_FLUSH))
-		entry = iotrace_inflight_search(iotrace_inflight_set(&trace->inflight, key, 0),
-						key);
+	if (likely(!iotrace_block(trace)->engine.starts_by_bio && !rq->q->elevator &&
+		   req_op(rq) != REQ_OP_FLUSH))
+		entry = iotrace_inflight_search(
+			iotrace_inflight_set(iotrace_inflight(trace), key, 0), key);
 	if (unlikely(!entry || entry->has_extent || (entry->io.flags & unusual) ||
 		     entry->io.dev != disk_devt(disk))) {
 		block_issue(trace, rq, disk);
@@ -384,7 +387,7 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 	if (!block_is_older(trace, rq)) {
 		if (!last)
 			return;
-		if (READ_ONCE(trace->table_full))
+		if (READ_ONCE(iotrace_block(trace)->table_full))
 			iotrace_count(trace, lost[IOTRACE_LOSS_TABLE_FULL]);
 		else
 			iotrace_count(trace, lost[IOTRACE_LOSS_HOOK_MISSED]);
@@ -414,12 +417,12 @@ void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, b
 	if (unlikely(!entry))
 		block_complete_unknown(trace, disk, rq, status, bytes);
 	else if (block_advance(trace, entry, disk, rq, status, bytes))
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	local_irq_restore(flags);
 }
 
 bool iotrace_block_is_tracked(struct iotrace_trace *trace, struct request *rq)
 {
-	return iotrace_inflight_find(&trace->inflight, rq) ||
-	       (rq->bio && iotrace_inflight_find(&trace->inflight, rq->bio));
+	return iotrace_inflight_find(iotrace_inflight(trace), rq) ||
+	       (rq->bio && iotrace_inflight_find(iotrace_inflight(trace), rq->bio));
 }

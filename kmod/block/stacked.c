@@ -10,7 +10,7 @@ static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 
-	if (!iotrace_names_disk(trace, ring, disk))
+	if (!iotrace_io_name_disk(trace, ring, disk))
 		iotrace_count(trace, context_lost);
 	iotrace_ring_end(ring);
 }
@@ -41,18 +41,18 @@ static u32 stacked_link(struct bio *bio)
 /* A bio is submitted only once, so an entry under its address is an earlier one's. */
 static void stacked_forget(struct iotrace_trace *trace, const void *key)
 {
-	struct iotrace_inflight_entry *entry = iotrace_inflight_find(&trace->inflight, key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), key);
 
 	if (unlikely(entry)) {
 		iotrace_io_count_missed(trace, entry);
 		iotrace_io_drop_submit(trace, entry);
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	}
 }
 
 static bool stacked_is_active(const struct iotrace_trace *trace)
 {
-	return READ_ONCE(trace->has_stacked) && READ_ONCE(trace->disk_bits);
+	return READ_ONCE(iotrace_block(trace)->has_stacked) && READ_ONCE(trace->disk_bits);
 }
 
 static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, const void *key,
@@ -66,7 +66,7 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 	entry = iotrace_io_claim(trace, key, disk_devt(disk));
 	if (unlikely(!entry)) {
 		/* Nothing will tell its end from that of a part split off another bio. */
-		iotrace_count(trace, untracked);
+		iotrace_block_count(trace, untracked);
 		iotrace_count(trace, lost[IOTRACE_LOSS_TABLE_FULL]);
 		return;
 	}
@@ -93,8 +93,8 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
 	if (!traced && !(IOTRACE_CHAINS_END_UNTRACED && stacked_is_active(trace)))
 		return false;
-	if (!READ_ONCE(trace->has_stacked))
-		WRITE_ONCE(trace->has_stacked, true);
+	if (!READ_ONCE(iotrace_block(trace)->has_stacked))
+		WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
 	local_irq_save(flags);
 	stacked_forget(trace, key);
 	if (traced)
@@ -111,13 +111,14 @@ void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int
 	if (!stacked_is_active(trace))
 		return;
 	local_irq_save(flags);
-	entry = iotrace_inflight_find(&trace->inflight, iotrace_key(call, IOTRACE_KEY_STACKED));
+	entry = iotrace_inflight_find(iotrace_inflight(trace),
+				      iotrace_key(call, IOTRACE_KEY_STACKED));
 	if (entry) {
 		/* The driver declined, as it does for a huge page, and a bio will follow. */
 		entry->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
 		entry->io.error = -err;
 		iotrace_io_end(trace, entry, NULL);
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	}
 	local_irq_restore(flags);
 }
@@ -129,13 +130,13 @@ static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_s
 	unsigned long flags;
 
 	local_irq_save(flags);
-	entry = iotrace_inflight_find(&trace->inflight, key);
+	entry = iotrace_inflight_find(iotrace_inflight(trace), key);
 	if (entry && stacked_ends_by_kprobe(bio) && entry->link != stacked_link(bio)) {
 		stacked_forget(trace, key);
 	} else if (entry) {
 		entry->io.error = -blk_status_to_errno(status ?: bio->bi_status);
 		iotrace_io_end(trace, entry, NULL);
-		iotrace_inflight_release(&trace->inflight, entry);
+		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	}
 	local_irq_restore(flags);
 }

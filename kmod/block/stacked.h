@@ -8,7 +8,7 @@
 
 #include <linux/blk-mq.h>
 
-#include "core/trace.h"
+#include "block/source.h"
 
 /* The current task does what @bio describes, in a @call. Returns whether that is traced. */
 bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, struct bio *bio);

@@ -2,17 +2,13 @@
 #include <net/netlink.h>
 
 #include "arch/arch.h"
-#include "block/inflight_list.h"
 #include "compat/task.h"
 #include "core/describe.h"
-#include "user/probe_file.h"
+#include "core/source.h"
 
 #define NO_CPU U32_MAX
 
-#define WITH_TRACEPOINTS \
-	(IOTRACE_FEATURE_TRACEPOINT | IOTRACE_FEATURE_STACKED | IOTRACE_FEATURE_FILES)
-
-static int describe_u64(struct sk_buff *skb, int type, u64 value)
+int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value)
 {
 	/* One padding type serves the message and its nests. */
 	BUILD_BUG_ON((int)IOTRACE_A_PAD != IOTRACE_HOOK_A_PAD);
@@ -22,19 +18,17 @@ static int describe_u64(struct sk_buff *skb, int type, u64 value)
 
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
-	u64 features =
-		IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_MARK | IOTRACE_FEATURE_AUDIT |
-		(IS_ENABLED(CONFIG_TRACEPOINTS) ? WITH_TRACEPOINTS : 0) |
-		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
-		(IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_UPROBES) ? IOTRACE_FEATURE_PROBES : 0) |
-		(IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
-		(iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
+	u64 features = iotrace_sources_features() | IOTRACE_FEATURE_MARK |
+		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
+		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
+		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
+		       (iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
 
 	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
-	    describe_u64(skb, IOTRACE_A_FEATURES, features) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_FEATURES, features) ||
 	    nla_put_u32(skb, IOTRACE_A_MAX_TRACES, IOTRACE_MAX_TRACES) ||
-	    describe_u64(skb, IOTRACE_A_MAX_MEMORY, iotrace_memory_ceiling()) ||
-	    describe_u64(skb, IOTRACE_A_MEMORY, iotrace_memory_used()))
+	    iotrace_describe_u64(skb, IOTRACE_A_MAX_MEMORY, iotrace_memory_ceiling()) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_MEMORY, iotrace_memory_used()))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -45,7 +39,7 @@ static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, 
 
 	if (!nest || (cpu != NO_CPU && nla_put_u32(skb, IOTRACE_LOSS_A_CPU, cpu)) ||
 	    nla_put_u32(skb, IOTRACE_LOSS_A_CAUSE, cause) ||
-	    describe_u64(skb, IOTRACE_LOSS_A_COUNT, count)) {
+	    iotrace_describe_u64(skb, IOTRACE_LOSS_A_COUNT, count)) {
 		nla_nest_cancel(skb, nest);
 		return -EMSGSIZE;
 	}
@@ -60,7 +54,7 @@ static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
 
 	if (!nest || nla_put_string(skb, IOTRACE_HOOK_A_NAME, hook->point->name) ||
 	    nla_put_u32(skb, IOTRACE_HOOK_A_KIND, kind) ||
-	    describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, iotrace_hook_skipped(hook)))
+	    iotrace_describe_u64(skb, IOTRACE_HOOK_A_SKIPPED, iotrace_hook_skipped(hook)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
@@ -68,7 +62,6 @@ static int describe_hook(struct sk_buff *skb, const struct iotrace_hook *hook)
 
 static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 {
-	bool running = trace->state == IOTRACE_STATE_RUNNING;
 	struct iotrace_counts sum = { .lost[IOTRACE_LOSS_UNSEEN] = trace->unseen };
 	unsigned int cpu, cause;
 
@@ -79,21 +72,16 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 		sum.filtered += READ_ONCE(counts->filtered);
 		sum.hidden += READ_ONCE(counts->hidden);
 		sum.context_lost += READ_ONCE(counts->context_lost);
-		sum.owners_lost += READ_ONCE(counts->owners_lost);
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
 	}
 	for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 		if (describe_loss(skb, NO_CPU, cause, sum.lost[cause]))
 			return -EMSGSIZE;
-	if (describe_u64(skb, IOTRACE_A_DELIVERED, sum.delivered) ||
-	    describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
-	    describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
-	    describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
-	    describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.owners_lost) ||
-	    describe_u64(skb, IOTRACE_A_FILES_CHANGED, trace->files_changed) ||
-	    describe_u64(skb, IOTRACE_A_IN_FLIGHT,
-			 running ? iotrace_inflight_list_count(trace) : trace->in_flight))
+	if (iotrace_describe_u64(skb, IOTRACE_A_DELIVERED, sum.delivered) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -101,7 +89,8 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 static int describe_disk(struct sk_buff *skb, dev_t dev, u8 partition)
 {
 	if (partition)
-		return describe_u64(skb, IOTRACE_A_PARTITION, IOTRACE_PARTITION(dev, partition));
+		return iotrace_describe_u64(skb, IOTRACE_A_PARTITION,
+					    IOTRACE_PARTITION(dev, partition));
 	return nla_put_u32(skb, IOTRACE_A_DISK, dev);
 }
 
@@ -109,7 +98,6 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 {
 	struct iotrace_trace *trace = data;
 	const struct iotrace_config *config = trace->config;
-	u32 blocker = iotrace_probe_files_blocker(trace);
 	unsigned int i;
 
 	if (nla_put_u32(skb, IOTRACE_A_ID, trace->id) ||
@@ -118,15 +106,11 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	    nla_put_u32(skb, IOTRACE_A_OWNER, config->owner) ||
 	    nla_put_string(skb, IOTRACE_A_LABEL, config->label) ||
 	    nla_put_string(skb, IOTRACE_A_SOURCES, config->sources) ||
-	    nla_put_u32(skb, IOTRACE_A_ENGINE, trace->engine.kind) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFER_SIZE, trace->buffers->size) ||
-	    nla_put_u32(skb, IOTRACE_A_TABLE_SIZE, iotrace_inflight_capacity(&trace->inflight)) ||
-	    nla_put_u32(skb, IOTRACE_A_SITES, trace->nr_sites) ||
-	    describe_u64(skb, IOTRACE_A_MEMORY, READ_ONCE(trace->memory)) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_MEMORY, READ_ONCE(trace->memory)) ||
 	    nla_put_u32(skb, IOTRACE_A_DOOMED, trace->doomed) ||
-	    (blocker && nla_put_u32(skb, IOTRACE_A_BLOCKER, blocker)) ||
-	    describe_u64(skb, IOTRACE_A_START_TIME, trace->start_ns) ||
-	    describe_u64(skb, IOTRACE_A_STOP_TIME, trace->stop_ns))
+	    iotrace_describe_u64(skb, IOTRACE_A_START_TIME, trace->start_ns) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_STOP_TIME, trace->stop_ns))
 		return -EMSGSIZE;
 	for (i = 0; i < config->nr_disks; i++)
 		if (describe_disk(skb, config->disks[i], config->partitions[i]))
@@ -134,7 +118,7 @@ int iotrace_describe_trace(struct sk_buff *skb, void *data)
 	for (i = 0; i < trace->hooks.count; i++)
 		if (describe_hook(skb, &trace->hooks.hooks[i]))
 			return -EMSGSIZE;
-	return describe_counts(skb, trace);
+	return describe_counts(skb, trace) ?: iotrace_sources_describe(skb, trace);
 }
 
 static u64 describe_lost(struct iotrace_trace *trace, unsigned int cpu, unsigned int cause)
@@ -165,7 +149,7 @@ int iotrace_describe_sync(struct sk_buff *skb, void *data)
 	if (trace->stopping && trace->state != IOTRACE_STATE_STOPPED)
 		watermark = min(watermark, trace->stop_ns);
 	if (nla_put_u32(skb, IOTRACE_A_STATE, trace->state) ||
-	    describe_u64(skb, IOTRACE_A_HORIZON, watermark) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_HORIZON, watermark) ||
 	    nla_put_u32(skb, IOTRACE_A_BUFFERS, atomic_read(&trace->buffers->count)) ||
 	    (trace->unseen && describe_loss(skb, NO_CPU, IOTRACE_LOSS_UNSEEN, trace->unseen)))
 		return -EMSGSIZE;

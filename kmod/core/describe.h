@@ -12,6 +12,8 @@ struct sk_buff;
 /* Room for any reply but SYNC. */
 #define IOTRACE_DESCRIPTION_SIZE SZ_16K
 
+int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value);
+
 int iotrace_describe_module(struct sk_buff *skb, void *unused);
 int iotrace_describe_trace(struct sk_buff *skb, void *trace);
 

@@ -3,6 +3,8 @@
 #ifndef IOTRACE_CORE_HOOK_H
 #define IOTRACE_CORE_HOOK_H
 
+#include <linux/netlink.h>
+
 #include "compat/hook.h"
 
 #define IOTRACE_MAX_HOOKS 30
@@ -44,6 +46,18 @@ struct iotrace_hooks {
 /* Attaches all of @points, which end with NULL, or none. */
 int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trace,
 			 const struct iotrace_hook_point *const *points);
+
+/* Turns any failure to attach but -ENOMEM into a refusal with @text, which must be a literal. */
+#define iotrace_hooks_refuse(extack, result, text)    \
+	({                                            \
+		int __err = (result);                 \
+                                                      \
+		if (__err && __err != -ENOMEM) {      \
+			NL_SET_ERR_MSG(extack, text); \
+			__err = -EOPNOTSUPP;          \
+		}                                     \
+		__err;                                \
+	})
 
 /*
  * Detaches the hooks from number @first on, and returns once none of their

@@ -178,7 +178,7 @@ static bool lua_reader_calibrate(struct lua_reader *reader, u64 thread)
 	return true;
 }
 
-bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 submit_id)
+bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id)
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	struct iotrace_rec_lua *rec;
@@ -187,7 +187,7 @@ bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *r
 	unsigned int i;
 	u64 thread;
 
-	if (!(trace->config->flags & IOTRACE_F_LUA_STACKS) || !iotrace_arch_has_user_stack(regs))
+	if (!iotrace_arch_has_user_stack(regs))
 		return true;
 	lua_reader_init(&reader, regs);
 	thread = lua_find_thread(&reader);
@@ -200,7 +200,7 @@ bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *r
 		return false;
 
 	lua_record_init(&reader, rec, thread);
-	rec->ticket = submit_id;
+	rec->ticket = id;
 	for (i = 0; i < LUA_RESUMERS && thread && whole; i++) {
 		lua_walk_start(&reader.walk, thread, i ? NULL : &reader.regs);
 		if (!i)

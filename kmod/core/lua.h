@@ -13,8 +13,8 @@
 
 struct pt_regs;
 
-/* Writes the Lua stack, if the task is in Lua. False if there was no room, or no time. */
-bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 submit_id);
+/* For context.c. Writes the stack, if the task is in Lua. False if there was no room, or no time. */
+bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id);
 
 /* At a site in the interpreter. Counts the event as delivered, filtered or lost. */
 void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,

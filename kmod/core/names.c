@@ -2,7 +2,6 @@
 #include "compat/task.h"
 #include "core/names.h"
 
-static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(sizeof(struct iotrace_rec_cgroup) + IOTRACE_CGROUP_PATH_SIZE <= IOTRACE_RECORD_MAX);
 
 void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type,
@@ -23,21 +22,6 @@ void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type
 	}
 	iotrace_ring_end(ring);
 	local_irq_restore(flags);
-}
-
-bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key)
-{
-	struct iotrace_rec_disk *rec;
-
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
-	if (!rec)
-		return false;
-	rec->dev = (dev_t)key;
-	rec->reserved = 0;
-	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
-	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
-	*named = key;
-	return true;
 }
 
 /*

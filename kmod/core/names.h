@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes the names of disks and cgroups into the stream, while they are certain
+ * Writes the names of cgroups into the stream, while they are certain
  * to exist. Each CPU remembers what it has named of late, so no state is shared.
  * Any context but NMI, with interrupts off.
  */
 #ifndef IOTRACE_CORE_NAMES_H
 #define IOTRACE_CORE_NAMES_H
 
-#include <linux/blkdev.h>
 #include <linux/cgroup.h>
 #include <linux/hash.h>
 #include <linux/sched.h>
 
-#include "compat/block.h"
 #include "compat/task.h"
 #include "core/trace.h"
 
@@ -20,22 +18,8 @@
 void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type,
 			 const struct iotrace_rec *rec, u32 size);
 
-/* These write the name, and then note it in *@named. */
-bool __iotrace_names_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key);
+/* Writes the name, and then notes it in *@named. */
 void __iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup, u64 *named);
-
-/* Within a write to @ring. Returns false if there was no room. */
-static __always_inline bool iotrace_names_disk(struct iotrace_trace *trace,
-					       struct iotrace_ring *ring, struct gendisk *disk)
-{
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	u64 seq = iotrace_disk_sequence(disk);
-	u64 *named = &cpu->named_disks[seq % ARRAY_SIZE(cpu->named_disks)];
-	/* A device number is reused, and a disk takes commands before it has one. */
-	u64 key = seq << 32 | disk_devt(disk);
-
-	return likely(*named == key) || __iotrace_names_disk(ring, disk, named, key);
-}
 
 /* Outside a write. The caller keeps @cgroup alive. */
 static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup)

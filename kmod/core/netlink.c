@@ -6,21 +6,20 @@
  *
  * The family has no module alias, with which any user's lookup would load the module.
  */
-#include <linux/iotrace_probe.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
 
-#include "block/inflight_list.h"
 #include "compat/kernel.h"
 #include "core/describe.h"
 #include "core/netlink.h"
 #include "core/note.h"
 #include "core/outcome.h"
+#include "core/source.h"
 #include "core/teardown.h"
-#include "user/probe_file.h"
 
-#define KNOWN_FLAGS (IOTRACE_F_LUA_STACKS * 2 - 1)
-#define KNOWN_OPS   (BIT(__IOTRACE_OP_COUNT) - 1)
+#define MAX_COMMANDS 32
+#define KNOWN_FLAGS  (IOTRACE_F_LUA_STACKS * 2 - 1)
+#define KNOWN_OPS    (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;
 
@@ -44,36 +43,8 @@ static const struct nla_policy new_policy[] = {
 	[IOTRACE_A_LUA_LINE] = { .type = NLA_U32 },
 };
 
-static const struct nla_policy site_policy[] = {
-	[IOTRACE_SITE_A_COOKIE] = { .type = NLA_U32 },
-	[IOTRACE_SITE_A_OFFSET] = { .type = NLA_U64 },
-	[IOTRACE_SITE_A_SEMAPHORE] = { .type = NLA_U64 },
-	[IOTRACE_SITE_A_FETCHES] = { .type = NLA_BINARY,
-				     .len = IOTRACE_MAX_VALUES * sizeof(struct iotrace_fetch) },
-	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_TAIL),
-	[IOTRACE_SITE_A_LOADED_ONLY] = { .type = NLA_FLAG },
-};
-
-static const struct nla_policy probe_policy[] = {
-	[IOTRACE_A_ID] = { .type = NLA_U32 },
-	[IOTRACE_A_FD] = { .type = NLA_U32 },
-	[IOTRACE_A_SITE] = NLA_POLICY_NESTED(site_policy),
-};
-
-static const struct nla_policy inflight_policy[] = {
-	[IOTRACE_A_ID] = { .type = NLA_U32 },
-	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
-};
-
 static const struct nla_policy mark_policy[] = {
 	[IOTRACE_A_TEXT] = { .type = NLA_NUL_STRING, .len = IOTRACE_NOTE_SIZE - 1 },
-};
-
-static const struct nla_policy audit_policy[] = {
-	[IOTRACE_A_ID] = { .type = NLA_U32 },
-	[IOTRACE_A_DISK_STATS] = { .type = NLA_BINARY,
-				   .len = IOTRACE_MAX_DISK_STATS *
-					  sizeof(struct iotrace_disk_stats) },
 };
 
 static const struct nla_policy outcome_policy[] = {
@@ -114,8 +85,8 @@ static int netlink_send(struct genl_info *info, struct sk_buff *reply,
 	return genlmsg_reply(reply, info);
 }
 
-static int netlink_reply(struct genl_info *info, size_t size,
-			 int (*describe)(struct sk_buff *skb, void *data), void *data)
+int iotrace_netlink_reply(struct genl_info *info, size_t size,
+			  int (*describe)(struct sk_buff *skb, void *data), void *data)
 {
 	return netlink_send(info, genlmsg_new(size, GFP_KERNEL), describe, data);
 }
@@ -132,40 +103,6 @@ static int netlink_reply_sync(struct genl_info *info, struct iotrace_trace *trac
 	return netlink_send(info, reply, iotrace_describe_sync, trace);
 }
 
-struct audit_request {
-	struct iotrace_trace *trace;
-	const struct nlattr *stats;
-};
-
-static int netlink_describe_audit(struct sk_buff *skb, void *data)
-{
-	const struct audit_request *request = data;
-	struct iotrace_disk_stats stats;
-	u32 unchecked = 0;
-	size_t at;
-
-	for (at = 0; at < nla_len(request->stats); at += sizeof(stats)) {
-		enum iotrace_finding finding;
-
-		memcpy(&stats, nla_data(request->stats) + at, sizeof(stats));
-		finding = iotrace_audit_disk(request->trace, &stats);
-		unchecked += finding == IOTRACE_AUDIT_UNCHECKED;
-		if (finding == IOTRACE_AUDIT_GAP && nla_put_u32(skb, IOTRACE_A_DISK, stats.dev))
-			return -EMSGSIZE;
-	}
-	return nla_put_u32(skb, IOTRACE_A_UNCHECKED, unchecked);
-}
-
-static int netlink_audit(struct genl_info *info, struct iotrace_trace *trace)
-{
-	struct audit_request request = { trace, info->attrs[IOTRACE_A_DISK_STATS] };
-
-	if (!request.stats || nla_len(request.stats) % sizeof(struct iotrace_disk_stats))
-		return refuse(info->extack, request.stats, -EINVAL, "give whole disk statistics");
-	return netlink_reply(info, (IOTRACE_MAX_DISK_STATS + 1) * nla_total_size(sizeof(u32)),
-			     netlink_describe_audit, &request);
-}
-
 static void netlink_keep_outcome(struct genl_info *info, struct iotrace_trace *trace)
 {
 	struct iotrace_outcome outcome = { .id = trace->id };
@@ -177,13 +114,14 @@ static void netlink_keep_outcome(struct genl_info *info, struct iotrace_trace *t
 
 static int netlink_reply_trace(struct genl_info *info, struct iotrace_trace *trace)
 {
-	return netlink_reply(info, IOTRACE_DESCRIPTION_SIZE, iotrace_describe_trace, trace);
+	return iotrace_netlink_reply(info, IOTRACE_DESCRIPTION_SIZE, iotrace_describe_trace, trace);
 }
 
 static int netlink_info(struct sk_buff *skb, struct genl_info *info)
 {
 	return netlink_check_access(skb, info->extack) ?:
-		       netlink_reply(info, NLMSG_DEFAULT_SIZE, iotrace_describe_module, NULL);
+		       iotrace_netlink_reply(info, NLMSG_DEFAULT_SIZE, iotrace_describe_module,
+					     NULL);
 }
 
 static int netlink_new(struct sk_buff *skb, struct genl_info *info)
@@ -209,18 +147,9 @@ static int netlink_new(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
-static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotrace_trace *trace)
+static int netlink_run(struct genl_info *info, struct iotrace_trace *trace)
 {
-	u8 cmd = info->genlhdr->cmd;
-
-	if (cmd != IOTRACE_CMD_GET && cmd != IOTRACE_CMD_STOP && cmd != IOTRACE_CMD_AUDIT &&
-	    NETLINK_CB(skb).sk != trace->socket) {
-		GENL_SET_ERR_MSG(info, "the trace belongs to another socket");
-		return -EACCES;
-	}
-	switch (cmd) {
-	case IOTRACE_CMD_PROBE:
-		return iotrace_probe_files_add(trace, info);
+	switch (info->genlhdr->cmd) {
 	case IOTRACE_CMD_START:
 		if (trace->state != IOTRACE_STATE_NEW || trace->stopping) {
 			GENL_SET_ERR_MSG(info, "the trace has already been started or stopped");
@@ -230,8 +159,6 @@ static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotra
 		break;
 	case IOTRACE_CMD_SYNC:
 		return netlink_reply_sync(info, trace);
-	case IOTRACE_CMD_AUDIT:
-		return netlink_audit(info, trace);
 	case IOTRACE_CMD_STOP:
 		return iotrace_teardown_stop(trace) ?: netlink_reply_trace(info, trace);
 	case IOTRACE_CMD_OUTCOME:
@@ -244,8 +171,9 @@ static int netlink_run(struct sk_buff *skb, struct genl_info *info, struct iotra
 	return netlink_reply_trace(info, trace);
 }
 
-/* Every command that names a trace. */
-static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
+int iotrace_netlink_on_trace(struct sk_buff *skb, struct genl_info *info,
+			     enum iotrace_access access,
+			     int (*run)(struct genl_info *info, struct iotrace_trace *trace))
 {
 	const struct nlattr *id = info->attrs[IOTRACE_A_ID];
 	struct iotrace_trace *trace;
@@ -263,9 +191,22 @@ static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
 		NL_SET_ERR_MSG_ATTR(info->extack, id, "no such trace");
 		return -ENOENT;
 	}
-	err = netlink_run(skb, info, trace);
+	if (access == IOTRACE_OWNER_ONLY && NETLINK_CB(skb).sk != trace->socket)
+		err = refuse(info->extack, NULL, -EACCES, "the trace belongs to another socket");
+	else
+		err = run(info, trace);
 	iotrace_trace_unlock(trace);
 	return err;
+}
+
+/* Each of the core's commands that names a trace. */
+static int netlink_on_trace(struct sk_buff *skb, struct genl_info *info)
+{
+	u8 cmd = info->genlhdr->cmd;
+	bool is_open = cmd == IOTRACE_CMD_GET || cmd == IOTRACE_CMD_STOP;
+
+	return iotrace_netlink_on_trace(
+		skb, info, is_open ? IOTRACE_ANY_SOCKET : IOTRACE_OWNER_ONLY, netlink_run);
 }
 
 static int netlink_describe_outcome(struct sk_buff *skb, void *data)
@@ -288,8 +229,8 @@ static int netlink_outcome(struct sk_buff *skb, struct genl_info *info)
 		return err;
 	if (!iotrace_outcome_find(&outcome))
 		return refuse(info->extack, id, -ENOENT, "no outcome is kept for that trace");
-	return netlink_reply(info, nla_total_size(outcome.size), netlink_describe_outcome,
-			     &outcome);
+	return iotrace_netlink_reply(info, nla_total_size(outcome.size), netlink_describe_outcome,
+				     &outcome);
 }
 
 static int netlink_describe_marked(struct sk_buff *skb, void *count)
@@ -308,13 +249,19 @@ static int netlink_mark(struct sk_buff *skb, struct genl_info *info)
 	if (!text)
 		return refuse(info->extack, NULL, -EINVAL, "a mark needs a text");
 	count = iotrace_note_all(nla_data(text));
-	return netlink_reply(info, NLMSG_DEFAULT_SIZE, netlink_describe_marked, &count);
+	return iotrace_netlink_reply(info, NLMSG_DEFAULT_SIZE, netlink_describe_marked, &count);
 }
 
-static int netlink_check_dump(struct netlink_callback *cb)
+int iotrace_netlink_check_dump(struct netlink_callback *cb)
 {
 	cb->min_dump_alloc = IOTRACE_DESCRIPTION_SIZE;
 	return netlink_check_access(cb->skb, cb->extack);
+}
+
+void *iotrace_netlink_put_part(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd)
+{
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
+			   NLM_F_MULTI, cmd);
 }
 
 /* One trace a call. args[0] is the lowest ID that has not been dumped. */
@@ -327,8 +274,7 @@ static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
 	if (!trace)
 		return 0;
 	cb->args[0] = trace->id + 1;
-	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
-			     NLM_F_MULTI, IOTRACE_CMD_GET);
+	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_GET);
 	err = header ? iotrace_describe_trace(skb, trace) : -EMSGSIZE;
 	iotrace_trace_unlock(trace);
 	if (err) {
@@ -339,65 +285,26 @@ static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
 	return skb->len;
 }
 
-/* As many as fit, each call. args[0] is the place in the table at which to go on. */
-static int netlink_dump_inflight(struct sk_buff *skb, struct netlink_callback *cb)
-{
-	struct nlattr **attrs = iotrace_dump_attrs(cb);
-	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
-	struct iotrace_rec_io_detail waiting;
-	struct iotrace_trace *trace;
-	u32 at = cb->args[0], count = 0;
-	void *header;
-
-	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
-	if (!trace)
-		return refuse(cb->extack, id, -ENOENT, "no such trace");
-	age = attrs[IOTRACE_A_MIN_LATENCY];
-	header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
-			     NLM_F_MULTI, IOTRACE_CMD_FLIGHT);
-	while (header &&
-	       iotrace_inflight_list_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
-	       !nla_put(skb, IOTRACE_A_RECORD, sizeof(waiting), &waiting)) {
-		at++;
-		count++;
-	}
-	iotrace_trace_unlock(trace);
-	cb->args[0] = at;
-	if (!count) {
-		genlmsg_cancel(skb, header);
-		return 0;
-	}
-	genlmsg_end(skb, header);
-	return skb->len;
-}
-
-#define POLICY(table) .policy = (table), .maxattr = ARRAY_SIZE(table) - 1
-
-static const struct genl_ops ops[] = {
-	{ .cmd = IOTRACE_CMD_INFO, .doit = netlink_info, POLICY(empty_policy) },
-	{ .cmd = IOTRACE_CMD_NEW, .doit = netlink_new, POLICY(new_policy) },
-	{ .cmd = IOTRACE_CMD_START, .doit = netlink_on_trace, POLICY(id_policy) },
-	{ .cmd = IOTRACE_CMD_SYNC, .doit = netlink_on_trace, POLICY(id_policy) },
-	{ .cmd = IOTRACE_CMD_STOP, .doit = netlink_on_trace, POLICY(id_policy) },
-	{ .cmd = IOTRACE_CMD_DEL, .doit = netlink_on_trace, POLICY(id_policy) },
+static const struct genl_ops core_ops[] = {
+	{ .cmd = IOTRACE_CMD_INFO, .doit = netlink_info, IOTRACE_POLICY(empty_policy) },
+	{ .cmd = IOTRACE_CMD_NEW, .doit = netlink_new, IOTRACE_POLICY(new_policy) },
+	{ .cmd = IOTRACE_CMD_START, .doit = netlink_on_trace, IOTRACE_POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_SYNC, .doit = netlink_on_trace, IOTRACE_POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_STOP, .doit = netlink_on_trace, IOTRACE_POLICY(id_policy) },
+	{ .cmd = IOTRACE_CMD_DEL, .doit = netlink_on_trace, IOTRACE_POLICY(id_policy) },
 	{
 		.cmd = IOTRACE_CMD_GET,
 		.doit = netlink_on_trace,
-		.start = netlink_check_dump,
+		.start = iotrace_netlink_check_dump,
 		.dumpit = netlink_dump_traces,
-		POLICY(id_policy),
+		IOTRACE_POLICY(id_policy),
 	},
-	{ .cmd = IOTRACE_CMD_PROBE, .doit = netlink_on_trace, POLICY(probe_policy) },
-	{
-		.cmd = IOTRACE_CMD_FLIGHT,
-		.start = netlink_check_dump,
-		.dumpit = netlink_dump_inflight,
-		POLICY(inflight_policy),
-	},
-	{ .cmd = IOTRACE_CMD_MARK, .doit = netlink_mark, POLICY(mark_policy) },
-	{ .cmd = IOTRACE_CMD_AUDIT, .doit = netlink_on_trace, POLICY(audit_policy) },
-	{ .cmd = IOTRACE_CMD_OUTCOME, .doit = netlink_outcome, POLICY(outcome_policy) },
+	{ .cmd = IOTRACE_CMD_MARK, .doit = netlink_mark, IOTRACE_POLICY(mark_policy) },
+	{ .cmd = IOTRACE_CMD_OUTCOME, .doit = netlink_outcome, IOTRACE_POLICY(outcome_policy) },
 };
+
+/* The core's commands, and then those of the sources. */
+static struct genl_ops ops[MAX_COMMANDS] __ro_after_init;
 
 static struct genl_family family __ro_after_init = {
 	.name = IOTRACE_GENL_NAME,
@@ -406,7 +313,6 @@ static struct genl_family family __ro_after_init = {
 	.netnsok = true,
 	.parallel_ops = true,
 	.ops = ops,
-	.n_ops = ARRAY_SIZE(ops),
 };
 
 /* Process context, when any netlink socket is closed. Only the owner of a trace waits. */
@@ -423,10 +329,25 @@ static struct notifier_block socket_notifier = {
 	.notifier_call = netlink_socket_closed,
 };
 
+static int __init netlink_add_commands(const struct genl_ops *commands, unsigned int count)
+{
+	unsigned int i;
+
+	if (count > ARRAY_SIZE(ops) - family.n_ops)
+		return -E2BIG;
+	for (i = 0; i < count; i++)
+		ops[family.n_ops++] = commands[i];
+	return 0;
+}
+
 int __init iotrace_netlink_init(void)
 {
-	int err = netlink_register_notifier(&socket_notifier);
+	int err = netlink_add_commands(core_ops, ARRAY_SIZE(core_ops));
+	const struct iotrace_source *const *source;
 
+	for (source = iotrace_sources; *source && !err; source++)
+		err = netlink_add_commands((*source)->commands, (*source)->nr_commands);
+	err = err ?: netlink_register_notifier(&socket_notifier);
 	if (err)
 		return err;
 	err = genl_register_family(&family);

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/netlink.h>
+#include <linux/hash.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <trace/events/sched.h>
 
-#include "block/hook_points.h"
 #include "core/names.h"
 #include "core/table.h"
 #include "core/tasks.h"
+
+/* A key is a task's address with a source's index in its low bits. */
+static_assert(IOTRACE_MAX_SOURCES <= __alignof__(struct task_struct));
 
 size_t iotrace_tasks_memory(const struct iotrace_config *config)
 {
@@ -14,7 +18,7 @@ size_t iotrace_tasks_memory(const struct iotrace_config *config)
 
 static bool tasks_takes_children(const struct iotrace_trace *trace)
 {
-	return trace->pid_set && !(trace->config->flags & IOTRACE_F_NO_CHILDREN);
+	return trace->tasks.pid_set && !(trace->config->flags & IOTRACE_F_NO_CHILDREN);
 }
 
 /* Processes are listed oldest first, so one pass, bounded by pid_max, finds every generation. */
@@ -24,62 +28,152 @@ static void tasks_add_descendants(struct iotrace_trace *trace)
 
 	rcu_read_lock();
 	for_each_process(task)
-		if (test_bit(rcu_dereference(task->real_parent)->tgid, trace->pid_set))
-			set_bit(task->tgid, trace->pid_set);
+		if (test_bit(rcu_dereference(task->real_parent)->tgid, trace->tasks.pid_set))
+			set_bit(task->tgid, trace->tasks.pid_set);
 	rcu_read_unlock();
 }
 
+/* In the parent, before the child runs. Takes no lock. */
+static void tasks_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct iotrace_trace *trace = data;
+	struct iotrace_rec_fork rec = { .pid = child->tgid, .parent = parent->tgid };
+	/* Until then the parent's bit may be yet to come, and so may the child's. */
+	bool known = smp_load_acquire(&trace->tasks.pid_set_known);
+
+	if (!thread_group_leader(child))
+		return;
+	if (tasks_takes_children(trace) && test_bit(parent->tgid, trace->tasks.pid_set))
+		set_bit(child->tgid, trace->tasks.pid_set);
+	else if (trace->tasks.pid_set && known && test_bit(child->tgid, trace->tasks.pid_set))
+		clear_bit(child->tgid, trace->tasks.pid_set); /* the number has a new owner */
+
+	if (trace->config->flags & IOTRACE_F_FORKS)
+		iotrace_names_write(trace, IOTRACE_REC_FORK, &rec.rec, sizeof(rec));
+}
+
+static const struct iotrace_hook_point fork_point = {
+	.name = "sched_process_fork",
+	.tracepoint = tasks_fork,
+};
+
 int iotrace_tasks_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
-	static const struct iotrace_hook_point *const points[] = { &iotrace_tp_process_fork, NULL };
+	static const struct iotrace_hook_point *const points[] = { &fork_point, NULL };
 	const struct iotrace_config *config = trace->config;
 	unsigned int i;
 	int err;
 
 	if (config->nr_pids) {
-		trace->pid_set = iotrace_table_alloc(iotrace_tasks_memory(config));
-		if (!trace->pid_set)
+		trace->tasks.pid_set = iotrace_table_alloc(iotrace_tasks_memory(config));
+		if (!trace->tasks.pid_set)
 			return -ENOMEM;
 		for (i = 0; i < config->nr_pids; i++)
-			set_bit(config->pids[i], trace->pid_set);
+			set_bit(config->pids[i], trace->tasks.pid_set);
 	} else if (!(config->flags & IOTRACE_F_FORKS)) {
 		return 0;
 	}
 
-	err = iotrace_hooks_attach(&trace->hooks, trace, points);
-	if (err == -ENOMEM)
+	check_trace_callback_type_sched_process_fork(tasks_fork);
+	err = iotrace_hooks_refuse(extack, iotrace_hooks_attach(&trace->hooks, trace, points),
+				   "following processes needs the sched_process_fork tracepoint");
+	if (err)
 		return err;
-	if (err) {
-		NL_SET_ERR_MSG(extack,
-			       "following processes needs the sched_process_fork tracepoint");
-		return -EOPNOTSUPP;
-	}
 	if (tasks_takes_children(trace))
 		tasks_add_descendants(trace);
-	/* Pairs with iotrace_tasks_fork(). */
-	smp_store_release(&trace->pid_set_known, true);
+	/* Pairs with tasks_fork(). */
+	smp_store_release(&trace->tasks.pid_set_known, true);
 	return 0;
 }
 
 void iotrace_tasks_deinit(struct iotrace_trace *trace)
 {
-	vfree(trace->pid_set);
+	vfree(trace->tasks.sets);
+	vfree(trace->tasks.pid_set);
 }
 
-void iotrace_tasks_fork(struct iotrace_trace *trace, struct task_struct *parent,
-			struct task_struct *child)
+int iotrace_tasks_need_table(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
-	struct iotrace_rec_fork rec = { .pid = child->tgid, .parent = parent->tgid };
-	/* Until then the parent's bit may be yet to come, and so may the child's. */
-	bool known = smp_load_acquire(&trace->pid_set_known);
+	/* Each request in flight can have a thread that waits for it, within reason. */
+	u32 threads = clamp_t(u32, 2 * trace->config->table_size, SZ_1K, SZ_128K);
+	u32 sets = roundup_pow_of_two(threads) / IOTRACE_TASK_WAYS;
+	size_t size = sets * sizeof(struct iotrace_task_set);
+	int err;
 
-	if (!thread_group_leader(child))
+	if (trace->tasks.sets)
+		return 0;
+	err = iotrace_trace_charge(trace, size, extack);
+	if (err)
+		return err;
+	trace->tasks.mask = sets - 1;
+	trace->tasks.sets = iotrace_table_alloc(size);
+	return trace->tasks.sets ? 0 : -ENOMEM;
+}
+
+static struct iotrace_task_set *tasks_set(const struct iotrace_trace *trace, unsigned long key)
+{
+	return &trace->tasks.sets[hash_long(key, 32) & trace->tasks.mask];
+}
+
+/* Returns the way that has @key, or IOTRACE_TASK_WAYS. */
+static __always_inline unsigned int tasks_search(struct iotrace_task_set *set, unsigned long key)
+{
+	unsigned int way;
+
+#pragma GCC unroll 8
+	for (way = 0; way < IOTRACE_TASK_WAYS; way++)
+		if (READ_ONCE(set->keys[way]) == key)
+			break;
+	return way;
+}
+
+void *iotrace_task_find(struct iotrace_trace *trace, struct task_struct *task, unsigned int source)
+{
+	unsigned long key = (unsigned long)task + source;
+	struct iotrace_task_set *set = tasks_set(trace, key);
+	unsigned int way = tasks_search(set, key);
+
+	if (way == IOTRACE_TASK_WAYS || set->tasks[way].tid != task->pid)
+		return NULL;
+	return set->tasks[way].data;
+}
+
+/* Returns the way that @key has or gets, or IOTRACE_TASK_WAYS. */
+static unsigned int tasks_take(struct iotrace_task_set *set, unsigned long key)
+{
+	unsigned int way = tasks_search(set, key);
+
+	if (way < IOTRACE_TASK_WAYS)
+		return way;
+	for (way = 0; way < IOTRACE_TASK_WAYS; way++)
+		if (!READ_ONCE(set->keys[way]) && !cmpxchg(&set->keys[way], 0, key))
+			break;
+	return way;
+}
+
+void *iotrace_task_claim(struct iotrace_trace *trace, struct task_struct *task, unsigned int source)
+{
+	unsigned long key = (unsigned long)task + source;
+	struct iotrace_task_set *set = tasks_set(trace, key);
+	unsigned int way = tasks_take(set, key);
+
+	if (unlikely(way == IOTRACE_TASK_WAYS)) {
+		iotrace_count(trace, context_lost);
+		return NULL;
+	}
+	set->tasks[way].tid = task->pid;
+	return set->tasks[way].data;
+}
+
+void iotrace_task_release(struct iotrace_trace *trace, struct task_struct *task,
+			  unsigned int source)
+{
+	unsigned long key = (unsigned long)task + source;
+	struct iotrace_task_set *set = tasks_set(trace, key);
+	unsigned int way = tasks_search(set, key);
+
+	if (way == IOTRACE_TASK_WAYS)
 		return;
-	if (tasks_takes_children(trace) && test_bit(parent->tgid, trace->pid_set))
-		set_bit(child->tgid, trace->pid_set);
-	else if (trace->pid_set && known && test_bit(child->tgid, trace->pid_set))
-		clear_bit(child->tgid, trace->pid_set); /* the number has a new owner */
-
-	if (trace->config->flags & IOTRACE_F_FORKS)
-		iotrace_names_write(trace, IOTRACE_REC_FORK, &rec.rec, sizeof(rec));
+	/* Pairs with the cmpxchg of the next claim: we have finished with the entry. */
+	smp_store_release(&set->keys[way], 0);
 }

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "block/inflight_list.h"
+#include "core/source.h"
 #include "core/teardown.h"
-#include "user/probe_file.h"
 
 /* Only the worker changes the state once the trace is stopping, so it reads it unlocked. */
 static void teardown_unhook(struct iotrace_trace *trace)
 {
-	u64 in_flight = 0;
-
 	iotrace_hooks_detach(&trace->hooks, 0);
-	/* The breakpoints may stay a while, but their handlers write with interrupts off. */
-	if (trace->config->flags & IOTRACE_F_PROBES)
-		synchronize_rcu();
-	if (trace->state == IOTRACE_STATE_RUNNING)
-		in_flight = iotrace_inflight_list_settle(trace);
+	iotrace_sources_settle(trace);
 
 	mutex_lock(&trace->lock);
-	trace->in_flight = in_flight;
 	WRITE_ONCE(trace->state, IOTRACE_STATE_STOPPED);
 	mutex_unlock(&trace->lock);
 	if (trace->buffers)
@@ -34,7 +26,7 @@ static void teardown_work(struct work_struct *work)
 		teardown_unhook(trace);
 
 	mutex_lock(&trace->lock);
-	destroy = trace->doomed && !trace->deleted && !trace->nr_files && !trace->nr_stoppers;
+	destroy = trace->doomed && !trace->deleted && !trace->nr_workers && !trace->nr_stoppers;
 	trace->deleted |= destroy;
 	mutex_unlock(&trace->lock);
 	if (destroy) {
@@ -68,7 +60,7 @@ static void teardown_begin(struct iotrace_trace *trace)
 		WRITE_ONCE(trace->running, false);
 		trace->stop_ns = ktime_get_ns();
 		trace->stopping = true;
-		iotrace_probe_files_retire(trace);
+		iotrace_sources_stop(trace);
 	}
 	iotrace_teardown_continue(trace);
 }
@@ -76,28 +68,28 @@ static void teardown_begin(struct iotrace_trace *trace)
 /* Without the lock. Whether all has been done that needs no blocker to move. */
 static bool teardown_is_at_rest(struct iotrace_trace *trace, bool deleting)
 {
-	u32 files = READ_ONCE(trace->nr_files);
+	u32 workers = READ_ONCE(trace->nr_workers);
 
-	if (deleting && !files)
+	if (deleting && !workers)
 		return READ_ONCE(trace->freed);
 	return READ_ONCE(trace->state) == IOTRACE_STATE_STOPPED &&
-	       files == READ_ONCE(trace->nr_blocked);
+	       workers == READ_ONCE(trace->nr_blocked);
 }
 
 int iotrace_teardown_stop(struct iotrace_trace *trace)
 {
 	long left;
-	u32 sites;
+	u32 backlog;
 
 	trace->nr_stoppers++;
 	teardown_begin(trace);
 	do {
-		sites = trace->nr_sites;
+		backlog = trace->backlog;
 		mutex_unlock(&trace->lock);
 		left = wait_event_killable_timeout(
 			trace->progress, teardown_is_at_rest(trace, false), IOTRACE_PATIENCE);
 		mutex_lock(&trace->lock);
-	} while (!left && trace->nr_sites < sites);
+	} while (!left && trace->backlog < backlog);
 	trace->nr_stoppers--;
 	iotrace_teardown_continue(trace);
 	if (left < 0)
@@ -109,15 +101,15 @@ int iotrace_teardown_stop(struct iotrace_trace *trace)
 void iotrace_teardown_delete(struct iotrace_trace *trace)
 {
 	long left;
-	u32 sites;
+	u32 backlog;
 
 	trace->doomed = true;
 	teardown_begin(trace);
 	do {
-		sites = trace->nr_sites;
+		backlog = trace->backlog;
 		mutex_unlock(&trace->lock);
 		left = wait_event_timeout(trace->progress, teardown_is_at_rest(trace, true),
 					  IOTRACE_PATIENCE);
 		mutex_lock(&trace->lock);
-	} while (!left && trace->nr_sites < sites);
+	} while (!left && trace->backlog < backlog);
 }

@@ -15,7 +15,7 @@ void iotrace_teardown_init(struct iotrace_trace *trace);
 int iotrace_teardown_stop(struct iotrace_trace *trace);
 void iotrace_teardown_delete(struct iotrace_trace *trace);
 
-/* With the trace locked, once one of its files has lost its breakpoints or has a blocker. */
+/* With the trace locked, once one of its workers has ended or has a blocker. */
 void iotrace_teardown_continue(struct iotrace_trace *trace);
 
 #endif

@@ -2,18 +2,14 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/netlink.h>
-#include <linux/random.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <net/sock.h>
 
-#include "block/engine.h"
 #include "core/filter.h"
-#include "core/table.h"
+#include "core/source.h"
 #include "core/tasks.h"
 #include "core/teardown.h"
-#include "fs/writeback_owner.h"
-#include "user/uprobe.h"
 
 static unsigned int max_memory_mb = 1024;
 module_param(max_memory_mb, uint, 0644);
@@ -50,11 +46,10 @@ static void trace_apply_defaults(struct iotrace_config *config)
 
 static u64 trace_memory(const struct iotrace_config *config)
 {
-	return sizeof(struct iotrace_trace) + sizeof(*config) + sizeof(struct iotrace_audit) +
+	return sizeof(struct iotrace_trace) + sizeof(*config) +
 	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
-	       iotrace_buffers_memory(config->buffer_size) +
-	       iotrace_inflight_memory(config->table_size) + iotrace_tasks_memory(config) +
-	       iotrace_writeback_owner_memory(config);
+	       iotrace_buffers_memory(config->buffer_size) + iotrace_tasks_memory(config) +
+	       iotrace_sources_memory(config);
 }
 
 int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack)
@@ -136,21 +131,14 @@ static int trace_set_up(struct iotrace_trace *trace, struct netlink_ext_ack *ext
 	if (err)
 		return err;
 	trace->cpus = alloc_percpu(struct iotrace_cpu);
-	trace->audit = iotrace_table_alloc(sizeof(*trace->audit));
-	if (!trace->cpus || !trace->audit)
+	if (!trace->cpus)
 		return -ENOMEM;
-	err = iotrace_inflight_init(&trace->inflight, trace->config->table_size);
-	err = err ?: iotrace_writeback_owner_init(trace);
-	if (err)
-		return err;
 	buffers = iotrace_buffers_create(trace->id, trace->config->buffer_size);
 	if (IS_ERR(buffers))
 		return PTR_ERR(buffers);
 	trace->buffers = buffers;
 
-	err = iotrace_engine_attach(trace, extack);
-	err = err ?: iotrace_tasks_init(trace, extack);
-	return err ?: iotrace_uprobes_init(trace, extack);
+	return iotrace_sources_init(trace, extack) ?: iotrace_tasks_init(trace, extack);
 }
 
 struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct sk_buff *request,
@@ -167,8 +155,6 @@ struct iotrace_trace *iotrace_trace_create(struct iotrace_config *config, struct
 	}
 	trace_apply_defaults(config);
 	trace->config = config;
-	get_random_bytes(&trace->secret, sizeof(trace->secret));
-	INIT_LIST_HEAD(&trace->probe_files);
 	trace->armed_ns = U64_MAX;
 	trace->socket = NETLINK_CB(request).sk;
 	trace->port = NETLINK_CB(request).portid;
@@ -208,12 +194,10 @@ void iotrace_trace_destroy(struct iotrace_trace *trace)
 		trace_unregister(trace);
 		return;
 	}
+	iotrace_sources_deinit(trace);
 	iotrace_tasks_deinit(trace);
 	if (trace->buffers)
 		iotrace_buffers_destroy(trace->buffers);
-	iotrace_writeback_owner_deinit(trace);
-	iotrace_inflight_deinit(&trace->inflight);
-	vfree(trace->audit);
 	free_percpu(trace->cpus);
 	iotrace_config_destroy(trace->config);
 	trace_unregister(trace);

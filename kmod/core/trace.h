@@ -2,8 +2,8 @@
 /*
  * A trace, and the list of them.
  *
- * Locks, outermost first: a trace's lock, then the list's lock in trace.c or the lock of
- * watch.c or outcome.c. None is held while hooks or breakpoints go in or come out: a trace
+ * Locks, outermost first: a trace's lock, then the list's lock in trace.c or a lock that
+ * one file keeps to itself. None is held while hooks or breakpoints go in or come out: a trace
  * is set up before anyone can find it, and taken down by workers, which no signal reaches.
  * Handlers take no lock: what they read is constant while they are attached, and what
  * they write is their CPU's or their request's.
@@ -11,20 +11,19 @@
 #ifndef IOTRACE_CORE_TRACE_H
 #define IOTRACE_CORE_TRACE_H
 
-#include <linux/siphash.h>
 #include <linux/workqueue.h>
 
-#include "block/audit.h"
-#include "block/inflight.h"
 #include "core/buffer.h"
 #include "core/config.h"
 #include "core/hook.h"
 
 #define IOTRACE_MAX_TRACES 16
 /* A command gives up on a worker that has made no progress for this long. */
-#define IOTRACE_PATIENCE (15 * HZ)
+#define IOTRACE_PATIENCE	  (15 * HZ)
+#define IOTRACE_MAX_SOURCES	  8
+#define IOTRACE_SOURCE_STATE_SIZE 128
 
-struct iotrace_writeback_owner;
+struct iotrace_task_set;
 struct net;
 struct netlink_ext_ack;
 struct sk_buff;
@@ -36,56 +35,40 @@ struct iotrace_counts {
 	u64 hidden; /* of filtered */
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
-	u64 owners_lost;
-	u64 untracked;	    /* starts that found the table full */
-	u64 merged;	    /* requests that were merged into others */
-	u64 merged_entries; /* those of them that had an entry, once that is freed */
 };
 
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_cpu {
 	struct iotrace_counts counts;
-	u64 named_disks[64]; /* what names.c has written here of late */
-	u64 named_cgroups[256];
-	struct {
-		u64 key;
-		u64 id;
-	} named_files[128];		   /* likewise, by path.c */
-	u64 submit_ids;			   /* handed out here */
-	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
-	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
+	u64 contexts;		/* IDs that context.c has handed out here */
+	u64 named_cgroups[256]; /* what names.c has written here of late */
 };
 
-struct iotrace_engine_state {
-	enum iotrace_engine kind;
-	bool starts_by_bio; /* starts are reported without their request */
-	bool can_miss_ends; /* nothing stands in for a completion kprobe that is skipped */
-	const struct iotrace_hook *single_end, *batch_end;
+/* tasks.h describes both. */
+struct iotrace_tasks {
+	unsigned long *pid_set;	       /* NULL without a PID filter */
+	struct iotrace_task_set *sets; /* NULL unless a source needs the table */
+	u32 mask;
+	bool pid_set_known;
 };
 
 struct iotrace_trace {
 	/* Read by handlers. */
-	u64 disk_bits;	 /* filter.h's digest of the disks; 0 unless the trace is running */
-	u64 start_ns;	 /* no handler saw an I/O before this */
-	u64 armed_ns;	 /* every handler saw all of it after this */
-	bool table_full; /* a start has found no entry, ever */
-	bool pid_set_known;
+	u64 disk_bits; /* filter.h's digest of the disks; 0 unless the trace is running */
+	u64 start_ns;  /* no handler saw an I/O before this */
+	u64 armed_ns;  /* every handler saw all of it after this */
 	bool running;
-	bool has_stacked;	/* a device without requests has had I/O */
-	unsigned long *pid_set; /* a bit for each process that the PID filter keeps, or NULL */
 	struct iotrace_config *config;
 	struct iotrace_cpu __percpu *cpus;
 	struct iotrace_buffers *buffers;
-	struct iotrace_inflight inflight;
-	struct iotrace_engine_state engine;
-	struct iotrace_writeback_owner *writeback_owners;
-	struct iotrace_audit *audit;
-	siphash_key_t secret; /* for the IDs of files */
+	struct iotrace_tasks tasks;
+	u8 sources[IOTRACE_MAX_SOURCES][IOTRACE_SOURCE_STATE_SIZE] __aligned(8); /* see source.h */
 
 	/* Constant. */
 	struct sock *socket ____cacheline_aligned;
 	u32 port;
 	u32 id;
+	u32 nr_sources; /* whose init has been called */
 
 	struct kref ref; /* keeps only this structure alive */
 	struct work_struct teardown;
@@ -97,18 +80,15 @@ struct iotrace_trace {
 	struct mutex lock; /* guards what follows, and keeps the trace from being deleted */
 	enum iotrace_state state;
 	bool stopping; /* it is deaf, and the state is or will be STOPPED */
-	bool doomed;   /* it is deleted once its breakpoints are gone */
+	bool doomed;   /* it is deleted once it has no workers */
 	bool deleted;
 	bool freed;
 	u32 nr_stoppers; /* tasks that wait in STOP, and need the trace for their reply */
-	struct list_head probe_files;
-	u32 nr_files;
-	u32 nr_blocked; /* of those files */
-	u32 nr_sites;
-	u64 files_changed;
-	u64 unseen;
+	u32 nr_workers;	 /* that sources have running; each keeps the trace from being deleted */
+	u32 nr_blocked;	 /* of those, the ones that a blocker holds up */
+	u32 backlog;	 /* what they have yet to undo; while it falls, they are making progress */
+	u64 unseen;	 /* events lost as IOTRACE_LOSS_UNSEEN, which is no one CPU's */
 	u64 stop_ns;
-	u64 in_flight; /* when it stopped */
 };
 
 /* The CPU's own counter; call with interrupts off. */

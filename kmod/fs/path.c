@@ -6,6 +6,7 @@
 #include "compat/fs.h"
 #include "core/clock.h"
 #include "fs/path.h"
+#include "fs/source.h"
 
 /* A name is written again after about a second, so the reader need keep none for long. */
 #define PATH_EPOCH_SHIFT 30
@@ -66,7 +67,7 @@ static char *path_build(char *buffer, struct inode *inode, u32 *flags)
 
 static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode)
 {
-	char *buffer = this_cpu_ptr(trace->cpus)->path, *path = NULL;
+	char *buffer = this_cpu_ptr(iotrace_fs(trace)->cpus)->path, *path = NULL;
 	u32 flags = 0, len, size;
 	struct iotrace_rec_file *rec;
 	unsigned int tries;
@@ -84,7 +85,7 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 	rec->dev = inode->i_sb->s_dev;
 	rec->flags = READ_ONCE(inode->i_nlink) ? flags : IOTRACE_FILE_DELETED;
 	memcpy(rec->path, path ?: "", len);
-	id = siphash(rec, size, &trace->secret) ?: 1;
+	id = siphash(rec, size, &iotrace_fs(trace)->secret) ?: 1;
 	rec->id = id;
 	iotrace_ring_commit(ring, IOTRACE_REC_FILE, size);
 	return id;
@@ -92,12 +93,12 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 
 u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 {
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	struct iotrace_fs_cpu *cpu = this_cpu_ptr(iotrace_fs(trace)->cpus);
 	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
 	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
 			       renames << 32 | inode->i_generation,
 			       iotrace_now() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
-			       &trace->secret);
+			       &iotrace_fs(trace)->secret);
 	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
 	struct iotrace_ring *ring;
 

@@ -1,32 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/blkdev.h>
 #include <linux/log2.h>
 #include <linux/sizes.h>
 
-#include "block/content.h"
 #include "compat/task.h"
 #include "core/filter.h"
 #include "core/names.h"
-#include "core/table.h"
 #include "fs/path.h"
+#include "fs/source.h"
 #include "fs/writeback_owner.h"
 
 #define OWNER_WAYS 8
 /* A writer holds an entry for a few stores, with interrupts off. */
 #define OWNER_TRIES 64
-
-struct iotrace_writeback_owner {
-	u32 sequence; /* odd while a writer, which made it so with cmpxchg, has the entry */
-	u32 pid;
-	u32 tid;
-	u8 filter_result;
-	bool is_kernel;
-	bool pending; /* its last dirty page has not been seen to go; only a hint */
-	u64 file;     /* 0 if the entry is free */
-	u64 name;     /* the ID of its FILE record, or 0 */
-	u64 cgroup;
-	unsigned long when; /* jiffies */
-	char comm[IOTRACE_COMM_SIZE];
-} ____cacheline_aligned;
 
 /* Eight files for each request of the table, but many CPUs do not make for many more files. */
 static u32 owner_sets(const struct iotrace_config *config)
@@ -38,29 +24,14 @@ static u32 owner_sets(const struct iotrace_config *config)
 
 size_t iotrace_writeback_owner_memory(const struct iotrace_config *config)
 {
-	if (!(config->flags & IOTRACE_F_FILES))
-		return 0;
 	return sizeof(struct iotrace_writeback_owner) * OWNER_WAYS * owner_sets(config);
-}
-
-int iotrace_writeback_owner_init(struct iotrace_trace *trace)
-{
-	size_t size = iotrace_writeback_owner_memory(trace->config);
-
-	trace->writeback_owners = size ? iotrace_table_alloc(size) : NULL;
-	return size && !trace->writeback_owners ? -ENOMEM : 0;
-}
-
-void iotrace_writeback_owner_deinit(struct iotrace_trace *trace)
-{
-	vfree(trace->writeback_owners);
 }
 
 /* An inode's memory and its number are both reused, but not with the same generation. */
 static u64 owner_file(struct iotrace_trace *trace, struct inode *inode)
 {
 	u64 key = siphash_3u64((unsigned long)inode, inode->i_ino, inode->i_generation,
-			       &trace->secret);
+			       &iotrace_fs(trace)->secret);
 
 	return key ?: 1;
 }
@@ -68,8 +39,8 @@ static u64 owner_file(struct iotrace_trace *trace, struct inode *inode)
 /* Returns @file's entry, or else the one of its set that is best forgotten. */
 static struct iotrace_writeback_owner *owner_seek(struct iotrace_trace *trace, u64 file)
 {
-	struct iotrace_writeback_owner *set =
-		trace->writeback_owners + (file & (owner_sets(trace->config) - 1)) * OWNER_WAYS;
+	struct iotrace_writeback_owner *set = iotrace_fs(trace)->writeback_owners +
+					      (file & (owner_sets(trace->config) - 1)) * OWNER_WAYS;
 	struct iotrace_writeback_owner *victim = set;
 	u64 best = 0;
 	unsigned int way;
@@ -161,7 +132,7 @@ static void owner_note(struct iotrace_trace *trace, struct inode *inode)
 	if (new.filter_result == IOTRACE_KEEP && owner_may_be_traced(trace, inode))
 		new.name = iotrace_path_name(trace, inode);
 	if (!owner_write(entry, &new))
-		iotrace_count(trace, owners_lost);
+		__this_cpu_inc(iotrace_fs(trace)->cpus->owners_lost);
 }
 
 /*
@@ -204,33 +175,12 @@ u64 iotrace_writeback_owner_name(struct iotrace_trace *trace, struct inode *inod
 	return owner_find(trace, inode, &owner) ? owner.name : 0;
 }
 
-bool iotrace_writeback_owner_take_over(struct iotrace_trace *trace,
-				       struct iotrace_inflight_entry *entry, struct bio *bio)
+bool iotrace_writeback_owner_find(struct iotrace_trace *trace, struct inode *inode,
+				  struct iotrace_writeback_owner *owner)
 {
-	struct iotrace_writeback_owner *noted, owner;
-	struct iotrace_rec_io *io = &entry->io;
-	struct inode *inode;
-	u64 offset;
+	struct iotrace_writeback_owner *entry = owner_find(trace, inode, owner);
 
-	inode = io->op == IOTRACE_OP_WRITE ? iotrace_content_cached(bio, &offset) : NULL;
-	noted = inode ? owner_find(trace, inode, &owner) : NULL;
-	if (!noted)
-		return false;
-	if (owner.pending && !mapping_tagged(&inode->i_data, PAGECACHE_TAG_DIRTY))
-		WRITE_ONCE(noted->pending, false);
-	if (owner.pid == io->pid)
-		return false;
-
-	entry->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
-	entry->detail.submitter_pid = io->pid;
-	entry->detail.submitter_tid = io->tid;
-	memcpy(entry->detail.submitter_comm, io->comm, sizeof(io->comm));
-	io->flags &= ~(IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
-	io->flags |= owner.is_kernel ? IOTRACE_IO_KERNEL : 0;
-	io->pid = owner.pid;
-	io->tid = owner.tid;
-	io->cgroup = owner.cgroup;
-	memcpy(io->comm, owner.comm, sizeof(io->comm));
-	entry->filter_result = owner.filter_result;
-	return true;
+	if (entry && owner->pending && !mapping_tagged(&inode->i_data, PAGECACHE_TAG_DIRTY))
+		WRITE_ONCE(entry->pending, false);
+	return entry;
 }

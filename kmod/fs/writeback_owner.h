@@ -8,10 +8,24 @@
 
 #include "core/trace.h"
 
-/* Process context. deinit follows the detaching of the hooks. */
+struct address_space;
+struct inode;
+
+struct iotrace_writeback_owner {
+	u32 sequence; /* odd while a writer, which made it so with cmpxchg, has the entry */
+	u32 pid;
+	u32 tid;
+	u8 filter_result;
+	bool is_kernel;
+	bool pending; /* its last dirty page has not been seen to go; only a hint */
+	u64 file;     /* 0 if the entry is free */
+	u64 name;     /* the ID of its FILE record, or 0 */
+	u64 cgroup;
+	unsigned long when; /* jiffies */
+	char comm[IOTRACE_COMM_SIZE];
+} ____cacheline_aligned;
+
 size_t iotrace_writeback_owner_memory(const struct iotrace_config *config);
-int iotrace_writeback_owner_init(struct iotrace_trace *trace);
-void iotrace_writeback_owner_deinit(struct iotrace_trace *trace);
 
 /* Any context but NMI, under the lock of @mapping's pages: one of them has become dirty. */
 void iotrace_writeback_owner_note(struct iotrace_trace *trace, struct address_space *mapping);
@@ -19,11 +33,8 @@ void iotrace_writeback_owner_note(struct iotrace_trace *trace, struct address_sp
 /* With interrupts off. The ID of the FILE record from when @inode was last dirtied, or 0. */
 u64 iotrace_writeback_owner_name(struct iotrace_trace *trace, struct inode *inode);
 
-/*
- * With interrupts off. If @bio writes back what another process dirtied, makes that
- * the owner in @entry, with its filter result and cgroup, and returns true.
- */
-bool iotrace_writeback_owner_take_over(struct iotrace_trace *trace,
-				       struct iotrace_inflight_entry *entry, struct bio *bio);
+/* With interrupts off, as @inode is written back. Copies its entry, or returns false. */
+bool iotrace_writeback_owner_find(struct iotrace_trace *trace, struct inode *inode,
+				  struct iotrace_writeback_owner *owner);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/teardown.h"
 #include "user/blocker.h"
 #include "user/probe_file.h"
+#include "user/source.h"
 #include "user/watch.h"
 
 /* What the kernel itself keeps for a uprobe and for a watch, to count against the ceiling. */
@@ -209,7 +210,8 @@ static u32 file_disarm(struct probe_file *file, struct list_head *gone)
 		if (blocker)
 			break;
 		list_move(&batch->link, gone);
-		trace->nr_sites -= batch->count;
+		iotrace_user(trace)->nr_sites -= batch->count;
+		trace->backlog -= batch->count;
 	}
 	mutex_unlock(&trace->lock);
 	return blocker;
@@ -234,7 +236,7 @@ static void file_tell(struct probe_file *file, enum iotrace_change change)
 
 	mutex_lock(&trace->lock);
 	if (!trace->stopping) {
-		trace->files_changed += change == IOTRACE_CHANGE_WRITTEN;
+		iotrace_user(trace)->files_changed += change == IOTRACE_CHANGE_WRITTEN;
 		iotrace_names_write(trace, IOTRACE_REC_CHANGED, &rec.rec, sizeof(rec));
 	}
 	mutex_unlock(&trace->lock);
@@ -273,7 +275,7 @@ static void file_destroy(struct probe_file *file)
 
 	kref_get(&trace->ref);
 	mutex_lock(&trace->lock);
-	WRITE_ONCE(trace->nr_files, trace->nr_files - 1);
+	WRITE_ONCE(trace->nr_workers, trace->nr_workers - 1);
 	iotrace_teardown_continue(trace);
 	iotrace_trace_unlock(trace);
 }
@@ -345,8 +347,8 @@ static struct probe_file *file_create(struct iotrace_trace *trace, struct file *
 		return ERR_PTR(err);
 	}
 	file->file = get_file(opened);
-	list_add_tail(&file->link, &trace->probe_files);
-	WRITE_ONCE(trace->nr_files, trace->nr_files + 1);
+	list_add_tail(&file->link, &iotrace_user(trace)->probe_files);
+	WRITE_ONCE(trace->nr_workers, trace->nr_workers + 1);
 	iotrace_watch_notify(file->watch, &file->work);
 	return file;
 }
@@ -355,7 +357,7 @@ static struct probe_file *file_find(struct iotrace_trace *trace, struct file *op
 {
 	struct probe_file *file;
 
-	list_for_each_entry(file, &trace->probe_files, link)
+	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link)
 		if (file_inode(file->file) == file_inode(opened) &&
 		    file->inode == d_real_inode(opened->f_path.dentry))
 			return file;
@@ -408,7 +410,8 @@ static int batch_submit(struct iotrace_trace *trace, struct batch *batch, struct
 		batch->probes[i].watch = file->watch;
 	kref_get(&batch->ref);
 	list_add_tail(&batch->link, &file->batches);
-	trace->nr_sites += batch->count;
+	iotrace_user(trace)->nr_sites += batch->count;
+	trace->backlog += batch->count;
 	mod_delayed_work(iotrace_workqueue, &file->work, 0);
 	return 0;
 }
@@ -476,7 +479,7 @@ static int batch_add(struct iotrace_trace *trace, u32 count, struct file *opened
 	return err;
 }
 
-int iotrace_probe_files_add(struct iotrace_trace *trace, struct genl_info *info)
+int iotrace_probe_files_add(struct genl_info *info, struct iotrace_trace *trace)
 {
 	const struct nlattr *fd = info->attrs[IOTRACE_A_FD];
 	struct file *opened;
@@ -487,7 +490,7 @@ int iotrace_probe_files_add(struct iotrace_trace *trace, struct genl_info *info)
 		return refuse(info->extack, NULL, -EINVAL, "the trace takes no probes");
 	if (!batch_site(info, 0, &count))
 		return refuse(info->extack, NULL, -EINVAL, "there are no sites");
-	if (count > IOTRACE_MAX_SITES - trace->nr_sites)
+	if (count > IOTRACE_MAX_SITES - iotrace_user(trace)->nr_sites)
 		return refuse(info->extack, NULL, -E2BIG, "too many sites");
 
 	opened = fd ? fget(nla_get_u32(fd)) : NULL;
@@ -506,7 +509,7 @@ void iotrace_probe_files_retire(struct iotrace_trace *trace)
 {
 	struct probe_file *file;
 
-	list_for_each_entry(file, &trace->probe_files, link) {
+	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link) {
 		file_retire(file);
 		mod_delayed_work(iotrace_workqueue, &file->work, 0);
 	}
@@ -516,7 +519,7 @@ u32 iotrace_probe_files_blocker(struct iotrace_trace *trace)
 {
 	struct probe_file *file;
 
-	list_for_each_entry(file, &trace->probe_files, link)
+	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link)
 		if (file->blocker)
 			return file->blocker;
 	return 0;

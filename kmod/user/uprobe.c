@@ -3,8 +3,6 @@
  * Only plain uprobes are used. A return probe swaps the return address, which breaks
  * exceptions, coroutines and programs that walk their own stacks.
  */
-#include "arch/arch.h"
-#include "block/hook_points.h"
 #include "compat/mm.h"
 #include "compat/task.h"
 #include "core/filter.h"
@@ -162,32 +160,6 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 	}
 	local_irq_enable();
 	return 0;
-}
-
-void iotrace_uprobes_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
-{
-	struct iotrace_rec_leave rec = { .pid = current->tgid, .tid = tid, .is_exec = is_exec };
-
-	if (READ_ONCE(trace->running) && iotrace_pid_set_has(trace, current->tgid))
-		iotrace_names_write(trace, IOTRACE_REC_LEAVE, &rec.rec, sizeof(rec));
-}
-
-int iotrace_uprobes_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
-{
-	static const struct iotrace_hook_point *const sites[] = {
-		&iotrace_tp_process_exec,
-		&iotrace_tp_process_exit,
-		NULL,
-	};
-	int err = -EOPNOTSUPP;
-
-	if (!(trace->config->flags & IOTRACE_F_PROBES))
-		return 0;
-	if (IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_UPROBES))
-		err = iotrace_hooks_attach(&trace->hooks, trace, sites);
-	if (!err || err == -ENOMEM)
-		return err;
-	return refuse(extack, NULL, -EOPNOTSUPP, "this kernel cannot probe user programs");
 }
 
 static u64 uprobe_number(const struct nlattr *site, int type)

@@ -27,14 +27,8 @@ struct iotrace_probe {
 	u64 semaphore;
 };
 
-/* Process context, while the trace is set up. */
-int iotrace_uprobes_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
-
 /* Fills a zeroed @probe, but for its watch, from a @site in a file of @size bytes. */
 int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
 		       const struct nlattr *site, u64 size, struct netlink_ext_ack *extack);
-
-/* In a task, known until now as @tid, that exits or has just run exec. Takes no lock. */
-void iotrace_uprobes_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec);
 
 #endif

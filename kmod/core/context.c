@@ -3,14 +3,18 @@
 #include <linux/sched/task_stack.h>
 
 #include "arch/arch.h"
+#include "core/context.h"
+#include "core/lua.h"
 #include "core/peek.h"
-#include "core/ustack.h"
+
+/* An ID is its CPU's number above a count, so CPUs share nothing. */
+#define CONTEXT_CPU_SHIFT 48
 
 static_assert(sizeof(struct iotrace_rec_stack) + IOTRACE_MAX_STACK_SIZE < IOTRACE_RECORD_MAX);
 static_assert(IOTRACE_ARCH_REGS <= IOTRACE_STACK_REGS);
 
 /* Returns how much it copied: all up to the first page that is not there, or is a device's. */
-static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
+static u32 context_copy(u8 *to, unsigned long from, u32 size)
 {
 	u32 done = 0;
 
@@ -24,7 +28,17 @@ static u32 ustack_copy(u8 *to, unsigned long from, u32 size)
 	return done;
 }
 
-bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 submit_id)
+u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring)
+{
+	u64 id = (u64)smp_processor_id() << CONTEXT_CPU_SHIFT |
+		 __this_cpu_inc_return(trace->cpus->contexts);
+
+	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) && !iotrace_lua_write_stack(ring, id))
+		iotrace_count(trace, context_lost);
+	return id;
+}
+
+void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id)
 {
 	u32 most = round_down(trace->config->stack_size, IOTRACE_REC_ALIGN), size;
 	struct pt_regs *regs = task_pt_regs(current);
@@ -32,18 +46,19 @@ bool iotrace_ustack_write(struct iotrace_trace *trace, struct iotrace_ring *ring
 	unsigned int i;
 
 	if (!most || !iotrace_arch_has_user_stack(regs))
-		return true;
+		return;
 	rec = iotrace_ring_reserve(ring, sizeof(*rec) + most, IOTRACE_RANK_BULK);
-	if (!rec)
-		return false;
+	if (!rec) {
+		iotrace_count(trace, context_lost);
+		return;
+	}
 	memset(rec, 0, sizeof(*rec));
-	rec->ticket = submit_id;
+	rec->ticket = id;
 	rec->pid = current->tgid;
 	for (i = 0; i < IOTRACE_ARCH_REGS; i++)
 		rec->regs[i] = iotrace_arch_register(regs, i);
-	rec->bytes = ustack_copy(rec->data, user_stack_pointer(regs), most);
+	rec->bytes = context_copy(rec->data, user_stack_pointer(regs), most);
 	size = ALIGN(rec->bytes, IOTRACE_REC_ALIGN);
 	memset(rec->data + rec->bytes, 0, size - rec->bytes);
 	iotrace_ring_commit(ring, IOTRACE_REC_STACK, sizeof(*rec) + size);
-	return true;
 }

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The source that names files and knows who dirtied them, and what it keeps for a trace. */
+#ifndef IOTRACE_FS_SOURCE_H
+#define IOTRACE_FS_SOURCE_H
+
+#include <linux/siphash.h>
+
+#include "core/source.h"
+
+#define IOTRACE_FS_SOURCE 1
+
+struct iotrace_writeback_owner;
+
+/* Written only by its CPU, with interrupts off. */
+struct iotrace_fs_cpu {
+	u64 owners_lost;
+	struct {
+		u64 key;
+		u64 id;
+	} named_files[128];		   /* what path.c has written here of late */
+	char path[IOTRACE_FILE_PATH_SIZE]; /* its scratch */
+};
+
+/* Constant once it is set up. All zero unless the trace follows the files of disks. */
+struct iotrace_fs {
+	struct iotrace_fs_cpu __percpu *cpus;
+	struct iotrace_writeback_owner *writeback_owners;
+	siphash_key_t secret; /* for the IDs of files */
+};
+
+extern const struct iotrace_source iotrace_fs_source;
+
+static __always_inline struct iotrace_fs *iotrace_fs(const struct iotrace_trace *trace)
+{
+	return iotrace_source_state(trace, IOTRACE_FS_SOURCE, struct iotrace_fs);
+}
+
+#endif
