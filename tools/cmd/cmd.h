@@ -9,9 +9,9 @@ struct subcommand {
 	const char *arguments;
 	const char *purpose;
 	const char *examples;
-	unsigned int groups;   /* the enum option_group bits that it takes */
-	size_t max_words;      /* arguments that are not options */
-	choice_fn *first_word; /* or NULL, if that is not one of a list */
+	unsigned int groups;  /* the enum option_group bits that it takes */
+	size_t max_words;     /* arguments that are not options */
+	choice_fn first_word; /* or NULL, if that is not one of a list */
 	/* Returns an exit status, or a failure for main() to print. */
 	int (*run)(struct options *options);
 };

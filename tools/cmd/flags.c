@@ -141,7 +141,7 @@ static const char *live_by_choice(size_t index)
 }
 
 /* Sets the enum at @to to the index of @value. */
-static int choose(choice_fn *choice, void *to, const char *value)
+static int set_choice(choice_fn choice, void *to, const char *value)
 {
 	char names[64] = "";
 
@@ -160,17 +160,17 @@ static int choose(choice_fn *choice, void *to, const char *value)
 
 static int set_hook(void *to, const char *value)
 {
-	return choose(hook_choice, to, value);
+	return set_choice(hook_choice, to, value);
 }
 
 static int set_color(void *to, const char *value)
 {
-	return choose(color_choice, to, value);
+	return set_choice(color_choice, to, value);
 }
 
 static int set_text_or_json(void *to, const char *value)
 {
-	return choose(text_or_json_choice, to, value);
+	return set_choice(text_or_json_choice, to, value);
 }
 
 /* These three ask for printing, even beside a recording. */
@@ -179,7 +179,7 @@ static int set_format(void *to, const char *value)
 	struct output_spec *output = to;
 
 	output->prints = true;
-	return choose(format_choice, &output->format, value);
+	return set_choice(format_choice, &output->format, value);
 }
 
 static int set_fields(void *to, const char *value)

@@ -15,8 +15,8 @@ struct flag {
 	/* A failure's text is put after the flag and its value. */
 	int (*set)(void *to, const char *value);
 	const char *help;
-	size_t at;	   /* where in struct options @to points */
-	choice_fn *choice; /* or NULL, if its values are not of a list */
+	size_t at;	  /* where in struct options @to points */
+	choice_fn choice; /* or NULL, if its values are not of a list */
 };
 
 /* Those of flags_filter.c. @filter is a struct filter_spec. */

@@ -173,7 +173,7 @@ void options_print_help(struct out *out, const struct subcommand *sub)
 	out_printf(out, "\nExamples:\n%s", sub->examples);
 }
 
-static void print_choices(struct out *out, choice_fn *choice)
+static void print_choices(struct out *out, choice_fn choice)
 {
 	for (size_t i = 0; choice && choice(i); i++)
 		if (*choice(i))

@@ -32,7 +32,7 @@ enum option_group {
 	(GROUP_FILTER | GROUP_ROWS | GROUP_LIVE | GROUP_BY | GROUP_PERIODIC | GROUP_STRICT)
 
 /* Gives the words that may stand in some place, one for each @index, and then NULL. "" is a gap. */
-typedef const char *choice_fn(size_t index);
+typedef const char *(*choice_fn)(size_t index);
 /* The body of one, for a fixed list. Nobody asks for an index after the NULL's. */
 #define CHOICE(index, ...) (((const char *const[]){ __VA_ARGS__, NULL })[index])
 

@@ -16,7 +16,7 @@
 #include "sys/signals.h"
 
 /* The interruptible replacement, and the signal mask from before it was opened. */
-static const struct outfile *volatile interruptible;
+static const struct outfile *_Atomic interruptible;
 static sigset_t usual_mask;
 
 bool path_is_stdout(const char *path)
