@@ -75,7 +75,7 @@ reference/.
 	parts are passed over; both are reported.
 
 *report* _FILE_
-	Sums up a recording. See statistics.md.
+	Summarizes a recording in tables. See statistics.md.
 
 *export* _FILE_
 	Converts a recording for another tool. See exports.md.
@@ -190,8 +190,8 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	*--files*. See files.md.
 
 *--depth* _N_, *--min-call* _TIME_
-	Only this many levels of calls; only calls that take this long. An I/O
-	inside a hidden call is still shown.
+	Show only _N_ levels of calls, or only the calls that take at least _TIME_.
+	An I/O inside a hidden call is still shown.
 
 *--from* _WHEN_, *--to* _WHEN_
 	Only this range: +1.5s from the start, 31178.25 on the monotonic clock, or
@@ -235,16 +235,17 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	stack or probe. For *export*, it chooses the weight of folded stacks.
 
 *--sort* _COLUMN_, *--limit* _N_
-	Sort a table by that column, largest first, or by name; show at most _N_ rows.
+	*--sort* orders a table by that column, largest first, or by name. *--limit*
+	shows only its first _N_ rows.
 
 *--interval* _TIME_, *--count* _N_
-	How often *top* and *hist* print; after how many intervals they end.
+	*top* and *hist* print once in each _TIME_, and end after _N_ intervals.
 
 *--prometheus* _FILE_
-	Has *hist* keep _FILE_ up to date for node_exporter's textfile collector.
+	Makes *hist* keep _FILE_ up to date for node_exporter's textfile collector.
 
 *--html* _FILE_
-	Has *report* write one page with a heat map, a flame graph and its tables.
+	Makes *report* write one page with a heat map, a flame graph and its tables.
 
 # TRACING AND RECORDING
 
@@ -260,7 +261,8 @@ filters keep.
 	refused, because blktrace's *-w* takes seconds.
 
 *--compress*, *--redact*
-	Pack the recording with zstd; leave out paths, strings and host names.
+	*--compress* packs the recording with zstd. *--redact* leaves out paths,
+	strings and host names.
 
 *--max-size* _SIZE_
 	Make a size-capped recording, which keeps only the newest data. _SIZE_ is at
@@ -281,7 +283,9 @@ filters keep.
 	can, and otherwise kprobes.
 
 *--buffer-size* _SIZE_
-	The buffer of each CPU, from 4K to 1G; by default 4M.
+	The buffer of each CPU, from 4K to 1G. The default is 4M, or 16M with
+	*--stack*, and less if the buffers would take over a quarter of the module's
+	memory ceiling.
 
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. With *--files* it also
@@ -491,9 +495,10 @@ other (O).
 
 Text usually has time, disk, id, comm, pid, t, sector, bytes, que and lat, and a
 failed row ends with its error. JSON and CSV usually have all that the trace
-knows of an I/O but wall, id and cpu. Text shows ? for what is unknown, and - for what does not apply; JSON leaves
-out the key, and CSV leaves the cell empty. A loss is a line that begins with #
-in text; CSV has it only in the summary on standard error.
+knows of an I/O except wall, id and cpu. Text shows ? for what is unknown, and -
+for what does not apply. In both cases JSON leaves out the key, and CSV leaves
+the cell empty. In text, a loss is a line that begins with #. With CSV, losses
+are only in the summary on standard error.
 
 In text and CSV, control characters and bytes that are not UTF-8 become \\xNN,
 and a backslash is doubled. CSV puts ' before what a spreadsheet would take for a
@@ -585,8 +590,8 @@ The first of these that applies:
 
 # LIMITS
 
-- I/O that is resubmitted by io.max throttling or by a zone write plug is owned
-  by a kernel worker, though its cgroup is right.
+- I/O that is resubmitted by io.max throttling or by a zone write plug is charged
+  to a kernel worker, though its cgroup is right.
 - A merged request has the owner of its earliest part.
 - The tool's own I/O is filtered out.
 - A cgroup whose path is longer than 1023 bytes is shown as unknown, and matches
@@ -611,4 +616,5 @@ iotracectl lua bt full --pid 4211
 
 # SEE ALSO
 
-*blktrace*(8), *lsblk*(8), *uftrace*(1), and the manual's own README.md.
+*blktrace*(8), *lsblk*(8), *uftrace*(1), and the manual, which begins at
+guide/slow-io.md.
