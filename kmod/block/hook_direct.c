@@ -88,9 +88,5 @@ static const struct iotrace_hook_point direct_simple_read = {
 };
 
 const struct iotrace_hook_point *const iotrace_direct_points[] = {
-	&direct_actor,
-	&direct_iteration,
-	&direct_mapping,
-	&direct_simple_read,
-	NULL,
+	&direct_actor, &direct_iteration, &direct_mapping, &direct_simple_read, NULL,
 };

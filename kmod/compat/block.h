@@ -62,8 +62,8 @@ static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct re
 #define iotrace_batch_next(rq)	   ((rq)->rq_next)
 #else
 #define IOTRACE_ENDS_IN_BATCHES	   false
-#define iotrace_batch_first(batch) NULL
-#define iotrace_batch_next(rq)	   NULL
+#define iotrace_batch_first(batch) ((void)(batch), NULL)
+#define iotrace_batch_next(rq)	   ((void)(rq), NULL)
 #endif
 
 /*

@@ -51,7 +51,6 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 #define iotrace_hooks_refuse(extack, result, text)    \
 	({                                            \
 		int __err = (result);                 \
-                                                      \
 		if (__err && __err != -ENOMEM) {      \
 			NL_SET_ERR_MSG(extack, text); \
 			__err = -EOPNOTSUPP;          \

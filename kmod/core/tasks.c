@@ -9,7 +9,7 @@
 #include "core/tasks.h"
 
 /* A key is a task's address with a source's index in its low bits. */
-static_assert(IOTRACE_MAX_SOURCES <= __alignof__(struct task_struct));
+static_assert(__alignof__(struct task_struct) >= IOTRACE_MAX_SOURCES);
 
 size_t iotrace_tasks_memory(const struct iotrace_config *config)
 {
