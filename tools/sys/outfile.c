@@ -307,9 +307,10 @@ int outfile_close(struct outfile *outfile, int ret)
 {
 	struct out *out = outfile->out;
 
-	if (is_unfinished(outfile) && unlink(outfile->temporary ?: outfile->path) &&
-	    S_ISDIR(outfile->mode))
+	if (is_unfinished(outfile) && S_ISDIR(outfile->mode) && outfile->temporary)
 		remove_folder(outfile->temporary);
+	else if (is_unfinished(outfile))
+		unlink(outfile->temporary ?: outfile->path);
 	if (outfile == interruptible) {
 		interruptible = NULL;
 		signals_release(&usual_mask);

@@ -46,7 +46,8 @@ int export_file_open(struct outfile *outfile, const char *path, const struct rea
 {
 	int err;
 
-	if (path && !*path)
+	path = path ?: "-";
+	if (!*path)
 		return fail_usage("the output's name is empty; name a file");
 	if (path_is_stdout(path) || path_is_special(path))
 		return overlap_check_output(source->spec, path) ?: outfile_open(outfile, path);
