@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Programs in a root of their own, whose paths and links name other files on the host.
 Their debug data is parsed only by a worker."""
+import lzma
 import os
 import re
 import shutil
@@ -22,9 +23,9 @@ GUARD = """
 #include <unistd.h>
 static pid_t tool;
 __attribute__((constructor)) static void begin(void) { tool = getpid(); }
-#define GUARD(name) long name(long a, long b, long c, long d, long e, long f) { \\
+#define GUARD(name) long name(long a, long b, long c, long d, long e, long f, long g, long h) { \\
     if (getpid() == tool) _exit(99); \\
-    return ((long (*)())dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f); }
+    return ((long (*)())dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f, g, h); }
 """
 
 
@@ -149,24 +150,46 @@ class Roots(unittest.TestCase):
 
 
 class Worker(unittest.TestCase):
-    def test_the_tool_itself_never_calls_libdw(self):
-        """Each function of libdw that the tool imports ends the process, unless that is a child."""
+    """Each function of libdw that the tool imports ends the process, unless that is a child."""
+
+    def setUp(self):
         names = re.findall(r" U (dw(?:arf|fl|elf)_\w+)", output("nm", "-D", tap.IOTRACECTL))
         self.assertIn("dwarf_next_cfi", names)
-        folder = lua.scratch()
-        (folder / "guard.c").write_text(GUARD + "".join(f"GUARD({name})\n" for name in names))
-        output("cc", "-shared", "-fPIC", "-o", folder / "guard.so", folder / "guard.c")
-        program = folder / "luajit"
-        output("objcopy", "--add-symbol=linked=.text:1,function", "--remove-section=.gnu_debuglink",
-               lua.root(BUILD) / "usr/bin/luajit", folder / "own.debug")
-        output("objcopy", "--strip-all", f"--add-gnu-debuglink={folder}/own.debug",
-               folder / "own.debug", program)
-        target = self.enterContext(lua.Program([program, "-e", SCRIPT], {}))
+        self.folder = lua.scratch()
+        source, self.guard = self.folder / "guard.c", self.folder / "guard.so"
+        source.write_text(GUARD + "".join(f"GUARD({name})\n" for name in names))
+        output("cc", "-shared", "-fPIC", "-o", self.guard, source)
+        self.debug, self.program = self.folder / "own.debug", self.folder / "luajit"
+        output("objcopy", "--add-symbol=own=.text:1,function", "--remove-section=.gnu_debuglink",
+               lua.root(BUILD) / "usr/bin/luajit", self.debug)
+
+    def start_stripped(self, flag):
+        output("objcopy", "--strip-all", flag, self.debug, self.program)
+        target = self.enterContext(lua.Program([self.program, "-e", SCRIPT], {}))
         target.hear()
         target.settle()
-        with mock.patch.dict(os.environ, LD_PRELOAD=str(folder / "guard.so")):
-            self.assertIn("linked", functions(program, "link*"))
-            self.assertIn("in no function", target.error("pc", "&linked"))
+        self.enterContext(mock.patch.dict(os.environ, LD_PRELOAD=str(self.guard)))
+        return target
+
+    def with_mini_debug_info(self, packed):
+        (self.folder / "packed").write_bytes(packed)
+        return self.start_stripped(f"--add-section=.gnu_debugdata={self.folder}/packed")
+
+    def test_debug_link_and_unwind_table(self):
+        target = self.start_stripped(f"--add-gnu-debuglink={self.debug}")
+        self.assertRegex(functions(self.program, "ow*"), r"\bown\b")
+        self.assertIn("in no function", target.error("pc", "&own"))
+
+    def test_mini_debug_info(self):
+        target = self.with_mini_debug_info(lzma.compress(self.debug.read_bytes()))
+        start = int(Path(f"/proc/{target.pid}/maps").read_text().partition("-")[0], 16)
+        address = int(re.search(r"(\w+) [tT] own\n", output("nm", self.debug))[1], 16)
+        self.assertIn(f"{start + address:#x}", target.error("val", "(GCtab*)&own"))
+
+    def test_damaged_mini_debug_info(self):
+        target = self.with_mini_debug_info(lzma.compress(self.debug.read_bytes())[:1000])
+        self.assertIn("no symbol", target.error("pc", "&own"))
+        self.assertIn("in no function", target.error("pc", "&lua_gettop"))
 
 
 if __name__ == "__main__":

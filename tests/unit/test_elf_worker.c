@@ -83,9 +83,9 @@ TEST(depths_equal_readelf)
 	ASSERT_NE(NULL, listing);
 	while (fgets(line, sizeof(line), listing)) {
 		if (strstr(line, " CIE") || strstr(line, " FDE ")) {
-			end = 0;
 			last = 0;
-			sscanf(strstr(line, "pc=") ?: "", "pc=%llx..%llx", &start, &end);
+			if (sscanf(strstr(line, "pc=") ?: "", "pc=%llx..%llx", &start, &end) != 2)
+				end = 0;
 		} else if (strspn(line, "0123456789abcdef") == 16 &&
 			   sscanf(line, "%llx %31s", &address, rule) == 2 && address < end) {
 			if (last && last < address)

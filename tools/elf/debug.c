@@ -88,7 +88,7 @@ static void read_link(const void *input, void *result)
 	struct debug_link *link = result;
 	const char *name = dwelf_elf_gnu_debuglink(file->elf, &link->crc);
 
-	strncpy(link->name, name ?: "", NAME_MAX);
+	snprintf(link->name, sizeof(link->name), "%s", name ?: "");
 }
 
 static void try_link(struct elf_file *file, const struct debug_link *link)

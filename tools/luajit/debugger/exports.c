@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
-#include "elf/symbols.h"
+#include "elf/minidebug.h"
 #include "luajit/debugger/exports.h"
 
 /* A damaged core can list one file without end. */
@@ -69,8 +69,9 @@ static int add_module(struct exports *exports, struct target *target, const stru
 		module_deinit(&module);
 		return 0;
 	}
-	/* With damaged symbols it has none, and still gives its name to its addresses. */
-	elf_symbols_init(&module.symbols, module.file);
+	/* With damaged symbols it has fewer, and still gives its name to its addresses. */
+	if (!elf_symbols_init(&module.symbols, module.file))
+		elf_minidebug_add(&module.symbols);
 	err = array_add(&exports->modules, &exports->count, &module, sizeof(module));
 	if (err)
 		module_deinit(&module);
