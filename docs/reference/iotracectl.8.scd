@@ -72,7 +72,8 @@ reference/.
 *replay* _FILE_
 	Prints a recording as the live trace would have. A _FILE_ of - is standard
 	input. A file that was cut short is replayed up to the cut, and damaged
-	parts are passed over; both are reported.
+	parts are passed over; both are reported. Events of a kind that only a newer
+	release knows are skipped, and a message gives their number.
 
 *report* _FILE_
 	Summarizes a recording in tables. See statistics.md.
@@ -538,7 +539,8 @@ apply is left out.
 
 *summary* (start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the
-	totals, since the devices beneath are in them) + *usdt* + *calls*;
+	totals, since the devices beneath are in them) + *usdt* + *calls* + any
+	that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
