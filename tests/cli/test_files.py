@@ -58,8 +58,7 @@ class Input(Case):
         path = self.file(rec.write([
             head(rec.record(rec.FACT, key=999, text=b"new")),
             [rec.record(0x3000, START_NS, extra=b"\xff" * 500),
-             io(2000, extra=b"\xff" * 40, flags=0x8010)],
-            end(1, extra=bytes(8) + b"\xff" * 8)]))
+             io(2000, extra=b"\xff" * 40, flags=0x8010)], end(1, extra=b"\xff" * 8)]))
         self.assertEqual(self.objects("replay", path),
                          self.objects("replay", self.file(whole(io(2000)), "plain.iot")))
 

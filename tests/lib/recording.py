@@ -166,6 +166,8 @@ def _decode(body):
         _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
         rest = body[at + _RECORD.size:at + size]
         layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
+        if kind == END and len(rest) == struct.calcsize(layout) - 8:
+            rest += bytes(8)  # It may stop before files_changed.
         values = dict(zip(names.split(), struct.unpack_from(layout, rest)))
         if string:
             values[string] = rest[struct.calcsize(layout):]

@@ -126,7 +126,7 @@ const struct kind_info record_kinds[NR_RECORD_KINDS] = {
 
 /* A reader that does not know a type goes by IOTRACE_REC_EVENT. Three events predate it. */
 #define KIND(name, type, class, ...)                                                            \
-	_Static_assert(!!((type)&IOTRACE_REC_EVENT) ==                                          \
+	_Static_assert((((type)&IOTRACE_REC_EVENT) != 0) ==                                     \
 			       ((class) == CLASS_EVENT && (name) > KIND_CALL),                  \
 		       "a new type has IOTRACE_REC_EVENT if, and only if, it is an event");     \
 	_Static_assert(((class) == CLASS_NAME) == ((name) >= KIND_DISK && (name) <= KIND_NAME), \
