@@ -272,7 +272,7 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 	case KIND_NOTE:
 	case KIND_LOST:
 	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
 	return tree->error;

@@ -151,7 +151,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_DROP:
 	case KIND_ENTER:
 	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
 	if (!err && report_model_follows_calls(model))

@@ -80,11 +80,11 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 		if (fact->key >= FACT_COUNT)
 			return 1;
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
-	case KINDS_SHOWN:
+	case KIND_IO ... KIND_BEGIN:
 	case KIND_FORK:
 	case KIND_SINCE:
 	case KIND_END:
-	case KINDS_OPAQUE:
+	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
 		break;
 	}
 	return 1;

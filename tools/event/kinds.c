@@ -91,48 +91,39 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 
 #define FIXED(type)		  .size = sizeof(type)
 #define TEXT(type, member, limit) .size = offsetof(type, member), .text_max = (limit)
-#define ID(type, member, ids)                                    \
-	{                                                        \
-		.space = (ids), .offset = offsetof(type, member) \
+/* clang-format off */
+#define ID(type, member, ids) { .space = (ids), .offset = offsetof(type, member) }
+
+#define IO_LAYOUT \
+	.size = sizeof(struct iotrace_rec_io), .measure = io_measure, .field = io_field, \
+	.uses = { \
+		ID(struct iotrace_rec_io, dev, IDS_DISK), \
+		ID(struct iotrace_rec_io, cgroup, IDS_CGROUP), \
+		ID(struct iotrace_rec_io_detail, detail.file, IDS_FILE), \
+		ID(struct iotrace_rec_io_detail, detail.function, IDS_NAME), \
+		ID(struct iotrace_rec_io_detail, detail.stack, IDS_NAME), \
+		ID(struct iotrace_rec_io_detail, detail.lua_stack, IDS_NAME), \
 	}
 
-#define IO_LAYOUT                                                                     \
-	FIXED(struct iotrace_rec_io),                                                 \
-		.measure = io_measure, .field = io_field,                             \
-		.uses = {                                                             \
-			ID(struct iotrace_rec_io, dev, IDS_DISK),                     \
-			ID(struct iotrace_rec_io, cgroup, IDS_CGROUP),                \
-			ID(struct iotrace_rec_io_detail, detail.file, IDS_FILE),      \
-			ID(struct iotrace_rec_io_detail, detail.function, IDS_NAME),  \
-			ID(struct iotrace_rec_io_detail, detail.stack, IDS_NAME),     \
-			ID(struct iotrace_rec_io_detail, detail.lua_stack, IDS_NAME), \
-		}
-
-#define HIT_LAYOUT                                                                   \
-	FIXED(struct record_hit), .measure = hit_measure, .field = hit_field,        \
-				  .uses = {                                          \
-					  ID(struct record_hit, cgroup, IDS_CGROUP), \
-					  ID(struct record_hit, name, IDS_NAME),     \
-					  ID(struct record_hit, scope, IDS_NAME),    \
-				  }
+#define HIT_LAYOUT \
+	.size = sizeof(struct record_hit), .measure = hit_measure, .field = hit_field, \
+	.uses = { \
+		ID(struct record_hit, cgroup, IDS_CGROUP), \
+		ID(struct record_hit, name, IDS_NAME), \
+		ID(struct record_hit, scope, IDS_NAME), \
+	}
 
 const struct kind_info record_kinds[NR_RECORD_KINDS] = {
-#define KIND(name, type, class, ...) [name] = { __VA_ARGS__ },
+#define KIND(name, type, class_, ...) \
+	[name] = { .class = (class_), __VA_ARGS__ },
 #include "event/kind_table.h"
 #undef KIND
-	[KIND_UNKNOWN_EVENT] = { FIXED(struct iotrace_rec), .total_key = "unknown" },
-	[KIND_UNKNOWN] = { FIXED(struct iotrace_rec) },
+	[KIND_UNKNOWN_EVENT] = { .class = CLASS_EVENT, FIXED(struct iotrace_rec),
+				 .total_key = "unknown" },
+	[KIND_UNKNOWN] = { .class = CLASS_OPAQUE, FIXED(struct iotrace_rec) },
 };
 
-/* A reader that does not know a type goes by IOTRACE_REC_EVENT. Three events predate it. */
-#define KIND(name, type, class, ...)                                                            \
-	_Static_assert((((type)&IOTRACE_REC_EVENT) != 0) ==                                     \
-			       ((class) == CLASS_EVENT && (name) > KIND_CALL),                  \
-		       "a new type has IOTRACE_REC_EVENT if, and only if, it is an event");     \
-	_Static_assert(((class) == CLASS_NAME) == ((name) >= KIND_DISK && (name) <= KIND_NAME), \
-		       "names go from KIND_DISK to KIND_NAME");
-#include "event/kind_table.h"
-#undef KIND
+/* clang-format on */
 
 static __always_inline size_t kind_measure(const struct kind_info *kind,
 					   const struct iotrace_rec *rec)

@@ -18,10 +18,9 @@ enum record_kind {
 };
 
 #define NR_RECORD_KINDS (KIND_UNKNOWN + 1)
-/* Runs of the table, for a switch: "case KINDS_NOT_SHOWN:". The last is part of the first. */
-#define KINDS_NOT_SHOWN KIND_DISK... KIND_UNKNOWN
-#define KINDS_SHOWN	KIND_IO... KIND_BEGIN
-#define KINDS_OPAQUE	KIND_STACK... KIND_UNKNOWN
+/* Two runs of the table go on to its end: "case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:". */
+#define KIND_FIRST_NOT_SHOWN KIND_DISK
+#define KIND_FIRST_OPAQUE    KIND_STACK
 
 enum record_class {
 	CLASS_EVENT,	   /* momentary, and counted in END */
@@ -67,6 +66,7 @@ typedef void kind_json_fn(struct json *json, const struct columns *columns, stru
 			  const struct iotrace_rec *rec);
 
 struct kind_info {
+	enum record_class class;
 	u16 size;     /* of the fields that it always has */
 	u16 text_max; /* if text follows those: its limit, with the NUL */
 	/* Else, if it may have more: how much of it is known, or 0 if it is not valid. */
@@ -88,21 +88,30 @@ extern const struct kind_info record_kinds[NR_RECORD_KINDS];
 
 static inline enum record_kind record_kind(const struct iotrace_rec *rec)
 {
+	enum record_kind kind;
+
 	switch (rec->type) {
-#define KIND(name, type, ...) \
-	case type:            \
-		return name;
+#define KIND(name, type, ...)  \
+	case type: {           \
+		kind = (name); \
+		break;         \
+	}
 #include "event/kind_table.h"
 #undef KIND
 	default:
-		return rec->type & IOTRACE_REC_EVENT ? KIND_UNKNOWN_EVENT : KIND_UNKNOWN;
+		kind = rec->type & IOTRACE_REC_EVENT ? KIND_UNKNOWN_EVENT : KIND_UNKNOWN;
 	}
+	return kind;
 }
 
+/* As the member of struct kind_info, but the compiler can work it out for a constant. */
 static inline enum record_class kind_class(enum record_kind kind)
 {
 	static const u8 classes[NR_RECORD_KINDS] = {
-#define KIND(name, type, class, ...) [name] = (class),
+/* clang-format off */
+#define KIND(name, type, class, ...) \
+		[name] = (class),
+/* clang-format on */
 #include "event/kind_table.h"
 #undef KIND
 		[KIND_UNKNOWN_EVENT] = CLASS_EVENT,
@@ -115,13 +124,13 @@ static inline enum record_class kind_class(enum record_kind kind)
 /* Whether views get it. */
 static inline bool kind_is_shown(enum record_kind kind)
 {
-	return kind < KIND_DISK;
+	return kind < KIND_FIRST_NOT_SHOWN;
 }
 
 /* Whether more than its header means anything to a stream. */
 static inline bool kind_is_readable(enum record_kind kind)
 {
-	return kind < KIND_STACK;
+	return kind < KIND_FIRST_OPAQUE;
 }
 
 /* Whether it keeps its place in the order of time. Names and the like may overtake others. */
@@ -137,12 +146,12 @@ static inline const struct kind_info *kind_info(const struct iotrace_rec *rec)
 
 static inline bool record_is_event(const struct iotrace_rec *rec)
 {
-	return kind_class(record_kind(rec)) == CLASS_EVENT;
+	return kind_info(rec)->class == CLASS_EVENT;
 }
 
 static inline bool record_is_momentary(const struct iotrace_rec *rec)
 {
-	return kind_class(record_kind(rec)) <= CLASS_MOMENTARY;
+	return kind_info(rec)->class <= CLASS_MOMENTARY;
 }
 
 /* All zero for a kind that has none. */

@@ -349,7 +349,7 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_LOST:
 		flow_other(flow, 0, rec);
 		break;
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
 }

@@ -352,7 +352,7 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	case KIND_CALL:
 	case KIND_DROP:
 	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		return;
 	}
 	out_string(out, red ? RED "/* " : "/* ");

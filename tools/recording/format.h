@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 /* Where xxHash installs this, XXH3_64bits() uses wider vectors: 70 instructions less an I/O. */
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#if defined(__x86_64__) && __has_include("xxh_x86dispatch.h")
 #include <xxh_x86dispatch.h>
 #endif
 

@@ -162,7 +162,7 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 		totals->events -= redactor->left_out;
 		totals->filtered += redactor->left_out;
 		return end;
-	case KINDS_OPAQUE:
+	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
 		redactor->left_out += record_is_event(from);
 		return NULL;
 	case KIND_IO:

@@ -81,7 +81,7 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_BEGIN:
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
 	if (format->follows_calls && calltree_put(&exporter->tree, rec))

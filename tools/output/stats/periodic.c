@@ -144,7 +144,7 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_CALL:
 	case KIND_SUBMIT:
 	case KIND_DROP:
-	case KINDS_NOT_SHOWN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
 	return false;
