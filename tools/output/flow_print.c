@@ -124,22 +124,23 @@ static char *put_tid(char *cell, struct flow_memos *memos, u32 tid)
 	return cell + memos->task_len;
 }
 
-static bool line_duration(const struct iotrace_rec *rec, u64 *ns)
+static noinline void put_event_duration(char *cell, const struct iotrace_rec *rec)
+{
+	u64 start_ns;
+
+	if (record_is_event(rec) && record_span(rec, &start_ns))
+		put_duration(cell, rec->time_ns - start_ns);
+}
+
+/* Nearly every line is of a call, and cannot afford to ask the table of kinds. */
+static void put_line_duration(char *cell, const struct iotrace_rec *rec)
 {
 	const struct record_hit *hit = (const void *)rec;
-	u64 start_ns = 0;
-	bool timed;
 
-	/* Nearly every line is of a call, and cannot afford to ask the table of kinds. */
-	if (rec->type == RECORD_CALL) {
-		start_ns = hit->start_ns;
-		timed = call_is_timed(hit);
-	} else {
-		timed = rec->type != RECORD_ENTER && record_is_event(rec) &&
-			record_span(rec, &start_ns);
-	}
-	*ns = rec->time_ns - start_ns;
-	return timed;
+	if (rec->type == RECORD_CALL && call_is_timed(hit))
+		put_duration(cell, rec->time_ns - hit->start_ns);
+	else if (unlikely(rec->type != RECORD_ENTER))
+		put_event_duration(cell, rec);
 }
 
 static char *put_right(char *cell, size_t width, const char *text)
@@ -195,15 +196,13 @@ static char *put_margin(struct rows *rows, struct flow_memos *memos, struct cont
 	size_t indent = 2 * min_u64(line->depth, INDENT_MAX);
 	struct out *out = rows->view.out;
 	char *at = out_begin(out, LINE_ROOM);
-	u64 ns;
 
 	for (size_t i = 0; i < rows->columns.count; i++) {
 		size_t width = rows->widths[i];
 
 		memset(at++, ' ', COLUMN_BLANK);
 		if (rows->columns.ids[i] == FIELD_DURATION) {
-			if (line_duration(line->rec, &ns))
-				put_duration(at, ns);
+			put_line_duration(at, line->rec);
 			at += width;
 		} else if (rows->columns.ids[i] == FIELD_TID) {
 			at = line->tid ? put_tid(at, memos, line->tid) : at + width;

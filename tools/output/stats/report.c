@@ -14,9 +14,17 @@
 static void put_lines(const struct report_line *lines, size_t count, report_line_fn *put,
 		      void *data)
 {
-	for (size_t i = 0; i < count; i++)
-		if (lines[i].words ? lines[i].words->count : !!lines[i].text)
-			put(data, &lines[i]);
+	for (size_t i = 0; i < count; i++) {
+		struct report_line line = lines[i];
+		char text[LINE_SIZE];
+
+		if (line.count) {
+			snprintf(text, sizeof(text), "%llu%s", line.count, line.unit);
+			line.text = text;
+		}
+		if (line.words ? line.words->count : !!line.text)
+			put(data, &line);
+	}
 }
 
 static void put_origin(const struct report *report, report_line_fn *put, void *data)
@@ -65,16 +73,6 @@ static void describe_losses(char text[LINE_SIZE], const struct totals *totals)
 				totals->losses[i].count, loss_name(totals->losses[i].cause));
 }
 
-/* The members of a line that is a number and what follows it, and is left out if that is 0. */
-#define COUNT(number, what) \
-	.count = (number), .text = describe_count((char[LINE_SIZE]){ 0 }, number, what)
-
-static const char *describe_count(char text[LINE_SIZE], u64 count, const char *what)
-{
-	snprintf(text, LINE_SIZE, "%llu%s", count, what);
-	return count ? text : NULL;
-}
-
 static void put_totals(const struct report *report, report_line_fn *put, void *data)
 {
 	bool has_disks = !(report->stream->context.begin.flags & BEGIN_NO_DISKS);
@@ -82,26 +80,27 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 	char ios[LINE_SIZE], losses[LINE_SIZE];
 	const struct report_line lines[] = {
 		{ "I/Os", LINE_IN_TEXT, .text = has_disks ? ios : NULL },
-		{ "Stacked", WARNING,
-		  COUNT(totals->covered, " more, counted on the disks beneath") },
-		{ "Untimed", WARNING,
-		  COUNT(totals->ios - totals->latency.count,
-			" began before the trace, and are in no percentile") },
-		{ "Calls", LINE_IN_TEXT, COUNT(totals->of_kind[KIND_CALL], "") },
-		{ "Probes", LINE_IN_TEXT, COUNT(totals->of_kind[KIND_USDT], " hits") },
-		{ "Filtered", LINE_IN_TEXT, COUNT(totals->filtered, " events") },
-		{ "Stuck", LINE_IN_TEXT, COUNT(totals->stuck, "") },
-		{ "Pending", WARNING, COUNT(totals->in_flight, " still in flight at the end") },
+		{ "Stacked", WARNING, .count = totals->covered,
+		  .unit = " more, counted on the disks beneath" },
+		{ "Untimed", WARNING, .count = totals->ios - totals->latency.count,
+		  .unit = " began before the trace, and are in no percentile" },
+		{ "Calls", LINE_IN_TEXT, .count = totals->of_kind[KIND_CALL], .unit = "" },
+		{ "Probes", LINE_IN_TEXT, .count = totals->of_kind[KIND_USDT], .unit = " hits" },
+		{ "Filtered", LINE_IN_TEXT, .count = totals->filtered, .unit = " events" },
+		{ "Stuck", LINE_IN_TEXT, .count = totals->stuck, .unit = "" },
+		{ "Pending", WARNING, .count = totals->in_flight,
+		  .unit = " still in flight at the end" },
 		{ "Lost", totals->lost ? WARNING : LINE_IN_TEXT, .text = losses,
 		  .alarming = totals->lost },
-		{ "Lost", WARNING, COUNT(totals->lacks.context, " names, stacks, forks or marks") },
-		{ "Lost", WARNING,
-		  COUNT(totals->lacks.writeback_owners, " writers of dirty files") },
-		{ "Lost", WARNING,
-		  COUNT(totals->lacks.files, " files' probes, when the files were written") },
+		{ "Lost", WARNING, .count = totals->lacks.context,
+		  .unit = " names, stacks, forks or marks" },
+		{ "Lost", WARNING, .count = totals->lacks.writeback_owners,
+		  .unit = " writers of dirty files" },
+		{ "Lost", WARNING, .count = totals->lacks.files,
+		  .unit = " files' probes, when the files were written" },
 		{ "Lost", WARNING, .key = "callers_lost",
-		  COUNT(calltree_lost(&report->model->tree),
-			" callers of calls or I/Os; too many were open at once") },
+		  .count = calltree_lost(&report->model->tree),
+		  .unit = " callers of calls or I/Os; too many were open at once" },
 		{ "Cut", WARNING,
 		  .text = totals->ended ? NULL :
 					  "the recording has no end, so more may have been lost" },

@@ -32,13 +32,15 @@ struct report {
 struct report_line {
 	const char *title;
 	unsigned int places;
+	bool alarming;
 	const struct strings *words; /* from users, so not escaped; or NULL */
 	const char *text;	     /* the tool's own, or NULL */
 	const char *lead; /* if not NULL, a warning begins with this in place of the title */
-	bool alarming;
+	/* If the count is not 0, these two become the text. */
+	u64 count;
+	const char *unit;
 	/* For what a replay's JSON lacks: the key of the words in "header", or of count in "summary". */
 	const char *key;
-	u64 count;
 };
 
 typedef void report_line_fn(void *data, const struct report_line *line);
