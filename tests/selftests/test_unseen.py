@@ -46,8 +46,9 @@ class Pages(Case):
         self.addCleanup(swapped.unlink)
         trace = self.trace("-d", disk, "--files")
         disk.mark()
+        # From Linux 6.12, a page of zeroes is swapped out with no I/O.
         run(*inside, "sh", "-c",
-            f"dd if=/dev/zero of={swapped} bs=64K count=128; cksum {swapped}")
+            f"dd if=/dev/urandom of={swapped} bs=64K count=128; cksum {swapped}")
         counted = disk.counted()
         trace.stop()
         self.assertGreater(min(counted.read_sectors, counted.write_sectors), 2048)
