@@ -335,50 +335,8 @@ nginx's master, it names the workers.
 vm=_NUMBER_
 	Which of several VMs; by default the one that is running, else the first.
 
-An address is written as it is printed: (GCtab\*)0x7f3c10a8, 0x7f3c10a8 or
-&symbol. _L_ is a thread's address, by default the current thread's. Each
-_COMMAND_ also answers to its name in openresty-gdb-utils, which has an l in
-front, or for *timers* is dump-all-timers.
-
-*vms*, *vmst* [_L_]
-	Every VM in the process; what one is doing.
-
-*mainL*, *curL*, *g* [_L_], *globtab* [_L_], *reg* [_L_] [_KEY_]
-	The main thread, the current one, the global state, the table of globals,
-	and the registry or one entry of it.
-
-*bt* [full] [_L_]
-	A backtrace, with the locals if full. Frames in compiled code are marked
-	approximate.
-
-*threads*, *dumpstack* [_L_], *threadpc* _L_
-	Every coroutine and where it waits; the slots of one's stack; the bytecode
-	at which one will go on.
-
-*val* _ADDRESS_, *tabgets* _TABLE_ _KEY_, *uv* _FUNCTION_, *fenv* _ADDRESS_
-	Any value; one field; a function's upvalues; an environment.
-
-*func* _FILE_ _LINE_, *proto* _FILE_ _LINE_
-	The functions or prototypes that are defined there.
-
-*pc* _PC_, *bc* (_FUNCTION_ | _START_ _END_)
-	The function and line of a bytecode; a listing of bytecode.
-
-*trace* [_NUMBER_], *tracebymcode* _ADDRESS_, *ir* _NUMBER_
-	All compiled traces or one; the one with machine code there; a trace's IR.
-
-*gc* [_L_], *gcstat*
-	The bytes that the collector manages; those by type, and the tables with
-	most entries.
-
-*gcpath* (_SIZE_ [_TYPE_] | _ADDRESS_)
-	The shortest paths from the roots to the objects of at least _SIZE_, or to
-	one. _TYPE_ is str, tab, func, thr, udata, cdata, upval, proto or tr.
-
-*timers*
-	nginx's timers, with each Lua timer's function and arguments.
-
-Their JSON keys and their limits are in lua.md.
+*iotracectl lua --help* lists the commands, such as *bt*, *gcstat* and *gcpath*.
+lua.md describes each, with its arguments, its JSON keys and its limits.
 
 # COLUMNS
 
