@@ -46,8 +46,8 @@ enum iotrace_rec_type {
  * The rule for a new type, the module's or a recording's: it has this bit if and only if all of
  * its records are events, so one type never serves as both an event and context. Its time_ns is
  * when the event ended. From the header alone, a reader can then tell whether a record that it
- * does not know is an event, and place it in time. It counts such an event, though not as
- * lost, and passes over any other unknown record.
+ * does not know is an event, and place it in time. It skips such a record and counts it as an
+ * event, never as a loss. It passes over any other unknown record.
  */
 #define IOTRACE_REC_EVENT 0x4000
 
