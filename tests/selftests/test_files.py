@@ -5,6 +5,7 @@ import contextlib
 import csv
 import mmap
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import tap
 from devices import CGROUPS, Disk, cgroup, ext4, mount_at, mount_existing, null_blk, reading, xfs
@@ -186,6 +187,28 @@ class Files(Case):
             rows = trace.where(file="[journal]")
             self.assertGreater(sum(row["bytes"] for row in rows), 6 * slots * BLOCK)
             self.assertEqual(tally(rows, "spans_files"), {(None,): len(rows)})
+            self.assertNotIn("context_lost", trace.summary)
+
+    def test_each_thread_in_direct_io_keeps_its_own_file(self):
+        """The disk takes one request at a time, so the threads wait in the midst of extents."""
+        disk = null_blk(self, delay_ms=20, memory_backed=1, size=64, hw_queue_depth=1)
+        point = ext4(self, disk)
+        self.setting(disk.queue / "scheduler", "none")
+        reads = [(point / str(number), number * BLOCK) for number in range(24)]
+        for path, _ in reads:
+            path.write_bytes(bytes(SIZE))
+        run("sync", "-f", point)
+
+        def read(path, offset):
+            with open(os.open(path, os.O_RDONLY | os.O_DIRECT), "rb", buffering=0) as file:
+                return os.preadv(file.fileno(), [mmap.mmap(-1, 2 * BLOCK)], offset)
+
+        with self.both_engines("--files", "-d", disk) as traces:
+            with ThreadPoolExecutor(len(reads)) as threads:
+                self.assertEqual(set(threads.map(read, *zip(*reads))), {2 * BLOCK})
+        for trace in traces:
+            self.assertEqual(tally(trace.where(op="read", pid=os.getpid()), "file", "offset"),
+                             {(str(path), offset): 1 for path, offset in reads})
             self.assertNotIn("context_lost", trace.summary)
 
     def test_swap(self):
