@@ -141,12 +141,8 @@ class Roots(unittest.TestCase):
                self.inside(self.program))
         self.assertOwnDebugFile()
 
-    def test_debug_files_of_the_host_are_not_used(self):
-        if "_int_malloc" not in functions("libc", "*alloc"):
-            self.skipTest("the host has no debug file for libc")
-        listed = functions(*self.in_chroot().flags, "*alloc")
-        self.assertIn("calloc", listed)
-        self.assertNotIn("_int_malloc", listed)
+    def test_the_hosts_debug_file_with_the_same_build_id(self):
+        self.assertIn("_int_malloc", functions(*self.in_chroot().flags, "*alloc"))
 
 
 class Worker(unittest.TestCase):
@@ -182,7 +178,9 @@ class Worker(unittest.TestCase):
 
     def test_mini_debug_info(self):
         target = self.with_mini_debug_info(lzma.compress(self.debug.read_bytes()))
-        start = int(Path(f"/proc/{target.pid}/maps").read_text().partition("-")[0], 16)
+        # The JIT's machine code may lie below the program.
+        maps = Path(f"/proc/{target.pid}/maps").read_text()
+        start = int(re.search(r"^(\w+)-.*/luajit$", maps, re.M)[1], 16)
         address = int(re.search(r"(\w+) [tT] own\n", output("nm", self.debug))[1], 16)
         self.assertIn(f"{start + address:#x}", target.error("val", "(GCtab*)&own"))
 

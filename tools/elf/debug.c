@@ -49,12 +49,12 @@ static bool has_crc(const struct elf_file *file, u32 wanted)
 	return crc == wanted;
 }
 
-static bool try_path(struct elf_file *file, const char *path, u32 crc)
+static bool try_path(struct elf_file *file, const struct fs_root *root, const char *path, u32 crc)
 {
 	struct build_id id = build_id_of(file), other;
 	struct elf_file *debug;
 
-	if (elf_file_open(file->root, path, &debug))
+	if (elf_file_open(root, path, &debug))
 		return false;
 	other = build_id_of(debug);
 	if (elf_file_section_of_type(debug, SHT_SYMTAB) &&
@@ -65,15 +65,18 @@ static bool try_path(struct elf_file *file, const char *path, u32 crc)
 	return file->debug;
 }
 
+/* The target chooses only hex digits of this path, so the tool's own root is safe to try too. */
 static bool find_by_id(struct elf_file *file)
 {
+	static const struct fs_root own = { .fd = -1 };
 	struct build_id id = build_id_of(file);
 	char path[PATH_MAX];
 
 	if (!*id.hex)
 		return false;
 	snprintf(path, sizeof(path), DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
-	return try_path(file, path, 0);
+	return try_path(file, file->root, path, 0) ||
+	       (file->root->fd >= 0 && try_path(file, &own, path, 0));
 }
 
 struct debug_link {
@@ -105,7 +108,7 @@ static void try_link(struct elf_file *file, const struct debug_link *link)
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		if (snprintf(path, sizeof(path), "%s%s%s/%s", places[i][0], folder, places[i][1],
 			     link->name) < PATH_MAX &&
-		    try_path(file, path, link->crc))
+		    try_path(file, file->root, path, link->crc))
 			return;
 }
 
