@@ -54,7 +54,9 @@ stranger-module-%: FORCE
 
 # The tool.
 
-TOOL_SOURCES := $(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)
+TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+TOOL_SOURCES := $(filter-out tools/arch/%,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
+	$(wildcard tools/arch/$(TOOL_ARCH)/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
 TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib mount libkmod libutf8proc
 PACKAGE_FLAGS = \
@@ -129,6 +131,8 @@ build/fuzz/bin/%: build/fuzz/tests/fuzz/%.o $(FUZZED_OBJECTS)
 
 # Changes when the compiler or its flags do, so that the objects follow.
 build/tool-flags: FORCE
+	@test -d tools/arch/$(TOOL_ARCH)/. || { \
+		echo "The tool does not support $(TOOL_ARCH); tools/arch lists what it does." >&2; exit 1; }
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
 		echo "The tool needs pkg-config, uthash, Zydis, libiberty, and $(TOOL_PACKAGES);" \
 			"'make deps' installs or lists them." >&2; exit 1; }
