@@ -196,7 +196,7 @@ void summary_say(const struct stream *stream)
 	if (totals->filtered > totals->hidden)
 		say("%llu filtered out", totals->filtered - totals->hidden);
 	if (totals->hidden)
-		say("%llu hidden because they belong to others; --all lifts --pid and COMMAND",
+		say("%llu hidden because they belong to others; with --pid or COMMAND, --all shows them",
 		    totals->hidden);
 	if (totals->in_flight)
 		say("%llu still in flight at the end", totals->in_flight);
