@@ -236,7 +236,10 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 		return stream_put(resolver->stream, rec);
 	default:
 		/* Nothing says that what a newer module writes is fit to be stored. */
-		return 0;
+		if (!record_is_event(rec) || !kind_is_readable(record_kind(rec)))
+			return 0;
+		resolver->delivered++;
+		return stream_put(resolver->stream, rec);
 	}
 }
 
