@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What top and hist refuse before they look for the module."""
 import common
+import fcntl
+
 import tap
 
 
@@ -22,6 +24,11 @@ class Refusals(common.Case):
                                       (1, "not a plain file", "link.prom"),
                                       (1, "No such file.*textfile folder", "gone/a.prom")):
             self.refused(status, pattern, "hist", "--prometheus", path)
+
+    def test_a_prometheus_file_that_another_trace_holds(self):
+        with self.file(b"a recording, say", "busy.prom").open() as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            self.refused(1, "being written by another trace", "hist", "--prometheus", "busy.prom")
 
 
 tap.main()

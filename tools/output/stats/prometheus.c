@@ -12,7 +12,7 @@ static int check_older_file(const char *path)
 {
 	char start[sizeof(METRICS_START)] = "";
 	struct stat st;
-	int fd;
+	int fd, err;
 
 	if (lstat(path, &st))
 		return 0;
@@ -20,6 +20,9 @@ static int check_older_file(const char *path)
 		return fail(
 			"%s is not a plain file, and --prometheus would replace it; name a file such as iotrace.prom in node_exporter's textfile folder",
 			path);
+	err = outfile_check(path);
+	if (err)
+		return err;
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail("cannot read the older %s: %m; remove it, or choose another name",
@@ -31,7 +34,7 @@ static int check_older_file(const char *path)
 		return fail(
 			"%s holds something other than iotrace's metrics, and would be replaced; remove it, or choose another name",
 			path);
-	return outfile_check(path);
+	return 0;
 }
 
 /* Its name until then is not *.prom, so it is not collected. node_exporter is another user. */
