@@ -93,7 +93,7 @@ static void export_end(struct view *view, struct stream *stream)
 	struct exporter *exporter = (struct exporter *)view;
 
 	calltree_end(&exporter->tree, stream->totals.end_ns);
-	if (!view->error)
+	if (!view->error && exporter->format->end)
 		view->error = exporter->format->end(exporter);
 }
 
@@ -118,7 +118,8 @@ int export_run(const struct export_format *format, const struct export_spec *spe
 	ret = ret ?: reading_play(reading);
 	whole = !stream_is_blocked(&reading->stream);
 	reading->stream.view = NULL;
-	format->deinit(exporter);
+	if (format->deinit)
+		format->deinit(exporter);
 	calltree_deinit(&exporter->tree);
 	if (!ret && format->folder)
 		ret = export_folder_commit(&exporter->outfile, reading, format->folder);

@@ -40,7 +40,7 @@ struct export_format {
 	void (*io)(struct exporter *exporter, const struct iotrace_rec_io *io);
 	/* For a record that is only words: a note, a loss or a stuck I/O. Or NULL. */
 	void (*remark)(struct exporter *exporter, const struct iotrace_rec *rec, const char *text);
-	/* The spans have been closed. */
+	/* The spans have been closed. Either of these may be NULL. */
 	int (*end)(struct exporter *exporter);
 	void (*deinit)(struct exporter *exporter);
 };
