@@ -75,11 +75,11 @@ struct kind_info {
 	bool (*span)(const struct iotrace_rec *rec, u64 *start_ns);
 	struct id_field names;
 	struct id_field uses[KIND_USES_MAX]; /* those beyond what is measured are absent */
+	u16 begin_flag;			     /* of an event but I/O: the trace asked for it */
 	kind_field_fn *field;		     /* NULL if it has only those of common_field() */
 	const char *label; /* its "type" in JSON and CSV; NULL if it has no row there */
 	kind_json_fn *json;
-	/* For the totals of an event. Those of I/O are kept apart, so it has no flag. */
-	u32 begin_flag;	       /* says that the trace asked for it */
+	/* For the totals of an event. */
 	const char *noun;      /* in the singular */
 	const char *total_key; /* in JSON */
 };
