@@ -84,7 +84,7 @@ run_program() {
 
 	log=$logs/$name
 	# It starts two guests of its own, so the others must have ended.
-	[ "$name" != test_guest_runner.py ] || alone=(flock $logs)
+	[ "$name" != test_guest_runner.py ] || alone=(flock "$logs")
 	"${alone[@]}" env -C "${1%/*}" timeout --foreground 900 "./$name" >"$log" 2>&1 ||
 		result='not ok'
 	sed -i 's/^/# /' "$log"

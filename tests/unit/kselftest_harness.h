@@ -44,7 +44,11 @@ static const char *test_needs;
 #define AT_START(name) static void __attribute__((constructor)) name(void)
 
 /* What the file needs beyond the tool's own packages. 'make check' leaves it to 'make test'. */
-#define TEST_NEEDS(what) static const char *test_needs = what
+#define TEST_NEEDS(what)             \
+	AT_START(note_needs)         \
+	{                            \
+		test_needs = (what); \
+	}
 
 #define TEST_REGISTER(fixture, name, seconds)                                                   \
 	AT_START(add_##fixture##_##name)                                                        \
@@ -68,8 +72,8 @@ static const char *test_needs;
 #define FIXTURE_DATA(fixture)	 struct fixture##_fixture
 #define FIXTURE_VARIANT(fixture) struct fixture##_variant
 #define FIXTURE(fixture)          \
-	FIXTURE_VARIANT(fixture); \
-	FIXTURE_DATA(fixture)
+	struct fixture##_variant; \
+	struct fixture##_fixture
 
 #define FIXTURE_FUNCTION(fixture, name)                                 \
 	static void fixture##_##name(struct __test_metadata *_metadata, \
@@ -79,7 +83,7 @@ static const char *test_needs;
 #define FIXTURE_TEARDOWN(fixture) FIXTURE_FUNCTION(fixture, teardown)
 
 #define FIXTURE_VARIANT_ADD(fixture, name)                                         \
-	static const FIXTURE_VARIANT(fixture) fixture##_##name##_data;             \
+	static const struct fixture##_variant fixture##_##name##_data;             \
 	AT_START(add_##fixture##_##name##_variant)                                 \
 	{                                                                          \
 		static struct test_variant variant = { #fixture, #name,            \
@@ -87,7 +91,7 @@ static const char *test_needs;
 		variant.next = test_variants;                                      \
 		test_variants = &variant;                                          \
 	}                                                                          \
-	static const FIXTURE_VARIANT(fixture) fixture##_##name##_data =
+	static const struct fixture##_variant fixture##_##name##_data =
 
 /* A fixture is torn down if its setup ran to the end. */
 #define TEST_F_TIMEOUT(fixture, name, seconds)                                                \
@@ -213,10 +217,10 @@ static int test_run_all(void)
 	return test_failures || !test_count;
 }
 
-#define TEST_HARNESS_MAIN              \
-	int main(void)                 \
-	{                              \
-		return test_run_all(); \
+#define TEST_HARNESS_MAIN             \
+	int main(void)                \
+	{                             \
+		exit(test_run_all()); \
 	}
 
 #endif

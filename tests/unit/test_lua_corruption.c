@@ -17,7 +17,7 @@
 #include "base/array.h"
 #include "base/error.h"
 
-TEST_NEEDS("LuaJIT");
+TEST_NEEDS("LuaJIT")
 
 #define TURNS	     150
 #define WOUNDS	     24

@@ -6,7 +6,7 @@
 #undef __printf
 #include "luajit/debugger/exports.h"
 
-TEST_NEEDS("lld");
+TEST_NEEDS("lld")
 
 FIXTURE(small)
 {
