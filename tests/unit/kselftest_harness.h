@@ -41,17 +41,17 @@ static struct __test_metadata *test_cases, **test_cases_tail = &test_cases;
 static struct test_variant *test_variants;
 static const char *test_needs;
 
-#define AT_START(name) static void __attribute__((constructor)) name(void)
+#define __at_start __attribute__((constructor))
 
 /* What the file needs beyond the tool's own packages. 'make check' leaves it to 'make test'. */
-#define TEST_NEEDS(what)             \
-	AT_START(note_needs)         \
-	{                            \
-		test_needs = (what); \
+#define TEST_NEEDS(what)                        \
+	static void __at_start note_needs(void) \
+	{                                       \
+		test_needs = (what);            \
 	}
 
 #define TEST_REGISTER(fixture, name, seconds)                                                   \
-	AT_START(add_##fixture##_##name)                                                        \
+	static void __at_start add_##fixture##_##name(void)                                     \
 	{                                                                                       \
 		static struct __test_metadata test = { #fixture, #name, run_##fixture##_##name, \
 						       seconds };                               \
@@ -84,7 +84,7 @@ static const char *test_needs;
 
 #define FIXTURE_VARIANT_ADD(fixture, name)                                         \
 	static const struct fixture##_variant fixture##_##name##_data;             \
-	AT_START(add_##fixture##_##name##_variant)                                 \
+	static void __at_start add_##fixture##_##name##_variant(void)              \
 	{                                                                          \
 		static struct test_variant variant = { #fixture, #name,            \
 						       &fixture##_##name##_data }; \
