@@ -27,7 +27,7 @@ struct lua_reader {
 	struct lua_regs regs;
 	int budget;
 	bool faulted;
-	unsigned long known_page;
+	struct iotrace_peek_cache pages;
 
 	struct iotrace_rec_lua *rec;
 	void *end; /* of its items */
@@ -41,7 +41,7 @@ static int lua_read(void *context, u64 address, void *to, u32 size)
 	if (reader->budget <= 0 || address < PAGE_SIZE)
 		return -EFAULT;
 	reader->budget--;
-	if (!__iotrace_peek(to, address, size, &reader->known_page))
+	if (!iotrace_peek_often(&reader->pages, to, address, size))
 		return 0;
 	reader->budget -= LUA_FAULT_COST;
 	reader->faulted = true;

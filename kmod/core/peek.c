@@ -47,29 +47,57 @@ static bool peek_page_is_memory(unsigned long address)
 	return pte_special(pte) ? is_zero_pfn(pte_pfn(pte)) : peek_frame_is_memory(pte_pfn(pte));
 }
 
-int __iotrace_peek(void *to, unsigned long from, size_t size, unsigned long *known)
+/* With interrupts off. */
+static int peek_checked(void *to, unsigned long from, size_t size)
 {
-	const void __user *pointer = (const void __user *)from;
 	unsigned long page;
 
 	/* No read here is longer than a page, so this turns twice at most. */
-	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE) {
-		if (page == *known && page)
-			continue;
+	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE)
 		if (page >= TASK_SIZE_MAX || !current->mm || !peek_page_is_memory(page))
 			return -EFAULT;
-		*known = page;
-	}
-	return copy_from_user_nofault(to, pointer, size);
+	return copy_from_user_nofault(to, (const void __user *)from, size);
 }
 
 int iotrace_peek(void *to, unsigned long from, size_t size)
 {
-	unsigned long flags, known = 0;
+	unsigned long flags;
 	int err;
 
 	local_irq_save(flags);
-	err = __iotrace_peek(to, from, size, &known);
+	err = peek_checked(to, from, size);
 	local_irq_restore(flags);
+	return err;
+}
+
+/* An earlier read has passed every check for this page, so only a fault is left to catch. */
+static __always_inline int peek_known(void *to, const void __user *from, size_t size)
+{
+	int err;
+
+	pagefault_disable();
+	if (size == sizeof(u64))
+		err = __get_user(*(u64 *)to, (const u64 __user *)from);
+	else if (size == sizeof(u32))
+		err = __get_user(*(u32 *)to, (const u32 __user *)from);
+	else if (size == sizeof(u8))
+		err = __get_user(*(u8 *)to, (const u8 __user *)from);
+	else
+		err = copy_from_user_nofault(to, from, size);
+	pagefault_enable();
+	return err;
+}
+
+int iotrace_peek_often(struct iotrace_peek_cache *cache, void *to, unsigned long from, size_t size)
+{
+	unsigned long *known = &cache->pages[(from >> PAGE_SHIFT) % ARRAY_SIZE(cache->pages)];
+	unsigned long last = from | ~PAGE_MASK;
+	int err;
+
+	if (likely(*known == last && size - 1 <= last - from))
+		return peek_known(to, (const void __user *)from, size);
+	err = peek_checked(to, from, size);
+	if (!err && size)
+		*known = last;
 	return err;
 }

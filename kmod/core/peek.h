@@ -8,13 +8,15 @@
 
 #include <linux/types.h>
 
-/*
- * With interrupts off; takes no lock. Returns 0 or -EFAULT. *@known, at first 0, remembers a page
- * that has been found to be memory, and holds until interrupts are turned on.
- */
-int __iotrace_peek(void *to, unsigned long from, size_t size, unsigned long *known);
-
-/* The same in any context, for a single read. */
+/* Any context; takes no lock. Returns 0 or -EFAULT. */
 int iotrace_peek(void *to, unsigned long from, size_t size);
+
+/* Zeroed, it is empty. It holds only for as long as interrupts stay off. */
+struct iotrace_peek_cache {
+	unsigned long pages[16]; /* that have been read, each by the address of its last byte */
+};
+
+/* The same with interrupts off, for many small reads. It checks each page once. */
+int iotrace_peek_often(struct iotrace_peek_cache *cache, void *to, unsigned long from, size_t size);
 
 #endif
