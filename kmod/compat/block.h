@@ -55,6 +55,13 @@
 static_assert(__same_type(&blk_insert_cloned_request, blk_status_t (*)(struct request *)));
 #endif
 
+/*
+ * Two probes test a prototype, so they also fail if a later kernel changes it. A hook would then
+ * be left out unnoticed. Both functions had their present form before bio_blkcg_css() came.
+ */
+static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
+	      (__is_defined(HAVE_END_REQUEST_BATCH) && __is_defined(HAVE_EXECUTE_RQ_ALONE)));
+
 /* Whether drivers can end requests in a batch; and a walk over one. */
 #ifdef HAVE_END_REQUEST_BATCH
 #define IOTRACE_ENDS_IN_BATCHES	   true
