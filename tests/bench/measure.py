@@ -242,6 +242,8 @@ MEASUREMENTS = {
 
 def main():
     t.prepare()
+    # --stack copies up to the stack's end, and how far that is would differ from run to run.
+    Path("/proc/sys/kernel/randomize_va_space").write_text("0")
     for program in (WORK, WORK_PG):
         shutil.copy(TOP / "build/tests/bench" / program.name, program)
     t.run("modprobe", "null_blk", "nr_devices=2", "irqmode=0", f"submit_queues={os.cpu_count()}")
