@@ -150,5 +150,9 @@ __flatten bool record_is_valid(const struct iotrace_rec *rec)
 		return kind_measure(&record_kinds[KIND_IO], rec);
 	if (rec->type == IOTRACE_REC_PROBE)
 		return kind_measure(&record_kinds[KIND_PROBE], rec);
+	if (rec->type == RECORD_ENTER)
+		return kind_measure(&record_kinds[KIND_ENTER], rec);
+	if (rec->type == RECORD_CALL)
+		return kind_measure(&record_kinds[KIND_CALL], rec);
 	return record_measure(rec);
 }
