@@ -78,6 +78,7 @@ static int thread_change_stack(struct calls *calls, struct call_thread *thread,
 	if (err)
 		return err;
 	if (next) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list. */
 		DL_DELETE(thread->parked, next);
 		thread->nr_parked--;
 	} else {
