@@ -30,7 +30,7 @@ bool __iotrace_io_name_disk(struct iotrace_ring *ring, struct gendisk *disk, u64
 	if (!rec)
 		return false;
 	rec->dev = (dev_t)key;
-	rec->reserved = 0;
+	rec->sequence = key >> 32;
 	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
 	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
 	*named = key;

@@ -25,7 +25,7 @@ const struct by_kind by_kinds[BY_COUNT] = {
 	[BY_OP] = { "op", "DISK OP", "--disk", DISK_COLUMNS },
 	[BY_PROCESS] = { "process", "PROCESS", "--disk", OWNER_COLUMNS },
 	[BY_CGROUP] = { "cgroup", "CGROUP", "--disk", OWNER_COLUMNS },
-	[BY_FILE] = { "file", "FILE", "--files", BEGIN_FILES, OWNER_COLUMNS },
+	[BY_FILE] = { "file", "FILE", "--files", BEGIN_FILES | BEGIN_ORIGINS, OWNER_COLUMNS },
 	[BY_FUNCTION] = { "function", "FUNCTION", "--func", BEGIN_CALLS,
 			  .measures = OF_CALLS | M(UNTIMED) | OF_IO, .usual = OF_CALLS,
 			  .if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY),

@@ -7,7 +7,7 @@
 #include "luajit/trace/record.h"
 
 /* What an I/O's thread was doing when it submitted it. */
-struct io_origin {
+struct submitted {
 	struct submission submission;
 	u32 tid;
 	struct name_ref *function; /* or NULL */
@@ -22,9 +22,9 @@ struct surveyed {
 	u64 time_ns;
 };
 
-static void io_origin_deinit(void *item)
+static void submitted_deinit(void *item)
 {
-	struct io_origin *origin = item;
+	struct submitted *origin = item;
 
 	free(origin->stack);
 	free(origin->lua_stack);
@@ -37,37 +37,39 @@ static bool resolver_has_calls(const struct resolver *resolver)
 
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
-			   const struct io_origin *origin)
+			   const struct submitted *origin)
 {
 	struct stream *stream = resolver->stream;
-	struct iotrace_rec_io_detail io = *given;
+	union record_space space;
+	struct iotrace_rec_io_detail *io = (void *)&space;
 	int err = 0;
 
-	io.io.rec.size = sizeof(io);
+	memcpy(io, given, record_measure(&given->io.rec));
+	io->io.rec.size = record_measure(&given->io.rec);
 	if (origin && origin->function) {
 		err = stream_use_name(stream, origin->function);
-		io.detail.function = origin->function->id;
+		io->detail.function = origin->function->id;
 	}
 	if (!err && origin && origin->stack)
-		err = stream_put_name(stream, origin->stack, &io.detail.stack);
+		err = stream_put_name(stream, origin->stack, &io->detail.stack);
 	if (!err && origin && origin->lua_stack)
-		err = stream_put_name(stream, origin->lua_stack, &io.detail.lua_stack);
+		err = stream_put_name(stream, origin->lua_stack, &io->detail.lua_stack);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
-		io.detail.ticket = 0;
-	return err ?: stream_put(stream, &io.io.rec);
+		io->detail.ticket = 0;
+	return err ?: stream_put(stream, &io->io.rec);
 }
 
 /* Finds or makes it. NULL for want of memory. */
-static struct io_origin *resolver_origin(struct resolver *resolver, u64 id)
+static struct submitted *resolver_origin(struct resolver *resolver, u64 id)
 {
-	return submissions_get(&resolver->submissions, id, sizeof(struct io_origin),
-			       io_origin_deinit);
+	return submissions_get(&resolver->submissions, id, sizeof(struct submitted),
+			       submitted_deinit);
 }
 
 static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
-	struct io_origin *origin = resolver_origin(resolver, rec->ticket);
+	struct submitted *origin = resolver_origin(resolver, rec->ticket);
 	struct lua_whereabouts where = { 0 };
 	int err;
 
@@ -120,7 +122,7 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct io_origin *origin = resolver_origin(resolver, io->detail.ticket);
+	struct submitted *origin = resolver_origin(resolver, io->detail.ticket);
 	struct calls *calls;
 
 	if (!origin)
@@ -136,7 +138,7 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
 {
-	struct io_origin *origin = submissions_find(&resolver->submissions, stack->ticket);
+	struct submitted *origin = submissions_find(&resolver->submissions, stack->ticket);
 
 	if (!origin || origin->stack || !resolver->unwinder)
 		return 0;
@@ -145,7 +147,7 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 
 static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
-	struct io_origin *origin = submissions_find(&resolver->submissions, io->detail.ticket);
+	struct submitted *origin = submissions_find(&resolver->submissions, io->detail.ticket);
 	int err = resolver_put_io(resolver, io, origin);
 
 	submissions_forget(&resolver->submissions, submission_ended_by(&io->io.rec));
@@ -231,6 +233,8 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_NOTE:
 		resolver->from_users++;
 		return stream_put(resolver->stream, rec);
+	case IOTRACE_REC_RENAME:
+	case IOTRACE_REC_DIRTY:
 	case IOTRACE_REC_CGROUP:
 	case IOTRACE_REC_FORK:
 		return stream_put(resolver->stream, rec);

@@ -18,7 +18,7 @@ static u32 begin_flags(const struct session_spec *spec)
 		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
 
 	return details | probes |
-	       (probes && !details && !spec->filter->disks.count ? BEGIN_NO_DISKS : 0);
+	       (probes && !details && !spec->filter->disks.count ? BEGIN_NO_DISKS : BEGIN_ORIGINS);
 }
 
 static int check_usage(const struct session_spec *spec, u32 flags)
@@ -152,7 +152,8 @@ static u32 request_flags(const struct session *session)
 	flags |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_F_PROBES : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
-	flags |= asked & BEGIN_FILES ? IOTRACE_F_FILES : 0;
+	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
+	flags |= spec->command && (features & IOTRACE_FEATURE_ORIGINS) ? IOTRACE_F_DIRTY : 0;
 	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
 	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;

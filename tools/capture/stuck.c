@@ -38,7 +38,7 @@ int stuck_watch(struct stuck *stuck, const struct disk *disk)
 	return array_add(&stuck->busy, &stuck->nr_busy, &busy, sizeof(busy));
 }
 
-static int stuck_count_tracked(void *data, const struct iotrace_rec_io_detail *io)
+static int stuck_count_tracked(void *data, const struct iotrace_rec_io_origin *io)
 {
 	struct stuck *stuck = data;
 
@@ -170,9 +170,9 @@ static void stuck_forget_ended(struct stuck *stuck)
 }
 
 /* Age does not tell what is new: a CPU can stall between an I/O's start and its listing. */
-static int stuck_put(void *data, const struct iotrace_rec_io_detail *given)
+static int stuck_put(void *data, const struct iotrace_rec_io_origin *given)
 {
-	struct iotrace_rec_io_detail waiting = *given;
+	struct iotrace_rec_io_origin waiting = *given;
 	struct iotrace_rec_io *io = &waiting.io;
 	struct stuck *stuck = data;
 	struct reported *reported;

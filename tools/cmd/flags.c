@@ -329,6 +329,7 @@ const struct flag flags[] = {
 	  "for each CPU; by default 4M", AT(trace.buffer_size) },
 	{ "table-size", 0, GROUP_LIVE, "N", set_table_size,
 	  "requests that can be in flight", AT(trace.table_size) },
+	{ "all", 'a', GROUP_STOP, NULL, set_true, "end every trace", AT(all_traces) },
 	{ "strict", 0, GROUP_STRICT, NULL, set_true,
 	  "exit with 3 if an event was lost", AT(strict) },
 	{ "help", 'h', GROUP_EVERY, NULL, set_true, "show this", AT(help) },

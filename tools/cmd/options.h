@@ -25,6 +25,7 @@ enum option_group {
 	GROUP_HIST = 1 << 14,
 	GROUP_REPORT = 1 << 15,
 	GROUP_EXPORT = 1 << 16,
+	GROUP_STOP = 1 << 17,
 };
 
 /* Those of 'top' and 'hist'. */
@@ -44,6 +45,7 @@ struct options {
 	struct output_spec output;
 	struct table_spec table;
 	bool strict;
+	bool all_traces;
 	const char *export_format;
 	u32 process; /* or 0 */
 	const char *core;

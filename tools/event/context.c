@@ -57,6 +57,24 @@ static int context_set_device(struct context *context, const struct record_devic
 	return fail_memory();
 }
 
+static int context_set_disk(struct context *context, const struct iotrace_rec_disk *disk)
+{
+	char sequence[16];
+	int named, numbered;
+
+	snprintf(sequence, sizeof(sequence), "%u", disk->sequence);
+	named = names_set(&context->disks, disk->dev, disk->name);
+	numbered = named < 0 ? named : names_set(&context->sequences, disk->dev, sequence);
+	return numbered ?: named;
+}
+
+/* Each member has its full size there, so that it can be found, and ends at its first NUL. */
+static int context_set_container(struct context *context, const struct record_container *container)
+{
+	return names_set_bytes(&context->containers, container->cgroup, container->id,
+			       sizeof(*container) - offsetof(struct record_container, id));
+}
+
 int context_update(struct context *context, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
@@ -67,7 +85,9 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 	switch (record_kind(rec)) {
 	case KIND_DISK:
 		return context_list(context, &context->first_disks, disk->name) ?:
-			       names_set(&context->disks, disk->dev, disk->name);
+			       context_set_disk(context, disk);
+	case KIND_CONTAINER:
+		return context_set_container(context, (const void *)rec);
 	case KIND_CGROUP:
 		return names_set(&context->cgroups, cgroup->id, cgroup->path);
 	case KIND_FILE:
@@ -82,6 +102,7 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
 	case KIND_IO ... KIND_BEGIN:
 	case KIND_FORK:
+	case KIND_CLOCK:
 	case KIND_SINCE:
 	case KIND_END:
 	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
@@ -96,7 +117,9 @@ void context_deinit(struct context *context)
 		strings_deinit(&context->facts[i]);
 	strings_deinit(&context->first_disks);
 	names_deinit(&context->disks);
+	names_deinit(&context->sequences);
 	names_deinit(&context->cgroups);
+	names_deinit(&context->containers);
 	names_deinit(&context->files);
 	names_deinit(&context->names);
 	table_clear(context->devices, free);
@@ -131,14 +154,31 @@ struct device_facts *context_device(struct context *context, u32 dev)
 	return device ? &device->facts : NULL;
 }
 
-const char *context_file(struct context *context, const struct iotrace_rec_io *io, bool *deleted)
+u32 context_disk_sequence(struct context *context, u32 dev)
 {
-	const struct iotrace_detail *detail = io_detail(io);
-	const char *text = detail->file ? names_get(&context->files, detail->file) : NULL;
+	return strtoul(names_get(&context->sequences, dev) ?: "0", NULL, 10);
+}
+
+bool context_container(struct context *context, u64 cgroup, struct container *container)
+{
+	const char *id = cgroup ? names_get(&context->containers, cgroup) : NULL;
+
+#define AT(member) \
+	(id + offsetof(struct record_container, member) - offsetof(struct record_container, id))
+	if (id)
+		*container =
+			(struct container){ id, AT(runtime), AT(name), AT(pod), AT(pod_namespace) };
+#undef AT
+	return id;
+}
+
+const char *context_content(struct context *context, u8 content, u64 file, bool *deleted)
+{
+	const char *text = file ? names_get(&context->files, file) : NULL;
 
 	if (deleted)
 		*deleted = text && *text == FILE_DELETED;
-	switch (detail->content) {
+	switch (content) {
 	case IOTRACE_CONTENT_METADATA:
 		return "[metadata]";
 	case IOTRACE_CONTENT_JOURNAL:
@@ -148,6 +188,11 @@ const char *context_file(struct context *context, const struct iotrace_rec_io *i
 	default:
 		return text && text[1] ? text + 1 : NULL;
 	}
+}
+
+const char *context_file(struct context *context, const struct iotrace_rec_io *io, bool *deleted)
+{
+	return context_content(context, io_detail(io)->content, io_detail(io)->file, deleted);
 }
 
 const char *partition_name(char to[PARTITION_NAME_SIZE], const char *disk, u8 number)

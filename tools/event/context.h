@@ -28,7 +28,9 @@ struct context {
 	bool begun;
 	struct record_begin begin;
 	struct names disks;
+	struct names sequences; /* of the disks */
 	struct names cgroups;
+	struct names containers; /* by cgroup */
 	struct names files;
 	struct names names;
 	struct device *devices;
@@ -45,6 +47,19 @@ const char *context_cgroup(struct context *context, u64 id);
 const char *context_name(struct context *context, u64 id);
 struct device_facts *context_device(struct context *context, u32 dev);
 
+/* Differs between the devices that have had one number. 0 if it is not known. */
+u32 context_disk_sequence(struct context *context, u32 dev);
+
+/* Valid until the next CONTAINER. What is not known is empty. */
+struct container {
+	const char *id, *runtime, *name, *pod, *pod_namespace;
+};
+
+/* False if the cgroup is not known to be a container's. */
+bool context_container(struct context *context, u64 cgroup, struct container *container);
+
+/* As context_file(), for an enum iotrace_content and the ID of a FILE. */
+const char *context_content(struct context *context, u8 content, u64 file, bool *deleted);
 /* The path of an I/O's file, or [journal], [metadata] or [swap]. @deleted may be NULL. */
 const char *context_file(struct context *context, const struct iotrace_rec_io *io, bool *deleted);
 

@@ -36,6 +36,11 @@ KIND(KIND_NOTE, IOTRACE_REC_NOTE, CLASS_MOMENTARY,
 	.json = note_json)
 KIND(KIND_LOST, RECORD_LOST, CLASS_BOOKKEEPING, FIXED(struct record_lost), .label = "lost",
 	.json = lost_json)
+KIND(KIND_RENAME, IOTRACE_REC_RENAME, CLASS_MOMENTARY, FIXED(struct iotrace_rec_rename),
+	.uses = { ID(struct iotrace_rec_rename, from, IDS_FILE),
+		  ID(struct iotrace_rec_rename, to, IDS_FILE) })
+KIND(KIND_DIRTY, IOTRACE_REC_DIRTY, CLASS_MOMENTARY, FIXED(struct iotrace_rec_dirty),
+	.uses = { ID(struct iotrace_rec_dirty, file, IDS_FILE) })
 KIND(KIND_BEGIN, RECORD_BEGIN, CLASS_BOOKKEEPING, FIXED(struct record_begin))
 
 /* No view gets the rest. */
@@ -47,12 +52,15 @@ KIND(KIND_DEVICE, RECORD_DEVICE, CLASS_NAME, FIXED(struct record_device), .measu
 KIND(KIND_CGROUP, IOTRACE_REC_CGROUP, CLASS_NAME,
 	TEXT(struct iotrace_rec_cgroup, path, IOTRACE_CGROUP_PATH_SIZE),
 	.names = ID(struct iotrace_rec_cgroup, id, IDS_CGROUP))
+KIND(KIND_CONTAINER, RECORD_CONTAINER, CLASS_NAME, FIXED(struct record_container),
+	.measure = container_measure, .names = ID(struct record_container, cgroup, IDS_CGROUP))
 KIND(KIND_FILE, IOTRACE_REC_FILE, CLASS_NAME,
 	TEXT(struct iotrace_rec_file, path, FILE_PATH_MAX + 1),
 	.names = ID(struct iotrace_rec_file, id, IDS_FILE))
 KIND(KIND_NAME, RECORD_NAME, CLASS_NAME, TEXT(struct record_name, text, NAME_TEXT_MAX + 1),
 	.names = ID(struct record_name, id, IDS_NAME))
 KIND(KIND_FORK, IOTRACE_REC_FORK, CLASS_BOOKKEEPING, FIXED(struct iotrace_rec_fork))
+KIND(KIND_CLOCK, RECORD_CLOCK, CLASS_BOOKKEEPING, FIXED(struct record_clock))
 KIND(KIND_FACT, RECORD_FACT, CLASS_BOOKKEEPING, TEXT(struct record_fact, text, FACT_TEXT_MAX + 1))
 KIND(KIND_SINCE, RECORD_SINCE, CLASS_BOOKKEEPING, FIXED(struct record_since))
 KIND(KIND_END, RECORD_END, CLASS_BOOKKEEPING, .size = offsetof(struct record_end, files_changed),

@@ -4,6 +4,24 @@
 #include "event/event_json.h"
 #include "event/kinds.h"
 
+/* Of a record that has an origin; 0 if that is not valid. */
+static size_t origin_measure(const struct iotrace_rec_io_origin *rec)
+{
+	size_t size = sizeof(*rec) + rec->origin.nr_shares * sizeof(rec->shares[0]);
+	u64 bytes = 0;
+
+	if (rec->io.rec.size < size || rec->origin.nr_shares > IOTRACE_MAX_SHARES ||
+	    rec->origin.process[IOTRACE_COMM_SIZE - 1] || rec->origin.held_ns > rec->io.start_ns)
+		return 0;
+	for (size_t i = 0; i < rec->origin.nr_shares; i++) {
+		if (rec->shares[i].comm[IOTRACE_COMM_SIZE - 1] ||
+		    rec->shares[i].process[IOTRACE_COMM_SIZE - 1])
+			return 0;
+		bytes += rec->shares[i].bytes;
+	}
+	return !rec->origin.nr_shares || bytes == rec->io.bytes ? size : 0;
+}
+
 static size_t io_measure(const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
@@ -15,6 +33,8 @@ static size_t io_measure(const struct iotrace_rec *rec)
 		size = sizeof(struct iotrace_rec_io_detail);
 		if (rec->size < size || io_detail(io)->submitter_comm[IOTRACE_COMM_SIZE - 1])
 			return 0;
+		if (io_has_origin(io))
+			size = origin_measure((const void *)io);
 	}
 	if (io->flags & IOTRACE_IO_NO_START)
 		return size;
@@ -77,6 +97,18 @@ static size_t device_measure(const struct iotrace_rec *rec)
 	return device->alias[DEVICE_ALIAS_SIZE - 1] ? 0 : size;
 }
 
+#define ENDS(text) (!(text)[sizeof(text) - 1])
+
+static size_t container_measure(const struct iotrace_rec *rec)
+{
+	const struct record_container *container = (const void *)rec;
+
+	return ENDS(container->id) && ENDS(container->runtime) && ENDS(container->name) &&
+			       ENDS(container->pod) && ENDS(container->pod_namespace) ?
+		       sizeof(*container) :
+		       0;
+}
+
 static size_t end_measure(const struct iotrace_rec *rec)
 {
 	return min_u64(rec->size, sizeof(struct record_end));
@@ -103,6 +135,7 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 		ID(struct iotrace_rec_io_detail, detail.function, IDS_NAME), \
 		ID(struct iotrace_rec_io_detail, detail.stack, IDS_NAME), \
 		ID(struct iotrace_rec_io_detail, detail.lua_stack, IDS_NAME), \
+		ID(struct iotrace_rec_io_origin, origin.container_file, IDS_NAME), \
 	}
 
 #define HIT_LAYOUT \

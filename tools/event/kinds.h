@@ -44,7 +44,7 @@ struct id_field {
 	u8 offset;
 };
 
-#define KIND_USES_MAX 6
+#define KIND_USES_MAX 7
 
 /* The task that an event is charged to. */
 struct owner {

@@ -7,12 +7,13 @@ struct name {
 	u64 key;
 	u64 added_at;
 	UT_hash_handle hh;
+	size_t size;
 	char text[];
 };
 
-static size_t name_cost(const char *text)
+static size_t name_cost(size_t size)
 {
-	return NAME_OVERHEAD + strlen(text);
+	return NAME_OVERHEAD + size - 1;
 }
 
 static struct name *names_find(struct names *names, u64 key)
@@ -28,37 +29,43 @@ static struct name *names_find(struct names *names, u64 key)
 
 static void names_remove(struct names *names, struct name *name)
 {
-	names->bytes -= name_cost(name->text);
+	names->bytes -= name_cost(name->size);
 	names->last_found = NULL;
 	table_remove(names->table, name);
 	free(name);
 }
 
-int names_set(struct names *names, u64 key, const char *text)
+int names_set_bytes(struct names *names, u64 key, const char *text, size_t size)
 {
 	struct name *name = names_find(names, key);
-	size_t size = strlen(text) + 1;
 
-	if (name && !strcmp(name->text, text) && names->added - name->added_at < NAMES_BUDGET / 2)
+	if (name && name->size == size && !memcmp(name->text, text, size) &&
+	    names->added - name->added_at < NAMES_BUDGET / 2)
 		return 0;
 	if (name)
 		names_remove(names, name);
-	while (names->table && names->bytes + name_cost(text) > NAMES_BUDGET)
+	while (names->table && names->bytes + name_cost(size) > NAMES_BUDGET)
 		names_remove(names, names->table);
 
 	name = malloc(sizeof(*name) + size);
 	if (!name)
 		return fail_memory();
 	name->key = key;
+	name->size = size;
 	name->added_at = names->added;
 	memcpy(name->text, text, size);
 	if (!table_add(names->table, name)) {
 		free(name);
 		return fail_memory();
 	}
-	names->bytes += name_cost(text);
-	names->added += name_cost(text);
+	names->bytes += name_cost(size);
+	names->added += name_cost(size);
 	return 1;
+}
+
+int names_set(struct names *names, u64 key, const char *text)
+{
+	return names_set_bytes(names, key, text, strlen(text) + 1);
 }
 
 const char *names_get(struct names *names, u64 key)

@@ -24,6 +24,8 @@ struct names {
 
 /* Returns 1 if it stored the name, 0 if it had it from a short while ago, or an error. */
 int names_set(struct names *names, u64 key, const char *text);
+/* The same for @size bytes, which may hold several NULs, and end in one. */
+int names_set_bytes(struct names *names, u64 key, const char *text, size_t size);
 /* NULL if there is none. Valid until the next names_set(). */
 const char *names_get(struct names *names, u64 key);
 void names_deinit(struct names *names);

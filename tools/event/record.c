@@ -53,6 +53,21 @@ const char *loss_name(u32 cause)
 	}
 }
 
+const char *via_name(unsigned int via)
+{
+	static const char *const names[] = { "", "writeback", "journal", "worker" };
+
+	return via < ARRAY_SIZE(names) ? names[via] : "other";
+}
+
+const char *unknown_name(unsigned int unknown)
+{
+	static const char *const names[] = { "not_seen", "before_trace", "forgotten", "passed_on",
+					     "interrupt" };
+
+	return unknown < ARRAY_SIZE(names) ? names[unknown] : "other";
+}
+
 const char *engine_name(u32 engine)
 {
 	switch (engine) {

@@ -8,6 +8,7 @@
 
 #include <linux/iotrace.h>
 #include <linux/iotrace_record.h>
+#include <string.h>
 
 #include "base/base.h"
 
@@ -25,6 +26,8 @@ enum record_type {
 	RECORD_ENTER,
 	RECORD_CALL,
 	RECORD_SINCE,
+	RECORD_CONTAINER,
+	RECORD_CLOCK,
 };
 
 enum fact_key {
@@ -57,6 +60,7 @@ struct record_fact {
 #define BEGIN_USDT	 (1U << 5)
 #define BEGIN_CALLS	 (1U << 6)
 #define BEGIN_REDACTED	 (1U << 7)
+#define BEGIN_ORIGINS	 (1U << 8) /* each I/O has its origin and its file, asked for or not */
 
 /* The trace began at rec.time_ns. */
 struct record_begin {
@@ -134,6 +138,27 @@ struct record_device {
 	struct lower_device lower[]; /* all that are beneath it, however far, and were traced */
 };
 
+#define CONTAINER_ID_SIZE      72
+#define CONTAINER_RUNTIME_SIZE 16
+#define CONTAINER_NAME_SIZE    256
+
+/* A cgroup is a container's, or lies inside one. Follows its CGROUP. What is not known is empty. */
+struct record_container {
+	struct iotrace_rec rec;
+	__u64 cgroup;
+	char id[CONTAINER_ID_SIZE];
+	char runtime[CONTAINER_RUNTIME_SIZE];
+	char name[CONTAINER_NAME_SIZE];
+	char pod[CONTAINER_NAME_SIZE]; /* these two are Kubernetes' */
+	char pod_namespace[CONTAINER_NAME_SIZE];
+};
+
+/* The wall clock was stepped. From rec.time_ns on, this stands in for BEGIN's. */
+struct record_clock {
+	struct iotrace_rec rec;
+	__u64 wall_ns;
+};
+
 /* I/Os that were in flight when the trace began, and still are. */
 struct record_older {
 	struct iotrace_rec rec;
@@ -190,6 +215,66 @@ static inline const struct iotrace_detail *io_detail(const struct iotrace_rec_io
 					       &none;
 }
 
+/* Older recordings have none. A record that has it is valid only with all its shares. */
+static inline bool io_has_origin(const struct iotrace_rec_io *io)
+{
+	const u16 both = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN;
+
+	return (io->flags & both) == both && io->rec.size >= sizeof(struct iotrace_rec_io_origin);
+}
+
+/* All zero if it has none. */
+static inline const struct iotrace_origin *io_origin(const struct iotrace_rec_io *io)
+{
+	static const struct iotrace_origin none;
+
+	return io_has_origin(io) ? &((const struct iotrace_rec_io_origin *)io)->origin : &none;
+}
+
+/* Whether another task than its owner submitted it, so that the owner's thread did not wait there. */
+static inline bool io_has_submitter(const struct iotrace_rec_io *io)
+{
+	return io_detail(io)->flags & (IOTRACE_DETAIL_WRITEBACK | IOTRACE_DETAIL_SUBMITTER);
+}
+
+/* When it was submitted. With the time for which it was held, its whole time runs from here. */
+static inline u64 io_submit_ns(const struct iotrace_rec_io *io)
+{
+	return io->start_ns - io_origin(io)->held_ns;
+}
+
+/* At least 1: an I/O that is not shared is its own one share. */
+static inline unsigned int io_nr_shares(const struct iotrace_rec_io *io)
+{
+	return io_origin(io)->nr_shares ?: 1;
+}
+
+static inline struct iotrace_share io_share(const struct iotrace_rec_io *io, unsigned int index)
+{
+	const struct iotrace_origin *origin = io_origin(io);
+	const struct iotrace_detail *detail = io_detail(io);
+	struct iotrace_share share;
+
+	if (origin->nr_shares)
+		return ((const struct iotrace_rec_io_origin *)io)->shares[index];
+	share = (struct iotrace_share){
+		.file = detail->file,
+		.cgroup = io->cgroup,
+		.bytes = io->bytes,
+		.pid = io->pid,
+		.tid = io->tid,
+		.ns_pid = origin->ns_pid,
+		.flags = io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER),
+		.content = detail->content,
+		.via = detail->flags & IOTRACE_DETAIL_WRITEBACK ? IOTRACE_VIA_WRITEBACK :
+								  origin->via,
+		.unknown = origin->unknown,
+	};
+	memcpy(share.comm, io->comm, sizeof(share.comm));
+	memcpy(share.process, origin->process, sizeof(share.process));
+	return share;
+}
+
 /* Whether the time from a CALL's start to its record is how long it took. */
 static inline bool call_is_timed(const struct record_hit *call)
 {
@@ -223,6 +308,8 @@ bool record_is_valid(const struct iotrace_rec *rec);
 const char *op_name(unsigned int op);
 const char *op_letters(unsigned int op);
 const char *loss_name(u32 cause);
+const char *via_name(unsigned int via);
+const char *unknown_name(unsigned int unknown);
 const char *engine_name(u32 engine);
 const char *call_end_name(unsigned int end);
 

@@ -123,7 +123,7 @@ void module_get_outcome(struct module *module, u32 id, struct trace_outcome *out
 int module_mark(struct module *module, const char *text, u64 *marked);
 /* Calls @each with a valid WAITING record for each I/O that is at least @age_ns old. */
 int module_each_waiting(struct module *module, u32 id, u64 age_ns,
-			int (*each)(void *data, const struct iotrace_rec_io_detail *io),
+			int (*each)(void *data, const struct iotrace_rec_io_origin *io),
 			void *data);
 int module_each_trace(struct module *module, int (*each)(void *data, const struct trace_info *info),
 		      void *data);

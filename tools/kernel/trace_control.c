@@ -113,21 +113,23 @@ void module_get_outcome(struct module *module, u32 id, struct trace_outcome *out
 }
 
 struct waiting_visitor {
-	int (*each)(void *data, const struct iotrace_rec_io_detail *io);
+	int (*each)(void *data, const struct iotrace_rec_io_origin *io);
 	void *data;
 };
 
 static int visit_waiting(struct nlattr *attrs, int len, void *data)
 {
 	struct waiting_visitor *visitor = data;
-	struct iotrace_rec_io_detail io;
+	struct iotrace_rec_io_origin io;
 	struct nlattr *attr;
 	int left, err = 0;
 
 	nla_for_each_attr(attr, attrs, len, left) {
-		if (err || nla_type(attr) != IOTRACE_A_RECORD || nla_len(attr) < (int)sizeof(io))
+		if (err || nla_type(attr) != IOTRACE_A_RECORD ||
+		    nla_len(attr) < (int)sizeof(struct iotrace_rec_io_detail))
 			continue;
-		memcpy(&io, nla_data(attr), sizeof(io));
+		memset(&io, 0, sizeof(io));
+		memcpy(&io, nla_data(attr), min_u64(nla_len(attr), sizeof(io)));
 		io.io.rec.size = sizeof(io);
 		if (io.io.rec.type == IOTRACE_REC_WAITING && record_is_valid(&io.io.rec))
 			err = visitor->each(visitor->data, &io);
@@ -136,7 +138,7 @@ static int visit_waiting(struct nlattr *attrs, int len, void *data)
 }
 
 int module_each_waiting(struct module *module, u32 id, u64 age_ns,
-			int (*each)(void *data, const struct iotrace_rec_io_detail *io), void *data)
+			int (*each)(void *data, const struct iotrace_rec_io_origin *io), void *data)
 {
 	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_FLIGHT, NLM_F_DUMP);
 	struct waiting_visitor visitor = { .each = each, .data = data };

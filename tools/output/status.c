@@ -19,7 +19,7 @@ struct status {
 	struct stream *stream; /* only for its names of disks */
 	struct trace_info *traces;
 	size_t count;
-	struct iotrace_rec_io_detail *waiting;
+	struct iotrace_rec_io_origin *waiting;
 	size_t nr_waiting;
 };
 
@@ -127,7 +127,7 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 	}
 }
 
-static int add_waiting(void *data, const struct iotrace_rec_io_detail *io)
+static int add_waiting(void *data, const struct iotrace_rec_io_origin *io)
 {
 	struct status *status = data;
 

@@ -157,7 +157,7 @@ int reading_play(struct reading *reading)
 	if (spec->nr_pids && !spec->no_children && !(flags & BEGIN_HAS_FORKS))
 		say("%s does not list the processes that ran before it, so --pid may have missed descendants",
 		    reading->reader.name);
-	if (spec->paths.count && !(flags & BEGIN_FILES))
+	if (spec->paths.count && !(flags & (BEGIN_FILES | BEGIN_ORIGINS)))
 		say("%s was made without --files, so --path matches nothing", reading->reader.name);
 	return 0;
 }

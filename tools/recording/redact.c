@@ -162,6 +162,7 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 		totals->events -= redactor->left_out;
 		totals->filtered += redactor->left_out;
 		return end;
+	case KIND_CONTAINER:
 	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
 		redactor->left_out += record_is_event(from);
 		return NULL;
@@ -169,6 +170,9 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_SUBMIT:
 	case KIND_WAITING:
 	case KIND_DROP:
+	case KIND_RENAME:
+	case KIND_DIRTY:
+	case KIND_CLOCK:
 	case KIND_OLDER:
 	case KIND_LOST:
 	case KIND_FORK:

@@ -285,6 +285,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_MARK	   (1ULL << 8)
 #define IOTRACE_FEATURE_LUA	   (1ULL << 9)	/* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
 #define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
+#define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
@@ -299,6 +300,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_PROBES      (1U << 10) /* allow PROBE, and write LEAVE */
 #define IOTRACE_F_ALL_OWNERS  (1U << 11) /* PID narrows only the probes */
 #define IOTRACE_F_LUA_STACKS  (1U << 12) /* write LUA before a SUBMIT, which it implies */
+#define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

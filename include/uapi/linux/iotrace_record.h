@@ -34,6 +34,8 @@ enum iotrace_rec_type {
 	IOTRACE_REC_NOTE,
 	IOTRACE_REC_LUA,
 	IOTRACE_REC_CHANGED,
+	IOTRACE_REC_RENAME,
+	IOTRACE_REC_DIRTY,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -86,6 +88,7 @@ enum iotrace_op {
 #define IOTRACE_IO_DETAIL (1U << 4) /* the record is a struct iotrace_rec_io_detail */
 #define IOTRACE_IO_KERNEL (1U << 5) /* the owner is a kernel thread */
 #define IOTRACE_IO_BIO	  (1U << 6) /* its device has no requests, and so no queue */
+#define IOTRACE_IO_ORIGIN (1U << 7) /* it is a struct iotrace_rec_io_origin, if that large */
 
 /* What is not known, or does not apply. Those fields are zero. */
 #define IOTRACE_IO_NO_OWNER  (1U << 8)	/* pid, tid, comm */
@@ -99,7 +102,7 @@ struct iotrace_rec_io {
 	__u64 start_ns; /* its creation; after a merge, the earliest */
 	__u64 issue_ns; /* when the driver first had it; the end, if never */
 	__u64 sector;	/* 512 bytes each, from the start of the whole disk */
-	__u64 cgroup;	/* the ID of the cgroup charged, or 0 */
+	__u64 cgroup;	/* the ID of the owner's cgroup, or else of the one charged; or 0 */
 	__u32 dev;
 	__u32 bytes;
 	__u32 pid;
@@ -125,12 +128,13 @@ enum iotrace_content {
 #define IOTRACE_DETAIL_WRITEBACK (1U << 2) /* the owner dirtied the file; another submitted it */
 #define IOTRACE_DETAIL_BORROWED	 (1U << 3) /* a flush: the ticket is its first waiter's */
 #define IOTRACE_DETAIL_UNSEEN	 (1U << 4) /* in WAITING: it will get no IO record */
+#define IOTRACE_DETAIL_SUBMITTER (1U << 5) /* it was not submitted by its owner */
 
 struct iotrace_detail {
 	__u64 ticket;	     /* ties it to its SUBMIT and STACK, or 0 */
 	__u64 file;	     /* the ID of a FILE record, or 0 */
 	__u64 offset;	     /* of its first byte, in the file */
-	__u32 submitter_pid; /* these three with IOTRACE_DETAIL_WRITEBACK */
+	__u32 submitter_pid; /* these three with IOTRACE_DETAIL_WRITEBACK or _SUBMITTER */
 	__u32 submitter_tid;
 	char submitter_comm[IOTRACE_COMM_SIZE];
 	__u8 content; /* enum iotrace_content */
@@ -143,10 +147,76 @@ struct iotrace_detail {
 	__u64 lua_stack;
 };
 
-/* With IOTRACE_F_FILES or IOTRACE_F_SUBMITS, an IO record is this. */
+/* With IOTRACE_F_FILES or IOTRACE_F_SUBMITS, an IO record begins with this. */
 struct iotrace_rec_io_detail {
 	struct iotrace_rec_io io;
 	struct iotrace_detail detail;
+};
+
+/* How an I/O came to be submitted by another task than its owner. */
+enum iotrace_via {
+	IOTRACE_VIA_NONE,
+	IOTRACE_VIA_WRITEBACK, /* the owner dirtied the data */
+	IOTRACE_VIA_JOURNAL,   /* the commit holds the owner's changes */
+	IOTRACE_VIA_WORKER,    /* a throttle, a stacked device or a file system passed it on */
+};
+
+/* Why the owner is not known. */
+enum iotrace_unknown {
+	IOTRACE_UNKNOWN_NONE,
+	IOTRACE_UNKNOWN_BEFORE_TRACE, /* it began, or its data was dirtied, before the trace */
+	IOTRACE_UNKNOWN_FORGOTTEN,    /* a table was full */
+	IOTRACE_UNKNOWN_PASSED_ON,    /* a worker submitted it, and no hook saw for whom */
+	IOTRACE_UNKNOWN_INTERRUPT,    /* no task submitted it */
+};
+
+#define IOTRACE_MAX_ABOVE  4
+#define IOTRACE_MAX_SHARES 256
+
+/* What led to an I/O. */
+struct iotrace_origin {
+	__u64 id;      /* if rows beneath can name it: unique in the trace; else 0 */
+	__u64 above;   /* the id of the nearest traced I/O that it is a part of, or 0 */
+	__u64 held_ns; /* from its submission to start_ns */
+	/* The traced devices above it, nearest first and then 0. The top is always among them. */
+	__u32 above_devs[IOTRACE_MAX_ABOVE];
+	char process[IOTRACE_COMM_SIZE]; /* the name of the owner's main thread */
+	__u32 ns_pid; /* in the owner's PID namespace, if that is another; or 0 */
+	__u8 via;     /* enum iotrace_via */
+	__u8 unknown; /* with IOTRACE_IO_NO_OWNER: enum iotrace_unknown */
+	__u16 nr_shares;
+
+	/* The module leaves this 0, for a recorder's ID of the path in the owner's container. */
+	__u64 container_file;
+};
+
+/* One owner's bytes of one file. Each member is as its namesake above. */
+struct iotrace_share {
+	__u64 file;
+	__u64 cgroup;
+	__u32 bytes;
+	__u32 pid;
+	__u32 tid;
+	__u32 ns_pid;
+	char comm[IOTRACE_COMM_SIZE];
+	char process[IOTRACE_COMM_SIZE];
+	__u16 flags; /* IOTRACE_IO_KERNEL and IOTRACE_IO_NO_OWNER */
+	__u8 content;
+	__u8 via;
+	__u8 unknown;
+	__u8 reserved[3];
+};
+
+/*
+ * With IOTRACE_F_FILES, an IO or WAITING record is this. An IO with several owners or files has
+ * shares, which add up to its bytes. Its own owner and file are those of one of them: one that the
+ * filters keep. Whatever a later module appends follows the shares.
+ */
+struct iotrace_rec_io_origin {
+	struct iotrace_rec_io io;
+	struct iotrace_detail detail;
+	struct iotrace_origin origin;
+	struct iotrace_share shares[];
 };
 
 /* No IO record will end this ticket: it was merged, filtered, or only asked for a flush. */
@@ -159,7 +229,7 @@ struct iotrace_rec_drop {
 struct iotrace_rec_disk {
 	struct iotrace_rec rec;
 	__u32 dev;
-	__u32 reserved;
+	__u32 sequence; /* tells it from other disks that have had the number; or 0 */
 	char name[IOTRACE_DISK_NAME_SIZE];
 };
 
@@ -187,6 +257,20 @@ struct iotrace_rec_file {
 	__u32 dev;   /* of its file system */
 	__u32 flags; /* IOTRACE_FILE_* */
 	char path[]; /* from the file system's root, ending in NUL */
+};
+
+/* A file or a folder got another name. Both are IDs of FILE records with its inode. */
+struct iotrace_rec_rename {
+	struct iotrace_rec rec;
+	__u64 from;
+	__u64 to;
+};
+
+/* At the end, with IOTRACE_F_DIRTY: owners that the filters keep have left this much unwritten. */
+struct iotrace_rec_dirty {
+	struct iotrace_rec rec;
+	__u64 file; /* the ID of a FILE record, or 0 */
+	__u64 bytes;
 };
 
 /* The user state of the thread of the record just before, such as a SUBMIT. */

@@ -81,6 +81,8 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_BEGIN:
+	case KIND_RENAME:
+	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
