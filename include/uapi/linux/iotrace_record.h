@@ -129,6 +129,7 @@ enum iotrace_content {
 #define IOTRACE_DETAIL_BORROWED	 (1U << 3) /* a flush: the ticket is its first waiter's */
 #define IOTRACE_DETAIL_UNSEEN	 (1U << 4) /* in WAITING: it will get no IO record */
 #define IOTRACE_DETAIL_SUBMITTER (1U << 5) /* it was not submitted by its owner */
+#define IOTRACE_DETAIL_HELD	 (1U << 6) /* in WAITING: it has no request yet, so start_ns is now */
 
 struct iotrace_detail {
 	__u64 ticket;	     /* ties it to its SUBMIT and STACK, or 0 */
