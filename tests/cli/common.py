@@ -26,6 +26,11 @@ def io(end_us, lat_us=1210, que_us=12, op="write", **values):
     return rec.record(rec.IO, end_ns, **usual | values)
 
 
+def origin_io(*times, flags=0, **values):
+    """As io(), but as the module now writes it."""
+    return io(*times, flags=flags | rec.DETAIL | rec.ORIGIN, **values)
+
+
 def head(*more, flags=1):
     facts = [(rec.VERSION, b"9.8.7"), (rec.KERNEL, b"6.1.0-test"), (rec.HOST, b"db1"),
              (rec.ENGINE, b"kprobe"), (rec.HOOK, b"first"), (rec.HOOK, b"second")]

@@ -16,16 +16,20 @@ RING = 1
 HAS_CONTEXT, LAST, ZSTD = 1, 2, 4
 NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
-NOTE = 12
+NOTE, RENAME, DIRTY = 12, 15, 16
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
+CONTAINER, CLOCK = 0x800b, 0x800c
 EVENT = 0x4000
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
-MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, OLDER, ENTER} | EVENTS
+MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
-REDACTED = 128
+REDACTED, ORIGINS = 128, 256
 VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
-SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO = (1 << n for n in range(7))
-HAS_OFFSET, SPANS, WRITEBACK, BORROWED = 1, 2, 4, 8
+SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO, ORIGIN = (1 << n for n in range(8))
+HAS_OFFSET, SPANS, WRITEBACK, BORROWED, UNSEEN, SUBMITTER = (1 << n for n in range(6))
+OF_FILE, METADATA, JOURNAL, SWAP = range(1, 5)
+VIA_WRITEBACK, VIA_JOURNAL, VIA_WORKER = range(1, 4)
+BEFORE_TRACE, FORGOTTEN, PASSED_ON, INTERRUPT = range(1, 5)
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
 ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE = range(4)
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
@@ -37,13 +41,16 @@ _RING = struct.Struct("<6QI4xQI4x")
 _CHUNK = struct.Struct("<4sIIIQQIIQ")
 _RECORD = struct.Struct("<HHIQ")
 
-_TEXTS = {"comm", "submitter_comm", "alias"}
 
 # For each type: its fixed fields, their names, and the name of the string that follows them.
 _IO = ("<4Q4I16s3H2B", "start_ns issue_ns sector cgroup dev bytes pid tid comm flags error "
        "requeues op partition", None)
 _DETAILED = (_IO[0] + "3Q2I16s2B6x3Q", _IO[1] + " ticket file offset submitter_pid submitter_tid "
              "submitter_comm content detail_flags function stack lua_stack", None)
+_WITH_ORIGIN = (_DETAILED[0] + "3Q16s16sI2BHQ", _DETAILED[1] + " id above held_ns above_devs "
+                "process ns_pid via unknown nr_shares container_file", None)
+_SHARE = ("<2Q4I16s16sH3B3x", "file cgroup bytes pid tid ns_pid comm process flags content via "
+          "unknown")
 _HIT = ("<4Q2I16sH2B", "start_ns name scope cgroup pid tid comm depth end flags", None)
 _LAYOUTS = {
     IO: _IO,
@@ -51,6 +58,10 @@ _LAYOUTS = {
     WAITING: _IO,
     DROP: ("<Q", "ticket", None),
     FILE: ("<2Q2I", "id inode dev flags", "path"),
+    RENAME: ("<2Q", "from_file to_file", None),
+    DIRTY: ("<2Q", "file bytes", None),
+    CONTAINER: ("<Q72s16s256s256s256s", "cgroup id runtime name pod pod_namespace", None),
+    CLOCK: ("<Qi4x", "wall_ns utc_offset", None),
     NOTE: ("<I", "tid", "text"),
     NAME: ("<Q", "id", "text"),
     DEVICE: ("<I2H128s", "dev flags nr_lower alias", None),
@@ -58,7 +69,7 @@ _LAYOUTS = {
     USDT: _HIT,
     ENTER: _HIT,
     CALL: _HIT,
-    DISK: ("<I4x32s", "dev name", None),
+    DISK: ("<2I32s", "dev sequence name", None),
     CGROUP: ("<Q", "id", "path"),
     FORK: ("<II", "pid parent", None),
     FACT: ("<I", "key", "text"),
@@ -84,7 +95,25 @@ def _sealed(data):
 
 def _layout(kind, flags):
     layout = _LAYOUTS.get(kind, ("", "", None))
-    return _DETAILED if layout is _IO and flags & DETAIL else layout
+    if layout is not _IO or not flags & DETAIL:
+        return layout
+    return _WITH_ORIGIN if flags & ORIGIN else _DETAILED
+
+
+def _pack(layout, names, values):
+    """Takes what it packs out of `values`."""
+    blanks = struct.unpack(layout, bytes(struct.calcsize(layout)))
+    return struct.pack(layout, *map(values.pop, names.split(), blanks))
+
+
+def _unpack(layout, names, data):
+    def plain(name, value):
+        if name == "above_devs":
+            return [number for number in struct.unpack("<4I", value) if number]
+        return value[:value.index(0)] if isinstance(value, bytes) else value
+
+    return {name: plain(name, value)
+            for name, value in zip(names.split(), struct.unpack_from(layout, data))}
 
 
 def name_id(text):
@@ -110,13 +139,19 @@ def lower_device(number, name, partition=0):
 
 
 def record(kind, time_ns=0, cpu=NO_CPU, extra=b"", **values):
-    """Numbers that are not given are 0. Strings are bytes. `extra` follows the known fields."""
+    """Numbers that are not given are 0. Strings are bytes. `extra` follows the known fields.
+    An I/O with the flags DETAIL and ORIGIN takes a list of `above_devs`, and a list of `shares`
+    with a dict for each."""
     layout, names, string = _layout(kind, values.get("flags", 0))
-    body = struct.pack(layout, *(values.pop(name, b"" if name in _TEXTS else 0)
-                                 for name in names.split()))
+    shares = [dict(each) for each in values.pop("shares", ())]
+    if shares:
+        values.setdefault("nr_shares", len(shares))
+    if "above_devs" in values:
+        values["above_devs"] = b"".join(struct.pack("<I", each) for each in values["above_devs"])
+    body = _pack(layout, names, values) + b"".join(_pack(*_SHARE, each) for each in shares)
     body += (values.pop(string) + b"\0" if string else b"") + extra
-    if values:
-        raise TypeError(f"type {kind} has no {list(values)}")
+    if values or any(shares):
+        raise TypeError(f"type {kind} has no {[*values, *filter(None, shares)]}")
     body += bytes(-len(body) % 8)
     return _RECORD.pack(kind, _RECORD.size + len(body), cpu, time_ns) + body
 
@@ -168,12 +203,13 @@ def _decode(body):
         layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
         if kind == END and len(rest) == struct.calcsize(layout) - 8:
             rest += bytes(8)  # It may stop before files_changed.
-        values = dict(zip(names.split(), struct.unpack_from(layout, rest)))
+        values, rest = _unpack(layout, names, rest), rest[struct.calcsize(layout):]
         if string:
-            values[string] = rest[struct.calcsize(layout):]
-        yield {"kind": kind, "cpu": cpu, "time_ns": time_ns} | {
-            name: value[:value.index(0)] if isinstance(value, bytes) else value
-            for name, value in values.items()}
+            values[string] = rest[:rest.index(0)]
+        if "nr_shares" in values:
+            values["shares"] = [_unpack(*_SHARE, rest[n * struct.calcsize(_SHARE[0]):])
+                                for n in range(values["nr_shares"])]
+        yield {"kind": kind, "cpu": cpu, "time_ns": time_ns} | values
         at += size
 
 

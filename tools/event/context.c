@@ -75,6 +75,19 @@ static int context_set_container(struct context *context, const struct record_co
 			       sizeof(*container) - offsetof(struct record_container, id));
 }
 
+/* A size-capped recording repeats the last step. */
+static int context_step_clock(struct context *context, const struct record_clock *clock)
+{
+	struct record_clock *clocks = context->clocks;
+
+	if (context->nr_clocks && !memcmp(&clocks[context->nr_clocks - 1], clock, sizeof(*clock)))
+		return 0;
+	if (context->nr_clocks == CONTEXT_CLOCKS_MAX)
+		memmove(clocks, clocks + 1, --context->nr_clocks * sizeof(*clocks));
+	clocks[context->nr_clocks++] = *clock;
+	return 1;
+}
+
 int context_update(struct context *context, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
@@ -96,13 +109,14 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 		return names_set(&context->names, name->id, name->text);
 	case KIND_DEVICE:
 		return context_set_device(context, (const void *)rec);
+	case KIND_CLOCK:
+		return context_step_clock(context, (const void *)rec);
 	case KIND_FACT:
 		if (fact->key >= FACT_COUNT)
 			return 1;
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
 	case KIND_IO ... KIND_BEGIN:
 	case KIND_FORK:
-	case KIND_CLOCK:
 	case KIND_SINCE:
 	case KIND_END:
 	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
@@ -152,6 +166,23 @@ struct device_facts *context_device(struct context *context, u32 dev)
 	struct device *device = table_find(context->devices, dev);
 
 	return device ? &device->facts : NULL;
+}
+
+struct wall_time context_wall(const struct context *context, u64 time_ns)
+{
+	const struct record_begin *begin = &context->begin;
+
+	for (size_t i = context->nr_clocks; i--;) {
+		const struct record_clock *clock = &context->clocks[i];
+
+		if (clock->rec.time_ns <= time_ns)
+			return (struct wall_time){ clock->wall_ns + time_ns - clock->rec.time_ns,
+						   clock->utc_offset };
+	}
+	return (struct wall_time){
+		begin->wall_ns ? begin->wall_ns + time_ns - begin->rec.time_ns : 0,
+		begin->utc_offset,
+	};
 }
 
 u32 context_disk_sequence(struct context *context, u32 dev)

@@ -13,6 +13,9 @@
 /* Past this many, the oldest is forgotten. */
 #define CONTEXT_DEVICES_MAX 4096
 
+/* Likewise of the steps of the wall clock. */
+#define CONTEXT_CLOCKS_MAX 64
+
 struct device;
 
 /* What is known of a disk besides its name. */
@@ -27,6 +30,8 @@ struct context {
 	struct strings first_disks; /* those traced when it began */
 	bool begun;
 	struct record_begin begin;
+	struct record_clock clocks[CONTEXT_CLOCKS_MAX]; /* oldest first */
+	size_t nr_clocks;
 	struct names disks;
 	struct names sequences; /* of the disks */
 	struct names cgroups;
@@ -36,7 +41,7 @@ struct context {
 	struct device *devices;
 };
 
-/* Returns 0 if @rec only repeats a name, 1 for any other record, or an error. */
+/* Returns 0 if @rec only repeats a name or a CLOCK, 1 for any other record, or an error. */
 int context_update(struct context *context, const struct iotrace_rec *rec);
 void context_deinit(struct context *context);
 
@@ -46,6 +51,14 @@ const char *context_disk(struct context *context, u32 dev);
 const char *context_cgroup(struct context *context, u64 id);
 const char *context_name(struct context *context, u64 id);
 struct device_facts *context_device(struct context *context, u32 dev);
+
+struct wall_time {
+	u64 ns; /* 0 if it is not known */
+	s32 utc_offset;
+};
+
+/* What the wall clock read at @time_ns, by the steps so far. */
+struct wall_time context_wall(const struct context *context, u64 time_ns);
 
 /* Differs between the devices that have had one number. 0 if it is not known. */
 u32 context_disk_sequence(struct context *context, u32 dev);

@@ -136,6 +136,10 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 		ID(struct iotrace_rec_io_detail, detail.stack, IDS_NAME), \
 		ID(struct iotrace_rec_io_detail, detail.lua_stack, IDS_NAME), \
 		ID(struct iotrace_rec_io_origin, origin.container_file, IDS_NAME), \
+		ID(struct iotrace_rec_io_origin, origin.above_devs[0], IDS_DISK), \
+		ID(struct iotrace_rec_io_origin, origin.above_devs[1], IDS_DISK), \
+		ID(struct iotrace_rec_io_origin, origin.above_devs[2], IDS_DISK), \
+		ID(struct iotrace_rec_io_origin, origin.above_devs[3], IDS_DISK), \
 	}
 
 #define HIT_LAYOUT \

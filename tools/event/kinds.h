@@ -44,7 +44,7 @@ struct id_field {
 	u8 offset;
 };
 
-#define KIND_USES_MAX 7
+#define KIND_USES_MAX 11
 
 /* The task that an event is charged to. */
 struct owner {
@@ -168,6 +168,16 @@ static inline bool record_span(const struct iotrace_rec *rec, u64 *start_ns)
 	const struct kind_info *kind = kind_info(rec);
 
 	return kind->span && kind->span(rec, start_ns);
+}
+
+/* As record_span(), but an I/O's begins at its submission, and so includes the time held. */
+static inline bool record_whole_span(const struct iotrace_rec *rec, u64 *start_ns)
+{
+	if (!record_span(rec, start_ns))
+		return false;
+	if (rec->type == IOTRACE_REC_IO || rec->type == IOTRACE_REC_WAITING)
+		*start_ns = io_submit_ns((const void *)rec);
+	return true;
 }
 
 /* How many of its bytes this release understands; 0 if it is not valid. */

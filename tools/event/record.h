@@ -153,10 +153,12 @@ struct record_container {
 	char pod_namespace[CONTAINER_NAME_SIZE];
 };
 
-/* The wall clock was stepped. From rec.time_ns on, this stands in for BEGIN's. */
+/* The wall clock or its zone was stepped. From rec.time_ns on, this stands in for BEGIN's. */
 struct record_clock {
 	struct iotrace_rec rec;
 	__u64 wall_ns;
+	__s32 utc_offset;
+	__u32 reserved;
 };
 
 /* I/Os that were in flight when the trace began, and still are. */
@@ -241,6 +243,12 @@ static inline bool io_has_submitter(const struct iotrace_rec_io *io)
 static inline u64 io_submit_ns(const struct iotrace_rec_io *io)
 {
 	return io->start_ns - io_origin(io)->held_ns;
+}
+
+/* Whether it is a part of a traced I/O on another device. */
+static inline bool io_is_beneath(const struct iotrace_rec_io *io)
+{
+	return io_origin(io)->above_devs[0];
 }
 
 /* At least 1: an I/O that is not shared is its own one share. */

@@ -196,6 +196,23 @@ static noinline int put_narrowed(struct stream *stream, const struct record_devi
 	return stream_enter(stream, STAGE_NOTES, &kept->rec);
 }
 
+/* Likewise an I/O goes on with only those of the devices above it that are kept. */
+static noinline int put_narrowed_io(struct stream *stream, const struct iotrace_rec_io *io)
+{
+	const u32 *above = io_origin(io)->above_devs;
+	union record_space space;
+	struct iotrace_rec_io_origin *kept = memcpy(&space, io, io->rec.size);
+	size_t count = 0;
+
+	memset(kept->origin.above_devs, 0, sizeof(kept->origin.above_devs));
+	for (size_t i = 0; i < IOTRACE_MAX_ABOVE && above[i]; i++)
+		if (filter_disk(stream->filter, &stream->context, above[i], NULL, ANY_PARTITION))
+			kept->origin.above_devs[count++] = above[i];
+	if (kept->origin.above_devs[0] != above[0])
+		kept->origin.above = 0;
+	return stream_enter(stream, STAGE_NOTES, &kept->io.rec);
+}
+
 int stage_filter(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
 	enum filter_result result;
@@ -205,6 +222,9 @@ int stage_filter(struct stream *stream, enum record_kind kind, const struct iotr
 	if (!is_in_range(stream, kind, rec))
 		return STAGE_TAKEN;
 	result = filter_record(stream->filter, &stream->context, rec);
+	if (result == FILTER_KEEP && (kind == KIND_IO || kind == KIND_WAITING) &&
+	    !stream->filter->all_disks && io_is_beneath((const void *)rec))
+		return put_narrowed_io(stream, (const void *)rec) ?: STAGE_TAKEN;
 	if (result == FILTER_KEEP)
 		return 0;
 	if (kind_class(kind) == CLASS_EVENT) {

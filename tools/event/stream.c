@@ -20,7 +20,7 @@ static noinline void count_slow(struct stream *stream, const struct iotrace_rec 
 {
 	u64 start_ns;
 
-	if (!stream->slow_at_ns && record_span(rec, &start_ns) &&
+	if (!stream->slow_at_ns && record_whole_span(rec, &start_ns) &&
 	    rec->time_ns - start_ns >= stream->slow_ns)
 		stream->slow_at_ns = rec->time_ns;
 }

@@ -19,7 +19,7 @@ struct stream {
 	struct filter *filter;
 	struct recorder *recorder;
 	struct view *view;
-	u64 slow_ns; /* an I/O or call that takes this long sets slow_at_ns */
+	u64 slow_ns; /* an I/O or call whose whole time is this long sets slow_at_ns */
 	struct notes *notes;
 	const struct strings *more_filters; /* facts for the recorder alone */
 
@@ -68,12 +68,18 @@ static inline int stream_use_name(struct stream *stream, struct name_ref *ref)
 	return stream->context.names.added < ref->good_until ? 0 : stream_renew_name(stream, ref);
 }
 
-/* Whether a total across disks must leave this I/O out, so as to count no byte twice. */
+/*
+ * Whether a total across disks must leave this I/O out, so as to count no byte twice. Totals count
+ * the top of a stack of devices; the filter has taken the devices that it drops out of above_devs.
+ * An I/O with no origin does not say what it is a part of, so there they count the bottom.
+ */
 static inline bool stream_is_covered(struct stream *stream, const struct iotrace_rec_io *io)
 {
-	const struct device_facts *device =
-		stream->context.devices ? context_device(&stream->context, io->dev) : NULL;
+	const struct device_facts *device;
 
+	if (likely(io_has_origin(io)))
+		return io_is_beneath(io);
+	device = stream->context.devices ? context_device(&stream->context, io->dev) : NULL;
 	return device && device->covered;
 }
 

@@ -3,6 +3,32 @@
 
 #include "event/totals.h"
 
+static u64 whole_ns(const struct iotrace_rec_io *io)
+{
+	return io->flags & IOTRACE_IO_NO_START ? 0 : io->rec.time_ns - io_submit_ns(io);
+}
+
+void totals_add_covered(struct totals *totals, const struct iotrace_rec_io *io)
+{
+	if (!io_has_origin(io)) {
+		totals->covered++;
+		return;
+	}
+	totals->beneath.count++;
+	totals->beneath.errors += !!io->error;
+	totals->beneath.max_ns = max_u64(totals->beneath.max_ns, whole_ns(io));
+}
+
+void totals_add_held(struct totals *totals, const struct iotrace_rec_io *io)
+{
+	u64 held_ns = io_origin(io)->held_ns;
+
+	totals->held.count++;
+	totals->held.sum_ns += held_ns;
+	totals->held.max_ns = max_u64(totals->held.max_ns, held_ns);
+	totals->held.max_whole_ns = max_u64(totals->held.max_whole_ns, whole_ns(io));
+}
+
 void totals_add_lost(struct totals *totals, const struct record_lost *lost)
 {
 	size_t i;

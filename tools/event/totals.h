@@ -23,9 +23,17 @@ static inline bool has_loss(u64 lost, const struct lacks *lacks)
 }
 
 struct totals {
-	u64 events; /* that the filters kept: the sum of the next three */
+	u64 events; /* that the filters kept: the sum of ios, covered, beneath and of_kind */
 	u64 ios;
-	u64 covered; /* I/Os of stacked devices, which are counted on the devices beneath */
+	u64 covered; /* I/Os with no origin, of stacked devices; the devices beneath count them */
+	struct {
+		u64 count, errors;
+		u64 max_ns; /* of the whole time */
+	} beneath;	    /* parts of I/Os that are counted on the devices above */
+	struct {
+		u64 count, sum_ns, max_ns;
+		u64 max_whole_ns;
+	} held;			      /* those of ios that were held before the disk */
 	u64 of_kind[NR_RECORD_KINDS]; /* the events other than I/O */
 	u64 bytes;		      /* this, errors and latency are of ios */
 	u64 errors;
@@ -50,18 +58,23 @@ struct totals {
 	bool out_of_memory;	  /* latency lacks a value, so stream_end() fails */
 };
 
+void totals_add_covered(struct totals *totals, const struct iotrace_rec_io *io);
+void totals_add_held(struct totals *totals, const struct iotrace_rec_io *io);
+
 /* @covered is what stream_is_covered() says. */
 static inline void totals_add_io(struct totals *totals, const struct iotrace_rec_io *io,
 				 bool covered)
 {
 	if (covered) {
-		totals->covered++;
+		totals_add_covered(totals, io);
 		return;
 	}
 	totals->ios++;
 	totals->bytes += io->bytes;
 	if (unlikely(io->error))
 		totals->errors++;
+	if (unlikely(io_origin(io)->held_ns))
+		totals_add_held(totals, io);
 	if (likely(!(io->flags & IOTRACE_IO_NO_START)) &&
 	    histogram_add(&totals->latency, io->rec.time_ns - io->start_ns, NULL))
 		totals->out_of_memory = true;

@@ -46,6 +46,7 @@ struct value common_field(unsigned int id, struct context *context, const struct
 {
 	const struct record_begin *begin = &context->begin;
 	u64 elapsed_ns = rec->time_ns - begin->rec.time_ns;
+	struct wall_time wall;
 
 	switch (id) {
 	case FIELD_TIME:
@@ -53,10 +54,10 @@ struct value common_field(unsigned int id, struct context *context, const struct
 	case FIELD_ELAPSED:
 		return number_value(VALUE_SPAN, elapsed_ns, rec->time_ns < begin->rec.time_ns);
 	case FIELD_WALL:
-		if (!begin->wall_ns)
+		wall = context_wall(context, rec->time_ns);
+		if (!wall.ns)
 			return text_value(NULL);
-		return scratch_value(scratch, put_wall(scratch->text, begin->wall_ns + elapsed_ns,
-						       begin->utc_offset));
+		return scratch_value(scratch, put_wall(scratch->text, wall.ns, wall.utc_offset));
 	case FIELD_CPU:
 		return rec->cpu == RECORD_NO_CPU ? absent :
 						   number_value(VALUE_NUMBER, rec->cpu, false);
