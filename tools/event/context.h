@@ -54,7 +54,7 @@ struct device_facts *context_device(struct context *context, u32 dev);
 
 struct wall_time {
 	u64 ns; /* 0 if it is not known */
-	s32 utc_offset;
+	int utc_offset;
 };
 
 /* What the wall clock read at @time_ns, by the steps so far. */
