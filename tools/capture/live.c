@@ -17,6 +17,8 @@
 
 /* Besides those at the start and the end, so that a gap has its place in a long trace. */
 #define AUDIT_EVERY_NS (10 * NSEC_PER_SEC)
+/* Before those of the buffers: the output and the wall clock. */
+#define LIVE_POLLS 2
 
 static int live_add_buffer(struct live *live, const char *name)
 {
@@ -27,14 +29,14 @@ static int live_add_buffer(struct live *live, const char *name)
 	if (strncmp(name, "cpu", 3) != 0 || !parse_u64(name + 3, &cpu) ||
 	    merge_has(&live->merge, cpu))
 		return 0;
-	polls = reallocarray(live->polls, live->merge.count + 2, sizeof(*polls));
+	polls = reallocarray(live->polls, LIVE_POLLS + live->merge.count + 1, sizeof(*polls));
 	if (!polls)
 		return fail_memory();
 	live->polls = polls;
 	fd = openat(live->folder, name, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return fail("cannot open the buffer of CPU %llu: %m; see 'iotracectl doctor'", cpu);
-	polls[live->merge.count + 1] = (struct pollfd){ .fd = fd, .events = POLLIN };
+	polls[LIVE_POLLS + live->merge.count] = (struct pollfd){ .fd = fd, .events = POLLIN };
 	return merge_add(&live->merge, cpu, fd);
 }
 
@@ -96,6 +98,7 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 			   .filter = request->filter,
 			   .after_ns = STUCK_AFTER_NS },
 	};
+	wall_watch_init(&live->wall);
 	err = module_new(module, request, &live->info);
 	/* The first hook sees starts. On Linux 5.10 it is a kprobe in either engine. */
 	if (!err && live->info.nr_hooks &&
@@ -126,6 +129,7 @@ int live_start(struct live *live)
 
 void live_deinit(struct live *live)
 {
+	wall_watch_deinit(&live->wall);
 	stuck_deinit(&live->stuck);
 	resolver_deinit(&live->resolver);
 	merge_deinit(&live->merge);
@@ -157,20 +161,28 @@ static int live_put_facts(const struct live *live, struct stream *stream,
 	return err;
 }
 
-static int live_put_begin(const struct live *live, struct stream *stream, u32 flags)
+static int live_put_begin(struct live *live, struct stream *stream, u32 flags)
 {
 	u64 start_ns = live->info.start_ns;
 	struct record_begin begin = {
 		.rec = RECORD_HEADER(RECORD_BEGIN, begin, start_ns),
-		.wall_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - start_ns),
 		.flags = flags | (live->processes ? BEGIN_HAS_FORKS : 0),
 	};
-	time_t seconds = (time_t)(begin.wall_ns / NSEC_PER_SEC);
-	struct tm local;
 
-	if (localtime_r(&seconds, &local))
-		begin.utc_offset = (int)local.tm_gmtoff;
+	wall_watch_look(&live->wall);
+	begin.wall_ns = start_ns + live->wall.offset_ns;
+	begin.utc_offset = live->wall.utc_offset;
 	return stream_put(stream, &begin.rec);
+}
+
+static int live_put_clock(const struct live *live, struct stream *stream)
+{
+	struct record_clock clock = {
+		.rec = RECORD_HEADER(RECORD_CLOCK, clock, live->watermark),
+		.wall_ns = live->watermark + live->wall.offset_ns,
+	};
+
+	return stream_put(stream, &clock.rec);
 }
 
 static int live_put_processes(struct live *live, struct stream *stream)
@@ -209,7 +221,8 @@ int live_put_header(struct live *live, const struct disks *disks, char **command
 bool live_wait(struct live *live, int timeout_ms, int output_fd)
 {
 	live->polls[0] = (struct pollfd){ .fd = output_fd };
-	return poll(live->polls, live->merge.count + 1, timeout_ms) > 0 &&
+	live->polls[1] = (struct pollfd){ .fd = live->wall.fd, .events = POLLIN };
+	return poll(live->polls, LIVE_POLLS + live->merge.count, timeout_ms) > 0 &&
 	       (live->polls[0].revents & (POLLERR | POLLHUP));
 }
 
@@ -302,6 +315,7 @@ static bool live_can_find_stuck(const struct live *live)
 int live_pump(struct live *live)
 {
 	struct trace_sync sync = { .on_loss = live_note_loss, .data = live };
+	bool stepped = wall_watch_look(&live->wall);
 	int err = module_sync(live->module, live->info.id, &sync);
 	bool stopped = sync.state == IOTRACE_STATE_STOPPED;
 	struct stream *stream = live->resolver.stream;
@@ -321,7 +335,8 @@ int live_pump(struct live *live)
 
 	live->watermark = max_u64(max_u64(live->watermark, stream->totals.end_ns),
 				  stopped ? live->info.stop_ns : sync.watermark);
-	err = live_put_losses(live, stream);
+	err = stepped ? live_put_clock(live, stream) : 0;
+	err = err ?: live_put_losses(live, stream);
 	if (!err && live_can_find_stuck(live))
 		err = stuck_look(&live->stuck, live->watermark, stopped);
 	if (err)

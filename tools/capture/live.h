@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "capture/stuck.h"
+#include "capture/wall_watch.h"
 #include "event/stream.h"
 #include "kernel/merge.h"
 #include "kernel/module.h"
@@ -22,7 +23,7 @@ struct live {
 	struct trace_info info;
 	int folder; /* of the buffers, or -1 */
 	struct merge merge;
-	struct pollfd *polls; /* one to spare, then one for each buffer */
+	struct pollfd *polls; /* two to spare, then one for each buffer */
 	struct live_loss *losses;
 	size_t nr_losses, next_loss;
 	struct process_entry *processes; /* those that there were, until they are put */
@@ -30,6 +31,7 @@ struct live {
 	u64 processes_ns;
 	struct resolver resolver;
 	struct stuck stuck;
+	struct wall_watch wall;
 	u64 watermark;
 	u64 audited_ns;
 	bool ended; /* END has been put */
@@ -47,8 +49,8 @@ void live_deinit(struct live *live);
 int live_put_header(struct live *live, const struct disks *disks, char **command, u32 begin_flags);
 
 /*
- * Sleeps until a buffer wants reading, a signal comes, or @timeout_ms pass.
- * Returns true if @output_fd has lost its reader.
+ * Sleeps until a buffer wants reading, a signal comes, the wall clock is set, or @timeout_ms
+ * pass. Returns true if @output_fd has lost its reader.
  */
 bool live_wait(struct live *live, int timeout_ms, int output_fd);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/units.h"
 #include "event/notes.h"
 
 #define WARNINGS_MAX	20
@@ -14,6 +15,8 @@
 #define DAY_NS	       (86400 * (s64)NSEC_PER_SEC)
 /* A spreadsheet's number for 1970-01-01. */
 #define SERIAL_OF_EPOCH 25569
+/* The lines of a log that has several writers can be out of order by this much. */
+#define DISORDER_NS (50 * (s64)NSEC_PER_MSEC)
 
 void notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
 {
@@ -39,10 +42,11 @@ static bool is_date_serial(const struct when *when, const struct record_begin *b
 	       as_days < as_seconds;
 }
 
-/* Says why a number is too far from the trace to be a time, once @when is on its clock. */
-static const char *doubt_by_value(const struct when *when, const struct record_begin *begin)
+/* Says why a number is too far from the trace to be a time, once @note is placed. */
+static const char *doubt_by_value(const struct note *note, const struct record_begin *begin)
 {
-	__int128 after = (__int128)when->ns - begin->rec.time_ns;
+	__int128 after = (__int128)note->ns - begin->rec.time_ns;
+	const struct when *when = &note->when;
 
 	if (when->doubt == WHEN_SHORT && after < -SHORT_LEAD_NS)
 		return "its number, long before the trace, may be a version or a count; if that is seconds since boot, give it six decimals";
@@ -60,6 +64,7 @@ void notes_deinit(struct notes *notes)
 	free(notes->files);
 	free(notes->timed);
 	free(notes->on_calls);
+	clock_steps_deinit(&notes->steps);
 	*notes = (struct notes){ 0 };
 }
 
@@ -72,7 +77,7 @@ static int compare_places(const void *first, const void *second)
 
 static int compare_times(const void *a, const void *b)
 {
-	s64 first = ((const struct note *)a)->when.ns, second = ((const struct note *)b)->when.ns;
+	s64 first = ((const struct note *)a)->ns, second = ((const struct note *)b)->ns;
 
 	return (first > second) - (first < second) ?: compare_places(a, b);
 }
@@ -83,40 +88,115 @@ static int compare_functions(const void *a, const void *b)
 		       compare_places(a, b);
 }
 
+/* Keeps those from @least_ns to @most_ns, give or take, if there are any. */
+static void moments_narrow(struct moments *moments, s64 least_ns, s64 most_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < moments->count; i++)
+		if (moments->ns[i] >= (__int128)least_ns - DISORDER_NS &&
+		    moments->ns[i] <= (__int128)most_ns + DISORDER_NS)
+			moments->ns[kept++] = moments->ns[i];
+	moments->count = kept ?: moments->count;
+}
+
+/*
+ * Places those that are still to come, which must be in the order of their lines. A log is in the
+ * order of its writing, so where a time came twice, a line lies between its neighbours if it can.
+ * The first pass finds the latest place that leaves room for the lines after it.
+ */
+static void notes_place(struct notes *notes)
+{
+	s64 begin_ns = (s64)min_u64(notes->begin.rec.time_ns, INT64_MAX);
+	struct moments moments;
+
+	for (size_t i = notes->nr_timed; i-- > notes->next;) {
+		struct note *note = &notes->timed[i];
+
+		clock_find(&notes->begin, &notes->steps, &note->when, &moments);
+		if (i + 1 < notes->nr_timed && note[1].file == note->file)
+			moments_narrow(&moments, INT64_MIN, note[1].ns);
+		note->ns = moments.ns[moments.count - 1];
+	}
+	for (size_t i = notes->next; i < notes->nr_timed; i++) {
+		struct note *note = &notes->timed[i];
+		bool follows = i > notes->next && note[-1].file == note->file;
+
+		clock_find(&notes->begin, &notes->steps, &note->when, &moments);
+		moments_narrow(&moments, follows ? note[-1].ns : INT64_MIN, note->ns);
+		note->ns = moments_from(&moments, begin_ns);
+		note->other_ns = 0;
+		if (note->ns < moments.ns[moments.count - 1])
+			note->other_ns = moments_from(&moments, note->ns + 1);
+	}
+}
+
 void notes_begin(struct notes *notes, const struct record_begin *begin)
 {
 	size_t kept = 0;
 
+	notes->begin = *begin;
+	notes->next = 0;
+	notes_place(notes);
 	for (size_t i = 0; i < notes->nr_timed; i++) {
-		struct note note = notes->timed[i];
-		const char *doubt;
+		const struct note *note = &notes->timed[i];
+		const char *doubt = doubt_by_value(note, begin);
 
-		if (!when_resolve(&notes->timed[i].when, begin, &note.when.ns)) {
+		if (when_is_wall(&note->when) && !begin->wall_ns) {
 			notes_warn(
-				notes, &note,
+				notes, note,
 				"skipped, since the recording has no wall clock; write +SECONDS");
 			continue;
 		}
-		doubt = doubt_by_value(&note.when, begin);
 		if (doubt) {
-			notes_warn(notes, &note, "skipped, since %s", doubt);
+			notes_warn(notes, note, "skipped, since %s", doubt);
 			continue;
 		}
-		if (note.when.ns < 0)
+		if (note->ns < 0)
 			notes_warn(
-				notes, &note,
+				notes, note,
 				"shown at the machine's boot, which is later; check its date and zone");
-		note.when.clock = WHEN_MONOTONIC;
-		notes->timed[kept++] = note;
+		notes->timed[kept++] = *note;
 	}
 	notes->nr_timed = kept;
-	notes->next = 0;
 	array_sort(notes->timed, notes->nr_timed, sizeof(struct note), compare_times);
 	array_sort(notes->on_calls, notes->nr_on_calls, sizeof(struct note), compare_functions);
 }
 
+/* Whether a note that is shown already has a time that comes again after @step_ns. */
+static bool notes_came_early(struct notes *notes, u64 step_ns)
+{
+	struct moments moments;
+
+	for (size_t i = 0; i < notes->next; i++) {
+		clock_find(&notes->begin, &notes->steps, &notes->timed[i].when, &moments);
+		if (moments.count > 1 && (__int128)moments.ns[moments.count - 1] >= step_ns)
+			return true;
+	}
+	return false;
+}
+
+int notes_put_clock(struct notes *notes, const struct record_clock *clock)
+{
+	int ret = notes->has_dates ? clock_steps_add(&notes->steps, clock) : 0;
+	size_t left = notes->nr_timed - notes->next;
+
+	if (ret <= 0 || !notes->begin.wall_ns || !notes->nr_timed)
+		return ret < 0 ? ret : 0;
+	if (!notes->told_of_step && notes_came_early(notes, clock->rec.time_ns)) {
+		say("the wall clock was set back, so notes from after that may have been shown before it; replay a finished file, and not a pipe");
+		notes->told_of_step = true;
+	}
+	array_sort(notes->timed + notes->next, left, sizeof(struct note), compare_places);
+	notes_place(notes);
+	array_sort(notes->timed + notes->next, left, sizeof(struct note), compare_times);
+	return 0;
+}
+
 const struct note *notes_next_due(struct notes *notes, u64 time_ns)
 {
+	if (time_ns != UINT64_MAX)
+		notes->reached_ns = time_ns;
 	if (notes->next == notes->nr_timed || note_time(&notes->timed[notes->next]) > time_ns)
 		return NULL;
 	return &notes->timed[notes->next++];
@@ -152,6 +232,16 @@ void notes_end(struct notes *notes)
 				notes, note,
 				"'%.80s' is neither a time nor a function whose calls are shown; check its spelling",
 				note->function);
+	}
+	array_sort(notes->timed, notes->nr_timed, sizeof(struct note), compare_places);
+	for (size_t i = 0; i < notes->nr_timed; i++) {
+		const struct note *note = &notes->timed[i];
+
+		if (note->other_ns && (u64)note->other_ns <= notes->reached_ns)
+			notes_warn(
+				notes, note,
+				"shown at the first time that the wall clock read so; it was set back, and did again at +%sms",
+				ms_text(note->other_ns - notes->begin.rec.time_ns).text);
 	}
 	if (notes->warnings > WARNINGS_MAX)
 		say("and %llu more warnings about notes", notes->warnings - WARNINGS_MAX);

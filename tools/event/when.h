@@ -28,6 +28,11 @@ struct when {
 	enum when_doubt doubt;
 };
 
+static inline bool when_is_wall(const struct when *when)
+{
+	return when->clock == WHEN_UTC || when->clock == WHEN_LOCAL;
+}
+
 /* Returns what follows the moment that @text begins with, or NULL. */
 const char *when_parse(const char *text, struct when *when);
 /*

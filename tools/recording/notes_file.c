@@ -151,6 +151,7 @@ static int notes_add_line(struct notes *notes, char *line, size_t len, u32 numbe
 		return fail("%s has too many notes; give at most %u in all",
 			    notes->files[note.file].path, NOTES_MAX);
 	notes_limit_text(notes, &note, line + (note.text - line));
+	notes->has_dates |= timed && when_is_wall(&note.when);
 	return timed ? array_add(&notes->timed, &notes->nr_timed, &note, sizeof(note)) :
 		       array_add(&notes->on_calls, &notes->nr_on_calls, &note, sizeof(note));
 }
