@@ -9,7 +9,7 @@
 #include "event/totals.h"
 #include "kernel/link.h"
 
-#define HOOKS_MAX 32
+#define HOOKS_MAX 48
 
 struct module {
 	struct link link;
