@@ -5,16 +5,21 @@
 /* A step is recorded when the tool notices it, which can be this much later. */
 #define STEP_LAG_NS ((s64)(200 * NSEC_PER_MSEC))
 
+static bool clock_steps_has(const struct clock_steps *steps, const struct record_clock *clock)
+{
+	return steps->count && clock->rec.time_ns <= steps->items[steps->count - 1].rec.time_ns;
+}
+
 int clock_steps_add(struct clock_steps *steps, const struct record_clock *clock)
 {
-	if (steps->count && clock->rec.time_ns <= steps->items[steps->count - 1].rec.time_ns)
+	if (clock_steps_has(steps, clock))
 		return 0;
 	if (steps->count < CLOCK_STEPS_MAX)
 		return array_add(&steps->items, &steps->count, clock, sizeof(*clock)) ?: 1;
-	if (!steps->overflowed)
+	if (!steps->warned)
 		say("the wall clock was stepped over %u times, and dates are placed as if it never was again; write +SECONDS",
 		    CLOCK_STEPS_MAX);
-	steps->overflowed = true;
+	steps->warned = true;
 	return 0;
 }
 
@@ -100,4 +105,12 @@ bool clock_find_range(const struct record_begin *begin, const struct clock_steps
 	if (to)
 		*to_ns = moments_from(&moments, from && *from_ns > least_ns ? *from_ns : least_ns);
 	return true;
+}
+
+void clock_doubt_range(struct clock_steps *steps, const struct record_clock *clock)
+{
+	if (steps->warned || clock_steps_has(steps, clock))
+		return;
+	say("the wall clock was stepped, and --from and --to go by what it read before; replay a finished file, and not a pipe");
+	steps->warned = true;
 }

@@ -11,7 +11,7 @@
 struct clock_steps {
 	struct record_clock *items;
 	size_t count;
-	bool overflowed;
+	bool warned; /* of a step that is not among them */
 };
 
 /* Returns 1 if it was added, 0 if it is known already or there is no room, or an error. */
@@ -39,5 +39,7 @@ s64 moments_from(const struct moments *moments, s64 ns);
  */
 bool clock_find_range(const struct record_begin *begin, const struct clock_steps *steps,
 		      const struct when *from, const struct when *to, s64 *from_ns, s64 *to_ns);
+/* Warns, once, if @clock is not among the @steps by which a range was placed. */
+void clock_doubt_range(struct clock_steps *steps, const struct record_clock *clock);
 
 #endif
