@@ -5,8 +5,8 @@ import recording as rec
 import tap
 from common import START_NS, Case, end, head, io, whole
 
-MODULE_EVENT, TOOL_EVENT = rec.EVENT | 15, rec.EVENT | 0x800b
-MODULE_OTHER, TOOL_OTHER = 15, 0x800b
+MODULE_EVENT, TOOL_EVENT = rec.EVENT | 0x100, rec.EVENT | 0x8100
+MODULE_OTHER, TOOL_OTHER = 0x100, 0x8100
 NEW = MODULE_EVENT, TOOL_EVENT, MODULE_OTHER, TOOL_OTHER
 IOS = io(10_000, sector=1), io(30_000, sector=2, pid=900, tid=900)
 SKIPPED = "skipped, since this release does not know their kind"

@@ -25,6 +25,25 @@ def bare_records(data):
     return b"".join(part[52:] for part in data.split(recording.CHUNK_MAGIC)[1:])
 
 
+def with_origins():
+    """The records that the first recordings lack."""
+    rec = recording
+    paths = b"/d/a", b"/d/b", b"/d", b"/e"
+    return b"".join([
+        rec.record(rec.DISK, dev=1, sequence=1, name=b"sda"),
+        rec.record(rec.BEGIN, 1, wall_ns=10**18, flags=rec.ORIGINS),
+        *(rec.record(rec.FILE, 1, id=1 + n, path=path) for n, path in enumerate(paths)),
+        rec.record(rec.CONTAINER, 1, cgroup=1, id=b"abc", pod=b"web"),
+        rec.record(rec.CLOCK, 2, wall_ns=10**17),
+        *(rec.record(kind, 9, flags=rec.DETAIL | rec.ORIGIN, dev=1, cgroup=1, start_ns=5,
+                     issue_ns=6, held_ns=2, id=2, above=1, above_devs=above, ns_pid=1, bytes=3,
+                     shares=[dict(pid=1, file=1, bytes=1), dict(pid=2, file=2, bytes=2)])
+          for kind, above in ((rec.WAITING, []), (rec.IO, []), (rec.IO, [2]))),
+        rec.record(rec.RENAME, 10, from_file=1, to_file=2),
+        rec.record(rec.RENAME, 11, from_file=3, to_file=4),
+        rec.record(rec.DIRTY, 12, file=1, bytes=4096)])
+
+
 def compiled(source):
     subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
                     "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
@@ -35,7 +54,8 @@ sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
 seed("recording", packed, sample.read_bytes(),
-     *(bare_records(sample.read_bytes()) + bytes(more) for more in range(11)))
+     *(bare_records(sample.read_bytes()) + bytes(more) for more in range(11)),
+     *(with_origins() + bytes(more) for more in range(11)))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))

@@ -185,4 +185,56 @@ TEST(keeps_the_newest_and_counts_the_rest)
 	EXPECT_EQ(RECORDING_ENDED, recording_state(trace.path));
 }
 
+static void check_origin(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	struct outcome *outcome = (struct outcome *)view;
+	const struct iotrace_rec_io *io = (const void *)rec;
+	struct context *context = &stream->context;
+	struct container container;
+	struct iotrace_share share;
+
+	if (rec->type != IOTRACE_REC_IO)
+		return;
+	share = io_share(io, 1);
+	outcome->next++;
+	outcome->wrong += !context_content(context, share.content, share.file, NULL) ||
+			  !context_container(context, share.cgroup, &container) ||
+			  context_disk_sequence(context, io_origin(io)->above_devs[0]) != 9 ||
+			  context_wall(context, rec->time_ns).ns != 1000 + rec->time_ns;
+}
+
+TEST(keeps_the_clock_and_the_names_that_origins_use)
+{
+	struct record_clock clock = { RECORD_HEADER(RECORD_CLOCK, clock, 1), .wall_ns = 1001 };
+	struct iotrace_rec_disk disk = { RECORD_HEADER(IOTRACE_REC_DISK, disk, 1), 3, 9, "dm-0" };
+	struct record_container container = { RECORD_HEADER(RECORD_CONTAINER, container, 1), 5 };
+	struct outcome got = { .view.put = check_origin };
+	struct stream stream = { .view = &got.view };
+	union record_space space = { 0 };
+	struct iotrace_rec_io_origin *io = (void *)&space;
+	struct reader reader;
+
+	ASSERT_EQ(0, begin_trace(false));
+	stream_put(&trace.stream, &clock.rec);
+	stream_put(&trace.stream, &disk.rec);
+	stream_put(&trace.stream, &container.rec);
+	io->io.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN;
+	io->origin = (struct iotrace_origin){ .above_devs = { disk.dev }, .nr_shares = 2 };
+	for (u64 time_ns = 1; time_ns < 10000; time_ns++) {
+		io->io.rec = RECORD_HEADER(IOTRACE_REC_IO, *io, time_ns);
+		io->shares[1].file = 1 + seeded_below(FILES);
+		io->shares[1].cgroup = container.cgroup;
+		record_close(&io->io.rec, io->shares + 2);
+		stream_put(&trace.stream, &io->io.rec);
+	}
+	stream_flush(&trace.stream);
+	ASSERT_EQ(0, reader_open(&reader, trace.path));
+	EXPECT_EQ(0, playback(&reader, &stream));
+	EXPECT_LT(0, stream.totals.dropped);
+	EXPECT_LT(0, got.next);
+	EXPECT_EQ(0, got.wrong);
+	reader_close(&reader);
+	stream_deinit(&stream);
+}
+
 TEST_HARNESS_MAIN

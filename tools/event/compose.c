@@ -45,6 +45,16 @@ int stream_say(struct stream *stream, u64 time_ns, const char *text)
 	return stream_put(stream, note_record(&space, time_ns, 0, text));
 }
 
+const struct iotrace_rec_file *file_record(union record_space *space, u64 time_ns, const char *path)
+{
+	struct iotrace_rec_file *file = (void *)space;
+
+	*file = (struct iotrace_rec_file){ .rec = RECORD_HEADER(IOTRACE_REC_FILE, *file, time_ns),
+					   .id = XXH3_64bits(path, strlen(path)) ?: 1 };
+	record_close(&file->rec, stpcpy(file->path, path) + 1);
+	return file;
+}
+
 struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count)
 {
 	struct record_lost lost = { .count = count, .cause = cause };

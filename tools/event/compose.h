@@ -10,6 +10,9 @@ const struct iotrace_rec *fact_record(union record_space *space, enum fact_key k
 /* @text has at most NOTE_TEXT_MAX bytes. */
 const struct iotrace_rec *note_record(union record_space *space, u64 time_ns, u32 tid,
 				      const char *text);
+/* For a path that the module never named. */
+const struct iotrace_rec_file *file_record(union record_space *space, u64 time_ns,
+					   const char *path);
 struct record_lost lost_record(u64 time_ns, u32 cpu, u32 cause, u64 count);
 
 #endif

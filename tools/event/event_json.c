@@ -4,8 +4,37 @@
 #include "event/event_json.h"
 #include "event/event_text.h"
 
+static void share_json(struct json *json, struct context *context,
+		       const struct iotrace_share *share)
+{
+	bool no_owner = share->flags & IOTRACE_IO_NO_OWNER;
+
+	json_open(json, NULL, '{');
+	if (!no_owner) {
+		json_u64(json, "pid", share->pid);
+		json_u64(json, "tid", share->tid);
+		json_string(json, "comm", share->comm);
+		json_string(json, "process", *share->process ? share->process : NULL);
+	}
+	json_string(json, "cgroup", context_cgroup(context, share->cgroup));
+	json_string(json, "file", context_content(context, share->content, share->file, NULL));
+	json_u64(json, "bytes", share->bytes);
+	json_string(json, "via", share->via ? via_name(share->via) : NULL);
+	json_string(json, "owner_unknown", no_owner ? unknown_name(share->unknown) : NULL);
+	json_close(json, '}');
+}
+
+static void shares_json(struct json *json, const char *key, struct context *context,
+			const struct iotrace_rec_io_origin *io)
+{
+	json_open(json, key, '[');
+	for (size_t i = 0; i < io->origin.nr_shares; i++)
+		share_json(json, context, &io->shares[i]);
+	json_close(json, ']');
+}
+
 static void value_json(struct json *json, const char *key, struct value value,
-		       const struct iotrace_rec *rec)
+		       struct context *context, const struct iotrace_rec *rec)
 {
 	const struct iotrace_detail *detail;
 	const char *name;
@@ -42,6 +71,9 @@ static void value_json(struct json *json, const char *key, struct value value,
 		json_string(json, "comm", detail->submitter_comm);
 		json_close(json, '}');
 		break;
+	case VALUE_SHARES:
+		shares_json(json, key, context, (const void *)rec);
+		break;
 	default:
 		break;
 	}
@@ -52,7 +84,23 @@ void field_json(struct json *json, enum field_id id, struct context *context,
 {
 	struct short_text scratch;
 
-	value_json(json, fields[id].key, field_value(id, context, rec, &scratch), rec);
+	value_json(json, fields[id].key, field_value(id, context, rec, &scratch), context, rec);
+}
+
+/* Of one that is older than the trace, the age is the least that it can be. */
+static void waiting_json(struct json *json, struct context *context,
+			 const struct iotrace_rec_io *io)
+{
+	bool older = io->flags & IOTRACE_IO_NO_START;
+	u64 since_ns = older ? context->begin.rec.time_ns : io_submit_ns(io);
+
+	json_u64(json, "time_ns", io->rec.time_ns);
+	if (!older || context->begun)
+		json_u64(json, "age_ns", io->rec.time_ns - min_u64(io->rec.time_ns, since_ns));
+	if (older)
+		json_bool(json, "before_trace", true);
+	if (io_is_held(io))
+		json_bool(json, "still_held", true);
 }
 
 void io_json(struct json *json, const struct columns *columns, struct context *context,
@@ -66,10 +114,8 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 		columns_init(&usual, JSON_COLUMNS, &(struct strings){ 0 });
 	if (!columns || !ended)
 		columns = &usual;
-	if (!ended) {
-		json_u64(json, "time_ns", io->rec.time_ns);
-		json_u64(json, "age_ns", io->rec.time_ns - io->start_ns);
-	}
+	if (!ended)
+		waiting_json(json, context, io);
 	for (size_t i = 0; i < columns->count; i++) {
 		enum field_id id = columns->ids[i];
 

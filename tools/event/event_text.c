@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "event/event_text.h"
-#include "event/fields.h"
+#include "event/asides.h"
 #include "event/notes.h"
 
 static const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
@@ -24,7 +23,7 @@ const char *event_text_add(struct event_text *words, const char *text)
 	return event_text_bytes(words, text, strlen(text));
 }
 
-static const char *event_text_number(struct event_text *words, const char *before, u64 number)
+const char *event_text_number(struct event_text *words, const char *before, u64 number)
 {
 	char digits[NUMBER_SIZE];
 
@@ -133,8 +132,8 @@ const char *event_text_io(struct event_text *words, struct context *context,
 		event_text_number(words, " at ", io->sector);
 	event_text_add(words, context_file(context, io, NULL) ? ", " : "");
 	event_text_file(words, context, io);
-	event_text_add(words,
-		       io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK ? ", via writeback" : "");
+	event_text_add(words, io_via(io) ? ", via " : "");
+	event_text_add(words, via_name(io_via(io)));
 	if (!io->error)
 		return words->text;
 	event_text_add(words, ", ");
@@ -146,6 +145,36 @@ const char *event_text_task(struct event_text *words, const char *comm, u32 pid)
 	event_text_add(words, comm);
 	event_text_number(words, "[", pid);
 	return event_text_add(words, "]");
+}
+
+const char *event_text_share_owner(struct event_text *words, const struct iotrace_share *share)
+{
+	if (share->flags & IOTRACE_IO_NO_OWNER)
+		return event_text_add(words, "[unknown]");
+	if (*share->process)
+		return event_text_task(words, share->process, share->pid);
+	return event_text_task(words, share->comm, share->tid);
+}
+
+const char *event_text_owner(struct event_text *words, const struct iotrace_rec_io *io)
+{
+	const char *process = io_origin(io)->process;
+
+	if (!*process)
+		return event_text_task(words, io->comm, io_has_origin(io) ? io->tid : io->pid);
+	event_text_task(words, process, io->pid);
+	if (!strcmp(process, io->comm))
+		return words->text;
+	event_text_add(words, " thread ");
+	return event_text_task(words, io->comm, io->tid);
+}
+
+const char *event_text_submitter(struct event_text *words, const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = io_detail(io);
+
+	return event_text_task(words, detail->submitter_comm,
+			       io_has_origin(io) ? detail->submitter_tid : detail->submitter_pid);
 }
 
 const char *event_text_frames(struct event_text *words, const char *lines)
@@ -170,11 +199,20 @@ const char *event_text_stuck(struct event_text *words, struct context *context,
 		return event_text_add(words, " in flight from before the trace, owner unknown");
 	}
 	event_text_io(words, context, io);
-	event_text_add(words, io->flags & IOTRACE_IO_NO_OWNER ? ", owner unknown" : ", by ");
-	if (!(io->flags & IOTRACE_IO_NO_OWNER))
-		event_text_task(words, io->comm, io->pid);
-	event_text_add(words, ", in flight for ");
-	event_text_add(words, ms_text(rec->time_ns - io->start_ns).text);
+	if (!(io->flags & IOTRACE_IO_NO_OWNER)) {
+		event_text_add(words, ", by ");
+		event_text_owner(words, io);
+	} else if (!io_has_origin(io)) {
+		event_text_add(words, ", owner unknown");
+	}
+	event_text_asides(words, context, io);
+	if (io_is_held(io))
+		return event_text_add(words, ", and has not reached the disk yet");
+	if (io->flags & IOTRACE_IO_NO_START)
+		return event_text_add(words, ", in flight since before the trace");
+	event_text_add(words,
+		       io_origin(io)->held_ns ? ", waiting in all for " : ", in flight for ");
+	event_text_add(words, ms_text(rec->time_ns - io_submit_ns(io)).text);
 	return event_text_add(words, " ms");
 }
 

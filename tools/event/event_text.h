@@ -18,6 +18,7 @@ struct event_text {
 
 /* Each adds to @words, and returns all its text. */
 const char *event_text_add(struct event_text *words, const char *text);
+const char *event_text_number(struct event_text *words, const char *before, u64 number);
 /* 10, "text", 0x7f00 */
 const char *event_text_args(struct event_text *words, const struct record_hit *hit,
 			    enum arg_role role);
@@ -32,6 +33,12 @@ const char *event_text_file(struct event_text *words, struct context *context,
 			    const struct iotrace_rec_io *io);
 /* kworker/u4:2[71] */
 const char *event_text_task(struct event_text *words, const char *comm, u32 pid);
+/* redis-server[90] thread bio_aof[93], for an I/O whose owner is known. */
+const char *event_text_owner(struct event_text *words, const struct iotrace_rec_io *io);
+/* redis-server[90], or [unknown] */
+const char *event_text_share_owner(struct event_text *words, const struct iotrace_share *share);
+/* The thread that submitted it, if io_has_submitter(). */
+const char *event_text_submitter(struct event_text *words, const struct iotrace_rec_io *io);
 /* A stack on one line. */
 const char *event_text_frames(struct event_text *words, const char *lines);
 /* What a WAITING or OLDER record says. */

@@ -39,6 +39,20 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_FUNCTION] = { "function", "function", "FUNCTION", 24, false },
 	[FIELD_STACK] = { "stack", "stack", "STACK", 32, false },
 	[FIELD_LUA_STACK] = { "lua-stack", "lua_stack", "LUA_STACK", 32, false },
+	[FIELD_HELD] = { "held", "held_ns", "HELD(ms)", 8, true },
+	[FIELD_PROCESS] = { "process", "process", "PROCESS", 16, false },
+	[FIELD_OWNER_UNKNOWN] = { "owner-unknown", "owner_unknown", "OWNER_UNKNOWN", 13, false },
+	[FIELD_SHARES] = { "shares", "shares", "SHARES", 32, false },
+	[FIELD_IO_ID] = { "io-id", "io_id", "IO_ID", 10, false },
+	[FIELD_ABOVE_ID] = { "above-id", "above_id", "ABOVE_ID", 10, false },
+	[FIELD_ABOVE_DISK] = { "above-disk", "above_disk", "ABOVE_DISK", 10, false },
+	[FIELD_CONTAINER_PID] = { "container-pid", "container_pid", "CONTAINER_PID", 13, false },
+	[FIELD_CONTAINER_FILE] = { "container-file", "container_file", "CONTAINER_FILE", 32,
+				   false },
+	[FIELD_CONTAINER] = { "container", "container", "CONTAINER", 16, false },
+	[FIELD_CONTAINER_ID] = { "container-id", "container_id", "CONTAINER_ID", 64, false },
+	[FIELD_POD] = { "pod", "pod", "POD", 24, false },
+	[FIELD_POD_NAMESPACE] = { "pod-namespace", "pod_namespace", "POD_NAMESPACE", 16, false },
 	[FIELD_TYPE] = { "type", "type", "TYPE", 5, false },
 	[FIELD_TEXT] = { "event", "text", "EVENT", 32, false },
 	[FIELD_DURATION] = { "duration", "duration_ns", "DUR(ms)", 8, true },
@@ -73,7 +87,8 @@ int columns_init(struct columns *columns, const char *usual, const struct string
 	int err = 0;
 
 	columns->count = 0;
-	if (!lists->count || lists->items[0][0] == '+')
+	columns->exact = lists->count && lists->items[0][0] != '+';
+	if (!columns->exact)
 		err = split_commas(usual, columns_add, columns);
 	for (size_t i = 0; i < lists->count && !err; i++)
 		err = split_commas(lists->items[i], columns_add, columns);

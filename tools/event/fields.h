@@ -49,7 +49,21 @@ enum field_id {
 	FIELD_FUNCTION,
 	FIELD_STACK,
 	FIELD_LUA_STACK,
+	/* These are from an I/O's origin. */
+	FIELD_HELD,
+	FIELD_PROCESS,
+	FIELD_OWNER_UNKNOWN,
+	FIELD_SHARES,
+	FIELD_IO_ID,
+	FIELD_ABOVE_ID,
+	FIELD_ABOVE_DISK,
+	FIELD_CONTAINER_PID,
+	FIELD_CONTAINER_FILE,
 	/* The rest are for events other than I/O, or for all. */
+	FIELD_CONTAINER,
+	FIELD_CONTAINER_ID,
+	FIELD_POD,
+	FIELD_POD_NAMESPACE,
 	FIELD_TYPE,
 	FIELD_TEXT,
 	FIELD_DURATION,
@@ -77,11 +91,15 @@ extern const struct field fields[FIELD_COUNT];
 	"start,time,disk,major,minor,pid,tid,comm,op,flags,sector,bytes,que,dev,lat,requeues," \
 	"error,cgroup,partition,alias,stacked"
 #define FILE_COLUMNS "file,offset,deleted,spans,via,submitter"
-#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack"
+#define ORIGIN_COLUMNS                                                                        \
+	"held,process,owner_unknown,shares,io_id,above_id,above_disk,container,container_id," \
+	"container_pid,container_file,pod,pod_namespace"
+#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS
 
 struct columns {
 	u8 ids[FIELD_COUNT];
 	size_t count;
+	bool exact; /* the user's list took the place of the usual one */
 };
 
 /* Applies the lists of --fields, in order, to the @usual list. */
@@ -104,6 +122,7 @@ enum value_kind {
 	VALUE_TRUE,
 	VALUE_LINES,	 /* text with a line for each frame */
 	VALUE_SUBMITTER, /* the record's */
+	VALUE_SHARES,	 /* the record's */
 	VALUE_HIT,	 /* the record's name and values */
 };
 

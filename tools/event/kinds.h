@@ -41,7 +41,7 @@ enum id_space {
 /* Where a record has an ID, and of what. */
 struct id_field {
 	u8 space;
-	u8 offset;
+	u16 offset;
 };
 
 #define KIND_USES_MAX 11
@@ -182,6 +182,38 @@ static inline bool record_whole_span(const struct iotrace_rec *rec, u64 *start_n
 
 /* How many of its bytes this release understands; 0 if it is not valid. */
 size_t record_measure(const struct iotrace_rec *rec);
+
+/* How many shares follow the origin of @rec, which may be of any kind. */
+static inline unsigned int record_nr_shares(const struct iotrace_rec *rec)
+{
+	bool is_io = rec->type == IOTRACE_REC_IO || rec->type == IOTRACE_REC_WAITING ||
+		     rec->type == IOTRACE_REC_SUBMIT;
+
+	return is_io ? io_origin((const void *)rec)->nr_shares : 0;
+}
+
+/* A share uses the IDs of a file and a cgroup. */
+#define SHARE_USES 2
+
+/* The places at which @rec may use an ID are its kind's, and then its shares'. */
+static inline size_t record_nr_uses(const struct iotrace_rec *rec)
+{
+	return KIND_USES_MAX + SHARE_USES * (size_t)record_nr_shares(rec);
+}
+
+static inline struct id_field record_use(const struct kind_info *kind, size_t index)
+{
+	size_t at;
+
+	if (index < KIND_USES_MAX)
+		return kind->uses[index];
+	index -= KIND_USES_MAX;
+	at = sizeof(struct iotrace_rec_io_origin) +
+	     index / SHARE_USES * sizeof(struct iotrace_share);
+	if (index % SHARE_USES)
+		return (struct id_field){ IDS_CGROUP, at + offsetof(struct iotrace_share, cgroup) };
+	return (struct id_field){ IDS_FILE, at + offsetof(struct iotrace_share, file) };
+}
 
 /* The ID in @field, or 0 if @rec, of which @size bytes are understood, does not have it. */
 static inline u64 record_id(const struct iotrace_rec *rec, size_t size, struct id_field field)

@@ -75,6 +75,13 @@ const char *names_get(struct names *names, u64 key)
 	return name ? name->text : NULL;
 }
 
+u64 names_added_at(struct names *names, u64 key)
+{
+	struct name *name = names_find(names, key);
+
+	return name ? name->added_at : 0;
+}
+
 void names_deinit(struct names *names)
 {
 	table_clear(names->table, free);

@@ -28,6 +28,8 @@ int names_set(struct names *names, u64 key, const char *text);
 int names_set_bytes(struct names *names, u64 key, const char *text, size_t size);
 /* NULL if there is none. Valid until the next names_set(). */
 const char *names_get(struct names *names, u64 key);
+/* What names->added was when the name was stored; 0 if there is none. */
+u64 names_added_at(struct names *names, u64 key);
 void names_deinit(struct names *names);
 
 #endif

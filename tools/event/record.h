@@ -239,6 +239,20 @@ static inline bool io_has_submitter(const struct iotrace_rec_io *io)
 	return io_detail(io)->flags & (IOTRACE_DETAIL_WRITEBACK | IOTRACE_DETAIL_SUBMITTER);
 }
 
+/* An enum iotrace_via. */
+static inline u8 io_via(const struct iotrace_rec_io *io)
+{
+	if (io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK)
+		return IOTRACE_VIA_WRITEBACK;
+	return io_origin(io)->via ?: io_has_submitter(io) ? IOTRACE_VIA_WORKER : IOTRACE_VIA_NONE;
+}
+
+/* Of a WAITING record: whether it is still held, and so has no start yet. */
+static inline bool io_is_held(const struct iotrace_rec_io *io)
+{
+	return io->rec.type == IOTRACE_REC_WAITING && (io_detail(io)->flags & IOTRACE_DETAIL_HELD);
+}
+
 /* When it was submitted. With the time for which it was held, its whole time runs from here. */
 static inline u64 io_submit_ns(const struct iotrace_rec_io *io)
 {
@@ -274,8 +288,7 @@ static inline struct iotrace_share io_share(const struct iotrace_rec_io *io, uns
 		.ns_pid = origin->ns_pid,
 		.flags = io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER),
 		.content = detail->content,
-		.via = detail->flags & IOTRACE_DETAIL_WRITEBACK ? IOTRACE_VIA_WRITEBACK :
-								  origin->via,
+		.via = io_via(io),
 		.unknown = origin->unknown,
 	};
 	memcpy(share.comm, io->comm, sizeof(share.comm));

@@ -112,14 +112,66 @@ int stage_bounds(struct stream *stream, enum record_kind kind, const struct iotr
 	return kind_is_ordered(kind) ? stream_need_begin(stream, rec->time_ns) : 0;
 }
 
+/*
+ * A device that takes another's number does not take its facts, and a DISK with no sequence is of
+ * the device that had its name. Both become records, so that every recording says the same.
+ */
+static noinline int follow_disk(struct stream *stream, const struct iotrace_rec_disk *disk)
+{
+	struct context *context = &stream->context;
+	u32 known = context_disk_sequence(context, disk->dev);
+	struct record_device no_facts = { .dev = disk->dev };
+	struct iotrace_rec_disk numbered = { 0 };
+
+	if (!known || disk->sequence == known)
+		return 0;
+	if (!disk->sequence && !strcmp(context_disk(context, disk->dev) ?: "", disk->name)) {
+		memcpy(&numbered, disk, record_measure(&disk->rec));
+		numbered.rec.size = sizeof(numbered);
+		numbered.sequence = known;
+		return stream_enter(stream, STAGE_CONTEXT, &numbered.rec) ?: STAGE_TAKEN;
+	}
+	no_facts.rec = RECORD_HEADER(RECORD_DEVICE, no_facts, disk->rec.time_ns);
+	return stream_enter(stream, STAGE_CONTEXT, &no_facts.rec);
+}
+
 int stage_context(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
-	int ret = context_update(&stream->context, rec);
+	int ret = kind == KIND_DISK ? follow_disk(stream, (const void *)rec) : 0;
 
+	if (ret)
+		return ret;
+	ret = context_update(&stream->context, rec);
 	if (ret <= 0)
 		return ret ?: STAGE_TAKEN;
 	stream->disk_changes += kind == KIND_DISK || kind == KIND_DEVICE;
+	if (kind == KIND_CLOCK && stream->notes)
+		return notes_put_clock(stream->notes, (const void *)rec);
 	return 0;
+}
+
+/* A recording gets the last name, since it may lose the renames to --from or --max-size. */
+static noinline int put_dirty(struct stream *stream, struct iotrace_rec_dirty dirty)
+{
+	char path[FILE_PATH_MAX + 1];
+	union record_space space;
+	int err = 0;
+
+	if (lineage_follow(&stream->lineage, &stream->context, &dirty.file, path)) {
+		const struct iotrace_rec_file *file = file_record(&space, dirty.rec.time_ns, path);
+
+		dirty.file = file->id;
+		err = stream_enter(stream, STAGE_CONTEXT, &file->rec);
+	}
+	dirty.rec.size = sizeof(dirty);
+	return err ?: stream_enter(stream, STAGE_MIN_CALL, &dirty.rec);
+}
+
+int stage_renames(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
+{
+	if (kind == KIND_RENAME)
+		return lineage_put(&stream->lineage, &stream->context, (const void *)rec);
+	return put_dirty(stream, *(const struct iotrace_rec_dirty *)rec) ?: STAGE_TAKEN;
 }
 
 int stream_release_calls(struct stream *stream, u64 now_ns)

@@ -13,6 +13,7 @@ enum stage {
 	STAGE_TALLY,	/* counts what the source gave, to check it against END */
 	STAGE_BOUNDS,	/* starts the other stages at BEGIN, and settles the totals at END */
 	STAGE_CONTEXT,	/* remembers names and facts, and drops repeats */
+	STAGE_RENAMES,	/* gives a file that was left dirty its last name */
 	STAGE_MIN_CALL, /* holds a call until it proves long enough */
 	STAGE_FILTER,	/* the other filters */
 	STAGE_NOTES,	/* puts in the notes of --notes */
@@ -26,7 +27,7 @@ enum stage {
 
 typedef int stage_fn(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec);
 
-stage_fn stage_bounds, stage_context, stage_min_call, stage_filter, stage_notes;
+stage_fn stage_bounds, stage_context, stage_renames, stage_min_call, stage_filter, stage_notes;
 
 /* Runs the stages from @first on. Returns 0 or an error. */
 int stream_enter(struct stream *stream, enum stage first, const struct iotrace_rec *rec);

@@ -7,8 +7,8 @@
 static __always_inline int stage_tally(struct stream *stream, enum record_kind kind,
 				       const struct iotrace_rec *rec)
 {
-	/* These two may lie beyond the trace. */
-	if (kind != KIND_NOTE && kind != KIND_SINCE)
+	/* These three may lie beyond the trace. */
+	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK)
 		stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
 	stream->events_seen += kind_class(kind) == CLASS_EVENT;
 	if (kind == KIND_LOST)
@@ -33,6 +33,13 @@ static void count_device(struct context *context, const struct record_device *re
 		device->covered = record->nr_lower;
 }
 
+static noinline int count_dirty(struct stream *stream, const struct iotrace_rec_dirty *dirty)
+{
+	return dirty_add(&stream->totals.dirty,
+			 context_content(&stream->context, IOTRACE_CONTENT_FILE, dirty->file, NULL),
+			 dirty->bytes);
+}
+
 static __always_inline int stage_count(struct stream *stream, enum record_kind kind,
 				       const struct iotrace_rec *rec)
 {
@@ -55,6 +62,8 @@ static __always_inline int stage_count(struct stream *stream, enum record_kind k
 		totals_add_lost(totals, (const void *)rec);
 	else if (kind == KIND_DEVICE)
 		count_device(&stream->context, (const void *)rec);
+	else if (kind == KIND_DIRTY)
+		return count_dirty(stream, (const void *)rec);
 	return 0;
 }
 
@@ -87,6 +96,7 @@ static __always_inline int stream_run(struct stream *stream, enum stage first,
 	RUN(STAGE_TALLY, stage_tally, true);
 	RUN(STAGE_BOUNDS, stage_bounds, !ordered || !stream->is_open);
 	RUN(STAGE_CONTEXT, stage_context, !ordered);
+	RUN(STAGE_RENAMES, stage_renames, kind == KIND_RENAME || kind == KIND_DIRTY);
 	RUN(STAGE_MIN_CALL, stage_min_call, ordered && stream->filter && stream->min_call.min_ns);
 	RUN(STAGE_FILTER, stage_filter, stream->filter);
 	RUN(STAGE_NOTES, stage_notes, ordered && stream->notes);
@@ -178,6 +188,8 @@ int stream_end(struct stream *stream)
 void stream_deinit(struct stream *stream)
 {
 	histogram_deinit(&stream->totals.latency, NULL);
+	dirty_deinit(&stream->totals.dirty);
+	lineage_deinit(&stream->lineage);
 	min_call_deinit(&stream->min_call);
 	context_deinit(&stream->context);
 }

@@ -9,6 +9,7 @@
 
 #include "event/context.h"
 #include "event/filter.h"
+#include "event/lineage.h"
 #include "event/min_call.h"
 #include "event/notes.h"
 #include "event/sink.h"
@@ -25,6 +26,7 @@ struct stream {
 
 	struct context context;
 	struct totals totals;
+	struct lineage lineage;
 	struct min_call_filter min_call;
 	u64 events_seen; /* before the filter */
 	u64 lost_seen;

@@ -5,6 +5,7 @@
 
 #include "base/histogram.h"
 #include "base/hot.h"
+#include "event/dirty.h"
 #include "event/kinds.h"
 
 #define TOTALS_CAUSES 8
@@ -54,6 +55,8 @@ struct totals {
 	} losses[TOTALS_CAUSES];
 	size_t nr_losses;
 
+	struct dirty dirty;
+
 	struct histogram latency; /* of those whose start is known */
 	bool out_of_memory;	  /* latency lacks a value, so stream_end() fails */
 };
@@ -78,6 +81,12 @@ static inline void totals_add_io(struct totals *totals, const struct iotrace_rec
 	if (likely(!(io->flags & IOTRACE_IO_NO_START)) &&
 	    histogram_add(&totals->latency, io->rec.time_ns - io->start_ns, NULL))
 		totals->out_of_memory = true;
+}
+
+/* The longest of ios, with the time for which it was held. */
+static inline u64 totals_max_whole_ns(const struct totals *totals)
+{
+	return max_u64(totals->latency.max, totals->held.max_whole_ns);
 }
 
 void totals_add_lost(struct totals *totals, const struct record_lost *lost);

@@ -3,6 +3,9 @@
 #include "event/fields.h"
 #include "event/notes.h"
 
+/* Of a container's ID, as its runtime shows it. */
+#define SHORT_ID_LEN 12
+
 static const struct value absent = { .kind = VALUE_ABSENT };
 
 static struct value optional_value(enum value_kind kind, const char *text)
@@ -13,6 +16,35 @@ static struct value optional_value(enum value_kind kind, const char *text)
 static struct value flag_value(bool set)
 {
 	return set ? (struct value){ .kind = VALUE_TRUE } : absent;
+}
+
+/* For a number that is 0 where it does not apply. */
+static struct value optional_number(enum value_kind kind, u64 number)
+{
+	return number ? number_value(kind, number, false) : absent;
+}
+
+static struct value field_of_container(enum field_id id, struct context *context,
+				       const struct iotrace_rec *rec, struct short_text *scratch)
+{
+	struct container container;
+
+	if (!context->containers.table ||
+	    !context_container(context, record_owner(rec).cgroup, &container))
+		return absent;
+	switch (id) {
+	case FIELD_CONTAINER_ID:
+		return optional_value(VALUE_TEXT, container.id);
+	case FIELD_POD:
+		return optional_value(VALUE_TEXT, container.pod);
+	case FIELD_POD_NAMESPACE:
+		return optional_value(VALUE_TEXT, container.pod_namespace);
+	default:
+		if (*container.name || !*container.id)
+			return optional_value(VALUE_TEXT, container.name);
+		return scratch_value(scratch, mempcpy(scratch->text, container.id,
+						      strnlen(container.id, SHORT_ID_LEN)));
+	}
 }
 
 static struct value field_of_owner(enum field_id id, struct context *context,
@@ -69,6 +101,8 @@ struct value common_field(unsigned int id, struct context *context, const struct
 	case FIELD_TID:
 	case FIELD_CGROUP:
 		return kind_info(rec)->owner ? field_of_owner(id, context, rec) : absent;
+	case FIELD_CONTAINER ... FIELD_POD_NAMESPACE:
+		return field_of_container(id, context, rec, scratch);
 	case FIELD_START:
 	case FIELD_DURATION:
 		return kind_info(rec)->span ? field_of_span(id, rec) : absent;
@@ -110,7 +144,7 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 				    const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
-	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK, deleted;
+	bool deleted;
 
 	switch (id) {
 	case FIELD_FILE:
@@ -125,9 +159,9 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	case FIELD_SPANS:
 		return flag_value(detail->flags & IOTRACE_DETAIL_SPANS);
 	case FIELD_VIA:
-		return writeback ? text_value("writeback") : absent;
+		return optional_value(VALUE_TEXT, via_name(io_via(io)));
 	case FIELD_SUBMITTER:
-		return writeback ? (struct value){ .kind = VALUE_SUBMITTER } : absent;
+		return io_has_submitter(io) ? (struct value){ .kind = VALUE_SUBMITTER } : absent;
 	case FIELD_FUNCTION:
 		return optional_value(VALUE_TEXT, context_name(context, detail->function));
 	case FIELD_STACK:
@@ -137,12 +171,42 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	}
 }
 
+static struct value field_of_origin(enum field_id id, struct context *context,
+				    const struct iotrace_rec_io *io)
+{
+	const struct iotrace_origin *origin = io_origin(io);
+	bool no_owner = io->flags & IOTRACE_IO_NO_OWNER;
+
+	switch (id) {
+	case FIELD_HELD:
+		return optional_number(VALUE_SPAN, origin->held_ns);
+	case FIELD_PROCESS:
+		return text_value(no_owner || !*origin->process ? NULL : origin->process);
+	case FIELD_OWNER_UNKNOWN:
+		return no_owner ? text_value(unknown_name(origin->unknown)) : absent;
+	case FIELD_SHARES:
+		return origin->nr_shares ? (struct value){ .kind = VALUE_SHARES } : absent;
+	case FIELD_IO_ID:
+		return optional_number(VALUE_NUMBER, origin->id);
+	case FIELD_ABOVE_ID:
+		return optional_number(VALUE_NUMBER, origin->above);
+	case FIELD_ABOVE_DISK:
+		return io_is_beneath(io) ?
+			       text_value(context_disk(context, origin->above_devs[0])) :
+			       absent;
+	case FIELD_CONTAINER_PID:
+		return optional_number(VALUE_NUMBER, origin->ns_pid);
+	default:
+		return optional_value(VALUE_TEXT, context_name(context, origin->container_file));
+	}
+}
+
 struct value io_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
 		      struct short_text *scratch)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
-	bool no_start = io->flags & IOTRACE_IO_NO_START;
-	bool no_issue = io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE);
+	bool no_start = (io->flags & IOTRACE_IO_NO_START) || io_is_held(io);
+	bool no_issue = no_start || (io->flags & IOTRACE_IO_NO_ISSUE);
 	u64 end_ns = io->rec.time_ns;
 	const char *name;
 
@@ -176,7 +240,7 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 	case FIELD_LAT:
 		return number_value(VALUE_SPAN, end_ns - io->start_ns, no_start);
 	case FIELD_REQUEUES:
-		return io->requeues ? number_value(VALUE_NUMBER, io->requeues, false) : absent;
+		return optional_number(VALUE_NUMBER, io->requeues);
 	case FIELD_ERROR:
 		if (!io->error)
 			return absent;
@@ -188,6 +252,8 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 		return flag_value(io->flags & IOTRACE_IO_KERNEL);
 	case FIELD_FILE ... FIELD_LUA_STACK:
 		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) : absent;
+	case FIELD_HELD ... FIELD_CONTAINER_FILE:
+		return io_has_origin(io) ? field_of_origin(id, context, io) : absent;
 	default:
 		return field_of_disk(id, context, &io->rec, io->dev, scratch);
 	}

@@ -12,6 +12,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 		return put_decimal(to, value.number);
 	case VALUE_LINES:
 	case VALUE_SUBMITTER:
+	case VALUE_SHARES:
 	case VALUE_HIT:
 		value.text = value_event_text(value, context, rec);
 		return escape_csv(to, value.text, strlen(value.text));

@@ -213,7 +213,8 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 
 static noinline void flow_submit(struct flow *flow, const struct iotrace_rec_io *io)
 {
-	struct thread *thread = flow_thread(flow, io->tid);
+	u32 tid = io_has_submitter(io) ? io_detail(io)->submitter_tid : io->tid;
+	struct thread *thread = flow_thread(flow, tid);
 	struct held *enter = thread ? thread->enter : NULL;
 	struct flow_line line = flow_line(flow, thread, &io->rec);
 	u64 id = io_detail(io)->ticket;
@@ -253,8 +254,8 @@ static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 		line = submit->line;
 		line.rec = &io->rec;
 		line.whole = true;
-	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
-		/* Its owner is elsewhere by now. */
+	} else if (io_has_submitter(io)) {
+		/* Its owner may be elsewhere by now. */
 		line = flow_line(flow, flow_thread(flow, detail->submitter_tid), &io->rec);
 	} else {
 		line = flow_line(flow, flow_thread(flow, io->tid), &io->rec);

@@ -2,6 +2,7 @@
 /* The text of the flow's lines. */
 #include "base/digits.h"
 #include "base/error.h"
+#include "event/asides.h"
 #include "output/flow.h"
 
 /* Deeper lines are indented no further, and begin with their depth. */
@@ -298,10 +299,12 @@ static void describe_io(struct event_text *words, struct context *context,
 	if (function && late) {
 		event_text_add(words, ", from ");
 		event_text_add(words, function);
-	} else if (!function && !(io->flags & IOTRACE_IO_NO_OWNER)) {
-		event_text_add(words, ", by ");
-		event_text_task(words, io->comm, io->pid);
 	}
+	if ((!function || io_has_submitter(io)) && !(io->flags & IOTRACE_IO_NO_OWNER)) {
+		event_text_add(words, ", by ");
+		event_text_owner(words, io);
+	}
+	event_text_asides(words, context, io);
 	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
 		const char *lines = context_name(context, id == FIELD_STACK ? detail->stack :
 									      detail->lua_stack);

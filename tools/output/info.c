@@ -27,7 +27,7 @@ static int list_traced(struct strings *list, u32 flags)
 		u32 flag;
 		const char *name;
 	} details[] = {
-		{ BEGIN_FILES, "files" },
+		{ BEGIN_FILES | BEGIN_ORIGINS, "files" },
 		{ BEGIN_STACKS, "stacks" },
 		{ BEGIN_LUA_STACKS, "lua_stacks" },
 	};
@@ -55,6 +55,12 @@ static void info_counts(struct out *out, const struct stream *stream)
 		snprintf(label, sizeof(label), "%ss ", record_kinds[kind].noun);
 		out_printf(out, LABEL "%llu\n", label, totals->of_kind[kind]);
 	}
+	if (totals->beneath.count)
+		out_printf(out,
+			   LABEL "%llu of those, %llu failed; only the top of a stack is summed\n",
+			   "beneath", totals->beneath.count, totals->beneath.errors);
+	if (totals->dirty.bytes)
+		out_printf(out, LABEL "%s\n", "left dirty", size_text(totals->dirty.bytes).text);
 	if (totals->stuck)
 		out_printf(out, LABEL "%llu\n", "stuck", totals->stuck);
 	if (totals->dropped)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "event/asides.h"
 #include "output/flow.h"
 #include "output/io_row.h"
 
@@ -24,16 +25,18 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 	else if (format == FORMAT_JSON)
 		snprintf(list, size, "%s", JSON_COLUMNS);
 	else
-		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text", files ? "," FILE_COLUMNS : "",
+		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s",
+			 files ? "," FILE_COLUMNS : "",
 			 flags & BEGIN_CALLS ? ",function,duration,depth,end" : "",
 			 flags & BEGIN_STACKS ? ",stack" : "",
-			 flags & BEGIN_LUA_STACKS ? ",lua_stack" : "");
+			 flags & BEGIN_LUA_STACKS ? ",lua_stack" : "",
+			 flags & BEGIN_ORIGINS ? "," FILE_COLUMNS "," ORIGIN_COLUMNS : "");
 }
 
 static int choose_columns(struct columns *columns, enum format format, const struct strings *lists,
 			  u32 begin_flags)
 {
-	char usual[512];
+	char usual[1024];
 	int err;
 
 	usual_columns(usual, sizeof(usual), format, begin_flags);
@@ -93,7 +96,6 @@ void rows_deinit(struct rows *rows)
 const char *value_event_text(struct value value, struct context *context,
 			     const struct iotrace_rec *rec)
 {
-	const struct iotrace_detail *detail;
 	static struct event_text words;
 
 	words.len = 0;
@@ -101,8 +103,9 @@ const char *value_event_text(struct value value, struct context *context,
 		return event_text_frames(&words, value.text);
 	if (value.kind == VALUE_HIT)
 		return event_text_hit(&words, context, (const void *)rec);
-	detail = io_detail((const void *)rec);
-	return event_text_task(&words, detail->submitter_comm, detail->submitter_pid);
+	if (value.kind == VALUE_SHARES)
+		return event_text_shares(&words, context, (const void *)rec, IOTRACE_MAX_SHARES);
+	return event_text_submitter(&words, (const void *)rec);
 }
 
 void out_note(struct out *out, const char *text, bool color)

@@ -43,7 +43,7 @@ int rows_check(enum format format, const struct strings *field_lists, u32 begin_
 
 /* Writes the names of @flags with @separator between. */
 char *put_flags(char *to, u64 flags, char separator);
-/* For a VALUE_LINES, VALUE_SUBMITTER or VALUE_HIT of @rec. Valid until the next call. */
+/* For a value of @rec of a kind from VALUE_LINES on. Valid until the next call. */
 const char *value_event_text(struct value value, struct context *context,
 			     const struct iotrace_rec *rec);
 /* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */

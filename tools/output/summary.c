@@ -6,6 +6,9 @@
 #include "output/summary.h"
 #include "recording/writer.h"
 
+/* JSON lists more. */
+#define DIRTY_FILES_SAID 10
+
 void header_json(struct json *json, const struct context *context)
 {
 	json_string(json, "version", context_fact(context, FACT_VERSION));
@@ -41,7 +44,7 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 	};
 	list[1] = (struct lack){
 		lacks->writeback_owners, "originators_lost", "writers of dirty files lost",
-		"they had to be forgotten, so the files' writeback shows only its submitter; raise --table-size"
+		"they had to be forgotten, so the owner of the files' writeback is not known; raise --table-size"
 	};
 	list[2] = (struct lack){
 		lacks->files, "files_changed",
@@ -72,6 +75,43 @@ const char *summary_lost(u64 lost, const struct lacks *lacks)
 		if (list[i].count)
 			at += sprintf(at, ", %llu %s", list[i].count, list[i].what);
 	return text;
+}
+
+static void dirty_json(struct json *json, const struct dirty *dirty)
+{
+	u64 beyond = dirty_beyond(dirty, dirty->nr_files);
+
+	json_open(json, "dirty", '{');
+	json_u64(json, "bytes", dirty->bytes);
+	json_open(json, "files", '[');
+	for (size_t i = 0; i < dirty->nr_files; i++) {
+		json_open(json, NULL, '{');
+		json_string(json, "file", dirty->files[i].path);
+		json_u64(json, "bytes", dirty->files[i].bytes);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	if (beyond)
+		json_u64(json, "other_bytes", beyond);
+	json_close(json, '}');
+}
+
+/* What only I/Os with an origin can have. */
+static void origins_json(struct json *json, const struct totals *totals)
+{
+	if (totals->held.count) {
+		json_u64(json, "held", totals->held.count);
+		json_u64(json, "held_ns", totals->held.sum_ns);
+		json_u64(json, "max_held_ns", totals->held.max_ns);
+		json_u64(json, "max_whole_ns", totals_max_whole_ns(totals));
+	}
+	if (totals->beneath.count) {
+		json_u64(json, "beneath", totals->beneath.count);
+		json_u64(json, "beneath_errors", totals->beneath.errors);
+		json_u64(json, "beneath_max_ns", totals->beneath.max_ns);
+	}
+	if (totals->dirty.bytes)
+		dirty_json(json, &totals->dirty);
 }
 
 void summary_json(struct json *json, const struct totals *totals)
@@ -111,18 +151,23 @@ void summary_json(struct json *json, const struct totals *totals)
 			json_u64(json, record_kinds[kind].total_key, totals->of_kind[kind]);
 	if (totals->stuck)
 		json_u64(json, "stuck", totals->stuck);
+	origins_json(json, totals);
 }
 
 const char *summary_latency(const struct totals *totals)
 {
-	static char text[4 * NUMBER_SIZE];
+	static char text[6 * NUMBER_SIZE];
+	int len;
 
 	if (!totals->latency.count)
 		return NULL;
-	snprintf(text, sizeof(text), "p50 %s ms, p99 %s ms, max %s ms",
-		 ms_text(histogram_quantile(&totals->latency, 500)).text,
-		 ms_text(histogram_quantile(&totals->latency, 990)).text,
-		 ms_text(totals->latency.max).text);
+	len = snprintf(text, sizeof(text), "p50 %s ms, p99 %s ms, max %s ms",
+		       ms_text(histogram_quantile(&totals->latency, 500)).text,
+		       ms_text(histogram_quantile(&totals->latency, 990)).text,
+		       ms_text(totals->latency.max).text);
+	if (totals_max_whole_ns(totals) > totals->latency.max)
+		snprintf(text + len, sizeof(text) - len, " (%s ms with the time held)",
+			 ms_text(totals_max_whole_ns(totals)).text);
 	return text;
 }
 
@@ -166,6 +211,47 @@ static void say_dropped(const struct stream *stream)
 		    ms_text(until_ns - min_u64(until_ns, stream->context.begin.rec.time_ns)).text);
 }
 
+static void say_origins(const struct totals *totals)
+{
+	if (totals->held.count)
+		say("%llu held before the disk, for %s ms in all and at most %s ms; LAT leaves that out",
+		    totals->held.count, ms_text(totals->held.sum_ns).text,
+		    ms_text(totals->held.max_ns).text);
+	if (totals->beneath.count)
+		say("%llu more on the devices beneath, left out of those totals as parts of the I/Os above; %llu failed, max %s ms",
+		    totals->beneath.count, totals->beneath.errors,
+		    ms_text(totals->beneath.max_ns).text);
+}
+
+static void say_dirty(const struct dirty *dirty)
+{
+	size_t count = min_u64(dirty->nr_files, DIRTY_FILES_SAID);
+	u64 beyond = dirty_beyond(dirty, count);
+
+	if (!dirty->bytes)
+		return;
+	say("the command left %s dirty, which is not in those totals; the kernel writes it later",
+	    size_text(dirty->bytes).text);
+	for (size_t i = 0; i < count; i++)
+		say("%11s  %s", size_text(dirty->files[i].bytes).text,
+		    dirty->files[i].path ?: "[unknown]");
+	if (beyond)
+		say("%11s  in other files", size_text(beyond).text);
+}
+
+/* Whether --pid or a COMMAND narrows the I/O, which --all would undo. */
+static bool all_shows_more(const struct stream *stream)
+{
+	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
+	const struct strings *facts = stream->context.facts, *filters = &facts[FACT_FILTER];
+	bool narrowed = facts[FACT_ARGUMENT].count;
+
+	for (size_t i = 0; i < filters->count; i++)
+		narrowed |= !strncmp(filters->items[i], "--pid ", strlen("--pid "));
+	return (narrowed && !strings_has(filters, "--all")) ||
+	       (spec && spec->nr_pids && !spec->all_owners);
+}
+
 void summary_say(const struct stream *stream)
 {
 	const struct totals *totals = &stream->totals;
@@ -189,6 +275,7 @@ void summary_say(const struct stream *stream)
 	if (totals->covered)
 		say("%llu more on stacked devices, left out of those totals since the disks beneath are in them",
 		    totals->covered);
+	say_origins(totals);
 	if (totals->stuck)
 		say("%llu reported as stuck", totals->stuck);
 	if (totals->errors)
@@ -196,8 +283,8 @@ void summary_say(const struct stream *stream)
 	if (totals->filtered > totals->hidden)
 		say("%llu filtered out", totals->filtered - totals->hidden);
 	if (totals->hidden)
-		say("%llu hidden because they belong to others; with --pid or COMMAND, --all shows them",
-		    totals->hidden);
+		say("%llu hidden because they belong to others%s", totals->hidden,
+		    all_shows_more(stream) ? "; with --pid or COMMAND, --all shows them" : "");
 	if (totals->in_flight)
 		say("%llu still in flight at the end", totals->in_flight);
 	for (size_t i = 0; i < totals->nr_losses; i++)
@@ -207,4 +294,5 @@ void summary_say(const struct stream *stream)
 	for (size_t i = 0; i < LACK_KINDS; i++)
 		if (lacks[i].count)
 			say("%llu %s: %s", lacks[i].count, lacks[i].what, lacks[i].advice);
+	say_dirty(&totals->dirty);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rows for people: a table. */
+#include "event/asides.h"
 #include "output/io_row.h"
 
 static char *put_since(char *to, u64 time_ns, u64 start_ns)
@@ -30,6 +31,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 		break;
 	case VALUE_LINES:
 	case VALUE_SUBMITTER:
+	case VALUE_SHARES:
 	case VALUE_HIT:
 		value.text = value_event_text(value, context, rec);
 		return escape_text(to, value.text, strlen(value.text));
@@ -81,7 +83,7 @@ static void text_header(struct rows *rows)
 	out_string(out, rows->color ? PLAIN "\n" : "\n");
 }
 
-/* Two cells say more here than their fields do, since a table has no room for every field. */
+/* Three cells say more here than their fields do, since a table has no room for every field. */
 static struct value cell_value(enum field_id id, struct context *context,
 			       const struct iotrace_rec *rec, struct short_text *scratch)
 {
@@ -93,6 +95,8 @@ static struct value cell_value(enum field_id id, struct context *context,
 		return field_value(id, context, rec, scratch);
 	if (id == FIELD_DISK) {
 		value.text = device_label(context, io->dev, io->partition, scratch) ?: "?";
+	} else if (id == FIELD_ABOVE_DISK && io_is_beneath(io)) {
+		value.text = device_label(context, io_origin(io)->above_devs[0], 0, scratch) ?: "?";
 	} else if (id == FIELD_FILE) {
 		words.len = 0;
 		value.text = event_text_file(&words, context, io);
@@ -135,6 +139,7 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	struct context *context = &stream->context;
 	struct out *out = rows->view.out;
 	struct short_text scratch;
+	struct event_text words;
 
 	if (red)
 		out_string(out, RED);
@@ -143,6 +148,9 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	out->len--;
 	if (io->error && !columns_have(&rows->columns, FIELD_ERROR))
 		out_printf(out, "  %s", field_value(FIELD_ERROR, context, &io->rec, &scratch).text);
+	words.len = 0;
+	if (!rows->columns.exact)
+		out_text(out, event_text_row_asides(&words, context, io, &rows->columns), 0);
 	if (red)
 		out_string(out, PLAIN);
 	out_string(out, "\n");
@@ -232,12 +240,19 @@ static noinline void text_put_any(struct rows *rows, struct stream *stream,
 		text_event(rows, context, rec);
 }
 
+/* Whether its cells are all that there is to print. */
+static bool is_plain(struct context *context, const struct iotrace_rec_io *io)
+{
+	return !io->error && !(io_detail(io)->stack | io_detail(io)->lua_stack) &&
+	       !io_may_have_asides(context, io);
+}
+
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
 	struct rows *rows = (struct rows *)view;
 
-	if (rec->type == IOTRACE_REC_IO && !io->error && !(io->flags & IOTRACE_IO_DETAIL))
+	if (rec->type == IOTRACE_REC_IO && is_plain(&stream->context, io))
 		io_row_put(rows, stream, io);
 	else
 		text_put_any(rows, stream, rec);

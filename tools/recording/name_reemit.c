@@ -55,6 +55,11 @@ int reemit_hold(struct name_reemit *reemit, const struct iotrace_rec *rec)
 
 	if (kind == KIND_FORK)
 		return process_tree_fork(&reemit->tree, (const void *)rec) ?: 1;
+	if (kind == KIND_CLOCK) {
+		reemit->clock = *(const struct record_clock *)rec;
+		reemit->clock.rec.size = sizeof(reemit->clock);
+		reemit->clock_epoch = reemit->epoch;
+	}
 	if (kind_class(kind) != CLASS_NAME)
 		return 0;
 	return reemit_store(reemit, kind - KIND_DISK,
@@ -73,7 +78,7 @@ static void reemit_tell(struct name_reemit *reemit, size_t table, u64 key, u64 t
 	reemit->put(reemit->data, item->rec);
 }
 
-/* A disk has two kinds of record that describe it. */
+/* Two kinds of record describe a disk, and two a cgroup. */
 static void reemit_tell_id(struct name_reemit *reemit, enum id_space space, u64 id, u64 time_ns)
 {
 	for (size_t table = 0; table < NR_NAME_KINDS; table++)
@@ -81,22 +86,32 @@ static void reemit_tell_id(struct name_reemit *reemit, enum id_space space, u64 
 			reemit_tell(reemit, table, id, time_ns);
 }
 
+static void reemit_tell_process(struct name_reemit *reemit, u32 pid, u64 time_ns)
+{
+	process_tree_tell(&reemit->tree, pid, reemit->epoch, time_ns, reemit->put, reemit->data);
+}
+
 void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 {
 	const struct kind_info *kind = kind_info(rec);
-	size_t size = record_measure(rec);
+	size_t size = record_measure(rec), nr_uses = record_nr_uses(rec);
 
 	/* A reader keeps a name for half its budget more, at least. */
 	if (reemit->told > NAMES_BUDGET / 4)
 		reemit_restart(reemit);
+	if (reemit->clock.rec.size && reemit->clock_epoch != reemit->epoch)
+		reemit->put(reemit->data, &reemit->clock.rec);
+	reemit->clock_epoch = reemit->epoch;
 	if (kind->owner)
-		process_tree_tell(&reemit->tree, kind->owner(rec).pid, reemit->epoch, rec->time_ns,
-				  reemit->put, reemit->data);
-	for (size_t i = 0; i < KIND_USES_MAX && kind->uses[i].space; i++) {
-		u64 id = record_id(rec, size, kind->uses[i]);
+		reemit_tell_process(reemit, kind->owner(rec).pid, rec->time_ns);
+	for (unsigned int i = 0; i < record_nr_shares(rec); i++)
+		reemit_tell_process(reemit, io_share((const void *)rec, i).pid, rec->time_ns);
+	for (size_t i = 0; i < nr_uses; i++) {
+		struct id_field use = record_use(kind, i);
+		u64 id = record_id(rec, size, use);
 
 		if (id)
-			reemit_tell_id(reemit, kind->uses[i].space, id, rec->time_ns);
+			reemit_tell_id(reemit, use.space, id, rec->time_ns);
 	}
 }
 

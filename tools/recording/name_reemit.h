@@ -2,6 +2,7 @@
 /*
  * Holds back names and forks, and puts each just before the first record that needs it.
  * A recording then has none for what it leaves out, and can begin afresh at any point.
+ * The last step of the wall clock is repeated there too.
  */
 #ifndef RECORDING_NAME_REEMIT_H
 #define RECORDING_NAME_REEMIT_H
@@ -21,6 +22,8 @@ struct name_reemit {
 	struct held_name *tables[NR_NAME_KINDS]; /* from KIND_DISK on */
 	size_t bytes[NR_NAME_KINDS];
 	struct process_tree tree;
+	struct record_clock clock; /* the last step; its size is 0 if there was none */
+	u32 clock_epoch;
 	u32 epoch;
 	size_t told; /* bytes of names, in this epoch */
 };

@@ -97,7 +97,7 @@ static void *redact_fact(struct record_fact *to, const struct record_fact *fact)
 		return NULL;
 	if (fact->key == FACT_FILTER &&
 	    (!strncmp(fact->text, "--path ", 7) || !strncmp(fact->text, "--cgroup ", 9) ||
-	     !strncmp(fact->text, "--disk ", 7)))
+	     !strncmp(fact->text, "--disk ", 7) || !strncmp(fact->text, "--container ", 12)))
 		return stpcpy(mempcpy(to->text, fact->text, flag), " " REDACTED) + 1;
 	return stpcpy(to->text, fact->text) + 1;
 }
@@ -108,6 +108,29 @@ static char *put_stand_in(char *path, const char *kind, u64 number)
 	if (!*path || !strcmp(path, "/"))
 		return path + strlen(path) + 1;
 	return path + sprintf(path, "/%s-%llx", kind, number) + 1;
+}
+
+/* Equal names get equal stand-ins, so that containers and pods stay apart. */
+static void replace_name(const struct redactor *redactor, char *name, size_t size, const char *kind)
+{
+	u64 number = XXH3_64bits_withSeed(name, strlen(name), redactor->seed) >> 16;
+	bool known = *name;
+
+	memset(name, 0, size);
+	if (known)
+		snprintf(name, size, "%s%012llx", kind, number);
+}
+
+static void redact_container(const struct redactor *redactor, struct record_container *container)
+{
+	size_t len = strlen(container->runtime);
+
+	memset(container->runtime + len, 0, sizeof(container->runtime) - len);
+	replace_name(redactor, container->id, sizeof(container->id), "");
+	replace_name(redactor, container->name, sizeof(container->name), "container-");
+	replace_name(redactor, container->pod, sizeof(container->pod), "pod-");
+	replace_name(redactor, container->pod_namespace, sizeof(container->pod_namespace),
+		     "namespace-");
 }
 
 /* These two kinds of ID are made from what they name. */
@@ -163,12 +186,17 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 		totals->filtered += redactor->left_out;
 		return end;
 	case KIND_CONTAINER:
+		redact_container(redactor, to);
+		return end;
 	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
 		redactor->left_out += record_is_event(from);
 		return NULL;
 	case KIND_IO:
 	case KIND_SUBMIT:
 	case KIND_WAITING:
+		if (io_has_origin(from))
+			((struct iotrace_rec_io_origin *)to)->origin.container_file = 0;
+		return end;
 	case KIND_DROP:
 	case KIND_RENAME:
 	case KIND_DIRTY:
@@ -190,8 +218,8 @@ const struct iotrace_rec *redact(struct redactor *redactor, const struct iotrace
 	void *end = mempcpy(&redactor->space, rec, size);
 
 	redact_id_field(redactor, to, size, kind->names);
-	for (size_t i = 0; i < KIND_USES_MAX; i++)
-		redact_id_field(redactor, to, size, kind->uses[i]);
+	for (size_t i = 0; i < record_nr_uses(rec); i++)
+		redact_id_field(redactor, to, size, record_use(kind, i));
 	end = redact_text(redactor, &redactor->space, end, rec);
 	if (!end)
 		return NULL;

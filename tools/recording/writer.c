@@ -224,7 +224,8 @@ int writer_init_with(struct writer *writer, struct out *out, const struct writer
 		return fail_memory();
 	writer->shaping = shaping;
 	shaping->options = *options;
-	shaping->options.sparing |= !!options->max_size;
+	/* --redact cannot tell a path in a container from other NAMEs, so it leaves it unused. */
+	shaping->options.sparing |= options->max_size || options->redact;
 	shaping->reemit = (struct name_reemit){ .put = writer_append, .data = writer };
 	reemit_restart(&shaping->reemit);
 	shaping->zstd = options->compress ? ZSTD_createCCtx() : NULL;

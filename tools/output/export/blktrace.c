@@ -145,11 +145,10 @@ static void write_notice(struct out *out, const struct blk_io_trace *about, u32 
 
 static void blktrace_write_date(struct blktrace *blktrace, const struct blk_io_trace *first)
 {
-	const struct record_begin *begin = &blktrace->exporter.context->begin;
-	u64 wall_ns = begin->wall_ns + first->time - begin->rec.time_ns;
+	u64 wall_ns = context_wall(blktrace->exporter.context, first->time).ns;
 	u32 date[] = { wall_ns / NSEC_PER_SEC, wall_ns % NSEC_PER_SEC };
 
-	if (begin->wall_ns)
+	if (wall_ns)
 		write_notice(blktrace->exporter.view.out, first, BLK_TN_TIMESTAMP, date,
 			     sizeof(date));
 	blktrace->dated = true;

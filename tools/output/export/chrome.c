@@ -4,6 +4,7 @@
  * process, with as many threads, the lanes, as keep its I/Os from overlapping.
  */
 #include <stdio.h>
+#include <xxhash.h>
 
 #include "base/sorter.h"
 #include "output/export/export.h"
@@ -16,7 +17,7 @@
 #define LANES_MAX 1024
 
 struct disk {
-	u32 key;
+	u64 key; /* a device's number and its name can both pass to another */
 	u32 pid;
 	struct lanes lanes;
 	UT_hash_handle hh;
@@ -82,8 +83,8 @@ static struct place chrome_place(struct chrome *chrome, struct thread_node *thre
 		const struct thread_node *leader =
 			table_find(chrome->exporter.tree.threads, thread->pid);
 
-		chrome_name(chrome, "process_name", thread->pid, thread->key,
-			    leader && leader->known ? leader->comm : thread->comm);
+		if (leader && leader->known)
+			chrome_name(chrome, "process_name", thread->pid, thread->key, leader->comm);
 		chrome_name(chrome, "thread_name", thread->pid, thread->key, thread->comm);
 		thread->renamed = false;
 	}
@@ -153,16 +154,20 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 
 static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 {
-	struct disk *disk = table_find(chrome->disks, dev);
-	u32 count = HASH_COUNT(chrome->disks);
+	struct context *context = chrome->exporter.context;
 	struct short_text scratch;
+	const char *label = device_label(context, dev, 0, &scratch) ?: "?";
+	u64 key = XXH3_64bits_withSeed(label, strlen(label),
+				       (u64)context_disk_sequence(context, dev) << 32 | dev);
+	struct disk *disk = table_find(chrome->disks, key);
+	u32 count = HASH_COUNT(chrome->disks);
 	struct event_text name;
 
 	if (disk || count == DISKS_MAX)
 		return disk ?: chrome->last_disk;
 	disk = calloc(1, sizeof(*disk));
 	if (disk)
-		*disk = (struct disk){ .key = dev, .pid = PID_LIMIT + count * (LANES_MAX + 1) };
+		*disk = (struct disk){ .key = key, .pid = PID_LIMIT + count * (LANES_MAX + 1) };
 	if (!disk || !table_add(chrome->disks, disk)) {
 		free(disk);
 		chrome->exporter.view.error = fail_memory();
@@ -170,7 +175,7 @@ static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
 	}
 	name.len = 0;
 	event_text_add(&name, "disk ");
-	event_text_add(&name, device_label(chrome->exporter.context, dev, 0, &scratch) ?: "?");
+	event_text_add(&name, label);
 	chrome_name(chrome, "process_name", disk->pid, disk->pid,
 		    count + 1 == DISKS_MAX ? "other disks" : name.text);
 	chrome->last_disk = disk;
@@ -278,6 +283,7 @@ static void chrome_io(struct exporter *exporter, const struct iotrace_rec_io *io
 	struct chrome *chrome = (struct chrome *)exporter;
 	struct disk *disk;
 
+	export_name_process(exporter, io);
 	if (!(io->flags & IOTRACE_IO_NO_OWNER))
 		calltree_thread(&exporter->tree, io->tid, io->pid, io->comm);
 	disk = chrome_disk(chrome, io->dev);
@@ -291,12 +297,26 @@ static int chrome_begin(struct exporter *exporter)
 	return 0;
 }
 
+/* A process's name may become known only after its threads were shown. */
+static void chrome_name_processes(struct chrome *chrome)
+{
+	struct thread_node *threads = chrome->exporter.tree.threads;
+
+	for (struct thread_node *thread = threads; thread; thread = thread->hh.next) {
+		struct thread_node *leader = table_find(threads, thread->pid);
+
+		if (thread->known && !thread->renamed && leader && leader->known)
+			chrome_place(chrome, leader, 0);
+	}
+}
+
 static int chrome_end(struct exporter *exporter)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
 	int err = sorter_drain(&chrome->early_notes, chrome_early_note, chrome);
 	struct json json = { .out = exporter->view.out, .comma = true };
 
+	chrome_name_processes(chrome);
 	out_string(json.out, "\n]");
 	json_open(&json, "otherData", '{');
 	header_json(&json, exporter->context);

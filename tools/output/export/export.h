@@ -65,6 +65,13 @@ static inline u32 note_tid(const struct iotrace_rec *rec)
 	return rec->type == IOTRACE_REC_NOTE ? ((const struct iotrace_rec_note *)rec)->tid : 0;
 }
 
+/* Tells the call tree of the main thread of an I/O's owner, which gives the process its name. */
+static inline void export_name_process(struct exporter *exporter, const struct iotrace_rec_io *io)
+{
+	if (*io_origin(io)->process && io->tid != io->pid)
+		calltree_thread(&exporter->tree, io->pid, io->pid, io_origin(io)->process);
+}
+
 /* Adds "provider:name" for a USDT hit, and for a call its function. */
 static inline void hit_name(struct event_text *words, struct context *context,
 			    const struct record_hit *hit)

@@ -64,7 +64,7 @@ static void folded_close(void *data, struct thread_node *thread, u64 end_ns,
 static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
 {
 	if (weight == WEIGHT_LATENCY)
-		return io->flags & IOTRACE_IO_NO_START ? 0 : io->rec.time_ns - io->start_ns;
+		return io->flags & IOTRACE_IO_NO_START ? 0 : io->rec.time_ns - io_submit_ns(io);
 	return weight == WEIGHT_BYTES ? io->bytes : weight == WEIGHT_COUNT;
 }
 

@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "base/escape.h"
-#include "event/fields.h"
-#include "event/event_text.h"
+#include "event/asides.h"
 #include "output/export/uftrace.h"
 
 /* uftrace formats a call's values, and reads a note, in 1024 bytes. */
@@ -267,20 +266,26 @@ static void uftrace_io(struct exporter *exporter, const struct iotrace_rec_io *i
 	char latency[NUMBER_SIZE + 4];
 	struct event_text words;
 
+	if (io_is_beneath(io))
+		return;
+	export_name_process(exporter, io);
 	words.len = 0;
 	event_text_io(&words, uftrace->exporter.context, io);
 	if (origin.call) {
 		thread = calltree_thread(&exporter->tree, origin.tid, 0, NULL);
 		time_ns = origin.time_ns;
-	} else if (detail->flags & IOTRACE_DETAIL_WRITEBACK) {
+	} else if (io_has_submitter(io)) {
 		thread = calltree_thread(&exporter->tree, detail->submitter_tid,
 					 detail->submitter_pid, detail->submitter_comm);
-		event_text_add(&words, ", by ");
-		event_text_task(&words, io->comm, io->pid);
 	} else {
 		thread = calltree_thread(&exporter->tree, io->tid, io->pid,
 					 io->flags & IOTRACE_IO_NO_OWNER ? NULL : io->comm);
 	}
+	if (io_has_submitter(io) && !(io->flags & IOTRACE_IO_NO_OWNER)) {
+		event_text_add(&words, ", by ");
+		event_text_owner(&words, io);
+	}
+	event_text_asides(&words, exporter->context, io);
 	stpcpy(put_ms(latency, io->rec.time_ns - io->start_ns), " ms");
 	if (thread)
 		uftrace_mark(uftrace, thread->key, time_ns, "io", words.text,
