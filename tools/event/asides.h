@@ -16,6 +16,12 @@ static inline bool io_may_have_asides(struct context *context, const struct iotr
 	       (context->containers.table && names_get(&context->containers, io->cgroup));
 }
 
+/* Whether only an I/O that may have asides can have this field. */
+static inline bool field_is_aside(enum field_id id)
+{
+	return id >= FIELD_HELD && id <= FIELD_POD_NAMESPACE;
+}
+
 /* Adds, each after two spaces, those that @columns lack. */
 const char *event_text_row_asides(struct event_text *words, struct context *context,
 				  const struct iotrace_rec_io *io, const struct columns *columns);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "event/asides.h"
 #include "event/event_json.h"
-#include "event/event_text.h"
 
 static void share_json(struct json *json, struct context *context,
 		       const struct iotrace_share *share)
@@ -108,6 +108,7 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
 	bool ended = io->rec.type == IOTRACE_REC_IO;
+	bool plain = !io_may_have_asides(context, io);
 	static struct columns usual;
 
 	if (!usual.count)
@@ -119,6 +120,8 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 	for (size_t i = 0; i < columns->count; i++) {
 		enum field_id id = columns->ids[i];
 
+		if (plain && field_is_aside(id))
+			continue;
 		if (id != FIELD_TYPE &&
 		    (ended || (id != FIELD_TIME && id != FIELD_DEV && id != FIELD_LAT)))
 			field_json(json, id, context, rec);

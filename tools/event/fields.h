@@ -50,8 +50,8 @@ enum field_id {
 	FIELD_STACK,
 	FIELD_LUA_STACK,
 	/* These are from an I/O's origin. */
-	FIELD_HELD,
 	FIELD_PROCESS,
+	FIELD_HELD,
 	FIELD_OWNER_UNKNOWN,
 	FIELD_SHARES,
 	FIELD_IO_ID,

@@ -252,7 +252,7 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 		return flag_value(io->flags & IOTRACE_IO_KERNEL);
 	case FIELD_FILE ... FIELD_LUA_STACK:
 		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) : absent;
-	case FIELD_HELD ... FIELD_CONTAINER_FILE:
+	case FIELD_PROCESS ... FIELD_CONTAINER_FILE:
 		return io_has_origin(io) ? field_of_origin(id, context, io) : absent;
 	default:
 		return field_of_disk(id, context, &io->rec, io->dev, scratch);
