@@ -99,7 +99,8 @@ class Rows(OriginCase):
         self.assertEqual(self.asides(self.recording(*ALL, io(450_000, file=1))), [
             "held 350.000 ms",
             "owner unknown: from before the trace",
-            "shared by a[10] 2048 /db/secret-a + b[11] 4096 /db/secret-b + [unknown] 2048 [unknown]",
+            "shared by a[10] 2048 /db/secret-a + b[11] 4096 /db/secret-b + "
+            "[unknown] 2048 [unknown]",
             "in container secret-web (PID 1)",
             "EIO part of I/O 22 on luks",
             "I/O 22 part of I/O 21 on vg-db",
@@ -191,7 +192,7 @@ class Summary(OriginCase):
         path = self.recording(*STACK)
         self.assert_has(self.summary(path), events=3, ios=1, bytes=8192, errors=0, max_ns=5 * MS,
                         beneath=2, beneath_errors=1, beneath_max_ns=3 * MS, stacked=None)
-        self.assertRegex(self.tool("replay", path).stderr, "2 more on the devices beneath.*1 failed")
+        self.assertRegex(self.tool("replay", path).stderr, "2 more on the devices beneath.*1 fail")
 
     def test_the_top_is_that_of_the_disks_that_are_shown(self):
         path = self.recording(*STACK)
@@ -305,7 +306,8 @@ class Exports(OriginCase):
         events = json.loads(self.export("chrome", rec.record(rec.USDT, START_NS, **thread),
                                         io(5000, process=b"redis-server", **thread)))["traceEvents"]
         self.assertEqual({each["args"]["name"] for each in events
-                          if each["name"] == "process_name" and each["pid"] == 90}, {"redis-server"})
+                          if each["name"] == "process_name" and each["pid"] == 90},
+                         {"redis-server"})
 
     def test_chrome_keeps_apart_disks_that_had_one_number(self):
         first, second = (rec.record(rec.DISK, START_NS, dev=SDA, name=b"sda", sequence=number)
