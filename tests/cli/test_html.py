@@ -11,7 +11,7 @@ import recording as rec
 import scenes
 import tap
 from browser import Browser
-from common import SAMPLE, START_NS, Case, end, head, io, whole
+from common import SAMPLE, START_NS, Case, end, head, io, origin_io, whole
 
 
 @functools.cache
@@ -152,6 +152,25 @@ class Page(Case):
         self.assertIn(f"Left out: {sum(gaps):,} notes", self.each("#warnings li")[0])
         crowded = self.middles("circle.note")[times.index(8000)]
         self.assertRegex(self.tip(*crowded)[-1], r"^and \d+ more notes here$")
+
+    def test_held_and_shared_io_and_what_was_left_dirty(self):
+        shares = [dict(pid=pid, tid=pid, process=name, bytes=size, file=1)
+                  for pid, name, size in ((4211, b"db", 6144), (9, b"cp", 2048))]
+        self.open(rec.write([head(flags=rec.ORIGINS), [
+            rec.record(rec.FILE, START_NS, id=1, path=scenes.HOSTILE),
+            origin_io(400_000, 2000, held_ns=348 * 10**6, process=b"db", file=1, shares=shares),
+            rec.record(rec.DIRTY, START_NS + 10**9, file=1, bytes=4096)], end(1)]),
+            "--by", "process,file")
+        self.assertEqual(dict(zip(self.each("#figures dt"), self.each("#figures dd")))["Slowest"],
+                         "350 ms")
+        self.assertEqual(self.rows("#slowest")[0][1:4], ["350 ms", "348 ms", "2 ms"])
+        self.assertEqual([row[0][:11] for row in self.rows("#by-process-and-file")],
+                         ["db[4211], <", "cp[9], </sc"])
+        self.assertEqual(self.tip(*self.middles("#flame div", "cp")[0])[1],
+                         "87.5 ms of latency, 25% of all")
+        self.assertEqual([(size, path[:9]) for size, path in self.rows("#dirty")],
+                         [("4 KiB", "</script>")])
+        self.assertEqual(self.each("img, b"), [])
 
     def test_hostile_text_stays_text(self):
         self.open(scenes.hostile())

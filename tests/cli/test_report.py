@@ -8,7 +8,7 @@ import random
 import common
 import recording as rec
 import tap
-from common import NVME, SDA, START_NS, end, head, io
+from common import NVME, SDA, START_NS, end, head, io, origin_io
 
 DM = rec.dev(253, 0)
 NASTY = b'=1+1,"\x1b[2J\n\xff'
@@ -231,6 +231,261 @@ class Report(Reading):
         self.refused(1, "without --files", "report", self.sample, "--by", "file", "-o", "out")
         self.refused(1, "is a recording", "report", self.sample, "-o", self.sample)
         self.refused(2, "needs a recording", "report")
+
+
+def task(pid, name, **values):
+    return dict(pid=pid, tid=pid, comm=name, process=name) | values
+
+
+def rename(at_us, old, new):
+    return rec.record(rec.RENAME, START_NS + at_us * 1000, from_file=old, to_file=new)
+
+
+def volume(alias, sequence=0):
+    return [rec.record(rec.DISK, START_NS, dev=DM, name=b"dm-0", sequence=sequence),
+            rec.record(rec.DEVICE, START_NS, dev=DM, flags=1, alias=alias)]
+
+
+class Origins(Reading):
+    """I/O as the module now writes it."""
+
+    def recording(self, records, flags=0):
+        return super().recording(records, rec.ORIGINS | flags)
+
+    def rows(self, path, by, *keys):
+        return pick(self.of("row", path, "--by", by, "--sort", "name"), *keys)
+
+    def test_each_share_has_its_bytes_and_the_io_counts_once(self):
+        a, b = task(10, b"a", cgroup=1), task(11, b"b", cgroup=2)
+        path = self.recording([
+            file_named(1, b"/x"), file_named(2, b"/y"),
+            *(rec.record(rec.CGROUP, START_NS, id=n, path=b"/g%d" % n) for n in (1, 2)),
+            origin_io(10_000, 800, bytes=16384, file=2, error=5, **b, shares=[
+                dict(a, file=1, bytes=4096), dict(b, file=1, bytes=4096),
+                dict(b, file=2, bytes=8192)]),
+            origin_io(20_000, 100, bytes=512, file=1, **a)])
+        keys = "ios shared write_bytes errors latency_sum_ns max_ns".split()
+        for by, key in ("process", "process"), ("comm", "comm"), ("cgroup", "cgroup"):
+            self.assertEqual([row[1:] for row in self.rows(path, by, key, *keys)],
+                             [(1, 1, 4608, 0, 300_000, 800_000), (1, 0, 12288, 1, 600_000, 800_000)])
+        self.assertEqual(self.rows(path, "file,process", "by", "file", "pid", "ios", "bytes"),
+                         [("file,process", "/x", 10, 1, 4608), ("file,process", "/x", 11, 0, 4096),
+                          ("file,process", "/y", 11, 1, 8192)])
+        self.assertRegex(self.tool("report", path, "--by", "process,file").stdout,
+                         r"By process and file, .*\nIOS  SHARED .*  PROCESS  FILE\n"
+                         r".*  b\[11\]    /y\n")
+        (slow, _) = self.of("slow", path)
+        self.assertEqual(pick(slow["shares"], "file", "cgroup"),
+                         [("/x", "/g1"), ("/x", "/g2"), ("/y", "/g2")])
+
+    def test_every_table_adds_up_to_the_totals(self):
+        draw, records, whole_ns = random.Random(2), [], 0
+        for at in range(300):
+            shares = [task(pid := draw.randrange(1, 5), b"p%d" % pid, cgroup=pid % 3,
+                           file=draw.randrange(4), bytes=512 * draw.randrange(at % 9 and 9 or 1))
+                      for _ in range(draw.randrange(1, 6))]
+            held_ns, above = draw.choice((0, 777)), draw.choice(([], [], [DM]))
+            records.append(origin_io(
+                10_000 + at, 1001, held_ns=held_ns, above_devs=above, error=5 * (at % 7 == 0),
+                shares=shares, **draw.choice(shares) | dict(bytes=sum(s["bytes"] for s in shares))))
+            whole_ns += 0 if above else 1_001_000 + held_ns
+        path = self.recording([*(file_named(n, b"/%d" % n) for n in (1, 2, 3)), *records])
+        (totals,) = self.of("summary", path)
+        for by in "process comm cgroup container file process,comm container,file".split():
+            rows = self.rows(path, by, "ios", "bytes", "errors", "latency_sum_ns", "held_sum_ns")
+            self.assertEqual([sum(filter(None, column)) for column in zip(*rows)],
+                             [*pick([totals], "ios", "bytes", "errors")[0], whole_ns,
+                              totals["held_ns"]], by)
+        for by in "disk", "op,disk", "file,disk":
+            ios, size, beneath, beneath_size = map(sum, zip(*self.rows(
+                path, by, "ios", "bytes", "beneath_ios", "beneath_bytes")))
+            self.assertEqual((ios, ios - beneath, size - beneath_size),
+                             (300, totals["ios"], totals["bytes"]))
+
+    def test_csv_has_each_key_once_and_its_old_columns_first(self):
+        def titles(by):
+            return self.tool("report", path, "--by", by, "--format", "csv").stdout.split("\n")[0]
+
+        path = self.recording([origin_io(10_000)], rec.STACKS)
+        keys = "disk op process comm cgroup container file stack".split()
+        for by in (f"{a},{b}" for at, a in enumerate(keys) for b in keys[:at]):
+            self.assertEqual(len(set(titles(by).split(","))), titles(by).count(",") + 1, by)
+        self.assertRegex(titles("process"), "^pid,comm,others,partial,ios,iops,reads,.*,max_ns,proc")
+
+    def test_owners_go_by_the_whole_time_and_disks_by_latency(self):
+        path = self.recording([origin_io(400_000, 2000, held_ns=348 * 10**6, **task(7, b"dd")),
+                               origin_io(500_000, 9000, sector=1, **task(8, b"cp"))])
+        self.assertEqual(self.rows(path, "process", "comm", "max_ns", "held_sum_ns"),
+                         [("cp", 9 * 10**6, None), ("dd", 350 * 10**6, 348 * 10**6)])
+        self.assertEqual(self.rows(path, "disk", "max_ns", "held_max_ns"),
+                         [(9 * 10**6, 348 * 10**6)])
+        self.assertRegex(self.tool("report", path).stdout,
+                         r"max 350.000 ms\nHeld: +1 (.*\n)+.*HELD.* DISK\n(.*\n)+"
+                         r"Slowest I/Os\n.*WHOLE.*\n +400.000 +350.000 +2.000 .* held 348.000 ms\n")
+        self.assertNotIn("HELD", self.tool("report", path, "--comm", "cp").stdout)
+
+    def test_a_stack_of_devices_counts_its_top(self):
+        path = self.recording([*volume(b"vg-db", 5), origin_io(400_000, 28_000, above_devs=[DM]),
+                               origin_io(400_001, 332_000, dev=DM, flags=rec.BIO)])
+        self.assertEqual(self.rows(path, "process", "ios", "max_ns"), [(1, 332 * 10**6)])
+        self.assertRegex(self.tool("report", path).stdout,
+                         r"max 332.000 ms\nBeneath: +1 more(.*\n)+.* vg-db\n.* sda \(beneath\)\n"
+                         r"(.*\n)+Slowest I/Os\n.*\n.* vg-db W .*\n\Z")
+        self.assertEqual(pick(self.of("row", path, "--by", "comm", "-d", "sda"), "max_ns"),
+                         [(28 * 10**6,)])
+
+    def test_the_headline_is_never_below_a_listed_io(self):
+        stacked = rec.record(rec.DEVICE, START_NS, dev=DM, flags=1, nr_lower=1,
+                             extra=rec.lower_device(SDA, b"sda"))
+        stuck = rec.record(rec.WAITING, START_NS + 400 * 10**6, start_ns=START_NS + 68 * 10**6,
+                           dev=SDA, flags=rec.NO_ISSUE)
+        for record, remark in ((io(400_000, 332_000, dev=DM), "on another layer"),
+                               (origin_io(400_000, 332_000, above_devs=[DM], error=5), "on anoth"),
+                               (stuck, "stuck")):
+            path = self.recording([stacked, io(100_000, 28_000), record])
+            self.assertIn(f"p99 28.000 ms, max 332.000 ms ({remark}",
+                          self.tool("report", path).stdout)
+            self.assertEqual(self.of("summary", path)[0]["slowest_ns"], 332 * 10**6)
+
+    def test_a_process_has_the_name_of_its_main_thread(self):
+        path = self.recording([origin_io(10_000, tid=4300, comm=b"pool-3", process=b"shopd"),
+                               origin_io(10_001, tid=4301, comm=b"pool-4", process=b"shopd")])
+        text = self.tool("report", path).stdout
+        self.assertRegex(text, r"(?m)^ +2 .*  shopd\[4211\]$")
+        self.assertNotRegex(text, r"pool-.\[4211")
+        self.assertEqual(self.rows(path, "process,comm", "process", "comm"),
+                         [("shopd", "pool-3"), ("shopd", "pool-4")])
+
+    def test_an_unknown_owner_has_a_row_for_each_reason(self):
+        path = self.recording([
+            rec.record(rec.CGROUP, START_NS, id=1, path=b"/"),
+            *(origin_io(10_000, flags=rec.NO_OWNER, pid=0, tid=0, comm=b"", unknown=why, cgroup=1)
+              for why in (1, 3, 1))])
+        for by in "process", "comm", "container":
+            self.assertEqual(self.rows(path, by, "owner_unknown", "ios", "comm", "host"),
+                             [("before_trace", 2, None, None), ("passed_on", 1, None, None)])
+        self.assertIn("  [unknown: from before the trace]\n", self.tool("report", path).stdout)
+
+    def test_containers(self):
+        def container(cgroup, letter, **names):
+            return rec.record(rec.CONTAINER, START_NS, cgroup=cgroup, id=letter * 64, **names)
+
+        pod = dict(name=b"pg", pod=b"db-0", pod_namespace=b"shop")
+        path = self.recording([
+            *(rec.record(rec.CGROUP, START_NS, id=n, path=b"/%d" % n) for n in range(1, 5)),
+            container(2, b"a", **pod), container(3, b"a", **pod), container(4, b"b"),
+            *(origin_io(10_000, cgroup=n, **task(n, b"p", ns_pid=7 * (n == 2))) for n in range(5))])
+        self.assertEqual(
+            self.rows(path, "container", "container", "container_id", "pod", "host", "ios"),
+            [("pg", "a" * 64, "db-0", None, 2), ("b" * 12, "b" * 64, None, None, 1),
+             (None, None, None, True, 1), (None, None, None, None, 1)])
+        self.assertEqual(self.rows(path, "process", "pid", "container_pid")[2], (2, 7))
+        text = self.tool("report", path).stdout
+        for label in "shop/db-0/pg[aaaaaaaaaaaa]", "b" * 12, "[host]", "p[2] (PID 7 in pg)":
+            self.assertIn(f"  {label}\n", text)
+        self.assertIn("pg", [each.get("container") for each in self.of("slow", path)])
+        self.assertNotIn("By container", self.tool("report", path, "--cgroup", "/1").stdout)
+        self.refused(1, "did not record the container", "report", self.sample, "--by", "container")
+
+    def test_a_number_that_passes_to_another_device(self):
+        def ios(count):
+            return [origin_io(10_000, dev=DM)] * count
+
+        path = self.recording([*volume(b"snap", 5), *ios(1), *volume(b"snap", 6), *ios(2),
+                               *volume(b"new", 7), *ios(3), *volume(b"renamed", 7), *ios(1),
+                               *volume(b"again", 7)])
+        for by in "disk", "op", "process,disk":
+            self.assertEqual(self.rows(path, by, "disk_alias", "disk_sequence", "removed", "ios"),
+                             [("snap", 5, True, 1), ("snap", 6, True, 2), ("again", 7, None, 4)])
+        path = self.recording([*volume(b"monday"), *ios(1), *volume(b"tuesday"), *ios(2)])
+        self.assertEqual(self.rows(path, "disk", "disk_alias", "ios"),
+                         [("monday", 1), ("tuesday", 2)])
+
+    def renamed(self, *steps):
+        """A step is a file and its bytes, or two names. They are 10 ms apart, unless at one time."""
+        records, at = [], 0
+        for name, other, *more in steps:
+            at += 0 if "at once" in more else 10_000
+            records += [file_named(rec.name_id(each), each) for each in (name, other)
+                        if isinstance(each, bytes)]
+            records.append(rename(at, rec.name_id(name), rec.name_id(other))
+                           if isinstance(other, bytes) else
+                           origin_io(at, *more, file=rec.name_id(name), bytes=other))
+        path = self.recording(records)
+        found = self.rows(path, "file", "file", "bytes")
+        self.assertEqual(self.rows(path, "process,file", "file", "bytes"), found)
+        return dict(found)
+
+    def test_a_renamed_file(self):
+        self.assertEqual(self.renamed((b"/db", 1), (b"/tmp", 2), (b"/tmp", b"/db"), (b"/tmp", 4),
+                                      (b"/db", 8)), {"/db": 11, "/tmp": 4})
+
+    def test_a_renamed_folder(self):
+        self.assertEqual(
+            self.renamed((b"/a/1", 1), (b"/a/b/2", 2), (b"/a.b", 4), (b"/ab/1", 8), (b"/z/1", 16),
+                         (b"/a", b"/z"), (b"/a/1", 32), (b"/z/b", b"/c")),
+            {"/z/1": 17, "/c/2": 2, "/a.b": 4, "/ab/1": 8, "/a/1": 32})
+
+    def test_an_io_that_is_in_flight_at_a_rename(self):
+        self.assertEqual(self.renamed((b"/d/t", b"/d/f"), (b"/d", b"/e"), (b"/d/t", 1, 25_000),
+                                      (b"/d/t", 2, 25_000), (b"/d/t", 4)),
+                         {"/e/f": 1, "/e/t": 2, "/d/t": 4})
+
+    def test_two_files_that_exchange_names(self):
+        self.assertEqual(self.renamed((b"/a", 1), (b"/b", 2), (b"/a", b"/b"),
+                                      (b"/b", b"/a", "at once"), (b"/a", 4, 15_000)),
+                         {"/a": 2, "/b": 5})
+
+    def test_renames_that_cannot_be(self):
+        self.assertEqual(self.renamed((b"/a/1", 1), (b"/a", b"/a"), (b"/a", b"/a/b"),
+                                      (b"/a/1", b"/a")), {"/a/1": 1})
+
+    def test_many_renames_agree_with_a_model(self):
+        draw, steps, sizes = random.Random(3), [], {}
+        for _ in range(1500):
+            old, new = (b"/%d/%d" % (draw.randrange(6), draw.randrange(12)) for _ in range(2))
+            if draw.random() < 0.7:
+                steps.append((old, 1))
+                sizes[old] = sizes.get(old, 0) + 1
+                continue
+            old, new = (old[:2], new[:2]) if draw.random() < 0.1 else (old, new)
+            steps.append((old, new))
+            for name in [name for name in sizes if (name + b"/").startswith(old + b"/")]:
+                size, moved = sizes.pop(name), new + name[len(old):]
+                sizes[moved] = sizes.get(moved, 0) + size
+        self.assertEqual(self.renamed(*steps), {name.decode(): n for name, n in sizes.items()})
+
+    def test_functions_have_percentiles_and_slowest_calls(self):
+        calls = [hit(kind, 1000 * n + n * (kind == rec.CALL), b"f", 0, 1000 * n, tid=8, comm=b"w")
+                 for n in range(1, 101) for kind in (rec.ENTER, rec.CALL)]
+        path = self.recording([*names(b"f"), *calls], rec.WITH_CALLS)
+        self.assertEqual(self.rows(path, "function", "call_p50_ns", "call_p99_ns", "longest_ns"),
+                         [(50_000, 99_000, 100_000)])
+        flags = "--by", "function", "--limit", "2"
+        self.assertEqual(pick(self.of("slow_call", path, *flags), "duration_ns"),
+                         [(100_000,), (99_000,)])
+        self.assertRegex(self.tool("report", path, *flags).stdout,
+                         r"Slowest calls \(2 of 100\)\n.*\n.* 0.100  f\(\), by thread w\[8\] of 7\n")
+
+    def test_a_recording_of_a_command(self):
+        def text(*facts):
+            facts = [rec.record(rec.FACT, key=key, text=words) for key, words in facts]
+            dirty = rec.record(rec.DIRTY, START_NS + 1, file=1, bytes=3 << 20)
+            path = self.file(rec.write([head(*facts), [file_named(1, NASTY), dirty], end(0)]))
+            return self.tool("report", path).stdout
+
+        self.assertIn("Recorded: with no filters", text())
+        self.assertNotIn("command's own", text((rec.ARGUMENT, b"dd"), (rec.FILTER, b"--all")))
+        page = text((rec.ARGUMENT, b"dd"))
+        self.assertNotIn("no filters", page)
+        self.assertRegex(page, r"Recorded: only the command's own (.*\n)+Dirty: +3.0 MiB (.*\n)+"
+                         r"Left dirty by the command\n.*\n +3.0 MiB  =1\+1,.\\x1b")
+
+    def test_bad_pairs(self):
+        for by, message in (("file,file", "twice"), ("file,function", "choose two of .* stack"),
+                            ("file,", "choose two"), ("disk,file,comm", "choose two")):
+            self.refused(2, message, "report", self.sample, "--by", by)
+        self.refused(1, "without --files", "report", self.sample, "--by", "process,file")
 
 
 class ManyNotes(Reading):

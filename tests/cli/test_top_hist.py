@@ -9,8 +9,11 @@ import tap
 
 class Refusals(common.Case):
     def test_flags(self):
-        self.refused(2, "--by 'stack': choose one of disk, op, process, cgroup, file",
+        self.refused(2, "--by 'stack': choose one of disk, op, process, comm, cgroup, container, "
+                     "file; or two",
                      "top", "--by", "stack")
+        self.refused(2, "'file,stack': choose two of disk, .*, file", "hist", "--by", "file,stack")
+        self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "op,file")
         self.refused(2, "--sort 'que99': .*iops", "top", "--sort", "que99")
         self.refused(2, "100ms or more", "hist", "--interval", "1ms")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "file")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What 'top' and 'hist' print, without a module. */
+#include <fcntl.h>
 #include <kselftest_harness.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ static int print(const struct layout *layout, enum format format, u32 count)
 	out_init(&out, fd, "printed");
 	periodic = (struct periodic){ .layout = layout, .format = format };
 	periodic.columns = MEASURE_BIT(MEASURE_P50);
-	intervals_init(&periodic.intervals, BY_DISK, MEASURE_NAME, 0, 0);
+	intervals_init(&periodic.intervals, GROUPING(BY_DISK), MEASURE_NAME, 0, 0);
 	periodic_attach(&periodic, &out);
 	stream = (struct stream){ .view = &periodic.intervals.view };
 	for (u32 i = 0; i < count && !err; i++) {
@@ -84,10 +85,152 @@ TEST(hist_has_a_line_of_csv_for_each_bucket)
 {
 	ASSERT_EQ(0, print(&hist, FORMAT_CSV, 2001));
 	EXPECT_STREQ(
-		"start_ns,end_ns,lost,disk,major,minor,disk_alias,stacked,others,partial,from_ns,to_ns,latency,queue,device\n"
-		"1000000000,1000000000,0,,0,1,,,,,2097152,4194304,132,0,0\n"
-		"1000000000,1000000000,0,,0,1,,,,,4194304,8388608,1869,0,0\n",
+		"start_ns,end_ns,lost,disk,major,minor,disk_alias,stacked,others,partial,from_ns,to_ns,latency,queue,device,held,disk_sequence,removed\n"
+		"1000000000,1000000000,0,,0,1,,,,,2097152,4194304,132,0,0,0,,\n"
+		"1000000000,1000000000,0,,0,1,,,,,4194304,8388608,1869,0,0,0,,\n",
 		printed);
+}
+
+/* The rest feed a live view by hand. Times are in milliseconds. */
+static struct periodic live;
+static struct stream source;
+static struct out screen;
+
+static void live_begin(const struct layout *layout, enum format format, const char *by, u64 ms)
+{
+	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, 0) };
+	struct grouping grouping;
+
+	grouping_parse(by, BY_IO, &grouping);
+	out_init(&screen, memfd_create("printed", 0), "printed");
+	live.layout = layout;
+	live.format = format;
+	live.columns = MEASURE_BIT(MEASURE_IOS) | MEASURE_BIT(MEASURE_MAX);
+	live.columns_if_any = MEASURE_BIT(MEASURE_HELD);
+	intervals_init(&live.intervals, grouping, MEASURE_NAME, ms * NSEC_PER_MSEC, 0);
+	live.intervals.groups.split = layout == &hist;
+	periodic_attach(&live, &screen);
+	source.view = &live.intervals.view;
+	stream_put(&source, &begin.rec);
+}
+
+static const char *read_back(int fd)
+{
+	static char text[1 << 17];
+	ssize_t len = pread(fd, text, sizeof(text) - 1, 0);
+
+	text[len > 0 ? len : 0] = '\0';
+	return text;
+}
+
+static const char *live_end(void)
+{
+	int err = stream_end(&source);
+
+	periodic_deinit(&live);
+	stream_deinit(&source);
+	return err ? "failed" : read_back(screen.fd);
+}
+
+static void put_volume(u32 dev, u32 sequence, const char *alias)
+{
+	struct iotrace_rec_disk disk = { .dev = dev, .sequence = sequence, .name = "dm-3" };
+	struct record_device device = { .dev = dev };
+
+	disk.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0);
+	device.rec = RECORD_HEADER(RECORD_DEVICE, device, 0);
+	snprintf(device.alias, sizeof(device.alias), "%s", alias);
+	stream_put(&source, &disk.rec);
+	stream_put(&source, &device.rec);
+}
+
+/* A write of dd's that takes 2 ms after it was held. */
+static void put_write(u64 end_ms, u32 dev, u64 held_ms, u32 above_dev)
+{
+	struct iotrace_rec_io_origin rec = {
+		.io = { .dev = dev,
+			.bytes = 4096,
+			.pid = 7,
+			.tid = 8,
+			.comm = "worker",
+			.op = IOTRACE_OP_WRITE,
+			.start_ns = (end_ms - 2) * NSEC_PER_MSEC,
+			.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN | IOTRACE_IO_NO_ISSUE },
+		.origin = { .held_ns = held_ms * NSEC_PER_MSEC,
+			    .above_devs = { above_dev },
+			    .process = "dd" },
+	};
+
+	rec.io.rec = RECORD_HEADER(IOTRACE_REC_IO, rec, end_ms * NSEC_PER_MSEC);
+	stream_put(&source, &rec.io.rec);
+}
+
+TEST(top_counts_the_top_of_a_stack_and_marks_the_rest)
+{
+	live_begin(&top, FORMAT_TEXT, "process,disk", 0);
+	put_volume(1, 1, "top");
+	put_volume(2, 2, "bottom");
+	put_write(400, 2, 0, 1);
+	put_write(401, 1, 348, 0);
+	put_write(402, 2, 0, 0);
+	EXPECT_STREQ("2 I/Os, 8.0 KiB in 0.4 s; 0 failed, 0 lost\n"
+		     "   IOS  MAX(ms)  HELD(ms)  PROCESS  DISK\n"
+		     "     1  350.000   348.000  dd[7]    top\n"
+		     "     2    2.000         -  dd[7]    bottom (1 I/O, 4.0 KiB beneath)\n",
+		     live_end() + strlen("00:00:00  "));
+}
+
+TEST(hist_by_owner_has_the_whole_time_and_the_latency)
+{
+	const char *text;
+
+	live_begin(&hist, FORMAT_TEXT, "comm", 0);
+	put_write(401, 1, 348, 0);
+	text = live_end();
+	EXPECT_TRUE(has(text, "worker: 1 I/O, 4.0 KiB\n",
+			" FROM(ms)      TO(ms)     WHOLE      HELD       LAT"));
+	EXPECT_TRUE(has(text, "2.097", "         0         0         1         -         -\n"));
+	EXPECT_TRUE(has(text, "536.871", "         1         1         0         -         - ###"));
+	EXPECT_TRUE(has(text, "max(ms)", "   350.000   348.000     2.000"));
+}
+
+#define SERIES "iotrace_ios_total{disk=\"dm-3\",id=\"0:1\",op=\"write\",alias="
+
+TEST(prometheus_keeps_apart_the_devices_that_have_had_one_number)
+{
+	char folder[] = "/tmp/iotrace-XXXXXX", path[64];
+	struct prometheus prometheus;
+	const char *text;
+
+	ASSERT_NE(NULL, mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/a.prom", folder);
+	ASSERT_EQ(0, prometheus_init(&prometheus, path));
+	live.prometheus = &prometheus;
+	live_begin(&hist, FORMAT_CSV, "op", 1000000);
+	put_volume(1, 9, "snap");
+	put_write(10, 1, 5, 0);
+	put_write(11, 1, 0, 2);
+	stream_tick(&source, 1000 * NSEC_PER_SEC);
+	put_volume(1, 4, "snap");
+	put_write(1000010, 1, 0, 0);
+	stream_tick(&source, 2000 * NSEC_PER_SEC);
+	text = read_back(open(path, O_RDONLY));
+	EXPECT_TRUE(has(text, SERIES, "\"snap\"} 2\n"));
+	EXPECT_TRUE(has(text, SERIES, "\"snap\",sequence=\"4\"} 1\n"));
+	EXPECT_TRUE(has(text, "beneath_bytes_total{disk=\"dm-3\",id=\"0:1\",op=\"write\",",
+			"alias=\"snap\"} 4096\n"));
+	EXPECT_TRUE(has(text, "held_seconds_sum{disk=\"dm-3\",id=\"0:1\",op=\"write\",",
+			"alias=\"snap\"} 0.005000000\n"));
+
+	/* An hour on, the first is gone. The second has been renamed, and has done nothing since. */
+	put_volume(1, 4, "kept");
+	stream_tick(&source, 6000 * NSEC_PER_SEC);
+	text = read_back(open(path, O_RDONLY));
+	EXPECT_FALSE(has(text, SERIES, "\"snap\""));
+	EXPECT_TRUE(has(text, SERIES, "\"kept\",sequence=\"4\"} 1\n"));
+	live_end();
+	prometheus_deinit(&prometheus);
+	EXPECT_EQ(0, unlink(path) ?: rmdir(folder));
 }
 
 TEST_HARNESS_MAIN

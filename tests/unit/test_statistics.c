@@ -21,7 +21,9 @@ static struct iotrace_rec_io io_at(u64 end_ns, u32 dev)
 /* A row that does not say that it is partial must be whole. */
 TEST(folding_hides_nothing)
 {
-	struct groups groups = { .by = BY_PROCESS, .sort = MEASURE_IOS, .budget = 64 << 10 };
+	struct groups groups = { .by = GROUPING(BY_PROCESS),
+				 .sort = MEASURE_IOS,
+				 .budget = 64 << 10 };
 	u64 sum, partial = 0;
 
 	for (size_t i = 0; i < 20000; i++) {
@@ -29,21 +31,21 @@ TEST(folding_hides_nothing)
 
 		io.pid = i % 10 ? seeded_below(VALUES_MAX) : 0;
 		values[io.pid]++;
-		ASSERT_EQ(0, groups_put_io(&groups, &stream, &io));
+		ASSERT_EQ(0, charge_io(&groups, &stream, &io));
 		ASSERT_LE(groups.bytes, groups.budget);
 	}
 	groups_sort(&groups);
-	EXPECT_EQ(0, groups.table->number);
+	EXPECT_EQ(0, groups.table->parts->number);
 	EXPECT_FALSE(groups.table->partial);
-	sum = groups.rest.times[TIME_LATENCY].count;
+	sum = groups.rest.times[TIME_MAIN].count;
 	for (const struct group *group = groups.table; group; group = group->hh.next) {
-		EXPECT_TRUE(group->partial || group->ios == values[group->number]);
+		EXPECT_TRUE(group->partial || group->ios == values[group->parts->number]);
 		partial += group->partial;
 		sum += group->ios;
 	}
 	EXPECT_EQ(20000, sum);
 	EXPECT_GT(partial, 0);
-	groups_clear(&groups);
+	groups_deinit(&groups);
 }
 
 static char shown[256];
@@ -52,7 +54,8 @@ static int show(struct intervals *intervals, struct stream *from)
 {
 	sprintf(strchr(shown, '\0'), "[%llu-%llu", intervals->from_ns, intervals->to_ns);
 	for (const struct group *group = intervals->groups.table; group; group = group->hh.next)
-		sprintf(strchr(shown, '\0'), " %s:%llu", group->name, group->ios);
+		sprintf(strchr(shown, '\0'), " %s:%llu", group->parts->texts[PART_NAME],
+			group->ios);
 	sprintf(strchr(shown, '\0'), " lost:%llu]", intervals->lost);
 	return 0;
 }
@@ -84,7 +87,7 @@ TEST(intervals_go_by_the_time_of_the_event)
 {
 	static struct intervals intervals;
 
-	intervals_init(&intervals, BY_OP, MEASURE_NAME, 100, 4);
+	intervals_init(&intervals, GROUPING(BY_OP), MEASURE_NAME, 100, 4);
 	intervals.show = show;
 	intervals.other = ignore;
 	stream.view = &intervals.view;

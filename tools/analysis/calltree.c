@@ -213,8 +213,7 @@ static void calltree_submit(struct calltree *tree, const struct iotrace_rec_io *
 	struct io_in_flight *kept;
 
 	submissions_forget(&tree->submissions, detail->ticket);
-	if (!detail->ticket || !thread || !thread->newest ||
-	    (detail->flags & IOTRACE_DETAIL_WRITEBACK))
+	if (!detail->ticket || !thread || !thread->newest || io_has_submitter(io))
 		return;
 	kept = submissions_get(&tree->submissions, detail->ticket, sizeof(*kept),
 			       io_in_flight_deinit);
@@ -239,12 +238,12 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 	if (kept)
 		return kept->origin;
 	if (!tree->nr_calls || (io->flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START)) ||
-	    (detail->flags & IOTRACE_DETAIL_WRITEBACK))
+	    io_has_submitter(io))
 		return origin;
 	/* Its SUBMIT is gone, but a call that was open then may still be. */
 	thread = calltree_find_thread(tree, io->tid);
 	if (thread)
-		origin = thread_origin(thread, detail->function, io->start_ns);
+		origin = thread_origin(thread, detail->function, io_submit_ns(io));
 	origin.inferred = true;
 	return origin;
 }

@@ -11,13 +11,13 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 {
 	int err = timeline_add_io(&charts->timeline, context, io, call);
 	struct flame *flame = &charts->without_files;
-	u64 latency_ns = io->rec.time_ns - io->start_ns;
+	u64 whole_ns = io->rec.time_ns - io_submit_ns(io);
 
 	if (err || (io->flags & IOTRACE_IO_NO_START))
 		return err;
-	charts->flame_ns += latency_ns;
+	charts->flame_ns += whole_ns;
 	charts->flame_ios++;
-	err = flame_add_io(flame, context, io, call, latency_ns, false);
+	err = flame_add_io(flame, context, io, call, whole_ns, false);
 	if (flame->bytes > FLAME_BYTES) {
 		flame_sort_lightest_first(flame);
 		while (flame->bytes > FLAME_BYTES / 2)
@@ -25,7 +25,7 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 	}
 	if (err || charts->too_many_files)
 		return err;
-	err = flame_add_io(&charts->with_files, context, io, call, latency_ns, true);
+	err = flame_add_io(&charts->with_files, context, io, call, whole_ns, true);
 	charts->too_many_files = charts->with_files.bytes > WITH_FILES_BYTES;
 	if (charts->too_many_files)
 		flame_deinit(&charts->with_files);

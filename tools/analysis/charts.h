@@ -8,7 +8,7 @@
 
 struct charts {
 	struct timeline timeline;
-	u64 flame_ns; /* the sum of the latencies, with the stacks that had to go */
+	u64 flame_ns; /* the sum of the whole times, with the stacks that had to go */
 	u64 flame_ios;
 
 	struct flame with_files, without_files;
@@ -20,7 +20,7 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 		  const struct call_node *call);
 void charts_deinit(struct charts *charts);
 
-/* The flame graph to draw, of latency. */
+/* The flame graph to draw, of the whole time. */
 static inline struct flame *charts_flame(struct charts *charts)
 {
 	return charts->too_many_files ? &charts->without_files : &charts->with_files;

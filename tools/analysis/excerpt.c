@@ -59,7 +59,7 @@ static u64 sample_start_ns(const struct sample *sample)
 {
 	u64 start_ns;
 
-	if (record_span(sample->rec, &start_ns))
+	if (record_whole_span(sample->rec, &start_ns))
 		return start_ns;
 	return min_u64(sample->context.begin.rec.time_ns, sample->rec->time_ns);
 }

@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "analysis/flame.h"
+#include "analysis/shares.h"
 #include "base/error.h"
 #include "base/escape.h"
 #include "event/fields.h"
@@ -77,19 +78,19 @@ static void line_init(struct line *line)
 	*line->start = '\0';
 }
 
-static bool flame_add_known(struct flame *flame, u64 key, u64 weight)
+static bool flame_add_known(struct flame *flame, u64 key, u64 weight, u64 count)
 {
 	struct flame_stack *stack = table_find(flame->stacks, key);
 
 	if (stack) {
 		stack->weight += weight;
-		stack->count++;
+		stack->count += count;
 	}
 	return stack;
 }
 
 static int flame_add_new(struct flame *flame, u64 key, struct line *line, const char *comm,
-			 u64 weight)
+			 u64 weight, u64 count)
 {
 	struct flame_stack *stack;
 	size_t size;
@@ -99,7 +100,7 @@ static int flame_add_new(struct flame *flame, u64 key, struct line *line, const 
 	stack = malloc(sizeof(*stack) + size);
 	if (!stack)
 		return fail_memory();
-	*stack = (struct flame_stack){ .key = key, .weight = weight, .count = 1 };
+	*stack = (struct flame_stack){ .key = key, .weight = weight, .count = count };
 	memcpy(stack->text, line->start, size);
 	if (!table_add(flame->stacks, stack)) {
 		free(stack);
@@ -114,13 +115,15 @@ static u64 stack_key(const u64 *parts, size_t size, const char *comm)
 	return XXH3_64bits_withSeed(comm, strlen(comm), XXH3_64bits(parts, size));
 }
 
-int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
-		 const struct call_node *call, u64 weight, bool with_file)
+static int flame_add_share(struct flame *flame, struct context *context,
+			   const struct iotrace_rec_io *io, const struct iotrace_share *share,
+			   const struct call_node *call, u64 weight, bool with_file, bool is_own)
 {
-	const char *comm = io->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : io->comm, *stack;
+	const char *process = *share->process ? share->process : share->comm, *stack;
+	const char *comm = share->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : process;
 	const struct iotrace_detail *detail = io_detail(io);
-	bool writeback = detail->flags & IOTRACE_DETAIL_WRITEBACK;
-	u64 file = with_file ? detail->file * 8 + detail->content : 0;
+	bool writeback = share->via == IOTRACE_VIA_WRITEBACK;
+	u64 file = with_file ? share->file * 8 + share->content : 0;
 	u64 path = call ? call->path : detail->function;
 	u64 parts[] = { detail->stack, detail->lua_stack, path, file, writeback, io->dev, io->op };
 	u64 key = stack_key(parts, sizeof(parts), comm);
@@ -128,14 +131,15 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 	static struct line line;
 	struct event_text leaf;
 
-	if (flame_add_known(flame, key, weight))
+	if (flame_add_known(flame, key, weight, is_own))
 		return 0;
 	line_init(&line);
 	leaf.len = 0;
 	event_text_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
 	event_text_add(&leaf, " ");
 	line_add_frame(&line, event_text_add(&leaf, op_name(io->op)));
-	line_add_frame(&line, file ? context_file(context, io, NULL) : NULL);
+	line_add_frame(&line,
+		       file ? context_content(context, share->content, share->file, NULL) : NULL);
 	line_add_frame(&line, writeback ? "[writeback]" : NULL);
 	line_add_lines(&line, context_name(context, detail->lua_stack));
 	stack = context_name(context, detail->stack);
@@ -145,7 +149,24 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 		line_add_calls(&line, context, call);
 	else
 		line_add_frame(&line, context_name(context, detail->function));
-	return flame_add_new(flame, key, &line, comm, weight);
+	return flame_add_new(flame, key, &line, comm, weight, is_own);
+}
+
+int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
+		 const struct call_node *call, u64 weight, bool with_file)
+{
+	unsigned int own = io_own_share(io);
+	int err = 0;
+
+	for (unsigned int at = 0; at < io_nr_shares(io) && !err; at++) {
+		struct iotrace_share share = io_share(io, at);
+		u64 part = io_share_of(io, at, own, weight);
+
+		if (part || at == own)
+			err = flame_add_share(flame, context, io, &share, call, part, with_file,
+					      at == own);
+	}
+	return err;
 }
 
 int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
@@ -154,11 +175,11 @@ int flame_add_call(struct flame *flame, struct context *context, const struct th
 	u64 key = stack_key(&thread->top->path, sizeof(u64), thread->comm);
 	static struct line line;
 
-	if (flame_add_known(flame, key, weight))
+	if (flame_add_known(flame, key, weight, 1))
 		return 0;
 	line_init(&line);
 	line_add_calls(&line, context, thread->top);
-	return flame_add_new(flame, key, &line, thread->comm, weight);
+	return flame_add_new(flame, key, &line, thread->comm, weight, 1);
 }
 
 static int compare_texts(const struct flame_stack *a, const struct flame_stack *b)

@@ -21,7 +21,7 @@ struct flame {
 	size_t bytes;
 };
 
-/* @call submitted it, or is NULL. */
+/* @call submitted it, or is NULL. Its shares divide @weight by their bytes. */
 int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
 		 const struct call_node *call, u64 weight, bool with_file);
 /* For the thread's innermost span. */

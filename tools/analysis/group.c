@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <xxhash.h>
+
 #include "analysis/group.h"
 #include "base/error.h"
 
@@ -11,12 +13,21 @@ const struct measure measures[MEASURE_COUNT] = {
 	[MEASURE_UNTIMED] = { "untimed", "untimed", "UNTIMED", UNIT_COUNT, COUNTER(untimed) },
 	[MEASURE_TOTAL] = { "total", "total_ns", "TOTAL(ms)", UNIT_NS, COUNTER(total_ns) },
 	[MEASURE_SELF] = { "self", "self_ns", "SELF(ms)", UNIT_NS, COUNTER(self_ns) },
+	[MEASURE_CALL_P50] = { "call50", "call_p50_ns", "CALL50(ms)", UNIT_NS,
+			       QUANTILE(TIME_CALL, 500) },
+	[MEASURE_CALL_P90] = { "call90", "call_p90_ns", "CALL90(ms)", UNIT_NS,
+			       QUANTILE(TIME_CALL, 900) },
+	[MEASURE_CALL_P99] = { "call99", "call_p99_ns", "CALL99(ms)", UNIT_NS,
+			       QUANTILE(TIME_CALL, 990) },
+	[MEASURE_CALL_P999] = { "call999", "call_p999_ns", "CALL99.9(ms)", UNIT_NS,
+				QUANTILE(TIME_CALL, 999) },
 	[MEASURE_LONGEST] = { "longest", "longest_ns", "LONGEST(ms)", UNIT_NS,
-			      COUNTER(longest_ns) },
+			      QUANTILE(TIME_CALL, 1000) },
 	[MEASURE_HITS] = { "hits", "hits", "HITS", UNIT_COUNT, COUNTER(calls) },
 	[MEASURE_HIT_RATE] = { "rate", "hits_per_s", "HITS/s", UNIT_COUNT_RATE, COUNTER(calls) },
 	[MEASURE_IOS] = { "ios", "ios", "IOS", UNIT_COUNT, COUNTER(ios) },
 	[MEASURE_IOPS] = { "iops", "iops", "IOPS", UNIT_COUNT_RATE, COUNTER(ios) },
+	[MEASURE_SHARED] = { "shared", "shared", "SHARED", UNIT_COUNT, COUNTER(shared) },
 	[MEASURE_READS] = { "reads", "reads", "READS", UNIT_COUNT, COUNTER(reads) },
 	[MEASURE_WRITES] = { "writes", "writes", "WRITES", UNIT_COUNT, COUNTER(writes) },
 	[MEASURE_BYTES] = { "bytes", "bytes", "BYTES", UNIT_BYTES, COUNTER(bytes) },
@@ -26,13 +37,15 @@ const struct measure measures[MEASURE_COUNT] = {
 	[MEASURE_THROUGHPUT] = { "throughput", "bytes_per_s", "BYTES/s", UNIT_BYTE_RATE,
 				 COUNTER(bytes) },
 	[MEASURE_ERRORS] = { "errors", "errors", "ERRORS", UNIT_COUNT, COUNTER(errors) },
-	[MEASURE_LATENCY] = { "lat", "latency_sum_ns", "SUM(ms)", UNIT_NS,
-			      COUNTER(times[TIME_LATENCY].sum) },
-	[MEASURE_P50] = { "p50", "p50_ns", "P50(ms)", UNIT_NS, QUANTILE(TIME_LATENCY, 500) },
-	[MEASURE_P90] = { "p90", "p90_ns", "P90(ms)", UNIT_NS, QUANTILE(TIME_LATENCY, 900) },
-	[MEASURE_P99] = { "p99", "p99_ns", "P99(ms)", UNIT_NS, QUANTILE(TIME_LATENCY, 990) },
-	[MEASURE_P999] = { "p999", "p999_ns", "P99.9(ms)", UNIT_NS, QUANTILE(TIME_LATENCY, 999) },
-	[MEASURE_MAX] = { "max", "max_ns", "MAX(ms)", UNIT_NS, QUANTILE(TIME_LATENCY, 1000) },
+	[MEASURE_LATENCY] = { "lat", "latency_sum_ns", "SUM(ms)", UNIT_NS, COUNTER(sum_ns) },
+	[MEASURE_P50] = { "p50", "p50_ns", "P50(ms)", UNIT_NS, QUANTILE(TIME_MAIN, 500) },
+	[MEASURE_P90] = { "p90", "p90_ns", "P90(ms)", UNIT_NS, QUANTILE(TIME_MAIN, 900) },
+	[MEASURE_P99] = { "p99", "p99_ns", "P99(ms)", UNIT_NS, QUANTILE(TIME_MAIN, 990) },
+	[MEASURE_P999] = { "p999", "p999_ns", "P99.9(ms)", UNIT_NS, QUANTILE(TIME_MAIN, 999) },
+	[MEASURE_MAX] = { "max", "max_ns", "MAX(ms)", UNIT_NS, QUANTILE(TIME_MAIN, 1000) },
+	[MEASURE_HELD] = { "held", "held_sum_ns", "HELD(ms)", UNIT_NS, COUNTER(held_ns) },
+	[MEASURE_HELD_MAX] = { "maxheld", "held_max_ns", "MAXHELD(ms)", UNIT_NS,
+			       QUANTILE(TIME_HELD, 1000) },
 	[MEASURE_QUEUE_P50] = { "que50", "queue_p50_ns", "QUE50(ms)", UNIT_NS,
 				QUANTILE(TIME_QUEUE, 500) },
 	[MEASURE_QUEUE_P99] = { "que99", "queue_p99_ns", "QUE99(ms)", UNIT_NS,
@@ -41,7 +54,16 @@ const struct measure measures[MEASURE_COUNT] = {
 				 QUANTILE(TIME_DEVICE, 500) },
 	[MEASURE_DEVICE_P99] = { "dev99", "device_p99_ns", "DEV99(ms)", UNIT_NS,
 				 QUANTILE(TIME_DEVICE, 990) },
+	[MEASURE_BENEATH_IOS] = { "beneath", "beneath_ios", "BENEATH", UNIT_COUNT,
+				  COUNTER(beneath_ios) },
+	[MEASURE_BENEATH_BYTES] = { "beneath_bytes", "beneath_bytes", "BYTES_BENEATH", UNIT_BYTES,
+				    COUNTER(beneath_bytes) },
 };
+
+u64 text_key(const char *text)
+{
+	return text ? XXH3_64bits(text, strlen(text)) ?: 1 : 0;
+}
 
 bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 {
@@ -55,7 +77,9 @@ bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 	}
 	*value = id == MEASURE_NAME ? 0 : *(const u64 *)member;
 	if (id == MEASURE_LATENCY)
-		return group->times[TIME_LATENCY].count;
+		return group->times[TIME_MAIN].count;
+	if (id == MEASURE_HELD)
+		return group->times[TIME_HELD].count;
 	return measure->unit != UNIT_NS || group->calls > group->untimed;
 }
 
@@ -70,32 +94,53 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 	group->read_bytes += more->read_bytes;
 	group->writes += more->writes;
 	group->write_bytes += more->write_bytes;
+	group->shared += more->shared;
+	group->beneath_ios += more->beneath_ios;
+	group->beneath_bytes += more->beneath_bytes;
+	group->sum_ns += more->sum_ns;
+	group->held_ns += more->held_ns;
 	group->calls += more->calls;
 	group->untimed += more->untimed;
 	group->total_ns += more->total_ns;
 	group->self_ns += more->self_ns;
-	group->longest_ns = max_u64(group->longest_ns, more->longest_ns);
-	for (enum io_time time = 0; time < TIME_COUNT && !err; time++)
+	for (enum row_time time = 0; time < TIME_COUNT && !err; time++)
 		err = histogram_merge(&group->times[time], &more->times[time], bytes);
 	return err;
 }
 
-int group_set_name(struct group *group, const char *name, size_t *bytes)
+int part_set_text(struct part *part, enum part_text which, const char *text, size_t *bytes)
 {
-	char *copy = name ? strdup(name) : NULL;
+	const char *old = part->texts[which];
+	char *copy;
 
-	if (name && !copy)
+	if (old && text ? !strcmp(old, text) : old == text)
+		return 0;
+	copy = text ? strdup(text) : NULL;
+	if (text && !copy)
 		return fail_memory();
-	*bytes += name ? strlen(name) + 1 : 0;
-	*bytes -= group->name ? strlen(group->name) + 1 : 0;
-	free(group->name);
-	group->name = copy;
+	*bytes += text ? strlen(text) + 1 : 0;
+	*bytes -= old ? strlen(old) + 1 : 0;
+	free((char *)old);
+	part->texts[which] = copy;
 	return 0;
+}
+
+int part_set(struct part *part, const struct part *from, size_t *bytes)
+{
+	struct part old = *part;
+	int err = 0;
+
+	*part = *from;
+	memcpy(part->texts, old.texts, sizeof(part->texts));
+	for (enum part_text which = 0; which < PART_TEXTS && !err; which++)
+		err = part_set_text(part, which, from->texts[which], bytes);
+	return err;
 }
 
 void group_deinit(struct group *group, size_t *bytes)
 {
-	group_set_name(group, NULL, bytes);
-	for (enum io_time time = 0; time < TIME_COUNT; time++)
+	for (size_t i = 0; i < GROUP_PARTS; i++)
+		part_set(&group->parts[i], &(struct part){ 0 }, bytes);
+	for (enum row_time time = 0; time < TIME_COUNT; time++)
 		histogram_deinit(&group->times[time], bytes);
 }

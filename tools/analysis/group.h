@@ -4,18 +4,62 @@
 #define ANALYSIS_GROUP_H
 
 #include "base/histogram.h"
+#include "base/hot.h"
 #include "base/table.h"
 #include "event/record.h"
 
-struct group_key {
+/* A row has a part for each key of its table. */
+#define GROUP_PARTS 2
+
+struct part_key {
 	u64 high, low;
 };
 
-/* What a row keeps a histogram of. */
-enum io_time {
-	TIME_LATENCY, /* of the I/Os whose start is known */
-	TIME_QUEUE,   /* these two only if the table splits them */
+/* A hash that is 0 only for NULL. */
+u64 text_key(const char *text);
+
+/* By the text, since a path or a cgroup that is made anew gets a new ID. */
+static inline struct part_key part_key_of_text(const char *text)
+{
+	return (struct part_key){ .high = text_key(text) };
+}
+
+struct group_key {
+	struct part_key parts[GROUP_PARTS];
+};
+
+enum part_text {
+	PART_NAME,
+	PART_ALIAS, /* a disk's alias, a container's ID, a process's container, or a Lua stack */
+	PART_POD,   /* these two are a container's */
+	PART_NAMESPACE,
+
+	PART_TEXTS
+};
+
+/* What a row is called under one key. */
+struct part {
+	const char *texts[PART_TEXTS]; /* not escaped; NULL if it is not known */
+	u32 number;		       /* the PID, or the device */
+	u32 inner;	 /* the PID in its container, or the device's sequence; or 0 */
+	u8 op;		 /* by operation */
+	u8 unknown;	 /* with is_unowned: enum iotrace_unknown */
+	bool is_unowned; /* it has no name for want of an owner */
+	bool is_host;	 /* by container: it is of no container */
+	/* Of a disk. */
+	bool stacked;
+	bool over_traced; /* a device beneath it is traced too */
+	bool replaced;	  /* its number has passed to another device */
+};
+
+/* What a row keeps a histogram of. Each has only the events for which it is known. */
+enum row_time {
+	TIME_MAIN,    /* what its table goes by: the latency, or the whole time */
+	TIME_LATENCY, /* only with GROUP_WHOLE and GROUP_SPLIT */
+	TIME_QUEUE,   /* these two only with GROUP_SPLIT */
 	TIME_DEVICE,
+	TIME_HELD, /* of the I/Os that were held */
+	TIME_CALL,
 
 	TIME_COUNT
 };
@@ -23,22 +67,28 @@ enum io_time {
 struct group {
 	struct group_key key;
 	UT_hash_handle hh;
-	char *name;   /* not escaped; NULL if it is not known */
-	u32 number;   /* by process the PID, and by disk or operation the device */
-	u8 op;	      /* by operation */
-	bool is_rest; /* it is the sum of the rows that found no room */
-	bool partial; /* some of its events may be in that sum */
-	bool covered; /* by disk or operation: the devices beneath it have rows too */
-	u64 renamed;  /* by process: the low key of the PID's latest program */
-	u64 rank;     /* while sorting */
+	struct part parts[GROUP_PARTS]; /* it owns their texts */
+	bool is_named;			/* those have been set */
+	bool is_rest;			/* it is the sum of the rows that found no room */
+	bool partial;			/* some of its events may be in that sum */
+	bool covered;	 /* its I/O has no origin, and the devices beneath count it */
+	u64 rank;	 /* while sorting */
+	u64 last_shared; /* the serial number of the last shared I/O in it */
+
+	/* Kept by prometheus.c. */
+	u8 labels;
+	u64 replaced_ns; /* when it was first seen to be replaced, or 0 */
 
 	u64 ios, bytes, errors;
 	u64 reads, read_bytes, writes, write_bytes;
+	u64 shared; /* I/Os that another row counts, and of which it has a part */
+	u64 beneath_ios, beneath_bytes; /* the parts of I/Os on devices above */
+	u64 sum_ns, held_ns;		/* its part of TIME_MAIN and of TIME_HELD */
 	struct histogram times[TIME_COUNT];
 
 	u64 calls;   /* or a probe's hits */
 	u64 untimed; /* calls whose entry or return was not seen */
-	u64 total_ns, self_ns, longest_ns;
+	u64 total_ns, self_ns;
 };
 
 enum measure_id {
@@ -47,11 +97,16 @@ enum measure_id {
 	MEASURE_UNTIMED,
 	MEASURE_TOTAL,
 	MEASURE_SELF,
+	MEASURE_CALL_P50,
+	MEASURE_CALL_P90,
+	MEASURE_CALL_P99,
+	MEASURE_CALL_P999,
 	MEASURE_LONGEST,
 	MEASURE_HITS,
 	MEASURE_HIT_RATE,
 	MEASURE_IOS,
 	MEASURE_IOPS,
+	MEASURE_SHARED,
 	MEASURE_READS,
 	MEASURE_WRITES,
 	MEASURE_BYTES,
@@ -65,15 +120,19 @@ enum measure_id {
 	MEASURE_P99,
 	MEASURE_P999,
 	MEASURE_MAX,
+	MEASURE_HELD,
+	MEASURE_HELD_MAX,
 	MEASURE_QUEUE_P50,
 	MEASURE_QUEUE_P99,
 	MEASURE_DEVICE_P50,
 	MEASURE_DEVICE_P99,
+	MEASURE_BENEATH_IOS,
+	MEASURE_BENEATH_BYTES,
 
 	MEASURE_COUNT
 };
 
-#define MEASURE_BIT(id)		   (1U << (id))
+#define MEASURE_BIT(id)		   (1ULL << (id))
 #define MEASURE_RANGE(first, last) (2 * MEASURE_BIT(last) - MEASURE_BIT(first))
 
 enum measure_unit {
@@ -98,36 +157,80 @@ extern const struct measure measures[MEASURE_COUNT];
 /* False, with *@value 0, for a time when the row has none. */
 bool group_measure(const struct group *group, enum measure_id id, u64 *value);
 
+/* How a table times its I/O. */
+#define GROUP_WHOLE (1U << 0) /* it goes by the whole time */
+#define GROUP_SPLIT (1U << 1) /* it keeps each part of the latency */
+
+/* Counts an I/O. Of the rows that share it, only one does. */
+static inline void group_count_io(struct group *group, const struct iotrace_rec_io *io)
+{
+	group->ios++;
+	group->errors += !!io->error;
+	group->reads += io->op == IOTRACE_OP_READ;
+	group->writes += io->op == IOTRACE_OP_WRITE;
+	group->beneath_ios += io_is_beneath(io);
+}
+
+static inline void group_add_bytes(struct group *group, const struct iotrace_rec_io *io, u32 size)
+{
+	group->bytes += size;
+	if (io->op == IOTRACE_OP_READ)
+		group->read_bytes += size;
+	else if (io->op == IOTRACE_OP_WRITE)
+		group->write_bytes += size;
+	if (io_is_beneath(io))
+		group->beneath_bytes += size;
+}
+
+/* These two are 0 if its start is not known. */
+static inline u64 io_held_ns(const struct iotrace_rec_io *io)
+{
+	return io->flags & IOTRACE_IO_NO_START ? 0 : io_origin(io)->held_ns;
+}
+
+static inline u64 io_main_ns(const struct iotrace_rec_io *io, unsigned int how)
+{
+	if (io->flags & IOTRACE_IO_NO_START)
+		return 0;
+	return io->rec.time_ns - (how & GROUP_WHOLE ? io_submit_ns(io) : io->start_ns);
+}
+
 /* In these, what is allocated or freed changes *@bytes. */
-static inline int group_add_io(struct group *group, const struct iotrace_rec_io *io, bool split,
-			       size_t *bytes)
+static inline int group_time_io(struct group *group, const struct iotrace_rec_io *io,
+				unsigned int how, size_t *bytes)
 {
 	u64 end_ns = io->rec.time_ns;
 	int err;
 
-	group->ios++;
-	group->bytes += io->bytes;
-	if (io->error)
-		group->errors++;
-	if (io->op == IOTRACE_OP_READ) {
-		group->reads++;
-		group->read_bytes += io->bytes;
-	} else if (io->op == IOTRACE_OP_WRITE) {
-		group->writes++;
-		group->write_bytes += io->bytes;
-	}
 	if (io->flags & IOTRACE_IO_NO_START)
 		return 0;
-	err = histogram_add(&group->times[TIME_LATENCY], end_ns - io->start_ns, bytes);
-	if (err || !split || (io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO)))
+	err = histogram_add(&group->times[TIME_MAIN], io_main_ns(io, how), bytes);
+	if (!err && unlikely(io_held_ns(io)))
+		err = histogram_add(&group->times[TIME_HELD], io_held_ns(io), bytes);
+	if (!err && how == (GROUP_WHOLE | GROUP_SPLIT))
+		err = histogram_add(&group->times[TIME_LATENCY], end_ns - io->start_ns, bytes);
+	if (err || !(how & GROUP_SPLIT) || (io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO)))
 		return err;
 	err = histogram_add(&group->times[TIME_QUEUE], io->issue_ns - io->start_ns, bytes);
 	return err ?: histogram_add(&group->times[TIME_DEVICE], end_ns - io->issue_ns, bytes);
 }
 
+/* Gives the row all of an I/O. */
+static inline int group_add_io(struct group *group, const struct iotrace_rec_io *io,
+			       unsigned int how, size_t *bytes)
+{
+	group_count_io(group, io);
+	group_add_bytes(group, io, io->bytes);
+	group->sum_ns += io_main_ns(io, how);
+	group->held_ns += io_held_ns(io);
+	return group_time_io(group, io, how, bytes);
+}
+
 int group_merge(struct group *group, const struct group *more, size_t *bytes);
-/* @name may be NULL. */
-int group_set_name(struct group *group, const char *name, size_t *bytes);
+/* Copies @text, which may be NULL. */
+int part_set_text(struct part *part, enum part_text which, const char *text, size_t *bytes);
+/* Makes @part a copy of @from. */
+int part_set(struct part *part, const struct part *from, size_t *bytes);
 void group_deinit(struct group *group, size_t *bytes);
 
 #endif

@@ -1,87 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <search.h>
+
 #include "analysis/groups.h"
 #include "base/array.h"
 #include "base/text.h"
 
-/* With what malloc and the hash table add to it and its parts. */
-#define GROUP_BYTES (sizeof(struct group) + 80)
+/* With what malloc, the hash table and the tree add to it and its parts. */
+#define GROUP_BYTES (sizeof(struct group) + 112)
 #define GONE_BITS   (1U << 23)
 
-#define M(name)	 MEASURE_BIT(MEASURE_##name)
-#define OF_IO	 MEASURE_RANGE(MEASURE_IOS, MEASURE_MAX)
-#define OF_SPLIT MEASURE_RANGE(MEASURE_QUEUE_P50, MEASURE_DEVICE_P99)
-#define OF_CALLS (M(CALLS) | M(TOTAL) | M(SELF) | M(LONGEST))
-#define SPREAD	 (M(P50) | M(P99) | M(MAX))
-
-#define DISK_COLUMNS                                       \
-	.measures = OF_IO | OF_SPLIT, .if_any = M(ERRORS), \
-	.usual = M(IOS) | M(IOPS) | M(BYTES) | M(THROUGHPUT) | SPREAD | OF_SPLIT
-#define OWNER_COLUMNS                                                    \
-	.measures = OF_IO, .if_any = M(ERRORS), .sort = MEASURE_LATENCY, \
-	.usual = M(IOS) | M(READ_BYTES) | M(WRITE_BYTES) | M(LATENCY) | SPREAD
-
-const struct by_kind by_kinds[BY_COUNT] = {
-	[BY_DISK] = { "disk", "DISK", "--disk", DISK_COLUMNS },
-	[BY_OP] = { "op", "DISK OP", "--disk", DISK_COLUMNS },
-	[BY_PROCESS] = { "process", "PROCESS", "--disk", OWNER_COLUMNS },
-	[BY_CGROUP] = { "cgroup", "CGROUP", "--disk", OWNER_COLUMNS },
-	[BY_FILE] = { "file", "FILE", "--files", BEGIN_FILES | BEGIN_ORIGINS, OWNER_COLUMNS },
-	[BY_FUNCTION] = { "function", "FUNCTION", "--func", BEGIN_CALLS,
-			  .measures = OF_CALLS | M(UNTIMED) | OF_IO, .usual = OF_CALLS,
-			  .if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY),
-			  .sort = MEASURE_TOTAL },
-	[BY_STACK] = { "stack", "STACK", "--stack", BEGIN_STACKS | BEGIN_LUA_STACKS,
-		       OWNER_COLUMNS },
-	[BY_PROBE] = { "probe", "PROBE", "--usdt", BEGIN_USDT, .measures = M(HITS) | M(HIT_RATE),
-		       .usual = M(HITS) | M(HIT_RATE), .sort = MEASURE_HITS },
-};
-
-static void list_add(char *list, const char *name)
+static u32 gone_bit(struct group_key key)
 {
-	stpcpy(stpcpy(strchr(list, '\0'), *list ? ", " : ""), name);
+	u32 hash = table_hash(&key, sizeof(key));
+
+	return (hash ^ hash >> 16) % GONE_BITS;
 }
 
-int by_parse(const char *text, u32 allowed, enum by *by)
+/* Whether a row with this key may have been folded. */
+static bool groups_has_lost(const struct groups *groups, struct group_key key)
 {
-	char names[16 * BY_COUNT] = "";
-
-	for (*by = 0; *by < BY_COUNT; ++*by) {
-		if (!(allowed & BY_BIT(*by)))
-			continue;
-		if (!strcasecmp(text, by_kinds[*by].name))
-			return 0;
-		list_add(names, by_kinds[*by].name);
-	}
-	return fail_usage("--by '%s': choose one of %s", text, names);
+	return groups->gone && (groups->gone[gone_bit(key) / 64] >> gone_bit(key) % 64 & 1);
 }
 
-static bool measure_is_called(const struct measure *measure, const char *text)
+static void groups_note_lost(struct groups *groups, struct group_key key)
 {
-	size_t len = strcspn(measure->title, "(");
-
-	return !strcasecmp(text, measure->name) || !strcasecmp(text, measure->key) ||
-	       !strcasecmp(text, measure->title) ||
-	       (strlen(text) == len && !strncasecmp(text, measure->title, len));
-}
-
-int sort_parse(const char *text, u32 allowed, enum measure_id *sort)
-{
-	char names[16 * MEASURE_COUNT] = "";
-
-	for (*sort = 0; *sort < MEASURE_COUNT; ++*sort) {
-		if (*sort != MEASURE_NAME && !(allowed & MEASURE_BIT(*sort)))
-			continue;
-		if (measure_is_called(&measures[*sort], text))
-			return 0;
-		list_add(names, measures[*sort].name);
-	}
-	return fail_usage("--sort '%s': these rows have no such column; choose one of %s", text,
-			  names);
-}
-
-static u32 gone_bit(const struct group *group)
-{
-	return (group->hh.hashv ^ group->hh.hashv >> 16) % GONE_BITS;
+	groups->gone[gone_bit(key) / 64] |= 1ULL << gone_bit(key) % 64;
 }
 
 struct group *groups_get(struct groups *groups, struct group_key key)
@@ -99,27 +42,167 @@ struct group *groups_get(struct groups *groups, struct group_key key)
 		return NULL;
 	}
 	groups->bytes += GROUP_BYTES;
-	if (groups->gone)
-		group->partial = groups->gone[gone_bit(group) / 64] >> gone_bit(group) % 64 & 1;
+	group->partial = groups_has_lost(groups, key);
 	return group;
 }
 
-static void groups_remove(struct groups *groups, struct group *group)
+static size_t groups_file_part(const struct groups *groups)
 {
+	return groups->by.keys[0] != BY_FILE;
+}
+
+/* The tree's items are parts. Several rows can have one path. */
+static int compare_paths(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	return strcmp(a->texts[PART_NAME], b->texts[PART_NAME]) ?: (a > b) - (a < b);
+}
+
+static int compare_with_file(const void *path, const void *item)
+{
+	return strcmp(path, ((const struct part *)item)->texts[PART_NAME]);
+}
+
+/* The paths beneath a folder are neighbours in the tree, and all compare equal to it. */
+static int compare_with_folder(const void *path, const void *item)
+{
+	const char *name = ((const struct part *)item)->texts[PART_NAME];
+	size_t len = strlen(path);
+
+	return strncmp(path, name, len) ?: '/' - (u8)name[len];
+}
+
+static int groups_add_path(struct groups *groups, struct group *group)
+{
+	struct part *part = &group->parts[groups_file_part(groups)];
+
+	if (!groups->has_paths || !part->texts[PART_NAME])
+		return 0;
+	return tsearch(part, &groups->paths, compare_paths) ? 0 : fail_memory();
+}
+
+int groups_name(struct groups *groups, struct group *group, const struct part *parts)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < grouping_count(&groups->by) && !err; i++)
+		err = part_set(&group->parts[i], &parts[i], &groups->bytes);
+	if (err || group->is_named)
+		return err;
+	group->is_named = true;
+	return groups_add_path(groups, group);
+}
+
+void groups_remove(struct groups *groups, struct group *group)
+{
+	struct part *file = &group->parts[groups_file_part(groups)];
+
+	if (groups->has_paths && file->texts[PART_NAME])
+		tdelete(file, &groups->paths, compare_paths);
+	if (groups->has_cached)
+		memset(groups->cached, 0, sizeof(groups->cached));
+	groups->has_cached = false;
 	table_remove(groups->table, group);
 	group_deinit(group, &groups->bytes);
 	groups->bytes -= GROUP_BYTES;
 	free(group);
 }
 
+/* Adds @from to the row of @key, which is then called @parts. */
+static int groups_add(struct groups *groups, struct group_key key, const struct part *parts,
+		      const struct group *from)
+{
+	struct group *group = groups_get(groups, key);
+
+	if (!group)
+		return ERR_FAILED;
+	group->covered = from->covered;
+	group->partial |= from->partial;
+	return groups_name(groups, group, parts) ?: group_merge(group, from, &groups->bytes);
+}
+
+static int groups_move_row(struct groups *groups, struct group *group, const char *path)
+{
+	size_t at = groups_file_part(groups);
+	struct group_key key = group->key;
+	struct part parts[GROUP_PARTS];
+	int err;
+
+	memcpy(parts, group->parts, sizeof(parts));
+	parts[at].texts[PART_NAME] = path;
+	key.parts[at] = part_key_of_text(path);
+	/* Only if two paths have one hash. */
+	if (!memcmp(&key, &group->key, sizeof(key)))
+		return fail("cannot tell the files %s and %s apart", path,
+			    group->parts[at].texts[PART_NAME]);
+	err = groups_add(groups, key, parts, group);
+	groups_remove(groups, group);
+	return err ?: groups_trim(groups);
+}
+
+/* What was folded under the old name is missing from the new one. */
+static void groups_move_lost(struct groups *groups, const char *from, const char *to)
+{
+	struct group_key key = { { part_key_of_text(from) } };
+	struct group *group;
+
+	if (groups->by.is_pair || !groups_has_lost(groups, key))
+		return;
+	key.parts[0] = part_key_of_text(to);
+	groups_note_lost(groups, key);
+	group = table_find(groups->table, key);
+	if (group)
+		group->partial = true;
+}
+
+int groups_move(struct groups *groups, const char *from, const char *to)
+{
+	size_t offset =
+		offsetof(struct group, parts) + groups_file_part(groups) * sizeof(struct part);
+	char path[FILE_PATH_MAX + 1];
+	struct part **found;
+	int err = 0;
+
+	if (!groups->has_paths) {
+		groups->has_paths = true;
+		for (struct group *group = groups->table; group && !err; group = group->hh.next)
+			err = groups_add_path(groups, group);
+	}
+	groups_move_lost(groups, from, to);
+	while (!err && (found = tfind(from, &groups->paths, compare_with_file) ?:
+					tfind(from, &groups->paths, compare_with_folder)))
+		err = groups_move_row(groups, (struct group *)((char *)*found - offset),
+				      path_moved(path, (*found)->texts[PART_NAME], from, to));
+	return err;
+}
+
+/* What has no name comes last. */
+static int text_compare(const char *a, const char *b)
+{
+	return a && b ? strverscmp(a, b) : !a - !b;
+}
+
+static int number_compare(u32 a, u32 b)
+{
+	return (a > b) - (a < b);
+}
+
+static int part_compare(const struct part *a, const struct part *b)
+{
+	int order = text_compare(a->texts[PART_NAME], b->texts[PART_NAME]);
+
+	order = order ?: number_compare(a->number, b->number);
+	order = order ?: number_compare(a->inner, b->inner);
+	order = order ?: text_compare(a->texts[PART_ALIAS], b->texts[PART_ALIAS]);
+	return order ?: a->op - b->op ?: b->is_host - a->is_host ?: a->unknown - b->unknown;
+}
+
 static int group_compare(const struct group *a, const struct group *b)
 {
-	int order;
-
 	if (a->rank != b->rank)
 		return a->rank > b->rank ? -1 : 1;
-	order = a->name && b->name ? strverscmp(a->name, b->name) : !a->name - !b->name;
-	return order ?: (a->number > b->number) - (a->number < b->number) ?: a->op - b->op;
+	return part_compare(&a->parts[0], &b->parts[0]) ?: part_compare(&a->parts[1], &b->parts[1]);
 }
 
 void groups_sort(struct groups *groups)
@@ -137,7 +220,7 @@ struct weighed {
 
 int groups_fold(struct groups *groups)
 {
-	enum measure_id weight = groups->sort ?: by_kinds[groups->by].sort ?: MEASURE_IOS;
+	enum measure_id weight = groups->sort ?: grouping_columns(&groups->by)->sort ?: MEASURE_IOS;
 	struct weighed *rows;
 	size_t count = 0;
 	int err = 0;
@@ -156,7 +239,7 @@ int groups_fold(struct groups *groups)
 		struct group *group = rows[i].group;
 
 		err = group_merge(&groups->rest, group, &groups->bytes);
-		groups->gone[gone_bit(group) / 64] |= 1ULL << gone_bit(group) % 64;
+		groups_note_lost(groups, group->key);
 		groups->folded++;
 		groups_remove(groups, group);
 	}
@@ -170,19 +253,8 @@ int groups_merge(struct groups *groups, const struct groups *more)
 
 	groups->rest.is_rest = true;
 	groups->folded += more->folded;
-	for (const struct group *from = more->table; from && !err; from = from->hh.next) {
-		struct group *group = groups_get(groups, from->key);
-
-		if (!group)
-			return ERR_FAILED;
-		group->number = from->number;
-		group->op = from->op;
-		group->covered = from->covered;
-		group->partial |= from->partial;
-		err = group_set_name(group, from->name, &groups->bytes);
-		err = err ?: group_merge(group, from, &groups->bytes);
-		err = err ?: groups_trim(groups);
-	}
+	for (const struct group *from = more->table; from && !err; from = from->hh.next)
+		err = groups_add(groups, from->key, from->parts, from) ?: groups_trim(groups);
 	return err;
 }
 
@@ -191,11 +263,16 @@ void groups_clear(struct groups *groups)
 	while (groups->table)
 		groups_remove(groups, groups->table);
 	group_deinit(&groups->rest, &groups->bytes);
+	groups->rest = (struct group){ 0 };
 	free(groups->gone);
-	*groups = (struct groups){
-		.by = groups->by,
-		.sort = groups->sort,
-		.budget = groups->budget,
-		.split = groups->split,
-	};
+	groups->gone = NULL;
+	groups->folded = 0;
+	groups->has_paths = false;
+}
+
+void groups_deinit(struct groups *groups)
+{
+	groups_clear(groups);
+	names_deinit(&groups->main_threads);
+	renames_deinit(&groups->renames);
 }

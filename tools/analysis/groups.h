@@ -6,43 +6,15 @@
 #ifndef ANALYSIS_GROUPS_H
 #define ANALYSIS_GROUPS_H
 
-#include "analysis/group.h"
+#include "analysis/grouping.h"
+#include "analysis/renames.h"
+#include "event/names.h"
 
-enum by {
-	BY_DISK,
-	BY_OP, /* of each disk */
-	BY_PROCESS,
-	BY_CGROUP,
-	BY_FILE,
-	BY_FUNCTION,
-	BY_STACK,
-	BY_PROBE,
-
-	BY_COUNT
-};
-
-#define BY_BIT(by) (1U << (by))
-
-struct by_kind {
-	const char *name;
-	const char *title;
-	const char *flag;     /* of 'start', that gives a recording what it needs */
-	u32 needs;	      /* one of these BEGIN_ flags, if any */
-	u32 measures;	      /* the MEASURE_BITs that its rows have */
-	u32 usual, if_any;    /* those that a report shows people: always, and if a row has any */
-	enum measure_id sort; /* unless another is asked for */
-};
-
-extern const struct by_kind by_kinds[BY_COUNT];
-
-/* Reads --by, among the BY_BITs @allowed. */
-int by_parse(const char *text, u32 allowed, enum by *by);
-/* Reads --sort, among the MEASURE_BITs @allowed. */
-int sort_parse(const char *text, u32 allowed, enum measure_id *sort);
+#define GROUPS_CACHED 256
 
 /* Zero it, then set the first four. */
 struct groups {
-	enum by by;
+	struct grouping by;
 	enum measure_id sort;
 	size_t budget;
 	bool split; /* keep queue and device time, as a table of disks always does */
@@ -52,10 +24,26 @@ struct groups {
 	struct group rest;
 	u64 folded; /* rows, counted again if they came back */
 	u64 *gone;  /* a bit for the hash of each of those */
+	/* From the first rename on, the rows that have a file are in a tree too, by its path. */
+	bool has_paths;
+	void *paths;
+
+	/* Kept by keys.c and charge.c. Removing a row empties the cache. */
+	u64 serial; /* of the last shared I/O */
+	struct names main_threads;
+	struct renames renames;
+	bool has_cached;
+	struct cached_group {
+		u64 key;
+		u64 disk_changes;
+		struct group *group;
+	} cached[GROUPS_CACHED];
 };
 
 /* Finds a row, or makes it with no name. It lasts until groups_trim(). NULL is a failure. */
 struct group *groups_get(struct groups *groups, struct group_key key);
+/* Copies a part for each of the table's keys. Only groups_move() may change a file's name. */
+int groups_name(struct groups *groups, struct group *group, const struct part *parts);
 int groups_fold(struct groups *groups);
 
 /* Call it after each event. */
@@ -64,16 +52,29 @@ static inline int groups_trim(struct groups *groups)
 	return groups->bytes > groups->budget ? groups_fold(groups) : 0;
 }
 
+/* Gives the rows of the file @from, or of the files beneath it, to @to. The table is by file. */
+int groups_move(struct groups *groups, const char *from, const char *to);
+
 /* The largest first; names from A to Z. */
 void groups_sort(struct groups *groups);
-/* Adds the rows of @more, whose key is the same. */
+/* Adds the rows of @more, whose keys are the same. */
 int groups_merge(struct groups *groups, const struct groups *more);
-/* Leaves it empty, and fit for use. */
+void groups_remove(struct groups *groups, struct group *group);
+/* Leaves it with no rows, and fit for the rest of the same trace. */
 void groups_clear(struct groups *groups);
+void groups_deinit(struct groups *groups);
 
 static inline size_t groups_count(const struct groups *groups)
 {
 	return HASH_COUNT(groups->table);
+}
+
+/* Its GROUP_ flags. */
+static inline unsigned int groups_timing(const struct groups *groups)
+{
+	if (grouping_is_of_disks(&groups->by))
+		return GROUP_SPLIT;
+	return GROUP_WHOLE | (groups->split ? GROUP_SPLIT : 0);
 }
 
 #endif

@@ -3,12 +3,6 @@
 #include "base/error.h"
 #include "base/hot.h"
 
-static void intervals_uncache(struct intervals *intervals, const struct stream *stream)
-{
-	memset(intervals->cached, 0, sizeof(intervals->cached));
-	intervals->cached_disks = stream->context.disks.added;
-}
-
 static void intervals_open(struct intervals *intervals, u64 from_ns)
 {
 	intervals->from_ns = from_ns;
@@ -24,10 +18,10 @@ static bool intervals_are_counted(const struct intervals *intervals)
 
 static void intervals_close(struct intervals *intervals, struct stream *stream)
 {
-	groups_sort(&intervals->groups);
-	intervals->view.error = intervals->show(intervals, stream);
+	intervals->view.error = charge_finish(&intervals->groups, &stream->context) ?:
+					intervals->show(intervals, stream);
 	groups_clear(&intervals->groups);
-	intervals_uncache(intervals, stream);
+	memset(&intervals->sums, 0, sizeof(intervals->sums));
 	intervals->lost = 0;
 	intervals->shown++;
 	intervals->view.done |= intervals_are_counted(intervals);
@@ -42,36 +36,15 @@ void intervals_tick(struct view *view, struct stream *stream, u64 now_ns)
 		intervals_close(intervals, stream);
 }
 
-static u64 cache_key(const struct iotrace_rec_io *io)
+static inline int intervals_put_io(struct intervals *intervals, struct stream *stream,
+				   const struct iotrace_rec_io *io)
 {
-	return (u64)io->dev << 9 | io->op << 1 | 1;
-}
-
-static size_t cache_slot(u64 key)
-{
-	return (key * 0x9e3779b97f4a7c15ULL >> 56) % INTERVALS_CACHED;
-}
-
-static int intervals_put_io(struct intervals *intervals, struct stream *stream,
-			    const struct iotrace_rec_io *io)
-{
-	struct groups *groups = &intervals->groups;
-	u64 key = cache_key(io), folded = groups->folded;
-	struct group *group;
-	int err = groups_put_io(groups, stream, io);
-
-	if (err || (groups->by != BY_DISK && groups->by != BY_OP))
-		return err;
-	if (folded != groups->folded || intervals->cached_disks != stream->context.disks.added) {
-		intervals_uncache(intervals, stream);
-		return 0;
+	if (!stream_is_covered(stream, io)) {
+		intervals->sums.ios++;
+		intervals->sums.bytes += io->bytes;
+		intervals->sums.errors += !!io->error;
 	}
-	group = group_of_io(groups, stream, io);
-	if (!group)
-		return ERR_FAILED;
-	intervals->cached[cache_slot(key)].key = key;
-	intervals->cached[cache_slot(key)].group = group;
-	return 0;
+	return charge_io(&intervals->groups, stream, io);
 }
 
 static noinline void intervals_put_slowly(struct intervals *intervals, struct stream *stream,
@@ -90,6 +63,9 @@ static noinline void intervals_put_slowly(struct intervals *intervals, struct st
 		return;
 	if (rec->type == IOTRACE_REC_IO)
 		view->error = intervals_put_io(intervals, stream, (const void *)rec);
+	else if (rec->type == IOTRACE_REC_RENAME)
+		view->error =
+			charge_rename(&intervals->groups, &stream->context, (const void *)rec);
 	else
 		view->error = intervals->other(intervals, stream, rec);
 }
@@ -97,22 +73,11 @@ static noinline void intervals_put_slowly(struct intervals *intervals, struct st
 static void intervals_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	struct intervals *intervals = (struct intervals *)view;
-	const struct iotrace_rec_io *io = (const void *)rec;
-	struct groups *groups = &intervals->groups;
 
-	if (rec->type == IOTRACE_REC_IO && rec->time_ns < intervals->to_ns &&
-	    intervals->cached_disks == stream->context.disks.added &&
-	    groups->bytes <= groups->budget) {
-		u64 key = cache_key(io);
-		size_t slot = cache_slot(key);
-
-		if (intervals->cached[slot].key == key) {
-			view->error = group_add_io(intervals->cached[slot].group, io, true,
-						   &groups->bytes);
-			return;
-		}
-	}
-	intervals_put_slowly(intervals, stream, rec);
+	if (likely(rec->type == IOTRACE_REC_IO && rec->time_ns < intervals->to_ns))
+		view->error = intervals_put_io(intervals, stream, (const void *)rec);
+	else
+		intervals_put_slowly(intervals, stream, rec);
 }
 
 /* The last interval is as long as the trace let it be. An empty scrap is left out. */
@@ -130,8 +95,8 @@ void intervals_end(struct view *view, struct stream *stream)
 	intervals_close(intervals, stream);
 }
 
-void intervals_init(struct intervals *intervals, enum by by, enum measure_id sort, u64 length_ns,
-		    u64 count)
+void intervals_init(struct intervals *intervals, struct grouping by, enum measure_id sort,
+		    u64 length_ns, u64 count)
 {
 	*intervals = (struct intervals){
 		.view = { .put = intervals_put, .tick = intervals_tick, .end = intervals_end },
@@ -143,5 +108,5 @@ void intervals_init(struct intervals *intervals, enum by by, enum measure_id sor
 
 void intervals_deinit(struct intervals *intervals)
 {
-	groups_clear(&intervals->groups);
+	groups_deinit(&intervals->groups);
 }

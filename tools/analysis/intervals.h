@@ -6,14 +6,13 @@
 #ifndef ANALYSIS_INTERVALS_H
 #define ANALYSIS_INTERVALS_H
 
-#include "analysis/keys.h"
+#include "analysis/charge.h"
 
 #define INTERVALS_BUDGET (32U << 20)
-#define INTERVALS_CACHED 256
 
 struct intervals {
 	struct view view; /* first, so that it can be cast back */
-	/* Set these after intervals_init(). The first gets each record that is not an I/O. */
+	/* Set these after intervals_init(). The first gets each record that is no I/O or rename. */
 	int (*other)(struct intervals *intervals, struct stream *stream,
 		     const struct iotrace_rec *rec);
 	int (*show)(struct intervals *intervals, struct stream *stream);
@@ -21,21 +20,18 @@ struct intervals {
 	/* For show(). */
 	struct groups groups; /* sorted */
 	u64 from_ns, to_ns;
+	struct {
+		u64 ios, bytes, errors;
+	} sums; /* with one layer of each stack of devices, as in the stream's totals */
 	u64 lost;
 	u64 shown; /* intervals before this one */
 
 	u64 length_ns, count;
-	/* The rows of recent disks and operations, so that most I/Os need no search. */
-	struct {
-		u64 key;
-		struct group *group;
-	} cached[INTERVALS_CACHED];
-	u64 cached_disks; /* how much had been said of disks' names when it was filled */
 };
 
 /* With @length_ns 0 the whole trace is one interval. With @count 0 they have no end. */
-void intervals_init(struct intervals *intervals, enum by by, enum measure_id sort, u64 length_ns,
-		    u64 count);
+void intervals_init(struct intervals *intervals, struct grouping by, enum measure_id sort,
+		    u64 length_ns, u64 count);
 void intervals_deinit(struct intervals *intervals);
 
 /* The view's own, for whoever puts others in their place. */

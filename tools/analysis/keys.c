@@ -1,141 +1,291 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <xxhash.h>
-
 #include "analysis/keys.h"
 #include "base/error.h"
 #include "event/event_text.h"
 
-static u64 text_key(const char *text)
+/* A share of an I/O, and the part of its row that is being worked out. */
+struct naming {
+	struct groups *groups;
+	struct context *context;
+	const struct iotrace_rec_io *io;
+	const struct iotrace_share *share;
+
+	struct part_key *key;
+	struct part *part; /* its texts are borrowed */
+	bool may_change;   /* a row that has this key may be called otherwise */
+	char path[FILE_PATH_MAX + 1];
+};
+
+static const char *unless_empty(const char *text)
 {
-	return text ? XXH3_64bits(text, strlen(text)) ?: 1 : 0;
+	return text && *text ? text : NULL;
 }
 
-static struct group *group_named(struct groups *groups, struct group_key key, const char *name)
+static void name_by_text(struct naming *naming, const char *text)
 {
-	struct group *group = groups_get(groups, key);
-
-	if (group && name && !group->name && group_set_name(group, name, &groups->bytes))
-		return NULL;
-	return group;
+	*naming->key = part_key_of_text(text);
+	naming->part->texts[PART_NAME] = text;
 }
 
-/* By the text, since a path or a cgroup that is made anew gets a new ID. */
-static struct group *group_of_text(struct groups *groups, const char *text)
+/* Returns whether the share has no owner. There is a row for each reason. */
+static bool name_if_unowned(struct naming *naming)
 {
-	return group_named(groups, (struct group_key){ .high = text_key(text) }, text);
-}
-
-static struct group *group_of_pair(struct groups *groups, struct group_key key, const char *first,
-				   const char *between, const char *second)
-{
-	struct group *group = groups_get(groups, key);
-	struct event_text words;
-
-	if (!group || group->name || (!first && !second))
-		return group;
-	words.len = 0;
-	event_text_add(&words, first ?: "");
-	event_text_add(&words, first ? between : "");
-	event_text_add(&words, second ?: "");
-	return group_set_name(group, words.text, &groups->bytes) ? NULL : group;
-}
-
-/* A device's number can pass to another, so its name is part of the key. */
-static struct group *group_of_disk(struct groups *groups, struct stream *stream,
-				   const struct iotrace_rec_io *io)
-{
-	const char *name = context_disk(&stream->context, io->dev);
-	u8 op = groups->by == BY_OP ? min_u64(io->op, IOTRACE_OP_OTHER) : 0;
-	struct group_key key = { text_key(name), (u64)io->dev << 8 | op };
-	struct group *group = group_named(groups, key, name);
-
-	if (group) {
-		group->number = io->dev;
-		group->op = op;
-		group->covered = stream_is_covered(stream, io);
+	if (!(naming->share->flags & IOTRACE_IO_NO_OWNER))
+		return false;
+	if (io_has_origin(naming->io)) {
+		naming->part->is_unowned = true;
+		naming->part->unknown = naming->share->unknown;
+		naming->key->low = naming->share->unknown + 1;
 	}
-	return group;
+	return true;
 }
 
 /*
- * A process is called after its main thread, once that has been seen. If that then has
- * another name, after an exec or because the PID was reused, a new row begins.
+ * Describes the device that now has the number @dev, and returns what tells it from the others
+ * that have had it. Without a sequence, another alias has to be taken for another device.
  */
-static struct group *group_of_process(struct groups *groups, const struct iotrace_rec_io *io)
+static u64 describe_disk(struct part *part, struct context *context, u32 dev)
 {
-	struct group_key key = { .high = (u64)io->pid + 1 };
-	struct group *first, *group;
+	const struct device_facts *device = context_device(context, dev);
 
-	if (io->flags & IOTRACE_IO_NO_OWNER)
-		return group_of_text(groups, NULL);
-	first = group_named(groups, key, io->comm);
-	if (!first)
-		return NULL;
-	first->number = io->pid;
-	if (io->tid == io->pid) {
-		if (!first->renamed && group_set_name(first, io->comm, &groups->bytes))
-			return NULL;
-		first->renamed = text_key(io->comm);
+	part->texts[PART_NAME] = context_disk(context, dev);
+	part->texts[PART_ALIAS] = device ? unless_empty(device->alias) : NULL;
+	part->number = dev;
+	part->inner = context_disk_sequence(context, dev);
+	part->stacked = device && device->stacked;
+	part->over_traced = device && device->covered;
+	return text_key(part->texts[PART_NAME]) +
+	       3 * (part->inner ?: text_key(part->texts[PART_ALIAS]));
+}
+
+static void name_disk(struct naming *naming, u8 op)
+{
+	naming->key->high = describe_disk(naming->part, naming->context, naming->io->dev);
+	naming->key->low = (u64)naming->io->dev << 8 | op;
+	naming->part->op = op;
+	naming->may_change = true;
+}
+
+/* The names that a PID's main thread has had in its own I/O. */
+struct main_thread {
+	char first[IOTRACE_COMM_SIZE];
+	char latest[IOTRACE_COMM_SIZE];
+};
+
+static const struct main_thread *main_thread_find(struct groups *groups, u32 pid)
+{
+	return (const void *)names_get(&groups->main_threads, pid);
+}
+
+/* An I/O with no origin has only its thread's name, which serves until the main one is seen. */
+static int name_process_by_threads(struct naming *naming)
+{
+	const struct iotrace_share *share = naming->share;
+	const struct main_thread *known = main_thread_find(naming->groups, share->pid);
+
+	if (share->tid == share->pid && (!known || strcmp(known->latest, share->comm) != 0)) {
+		struct main_thread seen;
+
+		memcpy(seen.first, known ? known->first : share->comm, sizeof(seen.first));
+		memcpy(seen.latest, share->comm, sizeof(seen.latest));
+		if (names_set_bytes(&naming->groups->main_threads, share->pid, (const char *)&seen,
+				    sizeof(seen)) < 0)
+			return ERR_FAILED;
+		known = main_thread_find(naming->groups, share->pid);
+		naming->may_change = true;
 	}
-	if (!first->renamed || first->renamed == text_key(first->name))
-		return first;
-	key.low = first->renamed;
-	group = group_named(groups, key, io->comm);
-	if (group)
-		group->number = io->pid;
-	return group;
+	naming->part->texts[PART_NAME] = known ? known->latest : share->comm;
+	if (known && strcmp(known->latest, known->first) != 0)
+		naming->key->low = text_key(known->latest);
+	return 0;
 }
 
-static struct group *group_of_stack(struct groups *groups, struct context *context,
-				    const struct iotrace_detail *detail)
+/* If the main thread gets another name, after an exec or as the PID is reused, a new row begins. */
+static int name_process(struct naming *naming)
 {
-	const char *lua = context_name(context, detail->lua_stack);
-	const char *native = context_name(context, detail->stack);
-	struct group_key key = { lua ? detail->lua_stack : 0, native ? detail->stack : 0 };
+	const struct iotrace_share *share = naming->share;
+	struct container container;
 
-	return group_of_pair(groups, key, lua, STACK_LUA_END, native);
+	if (name_if_unowned(naming))
+		return 0;
+	naming->key->high = (u64)share->pid + 1;
+	naming->part->number = share->pid;
+	if (!*share->process)
+		return name_process_by_threads(naming);
+	naming->key->low = text_key(share->process);
+	naming->part->texts[PART_NAME] = share->process;
+	naming->part->inner = share->ns_pid;
+	if (share->ns_pid && context_container(naming->context, share->cgroup, &container)) {
+		naming->part->texts[PART_ALIAS] = unless_empty(container.name);
+		naming->may_change = true;
+	}
+	return 0;
 }
 
-struct group *group_of_io(struct groups *groups, struct stream *stream,
-			  const struct iotrace_rec_io *io)
+/* An I/O with no owner may still have been charged to a cgroup. */
+static void name_cgroup(struct naming *naming)
 {
-	struct context *context = &stream->context;
+	const char *path = context_cgroup(naming->context, naming->share->cgroup);
 
-	switch (groups->by) {
+	if (path || !name_if_unowned(naming))
+		name_by_text(naming, path);
+}
+
+/* Only a known owner in a known cgroup can be said to be the host's. */
+static void name_container(struct naming *naming)
+{
+	struct part *part = naming->part;
+	struct container container;
+
+	if (context_container(naming->context, naming->share->cgroup, &container)) {
+		*naming->key = part_key_of_text(container.id);
+		part->texts[PART_NAME] = unless_empty(container.name);
+		part->texts[PART_ALIAS] = container.id;
+		part->texts[PART_POD] = unless_empty(container.pod);
+		part->texts[PART_NAMESPACE] = unless_empty(container.pod_namespace);
+		naming->may_change |= *container.name;
+	} else if (!name_if_unowned(naming) &&
+		   context_cgroup(naming->context, naming->share->cgroup)) {
+		naming->key->low = UINT64_MAX;
+		part->is_host = true;
+	}
+}
+
+static void name_file(struct naming *naming)
+{
+	const struct iotrace_share *share = naming->share;
+	const char *path = context_content(naming->context, share->content, share->file, NULL);
+
+	if (path && naming->groups->renames.newest)
+		path = renames_follow(&naming->groups->renames, naming->path, path,
+				      io_submit_ns(naming->io));
+	name_by_text(naming, path);
+}
+
+static void name_stack(struct naming *naming)
+{
+	const struct iotrace_detail *detail = io_detail(naming->io);
+	const char *lua = context_name(naming->context, detail->lua_stack);
+	const char *native = context_name(naming->context, detail->stack);
+
+	*naming->key = (struct part_key){ lua ? detail->lua_stack : 0, native ? detail->stack : 0 };
+	naming->part->texts[PART_NAME] = native;
+	naming->part->texts[PART_ALIAS] = lua;
+}
+
+static int name_part(struct naming *naming, enum by by)
+{
+	switch (by) {
+	case BY_DISK:
+	case BY_OP:
+		name_disk(naming, by == BY_OP ? min_u64(naming->io->op, IOTRACE_OP_OTHER) : 0);
+		break;
 	case BY_PROCESS:
-		return group_of_process(groups, io);
+		return name_process(naming);
+	case BY_COMM:
+		if (!name_if_unowned(naming))
+			name_by_text(naming, naming->share->comm);
+		break;
 	case BY_CGROUP:
-		return group_of_text(groups, context_cgroup(context, io->cgroup));
+		name_cgroup(naming);
+		break;
+	case BY_CONTAINER:
+		name_container(naming);
+		break;
 	case BY_FILE:
-		return group_of_text(groups, context_file(context, io, NULL));
+		name_file(naming);
+		break;
 	case BY_STACK:
-		return group_of_stack(groups, context, io_detail(io));
-	default:
-		return group_of_disk(groups, stream, io);
+		name_stack(naming);
+		break;
+	case BY_FUNCTION:
+	case BY_PROBE:
+	case BY_COUNT:
+		break;
 	}
+	return 0;
+}
+
+struct group *group_of_share(struct groups *groups, struct context *context,
+			     const struct iotrace_rec_io *io, const struct iotrace_share *share)
+{
+	struct part parts[GROUP_PARTS];
+	struct group_key key = { 0 };
+	struct naming naming;
+	struct group *group;
+
+	/* An initializer would clear the path too. */
+	naming.groups = groups;
+	naming.context = context;
+	naming.io = io;
+	naming.share = share;
+	naming.may_change = false;
+	for (size_t i = 0; i < grouping_count(&groups->by); i++) {
+		parts[i] = (struct part){ 0 };
+		naming.key = &key.parts[i];
+		naming.part = &parts[i];
+		if (name_part(&naming, groups->by.keys[i]))
+			return NULL;
+	}
+	group = groups_get(groups, key);
+	if (group && (!group->is_named || naming.may_change) && groups_name(groups, group, parts))
+		return NULL;
+	return group;
 }
 
 struct group *group_of_name(struct groups *groups, struct context *context, u64 scope, u64 name)
 {
-	struct group_key key = { scope, name };
-	struct group *group = table_find(groups->table, key);
+	struct group *group = groups_get(groups, (struct group_key){ { { scope, name } } });
+	const char *first, *second;
+	struct event_text words;
 
-	if (group && group->name)
+	if (!group || group->is_named)
 		return group;
-	return group_of_pair(groups, key, context_name(context, scope), ":",
-			     context_name(context, name));
+	first = context_name(context, scope);
+	second = context_name(context, name);
+	if (!first && !second)
+		return group;
+	words.len = 0;
+	event_text_add(&words, first ?: "");
+	event_text_add(&words, first ? ":" : "");
+	event_text_add(&words, second ?: "");
+	return groups_name(groups, group, &(struct part){ .texts = { words.text } }) ? NULL : group;
 }
 
-int groups_put_io(struct groups *groups, struct stream *stream, const struct iotrace_rec_io *io)
+static int refresh_disk(struct groups *groups, struct context *context, struct part *part,
+			struct part_key key)
 {
-	bool of_disks = groups->by == BY_DISK || groups->by == BY_OP;
-	struct group *group;
+	struct part now = { .op = part->op };
 
-	if (!of_disks && stream_is_covered(stream, io))
-		return 0;
-	group = group_of_io(groups, stream, io);
-	if (!group)
-		return ERR_FAILED;
-	return group_add_io(group, io, of_disks || groups->split, &groups->bytes) ?:
-		       groups_trim(groups);
+	if (describe_disk(&now, context, part->number) == key.high)
+		return part_set(part, &now, &groups->bytes);
+	part->replaced |= part->inner && now.inner;
+	return 0;
+}
+
+static int refresh_process(struct groups *groups, struct part *part, struct part_key key)
+{
+	const struct main_thread *known =
+		key.high && !key.low ? main_thread_find(groups, part->number) : NULL;
+
+	return known ? part_set_text(part, PART_NAME, known->first, &groups->bytes) : 0;
+}
+
+int groups_refresh(struct groups *groups, struct context *context)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < grouping_count(&groups->by); i++) {
+		enum by by = groups->by.keys[i];
+
+		for (struct group *group = groups->table; group && !err; group = group->hh.next) {
+			if (BY_BIT(by) & BY_DISKS)
+				err = refresh_disk(groups, context, &group->parts[i],
+						   group->key.parts[i]);
+			else if (by == BY_PROCESS)
+				err = refresh_process(groups, &group->parts[i],
+						      group->key.parts[i]);
+		}
+	}
+	return err;
 }

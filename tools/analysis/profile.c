@@ -16,7 +16,8 @@ int profile_add_call(struct groups *groups, struct context *context, const struc
 		took_ns = call->rec.time_ns - call->start_ns;
 		group->total_ns += took_ns - min_u64(took_ns, node->counted_ns);
 		group->self_ns += took_ns - min_u64(took_ns, node->callees_ns);
-		group->longest_ns = max_u64(group->longest_ns, took_ns);
+		if (histogram_add(&group->times[TIME_CALL], took_ns, &groups->bytes))
+			return ERR_FAILED;
 	} else {
 		group->untimed++;
 	}
@@ -32,7 +33,7 @@ static int charge(struct groups *groups, struct context *context, u64 name,
 {
 	struct group *group = group_of_name(groups, context, 0, name);
 
-	return group ? group_add_io(group, io, false, &groups->bytes) : ERR_FAILED;
+	return group ? group_add_io(group, io, GROUP_WHOLE, &groups->bytes) : ERR_FAILED;
 }
 
 int profile_add_io(struct groups *groups, struct context *context, const struct iotrace_rec_io *io,

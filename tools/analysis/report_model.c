@@ -7,19 +7,51 @@ const struct report_list report_lists[LIST_COUNT] = {
 	[LIST_SLOWEST] = { "slow", "Slowest I/Os", .ranked = true, .timed = true },
 	[LIST_FAILED] = { "failed", "Failed I/Os", .timed = true },
 	[LIST_STUCK] = { "stuck", "Stuck I/Os" },
-	[LIST_LONGEST] = { .ranked = true },
+	[LIST_CALLS] = { "slow_call", "Slowest calls", .ranked = true, .timed = true,
+			 .tables = BY_BIT(BY_FUNCTION) },
 };
 
-/* Whether a trace with these BEGIN_ flags has what the table needs. */
-static bool by_is_possible(enum by by, u32 begin_flags)
+/* Returns a key of @by that a trace with these BEGIN_ flags has nothing for, or NULL. */
+static const struct by_kind *grouping_lacks(const struct grouping *by, u32 begin_flags)
 {
-	return by_kinds[by].needs ? begin_flags & by_kinds[by].needs :
-				    !(begin_flags & BEGIN_NO_DISKS);
+	for (size_t i = 0; i < grouping_count(by); i++) {
+		const struct by_kind *kind = &by_kinds[by->keys[i]];
+
+		if (kind->needs ? !(begin_flags & kind->needs) : begin_flags & BEGIN_NO_DISKS)
+			return kind;
+	}
+	return NULL;
+}
+
+static int refuse_table(const struct by_kind *kind, u32 begin_flags)
+{
+	const char *flag = kind->flag ?: begin_flags & BEGIN_NO_DISKS ? "--disk" : NULL;
+
+	if (!flag)
+		return fail(
+			"the recording is from a release that did not record the %s; record again, or choose another --by",
+			kind->name);
+	return fail(
+		"the recording was made without %s, so it has nothing by %s; record again with %s, or choose another --by",
+		flag, kind->name, flag);
 }
 
 static bool report_model_has(const struct report_model *model, enum by by)
 {
 	return model->wanted & BY_BIT(by);
+}
+
+/* The tables that can have most rows get most room. */
+static void report_model_share_budget(struct report_model *model)
+{
+	const u32 small = BY_DISKS | BY_BIT(BY_COMM) | BY_BIT(BY_CONTAINER) | BY_BIT(BY_PROBE);
+	size_t parts = __builtin_popcount(model->wanted & small) +
+		       4 * __builtin_popcount(model->wanted & ~small);
+
+	for (enum by by = 0; by < BY_COUNT && parts; by++)
+		if (report_model_has(model, by))
+			model->tables[by].budget =
+				REPORT_MODEL_BUDGET / parts * (small & BY_BIT(by) ? 1 : 4);
 }
 
 static int report_model_begin(struct view *view, struct stream *stream)
@@ -30,18 +62,14 @@ static int report_model_begin(struct view *view, struct stream *stream)
 	bool flags_known = begin->wall_ns || begin->flags;
 
 	for (enum by by = 0; by < BY_COUNT && flags_known; by++) {
-		if (by_is_possible(by, begin->flags))
-			continue;
-		if (model->wanted == BY_BIT(by))
-			return fail(
-				"the recording was made without %s, so it has nothing by %s; record again with %s, or choose another --by",
-				by_kinds[by].flag, by_kinds[by].name, by_kinds[by].flag);
-		model->wanted &= ~BY_BIT(by);
+		const struct by_kind *lacking = grouping_lacks(&model->tables[by].by, begin->flags);
+
+		if (lacking && model->wanted == BY_BIT(by))
+			return refuse_table(lacking, begin->flags);
+		if (lacking)
+			model->wanted &= ~BY_BIT(by);
 	}
-	for (enum by by = 0; by < BY_COUNT; by++)
-		if (report_model_has(model, by))
-			model->tables[by].budget =
-				REPORT_MODEL_BUDGET / __builtin_popcount(model->wanted);
+	report_model_share_budget(model);
 	return 0;
 }
 
@@ -62,23 +90,46 @@ static int report_model_attribute(struct report_model *model, struct context *co
 	return profile_add_io(&model->tables[BY_FUNCTION], context, io, &origin);
 }
 
+/* Among equals, one that the totals count says most. */
+static void longest_offer(struct longest_io *longest, struct longest_io offered)
+{
+	if (offered.ns > longest->ns || (offered.ns == longest->ns && offered.kind < longest->kind))
+		*longest = offered;
+}
+
 static int report_model_io(struct report_model *model, struct stream *stream,
 			   const struct iotrace_rec_io *io)
 {
 	struct context *context = &stream->context;
+	bool covered = stream_is_covered(stream, io);
+	u64 whole_ns = io_main_ns(io, GROUP_WHOLE);
 	int err = 0;
 
-	for (enum by by = 0; by < BY_COUNT && !err; by++)
-		if (report_model_has(model, by) && by != BY_FUNCTION && by != BY_PROBE)
-			err = groups_put_io(&model->tables[by], stream, io);
-	if (!err && report_model_follows_calls(model) && !stream_is_covered(stream, io))
+	for (u32 left = model->wanted & BY_IO; left && !err; left &= left - 1)
+		err = charge_io(&model->tables[__builtin_ctz(left)], stream, io);
+	if (!err && report_model_follows_calls(model) && !covered)
 		err = report_model_attribute(model, context, io);
+	if (!err && !covered && !(io->flags & IOTRACE_IO_NO_START))
+		err = histogram_add(&model->times, whole_ns, NULL);
 	if (!err && io->error)
 		err = samples_offer(&model->lists[LIST_FAILED], context, &io->rec, 0);
-	if (err || (io->flags & IOTRACE_IO_NO_START))
+	longest_offer(&model->longest,
+		      (struct longest_io){ whole_ns, covered ? LONGEST_COVERED : LONGEST_COUNTED });
+	/* One I/O through a stack of devices takes one place. */
+	if (err || (io->flags & IOTRACE_IO_NO_START) || io_is_beneath(io))
 		return err;
-	return samples_offer(&model->lists[LIST_SLOWEST], context, &io->rec,
-			     io->rec.time_ns - io->start_ns);
+	return samples_offer(&model->lists[LIST_SLOWEST], context, &io->rec, whole_ns);
+}
+
+static int report_model_stuck(struct report_model *model, struct context *context,
+			      const struct iotrace_rec *rec)
+{
+	u64 start_ns;
+
+	if (record_whole_span(rec, &start_ns))
+		longest_offer(&model->longest,
+			      (struct longest_io){ rec->time_ns - start_ns, LONGEST_STUCK });
+	return samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
 }
 
 static int report_model_usdt(struct report_model *model, struct context *context,
@@ -101,9 +152,9 @@ static int report_model_call(struct report_model *model, struct context *context
 	if (report_model_has(model, BY_FUNCTION))
 		err = profile_add_call(&model->tables[BY_FUNCTION], context, call,
 				       calltree_ended_by(&model->tree, call));
-	if (err || !(context->begin.flags & BEGIN_NO_DISKS) || !call_is_timed(call))
+	if (err || !call_is_timed(call))
 		return err;
-	return samples_offer(&model->lists[LIST_LONGEST], context, &call->rec,
+	return samples_offer(&model->lists[LIST_CALLS], context, &call->rec,
 			     call->rec.time_ns - call->start_ns);
 }
 
@@ -138,7 +189,12 @@ static void report_model_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_WAITING:
 	case KIND_OLDER:
-		err = samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
+		err = report_model_stuck(model, context, rec);
+		break;
+	case KIND_RENAME:
+		for (enum by by = 0; by < BY_COUNT && !err; by++)
+			if (report_model_has(model, by))
+				err = charge_rename(&model->tables[by], context, (const void *)rec);
 		break;
 	case KIND_NOTE:
 		err = report_model_note(model, stream, rec);
@@ -151,7 +207,6 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_DROP:
 	case KIND_ENTER:
 	case KIND_BEGIN:
-	case KIND_RENAME:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
@@ -167,11 +222,20 @@ static void report_model_end(struct view *view, struct stream *stream)
 
 	model->from_ns = stream_start_ns(stream);
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
-	for (enum by by = 0; by < BY_COUNT; by++)
-		groups_sort(&model->tables[by]);
+	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
+		view->error = charge_finish(&model->tables[by], &stream->context);
 	if (model->charts)
 		flame_sort_lightest_first(charts_flame(model->charts));
-	view->error = report_model_note(model, stream, NULL);
+	view->error = view->error ?: report_model_note(model, stream, NULL);
+}
+
+void report_model_group(struct report_model *model, struct grouping by, enum measure_id sort)
+{
+	const struct by_columns *columns = grouping_columns(&by);
+	bool has = sort == MEASURE_NAME || (columns->measures & MEASURE_BIT(sort));
+
+	model->tables[by.keys[0]].by = by;
+	model->tables[by.keys[0]].sort = has ? sort : columns->sort;
 }
 
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples)
@@ -186,12 +250,8 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 	};
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		model->lists[id].limit = limit;
-	for (enum by by = 0; by < BY_COUNT; by++) {
-		bool has = sort == MEASURE_NAME || (by_kinds[by].measures & MEASURE_BIT(sort));
-
-		model->tables[by].by = by;
-		model->tables[by].sort = has ? sort : by_kinds[by].sort;
-	}
+	for (enum by by = 0; by < BY_COUNT; by++)
+		report_model_group(model, GROUPING(by), sort);
 }
 
 int report_model_add_charts(struct report_model *model)
@@ -203,9 +263,10 @@ int report_model_add_charts(struct report_model *model)
 void report_model_deinit(struct report_model *model)
 {
 	for (enum by by = 0; by < BY_COUNT; by++)
-		groups_clear(&model->tables[by]);
+		groups_deinit(&model->tables[by]);
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		samples_clear(&model->lists[id]);
+	histogram_deinit(&model->times, NULL);
 	excerpt_deinit(&model->notes);
 	if (model->charts)
 		charts_deinit(model->charts);

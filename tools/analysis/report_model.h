@@ -3,9 +3,9 @@
 #ifndef ANALYSIS_REPORT_MODEL_H
 #define ANALYSIS_REPORT_MODEL_H
 
+#include "analysis/charge.h"
 #include "analysis/charts.h"
 #include "analysis/excerpt.h"
-#include "analysis/keys.h"
 
 /* For all the tables together. */
 #define REPORT_MODEL_BUDGET (40U << 20)
@@ -17,29 +17,42 @@ enum report_list_id {
 	LIST_SLOWEST,
 	LIST_FAILED,
 	LIST_STUCK,
-	LIST_LONGEST, /* calls, which stand in for I/O in a trace without disks */
+	LIST_CALLS,
 
 	LIST_COUNT
 };
 
 /* A section of the report that lists records. Every format shows it from this alone. */
 struct report_list {
-	const char *name;  /* the "type" of its lines in JSON, and its ID in the page */
-	const char *title; /* NULL if it only guides the choice of notes */
+	const char *name; /* the "type" of its lines in JSON, and its ID in the page */
+	const char *title;
 	bool ranked; /* it has the heaviest; otherwise the earliest, and JSON counts the rest */
-	bool timed;  /* its records are I/Os that have ended, which have columns for their times */
+	bool timed;  /* its records have ended, and have columns for their times */
+	u32 tables;  /* the BY_BITs of the tables that it is shown with, besides the overview */
 };
 
 extern const struct report_list report_lists[LIST_COUNT];
+
+/* The longest time of any I/O, on any layer, so that no list has a longer one. */
+struct longest_io {
+	u64 ns;
+	enum {
+		LONGEST_COUNTED,
+		LONGEST_COVERED, /* the totals count another layer of its stack */
+		LONGEST_STUCK,	 /* it was not seen to end */
+	} kind;
+};
 
 struct report_model {
 	struct view view; /* first, so that it can be cast back */
 	u32 wanted;	  /* BY_BITs; from BEGIN on, only those that the trace can fill */
 
 	/* After the view's end these are complete, and sorted. */
-	struct groups tables[BY_COUNT];
+	struct groups tables[BY_COUNT]; /* a pair is in the place of its first key */
 	struct samples lists[LIST_COUNT];
-	struct excerpt notes;  /* those nearest to what these lists have */
+	struct excerpt notes;	/* those nearest to what these lists have */
+	struct histogram times; /* the whole times of the I/Os that the totals count */
+	struct longest_io longest;
 	u64 from_ns, to_ns;    /* the time that rates are over */
 	struct charts *charts; /* or NULL */
 
@@ -51,6 +64,8 @@ struct report_model {
  * Each list keeps @samples, or REPORT_MODEL_SAMPLES if that is 0.
  */
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples);
+/* Has the table of @by's first key go by all its keys. */
+void report_model_group(struct report_model *model, struct grouping by, enum measure_id sort);
 /* Has it fill the charts too. */
 int report_model_add_charts(struct report_model *model);
 void report_model_deinit(struct report_model *model);

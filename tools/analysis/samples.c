@@ -23,8 +23,21 @@ static int copy_disk(struct context *to, struct context *from, u32 dev)
 		memcpy(device.alias, facts->alias, sizeof(device.alias));
 		if (context_update(to, &device.rec) < 0)
 			return ERR_FAILED;
+		if (context_device(to, dev))
+			*context_device(to, dev) = *facts;
 	}
-	return copy_name(&to->disks, &from->disks, dev);
+	return copy_name(&to->disks, &from->disks, dev) ?:
+		       copy_name(&to->sequences, &from->sequences, dev);
+}
+
+static int copy_cgroup(struct context *to, struct context *from, u64 id)
+{
+	const char *container = names_get(&from->containers, id);
+	size_t size = sizeof(struct record_container) - offsetof(struct record_container, id);
+
+	if (container && names_set_bytes(&to->containers, id, container, size) < 0)
+		return ERR_FAILED;
+	return copy_name(&to->cgroups, &from->cgroups, id);
 }
 
 static int copy_id(struct context *to, struct context *from, enum id_space space, u64 id)
@@ -33,7 +46,7 @@ static int copy_id(struct context *to, struct context *from, enum id_space space
 	case IDS_DISK:
 		return copy_disk(to, from, id);
 	case IDS_CGROUP:
-		return copy_name(&to->cgroups, &from->cgroups, id);
+		return copy_cgroup(to, from, id);
 	case IDS_FILE:
 		return copy_name(&to->files, &from->files, id);
 	case IDS_NAME:
@@ -46,12 +59,15 @@ static int copy_id(struct context *to, struct context *from, enum id_space space
 
 static int copy_names(struct context *to, struct context *from, const struct iotrace_rec *rec)
 {
-	const struct id_field *uses = kind_info(rec)->uses;
+	const struct kind_info *kind = kind_info(rec);
 	size_t size = record_measure(rec);
 	int err = 0;
 
-	for (size_t i = 0; i < KIND_USES_MAX && !err; i++)
-		err = copy_id(to, from, uses[i].space, record_id(rec, size, uses[i]));
+	for (size_t i = 0; i < record_nr_uses(rec) && !err; i++) {
+		struct id_field use = record_use(kind, i);
+
+		err = copy_id(to, from, use.space, record_id(rec, size, use));
+	}
 	return err;
 }
 

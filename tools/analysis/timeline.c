@@ -2,12 +2,12 @@
 #include "analysis/timeline.h"
 #include "base/array.h"
 #include "base/escape.h"
-#include "event/fields.h"
-#include "event/event_text.h"
+#include "event/asides.h"
 
 #define FIRST_WIDTH_NS (125 * NSEC_PER_USEC / 8)
 #define TEXT_SIZE      200
 #define CALLERS_SIZE   500
+#define SHARES_SHOWN   3
 
 static void timeline_begin(struct timeline *timeline, u64 origin_ns)
 {
@@ -24,11 +24,11 @@ static void timeline_begin(struct timeline *timeline, u64 origin_ns)
 	}
 }
 
-static bool tally_wants(const struct tally *tally, u64 latency_ns)
+static bool tally_wants(const struct tally *tally, u64 whole_ns)
 {
 	const struct slow_io *last = tally->slowest[TIMELINE_SLOWEST - 1];
 
-	return !last || latency_ns > last->latency_ns;
+	return !last || whole_ns > last->whole_ns;
 }
 
 /* Takes over @slow, which may be NULL. */
@@ -37,7 +37,7 @@ static void tally_offer(struct tally *tally, struct slow_io *slow)
 	for (size_t i = 0; slow && i < TIMELINE_SLOWEST; i++) {
 		struct slow_io *here = tally->slowest[i];
 
-		if (!here || slow->latency_ns > here->latency_ns) {
+		if (!here || slow->whole_ns > here->whole_ns) {
 			tally->slowest[i] = slow;
 			slow = here;
 		}
@@ -100,6 +100,36 @@ static const char *event_text_callers(struct event_text *words, struct context *
 	return words->text;
 }
 
+static void event_text_whose(struct event_text *words, struct context *context,
+			     const struct iotrace_rec_io *io)
+{
+	const struct iotrace_origin *origin = io_origin(io);
+	struct short_text scratch;
+	struct value container = field_value(FIELD_CONTAINER, context, &io->rec, &scratch);
+
+	if (!(io->flags & IOTRACE_IO_NO_OWNER)) {
+		event_text_owner(words, io);
+	} else if (io_has_origin(io)) {
+		event_text_add(words, "unknown: ");
+		event_text_add(words, unknown_words(origin->unknown));
+	} else {
+		event_text_add(words, "unknown");
+	}
+	if (origin->ns_pid) {
+		event_text_number(words, " (PID ", origin->ns_pid);
+		event_text_add(words, " in ");
+		event_text_add(words,
+			       container.kind == VALUE_TEXT ? container.text : "its namespace");
+		event_text_add(words, ")");
+	}
+	event_text_add(words, io_via(io) ? ", via " : "");
+	event_text_add(words, via_name(io_via(io)));
+	if (io_nr_shares(io) > 1) {
+		event_text_add(words, ", shared by ");
+		event_text_shares(words, context, io, SHARES_SHOWN);
+	}
+}
+
 /* Leaves @words empty for the next text. */
 static char *put_text(char *to, size_t size, struct event_text *words)
 {
@@ -124,12 +154,7 @@ static char *put_texts(char *to, struct context *context, const struct iotrace_r
 	}
 	to = put_text(to, TEXT_SIZE, &words);
 
-	if (io->flags & IOTRACE_IO_NO_OWNER)
-		event_text_add(&words, "unknown");
-	else
-		event_text_task(&words, io->comm, io->pid);
-	if (io_detail(io)->flags & IOTRACE_DETAIL_WRITEBACK)
-		event_text_add(&words, ", via writeback");
+	event_text_whose(&words, context, io);
 	to = put_text(to, TEXT_SIZE, &words);
 
 	event_text_file(&words, context, io);
@@ -143,7 +168,7 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 {
 	enum op_class kind = io->op == IOTRACE_OP_READ ? OP_CLASS_READ : OP_CLASS_OTHER;
 	char texts[(SLOW_TEXTS - 1) * TEXT_SIZE + CALLERS_SIZE];
-	u64 latency_ns = io->rec.time_ns - io->start_ns;
+	u64 whole_ns = io->rec.time_ns - io_submit_ns(io);
 	bool has_queue = !(io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO));
 	struct slow_io *slow;
 	struct tally *tally;
@@ -157,8 +182,8 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 	tally->errors += !!io->error;
 	if (io->flags & IOTRACE_IO_NO_START)
 		return 0;
-	tally->rows[array_rank(timeline->floors + 1, TIMELINE_ROWS - 1, sizeof(u64), latency_ns)]++;
-	if (!tally_wants(tally, latency_ns))
+	tally->rows[array_rank(timeline->floors + 1, TIMELINE_ROWS - 1, sizeof(u64), whole_ns)]++;
+	if (!tally_wants(tally, whole_ns))
 		return 0;
 
 	size = put_texts(texts, context, io, call) - texts;
@@ -166,7 +191,8 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 	if (!slow)
 		return fail_memory();
 	*slow = (struct slow_io){
-		.latency_ns = latency_ns,
+		.whole_ns = whole_ns,
+		.held_ns = io_origin(io)->held_ns,
 		.end_ns = io->rec.time_ns,
 		.queue_ns = has_queue ? io->issue_ns - io->start_ns : UINT64_MAX,
 		.sector = io->flags & IOTRACE_IO_NO_SECTOR ? UINT64_MAX : io->sector,

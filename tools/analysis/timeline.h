@@ -26,7 +26,8 @@ enum op_class {
 #define SLOW_TEXTS 4
 
 struct slow_io {
-	u64 latency_ns;
+	u64 whole_ns;
+	u64 held_ns;
 	u64 end_ns;
 	u64 queue_ns; /* these two are UINT64_MAX if there is none */
 	u64 sector;
@@ -49,7 +50,7 @@ struct column {
 struct timeline {
 	u64 origin_ns, width_ns;
 	size_t count;
-	u64 floors[TIMELINE_ROWS]; /* the least latency of each row */
+	u64 floors[TIMELINE_ROWS]; /* the least whole time of each row */
 	struct column columns[TIMELINE_COLUMNS];
 };
 

@@ -18,8 +18,8 @@ static int run_hist(struct options *options)
 	static const struct layout bars = { bars_text, bars_json, bars_csv_titles, bars_csv };
 	struct prometheus prometheus;
 	struct periodic periodic;
-	int ret = watch_init(&periodic, &options->table, &options->trace, BY_OP, MEASURE_NAME,
-			     usual_interval(options));
+	int ret = watch_init(&periodic, &options->table, &options->trace, GROUPING(BY_OP),
+			     MEASURE_NAME, usual_interval(options));
 
 	if (ret)
 		return ret;
@@ -28,7 +28,7 @@ static int run_hist(struct options *options)
 	if (!options->output.prometheus)
 		return watch_run(&periodic, &options->trace, &options->output);
 
-	if (periodic.intervals.groups.by != BY_OP)
+	if (grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
 		return fail_usage("--prometheus has series by disk and operation; leave off --by");
 	ret = outputs_check(&options->output);
 	if (ret)

@@ -7,21 +7,26 @@
 #include "output/summary.h"
 
 #define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
-#define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_CGROUP)))
+#define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP)))
 
-/* *@by is the one table to show, or BY_COUNT for the overview. */
-static int choose_tables(const struct options *options, enum by *by, enum measure_id *sort)
+static bool is_overview(const struct options *options)
+{
+	return !options->table.by && options->output.format != FORMAT_CSV;
+}
+
+/* *@by is the one table to show, unless it is the overview. */
+static int choose_tables(const struct options *options, struct grouping *by, enum measure_id *sort)
 {
 	int err = 0;
 
-	*by = options->output.format == FORMAT_CSV ? BY_DISK : BY_COUNT;
+	*by = GROUPING(BY_DISK);
 	*sort = MEASURE_COUNT;
 	if (options->table.by)
-		err = by_parse(options->table.by, EVERY_TABLE, by);
+		err = grouping_parse(options->table.by, EVERY_TABLE, by);
 	if (err || !options->table.sort)
 		return err;
 	return sort_parse(options->table.sort,
-			  *by == BY_COUNT ? UINT32_MAX : by_kinds[*by].measures, sort);
+			  is_overview(options) ? UINT64_MAX : grouping_columns(by)->measures, sort);
 }
 
 static void print_report(const struct options *options, const struct report *report, enum by by)
@@ -45,7 +50,7 @@ static int run_report(struct options *options)
 	static struct reading reading;
 	struct outputs outputs = { 0 };
 	struct outfile page = { 0 };
-	struct report_model model;
+	static struct report_model model;
 	struct report report = {
 		.stream = &reading.stream,
 		.model = &model,
@@ -53,15 +58,17 @@ static int run_report(struct options *options)
 		.limit = options->table.limit,
 	};
 	enum measure_id sort;
-	enum by by;
+	struct grouping by;
 	int ret = choose_tables(options, &by, &sort);
 
 	if (ret)
 		return ret;
-	report.overview = by == BY_COUNT;
-	report.tables = report.overview ? OVERVIEW : BY_BIT(by);
-	report_model_init(&model, html && !options->table.by ? EVERY_TABLE : report.tables, sort,
-			  report.overview || html ? options->table.limit ?: REPORT_ROWS : 0);
+	report.overview = is_overview(options);
+	report.tables = report.overview ? OVERVIEW : BY_BIT(by.keys[0]);
+	report_model_init(
+		&model, html && !options->table.by ? EVERY_TABLE : report.tables, sort,
+		report.overview || html || by.keys[0] == BY_FUNCTION ? options->table.limit : 0);
+	report_model_group(&model, by, sort);
 	reading.stream.view = &model.view;
 
 	ret = options_open_reading(options, "report", &reading);
@@ -76,7 +83,7 @@ static int run_report(struct options *options)
 	if (!ret && outputs.printed.out) {
 		report.out = outputs.printed.out;
 		report.color = outputs.color;
-		print_report(options, &report, by);
+		print_report(options, &report, by.keys[0]);
 	} else if (!ret) {
 		summary_say(&reading.stream);
 	}
@@ -92,11 +99,11 @@ static int run_report(struct options *options)
 const struct subcommand cmd_report = {
 	.name = "report",
 	.arguments = "FILE [FLAG...]",
-	.purpose =
-		"Sum up a recording by disk, op, process, cgroup, file, function, stack or probe",
+	.purpose = "Sum up a recording by disk, process, container, file, function and more",
 	.examples = "  iotracectl report night.iot\n"
 		    "  iotracectl report night.iot --notes deploy.log --html night.html\n"
 		    "  iotracectl report night.iot --by file --sort p99 --limit 20\n"
+		    "  iotracectl report night.iot --by process,file\n"
 		    "  iotracectl report night.iot --by function --format csv -o functions.csv\n",
 	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_NOTES | GROUP_BY | GROUP_REPORT | GROUP_STRICT,
 	.max_words = 1,

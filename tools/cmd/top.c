@@ -13,13 +13,14 @@ static int run_top(struct options *options)
 	static const struct layout table = { stats_table_text, stats_table_json,
 					     stats_table_csv_titles, stats_table_csv };
 	struct periodic periodic;
-	int err = watch_init(&periodic, &options->table, &options->trace, BY_PROCESS, MEASURE_IOPS,
-			     NSEC_PER_SEC);
+	int err = watch_init(&periodic, &options->table, &options->trace, GROUPING(BY_PROCESS),
+			     MEASURE_IOPS, NSEC_PER_SEC);
 
 	if (err)
 		return err;
 	periodic.layout = &table;
-	periodic.columns = COLUMNS & by_kinds[periodic.intervals.groups.by].measures;
+	periodic.columns = COLUMNS & grouping_columns(&periodic.intervals.groups.by)->measures;
+	periodic.columns_if_any = MEASURE_BIT(MEASURE_SHARED) | MEASURE_BIT(MEASURE_HELD);
 	periodic.redraws = true;
 	return watch_run(&periodic, &options->trace, &options->output);
 }
@@ -27,9 +28,10 @@ static int run_top(struct options *options)
 const struct subcommand cmd_top = {
 	.name = "top",
 	.arguments = "[FLAG...] [-- COMMAND [ARG...]]",
-	.purpose = "Show the busiest, each second, by process, file, disk, op or cgroup",
+	.purpose = "Show the busiest, each second, by process, file, container, disk and more",
 	.examples = "  iotracectl top\n"
 		    "  iotracectl top --by file --sort p99\n"
+		    "  iotracectl top --by container,file\n"
 		    "  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
 	.groups = WATCH_GROUPS,
 	.run = run_top,

@@ -55,7 +55,7 @@ static void put_optional(struct json *json, u64 value)
 		json_u64(json, NULL, value);
 }
 
-/* [kind, end, latency, queue, sector, bytes, what, owner, file, callers] */
+/* [kind, end, whole time, queue, sector, bytes, held, what, owner, file, callers] */
 static void put_slow_io(struct page_data *data, const struct slow_io *slow)
 {
 	struct json *json = &data->json;
@@ -64,10 +64,11 @@ static void put_slow_io(struct page_data *data, const struct slow_io *slow)
 	json_open(json, NULL, '[');
 	json_u64(json, NULL, slow->kind);
 	data_time(data, NULL, slow->end_ns);
-	json_u64(json, NULL, slow->latency_ns);
+	json_u64(json, NULL, slow->whole_ns);
 	put_optional(json, slow->queue_ns);
 	put_optional(json, slow->sector);
 	json_u64(json, NULL, slow->bytes);
+	json_u64(json, NULL, slow->held_ns);
 	for (int i = 0; i < SLOW_TEXTS; i++, text += strlen(text) + 1)
 		data_word(data, text, strlen(text));
 	json_close(json, ']');
@@ -77,7 +78,7 @@ static int compare_slow(const void *left, const void *right)
 {
 	const struct slow_io *a = *(const void *const *)left, *b = *(const void *const *)right;
 
-	return compare_u64(&b->latency_ns, &a->latency_ns) ?: compare_u64(&a->end_ns, &b->end_ns);
+	return compare_u64(&b->whole_ns, &a->whole_ns) ?: compare_u64(&a->end_ns, &b->end_ns);
 }
 
 static int put_slowest(struct page_data *data, const struct timeline *timeline)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report as data for report.js. */
+#include <stdio.h>
+
 #include "output/html/data.h"
 #include "output/summary.h"
 #include "event/notes.h"
@@ -41,7 +43,7 @@ static void put_row(struct page_data *data, const struct stats_table *table,
 	struct event_text words;
 
 	json_open(&data->json, NULL, '[');
-	data_text(data, NULL, stats_table_label(&words, table, group), TEXT_SIZE);
+	data_text(data, NULL, row_label(&words, &table->groups->by, group), TEXT_SIZE);
 	for (enum measure_id id = MEASURE_NAME + 1; id < MEASURE_COUNT; id++) {
 		u64 value;
 
@@ -57,22 +59,26 @@ static void put_row(struct page_data *data, const struct stats_table *table,
 
 static void put_table(void *page, struct stats_table *table)
 {
-	const struct by_kind *by = &by_kinds[table->groups->by];
+	const struct grouping *by = &table->groups->by;
 	enum measure_id sort = table->groups->sort;
 	const struct group *group = NULL;
 	struct page_data *data = page;
 	struct json *json = &data->json;
+	char title[NUMBER_SIZE];
 	u64 shown = 0;
 
 	if (!groups_count(table->groups))
 		return;
+	snprintf(title, sizeof(title), "%s%s%s", by_kinds[by->keys[0]].title,
+		 by->is_pair ? ROW_LABEL_BETWEEN : "",
+		 by->is_pair ? by_kinds[by->keys[1]].title : "");
 	table->columns |= MEASURE_BIT(sort);
 	data->room = TABLE_ROOM;
 	json_open(json, NULL, '{');
 	json_string(json, "type", "table");
-	json_string(json, "by", by->name);
-	json_string(json, "title", by->title);
-	json_string(json, "sort", sort == MEASURE_NAME ? by->title : measures[sort].title);
+	json_string(json, "by", grouping_name(by, " and ").text);
+	json_string(json, "title", title);
+	json_string(json, "sort", sort == MEASURE_NAME ? title : measures[sort].title);
 	json_open(json, "columns", '[');
 	for (enum measure_id id = MEASURE_NAME + 1; id < MEASURE_COUNT; id++)
 		if (table->columns & MEASURE_BIT(id))
@@ -100,7 +106,7 @@ static void items_close(struct page_data *data)
 	json_close(&data->json, '}');
 }
 
-/* Each item is [time, text]. The slowest I/Os come from the timeline, for any range of it. */
+/* Each item is [time, text], and in a ranked list its weight. The slowest I/Os come from the timeline, for any range of it. */
 static void put_list(void *page, const struct report_list *list, const struct samples *samples)
 {
 	struct page_data *data = page;
@@ -116,6 +122,8 @@ static void put_list(void *page, const struct report_list *list, const struct sa
 		json_open(&data->json, NULL, '[');
 		data_time(data, NULL, samples->items[i]->rec->time_ns);
 		data_text(data, NULL, report_item_text(&words, samples->items[i]), TEXT_SIZE);
+		if (list->ranked)
+			json_u64(&data->json, NULL, samples->items[i]->weight);
 		json_close(&data->json, ']');
 	}
 	items_close(data);
@@ -141,17 +149,56 @@ static void put_notes(void *page, const struct excerpt *notes)
 	items_close(data);
 }
 
+/* Each item is [bytes, path]. */
+static void put_dirty(void *page, const struct dirty *dirty)
+{
+	struct page_data *data = page;
+
+	json_open(&data->json, NULL, '{');
+	json_string(&data->json, "title", REPORT_DIRTY_TITLE);
+	items_open(data, "dirty", dirty->bytes, LIST_ROOM);
+	for (size_t i = 0; i < dirty->nr_files && data->room > 0; i++) {
+		json_open(&data->json, NULL, '[');
+		json_u64(&data->json, NULL, dirty->files[i].bytes);
+		data_text(data, NULL, dirty->files[i].path ?: "[unknown]", TEXT_SIZE);
+		json_close(&data->json, ']');
+	}
+	items_close(data);
+}
+
+static void put_totals(struct page_data *data, const struct report *report)
+{
+	const struct report_model *model = report->model;
+	struct totals totals = report->stream->totals;
+	struct json *json = &data->json;
+
+	/* Only data_text() makes a path safe inside the page. */
+	totals.dirty = (struct dirty){ 0 };
+	json_open(json, "totals", '{');
+	summary_json(json, &totals);
+	json_close(json, '}');
+
+	json_open(json, "times", '{');
+	if (model->times.count) {
+		json_u64(json, "p50", histogram_quantile(&model->times, 500));
+		json_u64(json, "p99", histogram_quantile(&model->times, 990));
+	}
+	if (model->times.count || model->longest.ns)
+		json_u64(json, "max", model->longest.ns);
+	json_string(json, "remark", report_longest_remark(model));
+	json_close(json, '}');
+}
+
 void data_add_report(struct page_data *data, const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes,
+							 put_dirty };
 	struct json *json = &data->json;
 	struct report whole = *report;
 
 	data_time(data, "from", report->model->from_ns);
 	data_time(data, "to", report->model->to_ns);
-	json_open(json, "totals", '{');
-	summary_json(json, &report->stream->totals);
-	json_close(json, '}');
+	put_totals(data, report);
 	json_open(json, "lines", '[');
 	report_lines(report, put_line, data);
 	json_close(json, ']');

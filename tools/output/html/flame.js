@@ -48,7 +48,8 @@
 		node.onclick = () => draw(each);
 		node.onpointermove = event => showTip(event, [each.name,
 			`${spanText(each.latency)} of latency, ${percentText(each.latency, root.latency)} of all`,
-			`${counted(each.ios, "I/O")}, ${spanText(each.latency / each.ios)} on average`]);
+			each.ios ? `${counted(each.ios, "I/O")}, ${spanText(each.latency / each.ios)} on average` :
+				"Parts of I/Os that are counted elsewhere"]);
 	}
 
 	function draw(focus) {

@@ -63,13 +63,21 @@
 	// For each type of section.
 	const renderers = {
 		table(stats) {
-			section(`by-${stats.by}`, `By ${stats.by}`,
+			section(`by-${stats.by.replaceAll(" ", "-")}`, `By ${stats.by}`,
 				stats.more ? `The first by ${stats.sort}; there are ${countText(stats.more)} more` : "",
 				sortedTable(stats, stats.columns.indexOf(stats.sort) + 1));
 		},
 		list({ id, title, seen, items }) {
-			list(id, title, items.map(([time, text]) => [timeText(time), text]),
+			list(id, title, items.map(([time, text, took]) =>
+				[timeText(time), took === undefined ? text : `${spanText(took)}: ${text}`]),
 				seen > items.length ? `The first ${items.length} of ${countText(seen)}` : "");
+		},
+		dirty({ title, seen, items }) {
+			const beyond = seen - sum(items.map(([bytes]) => bytes));
+
+			section("dirty", title, "", table(["BYTES", "FILE"], ["", "wide"],
+				[...items, ...beyond ? [[beyond, "[others]"]] : []].map(
+					([bytes, path]) => [sizeText(bytes), path])));
 		},
 		notes({ seen }) {
 			const leftOut = seen - notes.length;
@@ -91,8 +99,8 @@
 		["I/Os", facts.has("Disks") || totals.ios ? countText(totals.ios) : ""],
 		["IOPS", totals.ios && seconds && roughly(totals.ios / seconds)],
 		["Throughput", totals.ios && seconds && `${sizeText(totals.bytes / seconds)}/s`],
-		...[["Median", "p50_ns"], ["p99", "p99_ns"], ["Slowest", "max_ns"]].map(
-			([name, key]) => [name, key in totals && spanText(totals[key])]),
+		...[["Median", "p50"], ["p99", "p99"], [`Slowest${data.times.remark}`, "max"]].map(
+			([name, key]) => [name, key in data.times && spanText(data.times[key])]),
 		["Calls", totals.calls && countText(totals.calls)],
 		["Probe hits", totals.usdt && countText(totals.usdt)],
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],

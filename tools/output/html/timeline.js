@@ -214,8 +214,9 @@
 		choose(chosen);
 	}
 
-	function slowRow([, end, latency, queue, sector, bytes, what, owner, file, callers]) {
-		return [timeText(end), spanText(latency), queue === null ? "-" : spanText(queue),
+	function slowRow([, end, whole, queue, sector, bytes, held, what, owner, file, callers], showsHeld) {
+		return [timeText(end), showsHeld ? spanText(whole) : "", held ? spanText(held) : "",
+			spanText(whole - held), queue === null ? "-" : spanText(queue),
 			bytes ? sizeText(bytes) : "-", String(sector ?? "-"), word(what), word(owner),
 			word(file), word(callers)];
 	}
@@ -223,10 +224,12 @@
 	function choose(range) {
 		const [first, end] = range ?? [shown[0], strips.at(-1).end];
 		const total = tally(first, end);
-		const rows = data.slowest.filter(([kind, time]) => kinds.includes(kind) &&
-			columnOf(time) >= first && columnOf(time) < end).slice(0, data.listed).map(slowRow);
-		const titles = ["ENDED", "LATENCY", "QUEUED", "SIZE", "SECTOR", "I/O", "OWNER", "FILE", "IN"];
-		const classes = ["", "", "", "", "", "text", "text", "wide", "wide"];
+		const ios = data.slowest.filter(([kind, time]) => kinds.includes(kind) &&
+			columnOf(time) >= first && columnOf(time) < end).slice(0, data.listed);
+		const rows = ios.map(io => slowRow(io, ios.some(([, , , , , , held]) => held)));
+		const titles = ["ENDED", "WHOLE", "HELD", "LATENCY", "QUEUED", "SIZE", "SECTOR", "I/O", "OWNER",
+			"FILE", "IN"];
+		const classes = ["", "", "", "", "", "", "", "text", "text", "wide", "wide"];
 		const used = cells => cells.filter((_, at) => rows.some(row => row[at]));
 
 		chosen = range;

@@ -11,7 +11,43 @@
 
 #define TOTALS (MEASURE_BIT(MEASURE_IOS) | MEASURE_BIT(MEASURE_BYTES) | MEASURE_BIT(MEASURE_ERRORS))
 
-static const char *const time_keys[TIME_COUNT] = { "latency", "queue", "device" };
+#define MORE_TOTALS \
+	(MEASURE_BIT(MEASURE_SHARED) | MEASURE_RANGE(MEASURE_BENEATH_IOS, MEASURE_BENEATH_BYTES))
+
+enum span {
+	SPAN_WHOLE,
+	SPAN_HELD,
+	SPAN_LATENCY,
+	SPAN_QUEUE,
+	SPAN_DEVICE,
+
+	SPAN_COUNT
+};
+
+static const struct {
+	const char *key, *title;
+	enum row_time time;
+} spans[SPAN_COUNT] = {
+	[SPAN_WHOLE] = { "whole", "WHOLE", TIME_MAIN },
+	[SPAN_HELD] = { "held", "HELD", TIME_HELD },
+	[SPAN_LATENCY] = { "latency", "LAT", TIME_LATENCY },
+	[SPAN_QUEUE] = { "queue", "QUE", TIME_QUEUE },
+	[SPAN_DEVICE] = { "device", "DEV", TIME_DEVICE },
+};
+
+/* A table of disks has no whole time, and goes by the latency. */
+static enum span first_span(const struct stats_table *table)
+{
+	return grouping_is_of_disks(&table->groups->by) ? SPAN_HELD : SPAN_WHOLE;
+}
+
+static const struct histogram *span_histogram(const struct stats_table *table,
+					      const struct group *group, enum span span)
+{
+	if (span == SPAN_LATENCY && grouping_is_of_disks(&table->groups->by))
+		return &group->times[TIME_MAIN];
+	return &group->times[spans[span].time];
+}
 
 static u64 bucket_start(unsigned int bucket)
 {
@@ -28,27 +64,30 @@ static u64 bucket_count(const struct histogram *histogram, unsigned int bucket)
 	return below - histogram_below(histogram, bucket_start(bucket));
 }
 
-static void put_buckets(struct out *out, const struct group *group)
+/* Each of these two has a column for each span from @from on. */
+static void put_buckets(const struct stats_table *table, const struct group *group, enum span from)
 {
+	u64 counts[SPAN_COUNT][BUCKETS], bars[BUCKETS], most = 1;
 	unsigned int first = BUCKETS, last = 0;
-	u64 counts[TIME_COUNT][BUCKETS], most = 1;
+	struct out *out = table->out;
 
-	for (enum io_time time = 0; time < TIME_COUNT; time++) {
-		for (unsigned int i = 0; i < BUCKETS; i++) {
-			counts[time][i] = bucket_count(&group->times[time], i);
-			first = counts[time][i] && i < first ? i : first;
-			last = counts[time][i] && i > last ? i : last;
-			most = max_u64(most, counts[TIME_LATENCY][i]);
+	for (unsigned int i = 0; i < BUCKETS; i++) {
+		for (enum span span = from; span < SPAN_COUNT; span++) {
+			counts[span][i] = bucket_count(span_histogram(table, group, span), i);
+			first = counts[span][i] && i < first ? i : first;
+			last = counts[span][i] ? i : last;
 		}
+		bars[i] = bucket_count(&group->times[TIME_MAIN], i);
+		most = max_u64(most, bars[i]);
 	}
 	for (unsigned int i = first; i <= last; i++) {
-		int length = (int)((counts[TIME_LATENCY][i] * strlen(BAR) + most - 1) / most);
+		int length = (int)((bars[i] * strlen(BAR) + most - 1) / most);
 
 		out_printf(out, "%9s - %9s", ms_text(bucket_start(i)).text,
 			   ms_text(bucket_start(i + 1)).text);
-		for (enum io_time time = 0; time < TIME_COUNT; time++) {
-			if (group->times[time].count)
-				out_printf(out, " %9llu", counts[time][i]);
+		for (enum span span = from; span < SPAN_COUNT; span++) {
+			if (span_histogram(table, group, span)->count)
+				out_printf(out, " %9llu", counts[span][i]);
 			else
 				out_printf(out, " %9s", "-");
 		}
@@ -56,16 +95,19 @@ static void put_buckets(struct out *out, const struct group *group)
 	}
 }
 
-static void put_quantiles(struct out *out, const struct group *group)
+static void put_quantiles(const struct stats_table *table, const struct group *group,
+			  enum span from)
 {
+	struct out *out = table->out;
+
 	for (enum measure_id id = MEASURE_P50; id <= MEASURE_MAX; id++) {
 		char title[NUMBER_SIZE] = "";
 
 		for (size_t i = 0; measures[id].title[i]; i++)
 			title[i] = (char)tolower(measures[id].title[i]);
 		out_printf(out, "%21s", title);
-		for (enum io_time time = 0; time < TIME_COUNT; time++) {
-			const struct histogram *histogram = &group->times[time];
+		for (enum span span = from; span < SPAN_COUNT; span++) {
+			const struct histogram *histogram = span_histogram(table, group, span);
 			u64 ns = histogram_quantile(histogram, measures[id].per_mille);
 
 			out_printf(out, " %9s", histogram->count ? ms_text(ns).text : "-");
@@ -74,30 +116,44 @@ static void put_quantiles(struct out *out, const struct group *group)
 	}
 }
 
+static void put_heading(const struct stats_table *table, const struct group *group)
+{
+	u64 untimed = group->ios + group->shared - group->times[TIME_MAIN].count;
+	struct out *out = table->out;
+	struct event_text words;
+
+	out_string(out, table->color ? "\n" BOLD : "\n");
+	out_text(out, row_label(&words, &table->groups->by, group), 0);
+	out_printf(out, "%s: %llu I/O%s", table->color ? PLAIN : "", group->ios,
+		   group->ios == 1 ? "" : "s");
+	if (group->shared)
+		out_printf(out, " and parts of %llu more", group->shared);
+	out_printf(out, ", %s", size_text(group->bytes).text);
+	if (group->errors)
+		out_printf(out, ", %llu failed", group->errors);
+	if (untimed)
+		out_printf(out, ", %llu from before the trace", untimed);
+	out_string(out, "\n");
+}
+
 void bars_text(const struct stats_table *table)
 {
 	const struct group *group = NULL;
 	struct out *out = table->out;
-	struct event_text words;
 	u64 shown = 0;
 
 	while ((group = stats_table_next(table, group, &shown))) {
-		out_string(out, table->color ? "\n" BOLD : "\n");
-		out_text(out, stats_table_label(&words, table, group), 0);
-		out_printf(out, "%s: %llu I/O%s, %s", table->color ? PLAIN : "", group->ios,
-			   group->ios == 1 ? "" : "s", size_text(group->bytes).text);
-		if (group->errors)
-			out_printf(out, ", %llu failed", group->errors);
-		if (group->ios > group->times[TIME_LATENCY].count)
-			out_printf(out, ", %llu from before the trace",
-				   group->ios - group->times[TIME_LATENCY].count);
-		out_string(out, "\n");
-		if (!group->times[TIME_LATENCY].count)
+		enum span from = group->times[TIME_HELD].count ? first_span(table) : SPAN_LATENCY;
+
+		put_heading(table, group);
+		if (!group->times[TIME_MAIN].count)
 			continue;
-		out_printf(out, "%9s   %9s %9s %9s %9s\n", "FROM(ms)", "TO(ms)", "LAT", "QUE",
-			   "DEV");
-		put_buckets(out, group);
-		put_quantiles(out, group);
+		out_printf(out, "%9s   %9s", "FROM(ms)", "TO(ms)");
+		for (enum span span = from; span < SPAN_COUNT; span++)
+			out_printf(out, " %9s", spans[span].title);
+		out_string(out, "\n");
+		put_buckets(table, group, from);
+		put_quantiles(table, group, from);
 	}
 	stats_table_text_footer(table, shown);
 }
@@ -137,31 +193,50 @@ void bars_json(const struct stats_table *table)
 		struct json json = json_begin_line(table->out, "hist");
 
 		stats_table_key(&cells, table, group, FORMAT_JSON);
-		stats_table_measures(&cells, table, group, TOTALS);
+		row_detail_cells(&cells, &table->groups->by, group);
+		stats_table_measures(&cells, table, group,
+				     (TOTALS | MORE_TOTALS) &
+					     grouping_columns(&table->groups->by)->measures);
 		cells_json(&json, &cells);
-		for (enum io_time time = 0; time < TIME_COUNT; time++)
-			if (group->times[time].count)
-				histogram_json(&json, time_keys[time], &group->times[time]);
+		for (enum span span = first_span(table); span < SPAN_COUNT; span++) {
+			const struct histogram *histogram = span_histogram(table, group, span);
+
+			if (histogram->count)
+				histogram_json(&json, spans[span].key, histogram);
+		}
 		json_end_line(&json);
 	}
+}
+
+/* Adds a count for each span before @end, and returns their sum. */
+static u64 count_cells(struct cells *cells, const struct stats_table *table,
+		       const struct group *group, unsigned int bucket, enum span from,
+		       enum span end)
+{
+	u64 sum = 0;
+
+	for (enum span span = from; span < end; span++) {
+		u64 count = bucket_count(span_histogram(table, group, span), bucket);
+
+		cells_add_number(cells, spans[span].key, true, count);
+		sum += count;
+	}
+	return sum;
 }
 
 /* Returns whether the bucket has any I/O. */
 static bool bucket_cells(struct cells *cells, const struct stats_table *table,
 			 const struct group *group, unsigned int bucket)
 {
-	bool used = false;
+	u64 sum;
 
 	stats_table_key(cells, table, group, FORMAT_CSV);
 	cells_add_number(cells, "from_ns", true, bucket_start(bucket));
 	cells_add_number(cells, "to_ns", true, bucket_start(bucket + 1));
-	for (enum io_time time = 0; time < TIME_COUNT; time++) {
-		u64 count = bucket_count(&group->times[time], bucket);
-
-		cells_add_number(cells, time_keys[time], true, count);
-		used = used || count;
-	}
-	return used;
+	sum = count_cells(cells, table, group, bucket, SPAN_LATENCY, SPAN_COUNT);
+	sum += count_cells(cells, table, group, bucket, first_span(table), SPAN_LATENCY);
+	row_detail_cells(cells, &table->groups->by, group);
+	return sum;
 }
 
 void bars_csv_titles(const struct stats_table *table)

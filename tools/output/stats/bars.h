@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Prints each row of a table as histograms of its latency, queue time and device time. */
+/* Prints each row of a table as histograms of its times. */
 #ifndef OUTPUT_STATS_BARS_H
 #define OUTPUT_STATS_BARS_H
 

@@ -17,6 +17,14 @@ void cells_add_text(struct cells *cells, const char *key, const char *text)
 	cells_add(cells, key, CELL_TEXT, text);
 }
 
+void cells_add_start(struct cells *cells, const char *key, const char *text, int len)
+{
+	struct cell *cell = cells_add(cells, key, CELL_TEXT, NULL);
+
+	snprintf(cell->number.text, sizeof(cell->number.text), "%.*s", len, text);
+	cell->text = cell->number.text;
+}
+
 void cells_add_lines(struct cells *cells, const char *key, const char *lines)
 {
 	cells_add(cells, key, CELL_LINES, lines);

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "event/event_text.h"
 
-#define CELLS_MAX 48
+#define CELLS_MAX 64
 
 /* Set only count, to 0, to begin one. */
 struct cells {
@@ -21,11 +21,13 @@ struct cells {
 		const char *text; /* NULL if the row has no such value */
 		struct short_text number;
 	} items[CELLS_MAX];
-	struct event_text scratch; /* for the text of one cell */
+	struct short_text by; /* room for the text of that cell */
 };
 
 /* JSON leaves out, and CSV leaves empty, what is NULL, not @known or not @set. Text must last. */
 void cells_add_text(struct cells *cells, const char *key, const char *text);
+/* Keeps a copy of at most the first @len bytes, which are no more than NUMBER_SIZE. */
+void cells_add_start(struct cells *cells, const char *key, const char *text, int len);
 /* @lines has one for each frame of a stack. */
 void cells_add_lines(struct cells *cells, const char *key, const char *lines);
 void cells_add_number(struct cells *cells, const char *key, bool known, u64 number);

@@ -14,22 +14,32 @@ enum series {
 	SERIES_IOS,
 	SERIES_BYTES,
 	SERIES_ERRORS,
-	SERIES_LATENCY, /* these three are in the order of enum io_time */
+	SERIES_BENEATH_IOS,
+	SERIES_BENEATH_BYTES,
+	SERIES_LATENCY, /* the rest are histograms */
 	SERIES_QUEUE,
 	SERIES_DEVICE,
+	SERIES_HELD,
 
 	SERIES_COUNT
 };
 
 static const struct {
 	const char *name, *help;
+	enum row_time time;
 } families[SERIES_COUNT] = {
-	{ "ios_total", "I/Os that have ended." },
-	{ "io_bytes_total", "Their bytes." },
-	{ "io_errors_total", "Those that failed." },
-	{ "io_latency_seconds", "From a request's creation to its end." },
-	{ "io_queue_seconds", "The part of the latency before the driver had the request." },
-	{ "io_device_seconds", "The part of the latency after the driver had the request." },
+	{ "ios_total", .help = "I/Os that have ended." },
+	{ "io_bytes_total", .help = "Their bytes." },
+	{ "io_errors_total", .help = "Those that failed." },
+	{ "beneath_ios_total", .help = "Those that were parts of I/Os on a traced device above." },
+	{ "beneath_bytes_total", .help = "Their bytes." },
+	{ "io_latency_seconds", "From a request's creation to its end.", TIME_MAIN },
+	{ "io_queue_seconds", "The part of the latency before the driver had the request.",
+	  TIME_QUEUE },
+	{ "io_device_seconds", "The part of the latency after the driver had the request.",
+	  TIME_DEVICE },
+	{ "io_held_seconds",
+	  "From submission to the request's creation, of the I/Os that were held.", TIME_HELD },
 };
 
 static void put_family(struct out *out, const char *name, const char *type, const char *help)
@@ -53,23 +63,22 @@ static char *put_label(char *to, const char *name, const char *text, size_t max)
 }
 
 /* The device's number is there because two devices can have one name in turn. */
-static void make_labels(char *to, struct context *context, const struct group *group)
+static void make_labels(char *to, const struct group *group)
 {
-	const struct device_facts *device = context_device(context, group->number);
+	const struct part *disk = group->parts;
+	const char *name = disk->texts[PART_NAME] ?: "";
 
-	to = put_label(to, "disk",
-		       group->is_rest ? "[others]" :
-		       group->name    ?:
-					"",
-		       IOTRACE_DISK_NAME_SIZE);
+	to = put_label(to, "disk", group->is_rest ? "[others]" : name, IOTRACE_DISK_NAME_SIZE);
 	if (group->is_rest)
 		return;
-	to += sprintf(to, ",id=\"%u:%u\",op=\"%s\"", IOTRACE_DEV_MAJOR(group->number),
-		      IOTRACE_DEV_MINOR(group->number), op_name(group->op));
-	if (device && *device->alias)
-		to = put_label(to, ",alias", device->alias, DEVICE_ALIAS_SIZE);
-	if (group->covered)
-		stpcpy(to, ",stacked=\"true\"");
+	to += sprintf(to, ",id=\"%u:%u\",op=\"%s\"", IOTRACE_DEV_MAJOR(disk->number),
+		      IOTRACE_DEV_MINOR(disk->number), op_name(disk->op));
+	if (disk->texts[PART_ALIAS])
+		to = put_label(to, ",alias", disk->texts[PART_ALIAS], DEVICE_ALIAS_SIZE);
+	if (disk->over_traced)
+		to = stpcpy(to, ",stacked=\"true\"");
+	if (group->labels == LABELS_WITH_SEQUENCE)
+		sprintf(to, ",sequence=\"%u\"", disk->inner);
 }
 
 /* A bound includes its own value, so it is a nanosecond short of the next bucket. */
@@ -97,18 +106,18 @@ static void put_histogram(struct out *out, const char *name, const char *labels,
 	out_printf(out, "iotrace_%s_count{%s} %llu\n", name, labels, histogram->count);
 }
 
-static void put_series(struct out *out, enum series series, struct context *context,
-		       const struct group *group)
+static void put_series(struct out *out, enum series series, const struct group *group)
 {
-	const u64 counters[] = { group->ios, group->bytes, group->errors };
+	const u64 counters[] = { group->ios, group->bytes, group->errors, group->beneath_ios,
+				 group->beneath_bytes };
 	const char *name = families[series].name;
 	char labels[LABELS_SIZE];
 
-	make_labels(labels, context, group);
+	make_labels(labels, group);
 	if (series < SERIES_LATENCY)
 		out_printf(out, "iotrace_%s{%s} %llu\n", name, labels, counters[series]);
 	else
-		put_histogram(out, name, labels, &group->times[series - SERIES_LATENCY],
+		put_histogram(out, name, labels, &group->times[families[series].time],
 			      series == SERIES_LATENCY);
 }
 
@@ -159,8 +168,8 @@ void metrics_print(struct out *out, const struct groups *groups, struct stream *
 			   series < SERIES_LATENCY ? "counter" : "histogram",
 			   families[series].help);
 		for (const struct group *group = groups->table; group; group = group->hh.next)
-			put_series(out, series, &stream->context, group);
+			put_series(out, series, group);
 		if (groups->folded)
-			put_series(out, series, &stream->context, &groups->rest);
+			put_series(out, series, &groups->rest);
 	}
 }

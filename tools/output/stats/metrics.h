@@ -9,6 +9,13 @@
 /* What metrics_print() writes begins so. */
 #define METRICS_START "# HELP iotrace_"
 
+/* For a row's member of that name. */
+enum labels {
+	LABELS_NOT_CHOSEN,
+	LABELS_USUAL,
+	LABELS_WITH_SEQUENCE,
+};
+
 void metrics_print(struct out *out, const struct groups *groups, struct stream *stream);
 
 #endif

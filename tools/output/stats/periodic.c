@@ -8,14 +8,13 @@
 #define NOTICES_ON_SCREEN 3
 #define NOTICES_IN_FILE	  100
 
-static struct stats_table periodic_stats_table(struct periodic *periodic, struct stream *stream)
+static struct stats_table periodic_stats_table(struct periodic *periodic)
 {
 	const struct intervals *intervals = &periodic->intervals;
 
 	return (struct stats_table){
 		.out = intervals->view.out,
 		.groups = &intervals->groups,
-		.context = &stream->context,
 		.from_ns = intervals->from_ns,
 		.to_ns = intervals->to_ns,
 		.limit = periodic->limit ?: UINT64_MAX,
@@ -42,23 +41,17 @@ static void put_earlier(struct out *out, const struct samples *notices)
 			   notices->seen - notices->count);
 }
 
-static void put_totals(const struct stats_table *table, const struct stream *stream)
+static void put_totals(const struct stats_table *table, const struct intervals *intervals,
+		       const struct stream *stream)
 {
-	const struct record_begin *begin = &stream->context.begin;
+	u64 ios = intervals->sums.ios, bytes = intervals->sums.bytes,
+	    errors = intervals->sums.errors;
+	struct wall_time now = context_wall(&stream->context, table->to_ns);
 	const struct totals *totals = &stream->totals;
-	const struct group *rest = &table->groups->rest;
-	u64 ios = rest->ios, bytes = rest->bytes, errors = rest->errors;
 	char wall[NUMBER_SIZE], line[8 * NUMBER_SIZE];
 	int len;
 
-	for (const struct group *group = table->groups->table; group; group = group->hh.next) {
-		if (group->covered)
-			continue;
-		ios += group->ios;
-		bytes += group->bytes;
-		errors += group->errors;
-	}
-	*put_wall(wall, begin->wall_ns + table->to_ns - begin->rec.time_ns, begin->utc_offset) = 0;
+	*put_wall(wall, now.ns, now.utc_offset) = '\0';
 	len = snprintf(line, sizeof(line), "%.8s  %llu I/O%s, %s in %.1f s; %llu failed, %llu lost",
 		       strchrnul(wall, 'T') + 1, ios, ios == 1 ? "" : "s", size_text(bytes).text,
 		       (double)(table->to_ns - table->from_ns) / NSEC_PER_SEC, errors, table->lost);
@@ -98,7 +91,7 @@ static void periodic_text(struct periodic *periodic, struct stream *stream,
 	} else if (periodic->intervals.shown) {
 		out_string(table->out, "\n");
 	}
-	put_totals(table, stream);
+	put_totals(table, &periodic->intervals, stream);
 	for (size_t i = notices->count; i--;) {
 		struct sample *sample = notices->items[i];
 
@@ -109,13 +102,16 @@ static void periodic_text(struct periodic *periodic, struct stream *stream,
 		put_earlier(table->out, notices);
 		samples_clear(notices);
 	}
+	/* A column stays once it is there, so that the others do not move to and fro. */
+	periodic->columns |= stats_table_used_columns(table->groups, periodic->columns_if_any);
+	table->columns = periodic->columns;
 	periodic->layout->text(table);
 }
 
 static int periodic_show(struct intervals *intervals, struct stream *stream)
 {
 	struct periodic *periodic = (struct periodic *)intervals;
-	struct stats_table table = periodic_stats_table(periodic, stream);
+	struct stats_table table = periodic_stats_table(periodic);
 
 	if (table.out && periodic->format == FORMAT_TEXT)
 		periodic_text(periodic, stream, &table);
@@ -125,7 +121,9 @@ static int periodic_show(struct intervals *intervals, struct stream *stream)
 		periodic->layout->csv(&table);
 	if (table.lost && (!table.out || periodic->format == FORMAT_CSV))
 		say("%llu events were lost in the last interval", table.lost);
-	return periodic->prometheus ? prometheus_add(periodic->prometheus, &intervals->groups) : 0;
+	return periodic->prometheus ?
+		       prometheus_add(periodic->prometheus, &intervals->groups, intervals->to_ns) :
+		       0;
 }
 
 /* Whether it gets a line of its own above the table. */
@@ -156,7 +154,7 @@ static int periodic_other(struct intervals *intervals, struct stream *stream,
 			  const struct iotrace_rec *rec)
 {
 	struct periodic *periodic = (struct periodic *)intervals;
-	struct stats_table table = periodic_stats_table(periodic, stream);
+	struct stats_table table = periodic_stats_table(periodic);
 	struct event_text words;
 
 	if (rec->type == RECORD_BEGIN && periodic->prometheus &&

@@ -22,8 +22,8 @@ struct periodic {
 	struct intervals intervals; /* first, so that it can be cast back */
 	const struct layout *layout;
 	enum format format;
-	u64 limit;   /* of rows, or 0 */
-	u32 columns; /* for the table */
+	u64 limit;		     /* of rows, or 0 */
+	u64 columns, columns_if_any; /* for the table, as in struct by_columns */
 	bool color;
 	bool redraws;
 	struct screen screen;

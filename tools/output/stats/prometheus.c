@@ -8,6 +8,9 @@
 #include "output/stats/metrics.h"
 #include "output/stats/prometheus.h"
 
+/* A device's series stay this long after its number has passed on, so that they are scraped. */
+#define REPLACED_KEPT_NS (3600 * NSEC_PER_SEC)
+
 static int check_older_file(const char *path)
 {
 	char start[sizeof(METRICS_START)] = "";
@@ -54,7 +57,7 @@ int prometheus_init(struct prometheus *prometheus, const char *path)
 
 	*prometheus = (struct prometheus){
 		.path = path,
-		.totals = { .by = BY_OP, .budget = INTERVALS_BUDGET },
+		.totals = { .by = GROUPING(BY_OP), .budget = INTERVALS_BUDGET },
 	};
 	if (!suffix || strcmp(suffix, ".prom") != 0)
 		return fail_usage(
@@ -67,23 +70,63 @@ int prometheus_init(struct prometheus *prometheus, const char *path)
 void prometheus_deinit(struct prometheus *prometheus)
 {
 	outfile_close(&prometheus->present, 0);
-	groups_clear(&prometheus->totals);
+	groups_deinit(&prometheus->totals);
 }
 
-int prometheus_add(struct prometheus *prometheus, const struct groups *interval)
+int prometheus_add(struct prometheus *prometheus, const struct groups *interval, u64 end_ns)
 {
 	prometheus->stale = true;
+	prometheus->now_ns = end_ns;
 	return groups_merge(&prometheus->totals, interval);
+}
+
+static bool is_namesake(const struct part *a, const struct part *b)
+{
+	return a->number == b->number &&
+	       !strcmp(a->texts[PART_NAME] ?: "", b->texts[PART_NAME] ?: "");
+}
+
+/* Devices can have one number, name and alias in turn. All but the first get a further label. */
+static enum labels choose_labels(const struct groups *totals, const struct group *group)
+{
+	enum labels labels = LABELS_USUAL;
+
+	for (const struct group *other = totals->table; other; other = other->hh.next) {
+		if (!other->labels || !is_namesake(other->parts, group->parts))
+			continue;
+		if (other->parts->inner == group->parts->inner)
+			return other->labels;
+		labels = LABELS_WITH_SEQUENCE;
+	}
+	return labels;
+}
+
+/* Nightly snapshots would otherwise add series for ever. */
+static void prometheus_retire(struct prometheus *prometheus)
+{
+	for (struct group *group = prometheus->totals.table, *next; group; group = next) {
+		next = group->hh.next;
+		if (!group->parts->replaced)
+			continue;
+		group->replaced_ns = group->replaced_ns ?: prometheus->now_ns;
+		if (prometheus->now_ns - group->replaced_ns > REPLACED_KEPT_NS)
+			groups_remove(&prometheus->totals, group);
+	}
 }
 
 int prometheus_write(struct prometheus *prometheus, struct stream *stream)
 {
 	struct outfile next;
-	int err = prometheus_open(prometheus, &next);
+	int err = charge_finish(&prometheus->totals, &stream->context);
 
+	if (err)
+		return err;
+	for (struct group *group = prometheus->totals.table; group; group = group->hh.next)
+		group->labels = group->labels ?: choose_labels(&prometheus->totals, group);
+	prometheus_retire(prometheus);
+	err = prometheus_open(prometheus, &next);
 	prometheus->stale = false;
 	if (!err) {
-		groups_sort(&prometheus->totals);
 		metrics_print(next.out, &prometheus->totals, stream);
 		err = outfile_commit(&next);
 	}

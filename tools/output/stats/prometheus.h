@@ -11,6 +11,7 @@ struct prometheus {
 	const char *path;
 	struct groups totals;	/* since the trace began */
 	struct outfile present; /* open, and so locked against a second writer */
+	u64 now_ns;		/* the end of the last interval */
 	bool stale;
 	bool failing;
 };
@@ -20,7 +21,7 @@ int prometheus_init(struct prometheus *prometheus, const char *path);
 void prometheus_deinit(struct prometheus *prometheus);
 
 /* Takes an interval's table, by operation. */
-int prometheus_add(struct prometheus *prometheus, const struct groups *interval);
+int prometheus_add(struct prometheus *prometheus, const struct groups *interval, u64 end_ns);
 int prometheus_write(struct prometheus *prometheus, struct stream *stream);
 /* Writes if an interval was added. The counts outlast a failure, so that only gets a warning. */
 void prometheus_refresh(struct prometheus *prometheus, struct stream *stream);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "event/asides.h"
 #include "output/stats/report.h"
-#include "output/summary.h"
 
 #define FACT	(LINE_IN_TEXT | LINE_IN_FACTS)
 #define WARNING (LINE_IN_TEXT | LINE_IN_WARNINGS)
@@ -27,11 +27,18 @@ static void put_lines(const struct report_line *lines, size_t count, report_line
 	}
 }
 
+/* A COMMAND narrows a trace as --pid does. */
+static bool is_of_command_alone(const struct strings *facts)
+{
+	return facts[FACT_ARGUMENT].count && !strings_has(&facts[FACT_FILTER], "--all");
+}
+
 static void put_origin(const struct report *report, report_line_fn *put, void *data)
 {
 	const struct context *context = &report->stream->context;
 	const struct strings *facts = context->facts, *disks = &report->filter->disks;
-	bool unfiltered = facts[FACT_VERSION].count && !facts[FACT_FILTER].count;
+	bool narrow = is_of_command_alone(facts);
+	bool unfiltered = facts[FACT_VERSION].count && !facts[FACT_FILTER].count && !narrow;
 	const struct record_begin *begin = &context->begin;
 	char began[NUMBER_SIZE + 1], covers[NUMBER_SIZE];
 	const struct report_line lines[] = {
@@ -42,6 +49,7 @@ static void put_origin(const struct report *report, report_line_fn *put, void *d
 		{ "Covers", FACT, .text = covers },
 		{ "Recorded", WARNING, .words = &facts[FACT_FILTER], .lead = "Recorded with",
 		  .text = "(figures are only of what these filters kept)" },
+		{ "Recorded", FACT, .text = narrow ? "only the command's own events" : NULL },
 		{ "Recorded", LINE_IN_TEXT, .text = unfiltered ? "with no filters" : NULL },
 		{ "Disks", FACT, .words = disks, .key = "report_disks" },
 		{ "Disks", LINE_IN_FACTS, .words = disks->count ? NULL : &context->first_disks },
@@ -55,12 +63,46 @@ static void put_origin(const struct report *report, report_line_fn *put, void *d
 	put_lines(lines, ARRAY_SIZE(lines), put, data);
 }
 
-static void describe_ios(char text[LINE_SIZE], const struct totals *totals)
+const char *report_longest_remark(const struct report_model *model)
 {
-	const char *latency = summary_latency(totals);
+	switch (model->longest.kind) {
+	case LONGEST_COVERED:
+		return " (on another layer of a stack)";
+	case LONGEST_STUCK:
+		return " (stuck, and not seen to end)";
+	case LONGEST_COUNTED:
+		break;
+	}
+	return "";
+}
 
-	snprintf(text, LINE_SIZE, "%llu, %s, %llu failed%s%s", totals->ios,
-		 size_text(totals->bytes).text, totals->errors, latency ? "; " : "", latency ?: "");
+static void describe_ios(char text[LINE_SIZE], const struct report *report)
+{
+	const struct totals *totals = &report->stream->totals;
+	const struct report_model *model = report->model;
+	size_t len = snprintf(text, LINE_SIZE, "%llu, %s, %llu failed", totals->ios,
+			      size_text(totals->bytes).text, totals->errors);
+
+	if (model->times.count)
+		len += snprintf(text + len, LINE_SIZE - len, "; p50 %s ms, p99 %s ms",
+				ms_text(histogram_quantile(&model->times, 500)).text,
+				ms_text(histogram_quantile(&model->times, 990)).text);
+	if (model->times.count || model->longest.ns)
+		snprintf(text + len, LINE_SIZE - len, "%s max %s ms%s",
+			 model->times.count ? "," : ";", ms_text(model->longest.ns).text,
+			 report_longest_remark(model));
+}
+
+/* These are the units of counts. */
+static void describe_origins(char held[LINE_SIZE], char beneath[LINE_SIZE],
+			     const struct totals *totals)
+{
+	snprintf(
+		held, LINE_SIZE,
+		" waited before the disk, for up to %s ms; all times but those by disk include that",
+		ms_text(totals->held.max_ns).text);
+	snprintf(beneath, LINE_SIZE, " more, %llu failed, are parts of those on the devices above",
+		 totals->beneath.errors);
 }
 
 static void describe_losses(char text[LINE_SIZE], const struct totals *totals)
@@ -77,11 +119,15 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 {
 	bool has_disks = !(report->stream->context.begin.flags & BEGIN_NO_DISKS);
 	const struct totals *totals = &report->stream->totals;
-	char ios[LINE_SIZE], losses[LINE_SIZE];
+	char ios[LINE_SIZE], losses[LINE_SIZE], held[LINE_SIZE], beneath[LINE_SIZE],
+		dirty[LINE_SIZE];
 	const struct report_line lines[] = {
 		{ "I/Os", LINE_IN_TEXT, .text = has_disks ? ios : NULL },
 		{ "Stacked", WARNING, .count = totals->covered,
 		  .unit = " more, counted on the disks beneath" },
+		{ "Beneath", WARNING, .count = totals->beneath.count, .unit = beneath },
+		{ "Held", WARNING, .count = totals->held.count, .unit = held },
+		{ "Dirty", WARNING, .text = totals->dirty.bytes ? dirty : NULL },
 		{ "Untimed", WARNING, .count = totals->ios - totals->latency.count,
 		  .unit = " began before the trace, and are in no percentile" },
 		{ "Calls", LINE_IN_TEXT, .count = totals->of_kind[KIND_CALL], .unit = "" },
@@ -106,7 +152,10 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 					  "the recording has no end, so more may have been lost" },
 	};
 
-	describe_ios(ios, totals);
+	describe_ios(ios, report);
+	describe_origins(held, beneath, totals);
+	snprintf(dirty, sizeof(dirty), "%s that the command left unwritten, and that no table has",
+		 size_text(totals->dirty.bytes).text);
 	describe_losses(losses, totals);
 	put_lines(lines, ARRAY_SIZE(lines), put, data);
 }
@@ -120,20 +169,36 @@ void report_lines(const struct report *report, report_line_fn *put, void *data)
 struct stats_table report_stats_table(const struct report *report, enum by by)
 {
 	const struct report_model *model = report->model;
-	bool is_short = report->overview && by != BY_DISK && by != BY_OP;
+	const struct groups *groups = &model->tables[by];
+	const struct by_columns *columns = grouping_columns(&groups->by);
+	bool is_short = report->overview && !grouping_is_of_disks(&groups->by);
 
 	return (struct stats_table){
 		.out = report->out,
-		.groups = &model->tables[by],
-		.context = &report->stream->context,
+		.groups = groups,
 		.from_ns = model->from_ns,
 		.to_ns = model->to_ns,
 		.limit = report->limit	  ?:
 				 is_short ? REPORT_ROWS :
 					    UINT64_MAX,
-		.columns = stats_table_usual_columns(&model->tables[by]),
+		.columns = columns->usual | stats_table_used_columns(groups, columns->if_any),
 		.color = report->color,
 	};
+}
+
+/* Unless it was asked for, a table by container is of no use on a machine that has none. */
+static bool report_shows(const struct report *report, enum by by)
+{
+	const struct report_model *model = report->model;
+
+	if (!(report->tables & model->wanted & BY_BIT(by)))
+		return false;
+	if (by != BY_CONTAINER || model->wanted == BY_BIT(by))
+		return true;
+	for (const struct group *group = model->tables[by].table; group; group = group->hh.next)
+		if (group->parts->texts[PART_ALIAS])
+			return true;
+	return false;
 }
 
 void report_sections(const struct report *report, const struct report_renderer *renderer,
@@ -144,26 +209,46 @@ void report_sections(const struct report *report, const struct report_renderer *
 	for (enum by by = 0; by < BY_COUNT; by++) {
 		struct stats_table table = report_stats_table(report, by);
 
-		if (report->tables & model->wanted & BY_BIT(by))
+		if (report_shows(report, by))
 			renderer->table(data, &table);
 	}
-	for (enum report_list_id id = 0; id < LIST_COUNT && report->overview; id++)
-		if (report_lists[id].title && model->lists[id].count)
+	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
+		if (model->lists[id].count &&
+		    (report->overview || (report->tables & report_lists[id].tables)))
 			renderer->list(data, &report_lists[id], &model->lists[id]);
+	if (renderer->dirty && report->stream->totals.dirty.bytes &&
+	    (report->overview || report_shows(report, BY_FILE)))
+		renderer->dirty(data, &report->stream->totals.dirty);
 	if (model->notes.count)
 		renderer->notes(data, &model->notes);
 }
 
+/* A call's record has only its thread's name, so that goes with the thread's number. */
+static const char *report_call_text(struct event_text *words, struct sample *sample)
+{
+	const struct record_hit *call = (const void *)sample->rec;
+
+	event_text_hit(words, &sample->context, call);
+	event_text_add(words, call->tid == call->pid ? ", by " : ", by thread ");
+	event_text_task(words, call->comm, call->tid);
+	return call->tid == call->pid ? words->text : event_text_number(words, " of ", call->pid);
+}
+
 const char *report_item_text(struct event_text *words, struct sample *sample)
 {
-	struct owner owner = record_owner(sample->rec);
+	const struct iotrace_rec_io *io = (const void *)sample->rec;
 
 	words->len = 0;
+	if (sample->rec->type == RECORD_CALL)
+		return report_call_text(words, sample);
 	if (sample->rec->type != IOTRACE_REC_IO)
 		return event_text_stuck(words, &sample->context, sample->rec);
-	event_text_io(words, &sample->context, (const void *)sample->rec);
-	if (!owner.comm)
-		return event_text_add(words, ", owner unknown");
-	event_text_add(words, ", by ");
-	return event_text_task(words, owner.comm, owner.pid);
+	event_text_io(words, &sample->context, io);
+	if (!(io->flags & IOTRACE_IO_NO_OWNER)) {
+		event_text_add(words, ", by ");
+		event_text_owner(words, io);
+	} else if (!io_has_origin(io)) {
+		event_text_add(words, ", owner unknown");
+	}
+	return event_text_asides(words, &sample->context, io);
 }

@@ -23,6 +23,8 @@ struct report {
 	bool color;
 };
 
+#define REPORT_DIRTY_TITLE "Left dirty by the command"
+
 /* Where a line is shown. */
 #define LINE_IN_TEXT	 (1U << 0)
 #define LINE_IN_FACTS	 (1U << 1) /* of the page */
@@ -50,12 +52,15 @@ struct report_renderer {
 	void (*table)(void *data, struct stats_table *table);
 	void (*list)(void *data, const struct report_list *list, const struct samples *samples);
 	void (*notes)(void *data, const struct excerpt *notes);
+	void (*dirty)(void *data, const struct dirty *dirty); /* or NULL */
 };
 
 void report_lines(const struct report *report, report_line_fn *put, void *data);
 void report_sections(const struct report *report, const struct report_renderer *renderer,
 		     void *data);
 struct stats_table report_stats_table(const struct report *report, enum by by);
+/* What to say after model->longest. It may be empty. */
+const char *report_longest_remark(const struct report_model *model);
 /* What people read for an item of a list. It is not escaped. */
 const char *report_item_text(struct event_text *words, struct sample *sample);
 

@@ -62,7 +62,7 @@ static void put_left_out(struct json *json, const char *name, size_t count, u64 
 
 void report_json(const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes, NULL };
 	const struct report_model *model = report->model;
 	struct json json = json_begin_line(report->out, "header");
 
@@ -74,6 +74,8 @@ void report_json(const struct report *report)
 
 	json = json_begin_line(report->out, "summary");
 	summary_json(&json, &report->stream->totals);
+	if (model->longest.ns > report->stream->totals.latency.max)
+		json_u64(&json, "slowest_ns", model->longest.ns);
 	if (model->notes.seen)
 		json_u64(&json, "notes", model->notes.seen);
 	put_left_out(&json, "notes", model->notes.count, model->notes.seen);

@@ -8,6 +8,9 @@
 /* Of a stack, under one of the slowest I/Os. */
 #define FRAMES_SHOWN 8
 #define TITLE_WIDTH  9
+/* Of a list's columns of times, with the gap. */
+#define TIME_WIDTH 14
+#define SPAN_WIDTH 12
 
 static void put_line(void *data, const struct report_line *line)
 {
@@ -35,7 +38,7 @@ static void put_table(void *data, struct stats_table *table)
 
 	if (report->overview && !groups_count(groups))
 		return;
-	out_printf(report->out, "\nBy %s, sorted by %s\n", by_kinds[groups->by].name,
+	out_printf(report->out, "\nBy %s, sorted by %s\n", grouping_name(&groups->by, " and ").text,
 		   groups->sort ? measures[groups->sort].title : "name");
 	stats_table_text(table);
 }
@@ -65,7 +68,7 @@ static void put_time(struct out *out, const struct context *context, u64 ns)
 	out_printf(out, "%12s  ", text);
 }
 
-static void put_cause(struct out *out, const char *lines)
+static void put_cause(struct out *out, int indent, const char *lines)
 {
 	const char *end = lines;
 	struct event_text words;
@@ -77,52 +80,86 @@ static void put_cause(struct out *out, const char *lines)
 		end = strchr(end + !!i, '\n');
 	first = end ? strndup(lines, end - lines) : NULL;
 	words.len = 0;
-	out_printf(out, "%38sin ", "");
+	out_printf(out, "%*sin ", indent, "");
 	out_text(out, event_text_frames(&words, first ?: lines), 0);
 	out_string(out, first ? " < ...\n" : "\n");
 	free(first);
 }
 
-static void put_timed(struct out *out, struct sample *sample)
+static void put_span(struct out *out, bool known, u64 ns)
 {
-	const struct iotrace_rec_io *io = (const void *)sample->rec;
-	const struct iotrace_detail *detail = io_detail(io);
-	static const u8 spans[] = { FIELD_LAT, FIELD_QUE };
-	struct context *context = &sample->context;
-	struct short_text scratch;
+	out_printf(out, "%*s  ", SPAN_WIDTH - 2, known ? ms_text(ns).text : "-");
+}
+
+static void put_whole(struct out *out, const struct iotrace_rec *rec)
+{
+	u64 start_ns = 0;
+	bool known = record_whole_span(rec, &start_ns);
+
+	put_span(out, known, rec->time_ns - start_ns);
+}
+
+static void put_item(struct out *out, struct sample *sample)
+{
 	struct event_text words;
 
-	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
-		struct value value = field_value(spans[i], context, &io->rec, &scratch);
-
-		out_printf(out, "%10s  ",
-			   value.kind == VALUE_SPAN ? ms_text(value.number).text : "-");
-	}
 	out_text(out, report_item_text(&words, sample), 0);
 	out_string(out, "\n");
-	put_cause(out, context_name(context, detail->lua_stack));
-	put_cause(out,
+}
+
+static void put_timed_io(struct out *out, struct sample *sample, bool with_whole)
+{
+	static const u8 spans[] = { FIELD_LAT, FIELD_QUE };
+	int indent = TIME_WIDTH + SPAN_WIDTH * (int)(ARRAY_SIZE(spans) + with_whole);
+	const struct iotrace_detail *detail = io_detail((const void *)sample->rec);
+	struct context *context = &sample->context;
+	struct short_text scratch;
+
+	if (with_whole)
+		put_whole(out, sample->rec);
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
+		struct value value = field_value(spans[i], context, sample->rec, &scratch);
+
+		put_span(out, value.kind == VALUE_SPAN, value.number);
+	}
+	put_item(out, sample);
+	put_cause(out, indent, context_name(context, detail->lua_stack));
+	put_cause(out, indent,
 		  context_name(context, detail->stack) ?: context_name(context, detail->function));
+}
+
+static bool any_was_held(const struct samples *ios)
+{
+	for (size_t i = 0; i < ios->count; i++)
+		if (io_held_ns((const void *)ios->items[i]->rec))
+			return true;
+	return false;
 }
 
 static void put_list(void *data, const struct report_list *list, const struct samples *samples)
 {
+	bool of_calls = list == &report_lists[LIST_CALLS];
+	bool with_whole = list->timed && !of_calls && any_was_held(samples);
 	const struct report *report = data;
 	struct out *out = report->out;
-	struct event_text words;
 
 	put_heading(report, list->title, samples->count, samples->seen);
-	put_titles(report, list->timed ? "   LAT(ms)     QUE(ms)  I/O" : "I/O");
+	if (of_calls)
+		put_titles(report, "  TOOK(ms)  CALL");
+	else if (with_whole)
+		put_titles(report, " WHOLE(ms)     LAT(ms)     QUE(ms)  I/O");
+	else
+		put_titles(report, list->timed ? "   LAT(ms)     QUE(ms)  I/O" : "I/O");
 	for (size_t i = 0; i < samples->count; i++) {
 		struct sample *sample = samples->items[i];
 
 		put_time(out, &sample->context, sample->rec->time_ns);
-		if (list->timed) {
-			put_timed(out, sample);
-		} else {
-			out_text(out, report_item_text(&words, sample), 0);
-			out_string(out, "\n");
-		}
+		if (of_calls)
+			put_whole(out, sample->rec);
+		if (list->timed && !of_calls)
+			put_timed_io(out, sample, with_whole);
+		else
+			put_item(out, sample);
 	}
 }
 
@@ -159,9 +196,29 @@ static void put_notes(void *data, const struct excerpt *notes)
 			notes->seen - notes->count);
 }
 
+static void put_dirty(void *data, const struct dirty *dirty)
+{
+	const struct report *report = data;
+	size_t count = min_u64(dirty->nr_files, report->limit ?: REPORT_ROWS);
+	u64 beyond = dirty_beyond(dirty, count);
+	struct out *out = report->out;
+
+	put_heading(report, REPORT_DIRTY_TITLE, 0, 0);
+	out_printf(out, "%s%12s  FILE%s\n", report->color ? BOLD : "", "BYTES",
+		   report->color ? PLAIN : "");
+	for (size_t i = 0; i < count; i++) {
+		out_printf(out, "%12s  ", size_text(dirty->files[i].bytes).text);
+		out_text(out, dirty->files[i].path ?: "[unknown]", 0);
+		out_string(out, "\n");
+	}
+	if (beyond)
+		out_printf(out, "%12s  [others]\n", size_text(beyond).text);
+}
+
 void report_text(const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes,
+							 put_dirty };
 
 	report_lines(report, put_line, (void *)report);
 	report_sections(report, &renderer, (void *)report);

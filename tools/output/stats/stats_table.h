@@ -5,19 +5,18 @@
 
 #include "analysis/groups.h"
 #include "event/fields.h"
-#include "output/stats/cells.h"
+#include "output/stats/row_name.h"
 
 struct stats_table {
 	struct out *out;
 	const struct groups *groups;
-	struct context *context; /* for the aliases of disks */
-	u64 from_ns, to_ns;	 /* the time that it covers */
-	u64 limit;		 /* of rows, besides that of the folded ones */
-	bool periodic;		 /* in JSON and CSV, each row has those times */
-	u64 lost;		 /* with periodic: the events lost in that time */
+	u64 from_ns, to_ns; /* the time that it covers */
+	u64 limit;	    /* of rows, besides that of the folded ones */
+	bool periodic;	    /* in JSON and CSV, each row has those times */
+	u64 lost;	    /* with periodic: the events lost in that time */
 
 	/* For text. */
-	u32 columns;  /* MEASURE_BITs; the one sorted by is added */
+	u64 columns;  /* MEASURE_BITs; the one sorted by is added */
 	size_t width; /* of the screen, or 0 if lines may be of any length */
 	bool color;
 };
@@ -25,11 +24,8 @@ struct stats_table {
 /* Returns the row after @group, the first for NULL, or NULL. */
 const struct group *stats_table_next(const struct stats_table *table, const struct group *group,
 				     u64 *shown);
-/* The MEASURE_BITs that a report shows as text. */
-u32 stats_table_usual_columns(const struct groups *groups);
-/* What people call a row. It is not escaped. */
-const char *stats_table_label(struct event_text *words, const struct stats_table *table,
-			      const struct group *group);
+/* The MEASURE_BITs, @among these, that are not 0 in some row. */
+u64 stats_table_used_columns(const struct groups *groups, u64 among);
 /* A cell as text shows it. */
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
 				   enum measure_id id);
@@ -38,7 +34,7 @@ void stats_table_key(struct cells *cells, const struct stats_table *table,
 		     const struct group *group, enum format format);
 /* Adds the exact values of the MEASURE_BITs @wanted. */
 void stats_table_measures(struct cells *cells, const struct stats_table *table,
-			  const struct group *group, u32 wanted);
+			  const struct group *group, u64 wanted);
 
 /* Besides its rows, it prints at most this many lines. */
 #define STATS_TABLE_EXTRA_LINES 4

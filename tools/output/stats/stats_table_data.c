@@ -2,11 +2,21 @@
 /* Tables of statistics for programs: JSON and CSV, with the same keys. */
 #include "output/stats/stats_table.h"
 
+/* A column of CSV keeps its place from release to release, so new ones come last. */
+#define MEASURES_AT_END                                                                     \
+	(MEASURE_RANGE(MEASURE_CALL_P50, MEASURE_CALL_P999) | MEASURE_BIT(MEASURE_SHARED) | \
+	 MEASURE_RANGE(MEASURE_HELD, MEASURE_HELD_MAX) |                                    \
+	 MEASURE_RANGE(MEASURE_BENEATH_IOS, MEASURE_COUNT - 1))
+
 static const struct cells *row_cells(struct cells *cells, const struct stats_table *table,
 				     const struct group *group, enum format format)
 {
+	u64 all = grouping_columns(&table->groups->by)->measures;
+
 	stats_table_key(cells, table, group, format);
-	stats_table_measures(cells, table, group, by_kinds[table->groups->by].measures);
+	stats_table_measures(cells, table, group, all & ~MEASURES_AT_END);
+	row_detail_cells(cells, &table->groups->by, group);
+	stats_table_measures(cells, table, group, all & MEASURES_AT_END);
 	return cells;
 }
 
@@ -15,7 +25,7 @@ void stats_table_json_table(const struct stats_table *table)
 	const struct groups *groups = table->groups;
 	struct json json = json_begin_line(table->out, "table");
 
-	json_string(&json, "by", by_kinds[groups->by].name);
+	json_string(&json, "by", grouping_name(&groups->by, ",").text);
 	json_string(&json, "sort", measures[groups->sort].key);
 	json_u64(&json, "start_ns", table->from_ns);
 	json_u64(&json, "end_ns", table->to_ns);

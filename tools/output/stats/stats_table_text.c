@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tables of statistics as text. The name comes last, since it can be of any length. */
+/* Tables of statistics as text. The names come last, since they can be of any length. */
 #include <stdio.h>
 
+#include "base/escape.h"
+#include "base/utf8.h"
 #include "output/rows.h"
 #include "output/stats/stats_table.h"
 
 #define GAP 2
 /* On a narrow screen, columns give way until a name has this many. */
 #define NAME_ROOM 20
+/* The first of two names is padded to at most this many. */
+#define FIRST_WIDTH_MAX 60
 
-/* Sets the width of each column that is shown, and returns the room left for a name. */
+/* Sets the width of each column that is shown, and returns the room left for the names. */
 static size_t stats_table_lay_out(const struct stats_table *table, int widths[MEASURE_COUNT])
 {
 	enum measure_id sort = table->groups->sort;
-	u32 columns = (table->columns | MEASURE_BIT(sort)) & ~MEASURE_BIT(MEASURE_NAME);
-	size_t used = 0;
+	u64 columns = (table->columns | MEASURE_BIT(sort)) & ~MEASURE_BIT(MEASURE_NAME);
+	size_t used = 0, name_room = NAME_ROOM * grouping_count(&table->groups->by);
 
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
 		size_t width = strlen(measures[id].title);
@@ -33,7 +37,7 @@ static size_t stats_table_lay_out(const struct stats_table *table, int widths[ME
 	}
 	if (!table->width)
 		return SIZE_MAX;
-	for (enum measure_id id = MEASURE_COUNT - 1; id && used + NAME_ROOM > table->width; id--) {
+	for (enum measure_id id = MEASURE_COUNT - 1; id && used + name_room > table->width; id--) {
 		if (widths[id] && (id != sort || used >= table->width / 2 + NAME_ROOM)) {
 			used -= widths[id] + GAP;
 			widths[id] = 0;
@@ -62,27 +66,65 @@ void stats_table_text_footer(const struct stats_table *table, u64 shown)
 	}
 }
 
+/* Of the column of the first of two names. On a screen it has at most half of @room. */
+static size_t stats_table_first_width(const struct stats_table *table, size_t room)
+{
+	const struct grouping *by = &table->groups->by;
+	size_t width = strlen(by_kinds[by->keys[0]].title);
+	char escaped[4 * FIRST_WIDTH_MAX];
+	const struct group *group = NULL;
+	struct event_text words;
+	u64 shown = 0;
+
+	while ((group = stats_table_next(table, group, &shown))) {
+		size_t len =
+			escape_fit(escaped, sizeof(escaped), row_part_label(&words, by, group, 0));
+
+		width = max_u64(width, utf8_width(escaped, escaped + len));
+	}
+	return min_u64(min_u64(width, FIRST_WIDTH_MAX), room / 2);
+}
+
+/* Ends with a gap. Unless it is @cut, a wider text pushes the next one along. */
+static void put_padded(struct out *out, const char *text, size_t width, bool cut)
+{
+	size_t len = strlen(text);
+	char *start = out_begin(out, len * ESCAPE_GROWTH + ESCAPE_EXTRA + width + GAP);
+	char *end = utf8_shorten(start, escape_text(start, text, len), cut ? width : SIZE_MAX);
+	size_t pad = width - min_u64(utf8_width(start, end), width) + GAP;
+
+	memset(end, ' ', pad);
+	out_end(out, end + pad);
+}
+
 void stats_table_text(const struct stats_table *table)
 {
 	int widths[MEASURE_COUNT] = { 0 };
 	size_t room = stats_table_lay_out(table, widths);
+	const struct grouping *by = &table->groups->by;
+	size_t first = by->is_pair ? stats_table_first_width(table, room) : 0;
 	const struct group *group = NULL;
 	struct out *out = table->out;
 	struct event_text words;
 	u64 shown = 0;
 
+	room -= by->is_pair ? min_u64(first + GAP, room) : 0;
 	out_string(out, table->color ? BOLD : "");
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 		if (widths[id])
 			out_printf(out, "%*s%*s", widths[id], measures[id].title, GAP, "");
-	out_fitted(out, by_kinds[table->groups->by].title, room);
+	if (by->is_pair)
+		put_padded(out, by_kinds[by->keys[0]].title, first, table->width);
+	out_fitted(out, by_kinds[by->keys[by->is_pair]].title, room);
 	out_string(out, table->color ? PLAIN "\n" : "\n");
 	while ((group = stats_table_next(table, group, &shown))) {
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
 			if (widths[id])
 				out_printf(out, "%*s%*s", widths[id],
 					   stats_table_cell(table, group, id).text, GAP, "");
-		out_fitted(out, stats_table_label(&words, table, group), room);
+		if (by->is_pair)
+			put_padded(out, row_part_label(&words, by, group, 0), first, table->width);
+		out_fitted(out, row_part_label(&words, by, group, by->is_pair), room);
 		out_string(out, "\n");
 	}
 	stats_table_text_footer(table, shown);

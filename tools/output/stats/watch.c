@@ -7,19 +7,19 @@
 #define INTERVAL_MIN_NS (100 * NSEC_PER_MSEC)
 
 int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
-	       enum by by, enum measure_id sort, u64 interval_ns)
+	       struct grouping by, enum measure_id sort, u64 interval_ns)
 {
-	int err = spec->by ? by_parse(spec->by, WATCH_TABLES, &by) : 0;
+	int err = spec->by ? grouping_parse(spec->by, WATCH_TABLES, &by) : 0;
 	u64 span_ns;
 
 	if (!err && spec->sort)
-		err = sort_parse(spec->sort, by_kinds[by].measures, &sort);
+		err = sort_parse(spec->sort, grouping_columns(&by)->measures, &sort);
 	if (err)
 		return err;
 	if (spec->interval_ns && spec->interval_ns < INTERVAL_MIN_NS)
 		return fail_usage(
 			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
-	trace->files |= by == BY_FILE;
+	trace->files |= !!(grouping_bits(&by) & BY_BIT(BY_FILE));
 	*periodic = (struct periodic){ .limit = spec->limit };
 	interval_ns = spec->interval_ns ?: interval_ns;
 	intervals_init(&periodic->intervals, by, sort, interval_ns, spec->count);

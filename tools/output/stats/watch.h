@@ -7,8 +7,7 @@
 #include "output/outputs.h"
 #include "output/stats/periodic.h"
 
-#define WATCH_TABLES \
-	(BY_BIT(BY_DISK) | BY_BIT(BY_OP) | BY_BIT(BY_PROCESS) | BY_BIT(BY_CGROUP) | BY_BIT(BY_FILE))
+#define WATCH_TABLES (BY_IO & ~BY_BIT(BY_STACK))
 
 /* As typed. What was not given is NULL or 0. */
 struct table_spec {
@@ -21,7 +20,7 @@ struct table_spec {
 
 /* The last three stand for what @spec lacks. It adds what the table needs to @trace. */
 int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
-	       enum by by, enum measure_id sort, u64 interval_ns);
+	       struct grouping by, enum measure_id sort, u64 interval_ns);
 /* Runs the trace, and then undoes watch_init(). redraws is cleared unless there is a screen. */
 int watch_run(struct periodic *periodic, const struct session_spec *trace,
 	      const struct output_spec *output);

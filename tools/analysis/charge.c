@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/charge.h"
+#include "analysis/shares.h"
+#include "base/error.h"
+
+/* A rename waits for the next record, which may make it half of an exchange. */
+static int charge_renames(struct groups *groups)
+{
+	const struct rename *rename;
+	int err = 0;
+
+	while (!err && (rename = renames_take(&groups->renames)))
+		err = groups_move(groups, rename->from, rename->to);
+	return err;
+}
+
+int charge_rename(struct groups *groups, struct context *context,
+		  const struct iotrace_rec_rename *rename)
+{
+	const char *from = context_content(context, 0, rename->from, NULL);
+	const char *to = context_content(context, 0, rename->to, NULL);
+	int err = 0;
+
+	if (!from || !to || !(grouping_bits(&groups->by) & BY_BIT(BY_FILE)))
+		return 0;
+	if (!renames_is_exchange(&groups->renames, rename->rec.time_ns, from, to))
+		err = charge_renames(groups);
+	return err ?: renames_add(&groups->renames, rename->rec.time_ns, from, to);
+}
+
+static int charge_whole(struct groups *groups, struct stream *stream,
+			const struct iotrace_rec_io *io, bool covered)
+{
+	struct iotrace_share share = io_share(io, 0);
+	struct group *group = group_of_share(groups, &stream->context, io, &share);
+
+	if (!group)
+		return ERR_FAILED;
+	group->covered = covered && !io_has_origin(io);
+	if (grouping_is_of_disks(&groups->by)) {
+		*charge_cache_slot(groups, charge_cache_key(io)) =
+			(struct cached_group){ charge_cache_key(io), stream->disk_changes, group };
+		groups->has_cached = true;
+	}
+	return group_add_io(group, io, groups_timing(groups), &groups->bytes);
+}
+
+static int charge_shares(struct groups *groups, struct context *context,
+			 const struct iotrace_rec_io *io)
+{
+	unsigned int how = groups_timing(groups), count = io_nr_shares(io), own = io_own_share(io);
+	int err = 0;
+
+	groups->serial++;
+	for (unsigned int i = 0; i < count && !err; i++) {
+		unsigned int at = (own + i) % count;
+		struct iotrace_share share = io_share(io, at);
+		struct group *group = group_of_share(groups, context, io, &share);
+
+		if (!group)
+			return ERR_FAILED;
+		group_add_bytes(group, io, share.bytes);
+		group->sum_ns += io_share_of(io, at, own, io_main_ns(io, how));
+		group->held_ns += io_share_of(io, at, own, io_held_ns(io));
+		if (group->last_shared == groups->serial)
+			continue;
+		group->last_shared = groups->serial;
+		if (at == own)
+			group_count_io(group, io);
+		else
+			group->shared++;
+		err = group_time_io(group, io, how, &groups->bytes);
+	}
+	return err;
+}
+
+int charge_io_slowly(struct groups *groups, struct stream *stream, const struct iotrace_rec_io *io)
+{
+	bool covered = stream_is_covered(stream, io);
+	int err;
+
+	if (covered && !grouping_has_disks(&groups->by))
+		return 0;
+	err = groups->renames.untaken ? charge_renames(groups) : 0;
+	if (err)
+		return err;
+	if (io_nr_shares(io) == 1 || grouping_is_of_disks(&groups->by))
+		err = charge_whole(groups, stream, io, covered);
+	else
+		err = charge_shares(groups, &stream->context, io);
+	return err ?: groups_trim(groups);
+}
+
+int charge_finish(struct groups *groups, struct context *context)
+{
+	int err = charge_renames(groups) ?: groups_refresh(groups, context);
+
+	groups_sort(groups);
+	return err;
+}
