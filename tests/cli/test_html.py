@@ -157,13 +157,16 @@ class Page(Case):
         shares = [dict(pid=pid, tid=pid, process=name, bytes=size, file=1)
                   for pid, name, size in ((4211, b"db", 6144), (9, b"cp", 2048))]
         self.open(rec.write([head(flags=rec.ORIGINS), [
-            rec.record(rec.FILE, START_NS, id=1, path=scenes.HOSTILE),
+            rec.record(rec.FILE, START_NS, id=1, path=b"/old"),
+            rec.record(rec.FILE, START_NS, id=2, path=scenes.HOSTILE),
             origin_io(400_000, 2000, held_ns=348 * 10**6, process=b"db", file=1, shares=shares),
+            rec.record(rec.RENAME, START_NS + 10**9, from_file=1, to_file=2),
             rec.record(rec.DIRTY, START_NS + 10**9, file=1, bytes=4096)], end(1)]),
             "--by", "process,file")
         self.assertEqual(dict(zip(self.each("#figures dt"), self.each("#figures dd")))["Slowest"],
                          "350 ms")
         self.assertEqual(self.rows("#slowest")[0][1:4], ["350 ms", "348 ms", "2 ms"])
+        self.assertEqual(self.rows("#slowest")[0][-1][:9], "</script>")
         self.assertEqual([row[0][:11] for row in self.rows("#by-process-and-file")],
                          ["db[4211], <", "cp[9], </sc"])
         self.assertEqual(self.tip(*self.middles("#flame div", "cp")[0])[1],

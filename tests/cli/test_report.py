@@ -414,6 +414,10 @@ class Origins(Reading):
         path = self.recording(records)
         found = self.rows(path, "file", "file", "bytes")
         self.assertEqual(self.rows(path, "process,file", "file", "bytes"), found)
+        listed = self.of("slow", path, "--limit", "100")
+        if len(listed) < 100:
+            self.assertEqual([(name, sum(each["bytes"] for each in listed if each["file"] == name))
+                              for name, _ in found], found)
         return dict(found)
 
     def test_a_renamed_file(self):
@@ -454,6 +458,19 @@ class Origins(Reading):
                 size, moved = sizes.pop(name), new + name[len(old):]
                 sizes[moved] = sizes.get(moved, 0) + size
         self.assertEqual(self.renamed(*steps), {name.decode(): n for name, n in sizes.items()})
+
+    def test_the_slowest_io_follows_more_renames_than_are_kept(self):
+        paths = [b"/%d" % n + b"x" * 3000 for n in range(1500)]
+        records = [file_named(1, paths[0]), origin_io(10_000, file=1)]
+        for n, path in enumerate(paths[1:], 2):
+            records += [file_named(n, path), rename(10_000 + n, n - 1, n)]
+        found = self.objects("report", self.recording(records))
+        self.assertEqual([each["file"] for each in found if "file" in each], [paths[-1].decode()] * 2)
+
+    def test_discarded_bytes_are_shown(self):
+        path = self.recording([origin_io(10_000), origin_io(10_001, op="discard", bytes=4096)])
+        self.assertRegex(self.tool("report", path, "--by", "comm").stdout,
+                         r"I/Os: +2, 12.0 KiB(.*\n)+IOS +BYTES +READ .*\n +2  12.0 KiB +0 B  8.0 KiB")
 
     def test_functions_have_percentiles_and_slowest_calls(self):
         calls = [hit(kind, 1000 * n + n * (kind == rec.CALL), b"f", 0, 1000 * n, tid=8, comm=b"w")

@@ -17,8 +17,8 @@ static int charge_renames(struct groups *groups)
 int charge_rename(struct groups *groups, struct context *context,
 		  const struct iotrace_rec_rename *rename)
 {
-	const char *from = context_content(context, 0, rename->from, NULL);
-	const char *to = context_content(context, 0, rename->to, NULL);
+	const char *from = context_content(context, IOTRACE_CONTENT_FILE, rename->from, NULL);
+	const char *to = context_content(context, IOTRACE_CONTENT_FILE, rename->to, NULL);
 	int err = 0;
 
 	if (!from || !to || !(grouping_bits(&groups->by) & BY_BIT(BY_FILE)))

@@ -32,6 +32,12 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 	return err;
 }
 
+int charts_finish(struct charts *charts)
+{
+	flame_sort_lightest_first(charts_flame(charts));
+	return timeline_finish(&charts->timeline);
+}
+
 void charts_deinit(struct charts *charts)
 {
 	timeline_deinit(&charts->timeline);

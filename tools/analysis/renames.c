@@ -55,22 +55,25 @@ static int renames_append(struct renames *renames, u64 time_ns, const char *from
 	rename = malloc(rename_bytes(from, to));
 	if (!rename)
 		return fail_memory();
-	*rename = (struct rename){ .older = renames->newest, .time_ns = time_ns };
+	*rename = (struct rename){ .older = renames->newest,
+				   .time_ns = time_ns,
+				   .from_len = strlen(from) };
 	second = stpcpy(rename->from, from) + 1;
 	rename->to = memcpy(second, to, strlen(to) + 1);
 	*(renames->newest ? &renames->newest->newer : &renames->oldest) = rename;
 	renames->newest = rename;
 	renames->untaken = renames->untaken ?: rename;
 	renames->bytes += rename_bytes(from, to);
+	renames->added += rename_bytes(from, to);
 	return 0;
 }
 
 bool renames_is_exchange(const struct renames *renames, u64 time_ns, const char *from,
 			 const char *to)
 {
-	const struct rename *last = renames->untaken;
+	const struct rename *last = renames->newest;
 
-	return last && !last->newer && last->time_ns == time_ns && !strcmp(last->to, from) &&
+	return renames->untaken && last->time_ns == time_ns && !strcmp(last->to, from) &&
 	       !strcmp(last->from, to);
 }
 
@@ -102,12 +105,26 @@ const char *renames_follow(const struct renames *renames, char space[FILE_PATH_M
 			   const char *path, u64 time_ns)
 {
 	const struct rename *first = NULL;
+	size_t len = strlen(path);
 
 	for (const struct rename *at = renames->newest; at && at->time_ns > time_ns; at = at->older)
 		first = at;
-	for (const struct rename *at = first; at; at = at->newer)
+	for (const struct rename *at = first; at; at = at->newer) {
+		size_t end = at->from_len;
+
+		/* Paths tend to begin alike, so their ends rule out most. */
+		if (end > len || (end < len && path[end] != '/') ||
+		    path[end - 1] != at->from[end - 1])
+			continue;
 		path = path_moved(space, path, at->from, at->to);
+		len = strlen(path);
+	}
 	return path;
+}
+
+u64 renames_last_ns(const struct renames *renames)
+{
+	return renames->newest ? renames->newest->time_ns : 0;
 }
 
 void renames_deinit(struct renames *renames)

@@ -132,6 +132,36 @@ static int report_model_stuck(struct report_model *model, struct context *contex
 	return samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
 }
 
+static int report_model_follow(struct report_model *model)
+{
+	int err = model->charts ? timeline_follow(&model->charts->timeline, &model->renames) : 0;
+
+	for (enum report_list_id id = 0; id < LIST_COUNT && !err; id++)
+		err = samples_follow(&model->lists[id], &model->renames);
+	model->renames_followed = model->renames.added;
+	return err;
+}
+
+/* The I/Os that are listed catch up only at the end, or before the renames would be forgotten. */
+static int report_model_rename(struct report_model *model, struct context *context,
+			       const struct iotrace_rec_rename *rename)
+{
+	const char *from = context_content(context, IOTRACE_CONTENT_FILE, rename->from, NULL);
+	const char *to = context_content(context, IOTRACE_CONTENT_FILE, rename->to, NULL);
+	struct renames *renames = &model->renames;
+	int err = 0;
+
+	for (enum by by = 0; by < BY_COUNT && !err; by++)
+		if (report_model_has(model, by))
+			err = charge_rename(&model->tables[by], context, rename);
+	if (err || !from || !to)
+		return err;
+	if (renames->added - model->renames_followed > RENAMES_BUDGET / 2 &&
+	    rename->rec.time_ns > renames_last_ns(renames))
+		err = report_model_follow(model);
+	return err ?: renames_add(renames, rename->rec.time_ns, from, to);
+}
+
 static int report_model_usdt(struct report_model *model, struct context *context,
 			     const struct record_hit *hit)
 {
@@ -192,9 +222,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 		err = report_model_stuck(model, context, rec);
 		break;
 	case KIND_RENAME:
-		for (enum by by = 0; by < BY_COUNT && !err; by++)
-			if (report_model_has(model, by))
-				err = charge_rename(&model->tables[by], context, (const void *)rec);
+		err = report_model_rename(model, context, (const void *)rec);
 		break;
 	case KIND_NOTE:
 		err = report_model_note(model, stream, rec);
@@ -224,8 +252,10 @@ static void report_model_end(struct view *view, struct stream *stream)
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
 	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
 		view->error = charge_finish(&model->tables[by], &stream->context);
-	if (model->charts)
-		flame_sort_lightest_first(charts_flame(model->charts));
+	if (!view->error && model->renames.added)
+		view->error = report_model_follow(model);
+	if (!view->error && model->charts)
+		view->error = charts_finish(model->charts);
 	view->error = view->error ?: report_model_note(model, stream, NULL);
 }
 
@@ -267,6 +297,7 @@ void report_model_deinit(struct report_model *model)
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		samples_clear(&model->lists[id]);
 	histogram_deinit(&model->times, NULL);
+	renames_deinit(&model->renames);
 	excerpt_deinit(&model->notes);
 	if (model->charts)
 		charts_deinit(model->charts);

@@ -4,6 +4,7 @@
 
 #include "analysis/samples.h"
 #include "base/error.h"
+#include "event/compose.h"
 
 static int copy_name(struct names *to, struct names *from, u64 key)
 {
@@ -88,6 +89,8 @@ int samples_insert(struct samples *samples, struct context *context, const struc
 	if (!sample)
 		return fail_memory();
 	sample->weight = weight;
+	if (!record_whole_span(rec, &sample->named_ns))
+		sample->named_ns = rec->time_ns;
 	sample->context = (struct context){ .begun = true, .begin = context->begin };
 	memcpy(sample->rec, rec, rec->size);
 	if (copy_names(&sample->context, context, rec)) {
@@ -100,6 +103,54 @@ int samples_insert(struct samples *samples, struct context *context, const struc
 		samples->items[at] = samples->items[at - 1];
 	samples->items[at] = sample;
 	return 0;
+}
+
+static int follow_file(struct context *to, struct sample *sample, u64 id,
+		       const struct renames *renames)
+{
+	bool deleted;
+	const char *path = context_content(&sample->context, IOTRACE_CONTENT_FILE, id, &deleted);
+	struct iotrace_rec_file *file;
+	char moved[FILE_PATH_MAX + 1];
+	union record_space space;
+
+	if (!path)
+		return copy_name(&to->files, &sample->context.files, id);
+	file_record(&space, 0, renames_follow(renames, moved, path, sample->named_ns));
+	file = (void *)&space;
+	file->id = id;
+	file->flags = deleted ? IOTRACE_FILE_DELETED : 0;
+	return context_update(to, &file->rec) < 0 ? ERR_FAILED : 0;
+}
+
+/* Into a new table, since several shares may have one file, which must move only once. */
+static int sample_follow(struct sample *sample, const struct renames *renames)
+{
+	const struct kind_info *kind = kind_info(sample->rec);
+	size_t size = record_measure(sample->rec);
+	struct context moved = { 0 };
+	int err = 0;
+
+	for (size_t i = 0; i < record_nr_uses(sample->rec) && !err; i++) {
+		struct id_field use = record_use(kind, i);
+
+		if (use.space == IDS_FILE)
+			err = follow_file(&moved, sample, record_id(sample->rec, size, use),
+					  renames);
+	}
+	names_deinit(&sample->context.files);
+	sample->context.files = moved.files;
+	sample->named_ns = max_u64(sample->named_ns, renames_last_ns(renames));
+	return err;
+}
+
+int samples_follow(struct samples *samples, const struct renames *renames)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < samples->count && !err; i++)
+		err = sample_follow(samples->items[i], renames);
+	return err;
 }
 
 void samples_clear(struct samples *samples)

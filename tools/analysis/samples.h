@@ -3,10 +3,12 @@
 #ifndef ANALYSIS_SAMPLES_H
 #define ANALYSIS_SAMPLES_H
 
+#include "analysis/renames.h"
 #include "event/context.h"
 
 struct sample {
 	u64 weight;
+	u64 named_ns;		/* its files have the names that they had then */
 	struct context context; /* enough for the fields and the text of this record */
 	struct iotrace_rec rec[];
 };
@@ -34,6 +36,8 @@ static inline int samples_offer(struct samples *samples, struct context *context
 	return samples_insert(samples, context, rec, weight);
 }
 
+/* Gives their files the names that they have after @renames. */
+int samples_follow(struct samples *samples, const struct renames *renames);
 /* Leaves it empty, and fit for use. */
 void samples_clear(struct samples *samples);
 

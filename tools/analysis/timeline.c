@@ -7,7 +7,9 @@
 #define FIRST_WIDTH_NS (125 * NSEC_PER_USEC / 8)
 #define TEXT_SIZE      200
 #define CALLERS_SIZE   500
-#define SHARES_SHOWN   3
+/* Of a file's text. More than is shown, so that a long path can be followed too. */
+#define FILE_SIZE    1024
+#define SHARES_SHOWN 3
 
 static void timeline_begin(struct timeline *timeline, u64 origin_ns)
 {
@@ -31,6 +33,13 @@ static bool tally_wants(const struct tally *tally, u64 whole_ns)
 	return !last || whole_ns > last->whole_ns;
 }
 
+static void slow_io_destroy(struct slow_io *slow)
+{
+	if (slow)
+		free(slow->file);
+	free(slow);
+}
+
 /* Takes over @slow, which may be NULL. */
 static void tally_offer(struct tally *tally, struct slow_io *slow)
 {
@@ -42,7 +51,7 @@ static void tally_offer(struct tally *tally, struct slow_io *slow)
 			slow = here;
 		}
 	}
-	free(slow);
+	slow_io_destroy(slow);
 }
 
 static void column_move(struct column *to, struct column *from)
@@ -157,10 +166,21 @@ static char *put_texts(char *to, struct context *context, const struct iotrace_r
 	event_text_whose(&words, context, io);
 	to = put_text(to, TEXT_SIZE, &words);
 
-	event_text_file(&words, context, io);
-	to = put_text(to, TEXT_SIZE, &words);
 	event_text_callers(&words, context, io_detail(io), call);
 	return put_text(to, CALLERS_SIZE, &words);
+}
+
+/* @text is a path of @path_len bytes, and then remarks. */
+static int slow_io_set_file(struct slow_io *slow, const char *text, size_t path_len)
+{
+	char *file = strndup(text, min_u64(strlen(text), FILE_SIZE));
+
+	if (!file)
+		return fail_memory();
+	free(slow->file);
+	slow->file = file;
+	slow->path_len = min_u64(path_len, strlen(file));
+	return 0;
 }
 
 int timeline_add_io(struct timeline *timeline, struct context *context,
@@ -170,9 +190,11 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 	char texts[(SLOW_TEXTS - 1) * TEXT_SIZE + CALLERS_SIZE];
 	u64 whole_ns = io->rec.time_ns - io_submit_ns(io);
 	bool has_queue = !(io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO));
+	struct event_text words;
 	struct slow_io *slow;
 	struct tally *tally;
 	size_t size;
+	int err;
 
 	if (io->op == IOTRACE_OP_WRITE)
 		kind = OP_CLASS_WRITE;
@@ -198,10 +220,65 @@ int timeline_add_io(struct timeline *timeline, struct context *context,
 		.sector = io->flags & IOTRACE_IO_NO_SECTOR ? UINT64_MAX : io->sector,
 		.bytes = io->bytes,
 		.kind = kind,
+		.named_ns = io_submit_ns(io),
 	};
 	memcpy(slow->texts, texts, size);
-	tally_offer(tally, slow);
-	return 0;
+	words.len = 0;
+	err = slow_io_set_file(slow, event_text_file(&words, context, io),
+			       strlen(context_file(context, io, NULL) ?: ""));
+	if (err)
+		slow_io_destroy(slow);
+	else
+		tally_offer(tally, slow);
+	return err;
+}
+
+static int slow_io_follow(struct slow_io *slow, const void *renames)
+{
+	char path[FILE_PATH_MAX + 1];
+	struct event_text words;
+	size_t len;
+
+	*(char *)mempcpy(path, slow->file, slow->path_len) = '\0';
+	words.len = 0;
+	event_text_add(&words, renames_follow(renames, path, path, slow->named_ns));
+	len = words.len;
+	slow->named_ns = max_u64(slow->named_ns, renames_last_ns(renames));
+	return slow_io_set_file(slow, event_text_add(&words, slow->file + slow->path_len), len);
+}
+
+static int slow_io_finish(struct slow_io *slow, const void *unused)
+{
+	char fitted[TEXT_SIZE];
+
+	escape_fit(fitted, sizeof(fitted), slow->file);
+	return slow_io_set_file(slow, fitted, 0);
+}
+
+static int timeline_each_slow(struct timeline *timeline,
+			      int (*each)(struct slow_io *slow, const void *data), const void *data)
+{
+	int err = 0;
+
+	for (size_t at = 0; at < timeline->count; at++) {
+		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++) {
+			struct slow_io **slowest = timeline->columns[at].kinds[kind].slowest;
+
+			for (size_t i = 0; i < TIMELINE_SLOWEST && slowest[i] && !err; i++)
+				err = each(slowest[i], data);
+		}
+	}
+	return err;
+}
+
+int timeline_follow(struct timeline *timeline, const struct renames *renames)
+{
+	return timeline_each_slow(timeline, slow_io_follow, renames);
+}
+
+int timeline_finish(struct timeline *timeline)
+{
+	return timeline_each_slow(timeline, slow_io_finish, NULL);
 }
 
 /* These two are only counted at the end, so their time says nothing. */
@@ -216,6 +293,6 @@ void timeline_deinit(struct timeline *timeline)
 	for (size_t at = 0; at < timeline->count; at++)
 		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++)
 			for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
-				free(timeline->columns[at].kinds[kind].slowest[i]);
+				slow_io_destroy(timeline->columns[at].kinds[kind].slowest[i]);
 	memset(timeline, 0, sizeof(*timeline));
 }

@@ -7,6 +7,7 @@
 #define ANALYSIS_TIMELINE_H
 
 #include "analysis/calltree.h"
+#include "analysis/renames.h"
 #include "event/context.h"
 
 #define TIMELINE_COLUMNS 512
@@ -23,7 +24,8 @@ enum op_class {
 	OP_CLASS_COUNT
 };
 
-#define SLOW_TEXTS 4
+/* What it was, its owner, and its callers. */
+#define SLOW_TEXTS 3
 
 struct slow_io {
 	u64 whole_ns;
@@ -33,7 +35,10 @@ struct slow_io {
 	u64 sector;
 	u32 bytes;
 	enum op_class kind;
-	char texts[]; /* escaped, each with a NUL: what it was, its owner, file and callers */
+	u64 named_ns; /* its file has the name that it had then */
+	u32 path_len; /* the rest of file is remarks */
+	char *file;   /* not escaped until timeline_finish() */
+	char texts[]; /* escaped, each with a NUL */
 };
 
 struct tally {
@@ -57,6 +62,10 @@ struct timeline {
 /* An I/O counts where it ended. @call submitted it, or is NULL. */
 int timeline_add_io(struct timeline *timeline, struct context *context,
 		    const struct iotrace_rec_io *io, const struct call_node *call);
+/* Gives the files of the slowest I/Os the names that they have after @renames. */
+int timeline_follow(struct timeline *timeline, const struct renames *renames);
+/* Escapes those files, and cuts them as the other texts are. Nothing may be added after it. */
+int timeline_finish(struct timeline *timeline);
 void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost);
 void timeline_deinit(struct timeline *timeline);
 

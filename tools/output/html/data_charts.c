@@ -55,7 +55,7 @@ static void put_optional(struct json *json, u64 value)
 		json_u64(json, NULL, value);
 }
 
-/* [kind, end, whole time, queue, sector, bytes, held, what, owner, file, callers] */
+/* [kind, end, whole time, queue, sector, bytes, held, file, what, owner, callers] */
 static void put_slow_io(struct page_data *data, const struct slow_io *slow)
 {
 	struct json *json = &data->json;
@@ -69,6 +69,7 @@ static void put_slow_io(struct page_data *data, const struct slow_io *slow)
 	put_optional(json, slow->sector);
 	json_u64(json, NULL, slow->bytes);
 	json_u64(json, NULL, slow->held_ns);
+	data_word(data, slow->file, strlen(slow->file));
 	for (int i = 0; i < SLOW_TEXTS; i++, text += strlen(text) + 1)
 		data_word(data, text, strlen(text));
 	json_close(json, ']');

@@ -214,7 +214,7 @@
 		choose(chosen);
 	}
 
-	function slowRow([, end, whole, queue, sector, bytes, held, what, owner, file, callers], showsHeld) {
+	function slowRow([, end, whole, queue, sector, bytes, held, file, what, owner, callers], showsHeld) {
 		return [timeText(end), showsHeld ? spanText(whole) : "", held ? spanText(held) : "",
 			spanText(whole - held), queue === null ? "-" : spanText(queue),
 			bytes ? sizeText(bytes) : "-", String(sector ?? "-"), word(what), word(owner),

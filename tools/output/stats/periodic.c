@@ -103,7 +103,8 @@ static void periodic_text(struct periodic *periodic, struct stream *stream,
 		samples_clear(notices);
 	}
 	/* A column stays once it is there, so that the others do not move to and fro. */
-	periodic->columns |= stats_table_used_columns(table->groups, periodic->columns_if_any);
+	periodic->columns |= stats_table_used_columns(table->groups, periodic->columns_if_any) |
+			     stats_table_other_bytes_column(table->groups);
 	table->columns = periodic->columns;
 	periodic->layout->text(table);
 }

@@ -41,6 +41,14 @@ u64 stats_table_used_columns(const struct groups *groups, u64 among)
 	return columns;
 }
 
+u64 stats_table_other_bytes_column(const struct groups *groups)
+{
+	for (const struct group *group = groups->table; group; group = group->hh.next)
+		if (group->bytes != group->read_bytes + group->write_bytes)
+			return MEASURE_BIT(MEASURE_BYTES);
+	return 0;
+}
+
 void stats_table_key(struct cells *cells, const struct stats_table *table,
 		     const struct group *group, enum format format)
 {
