@@ -171,6 +171,8 @@ class Page(Case):
                          ["db[4211], <", "cp[9], </sc"])
         self.assertEqual(self.tip(*self.middles("#flame div", "cp")[0])[1],
                          "87.5 ms of latency, 25% of all")
+        self.assertEqual([text[:9] for text in self.each("#flame div")],
+                         ["all", "cp", "db", *["</script>"] * 2, *["sda write"] * 2])
         self.assertEqual([(size, path[:9]) for size, path in self.rows("#dirty")],
                          [("4 KiB", "</script>")])
         self.assertEqual(self.each("img, b"), [])

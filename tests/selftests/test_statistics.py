@@ -3,11 +3,13 @@
 """top, hist and report, judged by the rows of a parallel trace, a terminal and Prometheus."""
 import json
 import math
+import mmap
 import os
 import re
 import shlex
 import signal
 import subprocess
+import threading
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -119,6 +121,56 @@ class Statistics(Case):
         text = ctl("top", "--interval", "100ms", "--count", "3", "--disk", "vda").stdout
         self.assertEqual(text.count("0 I/Os, 0 B in 0.1 s; 0 failed, 0 lost\n"), 3, text)
 
+    def test_a_process_has_the_name_of_its_main_thread(self):
+        def work():
+            Path("/proc/thread-self/comm").write_text("pool-3")
+            os.preadv(device, [mmap.mmap(-1, 4096)], 0)
+
+        disk = devices.null_blk(self)
+        device = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)
+        self.addCleanup(os.close, device)
+        top = Watcher(self, "top", "--disk", disk, "--by", "process,comm", "--format", "json")
+        worker = threading.Thread(target=work)
+        worker.start(), worker.join(), top.stop()
+        self.assertEqual([(row["pid"], row["process"], row["comm"]) for row in top.objects("row")],
+                         [(os.getpid(), Path("/proc/self/comm").read_text().strip(), "pool-3")])
+
+    def test_a_file_has_its_last_name(self):
+        """The second rename replaces a file, so ext4 starts the writes inside it."""
+        point = devices.mount(self, devices.null_blk(self, delay_ms=50, memory_backed=1))
+        top = Watcher(self, "top", "--disk", point, "--by", "file", "--interval", "1h",
+                      "--format", "json")
+        (point / "a").mkdir()
+        for blocks, name in (1, "db"), (2, "db"), (4, None):
+            (point / "a/new").write_bytes(b"x" * 4096 * blocks)
+            if name:
+                (point / "a/new").rename(point / "a" / name)
+            run("sync", "-f", point)
+        (point / "a").rename(point / "b")
+        top.stop()
+        self.assertEqual({row["file"]: row["write_bytes"] for row in top.objects("row")
+                          if row.get("file", "").startswith("/")},
+                         {f"{point}/b/db": 3 * 4096, f"{point}/b/new": 4 * 4096})
+
+    def test_a_volume_takes_the_number_of_another(self):
+        def counts():
+            return sorted((value, re.search('alias="(.*?)"|$', name)[1], "sequence=" in name)
+                          for name, value in samples(path).items()
+                          if name.startswith(f'iotrace_ios_total{{disk="{volume}"'))
+
+        lower, path = devices.null_blk(self), self.folder / "iotrace.prom"
+        table = f"0 2048 linear {lower.path} 0"
+        volume = devices.mapper(self, "snap", table)
+        hist = Watcher(self, "hist", "--prometheus", path, "--interval", "100ms")
+        for count, (old, new) in enumerate((("snap", "other"), ("other", "snap")), 1):
+            volume.read(count)
+            wait_for(lambda: len(counts()) == count, "its series")
+            run("dmsetup", "remove", "--noudevsync", old)
+            run("dmsetup", "create", new, "--noudevsync", input=table)
+        volume.read(3)
+        hist.stop()
+        self.assertEqual(counts(), [(1, "snap", False), (2, "other", True), (3, "snap", True)])
+
     def test_top_in_a_terminal(self):
         def tmux(*words):
             return run("tmux", "-S", self.folder / "socket", "-f", "/dev/null", *words).stdout
@@ -166,12 +218,14 @@ class Statistics(Case):
         path = self.folder / "iotrace.prom"
         text = ctl("hist", "--disk", upper, "--disk", lower, "--stuck-after", "100ms",
                    "--prometheus", path, "--format", "text", "--", *upper.reader(1)).stdout
-        for part in ("  1 I/O, 4.0 KiB in ", "\nslow read (stacked): 1 I/O", f"\n{lower} read: 1 I",
-                     "\nstuck at "):
+        for part in ("  1 I/O, 4.0 KiB in ", "\nslow read: 1 I/O", "\nstuck at ",
+                     f"\n{lower} read (beneath): 1 I/O"):
             self.assertIn(part, text)
         labels = (f'disk="{upper}",id="{upper.major}:{upper.minor}",op="read",alias="slow",'
                   'stacked="true"')
         self.assertEqual(samples(path)[f"iotrace_ios_total{{{labels}}}"], 1)
+        self.assertEqual([total(path, f"iotrace_{name}_bytes_total") for name in ("io", "beneath")],
+                         [8192, 4096])
         self.assertGreater(total(path, "iotrace_stuck_ios_total"), 0)
 
     def test_the_file_outlasts_a_failure(self):

@@ -2,7 +2,7 @@
 #include "analysis/charts.h"
 
 /* Files multiply the stacks. Past this they are left out, so that the code can still be seen. */
-#define WITH_FILES_BYTES (1U << 20)
+#define WITH_FILES_BYTES (3U << 19)
 /* Past this, the lighter half of the stacks goes. */
 #define FLAME_BYTES (6U << 20)
 
@@ -30,6 +30,12 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 	if (charts->too_many_files)
 		flame_deinit(&charts->with_files);
 	return err;
+}
+
+int charts_follow(struct charts *charts, const struct renames *renames)
+{
+	return timeline_follow(&charts->timeline, renames) ?:
+		       flame_follow(&charts->with_files, renames);
 }
 
 int charts_finish(struct charts *charts)

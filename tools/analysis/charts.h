@@ -18,6 +18,8 @@ struct charts {
 /* @call submitted it, or is NULL. */
 int charts_add_io(struct charts *charts, struct context *context, const struct iotrace_rec_io *io,
 		  const struct call_node *call);
+/* Gives the files the names that they have after @renames. */
+int charts_follow(struct charts *charts, const struct renames *renames);
 /* Makes them fit to be drawn. */
 int charts_finish(struct charts *charts);
 void charts_deinit(struct charts *charts);

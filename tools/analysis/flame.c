@@ -89,25 +89,44 @@ static bool flame_add_known(struct flame *flame, u64 key, u64 weight, u64 count)
 	return stack;
 }
 
-static int flame_add_new(struct flame *flame, u64 key, struct line *line, const char *comm,
-			 u64 weight, u64 count)
+static size_t stack_size(const char *text, const char *path)
 {
-	struct flame_stack *stack;
-	size_t size;
+	return sizeof(struct flame_stack) + strlen(text) + 1 + (path ? strlen(path) + 1 : 0);
+}
 
-	line_add(line, comm, strlen(comm), true);
-	size = strlen(line->start) + 1;
-	stack = malloc(sizeof(*stack) + size);
+/* Adds a copy of @model, and of its path, that has @text. */
+static int flame_insert(struct flame *flame, const struct flame_stack *model, const char *text)
+{
+	size_t size = stack_size(text, model->path);
+	struct flame_stack *stack = malloc(size);
+	char *end;
+
 	if (!stack)
 		return fail_memory();
-	*stack = (struct flame_stack){ .key = key, .weight = weight, .count = count };
-	memcpy(stack->text, line->start, size);
+	*stack = *model;
+	end = stpcpy(stack->text, text) + 1;
+	if (model->path)
+		stack->path = memcpy(end, model->path, strlen(model->path) + 1);
 	if (!table_add(flame->stacks, stack)) {
 		free(stack);
 		return fail_memory();
 	}
-	flame->bytes += sizeof(*stack) + size;
+	flame->bytes += size;
 	return 0;
+}
+
+static void flame_remove(struct flame *flame, struct flame_stack *stack)
+{
+	table_remove(flame->stacks, stack);
+	flame->bytes -= stack_size(stack->text, stack->path);
+	free(stack);
+}
+
+static int flame_add_new(struct flame *flame, const struct flame_stack *model, struct line *line,
+			 const char *comm)
+{
+	line_add(line, comm, strlen(comm), true);
+	return flame_insert(flame, model, line->start);
 }
 
 static u64 stack_key(const u64 *parts, size_t size, const char *comm)
@@ -127,6 +146,7 @@ static int flame_add_share(struct flame *flame, struct context *context,
 	u64 path = call ? call->path : detail->function;
 	u64 parts[] = { detail->stack, detail->lua_stack, path, file, writeback, io->dev, io->op };
 	u64 key = stack_key(parts, sizeof(parts), comm);
+	struct flame_stack model = { key, weight, is_own, .named_ns = io_submit_ns(io) };
 	struct short_text scratch;
 	static struct line line;
 	struct event_text leaf;
@@ -138,8 +158,8 @@ static int flame_add_share(struct flame *flame, struct context *context,
 	event_text_add(&leaf, device_label(context, io->dev, 0, &scratch) ?: "?");
 	event_text_add(&leaf, " ");
 	line_add_frame(&line, event_text_add(&leaf, op_name(io->op)));
-	line_add_frame(&line,
-		       file ? context_content(context, share->content, share->file, NULL) : NULL);
+	model.path = file ? context_content(context, share->content, share->file, NULL) : NULL;
+	line_add_frame(&line, model.path);
 	line_add_frame(&line, writeback ? "[writeback]" : NULL);
 	line_add_lines(&line, context_name(context, detail->lua_stack));
 	stack = context_name(context, detail->stack);
@@ -149,7 +169,7 @@ static int flame_add_share(struct flame *flame, struct context *context,
 		line_add_calls(&line, context, call);
 	else
 		line_add_frame(&line, context_name(context, detail->function));
-	return flame_add_new(flame, key, &line, comm, weight, is_own);
+	return flame_add_new(flame, &model, &line, comm);
 }
 
 int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
@@ -179,7 +199,47 @@ int flame_add_call(struct flame *flame, struct context *context, const struct th
 		return 0;
 	line_init(&line);
 	line_add_calls(&line, context, thread->top);
-	return flame_add_new(flame, key, &line, thread->comm, weight, 1);
+	return flame_add_new(flame, &(struct flame_stack){ key, weight, .count = 1 }, &line,
+			     thread->comm);
+}
+
+/* Puts a stack that has the frame @path in the place of @stack. */
+static int flame_move(struct flame *flame, struct flame_stack *stack, const char *path)
+{
+	const char *leaf = strrchr(stack->text, ';');
+	const char *file = (char *)memrchr(stack->text, ';', leaf - stack->text) + 1;
+	size_t callers = file - stack->text;
+	struct flame_stack model = *stack;
+	static struct line line;
+
+	line_init(&line);
+	line.start -= strlen(leaf + 1);
+	memcpy(line.start, leaf + 1, strlen(leaf + 1));
+	line_add_frame(&line, path);
+	if (callers > (size_t)(line.start - line.space))
+		return 0;
+	line.start = memcpy(line.start - callers, stack->text, callers);
+	flame_remove(flame, stack);
+	model.path = path;
+	return flame_insert(flame, &model, line.start);
+}
+
+int flame_follow(struct flame *flame, const struct renames *renames)
+{
+	char space[FILE_PATH_MAX + 1];
+	int err = 0;
+
+	for (struct flame_stack *stack = flame->stacks, *next; stack && !err; stack = next) {
+		const char *path =
+			stack->path ? renames_follow(renames, space, stack->path, stack->named_ns) :
+				      NULL;
+
+		next = stack->hh.next;
+		stack->named_ns = max_u64(stack->named_ns, renames_last_ns(renames));
+		if (path != stack->path)
+			err = flame_move(flame, stack, path);
+	}
+	return err;
 }
 
 static int compare_texts(const struct flame_stack *a, const struct flame_stack *b)
@@ -210,11 +270,7 @@ void flame_sort_lightest_first(struct flame *flame)
 
 void flame_remove_first(struct flame *flame)
 {
-	struct flame_stack *stack = flame->stacks;
-
-	table_remove(flame->stacks, stack);
-	flame->bytes -= sizeof(*stack) + strlen(stack->text) + 1;
-	free(stack);
+	flame_remove(flame, flame->stacks);
 }
 
 void flame_deinit(struct flame *flame)

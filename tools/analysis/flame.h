@@ -4,12 +4,15 @@
 #define ANALYSIS_FLAME_H
 
 #include "analysis/calltree.h"
+#include "analysis/renames.h"
 #include "event/context.h"
 
 struct flame_stack {
 	u64 key;
 	u64 weight;
 	u64 count;
+	const char *path; /* of its file, whose frame is the last but one; or NULL */
+	u64 named_ns;	  /* that is the name which it had then */
 	UT_hash_handle hh;
 	/* Frames from the process inwards, escaped for a terminal, with semicolons between. */
 	char text[];
@@ -27,6 +30,9 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 /* For the thread's innermost span. */
 int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
 		   u64 weight);
+
+/* Gives the files the names that they have after @renames. */
+int flame_follow(struct flame *flame, const struct renames *renames);
 
 void flame_sort_by_text(struct flame *flame);
 void flame_sort_lightest_first(struct flame *flame);

@@ -134,7 +134,7 @@ static int report_model_stuck(struct report_model *model, struct context *contex
 
 static int report_model_follow(struct report_model *model)
 {
-	int err = model->charts ? timeline_follow(&model->charts->timeline, &model->renames) : 0;
+	int err = model->charts ? charts_follow(model->charts, &model->renames) : 0;
 
 	for (enum report_list_id id = 0; id < LIST_COUNT && !err; id++)
 		err = samples_follow(&model->lists[id], &model->renames);

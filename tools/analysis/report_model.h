@@ -57,7 +57,7 @@ struct report_model {
 	struct charts *charts; /* or NULL */
 
 	struct calltree tree;
-	struct renames renames; /* for the lists and the timeline */
+	struct renames renames; /* for the lists and the charts */
 	u64 renames_followed;	/* how much had been added when those last caught up */
 };
 
