@@ -265,9 +265,9 @@ class Origins(Reading):
                 dict(b, file=2, bytes=8192)]),
             origin_io(20_000, 100, bytes=512, file=1, **a)])
         keys = "ios shared write_bytes errors latency_sum_ns max_ns".split()
-        for by, key in ("process", "process"), ("comm", "comm"), ("cgroup", "cgroup"):
-            self.assertEqual([row[1:] for row in self.rows(path, by, key, *keys)],
-                             [(1, 1, 4608, 0, 300_000, 800_000), (1, 0, 12288, 1, 600_000, 800_000)])
+        for by in "process", "comm", "cgroup":
+            self.assertEqual(self.rows(path, by, *keys), [
+                (1, 1, 4608, 0, 300_000, 800_000), (1, 0, 12288, 1, 600_000, 800_000)])
         self.assertEqual(self.rows(path, "file,process", "by", "file", "pid", "ios", "bytes"),
                          [("file,process", "/x", 10, 1, 4608), ("file,process", "/x", 11, 0, 4096),
                           ("file,process", "/y", 11, 1, 8192)])
@@ -310,7 +310,7 @@ class Origins(Reading):
         keys = "disk op process comm cgroup container file stack".split()
         for by in (f"{a},{b}" for at, a in enumerate(keys) for b in keys[:at]):
             self.assertEqual(len(set(titles(by).split(","))), titles(by).count(",") + 1, by)
-        self.assertRegex(titles("process"), "^pid,comm,others,partial,ios,iops,reads,.*,max_ns,proc")
+        self.assertRegex(titles("process"), "^pid,comm,others,partial,ios,.*,max_ns,process")
 
     def test_owners_go_by_the_whole_time_and_disks_by_latency(self):
         path = self.recording([origin_io(400_000, 2000, held_ns=348 * 10**6, **task(7, b"dd")),
@@ -402,7 +402,7 @@ class Origins(Reading):
                          [("monday", 1), ("tuesday", 2)])
 
     def renamed(self, *steps):
-        """A step is a file and its bytes, or two names. They are 10 ms apart, unless at one time."""
+        """A step is a file and its bytes, or two names. Steps are 10 ms apart."""
         records, at = [], 0
         for name, other, *more in steps:
             at += 0 if "at once" in more else 10_000
@@ -465,12 +465,14 @@ class Origins(Reading):
         for n, path in enumerate(paths[1:], 2):
             records += [file_named(n, path), rename(10_000 + n, n - 1, n)]
         found = self.objects("report", self.recording(records))
-        self.assertEqual([each["file"] for each in found if "file" in each], [paths[-1].decode()] * 2)
+        self.assertEqual([each["file"].encode() for each in found if "file" in each],
+                         [paths[-1]] * 2)
 
     def test_discarded_bytes_are_shown(self):
         path = self.recording([origin_io(10_000), origin_io(10_001, op="discard", bytes=4096)])
         self.assertRegex(self.tool("report", path, "--by", "comm").stdout,
-                         r"I/Os: +2, 12.0 KiB(.*\n)+IOS +BYTES +READ .*\n +2  12.0 KiB +0 B  8.0 KiB")
+                         r"I/Os: +2, 12.0 KiB(.*\n)+IOS +BYTES +READ .*\n"
+                         r" +2  12.0 KiB +0 B  8.0 KiB")
 
     def test_functions_have_percentiles_and_slowest_calls(self):
         calls = [hit(kind, 1000 * n + n * (kind == rec.CALL), b"f", 0, 1000 * n, tid=8, comm=b"w")
@@ -482,7 +484,8 @@ class Origins(Reading):
         self.assertEqual(pick(self.of("slow_call", path, *flags), "duration_ns"),
                          [(100_000,), (99_000,)])
         self.assertRegex(self.tool("report", path, *flags).stdout,
-                         r"Slowest calls \(2 of 100\)\n.*\n.* 0.100  f\(\), by thread w\[8\] of 7\n")
+                         r"Slowest calls \(2 of 100\)\n.*\n"
+                         r".* 0.100  f\(\), by thread w\[8\] of 7\n")
 
     def test_a_recording_of_a_command(self):
         def text(*facts):

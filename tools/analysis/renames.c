@@ -36,8 +36,14 @@ static size_t rename_bytes(const char *from, const char *to)
 
 static void renames_remove(struct renames *renames, struct rename *rename)
 {
-	*(rename->older ? &rename->older->newer : &renames->oldest) = rename->newer;
-	*(rename->newer ? &rename->newer->older : &renames->newest) = rename->older;
+	if (rename == renames->oldest)
+		renames->oldest = rename->newer;
+	else
+		rename->older->newer = rename->newer;
+	if (rename == renames->newest)
+		renames->newest = rename->older;
+	else
+		rename->newer->older = rename->older;
 	if (renames->untaken == rename)
 		renames->untaken = rename->newer;
 	renames->bytes -= rename_bytes(rename->from, rename->to);
