@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """I/O that does not end. A suspended device holds it for as long as a test likes."""
+import os
 import time
+from pathlib import Path
 
 import tap
-from devices import loop, mapper, null_blk, suspended
+from devices import (SCSI_DEBUG, fio_command, loop, mapper, null_blk, reading, scsi_debug,
+                     suspended)
 from guest import MS, Case, Trace, ctl, json_lines, replay, tally, wait_for
 
 AFTER = "--stuck-after", "300ms"
@@ -81,8 +84,63 @@ class Stuck(Case):
         self.assertEqual(tally((line for line in status if line["type"] == "disk"),
                                "disk", "in_flight"), {(volume.name, 3): 1, (disk.name, 3): 1})
         self.assertIn("volume has 3 in flight", text)
+        self.assertRegex(text, "disks .*volume")
         self.assertRegex(text, f"waiting .*dd.*{dd.pid}.*in flight for")
         self.assertRegex(ctl("replay", recording).stdout, "still has 2 in flight.*owner unknown")
+
+    def older(self, trace):
+        return {line["disk"]: line["count"] for line in trace.of("stuck")
+                if line.get("before_trace")}
+
+    def test_hung_before_the_trace_on_a_busy_disk(self):
+        """Only the first half of the disk lies on the gate."""
+        table = f"0 8192 linear {self.gate.path} 0\n8192 8192 linear {null_blk(self).path} 0"
+        disk = loop(self, backing=mapper(self, "halves", table).path, options=["--direct-io=on"])
+        with suspended(self.gate):
+            readers = [self.spawn(*disk.reader(1, f"skip={block}")) for block in (10, 20)]
+            wait_for(lambda: disk.in_flight() == 2, "the reads")
+            load = self.spawn(*fio_command(disk, "--offset=4M", "--iodepth=8", "--time_based",
+                                           "--runtime=100", "--output=/dev/null"))
+            wait_for(lambda: disk.counted().reads > 200, "the load")
+            trace = self.trace("-d", disk, "--comm", "nobody", *AFTER)
+            wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
+            trace.stop()
+            load.terminate(), load.wait()
+        self.assertEqual([reader.wait() for reader in readers], [0, 0])
+        self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 2}, []))
+
+    def test_hung_before_the_trace_in_the_scheduler(self):
+        disk = scsi_debug(self)
+        self.setting(disk.queue / "scheduler", "mq-deadline")
+        file = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)
+        self.addCleanup(os.close, file)
+        self.setting(SCSI_DEBUG / "every_nth", 1)
+        self.setting(SCSI_DEBUG / "opts", "0x8000")
+        with reading(*([(file, block * 8192)] for block in range(9))):
+            try:
+                trace = self.trace("-d", disk, *AFTER)
+                wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
+                trace.stop()
+            finally:
+                (SCSI_DEBUG / "opts").write_text("0")
+        self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 9}, []))
+
+    def test_hung_before_the_trace_where_the_kernel_keeps_no_count(self):
+        self.setting(self.disk.queue / "iostats", 0)
+        self.setting(self.disk.queue / "scheduler", "none")
+        busy = Path("/sys/kernel/debug/block", self.disk.name, "hctx0/busy")
+        with suspended(self.gate):
+            readers = [self.spawn(*self.volume.reader(1, f"skip={block}")) for block in (10, 20)]
+            wait_for(lambda: busy.read_text().count("\n") == 2, "the reads")
+            short = self.trace("-d", "volume", "--stuck-after", "1h")
+            trace = self.trace("-d", self.disk, "-d", "gate", *AFTER)
+            self.wait_for_reports(1, trace)
+            trace.stop(), short.stop()
+        self.assertEqual([reader.wait() for reader in readers], [0, 0])
+        self.assertEqual(self.older(trace), {self.disk.name: 2})
+        self.assertRegex(trace.messages, "gate has been suspended since before the trace.*unknown")
+        self.assertRegex(short.of("note")[0]["text"], "^volume still had 2 in flight from before")
+        self.assertEqual(short.of("stuck"), [])
 
     def test_more_in_flight_than_the_table_holds(self):
         self.disk.mark()

@@ -97,6 +97,7 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 			   .resolver = &live->resolver,
 			   .filter = request->filter,
 			   .after_ns = STUCK_AFTER_NS },
+		.older = { .module = module, .resolver = &live->resolver },
 	};
 	wall_watch_init(&live->wall);
 	err = module_new(module, request, &live->info);
@@ -130,6 +131,7 @@ int live_start(struct live *live)
 void live_deinit(struct live *live)
 {
 	wall_watch_deinit(&live->wall);
+	older_deinit(&live->older);
 	stuck_deinit(&live->stuck);
 	resolver_deinit(&live->resolver);
 	merge_deinit(&live->merge);
@@ -180,6 +182,7 @@ static int live_put_clock(const struct live *live, struct stream *stream)
 	struct record_clock clock = {
 		.rec = RECORD_HEADER(RECORD_CLOCK, clock, live->watermark),
 		.wall_ns = live->watermark + live->wall.offset_ns,
+		.utc_offset = live->wall.utc_offset,
 	};
 
 	return stream_put(stream, &clock.rec);
@@ -213,7 +216,7 @@ int live_put_header(struct live *live, const struct disks *disks, char **command
 		if (trace_has_disk(&live->info, disk->dev, ANY_PARTITION) &&
 		    (disk->bytes || live->info.nr_disks))
 			err = devices_put(stream, &live->info, disk, 0) ?:
-				      stuck_watch(&live->stuck, disk);
+				      older_watch(&live->older, disk);
 	err = err ?: live_put_begin(live, stream, begin_flags);
 	return err ?: live_put_processes(live, stream);
 }
@@ -338,7 +341,8 @@ int live_pump(struct live *live)
 	err = stepped ? live_put_clock(live, stream) : 0;
 	err = err ?: live_put_losses(live, stream);
 	if (!err && live_can_find_stuck(live))
-		err = stuck_look(&live->stuck, live->watermark, stopped);
+		err = older_look(&live->older, live->stuck.after_ns, live->watermark, stopped) ?:
+			      stuck_look(&live->stuck, live->watermark, stopped);
 	if (err)
 		return err;
 	if (stopped)

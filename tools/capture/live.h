@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+#include "capture/older.h"
 #include "capture/stuck.h"
 #include "capture/wall_watch.h"
 #include "event/stream.h"
@@ -31,6 +32,7 @@ struct live {
 	u64 processes_ns;
 	struct resolver resolver;
 	struct stuck stuck;
+	struct older older;
 	struct wall_watch wall;
 	u64 watermark;
 	u64 audited_ns;

@@ -4,11 +4,9 @@
 #define CAPTURE_STUCK_H
 
 #include "capture/resolver.h"
-#include "sys/disks.h"
 
 #define STUCK_AFTER_NS (5 * NSEC_PER_SEC)
 
-struct busy_disk;
 struct reported;
 
 /* Zero it, then set the first four. */
@@ -22,12 +20,8 @@ struct stuck {
 	u64 looks;
 	u64 now_ns;
 	struct reported *reported;
-	struct busy_disk *busy; /* those that had I/O in flight when the trace began */
-	size_t nr_busy;
 };
 
-/* Call for each traced disk, just after the trace has started. */
-int stuck_watch(struct stuck *stuck, const struct disk *disk);
 /* Reports each I/O once. All records from before @now_ns have been put. */
 int stuck_look(struct stuck *stuck, u64 now_ns, bool last);
 void stuck_deinit(struct stuck *stuck);

@@ -63,7 +63,7 @@ bool clock_find(const struct record_begin *begin, const struct clock_steps *step
 	for (size_t i = 0; i < steps->count; i++) {
 		const struct record_clock *step = &steps->items[i];
 		u64 step_ns = step->rec.time_ns;
-		__int128 next = clock_solve(step_ns, step->wall_ns, begin->utc_offset, when);
+		__int128 next = clock_solve(step_ns, step->wall_ns, step->utc_offset, when);
 
 		if (at >= step_ns)
 			skipped = step_ns;

@@ -3,6 +3,7 @@
 #ifndef KERNEL_MODULE_H
 #define KERNEL_MODULE_H
 
+#include <errno.h>
 #include <linux/iotrace_probe.h>
 
 #include "event/filter.h"
@@ -125,6 +126,12 @@ int module_mark(struct module *module, const char *text, u64 *marked);
 int module_each_waiting(struct module *module, u32 id, u64 age_ns,
 			int (*each)(void *data, const struct iotrace_rec_io_origin *io),
 			void *data);
+/* Whether that has failed only for now. */
+static inline bool module_is_short_of_room(const struct module *module)
+{
+	return module->link.error == ENOMEM || module->link.error == EBUSY;
+}
+
 int module_each_trace(struct module *module, int (*each)(void *data, const struct trace_info *info),
 		      void *data);
 

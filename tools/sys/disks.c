@@ -2,15 +2,17 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <linux/iotrace.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "sys/disks.h"
-#include "sys/mounts.h"
+#include "sys/loop.h"
 
 /* Reads the number of the device @name in the sysfs folder @folder. */
 static bool read_dev(const char *folder, const char *name, u32 *dev)
@@ -156,20 +158,11 @@ static int visit_place(void *data, const char *path)
 	return 0;
 }
 
-/* A loop device is built on the device that is its file, or else on the one that holds that. */
 static int visit_backing(const char *name, struct visitor *visitor)
 {
-	char path[PATH_MAX];
 	struct disk_part lower;
-	u32 dev = 0;
 
-	if (!read_line(path, sizeof(path), "/sys/block/%s/loop/backing_file", name))
-		return 0;
-	if (!strncmp(path, "/dev/", 5) && !strchr(path + 5, '/'))
-		disk_number(path + 5, &dev);
-	else
-		dev = mounts_disk_under(path);
-	return disk_locate(dev, &lower) ? visitor->lower(visitor->data, &lower) : 0;
+	return disk_locate(loop_lower(name), &lower) ? visitor->lower(visitor->data, &lower) : 0;
 }
 
 int disk_each_lower(const char *name, int (*each)(void *data, const struct disk_part *lower),
@@ -230,4 +223,50 @@ bool disk_read_load(const char *name, struct disk_load *load)
 	load->left = load->ios + stat[READ_MERGES] + stat[WRITE_MERGES] + stat[DISCARDS] +
 		     stat[DISCARD_MERGES];
 	return true;
+}
+
+u64 disk_count_in_driver(const struct disk *disk)
+{
+	char line[64], *at;
+	u64 reads;
+
+	if (!read_line(line, sizeof(line), "/sys/block/%s/inflight", disk->name))
+		return 0;
+	reads = strtoull(line, &at, 10);
+	return reads + strtoull(at, NULL, 10);
+}
+
+static bool disk_says(const struct disk *disk, const char *attribute, const char *value)
+{
+	char line[128];
+
+	return read_line(line, sizeof(line), "/sys/block/%s/%s", disk->name, attribute) &&
+	       strstr(line, value);
+}
+
+bool disk_keeps_counts(const struct disk *disk)
+{
+	struct utsname machine;
+
+	if (!disk_says(disk, "queue/iostats", "0"))
+		return true;
+	if (disk->has_requests)
+		return false;
+	/* Other devices, and these before Linux 6.4, say 0 whether or not they count. */
+	uname(&machine);
+	return (strncmp(disk->name, "dm-", 3) != 0 && strncmp(disk->name, "md", 2) != 0) ||
+	       strverscmp(machine.release, "6.4") < 0;
+}
+
+bool disk_is_suspended(const struct disk *disk)
+{
+	return *disk->alias && disk_says(disk, "dm/suspended", "1");
+}
+
+bool disk_has_scheduler(const struct disk *disk)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/block/%s/queue/iosched", disk->name);
+	return !access(path, F_OK);
 }
