@@ -5,11 +5,13 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import tap
-from devices import SCSI_DEBUG, Disk, fio, null_blk, reading, scsi_debug
-from guest import ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, ctl, run, status, tally, wait_for
+from devices import SCSI_DEBUG, Disk, fio, mount, null_blk, reading, scsi_debug
+from guest import (ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, Trace, ctl, json_lines, replay,
+                   run, status, tally, wait_for)
 
 DEBUGFS = Path("/sys/kernel/debug")
 
@@ -173,6 +175,24 @@ class Lifetime(Case):
                 self.assertTrue(50 <= len(first.rows) <= 2050)
                 self.assertEqual(tally(second.stop().rows, "comm"), {("dd",): 2100})
 
+    def test_every_trace_in_use_and_stop_all(self):
+        flags = "-d", null_blk(self), "--buffer-size", "4K", "--table-size", 1
+        traces = [Trace(self, *flags) for _ in range(status()[0]["max_traces"])]
+        ids = sorted(trace.armed().id for trace in traces)
+        self.assertRegex(ctl("doctor").stdout, r"(?s)warn +traces +too many.*\nReady, once")
+        text = ctl("status").stdout
+        self.assertRegex(text, r"\Atrace \d+: running.*\n  events ")
+        self.assertIn(f"hooks of trace {', '.join(map(str, ids))}:", text)
+        self.assertEqual(text.count("block_rq_complete"), 1)
+
+        self.assertRefused(ctl("stop", "--all", ids[0], check=False), 2, "not both")
+        stopped = json_lines(ctl("stop", "--all", "--format", "json").stdout)
+        self.assertEqual([each["id"] for each in stopped], ids)
+        for trace in traces:
+            trace.wait()
+        self.assertNothingLeft()
+        self.assertIn("no trace is running", ctl("stop", "--all").stderr)
+
     def test_rmmod_during_a_trace(self):
         disk = null_blk(self)
         with self.both_engines("-d", disk) as traces:
@@ -217,6 +237,49 @@ class Lifetime(Case):
         self.assertRegex(doctor.stdout, r"fail +module")
         run("insmod", MODULE)
         self.assertIn("Ready", ctl("doctor").stdout)
+
+
+class Machine(Case):
+    def test_step_of_the_wall_clock(self):
+        def step(seconds):
+            time.clock_settime_ns(time.CLOCK_REALTIME, time.time_ns() + seconds * 10**9)
+
+        def log():
+            before, wall, after = time.monotonic_ns(), time.time_ns(), time.monotonic_ns()
+            return before, f"{wall // 10**9}.{wall % 10**9:09} line\n", after
+
+        recording, notes = self.file(), self.file()
+        trace = self.trace("-d", null_blk(self), "-w", recording)
+        lines = []
+        for seconds in 3600, -7200, 3600:
+            lines.append(log())
+            step(seconds)
+            ctl("mark", f"stepped {len(lines)}")
+            wait_for(lambda: trace.printed(f"stepped {len(lines)}"), "the mark")
+        trace.stop()
+        notes.write_text("".join(text for _, text, _ in lines))
+        shown = [note["time_ns"] for note in replay(recording, "--notes", notes).of("note")
+                 if note["text"] == "line"]
+        for (before, _, after), time_ns in zip(lines, shown, strict=True):
+            self.assertTrue(before - 10**6 < time_ns < after + 10**6, (before, time_ns, after))
+
+    def test_mounts_and_a_loop_device_from_another_namespace(self):
+        here, there = null_blk(self, memory_backed=1), null_blk(self, memory_backed=1)
+        point = mount(self, here)
+        (point / "image").write_bytes(bytes(4096))
+        run("mkfs.ext4", "-qF", there.path, "8M")
+        run("modprobe", "loop")
+        inside = self.spawn("unshare", "-m", "sh", "-c", f"mount {there.path} {point} && cd {point}"
+                            " && truncate -s 1M image && losetup -f --show image && cat",
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        device = inside.stdout.readline().strip()
+        self.addCleanup(run, "losetup", "-d", device)
+        listed = {each["disk"]: each
+                  for each in json_lines(ctl("list", "disks", "--format", "json").stdout)}
+        self.assertEqual(listed[os.path.basename(device)]["built_on"], [there.name])
+        self.assertEqual([listed[disk.name]["mounts"] for disk in (here, there)],
+                         [[{"path": str(point)}], []])
+        self.assertRegex(ctl("list", "disks").stdout, f"\n{here} .* mounted at {point}\n")
 
 
 if __name__ == "__main__":

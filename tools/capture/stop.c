@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/stop.h"
@@ -42,7 +43,7 @@ int stop_find_detached(struct module *module, u64 *id)
 		err = fail(
 			"no trace is running; one that was detached has told the system log how it ended");
 	else if (!err && candidates.detached != 1)
-		err = fail("%s; name one with 'iotracectl stop ID': %s",
+		err = fail("%s; give --all, or name one with 'iotracectl stop ID': %s",
 			   candidates.detached ? "several traces are detached" :
 						 "no trace is detached",
 			   strings_summary(&candidates.all));
@@ -76,19 +77,75 @@ static int wait_for_owner(struct module *module, const struct trace_info *info)
 	return 0;
 }
 
-int stop_trace(struct module *module, u32 id, struct trace_info *info)
+static int stop_unhook(struct module *module, u32 id, struct trace_info *info)
+{
+	return module_command(module, IOTRACE_CMD_GET, id, info) ?:
+								   audit_and_stop(module, info, info);
+}
+
+static int stop_finish(struct module *module, struct trace_info *info)
 {
 	struct trace_outcome outcome = { 0 };
-	int err = module_command(module, IOTRACE_CMD_GET, id, info);
+	int err = wait_for_owner(module, info);
 
-	err = err ?: audit_and_stop(module, info, info);
-	if (module->link.error == ENOENT)
-		return fail("no trace %u; 'iotracectl status' lists those that are running", id);
-	err = err ?: wait_for_owner(module, info);
 	if (err)
 		return err;
-	module_get_outcome(module, id, &outcome);
+	module_get_outcome(module, info->id, &outcome);
 	info->lost += outcome.lost;
 	info->lacks.context += outcome.context_lost;
 	return 0;
+}
+
+int stop_trace(struct module *module, u32 id, struct trace_info *info)
+{
+	int err = stop_unhook(module, id, info);
+
+	if (module->link.error == ENOENT)
+		return fail("no trace %u; 'iotracectl status' lists those that are running", id);
+	return err ?: stop_finish(module, info);
+}
+
+struct trace_list {
+	struct trace_info *items;
+	size_t count;
+};
+
+static int list_trace(void *data, const struct trace_info *info)
+{
+	struct trace_list *list = data;
+
+	return array_add(&list->items, &list->count, info, sizeof(*info));
+}
+
+/* All are unhooked first, so that none goes on while another's owner is waited for. */
+int stop_all(struct module *module, void (*stopped)(void *data, const struct trace_info *info),
+	     void *data)
+{
+	struct trace_list list = { 0 };
+	int err = module_each_trace(module, list_trace, &list);
+	size_t unhooked = 0, failed = 0;
+
+	for (size_t i = 0; i < list.count; i++) {
+		if (!stop_unhook(module, list.items[i].id, &list.items[unhooked])) {
+			unhooked++;
+		} else if (module->link.error != ENOENT) {
+			say("trace %llu: %s", list.items[i].id, error_text());
+			failed++;
+		}
+	}
+	for (size_t i = 0; i < unhooked; i++) {
+		if (!stop_finish(module, &list.items[i])) {
+			stopped(data, &list.items[i]);
+		} else {
+			say("%s", error_text());
+			failed++;
+		}
+	}
+	free(list.items);
+	if (!err && failed)
+		return fail("%zu of %zu traces did not end cleanly; see 'iotracectl status'",
+			    failed, list.count);
+	if (!err && !unhooked)
+		say("no trace is running");
+	return err;
 }

@@ -15,7 +15,7 @@ static int run_status(struct options *options)
 const struct subcommand cmd_status = {
 	.name = "status",
 	.arguments = "[FLAG...]",
-	.purpose = "Show the running traces, with their hooks, counts and I/O in flight",
+	.purpose = "Show the running traces, with their counts, I/O in flight and hooks",
 	.examples = "  iotracectl status\n",
 	.groups = GROUP_FORMAT,
 	.run = run_status,

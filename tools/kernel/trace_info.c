@@ -30,17 +30,25 @@ static u64 *trace_number(struct trace_info *info, int type)
 	return (size_t)type < ARRAY_SIZE(numbers) ? numbers[type] : NULL;
 }
 
+/* Two of a trace's handlers can be on one hook, which is listed once. */
 static void read_hook(const struct nlattr *nest, struct trace_info *info)
 {
-	struct hook_info *hook = &info->hooks[info->nr_hooks++];
+	struct hook_info hook = { .skipped = nested_number(nest, IOTRACE_HOOK_A_SKIPPED) };
 	char name[64];
 
 	attr_string(nla_find(nla_data(nest), nla_len(nest), IOTRACE_HOOK_A_NAME), name,
 		    sizeof(name));
-	snprintf(hook->name, sizeof(hook->name), "%s:%s",
+	snprintf(hook.name, sizeof(hook.name), "%s:%s",
 		 engine_name(nested_number(nest, IOTRACE_HOOK_A_KIND)), name);
-	hook->skipped = nested_number(nest, IOTRACE_HOOK_A_SKIPPED);
-	info->skipped += hook->skipped;
+	info->skipped += hook.skipped;
+	for (size_t i = 0; i < info->nr_hooks; i++) {
+		if (!strcmp(info->hooks[i].name, hook.name)) {
+			info->hooks[i].skipped += hook.skipped;
+			return;
+		}
+	}
+	if (info->nr_hooks < ARRAY_SIZE(info->hooks))
+		info->hooks[info->nr_hooks++] = hook;
 }
 
 static void read_loss(const struct nlattr *nest, struct trace_info *info)
@@ -75,7 +83,7 @@ int trace_info_read(struct nlattr *attrs, int len, void *data)
 		else if ((type == IOTRACE_A_DISK || type == IOTRACE_A_PARTITION) &&
 			 info->nr_disks < ARRAY_SIZE(info->disks))
 			info->disks[info->nr_disks++] = attr_number(attr);
-		else if (type == IOTRACE_A_HOOK && info->nr_hooks < ARRAY_SIZE(info->hooks))
+		else if (type == IOTRACE_A_HOOK)
 			read_hook(attr, info);
 	}
 	return 0;

@@ -21,6 +21,7 @@ enum finding {
 struct doctor {
 	enum format format;
 	bool failed;
+	bool is_full; /* the traces that are running leave no room for another */
 	struct module module;
 };
 
@@ -132,6 +133,8 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 	struct live live;
 	int err = live_init(&live, &doctor->module, &request, NULL) ?: live_start(&live);
 
+	doctor->is_full = err && (doctor->module.link.error == EBUSY ||
+				  (doctor->module.link.error == EDQUOT && doctor->module.memory));
 	if (doctor->module.link.error == EOPNOTSUPP && ftrace_is_off())
 		error_set(
 			"kprobes do not fire while ftrace is off; set kernel.ftrace_enabled to 1");
@@ -140,8 +143,11 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 			"this kernel lacks its hooks, or the module's skip_hooks names one; use the other --hook");
 	for (size_t i = 0; i < live.info.nr_hooks && !err; i++)
 		err = strings_add(&hooks, "%s", live.info.hooks[i].name);
-	report(doctor, engine_name(engine), err ? FINDING_WARN : FINDING_OK, "%s",
-	       err ? error_text() : strings_summary(&hooks));
+	if (doctor->is_full)
+		report(doctor, "traces", FINDING_WARN, "%s", error_text());
+	else
+		report(doctor, engine_name(engine), err ? FINDING_WARN : FINDING_OK, "%s",
+		       err ? error_text() : strings_summary(&hooks));
 	strings_deinit(&hooks);
 	live_deinit(&live);
 	if (live.info.id)
@@ -149,25 +155,32 @@ static bool check_engine(struct doctor *doctor, enum iotrace_engine engine)
 	return !err;
 }
 
+static void check_engines(struct doctor *doctor)
+{
+	bool tracepoint = check_engine(doctor, IOTRACE_ENGINE_TRACEPOINT);
+	bool kprobe = !doctor->is_full && check_engine(doctor, IOTRACE_ENGINE_KPROBE);
+
+	if (tracepoint || kprobe)
+		report(doctor, "engine", FINDING_OK, "--hook auto uses %s",
+		       tracepoint ? "tracepoints" : "kprobes");
+	else if (!doctor->is_full)
+		report(doctor, "engine", FINDING_FAIL,
+		       "no trace can start; mend one of the two above");
+}
+
 static void check_filters(struct doctor *doctor)
 {
 	const char *point = cgroup_mount_point();
-	char line[256];
 
 	if (!point || !(doctor->module.features & IOTRACE_FEATURE_CGROUP))
 		report(doctor, "cgroups", FINDING_WARN,
-		       "I/O is not charged to a mounted cgroup version 2, which --cgroup needs; boot with systemd.unified_cgroup_hierarchy=1");
-	else if (!read_line(line, sizeof(line), "%s/cgroup.subtree_control", point) ||
-		 !strstr(line, "io"))
-		report(doctor, "cgroups", FINDING_WARN,
-		       "all I/O is charged to the root; for --cgroup, write +io to %s/cgroup.subtree_control",
-		       point);
+		       "version 2 is not in use, and --cgroup and --container need it; boot with systemd.unified_cgroup_hierarchy=1");
 	else
 		report(doctor, "cgroups", FINDING_OK, "version 2, at %s", point);
 
 	if (!tasks_are_the_hosts())
 		report(doctor, "pids", FINDING_WARN,
-		       "this is not the host's PID namespace; rows have the host's PIDs, and --pid needs the host");
+		       "this is not the host's PID namespace; rows have the host's PIDs, and --stack needs the host");
 }
 
 static void check_features(struct doctor *doctor)
@@ -206,21 +219,21 @@ static void check_disks(struct doctor *doctor)
 	disks_deinit(&disks);
 }
 
+static const char *verdict(const struct doctor *doctor)
+{
+	if (doctor->failed)
+		return "Not ready: see the lines that say fail.";
+	return doctor->is_full ? "Ready, once one of the running traces has ended." :
+				 "Ready. Try: iotracectl start";
+}
+
 bool doctor_run(enum format format)
 {
 	struct doctor doctor = { .format = format };
 
 	check_kernel(&doctor);
 	if (check_module(&doctor)) {
-		bool tracepoint = check_engine(&doctor, IOTRACE_ENGINE_TRACEPOINT);
-		bool kprobe = check_engine(&doctor, IOTRACE_ENGINE_KPROBE);
-
-		if (tracepoint || kprobe)
-			report(&doctor, "engine", FINDING_OK, "--hook auto uses %s",
-			       tracepoint ? "tracepoints" : "kprobes");
-		else
-			report(&doctor, "engine", FINDING_FAIL,
-			       "no trace can start; mend one of the two above");
+		check_engines(&doctor);
 		check_filters(&doctor);
 		check_features(&doctor);
 	}
@@ -228,8 +241,6 @@ bool doctor_run(enum format format)
 	module_close(&doctor.module);
 
 	if (doctor.format == FORMAT_TEXT)
-		out_string(out_stdout(), doctor.failed ?
-						 "\nNot ready: see the lines that say fail.\n" :
-						 "\nReady. Try: iotracectl start\n");
+		out_printf(out_stdout(), "\n%s\n", verdict(&doctor));
 	return !doctor.failed;
 }

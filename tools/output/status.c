@@ -11,6 +11,7 @@
 
 /* Text shows only the oldest of the I/Os in flight. */
 #define WAITING_LINES 10
+#define HOOKS_WIDTH   100
 
 struct status {
 	struct out *out;
@@ -35,6 +36,7 @@ static int name_disks(const struct status *status, const struct trace_info *info
 		      struct strings *names)
 {
 	int err = info->flags & IOTRACE_F_ALL_DISKS ? strings_add(names, "all") : 0;
+	bool is_text = status->format == FORMAT_TEXT;
 	char name[PARTITION_NAME_SIZE];
 
 	for (size_t i = 0; i < info->nr_disks && !err; i++) {
@@ -44,7 +46,8 @@ static int name_disks(const struct status *status, const struct trace_info *info
 		if (disk)
 			err = strings_add(names, "%s",
 					  partition_name(name, disk->name, info->disks[i] >> 32) ?:
-						  disk->name);
+						  is_text ? disk_label(disk) :
+							    disk->name);
 		else
 			err = strings_add(names, "%u:%u", IOTRACE_DEV_MAJOR(dev),
 					  IOTRACE_DEV_MINOR(dev));
@@ -86,14 +89,33 @@ static void trace_json(struct out *out, const struct trace_info *info, const str
 	json_end_line(&json);
 }
 
-static void trace_text(struct out *out, const struct trace_info *info, const struct strings *disks)
+/* How it is doing. Its I/O in flight follows, and then setup_text(). */
+static void health_text(struct out *out, const struct trace_info *info)
 {
 	u64 until_ns = info->stop_ns ?: clock_ns(CLOCK_MONOTONIC);
 
-	out_printf(out, "\ntrace %llu: %s, %llu s, PID %llu%s\n  disks   ", info->id,
-		   state_name(info),
+	out_printf(out, "trace %llu: %s, %llu s, PID %llu%s\n", info->id, state_name(info),
 		   info->start_ns ? (until_ns - info->start_ns) / NSEC_PER_SEC : 0, info->owner,
 		   info->flags & IOTRACE_F_DETACHED ? ", detached" : "");
+	out_printf(out, "  events  %llu, %llu filtered, %s, %llu in flight\n", info->delivered,
+		   info->filtered, summary_lost(info->lost, &info->lacks), info->in_flight);
+	for (size_t i = 0; i < info->nr_hooks; i++) {
+		if (!info->hooks[i].skipped)
+			continue;
+		out_string(out, "  missed  ");
+		out_text(out, info->hooks[i].name, 0);
+		out_printf(out, ", skipped %llu times\n", info->hooks[i].skipped);
+	}
+	if (info->blocker) {
+		out_string(out, "  blocked removing its breakpoints waits for ");
+		out_text(out, task_describe(info->blocker).text, 0);
+		out_string(out, "\n");
+	}
+}
+
+static void setup_text(struct out *out, const struct trace_info *info, const struct strings *disks)
+{
+	out_string(out, "  disks   ");
 	out_text(out, strings_summary(disks), 0);
 	if (info->sites) {
 		out_printf(out, "\n  probes  %llu sites: ", info->sites);
@@ -105,26 +127,13 @@ static void trace_text(struct out *out, const struct trace_info *info, const str
 			out_string(out, *at ? " " : "");
 		}
 	}
-	if (info->blocker) {
-		out_string(out, "\n  blocked removing its breakpoints waits for ");
-		out_text(out, task_describe(info->blocker).text, 0);
-	}
 	if (*info->label) {
 		out_string(out, "\n  output  ");
 		out_text(out, info->label, 0);
 	}
-	out_printf(out, "\n  events  %llu, %llu filtered, %s, %llu in flight\n", info->delivered,
-		   info->filtered, summary_lost(info->lost, &info->lacks), info->in_flight);
-	out_printf(out, "  memory  %s, with %s for each CPU's buffer\n  engine  %s\n",
+	out_printf(out, "\n  memory  %s, with %s for each CPU's buffer\n  engine  %s\n\n",
 		   size_text(info->memory).text, size_text(info->buffer_size).text,
 		   engine_name(info->engine));
-	for (size_t i = 0; i < info->nr_hooks; i++) {
-		out_string(out, i ? "          " : "  hooks   ");
-		out_text(out, info->hooks[i].name, 0);
-		if (info->hooks[i].skipped)
-			out_printf(out, ", skipped %llu times", info->hooks[i].skipped);
-		out_string(out, "\n");
-	}
 }
 
 static int add_waiting(void *data, const struct iotrace_rec_io_origin *io)
@@ -138,8 +147,9 @@ static int add_waiting(void *data, const struct iotrace_rec_io_origin *io)
 
 static int compare_starts(const void *a, const void *b)
 {
-	return compare_u64(&((const struct iotrace_rec_io *)a)->start_ns,
-			   &((const struct iotrace_rec_io *)b)->start_ns);
+	u64 first = io_submit_ns(a), second = io_submit_ns(b);
+
+	return compare_u64(&first, &second);
 }
 
 static void print_waiting(struct status *status, const struct trace_info *info)
@@ -168,6 +178,19 @@ static void print_waiting(struct status *status, const struct trace_info *info)
 		out_printf(out, "          and %zu younger\n", status->nr_waiting - WAITING_LINES);
 }
 
+static int list_waiting(struct status *status, struct module *module, const struct trace_info *info)
+{
+	int err;
+
+	if (info->state != IOTRACE_STATE_RUNNING || !(module->features & IOTRACE_FEATURE_STACKED))
+		return 0;
+	status->nr_waiting = 0;
+	err = module_each_waiting(module, info->id, 0, add_waiting, status);
+	print_waiting(status, info);
+	/* It may have ended since it was listed. */
+	return module->link.error == ENOENT ? 0 : err;
+}
+
 static int print_trace(struct status *status, struct module *module, const struct trace_info *info)
 {
 	struct strings disks = { 0 };
@@ -176,17 +199,12 @@ static int print_trace(struct status *status, struct module *module, const struc
 	if (!err && status->format == FORMAT_JSON)
 		trace_json(status->out, info, &disks);
 	else if (!err)
-		trace_text(status->out, info, &disks);
+		health_text(status->out, info);
+	err = err ?: list_waiting(status, module, info);
+	if (!err && status->format == FORMAT_TEXT)
+		setup_text(status->out, info, &disks);
 	strings_deinit(&disks);
-	if (err || info->state != IOTRACE_STATE_RUNNING ||
-	    !(module->features & IOTRACE_FEATURE_STACKED))
-		return err;
-
-	status->nr_waiting = 0;
-	err = module_each_waiting(module, info->id, 0, add_waiting, status);
-	print_waiting(status, info);
-	/* It may have ended since it was listed. */
-	return module->link.error == ENOENT ? 0 : err;
+	return err;
 }
 
 /* The kernel's own count, which takes in what is older than any trace. */
@@ -203,6 +221,7 @@ static void print_loads(const struct status *status)
 		if (status->format == FORMAT_JSON) {
 			json = json_begin_line(status->out, "disk");
 			json_string(&json, "disk", disk->name);
+			json_string(&json, "disk_alias", *disk->alias ? disk->alias : NULL);
 			json_u64(&json, "in_flight", load.in_flight);
 			json_end_line(&json);
 		} else {
@@ -240,6 +259,51 @@ static void print_module(const struct status *status, const struct module *modul
 	json_end_line(&json);
 }
 
+static bool has_same_hooks(const struct trace_info *a, const struct trace_info *b)
+{
+	for (size_t i = 0; i < a->nr_hooks && i < b->nr_hooks; i++)
+		if (strcmp(a->hooks[i].name, b->hooks[i].name) != 0)
+			return false;
+	return a->nr_hooks == b->nr_hooks;
+}
+
+static void print_hook_names(struct out *out, const struct trace_info *info)
+{
+	size_t column = HOOKS_WIDTH;
+
+	for (size_t i = 0; i < info->nr_hooks; i++) {
+		size_t len = strlen(info->hooks[i].name) + 1;
+
+		if (column + len > HOOKS_WIDTH) {
+			out_string(out, "\n ");
+			column = 1;
+		}
+		out_string(out, " ");
+		out_text(out, info->hooks[i].name, 0);
+		column += len;
+	}
+	out_string(out, "\n");
+}
+
+/* Traces that have the same hooks share a list. */
+static void print_hooks(const struct status *status)
+{
+	const struct trace_info *end = status->traces + status->count, *other;
+
+	for (const struct trace_info *info = status->traces; info < end; info++) {
+		for (other = status->traces; !has_same_hooks(other, info); other++)
+			;
+		if (other < info || !info->nr_hooks)
+			continue;
+		out_printf(status->out, "hooks of trace %llu", info->id);
+		for (other++; other < end; other++)
+			if (has_same_hooks(other, info))
+				out_printf(status->out, ", %llu", other->id);
+		out_string(status->out, ":");
+		print_hook_names(status->out, info);
+	}
+}
+
 int status_print(struct module *module, struct out *out, enum format format)
 {
 	static struct stream stream;
@@ -249,14 +313,18 @@ int status_print(struct module *module, struct out *out, enum format format)
 	err = err ?: module_each_trace(module, add_trace, &status);
 	for (size_t i = 0; status.count && i < status.disks.count && !err; i++)
 		err = devices_put(&stream, status.traces, &status.disks.items[i], 0);
-	if (!err) {
+	if (!err && format == FORMAT_JSON)
 		print_module(&status, module);
+	if (!err)
 		print_loads(&status);
-	}
 	for (size_t i = 0; i < status.count && !err; i++)
 		err = print_trace(&status, module, &status.traces[i]);
 	if (!err && !status.count && format == FORMAT_TEXT)
 		out_string(out, "no traces, and nothing is hooked\n");
+	if (!err && format == FORMAT_TEXT) {
+		print_module(&status, module);
+		print_hooks(&status);
+	}
 	free(status.waiting);
 	free(status.traces);
 	stream_deinit(&stream);
