@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whatever hits come, and in whatever order, every call that is entered is closed once. */
+/* Whatever hits come or are lost, every call that is entered is closed once, by its own exit. */
 #include <kselftest_harness.h>
 
 #include "probe/calls.h"
@@ -13,6 +13,7 @@
 static struct {
 	u8 entered, closed;
 	u32 tid;
+	u64 end_ns; /* if it has a duration */
 } seen[HITS + 1];
 static size_t ends[CALL_ENTRY + 1], strays;
 
@@ -29,6 +30,7 @@ static void watch(struct view *view, struct stream *stream, const struct iotrace
 	} else if (rec->type == RECORD_CALL && hit->end != CALL_ENTRY &&
 		   !(hit->flags & HIT_NO_START)) {
 		seen[hit->start_ns].closed++;
+		seen[hit->start_ns].end_ns = call_is_timed(hit) ? rec->time_ns : 0;
 		ends[hit->end]++;
 		strays += seen[hit->start_ns].tid != hit->tid || rec->time_ns < hit->start_ns;
 	}
@@ -55,6 +57,8 @@ static int some_hit(struct calls *calls, u64 time_ns)
 	case 1:
 		return calls_land(calls, &moment);
 	case 2:
+		if (!seeded_below(32))
+			return calls_gap(calls, probe.pid, probe.tid, time_ns);
 		calls_loop(calls, &moment);
 		return calls_usdt(calls, &moment, 1);
 	case 3:
@@ -67,14 +71,91 @@ static int some_hit(struct calls *calls, u64 time_ns)
 	}
 }
 
+static struct view view = { .put = watch };
+static struct stream stream = { .view = &view };
+static struct calls calls = { .stream = &stream };
+
+static int begin(void)
+{
+	struct record_begin record = { .rec = RECORD_HEADER(RECORD_BEGIN, record, 1) };
+
+	return stream_put(&stream, &record.rec);
+}
+
+/* Valid until the next call. */
+static const struct moment *hit_at(u64 time_ns, u32 tid, u64 pointer)
+{
+	static struct iotrace_rec_probe probe;
+	static struct moment moment;
+
+	probe = (struct iotrace_rec_probe){ RECORD_HEADER(IOTRACE_REC_PROBE, probe, time_ns),
+					    .pid = 1, .tid = tid };
+	moment = (struct moment){ &probe, points, pointer };
+	return &moment;
+}
+
+TEST(no_entry_pairs_with_a_later_exit)
+{
+	static u64 true_end[HITS + 1];
+	u64 entries[8], depth = 0, paired = 0;
+
+	ASSERT_EQ(0, begin());
+	for (u64 now = 1; now <= HITS; now++) {
+		bool enters = !depth || (depth < ARRAY_SIZE(entries) && seeded_below(2));
+		const struct moment *moment =
+			hit_at(now, 1, (1 << 30) - 64 * (enters ? depth : depth - 1));
+
+		if (enters)
+			entries[depth++] = now;
+		else
+			true_end[entries[--depth]] = now;
+		if (now % 50 < now / 50 % 5)
+			ASSERT_EQ(0, calls_gap(&calls, 1, 1, now));
+		else if (enters)
+			ASSERT_EQ(0, calls_enter(&calls, moment));
+		else
+			ASSERT_EQ(0, calls_exit(&calls, moment, CALL_RETURN));
+	}
+	for (size_t i = 0; i <= HITS; i++) {
+		ASSERT_EQ(seen[i].end_ns, seen[i].end_ns ? true_end[i] : 0);
+		paired += !!seen[i].end_ns;
+	}
+	EXPECT_GT(paired, HITS / 4);
+}
+
+#define MAIN	  (1ULL << 30)
+#define OTHER	  (2ULL << 30)
+#define COROUTINE (3ULL << 30)
+
+/* Thread 1 starts a coroutine, which enters a call at time 2 and yields. */
+static int park_a_call(void)
+{
+	return begin() || calls_switch(&calls, hit_at(1, 1, MAIN), MAIN, COROUTINE) ||
+	       calls_enter(&calls, hit_at(2, 1, COROUTINE - 64)) ||
+	       calls_switch(&calls, hit_at(3, 1, COROUTINE - 128), COROUTINE - 128, MAIN);
+}
+
+TEST(a_call_goes_with_its_coroutine_to_another_thread)
+{
+	ASSERT_EQ(0, park_a_call());
+	ASSERT_EQ(0, calls_switch(&calls, hit_at(4, 2, OTHER), OTHER, COROUTINE - 128));
+	ASSERT_EQ(0, calls_exit(&calls, hit_at(5, 2, COROUTINE - 64), CALL_RETURN));
+	EXPECT_EQ(5, seen[2].end_ns);
+}
+
+TEST(a_gap_in_one_thread_closes_the_coroutines_of_another)
+{
+	ASSERT_EQ(0, park_a_call());
+	ASSERT_EQ(0, calls_gap(&calls, 1, 2, 4));
+	ASSERT_EQ(0, calls_switch(&calls, hit_at(5, 1, MAIN), MAIN, COROUTINE - 128));
+	ASSERT_EQ(0, calls_exit(&calls, hit_at(6, 1, COROUTINE - 64), CALL_RETURN));
+	EXPECT_EQ(1, seen[2].closed);
+	EXPECT_EQ(0, seen[2].end_ns);
+}
+
 TEST(every_call_is_closed)
 {
-	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, 1) };
-	struct view view = { .put = watch };
-	struct stream stream = { .view = &view };
-	struct calls calls = { .stream = &stream };
-
-	ASSERT_EQ(0, stream_put(&stream, &begin.rec));
+	ASSERT_EQ(0, begin());
 	for (u64 time_ns = 1; time_ns <= HITS; time_ns++)
 		ASSERT_EQ(0, some_hit(&calls, time_ns));
 	ASSERT_EQ(0, calls_end(&calls, HITS));

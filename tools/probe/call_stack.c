@@ -159,6 +159,34 @@ int thread_end_detour(struct calls *calls, struct call_thread *thread,
 	return thread_change_stack(calls, thread, thread->parked, when);
 }
 
+static struct call_stack *thread_find_saved(const struct call_thread *thread, u64 saved)
+{
+	struct call_stack *stack = thread->parked;
+
+	while (stack && stack->saved != saved)
+		stack = stack->next;
+	return stack;
+}
+
+/* Takes over the coroutine that another thread of the process left off at @saved, if one did. */
+static struct call_stack *thread_adopt(struct calls *calls, struct call_thread *thread, u64 saved)
+{
+	for (struct call_thread *other = calls->threads; other; other = other->hh.next) {
+		struct call_stack *stack = other != thread && other->pid == thread->pid ?
+						   thread_find_saved(other, saved) :
+						   NULL;
+
+		if (!stack)
+			continue;
+		DL_DELETE(other->parked, stack);
+		other->nr_parked--;
+		DL_PREPEND(thread->parked, stack);
+		thread->nr_parked++;
+		return stack;
+	}
+	return NULL;
+}
+
 int thread_switch(struct calls *calls, struct call_thread *thread, const struct moment *moment,
 		  u64 saved, u64 next)
 {
@@ -168,9 +196,7 @@ int thread_switch(struct calls *calls, struct call_thread *thread, const struct 
 	if (err)
 		return err;
 	thread->current->saved = saved;
-	stack = thread->parked;
-	while (stack && stack->saved != next)
-		stack = stack->next;
+	stack = thread_find_saved(thread, next) ?: thread_adopt(calls, thread, next);
 	err = thread_change_stack(calls, thread, stack, &moment->probe->rec);
 	stack_resume(thread->current, next, !stack);
 	return err;
@@ -206,6 +232,19 @@ int thread_unwind_all(struct calls *calls, struct call_thread *thread,
 
 	while (!err && thread->parked)
 		err = thread_drop_parked(calls, thread, thread->parked, when, how);
+	return err;
+}
+
+int thread_drop_coroutines(struct calls *calls, struct call_thread *thread,
+			   const struct iotrace_rec *when)
+{
+	int err = 0;
+
+	for (struct call_stack *stack = thread->parked, *next; stack && !err; stack = next) {
+		next = stack->next;
+		if (stack->saved)
+			err = thread_drop_parked(calls, thread, stack, when, CALL_OPEN);
+	}
 	return err;
 }
 

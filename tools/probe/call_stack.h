@@ -28,6 +28,7 @@ struct call_stack {
 
 struct call_thread {
 	u32 key;
+	u32 pid;
 	UT_hash_handle hh;
 	struct call_stack *current, *parked;
 	size_t nr_parked;
@@ -49,6 +50,9 @@ int thread_return(struct calls *calls, struct call_thread *thread, struct call_s
 		  const struct moment *moment, enum call_end end);
 int thread_unwind_all(struct calls *calls, struct call_thread *thread,
 		      const struct iotrace_rec *when, enum call_end how);
+/* Closes the calls of the coroutines that it has parked, which any thread can go on with. */
+int thread_drop_coroutines(struct calls *calls, struct call_thread *thread,
+			   const struct iotrace_rec *when);
 void thread_destroy_stacks(struct calls *calls, struct call_thread *thread);
 
 /* For stack_close(), which is inline because every return takes it. */

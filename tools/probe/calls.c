@@ -18,9 +18,10 @@ static struct call_thread *calls_find(struct calls *calls, u32 tid)
 	return calls->threads ? calls_look_up(calls, tid) : NULL;
 }
 
-static noinline int calls_thread(struct calls *calls, u32 tid, struct call_thread **found)
+static noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
+				 struct call_thread **found)
 {
-	struct call_thread *thread = calls_find(calls, tid);
+	struct call_thread *thread = calls_find(calls, probe->tid);
 
 	*found = thread;
 	if (thread)
@@ -28,7 +29,8 @@ static noinline int calls_thread(struct calls *calls, u32 tid, struct call_threa
 	thread = calloc(1, sizeof(*thread));
 	if (!thread)
 		return fail_memory();
-	thread->key = tid;
+	thread->key = probe->tid;
+	thread->pid = probe->pid;
 	thread->current = calloc(1, sizeof(*thread->current));
 	*found = thread;
 	if (thread->current && table_add(calls->threads, thread))
@@ -115,7 +117,7 @@ static noinline int calls_enter_anywhere(struct calls *calls, const struct momen
 	}
 	if (calls->bytes > CALLS_BYTES_MAX || !moment->stack)
 		return calls_enter_alone(calls, moment);
-	err = calls_thread(calls, moment->probe->tid, &thread);
+	err = calls_thread(calls, moment->probe, &thread);
 	err = err ?: thread_arrive(calls, thread, moment, true);
 	return err ?: thread_push(calls, thread, moment);
 }
@@ -162,8 +164,9 @@ __flatten int calls_exit(struct calls *calls, const struct moment *moment, enum 
 int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next)
 {
 	struct call_thread *thread;
-	int err = calls_thread(calls, moment->probe->tid, &thread);
+	int err = calls_thread(calls, moment->probe, &thread);
 
+	calls->has_coroutines = true;
 	return err ?: thread_switch(calls, thread, moment, saved, next);
 }
 
@@ -190,6 +193,20 @@ static int thread_close(struct calls *calls, struct call_thread *thread, u64 tim
 	int err = thread_unwind_all(calls, thread, &when, how);
 
 	thread_destroy(calls, thread);
+	return err;
+}
+
+int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns)
+{
+	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
+	struct call_thread *thread = calls_find(calls, tid);
+	int err = thread ? thread_close(calls, thread, time_ns, CALL_OPEN) : 0;
+
+	if (!calls->has_coroutines)
+		return err;
+	for (thread = calls->threads; thread && !err; thread = thread->hh.next)
+		if (thread->pid == pid)
+			err = thread_drop_coroutines(calls, thread, &when);
 	return err;
 }
 

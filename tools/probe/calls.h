@@ -3,7 +3,8 @@
  * Pairs entries with exits, by the stack pointer at the entry. A frame that lies below
  * the present one has been left, with or without an exit, as by longjmp or an exception.
  * A thread has one stack of frames in use, and parks the others: those of its
- * coroutines, and the one that a signal on its own stack has interrupted.
+ * coroutines, and the one that a signal on its own stack has interrupted. A coroutine's
+ * stack goes with it to another thread.
  */
 #ifndef PROBE_CALLS_H
 #define PROBE_CALLS_H
@@ -22,6 +23,7 @@ struct calls {
 	struct stream *stream;
 	struct call_thread *threads, *last_thread;
 	size_t bytes;
+	bool has_coroutines;
 	struct spares spares; /* frames */
 };
 
@@ -47,6 +49,8 @@ int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u6
 /* An exception or a longjmp has left every frame below the moment's stack pointer. */
 int calls_land(struct calls *calls, const struct moment *moment);
 
+/* Hits of the thread are missing, so no call that it could have ended can be given an end. */
+int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns);
 /* These two close all that is open: of a thread that has gone, and of all. */
 int calls_leave(struct calls *calls, u32 tid, u64 time_ns);
 int calls_end(struct calls *calls, u64 time_ns);
