@@ -36,6 +36,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_CHANGED,
 	IOTRACE_REC_RENAME,
 	IOTRACE_REC_DIRTY,
+	IOTRACE_REC_GAP,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -307,6 +308,13 @@ struct iotrace_rec_leave {
 	__u32 tid;
 	__u32 is_exec;
 	__u32 reserved;
+};
+
+/* Hits of a thread were lost or filtered out. Comes between the thread's hits before and after. */
+struct iotrace_rec_gap {
+	struct iotrace_rec rec;
+	__u32 pid;
+	__u32 tid;
 };
 
 enum iotrace_change {
