@@ -299,8 +299,8 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	}
 }
 
-void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
-			    struct pt_regs *regs, u64 cgroup)
+int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
+			   struct pt_regs *regs, u64 cgroup)
 {
 	struct lua_call call = { .event = event };
 	struct iotrace_rec_lua *rec;
@@ -314,7 +314,7 @@ void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event 
 			iotrace_count(trace, lost[IOTRACE_LOSS_PAGED_OUT]);
 		else
 			iotrace_count(trace, filtered);
-		return;
+		return reader.faulted ? -EFAULT : 0;
 	}
 	ring = iotrace_ring_begin(trace->buffers);
 	rec = iotrace_ring_reserve(ring, LUA_RECORD(2 + min_t(u32, call.count, IOTRACE_LUA_VALUES)),
@@ -329,4 +329,5 @@ void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event 
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
 	}
 	iotrace_ring_end(ring);
+	return rec ? 1 : -ENOSPC;
 }

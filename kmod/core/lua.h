@@ -16,8 +16,11 @@ struct pt_regs;
 /* For context.c. Writes the stack, if the task is in Lua. False if there was no room, or no time. */
 bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id);
 
-/* At a site in the interpreter. Counts the event as delivered, filtered or lost. */
-void iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
-			    struct pt_regs *regs, u64 cgroup);
+/*
+ * At a site in the interpreter. Counts the event as delivered, filtered or lost, and returns 1, 0
+ * or a negative errno for those.
+ */
+int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
+			   struct pt_regs *regs, u64 cgroup);
 
 #endif

@@ -5,9 +5,10 @@
 #include "arch/arch.h"
 #include "compat/task.h"
 #include "core/describe.h"
-#include "core/names.h"
 #include "core/netlink.h"
+#include "core/table.h"
 #include "core/tasks.h"
+#include "user/gap.h"
 #include "user/probe_file.h"
 #include "user/source.h"
 #include "user/watch.h"
@@ -17,10 +18,12 @@
 /* In a task, known until now as @tid, that exits or has just run exec. Takes no lock. */
 static void user_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 {
-	struct iotrace_rec_leave rec = { .pid = current->tgid, .tid = tid, .is_exec = is_exec };
+	unsigned long flags;
 
+	local_irq_save(flags);
 	if (READ_ONCE(trace->running) && iotrace_pid_set_has(trace, current->tgid))
-		iotrace_names_write(trace, IOTRACE_REC_LEAVE, &rec.rec, sizeof(rec));
+		iotrace_gap_leave(trace, tid, is_exec);
+	local_irq_restore(flags);
 }
 
 static void user_exec(void *trace, struct task_struct *task, pid_t old_tid,
@@ -44,6 +47,11 @@ static const struct iotrace_hook_point exit_point = {
 	.tracepoint = user_exit_task,
 };
 
+static u64 user_memory(const struct iotrace_config *config)
+{
+	return config->flags & IOTRACE_F_PROBES ? IOTRACE_GAPS_SIZE : 0;
+}
+
 static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	static const struct iotrace_hook_point *const points[] = { &exec_point, &exit_point, NULL };
@@ -52,6 +60,9 @@ static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 	INIT_LIST_HEAD(&iotrace_user(trace)->probe_files);
 	if (!(trace->config->flags & IOTRACE_F_PROBES))
 		return 0;
+	iotrace_user(trace)->gaps = iotrace_table_alloc(IOTRACE_GAPS_SIZE);
+	if (!iotrace_user(trace)->gaps)
+		return -ENOMEM;
 	check_trace_callback_type_sched_process_exec(user_exec);
 	check_trace_callback_type_sched_process_exit(user_exit_task);
 	if (HAS_PROBES)
@@ -75,6 +86,11 @@ static void user_settle(struct iotrace_trace *trace)
 {
 	if (trace->config->flags & IOTRACE_F_PROBES)
 		synchronize_rcu();
+}
+
+static void user_deinit(struct iotrace_trace *trace)
+{
+	vfree(iotrace_user(trace)->gaps);
 }
 
 static int user_probe_command(struct sk_buff *skb, struct genl_info *info)
@@ -106,9 +122,11 @@ const struct iotrace_source iotrace_user_source = {
 	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES : 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),
+	.memory = user_memory,
 	.init = user_init,
 	.describe = user_describe,
 	.stop = iotrace_probe_files_retire,
 	.settle = user_settle,
+	.deinit = user_deinit,
 	.exit = iotrace_watch_flush,
 };

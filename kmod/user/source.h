@@ -7,8 +7,10 @@
 
 #define IOTRACE_USER_SOURCE 2
 
-/* Under the trace's lock. */
 struct iotrace_user {
+	unsigned long *gaps; /* see gap.h; constant */
+
+	/* Under the trace's lock. */
 	struct list_head probe_files; /* each is one of the trace's workers */
 	u32 nr_sites;		      /* each is one of the trace's backlog */
 	u64 files_changed;

@@ -11,6 +11,7 @@
 #include "core/netlink.h"
 #include "core/tasks.h"
 #include "user/fetch.h"
+#include "user/gap.h"
 #include "user/uprobe.h"
 #include "user/watch.h"
 
@@ -94,6 +95,22 @@ static __always_inline void uprobe_report(const struct iotrace_probe *probe, str
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
 	}
 	iotrace_ring_end(ring);
+	if (likely(rec))
+		iotrace_gap_open(trace);
+	else
+		iotrace_gap_mark(trace);
+}
+
+/* With interrupts off. */
+static noinline void uprobe_report_lua(const struct iotrace_probe *probe, struct pt_regs *regs,
+				       u64 cgroup)
+{
+	int written = iotrace_lua_write_call(probe->trace, probe->lua, regs, cgroup);
+
+	if (written > 0)
+		iotrace_gap_open(probe->trace);
+	else if (written < 0)
+		iotrace_gap_mark(probe->trace);
 }
 
 /* Called with interrupts off. It turns them on while it reads, since that may sleep. */
@@ -117,8 +134,10 @@ static __always_inline void uprobe_keep(const struct iotrace_probe *probe, struc
 
 	if (cgroup)
 		iotrace_names_cgroup(probe->trace, cgroup);
-	if (probe->lua)
-		iotrace_lua_write_call(probe->trace, probe->lua, regs, id);
+	if (!iotrace_gap_admit(probe->trace))
+		iotrace_count(probe->trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
+	else if (probe->lua)
+		uprobe_report_lua(probe, regs, id);
 	else if (probe->indirect)
 		uprobe_report_indirect(probe, regs, id);
 	else
@@ -153,10 +172,13 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 	local_irq_disable();
 	if (likely(uprobe_is_live(probe))) {
 		cgroup = iotrace_io_cgroup(NULL, current);
-		if (likely(iotrace_filter_current(trace, cgroup)))
+		if (likely(iotrace_filter_current(trace, cgroup))) {
 			uprobe_keep(probe, regs, cgroup);
-		else
+		} else {
+			/* A thread can change its name or its cgroup, and change it back. */
 			iotrace_count(trace, filtered);
+			iotrace_gap_mark(trace);
+		}
 	}
 	local_irq_enable();
 	return 0;

@@ -2,12 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """The flow of calls. Every program must print the same traced as untraced."""
 import functools
+import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
+import lua_support as lua
 import tap
-from guest import Case, ctl, json_lines, replay, tally
+from devices import cgroup
+from guest import Case, ctl, json_lines, replay, tally, wait_for
 from probe_support import BUILT, Recorded, Server, began, flow, trees
 
 SIGNALS = """
@@ -250,6 +254,49 @@ shop::sell(-1) = 7
         self.assertEqual(tally(trace.stop().of("call"), "module", "name", "end"),
                          {(f"server-{how}", "handle", "return"): 2
                           for how in ("linked", "stripped")})
+
+
+class Gaps(Case):
+    """The server waits in a call that returns its order, so an exit says which call it ends."""
+
+    def timed(self, trace):
+        return {chr(call["retval"][0]): "duration_ns" in call for call in trace.stop().of("call")
+                if call.get("retval", [ord("a")]) != [ord("a")]}
+
+    def check_loss_on_one_cpu(self, server, *flags):
+        trace = self.trace("--pid", server.pid, "--buffer-size", "8K", *flags)
+        trace.process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: ") T " in Path(f"/proc/{trace.process.pid}/stat").read_text(), "the stop")
+        for cpu, orders in (0, "a" * 100), (1, "b"), (0, "c"), (1, "de"):
+            os.sched_setaffinity(server.pid, {cpu})
+            server.ask(orders)
+        trace.process.send_signal(signal.SIGCONT)
+        self.assertEqual(self.timed(trace), {"b": False, "d": False, "e": True})
+        self.assertGreater(trace.lost, 0)
+
+    def test_lost_hits(self):
+        self.check_loss_on_one_cpu(Server(self), "--func=exchange", "--retval=exchange=int")
+
+    def test_lost_hits_of_lua(self):
+        script = self.file()
+        script.write_text("""local function exchange()
+          io.write("0\\n") io.flush()
+          local order = io.read(1):byte()
+          return order
+        end
+        while true do exchange() end""")
+        server = Server(self, lua.root("luajit2") / "usr/bin/luajit", "-joff", script)
+        self.check_loss_on_one_cpu(server, "--lua-func", f"{script}:1")
+
+    def test_hits_that_are_filtered_out(self):
+        group, _ = cgroup(self, "gaps")
+        server = Server(self)
+        trace = self.trace("--pid", server.pid, "--cgroup", group, "--func=exchange",
+                           "--retval=exchange=int")
+        for folder, orders in (group, "ab"), (group.parent, "c"), (group, "de"):
+            (folder / "cgroup.procs").write_text(str(server.pid))
+            server.ask(orders)
+        self.assertEqual(self.timed(trace), {"b": True, "d": False, "e": True})
 
 
 tap.main()

@@ -258,8 +258,8 @@ static noinline int hits_put_any(struct hits *hits, const struct site *site,
 	int err = 0;
 
 	if (!site || !values_init(&values, site, probe))
-		return stream_put_lost(hits->calls.stream, probe->rec.time_ns, probe->rec.cpu,
-				       LOSS_UNREAD, 1);
+		return stream_put_lost(hits->calls.stream, probe->rec.time_ns, probe->rec.cpu, LOSS_UNREAD, 1) ?:
+			       calls_gap(&hits->calls, probe->pid, probe->tid, probe->rec.time_ns);
 	if (probe->pid == hits->unborn)
 		return 0;
 	hits_note_gap(hits, probe);
@@ -301,6 +301,13 @@ int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
 	if (leave->pid == hits->unborn)
 		hits->unborn = 0;
 	return calls_leave(&hits->calls, leave->tid, leave->rec.time_ns);
+}
+
+int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap)
+{
+	if (gap->rec.size < sizeof(*gap))
+		return 0;
+	return calls_gap(&hits->calls, gap->pid, gap->tid, gap->rec.time_ns);
 }
 
 static void hits_look_for_heat(struct hits *hits, u64 now_ns)

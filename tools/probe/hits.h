@@ -23,6 +23,7 @@ void hits_deinit(struct hits *hits);
 
 int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe);
 int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave);
+int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap);
 int hits_end(struct hits *hits, u64 time_ns);
 
 /* Warns, once for each, of functions whose probes take much of the program's time. */

@@ -239,6 +239,26 @@ static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
 	return lua_hit_put(calls, hit, lua_put_values(end, items, ROLE_RESULT), function);
 }
 
+/* Any thread of a process can run any of its coroutines. */
+static int lua_calls_forget(struct lua_calls *calls, u32 pid, u64 time_ns)
+{
+	int err = 0;
+
+	for (struct coroutine *coroutine = calls->coroutines, *next; coroutine && !err;
+	     coroutine = next) {
+		next = coroutine->hh.next;
+		if (coroutine->key.pid == pid)
+			err = coroutine_unwind(calls, &coroutine, 0, time_ns, CALL_OPEN);
+	}
+	return err;
+}
+
+int lua_calls_gap(struct lua_calls *calls, const struct iotrace_rec_gap *gap)
+{
+	return gap->rec.size < sizeof(*gap) ? 0 :
+					      lua_calls_forget(calls, gap->pid, gap->rec.time_ns);
+}
+
 int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth)
 {
 	bool is_entry = rec->event == IOTRACE_LUA_ENTRY || rec->event == IOTRACE_LUA_VARARG_ENTRY;
@@ -254,8 +274,8 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	lua_items_init(&items, rec);
 	frame = lua_items_frame(&items);
 	if (!frame)
-		return stream_put_lost(calls->stream, rec->rec.time_ns, rec->rec.cpu, LOSS_UNREAD,
-				       1);
+		return stream_put_lost(calls->stream, rec->rec.time_ns, rec->rec.cpu, LOSS_UNREAD, 1) ?:
+			       lua_calls_forget(calls, rec->pid, rec->rec.time_ns);
 	function = lua_function(calls, items.file, frame->first_line);
 	if (!function)
 		return fail_memory();

@@ -42,7 +42,9 @@ struct lua_whereabouts {
 int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
 		     struct lua_whereabouts *where);
 
-/* These two close what is open: all that the thread ran last, and all. */
+/* Hits are missing, so no call that the thread could have ended can be given an end. */
+int lua_calls_gap(struct lua_calls *calls, const struct iotrace_rec_gap *gap);
+/* Closes what is open in the coroutines that the thread ran last. */
 int lua_calls_leave(struct lua_calls *calls, u32 tid, u64 time_ns);
 /* Both close every open call. The second also names the functions that were never seen. */
 int lua_calls_close(struct lua_calls *calls, u64 time_ns);
