@@ -58,15 +58,17 @@ TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 TOOL_SOURCES := $(filter-out tools/arch/%,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
 	$(wildcard tools/arch/$(TOOL_ARCH)/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib mount libkmod libutf8proc
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib mount libkmod libutf8proc \
+	jansson
 PACKAGE_FLAGS = \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
 	$(PACKAGE_FLAGS) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
-TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(TOOL_PACKAGES)) -lZydis -liberty \
-	-pthread
+# Jansson is only ever opened late, since some of its names are the tool's too.
+TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(filter-out jansson,$(TOOL_PACKAGES))) \
+	-lZydis -liberty -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
 

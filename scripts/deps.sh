@@ -17,7 +17,7 @@ declare -A groups=(
 		uthash-dev:uthash.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
 		libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h
 		libzstd-dev:zstd.h zlib1g-dev:zlib.h libmount-dev:libmount/libmount.h
-		libkmod-dev:libkmod.h libutf8proc-dev:utf8proc.h'
+		libkmod-dev:libkmod.h libutf8proc-dev:utf8proc.h libjansson-dev:jansson.h'
 	[guest]='qemu-system-x86:qemu-system-x86_64 cpio:cpio
 		kmod:modprobe xz-utils:xz pahole:pahole e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq

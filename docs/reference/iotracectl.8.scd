@@ -8,7 +8,7 @@ iotracectl - show which disk I/O was slow, and which code caused it
 
 *iotracectl start* [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl status*++
-*iotracectl stop* [_ID_]++
+*iotracectl stop* [_ID_ | *--all*]++
 *iotracectl mark* _TEXT_++
 *iotracectl top* [_FLAG_...]++
 *iotracectl hist* [_FLAG_...]++
@@ -48,7 +48,8 @@ reference/.
 	over a second later, ends the tool at once. However the tool ends, its
 	hooks and buffers are removed. See also SLOW AND ABSENT READERS.
 
-	With a _COMMAND_, only its I/O and that of its descendants is shown. If
+	With a _COMMAND_, only its I/O and that of its descendants is shown, and the
+	summary says how much they left unwritten in each file. If
 	the tool writes JSON, CSV or a recording to standard output, or with
 	*--detach*, the command's standard output goes to standard error. If the
 	trace ends first, the command keeps running.
@@ -57,10 +58,10 @@ reference/.
 	Shows the module's memory, and each trace with its hooks, probes, counts and
 	I/O in flight.
 
-*stop* [_ID_]
+*stop* [_ID_ | *--all*]
 	Removes a trace's hooks, then waits up to 15 seconds for its files to be
 	complete. Without an _ID_ it acts only if exactly one trace is detached,
-	and otherwise lists the traces.
+	and otherwise lists the traces. With *-a* or *--all* it ends every trace.
 
 *mark* _TEXT_
 	Puts a note of up to 1023 bytes into every running trace.
@@ -85,7 +86,8 @@ reference/.
 	Checks a whole recording, and says where, when and how it was made.
 
 *list* disks
-	Shows each disk whose size is not zero, and how they stack.
+	Shows each disk whose size is not zero, how they stack, and where they are
+	mounted.
 
 *list* usdt|funcs
 	Shows the USDT probes or the functions of a file, or of a process and its
@@ -107,8 +109,13 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 *-d*, *--disk* _DISK_
 	sda, /dev/sda, 8:0, a partition, a mapper's name, or all, which includes
 	disks that are added later. A live trace also takes a link to a disk, or the
-	path of a file, which means the device that its file system is mounted
-	from. On a recording it is a filter. See devices.md.
+	path of a file, which means the devices of its file system: for an overlay,
+	those of all its layers. On a recording it is a filter. See devices.md.
+
+	A volume is followed when it is renamed. If it is removed and another
+	device takes its number, a live trace says so and leaves that one out,
+	unless it has the mapper's name that was given. On a recording, a kernel's
+	name or a number means every device that had it.
 
 *--usdt* _PROVIDER_:_NAME_[@_FILE_]
 	USDT probes, by globs. See probes.md.
@@ -129,8 +136,8 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	skip, int32, int64 or uint32.
 
 *--files*
-	Add each I/O's file and offset, and charge writeback to the process that
-	dirtied the data. See files.md.
+	Add the columns for each I/O's file to text. JSON, CSV and recordings always
+	have the file, and the owner does not depend on this flag. See files.md.
 
 *--stack*, *--stack-size* _SIZE_
 	Add each I/O's user stack, unwound from a copy of at most _SIZE_: by default
@@ -140,20 +147,23 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	Add each I/O's Lua stack.
 
 *--stuck-after* _TIME_
-	Report an I/O that has been in flight this long; by default 5s.
+	Report an I/O that has been held or in flight this long; by default 5s.
 
 # FILTERS
 
 Filters work the same on a live trace and on a recording. In a live trace they
-also limit what *-w* records, and all but the last five run in the kernel. To be
-kept, an event must match one value of each filter that applies to it.
-*--disk*, *--pid*, *--tid* and *--op* can be repeated or
-take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
+also limit what *-w* records. All but the last six, and globs of *--cgroup*, run
+in the kernel. To be kept, an event must match one value of each filter that
+applies to it. An I/O that has several owners or files is kept if one of its
+shares is. *--disk*, *--pid*, *--tid*, *--op* and *--container* can be repeated
+or take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
+If *--cgroup*, *--container* or *--path* matches nothing, a message says so at
+the start; a recording from a pipe cannot be read ahead for that.
 
 *-p*, *--pid* _PID_
 	Only this process, with its threads and its present and future
-	descendants. PIDs are the host's, and *start* refuses this flag and
-	*--tid* in another PID namespace.
+	descendants. A live trace takes this and *--tid* as the tool's own PID
+	namespace numbers them. Rows, and so recordings, have the host's numbers.
 
 *--no-children*
 	Leave out the descendants of *--pid* and _COMMAND_.
@@ -169,15 +179,17 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 	pattern has \*, ?, [a-z] and [!a-z]; a backslash makes one of those plain.
 
 *--cgroup* _PATH_
-	Only I/O that the kernel charges to this version 2 cgroup, or to one below
-	it. The mount point may be left off.
+	Only tasks in this version 2 cgroup or below it, whether or not its io
+	controller is on. The mount point may be left off. _PATH_ may be a glob,
+	which matches cgroups that are made later too; one with no slash matches at
+	any depth.
 
 *--op* _LIST_
 	Only these operations, by name or letter; see *t* under COLUMNS.
 
 *--min-lat* _TIME_
-	Only I/O whose LAT is at least this. For an I/O that is older than the
-	trace, the time is counted from the trace's start.
+	Only I/O whose whole time, LAT and the time held, is at least this. For an
+	I/O that is older than the trace, the time is counted from the trace's start.
 
 *--min-size* _SIZE_
 	Only I/O that is at least this large.
@@ -185,10 +197,17 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 *--errors*
 	Only I/O that failed.
 
+*--container* _NAME_
+	Only tasks in such a container, also one that starts later. _NAME_ is a glob
+	for its name, for its pod's, or for _NAMESPACE_/_POD_[/_NAME_]; or it is the
+	start of its ID, with four digits or more. See guide/containers.md.
+
 *--path* _GLOB_
 	Only I/O of a file whose path, or a folder above it, matches. A _GLOB_ with
-	no slash is matched against the file's name. In a live trace this turns on
-	*--files*. See files.md.
+	no slash is matched against the file's name. The path may go through links,
+	bind mounts, overlays or /proc/_PID_/root, may be the one that a container
+	sees, and may be a name that the file had before or gets later. In a live
+	trace this turns on *--files*. See files.md.
 
 *--depth* _N_, *--min-call* _TIME_
 	Show only _N_ levels of calls, or only the calls that take at least _TIME_.
@@ -231,13 +250,17 @@ take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 
 # STATISTICS
 
-*--by* _KEY_
-	A row for each disk, op, process, cgroup or file; in *report* also function,
-	stack or probe. For *export*, it chooses the weight of folded stacks.
+*--by* _KEY_[,_KEY_]
+	Group by *disk*, *op*, *process*, *comm*, *cgroup*, *container* or *file*; in
+	*report* also by *function*, *stack* or *probe*. *process* goes by the main
+	thread's name, and *comm* by each thread's. Two keys, as in
+	*--by process,file*, give a row for each pair; *function* and *probe* cannot
+	be paired. For *export*, it chooses the weight of folded stacks.
 
 *--sort* _COLUMN_, *--limit* _N_
 	*--sort* orders a table by that column, largest first, or by name. *--limit*
-	shows only its first _N_ rows.
+	shows only its first _N_ rows, and with *--by function* as many of the slowest
+	calls. statistics.md lists the columns.
 
 *--interval* _TIME_, *--count* _N_
 	*top* and *hist* print once in each _TIME_, and end after _N_ intervals.
@@ -263,14 +286,14 @@ filters keep.
 
 *--compress*, *--redact*
 	*--compress* packs the recording with zstd. *--redact* leaves out paths,
-	strings and host names.
+	strings, and the names of hosts, containers and pods.
 
 *--max-size* _SIZE_
 	Make a size-capped recording, which keeps only the newest data. _SIZE_ is at
 	least 1M.
 
 *--stop-on-slow* _TIME_
-	Stop just after an I/O or a call that takes this long.
+	Stop just after an I/O or a call that takes this long, with the time held.
 
 *--duration* _TIME_
 	Stop after this long. Whole seconds need no unit.
@@ -289,7 +312,7 @@ filters keep.
 	memory ceiling.
 
 *--table-size* _N_
-	How many requests the in-flight table holds, up to 4M. With *--files* it also
+	How many requests the in-flight table holds, up to 4M. It also
 	sizes the table of writeback owners.
 
 # SLOW AND ABSENT READERS
@@ -364,10 +387,19 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  its major:minor; *major* and *minor* give the parts
 |  *comm*
 :  comm
-:  the name of its owner, usually the thread that submitted it
+:  the name of its owner, the thread whose action caused it
+|  *process*
+:  process
+:  the name of that thread's main thread
 |  *pid*, *tid*
 :  pid, tid
 :  that thread's process, and its own ID
+|  *owner-unknown*
+:  *owner_unknown*
+:  why it has no owner: before_trace, forgotten, passed_on, interrupt or not_seen
+|  *shares*
+:  shares
+:  if it has several owners or files, the bytes of each
 |  *t*
 :  *op*
 :  the operation
@@ -380,6 +412,9 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 |  *bytes*
 :  bytes
 :  its size
+|  *held*
+:  *held_ns*
+:  from submission until creation, as under io.max; left out if 0
 |  *que*
 :  *queue_ns*
 :  from creation until the driver first had it
@@ -397,7 +432,22 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  such as EIO
 |  *cgroup*
 :  cgroup
-:  the path of the cgroup that is charged
+:  the path of its owner's cgroup
+|  *container*
+:  container
+:  that cgroup's container, by name, or else by 12 digits of its ID
+|  *container-id*
+:  *container_id*
+:  the whole ID
+|  *container-pid*
+:  *container_pid*
+:  the owner's PID in its own PID namespace
+|  *container-file*
+:  *container_file*
+:  the file's path as the container sees it
+|  *pod*, *pod-namespace*
+:  pod, *pod_namespace*
+:  the container's pod in Kubernetes, and the pod's namespace
 |  *cpu*
 :  cpu
 :  where it completed
@@ -410,6 +460,12 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 |  *stacked*
 :  stacked
 :  true for a device that is built on others
+|  *io-id*
+:  *io_id*
+:  the number by which rows beneath name it
+|  *above-id*, *above-disk*
+:  *above_id*, *above_disk*
+:  the row that it is a part of, and that row's disk
 |  *kernel*
 :  *kernel_thread*
 :  true if its owner is a kernel thread
@@ -424,7 +480,7 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  true if the request also holds data of other files
 |  *via*, *submitter*
 :  via, submitter
-:  writeback, and the task that submitted it for its owner
+:  writeback, journal or worker, and the task that submitted it for its owner
 |  *function*
 :  function
 :  the innermost traced call
@@ -453,7 +509,9 @@ zone_finish (ZF), zone_append (ZA), zone_reset (ZR), zone_reset_all (ZRA) and
 other (O).
 
 Text usually has time, disk, id, comm, pid, t, sector, bytes, que and lat, and a
-failed row ends with its error. JSON and CSV usually have all that the trace
+failed row ends with its error. Unless *--fields* replaces those columns, a row
+also ends with what has none, such as the time held, its shares or its container.
+JSON and CSV usually have all that the trace
 knows of an I/O except wall, id and cpu. Text shows ? for what is unknown, and -
 for what does not apply. In both cases JSON leaves out the key, and CSV leaves
 the cell empty. In text, a loss is a line that begins with #. With CSV, losses
@@ -474,7 +532,8 @@ apply is left out.
 	and *filters*; *redacted* if it is.
 
 *io* (start, replay)
-	The keys under COLUMNS. *flags* is an array.
+	The keys under COLUMNS. *flags* is an array. *shares* is an array of objects
+	with pid, tid, comm, process, cgroup, file, bytes, via and owner_unknown.
 
 *usdt*, *call* (start, replay)
 	See probes.md.
@@ -483,7 +542,8 @@ apply is left out.
 	*time_ns*, *text* and *tid*.
 
 *stuck* (start, replay)
-	*time_ns*, *age_ns*, and what is known of the I/O. See devices.md.
+	*time_ns*, *age_ns* (with the time held), *still_held* if it has no request
+	yet, and what is known of the I/O. See devices.md.
 
 *lost* (start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
@@ -496,12 +556,16 @@ apply is left out.
 	*lines*: how many were left out at this place, for a slow reader.
 
 *summary* (start, replay)
-	The last line: *events*, which is *ios* + *stacked* (rows left out of the
-	totals, since the devices beneath are in them) + *usdt* + *calls* + any
+	The last line: *events*, which is *ios* + *beneath* (rows left out of the
+	totals, since they are parts of rows above) + *stacked* (in older recordings,
+	rows left out since the devices beneath are in the totals) + *usdt* + *calls* + any
 	that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
+	*beneath_errors*, *beneath_max_ns*; if any I/O was held, *held*, *held_ns*
+	(their sum), *max_held_ns* and *max_whole_ns*; *dirty* (what _COMMAND_ left
+	unwritten: *bytes*, the 100 largest *files*, and *other_bytes*);
 	*context_lost* (names, stacks, forks and marks that found no room),
 	*originators_lost* (writeback owners that were forgotten),
 	*files_changed* (probed files that were written), and
@@ -550,14 +614,11 @@ The first of these that applies:
 
 # LIMITS
 
-- I/O that is resubmitted by io.max throttling or by a zone write plug is charged
-  to a kernel worker, though its cgroup is right.
-- A merged request has the owner of its earliest part.
 - The tool's own I/O is filtered out.
 - A cgroup whose path is longer than 1023 bytes is shown as unknown, and matches
   no *--cgroup* in a replay.
 - At most 16 traces run at once. Each takes up to 256 disks, 63 PIDs, 64 TIDs,
-  16 patterns and 16 cgroups.
+  16 patterns, 16 cgroups, 64 containers and 64 paths.
 
 # EXAMPLES
 
@@ -566,7 +627,7 @@ iotracectl start --disk sda
 iotracectl start --min-lat 50ms -f +wall,cgroup
 iotracectl start --min-lat 50ms --files --stack
 iotracectl start -d sda --func 'sqlite3_*@libsqlite3' -- sqlite3 db vacuum
-iotracectl top --by file
+iotracectl top --by container,file
 iotracectl start -w night.iot --detach
 iotracectl stop
 iotracectl replay night.iot --pid 4211 --format csv -o rows.csv

@@ -82,7 +82,7 @@ printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
         self.assertEqual(self.offers("start -d nvme0n1,sd", tool), {"nvme0n1,sda", "nvme0n1,sdb"})
 
     def test_the_keys_of_by(self):
-        live = {"disk", "op", "process", "cgroup", "file"}
+        live = {"disk", "op", "process", "comm", "cgroup", "container", "file"}
         self.assertEqual(self.offers("top --by "), live)
         self.assertEqual(self.offers("hist --by "), live)
         self.assertEqual(self.offers("report --by "), live | {"function", "stack", "probe"})

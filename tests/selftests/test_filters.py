@@ -9,7 +9,7 @@ import threading
 
 import tap
 from devices import Disk, cgroup, null_blk, scsi_debug
-from guest import IOTRACECTL, Case, ctl, replay, run, tally
+from guest import IOTRACECTL, SYSFS_MODULE, Case, Output, ctl, replay, run, tally, wait_for
 
 
 def shell_line(words):
@@ -109,15 +109,21 @@ class Filters(Case):
     def test_by_cgroup(self):
         disk = null_blk(self)
         cgroup(self, "one")
-        _, in_one = cgroup(self, "one/inner")
+        inner, in_one = cgroup(self, "one/inner")
         _, in_two = cgroup(self, "one-more")
+        # No controller is on for this one.
+        (inner / "own").mkdir()
+        self.addCleanup((inner / "own").rmdir)
 
         def work():
             disk.read(5, wrapper=in_one)
+            disk.read(2, wrapper=(*in_one[:-1], inner / "own"))
             disk.read(7, wrapper=in_two)
 
         self.check([disk], work, {
-            "--cgroup one": {("/one/inner",): 5},
+            "--cgroup one": {("/one/inner",): 5, ("/one/inner/own",): 2},
+            "--cgroup one/inner/own": {("/one/inner/own",): 2},
+            "--cgroup *-more --cgroup ow?": {("/one-more",): 7, ("/one/inner/own",): 2},
             "--cgroup /sys/fs/cgroup/one-more/": {("/one-more",): 7},
         }, ("cgroup",))
 
@@ -132,15 +138,67 @@ class Filters(Case):
             other.wait()
         self.assertEqual(tally(traces[0].rows, "cgroup", "sector"),
                          {("/one", 8 * i): 1 for i in range(20)})
-        self.assertTrue(any(row["comm"] != "dd" for row in traces[0].rows), "none was throttled")
+        self.assertEqual(tally(traces[0].rows, "comm"), {("dd",): 20})
+        self.assertTrue(any("held_ns" in row for row in traces[0].rows), "none was throttled")
         self.assertEqual(traces[0].summary["hidden"], 20)
+
+    def test_inside_a_pid_namespace(self):
+        disk, out = null_blk(self), self.file()
+        gate = self.file()
+        os.mkfifo(gate)
+        done = run("unshare", "-pf", "sh", "-c", f"""
+            (read go <{gate}; exec {shell_line(disk.reader(3))}) &
+            {IOTRACECTL} start -d {disk} --pid $! --tid $! --format json -o {out} -- sh -c '
+                {shell_line(disk.reader(2))}; echo >{gate}; while kill -0 '$!'; do :; done' &
+            wait""")
+        self.assertEqual(tally(Output().read(out.read_text()).rows, "container_pid"), {(2,): 3},
+                         done.stderr)
+
+    def test_a_number_that_passes_to_another_volume(self):
+        disk, recording = null_blk(self), self.file()
+        run("modprobe", "dm_mod")
+
+        def create(name):
+            run("dmsetup", "create", name, "--table", f"0 2048 linear {disk.path} 0")
+            self.addCleanup(run, "dmsetup", "remove", name, check=False)
+            return Disk(f"dm-{os.minor(os.stat(f'/dev/mapper/{name}').st_rdev)}")
+
+        def read(count, alias):
+            volume.read(count)
+            wait_for(lambda: whole.printed(f'"disk_alias":"{alias}"'), alias)
+
+        volume = create("monday")
+        self.addCleanup(run, "dmsetup", "remove", "kept", check=False)
+        one = self.trace("-d", "monday", "-d", disk)
+        whole = self.trace("-w", recording)
+        read(1, "monday")
+        wait_for(lambda: one.printed('"disk_alias"'), "the first row")
+        run("dmsetup", "rename", "monday", "kept")
+        read(2, "kept")
+        wait_for(lambda: one.printed('"kept"'), "the new name")
+        run("dmsetup", "remove", "kept")
+        self.assertEqual(create("tuesday").name, volume.name)
+        read(4, "tuesday")
+        expected = {("monday",): 1, ("kept",): 2}
+        self.assertEqual(tally(whole.stop().where(disk=volume.name), "disk_alias"),
+                         expected | {("tuesday",): 4})
+        for output in one.stop(), replay(recording, "-d", "kept", "-d", disk):
+            self.assertEqual(tally(output.where(disk=volume.name), "disk_alias"), expected)
+            self.assertEqual(output.summary["bytes"], 7 * 4096)
+        self.assertIn("kept has gone", one.messages)
+
+    def test_a_table_that_is_too_large(self):
+        self.setting(SYSFS_MODULE / "parameters/max_memory_mb", 64)
+        done = ctl("start", "--table-size", "4M", check=False)
+        self.assertRefused(done, 1, "lower --table-size")
+        self.assertNotIn("--buffer-size", done.stderr)
 
     def test_targets_that_are_not_there(self):
         self.assertRefused(ctl("start", "-d", "sdz", check=False), 1, "no disk 'sdz'", "sda")
         self.assertRefused(ctl("start", "--pid", 4000000, check=False), 1, "4000000")
         self.assertRefused(ctl("start", "--cgroup", "nowhere", check=False), 1, "nowhere")
-        self.assertRefused(run("unshare", "-pf", IOTRACECTL, "start", "--pid", 1, check=False),
-                           1, "PID namespace")
+        self.assertRefused(run("unshare", "-pf", IOTRACECTL, "start", "--pid", os.getpid(),
+                               check=False), 1, "in this PID namespace")
 
 
 if __name__ == "__main__":

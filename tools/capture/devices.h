@@ -7,11 +7,19 @@
 #include "kernel/module.h"
 #include "sys/disks.h"
 
-/* Finds what a user means by @typed: a disk, and a partition's number or 0. */
-int devices_resolve(const struct disks *disks, const char *typed, const struct disk **disk,
-		    u8 *partition);
+/* Calls @each on what a user means by @typed: disks, each with a partition's number or 0. */
+int devices_resolve(const struct disks *disks, const char *typed,
+		    int (*each)(void *data, const struct disk *disk, u8 partition), void *data);
 
-/* Puts a DISK and a DEVICE record. */
+/* Differs between the devices that have had the name. 0 if none has it now. */
+u32 disk_sequence(const char *name);
+/* Whether that is the number which the module gives. Before Linux 5.15 it is not. */
+bool disks_have_sequences(void);
+
+/* These put a DISK record, a DEVICE record, and both. */
+int devices_put_disk(struct stream *stream, u32 dev, u32 sequence, const char *name, u64 time_ns);
+int devices_put_facts(struct stream *stream, const struct trace_info *info, const struct disk *disk,
+		      u64 time_ns);
 int devices_put(struct stream *stream, const struct trace_info *info, const struct disk *disk,
 		u64 time_ns);
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "base/hot.h"
-#include "base/table.h"
-#include "capture/devices.h"
 #include "capture/resolver.h"
 #include "luajit/trace/record.h"
+#include "sys/paths.h"
 
 /* What an I/O's thread was doing when it submitted it. */
 struct submitted {
@@ -13,13 +12,6 @@ struct submitted {
 	struct name_ref *function; /* or NULL */
 	u32 depth;		   /* how many calls of machine code a Lua function is inside */
 	char *stack, *lua_stack;   /* likewise */
-};
-
-/* The module names a disk again and again, and sysfs is slow. */
-struct surveyed {
-	u32 key;
-	UT_hash_handle hh;
-	u64 time_ns;
 };
 
 static void submitted_deinit(void *item)
@@ -35,17 +27,52 @@ static bool resolver_has_calls(const struct resolver *resolver)
 	return resolver->stream->context.begin.flags & BEGIN_CALLS;
 }
 
-/* Names are put as late as this, so that an I/O which is filtered out leaves none. */
-static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
-			   const struct submitted *origin)
+static inline int resolver_pass_io(struct resolver *resolver, const struct iotrace_rec_io *io)
 {
 	struct stream *stream = resolver->stream;
+	u64 missed;
+	int err;
+
+	if (likely(!resolver->backlog.stream))
+		return stream_put(stream, &io->rec);
+	missed = stream->filter->missed_by_path;
+	err = stream_put(stream, &io->rec);
+	return err || missed == stream->filter->missed_by_path ? err :
+								 backlog_add(&resolver->backlog, io);
+}
+
+/* Totals would leave out an I/O beneath a device whose own rows are not shown. */
+static void resolver_drop_strangers(struct resolver *resolver, struct iotrace_origin *origin)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < IOTRACE_MAX_ABOVE; i++) {
+		u32 dev = origin->above_devs[i];
+
+		origin->above_devs[i] = 0;
+		if (!disk_watch_is_stranger(&resolver->disks, dev))
+			origin->above_devs[kept++] = dev;
+		else if (!i)
+			origin->above = 0;
+	}
+}
+
+/* Names are put as late as this, so that an I/O which is filtered out leaves none. */
+static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
+			   const struct submitted *origin, u64 container_file)
+{
+	struct stream *stream = resolver->stream;
+	size_t size = record_measure(&given->io.rec);
 	union record_space space;
-	struct iotrace_rec_io_detail *io = (void *)&space;
+	struct iotrace_rec_io_origin *io = (void *)&space;
 	int err = 0;
 
-	memcpy(io, given, record_measure(&given->io.rec));
-	io->io.rec.size = record_measure(&given->io.rec);
+	memcpy(io, given, size);
+	io->io.rec.size = size;
+	if (io_has_origin(&io->io))
+		io->origin.container_file = container_file;
+	if (resolver->disks.nr_strangers && io_has_origin(&io->io))
+		resolver_drop_strangers(resolver, &io->origin);
 	if (origin && origin->function) {
 		err = stream_use_name(stream, origin->function);
 		io->detail.function = origin->function->id;
@@ -57,7 +84,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
-	return err ?: stream_put(stream, &io->io.rec);
+	return err ?: resolver_pass_io(resolver, &io->io);
 }
 
 /* Finds or makes it. NULL for want of memory. */
@@ -128,12 +155,12 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 	if (!origin)
 		return fail_memory();
 	origin->tid = io->io.tid;
-	if (!resolver_has_calls(resolver))
+	if (!resolver_has_calls(resolver) || disk_watch_is_stranger(&resolver->disks, io->io.dev))
 		return 0;
 	calls = &resolver->hits->calls;
 	if (!origin->function || calls_depth(calls, io->io.tid) > origin->depth)
 		origin->function = calls_innermost(calls, io->io.tid);
-	return resolver_put_io(resolver, io, origin);
+	return resolver_put_io(resolver, io, origin, 0);
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
@@ -145,13 +172,34 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stack);
 }
 
-static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
+static noinline int resolver_add_to_io(struct resolver *resolver,
+				       const struct iotrace_rec_io_detail *io, u64 container_file)
 {
 	struct submitted *origin = submissions_find(&resolver->submissions, io->detail.ticket);
-	int err = resolver_put_io(resolver, io, origin);
+	int err = resolver_put_io(resolver, io, origin, container_file);
 
 	submissions_forget(&resolver->submissions, submission_ended_by(&io->io.rec));
 	return err;
+}
+
+/* Takes an IO or a WAITING. Most need nothing added, and so no copy. */
+static inline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io *io)
+{
+	int err = disk_watch_see(&resolver->disks, io);
+	u64 container_file;
+
+	if (unlikely(err)) {
+		submissions_forget(&resolver->submissions, submission_ended_by(&io->rec));
+		return err < 0 ? err : 0;
+	}
+	err = containers_see(&resolver->containers, io, &container_file);
+	if (unlikely(err))
+		return err;
+	if (!(io->flags & IOTRACE_IO_DETAIL) ||
+	    (!container_file && !io_detail(io)->ticket && !resolver->disks.nr_strangers &&
+	     io_has_origin(io) && io->rec.size == sizeof(struct iotrace_rec_io_origin)))
+		return resolver_pass_io(resolver, io);
+	return resolver_add_to_io(resolver, (const void *)io, container_file);
 }
 
 static int resolver_drop(struct resolver *resolver, const struct iotrace_rec_drop *drop)
@@ -160,48 +208,54 @@ static int resolver_drop(struct resolver *resolver, const struct iotrace_rec_dro
 	return resolver_has_calls(resolver) ? stream_put(resolver->stream, &drop->rec) : 0;
 }
 
+_Static_assert(FILE_PATH_MAX + 1 == PATH_MAX, "a FILE holds what paths_name() gives");
+
 static int resolver_file(struct resolver *resolver, const struct iotrace_rec_file *given)
 {
 	u64 space[(sizeof(*given) + FILE_PATH_MAX + 1) / sizeof(u64)];
 	struct iotrace_rec_file *file = (void *)space;
 
 	*file = *given;
-	paths_resolve(&resolver->paths, given, file->path);
+	*file->path = '\0';
+	/* An overlay's inode is not that of the file in its upper layer. */
+	if (*given->path && paths_name(given->dev, given->path, file->path))
+		file->inode = 0;
 	record_close(&file->rec, file->path + strlen(file->path) + 1);
 	return stream_put(resolver->stream, &file->rec);
 }
 
-static int resolver_disk(struct resolver *resolver, const struct iotrace_rec_disk *named)
+static int resolver_cgroup(struct resolver *resolver, const struct iotrace_rec_cgroup *cgroup)
 {
-	struct surveyed *surveyed = table_find(resolver->surveyed, named->dev);
-	struct disk disk;
+	return stream_put(resolver->stream, &cgroup->rec) ?:
+		       containers_put(&resolver->containers, cgroup->id);
+}
 
-	if (!surveyed) {
-		surveyed = calloc(1, sizeof(*surveyed));
-		if (surveyed)
-			surveyed->key = named->dev;
-		if (!surveyed || !table_add(resolver->surveyed, surveyed)) {
-			free(surveyed);
-			return fail_memory();
-		}
-	}
-	if (named->rec.time_ns - surveyed->time_ns < 100 * NSEC_PER_MSEC ||
-	    !disk_read(&disk, named->name) || disk.dev != named->dev)
-		return stream_put(resolver->stream, &named->rec);
-	surveyed->time_ns = named->rec.time_ns;
-	return devices_put(resolver->stream, resolver->info, &disk, named->rec.time_ns);
+static int resolver_rename(struct resolver *resolver, const struct iotrace_rec_rename *rename)
+{
+	int err = resolver->backlog.stream ? backlog_rename(&resolver->backlog, rename) : 0;
+
+	return err ?: stream_put(resolver->stream, &rename->rec);
 }
 
 int resolver_prepare(struct resolver *resolver)
 {
-	int err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh(&resolver->paths) : 0;
+	struct filter *filter = resolver->stream->filter;
+	int err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh() : 0;
 
+	resolver->disks.stream = resolver->containers.stream = resolver->stream;
+	resolver->disks.info = resolver->info;
+	if (!err && filter)
+		err = aliases_refresh(&filter->paths.aliases);
+	err = err ?: disk_watch_prepare(&resolver->disks);
+	err = err ?: containers_prepare(&resolver->containers);
 	return err || !resolver->unwinder ? err : unwinder_prepare(resolver->unwinder);
 }
 
 int resolver_advance(struct resolver *resolver, u64 time_ns)
 {
-	return resolver->unwinder ? unwinder_advance(resolver->unwinder, time_ns) : 0;
+	int err = backlog_advance(&resolver->backlog, time_ns);
+
+	return err || !resolver->unwinder ? err : unwinder_advance(resolver->unwinder, time_ns);
 }
 
 static noinline int resolver_put_other(struct resolver *resolver, const struct iotrace_rec *rec)
@@ -229,13 +283,15 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_FILE:
 		return resolver_file(resolver, (const void *)rec);
 	case IOTRACE_REC_DISK:
-		return resolver_disk(resolver, (const void *)rec);
+		return disk_watch_put(&resolver->disks, (const void *)rec);
 	case IOTRACE_REC_NOTE:
 		resolver->from_users++;
 		return stream_put(resolver->stream, rec);
-	case IOTRACE_REC_RENAME:
-	case IOTRACE_REC_DIRTY:
 	case IOTRACE_REC_CGROUP:
+		return resolver_cgroup(resolver, (const void *)rec);
+	case IOTRACE_REC_RENAME:
+		return resolver_rename(resolver, (const void *)rec);
+	case IOTRACE_REC_DIRTY:
 	case IOTRACE_REC_FORK:
 		return stream_put(resolver->stream, rec);
 	default:
@@ -255,9 +311,7 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 	if (rec->type == IOTRACE_REC_IO) {
 		resolver->delivered++;
 		resolver->from_users += !(io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER));
-		if (!(io->flags & IOTRACE_IO_DETAIL))
-			return stream_put(resolver->stream, rec);
-		return resolver_io(resolver, (const void *)rec);
+		return resolver_io(resolver, io);
 	}
 	if (rec->type == IOTRACE_REC_PROBE) {
 		resolver->delivered++;
@@ -271,13 +325,14 @@ int resolver_end(struct resolver *resolver, u64 time_ns)
 {
 	int err = resolver->lua_calls ? lua_calls_end(resolver->lua_calls, time_ns) : 0;
 
+	backlog_detach(&resolver->backlog);
 	return err || !resolver->hits ? err : hits_end(resolver->hits, time_ns);
 }
 
 void resolver_deinit(struct resolver *resolver)
 {
 	unwinder_destroy(resolver->unwinder);
-	paths_deinit(&resolver->paths);
+	containers_deinit(&resolver->containers);
 	submissions_deinit(&resolver->submissions);
-	table_clear(resolver->surveyed, free);
+	disk_watch_deinit(&resolver->disks);
 }

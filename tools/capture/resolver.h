@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Turns the module's records into the stream's. It adds what only this machine knows,
- * now: how devices stack, where files are mounted, which call made an I/O. No probe's raw
- * values and no stack memory get past it.
+ * now: how devices stack, where files are mounted, which cgroups are containers', which call made
+ * an I/O. No probe's raw values and no stack memory get past it.
  */
 #ifndef CAPTURE_RESOLVER_H
 #define CAPTURE_RESOLVER_H
 
-#include "capture/paths.h"
+#include "capture/backlog.h"
+#include "capture/containers.h"
+#include "capture/disk_watch.h"
 #include "event/stream.h"
 #include "event/submissions.h"
 #include "kernel/module.h"
 #include "luajit/trace/calls.h"
 #include "probe/hits.h"
 #include "unwind/unwinder.h"
-
-struct surveyed;
 
 /* Zero it, then set the first six. */
 struct resolver {
@@ -28,9 +28,10 @@ struct resolver {
 
 	u64 delivered;	/* how many of the module's events have come */
 	u64 from_users; /* of those, all but the I/O of kernel threads */
-	struct paths paths;
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
-	struct surveyed *surveyed;
+	struct disk_watch disks;
+	struct containers containers;
+	struct backlog backlog;
 };
 
 /* Call before each batch of records. */

@@ -2,9 +2,10 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/devices.h"
+#include "capture/doubts.h"
 #include "capture/guard.h"
 #include "capture/session.h"
-#include "sys/mounts.h"
+#include "sys/cgroups.h"
 #include "sys/signals.h"
 #include "sys/tasks.h"
 
@@ -38,51 +39,87 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 	return 0;
 }
 
-static int session_add_disk(struct session *session, struct filter_spec *filter, const char *typed)
+struct disk_choice {
+	struct session *session;
+	const char *typed;
+};
+
+static int session_add_disk(void *data, const struct disk *disk, u8 partition)
 {
+	const struct disk_choice *choice = data;
+	struct session *session = choice->session;
+	struct filter_spec *filter = session->spec->filter;
 	struct trace_request *request = &session->request;
 	char name[PARTITION_NAME_SIZE];
-	const struct disk *disk;
-	u8 partition;
-	int err = devices_resolve(&session->disks, typed, &disk, &partition);
 
-	if (err || filter_spec_all_disks(filter))
-		return err;
+	if (filter_spec_all_disks(filter))
+		return 0;
+	if (request->nr_disks == IOTRACE_MAX_DISKS)
+		return fail_usage("--disk names over %d devices; use --disk all", IOTRACE_MAX_DISKS);
+	session->chosen[request->nr_disks] = (struct chosen_disk){
+		.disk = disk,
+		.sequence = disk->bytes ? disk_sequence(disk->name) : 0,
+		.by_alias = *disk->alias && !disk_match(choice->typed, 0, NULL, disk->alias),
+	};
 	request->disks[request->nr_disks++] = IOTRACE_PARTITION(disk->dev, partition);
 	request->flags |= disk->has_requests ? 0 : IOTRACE_F_STACKED;
 	/* The header names only whole disks. */
-	if (partition)
-		err = strings_add(&filter->typed, "--disk %s",
-				  partition_name(name, disk->name, partition));
-	return err;
+	if (!partition)
+		return 0;
+	return strings_add(&filter->typed, "--disk %s", partition_name(name, disk->name, partition));
 }
 
-static int session_plan_filters(struct session *session, struct filter_spec *filter)
+/* The module knows a cgroup by its ID, and so cannot match a glob. */
+static int session_plan_cgroups(struct session *session, const struct filter_spec *filter)
 {
 	struct trace_request *request = &session->request;
+	int err = filter->cgroups.count ? cgroups_require("--cgroup") : 0;
+
+	for (size_t i = 0; i < filter->cgroups.count && !err; i++) {
+		if (cgroup_is_glob(filter->cgroups.items[i]))
+			session->local_spec.cgroups = filter->cgroups;
+		else
+			err = cgroup_find(filter->cgroups.items[i],
+					  &request->cgroups[request->nr_cgroups++]);
+	}
+	if (session->local_spec.cgroups.count)
+		request->nr_cgroups = 0;
+	return err || !filter->containers.count ? err : cgroups_require("--container");
+}
+
+static int session_plan_filters(struct session *session, const struct filter_spec *filter)
+{
 	int err = session->begin_flags & BEGIN_NO_DISKS ? 0 : disks_init(&session->disks);
+	struct filter_spec *local = &session->local_spec;
 
-	for (size_t i = 0; i < filter->disks.count && !err; i++)
-		if (strcmp(filter->disks.items[i], "all") != 0)
-			err = session_add_disk(session, filter, filter->disks.items[i]);
-	for (size_t i = 0; i < filter->cgroups.count && !err; i++)
-		err = cgroup_find(filter->cgroups.items[i],
-				  &request->cgroups[request->nr_cgroups++]);
-	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
-
-	session->local_spec = (struct filter_spec){
+	*local = (struct filter_spec){
+		.containers = filter->containers,
 		.paths = filter->paths,
 		.depth = filter->depth,
 		.min_call = filter->min_call,
 		.from = filter->from,
 		.to = filter->to,
 	};
-	if (!err && (filter->paths.count || filter->depth || filter->min_call || filter->from ||
-		     filter->to)) {
-		err = filter_init(&session->local_filter, &session->local_spec);
-		session->stream.filter = &session->local_filter;
-	}
-	return err;
+	for (size_t i = 0; i < filter->disks.count && !err; i++)
+		if (strcmp(filter->disks.items[i], "all") != 0)
+			err = devices_resolve(&session->disks, filter->disks.items[i],
+					      session_add_disk,
+					      &(struct disk_choice){ session, filter->disks.items[i] });
+	err = err ?: session_plan_cgroups(session, filter);
+	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
+	if (!err && filter->nr_pids && (session->begin_flags & (BEGIN_USDT | BEGIN_CALLS)) &&
+	    !tasks_proc_is_ours())
+		err = fail(
+			"probes find the files of --pid in /proc, which is another PID namespace's; mount this one's");
+	if (err || !(local->cgroups.count || local->containers.count || local->paths.count ||
+		     local->depth || local->min_call || local->from || local->to))
+		return err;
+
+	session->stream.filter = &session->local_filter;
+	err = filter_init(&session->local_filter, local);
+	if (!err && local->paths.count)
+		err = aliases_init(&session->local_filter.paths.aliases, &local->paths);
+	return err ?: doubts_say(&session->local_filter, &session->request);
 }
 
 int session_plan(struct session *session, const struct session_spec *spec)
@@ -121,7 +158,8 @@ static u64 needed_features(const struct session *session)
 
 	needed |= spec->engine == IOTRACE_ENGINE_KPROBE ? IOTRACE_FEATURE_KPROBE : 0;
 	needed |= spec->engine == IOTRACE_ENGINE_TRACEPOINT ? IOTRACE_FEATURE_TRACEPOINT : 0;
-	needed |= request->nr_cgroups ? IOTRACE_FEATURE_CGROUP : 0;
+	if (spec->filter->cgroups.count || spec->filter->containers.count)
+		needed |= IOTRACE_FEATURE_CGROUP;
 	if ((request->flags & IOTRACE_F_STACKED) || has_partitions(request) || spec->stuck_ns)
 		needed |= IOTRACE_FEATURE_STACKED;
 	needed |= asked & BEGIN_FILES ? IOTRACE_FEATURE_FILES : 0;
@@ -232,6 +270,8 @@ int session_start(struct session *session, const char *label, bool stdout_is_dat
 
 	session->armed = true;
 	err = live_init(live, &session->module, request, &session->stream);
+	live->resolver.disks.chosen = session->chosen;
+	live->resolver.disks.nr_chosen = request->nr_disks;
 	live->stuck.after_ns = spec->stuck_ns ?: STUCK_AFTER_NS;
 	if (!err && (request->flags & IOTRACE_F_PROBES))
 		err = session_arm_probes(session);

@@ -36,6 +36,7 @@ struct session {
 	const struct session_spec *spec;
 	u32 begin_flags;
 	struct disks disks;
+	struct chosen_disk chosen[IOTRACE_MAX_DISKS]; /* for each of the request's */
 	struct trace_request request;
 	struct plan plan;
 	struct armed probed;

@@ -74,6 +74,7 @@ int session_follow(struct session *session, struct out *out)
 	int err = 0;
 
 	session->writes_to_disk = stream->recorder && is_on_a_disk(stream->recorder->out);
+	backlog_attach(&live->resolver.backlog, stream);
 	while (!err && !live->ended) {
 		session_wait(session, out, stopping ? STOPPING_MS : time_to_wait(session));
 		if (!stopping && !time_to_wait(session)) {
@@ -85,6 +86,9 @@ int session_follow(struct session *session, struct out *out)
 		guard_update(session);
 		session_flush(session);
 	}
+	backlog_detach(&live->resolver.backlog);
+	if (stream->filter)
+		path_filter_tell(&stream->filter->paths, &stream->context, NULL);
 	/* The guard may have seen that first. */
 	command_has_ended(&session->command);
 	if (stream->view && stream->view->out && stream->view->out->spool)

@@ -26,6 +26,7 @@ int set_pid(void *filter, const char *value);
 int set_tid(void *filter, const char *value);
 int set_comm(void *filter, const char *value);
 int set_cgroup(void *filter, const char *value);
+int set_container(void *filter, const char *value);
 int set_op(void *filter, const char *value);
 int set_path(void *filter, const char *value);
 int set_depth(void *filter, const char *value);

@@ -6,6 +6,7 @@
 #include "cmd/flags.h"
 
 #define PATHS_MAX 64
+#define CONTAINERS_MAX 64
 
 int add_unique(struct strings *list, const char *text, size_t limit)
 {
@@ -119,6 +120,21 @@ int set_cgroup(void *filter, const char *value)
 	if (!strncmp(value, "0::/", 4))
 		value += 3;
 	return add_unique(&spec->cgroups, value, IOTRACE_MAX_CGROUPS);
+}
+
+static int add_container(void *filter, const char *text)
+{
+	struct filter_spec *spec = filter;
+	/* As kubectl and 'docker inspect' print them: containerd://ID and /NAME. */
+	const char *scheme = strstr(text, "://");
+
+	text = scheme ? scheme + 3 : text + (*text == '/');
+	return add_unique(&spec->containers, text, CONTAINERS_MAX);
+}
+
+int set_container(void *filter, const char *value)
+{
+	return split_commas(value, add_container, filter);
 }
 
 static int add_op(void *filter, const char *text)

@@ -5,15 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/array.h"
+#include "base/hot.h"
 #include "base/units.h"
 #include "event/filter.h"
+#include "sys/root.h"
+
+/* A shorter word, such as "db", is likelier to be a name. */
+#define ID_PREFIX_MIN 4
 
 void filter_spec_deinit(struct filter_spec *spec)
 {
 	strings_deinit(&spec->disks);
 	strings_deinit(&spec->comms);
 	strings_deinit(&spec->cgroups);
+	strings_deinit(&spec->containers);
 	strings_deinit(&spec->paths);
 	strings_deinit(&spec->typed);
 }
@@ -32,14 +38,6 @@ bool parse_dev(const char *text, u32 *dev)
 		return false;
 	*dev = IOTRACE_DEV(major, minor);
 	return true;
-}
-
-/* Returns what follows the folder @prefix in @path, or NULL if it is not in there. */
-static const char *path_under(const char *path, const char *prefix)
-{
-	size_t len = strlen(prefix);
-
-	return !strncmp(path, prefix, len) && (!path[len] || path[len] == '/') ? path + len : NULL;
 }
 
 int disk_match(const char *typed, u32 dev, const char *name, const char *alias)
@@ -82,7 +80,48 @@ static int filter_add_cgroup(struct filter *filter, const char *typed)
 		len += snprintf(path + len, sizeof(path) - len, "/%.*s", part, at);
 		at += part;
 	}
-	return strings_add(&filter->cgroups, "%s", path);
+	/* A glob with no slash may match at any depth. */
+	return strings_add(&filter->cgroups, "%s%s",
+			   cgroup_is_glob(typed) && !strchr(typed, '/') ? "*" : "", path);
+}
+
+/* systemd puts backslashes in names. */
+bool cgroup_match(const char *glob, const char *path)
+{
+	return path_under(path, glob) ||
+	       (cgroup_is_glob(glob) && !fnmatch(glob, path, FNM_LEADING_DIR | FNM_NOESCAPE));
+}
+
+bool container_match(const char *typed, const struct container *container)
+{
+	char whole[3 * CONTAINER_NAME_SIZE];
+	size_t len = strlen(typed);
+
+	if (len >= ID_PREFIX_MIN && strspn(container->id, "0123456789abcdef") >= 64 &&
+	    !strncmp(container->id, typed, len))
+		return true;
+	if (!strchr(typed, '/'))
+		return !strcmp(typed, container->id) ||
+		       !fnmatch(typed, *container->name ? container->name : container->id, 0) ||
+		       (*container->pod && !fnmatch(typed, container->pod, 0));
+	snprintf(whole, sizeof(whole), "%s/%s/%s", container->pod_namespace, container->pod,
+		 container->name);
+	return *container->pod && !fnmatch(typed, whole, FNM_PATHNAME | FNM_LEADING_DIR);
+}
+
+int container_list(struct strings *names, const struct container *container)
+{
+	char name[2 * CONTAINER_NAME_SIZE];
+
+	if (*container->pod)
+		snprintf(name, sizeof(name), "%s/%s", container->pod_namespace, container->pod);
+	else if (*container->name)
+		snprintf(name, sizeof(name), "%s", container->name);
+	else
+		snprintf(name, sizeof(name), "%.12s", container->id);
+	return names->count == CONTEXT_LIST_MAX || strings_has(names, name) ?
+		       0 :
+		       strings_add(names, "%s", name);
 }
 
 static bool has_id(const u32 *ids, size_t count, u32 id)
@@ -124,8 +163,8 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	s64 from_ns = 0, to_ns = INT64_MAX;
 	struct short_text wall;
 
-	if ((spec->from && !when_resolve(&filter->from, begin, &from_ns)) ||
-	    (spec->to && !when_resolve(&filter->to, begin, &to_ns)))
+	if (!clock_find_range(begin, &filter->steps, spec->from ? &filter->from : NULL,
+			      spec->to ? &filter->to : NULL, &from_ns, &to_ns))
 		return fail(
 			"the recording has lost its wall clock; give --from and --to as +SECONDS");
 	if (spec->to && (to_ns < 0 || (u64)to_ns < begin->rec.time_ns)) {
@@ -147,7 +186,7 @@ static bool has_only_time(const struct filter_spec *spec)
 	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
 	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
 	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
-	       !spec->min_call;
+	       !spec->min_call && !spec->containers.count;
 }
 
 int filter_init(struct filter *filter, const struct filter_spec *spec)
@@ -158,8 +197,14 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 		.spec = spec,
 		.all_disks = filter_spec_all_disks(spec),
 		.only_time = has_only_time(spec),
+		.has_owners = (spec->nr_pids && !spec->all_owners) || spec->nr_tids ||
+			      spec->comms.count || spec->cgroups.count || spec->containers.count,
+		.paths.globs = &spec->paths,
+		.space = malloc(sizeof(*filter->space)),
 		.to_ns = UINT64_MAX,
 	};
+	if (!filter->space)
+		return fail_memory();
 	err = parse_bound("--from", spec->from, &filter->from) ?:
 		      parse_bound("--to", spec->to, &filter->to);
 	if (err)
@@ -182,6 +227,10 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 void filter_deinit(struct filter *filter)
 {
 	strings_deinit(&filter->cgroups);
+	path_filter_deinit(&filter->paths);
+	clock_steps_deinit(&filter->steps);
+	free(filter->named_later);
+	free(filter->space);
 	free(filter->pid_set);
 }
 
@@ -194,7 +243,22 @@ static void filter_fork(struct filter *filter, const struct iotrace_rec_fork *fo
 		pid_set_set(filter, fork->pid, pid_set_has(filter, fork->parent));
 }
 
-bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
+static bool filter_has_pin(const struct filter *filter, u32 dev, u32 sequence)
+{
+	for (size_t i = 0; i < filter->nr_pins; i++)
+		if (filter->pins[i] == ((u64)sequence << 32 | dev))
+			return true;
+	return false;
+}
+
+/* Without a sequence, nothing tells a renamed device from its successor. */
+void filter_pin_disk(struct filter *filter, u32 dev, u32 sequence)
+{
+	if (sequence && filter->nr_pins < FILTER_PINS_MAX && !filter_has_pin(filter, dev, sequence))
+		filter->pins[filter->nr_pins++] = (u64)sequence << 32 | dev;
+}
+
+bool filter_disk(struct filter *filter, struct context *context, u32 dev, const char *name,
 		 int partition)
 {
 	const struct strings *disks = &filter->spec->disks;
@@ -205,12 +269,16 @@ bool filter_disk(const struct filter *filter, struct context *context, u32 dev, 
 	device = context_device(context, dev);
 	name = name ?: context_disk(context, dev);
 	for (size_t i = 0; i < disks->count; i++) {
-		int match = disk_match(disks->items[i], dev, name, device ? device->alias : NULL);
+		int match = disk_match(disks->items[i], dev, name, NULL);
 
 		if (!match || (match > 0 && (match == partition || partition == ANY_PARTITION)))
 			return true;
+		if (device && !disk_match(disks->items[i], dev, NULL, device->alias)) {
+			filter_pin_disk(filter, dev, context_disk_sequence(context, dev));
+			return true;
+		}
 	}
-	return false;
+	return filter->nr_pins && filter_has_pin(filter, dev, context_disk_sequence(context, dev));
 }
 
 static bool filter_comm(const struct filter_spec *spec, const char *comm)
@@ -226,9 +294,25 @@ static bool filter_cgroup(const struct filter *filter, struct context *context, 
 	const char *path = filter->cgroups.count ? context_cgroup(context, id) : NULL;
 
 	for (size_t i = 0; path && i < filter->cgroups.count; i++)
-		if (path_under(path, filter->cgroups.items[i]))
+		if (cgroup_match(filter->cgroups.items[i], path))
 			return true;
 	return !filter->cgroups.count;
+}
+
+static bool filter_container(const struct filter *filter, struct context *context, u64 cgroup)
+{
+	const struct strings *typed = &filter->spec->containers;
+	size_t rank = array_rank(filter->named_later, filter->nr_named_later, sizeof(u64), cgroup);
+	struct container container;
+
+	if (!typed->count || (rank && filter->named_later[rank - 1] == cgroup))
+		return true;
+	if (!context_container(context, cgroup, &container))
+		return false;
+	for (size_t i = 0; i < typed->count; i++)
+		if (container_match(typed->items[i], &container))
+			return true;
+	return false;
 }
 
 /* With @any_pid, --pid does not apply. A task that is not known matches no filter of tasks. */
@@ -238,7 +322,8 @@ static bool filter_owner(const struct filter *filter, struct context *context, s
 	const struct filter_spec *spec = filter->spec;
 	bool by_pid = filter->pid_set && !any_pid;
 
-	if (!filter_cgroup(filter, context, owner.cgroup))
+	if (!filter_cgroup(filter, context, owner.cgroup) ||
+	    !filter_container(filter, context, owner.cgroup))
 		return false;
 	if (!owner.comm)
 		return !by_pid && !spec->nr_tids && !spec->comms.count;
@@ -247,30 +332,103 @@ static bool filter_owner(const struct filter *filter, struct context *context, s
 	       filter_comm(spec, owner.comm);
 }
 
-/* A glob may match the whole path, a folder above it, or, if it has no slash, the file's name. */
-static bool filter_path(const struct filter_spec *spec, struct context *context,
-			const struct iotrace_rec_io *io)
+static bool filter_share_owner(const struct filter *filter, struct context *context,
+			       const struct iotrace_share *share)
 {
-	const char *path = spec->paths.count ? context_file(context, io, NULL) : NULL;
+	struct owner owner = { share->pid, share->tid,
+			       share->flags & IOTRACE_IO_NO_OWNER ? NULL : share->comm,
+			       share->cgroup };
 
-	for (size_t i = 0; path && i < spec->paths.count; i++) {
-		const char *glob = spec->paths.items[i];
-
-		if (!strcmp(glob, path) || !fnmatch(glob, path, FNM_LEADING_DIR) ||
-		    (!strchr(glob, '/') && *path != '[' && !fnmatch(glob, basename(path), 0)))
-			return true;
-	}
-	return !spec->paths.count;
+	return filter_owner(filter, context, owner, filter->spec->all_owners);
 }
 
-static enum filter_result filter_origin(const struct filter *filter, struct context *context,
+/* As in the module, one share is enough. */
+static bool filter_any_owner(const struct filter *filter, struct context *context,
+			     const struct iotrace_rec_io *io)
+{
+	if (!filter->has_owners)
+		return true;
+	for (unsigned int i = 0; i < io_nr_shares(io); i++) {
+		struct iotrace_share share = io_share(io, i);
+
+		if (filter_share_owner(filter, context, &share))
+			return true;
+	}
+	return false;
+}
+
+static bool filter_path(struct filter *filter, struct context *context,
+			const struct iotrace_rec_io *io)
+{
+	return !filter->spec->paths.count || path_filter_io(&filter->paths, context, io);
+}
+
+static enum filter_result filter_origin(struct filter *filter, struct context *context,
 					const struct iotrace_rec_io *io)
 {
 	if (!filter_disk(filter, context, io->dev, NULL, io->partition))
 		return FILTER_OTHER_DISK;
-	if (!filter_owner(filter, context, record_owner(&io->rec), filter->spec->all_owners))
-		return FILTER_HIDE;
-	return filter_path(filter->spec, context, io) ? FILTER_KEEP : FILTER_DROP;
+	return filter_any_owner(filter, context, io) ? FILTER_KEEP : FILTER_HIDE;
+}
+
+static void io_take_share(struct iotrace_rec_io_origin *row, const struct iotrace_share *share)
+{
+	struct iotrace_detail *detail = &row->detail;
+	struct iotrace_rec_io *io = &row->io;
+
+	if (!io_has_submitter(io) && share->tid != io->tid && !(io->flags & IOTRACE_IO_NO_OWNER)) {
+		detail->flags |= IOTRACE_DETAIL_SUBMITTER;
+		detail->submitter_pid = io->pid;
+		detail->submitter_tid = io->tid;
+		memcpy(detail->submitter_comm, io->comm, sizeof(io->comm));
+	}
+	if (detail->flags & IOTRACE_DETAIL_WRITEBACK && share->via != IOTRACE_VIA_WRITEBACK)
+		detail->flags = (detail->flags & ~IOTRACE_DETAIL_WRITEBACK) | IOTRACE_DETAIL_SUBMITTER;
+	if (share->file != detail->file) {
+		detail->flags &= ~IOTRACE_DETAIL_OFFSET;
+		detail->offset = 0;
+	}
+	if (share->file != detail->file || share->cgroup != io->cgroup)
+		row->origin.container_file = 0;
+	detail->file = share->file;
+	detail->content = share->content;
+	io->flags &= ~(IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER);
+	io->flags |= share->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER);
+	io->cgroup = share->cgroup;
+	io->pid = share->pid;
+	io->tid = share->tid;
+	memcpy(io->comm, share->comm, sizeof(io->comm));
+	memcpy(row->origin.process, share->process, sizeof(share->process));
+	row->origin.ns_pid = share->ns_pid;
+	row->origin.via = share->via;
+	row->origin.unknown = share->unknown;
+}
+
+/* A row is headed by a share that the filters keep: by its owner, and if it can be, its file. */
+static noinline void filter_recast(struct filter *filter, struct context *context,
+				   const struct iotrace_rec_io_origin *row)
+{
+	const struct iotrace_share *best = NULL;
+	unsigned int best_rank = 0;
+
+	for (const struct iotrace_share *share = row->shares;
+	     share < row->shares + row->origin.nr_shares; share++) {
+		bool has_path = !filter->spec->paths.count ||
+				path_filter_share(&filter->paths, context, &row->io, share);
+		bool is_own = share->tid == row->io.tid && share->file == row->detail.file &&
+			      share->cgroup == row->io.cgroup;
+		unsigned int rank =
+			4 * filter_share_owner(filter, context, share) + 2 * has_path + is_own;
+
+		if (rank > best_rank) {
+			best = is_own ? NULL : share;
+			best_rank = rank;
+		}
+	}
+	if (!best)
+		return;
+	filter->recast = memcpy(filter->space, row, row->io.rec.size);
+	io_take_share((void *)filter->space, best);
 }
 
 static bool filter_op(const struct filter_spec *spec, unsigned int op)
@@ -278,33 +436,69 @@ static bool filter_op(const struct filter_spec *spec, unsigned int op)
 	return !spec->ops || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
 }
 
-static enum filter_result filter_io(const struct filter *filter, struct context *context,
+static enum filter_result filter_io(struct filter *filter, struct context *context,
 				    const struct iotrace_rec_io *io)
 {
-	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? context->begin.rec.time_ns : io->start_ns;
+	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? context->begin.rec.time_ns :
+							 io_submit_ns(io);
 	enum filter_result result = filter_origin(filter, context, io);
 	const struct filter_spec *spec = filter->spec;
 
-	if (result == FILTER_KEEP &&
-	    (!filter_op(spec, io->op) || io->bytes < spec->min_bytes ||
-	     io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error)))
+	if (result != FILTER_KEEP)
+		return result;
+	if (!filter_op(spec, io->op) || io->bytes < spec->min_bytes ||
+	    io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error))
 		return FILTER_DROP;
-	return result;
+	if (!filter_path(filter, context, io)) {
+		path_filter_count_missed(&filter->paths, io, 1);
+		filter->missed_by_path++;
+		return FILTER_DROP;
+	}
+	if (io_origin(io)->nr_shares && (filter->has_owners || spec->paths.count))
+		filter_recast(filter, context, (const void *)io);
+	return FILTER_KEEP;
 }
 
-bool filter_unfinished(const struct filter *filter, struct context *context,
+bool filter_unfinished(struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io)
 {
 	/* A write may bring a flush with it. */
 	bool may_flush = io->rec.type == IOTRACE_REC_SUBMIT && io->op == IOTRACE_OP_WRITE;
 
 	return filter_origin(filter, context, io) == FILTER_KEEP &&
+	       filter_path(filter, context, io) &&
 	       (filter_op(filter->spec, io->op) ||
 		(may_flush && filter_op(filter->spec, IOTRACE_OP_FLUSH)));
 }
 
+/* It does not say whose the bytes are, so it cannot be shown to match a filter of owners. */
+static bool filter_dirty(struct filter *filter, struct context *context,
+			 const struct iotrace_rec_dirty *dirty)
+{
+	return !filter->has_owners &&
+	       (!filter->spec->paths.count ||
+		path_filter_file(&filter->paths, context, dirty->file, dirty->rec.time_ns));
+}
+
+/* Every RENAME is kept, whoever made it, since it may concern a file that is. */
+static void filter_learn(struct filter *filter, struct context *context, enum record_kind kind,
+			 const struct iotrace_rec *rec)
+{
+	bool has_paths = filter->spec->paths.count;
+
+	if (kind == KIND_FORK)
+		filter_fork(filter, (const void *)rec);
+	if (kind == KIND_CLOCK && (when_is_wall(&filter->from) || when_is_wall(&filter->to)))
+		clock_doubt_range(&filter->steps, (const void *)rec);
+	if (has_paths && (kind == KIND_FILE || kind == KIND_RENAME) &&
+	    path_filter_learn(&filter->paths, context, rec))
+		say("--path may miss a file: %s", error_text());
+	if (has_paths && kind == KIND_RENAME)
+		path_filter_tell(&filter->paths, context, (const void *)rec);
+}
+
 /* Whether it meets the filters that only its kind has. */
-static bool filter_particulars(const struct filter *filter, struct context *context,
+static bool filter_particulars(struct filter *filter, struct context *context,
 			       enum record_kind kind, const struct iotrace_rec *rec)
 {
 	const struct record_older *older = (const void *)rec;
@@ -312,6 +506,8 @@ static bool filter_particulars(const struct filter *filter, struct context *cont
 
 	if (kind == KIND_ENTER || kind == KIND_CALL)
 		return !filter->spec->depth || call->depth < filter->spec->depth;
+	if (kind == KIND_DIRTY)
+		return filter_dirty(filter, context, (const void *)rec);
 	if (kind == KIND_OLDER)
 		return filter_disk(filter, context, older->dev, NULL, ANY_PARTITION);
 	/* Of an unknown kind only the time is known, so it cannot be shown to match the rest. */
@@ -324,10 +520,10 @@ enum filter_result filter_record(struct filter *filter, struct context *context,
 	enum record_kind kind = record_kind(rec);
 	bool keep;
 
+	filter->recast = NULL;
 	if (kind == KIND_IO)
 		return filter_io(filter, context, (const void *)rec);
-	if (kind == KIND_FORK)
-		filter_fork(filter, (const void *)rec);
+	filter_learn(filter, context, kind, rec);
 	if (kind == KIND_SUBMIT || kind == KIND_WAITING)
 		keep = filter_unfinished(filter, context, (const void *)rec);
 	else

@@ -6,8 +6,8 @@
 #ifndef EVENT_FILTER_H
 #define EVENT_FILTER_H
 
-#include "event/context.h"
-#include "event/when.h"
+#include "event/clock.h"
+#include "event/filter_path.h"
 
 struct filter_spec {
 	struct strings disks; /* as typed */
@@ -22,7 +22,8 @@ struct filter_spec {
 	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
 	u64 min_latency;
 	u64 min_bytes;
-	/* The module knows nothing of these five, so they always run here. */
+	/* The module knows nothing of these six, so they always run here. */
+	struct strings containers;
 	struct strings paths;
 	u32 depth; /* 0 for any */
 	u64 min_call;
@@ -45,6 +46,18 @@ bool parse_dev(const char *text, u32 *dev);
  */
 int disk_match(const char *typed, u32 dev, const char *name, const char *alias);
 
+static inline bool cgroup_is_glob(const char *typed)
+{
+	return strpbrk(typed, "*?[");
+}
+
+/* @glob is one of a filter's cgroups. */
+bool cgroup_match(const char *glob, const char *path);
+/* Whether @typed is the start of its ID, or a glob for its name, POD or NAMESPACE/POD[/NAME]. */
+bool container_match(const char *typed, const struct container *container);
+/* Adds what a user would call it, unless that is there. */
+int container_list(struct strings *names, const struct container *container);
+
 enum filter_result {
 	FILTER_KEEP,
 	FILTER_DROP,
@@ -52,12 +65,24 @@ enum filter_result {
 	FILTER_OTHER_DISK, /* a live trace would not have seen it at all */
 };
 
+#define FILTER_PINS_MAX IOTRACE_MAX_DISKS
+
 struct filter {
 	const struct filter_spec *spec;
 	bool all_disks;
 	bool only_time;		/* it has nothing but --from and --to */
 	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
 	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
+	bool has_owners;	/* it has a filter of tasks, cgroups or containers */
+	struct path_filter paths;
+	u64 missed_by_path; /* I/Os that nothing else has dropped */
+	u64 pins[FILTER_PINS_MAX]; /* devices that --disk has matched by an alias, which can change */
+	size_t nr_pins;
+	u64 *named_later; /* sorted: cgroups that a CONTAINER to come makes match */
+	size_t nr_named_later;
+	union record_space *space;
+	const struct iotrace_rec *recast; /* see filter_record() */
+	struct clock_steps steps;
 	struct when from, to;
 	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
 };
@@ -74,16 +99,19 @@ static inline bool filter_time(const struct filter *filter, u64 time_ns)
 
 /*
  * Applies all but --from, --to and --min-call. It must get every record in order, since it
- * learns from FORK records who descends from whom.
+ * learns from FORK records who descends from whom. If it keeps an I/O only for the sake of
+ * another share than the row's own, recast is a copy with that one's owner and file; else NULL.
  */
 enum filter_result filter_record(struct filter *filter, struct context *context,
 				 const struct iotrace_rec *rec);
 /* For an I/O that has not ended, and may yet prove slow, large or a failure. */
-bool filter_unfinished(const struct filter *filter, struct context *context,
+bool filter_unfinished(struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io);
 /* @name may be NULL, for the context's. */
-bool filter_disk(const struct filter *filter, struct context *context, u32 dev, const char *name,
+bool filter_disk(struct filter *filter, struct context *context, u32 dev, const char *name,
 		 int partition);
+/* Makes --disk match this one device, whatever it is called. */
+void filter_pin_disk(struct filter *filter, u32 dev, u32 sequence);
 
 /* For filter_disk(): any part of the disk will do. */
 #define ANY_PARTITION (-1)

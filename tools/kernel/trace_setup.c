@@ -57,20 +57,34 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	       !nla_put_string(msg, IOTRACE_A_LABEL, request->label ?: "");
 }
 
-static int explain_refusal(const struct module *module)
+/* The buffers' default shrinks to fit, so a size that was given is the likelier cause. */
+static const char *memory_remedy(const struct trace_request *request)
+{
+	if (!request)
+		return "probe fewer sites";
+	if (request->table_size && request->buffer_size)
+		return "lower --table-size or --buffer-size, which is for each CPU";
+	if (request->table_size)
+		return "lower --table-size";
+	if (request->buffer_size)
+		return "lower --buffer-size, which is for each CPU";
+	return "give a small --buffer-size and --table-size";
+}
+
+/* @request is NULL for PROBE. */
+static int explain_refusal(const struct module *module, const struct trace_request *request)
 {
 	switch (module->link.error) {
 	case EBUSY:
 		return fail("%s (the limit is %llu); see 'iotracectl status', and stop one",
 			    error_text(), module->max_traces);
 	case EDQUOT:
-		return fail(
-			"%s (%s, with %s in use); lower --buffer-size, which is for each CPU, or raise " SYSFS_MODULE
-			"/parameters/max_memory_mb",
-			error_text(), size_text(module->max_memory).text,
-			size_text(module->memory).text);
+		return fail("%s (%s, with %s in use); %s, or raise " SYSFS_MODULE
+			    "/parameters/max_memory_mb",
+			    error_text(), size_text(module->max_memory).text,
+			    size_text(module->memory).text, memory_remedy(request));
 	case ENOMEM:
-		return fail("the kernel has no memory for the trace; lower --buffer-size");
+		return fail("the kernel has no memory for the trace; %s", memory_remedy(request));
 	default:
 		return fail("the module refused the trace: %s; see 'iotracectl doctor'",
 			    error_text());
@@ -87,7 +101,7 @@ int module_new(struct module *module, const struct trace_request *request, struc
 		return fail("the request is too large for a netlink message; use fewer filters");
 	}
 	err = link_request(&module->link, msg, trace_info_read, info);
-	return module->link.error ? explain_refusal(module) : err;
+	return module->link.error ? explain_refusal(module, request) : err;
 }
 
 static bool put_site(struct nl_msg *msg, const struct site_request *site)
@@ -116,5 +130,5 @@ int module_probe(struct module *module, u32 id, int fd, const struct site_reques
 	for (size_t i = 0; i < count && whole; i++)
 		whole = put_site(msg, sites[i]);
 	err = module_send(module, msg, whole, NULL, NULL);
-	return err && module->link.error == EDQUOT ? explain_refusal(module) : err;
+	return err && module->link.error == EDQUOT ? explain_refusal(module, NULL) : err;
 }

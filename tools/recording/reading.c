@@ -3,16 +3,19 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "recording/foresight.h"
 #include "recording/notes_file.h"
 #include "recording/reading.h"
+#include "recording/steps.h"
 #include "sys/signals.h"
 
-/* Reads on until every disk of @filter has been named, which the header nearly always does. */
+/* Reads on until every disk of @wanted has been named, which the header nearly always does. */
 static int find_disks(struct reader *reader, struct filter *wanted)
 {
 	const struct filter_spec *filter = wanted->spec;
 	bool found[IOTRACE_MAX_DISKS] = { false };
 	size_t missing = filter->disks.count, i;
+	struct context context = { 0 };
 	struct strings names = { 0 };
 	const struct iotrace_rec *rec;
 	int ret = 0;
@@ -25,8 +28,12 @@ static int find_disks(struct reader *reader, struct filter *wanted)
 
 		if (!is_disk && rec->type != RECORD_DEVICE)
 			continue;
-		if (*name && names.count < CONTEXT_LIST_MAX && !strings_has(&names, name))
+		ret = context_update(&context, rec);
+		if (ret >= 0 && *name && names.count < CONTEXT_LIST_MAX && !strings_has(&names, name))
 			ret = strings_add(&names, "%s", name);
+		/* This pins a volume that matches by its alias, for its I/O under other names. */
+		if (!is_disk)
+			filter_disk(wanted, &context, device->dev, NULL, ANY_PARTITION);
 		for (i = 0; i < filter->disks.count; i++) {
 			if (!found[i] &&
 			    disk_match(filter->disks.items[i], is_disk ? disk->dev : device->dev,
@@ -41,6 +48,7 @@ static int find_disks(struct reader *reader, struct filter *wanted)
 			ret = fail("no disk '%s' in %s; it has %s", filter->disks.items[i],
 				   reader->name, strings_summary(&names));
 	strings_deinit(&names);
+	context_deinit(&context);
 	return ret < 0 ? ret : 0;
 }
 
@@ -100,6 +108,8 @@ static int reading_read_notes(struct reading *reading, const struct reading_spec
 		err = notes_read(&reading->notes, spec->notes.items[i]);
 	if (spec->notes.count)
 		reading->stream.notes = &reading->notes;
+	if (!err && reading->notes.has_dates)
+		err = recording_read_steps(spec->path, &reading->notes.steps);
 	return err;
 }
 
@@ -119,6 +129,13 @@ int reading_open(struct reading *reading, const struct reading_spec *spec)
 		reading->stream.filter = &reading->filter;
 	if (!err && !filter_spec_all_disks(filter))
 		err = look_ahead(spec->path, &reading->filter, find_disks);
+	if (!err && filter->paths.count)
+		err = look_ahead(spec->path, &reading->filter, foresight_find_renames) ?:
+			      look_ahead(spec->path, &reading->filter, foresight_find_files);
+	if (!err && (filter->containers.count || filter->cgroups.count))
+		err = look_ahead(spec->path, &reading->filter, foresight_find_cgroups);
+	if (!err && (when_is_wall(&reading->filter.from) || when_is_wall(&reading->filter.to)))
+		err = recording_read_steps(spec->path, &reading->filter.steps);
 	if (!err && (filter->from || filter->to))
 		err = look_ahead(spec->path, &reading->filter, find_range);
 	return err ?: reading_list_filters(reading, filter) ?: reading_read_notes(reading, spec);
@@ -151,8 +168,10 @@ int reading_play(struct reading *reading)
 		return err;
 	notes_end(&reading->notes);
 	reading_judge_range(reading);
-	if ((spec->paths.count || spec->cgroups.count) && (flags & BEGIN_REDACTED))
-		say("%s is redacted, so --path and --cgroup match only its stand-ins",
+	path_filter_tell(&reading->filter.paths, &reading->stream.context, NULL);
+	if ((spec->paths.count || spec->cgroups.count || spec->containers.count) &&
+	    (flags & BEGIN_REDACTED))
+		say("%s is redacted, so --container, --path and --cgroup match only its stand-ins",
 		    reading->reader.name);
 	if (spec->nr_pids && !spec->no_children && !(flags & BEGIN_HAS_FORKS))
 		say("%s does not list the processes that ran before it, so --pid may have missed descendants",

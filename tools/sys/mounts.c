@@ -7,6 +7,7 @@
 #include <linux/mount.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,11 +17,14 @@
 #include "base/error.h"
 #include "sys/library.h"
 #include "sys/mounts.h"
+#include "sys/root.h"
 
 #define DEBUGFS	  "/sys/kernel/debug"
 #define MOUNTINFO "/proc/self/mountinfo"
+/* Any user can make a namespace, and fill it. */
+#define MOUNTINFO_MAX (16U << 20)
 
-static bool is_on(const char *path, long magic)
+bool path_is_on(const char *path, long magic)
 {
 	struct statfs fs;
 
@@ -44,7 +48,7 @@ static int debugfs_mount(void)
 
 int debugfs_open(void)
 {
-	int root = is_on(DEBUGFS, DEBUGFS_MAGIC) ? open(DEBUGFS, O_DIRECTORY | O_CLOEXEC) :
+	int root = path_is_on(DEBUGFS, DEBUGFS_MAGIC) ? open(DEBUGFS, O_DIRECTORY | O_CLOEXEC) :
 						   debugfs_mount();
 
 	if (root < 0)
@@ -97,18 +101,16 @@ int mounts_refresh(u64 *generation)
 	return mounts.table ? 0 : fail("cannot read " MOUNTINFO ": %m; mount /proc");
 }
 
-int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data)
+static int table_each(struct libmnt_table *table,
+		      int (*each)(void *data, const struct mount_entry *mount), void *data)
 {
-	struct libmnt_iter *iter;
+	struct libmnt_iter *iter = MNT(mnt_new_iter, MNT_ITER_FORWARD);
 	struct libmnt_fs *fs;
-	int ret = mounts_refresh(NULL);
+	int ret = 0;
 
-	if (ret)
-		return ret;
-	iter = MNT(mnt_new_iter, MNT_ITER_FORWARD);
 	if (!iter)
 		return fail_memory();
-	while (!ret && !MNT(mnt_table_next_fs, mounts.table, iter, &fs)) {
+	while (!ret && !MNT(mnt_table_next_fs, table, iter, &fs)) {
 		const struct mount_entry mount = {
 			.id = MNT(mnt_fs_get_id, fs),
 			.dev = dev_of(MNT(mnt_fs_get_devno, fs)),
@@ -116,6 +118,7 @@ int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *
 			.point = MNT(mnt_fs_get_target, fs) ?: "",
 			.source = MNT(mnt_fs_get_source, fs) ?: "",
 			.type = MNT(mnt_fs_get_fstype, fs) ?: "",
+			.options = MNT(mnt_fs_get_fs_options, fs) ?: "",
 		};
 
 		ret = each(data, &mount);
@@ -124,14 +127,39 @@ int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *
 	return ret;
 }
 
-static u32 mount_disk(const struct mount_entry *mount)
+int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data)
+{
+	return mounts_refresh(NULL) ?: table_each(mounts.table, each, data);
+}
+
+int mounts_each_in(const char *path, int (*each)(void *data, const struct mount_entry *mount),
+		   void *data)
+{
+	int ret = library_open(&libmount, "libmount.so.1");
+	size_t size;
+	char *text = ret ? NULL : read_and_close(open_regular(path), MOUNTINFO_MAX, &size);
+	char *end = text ? strrchr(text, '\n') : NULL;
+	FILE *file = end ? fmemopen(text, end + 1 - text, "r") : NULL;
+	struct libmnt_table *table = file ? MNT(mnt_new_table) : NULL;
+
+	if (table && !MNT(mnt_table_parse_stream, table, file, path))
+		ret = table_each(table, each, data);
+	if (table)
+		MNT(mnt_unref_table, table);
+	if (file)
+		fclose(file);
+	free(text);
+	return ret;
+}
+
+u32 mount_disk(u32 dev, const char *source)
 {
 	struct stat st;
 
 	/* Btrfs, for one, gives its files a number that is no disk's. */
-	if (IOTRACE_DEV_MAJOR(mount->dev))
-		return mount->dev;
-	if (*mount->source != '/' || stat(mount->source, &st) || !S_ISBLK(st.st_mode))
+	if (IOTRACE_DEV_MAJOR(dev))
+		return dev;
+	if (*source != '/' || stat(source, &st) || !S_ISBLK(st.st_mode))
 		return 0;
 	return dev_of(st.st_rdev);
 }
@@ -149,7 +177,7 @@ static int take_holder(void *data, const struct mount_entry *mount)
 
 	if (len >= search->len && !strncmp(search->path, mount->point, len) &&
 	    (search->path[len] == '/' || !search->path[len])) {
-		search->disk = mount_disk(mount);
+		search->disk = mount_disk(mount->dev, mount->source);
 		search->len = len;
 	}
 	return 0;
@@ -162,33 +190,6 @@ u32 mounts_disk_under(const char *path)
 	return mounts_each(take_holder, &search) ? 0 : search.disk;
 }
 
-struct mount_search {
-	u64 id;
-	u32 disk;
-};
-
-static int take_mount(void *data, const struct mount_entry *mount)
-{
-	struct mount_search *search = data;
-
-	if (mount->id != search->id)
-		return 0;
-	search->disk = mount_disk(mount);
-	return 1;
-}
-
-u32 mounts_disk_of(const char *path)
-{
-	struct mount_search search = { 0 };
-	struct statx st;
-
-	if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &st) || !(st.stx_mask & STATX_MNT_ID))
-		return 0;
-	search.id = st.stx_mnt_id;
-	mounts_each(take_mount, &search);
-	return search.disk;
-}
-
 static int take_cgroup(void *point, const struct mount_entry *mount)
 {
 	return !strcmp(mount->type, "cgroup2") && snprintf(point, PATH_MAX, "%s", mount->point);
@@ -199,31 +200,4 @@ const char *cgroup_mount_point(void)
 	static char point[PATH_MAX];
 
 	return mounts_each(take_cgroup, point) > 0 ? point : NULL;
-}
-
-int cgroup_find(const char *typed, u64 *id)
-{
-	const char *point = cgroup_mount_point();
-	char path[2 * PATH_MAX], probe[sizeof(path) + 32];
-	struct stat st;
-
-	if (!point)
-		return fail(
-			"--cgroup needs cgroup version 2, which is not mounted; mount it, or filter by --pid");
-	if (typed[0] == '/' && is_on(typed, CGROUP2_SUPER_MAGIC))
-		snprintf(path, sizeof(path), "%s", typed);
-	else
-		snprintf(path, sizeof(path), "%s/%s", point, typed + strspn(typed, "/"));
-	if (stat(path, &st) || !S_ISDIR(st.st_mode) || !is_on(path, CGROUP2_SUPER_MAGIC))
-		return fail("no cgroup '%s' in %s; /proc/PID/cgroup names the cgroup of a process",
-			    typed, point);
-
-	/* Otherwise its I/O is charged to an ancestor, and the filter would hide all of it. */
-	snprintf(probe, sizeof(probe), "%s/io.stat", path);
-	if (access(probe, F_OK))
-		return fail(
-			"the kernel does not charge I/O to cgroup '%s'; write +io to cgroup.subtree_control in each cgroup above it, or set IOAccounting=yes on its systemd unit",
-			typed);
-	*id = st.st_ino;
-	return 0;
 }

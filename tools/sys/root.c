@@ -14,12 +14,60 @@
 #define PROC_PATH_SIZE 48
 /* openat2() gives up when a rename or a mount races with it. */
 #define OPEN_TRIES 8
+/* As the kernel's. */
+#define LINKS_MAX 40
+
+bool is_same_file(const char *one, const char *other)
+{
+	struct stat first, second;
+
+	return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
 
 static void read_link(const char *link, char *path)
 {
 	ssize_t len = readlink(link, path, PATH_MAX - 1);
 
 	path[len < 0 ? 0 : len] = '\0';
+}
+
+const char *path_from_our_root(u32 pid, const char *path, char to[PROC_ROOT_PATH_MAX])
+{
+	if (pid)
+		snprintf(to, PROC_ROOT_PATH_MAX, "/proc/%u/root%s", pid, *path ? path : "/");
+	else
+		snprintf(to, PROC_ROOT_PATH_MAX, "%s", *path ? path : "/");
+	return to;
+}
+
+void path_follow(u32 pid, const char *path, char to[PATH_MAX])
+{
+	char left[2 * PATH_MAX], target[2 * PATH_MAX], whole[PROC_ROOT_PATH_MAX];
+	unsigned int links = 0;
+	size_t len = 0;
+
+	*to = '\0';
+	snprintf(left, sizeof(left), "%s", path);
+	for (char *at = left; *(at += strspn(at, "/"));) {
+		size_t part = strcspn(at, "/");
+
+		if (len + 1 + part >= PATH_MAX)
+			break;
+		snprintf(to + len, PATH_MAX - len, "/%.*s", (int)part, at);
+		at += part;
+		read_link(path_from_our_root(pid, to, whole), target);
+		if (!strcmp(to + len, "/..")) {
+			len = len ? (char *)memrchr(to, '/', len) - to : 0;
+		} else if (*target && links++ < LINKS_MAX) {
+			len = *target == '/' ? 0 : len;
+			snprintf(target + strlen(target), PATH_MAX, "%s", at);
+			at = memcpy(left, target, strlen(target) + 1);
+		} else if (strcmp(to + len, "/.") != 0) {
+			len += 1 + part;
+		}
+		to[len] = '\0';
+	}
 }
 
 static void read_target_link(const struct fs_root *root, const char *link, char *path)
@@ -59,11 +107,7 @@ void fs_root_deinit(struct fs_root *root)
 
 const char *fs_root_strip(const struct fs_root *root, const char *path)
 {
-	size_t len = strlen(root->prefix);
-
-	if (strncmp(path, root->prefix, len) != 0 || (path[len] && path[len] != '/'))
-		return path;
-	return path + len;
+	return path_under(path, root->prefix) ?: path;
 }
 
 static int fs_root_open(const struct fs_root *root, const char *path, int flags)

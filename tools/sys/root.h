@@ -5,8 +5,27 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <string.h>
 
 #include "base/base.h"
+
+/* Returns what follows @folder in @path, or NULL if it is not in there. The root is "". */
+static inline const char *path_under(const char *path, const char *folder)
+{
+	size_t len = strlen(folder);
+
+	return !strncmp(path, folder, len) && (!path[len] || path[len] == '/') ? path + len : NULL;
+}
+
+#define PROC_ROOT_PATH_MAX (PATH_MAX + 32)
+
+/* These take an absolute @path as the process @pid, or for 0 the tool, sees it. This returns @to. */
+const char *path_from_our_root(u32 pid, const char *path, char to[PROC_ROOT_PATH_MAX]);
+/* As realpath(), but what is not there yet is left as it is. The root is "". */
+void path_follow(u32 pid, const char *path, char to[PATH_MAX]);
+
+/* False also if one of them is not there. */
+bool is_same_file(const char *one, const char *other);
 
 struct fs_root {
 	int fd;		       /* or -1 for the tool's own root */

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <errno.h>
 #include <linux/iotrace.h>
 #include <linux/iotrace_record.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "sys/root.h"
 #include "sys/tasks.h"
 
 /* The kernel gives the initial PID namespace this inode number. */
@@ -63,25 +68,86 @@ void tasks_say_blocker(u32 blocker)
 		    task_describe(blocker).text);
 }
 
+bool tasks_proc_is_ours(void)
+{
+	char link[16] = "";
+
+	return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	       strtol(link, NULL, 10) == getpid();
+}
+
+/* These go by our PID namespace, as the module does, even where /proc is another's. */
+static bool is_thread(u32 tid)
+{
+	return !kill((pid_t)tid, 0) || errno != ESRCH;
+}
+
+static bool is_process(u32 pid)
+{
+	return !tgkill((pid_t)pid, (pid_t)pid, 0) || errno != ESRCH;
+}
+
 int tasks_check(const u32 *pids, size_t nr_pids, const u32 *tids, size_t nr_tids)
 {
+	const char *where = tasks_are_the_hosts() ? "" : " in this PID namespace";
 	u32 pid;
 
-	if ((nr_pids || nr_tids) && !tasks_are_the_hosts())
-		return fail(
-			"--pid and --tid take the host's numbers, and this is another PID namespace; run on the host, or filter by --cgroup or --comm");
 	for (size_t i = 0; i < nr_pids; i++) {
-		if (!task_status(pids[i], "Tgid:", &pid))
-			return fail("no process %u; see ps, or filter by name with --comm",
-				    pids[i]);
-		if (pid != pids[i])
+		if (is_process(pids[i]))
+			continue;
+		if (tasks_proc_is_ours() && task_status(pids[i], "Tgid:", &pid))
 			return fail("%u is a thread of process %u; use --tid %u, or --pid %u",
 				    pids[i], pid, pids[i], pid);
+		return fail("no process %u%s; see ps, or filter by name with --comm", pids[i],
+			    where);
 	}
 	for (size_t i = 0; i < nr_tids; i++)
-		if (!task_status(tids[i], "Tgid:", &pid))
-			return fail("no thread %u; see 'ps -eL'", tids[i]);
+		if (!is_thread(tids[i]))
+			return fail("no thread %u%s; see 'ps -eL'", tids[i], where);
 	return 0;
+}
+
+int tasks_each_other_namespace(int (*each)(void *data, u32 pid), void *data)
+{
+	DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+	size_t count = 0;
+	u64 *seen = NULL, pid;
+	struct stat ours, st;
+	char path[48];
+	int ret = 0;
+
+	if (!proc)
+		return 0;
+	if (stat("/proc/self/ns/mnt", &ours))
+		ours.st_ino = 0;
+	while (!ret && (entry = readdir(proc))) {
+		bool is_new = parse_u64(entry->d_name, &pid) &&
+			      snprintf(path, sizeof(path), "/proc/%llu/ns/mnt", pid) &&
+			      !stat(path, &st) && st.st_ino != ours.st_ino;
+
+		for (size_t i = 0; is_new && i < count; i++)
+			is_new = seen[i] != st.st_ino;
+		if (is_new)
+			ret = array_add(&seen, &count, &(u64){ st.st_ino }, sizeof(*seen)) ?:
+				      each(data, pid);
+	}
+	closedir(proc);
+	free(seen);
+	return ret;
+}
+
+u32 tasks_root_in(const char *path, const char **rest)
+{
+	char namespace[48], *end;
+	u64 pid;
+
+	if (strncmp(path, "/proc/", 6) != 0)
+		return 0;
+	pid = strtoull(path + 6, &end, 10);
+	*rest = path_under(end, "/root");
+	snprintf(namespace, sizeof(namespace), "/proc/%llu/ns/mnt", pid);
+	return *rest && pid < PID_LIMIT && !is_same_file(namespace, "/proc/self/ns/mnt") ? pid : 0;
 }
 
 static int compare_pids(const void *a, const void *b)

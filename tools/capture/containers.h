@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tells a stream which cgroups are containers', and what a container calls a file. */
+#ifndef CAPTURE_CONTAINERS_H
+#define CAPTURE_CONTAINERS_H
+
+#include "event/stream.h"
+
+struct watched_cgroup;
+struct inner_path;
+
+/* Zero it, then set the stream. */
+struct containers {
+	struct stream *stream;
+
+	struct watched_cgroup *cgroups;
+	struct watched_cgroup *last; /* that was asked for */
+	struct inner_path *paths;    /* a cache */
+	size_t bytes;		     /* of the cgroups' views */
+	u64 views;		     /* how many there have been */
+};
+
+/* Call before each batch of records. A runtime's files can appear after its first I/O. */
+int containers_prepare(struct containers *containers);
+/* Call after each CGROUP has been put. */
+int containers_put(struct containers *containers, u64 cgroup);
+/* Call before @io is put. *@name gets the ID of a NAME for its container_file, or 0. */
+int containers_see(struct containers *containers, const struct iotrace_rec_io *io, u64 *name);
+void containers_deinit(struct containers *containers);
+
+#endif
