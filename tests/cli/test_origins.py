@@ -292,6 +292,11 @@ class Exports(OriginCase):
                           for line in self.export("folded", HELD, *STACK).splitlines()],
                          ["sda write 351210000", "vg-db write 5000000"])
 
+    def test_folded_splits_a_shared_io(self):
+        lines = self.export("folded", SHARED, flags=("--by", "bytes")).splitlines()
+        self.assertEqual({line.split(";")[0]: int(line.split()[-1]) for line in lines},
+                         {"a": 2048, "b": 4096, "[unknown]": 2048})
+
     def test_uftrace_has_the_top_under_its_process(self):
         self.export("uftrace", *STACK, io(500_000, pid=90, tid=93, comm=b"bio_aof", dev=NVME,
                                           process=b"redis-server"), flags=("-o", "uftrace.data"))

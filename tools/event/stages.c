@@ -265,6 +265,19 @@ static noinline int put_narrowed_io(struct stream *stream, const struct iotrace_
 	return stream_enter(stream, STAGE_NOTES, &kept->io.rec);
 }
 
+/* Returns as a stage does. The filter may have put another share at the head of the row. */
+static int pass_kept(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec *recast = stream->filter->recast;
+
+	if ((kind == KIND_IO || kind == KIND_WAITING) && !stream->filter->all_disks &&
+	    io_is_beneath((const void *)rec))
+		return put_narrowed_io(stream, (const void *)(recast ?: rec)) ?: STAGE_TAKEN;
+	if (!recast)
+		return 0;
+	return stream_enter(stream, STAGE_NOTES, recast) ?: STAGE_TAKEN;
+}
+
 int stage_filter(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
 	enum filter_result result;
@@ -274,11 +287,8 @@ int stage_filter(struct stream *stream, enum record_kind kind, const struct iotr
 	if (!is_in_range(stream, kind, rec))
 		return STAGE_TAKEN;
 	result = filter_record(stream->filter, &stream->context, rec);
-	if (result == FILTER_KEEP && (kind == KIND_IO || kind == KIND_WAITING) &&
-	    !stream->filter->all_disks && io_is_beneath((const void *)rec))
-		return put_narrowed_io(stream, (const void *)rec) ?: STAGE_TAKEN;
 	if (result == FILTER_KEEP)
-		return 0;
+		return pass_kept(stream, kind, rec);
 	if (kind_class(kind) == CLASS_EVENT) {
 		stream->totals.filtered += result != FILTER_OTHER_DISK;
 		stream->totals.hidden += result == FILTER_HIDE;
