@@ -219,6 +219,70 @@ class Spelling(NotesCase):
             self.refused(1, pattern, "replay", self.sample, "--notes", name, "-o", "rows")
 
 
+class Steps(NotesCase):
+    """The trace lasts 10 s, and has an I/O in sector N at N s."""
+
+    def stepped(self, *steps):
+        """A step is the second at which it comes, how far the clock is off, and the zone."""
+        clocks = {second: [rec.record(rec.CLOCK, START_NS + second * 10**9, utc_offset=zone,
+                                      wall_ns=WALL_NS + (second + off) * 10**9)]
+                  for second, off, zone in steps}
+        return self.file(rec.write([head(), *([io(n * 10**6, sector=n), *clocks.get(n, [])]
+                                              for n in range(1, 10)), end(9)]))
+
+    def places(self, source, *times, **options):
+        """Returns the second at which each is shown, and the warnings."""
+        lines = (f"{each if isinstance(each, str) else f'{WALL_NS // 10**9 + each:.6f}'} n{n}\n"
+                 for n, each in enumerate(times))
+        done = self.tool("replay", source, "--format", "json", *self.notes("".join(lines)),
+                         **options)
+        shown = sorted((each["text"], (each["time_ns"] - START_NS) / 10**9)
+                       for each in map(json.loads, done.stdout.splitlines())
+                       if each["type"] == "note")
+        return [second for _, second in shown], re.findall(".*clock.*", done.stderr)
+
+    def test_forward(self):
+        path = self.stepped((4, 3600, 3600))
+        self.assertEqual(self.places(path, 2.5, 1800, 3603.875, 3606.5, "+7"),
+                         ([2.5, 4, 3.875, 6.5, 7], []))
+        with open(path) as file:
+            self.assertEqual(self.places("-", 2.5, 3606.5, stdin=file), ([2.5, 6.5], []))
+
+    def test_back_to_before_the_trace(self):
+        path = self.stepped((4, -3, 3600), (6, -3600, 3600))
+        self.assertEqual(self.places(path, 0.5, -3592.5), ([0.5, 7.5], []))
+        with open(path) as file:
+            self.assertIn("not a pipe", self.places("-", -3592.5, stdin=file)[1][0])
+
+    def test_a_time_that_comes_twice_goes_by_the_order_of_the_lines(self):
+        path = self.stepped((5, -2, 3600))
+        self.assertEqual(self.places(path, 3.5, 4.5, 3.25, 4.75, 6),
+                         ([3.5, 4.5, 5.25, 6.75, 8], []))
+        path = self.stepped((2, -4, 3600))
+        self.assertEqual(self.places(path, -1.5, 1, -1.5), ([-1.5, 1, 2.5], []))
+
+    def test_a_time_that_stays_in_doubt_is_told_of(self):
+        places, (warning,) = self.places(self.stepped((5, -2, 3600)), 3.5)
+        self.assertEqual(places, [3.5])
+        self.assertRegex(warning, r"notes:1: .* again at \+5500.000ms")
+
+    def test_summer_time(self):
+        self.assertEqual(self.places(self.stepped((4, 0, 7200)), "2023-11-14 23:13:22",
+                                     "2023-11-15 00:13:26", "2023-11-14T22:13:27Z"),
+                         ([2, 6, 7], []))
+
+    def test_from_and_to(self):
+        def between(first, last):
+            return "--from", str(WALL_NS // 10**9 + first), "--to", str(WALL_NS // 10**9 + last)
+
+        self.assertEqual(self.sectors(self.stepped((4, 3600, 0)), *between(3, 3606)), [3, 4, 5, 6])
+        path = self.stepped((4, -3600, 0))
+        self.assertEqual(self.sectors(path, *between(-3594, -3593)), [6, 7])
+        self.assertEqual(self.sectors(path, *between(1, 2)), [1, 2])
+        with open(path) as file:
+            self.assertIn("not a pipe", self.tool("replay", "-", *between(1, 2), stdin=file).stderr)
+
+
 class Colour(NotesCase):
     def test_every_spelling(self):
         for escape in "\033", r"\033", r"\x1b", r"\x1B", r"\e":

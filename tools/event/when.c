@@ -257,18 +257,3 @@ const char *when_parse(const char *text, struct when *when)
 		return parse_on_date(text, year, month, day, when);
 	return parse_number(text, when);
 }
-
-bool when_resolve(const struct when *when, const struct record_begin *begin, s64 *ns)
-{
-	bool is_wall = when->clock == WHEN_UTC || when->clock == WHEN_LOCAL;
-	__int128 time = when->ns;
-
-	if (when->clock != WHEN_MONOTONIC)
-		time += begin->rec.time_ns;
-	if (is_wall)
-		time -= begin->wall_ns;
-	if (when->clock == WHEN_LOCAL)
-		time -= (__int128)begin->utc_offset * SECOND;
-	*ns = time > INT64_MAX ? INT64_MAX : time < INT64_MIN ? INT64_MIN : (s64)time;
-	return !is_wall || begin->wall_ns;
-}

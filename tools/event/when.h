@@ -35,10 +35,5 @@ static inline bool when_is_wall(const struct when *when)
 
 /* Returns what follows the moment that @text begins with, or NULL. */
 const char *when_parse(const char *text, struct when *when);
-/*
- * Gives it in CLOCK_MONOTONIC, which is negative before the machine's boot. False if that
- * takes the wall clock, and @begin lacks it.
- */
-bool when_resolve(const struct when *when, const struct record_begin *begin, s64 *ns);
 
 #endif
