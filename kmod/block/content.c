@@ -2,32 +2,29 @@
 /*
  * A page of the page cache names its file. The pages of direct I/O are the user's
  * buffer, and may be another file's. So a task has an entry in the table of tasks
- * while it works through an extent, and each bio that it submits gets an entry in flight with
- * the file, until it is issued. That uses the fields of an I/O, and is never listed.
+ * while it works through an extent.
  */
 #include <linux/iomap.h>
+#include <linux/jhash.h>
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 
+#include "block/above.h"
 #include "block/content.h"
 #include "block/request.h"
-#include "compat/block.h"
+#include "block/source.h"
 #include "compat/fs.h"
-#include "compat/mm.h"
-#include "core/filter.h"
+#include "core/owners.h"
 #include "core/tasks.h"
+#include "fs/call.h"
+#include "fs/dirty.h"
+#include "fs/journal.h"
 #include "fs/path.h"
-#include "fs/writeback_owner.h"
 
-/* jbd2 and XFS write their journals with these flags, and nothing else. */
+/* jbd2 and XFS write their journals with these flags, as md does its superblock. */
 #define JOURNAL_FLAGS (REQ_META | REQ_SYNC | REQ_IDLE)
-
-struct content {
-	struct inode *inode; /* of the page cache; content_name() makes file of it */
-	u64 file;
-	u64 offset;
-	enum iotrace_content kind;
-	bool has_offset;
-};
+/* 32 MiB of small pages: twice what a file system puts in one bio. */
+#define CONTENT_MAX_FOLIOS 8192
 
 /* The extent of a file for which a task is submitting direct I/O. */
 struct content_extent {
@@ -35,94 +32,200 @@ struct content_extent {
 	u64 offset;
 	u64 sector;
 	u64 sectors;
-	dev_t dev;
+	const struct blk_plug *plug; /* tells this call from a later one, if its end was not seen */
+	dev_t dev;		     /* 0 if the file system maps its addresses once more */
+	dev_t log;		     /* the file system, if it is XFS */
 };
 
 static_assert(sizeof(struct content_extent) <= IOTRACE_TASK_DATA_SIZE);
 
-/* The first page of @bio, if the bio is how that page is being filled or written back. */
-static struct folio *content_folio(struct bio *bio)
+static struct iotrace_parts *content_scratch(struct iotrace_trace *trace)
 {
-	struct folio *folio;
+	struct iotrace_parts *parts = &this_cpu_ptr(iotrace_block(trace)->scratch)->of_bio;
 
-	if (!bio_has_data(bio) || !bio->bi_io_vec)
-		return NULL;
-	folio = page_folio(bio_page(bio));
+	parts->count = 0;
+	return parts;
+}
+
+/* Whether @bio is how @folio is being filled or written back. */
+static bool content_moves(struct bio *bio, struct folio *folio)
+{
 	if (bio_op(bio) == REQ_OP_READ)
-		return folio_test_locked(folio) && !folio_test_uptodate(folio) ? folio : NULL;
+		return folio_test_locked(folio) && !folio_test_uptodate(folio);
 	/* A direct write has REQ_IDLE, and its buffer may happen to be under writeback too. */
-	if (bio_op(bio) == REQ_OP_WRITE && !(bio->bi_opf & REQ_IDLE))
-		return folio_test_writeback(folio) || iotrace_bio_is_made_up(bio) ? folio : NULL;
-	return NULL;
+	return !(bio->bi_opf & REQ_IDLE) &&
+	       (folio_test_writeback(folio) || iotrace_bio_is_made_up(bio));
 }
 
-struct inode *iotrace_content_cached(struct bio *bio, u64 *offset)
+/* The inode whose page cache @bio reads or writes in @folio, or NULL. */
+static struct inode *content_inode(struct bio *bio, struct folio *folio)
 {
-	struct folio *folio = bio->bi_opf & REQ_META ? NULL : content_folio(bio);
-	struct address_space *mapping = folio ? folio_mapping(folio) : NULL;
+	struct address_space *mapping = content_moves(bio, folio) ? folio_mapping(folio) : NULL;
 
-	if (!mapping || folio_test_swapbacked(folio))
-		return NULL;
-	*offset = folio_pos(folio) + folio_page_idx(folio, bio_page(bio)) * PAGE_SIZE +
-		  bio_offset(bio);
-	return mapping->host;
+	return mapping && !folio_test_swapbacked(folio) ? mapping->host : NULL;
 }
 
-static u64 content_name(struct iotrace_trace *trace, struct content *content)
+static bool content_has_pages(struct bio *bio)
 {
-	struct inode *inode = content->inode;
-
-	/* An unmount, or a want of memory, drops a file's dentries before its dirty pages. */
-	if (inode && !content->file && hlist_empty(&inode->i_dentry))
-		content->file = iotrace_writeback_owner_name(trace, inode);
-	if (inode && !content->file)
-		content->file = iotrace_path_name(trace, inode);
-	return content->file;
+	return bio_has_data(bio) && bio->bi_io_vec &&
+	       (bio_op(bio) == REQ_OP_READ || bio_op(bio) == REQ_OP_WRITE ||
+		bio_op(bio) == REQ_OP_ZONE_APPEND);
 }
 
-static struct iotrace_inflight_entry *content_find(struct iotrace_trace *trace, struct bio *bio)
+static size_t content_offset_in(struct folio *folio, struct bio *bio, struct bvec_iter iter)
 {
-	return iotrace_inflight_find(iotrace_inflight(trace), iotrace_key(bio, IOTRACE_KEY_DIRECT));
+	return folio_page_idx(folio, bio_iter_page(bio, iter)) * PAGE_SIZE +
+	       bio_iter_offset(bio, iter);
 }
 
-static void content_forget(struct iotrace_trace *trace, struct bio *bio)
+static enum iotrace_content content_kind(struct bio *bio, struct inode *inode)
 {
-	struct iotrace_inflight_entry *entry = content_find(trace, bio);
-
-	if (entry)
-		iotrace_inflight_release(iotrace_inflight(trace), entry);
+	if (bio->bi_opf & REQ_META)
+		return IOTRACE_CONTENT_METADATA;
+	if (!inode || S_ISBLK(inode->i_mode))
+		return IOTRACE_CONTENT_UNKNOWN;
+	return iotrace_path_is_file(inode) ? IOTRACE_CONTENT_FILE : IOTRACE_CONTENT_METADATA;
 }
 
-static struct iotrace_inflight_entry *content_claim(struct iotrace_trace *trace, struct bio *bio)
+/* Adds @bytes that stand for @count pages from @index. @bio, if any, has a cgroup to fall back on. */
+static void content_add_dirty(struct iotrace_trace *trace, struct iotrace_parts *parts,
+			      struct iotrace_dirty_walk *walk, struct iotrace_part *part,
+			      pgoff_t index, unsigned int count, struct bio *bio)
 {
-	struct iotrace_inflight_entry *entry;
+	struct super_block *sb = walk->inode->i_sb;
+	u32 owner = iotrace_dirty_take(trace, walk, index, count);
 
-	entry = iotrace_inflight_claim(iotrace_inflight(trace),
-				       iotrace_key(bio, IOTRACE_KEY_DIRECT));
-	if (!entry)
-		iotrace_count(trace, context_lost);
-	return entry;
+	if (owner == IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN) && part->owner != owner)
+		iotrace_count(trace, owners_lost);
+	if (owner != part->owner && (owner & IOTRACE_OWNER_LISTED) &&
+	    S_ISREG(walk->inode->i_mode) &&
+	    (sb->s_magic == XFS_SUPER_MAGIC ||
+	     (sb->s_magic == EXT4_SUPER_MAGIC && (current->flags & PF_WQ_WORKER))))
+		iotrace_journal_note(trace, sb->s_dev, owner);
+	part->owner = owner;
+	if (!(owner & IOTRACE_OWNER_LISTED))
+		owner = iotrace_owner_unknown(trace, IOTRACE_OWNER_WHY(owner), bio);
+	if (part->content == IOTRACE_CONTENT_FILE && (owner & IOTRACE_OWNER_KEPT) && !part->file)
+		part->file = iotrace_dirty_name(trace, walk);
+	iotrace_parts_append(parts, &(struct iotrace_part){
+					    .file = owner & IOTRACE_OWNER_KEPT ? part->file : 0,
+					    .owner = owner,
+					    .bytes = part->bytes,
+					    .content = part->content,
+					    .via = IOTRACE_VIA_WRITEBACK,
+				    });
+}
+
+/* A part for each run of @bio's pages. Its first is one of the page cache. */
+static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct iotrace_parts *parts = content_scratch(trace);
+	unsigned int left = CONTENT_MAX_FOLIOS;
+	struct iotrace_dirty_walk walk = {};
+	struct bvec_iter iter = bio->bi_iter;
+	struct iotrace_part part = {};
+
+	while (iter.bi_size) {
+		struct folio *folio = page_folio(bio_iter_page(bio, iter));
+		struct inode *inode = left ? content_inode(bio, folio) : NULL;
+		size_t offset = content_offset_in(folio, bio, iter);
+		u32 bytes = min_t(size_t, mp_bvec_iter_len(bio->bi_io_vec, iter),
+				  folio_size(folio) - offset);
+
+		if (!inode || !bytes) {
+			part = (struct iotrace_part){ .bytes = iter.bi_size };
+			part.owner = iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_PASSED_ON, bio);
+			iotrace_parts_append(parts, &part);
+			break;
+		}
+		if (inode != walk.inode) {
+			iotrace_dirty_begin(trace, &walk, inode);
+			part = (struct iotrace_part){ .content = content_kind(bio, inode) };
+		}
+		part.bytes = bytes;
+		/* A page that is written in pieces counts with its first. */
+		content_add_dirty(trace, parts, &walk, &part,
+				  (folio_pos(folio) + offset) >> PAGE_SHIFT,
+				  PFN_UP(offset + bytes) - PFN_UP(offset), bio);
+		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
+		left--;
+	}
+	return parts;
+}
+
+void iotrace_content_pass(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct inode *inode = NULL;
+
+	if (content_has_pages(bio) && op_is_write(bio_op(bio)))
+		inode = content_inode(bio, page_folio(bio_page(bio)));
+	/* Only a file system of several devices is followed where one of them is not. */
+	if (inode && !inode->i_sb->s_bdev && iotrace_path_has_disks(inode->i_sb))
+		content_walk(trace, bio);
+}
+
+/* Pages are reused, so the key takes in some of the compressed data as well. 0 if there is none. */
+static u64 content_compressed_key(struct page *page)
+{
+	u64 word;
+
+	if (get_kernel_nofault(word, (u64 *)page_address(page) + 2))
+		return 0;
+	return (unsigned long)page ^ word;
+}
+
+void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, pgoff_t index,
+			      unsigned int count, struct page *first, u32 bytes)
+{
+	struct iotrace_part part = { .content = IOTRACE_CONTENT_FILE };
+	struct iotrace_parts *parts = content_scratch(trace);
+	u64 key = content_compressed_key(first);
+	struct iotrace_dirty_walk walk;
+
+	iotrace_dirty_begin(trace, &walk, inode);
+	for (; count; count--, index++, bytes -= part.bytes) {
+		part.bytes = bytes / count;
+		content_add_dirty(trace, parts, &walk, &part, index, 1, NULL);
+	}
+	if (key && parts->count)
+		iotrace_parts_keep(trace, parts, key);
+}
+
+static noinline bool content_find_compressed(struct iotrace_trace *trace, struct iotrace_load *load,
+					     struct bio *bio)
+{
+	u64 key = content_compressed_key(bio->bi_io_vec[0].bv_page);
+
+	if (!key || !iotrace_parts_exist(trace, key))
+		return false;
+	load->list = key;
+	load->skip = iotrace_above_vector_skip(bio->bi_io_vec, &bio->bi_iter);
+	return true;
 }
 
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,
 				  const struct iomap *extent)
 {
+	struct super_block *sb = inode->i_sb;
 	struct content_extent *kept;
 	unsigned long flags;
 
-	/* A file system with no device of its own maps its addresses once more. */
-	if (!READ_ONCE(trace->running) || !S_ISREG(inode->i_mode) || !inode->i_sb->s_bdev ||
-	    !extent->bdev || extent->addr == IOMAP_NULL_ADDR)
+	if (!S_ISREG(inode->i_mode) || !extent->bdev || extent->addr == IOMAP_NULL_ADDR ||
+	    !iotrace_path_may_be_traced(trace, sb))
 		return;
 	local_irq_save(flags);
 	kept = iotrace_task_claim(trace, current, IOTRACE_BLOCK_SOURCE);
-	if (kept) {
-		kept->file = iotrace_path_name(trace, inode);
-		kept->offset = extent->offset;
-		kept->sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT);
-		kept->sectors = extent->length >> SECTOR_SHIFT;
-		kept->dev = disk_devt(extent->bdev->bd_disk);
-	}
+	if (kept)
+		*kept = (struct content_extent){
+			.file = iotrace_owner_may_be_kept(trace) ? iotrace_path_name(trace, inode) :
+								   0,
+			.offset = extent->offset,
+			.sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT),
+			.sectors = extent->length >> SECTOR_SHIFT,
+			.plug = current->plug,
+			.dev = sb->s_bdev ? disk_devt(extent->bdev->bd_disk) : 0,
+			.log = sb->s_magic == XFS_SUPER_MAGIC ? sb->s_dev : 0,
+		};
 	local_irq_restore(flags);
 }
 
@@ -135,179 +238,144 @@ void iotrace_content_leave_extent(struct iotrace_trace *trace)
 	local_irq_restore(flags);
 }
 
-/* Whether a stacked device is passing on what it was just given: a clone, or to an NVMe path. */
-static bool content_is_handed_down(struct bio *bio)
-{
-	return current->bio_list &&
-	       (bio_flagged(bio, BIO_CLONED) || (iotrace_bio_disk(bio)->flags & GENHD_FL_HIDDEN));
-}
-
-static struct content content_direct(struct iotrace_trace *trace, struct bio *bio)
+/* Returns the extent that @bio is a part of, or NULL. */
+static struct content_extent *content_direct(struct iotrace_trace *trace,
+					     struct iotrace_bio_origin *origin, struct bio *bio)
 {
 	struct content_extent *extent = iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE);
-	struct content content = {};
 	u64 sectors;
 
-	if (!extent || !iotrace_bio_disk(bio))
-		return content;
+	if (!extent || extent->plug != current->plug || current->bio_list)
+		return NULL;
+	if (!extent->dev)
+		return extent->plug ? extent : NULL;
 	sectors = bio->bi_iter.bi_sector - extent->sector;
-	content.has_offset = disk_devt(iotrace_bio_disk(bio)) == extent->dev &&
-			     sectors < extent->sectors;
-	if (content.has_offset || content_is_handed_down(bio)) {
-		content.kind = IOTRACE_CONTENT_FILE;
-		content.file = extent->file;
-		content.offset = extent->offset + (sectors << SECTOR_SHIFT);
-	}
-	return content;
+	if (disk_devt(iotrace_bio_disk(bio)) != extent->dev || sectors >= extent->sectors)
+		return NULL;
+	origin->offset = extent->offset + (sectors << SECTOR_SHIFT);
+	origin->has_offset = true;
+	return extent;
 }
 
-/* What can be told from @bio alone. */
-static struct content content_inspect(struct bio *bio)
+/* md has a pool of bios of its own. jbd2 uses the common one, and XFS that or none. */
+static bool content_is_journal(struct bio *bio, bool is_submitter)
 {
-	struct content content = {};
-	struct inode *inode = iotrace_content_cached(bio, &content.offset);
-	struct folio *folio;
-
-	if (inode && S_ISREG(inode->i_mode)) {
-		content.kind = IOTRACE_CONTENT_FILE;
-		content.inode = inode;
-		content.has_offset = true;
-	} else if (bio->bi_opf & REQ_META) {
-		bool journal = (bio->bi_opf & JOURNAL_FLAGS) == JOURNAL_FLAGS;
-
-		content.kind = journal ? IOTRACE_CONTENT_JOURNAL : IOTRACE_CONTENT_METADATA;
-	} else if (!inode) {
-		folio = content_folio(bio);
-		if (folio && folio_test_swapbacked(folio))
-			content.kind = IOTRACE_CONTENT_SWAP;
-	}
-	return content;
+	if (bio_op(bio) != REQ_OP_WRITE || (bio->bi_pool && bio->bi_pool != &fs_bio_set))
+		return false;
+	return (bio->bi_opf & JOURNAL_FLAGS) == JOURNAL_FLAGS ||
+	       (!IOTRACE_JOURNAL_HAS_FLAGS && is_submitter && iotrace_is_journal_thread());
 }
 
-/* In the submitter. With @keep, leaves what only the submitter can tell for the issue. */
-static struct content content_submit(struct iotrace_trace *trace, struct bio *bio, bool keep)
+/* A commit has a bio for each block, so their list is known by what it holds. */
+static noinline void content_share_journal(struct iotrace_trace *trace, struct iotrace_load *load,
+					   struct bio *bio)
 {
-	struct content content = content_inspect(bio);
-	struct iotrace_inflight_entry *entry;
+	struct iotrace_parts *parts = content_scratch(trace);
+	u32 owners[IOTRACE_JOURNAL_OWNERS];
+	unsigned int count, i;
 
-	content_forget(trace, bio);
-	if (content.kind || !bio_has_data(bio))
-		return content;
-	if (iotrace_is_unflagged_journal() && bio_op(bio) == REQ_OP_WRITE)
-		content.kind = IOTRACE_CONTENT_JOURNAL;
-	else
-		content = content_direct(trace, bio);
-	entry = content.kind && keep ? content_claim(trace, bio) : NULL;
-	if (entry) {
-		entry->io.sector = bio->bi_iter.bi_sector;
-		entry->has_extent = content.has_offset;
-		entry->detail.content = content.kind;
-		entry->detail.file = content.file;
-		entry->detail.offset = content.offset;
-	}
-	return content;
-}
-
-static void content_set(struct iotrace_trace *trace, struct iotrace_detail *detail,
-			struct content *content)
-{
-	detail->content = content->kind;
-	detail->file = content_name(trace, content);
-	detail->offset = content->has_offset ? content->offset : 0;
-	detail->flags &= ~IOTRACE_DETAIL_OFFSET;
-	detail->flags |= content->has_offset ? IOTRACE_DETAIL_OFFSET : 0;
-}
-
-void iotrace_content_begin(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			   struct bio *bio)
-{
-	bool is_current = !(entry->io.flags & IOTRACE_IO_NO_OWNER);
-	struct content content;
-
-	if (entry->io.op == IOTRACE_OP_PASSTHROUGH)
+	count = iotrace_journal_write(trace, iotrace_bio_dev(bio),
+				      page_address(bio_page(bio)) + bio_offset(bio),
+				      load->part.owner, owners);
+	if (!count)
 		return;
-	content = is_current ? content_submit(trace, bio, !(entry->io.flags & IOTRACE_IO_BIO)) :
-			       content_inspect(bio);
-	content_set(trace, &entry->detail, &content);
+	for (i = 0; i < count; i++)
+		iotrace_parts_append(parts, &(struct iotrace_part){
+						    .owner = owners[i],
+						    .content = IOTRACE_CONTENT_JOURNAL,
+						    .via = IOTRACE_VIA_JOURNAL,
+					    });
+	iotrace_parts_save(trace, parts,
+			   (u64)jhash2(owners, count, 0) << 32 | jhash2(owners, count, 1), load);
+	load->is_even = true;
 }
 
-void iotrace_content_merge(struct iotrace_trace *trace, struct bio *bio)
+/* What nothing but its own hook could have seen, and has not. */
+static bool content_is_unlinked(struct bio *bio)
 {
-	unsigned long flags;
+	return (current->flags & PF_KTHREAD) && !iotrace_is_loop_worker() &&
+	       (bio_flagged(bio, BIO_CLONED) || iotrace_is_crypt_thread());
+}
 
-	if (!in_task() || !iotrace_filter_disk(trace, disk_devt(iotrace_bio_disk(bio))))
+static u32 content_owner(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			 struct bio *bio, bool is_submitter)
+{
+	bool is_data = origin->load.part.content == IOTRACE_CONTENT_FILE;
+
+	if (likely(is_submitter && !content_is_unlinked(bio)))
+		return iotrace_owner_current(trace, bio, is_data ? &origin->above : NULL);
+	if (is_submitter)
+		return iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_PASSED_ON, bio);
+	if (!READ_ONCE(iotrace_block(trace)->origins.forgot))
+		return iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_BEFORE_TRACE, bio);
+	iotrace_count(trace, owners_lost);
+	return iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_FORGOTTEN, bio);
+}
+
+/* For a bio that is no writeback, and so has one owner, unless it is the journal's. */
+static void content_inspect_own(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+				struct bio *bio, struct inode *inode, bool is_submitter)
+{
+	struct iotrace_part *part = &origin->load.part;
+	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
+	bool in_task = is_submitter && iotrace_in_task(), is_open;
+	struct content_extent *extent = NULL;
+
+	is_open = in_task && !part->content && !inode && (is_flush || content_has_pages(bio));
+	extent = is_open && !is_flush ? content_direct(trace, origin, bio) : NULL;
+	if (extent)
+		part->content = IOTRACE_CONTENT_FILE;
+	part->owner = content_owner(trace, origin, bio, is_submitter);
+	if (part->content == IOTRACE_CONTENT_JOURNAL && in_task)
+		content_share_journal(trace, &origin->load, bio);
+	if (extent && extent->log && op_is_write(bio_op(bio)))
+		iotrace_journal_note(trace, extent->log, part->owner);
+	if (!(part->owner & IOTRACE_OWNER_KEPT))
 		return;
-	local_irq_save(flags);
-	if (iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE))
-		content_submit(trace, bio, true);
-	local_irq_restore(flags);
+	if (extent)
+		part->file = extent->file;
+	else if (inode && part->content == IOTRACE_CONTENT_FILE)
+		part->file = iotrace_path_name(trace, inode);
+	else if (is_open)
+		part->file =
+			iotrace_call_file(trace, iotrace_bio_disk(bio), op_is_write(bio_op(bio)));
+	if (part->file)
+		part->content = IOTRACE_CONTENT_FILE;
 }
 
-/* Takes what the submitter left for @bio. Without @wanted it only frees that. */
-static struct content content_take(struct iotrace_trace *trace, struct bio *bio, bool wanted)
+/* A loop device's worker has done this, or dirtied it, for the I/O of the devices above. */
+static noinline void content_set_above(struct iotrace_trace *trace,
+				       struct iotrace_bio_origin *origin)
 {
-	struct iotrace_inflight_entry *entry = content_find(trace, bio);
-	struct content content = {};
+	struct iotrace_owner owner;
 
-	if (entry && entry->io.sector == bio->bi_iter.bi_sector)
-		content = (struct content){ .file = entry->detail.file,
-					    .offset = entry->detail.offset,
-					    .kind = entry->detail.content,
-					    .has_offset = entry->has_extent };
-	if (entry)
-		iotrace_inflight_release(iotrace_inflight(trace), entry);
-	return content.kind || !wanted ? content : content_inspect(bio);
+	iotrace_owner_get(trace, origin->load.part.owner, &owner);
+	memcpy(origin->above_devs, owner.above_devs, sizeof(origin->above_devs));
 }
 
-static bool content_are_same(struct iotrace_trace *trace, struct content *a, struct content *b)
+void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			     struct bio *bio, bool is_submitter)
 {
-	if (a->inode && b->inode)
-		return a->inode == b->inode;
-	return a->kind == b->kind && content_name(trace, a) == content_name(trace, b);
-}
+	struct folio *folio = content_has_pages(bio) ? page_folio(bio_page(bio)) : NULL;
+	struct inode *inode = folio ? content_inode(bio, folio) : NULL;
+	bool writes = folio && op_is_write(bio_op(bio));
+	struct iotrace_load *load = &origin->load;
 
-/*
- * Takes the file and the offset from a request's first @bio. But if that has been merged in
- * front and is another file's, the owner keeps its own file, and this returns false.
- */
-static bool content_lead(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			 struct bio *bio, struct content *first)
-{
-	struct content own = { .file = entry->detail.file, .kind = entry->detail.content };
-	bool leads = (entry->io.flags & IOTRACE_IO_NO_START) ||
-		     entry->io.sector == bio->bi_iter.bi_sector ||
-		     content_are_same(trace, first, &own);
-
-	content_set(trace, &entry->detail, leads ? first : &own);
-	return leads;
-}
-
-/* Only the first file is named, so that a request of many small ones costs no more walks. */
-void iotrace_content_issue(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			   struct request *rq)
-{
-	bool wanted = entry && entry->filter_result == IOTRACE_KEEP && !entry->has_extent &&
-		      (entry->io.flags & IOTRACE_IO_DETAIL) && !blk_rq_is_passthrough(rq);
-	bool in_journal = wanted && !IOTRACE_JOURNAL_HAS_FLAGS &&
-			  entry->detail.content == IOTRACE_CONTENT_JOURNAL;
-	unsigned int left = IOTRACE_MAX_BIOS;
-	struct content first = {};
-	struct bio *bio;
-
-	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
-		struct content content = content_take(trace, bio, wanted);
-
-		if (!wanted)
-			continue;
-		/* A commit has a bio for each block: too many for the merged ones to get entries. */
-		if (in_journal && !content.kind)
-			content.kind = IOTRACE_CONTENT_JOURNAL;
-		if (bio == rq->bio) {
-			first = content;
-			wanted = content_lead(trace, entry, bio, &first);
-		} else {
-			wanted = content_are_same(trace, &first, &content);
-		}
-		entry->detail.flags |= wanted ? 0 : IOTRACE_DETAIL_SPANS;
+	load->part.content = folio ? content_kind(bio, inode) : IOTRACE_CONTENT_UNKNOWN;
+	if (load->part.content == IOTRACE_CONTENT_FILE) {
+		origin->offset = folio_pos(folio) + content_offset_in(folio, bio, bio->bi_iter);
+		origin->has_offset = true;
+	} else if (writes && !inode && content_is_journal(bio, is_submitter)) {
+		load->part.content = IOTRACE_CONTENT_JOURNAL;
+	} else if (folio && !inode && content_moves(bio, folio) && folio_test_swapbacked(folio)) {
+		load->part.content = IOTRACE_CONTENT_SWAP;
 	}
+
+	if (writes && inode)
+		iotrace_parts_save(trace, content_walk(trace, bio), 0, load);
+	else if (!writes || load->part.content || !(current->flags & PF_WQ_WORKER) ||
+		 !content_find_compressed(trace, load, bio))
+		content_inspect_own(trace, origin, bio, inode, is_submitter);
+	if (unlikely(load->part.owner & IOTRACE_OWNER_BENEATH))
+		content_set_above(trace, origin);
 }

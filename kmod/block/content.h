@@ -1,30 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds what an I/O reads or writes. Any context but NMI. No lock, and no guess. */
+/*
+ * Finds what a bio at the top of a stack reads or writes, and for whom.
+ * Any context but NMI. No lock, and no guess.
+ */
 #ifndef IOTRACE_BLOCK_CONTENT_H
 #define IOTRACE_BLOCK_CONTENT_H
 
-#include <linux/blk-mq.h>
-
-#include "block/source.h"
+#include "block/origin.h"
 
 struct iomap;
 
-/* With interrupts off. */
+/* These three with interrupts off. */
 
-/* The inode whose page cache @bio reads or writes, or NULL. RCU keeps its memory. */
-struct inode *iotrace_content_cached(struct bio *bio, u64 *offset);
-/* In the submitter, for the first bio of an I/O. */
-void iotrace_content_begin(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			   struct bio *bio);
-/* Again once the request has all its bios. With no @entry, frees what was kept for them. */
-void iotrace_content_issue(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			   struct request *rq);
+/* Fills in @origin's load and offset. Without @is_submitter, the current task says nothing. */
+void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			     struct bio *bio, bool is_submitter);
+/* For a bio that is not followed: its pages are no longer dirty. */
+void iotrace_content_pass(struct iotrace_trace *trace, struct bio *bio);
+/* @count pages of @inode from @index have been compressed into @bytes, which begin in @first. */
+void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, pgoff_t index,
+			      unsigned int count, struct page *first, u32 bytes);
 
-/* These run in the submitter, and turn interrupts off. */
-
-/* @bio joins a request that has begun. */
-void iotrace_content_merge(struct iotrace_trace *trace, struct bio *bio);
-/* Between the two, the task submits direct I/O for @extent of @inode. */
+/* Between these two, which turn interrupts off, the task submits direct I/O for @extent. */
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,
 				  const struct iomap *extent);
 void iotrace_content_leave_extent(struct iotrace_trace *trace);

@@ -127,7 +127,7 @@ static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *ex
 }
 
 /* A kprobe would miss chained bios, so both engines use these tracepoints. */
-static const struct iotrace_hook_point *const stacked_points[] = {
+static const struct iotrace_hook_point *const bio_points[] = {
 	&iotrace_tp_bio_queue,
 	&iotrace_tp_bio_complete,
 	&iotrace_tp_rq_complete_bios,
@@ -135,11 +135,7 @@ static const struct iotrace_hook_point *const stacked_points[] = {
 	NULL,
 };
 
-static const struct iotrace_hook_point *const file_points[] = {
-	&iotrace_tp_backmerge,
-	&iotrace_tp_frontmerge,
-	NULL,
-};
+static const struct iotrace_hook_point *const driver_points[] = { &iotrace_tp_nvme_complete, NULL };
 
 int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
@@ -152,11 +148,13 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	err = err ?: engine_choose(trace, extack);
 	if (err)
 		return err;
-	if (flags & IOTRACE_F_STACKED)
-		err = iotrace_hooks_attach(&trace->hooks, trace, stacked_points) ?:
-			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
+	err = iotrace_hooks_attach(&trace->hooks, trace, driver_points);
+	if (!err && (flags & (IOTRACE_F_STACKED | IOTRACE_F_FILES)))
+		err = iotrace_hooks_attach(&trace->hooks, trace, bio_points);
+	if (!err && (flags & IOTRACE_F_STACKED))
+		err = iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
 	if (!err && (flags & IOTRACE_F_FILES))
-		err = iotrace_hooks_attach(&trace->hooks, trace, file_points) ?:
+		err = iotrace_hooks_attach(&trace->hooks, trace, iotrace_origin_points) ?:
 			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_points);
 	return iotrace_hooks_refuse(extack, err,
 				    "this kernel lacks a tracepoint for files or stacked devices");

@@ -75,7 +75,7 @@ static int kprobe_update(struct kprobe *kprobe, struct pt_regs *regs)
 
 /*
  * A batch bypasses blk_update_request(). Its requests are whole, and the block layer
- * takes them for successes: a passthrough command's own status is the driver's secret.
+ * takes them for successes: only the driver knows if a passthrough command has failed.
  */
 static int kprobe_end_batch(struct kprobe *kprobe, struct pt_regs *regs)
 {

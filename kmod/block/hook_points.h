@@ -8,7 +8,8 @@
 /* hook_direct.c; the list ends with NULL */
 extern const struct iotrace_hook_point *const iotrace_direct_points[];
 
-/* hook_page.c; likewise */
+/* hook_origin.c and hook_page.c; likewise */
+extern const struct iotrace_hook_point *const iotrace_origin_points[];
 extern const struct iotrace_hook_point *const iotrace_page_points[];
 
 /* hook_kprobe.c */
@@ -36,7 +37,6 @@ extern const struct iotrace_hook_point iotrace_tp_rq_complete_skipped;
 extern const struct iotrace_hook_point iotrace_tp_bio_queue;
 extern const struct iotrace_hook_point iotrace_tp_bio_complete;
 extern const struct iotrace_hook_point iotrace_tp_rq_complete_bios;
-extern const struct iotrace_hook_point iotrace_tp_backmerge;
-extern const struct iotrace_hook_point iotrace_tp_frontmerge;
+extern const struct iotrace_hook_point iotrace_tp_nvme_complete;
 
 #endif

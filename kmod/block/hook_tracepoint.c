@@ -7,7 +7,6 @@
 #include <linux/blk-mq.h>
 #include <trace/events/block.h>
 
-#include "block/content.h"
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "block/pairing.h"
@@ -50,8 +49,15 @@ static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 		iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
 }
 
+static bool has_origins(const struct iotrace_trace *trace)
+{
+	return trace->config->flags & IOTRACE_F_FILES;
+}
+
 static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
 {
+	if (has_origins(trace))
+		iotrace_origin_submit(trace, bio, IOTRACE_BIO_QUEUED);
 	iotrace_stacked_start(trace, bio);
 }
 
@@ -60,18 +66,38 @@ static void tracepoint_bio_complete(void *trace, struct request_queue *queue, st
 	struct gendisk *disk = bio ? iotrace_bio_disk(bio) : NULL;
 
 	/* NVMe reports a multipath head's bio before it has its status, or a NULL one. */
-	if (disk && queue == disk->queue)
-		iotrace_stacked_end(trace, bio);
+	if (!disk || queue != disk->queue)
+		return;
+	iotrace_stacked_end(trace, bio);
+	/* It has failed before it got a request. */
+	if (queue_is_mq(queue) && has_origins(trace))
+		iotrace_origin_fail(trace, bio);
 }
 
 static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
 {
 	iotrace_stacked_end_request(trace, rq, iotrace_rq_status(error), bytes);
+	if (has_origins(trace))
+		iotrace_origin_end_request(trace, rq, bytes);
 }
 
-static void tracepoint_merge(void *trace, IOTRACE_BIO_MERGE)
+/*
+ * The start of struct nvme_request, which is private, and follows each of NVMe's requests.
+ * The block layer takes a command that completes in a batch for a success.
+ */
+struct nvme_outcome {
+	void *command;
+	u64 result;
+	u8 unused[3];
+	u16 status;
+};
+
+static void tracepoint_nvme_complete(void *trace, struct request *rq)
 {
-	iotrace_content_merge(trace, bio);
+	const struct nvme_outcome *outcome = blk_mq_rq_to_pdu(rq);
+
+	if (unlikely(blk_rq_is_passthrough(rq)) && outcome->status)
+		iotrace_block_fail(trace, rq);
 }
 
 /* Attaching by name checks no prototype, so the compiler does it here. */
@@ -86,8 +112,6 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 	check_trace_callback_type_block_bio_queue(tracepoint_bio_queue);
 	check_trace_callback_type_block_bio_complete(tracepoint_bio_complete);
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_bios);
-	check_trace_callback_type_block_bio_backmerge(tracepoint_merge);
-	check_trace_callback_type_block_bio_frontmerge(tracepoint_merge);
 }
 
 const struct iotrace_hook_point iotrace_tp_io_start = {
@@ -138,12 +162,11 @@ const struct iotrace_hook_point iotrace_tp_rq_complete_bios = {
 	.tracepoint = tracepoint_rq_complete_bios,
 };
 
-const struct iotrace_hook_point iotrace_tp_backmerge = {
-	.name = "block_bio_backmerge",
-	.tracepoint = tracepoint_merge,
-};
-
-const struct iotrace_hook_point iotrace_tp_frontmerge = {
-	.name = "block_bio_frontmerge",
-	.tracepoint = tracepoint_merge,
+const struct iotrace_hook_point iotrace_tp_nvme_complete = {
+	.name = "nvme_complete_rq",
+	.module = "nvme_core",
+	.is_built_in = IS_BUILTIN(CONFIG_NVME_CORE),
+	.tracepoint = tracepoint_nvme_complete,
+	.absent = !IOTRACE_ENDS_IN_BATCHES,
+	.optional = true,
 };

@@ -13,6 +13,7 @@
 #define IOTRACE_BLOCK_INFLIGHT_H
 
 #include <linux/atomic.h>
+#include <linux/cache.h>
 #include <linux/hash.h>
 #include <linux/iotrace_record.h>
 #include <linux/string.h>
@@ -23,7 +24,6 @@
 enum iotrace_key_kind {
 	IOTRACE_KEY_REQUEST, /* a request, or the bio for which one was made */
 	IOTRACE_KEY_STACKED, /* a bio for a device without requests */
-	IOTRACE_KEY_DIRECT,  /* a bio whose content only its submitter could tell */
 };
 
 static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind kind)
@@ -42,13 +42,17 @@ struct iotrace_inflight_entry {
 	bool has_extent;  /* it has been issued, or has failed before that */
 	bool empty;	  /* a write that only carries a flush, and gets no row */
 	bool is_clone;
-	bool by_kprobe; /* a stacked device's bio, whose end only a kprobe will see */
-	bool listed;	/* it is an I/O, and filled in: a listing may read it */
+	bool by_kprobe;	 /* a stacked device's bio, whose end only a kprobe will see */
+	bool has_failed; /* its driver says so, though the block layer may not */
+	bool listed;	 /* it is an I/O, and filled in: a listing may read it */
 
-	/* The record to be, so that the end only copies it. A claim does not clear the detail. */
+	/* The record to be, so that the end only copies it. A claim clears no further than io. */
 	struct iotrace_rec_io io;
 	struct iotrace_detail detail;
-};
+	struct iotrace_origin origin;
+	u64 list;  /* of its parts, or 0 */
+	u32 owner; /* the row's */
+} __aligned(64);
 
 static_assert(sizeof(struct iotrace_inflight_entry) % 64 == 0);
 

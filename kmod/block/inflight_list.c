@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched.h>
 
+#include "block/charge.h"
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "block/inflight_list.h"
 #include "block/io.h"
+#include "block/request.h"
 #include "core/filter.h"
 
 /* Returns the next entry from *@at that holds an I/O, or NULL. */
@@ -53,31 +55,91 @@ static bool inflight_copy(struct iotrace_inflight_entry *copy,
 	return start_ns && READ_ONCE(entry->io.start_ns) == start_ns;
 }
 
-bool iotrace_inflight_list_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
-				struct iotrace_rec_io_detail *waiting)
+/* Makes an entry of the origin at @at, if its bio is being held on its way to a traced device. */
+static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			       u32 at, u64 now, u64 age_ns)
 {
-	struct iotrace_inflight_entry *entry, copy;
-	u64 now;
+	struct iotrace_cache *origins = &iotrace_block(trace)->origins;
+	struct iotrace_bio_origin origin;
+	bool is_flush;
+
+	if (!(at % 4096))
+		cond_resched();
+	if (!READ_ONCE(origins->keys[at]) ||
+	    !iotrace_cache_copy(origins, at, &origin, sizeof(origin)) ||
+	    !iotrace_origin_is_held(trace, &origin) || origin.submit_ns > now ||
+	    now - origin.submit_ns < age_ns)
+		return false;
+	is_flush = iotrace_opf_is_empty(origin.opf, origin.load.part.bytes);
+	*entry = (struct iotrace_inflight_entry){};
+	iotrace_io_init(trace, entry, origin.dev);
+	entry->io.start_ns = now;
+	entry->io.sector = is_flush ? 0 : origin.sector;
+	entry->io.bytes = origin.load.part.bytes;
+	entry->io.op = is_flush ? IOTRACE_OP_FLUSH : iotrace_opf_op(origin.opf);
+	entry->io.partition = origin.partition;
+	entry->io.flags |= iotrace_opf_flags(origin.opf) | (is_flush ? IOTRACE_IO_NO_SECTOR : 0) |
+			   (origin.has_requests ? 0 : IOTRACE_IO_BIO);
+	entry->detail.flags = IOTRACE_DETAIL_HELD;
+	origin.was_held = true;
+	local_irq_disable();
+	iotrace_charge_origin(trace, entry, &origin);
+	local_irq_enable();
+	/* Nobody has submitted it in its owner's place yet. */
+	if (entry->origin.via == IOTRACE_VIA_WORKER)
+		entry->origin.via = IOTRACE_VIA_NONE;
+	return true;
+}
+
+static u64 inflight_now(struct iotrace_trace *trace)
+{
+	return trace->stop_ns ?: ktime_get_ns();
+}
+
+/* The places of the origins follow those of the table. */
+static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+			  struct iotrace_inflight_entry *copy, u64 *now)
+{
+	u32 first = iotrace_inflight_capacity(iotrace_inflight(trace));
+	struct iotrace_inflight_entry *entry;
+	u64 held_ns;
 
 	for (; (entry = inflight_seek(trace, at)); ++*at) {
-		if (!inflight_copy(&copy, entry))
+		if (!inflight_copy(copy, entry))
 			continue;
-		now = trace->stop_ns ?: ktime_get_ns();
-		if (copy.io.start_ns > now || now - copy.io.start_ns < age_ns)
-			continue;
-
-		*waiting = (struct iotrace_rec_io_detail){ .io = copy.io };
-		if (copy.io.flags & IOTRACE_IO_DETAIL)
-			waiting->detail = copy.detail;
-		waiting->io.rec =
-			(struct iotrace_rec){ IOTRACE_REC_WAITING, sizeof(*waiting), U32_MAX, now };
-		waiting->io.flags |= IOTRACE_IO_DETAIL |
-				     (copy.io.issue_ns ? 0 : IOTRACE_IO_NO_ISSUE);
-		if (copy.empty || copy.filter_result != IOTRACE_KEEP)
-			waiting->detail.flags |= IOTRACE_DETAIL_UNSEEN;
-		return true;
+		*now = inflight_now(trace);
+		held_ns = copy->io.flags & IOTRACE_IO_DETAIL ? copy->origin.held_ns : 0;
+		if (copy->io.start_ns <= *now && held_ns + *now - copy->io.start_ns >= age_ns)
+			return true;
 	}
+	*now = inflight_now(trace);
+	for (; *at - first < iotrace_cache_count(&iotrace_block(trace)->origins); ++*at)
+		if (inflight_copy_held(trace, copy, *at - first, *now, age_ns))
+			return true;
 	return false;
+}
+
+bool iotrace_inflight_list_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+				struct iotrace_rec_io_origin *waiting)
+{
+	struct iotrace_inflight_entry copy;
+	u32 size;
+	u64 now;
+
+	if (!inflight_next(trace, age_ns, at, &copy, &now))
+		return false;
+	*waiting = (struct iotrace_rec_io_origin){ .io = copy.io };
+	if (copy.io.flags & IOTRACE_IO_DETAIL) {
+		waiting->detail = copy.detail;
+		waiting->origin = copy.origin;
+	}
+	size = copy.io.flags & IOTRACE_IO_ORIGIN ? sizeof(*waiting) :
+						   sizeof(struct iotrace_rec_io_detail);
+	waiting->io.rec = (struct iotrace_rec){ IOTRACE_REC_WAITING, size, U32_MAX, now };
+	waiting->io.flags |= IOTRACE_IO_DETAIL | (copy.io.issue_ns ? 0 : IOTRACE_IO_NO_ISSUE);
+	if (copy.empty || copy.filter_result != IOTRACE_KEEP)
+		waiting->detail.flags |= IOTRACE_DETAIL_UNSEEN;
+	return true;
 }
 
 /*

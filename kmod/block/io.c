@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched.h>
 
-#include "block/content.h"
+#include "block/charge.h"
 #include "block/io.h"
 #include "core/context.h"
-#include "fs/writeback_owner.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(IOTRACE_COMM_SIZE == TASK_COMM_LEN);
+static_assert(sizeof(struct iotrace_rec_io_origin) +
+		      IOTRACE_MAX_SHARES * sizeof(struct iotrace_share) <
+	      IOTRACE_RECORD_MAX);
 static_assert(IOTRACE_DEV(5, 7) == MKDEV(5, 7));
 
 struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, const void *key,
@@ -64,7 +66,7 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight
 		entry->detail.ticket = submit_id;
 		rec->io = entry->io;
 		rec->io.op = entry->empty ? IOTRACE_OP_FLUSH : entry->io.op;
-		rec->io.flags |= IOTRACE_IO_NO_ISSUE;
+		rec->io.flags = (rec->io.flags & ~IOTRACE_IO_ORIGIN) | IOTRACE_IO_NO_ISSUE;
 		rec->detail = entry->detail;
 		iotrace_ring_commit(ring, IOTRACE_REC_SUBMIT, sizeof(*rec));
 		iotrace_context_end(trace, ring, submit_id);
@@ -74,57 +76,51 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight
 	iotrace_ring_end(ring);
 }
 
-/*
- * If @bio writes back what another process dirtied, makes that the owner in @entry, with its
- * filter result and cgroup, and returns true.
- */
-static bool io_charge_writeback(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-				struct bio *bio)
-{
-	struct iotrace_rec_io *io = &entry->io;
-	struct iotrace_writeback_owner owner;
-	struct inode *inode;
-	u64 offset;
-
-	inode = io->op == IOTRACE_OP_WRITE ? iotrace_content_cached(bio, &offset) : NULL;
-	if (!inode || !iotrace_writeback_owner_find(trace, inode, &owner) || owner.pid == io->pid)
-		return false;
-
-	entry->detail.flags |= IOTRACE_DETAIL_WRITEBACK;
-	entry->detail.submitter_pid = io->pid;
-	entry->detail.submitter_tid = io->tid;
-	memcpy(entry->detail.submitter_comm, io->comm, sizeof(io->comm));
-	io->flags &= ~(IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL);
-	io->flags |= owner.is_kernel ? IOTRACE_IO_KERNEL : 0;
-	io->pid = owner.pid;
-	io->tid = owner.tid;
-	io->cgroup = owner.cgroup;
-	memcpy(io->comm, owner.comm, sizeof(io->comm));
-	entry->filter_result = owner.filter_result;
-	return true;
-}
-
 void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 			     struct bio *bio)
 {
-	bool files = bio && (trace->config->flags & IOTRACE_F_FILES);
+	bool is_command = entry->io.op == IOTRACE_OP_PASSTHROUGH || (bio && !iotrace_bio_disk(bio));
 
-	if (!files || !io_charge_writeback(trace, entry, bio))
+	if (entry->io.flags & IOTRACE_IO_ORIGIN)
+		iotrace_charge_begin(trace, entry, is_command ? NULL : bio);
+	else
 		iotrace_io_filter_owner(trace, entry, bio);
-	if (entry->filter_result != IOTRACE_KEEP)
-		return;
-	if (files)
-		iotrace_content_begin(trace, entry, bio);
-	if ((trace->config->flags & IOTRACE_F_SUBMITS) &&
-	    !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)) &&
-	    !(entry->detail.flags & IOTRACE_DETAIL_WRITEBACK))
+	if (unlikely(trace->config->flags & IOTRACE_F_SUBMITS) &&
+	    entry->filter_result == IOTRACE_KEEP && !entry->origin.via &&
+	    !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)))
 		io_write_submit(trace, entry);
+}
+
+bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *ring,
+			     struct iotrace_inflight_entry *entry, struct gendisk *disk)
+{
+	struct iotrace_parts *parts = entry->list ? iotrace_charge_parts(trace, entry) : NULL;
+	bool has_origin = entry->io.flags & IOTRACE_IO_ORIGIN;
+	u32 nr_shares = parts ? parts->count : 0, size;
+	struct iotrace_rec_io_origin *rec;
+
+	size = has_origin ? struct_size(rec, shares, nr_shares) :
+			    sizeof(struct iotrace_rec_io_detail);
+	rec = iotrace_io_reserve(trace, ring, entry, disk, size);
+	if (unlikely(!rec))
+		return false;
+	rec->detail = entry->detail;
+	if (has_origin) {
+		rec->origin = entry->origin;
+		rec->origin.nr_shares = nr_shares;
+	}
+	if (unlikely(parts))
+		iotrace_charge_put_shares(trace, entry, parts, rec->shares);
+	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
+	return true;
 }
 
 void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 		      struct bio *bio)
 {
 	entry->io.flags |= IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE;
+	if (entry->io.flags & IOTRACE_IO_ORIGIN)
+		entry->origin.unknown = IOTRACE_UNKNOWN_BEFORE_TRACE;
 	if (iotrace_io_place(trace, entry, bio))
 		iotrace_io_filter_owner(trace, entry, bio);
 }

@@ -17,6 +17,7 @@
 #include "core/clock.h"
 #include "core/filter.h"
 #include "core/names.h"
+#include "core/owners.h"
 
 /* Makes an entry that has just been claimed an I/O's. */
 static __always_inline void iotrace_io_init(struct iotrace_trace *trace,
@@ -25,8 +26,22 @@ static __always_inline void iotrace_io_init(struct iotrace_trace *trace,
 	entry->io.dev = dev;
 	if (unlikely(iotrace_config_has_detail(trace->config))) {
 		entry->io.flags = IOTRACE_IO_DETAIL;
-		memset(&entry->detail, 0, sizeof(entry->detail));
+		entry->io.flags |= trace->config->flags & IOTRACE_F_FILES ? IOTRACE_IO_ORIGIN : 0;
+		entry->detail = (struct iotrace_detail){};
+		entry->origin = (struct iotrace_origin){};
+		entry->list = 0;
+		entry->owner = 0;
 	}
+}
+
+/* Both have IOTRACE_IO_DETAIL. */
+static inline void iotrace_io_copy_detail(struct iotrace_inflight_entry *to,
+					  const struct iotrace_inflight_entry *from)
+{
+	to->detail = from->detail;
+	to->origin = from->origin;
+	to->list = from->list;
+	to->owner = from->owner;
 }
 
 /* For the audit: a hook has seen @bytes of an I/O, whatever becomes of that. */
@@ -64,9 +79,7 @@ void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 filter_result);
 
 static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
 {
-	/* A breakpoint's handler counts as an NMI, and so as one hard interrupt more. */
-	if (unlikely(!in_task()) &&
-	    (in_serving_softirq() || hardirq_count() > (in_nmi() ? HARDIRQ_OFFSET : 0)))
+	if (unlikely(!iotrace_in_task()))
 		io->flags |= IOTRACE_IO_NO_OWNER;
 	if (unlikely(io->flags & IOTRACE_IO_NO_OWNER))
 		return;
@@ -77,7 +90,7 @@ static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
 	iotrace_names_current(io->comm);
 }
 
-/* The bio's cgroup comes first, since a throttled bio is submitted by a worker. */
+/* For a trace without origins, in which the owner is the submitter. */
 static __always_inline void iotrace_io_filter_owner(struct iotrace_trace *trace,
 						    struct iotrace_inflight_entry *entry,
 						    struct bio *bio)
@@ -85,7 +98,8 @@ static __always_inline void iotrace_io_filter_owner(struct iotrace_trace *trace,
 	bool is_current = !(entry->io.flags & IOTRACE_IO_NO_OWNER);
 	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
 
-	entry->filter_result = iotrace_filter_owner(trace, &entry->io, cgroup);
+	entry->filter_result = iotrace_filter_owner(trace, entry->io.pid, entry->io.tid,
+						    is_current ? entry->io.comm : NULL, cgroup);
 	if (likely(cgroup && entry->filter_result == IOTRACE_KEEP)) {
 		entry->io.cgroup = cgroup_id(cgroup);
 		iotrace_names_cgroup(trace, cgroup);
@@ -140,33 +154,50 @@ static __always_inline bool iotrace_io_name_disk(struct iotrace_trace *trace,
 	return likely(*named == key) || __iotrace_io_name_disk(ring, disk, named, key);
 }
 
-/* Returns whether it wrote a record. */
-static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
-					     struct iotrace_inflight_entry *entry,
-					     struct gendisk *disk, bool has_detail)
+/* Within a write to @ring. Returns room for @size bytes that begin with the I/O, or NULL. */
+static __always_inline void *iotrace_io_reserve(struct iotrace_trace *trace,
+						struct iotrace_ring *ring,
+						struct iotrace_inflight_entry *entry,
+						struct gendisk *disk, u32 size)
 {
-	struct iotrace_rec_io_detail *rec = NULL;
-	u32 size = has_detail ? sizeof(*rec) : sizeof(rec->io);
+	struct iotrace_rec_io *rec = NULL;
 
-	if (unlikely(!iotrace_filter_io(trace, &entry->io, ring->now))) {
-		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
-		return false;
-	}
 	if (!disk || iotrace_io_name_disk(trace, ring, disk))
 		rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
 	if (unlikely(!rec)) {
 		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
-		return false;
+		return NULL;
 	}
 	/* The commit fills in the header. */
-	memcpy((void *)rec + sizeof(rec->io.rec), (void *)&entry->io + sizeof(rec->io.rec),
-	       sizeof(rec->io) - sizeof(rec->io.rec));
-	if (has_detail)
-		rec->detail = entry->detail;
-	if (unlikely(!rec->io.issue_ns) && !(rec->io.flags & IOTRACE_IO_NO_ISSUE))
-		rec->io.issue_ns = ring->now;
-	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
+	memcpy((void *)rec + sizeof(rec->rec), (void *)&entry->io + sizeof(rec->rec),
+	       sizeof(*rec) - sizeof(rec->rec));
+	if (unlikely(!rec->issue_ns) && !(rec->flags & IOTRACE_IO_NO_ISSUE))
+		rec->issue_ns = ring->now;
 	iotrace_count(trace, delivered);
+	return rec;
+}
+
+/* As iotrace_io_write(), for an entry with IOTRACE_IO_DETAIL. */
+bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *ring,
+			     struct iotrace_inflight_entry *entry, struct gendisk *disk);
+
+/* Returns whether it wrote a record. */
+static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
+					     struct iotrace_inflight_entry *entry,
+					     struct gendisk *disk)
+{
+	bool has_detail = entry->io.flags & IOTRACE_IO_DETAIL;
+
+	if (unlikely(!iotrace_filter_io(trace, &entry->io, has_detail ? entry->origin.held_ns : 0,
+					ring->now))) {
+		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
+		return false;
+	}
+	if (has_detail)
+		return iotrace_io_write_detail(trace, ring, entry, disk);
+	if (unlikely(!iotrace_io_reserve(trace, ring, entry, disk, sizeof(entry->io))))
+		return false;
+	iotrace_ring_commit(ring, IOTRACE_REC_IO, sizeof(entry->io));
 	return true;
 }
 
@@ -180,10 +211,7 @@ static __always_inline void iotrace_io_end(struct iotrace_trace *trace,
 
 	if (likely(!entry->empty && entry->filter_result == IOTRACE_KEEP)) {
 		ring = iotrace_ring_begin(trace->buffers);
-		if (unlikely(entry->io.flags & IOTRACE_IO_DETAIL))
-			written = iotrace_io_write(trace, ring, entry, disk, true);
-		else
-			written = iotrace_io_write(trace, ring, entry, disk, false);
+		written = iotrace_io_write(trace, ring, entry, disk);
 		iotrace_ring_end(ring);
 	} else if (!entry->empty) {
 		iotrace_io_count_filtered(trace, entry->filter_result);

@@ -9,7 +9,7 @@
  *
  * What every request goes through is inlined, and the rest is kept out of its way.
  */
-#include "block/content.h"
+#include "block/charge.h"
 #include "block/io.h"
 #include "block/pairing.h"
 #include "block/request.h"
@@ -70,8 +70,8 @@ static __always_inline void block_set_extent(struct iotrace_trace *trace,
 					     struct iotrace_inflight_entry *entry,
 					     struct request *rq)
 {
-	if (unlikely(trace->config->flags & IOTRACE_F_FILES))
-		iotrace_content_issue(trace, entry, rq);
+	if (entry->io.flags & IOTRACE_IO_ORIGIN)
+		iotrace_charge_issue(trace, entry, rq);
 	if (likely(!entry->done))
 		entry->io.sector = entry->io.flags & IOTRACE_IO_NO_SECTOR ? 0 : blk_rq_pos(rq);
 	entry->io.bytes = entry->done + blk_rq_bytes(rq);
@@ -147,7 +147,7 @@ static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,
 	if (entry) {
 		entry->io = parked->io;
 		if (entry->io.flags & IOTRACE_IO_DETAIL)
-			entry->detail = parked->detail;
+			iotrace_io_copy_detail(entry, parked);
 		entry->filter_result = parked->filter_result;
 		entry->empty = parked->empty;
 		iotrace_io_list(entry);
@@ -236,8 +236,13 @@ static void block_inherit(struct iotrace_inflight_entry *flush,
 	flush->io.partition = owner->io.partition;
 	flush->filter_result = owner->filter_result;
 	if (flush->io.flags & IOTRACE_IO_DETAIL) {
-		flush->detail.ticket = owner->detail.ticket;
-		flush->detail.flags = IOTRACE_DETAIL_BORROWED;
+		iotrace_io_copy_detail(flush, owner);
+		flush->detail.flags &= ~IOTRACE_DETAIL_OFFSET;
+		flush->detail.flags |= IOTRACE_DETAIL_BORROWED;
+		flush->detail.offset = 0;
+		flush->origin.id = 0;
+		/* A waiter with data has a row of its own, which has the time that it was held. */
+		flush->origin.held_ns = owner->empty ? owner->origin.held_ns : 0;
 	}
 	iotrace_io_list(flush);
 }
@@ -309,8 +314,6 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 		block_set_extent(trace, entry, rq);
 	else if (iotrace_rq_is_flush(rq) && block_lacks_room(trace, rq))
 		iotrace_block_count(trace, untracked);
-	else if (trace->config->flags & IOTRACE_F_FILES)
-		iotrace_content_issue(trace, NULL, rq);
 	if (entry && !(entry->io.flags & IOTRACE_IO_NO_ISSUE)) {
 		if (!entry->io.issue_ns)
 			entry->io.issue_ns = iotrace_now();
@@ -323,7 +326,7 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 /* The first issue of a plain request touches only its own entry, so interrupts can stay on. */
 void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
 {
-	const u16 unusual = IOTRACE_IO_DETAIL | IOTRACE_IO_NO_ISSUE | IOTRACE_IO_NO_SECTOR;
+	const u16 unusual = IOTRACE_IO_NO_ISSUE | IOTRACE_IO_NO_SECTOR;
 	unsigned long key = (unsigned long)rq;
 	struct iotrace_inflight_entry *entry = NULL;
 
@@ -332,7 +335,8 @@ void __iotrace_block_issue(struct iotrace_trace *trace, struct request *rq, stru
 		entry = iotrace_inflight_search(
 			iotrace_inflight_set(iotrace_inflight(trace), key, 0), key);
 	if (unlikely(!entry || entry->has_extent || (entry->io.flags & unusual) ||
-		     entry->io.dev != disk_devt(disk))) {
+		     entry->io.dev != disk_devt(disk) ||
+		     ((entry->io.flags & IOTRACE_IO_ORIGIN) && rq->bio != rq->biotail))) {
 		block_issue(trace, rq, disk);
 		return;
 	}
@@ -357,6 +361,8 @@ static __always_inline bool block_advance(struct iotrace_trace *trace,
 	/* NVMe takes the bios of a failed path away for another, and reports success. */
 	if (unlikely(iotrace_rq_is_spent(rq)) && !status && entry->done < entry->io.bytes)
 		status = BLK_STS_TRANSPORT;
+	if (unlikely(entry->has_failed) && !status)
+		status = BLK_STS_IOERR;
 	if (unlikely(status) && !entry->io.error)
 		entry->io.error = -blk_status_to_errno(status);
 	/* Not a sum: a kprobe and the tracepoint that stands in for it can both report one part. */
@@ -377,7 +383,7 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 					    unsigned int bytes)
 {
 	bool last = iotrace_rq_ends_with(rq, bytes);
-	struct iotrace_inflight_entry only = { .io.dev = disk_devt(disk) }, *entry;
+	struct iotrace_inflight_entry only = {}, *entry;
 
 	if (iotrace_rq_is_spent(rq))
 		return;
@@ -394,6 +400,7 @@ static noinline void block_complete_unknown(struct iotrace_trace *trace, struct 
 		return;
 	}
 	/* An entry keeps the whole extent, and any error, until the last part. */
+	iotrace_io_init(trace, &only, disk_devt(disk));
 	entry = last ? &only : iotrace_io_claim(trace, rq, disk_devt(disk));
 	if (entry) {
 		entry->is_clone = iotrace_rq_is_clone(rq);
@@ -418,6 +425,18 @@ void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, b
 		block_complete_unknown(trace, disk, rq, status, bytes);
 	else if (block_advance(trace, entry, disk, rq, status, bytes))
 		iotrace_inflight_release(iotrace_inflight(trace), entry);
+	local_irq_restore(flags);
+}
+
+void iotrace_block_fail(struct iotrace_trace *trace, struct request *rq)
+{
+	struct iotrace_inflight_entry *entry;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	entry = iotrace_inflight_find(iotrace_inflight(trace), rq);
+	if (entry)
+		entry->has_failed = true;
 	local_irq_restore(flags);
 }
 

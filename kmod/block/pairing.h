@@ -72,6 +72,9 @@ static __always_inline void iotrace_block_complete(struct iotrace_trace *trace, 
 	rcu_read_unlock_sched_notrace();
 }
 
+/* Its driver says that it has failed, and is about to complete it. */
+void iotrace_block_fail(struct iotrace_trace *trace, struct request *rq);
+
 /* Whether its end has yet to be reported. */
 bool iotrace_block_is_tracked(struct iotrace_trace *trace, struct request *rq);
 

@@ -10,7 +10,8 @@
 static u64 block_memory(const struct iotrace_config *config)
 {
 	return sizeof(struct iotrace_block_cpu) * num_possible_cpus() +
-	       sizeof(struct iotrace_audit) + iotrace_inflight_memory(config->table_size);
+	       sizeof(struct iotrace_audit) + iotrace_inflight_memory(config->table_size) +
+	       (iotrace_config_has_origins(config) ? iotrace_origin_memory(config) : 0);
 }
 
 static int block_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -19,7 +20,8 @@ static int block_init(struct iotrace_trace *trace, struct netlink_ext_ack *extac
 
 	block->cpus = alloc_percpu(struct iotrace_block_cpu);
 	block->audit = iotrace_table_alloc(sizeof(*block->audit));
-	if (!block->cpus || !block->audit)
+	if (!block->cpus || !block->audit ||
+	    (iotrace_config_has_origins(trace->config) && iotrace_origin_init(trace)))
 		return -ENOMEM;
 	return iotrace_inflight_init(&block->inflight, trace->config->table_size) ?:
 		       iotrace_engine_attach(trace, extack);
@@ -49,6 +51,7 @@ static void block_deinit(struct iotrace_trace *trace)
 	struct iotrace_block *block = iotrace_block(trace);
 
 	iotrace_inflight_deinit(&block->inflight);
+	iotrace_origin_deinit(trace);
 	vfree(block->audit);
 	free_percpu(block->cpus);
 }
@@ -98,7 +101,7 @@ static int block_dump_inflight(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct nlattr **attrs = iotrace_dump_attrs(cb);
 	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
-	struct iotrace_rec_io_detail waiting;
+	struct iotrace_rec_io_origin waiting;
 	struct iotrace_trace *trace;
 	u32 at = cb->args[0], count = 0;
 	void *header;
@@ -110,7 +113,7 @@ static int block_dump_inflight(struct sk_buff *skb, struct netlink_callback *cb)
 	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_FLIGHT);
 	while (header &&
 	       iotrace_inflight_list_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
-	       !nla_put(skb, IOTRACE_A_RECORD, sizeof(waiting), &waiting)) {
+	       !nla_put(skb, IOTRACE_A_RECORD, waiting.io.rec.size, &waiting)) {
 		at++;
 		count++;
 	}

@@ -3,6 +3,7 @@
 #ifndef IOTRACE_BLOCK_SOURCE_H
 #define IOTRACE_BLOCK_SOURCE_H
 
+#include "block/above.h"
 #include "block/audit.h"
 #include "block/inflight.h"
 #include "core/source.h"
@@ -18,6 +19,11 @@ struct iotrace_block_cpu {
 	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
 
+/* Likewise. An I/O's parts are gathered from those of its bios. */
+struct iotrace_block_scratch {
+	struct iotrace_parts of_bio, of_io;
+};
+
 struct iotrace_engine_state {
 	enum iotrace_engine kind;
 	bool starts_by_bio; /* starts are reported without their request */
@@ -31,6 +37,12 @@ struct iotrace_block {
 	struct iotrace_block_cpu __percpu *cpus;
 	struct iotrace_audit *audit;
 	struct iotrace_engine_state engine;
+
+	/* Only in a trace with origins. */
+	struct iotrace_cache origins;
+	struct iotrace_cache lists; /* of parts */
+	struct iotrace_above above;
+	struct iotrace_block_scratch __percpu *scratch;
 
 	/* Any handler may set these, and none clears them. */
 	bool table_full;  /* a start has found no entry */

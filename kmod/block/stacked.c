@@ -87,7 +87,8 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 {
 	const void *key = iotrace_key(call, IOTRACE_KEY_STACKED);
 	struct gendisk *disk = iotrace_bio_disk(bio);
-	bool traced = !queue_is_mq(disk->queue) && iotrace_filter_disk(trace, disk_devt(disk));
+	bool traced = !queue_is_mq(disk->queue) && (trace->config->flags & IOTRACE_F_STACKED) &&
+		      iotrace_filter_disk(trace, disk_devt(disk));
 	unsigned long flags;
 
 	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
@@ -130,6 +131,8 @@ static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_s
 	unsigned long flags;
 
 	local_irq_save(flags);
+	if (trace->config->flags & IOTRACE_F_FILES)
+		iotrace_origin_end(trace, bio, true);
 	entry = iotrace_inflight_find(iotrace_inflight(trace), key);
 	if (entry && stacked_ends_by_kprobe(bio) && entry->link != stacked_link(bio)) {
 		stacked_forget(trace, key);

@@ -81,7 +81,24 @@ static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
 #define IOTRACE_ACCOUNTING_IS_GLOBAL (!IOTRACE_ENDS_IN_BATCHES)
 #define IOTRACE_CHAINS_END_UNTRACED  __is_defined(HAVE_BIO_DISK)
 
+/* These two likewise: whether dm-crypt's writes go down with no remap, and io.max's entrance. */
+#define IOTRACE_CRYPT_HAS_NO_REMAP __is_defined(HAVE_BIO_DISK)
+#define IOTRACE_THROTTLE_NAME	   (__is_defined(HAVE_BIO_DISK) ? "blk_throtl_bio" : "__blk_throtl_bio")
+
+#ifndef BIO_MAX_VECS
+#define BIO_MAX_VECS BIO_MAX_PAGES
+#endif
+
 #ifndef HAVE_BIO_DISK
+
+/* Whether a remap @from there is a stacked device's, and not that of the bio's own partition. */
+#define iotrace_bio_comes_from_above(bio, from) ((bio)->bi_bdev->bd_dev != (from))
+
+/* With interrupts off, for a submitted bio that has a disk: its partition's number, if it has one. */
+static inline dev_t iotrace_bio_dev(struct bio *bio)
+{
+	return bio->bi_bdev->bd_dev;
+}
 
 /* Whether a submitted bio can tell its partition. */
 #define iotrace_bio_is_placed(bio) ((void)(bio), true)
@@ -110,8 +127,9 @@ static inline u8 iotrace_bio_partition(struct bio *bio)
 
 #else
 
-#define iotrace_bio_is_placed(bio) bio_sectors(bio)
-#define iotrace_bio_disk(bio)	   ((bio)->bi_disk)
+#define iotrace_bio_comes_from_above(bio, from) true
+#define iotrace_bio_is_placed(bio)		bio_sectors(bio)
+#define iotrace_bio_disk(bio)			((bio)->bi_disk)
 
 static inline void iotrace_bio_place(struct bio *bio, struct block_device *bdev)
 {
@@ -132,6 +150,18 @@ static inline u8 iotrace_bio_partition(struct bio *bio)
 			return i;
 	}
 	return 0;
+}
+
+static inline dev_t iotrace_bio_dev(struct bio *bio)
+{
+	struct disk_part_tbl *table =
+		rcu_dereference_check(bio->bi_disk->part_tbl, irqs_disabled());
+	u8 number = iotrace_bio_partition(bio);
+	struct hd_struct *part = NULL;
+
+	if (number < table->len)
+		part = rcu_dereference_check(table->part[number], irqs_disabled());
+	return part ? part_devt(part) : disk_devt(bio->bi_disk);
 }
 
 #endif

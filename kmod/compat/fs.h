@@ -14,13 +14,15 @@
 #define read_folio readpage
 #endif
 
-/* The name and the parameters of the tracepoint at which a page becomes dirty. */
+/* The tracepoint at which a page becomes dirty, and how tracepoints pass a page. */
 #ifdef HAVE_DIRTY_FOLIO
-#define IOTRACE_DIRTY_NAME "writeback_dirty_folio"
-#define IOTRACE_DIRTY	   struct folio *folio, struct address_space *mapping
+#define IOTRACE_DIRTY_NAME   "writeback_dirty_folio"
+#define IOTRACE_FOLIO	     struct folio *folio
+#define iotrace_folio(folio) (folio)
 #else
-#define IOTRACE_DIRTY_NAME "writeback_dirty_page"
-#define IOTRACE_DIRTY	   struct page *page, struct address_space *mapping
+#define IOTRACE_DIRTY_NAME  "writeback_dirty_page"
+#define IOTRACE_FOLIO	    struct page *folio
+#define iotrace_folio(page) page_folio(page)
 #define check_trace_callback_type_writeback_dirty_folio \
 	check_trace_callback_type_writeback_dirty_page
 #endif
@@ -39,14 +41,14 @@ struct iomap_iter {
 
 #define IOTRACE_IOMAP_HAS_SIMPLE_READ __is_defined(HAVE_IOMAP_SIMPLE_READ)
 
+/* Whether jbd2 marks its writes as XFS does. */
 #define IOTRACE_JOURNAL_HAS_FLAGS __is_defined(HAVE_JOURNAL_FLAGS)
 
-/* Where jbd2 puts no flags on its writes, this tells whether the current task is its thread. */
-static inline bool iotrace_is_unflagged_journal(void)
-{
-	return !IOTRACE_JOURNAL_HAS_FLAGS && (current->flags & PF_KTHREAD) &&
-	       str_has_prefix(current->comm, "jbd2/");
-}
+#ifdef HAVE_JBD2_TID
+#define IOTRACE_JBD2_TID tid_t
+#else
+#define IOTRACE_JBD2_TID unsigned long
+#endif
 
 static inline struct timespec64 iotrace_inode_mtime(struct inode *inode)
 {

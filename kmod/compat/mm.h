@@ -31,6 +31,8 @@ struct folio {
 #define page_folio(any)		     ((struct folio *)compound_head(any))
 #define folio_mapping(folio)	     page_mapping(&(folio)->page)
 #define folio_pos(folio)	     page_offset(&(folio)->page)
+#define folio_size(folio)	     page_size(&(folio)->page)
+#define folio_nr_pages(folio)	     compound_nr(&(folio)->page)
 #define folio_page_idx(folio, any)   ((any) - &(folio)->page)
 #define folio_test_locked(folio)     PageLocked(&(folio)->page)
 #define folio_test_uptodate(folio)   PageUptodate(&(folio)->page)

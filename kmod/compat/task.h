@@ -10,17 +10,17 @@
 
 #include "compat/kernel.h"
 
-/* The current task's name, padded with NUL, into TASK_COMM_LEN bytes. */
-static inline void iotrace_copy_comm(char *to)
+/* A task's name, padded with NUL, into TASK_COMM_LEN bytes. */
+static inline void iotrace_copy_comm(char *to, const struct task_struct *task)
 {
 #ifdef HAVE_PADDED_COMM
-	memcpy(to, current->comm, TASK_COMM_LEN);
+	memcpy(to, task->comm, TASK_COMM_LEN);
 #else
 	/* What follows the NUL is the rest of an earlier name. */
-	size_t len = strnlen(current->comm, TASK_COMM_LEN);
+	size_t len = strnlen(task->comm, TASK_COMM_LEN);
 
 	memset(to, 0, TASK_COMM_LEN);
-	memcpy(to, current->comm, len);
+	memcpy(to, task->comm, len);
 #endif
 }
 
@@ -68,36 +68,33 @@ static inline struct cgroup_subsys_state *bio_blkcg_css(struct bio *bio)
 }
 #endif
 
-static inline bool iotrace_has_cgroups(void)
+static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
 {
-	return cgroup_subsys_on_dfl(io_cgrp_subsys);
-}
+	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
 
-/*
- * With interrupts off. The cgroup charged for @bio, or else the one that is charged
- * for @task's I/O. Either may be NULL, and so may the result.
- */
-static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
-{
-	struct cgroup_subsys_state *css = bio ? bio_blkcg_css(bio) : NULL;
-
-	if (!css && task)
-		css = task_css_check(task, io_cgrp_id, irqs_disabled());
-	return css && iotrace_has_cgroups() ? css->cgroup : NULL;
+	return css && cgroup_subsys_on_dfl(io_cgrp_subsys) ? css->cgroup : NULL;
 }
 
 #else
 
-static inline bool iotrace_has_cgroups(void)
-{
-	return false;
-}
-
-static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
+static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
 {
 	return NULL;
 }
 
 #endif
+
+/*
+ * With interrupts off. @task's own cgroup of version 2. A kernel thread works for others, so there
+ * the cgroup that is charged for @bio comes first. Either may be NULL, and so may the result.
+ */
+static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_struct *task)
+{
+	struct cgroup *cgroup = NULL;
+
+	if (bio && (!task || (task->flags & PF_KTHREAD)))
+		cgroup = iotrace_bio_cgroup(bio);
+	return cgroup || !task ? cgroup : task_css_set_check(task, irqs_disabled())->dfl_cgrp;
+}
 
 #endif

@@ -29,8 +29,6 @@ static int config_add_cgroup(struct iotrace_config *config, const struct nlattr 
 {
 	struct cgroup *cgroup;
 
-	if (!iotrace_has_cgroups())
-		return refuse(extack, attr, -EOPNOTSUPP, "I/O is not charged to version 2 cgroups");
 	if (config->nr_cgroups == IOTRACE_MAX_CGROUPS)
 		return refuse(extack, attr, -E2BIG, "too many cgroups");
 	cgroup = cgroup_get_from_id(nla_get_u64(attr));
@@ -150,6 +148,9 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 	has_stacks = config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS);
 	if (has_stacks)
 		config->flags |= IOTRACE_F_SUBMITS;
+	if ((config->flags & IOTRACE_F_DIRTY) && !iotrace_config_has_origins(config))
+		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
+			      "what is dirty is known only in a trace of disks and their files");
 	if (!IOTRACE_HAS_ARCH && has_stacks)
 		return refuse(info->extack, info->attrs[IOTRACE_A_STACK_SIZE], -EOPNOTSUPP,
 			      "stacks cannot be read on this processor");

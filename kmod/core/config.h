@@ -3,6 +3,8 @@
 #define IOTRACE_CORE_CONFIG_H
 
 #include <linux/iotrace.h>
+#include <linux/kernel.h>
+#include <linux/log2.h>
 #include <linux/types.h>
 
 struct cgroup;
@@ -42,6 +44,18 @@ static inline bool iotrace_config_has_disks(const struct iotrace_config *config)
 static inline bool iotrace_config_has_detail(const struct iotrace_config *config)
 {
 	return config->flags & (IOTRACE_F_FILES | IOTRACE_F_SUBMITS);
+}
+
+static inline bool iotrace_config_has_origins(const struct iotrace_config *config)
+{
+	return (config->flags & IOTRACE_F_FILES) && iotrace_config_has_disks(config);
+}
+
+/* The size of a table with @each entries for each request: a power of two, as both limits are. */
+static inline u32 iotrace_config_scale(const struct iotrace_config *config, u32 each, u32 least,
+				       u32 most)
+{
+	return roundup_pow_of_two(clamp(config->table_size * each, least, most));
 }
 
 /* Reads a NEW message that has passed its policy. Returns an ERR_PTR on failure. */

@@ -5,10 +5,8 @@
 #include "arch/arch.h"
 #include "core/context.h"
 #include "core/lua.h"
+#include "core/names.h"
 #include "core/peek.h"
-
-/* An ID is its CPU's number above a count, so CPUs share nothing. */
-#define CONTEXT_CPU_SHIFT 48
 
 static_assert(sizeof(struct iotrace_rec_stack) + IOTRACE_MAX_STACK_SIZE < IOTRACE_RECORD_MAX);
 static_assert(IOTRACE_ARCH_REGS <= IOTRACE_STACK_REGS);
@@ -30,8 +28,7 @@ static u32 context_copy(u8 *to, unsigned long from, u32 size)
 
 u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring)
 {
-	u64 id = (u64)smp_processor_id() << CONTEXT_CPU_SHIFT |
-		 __this_cpu_inc_return(trace->cpus->contexts);
+	u64 id = iotrace_new_id(trace);
 
 	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) && !iotrace_lua_write_stack(ring, id))
 		iotrace_count(trace, context_lost);

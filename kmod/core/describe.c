@@ -2,7 +2,6 @@
 #include <net/netlink.h>
 
 #include "arch/arch.h"
-#include "compat/task.h"
 #include "core/describe.h"
 #include "core/source.h"
 
@@ -22,7 +21,7 @@ int iotrace_describe_module(struct sk_buff *skb, void *unused)
 		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
 		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
 		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
-		       (iotrace_has_cgroups() ? IOTRACE_FEATURE_CGROUP : 0);
+		       IOTRACE_FEATURE_CGROUP;
 
 	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_FEATURES, features) ||
@@ -72,6 +71,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 		sum.filtered += READ_ONCE(counts->filtered);
 		sum.hidden += READ_ONCE(counts->hidden);
 		sum.context_lost += READ_ONCE(counts->context_lost);
+		sum.owners_lost += READ_ONCE(counts->owners_lost);
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
 	}
@@ -81,7 +81,8 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 	if (iotrace_describe_u64(skb, IOTRACE_A_DELIVERED, sum.delivered) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
-	    iotrace_describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost))
+	    iotrace_describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.owners_lost))
 		return -EMSGSIZE;
 	return 0;
 }

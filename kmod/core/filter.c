@@ -66,20 +66,20 @@ bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *
 	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 
-enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace,
-						  const struct iotrace_rec_io *io,
+enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace, pid_t pid,
+						  pid_t tid, const char *comm,
 						  struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
 
-	if (io->flags & IOTRACE_IO_NO_OWNER) {
+	if (!comm) {
 		if (by_pid || config->nr_tids || config->nr_comms)
 			return IOTRACE_HIDDEN;
-	} else if (io->pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
+	} else if (pid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER)) {
 		return IOTRACE_FILTERED;
-	} else if ((by_pid && !iotrace_pid_set_has(trace, io->pid)) ||
-		   !filter_tid(config, io->tid) || !filter_comm(config, io->comm)) {
+	} else if ((by_pid && !iotrace_pid_set_has(trace, pid)) || !filter_tid(config, tid) ||
+		   !filter_comm(config, comm)) {
 		return IOTRACE_HIDDEN;
 	}
 	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;

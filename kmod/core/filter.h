@@ -3,7 +3,9 @@
 #ifndef IOTRACE_CORE_FILTER_H
 #define IOTRACE_CORE_FILTER_H
 
+#include <linux/blkdev.h>
 #include <linux/hash.h>
+#include <linux/major.h>
 #include <linux/sched.h>
 
 #include "core/tasks.h"
@@ -39,12 +41,26 @@ static inline bool iotrace_filter_disk(const struct iotrace_trace *trace, dev_t 
 	return !config->nr_disks;
 }
 
+/* Whether its I/O can become that of another device: a stacked one, a loop, or dm-multipath. */
+static inline bool iotrace_disk_hands_down(struct gendisk *disk)
+{
+	return !queue_is_mq(disk->queue) || disk->major == LOOP_MAJOR ||
+	       !memcmp(disk->disk_name, "dm-", 3);
+}
+
+/* Whether the trace is running, and @disk's I/O may be traced there or further down. */
+static inline bool iotrace_filter_may_reach(const struct iotrace_trace *trace, struct gendisk *disk)
+{
+	return iotrace_filter_disk(trace, disk_devt(disk)) ||
+	       (iotrace_disk_hands_down(disk) && READ_ONCE(trace->disk_bits));
+}
+
 bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition);
 
 /* The whole of the two tests below, which settle only the usual case themselves. */
 bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup);
-enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace,
-						  const struct iotrace_rec_io *io,
+enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace, pid_t pid,
+						  pid_t tid, const char *comm,
 						  struct cgroup *cgroup);
 
 /* Whether only the filter on PIDs has a say about process @pid. */
@@ -62,23 +78,25 @@ static __always_inline bool iotrace_filter_current(const struct iotrace_trace *t
 	return __iotrace_filter_current(trace, cgroup);
 }
 
-/* An owner or a @cgroup that is not known matches no filter on it. */
+/* An owner that is not known has no @comm. Then, as with no @cgroup, it matches no filter on that. */
 static __always_inline enum iotrace_filter_result iotrace_filter_owner(
-	const struct iotrace_trace *trace, const struct iotrace_rec_io *io, struct cgroup *cgroup)
+	const struct iotrace_trace *trace, pid_t pid, pid_t tid, const char *comm,
+	struct cgroup *cgroup)
 {
-	if (likely(!trace->config->nr_pids && iotrace_filter_is_by_pid(trace->config, io->pid)))
+	if (likely(!trace->config->nr_pids && iotrace_filter_is_by_pid(trace->config, pid)))
 		return IOTRACE_KEEP;
-	return __iotrace_filter_owner(trace, io, cgroup);
+	return __iotrace_filter_owner(trace, pid, tid, comm, cgroup);
 }
 
 static __always_inline bool iotrace_filter_io(const struct iotrace_trace *trace,
-					      const struct iotrace_rec_io *io, u64 end_ns)
+					      const struct iotrace_rec_io *io, u64 held_ns,
+					      u64 end_ns)
 {
 	const struct iotrace_config *config = trace->config;
 	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? trace->start_ns : io->start_ns;
 
 	return (config->ops & BIT(io->op)) && io->bytes >= config->min_bytes &&
-	       end_ns - start_ns >= config->min_latency &&
+	       held_ns + end_ns - start_ns >= config->min_latency &&
 	       (io->error || !(config->flags & IOTRACE_F_ERRORS));
 }
 

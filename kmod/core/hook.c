@@ -40,6 +40,48 @@ static void hook_match_tracepoint(struct tracepoint *tracepoint, void *data)
 		hook->tracepoint = tracepoint;
 }
 
+#ifdef CONFIG_TRACEPOINTS
+
+struct hook_search {
+	struct notifier_block notifier;
+	struct iotrace_hook *hook;
+};
+
+/* Under the kernel's lock of its list of modules with tracepoints. */
+static int hook_match_module(struct notifier_block *notifier, unsigned long state, void *data)
+{
+	struct iotrace_hook *hook = container_of(notifier, struct hook_search, notifier)->hook;
+	struct module *module = ((struct tp_module *)data)->mod;
+	unsigned int i;
+
+	/* One whose init fails is freed, whoever holds it. */
+	if (state != MODULE_STATE_COMING || hook->module ||
+	    strcmp(module->name, hook->point->module) || module->state != MODULE_STATE_LIVE ||
+	    !try_module_get(module))
+		return NOTIFY_DONE;
+	hook->module = module;
+	for (i = 0; i < module->num_tracepoints; i++)
+		hook_match_tracepoint(tracepoint_ptr_deref(&module->tracepoints_ptrs[i]), hook);
+	return NOTIFY_DONE;
+}
+
+/* A new notifier is told of each module that is already there. */
+static void hook_hold_module(struct iotrace_hook *hook)
+{
+	struct hook_search search = { .notifier.notifier_call = hook_match_module, .hook = hook };
+
+	if (!register_tracepoint_module_notifier(&search.notifier))
+		unregister_tracepoint_module_notifier(&search.notifier);
+}
+
+#else
+
+static void hook_hold_module(struct iotrace_hook *hook)
+{
+}
+
+#endif
+
 static int hooks_hold_ftrace(struct iotrace_hooks *hooks)
 {
 	int err = hooks->holds_ftrace ? 0 : iotrace_ftrace_hold();
@@ -58,6 +100,10 @@ static int hook_attach(struct iotrace_hooks *hooks, struct iotrace_hook *hook)
 		return -ENOENT;
 	if (point->is_static && !IOTRACE_STATIC_ARGS_HOLD)
 		return -EOPNOTSUPP;
+	if (point->module)
+		hook_hold_module(hook);
+	if (point->module && !hook->module && !point->is_built_in)
+		return -ENOENT;
 	err = point->tracepoint ? 0 : hooks_hold_ftrace(hooks);
 	if (err)
 		return err;
@@ -70,6 +116,7 @@ static int hook_attach(struct iotrace_hooks *hooks, struct iotrace_hook *hook)
 		hook->kretprobe.kp.symbol_name = point->name;
 		hook->kretprobe.entry_handler = point->enter;
 		hook->kretprobe.handler = point->leave;
+		hook->kretprobe.data_size = point->data_size;
 		hook->kretprobe.maxactive = IOTRACE_MAX_CALLERS;
 		return register_kretprobe(&hook->kretprobe);
 	}
@@ -96,9 +143,12 @@ int iotrace_hooks_attach(struct iotrace_hooks *hooks, struct iotrace_trace *trac
 		hook->point = *points;
 		hook->trace = trace;
 		err = hook_attach(hooks, hook);
-		if (!err)
+		if (!err) {
 			hooks->count++;
-		else if ((*points)->optional && err != -ENOMEM)
+			continue;
+		}
+		module_put(hook->module);
+		if ((*points)->optional && err != -ENOMEM)
 			err = 0;
 	}
 	if (err) {
@@ -145,6 +195,8 @@ void iotrace_hooks_detach(struct iotrace_hooks *hooks, unsigned int first)
 	for (i = first; i < hooks->count; i++)
 		if (!hooks->hooks[i].point->tracepoint && !hooks->hooks[i].kprobe.addr)
 			hooks_keep(hooks, &hooks->hooks[i]);
+	for (i = first; i < hooks->count && !hooks->stuck; i++)
+		module_put(hooks->hooks[i].module);
 }
 
 void iotrace_hooks_deinit(struct iotrace_hooks *hooks)

@@ -7,7 +7,7 @@
 
 #include "compat/hook.h"
 
-#define IOTRACE_MAX_HOOKS 30
+#define IOTRACE_MAX_HOOKS 48
 /* Tasks that a hook around a call follows at once. It skips any more. */
 #define IOTRACE_MAX_CALLERS 1024
 
@@ -16,18 +16,22 @@ struct iotrace_trace;
 /* A place in the kernel, and its handler: one of the three kinds. */
 struct iotrace_hook_point {
 	const char *name;
-	void *tracepoint; /* gets the trace as its first argument */
+	const char *module; /* that has it, unless that is built in. It stays loaded meanwhile */
+	void *tracepoint;   /* gets the trace as its first argument */
 	kprobe_pre_handler_t kprobe;
 	kretprobe_handler_t enter, leave; /* around a call; it gets both or neither */
-	bool absent;	/* this kernel has no such place, or one that means something else */
-	bool is_static; /* a static function, whose arguments are the compiler's business */
-	bool optional;	/* attach it if it is there */
+	size_t data_size;		  /* that those two share */
+	bool absent;	  /* this kernel has no such place, or one that means something else */
+	bool is_static;	  /* a static function, whose arguments are the compiler's business */
+	bool is_built_in; /* its module is */
+	bool optional;	  /* attach it if it is there */
 };
 
 struct iotrace_hook {
 	const struct iotrace_hook_point *point;
 	struct iotrace_trace *trace;
 	struct tracepoint *tracepoint;
+	struct module *module;
 	union {
 		struct kprobe kprobe;
 		struct kretprobe kretprobe; /* begins with its kprobe */

@@ -33,10 +33,21 @@ static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, st
 }
 
 /* Without task_lock(), a rename can tear the name. */
+static inline void iotrace_names_task(char comm[IOTRACE_COMM_SIZE], const struct task_struct *task)
+{
+	iotrace_copy_comm(comm, task);
+	comm[IOTRACE_COMM_SIZE - 1] = '\0';
+}
+
 static inline void iotrace_names_current(char comm[IOTRACE_COMM_SIZE])
 {
-	iotrace_copy_comm(comm);
-	comm[IOTRACE_COMM_SIZE - 1] = '\0';
+	iotrace_names_task(comm, current);
+}
+
+/* New to the trace, and never 0. It is a count above the CPU's number, so CPUs share nothing. */
+static inline u64 iotrace_new_id(struct iotrace_trace *trace)
+{
+	return __this_cpu_inc_return(trace->cpus->ids) * nr_cpu_ids + smp_processor_id();
 }
 
 #endif

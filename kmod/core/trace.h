@@ -6,7 +6,7 @@
  * one file keeps to itself. None is held while hooks or breakpoints go in or come out: a trace
  * is set up before anyone can find it, and taken down by workers, which no signal reaches.
  * Handlers take no lock: what they read is constant while they are attached, and what
- * they write is their CPU's or their request's.
+ * they write is their CPU's, their request's, or in a cache.
  */
 #ifndef IOTRACE_CORE_TRACE_H
 #define IOTRACE_CORE_TRACE_H
@@ -14,6 +14,7 @@
 #include <linux/workqueue.h>
 
 #include "core/buffer.h"
+#include "core/cache.h"
 #include "core/config.h"
 #include "core/hook.h"
 
@@ -21,7 +22,7 @@
 /* A command gives up on a worker that has made no progress for this long. */
 #define IOTRACE_PATIENCE	  (15 * HZ)
 #define IOTRACE_MAX_SOURCES	  8
-#define IOTRACE_SOURCE_STATE_SIZE 128
+#define IOTRACE_SOURCE_STATE_SIZE 192
 
 struct iotrace_task_set;
 struct net;
@@ -35,12 +36,13 @@ struct iotrace_counts {
 	u64 hidden; /* of filtered */
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
+	u64 owners_lost;
 };
 
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_cpu {
 	struct iotrace_counts counts;
-	u64 contexts;		/* IDs that context.c has handed out here */
+	u64 ids;		/* that have been handed out here */
 	u64 named_cgroups[256]; /* what names.c has written here of late */
 };
 
@@ -62,6 +64,7 @@ struct iotrace_trace {
 	struct iotrace_cpu __percpu *cpus;
 	struct iotrace_buffers *buffers;
 	struct iotrace_tasks tasks;
+	struct iotrace_cache owners, errands; /* see owners.h; only in a trace with origins */
 	u8 sources[IOTRACE_MAX_SOURCES][IOTRACE_SOURCE_STATE_SIZE] __aligned(8); /* see source.h */
 
 	/* Constant. */

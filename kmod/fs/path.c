@@ -50,22 +50,24 @@ static struct dentry *path_alias(struct inode *inode)
 }
 
 /* Builds the path at the end of @buffer. Each step takes a byte, which bounds the walk. */
-static char *path_build(char *buffer, struct inode *inode, u32 *flags)
+static char *path_build(char *buffer, struct inode *inode, struct dentry *named, u32 *flags)
 {
 	char *at = buffer + IOTRACE_FILE_PATH_SIZE - 1;
-	struct dentry *dentry = path_alias(inode);
+	struct dentry *dentry = named ?: path_alias(inode);
 
 	if (!dentry)
 		return NULL;
 	/* This name can be gone while the file has others. */
-	*flags = d_unlinked(dentry) ? IOTRACE_FILE_DELETED : 0;
+	*flags = !named && d_unlinked(dentry) ? IOTRACE_FILE_DELETED : 0;
 	while (at && dentry != READ_ONCE(dentry->d_parent))
 		at = path_prepend(buffer, at, &dentry);
 	/* A file that was opened by its handle may hang from no root. */
 	return dentry == READ_ONCE(inode->i_sb->s_root) ? at : NULL;
 }
 
-static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode)
+/* @named may be NULL, for any of the inode's names. */
+static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode,
+		      struct dentry *named)
 {
 	char *buffer = this_cpu_ptr(iotrace_fs(trace)->cpus)->path, *path = NULL;
 	u32 flags = 0, len, size;
@@ -74,7 +76,7 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 	u64 id;
 
 	for (tries = 0; tries < PATH_TRIES && !path; tries++)
-		path = path_build(buffer, inode, &flags);
+		path = path_build(buffer, inode, named, &flags);
 	len = path ? buffer + IOTRACE_FILE_PATH_SIZE - 1 - path : 0;
 	size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
 	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
@@ -85,6 +87,8 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 	rec->dev = inode->i_sb->s_dev;
 	rec->flags = READ_ONCE(inode->i_nlink) ? flags : IOTRACE_FILE_DELETED;
 	memcpy(rec->path, path ?: "", len);
+	/* An inode's number is reused, but not with the same generation. */
+	rec->id = inode->i_generation;
 	id = siphash(rec, size, &iotrace_fs(trace)->secret) ?: 1;
 	rec->id = id;
 	iotrace_ring_commit(ring, IOTRACE_REC_FILE, size);
@@ -106,9 +110,38 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 		return named->id;
 	ring = iotrace_ring_begin(trace->buffers);
 	named->key = key;
-	named->id = path_write(trace, ring, inode);
+	named->id = path_write(trace, ring, inode, NULL);
 	if (!named->id)
 		iotrace_count(trace, context_lost);
 	iotrace_ring_end(ring);
 	return named->id;
+}
+
+static void path_write_rename(struct iotrace_trace *trace, struct iotrace_ring *ring,
+			      struct dentry *from, struct dentry *to)
+{
+	u64 old = path_write(trace, ring, d_inode(from), from);
+	u64 new = path_write(trace, ring, d_inode(from), to);
+	struct iotrace_rec_rename *rec = NULL;
+
+	if (old && new)
+		rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
+	if (rec) {
+		rec->from = old;
+		rec->to = new;
+		iotrace_ring_commit(ring, IOTRACE_REC_RENAME, sizeof(*rec));
+	} else {
+		iotrace_count(trace, context_lost);
+	}
+}
+
+void iotrace_path_rename(struct iotrace_trace *trace, struct dentry *from, struct dentry *to,
+			 bool swaps)
+{
+	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
+
+	path_write_rename(trace, ring, from, to);
+	if (swaps && d_inode(to))
+		path_write_rename(trace, ring, to, from);
+	iotrace_ring_end(ring);
 }

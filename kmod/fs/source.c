@@ -1,18 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/pagemap.h>
 #include <linux/random.h>
+#include <trace/events/filemap.h>
+#include <trace/events/jbd2.h>
 #include <trace/events/writeback.h>
 
 #include "compat/fs.h"
-#include "core/describe.h"
-#include "core/table.h"
+#include "core/owners.h"
+#include "fs/dirty.h"
+#include "fs/journal.h"
+#include "fs/path.h"
 #include "fs/source.h"
-#include "fs/writeback_owner.h"
 
-/* Any context but NMI, under the lock of @mapping's pages. */
-static void fs_dirty_folio(void *trace, IOTRACE_DIRTY)
+static bool fs_follows(struct iotrace_trace *trace, struct address_space *mapping)
 {
-	iotrace_writeback_owner_note(trace, mapping);
+	struct inode *inode = mapping ? mapping->host : NULL;
+
+	return inode && READ_ONCE(trace->running) && inode->i_mapping == mapping &&
+	       (S_ISBLK(inode->i_mode) || iotrace_path_may_be_traced(trace, inode->i_sb));
+}
+
+/* These two run in any context but NMI, under the lock of the mapping's pages. */
+static void fs_dirty_folio(void *trace, IOTRACE_FOLIO, struct address_space *mapping)
+{
+	unsigned long flags;
+
+	if (!fs_follows(trace, mapping))
+		return;
+	local_irq_save(flags);
+	iotrace_dirty_note(trace, mapping, iotrace_folio(folio));
+	local_irq_restore(flags);
+}
+
+static void fs_remove_folio(void *trace, IOTRACE_FOLIO)
+{
+	struct address_space *mapping = folio_mapping(iotrace_folio(folio));
+	unsigned long flags;
+
+	if (!mapping || !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) ||
+	    !fs_follows(trace, mapping))
+		return;
+	local_irq_save(flags);
+	iotrace_dirty_cancel(trace, mapping, iotrace_folio(folio));
+	local_irq_restore(flags);
+}
+
+/* In the task that begins a change. */
+static void fs_start_handle(void *data, dev_t dev, IOTRACE_JBD2_TID transaction, unsigned int type,
+			    unsigned int line, int blocks)
+{
+	struct iotrace_trace *trace = data;
+	unsigned long flags;
+
+	if (!READ_ONCE(trace->running))
+		return;
+	local_irq_save(flags);
+	iotrace_journal_join(trace, dev, transaction);
+	local_irq_restore(flags);
+}
+
+static_assert(__same_type(&d_move, void (*)(struct dentry *, struct dentry *)));
+static_assert(__same_type(&d_exchange, &d_move));
+
+/* In the task that renames, which holds both dentries and the locks of their folders. */
+static int fs_rename(struct kprobe *kprobe, struct pt_regs *regs, bool swaps)
+{
+	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
+	struct dentry *from = iotrace_kprobe_pointer(regs, 0);
+	unsigned long flags;
+
+	if (!READ_ONCE(trace->running) || current->tgid == trace->config->owner || !d_inode(from) ||
+	    !iotrace_path_may_be_traced(trace, from->d_sb))
+		return 0;
+	local_irq_save(flags);
+	iotrace_path_rename(trace, from, iotrace_kprobe_pointer(regs, 1), swaps);
+	local_irq_restore(flags);
+	return 0;
+}
+
+static int fs_move(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	return fs_rename(kprobe, regs, false);
+}
+
+static int fs_exchange(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	return fs_rename(kprobe, regs, true);
 }
 
 static const struct iotrace_hook_point dirty_point = {
@@ -20,59 +93,85 @@ static const struct iotrace_hook_point dirty_point = {
 	.tracepoint = fs_dirty_folio,
 };
 
-static bool fs_is_wanted(const struct iotrace_config *config)
-{
-	return (config->flags & IOTRACE_F_FILES) && iotrace_config_has_disks(config);
-}
+static const struct iotrace_hook_point remove_point = {
+	.name = "mm_filemap_delete_from_page_cache",
+	.tracepoint = fs_remove_folio,
+};
+
+static const struct iotrace_hook_point handle_point = {
+	.name = "jbd2_handle_start",
+	.module = "jbd2",
+	.is_built_in = IS_BUILTIN(CONFIG_JBD2),
+	.tracepoint = fs_start_handle,
+	.optional = true,
+};
+
+static const struct iotrace_hook_point move_point = {
+	.name = "d_move",
+	.kprobe = fs_move,
+	.optional = true,
+};
+
+static const struct iotrace_hook_point exchange_point = {
+	.name = "d_exchange",
+	.kprobe = fs_exchange,
+	.optional = true,
+};
 
 static u64 fs_memory(const struct iotrace_config *config)
 {
-	if (!fs_is_wanted(config))
+	if (!iotrace_config_has_origins(config))
 		return 0;
-	return sizeof(struct iotrace_fs_cpu) * num_possible_cpus() +
-	       iotrace_writeback_owner_memory(config);
+	return sizeof(struct iotrace_fs_cpu) * num_possible_cpus() + iotrace_owners_memory(config) +
+	       iotrace_dirty_memory(config) + iotrace_journal_memory();
 }
 
 static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
-	static const struct iotrace_hook_point *const points[] = { &dirty_point, NULL };
+	const struct iotrace_hook_point *const points[] = {
+		&dirty_point,
+		&handle_point,
+		&move_point,
+		&exchange_point,
+		trace->config->flags & IOTRACE_F_DIRTY ? &remove_point : NULL,
+		NULL,
+	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
 
-	if (!fs_is_wanted(trace->config))
+	if (!iotrace_config_has_origins(trace->config))
 		return 0;
 	get_random_bytes(&fs->secret, sizeof(fs->secret));
 	fs->cpus = alloc_percpu(struct iotrace_fs_cpu);
-	fs->writeback_owners = iotrace_table_alloc(iotrace_writeback_owner_memory(trace->config));
-	if (!fs->cpus || !fs->writeback_owners)
+	if (!fs->cpus || iotrace_owners_init(trace) || iotrace_dirty_init(trace) ||
+	    iotrace_journal_init(trace))
 		return -ENOMEM;
 
 	check_trace_callback_type_writeback_dirty_folio(fs_dirty_folio);
+	check_trace_callback_type_mm_filemap_delete_from_page_cache(fs_remove_folio);
+	check_trace_callback_type_jbd2_handle_start(fs_start_handle);
 	return iotrace_hooks_refuse(extack, iotrace_hooks_attach(&trace->hooks, trace, points),
 				    "this kernel lacks a tracepoint for files");
 }
 
-static int fs_describe(struct sk_buff *skb, struct iotrace_trace *trace)
+static void fs_settle(struct iotrace_trace *trace)
 {
-	struct iotrace_fs *fs = iotrace_fs(trace);
-	unsigned int cpu;
-	u64 lost = 0;
-
-	if (fs->cpus)
-		for_each_possible_cpu(cpu)
-			lost += READ_ONCE(per_cpu_ptr(fs->cpus, cpu)->owners_lost);
-	return iotrace_describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, lost);
+	if (trace->state == IOTRACE_STATE_RUNNING && (trace->config->flags & IOTRACE_F_DIRTY))
+		iotrace_dirty_report(trace);
 }
 
 static void fs_deinit(struct iotrace_trace *trace)
 {
-	vfree(iotrace_fs(trace)->writeback_owners);
+	iotrace_cache_deinit(&iotrace_fs(trace)->journals);
+	iotrace_dirty_deinit(trace);
+	iotrace_owners_deinit(trace);
 	free_percpu(iotrace_fs(trace)->cpus);
 }
 
 const struct iotrace_source iotrace_fs_source = {
-	.features = IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_FILES : 0,
+	.features = IOTRACE_FEATURE_ORIGINS |
+		    (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_FILES : 0),
 	.memory = fs_memory,
 	.init = fs_init,
-	.describe = fs_describe,
+	.settle = fs_settle,
 	.deinit = fs_deinit,
 };

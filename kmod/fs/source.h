@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The source that names files and knows who dirtied them, and what it keeps for a trace. */
+/* The source that names files and knows who changed them, and what it keeps for a trace. */
 #ifndef IOTRACE_FS_SOURCE_H
 #define IOTRACE_FS_SOURCE_H
 
@@ -9,11 +9,8 @@
 
 #define IOTRACE_FS_SOURCE 1
 
-struct iotrace_writeback_owner;
-
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_fs_cpu {
-	u64 owners_lost;
 	struct {
 		u64 key;
 		u64 id;
@@ -21,11 +18,12 @@ struct iotrace_fs_cpu {
 	char path[IOTRACE_FILE_PATH_SIZE]; /* its scratch */
 };
 
-/* Constant once it is set up. All zero unless the trace follows the files of disks. */
+/* All zero unless the trace follows the files of disks. */
 struct iotrace_fs {
 	struct iotrace_fs_cpu __percpu *cpus;
-	struct iotrace_writeback_owner *writeback_owners;
-	siphash_key_t secret; /* for the IDs of files */
+	siphash_key_t secret;		    /* for the IDs of files */
+	struct iotrace_cache files, ranges; /* dirty.c's */
+	struct iotrace_cache journals;
 };
 
 extern const struct iotrace_source iotrace_fs_source;

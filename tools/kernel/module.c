@@ -66,8 +66,8 @@ int module_open_to_trace(struct module *module)
 {
 	int err = load_module() ?: module_open(module);
 
-	/* The first release lacks the audit, without which an I/O could be lost silently. */
-	if (err || (module->features & IOTRACE_FEATURE_AUDIT))
+	/* The first release could lose an I/O silently, and charge one to a bystander. */
+	if (err || (module->features & IOTRACE_FEATURE_ORIGINS))
 		return err;
 	return fail(
 		"the module is %s and does not support the traces of iotracectl %s; stop its traces, run 'rmmod iotrace', and load the module of the same release",

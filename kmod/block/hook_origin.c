@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The handlers that follow a bio to its request, and through the devices that hand it down.
+ * Those of an issue or a completion run in any context but NMI, and the others in the task that
+ * has the bio; a kprobe's with preemption off. None takes a lock or changes a register. Without
+ * an optional one, the owner of some I/O is unknown.
+ */
+#include <linux/magic.h>
+#include <linux/major.h>
+#include <linux/sizes.h>
+#include <linux/uio.h>
+#include <trace/events/block.h>
+
+#include "block/charge.h"
+#include "block/content.h"
+#include "block/hook_points.h"
+#include "block/request.h"
+#include "block/source.h"
+#include "core/filter.h"
+#include "core/owners.h"
+
+/* Btrfs compresses 128 KiB at a time. */
+#define COMPRESS_MAX_PAGES (SZ_512K / PAGE_SIZE)
+
+static void origin_remap(void *trace, IOTRACE_BIO_QUEUE, dev_t from, sector_t sector)
+{
+	iotrace_origin_remap(trace, bio, from, sector);
+}
+
+/* What is left of a bio after a split comes here again. */
+static int origin_throttle(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct bio *bio = iotrace_kprobe_pointer(regs, 0);
+
+	if (!bio_flagged(bio, BIO_TRACE_COMPLETION))
+		iotrace_origin_submit(iotrace_kprobe_trace(kprobe), bio, IOTRACE_BIO_THROTTLED);
+	return 0;
+}
+
+static void origin_split(void *trace, IOTRACE_BIO_QUEUE, unsigned int sector)
+{
+	iotrace_origin_split(trace, bio);
+}
+
+static void origin_merge(void *trace, IOTRACE_BIO_MERGE)
+{
+	iotrace_origin_merge(trace, bio);
+}
+
+static u64 loop_address(const struct bio_vec *vector)
+{
+	return page_to_phys(vector->bv_page) + vector->bv_offset;
+}
+
+/* Nothing tells how far a worker has got, so a request of several owners has none beneath. */
+static void loop_leave_errand(struct iotrace_trace *trace, struct request *rq, u64 id)
+{
+	struct iotrace_errand errand = { .bytes = blk_rq_bytes(rq) };
+	struct iotrace_bio_origin first;
+	struct iotrace_parts *parts;
+	struct bio *bio = rq->bio;
+	u64 held_since, address;
+	unsigned int i;
+
+	parts = iotrace_charge_gather(trace, rq, &first, &held_since);
+	errand.owner = parts->items[0].owner;
+	for (i = 1; i < parts->count; i++)
+		if (parts->items[i].owner != errand.owner)
+			break;
+	if (i < parts->count)
+		errand.owner = iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_PASSED_ON, bio);
+	first.id = id;
+	iotrace_origin_descend(&first);
+	errand.above = first.above;
+	if (first.above_devs[0])
+		errand.owner = iotrace_owner_beneath(trace, errand.owner, first.above_devs);
+
+	/* The worker may be given the whole of the vector's first element, or only our part. */
+	address = loop_address(&bio->bi_io_vec[bio->bi_iter.bi_idx]);
+	iotrace_errand_leave(trace, address + bio->bi_iter.bi_bvec_done, &errand);
+	if (bio->bi_iter.bi_bvec_done && bio == rq->biotail)
+		iotrace_errand_leave(trace, address, &errand);
+}
+
+static noinline void origin_hand_down(struct iotrace_trace *trace, struct request *rq,
+				      struct gendisk *disk)
+{
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), rq);
+	u64 id = entry && entry->io.dev == disk_devt(disk) ? entry->origin.id : 0;
+	unsigned int left = IOTRACE_MAX_BIOS;
+	struct bio *bio;
+
+	if (disk->major == LOOP_MAJOR) {
+		loop_leave_errand(trace, rq, id);
+		return;
+	}
+	for (bio = rq->bio; bio && left && id; bio = bio->bi_next, left--)
+		iotrace_origin_set_id(trace, bio, id);
+}
+
+/* After the engine's own hook. */
+static void origin_issue(void *data, struct request *rq)
+{
+	struct iotrace_trace *trace = data;
+	struct gendisk *disk;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	disk = iotrace_rq_disk(rq);
+	if (unlikely(disk && iotrace_disk_hands_down(disk)) && READ_ONCE(trace->running) &&
+	    !blk_rq_is_passthrough(rq) && bio_has_data(rq->bio) && iotrace_bio_disk(rq->bio))
+		origin_hand_down(trace, rq, disk);
+	local_irq_restore(flags);
+}
+
+static_assert(__same_type(&iov_iter_bvec, void (*)(struct iov_iter *, unsigned int,
+						   const struct bio_vec *, unsigned long, size_t)));
+
+/* Each version of the loop driver describes a request's data to the file system with this. */
+static int loop_begin(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
+	unsigned long flags;
+
+	if (likely(!iotrace_is_loop_worker()) || !iotrace_in_task() || !READ_ONCE(trace->running) ||
+	    !regs_get_kernel_argument(regs, 3))
+		return 0;
+	local_irq_save(flags);
+	iotrace_errand_take(trace, loop_address(iotrace_kprobe_pointer(regs, 2)),
+			    regs_get_kernel_argument(regs, 4));
+	local_irq_restore(flags);
+	return 0;
+}
+
+struct compress_call {
+	struct inode *inode;
+	u64 start;
+	struct page **pages;
+	unsigned long *nr_pages, *bytes_in;
+};
+
+/*
+ * f(type, [level,] mapping, start, pages, nr_pages, bytes_in, ...). It is private to Btrfs, so
+ * the arguments must prove themselves. The pages of the mapping stay locked during the call.
+ */
+static int compress_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct compress_call *call = (void *)instance->data;
+	struct address_space *mapping, *its_mapping;
+	struct super_block *sb;
+	unsigned long magic;
+	unsigned int at;
+
+	for (at = 1; at <= 2; at++) {
+		mapping = iotrace_kprobe_pointer(regs, at);
+		if (get_kernel_nofault(call->inode, &mapping->host) ||
+		    get_kernel_nofault(its_mapping, &call->inode->i_mapping) ||
+		    its_mapping != mapping || get_kernel_nofault(sb, &call->inode->i_sb) ||
+		    get_kernel_nofault(magic, &sb->s_magic) || magic != BTRFS_SUPER_MAGIC)
+			continue;
+		call->start = regs_get_kernel_argument(regs, at + 1);
+		call->pages = iotrace_kprobe_pointer(regs, at + 2);
+		call->nr_pages = iotrace_kprobe_pointer(regs, at + 3);
+		call->bytes_in = iotrace_kprobe_pointer(regs, at + 4);
+		return 0;
+	}
+	return 1;
+}
+
+static int compress_leave(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct compress_call *call = (void *)instance->data;
+	struct kretprobe *probe = get_kretprobe(instance);
+	unsigned long nr_pages, bytes_in, flags;
+	struct page *first;
+
+	if (!probe || !READ_ONCE(iotrace_kprobe_trace(&probe->kp)->running) ||
+	    (int)regs_return_value(regs) || get_kernel_nofault(first, call->pages) ||
+	    get_kernel_nofault(nr_pages, call->nr_pages) || nr_pages > COMPRESS_MAX_PAGES ||
+	    get_kernel_nofault(bytes_in, call->bytes_in) || PFN_UP(bytes_in) > COMPRESS_MAX_PAGES)
+		return 0;
+	local_irq_save(flags);
+	iotrace_content_compress(iotrace_kprobe_trace(&probe->kp), call->inode,
+				 call->start >> PAGE_SHIFT, PFN_UP(bytes_in), first,
+				 nr_pages * PAGE_SIZE);
+	local_irq_restore(flags);
+	return 0;
+}
+
+static void __maybe_unused origin_check_prototypes(void)
+{
+	check_trace_callback_type_block_bio_remap(origin_remap);
+	check_trace_callback_type_block_split(origin_split);
+	check_trace_callback_type_block_bio_backmerge(origin_merge);
+	check_trace_callback_type_block_bio_frontmerge(origin_merge);
+	check_trace_callback_type_block_rq_issue(origin_issue);
+}
+
+#define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
+#define COMPRESS_POINT(function)                                                                 \
+	POINT(.name = (function), .module = "btrfs", .is_built_in = IS_BUILTIN(CONFIG_BTRFS_FS), \
+	      .enter = compress_enter, .leave = compress_leave,                                  \
+	      .data_size = sizeof(struct compress_call), .optional = true)
+
+/* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
+const struct iotrace_hook_point *const iotrace_origin_points[] = {
+	POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
+	POINT(.name = IOTRACE_THROTTLE_NAME, .kprobe = origin_throttle, .optional = true),
+	POINT(.name = "block_split", .tracepoint = origin_split),
+	POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
+	POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),
+	POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
+	POINT(.name = "iov_iter_bvec", .kprobe = loop_begin, .optional = true),
+	COMPRESS_POINT("btrfs_compress_pages"),
+	COMPRESS_POINT("btrfs_compress_folios"),
+	NULL,
+};

@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sizes.h>
+
+#include "block/above.h"
+#include "block/content.h"
+#include "block/request.h"
+#include "block/source.h"
+#include "core/clock.h"
+#include "core/filter.h"
+#include "core/names.h"
+#include "core/owners.h"
+
+static u32 origins_count(const struct iotrace_config *config)
+{
+	return iotrace_config_scale(config, 4, SZ_1K, SZ_4M);
+}
+
+size_t iotrace_origin_memory(const struct iotrace_config *config)
+{
+	return iotrace_cache_memory(origins_count(config), sizeof(struct iotrace_bio_origin)) +
+	       iotrace_above_memory(origins_count(config)) + iotrace_parts_memory(config) +
+	       sizeof(struct iotrace_block_scratch) * num_possible_cpus();
+}
+
+int iotrace_origin_init(struct iotrace_trace *trace)
+{
+	struct iotrace_block *block = iotrace_block(trace);
+	u32 count = origins_count(trace->config);
+
+	block->scratch = alloc_percpu(struct iotrace_block_scratch);
+	if (!block->scratch || iotrace_above_init(trace, count) || iotrace_parts_init(trace))
+		return -ENOMEM;
+	return iotrace_cache_init(&block->origins, count, sizeof(struct iotrace_bio_origin));
+}
+
+void iotrace_origin_deinit(struct iotrace_trace *trace)
+{
+	struct iotrace_block *block = iotrace_block(trace);
+
+	iotrace_cache_deinit(&block->origins);
+	iotrace_cache_deinit(&block->lists);
+	iotrace_above_deinit(trace);
+	free_percpu(block->scratch);
+}
+
+static __always_inline struct iotrace_cache *origins_of(struct iotrace_trace *trace)
+{
+	return &iotrace_block(trace)->origins;
+}
+
+static u64 origin_key(struct bio *bio, bool is_stacked)
+{
+	return (unsigned long)bio + is_stacked;
+}
+
+static u64 origin_key_here(struct bio *bio)
+{
+	return origin_key(bio, !queue_is_mq(iotrace_bio_disk(bio)->queue));
+}
+
+/* Of what stays the same from a remap until the bio is queued. */
+static u32 origin_mark(struct bio *bio)
+{
+	return hash_long((unsigned long)bio->bi_end_io ^ (unsigned long)bio->bi_io_vec << 8, 32) ^
+	       bio->bi_iter.bi_size;
+}
+
+static bool origin_follows(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct gendisk *disk = iotrace_bio_disk(bio);
+
+	return disk && iotrace_filter_may_reach(trace, disk);
+}
+
+static void origin_clear(struct iotrace_bio_origin *origin, struct bio *bio)
+{
+	*origin = (struct iotrace_bio_origin){
+		.load.part.bytes = bio->bi_iter.bi_size,
+		.submit_ns = iotrace_now(),
+		.mark = origin_mark(bio),
+		.tid = current->pid,
+		.sleeps = current->nvcsw,
+	};
+}
+
+/* Leaves out the first @bytes. */
+static void origin_advance(struct iotrace_bio_origin *origin, u32 bytes)
+{
+	origin->load.skip += bytes;
+	origin->offset += bytes;
+	origin->sector += bytes >> SECTOR_SHIFT;
+	origin->vector_skip += bytes;
+}
+
+void iotrace_origin_descend(struct iotrace_bio_origin *origin)
+{
+	u32 *devs = origin->above_devs;
+	int i;
+
+	if (!origin->id)
+		return;
+	/* The top keeps the last place, once it has got there. */
+	for (i = IOTRACE_MAX_ABOVE - 1 - !!devs[IOTRACE_MAX_ABOVE - 1]; i > 0; i--)
+		devs[i] = devs[i - 1];
+	devs[0] = origin->dev;
+	origin->above = origin->id;
+}
+
+/* @origin's bio has what begins @skip bytes into @upper's. */
+static void origin_inherit(struct iotrace_bio_origin *origin, struct iotrace_bio_origin *upper,
+			   u32 skip)
+{
+	u32 bytes = origin->load.part.bytes;
+
+	origin_advance(upper, skip);
+	iotrace_origin_descend(upper);
+	origin->load = upper->load;
+	origin->load.part.bytes = bytes;
+	origin->offset = upper->offset;
+	origin->has_offset = upper->has_offset && bytes;
+	origin->above = upper->above;
+	memcpy(origin->above_devs, upper->above_devs, sizeof(origin->above_devs));
+	origin->depth = min_t(u32, upper->depth + 1, U8_MAX);
+}
+
+/* Only devices hand I/O down, in their own threads or inside the submission of the bio above. */
+static bool origin_may_be_handed_down(void)
+{
+	return current->bio_list || (current->flags & PF_KTHREAD);
+}
+
+static noinline bool origin_link(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+				 struct bio *bio, bool is_clone)
+{
+	struct iotrace_bio_origin upper;
+	u32 skip;
+
+	if (!iotrace_above_find_kin(trace, bio, is_clone, &upper, &skip))
+		return false;
+	origin_inherit(origin, &upper, skip);
+	return true;
+}
+
+static bool origin_is_traced(struct iotrace_trace *trace, const struct iotrace_bio_origin *origin)
+{
+	return (origin->has_requests || (trace->config->flags & IOTRACE_F_STACKED)) &&
+	       iotrace_filter_partition(trace, origin->dev, origin->partition);
+}
+
+bool iotrace_origin_is_held(struct iotrace_trace *trace, const struct iotrace_bio_origin *origin)
+{
+	return (origin->state == IOTRACE_BIO_THROTTLED ||
+		(origin->state == IOTRACE_BIO_QUEUED && origin->has_requests)) &&
+	       origin_is_traced(trace, origin);
+}
+
+/* Keeps the origin of @bio, as it is now. */
+static void origin_store(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			 struct bio *bio, enum iotrace_bio_state state)
+{
+	struct gendisk *disk = iotrace_bio_disk(bio);
+	bool is_upper = state >= IOTRACE_BIO_QUEUED && iotrace_disk_hands_down(disk);
+	int at;
+
+	origin->state = state;
+	origin->sector = bio->bi_iter.bi_sector;
+	origin->vector = bio->bi_io_vec;
+	origin->dev = disk_devt(disk);
+	origin->opf = bio->bi_opf;
+	origin->has_requests = queue_is_mq(disk->queue);
+	origin->partition = iotrace_bio_partition(bio);
+	if (unlikely(is_upper)) {
+		origin->vector_skip = iotrace_above_vector_skip(bio->bi_io_vec, &bio->bi_iter);
+		origin->id = origin_is_traced(trace, origin) ? iotrace_new_id(trace) : 0;
+		if (!origin->has_requests && !READ_ONCE(iotrace_block(trace)->has_stacked))
+			WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
+	}
+	at = iotrace_cache_write(origins_of(trace), origin_key(bio, !origin->has_requests), origin,
+				 sizeof(*origin), true);
+	if (unlikely(is_upper) && at >= 0)
+		iotrace_above_add(trace, origin, at);
+}
+
+/* A partition's own remap comes here too, and finds nothing above it. */
+void iotrace_origin_remap(struct iotrace_trace *trace, struct bio *bio, dev_t from, sector_t sector)
+{
+	struct iotrace_bio_origin origin, upper;
+	unsigned long flags;
+	u32 skip;
+
+	if (!origin_follows(trace, bio) || !iotrace_bio_comes_from_above(bio, from))
+		return;
+	local_irq_save(flags);
+	if (iotrace_above_find(trace, bio, from, sector, &upper, &skip)) {
+		origin_clear(&origin, bio);
+		origin_inherit(&origin, &upper, skip);
+		/* One that is handed down as it is has been queued once, and will not be again. */
+		origin_store(trace, &origin, bio,
+			     bio_flagged(bio, BIO_TRACE_COMPLETION) ? IOTRACE_BIO_QUEUED :
+								      IOTRACE_BIO_REMAPPED);
+	}
+	local_irq_restore(flags);
+}
+
+static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
+			  enum iotrace_bio_state state)
+{
+	struct iotrace_bio_origin origin;
+	int at = iotrace_cache_read(origins_of(trace), origin_key_here(bio), &origin,
+				    sizeof(origin));
+
+	if (likely(at < 0) || origin.state >= IOTRACE_BIO_QUEUED ||
+	    origin.mark != origin_mark(bio)) {
+		if (unlikely(at >= 0))
+			iotrace_above_remove(trace, &origin, at);
+		origin_clear(&origin, bio);
+		if (likely(!origin_may_be_handed_down()) ||
+		    !origin_link(trace, &origin, bio, false))
+			iotrace_content_inspect(trace, &origin, bio, true);
+	}
+	origin_store(trace, &origin, bio, state);
+}
+
+void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
+			   enum iotrace_bio_state state)
+{
+	bool follows = origin_follows(trace, bio);
+	unsigned long flags;
+
+	if (!follows && (likely(!(trace->config->flags & IOTRACE_F_DIRTY)) ||
+			 state != IOTRACE_BIO_QUEUED || !READ_ONCE(trace->running)))
+		return;
+	local_irq_save(flags);
+	if (follows)
+		origin_submit(trace, bio, state);
+	else
+		iotrace_content_pass(trace, bio);
+	local_irq_restore(flags);
+}
+
+/* On a stacked device the pieces are found by their sectors, so they need no origins. */
+void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split)
+{
+	struct bio *parent = split->bi_private;
+	struct iotrace_bio_origin origin;
+	unsigned long flags;
+	u32 rest;
+
+	if (!origin_follows(trace, split) || !queue_is_mq(iotrace_bio_disk(split)->queue))
+		return;
+	local_irq_save(flags);
+	iotrace_origin_end(trace, split, false);
+	if (iotrace_cache_read(origins_of(trace), origin_key(parent, false), &origin,
+			       sizeof(origin)) >= 0) {
+		rest = parent->bi_iter.bi_size + split->bi_iter.bi_size;
+		origin_advance(&origin, origin.load.part.bytes - min(rest, origin.load.part.bytes));
+		origin.load.part.bytes = split->bi_iter.bi_size;
+		origin_store(trace, &origin, split, IOTRACE_BIO_QUEUED);
+	}
+	local_irq_restore(flags);
+}
+
+/* It was held if its submitter has slept since, or if another task has brought it this far. */
+static void origin_begin(struct iotrace_trace *trace, int at, struct iotrace_bio_origin *copy)
+{
+	struct iotrace_bio_origin *origin = iotrace_cache_slot(origins_of(trace), at);
+
+	if (copy->state == IOTRACE_BIO_BEGUN)
+		return;
+	copy->was_held = copy->tid != current->pid || copy->sleeps != (u32)current->nvcsw;
+	/* If the entry has just passed to another bio, that one is only not listed as held. */
+	WRITE_ONCE(origin->was_held, copy->was_held);
+	WRITE_ONCE(origin->state, IOTRACE_BIO_BEGUN);
+}
+
+void iotrace_origin_merge(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct iotrace_bio_origin origin;
+	unsigned long flags;
+	int at;
+
+	if (!origin_follows(trace, bio))
+		return;
+	local_irq_save(flags);
+	at = iotrace_cache_read(origins_of(trace), origin_key(bio, false), &origin, sizeof(origin));
+	if (at >= 0)
+		origin_begin(trace, at, &origin);
+	local_irq_restore(flags);
+}
+
+void iotrace_origin_get(struct iotrace_trace *trace, struct bio *bio, enum iotrace_origin_use use,
+			struct iotrace_bio_origin *origin)
+{
+	u32 bytes = bio->bi_iter.bi_size;
+	int at = -1;
+
+	if (likely(use != IOTRACE_ORIGIN_CLONE && !iotrace_bio_is_made_up(bio)))
+		at = iotrace_cache_read(origins_of(trace), origin_key_here(bio), origin,
+					sizeof(*origin));
+	if (likely(at >= 0 && origin->state >= IOTRACE_BIO_QUEUED &&
+		   bytes <= origin->load.part.bytes)) {
+		if (use == IOTRACE_ORIGIN_BEGIN)
+			origin_begin(trace, at, origin);
+		origin_advance(origin, origin->load.part.bytes - bytes);
+		origin->load.part.bytes = bytes;
+		return;
+	}
+	origin_clear(origin, bio);
+	if (use != IOTRACE_ORIGIN_CLONE || !origin_link(trace, origin, bio, true))
+		iotrace_content_inspect(trace, origin, bio, use == IOTRACE_ORIGIN_BEGIN);
+}
+
+void iotrace_origin_set_id(struct iotrace_trace *trace, struct bio *bio, u64 id)
+{
+	int at = iotrace_cache_find(origins_of(trace), origin_key(bio, false));
+	struct iotrace_bio_origin *origin;
+	bool is_new;
+
+	at = at < 0 ? at : iotrace_cache_lock(origins_of(trace), origin_key(bio, false), &is_new);
+	if (at < 0)
+		return;
+	origin = iotrace_cache_slot(origins_of(trace), at);
+	origin->id = id;
+	if (is_new)
+		iotrace_cache_drop(origins_of(trace), at, origin_key(bio, false));
+	iotrace_cache_unlock(origins_of(trace), at, true);
+}
+
+void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked)
+{
+	u64 key = origin_key(bio, is_stacked);
+	int at = iotrace_cache_find(origins_of(trace), key);
+
+	if (at < 0)
+		return;
+	if (READ_ONCE(iotrace_block(trace)->above.in_use))
+		iotrace_above_remove(trace, iotrace_cache_slot(origins_of(trace), at), at);
+	iotrace_cache_drop(origins_of(trace), at, key);
+}
+
+void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio)
+{
+	unsigned long flags;
+
+	if (!origin_follows(trace, bio))
+		return;
+	local_irq_save(flags);
+	iotrace_origin_end(trace, bio, false);
+	local_irq_restore(flags);
+}
+
+void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq, unsigned int bytes)
+{
+	unsigned int left = IOTRACE_MAX_BIOS;
+	struct gendisk *disk;
+	unsigned long flags;
+	struct bio *bio;
+
+	local_irq_save(flags);
+	disk = iotrace_rq_disk(rq);
+	if (!disk || !iotrace_filter_may_reach(trace, disk))
+		left = 0;
+	for (bio = rq->bio; left && bio && bio->bi_iter.bi_size <= bytes; bio = bio->bi_next) {
+		bytes -= bio->bi_iter.bi_size;
+		iotrace_origin_end(trace, bio, false);
+		left--;
+	}
+	local_irq_restore(flags);
+}

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Most files are dirtied by one thread, and need one entry. The pages that others dirty are
+ * exceptions, which are kept by range. A file's hooks are serialised by the lock of its pages,
+ * and writeback changes only hints and counts.
+ */
+#include <linux/sizes.h>
+
+#include "core/names.h"
+#include "core/owners.h"
+#include "fs/dirty.h"
+#include "fs/journal.h"
+#include "fs/path.h"
+#include "fs/source.h"
+
+#define RANGE_PAGES 16
+
+struct dirty_range {
+	struct iotrace_slot slot;
+	u64 file; /* its key */
+	u64 round;
+	unsigned long unwritten; /* a bit for each page */
+	u32 owners[RANGE_PAGES]; /* 0 for the file's own */
+};
+
+/* Many CPUs do not make for many more files. */
+static u32 files_count(const struct iotrace_config *config)
+{
+	return max(iotrace_config_scale(config, 8, IOTRACE_CACHE_WAYS, SZ_256K),
+		   iotrace_config_scale(config, 1, IOTRACE_CACHE_WAYS, IOTRACE_MAX_TABLE_SIZE));
+}
+
+static u32 ranges_count(const struct iotrace_config *config)
+{
+	return iotrace_config_scale(config, 4, SZ_1K, SZ_4M);
+}
+
+size_t iotrace_dirty_memory(const struct iotrace_config *config)
+{
+	return iotrace_cache_memory(files_count(config), sizeof(struct iotrace_dirty_file)) +
+	       iotrace_cache_memory(ranges_count(config), sizeof(struct dirty_range));
+}
+
+int iotrace_dirty_init(struct iotrace_trace *trace)
+{
+	struct iotrace_fs *fs = iotrace_fs(trace);
+
+	return iotrace_cache_init(&fs->files, files_count(trace->config), sizeof(struct iotrace_dirty_file)) ?:
+		       iotrace_cache_init(&fs->ranges, ranges_count(trace->config),
+					  sizeof(struct dirty_range));
+}
+
+void iotrace_dirty_deinit(struct iotrace_trace *trace)
+{
+	iotrace_cache_deinit(&iotrace_fs(trace)->files);
+	iotrace_cache_deinit(&iotrace_fs(trace)->ranges);
+}
+
+/* An inode's memory and its number are both reused, but not with the same generation. */
+static u64 file_key(struct iotrace_trace *trace, struct inode *inode)
+{
+	u64 key = siphash_3u64((unsigned long)inode, inode->i_ino, inode->i_generation,
+			       &iotrace_fs(trace)->secret);
+
+	return key ?: 1;
+}
+
+static u64 range_key(u64 round, pgoff_t index)
+{
+	return round * GOLDEN_RATIO_64 + index / RANGE_PAGES ?: 1;
+}
+
+/* The pages of a range that has had to go must not pass for the file's own. */
+static void range_lose(struct iotrace_trace *trace, u64 key, u64 round)
+{
+	struct iotrace_cache *files = &iotrace_fs(trace)->files;
+	int at = iotrace_cache_find(files, key);
+	struct iotrace_dirty_file *file = at < 0 ? NULL : iotrace_cache_slot(files, at);
+
+	if (file && READ_ONCE(file->round) == round)
+		WRITE_ONCE(file->lost_ranges, true);
+}
+
+/* Gives @count pages from @index, all in one range, to @owner. */
+static void range_give(struct iotrace_trace *trace, u64 file, u64 round, pgoff_t index,
+		       unsigned int count, u32 owner)
+{
+	struct iotrace_cache *ranges = &iotrace_fs(trace)->ranges;
+	u64 key = range_key(round, index);
+	struct dirty_range *range;
+	bool is_new;
+	int at;
+
+	if (!owner && iotrace_cache_find(ranges, key) < 0)
+		return;
+	at = iotrace_cache_lock(ranges, key, &is_new);
+	if (at < 0) {
+		range_lose(trace, file, round);
+		return;
+	}
+	range = iotrace_cache_slot(ranges, at);
+	if (is_new) {
+		if (READ_ONCE(range->unwritten))
+			range_lose(trace, range->file, range->round);
+		range->file = file;
+		range->round = round;
+		WRITE_ONCE(range->unwritten, 0);
+		memset(range->owners, 0, sizeof(range->owners));
+	}
+	for (index %= RANGE_PAGES; count; count--, index++) {
+		range->owners[index] = owner;
+		assign_bit(index, &range->unwritten, owner);
+	}
+	iotrace_cache_unlock(ranges, at, READ_ONCE(range->unwritten));
+}
+
+static unsigned int range_part(pgoff_t index, unsigned int count)
+{
+	return min_t(unsigned int, count, RANGE_PAGES - index % RANGE_PAGES);
+}
+
+/* For dirty pages that no hook has seen. */
+static u32 file_stranger(struct iotrace_trace *trace)
+{
+	return IOTRACE_OWNER_UNKNOWN(READ_ONCE(iotrace_fs(trace)->files.forgot) ?
+					     IOTRACE_UNKNOWN_FORGOTTEN :
+					     IOTRACE_UNKNOWN_BEFORE_TRACE);
+}
+
+static void file_begin_round(struct iotrace_trace *trace, struct iotrace_dirty_file *file,
+			     u32 owner)
+{
+	WRITE_ONCE(file->round, iotrace_new_id(trace));
+	WRITE_ONCE(file->lost_ranges, false);
+	atomic_set(&file->pages, 0);
+	file->has_ranges = false;
+	file->owner = owner;
+}
+
+/* Brings the entry up to date for a page of @owner's, and returns its place and a @copy; or -1. */
+static int file_update(struct iotrace_trace *trace, struct inode *inode, u64 key, u32 owner,
+		       struct iotrace_dirty_file *copy)
+{
+	struct iotrace_cache *files = &iotrace_fs(trace)->files;
+	struct address_space *mapping = inode->i_mapping;
+	bool is_clean = !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
+			!mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK);
+	u32 stranger = file_stranger(trace);
+	struct iotrace_dirty_file *file;
+	int at = iotrace_cache_read(files, key, copy, sizeof(*copy));
+	bool is_new;
+	u64 name;
+
+	/* A run of writes leaves the entry alone, until its name is a jiffy old. */
+	if (at >= 0 && !is_clean && (copy->owner == owner || copy->has_ranges) &&
+	    copy->slot.use == ((u32)jiffies << 1 | 1) &&
+	    (copy->name || !(owner & IOTRACE_OWNER_KEPT)))
+		return at;
+	name = owner & IOTRACE_OWNER_KEPT && iotrace_path_is_file(inode) ?
+		       iotrace_path_name(trace, inode) :
+		       0;
+	at = iotrace_cache_lock(files, key, &is_new);
+	if (at < 0)
+		return at;
+	file = iotrace_cache_slot(files, at);
+	if (is_new || is_clean)
+		file_begin_round(trace, file, is_clean ? owner : stranger);
+	if (is_new || name)
+		file->name = name;
+	file->has_ranges |= owner != file->owner;
+	*copy = *file;
+	iotrace_cache_unlock(files, at, true);
+	return at;
+}
+
+/* A page keeps its mark until it is under writeback, so one that is put back dirty has it. */
+static bool folio_is_marked(struct address_space *mapping, struct folio *folio)
+{
+	return mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
+	       xa_get_mark(&mapping->i_pages, folio_pos(folio) >> PAGE_SHIFT, PAGECACHE_TAG_DIRTY);
+}
+
+static u32 dirty_owner(struct iotrace_trace *trace, struct inode *inode)
+{
+	u32 owner = 0;
+	u64 above;
+
+	/* A journal's thread dirties the metadata that it has committed. */
+	if (S_ISBLK(inode->i_mode) && iotrace_in_task() && iotrace_is_journal_thread())
+		owner = iotrace_journal_only_owner(trace, inode->i_rdev);
+	return owner ?: iotrace_owner_current(trace, NULL, S_ISREG(inode->i_mode) ? &above : NULL);
+}
+
+void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,
+			struct folio *folio)
+{
+	unsigned int left = folio_nr_pages(folio), count;
+	pgoff_t index = folio_pos(folio) >> PAGE_SHIFT;
+	struct iotrace_dirty_file copy, *file;
+	struct inode *inode = mapping->host;
+	u32 owner;
+	u64 key;
+	int at;
+
+	if (folio_is_marked(mapping, folio))
+		return;
+	key = file_key(trace, inode);
+	owner = dirty_owner(trace, inode);
+	at = file_update(trace, inode, key, owner, &copy);
+	if (at < 0)
+		return;
+	file = iotrace_cache_slot(&iotrace_fs(trace)->files, at);
+	if (owner & IOTRACE_OWNER_CHOSEN)
+		atomic_add(left, &file->pages);
+	for (; copy.has_ranges && left; left -= count, index += count) {
+		count = range_part(index, left);
+		range_give(trace, key, copy.round, index, count, owner == copy.owner ? 0 : owner);
+	}
+}
+
+void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
+			 struct inode *inode)
+{
+	struct iotrace_cache *files = &iotrace_fs(trace)->files;
+
+	walk->inode = inode;
+	walk->at =
+		iotrace_cache_read(files, file_key(trace, inode), &walk->file, sizeof(walk->file));
+	if (walk->at < 0) {
+		walk->file = (struct iotrace_dirty_file){ .owner = file_stranger(trace) };
+	} else if (!mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY)) {
+		struct iotrace_dirty_file *file = iotrace_cache_slot(files, walk->at);
+
+		atomic_set(&file->pages, 0);
+		iotrace_cache_use(files, walk->at, false);
+	}
+}
+
+/* Returns the owner of the page at @index, or 0. */
+static u32 range_take(struct iotrace_trace *trace, u64 round, pgoff_t index, unsigned int count)
+{
+	struct iotrace_cache *ranges = &iotrace_fs(trace)->ranges;
+	struct dirty_range copy, *range;
+	u64 key = range_key(round, index);
+	int at = iotrace_cache_find(ranges, key);
+	unsigned int page = index % RANGE_PAGES, i;
+
+	if (at < 0)
+		return 0;
+	if (iotrace_cache_copy(ranges, at, &copy, sizeof(copy)) != key)
+		return IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN);
+	range = iotrace_cache_slot(ranges, at);
+	for (i = 0; i < count; i++)
+		clear_bit(page + i, &range->unwritten);
+	iotrace_cache_use(ranges, at, READ_ONCE(range->unwritten));
+	return copy.owners[page];
+}
+
+u32 iotrace_dirty_take(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, pgoff_t index,
+		       unsigned int count)
+{
+	unsigned int done = 0, part;
+	u32 owner = 0;
+
+	while (walk->file.has_ranges) {
+		u32 named;
+
+		part = range_part(index + done, count - done);
+		named = range_take(trace, walk->file.round, index + done, part);
+		owner = done ? owner : named;
+		done += part;
+		if (done == count)
+			break;
+	}
+	if (!owner)
+		owner = walk->file.lost_ranges ? IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN) :
+						 walk->file.owner;
+	if ((owner & IOTRACE_OWNER_CHOSEN) && walk->at >= 0) {
+		struct iotrace_dirty_file *file =
+			iotrace_cache_slot(&iotrace_fs(trace)->files, walk->at);
+
+		if (atomic_sub_return(count, &file->pages) < 0)
+			atomic_set(&file->pages, 0);
+	}
+	return owner;
+}
+
+void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *mapping,
+			  struct folio *folio)
+{
+	struct iotrace_dirty_walk walk;
+
+	if (!folio_is_marked(mapping, folio))
+		return;
+	iotrace_dirty_begin(trace, &walk, mapping->host);
+	iotrace_dirty_take(trace, &walk, folio_pos(folio) >> PAGE_SHIFT, folio_nr_pages(folio));
+}
+
+u64 iotrace_dirty_name(struct iotrace_trace *trace, const struct iotrace_dirty_walk *walk)
+{
+	/* An unmount, or a want of memory, drops a file's dentries before its dirty pages. */
+	if (walk->file.name && hlist_empty(&walk->inode->i_dentry))
+		return walk->file.name;
+	return iotrace_path_name(trace, walk->inode);
+}
+
+void iotrace_dirty_report(struct iotrace_trace *trace)
+{
+	struct iotrace_cache *files = &iotrace_fs(trace)->files;
+	u32 at;
+
+	for (at = 0; at < iotrace_cache_count(files); at++) {
+		struct iotrace_dirty_file *file;
+		struct iotrace_rec_dirty rec;
+
+		if (!(at % 4096))
+			cond_resched();
+		if (!files->keys[at])
+			continue;
+		file = iotrace_cache_slot(files, at);
+		rec = (struct iotrace_rec_dirty){
+			.file = file->name,
+			.bytes = (u64)atomic_read(&file->pages) << PAGE_SHIFT,
+		};
+		if (rec.file && rec.bytes)
+			iotrace_names_write(trace, IOTRACE_REC_DIRTY, &rec.rec, sizeof(rec));
+	}
+}

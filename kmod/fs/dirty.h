@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who dirtied each page of the page cache, so that its writeback can be charged to that owner.
+ * Any context but NMI, with interrupts off, outside a write to the ring.
+ */
+#ifndef IOTRACE_FS_DIRTY_H
+#define IOTRACE_FS_DIRTY_H
+
+#include "compat/mm.h"
+#include "core/trace.h"
+
+/* An inode with dirty pages. It is clean once it has none, and none under writeback. */
+struct iotrace_dirty_file {
+	struct iotrace_slot slot;
+	u64 name;	/* the ID of its FILE record, or 0 */
+	u64 round;	/* new each time that it was clean; ties its ranges to it */
+	u32 owner;	/* of every dirty page that no range names */
+	atomic_t pages; /* that chosen owners have dirtied, and that are not written yet */
+	bool has_ranges;
+	bool lost_ranges;
+};
+
+/* For a walk over pages of one inode that are about to be written. */
+struct iotrace_dirty_walk {
+	struct inode *inode;
+	struct iotrace_dirty_file file;
+	int at;
+};
+
+/* Process context. */
+size_t iotrace_dirty_memory(const struct iotrace_config *config);
+int iotrace_dirty_init(struct iotrace_trace *trace);
+void iotrace_dirty_deinit(struct iotrace_trace *trace);
+/* Once the hooks are detached: writes the DIRTY records. */
+void iotrace_dirty_report(struct iotrace_trace *trace);
+
+/* Both under the lock of @mapping's pages: @folio has become dirty, or is about to be removed. */
+void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,
+			struct folio *folio);
+void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *mapping,
+			  struct folio *folio);
+
+void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
+			 struct inode *inode);
+/* Returns the owner of the page at @index, and takes @count pages from there as written. */
+u32 iotrace_dirty_take(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, pgoff_t index,
+		       unsigned int count);
+/* The ID of a FILE record for the inode, or 0. */
+u64 iotrace_dirty_name(struct iotrace_trace *trace, const struct iotrace_dirty_walk *walk);
+
+#endif
