@@ -14,8 +14,9 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-packages=(busybox-static conmon cryptsetup-bin dkms dmsetup fio golang-github-containers-common
-	lvm2 mdadm nvme-cli podman postgresql-15 postgresql-client-15 runc xfsprogs)
+packages=(btrfs-progs busybox-static conmon cryptsetup-bin dkms dmsetup f2fs-tools fio
+	golang-github-containers-common lvm2 mdadm nvme-cli podman postgresql-15
+	postgresql-client-15 runc xfsprogs)
 programs=(usr/bin/fio usr/sbin/dkms usr/lib/postgresql/15/bin/initdb)
 
 # Prints the libraries that the packages need, whether or not this machine has them. libc must

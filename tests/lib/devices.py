@@ -265,6 +265,22 @@ def xfs(case, disk):
     return mount_existing(case, disk)
 
 
+def btrfs(case, disk, *options):
+    hold_writeback(case)
+    run("modprobe", "btrfs")
+    run("mkfs.btrfs", "-qfK", "-b", "256M", disk.path)
+    disk.mount_options = "-o", "commit=600,nodiscard,max_inline=0"
+    return mount_existing(case, disk, *options)
+
+
+def f2fs(case, disk):
+    hold_writeback(case)
+    run("modprobe", "-a", "f2fs", "crc32")
+    run("mkfs.f2fs", "-qf", "-t0", disk.path, 1 << 18)
+    disk.mount_options = "-o", "background_gc=off,nodiscard"
+    return mount_existing(case, disk)
+
+
 def cgroup(case, name):
     """Returns a cgroup that is charged for its I/O, and a prefix that runs a command in it."""
     path = CGROUPS / name

@@ -1,0 +1,202 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Writeback is charged to whoever dirtied each page. The judge is what each process wrote."""
+import os
+import subprocess
+import threading
+import time
+
+import tap
+from devices import Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, null_blk, xfs
+from guest import Trace, replay, run
+from layout import BLOCK
+from owned import MIB, OwnerCase, data, shares, writer, written
+
+
+class Writeback(OwnerCase):
+    def file_system(self, **settings):
+        """One whose requests never span files, and are written only when that is asked for."""
+        disk = null_blk(self, memory_backed=1, size=64, **settings)
+        self.setting(disk.queue / "nomerges", 2)
+        point = ext4(self, disk)
+        run("sync", "-f", point)
+        return disk, point
+
+    def test_writers_that_have_gone(self):
+        group, inside = cgroup(self, "writers")
+        disk, point = self.file_system()
+        (point / "older").write_bytes(bytes(BLOCK))
+        big = self.spawn("sh", "-c", 'read go && exec "$@"', "sh",
+                         *writer(point / "big", "count=16"), stdin=subprocess.PIPE)
+        filters = ("--pid", big.pid), ("--cgroup", group), ("--comm", "tee")
+        common, recording = ("-d", disk), self.file()
+        filtered = [Trace(self, *common, *flags) for flags in filters]
+        recorded = Trace(self, *common, "-w", recording)
+        with self.both_engines(*common) as traces:
+            for trace in recorded, *filtered:
+                trace.armed()
+            big.communicate(b"\n")
+            grouped = self.finished(*inside, *writer(point / "grouped", "count=1"))
+            run("tee", point / "named", input="x" * BLOCK)
+            first = self.finished(*writer(point / "shared", "count=1"))
+            last = self.finished(*writer(point / "shared", "count=1", "seek=1"))
+            own = self.finished(*writer(point / "own", "count=1", "conv=fsync"))
+            command = self.trace_command(*common, "--", "sh", "-c", '"$@" && sync -f "$0"', point,
+                                         *writer(point / "command", "count=1"))
+
+        for trace in traces:
+            self.assertSameCounts(written(trace, "via"), {
+                ("big", "writeback"): 16 * MIB, ("grouped", "writeback"): MIB,
+                ("named", "writeback"): BLOCK, ("shared", "writeback"): 2 * MIB,
+                ("command", "writeback"): MIB, ("own", None): MIB, ("older", "writeback"): BLOCK})
+            self.assertLessEqual(
+                {("big", big.pid, "dd"), ("grouped", grouped, "dd"), ("shared", last, "dd"),
+                 ("own", own, "dd")}, written(trace, "pid", "comm").keys())
+            self.assertEqual(written(trace, "pid")["shared", last], MIB)
+            self.assertEqual(written(trace, "pid")["shared", first], MIB)
+            for pid in {row["submitter"]["pid"] for row in trace.where(via="writeback")
+                        if row.get("file", "").startswith("/")}:
+                self.assertTrue(is_kernel_thread(pid))
+            (older,) = trace.where(file=str(point / "older"))
+            self.assertEqual((older.get("pid"), older["owner_unknown"]), (None, "before_trace"))
+        self.assertEqual(written(command), {("command",): MIB})
+        self.assertEqual(recorded.stop().objects, replay(recording).objects)
+        expected = {("big",): 16 * MIB}, {("grouped",): MIB}, {("named",): BLOCK}
+        for trace, flags, files in zip(filtered, filters, expected):
+            self.assertEqual(written(trace.stop()), files)
+            self.assertEqual(written(replay(recording, *flags)), files)
+
+    def test_threads_that_share_a_file(self):
+        """Each page has its own writer, in a file that was dirty before the trace."""
+        disk, point = self.file_system()
+        file = os.open(point / "log", os.O_WRONLY | os.O_CREAT)
+        self.addCleanup(os.close, file)
+        os.pwrite(file, bytes(2 * BLOCK), 60 * BLOCK)
+
+        def write(pages):
+            for page in pages:
+                os.pwrite(file, bytes(BLOCK), page * BLOCK)
+
+        threads = [threading.Thread(target=write, args=(pages,))
+                   for pages in (range(0, 60, 3), range(1, 30, 3), range(2, 15, 3))]
+        with self.both_engines("-d", disk) as traces:
+            for thread in threads:
+                thread.start()
+                thread.join()
+            os.fdatasync(file)
+        expected = {("log", thread.native_id, None): count * BLOCK
+                    for thread, count in zip(threads, (20, 10, 5))}
+        for trace in traces:
+            self.assertEqual(written(trace, "tid", "owner_unknown"),
+                             expected | {("log", None, "before_trace"): 2 * BLOCK})
+            self.assertEqual({row["submitter"]["tid"] for row in trace.where(file=str(point / "log"))},
+                             {os.getpid()})
+
+    def check_file_system(self, make):
+        """Small files share requests, and two processes share a file."""
+        disk = Disk("vda")
+        point = make(self, disk)
+        run("mount", "-o", "remount,noatime", point)
+        (point / "cold").write_bytes(os.urandom(16 * BLOCK))
+        run("sync", "-f", point)
+        with self.both_engines("-d", disk) as traces:
+            small = [self.finished(*writer(point / f"small{i}", "count=1", "bs=8k"))
+                     for i in range(4)]
+            first = self.finished(*writer(point / "shared", "count=2"))
+            second = self.finished(*writer(point / "shared", "count=1", "seek=2"))
+            direct = self.finished(*writer(point / "direct", "count=1", "oflag=direct"))
+            reader = self.finished("dd", f"if={point}/cold", "of=/dev/null", "iflag=direct",
+                                   "bs=64k", "status=none")
+            run("sync", "-f", point)
+        expected = {(f"small{i}", pid): 2 * BLOCK for i, pid in enumerate(small)}
+        expected |= {("shared", first): 2 * MIB, ("shared", second): MIB, ("direct", direct): MIB}
+        for trace in traces:
+            self.assertEqual(data(trace.where(op="write") + trace.where(op="zone_append"), "pid"),
+                             expected)
+            self.assertEqual(data(trace.where(op="read"), "pid"), {("cold", reader): 16 * BLOCK})
+            self.assertFalse([each for each in shares(trace.rows)
+                              if each.get("comm", "").startswith("kworker")])
+        return traces, {*small, first, second, direct}
+
+    def test_ext4(self):
+        traces, writers = self.check_file_system(ext4)
+        for trace in traces:
+            self.assertEqual({each["pid"] for each in shares(trace.where(file="[journal]"))
+                              if each.get("via") == "journal"}, writers)
+
+    def test_xfs(self):
+        traces, writers = self.check_file_system(xfs)
+        for trace in traces:
+            self.assertLessEqual(writers, {each.get("pid") for each
+                                           in shares(trace.where(file="[journal]"))})
+
+    def test_btrfs(self):
+        self.check_file_system(btrfs)
+
+    def test_f2fs(self):
+        self.check_file_system(f2fs)
+
+    def test_compressed_data(self):
+        disk = Disk("vda")
+        point = btrfs(self, disk, "-o", "compress=zstd")
+        with self.both_engines("-d", disk) as traces:
+            writers = [self.finished(*writer(point / name, "count=1")) for name in "ab"]
+            run("sync", "-f", point)
+            run("dd", f"if={point}/a", "iflag=nocache", "count=0")
+            reader = self.finished("cmp", "-n", MIB, point / "a", "/dev/zero")
+        for trace in traces:
+            # Each 128 KiB of zeros takes one block.
+            self.assertEqual(written(trace, "pid"),
+                             {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
+            self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
+
+    def test_a_commit_and_a_flush_say_for_whom(self):
+        disk = Disk("vda")
+        point = ext4(self, disk)
+        self.finished(*writer(point / "db", "count=1", "conv=fsync"))
+        run("sync", "-f", point)
+        with self.both_engines("-d", disk) as traces:
+            overwriter = self.finished(*writer(point / "db", "count=1", "conv=fdatasync"))
+            run("sync", "-f", point)
+            begun = time.monotonic_ns()
+            maker = self.finished("mkdir", point / "folder")
+            run("sync", "-f", point)
+        for trace in traces:
+            self.assertEqual(len(trace.where(op="flush", file=str(point / "db"), pid=overwriter)), 1)
+            commit = [row for row in trace.where(file="[journal]", via="journal")
+                      if row["start_ns"] > begun]
+            self.assertEqual({(row["op"], row["pid"], row["submitter"]["comm"]) for row in commit},
+                             {(op, maker, "jbd2/vda-8") for op in ("write", "flush")})
+
+    def test_what_a_command_left_dirty(self):
+        disk, point = self.file_system()
+        other = self.spawn("sh", "-c", 'read go && exec "$@"', "sh",
+                           *writer(point / "other", "count=1"), stdin=subprocess.PIPE)
+        script = f"""echo >/proc/{other.pid}/fd/0; cd {point}
+            for name in kept synced deleted cut old; do head -c 1M /dev/zero >$name; done
+            sync synced; rm deleted; truncate -s 256K cut; mv old new"""
+        trace = self.trace_command("-d", disk, "--all", "--", "sh", "-c", script)
+        self.assertEqual(other.wait(), 0)
+        self.assertEqual({os.path.basename(each["file"]): each["bytes"]
+                          for each in trace.summary["dirty"]["files"]},
+                         {"kept": MIB, "new": MIB, "cut": MIB // 4})
+
+    def test_more_dirty_files_than_the_table_holds(self):
+        disk, point = self.file_system(hw_queue_depth=2, submit_queues=1)
+        with self.both_engines("-d", disk, "--table-size", 8, lossless=False) as traces:
+            for i in range(100):
+                (point / str(i)).write_bytes(b"x")
+            run("sync", "-f", point)
+        for trace in traces:
+            owners = written(trace, "pid", "owner_unknown")
+            self.assertEqual((len(owners), trace.lost), (100, 0))
+            forgotten = [(pid, why) for _, pid, why in owners if pid != os.getpid()]
+            self.assertEqual(set(forgotten), {(None, "forgotten")})
+            self.assertTrue(100 - 64 <= len(forgotten) < 100, len(forgotten))
+            # The device's own pages have an entry too.
+            self.assertIn(trace.summary["originators_lost"] - len(forgotten), (0, 1, 2))
+            self.assertIn("had to be forgotten", trace.messages)
+
+
+if __name__ == "__main__":
+    tap.main()
