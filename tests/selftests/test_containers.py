@@ -54,6 +54,8 @@ class Mounted(Case):
 
 
 class Containers(Mounted):
+    is_running = False
+
     def setUp(self):
         super().setUp()
         shutil.copy("/run/busybox", self.top / "lower/bin/sh")
@@ -69,6 +71,7 @@ class Containers(Mounted):
         whole = self.trace("-d", self.disk, "-w", recording)
         self.assertIn("matches nothing yet", named.messages)
         container = self.spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.is_running = True
         self.assertEqual(container.stdout.readline(), b"\n")
         for trace in named, by_path, whole:
             wait_for(lambda: trace.printed("/volume/db"), "the container's rows")
@@ -78,6 +81,7 @@ class Containers(Mounted):
         run("nsenter", "-t", find_pid(), "-a", "/bin/dd", "if=/dev/zero", "of=/data/db", "bs=4k",
             "count=1", "conv=fsync,notrunc")
         container.communicate(b"\n")
+        self.is_running = False
         for trace in named, by_path, whole, later:
             trace.stop()
 
@@ -97,14 +101,15 @@ class Containers(Mounted):
         run("runc", "spec", cwd=bundle)
         config = json.loads((bundle / "config.json").read_text())
         config["root"] = {"path": str(self.root)}
-        config["process"] |= {"terminal": False, "args": ["sh", "-c", f"exec 2>&-; {WORK}"]}
+        config["process"] |= {"terminal": False, "args": ["sh", "-c", f"exec 2>/dev/null; {WORK}"]}
         config["linux"]["cgroupsPath"] = "/anywhere"
         config["mounts"].append({"destination": "/data", "source": f"{self.top}/volume",
                                  "options": ["bind"]})
         (bundle / "config.json").write_text(json.dumps(config))
         self.addCleanup(run, "runc", "delete", "-f", "job", check=False)
+        procs = Path("/sys/fs/cgroup/anywhere/cgroup.procs")
         rows = self.check("job", ("runc", "run", "-b", bundle, "job"),
-                          lambda: Path("/sys/fs/cgroup/anywhere/cgroup.procs").read_text().split()[0])
+                          lambda: procs.read_text().split()[0])
         self.assertLess(max(row["container_pid"] for row in rows if row["comm"] == "dd"), 20)
 
     def test_podman(self):
@@ -112,11 +117,12 @@ class Containers(Mounted):
                   "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none",
                   "--runtime=runc")
         pid, container_id = self.file(), self.file()
+        self.addCleanup(lambda: self.is_running and run(*podman, "rm", "-ft0", "web", check=False))
         rows = self.check("web", (
             *podman, "run", "-i", "--rm", "--name=web", "--network=none", "--log-driver=none",
             "--security-opt=seccomp=unconfined", "--ulimit=host", "--pidfile", pid, "--cidfile",
             container_id, "-v", f"{self.top}/volume:/data", "--rootfs", self.root, "sh", "-c",
-            f"exec 2>&-; {WORK}"), pid.read_text)
+            f"exec 2>/dev/null; {WORK}"), pid.read_text)
         self.assertEqual({row["container_id"] for row in rows}, {container_id.read_text()})
 
 
@@ -156,7 +162,7 @@ class Paths(Mounted):
         trace = self.trace("-d", self.disk, "--path", "private")
         other = self.spawn(
             "unshare", "-m", "sh", "-c",
-            'mount "$0" "$1" && dd if=/dev/zero of="$1/private" count=8 conv=fsync status=none; cat',
+            'mount "$0" "$1"; dd if=/dev/zero of="$1/private" count=8 conv=fsync status=none; cat',
             self.disk.path, self.top, stdin=subprocess.PIPE)
         wait_for(lambda: trace.printed("/private"), "the row")
         other.communicate()

@@ -32,8 +32,9 @@ static void backlog_pop(struct backlog *backlog)
 /* Gives up on the I/O from before @time_ns, and on more if there is too much. */
 static void backlog_trim(struct backlog *backlog, u64 time_ns)
 {
-	while (backlog->items && (backlog->items->is_kept || backlog->items->rec->time_ns < time_ns ||
-				  backlog->bytes > BACKLOG_BYTES_MAX))
+	while (backlog->items &&
+	       (backlog->items->is_kept || backlog->items->rec->time_ns < time_ns ||
+		backlog->bytes > BACKLOG_BYTES_MAX))
 		backlog_pop(backlog);
 }
 
@@ -82,7 +83,8 @@ void backlog_attach(struct backlog *backlog, struct stream *stream)
 	*backlog = (struct backlog){ .behind = stream->recorder, .stream = stream };
 	if (!stream->recorder)
 		return;
-	backlog->recorder = (struct recorder){ backlog_record, backlog_flush, stream->recorder->out };
+	backlog->recorder =
+		(struct recorder){ backlog_record, backlog_flush, stream->recorder->out };
 	stream->recorder = &backlog->recorder;
 }
 
@@ -97,7 +99,8 @@ void backlog_detach(struct backlog *backlog)
 
 int backlog_add(struct backlog *backlog, const struct iotrace_rec_io *io)
 {
-	u32 sequence = backlog->behind ? 0 : context_disk_sequence(&backlog->stream->context, io->dev);
+	u32 sequence = backlog->behind ? 0 :
+					 context_disk_sequence(&backlog->stream->context, io->dev);
 
 	return backlog_push(backlog, &io->rec, false, sequence) ? 0 : fail_memory();
 }
@@ -111,7 +114,8 @@ static int backlog_recover(struct backlog *backlog, struct backlog_item *item)
 
 	/* A table would charge it to the device that has the number now. */
 	if (item->is_kept || !path_filter_io(paths, &stream->context, io) ||
-	    (!backlog->behind && item->sequence != context_disk_sequence(&stream->context, io->dev)))
+	    (!backlog->behind &&
+	     item->sequence != context_disk_sequence(&stream->context, io->dev)))
 		return 0;
 	item->is_kept = true;
 	path_filter_count_missed(paths, io, -1);

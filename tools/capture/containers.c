@@ -17,8 +17,12 @@
 #define VIEWS_BYTES_MAX (64U << 20)
 #define PATHS_CACHED	1024
 /* For this long, a cgroup may be that of a container which is still being set up. */
-#define YOUNG_NS (10 * NSEC_PER_SEC)
+#define YOUNG_NS       (10 * NSEC_PER_SEC)
 #define YOUNG_EVERY_NS (50 * NSEC_PER_MSEC)
+/* One that was seen to be made is looked at in every batch for this long. */
+#define HURRY_NS (3 * NSEC_PER_SEC)
+/* Of those that were there before the trace, and are idle. */
+#define FIRST_LOOKS_AT_ONCE 8
 /* Later, a container may still be renamed, or get another mount. */
 #define OLD_EVERY_NS (2 * NSEC_PER_SEC)
 
@@ -40,11 +44,13 @@ struct watched_cgroup {
 	u64 key;
 	UT_hash_handle hh;
 	struct look *look; /* one that is late, or NULL */
-	u64 young_until_ns, looked_ns;
+	u64 hurry_until_ns, young_until_ns, looked_ns;
+	bool is_named;	/* by the module, and so in the stream */
 	bool is_active; /* since the last look */
 	struct findings known;
 	u64 view_id;	/* differs whenever the view may give other paths */
 	u64 generation; /* of the paths that it shows */
+	char path[];
 };
 
 struct inner_path {
@@ -93,10 +99,11 @@ static int containers_put_record(struct containers *containers, const struct wat
 	const struct container_facts *facts = &cgroup->known.facts;
 	struct record_container record = { .cgroup = cgroup->key };
 
-	if (!*facts->id)
+	if (!*facts->id || !cgroup->is_named)
 		return 0;
 	record.rec = RECORD_HEADER(RECORD_CONTAINER, record, containers->stream->totals.end_ns);
-#define COPY(member) memcpy(record.member, facts->member, strnlen(facts->member, sizeof(record.member) - 1))
+#define COPY(member) \
+	memcpy(record.member, facts->member, strnlen(facts->member, sizeof(record.member) - 1))
 	COPY(id);
 	COPY(runtime);
 	COPY(name);
@@ -129,18 +136,17 @@ static int containers_take_look(struct containers *containers, struct watched_cg
 
 static int containers_look(struct containers *containers, struct watched_cgroup *cgroup)
 {
-	const char *path = context_cgroup(&containers->stream->context, cgroup->key);
 	struct look *look;
 
 	cgroup->looked_ns = clock_ns(CLOCK_MONOTONIC);
 	cgroup->is_active = false;
-	if (!path || !path[1])
+	if (cgroup->look || !cgroup->path[1])
 		return 0;
 	look = errand_create(sizeof(*look), look_run, look_deinit);
 	if (!look)
 		return fail_memory();
 	look->host = host_get();
-	snprintf(look->cgroup, sizeof(look->cgroup), "%s", path);
+	snprintf(look->cgroup, sizeof(look->cgroup), "%s", cgroup->path);
 	cgroup->look = look;
 	return errand_run(&look->errand) ? containers_take_look(containers, cgroup) : 0;
 }
@@ -172,23 +178,39 @@ static bool is_a_unit(const char *path)
 	       !fnmatch("*/session-*.scope", path, 0);
 }
 
+/* NULL for want of memory. */
+static struct watched_cgroup *containers_add(struct containers *containers, u64 id,
+					     const char *path)
+{
+	struct watched_cgroup *cgroup = calloc(1, sizeof(*cgroup) + strlen(path) + 1);
+
+	if (!cgroup)
+		return NULL;
+	containers_make_room(containers);
+	cgroup->key = id;
+	memcpy(cgroup->path, path, strlen(path) + 1);
+	if (table_add(containers->cgroups, cgroup))
+		return cgroup;
+	free(cgroup);
+	return NULL;
+}
+
 /* Sets last to it, or to NULL if the cgroup has no name. */
 static noinline int containers_find(struct containers *containers, u64 id)
 {
 	struct watched_cgroup *cgroup = table_find(containers->cgroups, id);
-	const char *path = cgroup ? NULL : context_cgroup(&containers->stream->context, id);
+	const char *path;
 
 	containers->last = cgroup;
+	if (cgroup && cgroup->is_named)
+		return 0;
+	path = context_cgroup(&containers->stream->context, id);
 	if (!path)
 		return 0;
-	containers_make_room(containers);
-	cgroup = calloc(1, sizeof(*cgroup));
-	if (cgroup)
-		cgroup->key = id;
-	if (!cgroup || !table_add(containers->cgroups, cgroup)) {
-		free(cgroup);
+	cgroup = cgroup ?: containers_add(containers, id, path);
+	if (!cgroup)
 		return fail_memory();
-	}
+	cgroup->is_named = true;
 	cgroup->young_until_ns = is_a_unit(path) ? 0 : clock_ns(CLOCK_MONOTONIC) + YOUNG_NS;
 	containers->last = cgroup;
 	return containers_look(containers, cgroup);
@@ -204,6 +226,48 @@ int containers_put(struct containers *containers, u64 id)
 	return containers_put_record(containers, containers->last);
 }
 
+struct discovery {
+	struct containers *containers;
+	u64 known_id; /* IDs only grow; 0 in the first search */
+	u64 now_ns;
+	int err;
+};
+
+static bool discover_cgroup(void *data, const char *path, u64 id)
+{
+	struct discovery *discovery = data;
+	struct containers *containers = discovery->containers;
+	struct watched_cgroup *cgroup;
+
+	containers->highest_id = max_u64(containers->highest_id, id);
+	if (id <= discovery->known_id || is_a_unit(path) || table_find(containers->cgroups, id))
+		return false;
+	cgroup = containers_add(containers, id, path);
+	if (!cgroup) {
+		discovery->err = fail_memory();
+	} else if (discovery->known_id) {
+		cgroup->hurry_until_ns = discovery->now_ns + HURRY_NS;
+		cgroup->young_until_ns = discovery->now_ns + YOUNG_NS;
+	}
+	return false;
+}
+
+/* It takes a fiftieth of our time at most. */
+int containers_discover(struct containers *containers)
+{
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
+	struct discovery discovery = { containers, containers->highest_id, now_ns, 0 };
+	u64 stamp = now_ns < containers->next_search_ns ? 0 : cgroups_stamp(host_get());
+
+	if (!stamp || stamp == containers->stamp)
+		return 0;
+	containers->stamp = stamp;
+	containers->highest_id = containers->highest_id ?: 1;
+	cgroups_each(host_get(), discover_cgroup, &discovery);
+	containers->next_search_ns = now_ns + 50 * (clock_ns(CLOCK_MONOTONIC) - now_ns);
+	return discovery.err;
+}
+
 static bool is_being_set_up(const struct watched_cgroup *cgroup, u64 now_ns)
 {
 	const struct findings *known = &cgroup->known;
@@ -215,8 +279,10 @@ int containers_prepare(struct containers *containers)
 {
 	struct watched_cgroup *cgroup, *stalest = NULL;
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
+	size_t first_looks = 0;
 	int err = 0;
 
+	containers->is_hurried = false;
 	containers_make_room(containers);
 	for (cgroup = containers->cgroups; cgroup && !err; cgroup = cgroup->hh.next) {
 		if (cgroup->look && errand_is_running(&cgroup->look->errand))
@@ -229,7 +295,12 @@ int containers_prepare(struct containers *containers)
 		} else if (cgroup->known.is_gone) {
 			continue;
 		} else if (is_being_set_up(cgroup, now_ns)) {
-			if (now_ns >= cgroup->looked_ns + YOUNG_EVERY_NS)
+			containers->is_hurried |= now_ns < cgroup->hurry_until_ns;
+			if (now_ns < cgroup->hurry_until_ns ||
+			    now_ns >= cgroup->looked_ns + YOUNG_EVERY_NS)
+				err = containers_look(containers, cgroup);
+		} else if (!cgroup->looked_ns) {
+			if (first_looks++ < FIRST_LOOKS_AT_ONCE)
 				err = containers_look(containers, cgroup);
 		} else if (cgroup->is_active && now_ns >= cgroup->looked_ns + OLD_EVERY_NS &&
 			   (!stalest || cgroup->looked_ns < stalest->looked_ns)) {

@@ -17,8 +17,14 @@ struct containers {
 	struct inner_path *paths;    /* a cache */
 	size_t bytes;		     /* of the cgroups' views */
 	u64 views;		     /* how many there have been */
+
+	/* Of the last search for cgroups. */
+	u64 stamp, highest_id, next_search_ns;
+	bool is_hurried; /* a container may be starting, so the next batch should come soon */
 };
 
+/* Finds cgroups before their first I/O, since a container may be gone by the time that is read. */
+int containers_discover(struct containers *containers);
 /* Call before each batch of records. A runtime's files can appear after its first I/O. */
 int containers_prepare(struct containers *containers);
 /* Call after each CGROUP has been put. */

@@ -51,7 +51,8 @@ u32 disk_sequence(const char *name)
 	struct stat st;
 	u64 sequence;
 
-	if (read_line(text, sizeof(text), "/sys/block/%s/diskseq", name) && parse_u64(text, &sequence))
+	if (read_line(text, sizeof(text), "/sys/block/%s/diskseq", name) &&
+	    parse_u64(text, &sequence))
 		return sequence;
 	/* Sysfs does not soon give an inode's number out again. */
 	snprintf(text, sizeof(text), "/sys/block/%s", name);
@@ -180,9 +181,7 @@ int devices_resolve(const struct disks *disks, const char *typed,
 			disk_locate(found.devs[i], &place) ? disks_find(disks, place.dev) : NULL;
 
 		if (disk)
-			err = strings_add(&names, "%s",
-					  partition_name(name, disk->name, place.partition) ?:
-						  disk_label(disk)) ?:
+			err = strings_add(&names, "%s", partition_name(name, disk->name, place.partition) ?: disk_label(disk)) ?:
 				      each(data, disk, place.partition);
 	}
 	if (!err && !names.count)

@@ -78,7 +78,9 @@ static int disk_watch_tell_gone(struct disk_watch *watch, const struct watched_d
 
 	snprintf(text, sizeof(text),
 		 "%s has gone; another device has its number, %u:%u, and is not traced",
-		 facts && *facts->alias ? facts->alias : context_disk(context, disk->key) ?: "a disk",
+		 facts && *facts->alias		  ? facts->alias :
+		 context_disk(context, disk->key) ?:
+						    "a disk",
 		 IOTRACE_DEV_MAJOR(disk->key), IOTRACE_DEV_MINOR(disk->key));
 	return stream_say(watch->stream, time_ns, text);
 }
@@ -94,8 +96,8 @@ static int disk_watch_survey(struct disk_watch *watch, struct watched_disk *disk
 	if (disk->is_stranger)
 		return was_stranger ? 0 : disk_watch_tell_gone(watch, disk, time_ns);
 	return devices_put_disk(watch->stream, disk->key, disk->sequence, disk->name, time_ns) ?:
-	       is_there ? devices_put_facts(watch->stream, watch->info, &now, time_ns) :
-			  0;
+		       is_there ? devices_put_facts(watch->stream, watch->info, &now, time_ns) :
+				  0;
 }
 
 /* Sysfs has no sequence on Linux 5.10, and nothing there tells what the module's means. */
@@ -123,8 +125,8 @@ int disk_watch_put(struct disk_watch *watch, const struct iotrace_rec_disk *name
 	is_repeat = disk->modules == named->sequence && !strcmp(disk->name, named->name);
 	if (is_repeat && time_ns - disk->surveyed_ns < LOOK_EVERY_NS)
 		return disk->is_stranger ? 0 :
-					   devices_put_disk(watch->stream, disk->key, disk->sequence,
-							    disk->name, time_ns);
+					   devices_put_disk(watch->stream, disk->key,
+							    disk->sequence, disk->name, time_ns);
 	if (!is_repeat && named->sequence && disks_have_sequences())
 		disk->sequence = disk->identity = named->sequence;
 	else if (!is_repeat)
@@ -149,7 +151,8 @@ static int disk_watch_look_now(struct disk_watch *watch, struct watched_disk *di
 }
 
 /* Only device-mapper renames. */
-static int disk_watch_look_at_alias(struct disk_watch *watch, struct watched_disk *disk, u64 time_ns)
+static int disk_watch_look_at_alias(struct disk_watch *watch, struct watched_disk *disk,
+				    u64 time_ns)
 {
 	const struct device_facts *facts = context_device(&watch->stream->context, disk->key);
 	struct disk now;

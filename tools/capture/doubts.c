@@ -72,7 +72,7 @@ struct census {
 	bool is_whole;
 };
 
-static bool census_visit(void *data, const char *cgroup)
+static bool census_visit(void *data, const char *cgroup, u64 id)
 {
 	struct census *census = data;
 	struct container_facts facts;
@@ -135,7 +135,7 @@ struct cgroup_search {
 	bool found;
 };
 
-static bool search_cgroup(void *data, const char *cgroup)
+static bool search_cgroup(void *data, const char *cgroup, u64 id)
 {
 	struct cgroup_search *search = data;
 
@@ -151,7 +151,8 @@ int doubts_say(const struct filter *filter, const struct trace_request *request)
 	for (size_t i = 0; i < filter->cgroups.count; i++) {
 		struct cgroup_search search = { .glob = filter->cgroups.items[i] };
 
-		if (*search.glob && cgroups_each(host_get(), search_cgroup, &search) && !search.found)
+		if (*search.glob && cgroups_each(host_get(), search_cgroup, &search) &&
+		    !search.found)
 			say("--cgroup %s matches nothing yet", spec->cgroups.items[i]);
 	}
 	for (size_t i = 0; i < spec->paths.count && !err; i++)

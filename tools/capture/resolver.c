@@ -37,8 +37,9 @@ static inline int resolver_pass_io(struct resolver *resolver, const struct iotra
 		return stream_put(stream, &io->rec);
 	missed = stream->filter->missed_by_path;
 	err = stream_put(stream, &io->rec);
-	return err || missed == stream->filter->missed_by_path ? err :
-								 backlog_add(&resolver->backlog, io);
+	return err || missed == stream->filter->missed_by_path ?
+		       err :
+		       backlog_add(&resolver->backlog, io);
 }
 
 /* Totals would leave out an I/O beneath a device whose own rows are not shown. */
@@ -129,6 +130,13 @@ static int resolver_leave(struct resolver *resolver, const struct iotrace_rec_le
 			  0;
 
 	return err || !resolver->hits ? err : hits_leave(resolver->hits, leave);
+}
+
+static int resolver_gap(struct resolver *resolver, const struct iotrace_rec_gap *gap)
+{
+	int err = resolver->lua_calls ? lua_calls_gap(resolver->lua_calls, gap) : 0;
+
+	return err || !resolver->hits ? err : hits_gap(resolver->hits, gap);
 }
 
 /* The exits of open calls may never come, and later I/O must not seem to be inside those. */
@@ -247,6 +255,8 @@ int resolver_prepare(struct resolver *resolver)
 	if (!err && filter)
 		err = aliases_refresh(&filter->paths.aliases);
 	err = err ?: disk_watch_prepare(&resolver->disks);
+	if (!err && (resolver->info->flags & IOTRACE_F_FILES))
+		err = containers_discover(&resolver->containers);
 	err = err ?: containers_prepare(&resolver->containers);
 	return err || !resolver->unwinder ? err : unwinder_prepare(resolver->unwinder);
 }
@@ -265,6 +275,8 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	switch (rec->type) {
 	case IOTRACE_REC_LEAVE:
 		return resolver_leave(resolver, (const void *)rec);
+	case IOTRACE_REC_GAP:
+		return resolver_gap(resolver, (const void *)rec);
 	case IOTRACE_REC_CHANGED:
 		return resolver_changed(resolver, (const void *)rec);
 	case IOTRACE_REC_LUA:

@@ -26,8 +26,8 @@ struct resolver {
 	struct lua_calls *lua_calls; /* or NULL */
 	struct unwinder *unwinder;   /* likewise; the resolver owns it */
 
-	u64 delivered;	/* how many of the module's events have come */
-	u64 from_users; /* of those, all but the I/O of kernel threads */
+	u64 delivered;			/* how many of the module's events have come */
+	u64 from_users;			/* of those, all but the I/O of kernel threads */
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
 	struct disk_watch disks;
 	struct containers containers;

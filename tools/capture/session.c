@@ -55,7 +55,8 @@ static int session_add_disk(void *data, const struct disk *disk, u8 partition)
 	if (filter_spec_all_disks(filter))
 		return 0;
 	if (request->nr_disks == IOTRACE_MAX_DISKS)
-		return fail_usage("--disk names over %d devices; use --disk all", IOTRACE_MAX_DISKS);
+		return fail_usage("--disk names over %d devices; use --disk all",
+				  IOTRACE_MAX_DISKS);
 	session->chosen[request->nr_disks] = (struct chosen_disk){
 		.disk = disk,
 		.sequence = disk->bytes ? disk_sequence(disk->name) : 0,
@@ -66,7 +67,8 @@ static int session_add_disk(void *data, const struct disk *disk, u8 partition)
 	/* The header names only whole disks. */
 	if (!partition)
 		return 0;
-	return strings_add(&filter->typed, "--disk %s", partition_name(name, disk->name, partition));
+	return strings_add(&filter->typed, "--disk %s",
+			   partition_name(name, disk->name, partition));
 }
 
 /* The module knows a cgroup by its ID, and so cannot match a glob. */
@@ -102,9 +104,9 @@ static int session_plan_filters(struct session *session, const struct filter_spe
 	};
 	for (size_t i = 0; i < filter->disks.count && !err; i++)
 		if (strcmp(filter->disks.items[i], "all") != 0)
-			err = devices_resolve(&session->disks, filter->disks.items[i],
-					      session_add_disk,
-					      &(struct disk_choice){ session, filter->disks.items[i] });
+			err = devices_resolve(
+				&session->disks, filter->disks.items[i], session_add_disk,
+				&(struct disk_choice){ session, filter->disks.items[i] });
 	err = err ?: session_plan_cgroups(session, filter);
 	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
 	if (!err && filter->nr_pids && (session->begin_flags & (BEGIN_USDT | BEGIN_CALLS)) &&
@@ -191,7 +193,7 @@ static u32 request_flags(const struct session *session)
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
-	flags |= spec->command && (features & IOTRACE_FEATURE_ORIGINS) ? IOTRACE_F_DIRTY : 0;
+	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
 	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
 	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;

@@ -11,6 +11,8 @@
 
 /* The longest that an I/O waits to be shown. */
 #define TICK_MS 100
+/* While a container starts, which may not live for long. */
+#define HURRIED_MS 20
 /* Between two looks at a trace that has been told to stop. */
 #define STOPPING_MS 10
 #define HOLD_NS	    (30 * NSEC_PER_SEC)
@@ -25,7 +27,8 @@ static int time_to_wait(struct session *session)
 	    (stream->view && stream->view->done) || command_has_ended(&session->command) ||
 	    now_ns >= end_ns)
 		return 0;
-	return (int)min_u64(TICK_MS, (end_ns - now_ns) / NSEC_PER_MSEC + 1);
+	return (int)min_u64(session->live.resolver.containers.is_hurried ? HURRIED_MS : TICK_MS,
+			    (end_ns - now_ns) / NSEC_PER_MSEC + 1);
 }
 
 /*

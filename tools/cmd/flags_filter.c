@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cmd/flags.h"
 
-#define PATHS_MAX 64
+#define PATHS_MAX      64
 #define CONTAINERS_MAX 64
 
 int add_unique(struct strings *list, const char *text, size_t limit)

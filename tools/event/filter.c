@@ -383,7 +383,8 @@ static void io_take_share(struct iotrace_rec_io_origin *row, const struct iotrac
 		memcpy(detail->submitter_comm, io->comm, sizeof(io->comm));
 	}
 	if (detail->flags & IOTRACE_DETAIL_WRITEBACK && share->via != IOTRACE_VIA_WRITEBACK)
-		detail->flags = (detail->flags & ~IOTRACE_DETAIL_WRITEBACK) | IOTRACE_DETAIL_SUBMITTER;
+		detail->flags = (detail->flags & ~IOTRACE_DETAIL_WRITEBACK) |
+				IOTRACE_DETAIL_SUBMITTER;
 	if (share->file != detail->file) {
 		detail->flags &= ~IOTRACE_DETAIL_OFFSET;
 		detail->offset = 0;

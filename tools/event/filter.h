@@ -75,7 +75,7 @@ struct filter {
 	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
 	bool has_owners;	/* it has a filter of tasks, cgroups or containers */
 	struct path_filter paths;
-	u64 missed_by_path; /* I/Os that nothing else has dropped */
+	u64 missed_by_path;	   /* I/Os that nothing else has dropped */
 	u64 pins[FILTER_PINS_MAX]; /* devices that --disk has matched by an alias, which can change */
 	size_t nr_pins;
 	u64 *named_later; /* sorted: cgroups that a CONTAINER to come makes match */

@@ -187,10 +187,9 @@ static void path_filter_judge(struct path_filter *filter, struct context *contex
 static bool path_filter_ask(struct path_filter *filter, struct context *context,
 			    struct judged_file *file, u64 time_ns)
 {
-	if (!file->is_settled &&
-	    (file->generation != filter->generation ||
-	     file->aliases_generation != filter->aliases.generation || time_ns < file->first_ns ||
-	     time_ns > file->last_ns))
+	if (!file->is_settled && (file->generation != filter->generation ||
+				  file->aliases_generation != filter->aliases.generation ||
+				  time_ns < file->first_ns || time_ns > file->last_ns))
 		path_filter_judge(filter, context, file, time_ns);
 	filter->has_matched |= file->is_settled || file->matches;
 	return file->is_settled || file->matches;

@@ -122,8 +122,7 @@ static const struct name_change *name_history_nearest(struct name_history *histo
 	return nearest;
 }
 
-static bool name_history_walk(struct name_history *history, struct name_query *query,
-			      bool back)
+static bool name_history_walk(struct name_history *history, struct name_query *query, bool back)
 {
 	char paths[2][FILE_PATH_MAX + 1];
 	const char *path = query->path;

@@ -26,11 +26,13 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	u32 flags = request->flags | (filter->no_children ? IOTRACE_F_NO_CHILDREN : 0) |
 		    (filter->errors ? IOTRACE_F_ERRORS : 0);
 
-	if (filter->all_owners && (flags & IOTRACE_F_PROBES))
+	/* With --all, PIDs still narrow the probes, and COMMAND's what was left dirty. */
+	if (filter->all_owners && ((flags & IOTRACE_F_PROBES) || request->command_pid))
 		flags |= IOTRACE_F_ALL_OWNERS;
 	if ((!filter->all_owners || (flags & IOTRACE_F_PROBES)) &&
-	    !(put_u32s(msg, IOTRACE_A_PID, filter->pids, filter->nr_pids) &&
-	      put_option(msg, IOTRACE_A_PID, request->command_pid)))
+	    !put_u32s(msg, IOTRACE_A_PID, filter->pids, filter->nr_pids))
+		return false;
+	if (!put_option(msg, IOTRACE_A_PID, request->command_pid))
 		return false;
 	for (size_t i = 0; i < filter->comms.count; i++)
 		if (nla_put_string(msg, IOTRACE_A_COMM, filter->comms.items[i]))

@@ -93,8 +93,7 @@ static int foresight_see_container(struct filter *filter, const struct record_co
 	*found |= matched;
 	if (!matched || filter->nr_named_later == NAMED_LATER_MAX)
 		return container_list(names, &container);
-	return array_add(&filter->named_later, &filter->nr_named_later, &record->cgroup,
-			 sizeof(record->cgroup)) ?:
+	return array_add(&filter->named_later, &filter->nr_named_later, &record->cgroup, sizeof(record->cgroup)) ?:
 		       container_list(names, &container);
 }
 
@@ -112,8 +111,10 @@ int foresight_find_cgroups(struct reader *reader, struct filter *filter)
 		const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
 
 		if (rec->type == RECORD_CONTAINER)
-			ret = foresight_see_container(filter, (const void *)rec, &containers, &names);
-		for (size_t i = 0; rec->type == IOTRACE_REC_CGROUP && i < filter->cgroups.count; i++)
+			ret = foresight_see_container(filter, (const void *)rec, &containers,
+						      &names);
+		for (size_t i = 0; rec->type == IOTRACE_REC_CGROUP && i < filter->cgroups.count;
+		     i++)
 			cgroups |= (u64)cgroup_match(filter->cgroups.items[i], cgroup->path) << i;
 		if (!spec->containers.count && cgroups + 1 == 1ULL << filter->cgroups.count)
 			break;

@@ -29,7 +29,8 @@ static int find_disks(struct reader *reader, struct filter *wanted)
 		if (!is_disk && rec->type != RECORD_DEVICE)
 			continue;
 		ret = context_update(&context, rec);
-		if (ret >= 0 && *name && names.count < CONTEXT_LIST_MAX && !strings_has(&names, name))
+		if (ret >= 0 && *name && names.count < CONTEXT_LIST_MAX &&
+		    !strings_has(&names, name))
 			ret = strings_add(&names, "%s", name);
 		/* This pins a volume that matches by its alias, for its I/O under other names. */
 		if (!is_disk)

@@ -140,7 +140,8 @@ static void link_search_deinit(struct errand *errand)
 /* The scope's last glob begins with @place. */
 static int aliases_search(struct aliases *aliases, struct alias_scope *scope, const char *place)
 {
-	struct link_search *search = errand_create(sizeof(*search), link_search_run, link_search_deinit);
+	struct link_search *search =
+		errand_create(sizeof(*search), link_search_run, link_search_deinit);
 	bool is_done;
 	int err;
 
@@ -360,8 +361,9 @@ static void link_check_run(struct errand *errand)
 	struct link_check *check = (void *)errand;
 	struct stat st;
 
-	check->is_same = !stat(check->link, &st) && st.st_ino == check->inode &&
-			 (dev_of(st.st_dev) == check->dev || is_same_file(check->link, check->shown));
+	check->is_same =
+		!stat(check->link, &st) && st.st_ino == check->inode &&
+		(dev_of(st.st_dev) == check->dev || is_same_file(check->link, check->shown));
 }
 
 bool aliases_match_link(const struct aliases *aliases, u32 dev, u64 inode, const char *shown)

@@ -69,7 +69,7 @@ int cgroup_find(const char *typed, u64 *id)
 
 struct cgroup_walk {
 	const struct host *host;
-	bool (*each)(void *data, const char *cgroup);
+	bool (*each)(void *data, const char *cgroup, u64 id);
 	void *data;
 	size_t visits;
 	size_t start; /* of the cgroup, in path */
@@ -91,14 +91,15 @@ static void cgroups_visit(struct cgroup_walk *walk)
 			continue;
 		walk->visits++;
 		snprintf(walk->path + len, sizeof(walk->path) - len, "/%s", name);
-		if (!walk->each(walk->data, walk->path + walk->start))
+		if (!walk->each(walk->data, walk->path + walk->start, entry->d_ino))
 			cgroups_visit(walk);
 	}
 	if (folder)
 		closedir(folder);
 }
 
-bool cgroups_each(const struct host *host, bool (*each)(void *data, const char *cgroup), void *data)
+bool cgroups_each(const struct host *host, bool (*each)(void *data, const char *cgroup, u64 id),
+		  void *data)
 {
 	struct cgroup_walk walk = { host, each, data, .start = strlen(host->cgroups) };
 
@@ -106,6 +107,20 @@ bool cgroups_each(const struct host *host, bool (*each)(void *data, const char *
 	if (walk.start)
 		cgroups_visit(&walk);
 	return walk.visits < VISITS_MAX;
+}
+
+u64 cgroups_stamp(const struct host *host)
+{
+	char path[2 * PATH_MAX], *text;
+	u64 mixed = 0;
+	size_t size;
+
+	snprintf(path, sizeof(path), "%s/cgroup.stat", host->cgroups);
+	text = read_and_close(fs_root_open_regular(&host->root, path), 1024, &size);
+	for (size_t i = 0; i < size; i++)
+		mixed = mixed * 131 + text[i];
+	free(text);
+	return mixed;
 }
 
 int cgroup_threads(const struct host *host, const char *cgroup, u32 *tids, int room)

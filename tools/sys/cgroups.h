@@ -23,8 +23,10 @@ int cgroup_find(const char *typed, u64 *id);
  * Calls @each on the cgroups, parents first, and leaves out those below one for which it returns
  * true. False if there were too many to visit.
  */
-bool cgroups_each(const struct host *host, bool (*each)(void *data, const char *cgroup),
+bool cgroups_each(const struct host *host, bool (*each)(void *data, const char *cgroup, u64 id),
 		  void *data);
+/* A number that nearly always changes when a cgroup is made or removed. It is cheap. */
+u64 cgroups_stamp(const struct host *host);
 /* Lists up to @room of its threads. Returns how many, or -1 if the cgroup has gone. */
 int cgroup_threads(const struct host *host, const char *cgroup, u32 *tids, int room);
 

@@ -36,7 +36,8 @@ static bool search_folder(struct search *search, const char *parent, const char 
 {
 	char path[PATH_MAX];
 	int len = snprintf(path, sizeof(path), "%s/%s", parent, name);
-	DIR *folder = len < PATH_MAX - NAME_MAX - 1 ? fs_root_open_folder(search->root, path) : NULL;
+	DIR *folder = len < PATH_MAX - NAME_MAX - 1 ? fs_root_open_folder(search->root, path) :
+						      NULL;
 	const struct dirent *entry;
 	bool found = false;
 
@@ -52,7 +53,7 @@ static bool search_folder(struct search *search, const char *parent, const char 
 /* @labels are Docker's labels, or an OCI bundle's annotations. */
 static void take_labels(struct container_facts *facts, const struct document *labels)
 {
-	const char *name = document_text_of(labels, "io.kubernetes.container.name") ?:
+	const char *name = document_text_of(labels, "io.kubernetes.container.name")		?:
 				   document_text_of(labels, "io.kubernetes.cri.container-name") ?:
 				   document_text_of(labels, "nerdctl/name");
 	const char *pod = document_text_of(labels, "io.kubernetes.pod.name") ?:
@@ -326,9 +327,9 @@ static bool read_state(struct search *search, const char *folder)
 					 document_text_of(crun, "cgroup-path"))) {
 		SET(facts->id, id);
 		SET(facts->name, is_id(id) ? "" : id);
-		SET(facts->runtime, crun			      ? "crun" :
+		SET(facts->runtime, crun				? "crun" :
 				    strstr(folder, "/containerd/runc/") ? "containerd" :
-									"runc");
+									  "runc");
 		facts->has_files = true;
 	}
 	document_destroy(runc);

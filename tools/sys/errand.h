@@ -7,6 +7,7 @@
 #define SYS_ERRAND_H
 
 #include <semaphore.h>
+#include <stdatomic.h>
 
 #include "base/base.h"
 
@@ -16,7 +17,7 @@ struct errand {
 	void (*deinit)(struct errand *errand); /* or NULL */
 
 	sem_t ended;
-	_Atomic unsigned int users;
+	atomic_uint users;
 	bool is_done;
 };
 

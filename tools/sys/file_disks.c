@@ -55,9 +55,10 @@ static void file_disks_add_mount(struct file_disks *disks, const struct mount_vi
 		file_disks_add_plain(disks, mount);
 	mount_view_settle(view, mount);
 	for (size_t i = 0; i < mount->layers.count; i++)
-		file_disks_add_plain(disks, *mount->layers.items[i] ?
-						    mount_view_holder(ours, mount->layers.items[i]) :
-						    NULL);
+		file_disks_add_plain(disks,
+				     *mount->layers.items[i] ?
+					     mount_view_holder(ours, mount->layers.items[i]) :
+					     NULL);
 }
 
 int file_disks_find(u32 pid, const char *path, bool and_below, struct file_disks *disks)
@@ -69,7 +70,8 @@ int file_disks_find(u32 pid, const char *path, bool and_below, struct file_disks
 	*disks = (struct file_disks){ .is_partial = !holder };
 	snprintf(disks->type, sizeof(disks->type), "%s", holder ? holder->type : "");
 	for (size_t i = 0; i < view.count && !err; i++)
-		if (&view.mounts[i] == holder || (and_below && path_under(view.mounts[i].point, path)))
+		if (&view.mounts[i] == holder ||
+		    (and_below && path_under(view.mounts[i].point, path)))
 			file_disks_add_mount(disks, &ours, &view, &view.mounts[i]);
 	mount_view_deinit(&view);
 	mount_view_deinit(&ours);

@@ -208,7 +208,8 @@ bool mount_view_each_path(const struct mount_view *view, const char *shown,
 			if (!rest)
 				continue;
 			snprintf(path, sizeof(path), "%s%s", mount->point, rest);
-			if (mount_view_holder(view, path) == mount && each(data, *path ? path : "/"))
+			if (mount_view_holder(view, path) == mount &&
+			    each(data, *path ? path : "/"))
 				return true;
 		}
 	}

@@ -49,7 +49,7 @@ static int debugfs_mount(void)
 int debugfs_open(void)
 {
 	int root = path_is_on(DEBUGFS, DEBUGFS_MAGIC) ? open(DEBUGFS, O_DIRECTORY | O_CLOEXEC) :
-						   debugfs_mount();
+							debugfs_mount();
 
 	if (root < 0)
 		return fail(

@@ -208,7 +208,8 @@ static void upper_errand_run(struct errand *errand)
 
 static const char *mounted_upper(struct mounted *mount)
 {
-	struct upper_errand *job = mount->upper ? NULL : errand_create(sizeof(*job), upper_errand_run, NULL);
+	struct upper_errand *job =
+		mount->upper ? NULL : errand_create(sizeof(*job), upper_errand_run, NULL);
 
 	if (job) {
 		job->pid = mount->pid;
@@ -268,7 +269,8 @@ static int paths_show_mount(struct view_mount *mount)
 
 	strings_deinit(&mount->shown);
 	for (size_t i = 0; i < mount->layers.count && !err; i++)
-		if (*mount->layers.items[i] == '/' && paths_name_ours(mount->layers.items[i], shown))
+		if (*mount->layers.items[i] == '/' &&
+		    paths_name_ours(mount->layers.items[i], shown))
 			err = strings_add(&mount->shown, "%s%s", shown, mount->root);
 	if (mount->layers.count || !has_files(mount->dev, mount->source))
 		return err;
