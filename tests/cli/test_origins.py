@@ -191,7 +191,7 @@ class Summary(OriginCase):
     def test_the_top_of_a_stack_is_counted(self):
         path = self.recording(*STACK)
         self.assert_has(self.summary(path), events=3, ios=1, bytes=8192, errors=0, max_ns=5 * MS,
-                        beneath=2, beneath_errors=1, beneath_max_ns=3 * MS, stacked=None)
+                        stacked=2, beneath_errors=1, beneath_max_ns=3 * MS)
         self.assertRegex(self.tool("replay", path).stderr, "2 more on the devices beneath.*1 fail")
 
     def test_the_top_is_that_of_the_disks_that_are_shown(self):

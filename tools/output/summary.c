@@ -106,7 +106,6 @@ static void origins_json(struct json *json, const struct totals *totals)
 		json_u64(json, "max_whole_ns", totals_max_whole_ns(totals));
 	}
 	if (totals->beneath.count) {
-		json_u64(json, "beneath", totals->beneath.count);
 		json_u64(json, "beneath_errors", totals->beneath.errors);
 		json_u64(json, "beneath_max_ns", totals->beneath.max_ns);
 	}
@@ -144,8 +143,8 @@ void summary_json(struct json *json, const struct totals *totals)
 		json_close(json, '}');
 	}
 	lacks_json(json, &totals->lacks);
-	if (totals->covered)
-		json_u64(json, "stacked", totals->covered);
+	if (totals->covered || totals->beneath.count)
+		json_u64(json, "stacked", totals->covered + totals->beneath.count);
 	for (size_t kind = 0; kind < NR_RECORD_KINDS; kind++)
 		if (totals->of_kind[kind])
 			json_u64(json, record_kinds[kind].total_key, totals->of_kind[kind]);
