@@ -11,10 +11,11 @@ from pathlib import Path
 
 import recording as rec
 import tap
-from devices import cgroup, mount, null_blk
+from devices import cgroup, ext4, mount, null_blk, volume_on_crypt
 from guest import IOTRACECTL, MS, PATIENCE, Case, ctl, replay, run, tally, wait_for
 
 MIB = 1 << 20
+IO_SIZE = len(rec.record(rec.IO, flags=rec.DETAIL | rec.ORIGIN))
 
 
 class Recorder(Case):
@@ -50,7 +51,7 @@ class MaxSize(Recorder):
             dropped = found.summary["dropped"]
             self.assertEqual([row["sector"] for row in found.rows],
                              list(range(dropped * 8, self.READS * 8, 8)))
-            self.assertGreater(len(found.rows) * 88, MIB * 3 // 4)
+            self.assertGreater(len(found.rows) * IO_SIZE, MIB * 3 // 4)
             self.assertEqual(set(tally(found.rows, "disk", "cgroup")),
                              {(disk.name, "/iotrace_ring")})
             self.assertEqual((found.lost, "truncated" in found.summary), (0, path == cut))
@@ -77,7 +78,7 @@ class Shapes(Recorder):
             "-o", rows, "--", *disk.reader(2000))
         self.assertEqual(replay(path).text, rows.read_text())
         self.assertEqual(sum(each["kind"] == rec.IO for each in rec.read(path.read_bytes())), 2000)
-        self.assertLess(path.stat().st_size, 2000 * 88 // 2)
+        self.assertLess(path.stat().st_size, 2000 * IO_SIZE // 2)
 
     def test_redact(self):
         disk, path = null_blk(self, memory_backed=1), self.file()
@@ -89,6 +90,28 @@ class Shapes(Recorder):
         self.assertEqual({"host", "command", "redacted"} & set(found.header), {"redacted"})
         files = [row["file"] for row in found.rows if row.get("file", "").startswith("/")]
         self.assertEqual((len(files), len(set(files))), (3, 1))
+
+    def test_each_shape_replays_what_a_stack_of_devices_showed(self):
+        disk = null_blk(self, memory_backed=1)
+        volume, crypt = volume_on_crypt(self, disk)
+        point = ext4(self, volume, "8M")
+        script = ("cd $0; dd if=/dev/zero of=a bs=64k count=4 oflag=direct status=none;"
+                  "dd if=/dev/zero of=b bs=64k count=2 status=none; mv b c")
+        for shape in (), ("--max-size", "1M"):
+            path = self.file()
+            live = ctl("start", "-d", disk, "-d", crypt, "-d", volume, "-w", path, *shape,
+                       "--format", "text", "--files", "--", "sh", "-c", script, point)
+            again = ctl("replay", path)
+            self.assertEqual(again.stdout, live.stdout)
+            self.assertTrue(live.stderr.endswith(again.stderr))
+            self.assertRegex(live.stdout, r"/a  I/O \d+  part of I/O \d+ on vg-data\n")
+            for flags in (), ("-d", disk):
+                summary = replay(path, "--op", "write", *flags).summary
+                self.assertEqual(summary["bytes"], (point / "a").stat().st_size)
+                self.assertIn({"file": str(point / "c"), "bytes": (point / "c").stat().st_size},
+                              summary["dirty"]["files"])
+            for name in "a", "c":
+                (point / name).unlink()
 
 
 class Overlaps(Recorder):
