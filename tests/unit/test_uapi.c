@@ -34,6 +34,9 @@ TEST(record_header)
 	EXPECT_EQ(12, IOTRACE_REC_NOTE);
 	EXPECT_EQ(13, IOTRACE_REC_LUA);
 	EXPECT_EQ(14, IOTRACE_REC_CHANGED);
+	EXPECT_EQ(15, IOTRACE_REC_RENAME);
+	EXPECT_EQ(16, IOTRACE_REC_DIRTY);
+	EXPECT_EQ(17, IOTRACE_REC_GAP);
 	EXPECT_EQ(0x4000, IOTRACE_REC_EVENT);
 	EXPECT_EQ(0x8000, IOTRACE_REC_USER);
 }
@@ -75,6 +78,7 @@ TEST(context_records)
 	EXPECT_MEMBER(iotrace_rec_disk, rec, 0, 16);
 	EXPECT_MEMBER(iotrace_rec_disk, dev, 16, 4);
 	EXPECT_MEMBER(iotrace_rec_disk, reserved, 20, 4);
+	EXPECT_MEMBER(iotrace_rec_disk, sequence, 20, 4);
 	EXPECT_MEMBER(iotrace_rec_disk, name, 24, 32);
 	EXPECT_EQ(24, sizeof(struct iotrace_rec_cgroup));
 	EXPECT_MEMBER(iotrace_rec_cgroup, rec, 0, 16);
@@ -105,6 +109,46 @@ TEST(detail_records)
 	EXPECT_EQ(168, sizeof(struct iotrace_rec_io_detail));
 	EXPECT_MEMBER(iotrace_rec_io_detail, io, 0, 88);
 	EXPECT_MEMBER(iotrace_rec_io_detail, detail, 88, 80);
+}
+
+TEST(origin)
+{
+	EXPECT_EQ(1 << 7, IOTRACE_IO_ORIGIN);
+	EXPECT_EQ(1 << 5, IOTRACE_DETAIL_SUBMITTER);
+	EXPECT_EQ(1 << 6, IOTRACE_DETAIL_HELD);
+	EXPECT_EQ(3, IOTRACE_VIA_WORKER);
+	EXPECT_EQ(4, IOTRACE_UNKNOWN_INTERRUPT);
+	EXPECT_EQ(240, sizeof(struct iotrace_rec_io_origin));
+	EXPECT_MEMBER(iotrace_rec_io_origin, origin, 168, 72);
+	EXPECT_MEMBER(iotrace_origin, id, 0, 8);
+	EXPECT_MEMBER(iotrace_origin, above, 8, 8);
+	EXPECT_MEMBER(iotrace_origin, held_ns, 16, 8);
+	EXPECT_MEMBER(iotrace_origin, above_devs, 24, 16);
+	EXPECT_MEMBER(iotrace_origin, process, 40, 16);
+	EXPECT_MEMBER(iotrace_origin, ns_pid, 56, 4);
+	EXPECT_MEMBER(iotrace_origin, via, 60, 1);
+	EXPECT_MEMBER(iotrace_origin, unknown, 61, 1);
+	EXPECT_MEMBER(iotrace_origin, nr_shares, 62, 2);
+	EXPECT_MEMBER(iotrace_origin, container_file, 64, 8);
+	EXPECT_EQ(72, sizeof(struct iotrace_share));
+	EXPECT_MEMBER(iotrace_share, file, 0, 8);
+	EXPECT_MEMBER(iotrace_share, cgroup, 8, 8);
+	EXPECT_MEMBER(iotrace_share, bytes, 16, 4);
+	EXPECT_MEMBER(iotrace_share, pid, 20, 4);
+	EXPECT_MEMBER(iotrace_share, tid, 24, 4);
+	EXPECT_MEMBER(iotrace_share, ns_pid, 28, 4);
+	EXPECT_MEMBER(iotrace_share, comm, 32, 16);
+	EXPECT_MEMBER(iotrace_share, process, 48, 16);
+	EXPECT_MEMBER(iotrace_share, flags, 64, 2);
+	EXPECT_MEMBER(iotrace_share, content, 66, 1);
+	EXPECT_MEMBER(iotrace_share, via, 67, 1);
+	EXPECT_MEMBER(iotrace_share, unknown, 68, 1);
+	EXPECT_MEMBER(iotrace_rec_rename, from, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_rename, to, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_dirty, file, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_dirty, bytes, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_gap, pid, 16, 4);
+	EXPECT_MEMBER(iotrace_rec_gap, tid, 20, 4);
 	EXPECT_EQ(24, sizeof(struct iotrace_rec_drop));
 	EXPECT_MEMBER(iotrace_rec_drop, rec, 0, 16);
 	EXPECT_MEMBER(iotrace_rec_drop, ticket, 16, 8);
@@ -366,6 +410,7 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 8, IOTRACE_FEATURE_MARK);
 	EXPECT_EQ(1 << 9, IOTRACE_FEATURE_LUA);
 	EXPECT_EQ(1 << 10, IOTRACE_FEATURE_AUDIT);
+	EXPECT_EQ(1 << 11, IOTRACE_FEATURE_ORIGINS);
 	EXPECT_EQ(1 << 0, IOTRACE_F_ALL_DISKS);
 	EXPECT_EQ(1 << 1, IOTRACE_F_NO_CHILDREN);
 	EXPECT_EQ(1 << 2, IOTRACE_F_ERRORS);
@@ -379,6 +424,7 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 10, IOTRACE_F_PROBES);
 	EXPECT_EQ(1 << 11, IOTRACE_F_ALL_OWNERS);
 	EXPECT_EQ(1 << 12, IOTRACE_F_LUA_STACKS);
+	EXPECT_EQ(1 << 13, IOTRACE_F_DIRTY);
 	EXPECT_EQ(0, IOTRACE_ENGINE_AUTO);
 	EXPECT_EQ(1, IOTRACE_ENGINE_TRACEPOINT);
 	EXPECT_EQ(2, IOTRACE_ENGINE_KPROBE);

@@ -42,7 +42,9 @@
  *	LABEL, SOURCES	kept for descriptions, and not interpreted
  *
  *	The filters follow. An I/O must match one value of each kind given, and
- *	a probe's hit one of each of the first four.
+ *	a probe's hit one of each of the first four. Those go by an I/O's owner,
+ *	which without IOTRACE_F_FILES is its submitter. An I/O with shares is
+ *	kept if any share is.
  *
  *	PID (*)		a process, in the sender's PID namespace, with its
  *			threads and its present and future descendants
@@ -50,7 +52,8 @@
  *	COMM (*)	a glob, as lib/glob.c reads it, for the thread's name
  *	CGROUP (*)	the ID of a version 2 cgroup, with its descendants
  *	OPS		a bit for each enum iotrace_op to keep
- *	MIN_LATENCY	an I/O older than the trace counts from the trace's start
+ *	MIN_LATENCY	includes the time held. An I/O older than the trace counts
+ *			from the trace's start
  *	MIN_BYTES
  *	LUA_LINE (*)	for Lua's sites: the line at which a function is defined
  *
@@ -106,6 +109,7 @@
  * IOTRACE_CMD_FLIGHT (a dump; ID, and MIN_LATENCY to leave out younger I/O)
  *	Replies: RECORD (*), each an IOTRACE_REC_WAITING. The list is read while
  *	it changes, so an I/O that is being issued just then may be left out.
+ *	With IOTRACE_F_FILES it also has the I/O that is still being held.
  *
  * IOTRACE_CMD_MARK (TEXT)
  *	Writes a NOTE record into every running trace. Reply: MARKED.
@@ -218,7 +222,7 @@ enum iotrace_attr {
 	IOTRACE_A_CONTEXT_LOST,	 /* u64: records other than events that found no room */
 	IOTRACE_A_PARTITION,	 /* u64 */
 	IOTRACE_A_STACK_SIZE,	 /* u32 */
-	IOTRACE_A_DIRTIERS_LOST, /* u64: dirty files whose writer had to be forgotten */
+	IOTRACE_A_DIRTIERS_LOST, /* u64: how often an owner was needed, and forgotten */
 	IOTRACE_A_FD,		 /* u32 */
 	IOTRACE_A_SITE,		 /* nest: IOTRACE_SITE_A_* */
 	IOTRACE_A_SITES,	 /* u32: how many are armed */
@@ -273,11 +277,11 @@ enum iotrace_loss_attr {
 	IOTRACE_LOSS_A_MAX = __IOTRACE_LOSS_A_COUNT - 1
 };
 
-/* BLOCK, MARK and AUDIT tell what the module can do; the others also depend on the kernel. */
+/* TRACEPOINT, KPROBE, STACKED, FILES, STACKS, PROBES and LUA also depend on the kernel. */
 #define IOTRACE_FEATURE_BLOCK	   (1ULL << 0) /* disks, and all filters but CGROUP */
 #define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
 #define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */
-#define IOTRACE_FEATURE_CGROUP	   (1ULL << 3) /* I/O is charged to version 2 cgroups */
+#define IOTRACE_FEATURE_CGROUP	   (1ULL << 3) /* CGROUP */
 #define IOTRACE_FEATURE_STACKED	   (1ULL << 4) /* PARTITION, FLIGHT and IOTRACE_F_STACKED */
 #define IOTRACE_FEATURE_FILES	   (1ULL << 5)
 #define IOTRACE_FEATURE_STACKS	   (1ULL << 6) /* STACK_SIZE */
@@ -295,7 +299,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_DETACHED    (1U << 5)	 /* for descriptions: the owner has no terminal */
 #define IOTRACE_F_STRICT      (1U << 6)	 /* for descriptions: a loss is a failure */
 #define IOTRACE_F_STACKED     (1U << 7)	 /* also devices that have no requests */
-#define IOTRACE_F_FILES	      (1U << 8)	 /* find each I/O's file and originator */
+#define IOTRACE_F_FILES	      (1U << 8)	 /* find each I/O's file and true owner */
 #define IOTRACE_F_SUBMITS     (1U << 9)	 /* write SUBMIT and DROP; STACK_SIZE implies it */
 #define IOTRACE_F_PROBES      (1U << 10) /* allow PROBE, and write LEAVE */
 #define IOTRACE_F_ALL_OWNERS  (1U << 11) /* PID narrows only the probes */

@@ -231,7 +231,10 @@ struct iotrace_rec_drop {
 struct iotrace_rec_disk {
 	struct iotrace_rec rec;
 	__u32 dev;
-	__u32 sequence; /* tells it from other disks that have had the number; or 0 */
+	union {
+		__u32 sequence; /* tells it from other disks that have had the number; or 0 */
+		__u32 reserved;
+	};
 	char name[IOTRACE_DISK_NAME_SIZE];
 };
 
@@ -261,14 +264,20 @@ struct iotrace_rec_file {
 	char path[]; /* from the file system's root, ending in NUL */
 };
 
-/* A file or a folder got another name. Both are IDs of FILE records with its inode. */
+/*
+ * A file or a folder got another name. Both are IDs of FILE records with its inode.
+ * Two files that swap names give two records with one time.
+ */
 struct iotrace_rec_rename {
 	struct iotrace_rec rec;
 	__u64 from;
 	__u64 to;
 };
 
-/* At the end, with IOTRACE_F_DIRTY: owners that the filters keep have left this much unwritten. */
+/*
+ * At the end, with IOTRACE_F_DIRTY: owners that the filters keep have left this much unwritten.
+ * With IOTRACE_F_ALL_OWNERS, only those that PID names count.
+ */
 struct iotrace_rec_dirty {
 	struct iotrace_rec rec;
 	__u64 file; /* the ID of a FILE record, or 0 */
