@@ -300,7 +300,7 @@ static bool content_is_unlinked(struct bio *bio)
 static u32 content_owner(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			 struct bio *bio, bool is_submitter)
 {
-	bool is_data = origin->load.part.content == IOTRACE_CONTENT_FILE;
+	bool is_data = content_has_pages(bio) && origin->load.part.content <= IOTRACE_CONTENT_FILE;
 
 	if (likely(is_submitter && !content_is_unlinked(bio)))
 		return iotrace_owner_current(trace, bio, is_data ? &origin->above : NULL);

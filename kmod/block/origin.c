@@ -126,7 +126,7 @@ static void origin_inherit(struct iotrace_bio_origin *origin, struct iotrace_bio
 /* Only devices hand I/O down, in their own threads or inside the submission of the bio above. */
 static bool origin_may_be_handed_down(void)
 {
-	return current->bio_list || (current->flags & PF_KTHREAD);
+	return current->bio_list || ((current->flags & PF_KTHREAD) && !iotrace_is_loop_worker());
 }
 
 static noinline bool origin_link(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,

@@ -72,7 +72,7 @@ static inline bool iotrace_is_crypt_thread(void)
 
 /*
  * The owner of what the current task is doing: that task, unless it is a worker. @bio, which may
- * be NULL, gives a cgroup where the task cannot. If the work is on a regular file's data, pass
+ * be NULL, gives a cgroup where the task cannot. If the work is on a file's or a disk's data, pass
  * @above, which is set to that of an errand.
  */
 u32 iotrace_owner_current(struct iotrace_trace *trace, struct bio *bio, u64 *above);

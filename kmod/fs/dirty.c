@@ -188,7 +188,7 @@ static u32 dirty_owner(struct iotrace_trace *trace, struct inode *inode)
 	/* A journal's thread dirties the metadata that it has committed. */
 	if (S_ISBLK(inode->i_mode) && iotrace_in_task() && iotrace_is_journal_thread())
 		owner = iotrace_journal_only_owner(trace, inode->i_rdev);
-	return owner ?: iotrace_owner_current(trace, NULL, S_ISREG(inode->i_mode) ? &above : NULL);
+	return owner ?: iotrace_owner_current(trace, NULL, &above);
 }
 
 void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,

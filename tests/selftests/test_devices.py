@@ -107,7 +107,8 @@ class Stacks(Case):
             for disk in below, *legs:
                 self.assertEqual(total(trace.where(disk=disk.name, stacked=None)),
                                  disk.counted_bytes())
-            self.assertEqual((trace.summary["bytes"], trace.summary["stacked"]), (moved, 12))
+            self.assertEqual((trace.summary["bytes"], trace.summary["stacked"]),
+                             ((5 + 6 + 1) * 4096, 5 + 2 * 6))
         for trace in alone:
             self.assertRows(trace.stop().rows, reads)
             self.assertEqual(trace.summary["bytes"], 5 * 4096)
@@ -126,8 +127,8 @@ class Stacks(Case):
             self.assertEqual(tally(trace.where(disk_alias="secret"), "comm", "kernel_thread"),
                              {("dd", None): 4})
             rows = trace.where(disk=disk.name)
-            self.assertEqual(tally(rows, "kernel_thread"), {(True,): disk.counted().writes})
-            self.assertTrue(all(is_kernel_thread(row["pid"]) for row in rows), rows)
+            self.assertEqual(tally(rows, "comm", "via"), {("dd", "worker"): disk.counted().writes})
+            self.assertTrue(all(is_kernel_thread(row["submitter"]["pid"]) for row in rows), rows)
             self.assertEqual(trace.summary["bytes"], disk.counted_bytes())
         lines = listed()
         self.assertEqual([(lines[each.name].get("disk_alias"), lines[each.name]["built_on"])
