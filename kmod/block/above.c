@@ -14,8 +14,7 @@
 #include "core/table.h"
 
 #define ABOVE_WAYS   8
-#define ABOVE_HASHES 3
-#define ORDER_FLUSH  63
+#define ABOVE_HASHES 4
 /* More than any bio has, but for one on a registered buffer of io_uring's. */
 #define VECTOR_MAX 4096
 
@@ -40,10 +39,11 @@ void iotrace_above_deinit(struct iotrace_trace *trace)
 
 u32 iotrace_above_vector_skip(const struct bio_vec *vector, const struct bvec_iter *iter)
 {
-	u32 skip = iter->bi_bvec_done, i;
+	u32 skip = iter->bi_bvec_done, i, bytes;
 
+	/* above_find_encrypted() cannot vouch for its vector. */
 	for (i = 0; vector && i < min_t(u32, iter->bi_idx, VECTOR_MAX); i++)
-		skip += vector[i].bv_len;
+		skip += get_kernel_nofault(bytes, &vector[i].bv_len) ? 0 : bytes;
 	return skip;
 }
 
@@ -55,6 +55,12 @@ static unsigned int above_order(u32 bytes)
 static u32 hash_place(dev_t dev, unsigned int order, u64 sector)
 {
 	return hash_64(((u64)dev << 6 | order) * GOLDEN_RATIO_64 + (sector >> order), 32);
+}
+
+/* With @tid 0, any task's. */
+static u32 hash_flush(dev_t dev, pid_t tid)
+{
+	return hash_place(dev, 0, BIT_ULL(63) | tid);
 }
 
 static u32 hash_vector(const struct bio_vec *vector)
@@ -72,8 +78,10 @@ static unsigned int above_hashes(const struct iotrace_bio_origin *origin, u32 ha
 		hashes[count++] = hash_place(origin->dev, above_order(bytes), origin->sector);
 	if (bytes && origin->vector)
 		hashes[count++] = hash_vector(origin->vector);
-	if ((origin->opf & REQ_PREFLUSH) && !origin->has_requests)
-		hashes[count++] = hash_place(origin->dev, ORDER_FLUSH, 0);
+	if ((origin->opf & REQ_PREFLUSH) && !origin->has_requests) {
+		hashes[count++] = hash_flush(origin->dev, 0);
+		hashes[count++] = hash_flush(origin->dev, origin->tid);
+	}
 	return count;
 }
 
@@ -162,20 +170,19 @@ static bool above_next(struct iotrace_trace *trace, u32 hash, unsigned int *way,
 	return false;
 }
 
-/* A flush serves all who wait, so it goes to the task that passes it on, or else to the oldest. */
-static bool above_find_flush(struct iotrace_trace *trace, dev_t dev,
+/* The oldest flush on @dev that is filed under @tid. */
+static bool above_find_flush(struct iotrace_trace *trace, dev_t dev, pid_t tid,
 			     struct iotrace_bio_origin *upper)
 {
 	struct iotrace_bio_origin other;
 	unsigned int way = 0;
 	bool found = false;
 
-	while (above_next(trace, hash_place(dev, ORDER_FLUSH, 0), &way, &other)) {
-		if (other.dev != dev || !(other.opf & REQ_PREFLUSH))
+	while (above_next(trace, hash_flush(dev, tid), &way, &other)) {
+		if (other.dev != dev || !(other.opf & REQ_PREFLUSH) || (tid && other.tid != tid) ||
+		    (found && other.submit_ns > upper->submit_ns))
 			continue;
-		if (!found || other.tid == current->pid ||
-		    (upper->tid != current->pid && other.submit_ns < upper->submit_ns))
-			*upper = other;
+		*upper = other;
 		found = true;
 	}
 	return found;
@@ -205,8 +212,10 @@ bool iotrace_above_find(struct iotrace_trace *trace, struct bio *bio, dev_t dev,
 	bool found = false;
 
 	*skip = 0;
+	/* A flush that a worker passes on serves all who wait. */
 	if (iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size))
-		return above_find_flush(trace, dev, upper);
+		return above_find_flush(trace, dev, current->pid, upper) ||
+		       ((current->flags & PF_KTHREAD) && above_find_flush(trace, dev, 0, upper));
 	for_each_set_bit_from(order, &orders, BITS_PER_LONG)
 	{
 		for (back = 0; back < 2; back++) {
@@ -242,7 +251,6 @@ static bool above_find_vector(struct iotrace_trace *trace, const struct bio *clo
 		    other.has_requests != of_request || (found && other.depth < upper->depth) ||
 		    (other.opf & REQ_OP_MASK) != bio_op(clone))
 			continue;
-		/* The vector is that of a bio in flight, so it can be read. */
 		place = iotrace_above_vector_skip(clone->bi_io_vec, &clone->bi_iter);
 		if (place - other.vector_skip >= other.load.part.bytes)
 			continue;

@@ -6,7 +6,6 @@
  */
 #include <linux/iomap.h>
 #include <linux/jhash.h>
-#include <linux/magic.h>
 #include <linux/pagemap.h>
 
 #include "block/above.h"
@@ -34,7 +33,6 @@ struct content_extent {
 	u64 sectors;
 	const struct blk_plug *plug; /* tells this call from a later one, if its end was not seen */
 	dev_t dev;		     /* 0 if the file system maps its addresses once more */
-	dev_t log;		     /* the file system, if it is XFS */
 };
 
 static_assert(sizeof(struct content_extent) <= IOTRACE_TASK_DATA_SIZE);
@@ -72,10 +70,38 @@ static bool content_has_pages(struct bio *bio)
 		bio_op(bio) == REQ_OP_ZONE_APPEND);
 }
 
+/* fscrypt writes a copy of a page, whose private word is that page. Returns the page, or NULL. */
+static noinline struct folio *content_unbounce(struct page *copy)
+{
+	struct page *page = (struct page *)page_private(copy);
+	unsigned long pfn = page_to_pfn(page);
+	struct address_space *mapping;
+
+	if (!pfn_valid(pfn) || pfn_to_page(pfn) != page ||
+	    !folio_test_writeback(page_folio(page)) || folio_test_swapbacked(page_folio(page)))
+		return NULL;
+	mapping = folio_mapping(page_folio(page));
+	return mapping && mapping->host && IS_ENCRYPTED(mapping->host) ? page_folio(page) : NULL;
+}
+
+/* The folio whose data is at @iter. */
+static struct folio *content_folio(struct bio *bio, struct bvec_iter iter)
+{
+	struct page *page = bio_iter_page(bio, iter);
+
+	if (IS_ENABLED(CONFIG_FS_ENCRYPTION) && unlikely(!page->mapping) && !PageCompound(page) &&
+	    PagePrivate(page) && bio_op(bio) == REQ_OP_WRITE &&
+	    !(bio->bi_opf & (REQ_IDLE | REQ_META)))
+		return content_unbounce(page) ?: page_folio(page);
+	return page_folio(page);
+}
+
 static size_t content_offset_in(struct folio *folio, struct bio *bio, struct bvec_iter iter)
 {
-	return folio_page_idx(folio, bio_iter_page(bio, iter)) * PAGE_SIZE +
-	       bio_iter_offset(bio, iter);
+	struct page *page = bio_iter_page(bio, iter);
+	size_t index = page_folio(page) == folio ? folio_page_idx(folio, page) : 0;
+
+	return index * PAGE_SIZE + bio_iter_offset(bio, iter);
 }
 
 static enum iotrace_content content_kind(struct bio *bio, struct inode *inode)
@@ -98,14 +124,12 @@ static void content_add_dirty(struct iotrace_trace *trace, struct iotrace_parts 
 	if (owner == IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN) && part->owner != owner)
 		iotrace_count(trace, owners_lost);
 	if (owner != part->owner && (owner & IOTRACE_OWNER_LISTED) &&
-	    S_ISREG(walk->inode->i_mode) &&
-	    (sb->s_magic == XFS_SUPER_MAGIC ||
-	     (sb->s_magic == EXT4_SUPER_MAGIC && (current->flags & PF_WQ_WORKER))))
+	    (current->flags & PF_WQ_WORKER) && S_ISREG(walk->inode->i_mode))
 		iotrace_journal_note(trace, sb->s_dev, owner);
 	part->owner = owner;
 	if (!(owner & IOTRACE_OWNER_LISTED))
 		owner = iotrace_owner_unknown(trace, IOTRACE_OWNER_WHY(owner), bio);
-	if (part->content == IOTRACE_CONTENT_FILE && (owner & IOTRACE_OWNER_KEPT) && !part->file)
+	if (part->content == IOTRACE_CONTENT_FILE && (owner & IOTRACE_OWNER_KEPT))
 		part->file = iotrace_dirty_name(trace, walk);
 	iotrace_parts_append(parts, &(struct iotrace_part){
 					    .file = owner & IOTRACE_OWNER_KEPT ? part->file : 0,
@@ -126,7 +150,7 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 	struct iotrace_part part = {};
 
 	while (iter.bi_size) {
-		struct folio *folio = page_folio(bio_iter_page(bio, iter));
+		struct folio *folio = content_folio(bio, iter);
 		struct inode *inode = left ? content_inode(bio, folio) : NULL;
 		size_t offset = content_offset_in(folio, bio, iter);
 		u32 bytes = min_t(size_t, mp_bvec_iter_len(bio->bi_io_vec, iter),
@@ -134,7 +158,11 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 
 		if (!inode || !bytes) {
 			part = (struct iotrace_part){ .bytes = iter.bi_size };
-			part.owner = iotrace_owner_unknown(trace, IOTRACE_UNKNOWN_PASSED_ON, bio);
+			part.owner = iotrace_owner_unknown(
+				trace, left ? IOTRACE_UNKNOWN_PASSED_ON : IOTRACE_UNKNOWN_FORGOTTEN,
+				bio);
+			if (!left)
+				iotrace_count(trace, owners_lost);
 			iotrace_parts_append(parts, &part);
 			break;
 		}
@@ -142,6 +170,8 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 			iotrace_dirty_begin(trace, &walk, inode);
 			part = (struct iotrace_part){ .content = content_kind(bio, inode) };
 		}
+		if (walk.file.has_ranges)
+			bytes = min_t(u32, bytes, PAGE_SIZE - offset_in_page(offset));
 		part.bytes = bytes;
 		/* A page that is written in pieces counts with its first. */
 		content_add_dirty(trace, parts, &walk, &part,
@@ -151,17 +181,6 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 		left--;
 	}
 	return parts;
-}
-
-void iotrace_content_pass(struct iotrace_trace *trace, struct bio *bio)
-{
-	struct inode *inode = NULL;
-
-	if (content_has_pages(bio) && op_is_write(bio_op(bio)))
-		inode = content_inode(bio, page_folio(bio_page(bio)));
-	/* Only a file system of several devices is followed where one of them is not. */
-	if (inode && !inode->i_sb->s_bdev && iotrace_path_has_disks(inode->i_sb))
-		content_walk(trace, bio);
 }
 
 /* Pages are reused, so the key takes in some of the compressed data as well. 0 if there is none. */
@@ -224,7 +243,6 @@ void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *ino
 			.sectors = extent->length >> SECTOR_SHIFT,
 			.plug = current->plug,
 			.dev = sb->s_bdev ? disk_devt(extent->bdev->bd_disk) : 0,
-			.log = sb->s_magic == XFS_SUPER_MAGIC ? sb->s_dev : 0,
 		};
 	local_irq_restore(flags);
 }
@@ -328,8 +346,6 @@ static void content_inspect_own(struct iotrace_trace *trace, struct iotrace_bio_
 	part->owner = content_owner(trace, origin, bio, is_submitter);
 	if (part->content == IOTRACE_CONTENT_JOURNAL && in_task)
 		content_share_journal(trace, &origin->load, bio);
-	if (extent && extent->log && op_is_write(bio_op(bio)))
-		iotrace_journal_note(trace, extent->log, part->owner);
 	if (!(part->owner & IOTRACE_OWNER_KEPT))
 		return;
 	if (extent)
@@ -353,11 +369,20 @@ static noinline void content_set_above(struct iotrace_trace *trace,
 	memcpy(origin->above_devs, owner.above_devs, sizeof(origin->above_devs));
 }
 
+/* Direct I/O for a loop device has the pages of the file system on that device. */
+static bool content_is_of_loop(struct iotrace_trace *trace, struct bio *bio)
+{
+	return unlikely(iotrace_is_loop_worker()) && iotrace_in_task() &&
+	       (bio_flagged(bio, BIO_CLONED) ||
+		iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE));
+}
+
 void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			     struct bio *bio, bool is_submitter)
 {
-	struct folio *folio = content_has_pages(bio) ? page_folio(bio_page(bio)) : NULL;
-	struct inode *inode = folio ? content_inode(bio, folio) : NULL;
+	struct folio *folio = content_has_pages(bio) ? content_folio(bio, bio->bi_iter) : NULL;
+	struct inode *inode = folio && !content_is_of_loop(trace, bio) ? content_inode(bio, folio) :
+									 NULL;
 	bool writes = folio && op_is_write(bio_op(bio));
 	struct iotrace_load *load = &origin->load;
 

@@ -10,13 +10,11 @@
 
 struct iomap;
 
-/* These three with interrupts off. */
+/* These two with interrupts off. */
 
 /* Fills in @origin's load and offset. Without @is_submitter, the current task says nothing. */
 void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			     struct bio *bio, bool is_submitter);
-/* For a bio that is not followed: its pages are no longer dirty. */
-void iotrace_content_pass(struct iotrace_trace *trace, struct bio *bio);
 /* @count pages of @inode from @index have been compressed into @bytes, which begin in @first. */
 void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, pgoff_t index,
 			      unsigned int count, struct page *first, u32 bytes);

@@ -137,6 +137,19 @@ static const struct iotrace_hook_point *const bio_points[] = {
 
 static const struct iotrace_hook_point *const driver_points[] = { &iotrace_tp_nvme_complete, NULL };
 
+/* Without these, an origin is found when its request is made, and is unknown if a worker makes it. */
+static int engine_attach_origins(struct iotrace_trace *trace)
+{
+	struct iotrace_hooks *hooks = &trace->hooks;
+	int err = 0;
+
+	if (!(trace->config->flags & IOTRACE_F_STACKED))
+		err = iotrace_hooks_attach(hooks, trace, bio_points);
+	err = err ?: iotrace_hooks_attach(hooks, trace, iotrace_origin_points);
+	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
+	return err == -ENOMEM ? err : iotrace_hooks_attach(hooks, trace, iotrace_direct_points);
+}
+
 int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	u32 flags = trace->config->flags;
@@ -149,13 +162,11 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 	if (err)
 		return err;
 	err = iotrace_hooks_attach(&trace->hooks, trace, driver_points);
-	if (!err && (flags & (IOTRACE_F_STACKED | IOTRACE_F_FILES)))
-		err = iotrace_hooks_attach(&trace->hooks, trace, bio_points);
 	if (!err && (flags & IOTRACE_F_STACKED))
-		err = iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
+		err = iotrace_hooks_attach(&trace->hooks, trace, bio_points) ?:
+			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
 	if (!err && (flags & IOTRACE_F_FILES))
-		err = iotrace_hooks_attach(&trace->hooks, trace, iotrace_origin_points) ?:
-			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_direct_points);
+		err = engine_attach_origins(trace);
 	return iotrace_hooks_refuse(extack, err,
-				    "this kernel lacks a tracepoint for files or stacked devices");
+				    "this kernel lacks a tracepoint for stacked devices");
 }

@@ -8,6 +8,7 @@
 #include "block/hook_points.h"
 #include "compat/fs.h"
 #include "compat/hook.h"
+#include "fs/dirty.h"
 
 /* On some processors a return probe that is being removed is NULL here. */
 static int direct_enter(struct kretprobe_instance *call, struct inode *inode, struct iomap *extent)
@@ -53,8 +54,14 @@ static void direct_iterate(void *trace, struct iomap_iter *iter, const void *ops
 
 static void direct_map(void *trace, struct inode *inode, struct iomap *iomap)
 {
-	if (container_of(iomap, struct iomap_iter, iomap)->flags & IOMAP_DIRECT)
+	const struct iomap_iter *iter = container_of(iomap, struct iomap_iter, iomap);
+
+	if (iter->flags & IOMAP_DIRECT)
 		iotrace_content_enter_extent(trace, inode, iomap);
+	else if (iter->flags == IOMAP_WRITE || iter->flags == (IOMAP_WRITE | IOMAP_NOWAIT))
+		iotrace_dirty_write(trace, inode, iter->pos,
+				    min_t(u64, iter->len,
+					  iomap->offset + iomap->length - iter->pos));
 }
 
 /* f(iocb, buffer, iter). A read of one block or less takes this path, past both tracepoints. */

@@ -51,7 +51,7 @@ static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 
 static bool has_origins(const struct iotrace_trace *trace)
 {
-	return trace->config->flags & IOTRACE_F_FILES;
+	return READ_ONCE(iotrace_block(trace)->engine.follows_bios);
 }
 
 static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)

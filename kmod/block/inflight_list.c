@@ -26,35 +26,6 @@ static struct iotrace_inflight_entry *inflight_seek(struct iotrace_trace *trace,
 	return NULL;
 }
 
-u64 iotrace_inflight_list_count(struct iotrace_trace *trace)
-{
-	struct iotrace_inflight_entry *entry;
-	u64 count = 0;
-	u32 at;
-
-	for (at = 0; (entry = inflight_seek(trace, &at)); at++)
-		count += !READ_ONCE(entry->empty) &&
-			 READ_ONCE(entry->filter_result) == IOTRACE_KEEP;
-	return count;
-}
-
-/* False if the entry passed to another I/O meanwhile. */
-static bool inflight_copy(struct iotrace_inflight_entry *copy,
-			  const struct iotrace_inflight_entry *entry)
-{
-	u64 start_ns = READ_ONCE(entry->io.start_ns);
-
-	/* The start is read first, and again last: an entry's next I/O has another. */
-	smp_rmb();
-	/* Pairs with iotrace_io_list(). */
-	if (!smp_load_acquire(&entry->listed))
-		return false;
-	data_race(*copy = *entry); /* a torn copy is not used */
-	/* As above. */
-	smp_rmb();
-	return start_ns && READ_ONCE(entry->io.start_ns) == start_ns;
-}
-
 /* Makes an entry of the origin at @at, if its bio is being held on its way to a traced device. */
 static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 			       u32 at, u64 now, u64 age_ns)
@@ -89,6 +60,47 @@ static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_infli
 	if (entry->origin.via == IOTRACE_VIA_WORKER)
 		entry->origin.via = IOTRACE_VIA_NONE;
 	return true;
+}
+
+static u64 inflight_count_held(struct iotrace_trace *trace)
+{
+	struct iotrace_inflight_entry entry;
+	u64 count = 0, now = ktime_get_ns();
+	u32 at;
+
+	for (at = 0; at < iotrace_cache_count(&iotrace_block(trace)->origins); at++)
+		count += inflight_copy_held(trace, &entry, at, now, 0) &&
+			 entry.filter_result == IOTRACE_KEEP;
+	return count;
+}
+
+u64 iotrace_inflight_list_count(struct iotrace_trace *trace)
+{
+	struct iotrace_inflight_entry *entry;
+	u64 count = inflight_count_held(trace);
+	u32 at;
+
+	for (at = 0; (entry = inflight_seek(trace, &at)); at++)
+		count += !READ_ONCE(entry->empty) &&
+			 READ_ONCE(entry->filter_result) == IOTRACE_KEEP;
+	return count;
+}
+
+/* False if the entry passed to another I/O meanwhile. */
+static bool inflight_copy(struct iotrace_inflight_entry *copy,
+			  const struct iotrace_inflight_entry *entry)
+{
+	u64 start_ns = READ_ONCE(entry->io.start_ns);
+
+	/* The start is read first, and again last: an entry's next I/O has another. */
+	smp_rmb();
+	/* Pairs with iotrace_io_list(). */
+	if (!smp_load_acquire(&entry->listed))
+		return false;
+	data_race(*copy = *entry); /* a torn copy is not used */
+	/* As above. */
+	smp_rmb();
+	return start_ns && READ_ONCE(entry->io.start_ns) == start_ns;
 }
 
 static u64 inflight_now(struct iotrace_trace *trace)
@@ -173,7 +185,7 @@ u64 iotrace_inflight_list_settle(struct iotrace_trace *trace)
 		iotrace_hooks_find(&trace->hooks, &iotrace_kp_bio_endio);
 	bool missed_bios = !bio_end || iotrace_hook_skipped(bio_end);
 	struct iotrace_inflight_entry *entry;
-	u64 in_flight = 0;
+	u64 in_flight = inflight_count_held(trace);
 	u32 at;
 
 	inflight_settle_untracked(trace);

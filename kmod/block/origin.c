@@ -224,17 +224,12 @@ static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
 void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 			   enum iotrace_bio_state state)
 {
-	bool follows = origin_follows(trace, bio);
 	unsigned long flags;
 
-	if (!follows && (likely(!(trace->config->flags & IOTRACE_F_DIRTY)) ||
-			 state != IOTRACE_BIO_QUEUED || !READ_ONCE(trace->running)))
+	if (!origin_follows(trace, bio))
 		return;
 	local_irq_save(flags);
-	if (follows)
-		origin_submit(trace, bio, state);
-	else
-		iotrace_content_pass(trace, bio);
+	origin_submit(trace, bio, state);
 	local_irq_restore(flags);
 }
 
@@ -301,6 +296,11 @@ void iotrace_origin_get(struct iotrace_trace *trace, struct bio *bio, enum iotra
 		   bytes <= origin->load.part.bytes)) {
 		if (use == IOTRACE_ORIGIN_BEGIN)
 			origin_begin(trace, at, origin);
+		/* No hook sees a discard being merged. */
+		else if (unlikely(origin->state != IOTRACE_BIO_BEGUN))
+			WRITE_ONCE(
+				((typeof(origin))iotrace_cache_slot(origins_of(trace), at))->state,
+				IOTRACE_BIO_BEGUN);
 		origin_advance(origin, origin->load.part.bytes - bytes);
 		origin->load.part.bytes = bytes;
 		return;

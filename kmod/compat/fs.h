@@ -34,6 +34,8 @@
 /* It only lets the handlers compile. Their hook points are absent. */
 struct iomap_iter {
 	struct inode *inode;
+	loff_t pos;
+	u64 len;
 	unsigned int flags;
 	struct iomap iomap;
 };

@@ -40,6 +40,12 @@ struct folio {
 #define folio_test_swapbacked(folio) PageSwapBacked(&(folio)->page)
 #endif
 
+#ifdef HAVE_FOLIO
+#define iotrace_has_large_folios(mapping) mapping_large_folio_support(mapping)
+#else
+#define iotrace_has_large_folios(mapping) false
+#endif
+
 /* With RCU held. The task that @mm is for, or NULL; an ERR_PTR if the kernel does not keep it. */
 static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
 {

@@ -64,8 +64,7 @@ int iotrace_cache_lock(struct iotrace_cache *cache, u64 key, bool *is_new)
 			continue;
 		/* Another CPU may have taken the place since it was chosen. */
 		if (READ_ONCE(cache->keys[at]) != old) {
-			/* As in iotrace_cache_unlock(). Nothing has changed. */
-			smp_store_release(&slot->sequence, sequence);
+			iotrace_cache_unlock_unchanged(cache, at);
 			continue;
 		}
 		*is_new = old != key;

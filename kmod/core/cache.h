@@ -125,6 +125,14 @@ static __always_inline void iotrace_cache_unlock(struct iotrace_cache *cache, u3
 	smp_store_release(&slot->sequence, slot->sequence + 1);
 }
 
+static inline void iotrace_cache_unlock_unchanged(struct iotrace_cache *cache, u32 at)
+{
+	struct iotrace_slot *slot = iotrace_cache_slot(cache, at);
+
+	/* As above. */
+	smp_store_release(&slot->sequence, slot->sequence - 1);
+}
+
 /* Makes @key's entry a copy of @entry, but for the slot. Returns its place, or -1. */
 static __always_inline int iotrace_cache_write(struct iotrace_cache *cache, u64 key,
 					       const void *entry, size_t size, bool needed)

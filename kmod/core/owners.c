@@ -75,6 +75,27 @@ static bool owners_are_same(const struct iotrace_owner *a, const struct iotrace_
 	return !differ;
 }
 
+/* Another CPU may have just listed the same owner, whose number must then stay good. */
+static noinline int owner_write(struct iotrace_cache *owners, u64 key,
+				const struct iotrace_owner *owner)
+{
+	struct iotrace_owner *listed;
+	bool is_new;
+	int at = iotrace_cache_lock(owners, key, &is_new);
+
+	if (at < 0)
+		return at;
+	listed = iotrace_cache_slot(owners, at);
+	if (!is_new && owners_are_same(owner, listed)) {
+		iotrace_cache_unlock_unchanged(owners, at);
+		return at;
+	}
+	data_race(memcpy((void *)listed + sizeof(listed->slot), (void *)owner + sizeof(owner->slot),
+			 OWNER_FACTS));
+	iotrace_cache_unlock(owners, at, false);
+	return at;
+}
+
 static u32 owner_list(struct iotrace_trace *trace, const struct iotrace_owner *owner)
 {
 	struct iotrace_cache *owners = &trace->owners;
@@ -83,7 +104,7 @@ static u32 owner_list(struct iotrace_trace *trace, const struct iotrace_owner *o
 	int at = iotrace_cache_read(owners, key, &listed, sizeof(listed));
 
 	if (unlikely(at < 0 || !owners_are_same(owner, &listed))) {
-		at = iotrace_cache_write(owners, key, owner, sizeof(*owner), false);
+		at = owner_write(owners, key, owner);
 		if (at < 0 || iotrace_cache_copy(owners, at, &listed, sizeof(listed)) != key)
 			return IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN);
 	}
@@ -190,7 +211,16 @@ u32 iotrace_owner_beneath(struct iotrace_trace *trace, u32 number, const u32 *de
 void iotrace_errand_leave(struct iotrace_trace *trace, u64 address,
 			  const struct iotrace_errand *errand)
 {
-	iotrace_cache_write(&trace->errands, address | 1, errand, sizeof(*errand), true);
+	struct iotrace_errand other, left = *errand;
+
+	/* Two requests that wait with one buffer cannot be told apart. */
+	if (iotrace_cache_read(&trace->errands, address | 1, &other, sizeof(other)) >= 0 &&
+	    iotrace_slot_is_needed(&other.slot) &&
+	    ((u32)jiffies << 1 | 1) - other.slot.use < 2 * HZ) {
+		left.owner = other.owner == left.owner ? left.owner : 0;
+		left.above = other.above == left.above ? left.above : 0;
+	}
+	iotrace_cache_write(&trace->errands, address | 1, &left, sizeof(left), true);
 }
 
 /*

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Most files are dirtied by one thread, and need one entry. The pages that others dirty are
- * exceptions, which are kept by range. A file's hooks are serialised by the lock of its pages,
- * and writeback changes only hints and counts.
+ * exceptions, which are kept by range. Writeback changes only hints and counts.
  */
 #include <linux/sizes.h>
 
@@ -14,6 +13,8 @@
 #include "fs/source.h"
 
 #define RANGE_PAGES 16
+/* Of one write, no more is given to its writer before the folios themselves become dirty. */
+#define WRITE_MAX SZ_16M
 
 struct dirty_range {
 	struct iotrace_slot slot;
@@ -191,31 +192,53 @@ static u32 dirty_owner(struct iotrace_trace *trace, struct inode *inode)
 	return owner ?: iotrace_owner_current(trace, NULL, &above);
 }
 
+/* Gives @left pages from @index to the current task. Returns the file's entry if that is chosen. */
+static struct iotrace_dirty_file *dirty_give(struct iotrace_trace *trace, struct inode *inode,
+					     pgoff_t index, unsigned int left)
+{
+	u32 owner = dirty_owner(trace, inode), exception;
+	u64 key = file_key(trace, inode);
+	struct iotrace_dirty_file copy;
+	int at = file_update(trace, inode, key, owner, &copy);
+	unsigned int count;
+
+	if (at < 0)
+		return NULL;
+	/* Once a range has been lost, a page without one can be anybody's. */
+	exception = owner == copy.owner && !copy.lost_ranges ? 0 : owner;
+	for (; copy.has_ranges && left; left -= count, index += count) {
+		count = range_part(index, left);
+		range_give(trace, key, copy.round, index, count, exception);
+	}
+	return owner & IOTRACE_OWNER_CHOSEN ? iotrace_cache_slot(&iotrace_fs(trace)->files, at) :
+					      NULL;
+}
+
 void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,
 			struct folio *folio)
 {
-	unsigned int left = folio_nr_pages(folio), count;
-	pgoff_t index = folio_pos(folio) >> PAGE_SHIFT;
-	struct iotrace_dirty_file copy, *file;
-	struct inode *inode = mapping->host;
-	u32 owner;
-	u64 key;
-	int at;
+	struct iotrace_dirty_file *file;
 
 	if (folio_is_marked(mapping, folio))
 		return;
-	key = file_key(trace, inode);
-	owner = dirty_owner(trace, inode);
-	at = file_update(trace, inode, key, owner, &copy);
-	if (at < 0)
+	file = dirty_give(trace, mapping->host, folio_pos(folio) >> PAGE_SHIFT,
+			  folio_nr_pages(folio));
+	if (file)
+		atomic_add(folio_nr_pages(folio), &file->pages);
+}
+
+void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 offset, u64 bytes)
+{
+	pgoff_t first = PFN_DOWN(offset), end = PFN_UP(offset + min_t(u64, bytes, WRITE_MAX));
+	unsigned long flags;
+
+	if (!iotrace_has_large_folios(inode->i_mapping) ||
+	    !mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) ||
+	    !iotrace_path_may_be_traced(trace, inode->i_sb))
 		return;
-	file = iotrace_cache_slot(&iotrace_fs(trace)->files, at);
-	if (owner & IOTRACE_OWNER_CHOSEN)
-		atomic_add(left, &file->pages);
-	for (; copy.has_ranges && left; left -= count, index += count) {
-		count = range_part(index, left);
-		range_give(trace, key, copy.round, index, count, owner == copy.owner ? 0 : owner);
-	}
+	local_irq_save(flags);
+	dirty_give(trace, inode, first, end - first);
+	local_irq_restore(flags);
 }
 
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
@@ -224,6 +247,7 @@ void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk 
 	struct iotrace_cache *files = &iotrace_fs(trace)->files;
 
 	walk->inode = inode;
+	walk->is_named = false;
 	walk->at =
 		iotrace_cache_read(files, file_key(trace, inode), &walk->file, sizeof(walk->file));
 	if (walk->at < 0) {
@@ -296,12 +320,16 @@ void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *map
 	iotrace_dirty_take(trace, &walk, folio_pos(folio) >> PAGE_SHIFT, folio_nr_pages(folio));
 }
 
-u64 iotrace_dirty_name(struct iotrace_trace *trace, const struct iotrace_dirty_walk *walk)
+u64 iotrace_dirty_name(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk)
 {
+	if (walk->is_named)
+		return walk->name;
+	walk->is_named = true;
 	/* An unmount, or a want of memory, drops a file's dentries before its dirty pages. */
-	if (walk->file.name && hlist_empty(&walk->inode->i_dentry))
-		return walk->file.name;
-	return iotrace_path_name(trace, walk->inode);
+	walk->name = walk->file.name && hlist_empty(&walk->inode->i_dentry) ?
+			     walk->file.name :
+			     iotrace_path_name(trace, walk->inode);
+	return walk->name;
 }
 
 void iotrace_dirty_report(struct iotrace_trace *trace)

@@ -25,6 +25,8 @@ struct iotrace_dirty_walk {
 	struct inode *inode;
 	struct iotrace_dirty_file file;
 	int at;
+	bool is_named;
+	u64 name;
 };
 
 /* Process context. */
@@ -40,12 +42,18 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *mapping,
 			  struct folio *folio);
 
+/*
+ * In a task that is about to write @bytes at @offset; it turns interrupts off itself. A large
+ * folio becomes dirty only once, however many write to their own parts of it.
+ */
+void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 offset, u64 bytes);
+
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
 			 struct inode *inode);
 /* Returns the owner of the page at @index, and takes @count pages from there as written. */
 u32 iotrace_dirty_take(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, pgoff_t index,
 		       unsigned int count);
 /* The ID of a FILE record for the inode, or 0. */
-u64 iotrace_dirty_name(struct iotrace_trace *trace, const struct iotrace_dirty_walk *walk);
+u64 iotrace_dirty_name(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/jbd2.h>
+#include <linux/magic.h>
 #include <linux/uaccess.h>
 
 #include "core/owners.h"
@@ -10,6 +11,10 @@
 #define XFS_RECORD_MAGIC 0xfeedbabe
 /* One checkpoint of XFS's log can take several records, which follow each other closely. */
 #define XFS_CHECKPOINT_JIFFIES HZ
+
+/* How many words of a transaction and of a mount are searched, and how often. */
+#define XFS_WORDS    64
+#define XFS_SEARCHES 4
 
 struct journal_transaction {
 	u32 number;
@@ -42,17 +47,20 @@ static u64 journal_key(dev_t dev)
 	return BIT_ULL(32) | dev;
 }
 
-static struct journal *journal_lock(struct iotrace_trace *trace, dev_t dev, int *at)
+/* Only a hook that sees every change may @make an entry; without one, no owner is known. */
+static struct journal *journal_lock(struct iotrace_trace *trace, dev_t dev, bool make, int *at,
+				    bool *is_new)
 {
 	struct iotrace_cache *journals = &iotrace_fs(trace)->journals;
 	struct journal *journal;
-	bool is_new;
 
-	*at = iotrace_cache_lock(journals, journal_key(dev), &is_new);
+	if (!make && iotrace_cache_find(journals, journal_key(dev)) < 0)
+		return NULL;
+	*at = iotrace_cache_lock(journals, journal_key(dev), is_new);
 	if (*at < 0)
 		return NULL;
 	journal = iotrace_cache_slot(journals, *at);
-	if (is_new) {
+	if (*is_new) {
 		memset(journal->transactions, 0, sizeof(journal->transactions));
 		journal->committing = 0;
 		journal->running = 1;
@@ -94,37 +102,86 @@ static void journal_add(struct journal *journal, u32 owner)
 	WRITE_ONCE(transaction->number, journal->running);
 }
 
+enum journal_change {
+	CHANGE_NOTE,
+	CHANGE_JOIN,
+	CHANGE_JOIN_OLDER, /* if it is the first that is seen, others have joined unseen */
+};
+
 /* @number is NULL for whichever is running. Most calls find that they have nothing to write. */
-static void journal_update(struct iotrace_trace *trace, dev_t dev, const u32 *number, u32 owner)
+static void journal_update(struct iotrace_trace *trace, dev_t dev, const u32 *number, u32 owner,
+			   enum journal_change change)
 {
 	struct iotrace_cache *journals = &iotrace_fs(trace)->journals;
 	int at = iotrace_cache_find(journals, journal_key(dev));
 	struct journal *journal = at < 0 ? NULL : iotrace_cache_slot(journals, at);
 	u32 running = journal ? READ_ONCE(journal->running) : 0;
+	bool is_new;
 
 	if (journal && (!number || *number == running) && journal_has(journal, running, owner))
 		return;
-	journal = journal_lock(trace, dev, &at);
+	journal = journal_lock(trace, dev, change != CHANGE_NOTE, &at, &is_new);
 	if (!journal)
 		return;
 	if (number)
 		WRITE_ONCE(journal->running, *number);
+	if (is_new && change == CHANGE_JOIN_OLDER)
+		journal_add(journal, IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_BEFORE_TRACE));
 	journal_add(journal, owner);
 	iotrace_cache_unlock(journals, at, false);
 }
 
 /* A worker joins for the owners of the data that it writes, and those are noted with the data. */
-void iotrace_journal_join(struct iotrace_trace *trace, dev_t dev, u32 transaction)
+static u32 journal_joiner(struct iotrace_trace *trace)
 {
-	bool is_worker = (current->flags & PF_WQ_WORKER) || iotrace_is_loop_worker();
+	if ((current->flags & PF_WQ_WORKER) || iotrace_is_loop_worker())
+		return 0;
+	return iotrace_owner_current(trace, NULL, NULL);
+}
 
-	journal_update(trace, dev, &transaction,
-		       is_worker ? 0 : iotrace_owner_current(trace, NULL, NULL));
+void iotrace_journal_join(struct iotrace_trace *trace, dev_t dev, u32 transaction, bool is_older)
+{
+	journal_update(trace, dev, &transaction, journal_joiner(trace),
+		       is_older ? CHANGE_JOIN_OLDER : CHANGE_JOIN);
+}
+
+/* @way says which word of a transaction is its mount, and which word of that is the superblock. */
+static bool xfs_follow(void *const *transaction, unsigned int way, dev_t *dev)
+{
+	struct super_block *sb;
+	unsigned long magic;
+	void **mount, *back;
+
+	return !get_kernel_nofault(mount, (void ***)&transaction[way / XFS_WORDS]) &&
+	       virt_addr_valid(mount) &&
+	       !get_kernel_nofault(sb, (struct super_block **)&mount[way % XFS_WORDS]) &&
+	       virt_addr_valid(sb) && !get_kernel_nofault(back, &sb->s_fs_info) && back == mount &&
+	       !get_kernel_nofault(magic, &sb->s_magic) && magic == XFS_SUPER_MAGIC &&
+	       !get_kernel_nofault(*dev, &sb->s_dev);
+}
+
+/* Both structures are private, so the way through them is searched for, and must prove itself. */
+void iotrace_journal_join_xfs(struct iotrace_trace *trace, void *const *transaction)
+{
+	struct iotrace_fs *fs = iotrace_fs(trace);
+	unsigned int way = READ_ONCE(fs->xfs_way);
+	dev_t dev;
+
+	if (unlikely(!xfs_follow(transaction, way, &dev))) {
+		if (atomic_read(&fs->xfs_searches) >= XFS_SEARCHES)
+			return;
+		atomic_inc(&fs->xfs_searches);
+		for (way = 0; !xfs_follow(transaction, way, &dev); way++)
+			if (way == XFS_WORDS * XFS_WORDS / 2)
+				return;
+		WRITE_ONCE(fs->xfs_way, way);
+	}
+	journal_update(trace, dev, NULL, journal_joiner(trace), CHANGE_JOIN_OLDER);
 }
 
 void iotrace_journal_note(struct iotrace_trace *trace, dev_t dev, u32 owner)
 {
-	journal_update(trace, dev, NULL, owner);
+	journal_update(trace, dev, NULL, owner, CHANGE_NOTE);
 }
 
 /* Returns whether the block is a part of journal->committing. */
@@ -160,11 +217,12 @@ unsigned int iotrace_journal_write(struct iotrace_trace *trace, dev_t dev, const
 	unsigned int count = 0;
 	journal_header_t header;
 	struct journal *journal;
+	bool is_new;
 	int at;
 
 	if (copy_from_kernel_nofault(&header, block, sizeof(header)))
 		return 0;
-	journal = journal_lock(trace, dev, &at);
+	journal = journal_lock(trace, dev, false, &at, &is_new);
 	if (!journal)
 		return 0;
 	if (journal_advance(journal, &header, submitter))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * For whom a journal is written. jbd2 says who joins each transaction. XFS does not, so its log
- * is for those whose data was written since its last record, and for whoever forces it.
+ * For whom a journal is written: those who joined one of jbd2's transactions, or who have
+ * committed one of XFS's since its log's last record.
  * A file system is known by its device. Any context but NMI, with interrupts off.
  */
 #ifndef IOTRACE_FS_JOURNAL_H
@@ -23,9 +23,11 @@ static inline bool iotrace_is_journal_thread(void)
 	return (current->flags & PF_KTHREAD) && str_has_prefix(current->comm, "jbd2/");
 }
 
-/* The current task joins jbd2's @transaction. */
-void iotrace_journal_join(struct iotrace_trace *trace, dev_t dev, u32 transaction);
-/* @owner's data is being written, which changes the transaction that is running. */
+/* The current task joins jbd2's @transaction, which may be older than the trace. */
+void iotrace_journal_join(struct iotrace_trace *trace, dev_t dev, u32 transaction, bool is_older);
+/* The current task commits @transaction, a struct xfs_trans. */
+void iotrace_journal_join_xfs(struct iotrace_trace *trace, void *const *transaction);
+/* A worker writes @owner's data, and so changes the running transaction in @owner's place. */
 void iotrace_journal_note(struct iotrace_trace *trace, dev_t dev, u32 owner);
 
 /*

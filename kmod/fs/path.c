@@ -67,7 +67,7 @@ static char *path_build(char *buffer, struct inode *inode, struct dentry *named,
 
 /* @named may be NULL, for any of the inode's names. */
 static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, struct inode *inode,
-		      struct dentry *named)
+		      struct dentry *named, enum iotrace_rank rank)
 {
 	char *buffer = this_cpu_ptr(iotrace_fs(trace)->cpus)->path, *path = NULL;
 	u32 flags = 0, len, size;
@@ -79,7 +79,7 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 		path = path_build(buffer, inode, named, &flags);
 	len = path ? buffer + IOTRACE_FILE_PATH_SIZE - 1 - path : 0;
 	size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
-	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_NAME);
+	rec = iotrace_ring_reserve(ring, size, rank);
 	if (!rec)
 		return 0;
 	memset(rec, 0, size);
@@ -110,22 +110,23 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 		return named->id;
 	ring = iotrace_ring_begin(trace->buffers);
 	named->key = key;
-	named->id = path_write(trace, ring, inode, NULL);
+	named->id = path_write(trace, ring, inode, NULL, IOTRACE_RANK_NAME);
 	if (!named->id)
 		iotrace_count(trace, context_lost);
 	iotrace_ring_end(ring);
 	return named->id;
 }
 
+/* Anybody's renames are written, so they must leave room for the events. */
 static void path_write_rename(struct iotrace_trace *trace, struct iotrace_ring *ring,
 			      struct dentry *from, struct dentry *to)
 {
-	u64 old = path_write(trace, ring, d_inode(from), from);
-	u64 new = path_write(trace, ring, d_inode(from), to);
+	u64 old = path_write(trace, ring, d_inode(from), from, IOTRACE_RANK_BULK);
+	u64 new = path_write(trace, ring, d_inode(from), to, IOTRACE_RANK_BULK);
 	struct iotrace_rec_rename *rec = NULL;
 
 	if (old && new)
-		rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
+		rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_BULK);
 	if (rec) {
 		rec->from = old;
 		rec->to = new;

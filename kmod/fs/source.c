@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/jbd2.h>
 #include <linux/pagemap.h>
 #include <linux/random.h>
 #include <trace/events/filemap.h>
@@ -45,9 +46,39 @@ static void fs_remove_folio(void *trace, IOTRACE_FOLIO)
 	local_irq_restore(flags);
 }
 
-/* In the task that begins a change. */
+/* Likewise. Not all that is written back passes through a bio of its own. */
+static void fs_end_writeback(void *trace, struct inode *inode)
+{
+	struct iotrace_dirty_walk walk;
+	unsigned long flags;
+
+	if (!fs_follows(trace, inode->i_mapping))
+		return;
+	local_irq_save(flags);
+	iotrace_dirty_begin(trace, &walk, inode);
+	local_irq_restore(flags);
+}
+
+/* These two run in the task that makes a change. Its handle keeps the transaction. */
 static void fs_start_handle(void *data, dev_t dev, IOTRACE_JBD2_TID transaction, unsigned int type,
 			    unsigned int line, int blocks)
+{
+	handle_t *handle = journal_current_handle();
+	struct iotrace_trace *trace = data;
+	unsigned long flags;
+
+	if (!READ_ONCE(trace->running) || !handle || !handle->h_transaction)
+		return;
+	local_irq_save(flags);
+	iotrace_journal_join(trace, dev, transaction,
+			     ktime_to_ns(handle->h_transaction->t_start_time) < trace->start_ns);
+	local_irq_restore(flags);
+}
+
+struct xfs_trans;
+
+/* Its header is private to XFS, so the prototype cannot be checked. */
+static void fs_commit_xfs(void *data, struct xfs_trans *transaction, unsigned long caller)
 {
 	struct iotrace_trace *trace = data;
 	unsigned long flags;
@@ -55,7 +86,7 @@ static void fs_start_handle(void *data, dev_t dev, IOTRACE_JBD2_TID transaction,
 	if (!READ_ONCE(trace->running))
 		return;
 	local_irq_save(flags);
-	iotrace_journal_join(trace, dev, transaction);
+	iotrace_journal_join_xfs(trace, (void *)transaction);
 	local_irq_restore(flags);
 }
 
@@ -98,6 +129,19 @@ static const struct iotrace_hook_point remove_point = {
 	.tracepoint = fs_remove_folio,
 };
 
+static const struct iotrace_hook_point written_point = {
+	.name = "sb_clear_inode_writeback",
+	.tracepoint = fs_end_writeback,
+};
+
+static const struct iotrace_hook_point xfs_point = {
+	.name = "xfs_trans_commit",
+	.module = "xfs",
+	.is_built_in = IS_BUILTIN(CONFIG_XFS_FS),
+	.tracepoint = fs_commit_xfs,
+	.optional = true,
+};
+
 static const struct iotrace_hook_point handle_point = {
 	.name = "jbd2_handle_start",
 	.module = "jbd2",
@@ -129,12 +173,10 @@ static u64 fs_memory(const struct iotrace_config *config)
 static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	const struct iotrace_hook_point *const points[] = {
-		&dirty_point,
-		&handle_point,
-		&move_point,
-		&exchange_point,
-		trace->config->flags & IOTRACE_F_DIRTY ? &remove_point : NULL,
-		NULL,
+		&dirty_point,	 &handle_point,
+		&xfs_point,	 &move_point,
+		&exchange_point, trace->config->flags & IOTRACE_F_DIRTY ? &remove_point : NULL,
+		&written_point,	 NULL,
 	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
 
@@ -148,6 +190,7 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 
 	check_trace_callback_type_writeback_dirty_folio(fs_dirty_folio);
 	check_trace_callback_type_mm_filemap_delete_from_page_cache(fs_remove_folio);
+	check_trace_callback_type_sb_clear_inode_writeback(fs_end_writeback);
 	check_trace_callback_type_jbd2_handle_start(fs_start_handle);
 	return iotrace_hooks_refuse(extack, iotrace_hooks_attach(&trace->hooks, trace, points),
 				    "this kernel lacks a tracepoint for files");

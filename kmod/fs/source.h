@@ -24,6 +24,8 @@ struct iotrace_fs {
 	siphash_key_t secret;		    /* for the IDs of files */
 	struct iotrace_cache files, ranges; /* dirty.c's */
 	struct iotrace_cache journals;
+	unsigned int xfs_way; /* these two are journal.c's too */
+	atomic_t xfs_searches;
 };
 
 extern const struct iotrace_source iotrace_fs_source;

@@ -3,6 +3,7 @@
 """I/O keeps its owner and file on its way to a disk. The judges are the workload and strace."""
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import tap
 from devices import (CGROUPS, Disk, cgroup, ext4, loop, mapper, null_blk, nvme_multipath, raid,
@@ -71,6 +72,20 @@ class Stacks(OwnerCase):
 
     def disk(self, **settings):
         return null_blk(self, memory_backed=1, size=64, **settings)
+
+    def test_many_flushes_at_once(self):
+        disk = self.disk(delay_ms=300, cache_size=1)
+        top = mapper(self, "flushed", f"0 8192 linear {disk.path} 0")
+        file = os.open(top.path, os.O_RDWR)
+        self.addCleanup(os.close, file)
+        with self.both_engines("-d", f"{top},{disk}", "--op", "flush") as traces:
+            with ThreadPoolExecutor(16) as threads:
+                list(threads.map(os.fdatasync, 16 * [file]))
+        for trace in traces:
+            above = {row["io_id"]: row["tid"] for row in trace.where(disk=top.name)}
+            self.assertEqual(len(above), 16)
+            self.assertEqual({row["tid"] == above[row["above_id"]] and "submitter" not in row
+                              for row in trace.where(disk=disk.name)}, {True})
 
     def test_delay(self):
         disk = self.disk()

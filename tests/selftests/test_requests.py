@@ -238,14 +238,14 @@ class Trouble(Case):
         self.assertEqual(tally(traces[0].where(op="write"), "disk", "comm"),
                          {(second.name, "dd"): 5})
 
-    def test_clones_of_multipath_get_no_invented_owner(self):
+    def test_clones_of_multipath_have_the_owner_above(self):
         path = null_blk(self)
         disk = mapper(self, "paths", f"0 65536 multipath 0 0 1 1 round-robin 0 1 1 {path.path} 1",
                       "dm_multipath", "dm_round_robin")
         with self.both_engines("-d", disk, "-d", path) as traces:
             disk.read(10)
         self.assertEqual(tally(traces[0].rows, "disk", "comm", "error"),
-                         {(disk.name, "dd", None): 10, (path.name, None, None): 10})
+                         {(disk.name, "dd", None): 10, (path.name, "dd", None): 10})
 
 
 class Fallbacks(Case):

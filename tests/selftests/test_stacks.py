@@ -154,7 +154,7 @@ class Stacks(Case):
 
         self.assertIn(frame("red::relay", "plugin.cc"), stack_of(trace, 100_000))
         self.assertEqual(trace.where(comm="iotracectl"), [])
-        commits = [row["stack"] for row in trace.where(comm="sqlite3", op="write")]
+        commits = [row["stack"] for row in trace.where(comm="sqlite3", op="write", via=None)]
         self.assertTrue(commits)
         for stack in commits:
             self.assertRegex(" ".join(names(stack)), r"^\S*fdatasync .*sqlite3PagerCommitPhaseOne "

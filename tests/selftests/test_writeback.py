@@ -150,6 +150,43 @@ class Writeback(OwnerCase):
                              {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
             self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
 
+    def test_a_log_is_for_those_who_changed_the_file_system(self):
+        disk = Disk("vda")
+        point = xfs(self, disk)
+        self.finished(*writer(point / "db", "count=1", "conv=fsync"))
+        with self.both_engines("-d", disk) as traces:
+            maker = self.finished("mkdir", point / "folder")
+            self.finished("dd", f"if={point}/db", "of=/dev/null", "iflag=direct,noatime", "bs=1M",
+                          "status=none")
+            syncer = self.finished("sync", "-f", point)
+        for trace in traces:
+            # Nothing tells what the first record holds from before the trace.
+            self.assertEqual({each.get("pid") or each["owner_unknown"] for each
+                              in shares(trace.where(file="[journal]"))} - {syncer},
+                             {maker, "before_trace"})
+
+    def test_a_commit_that_was_open_before_the_trace(self):
+        disk, point = self.file_system()
+        (point / "early").mkdir()
+        with self.both_engines("-d", disk) as traces:
+            late = self.finished("mkdir", point / "late")
+            run("sync", "-f", point)
+        for trace in traces:
+            self.assertEqual({each.get("pid") or each["owner_unknown"] for each
+                              in shares(trace.where(via="journal"))}, {late, "before_trace"})
+
+    def test_writers_of_one_large_folio(self):
+        disk = Disk("vda")
+        point = xfs(self, disk)
+        self.finished(*writer(point / "table", "count=1", "conv=fsync"))
+        with self.both_engines("-d", disk) as traces:
+            first = self.finished(*writer(point / "table", "count=1", "bs=4k"))
+            second = self.finished(*writer(point / "table", "count=15", "bs=4k", "seek=1"))
+            run("sync", "-f", point)
+        for trace in traces:
+            self.assertEqual(written(trace, "pid"),
+                             {("table", first): BLOCK, ("table", second): 15 * BLOCK})
+
     def test_a_commit_and_a_flush_say_for_whom(self):
         disk = Disk("vda")
         point = ext4(self, disk)
