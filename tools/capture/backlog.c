@@ -24,7 +24,9 @@ static void backlog_pop(struct backlog *backlog)
 
 	if (item->is_kept && backlog->behind)
 		backlog->behind->put(backlog->behind, item->rec, kind_info(item->rec)->class);
-	DL_DELETE(backlog->items, item);
+	backlog->items = item->next;
+	if (item->next)
+		item->next->prev = item->prev;
 	backlog->bytes -= sizeof(*item) + item->rec->size;
 	free(item);
 }

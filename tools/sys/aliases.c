@@ -84,6 +84,7 @@ struct link_search {
 	struct strings targets;
 };
 
+/* NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it. */
 static void link_search_visit(struct link_search *search, dev_t dev, unsigned int depth)
 {
 	const char *own = search->path + search->start;

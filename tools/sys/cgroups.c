@@ -76,7 +76,7 @@ struct cgroup_walk {
 	char path[PATH_MAX + IOTRACE_CGROUP_PATH_SIZE];
 };
 
-/* The module names no cgroup with a longer path, and that bounds the depth. */
+/* NOLINTNEXTLINE(misc-no-recursion): the length of a cgroup's path bounds it. */
 static void cgroups_visit(struct cgroup_walk *walk)
 {
 	DIR *folder = fs_root_open_folder(&walk->host->root, walk->path);

@@ -43,7 +43,7 @@ static void file_disks_add_plain(struct file_disks *disks, const struct view_mou
 	u32 dev = mount ? mount_disk(mount->dev, mount->source) : 0;
 
 	file_disks_add(disks, dev);
-	if (dev && !strcmp(mount->type, "btrfs"))
+	if (mount && dev && !strcmp(mount->type, "btrfs"))
 		file_disks_add_btrfs(disks, dev);
 	disks->is_partial |= !mount || (!dev && *mount->source == '/');
 }
