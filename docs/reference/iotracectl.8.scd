@@ -556,14 +556,14 @@ apply is left out.
 	*lines*: how many were left out at this place, for a slow reader.
 
 *summary* (start, replay)
-	The last line: *events*, which is *ios* + *beneath* (rows left out of the
-	totals, since they are parts of rows above) + *stacked* (in older recordings,
-	rows left out since the devices beneath are in the totals) + *usdt* + *calls* + any
+	The last line: *events*, which is *ios* + *stacked* (rows left out of the
+	totals, since another layer of their stack of devices is in them) + *usdt* + *calls* + any
 	that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
-	*beneath_errors*, *beneath_max_ns*; if any I/O was held, *held*, *held_ns*
+	*beneath_errors* and *beneath_max_ns* (of rows that are parts of rows above);
+	if any I/O was held, *held*, *held_ns*
 	(their sum), *max_held_ns* and *max_whole_ns*; *dirty* (what _COMMAND_ left
 	unwritten: *bytes*, the 100 largest *files*, and *other_bytes*);
 	*context_lost* (names, stacks, forks and marks that found no room),

@@ -41,8 +41,8 @@ class Mounted(Case):
         for name in "lower/bin", "lower/data", "upper", "work", "volume":
             (self.top / name).mkdir(parents=True)
 
-    def mount(self, *arguments, **options):
-        point = self.file()
+    def mount(self, *arguments, point=None, **options):
+        point = point or self.file()
         point.mkdir()
         run("mount", *arguments, point, **options)
         self.addCleanup(run, "umount", point)
@@ -60,7 +60,6 @@ class Containers(Mounted):
         super().setUp()
         shutil.copy("/run/busybox", self.top / "lower/bin/sh")
         (self.top / "lower/bin/dd").symlink_to("sh")
-        self.root = self.overlay()
         os.sync()
 
     def check(self, name, command, find_pid):
@@ -96,6 +95,9 @@ class Containers(Mounted):
         return named.rows
 
     def test_runc(self):
+        self.root = self.mount("-t", "overlay", "overlay", "-o",
+                               "lowerdir=lower,upperdir=upper,workdir=work",
+                               point=self.top / "root", cwd=self.top)
         bundle = self.file()
         bundle.mkdir()
         run("runc", "spec", cwd=bundle)
@@ -113,6 +115,7 @@ class Containers(Mounted):
         self.assertLess(max(row["container_pid"] for row in rows if row["comm"] == "dd"), 20)
 
     def test_podman(self):
+        self.root = self.overlay()
         podman = ("podman", "--root", self.file(), "--runroot", "/run/test-podman",
                   "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none",
                   "--runtime=runc")
@@ -151,8 +154,12 @@ class Paths(Mounted):
                            (top / "other", 16)):
             write(path, size * KIB)
         self.assertEqual(sum(written(live.stop().rows).values()), 24 * KIB)
-        self.assertEqual({row["file"] for row in whole.stop().rows if "log" in row.get("file", "")},
-                         {f"{top}/upper/data/log"})
+        # With no change of metadata, the flush is the caller's own.
+        with open(merged / "data/log", "r+b", buffering=0) as log:
+            os.fdatasync(log.fileno())
+        self.assertEqual({(row["op"], row["file"]) for row in whole.stop().rows
+                          if "log" in row.get("file", "")},
+                         {(op, f"{top}/upper/data/log") for op in ("write", "flush")})
         for way, size in ways.items():
             with self.subTest(way=way):
                 self.assertEqual(written(replay(recording, "--path", way).rows), {(): size * KIB})

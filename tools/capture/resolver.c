@@ -247,13 +247,16 @@ static int resolver_rename(struct resolver *resolver, const struct iotrace_rec_r
 
 int resolver_prepare(struct resolver *resolver)
 {
-	struct filter *filter = resolver->stream->filter;
+	struct stream *stream = resolver->stream;
 	int err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh() : 0;
 
-	resolver->disks.stream = resolver->containers.stream = resolver->stream;
+	/* 'doctor' makes traces that it never reads. */
+	if (!stream)
+		return err;
+	resolver->disks.stream = resolver->containers.stream = stream;
 	resolver->disks.info = resolver->info;
-	if (!err && filter)
-		err = aliases_refresh(&filter->paths.aliases);
+	if (!err && stream->filter)
+		err = aliases_refresh(&stream->filter->paths.aliases);
 	err = err ?: disk_watch_prepare(&resolver->disks);
 	if (!err && (resolver->info->flags & IOTRACE_F_FILES))
 		err = containers_discover(&resolver->containers);

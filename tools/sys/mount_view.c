@@ -153,6 +153,27 @@ static int find_base(const struct mount_view *view, const struct view_mount *mou
 	return -1;
 }
 
+struct point_search {
+	u32 dev;
+	char *point;
+};
+
+static int take_point(void *data, const struct mount_entry *entry)
+{
+	struct point_search *search = data;
+
+	return entry->dev == search->dev && snprintf(search->point, PATH_MAX, "%s/", entry->point);
+}
+
+/* A container sees its overlay at its root, which is not where it was mounted. */
+static void find_near(const struct view_mount *mount, size_t layer, char near[PATH_MAX])
+{
+	snprintf(near, PATH_MAX, "%s/", layer ? mount->layers.items[0] : mount->point);
+	if (!layer)
+		mounts_each_in("/proc/self/mountinfo", take_point,
+			       &(struct point_search){ mount->dev, near });
+}
+
 void mount_view_settle(const struct mount_view *view, struct view_mount *mount)
 {
 	char near[PATH_MAX], path[2 * PATH_MAX];
@@ -162,8 +183,7 @@ void mount_view_settle(const struct mount_view *view, struct view_mount *mount)
 		char **layer = &mount->layers.items[i], *real = NULL;
 
 		if (**layer != '/' && base < 0) {
-			snprintf(near, sizeof(near), "%s/",
-				 i ? mount->layers.items[0] : mount->point);
+			find_near(mount, i, near);
 			base = find_base(view, mount, near, i);
 		}
 		if (**layer == '/') {
