@@ -269,6 +269,7 @@ def btrfs(case, disk, *options):
     hold_writeback(case)
     run("modprobe", "btrfs")
     run("mkfs.btrfs", "-qfK", "-b", "256M", disk.path)
+    case.addCleanup(run, "wipefs", "-qa", disk.path)
     disk.mount_options = "-o", "commit=600,nodiscard,max_inline=0"
     return mount_existing(case, disk, *options)
 
@@ -277,6 +278,7 @@ def f2fs(case, disk):
     hold_writeback(case)
     run("modprobe", "-a", "f2fs", "crc32")
     run("mkfs.f2fs", "-qf", "-t0", disk.path, 1 << 18)
+    case.addCleanup(run, "wipefs", "-qa", disk.path)
     disk.mount_options = "-o", "background_gc=off,nodiscard"
     return mount_existing(case, disk)
 

@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """Writeback is charged to whoever dirtied each page. The judge is what each process wrote."""
+import fcntl
 import os
+import struct
 import subprocess
 import threading
 import time
@@ -149,6 +151,29 @@ class Writeback(OwnerCase):
             self.assertEqual(written(trace, "pid"),
                              {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
             self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
+
+    def test_encrypted_files(self):
+        disk = Disk("vda")
+        point = ext4(self, disk)
+        run("tune2fs", "-O", "encrypt", disk.path)
+        folder = os.open(point / "lost+found", os.O_RDONLY)
+        self.addCleanup(os.close, folder)
+        add_key, set_policy = 0xC0506617, 0x800C6613
+        key = bytearray(struct.pack("I36xI36x", 2, 64) + os.urandom(64))
+        # The debug kernel has no fscrypt, and writes the same file in the clear.
+        if os.path.exists("/sys/fs/ext4/features/encryption"):
+            run("modprobe", "-a", "xts", "cts", "ecb", "cbc", check=False)
+            fcntl.ioctl(folder, add_key, key)
+            (point / "secret").mkdir()
+            inner = os.open(point / "secret", os.O_RDONLY)
+            self.addCleanup(os.close, inner)
+            fcntl.ioctl(inner, set_policy, struct.pack("4B4x", 2, 1, 4, 0) + key[8:24])
+        (point / "secret").mkdir(exist_ok=True)
+        with self.both_engines("-d", disk) as traces:
+            pid = self.finished(*writer(point / "secret/file", "count=1"))
+            run("sync", point / "secret/file")
+        for trace in traces:
+            self.assertEqual(written(trace, "pid"), {("file", pid): MIB})
 
     def test_a_log_is_for_those_who_changed_the_file_system(self):
         disk = Disk("vda")
