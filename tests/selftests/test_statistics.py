@@ -137,8 +137,9 @@ class Statistics(Case):
 
     def test_a_file_has_its_last_name(self):
         """The second rename replaces a file, so ext4 starts the writes inside it."""
-        point = devices.mount(self, devices.null_blk(self, delay_ms=50, memory_backed=1))
-        top = Watcher(self, "top", "--disk", point, "--by", "file", "--interval", "1h",
+        disk = devices.null_blk(self, delay_ms=20, memory_backed=1)
+        point = devices.mount(self, disk)
+        top = Watcher(self, "top", "--disk", disk, "--by", "file", "--interval", "1h",
                       "--format", "json")
         (point / "a").mkdir()
         for blocks, name in (1, "db"), (2, "db"), (4, None):
