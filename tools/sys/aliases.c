@@ -340,11 +340,13 @@ static bool matches_globs(void *globs, const char *path)
 
 bool aliases_match(const struct aliases *aliases, const char *shown)
 {
-	for (struct alias_scope *scope = aliases->scopes;
-	     scope < aliases->scopes + aliases->nr_scopes; scope++)
+	for (size_t i = 0; i < aliases->nr_scopes; i++) {
+		struct alias_scope *scope = &aliases->scopes[i];
+
 		if ((!scope->pid && globs_match(&scope->globs, shown)) ||
 		    mount_view_each_path(&scope->view, shown, matches_globs, &scope->globs))
 			return true;
+	}
 	return false;
 }
 

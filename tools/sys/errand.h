@@ -13,7 +13,7 @@
 
 /* The first member of a struct that holds all that run reads and writes. */
 struct errand {
-	void (*run)(struct errand *errand);
+	void (*run)(struct errand *errand);    /* the text of a failure in it is lost */
 	void (*deinit)(struct errand *errand); /* or NULL */
 
 	sem_t ended;

@@ -43,7 +43,7 @@ static void file_disks_add_plain(struct file_disks *disks, const struct view_mou
 	u32 dev = mount ? mount_disk(mount->dev, mount->source) : 0;
 
 	file_disks_add(disks, dev);
-	if (mount && dev && !strcmp(mount->type, "btrfs"))
+	if (dev && !strcmp(mount->type, "btrfs"))
 		file_disks_add_btrfs(disks, dev);
 	disks->is_partial |= !mount || (!dev && *mount->source == '/');
 }
@@ -69,7 +69,7 @@ int file_disks_find(u32 pid, const char *path, bool and_below, struct file_disks
 
 	*disks = (struct file_disks){ .is_partial = !holder };
 	snprintf(disks->type, sizeof(disks->type), "%s", holder ? holder->type : "");
-	for (size_t i = 0; i < view.count && !err; i++)
+	for (size_t i = 0; holder && i < view.count && !err; i++)
 		if (&view.mounts[i] == holder ||
 		    (and_below && path_under(view.mounts[i].point, path)))
 			file_disks_add_mount(disks, &ours, &view, &view.mounts[i]);
