@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""I/O keeps its owner and file on its way to a disk. The judges are the workload and strace."""
+"""I/O keeps its owner and file on its way to a disk. Judges: the workload, strace, io.stat."""
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import tap
-from devices import (CGROUPS, Disk, cgroup, ext4, loop, mapper, null_blk, nvme_multipath, raid,
-                     reading, volume_on_crypt)
+from devices import (CGROUPS, Disk, cgroup, ext4, fio_command, loop, mapper, null_blk,
+                     nvme_multipath, raid, reading, volume_on_crypt)
 from guest import MS, Trace, run, tally, wait_for
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, writer, written
@@ -168,6 +168,8 @@ class Held(OwnerCase):
             self.assertEqual([row["offset"] for row in rows], [i * BLOCK for i in range(6)])
             for row, (_, seconds) in zip(rows, calls):
                 self.assertLess(row.get("held_ns", 0) + row["latency_ns"], float(seconds) * 1e9)
+            self.assertIn(f" wbytes={sum(row['bytes'] for row in rows)} ",
+                          (group / "io.stat").read_text())
             # At four a second, the first is free and the rest wait.
             self.assertGreater(sum(row.get("held_ns", 0) for row in rows), 500 * MS)
             self.assertEqual({(row["via"], row["submitter"]["comm"][:7]) for row in rows
@@ -215,6 +217,15 @@ class Held(OwnerCase):
             pid = self.finished(*inside, *disk.reader(6))
         for trace in traces:
             self.assertGreater(sum(row.get("held_ns", 0) for row in trace.where(pid=pid)), 200 * MS)
+
+    def test_workers_of_io_uring(self):
+        disk = null_blk(self)
+        with self.both_engines("-d", disk) as traces:
+            pid = self.finished(*fio_command(disk, "--ioengine=io_uring", "--force_async=1",
+                                             "--number_ios=20", "--output=/dev/null"))
+        for trace in traces:
+            self.assertEqual(tally(trace.rows, "pid", "process"), {(pid, "fio"): 20})
+            self.assertTrue(any(row["comm"].startswith("iou-wrk") for row in trace.rows))
 
     def test_zoned_writes(self):
         """From Linux 6.10, a worker submits each write that had to wait for its zone."""

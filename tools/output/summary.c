@@ -43,7 +43,7 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 		"they found no room, so rows may lack them, and a replay's --pid and --cgroup may hide too much; raise --buffer-size"
 	};
 	list[1] = (struct lack){
-		lacks->writeback_owners, "originators_lost", "writers of dirty files lost",
+		lacks->writeback_owners, "originators_lost", "owners lost",
 		"they had to be forgotten, so the owner of the files' writeback is not known; raise --table-size"
 	};
 	list[2] = (struct lack){
