@@ -313,7 +313,7 @@ filters keep.
 
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also
-	sizes the table of writeback owners.
+	sizes the tables of owners.
 
 # SLOW AND ABSENT READERS
 
@@ -567,7 +567,7 @@ apply is left out.
 	(their sum), *max_held_ns* and *max_whole_ns*; *dirty* (what _COMMAND_ left
 	unwritten: *bytes*, the 100 largest *files*, and *other_bytes*);
 	*context_lost* (names, stacks, forks and marks that found no room),
-	*originators_lost* (writeback owners that were forgotten),
+	*originators_lost* (owners that were forgotten),
 	*files_changed* (probed files that were written), and
 	*dropped* (by *--max-size*). A recording that was cut short has *truncated*
 	in place of in_flight, and lacks the counts of the module's filters.

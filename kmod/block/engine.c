@@ -146,6 +146,8 @@ static int engine_attach_origins(struct iotrace_trace *trace)
 	if (!(trace->config->flags & IOTRACE_F_STACKED))
 		err = iotrace_hooks_attach(hooks, trace, bio_points);
 	err = err ?: iotrace_hooks_attach(hooks, trace, iotrace_origin_points);
+	iotrace_block(trace)->engine.sees_throttle =
+		iotrace_hooks_find(hooks, &iotrace_kp_throttle);
 	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
 	return err == -ENOMEM ? err : iotrace_hooks_attach(hooks, trace, iotrace_direct_points);
 }

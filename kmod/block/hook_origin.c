@@ -196,6 +196,12 @@ static void __maybe_unused origin_check_prototypes(void)
 	check_trace_callback_type_block_rq_issue(origin_issue);
 }
 
+const struct iotrace_hook_point iotrace_kp_throttle = {
+	.name = IOTRACE_THROTTLE_NAME,
+	.kprobe = origin_throttle,
+	.optional = true,
+};
+
 #define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
 #define COMPRESS_POINT(function)                                                                 \
 	POINT(.name = (function), .module = "btrfs", .is_built_in = IS_BUILTIN(CONFIG_BTRFS_FS), \
@@ -205,7 +211,7 @@ static void __maybe_unused origin_check_prototypes(void)
 /* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
 const struct iotrace_hook_point *const iotrace_origin_points[] = {
 	POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
-	POINT(.name = IOTRACE_THROTTLE_NAME, .kprobe = origin_throttle, .optional = true),
+	&iotrace_kp_throttle,
 	POINT(.name = "block_split", .tracepoint = origin_split),
 	POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
 	POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),

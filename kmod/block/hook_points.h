@@ -11,6 +11,7 @@ extern const struct iotrace_hook_point *const iotrace_direct_points[];
 /* hook_origin.c and hook_page.c; likewise */
 extern const struct iotrace_hook_point *const iotrace_origin_points[];
 extern const struct iotrace_hook_point *const iotrace_page_points[];
+extern const struct iotrace_hook_point iotrace_kp_throttle;
 
 /* hook_kprobe.c */
 extern const struct iotrace_hook_point iotrace_kp_account_io_start;

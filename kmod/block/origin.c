@@ -202,6 +202,13 @@ void iotrace_origin_remap(struct iotrace_trace *trace, struct bio *bio, dev_t fr
 	local_irq_restore(flags);
 }
 
+/* For a bio with no origin: whether a worker submits it, after a throttle that should have seen it. */
+static bool origin_was_missed(struct iotrace_trace *trace, struct bio *bio)
+{
+	return unlikely(current->flags & PF_WQ_WORKER) && bio_flagged(bio, BIO_BPS_THROTTLED) &&
+	       iotrace_block(trace)->engine.sees_throttle;
+}
+
 static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
 			  enum iotrace_bio_state state)
 {
@@ -216,7 +223,8 @@ static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
 		origin_clear(&origin, bio);
 		if (likely(!origin_may_be_handed_down()) ||
 		    !origin_link(trace, &origin, bio, false))
-			iotrace_content_inspect(trace, &origin, bio, true);
+			iotrace_content_inspect(trace, &origin, bio,
+						!origin_was_missed(trace, bio));
 	}
 	origin_store(trace, &origin, bio, state);
 }

@@ -28,6 +28,7 @@ struct iotrace_engine_state {
 	enum iotrace_engine kind;
 	bool starts_by_bio; /* starts are reported without their request */
 	bool follows_bios;  /* their origins are kept */
+	bool sees_throttle; /* from before io.max holds them */
 	bool can_miss_ends; /* nothing stands in for a completion kprobe that is skipped */
 	const struct iotrace_hook *single_end, *batch_end;
 };

@@ -85,6 +85,10 @@ static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
 #define IOTRACE_CRYPT_HAS_NO_REMAP __is_defined(HAVE_BIO_DISK)
 #define IOTRACE_THROTTLE_NAME	   (__is_defined(HAVE_BIO_DISK) ? "blk_throtl_bio" : "__blk_throtl_bio")
 
+#ifdef HAVE_BIO_DISK
+#define BIO_BPS_THROTTLED BIO_THROTTLED
+#endif
+
 #ifndef BIO_MAX_VECS
 #define BIO_MAX_VECS BIO_MAX_PAGES
 #endif

@@ -193,6 +193,21 @@ class Held(OwnerCase):
                          (reader.pid, True, reader.pid))
         self.assertGreaterEqual(row["held_ns"], stuck["age_ns"])
 
+    def test_held_since_before_the_trace(self):
+        group, inside = cgroup(self, "earlier")
+        disk = null_blk(self)
+        limit = group / "io.max"
+        limit.write_text(f"{disk.major}:{disk.minor} rbps=2")
+        reader = self.spawn(*inside, *disk.reader(1))
+        try:
+            wait_for(lambda: "blkdev" in run("cat", f"/proc/{reader.pid}/stack").stdout, "the read")
+            trace = self.trace("-d", disk)
+        finally:
+            limit.write_text(f"{disk.major}:{disk.minor} rbps=max")
+            self.assertEqual(reader.wait(), 0)
+        self.assertEqual(tally(trace.stop().rows, "pid", "owner_unknown", "cgroup"),
+                         {(None, "before_trace", "/earlier"): 1})
+
     def test_the_wait_for_a_tag(self):
         disk = null_blk(self, delay_ms=50, hw_queue_depth=1)
         file = os.open(disk.path, os.O_RDONLY | os.O_DIRECT)

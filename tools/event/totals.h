@@ -13,7 +13,7 @@
 /* What was lost besides events. */
 struct lacks {
 	u64 context;	      /* names, stacks, forks and marks */
-	u64 writeback_owners; /* writers of dirty files */
+	u64 writeback_owners; /* that were needed, and had been forgotten */
 	u64 files;	      /* that were written, and so lost their probes */
 };
 
