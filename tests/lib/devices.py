@@ -171,6 +171,7 @@ def volume_on_crypt(case, disk):
     only = ("--devices", "/dev/mapper/secret", "--autobackup=n")
     run("lvm", "vgcreate", *only, "vg", "/dev/mapper/secret")
     run("lvm", "lvcreate", *only, "--noudevsync", "-Zn", "-L8M", "-n", "data", "vg")
+    case.addCleanup(run, "rm", "-rf", "/dev/vg")
     return mapped(case, "vg-data"), crypt
 
 

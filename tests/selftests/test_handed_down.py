@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import tap
 from devices import (CGROUPS, Disk, cgroup, ext4, fio_command, loop, mapper, null_blk,
                      nvme_multipath, raid, reading, volume_on_crypt)
-from guest import MS, Trace, run, tally, wait_for
+from guest import IS_5_10, MS, Trace, run, tally, wait_for
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, writer, written
 
@@ -126,7 +126,7 @@ class Stacks(OwnerCase):
             Disk("md0").write(1, "seek=99")
         for trace in traces:
             self.assertEqual({row.get("file") for row in trace.where(op="write")
-                              if "meta" in row["flags"]}, {"[metadata]"})
+                              if row["sector"] < 99 * 8}, {None if IS_5_10 else "[metadata]"})
 
     def test_loop(self):
         disk = self.disk()

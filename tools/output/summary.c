@@ -44,7 +44,7 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 	};
 	list[1] = (struct lack){
 		lacks->writeback_owners, "originators_lost", "owners lost",
-		"they had to be forgotten, so the owner of the files' writeback is not known; raise --table-size"
+		"they had to be forgotten, so some I/O has an unknown owner; raise --table-size"
 	};
 	list[2] = (struct lack){
 		lacks->files, "files_changed",
