@@ -39,7 +39,7 @@ void iotrace_above_deinit(struct iotrace_trace *trace)
 
 u32 iotrace_above_vector_skip(const struct bio_vec *vector, const struct bvec_iter *iter)
 {
-	u32 skip = iter->bi_bvec_done, i, bytes;
+	u32 skip = iotrace_iter_done(iter), i, bytes;
 
 	/* above_find_encrypted() cannot vouch for its vector. */
 	for (i = 0; vector && i < min_t(u32, iter->bi_idx, VECTOR_MAX); i++)

@@ -188,7 +188,7 @@ static u64 content_compressed_key(struct page *page)
 {
 	u64 word;
 
-	if (get_kernel_nofault(word, (u64 *)page_address(page) + 2))
+	if (get_kernel_nofault(word, (u64 *)page_address(page) + 1))
 		return 0;
 	return (unsigned long)page ^ word;
 }

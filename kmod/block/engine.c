@@ -149,7 +149,10 @@ static int engine_attach_origins(struct iotrace_trace *trace)
 	iotrace_block(trace)->engine.sees_throttle =
 		iotrace_hooks_find(hooks, &iotrace_kp_throttle);
 	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
-	return err == -ENOMEM ? err : iotrace_hooks_attach(hooks, trace, iotrace_direct_points);
+	if (err == -ENOMEM)
+		return err;
+	return iotrace_hooks_attach(hooks, trace, iotrace_direct_points) ?:
+		       iotrace_hooks_attach(hooks, trace, iotrace_btrfs_points);
 }
 
 int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *extack)

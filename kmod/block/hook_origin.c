@@ -5,22 +5,16 @@
  * has the bio; a kprobe's with preemption off. None takes a lock or changes a register. Without
  * an optional one, the owner of some I/O is unknown.
  */
-#include <linux/magic.h>
 #include <linux/major.h>
-#include <linux/sizes.h>
 #include <linux/uio.h>
 #include <trace/events/block.h>
 
 #include "block/charge.h"
-#include "block/content.h"
 #include "block/hook_points.h"
 #include "block/request.h"
 #include "block/source.h"
 #include "core/filter.h"
 #include "core/owners.h"
-
-/* Btrfs compresses 128 KiB at a time. */
-#define COMPRESS_MAX_PAGES (SZ_512K / PAGE_SIZE)
 
 static void origin_remap(void *trace, IOTRACE_BIO_QUEUE, dev_t from, sector_t sector)
 {
@@ -77,8 +71,8 @@ static void loop_leave_errand(struct iotrace_trace *trace, struct request *rq, u
 
 	/* The worker may be given the whole of the vector's first element, or only our part. */
 	address = loop_address(&bio->bi_io_vec[bio->bi_iter.bi_idx]);
-	iotrace_errand_leave(trace, address + bio->bi_iter.bi_bvec_done, &errand);
-	if (bio->bi_iter.bi_bvec_done && bio == rq->biotail)
+	iotrace_errand_leave(trace, address + iotrace_iter_done(&bio->bi_iter), &errand);
+	if (iotrace_iter_done(&bio->bi_iter) && bio == rq->biotail)
 		iotrace_errand_leave(trace, address, &errand);
 }
 
@@ -132,61 +126,6 @@ static int loop_begin(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-struct compress_call {
-	struct inode *inode;
-	u64 start;
-	struct page **pages;
-	unsigned long *nr_pages, *bytes_in;
-};
-
-/*
- * f(type, [level,] mapping, start, pages, nr_pages, bytes_in, ...). It is private to Btrfs, so
- * the arguments must prove themselves. The pages of the mapping stay locked during the call.
- */
-static int compress_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct compress_call *call = (void *)instance->data;
-	struct address_space *mapping, *its_mapping;
-	struct super_block *sb;
-	unsigned long magic;
-	unsigned int at;
-
-	for (at = 1; at <= 2; at++) {
-		mapping = iotrace_kprobe_pointer(regs, at);
-		if (get_kernel_nofault(call->inode, &mapping->host) ||
-		    get_kernel_nofault(its_mapping, &call->inode->i_mapping) ||
-		    its_mapping != mapping || get_kernel_nofault(sb, &call->inode->i_sb) ||
-		    get_kernel_nofault(magic, &sb->s_magic) || magic != BTRFS_SUPER_MAGIC)
-			continue;
-		call->start = regs_get_kernel_argument(regs, at + 1);
-		call->pages = iotrace_kprobe_pointer(regs, at + 2);
-		call->nr_pages = iotrace_kprobe_pointer(regs, at + 3);
-		call->bytes_in = iotrace_kprobe_pointer(regs, at + 4);
-		return 0;
-	}
-	return 1;
-}
-
-static int compress_leave(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct compress_call *call = (void *)instance->data;
-	struct kretprobe *probe = get_kretprobe(instance);
-	unsigned long nr_pages, bytes_in, flags;
-	struct page *first;
-
-	if (!probe || !READ_ONCE(iotrace_kprobe_trace(&probe->kp)->running) ||
-	    (int)regs_return_value(regs) || get_kernel_nofault(first, call->pages) ||
-	    get_kernel_nofault(nr_pages, call->nr_pages) || nr_pages > COMPRESS_MAX_PAGES ||
-	    get_kernel_nofault(bytes_in, call->bytes_in) || PFN_UP(bytes_in) > COMPRESS_MAX_PAGES)
-		return 0;
-	local_irq_save(flags);
-	iotrace_content_compress(iotrace_kprobe_trace(&probe->kp), call->inode,
-				 call->start >> PAGE_SHIFT, PFN_UP(bytes_in), first,
-				 nr_pages * PAGE_SIZE);
-	local_irq_restore(flags);
-	return 0;
-}
-
 static void __maybe_unused origin_check_prototypes(void)
 {
 	check_trace_callback_type_block_bio_remap(origin_remap);
@@ -203,10 +142,6 @@ const struct iotrace_hook_point iotrace_kp_throttle = {
 };
 
 #define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
-#define COMPRESS_POINT(function)                                                                 \
-	POINT(.name = (function), .module = "btrfs", .is_built_in = IS_BUILTIN(CONFIG_BTRFS_FS), \
-	      .enter = compress_enter, .leave = compress_leave,                                  \
-	      .data_size = sizeof(struct compress_call), .optional = true)
 
 /* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
 const struct iotrace_hook_point *const iotrace_origin_points[] = {
@@ -217,7 +152,5 @@ const struct iotrace_hook_point *const iotrace_origin_points[] = {
 	POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),
 	POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
 	POINT(.name = "iov_iter_bvec", .kprobe = loop_begin, .optional = true),
-	COMPRESS_POINT("btrfs_compress_pages"),
-	COMPRESS_POINT("btrfs_compress_folios"),
 	NULL,
 };

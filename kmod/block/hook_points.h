@@ -8,7 +8,8 @@
 /* hook_direct.c; the list ends with NULL */
 extern const struct iotrace_hook_point *const iotrace_direct_points[];
 
-/* hook_origin.c and hook_page.c; likewise */
+/* hook_btrfs.c, hook_origin.c and hook_page.c; likewise */
+extern const struct iotrace_hook_point *const iotrace_btrfs_points[];
 extern const struct iotrace_hook_point *const iotrace_origin_points[];
 extern const struct iotrace_hook_point *const iotrace_page_points[];
 extern const struct iotrace_hook_point iotrace_kp_throttle;

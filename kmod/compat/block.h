@@ -89,6 +89,13 @@ static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
 #define BIO_BPS_THROTTLED BIO_THROTTLED
 #endif
 
+/* How far an iterator is into its element of a vector. */
+#ifdef HAVE_BVEC_DONE
+#define iotrace_iter_done(iter) ((iter)->bi_bvec_done)
+#else
+#define iotrace_iter_done(iter) ((iter)->bi_offset)
+#endif
+
 #ifndef BIO_MAX_VECS
 #define BIO_MAX_VECS BIO_MAX_PAGES
 #endif
