@@ -272,6 +272,8 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 	case KIND_LOST:
 	case KIND_BEGIN:
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

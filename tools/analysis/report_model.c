@@ -235,6 +235,8 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_DROP:
 	case KIND_ENTER:
 	case KIND_BEGIN:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

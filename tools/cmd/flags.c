@@ -240,6 +240,8 @@ const struct flag flags[] = {
 	  "show what a function returns", AT(trace.probes.retvals) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add columns for each I/O's file", AT(trace.files) },
+	{ "waits", 0, GROUP_START, NULL, set_true,
+	  "also why threads waited for storage", AT(trace.waits) },
 	{ "stack", 0, GROUP_START, NULL, set_true, "add each I/O's user stack", AT(trace.stack) },
 	{ "lua-stack", 0, GROUP_START, NULL, set_true,
 	  "add each I/O's Lua stack", AT(trace.lua_stack) },

@@ -22,11 +22,12 @@ struct filter_spec {
 	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
 	u64 min_latency;
 	u64 min_bytes;
-	/* The module knows nothing of these six, so they always run here. */
+	/* The module knows nothing of these seven, so they always run here. */
 	struct strings containers;
 	struct strings paths;
 	u32 depth; /* 0 for any */
 	u64 min_call;
+	u64 min_wait;
 	const char *from, *to; /* as typed, or NULL */
 	struct strings typed;  /* each filter, for the recording's header */
 };

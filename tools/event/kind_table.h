@@ -21,11 +21,15 @@ EVENT(KIND_USDT, RECORD_USDT, hit_owner, "usdt", usdt_json, BEGIN_USDT, "USDT hi
 EVENT(KIND_CALL, RECORD_CALL, hit_owner, "call", call_json, BEGIN_CALLS, "call", "calls",
 	HIT_LAYOUT, .span = call_span)
 
+EVENT(KIND_WAIT, RECORD_WAIT, wait_owner, "wait", wait_json, BEGIN_WAITS, "wait", "waits",
+	WAIT_LAYOUT, .span = wait_span)
 #undef EVENT
 
 KIND(KIND_SUBMIT, IOTRACE_REC_SUBMIT, CLASS_MOMENTARY, IO_LAYOUT, .owner = io_owner)
 KIND(KIND_WAITING, IOTRACE_REC_WAITING, CLASS_MOMENTARY, IO_LAYOUT, .owner = io_owner,
 	.span = io_span, .label = "stuck", .json = io_json)
+KIND(KIND_STALL, RECORD_STALL, CLASS_MOMENTARY, WAIT_LAYOUT, .owner = wait_owner, .span = wait_span,
+	.label = "waiting", .json = wait_json)
 KIND(KIND_ENTER, RECORD_ENTER, CLASS_MOMENTARY, HIT_LAYOUT, .owner = hit_owner)
 KIND(KIND_DROP, IOTRACE_REC_DROP, CLASS_MOMENTARY, FIXED(struct iotrace_rec_drop))
 KIND(KIND_OLDER, RECORD_OLDER, CLASS_MOMENTARY, FIXED(struct record_older),

@@ -3,6 +3,7 @@
 #include "event/args.h"
 #include "event/event_json.h"
 #include "event/kinds.h"
+#include "event/wait_json.h"
 
 /* Of a record that has an origin; 0 if that is not valid. */
 static size_t origin_measure(const struct iotrace_rec_io_origin *rec)
@@ -84,6 +85,37 @@ static bool call_span(const struct iotrace_rec *rec, u64 *start_ns)
 	return call_is_timed(call);
 }
 
+static size_t wait_measure(const struct iotrace_rec *rec)
+{
+	const struct record_wait *wait = (const void *)rec;
+	size_t size = sizeof(*wait) + wait->nr_parts * sizeof(wait->parts[0]);
+	u64 left = wait->duration_ns;
+
+	if (!wait->nr_parts || wait->nr_parts > WAIT_PARTS_MAX || rec->size < size ||
+	    wait->comm[IOTRACE_COMM_SIZE - 1] || wait->process[IOTRACE_COMM_SIZE - 1] ||
+	    wait->start_ns > rec->time_ns || left > rec->time_ns - wait->start_ns)
+		return 0;
+	for (size_t i = 0; i < wait->nr_parts; i++) {
+		if (wait->parts[i].comm[IOTRACE_COMM_SIZE - 1] || wait->parts[i].ns > left)
+			return 0;
+		left -= wait->parts[i].ns;
+	}
+	return left ? 0 : size;
+}
+
+static struct owner wait_owner(const struct iotrace_rec *rec)
+{
+	const struct record_wait *wait = (const void *)rec;
+
+	return (struct owner){ wait->pid, wait->tid, wait->comm, wait->cgroup };
+}
+
+static bool wait_span(const struct iotrace_rec *rec, u64 *start_ns)
+{
+	*start_ns = ((const struct record_wait *)rec)->start_ns;
+	return true;
+}
+
 static size_t device_measure(const struct iotrace_rec *rec)
 {
 	const struct record_device *device = (const void *)rec;
@@ -148,6 +180,17 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 		ID(struct record_hit, cgroup, IDS_CGROUP), \
 		ID(struct record_hit, name, IDS_NAME), \
 		ID(struct record_hit, scope, IDS_NAME), \
+	}
+
+#define WAIT_LAYOUT \
+	.size = sizeof(struct record_wait), .measure = wait_measure, \
+	.uses = { \
+		ID(struct record_wait, cgroup, IDS_CGROUP), \
+		ID(struct record_wait, file, IDS_FILE), \
+		ID(struct record_wait, syscall, IDS_NAME), \
+		ID(struct record_wait, function, IDS_NAME), \
+		ID(struct record_wait, stack, IDS_NAME), \
+		ID(struct record_wait, lua_stack, IDS_NAME), \
 	}
 
 const struct kind_info record_kinds[NR_RECORD_KINDS] = {

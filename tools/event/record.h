@@ -28,6 +28,8 @@ enum record_type {
 	RECORD_SINCE,
 	RECORD_CONTAINER,
 	RECORD_CLOCK,
+	RECORD_STALL, /* these two are struct record_wait, of event/wait.h */
+	RECORD_WAIT = IOTRACE_REC_USER | IOTRACE_REC_EVENT,
 };
 
 enum fact_key {
@@ -61,6 +63,7 @@ struct record_fact {
 #define BEGIN_CALLS	 (1U << 6)
 #define BEGIN_REDACTED	 (1U << 7)
 #define BEGIN_ORIGINS	 (1U << 8) /* each I/O has its origin and its file, asked for or not */
+#define BEGIN_WAITS	 (1U << 9)
 
 /* The trace began at rec.time_ns. */
 struct record_begin {
@@ -104,7 +107,8 @@ struct record_end {
 	__u64 in_flight;
 	__u64 context_lost;
 	__u64 dirtiers_lost;
-	__u64 files_changed; /* an END may stop before this, which then is 0 */
+	__u64 files_changed; /* an END may stop before this or the next, which then is 0 */
+	__u64 sleeps_lost;
 };
 
 /* In the stream a FILE record's path begins with the mount point, so it may be longer. */

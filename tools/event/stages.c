@@ -85,7 +85,8 @@ static int take_end(struct stream *stream, const struct iotrace_rec *rec)
 	totals->filtered += end.filtered;
 	totals->hidden += end.hidden;
 	totals->in_flight = end.in_flight;
-	totals->lacks = (struct lacks){ end.context_lost, end.dirtiers_lost, end.files_changed };
+	totals->lacks = (struct lacks){ end.context_lost, end.dirtiers_lost, end.files_changed,
+					end.sleeps_lost };
 	totals->ended = true;
 	stream->is_open = false;
 

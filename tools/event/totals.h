@@ -15,12 +15,13 @@ struct lacks {
 	u64 context;	      /* names, stacks, forks and marks */
 	u64 writeback_owners; /* that were needed, and had been forgotten */
 	u64 files;	      /* that were written, and so lost their probes */
+	u64 sleeps;	      /* each of which may have been a part of a wait */
 };
 
 /* Whether @lost events and @lacks fail --strict. */
 static inline bool has_loss(u64 lost, const struct lacks *lacks)
 {
-	return lost || lacks->context || lacks->writeback_owners || lacks->files;
+	return lost || lacks->context || lacks->writeback_owners || lacks->files || lacks->sleeps;
 }
 
 struct totals {

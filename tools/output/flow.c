@@ -351,6 +351,8 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 		flow_other(flow, 0, rec);
 		break;
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

@@ -355,6 +355,8 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		return;

@@ -199,6 +199,8 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 		return end;
 	case KIND_DROP:
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_CLOCK:
 	case KIND_OLDER:

@@ -82,6 +82,8 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

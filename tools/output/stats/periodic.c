@@ -144,6 +144,8 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_RENAME:
+	case KIND_WAIT:
+	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
