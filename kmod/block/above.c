@@ -216,8 +216,7 @@ bool iotrace_above_find(struct iotrace_trace *trace, struct bio *bio, dev_t dev,
 	if (iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size))
 		return above_find_flush(trace, dev, current->pid, upper) ||
 		       ((current->flags & PF_KTHREAD) && above_find_flush(trace, dev, 0, upper));
-	for_each_set_bit_from(order, &orders, BITS_PER_LONG)
-	{
+	for_each_set_bit_from(order, &orders, BITS_PER_LONG) {
 		for (back = 0; back < 2; back++) {
 			u32 hash = hash_place(dev, order, sector - ((u64)back << order));
 

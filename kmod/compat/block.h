@@ -138,9 +138,9 @@ static inline u8 iotrace_bio_partition(struct bio *bio)
 
 #else
 
-#define iotrace_bio_comes_from_above(bio, from) true
-#define iotrace_bio_is_placed(bio)		bio_sectors(bio)
-#define iotrace_bio_disk(bio)			((bio)->bi_disk)
+#define iotrace_bio_comes_from_above(...) true
+#define iotrace_bio_is_placed(bio)	  bio_sectors(bio)
+#define iotrace_bio_disk(bio)		  ((bio)->bi_disk)
 
 static inline void iotrace_bio_place(struct bio *bio, struct block_device *bdev)
 {

@@ -43,7 +43,7 @@ struct folio {
 #ifdef HAVE_FOLIO
 #define iotrace_has_large_folios(mapping) mapping_large_folio_support(mapping)
 #else
-#define iotrace_has_large_folios(mapping) false
+#define iotrace_has_large_folios(...) false
 #endif
 
 /* With RCU held. The task that @mm is for, or NULL; an ERR_PTR if the kernel does not keep it. */

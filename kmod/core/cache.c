@@ -38,7 +38,7 @@ static u32 cache_choose(const struct iotrace_cache *cache, u64 key, u64 *old)
 	for (at = first; at < first + IOTRACE_CACHE_WAYS; at++) {
 		const struct iotrace_slot *slot = iotrace_cache_slot(cache, at);
 		u32 use = READ_ONCE(slot->use);
-		u64 score = (u64) !(use & 1) << 32 | (((u32)jiffies << 1 | 1) - use);
+		u64 score = (u64) !(use & 1) << 32 | (iotrace_cache_stamp(true) - use);
 
 		if (score > best && !(READ_ONCE(slot->sequence) & 1)) {
 			best = score;

@@ -94,12 +94,18 @@ static __always_inline int iotrace_cache_read(const struct iotrace_cache *cache,
 	return at >= 0 && iotrace_cache_copy(cache, at, copy, size) == key ? at : -1;
 }
 
+/* What a slot's use would be if it were used now. */
+static __always_inline u32 iotrace_cache_stamp(bool needed)
+{
+	return 2 * (u32)jiffies + needed;
+}
+
 /* Entries that are not @needed are the first to go, and then the oldest. */
 static __always_inline void iotrace_cache_use(const struct iotrace_cache *cache, u32 at,
 					      bool needed)
 {
 	struct iotrace_slot *slot = iotrace_cache_slot(cache, at);
-	u32 use = (u32)jiffies << 1 | needed;
+	u32 use = iotrace_cache_stamp(needed);
 
 	if (READ_ONCE(slot->use) != use)
 		WRITE_ONCE(slot->use, use);
@@ -143,6 +149,7 @@ static __always_inline int iotrace_cache_write(struct iotrace_cache *cache, u64 
 
 	if (unlikely(at < 0))
 		return at;
+	/* A reader that sees this half done does not use its copy. */
 	data_race(memcpy(iotrace_cache_slot(cache, at) + head, entry + head, size - head));
 	iotrace_cache_unlock(cache, at, needed);
 	return at;

@@ -90,6 +90,7 @@ static noinline int owner_write(struct iotrace_cache *owners, u64 key,
 		iotrace_cache_unlock_unchanged(owners, at);
 		return at;
 	}
+	/* A reader that sees this half done does not use its copy. */
 	data_race(memcpy((void *)listed + sizeof(listed->slot), (void *)owner + sizeof(owner->slot),
 			 OWNER_FACTS));
 	iotrace_cache_unlock(owners, at, false);
@@ -216,7 +217,7 @@ void iotrace_errand_leave(struct iotrace_trace *trace, u64 address,
 	/* Two requests that wait with one buffer cannot be told apart. */
 	if (iotrace_cache_read(&trace->errands, address | 1, &other, sizeof(other)) >= 0 &&
 	    iotrace_slot_is_needed(&other.slot) &&
-	    ((u32)jiffies << 1 | 1) - other.slot.use < 2 * HZ) {
+	    iotrace_cache_stamp(true) - other.slot.use < 2 * HZ) {
 		left.owner = other.owner == left.owner ? left.owner : 0;
 		left.above = other.above == left.above ? left.above : 0;
 	}

@@ -154,7 +154,7 @@ static int file_update(struct iotrace_trace *trace, struct inode *inode, u64 key
 
 	/* A run of writes leaves the entry alone, until its name is a jiffy old. */
 	if (at >= 0 && !is_clean && (copy->owner == owner || copy->has_ranges) &&
-	    copy->slot.use == ((u32)jiffies << 1 | 1) &&
+	    copy->slot.use == iotrace_cache_stamp(true) &&
 	    (copy->name || !(owner & IOTRACE_OWNER_KEPT)))
 		return at;
 	name = owner & IOTRACE_OWNER_KEPT && iotrace_path_is_file(inode) ?

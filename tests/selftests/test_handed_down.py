@@ -39,8 +39,8 @@ class Stacks(OwnerCase):
             first = self.finished(*writer(point / "file", "count=2"))
             second = self.finished(*writer(point / "file", "count=1", "seek=2"))
             run("sync", "-f", point)
-            reader = self.finished("dd", f"if={point}/file", "of=/dev/null", "iflag=direct", "bs=1M",
-                                   "status=none")
+            reader = self.finished("dd", f"if={point}/file", "of=/dev/null", "iflag=direct",
+                                   "bs=1M", "status=none")
         for trace in *traces, alone.stop():
             self.assertEqual(written(trace, "pid", disk=disk.name),
                              {("file", first): 2 * MIB, ("file", second): MIB})

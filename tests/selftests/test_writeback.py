@@ -91,7 +91,8 @@ class Writeback(OwnerCase):
         for trace in traces:
             self.assertEqual(written(trace, "tid", "owner_unknown"),
                              expected | {("log", None, "before_trace"): 2 * BLOCK})
-            self.assertEqual({row["submitter"]["tid"] for row in trace.where(file=str(point / "log"))},
+            rows = trace.where(file=str(point / "log"))
+            self.assertEqual({row["submitter"]["tid"] for row in rows},
                              {os.getpid()})
 
     def check_file_system(self, make):
@@ -224,7 +225,8 @@ class Writeback(OwnerCase):
             maker = self.finished("mkdir", point / "folder")
             run("sync", "-f", point)
         for trace in traces:
-            self.assertEqual(len(trace.where(op="flush", file=str(point / "db"), pid=overwriter)), 1)
+            flushes = trace.where(op="flush", file=str(point / "db"), pid=overwriter)
+            self.assertEqual(len(flushes), 1)
             commit = [row for row in trace.where(file="[journal]", via="journal")
                       if row["start_ns"] > begun]
             self.assertEqual({(row["op"], row["pid"], row["submitter"]["comm"]) for row in commit},
