@@ -18,12 +18,16 @@ NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE, RENAME, DIRTY = 12, 15, 16
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
-CONTAINER, CLOCK = 0x800b, 0x800c
+CONTAINER, CLOCK, STALL = range(0x800b, 0x800e)
 EVENT = 0x4000
+WAIT = 0x8000 | EVENT
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
-MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER} | EVENTS
+MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER, STALL} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
-REDACTED, ORIGINS = 128, 256
+REDACTED, ORIGINS, WITH_WAITS = 128, 256, 512
+WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
+CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
+          "remote cpu").split()
 VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
 SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO, ORIGIN = (1 << n for n in range(8))
 HAS_OFFSET, SPANS, WRITEBACK, BORROWED, UNSEEN, SUBMITTER, STILL_HELD = (1 << n for n in range(7))
@@ -52,7 +56,12 @@ _WITH_ORIGIN = (_DETAILED[0] + "3Q16s16sI2BHQ", _DETAILED[1] + " id above held_n
 _SHARE = ("<2Q4I16s16sH3B3x", "file cgroup bytes pid tid ns_pid comm process flags content via "
           "unknown")
 _HIT = ("<4Q2I16sH2B", "start_ns name scope cgroup pid tid comm depth end flags", None)
+_WAIT = ("<8Q2I16s16s2H4x", "start_ns duration_ns cgroup file syscall function stack lua_stack "
+         "pid tid comm process nr_parts flags", None)
+_PART = ("<5Q2I16sI2B2x", "ns chain settings cgroup file pid dev comm waker_tid cause root")
 _LAYOUTS = {
+    WAIT: _WAIT,
+    STALL: _WAIT,
     IO: _IO,
     SUBMIT: _IO,
     WAITING: _IO,
@@ -76,8 +85,8 @@ _LAYOUTS = {
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
     SINCE: ("<2Q", "events lost", None),
-    END: ("<8Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed",
-          None),
+    END: ("<9Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed "
+          "sleeps_lost", None),
 }
 
 
@@ -141,19 +150,33 @@ def lower_device(number, name, partition=0):
 def record(kind, time_ns=0, cpu=NO_CPU, extra=b"", **values):
     """Numbers that are not given are 0. Strings are bytes. `extra` follows the known fields.
     An I/O with the flags DETAIL and ORIGIN takes a list of `above_devs`, and a list of `shares`
-    with a dict for each."""
+    with a dict for each. A WAIT or a STALL takes a list of `parts` likewise."""
     layout, names, string = _layout(kind, values.get("flags", 0))
-    shares = [dict(each) for each in values.pop("shares", ())]
-    if shares:
-        values.setdefault("nr_shares", len(shares))
+    key, item = ("parts", _PART) if kind in (WAIT, STALL) else ("shares", _SHARE)
+    items = [dict(each) for each in values.pop(key, ())]
+    if items:
+        values.setdefault(f"nr_{key}", len(items))
     if "above_devs" in values:
         values["above_devs"] = b"".join(struct.pack("<I", each) for each in values["above_devs"])
-    body = _pack(layout, names, values) + b"".join(_pack(*_SHARE, each) for each in shares)
+    body = _pack(layout, names, values) + b"".join(_pack(*item, each) for each in items)
     body += (values.pop(string) + b"\0" if string else b"") + extra
-    if values or any(shares):
-        raise TypeError(f"type {kind} has no {[*values, *filter(None, shares)]}")
+    if values or any(items):
+        raise TypeError(f"type {kind} has no {[*values, *filter(None, items)]}")
     body += bytes(-len(body) % 8)
     return _RECORD.pack(kind, _RECORD.size + len(body), cpu, time_ns) + body
+
+
+def part(cause, ns, root=None, **values):
+    """For a wait's `parts`. Causes go by name, and the root is the cause unless it is given."""
+    return dict(values, ns=ns, cause=CAUSES.index(cause), root=CAUSES.index(root or cause))
+
+
+def wait(end_ns, parts, kind=WAIT, **values):
+    """Unless `values` say otherwise, it lasts as long as its parts and is a main thread's."""
+    duration_ns = sum(each["ns"] for each in parts)
+    usual = {"duration_ns": duration_ns, "start_ns": end_ns - duration_ns,
+             "tid": values.get("pid", 0), "process": values.get("comm", b"")}
+    return record(kind, end_ns, parts=parts, **usual | values)
 
 
 def file_header(version=1, writer=b"test"):
@@ -201,14 +224,15 @@ def _decode(body):
         _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
         rest = body[at + _RECORD.size:at + size]
         layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
-        if kind == END and len(rest) == struct.calcsize(layout) - 8:
-            rest += bytes(8)  # It may stop before files_changed.
+        if kind == END and len(rest) >= struct.calcsize(layout) - 16:
+            rest += bytes(16)  # It may stop before files_changed or sleeps_lost.
         values, rest = _unpack(layout, names, rest), rest[struct.calcsize(layout):]
         if string:
             values[string] = rest[:rest.index(0)]
-        if "nr_shares" in values:
-            values["shares"] = [_unpack(*_SHARE, rest[n * struct.calcsize(_SHARE[0]):])
-                                for n in range(values["nr_shares"])]
+        for key, item in ("shares", _SHARE), ("parts", _PART):
+            if f"nr_{key}" in values:
+                values[key] = [_unpack(*item, rest[n * struct.calcsize(item[0]):])
+                               for n in range(values[f"nr_{key}"])]
         yield {"kind": kind, "cpu": cpu, "time_ns": time_ns} | values
         at += size
 

@@ -248,6 +248,16 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 	return origin;
 }
 
+struct origin calltree_wait_origin(struct calltree *tree, const struct record_wait *wait)
+{
+	const struct thread_node *thread = calltree_find_thread(tree, wait->tid);
+
+	/* With no function, the calls that are open are those of suspended coroutines. */
+	if (!thread || !wait->function)
+		return (struct origin){ 0 };
+	return thread_origin(thread, wait->function, wait->start_ns);
+}
+
 int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 {
 	switch (record_kind(rec)) {

@@ -10,6 +10,7 @@
 #define ANALYSIS_CALLTREE_H
 
 #include "event/submissions.h"
+#include "event/wait.h"
 
 /* Past this many, an entry is not followed. */
 #define CALLTREE_CALLS_MAX (1U << 18)
@@ -91,6 +92,8 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec);
 /* Ask these two before putting the record. The second is NULL if the ENTER was not seen. */
 struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io);
 struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call);
+/* The call that suffered a WAIT or a STALL, which is still open. */
+struct origin calltree_wait_origin(struct calltree *tree, const struct record_wait *wait);
 
 /* Adds the thread if it is new. @comm is NULL if it and @pid are not known. May return NULL. */
 struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, const char *comm);

@@ -66,6 +66,19 @@ void json_string(struct json *json, const char *key, const char *text)
 		json_bytes(json, key, text, strnlen(text, OUT_TEXT_MAX));
 }
 
+void json_string_or_null(struct json *json, const char *key, const char *text)
+{
+	if (text)
+		json_string(json, key, text);
+	else
+		json_literal(json, key, "null");
+}
+
+void json_share(struct json *json, const char *key, u64 part, u64 whole)
+{
+	json_literal(json, key, fraction_text(part, whole).text);
+}
+
 void json_open(struct json *json, const char *key, char bracket)
 {
 	char *to = json_member(json, key, 1);

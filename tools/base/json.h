@@ -21,6 +21,9 @@ void json_literal(struct json *json, const char *key, const char *text);
 void json_bytes(struct json *json, const char *key, const char *text, size_t len);
 /* Leaves the key out if @text is NULL. */
 void json_string(struct json *json, const char *key, const char *text);
+void json_string_or_null(struct json *json, const char *key, const char *text);
+/* @part of @whole, from 0 to 1. */
+void json_share(struct json *json, const char *key, u64 part, u64 whole);
 void json_strings(struct json *json, const char *key, const struct strings *list);
 
 /* @bracket is [ or {, and then its partner. */

@@ -160,6 +160,42 @@ struct short_text ms_text(u64 ns)
 	return result;
 }
 
+struct short_text span_text(u64 ns)
+{
+	static const char *const units[] = { "us", "ms", "s" };
+	double value = (double)ns / NSEC_PER_USEC;
+	struct short_text result;
+	size_t i;
+
+	for (i = 0; value >= 999.5 && i < ARRAY_SIZE(units) - 1; i++)
+		value /= 1000;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", i && value < 99.95, value, units[i]);
+	return result;
+}
+
+static double fraction(u64 part, u64 whole)
+{
+	return whole ? (double)min_u64(part, whole) / (double)whole : 0;
+}
+
+struct short_text fraction_text(u64 part, u64 whole)
+{
+	struct short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%.6f", fraction(part, whole));
+	return result;
+}
+
+struct short_text share_text(u64 part, u64 whole)
+{
+	double percent = 100 * fraction(part, whole);
+	struct short_text result = { "<1%" };
+
+	if (!percent || percent > 0.5)
+		snprintf(result.text, sizeof(result.text), "%.0f%%", percent);
+	return result;
+}
+
 struct short_text size_text(u64 bytes)
 {
 	static const char prefixes[] = "KMGTPE";

@@ -29,6 +29,12 @@ struct short_text {
 };
 
 struct short_text ms_text(u64 ns);
+/* To about three digits, with its unit: 12.4 s, 619 ms, 85 us. */
+struct short_text span_text(u64 ns);
+/* 61%, or <1% for a little that is not nothing. */
+struct short_text share_text(u64 part, u64 whole);
+/* From 0 to 1, for programs. */
+struct short_text fraction_text(u64 part, u64 whole);
 struct short_text size_text(u64 bytes);
 
 u64 clock_ns(clockid_t clock);

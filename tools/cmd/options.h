@@ -26,6 +26,7 @@ enum option_group {
 	GROUP_REPORT = 1 << 15,
 	GROUP_EXPORT = 1 << 16,
 	GROUP_STOP = 1 << 17,
+	GROUP_WHY = 1 << 18,
 };
 
 /* Those of 'top' and 'hist'. */

@@ -6,7 +6,7 @@
 #include "event/asides.h"
 #include "event/notes.h"
 
-static const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
+const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
 {
 	size_t room = sizeof(words->text) - 1 - words->len;
 

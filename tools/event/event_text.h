@@ -17,6 +17,7 @@ struct event_text {
 };
 
 /* Each adds to @words, and returns all its text. */
+const char *event_text_bytes(struct event_text *words, const char *text, size_t len);
 const char *event_text_add(struct event_text *words, const char *text);
 const char *event_text_number(struct event_text *words, const char *before, u64 number);
 /* 10, "text", 0x7f00 */

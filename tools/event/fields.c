@@ -62,6 +62,9 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_ELAPSED] = { "elapsed", "elapsed_ns", "ELAPSED(ms)", 11, true },
 	[FIELD_DELTA] = { "delta", "delta_ns", "DELTA(ms)", 9, true },
 	[FIELD_TASK] = { "task", "task", "TASK", 16, false },
+	[FIELD_SYSCALL] = { "syscall", "syscall", "SYSCALL", 12, false },
+	[FIELD_CAUSE] = { "cause", "cause", "CAUSE", 11, false },
+	[FIELD_CULPRIT] = { "culprit", "culprit", "CULPRIT", 24, false },
 };
 
 static int columns_add(void *data, const char *name)

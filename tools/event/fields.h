@@ -73,6 +73,10 @@ enum field_id {
 	FIELD_ELAPSED,
 	FIELD_DELTA, /* only in the flow */
 	FIELD_TASK,
+	/* These are of a wait, and the last two of its largest part. */
+	FIELD_SYSCALL,
+	FIELD_CAUSE,
+	FIELD_CULPRIT,
 
 	FIELD_COUNT
 };
@@ -124,6 +128,7 @@ enum value_kind {
 	VALUE_SUBMITTER, /* the record's */
 	VALUE_SHARES,	 /* the record's */
 	VALUE_HIT,	 /* the record's name and values */
+	VALUE_WAIT,	 /* the record's call and its causes */
 };
 
 struct value {
@@ -156,7 +161,10 @@ struct value field_value(enum field_id id, struct context *context, const struct
 			 struct short_text *scratch);
 
 /* For the table of kinds. Each ends in common_field(). */
-kind_field_fn common_field, io_field, hit_field, older_field, note_field;
+kind_field_fn common_field, io_field, hit_field, wait_field, older_field, note_field;
+
+/* What people call a cgroup's container: its name, or else the start of its ID. Or NULL. */
+const char *container_label(struct context *context, u64 cgroup, struct short_text *scratch);
 
 /* What people call an I/O's device: its partition, or else its alias, or else its disk. */
 const char *device_label(struct context *context, u32 dev, u8 partition,

@@ -103,6 +103,11 @@ static size_t wait_measure(const struct iotrace_rec *rec)
 	return left ? 0 : size;
 }
 
+static unsigned int wait_nr_parts(const struct iotrace_rec *rec)
+{
+	return ((const struct record_wait *)rec)->nr_parts;
+}
+
 static struct owner wait_owner(const struct iotrace_rec *rec)
 {
 	const struct record_wait *wait = (const void *)rec;
@@ -158,8 +163,34 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 /* clang-format off */
 #define ID(type, member, ids) { .space = (ids), .offset = offsetof(type, member) }
 
+static const struct item_info io_shares = {
+	.count = record_nr_shares,
+	.offset = sizeof(struct iotrace_rec_io_origin),
+	.size = sizeof(struct iotrace_share),
+	.nr_uses = 2,
+	.uses = {
+		ID(struct iotrace_share, file, IDS_FILE),
+		ID(struct iotrace_share, cgroup, IDS_CGROUP),
+	},
+};
+
+static const struct item_info wait_parts = {
+	.count = wait_nr_parts,
+	.offset = sizeof(struct record_wait),
+	.size = sizeof(struct wait_part),
+	.nr_uses = 5,
+	.uses = {
+		ID(struct wait_part, chain, IDS_NAME),
+		ID(struct wait_part, settings, IDS_NAME),
+		ID(struct wait_part, cgroup, IDS_CGROUP),
+		ID(struct wait_part, file, IDS_FILE),
+		ID(struct wait_part, dev, IDS_DISK),
+	},
+};
+
 #define IO_LAYOUT \
 	.size = sizeof(struct iotrace_rec_io), .measure = io_measure, .field = io_field, \
+	.items = &io_shares, \
 	.uses = { \
 		ID(struct iotrace_rec_io, dev, IDS_DISK), \
 		ID(struct iotrace_rec_io, cgroup, IDS_CGROUP), \
@@ -183,7 +214,8 @@ static size_t stack_measure(const struct iotrace_rec *rec)
 	}
 
 #define WAIT_LAYOUT \
-	.size = sizeof(struct record_wait), .measure = wait_measure, \
+	.size = sizeof(struct record_wait), .measure = wait_measure, .field = wait_field, \
+	.items = &wait_parts, \
 	.uses = { \
 		ID(struct record_wait, cgroup, IDS_CGROUP), \
 		ID(struct record_wait, file, IDS_FILE), \

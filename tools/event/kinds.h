@@ -45,6 +45,15 @@ struct id_field {
 };
 
 #define KIND_USES_MAX 11
+#define ITEM_USES_MAX 5
+
+/* An array that ends a record: an I/O's shares, or a wait's parts. */
+struct item_info {
+	unsigned int (*count)(const struct iotrace_rec *rec);
+	u16 offset, size;
+	u16 nr_uses;
+	struct id_field uses[ITEM_USES_MAX]; /* from the start of an item */
+};
 
 /* The task that an event is charged to. */
 struct owner {
@@ -75,6 +84,7 @@ struct kind_info {
 	bool (*span)(const struct iotrace_rec *rec, u64 *start_ns);
 	struct id_field names;
 	struct id_field uses[KIND_USES_MAX]; /* those beyond what is measured are absent */
+	const struct item_info *items;	     /* or NULL */
 	u16 begin_flag;			     /* of an event but I/O: the trace asked for it */
 	kind_field_fn *field;		     /* NULL if it has only those of common_field() */
 	const char *label; /* its "type" in JSON and CSV; NULL if it has no row there */
@@ -192,27 +202,25 @@ static inline unsigned int record_nr_shares(const struct iotrace_rec *rec)
 	return is_io ? io_origin((const void *)rec)->nr_shares : 0;
 }
 
-/* A share uses the IDs of a file and a cgroup. */
-#define SHARE_USES 2
-
-/* The places at which @rec may use an ID are its kind's, and then its shares'. */
+/* The places at which @rec may use an ID are its kind's, and then those of each of its items. */
 static inline size_t record_nr_uses(const struct iotrace_rec *rec)
 {
-	return KIND_USES_MAX + SHARE_USES * (size_t)record_nr_shares(rec);
+	const struct item_info *items = kind_info(rec)->items;
+
+	return KIND_USES_MAX + (items ? items->nr_uses * (size_t)items->count(rec) : 0);
 }
 
 static inline struct id_field record_use(const struct kind_info *kind, size_t index)
 {
-	size_t at;
+	const struct item_info *items = kind->items;
+	struct id_field use;
 
 	if (index < KIND_USES_MAX)
 		return kind->uses[index];
 	index -= KIND_USES_MAX;
-	at = sizeof(struct iotrace_rec_io_origin) +
-	     index / SHARE_USES * sizeof(struct iotrace_share);
-	if (index % SHARE_USES)
-		return (struct id_field){ IDS_CGROUP, at + offsetof(struct iotrace_share, cgroup) };
-	return (struct id_field){ IDS_FILE, at + offsetof(struct iotrace_share, file) };
+	use = items->uses[index % items->nr_uses];
+	use.offset += items->offset + index / items->nr_uses * items->size;
+	return use;
 }
 
 /* The ID in @field, or 0 if @rec, of which @size bytes are understood, does not have it. */

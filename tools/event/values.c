@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each field is, for each kind of record. */
-#include "event/fields.h"
+#include <stdio.h>
+
+#include "event/culprit.h"
 #include "event/notes.h"
 
 /* Of a container's ID, as its runtime shows it. */
@@ -24,6 +26,18 @@ static struct value optional_number(enum value_kind kind, u64 number)
 	return number ? number_value(kind, number, false) : absent;
 }
 
+const char *container_label(struct context *context, u64 cgroup, struct short_text *scratch)
+{
+	struct container container;
+
+	if (!context_container(context, cgroup, &container))
+		return NULL;
+	if (*container.name)
+		return container.name;
+	snprintf(scratch->text, sizeof(scratch->text), "%.*s", SHORT_ID_LEN, container.id);
+	return *container.id ? scratch->text : NULL;
+}
+
 static struct value field_of_container(enum field_id id, struct context *context,
 				       const struct iotrace_rec *rec, struct short_text *scratch)
 {
@@ -40,10 +54,8 @@ static struct value field_of_container(enum field_id id, struct context *context
 	case FIELD_POD_NAMESPACE:
 		return optional_value(VALUE_TEXT, container.pod_namespace);
 	default:
-		if (*container.name || !*container.id)
-			return optional_value(VALUE_TEXT, container.name);
-		return scratch_value(scratch, mempcpy(scratch->text, container.id,
-						      strnlen(container.id, SHORT_ID_LEN)));
+		return optional_value(VALUE_TEXT,
+				      container_label(context, record_owner(rec).cgroup, scratch));
 	}
 }
 
@@ -282,6 +294,55 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 		return is_call ? text_value(call_end_name(hit->end)) : absent;
 	default:
 		return common_field(id, context, &hit->rec, scratch);
+	}
+}
+
+static struct value field_of_culprit(struct context *context, const struct wait_part *part,
+				     struct short_text *scratch)
+{
+	struct culprit culprit = part_culprit(context, part, scratch);
+
+	if (culprit.kind == CULPRIT_NOBODY)
+		return absent;
+	if (culprit.kind != CULPRIT_PROCESS)
+		return text_value(culprit_place(&culprit));
+	snprintf(scratch->text, sizeof(scratch->text), "%s[%u]", part->comm, part->pid);
+	return text_value(scratch->text);
+}
+
+struct value wait_field(unsigned int id, struct context *context, const struct iotrace_rec *rec,
+			struct short_text *scratch)
+{
+	const struct record_wait *wait = (const void *)rec;
+	u32 dev;
+
+	switch (id) {
+	case FIELD_DURATION:
+		return number_value(VALUE_SPAN, wait->duration_ns, false);
+	case FIELD_PROCESS:
+		return text_value(*wait->process ? wait->process : NULL);
+	case FIELD_FILE:
+		return optional_value(VALUE_TEXT, wait_path(context, wait->file));
+	case FIELD_SYSCALL:
+		return optional_value(VALUE_TEXT, context_name(context, wait->syscall));
+	case FIELD_FUNCTION:
+		return optional_value(VALUE_TEXT, context_name(context, wait->function));
+	case FIELD_STACK:
+		return optional_value(VALUE_LINES, context_name(context, wait->stack));
+	case FIELD_LUA_STACK:
+		return optional_value(VALUE_LINES, context_name(context, wait->lua_stack));
+	case FIELD_TEXT:
+		return (struct value){ .kind = VALUE_WAIT };
+	case FIELD_END:
+		return wait_has_ended(wait) ? absent : text_value(call_end_name(CALL_OPEN));
+	case FIELD_CAUSE:
+		return text_value(cause_name(wait_main_part(wait)->cause));
+	case FIELD_CULPRIT:
+		return field_of_culprit(context, wait_main_part(wait), scratch);
+	default:
+		dev = wait_main_part(wait)->dev;
+		return dev ? field_of_disk(id, context, rec, dev, scratch) :
+			     common_field(id, context, rec, scratch);
 	}
 }
 

@@ -14,6 +14,7 @@ static char *put_value(char *to, struct value value, struct context *context,
 	case VALUE_SUBMITTER:
 	case VALUE_SHARES:
 	case VALUE_HIT:
+	case VALUE_WAIT:
 		value.text = value_event_text(value, context, rec);
 		return escape_csv(to, value.text, strlen(value.text));
 	case VALUE_TEXT:

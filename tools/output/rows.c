@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "event/asides.h"
+#include "event/wait_text.h"
 #include "output/flow.h"
 #include "output/io_row.h"
 
@@ -103,6 +104,8 @@ const char *value_event_text(struct value value, struct context *context,
 		return event_text_frames(&words, value.text);
 	if (value.kind == VALUE_HIT)
 		return event_text_hit(&words, context, (const void *)rec);
+	if (value.kind == VALUE_WAIT)
+		return event_text_wait(&words, context, (const void *)rec);
 	if (value.kind == VALUE_SHARES)
 		return event_text_shares(&words, context, (const void *)rec, IOTRACE_MAX_SHARES);
 	return event_text_submitter(&words, (const void *)rec);
