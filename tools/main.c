@@ -7,20 +7,23 @@
 #include "cmd/cmd.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_start,  &cmd_status, &cmd_stop, &cmd_mark, &cmd_top, &cmd_hist,   &cmd_replay,
-	&cmd_report, &cmd_export, &cmd_info, &cmd_list, &cmd_lua, &cmd_doctor,
+	&cmd_why,    &cmd_start,  &cmd_status, &cmd_stop, &cmd_mark, &cmd_top, &cmd_hist,
+	&cmd_replay, &cmd_report, &cmd_export, &cmd_info, &cmd_list, &cmd_lua, &cmd_doctor,
 };
 
 static void print_help(struct out *out)
 {
-	out_string(out, "usage: iotracectl SUBCOMMAND [ARG...]\n"
-			"       iotracectl --version\n\n"
-			"Shows which disk I/O was slow, and which code caused it.\n\n");
+	out_string(
+		out,
+		"usage: iotracectl SUBCOMMAND [ARG...]\n"
+		"       iotracectl --version\n\n"
+		"Shows why programs wait for storage, which I/O was slow, and which code caused it.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
 		out_printf(out, "  %-7s %s\n", subcommands[i]->name, subcommands[i]->purpose);
 	out_string(
 		out,
 		"\nExamples:\n"
+		"  iotracectl why --comm postgres          # why it waits, and because of whom\n"
 		"  iotracectl start --disk sda             # a row for every I/O\n"
 		"  iotracectl start --min-lat 50ms         # only slow I/O, on any disk\n"
 		"  iotracectl start -- sync                # only one command's I/O\n"

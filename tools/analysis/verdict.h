@@ -77,5 +77,6 @@ void verdict_csv(struct out *out, const struct verdict *verdict);
 /* Each part of one wait with its time and its chain, on lines that begin with @indent. */
 void wait_parts_text(struct out *out, struct context *context, const struct record_wait *wait,
 		     const char *indent);
+void wait_stacks_text(struct out *out, struct context *context, const struct record_wait *wait);
 
 #endif

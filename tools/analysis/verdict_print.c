@@ -5,9 +5,6 @@
 #include "event/wait_json.h"
 
 #define SETTINGS_SHOWN 2
-/* Of 2024-01-31T10:41:07.310512+01:00, the time of day to the millisecond. */
-#define WALL_TIME_AT  11
-#define WALL_TIME_LEN 12
 
 static const struct record_wait *longest_wait(const struct verdict *verdict)
 {
@@ -109,32 +106,40 @@ static void ranking_text(struct out *out, const struct verdict *verdict, struct 
 	}
 }
 
+void wait_stacks_text(struct out *out, struct context *context, const struct record_wait *wait)
+{
+	const u64 stacks[] = { wait->lua_stack, wait->stack };
+	struct event_text words;
+
+	words.len = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
+		const char *lines = context_name(context, stacks[i]);
+
+		if (!lines)
+			continue;
+		out_string(out, "  called from ");
+		event_text_frames(&words, lines);
+		end_line(out, &words);
+	}
+}
+
 static void longest_text(struct out *out, const struct verdict *verdict, struct event_text *words)
 {
 	struct context *context = &verdict->longest.items[0]->context;
 	const struct record_wait *wait = longest_wait(verdict);
-	const char *stacks[] = { context_name(context, wait->lua_stack),
-				 context_name(context, wait->stack) };
-	struct short_text wall = { 0 };
+	const struct wall_time *wall = &verdict->longest_wall;
 
 	out_string(out, "\nThe longest: ");
 	event_text_wait_call(words, context, wait);
 	event_text_add(words, " in ");
 	event_text_waiter(words, wait);
-	if (verdict->longest_wall.ns && !(wait->flags & WAIT_OLDER)) {
-		put_wall(wall.text, verdict->longest_wall.ns, verdict->longest_wall.utc_offset);
+	if (wall->ns && !(wait->flags & WAIT_OLDER)) {
 		event_text_add(words, ", at ");
-		event_text_bytes(words, wall.text + WALL_TIME_AT, WALL_TIME_LEN);
+		event_text_add(words, time_of_day_text(wall->ns, wall->utc_offset).text);
 	}
 	end_line(out, words);
 	wait_parts_text(out, context, wait, "  ");
-	for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
-		if (!stacks[i])
-			continue;
-		out_string(out, "  called from ");
-		event_text_frames(words, stacks[i]);
-		end_line(out, words);
-	}
+	wait_stacks_text(out, context, wait);
 }
 
 static void settings_text(struct out *out, const struct reason *reason, struct event_text *words)

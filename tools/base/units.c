@@ -196,6 +196,15 @@ struct short_text share_text(u64 part, u64 whole)
 	return result;
 }
 
+struct short_text time_of_day_text(u64 wall_ns, int utc_offset)
+{
+	struct short_text whole, result;
+
+	*put_wall(whole.text, wall_ns, utc_offset) = '\0';
+	snprintf(result.text, sizeof(result.text), "%.12s", (strchr(whole.text, 'T') ?: "T?") + 1);
+	return result;
+}
+
 struct short_text size_text(u64 bytes)
 {
 	static const char prefixes[] = "KMGTPE";

@@ -35,6 +35,8 @@ struct short_text span_text(u64 ns);
 struct short_text share_text(u64 part, u64 whole);
 /* From 0 to 1, for programs. */
 struct short_text fraction_text(u64 part, u64 whole);
+/* 10:41:07.310, as put_wall() would have it. */
+struct short_text time_of_day_text(u64 wall_ns, int utc_offset);
 struct short_text size_text(u64 bytes);
 
 u64 clock_ns(clockid_t clock);

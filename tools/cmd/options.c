@@ -12,9 +12,14 @@
 
 #define TYPED_MAX 1024
 
+static bool is_barred(const struct subcommand *sub, const struct flag *flag)
+{
+	return (sub->groups & GROUP_WHY) && (flag->groups & GROUP_NOT_WHY);
+}
+
 static bool takes(const struct subcommand *sub, const struct flag *flag)
 {
-	return flag->groups & (sub->groups | GROUP_EVERY);
+	return (flag->groups & (sub->groups | GROUP_EVERY)) && !is_barred(sub, flag);
 }
 
 static void make_getopt_tables(const struct subcommand *sub, struct option *longs, char *shorts)
@@ -46,6 +51,11 @@ static const struct flag *find_flag(const struct subcommand *sub, int code, cons
 static int refuse_flag(const struct subcommand *sub, int letter, const char *name)
 {
 	for (const struct flag *flag = flags; name && flag->name; flag++)
+		if (is_barred(sub, flag) && !strcmp(name, flag->name))
+			return fail_usage(
+				"--%s does not apply to waits; --min-wait keeps the long ones",
+				name);
+	for (const struct flag *flag = flags; name && flag->name; flag++)
 		if (takes(sub, flag) && is_near(name, flag->name))
 			return fail_usage("'%s' has no flag --%s; did you mean --%s?", sub->name,
 					  name, flag->name);
@@ -60,7 +70,7 @@ static int apply_flag(struct options *options, const struct flag *flag, const ch
 	if (err == ERR_USAGE)
 		return fail_usage("--%s '%s': %s", flag->name, value, error_text());
 	/* The disks are in the header by name. */
-	if (err || flag->groups != GROUP_FILTER || flag->letter == 'd' ||
+	if (err || !(flag->groups & GROUP_FILTER) || flag->letter == 'd' ||
 	    options->filter.typed.count == TYPED_MAX)
 		return err;
 	return strings_add(&options->filter.typed, "--%s%s%s", flag->name, flag->value ? " " : "",

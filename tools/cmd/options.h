@@ -27,6 +27,7 @@ enum option_group {
 	GROUP_EXPORT = 1 << 16,
 	GROUP_STOP = 1 << 17,
 	GROUP_WHY = 1 << 18,
+	GROUP_NOT_WHY = 1 << 19, /* marks a filter that does not apply to waits */
 };
 
 /* Those of 'top' and 'hist'. */

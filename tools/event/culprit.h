@@ -45,6 +45,12 @@ const char *culprit_place(const struct culprit *culprit);
 /* The largest, and of equals the first. */
 const struct wait_part *wait_main_part(const struct record_wait *wait);
 
+/* NULL unless @rec is a WAIT or a STALL. */
+static inline const struct record_wait *wait_of(const struct iotrace_rec *rec)
+{
+	return rec->type == RECORD_WAIT || rec->type == RECORD_STALL ? (const void *)rec : NULL;
+}
+
 static inline const char *wait_path(struct context *context, u64 file)
 {
 	return context_content(context, IOTRACE_CONTENT_FILE, file, NULL);

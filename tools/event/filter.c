@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/hot.h"
 #include "base/units.h"
+#include "event/culprit.h"
 #include "event/filter.h"
 #include "sys/root.h"
 
@@ -163,6 +164,9 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	s64 from_ns = 0, to_ns = INT64_MAX;
 	struct short_text wall;
 
+	if (spec->min_wait && begin_lacks_waits(begin))
+		return fail(
+			"--min-wait filters waits, and this trace has none; trace with --waits");
 	if (!clock_find_range(begin, &filter->steps, spec->from ? &filter->from : NULL,
 			      spec->to ? &filter->to : NULL, &from_ns, &to_ns))
 		return fail(
@@ -186,7 +190,7 @@ static bool has_only_time(const struct filter_spec *spec)
 	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
 	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
 	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
-	       !spec->min_call && !spec->containers.count;
+	       !spec->min_call && !spec->min_wait && !spec->containers.count;
 }
 
 int filter_init(struct filter *filter, const struct filter_spec *spec)
@@ -481,6 +485,33 @@ static bool filter_dirty(struct filter *filter, struct context *context,
 		path_filter_file(&filter->paths, context, dirty->file, dirty->rec.time_ns));
 }
 
+static bool filter_wait_disks(struct filter *filter, struct context *context,
+			      const struct record_wait *wait)
+{
+	bool has_disk = false;
+
+	for (size_t i = 0; i < wait->nr_parts; i++) {
+		u32 dev = wait->parts[i].dev;
+
+		if (dev && filter_disk(filter, context, dev, NULL, ANY_PARTITION))
+			return true;
+		has_disk |= !!dev;
+	}
+	return !has_disk;
+}
+
+/* A stall is told only once, and may yet prove long enough. */
+static bool filter_wait(struct filter *filter, struct context *context,
+			const struct record_wait *wait)
+{
+	const struct filter_spec *spec = filter->spec;
+
+	return (wait->rec.type == RECORD_STALL || wait->duration_ns >= spec->min_wait) &&
+	       filter_wait_disks(filter, context, wait) &&
+	       (!spec->paths.count ||
+		path_filter_file(&filter->paths, context, wait->file, wait->start_ns));
+}
+
 /* Every RENAME is kept, whoever made it, since it may concern a file that is. */
 static void filter_learn(struct filter *filter, struct context *context, enum record_kind kind,
 			 const struct iotrace_rec *rec)
@@ -509,6 +540,8 @@ static bool filter_particulars(struct filter *filter, struct context *context,
 		return !filter->spec->depth || call->depth < filter->spec->depth;
 	if (kind == KIND_DIRTY)
 		return filter_dirty(filter, context, (const void *)rec);
+	if (wait_of(rec))
+		return filter_wait(filter, context, wait_of(rec));
 	if (kind == KIND_OLDER)
 		return filter_disk(filter, context, older->dev, NULL, ANY_PARTITION);
 	/* Of an unknown kind only the time is known, so it cannot be shown to match the rest. */

@@ -88,9 +88,18 @@ struct filter {
 	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
 };
 
+/* A BEGIN that stands in for a damaged one is empty, and does not say what was traced. */
+static inline bool begin_lacks_waits(const struct record_begin *begin)
+{
+	return !(begin->flags & BEGIN_WAITS) && (begin->flags || begin->wall_ns);
+}
+
 int filter_init(struct filter *filter, const struct filter_spec *spec);
 void filter_deinit(struct filter *filter);
-/* Places --from and --to on the clock of the trace. Fails if nothing can lie between them. */
+/*
+ * Places --from and --to on the clock of the trace. Fails if nothing can lie between them, or if
+ * --min-wait has nothing to filter.
+ */
 int filter_begin(struct filter *filter, const struct record_begin *begin);
 
 static inline bool filter_time(const struct filter *filter, u64 time_ns)

@@ -19,8 +19,9 @@ struct view {
 	/* Live, ten times a second: nothing from before @now_ns is still to come. */
 	void (*tick)(struct view *view, struct stream *stream, u64 now_ns);
 	void (*end)(struct view *view, struct stream *stream);
-	struct out *out;  /* or NULL */
-	bool prints_rows; /* to out, all along */
+	struct out *out;     /* or NULL */
+	bool prints_rows;    /* to out, all along */
+	bool is_about_waits; /* so the summary need not go into the I/O */
 	/* A view sets one of these to get no more: the second to what fail() returned. */
 	bool done;
 	int error;

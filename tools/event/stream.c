@@ -2,6 +2,7 @@
 /* The pipeline, and the stages that every event goes through. stages.c has the others. */
 #include "base/error.h"
 #include "base/hot.h"
+#include "event/culprit.h"
 #include "event/stages.h"
 
 static __always_inline int stage_tally(struct stream *stream, enum record_kind kind,
@@ -20,8 +21,9 @@ static noinline void count_slow(struct stream *stream, const struct iotrace_rec 
 {
 	u64 start_ns;
 
-	if (!stream->slow_at_ns && record_whole_span(rec, &start_ns) &&
-	    rec->time_ns - start_ns >= stream->slow_ns)
+	if (stream->slow_at_ns || !record_whole_span(rec, &start_ns))
+		return;
+	if ((wait_of(rec) ? wait_of(rec)->duration_ns : rec->time_ns - start_ns) >= stream->slow_ns)
 		stream->slow_at_ns = rec->time_ns;
 }
 
@@ -49,6 +51,8 @@ static __always_inline int stage_count(struct stream *stream, enum record_kind k
 		count_slow(stream, rec);
 	if (kind_class(kind) == CLASS_EVENT)
 		totals->events++;
+	if (kind == KIND_WAIT)
+		totals->waited_ns += wait_of(rec)->duration_ns;
 	if (kind == KIND_IO)
 		totals_add_io(totals, (const void *)rec,
 			      stream_is_covered(stream, (const void *)rec));
@@ -56,6 +60,8 @@ static __always_inline int stage_count(struct stream *stream, enum record_kind k
 		totals->of_kind[kind]++;
 	else if (kind == KIND_WAITING)
 		totals->stuck++;
+	else if (kind == KIND_STALL)
+		totals->stalls++;
 	else if (kind == KIND_OLDER)
 		totals->stuck += ((const struct record_older *)rec)->count;
 	else if (kind == KIND_LOST)

@@ -20,7 +20,7 @@ struct stream {
 	struct filter *filter;
 	struct recorder *recorder;
 	struct view *view;
-	u64 slow_ns; /* an I/O or call whose whole time is this long sets slow_at_ns */
+	u64 slow_ns; /* an I/O, call or wait that takes this long in all sets slow_at_ns */
 	struct notes *notes;
 	const struct strings *more_filters; /* facts for the recorder alone */
 

@@ -40,6 +40,7 @@ struct totals {
 	u64 bytes;		      /* this, errors and latency are of ios */
 	u64 errors;
 	u64 stuck;
+	u64 waited_ns, stalls;
 	u64 filtered;
 	u64 hidden;
 	u64 lost;

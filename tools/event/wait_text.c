@@ -183,14 +183,24 @@ const char *event_text_wait(struct event_text *words, struct context *context,
 			sorted[at] = sorted[at - 1];
 		sorted[at] = &wait->parts[i];
 	}
+	event_text_add(words, "waited ");
+	event_text_wait_time(words, wait);
+	event_text_add(words, " in ");
 	event_text_wait_call(words, context, wait);
-	if (!wait_is_whole(wait)) {
-		event_text_add(words, ", ");
-		event_text_wait_time(words, wait);
-	}
 	for (size_t i = 0; i < wait->nr_parts; i++) {
 		event_text_add(words, i ? ", " : ": ");
 		add_part(words, context, wait, sorted[i]);
 	}
 	return words->text;
+}
+
+const char *event_text_stall(struct event_text *words, struct context *context,
+			     const struct record_wait *stall)
+{
+	event_text_waiter(words, stall);
+	event_text_add(words, " has been in ");
+	event_text_wait_call(words, context, stall);
+	event_text_add(words, " for at least ");
+	event_text_add(words, span_text(stall->duration_ns).text);
+	return event_text_add(words, stall->flags & WAIT_OLDER ? ", since before the trace" : "");
 }

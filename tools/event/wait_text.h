@@ -18,8 +18,11 @@ const char *event_text_wait_call(struct event_text *words, struct context *conte
 const char *event_text_waiter(struct event_text *words, const struct record_wait *wait);
 /* 619 ms, or: at least 2.0 s (not ended) */
 const char *event_text_wait_time(struct event_text *words, const struct record_wait *wait);
-/* fdatasync(/db/wal/0001): 90% queue by dd[238], 10% device */
+/* waited 619 ms in fdatasync(/db/wal/0001): 90% queue by dd[238], 10% device */
 const char *event_text_wait(struct event_text *words, struct context *context,
 			    const struct record_wait *wait);
+/* postgres[311] has been in fdatasync(/db/wal/0001) for at least 2.0 s */
+const char *event_text_stall(struct event_text *words, struct context *context,
+			     const struct record_wait *stall);
 
 #endif

@@ -350,9 +350,11 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_LOST:
 		flow_other(flow, 0, rec);
 		break;
-	case KIND_RENAME:
 	case KIND_WAIT:
 	case KIND_STALL:
+		flow_other(flow, record_owner(rec).tid, rec);
+		break;
+	case KIND_RENAME:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

@@ -3,6 +3,7 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "event/asides.h"
+#include "event/wait_text.h"
 #include "output/flow.h"
 
 /* Deeper lines are indented no further, and begin with their depth. */
@@ -129,7 +130,9 @@ static noinline void put_event_duration(char *cell, const struct iotrace_rec *re
 {
 	u64 start_ns;
 
-	if (record_is_event(rec) && record_span(rec, &start_ns))
+	if (rec->type == RECORD_WAIT)
+		put_duration(cell, wait_of(rec)->duration_ns);
+	else if (record_is_event(rec) && record_span(rec, &start_ns))
 		put_duration(cell, rec->time_ns - start_ns);
 }
 
@@ -286,6 +289,19 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_printf(out, " /* %s */", remark);
 }
 
+static void describe_stacks(struct event_text *words, struct context *context, u64 lua_stack,
+			    u64 stack)
+{
+	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
+		const char *lines = context_name(context, id == FIELD_STACK ? stack : lua_stack);
+
+		if (lines) {
+			event_text_add(words, id == FIELD_STACK ? "; stack: " : "; lua: ");
+			event_text_frames(words, lines);
+		}
+	}
+}
+
 static void describe_io(struct event_text *words, struct context *context,
 			const struct flow_line *line)
 {
@@ -305,15 +321,40 @@ static void describe_io(struct event_text *words, struct context *context,
 		event_text_owner(words, io);
 	}
 	event_text_asides(words, context, io);
-	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
-		const char *lines = context_name(context, id == FIELD_STACK ? detail->stack :
-									      detail->lua_stack);
+	describe_stacks(words, context, detail->lua_stack, detail->stack);
+}
 
-		if (lines) {
-			event_text_add(words, id == FIELD_STACK ? "; stack: " : "; lua: ");
-			event_text_frames(words, lines);
-		}
+static void describe_stall(struct event_text *words, struct context *context,
+			   const struct record_wait *stall)
+{
+	event_text_add(words, "waiting: ");
+	event_text_stall(words, context, stall);
+	for (size_t i = 0; i < stall->nr_parts; i++) {
+		struct short_text scratch;
+		struct reason reason = part_reason(context, &stall->parts[i], &scratch);
+
+		event_text_add(words, "; ");
+		event_text_add(words, cause_name(reason.cause));
+		event_text_add(words, ": ");
+		event_text_reason(words, &reason);
+		event_text_add(words, reason.chain ? "; chain: " : "");
+		event_text_frames(words, reason.chain ?: "");
 	}
+}
+
+static void describe_wait(struct event_text *words, struct context *context,
+			  const struct record_wait *wait)
+{
+	if (wait->rec.type == RECORD_STALL) {
+		describe_stall(words, context, wait);
+	} else {
+		if (!wait->function) {
+			event_text_waiter(words, wait);
+			event_text_add(words, " ");
+		}
+		event_text_wait(words, context, wait);
+	}
+	describe_stacks(words, context, wait->lua_stack, wait->stack);
 }
 
 static noinline void print_comment(struct rows *rows, struct context *context,
@@ -350,13 +391,16 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 		event_text_add(&words, "stuck: ");
 		event_text_stuck(&words, context, rec);
 		break;
+	case KIND_WAIT:
+	case KIND_STALL:
+		describe_wait(&words, context, wait_of(rec));
+		red = red && rec->type == RECORD_STALL;
+		break;
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
-	case KIND_WAIT:
-	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		return;

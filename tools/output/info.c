@@ -55,6 +55,8 @@ static void info_counts(struct out *out, const struct stream *stream)
 		snprintf(label, sizeof(label), "%ss ", record_kinds[kind].noun);
 		out_printf(out, LABEL "%llu\n", label, totals->of_kind[kind]);
 	}
+	if (totals->waited_ns)
+		out_printf(out, LABEL "%s\n", "waited", span_text(totals->waited_ns).text);
 	if (totals->beneath.count)
 		out_printf(out,
 			   LABEL "%llu of those, %llu failed; only the top of a stack is summed\n",

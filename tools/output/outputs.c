@@ -108,6 +108,14 @@ static int outputs_start_recording(struct outputs *outputs, const struct stream 
 	return 0;
 }
 
+int outputs_attach_recording(struct outputs *outputs, struct stream *stream)
+{
+	if (!outputs->recorded.out)
+		return 0;
+	stream->recorder = &outputs->writer.recorder;
+	return outputs_start_recording(outputs, stream);
+}
+
 int outputs_attach(struct outputs *outputs, struct stream *stream)
 {
 	const struct output_spec *spec = outputs->spec;
@@ -117,10 +125,7 @@ int outputs_attach(struct outputs *outputs, struct stream *stream)
 			  outputs->printed.out);
 		stream->view = &outputs->rows.view;
 	}
-	if (!outputs->recorded.out)
-		return 0;
-	stream->recorder = &outputs->writer.recorder;
-	return outputs_start_recording(outputs, stream);
+	return outputs_attach_recording(outputs, stream);
 }
 
 int outputs_commit(struct outputs *outputs)

@@ -40,6 +40,8 @@ int outputs_open(struct outputs *outputs, const struct output_spec *spec,
 		 const struct reading_spec *inputs);
 /* Makes rows the view of @stream, and the recording its writer. */
 int outputs_attach(struct outputs *outputs, struct stream *stream);
+/* Only the second of those. */
+int outputs_attach_recording(struct outputs *outputs, struct stream *stream);
 int outputs_commit(struct outputs *outputs);
 /* Commits them and plays a recording into them, which may be the one that they replace. */
 int outputs_replay(struct outputs *outputs, struct reading *reading);

@@ -56,6 +56,9 @@ char *text_cell(char *to, const struct rows *rows, size_t column, struct context
 void text_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void csv_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
 void jsonl_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+/* These two serve any view. Only an I/O heeds @columns, which may be NULL. */
+void jsonl_line(struct out *out, const struct columns *columns, struct context *context,
+		const struct iotrace_rec *rec);
 void jsonl_end(struct view *view, struct stream *stream);
 
 #endif

@@ -34,7 +34,7 @@ struct lack {
 	const char *advice;
 };
 
-#define LACK_KINDS 3
+#define LACK_KINDS 4
 
 static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 {
@@ -50,6 +50,10 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 		lacks->files, "files_changed",
 		lacks->files == 1 ? "probed file changed" : "probed files changed",
 		"a file's probes are removed when it is written, and the hits that they miss cannot be counted"
+	};
+	list[3] = (struct lack){
+		lacks->sleeps, "sleeps_lost", lacks->sleeps == 1 ? "sleep lost" : "sleeps lost",
+		"waits may be missing or too short, or lack their causes; raise --buffer-size and --table-size"
 	};
 }
 
@@ -150,6 +154,10 @@ void summary_json(struct json *json, const struct totals *totals)
 			json_u64(json, record_kinds[kind].total_key, totals->of_kind[kind]);
 	if (totals->stuck)
 		json_u64(json, "stuck", totals->stuck);
+	if (totals->waited_ns)
+		json_u64(json, "waited_ns", totals->waited_ns);
+	if (totals->stalls)
+		json_u64(json, "stalls", totals->stalls);
 	origins_json(json, totals);
 }
 
@@ -251,26 +259,14 @@ static bool all_shows_more(const struct stream *stream)
 	       (spec && spec->nr_pids && !spec->all_owners);
 }
 
-void summary_say(const struct stream *stream)
+/* What the first line of the summary leaves out, other than losses. */
+static void say_asides(const struct stream *stream)
 {
 	const struct totals *totals = &stream->totals;
-	u64 span_ns = totals->end_ns - stream_start_ns(stream);
-	u32 flags = stream->context.begin.flags;
-	const char *latency = summary_latency(totals);
-	char counts[NR_RECORD_KINDS * NUMBER_SIZE], *at = counts;
-	struct lack lacks[LACK_KINDS];
 
-	for (size_t kind = NR_RECORD_KINDS; kind--;)
-		if (flags & record_kinds[kind].begin_flag)
-			at = put_count(at, totals->of_kind[kind], record_kinds[kind].noun);
-	if (!(flags & BEGIN_NO_DISKS))
-		at = stpcpy(stpcpy(put_count(at, totals->ios, "I/O"),
-				   size_text(totals->bytes).text),
-			    ", ");
-	say("%.*s in %.1f s; %s%s%s", at > counts ? (int)(at - counts) - 2 : 0, counts,
-	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "",
-	    summary_lost(totals->lost, &totals->lacks));
-	say_dropped(stream);
+	if (totals->waited_ns)
+		say("the waits took %s in all; 'iotracectl why' sums them up by cause",
+		    span_text(totals->waited_ns).text);
 	if (totals->covered)
 		say("%llu more on stacked devices, left out of those totals since the disks beneath are in them",
 		    totals->covered);
@@ -286,6 +282,31 @@ void summary_say(const struct stream *stream)
 		    all_shows_more(stream) ? "; with --pid or COMMAND, --all shows them" : "");
 	if (totals->in_flight)
 		say("%llu still in flight at the end", totals->in_flight);
+}
+
+void summary_say(const struct stream *stream)
+{
+	const struct totals *totals = &stream->totals;
+	u64 span_ns = totals->end_ns - stream_start_ns(stream);
+	u32 flags = stream->context.begin.flags;
+	const char *latency = summary_latency(totals);
+	char counts[NR_RECORD_KINDS * NUMBER_SIZE], *at = counts;
+	bool only_losses = stream->view && stream->view->is_about_waits;
+	struct lack lacks[LACK_KINDS];
+
+	for (size_t kind = NR_RECORD_KINDS; kind--;)
+		if (flags & record_kinds[kind].begin_flag)
+			at = put_count(at, totals->of_kind[kind], record_kinds[kind].noun);
+	if (!(flags & BEGIN_NO_DISKS))
+		at = stpcpy(stpcpy(put_count(at, totals->ios, "I/O"),
+				   size_text(totals->bytes).text),
+			    ", ");
+	say("%.*s in %.1f s; %s%s%s", at > counts ? (int)(at - counts) - 2 : 0, counts,
+	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "",
+	    summary_lost(totals->lost, &totals->lacks));
+	say_dropped(stream);
+	if (!only_losses)
+		say_asides(stream);
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		say("%llu lost (%s): %s", totals->losses[i].count,
 		    loss_name(totals->losses[i].cause), loss_advice(totals->losses[i].cause));
@@ -293,5 +314,6 @@ void summary_say(const struct stream *stream)
 	for (size_t i = 0; i < LACK_KINDS; i++)
 		if (lacks[i].count)
 			say("%llu %s: %s", lacks[i].count, lacks[i].what, lacks[i].advice);
-	say_dirty(&totals->dirty);
+	if (!only_losses)
+		say_dirty(&totals->dirty);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rows for people: a table. */
+#include "analysis/verdict.h"
 #include "event/asides.h"
 #include "output/io_row.h"
 
@@ -92,6 +93,9 @@ static struct value cell_value(enum field_id id, struct context *context,
 	struct value value = { .kind = VALUE_TEXT };
 	static struct event_text words;
 
+	if (rec->type == RECORD_WAIT && id == FIELD_DISK && wait_main_part(wait_of(rec))->dev)
+		return text_value(
+			device_label(context, wait_main_part(wait_of(rec))->dev, 0, scratch));
 	if (rec->type != IOTRACE_REC_IO)
 		return field_value(id, context, rec, scratch);
 	if (id == FIELD_DISK) {
@@ -209,6 +213,29 @@ static void text_stuck(struct rows *rows, struct context *context, const struct 
 	out_string(out, rows->color ? PLAIN "\n" : "\n");
 }
 
+/* A stall, like a stuck I/O, is a comment and no row. */
+static void text_stall(struct rows *rows, struct context *context, const struct record_wait *stall)
+{
+	struct out *out = rows->view.out;
+	struct event_text words;
+
+	words.len = 0;
+	text_time(out, rows->color ? RED "# waiting at " : "# waiting at ", context, &stall->rec);
+	out_text(out, event_text_stall(&words, context, stall), 0);
+	out_string(out, rows->color ? PLAIN "\n" : "\n");
+	wait_parts_text(out, context, stall, "# ");
+}
+
+static void text_wait(struct rows *rows, struct context *context, const struct record_wait *wait)
+{
+	if (wait->rec.type == RECORD_STALL)
+		text_stall(rows, context, wait);
+	else
+		text_event(rows, context, &wait->rec);
+	text_stack(rows, FIELD_LUA_STACK, context_name(context, wait->lua_stack));
+	text_stack(rows, FIELD_STACK, context_name(context, wait->stack));
+}
+
 static void text_note(struct rows *rows, struct context *context,
 		      const struct iotrace_rec_note *note)
 {
@@ -231,6 +258,8 @@ static noinline void text_put_any(struct rows *rows, struct stream *stream,
 		text_io(rows, stream, (const void *)rec);
 	else if (kind == KIND_WAITING || kind == KIND_OLDER)
 		text_stuck(rows, context, rec);
+	else if (wait_of(rec))
+		text_wait(rows, context, wait_of(rec));
 	else if (kind == KIND_NOTE)
 		text_note(rows, context, (const void *)rec);
 	else if (kind == KIND_LOST)

@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "base/array.h"
+#include "event/culprit.h"
 #include "recording/foresight.h"
 
 #define NAMED_LATER_MAX 65536
@@ -33,6 +34,8 @@ static int foresight_see(struct path_filter *paths, struct context *context,
 		return path_filter_learn(paths, context, rec);
 	if (!paths->has_matched && (kind == KIND_IO || kind == KIND_WAITING))
 		path_filter_io(paths, context, (const void *)rec);
+	if (!paths->has_matched && wait_of(rec))
+		path_filter_file(paths, context, wait_of(rec)->file, wait_of(rec)->start_ns);
 	if (!paths->has_matched && kind == KIND_DIRTY)
 		path_filter_file(paths, context, dirty->file, rec->time_ns);
 	return 0;

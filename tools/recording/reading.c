@@ -53,15 +53,40 @@ static int find_disks(struct reader *reader, struct filter *wanted)
 	return ret < 0 ? ret : 0;
 }
 
-static int find_range(struct reader *reader, struct filter *filter)
+int reading_refuse_no_waits(const char *name)
+{
+	return fail("%s has no waits; record them with 'iotracectl start --waits -w FILE'", name);
+}
+
+/* *@begin is left alone if there is none. */
+static int read_begin(struct reader *reader, const struct record_begin **begin)
 {
 	const struct iotrace_rec *rec;
 	int ret;
 
-	while ((ret = reader_next(reader, &rec)) > 0 && !record_is_momentary(rec))
-		if (rec->type == RECORD_BEGIN)
-			return filter_begin(filter, (const void *)rec);
+	while ((ret = reader_next(reader, &rec)) > 0 && !record_is_momentary(rec)) {
+		if (rec->type == RECORD_BEGIN) {
+			*begin = (const void *)rec;
+			break;
+		}
+	}
 	return ret < 0 ? ret : 0;
+}
+
+static int find_range(struct reader *reader, struct filter *filter)
+{
+	const struct record_begin *begin = NULL;
+	int err = read_begin(reader, &begin);
+
+	return begin ? filter_begin(filter, begin) : err;
+}
+
+static int find_waits(struct reader *reader, struct filter *filter)
+{
+	const struct record_begin *begin = NULL;
+	int err = read_begin(reader, &begin);
+
+	return begin && begin_lacks_waits(begin) ? reading_refuse_no_waits(reader->name) : err;
 }
 
 /*
@@ -128,6 +153,8 @@ int reading_open(struct reading *reading, const struct reading_spec *spec)
 	reading->open = !err;
 	if (filter->disks.count || filter->typed.count)
 		reading->stream.filter = &reading->filter;
+	if (!err && (spec->needs_waits || filter->min_wait))
+		err = look_ahead(spec->path, &reading->filter, find_waits);
 	if (!err && !filter_spec_all_disks(filter))
 		err = look_ahead(spec->path, &reading->filter, find_disks);
 	if (!err && filter->paths.count)

@@ -12,6 +12,7 @@ struct reading_spec {
 	const struct filter_spec *filter;
 	struct strings notes; /* paths */
 	bool strict;
+	bool needs_waits;
 };
 
 /* It is large. Zero it, and give its stream a view or a writer before reading_play(). */
@@ -32,5 +33,8 @@ int reading_play(struct reading *reading);
 /* After a reading that did not fail. */
 int reading_exit_status(const struct reading *reading);
 void reading_close(struct reading *reading);
+
+/* The failure of needs_waits. A pipe cannot be read ahead, so there a view has to give it. */
+int reading_refuse_no_waits(const char *name);
 
 #endif

@@ -42,6 +42,18 @@ static char *put_without_folders(char *to, const char *line, const char *end)
 	return mempcpy(mempcpy(to, line, start - line), rest, end - rest);
 }
 
+/* A link of a wait's chain, "COMM[PID] FUNCTION", has no folder even if it is jbd2/sda1-8's. */
+static bool is_chain_link(const char *line, const char *end)
+{
+	const char *bracket = memrchr(line, '[', end - line);
+	int len = 0;
+
+	if (!bracket || *line == '/' || bracket - line >= IOTRACE_COMM_SIZE)
+		return false;
+	sscanf(bracket, "[%*[0-9]]%*1[ ]%*[A-Za-z0-9_.]%n", &len);
+	return bracket + len == end;
+}
+
 /* Names of code, a line each. Lua names a chunk that has no file by quoting its source. */
 static char *put_code_names(char *to, const char *text)
 {
@@ -49,7 +61,10 @@ static char *put_code_names(char *to, const char *text)
 		const char *end = strchrnul(text, '\n');
 		const char *quote = memchr(text, '"', end - text);
 
-		to = put_without_folders(to, text, quote ?: end);
+		if (!quote && is_chain_link(text, end))
+			to = mempcpy(to, text, end - text);
+		else
+			to = put_without_folders(to, text, quote ?: end);
 		if (quote) {
 			const char *last = memrchr(text, '"', end - text);
 
