@@ -2,10 +2,11 @@ iotracectl(8)
 
 # NAME
 
-iotracectl - show which disk I/O was slow, and which code caused it
+iotracectl - show why programs wait for storage, and which disk I/O was slow
 
 # SYNOPSIS
 
+*iotracectl why* [_FILE_] [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl start* [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl status*++
 *iotracectl stop* [_ID_ | *--all*]++
@@ -24,11 +25,11 @@ iotracectl - show which disk I/O was slow, and which code caused it
 # DESCRIPTION
 
 *iotracectl* controls the iotrace kernel module. It prints or records disk
-requests, USDT probes, function calls, Lua calls and notes, in time order on one
-clock. *start*, *status*, *stop*, *mark*, *top*, *hist* and *doctor* need the
-module, and CAP_SYS_ADMIN in the initial user namespace. The other subcommands
-need neither. *start*, *top*, *hist* and *doctor* load an installed module; see
-guide/installing.md.
+requests, waits for storage, USDT probes, function calls, Lua calls and notes, in
+time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
+*top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
+namespace. The other subcommands need neither. *why*, *start*, *top*, *hist* and
+*doctor* load an installed module; see guide/installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
 takes *-h* or *--help*, which lists its flags. Long flags cannot be abbreviated.
@@ -41,6 +42,13 @@ share/doc once installed. Names such as probes.md are pages in its folder
 reference/.
 
 # SUBCOMMANDS
+
+*why* [_FILE_]
+	Says how long threads waited for storage, for which causes, and who made them
+	wait. It traces and ends as *start* does, and then prints a verdict. A wait
+	that lasts for *--stuck-after* is printed at once. If no tasks are chosen, it
+	also ranks the processes that waited most. With a _FILE_ it reads a recording
+	that was made by *why -w* or *start --waits*. See why.md.
 
 *start*
 	Traces until SIGINT, SIGTERM, SIGHUP, *--duration*, *stop*, or the end of
@@ -129,7 +137,8 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 # DETAIL
 
-*--files*, *--stack* and *--lua-stack* trace every disk, unless *--disk* is given.
+*--files*, *--waits*, *--stack* and *--lua-stack* trace every disk, unless *--disk*
+is given.
 
 *--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
 	How to show the values of probes and functions: int, uint, hex, char, str,
@@ -139,26 +148,37 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	Add the columns for each I/O's file to text. JSON, CSV and recordings always
 	have the file, and the owner does not depend on this flag. See files.md.
 
+*--waits*
+	Also trace each wait: the time that one system call or page fault spends off
+	the CPU for storage, with its causes. *start* prints waits among its rows, and
+	*top* and *hist* add the waiting time by cause. See why.md and statistics.md.
+
 *--stack*, *--stack-size* _SIZE_
-	Add each I/O's user stack, unwound from a copy of at most _SIZE_: by default
-	16K, and up to 60K. See stacks.md.
+	Add the user stack of each I/O and wait, unwound from a copy of at most _SIZE_:
+	by default 16K, and up to 60K. See stacks.md.
 
 *--lua-stack*
-	Add each I/O's Lua stack.
+	Add the Lua stack of each I/O and wait.
 
 *--stuck-after* _TIME_
-	Report an I/O that has been held or in flight this long; by default 5s.
+	Report an I/O that has been held or in flight this long, and a wait that has
+	lasted this long; by default 5s, or 2s in *why*.
 
 # FILTERS
 
 Filters work the same on a live trace and on a recording. In a live trace they
-also limit what *-w* records. All but the last six, and globs of *--cgroup*, run
-in the kernel. To be kept, an event must match one value of each filter that
+also limit what *-w* records. All but the last seven, and globs of *--cgroup*, run
+in the kernel, unless waits are traced. To be kept, an event must match one value of each filter that
 applies to it. An I/O that has several owners or files is kept if one of its
 shares is. *--disk*, *--pid*, *--tid*, *--op* and *--container* can be repeated
 or take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
 If *--cgroup*, *--container* or *--path* matches nothing, a message says so at
 the start; a recording from a pipe cannot be read ahead for that.
+
+For a wait, the filters of tasks go by the thread that waited, and never by the
+culprit. *--path* goes by the file of its call. *--disk* keeps a wait if one of its
+parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*,
+*--errors*, *--depth* and *--min-call* do not apply to waits, and *why* refuses them.
 
 *-p*, *--pid* _PID_
 	Only this process, with its threads and its present and future
@@ -169,7 +189,7 @@ the start; a recording from a pipe cannot be read ahead for that.
 	Leave out the descendants of *--pid* and _COMMAND_.
 
 *-a*, *--all*
-	Show everyone's I/O, despite *--pid* or _COMMAND_.
+	Show everyone's I/O, despite *--pid* or _COMMAND_. It adds no waits.
 
 *--tid* _TID_
 	Only this thread.
@@ -213,6 +233,10 @@ the start; a recording from a pipe cannot be read ahead for that.
 	Show only _N_ levels of calls, or only the calls that take at least _TIME_.
 	An I/O inside a hidden call is still shown.
 
+*--min-wait* _TIME_
+	Only waits that were off the CPU at least this long. One that is reported for
+	*--stuck-after* is always shown. The trace must have waits.
+
 *--from* _WHEN_, *--to* _WHEN_
 	Only this range: +1.5s from the start, 31178.25 on the monotonic clock, or
 	2026-03-01T12:00:01Z. See recordings.md.
@@ -220,8 +244,8 @@ the start; a recording from a pipe cannot be read ahead for that.
 # OUTPUT
 
 *--format* text|json|csv
-	CSV is for *start*, *replay*, *report*, *top* and *hist*. For *export* it is
-	blktrace, uftrace, chrome or folded.
+	CSV is for *why*, *start*, *replay*, *report*, *top* and *hist*. For *export* it
+	is blktrace, uftrace, chrome or folded.
 
 *-f*, *--fields* _LIST_
 	The columns, in any format. If the first list begins with +, it adds to
@@ -241,8 +265,8 @@ the start; a recording from a pipe cannot be read ahead for that.
 	set or TERM is dumb.
 
 *--strict*
-	Exit with 3 if anything was lost: an event, a name, a stack, a writeback
-	owner, or the probes of a file that was written. Lines that were left
+	Exit with 3 if anything was lost: an event, a name, a stack, a sleep, a
+	writeback owner, or the probes of a file that was written. Lines that were left
 	out for a slow reader count too, as does a recording that was cut short.
 
 *--notes* _FILE_
@@ -255,7 +279,9 @@ the start; a recording from a pipe cannot be read ahead for that.
 	*report* also by *function*, *stack* or *probe*. *process* goes by the main
 	thread's name, and *comm* by each thread's. Two keys, as in
 	*--by process,file*, give a row for each pair; *function* and *probe* cannot
-	be paired. For *export*, it chooses the weight of folded stacks.
+	be paired. With waits, *--by cause* gives the waiting time by cause. For
+	*export*, it chooses the weight of folded stacks: *latency*, *bytes*, *count*,
+	*time*, or *wait* for the waiting time.
 
 *--sort* _COLUMN_, *--limit* _N_
 	*--sort* orders a table by that column, largest first, or by name. *--limit*
@@ -274,7 +300,7 @@ the start; a recording from a pipe cannot be read ahead for that.
 # TRACING AND RECORDING
 
 *-w*, *--compress* and *--redact* are for *replay* too, which then writes what its
-filters keep.
+filters keep. *why* takes them too, and always prints its verdict as well.
 
 *-w*, *--write* _FILE_
 	Record to _FILE_, with mode 0600, or to standard output for -. An older
@@ -294,6 +320,8 @@ filters keep.
 
 *--stop-on-slow* _TIME_
 	Stop just after an I/O or a call that takes this long, with the time held.
+	With *--waits*, also after a wait this long. One that does not end counts when
+	it is reported for *--stuck-after*.
 
 *--duration* _TIME_
 	Stop after this long. Whole seconds need no unit.
@@ -317,8 +345,8 @@ filters keep.
 
 # SLOW AND ABSENT READERS
 
-In *start*, *top* and *hist*, the hooks are removed at *--duration*, *--to* or
-*--count*, on a signal, or at the end of _COMMAND_, even if no output can be
+In *why*, *start*, *top* and *hist*, the hooks are removed at *--duration*, *--to*
+or *--count*, on a signal, or at the end of _COMMAND_, even if no output can be
 written.
 
 A trace that only prints waits for a slow reader. Events then wait in the
@@ -489,13 +517,19 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  the frames, innermost first
 |  *type*
 :  type
-:  io, usdt, call, note or stuck. CSV has rows other than I/O only with this column
+:  io, usdt, call, wait, note, stuck or waiting. CSV has rows other than I/O only with this column
 |  *event*
 :  *text*
-:  a note, or a hit or call with its values
+:  a note, a hit or call with its values, or a wait with its causes
 |  *duration*
 :  *duration_ns*
-:  of a call, as are *depth*, *end* and *module*
+:  of a call, as are *depth*, *end* and *module*; or a wait's time off the CPU
+|  *syscall*
+:  syscall
+:  the system call that waited
+|  *cause*, *culprit*
+:  cause, culprit
+:  those of a wait's largest part, which also gives its disk
 |  *elapsed*, *delta*
 :  *elapsed_ns*
 :  since the trace began; in a flow, since the thread's line before
@@ -524,9 +558,9 @@ formula. In JSON, bytes that are not UTF-8 become U+FFFD.
 # JSON
 
 Each line is one object, and its *type* is one of these. A key that does not
-apply is left out.
+apply is left out, except for those that why.md says are null.
 
-*header* (start, replay)
+*header* (why, start, replay)
 	The first line: *version*, *kernel*, *host*, *start_ns*, *wall_ns*
 	(CLOCK_REALTIME at the start), *engine*, and the arrays *command*, *disks*
 	and *filters*; *redacted* if it is.
@@ -538,6 +572,9 @@ apply is left out.
 *usdt*, *call* (start, replay)
 	See probes.md.
 
+*wait*, *waiting* (why, start, replay), *waited*, *verdict*, *waiter* (why)
+	See why.md.
+
 *note* (start, replay)
 	*time_ns*, *text* and *tid*.
 
@@ -545,20 +582,20 @@ apply is left out.
 	*time_ns*, *age_ns* (with the time held), *still_held* if it has no request
 	yet, and what is known of the I/O. See devices.md.
 
-*lost* (start, replay)
+*lost* (why, start, replay)
 	*time_ns*, *cpu*, *count* and *cause*, which is buffer_full (raise
 	*--buffer-size*), table_full (raise *--table-size*), hook_missed (try the
 	other *--hook*), paged_out (a Lua frame), unseen (the disk counted I/O that
 	no hook saw; see internals/counting.md), unread, damaged or other. A loss
 	that belongs to no single CPU has no *cpu*.
 
-*unprinted* (start, top, hist)
+*unprinted* (why, start, top, hist)
 	*lines*: how many were left out at this place, for a slow reader.
 
-*summary* (start, replay)
+*summary* (why, start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the
-	totals, since another layer of their stack of devices is in them) + *usdt* + *calls* + any
-	that were skipped as unknown;
+	totals, since another layer of their stack of devices is in them) + *usdt* + *calls* +
+	*waits* + any that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
@@ -566,6 +603,8 @@ apply is left out.
 	if any I/O was held, *held*, *held_ns*
 	(their sum), *max_held_ns* and *max_whole_ns*; *dirty* (what _COMMAND_ left
 	unwritten: *bytes*, the 100 largest *files*, and *other_bytes*);
+	*waited_ns* (the sum of the waits), *stalls* (waits that were reported for
+	*--stuck-after*), *sleeps_lost* (which may have been parts of waits),
 	*context_lost* (names, stacks, forks and marks that found no room),
 	*originators_lost* (owners that were forgotten),
 	*files_changed* (probed files that were written), and
@@ -581,7 +620,8 @@ apply is left out.
 
 *summary* (stop)
 	*id*, *output*, *events*, *filtered*, *lost* and *in_flight*. Where they are
-	not 0, also *context_lost*, *originators_lost* and *files_changed*.
+	not 0, also *context_lost*, *originators_lost*, *files_changed* and
+	*sleeps_lost*.
 
 *check* (doctor)
 	*name*, *status* (ok, warn or fail) and *text*.
@@ -623,6 +663,7 @@ The first of these that applies:
 # EXAMPLES
 
 ```
+iotracectl why --comm postgres --duration 30
 iotracectl start --disk sda
 iotracectl start --min-lat 50ms -f +wall,cgroup
 iotracectl start --min-lat 50ms --files --stack

@@ -48,12 +48,12 @@ class Scene:
             usual.update(file=rec.name_id(path), content=1)
         return self.add(rec.SUBMIT, start, **usual | values).add(rec.IO, stop, **usual | values)
 
-    def recording(self, *facts, flags=rec.FORKS | rec.WITH_CALLS | rec.WITH_USDT):
+    def recording(self, *facts, flags=rec.FORKS | rec.WITH_CALLS | rec.WITH_USDT, **totals):
         """Each record has a chunk to itself, so that a range of time has some to pass over."""
         timed = sorted(self.timed, key=lambda each: each[0])
         return rec.write([head(*facts, flags=flags), *([each] for each in self.names.values()),
                           *([each[2]] for each in timed),
-                          end(sum(each[1] in rec.EVENTS for each in timed))])
+                          end(sum(each[1] in rec.EVENTS for each in timed), **totals)])
 
 
 def commit():

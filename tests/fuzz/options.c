@@ -4,7 +4,8 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	static const struct subcommand *const subs[] = { &cmd_start, &cmd_report, &cmd_hist };
+	static const struct subcommand *const subs[] = { &cmd_start, &cmd_report, &cmd_hist,
+							 &cmd_why };
 	char *text = strndup((const char *)data, size), *rest = text, *argv[64] = { "fuzz" };
 	struct options options;
 	struct filter filter;

@@ -11,6 +11,8 @@ import recording
 import tap
 
 FIXTURES = tap.TOP / "tests/fixtures"
+# An input's size picks one of this many commands in recording.c.
+RECORDING_USES = 14
 folder = Path(sys.argv[1])
 
 
@@ -44,6 +46,21 @@ def with_origins():
         rec.record(rec.DIRTY, 12, file=1, bytes=4096)])
 
 
+def with_waits():
+    rec = recording
+    parts = [rec.part("journal", 2, "queue", chain=1, settings=1, cgroup=1, file=1, pid=2, dev=1),
+             rec.part("stacked", 1, dev=1), rec.part("unknown", 1, chain=1)]
+    return b"".join([
+        rec.record(rec.DISK, dev=1, name=b"sda"),
+        rec.record(rec.BEGIN, 1, wall_ns=10**18, flags=rec.ORIGINS | rec.WITH_WAITS),
+        rec.record(rec.FILE, 1, id=1, path=b"/d/a"),
+        rec.record(rec.CGROUP, 1, id=1, path=b"/c"),
+        rec.record(rec.NAME, 1, id=1, text=b"f\njbd2/a[1] g"),
+        *(rec.wait(9, parts, kind, pid=1, comm=b"a", file=1, syscall=1, stack=1, flags=flags)
+          for kind, flags in ((rec.STALL, rec.WAIT_OLDER), (rec.WAIT, 0),
+                              (rec.WAIT, rec.WAIT_OPEN | rec.WAIT_FAULT)))])
+
+
 def compiled(source):
     subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
                     "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
@@ -54,8 +71,8 @@ sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
 seed("recording", packed, sample.read_bytes(),
-     *(bare_records(sample.read_bytes()) + bytes(more) for more in range(11)),
-     *(with_origins() + bytes(more) for more in range(11)))
+     *(records + bytes(more) for more in range(RECORDING_USES)
+       for records in (bare_records(sample.read_bytes()), with_origins(), with_waits())))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))

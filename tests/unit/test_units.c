@@ -125,4 +125,16 @@ TEST(wall_clock)
 	EXPECT_GE(NUMBER_SIZE, put_wall(text, UINT64_MAX, INT32_MIN) - text);
 }
 
+TEST(spans_and_shares)
+{
+	EXPECT_STREQ("85 us", span_text(85400).text);
+	EXPECT_STREQ("1.0 ms", span_text(999500).text);
+	EXPECT_STREQ("100 ms", span_text(99960000).text);
+	EXPECT_STREQ("12.4 s", span_text(12440000000).text);
+	EXPECT_STREQ("18446744074 s", span_text(UINT64_MAX).text);
+	EXPECT_STREQ("0%", share_text(0, 0).text);
+	EXPECT_STREQ("<1%", share_text(1, 1000).text);
+	EXPECT_STREQ("100%", share_text(3, 2).text);
+}
+
 TEST_HARNESS_MAIN
