@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Recordings with calls, probes, notes and I/O, for the tests of the exports. Times are in us."""
+"""Recordings with calls, probes, notes, I/O and waits, for the tests of the views. Times are in us."""
 import random
 import struct
 
@@ -48,13 +48,27 @@ class Scene:
             self.records.append(struct.pack("<H", rec.SUBMIT) + begun[2:])
         self.records.append(io(to_us, to_us - from_us, flags=flags, **values))
 
+    def _named(self, values):
+        names = {"syscall", "function", "stack", "lua_stack", "chain", "settings"}
+        return {key: self.name(value) if key in names else
+                self.name(value, rec.FILE) if key == "file" else value
+                for key, value in values.items()}
+
+    def wait(self, from_us, to_us, *parts, **values):
+        """Each part is a cause, its microseconds and perhaps a dict."""
+        usual = dict(pid=4211, comm=b"postgres", syscall=b"fdatasync",
+                     start_ns=START_NS + from_us * 1000)
+        parts = [rec.part(cause, us * 1000, **self._named(dict(*more)))
+                 for cause, us, *more in parts]
+        self.records.append(rec.wait(START_NS + to_us * 1000, parts, **self._named(usual | values)))
+
     def note(self, at_us, text, tid=0):
         self.add(rec.NOTE, at_us, text=text, tid=tid)
 
     def bytes(self):
         records = sorted(self.records, key=lambda each: struct.unpack_from("<Q", each, 8))
         kinds = [struct.unpack_from("<H", each)[0] for each in records]
-        events = sum(kind in (rec.IO, rec.USDT, rec.CALL) for kind in kinds)
+        events = sum(kind in rec.EVENTS for kind in kinds)
         records = [*self.names.values(), *records]
         return rec.write([head(flags=self.flags),
                           *(records[at:at + 50] for at in range(0, len(records), 50)), end(events)])
@@ -76,6 +90,37 @@ def commit():
     scene.io(5100, 7100, op="read", sector=3000, tid=4212, comm=b"cleaner", function=b"vacuum")
     scene.io(6000, 6500, sector=4000, pid=900, tid=900, comm=b"gzip", dev=NVME, error=5)
     scene.note(20_000, b"all done")
+    return scene.bytes()
+
+
+def waits():
+    """Two threads wait for one commit, which queues behind dd. Then redis meets its throttle."""
+    scene = Scene(FLAGS | rec.WITH_WAITS | rec.ORIGINS)
+    scene.add(rec.CGROUP, 0, id=7, path=b"/cache")
+    dd = dict(pid=238, comm=b"dd", file=b"/backup.tar", dev=SDA)
+    commit = dd | dict(root="queue", waker_tid=60, settings=b"/sys/block/sda/queue/scheduler = none",
+                       chain=b"jbd2_log_wait_commit\njbd2/sda-8[60] wait_on_buffer")
+    scene.call(b"commit", 100, 900_000)
+    scene.call(b"flush_log", 200, 800_000, 1)
+    scene.io(310, 1520, b"/db/wal", rec.ORIGIN, function=b"flush_log", process=b"postgres")
+    scene.wait(300, 700_000, ("device", 90_000, dict(dev=SDA, chain=b"folio_wait_bit")),
+               ("journal", 600_000, commit), file=b"/db/wal", function=b"flush_log")
+    scene.wait(400, 600_400, ("journal", 600_000, commit), kind=rec.STALL, tid=4212,
+               comm=b"cleaner", process=b"postgres")
+    scene.wait(400, 650_400, ("journal", 650_000, commit), tid=4212, comm=b"cleaner",
+               process=b"postgres", file=b"/db/base", syscall=b"fsync")
+    scene.wait(1_000_000, 1_060_000, ("throttle", 50_000, dict(cgroup=7, dev=NVME)),
+               ("cpu", 10_000), pid=90, comm=b"redis", cgroup=7, flags=rec.WAIT_FAULT,
+               stack=b"lookup\nmain", lua_stack=b"a.lua:9")
+    return scene.bytes()
+
+
+def hostile_wait():
+    scene = Scene(FLAGS | rec.WITH_WAITS)
+    part = dict(pid=5, comm=HOSTILE_COMM, file=HOSTILE, dev=SDA, waker_tid=6, settings=HOSTILE,
+                chain=b"f\n" + HOSTILE + b"[6] g")
+    scene.wait(100, 5_000_100, ("queue", 5_000_000, part), comm=HOSTILE_COMM, file=HOSTILE,
+               syscall=HOSTILE, stack=HOSTILE)
     return scene.bytes()
 
 

@@ -1,94 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Trace-event JSON. An arrow can end only on a slice of a thread, so each disk poses as a
- * process, with as many threads, the lanes, as keep its I/Os from overlapping.
- */
+/* Trace-event JSON: the calls, the I/O and the notes. */
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "base/sorter.h"
-#include "output/export/export.h"
-#include "output/export/lanes.h"
+#include "output/export/chrome.h"
 #include "output/rows.h"
 #include "output/summary.h"
 
-/* Disks and lanes are numbered above every real task. Further disks share the last number. */
-#define DISKS_MAX 1024
-#define LANES_MAX 1024
+/*
+ * Readers hold microseconds in a double, which loses nanoseconds after some 50 days. So if the
+ * part that is kept begins later than this, the origin moves up too.
+ */
+#define LEAD_MAX_NS (24 * 3600 * NSEC_PER_SEC)
 
-struct disk {
-	u64 key; /* a device's number and its name can both pass to another */
-	u32 pid;
-	struct lanes lanes;
+struct submitter {
+	u64 key;
 	UT_hash_handle hh;
 };
 
-struct chrome {
-	struct exporter exporter;
-	struct disk *disks, *last_disk;
-	struct sorter early_notes; /* on threads whose process was not known yet */
-	u64 last_id;
-	bool has_events;
-};
-
-static void json_microseconds(struct json *json, const char *key, u64 ns)
+/* An I/O may be written before its call or after it, so each works the ID out. */
+static u64 span_arrow_id(u32 tid, const struct call_node *span)
 {
-	char text[NUMBER_SIZE], *point = put_decimal(text, ns / NSEC_PER_USEC);
+	u64 parts[] = { tid, span->start_ns, span->depth, span->name };
 
-	*put_decimal(point, NSEC_PER_USEC + ns % NSEC_PER_USEC) = '\0';
-	*point = '.';
-	json_literal(json, key, text);
-}
-
-struct place {
-	u32 pid, tid;
-	u64 time_ns;
-};
-
-/* Leaves the event open. */
-static struct json event_begin(struct chrome *chrome, const char *phase, const char *category,
-			       const char *name, struct place place)
-{
-	struct json json = { .out = chrome->exporter.view.out };
-
-	out_string(json.out, chrome->has_events ? ",\n" : "\n");
-	chrome->has_events = true;
-	json_open(&json, NULL, '{');
-	json_string(&json, "ph", phase);
-	json_string(&json, "cat", category);
-	json_string(&json, "name", name ?: "?");
-	json_u64(&json, "pid", place.pid);
-	json_u64(&json, "tid", place.tid);
-	json_microseconds(&json, "ts", place.time_ns);
-	return json;
-}
-
-static void event_end_args(struct json *json)
-{
-	out_string(json->out, "}}");
-}
-
-static void chrome_name(struct chrome *chrome, const char *what, u32 pid, u32 tid, const char *name)
-{
-	struct json json = event_begin(chrome, "M", NULL, what, (struct place){ pid, tid, 0 });
-
-	json_open(&json, "args", '{');
-	json_string(&json, "name", name);
-	event_end_args(&json);
-}
-
-static struct place chrome_place(struct chrome *chrome, struct thread_node *thread, u64 time_ns)
-{
-	if (thread->renamed) {
-		const struct thread_node *leader =
-			table_find(chrome->exporter.tree.threads, thread->pid);
-
-		if (leader && leader->known)
-			chrome_name(chrome, "process_name", thread->pid, thread->key, leader->comm);
-		chrome_name(chrome, "thread_name", thread->pid, thread->key, thread->comm);
-		thread->renamed = false;
-	}
-	return (struct place){ thread->pid, thread->key, time_ns };
+	return XXH3_64bits(parts, sizeof(parts));
 }
 
 static void hit_json(struct json *json, const struct record_hit *hit)
@@ -118,17 +53,23 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 {
 	struct chrome *chrome = data;
 	const struct call_node *span = thread->top;
-	struct json json = event_begin(chrome, "X", "call",
-				       context_name(chrome->exporter.context, span->name),
-				       chrome_place(chrome, thread, span->start_ns));
+	u64 id = span_arrow_id(thread->key, span);
+	struct submitter *submitter = table_find(chrome->submitters, id);
+	struct json json = chrome_slice(chrome, "call",
+					context_name(chrome->exporter.context, span->name),
+					chrome_place(chrome, thread, span->start_ns), end_ns);
 
-	json_microseconds(&json, "dur", end_ns - span->start_ns);
+	if (submitter) {
+		chrome_bind(&json, id, ARROW_OUT);
+		table_remove(chrome->submitters, submitter);
+		free(submitter);
+	}
 	json_open(&json, "args", '{');
 	if (!call || call->end != CALL_RETURN)
 		json_string(&json, "end", call ? call_end_name(call->end) : "cut");
 	if (call)
 		hit_json(&json, call);
-	event_end_args(&json);
+	chrome_end_args(&json);
 }
 
 static void chrome_hit(void *data, struct thread_node *thread, const struct record_hit *hit)
@@ -140,8 +81,8 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 
 	name.len = 0;
 	hit_name(&name, chrome->exporter.context, hit);
-	json = event_begin(chrome, "i", kind_info(&hit->rec)->label, name.text,
-			   chrome_place(chrome, thread, hit->rec.time_ns));
+	json = chrome_event(chrome, "i", kind_info(&hit->rec)->label, name.text,
+			    chrome_place(chrome, thread, hit->rec.time_ns));
 	json_string(&json, "s", "t");
 	json_open(&json, "args", '{');
 	if (is_call)
@@ -149,58 +90,48 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 	if (is_call && call_is_timed(hit))
 		json_u64(&json, "duration_ns", hit->rec.time_ns - hit->start_ns);
 	hit_json(&json, hit);
-	event_end_args(&json);
+	chrome_end_args(&json);
 }
 
-static struct disk *chrome_disk(struct chrome *chrome, u32 dev)
-{
-	struct context *context = chrome->exporter.context;
-	struct short_text scratch;
-	const char *label = device_label(context, dev, 0, &scratch) ?: "?";
-	u64 key = XXH3_64bits_withSeed(label, strlen(label),
-				       (u64)context_disk_sequence(context, dev) << 32 | dev);
-	struct disk *disk = table_find(chrome->disks, key);
-	u32 count = HASH_COUNT(chrome->disks);
-	struct event_text name;
-
-	if (disk || count == DISKS_MAX)
-		return disk ?: chrome->last_disk;
-	disk = calloc(1, sizeof(*disk));
-	if (disk)
-		*disk = (struct disk){ .key = key, .pid = PID_LIMIT + count * (LANES_MAX + 1) };
-	if (!disk || !table_add(chrome->disks, disk)) {
-		free(disk);
-		chrome->exporter.view.error = fail_memory();
-		return NULL;
-	}
-	name.len = 0;
-	event_text_add(&name, "disk ");
-	event_text_add(&name, label);
-	chrome_name(chrome, "process_name", disk->pid, disk->pid,
-		    count + 1 == DISKS_MAX ? "other disks" : name.text);
-	chrome->last_disk = disk;
-	return disk;
-}
-
-static void chrome_arrow(struct chrome *chrome, const struct iotrace_rec_io *io, struct place to)
+/* Has the call that submitted @io be written as the start of arrows. Returns where it came from. */
+static struct origin chrome_mark_submitter(struct chrome *chrome, const struct iotrace_rec_io *io)
 {
 	struct origin origin = calltree_origin(&chrome->exporter.tree, io);
-	struct json json;
+	struct submitter *submitter;
+	u64 id;
 
-	if (!origin.in_span)
-		return;
-	json = event_begin(chrome, "s", "submit", "submit",
-			   (struct place){ origin.pid, origin.tid, origin.time_ns });
-	json_u64(&json, "id", ++chrome->last_id);
-	json_close(&json, '}');
-	to.time_ns = min_u64(max_u64(to.time_ns, origin.time_ns), io->rec.time_ns);
-	json = event_begin(chrome, "f", "submit", "submit", to);
-	json_u64(&json, "id", chrome->last_id);
-	json_string(&json, "bp", "e");
-	json_close(&json, '}');
+	if (!origin.in_span || !origin.call->is_span)
+		return origin;
+	id = span_arrow_id(origin.tid, origin.call);
+	if (table_find(chrome->submitters, id))
+		return origin;
+	submitter = calloc(1, sizeof(*submitter));
+	if (submitter)
+		submitter->key = id;
+	if (!submitter || !table_add(chrome->submitters, submitter)) {
+		free(submitter);
+		chrome->exporter.view.error = fail_memory();
+	}
+	return origin;
 }
 
-static void chrome_slice(struct chrome *chrome, struct disk *disk, const struct iotrace_rec_io *io)
+static void chrome_submit(struct exporter *exporter, const struct iotrace_rec_io *io)
+{
+	chrome_mark_submitter((struct chrome *)exporter, io);
+}
+
+/* A merged request can be older than the call, and no arrow runs backwards. */
+static void chrome_bind_io(struct chrome *chrome, struct json *json,
+			   const struct iotrace_rec_io *io)
+{
+	struct origin origin = chrome_mark_submitter(chrome, io);
+
+	if (origin.in_span && io->start_ns > max_u64(origin.call->start_ns, chrome->origin_ns))
+		chrome_bind(json, span_arrow_id(origin.tid, origin.call), ARROW_IN);
+}
+
+static void chrome_put_io(struct chrome *chrome, struct chrome_disk *disk,
+			  const struct iotrace_rec_io *io)
 {
 	bool timed = !(io->flags & IOTRACE_IO_NO_START), has_lane;
 	struct place place = { disk->pid, disk->pid, timed ? io->start_ns : io->rec.time_ns };
@@ -209,34 +140,31 @@ static void chrome_slice(struct chrome *chrome, struct disk *disk, const struct 
 	struct json json;
 	u32 lane;
 
-	has_lane =
-		lanes_take(&disk->lanes, place.time_ns, io->rec.time_ns, lanes < LANES_MAX, &lane);
+	has_lane = lanes_take(&disk->lanes, place.time_ns, io->rec.time_ns,
+			      lanes < CHROME_LANES_MAX, &lane);
 	place.tid += has_lane ? 1 + lane : 0;
 	if (disk->lanes.count > lanes) {
 		snprintf(name, sizeof(name), "lane %u", lane + 1);
 		chrome_name(chrome, "thread_name", place.pid, place.tid, name);
 	}
 
-	json = event_begin(chrome,
-			   !timed   ? "i" :
-			   has_lane ? "X" :
-				      "b",
-			   "io", op_name(io->op), place);
-	if (!timed)
+	if (!timed) {
+		json = chrome_event(chrome, "i", "io", op_name(io->op), place);
 		json_string(&json, "s", "t");
-	else if (has_lane)
-		json_microseconds(&json, "dur", io->rec.time_ns - io->start_ns);
-	else
+	} else if (has_lane) {
+		json = chrome_slice(chrome, "io", op_name(io->op), place, io->rec.time_ns);
+		chrome_bind_io(chrome, &json, io);
+	} else {
+		json = chrome_event(chrome, "b", "io", op_name(io->op), place);
 		json_u64(&json, "id", ++chrome->last_id);
+	}
 	json_open(&json, "args", '{');
 	io_json(&json, NULL, chrome->exporter.context, &io->rec);
-	event_end_args(&json);
+	chrome_end_args(&json);
 
-	if (timed && has_lane) {
-		chrome_arrow(chrome, io, place);
-	} else if (timed) {
+	if (timed && !has_lane) {
 		place.time_ns = io->rec.time_ns;
-		json = event_begin(chrome, "e", "io", op_name(io->op), place);
+		json = chrome_event(chrome, "e", "io", op_name(io->op), place);
 		json_u64(&json, "id", chrome->last_id);
 		json_close(&json, '}');
 	}
@@ -247,15 +175,17 @@ static void chrome_instant(struct chrome *chrome, const char *category, u32 tid,
 			   const char *text)
 {
 	struct thread_node *thread = tid ? table_find(chrome->exporter.tree.threads, tid) : NULL;
-	struct json json = event_begin(chrome, "i", category, text,
-				       thread ? chrome_place(chrome, thread, time_ns) :
-						(struct place){ .time_ns = time_ns });
+	struct json json = chrome_event(chrome, "i", category, text,
+					thread ? chrome_place(chrome, thread, time_ns) :
+						 (struct place){ .time_ns = time_ns });
 
 	json_string(&json, "s", thread ? "t" : "g");
 	json_open(&json, "args", '{');
 	if (tid)
 		json_u64(&json, "tid", tid);
-	event_end_args(&json);
+	if (time_ns < chrome->origin_ns)
+		json_u64(&json, "time_ns", time_ns);
+	chrome_end_args(&json);
 }
 
 static int chrome_early_note(void *chrome, const struct sorted *item)
@@ -281,18 +211,23 @@ static void chrome_remark(struct exporter *exporter, const struct iotrace_rec *r
 static void chrome_io(struct exporter *exporter, const struct iotrace_rec_io *io)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
-	struct disk *disk;
+	struct chrome_disk *disk;
 
 	export_name_process(exporter, io);
 	if (!(io->flags & IOTRACE_IO_NO_OWNER))
 		calltree_thread(&exporter->tree, io->tid, io->pid, io->comm);
 	disk = chrome_disk(chrome, io->dev);
 	if (disk)
-		chrome_slice(chrome, disk, io);
+		chrome_put_io(chrome, disk, io);
 }
 
 static int chrome_begin(struct exporter *exporter)
 {
+	struct chrome *chrome = (struct chrome *)exporter;
+	u64 begin_ns = exporter->context->begin.rec.time_ns;
+	u64 from_ns = stream_start_ns(&exporter->source->stream);
+
+	chrome->origin_ns = from_ns - min_u64(from_ns - begin_ns, LEAD_MAX_NS);
 	out_string(exporter->view.out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	return 0;
 }
@@ -319,6 +254,7 @@ static int chrome_end(struct exporter *exporter)
 	chrome_name_processes(chrome);
 	out_string(json.out, "\n]");
 	json_open(&json, "otherData", '{');
+	json_u64(&json, "origin_ns", chrome->origin_ns);
 	header_json(&json, exporter->context);
 	summary_json(&json, &exporter->source->stream.totals);
 	out_string(json.out, "}}\n");
@@ -331,7 +267,7 @@ static int chrome_init(struct exporter *exporter)
 	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
 
-static void disk_destroy(struct disk *disk)
+static void disk_destroy(struct chrome_disk *disk)
 {
 	free(disk->lanes.items);
 	free(disk);
@@ -342,6 +278,7 @@ static void chrome_deinit(struct exporter *exporter)
 	struct chrome *chrome = (struct chrome *)exporter;
 
 	sorter_deinit(&chrome->early_notes);
+	table_clear(chrome->submitters, free);
 	table_clear(chrome->disks, disk_destroy);
 }
 
@@ -351,7 +288,9 @@ const struct export_format export_chrome = {
 	.follows_calls = true,
 	.init = chrome_init,
 	.begin = chrome_begin,
+	.submit = chrome_submit,
 	.io = chrome_io,
+	.wait = chrome_wait,
 	.remark = chrome_remark,
 	.end = chrome_end,
 	.deinit = chrome_deinit,

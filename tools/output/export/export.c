@@ -66,6 +66,10 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_IO:
 		format->io(exporter, (const void *)rec);
 		break;
+	case KIND_WAIT:
+		if (format->wait)
+			format->wait(exporter, (const void *)rec);
+		break;
 	case KIND_NOTE:
 	case KIND_LOST:
 	case KIND_WAITING:
@@ -82,7 +86,6 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
-	case KIND_WAIT:
 	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
@@ -90,6 +93,8 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	}
 	if (format->follows_calls && calltree_put(&exporter->tree, rec))
 		view->error = exporter->tree.error;
+	else if (format->submit && rec->type == IOTRACE_REC_SUBMIT)
+		format->submit(exporter, (const void *)rec);
 }
 
 static void export_end(struct view *view, struct stream *stream)

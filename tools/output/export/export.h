@@ -5,6 +5,7 @@
 
 #include "analysis/calltree.h"
 #include "event/event_text.h"
+#include "event/wait.h"
 #include "output/export/files.h"
 
 struct export_spec {
@@ -37,7 +38,10 @@ struct export_format {
 	int (*init)(struct exporter *exporter);
 	/* May refuse the recording, which the context then describes. Or NULL. */
 	int (*begin)(struct exporter *exporter);
+	/* Gets a SUBMIT once the tree knows its origin. Or NULL. */
+	void (*submit)(struct exporter *exporter, const struct iotrace_rec_io *io);
 	void (*io)(struct exporter *exporter, const struct iotrace_rec_io *io);
+	void (*wait)(struct exporter *exporter, const struct record_wait *wait); /* or NULL */
 	/* For a record that is only words: a note, a loss or a stuck I/O. Or NULL. */
 	void (*remark)(struct exporter *exporter, const struct iotrace_rec *rec, const char *text);
 	/* The spans have been closed. Either of these may be NULL. */
