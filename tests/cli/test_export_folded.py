@@ -89,6 +89,25 @@ class Folded(Case):
         self.assertGreater(len(lines), 1200)
         self.assertEqual(sum(int(line.split()[-1]) for line in lines), 1300)
 
+    def test_waiting_time_runs_from_the_caller_to_the_culprit(self):
+        commit = "journal;jbd2_log_wait_commit;jbd2/sda-8[60] wait_on_buffer;by dd[238]"
+        self.assertEqual(self.lines(scenes.waits(), "--by", "wait"), [
+            "postgres;commit;flush_log;fdatasync;device;folio_wait_bit 90000000",
+            f"postgres;commit;flush_log;fdatasync;{commit} 600000000",
+            f"postgres;fsync;{commit} 650000000",
+            "redis;main;lookup;a.lua:9;[page fault];cpu 10000000",
+            "redis;main;lookup;a.lua:9;[page fault];throttle;by cgroup /cache 50000000"])
+        self.assertEqual(self.lines(scenes.waits()),
+                         ["postgres;commit;flush_log;/db/wal;sda write 1210000"])
+        self.refused(1, "no waits.*--waits", "export", self.sample, "--format=folded", "--by=wait")
+
+    def test_flamegraph_draws_all_the_waiting_time(self):
+        frames = self.frames(self.lines(scenes.waits(), "--by", "wait"))
+        self.assertEqual((frames["all"], frames["redis"]), (1_400_000_000, 60_000_000))
+        (line,) = self.lines(scenes.hostile_wait(), "--by", "wait")
+        self.assertTrue(line.isprintable())
+        self.assertEqual(self.frames([line])["queue"], 5 * 10**9)
+
     def test_hostile_text_stays_in_its_frame(self):
         (line,) = self.lines(scenes.hostile())
         self.assertTrue(line.isprintable())

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/escape.h"
 #include "event/fields.h"
-#include "event/event_text.h"
+#include "event/wait_text.h"
 
 #define FRAME_SIZE 1024
 #define LINE_SIZE  (1U << 16)
@@ -70,6 +70,34 @@ static void line_add_calls(struct line *line, struct context *context, const str
 {
 	for (int i = 0; call && i < FRAMES_MAX; i++, call = call->caller)
 		line_add_frame(line, context_name(context, call->name) ?: "?");
+}
+
+/* A chain is recorded from the outside. */
+static void line_add_chain(struct line *line, const char *lines)
+{
+	size_t len = lines ? strlen(lines) : 0;
+
+	for (int i = 0; len && i < FRAMES_MAX; i++) {
+		const char *gap = memrchr(lines, '\n', len), *start = gap ? gap + 1 : lines;
+
+		line_add(line, start, lines + len - start, false);
+		len = gap ? gap - lines : 0;
+	}
+}
+
+/* The IDs are of NAMEs. Of the user stack, @call and @function, the first that is known serves. */
+static void line_add_callers(struct line *line, struct context *context, u64 lua_stack, u64 stack,
+			     const struct call_node *call, u64 function)
+{
+	const char *frames = context_name(context, stack);
+
+	line_add_lines(line, context_name(context, lua_stack));
+	if (frames)
+		line_add_lines(line, frames);
+	else if (call)
+		line_add_calls(line, context, call);
+	else
+		line_add_frame(line, context_name(context, function));
 }
 
 static void line_init(struct line *line)
@@ -138,7 +166,7 @@ static int flame_add_share(struct flame *flame, struct context *context,
 			   const struct iotrace_rec_io *io, const struct iotrace_share *share,
 			   const struct call_node *call, u64 weight, bool with_file, bool is_own)
 {
-	const char *process = *share->process ? share->process : share->comm, *stack;
+	const char *process = *share->process ? share->process : share->comm;
 	const char *comm = share->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : process;
 	const struct iotrace_detail *detail = io_detail(io);
 	bool writeback = share->via == IOTRACE_VIA_WRITEBACK;
@@ -161,14 +189,7 @@ static int flame_add_share(struct flame *flame, struct context *context,
 	model.path = file ? context_content(context, share->content, share->file, NULL) : NULL;
 	line_add_frame(&line, model.path);
 	line_add_frame(&line, writeback ? "[writeback]" : NULL);
-	line_add_lines(&line, context_name(context, detail->lua_stack));
-	stack = context_name(context, detail->stack);
-	if (stack)
-		line_add_lines(&line, stack);
-	else if (call)
-		line_add_calls(&line, context, call);
-	else
-		line_add_frame(&line, context_name(context, detail->function));
+	line_add_callers(&line, context, detail->lua_stack, detail->stack, call, detail->function);
 	return flame_add_new(flame, &model, &line, comm);
 }
 
@@ -186,6 +207,57 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 			err = flame_add_share(flame, context, io, &share, call, part, with_file,
 					      at == own);
 	}
+	return err;
+}
+
+static int flame_add_part(struct flame *flame, struct context *context,
+			  const struct record_wait *wait, const struct wait_part *part,
+			  const struct call_node *call)
+{
+	const char *comm = *wait->process ? wait->process : wait->comm;
+	bool is_main = part == wait_main_part(wait), is_fault = wait->flags & WAIT_FAULT;
+	u64 path = call ? call->path : wait->function;
+	u64 culprit_ids[] = { part_culprit_key(part), part->cgroup };
+	u64 blamed = stack_key(culprit_ids, sizeof(culprit_ids), part->comm);
+	u64 parts[] = { wait->stack, wait->lua_stack, path,	   wait->syscall,
+			is_fault,    part->cause,     part->chain, blamed };
+	u64 key = stack_key(parts, sizeof(parts), comm);
+	struct short_text scratch;
+	static struct line line;
+	struct event_text leaf;
+	struct culprit culprit;
+
+	if (flame_add_known(flame, key, part->ns, is_main))
+		return 0;
+	line_init(&line);
+	leaf.len = 0;
+	event_text_add(&leaf, "by ");
+	culprit = part_culprit(context, part, &scratch);
+	if (culprit.kind != CULPRIT_NOBODY)
+		line_add_frame(&line, event_text_culprit(&leaf, &culprit));
+	line_add_chain(&line, context_name(context, part->chain));
+	line_add_frame(&line, cause_name(part->cause));
+	line_add_frame(&line, is_fault				   ? "[page fault]" :
+			      context_name(context, wait->syscall) ?:
+								     "[unknown]");
+	line_add_callers(&line, context, wait->lua_stack, wait->stack, call, wait->function);
+	return flame_add_new(flame, &(struct flame_stack){ key, part->ns, .count = is_main }, &line,
+			     comm);
+}
+
+int flame_add_wait(struct flame *flame, struct context *context, struct calltree *tree,
+		   const struct record_wait *wait)
+{
+	const struct thread_node *thread = table_find(tree->threads, wait->tid);
+	const struct call_node *call = thread ? thread->newest : NULL;
+	int err = 0;
+
+	/* A newer call may be that of a coroutine which was not running. */
+	while (call && call->name != wait->function)
+		call = call->older;
+	for (size_t i = 0; i < wait->nr_parts && !err; i++)
+		if (wait->parts[i].ns)
+			err = flame_add_part(flame, context, wait, &wait->parts[i], call);
 	return err;
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/calltree.h"
 #include "analysis/renames.h"
 #include "event/context.h"
+#include "event/wait.h"
 
 struct flame_stack {
 	u64 key;
@@ -27,6 +28,9 @@ struct flame {
 /* @call submitted it, or is NULL. Its shares divide @weight by their bytes. */
 int flame_add_io(struct flame *flame, struct context *context, const struct iotrace_rec_io *io,
 		 const struct call_node *call, u64 weight, bool with_file);
+/* Each part weighs its nanoseconds. @tree has the calls that were open when it ended. */
+int flame_add_wait(struct flame *flame, struct context *context, struct calltree *tree,
+		   const struct record_wait *wait);
 /* For the thread's innermost span. */
 int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
 		   u64 weight);

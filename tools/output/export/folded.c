@@ -7,14 +7,16 @@
 /* Past this, the sums so far are written. Readers add up lines that have the same stack. */
 #define FOLDED_BYTES_MAX (16U << 20)
 
+/* Those before WEIGHT_TIME are of I/O. */
 enum weight {
 	WEIGHT_LATENCY,
 	WEIGHT_BYTES,
 	WEIGHT_COUNT,
 	WEIGHT_TIME,
+	WEIGHT_WAIT,
 };
 
-static const char *const weight_names[] = { "latency", "bytes", "count", "time" };
+static const char *const weight_names[] = { "latency", "bytes", "count", "time", "wait" };
 
 struct folded {
 	struct exporter exporter;
@@ -79,6 +81,15 @@ static void folded_io(struct exporter *exporter, const struct iotrace_rec_io *io
 					  calltree_origin(&exporter->tree, io).call, weight, true));
 }
 
+static void folded_wait(struct exporter *exporter, const struct record_wait *wait)
+{
+	struct folded *folded = (struct folded *)exporter;
+
+	if (folded->weight == WEIGHT_WAIT)
+		folded_added(folded, flame_add_wait(&folded->flame, exporter->context,
+						    &exporter->tree, wait));
+}
+
 static int folded_begin(struct exporter *exporter)
 {
 	struct folded *folded = (struct folded *)exporter;
@@ -87,7 +98,9 @@ static int folded_begin(struct exporter *exporter)
 
 	if (!exporter->spec->by && (flags & BEGIN_NO_DISKS))
 		folded->weight = WEIGHT_TIME;
-	if (folded->weight != WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
+	if (folded->weight == WEIGHT_WAIT && !(flags & BEGIN_WAITS))
+		return fail("%s has no waits to weigh; record with --waits", source->reader.name);
+	if (folded->weight < WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
 		return fail("%s traced no disk, so it has no I/O to weigh; use --by time",
 			    source->reader.name);
 	if (folded->weight == WEIGHT_TIME && !(flags & BEGIN_CALLS))
@@ -104,7 +117,7 @@ static int folded_end(struct exporter *exporter)
 	struct folded *folded = (struct folded *)exporter;
 
 	folded_flush(folded);
-	if (!folded->has_lines && folded->weight != WEIGHT_TIME &&
+	if (!folded->has_lines && folded->weight < WEIGHT_TIME &&
 	    exporter->source->stream.totals.of_kind[KIND_CALL])
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
 	return exporter->view.error;
@@ -122,7 +135,7 @@ static int folded_init(struct exporter *exporter)
 	while (exporter->spec->by && strcmp(exporter->spec->by, weight_names[folded->weight]) != 0)
 		if (++folded->weight == ARRAY_SIZE(weight_names))
 			return fail_usage(
-				"stacks cannot be weighed by '%s'; use latency, bytes, count or time",
+				"stacks cannot be weighed by '%s'; use latency, bytes, count, time or wait",
 				exporter->spec->by);
 	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
@@ -142,6 +155,7 @@ const struct export_format export_folded = {
 	.init = folded_init,
 	.begin = folded_begin,
 	.io = folded_io,
+	.wait = folded_wait,
 	.end = folded_end,
 	.deinit = folded_deinit,
 };
