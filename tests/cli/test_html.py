@@ -103,6 +103,32 @@ class Page(Case):
         self.assertEqual(self.each("#range"), ["Whole trace: 999 I/Os, 7.8 MiB"])
         self.assert_quiet()
 
+    def test_the_page_leads_with_the_verdict(self):
+        self.open(scenes.waits())
+        text = self.tool("report", "test.iot").stdout.splitlines()
+        self.assertEqual(self.each("section:not([hidden]) h2")[0], text[0])
+        self.assertEqual([" ".join(row).split() for row in self.rows("#causes")],
+                         [line.split() for line in text[3:7]])
+        self.assertEqual([row[1:3] for row in self.rows("#longest")],
+                         [["90.0 ms", "device"], ["600 ms", "journal"]])
+        self.assertEqual(self.each(".setting"), ["/sys/block/sda/queue/scheduler = none"])
+        self.assertEqual([row[:2] for row in self.rows("#by-cause")][0], ["journal", "1250.000"])
+        self.open(scenes.commit())
+        self.assertEqual(self.each("#verdict:not([hidden]), #wait-stacks:not([hidden])"), [])
+
+    def test_a_flame_graph_of_waiting_time(self):
+        self.open(scenes.waits())
+        self.assertEqual(self.tip(*self.middles("#wait-flame div", "postgres")[0]), [
+            "postgres", "1.34 s of waiting, 95.7% of all", "2 waits, 670 ms on average"])
+        self.click("#wait-flame div", "redis")
+        self.assertIn("by cgroup /cache", self.each("#wait-flame div"))
+        self.assertIn("sda write", self.each("#flame div"))
+
+    def test_hostile_text_in_a_wait_stays_text(self):
+        self.open(scenes.hostile_wait())
+        self.assertEqual(self.each("img, b"), [])
+        self.assertIn("</script><img", self.each("#verdict h3")[0])
+
     def test_the_flame_graph_is_weighed_by_latency(self):
         def widths():
             return dict(self.each("#flame div", "[each.textContent, parseFloat(each.style.width)]"))

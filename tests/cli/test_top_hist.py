@@ -10,11 +10,13 @@ import tap
 class Refusals(common.Case):
     def test_flags(self):
         self.refused(2, "--by 'stack': choose one of disk, op, process, comm, cgroup, container, "
-                     "file; or two",
+                     "file, cause; or two",
                      "top", "--by", "stack")
         self.refused(2, "'file,stack': choose two of disk, .*, file", "hist", "--by", "file,stack")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "op,file")
         self.refused(2, "--sort 'que99': .*iops", "top", "--sort", "que99")
+        self.refused(2, "--sort 'iops': .*wait", "top", "--by", "process,cause", "--sort", "iops")
+        self.refused(2, "--waits by cause", "hist", "--prometheus", "a.prom", "--by", "cause")
         self.refused(2, "100ms or more", "hist", "--interval", "1ms")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "file")
         self.refused(2, "both name", "hist", "--prometheus", "a.prom", "-o", "a.prom")

@@ -96,12 +96,14 @@ static struct periodic live;
 static struct stream source;
 static struct out screen;
 
-static void live_begin(const struct layout *layout, enum format format, const char *by, u64 ms)
+static void live_begin_with(u32 flags, const struct layout *layout, enum format format,
+			    const char *by, u64 ms)
 {
-	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, 0) };
+	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, 0),
+				      .flags = flags };
 	struct grouping grouping;
 
-	grouping_parse(by, BY_IO, &grouping);
+	grouping_parse(by, BY_STORAGE, &grouping);
 	out_init(&screen, memfd_create("printed", 0), "printed");
 	live.layout = layout;
 	live.format = format;
@@ -112,6 +114,11 @@ static void live_begin(const struct layout *layout, enum format format, const ch
 	periodic_attach(&live, &screen);
 	source.view = &live.intervals.view;
 	stream_put(&source, &begin.rec);
+}
+
+static void live_begin(const struct layout *layout, enum format format, const char *by, u64 ms)
+{
+	live_begin_with(0, layout, format, by, ms);
 }
 
 static const char *read_back(int fd)
@@ -229,6 +236,123 @@ TEST(prometheus_keeps_apart_the_devices_that_have_had_one_number)
 	EXPECT_FALSE(has(text, SERIES, "\"snap\""));
 	EXPECT_TRUE(has(text, SERIES, "\"kept\",sequence=\"4\"} 1\n"));
 	live_end();
+	prometheus_deinit(&prometheus);
+	EXPECT_EQ(0, unlink(path) ?: rmdir(folder));
+}
+
+/* An fsync of dd's that waits for a commit on the device 1, and then 1 ms for the CPU. */
+static void put_wait(u16 type, u64 end_ms, u64 journal_ms)
+{
+	union record_space space;
+	struct record_wait *wait = (void *)&space;
+
+	*wait = (struct record_wait){
+		.rec = RECORD_HEADER(type, *wait, end_ms * NSEC_PER_MSEC),
+		.start_ns = (end_ms - journal_ms - 1) * NSEC_PER_MSEC,
+		.duration_ns = (journal_ms + 1) * NSEC_PER_MSEC,
+		.pid = 7,
+		.tid = 8,
+		.comm = "worker",
+		.process = "dd",
+		.nr_parts = 2,
+	};
+	wait->parts[0] = (struct wait_part){ .ns = journal_ms * NSEC_PER_MSEC,
+					     .dev = 1,
+					     .cause = CAUSE_JOURNAL };
+	wait->parts[1] = (struct wait_part){ .ns = NSEC_PER_MSEC, .cause = CAUSE_CPU };
+	wait->rec.size += 2 * sizeof(wait->parts[0]);
+	stream_put(&source, &wait->rec);
+}
+
+TEST(top_counts_a_wait_in_the_interval_in_which_it_ends)
+{
+	const char *text;
+
+	live_begin_with(BEGIN_WAITS, &top, FORMAT_TEXT, "process", 1000);
+	put_write(400, 1, 0, 0);
+	put_wait(RECORD_WAIT, 500, 9);
+	put_wait(RECORD_STALL, 900, 299);
+	put_wait(RECORD_WAIT, 1100, 499);
+	text = live_end();
+	EXPECT_TRUE(has(text, "lost\nwaited 10.0 ms in 1 call: 90% journal, 10% cpu\n",
+			"waiting at 900.000 ms: dd[7] thread worker[8] for 300 ms in "));
+	EXPECT_TRUE(has(text, "WAIT(ms)   MAIN_CAUSE     IOS  MAX(ms)  PROCESS\n",
+			"  10.000      journal       1    2.000  dd[7]\n"));
+	EXPECT_TRUE(has(text, "waited 500 ms in 1 call", ""));
+	EXPECT_TRUE(has(text, " 500.000      journal       0        -  dd[7]\n", ""));
+}
+
+TEST(top_by_cause_has_waits_alone)
+{
+	live_begin_with(BEGIN_WAITS, &top, FORMAT_CSV, "comm,cause", 0);
+	put_write(400, 1, 0, 0);
+	put_wait(RECORD_WAIT, 500, 9);
+	put_wait(RECORD_WAIT, 600, 20);
+	EXPECT_STREQ(
+		"start_ns,end_ns,lost,comm,cause,others,partial,owner_unknown,shared,wait_sum_ns,waits,wait_p50_ns,wait_p99_ns,wait_max_ns\n"
+		"0,600000000,0,worker,cpu,,,,2,2000000,0,1000000,1000000,1000000\n"
+		"0,600000000,0,worker,journal,,,,0,29000000,2,9000000,20000000,20000000\n",
+		live_end());
+}
+
+TEST(hist_has_a_chart_of_the_waits)
+{
+	static const struct {
+		const char *by;
+		enum format format;
+		const char *first, *second;
+	} cases[] = {
+		{ "cause", FORMAT_TEXT,
+		  "journal: 1 wait, 9.0 ms\n FROM(ms)      TO(ms)      WAIT\n    8.389 -    16.777         1 ###",
+		  "cpu: 0 waits and parts of 1 more, 1.0 ms\n" },
+		{ "process", FORMAT_TEXT, "dd[7]: 1 I/O, 4.0 KiB\n",
+		  "dd[7]: 1 wait, 10.0 ms, 90% journal\n" },
+		{ "op", FORMAT_TEXT, "0:1 wait: 1 wait, 9.0 ms, 100% journal\n",
+		  "[no disk] wait: 0 waits and parts of 1 more" },
+		{ "process", FORMAT_JSON, "\"wait_sum_ns\":10000000,\"main_cause\":\"journal\"",
+		  "\"wait\":{\"count\":1,\"sum_ns\":10000000," },
+		{ "cause", FORMAT_CSV, "cause,others,partial,from_ns,to_ns,wait\n",
+		  "journal,,,8388608,16777216,1\n" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *text;
+
+		live = (struct periodic){ 0 };
+		source = (struct stream){ 0 };
+		live_begin_with(BEGIN_WAITS, &hist, cases[i].format, cases[i].by, 0);
+		put_write(400, 1, 0, 0);
+		put_wait(RECORD_WAIT, 500, 9);
+		text = live_end();
+		EXPECT_TRUE(has(text, cases[i].first, "") && has(text, cases[i].second, ""))
+		TH_LOG("%s", text);
+	}
+}
+
+#define WAITED "iotrace_wait_seconds_total{cause="
+
+TEST(prometheus_counts_waiting_time_by_cause)
+{
+	char folder[] = "/tmp/iotrace-XXXXXX", path[64];
+	struct prometheus prometheus;
+	const char *text;
+
+	ASSERT_NE(NULL, mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/a.prom", folder);
+	ASSERT_EQ(0, prometheus_init(&prometheus, path));
+	live.prometheus = &prometheus;
+	live_begin_with(BEGIN_WAITS, &hist, FORMAT_JSON, "op", 1000);
+	EXPECT_TRUE(has(read_back(open(path, O_RDONLY)), WAITED, "\"journal\"} 0.000000000\n"));
+	put_wait(RECORD_WAIT, 500, 9);
+	put_wait(RECORD_STALL, 2000, 1000);
+	put_wait(RECORD_WAIT, 2500, 1500);
+	live_end();
+	text = read_back(open(path, O_RDONLY));
+	EXPECT_TRUE(has(text, WAITED, "\"journal\"} 1.509000000\n"));
+	EXPECT_TRUE(has(text, WAITED, "\"cpu\"} 0.002000000\n"));
+	EXPECT_TRUE(has(text, "\niotrace_waits_total ", "2\n"));
+	EXPECT_TRUE(has(text, "\niotrace_stuck_waits_total ", "1\n"));
+	EXPECT_FALSE(has(text, "op=", ""));
 	prometheus_deinit(&prometheus);
 	EXPECT_EQ(0, unlink(path) ?: rmdir(folder));
 }

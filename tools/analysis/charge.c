@@ -79,7 +79,7 @@ int charge_io_slowly(struct groups *groups, struct stream *stream, const struct 
 	bool covered = stream_is_covered(stream, io);
 	int err;
 
-	if (covered && !grouping_has_disks(&groups->by))
+	if (grouping_has_cause(&groups->by) || (covered && !grouping_has_disks(&groups->by)))
 		return 0;
 	err = groups->renames.untaken ? charge_renames(groups) : 0;
 	if (err)
@@ -89,6 +89,52 @@ int charge_io_slowly(struct groups *groups, struct stream *stream, const struct 
 	else
 		err = charge_shares(groups, &stream->context, io);
 	return err ?: groups_trim(groups);
+}
+
+/* One row's part of a wait. */
+struct waited {
+	struct group *group;
+	u64 ns;
+};
+
+static int charge_waited(struct groups *groups, const struct waited *rows, size_t count)
+{
+	size_t largest = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < count; i++)
+		largest = rows[i].ns > rows[largest].ns ? i : largest;
+	for (size_t i = 0; i < count && !err; i++) {
+		struct group *group = rows[i].group;
+
+		group->waits += i == largest;
+		group->shared += i != largest && grouping_has_cause(&groups->by);
+		err = histogram_add(&group->times[TIME_WAIT], rows[i].ns, &groups->bytes);
+	}
+	return err;
+}
+
+int charge_wait(struct groups *groups, struct context *context, const struct record_wait *wait)
+{
+	struct waited rows[WAIT_PARTS_MAX];
+	int err = charge_renames(groups);
+	size_t count = 0;
+
+	for (size_t i = 0; i < wait->nr_parts && !err; i++) {
+		const struct wait_part *part = &wait->parts[i];
+		struct group *group = group_of_wait(groups, context, wait, part);
+		size_t at = 0;
+
+		if (!group)
+			return ERR_FAILED;
+		while (at < count && rows[at].group != group)
+			at++;
+		if (at == count)
+			rows[count++] = (struct waited){ group, 0 };
+		rows[at].ns += part->ns;
+		err = group_add_cause(group, cause_known(part->cause), part->ns, &groups->bytes);
+	}
+	return err ?: charge_waited(groups, rows, count) ?: groups_trim(groups);
 }
 
 int charge_finish(struct groups *groups, struct context *context)

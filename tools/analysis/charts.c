@@ -6,6 +6,15 @@
 /* Past this, the lighter half of the stacks goes. */
 #define FLAME_BYTES (6U << 20)
 
+static void flame_trim(struct flame *flame)
+{
+	if (flame->bytes <= FLAME_BYTES)
+		return;
+	flame_sort_lightest_first(flame);
+	while (flame->bytes > FLAME_BYTES / 2)
+		flame_remove_first(flame);
+}
+
 int charts_add_io(struct charts *charts, struct context *context, const struct iotrace_rec_io *io,
 		  const struct call_node *call)
 {
@@ -18,17 +27,22 @@ int charts_add_io(struct charts *charts, struct context *context, const struct i
 	charts->flame_ns += whole_ns;
 	charts->flame_ios++;
 	err = flame_add_io(flame, context, io, call, whole_ns, false);
-	if (flame->bytes > FLAME_BYTES) {
-		flame_sort_lightest_first(flame);
-		while (flame->bytes > FLAME_BYTES / 2)
-			flame_remove_first(flame);
-	}
+	flame_trim(flame);
 	if (err || charts->too_many_files)
 		return err;
 	err = flame_add_io(&charts->with_files, context, io, call, whole_ns, true);
 	charts->too_many_files = charts->with_files.bytes > WITH_FILES_BYTES;
 	if (charts->too_many_files)
 		flame_deinit(&charts->with_files);
+	return err;
+}
+
+int charts_add_wait(struct charts *charts, struct context *context, struct calltree *tree,
+		    const struct record_wait *wait)
+{
+	int err = flame_add_wait(&charts->waits, context, tree, wait);
+
+	flame_trim(&charts->waits);
 	return err;
 }
 
@@ -41,6 +55,7 @@ int charts_follow(struct charts *charts, const struct renames *renames)
 int charts_finish(struct charts *charts)
 {
 	flame_sort_lightest_first(charts_flame(charts));
+	flame_sort_lightest_first(&charts->waits);
 	return timeline_finish(&charts->timeline);
 }
 
@@ -49,4 +64,5 @@ void charts_deinit(struct charts *charts)
 	timeline_deinit(&charts->timeline);
 	flame_deinit(&charts->with_files);
 	flame_deinit(&charts->without_files);
+	flame_deinit(&charts->waits);
 }

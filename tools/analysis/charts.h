@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the HTML page draws: the timeline and the flame graph. Zeroed, it is empty. It is large. */
+/* What the HTML page draws: the timeline and the flame graphs. Zeroed, it is empty. It is large. */
 #ifndef ANALYSIS_CHARTS_H
 #define ANALYSIS_CHARTS_H
 
@@ -13,11 +13,15 @@ struct charts {
 
 	struct flame with_files, without_files;
 	bool too_many_files;
+
+	struct flame waits; /* the verdict has their sums */
 };
 
 /* @call submitted it, or is NULL. */
 int charts_add_io(struct charts *charts, struct context *context, const struct iotrace_rec_io *io,
 		  const struct call_node *call);
+int charts_add_wait(struct charts *charts, struct context *context, struct calltree *tree,
+		    const struct record_wait *wait);
 /* Gives the files the names that they have after @renames. */
 int charts_follow(struct charts *charts, const struct renames *renames);
 /* Makes them fit to be drawn. */

@@ -25,6 +25,15 @@ const struct measure measures[MEASURE_COUNT] = {
 			      QUANTILE(TIME_CALL, 1000) },
 	[MEASURE_HITS] = { "hits", "hits", "HITS", UNIT_COUNT, COUNTER(calls) },
 	[MEASURE_HIT_RATE] = { "rate", "hits_per_s", "HITS/s", UNIT_COUNT_RATE, COUNTER(calls) },
+	[MEASURE_WAIT] = { "wait", "wait_sum_ns", "WAIT(ms)", UNIT_NS, COUNTER(wait_ns) },
+	[MEASURE_MAIN_CAUSE] = { "main_cause", "main_cause", "MAIN_CAUSE", UNIT_CAUSE },
+	[MEASURE_WAITS] = { "waits", "waits", "WAITS", UNIT_COUNT, COUNTER(waits) },
+	[MEASURE_WAIT_P50] = { "wait50", "wait_p50_ns", "WAIT50(ms)", UNIT_NS,
+			       QUANTILE(TIME_WAIT, 500) },
+	[MEASURE_WAIT_P99] = { "wait99", "wait_p99_ns", "WAIT99(ms)", UNIT_NS,
+			       QUANTILE(TIME_WAIT, 990) },
+	[MEASURE_WAIT_MAX] = { "maxwait", "wait_max_ns", "MAXWAIT(ms)", UNIT_NS,
+			       QUANTILE(TIME_WAIT, 1000) },
 	[MEASURE_IOS] = { "ios", "ios", "IOS", UNIT_COUNT, COUNTER(ios) },
 	[MEASURE_IOPS] = { "iops", "iops", "IOPS", UNIT_COUNT_RATE, COUNTER(ios) },
 	[MEASURE_SHARED] = { "shared", "shared", "SHARED", UNIT_COUNT, COUNTER(shared) },
@@ -60,9 +69,21 @@ const struct measure measures[MEASURE_COUNT] = {
 				    COUNTER(beneath_bytes) },
 };
 
+#define CAUSES_BYTES (CAUSE_COUNT * sizeof(u64))
+
 u64 text_key(const char *text)
 {
 	return text ? XXH3_64bits(text, strlen(text)) ?: 1 : 0;
+}
+
+enum cause causes_largest(const u64 cause_ns[CAUSE_COUNT])
+{
+	enum cause largest = 0;
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		if (cause_ns[cause] > cause_ns[largest])
+			largest = cause;
+	return largest;
 }
 
 bool group_measure(const struct group *group, enum measure_id id, u64 *value)
@@ -75,12 +96,31 @@ bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 		*value = histogram_quantile(histogram, measure->per_mille);
 		return histogram->count;
 	}
+	if (id == MEASURE_MAIN_CAUSE) {
+		*value = group->cause_ns ? causes_largest(group->cause_ns) : 0;
+		return group->cause_ns;
+	}
 	*value = id == MEASURE_NAME ? 0 : *(const u64 *)member;
 	if (id == MEASURE_LATENCY)
 		return group->times[TIME_MAIN].count;
 	if (id == MEASURE_HELD)
 		return group->times[TIME_HELD].count;
+	if (id == MEASURE_WAIT)
+		return group->cause_ns;
 	return measure->unit != UNIT_NS || group->calls > group->untimed;
+}
+
+int group_add_cause(struct group *group, enum cause cause, u64 ns, size_t *bytes)
+{
+	if (!group->cause_ns) {
+		group->cause_ns = calloc(1, CAUSES_BYTES);
+		if (!group->cause_ns)
+			return fail_memory();
+		*bytes += CAUSES_BYTES;
+	}
+	group->cause_ns[cause] += ns;
+	group->wait_ns += ns;
+	return 0;
 }
 
 int group_merge(struct group *group, const struct group *more, size_t *bytes)
@@ -103,6 +143,9 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 	group->untimed += more->untimed;
 	group->total_ns += more->total_ns;
 	group->self_ns += more->self_ns;
+	group->waits += more->waits;
+	for (enum cause cause = 0; more->cause_ns && cause < CAUSE_COUNT && !err; cause++)
+		err = group_add_cause(group, cause, more->cause_ns[cause], bytes);
 	for (enum row_time time = 0; time < TIME_COUNT && !err; time++)
 		err = histogram_merge(&group->times[time], &more->times[time], bytes);
 	return err;
@@ -143,4 +186,7 @@ void group_deinit(struct group *group, size_t *bytes)
 		part_set(&group->parts[i], &(struct part){ 0 }, bytes);
 	for (enum row_time time = 0; time < TIME_COUNT; time++)
 		histogram_deinit(&group->times[time], bytes);
+	*bytes -= group->cause_ns ? CAUSES_BYTES : 0;
+	free(group->cause_ns);
+	group->cause_ns = NULL;
 }

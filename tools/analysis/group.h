@@ -6,7 +6,7 @@
 #include "base/histogram.h"
 #include "base/hot.h"
 #include "base/table.h"
-#include "event/record.h"
+#include "event/wait.h"
 
 /* A row has a part for each key of its table. */
 #define GROUP_PARTS 2
@@ -37,6 +37,9 @@ enum part_text {
 	PART_TEXTS
 };
 
+/* By operation, waits have rows of their own. */
+#define PART_OP_WAIT (IOTRACE_OP_OTHER + 1)
+
 /* What a row is called under one key. */
 struct part {
 	const char *texts[PART_TEXTS]; /* not escaped; NULL if it is not known */
@@ -60,6 +63,7 @@ enum row_time {
 	TIME_DEVICE,
 	TIME_HELD, /* of the I/Os that were held */
 	TIME_CALL,
+	TIME_WAIT, /* the row's part of each wait */
 
 	TIME_COUNT
 };
@@ -81,7 +85,7 @@ struct group {
 
 	u64 ios, bytes, errors;
 	u64 reads, read_bytes, writes, write_bytes;
-	u64 shared; /* I/Os that another row counts, and of which it has a part */
+	u64 shared; /* I/Os, or by cause waits, that another row counts, and of which it has a part */
 	u64 beneath_ios, beneath_bytes; /* the parts of I/Os on devices above */
 	u64 sum_ns, held_ns;		/* its part of TIME_MAIN and of TIME_HELD */
 	struct histogram times[TIME_COUNT];
@@ -89,6 +93,9 @@ struct group {
 	u64 calls;   /* or a probe's hits */
 	u64 untimed; /* calls whose entry or return was not seen */
 	u64 total_ns, self_ns;
+
+	u64 waits, wait_ns;
+	u64 *cause_ns; /* wait_ns for each enum cause; NULL until it has a wait */
 };
 
 enum measure_id {
@@ -104,6 +111,12 @@ enum measure_id {
 	MEASURE_LONGEST,
 	MEASURE_HITS,
 	MEASURE_HIT_RATE,
+	MEASURE_WAIT,
+	MEASURE_MAIN_CAUSE,
+	MEASURE_WAITS,
+	MEASURE_WAIT_P50,
+	MEASURE_WAIT_P99,
+	MEASURE_WAIT_MAX,
 	MEASURE_IOS,
 	MEASURE_IOPS,
 	MEASURE_SHARED,
@@ -135,12 +148,15 @@ enum measure_id {
 #define MEASURE_BIT(id)		   (1ULL << (id))
 #define MEASURE_RANGE(first, last) (2 * MEASURE_BIT(last) - MEASURE_BIT(first))
 
+#define MEASURES_OF_WAITS MEASURE_RANGE(MEASURE_WAIT, MEASURE_WAIT_MAX)
+
 enum measure_unit {
 	UNIT_COUNT,
 	UNIT_BYTES,
 	UNIT_NS,
 	UNIT_COUNT_RATE, /* the value of these two is to be divided by the time covered */
 	UNIT_BYTE_RATE,
+	UNIT_CAUSE, /* the value is an enum cause */
 };
 
 struct measure {
@@ -154,7 +170,10 @@ struct measure {
 
 extern const struct measure measures[MEASURE_COUNT];
 
-/* False, with *@value 0, for a time when the row has none. */
+/* Of equals, the first. */
+enum cause causes_largest(const u64 cause_ns[CAUSE_COUNT]);
+
+/* False, with *@value 0, for a time or a cause when the row has none. */
 bool group_measure(const struct group *group, enum measure_id id, u64 *value);
 
 /* How a table times its I/O. */
@@ -226,6 +245,7 @@ static inline int group_add_io(struct group *group, const struct iotrace_rec_io 
 	return group_time_io(group, io, how, bytes);
 }
 
+int group_add_cause(struct group *group, enum cause cause, u64 ns, size_t *bytes);
 int group_merge(struct group *group, const struct group *more, size_t *bytes);
 /* Copies @text, which may be NULL. */
 int part_set_text(struct part *part, enum part_text which, const char *text, size_t *bytes);

@@ -26,6 +26,13 @@ static const struct by_columns of_disks = {
 	.if_any = M(ERRORS) | M(HELD),
 };
 
+static const struct by_columns of_causes = {
+	.measures = (MEASURES_OF_WAITS & ~M(MAIN_CAUSE)) | M(SHARED),
+	.usual = MEASURES_OF_WAITS & ~M(MAIN_CAUSE),
+	.if_any = M(SHARED),
+	.sort = MEASURE_WAIT,
+};
+
 static const struct by_columns of_functions = {
 	.measures = MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST) | OF_IO,
 	.usual = M(CALLS) | M(TOTAL) | M(SELF) | M(CALL_P50) | M(CALL_P99) | M(LONGEST),
@@ -47,6 +54,7 @@ const struct by_kind by_kinds[BY_COUNT] = {
 	[BY_CGROUP] = { "cgroup", "CGROUP", &of_owners, "--disk" },
 	[BY_CONTAINER] = { "container", "CONTAINER", &of_owners, NULL, BEGIN_ORIGINS },
 	[BY_FILE] = { "file", "FILE", &of_owners, "--files", BEGIN_FILES | BEGIN_ORIGINS },
+	[BY_CAUSE] = { "cause", "CAUSE", &of_causes, "--waits", BEGIN_WAITS },
 	[BY_FUNCTION] = { "function", "FUNCTION", &of_functions, "--func", BEGIN_CALLS },
 	[BY_STACK] = { "stack", "STACK", &of_owners, "--stack", BEGIN_STACKS | BEGIN_LUA_STACKS },
 	[BY_PROBE] = { "probe", "PROBE", &of_probes, "--usdt", BEGIN_USDT },
@@ -54,9 +62,18 @@ const struct by_kind by_kinds[BY_COUNT] = {
 
 const struct by_columns *grouping_columns(const struct grouping *by)
 {
+	if (grouping_has_cause(by))
+		return &of_causes;
 	if (!by->is_pair)
 		return by_kinds[by->keys[0]].columns;
 	return grouping_has_disks(by) ? &of_owners_and_disks : &of_owners;
+}
+
+u64 grouping_measures(const struct grouping *by, bool waits)
+{
+	bool adds = waits && (grouping_bits(by) & BY_STORAGE) && !grouping_has_cause(by);
+
+	return grouping_columns(by)->measures | (adds ? MEASURES_OF_WAITS : 0);
 }
 
 struct short_text grouping_name(const struct grouping *by, const char *between)
@@ -88,7 +105,7 @@ int grouping_parse(const char *text, u32 allowed, struct grouping *by)
 	char names[16 * BY_COUNT] = "";
 
 	*by = (struct grouping){ .is_pair = *comma };
-	allowed &= by->is_pair ? BY_IO : allowed;
+	allowed &= by->is_pair ? BY_STORAGE : allowed;
 	if (!by_find(text, comma - text, allowed, &by->keys[0]) ||
 	    (by->is_pair && !by_find(comma + 1, strlen(comma + 1), allowed, &by->keys[1]))) {
 		for (enum by key = 0; key < BY_COUNT; key++)
@@ -118,6 +135,7 @@ int sort_parse(const char *text, u64 allowed, enum measure_id *sort)
 {
 	char names[16 * MEASURE_COUNT] = "";
 
+	allowed &= ~M(MAIN_CAUSE);
 	for (*sort = 0; *sort < MEASURE_COUNT; ++*sort) {
 		if (*sort != MEASURE_NAME && !(allowed & MEASURE_BIT(*sort)))
 			continue;

@@ -14,6 +14,7 @@ enum by {
 	BY_CGROUP,
 	BY_CONTAINER,
 	BY_FILE,
+	BY_CAUSE,
 	BY_FUNCTION,
 	BY_STACK,
 	BY_PROBE,
@@ -23,11 +24,11 @@ enum by {
 
 #define BY_BIT(by) (1U << (by))
 #define BY_DISKS   (BY_BIT(BY_DISK) | BY_BIT(BY_OP))
-/* Those that make a table of I/O alone. Any two of them can be paired. */
-#define BY_IO (BY_BIT(BY_COUNT) - 1 - BY_BIT(BY_FUNCTION) - BY_BIT(BY_PROBE))
+/* Those whose tables have waits and, unless one key is the cause, I/O. Any two can be paired. */
+#define BY_STORAGE (BY_BIT(BY_COUNT) - 1 - BY_BIT(BY_FUNCTION) - BY_BIT(BY_PROBE))
 
 struct by_columns {
-	u64 measures;	      /* the MEASURE_BITs that its rows have */
+	u64 measures;	      /* the MEASURE_BITs that its rows have in any trace */
 	u64 usual, if_any;    /* those that a report shows people: always, and if a row has any */
 	enum measure_id sort; /* unless another is asked for */
 };
@@ -73,7 +74,15 @@ static inline bool grouping_is_of_disks(const struct grouping *by)
 	return !(grouping_bits(by) & ~BY_DISKS);
 }
 
+/* Whether it has waits alone. */
+static inline bool grouping_has_cause(const struct grouping *by)
+{
+	return grouping_bits(by) & BY_BIT(BY_CAUSE);
+}
+
 const struct by_columns *grouping_columns(const struct grouping *by);
+/* The MEASURE_BITs of its rows, in a trace that has @waits or not. */
+u64 grouping_measures(const struct grouping *by, bool waits);
 /* The names of its keys, with @between. */
 struct short_text grouping_name(const struct grouping *by, const char *between);
 

@@ -12,12 +12,13 @@
 
 #define GROUPS_CACHED 256
 
-/* Zero it, then set the first four. */
+/* Zero it, then set the first five. */
 struct groups {
 	struct grouping by;
 	enum measure_id sort;
 	size_t budget;
 	bool split; /* keep queue and device time, as a table of disks always does */
+	bool waits; /* its trace has them, and so its rows have their columns */
 
 	size_t bytes;
 	struct group *table; /* after groups_sort(), hh.next gives the order */
@@ -67,6 +68,11 @@ void groups_deinit(struct groups *groups);
 static inline size_t groups_count(const struct groups *groups)
 {
 	return HASH_COUNT(groups->table);
+}
+
+static inline u64 groups_measures(const struct groups *groups)
+{
+	return grouping_measures(&groups->by, groups->waits);
 }
 
 /* Its GROUP_ flags. */

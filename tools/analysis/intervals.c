@@ -22,6 +22,7 @@ static void intervals_close(struct intervals *intervals, struct stream *stream)
 					intervals->show(intervals, stream);
 	groups_clear(&intervals->groups);
 	memset(&intervals->sums, 0, sizeof(intervals->sums));
+	intervals->waits = (struct wait_sums){ 0 };
 	intervals->lost = 0;
 	intervals->shown++;
 	intervals->view.done |= intervals_are_counted(intervals);
@@ -47,6 +48,15 @@ static inline int intervals_put_io(struct intervals *intervals, struct stream *s
 	return charge_io(&intervals->groups, stream, io);
 }
 
+static int intervals_put_wait(struct intervals *intervals, struct stream *stream,
+			      const struct record_wait *wait)
+{
+	intervals->waits.count++;
+	for (size_t i = 0; i < wait->nr_parts; i++)
+		intervals->waits.cause_ns[cause_known(wait->parts[i].cause)] += wait->parts[i].ns;
+	return charge_wait(&intervals->groups, &stream->context, wait);
+}
+
 static noinline void intervals_put_slowly(struct intervals *intervals, struct stream *stream,
 					  const struct iotrace_rec *rec)
 {
@@ -61,8 +71,13 @@ static noinline void intervals_put_slowly(struct intervals *intervals, struct st
 		intervals_tick(view, stream, rec->time_ns);
 	if (view->done || view->error)
 		return;
+	if (rec->type == RECORD_BEGIN)
+		intervals->groups.waits = stream->context.begin.flags & BEGIN_WAITS;
+	intervals->waits.stalls += rec->type == RECORD_STALL;
 	if (rec->type == IOTRACE_REC_IO)
 		view->error = intervals_put_io(intervals, stream, (const void *)rec);
+	else if (rec->type == RECORD_WAIT)
+		view->error = intervals_put_wait(intervals, stream, (const void *)rec);
 	else if (rec->type == IOTRACE_REC_RENAME)
 		view->error =
 			charge_rename(&intervals->groups, &stream->context, (const void *)rec);
@@ -89,7 +104,7 @@ void intervals_end(struct view *view, struct stream *stream)
 	intervals_tick(view, stream, end_ns);
 	if (view->error || view->done ||
 	    (intervals->shown && !intervals->groups.table && !intervals->groups.folded &&
-	     !intervals->lost))
+	     !intervals->lost && !intervals->waits.count && !intervals->waits.stalls))
 		return;
 	intervals->to_ns = max_u64(end_ns, intervals->from_ns);
 	intervals_close(intervals, stream);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A view that fills one table for each interval of a live trace. An I/O belongs to the
- * interval in which it ended, however late it is read.
+ * A view that fills one table for each interval of a live trace. An I/O or a wait belongs to
+ * the interval in which it ended, however late it is read.
  */
 #ifndef ANALYSIS_INTERVALS_H
 #define ANALYSIS_INTERVALS_H
@@ -10,9 +10,16 @@
 
 #define INTERVALS_BUDGET (32U << 20)
 
+/* Zeroed, it is empty. */
+struct wait_sums {
+	u64 count;
+	u64 stalls; /* those that were told of while they lasted */
+	u64 cause_ns[CAUSE_COUNT];
+};
+
 struct intervals {
 	struct view view; /* first, so that it can be cast back */
-	/* Set these after intervals_init(). The first gets each record that is no I/O or rename. */
+	/* Set these after intervals_init(). The first gets all but I/Os, waits and renames. */
 	int (*other)(struct intervals *intervals, struct stream *stream,
 		     const struct iotrace_rec *rec);
 	int (*show)(struct intervals *intervals, struct stream *stream);
@@ -23,6 +30,7 @@ struct intervals {
 	struct {
 		u64 ios, bytes, errors;
 	} sums; /* with one layer of each stack of devices, as in the stream's totals */
+	struct wait_sums waits;
 	u64 lost;
 	u64 shown; /* intervals before this one */
 

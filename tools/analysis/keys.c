@@ -3,16 +3,20 @@
 #include "base/error.h"
 #include "event/event_text.h"
 
-/* A share of an I/O, and the part of its row that is being worked out. */
+/* A share of an I/O or a part of a wait, and the part of its row that is being worked out. */
 struct naming {
 	struct groups *groups;
 	struct context *context;
-	const struct iotrace_rec_io *io;
-	const struct iotrace_share *share;
+	const struct iotrace_share *share; /* a wait has one made for it */
+	const struct iotrace_rec_io *io;   /* NULL for a wait, which has the next two */
+	const struct record_wait *wait;
+	const struct wait_part *cause;
 
+	struct group_key row_key;
+	struct part parts[GROUP_PARTS]; /* their texts are borrowed */
 	struct part_key *key;
-	struct part *part; /* its texts are borrowed */
-	bool may_change;   /* a row that has this key may be called otherwise */
+	struct part *part;
+	bool may_change; /* a row that has this key may be called otherwise */
 	char path[FILE_PATH_MAX + 1];
 };
 
@@ -58,11 +62,15 @@ static u64 describe_disk(struct part *part, struct context *context, u32 dev)
 	       3 * (part->inner ?: text_key(part->texts[PART_ALIAS]));
 }
 
-static void name_disk(struct naming *naming, u8 op)
+static void name_disk(struct naming *naming, bool with_op)
 {
-	naming->key->high = describe_disk(naming->part, naming->context, naming->io->dev);
-	naming->key->low = (u64)naming->io->dev << 8 | op;
-	naming->part->op = op;
+	const struct iotrace_rec_io *io = naming->io;
+	u32 dev = io ? io->dev : naming->cause->dev;
+
+	if (with_op)
+		naming->part->op = io ? min_u64(io->op, IOTRACE_OP_OTHER) : PART_OP_WAIT;
+	naming->key->high = describe_disk(naming->part, naming->context, dev);
+	naming->key->low = (u64)dev << 8 | naming->part->op;
 	naming->may_change = true;
 }
 
@@ -115,10 +123,9 @@ static int name_process(struct naming *naming)
 	naming->key->low = text_key(share->process);
 	naming->part->texts[PART_NAME] = share->process;
 	naming->part->inner = share->ns_pid;
-	if (share->ns_pid && context_container(naming->context, share->cgroup, &container)) {
+	if (share->ns_pid && context_container(naming->context, share->cgroup, &container))
 		naming->part->texts[PART_ALIAS] = unless_empty(container.name);
-		naming->may_change = true;
-	}
+	naming->may_change |= share->ns_pid;
 	return 0;
 }
 
@@ -158,17 +165,19 @@ static void name_file(struct naming *naming)
 
 	if (path && naming->groups->renames.newest)
 		path = renames_follow(&naming->groups->renames, naming->path, path,
-				      io_submit_ns(naming->io));
+				      naming->io ? io_submit_ns(naming->io) :
+						   naming->wait->start_ns);
 	name_by_text(naming, path);
 }
 
 static void name_stack(struct naming *naming)
 {
-	const struct iotrace_detail *detail = io_detail(naming->io);
-	const char *lua = context_name(naming->context, detail->lua_stack);
-	const char *native = context_name(naming->context, detail->stack);
+	u64 lua_id = naming->io ? io_detail(naming->io)->lua_stack : naming->wait->lua_stack;
+	u64 native_id = naming->io ? io_detail(naming->io)->stack : naming->wait->stack;
+	const char *lua = context_name(naming->context, lua_id);
+	const char *native = context_name(naming->context, native_id);
 
-	*naming->key = (struct part_key){ lua ? detail->lua_stack : 0, native ? detail->stack : 0 };
+	*naming->key = (struct part_key){ lua ? lua_id : 0, native ? native_id : 0 };
 	naming->part->texts[PART_NAME] = native;
 	naming->part->texts[PART_ALIAS] = lua;
 }
@@ -178,7 +187,7 @@ static int name_part(struct naming *naming, enum by by)
 	switch (by) {
 	case BY_DISK:
 	case BY_OP:
-		name_disk(naming, by == BY_OP ? min_u64(naming->io->op, IOTRACE_OP_OTHER) : 0);
+		name_disk(naming, by == BY_OP);
 		break;
 	case BY_PROCESS:
 		return name_process(naming);
@@ -195,6 +204,9 @@ static int name_part(struct naming *naming, enum by by)
 	case BY_FILE:
 		name_file(naming);
 		break;
+	case BY_CAUSE:
+		name_by_text(naming, naming->io ? NULL : cause_name(naming->cause->cause));
+		break;
 	case BY_STACK:
 		name_stack(naming);
 		break;
@@ -206,31 +218,65 @@ static int name_part(struct naming *naming, enum by by)
 	return 0;
 }
 
+static struct group *group_of(struct naming *naming)
+{
+	struct groups *groups = naming->groups;
+	struct part *parts = naming->parts;
+	struct group *group;
+
+	naming->row_key = (struct group_key){ 0 };
+	naming->may_change = false;
+	for (size_t i = 0; i < grouping_count(&groups->by); i++) {
+		parts[i] = (struct part){ 0 };
+		naming->key = &naming->row_key.parts[i];
+		naming->part = &parts[i];
+		if (name_part(naming, groups->by.keys[i]))
+			return NULL;
+	}
+	group = groups_get(groups, naming->row_key);
+	if (!group || (group->is_named && !naming->may_change))
+		return group;
+	/* A wait lacks the PID in the container, which an I/O may have given. */
+	for (size_t i = 0; !naming->io && i < grouping_count(&groups->by); i++)
+		if (groups->by.keys[i] == BY_PROCESS && group->parts[i].inner)
+			parts[i] = group->parts[i];
+	return groups_name(groups, group, parts) ? NULL : group;
+}
+
 struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share)
 {
-	struct part parts[GROUP_PARTS];
-	struct group_key key = { 0 };
 	struct naming naming;
-	struct group *group;
 
 	/* An initializer would clear the path too. */
 	naming.groups = groups;
 	naming.context = context;
 	naming.io = io;
 	naming.share = share;
-	naming.may_change = false;
-	for (size_t i = 0; i < grouping_count(&groups->by); i++) {
-		parts[i] = (struct part){ 0 };
-		naming.key = &key.parts[i];
-		naming.part = &parts[i];
-		if (name_part(&naming, groups->by.keys[i]))
-			return NULL;
-	}
-	group = groups_get(groups, key);
-	if (group && (!group->is_named || naming.may_change) && groups_name(groups, group, parts))
-		return NULL;
-	return group;
+	return group_of(&naming);
+}
+
+struct group *group_of_wait(struct groups *groups, struct context *context,
+			    const struct record_wait *wait, const struct wait_part *part)
+{
+	struct iotrace_share share = {
+		.file = wait->file,
+		.cgroup = wait->cgroup,
+		.pid = wait->pid,
+		.tid = wait->tid,
+		.content = wait->file ? IOTRACE_CONTENT_FILE : 0,
+	};
+	struct naming naming;
+
+	memcpy(share.comm, wait->comm, sizeof(share.comm));
+	memcpy(share.process, wait->process, sizeof(share.process));
+	naming.groups = groups;
+	naming.context = context;
+	naming.io = NULL;
+	naming.share = &share;
+	naming.wait = wait;
+	naming.cause = part;
+	return group_of(&naming);
 }
 
 struct group *group_of_name(struct groups *groups, struct context *context, u64 scope, u64 name)

@@ -6,9 +6,11 @@
 #include "analysis/groups.h"
 #include "event/context.h"
 
-/* Each is as groups_get(). The first is for any table but those by function and probe. */
+/* Each is as groups_get(). The first two are for the tables of BY_STORAGE. */
 struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share);
+struct group *group_of_wait(struct groups *groups, struct context *context,
+			    const struct record_wait *wait, const struct wait_part *part);
 /* @scope and @name are the IDs of NAMEs. A function has no scope. */
 struct group *group_of_name(struct groups *groups, struct context *context, u64 scope, u64 name);
 

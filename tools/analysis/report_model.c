@@ -17,7 +17,8 @@ static const struct by_kind *grouping_lacks(const struct grouping *by, u32 begin
 	for (size_t i = 0; i < grouping_count(by); i++) {
 		const struct by_kind *kind = &by_kinds[by->keys[i]];
 
-		if (kind->needs ? !(begin_flags & kind->needs) : begin_flags & BEGIN_NO_DISKS)
+		if (kind->needs ? !(begin_flags & kind->needs) :
+				  (begin_flags & (BEGIN_NO_DISKS | BEGIN_WAITS)) == BEGIN_NO_DISKS)
 			return kind;
 	}
 	return NULL;
@@ -44,7 +45,8 @@ static bool report_model_has(const struct report_model *model, enum by by)
 /* The tables that can have most rows get most room. */
 static void report_model_share_budget(struct report_model *model)
 {
-	const u32 small = BY_DISKS | BY_BIT(BY_COMM) | BY_BIT(BY_CONTAINER) | BY_BIT(BY_PROBE);
+	const u32 small = BY_DISKS | BY_BIT(BY_COMM) | BY_BIT(BY_CAUSE) | BY_BIT(BY_CONTAINER) |
+			  BY_BIT(BY_PROBE);
 	size_t parts = __builtin_popcount(model->wanted & small) +
 		       4 * __builtin_popcount(model->wanted & ~small);
 
@@ -52,6 +54,22 @@ static void report_model_share_budget(struct report_model *model)
 		if (report_model_has(model, by))
 			model->tables[by].budget =
 				REPORT_MODEL_BUDGET / parts * (small & BY_BIT(by) ? 1 : 4);
+}
+
+static int report_model_expect_waits(struct report_model *model, bool has_waits)
+{
+	model->has_waits = has_waits;
+	for (enum by by = 0; by < BY_COUNT; by++) {
+		struct groups *table = &model->tables[by];
+
+		table->waits = has_waits;
+		if (!has_waits && report_model_has(model, by) && !grouping_has_cause(&table->by) &&
+		    (MEASURES_OF_WAITS & MEASURE_BIT(table->sort)))
+			return fail(
+				"the recording was made without --waits, so it cannot be sorted by %s; record again with --waits, or choose another --sort",
+				measures[table->sort].name);
+	}
+	return 0;
 }
 
 static int report_model_begin(struct view *view, struct stream *stream)
@@ -70,7 +88,7 @@ static int report_model_begin(struct view *view, struct stream *stream)
 			model->wanted &= ~BY_BIT(by);
 	}
 	report_model_share_budget(model);
-	return 0;
+	return report_model_expect_waits(model, begin->flags & BEGIN_WAITS);
 }
 
 static bool report_model_follows_calls(const struct report_model *model)
@@ -105,7 +123,7 @@ static int report_model_io(struct report_model *model, struct stream *stream,
 	u64 whole_ns = io_main_ns(io, GROUP_WHOLE);
 	int err = 0;
 
-	for (u32 left = model->wanted & BY_IO; left && !err; left &= left - 1)
+	for (u32 left = model->wanted & BY_STORAGE; left && !err; left &= left - 1)
 		err = charge_io(&model->tables[__builtin_ctz(left)], stream, io);
 	if (!err && report_model_follows_calls(model) && !covered)
 		err = report_model_attribute(model, context, io);
@@ -119,6 +137,18 @@ static int report_model_io(struct report_model *model, struct stream *stream,
 	if (err || (io->flags & IOTRACE_IO_NO_START) || io_is_beneath(io))
 		return err;
 	return samples_offer(&model->lists[LIST_SLOWEST], context, &io->rec, whole_ns);
+}
+
+static int report_model_wait(struct report_model *model, struct stream *stream,
+			     const struct record_wait *wait)
+{
+	int err = verdict_put(&model->verdict, stream, wait);
+
+	for (u32 left = model->wanted & BY_STORAGE; left && !err; left &= left - 1)
+		err = charge_wait(&model->tables[__builtin_ctz(left)], &stream->context, wait);
+	if (!err && model->charts)
+		err = charts_add_wait(model->charts, &stream->context, &model->tree, wait);
+	return err;
 }
 
 static int report_model_stuck(struct report_model *model, struct context *context,
@@ -217,6 +247,9 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_CALL:
 		err = report_model_call(model, context, (const void *)rec);
 		break;
+	case KIND_WAIT:
+		err = report_model_wait(model, stream, (const void *)rec);
+		break;
 	case KIND_WAITING:
 	case KIND_OLDER:
 		err = report_model_stuck(model, context, rec);
@@ -235,7 +268,6 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_DROP:
 	case KIND_ENTER:
 	case KIND_BEGIN:
-	case KIND_WAIT:
 	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
@@ -252,6 +284,7 @@ static void report_model_end(struct view *view, struct stream *stream)
 
 	model->from_ns = stream_start_ns(stream);
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
+	verdict_finish(&model->verdict, stream);
 	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
 		view->error = charge_finish(&model->tables[by], &stream->context);
 	if (!view->error && model->renames.added)
@@ -264,7 +297,7 @@ static void report_model_end(struct view *view, struct stream *stream)
 void report_model_group(struct report_model *model, struct grouping by, enum measure_id sort)
 {
 	const struct by_columns *columns = grouping_columns(&by);
-	bool has = sort == MEASURE_NAME || (columns->measures & MEASURE_BIT(sort));
+	bool has = sort == MEASURE_NAME || (grouping_measures(&by, true) & MEASURE_BIT(sort));
 
 	model->tables[by.keys[0]].by = by;
 	model->tables[by.keys[0]].sort = has ? sort : columns->sort;
@@ -298,6 +331,7 @@ void report_model_deinit(struct report_model *model)
 		groups_deinit(&model->tables[by]);
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		samples_clear(&model->lists[id]);
+	verdict_deinit(&model->verdict);
 	histogram_deinit(&model->times, NULL);
 	renames_deinit(&model->renames);
 	excerpt_deinit(&model->notes);

@@ -6,6 +6,7 @@
 #include "analysis/charge.h"
 #include "analysis/charts.h"
 #include "analysis/excerpt.h"
+#include "analysis/verdict.h"
 
 /* For all the tables together. */
 #define REPORT_MODEL_BUDGET (40U << 20)
@@ -46,8 +47,10 @@ struct longest_io {
 struct report_model {
 	struct view view; /* first, so that it can be cast back */
 	u32 wanted;	  /* BY_BITs; from BEGIN on, only those that the trace can fill */
+	bool has_waits;
 
 	/* After the view's end these are complete, and sorted. */
+	struct verdict verdict;
 	struct groups tables[BY_COUNT]; /* a pair is in the place of its first key */
 	struct samples lists[LIST_COUNT];
 	struct excerpt notes;	/* those nearest to what these lists have */

@@ -29,7 +29,8 @@ static int run_hist(struct options *options)
 		return watch_run(&periodic, &options->trace, &options->output);
 
 	if (grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
-		return fail_usage("--prometheus has series by disk and operation; leave off --by");
+		return fail_usage(
+			"--prometheus has series by disk and operation, and with --waits by cause; leave off --by");
 	ret = outputs_check(&options->output);
 	if (ret)
 		return ret;
@@ -47,6 +48,7 @@ const struct subcommand cmd_hist = {
 	.examples =
 		"  iotracectl hist --disk sda --duration 10\n"
 		"  iotracectl hist --by cgroup --interval 5\n"
+		"  iotracectl hist --by cause --comm postgres\n"
 		"  iotracectl hist --prometheus /var/lib/prometheus/node-exporter/iotrace.prom\n",
 	.groups = WATCH_GROUPS | GROUP_HIST,
 	.run = run_hist,

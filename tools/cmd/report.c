@@ -7,7 +7,8 @@
 #include "output/summary.h"
 
 #define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
-#define OVERVIEW    (EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP)))
+#define OVERVIEW \
+	(EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP) | BY_BIT(BY_CAUSE)))
 
 static bool is_overview(const struct options *options)
 {
@@ -26,7 +27,7 @@ static int choose_tables(const struct options *options, struct grouping *by, enu
 	if (err || !options->table.sort)
 		return err;
 	return sort_parse(options->table.sort,
-			  is_overview(options) ? UINT64_MAX : grouping_columns(by)->measures, sort);
+			  is_overview(options) ? UINT64_MAX : grouping_measures(by, true), sort);
 }
 
 static void print_report(const struct options *options, const struct report *report, enum by by)

@@ -5,6 +5,7 @@
 
 #define SLOWEST_ROOM (1200 << 10) /* for their texts; the numbers are bounded by their count */
 #define FLAME_ROOM   (800 << 10)
+#define WAITS_ROOM   (400 << 10)
 
 /* [ios, bytes, errors, first row, count in that row, ...] */
 static void put_tally(struct json *json, const struct tally *tally)
@@ -108,16 +109,16 @@ static int put_slowest(struct page_data *data, const struct timeline *timeline)
 	return 0;
 }
 
-/* Each stack is [latency, count, frame, ...]. */
-static void put_flame(struct page_data *data, struct charts *charts)
+/* Each stack is [time, count, frame, ...]. The sums include the stacks that are left out. */
+static void put_flame(struct page_data *data, const char *key, const struct flame *flame,
+		      u64 sum_ns, u64 count)
 {
-	const struct flame_stack *stack = charts_flame(charts)->stacks;
+	const struct flame_stack *stack = flame->stacks;
 	struct json *json = &data->json;
 
-	data->room = FLAME_ROOM;
-	json_open(json, "flame", '{');
-	json_u64(json, "latency", charts->flame_ns);
-	json_u64(json, "ios", charts->flame_ios);
+	json_open(json, key, '{');
+	json_u64(json, "time", sum_ns);
+	json_u64(json, "count", count);
 	json_open(json, "stacks", '[');
 	while (stack && stack->hh.next)
 		stack = stack->hh.next;
@@ -136,12 +137,17 @@ static void put_flame(struct page_data *data, struct charts *charts)
 	json_close(json, '}');
 }
 
-int data_add_charts(struct page_data *data, struct charts *charts)
+int data_add_charts(struct page_data *data, const struct report_model *model)
 {
+	struct charts *charts = model->charts;
 	int err = put_slowest(data, &charts->timeline);
 
 	put_timeline(data, &charts->timeline);
-	put_flame(data, charts);
+	data->room = FLAME_ROOM;
+	put_flame(data, "flame", charts_flame(charts), charts->flame_ns, charts->flame_ios);
+	data->room = WAITS_ROOM;
+	if (model->has_waits)
+		put_flame(data, "waits", &charts->waits, model->verdict.ns, model->verdict.waits);
 	data_end_words(data, "words");
 	return err;
 }

@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-// The flame graph: a process at the bottom, and at the top the disk that it waited for.
-(() => {
-	if (!data.flame.latency)
+// The flame graphs: a process at the bottom, and at the top the disk or the culprit that it waited for.
+function drawFlame(flame, graph, noun, measure) {
+	if (!flame?.time)
 		return;
 
 	const ROW = 20;
 	// Of the width. A narrower frame appears once one of its callers is clicked.
 	const SMALLEST = 0.001;
-	const graph = byId("flame");
-	const frame = (name, caller) => ({ name, caller, latency: 0, ios: 0, callees: new Map() });
+	const frame = (name, caller) => ({ name, caller, time: 0, count: 0, callees: new Map() });
 	const root = frame("all", null);
 
-	function add(latency, ios, names) {
+	function add(time, count, names) {
 		let at = root;
 
 		for (const name of names) {
-			at.latency += latency;
-			at.ios += ios;
+			at.time += time;
+			at.count += count;
 			if (!at.callees.has(name))
 				at.callees.set(name, frame(name, at));
 			at = at.callees.get(name);
 		}
-		at.latency += latency;
-		at.ios += ios;
+		at.time += time;
+		at.count += count;
 	}
 
 	// Code is warm, and varies with its name so that neighbours can be told apart.
@@ -47,9 +46,9 @@
 		});
 		node.onclick = () => draw(each);
 		node.onpointermove = event => showTip(event, [each.name,
-			`${spanText(each.latency)} of latency, ${percentText(each.latency, root.latency)} of all`,
-			each.ios ? `${counted(each.ios, "I/O")}, ${spanText(each.latency / each.ios)} on average` :
-				"Parts of I/Os that are counted elsewhere"]);
+			`${spanText(each.time)} of ${measure}, ${percentText(each.time, root.time)} of all`,
+			each.count ? `${counted(each.count, noun)}, ${spanText(each.time / each.count)} on average` :
+				`Parts of ${noun}s that are counted elsewhere`]);
 	}
 
 	function draw(focus) {
@@ -66,13 +65,13 @@
 			const above = [];
 
 			for (let [each, left] of row) {
-				place(each, depth, left, each.latency / focus.latency);
+				place(each, depth, left, each.time / focus.time);
 				for (const name of [...each.callees.keys()].sort()) {
 					const callee = each.callees.get(name);
 
-					if (callee.latency / focus.latency >= SMALLEST)
+					if (callee.time / focus.time >= SMALLEST)
 						above.push([callee, left]);
-					left += callee.latency / focus.latency;
+					left += callee.time / focus.time;
 				}
 			}
 			row = above;
@@ -80,11 +79,14 @@
 		graph.style.height = `${depth * ROW}px`;
 	}
 
-	for (const [latency, ios, ...names] of data.flame.stacks)
-		add(latency, ios, names.map(word));
-	if (root.ios < data.flame.ios)
-		add(data.flame.latency - root.latency, data.flame.ios - root.ios, ["[other stacks]"]);
+	for (const [time, count, ...names] of flame.stacks)
+		add(time, count, names.map(word));
+	if (root.count < flame.count || root.time < flame.time * (1 - SMALLEST))
+		add(flame.time - root.time, flame.count - root.count, ["[other stacks]"]);
 	graph.onpointerleave = hideTip;
-	byId("stacks").hidden = false;
+	graph.parentNode.hidden = false;
 	draw(root);
-})();
+}
+
+drawFlame(data.flame, byId("flame"), "I/O", "latency");
+drawFlame(data.waits, byId("wait-flame"), "wait", "waiting");

@@ -10,7 +10,7 @@
 EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
 EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("timeline.js") FILE_BYTES("flame.js")
-			   FILE_BYTES("report.js"));
+			   FILE_BYTES("verdict.js") FILE_BYTES("report.js"));
 
 /* Copies the markup up to @marker, and returns what follows that. */
 static const char *put_until(struct out *out, const char *markup, const char *marker)
@@ -35,7 +35,9 @@ int page_write(struct out *out, const struct report *report)
 	markup = put_until(out, markup, "/* DATA */");
 	json_open(&data.json, NULL, '{');
 	data_add_report(&data, report);
-	err = data_add_charts(&data, report->model->charts);
+	if (report->model->has_waits)
+		data_add_verdict(&data, &report->model->verdict);
+	err = data_add_charts(&data, report->model);
 	json_close(&data.json, '}');
 	markup = put_until(out, markup, "/* SCRIPT */");
 	out_string(out, page_script);

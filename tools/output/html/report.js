@@ -3,7 +3,7 @@
 (() => {
 	const totals = data.totals;
 	const details = (totals.context_lost ?? 0) + (totals.originators_lost ?? 0) +
-		(totals.files_changed ?? 0);
+		(totals.files_changed ?? 0) + (totals.sleeps_lost ?? 0);
 	const seconds = (data.to - data.from) / 1e9;
 	const facts = new Map(data.lines.filter(([warns]) => !warns).map(line => line.slice(1)));
 
@@ -103,6 +103,7 @@
 			([name, key]) => [name, key in data.times && spanText(data.times[key])]),
 		["Calls", totals.calls && countText(totals.calls)],
 		["Probe hits", totals.usdt && countText(totals.usdt)],
+		["Waits", totals.waits && countText(totals.waits)],
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],
 		["Failed", totals.ios && countText(totals.errors), totals.errors ? "bad" : ""],
 		["Lost", countText(totals.lost), totals.lost ? "bad" : ""],

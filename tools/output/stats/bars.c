@@ -11,6 +11,8 @@
 
 #define TOTALS (MEASURE_BIT(MEASURE_IOS) | MEASURE_BIT(MEASURE_BYTES) | MEASURE_BIT(MEASURE_ERRORS))
 
+#define WAIT_TOTALS MEASURE_RANGE(MEASURE_WAIT, MEASURE_WAITS)
+
 #define MORE_TOTALS \
 	(MEASURE_BIT(MEASURE_SHARED) | MEASURE_RANGE(MEASURE_BENEATH_IOS, MEASURE_BENEATH_BYTES))
 
@@ -20,6 +22,7 @@ enum span {
 	SPAN_LATENCY,
 	SPAN_QUEUE,
 	SPAN_DEVICE,
+	SPAN_WAIT, /* those before it are of I/O */
 
 	SPAN_COUNT
 };
@@ -33,11 +36,20 @@ static const struct {
 	[SPAN_LATENCY] = { "latency", "LAT", TIME_LATENCY },
 	[SPAN_QUEUE] = { "queue", "QUE", TIME_QUEUE },
 	[SPAN_DEVICE] = { "device", "DEV", TIME_DEVICE },
+	[SPAN_WAIT] = { "wait", "WAIT", TIME_WAIT },
+};
+
+/* The spans that have a column, and the time that the bars show. */
+struct chart {
+	enum span from, end;
+	enum row_time bars;
 };
 
 /* A table of disks has no whole time, and goes by the latency. */
 static enum span first_span(const struct stats_table *table)
 {
+	if (grouping_has_cause(&table->groups->by))
+		return SPAN_WAIT;
 	return grouping_is_of_disks(&table->groups->by) ? SPAN_HELD : SPAN_WHOLE;
 }
 
@@ -64,20 +76,20 @@ static u64 bucket_count(const struct histogram *histogram, unsigned int bucket)
 	return below - histogram_below(histogram, bucket_start(bucket));
 }
 
-/* Each of these two has a column for each span from @from on. */
-static void put_buckets(const struct stats_table *table, const struct group *group, enum span from)
+static void put_buckets(const struct stats_table *table, const struct group *group,
+			struct chart chart)
 {
 	u64 counts[SPAN_COUNT][BUCKETS], bars[BUCKETS], most = 1;
 	unsigned int first = BUCKETS, last = 0;
 	struct out *out = table->out;
 
 	for (unsigned int i = 0; i < BUCKETS; i++) {
-		for (enum span span = from; span < SPAN_COUNT; span++) {
+		for (enum span span = chart.from; span < chart.end; span++) {
 			counts[span][i] = bucket_count(span_histogram(table, group, span), i);
 			first = counts[span][i] && i < first ? i : first;
 			last = counts[span][i] ? i : last;
 		}
-		bars[i] = bucket_count(&group->times[TIME_MAIN], i);
+		bars[i] = bucket_count(&group->times[chart.bars], i);
 		most = max_u64(most, bars[i]);
 	}
 	for (unsigned int i = first; i <= last; i++) {
@@ -85,7 +97,7 @@ static void put_buckets(const struct stats_table *table, const struct group *gro
 
 		out_printf(out, "%9s - %9s", ms_text(bucket_start(i)).text,
 			   ms_text(bucket_start(i + 1)).text);
-		for (enum span span = from; span < SPAN_COUNT; span++) {
+		for (enum span span = chart.from; span < chart.end; span++) {
 			if (span_histogram(table, group, span)->count)
 				out_printf(out, " %9llu", counts[span][i]);
 			else
@@ -96,7 +108,7 @@ static void put_buckets(const struct stats_table *table, const struct group *gro
 }
 
 static void put_quantiles(const struct stats_table *table, const struct group *group,
-			  enum span from)
+			  struct chart chart)
 {
 	struct out *out = table->out;
 
@@ -106,7 +118,7 @@ static void put_quantiles(const struct stats_table *table, const struct group *g
 		for (size_t i = 0; measures[id].title[i]; i++)
 			title[i] = (char)tolower(measures[id].title[i]);
 		out_printf(out, "%21s", title);
-		for (enum span span = from; span < SPAN_COUNT; span++) {
+		for (enum span span = chart.from; span < chart.end; span++) {
 			const struct histogram *histogram = span_histogram(table, group, span);
 			u64 ns = histogram_quantile(histogram, measures[id].per_mille);
 
@@ -116,44 +128,75 @@ static void put_quantiles(const struct stats_table *table, const struct group *g
 	}
 }
 
-static void put_heading(const struct stats_table *table, const struct group *group)
+static void put_chart(const struct stats_table *table, const struct group *group,
+		      struct chart chart)
 {
-	u64 untimed = group->ios + group->shared - group->times[TIME_MAIN].count;
+	if (!group->times[chart.bars].count)
+		return;
+	out_printf(table->out, "%9s   %9s", "FROM(ms)", "TO(ms)");
+	for (enum span span = chart.from; span < chart.end; span++)
+		out_printf(table->out, " %9s", spans[span].title);
+	out_string(table->out, "\n");
+	put_buckets(table, group, chart);
+	put_quantiles(table, group, chart);
+}
+
+/* Begins a heading: the row's name, its @count, and how many @more it has parts of. */
+static void put_count(const struct stats_table *table, const struct group *group, u64 count,
+		      const char *noun, u64 more)
+{
 	struct out *out = table->out;
 	struct event_text words;
 
 	out_string(out, table->color ? "\n" BOLD : "\n");
 	out_text(out, row_label(&words, &table->groups->by, group), 0);
-	out_printf(out, "%s: %llu I/O%s", table->color ? PLAIN : "", group->ios,
-		   group->ios == 1 ? "" : "s");
-	if (group->shared)
-		out_printf(out, " and parts of %llu more", group->shared);
+	out_printf(out, "%s: %llu %s%s", table->color ? PLAIN : "", count, noun,
+		   count == 1 ? "" : "s");
+	if (more)
+		out_printf(out, " and parts of %llu more", more);
+}
+
+static void put_ios(const struct stats_table *table, const struct group *group)
+{
+	u64 untimed = group->ios + group->shared - group->times[TIME_MAIN].count;
+	enum span from = group->times[TIME_HELD].count ? first_span(table) : SPAN_LATENCY;
+	struct out *out = table->out;
+
+	put_count(table, group, group->ios, "I/O", group->shared);
 	out_printf(out, ", %s", size_text(group->bytes).text);
 	if (group->errors)
 		out_printf(out, ", %llu failed", group->errors);
 	if (untimed)
 		out_printf(out, ", %llu from before the trace", untimed);
 	out_string(out, "\n");
+	put_chart(table, group, (struct chart){ from, SPAN_WAIT, TIME_MAIN });
+}
+
+static void put_waits(const struct stats_table *table, const struct group *group)
+{
+	struct out *out = table->out;
+	u64 cause;
+
+	put_count(table, group, group->waits, "wait", group->times[TIME_WAIT].count - group->waits);
+	out_printf(out, ", %s", span_text(group->wait_ns).text);
+	if (!grouping_has_cause(&table->groups->by) &&
+	    group_measure(group, MEASURE_MAIN_CAUSE, &cause))
+		out_printf(out, ", %s %s", share_text(group->cause_ns[cause], group->wait_ns).text,
+			   cause_name(cause));
+	out_string(out, "\n");
+	put_chart(table, group, (struct chart){ SPAN_WAIT, SPAN_COUNT, TIME_WAIT });
 }
 
 void bars_text(const struct stats_table *table)
 {
 	const struct group *group = NULL;
-	struct out *out = table->out;
 	u64 shown = 0;
 
 	while ((group = stats_table_next(table, group, &shown))) {
-		enum span from = group->times[TIME_HELD].count ? first_span(table) : SPAN_LATENCY;
-
-		put_heading(table, group);
-		if (!group->times[TIME_MAIN].count)
-			continue;
-		out_printf(out, "%9s   %9s", "FROM(ms)", "TO(ms)");
-		for (enum span span = from; span < SPAN_COUNT; span++)
-			out_printf(out, " %9s", spans[span].title);
-		out_string(out, "\n");
-		put_buckets(table, group, from);
-		put_quantiles(table, group, from);
+		if (!grouping_has_cause(&table->groups->by) && (group->ios || group->shared))
+			put_ios(table, group);
+		if (group->cause_ns)
+			put_waits(table, group);
 	}
 	stats_table_text_footer(table, shown);
 }
@@ -195,8 +238,8 @@ void bars_json(const struct stats_table *table)
 		stats_table_key(&cells, table, group, FORMAT_JSON);
 		row_detail_cells(&cells, &table->groups->by, group);
 		stats_table_measures(&cells, table, group,
-				     (TOTALS | MORE_TOTALS) &
-					     grouping_columns(&table->groups->by)->measures);
+				     (TOTALS | MORE_TOTALS | WAIT_TOTALS) &
+					     groups_measures(table->groups));
 		cells_json(&json, &cells);
 		for (enum span span = first_span(table); span < SPAN_COUNT; span++) {
 			const struct histogram *histogram = span_histogram(table, group, span);
@@ -224,18 +267,21 @@ static u64 count_cells(struct cells *cells, const struct stats_table *table,
 	return sum;
 }
 
-/* Returns whether the bucket has any I/O. */
+/* Returns whether the bucket has anything. */
 static bool bucket_cells(struct cells *cells, const struct stats_table *table,
 			 const struct group *group, unsigned int bucket)
 {
-	u64 sum;
+	u64 sum = 0;
 
 	stats_table_key(cells, table, group, FORMAT_CSV);
 	cells_add_number(cells, "from_ns", true, bucket_start(bucket));
 	cells_add_number(cells, "to_ns", true, bucket_start(bucket + 1));
-	sum = count_cells(cells, table, group, bucket, SPAN_LATENCY, SPAN_COUNT);
+	if (!grouping_has_cause(&table->groups->by))
+		sum += count_cells(cells, table, group, bucket, SPAN_LATENCY, SPAN_WAIT);
 	sum += count_cells(cells, table, group, bucket, first_span(table), SPAN_LATENCY);
 	row_detail_cells(cells, &table->groups->by, group);
+	if (table->groups->waits)
+		sum += count_cells(cells, table, group, bucket, SPAN_WAIT, SPAN_COUNT);
 	return sum;
 }
 

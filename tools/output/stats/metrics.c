@@ -152,7 +152,23 @@ static void put_single(struct out *out, const char *name, const char *type, cons
 	out_printf(out, "iotrace_%s %llu\n", name, value);
 }
 
-void metrics_print(struct out *out, const struct groups *groups, struct stream *stream)
+/* Every cause is there from the start, and nothing else is a label. */
+static void put_waits(struct out *out, const struct wait_sums *waits)
+{
+	put_single(out, "waits_total", "counter",
+		   "System calls and page faults that waited for storage.", waits->count);
+	put_family(out, "wait_seconds_total", "counter", "Their waiting time, added as each ends.");
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		out_printf(out, "iotrace_wait_seconds_total{cause=\"%s\"} %llu.%09llu\n",
+			   cause_name(cause), waits->cause_ns[cause] / NSEC_PER_SEC,
+			   waits->cause_ns[cause] % NSEC_PER_SEC);
+	put_single(out, "stuck_waits_total", "counter",
+		   "Waits that went on for too long, whether or not they have ended.",
+		   waits->stalls);
+}
+
+void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,
+		   struct stream *stream)
 {
 	put_single(out, "start_time_seconds", "gauge", "When the trace began, in Unix time.",
 		   stream->context.begin.wall_ns / NSEC_PER_SEC);
@@ -162,13 +178,16 @@ void metrics_print(struct out *out, const struct groups *groups, struct stream *
 	put_single(out, "folded_rows_total", "counter",
 		   "Disks and operations that found no room, and are in the disk [others].",
 		   groups->folded);
+	if (stream->context.begin.flags & BEGIN_WAITS)
+		put_waits(out, waits);
 	for (enum series series = 0; series < SERIES_COUNT && (groups->table || groups->folded);
 	     series++) {
 		put_family(out, families[series].name,
 			   series < SERIES_LATENCY ? "counter" : "histogram",
 			   families[series].help);
 		for (const struct group *group = groups->table; group; group = group->hh.next)
-			put_series(out, series, group);
+			if (group->parts->op != PART_OP_WAIT)
+				put_series(out, series, group);
 		if (groups->folded)
 			put_series(out, series, &groups->rest);
 	}

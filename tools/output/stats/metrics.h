@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A table by operation, and a stream's losses, in Prometheus's text format. */
+/* A table by operation, and a stream's waits and losses, in Prometheus's text format. */
 #ifndef OUTPUT_STATS_METRICS_H
 #define OUTPUT_STATS_METRICS_H
 
-#include "analysis/groups.h"
+#include "analysis/intervals.h"
 #include "event/stream.h"
 
 /* What metrics_print() writes begins so. */
@@ -16,6 +16,7 @@ enum labels {
 	LABELS_WITH_SEQUENCE,
 };
 
-void metrics_print(struct out *out, const struct groups *groups, struct stream *stream);
+void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,
+		   struct stream *stream);
 
 #endif

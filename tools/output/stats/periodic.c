@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "event/wait_text.h"
 #include "output/stats/periodic.h"
 #include "output/summary.h"
 
@@ -61,6 +62,43 @@ static void put_totals(const struct stats_table *table, const struct intervals *
 	put_line(table, line, errors || totals->lost || totals->stuck);
 }
 
+/* waited 1.2 s in 34 calls: 61% queue, 39% journal */
+static void put_waits(const struct stats_table *table, struct wait_sums left)
+{
+	struct event_text words;
+	u64 all_ns = 0;
+
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		all_ns += left.cause_ns[cause];
+	words.len = 0;
+	event_text_add(&words, "waited ");
+	event_text_add(&words, span_text(all_ns).text);
+	event_text_number(&words, " in ", left.count);
+	event_text_add(&words, left.count == 1 ? " call" : " calls");
+	for (const char *gap = ": ";; gap = ", ") {
+		enum cause cause = causes_largest(left.cause_ns);
+
+		if (!left.cause_ns[cause])
+			break;
+		event_text_add(&words, gap);
+		event_text_add(&words, share_text(left.cause_ns[cause], all_ns).text);
+		event_text_add(&words, " ");
+		event_text_add(&words, cause_name(cause));
+		left.cause_ns[cause] = 0;
+	}
+	put_line(table, words.text, false);
+}
+
+static const char *stall_text(struct event_text *words, struct context *context,
+			      const struct record_wait *stall)
+{
+	event_text_waiter(words, stall);
+	event_text_add(words, " for ");
+	event_text_add(words, span_text(stall->duration_ns).text);
+	event_text_add(words, " in ");
+	return event_text_wait(words, context, stall);
+}
+
 static const char *notice_text(struct event_text *words, struct context *context,
 			       const struct iotrace_rec *rec)
 {
@@ -71,6 +109,8 @@ static const char *notice_text(struct event_text *words, struct context *context
 	event_text_add(words, " at ");
 	event_text_add(words, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
 	event_text_add(words, " ms: ");
+	if (rec->type == RECORD_STALL)
+		return stall_text(words, context, (const void *)rec);
 	return is_note ? event_text_add(words, ((const struct iotrace_rec_note *)rec)->text) :
 			 event_text_stuck(words, context, rec);
 }
@@ -85,13 +125,16 @@ static void periodic_text(struct periodic *periodic, struct stream *stream,
 
 	if (periodic->redraws) {
 		screen_clear(table->out, &table->width, &lines);
-		/* The totals take a line, and the cursor another. */
-		lines -= min_u64(lines - 1, STATS_TABLE_EXTRA_LINES + notices->count + 2);
+		/* The totals take a line, their waits another, and the cursor a third. */
+		lines -= min_u64(lines - 1, STATS_TABLE_EXTRA_LINES + notices->count + 2 +
+						    table->groups->waits);
 		table->limit = min_u64(table->limit, lines);
 	} else if (periodic->intervals.shown) {
 		out_string(table->out, "\n");
 	}
 	put_totals(table, &periodic->intervals, stream);
+	if (table->groups->waits)
+		put_waits(table, periodic->intervals.waits);
 	for (size_t i = notices->count; i--;) {
 		struct sample *sample = notices->items[i];
 
@@ -104,7 +147,8 @@ static void periodic_text(struct periodic *periodic, struct stream *stream,
 	}
 	/* A column stays once it is there, so that the others do not move to and fro. */
 	periodic->columns |= stats_table_used_columns(table->groups, periodic->columns_if_any) |
-			     stats_table_other_bytes_column(table->groups);
+			     stats_table_other_bytes_column(table->groups) |
+			     stats_table_wait_columns(table->groups);
 	table->columns = periodic->columns;
 	periodic->layout->text(table);
 }
@@ -122,9 +166,7 @@ static int periodic_show(struct intervals *intervals, struct stream *stream)
 		periodic->layout->csv(&table);
 	if (table.lost && (!table.out || periodic->format == FORMAT_CSV))
 		say("%llu events were lost in the last interval", table.lost);
-	return periodic->prometheus ?
-		       prometheus_add(periodic->prometheus, &intervals->groups, intervals->to_ns) :
-		       0;
+	return periodic->prometheus ? prometheus_add(periodic->prometheus, intervals) : 0;
 }
 
 /* Whether it gets a line of its own above the table. */
@@ -134,8 +176,10 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_NOTE:
 	case KIND_WAITING:
 	case KIND_OLDER:
+	case KIND_STALL:
 		return true;
-	case KIND_IO: /* the interval counts these two */
+	case KIND_IO: /* the interval counts these three */
+	case KIND_WAIT:
 	case KIND_LOST:
 	case KIND_BEGIN:
 	case KIND_USDT:
@@ -144,8 +188,6 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_RENAME:
-	case KIND_WAIT:
-	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

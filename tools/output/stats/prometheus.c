@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/intervals.h"
 #include "base/error.h"
 #include "output/stats/metrics.h"
 #include "output/stats/prometheus.h"
@@ -73,11 +72,15 @@ void prometheus_deinit(struct prometheus *prometheus)
 	groups_deinit(&prometheus->totals);
 }
 
-int prometheus_add(struct prometheus *prometheus, const struct groups *interval, u64 end_ns)
+int prometheus_add(struct prometheus *prometheus, const struct intervals *interval)
 {
 	prometheus->stale = true;
-	prometheus->now_ns = end_ns;
-	return groups_merge(&prometheus->totals, interval);
+	prometheus->now_ns = interval->to_ns;
+	prometheus->waits.count += interval->waits.count;
+	prometheus->waits.stalls += interval->waits.stalls;
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		prometheus->waits.cause_ns[cause] += interval->waits.cause_ns[cause];
+	return groups_merge(&prometheus->totals, &interval->groups);
 }
 
 static bool is_namesake(const struct part *a, const struct part *b)
@@ -127,7 +130,7 @@ int prometheus_write(struct prometheus *prometheus, struct stream *stream)
 	err = prometheus_open(prometheus, &next);
 	prometheus->stale = false;
 	if (!err) {
-		metrics_print(next.out, &prometheus->totals, stream);
+		metrics_print(next.out, &prometheus->totals, &prometheus->waits, stream);
 		err = outfile_commit(&next);
 	}
 	if (err)

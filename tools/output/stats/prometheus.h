@@ -3,13 +3,14 @@
 #ifndef OUTPUT_STATS_PROMETHEUS_H
 #define OUTPUT_STATS_PROMETHEUS_H
 
-#include "analysis/groups.h"
+#include "analysis/intervals.h"
 #include "event/stream.h"
 #include "sys/outfile.h"
 
 struct prometheus {
 	const char *path;
 	struct groups totals;	/* since the trace began */
+	struct wait_sums waits; /* likewise */
 	struct outfile present; /* open, and so locked against a second writer */
 	u64 now_ns;		/* the end of the last interval */
 	bool stale;
@@ -20,8 +21,8 @@ struct prometheus {
 int prometheus_init(struct prometheus *prometheus, const char *path);
 void prometheus_deinit(struct prometheus *prometheus);
 
-/* Takes an interval's table, by operation. */
-int prometheus_add(struct prometheus *prometheus, const struct groups *interval, u64 end_ns);
+/* Takes an interval whose table is by operation. */
+int prometheus_add(struct prometheus *prometheus, const struct intervals *interval);
 int prometheus_write(struct prometheus *prometheus, struct stream *stream);
 /* Writes if an interval was added. The counts outlast a failure, so that only gets a warning. */
 void prometheus_refresh(struct prometheus *prometheus, struct stream *stream);

@@ -132,6 +132,7 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 		  .unit = " began before the trace, and are in no percentile" },
 		{ "Calls", LINE_IN_TEXT, .count = totals->of_kind[KIND_CALL], .unit = "" },
 		{ "Probes", LINE_IN_TEXT, .count = totals->of_kind[KIND_USDT], .unit = " hits" },
+		{ "Waits", LINE_IN_TEXT, .count = totals->of_kind[KIND_WAIT], .unit = "" },
 		{ "Filtered", LINE_IN_TEXT, .count = totals->filtered, .unit = " events" },
 		{ "Stuck", LINE_IN_TEXT, .count = totals->stuck, .unit = "" },
 		{ "Pending", WARNING, .count = totals->in_flight,
@@ -143,6 +144,8 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 		{ "Lost", WARNING, .count = totals->lacks.writeback_owners, .unit = " owners" },
 		{ "Lost", WARNING, .count = totals->lacks.files,
 		  .unit = " files' probes, when the files were written" },
+		{ "Lost", WARNING, .count = totals->lacks.sleeps,
+		  .unit = " sleeps, so waits may be missing or too short" },
 		{ "Lost", WARNING, .key = "callers_lost",
 		  .count = calltree_lost(&report->model->tree),
 		  .unit = " callers of calls or I/Os; too many were open at once" },
@@ -159,6 +162,14 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 	put_lines(lines, ARRAY_SIZE(lines), put, data);
 }
 
+unsigned int report_verdict_sections(const struct report *report)
+{
+	if (!report->overview)
+		return 0;
+	return VERDICT_LONGEST | VERDICT_SETTINGS |
+	       (report->model->verdict.nr_waiters > 1 ? VERDICT_RANKING : 0);
+}
+
 void report_lines(const struct report *report, report_line_fn *put, void *data)
 {
 	put_origin(report, put, data);
@@ -171,7 +182,8 @@ struct stats_table report_stats_table(const struct report *report, enum by by)
 	const struct groups *groups = &model->tables[by];
 	const struct by_columns *columns = grouping_columns(&groups->by);
 	bool is_short = report->overview && !grouping_is_of_disks(&groups->by);
-	u64 shown = columns->usual | stats_table_used_columns(groups, columns->if_any);
+	u64 shown = columns->usual | stats_table_used_columns(groups, columns->if_any) |
+		    stats_table_wait_columns(groups);
 
 	/* An older recording's tables keep the columns that they had. */
 	if (report->stream->context.begin.flags & BEGIN_ORIGINS)

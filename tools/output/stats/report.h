@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a report says, in its order: lines about the whole trace, then sections. report.c has
- * that once, and the text, the JSON and the HTML page each only lay it out.
+ * What a report says, in its order: the verdict if there are waits, lines about the whole trace,
+ * then sections. report.c has that once, and the text, the JSON and the HTML page each only lay
+ * it out.
  */
 #ifndef OUTPUT_STATS_REPORT_H
 #define OUTPUT_STATS_REPORT_H
@@ -55,6 +56,8 @@ struct report_renderer {
 	void (*dirty)(void *data, const struct dirty *dirty); /* or NULL */
 };
 
+/* The VERDICT_ flags of what it shows besides the causes. */
+unsigned int report_verdict_sections(const struct report *report);
 void report_lines(const struct report *report, report_line_fn *put, void *data);
 void report_sections(const struct report *report, const struct report_renderer *renderer,
 		     void *data);

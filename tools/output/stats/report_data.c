@@ -70,6 +70,8 @@ void report_json(const struct report *report)
 	report_lines(report, put_header_member, &json);
 	json_end_line(&json);
 
+	if (model->has_waits)
+		verdict_json(report->out, &model->verdict, report_verdict_sections(report));
 	report_sections(report, &renderer, (void *)report);
 
 	json = json_begin_line(report->out, "summary");

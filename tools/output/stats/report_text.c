@@ -220,6 +220,10 @@ void report_text(const struct report *report)
 	static const struct report_renderer renderer = { put_table, put_list, put_notes,
 							 put_dirty };
 
+	if (report->model->has_waits) {
+		verdict_text(report->out, &report->model->verdict, report_verdict_sections(report));
+		out_string(report->out, "\n");
+	}
 	report_lines(report, put_line, (void *)report);
 	report_sections(report, &renderer, (void *)report);
 }

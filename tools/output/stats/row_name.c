@@ -37,6 +37,17 @@ static void label_layer(struct event_text *words, const struct group *group)
 		event_text_add(words, text);
 }
 
+/* For the parts of waits whose chains end at none. */
+static bool is_no_disk(const struct named *named)
+{
+	return !named->part->number && named->group->cause_ns;
+}
+
+static const char *part_op_name(const struct part *disk)
+{
+	return disk->op == PART_OP_WAIT ? "wait" : op_name(disk->op);
+}
+
 static void label_disk(struct event_text *words, const struct named *named)
 {
 	const struct part *disk = named->part;
@@ -44,10 +55,13 @@ static void label_disk(struct event_text *words, const struct named *named)
 
 	snprintf(number, sizeof(number), "%u:%u", IOTRACE_DEV_MAJOR(disk->number),
 		 IOTRACE_DEV_MINOR(disk->number));
-	event_text_add(words, disk->texts[PART_ALIAS] ?: disk->texts[PART_NAME] ?: number);
+	if (is_no_disk(named))
+		event_text_add(words, "[no disk]");
+	else
+		event_text_add(words, disk->texts[PART_ALIAS] ?: disk->texts[PART_NAME] ?: number);
 	if (named->key == BY_OP) {
 		event_text_add(words, " ");
-		event_text_add(words, op_name(disk->op));
+		event_text_add(words, part_op_name(disk));
 	}
 	event_text_add(words, disk->replaced ? " (removed)" : "");
 	label_layer(words, named->group);
@@ -56,7 +70,7 @@ static void label_disk(struct event_text *words, const struct named *named)
 static void name_disk(struct cells *cells, const struct named *named)
 {
 	const struct part *disk = named->part;
-	bool known = !named->group->is_rest;
+	bool known = !named->group->is_rest && !is_no_disk(named);
 
 	cells_add_text(cells, "disk", disk->texts[PART_NAME]);
 	cells_add_number(cells, "major", known, IOTRACE_DEV_MAJOR(disk->number));
@@ -64,7 +78,7 @@ static void name_disk(struct cells *cells, const struct named *named)
 	cells_add_text(cells, "disk_alias", disk->texts[PART_ALIAS]);
 	cells_add_flag(cells, "stacked", disk->stacked);
 	if (named->key == BY_OP)
-		cells_add_text(cells, "op", known ? op_name(disk->op) : NULL);
+		cells_add_text(cells, "op", named->group->is_rest ? NULL : part_op_name(disk));
 }
 
 static void detail_disk(struct cells *cells, const struct named *named)

@@ -49,6 +49,12 @@ u64 stats_table_other_bytes_column(const struct groups *groups)
 	return 0;
 }
 
+u64 stats_table_wait_columns(const struct groups *groups)
+{
+	return groups_measures(groups) &
+	       (MEASURE_BIT(MEASURE_WAIT) | MEASURE_BIT(MEASURE_MAIN_CAUSE));
+}
+
 void stats_table_key(struct cells *cells, const struct stats_table *table,
 		     const struct group *group, enum format format)
 {
@@ -83,7 +89,9 @@ struct short_text stats_table_cell(const struct stats_table *table, const struct
 		return ms_text(value);
 	if (unit == UNIT_BYTES)
 		return size_text(value);
-	if (unit == UNIT_COUNT)
+	if (unit == UNIT_CAUSE)
+		snprintf(cell.text, sizeof(cell.text), "%s", cause_name(value));
+	else if (unit == UNIT_COUNT)
 		*put_decimal(cell.text, value) = '\0';
 	else if (!stats_table_rate(table, value, &rate))
 		return cell;
@@ -105,7 +113,9 @@ void stats_table_measures(struct cells *cells, const struct stats_table *table,
 		if (!(wanted & MEASURE_BIT(id)))
 			continue;
 		known = group_measure(group, id, &value);
-		if (measures[id].unit < UNIT_COUNT_RATE) {
+		if (measures[id].unit == UNIT_CAUSE) {
+			cells_add_text(cells, measures[id].key, known ? cause_name(value) : NULL);
+		} else if (measures[id].unit < UNIT_COUNT_RATE) {
 			cells_add_number(cells, measures[id].key, known, value);
 		} else {
 			known = stats_table_rate(table, value, &rate);

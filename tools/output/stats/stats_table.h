@@ -28,6 +28,8 @@ const struct group *stats_table_next(const struct stats_table *table, const stru
 u64 stats_table_used_columns(const struct groups *groups, u64 among);
 /* That of BYTES if READ and WRITTEN do not add up to it, as after a discard; or 0. */
 u64 stats_table_other_bytes_column(const struct groups *groups);
+/* Those that text adds when the trace has waits; or 0. */
+u64 stats_table_wait_columns(const struct groups *groups);
 /* A cell as text shows it. */
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
 				   enum measure_id id);

@@ -11,12 +11,13 @@
 static const struct cells *row_cells(struct cells *cells, const struct stats_table *table,
 				     const struct group *group, enum format format)
 {
-	u64 all = grouping_columns(&table->groups->by)->measures;
+	u64 all = groups_measures(table->groups);
 
 	stats_table_key(cells, table, group, format);
-	stats_table_measures(cells, table, group, all & ~MEASURES_AT_END);
+	stats_table_measures(cells, table, group, all & ~MEASURES_AT_END & ~MEASURES_OF_WAITS);
 	row_detail_cells(cells, &table->groups->by, group);
 	stats_table_measures(cells, table, group, all & MEASURES_AT_END);
+	stats_table_measures(cells, table, group, all & MEASURES_OF_WAITS);
 	return cells;
 }
 

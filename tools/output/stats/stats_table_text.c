@@ -13,6 +13,13 @@
 /* The first of two names is padded to at most this many. */
 #define FIRST_WIDTH_MAX 60
 
+static size_t steady_width(enum measure_id id)
+{
+	if (measures[id].unit == UNIT_CAUSE)
+		return strlen(cause_name(CAUSE_DIRTY_LIMIT));
+	return measures[id].unit == UNIT_BYTE_RATE ? 10 : 6;
+}
+
 /* Sets the width of each column that is shown, and returns the room left for the names. */
 static size_t stats_table_lay_out(const struct stats_table *table, int widths[MEASURE_COUNT])
 {
@@ -31,7 +38,7 @@ static size_t stats_table_lay_out(const struct stats_table *table, int widths[ME
 			width = max_u64(width, strlen(stats_table_cell(table, group, id).text));
 		/* On a screen, columns should not move with each refresh. */
 		if (table->periodic)
-			width = max_u64(width, measures[id].unit == UNIT_BYTE_RATE ? 10 : 6);
+			width = max_u64(width, steady_width(id));
 		widths[id] = (int)width;
 		used += width + GAP;
 	}

@@ -12,13 +12,17 @@ int watch_init(struct periodic *periodic, const struct table_spec *spec, struct 
 	int err = spec->by ? grouping_parse(spec->by, WATCH_TABLES, &by) : 0;
 	u64 span_ns;
 
+	trace->waits |= grouping_has_cause(&by);
+	if (trace->waits && sort != MEASURE_NAME)
+		sort = MEASURE_WAIT;
 	if (!err && spec->sort)
-		err = sort_parse(spec->sort, grouping_columns(&by)->measures, &sort);
+		err = sort_parse(spec->sort, grouping_measures(&by, true), &sort);
 	if (err)
 		return err;
 	if (spec->interval_ns && spec->interval_ns < INTERVAL_MIN_NS)
 		return fail_usage(
 			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
+	trace->waits |= !!(MEASURES_OF_WAITS & MEASURE_BIT(sort));
 	trace->files |= !!(grouping_bits(&by) & BY_BIT(BY_FILE));
 	*periodic = (struct periodic){ .limit = spec->limit };
 	interval_ns = spec->interval_ns ?: interval_ns;
