@@ -35,6 +35,9 @@ class Disk:
     mount_options = ()
 
     def __init__(self, name):
+        self.attach(name)
+
+    def attach(self, name):
         self.name = name
         self.path = f"/dev/{name}"
         self.sysfs = Path("/sys/class/block", name)
@@ -81,19 +84,33 @@ def load_configurable(folder, *module):
         run("mount", "-t", "configfs", "configfs", folder.parent, check=False)
 
 
+def power_on(folder, delay_ms, **settings):
+    """Returns the name of the null_blk disk."""
+    if delay_ms:
+        settings.update(irqmode=2, completion_nsec=int(delay_ms * 1_000_000))
+    for key, value in {**settings, "power": 1}.items():
+        (folder / key).write_text(str(value))
+    return "nullb" + (folder / "index").read_text().strip() if IS_5_10 else folder.name
+
+
 def null_blk(case, delay_ms=0, **settings):
     load_configurable(NULLB, "null_blk", "nr_devices=0")
     folder = NULLB / f"nullb_{os.getpid()}_{next(serial)}"
     folder.mkdir()
-    if delay_ms:
-        settings.update(irqmode=2, completion_nsec=int(delay_ms * 1_000_000))
-    for key, value in {"size": 1024, **settings, "power": 1}.items():
-        (folder / key).write_text(str(value))
-    disk = Disk("nullb" + (folder / "index").read_text().strip() if IS_5_10 else folder.name)
+    disk = Disk(power_on(folder, delay_ms, **{"size": 1024, **settings}))
+    disk.folder = folder
     disk.remove = lambda: folder.exists() and folder.rmdir()
     case.addCleanup(disk.remove)
     (disk.queue / "scheduler").write_text("none")
     return disk
+
+
+def slow_down(disk, point, delay_ms, **settings):
+    """Changes the null_blk disk that is mounted at @point. It keeps its data, and caches none."""
+    run("umount", point)
+    (disk.folder / "power").write_text("0")
+    disk.attach(power_on(disk.folder, delay_ms, **settings))
+    mount_at(point, disk)
 
 
 def scsi_debug(case, *parameters):
