@@ -6,7 +6,7 @@ import csv
 import recording as rec
 import tap
 from common import NVME, START_NS, Case
-from waits import COMMIT_CHAIN, DD, FLAGS, MS, TAR, WAL, Waits, beside_a_backup, part
+from waits import COMMIT_CHAIN, DD, DD_JSON, FLAGS, MS, TAR, WAL, Waits, beside_a_backup, part
 
 COMMIT = part("device", 10), part("journal", 30, "queue", chain=COMMIT_CHAIN, waker_tid=99, **DD)
 SAID = f"waited 40.0 ms in fdatasync({WAL}): 75% journal by dd[238] (backup.service), 25% device"
@@ -35,7 +35,7 @@ class Rows(RowsCase):
                      settings=[]),
                 dict(cause="journal", ns=30 * MS, root="queue", disk="sda", settings=[],
                      chain=COMMIT_CHAIN.split("\n"), waker_tid=99,
-                     culprit=dict(pid=238, comm="dd", cgroup=DD["cgroup"], file=TAR, disk="sda"))])])
+                     culprit=DD_JSON)])])
 
     def test_a_fault_that_did_not_end(self):
         scene = Waits().wait(100, part("page", 5), syscall=0, file=0, cgroup=0,
@@ -92,7 +92,8 @@ class Filters(RowsCase):
                             "--pid 238": [], "--tid 2": [2], "--comm ls": [3],
                             "--cgroup /db": [1, 2], "--from +150ms --to +250ms": [2],
                             "--min-lat 1s --op read": [1, 2, 3]}.items():
-            self.assertEqual([each["pid"] for each in self.waits(scene, *flags.split())], pids, flags)
+            kept = self.waits(scene, *flags.split())
+            self.assertEqual([each["pid"] for each in kept], pids, flags)
         self.assertNotIn("no file", self.tool("replay", "test.iot", "--path", "/b").stderr)
 
 
@@ -100,15 +101,17 @@ class Rewriting(RowsCase):
     def test_a_narrowed_copy_has_the_names_of_the_parts(self):
         waits = self.waits(beside_a_backup(), "--comm", "postgres", "-w", "copy.iot")
         self.assertEqual(self.objects("replay", "copy.iot")[1:-1], waits)
-        self.assertEqual([len(each["parts"]) for each in rec.read((self.folder / "copy.iot").read_bytes())
-                          if each["kind"] == rec.WAIT], [3] * 5)
+        records = rec.read((self.folder / "copy.iot").read_bytes())
+        self.assertEqual([len(each["parts"]) for each in records if each["kind"] == rec.WAIT],
+                         [3] * 5)
 
     def test_redaction(self):
         scene = beside_a_backup().wait(7000, part(
             "throttle", 5, cgroup="/secret", settings="/sys/fs/cgroup/secret/io.max = 8:0 wbps=1"))
         self.replay(scene, "--redact", "-w", "shared.iot")
         data = (self.folder / "shared.iot").read_bytes()
-        for secret in b"secret", b"backup", b"pg_wal", rec.name_id(COMMIT_CHAIN.encode()).to_bytes(8, "little"):
+        chain_id = rec.name_id(COMMIT_CHAIN.encode()).to_bytes(8, "little")
+        for secret in b"secret", b"backup", b"pg_wal", chain_id:
             self.assertNotIn(secret, data)
         rows = {each["cause"]: each for each in self.objects("why", "shared.iot")
                 if each["type"] == "verdict"}

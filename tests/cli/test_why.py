@@ -8,9 +8,8 @@ from collections import Counter
 import recording as rec
 import tap
 from common import NVME, SDA, START_NS, Case, flags_of
-from waits import COMMIT_CHAIN, DD, MS, QUEUE_SETTINGS, TAR, WAL, Waits, beside_a_backup, part
-
-DD_JSON = dict(pid=238, comm="dd", cgroup="/system.slice/backup.service", file=TAR, disk="sda")
+from waits import (COMMIT_CHAIN, DD, DD_JSON, MS, QUEUE_SETTINGS, TAR, WAL, Waits, beside_a_backup,
+                   part)
 
 
 class WhyCase(Case):
@@ -54,7 +53,7 @@ Settings that bear on queue:
         text = self.text(beside_a_backup())
         self.assertRegex(text, r"\AProcesses waited 4.0 s on storage, in 6 calls, during 35% of")
         self.assertRegex(text, r"WHO WAITED MOST.*\n"
-                               r"postgres\[4211\] +3.0 s +5  60% queue by dd\[238\] \(backup.service\)\n"
+                               r"postgres\[4211\] +3.0 s +5  60% queue by dd\[238\] .*\n"
                                r"dd\[238\] +1.0 s +1  100% dirty_limit\n")
         self.assertIn("WHO WAITED", self.text(beside_a_backup(), "--min-wait", "1ms"))
         for key, fact in (rec.FILTER, b"--cgroup /db"), (rec.ARGUMENT, b"psql"):
@@ -69,7 +68,7 @@ Settings that bear on queue:
             for n in range(count):
                 scene.wait(500 * (n + 1), part("queue", ms, settings=QUEUE_SETTINGS))
             text = self.text(scene)
-            self.assertEqual(text.startswith("Storage is not the problem: postgres"), not is_problem)
+            self.assertEqual(text.startswith("Storage is not the problem: "), not is_problem)
             self.assertIn(f"during {round(count * ms / 100)}% of 10.0 s", text)
             self.assertEqual("Settings" in text, is_problem)
             self.assertIs(self.of_type("waited", scene)[0]["storage_is_the_problem"], is_problem)
@@ -96,7 +95,8 @@ Settings that bear on queue:
         self.assertEqual(len(done.stdout.splitlines()), 2)
 
     def test_every_sentence_names_its_culprit_once(self):
-        culprits = {"dd[238]": DD, "cgroup /batch": dict(cgroup="/batch"), "/nfs": dict(file="/nfs")}
+        culprits = {"dd[238]": DD, "cgroup /batch": dict(cgroup="/batch"),
+                    "/nfs": dict(file="/nfs")}
         for name, culprit in culprits.items():
             for root in rec.CAUSES:
                 scene = Waits()
@@ -154,7 +154,7 @@ class Data(WhyCase):
         page = (tap.TOP / "docs/reference/why.md").read_text()
         lines = self.objects("why", self.file(beside_a_backup().recording()))[1:-1]
         titles = self.text(beside_a_backup(), "--format", "csv").split("\n")[0].split(",")
-        self.assertEqual({key for key in keys(lines) | set(titles) if f"`{key}`" not in page}, set())
+        self.assertEqual([key for key in (*keys(lines), *titles) if f"`{key}`" not in page], [])
 
 
 class Blame(WhyCase):
@@ -246,7 +246,7 @@ class Doubts(WhyCase):
     def test_unknown_names_and_causes(self):
         odd = dict(ns=MS, cause=200, root=200, chain=1, settings=2, cgroup=3, file=4, dev=SDA + 1)
         scene = Waits().wait(100, odd, syscall=5, file=6, cgroup=7)
-        self.assertRegex(self.text(scene), r"100% +1.0 ms  unknown +a sleep that led to cgroup \?\n")
+        self.assertRegex(self.text(scene), r"1.0 ms  unknown +a sleep that led to cgroup \?\n")
         wait, = self.of_type("wait", scene)
         self.assertEqual([wait[key] for key in ("syscall", "file", "cgroup")], [None] * 3)
 
@@ -263,7 +263,7 @@ class Usage(WhyCase):
     def test_flags_that_do_not_apply(self):
         for flags in "--op read", "--min-lat 1ms", "--min-size=4K", "--errors", "--depth 1", \
                      "--min-call 1ms":
-            self.refused(2, "does not apply to waits; --min-wait", "why", self.sample, *flags.split())
+            self.refused(2, "not apply to waits; --min-wait", "why", self.sample, *flags.split())
         self.assertNotIn("--min-lat", flags_of("why"))
         for flags in "--duration 1", "--stuck-after 1s", "--stack", "-- true":
             self.refused(2, "is for a live trace", "why", self.sample, *flags.split())

@@ -8,7 +8,9 @@ MS = 1_000_000
 FLAGS = rec.FORKS | rec.ORIGINS | rec.WITH_WAITS
 WAL, TAR = "/db/pg_wal/000000010000000000000003", "/db/backup.tar"
 DD = dict(pid=238, comm=b"dd", cgroup="/system.slice/backup.service", file=TAR)
-QUEUE_SETTINGS = "/sys/block/sda/queue/scheduler = mq-deadline\n/sys/block/sda/queue/nr_requests = 64"
+DD_JSON = dict(pid=238, comm="dd", cgroup="/system.slice/backup.service", file=TAR, disk="sda")
+QUEUE_SETTINGS = ("/sys/block/sda/queue/scheduler = mq-deadline\n"
+                  "/sys/block/sda/queue/nr_requests = 64")
 COMMIT_CHAIN = "jbd2_log_wait_commit\njbd2/sda-8[99] __wait_on_buffer"
 
 
@@ -56,7 +58,8 @@ def beside_a_backup():
     for n in range(1, 5):
         scene.wait(n * 1000, part("queue", 300, settings=QUEUE_SETTINGS, **DD),
                    part("queue", 25, pid=77, comm=b"cron"), part("device", 75))
-    scene.wait(6000, part("queue", 500, chain="folio_wait_writeback", settings=QUEUE_SETTINGS, **DD),
+    scene.wait(6000,
+               part("queue", 500, chain="folio_wait_writeback", settings=QUEUE_SETTINGS, **DD),
                part("journal", 800, "queue", chain=COMMIT_CHAIN, waker_tid=99, **DD),
                part("unknown", 100, dev=0, chain="msleep"))
     return scene.wait(6500, part("dirty_limit", 1000), syscall="write", **DD)

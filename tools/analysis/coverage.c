@@ -28,7 +28,7 @@ static void coverage_cut(struct coverage *coverage, u64 time_ns)
 		coverage->ns -= last->covered_ns;
 		if (last->from_ns >= time_ns)
 			continue;
-		kept_ns = (unsigned __int128)last->covered_ns * (time_ns - last->from_ns) /
+		kept_ns = (__uint128_t)last->covered_ns * (time_ns - last->from_ns) /
 			  (last->to_ns - last->from_ns);
 		*last = (struct stretch){ last->from_ns, time_ns, kept_ns };
 		coverage->ns += kept_ns;

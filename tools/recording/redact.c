@@ -46,12 +46,12 @@ static char *put_without_folders(char *to, const char *line, const char *end)
 static bool is_chain_link(const char *line, const char *end)
 {
 	const char *bracket = memrchr(line, '[', end - line);
-	int len = 0;
+	const char *at;
 
 	if (!bracket || *line == '/' || bracket - line >= IOTRACE_COMM_SIZE)
 		return false;
-	sscanf(bracket, "[%*[0-9]]%*1[ ]%*[A-Za-z0-9_.]%n", &len);
-	return bracket + len == end;
+	at = bracket + 1 + strspn(bracket + 1, "0123456789");
+	return at > bracket + 1 && !strncmp(at, "] ", 2) && !memchr(at, '/', end - at);
 }
 
 /* Names of code, a line each. Lua names a chunk that has no file by quoting its source. */
