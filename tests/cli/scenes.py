@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Recordings with calls, probes, notes, I/O and waits, for the tests of the views. Times are in us."""
+"""Recordings with calls, probes, notes, I/O and waits, for tests of the views. Times are in us."""
 import random
 import struct
 
@@ -98,7 +98,8 @@ def waits():
     scene = Scene(FLAGS | rec.WITH_WAITS | rec.ORIGINS)
     scene.add(rec.CGROUP, 0, id=7, path=b"/cache")
     dd = dict(pid=238, comm=b"dd", file=b"/backup.tar", dev=SDA)
-    commit = dd | dict(root="queue", waker_tid=60, settings=b"/sys/block/sda/queue/scheduler = none",
+    commit = dd | dict(root="queue", waker_tid=60,
+                       settings=b"/sys/block/sda/queue/scheduler = none",
                        chain=b"jbd2_log_wait_commit\njbd2/sda-8[60] wait_on_buffer")
     scene.call(b"commit", 100, 900_000)
     scene.call(b"flush_log", 200, 800_000, 1)

@@ -125,6 +125,8 @@ class Chrome(Case):
                   if each["tid"] == 4211 and each["cat"] in ("wait", "cause")]
         self.assertEqual([(each["name"], each["ts"], each["dur"]) for each in events], [
             ("fdatasync", 300, 699_700), ("device", 300, 90_000), ("journal", 90_300, 600_000)])
+        self.assertEqual([each["ts"] for each in self.events(scenes.waits())
+                          if each["cat"] == "waiting"], [600_400])
         self.assertEqual(events[0]["args"]["duration_ns"], 690_000_000)
         self.assertEqual(events[2]["args"]["culprit"]["file"], "/backup.tar")
 
@@ -147,8 +149,8 @@ class Chrome(Case):
         scene.call(b"first", 100, 300)
         scene.call(b"second", 400, 900)
         scene.wait(200, 800, ("device", 500, dict(dev=1)), ("cpu", 100))
-        self.assertEqual([(each["name"], each["ts"], each["dur"])
-                          for each in self.events(scene.bytes()) if each["cat"] in ("wait", "cause")],
+        self.assertEqual([(each["name"], each["ts"], each["dur"]) for each in
+                          self.events(scene.bytes()) if each["cat"] in ("wait", "cause")],
                          [("fdatasync", 400, 400), ("device", 400, 400)])
 
     def test_values_and_threads(self):
@@ -188,8 +190,8 @@ class Chrome(Case):
     def test_hostile_text_stays_text(self):
         names = {each["name"] for each in self.events(scenes.hostile())}
         self.assertIn(scenes.HOSTILE.decode(errors="replace"), names)
-        self.assertEqual(len(self.arrows(json.loads(self.text(scenes.hostile_wait()))["traceEvents"])),
-                         3)
+        events = json.loads(self.text(scenes.hostile_wait()))["traceEvents"]
+        self.assertEqual(len(self.arrows(events)), 3)
 
 
 tap.main()

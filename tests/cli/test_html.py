@@ -242,8 +242,12 @@ class Page(Case):
                     rec.record(rec.FILE, START_NS, id=n, path=text),
                     rec.record(rec.NOTE, START_NS + n * 512_000, text=text),
                     io(n * 512, int(10 ** chance.uniform(0, 6.6)), 0, op=rec.OPS[n % 3], pid=n,
-                       sector=2**63 + n, flags=rec.DETAIL, file=n, content=1, stack=n, error=5)]
-        data = self.data(rec.write([head(flags=rec.FILES | rec.STACKS), *chunks, end(count)]),
+                       sector=2**63 + n, flags=rec.DETAIL, file=n, content=1, stack=n, error=5),
+                    *(rec.wait(START_NS + n * 512_000, [
+                        rec.part(rec.CAUSES[n % 13], n, chain=n, settings=n, pid=n, file=n)],
+                        kind, pid=n, file=n, stack=n) for kind in (rec.STALL, rec.WAIT))]
+        flags = rec.FILES | rec.STACKS | rec.WITH_WAITS
+        data = self.data(rec.write([head(flags=flags), *chunks, end(2 * count)]),
                          "--limit", "100000")
         self.assertGreater(len(data["slowest"]), 14_000)
         self.assertLess((self.folder / "page.html").stat().st_size, 5 * 10**6)

@@ -38,6 +38,14 @@ class Waits(Case):
         quiet = self.file(rec.write([head(flags=rec.WITH_WAITS), end(0)]))
         self.assertRegex(self.tool("report", quiet).stdout, r"\AStorage is not the problem")
 
+    def test_a_stuck_wait_is_listed_even_if_its_end_is_left_out(self):
+        flags = self.waits, "--to", "+0.61s"
+        self.assertRegex(self.tool("report", *flags).stdout,
+                         r"Stuck waits\n.*\n +600.400 +postgres.* cleaner\[4212\] has been in ")
+        self.assertEqual([each["tid"] for each in self.objects("report", *flags)
+                          if each["type"] == "waiting"], [4212])
+        self.assertEqual(self.rows("cause", *flags[1:]), [])
+
     def test_by_cause(self):
         self.assertEqual([(each["cause"], each["wait_sum_ns"] / MS, each["waits"], each["shared"],
                            each["wait_max_ns"] / MS) for each in self.rows("cause")],
@@ -68,9 +76,18 @@ class Waits(Case):
         self.assertRegex(self.tool("report", self.waits, "--by", "op").stdout,
                          r"10.000 +cpu .* \[no disk\] wait\n")
 
+    def test_by_stack(self):
+        scene = scenes.Scene(rec.STACKS | rec.WITH_WAITS)
+        scene.io(100, 200, stack=b"fsync\nmain")
+        scene.wait(100, 300, ("device", 200), stack=b"fsync\nmain")
+        (row,) = self.rows("stack", path=self.file(scene.bytes()))
+        self.assertEqual((row["stack"], row["ios"], row["wait_sum_ns"]),
+                         (["fsync", "main"], 1, 200_000))
+
     def test_csv_gets_its_new_columns_at_the_end(self):
-        plain, waits = (next(csv.reader(self.tool("report", path, "--by=process", "--format=csv")
-                                        .stdout.splitlines())) for path in (self.sample, self.waits))
+        texts = (self.tool("report", path, "--by=process", "--format=csv").stdout
+                 for path in (self.sample, self.waits))
+        plain, waits = (next(csv.reader(text.splitlines())) for text in texts)
         self.assertEqual(waits, plain + ["wait_sum_ns", "main_cause", "waits", "wait_p50_ns",
                                          "wait_p99_ns", "wait_max_ns"])
 

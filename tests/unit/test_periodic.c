@@ -274,8 +274,8 @@ TEST(top_counts_a_wait_in_the_interval_in_which_it_ends)
 	put_wait(RECORD_STALL, 900, 299);
 	put_wait(RECORD_WAIT, 1100, 499);
 	text = live_end();
-	EXPECT_TRUE(has(text, "lost\nwaited 10.0 ms in 1 call: 90% journal, 10% cpu\n",
-			"waiting at 900.000 ms: dd[7] thread worker[8] for 300 ms in "));
+	EXPECT_TRUE(has(text, "1 stuck\nwaited 10.0 ms in 1 call: 90% journal, 10% cpu\n",
+			"waiting at 900.000 ms: dd[7] thread worker[8] has been in "));
 	EXPECT_TRUE(has(text, "WAIT(ms)   MAIN_CAUSE     IOS  MAX(ms)  PROCESS\n",
 			"  10.000      journal       1    2.000  dd[7]\n"));
 	EXPECT_TRUE(has(text, "waited 500 ms in 1 call", ""));

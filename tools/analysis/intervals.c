@@ -73,7 +73,6 @@ static noinline void intervals_put_slowly(struct intervals *intervals, struct st
 		return;
 	if (rec->type == RECORD_BEGIN)
 		intervals->groups.waits = stream->context.begin.flags & BEGIN_WAITS;
-	intervals->waits.stalls += rec->type == RECORD_STALL;
 	if (rec->type == IOTRACE_REC_IO)
 		view->error = intervals_put_io(intervals, stream, (const void *)rec);
 	else if (rec->type == RECORD_WAIT)
@@ -104,7 +103,7 @@ void intervals_end(struct view *view, struct stream *stream)
 	intervals_tick(view, stream, end_ns);
 	if (view->error || view->done ||
 	    (intervals->shown && !intervals->groups.table && !intervals->groups.folded &&
-	     !intervals->lost && !intervals->waits.count && !intervals->waits.stalls))
+	     !intervals->lost))
 		return;
 	intervals->to_ns = max_u64(end_ns, intervals->from_ns);
 	intervals_close(intervals, stream);

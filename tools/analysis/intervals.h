@@ -13,7 +13,6 @@
 /* Zeroed, it is empty. */
 struct wait_sums {
 	u64 count;
-	u64 stalls; /* those that were told of while they lasted */
 	u64 cause_ns[CAUSE_COUNT];
 };
 

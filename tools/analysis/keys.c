@@ -8,9 +8,10 @@ struct naming {
 	struct groups *groups;
 	struct context *context;
 	const struct iotrace_share *share; /* a wait has one made for it */
-	const struct iotrace_rec_io *io;   /* NULL for a wait, which has the next two */
-	const struct record_wait *wait;
-	const struct wait_part *cause;
+	u64 start_ns, stack, lua_stack;
+	u32 dev;
+	u8 op, cause;
+	bool has_origin;
 
 	struct group_key row_key;
 	struct part parts[GROUP_PARTS]; /* their texts are borrowed */
@@ -36,7 +37,7 @@ static bool name_if_unowned(struct naming *naming)
 {
 	if (!(naming->share->flags & IOTRACE_IO_NO_OWNER))
 		return false;
-	if (io_has_origin(naming->io)) {
+	if (naming->has_origin) {
 		naming->part->is_unowned = true;
 		naming->part->unknown = naming->share->unknown;
 		naming->key->low = naming->share->unknown + 1;
@@ -62,15 +63,11 @@ static u64 describe_disk(struct part *part, struct context *context, u32 dev)
 	       3 * (part->inner ?: text_key(part->texts[PART_ALIAS]));
 }
 
-static void name_disk(struct naming *naming, bool with_op)
+static void name_disk(struct naming *naming, u8 op)
 {
-	const struct iotrace_rec_io *io = naming->io;
-	u32 dev = io ? io->dev : naming->cause->dev;
-
-	if (with_op)
-		naming->part->op = io ? min_u64(io->op, IOTRACE_OP_OTHER) : PART_OP_WAIT;
-	naming->key->high = describe_disk(naming->part, naming->context, dev);
-	naming->key->low = (u64)dev << 8 | naming->part->op;
+	naming->key->high = describe_disk(naming->part, naming->context, naming->dev);
+	naming->key->low = (u64)naming->dev << 8 | op;
+	naming->part->op = op;
 	naming->may_change = true;
 }
 
@@ -165,19 +162,16 @@ static void name_file(struct naming *naming)
 
 	if (path && naming->groups->renames.newest)
 		path = renames_follow(&naming->groups->renames, naming->path, path,
-				      naming->io ? io_submit_ns(naming->io) :
-						   naming->wait->start_ns);
+				      naming->start_ns);
 	name_by_text(naming, path);
 }
 
 static void name_stack(struct naming *naming)
 {
-	u64 lua_id = naming->io ? io_detail(naming->io)->lua_stack : naming->wait->lua_stack;
-	u64 native_id = naming->io ? io_detail(naming->io)->stack : naming->wait->stack;
-	const char *lua = context_name(naming->context, lua_id);
-	const char *native = context_name(naming->context, native_id);
+	const char *lua = context_name(naming->context, naming->lua_stack);
+	const char *native = context_name(naming->context, naming->stack);
 
-	*naming->key = (struct part_key){ lua ? lua_id : 0, native ? native_id : 0 };
+	*naming->key = (struct part_key){ lua ? naming->lua_stack : 0, native ? naming->stack : 0 };
 	naming->part->texts[PART_NAME] = native;
 	naming->part->texts[PART_ALIAS] = lua;
 }
@@ -187,7 +181,7 @@ static int name_part(struct naming *naming, enum by by)
 	switch (by) {
 	case BY_DISK:
 	case BY_OP:
-		name_disk(naming, by == BY_OP);
+		name_disk(naming, by == BY_OP ? naming->op : 0);
 		break;
 	case BY_PROCESS:
 		return name_process(naming);
@@ -205,7 +199,7 @@ static int name_part(struct naming *naming, enum by by)
 		name_file(naming);
 		break;
 	case BY_CAUSE:
-		name_by_text(naming, naming->io ? NULL : cause_name(naming->cause->cause));
+		name_by_text(naming, cause_name(naming->cause));
 		break;
 	case BY_STACK:
 		name_stack(naming);
@@ -237,7 +231,7 @@ static struct group *group_of(struct naming *naming)
 	if (!group || (group->is_named && !naming->may_change))
 		return group;
 	/* A wait lacks the PID in the container, which an I/O may have given. */
-	for (size_t i = 0; !naming->io && i < grouping_count(&groups->by); i++)
+	for (size_t i = 0; naming->op == PART_OP_WAIT && i < grouping_count(&groups->by); i++)
 		if (groups->by.keys[i] == BY_PROCESS && group->parts[i].inner)
 			parts[i] = group->parts[i];
 	return groups_name(groups, group, parts) ? NULL : group;
@@ -251,8 +245,14 @@ struct group *group_of_share(struct groups *groups, struct context *context,
 	/* An initializer would clear the path too. */
 	naming.groups = groups;
 	naming.context = context;
-	naming.io = io;
 	naming.share = share;
+	naming.start_ns = io_submit_ns(io);
+	naming.stack = io_detail(io)->stack;
+	naming.lua_stack = io_detail(io)->lua_stack;
+	naming.dev = io->dev;
+	naming.op = min_u64(io->op, IOTRACE_OP_OTHER);
+	naming.cause = CAUSE_UNKNOWN;
+	naming.has_origin = io_has_origin(io);
 	return group_of(&naming);
 }
 
@@ -272,10 +272,14 @@ struct group *group_of_wait(struct groups *groups, struct context *context,
 	memcpy(share.process, wait->process, sizeof(share.process));
 	naming.groups = groups;
 	naming.context = context;
-	naming.io = NULL;
 	naming.share = &share;
-	naming.wait = wait;
-	naming.cause = part;
+	naming.start_ns = wait->start_ns;
+	naming.stack = wait->stack;
+	naming.lua_stack = wait->lua_stack;
+	naming.dev = part->dev;
+	naming.op = PART_OP_WAIT;
+	naming.cause = part->cause;
+	naming.has_origin = true;
 	return group_of(&naming);
 }
 

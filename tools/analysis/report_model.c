@@ -7,6 +7,7 @@ const struct report_list report_lists[LIST_COUNT] = {
 	[LIST_SLOWEST] = { "slow", "Slowest I/Os", .ranked = true, .timed = true },
 	[LIST_FAILED] = { "failed", "Failed I/Os", .timed = true },
 	[LIST_STUCK] = { "stuck", "Stuck I/Os" },
+	[LIST_STALLS] = { "waiting", "Stuck waits" },
 	[LIST_CALLS] = { "slow_call", "Slowest calls", .ranked = true, .timed = true,
 			 .tables = BY_BIT(BY_FUNCTION) },
 };
@@ -250,6 +251,9 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_WAIT:
 		err = report_model_wait(model, stream, (const void *)rec);
 		break;
+	case KIND_STALL:
+		err = samples_offer(&model->lists[LIST_STALLS], context, rec, 0);
+		break;
 	case KIND_WAITING:
 	case KIND_OLDER:
 		err = report_model_stuck(model, context, rec);
@@ -268,7 +272,6 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_DROP:
 	case KIND_ENTER:
 	case KIND_BEGIN:
-	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

@@ -18,6 +18,7 @@ enum report_list_id {
 	LIST_SLOWEST,
 	LIST_FAILED,
 	LIST_STUCK,
+	LIST_STALLS,
 	LIST_CALLS,
 
 	LIST_COUNT

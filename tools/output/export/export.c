@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "event/event_text.h"
+#include "event/wait_text.h"
 #include "output/export/export.h"
 #include "output/summary.h"
 
@@ -79,6 +79,13 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 			format->remark(exporter, rec,
 				       event_text_remark(&words, &stream->context, rec));
 		break;
+	case KIND_STALL:
+		words.len = 0;
+		if (format->remark)
+			format->remark(exporter, rec,
+				       event_text_stall(&words, &stream->context,
+							(const void *)rec));
+		break;
 	case KIND_ENTER: /* these five are for the tree */
 	case KIND_CALL:
 	case KIND_USDT:
@@ -86,7 +93,6 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
-	case KIND_STALL:
 	case KIND_DIRTY:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;

@@ -153,7 +153,7 @@ static void put_single(struct out *out, const char *name, const char *type, cons
 }
 
 /* Every cause is there from the start, and nothing else is a label. */
-static void put_waits(struct out *out, const struct wait_sums *waits)
+static void put_waits(struct out *out, const struct wait_sums *waits, u64 stalls)
 {
 	put_single(out, "waits_total", "counter",
 		   "System calls and page faults that waited for storage.", waits->count);
@@ -163,8 +163,7 @@ static void put_waits(struct out *out, const struct wait_sums *waits)
 			   cause_name(cause), waits->cause_ns[cause] / NSEC_PER_SEC,
 			   waits->cause_ns[cause] % NSEC_PER_SEC);
 	put_single(out, "stuck_waits_total", "counter",
-		   "Waits that went on for too long, whether or not they have ended.",
-		   waits->stalls);
+		   "Waits that went on for too long, whether or not they have ended.", stalls);
 }
 
 void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,
@@ -179,7 +178,7 @@ void metrics_print(struct out *out, const struct groups *groups, const struct wa
 		   "Disks and operations that found no room, and are in the disk [others].",
 		   groups->folded);
 	if (stream->context.begin.flags & BEGIN_WAITS)
-		put_waits(out, waits);
+		put_waits(out, waits, stream->totals.stalls);
 	for (enum series series = 0; series < SERIES_COUNT && (groups->table || groups->folded);
 	     series++) {
 		put_family(out, families[series].name,

@@ -49,6 +49,7 @@ static void put_totals(const struct stats_table *table, const struct intervals *
 	    errors = intervals->sums.errors;
 	struct wall_time now = context_wall(&stream->context, table->to_ns);
 	const struct totals *totals = &stream->totals;
+	u64 stuck = totals->stuck + totals->stalls;
 	char wall[NUMBER_SIZE], line[8 * NUMBER_SIZE];
 	int len;
 
@@ -56,10 +57,10 @@ static void put_totals(const struct stats_table *table, const struct intervals *
 	len = snprintf(line, sizeof(line), "%.8s  %llu I/O%s, %s in %.1f s; %llu failed, %llu lost",
 		       strchrnul(wall, 'T') + 1, ios, ios == 1 ? "" : "s", size_text(bytes).text,
 		       (double)(table->to_ns - table->from_ns) / NSEC_PER_SEC, errors, table->lost);
-	if (totals->lost || totals->stuck)
+	if (totals->lost || stuck)
 		snprintf(line + len, sizeof(line) - len, "; so far %llu lost, %llu stuck",
-			 totals->lost, totals->stuck);
-	put_line(table, line, errors || totals->lost || totals->stuck);
+			 totals->lost, stuck);
+	put_line(table, line, errors || totals->lost || stuck);
 }
 
 /* waited 1.2 s in 34 calls: 61% queue, 39% journal */
@@ -89,16 +90,6 @@ static void put_waits(const struct stats_table *table, struct wait_sums left)
 	put_line(table, words.text, false);
 }
 
-static const char *stall_text(struct event_text *words, struct context *context,
-			      const struct record_wait *stall)
-{
-	event_text_waiter(words, stall);
-	event_text_add(words, " for ");
-	event_text_add(words, span_text(stall->duration_ns).text);
-	event_text_add(words, " in ");
-	return event_text_wait(words, context, stall);
-}
-
 static const char *notice_text(struct event_text *words, struct context *context,
 			       const struct iotrace_rec *rec)
 {
@@ -110,7 +101,7 @@ static const char *notice_text(struct event_text *words, struct context *context
 	event_text_add(words, ms_text(rec->time_ns - context->begin.rec.time_ns).text);
 	event_text_add(words, " ms: ");
 	if (rec->type == RECORD_STALL)
-		return stall_text(words, context, (const void *)rec);
+		return event_text_stall(words, context, (const void *)rec);
 	return is_note ? event_text_add(words, ((const struct iotrace_rec_note *)rec)->text) :
 			 event_text_stuck(words, context, rec);
 }

@@ -77,7 +77,6 @@ int prometheus_add(struct prometheus *prometheus, const struct intervals *interv
 	prometheus->stale = true;
 	prometheus->now_ns = interval->to_ns;
 	prometheus->waits.count += interval->waits.count;
-	prometheus->waits.stalls += interval->waits.stalls;
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
 		prometheus->waits.cause_ns[cause] += interval->waits.cause_ns[cause];
 	return groups_merge(&prometheus->totals, &interval->groups);

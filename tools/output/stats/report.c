@@ -135,6 +135,8 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 		{ "Waits", LINE_IN_TEXT, .count = totals->of_kind[KIND_WAIT], .unit = "" },
 		{ "Filtered", LINE_IN_TEXT, .count = totals->filtered, .unit = " events" },
 		{ "Stuck", LINE_IN_TEXT, .count = totals->stuck, .unit = "" },
+		{ "Stuck", WARNING, .count = totals->stalls,
+		  .unit = " of the waits; one that did not end within the report is in no figure" },
 		{ "Pending", WARNING, .count = totals->in_flight,
 		  .unit = " still in flight at the end" },
 		{ "Lost", totals->lost ? WARNING : LINE_IN_TEXT, .text = losses,
@@ -256,6 +258,8 @@ const char *report_item_text(struct event_text *words, struct sample *sample)
 	words->len = 0;
 	if (sample->rec->type == RECORD_CALL)
 		return report_call_text(words, sample);
+	if (sample->rec->type == RECORD_STALL)
+		return event_text_stall(words, &sample->context, (const void *)sample->rec);
 	if (sample->rec->type != IOTRACE_REC_IO)
 		return event_text_stuck(words, &sample->context, sample->rec);
 	event_text_io(words, &sample->context, io);

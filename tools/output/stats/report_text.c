@@ -146,6 +146,8 @@ static void put_list(void *data, const struct report_list *list, const struct sa
 	put_heading(report, list->title, samples->count, samples->seen);
 	if (of_calls)
 		put_titles(report, "  TOOK(ms)  CALL");
+	else if (list == &report_lists[LIST_STALLS])
+		put_titles(report, "WAIT");
 	else if (with_whole)
 		put_titles(report, " WHOLE(ms)     LAT(ms)     QUE(ms)  I/O");
 	else
