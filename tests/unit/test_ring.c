@@ -206,7 +206,8 @@ static void check_origin(struct view *view, struct stream *stream, const struct 
 TEST(keeps_the_clock_and_the_names_that_origins_use)
 {
 	struct record_clock clock = { RECORD_HEADER(RECORD_CLOCK, clock, 1), .wall_ns = 1001 };
-	struct iotrace_rec_disk disk = { RECORD_HEADER(IOTRACE_REC_DISK, disk, 1), 3, 9, "dm-0" };
+	struct iotrace_rec_disk disk = { RECORD_HEADER(IOTRACE_REC_DISK, disk, 1), .dev = 3,
+					 .sequence = 9, .name = "dm-0" };
 	struct record_container container = { RECORD_HEADER(RECORD_CONTAINER, container, 1), 5 };
 	struct outcome got = { .view.put = check_origin };
 	struct stream stream = { .view = &got.view };
