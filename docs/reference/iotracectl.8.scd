@@ -151,7 +151,7 @@ is given.
 *--waits*
 	Also trace each wait: the time that one system call or page fault spends off
 	the CPU for storage, with its causes. *start* prints waits among its rows, and
-	*top* and *hist* add the waiting time by cause. See why.md and statistics.md.
+	*top* and *hist* add the waiting time. See why.md and statistics.md.
 
 *--stack*, *--stack-size* _SIZE_
 	Add the user stack of each I/O and wait, unwound from a copy of at most _SIZE_:
@@ -279,9 +279,9 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	*report* also by *function*, *stack* or *probe*. *process* goes by the main
 	thread's name, and *comm* by each thread's. Two keys, as in
 	*--by process,file*, give a row for each pair; *function* and *probe* cannot
-	be paired. With waits, *--by cause* gives the waiting time by cause. For
-	*export*, it chooses the weight of folded stacks: *latency*, *bytes*, *count*,
-	*time*, or *wait* for the waiting time.
+	be paired. *--by cause* gives the waiting time by cause, and can be paired; in
+	*top* and *hist* it turns on *--waits*. For *export*, it chooses the weight of
+	folded stacks: *latency*, *bytes*, *count*, *time*, or *wait* for the waiting time.
 
 *--sort* _COLUMN_, *--limit* _N_
 	*--sort* orders a table by that column, largest first, or by name. *--limit*
