@@ -59,6 +59,9 @@ class Completion(Case):
             "start -w sam": {"sample.iot"},
             "start -- cat sam": {"sample.iot"},
             "replay tw": {"two words.iot"},
+            "wh": {"why"},
+            "why sam": {"sample.iot"},
+            "why --min": {"--min-wait"},
             "list d": {"disks"},
             "lua gc": {"gc", "gcstat", "gcpath"},
             "lua --pid 1 t": {"threads", "threadpc", "tabgets", "trace", "tracebymcode", "timers"},
@@ -82,11 +85,11 @@ printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
         self.assertEqual(self.offers("start -d nvme0n1,sd", tool), {"nvme0n1,sda", "nvme0n1,sdb"})
 
     def test_the_keys_of_by(self):
-        live = {"disk", "op", "process", "comm", "cgroup", "container", "file"}
+        live = {"disk", "op", "process", "comm", "cgroup", "container", "file", "cause"}
         self.assertEqual(self.offers("top --by "), live)
         self.assertEqual(self.offers("hist --by "), live)
         self.assertEqual(self.offers("report --by "), live | {"function", "stack", "probe"})
-        self.assertEqual(self.offers("export --by "), {"latency", "bytes", "count", "time"})
+        self.assertEqual(self.offers("export --by "), {"latency", "bytes", "count", "time", "wait"})
 
     def test_every_choice_is_taken(self):
         for name in "start", "info":

@@ -6,7 +6,7 @@ import csv
 import recording as rec
 import tap
 from common import NVME, START_NS, Case
-from waits import COMMIT_CHAIN, DD, DD_JSON, FLAGS, MS, TAR, WAL, Waits, beside_a_backup, part
+from wait_scenes import COMMIT_CHAIN, DD, DD_JSON, FLAGS, MS, TAR, WAL, Waits, beside_a_backup, part
 
 COMMIT = part("device", 10), part("journal", 30, "queue", chain=COMMIT_CHAIN, waker_tid=99, **DD)
 SAID = f"waited 40.0 ms in fdatasync({WAL}): 75% journal by dd[238] (backup.service), 25% device"

@@ -8,8 +8,8 @@ from collections import Counter
 import recording as rec
 import tap
 from common import NVME, SDA, START_NS, Case, flags_of
-from waits import (COMMIT_CHAIN, DD, DD_JSON, MS, QUEUE_SETTINGS, TAR, WAL, Waits, beside_a_backup,
-                   part)
+from wait_scenes import (COMMIT_CHAIN, DD, DD_JSON, MS, QUEUE_SETTINGS, TAR, WAL, Waits,
+                         beside_a_backup, part)
 
 
 class WhyCase(Case):
