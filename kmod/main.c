@@ -8,12 +8,14 @@
 #include "core/netlink.h"
 #include "fs/source.h"
 #include "user/source.h"
+#include "wait/source.h"
 
 /* The event sources. Their indexes run from 0 with no gap, and at least one NULL follows. */
 static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
 	[IOTRACE_BLOCK_SOURCE] = &iotrace_block_source,
 	[IOTRACE_FS_SOURCE] = &iotrace_fs_source,
 	[IOTRACE_USER_SOURCE] = &iotrace_user_source,
+	[IOTRACE_WAIT_SOURCE] = &iotrace_wait_source,
 };
 
 static int __init iotrace_init(void)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A user thread's registers: all that the module knows of any processor. Any context. */
+/* A thread's registers and its kernel stack: all that the module knows of any processor. Any context. */
 #ifndef IOTRACE_ARCH_ARCH_H
 #define IOTRACE_ARCH_ARCH_H
 
@@ -10,9 +10,12 @@
 #ifdef CONFIG_X86_64
 
 #include <asm/fsgsbase.h>
+#include <asm/unwind.h>
 
 #define IOTRACE_HAS_ARCH  true
 #define IOTRACE_ARCH_REGS 17
+/* What comes before the name of a system call, in that of its entry point. */
+#define IOTRACE_ARCH_SYSCALL "__x64_sys_"
 
 static inline bool iotrace_arch_is_native(struct pt_regs *regs)
 {
@@ -43,15 +46,51 @@ static inline u64 iotrace_arch_thread_pointer(void)
 	return x86_fsbase_read_cpu();
 }
 
+/* Whether the number in @regs, which @task has saved, is that of a 64-bit system call. */
+static inline bool iotrace_arch_has_native_call(struct task_struct *task, struct pt_regs *regs)
+{
+	return iotrace_arch_is_native(regs) && !(task_thread_info(task)->status & TS_COMPAT);
+}
+
+/*
+ * False if the current task has been in user space since it last got the CPU. A switch leaves the
+ * floating-point registers to be loaded on the way there, and so does the kernel's use of them.
+ */
+static inline bool iotrace_arch_stayed_in_kernel(void)
+{
+	return test_thread_flag(TIF_NEED_FPU_LOAD);
+}
+
+/* Gives the return addresses of @task, which is on no CPU and cannot get one meanwhile. */
+static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
+					       unsigned int room)
+{
+	struct unwind_state state;
+	unsigned int count = 0;
+
+	for (unwind_start(&state, task, NULL, NULL); count < room && !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		frames[count] = unwind_get_return_address(&state);
+		if (!frames[count])
+			break;
+		count++;
+	}
+	return count;
+}
+
 #else
 
-#define IOTRACE_HAS_ARCH  false
-#define IOTRACE_ARCH_REGS 0
+#define IOTRACE_HAS_ARCH     false
+#define IOTRACE_ARCH_REGS    0
+#define IOTRACE_ARCH_SYSCALL ""
 
-#define iotrace_arch_is_native(...)   false
-#define iotrace_arch_register(...)    0
-#define iotrace_arch_flags(...)	      0
-#define iotrace_arch_thread_pointer() 0
+#define iotrace_arch_is_native(...)	  false
+#define iotrace_arch_register(...)	  0
+#define iotrace_arch_flags(...)		  0
+#define iotrace_arch_thread_pointer()	  0
+#define iotrace_arch_has_native_call(...) false
+#define iotrace_arch_stayed_in_kernel()	  true
+#define iotrace_arch_unwind(...)	  0
 
 #endif
 

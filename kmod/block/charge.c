@@ -126,6 +126,8 @@ void iotrace_charge_origin(struct iotrace_trace *trace, struct iotrace_inflight_
 	memcpy(entry->origin.above_devs, origin->above_devs, sizeof(origin->above_devs));
 	if (unlikely(origin->was_held) && origin->submit_ns < entry->io.start_ns)
 		entry->origin.held_ns = entry->io.start_ns - origin->submit_ns;
+	if (unlikely(origin->was_throttled))
+		entry->detail.flags |= IOTRACE_DETAIL_THROTTLED;
 	if (likely(!origin->load.list)) {
 		charge_lead(trace, entry, &origin->load.part);
 		charge_set_offset(entry, origin, &origin->load.part);

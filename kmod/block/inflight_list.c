@@ -53,6 +53,7 @@ static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_infli
 			   (origin.has_requests ? 0 : IOTRACE_IO_BIO);
 	entry->detail.flags = IOTRACE_DETAIL_HELD;
 	origin.was_held = true;
+	origin.was_throttled |= origin.state == IOTRACE_BIO_THROTTLED;
 	local_irq_disable();
 	iotrace_charge_origin(trace, entry, &origin);
 	local_irq_enable();

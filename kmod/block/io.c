@@ -87,7 +87,8 @@ void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_infligh
 		iotrace_io_filter_owner(trace, entry, bio);
 	if (unlikely(trace->config->flags & IOTRACE_F_SUBMITS) &&
 	    entry->filter_result == IOTRACE_KEEP && !entry->origin.via &&
-	    !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)))
+	    !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)) &&
+	    iotrace_filter_wants_context(trace))
 		io_write_submit(trace, entry);
 }
 
@@ -112,6 +113,9 @@ bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *r
 	if (unlikely(parts))
 		iotrace_charge_put_shares(trace, entry, parts, rec->shares);
 	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
+	if (trace->config->flags & IOTRACE_F_WAITS)
+		this_cpu_ptr(trace->cpus)->last_io[iotrace_in_task()] =
+			(struct iotrace_last_io){ ring->now, current->pid };
 	return true;
 }
 

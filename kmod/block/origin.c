@@ -225,6 +225,9 @@ static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
 		    !origin_link(trace, &origin, bio, false))
 			iotrace_content_inspect(trace, &origin, bio,
 						!origin_was_missed(trace, bio));
+	} else if (origin.state == IOTRACE_BIO_THROTTLED && (current->flags & PF_WQ_WORKER) &&
+		   origin.tid != current->pid) {
+		origin.was_throttled = true;
 	}
 	origin_store(trace, &origin, bio, state);
 }

@@ -43,8 +43,9 @@ struct iotrace_bio_origin {
 	u8 partition;
 	u8 depth; /* how many devices are above it */
 	bool has_offset;
-	bool has_requests; /* its device has */
-	bool was_held;	   /* before it was BEGUN */
+	bool has_requests;  /* its device has */
+	bool was_held;	    /* before it was BEGUN */
+	bool was_throttled; /* by io.max */
 };
 
 /* Process context. */

@@ -95,6 +95,9 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 	case IOTRACE_A_MIN_BYTES:
 		config->min_bytes = nla_get_u64(attr);
 		break;
+	case IOTRACE_A_MIN_SLEEP:
+		config->min_sleep = nla_get_u64(attr);
+		break;
 	case IOTRACE_A_DISK:
 		return config_add_disk(config, nla_get_u32(attr), attr, extack);
 	case IOTRACE_A_PARTITION:
@@ -151,7 +154,10 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 	if ((config->flags & IOTRACE_F_DIRTY) && !iotrace_config_has_origins(config))
 		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			      "what is dirty is known only in a trace of disks and their files");
-	if (!IOTRACE_HAS_ARCH && has_stacks)
+	if ((config->flags & IOTRACE_F_WAITS) && !iotrace_config_has_origins(config))
+		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
+			      "sleeps are followed only in a trace of disks and their files");
+	if (!IOTRACE_HAS_ARCH && (has_stacks || (config->flags & IOTRACE_F_WAITS)))
 		return refuse(info->extack, info->attrs[IOTRACE_A_STACK_SIZE], -EOPNOTSUPP,
 			      "stacks cannot be read on this processor");
 	if (config->flags & IOTRACE_F_ALL_DISKS ?

@@ -16,6 +16,7 @@ struct iotrace_config {
 	u32 ops;
 	u64 min_latency;
 	u64 min_bytes;
+	u64 min_sleep;
 	pid_t owner;
 
 	enum iotrace_engine engine;

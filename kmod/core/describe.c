@@ -72,6 +72,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 		sum.hidden += READ_ONCE(counts->hidden);
 		sum.context_lost += READ_ONCE(counts->context_lost);
 		sum.owners_lost += READ_ONCE(counts->owners_lost);
+		sum.sleeps_lost += READ_ONCE(counts->sleeps_lost);
 		for (cause = 0; cause < __IOTRACE_LOSS_COUNT; cause++)
 			sum.lost[cause] += READ_ONCE(counts->lost[cause]);
 	}
@@ -82,6 +83,7 @@ static int describe_counts(struct sk_buff *skb, struct iotrace_trace *trace)
 	    iotrace_describe_u64(skb, IOTRACE_A_FILTERED, sum.filtered) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_HIDDEN, sum.hidden) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_CONTEXT_LOST, sum.context_lost) ||
+	    iotrace_describe_u64(skb, IOTRACE_A_SLEEPS_LOST, sum.sleeps_lost) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_DIRTIERS_LOST, sum.owners_lost))
 		return -EMSGSIZE;
 	return 0;

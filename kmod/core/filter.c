@@ -2,6 +2,7 @@
 #include <linux/cgroup.h>
 #include <linux/glob.h>
 
+#include "compat/task.h"
 #include "core/filter.h"
 #include "core/tasks.h"
 
@@ -57,18 +58,18 @@ static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cg
 	return !config->nr_cgroups;
 }
 
-bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup)
+bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_struct *task,
+			 struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 
-	return iotrace_pid_set_has(trace, current->tgid) && filter_tid(config, current->pid) &&
-	       filter_comm(config, current->comm) && filter_cgroup(config, cgroup) &&
-	       !(current->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
+	return iotrace_pid_set_has(trace, task->tgid) && filter_tid(config, task->pid) &&
+	       filter_comm(config, task->comm) && filter_cgroup(config, cgroup) &&
+	       !(task->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 
-enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace, pid_t pid,
-						  pid_t tid, const char *comm,
-						  struct cgroup *cgroup)
+static enum iotrace_filter_result filter_owner(const struct iotrace_trace *trace, pid_t pid,
+					       pid_t tid, const char *comm, struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 	bool by_pid = config->nr_pids && !(config->flags & IOTRACE_F_ALL_OWNERS);
@@ -83,4 +84,22 @@ enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *tr
 		return IOTRACE_HIDDEN;
 	}
 	return filter_cgroup(config, cgroup) ? IOTRACE_KEEP : IOTRACE_HIDDEN;
+}
+
+enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace, pid_t pid,
+						  pid_t tid, const char *comm,
+						  struct cgroup *cgroup)
+{
+	enum iotrace_filter_result result = filter_owner(trace, pid, tid, comm, cgroup);
+
+	if (result == IOTRACE_HIDDEN && (trace->config->flags & IOTRACE_F_WAITS))
+		return IOTRACE_KEEP;
+	return result;
+}
+
+bool iotrace_filter_wants_context(const struct iotrace_trace *trace)
+{
+	return !(trace->config->flags & IOTRACE_F_WAITS) ||
+	       filter_owner(trace, current->tgid, current->pid, current->comm,
+			    iotrace_io_cgroup(NULL, current)) == IOTRACE_KEEP;
 }

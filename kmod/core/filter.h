@@ -58,10 +58,17 @@ static inline bool iotrace_filter_may_reach(const struct iotrace_trace *trace, s
 bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition);
 
 /* The whole of the two tests below, which settle only the usual case themselves. */
-bool __iotrace_filter_current(const struct iotrace_trace *trace, struct cgroup *cgroup);
+bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_struct *task,
+			 struct cgroup *cgroup);
 enum iotrace_filter_result __iotrace_filter_owner(const struct iotrace_trace *trace, pid_t pid,
 						  pid_t tid, const char *comm,
 						  struct cgroup *cgroup);
+
+/*
+ * With interrupts off. Whether the stacks of an I/O that the current task owns are wanted, given
+ * that the I/O is kept. A trace of waits also keeps the I/O of others.
+ */
+bool iotrace_filter_wants_context(const struct iotrace_trace *trace);
 
 /* Whether only the filter on PIDs has a say about process @pid. */
 static __always_inline bool iotrace_filter_is_by_pid(const struct iotrace_config *config, pid_t pid)
@@ -75,7 +82,7 @@ static __always_inline bool iotrace_filter_current(const struct iotrace_trace *t
 {
 	if (likely(iotrace_filter_is_by_pid(trace->config, current->tgid)))
 		return iotrace_pid_set_has(trace, current->tgid);
-	return __iotrace_filter_current(trace, cgroup);
+	return iotrace_filter_task(trace, current, cgroup);
 }
 
 /* An owner that is not known has no @comm. Then, as with no @cgroup, it matches no filter on that. */

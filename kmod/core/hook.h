@@ -7,7 +7,7 @@
 
 #include "compat/hook.h"
 
-#define IOTRACE_MAX_HOOKS 48
+#define IOTRACE_MAX_HOOKS 64
 /* Tasks that a hook around a call follows at once. It skips any more. */
 #define IOTRACE_MAX_CALLERS 1024
 

@@ -18,7 +18,7 @@
 #include "core/teardown.h"
 
 #define MAX_COMMANDS 32
-#define KNOWN_FLAGS  (IOTRACE_F_DIRTY * 2 - 1)
+#define KNOWN_FLAGS  (IOTRACE_F_WAITS * 2 - 1)
 #define KNOWN_OPS    (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;
@@ -41,6 +41,7 @@ static const struct nla_policy new_policy[] = {
 	[IOTRACE_A_STACK_SIZE] = { .type = NLA_U32 },
 	[IOTRACE_A_SOURCES] = { .type = NLA_NUL_STRING, .len = IOTRACE_LABEL_SIZE - 1 },
 	[IOTRACE_A_LUA_LINE] = { .type = NLA_U32 },
+	[IOTRACE_A_MIN_SLEEP] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy mark_policy[] = {

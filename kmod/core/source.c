@@ -33,6 +33,15 @@ int iotrace_sources_init(struct iotrace_trace *trace, struct netlink_ext_ack *ex
 	return err;
 }
 
+void iotrace_sources_start(struct iotrace_trace *trace)
+{
+	unsigned int i;
+
+	for (i = 0; i < trace->nr_sources; i++)
+		if (iotrace_sources[i]->start)
+			iotrace_sources[i]->start(trace);
+}
+
 int iotrace_sources_describe(struct sk_buff *skb, struct iotrace_trace *trace)
 {
 	unsigned int i;

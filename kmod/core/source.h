@@ -25,6 +25,8 @@ struct iotrace_source {
 	 * stop, settle and deinit follow.
 	 */
 	int (*init)(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
+	/* With the trace locked, just after it has begun to run. */
+	void (*start)(struct iotrace_trace *trace);
 	/* With the trace locked. Adds its attributes to a description; 0 or -EMSGSIZE. */
 	int (*describe)(struct sk_buff *skb, struct iotrace_trace *trace);
 	/* With the trace locked, as soon as it no longer runs. Must not wait. */
@@ -55,6 +57,7 @@ extern const struct iotrace_source *const *iotrace_sources;
 /* Each of these calls the operation of that name, of every source that it applies to. */
 u64 iotrace_sources_memory(const struct iotrace_config *config);
 int iotrace_sources_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack);
+void iotrace_sources_start(struct iotrace_trace *trace);
 int iotrace_sources_describe(struct sk_buff *skb, struct iotrace_trace *trace);
 void iotrace_sources_stop(struct iotrace_trace *trace);
 void iotrace_sources_settle(struct iotrace_trace *trace);

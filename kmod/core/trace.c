@@ -184,6 +184,7 @@ void iotrace_trace_start(struct iotrace_trace *trace)
 	xchg(&trace->disk_bits, iotrace_filter_disk_bits(trace->config));
 	WRITE_ONCE(trace->running, true);
 	WRITE_ONCE(trace->armed_ns, ktime_get_ns());
+	iotrace_sources_start(trace);
 }
 
 void iotrace_trace_destroy(struct iotrace_trace *trace)

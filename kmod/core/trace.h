@@ -37,13 +37,21 @@ struct iotrace_counts {
 	u64 lost[__IOTRACE_LOSS_COUNT];
 	u64 context_lost;
 	u64 owners_lost;
+	u64 sleeps_lost;
+};
+
+/* The last IO record that a CPU has written in one context. */
+struct iotrace_last_io {
+	u64 time_ns;
+	pid_t tid; /* of the task that was running */
 };
 
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_cpu {
 	struct iotrace_counts counts;
-	u64 ids;		/* that have been handed out here */
-	u64 named_cgroups[256]; /* what names.c has written here of late */
+	u64 ids;			   /* that have been handed out here */
+	u64 named_cgroups[256];		   /* what names.c has written here of late */
+	struct iotrace_last_io last_io[2]; /* by iotrace_in_task(); only in a trace of waits */
 };
 
 /* tasks.h describes both. */

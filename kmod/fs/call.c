@@ -42,10 +42,78 @@ static int call_argument(int number, bool writes)
 	}
 }
 
-/* With RCU held, which keeps the inode's memory. A file's can be reused at once. */
-static struct inode *call_inode(unsigned int fd)
+enum iotrace_call_kind iotrace_call_kind(int number)
 {
-	struct fdtable *table = rcu_dereference(current->files->fdt);
+	switch (number) {
+	case __NR_futex:
+	case __NR_semop:
+	case __NR_semtimedop:
+		return IOTRACE_CALL_LOCK;
+#ifdef __NR_poll
+	case __NR_poll:
+	case __NR_select:
+	case __NR_epoll_wait:
+	case __NR_pause:
+#endif
+#ifdef __NR_epoll_pwait2
+	case __NR_epoll_pwait2:
+#endif
+	case __NR_ppoll:
+	case __NR_pselect6:
+	case __NR_epoll_pwait:
+	case __NR_nanosleep:
+	case __NR_clock_nanosleep:
+	case __NR_restart_syscall:
+	case __NR_wait4:
+	case __NR_waitid:
+	case __NR_rt_sigsuspend:
+	case __NR_rt_sigtimedwait:
+	case __NR_accept:
+	case __NR_accept4:
+	case __NR_connect:
+	case __NR_recvfrom:
+	case __NR_recvmsg:
+	case __NR_recvmmsg:
+	case __NR_sendto:
+	case __NR_sendmsg:
+	case __NR_sendmmsg:
+	case __NR_msgrcv:
+	case __NR_msgsnd:
+	case __NR_mq_timedreceive:
+	case __NR_mq_timedsend:
+		return IOTRACE_CALL_IDLE;
+	case __NR_lseek:
+	case __NR_fstat:
+	case __NR_fstatfs:
+	case __NR_getdents64:
+	case __NR_ftruncate:
+	case __NR_fallocate:
+	case __NR_fchmod:
+	case __NR_fchown:
+	case __NR_fgetxattr:
+	case __NR_fsetxattr:
+	case __NR_flock:
+	case __NR_fcntl:
+	case __NR_ioctl:
+	case __NR_sync_file_range:
+	case __NR_syncfs:
+		return IOTRACE_CALL_DESCRIPTOR;
+	default:
+		return call_argument(number, true) >= 0 || call_argument(number, false) >= 0 ?
+			       IOTRACE_CALL_DESCRIPTOR :
+			       IOTRACE_CALL_OTHER;
+	}
+}
+
+int iotrace_call_number(struct task_struct *task, struct pt_regs *regs)
+{
+	return syscall_get_nr(task, regs);
+}
+
+/* With RCU held, which keeps the inode's memory. A file's can be reused at once. */
+static struct inode *call_inode(struct files_struct *files, unsigned int fd)
+{
+	struct fdtable *table = rcu_dereference(files->fdt);
 	struct file __rcu **place;
 	struct inode *inode;
 	struct file *file;
@@ -57,7 +125,7 @@ static struct inode *call_inode(unsigned int fd)
 	inode = file ? READ_ONCE(file->f_inode) : NULL;
 	/* The inode is read while the descriptor still has the file. */
 	smp_rmb();
-	if (rcu_access_pointer(current->files->fdt) != table || rcu_access_pointer(*place) != file)
+	if (rcu_access_pointer(files->fdt) != table || rcu_access_pointer(*place) != file)
 		return NULL;
 	return inode;
 }
@@ -89,9 +157,33 @@ u64 iotrace_call_file(struct iotrace_trace *trace, struct gendisk *disk, bool wr
 		return 0;
 	syscall_get_arguments(current, regs, arguments);
 	rcu_read_lock();
-	inode = call_inode(arguments[argument]);
+	inode = call_inode(current->files, arguments[argument]);
 	if (inode && S_ISREG(inode->i_mode) && call_may_reach(inode, disk))
 		file = iotrace_path_name(trace, inode);
 	rcu_read_unlock();
 	return file;
+}
+
+static struct inode *call_storage(struct files_struct *files, unsigned int fd)
+{
+	struct inode *inode = call_inode(files, fd);
+	umode_t mode = inode ? inode->i_mode : 0;
+
+	return S_ISREG(mode) || S_ISDIR(mode) || S_ISBLK(mode) ? inode : NULL;
+}
+
+struct inode *iotrace_call_storage(struct task_struct *task, struct pt_regs *regs)
+{
+	int number = syscall_get_nr(task, regs);
+	int written = max(call_argument(number, true), 0), read = call_argument(number, false);
+	unsigned long arguments[6];
+	struct inode *inode;
+
+	if (!task->files || iotrace_call_kind(number) != IOTRACE_CALL_DESCRIPTOR)
+		return NULL;
+	syscall_get_arguments(task, regs, arguments);
+	inode = call_storage(task->files, arguments[written]);
+	if (!inode && read >= 0 && read != written)
+		inode = call_storage(task->files, arguments[read]);
+	return inode;
 }

@@ -6,6 +6,24 @@
 
 struct gendisk;
 
+/* What a thread can be waiting for, if it sleeps interruptibly in a system call. */
+enum iotrace_call_kind {
+	IOTRACE_CALL_IDLE,	 /* a socket, a signal, a child or the clock */
+	IOTRACE_CALL_LOCK,	 /* another thread of the program */
+	IOTRACE_CALL_DESCRIPTOR, /* whatever its descriptor is */
+	IOTRACE_CALL_OTHER,
+};
+
+/* Any context. The number is that of a native call, and negative if it is none. */
+int iotrace_call_number(struct task_struct *task, struct pt_regs *regs);
+enum iotrace_call_kind iotrace_call_kind(int number);
+
+/*
+ * With RCU held, and @task's table of descriptors kept from going. Returns the file, folder or
+ * block device that its native call works on, or NULL. Of two, it prefers the one that is written.
+ */
+struct inode *iotrace_call_storage(struct task_struct *task, struct pt_regs *regs);
+
 /*
  * In a task, with interrupts off, outside a write to the ring. If the task is in a system call
  * that reads a file, or with @writes one that writes or syncs a file, and that file can lie on

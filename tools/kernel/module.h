@@ -10,7 +10,8 @@
 #include "event/totals.h"
 #include "kernel/link.h"
 
-#define HOOKS_MAX 48
+#define HOOKS_MAX 64
+#define PLACE_TEXT_SIZE 4096
 
 struct module {
 	struct link link;
@@ -29,6 +30,7 @@ struct trace_request {
 	u32 table_size;
 	u32 stack_size;
 	u32 command_pid;
+	u64 min_sleep;
 	const char *label, *sources;
 	size_t nr_disks, nr_cgroups, nr_lines;
 	u32 lines[IOTRACE_MAX_LINES];
@@ -126,7 +128,12 @@ int module_mark(struct module *module, const char *text, u64 *marked);
 int module_each_waiting(struct module *module, u32 id, u64 age_ns,
 			int (*each)(void *data, const struct iotrace_rec_io_origin *io),
 			void *data);
-/* Whether that has failed only for now. */
+/* Likewise with each sleep that has not ended, in a call that is at least @age_ns old. */
+int module_each_sleeper(struct module *module, u32 id, u64 age_ns,
+			int (*each)(void *data, const struct iotrace_rec_sleep *sleep), void *data);
+/* Gives the lines of a sleep's kernel stack. They are empty if the module has forgotten them. */
+int module_name_place(struct module *module, u32 id, u64 place, char text[PLACE_TEXT_SIZE]);
+/* Whether a list has failed only for now. */
 static inline bool module_is_short_of_room(const struct module *module)
 {
 	return module->link.error == ENOMEM || module->link.error == EBUSY;

@@ -137,14 +137,62 @@ static int visit_waiting(struct nlattr *attrs, int len, void *data)
 	return err;
 }
 
-int module_each_waiting(struct module *module, u32 id, u64 age_ns,
-			int (*each)(void *data, const struct iotrace_rec_io_origin *io), void *data)
+static int module_list(struct module *module, enum iotrace_cmd cmd, u32 id, u64 age_ns,
+		       link_reply_fn visit, void *visitor)
 {
-	struct nl_msg *msg = link_message(&module->link, IOTRACE_CMD_FLIGHT, NLM_F_DUMP);
-	struct waiting_visitor visitor = { .each = each, .data = data };
+	struct nl_msg *msg = link_message(&module->link, cmd, NLM_F_DUMP);
 
 	return module_send(module, msg,
 			   msg && !nla_put_u32(msg, IOTRACE_A_ID, id) &&
 				   !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, age_ns),
-			   visit_waiting, &visitor);
+			   visit, visitor);
+}
+
+int module_each_waiting(struct module *module, u32 id, u64 age_ns,
+			int (*each)(void *data, const struct iotrace_rec_io_origin *io), void *data)
+{
+	return module_list(module, IOTRACE_CMD_FLIGHT, id, age_ns, visit_waiting,
+			   &(struct waiting_visitor){ each, data });
+}
+
+struct sleeper_visitor {
+	int (*each)(void *data, const struct iotrace_rec_sleep *sleep);
+	void *data;
+};
+
+static int visit_sleepers(struct nlattr *attrs, int len, void *data)
+{
+	struct sleeper_visitor *visitor = data;
+	struct iotrace_rec_sleep sleep;
+	struct nlattr *attr;
+	int left, err = 0;
+
+	nla_for_each_attr(attr, attrs, len, left)
+		if (!err && nla_type(attr) == IOTRACE_A_RECORD &&
+		    nla_memcpy(&sleep, attr, sizeof(sleep)) == sizeof(sleep))
+			err = visitor->each(visitor->data, &sleep);
+	return err;
+}
+
+int module_each_sleeper(struct module *module, u32 id, u64 age_ns,
+			int (*each)(void *data, const struct iotrace_rec_sleep *sleep), void *data)
+{
+	return module_list(module, IOTRACE_CMD_SLEEPERS, id, age_ns, visit_sleepers,
+			   &(struct sleeper_visitor){ each, data });
+}
+
+static int read_place(struct nlattr *attrs, int len, void *text)
+{
+	attr_string(nla_find(attrs, len, IOTRACE_A_TEXT), text, PLACE_TEXT_SIZE);
+	return 0;
+}
+
+int module_name_place(struct module *module, u32 id, u64 place, char text[PLACE_TEXT_SIZE])
+{
+	int err;
+
+	*text = '\0';
+	err = module_request(module, (struct request){ IOTRACE_CMD_PLACE, id, IOTRACE_A_PLACE,
+						       &place, sizeof(place), read_place, text });
+	return module->link.error == ENOENT ? 0 : err;
 }

@@ -22,6 +22,7 @@ static u64 *trace_number(struct trace_info *info, int type)
 		[IOTRACE_A_CONTEXT_LOST] = &info->lacks.context,
 		[IOTRACE_A_DIRTIERS_LOST] = &info->lacks.writeback_owners,
 		[IOTRACE_A_FILES_CHANGED] = &info->lacks.files,
+		[IOTRACE_A_SLEEPS_LOST] = &info->lacks.sleeps,
 		[IOTRACE_A_DOOMED] = &info->doomed,
 		[IOTRACE_A_BLOCKER] = &info->blocker,
 		[IOTRACE_A_SITES] = &info->sites,

@@ -39,12 +39,15 @@
  *	BUFFER_SIZE	bytes for each CPU, rounded up to pages
  *	TABLE_SIZE	requests that can be in flight, rounded up
  *	STACK_SIZE	how much of the submitter's stack to copy for each I/O
+ *	MIN_SLEEP	with IOTRACE_F_WAITS: a call's sleeps have no records until
+ *			they add up to this
  *	LABEL, SOURCES	kept for descriptions, and not interpreted
  *
  *	The filters follow. An I/O must match one value of each kind given, and
  *	a probe's hit one of each of the first four. Those go by an I/O's owner,
  *	which without IOTRACE_F_FILES is its submitter. An I/O with shares is
- *	kept if any share is.
+ *	kept if any share is. With IOTRACE_F_WAITS those four drop no I/O, since
+ *	anybody's can be in the way; they choose the threads that are watched.
  *
  *	PID (*)		a process, in the sender's PID namespace, with its
  *			threads and its present and future descendants
@@ -101,8 +104,9 @@
  *	Reply: a description, which is ID, STATE, FLAGS, OWNER, LABEL, SOURCES,
  *	ENGINE, HOOK (*), DISK (*), PARTITION (*), SITES, BUFFER_SIZE, TABLE_SIZE,
  *	MEMORY, START_TIME, STOP_TIME, DELIVERED, FILTERED, HIDDEN, IN_FLIGHT,
- *	CONTEXT_LOST, DIRTIERS_LOST, FILES_CHANGED, a LOSS without a CPU for each
- *	cause, DOOMED, and BLOCKER if there is one. Once the trace has stopped,
+ *	CONTEXT_LOST, DIRTIERS_LOST, FILES_CHANGED, SLEEPS_LOST, a LOSS without a
+ *	CPU for each cause, DOOMED, and BLOCKER if there is one. Once the trace
+ *	has stopped,
  *
  *		events = DELIVERED + FILTERED + every LOSS + IN_FLIGHT
  *
@@ -111,8 +115,25 @@
  *	it changes, so an I/O that is being issued just then may be left out.
  *	With IOTRACE_F_FILES it also has the I/O that is still being held.
  *
+ * IOTRACE_CMD_SLEEPERS (a dump; ID, and MIN_LATENCY to leave out younger calls)
+ *	Replies: RECORD (*), each an IOTRACE_REC_SLEEP that has not ended, and so
+ *	has no place and no waker.
+ *
+ * IOTRACE_CMD_PLACE (ID, PLACE; owner only)
+ *	Reply: TEXT, the names of the kernel functions of a sleep, innermost first
+ *	and each on a line. ENOENT if the module has forgotten them.
+ *
  * IOTRACE_CMD_MARK (TEXT)
  *	Writes a NOTE record into every running trace. Reply: MARKED.
+ *
+ * Sleeps
+ * ======
+ *
+ * With IOTRACE_F_WAITS, a SLEEP record is written for each uninterruptible sleep
+ * of any thread, other than a kernel thread's idling. A watched thread's
+ * interruptible sleeps have one too, unless their call waits for a socket, a
+ * pipe, a terminal, a signal, a child or the clock. One on a futex or a
+ * semaphore has it only if its waker has had a SLEEP meanwhile.
  *
  * Buffers
  * =======
@@ -183,6 +204,8 @@ enum iotrace_cmd {
 	IOTRACE_CMD_MARK,
 	IOTRACE_CMD_AUDIT,
 	IOTRACE_CMD_OUTCOME,
+	IOTRACE_CMD_SLEEPERS,
+	IOTRACE_CMD_PLACE,
 };
 
 enum iotrace_attr {
@@ -236,6 +259,9 @@ enum iotrace_attr {
 	IOTRACE_A_DISK_STATS,	 /* binary: an array of struct iotrace_disk_stats */
 	IOTRACE_A_UNCHECKED,	 /* u32: disks that could not be compared */
 	IOTRACE_A_DOOMED,	 /* u32: 1 once its owner has sent DEL or closed the socket */
+	IOTRACE_A_MIN_SLEEP,	 /* u64 */
+	IOTRACE_A_SLEEPS_LOST,	 /* u64: sleeps that found no room, in a table or a buffer */
+	IOTRACE_A_PLACE,	 /* u64 */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -277,7 +303,7 @@ enum iotrace_loss_attr {
 	IOTRACE_LOSS_A_MAX = __IOTRACE_LOSS_A_COUNT - 1
 };
 
-/* TRACEPOINT, KPROBE, STACKED, FILES, STACKS, PROBES and LUA also depend on the kernel. */
+/* TRACEPOINT, KPROBE, STACKED, FILES, STACKS, PROBES, LUA and WAITS also depend on the kernel. */
 #define IOTRACE_FEATURE_BLOCK	   (1ULL << 0) /* disks, and all filters but CGROUP */
 #define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
 #define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */
@@ -290,6 +316,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_LUA	   (1ULL << 9)	/* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
 #define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
 #define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
+#define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
@@ -305,6 +332,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_ALL_OWNERS  (1U << 11) /* PID narrows only the probes */
 #define IOTRACE_F_LUA_STACKS  (1U << 12) /* write LUA before a SUBMIT, which it implies */
 #define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
+#define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

@@ -37,6 +37,9 @@ enum iotrace_rec_type {
 	IOTRACE_REC_RENAME,
 	IOTRACE_REC_DIRTY,
 	IOTRACE_REC_GAP,
+	IOTRACE_REC_SLEEP,
+	IOTRACE_REC_ASLEEP,
+	IOTRACE_REC_FREEZE,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -131,6 +134,7 @@ enum iotrace_content {
 #define IOTRACE_DETAIL_UNSEEN	 (1U << 4) /* in WAITING: it will get no IO record */
 #define IOTRACE_DETAIL_SUBMITTER (1U << 5) /* it was not submitted by its owner */
 #define IOTRACE_DETAIL_HELD	 (1U << 6) /* in WAITING: it has no request yet, so start_ns is now */
+#define IOTRACE_DETAIL_THROTTLED (1U << 7) /* io.max has held it */
 
 struct iotrace_detail {
 	__u64 ticket;	     /* ties it to its SUBMIT and STACK, or 0 */
@@ -386,6 +390,83 @@ struct iotrace_rec_lua {
 	__u8 nr_frames; /* innermost first */
 	__u8 nr_values;
 	__u64 items[]; /* struct iotrace_lua_item: the frames, and then the values */
+};
+
+/* A thread that has a part in a sleep. All zero if there is none. */
+struct iotrace_actor {
+	__u64 cgroup;
+	__u32 pid;
+	__u32 tid;
+	char process[IOTRACE_COMM_SIZE]; /* the name of its main thread */
+};
+
+/* The moment at which a thread or an interrupt set another thread going. */
+struct iotrace_cue {
+	__u64 time_ns;
+	__u64 io_ns; /* the time of the IO record that it had last written, on this CPU; or 0 */
+	__u32 cpu;
+	__u32 tid; /* 0 in an interrupt */
+};
+
+#define IOTRACE_SLEEP_WATCHED	    (1U << 0) /* a program's thread, which the filters keep */
+#define IOTRACE_SLEEP_KERNEL	    (1U << 1) /* a kernel thread, or a worker of io_uring */
+#define IOTRACE_SLEEP_INTERRUPTIBLE (1U << 2)
+#define IOTRACE_SLEEP_IOWAIT	    (1U << 3)
+#define IOTRACE_SLEEP_OLDER	    (1U << 4) /* than the trace, whose start is its start_ns */
+#define IOTRACE_SLEEP_KERNEL_WAKER  (1U << 5)
+#define IOTRACE_SLEEP_EXITING_WAKER (1U << 6)
+#define IOTRACE_SLEEP_OVER (1U << 7) /* in a list: it has ended since the trace stopped */
+
+/* In place of the number of a system call. */
+#define IOTRACE_SYSCALL_FAULT	(-1)
+#define IOTRACE_SYSCALL_UNKNOWN (-2)
+
+/* A thread has slept, and got a CPU again at rec.time_ns. It is not an event. */
+struct iotrace_rec_sleep {
+	struct iotrace_rec rec;
+	__u64 start_ns;
+	__u64 call_ns; /* the start of the first sleep of its system call or page fault */
+	__u64 place;   /* its kernel stack, for IOTRACE_CMD_PLACE; or 0 */
+	struct iotrace_actor sleeper;
+	char comm[IOTRACE_COMM_SIZE];
+	__u32 flags; /* IOTRACE_SLEEP_* */
+	__s32 syscall;
+
+	/* If the call has the descriptor of a file, a folder or a block device. */
+	__u64 file;	/* the ID of a FILE record */
+	__u32 dev;	/* of its file system, or the block device itself */
+	__u32 fs_magic; /* as in statfs(2) */
+
+	struct iotrace_cue woken; /* all zero if that came before it had left the CPU */
+	struct iotrace_actor waker;
+	/* If the waker runs a work item: since when, and what first led to its being queued. */
+	__u64 work_ns;
+	struct iotrace_cue queued;
+	struct iotrace_actor runner; /* had the CPU just before it */
+	__u64 runner_ns; /* for this long; 0 if that is not known */
+};
+
+/*
+ * A watched thread goes to sleep, in a call that already has a SLEEP record. If the trace takes
+ * stacks, a call's first sleep has this too, with a ticket as in SUBMIT.
+ */
+struct iotrace_rec_asleep {
+	struct iotrace_rec rec;
+	__u64 ticket;
+	__u64 call_ns;
+	__u32 pid;
+	__u32 tid;
+};
+
+#define IOTRACE_FREEZE_DEVICE (1U << 0) /* device-mapper's suspension, and not a file system */
+#define IOTRACE_FREEZE_ENDS   (1U << 1)
+
+/* A thread begins to freeze something, or to thaw it. */
+struct iotrace_rec_freeze {
+	struct iotrace_rec rec;
+	struct iotrace_actor actor;
+	__u32 dev;
+	__u32 flags; /* IOTRACE_FREEZE_* */
 };
 
 struct iotrace_rec_note {

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The scheduler and workqueues. */
+#ifndef IOTRACE_COMPAT_SCHED_H
+#define IOTRACE_COMPAT_SCHED_H
+
+#include <linux/sched.h>
+#include <linux/sched/clock.h>
+
+#include "compat/kernel.h"
+
+static __always_inline unsigned int iotrace_task_state(const struct task_struct *task)
+{
+#ifdef HAVE_TASK_STATE
+	return READ_ONCE(task->__state);
+#else
+	return READ_ONCE(task->state);
+#endif
+}
+
+/* How many reads and writes it has finished. */
+static inline u64 iotrace_task_transfers(const struct task_struct *task)
+{
+#ifdef CONFIG_TASK_XACCT
+	return READ_ONCE(task->ioac.syscr) + READ_ONCE(task->ioac.syscw);
+#else
+	return 0;
+#endif
+}
+
+/* For how long the current task has had the CPU; or 0. */
+static inline u64 iotrace_current_stint(void)
+{
+#ifdef CONFIG_SCHED_INFO
+	u64 arrival = current->sched_info.last_arrival;
+
+	return arrival ? max_t(s64, local_clock() - arrival, 0) : 0;
+#else
+	return 0;
+#endif
+}
+
+/* The parameters of the tracepoints. */
+#ifdef HAVE_SWITCH_STATE
+#define IOTRACE_SCHED_SWITCH \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define IOTRACE_SCHED_SWITCH bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
+#ifdef HAVE_WORK_CPU_SIGNED
+#define IOTRACE_WORK_CPU int
+#else
+#define IOTRACE_WORK_CPU unsigned int
+#endif
+
+#endif

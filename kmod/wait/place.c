@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/kallsyms.h>
+#include <linux/random.h>
+
+#include <net/genetlink.h>
+
+#include "arch/arch.h"
+#include "core/netlink.h"
+#include "wait/place.h"
+
+#define PLACES	     SZ_4K
+#define PLACE_FRAMES 32
+/* Of a function's name, with its newline. A longer one is cut. */
+#define PLACE_NAME_SIZE 64
+
+struct place {
+	struct iotrace_slot slot;
+	unsigned long frames[PLACE_FRAMES]; /* return addresses, and then 0 */
+};
+
+size_t iotrace_place_memory(void)
+{
+	return iotrace_cache_memory(PLACES, sizeof(struct place));
+}
+
+int iotrace_place_init(struct iotrace_trace *trace)
+{
+	struct iotrace_wait *wait = iotrace_wait(trace);
+
+	get_random_bytes(&wait->secret, sizeof(wait->secret));
+	return iotrace_cache_init(&wait->places, PLACES, sizeof(struct place));
+}
+
+u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task)
+{
+	struct iotrace_wait *wait = iotrace_wait(trace);
+	unsigned int count, i;
+	struct place place;
+	u64 id = 0;
+	int at;
+
+	count = iotrace_arch_unwind(task, place.frames, PLACE_FRAMES);
+	if (!count)
+		return 0;
+	for (i = 0; i < count; i++)
+		id = (rol64(id, 29) ^ place.frames[i]) * GOLDEN_RATIO_64;
+	id = siphash_1u64(id, &wait->secret) ?: 1;
+	at = iotrace_cache_find(&wait->places, id);
+	if (likely(at >= 0)) {
+		iotrace_cache_use(&wait->places, at, false);
+		return id;
+	}
+	memset(place.frames + count, 0, (PLACE_FRAMES - count) * sizeof(place.frames[0]));
+	return iotrace_cache_write(&wait->places, id, &place, sizeof(place), true) < 0 ? 0 : id;
+}
+
+struct place_names {
+	char symbol[KSYM_SYMBOL_LEN];
+	char text[PLACE_FRAMES * PLACE_NAME_SIZE + 1];
+};
+
+static void place_name(const struct place *place, struct place_names *names)
+{
+	size_t len = 0;
+	unsigned int i;
+
+	for (i = 0; i < PLACE_FRAMES && place->frames[i]; i++) {
+		/* A call can be a function's last instruction. */
+		sprint_symbol_no_offset(names->symbol, place->frames[i] - 1);
+		/* For code that has no name, or has been unloaded, that gives the address. */
+		if (str_has_prefix(names->symbol, "0x"))
+			strscpy(names->symbol, "?", sizeof(names->symbol));
+		len += scnprintf(names->text + len, sizeof(names->text) - len, "%.*s\n",
+				 min_t(int, strcspn(names->symbol, " ."), PLACE_NAME_SIZE - 1),
+				 names->symbol);
+	}
+}
+
+static int place_describe(struct sk_buff *skb, void *text)
+{
+	return nla_put_string(skb, IOTRACE_A_TEXT, text);
+}
+
+static int place_reply(struct genl_info *info, struct iotrace_trace *trace)
+{
+	const struct nlattr *id = info->attrs[IOTRACE_A_PLACE];
+	struct iotrace_cache *places = &iotrace_wait(trace)->places;
+	struct place_names *names;
+	struct place place;
+	int err;
+
+	if (!id || !nla_get_u64(id) || !iotrace_cache_count(places) ||
+	    iotrace_cache_read(places, nla_get_u64(id), &place, sizeof(place)) < 0)
+		return refuse(info->extack, id, -ENOENT, "no such place");
+	names = kzalloc(sizeof(*names), GFP_KERNEL);
+	if (!names)
+		return -ENOMEM;
+	place_name(&place, names);
+	err = iotrace_netlink_reply(info, nla_total_size(sizeof(names->text)), place_describe,
+				    names->text);
+	kfree(names);
+	return err;
+}
+
+int iotrace_place_command(struct sk_buff *skb, struct genl_info *info)
+{
+	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, place_reply);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The places where threads sleep: their kernel stacks. A record has only a keyed hash of one, so
+ * no address leaves the kernel, and the slow search for the names is left to process context.
+ */
+#ifndef IOTRACE_WAIT_PLACE_H
+#define IOTRACE_WAIT_PLACE_H
+
+#include "wait/source.h"
+
+struct genl_info;
+
+/* Process context. */
+size_t iotrace_place_memory(void);
+int iotrace_place_init(struct iotrace_trace *trace);
+int iotrace_place_command(struct sk_buff *skb, struct genl_info *info);
+
+/* With interrupts off, for a task that the scheduler has picked and not yet put on the CPU. */
+u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follows a sleep through its three moments: the thread leaves the CPU, is woken, and gets a CPU.
+ * The scheduler puts those in order, so only an eviction or a listing contends for its entry.
+ */
+#ifndef IOTRACE_WAIT_SLEEP_H
+#define IOTRACE_WAIT_SLEEP_H
+
+#include "compat/sched.h"
+#include "wait/source.h"
+
+/* What is kept of a thread, by its ID. It is needed only while the thread is asleep. */
+struct iotrace_sleeper {
+	struct iotrace_slot slot;
+	struct iotrace_rec_sleep sleep;
+	u64 voluntary,
+		involuntary; /* its counts of switches, which tell this sleep from any other */
+	u64 call;	     /* a digest of what stays the same throughout a call; or 0 */
+	u64 slept_ns;	     /* in that call */
+	u64 recorded_ns;     /* the end of its last sleep that has a record */
+	bool follows_waker;  /* it matters only if its waker has had to sleep */
+};
+
+/* Every switch reads these bits, so threads that were made together are kept lines apart. */
+static __always_inline u32 iotrace_asleep_bit(pid_t tid)
+{
+	return (u32)tid * 513 % PID_MAX_LIMIT;
+}
+
+static __always_inline bool iotrace_is_asleep(struct iotrace_trace *trace, struct task_struct *task)
+{
+	u32 bit = iotrace_asleep_bit(task->pid);
+
+	return READ_ONCE(iotrace_wait(trace)->asleep[bit / BITS_PER_LONG]) >> bit % BITS_PER_LONG &
+	       1;
+}
+
+/* Whether @task has not left a CPU again since the sleep of @sleeper began. */
+static inline bool iotrace_sleeper_is_current(const struct iotrace_sleeper *sleeper,
+					      const struct task_struct *task)
+{
+	return sleeper->voluntary == READ_ONCE(task->nvcsw) &&
+	       sleeper->involuntary == READ_ONCE(task->nivcsw);
+}
+
+/* The current task is about to leave the CPU. */
+void iotrace_sleep_begin(struct iotrace_trace *trace);
+/* The current task or interrupt wakes @task. Interrupts may be on. */
+void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task);
+/* The current task is about to give the CPU to @task. */
+void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task);
+/* The current task's next sleep is not in the call of its last. Interrupts may be on. */
+void iotrace_sleep_new_call(struct iotrace_trace *trace);
+
+/*
+ * Fills in what a sleep of @task says of the call that it is in. @regs are those that the task
+ * has saved, or NULL if they are not known. Its table of descriptors must be kept from going.
+ */
+void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_sleep *sleep,
+			    struct task_struct *task, struct pt_regs *regs);
+
+#endif

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
+
+#include <net/genetlink.h>
+
+#include "core/netlink.h"
+#include "wait/sleep.h"
+#include "wait/sleepers.h"
+
+static bool sleepers_is_blocked(struct task_struct *task)
+{
+	return (iotrace_task_state(task) & TASK_IDLE) == TASK_UNINTERRUPTIBLE;
+}
+
+/*
+ * The task can wake at any moment, and exit, which frees its stack. What is read of it is used
+ * only if it was still asleep afterwards. Whatever it does later, its counts of switches tell.
+ * Holds the task's alloc_lock, which keeps its descriptors.
+ */
+static void sleepers_adopt_one(struct iotrace_trace *trace, struct task_struct *task)
+{
+	struct iotrace_sleeper sleeper = { .voluntary = READ_ONCE(task->nvcsw),
+					   .involuntary = READ_ONCE(task->nivcsw) };
+	struct iotrace_wait *wait = iotrace_wait(trace);
+	struct pt_regs regs;
+	bool is_new, has_regs;
+	int at;
+
+	/* The counts are read first, and again last. */
+	smp_rmb();
+	has_regs = !copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs));
+	iotrace_sleep_describe(trace, &sleeper.sleep, task, has_regs ? &regs : NULL);
+	sleeper.sleep.flags |= IOTRACE_SLEEP_OLDER | (task->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0);
+	sleeper.sleep.start_ns = trace->start_ns;
+	sleeper.sleep.call_ns = trace->start_ns;
+	/* As above. */
+	smp_rmb();
+	if (!sleepers_is_blocked(task) || !iotrace_sleeper_is_current(&sleeper, task))
+		return;
+	at = iotrace_cache_lock(&wait->sleepers, task->pid, &is_new);
+	if (at < 0) {
+		iotrace_count(trace, sleeps_lost);
+	} else if (is_new) {
+		struct iotrace_sleeper *entry = iotrace_cache_slot(&wait->sleepers, at);
+
+		sleeper.slot = entry->slot;
+		*entry = sleeper;
+		iotrace_cache_unlock(&wait->sleepers, at, true);
+		set_bit(iotrace_asleep_bit(task->pid), wait->asleep);
+	} else {
+		/* A hook has seen this sleep begin. */
+		iotrace_cache_unlock_unchanged(&wait->sleepers, at);
+	}
+}
+
+/* pid_max bounds the walk. */
+void iotrace_sleepers_adopt(struct iotrace_trace *trace)
+{
+	struct task_struct *process, *task;
+
+	rcu_read_lock();
+	for_each_process_thread(process, task) {
+		if (!sleepers_is_blocked(task))
+			continue;
+		task_lock(task);
+		local_irq_disable();
+		sleepers_adopt_one(trace, task);
+		local_irq_enable();
+		task_unlock(task);
+	}
+	rcu_read_unlock();
+}
+
+/* Copies the sleep at @at, if it lasts, or did when the trace stopped, and its call is old enough. */
+static bool sleepers_copy(struct iotrace_trace *trace, u32 at, u64 before_ns,
+			  struct iotrace_sleeper *sleeper)
+{
+	struct iotrace_cache *sleepers = &iotrace_wait(trace)->sleepers;
+	struct task_struct *task;
+	bool is_asleep;
+	pid_t tid;
+
+	if (!(at % 4096))
+		cond_resched();
+	if (!READ_ONCE(sleepers->keys[at]) ||
+	    !iotrace_slot_is_needed(iotrace_cache_slot(sleepers, at)))
+		return false;
+	tid = iotrace_cache_copy(sleepers, at, sleeper, sizeof(*sleeper));
+	if (!tid || sleeper->sleep.call_ns > before_ns)
+		return false;
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(tid, &init_pid_ns), PIDTYPE_PID);
+	is_asleep = task && iotrace_sleeper_is_current(sleeper, task) &&
+		    (iotrace_task_state(task) & TASK_NORMAL);
+	rcu_read_unlock();
+	sleeper->sleep.flags |= is_asleep ? 0 : IOTRACE_SLEEP_OVER;
+	return is_asleep || trace->stop_ns;
+}
+
+/* As many as fit, each call. args[0] is the place in the table at which to go on. */
+int iotrace_sleepers_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct nlattr **attrs = iotrace_dump_attrs(cb);
+	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
+	struct iotrace_rec_sleep *sleep;
+	struct iotrace_sleeper sleeper;
+	struct iotrace_trace *trace;
+	u32 at = cb->args[0], count = 0;
+	u64 now, before_ns;
+	void *header;
+
+	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
+	if (!trace)
+		return refuse(cb->extack, id, -ENOENT, "no such trace");
+	age = attrs[IOTRACE_A_MIN_LATENCY];
+	now = trace->stop_ns ?: ktime_get_ns();
+	before_ns = now - min(now, age ? nla_get_u64(age) : 0);
+	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_SLEEPERS);
+	for (; header && at < iotrace_cache_count(&iotrace_wait(trace)->sleepers); at++) {
+		if (!sleepers_copy(trace, at, before_ns, &sleeper))
+			continue;
+		sleep = &sleeper.sleep;
+		sleep->rec = (struct iotrace_rec){ IOTRACE_REC_SLEEP, sizeof(*sleep), U32_MAX,
+						   max(now, sleep->start_ns) };
+		sleep->place = 0;
+		if (nla_put(skb, IOTRACE_A_RECORD, sizeof(*sleep), sleep))
+			break;
+		count++;
+	}
+	iotrace_trace_unlock(trace);
+	cb->args[0] = at;
+	if (!count) {
+		genlmsg_cancel(skb, header);
+		return 0;
+	}
+	genlmsg_end(skb, header);
+	return skb->len;
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/genetlink.h>
+#include <trace/events/sched.h>
+
+#include "arch/arch.h"
+#include "core/netlink.h"
+#include "core/table.h"
+#include "core/tasks.h"
+#include "wait/freeze.h"
+#include "wait/place.h"
+#include "wait/sleep.h"
+#include "wait/sleepers.h"
+#include "wait/waker.h"
+
+#define ASLEEP_SIZE (BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
+
+/* All that most threads pay. A thread that is preempted is not asleep, whatever its state. */
+static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct task_struct *task)
+{
+	unsigned int state = iotrace_task_state(task);
+
+	if (state & TASK_UNINTERRUPTIBLE)
+		return !(state & TASK_NOLOAD) || !(task->flags & PF_KTHREAD);
+	return (state & TASK_INTERRUPTIBLE) && iotrace_pid_set_has(trace, task->tgid) &&
+	       test_bit((u8)task->comm[0], iotrace_wait(trace)->initials) &&
+	       !(task->flags & PF_KTHREAD);
+}
+
+static noinline void wait_switch_asleep(struct iotrace_trace *trace, struct task_struct *next)
+{
+	iotrace_sleep_begin(trace);
+	if (iotrace_is_asleep(trace, next))
+		iotrace_sleep_end(trace, next);
+}
+
+/* In @prev, under the lock of its run queue. */
+static void wait_switch(void *trace, IOTRACE_SCHED_SWITCH)
+{
+	if (unlikely(!preempt && wait_may_follow(trace, prev)))
+		wait_switch_asleep(trace, next);
+	else if (unlikely(iotrace_is_asleep(trace, next)))
+		iotrace_sleep_end(trace, next);
+}
+
+/* In the waker, which may be an interrupt; as a rule under @task's pi_lock. */
+static void wait_waking(void *trace, struct task_struct *task)
+{
+	if (unlikely(iotrace_is_asleep(trace, task)))
+		iotrace_sleep_wake(trace, task);
+}
+
+/* In the task that makes the call, with preemption off. */
+static int wait_sync(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_sleep_new_call(iotrace_kprobe_trace(kprobe));
+	return 0;
+}
+
+#define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
+
+/* One of these two calls can follow another with nothing else to tell them apart. */
+static const struct iotrace_hook_point *const wait_points[] = {
+	POINT(.name = "sched_waking", .tracepoint = wait_waking),
+	POINT(.name = "sched_switch", .tracepoint = wait_switch),
+	POINT(.name = IOTRACE_ARCH_SYSCALL "fsync", .kprobe = wait_sync, .optional = true),
+	POINT(.name = IOTRACE_ARCH_SYSCALL "fdatasync", .kprobe = wait_sync, .optional = true),
+	NULL,
+};
+
+static u32 sleepers_count(const struct iotrace_config *config)
+{
+	return iotrace_config_scale(config, 2, SZ_1K, SZ_128K);
+}
+
+static u64 wait_memory(const struct iotrace_config *config)
+{
+	if (!(config->flags & IOTRACE_F_WAITS))
+		return 0;
+	return ASLEEP_SIZE + iotrace_waker_memory(config) + iotrace_place_memory() +
+	       iotrace_cache_memory(sleepers_count(config), sizeof(struct iotrace_sleeper));
+}
+
+static void wait_set_initials(const struct iotrace_config *config, unsigned long *initials)
+{
+	bool is_any = !config->nr_comms;
+	unsigned int i;
+
+	for (i = 0; i < config->nr_comms; i++) {
+		__set_bit((u8)config->comms[i][0], initials);
+		is_any |= !!strchr("*?[\\", config->comms[i][0]);
+	}
+	if (is_any)
+		bitmap_fill(initials, U8_MAX + 1);
+}
+
+static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+{
+	struct iotrace_wait *wait = iotrace_wait(trace);
+	int err;
+
+	if (!(trace->config->flags & IOTRACE_F_WAITS))
+		return 0;
+	wait_set_initials(trace->config, wait->initials);
+	wait->asleep = iotrace_table_alloc(ASLEEP_SIZE);
+	if (!wait->asleep || iotrace_place_init(trace) ||
+	    iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),
+			       sizeof(struct iotrace_sleeper)))
+		return -ENOMEM;
+	check_trace_callback_type_sched_switch(wait_switch);
+	check_trace_callback_type_sched_waking(wait_waking);
+	err = iotrace_waker_init(trace) ?: iotrace_freeze_init(trace);
+	err = err ?: iotrace_hooks_attach(&trace->hooks, trace, wait_points);
+	return iotrace_hooks_refuse(extack, err, "this kernel lacks a tracepoint for sleeps");
+}
+
+static void wait_start(struct iotrace_trace *trace)
+{
+	if (trace->config->flags & IOTRACE_F_WAITS)
+		iotrace_sleepers_adopt(trace);
+}
+
+static void wait_deinit(struct iotrace_trace *trace)
+{
+	struct iotrace_wait *wait = iotrace_wait(trace);
+
+	iotrace_freeze_deinit(trace);
+	iotrace_cache_deinit(&wait->sleepers);
+	iotrace_cache_deinit(&wait->works);
+	iotrace_cache_deinit(&wait->places);
+	vfree(wait->asleep);
+}
+
+static const struct nla_policy sleepers_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
+};
+
+static const struct nla_policy place_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_PLACE] = { .type = NLA_U64 },
+};
+
+static const struct genl_ops wait_commands[] = {
+	{
+		.cmd = IOTRACE_CMD_SLEEPERS,
+		.start = iotrace_netlink_check_dump,
+		.dumpit = iotrace_sleepers_dump,
+		IOTRACE_POLICY(sleepers_policy),
+	},
+	{ .cmd = IOTRACE_CMD_PLACE, .doit = iotrace_place_command, IOTRACE_POLICY(place_policy) },
+};
+
+const struct iotrace_source iotrace_wait_source = {
+	.features = IOTRACE_HAS_ARCH && IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_WAITS : 0,
+	.commands = wait_commands,
+	.nr_commands = ARRAY_SIZE(wait_commands),
+	.memory = wait_memory,
+	.init = wait_init,
+	.start = wait_start,
+	.deinit = wait_deinit,
+};

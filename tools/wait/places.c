@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "wait/places.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+/* A busy machine has a few thousand. */
+#define PLACES_MAX (1U << 17)
+
+struct rule {
+	const char *glob;
+	enum sleep_kind kind;
+	enum cause mechanism;
+};
+
+/*
+ * A kernel that sleeps somewhere new needs a row here. A static function may be inlined, so its
+ * callers have rows too.
+ */
+static const struct rule rules[] = {
+	{ "blk_io_schedule", SLEEP_IO },
+	{ "submit_bio_wait", SLEEP_IO },
+	{ "bio_await*", SLEEP_IO },
+	{ "blk_wait_io", SLEEP_IO },
+	{ "blk_execute_rq", SLEEP_IO },
+	{ "*iomap_dio_rw", SLEEP_IO },
+	{ "iomap_dio_simple*", SLEEP_IO },
+	{ "*blkdev_direct_IO*", SLEEP_IO },
+	{ "*blockdev_direct_IO", SLEEP_IO },
+	{ "xfs_buf_iowait", SLEEP_IO },
+	{ "f2fs_issue_flush", SLEEP_IO },
+
+	{ "folio_wait_*", SLEEP_PAGE },
+	{ "wait_on_page_*", SLEEP_PAGE },
+	{ "__folio_lock*", SLEEP_PAGE },
+	{ "__lock_page*", SLEEP_PAGE },
+	{ "__wait_on_buffer", SLEEP_PAGE },
+	{ "__lock_buffer", SLEEP_PAGE },
+	{ "btrfs_start_ordered_extent*", SLEEP_PAGE },
+	{ "read_extent_buffer_pages*", SLEEP_PAGE },
+	{ "wb_wait_for_completion", SLEEP_OTHER, CAUSE_PAGE },
+	{ "*inode_wait_for_writeback", SLEEP_OTHER, CAUSE_PAGE },
+
+	{ "rwsem_down_*", SLEEP_LOCK },
+	{ "down_read*", SLEEP_LOCK },
+	{ "down_write*", SLEEP_LOCK },
+	{ "rwbase_*", SLEEP_LOCK },
+	{ "*mutex_lock*", SLEEP_LOCK },
+	{ "rt_mutex_*", SLEEP_LOCK },
+	{ "xfs_buf_lock", SLEEP_LOCK },
+	{ "wait_extent_bit", SLEEP_LOCK },
+	{ "d_alloc_parallel", SLEEP_LOCK },
+	{ "*lock_inode_wait", SLEEP_LOCK },
+	{ "fcntl_setlk", SLEEP_LOCK },
+	{ "do_lock_file_wait", SLEEP_LOCK },
+
+	{ "percpu_rwsem_wait", SLEEP_FROZEN },
+	{ "__percpu_down_read", SLEEP_FROZEN },
+	{ "blk_queue_enter", SLEEP_FROZEN },
+	{ "__bio_queue_enter", SLEEP_FROZEN },
+	{ "blk_mq_get_tag", SLEEP_TAG },
+	{ "*wbt_wait", SLEEP_WBT },
+	{ "*blkcg_iolatency_throttle", SLEEP_IO_LATENCY },
+	{ "ioc_rqos_throttle", SLEEP_IO_COST },
+	{ "blkcg_maybe_throttle_*", SLEEP_IO_COST },
+	{ "balance_dirty_pages", SLEEP_DIRTY },
+
+	{ "jbd2_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "__jbd2_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "ext4_fc_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "xlog_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "xfs_log_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "xfs_*_wait_unpin", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "btrfs_sync_log", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "btrfs_log_*", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "btrfs_commit_transaction", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "btrfs_wait_for_commit", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "wait_current_trans", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "*_reserve_ticket", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "__reserve_bytes", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "f2fs_*_checkpoint", SLEEP_OTHER, CAUSE_JOURNAL },
+	{ "f2fs_lock_op", SLEEP_OTHER, CAUSE_JOURNAL },
+
+	{ "md_write_start", SLEEP_OTHER, CAUSE_STACKED },
+	{ "md_super_wait", SLEEP_OTHER, CAUSE_STACKED },
+	{ "md_flush_request", SLEEP_OTHER, CAUSE_STACKED },
+	{ "*wait_barrier", SLEEP_OTHER, CAUSE_STACKED },
+	{ "wait_read_barrier", SLEEP_OTHER, CAUSE_STACKED },
+	{ "raid5_get_active_stripe", SLEEP_OTHER, CAUSE_STACKED },
+
+	{ "do_swap_page", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "shmem_swapin_*", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "try_to_free_pages", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "try_to_free_mem_cgroup_pages", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "*mem_cgroup_handle_over_high", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "shrink_node", SLEEP_OTHER, CAUSE_RECLAIM },
+	{ "reclaim_throttle", SLEEP_OTHER, CAUSE_RECLAIM },
+
+	{ "request_wait_answer", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "*fuse_simple_request", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "fuse_get_req", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "fuse_direct_IO", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "rpc_wait_bit_killable", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "nfs_wait_*", SLEEP_OTHER, CAUSE_REMOTE },
+	{ "p9_client_*rpc", SLEEP_OTHER, CAUSE_REMOTE },
+
+	/* These share their functions with waits for pages, and for frozen file systems. */
+	{ "*migration_entry_wait*", SLEEP_NOT_STORAGE },
+	{ "cgroup_*_fork", SLEEP_NOT_STORAGE },
+	{ "exit_signals", SLEEP_NOT_STORAGE },
+	{ "cpus_read_lock", SLEEP_NOT_STORAGE },
+	{ "dup_mmap", SLEEP_NOT_STORAGE },
+	{ "begin_new_exec", SLEEP_NOT_STORAGE },
+	{ "*dma_fence_*", SLEEP_NOT_STORAGE },
+	{ "i915_*", SLEEP_NOT_STORAGE },
+};
+
+/* Whether @function is only how the kernel sleeps, and does not say why. */
+static bool is_plumbing(const char *function)
+{
+	static const char *const globs[] = {
+		"__switch_to*",	    "__schedule",	 "schedule*",	     "io_schedule*",
+		"rt_mutex_schedule", "bit_wait*",	 "__wait_on_bit*",   "out_of_line_wait_on_bit*",
+		"__wait_for_common", "wait_for_common*", "wait_for_completion*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
+		if (!fnmatch(globs[i], function, 0))
+			return true;
+	return false;
+}
+
+/* The outermost mechanism is the first that the thread met. */
+static void place_add_frame(struct place *place, const char *function)
+{
+	if (!*place->function && !is_plumbing(function))
+		snprintf(place->function, sizeof(place->function), "%s", function);
+	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+		if (fnmatch(rule->glob, function, 0))
+			continue;
+		/* A lock that direct I/O takes on its way is still a lock. */
+		if (rule->kind > place->kind && !(place->kind == SLEEP_LOCK && rule->kind <= SLEEP_PAGE))
+			place->kind = rule->kind;
+		place->mechanism = rule->mechanism ?: place->mechanism;
+	}
+}
+
+struct place *places_find(struct places *places, u64 key)
+{
+	return key ? table_find(places->table, key) : &places->unknown;
+}
+
+bool places_are_full(const struct places *places)
+{
+	return HASH_COUNT(places->table) >= PLACES_MAX;
+}
+
+struct place *places_add(struct places *places, u64 key, const char *frames)
+{
+	struct place *place = *frames && !places_are_full(places) ? calloc(1, sizeof(*place)) : NULL;
+	char function[PLACE_FUNCTION_SIZE];
+
+	if (!place)
+		return &places->unknown;
+	place->key = key;
+	place->name.text = place->function;
+	while (*frames) {
+		int len = (int)strcspn(frames, "\n");
+
+		snprintf(function, sizeof(function), "%.*s", len, frames);
+		place_add_frame(place, function);
+		frames += len + !!frames[len];
+	}
+	if (table_add(places->table, place))
+		return place;
+	free(place);
+	return &places->unknown;
+}
+
+void places_deinit(struct places *places)
+{
+	table_clear(places->table, free);
+}

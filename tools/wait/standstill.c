@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "wait/standstill.h"
+
+#include <stdio.h>
+
+#include "sys/disks.h"
+#include "wait/chain.h"
+
+/* Each sleep is compared with all the rest, so only this many get a waker. */
+#define LINKS_MAX 1024
+/* No CPU has such a number, so a cue can name one of these I/Os by it. */
+#define OPEN_CPU (1U << 31)
+
+struct standstill standstill_begin(struct history *history, u64 now_ns)
+{
+	return (struct standstill){ history, now_ns, history->next_sleep, history->next_io };
+}
+
+int standstill_add_sleep(struct standstill *standstill, const struct iotrace_rec_sleep *rec,
+			 struct place *place)
+{
+	struct past_sleep *sleep;
+
+	if (rec->start_ns >= standstill->now_ns ||
+	    standstill->history->next_sleep - standstill->first_sleep == STANDSTILL_MAX)
+		return 0;
+	sleep = history_add_sleep(standstill->history, rec, place);
+	if (!sleep)
+		return fail_memory();
+	sleep->rec.rec.time_ns = standstill->now_ns;
+	if (!rec->woken.time_ns || rec->woken.time_ns > standstill->now_ns) {
+		memset(&sleep->rec.woken, 0, sizeof(*rec) - offsetof(struct iotrace_rec_sleep, woken));
+		sleep->rec.woken.time_ns = standstill->now_ns;
+	}
+	return 0;
+}
+
+void standstill_add_io(struct standstill *standstill, const struct iotrace_rec_io *waiting)
+{
+	u64 index = standstill->history->next_io - standstill->first_io, now_ns = standstill->now_ns;
+	struct past_io *io;
+
+	if (io_submit_ns(waiting) >= now_ns || index == STANDSTILL_MAX)
+		return;
+	io = history_add_io(standstill->history, waiting, 0);
+	io->start_ns = min_u64(io->start_ns, now_ns);
+	io->issue_ns = min_u64(io->issue_ns, now_ns);
+	io->end_ns = now_ns;
+	io->cpu = OPEN_CPU | index;
+}
+
+/* How surely @sleep waits for @io: 0 if it does not. @disk is that of its file, or 0. */
+static unsigned int io_rank(const struct past_sleep *sleep, const struct past_io *io, u32 disk)
+{
+	const struct iotrace_rec_sleep *rec = &sleep->rec;
+	enum sleep_kind kind = sleep_kind(sleep);
+
+	if (kind == SLEEP_LOCK || kind == SLEEP_FUTEX)
+		return 0;
+	if (kind == SLEEP_TAG || kind == SLEEP_WBT)
+		return io->submitter == rec->sleeper.tid && io->start_ns == io->end_ns;
+	if (io->is_beneath)
+		return 0;
+	if (kind != SLEEP_OTHER && io->submitter == rec->sleeper.tid)
+		return 3;
+	if (kind == SLEEP_ASYNC)
+		return io->owner.pid == rec->sleeper.pid && !io->is_writeback;
+	if (kind == SLEEP_PAGE && rec->file && io->owner.file == rec->file)
+		return 2;
+	return sleep->place->mechanism == CAUSE_JOURNAL && io->is_journal && io->dev == disk;
+}
+
+static void link_io(const struct standstill *standstill, struct past_sleep *sleep, u32 disk)
+{
+	const struct past_io *io, *best = NULL;
+	unsigned int best_rank = 0;
+
+	for (u64 number = standstill->first_io; (io = history_io(standstill->history, number));
+	     number++) {
+		unsigned int rank = io_rank(sleep, io, disk);
+
+		if (rank > best_rank || (best && rank == best_rank && io->submit_ns < best->submit_ns)) {
+			best = io;
+			best_rank = rank;
+		}
+	}
+	if (!best)
+		return;
+	sleep->rec.woken.io_ns = best->end_ns;
+	sleep->rec.woken.cpu = best->cpu;
+}
+
+/* @journal is how the name of the thread of its file's journal begins. */
+static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *other,
+		     const char *journal)
+{
+	if (other == sleep)
+		return false;
+	if (sleep->place->mechanism == CAUSE_JOURNAL)
+		return !(sleep->rec.flags & IOTRACE_SLEEP_KERNEL) &&
+		       (other->rec.flags & IOTRACE_SLEEP_KERNEL) &&
+		       !strncmp(other->rec.comm, journal, min_u64(strlen(journal), IOTRACE_COMM_SIZE - 1));
+	/* Whoever holds a file's lock, and does not let go, is stuck in a call on that file. */
+	return sleep_kind(sleep) == SLEEP_LOCK && sleep_kind(other) != SLEEP_LOCK &&
+	       sleep->rec.file && other->rec.file == sleep->rec.file;
+}
+
+/* Returns false unless exactly one other thread can be the waker. */
+static bool link_thread(const struct standstill *standstill, struct past_sleep *sleep,
+			const char *journal)
+{
+	const struct past_sleep *other, *found = NULL;
+
+	for (u64 number = standstill->first_sleep;
+	     (other = history_sleep(standstill->history, number)); number++) {
+		if (!may_wake(sleep, other, journal))
+			continue;
+		if (found)
+			return false;
+		found = other;
+	}
+	if (!found)
+		return false;
+	sleep->rec.woken.tid = found->rec.sleeper.tid;
+	sleep->rec.waker = found->rec.sleeper;
+	sleep->rec.flags |= found->rec.flags & IOTRACE_SLEEP_KERNEL ? IOTRACE_SLEEP_KERNEL_WAKER : 0;
+	return true;
+}
+
+static void link_sleep(const struct standstill *standstill, struct past_sleep *sleep)
+{
+	char journal[PARTITION_NAME_SIZE + 8] = "jbd2/", name[PARTITION_NAME_SIZE];
+	struct disk_part part = { 0 };
+
+	if (sleep->place->mechanism == CAUSE_JOURNAL && sleep->rec.dev) {
+		disk_locate(sleep->rec.dev, &part);
+		snprintf(journal, sizeof(journal), "jbd2/%s-",
+			 partition_name(name, part.name, part.partition) ?: part.name);
+	}
+	if (!link_thread(standstill, sleep, journal))
+		link_io(standstill, sleep, part.dev);
+}
+
+void standstill_link(struct standstill *standstill)
+{
+	unsigned int left = LINKS_MAX;
+	struct past_sleep *sleep;
+
+	for (u64 number = standstill->first_sleep;
+	     left && (sleep = history_sleep(standstill->history, number)); number++) {
+		if (sleep->rec.woken.time_ns < standstill->now_ns)
+			continue;
+		link_sleep(standstill, sleep);
+		left--;
+	}
+}
+
+void standstill_end(struct standstill *standstill)
+{
+	history_rewind(standstill->history, standstill->first_sleep, standstill->first_io);
+}
