@@ -84,6 +84,33 @@ static int live_follow_code(struct live *live)
 	return unwinder_create(&live->resolver.unwinder);
 }
 
+static bool live_has_waits(const struct live *live)
+{
+	return live->info.flags & IOTRACE_F_WAITS;
+}
+
+static int live_put_looked_ahead(void *data, const struct iotrace_rec *rec)
+{
+	struct live *live = data;
+
+	return waits_put(&live->waits, rec) ?: resolver_put(&live->resolver, rec);
+}
+
+static int live_follow_waits(struct live *live)
+{
+	if (!tasks_are_the_hosts())
+		return fail(
+			"waits lead to the host's processes, which this PID namespace cannot see; run iotracectl in the host's");
+	live->lookahead = (struct lookahead){ .put = live_put_looked_ahead, .data = live };
+	live->waits.stream = live->resolver.stream;
+	live->waits.module = live->module;
+	live->waits.id = live->info.id;
+	live->waits.locate = resolver_locate_wait;
+	live->waits.data = &live->resolver;
+	live->stalls.waits = &live->waits;
+	return waits_init(&live->waits);
+}
+
 int live_init(struct live *live, struct module *module, const struct trace_request *request,
 	      struct stream *stream)
 {
@@ -117,6 +144,8 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	}
 	if (!err && request->stack_size)
 		err = live_follow_code(live);
+	if (!err && live_has_waits(live))
+		err = live_follow_waits(live);
 	return err ?: resolver_prepare(&live->resolver);
 }
 
@@ -131,6 +160,9 @@ int live_start(struct live *live)
 void live_deinit(struct live *live)
 {
 	wall_watch_deinit(&live->wall);
+	stalls_deinit(&live->stalls);
+	waits_deinit(&live->waits);
+	lookahead_deinit(&live->lookahead);
 	older_deinit(&live->older);
 	stuck_deinit(&live->stuck);
 	resolver_deinit(&live->resolver);
@@ -286,7 +318,8 @@ static int live_put_end(struct live *live, struct stream *stream)
 {
 	const struct resolver *resolver = &live->resolver;
 	const struct trace_info *info = &live->info;
-	int err = resolver_end(&live->resolver, live->watermark);
+	int err = waits_end(&live->waits, live->watermark) ?:
+			  resolver_end(&live->resolver, live->watermark);
 	struct record_end end = {
 		.rec = RECORD_HEADER(RECORD_END, end, live->watermark),
 		.filtered = info->filtered,
@@ -295,6 +328,7 @@ static int live_put_end(struct live *live, struct stream *stream)
 		.context_lost = info->lacks.context + resolver->submissions.lost,
 		.dirtiers_lost = info->lacks.writeback_owners,
 		.files_changed = info->lacks.files,
+		.sleeps_lost = info->lacks.sleeps + live->waits.lost,
 	};
 	struct trace_outcome outcome = { .context_lost = resolver->submissions.lost };
 
@@ -315,6 +349,18 @@ static bool live_can_find_stuck(const struct live *live)
 	return (live->module->features & IOTRACE_FEATURE_STACKED) && trace_has_disks(&live->info);
 }
 
+/* Puts the records from before *@watermark, which it may lower, or once @stopped, all. */
+static int live_drain(struct live *live, u64 *watermark, bool stopped)
+{
+	u64 until_ns = stopped ? UINT64_MAX : *watermark;
+
+	if (!live_has_waits(live))
+		return merge_drain(&live->merge, until_ns, resolver_put, &live->resolver);
+	*watermark -= stopped ? 0 : min_u64(*watermark, LOOKAHEAD_NS);
+	return merge_drain(&live->merge, until_ns, lookahead_put, &live->lookahead) ?:
+		       lookahead_release(&live->lookahead, stopped ? UINT64_MAX : *watermark);
+}
+
 int live_pump(struct live *live)
 {
 	struct trace_sync sync = { .on_loss = live_note_loss, .data = live };
@@ -329,9 +375,7 @@ int live_pump(struct live *live)
 	if (!err && stopped)
 		err = module_command(live->module, IOTRACE_CMD_STOP, live->info.id, &live->info);
 	err = err ?: resolver_prepare(&live->resolver);
-	err = err   ?:
-		      merge_drain(&live->merge, stopped ? UINT64_MAX : sync.watermark, resolver_put,
-				  &live->resolver);
+	err = err ?: live_drain(live, &sync.watermark, stopped);
 	err = err ?: resolver_advance(&live->resolver, sync.watermark);
 	if (err)
 		return err;
@@ -343,6 +387,8 @@ int live_pump(struct live *live)
 	if (!err && live_can_find_stuck(live))
 		err = older_look(&live->older, live->stuck.after_ns, live->watermark, stopped) ?:
 			      stuck_look(&live->stuck, live->watermark, stopped);
+	if (!err && live_has_waits(live))
+		err = stalls_look(&live->stalls, live->stuck.after_ns, live->watermark, stopped);
 	if (err)
 		return err;
 	if (stopped)

@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "capture/older.h"
+#include "capture/stalls.h"
 #include "capture/stuck.h"
 #include "capture/wall_watch.h"
 #include "event/stream.h"
@@ -13,6 +14,7 @@
 #include "kernel/module.h"
 #include "sys/disks.h"
 #include "sys/tasks.h"
+#include "wait/lookahead.h"
 
 struct live_loss {
 	u32 cpu, cause;
@@ -34,6 +36,9 @@ struct live {
 	struct stuck stuck;
 	struct older older;
 	struct wall_watch wall;
+	struct lookahead lookahead; /* these three are used only with waits */
+	struct waits waits;
+	struct stalls stalls;
 	u64 watermark;
 	u64 audited_ns;
 	bool ended; /* END has been put */

@@ -5,7 +5,9 @@
 #include "luajit/trace/record.h"
 #include "sys/paths.h"
 
-/* What an I/O's thread was doing when it submitted it. */
+#define SLEPT_MAX (1U << 16)
+
+/* What a thread was doing when it submitted an I/O, or went to sleep. */
 struct submitted {
 	struct submission submission;
 	u32 tid;
@@ -58,6 +60,23 @@ static void resolver_drop_strangers(struct resolver *resolver, struct iotrace_or
 	}
 }
 
+/* Gives the IDs of the names of @origin, which may be NULL. */
+static int resolver_name_origin(struct stream *stream, const struct submitted *origin,
+				__u64 *function, __u64 *stack, __u64 *lua_stack)
+{
+	int err = 0;
+
+	if (origin && origin->function) {
+		err = stream_use_name(stream, origin->function);
+		*function = origin->function->id;
+	}
+	if (!err && origin && origin->stack)
+		err = stream_put_name(stream, origin->stack, stack);
+	if (!err && origin && origin->lua_stack)
+		err = stream_put_name(stream, origin->lua_stack, lua_stack);
+	return err;
+}
+
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
 			   const struct submitted *origin, u64 container_file)
@@ -66,7 +85,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 	size_t size = record_measure(&given->io.rec);
 	union record_space space;
 	struct iotrace_rec_io_origin *io = (void *)&space;
-	int err = 0;
+	int err;
 
 	memcpy(io, given, size);
 	io->io.rec.size = size;
@@ -74,14 +93,8 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 		io->origin.container_file = container_file;
 	if (resolver->disks.nr_strangers && io_has_origin(&io->io))
 		resolver_drop_strangers(resolver, &io->origin);
-	if (origin && origin->function) {
-		err = stream_use_name(stream, origin->function);
-		io->detail.function = origin->function->id;
-	}
-	if (!err && origin && origin->stack)
-		err = stream_put_name(stream, origin->stack, &io->detail.stack);
-	if (!err && origin && origin->lua_stack)
-		err = stream_put_name(stream, origin->lua_stack, &io->detail.lua_stack);
+	err = resolver_name_origin(stream, origin, &io->detail.function, &io->detail.stack,
+				   &io->detail.lua_stack);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
@@ -155,20 +168,79 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 	return err ?: armed_tell(resolver->armed, resolver->stream, changed);
 }
 
+/* The innermost call is a Lua function's only if no call of machine code has come since. */
+static void resolver_find_call(struct resolver *resolver, struct submitted *origin, u32 tid)
+{
+	struct calls *calls = &resolver->hits->calls;
+
+	if (!origin->function || calls_depth(calls, tid) > origin->depth)
+		origin->function = calls_innermost(calls, tid);
+}
+
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
 {
 	struct submitted *origin = resolver_origin(resolver, io->detail.ticket);
-	struct calls *calls;
 
 	if (!origin)
 		return fail_memory();
 	origin->tid = io->io.tid;
 	if (!resolver_has_calls(resolver) || disk_watch_is_stranger(&resolver->disks, io->io.dev))
 		return 0;
-	calls = &resolver->hits->calls;
-	if (!origin->function || calls_depth(calls, io->io.tid) > origin->depth)
-		origin->function = calls_innermost(calls, io->io.tid);
+	resolver_find_call(resolver, origin, io->io.tid);
 	return resolver_put_io(resolver, io, origin, 0);
+}
+
+/* The ticket of the stacks of a thread's latest call that has slept. */
+struct slept {
+	u32 key;
+	UT_hash_handle hh;
+	u64 ticket, call_ns;
+};
+
+static void resolver_forget_slept(struct resolver *resolver, struct slept *slept)
+{
+	submissions_forget(&resolver->submissions, slept->ticket);
+	table_remove(resolver->slept, slept);
+	free(slept);
+}
+
+/* Not each such call becomes a wait, so its stacks are kept only until the thread's next. */
+static int resolver_asleep(struct resolver *resolver, const struct iotrace_rec_asleep *asleep)
+{
+	struct slept *slept = table_find(resolver->slept, asleep->tid);
+	struct submitted *origin;
+
+	if (!asleep->ticket)
+		return 0;
+	if (slept || HASH_COUNT(resolver->slept) == SLEPT_MAX)
+		resolver_forget_slept(resolver, slept ?: resolver->slept);
+	origin = resolver_origin(resolver, asleep->ticket);
+	slept = origin ? malloc(sizeof(*slept)) : NULL;
+	if (slept)
+		*slept = (struct slept){ asleep->tid, .ticket = asleep->ticket,
+					 .call_ns = asleep->call_ns };
+	if (!slept || !table_add(resolver->slept, slept)) {
+		free(slept);
+		return fail_memory();
+	}
+	origin->tid = asleep->tid;
+	return 0;
+}
+
+int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
+{
+	struct resolver *resolver = data;
+	const struct slept *slept = table_find(resolver->slept, wait->tid);
+	struct submitted none = { 0 }, *origin = NULL;
+
+	resolver->from_users++;
+	if (slept && slept->call_ns == call_ns)
+		origin = submissions_find(&resolver->submissions, slept->ticket);
+	origin = origin ?: &none;
+	if (resolver_has_calls(resolver))
+		resolver_find_call(resolver, origin, wait->tid);
+	return resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
+				    &wait->lua_stack);
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
@@ -291,6 +363,8 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 		return io->flags & IOTRACE_IO_DETAIL ?
 			       resolver_submit(resolver, (const void *)rec) :
 			       0;
+	case IOTRACE_REC_ASLEEP:
+		return resolver_asleep(resolver, (const void *)rec);
 	case IOTRACE_REC_STACK:
 		return resolver_stack(resolver, (const void *)rec);
 	case IOTRACE_REC_DROP:
@@ -348,6 +422,7 @@ void resolver_deinit(struct resolver *resolver)
 {
 	unwinder_destroy(resolver->unwinder);
 	containers_deinit(&resolver->containers);
+	table_clear(resolver->slept, free);
 	submissions_deinit(&resolver->submissions);
 	disk_watch_deinit(&resolver->disks);
 }

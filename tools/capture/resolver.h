@@ -12,10 +12,13 @@
 #include "capture/disk_watch.h"
 #include "event/stream.h"
 #include "event/submissions.h"
+#include "event/wait.h"
 #include "kernel/module.h"
 #include "luajit/trace/calls.h"
 #include "probe/hits.h"
 #include "unwind/unwinder.h"
+
+struct slept;
 
 /* Zero it, then set the first six. */
 struct resolver {
@@ -29,6 +32,7 @@ struct resolver {
 	u64 delivered;			/* how many of the module's events have come */
 	u64 from_users;			/* of those, all but the I/O of kernel threads */
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
+	struct slept *slept;
 	struct disk_watch disks;
 	struct containers containers;
 	struct backlog backlog;
@@ -38,6 +42,8 @@ struct resolver {
 int resolver_prepare(struct resolver *resolver);
 /* Takes a struct resolver, and a valid record of the module's. */
 int resolver_put(void *resolver, const struct iotrace_rec *rec);
+/* For a struct waits, whose data is the resolver. */
+int resolver_locate_wait(void *resolver, struct record_wait *wait, u64 call_ns);
 /* Call after each batch: every record from before @time_ns has been put. */
 int resolver_advance(struct resolver *resolver, u64 time_ns);
 /* Call after the last record. */

@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "base/units.h"
-#include "capture/devices.h"
-#include "capture/doubts.h"
 #include "capture/guard.h"
-#include "capture/session.h"
-#include "sys/cgroups.h"
+#include "capture/session_filters.h"
 #include "sys/signals.h"
-#include "sys/tasks.h"
 
 #define STACK_SIZE (16U << 10)
 
 static u32 begin_flags(const struct session_spec *spec)
 {
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
-		      (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
+		      (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
+		      (spec->waits ? BEGIN_WAITS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
 		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
 
@@ -34,94 +31,11 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 			"a filter of I/O was given, but only probes are traced; add --disk");
 	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
 		return fail_usage("--depth and --min-call filter calls; add --func or --lua-func");
+	if (filter->min_wait && !spec->waits)
+		return fail_usage("--min-wait filters waits; add --waits");
 	if (spec->stack_size && !spec->stack)
 		return fail_usage("--stack-size is for --stack; add that");
 	return 0;
-}
-
-struct disk_choice {
-	struct session *session;
-	const char *typed;
-};
-
-static int session_add_disk(void *data, const struct disk *disk, u8 partition)
-{
-	const struct disk_choice *choice = data;
-	struct session *session = choice->session;
-	struct filter_spec *filter = session->spec->filter;
-	struct trace_request *request = &session->request;
-	char name[PARTITION_NAME_SIZE];
-
-	if (filter_spec_all_disks(filter))
-		return 0;
-	if (request->nr_disks == IOTRACE_MAX_DISKS)
-		return fail_usage("--disk names over %d devices; use --disk all",
-				  IOTRACE_MAX_DISKS);
-	session->chosen[request->nr_disks] = (struct chosen_disk){
-		.disk = disk,
-		.sequence = disk->bytes ? disk_sequence(disk->name) : 0,
-		.by_alias = *disk->alias && !disk_match(choice->typed, 0, NULL, disk->alias),
-	};
-	request->disks[request->nr_disks++] = IOTRACE_PARTITION(disk->dev, partition);
-	request->flags |= disk->has_requests ? 0 : IOTRACE_F_STACKED;
-	/* The header names only whole disks. */
-	if (!partition)
-		return 0;
-	return strings_add(&filter->typed, "--disk %s",
-			   partition_name(name, disk->name, partition));
-}
-
-/* The module knows a cgroup by its ID, and so cannot match a glob. */
-static int session_plan_cgroups(struct session *session, const struct filter_spec *filter)
-{
-	struct trace_request *request = &session->request;
-	int err = filter->cgroups.count ? cgroups_require("--cgroup") : 0;
-
-	for (size_t i = 0; i < filter->cgroups.count && !err; i++) {
-		if (cgroup_is_glob(filter->cgroups.items[i]))
-			session->local_spec.cgroups = filter->cgroups;
-		else
-			err = cgroup_find(filter->cgroups.items[i],
-					  &request->cgroups[request->nr_cgroups++]);
-	}
-	if (session->local_spec.cgroups.count)
-		request->nr_cgroups = 0;
-	return err || !filter->containers.count ? err : cgroups_require("--container");
-}
-
-static int session_plan_filters(struct session *session, const struct filter_spec *filter)
-{
-	int err = session->begin_flags & BEGIN_NO_DISKS ? 0 : disks_init(&session->disks);
-	struct filter_spec *local = &session->local_spec;
-
-	*local = (struct filter_spec){
-		.containers = filter->containers,
-		.paths = filter->paths,
-		.depth = filter->depth,
-		.min_call = filter->min_call,
-		.from = filter->from,
-		.to = filter->to,
-	};
-	for (size_t i = 0; i < filter->disks.count && !err; i++)
-		if (strcmp(filter->disks.items[i], "all") != 0)
-			err = devices_resolve(
-				&session->disks, filter->disks.items[i], session_add_disk,
-				&(struct disk_choice){ session, filter->disks.items[i] });
-	err = err ?: session_plan_cgroups(session, filter);
-	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
-	if (!err && filter->nr_pids && (session->begin_flags & (BEGIN_USDT | BEGIN_CALLS)) &&
-	    !tasks_proc_is_ours())
-		err = fail(
-			"probes find the files of --pid in /proc, which is another PID namespace's; mount this one's");
-	if (err || !(local->cgroups.count || local->containers.count || local->paths.count ||
-		     local->depth || local->min_call || local->from || local->to))
-		return err;
-
-	session->stream.filter = &session->local_filter;
-	err = filter_init(&session->local_filter, local);
-	if (!err && local->paths.count)
-		err = aliases_init(&session->local_filter.paths.aliases, &local->paths);
-	return err ?: doubts_say(&session->local_filter, &session->request);
 }
 
 int session_plan(struct session *session, const struct session_spec *spec)
@@ -134,7 +48,7 @@ int session_plan(struct session *session, const struct session_spec *spec)
 	session->begin_flags = begin_flags(spec);
 	session->stream.slow_ns = spec->slow_ns;
 	err = check_usage(spec, session->begin_flags);
-	err = err ?: session_plan_filters(session, filter);
+	err = err ?: session_filters_plan(session);
 	err = err   ?:
 		      plan_init(&session->plan, &spec->probes, filter->pids, filter->nr_pids,
 				command);
@@ -168,6 +82,7 @@ static u64 needed_features(const struct session *session)
 	needed |= asked & BEGIN_STACKS ? IOTRACE_FEATURE_STACKS : 0;
 	needed |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_FEATURE_PROBES : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
+	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
 }
 
@@ -194,6 +109,9 @@ static u32 request_flags(const struct session *session)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
 	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
+	flags |= spec->waits ? IOTRACE_F_WAITS : 0;
+	/* The tool then follows --pid itself. */
+	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
 	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
@@ -256,10 +174,10 @@ int session_start(struct session *session, const char *label, bool stdout_is_dat
 	int err = spec->command ? command_fork(&session->command, spec->command, stdout_is_data) :
 				  0;
 
+	err = err ?: session_filters_start(session);
 	if (err)
 		return err;
 	signals_catch();
-	request->filter = spec->filter;
 	request->flags |= request_flags(session);
 	request->engine = spec->engine;
 	request->buffer_size = spec->buffer_size;
@@ -325,6 +243,8 @@ void session_announce(const struct session *session)
 	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
 		strings_add(&parts, "Lua calls in %s",
 			    basename(session->lua_plan.libraries[i].file->name));
+	if (spec->waits)
+		strings_add(&parts, "waits");
 	if (has_disks)
 		add_disk_names(session, &parts);
 	say("tracing %s%s%s%s, as trace %llu%s", strings_summary(&parts), has_disks ? " with " : "",
@@ -359,7 +279,7 @@ void session_deinit(struct session *session)
 	lua_plan_deinit(&session->lua_plan);
 	hits_deinit(&session->hits);
 	plan_deinit(&session->plan);
-	filter_deinit(&session->local_filter);
+	session_filters_deinit(session);
 	stream_deinit(&session->stream);
 	disks_deinit(&session->disks);
 }

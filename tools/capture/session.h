@@ -45,6 +45,8 @@ struct session {
 	struct lua_plan lua_plan;
 	struct lua_calls lua_calls;
 	char sources[IOTRACE_LABEL_SIZE];
+	/* Both borrow the lists of the spec's filter, but for the disks of the second. */
+	struct filter_spec module_spec;
 	struct filter_spec local_spec; /* the filters that the module does not run */
 	struct filter local_filter;
 	struct module module;

@@ -67,7 +67,8 @@ static void stalls_forget_ended(struct stalls *stalls)
 static bool is_due(const struct look *look, const struct open_sleep *sleep)
 {
 	const struct iotrace_rec_sleep *rec = &sleep->rec;
-	u64 after_ns = min_u64(look->after_ns, rec->flags & IOTRACE_SLEEP_OLDER ? OLDER_AFTER_NS : UINT64_MAX);
+	u64 after_ns = min_u64(look->after_ns,
+			       rec->flags & IOTRACE_SLEEP_OLDER ? OLDER_AFTER_NS : UINT64_MAX);
 
 	if (sleep->look != look->stalls->looks || !(rec->flags & IOTRACE_SLEEP_WATCHED) ||
 	    rec->start_ns >= look->now_ns)
@@ -95,7 +96,8 @@ static int look_read_places(struct look *look)
 	for (struct open_sleep *sleep = stalls->sleeps; sleep && !err; sleep = sleep->hh.next)
 		if (sleep->look == stalls->looks && !sleep->place &&
 		    !(sleep->rec.flags & IOTRACE_SLEEP_OVER))
-			err = array_add(&look->tids, &look->nr_tids, &sleep->key, sizeof(sleep->key));
+			err = array_add(&look->tids, &look->nr_tids, &sleep->key,
+					sizeof(sleep->key));
 	return err ?: kernel_stacks_each(look->tids, look->nr_tids, look_place, look);
 }
 
@@ -144,7 +146,9 @@ static int look_closely(struct look *look)
 
 	look->standstill = standstill_begin(&waits->history, look->now_ns);
 	err = err ?: look_add_sleeps(look);
-	err = err ?: module_each_waiting(waits->module, waits->id, 0, look_add_io, &look->standstill);
+	err = err   ?:
+		      module_each_waiting(waits->module, waits->id, 0, look_add_io,
+					  &look->standstill);
 	if (!err) {
 		standstill_link(&look->standstill);
 		err = look_tell(look);

@@ -10,7 +10,7 @@
 #include "event/totals.h"
 #include "kernel/link.h"
 
-#define HOOKS_MAX 64
+#define HOOKS_MAX	64
 #define PLACE_TEXT_SIZE 4096
 
 struct module {

@@ -56,6 +56,8 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	       put_u32s(msg, IOTRACE_A_TID, filter->tids, filter->nr_tids) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_LATENCY, filter->min_latency) &&
 	       !nla_put_u64(msg, IOTRACE_A_MIN_BYTES, filter->min_bytes) &&
+	       (!request->min_sleep ||
+		!nla_put_u64(msg, IOTRACE_A_MIN_SLEEP, request->min_sleep)) &&
 	       !nla_put_string(msg, IOTRACE_A_LABEL, request->label ?: "");
 }
 

@@ -191,7 +191,7 @@ static void check_features(struct doctor *doctor)
 	} features[] = {
 		{ IOTRACE_FEATURE_STACKED, "stacked" }, { IOTRACE_FEATURE_FILES, "files" },
 		{ IOTRACE_FEATURE_STACKS, "stacks" },	{ IOTRACE_FEATURE_PROBES, "probes" },
-		{ IOTRACE_FEATURE_LUA, "lua" },
+		{ IOTRACE_FEATURE_LUA, "lua" },		{ IOTRACE_FEATURE_WAITS, "waits" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {

@@ -18,13 +18,13 @@ struct question {
 	u32 dev; /* or 0, for writeback on any */
 };
 
-static bool is_same(const struct culprit *a, const struct culprit *b)
+static bool is_same(const struct party *a, const struct party *b)
 {
 	return a->pid == b->pid && (a->pid || (a->cgroup == b->cgroup && a->file == b->file));
 }
 
 /* If one file has most of the weight, it is the one that is left in the lead. */
-static void suspect_add(struct suspect *suspect, const struct culprit *owner, u64 weight)
+static void suspect_add(struct suspect *suspect, const struct party *owner, u64 weight)
 {
 	if (suspect->culprit.file == owner->file && suspect->weight) {
 		suspect->lead += weight;
@@ -38,7 +38,7 @@ static void suspect_add(struct suspect *suspect, const struct culprit *owner, u6
 }
 
 /* With no room, the lightest makes way. */
-static struct suspect *blame_suspect(struct blame *blame, const struct culprit *owner)
+static struct suspect *blame_suspect(struct blame *blame, const struct party *owner)
 {
 	struct suspect *suspect, *lightest = blame->others;
 
@@ -117,7 +117,8 @@ void blame_device(struct blame *blame, const struct history *history, u32 pid, u
 	if (!blame->count)
 		return;
 	question.except = NULL;
-	blame_gather(&longer, &question, min_u64(from_ns, to_ns - min_u64(to_ns, LONGER_NS)), to_ns);
+	blame_gather(&longer, &question, min_u64(from_ns, to_ns - min_u64(to_ns, LONGER_NS)),
+		     to_ns);
 	/* A device that was idle for most of that time had nobody's weight on it. */
 	longer.total = max_u64(longer.total, LONGER_NS);
 	blame_sift(blame, &longer);

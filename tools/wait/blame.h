@@ -8,7 +8,7 @@
 #define BLAME_MAX 8
 
 struct suspect {
-	struct culprit culprit;
+	struct party culprit;
 	u64 weight;
 	u64 lead; /* of its file over its others */
 };

@@ -118,7 +118,7 @@ static u64 follow_cue(const struct trail *trail, const struct iotrace_cue *cue, 
 	if (cue->time_ns - io->end_ns > INTERRUPT_MOST_NS)
 		return ns + trail_follow_thread(&on, cue->tid, after);
 	/* The end of an I/O takes some time of its own. */
-	return ns + trail_end(&on, span_ns(after), (struct root){ CAUSE_CPU });
+	return ns + trail_end(&on, span_ns(after), (struct root){ .cause = CAUSE_CPU });
 }
 
 static u64 follow_waker(const struct trail *trail, struct span span)
@@ -133,7 +133,7 @@ static u64 follow_waker(const struct trail *trail, struct span span)
 	ns = trail_follow_thread(trail, sleep->woken.tid, working);
 	/* A worker that finishes an I/O needs a CPU for that. */
 	if (sleep->queued.io_ns)
-		ns += trail_end(trail, span_ns(working) - ns, (struct root){ CAUSE_CPU });
+		ns += trail_end(trail, span_ns(working) - ns, (struct root){ .cause = CAUSE_CPU });
 	return before_ns + ns;
 }
 
@@ -145,13 +145,13 @@ static u64 follow_if_storage(const struct trail *trail, enum sleep_kind kind, st
 {
 	const struct iotrace_rec_sleep *sleep = &trail->sleep->rec;
 	struct trail on = *trail;
-	struct parts parts;
+	struct draft_parts parts;
 	u64 ns;
 
 	parts.count = 0;
 	on.parts = &parts;
 	if (kind == SLEEP_LOCK && has_program_as_waker(sleep))
-		on.holder = culprit_of(&sleep->waker);
+		on.holder = party_of(&sleep->waker);
 	if (kind == SLEEP_LOCK) {
 		on.cause = on.cause ?: CAUSE_LOCK;
 		ns = trail_follow_thread(&on, sleep->woken.tid, span);
@@ -160,7 +160,7 @@ static u64 follow_if_storage(const struct trail *trail, enum sleep_kind kind, st
 					   trail_follow_thread(&on, sleep->woken.tid, span);
 	}
 	if (kind == SLEEP_LOCK && ns && ns >= span_ns(span) / 2)
-		ns += trail_end(&on, span_ns(span) - ns, (struct root){ CAUSE_CPU });
+		ns += trail_end(&on, span_ns(span) - ns, (struct root){ .cause = CAUSE_CPU });
 	if (kind != SLEEP_LOCK && kind != SLEEP_ASYNC && ns < span_ns(span) / 2)
 		return 0;
 	for (size_t i = 0; i < parts.count; i++)
@@ -184,23 +184,25 @@ static u64 follow_storage(const struct trail *trail, enum cause mechanism, struc
 {
 	const struct iotrace_rec_sleep *sleep = &trail->sleep->rec;
 	const struct past_freeze *freeze;
-	struct root rest = { mechanism };
+	struct root rest = { .cause = mechanism };
 	struct trail on = *trail;
 	u64 ns;
 
 	if (mechanism == CAUSE_REMOTE && has_program_as_waker(sleep))
-		on.holder = culprit_of(&sleep->waker);
+		on.holder = party_of(&sleep->waker);
 	ns = follow_waker(&on, span);
 	freeze = ns < span_ns(span) && sleep->dev ?
 			 history_freeze(trail->walk->history, sleep->dev, true, span.from_ns) :
 			 NULL;
 	if (freeze)
-		rest = (struct root){ CAUSE_FROZEN, sleep->dev, &freeze->freezer };
+		rest = (struct root){ .cause = CAUSE_FROZEN,
+				      .dev = sleep->dev,
+				      .culprit = &freeze->freezer };
 	else if (mechanism == CAUSE_STACKED)
 		rest.dev = sleep->dev;
 	else if (!mechanism && (sleep->flags & IOTRACE_SLEEP_OLDER) &&
 		 sleep_kind(trail->sleep) != SLEEP_OTHER)
-		rest = (struct root){ CAUSE_DEVICE, sleep->dev };
+		rest = (struct root){ .cause = CAUSE_DEVICE, .dev = sleep->dev };
 	return ns + trail_end(&on, span_ns(span) - ns, rest);
 }
 
@@ -225,8 +227,9 @@ static u64 end_frozen(const struct trail *trail, struct span span)
 		history_freeze(trail->walk->history, dev, false, sleep->start_ns);
 
 	return trail_end(trail, span_ns(span),
-			 (struct root){ CAUSE_FROZEN, freeze ? freeze->dev : sleep->dev,
-					freeze ? &freeze->freezer : NULL });
+			 (struct root){ .cause = CAUSE_FROZEN,
+					.dev = freeze ? freeze->dev : sleep->dev,
+					.culprit = freeze ? &freeze->freezer : NULL });
 }
 
 static u64 end_dirty(const struct trail *trail, struct span span)
@@ -237,7 +240,9 @@ static u64 end_dirty(const struct trail *trail, struct span span)
 	blame_dirtiers(&blame, walk->history, walk->waiter->rec.sleeper.pid, span.from_ns,
 		       span.to_ns);
 	return trail_share(trail, span_ns(span),
-			   (struct root){ CAUSE_DIRTY_LIMIT, trail->sleep->rec.dev }, &blame, 0);
+			   (struct root){ .cause = CAUSE_DIRTY_LIMIT,
+					  .dev = trail->sleep->rec.dev },
+			   &blame, 0);
 }
 
 /* Whoever frees a tag, or a place under the throttle, has just ended an I/O on that device. */
@@ -254,17 +259,21 @@ static u64 end_throttled(const struct trail *trail, enum limit limit, struct spa
 	u64 cgroup = sleep->flags & IOTRACE_SLEEP_KERNEL ? trail->cgroup : sleep->sleeper.cgroup;
 
 	return trail_end(trail, span_ns(span),
-			 (struct root){ CAUSE_THROTTLE, sleep->dev, NULL, limit, cgroup });
+			 (struct root){ .cause = CAUSE_THROTTLE,
+					.dev = sleep->dev,
+					.limit = limit,
+					.limited = cgroup });
 }
 
 /* From the wakeup on. */
 static u64 end_runnable(const struct trail *trail, struct span span)
 {
 	const struct iotrace_rec_sleep *sleep = &trail->sleep->rec;
-	struct span running = span_within(span, sleep->rec.time_ns - min_u64(sleep->runner_ns, sleep->rec.time_ns),
-					  UINT64_MAX);
-	struct culprit runner = culprit_of(&sleep->runner);
-	struct root root = { CAUSE_CPU };
+	struct span running = span_within(
+		span, sleep->rec.time_ns - min_u64(sleep->runner_ns, sleep->rec.time_ns),
+		UINT64_MAX);
+	struct party runner = party_of(&sleep->runner);
+	struct root root = { .cause = CAUSE_CPU };
 	u64 ns = span_ns(span);
 
 	if (ns < RUNNER_LEAST_NS)
@@ -294,7 +303,8 @@ static u64 follow_asleep(const struct trail *trail, enum sleep_kind kind, enum c
 		return mechanism ? follow_storage(trail, mechanism, span) :
 				   follow_if_storage(trail, kind, span);
 	case SLEEP_PAGE:
-		return mechanism ? follow_storage(trail, mechanism, span) : follow_page(trail, span);
+		return mechanism ? follow_storage(trail, mechanism, span) :
+				   follow_page(trail, span);
 	case SLEEP_IO:
 		return follow_storage(trail, mechanism, span);
 	case SLEEP_FROZEN:
@@ -332,7 +342,9 @@ static u64 follow_sleep(const struct trail *trail, const struct past_sleep *past
 	struct trail on = *trail, runnable;
 
 	span = span_within(span, sleep->start_ns, sleep->rec.time_ns);
-	*link = (struct chain_link){ past->place, sleep->sleeper.pid, sleep->sleeper.tid };
+	*link = (struct chain_link){ .place = past->place,
+				     .pid = sleep->sleeper.pid,
+				     .tid = sleep->sleeper.tid };
 	memcpy(link->comm, sleep->comm, sizeof(link->comm) - 1);
 	on.nr_links++;
 	on.sleep = past;
@@ -366,7 +378,7 @@ u64 trail_follow_thread(const struct trail *trail, u32 tid, struct span span)
 }
 
 u64 chain_explain(const struct history *history, struct context *context,
-		  const struct past_sleep *sleep, struct parts *parts)
+		  const struct past_sleep *sleep, struct draft_parts *parts)
 {
 	struct walk walk;
 

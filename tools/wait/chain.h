@@ -9,6 +9,6 @@ enum sleep_kind sleep_kind(const struct past_sleep *sleep);
 
 /* Adds as much of @sleep as was for storage to @parts, and returns how much that is. */
 u64 chain_explain(const struct history *history, struct context *context,
-		  const struct past_sleep *sleep, struct parts *parts);
+		  const struct past_sleep *sleep, struct draft_parts *parts);
 
 #endif

@@ -92,7 +92,8 @@ u64 history_fastest(const struct history *history, const struct past_io *io)
 
 static void history_note_service(struct history *history, const struct past_io *io)
 {
-	u64 key = service_key(io), ns = min_u64(history_fastest(history, io), io->end_ns - io->issue_ns);
+	u64 key = service_key(io),
+	    ns = min_u64(history_fastest(history, io), io->end_ns - io->issue_ns);
 	size_t slot = service_slot(history, key);
 
 	history->fastest[slot].key = key;
@@ -109,11 +110,12 @@ static void io_set_owner(struct past_io *past, const struct iotrace_rec_io *io)
 	past->is_writeback = most.via == IOTRACE_VIA_WRITEBACK ||
 			     (most.unknown && most.content == IOTRACE_CONTENT_FILE &&
 			      io->op == IOTRACE_OP_WRITE);
-	past->is_journal = most.via == IOTRACE_VIA_JOURNAL || most.content == IOTRACE_CONTENT_JOURNAL;
-	past->owner = (struct culprit){ 0 };
+	past->is_journal = most.via == IOTRACE_VIA_JOURNAL ||
+			   most.content == IOTRACE_CONTENT_JOURNAL;
+	past->owner = (struct party){ 0 };
 	if (past->is_journal)
 		return;
-	past->owner = (struct culprit){ most.cgroup, most.file, most.pid };
+	past->owner = (struct party){ .cgroup = most.cgroup, .file = most.file, .pid = most.pid };
 	memcpy(past->owner.comm, most.process, sizeof(past->owner.comm));
 }
 
@@ -129,7 +131,7 @@ struct past_io *history_add_io(struct history *history, const struct iotrace_rec
 	past->end_ns = io->rec.time_ns;
 	past->start_ns = min_u64(has_start ? io->start_ns : since_ns, past->end_ns);
 	past->submit_ns = min_u64(has_start ? io_submit_ns(io) : since_ns, past->start_ns);
-	past->issue_ns = has_issue		 ? min_u64(io->issue_ns, past->end_ns) :
+	past->issue_ns = has_issue		? min_u64(io->issue_ns, past->end_ns) :
 			 is_queued && has_start ? past->end_ns :
 						  past->start_ns;
 	past->id = io_origin(io)->id;
@@ -201,9 +203,9 @@ void history_add_freeze(struct history *history, const struct iotrace_rec_freeze
 			freeze->end_ns = min_u64(freeze->end_ns, rec->rec.time_ns);
 	}
 	if (!(rec->flags & IOTRACE_FREEZE_ENDS))
-		history->freezes[history->nr_freezes++ % HISTORY_FREEZES] = (struct past_freeze){
-			rec->rec.time_ns, UINT64_MAX, culprit_of(&rec->actor), rec->dev, is_device
-		};
+		history->freezes[history->nr_freezes++ % HISTORY_FREEZES] =
+			(struct past_freeze){ rec->rec.time_ns, UINT64_MAX, party_of(&rec->actor),
+					      rec->dev, is_device };
 }
 
 const struct past_freeze *history_freeze(const struct history *history, u32 dev, bool is_device,

@@ -13,7 +13,7 @@
 #define HISTORY_FREEZES 64
 
 /* A process, or only a cgroup or a file. All zero for nobody. */
-struct culprit {
+struct party {
 	u64 cgroup;
 	u64 file;
 	u32 pid;
@@ -30,7 +30,7 @@ struct past_sleep {
 struct past_io {
 	u64 submit_ns, start_ns, issue_ns, end_ns;
 	u64 id, above;
-	struct culprit owner; /* of the most bytes; nobody for a journal's */
+	struct party owner; /* of the most bytes; nobody for a journal's */
 	u32 dev, cpu;
 	u32 submitter; /* a thread */
 	u32 bytes;
@@ -40,7 +40,7 @@ struct past_io {
 
 struct past_freeze {
 	u64 start_ns, end_ns; /* the end is UINT64_MAX while it lasts */
-	struct culprit freezer;
+	struct party freezer;
 	u32 dev;
 	bool is_device;
 };
@@ -100,9 +100,9 @@ u64 history_io_after(const struct history *history, u64 time_ns);
 /* The least time in which @io's device has served an I/O of its kind and size. */
 u64 history_fastest(const struct history *history, const struct past_io *io);
 
-static inline struct culprit culprit_of(const struct iotrace_actor *actor)
+static inline struct party party_of(const struct iotrace_actor *actor)
 {
-	struct culprit culprit = { .cgroup = actor->cgroup, .pid = actor->pid };
+	struct party culprit = { .cgroup = actor->cgroup, .pid = actor->pid };
 
 	memcpy(culprit.comm, actor->process, sizeof(culprit.comm) - 1);
 	return culprit;

@@ -23,7 +23,8 @@ static struct iotrace_rec_sleep *as_watched_sleep(struct iotrace_rec *rec)
 {
 	struct iotrace_rec_sleep *sleep = (void *)rec;
 
-	return rec->type == IOTRACE_REC_SLEEP && (sleep->flags & IOTRACE_SLEEP_WATCHED) ? sleep : NULL;
+	return rec->type == IOTRACE_REC_SLEEP && (sleep->flags & IOTRACE_SLEEP_WATCHED) ? sleep :
+											  NULL;
 }
 
 static int lookahead_pop(struct lookahead *lookahead, struct iotrace_rec *rec)

@@ -3,7 +3,7 @@
 
 _Static_assert(CAUSE_COUNT <= WAIT_PARTS_MAX, "of one part too many, two have the same cause");
 
-static bool is_alike(const struct part *a, const struct part *b)
+static bool is_alike(const struct draft_part *a, const struct draft_part *b)
 {
 	return a->cause == b->cause && a->root == b->root && a->dev == b->dev &&
 	       a->limit == b->limit && a->limited == b->limited &&
@@ -12,12 +12,13 @@ static bool is_alike(const struct part *a, const struct part *b)
 }
 
 /* Only the links that are in use. */
-static void part_copy(struct part *to, const struct part *from)
+static void part_copy(struct draft_part *to, const struct draft_part *from)
 {
-	memcpy(to, from, offsetof(struct part, links) + from->nr_links * sizeof(from->links[0]));
+	memcpy(to, from,
+	       offsetof(struct draft_part, links) + from->nr_links * sizeof(from->links[0]));
 }
 
-static void part_absorb(struct part *part, const struct part *other)
+static void part_absorb(struct draft_part *part, const struct draft_part *other)
 {
 	part->ns += other->ns;
 	if (other->chain_ns <= part->chain_ns)
@@ -27,13 +28,13 @@ static void part_absorb(struct part *part, const struct part *other)
 	memcpy(part->links, other->links, other->nr_links * sizeof(other->links[0]));
 }
 
-static void parts_make_room(struct parts *parts)
+static void parts_make_room(struct draft_parts *parts)
 {
-	struct part *end = parts->items + parts->count, *kept = parts->items, *gone = end - 1;
+	struct draft_part *end = parts->items + parts->count, *kept = parts->items, *gone = end - 1;
 	u64 least = UINT64_MAX;
 
-	for (struct part *a = parts->items; a < end; a++) {
-		for (struct part *b = a + 1; b < end; b++) {
+	for (struct draft_part *a = parts->items; a < end; a++) {
+		for (struct draft_part *b = a + 1; b < end; b++) {
 			if (a->cause != b->cause || a->ns + b->ns >= least)
 				continue;
 			least = a->ns + b->ns;
@@ -42,7 +43,7 @@ static void parts_make_room(struct parts *parts)
 		}
 	}
 	if (kept->culprit.pid != gone->culprit.pid || kept->culprit.cgroup != gone->culprit.cgroup)
-		kept->culprit = (struct culprit){ 0 };
+		kept->culprit = (struct party){ 0 };
 	if (kept->culprit.file != gone->culprit.file)
 		kept->culprit.file = 0;
 	if (kept->limit != gone->limit || kept->limited != gone->limited)
@@ -54,7 +55,7 @@ static void parts_make_room(struct parts *parts)
 	parts->count--;
 }
 
-void parts_add(struct parts *parts, const struct part *part)
+void parts_add(struct draft_parts *parts, const struct draft_part *part)
 {
 	for (size_t i = 0; i < parts->count; i++) {
 		if (is_alike(&parts->items[i], part)) {

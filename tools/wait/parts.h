@@ -24,9 +24,9 @@ struct chain_link {
 	char comm[IOTRACE_COMM_SIZE];
 };
 
-struct part {
+struct draft_part {
 	u64 ns;
-	struct culprit culprit;
+	struct party culprit;
 	u64 limited; /* with a limit: the cgroup that met it. Whose it is is looked up later */
 	u32 dev;
 	u32 mount; /* with CAUSE_REMOTE: the number of its file system, or 0 */
@@ -37,12 +37,12 @@ struct part {
 };
 
 /* With count 0, it is empty. */
-struct parts {
+struct draft_parts {
 	size_t count;
-	struct part items[WAIT_PARTS_MAX + 1];
+	struct draft_part items[WAIT_PARTS_MAX + 1];
 };
 
 /* When there is no room, two small parts of one cause become one, without what they differ in. */
-void parts_add(struct parts *parts, const struct part *part);
+void parts_add(struct draft_parts *parts, const struct draft_part *part);
 
 #endif

@@ -15,7 +15,8 @@
 
 static u64 follow_held(const struct trail *trail, const struct past_io *io, struct span span)
 {
-	struct root root = { io->is_beneath ? CAUSE_STACKED : CAUSE_QUEUE, io->dev };
+	struct root root = { .cause = io->is_beneath ? CAUSE_STACKED : CAUSE_QUEUE,
+			     .dev = io->dev };
 	struct trail submitter = *trail;
 	u64 ns = span_ns(span);
 
@@ -26,7 +27,10 @@ static u64 follow_held(const struct trail *trail, const struct past_io *io, stru
 	if (io->submitter != trail->sleep->rec.sleeper.tid)
 		ns -= trail_follow_thread(&submitter, io->submitter, span);
 	if (io->was_throttled)
-		root = (struct root){ CAUSE_THROTTLE, io->dev, NULL, LIMIT_IO_MAX, io->owner.cgroup };
+		root = (struct root){ .cause = CAUSE_THROTTLE,
+				      .dev = io->dev,
+				      .limit = LIMIT_IO_MAX,
+				      .limited = io->owner.cgroup };
 	trail_end(trail, ns, root);
 	return span_ns(span);
 }
@@ -40,13 +44,13 @@ static u64 follow_service(const struct trail *trail, const struct past_io *io, s
 	const struct walk *walk = trail->walk;
 	u64 served_ns = io->end_ns - io->issue_ns, ns = span_ns(span), others = 0;
 	bool is_slow = served_ns > 2 * history_fastest(walk->history, io);
-	struct root root = { CAUSE_DEVICE, io->dev };
+	struct root root = { .cause = CAUSE_DEVICE, .dev = io->dev };
 	struct blame blame;
 
 	if (!ns)
 		return 0;
-	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, io->dev, io, io->issue_ns,
-		     io->end_ns);
+	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, io->dev, io,
+		     io->issue_ns, io->end_ns);
 	for (size_t i = 0; i < blame.count; i++)
 		others += blame.others[i].weight;
 	if (!others || others < (is_slow ? served_ns / 4 : CROWD * served_ns))
@@ -98,7 +102,9 @@ u64 trail_follow_io(const struct trail *trail, const struct past_io *io, struct 
 	span = span_within(span, io->start_ns, UINT64_MAX);
 	if (freeze) {
 		trail_end(trail, span_ns(span_within(span, 0, freeze->end_ns)),
-			  (struct root){ CAUSE_FROZEN, io->dev, &freeze->freezer });
+			  (struct root){ .cause = CAUSE_FROZEN,
+					 .dev = io->dev,
+					 .culprit = &freeze->freezer });
 		span = span_within(span, freeze->end_ns, UINT64_MAX);
 	}
 	if (queued_ns < max_u64(QUEUE_LEAST_NS, (io->end_ns - io->start_ns) / QUEUE_LEAST_PART))
@@ -107,7 +113,8 @@ u64 trail_follow_io(const struct trail *trail, const struct past_io *io, struct 
 	span = span_within(span, issue_ns, UINT64_MAX);
 	ns = follow_beneath(trail, io, span);
 	if (ns || is_stacked(trail, io))
-		trail_end(trail, span_ns(span) - ns, (struct root){ CAUSE_STACKED, io->dev });
+		trail_end(trail, span_ns(span) - ns,
+			  (struct root){ .cause = CAUSE_STACKED, .dev = io->dev });
 	else
 		follow_service(trail, io, span);
 	return whole_ns;

@@ -6,12 +6,12 @@
 #include "wait/survey.h"
 
 #define FRESH_NS     NSEC_PER_SEC
-#define FINDINGS_MAX 4096
+#define SURVEYED_MAX 4096
 /* A thread also waits for a CPU for a shorter time while its cgroup has some left. */
 #define THROTTLED_LEAST_NS (5 * NSEC_PER_MSEC)
 
-struct finding {
-	struct finding_key {
+struct surveyed {
+	struct surveyed_key {
 		u64 cgroup;
 		u32 dev;
 		u16 cause, limit;
@@ -24,61 +24,61 @@ struct finding {
 	struct name_ref text;
 };
 
-static void finding_free(struct finding *finding)
+static void surveyed_free(struct surveyed *surveyed)
 {
-	errand_drop(finding->pending ? &finding->pending->errand : NULL);
-	free(finding);
+	errand_drop(surveyed->pending ? &surveyed->pending->errand : NULL);
+	free(surveyed);
 }
 
 /* A cgroup can be gone before its last waits are explained, and then the last result stands. */
-static void finding_collect(struct finding *finding)
+static void surveyed_collect(struct surveyed *surveyed)
 {
-	struct survey *survey = finding->pending;
+	struct survey *survey = surveyed->pending;
 
 	if (!survey || errand_is_running(&survey->errand))
 		return;
-	if (errand_is_done(&survey->errand) && (*survey->result.text || !*finding->result.text)) {
-		finding->is_recent = survey->result.times_met > finding->result.times_met;
-		finding->result = survey->result;
-		finding->text = (struct name_ref){ finding->result.text };
+	if (errand_is_done(&survey->errand) && (*survey->result.text || !*surveyed->result.text)) {
+		surveyed->is_recent = survey->result.times_met > surveyed->result.times_met;
+		surveyed->result = survey->result;
+		surveyed->text = (struct name_ref){ .text = surveyed->result.text };
 	}
 	errand_drop(&survey->errand);
-	finding->pending = NULL;
+	surveyed->pending = NULL;
 }
 
-static int finding_refresh(struct finding *finding, struct context *context, u64 time_ns)
+static int surveyed_refresh(struct surveyed *surveyed, struct context *context, u64 time_ns)
 {
-	const struct finding_key *key = &finding->key;
+	const struct surveyed_key *key = &surveyed->key;
 
-	if (!finding->pending && time_ns >= finding->until_ns) {
-		finding->until_ns = time_ns + FRESH_NS;
-		finding->pending = survey_start(key->cause, key->limit, key->dev,
-						context_cgroup(context, key->cgroup));
-		if (!finding->pending)
+	if (!surveyed->pending && time_ns >= surveyed->until_ns) {
+		surveyed->until_ns = time_ns + FRESH_NS;
+		surveyed->pending = survey_start(key->cause, key->limit, key->dev,
+						 context_cgroup(context, key->cgroup));
+		if (!surveyed->pending)
 			return fail_memory();
 	}
-	finding_collect(finding);
+	surveyed_collect(surveyed);
 	return 0;
 }
 
 /* Finds or makes it. NULL for want of memory. */
-static struct finding *settings_get(struct settings *settings, struct finding_key key)
+static struct surveyed *settings_get(struct settings *settings, struct surveyed_key key)
 {
-	struct finding *finding = table_find(settings->table, key);
+	struct surveyed *surveyed = table_find(settings->table, key);
 
-	if (finding)
-		return finding;
-	if (HASH_COUNT(settings->table) == FINDINGS_MAX) {
-		finding = settings->table;
-		table_remove(settings->table, finding);
-		finding_free(finding);
+	if (surveyed)
+		return surveyed;
+	if (HASH_COUNT(settings->table) == SURVEYED_MAX) {
+		surveyed = settings->table;
+		table_remove(settings->table, surveyed);
+		surveyed_free(surveyed);
 	}
-	finding = calloc(1, sizeof(*finding));
-	if (finding)
-		finding->key = key;
-	if (finding && table_add(settings->table, finding))
-		return finding;
-	free(finding);
+	surveyed = calloc(1, sizeof(*surveyed));
+	if (surveyed)
+		surveyed->key = key;
+	if (surveyed && table_add(settings->table, surveyed))
+		return surveyed;
+	free(surveyed);
 	return NULL;
 }
 
@@ -110,53 +110,54 @@ static noinline int put_mount(struct stream *stream, u64 time_ns, u32 dev, u64 *
 	return stream_put(stream, &file->rec);
 }
 
-static bool is_limits_doing(const struct finding *finding, const struct part *part)
+static bool is_limits_doing(const struct surveyed *surveyed, const struct draft_part *part)
 {
-	if (!finding->result.cgroup_id)
+	if (!surveyed->result.cgroup_id)
 		return false;
-	return part->limit != LIMIT_CPU || (finding->is_recent && part->chain_ns >= THROTTLED_LEAST_NS);
+	return part->limit != LIMIT_CPU ||
+	       (surveyed->is_recent && part->chain_ns >= THROTTLED_LEAST_NS);
 }
 
 int settings_apply(struct settings *settings, struct stream *stream, u64 time_ns,
-		   const struct part *part, struct wait_part *to)
+		   const struct draft_part *part, struct wait_part *to)
 {
-	struct finding_key key = { part->limit ? part->limited : 0, part->dev, part->root,
-				   part->limit };
-	struct finding *finding;
+	struct surveyed_key key = { part->limit ? part->limited : 0, part->dev, part->root,
+				    part->limit };
+	struct surveyed *surveyed;
 	int err = 0;
 
 	if (part->mount && !to->file)
 		err = put_mount(stream, time_ns, part->mount, &to->file);
 	if (err || (!part->limit && !part->dev && part->root != CAUSE_DIRTY_LIMIT))
 		return err;
-	finding = settings_get(settings, key);
-	err = finding ? finding_refresh(finding, &stream->context, time_ns) : fail_memory();
+	surveyed = settings_get(settings, key);
+	err = surveyed ? surveyed_refresh(surveyed, &stream->context, time_ns) : fail_memory();
 	if (err)
 		return err;
-	to->dev = context_disk(&stream->context, part->dev) ? part->dev : finding->result.disk;
-	if (is_limits_doing(finding, part)) {
+	to->dev = context_disk(&stream->context, part->dev) ? part->dev : surveyed->result.disk;
+	if (is_limits_doing(surveyed, part)) {
 		*to = (struct wait_part){ .ns = to->ns,
 					  .chain = to->chain,
-					  .cgroup = finding->result.cgroup_id,
+					  .cgroup = surveyed->result.cgroup_id,
 					  .dev = to->dev,
 					  .waker_tid = to->waker_tid,
 					  .cause = to->cause,
 					  .root = to->root };
-		err = put_cgroup(stream, time_ns, &finding->result);
+		err = put_cgroup(stream, time_ns, &surveyed->result);
 	} else if (part->root == CAUSE_THROTTLE && part->limit && !to->cgroup) {
 		/* It has been removed, or cannot be seen from here. */
 		to->cgroup = part->limited;
 	} else if (part->limit == LIMIT_CPU) {
 		return 0;
 	}
-	if (err || !*finding->result.text)
+	if (err || !*surveyed->result.text)
 		return err;
-	err = stream_use_name(stream, &finding->text);
-	to->settings = finding->text.id;
+	err = stream_use_name(stream, &surveyed->text);
+	to->settings = surveyed->text.id;
 	return err;
 }
 
 void settings_deinit(struct settings *settings)
 {
-	table_clear(settings->table, finding_free);
+	table_clear(settings->table, surveyed_free);
 }

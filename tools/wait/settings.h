@@ -5,16 +5,16 @@
 
 #include "wait/parts.h"
 
-struct finding;
+struct surveyed;
 
 /* Zeroed, it is empty. What it finds is kept for a second. */
 struct settings {
-	struct finding *table;
+	struct surveyed *table;
 };
 
 /* Completes @to, which is made from @part. The names that it then uses are put in @stream. */
 int settings_apply(struct settings *settings, struct stream *stream, u64 time_ns,
-		   const struct part *part, struct wait_part *to);
+		   const struct draft_part *part, struct wait_part *to);
 void settings_deinit(struct settings *settings);
 
 #endif

@@ -29,7 +29,8 @@ int standstill_add_sleep(struct standstill *standstill, const struct iotrace_rec
 		return fail_memory();
 	sleep->rec.rec.time_ns = standstill->now_ns;
 	if (!rec->woken.time_ns || rec->woken.time_ns > standstill->now_ns) {
-		memset(&sleep->rec.woken, 0, sizeof(*rec) - offsetof(struct iotrace_rec_sleep, woken));
+		memset(&sleep->rec.woken, 0,
+		       sizeof(*rec) - offsetof(struct iotrace_rec_sleep, woken));
 		sleep->rec.woken.time_ns = standstill->now_ns;
 	}
 	return 0;
@@ -37,7 +38,8 @@ int standstill_add_sleep(struct standstill *standstill, const struct iotrace_rec
 
 void standstill_add_io(struct standstill *standstill, const struct iotrace_rec_io *waiting)
 {
-	u64 index = standstill->history->next_io - standstill->first_io, now_ns = standstill->now_ns;
+	u64 index = standstill->history->next_io - standstill->first_io,
+	    now_ns = standstill->now_ns;
 	struct past_io *io;
 
 	if (io_submit_ns(waiting) >= now_ns || index == STANDSTILL_MAX)
@@ -79,7 +81,8 @@ static void link_io(const struct standstill *standstill, struct past_sleep *slee
 	     number++) {
 		unsigned int rank = io_rank(sleep, io, disk);
 
-		if (rank > best_rank || (best && rank == best_rank && io->submit_ns < best->submit_ns)) {
+		if (rank > best_rank ||
+		    (best && rank == best_rank && io->submit_ns < best->submit_ns)) {
 			best = io;
 			best_rank = rank;
 		}
@@ -99,7 +102,8 @@ static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *ot
 	if (sleep->place->mechanism == CAUSE_JOURNAL)
 		return !(sleep->rec.flags & IOTRACE_SLEEP_KERNEL) &&
 		       (other->rec.flags & IOTRACE_SLEEP_KERNEL) &&
-		       !strncmp(other->rec.comm, journal, min_u64(strlen(journal), IOTRACE_COMM_SIZE - 1));
+		       !strncmp(other->rec.comm, journal,
+				min_u64(strlen(journal), IOTRACE_COMM_SIZE - 1));
 	/* Whoever holds a file's lock, and does not let go, is stuck in a call on that file. */
 	return sleep_kind(sleep) == SLEEP_LOCK && sleep_kind(other) != SLEEP_LOCK &&
 	       sleep->rec.file && other->rec.file == sleep->rec.file;
@@ -123,7 +127,8 @@ static bool link_thread(const struct standstill *standstill, struct past_sleep *
 		return false;
 	sleep->rec.woken.tid = found->rec.sleeper.tid;
 	sleep->rec.waker = found->rec.sleeper;
-	sleep->rec.flags |= found->rec.flags & IOTRACE_SLEEP_KERNEL ? IOTRACE_SLEEP_KERNEL_WAKER : 0;
+	sleep->rec.flags |= found->rec.flags & IOTRACE_SLEEP_KERNEL ? IOTRACE_SLEEP_KERNEL_WAKER :
+								      0;
 	return true;
 }
 

@@ -124,7 +124,8 @@ static bool survey_limit(struct survey *survey, const char *folder, const char *
 	case LIMIT_MEMORY:
 		return survey_memory(survey, folder);
 	case LIMIT_CPU:
-		survey->result.times_met = cgroup_count(survey, folder, "cpu.stat", "nr_throttled ");
+		survey->result.times_met =
+			cgroup_count(survey, folder, "cpu.stat", "nr_throttled ");
 		return survey->result.times_met && survey_add_line(survey, folder, "cpu.max", "");
 	case LIMIT_NONE:
 		break;

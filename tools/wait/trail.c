@@ -5,7 +5,7 @@
 u64 trail_end(const struct trail *trail, u64 ns, struct root root)
 {
 	const struct iotrace_rec_sleep *waiter = &trail->walk->waiter->rec;
-	struct part *part = &trail->walk->part;
+	struct draft_part *part = &trail->walk->part;
 
 	if (!ns)
 		return 0;
@@ -35,7 +35,8 @@ u64 trail_share(const struct trail *trail, u64 ns, struct root root, const struc
 	for (const struct suspect *suspect = blame->others; suspect < blame->others + blame->count;
 	     suspect++) {
 		root.culprit = &suspect->culprit;
-		left -= trail_end(trail, (unsigned __int128)ns * suspect->weight / (blame->total + more),
+		left -= trail_end(trail,
+				  (unsigned __int128)ns * suspect->weight / (blame->total + more),
 				  root);
 	}
 	/* A process is its own culprit only if nobody else was in the way. */
@@ -51,13 +52,13 @@ u64 trail_wait_turn(const struct trail *trail, enum cause cause, u32 dev,
 		    const struct past_io *except, struct span span)
 {
 	const struct walk *walk = trail->walk;
-	struct root root = { cause, dev };
+	struct root root = { .cause = cause, .dev = dev };
 	struct blame blame;
 
 	if (!dev || !span_ns(span))
 		return trail_end(trail, span_ns(span), root);
-	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, dev, except, span.from_ns,
-		     span.to_ns);
+	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, dev, except,
+		     span.from_ns, span.to_ns);
 	/* While the device was idle, nobody was ahead. */
 	return trail_share(trail, span_ns(span), root, &blame,
 			   blame.total < span_ns(span) / 2 ? span_ns(span) - blame.total : 0);

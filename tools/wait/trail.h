@@ -28,16 +28,16 @@ struct walk {
 	const struct history *history;
 	struct context *context;
 	const struct past_sleep *waiter;
-	unsigned int steps; /* that are left, so that no wait takes long to explain */
-	struct part part;   /* its links are the chain so far */
+	unsigned int steps;	/* that are left, so that no wait takes long to explain */
+	struct draft_part part; /* its links are the chain so far */
 };
 
 /* What the steps so far have settled. Each step has its own copy. */
 struct trail {
 	struct walk *walk;
-	struct parts *parts;
+	struct draft_parts *parts;
 	const struct past_sleep *sleep; /* the last of the chain */
-	struct culprit holder;		/* is to blame, unless somebody was in its own way */
+	struct party holder;		/* is to blame, unless somebody was in its own way */
 	u64 cgroup;			/* of the I/O that the last thread is held up with, or 0 */
 	enum cause cause;		/* CAUSE_UNKNOWN until a mechanism is met */
 	u8 nr_links, nr_layers;
@@ -47,7 +47,7 @@ struct trail {
 struct root {
 	enum cause cause;
 	u32 dev;
-	const struct culprit *culprit; /* or NULL */
+	const struct party *culprit; /* or NULL */
 	enum limit limit;
 	u64 limited;
 };

@@ -14,7 +14,7 @@ struct draft {
 	UT_hash_handle hh;
 	struct iotrace_rec_sleep first; /* that was for storage */
 	u64 duration_ns;
-	struct parts parts;
+	struct draft_parts parts;
 };
 
 int waits_init(struct waits *waits)
@@ -48,7 +48,7 @@ static int waits_name_syscall(struct waits *waits, int number, u64 *id)
 	return err;
 }
 
-static noinline int name_long_chain(struct stream *stream, const struct part *part, u64 *id)
+static noinline int name_long_chain(struct stream *stream, const struct draft_part *part, u64 *id)
 {
 	char text[CHAIN_MAX * (PLACE_FUNCTION_SIZE + 2 * IOTRACE_COMM_SIZE)], *at = text;
 
@@ -66,7 +66,7 @@ static noinline int name_long_chain(struct stream *stream, const struct part *pa
 	return stream_put_name(stream, text, id);
 }
 
-static int name_chain(struct stream *stream, const struct part *part, u64 *id)
+static int name_chain(struct stream *stream, const struct draft_part *part, u64 *id)
 {
 	struct place *place = part->links[0].place;
 	int err;
@@ -78,7 +78,7 @@ static int name_chain(struct stream *stream, const struct part *part, u64 *id)
 	return err;
 }
 
-static int waits_fill_part(struct waits *waits, u64 time_ns, const struct part *part,
+static int waits_fill_part(struct waits *waits, u64 time_ns, const struct draft_part *part,
 			   struct wait_part *to)
 {
 	*to = (struct wait_part){
@@ -158,8 +158,9 @@ static int waits_keep(struct waits *waits, const struct draft *draft, u64 time_n
 		free(kept);
 		return fail_memory();
 	}
-	return HASH_COUNT(waits->drafts) > DRAFTS_MAX ? waits_close(waits, waits->drafts, time_ns, 0) :
-							0;
+	return HASH_COUNT(waits->drafts) > DRAFTS_MAX ?
+		       waits_close(waits, waits->drafts, time_ns, 0) :
+		       0;
 }
 
 static int waits_take(struct waits *waits, const struct past_sleep *sleep)

@@ -415,7 +415,7 @@ struct iotrace_cue {
 #define IOTRACE_SLEEP_OLDER	    (1U << 4) /* than the trace, whose start is its start_ns */
 #define IOTRACE_SLEEP_KERNEL_WAKER  (1U << 5)
 #define IOTRACE_SLEEP_EXITING_WAKER (1U << 6)
-#define IOTRACE_SLEEP_OVER (1U << 7) /* in a list: it has ended since the trace stopped */
+#define IOTRACE_SLEEP_OVER	    (1U << 7) /* in a list: it has ended since the trace stopped */
 
 /* In place of the number of a system call. */
 #define IOTRACE_SYSCALL_FAULT	(-1)
@@ -443,7 +443,7 @@ struct iotrace_rec_sleep {
 	__u64 work_ns;
 	struct iotrace_cue queued;
 	struct iotrace_actor runner; /* had the CPU just before it */
-	__u64 runner_ns; /* for this long; 0 if that is not known */
+	__u64 runner_ns;	     /* for this long; 0 if that is not known */
 };
 
 /*
