@@ -66,11 +66,12 @@ class Printing(Case):
     def test_status_and_doctor_name_the_hooks(self):
         with self.both_engines("-d", "sda") as traces:
             listed = {trace["id"]: trace for trace in status()[1]}
-            text = ctl("status").stdout + ctl("doctor").stdout
+            texts = ctl("status").stdout, ctl("doctor").stdout
         for trace, hook in zip(traces, ("tracepoint:block_rq_issue", "kprobe:blk_update_request")):
             self.assertIn(hook, listed[trace.id]["hooks"])
             self.assertEqual(listed[trace.id]["disks"], ["sda"])
-            self.assertEqual(text.count(hook), 2)
+            for text in texts:
+                self.assertIn(hook, text)
 
     def test_list_disks_agrees_with_lsblk(self):
         listed = json_lines(ctl("list", "disks", "--format", "json").stdout)

@@ -73,6 +73,8 @@ static void session_take_all_filters(struct session *session, const struct filte
 
 	session->local_spec = *filter;
 	session->local_spec.disks = disks;
+	session->local_spec.dirty_is_chosen = !filter->nr_tids && !filter->comms.count &&
+					      !filter->cgroups.count && !filter->containers.count;
 	session->request.min_sleep = filter->min_wait / MIN_SLEEP_PART;
 }
 

@@ -480,7 +480,7 @@ bool filter_unfinished(struct filter *filter, struct context *context,
 static bool filter_dirty(struct filter *filter, struct context *context,
 			 const struct iotrace_rec_dirty *dirty)
 {
-	return !filter->has_owners &&
+	return (!filter->has_owners || filter->spec->dirty_is_chosen) &&
 	       (!filter->spec->paths.count ||
 		path_filter_file(&filter->paths, context, dirty->file, dirty->rec.time_ns));
 }

@@ -6,6 +6,7 @@
 #ifndef WAIT_HISTORY_H
 #define WAIT_HISTORY_H
 
+#include "base/error.h"
 #include "wait/places.h"
 
 #define HISTORY_SLEEPS	(1U << 16)
