@@ -18,6 +18,7 @@ static const struct {
 	{ &cmd_report, "--html /dev/null" },
 	{ &cmd_export, "--format chrome -o /dev/null" },
 	{ &cmd_export, "--format folded -o /dev/null" },
+	{ &cmd_export, "--format folded --by wait -o /dev/null" },
 	{ &cmd_why, "--color always" },
 	{ &cmd_why, "--format json --min-wait 1ns --disk sda --path *" },
 	{ &cmd_why, "--format csv" },

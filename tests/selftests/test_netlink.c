@@ -305,11 +305,15 @@ static void check_no_access(struct __test_metadata *_metadata, int (*drop)(void)
 			EXPECT_EQ(EPERM, client_command(client, cmd, id));
 		for (int cmd = IOTRACE_CMD_AUDIT; cmd <= IOTRACE_CMD_OUTCOME; cmd++)
 			EXPECT_EQ(EPERM, client_command(client, cmd, id));
+		EXPECT_EQ(EPERM, client_command(client, IOTRACE_CMD_PLACE, id));
 		mnl_attr_put_strz(client_begin(client, IOTRACE_CMD_MARK), IOTRACE_A_TEXT, "note");
 		EXPECT_EQ(EPERM, client_send(client));
-		client_begin(client, IOTRACE_CMD_FLIGHT)->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-		mnl_attr_put_u32(client->request, IOTRACE_A_ID, id);
-		EXPECT_EQ(EPERM, client_send(client));
+		for (int i = 0; i < 2; i++) {
+			client_begin(client, i ? IOTRACE_CMD_SLEEPERS : IOTRACE_CMD_FLIGHT);
+			client->request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+			mnl_attr_put_u32(client->request, IOTRACE_A_ID, id);
+			EXPECT_EQ(EPERM, client_send(client));
+		}
 		EXPECT_EQ(EPERM, client_dump(client));
 	}
 	EXPECT_EQ(-1, open_buffer(id, 0));

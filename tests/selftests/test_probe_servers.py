@@ -101,8 +101,9 @@ class Sqlite(Case):
 
     def test_commit_with_a_journal(self):
         traced = self.commit("has_journal", "--all")
-        journal = traced.json.where(comm="jbd2/sda-8")
-        self.assertInsideOneStep(traced, traced.json.where(comm="sqlite3"))
+        journal = [row for row in traced.json.rows
+                   if row.get("submitter", row)["comm"] == "jbd2/sda-8"]
+        self.assertInsideOneStep(traced, traced.json.where(comm="sqlite3", submitter=None))
         self.assertIn("write", {row["op"] for row in journal})
         self.assertEqual({row.get("function") for row in journal}, {None})
         self.assertEqual(len(re.findall(r"\| /\* io: sda .*, by jbd2/sda-8\[", traced.text)),

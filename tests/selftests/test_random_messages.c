@@ -90,7 +90,7 @@ static void make_message(uint8_t cmd)
 
 	if (cmd == IOTRACE_CMD_NEW) {
 		mnl_attr_put_u32(header, IOTRACE_A_FLAGS,
-				 random() % (IOTRACE_F_DIRTY * 2) |
+				 random() % (IOTRACE_F_WAITS * 2) |
 					 (random() % 4 ? IOTRACE_F_PROBES : 0));
 		mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 		mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);
@@ -103,6 +103,8 @@ static void make_message(uint8_t cmd)
 		put_bytes(IOTRACE_A_DISK_STATS, random() % 8 * sizeof(struct iotrace_disk_stats));
 	if (cmd == IOTRACE_CMD_OUTCOME && random() % 2)
 		put_bytes(IOTRACE_A_RECORD, random() % (IOTRACE_MAX_OUTCOME + 16));
+	if (cmd == IOTRACE_CMD_PLACE)
+		mnl_attr_put_u64(header, IOTRACE_A_PLACE, some_number());
 	if (cmd == IOTRACE_CMD_PROBE) {
 		mnl_attr_put_u32(header, IOTRACE_A_FD, random() % 8 ? scratch : some_number());
 		for (int i = random() % 4; i; i--)
@@ -115,7 +117,7 @@ static void make_message(uint8_t cmd)
 		client.out[NLMSG_HDRLEN + random() % (header->nlmsg_len - NLMSG_HDRLEN)] = random();
 	if (!(random() % 16))
 		header->nlmsg_len -= random() % (header->nlmsg_len - NLMSG_HDRLEN + 1);
-	if (cmd == IOTRACE_CMD_FLIGHT || !(random() % 16))
+	if (cmd == IOTRACE_CMD_FLIGHT || cmd == IOTRACE_CMD_SLEEPERS || !(random() % 16))
 		header->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 }
 
@@ -151,7 +153,7 @@ FIXTURE_TEARDOWN(module)
 
 TEST_F_TIMEOUT(module, random_messages, 3000)
 {
-	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_OUTCOME + 3] = { 0 };
+	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_PLACE + 3] = { 0 };
 	struct timeval patience = { .tv_sec = 120 };
 	char path[] = "/dev/shm/scratch.XXXXXX";
 
@@ -184,7 +186,8 @@ TEST_F_TIMEOUT(module, random_messages, 3000)
 		client_command(&client, IOTRACE_CMD_DEL, last_id);
 		last_id = id;
 	}
-	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_OUTCOME; cmd++) {
+	/* Nobody can guess a place. */
+	for (int cmd = IOTRACE_CMD_INFO; cmd < IOTRACE_CMD_PLACE; cmd++) {
 		TH_LOG("command %d was accepted %d times", cmd, accepted[cmd]);
 		EXPECT_GT(accepted[cmd], 0);
 	}

@@ -15,7 +15,7 @@ class Throttle(Scene):
     def check_limit(self, disk, inside, group, count=6, **options):
         victim = self.victim("direct-write", disk.path, wrapper=inside, **options)
         return self.check(self.watch(victim, count), victim, "write", "throttle",
-                          {"cgroup": f"/{group.name}"})
+                          {"cgroup": f"/{group.name}", "disk": disk.name})
 
     def test_io_max(self):
         group, inside = cgroup(self, "limited")

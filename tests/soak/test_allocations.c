@@ -56,7 +56,8 @@ static void begin_new(enum iotrace_engine engine)
 
 	mnl_attr_put_u32(header, IOTRACE_A_FLAGS,
 			 IOTRACE_F_ALL_DISKS | IOTRACE_F_FORKS | IOTRACE_F_STACKED |
-				 IOTRACE_F_PROBES | (engine ? 0 : IOTRACE_F_FILES));
+				 IOTRACE_F_PROBES |
+				 (engine ? 0 : IOTRACE_F_FILES | IOTRACE_F_WAITS));
 	mnl_attr_put_u32(header, IOTRACE_A_ENGINE, engine);
 	mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 	mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);
@@ -100,7 +101,7 @@ static void begin_command(uint8_t cmd, uint32_t id)
 		mnl_attr_put_strz(header, IOTRACE_A_TEXT, "note");
 	else if (cmd != IOTRACE_CMD_INFO)
 		mnl_attr_put_u32(header, IOTRACE_A_ID, id);
-	if (cmd == IOTRACE_CMD_FLIGHT)
+	if (cmd == IOTRACE_CMD_FLIGHT || cmd == IOTRACE_CMD_SLEEPERS)
 		header->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 	if (cmd == IOTRACE_CMD_AUDIT || cmd == IOTRACE_CMD_OUTCOME)
 		mnl_attr_put(header,
@@ -118,7 +119,7 @@ static void begin_command(uint8_t cmd, uint32_t id)
 
 TEST_F_TIMEOUT(faults, other_commands, 2400)
 {
-	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_OUTCOME; cmd++) {
+	for (int cmd = IOTRACE_CMD_INFO; cmd <= IOTRACE_CMD_SLEEPERS; cmd++) {
 		bool failed = cmd != IOTRACE_CMD_NEW;
 		int nth, err;
 

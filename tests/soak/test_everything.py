@@ -27,6 +27,8 @@ SOURCES = (
     ("--files", "--stack", "--lua-stack", "--stuck-after", "50ms"),
     ("--buffer-size", "4K", "--table-size", "8", "--files"),
     ("--func", "fork@libc.so.6", "--func", "open64@libc.so.6", "--args", "open64=str", "-d", "all"),
+    ("--waits", "--stack", "--lua-stack", "--stuck-after", "50ms"),
+    ("--waits", "--buffer-size", "4K", "--table-size", "8"),
     ("--lua-func", f"*@{LUAJIT}", "--lua-stack"),
 )
 

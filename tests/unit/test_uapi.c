@@ -252,6 +252,62 @@ TEST(lua_record)
 	EXPECT_EQ(1 << 2, IOTRACE_LUA_ITEM_APPROXIMATE);
 }
 
+TEST(sleep_records)
+{
+	EXPECT_EQ(18, IOTRACE_REC_SLEEP);
+	EXPECT_EQ(19, IOTRACE_REC_ASLEEP);
+	EXPECT_EQ(20, IOTRACE_REC_FREEZE);
+	EXPECT_EQ(128, IOTRACE_DETAIL_THROTTLED);
+	EXPECT_EQ(32, sizeof(struct iotrace_actor));
+	EXPECT_MEMBER(iotrace_actor, cgroup, 0, 8);
+	EXPECT_MEMBER(iotrace_actor, pid, 8, 4);
+	EXPECT_MEMBER(iotrace_actor, tid, 12, 4);
+	EXPECT_MEMBER(iotrace_actor, process, 16, 16);
+	EXPECT_EQ(24, sizeof(struct iotrace_cue));
+	EXPECT_MEMBER(iotrace_cue, time_ns, 0, 8);
+	EXPECT_MEMBER(iotrace_cue, io_ns, 8, 8);
+	EXPECT_MEMBER(iotrace_cue, cpu, 16, 4);
+	EXPECT_MEMBER(iotrace_cue, tid, 20, 4);
+	EXPECT_EQ(240, sizeof(struct iotrace_rec_sleep));
+	EXPECT_MEMBER(iotrace_rec_sleep, start_ns, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, call_ns, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, place, 32, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, sleeper, 40, 32);
+	EXPECT_MEMBER(iotrace_rec_sleep, comm, 72, 16);
+	EXPECT_MEMBER(iotrace_rec_sleep, flags, 88, 4);
+	EXPECT_MEMBER(iotrace_rec_sleep, syscall, 92, 4);
+	EXPECT_MEMBER(iotrace_rec_sleep, file, 96, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, dev, 104, 4);
+	EXPECT_MEMBER(iotrace_rec_sleep, fs_magic, 108, 4);
+	EXPECT_MEMBER(iotrace_rec_sleep, woken, 112, 24);
+	EXPECT_MEMBER(iotrace_rec_sleep, waker, 136, 32);
+	EXPECT_MEMBER(iotrace_rec_sleep, work_ns, 168, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, queued, 176, 24);
+	EXPECT_MEMBER(iotrace_rec_sleep, runner, 200, 32);
+	EXPECT_MEMBER(iotrace_rec_sleep, runner_ns, 232, 8);
+	EXPECT_EQ(1, IOTRACE_SLEEP_WATCHED);
+	EXPECT_EQ(2, IOTRACE_SLEEP_KERNEL);
+	EXPECT_EQ(4, IOTRACE_SLEEP_INTERRUPTIBLE);
+	EXPECT_EQ(8, IOTRACE_SLEEP_IOWAIT);
+	EXPECT_EQ(16, IOTRACE_SLEEP_OLDER);
+	EXPECT_EQ(32, IOTRACE_SLEEP_KERNEL_WAKER);
+	EXPECT_EQ(64, IOTRACE_SLEEP_EXITING_WAKER);
+	EXPECT_EQ(128, IOTRACE_SLEEP_OVER);
+	EXPECT_EQ(-1, IOTRACE_SYSCALL_FAULT);
+	EXPECT_EQ(-2, IOTRACE_SYSCALL_UNKNOWN);
+	EXPECT_EQ(40, sizeof(struct iotrace_rec_asleep));
+	EXPECT_MEMBER(iotrace_rec_asleep, ticket, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_asleep, call_ns, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_asleep, pid, 32, 4);
+	EXPECT_MEMBER(iotrace_rec_asleep, tid, 36, 4);
+	EXPECT_EQ(56, sizeof(struct iotrace_rec_freeze));
+	EXPECT_MEMBER(iotrace_rec_freeze, actor, 16, 32);
+	EXPECT_MEMBER(iotrace_rec_freeze, dev, 48, 4);
+	EXPECT_MEMBER(iotrace_rec_freeze, flags, 52, 4);
+	EXPECT_EQ(1, IOTRACE_FREEZE_DEVICE);
+	EXPECT_EQ(2, IOTRACE_FREEZE_ENDS);
+}
+
 TEST(note_record)
 {
 	EXPECT_EQ(24, sizeof(struct iotrace_rec_note));
@@ -327,6 +383,8 @@ TEST(commands)
 	EXPECT_EQ(10, IOTRACE_CMD_MARK);
 	EXPECT_EQ(11, IOTRACE_CMD_AUDIT);
 	EXPECT_EQ(12, IOTRACE_CMD_OUTCOME);
+	EXPECT_EQ(13, IOTRACE_CMD_SLEEPERS);
+	EXPECT_EQ(14, IOTRACE_CMD_PLACE);
 }
 
 TEST(attributes)
@@ -380,6 +438,9 @@ TEST(attributes)
 	EXPECT_EQ(47, IOTRACE_A_DISK_STATS);
 	EXPECT_EQ(48, IOTRACE_A_UNCHECKED);
 	EXPECT_EQ(49, IOTRACE_A_DOOMED);
+	EXPECT_EQ(50, IOTRACE_A_MIN_SLEEP);
+	EXPECT_EQ(51, IOTRACE_A_SLEEPS_LOST);
+	EXPECT_EQ(52, IOTRACE_A_PLACE);
 	EXPECT_EQ(1, IOTRACE_HOOK_A_PAD);
 	EXPECT_EQ(2, IOTRACE_HOOK_A_NAME);
 	EXPECT_EQ(3, IOTRACE_HOOK_A_KIND);
@@ -411,6 +472,7 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 9, IOTRACE_FEATURE_LUA);
 	EXPECT_EQ(1 << 10, IOTRACE_FEATURE_AUDIT);
 	EXPECT_EQ(1 << 11, IOTRACE_FEATURE_ORIGINS);
+	EXPECT_EQ(1 << 12, IOTRACE_FEATURE_WAITS);
 	EXPECT_EQ(1 << 0, IOTRACE_F_ALL_DISKS);
 	EXPECT_EQ(1 << 1, IOTRACE_F_NO_CHILDREN);
 	EXPECT_EQ(1 << 2, IOTRACE_F_ERRORS);
@@ -425,6 +487,7 @@ TEST(attribute_values)
 	EXPECT_EQ(1 << 11, IOTRACE_F_ALL_OWNERS);
 	EXPECT_EQ(1 << 12, IOTRACE_F_LUA_STACKS);
 	EXPECT_EQ(1 << 13, IOTRACE_F_DIRTY);
+	EXPECT_EQ(1 << 14, IOTRACE_F_WAITS);
 	EXPECT_EQ(0, IOTRACE_ENGINE_AUTO);
 	EXPECT_EQ(1, IOTRACE_ENGINE_TRACEPOINT);
 	EXPECT_EQ(2, IOTRACE_ENGINE_KPROBE);

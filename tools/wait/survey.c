@@ -97,14 +97,16 @@ static bool survey_add_line(struct survey *survey, const char *folder, const cha
 	return true;
 }
 
-static bool survey_memory(struct survey *survey, const char *folder)
+/* A limit is in the way if it has been met, or if what is in swap would not fit under it. */
+static bool survey_memory(struct survey *survey, const char *folder, const char *name,
+			  const char *event)
 {
-	bool has_max = cgroup_count(survey, folder, "memory.events.local", "max ") &&
-		       survey_add_line(survey, folder, "memory.max", "");
-	bool has_high = cgroup_count(survey, folder, "memory.events.local", "high ") &&
-			survey_add_line(survey, folder, "memory.high", "");
+	u64 wanted = cgroup_count(survey, folder, "memory.current", "") +
+		     cgroup_count(survey, folder, "memory.swap.current", "");
 
-	return has_max || has_high;
+	return (cgroup_count(survey, folder, "memory.events.local", event) ||
+		wanted >= cgroup_count(survey, folder, name, "")) &&
+	       survey_add_line(survey, folder, name, "");
 }
 
 /* Whether the cgroup in @folder has the limit. @disk is "MAJOR:MINOR ", or empty. */
@@ -122,7 +124,8 @@ static bool survey_limit(struct survey *survey, const char *folder, const char *
 	case LIMIT_IO_LATENCY:
 		return survey_add_line(survey, folder, "io.latency", disk);
 	case LIMIT_MEMORY:
-		return survey_memory(survey, folder);
+		return survey_memory(survey, folder, "memory.high", "high ") ||
+		       survey_memory(survey, folder, "memory.max", "max ");
 	case LIMIT_CPU:
 		survey->result.times_met =
 			cgroup_count(survey, folder, "cpu.stat", "nr_throttled ");

@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Waits that do not end, and sleeps that are lost. Judge: how each scene was set up."""
+import signal
+
+import tap
+from devices import ext4, mapper, null_blk
+from guest import run, wait_for
+from waits import KIB, Actor, Scene
+
+
+def largest(wait):
+    return max(wait["causes"], key=lambda part: part["ns"])
+
+
+class Hung(Scene):
+    """The device beneath a file system stops, and the file system does not know."""
+
+    def setUp(self):
+        super().setUp()
+        disk = null_blk(self, memory_backed=1, size=64)
+        self.top = mapper(self, "paused", f"0 131072 linear {disk.path} 0")
+        self.point = ext4(self, self.top)
+        # This reads the bitmaps.
+        Actor(self, "earlier", "direct-write", self.point / "earlier", 64 * KIB).act()
+
+    def suspend(self):
+        suspender = self.spawn("dmsetup", "suspend", "--nolockfs", "--noudevsync", self.top.alias)
+        self.assertEqual(suspender.wait(), 0)
+        return suspender.pid
+
+    def told(self, trace, pid):
+        """Returns the largest part of what was told of @pid while it hung."""
+        try:
+            wait_for(lambda: any('"waiting"' in line and f'"pid":{pid},"tid"' in line
+                                 for line in trace.path.read_text().splitlines()), "the report")
+        finally:
+            run("dmsetup", "resume", "--noudevsync", self.top.alias)
+        waiting, = (each for each in trace.stop().of("waiting") if each["pid"] == pid)
+        self.check_sums(trace)
+        self.check_neighbour(trace)
+        return largest(waiting)
+
+    def test_behind_the_journal(self):
+        trace = self.why("--stuck-after", "500ms")
+        (self.point / "empty").touch()
+        suspender = self.suspend()
+        part = self.told(trace, self.spawn("sync", self.point / "empty").pid)
+        self.assertEqual((part["cause"], part["root"], part["culprit"]["pid"]),
+                         ("journal", "frozen", suspender), part)
+        self.assertRegex(part["chain"][1], rf"^jbd2/{self.top.name}-8\[")
+
+    def test_behind_a_lock(self):
+        first = Actor(self, "first", "direct-write", self.point / "file", 64 * KIB)
+        victim = self.victim("direct-write", self.point / "file")
+        trace = self.why("--pid", victim.pid, "--stuck-after", "500ms")
+        suspender = self.suspend()
+        first.begin().blocked()
+        part = self.told(trace, victim.begin().pid)
+        self.assertEqual((part["cause"], part["root"], part["culprit"]["pid"]),
+                         ("lock", "frozen", suspender), part)
+        self.assertRegex(part["chain"][1], rf"^first\[{first.pid}\] ")
+
+
+class Losses(Scene):
+    def test_sleeps_that_find_the_buffer_full(self):
+        victim = self.victim("direct-read", null_blk(self, delay_ms=5).path)
+        trace = self.why("--pid", victim.pid, "--buffer-size", "4K", "--strict")
+        trace.process.send_signal(signal.SIGSTOP)
+        victim.act(60)
+        trace.process.send_signal(signal.SIGCONT)
+        trace.stop(3)
+        slept = sum(bool(call.sleeps) for call in victim.calls)
+        self.assertLess(len(trace.of("wait")), slept)
+        self.assertGreaterEqual(len(trace.of("wait")) + trace.summary["sleeps_lost"], slept)
+
+
+if __name__ == "__main__":
+    tap.main()
