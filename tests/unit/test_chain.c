@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 #include <sys/syscall.h>
 
+#include "seeded.h"
 #include "wait/chain.h"
 
 #define MS     NSEC_PER_MSEC
@@ -157,23 +158,22 @@ TEST_F(chain, parts_add_up_and_never_exceed_the_sleep)
 	};
 	u64 awake[24] = { 0 }, now = 0, explained = 0;
 
-	srandom(1);
 	for (int i = 0; i < 3000; i++) {
-		u32 tid = 1 + random() % (ARRAY_SIZE(awake) - 1);
-		u64 start = awake[tid] + random() % (now - awake[tid] + 1), sum = 0, ns;
+		u32 tid = 1 + seeded_below(ARRAY_SIZE(awake) - 1);
+		u64 start = awake[tid] + seeded_below(now - awake[tid] + 1), sum = 0, ns;
 		struct iotrace_cue cue;
 		struct past_sleep *sleep;
 
-		now += 1 + random() % (5 * MS);
-		cue = by(random() % ARRAY_SIZE(awake), now);
-		if (random() % 2) {
-			u64 begun = now - random() % min_u64(now, 200 * MS);
+		now += 1 + seeded_below(5 * MS);
+		cue = by(seeded_below(ARRAY_SIZE(awake)), now);
+		if (seeded_below(2)) {
+			u64 begun = now - seeded_below(min_u64(now, 200 * MS));
 
-			cue = put_io(1 + random() % 12, begun, begun + random() % (now - begun + 1),
-				     now);
+			cue = put_io(1 + seeded_below(12), begun,
+				     begun + seeded_below(now - begun + 1), now);
 		}
-		sleep = put_sleep(tid, stacks[random() % ARRAY_SIZE(stacks)], start, cue);
-		sleep->rec.rec.time_ns = awake[tid] = now += random() % (3 * MS);
+		sleep = put_sleep(tid, stacks[seeded_below(ARRAY_SIZE(stacks))], start, cue);
+		sleep->rec.rec.time_ns = awake[tid] = now += seeded_below(3 * MS);
 		parts.count = 0;
 		ns = explain(sleep);
 		for (size_t part = 0; part < parts.count; part++)
