@@ -61,7 +61,7 @@ static inline bool iotrace_arch_stayed_in_kernel(void)
 	return test_thread_flag(TIF_NEED_FPU_LOAD);
 }
 
-/* Gives the return addresses of @task, which is on no CPU and cannot get one meanwhile. */
+/* Gives the return addresses of @task, which is current, or on no CPU and cannot get one meanwhile. */
 static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
 					       unsigned int room)
 {

@@ -4,6 +4,7 @@
 #include "block/charge.h"
 #include "block/io.h"
 #include "core/context.h"
+#include "core/last_io.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(IOTRACE_COMM_SIZE == TASK_COMM_LEN);
@@ -114,8 +115,7 @@ bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *r
 		iotrace_charge_put_shares(trace, entry, parts, rec->shares);
 	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
 	if (trace->config->flags & IOTRACE_F_WAITS)
-		this_cpu_ptr(trace->cpus)->last_io[iotrace_in_task()] =
-			(struct iotrace_last_io){ ring->now, current->pid };
+		iotrace_last_io_set(trace, ring->now);
 	return true;
 }
 

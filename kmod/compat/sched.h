@@ -39,12 +39,24 @@ static inline u64 iotrace_current_stint(void)
 #endif
 }
 
+/* Whether @task is inside a function that has a return probe. Only it can then unwind its stack. */
+static inline bool iotrace_task_has_rethooks(const struct task_struct *task)
+{
+#ifdef CONFIG_RETHOOK
+	return READ_ONCE(task->rethooks.first);
+#else
+	return false;
+#endif
+}
+
 /* The parameters of the tracepoints. */
 #ifdef HAVE_SWITCH_STATE
 #define IOTRACE_SCHED_SWITCH \
 	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#define IOTRACE_PREV_STATE prev_state
 #else
 #define IOTRACE_SCHED_SWITCH bool preempt, struct task_struct *prev, struct task_struct *next
+#define IOTRACE_PREV_STATE   iotrace_task_state(prev)
 #endif
 
 #ifdef HAVE_WORK_CPU_SIGNED

@@ -52,10 +52,14 @@ int iotrace_owners_init(struct iotrace_trace *trace);
 void iotrace_owners_deinit(struct iotrace_trace *trace);
 
 /* A breakpoint's handler counts as an NMI, and so as one hard interrupt more. */
+static __always_inline bool iotrace_in_hardirq(void)
+{
+	return hardirq_count() > (in_nmi() ? HARDIRQ_OFFSET : 0);
+}
+
 static __always_inline bool iotrace_in_task(void)
 {
-	return likely(in_task()) ||
-	       !(in_serving_softirq() || hardirq_count() > (in_nmi() ? HARDIRQ_OFFSET : 0));
+	return likely(in_task()) || !(in_serving_softirq() || iotrace_in_hardirq());
 }
 
 static inline bool iotrace_is_loop_worker(void)

@@ -43,7 +43,7 @@ struct iotrace_counts {
 /* The last IO record that a CPU has written in one context. */
 struct iotrace_last_io {
 	u64 time_ns;
-	pid_t tid; /* of the task that was running */
+	u32 run;
 };
 
 /* Written only by its CPU, with interrupts off. */
@@ -51,7 +51,7 @@ struct iotrace_cpu {
 	struct iotrace_counts counts;
 	u64 ids;			   /* that have been handed out here */
 	u64 named_cgroups[256];		   /* what names.c has written here of late */
-	struct iotrace_last_io last_io[2]; /* by iotrace_in_task(); only in a trace of waits */
+	struct iotrace_last_io last_io[3]; /* see last_io.h */
 };
 
 /* tasks.h describes both. */

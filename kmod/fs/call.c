@@ -105,11 +105,6 @@ enum iotrace_call_kind iotrace_call_kind(int number)
 	}
 }
 
-int iotrace_call_number(struct task_struct *task, struct pt_regs *regs)
-{
-	return syscall_get_nr(task, regs);
-}
-
 /* With RCU held, which keeps the inode's memory. A file's can be reused at once. */
 static struct inode *call_inode(struct files_struct *files, unsigned int fd)
 {

@@ -15,7 +15,6 @@ enum iotrace_call_kind {
 };
 
 /* Any context. The number is that of a native call, and negative if it is none. */
-int iotrace_call_number(struct task_struct *task, struct pt_regs *regs);
 enum iotrace_call_kind iotrace_call_kind(int number);
 
 /*

@@ -8,12 +8,18 @@
 #include "wait/freeze.h"
 #include "wait/waker.h"
 
+struct freeze_call {
+	dev_t dev;
+	u32 kind;
+};
+
+/* @trace is NULL if the hook is being removed. */
 static int freeze_write(struct iotrace_trace *trace, dev_t dev, u32 kind)
 {
 	struct iotrace_rec_freeze rec = { .dev = dev, .flags = kind };
 	unsigned long flags;
 
-	if (!READ_ONCE(trace->running))
+	if (!trace || !READ_ONCE(trace->running))
 		return 0;
 	local_irq_save(flags);
 	iotrace_actor_describe(trace, &rec.actor, current);
@@ -22,60 +28,100 @@ static int freeze_write(struct iotrace_trace *trace, dev_t dev, u32 kind)
 	return 0;
 }
 
-static int freeze_fs(struct kprobe *kprobe, struct pt_regs *regs)
+static struct iotrace_trace *freeze_trace(struct kretprobe_instance *instance)
+{
+	struct kretprobe *kretprobe = get_kretprobe(instance);
+
+	return kretprobe ? iotrace_kprobe_trace(&kretprobe->kp) : NULL;
+}
+
+static int freeze_begin(struct kretprobe_instance *instance, dev_t dev, u32 kind)
+{
+	*(struct freeze_call *)instance->data = (struct freeze_call){ dev, kind };
+	return freeze_write(freeze_trace(instance), dev, kind);
+}
+
+static int freeze_fs(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct super_block *sb = iotrace_kprobe_pointer(regs, 0);
 
 	/* Otherwise it stays the first freezer's doing. */
 	if (READ_ONCE(sb->s_writers.frozen) != SB_UNFROZEN)
-		return 0;
-	return freeze_write(iotrace_kprobe_trace(kprobe), sb->s_dev, 0);
+		return 1;
+	return freeze_begin(instance, sb->s_dev, 0);
 }
 
-static int freeze_thaw_fs(struct kprobe *kprobe, struct pt_regs *regs)
+static dev_t freeze_device(struct iotrace_trace *trace, struct pt_regs *regs)
+{
+	return disk_devt(iotrace_wait(trace)->dm_disk(iotrace_kprobe_pointer(regs, 0)));
+}
+
+static int freeze_suspend(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct iotrace_trace *trace = freeze_trace(instance);
+
+	return trace ? freeze_begin(instance, freeze_device(trace, regs), IOTRACE_FREEZE_DEVICE) :
+		       1;
+}
+
+/* A freeze that fails has been undone. */
+static int freeze_return(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct freeze_call *call = (void *)instance->data;
+
+	if (!(int)regs_return_value(regs))
+		return 0;
+	return freeze_write(freeze_trace(instance), call->dev, call->kind | IOTRACE_FREEZE_ENDS);
+}
+
+static int freeze_thaw(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct super_block *sb = iotrace_kprobe_pointer(regs, 0);
 
-	return freeze_write(iotrace_kprobe_trace(kprobe), sb->s_dev, IOTRACE_FREEZE_ENDS);
+	*(struct freeze_call *)instance->data = (struct freeze_call){ sb->s_dev, 0 };
+	return 0;
 }
 
-static int freeze_write_device(struct kprobe *kprobe, struct pt_regs *regs, u32 kind)
+static int freeze_thawed(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
-	struct gendisk *disk = iotrace_wait(trace)->dm_disk(iotrace_kprobe_pointer(regs, 0));
+	const struct freeze_call *call = (void *)instance->data;
 
-	return freeze_write(trace, disk_devt(disk), IOTRACE_FREEZE_DEVICE | kind);
+	if ((int)regs_return_value(regs))
+		return 0;
+	return freeze_write(freeze_trace(instance), call->dev, IOTRACE_FREEZE_ENDS);
 }
 
-static int freeze_suspend(struct kprobe *kprobe, struct pt_regs *regs)
-{
-	return freeze_write_device(kprobe, regs, 0);
-}
-
+/* The I/O that was parked can end before this returns. */
 static int freeze_resume(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	return freeze_write_device(kprobe, regs, IOTRACE_FREEZE_ENDS);
+	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
+
+	return freeze_write(trace, freeze_device(trace, regs),
+			    IOTRACE_FREEZE_DEVICE | IOTRACE_FREEZE_ENDS);
 }
 
-#define POINT(...) (&(const struct iotrace_hook_point){ .optional = true, __VA_ARGS__ })
+#define POINT(...)                           \
+	(&(const struct iotrace_hook_point){ \
+		.optional = true, .data_size = sizeof(struct freeze_call), __VA_ARGS__ })
 
 static const struct iotrace_hook_point *const fs_points[] = {
-	POINT(.name = "freeze_super", .kprobe = freeze_fs),
-	POINT(.name = "thaw_super", .kprobe = freeze_thaw_fs),
+	POINT(.name = "freeze_super", .enter = freeze_fs, .leave = freeze_return),
+	POINT(.name = "thaw_super", .enter = freeze_thaw, .leave = freeze_thawed),
 	NULL,
 };
 
 /* The driver amdgpu has functions of the same two names, which take something else. */
 #if IS_MODULE(CONFIG_BLK_DEV_DM)
-#define DM_POINT(function, handler) POINT(.name = "dm_mod:" function, .kprobe = handler)
+#define DM_PREFIX "dm_mod:"
 #else
-#define DM_POINT(function, handler) \
-	POINT(.name = function, .kprobe = handler, .absent = IS_BUILTIN(CONFIG_DRM_AMDGPU))
+#define DM_PREFIX ""
 #endif
+#define DM_IS_AMBIGUOUS (!IS_MODULE(CONFIG_BLK_DEV_DM) && IS_BUILTIN(CONFIG_DRM_AMDGPU))
 
 static const struct iotrace_hook_point *const dm_points[] = {
-	DM_POINT("dm_suspend", freeze_suspend),
-	DM_POINT("dm_resume", freeze_resume),
+	POINT(.name = DM_PREFIX "dm_suspend", .enter = freeze_suspend, .leave = freeze_return,
+	      .absent = DM_IS_AMBIGUOUS),
+	POINT(.name = DM_PREFIX "dm_resume", .kprobe = freeze_resume, .absent = DM_IS_AMBIGUOUS),
 	NULL,
 };
 

@@ -15,7 +15,7 @@ size_t iotrace_place_memory(void);
 int iotrace_place_init(struct iotrace_trace *trace);
 int iotrace_place_command(struct sk_buff *skb, struct genl_info *info);
 
-/* With interrupts off, for a task that the scheduler has picked and not yet put on the CPU. */
+/* With interrupts off, for the current task, or one that is picked and not yet on the CPU. */
 u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task);
 
 #endif

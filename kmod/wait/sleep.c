@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/blkdev.h>
 #include <linux/sched/task_stack.h>
+
+#include <asm/syscall.h>
 
 #include "arch/arch.h"
 #include "core/context.h"
 #include "core/filter.h"
 #include "core/names.h"
 #include "core/owners.h"
-#include "fs/call.h"
 #include "fs/path.h"
 #include "wait/place.h"
 #include "wait/sleep.h"
@@ -14,6 +16,8 @@
 
 static_assert(!(PID_MAX_LIMIT & (PID_MAX_LIMIT - 1)),
 	      "an odd factor gives each thread its own bit");
+
+#define LATELY_NS (5 * NSEC_PER_SEC)
 
 static bool sleep_is_kernels(const struct task_struct *task)
 {
@@ -30,7 +34,16 @@ static int sleep_syscall(struct task_struct *task, struct pt_regs *regs)
 {
 	if (!regs || sleep_is_kernels(task) || !iotrace_arch_has_native_call(task, regs))
 		return IOTRACE_SYSCALL_UNKNOWN;
-	return max(iotrace_call_number(task, regs), IOTRACE_SYSCALL_FAULT);
+	return max(syscall_get_nr(task, regs), IOTRACE_SYSCALL_FAULT);
+}
+
+/* With RCU held. */
+static dev_t sleep_disk(struct inode *inode)
+{
+	struct block_device *bdev = S_ISBLK(inode->i_mode) ? NULL : READ_ONCE(inode->i_sb->s_bdev);
+	struct gendisk *disk = bdev ? READ_ONCE(bdev->bd_disk) : NULL;
+
+	return disk ? disk_devt(disk) : 0;
 }
 
 void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_sleep *sleep,
@@ -46,6 +59,7 @@ void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_slee
 	sleep->syscall = sleep_syscall(task, regs);
 	sleep->file = 0;
 	sleep->dev = 0;
+	sleep->disk = 0;
 	sleep->fs_magic = 0;
 	if (sleep->syscall < 0)
 		return;
@@ -53,39 +67,44 @@ void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_slee
 	inode = iotrace_call_storage(task, regs);
 	if (inode) {
 		sleep->dev = S_ISBLK(inode->i_mode) ? inode->i_rdev : inode->i_sb->s_dev;
+		sleep->disk = sleep_disk(inode);
 		sleep->fs_magic = inode->i_sb->s_magic;
 		sleep->file = iotrace_path_name(trace, inode);
 	}
 	rcu_read_unlock();
 }
 
-/* Whether an interruptible sleep of the current task, in a call of @kind, can be for storage. */
-static bool sleep_may_matter(struct iotrace_trace *trace, enum iotrace_call_kind kind)
+enum iotrace_call_kind iotrace_sleep_kind(struct iotrace_trace *trace, struct task_struct *task,
+					  struct pt_regs *regs)
 {
-	bool has_storage;
+	enum iotrace_call_kind kind = iotrace_call_kind(sleep_syscall(task, regs));
 
-	if (kind == IOTRACE_CALL_IDLE || !sleep_is_watched(trace, current))
-		return false;
+	if (kind == IOTRACE_CALL_IDLE || !sleep_is_watched(trace, task))
+		return IOTRACE_CALL_IDLE;
 	if (kind != IOTRACE_CALL_DESCRIPTOR)
-		return true;
+		return kind;
 	rcu_read_lock();
-	has_storage = iotrace_call_storage(current, task_pt_regs(current));
+	kind = iotrace_call_storage(task, regs) ? kind : IOTRACE_CALL_IDLE;
 	rcu_read_unlock();
-	return has_storage;
+	return kind;
 }
 
 /*
  * No hook sees a call return, short of one that slows down every call on the machine. So a call is
- * known by its registers and by what the thread had done before it. A fault has no arguments.
+ * known by its registers and by what the thread had done before it.
  */
-static u64 sleep_digest_call(struct pt_regs *regs, int number)
+static u64 sleep_digest_call(struct pt_regs *regs)
 {
-	u64 words[] = { instruction_pointer(regs), user_stack_pointer(regs), number,
-			iotrace_task_transfers(current),
-			number < 0 ? current->min_flt + current->maj_flt : 0 };
+	int number = sleep_syscall(current, regs);
+	unsigned long words[10] = { instruction_pointer(regs), user_stack_pointer(regs), number,
+				    iotrace_task_transfers(current) };
 	unsigned int i;
 	u64 mixed = 0;
 
+	if (number >= 0)
+		syscall_get_arguments(current, regs, words + 4);
+	else
+		words[4] = current->min_flt + current->maj_flt;
 	for (i = 0; i < ARRAY_SIZE(words); i++)
 		mixed = (rol64(mixed, 29) ^ words[i]) * GOLDEN_RATIO_64;
 	return mixed | 1;
@@ -122,13 +141,22 @@ static void sleep_write_asleep(struct iotrace_trace *trace, u64 call_ns, bool wi
 	iotrace_ring_end(ring);
 }
 
-static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *sleeper, int number,
-		       u32 flags)
+/* Most sleeps on a futex are idle, so only a thread that has waited of late pays for stacks there. */
+static bool sleep_wants_stacks(const struct iotrace_config *config,
+			       const struct iotrace_sleeper *sleeper)
 {
-	const struct iotrace_config *config = trace->config;
+	return (config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS)) &&
+	       (!sleeper->follows_waker ||
+		sleeper->recorded_ns + LATELY_NS > sleeper->sleep.start_ns);
+}
+
+static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *sleeper, u32 flags,
+		       bool follows_waker)
+{
 	struct iotrace_rec_sleep *sleep = &sleeper->sleep;
 	struct pt_regs *regs = task_pt_regs(current);
-	u64 call = sleep_is_kernels(current) ? 1 : sleep_digest_call(regs, number);
+	/* A kernel thread's whole life is one call. */
+	u64 call = sleep_is_kernels(current) ? current->start_time | 1 : sleep_digest_call(regs);
 	bool continues = !sleeper->follows_waker && sleep_continues(sleeper, call);
 
 	sleep->start_ns = iotrace_now();
@@ -139,33 +167,24 @@ static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *slee
 		sleeper->slept_ns = 0;
 	}
 	sleep->flags = (sleep->flags & (IOTRACE_SLEEP_WATCHED | IOTRACE_SLEEP_KERNEL)) | flags;
+	sleep->place = iotrace_task_has_rethooks(current) ? iotrace_place_of(trace, current) : 0;
 	iotrace_waker_clear(sleep);
 	sleeper->voluntary = current->nvcsw;
 	sleeper->involuntary = current->nivcsw;
-	if (!(sleep->flags & IOTRACE_SLEEP_WATCHED))
-		return;
-	if (continues ? sleeper->recorded_ns > sleep->call_ns :
-			config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS))
+	sleeper->follows_waker = follows_waker;
+	if ((sleep->flags & IOTRACE_SLEEP_WATCHED) &&
+	    (continues ? sleeper->recorded_ns > sleep->call_ns :
+			 sleep_wants_stacks(trace->config, sleeper)))
 		sleep_write_asleep(trace, sleep->call_ns, !continues);
 }
 
-void iotrace_sleep_begin(struct iotrace_trace *trace)
+static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool follows_waker)
 {
 	struct iotrace_wait *wait = iotrace_wait(trace);
-	int number = sleep_syscall(current, task_pt_regs(current)), at;
-	u32 flags = current->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0;
-	enum iotrace_call_kind kind = IOTRACE_CALL_OTHER;
 	struct iotrace_sleeper *sleeper;
 	bool is_new;
+	int at;
 
-	if (!READ_ONCE(trace->running))
-		return;
-	if (iotrace_task_state(current) & TASK_INTERRUPTIBLE) {
-		flags |= IOTRACE_SLEEP_INTERRUPTIBLE;
-		kind = iotrace_call_kind(number);
-		if (!sleep_may_matter(trace, kind))
-			return;
-	}
 	at = current->pid ? iotrace_cache_lock(&wait->sleepers, current->pid, &is_new) : -1;
 	if (unlikely(at < 0)) {
 		iotrace_count(trace, sleeps_lost);
@@ -176,11 +195,28 @@ void iotrace_sleep_begin(struct iotrace_trace *trace)
 		sleeper->call = 0;
 		sleeper->recorded_ns = 0;
 	}
-	sleep_open(trace, sleeper, number, flags);
-	sleeper->follows_waker = kind == IOTRACE_CALL_LOCK;
-	/* Most of those are idle threads, which can best be forgotten. */
-	iotrace_cache_unlock(&wait->sleepers, at, !sleeper->follows_waker);
+	/* Before the slow part, so that a waker on another CPU waits for the entry. */
 	set_bit(iotrace_asleep_bit(current->pid), wait->asleep);
+	sleep_open(trace, sleeper, flags | (current->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0),
+		   follows_waker);
+	/* Most of those are idle threads, which can best be forgotten. */
+	iotrace_cache_unlock(&wait->sleepers, at, !follows_waker);
+}
+
+void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
+{
+	enum iotrace_call_kind kind;
+
+	/* A signal has kept it from sleeping. */
+	if (!READ_ONCE(trace->running) || iotrace_task_state(current) == TASK_RUNNING)
+		return;
+	if (!(state & TASK_INTERRUPTIBLE)) {
+		sleep_follow(trace, 0, false);
+		return;
+	}
+	kind = iotrace_sleep_kind(trace, current, task_pt_regs(current));
+	if (kind != IOTRACE_CALL_IDLE)
+		sleep_follow(trace, IOTRACE_SLEEP_INTERRUPTIBLE, kind == IOTRACE_CALL_LOCK);
 }
 
 /* Returns the entry of @tid, locked, and its place; or NULL. */
@@ -214,23 +250,36 @@ static bool sleep_has_waited(struct iotrace_cache *sleepers, u64 since_ns)
 	return own && READ_ONCE(own->recorded_ns) > since_ns;
 }
 
+/* Whether a sleep that has been forgotten would have had no record anyway. */
+static bool sleep_was_idle(struct iotrace_cache *sleepers, struct task_struct *task)
+{
+	return iotrace_call_kind(sleep_syscall(task, task_pt_regs(task))) == IOTRACE_CALL_LOCK &&
+	       !sleep_has_waited(sleepers, max_t(s64, ktime_get_mono_fast_ns() - LATELY_NS, 0));
+}
+
 void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task)
 {
 	struct iotrace_wait *wait = iotrace_wait(trace);
 	struct iotrace_sleeper *sleeper;
 	unsigned long flags;
+	bool is_idle;
 	int at;
 
+	if (!READ_ONCE(trace->running))
+		return;
 	local_irq_save(flags);
-	sleeper = READ_ONCE(trace->running) ? sleep_lock(&wait->sleepers, task->pid, &at) : NULL;
+	sleeper = sleep_lock(&wait->sleepers, task->pid, &at);
 	if (sleeper) {
-		if (sleeper->follows_waker &&
-		    !sleep_has_waited(&wait->sleepers, sleeper->sleep.start_ns))
-			clear_bit(iotrace_asleep_bit(task->pid), wait->asleep);
-		else if (!sleeper->sleep.woken.time_ns)
+		is_idle = sleeper->follows_waker &&
+			  !sleep_has_waited(&wait->sleepers, sleeper->sleep.start_ns);
+		if (!is_idle && !sleeper->sleep.woken.time_ns)
 			iotrace_waker_describe(trace, &sleeper->sleep);
-		iotrace_cache_unlock(&wait->sleepers, at, iotrace_is_asleep(trace, task));
+		iotrace_cache_unlock(&wait->sleepers, at, !is_idle);
+	} else {
+		is_idle = sleep_was_idle(&wait->sleepers, task);
 	}
+	if (is_idle)
+		clear_bit(iotrace_asleep_bit(task->pid), wait->asleep);
 	local_irq_restore(flags);
 }
 
@@ -240,7 +289,8 @@ static void sleep_write(struct iotrace_trace *trace, struct iotrace_sleeper *sle
 	struct iotrace_rec_sleep *sleep = &sleeper->sleep, *rec;
 	struct iotrace_ring *ring;
 
-	sleep->place = iotrace_place_of(trace, task);
+	if (!iotrace_task_has_rethooks(task))
+		sleep->place = iotrace_place_of(trace, task);
 	if (current->pid) {
 		iotrace_actor_describe(trace, &sleep->runner, current);
 		sleep->runner_ns = iotrace_current_stint();

@@ -7,6 +7,7 @@
 #define IOTRACE_WAIT_SLEEP_H
 
 #include "compat/sched.h"
+#include "fs/call.h"
 #include "wait/source.h"
 
 /* What is kept of a thread, by its ID. It is needed only while the thread is asleep. */
@@ -43,8 +44,8 @@ static inline bool iotrace_sleeper_is_current(const struct iotrace_sleeper *slee
 	       sleeper->involuntary == READ_ONCE(task->nivcsw);
 }
 
-/* The current task is about to leave the CPU. */
-void iotrace_sleep_begin(struct iotrace_trace *trace);
+/* The current task is about to leave the CPU, in @state. */
+void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state);
 /* The current task or interrupt wakes @task. Interrupts may be on. */
 void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task);
 /* The current task is about to give the CPU to @task. */
@@ -58,5 +59,8 @@ void iotrace_sleep_new_call(struct iotrace_trace *trace);
  */
 void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_sleep *sleep,
 			    struct task_struct *task, struct pt_regs *regs);
+/* Likewise. What an interruptible sleep of @task may be for; IOTRACE_CALL_IDLE if not storage. */
+enum iotrace_call_kind iotrace_sleep_kind(struct iotrace_trace *trace, struct task_struct *task,
+					  struct pt_regs *regs);
 
 #endif

@@ -10,9 +10,14 @@
 #include "wait/sleep.h"
 #include "wait/sleepers.h"
 
-static bool sleepers_is_blocked(struct task_struct *task)
+/* Returns its state if that is one whose sleeps may be followed, and else 0. */
+static unsigned int sleepers_state(struct task_struct *task)
 {
-	return (iotrace_task_state(task) & TASK_IDLE) == TASK_UNINTERRUPTIBLE;
+	unsigned int state = iotrace_task_state(task);
+
+	if (task->flags & PF_KTHREAD)
+		return state & TASK_NOLOAD ? 0 : state & TASK_UNINTERRUPTIBLE;
+	return state & TASK_NORMAL;
 }
 
 /*
@@ -25,20 +30,30 @@ static void sleepers_adopt_one(struct iotrace_trace *trace, struct task_struct *
 	struct iotrace_sleeper sleeper = { .voluntary = READ_ONCE(task->nvcsw),
 					   .involuntary = READ_ONCE(task->nivcsw) };
 	struct iotrace_wait *wait = iotrace_wait(trace);
-	struct pt_regs regs;
-	bool is_new, has_regs;
+	struct pt_regs saved, *regs = &saved;
+	enum iotrace_call_kind kind;
+	unsigned int state;
+	bool is_new;
 	int at;
 
 	/* The counts are read first, and again last. */
 	smp_rmb();
-	has_regs = !copy_from_kernel_nofault(&regs, task_pt_regs(task), sizeof(regs));
-	iotrace_sleep_describe(trace, &sleeper.sleep, task, has_regs ? &regs : NULL);
-	sleeper.sleep.flags |= IOTRACE_SLEEP_OLDER | (task->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0);
+	state = sleepers_state(task);
+	if (copy_from_kernel_nofault(regs, task_pt_regs(task), sizeof(*regs)))
+		regs = NULL;
+	kind = state & TASK_INTERRUPTIBLE ? iotrace_sleep_kind(trace, task, regs) :
+					    IOTRACE_CALL_OTHER;
+	/* Most threads on a futex are idle, and there may be thousands. */
+	if (!state || kind == IOTRACE_CALL_IDLE || kind == IOTRACE_CALL_LOCK)
+		return;
+	iotrace_sleep_describe(trace, &sleeper.sleep, task, regs);
+	sleeper.sleep.flags |= IOTRACE_SLEEP_OLDER | (task->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0) |
+			       (state & TASK_INTERRUPTIBLE ? IOTRACE_SLEEP_INTERRUPTIBLE : 0);
 	sleeper.sleep.start_ns = trace->start_ns;
 	sleeper.sleep.call_ns = trace->start_ns;
 	/* As above. */
 	smp_rmb();
-	if (!sleepers_is_blocked(task) || !iotrace_sleeper_is_current(&sleeper, task))
+	if (sleepers_state(task) != state || !iotrace_sleeper_is_current(&sleeper, task))
 		return;
 	at = iotrace_cache_lock(&wait->sleepers, task->pid, &is_new);
 	if (at < 0) {
@@ -63,7 +78,7 @@ void iotrace_sleepers_adopt(struct iotrace_trace *trace)
 
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
-		if (!sleepers_is_blocked(task))
+		if (!sleepers_state(task))
 			continue;
 		task_lock(task);
 		local_irq_disable();

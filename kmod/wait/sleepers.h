@@ -7,7 +7,7 @@
 
 struct netlink_callback;
 
-/* Begins to follow the uninterruptible sleeps that are older than the trace. */
+/* Begins to follow the sleeps that are older than the trace. */
 void iotrace_sleepers_adopt(struct iotrace_trace *trace);
 int iotrace_sleepers_dump(struct sk_buff *skb, struct netlink_callback *cb);
 

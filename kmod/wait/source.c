@@ -14,11 +14,10 @@
 
 #define ASLEEP_SIZE (BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
 
-/* All that most threads pay. A thread that is preempted is not asleep, whatever its state. */
-static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct task_struct *task)
+/* All that most threads pay. */
+static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct task_struct *task,
+					    unsigned int state)
 {
-	unsigned int state = iotrace_task_state(task);
-
 	if (state & TASK_UNINTERRUPTIBLE)
 		return !(state & TASK_NOLOAD) || !(task->flags & PF_KTHREAD);
 	return (state & TASK_INTERRUPTIBLE) && iotrace_pid_set_has(trace, task->tgid) &&
@@ -26,18 +25,21 @@ static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct 
 	       !(task->flags & PF_KTHREAD);
 }
 
-static noinline void wait_switch_asleep(struct iotrace_trace *trace, struct task_struct *next)
+static noinline void wait_switch_asleep(struct iotrace_trace *trace, unsigned int state,
+					struct task_struct *next)
 {
-	iotrace_sleep_begin(trace);
+	iotrace_sleep_begin(trace, state);
 	if (iotrace_is_asleep(trace, next))
 		iotrace_sleep_end(trace, next);
 }
 
-/* In @prev, under the lock of its run queue. */
+/* In @prev, under the lock of its run queue. If preempted it is not asleep, whatever its state. */
 static void wait_switch(void *trace, IOTRACE_SCHED_SWITCH)
 {
-	if (unlikely(!preempt && wait_may_follow(trace, prev)))
-		wait_switch_asleep(trace, next);
+	unsigned int state = IOTRACE_PREV_STATE;
+
+	if (unlikely(!preempt && wait_may_follow(trace, prev, state)))
+		wait_switch_asleep(trace, state, next);
 	else if (unlikely(iotrace_is_asleep(trace, next)))
 		iotrace_sleep_end(trace, next);
 }

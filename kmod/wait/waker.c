@@ -7,8 +7,8 @@
 #include <trace/events/workqueue.h>
 
 #include "compat/sched.h"
+#include "core/last_io.h"
 #include "core/names.h"
-#include "core/owners.h"
 #include "wait/waker.h"
 
 /* The key is the address of the item, or else the ID of the worker. */
@@ -49,16 +49,18 @@ static bool waker_find_work(struct iotrace_trace *trace, struct work_entry *work
 		       0;
 }
 
-/* An I/O that ended before @since_ns is not why this task or interrupt acts. Nor is a program's. */
+/*
+ * An I/O that ended before @since_ns is not why this task or interrupt acts. Nor is a program's.
+ * This can run while timekeeping is suspended, which only the fast clock allows.
+ */
 static struct iotrace_cue waker_cue(struct iotrace_trace *trace, u64 since_ns)
 {
 	bool in_task = iotrace_in_task();
-	const struct iotrace_last_io *last = &this_cpu_ptr(trace->cpus)->last_io[in_task];
-	bool is_own = !in_task || (last->tid == current->pid && (current->flags & PF_KTHREAD));
+	u64 io_ns = !in_task || (current->flags & PF_KTHREAD) ? iotrace_last_io_get(trace) : 0;
 
 	return (struct iotrace_cue){
-		.time_ns = iotrace_now(),
-		.io_ns = is_own && last->time_ns >= since_ns ? last->time_ns : 0,
+		.time_ns = max(ktime_get_mono_fast_ns(), io_ns),
+		.io_ns = io_ns >= since_ns ? io_ns : 0,
 		.cpu = smp_processor_id(),
 		.tid = in_task ? current->pid : 0,
 	};

@@ -15,7 +15,8 @@ struct question {
 	const struct history *history;
 	const struct past_io *except;
 	u32 pid;
-	u32 dev; /* or 0, for writeback on any */
+	u32 dev;
+	bool of_writeback;
 };
 
 static bool is_same(const struct party *a, const struct party *b)
@@ -56,8 +57,11 @@ static u64 weigh(const struct question *question, const struct past_io *io, u64 
 {
 	u64 start_ns = max_u64(io->issue_ns, from_ns), end_ns = min_u64(io->end_ns, to_ns);
 
-	if (!question->dev)
-		return io->is_writeback && !io->is_beneath ? io->bytes : 0;
+	if (question->of_writeback)
+		return io->is_writeback && (question->dev ? io->dev == question->dev :
+							    !io->is_beneath) ?
+			       io->bytes :
+			       0;
 	return io->dev == question->dev && io != question->except && start_ns < end_ns ?
 		       end_ns - start_ns :
 		       0;
@@ -110,7 +114,7 @@ static void blame_sift(struct blame *blame, const struct blame *measure)
 void blame_device(struct blame *blame, const struct history *history, u32 pid, u32 dev,
 		  const struct past_io *except, u64 from_ns, u64 to_ns)
 {
-	struct question question = { history, except, pid, dev };
+	struct question question = { history, except, pid, dev, false };
 	struct blame longer;
 
 	blame_gather(blame, &question, from_ns, to_ns);
@@ -124,10 +128,10 @@ void blame_device(struct blame *blame, const struct history *history, u32 pid, u
 	blame_sift(blame, &longer);
 }
 
-void blame_dirtiers(struct blame *blame, const struct history *history, u32 pid, u64 from_ns,
-		    u64 to_ns)
+void blame_dirtiers(struct blame *blame, const struct history *history, u32 pid, u32 dev,
+		    u64 from_ns, u64 to_ns)
 {
-	blame_gather(blame, &(struct question){ history, NULL, pid, 0 },
+	blame_gather(blame, &(struct question){ history, NULL, pid, dev, true },
 		     from_ns - min_u64(from_ns, DIRTY_NS), to_ns);
 	blame_sift(blame, blame);
 }

@@ -26,8 +26,8 @@ struct blame {
  */
 void blame_device(struct blame *blame, const struct history *history, u32 pid, u32 dev,
 		  const struct past_io *except, u64 from_ns, u64 to_ns);
-/* Weighs each by its bytes that were written back then, or just before. */
-void blame_dirtiers(struct blame *blame, const struct history *history, u32 pid, u64 from_ns,
-		    u64 to_ns);
+/* Weighs each by its bytes that were written back then, or just before: to @dev, or if 0 to any. */
+void blame_dirtiers(struct blame *blame, const struct history *history, u32 pid, u32 dev,
+		    u64 from_ns, u64 to_ns);
 
 #endif

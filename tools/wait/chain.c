@@ -8,8 +8,8 @@
 #include "wait/trail.h"
 
 #define STEPS_MAX 16384
-/* An interrupt that has ended an I/O is over by then, so a later wakeup has another reason. */
-#define INTERRUPT_MOST_NS (20 * NSEC_PER_MSEC)
+/* Whoever has ended an I/O is done with it by then, so a later wakeup has another reason. */
+#define INTERRUPT_MOST_NS (100 * NSEC_PER_MSEC)
 /* Less of a delay than this is nobody's doing. */
 #define RUNNER_LEAST_NS (2 * NSEC_PER_MSEC)
 
@@ -37,7 +37,10 @@ enum sleep_kind sleep_kind(const struct past_sleep *sleep)
 	case SYS_fcntl:
 		return SLEEP_LOCK;
 	default:
-		return sleep->place->kind;
+		/* Such as sendfile() to a slow client, or the opening of a FIFO. */
+		return sleep->place->kind || (sleep->rec.flags & IOTRACE_SLEEP_IOWAIT) ?
+			       sleep->place->kind :
+			       SLEEP_NOT_STORAGE;
 	}
 }
 
@@ -56,18 +59,29 @@ static bool looks_like_storage(const struct iotrace_rec_sleep *sleep)
 	       sleep->syscall == SYS_sync || sleep->syscall == SYS_msync;
 }
 
+static bool is_surely_storage(enum sleep_kind kind, enum cause mechanism)
+{
+	return kind < SLEEP_NOT_STORAGE && (mechanism || kind == SLEEP_IO || kind > SLEEP_PAGE);
+}
+
 static bool has_program_as_waker(const struct iotrace_rec_sleep *sleep)
 {
 	return sleep->waker.pid && !(sleep->flags & IOTRACE_SLEEP_KERNEL_WAKER);
+}
+
+static const struct past_io *cued_io(const struct trail *trail, const struct iotrace_cue *cue)
+{
+	if (!cue->tid && cue->time_ns - cue->io_ns > INTERRUPT_MOST_NS)
+		return NULL;
+	return history_cued_io(trail->walk->history, cue);
 }
 
 /* The I/O whose end woke it, at once or through a worker; or NULL. */
 static const struct past_io *waking_io(const struct trail *trail)
 {
 	const struct iotrace_rec_sleep *sleep = &trail->sleep->rec;
-	const struct history *history = trail->walk->history;
 
-	return history_cued_io(history, sleep->woken.io_ns ? &sleep->woken : &sleep->queued);
+	return cued_io(trail, sleep->woken.io_ns ? &sleep->woken : &sleep->queued);
 }
 
 /* An I/O on the page that somebody else owns is theirs to answer for. */
@@ -104,7 +118,7 @@ static u64 follow_earlier(const struct trail *trail, const struct past_io *io, u
 
 static u64 follow_cue(const struct trail *trail, const struct iotrace_cue *cue, struct span span)
 {
-	const struct past_io *io = history_cued_io(trail->walk->history, cue);
+	const struct past_io *io = cued_io(trail, cue);
 	struct trail on = *trail;
 	struct span after;
 	u64 ns;
@@ -132,7 +146,7 @@ static u64 follow_waker(const struct trail *trail, struct span span)
 	before_ns = follow_cue(trail, &sleep->queued, span_within(span, 0, sleep->queued.time_ns));
 	ns = trail_follow_thread(trail, sleep->woken.tid, working);
 	/* A worker that finishes an I/O needs a CPU for that. */
-	if (sleep->queued.io_ns)
+	if (cued_io(trail, &sleep->queued))
 		ns += trail_end(trail, span_ns(working) - ns, (struct root){ .cause = CAUSE_CPU });
 	return before_ns + ns;
 }
@@ -237,8 +251,8 @@ static u64 end_dirty(const struct trail *trail, struct span span)
 	const struct walk *walk = trail->walk;
 	struct blame blame;
 
-	blame_dirtiers(&blame, walk->history, walk->waiter->rec.sleeper.pid, span.from_ns,
-		       span.to_ns);
+	blame_dirtiers(&blame, walk->history, walk->waiter->rec.sleeper.pid, trail->sleep->rec.disk,
+		       span.from_ns, span.to_ns);
 	return trail_share(trail, span_ns(span),
 			   (struct root){ .cause = CAUSE_DIRTY_LIMIT,
 					  .dev = trail->sleep->rec.dev },
@@ -351,7 +365,10 @@ static u64 follow_sleep(const struct trail *trail, const struct past_sleep *past
 	runnable = on;
 	on.cause = on.cause ?: mechanism;
 	ns = follow_asleep(&on, kind, mechanism, span_within(span, 0, woken_ns));
-	return ns ? ns + end_runnable(&runnable, span_within(span, woken_ns, UINT64_MAX)) : 0;
+	/* A sleep can be over at once, and the wait for a CPU after it still be long. */
+	if (!ns && !(span.from_ns >= woken_ns && is_surely_storage(kind, mechanism)))
+		return 0;
+	return ns + end_runnable(&runnable, span_within(span, woken_ns, UINT64_MAX));
 }
 
 u64 trail_follow_thread(const struct trail *trail, u32 tid, struct span span)

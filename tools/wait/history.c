@@ -139,6 +139,7 @@ struct past_io *history_add_io(struct history *history, const struct iotrace_rec
 	past->dev = io->dev;
 	past->cpu = io->rec.cpu;
 	past->submitter = io_has_submitter(io) ? io_detail(io)->submitter_tid : io->tid;
+	past->is_open = io->rec.type == IOTRACE_REC_WAITING;
 	past->bytes = io->bytes;
 	past->op = io->op;
 	past->is_beneath = io_is_beneath(io);

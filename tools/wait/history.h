@@ -37,6 +37,7 @@ struct past_io {
 	u32 bytes;
 	u8 op;
 	bool is_writeback, is_journal, is_beneath, was_throttled;
+	bool is_open; /* it has not really ended */
 };
 
 struct past_freeze {

@@ -107,6 +107,8 @@ static const struct rule rules[] = {
 	/* These share their functions with waits for pages, and for frozen file systems. */
 	{ "*migration_entry_wait*", .kind = SLEEP_NOT_STORAGE },
 	{ "cgroup_*_fork", .kind = SLEEP_NOT_STORAGE },
+	{ "percpu_down_write", .kind = SLEEP_NOT_STORAGE },
+	{ "__lock_sock", .kind = SLEEP_NOT_STORAGE },
 	{ "exit_signals", .kind = SLEEP_NOT_STORAGE },
 	{ "cpus_read_lock", .kind = SLEEP_NOT_STORAGE },
 	{ "dup_mmap", .kind = SLEEP_NOT_STORAGE },
@@ -143,6 +145,7 @@ static void place_add_frame(struct place *place, const char *function)
 {
 	if (!*place->function && !is_plumbing(function))
 		snprintf(place->function, sizeof(place->function), "%s", function);
+	place->is_jbd2 |= !!strstr(function, "jbd2_");
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
 		if (fnmatch(rule->glob, function, 0))
 			continue;
@@ -174,6 +177,8 @@ struct place *places_add(struct places *places, u64 key, const char *frames)
 		return &places->unknown;
 	place->key = key;
 	place->name.text = place->function;
+	/* A stack that was taken in the hook begins with the hook's own frames. */
+	frames = strstr(frames, "\n__schedule\n") ? strstr(frames, "\n__schedule\n") + 1 : frames;
 	while (*frames) {
 		int len = (int)strcspn(frames, "\n");
 

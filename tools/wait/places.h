@@ -31,7 +31,8 @@ struct place {
 	u64 key;
 	UT_hash_handle hh;
 	enum sleep_kind kind;
-	enum cause mechanism;		    /* that it is a part of; CAUSE_UNKNOWN if none */
+	enum cause mechanism; /* that it is a part of; CAUSE_UNKNOWN if none */
+	bool is_jbd2;
 	char function[PLACE_FUNCTION_SIZE]; /* the innermost that is not the scheduler's */
 	struct name_ref name;		    /* of that */
 };

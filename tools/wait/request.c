@@ -100,7 +100,8 @@ u64 trail_follow_io(const struct trail *trail, const struct past_io *io, struct 
 	whole_ns = span_ns(span);
 	follow_held(trail, io, span_within(span, 0, io->start_ns));
 	span = span_within(span, io->start_ns, UINT64_MAX);
-	if (freeze) {
+	/* A suspension first writes out the file system, and that I/O is not held. */
+	if (freeze && (io->is_open || io->end_ns >= freeze->end_ns)) {
 		trail_end(trail, span_ns(span_within(span, 0, freeze->end_ns)),
 			  (struct root){ .cause = CAUSE_FROZEN,
 					 .dev = io->dev,

@@ -2,6 +2,7 @@
 #include "wait/standstill.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "sys/disks.h"
 #include "wait/chain.h"
@@ -93,6 +94,26 @@ static void link_io(const struct standstill *standstill, struct past_sleep *slee
 	sleep->rec.woken.cpu = best->cpu;
 }
 
+/* Of a file. A buffered read and a sync hold none. */
+static bool may_hold_lock(const struct past_sleep *sleep)
+{
+	switch (sleep->rec.syscall) {
+	case SYS_write:
+	case SYS_writev:
+	case SYS_pwrite64:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+	case SYS_fallocate:
+	case SYS_ftruncate:
+		return sleep_kind(sleep) != SLEEP_LOCK && sleep_kind(sleep) != SLEEP_FROZEN;
+	case SYS_fsync:
+	case SYS_fdatasync:
+		return false;
+	default:
+		return sleep_kind(sleep) == SLEEP_IO;
+	}
+}
+
 /* @journal is how the name of the thread of its file's journal begins. */
 static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *other,
 		     const char *journal)
@@ -100,13 +121,13 @@ static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *ot
 	if (other == sleep)
 		return false;
 	if (sleep->place->mechanism == CAUSE_JOURNAL)
-		return !(sleep->rec.flags & IOTRACE_SLEEP_KERNEL) &&
+		return sleep->place->is_jbd2 && !(sleep->rec.flags & IOTRACE_SLEEP_KERNEL) &&
 		       (other->rec.flags & IOTRACE_SLEEP_KERNEL) &&
 		       !strncmp(other->rec.comm, journal,
 				min_u64(strlen(journal), IOTRACE_COMM_SIZE - 1));
 	/* Whoever holds a file's lock, and does not let go, is stuck in a call on that file. */
-	return sleep_kind(sleep) == SLEEP_LOCK && sleep_kind(other) != SLEEP_LOCK &&
-	       sleep->rec.file && other->rec.file == sleep->rec.file;
+	return sleep_kind(sleep) == SLEEP_LOCK && may_hold_lock(other) && sleep->rec.file &&
+	       other->rec.file == sleep->rec.file;
 }
 
 /* Returns false unless exactly one other thread can be the waker. */

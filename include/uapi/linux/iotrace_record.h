@@ -436,6 +436,8 @@ struct iotrace_rec_sleep {
 	__u64 file;	/* the ID of a FILE record */
 	__u32 dev;	/* of its file system, or the block device itself */
 	__u32 fs_magic; /* as in statfs(2) */
+	__u32 disk;	/* the whole disk of its file system, if that has just one; or 0 */
+	__u32 reserved;
 
 	struct iotrace_cue woken; /* all zero if that came before it had left the CPU */
 	struct iotrace_actor waker;
@@ -461,7 +463,7 @@ struct iotrace_rec_asleep {
 #define IOTRACE_FREEZE_DEVICE (1U << 0) /* device-mapper's suspension, and not a file system */
 #define IOTRACE_FREEZE_ENDS   (1U << 1)
 
-/* A thread begins to freeze something, or to thaw it. */
+/* A thread begins to freeze something. That ends when it is thawed, or if the freeze fails. */
 struct iotrace_rec_freeze {
 	struct iotrace_rec rec;
 	struct iotrace_actor actor;
