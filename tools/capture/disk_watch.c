@@ -40,10 +40,14 @@ static struct watched_disk *disk_watch_get(struct disk_watch *watch, u32 dev)
 	return NULL;
 }
 
-/* False unless sysfs still has this very device. Numbers only pass on, so one check will do. */
+/*
+ * False unless sysfs still has this very device. Numbers only pass on, so one check will do.
+ * A volume that is being removed loses its name first.
+ */
 static bool watched_disk_read(const struct watched_disk *disk, struct disk *now)
 {
 	return *disk->name && disk_read(now, disk->name) && now->dev == disk->key &&
+	       (*now->alias || strncmp(disk->name, "dm-", 3) != 0) &&
 	       disk_sequence(disk->name) == disk->identity;
 }
 
