@@ -38,7 +38,7 @@ static void origin_split(void *trace, IOTRACE_BIO_QUEUE, unsigned int sector)
 
 static void origin_merge(void *trace, IOTRACE_BIO_MERGE)
 {
-	iotrace_origin_merge(trace, bio);
+	iotrace_origin_begun(trace, bio);
 }
 
 static u64 loop_address(const struct bio_vec *vector)

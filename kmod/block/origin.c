@@ -279,7 +279,7 @@ static void origin_begin(struct iotrace_trace *trace, int at, struct iotrace_bio
 	WRITE_ONCE(origin->state, IOTRACE_BIO_BEGUN);
 }
 
-void iotrace_origin_merge(struct iotrace_trace *trace, struct bio *bio)
+void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct iotrace_bio_origin origin;
 	unsigned long flags;

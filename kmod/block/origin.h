@@ -59,7 +59,7 @@ void iotrace_origin_remap(struct iotrace_trace *trace, struct bio *bio, dev_t fr
 void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 			   enum iotrace_bio_state state);
 void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split);
-void iotrace_origin_merge(struct iotrace_trace *trace, struct bio *bio);
+void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 				unsigned int bytes);

@@ -98,6 +98,10 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 	if (unlikely(!entry)) {
 		if (!iotrace_opf_is_empty(opf, bytes))
 			iotrace_block_count(trace, untracked);
+		/* Or it would also count as being held. */
+		if (bio && iotrace_bio_disk(bio) &&
+		    READ_ONCE(iotrace_block(trace)->engine.follows_bios))
+			iotrace_origin_begun(trace, bio);
 		return;
 	}
 	entry->io.sector = bio ? bio->bi_iter.bi_sector : 0;

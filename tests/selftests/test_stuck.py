@@ -100,11 +100,14 @@ class Stuck(Case):
             readers = [self.spawn(*disk.reader(1, f"skip={block}")) for block in (10, 20)]
             wait_for(lambda: disk.in_flight() == 2, "the reads")
             load = self.spawn(*fio_command(disk, "--offset=4M", "--iodepth=8", "--time_based",
-                                           "--runtime=100", "--output=/dev/null"))
+                                           "--runtime=300", "--output=/dev/null"))
             wait_for(lambda: disk.counted().reads > 200, "the load")
-            trace = self.trace("-d", disk, "--comm", "nobody", *AFTER)
-            wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
-            trace.stop()
+            # A tool that gets too little of the CPU says that it cannot count them.
+            for _ in range(5):
+                trace = self.trace("-d", disk, "--comm", "nobody", *AFTER)
+                wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
+                if not any("too busy" in note["text"] for note in trace.stop().of("note")):
+                    break
             load.terminate(), load.wait()
         self.assertEqual([reader.wait() for reader in readers], [0, 0])
         self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 2}, []))

@@ -240,6 +240,9 @@ static u64 end_frozen(const struct trail *trail, struct span span)
 	const struct past_freeze *freeze =
 		history_freeze(trail->walk->history, dev, false, sleep->start_ns);
 
+	/* A suspension freezes the file system too, on some kernels where no hook sees that. */
+	if (!freeze && dev)
+		freeze = history_freeze(trail->walk->history, dev, true, sleep->start_ns);
 	return trail_end(trail, span_ns(span),
 			 (struct root){ .cause = CAUSE_FROZEN,
 					.dev = freeze ? freeze->dev : sleep->dev,
