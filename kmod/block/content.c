@@ -377,8 +377,8 @@ static bool content_is_of_loop(struct iotrace_trace *trace, struct bio *bio)
 		iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE));
 }
 
-void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
-			     struct bio *bio, bool is_submitter)
+static void content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			    struct bio *bio, bool is_submitter)
 {
 	struct folio *folio = content_has_pages(bio) ? content_folio(bio, bio->bi_iter) : NULL;
 	struct inode *inode = folio && !content_is_of_loop(trace, bio) ? content_inode(bio, folio) :
@@ -403,4 +403,35 @@ void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_ori
 		content_inspect_own(trace, origin, bio, inode, is_submitter);
 	if (unlikely(load->part.owner & IOTRACE_OWNER_BENEATH))
 		content_set_above(trace, origin);
+}
+
+/* @plain has just been advanced past the data that @bio has, encrypted. */
+static noinline void content_inspect_plain(struct iotrace_trace *trace,
+					   struct iotrace_bio_origin *origin, struct bio *bio,
+					   struct bio *plain)
+{
+	u32 end = iotrace_above_vector_skip(plain->bi_io_vec, &plain->bi_iter);
+	struct bio stand_in = *bio;
+
+	if (end >= bio->bi_iter.bi_size) {
+		stand_in.bi_io_vec = plain->bi_io_vec;
+		stand_in.bi_iter =
+			(struct bvec_iter){ .bi_sector = bio->bi_iter.bi_sector, .bi_size = end };
+		bvec_iter_advance(plain->bi_io_vec, &stand_in.bi_iter, end - bio->bi_iter.bi_size);
+	}
+	content_inspect(trace, origin, &stand_in, true);
+}
+
+void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			     struct bio *bio, bool is_submitter)
+{
+	struct bio *plain = NULL;
+
+	if (is_submitter && bio_op(bio) == REQ_OP_WRITE && content_has_pages(bio) &&
+	    !bio_page(bio)->mapping)
+		plain = iotrace_bio_plaintext(bio);
+	if (unlikely(plain))
+		content_inspect_plain(trace, origin, bio, plain);
+	else
+		content_inspect(trace, origin, bio, is_submitter);
 }

@@ -268,4 +268,25 @@ static inline struct request *iotrace_rq_of_tag(struct blk_mq_hw_ctx *hctx, bool
 
 #endif
 
+/*
+ * Where the block layer encrypts before it submits, it submits copies of a bio, whose private
+ * word is that bio. Returns the bio if @copy is such a one, and else NULL.
+ */
+static inline struct bio *iotrace_bio_plaintext(struct bio *copy)
+{
+#if defined(HAVE_CRYPTO_SUBMIT) && defined(CONFIG_BLK_INLINE_ENCRYPTION_FALLBACK)
+	struct bio *plain = copy->bi_private;
+	struct block_device *bdev;
+	void *context;
+
+	if (copy->bi_pool == &fs_bio_set || !virt_addr_valid(plain) || copy->bi_crypt_context ||
+	    bio_flagged(copy, BIO_CLONED) || get_kernel_nofault(bdev, &plain->bi_bdev) ||
+	    bdev != copy->bi_bdev || get_kernel_nofault(context, &plain->bi_crypt_context))
+		return NULL;
+	return context ? plain : NULL;
+#else
+	return NULL;
+#endif
+}
+
 #endif

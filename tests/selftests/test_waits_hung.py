@@ -6,7 +6,7 @@ import signal
 import tap
 from devices import ext4, mapper, null_blk
 from guest import run, wait_for
-from waits import KIB, Actor, Scene
+from waits import KIB, STAGE, Actor, Scene
 
 
 def largest(wait):
@@ -42,10 +42,11 @@ class Hung(Scene):
         return largest(waiting)
 
     def test_behind_the_journal(self):
-        trace = self.why("--stuck-after", "500ms")
+        trace = self.why("--comm", "sync", "--stuck-after", "500ms")
         (self.point / "empty").touch()
         suspender = self.suspend()
-        part = self.told(trace, self.spawn("sync", self.point / "empty").pid)
+        part = self.told(trace, self.spawn("taskset", "-c", STAGE, "sync",
+                                           self.point / "empty").pid)
         self.assertEqual((part["cause"], part["root"], part["culprit"]["pid"]),
                          ("journal", "frozen", suspender), part)
         self.assertRegex(part["chain"][1], rf"^jbd2/{self.top.name}-8\[")

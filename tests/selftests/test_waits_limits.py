@@ -87,7 +87,8 @@ class Memory(Scene):
         wait_for(squeezed, "the victim to be swapped out")
         (group / "memory.high").write_text("max")
         (group / "memory.max").write_text(str(MIB))
-        self.check(self.watch(victim, 8), victim, None, "reclaim", {"cgroup": "/cramped"})
+        self.check(self.watch(victim, 8), victim, None, "reclaim",
+                   {"cgroup": "/cramped", "disk": disk.name})
 
 
 class Cpu(Scene):
@@ -112,7 +113,9 @@ class Cpu(Scene):
         victim.finish()
         self.check(trace.stop(), victim, "read", "cpu", loop.culprit)
 
-    @only_if(cgroups_have("cpu.max"))
+    # Newer kernels throttle a task only on its way back to user space.
+    @only_if(cgroups_have("cpu.max") and
+             run("grep", "-qw", "throttle_cfs_rq_work", "/proc/kallsyms", check=False).returncode)
     def test_cpu_max(self):
         """Another task uses up the cgroup's time while the victim sleeps."""
         group, inside = cgroup(self, "rationed")

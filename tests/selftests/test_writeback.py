@@ -102,6 +102,7 @@ class Writeback(OwnerCase):
         run("mount", "-o", "remount,noatime", point)
         (point / "cold").write_bytes(os.urandom(16 * BLOCK))
         run("sync", "-f", point)
+        run("dd", f"if={point}/cold", "iflag=nocache", "count=0")
         with self.both_engines("-d", disk) as traces:
             small = [self.finished(*writer(point / f"small{i}", "count=1", "bs=8k"))
                      for i in range(4)]

@@ -22,6 +22,8 @@ static bool is_remote(u32 magic)
 
 enum sleep_kind sleep_kind(const struct past_sleep *sleep)
 {
+	if (sleep->is_on_lock)
+		return SLEEP_LOCK;
 	if (!(sleep->rec.flags & IOTRACE_SLEEP_INTERRUPTIBLE) || sleep->place->mechanism)
 		return sleep->place->kind;
 	switch (sleep->rec.syscall) {

@@ -58,6 +58,7 @@ struct past_sleep *history_add_sleep(struct history *history, const struct iotra
 	}
 	sleep->rec = *rec;
 	sleep->place = place;
+	sleep->is_on_lock = false;
 	sleep->earlier = last->number;
 	last->number = history->next_sleep++;
 	return sleep;

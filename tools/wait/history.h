@@ -24,7 +24,8 @@ struct party {
 struct past_sleep {
 	struct iotrace_rec_sleep rec;
 	struct place *place;
-	u64 earlier; /* the number of its thread's sleep before it, or 0 */
+	bool is_on_lock; /* though its place does not say so */
+	u64 earlier;	 /* the number of its thread's sleep before it, or 0 */
 };
 
 /* Its times are in order. One that it does not have is the next. */

@@ -94,6 +94,14 @@ static void link_io(const struct standstill *standstill, struct past_sleep *slee
 	sleep->rec.woken.cpu = best->cpu;
 }
 
+/* /proc leaves the functions of locks out of a stack, so there a lock is a place that no rule knows. */
+static bool may_want_lock(const struct past_sleep *sleep)
+{
+	return sleep_kind(sleep) == SLEEP_LOCK ||
+	       (sleep_kind(sleep) == SLEEP_OTHER && !sleep->place->mechanism &&
+		!(sleep->rec.flags & IOTRACE_SLEEP_IOWAIT));
+}
+
 /* Of a file. A buffered read and a sync hold none. */
 static bool may_hold_lock(const struct past_sleep *sleep)
 {
@@ -105,7 +113,7 @@ static bool may_hold_lock(const struct past_sleep *sleep)
 	case SYS_pwritev2:
 	case SYS_fallocate:
 	case SYS_ftruncate:
-		return sleep_kind(sleep) != SLEEP_LOCK && sleep_kind(sleep) != SLEEP_FROZEN;
+		return !may_want_lock(sleep) && sleep_kind(sleep) != SLEEP_FROZEN;
 	case SYS_fsync:
 	case SYS_fdatasync:
 		return false;
@@ -126,7 +134,7 @@ static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *ot
 		       !strncmp(other->rec.comm, journal,
 				min_u64(strlen(journal), IOTRACE_COMM_SIZE - 1));
 	/* Whoever holds a file's lock, and does not let go, is stuck in a call on that file. */
-	return sleep_kind(sleep) == SLEEP_LOCK && may_hold_lock(other) && sleep->rec.file &&
+	return may_want_lock(sleep) && may_hold_lock(other) && sleep->rec.file &&
 	       other->rec.file == sleep->rec.file;
 }
 
@@ -146,6 +154,7 @@ static bool link_thread(const struct standstill *standstill, struct past_sleep *
 	}
 	if (!found)
 		return false;
+	sleep->is_on_lock = may_want_lock(sleep);
 	sleep->rec.woken.tid = found->rec.sleeper.tid;
 	sleep->rec.waker = found->rec.sleeper;
 	sleep->rec.flags |= found->rec.flags & IOTRACE_SLEEP_KERNEL ? IOTRACE_SLEEP_KERNEL_WAKER :
