@@ -277,7 +277,7 @@ static inline struct bio *iotrace_bio_plaintext(struct bio *copy)
 #if defined(HAVE_CRYPTO_SUBMIT) && defined(CONFIG_BLK_INLINE_ENCRYPTION_FALLBACK)
 	struct bio *plain = copy->bi_private;
 	struct block_device *bdev;
-	void *context;
+	struct bio_crypt_ctx *context;
 
 	if (copy->bi_pool == &fs_bio_set || !virt_addr_valid(plain) || copy->bi_crypt_context ||
 	    bio_flagged(copy, BIO_CLONED) || get_kernel_nofault(bdev, &plain->bi_bdev) ||
