@@ -74,6 +74,9 @@ static const char *root_phrase(const struct reason *reason, enum cause root)
 		return phrases[root].alone;
 	if (kind == CULPRIT_DEVICE)
 		return "the layer @";
+	/* A cgroup's own limit has no process and no file. */
+	if (root == CAUSE_THROTTLE && (kind == CULPRIT_PROCESS || reason->culprit.file))
+		return "writeback throttling^, behind writes of @";
 	if (root == CAUSE_DEVICE && reason->cause == CAUSE_DEVICE)
 		return "#, which was also serving @";
 	if (root == CAUSE_CPU && kind == CULPRIT_CGROUP)
@@ -91,6 +94,10 @@ const char *event_text_reason(struct event_text *words, const struct reason *rea
 			 (reason->cause == CAUSE_STACKED && culprit->kind == CULPRIT_DEVICE);
 	struct reason first = { 0 };
 
+	if (reason->cause == CAUSE_RECLAIM && culprit->kind == CULPRIT_CGROUP && !culprit->file) {
+		add_phrase(words, "swap or reclaim^, at the memory limit of @", reason);
+		return words->text;
+	}
 	if (!is_direct) {
 		/* The disk is where the chain ends, and so belongs to the second phrase. */
 		add_phrase(words,

@@ -34,10 +34,16 @@ static struct {
 	u64 search_ns; /* the time spent on searches is paid off by then */
 } paths;
 
-static bool has_files(u32 dev, const char *source)
+/* A host can have thousands of these, and nobody waits for their files. */
+static bool has_files(const struct mount_entry *entry)
 {
-	/* The others, such as tmpfs, cause no I/O under their own number. */
-	return IOTRACE_DEV_MAJOR(dev) || *source == '/';
+	static const char *const in_memory[] = { "tmpfs",  "nsfs",    "proc",	"sysfs",
+						 "cgroup", "cgroup2", "devpts", "mqueue" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(in_memory); i++)
+		if (!strcmp(entry->type, in_memory[i]))
+			return false;
+	return true;
 }
 
 static void mounted_deinit(struct mounted *mount)
@@ -53,7 +59,7 @@ static int paths_add(u32 pid, const struct mount_entry *entry)
 	char through[32] = "";
 	int err;
 
-	if (!mount.is_overlay && !has_files(entry->dev, entry->source))
+	if (!has_files(entry))
 		return 0;
 	if (pid)
 		snprintf(through, sizeof(through), "/proc/%u/root", pid);

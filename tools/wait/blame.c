@@ -79,12 +79,14 @@ static void blame_gather(struct blame *blame, const struct question *question, u
 	step = (last - first) / SAMPLE_MAX | 1;
 	blame->count = 0;
 	blame->total = 0;
+	blame->journal = 0;
 	blame->own = (struct suspect){ 0 };
 	for (u64 number = first; number < last; number += step) {
 		const struct past_io *io = &history->ios[number % HISTORY_IOS];
 		u64 weight = step * weigh(question, io, from_ns, to_ns);
 
 		blame->total += weight;
+		blame->journal += io->is_journal ? weight : 0;
 		if (weight && io->owner.pid == question->pid)
 			suspect_add(&blame->own, &io->owner, weight);
 		else if (weight && (io->owner.pid || io->owner.file))

@@ -17,7 +17,8 @@ struct blame {
 	struct suspect others[BLAME_MAX]; /* those that did enough to be named */
 	size_t count;
 	struct suspect own; /* the waiter's process */
-	u64 total;	    /* of all weights, also of those that are not named */
+	u64 journal;
+	u64 total; /* of all weights, also of those that are not named */
 };
 
 /*
@@ -29,5 +30,14 @@ void blame_device(struct blame *blame, const struct history *history, u32 pid, u
 /* Weighs each by its bytes that were written back then, or just before: to @dev, or if 0 to any. */
 void blame_dirtiers(struct blame *blame, const struct history *history, u32 pid, u32 dev,
 		    u64 from_ns, u64 to_ns);
+
+static inline u64 blame_others(const struct blame *blame)
+{
+	u64 weight = 0;
+
+	for (size_t i = 0; i < blame->count; i++)
+		weight += blame->others[i].weight;
+	return weight;
+}
 
 #endif

@@ -38,6 +38,11 @@ static void history_unlist(struct history *history, u64 number, u64 instead)
 	free(last);
 }
 
+static struct party *history_writer(struct history *history, u64 file)
+{
+	return &history->writers[file % ARRAY_SIZE(history->writers)];
+}
+
 struct past_sleep *history_add_sleep(struct history *history, const struct iotrace_rec_sleep *rec,
 				     struct place *place)
 {
@@ -61,6 +66,10 @@ struct past_sleep *history_add_sleep(struct history *history, const struct iotra
 	sleep->is_on_lock = false;
 	sleep->earlier = last->number;
 	last->number = history->next_sleep++;
+	if (place->kind == SLEEP_DIRTY && rec->file) {
+		*history_writer(history, rec->file) = party_of(&rec->sleeper);
+		history_writer(history, rec->file)->file = rec->file;
+	}
 	return sleep;
 }
 
@@ -120,6 +129,17 @@ static void io_set_owner(struct past_io *past, const struct iotrace_rec_io *io)
 	memcpy(past->owner.comm, most.process, sizeof(past->owner.comm));
 }
 
+/* Whoever dirtied a file before the trace is taken to be who, in that cgroup, still does. */
+static void history_match_writer(struct history *history, struct party *owner)
+{
+	struct party *writer = history_writer(history, owner->file);
+
+	if (owner->pid)
+		*writer = *owner;
+	else if (writer->file == owner->file && writer->cgroup == owner->cgroup)
+		*owner = *writer;
+}
+
 struct past_io *history_add_io(struct history *history, const struct iotrace_rec_io *io,
 			       u64 since_ns)
 {
@@ -146,6 +166,8 @@ struct past_io *history_add_io(struct history *history, const struct iotrace_rec
 	past->is_beneath = io_is_beneath(io);
 	past->was_throttled = io_detail(io)->flags & IOTRACE_DETAIL_THROTTLED;
 	io_set_owner(past, io);
+	if (past->is_writeback && past->owner.file)
+		history_match_writer(history, &past->owner);
 	if (io->rec.type == IOTRACE_REC_IO && has_start && !io->error)
 		history_note_service(history, past);
 	return past;

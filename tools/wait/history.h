@@ -62,6 +62,7 @@ struct history {
 	struct {
 		u64 key, ns;
 	} fastest[1024];
+	struct party writers[256]; /* by file: who has last been seen to write to it */
 };
 
 int history_init(struct history *history);

@@ -42,7 +42,7 @@ static u64 follow_held(const struct trail *trail, const struct past_io *io, stru
 static u64 follow_service(const struct trail *trail, const struct past_io *io, struct span span)
 {
 	const struct walk *walk = trail->walk;
-	u64 served_ns = io->end_ns - io->issue_ns, ns = span_ns(span), others = 0;
+	u64 served_ns = io->end_ns - io->issue_ns, ns = span_ns(span), others;
 	bool is_slow = served_ns > 2 * history_fastest(walk->history, io);
 	struct root root = { .cause = CAUSE_DEVICE, .dev = io->dev };
 	struct blame blame;
@@ -51,8 +51,7 @@ static u64 follow_service(const struct trail *trail, const struct past_io *io, s
 		return 0;
 	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, io->dev, io,
 		     io->issue_ns, io->end_ns);
-	for (size_t i = 0; i < blame.count; i++)
-		others += blame.others[i].weight;
+	others = blame_others(&blame);
 	if (!others || others < (is_slow ? served_ns / 4 : CROWD * served_ns))
 		return trail_end(trail, ns, root);
 	return trail_share(trail, ns, root, &blame, served_ns);

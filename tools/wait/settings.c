@@ -118,10 +118,19 @@ static bool is_limits_doing(const struct surveyed *surveyed, const struct draft_
 	       (surveyed->is_recent && part->chain_ns >= THROTTLED_LEAST_NS);
 }
 
-int settings_apply(struct settings *settings, struct stream *stream, u64 time_ns,
+/* A limit on the culprit's cgroup would help, unless the waiter is in it too. */
+static u64 cgroup_to_survey(const struct draft_part *part, u64 waiter_cgroup)
+{
+	if (part->limit)
+		return part->limited;
+	return part->culprit.cgroup != waiter_cgroup ? part->culprit.cgroup : 0;
+}
+
+int settings_apply(struct settings *settings, struct stream *stream, const struct record_wait *wait,
 		   const struct draft_part *part, struct wait_part *to)
 {
-	struct surveyed_key key = { part->limit ? part->limited : 0, part->dev, part->root,
+	u64 time_ns = wait->rec.time_ns;
+	struct surveyed_key key = { cgroup_to_survey(part, wait->cgroup), part->dev, part->root,
 				    part->limit };
 	struct surveyed *surveyed;
 	int err = 0;

@@ -12,8 +12,8 @@ struct settings {
 	struct surveyed *table;
 };
 
-/* Completes @to, which is made from @part. The names that it then uses are put in @stream. */
-int settings_apply(struct settings *settings, struct stream *stream, u64 time_ns,
+/* Completes @to, a part of @wait that is made from @part. The names that it then uses are put in @stream. */
+int settings_apply(struct settings *settings, struct stream *stream, const struct record_wait *wait,
 		   const struct draft_part *part, struct wait_part *to);
 void settings_deinit(struct settings *settings);
 

@@ -34,6 +34,18 @@ static bool survey_add_file(struct survey *survey, const char *folder, const cha
 	return true;
 }
 
+/* The file lists them all, with brackets around the one in use. */
+static void survey_scheduler(struct survey *survey, const char *folder)
+{
+	char line[VALUE_SIZE], *name;
+
+	if (!read_line(line, sizeof(line), "%s/queue/scheduler", folder))
+		return;
+	name = strchr(line, '[') ? strchr(line, '[') + 1 : line;
+	name[strcspn(name, "]")] = '\0';
+	survey_add(survey, folder, "queue/scheduler", name);
+}
+
 static void survey_disk(struct survey *survey, const char *name)
 {
 	char folder[sizeof("/sys/block/") + IOTRACE_DISK_NAME_SIZE];
@@ -44,7 +56,7 @@ static void survey_disk(struct survey *survey, const char *name)
 	} else if (survey->cause == CAUSE_FROZEN) {
 		survey_add_file(survey, folder, "dm/suspended", "0");
 	} else if (survey->cause == CAUSE_QUEUE || survey->cause == CAUSE_DEVICE) {
-		survey_add_file(survey, folder, "queue/scheduler", NULL);
+		survey_scheduler(survey, folder);
 		if (survey->cause == CAUSE_QUEUE ||
 		    !survey_add_file(survey, folder, "device/queue_depth", NULL))
 			survey_add_file(survey, folder, "queue/nr_requests", NULL);
@@ -136,16 +148,23 @@ static bool survey_limit(struct survey *survey, const char *folder, const char *
 	return false;
 }
 
-static void survey_cgroups(struct survey *survey)
+/* A limit on the cgroup of whoever is in the way. It is listed even if it is not set. */
+static void survey_remedy(struct survey *survey, const char *disk)
+{
+	char folder[PATH_MAX + IOTRACE_CGROUP_PATH_SIZE];
+
+	snprintf(folder, sizeof(folder), "%s%s", survey->host->cgroups, survey->result.cgroup);
+	if (strlen(survey->result.cgroup) > 1 && !survey_add_line(survey, folder, "io.max", disk))
+		survey_add(survey, folder, "io.max", "not set");
+}
+
+static void survey_cgroups(struct survey *survey, const char *disk)
 {
 	struct survey_result *result = &survey->result;
-	char folder[PATH_MAX + IOTRACE_CGROUP_PATH_SIZE], disk[24] = "", *slash;
+	char folder[PATH_MAX + IOTRACE_CGROUP_PATH_SIZE], *slash;
 	struct stat st;
 	DIR *found;
 
-	if (result->disk)
-		snprintf(disk, sizeof(disk), "%u:%u ", IOTRACE_DEV_MAJOR(result->disk),
-			 IOTRACE_DEV_MINOR(result->disk));
 	for (; (slash = strrchr(result->cgroup, '/')); *slash = '\0') {
 		snprintf(folder, sizeof(folder), "%s%s", survey->host->cgroups, result->cgroup);
 		if (!survey_limit(survey, folder, disk))
@@ -164,10 +183,18 @@ static void survey_run(struct errand *errand)
 	struct survey *survey = (void *)errand;
 	struct disk_part part;
 	bool has_disk = survey->dev && disk_locate(survey->dev, &part);
+	char disk[24] = "";
 
-	survey->result.disk = has_disk ? part.dev : 0;
+	if (has_disk) {
+		survey->result.disk = part.dev;
+		snprintf(disk, sizeof(disk), "%u:%u ", IOTRACE_DEV_MAJOR(part.dev),
+			 IOTRACE_DEV_MINOR(part.dev));
+	}
 	if (survey->limit && *survey->host->cgroups)
-		survey_cgroups(survey);
+		survey_cgroups(survey, disk);
+	else if (has_disk && *survey->host->cgroups &&
+		 (survey->cause == CAUSE_QUEUE || survey->cause == CAUSE_DEVICE))
+		survey_remedy(survey, disk);
 	if (survey->limit == LIMIT_MEMORY)
 		survey_add_file(survey, "/proc/sys/vm", "swappiness", NULL);
 	else if (survey->cause == CAUSE_DIRTY_LIMIT)

@@ -54,12 +54,16 @@ u64 trail_wait_turn(const struct trail *trail, enum cause cause, u32 dev,
 	const struct walk *walk = trail->walk;
 	struct root root = { .cause = cause, .dev = dev };
 	struct blame blame;
+	u64 idle_ns;
 
 	if (!dev || !span_ns(span))
 		return trail_end(trail, span_ns(span), root);
 	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, dev, except,
 		     span.from_ns, span.to_ns);
 	/* While the device was idle, nobody was ahead. */
-	return trail_share(trail, span_ns(span), root, &blame,
-			   blame.total < span_ns(span) / 2 ? span_ns(span) - blame.total : 0);
+	idle_ns = blame.total < span_ns(span) / 2 ? span_ns(span) - blame.total : 0;
+	/* The waiter's own requests and the journal's were ahead only for having been held up too. */
+	if (!idle_ns && blame_others(&blame) >= blame.total / 3)
+		blame.total -= blame.count ? blame.own.weight + blame.journal : 0;
+	return trail_share(trail, span_ns(span), root, &blame, idle_ns);
 }

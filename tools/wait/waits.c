@@ -78,8 +78,8 @@ static int name_chain(struct stream *stream, const struct draft_part *part, u64 
 	return err;
 }
 
-static int waits_fill_part(struct waits *waits, u64 time_ns, const struct draft_part *part,
-			   struct wait_part *to)
+static int waits_fill_part(struct waits *waits, const struct record_wait *wait,
+			   const struct draft_part *part, struct wait_part *to)
 {
 	*to = (struct wait_part){
 		.ns = part->ns,
@@ -92,7 +92,24 @@ static int waits_fill_part(struct waits *waits, u64 time_ns, const struct draft_
 	};
 	memcpy(to->comm, part->culprit.comm, sizeof(to->comm) - 1);
 	return name_chain(waits->stream, part, &to->chain) ?:
-		       settings_apply(&waits->settings, waits->stream, time_ns, part, to);
+		       settings_apply(&waits->settings, waits->stream, wait, part, to);
+}
+
+/* Keeps the part after the last, unless it has turned out the same as an earlier one. */
+static void wait_keep_part(struct record_wait *wait)
+{
+	const struct wait_part *new = &wait->parts[wait->nr_parts];
+
+	for (struct wait_part *part = wait->parts; part < new; part++) {
+		if (part->cause == new->cause && part->root == new->root && part->dev == new->dev &&
+		    part->pid == new->pid && part->cgroup == new->cgroup &&
+		    part->file == new->file) {
+			part->ns += new->ns;
+			return;
+		}
+	}
+	wait->nr_parts++;
+	wait->rec.size += sizeof(*new);
 }
 
 static int waits_write(struct waits *waits, const struct draft *draft, enum record_type type,
@@ -114,15 +131,16 @@ static int waits_write(struct waits *waits, const struct draft *draft, enum reco
 		.file = first->file,
 		.pid = first->sleeper.pid,
 		.tid = first->sleeper.tid,
-		.nr_parts = draft->parts.count,
 		.flags = flags,
 	};
-	wait->rec.size += wait->nr_parts * sizeof(wait->parts[0]);
 	memcpy(wait->comm, first->comm, sizeof(wait->comm) - 1);
 	memcpy(wait->process, first->sleeper.process, sizeof(wait->process) - 1);
 	err = waits_name_syscall(waits, first->syscall, &wait->syscall);
-	for (size_t i = 0; i < wait->nr_parts && !err; i++)
-		err = waits_fill_part(waits, time_ns, &draft->parts.items[i], &wait->parts[i]);
+	for (size_t i = 0; i < draft->parts.count && !err; i++) {
+		err = waits_fill_part(waits, wait, &draft->parts.items[i],
+				      &wait->parts[wait->nr_parts]);
+		wait_keep_part(wait);
+	}
 	err = err ?: waits->locate(waits->data, wait, first->call_ns);
 	if (!err && !record_is_valid(&wait->rec))
 		waits->lost++;
