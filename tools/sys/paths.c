@@ -34,6 +34,12 @@ static struct {
 	u64 search_ns; /* the time spent on searches is paid off by then */
 } paths;
 
+static bool has_disk(u32 dev, const char *source)
+{
+	/* The others, such as tmpfs, cause no I/O under their own number. */
+	return IOTRACE_DEV_MAJOR(dev) || *source == '/';
+}
+
 /* A host can have thousands of these, and nobody waits for their files. */
 static bool has_files(const struct mount_entry *entry)
 {
@@ -278,7 +284,7 @@ static int paths_show_mount(struct view_mount *mount)
 		if (*mount->layers.items[i] == '/' &&
 		    paths_name_ours(mount->layers.items[i], shown))
 			err = strings_add(&mount->shown, "%s%s", shown, mount->root);
-	if (mount->layers.count || !has_files(mount->dev, mount->source))
+	if (mount->layers.count || !has_disk(mount->dev, mount->source))
 		return err;
 	paths_name_plainly(mount->dev, mount->root, shown);
 	return strings_add(&mount->shown, "%s", shown);
