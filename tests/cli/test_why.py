@@ -94,6 +94,20 @@ Settings that bear on queue:
         self.assertIn("for at least 2.0 s", done.stderr)
         self.assertEqual(len(done.stdout.splitlines()), 2)
 
+    def test_a_stall_counts_where_its_end_is_not_seen(self):
+        frozen = dict(chain="percpu_rwsem_wait", pid=60, comm=b"fsfreeze")
+        scene = (Waits().wait(3000, part("frozen", 2000, **frozen), kind=rec.STALL)
+                 .wait(9000, part("frozen", 8000, **frozen)))
+        whole, cut = self.file(scene.recording()), self.file(scene.recording()[:-200])
+        for command in "why", "report":
+            for arguments in [cut], [whole, "--to", "+5"]:
+                self.assertRegex(self.tool(command, *arguments).stdout,
+                                 r"(?m)^postgres waited at least 2.0 s on storage, in 1 call, .*"
+                                 r"\(not ended\).\n\n.*\n +100% +2.0 s +frozen .*fsfreeze\[60\]$")
+        self.assertIn("waited 8.0 s on storage, in 1 call", self.text(scene, "--to", "+9.5"))
+        for flags in [], ["--to", "+9.5"]:
+            self.assertIn("nothing waited", self.text(scene, "--min-wait", "9s", *flags))
+
     def test_every_sentence_names_its_culprit_once(self):
         culprits = {"dd[238]": DD, "cgroup /batch": dict(cgroup="/batch"),
                     "/nfs": dict(file="/nfs")}

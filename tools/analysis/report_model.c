@@ -252,7 +252,8 @@ static void report_model_put(struct view *view, struct stream *stream,
 		err = report_model_wait(model, stream, (const void *)rec);
 		break;
 	case KIND_STALL:
-		err = samples_offer(&model->lists[LIST_STALLS], context, rec, 0);
+		err = verdict_put(&model->verdict, stream, (const void *)rec);
+		err = err ?: samples_offer(&model->lists[LIST_STALLS], context, rec, 0);
 		break;
 	case KIND_WAITING:
 	case KIND_OLDER:
@@ -287,7 +288,7 @@ static void report_model_end(struct view *view, struct stream *stream)
 
 	model->from_ns = stream_start_ns(stream);
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
-	verdict_finish(&model->verdict, stream);
+	view->error = view->error ?: verdict_finish(&model->verdict, stream);
 	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
 		view->error = charge_finish(&model->tables[by], &stream->context);
 	if (!view->error && model->renames.added)

@@ -105,6 +105,13 @@ int samples_insert(struct samples *samples, struct context *context, const struc
 	return 0;
 }
 
+void samples_remove(struct samples *samples, size_t index)
+{
+	sample_destroy(samples->items[index]);
+	memmove(&samples->items[index], &samples->items[index + 1],
+		(--samples->count - index) * sizeof(struct sample *));
+}
+
 static int follow_file(struct context *to, struct sample *sample, u64 id,
 		       const struct renames *renames)
 {

@@ -36,6 +36,7 @@ static inline int samples_offer(struct samples *samples, struct context *context
 	return samples_insert(samples, context, rec, weight);
 }
 
+void samples_remove(struct samples *samples, size_t index);
 /* Gives their files the names that they have after @renames. */
 int samples_follow(struct samples *samples, const struct renames *renames);
 /* Leaves it empty, and fit for use. */

@@ -12,6 +12,8 @@
 #define PROCESS_PLACES	       256
 #define PROCESS_SUSPECT_PLACES 8
 
+#define STALLS_MAX 1024
+
 /* A longer name is cut. */
 #define KEPT_TEXT_MAX 4096
 
@@ -206,18 +208,20 @@ static int verdict_add_parts(struct verdict_sums *sums, struct process_sums *pro
 	return err;
 }
 
-static int verdict_offer_longest(struct verdict *verdict, struct context *context,
-				 const struct record_wait *wait)
+static int verdict_offer_longest(struct verdict *verdict, struct stream *stream,
+				 struct context *context, const struct record_wait *wait)
 {
 	struct samples *longest = &verdict->longest;
 
 	if (!longest->count || wait->duration_ns > longest->items[0]->weight)
-		verdict->longest_wall = context_wall(context, wait->start_ns);
+		verdict->longest_wall = context_wall(&stream->context, wait->start_ns);
 	longest->limit = 1;
 	return samples_offer(longest, context, &wait->rec, wait->duration_ns);
 }
 
-int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait)
+/* @context has the wait's names. */
+static int verdict_add(struct verdict *verdict, struct stream *stream, struct context *context,
+		       const struct record_wait *wait)
 {
 	const char *name = *wait->process ? wait->process : wait->comm;
 	u64 end_ns = wait->rec.time_ns, seen_ns = end_ns - min_u64(end_ns, stream_start_ns(stream));
@@ -240,8 +244,43 @@ int verdict_put(struct verdict *verdict, struct stream *stream, const struct rec
 	process->pid = wait->pid;
 	process->waits++;
 	memcpy(process->comm, name, sizeof(process->comm));
-	return verdict_add_parts(verdict->sums, process, &stream->context, wait) ?:
-		       verdict_offer_longest(verdict, &stream->context, wait);
+	return verdict_add_parts(verdict->sums, process, context, wait) ?:
+		       verdict_offer_longest(verdict, stream, context, wait);
+}
+
+int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait)
+{
+	struct samples *stalls = &verdict->stalls;
+
+	for (size_t i = 0; i < stalls->count; i++) {
+		if (wait_of(stalls->items[i]->rec)->tid == wait->tid) {
+			samples_remove(stalls, i);
+			break;
+		}
+	}
+	if (wait->rec.type == RECORD_WAIT)
+		return verdict_add(verdict, stream, &stream->context, wait);
+	stalls->limit = STALLS_MAX;
+	return samples_offer(stalls, &stream->context, &wait->rec, 0);
+}
+
+/* A stream that reaches the trace's end lacks a stall's WAIT only if a filter has dropped it. */
+static int verdict_add_stalls(struct verdict *verdict, struct stream *stream)
+{
+	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
+	bool ends_early = !stream->totals.ended || (spec && spec->to);
+	int err = 0;
+
+	for (size_t i = 0; ends_early && i < verdict->stalls.count && !err; i++) {
+		struct sample *sample = verdict->stalls.items[i];
+		struct record_wait *stall = (void *)sample->rec;
+
+		stall->flags |= WAIT_OPEN;
+		if (!spec || stall->duration_ns >= spec->min_wait)
+			err = verdict_add(verdict, stream, &sample->context, stall);
+	}
+	samples_clear(&verdict->stalls);
+	return err;
 }
 
 static enum cause main_cause(const u64 *ns)
@@ -348,18 +387,20 @@ static void verdict_rank_processes(struct verdict *verdict)
 	}
 }
 
-void verdict_finish(struct verdict *verdict, const struct stream *stream)
+int verdict_finish(struct verdict *verdict, struct stream *stream)
 {
+	int err = verdict_add_stalls(verdict, stream);
 	u64 end_ns = stream->totals.end_ns;
 
 	verdict->trace_ns = end_ns - min_u64(end_ns, stream_start_ns(stream));
 	verdict->nr_rows = 0;
 	verdict->nr_waiters = 0;
 	if (!verdict->sums)
-		return;
+		return err;
 	verdict->waiting_ns = min_u64(verdict->sums->coverage.ns, verdict->trace_ns);
 	verdict_list_causes(verdict);
 	verdict_rank_processes(verdict);
+	return err;
 }
 
 bool verdict_blames_storage(const struct verdict *verdict)
@@ -382,5 +423,6 @@ void verdict_deinit(struct verdict *verdict)
 		process_clear(&sums->processes[i]);
 	free(sums);
 	samples_clear(&verdict->longest);
+	samples_clear(&verdict->stalls);
 	*verdict = (struct verdict){ 0 };
 }

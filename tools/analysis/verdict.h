@@ -38,6 +38,7 @@ struct verdict {
 	char subject[IOTRACE_COMM_SIZE]; /* the name of every process that waited, or empty */
 	struct samples longest;		 /* has one, if there are waits */
 	struct wall_time longest_wall;	 /* when that began */
+	struct samples stalls;		 /* whose WAIT has not come */
 
 	/* verdict_finish() fills these. The lists have the largest first. */
 	u64 trace_ns;
@@ -50,10 +51,10 @@ struct verdict {
 	struct verdict_sums *sums;
 };
 
-/* Give it each WAIT, and no STALL. */
+/* Give it each WAIT and STALL. A STALL counts only if the stream ends before its WAIT. */
 int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait);
 /* Call it from the view's end. */
-void verdict_finish(struct verdict *verdict, const struct stream *stream);
+int verdict_finish(struct verdict *verdict, struct stream *stream);
 void verdict_deinit(struct verdict *verdict);
 
 /* False if threads waited for little of the time, and never for long. */

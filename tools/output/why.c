@@ -45,7 +45,7 @@ static void why_put(struct view *view, struct stream *stream, const struct iotra
 {
 	struct why *why = (struct why *)view;
 
-	if (rec->type == RECORD_WAIT)
+	if (wait_of(rec))
 		view->error = verdict_put(&why->verdict, stream, wait_of(rec));
 	if (why->format == FORMAT_JSON) {
 		if (wait_of(rec) || rec->type == RECORD_BEGIN || rec->type == RECORD_LOST)
@@ -88,7 +88,7 @@ static void why_end(struct view *view, struct stream *stream)
 {
 	struct why *why = (struct why *)view;
 
-	verdict_finish(&why->verdict, stream);
+	view->error = view->error ?: verdict_finish(&why->verdict, stream);
 	switch (why->format) {
 	case FORMAT_TEXT:
 		verdict_text(view->out, &why->verdict,
