@@ -15,8 +15,8 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
 packages=(btrfs-progs busybox-static conmon cryptsetup-bin dkms dmsetup f2fs-tools fio
-	golang-github-containers-common lvm2 mdadm nvme-cli podman postgresql-15
-	postgresql-client-15 runc xfsprogs)
+	golang-github-containers-common lvm2 mariadb-client-core mariadb-server-core mdadm
+	nvme-cli podman postgresql-15 postgresql-client-15 redis-server redis-tools runc xfsprogs)
 programs=(usr/bin/fio usr/sbin/dkms usr/lib/postgresql/15/bin/initdb)
 
 # Prints the libraries that the packages need, whether or not this machine has them. libc must
