@@ -73,6 +73,17 @@ Settings that bear on queue:
             self.assertEqual("Settings" in text, is_problem)
             self.assertIs(self.of_type("waited", scene)[0]["storage_is_the_problem"], is_problem)
 
+    def test_what_is_small_does_not_crowd_it(self):
+        scene = Waits().wait(2000, part("cpu", 49), part("queue", 898, **DD), part("device", 50),
+                             part("queue", 3, pid=77, comm=b"cron"))
+        causes, longest = self.text(scene, "--comm", "postgres").split("The longest: ")
+        self.assertRegex(causes, rf"901 ms  queue .* for {TAR}\n")
+        self.assertEqual([line.split()[:3] for line in longest.splitlines()[1:]
+                          if "chain:" not in line],
+                         [["898", "ms", "queue"], ["50.0", "ms", "device"], ["52.0", "ms", "in"]])
+        self.assertIn("in 2 small parts\n", longest)
+        self.assertEqual(len(self.of_type("wait", scene)[0]["causes"]), 4)
+
     def test_a_stall_is_printed_first_and_counted_once(self):
         frozen = dict(chain="percpu_rwsem_wait", pid=60, comm=b"fsfreeze")
         scene = (Waits().wait(2000, part("frozen", 2000, **frozen), kind=rec.STALL,

@@ -75,7 +75,7 @@ void verdict_text(struct out *out, const struct verdict *verdict, unsigned int s
 void verdict_json(struct out *out, const struct verdict *verdict, unsigned int sections);
 /* The titles, and a line for each row. */
 void verdict_csv(struct out *out, const struct verdict *verdict);
-/* Each part of one wait with its time and its chain, on lines that begin with @indent. */
+/* Each part of one wait with its chain, and the small ones summed. Lines begin with @indent. */
 void wait_parts_text(struct out *out, struct context *context, const struct record_wait *wait,
 		     const char *indent);
 void wait_stacks_text(struct out *out, struct context *context, const struct record_wait *wait);

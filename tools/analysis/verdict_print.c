@@ -5,6 +5,9 @@
 #include "event/wait_json.h"
 
 #define SETTINGS_SHOWN 2
+/* A part is small if it has less than one in this many of its wait's nanoseconds. */
+#define SMALL_PART 20
+_Static_assert(SMALL_PART > WAIT_PARTS_MAX, "a wait must show a part");
 
 static const struct record_wait *longest_wait(const struct verdict *verdict)
 {
@@ -39,11 +42,13 @@ const char *verdict_headline(struct event_text *words, const struct verdict *ver
 
 const char *verdict_because(struct event_text *words, const struct verdict_row *row)
 {
+	struct short_text share = share_text(row->culprit_ns, row->ns);
+
 	event_text_reason(words, &row->reason);
-	if (!row->culprit_ns || row->culprit_ns == row->ns)
+	if (!row->culprit_ns || !strcmp(share.text, "100%"))
 		return words->text;
 	event_text_add(words, " (");
-	event_text_add(words, share_text(row->culprit_ns, row->ns).text);
+	event_text_add(words, share.text);
 	return event_text_add(words, " of this time)");
 }
 
@@ -55,10 +60,17 @@ static void end_line(struct out *out, struct event_text *words)
 	words->len = 0;
 }
 
+static bool is_small(const struct record_wait *wait, const struct wait_part *part)
+{
+	return part->ns < wait->duration_ns / SMALL_PART;
+}
+
 void wait_parts_text(struct out *out, struct context *context, const struct record_wait *wait,
 		     const char *indent)
 {
 	struct event_text words;
+	size_t nr_small = 0;
+	u64 small_ns = 0;
 
 	words.len = 0;
 	for (const struct wait_part *part = wait->parts; part < wait->parts + wait->nr_parts;
@@ -66,6 +78,11 @@ void wait_parts_text(struct out *out, struct context *context, const struct reco
 		struct short_text scratch;
 		struct reason reason = part_reason(context, part, &scratch);
 
+		if (is_small(wait, part)) {
+			nr_small++;
+			small_ns += part->ns;
+			continue;
+		}
 		out_printf(out, "%s%8s  %-11s  ", indent, span_text(part->ns).text,
 			   cause_name(part->cause));
 		event_text_reason(&words, &reason);
@@ -76,6 +93,9 @@ void wait_parts_text(struct out *out, struct context *context, const struct reco
 		event_text_frames(&words, reason.chain);
 		end_line(out, &words);
 	}
+	if (nr_small)
+		out_printf(out, "%s%8s  in %zu small part%s\n", indent, span_text(small_ns).text,
+			   nr_small, nr_small == 1 ? "" : "s");
 }
 
 static void causes_text(struct out *out, const struct verdict *verdict, struct event_text *words)
