@@ -151,8 +151,11 @@ build/iotracectl.8: docs/reference/iotracectl.8.scd
 deps:
 	@scripts/deps.sh build guest test lint
 
-demo:
-	@scripts/guest.sh scripts/guest/demo
+build/demo/cluster.tar: tests/fixtures/probes/make-cluster.sh
+	@scripts/deps.sh build guest && mkdir -p $(@D) && $< >$@
+
+demo: build/demo/cluster.tar
+	@scripts/guest.sh scripts/guest/demo $<
 
 check:
 	@scripts/test.sh check
