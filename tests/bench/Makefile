@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # Measurements. They print figures and judge none. scripts/bench.sh builds and runs the programs.
-TEST_GEN_FILES := work work-pg reader
+TEST_GEN_FILES := work work-pg sleeper reader
 include ../suite.mk
 
 ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
 TOOL_OBJECTS := $(addprefix $(TOP)/,$(filter-out %/main.o,$(call ask,TOOL_OBJECTS)))
 
 $(OUTPUT)/work $(OUTPUT)/work-pg: CFLAGS += -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls
+$(OUTPUT)/sleeper: CFLAGS += -O2 -fno-omit-frame-pointer -pthread
 
 # uftrace needs a program that was built for it.
 $(OUTPUT)/work-pg: work.c

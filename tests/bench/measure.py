@@ -21,8 +21,11 @@ TOP = HERE.parents[1]
 FOLDER, COUNT = Path(sys.argv[1]), int(sys.argv[2])
 # blktrace maps and clears its file 8 MiB at a time, and writes 96 bytes for each I/O.
 BLKTRACE_PERIOD = (8 << 20) // 96
-WORK, WORK_PG = t.SCRATCH / "work", t.SCRATCH / "work-pg"
-DISK, OTHER_DISK, FILE_DISK = "nullb0", "nullb1", "nullb2"
+WORK, WORK_PG, SLEEPER = t.SCRATCH / "work", t.SCRATCH / "work-pg", t.SCRATCH / "sleeper"
+DISK, OTHER_DISK, FILE_DISK, SLOW_DISK = "nullb0", "nullb1", "nullb2", "nullb3"
+SLOW_DISK_NS = 30_000
+# What a tracer adds to a switch is so little that its own idling would blur a shorter run.
+SWITCHES = 4 * COUNT
 READ = (WORK, "read", f"/dev/{DISK}")
 # After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
 DRAIN_SECONDS = 6
@@ -38,22 +41,25 @@ class Work:
 
     def __init__(self, command, peer=False):
         self.process = t.spawn(command, peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.expect("ready\n")
+        self.expect("ready")
 
-    def expect(self, line):
-        if self.process.stdout.readline() != line:
+    def expect(self, word):
+        words = self.process.stdout.readline().split()
+        if words[:1] != [word]:
             sys.exit(f"{self.process.args} failed")
+        return words[1:]
 
     def do(self, count):
+        """Returns the instructions that the program says were not part of the work."""
         print(count, file=self.process.stdin, flush=True)
-        self.expect("done\n")
+        return sum(map(int, self.expect("done")))
 
     def spend(self, count):
         """Sleeping lets the tracer drain its buffers, and costs the host next to nothing."""
         before = t.instructions()
-        self.do(count)
+        spun = self.do(count)
         time.sleep(DRAIN_SECONDS)
-        return t.instructions() - before
+        return t.instructions() - before - spun
 
     def cost(self, count=COUNT):
         """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
@@ -75,22 +81,22 @@ def module():
 
 
 @functools.cache
-def untraced(command):
+def untraced(command, count=COUNT):
     work = Work(command)
-    cost = work.cost()
+    cost = work.cost(count)
     work.end()
     return cost
 
 
 def added(command, make_tracer, count=COUNT, silent=False):
     """`make_tracer` is given the work's PID."""
-    base = untraced(command)
+    base = untraced(command, count)
     work = Work(command)
     tracer = make_tracer(work.process.pid)
     with contextlib.nullcontext() if tracer.peer else module():
         tracer.start()
         result = {"value": work.cost(count) - base, "untraced": base}
-        result.update(resident=tracer.resident())
+        result.update(tracer.memory())
         result.update(arrived=tracer.stop(), expected=0 if silent else warm_up(count) + count)
     work.end()
     return result
@@ -102,14 +108,23 @@ def loaded():
         return {"value": untraced.__wrapped__(READ) - base, "untraced": base}
 
 
+def make_disk(name, **settings):
+    folder = Path("/sys/kernel/config/nullb", name)
+    folder.mkdir()
+    for key, value in {**settings, "power": 1}.items():
+        (folder / key).write_text(str(value))
+    Path(f"/sys/block/{name}/queue/scheduler").write_text("none")
+
+
+@functools.cache
+def read_slowly():
+    make_disk(SLOW_DISK, irqmode=2, completion_nsec=SLOW_DISK_NS)
+    return SLEEPER, "read", f"/dev/{SLOW_DISK}"
+
+
 @functools.cache
 def read_file():
-    folder = Path("/sys/kernel/config/nullb", FILE_DISK)
-    t.run("mount", "-t", "configfs", "configfs", "/sys/kernel/config")
-    folder.mkdir()
-    for key, value in {"size": 64, "irqmode": 0, "memory_backed": 1, "power": 1}.items():
-        (folder / key).write_text(str(value))
-    Path(f"/sys/block/{FILE_DISK}/queue/scheduler").write_text("none")
+    make_disk(FILE_DISK, size=64, irqmode=0, memory_backed=1)
     t.run("mkfs.ext4", "-qF", "-b4096", "-E", "lazy_itable_init=0", f"/dev/{FILE_DISK}")
     t.run("mount", "-o", "noatime", f"/dev/{FILE_DISK}", "/mnt")
     Path("/mnt/table").write_bytes(bytes(4 << 20))
@@ -203,6 +218,31 @@ def record_reads(*flags, command=READ, disk=DISK):
     return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags))
 
 
+def switches(kind, *flags):
+    return added((SLEEPER, kind), lambda pid: t.iotrace_why(*flags), SWITCHES, silent=True)
+
+
+def switches_beside_process(kind):
+    other = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    result = switches(kind, "--pid", other.pid)
+    other.communicate()
+    return result
+
+
+def switches_beside_cgroup(kind):
+    t.CGROUP.with_name("other").mkdir(exist_ok=True)
+    return switches(kind, "--cgroup", "/other")
+
+
+def offcputime(minimum_us):
+    """It prints no count, but its total must come to most of the time that the disk took."""
+    result = added(read_slowly(), lambda pid: t.offcputime(pid, minimum_us))
+    seen_ns, least_ns = 1000 * result.pop("arrived"), result.pop("expected") * SLOW_DISK_NS // 2
+    if (seen_ns >= least_ns) != (1000 * minimum_us < SLOW_DISK_NS):
+        sys.exit(f"offcputime saw {seen_ns} ns of sleep, with a minimum of {minimum_us} us")
+    return result
+
+
 MEASUREMENTS = {
     "iotrace-rows": lambda: added(READ, lambda pid: t.iotrace_rows("--disk", DISK)),
     "iotrace-record": record_reads,
@@ -211,7 +251,7 @@ MEASUREMENTS = {
     "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK),
                                    silent=True),
     "iotrace-loaded": loaded,
-    "iotrace-files": lambda: record_reads("--files", command=read_file(), disk=FILE_DISK),
+    "iotrace-ext4": lambda: record_reads(command=read_file(), disk=FILE_DISK),
     "iotrace-stack": lambda: record_reads("--stack"),
     "iotrace-lua": lambda: added(read_from_lua(), lambda pid: t.iotrace_record(
         "--disk", DISK, "--pid", pid, "--lua-stack")),
@@ -219,6 +259,18 @@ MEASUREMENTS = {
         "--pid", pid, "--usdt", "bench:hit")),
     "iotrace-call": lambda: added((WORK, "call"), lambda pid: t.iotrace_record(
         "--pid", pid, "--func", "step_*")),
+    "iotrace-pipe-pid": lambda: switches_beside_process("pipe"),
+    "iotrace-pipe-comm": lambda: switches("pipe", "--comm", "postgres"),
+    "iotrace-pipe-initial": lambda: switches("pipe", "--comm", "sqlite3"),
+    "iotrace-pipe-cgroup": lambda: switches_beside_cgroup("pipe"),
+    "iotrace-pipe": lambda: switches("pipe"),
+    "iotrace-futex-pid": lambda: switches_beside_process("futex"),
+    "iotrace-futex-comm": lambda: switches("futex", "--comm", "postgres"),
+    "iotrace-futex-cgroup": lambda: switches_beside_cgroup("futex"),
+    "iotrace-futex": lambda: switches("futex"),
+    "iotrace-wait": lambda: added(read_slowly(), lambda pid: t.iotrace_why("--pid", pid)),
+    "iotrace-wait-short": lambda: added(read_slowly(), lambda pid: t.iotrace_why(
+        "--pid", pid, "--min-wait", "10ms"), silent=True),
     "iotrace-launch": lambda: launch_iotrace(t.instructions),
     "iotrace-launch-wall": lambda: launch_iotrace(time.monotonic_ns),
     "iotrace-fio-record": lambda: fio_traced(t.iotrace_record("--disk", DISK)),
@@ -231,6 +283,8 @@ MEASUREMENTS = {
     "bpftrace": lambda: added(READ, lambda pid: t.biosnoop_bt()),
     "biolatency": lambda: added(READ, lambda pid: t.biolatency()),
     "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK), BLKTRACE_PERIOD),
+    "offcputime": lambda: offcputime(minimum_us=1),
+    "offcputime-short": lambda: offcputime(minimum_us=10_000),
     "perf-usdt": lambda: added((WORK, "hit"), lambda pid: t.perf_usdt(WORK, pid)),
     "perf-call": lambda: added((WORK, "call"), lambda pid: t.perf_calls(WORK, pid)),
     "uftrace": uftrace_cost,
@@ -244,9 +298,10 @@ def main():
     t.prepare()
     # --stack copies up to the stack's end, and how far that is would differ from run to run.
     Path("/proc/sys/kernel/randomize_va_space").write_text("0")
-    for program in (WORK, WORK_PG):
+    for program in (WORK, WORK_PG, SLEEPER):
         shutil.copy(TOP / "build/tests/bench" / program.name, program)
     t.run("modprobe", "null_blk", "nr_devices=2", "irqmode=0", f"submit_queues={os.cpu_count()}")
+    t.run("mount", "-t", "configfs", "configfs", "/sys/kernel/config")
     for disk in (DISK, OTHER_DISK):
         Path(f"/sys/block/{disk}/queue/scheduler").write_text("none")
     for name in sys.argv[3:]:

@@ -20,6 +20,7 @@
 #define CPUS_MAX 128
 #define BEGIN_NS NSEC_PER_SEC
 #define RUNS	 5
+#define CGROUP	 1
 
 static int buffers[CPUS_MAX];
 
@@ -35,20 +36,26 @@ static int memory_file(void)
 /* Ten million I/Os a second in all, each CPU's at random times: the worst case for a merge. */
 static int generate(u32 cpu, u32 cpus)
 {
-	struct iotrace_rec_io io = { .dev = IOTRACE_DEV(259, 0), .bytes = 4096, .comm = "fio" };
+	struct iotrace_rec_io_origin whole = {
+		.io = { .dev = IOTRACE_DEV(259, 0), .bytes = 4096, .comm = "fio" },
+		.origin = { .process = "fio" },
+	};
+	struct iotrace_rec_io *io = &whole.io;
 	static struct out out;
 
 	out_init(&out, memory_file(), "a buffer");
-	io.rec = RECORD_HEADER(IOTRACE_REC_IO, io, BEGIN_NS);
-	io.rec.cpu = cpu;
-	io.pid = 10000 + cpu;
-	io.tid = io.pid;
+	io->rec = RECORD_HEADER(IOTRACE_REC_IO, whole, BEGIN_NS);
+	io->rec.cpu = cpu;
+	io->flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN;
+	io->cgroup = CGROUP;
+	io->pid = 10000 + cpu;
+	io->tid = io->pid;
 	for (u32 i = 0; i < EVENTS / cpus; i++) {
-		io.rec.time_ns += random() % (200 * cpus);
-		io.issue_ns = io.rec.time_ns - 20000 - random() % 100000;
-		io.start_ns = io.issue_ns - random() % 5000;
-		io.sector = random();
-		out_bytes(&out, &io, sizeof(io));
+		io->rec.time_ns += random() % (200 * cpus);
+		io->issue_ns = io->rec.time_ns - 20000 - random() % 100000;
+		io->start_ns = io->issue_ns - random() % 5000;
+		io->sector = random();
+		out_bytes(&out, &whole, sizeof(whole));
 	}
 	if (out_finish(&out))
 		errx(1, "%s", error_text());
@@ -59,9 +66,16 @@ static int put_header(struct stream *stream)
 {
 	struct iotrace_rec_disk disk = { .dev = IOTRACE_DEV(259, 0), .name = "nvme0n1" };
 	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, BEGIN_NS) };
+	u64 space[sizeof(struct iotrace_rec_cgroup) / sizeof(u64) + 1];
+	struct iotrace_rec_cgroup *cgroup = (void *)space;
 
+	cgroup->rec = RECORD_HEADER(IOTRACE_REC_CGROUP, *cgroup, BEGIN_NS);
+	cgroup->id = CGROUP;
+	record_close(&cgroup->rec, stpcpy(cgroup->path, "/") + 1);
 	disk.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0);
-	return stream_put(stream, &disk.rec) ?: stream_put(stream, &begin.rec);
+	return stream_put(stream, &disk.rec)	      ?:
+		       stream_put(stream, &begin.rec) ?:
+							stream_put(stream, &cgroup->rec);
 }
 
 static int put_in_order(void *resolver, const struct iotrace_rec *rec)
@@ -75,7 +89,8 @@ static u64 time_one_run(u32 cpus, bool print)
 {
 	struct strings no_fields = { 0 };
 	struct stream stream = { 0 };
-	struct resolver resolver = { .stream = &stream };
+	struct trace_info info = { 0 };
+	struct resolver resolver = { .stream = &stream, .info = &info };
 	struct merge merge = { 0 };
 	static struct out out;
 	struct writer writer;
@@ -91,7 +106,7 @@ static u64 time_one_run(u32 cpus, bool print)
 		writer_init(&writer, &out);
 		stream.recorder = &writer.recorder;
 	}
-	ret = put_header(&stream);
+	ret = put_header(&stream) ?: resolver_prepare(&resolver);
 	for (u32 cpu = 0; cpu < cpus && !ret; cpu++) {
 		lseek(buffers[cpu], 0, SEEK_SET);
 		ret = merge_add(&merge, cpu, dup(buffers[cpu]));
@@ -108,6 +123,7 @@ static u64 time_one_run(u32 cpus, bool print)
 		errx(1, "%llu of %d I/Os arrived", stream.totals.events, EVENTS);
 	close(out.fd);
 	merge_deinit(&merge);
+	resolver_deinit(&resolver);
 	rows_deinit(&rows);
 	stream_deinit(&stream);
 	return spent;

@@ -100,9 +100,9 @@ class Tracer:
         call = Path(f"/proc/{self.process.pid}/syscall").read_text().split()
         return call[0] in WAITING_CALLS
 
-    def resident(self):
+    def memory(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * number(r"^VmHWM:\s*(\d+)", status)
+        return {"resident": 1024 * number(r"^VmHWM:\s*(\d+)", status)}
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
@@ -119,6 +119,11 @@ class Iotrace(Tracer):
 
     def is_armed(self):
         return " as trace " in STDERR.read_text()
+
+    def memory(self):
+        lines = map(json.loads, run("iotracectl", "status", "--format", "json").splitlines())
+        return {**super().memory(),
+                "module": next(line["memory"] for line in lines if "max_memory" in line)}
 
 
 def printed_rows():
@@ -140,6 +145,17 @@ def iotrace_record(*flags):
 def iotrace_hist(disk):
     return Iotrace(["hist", "--disk", disk, "--format", "json"], lambda: sum(
         line["ios"] for line in map(json.loads, STDOUT.open()) if line["type"] == "hist"))
+
+
+def iotrace_why(*flags):
+    return Iotrace(["why", "--strict", *flags], lambda: number(
+        r" on storage, in ([\d,]+) call", STDOUT.read_text()))
+
+
+def offcputime(pid, minimum_us):
+    """Counts microseconds, and only those of uninterruptible sleeps."""
+    return Tracer(["offcputime-libbpf", "-p", pid, "--state", 2, "-m", minimum_us],
+                  lambda: number(r"^ +- +sleeper \(\d+\)\n +(\d+)", STDOUT.read_text()))
 
 
 def biosnoop(disk):
