@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """usage: exports.py [EVENTS]
 
-Prints the processor time, memory and size of each export and of the HTML page, for a made-up
-recording of ten million events. TMPDIR needs 7 GB.
+Prints the processor time, memory and size of each way to read a made-up recording of ten million
+events. TMPDIR needs 8 GB.
 """
 import random
 import struct
@@ -31,7 +31,8 @@ def call_records(chance, start_ns):
         end_ns, latency_ns = start_ns + n * STEP_NS, int(10 ** chance.uniform(4, 9))
         yield rec.record(rec.IO, end_ns, start_ns=end_ns - latency_ns, dev=rec.dev(8, 0),
                          issue_ns=end_ns - latency_ns // 2, sector=chance.getrandbits(30),
-                         bytes=4096, op=chance.randrange(2), flags=rec.DETAIL, content=1,
+                         bytes=4096, op=chance.randrange(2), flags=rec.DETAIL | rec.ORIGIN,
+                         content=1, process=b"server",
                          file=1 + chance.randrange(NAMES), function=hit["name"], **task)
     yield rec.record(rec.CALL, start_ns + IOS_A_CALL * STEP_NS, **hit)
 
@@ -59,7 +60,8 @@ def chunks(rounds):
 
 def groups(rounds):
     yield [rec.record(rec.DISK, dev=rec.dev(8, 0), name=b"sda"),
-           rec.record(rec.BEGIN, BEGIN_NS, wall_ns=1, flags=rec.FILES | rec.WITH_CALLS)]
+           rec.record(rec.BEGIN, BEGIN_NS, wall_ns=1,
+                      flags=rec.FILES | rec.ORIGINS | rec.WITH_CALLS)]
     yield [record for n in range(1, NAMES + 1) for record in (
         rec.record(rec.NAME, BEGIN_NS, id=n, text=b"function_%d" % n),
         rec.record(rec.FILE, BEGIN_NS, id=n, path=b"/data/file_%d" % n))]
@@ -69,8 +71,8 @@ def groups(rounds):
 
 def measure(folder, name, *args):
     with tempfile.TemporaryDirectory(dir=folder) as place:
-        subprocess.run(["time", "-o", folder / "used", "-f", "%U %S %M", TOP / "iotracectl", *args,
-                        "out"], cwd=place, check=True, stderr=subprocess.DEVNULL)
+        subprocess.run(["time", "-o", folder / "used", "-f", "%U %S %M", TOP / "iotracectl", *args],
+                       cwd=place, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         size = sum(path.stat().st_size for path in Path(place).rglob("*"))
     user, system, peak = map(float, (folder / "used").read_text().split())
     print(f"{name:9}{user + system:7.1f} s{peak * 1024 / 1e6:6.0f} MB{size / 1e6:9.1f} MB written",
@@ -83,10 +85,16 @@ def main():
         recording = Path(folder) / "large.iot"
         with open(recording, "wb") as file:
             file.writelines(rec.parts(groups(rounds)))
-        print(f"{rounds * EVENTS_A_ROUND} events", flush=True)
+        print(f"{rounds * EVENTS_A_ROUND} events in {recording.stat().st_size / 1e6:.0f} MB",
+              flush=True)
+        last_second = f"+{max(rounds * ROUND_NS // 10**9 - 1, 0)}"
+        measure(Path(folder), "info", "info", recording)
+        measure(Path(folder), "replay", "replay", recording)
+        measure(Path(folder), "--from", "replay", recording, "--from", last_second)
+        measure(Path(folder), "compress", "replay", recording, "--compress", "-w", "out")
         for kind in "blktrace", "uftrace", "chrome", "folded":
-            measure(Path(folder), kind, "export", recording, "--format", kind, "-o")
-        measure(Path(folder), "html", "report", recording, "--html")
+            measure(Path(folder), kind, "export", recording, "--format", kind, "-o", "out")
+        measure(Path(folder), "html", "report", recording, "--html", "out")
 
 
 main()
