@@ -45,6 +45,8 @@ ROWS = [
     Row("wait", "explain a wait", "instr", "iotrace-wait", "offcputime", "offcputime", 1),
     Row("wait", "  below the minimum", "instr", "iotrace-wait-short", "offcputime",
         "offcputime-short", 1),
+    Row("idle", "a second of an idle trace", "M instr", "iotrace-rows", key="idle"),
+    Row("idle", "  of why", "M instr", "iotrace-wait", key="idle"),
     Row("replay", "print a million calls", "ms", "iotrace-replay", "uftrace replay",
         "uftrace-replay", 0.2),
     Row("launch", "launch to armed", "M instr", "iotrace-launch", "biosnoop", "biosnoop-launch",

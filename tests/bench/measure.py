@@ -24,8 +24,6 @@ BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG, SLEEPER = t.SCRATCH / "work", t.SCRATCH / "work-pg", t.SCRATCH / "sleeper"
 DISK, OTHER_DISK, FILE_DISK, SLOW_DISK = "nullb0", "nullb1", "nullb2", "nullb3"
 SLOW_DISK_NS = 30_000
-# What a tracer adds to a switch is so little that its own idling would blur a shorter run.
-SWITCHES = 4 * COUNT
 READ = (WORK, "read", f"/dev/{DISK}")
 # After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
 DRAIN_SECONDS = 6
@@ -64,13 +62,27 @@ class Work:
     def cost(self, count=COUNT):
         """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
         self.spend(warm_up(count))
-        t.settle()
-        return (self.spend(count) - self.spend(0)) / count
+        t.settle(most=20_000_000)
+        busy, self.idle = self.spend(count), self.spend(0)
+        return (busy - self.idle) / count
 
     def end(self):
         self.process.stdin.close()
         if self.process.wait():
             sys.exit(f"{self.process.args} failed")
+
+
+class Switches(Work):
+    """Only hooks run at a switch, and they cost so little that the tool's idling would hide it."""
+
+    def spend(self, count):
+        before = self.own_instructions()
+        self.do(count)
+        return self.own_instructions() - before
+
+    def own_instructions(self):
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads)
 
 
 @contextlib.contextmanager
@@ -81,22 +93,22 @@ def module():
 
 
 @functools.cache
-def untraced(command, count=COUNT):
-    work = Work(command)
+def untraced(command, count=COUNT, kind=Work):
+    work = kind(command)
     cost = work.cost(count)
     work.end()
     return cost
 
 
-def added(command, make_tracer, count=COUNT, silent=False):
+def added(command, make_tracer, count=COUNT, silent=False, kind=Work):
     """`make_tracer` is given the work's PID."""
-    base = untraced(command, count)
-    work = Work(command)
+    base = untraced(command, count, kind)
+    work = kind(command)
     tracer = make_tracer(work.process.pid)
     with contextlib.nullcontext() if tracer.peer else module():
         tracer.start()
         result = {"value": work.cost(count) - base, "untraced": base}
-        result.update(tracer.memory())
+        result.update(tracer.memory(), idle=work.idle / DRAIN_SECONDS)
         result.update(arrived=tracer.stop(), expected=0 if silent else warm_up(count) + count)
     work.end()
     return result
@@ -218,20 +230,20 @@ def record_reads(*flags, command=READ, disk=DISK):
     return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags))
 
 
-def switches(kind, *flags):
-    return added((SLEEPER, kind), lambda pid: t.iotrace_why(*flags), SWITCHES, silent=True)
+def switches(on, *flags):
+    return added((SLEEPER, on), lambda pid: t.iotrace_why(*flags), silent=True, kind=Switches)
 
 
-def switches_beside_process(kind):
+def switches_beside_process(on):
     other = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
-    result = switches(kind, "--pid", other.pid)
+    result = switches(on, "--pid", other.pid)
     other.communicate()
     return result
 
 
-def switches_beside_cgroup(kind):
+def switches_beside_cgroup(on):
     t.CGROUP.with_name("other").mkdir(exist_ok=True)
-    return switches(kind, "--cgroup", "/other")
+    return switches(on, "--cgroup", "/other")
 
 
 def offcputime(minimum_us):

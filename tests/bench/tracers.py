@@ -58,12 +58,12 @@ def instructions():
     return 1000 * int((CGROUP / "cpu.stat").read_text().split()[1])
 
 
-def settle():
+def settle(most=2_000_000):
     """Waits until the tracer has next to nothing to do."""
     while True:
         before = instructions()
         time.sleep(0.6)
-        if instructions() - before < 2_000_000:
+        if instructions() - before < most:
             return
 
 
