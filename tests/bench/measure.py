@@ -234,6 +234,11 @@ def switches(on, *flags):
     return added((SLEEPER, on), lambda pid: t.iotrace_why(*flags), silent=True, kind=Switches)
 
 
+def watched_switches(on):
+    """With no filter, `why` also counts this script's waits for the host's files."""
+    return {"value": switches(on)["value"]}
+
+
 def switches_beside_process(on):
     other = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
     result = switches(on, "--pid", other.pid)
@@ -275,11 +280,11 @@ MEASUREMENTS = {
     "iotrace-pipe-comm": lambda: switches("pipe", "--comm", "postgres"),
     "iotrace-pipe-initial": lambda: switches("pipe", "--comm", "sqlite3"),
     "iotrace-pipe-cgroup": lambda: switches_beside_cgroup("pipe"),
-    "iotrace-pipe": lambda: switches("pipe"),
+    "iotrace-pipe": lambda: watched_switches("pipe"),
     "iotrace-futex-pid": lambda: switches_beside_process("futex"),
     "iotrace-futex-comm": lambda: switches("futex", "--comm", "postgres"),
     "iotrace-futex-cgroup": lambda: switches_beside_cgroup("futex"),
-    "iotrace-futex": lambda: switches("futex"),
+    "iotrace-futex": lambda: watched_switches("futex"),
     "iotrace-wait": lambda: added(read_slowly(), lambda pid: t.iotrace_why("--pid", pid)),
     "iotrace-wait-short": lambda: added(read_slowly(), lambda pid: t.iotrace_why(
         "--pid", pid, "--min-wait", "10ms"), silent=True),
