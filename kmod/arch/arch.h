@@ -61,9 +61,30 @@ static inline bool iotrace_arch_stayed_in_kernel(void)
 	return test_thread_flag(TIF_NEED_FPU_LOAD);
 }
 
-/* Gives the return addresses of @task, which is current, or on no CPU and cannot get one meanwhile. */
+/* Where the stack of @task, which is on no CPU, ends. */
+static inline unsigned long *iotrace_arch_saved_stack(struct task_struct *task)
+{
+	return (unsigned long *)task->thread.sp;
+}
+
+/* Where the return address that the unwinder has come to should be. */
+static inline unsigned long *iotrace_arch_return_slot(struct unwind_state *state)
+{
+#if defined(CONFIG_UNWINDER_ORC)
+	return state->regs ? &state->regs->ip : (unsigned long *)state->sp - 1;
+#elif defined(CONFIG_UNWINDER_FRAME_POINTER)
+	return state->regs ? &state->regs->ip : state->bp + 1;
+#else
+	return NULL;
+#endif
+}
+
+/*
+ * Gives the return addresses of @task, which is current, or on no CPU and cannot get one meanwhile.
+ * Each of @slots is how many words up from the saved stack that address should be.
+ */
 static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
-					       unsigned int room)
+					       u16 *slots, unsigned int room)
 {
 	struct unwind_state state;
 	unsigned int count = 0;
@@ -73,7 +94,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 		frames[count] = unwind_get_return_address(&state);
 		if (!frames[count])
 			break;
-		count++;
+		slots[count++] = iotrace_arch_return_slot(&state) - iotrace_arch_saved_stack(task);
 	}
 	return count;
 }
@@ -91,6 +112,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 #define iotrace_arch_has_native_call(...) false
 #define iotrace_arch_stayed_in_kernel()	  true
 #define iotrace_arch_unwind(...)	  0
+#define iotrace_arch_saved_stack(...)	  NULL
 
 #endif
 

@@ -84,6 +84,12 @@ static inline struct cgroup *iotrace_bio_cgroup(struct bio *bio)
 
 #endif
 
+/* With interrupts off. Its own cgroup of version 2. */
+static __always_inline struct cgroup *iotrace_task_cgroup(struct task_struct *task)
+{
+	return task_css_set_check(task, irqs_disabled())->dfl_cgrp;
+}
+
 /*
  * With interrupts off. @task's own cgroup of version 2. A kernel thread works for others, so there
  * the cgroup that is charged for @bio comes first. Either may be NULL, and so may the result.
@@ -94,7 +100,7 @@ static inline struct cgroup *iotrace_io_cgroup(struct bio *bio, struct task_stru
 
 	if (bio && (!task || (task->flags & PF_KTHREAD)))
 		cgroup = iotrace_bio_cgroup(bio);
-	return cgroup || !task ? cgroup : task_css_set_check(task, irqs_disabled())->dfl_cgrp;
+	return cgroup || !task ? cgroup : iotrace_task_cgroup(task);
 }
 
 #endif

@@ -58,13 +58,19 @@ static bool filter_cgroup(const struct iotrace_config *config, struct cgroup *cg
 	return !config->nr_cgroups;
 }
 
+bool iotrace_filter_name_and_cgroup(const struct iotrace_trace *trace, const char *comm,
+				    struct cgroup *cgroup)
+{
+	return filter_comm(trace->config, comm) && filter_cgroup(trace->config, cgroup);
+}
+
 bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_struct *task,
 			 struct cgroup *cgroup)
 {
 	const struct iotrace_config *config = trace->config;
 
 	return iotrace_pid_set_has(trace, task->tgid) && filter_tid(config, task->pid) &&
-	       filter_comm(config, task->comm) && filter_cgroup(config, cgroup) &&
+	       iotrace_filter_name_and_cgroup(trace, task->comm, cgroup) &&
 	       !(task->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 

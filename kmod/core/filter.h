@@ -57,6 +57,9 @@ static inline bool iotrace_filter_may_reach(const struct iotrace_trace *trace, s
 
 bool iotrace_filter_partition(const struct iotrace_trace *trace, dev_t dev, u8 partition);
 
+bool iotrace_filter_name_and_cgroup(const struct iotrace_trace *trace, const char *comm,
+				    struct cgroup *cgroup);
+
 /* The whole of the two tests below, which settle only the usual case themselves. */
 bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_struct *task,
 			 struct cgroup *cgroup);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kallsyms.h>
 #include <linux/random.h>
+#include <linux/sched/task_stack.h>
 
 #include <net/genetlink.h>
 
@@ -16,6 +17,8 @@
 struct place {
 	struct iotrace_slot slot;
 	unsigned long frames[PLACE_FRAMES]; /* return addresses, and then 0 */
+	u16 slots[PLACE_FRAMES];
+	u8 count;
 };
 
 size_t iotrace_place_memory(void)
@@ -34,24 +37,65 @@ int iotrace_place_init(struct iotrace_trace *trace)
 u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task)
 {
 	struct iotrace_wait *wait = iotrace_wait(trace);
-	unsigned int count, i;
-	struct place place;
+	struct place place = {};
+	unsigned int i;
 	u64 id = 0;
-	int at;
 
-	count = iotrace_arch_unwind(task, place.frames, PLACE_FRAMES);
-	if (!count)
+	place.count = iotrace_arch_unwind(task, place.frames, place.slots, PLACE_FRAMES);
+	if (!place.count)
 		return 0;
-	for (i = 0; i < count; i++)
+	for (i = 0; i < place.count; i++)
 		id = (rol64(id, 29) ^ place.frames[i]) * GOLDEN_RATIO_64;
 	id = siphash_1u64(id, &wait->secret) ?: 1;
-	at = iotrace_cache_find(&wait->places, id);
-	if (likely(at >= 0)) {
-		iotrace_cache_use(&wait->places, at, false);
-		return id;
+	if (iotrace_cache_find(&wait->places, id) < 0 &&
+	    iotrace_cache_write(&wait->places, id, &place, sizeof(place), false) < 0)
+		return 0;
+	return id;
+}
+
+/*
+ * Each return address fixes where the next lies, so if all are where they were, it is the same
+ * stack. The outermost is left out, since a random gap comes before it and it is always the same.
+ */
+static bool place_is(struct iotrace_cache *places, u64 id, struct task_struct *task)
+{
+	const unsigned long *stack = iotrace_arch_saved_stack(task);
+	size_t words = (unsigned long *)(task_stack_page(task) + THREAD_SIZE) - stack;
+	int at = id ? iotrace_cache_find(places, id) : -1;
+	const struct place *place;
+	unsigned int count, i;
+	u32 sequence;
+
+	if (at < 0 || words > THREAD_SIZE / sizeof(long))
+		return false;
+	place = iotrace_cache_slot(places, at);
+	/* Pairs with iotrace_cache_unlock(). */
+	sequence = smp_load_acquire(&place->slot.sequence);
+	count = min_t(unsigned int, READ_ONCE(place->count), PLACE_FRAMES);
+	for (i = 0; i < count - (count < PLACE_FRAMES && count > 1); i++) {
+		u16 slot = READ_ONCE(place->slots[i]);
+
+		if (slot >= words || READ_ONCE_NOCHECK(stack[slot]) != READ_ONCE(place->frames[i]))
+			return false;
 	}
-	memset(place.frames + count, 0, (PLACE_FRAMES - count) * sizeof(place.frames[0]));
-	return iotrace_cache_write(&wait->places, id, &place, sizeof(place), true) < 0 ? 0 : id;
+	iotrace_cache_use(places, at, false);
+	/* The entry is read before its sequence is again. */
+	smp_rmb();
+	return !(sequence & 1) && READ_ONCE(place->slot.sequence) == sequence &&
+	       READ_ONCE(places->keys[at]) == id;
+}
+
+u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u64 clue)
+{
+	struct iotrace_wait *wait = iotrace_wait(trace);
+	u64 *guess = &wait->memos->places[hash_64(clue, ilog2(ARRAY_SIZE(wait->memos->places)))];
+	u64 id = READ_ONCE(*guess);
+
+	if (likely(place_is(&wait->places, id, task)))
+		return id;
+	id = iotrace_place_of(trace, task);
+	WRITE_ONCE(*guess, id);
+	return id;
 }
 
 struct place_names {

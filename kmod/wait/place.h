@@ -17,5 +17,7 @@ int iotrace_place_command(struct sk_buff *skb, struct genl_info *info);
 
 /* With interrupts off, for the current task, or one that is picked and not yet on the CPU. */
 u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task);
+/* The same, but not for the current task. It is quick if the last with that @clue was there too. */
+u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u64 clue);
 
 #endif

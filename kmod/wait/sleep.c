@@ -15,7 +15,7 @@
 #include "wait/waker.h"
 
 static_assert(!(PID_MAX_LIMIT & (PID_MAX_LIMIT - 1)),
-	      "an odd factor gives each thread its own bit");
+	      "an odd factor gives each thread its own byte");
 
 #define LATELY_NS (5 * NSEC_PER_SEC)
 
@@ -27,7 +27,7 @@ static bool sleep_is_kernels(const struct task_struct *task)
 static bool sleep_is_watched(struct iotrace_trace *trace, struct task_struct *task)
 {
 	return !sleep_is_kernels(task) &&
-	       iotrace_filter_task(trace, task, iotrace_io_cgroup(NULL, task));
+	       iotrace_filter_task(trace, task, iotrace_task_cgroup(task));
 }
 
 static int sleep_syscall(struct task_struct *task, struct pt_regs *regs)
@@ -165,6 +165,7 @@ static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *slee
 		sleep->call_ns = sleep->start_ns;
 		sleeper->call = call;
 		sleeper->slept_ns = 0;
+		sleeper->last_place = 0;
 	}
 	sleep->flags = (sleep->flags & (IOTRACE_SLEEP_WATCHED | IOTRACE_SLEEP_KERNEL)) | flags;
 	sleep->place = iotrace_task_has_rethooks(current) ? iotrace_place_of(trace, current) : 0;
@@ -196,7 +197,7 @@ static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool f
 		sleeper->recorded_ns = 0;
 	}
 	/* Before the slow part, so that a waker on another CPU waits for the entry. */
-	set_bit(iotrace_asleep_bit(current->pid), wait->asleep);
+	WRITE_ONCE(*iotrace_asleep(trace, current), true);
 	sleep_open(trace, sleeper, flags | (current->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0),
 		   follows_waker);
 	/* Most of those are idle threads, which can best be forgotten. */
@@ -206,12 +207,18 @@ static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool f
 void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 {
 	enum iotrace_call_kind kind;
+	u64 digest;
 
 	/* A signal has kept it from sleeping. */
 	if (!READ_ONCE(trace->running) || iotrace_task_state(current) == TASK_RUNNING)
 		return;
 	if (!(state & TASK_INTERRUPTIBLE)) {
 		sleep_follow(trace, 0, false);
+		return;
+	}
+	if (!iotrace_filter_name_and_cgroup(trace, current->comm, iotrace_task_cgroup(current))) {
+		digest = iotrace_task_digest(current);
+		WRITE_ONCE(*iotrace_unwatched(trace, digest), digest);
 		return;
 	}
 	kind = iotrace_sleep_kind(trace, current, task_pt_regs(current));
@@ -279,7 +286,7 @@ void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task)
 		is_idle = sleep_was_idle(&wait->sleepers, task);
 	}
 	if (is_idle)
-		clear_bit(iotrace_asleep_bit(task->pid), wait->asleep);
+		WRITE_ONCE(*iotrace_asleep(trace, task), false);
 	local_irq_restore(flags);
 }
 
@@ -290,7 +297,10 @@ static void sleep_write(struct iotrace_trace *trace, struct iotrace_sleeper *sle
 	struct iotrace_ring *ring;
 
 	if (!iotrace_task_has_rethooks(task))
-		sleep->place = iotrace_place_of(trace, task);
+		sleep->place = iotrace_place_guess(trace, task,
+						   sleeper->last_place ^ (u64)sleep->dev << 32 ^
+							   (u32)sleep->syscall);
+	sleeper->last_place = sleep->place;
 	if (current->pid) {
 		iotrace_actor_describe(trace, &sleep->runner, current);
 		sleep->runner_ns = iotrace_current_stint();
@@ -313,7 +323,7 @@ void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task)
 	struct iotrace_sleeper *sleeper;
 	int at;
 
-	clear_bit(iotrace_asleep_bit(task->pid), wait->asleep);
+	WRITE_ONCE(*iotrace_asleep(trace, task), false);
 	if (!READ_ONCE(trace->running))
 		return;
 	sleeper = sleep_lock(&wait->sleepers, task->pid, &at);

@@ -7,6 +7,7 @@
 #define IOTRACE_WAIT_SLEEP_H
 
 #include "compat/sched.h"
+#include "compat/task.h"
 #include "fs/call.h"
 #include "wait/source.h"
 
@@ -18,22 +19,37 @@ struct iotrace_sleeper {
 		involuntary; /* its counts of switches, which tell this sleep from any other */
 	u64 call;	     /* a digest of what stays the same throughout a call; or 0 */
 	u64 slept_ns;	     /* in that call */
+	u64 last_place;	     /* in that call, or 0 */
 	u64 recorded_ns;     /* the end of its last sleep that has a record */
 	bool follows_waker;  /* it matters only if its waker has had to sleep */
 };
 
-/* Every switch reads these bits, so threads that were made together are kept lines apart. */
-static __always_inline u32 iotrace_asleep_bit(pid_t tid)
+/* Every switch reads these, so threads that were made together are kept cache lines apart. */
+static __always_inline u8 *iotrace_asleep(struct iotrace_trace *trace, struct task_struct *task)
 {
-	return (u32)tid * 513 % PID_MAX_LIMIT;
+	return &iotrace_wait(trace)->memos->asleep[(u32)task->pid * 65 % PID_MAX_LIMIT];
 }
 
 static __always_inline bool iotrace_is_asleep(struct iotrace_trace *trace, struct task_struct *task)
 {
-	u32 bit = iotrace_asleep_bit(task->pid);
+	return READ_ONCE(*iotrace_asleep(trace, task));
+}
 
-	return READ_ONCE(iotrace_wait(trace)->asleep[bit / BITS_PER_LONG]) >> bit % BITS_PER_LONG &
-	       1;
+/* With interrupts off. A digest of @task's name and cgroup. */
+static __always_inline u64 iotrace_task_digest(struct task_struct *task)
+{
+	u64 head, tail;
+
+	memcpy(&head, task->comm, sizeof(head));
+	memcpy(&tail, task->comm + sizeof(head), sizeof(tail));
+	return (head ^ rol64(tail, 29) ^ rol64(cgroup_id(iotrace_task_cgroup(task)), 43)) *
+	       GOLDEN_RATIO_64;
+}
+
+/* Where it is noted if the filters drop threads with that @digest. */
+static __always_inline u64 *iotrace_unwatched(struct iotrace_trace *trace, u64 digest)
+{
+	return &iotrace_wait(trace)->memos->unwatched[digest >> 56];
 }
 
 /* Whether @task has not left a CPU again since the sleep of @sleeper began. */

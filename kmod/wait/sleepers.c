@@ -64,7 +64,7 @@ static void sleepers_adopt_one(struct iotrace_trace *trace, struct task_struct *
 		sleeper.slot = entry->slot;
 		*entry = sleeper;
 		iotrace_cache_unlock(&wait->sleepers, at, true);
-		set_bit(iotrace_asleep_bit(task->pid), wait->asleep);
+		WRITE_ONCE(*iotrace_asleep(trace, task), true);
 	} else {
 		/* A hook has seen this sleep begin. */
 		iotrace_cache_unlock_unchanged(&wait->sleepers, at);

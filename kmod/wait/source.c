@@ -12,16 +12,18 @@
 #include "wait/sleepers.h"
 #include "wait/waker.h"
 
-#define ASLEEP_SIZE (BITS_TO_LONGS(PID_MAX_LIMIT) * sizeof(long))
-
 /* All that most threads pay. */
 static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct task_struct *task,
 					    unsigned int state)
 {
+	u64 digest;
+
 	if (state & TASK_UNINTERRUPTIBLE)
 		return !(state & TASK_NOLOAD) || !(task->flags & PF_KTHREAD);
-	return (state & TASK_INTERRUPTIBLE) && iotrace_pid_set_has(trace, task->tgid) &&
-	       test_bit((u8)task->comm[0], iotrace_wait(trace)->initials) &&
+	if (!(state & TASK_INTERRUPTIBLE) || !iotrace_pid_set_has(trace, task->tgid))
+		return false;
+	digest = iotrace_task_digest(task);
+	return READ_ONCE(*iotrace_unwatched(trace, digest)) != digest &&
 	       !(task->flags & PF_KTHREAD);
 }
 
@@ -78,21 +80,9 @@ static u64 wait_memory(const struct iotrace_config *config)
 {
 	if (!(config->flags & IOTRACE_F_WAITS))
 		return 0;
-	return ASLEEP_SIZE + iotrace_waker_memory(config) + iotrace_place_memory() +
+	return sizeof(struct iotrace_wait_memos) + iotrace_waker_memory(config) +
+	       iotrace_place_memory() +
 	       iotrace_cache_memory(sleepers_count(config), sizeof(struct iotrace_sleeper));
-}
-
-static void wait_set_initials(const struct iotrace_config *config, unsigned long *initials)
-{
-	bool is_any = !config->nr_comms;
-	unsigned int i;
-
-	for (i = 0; i < config->nr_comms; i++) {
-		__set_bit((u8)config->comms[i][0], initials);
-		is_any |= !!strchr("*?[\\", config->comms[i][0]);
-	}
-	if (is_any)
-		bitmap_fill(initials, U8_MAX + 1);
 }
 
 static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -102,9 +92,8 @@ static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 
 	if (!(trace->config->flags & IOTRACE_F_WAITS))
 		return 0;
-	wait_set_initials(trace->config, wait->initials);
-	wait->asleep = iotrace_table_alloc(ASLEEP_SIZE);
-	if (!wait->asleep || iotrace_place_init(trace) ||
+	wait->memos = iotrace_table_alloc(sizeof(*wait->memos));
+	if (!wait->memos || iotrace_place_init(trace) ||
 	    iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),
 			       sizeof(struct iotrace_sleeper)))
 		return -ENOMEM;
@@ -129,7 +118,7 @@ static void wait_deinit(struct iotrace_trace *trace)
 	iotrace_cache_deinit(&wait->sleepers);
 	iotrace_cache_deinit(&wait->works);
 	iotrace_cache_deinit(&wait->places);
-	vfree(wait->asleep);
+	vfree(wait->memos);
 }
 
 static const struct nla_policy sleepers_policy[] = {

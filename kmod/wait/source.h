@@ -17,13 +17,19 @@
 struct gendisk;
 struct mapped_device;
 
+/* Any CPU writes these words, and none waits for another. */
+struct iotrace_wait_memos {
+	u8 asleep[PID_MAX_LIMIT]; /* for each thread: its sleep is being followed */
+	u64 unwatched[256];	  /* digests of names and cgroups that the filters drop */
+	u64 places[1024];	  /* place.c's guesses */
+};
+
 /* All zero unless the trace follows sleeps. Constant once it is set up, but for the tables. */
 struct iotrace_wait {
-	unsigned long *asleep;		      /* a bit for each thread whose sleep is followed */
-	DECLARE_BITMAP(initials, U8_MAX + 1); /* of the names that a watched thread can have */
-	struct iotrace_cache sleepers;	      /* sleep.h's */
-	struct iotrace_cache works;	      /* waker.c's */
-	struct iotrace_cache places;	      /* place.c's, as is the next */
+	struct iotrace_wait_memos *memos;
+	struct iotrace_cache sleepers; /* sleep.h's */
+	struct iotrace_cache works;    /* waker.c's */
+	struct iotrace_cache places;   /* place.c's, as is the next */
 	siphash_key_t secret;
 	struct gendisk *(*dm_disk)(struct mapped_device *md); /* if set, its module is held */
 };

@@ -31,7 +31,7 @@ size_t iotrace_waker_memory(const struct iotrace_config *config)
 void iotrace_actor_describe(struct iotrace_trace *trace, struct iotrace_actor *actor,
 			    struct task_struct *task)
 {
-	struct cgroup *cgroup = iotrace_io_cgroup(NULL, task);
+	struct cgroup *cgroup = iotrace_task_cgroup(task);
 
 	iotrace_names_cgroup(trace, cgroup);
 	actor->cgroup = cgroup_id(cgroup);
