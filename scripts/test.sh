@@ -4,7 +4,8 @@
 # usage: [ONLY="FILE..."] [CASE=TEXT] test.sh [unit|cli|SERIES|soak]... | check
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
-# default unit, cli, 6.1 and 6.12. soak is the long tests, on the debug kernel.
+# default unit, cli, 6.1 and 6.12, which then share most of the selftests out between
+# them. soak is the long tests, on the debug kernel.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with TEXT
 # in their name. A skip counts as a failure.
 #
@@ -16,7 +17,17 @@ set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 cd "$TOP"
 
-[ $# -gt 0 ] || set -- 6.1 6.12 cli unit
+# Without arguments, these run only in the other guest. Each guest then takes about as long.
+declare -A left_out=()
+if [ $# = 0 ]; then
+	set -- 6.1 6.12 cli unit
+	[ -n "${ONLY:-}" ] || left_out=(
+		[6.1]="containers lua_kernel output probe_calls probe_deploy probe_servers tracer unseen
+			versions waits waits_hung waits_servers"
+		[6.12]="devices loading lua_tracing readers recordings stacks statistics stuck
+			waits_files waits_limits"
+	)
+fi
 logs=build/tests/logs
 cpus=$(nproc)
 export ONLY=${ONLY:-} CASE=${CASE:-} PYTHONPATH=$TOP/tests/lib PYTHONPYCACHEPREFIX=$TOP/build/pycache
@@ -71,7 +82,8 @@ run_guest() {
 	{
 		flock --shared $logs scripts/guest.sh -k "$(series_of "$1")" \
 			-t $((3600 * slowness)) "${boot[@]}" \
-			env ONLY="$ONLY" CASE="$CASE" FILE_SECONDS=$((900 * slowness)) \
+			env ONLY="$ONLY" EXCEPT="$(xargs <<<"${left_out[$1]:-}")" CASE="$CASE" \
+			FILE_SECONDS=$((900 * slowness)) \
 			MESSAGES="${MESSAGES:-2000}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
 			scripts/guest/run-suite "$(suite_of "$1")" 2>&1 ||
 			echo "not ok 0 $1 # exit=$?"
