@@ -110,14 +110,10 @@ static u64 sleep_digest_call(struct pt_regs *regs)
 	return mixed | 1;
 }
 
-/* On RT a thread also sleeps on spinlocks, and those sleeps are not followed. */
 static bool sleep_continues(const struct iotrace_sleeper *sleeper, u64 call)
 {
-	if (sleeper->call != call)
-		return false;
-	return sleep_is_kernels(current) ||
-	       (iotrace_arch_stayed_in_kernel() &&
-		(IS_ENABLED(CONFIG_PREEMPT_RT) || current->nvcsw == sleeper->voluntary + 1));
+	return sleeper->call == call && !sleeper->follows_waker &&
+	       (sleep_is_kernels(current) || iotrace_arch_stayed_in_kernel());
 }
 
 static void sleep_write_asleep(struct iotrace_trace *trace, u64 call_ns, bool with_stacks)
@@ -157,7 +153,7 @@ static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *slee
 	struct pt_regs *regs = task_pt_regs(current);
 	/* A kernel thread's whole life is one call. */
 	u64 call = sleep_is_kernels(current) ? current->start_time | 1 : sleep_digest_call(regs);
-	bool continues = !sleeper->follows_waker && sleep_continues(sleeper, call);
+	bool continues = sleep_continues(sleeper, call);
 
 	sleep->start_ns = iotrace_now();
 	if (!continues) {
