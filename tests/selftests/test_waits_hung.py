@@ -6,7 +6,7 @@ import signal
 import tap
 from devices import ext4, mapper, null_blk
 from guest import run, wait_for
-from waits import KIB, STAGE, Actor, Scene
+from waits import KIB, STAGE, Actor, Scene, named
 
 
 def largest(wait):
@@ -47,7 +47,7 @@ class Hung(Scene):
         suspender = self.suspend()
         part = self.told(trace, self.spawn("taskset", "-c", STAGE, "sync",
                                            self.point / "empty").pid)
-        self.assertEqual((part["cause"], part["root"], part["culprit"]["pid"]),
+        self.assertEqual((part["cause"], part["root"], named(part["culprit"]).get("pid")),
                          ("journal", "frozen", suspender), part)
         self.assertRegex(part["chain"][1], rf"^jbd2/{self.top.name}-8\[")
 
@@ -58,7 +58,7 @@ class Hung(Scene):
         suspender = self.suspend()
         first.begin().blocked()
         part = self.told(trace, victim.begin().pid)
-        self.assertEqual((part["cause"], part["root"], part["culprit"]["pid"]),
+        self.assertEqual((part["cause"], part["root"], named(part["culprit"]).get("pid")),
                          ("lock", "frozen", suspender), part)
         self.assertRegex(part["chain"][1], rf"^first\[{first.pid}\] ")
 

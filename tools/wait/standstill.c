@@ -64,7 +64,8 @@ static unsigned int io_rank(const struct past_sleep *sleep, const struct past_io
 		return io->submitter == rec->sleeper.tid && io->start_ns == io->end_ns;
 	if (io->is_beneath)
 		return 0;
-	if (kind != SLEEP_OTHER && io->submitter == rec->sleeper.tid)
+	if ((kind != SLEEP_OTHER || (rec->flags & IOTRACE_SLEEP_IOWAIT)) &&
+	    io->submitter == rec->sleeper.tid)
 		return 3;
 	if (kind == SLEEP_ASYNC)
 		return io->owner.pid == rec->sleeper.pid && !io->is_writeback;
