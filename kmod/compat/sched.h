@@ -27,6 +27,16 @@ static inline u64 iotrace_task_transfers(const struct task_struct *task)
 #endif
 }
 
+/* Whether the current task goes before others, or has had a quarter of a CPU of late. */
+static inline bool iotrace_current_is_busy(void)
+{
+#ifdef CONFIG_SMP
+	return current->prio < MAX_RT_PRIO || current->se.avg.util_avg >= SCHED_CAPACITY_SCALE / 4;
+#else
+	return true;
+#endif
+}
+
 /* For how long the current task has had the CPU; or 0. */
 static inline u64 iotrace_current_stint(void)
 {

@@ -297,7 +297,7 @@ static void sleep_write(struct iotrace_trace *trace, struct iotrace_sleeper *sle
 						   sleeper->last_place ^ (u64)sleep->dev << 32 ^
 							   (u32)sleep->syscall);
 	sleeper->last_place = sleep->place;
-	if (current->pid) {
+	if (current->pid && iotrace_current_is_busy()) {
 		iotrace_actor_describe(trace, &sleep->runner, current);
 		sleep->runner_ns = iotrace_current_stint();
 	}

@@ -166,15 +166,14 @@ static u64 follow_if_storage(const struct trail *trail, enum sleep_kind kind, st
 
 	parts.count = 0;
 	on.parts = &parts;
-	if (kind == SLEEP_LOCK && has_program_as_waker(sleep))
+	/* What a kernel thread holds is the file system's own, and only passes the wait on. */
+	if (kind == SLEEP_LOCK && has_program_as_waker(sleep)) {
 		on.holder = party_of(&sleep->waker);
-	if (kind == SLEEP_LOCK) {
 		on.cause = on.cause ?: CAUSE_LOCK;
-		ns = trail_follow_thread(&on, sleep->woken.tid, span);
-	} else {
-		ns = kind == SLEEP_ASYNC ? follow_waker(&on, span) :
-					   trail_follow_thread(&on, sleep->woken.tid, span);
 	}
+	ns = kind == SLEEP_LOCK || kind == SLEEP_ASYNC ?
+		     follow_waker(&on, span) :
+		     trail_follow_thread(&on, sleep->woken.tid, span);
 	if (kind == SLEEP_LOCK && ns && ns >= span_ns(span) / 2)
 		ns += trail_end(&on, span_ns(span) - ns, (struct root){ .cause = CAUSE_CPU });
 	if (kind != SLEEP_LOCK && kind != SLEEP_ASYNC && ns < span_ns(span) / 2)

@@ -444,7 +444,7 @@ struct iotrace_rec_sleep {
 	/* If the waker runs a work item: since when, and what first led to its being queued. */
 	__u64 work_ns;
 	struct iotrace_cue queued;
-	struct iotrace_actor runner; /* had the CPU just before it */
+	struct iotrace_actor runner; /* had the CPU just before it, and is busy */
 	__u64 runner_ns;	     /* for this long; 0 if that is not known */
 };
 
