@@ -106,8 +106,8 @@ class Sqlite(Case):
         self.assertInsideOneStep(traced, traced.json.where(comm="sqlite3", submitter=None))
         self.assertIn("write", {row["op"] for row in journal})
         self.assertEqual({row.get("function") for row in journal}, {None})
-        self.assertEqual(len(re.findall(r"\| /\* io: sda .*, by jbd2/sda-8\[", traced.text)),
-                         len(journal))
+        self.assertEqual(len(re.findall(r"\| /\* io: sda .*, by ", traced.text)),
+                         sum("pid" in row for row in journal))
 
 
 tap.main()
