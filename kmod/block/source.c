@@ -96,35 +96,17 @@ static int block_audit_command(struct sk_buff *skb, struct genl_info *info)
 	return iotrace_netlink_on_trace(skb, info, IOTRACE_ANY_SOCKET, block_audit);
 }
 
-/* As many as fit, each call. args[0] is the place in the table at which to go on. */
+static bool block_next_inflight(struct iotrace_trace *trace, u64 age_ns, u32 *at, void *waiting)
+{
+	return iotrace_inflight_list_next(trace, age_ns, at, waiting);
+}
+
 static int block_dump_inflight(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct nlattr **attrs = iotrace_dump_attrs(cb);
-	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
 	struct iotrace_rec_io_origin waiting;
-	struct iotrace_trace *trace;
-	u32 at = cb->args[0], count = 0;
-	void *header;
 
-	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
-	if (!trace)
-		return refuse(cb->extack, id, -ENOENT, "no such trace");
-	age = attrs[IOTRACE_A_MIN_LATENCY];
-	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_FLIGHT);
-	while (header &&
-	       iotrace_inflight_list_next(trace, age ? nla_get_u64(age) : 0, &at, &waiting) &&
-	       !nla_put(skb, IOTRACE_A_RECORD, waiting.io.rec.size, &waiting)) {
-		at++;
-		count++;
-	}
-	iotrace_trace_unlock(trace);
-	cb->args[0] = at;
-	if (!count) {
-		genlmsg_cancel(skb, header);
-		return 0;
-	}
-	genlmsg_end(skb, header);
-	return skb->len;
+	return iotrace_netlink_dump_records(skb, cb, IOTRACE_CMD_FLIGHT, &waiting.io.rec,
+					    block_next_inflight);
 }
 
 static const struct nla_policy audit_policy[] = {

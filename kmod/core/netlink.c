@@ -259,10 +259,43 @@ int iotrace_netlink_check_dump(struct netlink_callback *cb)
 	return netlink_check_access(cb->skb, cb->extack);
 }
 
-void *iotrace_netlink_put_part(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd)
+/* Begins one message of a dump. Returns its header, or NULL if there is no room. */
+static void *netlink_put_part(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd)
 {
 	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
 			   NLM_F_MULTI, cmd);
+}
+
+/* As many as fit, each call. args[0] is the place at which to go on. */
+int iotrace_netlink_dump_records(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd,
+				 struct iotrace_rec *rec,
+				 bool (*next)(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+					      void *rec))
+{
+	struct nlattr **attrs = iotrace_dump_attrs(cb);
+	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
+	struct iotrace_trace *trace;
+	u32 at = cb->args[0], count = 0;
+	void *header;
+
+	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
+	if (!trace)
+		return refuse(cb->extack, id, -ENOENT, "no such trace");
+	age = attrs[IOTRACE_A_MIN_LATENCY];
+	header = netlink_put_part(skb, cb, cmd);
+	while (header && next(trace, age ? nla_get_u64(age) : 0, &at, rec) &&
+	       !nla_put(skb, IOTRACE_A_RECORD, rec->size, rec)) {
+		at++;
+		count++;
+	}
+	iotrace_trace_unlock(trace);
+	cb->args[0] = at;
+	if (!count) {
+		genlmsg_cancel(skb, header);
+		return 0;
+	}
+	genlmsg_end(skb, header);
+	return skb->len;
 }
 
 /* One trace a call. args[0] is the lowest ID that has not been dumped. */
@@ -275,7 +308,7 @@ static int netlink_dump_traces(struct sk_buff *skb, struct netlink_callback *cb)
 	if (!trace)
 		return 0;
 	cb->args[0] = trace->id + 1;
-	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_GET);
+	header = netlink_put_part(skb, cb, IOTRACE_CMD_GET);
 	err = header ? iotrace_describe_trace(skb, trace) : -EMSGSIZE;
 	iotrace_trace_unlock(trace);
 	if (err) {

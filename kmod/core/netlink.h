@@ -35,7 +35,13 @@ int iotrace_netlink_reply(struct genl_info *info, size_t size,
 
 /* The start of every dump, which checks the sender's privilege. */
 int iotrace_netlink_check_dump(struct netlink_callback *cb);
-/* Begins one message of a dump. Returns its header, or NULL if there is no room. */
-void *iotrace_netlink_put_part(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd);
+/*
+ * A dump of the trace named by ID. @next fills @rec with its first record, from the place *@at on,
+ * that is at least as old as MIN_LATENCY. It leaves *@at there, or returns false.
+ */
+int iotrace_netlink_dump_records(struct sk_buff *skb, struct netlink_callback *cb, u8 cmd,
+				 struct iotrace_rec *rec,
+				 bool (*next)(struct iotrace_trace *trace, u64 age_ns, u32 *at,
+					      void *rec));
 
 #endif

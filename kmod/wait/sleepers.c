@@ -115,42 +115,27 @@ static bool sleepers_copy(struct iotrace_trace *trace, u32 at, u64 before_ns,
 	return is_asleep || trace->stop_ns;
 }
 
-/* As many as fit, each call. args[0] is the place in the table at which to go on. */
-int iotrace_sleepers_dump(struct sk_buff *skb, struct netlink_callback *cb)
+static bool sleepers_next(struct iotrace_trace *trace, u64 age_ns, u32 *at, void *rec)
 {
-	struct nlattr **attrs = iotrace_dump_attrs(cb);
-	const struct nlattr *id = attrs ? attrs[IOTRACE_A_ID] : NULL, *age;
-	struct iotrace_rec_sleep *sleep;
-	struct iotrace_sleeper sleeper;
-	struct iotrace_trace *trace;
-	u32 at = cb->args[0], count = 0;
-	u64 now, before_ns;
-	void *header;
+	struct iotrace_rec_sleep *sleep = rec;
+	struct iotrace_sleeper *sleeper = container_of(sleep, struct iotrace_sleeper, sleep);
+	u64 now = trace->stop_ns ?: ktime_get_ns();
 
-	trace = id ? iotrace_trace_lock(nla_get_u32(id), nla_get_u32(id)) : NULL;
-	if (!trace)
-		return refuse(cb->extack, id, -ENOENT, "no such trace");
-	age = attrs[IOTRACE_A_MIN_LATENCY];
-	now = trace->stop_ns ?: ktime_get_ns();
-	before_ns = now - min(now, age ? nla_get_u64(age) : 0);
-	header = iotrace_netlink_put_part(skb, cb, IOTRACE_CMD_SLEEPERS);
-	for (; header && at < iotrace_cache_count(&iotrace_wait(trace)->sleepers); at++) {
-		if (!sleepers_copy(trace, at, before_ns, &sleeper))
+	for (; *at < iotrace_cache_count(&iotrace_wait(trace)->sleepers); ++*at) {
+		if (!sleepers_copy(trace, *at, now - min(now, age_ns), sleeper))
 			continue;
-		sleep = &sleeper.sleep;
 		sleep->rec = (struct iotrace_rec){ IOTRACE_REC_SLEEP, sizeof(*sleep), U32_MAX,
 						   max(now, sleep->start_ns) };
 		sleep->place = 0;
-		if (nla_put(skb, IOTRACE_A_RECORD, sizeof(*sleep), sleep))
-			break;
-		count++;
+		return true;
 	}
-	iotrace_trace_unlock(trace);
-	cb->args[0] = at;
-	if (!count) {
-		genlmsg_cancel(skb, header);
-		return 0;
-	}
-	genlmsg_end(skb, header);
-	return skb->len;
+	return false;
+}
+
+int iotrace_sleepers_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct iotrace_sleeper sleeper;
+
+	return iotrace_netlink_dump_records(skb, cb, IOTRACE_CMD_SLEEPERS, &sleeper.sleep.rec,
+					    sleepers_next);
 }

@@ -27,7 +27,7 @@ struct chain_link {
 struct draft_part {
 	u64 ns;
 	struct party culprit;
-	u64 limited; /* with a limit: the cgroup that met it. Whose it is is looked up later */
+	u64 limited; /* with a limit: the cgroup that met it. Who set it is looked up later */
 	u32 dev;
 	u32 mount; /* with CAUSE_REMOTE: the number of its file system, or 0 */
 	u8 cause, root, limit;

@@ -3,7 +3,10 @@
 
 #include <sys/syscall.h>
 
-#define CALL(name) [SYS_##name] = #name
+/* clang-format off */
+#define CALL(name) \
+	[SYS_##name] = #name
+/* clang-format on */
 
 /* Those that are likely to wait for storage. */
 const char *syscall_name(unsigned int number)

@@ -35,8 +35,7 @@ u64 trail_share(const struct trail *trail, u64 ns, struct root root, const struc
 	for (const struct suspect *suspect = blame->others; suspect < blame->others + blame->count;
 	     suspect++) {
 		root.culprit = &suspect->culprit;
-		left -= trail_end(trail,
-				  (unsigned __int128)ns * suspect->weight / (blame->total + more),
+		left -= trail_end(trail, (__uint128_t)ns * suspect->weight / (blame->total + more),
 				  root);
 	}
 	/* A process is its own culprit only if nobody else was in the way. */
