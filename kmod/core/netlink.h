@@ -5,6 +5,7 @@
 
 #include <net/genetlink.h>
 
+struct iotrace_rec;
 struct iotrace_trace;
 
 /* A macro, because the text of an extended ack must be a literal. */
