@@ -15,7 +15,7 @@ iotrace-probes := $(patsubst $(src)/%.c,%.have,$(sort $(wildcard $(src)/kmod/com
 quiet_cmd_probe = PROBE   $@
       cmd_probe = if $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
 		-include $(srctree)/include/linux/compiler_types.h -DMODULE \
-		-DKBUILD_MODNAME=\"probe\" -fsyntax-only $< 2>/dev/null; then \
+		-DKBUILD_MODNAME=\"probe\" -Wno-error -fsyntax-only $< 2>/dev/null; then \
 		echo "$(pound)define HAVE_$$(basename $< .c | tr a-z A-Z) 1"; \
 	fi >$@
 
