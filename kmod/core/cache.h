@@ -139,6 +139,26 @@ static inline void iotrace_cache_unlock_unchanged(struct iotrace_cache *cache, u
 	smp_store_release(&slot->sequence, slot->sequence - 1);
 }
 
+/* As iotrace_cache_lock(), but only an entry that is there. */
+static __always_inline int iotrace_cache_lock_known(struct iotrace_cache *cache, u64 key)
+{
+	int at = iotrace_cache_find(cache, key);
+	unsigned int tries;
+
+	for (tries = 0; at >= 0 && tries < IOTRACE_CACHE_TRIES; tries++, cpu_relax()) {
+		struct iotrace_slot *slot = iotrace_cache_slot(cache, at);
+		u32 sequence = READ_ONCE(slot->sequence) & ~1U;
+
+		if (cmpxchg(&slot->sequence, sequence, sequence + 1) != sequence)
+			continue;
+		if (likely(READ_ONCE(cache->keys[at]) == key))
+			return at;
+		iotrace_cache_unlock_unchanged(cache, at);
+		break;
+	}
+	return -1;
+}
+
 /* Makes @key's entry a copy of @entry, but for the slot. Returns its place, or -1. */
 static __always_inline int iotrace_cache_write(struct iotrace_cache *cache, u64 key,
 					       const void *entry, size_t size, bool needed)

@@ -4,13 +4,10 @@
 #include <linux/uaccess.h>
 
 #include "compat/fs.h"
-#include "core/clock.h"
 #include "fs/path.h"
 #include "fs/source.h"
 
-/* A name is written again after about a second, so the reader need keep none for long. */
-#define PATH_EPOCH_SHIFT 30
-#define PATH_TRIES	 3
+#define PATH_TRIES 3
 
 /* The inner counter: on RT, reading the outer one can take its lock. */
 #define path_sequence(count) (&(count)->seqcount)
@@ -95,13 +92,14 @@ static u64 path_write(struct iotrace_trace *trace, struct iotrace_ring *ring, st
 	return id;
 }
 
+/* A name is written again each second, so the reader need keep none for long. */
 u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 {
 	struct iotrace_fs_cpu *cpu = this_cpu_ptr(iotrace_fs(trace)->cpus);
 	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
 	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
 			       renames << 32 | inode->i_generation,
-			       iotrace_now() >> PATH_EPOCH_SHIFT << 32 | READ_ONCE(inode->i_nlink),
+			       get_jiffies_64() / HZ << 32 | READ_ONCE(inode->i_nlink),
 			       &iotrace_fs(trace)->secret);
 	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
 	struct iotrace_ring *ring;

@@ -223,23 +223,11 @@ void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 }
 
 /* Returns the entry of @tid, locked, and its place; or NULL. */
-static struct iotrace_sleeper *sleep_lock(struct iotrace_cache *sleepers, pid_t tid, int *at)
+static __always_inline struct iotrace_sleeper *sleep_lock(struct iotrace_cache *sleepers, pid_t tid,
+							  int *at)
 {
-	struct iotrace_sleeper *sleeper;
-	bool is_new;
-
-	if (!tid || iotrace_cache_find(sleepers, tid) < 0)
-		return NULL;
-	*at = iotrace_cache_lock(sleepers, tid, &is_new);
-	if (*at < 0)
-		return NULL;
-	sleeper = iotrace_cache_slot(sleepers, *at);
-	if (likely(!is_new))
-		return sleeper;
-	/* It was evicted just then. */
-	iotrace_cache_drop(sleepers, *at, tid);
-	iotrace_cache_unlock(sleepers, *at, false);
-	return NULL;
+	*at = tid ? iotrace_cache_lock_known(sleepers, tid) : -1;
+	return *at < 0 ? NULL : iotrace_cache_slot(sleepers, *at);
 }
 
 /* Whether the current task has had a SLEEP record since @since_ns. */

@@ -27,7 +27,7 @@ struct iotrace_sleeper {
 /* Every switch reads these, so threads that were made together are kept cache lines apart. */
 static __always_inline u8 *iotrace_asleep(struct iotrace_trace *trace, struct task_struct *task)
 {
-	return &iotrace_wait(trace)->memos->asleep[(u32)task->pid * 65 % PID_MAX_LIMIT];
+	return &iotrace_wait(trace)->memos->asleep[(u32)task->pid * 40503 % PID_MAX_LIMIT];
 }
 
 static __always_inline bool iotrace_is_asleep(struct iotrace_trace *trace, struct task_struct *task)
@@ -42,7 +42,7 @@ static __always_inline u64 iotrace_task_digest(struct task_struct *task)
 
 	memcpy(&head, task->comm, sizeof(head));
 	memcpy(&tail, task->comm + sizeof(head), sizeof(tail));
-	return (head ^ rol64(tail, 29) ^ rol64(cgroup_id(iotrace_task_cgroup(task)), 43)) *
+	return ((head ^ rol64(tail, 29)) + cgroup_id(iotrace_task_cgroup(task)) * GOLDEN_RATIO_32) *
 	       GOLDEN_RATIO_64;
 }
 

@@ -121,6 +121,17 @@ static int named_add(struct named *names, u64 id, u64 ns, const char *text)
 	return keep_text(&named->text, text);
 }
 
+/* For the ID of a NAME, whose text never changes. */
+static int named_add_lines(struct named *names, u64 id, u64 ns, const char *text)
+{
+	struct named *named;
+
+	if (!text)
+		return 0;
+	named = heavy_add_sized(names, NAME_PLACES, sizeof(*names), id, ns, named_clear);
+	return named->text ? 0 : keep_text(&named->text, text);
+}
+
 static const char *named_top(const struct named *names)
 {
 	const struct named *top = heavy_top_sized(names, NAME_PLACES, sizeof(*names));
@@ -134,8 +145,8 @@ static int traits_add(struct traits *traits, const struct wait_part *part,
 	int err = named_add(traits->disks, part->dev, part->ns, reason->disk);
 
 	traits->root_ns[reason->root] += part->ns;
-	err = err ?: named_add(traits->chains, part->chain, part->ns, reason->chain);
-	return err ?: named_add(traits->settings, part->settings, part->ns, reason->settings);
+	err = err ?: named_add_lines(traits->chains, part->chain, part->ns, reason->chain);
+	return err ?: named_add_lines(traits->settings, part->settings, part->ns, reason->settings);
 }
 
 static int suspect_add(struct suspect *suspect, const struct wait_part *part,

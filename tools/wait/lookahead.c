@@ -61,7 +61,8 @@ static int lookahead_drain(struct lookahead *lookahead, u64 time_ns, size_t bloc
 		}
 		lookahead->first = block->next;
 		lookahead->nr_blocks--;
-		free(block);
+		block->next = lookahead->spare;
+		lookahead->spare = block;
 	}
 	return err;
 }
@@ -74,10 +75,11 @@ int lookahead_release(struct lookahead *lookahead, u64 time_ns)
 static int lookahead_grow(struct lookahead *lookahead)
 {
 	int err = lookahead_drain(lookahead, 0, BLOCKS_MAX - 1);
-	struct lookahead_block *block = err ? NULL : malloc(sizeof(*block));
+	struct lookahead_block *block = err ? NULL : lookahead->spare ?: malloc(sizeof(*block));
 
 	if (!block)
 		return err ?: fail_memory();
+	lookahead->spare = lookahead->spare ? block->next : NULL;
 	block->next = NULL;
 	block->start = block->end = 0;
 	*(lookahead->last ? &lookahead->last->next : &lookahead->first) = block;
@@ -132,13 +134,17 @@ int lookahead_put(void *data, const struct iotrace_rec *rec)
 		       0;
 }
 
+static void blocks_free(struct lookahead_block *block)
+{
+	for (struct lookahead_block *next; block; block = next) {
+		next = block->next;
+		free(block);
+	}
+}
+
 void lookahead_deinit(struct lookahead *lookahead)
 {
 	table_clear(lookahead->held, free);
-	while (lookahead->first) {
-		struct lookahead_block *block = lookahead->first;
-
-		lookahead->first = block->next;
-		free(block);
-	}
+	blocks_free(lookahead->first);
+	blocks_free(lookahead->spare);
 }

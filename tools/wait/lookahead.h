@@ -21,7 +21,7 @@ struct held_sleep;
 struct lookahead {
 	int (*put)(void *data, const struct iotrace_rec *rec);
 	void *data;
-	struct lookahead_block *first, *last;
+	struct lookahead_block *first, *last, *spare;
 	size_t nr_blocks;
 	struct held_sleep *held; /* each watched thread's latest */
 };

@@ -35,6 +35,14 @@ static u64 follow_held(const struct trail *trail, const struct past_io *io, stru
 	return span_ns(span);
 }
 
+/* Whether as many I/Os as make a crowd have ended, anywhere, since @io was issued. */
+static bool may_be_crowded(const struct history *history, const struct past_io *io)
+{
+	const struct past_io *earlier = history_io(history, history->next_io - CROWD);
+
+	return earlier && earlier->end_ns > io->issue_ns;
+}
+
 /*
  * A device that serves many requests at once is no slower for another's. So others get a share
  * only if this one took twice as long as it can, or if they were a crowd.
@@ -47,8 +55,8 @@ static u64 follow_service(const struct trail *trail, const struct past_io *io, s
 	struct root root = { .cause = CAUSE_DEVICE, .dev = io->dev };
 	struct blame blame;
 
-	if (!ns)
-		return 0;
+	if (!ns || (!is_slow && !may_be_crowded(walk->history, io)))
+		return trail_end(trail, ns, root);
 	blame_device(&blame, walk->history, walk->waiter->rec.sleeper.pid, io->dev, io,
 		     io->issue_ns, io->end_ns);
 	others = blame_others(&blame);

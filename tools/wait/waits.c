@@ -142,7 +142,7 @@ static int waits_write(struct waits *waits, const struct draft *draft, enum reco
 		wait_keep_part(wait);
 	}
 	err = err ?: waits->locate(waits->data, wait, first->call_ns);
-	if (!err && !record_is_valid(&wait->rec))
+	if (!err && (wait->start_ns > time_ns || wait->duration_ns > time_ns - wait->start_ns))
 		waits->lost++;
 	else if (!err)
 		err = stream_put(waits->stream, &wait->rec);
