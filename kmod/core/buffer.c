@@ -260,7 +260,11 @@ struct iotrace_buffers *iotrace_buffers_create(u32 id, u32 size)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&buffers->ref);
 	init_waitqueue_head(&buffers->wait);
-	buffers->wake = IRQ_WORK_INIT_HARD(buffers_wake);
+	/* Elsewhere it is a hard interrupt anyway, and lockdep must not hold it to the rules of RT. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		buffers->wake = IRQ_WORK_INIT_HARD(buffers_wake);
+	else
+		init_irq_work(&buffers->wake, buffers_wake);
 	INIT_WORK(&buffers->rt_wake, buffers_wake_in_worker);
 	buffers->reader = get_pid(task_tgid(current));
 	buffers->size = PAGE_ALIGN(size);
