@@ -97,17 +97,17 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 {
 	struct iotrace_fs_cpu *cpu = this_cpu_ptr(iotrace_fs(trace)->cpus);
 	u64 renames = raw_read_seqcount(path_sequence(&rename_lock.seqcount));
-	u64 key = siphash_4u64((unsigned long)inode, inode->i_ino,
-			       renames << 32 | inode->i_generation,
-			       get_jiffies_64() / HZ << 32 | READ_ONCE(inode->i_nlink),
-			       &iotrace_fs(trace)->secret);
-	typeof(&cpu->named_files[0]) named = &cpu->named_files[key % ARRAY_SIZE(cpu->named_files)];
+	struct iotrace_named_file *named =
+		&cpu->named_files[hash_ptr(inode, ilog2(ARRAY_SIZE(cpu->named_files)))];
+	u64 changes = renames << 32 | inode->i_generation;
+	u64 age = get_jiffies_64() / HZ << 32 | READ_ONCE(inode->i_nlink);
 	struct iotrace_ring *ring;
 
-	if (named->key == key && named->id)
+	if (named->inode == inode && named->number == inode->i_ino && named->changes == changes &&
+	    named->age == age && named->id)
 		return named->id;
 	ring = iotrace_ring_begin(trace->buffers);
-	named->key = key;
+	*named = (struct iotrace_named_file){ inode, inode->i_ino, changes, age };
 	named->id = path_write(trace, ring, inode, NULL, IOTRACE_RANK_NAME);
 	if (!named->id)
 		iotrace_count(trace, context_lost);

@@ -9,13 +9,17 @@
 
 #define IOTRACE_FS_SOURCE 1
 
+/* What path.c has written of late. The name holds while all but the ID stay the same. */
+struct iotrace_named_file {
+	const void *inode;
+	u64 number, changes, age;
+	u64 id;
+};
+
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_fs_cpu {
-	struct {
-		u64 key;
-		u64 id;
-	} named_files[128];		   /* what path.c has written here of late */
-	char path[IOTRACE_FILE_PATH_SIZE]; /* its scratch */
+	struct iotrace_named_file named_files[128];
+	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
 };
 
 /* All zero unless the trace follows the files of disks. */

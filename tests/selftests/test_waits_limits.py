@@ -50,7 +50,7 @@ class Throttle(Scene):
         (favoured / "io.latency").write_text(f"{disk.major}:{disk.minor} target=1000")
         Actor(self, "favoured", "read-flood", disk.path, wrapper=protected).begin(FOREVER)
         earlier = Actor(self, "earlier", "direct-write", disk.path, 32 * KIB, wrapper=inside)
-        wait_for(lambda: earlier.act() and " depth=1 " in (group / "io.stat").read_text(),
+        wait_for(lambda: earlier.act() and "depth=1" in (group / "io.stat").read_text().split(),
                  "the throttle")
         self.check_limit(disk, inside, group, count=3, size=32 * KIB)
 

@@ -130,6 +130,8 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 			return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
 		if (rec->type == RECORD_USDT)
 			return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+		if (rec->type == RECORD_WAIT)
+			return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
 	}
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }

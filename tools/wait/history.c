@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "wait/history.h"
 
+#include "base/hot.h"
+
 struct last_sleep {
 	u32 key;
 	UT_hash_handle hh;
@@ -102,12 +104,11 @@ u64 history_fastest(const struct history *history, const struct past_io *io)
 
 static void history_note_service(struct history *history, const struct past_io *io)
 {
-	u64 key = service_key(io),
-	    ns = min_u64(history_fastest(history, io), io->end_ns - io->issue_ns);
-	size_t slot = service_slot(history, key);
+	u64 key = service_key(io), ns = io->end_ns - io->issue_ns;
+	typeof(&history->fastest[0]) fastest = &history->fastest[service_slot(history, key)];
 
-	history->fastest[slot].key = key;
-	history->fastest[slot].ns = ns;
+	if (fastest->key != key || ns < fastest->ns)
+		*fastest = (typeof(*fastest)){ key, ns };
 }
 
 static void io_set_owner(struct past_io *past, const struct iotrace_rec_io *io)
@@ -140,8 +141,8 @@ static void history_match_writer(struct history *history, struct party *owner)
 		*owner = *writer;
 }
 
-struct past_io *history_add_io(struct history *history, const struct iotrace_rec_io *io,
-			       u64 since_ns)
+__flatten struct past_io *history_add_io(struct history *history, const struct iotrace_rec_io *io,
+					 u64 since_ns)
 {
 	struct past_io *past = &history->ios[history->next_io++ % HISTORY_IOS];
 	bool has_start = !(io->flags & IOTRACE_IO_NO_START);

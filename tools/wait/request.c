@@ -74,7 +74,7 @@ static u64 follow_beneath(const struct trail *trail, const struct past_io *io, s
 	struct trail lower = *trail;
 	const struct past_io *part;
 
-	if (!io->id || ++lower.nr_layers > LAYERS_MAX)
+	if (++lower.nr_layers > LAYERS_MAX)
 		return 0;
 	for (unsigned int left = BENEATH_MAX; left && span_ns(span); left--) {
 		part = history_io(history, --number);
@@ -105,7 +105,8 @@ u64 trail_follow_io(const struct trail *trail, const struct past_io *io, struct 
 
 	span = span_within(span, io->submit_ns, io->end_ns);
 	whole_ns = span_ns(span);
-	follow_held(trail, io, span_within(span, 0, io->start_ns));
+	if (span.from_ns < io->start_ns)
+		follow_held(trail, io, span_within(span, 0, io->start_ns));
 	span = span_within(span, io->start_ns, UINT64_MAX);
 	/* A suspension first writes out the file system, and that I/O is not held. */
 	if (freeze && (io->is_open || io->end_ns >= freeze->end_ns)) {
@@ -117,9 +118,10 @@ u64 trail_follow_io(const struct trail *trail, const struct past_io *io, struct 
 	}
 	if (queued_ns < max_u64(QUEUE_LEAST_NS, (io->end_ns - io->start_ns) / QUEUE_LEAST_PART))
 		issue_ns = io->start_ns;
-	trail_wait_turn(trail, CAUSE_QUEUE, io->dev, io, span_within(span, 0, issue_ns));
+	if (span.from_ns < issue_ns)
+		trail_wait_turn(trail, CAUSE_QUEUE, io->dev, io, span_within(span, 0, issue_ns));
 	span = span_within(span, issue_ns, UINT64_MAX);
-	ns = follow_beneath(trail, io, span);
+	ns = io->id ? follow_beneath(trail, io, span) : 0;
 	if (ns || is_stacked(trail, io))
 		trail_end(trail, span_ns(span) - ns,
 			  (struct root){ .cause = CAUSE_STACKED, .dev = io->dev });
