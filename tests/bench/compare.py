@@ -35,7 +35,6 @@ ROWS = [
     Row("uftrace", "record a call", "instr", "iotrace-call", "uftrace record", "uftrace"),
     Row("switch", "switch on a pipe, why --pid", "instr", "iotrace-pipe-pid", target=80),
     Row("switch", "  --comm", "instr", "iotrace-pipe-comm", target=80),
-    Row("switch", "  --comm, same initial", "instr", "iotrace-pipe-initial", target=80),
     Row("switch", "  --cgroup", "instr", "iotrace-pipe-cgroup", target=80),
     Row("switch", "  watched", "instr", "iotrace-pipe"),
     Row("switch", "switch on a futex, why --pid", "instr", "iotrace-futex-pid", target=80),

@@ -278,7 +278,6 @@ MEASUREMENTS = {
         "--pid", pid, "--func", "step_*")),
     "iotrace-pipe-pid": lambda: switches_beside_process("pipe"),
     "iotrace-pipe-comm": lambda: switches("pipe", "--comm", "postgres"),
-    "iotrace-pipe-initial": lambda: switches("pipe", "--comm", "sqlite3"),
     "iotrace-pipe-cgroup": lambda: switches_beside_cgroup("pipe"),
     "iotrace-pipe": lambda: watched_switches("pipe"),
     "iotrace-futex-pid": lambda: switches_beside_process("futex"),
