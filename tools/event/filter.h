@@ -17,7 +17,7 @@ struct filter_spec {
 	u32 pids[IOTRACE_MAX_PIDS];
 	u32 tids[IOTRACE_MAX_TIDS];
 	bool no_children;
-	bool all_owners; /* pids do not narrow the I/O */
+	bool all_owners;      /* pids do not narrow the I/O */
 	bool dirty_is_chosen; /* what was left dirty is only that of the owners which it keeps */
 	bool errors;
 	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
