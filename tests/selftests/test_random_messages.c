@@ -135,6 +135,14 @@ static int make_trace(void)
 	return err;
 }
 
+static bool has_each(const int *accepted)
+{
+	for (int cmd = IOTRACE_CMD_INFO; cmd < IOTRACE_CMD_PLACE; cmd++)
+		if (!accepted[cmd])
+			return false;
+	return true;
+}
+
 FIXTURE(module)
 {
 	char unused;
@@ -163,13 +171,14 @@ TEST_F_TIMEOUT(module, random_messages, 3000)
 	ASSERT_EQ(0, unlink(path) || ftruncate(scratch, SCRATCH_SIZE));
 
 	srandom(1);
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count || (i < 8 * count && !has_each(accepted)); i++) {
 		uint8_t cmd = random() % ARRAY_SIZE(accepted);
 		uint32_t id;
 		int err;
 
 		/* Ending a trace takes long. */
-		if ((cmd == IOTRACE_CMD_STOP || cmd == IOTRACE_CMD_DEL) && random() % 16)
+		if ((cmd == IOTRACE_CMD_STOP || cmd == IOTRACE_CMD_DEL) && accepted[cmd] &&
+		    random() % 16)
 			cmd = IOTRACE_CMD_PROBE;
 		if (!last_id)
 			ASSERT_EQ(0, make_trace());
