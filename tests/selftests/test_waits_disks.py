@@ -53,8 +53,9 @@ class Queue(Scene):
         leader = [wait for wait in trace.of("wait") if wait["syscall"] == "fdatasync"]
         self.assertEqual([wait["tid"] for wait in leader], 3 * [victim.pid])
         self.assertEqual(len(followers), 6)
-        (cause, _), = time_by_cause(leader).most_common(1)
-        self.assertEqual(time_by_cause(followers).most_common(1)[0][0], cause)
+        # The queue and the journal can take about as long as each other.
+        (cause, _), = time_by_cause(followers).most_common(1)
+        self.assertGreater(time_by_cause(leader)[cause], time_by_cause(leader).total() / 4)
         largest = max((part for wait in followers for part in wait["causes"]),
                       key=lambda part: part["ns"])
         self.assertEqual(largest["culprit"]["pid"], culprit["pid"], followers)

@@ -45,10 +45,11 @@ class Throttle(Scene):
         """A sibling misses its target until the victim's cgroup may have one request at a time."""
         self.setting("/sys/module/blk_cgroup/parameters/blkcg_debug_stats", 1)
         (group, inside), (favoured, protected) = cgroup(self, "yielding"), cgroup(self, "favoured")
-        disk = null_blk(self, delay_ms=20, hw_queue_depth=16)
+        disk = null_blk(self, delay_ms=100, hw_queue_depth=128)
         (disk.queue / "max_sectors_kb").write_text("4")
         (favoured / "io.latency").write_text(f"{disk.major}:{disk.minor} target=1000")
-        Actor(self, "favoured", "read-flood", disk.path, wrapper=protected).begin(FOREVER)
+        Actor(self, "favoured", "read-flood", disk.path, wrapper=protected, policy=os.SCHED_OTHER,
+              cpu=0).begin(FOREVER)
         earlier = Actor(self, "earlier", "direct-write", disk.path, 32 * KIB, wrapper=inside)
         wait_for(lambda: earlier.act() and "depth=1" in (group / "io.stat").read_text().split(),
                  "the throttle")
