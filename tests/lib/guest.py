@@ -179,7 +179,8 @@ class Case(unittest.TestCase):
         if not lossless:
             return
         for trace in traces:
-            self.assertEqual((trace.lost, trace.summary["in_flight"]), (0, 0), trace.header)
+            self.assertEqual((trace.lost, trace.summary["in_flight"]), (0, 0),
+                             (trace.header, trace.summary))
         keys = ("disk", "op", "sector", "bytes", "comm", "error", "requeues", "cgroup", "partition",
                 "file", "offset", "via")
         self.assertSameCounts(*(tally(trace.rows, *keys) for trace in traces))
