@@ -63,6 +63,9 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 
 	/* Some of these devices count an I/O when it begins. */
 	iotrace_io_see(trace, disk, bio->bi_opf, bio->bi_iter.bi_size);
+	if (IOTRACE_DM_COUNTS_PREFLUSH_TWICE && (bio->bi_opf & REQ_PREFLUSH) && !is_flush &&
+	    iotrace_disk_is_mapped(disk))
+		iotrace_io_see(trace, disk, bio->bi_opf, bio->bi_iter.bi_size);
 	entry = iotrace_io_claim(trace, key, disk_devt(disk));
 	if (unlikely(!entry)) {
 		/* Nothing will tell its end from that of a part split off another bio. */

@@ -81,6 +81,9 @@ static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
 #define IOTRACE_ACCOUNTING_IS_GLOBAL (!IOTRACE_ENDS_IN_BATCHES)
 #define IOTRACE_CHAINS_END_UNTRACED  __is_defined(HAVE_BIO_DISK)
 
+/* Likewise: whether device-mapper counts a write with a preflush once for each of its two steps. */
+#define IOTRACE_DM_COUNTS_PREFLUSH_TWICE (!__is_defined(HAVE_BIO_BLKCG_CSS))
+
 /* These two likewise: whether dm-crypt's writes go down with no remap, and io.max's entrance. */
 #define IOTRACE_CRYPT_HAS_NO_REMAP __is_defined(HAVE_BIO_DISK)
 #define IOTRACE_THROTTLE_NAME	   (__is_defined(HAVE_BIO_DISK) ? "blk_throtl_bio" : "__blk_throtl_bio")

@@ -41,11 +41,16 @@ static inline bool iotrace_filter_disk(const struct iotrace_trace *trace, dev_t 
 	return !config->nr_disks;
 }
 
+static inline bool iotrace_disk_is_mapped(struct gendisk *disk)
+{
+	return !memcmp(disk->disk_name, "dm-", 3);
+}
+
 /* Whether its I/O can become that of another device: a stacked one, a loop, or dm-multipath. */
 static inline bool iotrace_disk_hands_down(struct gendisk *disk)
 {
 	return !queue_is_mq(disk->queue) || disk->major == LOOP_MAJOR ||
-	       !memcmp(disk->disk_name, "dm-", 3);
+	       iotrace_disk_is_mapped(disk);
 }
 
 /* Whether the trace is running, and @disk's I/O may be traced there or further down. */
