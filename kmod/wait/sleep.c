@@ -192,7 +192,10 @@ static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool f
 		sleeper->call = 0;
 		sleeper->recorded_ns = 0;
 	}
-	/* Before the slow part, so that a waker on another CPU waits for the entry. */
+	/*
+	 * Before the slow part, so that a waker on another CPU waits for the entry. If that gives up,
+	 * the record says what is so: the thread was woken before it had left the CPU.
+	 */
 	WRITE_ONCE(*iotrace_asleep(trace, current), true);
 	sleep_open(trace, sleeper, flags | (current->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0),
 		   follows_waker);
@@ -200,10 +203,28 @@ static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool f
 	iotrace_cache_unlock(&wait->sleepers, at, !follows_waker);
 }
 
+/*
+ * Another thread can rename this one or move it at any time. So what is noted is the very copy that
+ * was tested, or a name that the filters keep could be noted as one that they drop.
+ */
+static bool sleep_note_unwatched(struct iotrace_trace *trace)
+{
+	struct cgroup *cgroup = iotrace_task_cgroup(current);
+	char comm[TASK_COMM_LEN];
+	u64 digest;
+
+	data_race(memcpy(comm, current->comm, sizeof(comm))); /* a torn name is only another name */
+	comm[sizeof(comm) - 1] = '\0';
+	if (iotrace_filter_name_and_cgroup(trace, comm, cgroup))
+		return false;
+	digest = iotrace_task_digest(comm, cgroup);
+	WRITE_ONCE(*iotrace_unwatched(trace, digest), digest);
+	return true;
+}
+
 void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 {
 	enum iotrace_call_kind kind;
-	u64 digest;
 
 	/* A signal has kept it from sleeping. */
 	if (!READ_ONCE(trace->running) || iotrace_task_state(current) == TASK_RUNNING)
@@ -212,11 +233,8 @@ void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 		sleep_follow(trace, 0, false);
 		return;
 	}
-	if (!iotrace_filter_name_and_cgroup(trace, current->comm, iotrace_task_cgroup(current))) {
-		digest = iotrace_task_digest(current);
-		WRITE_ONCE(*iotrace_unwatched(trace, digest), digest);
+	if (sleep_note_unwatched(trace))
 		return;
-	}
 	kind = iotrace_sleep_kind(trace, current, task_pt_regs(current));
 	if (kind != IOTRACE_CALL_IDLE)
 		sleep_follow(trace, IOTRACE_SLEEP_INTERRUPTIBLE, kind == IOTRACE_CALL_LOCK);

@@ -35,15 +35,15 @@ static __always_inline bool iotrace_is_asleep(struct iotrace_trace *trace, struc
 	return READ_ONCE(*iotrace_asleep(trace, task));
 }
 
-/* With interrupts off. A digest of @task's name and cgroup. */
-static __always_inline u64 iotrace_task_digest(struct task_struct *task)
+/* With interrupts off. A digest of a thread's name and cgroup. */
+static __always_inline u64 iotrace_task_digest(const char comm[TASK_COMM_LEN],
+					       struct cgroup *cgroup)
 {
 	u64 head, tail;
 
-	memcpy(&head, task->comm, sizeof(head));
-	memcpy(&tail, task->comm + sizeof(head), sizeof(tail));
-	return ((head ^ rol64(tail, 29)) + cgroup_id(iotrace_task_cgroup(task)) * GOLDEN_RATIO_32) *
-	       GOLDEN_RATIO_64;
+	memcpy(&head, comm, sizeof(head));
+	memcpy(&tail, comm + sizeof(head), sizeof(tail));
+	return ((head ^ rol64(tail, 29)) + cgroup_id(cgroup) * GOLDEN_RATIO_32) * GOLDEN_RATIO_64;
 }
 
 /* Where it is noted if the filters drop threads with that @digest. */

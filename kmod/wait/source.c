@@ -22,7 +22,7 @@ static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct 
 		return !(state & TASK_NOLOAD) || !(task->flags & PF_KTHREAD);
 	if (!(state & TASK_INTERRUPTIBLE) || !iotrace_pid_set_has(trace, task->tgid))
 		return false;
-	digest = iotrace_task_digest(task);
+	digest = iotrace_task_digest(task->comm, iotrace_task_cgroup(task));
 	return READ_ONCE(*iotrace_unwatched(trace, digest)) != digest &&
 	       !(task->flags & PF_KTHREAD);
 }
