@@ -69,12 +69,11 @@ static struct iotrace_cue waker_cue(struct iotrace_trace *trace, u64 since_ns)
 void iotrace_waker_describe(struct iotrace_trace *trace, struct iotrace_rec_sleep *sleep)
 {
 	struct work_entry work;
+	bool is_worker = waker_find_work(trace, &work);
 
-	if (waker_find_work(trace, &work)) {
-		sleep->work_ns = work.start_ns;
+	if (is_worker)
 		sleep->queued = work.queued;
-	}
-	sleep->woken = waker_cue(trace, max(sleep->start_ns, sleep->work_ns));
+	sleep->woken = waker_cue(trace, is_worker ? work.start_ns : 0);
 	if (!sleep->woken.tid)
 		return;
 	iotrace_actor_describe(trace, &sleep->waker, current);

@@ -268,7 +268,7 @@ TEST(sleep_records)
 	EXPECT_MEMBER(iotrace_cue, io_ns, 8, 8);
 	EXPECT_MEMBER(iotrace_cue, cpu, 16, 4);
 	EXPECT_MEMBER(iotrace_cue, tid, 20, 4);
-	EXPECT_EQ(248, sizeof(struct iotrace_rec_sleep));
+	EXPECT_EQ(240, sizeof(struct iotrace_rec_sleep));
 	EXPECT_MEMBER(iotrace_rec_sleep, start_ns, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_sleep, call_ns, 24, 8);
 	EXPECT_MEMBER(iotrace_rec_sleep, place, 32, 8);
@@ -282,10 +282,9 @@ TEST(sleep_records)
 	EXPECT_MEMBER(iotrace_rec_sleep, disk, 112, 4);
 	EXPECT_MEMBER(iotrace_rec_sleep, woken, 120, 24);
 	EXPECT_MEMBER(iotrace_rec_sleep, waker, 144, 32);
-	EXPECT_MEMBER(iotrace_rec_sleep, work_ns, 176, 8);
-	EXPECT_MEMBER(iotrace_rec_sleep, queued, 184, 24);
-	EXPECT_MEMBER(iotrace_rec_sleep, runner, 208, 32);
-	EXPECT_MEMBER(iotrace_rec_sleep, runner_ns, 240, 8);
+	EXPECT_MEMBER(iotrace_rec_sleep, queued, 176, 24);
+	EXPECT_MEMBER(iotrace_rec_sleep, runner, 200, 32);
+	EXPECT_MEMBER(iotrace_rec_sleep, runner_ns, 232, 8);
 	EXPECT_EQ(1, IOTRACE_SLEEP_WATCHED);
 	EXPECT_EQ(2, IOTRACE_SLEEP_KERNEL);
 	EXPECT_EQ(4, IOTRACE_SLEEP_INTERRUPTIBLE);

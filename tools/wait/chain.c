@@ -8,8 +8,6 @@
 #include "wait/trail.h"
 
 #define STEPS_MAX 16384
-/* Whoever has ended an I/O is done with it by then, so a later wakeup has another reason. */
-#define INTERRUPT_MOST_NS (100 * NSEC_PER_MSEC)
 /* Less of a delay than this is nobody's doing. */
 #define RUNNER_LEAST_NS (2 * NSEC_PER_MSEC)
 
@@ -73,7 +71,7 @@ static bool has_program_as_waker(const struct iotrace_rec_sleep *sleep)
 
 static const struct past_io *cued_io(const struct trail *trail, const struct iotrace_cue *cue)
 {
-	if (!cue->tid && cue->time_ns - cue->io_ns > INTERRUPT_MOST_NS)
+	if (!cue->tid && cue->time_ns - cue->io_ns > IO_ENDING_MOST_NS)
 		return NULL;
 	return history_cued_io(trail->walk->history, cue);
 }
@@ -131,7 +129,7 @@ static u64 follow_cue(const struct trail *trail, const struct iotrace_cue *cue, 
 	after = span_within(span, io->end_ns, UINT64_MAX);
 	ns = follow_earlier(&on, io, cue->tid, span_within(span, 0, io->submit_ns));
 	ns += trail_follow_io(&on, io, span);
-	if (cue->time_ns - io->end_ns > INTERRUPT_MOST_NS)
+	if (cue->time_ns - io->end_ns > IO_ENDING_MOST_NS)
 		return ns + trail_follow_thread(&on, cue->tid, after);
 	/* The end of an I/O takes some time of its own. */
 	return ns + trail_end(&on, span_ns(after), (struct root){ .cause = CAUSE_CPU });

@@ -45,6 +45,24 @@ static struct party *history_writer(struct history *history, u64 file)
 	return &history->writers[file % ARRAY_SIZE(history->writers)];
 }
 
+/*
+ * Whether the I/O that its waker had last ended can be what @rec waited for. One that ended before
+ * the sleep began can only be so by its pages. They are unlocked one by one, and a reader that
+ * keeps up, as one does that preempts the waker, sleeps again for each.
+ */
+static bool history_is_woken_by_io(const struct history *history,
+				   const struct iotrace_rec_sleep *rec, const struct place *place)
+{
+	const struct past_io *io;
+
+	if (rec->woken.io_ns >= rec->start_ns)
+		return true;
+	if (place->kind != SLEEP_PAGE || rec->woken.time_ns - rec->woken.io_ns > IO_ENDING_MOST_NS)
+		return false;
+	io = history_cued_io(history, &rec->woken);
+	return io && (!rec->file || io->owner.file == rec->file);
+}
+
 struct past_sleep *history_add_sleep(struct history *history, const struct iotrace_rec_sleep *rec,
 				     struct place *place)
 {
@@ -64,6 +82,8 @@ struct past_sleep *history_add_sleep(struct history *history, const struct iotra
 		}
 	}
 	sleep->rec = *rec;
+	if (!history_is_woken_by_io(history, rec, place))
+		sleep->rec.woken.io_ns = 0;
 	sleep->place = place;
 	sleep->is_on_lock = false;
 	sleep->earlier = last->number;

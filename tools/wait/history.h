@@ -13,6 +13,9 @@
 #define HISTORY_IOS	(1U << 17)
 #define HISTORY_FREEZES 64
 
+/* Whoever has ended an I/O is done with it by then, so a later wakeup has another reason. */
+#define IO_ENDING_MOST_NS (100 * NSEC_PER_MSEC)
+
 /* A process, or only a cgroup or a file. All zero for nobody. */
 struct party {
 	u64 cgroup;

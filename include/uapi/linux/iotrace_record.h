@@ -441,9 +441,7 @@ struct iotrace_rec_sleep {
 
 	struct iotrace_cue woken; /* all zero if that came before it had left the CPU */
 	struct iotrace_actor waker;
-	/* If the waker runs a work item: since when, and what first led to its being queued. */
-	__u64 work_ns;
-	struct iotrace_cue queued;
+	struct iotrace_cue queued;   /* what first led to the waker's work item, if it runs one */
 	struct iotrace_actor runner; /* had the CPU just before it, and is busy */
 	__u64 runner_ns;	     /* for this long; 0 if that is not known */
 };
