@@ -55,15 +55,14 @@ static void compress_note(struct kretprobe_instance *instance, unsigned long byt
 			  struct page *first, unsigned long bytes_out)
 {
 	struct compress_call *call = (void *)instance->data;
-	struct kretprobe *probe = get_kretprobe(instance);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(instance);
 	unsigned long flags;
 
-	if (!probe || !READ_ONCE(iotrace_kprobe_trace(&probe->kp)->running) ||
-	    bytes_in > COMPRESS_MAX || bytes_out > COMPRESS_MAX)
+	if (!trace || !READ_ONCE(trace->running) || bytes_in > COMPRESS_MAX ||
+	    bytes_out > COMPRESS_MAX)
 		return;
 	local_irq_save(flags);
-	iotrace_content_compress(iotrace_kprobe_trace(&probe->kp), call->inode,
-				 PFN_DOWN(call->start), PFN_UP(bytes_in), first,
+	iotrace_content_compress(trace, call->inode, PFN_DOWN(call->start), PFN_UP(bytes_in), first,
 				 PAGE_ALIGN(bytes_out));
 	local_irq_restore(flags);
 }

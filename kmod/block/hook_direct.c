@@ -10,22 +10,21 @@
 #include "compat/hook.h"
 #include "fs/dirty.h"
 
-/* On some processors a return probe that is being removed is NULL here. */
 static int direct_enter(struct kretprobe_instance *call, struct inode *inode, struct iomap *extent)
 {
-	struct kretprobe *probe = get_kretprobe(call);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(call);
 
-	if (probe)
-		iotrace_content_enter_extent(iotrace_kprobe_trace(&probe->kp), inode, extent);
+	if (trace)
+		iotrace_content_enter_extent(trace, inode, extent);
 	return 0;
 }
 
 static int direct_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 {
-	struct kretprobe *probe = get_kretprobe(call);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(call);
 
-	if (probe)
-		iotrace_content_leave_extent(iotrace_kprobe_trace(&probe->kp));
+	if (trace)
+		iotrace_content_leave_extent(trace);
 	return 0;
 }
 

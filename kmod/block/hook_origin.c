@@ -141,16 +141,14 @@ const struct iotrace_hook_point iotrace_kp_throttle = {
 	.optional = true,
 };
 
-#define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
-
 /* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
 const struct iotrace_hook_point *const iotrace_origin_points[] = {
-	POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
+	IOTRACE_POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
 	&iotrace_kp_throttle,
-	POINT(.name = "block_split", .tracepoint = origin_split),
-	POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
-	POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),
-	POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
-	POINT(.name = "iov_iter_bvec", .kprobe = loop_begin, .optional = true),
+	IOTRACE_POINT(.name = "block_split", .tracepoint = origin_split),
+	IOTRACE_POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
+	IOTRACE_POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),
+	IOTRACE_POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
+	IOTRACE_POINT(.name = "iov_iter_bvec", .kprobe = loop_begin, .optional = true),
 	NULL,
 };

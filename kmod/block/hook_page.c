@@ -13,11 +13,11 @@ static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk
 {
 	struct block_device *bdev = iotrace_kprobe_pointer(regs, 0);
 	struct page *page = iotrace_kprobe_pointer(regs, 2);
-	struct kretprobe *probe = get_kretprobe(call);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(call);
 	struct bio_vec vector = { .bv_page = page, .bv_len = iotrace_rw_page_size(bdev, page) };
 	struct bio bio;
 
-	if (!probe || !vector.bv_len)
+	if (!trace || !vector.bv_len)
 		return 1;
 	/* The bio that any other device would have got. */
 	bio = (struct bio){
@@ -29,7 +29,7 @@ static int page_enter(struct kretprobe_instance *call, struct pt_regs *regs, blk
 		.bi_private = &bio, /* see iotrace_bio_is_made_up() */
 	};
 	iotrace_bio_place(&bio, bdev);
-	return !iotrace_stacked_start_call(iotrace_kprobe_trace(&probe->kp), call, &bio);
+	return !iotrace_stacked_start_call(trace, call, &bio);
 }
 
 static int page_enter_read(struct kretprobe_instance *call, struct pt_regs *regs)
@@ -44,11 +44,10 @@ static int page_enter_write(struct kretprobe_instance *call, struct pt_regs *reg
 
 static int page_leave(struct kretprobe_instance *call, struct pt_regs *regs)
 {
-	struct kretprobe *probe = get_kretprobe(call);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(call);
 
-	if (probe)
-		iotrace_stacked_end_call(iotrace_kprobe_trace(&probe->kp), call,
-					 (int)regs_return_value(regs));
+	if (trace)
+		iotrace_stacked_end_call(trace, call, (int)regs_return_value(regs));
 	return 0;
 }
 

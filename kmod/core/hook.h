@@ -27,6 +27,9 @@ struct iotrace_hook_point {
 	bool optional;	  /* attach it if it is there */
 };
 
+/* A point with those members, for a list. */
+#define IOTRACE_POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
+
 struct iotrace_hook {
 	const struct iotrace_hook_point *point;
 	struct iotrace_trace *trace;
@@ -91,6 +94,14 @@ static inline void *iotrace_kprobe_pointer(struct pt_regs *regs, unsigned int n)
 static inline struct iotrace_trace *iotrace_kprobe_trace(struct kprobe *kprobe)
 {
 	return container_of(kprobe, struct iotrace_hook, kprobe)->trace;
+}
+
+/* The same, for a hook around a @call. On some processors it is NULL while the hook is removed. */
+static inline struct iotrace_trace *iotrace_kretprobe_trace(struct kretprobe_instance *call)
+{
+	struct kretprobe *kretprobe = get_kretprobe(call);
+
+	return kretprobe ? iotrace_kprobe_trace(&kretprobe->kp) : NULL;
 }
 
 #endif

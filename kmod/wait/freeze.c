@@ -28,17 +28,10 @@ static int freeze_write(struct iotrace_trace *trace, dev_t dev, u32 kind)
 	return 0;
 }
 
-static struct iotrace_trace *freeze_trace(struct kretprobe_instance *instance)
-{
-	struct kretprobe *kretprobe = get_kretprobe(instance);
-
-	return kretprobe ? iotrace_kprobe_trace(&kretprobe->kp) : NULL;
-}
-
 static int freeze_begin(struct kretprobe_instance *instance, dev_t dev, u32 kind)
 {
 	*(struct freeze_call *)instance->data = (struct freeze_call){ dev, kind };
-	return freeze_write(freeze_trace(instance), dev, kind);
+	return freeze_write(iotrace_kretprobe_trace(instance), dev, kind);
 }
 
 static int freeze_fs(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -58,7 +51,7 @@ static dev_t freeze_device(struct iotrace_trace *trace, struct pt_regs *regs)
 
 static int freeze_suspend(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	struct iotrace_trace *trace = freeze_trace(instance);
+	struct iotrace_trace *trace = iotrace_kretprobe_trace(instance);
 
 	return trace ? freeze_begin(instance, freeze_device(trace, regs), IOTRACE_FREEZE_DEVICE) :
 		       1;
@@ -71,7 +64,8 @@ static int freeze_return(struct kretprobe_instance *instance, struct pt_regs *re
 
 	if (!(int)regs_return_value(regs))
 		return 0;
-	return freeze_write(freeze_trace(instance), call->dev, call->kind | IOTRACE_FREEZE_ENDS);
+	return freeze_write(iotrace_kretprobe_trace(instance), call->dev,
+			    call->kind | IOTRACE_FREEZE_ENDS);
 }
 
 static int freeze_thaw(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -88,7 +82,7 @@ static int freeze_thawed(struct kretprobe_instance *instance, struct pt_regs *re
 
 	if ((int)regs_return_value(regs))
 		return 0;
-	return freeze_write(freeze_trace(instance), call->dev, IOTRACE_FREEZE_ENDS);
+	return freeze_write(iotrace_kretprobe_trace(instance), call->dev, IOTRACE_FREEZE_ENDS);
 }
 
 /* The I/O that was parked can end before this returns. */
@@ -100,9 +94,8 @@ static int freeze_resume(struct kprobe *kprobe, struct pt_regs *regs)
 			    IOTRACE_FREEZE_DEVICE | IOTRACE_FREEZE_ENDS);
 }
 
-#define POINT(...)                           \
-	(&(const struct iotrace_hook_point){ \
-		.optional = true, .data_size = sizeof(struct freeze_call), __VA_ARGS__ })
+#define POINT(...) \
+	IOTRACE_POINT(.optional = true, .data_size = sizeof(struct freeze_call), __VA_ARGS__)
 
 static const struct iotrace_hook_point *const fs_points[] = {
 	POINT(.name = "freeze_super", .enter = freeze_fs, .leave = freeze_return),

@@ -60,14 +60,13 @@ static int wait_sync(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-#define POINT(...) (&(const struct iotrace_hook_point){ __VA_ARGS__ })
-
 /* One of these two calls can follow another with nothing else to tell them apart. */
 static const struct iotrace_hook_point *const wait_points[] = {
-	POINT(.name = "sched_waking", .tracepoint = wait_waking),
-	POINT(.name = "sched_switch", .tracepoint = wait_switch),
-	POINT(.name = IOTRACE_ARCH_SYSCALL "fsync", .kprobe = wait_sync, .optional = true),
-	POINT(.name = IOTRACE_ARCH_SYSCALL "fdatasync", .kprobe = wait_sync, .optional = true),
+	IOTRACE_POINT(.name = "sched_waking", .tracepoint = wait_waking),
+	IOTRACE_POINT(.name = "sched_switch", .tracepoint = wait_switch),
+	IOTRACE_POINT(.name = IOTRACE_ARCH_SYSCALL "fsync", .kprobe = wait_sync, .optional = true),
+	IOTRACE_POINT(.name = IOTRACE_ARCH_SYSCALL "fdatasync", .kprobe = wait_sync,
+		      .optional = true),
 	NULL,
 };
 
