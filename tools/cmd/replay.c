@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/cmd.h"
 #include "output/outputs.h"
-#include "output/summary.h"
 
 static int run_replay(struct options *options)
 {
@@ -13,10 +12,6 @@ static int run_replay(struct options *options)
 	ret = ret ?: outputs_open(&outputs, &options->output, reading.spec);
 	ret = ret ?: outputs_attach(&outputs, &reading.stream);
 	ret = ret ?: outputs_replay(&outputs, &reading);
-	if (!ret && !stream_is_blocked(&reading.stream)) {
-		summary_say(&reading.stream);
-		ret = reading_exit_status(&reading);
-	}
 	ret = outputs_close(&outputs, ret);
 	reading_close(&reading);
 	return ret;

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "cmd/cmd.h"
 #include "output/printing.h"
-#include "output/summary.h"
 
 #define STALL_AFTER_NS (2 * NSEC_PER_SEC)
 
@@ -70,10 +69,6 @@ static int why_recorded(struct options *options, struct why *why)
 	ret = ret ?: outputs_open(&outputs, &options->output, reading.spec);
 	ret = ret ?: attach(why, &outputs, &reading.stream, reading.reader.name);
 	ret = ret ?: outputs_replay(&outputs, &reading);
-	if (!ret && !stream_is_blocked(&reading.stream)) {
-		summary_say(&reading.stream);
-		ret = reading_exit_status(&reading);
-	}
 	ret = outputs_close(&outputs, ret);
 	reading_close(&reading);
 	return ret;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "output/outputs.h"
+#include "output/summary.h"
 #include "output/overlap.h"
 
 int outputs_check(const struct output_spec *spec)
@@ -158,9 +159,16 @@ static int replay_in_place(struct outputs *outputs, struct reading *reading)
 
 int outputs_replay(struct outputs *outputs, struct reading *reading)
 {
+	int err;
+
 	if (outfile_replaces(&outputs->recorded, reading->reader.fd))
-		return replay_in_place(outputs, reading);
-	return outputs_commit(outputs) ?: reading_play(reading);
+		err = replay_in_place(outputs, reading);
+	else
+		err = outputs_commit(outputs) ?: reading_play(reading);
+	if (err || stream_is_blocked(&reading->stream))
+		return err;
+	summary_say(&reading->stream);
+	return reading_exit_status(reading);
 }
 
 int outputs_close(struct outputs *outputs, int ret)

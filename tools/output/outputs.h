@@ -43,7 +43,10 @@ int outputs_attach(struct outputs *outputs, struct stream *stream);
 /* Only the second of those. */
 int outputs_attach_recording(struct outputs *outputs, struct stream *stream);
 int outputs_commit(struct outputs *outputs);
-/* Commits them and plays a recording into them, which may be the one that they replace. */
+/*
+ * Commits them and plays a recording into them, which may be the one that they replace. Then says
+ * the summary, and returns the exit status.
+ */
 int outputs_replay(struct outputs *outputs, struct reading *reading);
 /* Returns @ret, unless that is no failure and a write has failed. */
 int outputs_close(struct outputs *outputs, int ret);
