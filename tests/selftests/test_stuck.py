@@ -102,12 +102,9 @@ class Stuck(Case):
             load = self.spawn(*fio_command(disk, "--offset=4M", "--iodepth=8", "--time_based",
                                            "--runtime=300", "--output=/dev/null"))
             wait_for(lambda: disk.counted().reads > 200, "the load")
-            # A tool that gets too little of the CPU says that it cannot count them.
-            for _ in range(5):
-                trace = self.trace("-d", disk, "--comm", "nobody", *AFTER)
-                wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
-                if not any("too busy" in note["text"] for note in trace.stop().of("note")):
-                    break
+            trace = self.trace("-d", disk, "--comm", "nobody", *AFTER)
+            wait_for(lambda: trace.printed('"stuck"') or trace.printed('"note"'), "the report")
+            trace.stop()
             load.terminate(), load.wait()
         self.assertEqual([reader.wait() for reader in readers], [0, 0])
         self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 2}, []))

@@ -18,7 +18,7 @@
 #define PAUSE_FACTOR 5
 /* A request that is in use again and again would have been missed by one of this many looks. */
 #define STEADY_LOOKS 256
-/* How long a report waits for its count to become known. */
+/* How long a report waits for the bounds to meet. */
 #define PATIENCE_NS (5 * NSEC_PER_SEC)
 /* A trace that is shorter than this cannot tell slow I/O from any other. */
 #define BRIEF_NS (200 * NSEC_PER_MSEC)
@@ -193,11 +193,25 @@ static u64 busy_issued(const struct busy_disk *busy)
 	return min_u64(min_u64(busy->issued.nr_kept, busy->bounds.most_issued), busy->bounds.most);
 }
 
-/* Whether its driver's requests give the count. A queue that does not move may hold more. */
+/* Whether its driver's requests can give the count. A queue that does not move may hold more. */
+static bool busy_shows_requests(const struct busy_disk *busy)
+{
+	return busy->issued.folder && (busy->is_moving || !busy->has_counts);
+}
+
 static bool busy_is_steady(const struct busy_disk *busy)
 {
-	return busy->issued.folder && (busy->is_moving || !busy->has_counts) &&
+	return busy_shows_requests(busy) &&
 	       (busy->issued.steady >= STEADY_LOOKS || !busy_issued(busy));
+}
+
+/*
+ * Whether more looks will make it steady. They take longer on a slow machine, so no time limits
+ * them. The count of looks begins again only when a request drops out, and none ever joins.
+ */
+static bool busy_is_settling(const struct busy_disk *busy)
+{
+	return busy_shows_requests(busy) && !busy_is_steady(busy);
 }
 
 static bool busy_is_known(const struct busy_disk *busy)
@@ -314,10 +328,10 @@ static int older_settle(struct older *older, u64 after_ns, u64 now_ns, bool last
 	for (size_t i = 0; i < older->nr_busy; i++) {
 		struct busy_disk *busy = &older->busy[i];
 		bool known = busy_is_known(busy);
-		bool hopeless = !busy->has_counts && !busy->issued.folder;
+		bool hopeless = (!busy->has_counts && !busy->issued.folder) ||
+				(less(age_ns, after_ns) > PATIENCE_NS && !busy_is_settling(busy));
 
-		if (age_ns > after_ns &&
-		    (known || hopeless || last || age_ns - after_ns > PATIENCE_NS)) {
+		if (age_ns > after_ns && (known || hopeless || last)) {
 			err = err ?: older_report(older, busy, now_ns);
 		} else if (last) {
 			err = err ?: older_report_early(older, busy, now_ns);
