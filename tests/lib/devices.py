@@ -310,6 +310,15 @@ def cgroup(case, name):
     return path, ("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', path)
 
 
+def charge_io_cost(disk, per_second):
+    """Turns io.cost on, with a model by which the disk serves only that many I/Os."""
+    number = f"{disk.major}:{disk.minor}"
+    model = " ".join(f"{op}bps=999999999 {op}seqiops={per_second} {op}randiops={per_second}"
+                     for op in "rw")
+    (CGROUPS / "io.cost.model").write_text(f"{number} ctrl=user model=linear {model}")
+    (CGROUPS / "io.cost.qos").write_text(f"{number} enable=1 ctrl=user min=100 max=100")
+
+
 @contextlib.contextmanager
 def reading(*batches):
     """The body runs once all the reads of 4 KiB are submitted, and then waits for them.

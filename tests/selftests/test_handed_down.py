@@ -6,7 +6,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import tap
-from devices import (CGROUPS, Disk, cgroup, ext4, fio_command, loop, mapper, null_blk,
+from devices import (Disk, cgroup, charge_io_cost, ext4, fio_command, loop, mapper, null_blk,
                      nvme_multipath, raid, reading, volume_on_crypt)
 from guest import IS_5_10, MS, Trace, run, tally, wait_for
 from layout import BLOCK
@@ -224,10 +224,7 @@ class Held(OwnerCase):
     def test_io_cost(self):
         group, inside = cgroup(self, "weighed")
         disk = null_blk(self)
-        number = f"{disk.major}:{disk.minor}"
-        (CGROUPS / "io.cost.model").write_text(f"{number} ctrl=user model=linear rbps=999999999 "
-                                               "rseqiops=10 rrandiops=10")
-        (CGROUPS / "io.cost.qos").write_text(f"{number} enable=1 ctrl=user min=100 max=100")
+        charge_io_cost(disk, 10)
         with self.both_engines("-d", disk) as traces:
             pid = self.finished(*inside, *disk.reader(6))
         for trace in traces:

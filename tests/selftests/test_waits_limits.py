@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 import tap
-from devices import CGROUPS, cgroup, null_blk
+from devices import cgroup, charge_io_cost, null_blk
 from guest import MS, run, wait_for
 from waits import FOREVER, KIB, MIB, STAGE, Actor, Scene, cgroups_have, only_if
 
@@ -34,10 +34,7 @@ class Throttle(Scene):
     def test_io_cost(self):
         group, inside = cgroup(self, "weighed")
         disk = null_blk(self)
-        number = f"{disk.major}:{disk.minor}"
-        (CGROUPS / "io.cost.model").write_text(f"{number} ctrl=user model=linear wbps=999999999 "
-                                               "wseqiops=10 wrandiops=10")
-        (CGROUPS / "io.cost.qos").write_text(f"{number} enable=1 ctrl=user min=100 max=100")
+        charge_io_cost(disk, 10)
         self.check_limit(disk, inside, group)
 
     @only_if(cgroups_have("io.latency"))
