@@ -179,6 +179,7 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 		&written_point,	 NULL,
 	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
+	int err;
 
 	if (!iotrace_config_has_origins(trace->config))
 		return 0;
@@ -192,8 +193,9 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 	check_trace_callback_type_mm_filemap_delete_from_page_cache(fs_remove_folio);
 	check_trace_callback_type_sb_clear_inode_writeback(fs_end_writeback);
 	check_trace_callback_type_jbd2_handle_start(fs_start_handle);
-	return iotrace_hooks_refuse(extack, iotrace_hooks_attach(&trace->hooks, trace, points),
-				    "this kernel lacks a tracepoint for files");
+	err = iotrace_hooks_attach(&trace->hooks, trace, points);
+	fs->sees_handles = iotrace_hooks_find(&trace->hooks, &handle_point);
+	return iotrace_hooks_refuse(extack, err, "this kernel lacks a tracepoint for files");
 }
 
 static void fs_settle(struct iotrace_trace *trace)

@@ -10,7 +10,7 @@ import time
 
 import tap
 from devices import Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, null_blk, xfs
-from guest import Trace, replay, run
+from guest import SYSFS_MODULE, Trace, replay, run, tally
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, shares, writer, written
 
@@ -201,6 +201,19 @@ class Writeback(OwnerCase):
         for trace in traces:
             self.assertEqual({each.get("pid") or each["owner_unknown"] for each
                               in shares(trace.where(via="journal"))}, {late, "before_trace"})
+
+    def test_a_commit_whose_changes_nobody_saw(self):
+        disk, point = self.file_system()
+        self.setting(SYSFS_MODULE / "parameters/skip_hooks", "jbd2_handle_start")
+        blind = self.trace("-d", disk)
+        self.setting(SYSFS_MODULE / "parameters/skip_hooks", "")
+        (point / "early").mkdir()
+        with self.both_engines("-d", disk) as traces:
+            run("sync", "-f", point)
+        for trace, why in zip((*traces, blind.stop()), (*2 * ["before_trace"], "passed_on")):
+            commit = [row for row in trace.where(file="[journal]")
+                      if row.get("submitter", row)["comm"].startswith("jbd2/")]
+            self.assertEqual(tally(commit, "pid", "owner_unknown").keys(), {(None, why)})
 
     def test_writers_of_one_large_folio(self):
         disk = Disk("vda")
