@@ -4,7 +4,8 @@
  * no lock and allocates nothing.
  *
  * Only one CPU at a time may use a given key and its entry. The block layer sees
- * to that, as it hands a request from its submitter to its completer.
+ * to that, as it hands a request from its submitter to its completer. The exception
+ * is a bio in pieces, which any CPU counts; the one that counts the last has the entry.
  *
  * An entry has its cache lines to itself, and a key that comes back gets the entry that
  * it had. Requests are reused, so what keys share is seldom written.
@@ -34,9 +35,10 @@ static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind
 struct iotrace_inflight_entry {
 	unsigned long key; /* 0 when free; whoever sets it holds the entry */
 	union {
-		u32 done; /* of a request: bytes that have been completed */
-		u32 link; /* of a bio with by_kprobe: its place in a chain */
+		u32 done;	      /* of a request: bytes that have been completed */
+		atomic_t pieces_done; /* likewise, of a bio whose pieces are in several requests */
 	};
+	u32 link;	  /* of a bio with by_kprobe: its place in a chain */
 	u8 passed;	  /* full sets between the key's own and this */
 	u8 filter_result; /* enum iotrace_filter_result on the owner */
 	bool has_extent;  /* it has been issued, or has failed before that */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A bio's device and extent are used up on its way down, so its start keeps them. */
+/*
+ * A bio's device and extent are used up on its way down, so its start keeps them.
+ * What touches an entry runs with interrupts off.
+ */
 #include "block/io.h"
 #include "block/request.h"
 #include "block/stacked.h"
@@ -15,21 +18,29 @@ static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
 	iotrace_ring_end(ring);
 }
 
-/* Whether @bio is chained to another, on a kernel where it then ends without a tracepoint. */
-static bool stacked_ends_by_kprobe(struct bio *bio)
+/* The function that ends a chained bio is private, so this chains two to learn it. */
+static noinline bio_end_io_t *stacked_learn_chain_end(void)
+{
+	struct bio child = {}, parent = {};
+
+	bio_chain(&child, &parent);
+	return child.bi_end_io;
+}
+
+/* Whether another bio, which is its private word, waits for @bio. */
+static bool stacked_is_chained(struct bio *bio)
 {
 	static bio_end_io_t *chain_end;
 
-	if (!IOTRACE_CHAINS_END_UNTRACED)
-		return false;
-	/* The function that ends such a bio is private, so this chains two to learn it. */
-	if (unlikely(!READ_ONCE(chain_end))) {
-		struct bio child = {}, parent = {};
-
-		bio_chain(&child, &parent);
-		WRITE_ONCE(chain_end, child.bi_end_io);
-	}
+	if (unlikely(!READ_ONCE(chain_end)))
+		WRITE_ONCE(chain_end, stacked_learn_chain_end());
 	return bio->bi_end_io == READ_ONCE(chain_end);
+}
+
+/* Whether @bio is chained to another, on a kernel where it then ends without a tracepoint. */
+static bool stacked_ends_by_kprobe(struct bio *bio)
+{
+	return IOTRACE_CHAINS_END_UNTRACED && stacked_is_chained(bio);
 }
 
 /* Tells a chained bio from a piece of another, which can take its address unannounced. */
@@ -86,6 +97,12 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 	iotrace_io_begin(trace, entry, bio);
 }
 
+static void stacked_finish(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
+{
+	iotrace_io_end(trace, entry, NULL);
+	iotrace_inflight_release(iotrace_inflight(trace), entry);
+}
+
 bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, struct bio *bio)
 {
 	const void *key = iotrace_key(call, IOTRACE_KEY_STACKED);
@@ -121,69 +138,148 @@ void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int
 		/* The driver declined, as it does for a huge page, and a bio will follow. */
 		entry->empty = err == -EOPNOTSUPP || err == -ENOTSUPP;
 		entry->io.error = -err;
-		iotrace_io_end(trace, entry, NULL);
-		iotrace_inflight_release(iotrace_inflight(trace), entry);
+		stacked_finish(trace, entry);
 	}
 	local_irq_restore(flags);
+}
+
+static struct iotrace_inflight_entry *stacked_find(struct iotrace_trace *trace, struct bio *bio)
+{
+	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), key);
+
+	if (!entry || !stacked_ends_by_kprobe(bio) || entry->link == stacked_link(bio))
+		return entry;
+	stacked_forget(trace, key);
+	return NULL;
+}
+
+static void stacked_note_error(struct iotrace_inflight_entry *entry, blk_status_t status)
+{
+	if (unlikely(status) && !READ_ONCE(entry->io.error))
+		WRITE_ONCE(entry->io.error, -blk_status_to_errno(status));
+}
+
+static void stacked_drop_origin(struct iotrace_trace *trace, struct bio *bio)
+{
+	if (trace->config->flags & IOTRACE_F_FILES)
+		iotrace_origin_end(trace, bio, true);
 }
 
 static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_status_t status)
 {
-	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
-	struct iotrace_inflight_entry *entry;
-	unsigned long flags;
+	struct iotrace_inflight_entry *entry = stacked_find(trace, bio);
 
-	local_irq_save(flags);
-	if (trace->config->flags & IOTRACE_F_FILES)
-		iotrace_origin_end(trace, bio, true);
-	entry = iotrace_inflight_find(iotrace_inflight(trace), key);
-	if (entry && stacked_ends_by_kprobe(bio) && entry->link != stacked_link(bio)) {
-		stacked_forget(trace, key);
-	} else if (entry) {
-		entry->io.error = -blk_status_to_errno(status ?: bio->bi_status);
-		iotrace_io_end(trace, entry, NULL);
-		iotrace_inflight_release(iotrace_inflight(trace), entry);
-	}
-	local_irq_restore(flags);
-}
-
-void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
-{
-	if (stacked_is_active(trace))
-		stacked_complete(trace, bio, BLK_STS_OK);
+	stacked_drop_origin(trace, bio);
+	if (!entry)
+		return;
+	stacked_note_error(entry, status ?: bio->bi_status);
+	stacked_finish(trace, entry);
 }
 
 /*
  * Goes up the chain as bio_endio() is about to. The caller holds one count of each bio on the
  * way, so the bio lives; and if that is its last count, no other CPU has it.
  */
-void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
+static void stacked_complete_chain(struct iotrace_trace *trace, struct bio *bio,
+				   blk_status_t status)
 {
-	unsigned int left = IOTRACE_MAX_BIOS;
-	blk_status_t status = BLK_STS_OK;
+	unsigned int left;
 
-	if (!stacked_is_active(trace))
-		return;
-	for (; left && stacked_ends_by_kprobe(bio); bio = bio->bi_private, left--) {
+	for (left = IOTRACE_MAX_BIOS; left; bio = bio->bi_private, left--) {
 		if (bio_flagged(bio, BIO_CHAIN) && atomic_read_acquire(&bio->__bi_remaining) > 1)
 			return;
 		status = bio->bi_status ?: status;
 		stacked_complete(trace, bio, status);
+		if (!stacked_is_chained(bio))
+			return;
 	}
+}
+
+/*
+ * Adds @bytes to the bio that @piece is, or was split from, and ends it with its last. The chain's
+ * counts cannot do that alone: two CPUs that finish the last two pieces would each see the other's.
+ */
+static void stacked_count_piece(struct iotrace_trace *trace, struct bio *piece, u32 bytes,
+				blk_status_t status)
+{
+	unsigned int left = IOTRACE_MAX_BIOS;
+	struct iotrace_inflight_entry *entry;
+	u32 whole;
+
+	for (; !(entry = stacked_find(trace, piece)); piece = piece->bi_private)
+		if (!--left || !bio_flagged(piece, BIO_CLONED) || !stacked_is_chained(piece))
+			return;
+	whole = entry->io.bytes;
+	stacked_note_error(entry, status);
+	if ((u32)atomic_add_return(bytes, &entry->pieces_done) == whole)
+		stacked_finish(trace, entry);
+}
+
+void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
+{
+	unsigned long flags;
+
+	if (!stacked_is_active(trace))
+		return;
+	local_irq_save(flags);
+	stacked_complete(trace, bio, BLK_STS_OK);
+	/* If the bio that waits for it has been in a request, that has no tracepoint of its own. */
+	if (stacked_is_chained(bio) && !bio_flagged(bio->bi_private, BIO_TRACE_COMPLETION))
+		stacked_complete_chain(trace, bio->bi_private, bio->bi_status);
+	local_irq_restore(flags);
+}
+
+void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
+{
+	unsigned long flags;
+
+	if (!stacked_is_active(trace) || !stacked_ends_by_kprobe(bio))
+		return;
+	local_irq_save(flags);
+	stacked_complete_chain(trace, bio, BLK_STS_OK);
+	local_irq_restore(flags);
+}
+
+/* A request has completed @bytes of @bio, which are all that it had left if it @ends. */
+static void stacked_advance(struct iotrace_trace *trace, struct bio *bio, u32 bytes, bool ends,
+			    blk_status_t status)
+{
+	if (unlikely(bio_flagged(bio, BIO_CHAIN) || stacked_is_chained(bio))) {
+		if (bytes)
+			stacked_count_piece(trace, bio, bytes, status);
+		if (ends)
+			stacked_drop_origin(trace, bio);
+	}
+	/* This also serves a bio of which some pieces have failed before they had a request. */
+	if (ends)
+		stacked_complete_chain(trace, bio, status);
 }
 
 void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,
 				 blk_status_t status, unsigned int bytes)
 {
+	bool is_early = rq->rq_flags & RQF_FLUSH_SEQ;
 	unsigned int left = IOTRACE_MAX_BIOS;
+	unsigned long flags;
 	struct bio *bio;
 
-	/* In a flush sequence the bio outlives the completion of its data. */
-	if (!stacked_is_active(trace) || (rq->rq_flags & RQF_FLUSH_SEQ))
+	if (!stacked_is_active(trace))
 		return;
-	for (bio = rq->bio; bio && bio->bi_iter.bi_size <= bytes && left;
-	     bio = bio->bi_next, left--) {
-		bytes -= bio->bi_iter.bi_size;
-		stacked_complete(trace, bio, status);
+	local_irq_save(flags);
+	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
+		u32 size = bio->bi_iter.bi_size;
+
+		if (size > bytes) {
+			stacked_advance(trace, bio, bytes, false, status);
+			break;
+		}
+		/* In a flush sequence a bio outlives its data, so one byte waits for its true end. */
+		if (unlikely(is_early))
+			stacked_advance(trace, bio, size - !!size, false, status);
+		else
+			stacked_advance(trace, bio, size ?: 1, true, status);
+		bytes -= size;
 	}
+	local_irq_restore(flags);
 }

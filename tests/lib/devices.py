@@ -198,7 +198,7 @@ def tolerating_nvmet_warning():
         else contextlib.nullcontext()
 
 
-def nvme_multipath(case):
+def nvme_multipath(case, backing=None):
     """Returns a head and the names of its two paths, which lead to a target on loopback."""
     def make(folder, **settings):
         folder.mkdir()
@@ -211,15 +211,17 @@ def nvme_multipath(case):
     subsystem, port = NVMET / "subsystems/iotrace", NVMET / "ports/1"
     address = dict(addr_traddr="127.0.0.1", addr_trsvcid=4420)
     make(subsystem, attr_allow_any_host=1)
-    make(subsystem / "namespaces/1", device_path=sparse_file(case, 64), buffered_io=1, enable=1)
+    make(subsystem / "namespaces/1", device_path=backing or sparse_file(case, 64),
+         buffered_io=int(not backing), enable=1)
     make(port, addr_trtype="tcp", addr_adrfam="ipv4", **address)
     (port / "subsystems/iotrace").symlink_to(subsystem)
     case.addCleanup((port / "subsystems/iotrace").unlink)
+    options = ("nqn=iotrace,transport=tcp,nr_io_queues=1,duplicate_connect,keep_alive_tmo=120,"
+               "traddr={addr_traddr},trsvcid={addr_trsvcid}").format(**address).encode()
     for _ in range(2):
         with tolerating_nvmet_warning(), open("/dev/nvme-fabrics", "r+b", buffering=0) as fabrics:
-            fabrics.write(b"nqn=iotrace,transport=tcp,nr_io_queues=1,duplicate_connect,"
-                          b"keep_alive_tmo=120,traddr=%s,trsvcid=%d"
-                          % (address["addr_traddr"].encode(), address["addr_trsvcid"]))
+            # A target that answers too late gives EAGAIN, for which write() returns None.
+            wait_for(lambda: fabrics.write(options), "the target")
             number = int(fabrics.read(64).split(b",")[0].split(b"=")[1])
         case.addCleanup(Path(f"/sys/class/nvme/nvme{number}/delete_controller").write_text, "1")
 

@@ -192,6 +192,25 @@ class Stacks(Case):
             self.assertGreaterEqual(first["end_ns"], piece["start_ns"])
             self.assertEqual(total(trace.where(disk=disk.name)), 4 << 20)
 
+    def test_split_bio_ends_with_its_slowest_piece(self):
+        """A multipath head passes a bio on as it is. Its first piece here is slow, or fails."""
+        below = null_blk(self).path
+        table = (f"0 2048 linear {below} 0\n2048 8 delay {below} 0 500\n"
+                 f"2056 2040 linear {below} 0\n4096 8 error\n4104 28664 linear {below} 0")
+        head, paths = nvme_multipath(self, mapper(self, "uneven", table, "dm_delay").path)
+        for path in paths:
+            self.setting(f"/sys/block/{path}/queue/max_sectors_kb", 4)
+        with self.both_engines("-d", head) as traces:
+            statuses = [run(*head.reader(1, "bs=16k", f"skip={at}"), check=False).returncode
+                        for at in (64, 128)]
+            head.write(1, "bs=16k", "seek=64", "oflag=dsync")
+        self.assertEqual(statuses, [0, 1])
+        for trace in traces:
+            slow, failed, written = (row for row in trace.rows if row["bytes"])
+            self.assertEqual([(row["bytes"], "error" in row) for row in (slow, failed, written)],
+                             [(16384, False), (16384, True), (16384, False)])
+            self.assertGreater(min(slow["latency_ns"], written["latency_ns"]), 490 * MS)
+
     def test_nvme_multipath(self):
         head, paths = nvme_multipath(self)
         point = ext4(self, head, "8M")
