@@ -17,13 +17,14 @@ from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 class Counts(Case):
     def test_owner_beside_a_busy_loop(self):
-        for _ in range(2):
-            self.spawn("sh", "-c", "while :; do :; done")
         for disk in Disk("sda"), Disk("nvme0n1"), Disk("vda"), loop(self), null_blk(self):
             with self.subTest(disk=disk.name):
                 with self.both_engines("-d", disk) as traces:
+                    loops = [self.spawn("sh", "-c", "while :; do :; done") for _ in range(2)]
                     dd = self.spawn(*disk.reader(100, "skip=10"))
                     self.assertEqual(dd.wait(), 0)
+                    for each in loops:
+                        each.kill()
                 for trace in traces:
                     self.assertEqual(
                         [(row["sector"], row["bytes"]) for row in trace.rows],

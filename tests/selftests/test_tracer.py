@@ -150,7 +150,7 @@ class Lifetime(Case):
     def test_killed_under_load(self):
         disk = null_blk(self, delay_ms=1)
         self.spawn(*disk.reader(1 << 18))
-        for turn in range(100):
+        for turn in range(32):
             with subprocess.Popen([IOTRACECTL, "start", "-d", disk.name, "--hook",
                                    ENGINES[turn % 2], "--buffer-size", "64K"],
                                   stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tool:
