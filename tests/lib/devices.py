@@ -206,6 +206,11 @@ def nvme_multipath(case, backing=None):
         for key, value in settings.items():
             (folder / key).write_text(str(value))
 
+    def connect(fabrics):
+        """Linux 5.10's target can reset its first connection, or leave it without an answer."""
+        with contextlib.suppress(ConnectionResetError):
+            return fabrics.write(options)
+
     load_configurable(NVMET, "-a", "nvmet_tcp", "nvme_tcp")
     run("busybox", "ip", "link", "set", "lo", "up")
     subsystem, port = NVMET / "subsystems/iotrace", NVMET / "ports/1"
@@ -220,8 +225,7 @@ def nvme_multipath(case, backing=None):
                "traddr={addr_traddr},trsvcid={addr_trsvcid}").format(**address).encode()
     for _ in range(2):
         with tolerating_nvmet_warning(), open("/dev/nvme-fabrics", "r+b", buffering=0) as fabrics:
-            # A target that answers too late gives EAGAIN, for which write() returns None.
-            wait_for(lambda: fabrics.write(options), "the target")
+            wait_for(lambda: connect(fabrics), "the target")
             number = int(fabrics.read(64).split(b",")[0].split(b"=")[1])
         case.addCleanup(Path(f"/sys/class/nvme/nvme{number}/delete_controller").write_text, "1")
 

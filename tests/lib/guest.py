@@ -72,6 +72,11 @@ def wait_for(condition, what):
     return result
 
 
+def only_if(kernel_has_it):
+    """A case of a mechanism that this kernel lacks does not exist, since a skip is a failure."""
+    return lambda case: case if kernel_has_it else None
+
+
 def load_module():
     if not SYSFS_MODULE.exists():
         run("insmod", MODULE)

@@ -93,11 +93,6 @@ def cgroups_have(name):
     return found
 
 
-def only_if(kernel_has_it):
-    """A case of a mechanism that this kernel lacks does not exist, since a skip is a failure."""
-    return lambda case: case if kernel_has_it else None
-
-
 def named(culprit):
     return {key: value for key, value in (culprit or {}).items() if value is not None}
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tap
 from devices import Disk, ext4
-from guest import Case, ctl, json_lines, replay, run, wait_for
+from guest import Case, ctl, json_lines, only_if, replay, run, wait_for
 
 KIB = 1024
 # Each container writes to its root and to a volume, and then waits to be let go.
@@ -53,6 +53,8 @@ class Mounted(Case):
                           "lowerdir={0}/lower,upperdir={0}/upper,workdir={0}/work".format(self.top))
 
 
+# Both runtimes need POSIX message queues and BPF, which the debug kernel lacks.
+@only_if("mqueue" in Path("/proc/filesystems").read_text())
 class Containers(Mounted):
     is_running = False
 

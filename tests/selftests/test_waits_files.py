@@ -8,8 +8,8 @@ from pathlib import Path
 
 import tap
 from devices import btrfs, ext4, f2fs, null_blk, xfs
-from guest import MS, run, wait_for
-from waits import KIB, MIB, Actor, Scene, only_if, schedule
+from guest import MS, only_if, run, wait_for
+from waits import KIB, MIB, Actor, Scene, schedule
 
 
 class Commits(Scene):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import tap
 from devices import cgroup, charge_io_cost, null_blk
-from guest import MS, run, wait_for
-from waits import FOREVER, KIB, MIB, STAGE, Actor, Scene, cgroups_have, only_if
+from guest import MS, only_if, run, wait_for
+from waits import FOREVER, KIB, MIB, STAGE, Actor, Scene, cgroups_have
 
 
 class Throttle(Scene):
