@@ -37,6 +37,22 @@ static bool stacked_is_chained(struct bio *bio)
 	return bio->bi_end_io == READ_ONCE(chain_end);
 }
 
+static bool stacked_is_in_chain(struct bio *bio)
+{
+	return bio_flagged(bio, BIO_CHAIN) || stacked_is_chained(bio);
+}
+
+static bool stacked_may_be_piece(struct bio *bio)
+{
+	return bio_flagged(bio, BIO_CLONED) && stacked_is_chained(bio);
+}
+
+/* Whether the caller, which holds a count of @bio, holds its last. */
+static bool stacked_is_last(struct bio *bio)
+{
+	return !bio_flagged(bio, BIO_CHAIN) || atomic_read_acquire(&bio->__bi_remaining) <= 1;
+}
+
 /* Whether @bio is chained to another, on a kernel where it then ends without a tracepoint. */
 static bool stacked_ends_by_kprobe(struct bio *bio)
 {
@@ -55,7 +71,8 @@ static void stacked_forget(struct iotrace_trace *trace, const void *key)
 	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), key);
 
 	if (unlikely(entry)) {
-		iotrace_io_count_missed(trace, entry);
+		if (!entry->empty)
+			iotrace_io_count_missed(trace, entry);
 		iotrace_io_drop_submit(trace, entry);
 		iotrace_inflight_release(iotrace_inflight(trace), entry);
 	}
@@ -97,6 +114,22 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 	iotrace_io_begin(trace, entry, bio);
 }
 
+/*
+ * A whole copy of a bio can be chained to it, as dm-cache's is when it writes through. Unlike a
+ * piece, that is submitted by itself. It gets an entry with no row, where its bytes are counted.
+ */
+static void stacked_begin_copy(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct iotrace_inflight_entry *entry = iotrace_inflight_claim(
+		iotrace_inflight(trace), iotrace_key(bio, IOTRACE_KEY_STACKED));
+
+	if (!entry)
+		return;
+	entry->empty = true;
+	entry->link = stacked_link(bio);
+	entry->io.bytes = bio->bi_iter.bi_size;
+}
+
 static void stacked_finish(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
 {
 	iotrace_io_end(trace, entry, NULL);
@@ -107,12 +140,15 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 {
 	const void *key = iotrace_key(call, IOTRACE_KEY_STACKED);
 	struct gendisk *disk = iotrace_bio_disk(bio);
-	bool traced = !queue_is_mq(disk->queue) && (trace->config->flags & IOTRACE_F_STACKED) &&
+	bool is_wanted = trace->config->flags & IOTRACE_F_STACKED;
+	bool traced = !queue_is_mq(disk->queue) && is_wanted &&
 		      iotrace_filter_disk(trace, disk_devt(disk));
+	bool is_copy = unlikely(stacked_may_be_piece(bio)) && is_wanted &&
+		       READ_ONCE(trace->disk_bits);
 	unsigned long flags;
 
 	/* Where an end can be missed, no other device's bio may end that I/O in its place. */
-	if (!traced && !(IOTRACE_CHAINS_END_UNTRACED && stacked_is_active(trace)))
+	if (!traced && !is_copy && !(IOTRACE_CHAINS_END_UNTRACED && stacked_is_active(trace)))
 		return false;
 	if (!READ_ONCE(iotrace_block(trace)->has_stacked))
 		WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
@@ -120,6 +156,8 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 	stacked_forget(trace, key);
 	if (traced)
 		stacked_begin(trace, disk, key, bio);
+	else if (is_copy)
+		stacked_begin_copy(trace, bio);
 	local_irq_restore(flags);
 	return traced;
 }
@@ -143,15 +181,15 @@ void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int
 	local_irq_restore(flags);
 }
 
-static struct iotrace_inflight_entry *stacked_find(struct iotrace_trace *trace, struct bio *bio)
+/* Returns the entry under @bio's address, or NULL. It may be an earlier bio's, if *@is_stale. */
+static struct iotrace_inflight_entry *stacked_find(struct iotrace_trace *trace, struct bio *bio,
+						   bool *is_stale)
 {
-	const void *key = iotrace_key(bio, IOTRACE_KEY_STACKED);
-	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), key);
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(
+		iotrace_inflight(trace), iotrace_key(bio, IOTRACE_KEY_STACKED));
 
-	if (!entry || !stacked_ends_by_kprobe(bio) || entry->link == stacked_link(bio))
-		return entry;
-	stacked_forget(trace, key);
-	return NULL;
+	*is_stale = entry && stacked_ends_by_kprobe(bio) && entry->link != stacked_link(bio);
+	return entry;
 }
 
 static void stacked_note_error(struct iotrace_inflight_entry *entry, blk_status_t status)
@@ -168,10 +206,13 @@ static void stacked_drop_origin(struct iotrace_trace *trace, struct bio *bio)
 
 static void stacked_complete(struct iotrace_trace *trace, struct bio *bio, blk_status_t status)
 {
-	struct iotrace_inflight_entry *entry = stacked_find(trace, bio);
+	bool is_stale;
+	struct iotrace_inflight_entry *entry = stacked_find(trace, bio, &is_stale);
 
 	stacked_drop_origin(trace, bio);
-	if (!entry)
+	if (is_stale)
+		stacked_forget(trace, iotrace_key(bio, IOTRACE_KEY_STACKED));
+	if (!entry || is_stale)
 		return;
 	stacked_note_error(entry, status ?: bio->bi_status);
 	stacked_finish(trace, entry);
@@ -187,7 +228,7 @@ static void stacked_complete_chain(struct iotrace_trace *trace, struct bio *bio,
 	unsigned int left;
 
 	for (left = IOTRACE_MAX_BIOS; left; bio = bio->bi_private, left--) {
-		if (bio_flagged(bio, BIO_CHAIN) && atomic_read_acquire(&bio->__bi_remaining) > 1)
+		if (!stacked_is_last(bio))
 			return;
 		status = bio->bi_status ?: status;
 		stacked_complete(trace, bio, status);
@@ -205,15 +246,27 @@ static void stacked_count_piece(struct iotrace_trace *trace, struct bio *piece, 
 {
 	unsigned int left = IOTRACE_MAX_BIOS;
 	struct iotrace_inflight_entry *entry;
+	bool is_stale;
 	u32 whole;
 
-	for (; !(entry = stacked_find(trace, piece)); piece = piece->bi_private)
-		if (!--left || !bio_flagged(piece, BIO_CLONED) || !stacked_is_chained(piece))
+	if (!bytes)
+		return;
+	for (; !(entry = stacked_find(trace, piece, &is_stale)) || is_stale;
+	     piece = piece->bi_private)
+		if (!--left || !stacked_may_be_piece(piece))
 			return;
-	whole = entry->io.bytes;
+	/* The end of an empty bio counts as one byte. */
+	whole = entry->io.bytes ?: 1;
 	stacked_note_error(entry, status);
 	if ((u32)atomic_add_return(bytes, &entry->pieces_done) == whole)
 		stacked_finish(trace, entry);
+}
+
+/* For a bio that ends outside a request. What any request has done is no longer in its size. */
+static void stacked_count_rest(struct iotrace_trace *trace, struct bio *bio)
+{
+	if (unlikely(stacked_may_be_piece(bio)))
+		stacked_count_piece(trace, bio, bio->bi_iter.bi_size, bio->bi_status);
 }
 
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
@@ -223,6 +276,7 @@ void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
 	if (!stacked_is_active(trace))
 		return;
 	local_irq_save(flags);
+	stacked_count_rest(trace, bio);
 	stacked_complete(trace, bio, BLK_STS_OK);
 	/* If the bio that waits for it has been in a request, that has no tracepoint of its own. */
 	if (stacked_is_chained(bio) && !bio_flagged(bio->bi_private, BIO_TRACE_COMPLETION))
@@ -234,9 +288,10 @@ void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
 {
 	unsigned long flags;
 
-	if (!stacked_is_active(trace) || !stacked_ends_by_kprobe(bio))
+	if (!stacked_is_active(trace) || !stacked_is_in_chain(bio) || !stacked_is_last(bio))
 		return;
 	local_irq_save(flags);
+	stacked_count_rest(trace, bio);
 	stacked_complete_chain(trace, bio, BLK_STS_OK);
 	local_irq_restore(flags);
 }
@@ -245,13 +300,12 @@ void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
 static void stacked_advance(struct iotrace_trace *trace, struct bio *bio, u32 bytes, bool ends,
 			    blk_status_t status)
 {
-	if (unlikely(bio_flagged(bio, BIO_CHAIN) || stacked_is_chained(bio))) {
-		if (bytes)
-			stacked_count_piece(trace, bio, bytes, status);
+	if (unlikely(stacked_is_in_chain(bio))) {
+		stacked_count_piece(trace, bio, bytes, status);
 		if (ends)
 			stacked_drop_origin(trace, bio);
 	}
-	/* This also serves a bio of which some pieces have failed before they had a request. */
+	/* This also serves a bio whose bytes do not add up, since a driver has trimmed a piece. */
 	if (ends)
 		stacked_complete_chain(trace, bio, status);
 }

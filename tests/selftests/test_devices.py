@@ -8,7 +8,8 @@ import struct
 import tap
 from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, null_blk,
                      nvme_multipath, raid, scsi_debug, stat_of, volume_on_crypt)
-from guest import IS_5_10, MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, replay, run, tally
+from guest import (IS_5_10, MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, only_if, replay, run,
+                   tally, wait_for)
 
 
 def listed():
@@ -210,6 +211,26 @@ class Stacks(Case):
             self.assertEqual([(row["bytes"], "error" in row) for row in (slow, failed, written)],
                              [(16384, False), (16384, True), (16384, False)])
             self.assertGreater(min(slow["latency_ns"], written["latency_ns"]), 490 * MS)
+
+    @only_if(not run("modprobe", "-n", "dm_cache_smq", check=False).returncode)
+    def test_a_copy_that_is_chained_to_a_bio_is_no_piece_of_it(self):
+        """A cache that writes through sends the origin a copy, which here ends long before."""
+        metadata, origin = (null_blk(self, memory_backed=1, size=16) for _ in range(2))
+        slow = mapper(self, "slow", f"0 8192 delay {null_blk(self).path} 0 300", "dm_delay")
+        cache = mapper(self, "cache", f"0 1024 cache {metadata.path} {slow.path} {origin.path} 64 "
+                       "1 writethrough smq 0", "dm_cache_smq")
+
+        def is_cached():
+            slow.mark()
+            cache.read(1)
+            return slow.counted().reads
+
+        wait_for(is_cached, "the block to be promoted")
+        with self.both_engines("-d", slow, "--op", "write") as traces:
+            cache.write(1)
+        for trace in traces:
+            (row,) = trace.where(bytes=4096)
+            self.assertGreater(row["latency_ns"], 290 * MS)
 
     def test_nvme_multipath(self):
         head, paths = nvme_multipath(self)
