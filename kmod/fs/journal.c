@@ -225,9 +225,7 @@ unsigned int iotrace_journal_write(struct iotrace_trace *trace, dev_t dev, const
 	journal = journal_lock(trace, dev, false, &at, &is_new);
 	if (!journal) {
 		/* No change has been seen, yet jbd2's thread commits only those of others. */
-		owners[0] = IOTRACE_OWNER_UNKNOWN(iotrace_fs(trace)->sees_handles ?
-							  IOTRACE_UNKNOWN_BEFORE_TRACE :
-							  IOTRACE_UNKNOWN_PASSED_ON);
+		owners[0] = IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_PASSED_ON);
 		return iotrace_is_journal_thread();
 	}
 	if (journal_advance(journal, &header, submitter))

@@ -70,7 +70,8 @@ static void fs_start_handle(void *data, dev_t dev, IOTRACE_JBD2_TID transaction,
 	if (!READ_ONCE(trace->running) || !handle || !handle->h_transaction)
 		return;
 	local_irq_save(flags);
-	iotrace_journal_join(trace, dev, transaction,
+	/* A commit is known by the device that it goes to, which for an external journal is not @dev. */
+	iotrace_journal_join(trace, handle->h_transaction->t_journal->j_dev->bd_dev, transaction,
 			     ktime_to_ns(handle->h_transaction->t_start_time) < trace->start_ns);
 	local_irq_restore(flags);
 }
@@ -179,7 +180,6 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 		&written_point,	 NULL,
 	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
-	int err;
 
 	if (!iotrace_config_has_origins(trace->config))
 		return 0;
@@ -193,9 +193,8 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 	check_trace_callback_type_mm_filemap_delete_from_page_cache(fs_remove_folio);
 	check_trace_callback_type_sb_clear_inode_writeback(fs_end_writeback);
 	check_trace_callback_type_jbd2_handle_start(fs_start_handle);
-	err = iotrace_hooks_attach(&trace->hooks, trace, points);
-	fs->sees_handles = iotrace_hooks_find(&trace->hooks, &handle_point);
-	return iotrace_hooks_refuse(extack, err, "this kernel lacks a tracepoint for files");
+	return iotrace_hooks_refuse(extack, iotrace_hooks_attach(&trace->hooks, trace, points),
+				    "this kernel lacks a tracepoint for files");
 }
 
 static void fs_settle(struct iotrace_trace *trace)

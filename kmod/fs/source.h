@@ -30,7 +30,6 @@ struct iotrace_fs {
 	struct iotrace_cache journals;
 	unsigned int xfs_way; /* these two are journal.c's too */
 	atomic_t xfs_searches;
-	bool sees_handles; /* jbd2's; not if that was loaded after the trace began */
 };
 
 extern const struct iotrace_source iotrace_fs_source;

@@ -9,7 +9,8 @@ import threading
 import time
 
 import tap
-from devices import Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, null_blk, xfs
+from devices import (QUIET_EXT4, Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, mount_existing,
+                     null_blk, xfs)
 from guest import SYSFS_MODULE, Trace, replay, run, tally
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, shares, writer, written
@@ -210,10 +211,23 @@ class Writeback(OwnerCase):
         (point / "early").mkdir()
         with self.both_engines("-d", disk) as traces:
             run("sync", "-f", point)
-        for trace, why in zip((*traces, blind.stop()), (*2 * ["before_trace"], "passed_on")):
+        for trace in *traces, blind.stop():
             commit = [row for row in trace.where(file="[journal]")
                       if row.get("submitter", row)["comm"].startswith("jbd2/")]
-            self.assertEqual(tally(commit, "pid", "owner_unknown").keys(), {(None, why)})
+            self.assertEqual(tally(commit, "pid", "owner_unknown").keys(), {(None, "passed_on")})
+
+    def test_a_commit_to_an_external_journal(self):
+        disk, journal = (null_blk(self, memory_backed=1, size=16) for _ in range(2))
+        run("mkfs.ext4", "-qF", "-b4096", "-O", "journal_dev", journal.path)
+        run("mkfs.ext4", "-qF", "-b4096", "-J", f"device={journal.path}", disk.path)
+        disk.mount_options = QUIET_EXT4
+        point = mount_existing(self, disk)
+        run("sync", "-f", point)
+        with self.both_engines("-d", journal) as traces:
+            maker = self.finished("mkdir", point / "folder")
+            run("sync", "-f", point)
+        for trace in traces:
+            self.assertEqual(tally(trace.where(via="journal"), "pid").keys(), {(maker,)})
 
     def test_writers_of_one_large_folio(self):
         disk = Disk("vda")
