@@ -201,18 +201,40 @@ TEST(hist_by_owner_has_the_whole_time_and_the_latency)
 	EXPECT_TRUE(has(text, "max(ms)", "   350.000   348.000     2.000"));
 }
 
+static struct {
+	struct prometheus prometheus;
+	char folder[32], path[64];
+} metrics;
+
+/* The next live run writes a file for Prometheus. */
+static int metrics_begin(void)
+{
+	snprintf(metrics.folder, sizeof(metrics.folder), "/tmp/iotrace-XXXXXX");
+	if (!mkdtemp(metrics.folder))
+		return -1;
+	snprintf(metrics.path, sizeof(metrics.path), "%s/a.prom", metrics.folder);
+	live.prometheus = &metrics.prometheus;
+	return prometheus_init(&metrics.prometheus, metrics.path);
+}
+
+static const char *metrics_read(void)
+{
+	return read_back(open(metrics.path, O_RDONLY));
+}
+
+static int metrics_end(void)
+{
+	prometheus_deinit(&metrics.prometheus);
+	return unlink(metrics.path) ?: rmdir(metrics.folder);
+}
+
 #define SERIES "iotrace_ios_total{disk=\"dm-3\",id=\"0:1\",op=\"write\",alias="
 
 TEST(prometheus_keeps_apart_the_devices_that_have_had_one_number)
 {
-	char folder[] = "/tmp/iotrace-XXXXXX", path[64];
-	struct prometheus prometheus;
 	const char *text;
 
-	ASSERT_NE(NULL, mkdtemp(folder));
-	snprintf(path, sizeof(path), "%s/a.prom", folder);
-	ASSERT_EQ(0, prometheus_init(&prometheus, path));
-	live.prometheus = &prometheus;
+	ASSERT_EQ(0, metrics_begin());
 	live_begin(&hist, FORMAT_CSV, "op", 1000000);
 	put_volume(1, 9, "snap");
 	put_write(10, 1, 5, 0);
@@ -221,7 +243,7 @@ TEST(prometheus_keeps_apart_the_devices_that_have_had_one_number)
 	put_volume(1, 4, "snap");
 	put_write(1000010, 1, 0, 0);
 	stream_tick(&source, 2000 * NSEC_PER_SEC);
-	text = read_back(open(path, O_RDONLY));
+	text = metrics_read();
 	EXPECT_TRUE(has(text, SERIES, "\"snap\"} 2\n"));
 	EXPECT_TRUE(has(text, SERIES, "\"snap\",sequence=\"4\"} 1\n"));
 	EXPECT_TRUE(has(text, "beneath_bytes_total{disk=\"dm-3\",id=\"0:1\",op=\"write\",",
@@ -232,12 +254,11 @@ TEST(prometheus_keeps_apart_the_devices_that_have_had_one_number)
 	/* An hour on, the first is gone. The second has been renamed, and has done nothing since. */
 	put_volume(1, 4, "kept");
 	stream_tick(&source, 6000 * NSEC_PER_SEC);
-	text = read_back(open(path, O_RDONLY));
+	text = metrics_read();
 	EXPECT_FALSE(has(text, SERIES, "\"snap\""));
 	EXPECT_TRUE(has(text, SERIES, "\"kept\",sequence=\"4\"} 1\n"));
 	live_end();
-	prometheus_deinit(&prometheus);
-	EXPECT_EQ(0, unlink(path) ?: rmdir(folder));
+	EXPECT_EQ(0, metrics_end());
 }
 
 /* An fsync of dd's that waits for a commit on the device 1, and then 1 ms for the CPU. */
@@ -333,28 +354,22 @@ TEST(hist_has_a_chart_of_the_waits)
 
 TEST(prometheus_counts_waiting_time_by_cause)
 {
-	char folder[] = "/tmp/iotrace-XXXXXX", path[64];
-	struct prometheus prometheus;
 	const char *text;
 
-	ASSERT_NE(NULL, mkdtemp(folder));
-	snprintf(path, sizeof(path), "%s/a.prom", folder);
-	ASSERT_EQ(0, prometheus_init(&prometheus, path));
-	live.prometheus = &prometheus;
+	ASSERT_EQ(0, metrics_begin());
 	live_begin_with(BEGIN_WAITS, &hist, FORMAT_JSON, "op", 1000);
-	EXPECT_TRUE(has(read_back(open(path, O_RDONLY)), WAITED, "\"journal\"} 0.000000000\n"));
+	EXPECT_TRUE(has(metrics_read(), WAITED, "\"journal\"} 0.000000000\n"));
 	put_wait(RECORD_WAIT, 500, 9);
 	put_wait(RECORD_STALL, 2000, 1000);
 	put_wait(RECORD_WAIT, 2500, 1500);
 	live_end();
-	text = read_back(open(path, O_RDONLY));
+	text = metrics_read();
 	EXPECT_TRUE(has(text, WAITED, "\"journal\"} 1.509000000\n"));
 	EXPECT_TRUE(has(text, WAITED, "\"cpu\"} 0.002000000\n"));
 	EXPECT_TRUE(has(text, "\niotrace_waits_total ", "2\n"));
 	EXPECT_TRUE(has(text, "\niotrace_stuck_waits_total ", "1\n"));
 	EXPECT_FALSE(has(text, "op=", ""));
-	prometheus_deinit(&prometheus);
-	EXPECT_EQ(0, unlink(path) ?: rmdir(folder));
+	EXPECT_EQ(0, metrics_end());
 }
 
 TEST_HARNESS_MAIN
