@@ -284,6 +284,9 @@ def ext4(case, disk, size="64M"):
 
 def xfs(case, disk):
     hold_writeback(case)
+    # Or its log's worker has all metadata written after half a minute.
+    run("modprobe", "xfs")
+    case.setting("/proc/sys/fs/xfs/xfssyncd_centisecs", 60000)
     run("mkfs.xfs", "-qfK", "-d", "size=320m,agcount=2", disk.path)
     disk.mount_options = ()
     return mount_existing(case, disk)

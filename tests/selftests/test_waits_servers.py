@@ -97,11 +97,14 @@ class Servers(Scene):
 
         waits = [wait for wait in trace.of("wait") if wait["duration_ns"] >= LONG]
         served = [wait for wait in waits if wait["tid"] in tids]
-        # Another thread may do I/O of its own, or join in a commit. At other times it is idle.
+        # Another thread may do I/O of its own, or wait for a commit or for such I/O. At other
+        # times it is idle.
+        busy = rounds + [(wait["start_ns"], wait["end_ns"]) for wait in trace.of("wait")
+                         if wait["file"]]
         for wait in waits:
             self.assertTrue(wait["file"] or wait["syscall"] == "futex" and any(
-                start_ns <= wait["start_ns"] <= end_ns for start_ns, end_ns in rounds),
-                (wait, rounds))
+                start_ns <= wait["end_ns"] and wait["start_ns"] <= end_ns
+                for start_ns, end_ns in busy), (wait, busy))
         during = [[wait for wait in served if start_ns <= wait["start_ns"] <= end_ns]
                   for start_ns, end_ns in rounds]
         self.assertEqual(sum(during, []), served, rounds)
