@@ -229,9 +229,11 @@ static u64 busy_count(const struct busy_disk *busy)
 	return max_u64(busy->bounds.least, by_requests ? busy_issued(busy) : 0);
 }
 
-static void older_watch_requests(struct older *older)
+/* On a slow machine, this goes on for as long as the counting has taken, since @began_ns. */
+static void older_watch_requests(struct older *older, u64 began_ns)
 {
-	u64 until_ns = clock_ns(CLOCK_MONOTONIC) + WATCH_NS;
+	u64 now_ns = clock_ns(CLOCK_MONOTONIC);
+	u64 until_ns = now_ns + max_u64(WATCH_NS, now_ns - began_ns);
 	bool again = true;
 
 	while (again && clock_ns(CLOCK_MONOTONIC) < until_ns) {
@@ -359,7 +361,7 @@ int older_look(struct older *older, u64 after_ns, u64 now_ns, bool last)
 	err = older_narrow(older, less(older->looked_ns, start_ns) > after_ns);
 	if (err)
 		return module_is_short_of_room(older->module) ? 0 : err;
-	older_watch_requests(older);
+	older_watch_requests(older, began_ns);
 	older->looked_ns = now_ns;
 	older->next_ns = now_ns + max_u64(LOOK_EVERY_NS,
 					  PAUSE_FACTOR * (clock_ns(CLOCK_MONOTONIC) - began_ns));
