@@ -99,7 +99,8 @@ class Stacks(OwnerCase):
         self.check_device(mapper(self, "thin", f"0 8192 thin {pool.path} 0"), disk)
 
     def test_multipath(self):
-        paths = self.disk(), self.disk()
+        # A path that keeps its data can sleep, which dm-multipath does not allow.
+        paths = null_blk(self), null_blk(self)
         self.check_device(mapper(self, "paths", "0 8192 multipath 0 0 1 1 round-robin 0 2 1 "
                                  f"{paths[0].path} 1 {paths[1].path} 1", "dm_multipath",
                                  "dm_round_robin"), *paths)

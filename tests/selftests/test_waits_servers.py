@@ -155,4 +155,5 @@ class Servers(Scene):
                          ("fdatasync", str(self.point / "appendonlydir/appendonly.aof.1.incr.aof")))
 
 
-tap.main()
+if __name__ == "__main__":
+    tap.main()
