@@ -20,6 +20,8 @@ FOREVER = 1 << 30
 STAGE = 1
 # Emulation blurs anything shorter, so the judge has no opinion of it.
 LONG = 10 * MS
+# The debug kernel needs so much CPU time that a disk must be slower there to be what is waited for.
+SLOWNESS = 5 if Path("/sys/kernel/debug/kmemleak").exists() else 1
 
 
 class Call(collections.namedtuple("Call", "tid start_ns end_ns cpu_ns sleeps preemptions")):
@@ -138,7 +140,7 @@ class Scene(Case):
         for name, size in files.items():
             (point / name).write_bytes(bytes(size))
         disk.mount_options += options
-        slow_down(disk, point, 20, hw_queue_depth=2)
+        slow_down(disk, point, 20 * SLOWNESS, hw_queue_depth=2)
         for name, value in (("scheduler", "mq-deadline"), ("nr_requests", requests),
                             ("iosched/read_expire", 0), ("iosched/write_expire", 0),
                             ("iosched/fifo_batch", 1), ("max_sectors_kb", 32),
