@@ -6,7 +6,7 @@
 # Runs the checks that are named, or all. Style is checked everywhere, and types
 # in the module and the tool. FILES="A B" narrows the checks that go by file.
 # TIDY_NODES is how far clang's analyzer follows each function's paths. Its own
-# default, which 'make test-matrix' uses, takes several times as long.
+# default, which 'make test-matrix' uses, takes four times as long.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -51,7 +51,7 @@ lint_tidy() {
 	local flags
 
 	flags=$(make -s print-TOOL_FLAGS | sed 's/"/\\"/g')
-	flags+=" -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-10000}"
+	flags+=" -Xclang -analyzer-config -Xclang max-nodes=${TIDY_NODES:-40000}"
 	files '^tools/.*\.c$' | in_parallel sh -c "clang-tidy --quiet \"\$@\" -- $flags 2>&1" sh |
 		sed '/^[0-9]* warnings\? generated/d'
 }
