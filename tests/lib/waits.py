@@ -112,8 +112,9 @@ class Scene(Case):
 
     def setUp(self):
         super().setUp()
-        self.neighbour = Actor(self, "neighbour", "light-read", null_blk(self, delay_ms=2).path,
-                               policy=os.SCHED_IDLE, cpu=0).begin(FOREVER)
+        disk = null_blk(self, delay_ms=2 * SLOWNESS ** 2)
+        self.neighbour = Actor(self, "neighbour", "light-read", disk.path, policy=os.SCHED_IDLE,
+                               cpu=0).begin(FOREVER)
 
     def program(self, built, name):
         """Returns a copy in memory, because the guest's own files are remote."""
