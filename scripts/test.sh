@@ -22,11 +22,10 @@ declare -A left_out=()
 if [ $# = 0 ]; then
 	set -- 6.1 6.12 cli unit
 	[ -n "${ONLY:-}" ] || left_out=(
-		[6.1]="containers lua_kernel output probe_calls probe_deploy probe_safety probe_servers
-			probe_usdt readers tracer versions waits waits_disks waits_hung waits_servers
-			writeback"
-		[6.12]="devices files filters handed_down loading lua_tracing probe_teardown recordings
-			stacks statistics stuck unseen waits_files waits_limits"
+		[6.1]="containers lua_kernel output probe_calls probe_deploy probe_servers tracer unseen
+			versions waits waits_hung waits_servers"
+		[6.12]="devices loading lua_tracing readers recordings stacks statistics stuck
+			waits_files waits_limits"
 	)
 fi
 logs=build/tests/logs
@@ -130,11 +129,11 @@ for part; do
 done
 
 if [ -v IOTRACE_CHECK ]; then
-	build -j"$cpus" iotracectl
+	build -j"$cpus" iotracectl "${programs[@]}"
 else
 	scripts/deps.sh build guest test
 	fetch &
-	build -j"$cpus" iotracectl
+	build -j"$cpus" iotracectl "${programs[@]}"
 	wait $!
 	SYSTEM_TOOLS=$(scripts/system-tools.sh)
 	export SYSTEM_TOOLS PATH=$SYSTEM_TOOLS/bin:$PATH
@@ -150,11 +149,6 @@ mkdir -p $logs
 for part in "${guests[@]}"; do
 	start $((cpus < 2 ? cpus : 2)) run_guest "$part"
 done
-# This takes only the time for which the guests are idle.
-if [ ${#programs[@]} -gt 0 ] && ! nice -n 19 make -s -j"$cpus" "${programs[@]}" >&2; then
-	wait
-	die "the host's tests did not build"
-fi
 for program in "${programs[@]}"; do
 	start "$cpus" run_program "$program"
 done
