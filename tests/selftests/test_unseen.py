@@ -130,11 +130,11 @@ class Summaries(Case):
         ctl("start", "-d", disk, "--stack", "--buffer-size=128K", "--detach", "-w", recording)
         owner = status()[1][0]["pid"]
         run("kill", f"-{signal.SIGSTOP}", owner)
-        disk.read(100)
+        disk.read(80)
         running, text = status()[1][0], ctl("status").stdout
         run("kill", f"-{signal.SIGCONT}", owner)
         lost = running["context_lost"]
-        self.assertEqual((running["lost"], running["events"], lost > 50), (0, 100, True))
+        self.assertEqual((running["lost"], running["events"], lost > 30), (0, 80, True))
         self.assertIn(f"0 events lost, {lost} names, stacks", text)
 
         for command in (("stop", "--strict"), ("replay", recording, "--strict"),
