@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <xxhash.h>
 
-#include "analysis/spans.h"
+#include "analysis/slices.h"
 #include "base/error.h"
 #include "event/kinds.h"
 
@@ -67,7 +67,7 @@ static void calltree_make_room(struct calltree *tree)
 	thread = thread ?: tree->threads;
 	for (const struct call_node *node = thread->newest; node; node = node->older)
 		tree->calls_lost++;
-	spans_cut(&tree->hooks, thread, 0, 0);
+	slices_cut(&tree->hooks, thread, 0, 0);
 	thread_forget(tree, thread);
 	tree->forgot_thread = true;
 }
@@ -160,7 +160,7 @@ struct call_node *calltree_ended_by(struct calltree *tree, const struct record_h
 static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 {
 	struct thread_node *thread = calltree_thread(tree, hit->tid, hit->pid, hit->comm);
-	const struct span_hooks *hooks = &tree->hooks;
+	const struct slice_hooks *hooks = &tree->hooks;
 	struct call_node *node, **link;
 
 	if (!thread)
@@ -168,11 +168,11 @@ static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 	if (hit->rec.type == RECORD_ENTER) {
 		node = thread_add_call(tree, thread, hit);
 		if (hooks->close)
-			spans_enter(hooks, thread, node, hit);
+			slices_enter(hooks, thread, node, hit);
 	} else if (hit->rec.type == RECORD_CALL) {
 		link = thread_find_call(thread, hit);
 		if (hooks->close)
-			spans_leave(hooks, thread, link ? *link : NULL, hit);
+			slices_leave(hooks, thread, link ? *link : NULL, hit);
 		if (link)
 			call_close(tree, link);
 	} else {
@@ -195,7 +195,7 @@ static struct origin thread_origin(const struct thread_node *thread, u64 functio
 		named = named->older;
 	named = named ?: newest;
 	return (struct origin){ named, thread->pid, thread->key, time_ns,
-				.in_span = named && named->is_span };
+				.in_slice = named && named->is_slice };
 }
 
 static void io_in_flight_deinit(void *item)
@@ -294,7 +294,7 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 void calltree_end(struct calltree *tree, u64 end_ns)
 {
 	for (struct thread_node *thread = tree->threads; thread; thread = thread->hh.next)
-		spans_cut(&tree->hooks, thread, 0, end_ns);
+		slices_cut(&tree->hooks, thread, 0, end_ns);
 }
 
 void calltree_deinit(struct calltree *tree)

@@ -4,7 +4,7 @@
  * export asks here. It holds only the calls that are open or have I/O in flight.
  *
  * Coroutines interleave a thread's calls, and filters and losses leave holes. For formats
- * that need calls to nest strictly, spans.c cuts them into spans that do.
+ * that need calls to nest strictly, slices.c cuts them into slices that do.
  */
 #ifndef ANALYSIS_CALLTREE_H
 #define ANALYSIS_CALLTREE_H
@@ -27,10 +27,10 @@ struct call_node {
 	u32 users; /* its thread while it is open, its callees, and its I/Os in flight */
 	u16 depth; /* as it was recorded */
 
-	/* Kept by spans.c. */
-	bool is_span;		 /* it is open, and has not been cut */
-	struct call_node *outer; /* the span around it */
-	u64 inner_ns;		 /* spent in the spans that have closed inside it */
+	/* Kept by slices.c. */
+	bool is_slice;		 /* it is open, and has not been cut */
+	struct call_node *outer; /* the slice around it */
+	u64 inner_ns;		 /* spent in the slices that have closed inside it */
 
 	/* Kept by profile.c. */
 	u64 callees_ns;
@@ -46,28 +46,28 @@ struct thread_node {
 	struct call_node *newest;
 	UT_hash_handle hh;
 
-	/* Kept by spans.c. */
-	bool tangled;	       /* a span has been cut */
-	struct call_node *top; /* the innermost span */
-	u64 first_ns, last_ns; /* of its spans */
+	/* Kept by slices.c. */
+	bool tangled;	       /* a slice has been cut */
+	struct call_node *top; /* the innermost slice */
+	u64 first_ns, last_ns; /* of its slices */
 	u64 outer_ns;	       /* spent in the outermost ones */
 };
 
-/* Spans are kept only if there is a close hook. The others may be NULL. */
-struct span_hooks {
+/* Slices are kept only if there is a close hook. The others may be NULL. */
+struct slice_hooks {
 	void *data;
 	/* thread->top has opened. @hit is its CALL if the stream lacks the ENTER. */
 	void (*open)(void *data, struct thread_node *thread, const struct record_hit *hit);
 	/* thread->top is closing. @call is NULL if it is cut short of its real end. */
 	void (*close)(void *data, struct thread_node *thread, u64 end_ns,
 		      const struct record_hit *call);
-	/* A USDT hit, or a CALL that can be no span: it has no start or no end, or was cut. */
+	/* A USDT hit, or a CALL that can be no slice: it has no start or no end, or was cut. */
 	void (*instant)(void *data, struct thread_node *thread, const struct record_hit *hit);
 };
 
 /* Zero it, then set the hooks if there are any. */
 struct calltree {
-	struct span_hooks hooks;
+	struct slice_hooks hooks;
 
 	int error;
 	bool forgot_thread;
@@ -82,7 +82,7 @@ struct origin {
 	struct call_node *call; /* the innermost; if NULL, the rest says nothing */
 	u32 pid, tid;
 	u64 time_ns;
-	bool in_span;  /* the call was a span at that time */
+	bool in_slice; /* the call was a slice at that time */
 	bool inferred; /* from the I/O's start, since its SUBMIT was not seen */
 };
 
@@ -97,7 +97,7 @@ struct origin calltree_wait_origin(struct calltree *tree, const struct record_wa
 
 /* Adds the thread if it is new. @comm is NULL if it and @pid are not known. May return NULL. */
 struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, const char *comm);
-/* Cuts the spans that are still open. */
+/* Cuts the slices that are still open. */
 void calltree_end(struct calltree *tree, u64 end_ns);
 void calltree_deinit(struct calltree *tree);
 

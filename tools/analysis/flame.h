@@ -31,7 +31,7 @@ int flame_add_io(struct flame *flame, struct context *context, const struct iotr
 /* Each part weighs its nanoseconds. @tree has the calls that were open when it ended. */
 int flame_add_wait(struct flame *flame, struct context *context, struct calltree *tree,
 		   const struct record_wait *wait);
-/* For the thread's innermost span. */
+/* For the thread's innermost slice. */
 int flame_add_call(struct flame *flame, struct context *context, const struct thread_node *thread,
 		   u64 weight);
 

@@ -19,9 +19,9 @@ struct submitter {
 };
 
 /* An I/O may be written before its call or after it, so each works the ID out. */
-static u64 span_arrow_id(u32 tid, const struct call_node *span)
+static u64 slice_arrow_id(u32 tid, const struct call_node *slice)
 {
-	u64 parts[] = { tid, span->start_ns, span->depth, span->name };
+	u64 parts[] = { tid, slice->start_ns, slice->depth, slice->name };
 
 	return XXH3_64bits(parts, sizeof(parts));
 }
@@ -52,12 +52,12 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 			 const struct record_hit *call)
 {
 	struct chrome *chrome = data;
-	const struct call_node *span = thread->top;
-	u64 id = span_arrow_id(thread->key, span);
+	const struct call_node *slice = thread->top;
+	u64 id = slice_arrow_id(thread->key, slice);
 	struct submitter *submitter = table_find(chrome->submitters, id);
 	struct json json = chrome_slice(chrome, "call",
-					context_name(chrome->exporter.context, span->name),
-					chrome_place(chrome, thread, span->start_ns), end_ns);
+					context_name(chrome->exporter.context, slice->name),
+					chrome_place(chrome, thread, slice->start_ns), end_ns);
 
 	if (submitter) {
 		chrome_bind(&json, id, ARROW_OUT);
@@ -100,9 +100,9 @@ static struct origin chrome_mark_submitter(struct chrome *chrome, const struct i
 	struct submitter *submitter;
 	u64 id;
 
-	if (!origin.in_span || !origin.call->is_span)
+	if (!origin.in_slice || !origin.call->is_slice)
 		return origin;
-	id = span_arrow_id(origin.tid, origin.call);
+	id = slice_arrow_id(origin.tid, origin.call);
 	if (table_find(chrome->submitters, id))
 		return origin;
 	submitter = calloc(1, sizeof(*submitter));
@@ -126,8 +126,8 @@ static void chrome_bind_io(struct chrome *chrome, struct json *json,
 {
 	struct origin origin = chrome_mark_submitter(chrome, io);
 
-	if (origin.in_span && io->start_ns > max_u64(origin.call->start_ns, chrome->origin_ns))
-		chrome_bind(json, span_arrow_id(origin.tid, origin.call), ARROW_IN);
+	if (origin.in_slice && io->start_ns > max_u64(origin.call->start_ns, chrome->origin_ns))
+		chrome_bind(json, slice_arrow_id(origin.tid, origin.call), ARROW_IN);
 }
 
 static void chrome_put_io(struct chrome *chrome, struct chrome_disk *disk,
@@ -263,7 +263,7 @@ static int chrome_end(struct exporter *exporter)
 
 static int chrome_init(struct exporter *exporter)
 {
-	exporter->tree.hooks = (struct span_hooks){ exporter, NULL, chrome_close, chrome_hit };
+	exporter->tree.hooks = (struct slice_hooks){ exporter, NULL, chrome_close, chrome_hit };
 	return export_file_open(&exporter->outfile, exporter->spec->output, exporter->source);
 }
 

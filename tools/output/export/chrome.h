@@ -26,7 +26,7 @@ struct chrome {
 	struct exporter exporter;
 	u64 origin_ns; /* times count from this */
 	struct chrome_disk *disks, *last_disk;
-	struct submitter *submitters; /* the open spans that an arrow is to leave */
+	struct submitter *submitters; /* the open slices that an arrow is to leave */
 	struct sorter early_notes;    /* on threads whose process was not known yet */
 	u64 last_id;
 	bool has_events;

@@ -44,7 +44,7 @@ struct export_format {
 	void (*wait)(struct exporter *exporter, const struct record_wait *wait); /* or NULL */
 	/* For a record that is only words: a note, a loss, a stuck I/O or a stall. Or NULL. */
 	void (*remark)(struct exporter *exporter, const struct iotrace_rec *rec, const char *text);
-	/* The spans have been closed. Either of these may be NULL. */
+	/* The slices have been closed. Either of these may be NULL. */
 	int (*end)(struct exporter *exporter);
 	void (*deinit)(struct exporter *exporter);
 };

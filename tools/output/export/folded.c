@@ -108,7 +108,7 @@ static int folded_begin(struct exporter *exporter)
 			"%s traced no function, so it has no calls to weigh; record with --func",
 			source->reader.name);
 	if (folded->weight == WEIGHT_TIME)
-		exporter->tree.hooks = (struct span_hooks){ folded, .close = folded_close };
+		exporter->tree.hooks = (struct slice_hooks){ folded, .close = folded_close };
 	return 0;
 }
 

@@ -337,7 +337,7 @@ static int uftrace_init(struct exporter *exporter)
 	    !strcmp(exporter->spec->output, "-"))
 		return fail_usage("uftrace's format is a folder; name one, as in -o uftrace.data");
 	exporter->tree.hooks =
-		(struct span_hooks){ uftrace, uftrace_open, uftrace_close, uftrace_hit };
+		(struct slice_hooks){ uftrace, uftrace_open, uftrace_close, uftrace_hit };
 	uftrace->data.modules[MODULE_STRING].types[0] = 's';
 	uftrace->data.nr_modules = MODULE_STRING + 1;
 	return export_folder_open(&exporter->outfile, exporter->spec->output, exporter->source,
