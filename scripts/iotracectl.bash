@@ -91,7 +91,7 @@ _iotracectl_probe_values() {
 		done
 		return
 	fi
-	[[ $flag != --usdt ]] || list=(usdt) glob=()
+	[[ $flag != --usdt && $flag != --span ]] || list=(usdt) glob=()
 	for ((at = 2; at < ${#words[@]}; at++)); do
 		case ${words[at]} in
 		-p | --pid) pid=${words[at + 1]:-} ;;
@@ -109,7 +109,7 @@ _iotracectl_probe_values() {
 	if [[ ${words[current]} == *@?* ]]; then
 		_iotracectl_names "$tool" "${list[@]}" "${words[current]#*@}" "${glob[@]}"
 		return
-	elif [[ $pid && $flag == --usdt ]]; then
+	elif [[ $pid && ${list[0]} == usdt ]]; then
 		_iotracectl_names "$tool" usdt --pid "$pid"
 	elif [[ $program ]]; then
 		_iotracectl_names "$tool" "${list[@]}" "$program" "${glob[@]}"
@@ -126,15 +126,20 @@ _iotracectl_probe_values() {
 
 # Fails unless the cursor is in a probe. Bash replaces only $2, the end of what was typed.
 _iotracectl_probe() {
-	local words=() current=0 before='' quoted='' value kept
+	local words=() current=0 before='' quoted='' first='' value kept
 
 	_iotracectl_split
-	((current > 2)) && [[ ${words[current - 1]} =~ ^--(usdt|func|no-func)$ ]] || return
+	((current > 2)) && [[ ${words[current - 1]} =~ ^--(usdt|span|func|no-func)$ ]] || return
 	kept=${before%"${2//\\/}"}
+	# A span's END follows its BEGIN.
+	[[ ${words[current - 1]} != --span || $before != *,* ]] ||
+		first=${before%,*}, before=${before##*,}
 	while IFS= read -r value; do
 		[[ $value == "$before"* ]] || continue
+		value=$first$value
 		value=${value#"$kept"}
 		[[ $quoted ]] || printf -v value %q "$value"
+		value=${value//\\,/,}
 		COMPREPLY+=("$value")
 	done < <(_iotracectl_probe_values "$1" "${words[current - 1]}")
 	[[ ${COMPREPLY[0]:-} != */ ]] || compopt -o nospace 2>/dev/null || :

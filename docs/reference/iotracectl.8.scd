@@ -25,7 +25,7 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 # DESCRIPTION
 
 *iotracectl* controls the iotrace kernel module. It prints or records disk
-requests, waits for storage, USDT probes, function calls, Lua calls and notes, in
+requests, waits for storage, USDT probes, function calls, spans, Lua calls and notes, in
 time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
 *top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
 namespace. The other subcommands need neither. *why*, *start*, *top*, *hist* and
@@ -131,6 +131,13 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 *--func* _GLOB_[@_FILE_], *--no-func* _GLOB_
 	The entries and exits of functions, shown as a flow of calls.
 
+*--span* _BEGIN_,_END_[,argN[=argM]], *--span* _PAIR_[,argN]
+	The time from one USDT probe or function to another, which is then treated as a
+	call is. Both are on one thread, unless an argument matches them. A _PAIR_ such as
+	postgresql:query means query\_\_start and query\_\_done; begin and end, or entry
+	and return, will do too. If *--usdt* names both probes of a pair, its spans need
+	no flag. See probes.md.
+
 *--lua-func* _FILE_:_LINE_
 	The calls of the LuaJIT function that begins there; \* means every function.
 	See lua.md.
@@ -230,7 +237,7 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	trace this turns on *--files*. See files.md.
 
 *--depth* _N_, *--min-call* _TIME_
-	Show only _N_ levels of calls, or only the calls that take at least _TIME_.
+	Show only _N_ levels of calls, or only the calls and spans that take at least _TIME_.
 	An I/O inside a hidden call is still shown.
 
 *--min-wait* _TIME_
@@ -319,7 +326,7 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 	least 1M.
 
 *--stop-on-slow* _TIME_
-	Stop just after an I/O or a call that takes this long, with the time held.
+	Stop just after an I/O, a call or a span that takes this long, with the time held.
 	With *--waits*, also after a wait this long. One that does not end counts when
 	it is reported for *--stuck-after*.
 
@@ -517,13 +524,13 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  the frames, innermost first
 |  *type*
 :  type
-:  io, usdt, call, wait, note, stuck or waiting. CSV has rows other than I/O only with this column
+:  io, usdt, call, span, wait, note, stuck or waiting. CSV has rows other than I/O only with this column
 |  *event*
 :  *text*
 :  a note, a hit or call with its values, or a wait with its causes
 |  *duration*
 :  *duration_ns*
-:  of a call, as are *depth*, *end* and *module*; or a wait's time off the CPU
+:  of a call or span, as are *depth*, *end* and *module*; or a wait's time off the CPU
 |  *syscall*
 :  syscall
 :  the system call that waited
@@ -569,7 +576,7 @@ apply is left out, except for those that why.md says are null.
 	The keys under COLUMNS. *flags* is an array. *shares* is an array of objects
 	with pid, tid, comm, process, cgroup, file, bytes, via and owner_unknown.
 
-*usdt*, *call* (start, replay)
+*usdt*, *call*, *span* (start, replay)
 	See probes.md.
 
 *wait*, *waiting* (why, start, replay), *waited*, *verdict*, *waiter* (why)
@@ -595,7 +602,7 @@ apply is left out, except for those that why.md says are null.
 *summary* (why, start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the
 	totals, since another layer of their stack of devices is in them) + *usdt* + *calls* +
-	*waits* + any that were skipped as unknown;
+	*spans* + *waits* + any that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,

@@ -28,8 +28,9 @@ static bool fetch_register_is_valid(u8 reg)
 
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)
 {
-	return fetch_register_is_valid(fetch->base) && fetch_register_is_valid(fetch->index) &&
-	       fetch->shift <= 3 && is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
+	return (fetch_register_is_valid(fetch->base) || fetch->base == IOTRACE_REG_MISSED) &&
+	       fetch_register_is_valid(fetch->index) && fetch->shift <= 3 &&
+	       is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
 	       !(fetch->flags & ~KNOWN_FLAGS);
 }
 
@@ -50,10 +51,11 @@ static u64 fetch_register(struct pt_regs *regs, u8 reg)
 	return reg == IOTRACE_REG_THREAD ? iotrace_arch_thread_pointer() : fetch_saved(regs, reg);
 }
 
-static u64 fetch_sum(const struct iotrace_fetch *fetch, struct pt_regs *regs)
+static u64 fetch_sum(const struct iotrace_fetch *fetch, struct pt_regs *regs, u32 missed)
 {
-	u64 sum = fetch_register(regs, fetch->base) + fetch->offset;
+	u64 sum = fetch->base == IOTRACE_REG_MISSED ? missed : fetch_register(regs, fetch->base);
 
+	sum += fetch->offset;
 	if (fetch->index != IOTRACE_REG_NONE)
 		sum += fetch_register(regs, fetch->index) << fetch->shift;
 	if (fetch->flags & IOTRACE_FETCH_THREAD)
@@ -142,7 +144,7 @@ static u32 fetch_string_length(unsigned long from, unsigned int *naps)
 }
 
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
-			  struct pt_regs *regs, struct iotrace_values *values)
+			  struct pt_regs *regs, u32 missed, struct iotrace_values *values)
 {
 	unsigned int i, naps = FETCH_NAPS;
 
@@ -152,7 +154,7 @@ void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int coun
 	values->unread_string = 0;
 	for (i = 0; i < count; i++) {
 		const struct iotrace_fetch *fetch = &fetches[i];
-		u64 sum = fetch_sum(fetch, regs);
+		u64 sum = fetch_sum(fetch, regs, missed);
 		__le64 bytes = 0;
 
 		values->lengths[i] = 0;

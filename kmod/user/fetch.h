@@ -22,7 +22,7 @@ bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch);
 static inline bool iotrace_fetch_is_direct(const struct iotrace_fetch *fetch)
 {
 	return !fetch->flags && fetch->index == IOTRACE_REG_NONE &&
-	       fetch->base != IOTRACE_REG_THREAD;
+	       fetch->base != IOTRACE_REG_THREAD && fetch->base != IOTRACE_REG_MISSED;
 }
 
 /* In a uprobe's handler, for fetches that are all direct. Fills in @rec, which has room. */
@@ -31,7 +31,7 @@ void iotrace_fetch_direct(const struct iotrace_fetch *fetches, unsigned int coun
 
 /* In a uprobe's handler. To bring in a page it may sleep, and try for the mmap lock. */
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
-			  struct pt_regs *regs, struct iotrace_values *values);
+			  struct pt_regs *regs, u32 missed, struct iotrace_values *values);
 
 /* With interrupts off. Fills in @rec, which has room; returns the size of its values. */
 u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_probe *rec);

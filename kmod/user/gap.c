@@ -19,8 +19,10 @@ static bool gap_write(struct iotrace_trace *trace)
 
 bool iotrace_gap_pay(struct iotrace_trace *trace)
 {
-	if (!gap_write(trace))
+	if (!gap_write(trace)) {
+		atomic_inc(iotrace_gap_missed(trace));
 		return false;
+	}
 	clear_bit(IOTRACE_GAP_OWED(current->pid), iotrace_user(trace)->gaps);
 	return true;
 }
@@ -30,6 +32,7 @@ void iotrace_gap_mark(struct iotrace_trace *trace)
 {
 	unsigned long *gaps = iotrace_user(trace)->gaps;
 
+	atomic_inc(iotrace_gap_missed(trace));
 	if (!test_bit(IOTRACE_GAP_OPEN(current->pid), gaps))
 		return;
 	clear_bit(IOTRACE_GAP_OPEN(current->pid), gaps);
@@ -56,6 +59,7 @@ void iotrace_gap_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 		iotrace_ring_commit(ring, IOTRACE_REC_LEAVE, sizeof(*rec));
 	} else {
 		iotrace_count(trace, context_lost);
+		atomic_inc(iotrace_gap_missed(trace));
 		if (was_open)
 			set_bit(IOTRACE_GAP_OWED(tid), gaps);
 	}

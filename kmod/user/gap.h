@@ -4,6 +4,9 @@
  * reader never pairs an entry with a later call's exit. A mark in the CPU's buffer would not do,
  * since a thread can lose hits on one CPU and go on with its calls on another.
  *
+ * A reader that pairs the hits of two threads needs more, since a GAP may be late, or not be due.
+ * So such hits are also counted for each process, in a counter that it shares with few others.
+ *
  * All of these run in the thread itself, with interrupts off, and take no lock.
  */
 #ifndef IOTRACE_USER_GAP_H
@@ -19,6 +22,14 @@
 #define IOTRACE_GAP_OWED(tid) (2UL * (tid) + 1) /* its GAP found no room */
 
 #define IOTRACE_GAPS_SIZE (2UL * PID_MAX_LIMIT / BITS_PER_BYTE)
+
+#define IOTRACE_MISSED_COUNTERS 4096
+#define IOTRACE_MISSED_SIZE	(IOTRACE_MISSED_COUNTERS * sizeof(atomic_t))
+
+static inline atomic_t *iotrace_gap_missed(struct iotrace_trace *trace)
+{
+	return &iotrace_user(trace)->missed[current->tgid % IOTRACE_MISSED_COUNTERS];
+}
 
 bool iotrace_gap_pay(struct iotrace_trace *trace);
 

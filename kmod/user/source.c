@@ -49,7 +49,7 @@ static const struct iotrace_hook_point exit_point = {
 
 static u64 user_memory(const struct iotrace_config *config)
 {
-	return config->flags & IOTRACE_F_PROBES ? IOTRACE_GAPS_SIZE : 0;
+	return config->flags & IOTRACE_F_PROBES ? IOTRACE_GAPS_SIZE + IOTRACE_MISSED_SIZE : 0;
 }
 
 static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -61,7 +61,8 @@ static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 	if (!(trace->config->flags & IOTRACE_F_PROBES))
 		return 0;
 	iotrace_user(trace)->gaps = iotrace_table_alloc(IOTRACE_GAPS_SIZE);
-	if (!iotrace_user(trace)->gaps)
+	iotrace_user(trace)->missed = iotrace_table_alloc(IOTRACE_MISSED_SIZE);
+	if (!iotrace_user(trace)->gaps || !iotrace_user(trace)->missed)
 		return -ENOMEM;
 	check_trace_callback_type_sched_process_exec(user_exec);
 	check_trace_callback_type_sched_process_exit(user_exit_task);
@@ -91,6 +92,7 @@ static void user_settle(struct iotrace_trace *trace)
 static void user_deinit(struct iotrace_trace *trace)
 {
 	vfree(iotrace_user(trace)->gaps);
+	vfree(iotrace_user(trace)->missed);
 }
 
 static int user_probe_command(struct sk_buff *skb, struct genl_info *info)
@@ -119,7 +121,7 @@ static const struct genl_ops user_commands[] = {
 };
 
 const struct iotrace_source iotrace_user_source = {
-	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES : 0,
+	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS : 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),
 	.memory = user_memory,

@@ -8,7 +8,9 @@
 #define IOTRACE_USER_SOURCE 2
 
 struct iotrace_user {
-	unsigned long *gaps; /* see gap.h; constant */
+	/* See gap.h. The pointers are constant. */
+	unsigned long *gaps;
+	atomic_t *missed;
 
 	/* Under the trace's lock. */
 	struct list_head probe_files; /* each is one of the trace's workers */

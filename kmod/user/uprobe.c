@@ -117,10 +117,11 @@ static noinline void uprobe_report_lua(const struct iotrace_probe *probe, struct
 static noinline void uprobe_report_indirect(const struct iotrace_probe *probe, struct pt_regs *regs,
 					    u64 cgroup)
 {
+	u32 missed = atomic_read(iotrace_gap_missed(probe->trace));
 	struct iotrace_values values;
 
 	local_irq_enable();
-	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, &values);
+	iotrace_fetch_gather(probe->fetches, probe->nr_fetches, regs, missed, &values);
 	local_irq_disable();
 	if (uprobe_is_live(probe))
 		uprobe_report(probe, regs, &values, cgroup);

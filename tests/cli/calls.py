@@ -34,6 +34,20 @@ class Scene:
             self.hit(rec.ENTER, start, name, scope, extra=args, **values)
         return self.hit(rec.CALL, stop, name, scope, extra=args + result, end=end, **values)
 
+    def span(self, name, start, stop, depth=0, args=b"", result=b"", flags=0, end=rec.RETURN,
+             **values):
+        values.update(start_ns=at(start), depth=depth, flags=flags | rec.HIT_SPAN)
+        if not flags & (rec.HIT_NO_START | rec.HIT_KEYED):
+            self.hit(rec.ENTER, start, name, "app", extra=args, **values)
+        return self.hit(rec.SPAN, stop, name, "app", extra=args + result, end=end, **values)
+
+    def wait(self, start, stop, function, cause="device", **values):
+        usual = dict(pid=4211, comm=b"postgres", syscall=self.name("fdatasync"),
+                     function=self.name(function))
+        parts = [rec.part(cause, at(stop) - at(start), dev=SDA)]
+        self.timed.append((at(stop), rec.WAIT, rec.wait(at(stop), parts, **usual | values)))
+        return self
+
     def usdt(self, provider, name, us, *args, **values):
         return self.hit(rec.USDT, us, name, provider, start_ns=0x401000,
                         extra=rec.hit_values(*args), **values)

@@ -130,6 +130,8 @@ bind -x '"\\C-t": echo "$READLINE_LINE"; READLINE_LINE='
             f"--pid {pid} --usdt sho|": f"--pid {pid} --usdt shop:",
             f"-p {pid} --usdt shop:so|": f"-p {pid} --usdt shop:sold",
             f"--pid={pid} --usdt='shop:so|": f"--pid={pid} --usdt='shop:sold'",
+            f"-p {pid} --span shop:so|": f"-p {pid} --span shop:sold",
+            f"-p {pid} --span shop:sold,shop:c|": f"-p {pid} --span shop:sold,shop:closed",
             f"-p{pid} --func=rest|": f"-p{pid} --func=restock",
             f"-p {pid} --no-func till::o|": f"-p {pid} --no-func till::open",
             f"-p {pid} --func oper|": f"-p {pid} --func operator\\<",

@@ -20,11 +20,12 @@ NOTE, RENAME, DIRTY = 12, 15, 16
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
 CONTAINER, CLOCK, STALL = range(0x800b, 0x800e)
 EVENT = 0x4000
-WAIT = 0x8000 | EVENT
+WAIT, SPAN = 0x8000 | EVENT, 0x8001 | EVENT
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
 MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER, STALL} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
-REDACTED, ORIGINS, WITH_WAITS = 128, 256, 512
+REDACTED, ORIGINS, WITH_WAITS, WITH_SPANS, WITH_PAIRS = (1 << n for n in range(7, 12))
+HIT_NO_START, HIT_SPAN, HIT_KEYED = 1, 2, 4
 WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
 CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
           "remote cpu").split()
@@ -35,7 +36,7 @@ OF_FILE, METADATA, JOURNAL, SWAP = range(1, 5)
 VIA_WRITEBACK, VIA_JOURNAL, VIA_WORKER = range(1, 4)
 BEFORE_TRACE, FORGOTTEN, PASSED_ON, INTERRUPT = range(1, 5)
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
-ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE = range(4)
+ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE, END_TID_ROLE = range(5)
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()
@@ -78,6 +79,7 @@ _LAYOUTS = {
     USDT: _HIT,
     ENTER: _HIT,
     CALL: _HIT,
+    SPAN: _HIT,
     DISK: ("<2I32s", "dev sequence name", None),
     CGROUP: ("<Q", "id", "path"),
     FORK: ("<II", "pid parent", None),

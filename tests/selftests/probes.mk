@@ -13,7 +13,7 @@ probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 PROBE_CC := gcc
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
 	server-lld server-lld-apart server-many libplugin.so scenes scenes-no-plt shop many tree \
-	stuck price-1 price-2 libprice-1.so libprice-2.so)
+	spans stuck price-1 price-2 libprice-1.so libprice-2.so)
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
 
@@ -22,6 +22,7 @@ $(call probe_files,server server-static server-lld server-lld-apart): \
 	$(call probe_sources,server.c)
 $(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
 $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
+$(PROBE_OUT)/spans: $(call probe_sources,spans.c)
 $(PROBE_OUT)/stuck: $(call probe_sources,stuck.c)
 $(call probe_files,price-1 price-2 libprice-1.so libprice-2.so): $(call probe_sources,price.c)
 $(call probe_files,scenes scenes-no-plt): $(call probe_sources,scenes.c jumps.S)

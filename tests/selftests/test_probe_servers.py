@@ -7,7 +7,7 @@ import sqlite3
 
 import tap
 from devices import Disk, mount
-from guest import Case, run, tally, wait_for
+from guest import MS, Case, run, tally, wait_for
 from probe_support import BUILT, Recorded, flow, hits
 
 POSTGRES = "/usr/lib/postgresql/15/bin/"
@@ -22,6 +22,7 @@ class Postgres(Case):
             server = self.spawn(
                 POSTGRES + "postgres", "-D", self.data, "-k", self.data, "--listen_addresses=",
                 "--shared_buffers=300", "--autovacuum=off", "--jit=off", "--fsync=off",
+                "--log_min_duration_statement=0",
                 user="nobody", group="nogroup", cwd="/", stderr=log)
         self.addCleanup(server.wait)
         self.addCleanup(server.terminate)
@@ -33,6 +34,7 @@ class Postgres(Case):
         server = self.start()
         trace = self.trace("--pid", server.pid, "--usdt=postgresql:query__start",
                            "--usdt=postgresql:checkpoint__done", "--args=query__start=str")
+        timed = self.trace("--pid", server.pid, "--span=postgresql:query", "--args=query=str")
         switch = "select pg_switch_wal() is null"
         queries = ["create table t (n int)", switch, "insert into t values (6), (7)", switch,
                    "select sum(n), 'naïve' from t", "checkpoint"]
@@ -49,6 +51,25 @@ class Postgres(Case):
                          [("query__start", [query]) for query in queries] +
                          [("checkpoint__done", [written, 300, added, removed, recycled])])
         self.assertEqual(trace.of("usdt")[-1]["pid"], checkpointer)
+
+        # A statement that fails has no query__done, and no duration in the log.
+        run(POSTGRES + "psql", "-XqAt", "-h", self.data, "-U", "tester", "postgres",
+            "--command=select 1 / 0", "--command=select pg_sleep(0.3)")
+        self.assertAsLogged(timed.stop().of("span"), failed="select 1 / 0")
+
+    def assertAsLogged(self, spans, failed):
+        logged = re.findall(r"\[(\d+)\] LOG:  duration: ([\d.]+) ms  statement: (.*)",
+                            self.log.read_text())
+        self.assertEqual([(span["args"], span["end"]) for span in spans
+                          if "duration_ns" not in span], [([failed], "unwound")])
+        spans = [span for span in spans if "duration_ns" in span]
+        self.assertEqual([(span["pid"], span["name"], span["args"]) for span in spans],
+                         [(int(pid), "postgresql:query", [text]) for pid, _, text in logged])
+        # The server's clock starts a little before the first probe, and stops before the second.
+        for span, (_, logged_ms, _) in zip(spans, logged):
+            self.assertAlmostEqual(span["duration_ns"] / MS, float(logged_ms),
+                                   delta=100 + float(logged_ms) / 5)
+        self.assertGreaterEqual(spans[-1]["duration_ns"], 300 * MS)
 
 
 class Sqlite(Case):

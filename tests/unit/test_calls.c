@@ -19,6 +19,11 @@ static size_t ends[CALL_ENTRY + 1], strays;
 
 static struct name_ref scope = { "program" };
 static struct point points[] = { { { "one" }, &scope }, { { "two" }, &scope } };
+static struct point spans[] = {
+	{ { "job" }, &scope, .hit_flags = HIT_SPAN },
+	{ { "method" }, &scope, .hit_flags = HIT_SPAN, .recurs = true },
+	{ { "request" }, &scope, .hit_flags = HIT_SPAN | HIT_KEYED },
+};
 
 static void watch(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
@@ -27,7 +32,7 @@ static void watch(struct view *view, struct stream *stream, const struct iotrace
 	if (rec->type == RECORD_ENTER) {
 		seen[hit->start_ns].entered++;
 		seen[hit->start_ns].tid = hit->tid;
-	} else if (rec->type == RECORD_CALL && hit->end != CALL_ENTRY &&
+	} else if (record_ends_call(rec) && hit->end != CALL_ENTRY &&
 		   !(hit->flags & HIT_NO_START)) {
 		seen[hit->start_ns].closed++;
 		seen[hit->start_ns].end_ns = call_is_timed(hit) ? rec->time_ns : 0;
@@ -50,6 +55,11 @@ static int some_hit(struct calls *calls, u64 time_ns)
 	struct moment moment = { &probe, &points[seeded_below(2)], some_pointer() };
 
 	probe.rec = RECORD_HEADER(IOTRACE_REC_PROBE, probe, time_ns);
+	if (!seeded_below(4)) {
+		moment.point = &spans[seeded_below(2)];
+		return seeded_below(2) ? calls_begin_span(calls, &moment) :
+					 calls_end_span(calls, &moment);
+	}
 	switch (seeded_below(16)) {
 	case 0:
 		return calls_switch(calls, &moment, seeded_below(2) ? some_pointer() : 0,
@@ -151,6 +161,83 @@ TEST(a_gap_in_one_thread_closes_the_coroutines_of_another)
 	ASSERT_EQ(0, calls_exit(&calls, hit_at(6, 1, COROUTINE - 64), CALL_RETURN));
 	EXPECT_EQ(1, seen[2].closed);
 	EXPECT_EQ(0, seen[2].end_ns);
+}
+
+static const struct moment *span_at(u64 time_ns, u32 tid, u64 pointer, struct point *point)
+{
+	static struct moment moment;
+
+	moment = *hit_at(time_ns, tid, pointer);
+	moment.point = point;
+	return &moment;
+}
+
+TEST(a_span_is_not_ended_across_a_gap)
+{
+	ASSERT_EQ(0, begin());
+	ASSERT_EQ(0, calls_begin_span(&calls, span_at(2, 1, MAIN, &spans[0])));
+	ASSERT_EQ(0, calls_gap(&calls, 1, 1, 3));
+	ASSERT_EQ(0, calls_end_span(&calls, span_at(4, 1, MAIN, &spans[0])));
+	EXPECT_EQ(1, seen[2].closed);
+	EXPECT_EQ(0, seen[2].end_ns);
+}
+
+TEST(an_interpreter_nests_its_calls_in_one_stack_frame)
+{
+	ASSERT_EQ(0, begin());
+	for (u64 now = 2; now < 4; now++)
+		ASSERT_EQ(0, calls_begin_span(&calls, span_at(now, 1, MAIN, &spans[1])));
+	for (u64 now = 4; now < 6; now++)
+		ASSERT_EQ(0, calls_end_span(&calls, span_at(now, 1, MAIN, &spans[1])));
+	EXPECT_EQ(5, seen[2].end_ns);
+	EXPECT_EQ(4, seen[3].end_ns);
+}
+
+TEST(a_span_outlasts_its_call_and_holds_the_next)
+{
+	ASSERT_EQ(0, begin());
+	ASSERT_EQ(0, calls_enter(&calls, hit_at(2, 1, MAIN)));
+	ASSERT_EQ(0, calls_begin_span(&calls, span_at(3, 1, MAIN - 64, &spans[0])));
+	ASSERT_EQ(0, calls_exit(&calls, hit_at(4, 1, MAIN), CALL_RETURN));
+	EXPECT_EQ(&spans[0].name, calls_innermost(&calls, 1));
+	ASSERT_EQ(0, calls_enter(&calls, hit_at(5, 1, MAIN)));
+	EXPECT_EQ(&points[0].name, calls_innermost(&calls, 1));
+	ASSERT_EQ(0, calls_end_span(&calls, span_at(6, 1, MAIN - 32, &spans[0])));
+	ASSERT_EQ(0, calls_exit(&calls, hit_at(7, 1, MAIN), CALL_RETURN));
+	EXPECT_EQ(4, seen[2].end_ns);
+	EXPECT_EQ(6, seen[3].end_ns);
+	EXPECT_EQ(7, seen[5].end_ns);
+	EXPECT_EQ(0, calls_depth(&calls, 1));
+}
+
+/* Any thread begins or ends any of a few keys, and now and then its hit is lost. */
+TEST(no_key_pairs_with_a_later_end)
+{
+	static u64 true_end[HITS + 1];
+	u64 open[4] = { 0 }, missed = 0, paired = 0;
+
+	ASSERT_EQ(0, begin());
+	for (u64 now = 1; now <= HITS; now++) {
+		const struct moment *moment = span_at(now, 1 + seeded_below(THREADS), 0, &spans[2]);
+		struct span_key key = { true, seeded_below(ARRAY_SIZE(open)), missed };
+		u64 began = open[key.value];
+
+		true_end[began] = now;
+		open[key.value] = began ? 0 : now;
+		if (!seeded_below(10))
+			missed++;
+		else if (began)
+			ASSERT_EQ(0, calls_end_keyed(&calls, moment, key));
+		else
+			ASSERT_EQ(0, calls_begin_keyed(&calls, moment, key));
+	}
+	ASSERT_EQ(0, calls_end(&calls, HITS));
+	for (size_t i = 1; i <= HITS; i++) {
+		ASSERT_EQ(seen[i].end_ns, seen[i].end_ns ? true_end[i] : 0);
+		paired += !!seen[i].end_ns;
+	}
+	EXPECT_GT(paired, HITS / 4);
+	EXPECT_EQ(0, calls.bytes);
 }
 
 TEST(every_call_is_closed)

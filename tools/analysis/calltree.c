@@ -12,21 +12,27 @@ struct io_in_flight {
 	struct origin origin;
 };
 
+static void call_find_same(struct call_node *node)
+{
+	node->same = node->caller;
+	while (node->same && node->same->name != node->name)
+		node->same = node->same->caller;
+}
+
 void call_node_init(struct call_node *node, struct call_node *caller, const struct record_hit *hit)
 {
 	u64 path[] = { caller ? caller->path : 0, hit->name };
 
 	*node = (struct call_node){
 		.caller = caller,
-		.same = caller,
 		.name = hit->name,
 		.path = XXH3_64bits(path, sizeof(path)),
 		.start_ns = hit->start_ns,
 		.users = 1,
 		.depth = hit->depth,
+		.is_span = hit->flags & HIT_SPAN,
 	};
-	while (node->same && node->same->name != node->name)
-		node->same = node->same->caller;
+	call_find_same(node);
 }
 
 static void call_release(struct calltree *tree, struct call_node *node)
@@ -37,6 +43,29 @@ static void call_release(struct calltree *tree, struct call_node *node)
 		free(node);
 		tree->nr_calls--;
 		node = caller;
+	}
+}
+
+/*
+ * A span can outlast the call in which it began, and a call the span. From then on it is inside
+ * the caller of the one that has ended, which must not be charged with more.
+ */
+static void thread_lift_callees(struct thread_node *thread, struct call_node *ended)
+{
+	bool lifted = false;
+
+	for (struct call_node *node = thread->newest; node != ended; node = node->older) {
+		if (node->caller != ended || !(node->is_span || ended->is_span))
+			continue;
+		node->caller = ended->caller;
+		if (node->caller)
+			node->caller->users++;
+		ended->users--;
+		lifted = true;
+	}
+	for (struct call_node *node = thread->newest; lifted && node != ended; node = node->older) {
+		node->path = XXH3_64bits_withSeed(&node->path, sizeof(node->path), ended->name);
+		call_find_same(node);
 	}
 }
 
@@ -141,7 +170,7 @@ static struct call_node *thread_add_call(struct calltree *tree, struct thread_no
 static struct call_node **thread_find_call(struct thread_node *thread,
 					   const struct record_hit *call)
 {
-	if (!thread || call->end == CALL_ENTRY || (call->flags & HIT_NO_START))
+	if (!thread || call->end == CALL_ENTRY || (call->flags & (HIT_NO_START | HIT_KEYED)))
 		return NULL;
 	for (struct call_node **link = &thread->newest, *node; (node = *link); link = &node->older)
 		if (node->start_ns == call->start_ns && node->depth == call->depth &&
@@ -169,12 +198,14 @@ static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 		node = thread_add_call(tree, thread, hit);
 		if (hooks->close)
 			slices_enter(hooks, thread, node, hit);
-	} else if (hit->rec.type == RECORD_CALL) {
+	} else if (record_ends_call(&hit->rec)) {
 		link = thread_find_call(thread, hit);
 		if (hooks->close)
 			slices_leave(hooks, thread, link ? *link : NULL, hit);
-		if (link)
+		if (link) {
+			thread_lift_callees(thread, *link);
 			call_close(tree, link);
+		}
 	} else {
 		hooks->instant(hooks->data, thread, hit);
 	}
@@ -263,6 +294,7 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 	switch (record_kind(rec)) {
 	case KIND_ENTER:
 	case KIND_CALL:
+	case KIND_SPAN:
 		calltree_hit(tree, (const void *)rec);
 		break;
 	case KIND_USDT:

@@ -26,6 +26,7 @@ struct call_node {
 	u64 start_ns;
 	u32 users; /* its thread while it is open, its callees, and its I/Os in flight */
 	u16 depth; /* as it was recorded */
+	bool is_span;
 
 	/* Kept by slices.c. */
 	bool is_slice;		 /* it is open, and has not been cut */

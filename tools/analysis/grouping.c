@@ -55,7 +55,7 @@ const struct by_kind by_kinds[BY_COUNT] = {
 	[BY_CONTAINER] = { "container", "CONTAINER", &of_owners, NULL, BEGIN_ORIGINS },
 	[BY_FILE] = { "file", "FILE", &of_owners, "--files", BEGIN_FILES | BEGIN_ORIGINS },
 	[BY_CAUSE] = { "cause", "CAUSE", &of_causes, "--waits", BEGIN_WAITS },
-	[BY_FUNCTION] = { "function", "FUNCTION", &of_functions, "--func", BEGIN_CALLS },
+	[BY_FUNCTION] = { "function", "FUNCTION", &of_functions, "--func or --span", BEGIN_TIMED },
 	[BY_STACK] = { "stack", "STACK", &of_owners, "--stack", BEGIN_STACKS | BEGIN_LUA_STACKS },
 	[BY_PROBE] = { "probe", "PROBE", &of_probes, "--usdt", BEGIN_USDT },
 };

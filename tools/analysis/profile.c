@@ -12,10 +12,10 @@ int profile_add_call(struct groups *groups, struct context *context, const struc
 	if (!group)
 		return ERR_FAILED;
 	group->calls++;
-	if (node && call_is_timed(call)) {
+	if ((node || (call->flags & HIT_KEYED)) && call_is_timed(call)) {
 		took_ns = call->rec.time_ns - call->start_ns;
-		group->total_ns += took_ns - min_u64(took_ns, node->counted_ns);
-		group->self_ns += took_ns - min_u64(took_ns, node->callees_ns);
+		group->total_ns += took_ns - min_u64(took_ns, node ? node->counted_ns : 0);
+		group->self_ns += took_ns - min_u64(took_ns, node ? node->callees_ns : 0);
 		if (histogram_add(&group->times[TIME_CALL], took_ns, &groups->bytes))
 			return ERR_FAILED;
 	} else {

@@ -246,6 +246,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 			err = report_model_usdt(model, context, (const void *)rec);
 		break;
 	case KIND_CALL:
+	case KIND_SPAN:
 		err = report_model_call(model, context, (const void *)rec);
 		break;
 	case KIND_WAIT:

@@ -50,7 +50,8 @@ static bool slices_add_whole(const struct slice_hooks *hooks, struct thread_node
 	bool holds_all = !thread->top && !thread->tangled && call->start_ns < thread->first_ns;
 	struct call_node slice;
 
-	if (call->end == CALL_ENTRY || (call->flags & HIT_NO_START) || (!holds_none && !holds_all))
+	if (call->end == CALL_ENTRY || (call->flags & (HIT_NO_START | HIT_KEYED)) ||
+	    (!holds_none && !holds_all))
 		return false;
 	call_node_init(&slice, thread->top, call);
 	if (!holds_none) {

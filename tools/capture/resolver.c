@@ -26,7 +26,7 @@ static void submitted_deinit(void *item)
 
 static bool resolver_has_calls(const struct resolver *resolver)
 {
-	return resolver->stream->context.begin.flags & BEGIN_CALLS;
+	return resolver->stream->context.begin.flags & BEGIN_TIMED;
 }
 
 static inline int resolver_pass_io(struct resolver *resolver, const struct iotrace_rec_io *io)

@@ -13,6 +13,7 @@ static u32 begin_flags(const struct session_spec *spec)
 		      (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
 		      (spec->waits ? BEGIN_WAITS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
+		     (spec->probes.spans.count ? BEGIN_SPANS : 0) |
 		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
 
 	return details | probes |
@@ -29,8 +30,6 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 					 filter->errors || filter->all_owners))
 		return fail_usage(
 			"a filter of I/O was given, but only probes are traced; add --disk");
-	if (!(flags & BEGIN_CALLS) && (filter->depth || filter->min_call))
-		return fail_usage("--depth and --min-call filter calls; add --func or --lua-func");
 	if (filter->min_wait && !spec->waits)
 		return fail_usage("--min-wait filters waits; add --waits");
 	if (spec->stack_size && !spec->stack)
@@ -52,6 +51,11 @@ int session_plan(struct session *session, const struct session_spec *spec)
 	err = err   ?:
 		      plan_init(&session->plan, &spec->probes, filter->pids, filter->nr_pids,
 				command);
+	session->begin_flags |= session->plan.nr_spans && !spec->probes.spans.count ? BEGIN_PAIRS :
+										      0;
+	if (!err && !(session->begin_flags & BEGIN_TIMED) && (filter->depth || filter->min_call))
+		return fail_usage(
+			"--depth and --min-call filter calls; add --func or --lua-func, or --span");
 	return err   ?:
 		       lua_plan_init(&session->lua_plan, &spec->lua_funcs, filter->pids,
 				     filter->nr_pids, command);
@@ -80,7 +84,8 @@ static u64 needed_features(const struct session *session)
 		needed |= IOTRACE_FEATURE_STACKED;
 	needed |= asked & BEGIN_FILES ? IOTRACE_FEATURE_FILES : 0;
 	needed |= asked & BEGIN_STACKS ? IOTRACE_FEATURE_STACKS : 0;
-	needed |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_FEATURE_PROBES : 0;
+	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
+	needed |= asked & BEGIN_SPANS ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
@@ -104,7 +109,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->detached ? IOTRACE_F_DETACHED : 0;
 	flags |= spec->strict ? IOTRACE_F_STRICT : 0;
 	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
-	flags |= asked & (BEGIN_USDT | BEGIN_CALLS) ? IOTRACE_F_PROBES : 0;
+	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
@@ -112,7 +117,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->waits ? IOTRACE_F_WAITS : 0;
 	/* The tool then follows --pid itself. */
 	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
-	flags |= asked & BEGIN_CALLS ? IOTRACE_F_SUBMITS : 0;
+	flags |= asked & BEGIN_TIMED ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
 	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	if (!session->request.nr_disks)
@@ -129,9 +134,8 @@ static const char *session_describe_sources(struct session *session)
 		const char *flag;
 		const struct strings *values;
 	} kinds[] = {
-		{ "usdt", &spec->probes.usdt },
-		{ "func", &spec->probes.funcs },
-		{ "no-func", &spec->probes.no_funcs },
+		{ "usdt", &spec->probes.usdt },	  { "span", &spec->probes.spans },
+		{ "func", &spec->probes.funcs },  { "no-func", &spec->probes.no_funcs },
 		{ "lua-func", &spec->lua_funcs },
 	};
 	size_t len = 0, size = sizeof(session->sources);
@@ -240,6 +244,8 @@ void session_announce(const struct session *session)
 	if (plan->nr_usdt)
 		strings_add(&parts, "%zu USDT site%s", plan->nr_usdt,
 			    plan->nr_usdt == 1 ? "" : "s");
+	if (plan->nr_spans)
+		strings_add(&parts, "%zu span%s", plan->nr_spans, plan->nr_spans == 1 ? "" : "s");
 	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
 		strings_add(&parts, "Lua calls in %s",
 			    basename(session->lua_plan.libraries[i].file->name));

@@ -110,7 +110,7 @@ int session_filters_plan(struct session *session)
 				&(struct disk_choice){ session, filter->disks.items[i] });
 	err = err ?: session_plan_cgroups(session, filter);
 	err = err ?: tasks_check(filter->pids, filter->nr_pids, filter->tids, filter->nr_tids);
-	if (!err && filter->nr_pids && (session->begin_flags & (BEGIN_USDT | BEGIN_CALLS)) &&
+	if (!err && filter->nr_pids && (session->begin_flags & BEGIN_PROBES) &&
 	    !tasks_proc_is_ours())
 		err = fail(
 			"probes find the files of --pid in /proc, which is another PID namespace's; mount this one's");

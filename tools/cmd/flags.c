@@ -70,6 +70,11 @@ static int add_formats(void *to, const char *value)
 	return probe_formats_check(value) ?: add_text(to, value);
 }
 
+static int add_span(void *to, const char *value)
+{
+	return span_spec_check(value) ?: add_text(to, value);
+}
+
 static int set_max_size(void *to, const char *value)
 {
 	if (parse_size(value, to) && *(u64 *)to >= 1U << 20)
@@ -231,6 +236,8 @@ const struct flag flags[] = {
 	  "the entries and exits of functions", AT(trace.probes.funcs) },
 	{ "no-func", 0, GROUP_START, "GLOB", add_text,
 	  "leave out these functions", AT(trace.probes.no_funcs) },
+	{ "span", 0, GROUP_START, "BEGIN,END", add_span,
+	  "time from one probe to another; ,arg1 matches them by that", AT(trace.probes.spans) },
 	{ "lua-func", 0, GROUP_START, "FILE:LINE", add_text,
 	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
 
@@ -276,7 +283,7 @@ const struct flag flags[] = {
 	{ "depth", 0, GROUP_FILTER | GROUP_NOT_WHY, "N", set_depth,
 	  "only this many levels of calls", AT(filter) },
 	{ "min-call", 0, GROUP_FILTER | GROUP_NOT_WHY, "TIME", set_least_time,
-	  "only calls at least this long: 1ms", AT(filter.min_call) },
+	  "only calls and spans this long: 1ms", AT(filter.min_call) },
 	{ "min-wait", 0, GROUP_FILTER, "TIME", set_least_time,
 	  "only waits at least this long: 5ms", AT(filter.min_wait) },
 	{ "from", 0, GROUP_FILTER, "TIME", set_text,
@@ -329,7 +336,7 @@ const struct flag flags[] = {
 	{ "max-size", 0, GROUP_START, "SIZE", set_max_size,
 	  "keep only the newest data; needs -w", AT(output.shape.max_size) },
 	{ "stop-on-slow", 0, GROUP_START, "TIME", set_time,
-	  "stop just after an I/O, call or wait this slow", AT(trace.slow_ns) },
+	  "stop just after an I/O, call, span or wait this slow", AT(trace.slow_ns) },
 	{ "duration", 0, GROUP_LIVE, "TIME", set_seconds,
 	  "stop after this long: 10, 500ms, 5m", AT(trace.duration_ns) },
 	{ "detach", 0, GROUP_START, NULL, set_true,

@@ -34,6 +34,7 @@ const struct subcommand cmd_start = {
 		"  iotracectl start --min-lat 50ms --files --stack\n"
 		"  iotracectl start --container db --path /var/lib/postgresql\n"
 		"  iotracectl start --pid 4211 --usdt 'query__start' --args 'query__start=str'\n"
+		"  iotracectl start --pid 4211 --span postgresql:query --args query=str --waits\n"
 		"  iotracectl start --disk sda --func 'sqlite3_*@libsqlite3' -- sqlite3 db vacuum\n"
 		"  iotracectl start --disk nvme0n1 -w night.iot --detach\n",
 	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_FIELDS | GROUP_LIVE | GROUP_START |

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
 #include "event/args.h"
 
 _Static_assert(sizeof(struct record_hit) + (size_t)ARGS_MAX * (ARG_TEXT_MAX + 2) < RECORD_SIZE_MAX,
@@ -56,6 +60,30 @@ bool args_are_valid(const struct record_hit *hit)
 			return !ret;
 	}
 	return false;
+}
+
+const char *arg_place_parse(const char *text, struct arg_place *place)
+{
+	bool is_result = !strncmp(text, "ret", 3);
+	unsigned long number = 1;
+	char *end;
+
+	if (!is_result && (strncmp(text, "arg", 3) != 0 || !isdigit((u8)text[3])))
+		return NULL;
+	end = (char *)text + 3;
+	if (isdigit((u8)*end))
+		number = strtoul(end, &end, 10);
+	*place = (struct arg_place){ is_result ? ROLE_RESULT : ROLE_ARGUMENT,
+				     number <= ARGS_MAX ? number : 0 };
+	return end;
+}
+
+bool hit_name_matches(const char *glob, const char *name)
+{
+	const char *colon = strchr(name, ':');
+
+	return !fnmatch(glob, name, 0) ||
+	       (colon && colon[1] != ':' && !fnmatch(glob, colon + 1, 0));
 }
 
 u8 *arg_put_text(u8 *to, enum arg_role role, enum arg_kind kind, const char *text)

@@ -26,6 +26,7 @@ enum arg_role {
 	ROLE_RESULT,
 	ROLE_CALLER,	/* the line that called it */
 	ROLE_RETURN_AT, /* the line from which it returned */
+	ROLE_END_TID,	/* the thread that ended a span, if another began it */
 };
 
 #define ARG_ROLE_SHIFT 4
@@ -53,6 +54,18 @@ static inline struct args args_of(const struct record_hit *hit)
 bool args_next(struct args *args, struct arg *arg);
 bool args_next_in(struct args *args, enum arg_role role, struct arg *arg);
 bool args_are_valid(const struct record_hit *hit);
+
+/* A value as a user names it: argN, or ret or retN for a result. */
+struct arg_place {
+	enum arg_role role;
+	unsigned int number; /* from 1; 0 if the user's is out of range */
+};
+
+/* Returns what follows it in @text, or NULL if @text does not begin with one. */
+const char *arg_place_parse(const char *text, struct arg_place *place);
+
+/* Whether @glob matches the name of a function, or PROVIDER:NAME or its NAME. */
+bool hit_name_matches(const char *glob, const char *name);
 
 /* Each returns the end of what it wrote. */
 static inline u8 *arg_put_unknown(u8 *to, enum arg_role role)

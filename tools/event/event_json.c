@@ -161,6 +161,8 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		if (arg.role == ROLE_CALLER || arg.role == ROLE_RETURN_AT)
 			json_string(json, arg.role == ROLE_CALLER ? "caller" : "return_at",
 				    arg.text);
+		if (arg.role == ROLE_END_TID)
+			json_u64(json, "end_tid", arg.number);
 	}
 	if (has_args)
 		args_json(json, "args", hit, ROLE_ARGUMENT);

@@ -98,6 +98,7 @@ extern const struct field fields[FIELD_COUNT];
 #define ORIGIN_COLUMNS                                                                        \
 	"held,process,owner_unknown,shares,io_id,above_id,above_disk,container,container_id," \
 	"container_pid,container_file,pod,pod_namespace"
+#define CALL_COLUMNS "function,duration,depth,end"
 #define WAIT_COLUMNS "file,duration,end,syscall,cause,culprit"
 #define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS
 

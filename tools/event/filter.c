@@ -536,7 +536,7 @@ static bool filter_particulars(struct filter *filter, struct context *context,
 	const struct record_older *older = (const void *)rec;
 	const struct record_hit *call = (const void *)rec;
 
-	if (kind == KIND_ENTER || kind == KIND_CALL)
+	if (kind == KIND_ENTER || record_ends_call(rec))
 		return !filter->spec->depth || call->depth < filter->spec->depth;
 	if (kind == KIND_DIRTY)
 		return filter_dirty(filter, context, (const void *)rec);

@@ -20,7 +20,8 @@ EVENT(KIND_USDT, RECORD_USDT, hit_owner, "usdt", usdt_json, BEGIN_USDT, "USDT hi
 	HIT_LAYOUT)
 EVENT(KIND_CALL, RECORD_CALL, hit_owner, "call", call_json, BEGIN_CALLS, "call", "calls",
 	HIT_LAYOUT, .span = call_span)
-
+EVENT(KIND_SPAN, RECORD_SPAN, hit_owner, "span", call_json, BEGIN_SPANS | BEGIN_PAIRS, "span",
+	"spans", HIT_LAYOUT, .span = call_span)
 EVENT(KIND_WAIT, RECORD_WAIT, wait_owner, "wait", wait_json, BEGIN_WAITS, "wait", "waits",
 	WAIT_LAYOUT, .span = wait_span)
 #undef EVENT

@@ -78,11 +78,13 @@ static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_
 /* One whose entry was not seen may have taken any time, and stays. */
 static bool min_call_drops(struct min_call_filter *min_call, const struct record_hit *call)
 {
-	struct waiting *enter = table_find(min_call->calls, key_of(&call->rec));
+	bool is_keyed = call->flags & HIT_KEYED;
+	struct waiting *enter = is_keyed ? NULL : table_find(min_call->calls, key_of(&call->rec));
 
 	if (!enter)
 		return call->end == CALL_ENTRY ||
-		       (call->start_ns < min_call->from_ns && !(call->flags & HIT_NO_START) &&
+		       ((is_keyed || call->start_ns < min_call->from_ns) &&
+			!(call->flags & HIT_NO_START) &&
 			call->rec.time_ns - call->start_ns < min_call->min_ns);
 	if (call->rec.time_ns - call->start_ns >= min_call->min_ns) {
 		min_call_decide(min_call, enter);
@@ -94,7 +96,7 @@ static bool min_call_drops(struct min_call_filter *min_call, const struct record
 
 int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec)
 {
-	if (rec->type == RECORD_CALL && min_call_drops(min_call, (const void *)rec))
+	if (record_ends_call(rec) && min_call_drops(min_call, (const void *)rec))
 		return 1;
 	return min_call_hold(min_call, rec);
 }

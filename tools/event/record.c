@@ -88,3 +88,17 @@ const char *call_end_name(unsigned int end)
 
 	return end < ARRAY_SIZE(names) ? names[end] : "other";
 }
+
+const char *call_remark(const struct record_hit *call)
+{
+	static const char *const remarks[] = {
+		[CALL_TAIL] = "tail call",
+		[CALL_UNWOUND] = "unwound",
+		[CALL_OPEN] = "still open",
+		[CALL_ENTRY] = "entry only",
+	};
+
+	if (call->flags & HIT_NO_START)
+		return "entry not seen";
+	return call->end < ARRAY_SIZE(remarks) ? remarks[call->end] : NULL;
+}

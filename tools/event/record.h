@@ -30,6 +30,7 @@ enum record_type {
 	RECORD_CLOCK,
 	RECORD_STALL, /* these two are struct record_wait, of event/wait.h */
 	RECORD_WAIT = IOTRACE_REC_USER | IOTRACE_REC_EVENT,
+	RECORD_SPAN, /* struct record_hit: what CALL is to a function, for two probes */
 };
 
 enum fact_key {
@@ -64,6 +65,12 @@ struct record_fact {
 #define BEGIN_REDACTED	 (1U << 7)
 #define BEGIN_ORIGINS	 (1U << 8) /* each I/O has its origin and its file, asked for or not */
 #define BEGIN_WAITS	 (1U << 9)
+#define BEGIN_SPANS	 (1U << 10)
+#define BEGIN_PAIRS	 (1U << 11) /* spans that were not, between the USDT probes that were */
+
+#define BEGIN_PROBES (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
+/* It has calls or spans, and so the SUBMIT of each I/O. */
+#define BEGIN_TIMED (BEGIN_CALLS | BEGIN_SPANS | BEGIN_PAIRS)
 
 /* The trace began at rec.time_ns. */
 struct record_begin {
@@ -181,8 +188,13 @@ enum call_end {
 };
 
 #define HIT_NO_START (1U << 0) /* a CALL whose entry was not seen */
+#define HIT_SPAN     (1U << 1) /* a SPAN, or its ENTER */
+#define HIT_KEYED    (1U << 2) /* a SPAN that a value matched: it has no ENTER, and is in no call */
 
-/* A USDT hit, a call's entry, or its end. A CALL repeats what its ENTER said. */
+/*
+ * A USDT hit, a call's entry, or its end. A CALL repeats what its ENTER said. A span is a call
+ * that two probes begin and end, so what is said of a CALL holds for a SPAN.
+ */
 struct record_hit {
 	struct iotrace_rec rec;
 	union {
@@ -300,6 +312,17 @@ static inline struct iotrace_share io_share(const struct iotrace_rec_io *io, uns
 	return share;
 }
 
+static inline bool record_ends_call(const struct iotrace_rec *rec)
+{
+	return rec->type == RECORD_CALL || rec->type == RECORD_SPAN;
+}
+
+/* The type of the record that ends the call of which @hit is a part. */
+static inline u16 call_end_type(const struct record_hit *hit)
+{
+	return hit->flags & HIT_SPAN ? RECORD_SPAN : RECORD_CALL;
+}
+
 /* Whether the time from a CALL's start to its record is how long it took. */
 static inline bool call_is_timed(const struct record_hit *call)
 {
@@ -337,5 +360,7 @@ const char *via_name(unsigned int via);
 const char *unknown_name(unsigned int unknown);
 const char *engine_name(u32 engine);
 const char *call_end_name(unsigned int end);
+/* What to say of a CALL that did not simply return; else NULL. */
+const char *call_remark(const struct record_hit *call);
 
 #endif

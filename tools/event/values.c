@@ -275,7 +275,7 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 		       struct short_text *scratch)
 {
 	const struct record_hit *hit = (const void *)rec;
-	bool is_call = hit->rec.type == RECORD_CALL, is_usdt = hit->rec.type == RECORD_USDT;
+	bool is_call = record_ends_call(rec), is_usdt = hit->rec.type == RECORD_USDT;
 
 	switch (id) {
 	case FIELD_START:

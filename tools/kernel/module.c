@@ -93,6 +93,8 @@ const char *module_feature_name(u64 feature)
 		return "--usdt and --func";
 	case IOTRACE_FEATURE_LUA:
 		return "--lua-stack and --lua-func";
+	case IOTRACE_FEATURE_SPANS:
+		return "--span";
 	case IOTRACE_FEATURE_WAITS:
 		return "why and --waits";
 	default:

@@ -282,6 +282,7 @@ static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace
 	if (!tid && flow->queue)
 		held_settle(flow->queue->prev);
 	line = flow_line(flow, flow_thread(flow, tid), rec);
+	line.whole = rec->type == RECORD_SPAN;
 	flow_release(flow, 0);
 	flow_add(flow, &line, NULL);
 }
@@ -324,9 +325,12 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_ENTER:
 	case KIND_CALL:
+	case KIND_SPAN:
 		thread = flow_thread(flow, hit->tid);
 		if (thread && rec->type == RECORD_ENTER)
 			flow_enter(flow, thread, hit);
+		else if (unlikely(hit->flags & HIT_KEYED))
+			flow_other(flow, hit->tid, rec);
 		else if (thread)
 			flow_call(flow, thread, hit);
 		break;

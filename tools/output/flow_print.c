@@ -241,26 +241,12 @@ static void print_args(struct out *out, const struct record_hit *hit, enum arg_r
 	out_string(out, after);
 }
 
-static const char *call_remark(const struct record_hit *call)
-{
-	static const char *const remarks[] = {
-		[CALL_TAIL] = "tail call",
-		[CALL_UNWOUND] = "unwound",
-		[CALL_OPEN] = "still open",
-		[CALL_ENTRY] = "entry only",
-	};
-
-	if (call->flags & HIT_NO_START)
-		return "entry not seen";
-	return call->end < ARRAY_SIZE(remarks) ? remarks[call->end] : NULL;
-}
-
 static noinline void print_call(struct out *out, struct context *context,
 				const struct flow_line *line)
 {
 	const struct record_hit *hit = (const void *)line->rec;
 	const char *name = context_name(context, hit->name) ?: "?";
-	bool ends = line->rec->type == RECORD_CALL;
+	bool ends = record_ends_call(line->rec);
 	const char *remark = ends ? call_remark(hit) : NULL;
 
 	if (ends && !line->whole) {
@@ -285,6 +271,7 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_string(out, " {");
 	print_args(out, hit, ROLE_CALLER, " /* from ", " */");
 	print_args(out, hit, ROLE_RETURN_AT, " /* returns at ", " */");
+	print_args(out, hit, ROLE_END_TID, " /* ended by thread ", " */");
 	if (remark)
 		out_printf(out, " /* %s */", remark);
 }
@@ -398,6 +385,7 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 		break;
 	case KIND_ENTER:
 	case KIND_CALL:
+	case KIND_SPAN:
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
@@ -432,7 +420,7 @@ static char *put_bare_call(char *at, struct flow_memos *memos, struct context *c
 {
 	const struct record_hit *hit = (const void *)line->rec;
 	struct flow_name *name = &memos->names[hit->name % ARRAY_SIZE(memos->names)];
-	bool ends = hit->rec.type == RECORD_CALL, closes = ends && !line->whole;
+	bool ends = record_ends_call(&hit->rec), closes = ends && !line->whole;
 
 	if (hit->args[0] || !hit->name || (ends && (hit->end != CALL_RETURN || hit->flags)))
 		return NULL;
@@ -451,7 +439,7 @@ static char *put_bare_call(char *at, struct flow_memos *memos, struct context *c
 __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
 			  const struct flow_line *line)
 {
-	bool is_call = line->rec->type == RECORD_ENTER || line->rec->type == RECORD_CALL;
+	bool is_call = line->rec->type == RECORD_ENTER || record_ends_call(line->rec);
 	char *at = put_margin(rows, memos, context, line);
 	char *end = is_call ? put_bare_call(at, memos, context, line) : NULL;
 

@@ -9,7 +9,7 @@
 
 static bool is_flow(enum format format, u32 begin_flags)
 {
-	return format == FORMAT_TEXT && (begin_flags & BEGIN_CALLS);
+	return format == FORMAT_TEXT && (begin_flags & (BEGIN_CALLS | BEGIN_SPANS));
 }
 
 static void usual_columns(char *list, size_t size, enum format format, u32 flags)
@@ -26,13 +26,13 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 	else if (format == FORMAT_JSON)
 		snprintf(list, size, "%s", JSON_COLUMNS);
 	else
-		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s",
-			 files ? "," FILE_COLUMNS : "",
-			 flags & BEGIN_CALLS ? ",function,duration,depth,end" : "",
+		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s%s",
+			 files ? "," FILE_COLUMNS : "", flags & BEGIN_CALLS ? "," CALL_COLUMNS : "",
 			 flags & BEGIN_STACKS ? ",stack" : "",
 			 flags & BEGIN_LUA_STACKS ? ",lua_stack" : "",
 			 flags & BEGIN_ORIGINS ? "," FILE_COLUMNS "," ORIGIN_COLUMNS : "",
-			 flags & BEGIN_WAITS ? "," WAIT_COLUMNS : "");
+			 flags & BEGIN_WAITS ? "," WAIT_COLUMNS : "",
+			 flags & BEGIN_TIMED ? "," CALL_COLUMNS : "");
 }
 
 static int choose_columns(struct columns *columns, enum format format, const struct strings *lists,
@@ -47,7 +47,7 @@ static int choose_columns(struct columns *columns, enum format format, const str
 		return err ?: flow_check_columns(columns);
 	if (columns_have(columns, FIELD_DELTA))
 		return fail_usage(
-			"the field 'delta' is only in the text of a trace with --func; leave it out");
+			"the field 'delta' is only in the text of a trace with --func or --span; leave it out");
 	return 0;
 }
 

@@ -165,6 +165,14 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	}
 }
 
+static void text_outcome(struct out *out, const struct record_hit *span)
+{
+	if (call_is_timed(span))
+		out_printf(out, " took %s ms", ms_text(span->rec.time_ns - span->start_ns).text);
+	else
+		out_printf(out, ", %s", call_remark(span) ?: "?");
+}
+
 /* Any event but an I/O. Unless it has a column, what it says follows the others. */
 static void text_event(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
@@ -179,6 +187,8 @@ static void text_event(struct rows *rows, struct context *context, const struct 
 			put_value(out_begin(out, CELL_SIZE),
 				  field_value(FIELD_TEXT, context, rec, &scratch), context, rec));
 	}
+	if (rec->type == RECORD_SPAN && !rows->columns.exact)
+		text_outcome(out, (const void *)rec);
 	out_string(out, "\n");
 }
 

@@ -255,4 +255,6 @@ void thread_destroy_stacks(struct calls *calls, struct call_thread *thread)
 		stack_destroy(calls, stack);
 	}
 	stack_destroy(calls, thread->current);
+	while (thread->spans.top)
+		stack_pop(calls, &thread->spans);
 }

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between calls.c, which pairs entries with exits, and call_stack.c, which follows the stacks. */
+/*
+ * Between calls.c, which pairs entries with exits, call_stack.c, which follows the stacks, and
+ * spans.c and keyed.c, which pair the ends of spans.
+ */
 #ifndef PROBE_CALL_STACK_H
 #define PROBE_CALL_STACK_H
 
+#include "base/error.h"
 #include "probe/hit_record.h"
 
 /* Stack pointers that are further apart than this are taken to be on two stacks. */
@@ -13,6 +17,7 @@ struct frame {
 	struct point *point;
 	u64 stack;
 	u32 length; /* of the hit, without its padding */
+	u32 below;  /* its stack's depth before it came */
 	bool looping;
 	struct record_hit hit[];
 };
@@ -32,7 +37,27 @@ struct call_thread {
 	UT_hash_handle hh;
 	struct call_stack *current, *parked;
 	size_t nr_parked;
+	struct call_stack spans;
+	size_t nr_spans;
 };
+
+/* Of the next call or span. */
+static inline u32 thread_depth(const struct call_thread *thread)
+{
+	return max_u64(thread->current->depth, thread->spans.depth);
+}
+
+/* Finds or makes it. */
+int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
+		 struct call_thread **found);
+/* A USDT hit, with @how CALL_RETURN, or else an entry or an end whose other half is not known. */
+int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type, enum call_end how,
+		    u64 address);
+/* Closes its spans, and the calls of its present stack that are inside them. */
+int thread_close_spans(struct calls *calls, struct call_thread *thread,
+		       const struct iotrace_rec *when, enum call_end how);
+/* Closes all, or with @when NULL only frees them. */
+int keyed_close_all(struct calls *calls, const struct iotrace_rec *when);
 
 /* Finds the stack that @moment is on, and closes the frames that are below it. */
 int thread_arrive(struct calls *calls, struct call_thread *thread, const struct moment *moment,
@@ -59,12 +84,43 @@ void thread_destroy_stacks(struct calls *calls, struct call_thread *thread);
 int frame_put_with_results(struct calls *calls, const struct frame *frame,
 			   const struct moment *moment);
 
+/* Returns the end of the new frame's hit, or NULL for want of memory. */
+static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
+			     const struct moment *moment, u32 depth)
+{
+	size_t length = sizeof(struct record_hit) + (moment->args_end - moment->args);
+	struct frame *frame = spares_get(&calls->spares, sizeof(*frame) + length + HIT_SLACK);
+	u8 *end;
+
+	if (!frame)
+		return NULL;
+	end = hit_init(frame->hit, moment, RECORD_ENTER, depth);
+	frame->caller = stack->top;
+	frame->point = moment->point;
+	frame->stack = moment->stack;
+	frame->length = end - (u8 *)frame->hit;
+	frame->below = stack->depth;
+	frame->looping = false;
+	stack->top = frame;
+	stack->depth = depth + 1;
+	calls->bytes += sizeof(*frame) + frame->length;
+	return end;
+}
+
+static inline int thread_push(struct calls *calls, struct call_thread *thread,
+			      struct call_stack *stack, const struct moment *moment)
+{
+	u8 *end = stack_push(calls, stack, moment, thread_depth(thread));
+
+	return end ? hit_put(calls->stream, stack->top->hit, end, moment->point) : fail_memory();
+}
+
 static inline void stack_pop(struct calls *calls, struct call_stack *stack)
 {
 	struct frame *frame = stack->top;
 
 	stack->top = frame->caller;
-	stack->depth--;
+	stack->depth = frame->below;
 	calls->bytes -= sizeof(*frame) + frame->length;
 	spares_put(&calls->spares, frame);
 }
@@ -79,7 +135,7 @@ static inline int stack_close(struct calls *calls, struct call_stack *stack,
 	int err;
 
 	hit->rec = *when;
-	hit->rec.type = RECORD_CALL;
+	hit->rec.type = call_end_type(hit);
 	hit->end = how;
 	if (moment && moment->args_end != moment->args)
 		err = frame_put_with_results(calls, frame, moment);

@@ -18,8 +18,8 @@ static struct call_thread *calls_find(struct calls *calls, u32 tid)
 	return calls->threads ? calls_look_up(calls, tid) : NULL;
 }
 
-static noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
-				 struct call_thread **found)
+noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
+			  struct call_thread **found)
 {
 	struct call_thread *thread = calls_find(calls, probe->tid);
 
@@ -40,20 +40,23 @@ static noinline int calls_thread(struct calls *calls, const struct iotrace_rec_p
 	return fail_memory();
 }
 
-static noinline __flatten int calls_put_alone(struct calls *calls, const struct moment *moment,
-					      u16 type, enum call_end how, u64 address)
+noinline __flatten int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type,
+				       enum call_end how, u64 address)
 {
-	struct call_thread *thread = calls_find(calls, moment->probe->tid);
-	int err = thread ? thread_arrive(calls, thread, moment, how == CALL_ENTRY) : 0;
+	bool is_keyed = moment->point->hit_flags & HIT_KEYED;
+	struct call_thread *thread = is_keyed ? NULL : calls_find(calls, moment->probe->tid);
+	int err = thread ? thread_arrive(calls, thread, moment,
+					 type == RECORD_CALL && how == CALL_ENTRY) :
+			   0;
 	union record_space space;
 	struct record_hit *hit = (void *)&space;
-	u8 *end = hit_init(hit, moment, type, thread ? thread->current->depth : 0);
+	u8 *end = hit_init(hit, moment, type, thread ? thread_depth(thread) : 0);
 
 	if (type == RECORD_USDT) {
 		hit->address = address;
 	} else {
 		hit->end = how;
-		hit->flags = how == CALL_ENTRY ? 0 : HIT_NO_START;
+		hit->flags |= how == CALL_ENTRY ? 0 : HIT_NO_START;
 	}
 	err = err ?: hit_put(calls->stream, hit, end, moment->point);
 	return err || !thread ? err : thread_end_detour(calls, thread, &moment->probe->rec);
@@ -85,26 +88,6 @@ void calls_loop(struct calls *calls, const struct moment *moment)
 		frame->looping = true;
 }
 
-static int thread_push(struct calls *calls, struct call_thread *thread, const struct moment *moment)
-{
-	size_t length = sizeof(struct record_hit) + (moment->args_end - moment->args);
-	struct frame *frame;
-	u8 *end;
-
-	frame = spares_get(&calls->spares, sizeof(*frame) + length + HIT_SLACK);
-	if (!frame)
-		return fail_memory();
-	end = hit_init(frame->hit, moment, RECORD_ENTER, thread->current->depth++);
-	frame->caller = thread->current->top;
-	frame->point = moment->point;
-	frame->stack = moment->stack;
-	frame->length = end - (u8 *)frame->hit;
-	frame->looping = false;
-	thread->current->top = frame;
-	calls->bytes += sizeof(*frame) + frame->length;
-	return hit_put(calls->stream, frame->hit, end, moment->point);
-}
-
 static noinline int calls_enter_anywhere(struct calls *calls, const struct moment *moment)
 {
 	struct frame *frame = calls_top(calls, moment);
@@ -119,7 +102,7 @@ static noinline int calls_enter_anywhere(struct calls *calls, const struct momen
 		return calls_enter_alone(calls, moment);
 	err = calls_thread(calls, moment->probe, &thread);
 	err = err ?: thread_arrive(calls, thread, moment, true);
-	return err ?: thread_push(calls, thread, moment);
+	return err ?: thread_push(calls, thread, thread->current, moment);
 }
 
 __flatten int calls_enter(struct calls *calls, const struct moment *moment)
@@ -131,7 +114,7 @@ __flatten int calls_enter(struct calls *calls, const struct moment *moment)
 	if (likely(thread && moment->stack && calls->bytes <= CALLS_BYTES_MAX &&
 		   (top ? top->stack - moment->stack - 1 < STACK_REACH :
 			  !thread->current->resumed)))
-		return thread_push(calls, thread, moment);
+		return thread_push(calls, thread, thread->current, moment);
 	return calls_enter_anywhere(calls, moment);
 }
 
@@ -190,8 +173,9 @@ static int thread_close(struct calls *calls, struct call_thread *thread, u64 tim
 			enum call_end how)
 {
 	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
-	int err = thread_unwind_all(calls, thread, &when, how);
+	int err = thread_close_spans(calls, thread, &when, how);
 
+	err = err ?: thread_unwind_all(calls, thread, &when, how);
 	thread_destroy(calls, thread);
 	return err;
 }
@@ -219,7 +203,8 @@ int calls_leave(struct calls *calls, u32 tid, u64 time_ns)
 
 int calls_end(struct calls *calls, u64 time_ns)
 {
-	int err = 0;
+	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
+	int err = keyed_close_all(calls, &when);
 
 	while (!err && calls->threads)
 		err = thread_close(calls, calls->threads, time_ns, CALL_OPEN);
@@ -230,19 +215,23 @@ void calls_deinit(struct calls *calls)
 {
 	while (calls->threads)
 		thread_destroy(calls, calls->threads);
+	keyed_close_all(calls, NULL);
 	spares_deinit(&calls->spares);
 }
 
 struct name_ref *calls_innermost(struct calls *calls, u32 tid)
 {
 	struct call_thread *thread = calls_find(calls, tid);
+	const struct frame *top = thread ? thread->current->top : NULL;
 
-	return thread && thread->current->top ? &thread->current->top->point->name : NULL;
+	if (thread && thread->spans.top && (!top || thread->spans.depth > thread->current->depth))
+		top = thread->spans.top;
+	return top ? &top->point->name : NULL;
 }
 
 u32 calls_depth(struct calls *calls, u32 tid)
 {
 	struct call_thread *thread = calls_find(calls, tid);
 
-	return thread ? thread->current->depth : 0;
+	return thread ? thread_depth(thread) : 0;
 }

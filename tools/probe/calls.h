@@ -5,23 +5,35 @@
  * A thread has one stack of frames in use, and parks the others: those of its
  * coroutines, and the one that a signal on its own stack has interrupted. A coroutine's
  * stack goes with it to another thread.
+ *
+ * A span is a frame too, but no stack pointer says when it has ended. So a thread keeps
+ * its spans on a stack of their own, and a process those that are matched by a key.
  */
 #ifndef PROBE_CALLS_H
 #define PROBE_CALLS_H
 
 #include "base/spares.h"
+#include "event/args.h"
 #include "probe/site.h"
 
 /* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
 #define CALLS_PARKED_MAX 4096 /* of one thread */
 #define CALLS_BYTES_MAX	 (256U << 20)
+/* Past these, a thread's spans are all closed, and a process's oldest. */
+#define CALLS_SPANS_MAX 4096
+#define CALLS_KEYED_MAX (1U << 18)
+
+/* Room for the values of a moment. */
+#define MOMENT_VALUES_SIZE (USDT_MAX_ARGS * (ARG_TEXT_MAX + 2))
 
 struct call_thread;
+struct keyed_process;
 
 /* Zero it, then set the stream. */
 struct calls {
 	struct stream *stream;
 	struct call_thread *threads, *last_thread;
+	struct keyed_process *keyed;
 	size_t bytes;
 	bool has_coroutines;
 	struct spares spares; /* frames */
@@ -49,6 +61,22 @@ int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u6
 /* An exception or a longjmp has left every frame below the moment's stack pointer. */
 int calls_land(struct calls *calls, const struct moment *moment);
 
+/* The moment's point is a span. */
+int calls_begin_span(struct calls *calls, const struct moment *moment);
+int calls_end_span(struct calls *calls, const struct moment *moment);
+
+struct span_key {
+	bool known;
+	u64 value;
+	u64 missed; /* two ends match only if no hit of their process is missing between them */
+};
+
+/* The same for one that has HIT_KEYED. */
+int calls_begin_keyed(struct calls *calls, const struct moment *moment, struct span_key key);
+int calls_end_keyed(struct calls *calls, const struct moment *moment, struct span_key key);
+/* Closes those of a process that has left its program. */
+int calls_leave_keyed(struct calls *calls, u32 pid, u64 time_ns);
+
 /* Hits of the thread are missing, so no call that it could have ended can be given an end. */
 int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns);
 /* These two close all that is open: of a thread that has gone, and of all. */
@@ -56,9 +84,9 @@ int calls_leave(struct calls *calls, u32 tid, u64 time_ns);
 int calls_end(struct calls *calls, u64 time_ns);
 void calls_deinit(struct calls *calls);
 
-/* The name of the call that @tid is in, or NULL. It lasts as long as the plan. */
+/* The name of the call or span that @tid is in, or NULL. It lasts as long as the plan. */
 struct name_ref *calls_innermost(struct calls *calls, u32 tid);
-/* How many calls @tid is in. */
+/* How many calls and spans @tid is in. */
 u32 calls_depth(struct calls *calls, u32 tid);
 
 #endif

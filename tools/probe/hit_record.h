@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Makes the stream's record of a moment. For calls.c and call_stack.c. */
+/* Makes the stream's record of a moment. For the files that pair moments. */
 #ifndef PROBE_HIT_RECORD_H
 #define PROBE_HIT_RECORD_H
 
@@ -30,7 +30,7 @@ static inline u8 *hit_init(struct record_hit *hit, const struct moment *moment, 
 	hit->comm[sizeof(hit->comm) - 1] = '\0';
 	hit->depth = min_u64(depth, UINT16_MAX);
 	hit->end = CALL_RETURN;
-	hit->flags = 0;
+	hit->flags = moment->point->hit_flags;
 	return hit_add_args(hit->args, moment);
 }
 

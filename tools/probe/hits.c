@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "elf/cpu.h"
-#include "event/args.h"
+#include "probe/fetched.h"
 #include "probe/hits.h"
 
 /* A function is hot with this many calls between two looks, if their hits take 5% of the time. */
@@ -18,11 +18,6 @@
 
 /* A longjmp that goes no further up a signal's own stack is taken to stay on it. */
 #define SIGNAL_STACK_REACH (1U << 20)
-
-struct values {
-	const struct iotrace_rec_probe *probe;
-	const char *strings[IOTRACE_MAX_VALUES]; /* only those that the site asks for are set */
-};
 
 /* In a program whose hits never come close together, their gaps would overstate the cost. */
 static u64 hit_cost_ceiling(void)
@@ -52,103 +47,6 @@ void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 
 void hits_deinit(struct hits *hits)
 {
 	calls_deinit(&hits->calls);
-}
-
-static bool values_init(struct values *values, const struct site *site,
-			const struct iotrace_rec_probe *probe)
-{
-	const char *at = (const char *)(probe->values + site->request.nr_fetches);
-	const char *end = (const char *)probe + probe->rec.size;
-
-	values->probe = probe;
-	if (at > end)
-		return false;
-	for (unsigned int left = site->strings; left; left &= left - 1) {
-		unsigned int i = __builtin_ctz(left);
-
-		values->strings[i] = (probe->unread | probe->unread_string) >> i & 1 ? NULL : at;
-		if (!values->strings[i])
-			continue;
-		at = memchr(at, '\0', end - at);
-		if (!at++)
-			return false;
-	}
-	return true;
-}
-
-static bool values_get(const struct values *values, u8 place, u64 *value)
-{
-	bool known = place != NO_VALUE && !(values->probe->unread >> place & 1);
-
-	*value = known ? values->probe->values[place] : 0;
-	return known;
-}
-
-static noinline u8 *put_float(u8 *to, enum arg_role role, u64 bits, size_t size)
-{
-	char text[32];
-	double wide;
-	float narrow;
-
-	if (size == sizeof(wide))
-		return arg_put_number(to, role, ARG_FLOAT, bits);
-	if (size != sizeof(narrow))
-		return arg_put_number(to, role, ARG_HEX, bits);
-	/* The double that reads as the float does: 0.1, not 0.10000000149. */
-	memcpy(&narrow, &bits, sizeof(narrow));
-	for (int digits = 6; digits <= 9; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, (double)narrow);
-		if (strtof(text, NULL) == narrow)
-			break;
-	}
-	wide = strtod(text, NULL);
-	memcpy(&bits, &wide, sizeof(bits));
-	return arg_put_number(to, role, ARG_FLOAT, bits);
-}
-
-static u64 sign_extend(u64 value, size_t size)
-{
-	return (u64)((s64)(value << (64 - 8 * size)) >> (64 - 8 * size));
-}
-
-static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
-		     const struct values *values)
-{
-	const struct usdt_arg *declared = shown->declared;
-	size_t size = declared ? declared->size : sizeof(u64);
-	u64 value;
-
-	if (!values_get(values, shown->value, &value))
-		return arg_put_unknown(to, role);
-	if (declared)
-		value = usdt_arg_value(declared, value);
-	if (declared && shown->as == SHOWN_AS_DECLARED && declared->is_float)
-		return put_float(to, role, value, size);
-	if (declared && shown->as == SHOWN_AS_DECLARED)
-		return arg_put_number(to, role, declared->is_signed ? ARG_INT : ARG_UINT, value);
-
-	value &= UINT64_MAX >> (64 - 8 * size);
-	switch (shown->as) {
-	case SHOWN_AS_INT:
-		size = declared || value >> 32 ? size : sizeof(u32);
-		return arg_put_number(to, role, ARG_INT, sign_extend(value, size));
-	case SHOWN_AS_INT32:
-		return arg_put_number(to, role, ARG_INT, sign_extend(value, min_u64(size, 4)));
-	case SHOWN_AS_INT64:
-		return arg_put_number(to, role, ARG_INT, sign_extend(value, size));
-	case SHOWN_AS_UINT32:
-		return arg_put_number(to, role, ARG_UINT, (u32)value);
-	case SHOWN_AS_HEX:
-		return arg_put_number(to, role, ARG_HEX, value);
-	case SHOWN_AS_CHAR:
-		return arg_put_number(to, role, ARG_CHAR, (u8)value);
-	case SHOWN_AS_STRING:
-		if (!values->strings[shown->value])
-			return arg_put_unknown(to, role);
-		return arg_put_text(to, role, ARG_STRING, values->strings[shown->value]);
-	default:
-		return arg_put_number(to, role, ARG_UINT, value);
-	}
 }
 
 /* Where control goes from an exit's site. */
@@ -203,17 +101,25 @@ static int hits_longjmp(struct hits *hits, const struct role *role, struct momen
 	return calls_land(&hits->calls, moment);
 }
 
+static int hits_span(struct calls *calls, const struct role *role, const struct moment *moment,
+		     const struct values *values)
+{
+	if (!(role->point->hit_flags & HIT_KEYED))
+		return role_ends_span(role) ? calls_end_span(calls, moment) :
+					      calls_begin_span(calls, moment);
+	if (role_ends_span(role))
+		return calls_end_keyed(calls, moment, values_key(role, values));
+	return calls_begin_keyed(calls, moment, values_key(role, values));
+}
+
 static int hits_play(struct hits *hits, const struct role *role, const struct values *values,
 		     bool *done)
 {
-	u8 args[USDT_MAX_ARGS * (ARG_TEXT_MAX + 2)], *end = args;
+	u8 args[MOMENT_VALUES_SIZE];
 	struct moment moment = { .probe = values->probe, .point = role->point, .args = args };
 	u64 value;
 
-	for (size_t i = 0; i < role->nr_shown; i++)
-		end = put_shown(end, role->kind == ROLE_EXIT ? ROLE_RESULT : ROLE_ARGUMENT,
-				&role->shown[i], values);
-	moment.args_end = end;
+	moment.args_end = values_show(args, role, values);
 	values_get(values, role->stack, &moment.stack);
 
 	switch (role->kind) {
@@ -233,6 +139,11 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 		return calls_land(&hits->calls, &moment);
 	case ROLE_LONGJMP:
 		return hits_longjmp(hits, role, &moment, values);
+	case ROLE_ENTRY_ENDS_SPAN:
+	case ROLE_ENTRY_BEGINS_SPAN:
+	case ROLE_ENDS_SPAN:
+	case ROLE_BEGINS_SPAN:
+		return hits_span(&hits->calls, role, &moment, values);
 	case ROLE_USDT:
 		values_get(values, role->address, &value);
 		return calls_usdt(&hits->calls, &moment, value);
@@ -259,7 +170,8 @@ static noinline int hits_put_any(struct hits *hits, const struct site *site,
 
 	if (!site || !values_init(&values, site, probe))
 		return stream_put_lost(hits->calls.stream, probe->rec.time_ns, probe->rec.cpu, LOSS_UNREAD, 1) ?:
-			       calls_gap(&hits->calls, probe->pid, probe->tid, probe->rec.time_ns);
+			       calls_gap(&hits->calls, probe->pid, probe->tid, probe->rec.time_ns) ?:
+			       calls_leave_keyed(&hits->calls, probe->pid, probe->rec.time_ns);
 	if (probe->pid == hits->unborn)
 		return 0;
 	hits_note_gap(hits, probe);
@@ -298,9 +210,13 @@ int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe)
 
 int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
 {
+	int err = calls_leave(&hits->calls, leave->tid, leave->rec.time_ns);
+
 	if (leave->pid == hits->unborn)
 		hits->unborn = 0;
-	return calls_leave(&hits->calls, leave->tid, leave->rec.time_ns);
+	if (err || (leave->tid != leave->pid && !leave->is_exec))
+		return err;
+	return calls_leave_keyed(&hits->calls, leave->pid, leave->rec.time_ns);
 }
 
 int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap)

@@ -96,26 +96,32 @@ static char *find_file_mark(char *text)
 	return mark;
 }
 
+int pattern_init(struct pattern *pattern, const char *typed)
+{
+	char *mark;
+
+	*pattern = (struct pattern){ typed, strdup(typed), NULL };
+	if (!pattern->glob)
+		return fail_memory();
+	mark = find_file_mark(pattern->glob);
+	if (mark) {
+		*mark = '\0';
+		pattern->file = mark + 1;
+	}
+	if (!*pattern->glob || (mark && !mark[1]))
+		return fail_usage("'%s' lacks a name or a file; give GLOB or GLOB@FILE", typed);
+	return 0;
+}
+
 int plan_each_pattern(struct plan *plan, const struct strings *patterns,
 		      int (*each)(struct plan *plan, const struct pattern *pattern))
 {
 	int err = 0;
 
 	for (size_t i = 0; i < patterns->count && !err; i++) {
-		struct pattern pattern = { patterns->items[i], strdup(patterns->items[i]), NULL };
-		char *mark = pattern.glob ? find_file_mark(pattern.glob) : NULL;
+		struct pattern pattern;
 
-		if (mark) {
-			*mark = '\0';
-			pattern.file = mark + 1;
-		}
-		if (!pattern.glob)
-			err = fail_memory();
-		else if (!*pattern.glob || (mark && !mark[1]))
-			err = fail_usage("'%s' lacks a name or a file; give GLOB or GLOB@FILE",
-					 pattern.typed);
-		else
-			err = each(plan, &pattern);
+		err = pattern_init(&pattern, patterns->items[i]) ?: each(plan, &pattern);
 		free(pattern.glob);
 	}
 	return err;
@@ -186,7 +192,7 @@ static int plan_check_formats(const struct plan *plan)
 	for (const struct formats *at = plan->args; at->glob; at++)
 		if (!at->used)
 			return fail_usage(
-				"--args '%s' matches nothing that is traced; name it in --func or --usdt too",
+				"--args '%s' matches nothing that is traced; name it in --func, --usdt or --span too",
 				at->glob);
 	for (const struct formats *at = plan->retvals; at->glob; at++) {
 		if (at->count != 1)
@@ -210,10 +216,15 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 		return fail_usage("--no-func narrows --func; give that too");
 	err = formats_init(&plan->args, &spec->args);
 	err = err ?: formats_init(&plan->retvals, &spec->retvals);
-	if (!err && (spec->usdt.count || spec->funcs.count))
+	if (!err && (spec->usdt.count || spec->funcs.count || spec->spans.count))
 		err = targets_init(&plan->targets, pids, nr_pids, command);
 	err = err ?: plan_usdt(plan);
 	err = err ?: plan_funcs(plan);
+	err = err ?: plan_spans(plan);
+	for (size_t i = 0; i < plan->targets.count && !err && plan->searched_libraries; i++)
+		if (plan->targets.items[i].missed.count)
+			say("did not look for probes in %s, which cannot be read",
+			    strings_summary(&plan->targets.items[i].missed));
 	return err ?: plan_check_formats(plan);
 }
 
@@ -225,6 +236,7 @@ void plan_deinit(struct plan *plan)
 	free(plan->sites);
 	for (size_t i = 0; i < plan->nr_points; i++) {
 		elf_sites_deinit(&plan->points[i]->sites);
+		free(plan->points[i]->own_name);
 		free(plan->points[i]);
 	}
 	free(plan->points);

@@ -32,7 +32,7 @@ struct plan {
 
 	struct point **points;
 	size_t nr_points;
-	size_t nr_functions, nr_usdt;
+	size_t nr_functions, nr_usdt, nr_spans;
 	struct site **sites; /* by cookie */
 	size_t nr_sites;
 	struct site *by_place;
@@ -64,7 +64,37 @@ struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset);
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file);
 int plan_read_functions(struct plan_file *file);
 
+/* Cuts @pattern's text at its @. The caller frees the glob, in either case. */
+int pattern_init(struct pattern *pattern, const char *typed);
+
+/* Set the first three. */
+struct usdt_search {
+	/* NULL for usdt_site_matches(). */
+	bool (*matches)(const struct plan_file *file, const struct usdt_site *usdt,
+			const char *glob);
+	/* Gets each site that matches and can be probed, perhaps more than once. */
+	int (*take)(struct plan *plan, struct plan_file *file, size_t index, void *data);
+	void *data;
+
+	const char *glob;
+	size_t matched, usable, sites;
+	const char *unusable;
+	const char *fragile; /* a file with sites that work only once it is loaded */
+	struct strings near;
+};
+
+/* Fails if no site is taken. */
+int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search);
+struct site *plan_usdt_site(struct plan *plan, struct plan_file *file,
+			    const struct usdt_site *usdt);
+/* @formats may be NULL. */
+void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
+		    const struct formats *formats);
+void site_show_arguments(struct site *site, struct role *role, const struct elf_function *function,
+			 const struct elf_site *entry, const struct formats *formats);
+
 int plan_usdt(struct plan *plan);
+int plan_spans(struct plan *plan);
 int plan_funcs(struct plan *plan);
 int plan_jumps(struct plan *plan);
 

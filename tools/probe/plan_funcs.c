@@ -116,6 +116,17 @@ static const struct formats *funcs_formats(struct formats *list,
 	return found;
 }
 
+void site_show_arguments(struct site *site, struct role *role, const struct elf_function *function,
+			 const struct elf_site *entry, const struct formats *formats)
+{
+	struct iotrace_fetch fetch;
+
+	for (size_t i = 0; formats && i < formats->count; i++)
+		site_show(site, role,
+			  elf_fetch_argument(function, entry, i, &fetch) ? &fetch : NULL,
+			  formats->items[i], NULL);
+}
+
 static int funcs_add_entry(struct plan *plan, struct plan_file *file, struct point *point,
 			   const struct elf_function *function, const struct formats *args)
 {
@@ -126,17 +137,13 @@ static int funcs_add_entry(struct plan *plan, struct plan_file *file, struct poi
 	struct role *role =
 		site ? site_add_role(site, lone ? ROLE_LONE_ENTRY : ROLE_ENTRY, point, count) :
 		       NULL;
-	struct iotrace_fetch fetch;
 
 	if (!role)
 		return ERR_FAILED;
 	/* Go moves its stacks, so its stack pointer says nothing of other frames. */
 	if (function->abi == ELF_ABI_C)
 		role->stack = site_fetch(site, fetch_stack(entry->sp_adjust));
-	for (size_t i = 0; i < count; i++)
-		site_show(site, role,
-			  elf_fetch_argument(function, entry, i, &fetch) ? &fetch : NULL,
-			  args->items[i], NULL);
+	site_show_arguments(site, role, function, entry, args);
 	return 0;
 }
 

@@ -5,14 +5,6 @@
 
 #define RELINK "link it with -Wl,-z,separate-loadable-segments"
 
-struct search {
-	const char *glob;
-	size_t matched, usable, sites;
-	const char *unusable;
-	const char *fragile; /* a file with sites that work only once it is loaded */
-	struct strings near;
-};
-
 /* The last --args that matches. */
 static const struct formats *usdt_formats(struct plan *plan, const struct usdt_site *usdt)
 {
@@ -27,26 +19,46 @@ static const struct formats *usdt_formats(struct plan *plan, const struct usdt_s
 	return found;
 }
 
-static int usdt_add(struct plan *plan, struct plan_file *file, size_t index)
+struct site *plan_usdt_site(struct plan *plan, struct plan_file *file, const struct usdt_site *usdt)
 {
-	const struct usdt_site *usdt = &file->usdt.items[index];
-	const struct formats *formats = usdt_formats(plan, usdt);
-	struct point *point = plan_add_point(plan, usdt->name, &file->providers[index]);
-	struct site *site = point ? plan_site(plan, file, usdt->offset) : NULL;
-	struct role *role = site ? site_add_role(site, ROLE_USDT, point, usdt->arg_count) : NULL;
+	struct site *site = plan_site(plan, file, usdt->offset);
 
-	if (!role)
-		return ERR_FAILED;
-	file->providers[index].text = usdt->provider;
-	site->request.semaphore = site->request.semaphore ?: usdt->semaphore_offset;
-	site->request.loaded_only |= usdt->only_once_loaded;
-	role->address = site_fetch(site, fetch_address());
-	if (plan->spec->funcs.count)
-		role->stack = site_fetch(site, fetch_stack(0));
+	if (site) {
+		site->request.semaphore = site->request.semaphore ?: usdt->semaphore_offset;
+		site->request.loaded_only |= usdt->only_once_loaded;
+	}
+	return site;
+}
+
+void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
+		    const struct formats *formats)
+{
 	for (size_t i = 0; i < usdt->arg_count; i++)
 		site_show(site, role, usdt->args[i].known ? &usdt->args[i].fetch : NULL,
 			  formats && i < formats->count ? formats->items[i] : SHOWN_AS_DECLARED,
 			  &usdt->args[i]);
+}
+
+static int usdt_add(struct plan *plan, struct plan_file *file, size_t index, void *unused)
+{
+	const struct usdt_site *usdt = &file->usdt.items[index];
+	struct point *point;
+	struct site *site;
+	struct role *role;
+
+	if (file->usdt_chosen[index])
+		return 0;
+	point = plan_add_point(plan, usdt->name, &file->providers[index]);
+	site = point ? plan_usdt_site(plan, file, usdt) : NULL;
+	role = site ? site_add_role(site, ROLE_USDT, point, usdt->arg_count) : NULL;
+	if (!role)
+		return ERR_FAILED;
+	file->usdt_chosen[index] = true;
+	file->providers[index].text = usdt->provider;
+	role->address = site_fetch(site, fetch_address());
+	if (plan->spec->funcs.count)
+		role->stack = site_fetch(site, fetch_stack(0));
+	site_show_usdt(site, role, usdt, usdt_formats(plan, usdt));
 	plan->nr_usdt++;
 	return 0;
 }
@@ -65,7 +77,7 @@ static int usdt_read(struct plan_file *file)
 
 static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 {
-	struct search *search = data;
+	struct usdt_search *search = data;
 	int err = usdt_read(file);
 
 	for (size_t i = 0; !err && i < file->usdt.count; i++) {
@@ -73,7 +85,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		const char *unusable = usdt->unusable;
 
 		search->sites++;
-		if (!usdt_site_matches(usdt, search->glob))
+		if (search->matches ? !search->matches(file, usdt, search->glob) :
+				      !usdt_site_matches(usdt, search->glob))
 			continue;
 		if (usdt->only_once_loaded && plan_is_loaded(plan, file))
 			search->fragile = file->name.text;
@@ -83,9 +96,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		search->matched++;
 		search->usable += !unusable;
 		search->unusable = unusable ?: search->unusable;
-		if (!unusable && !file->usdt_chosen[i])
-			err = usdt_add(plan, file, i);
-		file->usdt_chosen[i] = true;
+		if (!unusable)
+			err = search->take(plan, file, i, search->data);
 	}
 	return err || search->matched ?
 		       err :
@@ -93,7 +105,7 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 }
 
 static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
-		       const struct search *search)
+		       const struct usdt_search *search)
 {
 	const char *later =
 		pattern->file ? "" : "; add @FILE for a library or program that is loaded later";
@@ -111,31 +123,31 @@ static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
 		    search->sites ? "" : ", and there are none", later);
 }
 
+int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search)
+{
+	int err;
+
+	search->glob = pattern->glob;
+	err = plan_each_file(plan, pattern, true, usdt_search, search);
+	plan->searched_libraries |= !pattern->file;
+	if (!err && !search->usable)
+		err = usdt_refuse(plan, pattern, search);
+	else if (!err && search->usable < search->matched)
+		say("left out %zu of the sites of '%s', since one %s",
+		    search->matched - search->usable, pattern->typed, search->unusable);
+	if (!err && search->fragile)
+		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " RELINK,
+		    pattern->typed, search->fragile);
+	strings_deinit(&search->near);
+	return err;
+}
+
 static int usdt_pattern(struct plan *plan, const struct pattern *pattern)
 {
-	struct search search = { .glob = pattern->glob };
-	int err = plan_each_file(plan, pattern, true, usdt_search, &search);
-
-	plan->searched_libraries |= !pattern->file;
-	if (!err && !search.usable)
-		err = usdt_refuse(plan, pattern, &search);
-	else if (!err && search.usable < search.matched)
-		say("left out %zu of the sites of '%s', since one %s",
-		    search.matched - search.usable, pattern->typed, search.unusable);
-	if (!err && search.fragile)
-		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " RELINK,
-		    pattern->typed, search.fragile);
-	strings_deinit(&search.near);
-	return err;
+	return plan_search_usdt(plan, pattern, &(struct usdt_search){ .take = usdt_add });
 }
 
 int plan_usdt(struct plan *plan)
 {
-	int err = plan_each_pattern(plan, &plan->spec->usdt, usdt_pattern);
-
-	for (size_t i = 0; i < plan->targets.count && !err && plan->searched_libraries; i++)
-		if (plan->targets.items[i].missed.count)
-			say("did not look for probes in %s, which cannot be read",
-			    strings_summary(&plan->targets.items[i].missed));
-	return err;
+	return plan_each_pattern(plan, &plan->spec->usdt, usdt_pattern);
 }

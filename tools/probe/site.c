@@ -40,7 +40,7 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 	}
 	role->kind = kind;
 	role->point = point;
-	role->stack = role->address = role->test = role->guard = NO_VALUE;
+	role->stack = role->address = role->test = role->guard = role->missed = NO_VALUE;
 	while (*link && (*link)->kind <= kind)
 		link = &(*link)->next;
 	role->next = *link;
@@ -48,20 +48,34 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 	return role;
 }
 
-void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
-	       enum shown_as as, const struct usdt_arg *declared)
+static struct shown site_shown(struct site *site, const struct iotrace_fetch *fetch,
+			       enum shown_as as, const struct usdt_arg *declared, size_t limit)
 {
 	struct shown shown = { .value = NO_VALUE, .as = as, .declared = declared };
 
-	if (as == SHOWN_NOT)
-		return;
 	if (fetch) {
 		struct iotrace_fetch own = *fetch;
 
 		own.flags |= as == SHOWN_AS_STRING ? IOTRACE_FETCH_STRING : 0;
-		shown.value = site_fetch_within(site, own, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+		shown.value = site_fetch_within(site, own, limit);
 	}
-	role->shown[role->nr_shown++] = shown;
+	return shown;
+}
+
+void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
+	       enum shown_as as, const struct usdt_arg *declared)
+{
+	if (as != SHOWN_NOT)
+		role->shown[role->nr_shown++] = site_shown(site, fetch, as, declared,
+							   IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+}
+
+void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
+		   enum shown_as as, const struct usdt_arg *declared)
+{
+	role->missed =
+		site_fetch(site, (struct iotrace_fetch){ .base = IOTRACE_REG_MISSED, .size = 4 });
+	role->key = site_shown(site, fetch, as, declared, IOTRACE_MAX_VALUES);
 }
 
 void site_destroy(struct site *site)

@@ -13,23 +13,33 @@
 #include "kernel/module.h"
 #include "probe/spec.h"
 
-/* A function, or a USDT site. */
+/* A function, a USDT site, or a span. */
 struct point {
 	struct name_ref name;
 	struct name_ref *scope;
 	struct elf_sites sites; /* of a function */
 	u64 calls;		/* since the last look for hot ones */
 	bool warned;
+
+	/* Of a span. */
+	char *own_name;
+	u8 hit_flags;	    /* HIT_SPAN, and perhaps HIT_KEYED */
+	bool recurs;	    /* its probes are named as a function's, and so nest as calls do */
+	bool was_abandoned; /* one began while the last had not ended */
 };
 
 /* In the order in which they happen. */
 enum role_kind {
+	ROLE_ENTRY_ENDS_SPAN, /* these two are outside the function's call */
+	ROLE_ENTRY_BEGINS_SPAN,
 	ROLE_ENTRY,
 	ROLE_LONE_ENTRY, /* of a function whose exits are not probed */
 	ROLE_SWITCH,	 /* the thread is about to change stacks */
 	ROLE_CATCH,	 /* an exception has come to the caller */
 	ROLE_LONGJMP,
+	ROLE_ENDS_SPAN,
 	ROLE_USDT,
+	ROLE_BEGINS_SPAN,
 	ROLE_EXIT,
 };
 
@@ -48,14 +58,21 @@ struct role {
 	struct point *point;
 	const struct elf_site *exit;
 	/* Places among the site's values, or NO_VALUE. */
-	u8 stack;   /* the stack pointer, as at the function's entry */
-	u8 address; /* of the site */
-	u8 test;    /* for an exit, what its elf_site fetches; for a jump, the next stack */
-	u8 guard;   /* for a longjmp, what that is scrambled with */
-	bool saves; /* a switch that can be come back to */
+	u8 stack;	  /* the stack pointer, as at the function's entry */
+	u8 address;	  /* of the site */
+	u8 test;	  /* for an exit, what its elf_site fetches; for a jump, the next stack */
+	u8 guard;	  /* for a longjmp, what that is scrambled with */
+	u8 missed;	  /* with a key: IOTRACE_REG_MISSED */
+	struct shown key; /* what matches the ends of a span, if its point has HIT_KEYED */
+	bool saves;	  /* a switch that can be come back to */
 	u8 nr_shown;
 	struct shown shown[];
 };
+
+static inline bool role_ends_span(const struct role *role)
+{
+	return role->kind == ROLE_ENTRY_ENDS_SPAN || role->kind == ROLE_ENDS_SPAN;
+}
 
 struct site_key {
 	const struct elf_file *file;
@@ -78,6 +95,9 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 /* @fetch is NULL if the value cannot be had. */
 void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 	       enum shown_as as, const struct usdt_arg *declared);
+/* Likewise, for a value that matches the ends of a span. */
+void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
+		   enum shown_as as, const struct usdt_arg *declared);
 void site_destroy(struct site *site);
 
 #endif

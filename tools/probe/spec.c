@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "event/args.h"
 #include "probe/spec.h"
 
 void probe_spec_deinit(struct probe_spec *spec)
@@ -10,6 +11,7 @@ void probe_spec_deinit(struct probe_spec *spec)
 	strings_deinit(&spec->usdt);
 	strings_deinit(&spec->funcs);
 	strings_deinit(&spec->no_funcs);
+	strings_deinit(&spec->spans);
 	strings_deinit(&spec->args);
 	strings_deinit(&spec->retvals);
 }
@@ -58,5 +60,43 @@ int probe_formats_check(const char *text)
 	int err = probe_formats_parse(text, &formats);
 
 	free(formats.glob);
+	return err;
+}
+
+static int span_spec_add(void *data, const char *word)
+{
+	struct span_spec *span = data;
+	struct arg_place first, second;
+	const char *rest = span->ends.count ? arg_place_parse(word, &first) : NULL;
+
+	if (!*word || span->keys[0] || (span->ends.count == 2 && !rest))
+		return fail_usage("give BEGIN,END, or BEGIN,END,arg1 to match them by an argument");
+	if (!rest || (span->ends.count == 1 && *rest && *rest != '='))
+		return strings_add(&span->ends, "%s", word);
+	second = first;
+	if (*rest == '=')
+		rest = arg_place_parse(rest + 1, &second);
+	if (!rest || *rest || first.role != ROLE_ARGUMENT || second.role != ROLE_ARGUMENT ||
+	    !first.number || !second.number || max_u64(first.number, second.number) > USDT_MAX_ARGS)
+		return fail_usage(
+			"match its ends by one of arg1 to arg%u, or by one of each, as in arg1=arg2",
+			USDT_MAX_ARGS);
+	span->keys[0] = first.number;
+	span->keys[1] = second.number;
+	return 0;
+}
+
+int span_spec_parse(const char *text, struct span_spec *span)
+{
+	*span = (struct span_spec){ 0 };
+	return split_commas(text, span_spec_add, span);
+}
+
+int span_spec_check(const char *text)
+{
+	struct span_spec span;
+	int err = span_spec_parse(text, &span);
+
+	strings_deinit(&span.ends);
 	return err;
 }

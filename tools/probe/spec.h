@@ -10,6 +10,7 @@ struct probe_spec {
 	struct strings usdt;  /* GLOB[@FILE] */
 	struct strings funcs; /* likewise */
 	struct strings no_funcs;
+	struct strings spans;	/* see struct span_spec */
 	struct strings args;	/* GLOB=FORMAT,... */
 	struct strings retvals; /* GLOB=FORMAT */
 };
@@ -39,5 +40,15 @@ struct formats {
 /* The caller frees the glob, if this succeeds. */
 int probe_formats_parse(const char *text, struct formats *formats);
 int probe_formats_check(const char *text);
+
+/* BEGIN,END or the name of a pair, and then perhaps ,argN or ,argN=argM. */
+struct span_spec {
+	struct strings ends; /* GLOB[@FILE]; one for a pair */
+	u8 keys[2];	     /* BEGIN's argument and END's, from 1; or both 0 */
+};
+
+/* The caller frees the ends, in either case. */
+int span_spec_parse(const char *text, struct span_spec *span);
+int span_spec_check(const char *text);
 
 #endif

@@ -173,6 +173,7 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_USDT:
 	case KIND_ENTER:
 	case KIND_CALL:
+	case KIND_SPAN:
 		return redact_args(to, from);
 	case KIND_NOTE:
 		return stpcpy(((struct iotrace_rec_note *)to)->text, REDACTED) + 1;

@@ -18,6 +18,11 @@ enum iotrace_reg {
 	IOTRACE_REG_FLAGS,  /* the condition codes */
 	IOTRACE_REG_THREAD, /* the thread pointer */
 	IOTRACE_REG_STACK,  /* the stack pointer, plus IOTRACE_SIGNAL_STACK on that stack */
+	/*
+	 * Only as a base. It changes whenever a hit of any thread of the process is lost or filtered
+	 * out, and now and then for another process's. A GAP tells only of its own thread.
+	 */
+	IOTRACE_REG_MISSED,
 
 	IOTRACE_REG_CPU = 16,
 };

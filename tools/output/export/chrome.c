@@ -55,7 +55,7 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 	const struct call_node *slice = thread->top;
 	u64 id = slice_arrow_id(thread->key, slice);
 	struct submitter *submitter = table_find(chrome->submitters, id);
-	struct json json = chrome_slice(chrome, "call",
+	struct json json = chrome_slice(chrome, slice->is_span ? "span" : "call",
 					context_name(chrome->exporter.context, slice->name),
 					chrome_place(chrome, thread, slice->start_ns), end_ns);
 
@@ -72,18 +72,33 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 	chrome_end_args(&json);
 }
 
+/* Ends the event that was begun last of those that may overlap others. */
+static void chrome_end_async(struct chrome *chrome, const char *category, const char *name,
+			     struct place place)
+{
+	struct json json = chrome_event(chrome, "e", category, name, place);
+
+	json_u64(&json, "id", chrome->last_id);
+	json_close(&json, '}');
+}
+
 static void chrome_hit(void *data, struct thread_node *thread, const struct record_hit *hit)
 {
-	bool is_call = hit->rec.type == RECORD_CALL;
+	bool is_call = record_ends_call(&hit->rec);
+	bool is_async = (hit->flags & HIT_KEYED) && call_is_timed(hit);
+	u64 time_ns = is_async ? hit->start_ns : hit->rec.time_ns;
 	struct chrome *chrome = data;
 	struct event_text name;
 	struct json json;
 
 	name.len = 0;
 	hit_name(&name, chrome->exporter.context, hit);
-	json = chrome_event(chrome, "i", kind_info(&hit->rec)->label, name.text,
-			    chrome_place(chrome, thread, hit->rec.time_ns));
-	json_string(&json, "s", "t");
+	json = chrome_event(chrome, is_async ? "b" : "i", kind_info(&hit->rec)->label, name.text,
+			    chrome_place(chrome, thread, time_ns));
+	if (is_async)
+		json_u64(&json, "id", ++chrome->last_id);
+	else
+		json_string(&json, "s", "t");
 	json_open(&json, "args", '{');
 	if (is_call)
 		json_string(&json, "end", call_end_name(hit->end));
@@ -91,6 +106,9 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 		json_u64(&json, "duration_ns", hit->rec.time_ns - hit->start_ns);
 	hit_json(&json, hit);
 	chrome_end_args(&json);
+	if (is_async)
+		chrome_end_async(chrome, kind_info(&hit->rec)->label, name.text,
+				 chrome_place(chrome, thread, hit->rec.time_ns));
 }
 
 /* Has the call that submitted @io be written as the start of arrows. Returns where it came from. */
@@ -164,9 +182,7 @@ static void chrome_put_io(struct chrome *chrome, struct chrome_disk *disk,
 
 	if (timed && !has_lane) {
 		place.time_ns = io->rec.time_ns;
-		json = chrome_event(chrome, "e", "io", op_name(io->op), place);
-		json_u64(&json, "id", chrome->last_id);
-		json_close(&json, '}');
+		chrome_end_async(chrome, "io", op_name(io->op), place);
 	}
 }
 

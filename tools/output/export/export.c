@@ -86,8 +86,9 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 				       event_text_stall(&words, &stream->context,
 							(const void *)rec));
 		break;
-	case KIND_ENTER: /* these five are for the tree */
+	case KIND_ENTER: /* these six are for the tree */
 	case KIND_CALL:
+	case KIND_SPAN:
 	case KIND_USDT:
 	case KIND_SUBMIT:
 	case KIND_DROP:

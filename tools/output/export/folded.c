@@ -103,9 +103,9 @@ static int folded_begin(struct exporter *exporter)
 	if (folded->weight < WEIGHT_TIME && (flags & BEGIN_NO_DISKS))
 		return fail("%s traced no disk, so it has no I/O to weigh; use --by time",
 			    source->reader.name);
-	if (folded->weight == WEIGHT_TIME && !(flags & BEGIN_CALLS))
+	if (folded->weight == WEIGHT_TIME && !(flags & BEGIN_TIMED))
 		return fail(
-			"%s traced no function, so it has no calls to weigh; record with --func",
+			"%s traced no function, so it has no calls to weigh; record with --func or --span",
 			source->reader.name);
 	if (folded->weight == WEIGHT_TIME)
 		exporter->tree.hooks = (struct slice_hooks){ folded, .close = folded_close };
@@ -114,11 +114,12 @@ static int folded_begin(struct exporter *exporter)
 
 static int folded_end(struct exporter *exporter)
 {
+	const u64 *of_kind = exporter->source->stream.totals.of_kind;
 	struct folded *folded = (struct folded *)exporter;
 
 	folded_flush(folded);
 	if (!folded->has_lines && folded->weight < WEIGHT_TIME &&
-	    exporter->source->stream.totals.of_kind[KIND_CALL])
+	    (of_kind[KIND_CALL] || of_kind[KIND_SPAN]))
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
 	return exporter->view.error;
 }

@@ -232,7 +232,7 @@ static void uftrace_hit(void *data, struct thread_node *thread, const struct rec
 
 	name.len = 0;
 	hit_name(&name, uftrace->exporter.context, hit);
-	if (hit->rec.type == RECORD_CALL)
+	if (record_ends_call(&hit->rec))
 		event_text_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);
 	uftrace_record(uftrace, thread->key, hit->rec.time_ns, name.text, 0, &record);

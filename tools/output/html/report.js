@@ -102,6 +102,7 @@
 		...[["Median", "p50"], ["p99", "p99"], [`Slowest${data.times.remark}`, "max"]].map(
 			([name, key]) => [name, key in data.times && spanText(data.times[key])]),
 		["Calls", totals.calls && countText(totals.calls)],
+		["Spans", totals.spans && countText(totals.spans)],
 		["Probe hits", totals.usdt && countText(totals.usdt)],
 		["Waits", totals.waits && countText(totals.waits)],
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],

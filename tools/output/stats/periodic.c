@@ -176,6 +176,7 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_USDT:
 	case KIND_ENTER:
 	case KIND_CALL:
+	case KIND_SPAN:
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_RENAME:

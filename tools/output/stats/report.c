@@ -131,6 +131,7 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 		{ "Untimed", WARNING, .count = totals->ios - totals->latency.count,
 		  .unit = " began before the trace, and are in no percentile" },
 		{ "Calls", LINE_IN_TEXT, .count = totals->of_kind[KIND_CALL], .unit = "" },
+		{ "Spans", LINE_IN_TEXT, .count = totals->of_kind[KIND_SPAN], .unit = "" },
 		{ "Probes", LINE_IN_TEXT, .count = totals->of_kind[KIND_USDT], .unit = " hits" },
 		{ "Waits", LINE_IN_TEXT, .count = totals->of_kind[KIND_WAIT], .unit = "" },
 		{ "Filtered", LINE_IN_TEXT, .count = totals->filtered, .unit = " events" },
@@ -256,7 +257,7 @@ const char *report_item_text(struct event_text *words, struct sample *sample)
 	const struct iotrace_rec_io *io = (const void *)sample->rec;
 
 	words->len = 0;
-	if (sample->rec->type == RECORD_CALL)
+	if (record_ends_call(sample->rec))
 		return report_call_text(words, sample);
 	if (sample->rec->type == RECORD_STALL)
 		return event_text_stall(words, &sample->context, (const void *)sample->rec);

@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Spans in a program that reads its own clock around each probe."""
+import tap
+from guest import Case
+from probe_support import BUILT, Recorded, began
+
+PROGRAM = BUILT / "spans"
+REQUEST = "--span=request__queued,request__served,arg1=arg2"
+
+
+def shapes(spans):
+    return [(span["name"], span.get("args"), span["depth"], span["end"], "duration_ns" in span)
+            for span in sorted(spans, key=began)]
+
+
+class Spans(Case):
+    def assertAsTheProgramTimedThem(self, traced, *names):
+        told = {(name, int(number)): list(map(int, times))
+                for name, number, *times in map(str.split, traced.output.splitlines())
+                if name in names}
+        spans = [span for span in traced.json.of("span") if "duration_ns" in span]
+        self.assertCountEqual([(span["name"], span["args"][0]) for span in spans], told)
+        for span in spans:
+            times = told[span["name"], span["args"][0]]
+            self.assertTrue(times[0] <= span["start_ns"] <= times[1] <=
+                            times[2] <= span["end_ns"] <= times[3], (span, times))
+
+    def test_on_a_thread_by_a_key_and_between_functions(self):
+        traced = Recorded(["--span=shop:job", REQUEST, "--span=batch_open,batch_close",
+                           "--args=batch=int"], [PROGRAM], compare=False)
+        self.assertAsTheProgramTimedThem(traced, "shop:job", "shop:request", "batch")
+        self.assertEqual(shapes(traced.json.of("span")), [
+            *(("shop:job", [12 - depth], depth, "return", True) for depth in range(3)),
+            ("shop:job", [20], 0, "unwound", False), ("shop:job", [31], 0, "return", True),
+            ("shop:job", [30], 1, "unwound", False),
+            *(("shop:request", [number], 0, "return", True) for number in range(4)),
+            ("batch", [7], 0, "return", True), ("shop:job", [40], 1, "return", True)])
+        self.assertEqual({span["name"] for span in traced.json.of("span") if "end_tid" in span},
+                         {"shop:request"})
+        self.assertEqual((traced.json.of("usdt"), traced.json.of("call")), ([], []))
+        self.assertEqual(traced.replayed(), traced.text)
+
+    def test_a_key_is_not_matched_across_hits_that_are_missing(self):
+        traced = Recorded([REQUEST, "--comm=spans"], [PROGRAM, self.file()], compare=False)
+        self.assertEqual(shapes(traced.json.of("span")), [("shop:request", [9], 0, "open", False),
+                                                          ("shop:request", None, 0, "return", False)])
+
+    def test_a_pair_needs_no_flag(self):
+        traced = Recorded(["--usdt=shop:*"], [PROGRAM], compare=False)
+        self.assertAsTheProgramTimedThem(traced, "shop:job")
+        self.assertEqual(len(traced.json.of("usdt")), 7 + 5 + 4 + 4)
+        self.assertRegex(traced.text, r"\ATIME(.*\n)+.* shop:job\(40\) took [\d.]+ ms\n")
+
+
+tap.main()

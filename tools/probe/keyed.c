@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Pairs the ends of spans by a key, within a process. Nothing says which thread works for such a
+ * span, so it has no ENTER, and holds no calls or I/O.
+ */
+#include "event/args.h"
+#include "probe/call_stack.h"
+
+struct keyed_id {
+	const struct point *point;
+	u64 value;
+};
+
+struct keyed_span {
+	struct keyed_id key;
+	UT_hash_handle hh;
+	u64 missed;
+	struct call_stack stack; /* of one frame */
+};
+
+/* Kept only while it has an open span. */
+struct keyed_process {
+	u32 key;
+	UT_hash_handle hh;
+	struct keyed_span *spans;
+};
+
+/* Frees it, after its record unless @when is NULL. The process may be left with no span. */
+static int keyed_close(struct calls *calls, struct keyed_process *process, struct keyed_span *span,
+		       const struct iotrace_rec *when, enum call_end how, const struct moment *end)
+{
+	int err = 0;
+
+	if (when)
+		err = stack_close(calls, &span->stack, when, how, end);
+	else
+		stack_pop(calls, &span->stack);
+	table_remove(process->spans, span);
+	calls->bytes -= sizeof(*span);
+	free(span);
+	return err;
+}
+
+static void keyed_tidy(struct calls *calls, struct keyed_process *process)
+{
+	if (process->spans)
+		return;
+	table_remove(calls->keyed, process);
+	free(process);
+}
+
+static int keyed_close_process(struct calls *calls, struct keyed_process *process,
+			       const struct iotrace_rec *when)
+{
+	int err = 0;
+
+	while (!err && process->spans)
+		err = keyed_close(calls, process, process->spans, when, CALL_OPEN, NULL);
+	keyed_tidy(calls, process);
+	return err;
+}
+
+int keyed_close_all(struct calls *calls, const struct iotrace_rec *when)
+{
+	int err = 0;
+
+	while (!err && calls->keyed)
+		err = keyed_close_process(calls, calls->keyed, when);
+	return err;
+}
+
+int calls_leave_keyed(struct calls *calls, u32 pid, u64 time_ns)
+{
+	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
+	struct keyed_process *process = table_find(calls->keyed, pid);
+
+	return process ? keyed_close_process(calls, process, &when) : 0;
+}
+
+/* Finds or makes it. NULL for want of memory. */
+static struct keyed_process *keyed_process(struct calls *calls, u32 pid)
+{
+	struct keyed_process *process = table_find(calls->keyed, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (process)
+		process->key = pid;
+	if (process && table_add(calls->keyed, process))
+		return process;
+	free(process);
+	return NULL;
+}
+
+static int keyed_open(struct calls *calls, struct keyed_process *process,
+		      const struct moment *moment, struct span_key key)
+{
+	struct keyed_span *span = calloc(1, sizeof(*span));
+
+	if (!span || !stack_push(calls, &span->stack, moment, 0)) {
+		free(span);
+		return fail_memory();
+	}
+	span->key = (struct keyed_id){ moment->point, key.value };
+	span->missed = key.missed;
+	if (!table_add(process->spans, span)) {
+		stack_pop(calls, &span->stack);
+		free(span);
+		return fail_memory();
+	}
+	calls->bytes += sizeof(*span);
+	return 0;
+}
+
+int calls_begin_keyed(struct calls *calls, const struct moment *moment, struct span_key key)
+{
+	struct keyed_process *process = keyed_process(calls, moment->probe->pid);
+	const struct iotrace_rec *when = &moment->probe->rec;
+	struct keyed_span *old;
+	int err = 0;
+
+	if (!process)
+		return fail_memory();
+	old = key.known ?
+		      table_find(process->spans, ((struct keyed_id){ moment->point, key.value })) :
+		      NULL;
+	if (old)
+		err = keyed_close(calls, process, old, when,
+				  old->missed == key.missed ? CALL_UNWOUND : CALL_OPEN, NULL);
+	else if (process->spans &&
+		 (HASH_COUNT(process->spans) == CALLS_KEYED_MAX || calls->bytes > CALLS_BYTES_MAX))
+		err = keyed_close(calls, process, process->spans, when, CALL_OPEN, NULL);
+	if (!err && key.known && calls->bytes <= CALLS_BYTES_MAX)
+		err = keyed_open(calls, process, moment, key);
+	else if (!err)
+		err = calls_put_alone(calls, moment, RECORD_SPAN, CALL_ENTRY, 0);
+	keyed_tidy(calls, process);
+	return err;
+}
+
+static int keyed_finish(struct calls *calls, struct keyed_process *process, struct keyed_span *span,
+			const struct moment *moment)
+{
+	u8 values[MOMENT_VALUES_SIZE + 1 + sizeof(u64)], *at = hit_add_args(values, moment);
+	struct moment end = *moment;
+
+	if (moment->probe->tid != span->stack.top->hit->tid)
+		at = arg_put_number(at, ROLE_END_TID, ARG_UINT, moment->probe->tid);
+	end.args = values;
+	end.args_end = at;
+	return keyed_close(calls, process, span, &moment->probe->rec, CALL_RETURN, &end);
+}
+
+int calls_end_keyed(struct calls *calls, const struct moment *moment, struct span_key key)
+{
+	struct keyed_process *process = table_find(calls->keyed, moment->probe->pid);
+	struct keyed_id id = { moment->point, key.value };
+	struct keyed_span *span = process && key.known ? table_find(process->spans, id) : NULL;
+	bool matches = span && span->missed == key.missed;
+	int err = 0;
+
+	if (matches)
+		err = keyed_finish(calls, process, span, moment);
+	else if (span)
+		err = keyed_close(calls, process, span, &moment->probe->rec, CALL_OPEN, NULL);
+	if (span)
+		keyed_tidy(calls, process);
+	return err || matches ? err : calls_put_alone(calls, moment, RECORD_SPAN, CALL_RETURN, 0);
+}
