@@ -144,8 +144,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 # DETAIL
 
-*--files*, *--waits*, *--stack* and *--lua-stack* trace every disk, unless *--disk*
-is given.
+*--files* and *--waits* trace every disk, unless *--disk* is given.
 
 *--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
 	How to show the values of probes and functions: int, uint, hex, char, str,
@@ -161,11 +160,11 @@ is given.
 	*top* and *hist* add the waiting time. See why.md and statistics.md.
 
 *--stack*, *--stack-size* _SIZE_
-	Add the user stack of each I/O and wait, unwound from a copy of at most _SIZE_:
-	by default 16K, and up to 60K. See stacks.md.
+	Add the user stack of each I/O, wait, hit, call and span, unwound from a copy
+	of at most _SIZE_: by default 16K, and up to 60K. See stacks.md.
 
 *--lua-stack*
-	Add the Lua stack of each I/O and wait.
+	Add the Lua stack of each of those.
 
 *--stuck-after* _TIME_
 	Report an I/O that has been held or in flight this long, and a wait that has

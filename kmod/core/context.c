@@ -59,3 +59,18 @@ void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring,
 	memset(rec->data + rec->bytes, 0, size - rec->bytes);
 	iotrace_ring_commit(ring, IOTRACE_REC_STACK, sizeof(*rec) + size);
 }
+
+void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *ring)
+{
+	u64 id = iotrace_context_begin(trace, ring);
+	struct iotrace_rec_ticket *rec =
+		iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
+
+	if (!rec) {
+		iotrace_count(trace, context_lost);
+		return;
+	}
+	*rec = (typeof(*rec)){ .ticket = id, .pid = current->tgid, .tid = current->pid };
+	iotrace_ring_commit(ring, IOTRACE_REC_TICKET, sizeof(*rec));
+	iotrace_context_end(trace, ring, id);
+}

@@ -4,7 +4,7 @@
  * stack, as far as the trace asks for them and the task has them. The event's record goes between
  * the two calls, and carries the ID that ties the three together.
  *
- * Both run in the task's own context, within one write to @ring. They take no lock, bring in no
+ * All run in the task's own context, within one write to @ring. They take no lock, bring in no
  * page, and count what finds no room as lost context.
  */
 #ifndef IOTRACE_CORE_CONTEXT_H
@@ -16,5 +16,7 @@
 u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring);
 /* Writes the STACK record. Leave it out if the event's own record found no room. */
 void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
+/* Both of those around a TICKET, for an event that follows and has no place for the ID. */
+void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *ring);
 
 #endif

@@ -4,6 +4,7 @@
 #include <linux/sched/task_stack.h>
 
 #include "arch/arch.h"
+#include "core/context.h"
 #include "core/lua.h"
 #include "core/names.h"
 #include "core/peek.h"
@@ -300,7 +301,7 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 }
 
 int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
-			   struct pt_regs *regs, u64 cgroup)
+			   struct pt_regs *regs, u64 cgroup, bool with_stacks)
 {
 	struct lua_call call = { .event = event };
 	struct iotrace_rec_lua *rec;
@@ -317,6 +318,8 @@ int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event e
 		return reader.faulted ? -EFAULT : 0;
 	}
 	ring = iotrace_ring_begin(trace->buffers);
+	if (with_stacks)
+		iotrace_context_ahead(trace, ring);
 	rec = iotrace_ring_reserve(ring, LUA_RECORD(2 + min_t(u32, call.count, IOTRACE_LUA_VALUES)),
 				   IOTRACE_RANK_EVENT);
 	if (rec) {

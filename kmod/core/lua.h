@@ -21,6 +21,6 @@ bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id);
  * or a negative errno for those.
  */
 int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
-			   struct pt_regs *regs, u64 cgroup);
+			   struct pt_regs *regs, u64 cgroup, bool with_stacks);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include "compat/mm.h"
 #include "compat/task.h"
+#include "core/context.h"
 #include "core/filter.h"
 #include "core/lua.h"
 #include "core/names.h"
@@ -75,6 +76,8 @@ static __always_inline void uprobe_report(const struct iotrace_probe *probe, str
 	u32 size = sizeof(*rec) + (values ? ALIGN(values->size, IOTRACE_REC_ALIGN) :
 					    probe->nr_fetches * sizeof(rec->values[0]));
 
+	if (unlikely(probe->with_stacks))
+		iotrace_context_ahead(trace, ring);
 	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
 	if (likely(rec)) {
 		rec->cgroup = cgroup;
@@ -105,7 +108,8 @@ static __always_inline void uprobe_report(const struct iotrace_probe *probe, str
 static noinline void uprobe_report_lua(const struct iotrace_probe *probe, struct pt_regs *regs,
 				       u64 cgroup)
 {
-	int written = iotrace_lua_write_call(probe->trace, probe->lua, regs, cgroup);
+	int written =
+		iotrace_lua_write_call(probe->trace, probe->lua, regs, cgroup, probe->with_stacks);
 
 	if (written > 0)
 		iotrace_gap_open(probe->trace);
@@ -208,6 +212,7 @@ int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
 	probe->offset = uprobe_number(site, IOTRACE_SITE_A_OFFSET);
 	probe->semaphore = uprobe_number(site, IOTRACE_SITE_A_SEMAPHORE);
 	probe->loaded_only = nla_find_nested(site, IOTRACE_SITE_A_LOADED_ONLY);
+	probe->with_stacks = nla_find_nested(site, IOTRACE_SITE_A_STACKS);
 	if (!probe->offset || probe->offset >= size || probe->semaphore >= size)
 		return refuse(extack, site, -ERANGE,
 			      "the site or its semaphore is outside the file");

@@ -17,6 +17,7 @@ struct iotrace_probe {
 	bool retired;
 	bool indirect; /* not all of its fetches are direct */
 	bool loaded_only;
+	bool with_stacks;
 	u32 cookie;
 	enum iotrace_lua_event lua;
 	u32 nr_fetches;

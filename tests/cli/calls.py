@@ -23,7 +23,10 @@ class Scene:
         self.timed.append((at(us), kind, rec.record(kind, at(us), **values)))
         return self
 
-    def hit(self, kind, us, name, scope, **values):
+    def hit(self, kind, us, name, scope, stacks=(), **values):
+        if stacks:
+            values["flags"] = values.get("flags", 0) | rec.HIT_STACKS
+            values["extra"] = rec.hit_stacks(*map(self.name, stacks)) + values["extra"]
         usual = dict(pid=4211, tid=4211, comm=b"postgres", cpu=1)
         return self.add(kind, us, name=self.name(name), scope=self.name(scope), **usual | values)
 

@@ -25,7 +25,7 @@ EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)
 MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER, STALL} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
 REDACTED, ORIGINS, WITH_WAITS, WITH_SPANS, WITH_PAIRS = (1 << n for n in range(7, 12))
-HIT_NO_START, HIT_SPAN, HIT_KEYED = 1, 2, 4
+HIT_NO_START, HIT_SPAN, HIT_KEYED, HIT_STACKS = 1, 2, 4, 8
 WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
 CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
           "remote cpu").split()
@@ -142,6 +142,11 @@ def hit_values(*items, role=ARGUMENT_ROLE):
             2, struct.pack("<q", item))
 
     return b"".join(bytes([role << 4 | kind]) + data for kind, data in map(value, items))
+
+
+def hit_stacks(user, lua=0):
+    """Begins the `extra` of a hit that has HIT_STACKS."""
+    return struct.pack("<4x2Q", user, lua)
 
 
 def lower_device(number, name, partition=0):

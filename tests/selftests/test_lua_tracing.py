@@ -145,7 +145,11 @@ class Nginx(Case):
         calls = self.trace("--pid", master.pid, "-d", disk, "--lua-func", "handler.lua:1")
         self.assertEqual([each.get("probes") for each in status()[1]],
                          [None, ["--lua-func handler.lua:1"]])
+        callers = self.trace("--pid", master.pid, "--lua-func", "handler.lua:1", "--func",
+                             "fopen@libc", "--lua-stack")
         self.assertEqual(self.get(cold), "8192")
+        self.assertEqual([call["lua_stack"] for call in callers.stop().of("call")],
+                         [[f"{handler}:{line}", f"{handler}:6"] for line in (3, 1)])
         ctl("stop", calls.id)
         row, = stacks.stop().rows
         self.assertEqual((row["comm"], row["file"], row["lua_stack"]),

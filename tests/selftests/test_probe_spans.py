@@ -52,5 +52,21 @@ class Spans(Case):
         self.assertEqual(len(traced.json.of("usdt")), 7 + 5 + 4 + 4)
         self.assertRegex(traced.text, r"\ATIME(.*\n)+.* shop:job\(40\) took [\d.]+ ms\n")
 
+    def test_stacks(self):
+        traced = Recorded(["--span=shop:job", "--usdt=request__queued", "--func=batch_open",
+                           "--stack"], [PROGRAM], compare=False)
+        self.assertEqual(traced.json.header["disks"], [])
+
+        def callers(kind):
+            stacks = ([frame.split()[0] for frame in each["stack"]]
+                      for each in sorted(traced.json.of(kind), key=began))
+            return [stack[:stack.index("main")] for stack in stacks]
+
+        self.assertEqual(callers("span"),
+                         [depth * ["job"] + ["try_job"] for depth in (1, 2, 3, 1, 1, 2, 1)])
+        self.assertEqual(callers("usdt"), 4 * [["queue_requests"]])
+        self.assertEqual(callers("call"), [["batch_open"]])
+        self.assertEqual(traced.replayed(), traced.text)
+
 
 tap.main()

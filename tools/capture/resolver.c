@@ -5,23 +5,23 @@
 #include "luajit/trace/record.h"
 #include "sys/paths.h"
 
-#define SLEPT_MAX (1U << 16)
+#define LATEST_MAX (1U << 16)
 
-/* What a thread was doing when it submitted an I/O, or went to sleep. */
+/* What a thread was doing when it submitted an I/O, went to sleep or hit a probe. */
 struct submitted {
 	struct submission submission;
 	u32 tid;
 	struct name_ref *function; /* or NULL */
 	u32 depth;		   /* how many calls of machine code a Lua function is inside */
-	char *stack, *lua_stack;   /* likewise */
+	struct hit_stacks stacks;
 };
 
 static void submitted_deinit(void *item)
 {
 	struct submitted *origin = item;
 
-	free(origin->stack);
-	free(origin->lua_stack);
+	free(origin->stacks.user);
+	free(origin->stacks.lua);
 }
 
 static bool resolver_has_calls(const struct resolver *resolver)
@@ -70,10 +70,10 @@ static int resolver_name_origin(struct stream *stream, const struct submitted *o
 		err = stream_use_name(stream, origin->function);
 		*function = origin->function->id;
 	}
-	if (!err && origin && origin->stack)
-		err = stream_put_name(stream, origin->stack, stack);
-	if (!err && origin && origin->lua_stack)
-		err = stream_put_name(stream, origin->lua_stack, lua_stack);
+	if (!err && origin && origin->stacks.user)
+		err = stream_put_name(stream, origin->stacks.user, stack);
+	if (!err && origin && origin->stacks.lua)
+		err = stream_put_name(stream, origin->stacks.lua, lua_stack);
 	return err;
 }
 
@@ -108,6 +108,63 @@ static struct submitted *resolver_origin(struct resolver *resolver, u64 id)
 			       submitted_deinit);
 }
 
+/*
+ * The ticket of the stacks that a thread had last, at a hit or in a call that slept. Not each such
+ * call becomes a wait, nor is each hit written, so they are kept only until the thread's next.
+ */
+struct latest {
+	u32 key;
+	UT_hash_handle hh;
+	u64 ticket, time_ns;
+};
+
+static void resolver_forget_latest(struct resolver *resolver, struct latest *latest)
+{
+	submissions_forget(&resolver->submissions, latest->ticket);
+	table_remove(resolver->latest, latest);
+	free(latest);
+}
+
+static int resolver_keep_latest(struct resolver *resolver, u32 tid, u64 ticket, u64 time_ns)
+{
+	struct latest *latest = table_find(resolver->latest, tid);
+	struct submitted *origin;
+
+	if (!ticket)
+		return 0;
+	if (latest || HASH_COUNT(resolver->latest) == LATEST_MAX)
+		resolver_forget_latest(resolver, latest ?: resolver->latest);
+	origin = resolver_origin(resolver, ticket);
+	latest = origin ? malloc(sizeof(*latest)) : NULL;
+	if (latest)
+		*latest = (struct latest){ tid, .ticket = ticket, .time_ns = time_ns };
+	if (!latest || !table_add(resolver->latest, latest)) {
+		free(latest);
+		return fail_memory();
+	}
+	origin->tid = tid;
+	return 0;
+}
+
+/* NULL unless it is from @time_ns. */
+static noinline struct submitted *resolver_latest(struct resolver *resolver, u32 tid, u64 time_ns)
+{
+	const struct latest *latest = table_find(resolver->latest, tid);
+
+	return latest && latest->time_ns == time_ns ?
+		       submissions_find(&resolver->submissions, latest->ticket) :
+		       NULL;
+}
+
+/* NULL if it has none. */
+static const struct hit_stacks *resolver_hit_stacks(struct resolver *resolver, u32 tid, u64 time_ns)
+{
+	const struct submitted *origin =
+		resolver->latest ? resolver_latest(resolver, tid, time_ns) : NULL;
+
+	return origin && (origin->stacks.user || origin->stacks.lua) ? &origin->stacks : NULL;
+}
+
 static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
 	struct submitted *origin = resolver_origin(resolver, rec->ticket);
@@ -119,9 +176,10 @@ static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_re
 	err = resolver->lua_calls ? lua_calls_locate(resolver->lua_calls, rec, &where) : 0;
 	origin->function = where.function;
 	origin->depth = where.depth;
-	if (err || origin->lua_stack || !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
+	if (err || origin->stacks.lua ||
+	    !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
 		return err;
-	return lua_stack_lines(rec, &origin->lua_stack);
+	return lua_stack_lines(rec, &origin->stacks.lua);
 }
 
 static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua *rec)
@@ -133,7 +191,8 @@ static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua 
 	if (!resolver->lua_calls)
 		return 0;
 	return lua_calls_put(resolver->lua_calls, rec,
-			     calls_depth(&resolver->hits->calls, rec->tid));
+			     calls_depth(&resolver->hits->calls, rec->tid),
+			     resolver_hit_stacks(resolver, rec->tid, rec->rec.time_ns));
 }
 
 static int resolver_leave(struct resolver *resolver, const struct iotrace_rec_leave *leave)
@@ -190,53 +249,13 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 	return resolver_put_io(resolver, io, origin, 0);
 }
 
-/* The ticket of the stacks of a thread's latest call that has slept. */
-struct slept {
-	u32 key;
-	UT_hash_handle hh;
-	u64 ticket, call_ns;
-};
-
-static void resolver_forget_slept(struct resolver *resolver, struct slept *slept)
-{
-	submissions_forget(&resolver->submissions, slept->ticket);
-	table_remove(resolver->slept, slept);
-	free(slept);
-}
-
-/* Not each such call becomes a wait, so its stacks are kept only until the thread's next. */
-static int resolver_asleep(struct resolver *resolver, const struct iotrace_rec_asleep *asleep)
-{
-	struct slept *slept = table_find(resolver->slept, asleep->tid);
-	struct submitted *origin;
-
-	if (!asleep->ticket)
-		return 0;
-	if (slept || HASH_COUNT(resolver->slept) == SLEPT_MAX)
-		resolver_forget_slept(resolver, slept ?: resolver->slept);
-	origin = resolver_origin(resolver, asleep->ticket);
-	slept = origin ? malloc(sizeof(*slept)) : NULL;
-	if (slept)
-		*slept = (struct slept){ asleep->tid, .ticket = asleep->ticket,
-					 .call_ns = asleep->call_ns };
-	if (!slept || !table_add(resolver->slept, slept)) {
-		free(slept);
-		return fail_memory();
-	}
-	origin->tid = asleep->tid;
-	return 0;
-}
-
 int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
 {
 	struct resolver *resolver = data;
-	const struct slept *slept = table_find(resolver->slept, wait->tid);
-	struct submitted none = { 0 }, *origin = NULL;
+	struct submitted none = { 0 },
+			 *origin = resolver_latest(resolver, wait->tid, call_ns) ?: &none;
 
 	resolver->from_users++;
-	if (slept && slept->call_ns == call_ns)
-		origin = submissions_find(&resolver->submissions, slept->ticket);
-	origin = origin ?: &none;
 	if (resolver_has_calls(resolver))
 		resolver_find_call(resolver, origin, wait->tid);
 	return resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
@@ -247,9 +266,9 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 {
 	struct submitted *origin = submissions_find(&resolver->submissions, stack->ticket);
 
-	if (!origin || origin->stack || !resolver->unwinder)
+	if (!origin || origin->stacks.user || !resolver->unwinder)
 		return 0;
-	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stack);
+	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stacks.user);
 }
 
 static noinline int resolver_add_to_io(struct resolver *resolver,
@@ -345,6 +364,8 @@ int resolver_advance(struct resolver *resolver, u64 time_ns)
 
 static noinline int resolver_put_other(struct resolver *resolver, const struct iotrace_rec *rec)
 {
+	const struct iotrace_rec_asleep *asleep = (const void *)rec;
+	const struct iotrace_rec_ticket *ticket = (const void *)rec;
 	const struct iotrace_rec_io *io = (const void *)rec;
 
 	switch (rec->type) {
@@ -364,7 +385,9 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 			       resolver_submit(resolver, (const void *)rec) :
 			       0;
 	case IOTRACE_REC_ASLEEP:
-		return resolver_asleep(resolver, (const void *)rec);
+		return resolver_keep_latest(resolver, asleep->tid, asleep->ticket, asleep->call_ns);
+	case IOTRACE_REC_TICKET:
+		return resolver_keep_latest(resolver, ticket->tid, ticket->ticket, rec->time_ns);
 	case IOTRACE_REC_STACK:
 		return resolver_stack(resolver, (const void *)rec);
 	case IOTRACE_REC_DROP:
@@ -395,6 +418,7 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 int resolver_put(void *data, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
+	const struct iotrace_rec_probe *probe = (const void *)rec;
 	struct resolver *resolver = data;
 
 	if (rec->type == IOTRACE_REC_IO) {
@@ -405,7 +429,10 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 	if (rec->type == IOTRACE_REC_PROBE) {
 		resolver->delivered++;
 		resolver->from_users++;
-		return resolver->hits ? hits_put(resolver->hits, (const void *)rec) : 0;
+		return resolver->hits ?
+			       hits_put(resolver->hits, probe,
+					resolver_hit_stacks(resolver, probe->tid, rec->time_ns)) :
+			       0;
 	}
 	return resolver_put_other(resolver, rec);
 }
@@ -422,7 +449,7 @@ void resolver_deinit(struct resolver *resolver)
 {
 	unwinder_destroy(resolver->unwinder);
 	containers_deinit(&resolver->containers);
-	table_clear(resolver->slept, free);
+	table_clear(resolver->latest, free);
 	submissions_deinit(&resolver->submissions);
 	disk_watch_deinit(&resolver->disks);
 }

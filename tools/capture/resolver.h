@@ -18,7 +18,7 @@
 #include "probe/hits.h"
 #include "unwind/unwinder.h"
 
-struct slept;
+struct latest;
 
 /* Zero it, then set the first six. */
 struct resolver {
@@ -32,7 +32,7 @@ struct resolver {
 	u64 delivered;			/* how many of the module's events have come */
 	u64 from_users;			/* of those, all but the I/O of kernel threads */
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
-	struct slept *slept;
+	struct latest *latest;
 	struct disk_watch disks;
 	struct containers containers;
 	struct backlog backlog;

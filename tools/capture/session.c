@@ -9,15 +9,20 @@
 
 static u32 begin_flags(const struct session_spec *spec)
 {
+	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
-		      (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
 		      (spec->waits ? BEGIN_WAITS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
 		     (spec->probes.spans.count ? BEGIN_SPANS : 0) |
 		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
 
-	return details | probes |
+	return stacks | details | probes |
 	       (probes && !details && !spec->filter->disks.count ? BEGIN_NO_DISKS : BEGIN_ORIGINS);
+}
+
+static bool probes_have_stacks(u32 flags)
+{
+	return (flags & BEGIN_PROBES) && (flags & (BEGIN_STACKS | BEGIN_LUA_STACKS));
 }
 
 static int check_usage(const struct session_spec *spec, u32 flags)
@@ -85,7 +90,7 @@ static u64 needed_features(const struct session *session)
 	needed |= asked & BEGIN_FILES ? IOTRACE_FEATURE_FILES : 0;
 	needed |= asked & BEGIN_STACKS ? IOTRACE_FEATURE_STACKS : 0;
 	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
-	needed |= asked & BEGIN_SPANS ? IOTRACE_FEATURE_SPANS : 0;
+	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
@@ -110,6 +115,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->strict ? IOTRACE_F_STRICT : 0;
 	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
+	flags |= spec->lua_stack ? IOTRACE_F_LUA_STACKS : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
@@ -119,7 +125,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_TIMED ? IOTRACE_F_SUBMITS : 0;
 	/* Only its stack tells which coroutine, if any, an I/O comes from. */
-	flags |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
+	flags |= spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	if (!session->request.nr_disks)
 		flags |= IOTRACE_F_ALL_DISKS |
 			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
@@ -152,6 +158,7 @@ static const char *session_describe_sources(struct session *session)
 
 static int session_arm_probes(struct session *session)
 {
+	bool with_stacks = probes_have_stacks(session->begin_flags);
 	struct lua_plan *lua_plan = &session->lua_plan;
 	struct live *live = &session->live;
 
@@ -166,8 +173,8 @@ static int session_arm_probes(struct session *session)
 		live->resolver.lua_calls = &session->lua_calls;
 	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
 	live->resolver.armed = &session->probed;
-	return plan_arm(&session->plan, &session->probed) ?:
-							    lua_plan_arm(lua_plan, &session->probed);
+	return plan_arm(&session->plan, &session->probed, with_stacks) ?:
+		       lua_plan_arm(lua_plan, &session->probed, with_stacks);
 }
 
 int session_start(struct session *session, const char *label, bool stdout_is_data)

@@ -250,7 +250,7 @@ const struct flag flags[] = {
 	{ "waits", 0, GROUP_START | GROUP_PERIODIC, NULL, set_true,
 	  "also trace why threads wait for storage", AT(trace.waits) },
 	{ "stack", 0, GROUP_START | GROUP_WHY, NULL, set_true,
-	  "add the user stack of each I/O and wait", AT(trace.stack) },
+	  "add the user stack of each event", AT(trace.stack) },
 	{ "lua-stack", 0, GROUP_START | GROUP_WHY, NULL, set_true,
 	  "add the Lua stack of each", AT(trace.lua_stack) },
 	{ "stack-size", 0, GROUP_START | GROUP_WHY, "SIZE", set_stack_size,

@@ -5,7 +5,8 @@
 
 #include "event/args.h"
 
-_Static_assert(sizeof(struct record_hit) + (size_t)ARGS_MAX * (ARG_TEXT_MAX + 2) < RECORD_SIZE_MAX,
+_Static_assert(sizeof(struct record_stacked_hit) + (size_t)ARGS_MAX * (ARG_TEXT_MAX + 2) <
+		       RECORD_SIZE_MAX,
 	       "a hit must fit in a record");
 
 /* Returns 1 with a value, 0 at the end, or -1 if the value is cut. An unknown kind is the end. */

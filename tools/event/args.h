@@ -47,7 +47,8 @@ struct args {
 
 static inline struct args args_of(const struct record_hit *hit)
 {
-	return (struct args){ hit->args, (const u8 *)hit + hit->rec.size };
+	return (struct args){ (const u8 *)hit + hit_args_offset(hit),
+			      (const u8 *)hit + hit->rec.size };
 }
 
 /* These take a valid record. The second passes over other roles. */

@@ -52,6 +52,13 @@ static struct owner io_owner(const struct iotrace_rec *rec)
 			       io->cgroup };
 }
 
+static struct stack_ids io_stacks(const struct iotrace_rec *rec)
+{
+	const struct iotrace_detail *detail = io_detail((const void *)rec);
+
+	return (struct stack_ids){ detail->stack, detail->lua_stack };
+}
+
 static bool io_span(const struct iotrace_rec *rec, u64 *start_ns)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
@@ -67,7 +74,9 @@ static size_t hit_measure(const struct iotrace_rec *rec)
 	if (hit->comm[sizeof(hit->comm) - 1] ||
 	    (rec->type != RECORD_USDT && hit->start_ns > rec->time_ns))
 		return 0;
-	return !hit->args[0] || args_are_valid(hit) ? offsetof(struct record_hit, args) : 0;
+	if (likely(!hit->args[0] && !(hit->flags & HIT_STACKS)))
+		return offsetof(struct record_hit, args);
+	return rec->size >= hit_args_offset(hit) && args_are_valid(hit) ? hit_args_offset(hit) : 0;
 }
 
 static struct owner hit_owner(const struct iotrace_rec *rec)
@@ -75,6 +84,11 @@ static struct owner hit_owner(const struct iotrace_rec *rec)
 	const struct record_hit *hit = (const void *)rec;
 
 	return (struct owner){ hit->pid, hit->tid, hit->comm, hit->cgroup };
+}
+
+static struct stack_ids hit_stacks(const struct iotrace_rec *rec)
+{
+	return hit_stack_ids((const void *)rec);
 }
 
 static bool call_span(const struct iotrace_rec *rec, u64 *start_ns)
@@ -113,6 +127,13 @@ static struct owner wait_owner(const struct iotrace_rec *rec)
 	const struct record_wait *wait = (const void *)rec;
 
 	return (struct owner){ wait->pid, wait->tid, wait->comm, wait->cgroup };
+}
+
+static struct stack_ids wait_stacks(const struct iotrace_rec *rec)
+{
+	const struct record_wait *wait = (const void *)rec;
+
+	return (struct stack_ids){ wait->stack, wait->lua_stack };
 }
 
 static bool wait_span(const struct iotrace_rec *rec, u64 *start_ns)
@@ -190,7 +211,7 @@ static const struct item_info wait_parts = {
 
 #define IO_LAYOUT \
 	.size = sizeof(struct iotrace_rec_io), .measure = io_measure, .field = io_field, \
-	.items = &io_shares, \
+	.stacks = io_stacks, .items = &io_shares, \
 	.uses = { \
 		ID(struct iotrace_rec_io, dev, IDS_DISK), \
 		ID(struct iotrace_rec_io, cgroup, IDS_CGROUP), \
@@ -207,15 +228,18 @@ static const struct item_info wait_parts = {
 
 #define HIT_LAYOUT \
 	.size = sizeof(struct record_hit), .measure = hit_measure, .field = hit_field, \
+	.stacks = hit_stacks, \
 	.uses = { \
 		ID(struct record_hit, cgroup, IDS_CGROUP), \
 		ID(struct record_hit, name, IDS_NAME), \
 		ID(struct record_hit, scope, IDS_NAME), \
+		ID(struct record_stacked_hit, stacks.user, IDS_NAME), \
+		ID(struct record_stacked_hit, stacks.lua, IDS_NAME), \
 	}
 
 #define WAIT_LAYOUT \
 	.size = sizeof(struct record_wait), .measure = wait_measure, .field = wait_field, \
-	.items = &wait_parts, \
+	.stacks = wait_stacks, .items = &wait_parts, \
 	.uses = { \
 		ID(struct record_wait, cgroup, IDS_CGROUP), \
 		ID(struct record_wait, file, IDS_FILE), \

@@ -82,6 +82,7 @@ struct kind_info {
 	size_t (*measure)(const struct iotrace_rec *rec);
 	struct owner (*owner)(const struct iotrace_rec *rec);
 	bool (*span)(const struct iotrace_rec *rec, u64 *start_ns);
+	struct stack_ids (*stacks)(const struct iotrace_rec *rec);
 	struct id_field names;
 	struct id_field uses[KIND_USES_MAX]; /* those beyond what is measured are absent */
 	const struct item_info *items;	     /* or NULL */
@@ -170,6 +171,14 @@ static inline struct owner record_owner(const struct iotrace_rec *rec)
 	const struct kind_info *kind = kind_info(rec);
 
 	return kind->owner ? kind->owner(rec) : (struct owner){ 0 };
+}
+
+/* Likewise. */
+static inline struct stack_ids record_stack_ids(const struct iotrace_rec *rec)
+{
+	const struct kind_info *kind = kind_info(rec);
+
+	return kind->stacks ? kind->stacks(rec) : (struct stack_ids){ 0 };
 }
 
 /* Whether it is known to have lasted from *@start_ns, which this then sets, to its time. */

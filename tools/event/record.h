@@ -190,6 +190,7 @@ enum call_end {
 #define HIT_NO_START (1U << 0) /* a CALL whose entry was not seen */
 #define HIT_SPAN     (1U << 1) /* a SPAN, or its ENTER */
 #define HIT_KEYED    (1U << 2) /* a SPAN that a value matched: it has no ENTER, and is in no call */
+#define HIT_STACKS   (1U << 3) /* it is a struct record_stacked_hit */
 
 /*
  * A USDT hit, a call's entry, or its end. A CALL repeats what its ENTER said. A span is a call
@@ -212,6 +213,30 @@ struct record_hit {
 	__u8 flags;
 	__u8 args[]; /* see event/args.h */
 };
+
+/* The IDs of NAMEs, or 0. */
+struct stack_ids {
+	__u64 user, lua;
+};
+
+/* A hit with the stacks that its thread had at its start. Its values begin after those. */
+struct record_stacked_hit {
+	__u8 hit[sizeof(struct record_hit)];
+	struct stack_ids stacks;
+	__u8 args[];
+};
+
+static inline size_t hit_args_offset(const struct record_hit *hit)
+{
+	return hit->flags & HIT_STACKS ? offsetof(struct record_stacked_hit, args) :
+					 offsetof(struct record_hit, args);
+}
+
+static inline struct stack_ids hit_stack_ids(const struct record_hit *hit)
+{
+	return hit->flags & HIT_STACKS ? ((const struct record_stacked_hit *)hit)->stacks :
+					 (struct stack_ids){ 0 };
+}
 
 #define RECORD_HEADER(kind, variable, time)              \
 	((struct iotrace_rec){ .type = (kind),           \

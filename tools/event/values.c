@@ -288,6 +288,10 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 		return is_usdt ? absent : text_value(context_name(context, hit->scope));
 	case FIELD_TEXT:
 		return (struct value){ .kind = VALUE_HIT };
+	case FIELD_STACK:
+		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).user));
+	case FIELD_LUA_STACK:
+		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).lua));
 	case FIELD_DEPTH:
 		return number_value(VALUE_NUMBER, hit->depth, false);
 	case FIELD_END:

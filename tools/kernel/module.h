@@ -95,6 +95,7 @@ struct site_request {
 	u64 offset;
 	u64 semaphore;
 	bool loaded_only;
+	bool with_stacks;
 	size_t nr_fetches;
 	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
 };

@@ -8,6 +8,8 @@
 
 /* Deeper lines are indented no further, and begin with their depth. */
 #define INDENT_MAX 1024
+/* Stacks are wrapped to fit. */
+#define FLOW_WIDTH 120
 /* More than any column, with the space before it. */
 #define COLUMN_BLANK 48
 /* Room for one cell of any kind, and for the rest of a line that has no values. */
@@ -233,7 +235,7 @@ static void print_args(struct out *out, const struct record_hit *hit, enum arg_r
 	struct event_text words;
 	struct arg arg;
 
-	if (!hit->args[0] || !args_next_in(&args, role, &arg))
+	if (!args_next_in(&args, role, &arg))
 		return;
 	words.len = 0;
 	out_string(out, before);
@@ -398,6 +400,43 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	out_string(out, red ? " */" PLAIN : " */");
 }
 
+/* As many frames to a line as fit, in lines that have no columns of their own. */
+static void print_frames(struct out *out, size_t margin, size_t indent, const char *title,
+			 const char *lines)
+{
+	size_t used = 0;
+
+	while (lines && *lines) {
+		size_t len = strcspn(lines, "\n");
+		bool wraps = used && used + len + strlen(" <  */") > FLOW_WIDTH;
+
+		if (used && !wraps)
+			out_string(out, " < ");
+		else
+			out_printf(out, "%s%*s| %*s%s", wraps ? "\n" : "", (int)margin, "",
+				   (int)indent, "", wraps ? "   < " : title);
+		used = len + (used && !wraps ?
+				      used + 3 :
+				      margin + 2 + indent + strlen(wraps ? "   < " : title));
+		out_end(out, escape_text(out_begin(out, CELL_SIZE), lines, len));
+		lines += len + !!lines[len];
+	}
+	out_string(out, used ? " */\n" : "");
+}
+
+/* They go beneath the line of a hit, or of a call's entry. */
+static noinline void print_stacks(struct rows *rows, struct context *context,
+				  const struct flow_line *line)
+{
+	size_t margin = 1, indent = 2 * (min_u64(line->depth, INDENT_MAX) + 1);
+	struct stack_ids ids = record_stack_ids(line->rec);
+
+	for (size_t i = 0; i < rows->columns.count; i++)
+		margin += 1 + rows->widths[i];
+	print_frames(rows->view.out, margin, indent, "/* lua: ", context_name(context, ids.lua));
+	print_frames(rows->view.out, margin, indent, "/* stack: ", context_name(context, ids.user));
+}
+
 static noinline bool remember_name(struct flow_name *memo, struct context *context, u64 id)
 {
 	char text[FLOW_NAME_SIZE * ESCAPE_GROWTH + ESCAPE_EXTRA];
@@ -422,7 +461,7 @@ static char *put_bare_call(char *at, struct flow_memos *memos, struct context *c
 	struct flow_name *name = &memos->names[hit->name % ARRAY_SIZE(memos->names)];
 	bool ends = record_ends_call(&hit->rec), closes = ends && !line->whole;
 
-	if (hit->args[0] || !hit->name || (ends && (hit->end != CALL_RETURN || hit->flags)))
+	if (hit->args[0] || !hit->name || hit->flags || (ends && hit->end != CALL_RETURN))
 		return NULL;
 	if (unlikely(name->id != hit->name || name->names_added != context->names.added) &&
 	    !remember_name(name, context, hit->name))
@@ -451,4 +490,7 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 	else
 		print_comment(rows, context, line);
 	out_string(rows->view.out, "\n");
+	if (line->rec->type == RECORD_USDT ||
+	    (is_call && (line->whole || line->rec->type == RECORD_ENTER)))
+		print_stacks(rows, context, line);
 }

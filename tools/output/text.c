@@ -138,6 +138,14 @@ static void text_stack(struct rows *rows, enum field_id id, const char *lines)
 	}
 }
 
+static void text_stacks(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
+{
+	struct stack_ids ids = record_stack_ids(rec);
+
+	text_stack(rows, FIELD_LUA_STACK, context_name(context, ids.lua));
+	text_stack(rows, FIELD_STACK, context_name(context, ids.user));
+}
+
 static void text_io(struct rows *rows, struct stream *stream, const struct iotrace_rec_io *io)
 {
 	bool red = rows->color && io->error;
@@ -159,10 +167,7 @@ static void text_io(struct rows *rows, struct stream *stream, const struct iotra
 	if (red)
 		out_string(out, PLAIN);
 	out_string(out, "\n");
-	if (io->flags & IOTRACE_IO_DETAIL) {
-		text_stack(rows, FIELD_LUA_STACK, context_name(context, io_detail(io)->lua_stack));
-		text_stack(rows, FIELD_STACK, context_name(context, io_detail(io)->stack));
-	}
+	text_stacks(rows, context, &io->rec);
 }
 
 static void text_outcome(struct out *out, const struct record_hit *span)
@@ -190,6 +195,7 @@ static void text_event(struct rows *rows, struct context *context, const struct 
 	if (rec->type == RECORD_SPAN && !rows->columns.exact)
 		text_outcome(out, (const void *)rec);
 	out_string(out, "\n");
+	text_stacks(rows, context, rec);
 }
 
 static void text_time(struct out *out, const char *before, const struct context *context,
@@ -234,16 +240,7 @@ static void text_stall(struct rows *rows, struct context *context, const struct 
 	out_text(out, event_text_stall(&words, context, stall), 0);
 	out_string(out, rows->color ? PLAIN "\n" : "\n");
 	wait_parts_text(out, context, stall, "# ");
-}
-
-static void text_wait(struct rows *rows, struct context *context, const struct record_wait *wait)
-{
-	if (wait->rec.type == RECORD_STALL)
-		text_stall(rows, context, wait);
-	else
-		text_event(rows, context, &wait->rec);
-	text_stack(rows, FIELD_LUA_STACK, context_name(context, wait->lua_stack));
-	text_stack(rows, FIELD_STACK, context_name(context, wait->stack));
+	text_stacks(rows, context, &stall->rec);
 }
 
 static void text_note(struct rows *rows, struct context *context,
@@ -268,8 +265,8 @@ static noinline void text_put_any(struct rows *rows, struct stream *stream,
 		text_io(rows, stream, (const void *)rec);
 	else if (kind == KIND_WAITING || kind == KIND_OLDER)
 		text_stuck(rows, context, rec);
-	else if (wait_of(rec))
-		text_wait(rows, context, wait_of(rec));
+	else if (kind == KIND_STALL)
+		text_stall(rows, context, wait_of(rec));
 	else if (kind == KIND_NOTE)
 		text_note(rows, context, (const void *)rec);
 	else if (kind == KIND_LOST)

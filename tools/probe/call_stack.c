@@ -11,7 +11,7 @@ int frame_put_with_results(struct calls *calls, const struct frame *frame,
 	union record_space space;
 	u8 *end = hit_add_args(mempcpy(&space, frame->hit, frame->length), moment);
 
-	return hit_put(calls->stream, (void *)&space, end, frame->point);
+	return hit_put(calls->stream, (void *)&space, end, frame->point, frame->stacks);
 }
 
 /* Closes the frames whose stack pointer is below @above. */

@@ -15,6 +15,7 @@
 struct frame {
 	struct frame *caller;
 	struct point *point;
+	struct hit_stacks *stacks; /* its own, or NULL */
 	u64 stack;
 	u32 length; /* of the hit, without its padding */
 	u32 below;  /* its stack's depth before it came */
@@ -88,12 +89,18 @@ int frame_put_with_results(struct calls *calls, const struct frame *frame,
 static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
 			     const struct moment *moment, u32 depth)
 {
-	size_t length = sizeof(struct record_hit) + (moment->args_end - moment->args);
+	size_t length = sizeof(struct record_stacked_hit) + (moment->args_end - moment->args);
 	struct frame *frame = spares_get(&calls->spares, sizeof(*frame) + length + HIT_SLACK);
 	u8 *end;
 
 	if (!frame)
 		return NULL;
+	frame->stacks = unlikely(moment->stacks) ? hit_stacks_copy(moment->stacks, &calls->bytes) :
+						   NULL;
+	if (unlikely(moment->stacks) && !frame->stacks) {
+		free(frame);
+		return NULL;
+	}
 	end = hit_init(frame->hit, moment, RECORD_ENTER, depth);
 	frame->caller = stack->top;
 	frame->point = moment->point;
@@ -112,7 +119,8 @@ static inline int thread_push(struct calls *calls, struct call_thread *thread,
 {
 	u8 *end = stack_push(calls, stack, moment, thread_depth(thread));
 
-	return end ? hit_put(calls->stream, stack->top->hit, end, moment->point) : fail_memory();
+	return end ? hit_put(calls->stream, stack->top->hit, end, moment->point, moment->stacks) :
+		     fail_memory();
 }
 
 static inline void stack_pop(struct calls *calls, struct call_stack *stack)
@@ -122,6 +130,8 @@ static inline void stack_pop(struct calls *calls, struct call_stack *stack)
 	stack->top = frame->caller;
 	stack->depth = frame->below;
 	calls->bytes -= sizeof(*frame) + frame->length;
+	if (unlikely(frame->stacks))
+		hit_stacks_free(frame->stacks, &calls->bytes);
 	spares_put(&calls->spares, frame);
 }
 
@@ -140,7 +150,8 @@ static inline int stack_close(struct calls *calls, struct call_stack *stack,
 	if (moment && moment->args_end != moment->args)
 		err = frame_put_with_results(calls, frame, moment);
 	else
-		err = hit_put(calls->stream, hit, (u8 *)hit + frame->length, frame->point);
+		err = hit_put(calls->stream, hit, (u8 *)hit + frame->length, frame->point,
+			      frame->stacks);
 	stack_pop(calls, stack);
 	return err;
 }

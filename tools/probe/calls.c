@@ -58,7 +58,7 @@ noinline __flatten int calls_put_alone(struct calls *calls, const struct moment 
 		hit->end = how;
 		hit->flags |= how == CALL_ENTRY ? 0 : HIT_NO_START;
 	}
-	err = err ?: hit_put(calls->stream, hit, end, moment->point);
+	err = err ?: hit_put(calls->stream, hit, end, moment->point, moment->stacks);
 	return err || !thread ? err : thread_end_detour(calls, thread, &moment->probe->rec);
 }
 

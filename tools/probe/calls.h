@@ -14,6 +14,7 @@
 
 #include "base/spares.h"
 #include "event/args.h"
+#include "event/hit_stacks.h"
 #include "probe/site.h"
 
 /* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
@@ -45,6 +46,7 @@ struct moment {
 	struct point *point;
 	u64 stack; /* the pointer, or 0 if it is not known */
 	const u8 *args, *args_end;
+	const struct hit_stacks *stacks; /* or NULL */
 };
 
 int calls_enter(struct calls *calls, const struct moment *moment);

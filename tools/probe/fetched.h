@@ -8,6 +8,7 @@
 struct values {
 	const struct iotrace_rec_probe *probe;
 	const char *strings[IOTRACE_MAX_VALUES]; /* only those that the site asks for are set */
+	const struct hit_stacks *stacks;	 /* or NULL */
 };
 
 /* False if @probe is too short for what @site asks for. */

@@ -31,15 +31,17 @@ static inline u8 *hit_init(struct record_hit *hit, const struct moment *moment, 
 	hit->depth = min_u64(depth, UINT16_MAX);
 	hit->end = CALL_RETURN;
 	hit->flags = moment->point->hit_flags;
-	return hit_add_args(hit->args, moment);
+	return hit_add_args(hit_stacks_reserve(hit, moment->stacks), moment);
 }
 
 /* There must be room for HIT_SLACK bytes at @end. */
 static inline int hit_put(struct stream *stream, struct record_hit *hit, u8 *end,
-			  struct point *point)
+			  struct point *point, const struct hit_stacks *stacks)
 {
 	int err = stream_use_name(stream, &point->name) ?: stream_use_name(stream, point->scope);
 
+	if (unlikely(stacks) && !err)
+		err = hit_stacks_name(stream, hit, stacks);
 	hit->name = point->name.id;
 	hit->scope = point->scope->id;
 	memset(end, 0, HIT_SLACK);

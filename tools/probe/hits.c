@@ -120,6 +120,7 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 	u64 value;
 
 	moment.args_end = values_show(args, role, values);
+	moment.stacks = role_begins(role) ? values->stacks : NULL;
 	values_get(values, role->stack, &moment.stack);
 
 	switch (role->kind) {
@@ -162,7 +163,8 @@ static void hits_note_gap(struct hits *hits, const struct iotrace_rec_probe *pro
 }
 
 static noinline int hits_put_any(struct hits *hits, const struct site *site,
-				 const struct iotrace_rec_probe *probe)
+				 const struct iotrace_rec_probe *probe,
+				 const struct hit_stacks *stacks)
 {
 	struct values values;
 	bool done = false;
@@ -175,6 +177,7 @@ static noinline int hits_put_any(struct hits *hits, const struct site *site,
 	if (probe->pid == hits->unborn)
 		return 0;
 	hits_note_gap(hits, probe);
+	values.stacks = stacks;
 	for (const struct role *role = site->roles; role && !err && !done; role = role->next)
 		err = hits_play(hits, role, &values, &done);
 	return err;
@@ -191,17 +194,18 @@ static bool site_is_bare(const struct site *site)
 		(role->kind == ROLE_EXIT && role->exit->kind == ELF_SITE_RETURN));
 }
 
-int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe)
+int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe,
+	     const struct hit_stacks *stacks)
 {
 	const struct site *site =
 		probe->cookie < hits->plan->nr_sites ? hits->plan->sites[probe->cookie] : NULL;
 	struct moment moment;
 
 	if (!site || !site_is_bare(site) || probe->rec.size < sizeof(*probe) + sizeof(u64) ||
-	    probe->pid == hits->unborn)
-		return hits_put_any(hits, site, probe);
+	    probe->pid == hits->unborn || stacks)
+		return hits_put_any(hits, site, probe, stacks);
 	hits_note_gap(hits, probe);
-	moment = (struct moment){ probe, site->roles->point, probe->values[0], NULL, NULL };
+	moment = (struct moment){ probe, site->roles->point, probe->values[0], NULL, NULL, NULL };
 	if (site->roles->kind == ROLE_EXIT)
 		return calls_exit(&hits->calls, &moment, CALL_RETURN);
 	moment.point->calls++;

@@ -21,7 +21,9 @@ struct hits {
 void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 command_pid);
 void hits_deinit(struct hits *hits);
 
-int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe);
+/* @stacks may be NULL. */
+int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe,
+	     const struct hit_stacks *stacks);
 int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave);
 int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap);
 int hits_end(struct hits *hits, u64 time_ns);

@@ -249,11 +249,14 @@ void plan_deinit(struct plan *plan)
 	formats_deinit(plan->retvals);
 }
 
-int plan_arm(struct plan *plan, struct armed *armed)
+int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks)
 {
 	const struct site_request *batch[SITES_AT_ONCE];
 	int err = 0;
 
+	for (size_t at = 0; with_stacks && at < plan->nr_sites; at++)
+		for (const struct role *role = plan->sites[at]->roles; role; role = role->next)
+			plan->sites[at]->request.with_stacks |= role_begins(role);
 	for (size_t at = 0; at < plan->nr_sites && !err;) {
 		const struct elf_file *file = plan->sites[at]->key.file;
 		size_t count = 0;

@@ -43,7 +43,7 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	      const char *command);
 void plan_deinit(struct plan *plan);
 
-int plan_arm(struct plan *plan, struct armed *armed);
+int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);
 
 /* Between plan.c and plan_*.c. A pointer is NULL after a failure. */
 

@@ -69,6 +69,14 @@ struct role {
 	struct shown shown[];
 };
 
+/* Whether it begins an event, which then has the hit's stacks. */
+static inline bool role_begins(const struct role *role)
+{
+	return role->kind == ROLE_ENTRY || role->kind == ROLE_LONE_ENTRY ||
+	       role->kind == ROLE_USDT || role->kind == ROLE_ENTRY_BEGINS_SPAN ||
+	       role->kind == ROLE_BEGINS_SPAN;
+}
+
 static inline bool role_ends_span(const struct role *role)
 {
 	return role->kind == ROLE_ENTRY_ENDS_SPAN || role->kind == ROLE_ENDS_SPAN;

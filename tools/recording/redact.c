@@ -84,9 +84,10 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 {
 	struct args args = args_of(hit);
 	char text[ARG_TEXT_MAX + 1];
-	u8 *at = to->args;
+	u8 *at = (u8 *)to + hit_args_offset(hit);
 	struct arg arg;
 
+	memset(to->args, 0, sizeof(*to) - offsetof(struct record_hit, args));
 	while (args_next(&args, &arg)) {
 		bool is_place = arg.role == ROLE_CALLER || arg.role == ROLE_RETURN_AT;
 

@@ -68,8 +68,8 @@
  *	and a CHANGED record is written; if that happens meanwhile, ESTALE.
  *
  *	FD		the file, open for reading and without O_DIRECT
- *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY, and
- *			FETCHES or LUA
+ *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY,
+ *			STACKS, and FETCHES or LUA
  *
  * IOTRACE_CMD_START (ID; owner only)
  *	Reply: a description.
@@ -287,6 +287,7 @@ enum iotrace_site_attr {
 	IOTRACE_SITE_A_FETCHES,	    /* binary: struct iotrace_fetch, of <linux/iotrace_probe.h> */
 	IOTRACE_SITE_A_LUA,	    /* u32: enum iotrace_lua_event */
 	IOTRACE_SITE_A_LOADED_ONLY, /* flag: not in a process that maps the file later */
+	IOTRACE_SITE_A_STACKS, /* flag: write a TICKET and the trace's stacks before each hit */
 
 	__IOTRACE_SITE_A_COUNT,
 	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
@@ -317,7 +318,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
 #define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
 #define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
-#define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED */
+#define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED, and a site's STACKS */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */

@@ -40,6 +40,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_SLEEP,
 	IOTRACE_REC_ASLEEP,
 	IOTRACE_REC_FREEZE,
+	IOTRACE_REC_TICKET,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -312,6 +313,17 @@ struct iotrace_rec_probe {
 	__u16 unread_string;
 	char comm[IOTRACE_COMM_SIZE];
 	__u64 values[];
+};
+
+/*
+ * The LUA just before it and the STACK just after, if there are such, are those of the hit that
+ * follows with the same thread and time.
+ */
+struct iotrace_rec_ticket {
+	struct iotrace_rec rec;
+	__u64 ticket;
+	__u32 pid;
+	__u32 tid;
 };
 
 /* A thread whose hits would be kept has left its program, by exit or exec. */

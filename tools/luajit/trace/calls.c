@@ -19,6 +19,7 @@ struct lua_function {
 struct lua_call {
 	struct lua_call *caller;
 	struct lua_function *function;
+	struct hit_stacks *stacks; /* its own, or NULL */
 	u32 height;
 	u32 depth;  /* among calls of machine code */
 	u32 length; /* of the hit, without its padding */
@@ -101,12 +102,14 @@ static int lua_hit_put(struct lua_calls *calls, struct record_hit *hit, u8 *end,
 }
 
 /* Takes the innermost call off @coroutine, which goes with its last, and copies it to @hit. */
-static u8 *coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
-			 struct record_hit *hit)
+static int coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
+			 struct record_hit *hit, u8 **end)
 {
 	struct lua_call *call = coroutine->top;
-	u8 *end = mempcpy(hit, call->hit, call->length);
+	int err = hit_stacks_name(calls->stream, call->hit, call->stacks);
 
+	*end = mempcpy(hit, call->hit, call->length);
+	hit_stacks_free(call->stacks, &calls->bytes);
 	coroutine->top = call->caller;
 	calls->bytes -= sizeof(*call) + call->length;
 	free(call);
@@ -114,7 +117,7 @@ static u8 *coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
 		table_remove(calls->coroutines, coroutine);
 		free(coroutine);
 	}
-	return end;
+	return err;
 }
 
 /* Closes the calls from @height up. Sets *@coroutine to NULL if none is left. */
@@ -128,12 +131,13 @@ static int coroutine_unwind(struct lua_calls *calls, struct coroutine **coroutin
 	while (!err && *coroutine && (*coroutine)->top->height >= height) {
 		struct lua_function *function = (*coroutine)->top->function;
 		struct coroutine *next = (*coroutine)->top->caller ? *coroutine : NULL;
-		u8 *end = coroutine_pop(calls, *coroutine, hit);
+		u8 *end;
 
+		err = coroutine_pop(calls, *coroutine, hit, &end);
 		*coroutine = next;
 		hit->rec = RECORD_HEADER(RECORD_CALL, *hit, time_ns);
 		hit->end = how;
-		err = lua_hit_put(calls, hit, end, function);
+		err = err ?: lua_hit_put(calls, hit, end, function);
 	}
 	return err;
 }
@@ -172,12 +176,15 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 		free(call);
 		return fail_memory();
 	}
-	*call = (struct lua_call){ coroutine->top, function, rec->height, calls->depth, length };
+	*call = (struct lua_call){
+		coroutine->top, function, NULL, rec->height, calls->depth, length
+	};
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
 	calls->bytes += sizeof(*call) + length;
-	return 0;
+	call->stacks = calls->stacks ? hit_stacks_copy(calls->stacks, &calls->bytes) : NULL;
+	return calls->stacks && !call->stacks ? fail_memory() : 0;
 }
 
 static u8 *lua_put_values(u8 *to, struct lua_items *items, enum arg_role role)
@@ -206,7 +213,7 @@ static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
 	const struct iotrace_lua_item *caller = lua_items_frame(items);
 	struct coroutine *oldest = calls->coroutines;
 	char place[LUA_PLACE_SIZE];
-	u8 *end = hit->args;
+	u8 *end = hit_stacks_reserve(hit, calls->stacks);
 	int err = 0;
 
 	if (caller)
@@ -216,6 +223,7 @@ static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
 	if (calls->bytes >= LUA_CALLS_BYTES_MAX)
 		err = coroutine_unwind(calls, &oldest, 0, hit->rec.time_ns, CALL_OPEN);
 	err = err ?: lua_calls_push(calls, items->rec, function, hit, end - (u8 *)hit);
+	err = err ?: hit_stacks_name(calls->stream, hit, calls->stacks);
 	return err ?: lua_hit_put(calls, hit, end, function);
 }
 
@@ -227,16 +235,17 @@ static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
 	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
 	char place[LUA_PLACE_SIZE];
 	u8 *end = hit->args;
+	int err = 0;
 
 	if (coroutine && coroutine->top->height == rec->height)
-		end = coroutine_pop(calls, coroutine, hit);
+		err = coroutine_pop(calls, coroutine, hit, &end);
 	else
 		hit->flags = HIT_NO_START;
 	hit->rec = rec->rec;
 	hit->rec.type = RECORD_CALL;
 	hit->end = rec->event == IOTRACE_LUA_TAIL ? CALL_TAIL : CALL_RETURN;
 	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(items, frame, place));
-	return lua_hit_put(calls, hit, lua_put_values(end, items, ROLE_RESULT), function);
+	return err ?: lua_hit_put(calls, hit, lua_put_values(end, items, ROLE_RESULT), function);
 }
 
 /* Any thread of a process can run any of its coroutines. */
@@ -259,7 +268,8 @@ int lua_calls_gap(struct lua_calls *calls, const struct iotrace_rec_gap *gap)
 					      lua_calls_forget(calls, gap->pid, gap->rec.time_ns);
 }
 
-int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth)
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
+		  const struct hit_stacks *stacks)
 {
 	bool is_entry = rec->event == IOTRACE_LUA_ENTRY || rec->event == IOTRACE_LUA_VARARG_ENTRY;
 	const struct iotrace_lua_item *frame;
@@ -271,6 +281,7 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	int err;
 
 	calls->depth = depth;
+	calls->stacks = stacks;
 	lua_items_init(&items, rec);
 	frame = lua_items_frame(&items);
 	if (!frame)
@@ -350,6 +361,7 @@ static void coroutine_destroy(struct coroutine *coroutine)
 {
 	for (struct lua_call *call = coroutine->top, *caller; call; call = caller) {
 		caller = call->caller;
+		free(call->stacks);
 		free(call);
 	}
 	free(coroutine);

@@ -6,7 +6,7 @@
 #ifndef LUAJIT_TRACE_CALLS_H
 #define LUAJIT_TRACE_CALLS_H
 
-#include "event/stream.h"
+#include "event/hit_stacks.h"
 #include "luajit/trace/plan.h"
 
 /* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
@@ -26,12 +26,14 @@ struct lua_calls {
 	struct lua_function *functions;
 	struct name_ref scope;
 	size_t bytes; /* of open calls */
-	u32 depth;    /* of the hit in hand */
+	u32 depth;    /* these two are of the hit in hand */
+	const struct hit_stacks *stacks;
 	bool told_of_jit;
 };
 
-/* Takes a hit, whose thread is inside @depth calls of machine code. */
-int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth);
+/* Takes a hit, whose thread is inside @depth calls of machine code. @stacks may be NULL. */
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
+		  const struct hit_stacks *stacks);
 
 struct lua_whereabouts {
 	struct name_ref *function; /* the innermost that is traced, or NULL */

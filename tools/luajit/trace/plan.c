@@ -122,7 +122,7 @@ void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request)
 	}
 }
 
-int lua_plan_arm(const struct lua_plan *plan, struct armed *armed)
+int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks)
 {
 	for (size_t i = 0; i < plan->nr_libraries; i++) {
 		const struct lua_library *library = &plan->libraries[i];
@@ -132,6 +132,9 @@ int lua_plan_arm(const struct lua_plan *plan, struct armed *armed)
 		for (size_t at = 0; at < INTERPRETER_SITES; at++) {
 			sites[at] = (struct site_request){ .offset = library->sites[at].offset,
 							   .lua = library->sites[at].event };
+			sites[at].with_stacks = with_stacks &&
+						(sites[at].lua == IOTRACE_LUA_ENTRY ||
+						 sites[at].lua == IOTRACE_LUA_VARARG_ENTRY);
 			batch[at] = &sites[at];
 		}
 		if (armed_add(armed, library->file, batch, INTERPRETER_SITES))

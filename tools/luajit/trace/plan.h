@@ -37,6 +37,6 @@ void lua_plan_deinit(struct lua_plan *plan);
 
 /* Has the module leave out functions that begin on other lines. */
 void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request);
-int lua_plan_arm(const struct lua_plan *plan, struct armed *armed);
+int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks);
 
 #endif

@@ -26,7 +26,7 @@ static u64 slice_arrow_id(u32 tid, const struct call_node *slice)
 	return XXH3_64bits(parts, sizeof(parts));
 }
 
-static void hit_json(struct json *json, const struct record_hit *hit)
+static void hit_json(struct json *json, struct context *context, const struct record_hit *hit)
 {
 	static const char *const keys[] = {
 		[ROLE_ARGUMENT] = "args",
@@ -46,6 +46,7 @@ static void hit_json(struct json *json, const struct record_hit *hit)
 		else
 			json_string(json, keys[role], arg.text);
 	}
+	fields_json(json, context, &hit->rec, FIELD_STACK, FIELD_LUA_STACK);
 }
 
 static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
@@ -68,7 +69,7 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 	if (!call || call->end != CALL_RETURN)
 		json_string(&json, "end", call ? call_end_name(call->end) : "cut");
 	if (call)
-		hit_json(&json, call);
+		hit_json(&json, chrome->exporter.context, call);
 	chrome_end_args(&json);
 }
 
@@ -104,7 +105,7 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 		json_string(&json, "end", call_end_name(hit->end));
 	if (is_call && call_is_timed(hit))
 		json_u64(&json, "duration_ns", hit->rec.time_ns - hit->start_ns);
-	hit_json(&json, hit);
+	hit_json(&json, chrome->exporter.context, hit);
 	chrome_end_args(&json);
 	if (is_async)
 		chrome_end_async(chrome, kind_info(&hit->rec)->label, name.text,

@@ -5,7 +5,7 @@
 #include "output/rows.h"
 #include "output/stats/report.h"
 
-/* Of a stack, under one of the slowest I/Os. */
+/* Of a stack, under one of the slowest I/Os or calls. */
 #define FRAMES_SHOWN 8
 #define TITLE_WIDTH  9
 /* Of a list's columns of times, with the gap. */
@@ -86,6 +86,14 @@ static void put_cause(struct out *out, int indent, const char *lines)
 	free(first);
 }
 
+static void put_stacks(struct out *out, int indent, struct sample *sample)
+{
+	struct stack_ids ids = record_stack_ids(sample->rec);
+
+	put_cause(out, indent, context_name(&sample->context, ids.lua));
+	put_cause(out, indent, context_name(&sample->context, ids.user));
+}
+
 static void put_span(struct out *out, bool known, u64 ns)
 {
 	out_printf(out, "%*s  ", SPAN_WIDTH - 2, known ? ms_text(ns).text : "-");
@@ -123,9 +131,9 @@ static void put_timed_io(struct out *out, struct sample *sample, bool with_whole
 		put_span(out, value.kind == VALUE_SPAN, value.number);
 	}
 	put_item(out, sample);
-	put_cause(out, indent, context_name(context, detail->lua_stack));
-	put_cause(out, indent,
-		  context_name(context, detail->stack) ?: context_name(context, detail->function));
+	put_stacks(out, indent, sample);
+	if (!context_name(context, detail->stack))
+		put_cause(out, indent, context_name(context, detail->function));
 }
 
 static bool any_was_held(const struct samples *ios)
@@ -162,6 +170,8 @@ static void put_list(void *data, const struct report_list *list, const struct sa
 			put_timed_io(out, sample, with_whole);
 		else
 			put_item(out, sample);
+		if (of_calls)
+			put_stacks(out, TIME_WIDTH + SPAN_WIDTH, sample);
 	}
 }
 
