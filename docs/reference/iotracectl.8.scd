@@ -148,7 +148,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
 	How to show the values of probes and functions: int, uint, hex, char, str,
-	skip, int32, int64 or uint32.
+	fd (the file behind a descriptor), skip, int32, int64 or uint32.
 
 *--files*
 	Add the columns for each I/O's file to text. JSON, CSV and recordings always
@@ -173,7 +173,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 # FILTERS
 
 Filters work the same on a live trace and on a recording. In a live trace they
-also limit what *-w* records. All but the last seven, and globs of *--cgroup*, run
+also limit what *-w* records. All but the last eight, and globs of *--cgroup*, run
 in the kernel, unless waits are traced. To be kept, an event must match one value of each filter that
 applies to it. An I/O that has several owners or files is kept if one of its
 shares is. *--disk*, *--pid*, *--tid*, *--op* and *--container* can be repeated
@@ -184,7 +184,7 @@ the start; a recording from a pipe cannot be read ahead for that.
 For a wait, the filters of tasks go by the thread that waited, and never by the
 culprit. *--path* goes by the file of its call. *--disk* keeps a wait if one of its
 parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*,
-*--errors*, *--depth* and *--min-call* do not apply to waits, and *why* refuses them.
+*--errors*, *--depth*, *--min-call* and *--where* do not apply to waits, and *why* refuses them.
 
 *-p*, *--pid* _PID_
 	Only this process, with its threads and its present and future
@@ -239,6 +239,12 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	Show only _N_ levels of calls, or only the calls and spans that take at least _TIME_.
 	An I/O inside a hidden call is still shown.
 
+*--where* [_GLOB_:]_VALUE_ _OPERATOR_ _OPERAND_
+	Only the hits, calls and spans for which this holds, as in 'arg2>=4K' or
+	'open:arg1=/etc/\*'. _VALUE_ is arg1, arg2 and so on, or ret. A number takes =, !=,
+	<, <=, > or >=, and a glob the first two. With a _GLOB_ it applies only to such
+	names. If it is repeated, all must hold. See probes.md.
+
 *--min-wait* _TIME_
 	Only waits that were off the CPU at least this long. One that is reported for
 	*--stuck-after* is always shown. The trace must have waits.
@@ -282,10 +288,11 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 
 *--by* _KEY_[,_KEY_]
 	Group by *disk*, *op*, *process*, *comm*, *cgroup*, *container* or *file*; in
-	*report* also by *function*, *stack* or *probe*. *process* goes by the main
+	*report* also by *function*, *stack*, *probe*, an argument such as *arg1*, or
+	*ret*. *process* goes by the main
 	thread's name, and *comm* by each thread's. Two keys, as in
-	*--by process,file*, give a row for each pair; *function* and *probe* cannot
-	be paired. *--by cause* gives the waiting time by cause, and can be paired; in
+	*--by process,file*, give a row for each pair.
+	*--by cause* gives the waiting time by cause, and can be paired; in
 	*top* and *hist* it turns on *--waits*. For *export*, it chooses the weight of
 	folded stacks: *latency*, *bytes*, *count*, *time*, or *wait* for the waiting time.
 

@@ -6,15 +6,18 @@
  * file system that reads synchronously can hold one up, as it can the program itself.
  */
 #include <linux/delay.h>
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 
 #include "arch/arch.h"
 #include "compat/mm.h"
 #include "core/peek.h"
 #include "user/fetch.h"
 
-#define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | IOTRACE_FETCH_STRING)
+#define WITH_STRING (IOTRACE_FETCH_STRING | IOTRACE_FETCH_FILE)
+#define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | WITH_STRING)
 
 /* How many times one hit may sleep, for a millisecond or two, while pages are read in. */
 #define FETCH_NAPS  100
@@ -31,7 +34,7 @@ bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)
 	return (fetch_register_is_valid(fetch->base) || fetch->base == IOTRACE_REG_MISSED) &&
 	       fetch_register_is_valid(fetch->index) && fetch->shift <= 3 &&
 	       is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
-	       !(fetch->flags & ~KNOWN_FLAGS);
+	       !(fetch->flags & ~KNOWN_FLAGS) && (fetch->flags & WITH_STRING) != WITH_STRING;
 }
 
 static __always_inline u64 fetch_saved(struct pt_regs *regs, u8 reg)
@@ -143,6 +146,25 @@ static u32 fetch_string_length(unsigned long from, unsigned int *naps)
 	return min_t(u32, len + 1, IOTRACE_STRING_SIZE);
 }
 
+/*
+ * As the link in /proc/self/fd reads, or NULL. It asks nothing of a file system, and does not wait
+ * for memory. The reference is like that of any system call on the descriptor.
+ */
+static char *fetch_path(unsigned int fd)
+{
+	char *buffer = kmalloc(IOTRACE_STRING_SIZE, GFP_NOWAIT | __GFP_NOWARN), *path = NULL;
+	struct file *file = buffer ? fget_raw(fd) : NULL;
+
+	if (file) {
+		path = d_path(&file->f_path, buffer, IOTRACE_STRING_SIZE);
+		fput(file);
+	}
+	if (!IS_ERR_OR_NULL(path))
+		return memmove(buffer, path, strlen(path) + 1);
+	kfree(buffer);
+	return NULL;
+}
+
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
 			  struct pt_regs *regs, u32 missed, struct iotrace_values *values)
 {
@@ -158,6 +180,7 @@ void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int coun
 		__le64 bytes = 0;
 
 		values->lengths[i] = 0;
+		values->paths[i] = NULL;
 		if (!(fetch->flags & IOTRACE_FETCH_MEMORY)) {
 			values->values[i] = fetch_low_bytes(sum, fetch->size);
 		} else if (fetch_memory(&bytes, sum, fetch->size, &naps)) {
@@ -167,12 +190,25 @@ void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int coun
 			values->unread |= BIT(i);
 			continue;
 		}
-		if (fetch->flags & IOTRACE_FETCH_STRING) {
+		if (!(fetch->flags & WITH_STRING))
+			continue;
+		if (fetch->flags & IOTRACE_FETCH_FILE) {
+			values->paths[i] = fetch_path(values->values[i]);
+			values->lengths[i] = values->paths[i] ? strlen(values->paths[i]) + 1 : 0;
+		} else {
 			values->lengths[i] = fetch_string_length(values->values[i], &naps);
-			values->unread_string |= values->lengths[i] ? 0 : BIT(i);
-			values->size += values->lengths[i];
 		}
+		values->unread_string |= values->lengths[i] ? 0 : BIT(i);
+		values->size += values->lengths[i];
 	}
+}
+
+void iotrace_fetch_release(struct iotrace_values *values)
+{
+	unsigned int i;
+
+	for (i = 0; i < values->count; i++)
+		kfree(values->paths[i]);
 }
 
 u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_probe *rec)
@@ -188,8 +224,10 @@ u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_
 		rec->values[i] = values->values[i];
 		if (!len--)
 			continue;
-		/* Another thread may have changed or unmapped it since it was measured. */
-		if (iotrace_peek(text, values->values[i], len)) {
+		if (values->paths[i]) {
+			memcpy(text, values->paths[i], len);
+		} else if (iotrace_peek(text, values->values[i], len)) {
+			/* Another thread has changed or unmapped it since it was measured. */
 			rec->unread_string |= BIT(i);
 			continue;
 		}

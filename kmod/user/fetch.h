@@ -11,6 +11,7 @@ struct pt_regs;
 struct iotrace_values {
 	u64 values[IOTRACE_MAX_VALUES];
 	u16 lengths[IOTRACE_MAX_VALUES]; /* of each string, with its NUL; else 0 */
+	char *paths[IOTRACE_MAX_VALUES]; /* for IOTRACE_FETCH_FILE, the string itself; else NULL */
 	u16 unread, unread_string;
 	unsigned int count;
 	u32 size; /* that they take in a record, before padding */
@@ -32,6 +33,9 @@ void iotrace_fetch_direct(const struct iotrace_fetch *fetches, unsigned int coun
 /* In a uprobe's handler. To bring in a page it may sleep, and try for the mmap lock. */
 void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int count,
 			  struct pt_regs *regs, u32 missed, struct iotrace_values *values);
+
+/* Follows each gather, with interrupts on. */
+void iotrace_fetch_release(struct iotrace_values *values);
 
 /* With interrupts off. Fills in @rec, which has room; returns the size of its values. */
 u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_probe *rec);

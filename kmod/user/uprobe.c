@@ -129,6 +129,9 @@ static noinline void uprobe_report_indirect(const struct iotrace_probe *probe, s
 	local_irq_disable();
 	if (uprobe_is_live(probe))
 		uprobe_report(probe, regs, &values, cgroup);
+	local_irq_enable();
+	iotrace_fetch_release(&values);
+	local_irq_disable();
 }
 
 /* With interrupts off. */

@@ -88,7 +88,8 @@ printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
         live = {"disk", "op", "process", "comm", "cgroup", "container", "file", "cause"}
         self.assertEqual(self.offers("top --by "), live)
         self.assertEqual(self.offers("hist --by "), live)
-        self.assertEqual(self.offers("report --by "), live | {"function", "stack", "probe"})
+        self.assertEqual(self.offers("report --by "),
+                         live | {"function", "stack", "probe", "arg1", "ret"})
         self.assertEqual(self.offers("export --by "), {"latency", "bytes", "count", "time", "wait"})
 
     def test_every_choice_is_taken(self):

@@ -502,7 +502,7 @@ class Origins(Reading):
                          r"Left dirty by the command\n.*\n +3.0 MiB  =1\+1,.\\x1b")
 
     def test_bad_pairs(self):
-        for by, message in (("file,file", "twice"), ("file,function", "choose two of .* stack"),
+        for by, message in (("file,file", "twice"), ("file,size", "choose two of .* stack"),
                             ("file,", "choose two"), ("disk,file,comm", "choose two")):
             self.refused(2, message, "report", self.sample, "--by", by)
         self.refused(1, "without --files", "report", self.sample, "--by", "process,file")

@@ -36,7 +36,7 @@ OF_FILE, METADATA, JOURNAL, SWAP = range(1, 5)
 VIA_WRITEBACK, VIA_JOURNAL, VIA_WORKER = range(1, 4)
 BEFORE_TRACE, FORGOTTEN, PASSED_ON, INTERRUPT = range(1, 5)
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
-ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE, END_TID_ROLE = range(5)
+ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE, END_TID_ROLE, SKIPPED_ROLE = range(6)
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()

@@ -52,6 +52,17 @@ class Spans(Case):
         self.assertEqual(len(traced.json.of("usdt")), 7 + 5 + 4 + 4)
         self.assertRegex(traced.text, r"\ATIME(.*\n)+.* shop:job\(40\) took [\d.]+ ms\n")
 
+    def test_the_file_behind_a_descriptor(self):
+        traced = Recorded(["--func=store", "--args=store=fd,int", "--retval=store=int",
+                           "--where=ret<1K"], [PROGRAM, self.file()], compare=False)
+        links = [line.removeprefix("file ") or -1 for line in traced.output.splitlines()]
+        self.assertEqual([call["args"] for call in traced.json.of("call")],
+                         [[link, 100 * number] for number, link in enumerate(links)])
+        self.assertEqual((links[1:3], links[3][:5]), (["/", -1], "pipe:"))
+        skipped = Recorded(["--func=store", "--args=store=skip,int", "--where=arg2>100"],
+                           [PROGRAM, self.file()], compare=False)
+        self.assertEqual([call["args"] for call in skipped.json.of("call")], [[200], [300]])
+
     def test_stacks(self):
         traced = Recorded(["--span=shop:job", "--usdt=request__queued", "--func=batch_open",
                            "--stack"], [PROGRAM], compare=False)

@@ -103,7 +103,7 @@ static void live_begin_with(u32 flags, const struct layout *layout, enum format 
 				      .flags = flags };
 	struct grouping grouping;
 
-	grouping_parse(by, BY_STORAGE, &grouping);
+	grouping_parse(by, BY_ANY, &grouping);
 	out_init(&screen, memfd_create("printed", 0), "printed");
 	live.layout = layout;
 	live.format = format;

@@ -15,7 +15,7 @@ struct io_in_flight {
 static void call_find_same(struct call_node *node)
 {
 	node->same = node->caller;
-	while (node->same && node->same->name != node->name)
+	while (node->same && node->same->row != node->row)
 		node->same = node->same->caller;
 }
 
@@ -26,6 +26,7 @@ void call_node_init(struct call_node *node, struct call_node *caller, const stru
 	*node = (struct call_node){
 		.caller = caller,
 		.name = hit->name,
+		.row = hit->name,
 		.path = XXH3_64bits(path, sizeof(path)),
 		.start_ns = hit->start_ns,
 		.users = 1,
@@ -40,6 +41,7 @@ static void call_release(struct calltree *tree, struct call_node *node)
 	while (node && !--node->users) {
 		struct call_node *caller = node->caller;
 
+		tree->bytes -= node->enter ? node->enter->rec.size : 0;
 		free(node);
 		tree->nr_calls--;
 		node = caller;
@@ -145,12 +147,13 @@ static struct call_node *thread_add_call(struct calltree *tree, struct thread_no
 					 const struct record_hit *enter)
 {
 	struct call_node *node, *caller = enter->depth ? thread->newest : NULL;
+	size_t kept = tree->row_of ? enter->rec.size : 0;
 
-	if (tree->nr_calls == CALLTREE_CALLS_MAX) {
+	if (tree->nr_calls == CALLTREE_CALLS_MAX || tree->bytes > CALLTREE_BYTES_MAX) {
 		tree->calls_lost++;
 		return NULL;
 	}
-	node = malloc(sizeof(*node));
+	node = malloc(sizeof(*node) + kept);
 	if (!node) {
 		tree->error = fail_memory();
 		return NULL;
@@ -158,6 +161,12 @@ static struct call_node *thread_add_call(struct calltree *tree, struct thread_no
 	while (caller && caller->depth >= enter->depth)
 		caller = caller->older;
 	call_node_init(node, caller, enter);
+	if (kept) {
+		node->enter = memcpy(node + 1, enter, kept);
+		node->row = tree->row_of(tree, enter);
+		tree->bytes += kept;
+		call_find_same(node);
+	}
 	if (caller)
 		caller->users++;
 	node->older = thread->newest;
@@ -170,7 +179,7 @@ static struct call_node *thread_add_call(struct calltree *tree, struct thread_no
 static struct call_node **thread_find_call(struct thread_node *thread,
 					   const struct record_hit *call)
 {
-	if (!thread || call->end == CALL_ENTRY || (call->flags & (HIT_NO_START | HIT_KEYED)))
+	if (!thread || call->end == CALL_ENTRY || (call->flags & (HIT_NO_START | HIT_NO_ENTER)))
 		return NULL;
 	for (struct call_node **link = &thread->newest, *node; (node = *link); link = &node->older)
 		if (node->start_ns == call->start_ns && node->depth == call->depth &&

@@ -12,16 +12,19 @@
 #include "event/submissions.h"
 #include "event/wait.h"
 
-/* Past this many, an entry is not followed. */
+/* Past either of these, an entry is not followed. */
 #define CALLTREE_CALLS_MAX (1U << 18)
+#define CALLTREE_BYTES_MAX (64U << 20) /* of the ENTERs that are kept */
 /* Past this many, a thread is forgotten: the oldest that is in no call, or else the oldest. */
 #define CALLTREE_THREADS_MAX (1U << 16)
 
 struct call_node {
 	struct call_node *caller;
-	struct call_node *same;	 /* the nearest of its callers that is the same function */
-	struct call_node *older; /* among its thread's open calls */
+	struct call_node *same;		/* the nearest of its callers that has the same row */
+	struct call_node *older;	/* among its thread's open calls */
+	const struct record_hit *enter; /* NULL unless the tree has row_of() */
 	u64 name;
+	u64 row;  /* its name, or what row_of() gave */
 	u64 path; /* a hash of its name and its callers' */
 	u64 start_ns;
 	u32 users; /* its thread while it is open, its callees, and its I/Os in flight */
@@ -35,7 +38,7 @@ struct call_node {
 
 	/* Kept by profile.c. */
 	u64 callees_ns;
-	u64 counted_ns; /* the part of its time that inner calls of its function have added */
+	u64 counted_ns; /* the part of its time that inner calls of its row have added */
 };
 
 struct thread_node {
@@ -66,16 +69,23 @@ struct slice_hooks {
 	void (*instant)(void *data, struct thread_node *thread, const struct record_hit *hit);
 };
 
+struct context;
+struct groups;
+
 /* Zero it, then set the hooks if there are any. */
 struct calltree {
 	struct slice_hooks hooks;
+	/* For a table that goes by more than a call's name. */
+	u64 (*row_of)(struct calltree *tree, const struct record_hit *enter);
+	struct groups *groups;
+	struct context *context;
 
 	int error;
 	bool forgot_thread;
 	u64 calls_lost;
 	struct thread_node *threads, *last_thread;
 	struct submissions submissions;
-	size_t nr_calls;
+	size_t nr_calls, bytes;
 };
 
 /* Where an I/O came from. It is good until the next calltree_put(). */

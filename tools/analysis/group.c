@@ -23,8 +23,8 @@ const struct measure measures[MEASURE_COUNT] = {
 				QUANTILE(TIME_CALL, 999) },
 	[MEASURE_LONGEST] = { "longest", "longest_ns", "LONGEST(ms)", UNIT_NS,
 			      QUANTILE(TIME_CALL, 1000) },
-	[MEASURE_HITS] = { "hits", "hits", "HITS", UNIT_COUNT, COUNTER(calls) },
-	[MEASURE_HIT_RATE] = { "rate", "hits_per_s", "HITS/s", UNIT_COUNT_RATE, COUNTER(calls) },
+	[MEASURE_HITS] = { "hits", "hits", "HITS", UNIT_COUNT, COUNTER(hits) },
+	[MEASURE_HIT_RATE] = { "rate", "hits_per_s", "HITS/s", UNIT_COUNT_RATE, COUNTER(hits) },
 	[MEASURE_WAIT] = { "wait", "wait_sum_ns", "WAIT(ms)", UNIT_NS, COUNTER(wait_ns) },
 	[MEASURE_MAIN_CAUSE] = { "main_cause", "main_cause", "MAIN_CAUSE", UNIT_CAUSE },
 	[MEASURE_WAITS] = { "waits", "waits", "WAITS", UNIT_COUNT, COUNTER(waits) },
@@ -139,6 +139,7 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 	group->beneath_bytes += more->beneath_bytes;
 	group->sum_ns += more->sum_ns;
 	group->held_ns += more->held_ns;
+	group->hits += more->hits;
 	group->calls += more->calls;
 	group->untimed += more->untimed;
 	group->total_ns += more->total_ns;

@@ -90,7 +90,7 @@ struct group {
 	u64 sum_ns, held_ns;		/* its part of TIME_MAIN and of TIME_HELD */
 	struct histogram times[TIME_COUNT];
 
-	u64 calls;   /* or a probe's hits */
+	u64 hits, calls;
 	u64 untimed; /* calls whose entry or return was not seen */
 	u64 total_ns, self_ns;
 

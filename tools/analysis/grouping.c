@@ -33,12 +33,20 @@ static const struct by_columns of_causes = {
 	.sort = MEASURE_WAIT,
 };
 
-static const struct by_columns of_functions = {
-	.measures = MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST) | OF_IO,
-	.usual = M(CALLS) | M(TOTAL) | M(SELF) | M(CALL_P50) | M(CALL_P99) | M(LONGEST),
-	.if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY) | M(HELD),
-	.sort = MEASURE_TOTAL,
-};
+#define OF_CALLS MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST)
+#define CALL_COLUMNS(more, more_usual)                                                            \
+	{                                                                                         \
+		.measures = OF_CALLS | (more),                                                    \
+		.usual = M(CALLS) | M(TOTAL) | M(SELF) | M(CALL_P50) | M(CALL_P99) | M(LONGEST) | \
+			 (more_usual),                                                            \
+		.if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY) | M(HELD),      \
+		.sort = MEASURE_TOTAL,                                                            \
+	}
+
+static const struct by_columns of_functions = CALL_COLUMNS(OF_IO, 0);
+static const struct by_columns of_results = CALL_COLUMNS(0, 0);
+static const struct by_columns of_calls_and_hits =
+	CALL_COLUMNS(OF_IO | M(HITS) | M(HIT_RATE), M(HITS));
 
 static const struct by_columns of_probes = {
 	.measures = M(HITS) | M(HIT_RATE),
@@ -58,12 +66,48 @@ const struct by_kind by_kinds[BY_COUNT] = {
 	[BY_FUNCTION] = { "function", "FUNCTION", &of_functions, "--func or --span", BEGIN_TIMED },
 	[BY_STACK] = { "stack", "STACK", &of_owners, "--stack", BEGIN_STACKS | BEGIN_LUA_STACKS },
 	[BY_PROBE] = { "probe", "PROBE", &of_probes, "--usdt", BEGIN_USDT },
+	[BY_VALUE] = { "value", "VALUE", &of_calls_and_hits, "--usdt, --func or --span",
+		       BEGIN_PROBES },
 };
+
+static unsigned int grouping_counts(const struct grouping *by, u32 begin_flags)
+{
+	u32 bits = grouping_bits(by);
+
+	if ((bits & BY_STORAGE) || !((bits & BY_PROBES) || (begin_flags & BEGIN_NO_DISKS)))
+		return 0;
+	if (bits & BY_BIT(BY_PROBE))
+		return COUNTS_HITS;
+	if ((bits & BY_BIT(BY_FUNCTION)) || grouping_has_result(by))
+		return COUNTS_CALLS;
+	return (begin_flags & BEGIN_TIMED ? COUNTS_CALLS : 0) |
+	       (begin_flags & BEGIN_USDT ? COUNTS_HITS : 0);
+}
+
+const struct by_kind *grouping_fit(struct grouping *by, u32 begin_flags)
+{
+	bool has_storage = (begin_flags & (BEGIN_NO_DISKS | BEGIN_WAITS)) != BEGIN_NO_DISKS;
+
+	by->counts = grouping_counts(by, begin_flags);
+	for (size_t i = 0; i < grouping_count(by); i++) {
+		const struct by_kind *kind = &by_kinds[by->keys[i]];
+
+		if (kind->needs ? !(begin_flags & kind->needs) : !has_storage && !by->counts)
+			return kind;
+	}
+	return NULL;
+}
 
 const struct by_columns *grouping_columns(const struct grouping *by)
 {
 	if (grouping_has_cause(by))
 		return &of_causes;
+	if (grouping_has_result(by))
+		return &of_results;
+	if (by->counts == (COUNTS_CALLS | COUNTS_HITS))
+		return &of_calls_and_hits;
+	if (by->counts)
+		return by->counts == COUNTS_HITS ? &of_probes : &of_functions;
 	if (!by->is_pair)
 		return by_kinds[by->keys[0]].columns;
 	return grouping_has_disks(by) ? &of_owners_and_disks : &of_owners;
@@ -71,17 +115,44 @@ const struct by_columns *grouping_columns(const struct grouping *by)
 
 u64 grouping_measures(const struct grouping *by, bool waits)
 {
-	bool adds = waits && (grouping_bits(by) & BY_STORAGE) && !grouping_has_cause(by);
+	bool adds = waits && grouping_takes_storage(by) && !grouping_has_cause(by);
 
 	return grouping_columns(by)->measures | (adds ? MEASURES_OF_WAITS : 0);
+}
+
+u64 grouping_any_measures(const struct grouping *by)
+{
+	struct grouping with_disks = *by, without = *by;
+
+	grouping_fit(&with_disks, BEGIN_PROBES);
+	grouping_fit(&without, BEGIN_PROBES | BEGIN_NO_DISKS);
+	return grouping_measures(&with_disks, true) | grouping_measures(&without, true);
+}
+
+struct short_text grouping_key_name(const struct grouping *by, size_t index, bool title)
+{
+	const struct by_kind *kind = &by_kinds[by->keys[index]];
+	bool is_result = by->value.role == ROLE_RESULT;
+	struct short_text name;
+
+	if (by->keys[index] != BY_VALUE)
+		snprintf(name.text, sizeof(name.text), "%s", title ? kind->title : kind->name);
+	else if (is_result)
+		snprintf(name.text, sizeof(name.text), "%s%.0u", title ? "RET" : "ret",
+			 by->value.number > 1 ? by->value.number : 0);
+	else
+		snprintf(name.text, sizeof(name.text), "%s%u", title ? "ARG" : "arg",
+			 by->value.number);
+	return name;
 }
 
 struct short_text grouping_name(const struct grouping *by, const char *between)
 {
 	struct short_text name;
 
-	snprintf(name.text, sizeof(name.text), "%s%s%s", by_kinds[by->keys[0]].name,
-		 by->is_pair ? between : "", by->is_pair ? by_kinds[by->keys[1]].name : "");
+	snprintf(name.text, sizeof(name.text), "%.16s%s%.16s", grouping_key_name(by, 0, false).text,
+		 by->is_pair ? between : "",
+		 by->is_pair ? grouping_key_name(by, 1, false).text : "");
 	return name;
 }
 
@@ -90,13 +161,40 @@ static void list_add(char *list, const char *name)
 	stpcpy(stpcpy(strchr(list, '\0'), *list ? ", " : ""), name);
 }
 
-static bool by_find(const char *text, size_t len, u32 allowed, enum by *by)
+/* Reads the key at @index from the first @len bytes of @text. */
+static bool by_find(const char *text, size_t len, u32 allowed, struct grouping *by, size_t index)
 {
-	for (*by = 0; *by < BY_COUNT; ++*by)
-		if ((allowed & BY_BIT(*by)) && strlen(by_kinds[*by].name) == len &&
-		    !strncasecmp(text, by_kinds[*by].name, len))
-			return true;
+	enum by *key = &by->keys[index];
+	struct arg_place value;
+
+	*key = BY_VALUE;
+	if (arg_place_parse(text, &value) == text + len) {
+		by->value = value;
+		return value.number && (allowed & BY_BIT(BY_VALUE));
+	}
+	for (*key = 0; *key < BY_COUNT; ++*key)
+		if ((allowed & BY_BIT(*key)) && strlen(by_kinds[*key].name) == len &&
+		    !strncasecmp(text, by_kinds[*key].name, len))
+			return *key != BY_VALUE;
 	return false;
+}
+
+static int grouping_check_pair(const char *text, const struct grouping *by)
+{
+	u32 bits = grouping_bits(by);
+
+	if (by->keys[0] == by->keys[1])
+		return fail_usage("--by '%s' has one key twice; choose two that differ", text);
+	if ((bits & BY_BIT(BY_PROBE)) &&
+	    ((bits & (BY_STORAGE | BY_BIT(BY_FUNCTION))) || grouping_has_result(by)))
+		return fail_usage(
+			"--by '%s': a probe's hit has no I/O, waits, function or result; choose another pair",
+			text);
+	if ((bits & BY_STORAGE) && grouping_has_result(by))
+		return fail_usage(
+			"--by '%s': a call's I/O and waits come before its result; pair them with an argument",
+			text);
+	return 0;
 }
 
 int grouping_parse(const char *text, u32 allowed, struct grouping *by)
@@ -105,17 +203,16 @@ int grouping_parse(const char *text, u32 allowed, struct grouping *by)
 	char names[16 * BY_COUNT] = "";
 
 	*by = (struct grouping){ .is_pair = *comma };
-	allowed &= by->is_pair ? BY_STORAGE : allowed;
-	if (!by_find(text, comma - text, allowed, &by->keys[0]) ||
-	    (by->is_pair && !by_find(comma + 1, strlen(comma + 1), allowed, &by->keys[1]))) {
+	if (!by_find(text, comma - text, allowed, by, 0) ||
+	    (by->is_pair && !by_find(comma + 1, strlen(comma + 1), allowed, by, 1))) {
 		for (enum by key = 0; key < BY_COUNT; key++)
 			if (allowed & BY_BIT(key))
-				list_add(names, by_kinds[key].name);
+				list_add(names, key == BY_VALUE ? "argN, ret" : by_kinds[key].name);
 		return fail_usage("--by '%s': choose %s of %s%s", text, by->is_pair ? "two" : "one",
 				  names, by->is_pair ? "" : "; or two, as in process,file");
 	}
-	if (by->is_pair && by->keys[0] == by->keys[1])
-		return fail_usage("--by '%s' has one key twice; choose two that differ", text);
+	if (by->is_pair && grouping_check_pair(text, by))
+		return ERR_USAGE;
 	/* An operation's row is of one disk already. */
 	if (grouping_bits(by) == BY_DISKS)
 		*by = GROUPING(BY_OP);

@@ -5,6 +5,7 @@
 
 #include "analysis/group.h"
 #include "base/units.h"
+#include "event/args.h"
 
 enum by {
 	BY_DISK,
@@ -18,14 +19,22 @@ enum by {
 	BY_FUNCTION,
 	BY_STACK,
 	BY_PROBE,
+	BY_VALUE, /* of a hit, a call or a span */
 
 	BY_COUNT
 };
 
 #define BY_BIT(by) (1U << (by))
 #define BY_DISKS   (BY_BIT(BY_DISK) | BY_BIT(BY_OP))
-/* Those whose tables have waits and, unless one key is the cause, I/O. Any two can be paired. */
-#define BY_STORAGE (BY_BIT(BY_COUNT) - 1 - BY_BIT(BY_FUNCTION) - BY_BIT(BY_PROBE))
+/* Those that only hits and calls have. A call gives them to the I/O and the waits inside it. */
+#define BY_PROBES (BY_BIT(BY_FUNCTION) | BY_BIT(BY_PROBE) | BY_BIT(BY_VALUE))
+/* Those that only I/O and waits have. */
+#define BY_STORAGE (BY_DISKS | BY_BIT(BY_FILE) | BY_BIT(BY_CAUSE))
+#define BY_ANY	   (BY_BIT(BY_COUNT) - 1)
+
+/* What the rows of a table count. */
+#define COUNTS_CALLS (1U << 0) /* and spans */
+#define COUNTS_HITS  (1U << 1)
 
 struct by_columns {
 	u64 measures;	      /* the MEASURE_BITs that its rows have in any trace */
@@ -47,6 +56,8 @@ extern const struct by_kind by_kinds[BY_COUNT];
 struct grouping {
 	enum by keys[GROUP_PARTS];
 	bool is_pair;
+	u8 counts;		/* COUNTS_ flags, from grouping_fit() on */
+	struct arg_place value; /* with BY_VALUE */
 };
 
 #define GROUPING(by) ((struct grouping){ .keys = { by } })
@@ -80,9 +91,36 @@ static inline bool grouping_has_cause(const struct grouping *by)
 	return grouping_bits(by) & BY_BIT(BY_CAUSE);
 }
 
+/* Whether its rows are of hits and calls, and have only the I/O and waits inside those. */
+static inline bool grouping_is_of_probes(const struct grouping *by)
+{
+	return by->counts || (grouping_bits(by) & BY_PROBES);
+}
+
+/* A call's result is not known while its I/O and waits come. */
+static inline bool grouping_has_result(const struct grouping *by)
+{
+	return (grouping_bits(by) & BY_BIT(BY_VALUE)) && by->value.role == ROLE_RESULT;
+}
+
+static inline bool grouping_takes_storage(const struct grouping *by)
+{
+	return by->counts != COUNTS_HITS && !grouping_has_result(by);
+}
+
+/*
+ * Settles what it counts in a trace with these BEGIN_ flags. Without disks, any table that can
+ * counts calls and hits. Returns a key that the trace has nothing for, or NULL.
+ */
+const struct by_kind *grouping_fit(struct grouping *by, u32 begin_flags);
+
 const struct by_columns *grouping_columns(const struct grouping *by);
 /* The MEASURE_BITs of its rows, in a trace that has @waits or not. */
 u64 grouping_measures(const struct grouping *by, bool waits);
+/* Those that they may have in some trace. */
+u64 grouping_any_measures(const struct grouping *by);
+/* Of the key at @index, in capitals for a @title. */
+struct short_text grouping_key_name(const struct grouping *by, size_t index, bool title);
 /* The names of its keys, with @between. */
 struct short_text grouping_name(const struct grouping *by, const char *between);
 

@@ -12,6 +12,12 @@
 
 #define GROUPS_CACHED 256
 
+/* The hit or call that an event is charged to, in a table of those. */
+struct charged_call {
+	u64 scope, name; /* IDs of NAMEs. A call has no scope, and no call has no name */
+	const struct record_hit *hit; /* NULL if only its name is known or needed */
+};
+
 /* Zero it, then set the first five. */
 struct groups {
 	struct grouping by;
@@ -28,6 +34,10 @@ struct groups {
 	/* From the first rename on, the rows that have a file are in a tree too, by its path. */
 	bool has_paths;
 	void *paths;
+
+	/* Kept by profile.c. */
+	struct charged_call call; /* set before each charge */
+	bool calls_are_chosen;	  /* by more than their time or depth */
 
 	/* Kept by keys.c and charge.c. Removing a row empties the cache. */
 	u64 serial; /* of the last shared I/O */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <xxhash.h>
+
 #include "analysis/keys.h"
 #include "base/error.h"
 #include "event/event_text.h"
 
-/* A share of an I/O or a part of a wait, and the part of its row that is being worked out. */
+/* A share of an I/O, a part of a wait or a call, and the part of its row that is being worked out. */
 struct naming {
 	struct groups *groups;
 	struct context *context;
@@ -18,7 +20,10 @@ struct naming {
 	struct part_key *key;
 	struct part *part;
 	bool may_change; /* a row that has this key may be called otherwise */
+	struct iotrace_share call_share;
+	struct short_text value;
 	char path[FILE_PATH_MAX + 1];
+	char name[2 * (NAME_TEXT_MAX + 1)];
 };
 
 static const char *unless_empty(const char *text)
@@ -176,6 +181,29 @@ static void name_stack(struct naming *naming)
 	naming->part->texts[PART_ALIAS] = lua;
 }
 
+static void name_function(struct naming *naming)
+{
+	const struct charged_call *call = &naming->groups->call;
+	const char *name = context_name(naming->context, call->name);
+	const char *scope = context_name(naming->context, call->scope);
+
+	*naming->key = (struct part_key){ call->scope, call->name };
+	if (scope)
+		stpcpy(stpcpy(stpcpy(naming->name, scope), ":"), name ?: "");
+	naming->part->texts[PART_NAME] = scope ? naming->name : name;
+}
+
+/* As with a function, the low half of the key is 0 only outside every call. */
+static void name_value(struct naming *naming)
+{
+	const struct groups *groups = naming->groups;
+	struct arg arg;
+
+	if (groups->call.hit && args_at(groups->call.hit, groups->by.value, &arg))
+		name_by_text(naming, arg_text(&arg, &naming->value));
+	naming->key->low = !!groups->call.name;
+}
+
 static int name_part(struct naming *naming, enum by by)
 {
 	switch (by) {
@@ -206,18 +234,40 @@ static int name_part(struct naming *naming, enum by by)
 		break;
 	case BY_FUNCTION:
 	case BY_PROBE:
+		name_function(naming);
+		break;
+	case BY_VALUE:
+		name_value(naming);
+		break;
 	case BY_COUNT:
 		break;
 	}
 	return 0;
 }
 
-static struct group *group_of(struct naming *naming)
+/* What is inside a call is in the call's row, and so goes by the call's thread and stacks. */
+static void naming_take_call(struct naming *naming, const struct record_hit *hit)
+{
+	struct iotrace_share *share = &naming->call_share;
+
+	*share = (struct iotrace_share){ .file = naming->share->file,
+					 .content = naming->share->content,
+					 .cgroup = hit->cgroup,
+					 .pid = hit->pid,
+					 .tid = hit->tid };
+	memcpy(share->comm, hit->comm, sizeof(share->comm));
+	naming->share = share;
+	naming->stack = hit_stack_ids(hit).user;
+	naming->lua_stack = hit_stack_ids(hit).lua;
+}
+
+static int name_row(struct naming *naming)
 {
 	struct groups *groups = naming->groups;
 	struct part *parts = naming->parts;
-	struct group *group;
 
+	if (groups->call.hit)
+		naming_take_call(naming, groups->call.hit);
 	naming->row_key = (struct group_key){ 0 };
 	naming->may_change = false;
 	for (size_t i = 0; i < grouping_count(&groups->by); i++) {
@@ -225,9 +275,17 @@ static struct group *group_of(struct naming *naming)
 		naming->key = &naming->row_key.parts[i];
 		naming->part = &parts[i];
 		if (name_part(naming, groups->by.keys[i]))
-			return NULL;
+			return ERR_FAILED;
 	}
-	group = groups_get(groups, naming->row_key);
+	return 0;
+}
+
+static struct group *group_of(struct naming *naming)
+{
+	struct groups *groups = naming->groups;
+	struct group *group = name_row(naming) ? NULL : groups_get(groups, naming->row_key);
+	struct part *parts = naming->parts;
+
 	if (!group || (group->is_named && !naming->may_change))
 		return group;
 	/* A wait lacks the PID in the container, which an I/O may have given. */
@@ -283,23 +341,32 @@ struct group *group_of_wait(struct groups *groups, struct context *context,
 	return group_of(&naming);
 }
 
-struct group *group_of_name(struct groups *groups, struct context *context, u64 scope, u64 name)
+static void naming_init_call(struct naming *naming, struct groups *groups, struct context *context)
 {
-	struct group *group = groups_get(groups, (struct group_key){ { { scope, name } } });
-	const char *first, *second;
-	struct event_text words;
+	static const struct iotrace_share nobody = { .flags = IOTRACE_IO_NO_OWNER };
 
-	if (!group || group->is_named)
-		return group;
-	first = context_name(context, scope);
-	second = context_name(context, name);
-	if (!first && !second)
-		return group;
-	words.len = 0;
-	event_text_add(&words, first ?: "");
-	event_text_add(&words, first ? ":" : "");
-	event_text_add(&words, second ?: "");
-	return groups_name(groups, group, &(struct part){ .texts = { words.text } }) ? NULL : group;
+	naming->groups = groups;
+	naming->context = context;
+	naming->share = &nobody;
+	naming->start_ns = naming->stack = naming->lua_stack = 0;
+	naming->dev = naming->op = naming->cause = 0;
+	naming->has_origin = false;
+}
+
+struct group *group_of_call(struct groups *groups, struct context *context)
+{
+	struct naming naming;
+
+	naming_init_call(&naming, groups, context);
+	return group_of(&naming);
+}
+
+u64 call_row_hash(struct groups *groups, struct context *context)
+{
+	struct naming naming;
+
+	naming_init_call(&naming, groups, context);
+	return name_row(&naming) ? 0 : XXH3_64bits(&naming.row_key, sizeof(naming.row_key));
 }
 
 static int refresh_disk(struct groups *groups, struct context *context, struct part *part,

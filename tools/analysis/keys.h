@@ -6,13 +6,15 @@
 #include "analysis/groups.h"
 #include "event/context.h"
 
-/* Each is as groups_get(). The first two are for the tables of BY_STORAGE. */
+/* Each is as groups_get(). */
 struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share);
 struct group *group_of_wait(struct groups *groups, struct context *context,
 			    const struct record_wait *wait, const struct wait_part *part);
-/* @scope and @name are the IDs of NAMEs. A function has no scope. */
-struct group *group_of_name(struct groups *groups, struct context *context, u64 scope, u64 name);
+/* For groups->call itself, which has its hit. */
+struct group *group_of_call(struct groups *groups, struct context *context);
+/* Equal for two calls that have the same rows. It makes none. */
+u64 call_row_hash(struct groups *groups, struct context *context);
 
 /* Gives each row what has been learnt of its disk or process since its last I/O. */
 int groups_refresh(struct groups *groups, struct context *context);

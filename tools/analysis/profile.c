@@ -2,17 +2,60 @@
 #include "analysis/profile.h"
 #include "base/error.h"
 
-/* A call with no duration adds none, and hands on what the calls inside it took. */
-int profile_add_call(struct groups *groups, struct context *context, const struct record_hit *call,
-		     const struct call_node *node)
+/* Until their results are known, no two calls can be said to have one row. */
+static u64 profile_row_of(struct calltree *tree, const struct record_hit *enter)
 {
-	struct group *group = group_of_name(groups, context, 0, call->name);
+	if (grouping_has_result(&tree->groups->by))
+		return enter->depth;
+	tree->groups->call = (struct charged_call){ .name = enter->name, .hit = enter };
+	return call_row_hash(tree->groups, tree->context);
+}
+
+static bool chooses_calls(const struct strings *filters)
+{
+	for (size_t i = 0; i < filters->count; i++)
+		if (!strncmp(filters->items[i], "--where ", strlen("--where ")))
+			return true;
+	return false;
+}
+
+void profile_attach(struct groups *groups, struct calltree *tree, struct stream *stream)
+{
+	groups->calls_are_chosen = chooses_calls(&stream->context.facts[FACT_FILTER]) ||
+				   (stream->filter && chooses_calls(&stream->filter->spec->typed));
+	if (groups->by.counts == COUNTS_HITS || grouping_bits(&groups->by) == BY_BIT(BY_FUNCTION))
+		return;
+	tree->row_of = profile_row_of;
+	tree->groups = groups;
+	tree->context = &stream->context;
+}
+
+static int profile_add_hit(struct groups *groups, struct context *context,
+			   const struct record_hit *hit)
+{
+	struct group *group;
+
+	groups->call = (struct charged_call){ hit->scope, hit->name, hit };
+	group = group_of_call(groups, context);
+	if (!group)
+		return ERR_FAILED;
+	group->hits++;
+	return groups_trim(groups);
+}
+
+/* A call with no duration adds none, and hands on what the calls inside it took. */
+static int profile_add_call(struct groups *groups, struct context *context,
+			    const struct record_hit *call, const struct call_node *node)
+{
+	struct group *group;
 	u64 took_ns = 0;
 
+	groups->call = (struct charged_call){ .name = call->name, .hit = call };
+	group = group_of_call(groups, context);
 	if (!group)
 		return ERR_FAILED;
 	group->calls++;
-	if ((node || (call->flags & HIT_KEYED)) && call_is_timed(call)) {
+	if ((node || (call->flags & HIT_NO_ENTER)) && call_is_timed(call)) {
 		took_ns = call->rec.time_ns - call->start_ns;
 		group->total_ns += took_ns - min_u64(took_ns, node ? node->counted_ns : 0);
 		group->self_ns += took_ns - min_u64(took_ns, node ? node->callees_ns : 0);
@@ -28,25 +71,48 @@ int profile_add_call(struct groups *groups, struct context *context, const struc
 	return groups_trim(groups);
 }
 
-static int charge(struct groups *groups, struct context *context, u64 name,
-		  const struct iotrace_rec_io *io)
+static int profile_charge(struct groups *groups, struct stream *stream,
+			  const struct iotrace_rec *rec, u64 name, const struct record_hit *enter)
 {
-	struct group *group = group_of_name(groups, context, 0, name);
-
-	return group ? group_add_io(group, io, GROUP_WHOLE, &groups->bytes) : ERR_FAILED;
+	groups->call = (struct charged_call){ .name = name, .hit = enter };
+	return rec->type == RECORD_WAIT ? charge_wait(groups, &stream->context, (const void *)rec) :
+					  charge_io_slowly(groups, stream, (const void *)rec);
 }
 
-int profile_add_io(struct groups *groups, struct context *context, const struct iotrace_rec_io *io,
-		   const struct origin *origin)
+/* @rec is an I/O or a wait, and says that it was inside @function. */
+static int profile_add_inside(struct groups *groups, struct stream *stream,
+			      const struct iotrace_rec *rec, u64 function, struct origin origin)
 {
-	u64 function = io_detail(io)->function;
 	int err = 0;
 
-	/* The tree may lack the function that the record names, or have seen it return. */
-	if (!origin->call || (origin->inferred && function && origin->call->name != function))
-		err = charge(groups, context, function, io);
-	for (const struct call_node *node = origin->call; node && !err; node = node->caller)
+	/* The tree may lack that function, or have seen it return. A call that was not chosen has no row. */
+	function = groups->calls_are_chosen ? 0 : function;
+	if (!origin.call || (origin.inferred && function && origin.call->name != function))
+		err = profile_charge(groups, stream, rec, function, NULL);
+	for (const struct call_node *node = origin.call; node && !err; node = node->caller)
 		if (!node->same)
-			err = charge(groups, context, node->name, io);
-	return err ?: groups_trim(groups);
+			err = profile_charge(groups, stream, rec, node->name, node->enter);
+	return err;
+}
+
+int profile_put(struct groups *groups, struct calltree *tree, struct stream *stream,
+		const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_io *io = (const void *)rec;
+	const struct record_wait *wait = (const void *)rec;
+	const struct record_hit *hit = (const void *)rec;
+	const struct grouping *by = &groups->by;
+
+	if (rec->type == RECORD_USDT && (by->counts & COUNTS_HITS))
+		return profile_add_hit(groups, &stream->context, hit);
+	if (record_ends_call(rec) && (by->counts & COUNTS_CALLS))
+		return profile_add_call(groups, &stream->context, hit,
+					calltree_ended_by(tree, hit));
+	if (rec->type == IOTRACE_REC_IO && grouping_takes_storage(by))
+		return profile_add_inside(groups, stream, rec, io_detail(io)->function,
+					  calltree_origin(tree, io));
+	if (rec->type == RECORD_WAIT && grouping_takes_storage(by))
+		return profile_add_inside(groups, stream, rec, wait->function,
+					  calltree_wait_origin(tree, wait));
+	return 0;
 }

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Fills the table by function from the call tree. A function's time and I/O are counted once,
- * however often it is on the stack. An I/O goes to the calls that were open when it began,
- * even if they have returned.
+ * Fills a table of hits and calls from the call tree. A row's time, I/O and waits are counted once,
+ * however many of its calls are on the stack. An I/O goes to the calls that were open when it
+ * began, even if they have returned.
  */
 #ifndef ANALYSIS_PROFILE_H
 #define ANALYSIS_PROFILE_H
 
 #include "analysis/calltree.h"
-#include "analysis/keys.h"
+#include "analysis/charge.h"
 
-/* @node is what calltree_ended_by() says. */
-int profile_add_call(struct groups *groups, struct context *context, const struct record_hit *call,
-		     const struct call_node *node);
-int profile_add_io(struct groups *groups, struct context *context, const struct iotrace_rec_io *io,
-		   const struct origin *origin);
+/* Call it at BEGIN. A tree can serve only one table that goes by more than a call's name. */
+void profile_attach(struct groups *groups, struct calltree *tree, struct stream *stream);
+/* Takes any record that a view gets, before the tree does. */
+int profile_put(struct groups *groups, struct calltree *tree, struct stream *stream,
+		const struct iotrace_rec *rec);
 
 #endif

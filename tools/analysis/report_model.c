@@ -9,21 +9,8 @@ const struct report_list report_lists[LIST_COUNT] = {
 	[LIST_STUCK] = { "stuck", "Stuck I/Os" },
 	[LIST_STALLS] = { "waiting", "Stuck waits" },
 	[LIST_CALLS] = { "slow_call", "Slowest calls", .ranked = true, .timed = true,
-			 .tables = BY_BIT(BY_FUNCTION) },
+			 .tables = BY_BIT(BY_FUNCTION) | BY_BIT(BY_VALUE) },
 };
-
-/* Returns a key of @by that a trace with these BEGIN_ flags has nothing for, or NULL. */
-static const struct by_kind *grouping_lacks(const struct grouping *by, u32 begin_flags)
-{
-	for (size_t i = 0; i < grouping_count(by); i++) {
-		const struct by_kind *kind = &by_kinds[by->keys[i]];
-
-		if (kind->needs ? !(begin_flags & kind->needs) :
-				  (begin_flags & (BEGIN_NO_DISKS | BEGIN_WAITS)) == BEGIN_NO_DISKS)
-			return kind;
-	}
-	return NULL;
-}
 
 static int refuse_table(const struct by_kind *kind, u32 begin_flags)
 {
@@ -73,40 +60,51 @@ static int report_model_expect_waits(struct report_model *model, bool has_waits)
 	return 0;
 }
 
+/* Gives a table the order that was asked for, if it has that column, or else its own. */
+static int report_model_sort(struct report_model *model, struct groups *table, bool is_alone)
+{
+	u64 measures_had = grouping_measures(&table->by, true) | MEASURE_BIT(MEASURE_NAME);
+
+	table->sort = grouping_columns(&table->by)->sort;
+	if (measures_had & MEASURE_BIT(model->sort))
+		table->sort = model->sort;
+	else if (is_alone && model->sort != MEASURE_COUNT)
+		return sort_parse(measures[model->sort].name, measures_had, &table->sort);
+	return 0;
+}
+
 static int report_model_begin(struct view *view, struct stream *stream)
 {
 	const struct record_begin *begin = &stream->context.begin;
 	struct report_model *model = (struct report_model *)view;
 	/* A header that was lost to damage leaves a BEGIN with neither. */
-	bool flags_known = begin->wall_ns || begin->flags;
+	u32 flags = begin->wall_ns || begin->flags ? begin->flags : ~BEGIN_NO_DISKS;
+	u32 asked = model->wanted;
+	int err = 0;
 
-	for (enum by by = 0; by < BY_COUNT && flags_known; by++) {
-		const struct by_kind *lacking = grouping_lacks(&model->tables[by].by, begin->flags);
+	for (enum by by = 0; by < BY_COUNT && !err; by++) {
+		struct groups *table = &model->tables[by];
+		const struct by_kind *lacking = grouping_fit(&table->by, flags);
+		bool is_alone = asked == BY_BIT(by);
 
-		if (lacking && model->wanted == BY_BIT(by))
+		if (lacking && is_alone)
 			return refuse_table(lacking, begin->flags);
-		if (lacking)
+		/* Beside others, a table by owner is of I/O or of nothing. */
+		if (lacking || (!is_alone && table->by.counts && !(BY_BIT(by) & BY_PROBES)))
 			model->wanted &= ~BY_BIT(by);
+		if (report_model_has(model, by) && grouping_is_of_probes(&table->by)) {
+			model->of_probes |= BY_BIT(by);
+			profile_attach(table, &model->tree, stream);
+		}
+		err = report_model_sort(model, table, is_alone);
 	}
 	report_model_share_budget(model);
-	return report_model_expect_waits(model, begin->flags & BEGIN_WAITS);
+	return err ?: report_model_expect_waits(model, begin->flags & BEGIN_WAITS);
 }
 
 static bool report_model_follows_calls(const struct report_model *model)
 {
-	return model->charts || report_model_has(model, BY_FUNCTION);
-}
-
-/* For the parts that ask which call made the I/O. */
-static int report_model_attribute(struct report_model *model, struct context *context,
-				  const struct iotrace_rec_io *io)
-{
-	struct origin origin = calltree_origin(&model->tree, io);
-	int err = model->charts ? charts_add_io(model->charts, context, io, origin.call) : 0;
-
-	if (err || !report_model_has(model, BY_FUNCTION))
-		return err;
-	return profile_add_io(&model->tables[BY_FUNCTION], context, io, &origin);
+	return model->charts || model->of_probes;
 }
 
 /* Among equals, one that the totals count says most. */
@@ -124,10 +122,11 @@ static int report_model_io(struct report_model *model, struct stream *stream,
 	u64 whole_ns = io_main_ns(io, GROUP_WHOLE);
 	int err = 0;
 
-	for (u32 left = model->wanted & BY_STORAGE; left && !err; left &= left - 1)
+	for (u32 left = model->wanted & ~model->of_probes; left && !err; left &= left - 1)
 		err = charge_io(&model->tables[__builtin_ctz(left)], stream, io);
-	if (!err && report_model_follows_calls(model) && !covered)
-		err = report_model_attribute(model, context, io);
+	if (!err && model->charts && !covered)
+		err = charts_add_io(model->charts, context, io,
+				    calltree_origin(&model->tree, io).call);
 	if (!err && !covered && !(io->flags & IOTRACE_IO_NO_START))
 		err = histogram_add(&model->times, whole_ns, NULL);
 	if (!err && io->error)
@@ -145,7 +144,7 @@ static int report_model_wait(struct report_model *model, struct stream *stream,
 {
 	int err = verdict_put(&model->verdict, stream, wait);
 
-	for (u32 left = model->wanted & BY_STORAGE; left && !err; left &= left - 1)
+	for (u32 left = model->wanted & ~model->of_probes; left && !err; left &= left - 1)
 		err = charge_wait(&model->tables[__builtin_ctz(left)], &stream->context, wait);
 	if (!err && model->charts)
 		err = charts_add_wait(model->charts, &stream->context, &model->tree, wait);
@@ -193,28 +192,11 @@ static int report_model_rename(struct report_model *model, struct context *conte
 	return err ?: renames_add(renames, rename->rec.time_ns, from, to);
 }
 
-static int report_model_usdt(struct report_model *model, struct context *context,
-			     const struct record_hit *hit)
-{
-	struct groups *probes = &model->tables[BY_PROBE];
-	struct group *group = group_of_name(probes, context, hit->scope, hit->name);
-
-	if (!group)
-		return ERR_FAILED;
-	group->calls++;
-	return groups_trim(probes);
-}
-
 static int report_model_call(struct report_model *model, struct context *context,
 			     const struct record_hit *call)
 {
-	int err = 0;
-
-	if (report_model_has(model, BY_FUNCTION))
-		err = profile_add_call(&model->tables[BY_FUNCTION], context, call,
-				       calltree_ended_by(&model->tree, call));
-	if (err || !call_is_timed(call))
-		return err;
+	if (!call_is_timed(call))
+		return 0;
 	return samples_offer(&model->lists[LIST_CALLS], context, &call->rec,
 			     call->rec.time_ns - call->start_ns);
 }
@@ -241,10 +223,6 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_IO:
 		err = report_model_io(model, stream, (const void *)rec);
 		break;
-	case KIND_USDT:
-		if (report_model_has(model, BY_PROBE))
-			err = report_model_usdt(model, context, (const void *)rec);
-		break;
 	case KIND_CALL:
 	case KIND_SPAN:
 		err = report_model_call(model, context, (const void *)rec);
@@ -270,6 +248,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 		if (model->charts)
 			timeline_add_lost(&model->charts->timeline, (const void *)rec);
 		break;
+	case KIND_USDT:
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_ENTER:
@@ -278,6 +257,8 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
+	for (u32 left = model->of_probes; left && !err; left &= left - 1)
+		err = profile_put(&model->tables[__builtin_ctz(left)], &model->tree, stream, rec);
 	if (!err && report_model_follows_calls(model))
 		err = calltree_put(&model->tree, rec);
 	view->error = err;
@@ -299,13 +280,9 @@ static void report_model_end(struct view *view, struct stream *stream)
 	view->error = view->error ?: report_model_note(model, stream, NULL);
 }
 
-void report_model_group(struct report_model *model, struct grouping by, enum measure_id sort)
+void report_model_group(struct report_model *model, struct grouping by)
 {
-	const struct by_columns *columns = grouping_columns(&by);
-	bool has = sort == MEASURE_NAME || (grouping_measures(&by, true) & MEASURE_BIT(sort));
-
 	model->tables[by.keys[0]].by = by;
-	model->tables[by.keys[0]].sort = has ? sort : columns->sort;
 }
 
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples)
@@ -317,11 +294,12 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 			  .put = report_model_put,
 			  .end = report_model_end },
 		.wanted = wanted,
+		.sort = sort,
 	};
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		model->lists[id].limit = limit;
 	for (enum by by = 0; by < BY_COUNT; by++)
-		report_model_group(model, GROUPING(by), sort);
+		report_model_group(model, GROUPING(by));
 }
 
 int report_model_add_charts(struct report_model *model)

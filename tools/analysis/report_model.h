@@ -48,6 +48,8 @@ struct longest_io {
 struct report_model {
 	struct view view; /* first, so that it can be cast back */
 	u32 wanted;	  /* BY_BITs; from BEGIN on, only those that the trace can fill */
+	u32 of_probes;	  /* those among them that are of hits and calls */
+	enum measure_id sort;
 	bool has_waits;
 
 	/* After the view's end these are complete, and sorted. */
@@ -71,7 +73,7 @@ struct report_model {
  */
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples);
 /* Has the table of @by's first key go by all its keys. */
-void report_model_group(struct report_model *model, struct grouping by, enum measure_id sort);
+void report_model_group(struct report_model *model, struct grouping by);
 /* Has it fill the charts too. */
 int report_model_add_charts(struct report_model *model);
 void report_model_deinit(struct report_model *model);

@@ -42,6 +42,33 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 	return 0;
 }
 
+int session_require_value(const struct session *session, const char *flag, const char *typed,
+			  const char *glob, struct arg_place place)
+{
+	/* A Lua function shows all its values. */
+	if (session->spec->lua_funcs.count || plan_shows(&session->plan, glob, place))
+		return 0;
+	return fail_usage(
+		"%s '%s': nothing that is traced shows that value; trace it with --func, --usdt or --span, and give the value a format with --args or --retval",
+		flag, typed);
+}
+
+/* Only the plan tells whether there are spans, and which values are shown. */
+static int check_call_filters(const struct session *session)
+{
+	const struct filter_spec *filter = session->spec->filter;
+	const struct where *where = &session->local_filter.where;
+	int err = 0;
+
+	if (!(session->begin_flags & BEGIN_TIMED) && (filter->depth || filter->min_call))
+		return fail_usage(
+			"--depth and --min-call filter calls; add --func or --lua-func, or --span");
+	for (const struct condition *at = where->items; at < where->items + where->count && !err;
+	     at++)
+		err = session_require_value(session, "--where", at->typed, at->glob, at->place);
+	return err;
+}
+
 int session_plan(struct session *session, const struct session_spec *spec)
 {
 	const char *command = spec->command ? spec->command[0] : NULL;
@@ -58,9 +85,7 @@ int session_plan(struct session *session, const struct session_spec *spec)
 				command);
 	session->begin_flags |= session->plan.nr_spans && !spec->probes.spans.count ? BEGIN_PAIRS :
 										      0;
-	if (!err && !(session->begin_flags & BEGIN_TIMED) && (filter->depth || filter->min_call))
-		return fail_usage(
-			"--depth and --min-call filter calls; add --func or --lua-func, or --span");
+	err = err ?: check_call_filters(session);
 	return err   ?:
 		       lua_plan_init(&session->lua_plan, &spec->lua_funcs, filter->pids,
 				     filter->nr_pids, command);
@@ -92,6 +117,7 @@ static u64 needed_features(const struct session *session)
 	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
+	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
 }

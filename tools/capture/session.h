@@ -71,6 +71,9 @@ int session_begin(struct session *session);
 void session_announce(const struct session *session);
 /* Until the trace ends, or the reader of @out, which may be NULL, goes away. */
 int session_follow(struct session *session, struct out *out);
+/* After the plan: fails unless a probe that @glob, if given, matches shows what @flag names. */
+int session_require_value(const struct session *session, const char *flag, const char *typed,
+			  const char *glob, struct arg_place place);
 /* After a trace that did not fail. */
 int session_exit_status(const struct session *session);
 /* Call it after any step. 'stop' takes it to mean that the trace's files are complete. */

@@ -137,12 +137,16 @@ static const char *field_choice(size_t index)
 
 static const char *by_choice(size_t index)
 {
-	return index < BY_COUNT ? by_kinds[index].name : NULL;
+	if (index >= BY_COUNT)
+		return index == BY_COUNT ? "ret" : NULL;
+	return index == BY_VALUE ? "arg1" : by_kinds[index].name;
 }
 
 static const char *live_by_choice(size_t index)
 {
-	return index < BY_COUNT && !(WATCH_TABLES & BY_BIT(index)) ? "" : by_choice(index);
+	return index <= BY_COUNT && !(WATCH_TABLES & BY_BIT(index < BY_COUNT ? index : BY_VALUE)) ?
+		       "" :
+		       by_choice(index);
 }
 
 /* Sets the enum at @to to the index of @value. */
@@ -242,7 +246,7 @@ const struct flag flags[] = {
 	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
 
 	{ "args", 0, GROUP_START, "GLOB=LIST", add_formats,
-	  "show arguments as int, uint, hex, char, str or skip", AT(trace.probes.args) },
+	  "show arguments as int, uint, hex, char, str, fd or skip", AT(trace.probes.args) },
 	{ "retval", 0, GROUP_START, "GLOB=FORMAT", add_formats,
 	  "show what a function returns", AT(trace.probes.retvals) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
@@ -284,6 +288,8 @@ const struct flag flags[] = {
 	  "only this many levels of calls", AT(filter) },
 	{ "min-call", 0, GROUP_FILTER | GROUP_NOT_WHY, "TIME", set_least_time,
 	  "only calls and spans this long: 1ms", AT(filter.min_call) },
+	{ "where", 0, GROUP_FILTER | GROUP_NOT_WHY, "TEST", set_where,
+	  "only hits, calls and spans with 'arg2>4K' or 'open:ret<0'", AT(filter) },
 	{ "min-wait", 0, GROUP_FILTER, "TIME", set_least_time,
 	  "only waits at least this long: 5ms", AT(filter.min_wait) },
 	{ "from", 0, GROUP_FILTER, "TIME", set_text,

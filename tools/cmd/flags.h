@@ -29,6 +29,7 @@ int set_cgroup(void *filter, const char *value);
 int set_container(void *filter, const char *value);
 int set_op(void *filter, const char *value);
 int set_path(void *filter, const char *value);
+int set_where(void *filter, const char *value);
 int set_depth(void *filter, const char *value);
 
 /* Ends with a flag that has no name. */

@@ -171,6 +171,16 @@ int set_path(void *filter, const char *value)
 	return 0;
 }
 
+int set_where(void *filter, const char *value)
+{
+	struct filter_spec *spec = filter;
+	struct where where = { 0 };
+	int err = where_add(&where, value);
+
+	where_deinit(&where);
+	return err ?: add_unique(&spec->where, value, WHERE_MAX);
+}
+
 int set_depth(void *filter, const char *value)
 {
 	struct filter_spec *spec = filter;

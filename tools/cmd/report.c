@@ -6,7 +6,8 @@
 #include "output/stats/report.h"
 #include "output/summary.h"
 
-#define EVERY_TABLE (BY_BIT(BY_COUNT) - 1)
+/* Those of a page with no --by. */
+#define EVERY_TABLE (BY_ANY & ~BY_BIT(BY_VALUE))
 #define OVERVIEW \
 	(EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP) | BY_BIT(BY_CAUSE)))
 
@@ -23,11 +24,11 @@ static int choose_tables(const struct options *options, struct grouping *by, enu
 	*by = GROUPING(BY_DISK);
 	*sort = MEASURE_COUNT;
 	if (options->table.by)
-		err = grouping_parse(options->table.by, EVERY_TABLE, by);
+		err = grouping_parse(options->table.by, BY_ANY, by);
 	if (err || !options->table.sort)
 		return err;
 	return sort_parse(options->table.sort,
-			  is_overview(options) ? UINT64_MAX : grouping_measures(by, true), sort);
+			  is_overview(options) ? UINT64_MAX : grouping_any_measures(by), sort);
 }
 
 static void print_report(const struct options *options, const struct report *report, enum by by)
@@ -66,10 +67,12 @@ static int run_report(struct options *options)
 		return ret;
 	report.overview = is_overview(options);
 	report.tables = report.overview ? OVERVIEW : BY_BIT(by.keys[0]);
-	report_model_init(
-		&model, html && !options->table.by ? EVERY_TABLE : report.tables, sort,
-		report.overview || html || by.keys[0] == BY_FUNCTION ? options->table.limit : 0);
-	report_model_group(&model, by, sort);
+	report_model_init(&model, html && !options->table.by ? EVERY_TABLE : report.tables, sort,
+			  report.overview || html ||
+					  (report.tables & report_lists[LIST_CALLS].tables) ?
+				  options->table.limit :
+				  0);
+	report_model_group(&model, by);
 	reading.stream.view = &model.view;
 
 	ret = options_open_reading(options, "report", &reading);
@@ -105,6 +108,7 @@ const struct subcommand cmd_report = {
 		    "  iotracectl report night.iot --notes deploy.log --html night.html\n"
 		    "  iotracectl report night.iot --by file --sort p99 --limit 20\n"
 		    "  iotracectl report night.iot --by process,file\n"
+		    "  iotracectl report queries.iot --by arg1,cause\n"
 		    "  iotracectl report night.iot --by function --format csv -o functions.csv\n",
 	.groups = GROUP_FILTER | GROUP_ROWS | GROUP_NOTES | GROUP_BY | GROUP_REPORT | GROUP_STRICT,
 	.max_words = 1,

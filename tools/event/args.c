@@ -79,6 +79,17 @@ const char *arg_place_parse(const char *text, struct arg_place *place)
 	return end;
 }
 
+bool args_at(const struct record_hit *hit, struct arg_place place, struct arg *arg)
+{
+	struct args args = args_of(hit);
+
+	while (args_next(&args, arg))
+		if ((arg->role == place.role || arg->role == arg_skipped_role(place.role)) &&
+		    !--place.number)
+			return arg->kind != ARG_UNKNOWN;
+	return false;
+}
+
 bool hit_name_matches(const char *glob, const char *name)
 {
 	const char *colon = strchr(name, ':');

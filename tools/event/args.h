@@ -27,7 +27,15 @@ enum arg_role {
 	ROLE_CALLER,	/* the line that called it */
 	ROLE_RETURN_AT, /* the line from which it returned */
 	ROLE_END_TID,	/* the thread that ended a span, if another began it */
+	/* These only keep the places of the values that follow. */
+	ROLE_SKIPPED_ARGUMENT,
+	ROLE_SKIPPED_RESULT,
 };
+
+static inline enum arg_role arg_skipped_role(enum arg_role role)
+{
+	return role == ROLE_RESULT ? ROLE_SKIPPED_RESULT : ROLE_SKIPPED_ARGUMENT;
+}
 
 #define ARG_ROLE_SHIFT 4
 #define ARG_TEXT_MAX   1023
@@ -64,6 +72,8 @@ struct arg_place {
 
 /* Returns what follows it in @text, or NULL if @text does not begin with one. */
 const char *arg_place_parse(const char *text, struct arg_place *place);
+/* False if @hit has no such value, or it could not be read. */
+bool args_at(const struct record_hit *hit, struct arg_place place, struct arg *arg);
 
 /* Whether @glob matches the name of a function, or PROVIDER:NAME or its NAME. */
 bool hit_name_matches(const char *glob, const char *name);

@@ -31,7 +31,7 @@ const char *event_text_number(struct event_text *words, const char *before, u64 
 	return event_text_bytes(words, digits, put_decimal(digits, number) - digits);
 }
 
-static double arg_double(const struct arg *arg)
+double arg_double(const struct arg *arg)
 {
 	double value;
 
@@ -39,8 +39,8 @@ static double arg_double(const struct arg *arg)
 	return value;
 }
 
-/* For any kind that has no text of its own. A float gets the fewest digits that read back. */
-static const char *arg_text(const struct arg *arg, struct short_text *scratch)
+/* A float gets the fewest digits that read back. */
+const char *arg_text(const struct arg *arg, struct short_text *scratch)
 {
 	char *to = scratch->text;
 
@@ -89,17 +89,23 @@ const char *event_text_args(struct event_text *words, const struct record_hit *h
 	return event_text_add(words, "");
 }
 
+const char *event_text_hit_name(struct event_text *words, struct context *context,
+				const struct record_hit *hit)
+{
+	if (hit->rec.type == RECORD_USDT) {
+		event_text_add(words, context_name(context, hit->scope) ?: "?");
+		event_text_add(words, ":");
+	}
+	return event_text_add(words, context_name(context, hit->name) ?: "?");
+}
+
 const char *event_text_hit(struct event_text *words, struct context *context,
 			   const struct record_hit *hit)
 {
 	struct args args = args_of(hit);
 	struct arg arg;
 
-	if (hit->rec.type == RECORD_USDT) {
-		event_text_add(words, context_name(context, hit->scope) ?: "?");
-		event_text_add(words, ":");
-	}
-	event_text_add(words, context_name(context, hit->name) ?: "?");
+	event_text_hit_name(words, context, hit);
 	event_text_add(words, "(");
 	event_text_args(words, hit, ROLE_ARGUMENT);
 	event_text_add(words, args_next_in(&args, ROLE_RESULT, &arg) ? ") = " : ")");

@@ -4,6 +4,7 @@
 #define EVENT_EVENT_TEXT_H
 
 #include "base/json.h"
+#include "base/units.h"
 #include "event/args.h"
 #include "event/context.h"
 
@@ -23,6 +24,9 @@ const char *event_text_number(struct event_text *words, const char *before, u64 
 /* 10, "text", 0x7f00 */
 const char *event_text_args(struct event_text *words, const struct record_hit *hit,
 			    enum arg_role role);
+/* provider:name, or function */
+const char *event_text_hit_name(struct event_text *words, struct context *context,
+				const struct record_hit *hit);
 /* provider:name(10, 0), or function(10) = 2 */
 const char *event_text_hit(struct event_text *words, struct context *context,
 			   const struct record_hit *hit);
@@ -48,6 +52,11 @@ const char *event_text_stuck(struct event_text *words, struct context *context,
 /* What a NOTE, LOST, WAITING or OLDER record says, without colour. NULL for any other. */
 const char *event_text_remark(struct event_text *words, struct context *context,
 			      const struct iotrace_rec *rec);
+
+/* Of an ARG_FLOAT. */
+double arg_double(const struct arg *arg);
+/* Without quotes. It may be put in @scratch. */
+const char *arg_text(const struct arg *arg, struct short_text *scratch);
 
 /* Adds an array of the values that have @role. */
 void args_json(struct json *json, const char *key, const struct record_hit *hit,

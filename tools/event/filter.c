@@ -22,6 +22,7 @@ void filter_spec_deinit(struct filter_spec *spec)
 	strings_deinit(&spec->cgroups);
 	strings_deinit(&spec->containers);
 	strings_deinit(&spec->paths);
+	strings_deinit(&spec->where);
 	strings_deinit(&spec->typed);
 }
 
@@ -164,7 +165,10 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	s64 from_ns = 0, to_ns = INT64_MAX;
 	struct short_text wall;
 
-	if (spec->min_wait && begin_lacks_waits(begin))
+	if (spec->where.count && begin_lacks(begin, BEGIN_PROBES))
+		return fail(
+			"--where filters hits, calls and spans, and this trace has none; trace with --usdt, --func or --span");
+	if (spec->min_wait && begin_lacks(begin, BEGIN_WAITS))
 		return fail(
 			"--min-wait filters waits, and this trace has none; trace with --waits");
 	if (!clock_find_range(begin, &filter->steps, spec->from ? &filter->from : NULL,
@@ -190,7 +194,7 @@ static bool has_only_time(const struct filter_spec *spec)
 	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
 	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
 	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
-	       !spec->min_call && !spec->min_wait && !spec->containers.count;
+	       !spec->min_call && !spec->min_wait && !spec->containers.count && !spec->where.count;
 }
 
 int filter_init(struct filter *filter, const struct filter_spec *spec)
@@ -225,6 +229,8 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 	}
 	for (size_t i = 0; i < spec->cgroups.count && !err; i++)
 		err = filter_add_cgroup(filter, spec->cgroups.items[i]);
+	for (size_t i = 0; i < spec->where.count && !err; i++)
+		err = where_add(&filter->where, spec->where.items[i]);
 	return err;
 }
 
@@ -232,6 +238,7 @@ void filter_deinit(struct filter *filter)
 {
 	strings_deinit(&filter->cgroups);
 	path_filter_deinit(&filter->paths);
+	where_deinit(&filter->where);
 	clock_steps_deinit(&filter->steps);
 	free(filter->named_later);
 	free(filter->space);
@@ -536,8 +543,11 @@ static bool filter_particulars(struct filter *filter, struct context *context,
 	const struct record_older *older = (const void *)rec;
 	const struct record_hit *call = (const void *)rec;
 
+	if (kind == KIND_USDT)
+		return where_keeps(&filter->where, context, call);
 	if (kind == KIND_ENTER || record_ends_call(rec))
-		return !filter->spec->depth || call->depth < filter->spec->depth;
+		return (!filter->spec->depth || call->depth < filter->spec->depth) &&
+		       where_keeps(&filter->where, context, call);
 	if (kind == KIND_DIRTY)
 		return filter_dirty(filter, context, (const void *)rec);
 	if (wait_of(rec))

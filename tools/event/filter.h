@@ -8,6 +8,7 @@
 
 #include "event/clock.h"
 #include "event/filter_path.h"
+#include "event/where.h"
 
 struct filter_spec {
 	struct strings disks; /* as typed */
@@ -23,9 +24,10 @@ struct filter_spec {
 	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
 	u64 min_latency;
 	u64 min_bytes;
-	/* The module knows nothing of these seven, so they always run here. */
+	/* The module knows nothing of these, so they always run here. */
 	struct strings containers;
 	struct strings paths;
+	struct strings where;
 	u32 depth; /* 0 for any */
 	u64 min_call;
 	u64 min_wait;
@@ -77,6 +79,7 @@ struct filter {
 	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
 	bool has_owners;	/* it has a filter of tasks, cgroups or containers */
 	struct path_filter paths;
+	struct where where;
 	u64 missed_by_path;	   /* I/Os that nothing else has dropped */
 	u64 pins[FILTER_PINS_MAX]; /* devices that --disk has matched by an alias, which can change */
 	size_t nr_pins;
@@ -90,16 +93,16 @@ struct filter {
 };
 
 /* A BEGIN that stands in for a damaged one is empty, and does not say what was traced. */
-static inline bool begin_lacks_waits(const struct record_begin *begin)
+static inline bool begin_lacks(const struct record_begin *begin, u32 flags)
 {
-	return !(begin->flags & BEGIN_WAITS) && (begin->flags || begin->wall_ns);
+	return !(begin->flags & flags) && (begin->flags || begin->wall_ns);
 }
 
 int filter_init(struct filter *filter, const struct filter_spec *spec);
 void filter_deinit(struct filter *filter);
 /*
  * Places --from and --to on the clock of the trace. Fails if nothing can lie between them, or if
- * --min-wait has nothing to filter.
+ * a filter has nothing to filter.
  */
 int filter_begin(struct filter *filter, const struct record_begin *begin);
 

@@ -16,6 +16,7 @@ struct waiting {
 	struct call_key key;
 	UT_hash_handle hh;
 	bool undecided;
+	bool awaits_result;
 	struct iotrace_rec rec[];
 };
 
@@ -41,14 +42,22 @@ static void min_call_remove(struct min_call_filter *min_call, struct waiting *wa
 	free(waiting);
 }
 
-const struct iotrace_rec *min_call_peek(const struct min_call_filter *min_call, u64 now_ns)
+const struct iotrace_rec *min_call_peek(struct min_call_filter *min_call, u64 now_ns)
 {
-	const struct waiting *first = min_call->queue;
+	struct waiting *first;
 
-	if (!first || (first->undecided && min_call->bytes <= MIN_CALL_BYTES_MAX &&
-		       now_ns - min_u64(now_ns, first->rec->time_ns) < min_call->min_ns))
-		return NULL;
-	return first->rec;
+	while ((first = min_call->queue) && first->undecided) {
+		u64 patience_ns =
+			max_u64(min_call->min_ns, first->awaits_result ? MIN_CALL_RESULT_NS : 0);
+
+		if (min_call->bytes <= MIN_CALL_BYTES_MAX &&
+		    now_ns - min_u64(now_ns, first->rec->time_ns) < patience_ns)
+			return NULL;
+		if (!first->awaits_result)
+			break;
+		min_call_remove(min_call, first);
+	}
+	return first ? first->rec : NULL;
 }
 
 void min_call_pop(struct min_call_filter *min_call)
@@ -56,14 +65,20 @@ void min_call_pop(struct min_call_filter *min_call)
 	min_call_remove(min_call, min_call->queue);
 }
 
-static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_rec *rec)
+/* A CALL's copy also gets the HIT_ @flags. */
+static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_rec *rec, u8 flags)
 {
 	struct waiting *waiting = malloc(sizeof(*waiting) + rec->size);
+	bool is_enter = rec->type == RECORD_ENTER;
 
 	if (!waiting)
 		return fail_memory();
 	memcpy(waiting->rec, rec, rec->size);
-	waiting->undecided = rec->type == RECORD_ENTER;
+	if (flags)
+		((struct record_hit *)waiting->rec)->flags |= flags;
+	waiting->awaits_result =
+		is_enter && where_awaits(min_call->where, min_call->context, (const void *)rec);
+	waiting->undecided = waiting->awaits_result || (is_enter && min_call->min_ns);
 	if (waiting->undecided)
 		waiting->key = key_of(rec);
 	if (waiting->undecided && !table_add(min_call->calls, waiting)) {
@@ -75,30 +90,31 @@ static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_
 	return 0;
 }
 
-/* One whose entry was not seen may have taken any time, and stays. */
-static bool min_call_drops(struct min_call_filter *min_call, const struct record_hit *call)
+/* One whose entry was not seen may have taken any time, and one whose ENTER has gone on must end. */
+static int min_call_end(struct min_call_filter *min_call, const struct record_hit *call)
 {
-	bool is_keyed = call->flags & HIT_KEYED;
-	struct waiting *enter = is_keyed ? NULL : table_find(min_call->calls, key_of(&call->rec));
+	bool has_enter = !(call->flags & (HIT_NO_START | HIT_NO_ENTER)) && call->end != CALL_ENTRY;
+	struct waiting *enter = has_enter ? table_find(min_call->calls, key_of(&call->rec)) : NULL;
+	bool awaited = where_awaits(min_call->where, min_call->context, call);
+	bool has_gone_on = has_enter && !enter && !awaited && call->start_ns >= min_call->from_ns;
+	bool is_short = !(call->flags & HIT_NO_START) && !has_gone_on &&
+			(call->end == CALL_ENTRY ? 0 : call->rec.time_ns - call->start_ns) <
+				min_call->min_ns;
 
-	if (!enter)
-		return call->end == CALL_ENTRY ||
-		       ((is_keyed || call->start_ns < min_call->from_ns) &&
-			!(call->flags & HIT_NO_START) &&
-			call->rec.time_ns - call->start_ns < min_call->min_ns);
-	if (call->rec.time_ns - call->start_ns >= min_call->min_ns) {
-		min_call_decide(min_call, enter);
-		return false;
+	if (is_short || (awaited && !where_keeps(min_call->where, min_call->context, call))) {
+		if (enter)
+			min_call_remove(min_call, enter);
+		return 1;
 	}
-	min_call_remove(min_call, enter);
-	return true;
+	if (enter)
+		min_call_decide(min_call, enter);
+	return min_call_hold(min_call, &call->rec, has_enter && !enter && awaited ? HIT_WHOLE : 0);
 }
 
 int min_call_put(struct min_call_filter *min_call, const struct iotrace_rec *rec)
 {
-	if (record_ends_call(rec) && min_call_drops(min_call, (const void *)rec))
-		return 1;
-	return min_call_hold(min_call, rec);
+	return record_ends_call(rec) ? min_call_end(min_call, (const void *)rec) :
+				       min_call_hold(min_call, rec, 0);
 }
 
 u64 min_call_watermark(const struct min_call_filter *min_call, u64 now_ns)

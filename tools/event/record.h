@@ -191,6 +191,9 @@ enum call_end {
 #define HIT_SPAN     (1U << 1) /* a SPAN, or its ENTER */
 #define HIT_KEYED    (1U << 2) /* a SPAN that a value matched: it has no ENTER, and is in no call */
 #define HIT_STACKS   (1U << 3) /* it is a struct record_stacked_hit */
+#define HIT_WHOLE    (1U << 4) /* a CALL whose ENTER was left out while --where awaited its result */
+
+#define HIT_NO_ENTER (HIT_KEYED | HIT_WHOLE)
 
 /*
  * A USDT hit, a call's entry, or its end. A CALL repeats what its ENTER said. A span is a call

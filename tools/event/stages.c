@@ -37,6 +37,8 @@ static int take_begin(struct stream *stream, const struct record_begin *begin)
 	if (stream->notes)
 		notes_begin(stream->notes, begin);
 	stream->min_call.min_ns = filter ? filter->spec->min_call : 0;
+	stream->min_call.where = filter ? &filter->where : NULL;
+	stream->min_call.context = &stream->context;
 	stream->min_call.from_ns = stream->totals.from_ns;
 	if (!err && view && view->begin)
 		err = view->begin(view, stream);

@@ -14,7 +14,7 @@ enum stage {
 	STAGE_BOUNDS,	/* starts the other stages at BEGIN, and settles the totals at END */
 	STAGE_CONTEXT,	/* remembers names and facts, and drops repeats */
 	STAGE_RENAMES,	/* gives a file that was left dirty its last name */
-	STAGE_MIN_CALL, /* holds a call until it proves long enough */
+	STAGE_MIN_CALL, /* holds a call until its duration or its result decides */
 	STAGE_FILTER,	/* the other filters */
 	STAGE_NOTES,	/* puts in the notes of --notes */
 	STAGE_COUNT,	/* adds what is left to the totals */

@@ -103,7 +103,8 @@ static __always_inline int stream_run(struct stream *stream, enum stage first,
 	RUN(STAGE_BOUNDS, stage_bounds, !ordered || !stream->is_open);
 	RUN(STAGE_CONTEXT, stage_context, !ordered);
 	RUN(STAGE_RENAMES, stage_renames, kind == KIND_RENAME || kind == KIND_DIRTY);
-	RUN(STAGE_MIN_CALL, stage_min_call, ordered && stream->filter && stream->min_call.min_ns);
+	RUN(STAGE_MIN_CALL, stage_min_call,
+	    ordered && stream->filter && min_call_has_work(&stream->min_call));
 	RUN(STAGE_FILTER, stage_filter, stream->filter);
 	RUN(STAGE_NOTES, stage_notes, ordered && stream->notes);
 	RUN(STAGE_COUNT, stage_count, true);
@@ -187,6 +188,8 @@ int stream_end(struct stream *stream)
 	if (!err && view && view->end && !view->error)
 		view->end(view, stream);
 	stream_flush(stream);
+	if (stream->filter)
+		where_doubt(&stream->filter->where);
 	if (totals->of_kind[KIND_UNKNOWN_EVENT])
 		say("%llu skipped, since this release does not know their kind of event; use a newer iotracectl",
 		    totals->of_kind[KIND_UNKNOWN_EVENT]);

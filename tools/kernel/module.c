@@ -94,7 +94,7 @@ const char *module_feature_name(u64 feature)
 	case IOTRACE_FEATURE_LUA:
 		return "--lua-stack and --lua-func";
 	case IOTRACE_FEATURE_SPANS:
-		return "--span, and the stacks of probes";
+		return "--span, the format fd, and the stacks of probes";
 	case IOTRACE_FEATURE_WAITS:
 		return "why and --waits";
 	default:

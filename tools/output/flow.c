@@ -197,7 +197,7 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 
 	thread->depth = call->depth;
 	line = flow_line(flow, thread, &call->rec);
-	line.whole = enter || call->end == CALL_ENTRY;
+	line.whole = enter || call->end == CALL_ENTRY || (call->flags & HIT_WHOLE);
 	if (enter) {
 		line.time_ns = enter->line.time_ns;
 		line.previous_ns = enter->line.previous_ns;

@@ -8,7 +8,7 @@
 
 static int why_begin(struct view *view, struct stream *stream)
 {
-	if (begin_lacks_waits(&stream->context.begin))
+	if (begin_lacks(&stream->context.begin, BEGIN_WAITS))
 		return reading_refuse_no_waits(((struct why *)view)->source);
 	return 0;
 }

@@ -60,6 +60,8 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 	size_t size = declared ? declared->size : sizeof(u64);
 	u64 value;
 
+	if (shown->as == SHOWN_NOT)
+		return arg_put_unknown(to, arg_skipped_role(role));
 	if (!values_get(values, shown->value, &value))
 		return arg_put_unknown(to, role);
 	if (declared)
@@ -74,6 +76,10 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 	case SHOWN_AS_INT:
 		size = declared || value >> 32 ? size : sizeof(u32);
 		return arg_put_number(to, role, ARG_INT, sign_extend(value, size));
+	case SHOWN_AS_FILE:
+		if (values->strings[shown->value])
+			return arg_put_text(to, role, ARG_STRING, values->strings[shown->value]);
+		return arg_put_number(to, role, ARG_INT, sign_extend(value, sizeof(u32)));
 	case SHOWN_AS_INT32:
 		return arg_put_number(to, role, ARG_INT, sign_extend(value, min_u64(size, 4)));
 	case SHOWN_AS_INT64:

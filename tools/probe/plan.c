@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+
 #include "base/array.h"
 #include "probe/plan.h"
 
@@ -247,6 +249,36 @@ void plan_deinit(struct plan *plan)
 	targets_deinit(&plan->targets);
 	formats_deinit(plan->args);
 	formats_deinit(plan->retvals);
+}
+
+static bool role_shows(const struct role *role, const char *glob, struct arg_place place)
+{
+	const struct point *point = role->point;
+	char name[2 * ELF_MAX_NAME + 2];
+
+	if (place.number > role->nr_shown || role->shown[place.number - 1].as == SHOWN_NOT ||
+	    role_begins(role) != (place.role == ROLE_ARGUMENT))
+		return false;
+	snprintf(name, sizeof(name), "%s:%s", point->scope->text, point->name.text);
+	return !glob || hit_name_matches(glob, role->kind == ROLE_USDT ? name : point->name.text);
+}
+
+bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place)
+{
+	for (size_t at = 0; at < plan->nr_sites; at++)
+		for (const struct role *role = plan->sites[at]->roles; role; role = role->next)
+			if (role_shows(role, glob, place))
+				return true;
+	return false;
+}
+
+bool plan_fetches(const struct plan *plan, u32 flags)
+{
+	for (size_t at = 0; at < plan->nr_sites; at++)
+		for (size_t i = 0; i < plan->sites[at]->request.nr_fetches; i++)
+			if (plan->sites[at]->request.fetches[i].flags & flags)
+				return true;
+	return false;
 }
 
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks)

@@ -3,6 +3,7 @@
 #ifndef PROBE_PLAN_H
 #define PROBE_PLAN_H
 
+#include "event/args.h"
 #include "probe/armed.h"
 #include "probe/site.h"
 #include "probe/targets.h"
@@ -42,6 +43,11 @@ struct plan {
 int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids, size_t nr_pids,
 	      const char *command);
 void plan_deinit(struct plan *plan);
+
+/* Whether anything that @glob matches, or with NULL anything at all, shows a value at @place. */
+bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place);
+/* Whether a site fetches with one of the IOTRACE_FETCH_ @flags. */
+bool plan_fetches(const struct plan *plan, u32 flags);
 
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);
 

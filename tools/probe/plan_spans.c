@@ -51,7 +51,7 @@ static bool site_has_role(const struct site *site, enum role_kind kind, const st
 	return false;
 }
 
-/* What matches the ends of a span. Both read it as BEGIN shows it. */
+/* What matches the ends of a span. Both read it as BEGIN shows it, but a descriptor as a number. */
 struct key {
 	unsigned int number; /* from 1, or 0 for none */
 	enum shown_as as;
@@ -166,7 +166,7 @@ static struct key span_key(struct plan *plan, const struct point *span, const st
 	struct key key = { spec->keys[is_last], SHOWN_AS_DECLARED };
 	size_t at = spec->keys[0] - 1U;
 
-	if (key.number && formats && at < formats->count && formats->items[at] != SHOWN_NOT)
+	if (key.number && formats && at < formats->count && formats->items[at] < SHOWN_AS_FILE)
 		key.as = formats->items[at];
 	return key;
 }

@@ -18,7 +18,7 @@ static u8 site_fetch_within(struct site *site, struct iotrace_fetch fetch, size_
 	if (at >= limit)
 		return NO_VALUE;
 	request->fetches[request->nr_fetches++] = fetch;
-	if (fetch.flags & IOTRACE_FETCH_STRING)
+	if (fetch.flags & (IOTRACE_FETCH_STRING | IOTRACE_FETCH_FILE))
 		site->strings |= 1U << at;
 	return at;
 }
@@ -53,10 +53,11 @@ static struct shown site_shown(struct site *site, const struct iotrace_fetch *fe
 {
 	struct shown shown = { .value = NO_VALUE, .as = as, .declared = declared };
 
-	if (fetch) {
+	if (fetch && as != SHOWN_NOT) {
 		struct iotrace_fetch own = *fetch;
 
 		own.flags |= as == SHOWN_AS_STRING ? IOTRACE_FETCH_STRING : 0;
+		own.flags |= as == SHOWN_AS_FILE ? IOTRACE_FETCH_FILE : 0;
 		shown.value = site_fetch_within(site, own, limit);
 	}
 	return shown;
@@ -65,9 +66,8 @@ static struct shown site_shown(struct site *site, const struct iotrace_fetch *fe
 void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 	       enum shown_as as, const struct usdt_arg *declared)
 {
-	if (as != SHOWN_NOT)
-		role->shown[role->nr_shown++] = site_shown(site, fetch, as, declared,
-							   IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+	role->shown[role->nr_shown++] =
+		site_shown(site, fetch, as, declared, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
 }
 
 void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,

@@ -21,7 +21,8 @@ static int formats_add(void *data, const char *word)
 	static const char *const names[] = {
 		[SHOWN_AS_INT] = "int",	  [SHOWN_AS_INT32] = "int32",	[SHOWN_AS_INT64] = "int64",
 		[SHOWN_AS_UINT] = "uint", [SHOWN_AS_UINT32] = "uint32", [SHOWN_AS_HEX] = "hex",
-		[SHOWN_AS_CHAR] = "char", [SHOWN_AS_STRING] = "str",	[SHOWN_NOT] = "skip",
+		[SHOWN_AS_CHAR] = "char", [SHOWN_AS_STRING] = "str",	[SHOWN_AS_FILE] = "fd",
+		[SHOWN_NOT] = "skip",
 	};
 	struct formats *formats = data;
 
@@ -34,7 +35,7 @@ static int formats_add(void *data, const char *word)
 		}
 	}
 	return fail_usage(
-		"no format '%s'; there are int, uint, hex, char, str, skip, int32, int64 and uint32",
+		"no format '%s'; there are int, uint, hex, char, str, fd, skip, int32, int64 and uint32",
 		word);
 }
 

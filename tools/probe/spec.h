@@ -27,6 +27,7 @@ enum shown_as {
 	SHOWN_AS_HEX,
 	SHOWN_AS_CHAR,
 	SHOWN_AS_STRING,
+	SHOWN_AS_FILE, /* the one behind a descriptor */
 	SHOWN_NOT,
 };
 

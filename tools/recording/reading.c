@@ -86,7 +86,8 @@ static int find_waits(struct reader *reader, struct filter *filter)
 	const struct record_begin *begin = NULL;
 	int err = read_begin(reader, &begin);
 
-	return begin && begin_lacks_waits(begin) ? reading_refuse_no_waits(reader->name) : err;
+	return begin && begin_lacks(begin, BEGIN_WAITS) ? reading_refuse_no_waits(reader->name) :
+							  err;
 }
 
 /*

@@ -107,14 +107,14 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 
 static void *redact_fact(struct record_fact *to, const struct record_fact *fact)
 {
-	size_t flag = strcspn(fact->text, " ");
+	static const char *const private[] = { "--path ", "--cgroup ", "--disk ", "--container ",
+					       "--where " };
 
 	if (fact->key == FACT_HOST || fact->key == FACT_ARGUMENT || fact->key >= FACT_COUNT)
 		return NULL;
-	if (fact->key == FACT_FILTER &&
-	    (!strncmp(fact->text, "--path ", 7) || !strncmp(fact->text, "--cgroup ", 9) ||
-	     !strncmp(fact->text, "--disk ", 7) || !strncmp(fact->text, "--container ", 12)))
-		return stpcpy(mempcpy(to->text, fact->text, flag), " " REDACTED) + 1;
+	for (size_t i = 0; fact->key == FACT_FILTER && i < ARRAY_SIZE(private); i++)
+		if (!strncmp(fact->text, private[i], strlen(private[i])))
+			return stpcpy(stpcpy(to->text, private[i]), REDACTED) + 1;
 	return stpcpy(to->text, fact->text) + 1;
 }
 

@@ -318,7 +318,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
 #define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
 #define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
-#define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED, and a site's STACKS */
+#define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */

@@ -32,6 +32,7 @@ enum iotrace_reg {
 #define IOTRACE_FETCH_MEMORY (1U << 0) /* the sum is an address: read size bytes there */
 #define IOTRACE_FETCH_THREAD (1U << 1) /* add the thread pointer to the sum */
 #define IOTRACE_FETCH_STRING (1U << 2) /* the value is the address of a string: read that too */
+#define IOTRACE_FETCH_FILE   (1U << 3) /* or it is a descriptor: its file's path is the string */
 
 /*
  * The sum is base + (index << shift) + offset. The value is the sum's low size

@@ -300,8 +300,8 @@ struct iotrace_rec_stack {
 };
 
 /*
- * A site was hit. There is a value for each fetch. Then, for each IOTRACE_FETCH_STRING
- * whose bit is in neither unread nor unread_string, comes the string, ending in NUL.
+ * A site was hit. There is a value for each fetch. Then, for each IOTRACE_FETCH_STRING or
+ * _FILE whose bit is in neither unread nor unread_string, comes the string, ending in NUL.
  */
 struct iotrace_rec_probe {
 	struct iotrace_rec rec;

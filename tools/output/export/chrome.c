@@ -93,7 +93,7 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 	struct json json;
 
 	name.len = 0;
-	hit_name(&name, chrome->exporter.context, hit);
+	event_text_hit_name(&name, chrome->exporter.context, hit);
 	json = chrome_event(chrome, is_async ? "b" : "i", kind_info(&hit->rec)->label, name.text,
 			    chrome_place(chrome, thread, time_ns));
 	if (is_async)

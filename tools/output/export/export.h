@@ -76,15 +76,4 @@ static inline void export_name_process(struct exporter *exporter, const struct i
 		calltree_thread(&exporter->tree, io->pid, io->pid, io_origin(io)->process);
 }
 
-/* Adds "provider:name" for a USDT hit, and for a call its function. */
-static inline void hit_name(struct event_text *words, struct context *context,
-			    const struct record_hit *hit)
-{
-	if (hit->rec.type == RECORD_USDT) {
-		event_text_add(words, context_name(context, hit->scope) ?: "?");
-		event_text_add(words, ":");
-	}
-	event_text_add(words, context_name(context, hit->name) ?: "?");
-}
-
 #endif

@@ -231,7 +231,7 @@ static void uftrace_hit(void *data, struct thread_node *thread, const struct rec
 	struct event_text name;
 
 	name.len = 0;
-	hit_name(&name, uftrace->exporter.context, hit);
+	event_text_hit_name(&name, uftrace->exporter.context, hit);
 	if (record_ends_call(&hit->rec))
 		event_text_add(&name, hit->end == CALL_ENTRY ? " [entry]" : " [end]");
 	record_init_hit(&record, &uftrace->data, hit, ROLE_ARGUMENT);

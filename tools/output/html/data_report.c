@@ -69,9 +69,9 @@ static void put_table(void *page, struct stats_table *table)
 
 	if (!groups_count(table->groups))
 		return;
-	snprintf(title, sizeof(title), "%s%s%s", by_kinds[by->keys[0]].title,
+	snprintf(title, sizeof(title), "%.16s%s%.16s", grouping_key_name(by, 0, true).text,
 		 by->is_pair ? ROW_LABEL_BETWEEN : "",
-		 by->is_pair ? by_kinds[by->keys[1]].title : "");
+		 by->is_pair ? grouping_key_name(by, 1, true).text : "");
 	table->columns |= MEASURE_BIT(sort);
 	data->room = TABLE_ROOM;
 	json_open(json, NULL, '{');

@@ -157,6 +157,14 @@ static void label_function(struct event_text *words, const struct named *named)
 	event_text_add(words, named->id.low ? "" : "[no call]");
 }
 
+static void label_value(struct event_text *words, const struct named *named)
+{
+	const char *text = named->part->texts[PART_NAME];
+
+	label_function(words, named);
+	event_text_add(words, text && !*text ? "\"\"" : "");
+}
+
 static void label_stack(struct event_text *words, const struct named *named)
 {
 	const char *lua = named->part->texts[PART_ALIAS], *native = named->part->texts[PART_NAME];
@@ -183,6 +191,7 @@ static const struct {
 	[BY_PROCESS] = { label_process, name_process, detail_process },
 	[BY_CONTAINER] = { label_container, name_container },
 	[BY_FUNCTION] = { label_function },
+	[BY_VALUE] = { label_value },
 	[BY_STACK] = { label_stack, name_stack },
 };
 

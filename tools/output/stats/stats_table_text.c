@@ -77,7 +77,7 @@ void stats_table_text_footer(const struct stats_table *table, u64 shown)
 static size_t stats_table_first_width(const struct stats_table *table, size_t room)
 {
 	const struct grouping *by = &table->groups->by;
-	size_t width = strlen(by_kinds[by->keys[0]].title);
+	size_t width = strlen(grouping_key_name(by, 0, true).text);
 	char escaped[4 * FIRST_WIDTH_MAX];
 	const struct group *group = NULL;
 	struct event_text words;
@@ -121,8 +121,8 @@ void stats_table_text(const struct stats_table *table)
 		if (widths[id])
 			out_printf(out, "%*s%*s", widths[id], measures[id].title, GAP, "");
 	if (by->is_pair)
-		put_padded(out, by_kinds[by->keys[0]].title, first, table->width);
-	out_fitted(out, by_kinds[by->keys[by->is_pair]].title, room);
+		put_padded(out, grouping_key_name(by, 0, true).text, first, table->width);
+	out_fitted(out, grouping_key_name(by, by->is_pair, true).text, room);
 	out_string(out, table->color ? PLAIN "\n" : "\n");
 	while ((group = stats_table_next(table, group, &shown))) {
 		for (enum measure_id id = 0; id < MEASURE_COUNT; id++)

@@ -7,7 +7,7 @@
 #include "output/outputs.h"
 #include "output/stats/periodic.h"
 
-#define WATCH_TABLES (BY_STORAGE & ~BY_BIT(BY_STACK))
+#define WATCH_TABLES (BY_ANY & ~BY_PROBES & ~BY_BIT(BY_STACK))
 
 /* As typed. What was not given is NULL or 0. */
 struct table_spec {
