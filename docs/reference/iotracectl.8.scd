@@ -76,6 +76,7 @@ reference/.
 
 *top*, *hist*
 	*top* prints a table each second, and *hist* prints histograms of latency.
+	With *--func*, *--lua-func*, *--span* or *--usdt*, they are of calls, spans and hits.
 	See statistics.md.
 
 *replay* _FILE_
@@ -287,9 +288,9 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 # STATISTICS
 
 *--by* _KEY_[,_KEY_]
-	Group by *disk*, *op*, *process*, *comm*, *cgroup*, *container* or *file*; in
-	*report* also by *function*, *stack*, *probe*, an argument such as *arg1*, or
-	*ret*. *process* goes by the main
+	Group by *disk*, *op*, *process*, *comm*, *cgroup*, *container*, *file*, *function*,
+	*probe*, an argument such as *arg1*, or *ret*; in *report* also by *stack*.
+	A span has its row under *function*. *process* goes by the main
 	thread's name, and *comm* by each thread's. Two keys, as in
 	*--by process,file*, give a row for each pair.
 	*--by cause* gives the waiting time by cause, and can be paired; in

@@ -85,11 +85,11 @@ printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
         self.assertEqual(self.offers("start -d nvme0n1,sd", tool), {"nvme0n1,sda", "nvme0n1,sdb"})
 
     def test_the_keys_of_by(self):
-        live = {"disk", "op", "process", "comm", "cgroup", "container", "file", "cause"}
+        live = {"disk", "op", "process", "comm", "cgroup", "container", "file", "cause",
+                "function", "probe", "arg1", "ret"}
         self.assertEqual(self.offers("top --by "), live)
         self.assertEqual(self.offers("hist --by "), live)
-        self.assertEqual(self.offers("report --by "),
-                         live | {"function", "stack", "probe", "arg1", "ret"})
+        self.assertEqual(self.offers("report --by "), live | {"stack"})
         self.assertEqual(self.offers("export --by "), {"latency", "bytes", "count", "time", "wait"})
 
     def test_every_choice_is_taken(self):

@@ -10,7 +10,7 @@ import tap
 class Refusals(common.Case):
     def test_flags(self):
         self.refused(2, "--by 'stack': choose one of disk, op, process, comm, cgroup, container, "
-                     "file, cause; or two",
+                     "file, cause, function, probe, argN, ret; or two",
                      "top", "--by", "stack")
         self.refused(2, "'file,stack': choose two of disk, .*, file", "hist", "--by", "file,stack")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "op,file")
@@ -20,6 +20,15 @@ class Refusals(common.Case):
         self.refused(2, "100ms or more", "hist", "--interval", "1ms")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "file")
         self.refused(2, "both name", "hist", "--prometheus", "a.prom", "-o", "a.prom")
+
+    def test_probes(self):
+        main = "--func=main@" + tap.IOTRACECTL
+        self.refused(2, "--by 'function' needs --func or --span", "top", "--by", "function")
+        self.refused(2, "--by 'probe' needs --usdt", "top", "--by", "probe", main)
+        self.refused(2, "--by 'disk' needs --disk", "hist", "--by", "disk", main)
+        self.refused(2, "--by 'arg1': .*--args", "top", "--by", "arg1", main)
+        self.refused(2, "--sort 'total': .*iops", "top", "--sort", "total")
+        self.refused(2, "no series for probes", "hist", "--prometheus", "a.prom", main)
 
     def test_the_prometheus_file(self):
         self.file(b"# HELP apt_upgrades_pending\n", "apt.prom")

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Spans in a program that reads its own clock around each probe."""
 import tap
-from guest import Case
+from guest import Case, ctl, json_lines
 from probe_support import BUILT, Recorded, began
 
 PROGRAM = BUILT / "spans"
@@ -62,6 +62,19 @@ class Spans(Case):
         skipped = Recorded(["--func=store", "--args=store=skip,int", "--where=arg2>100"],
                            [PROGRAM, self.file()], compare=False)
         self.assertEqual([call["args"] for call in skipped.json.of("call")], [[200], [300]])
+
+    def test_top_and_hist(self):
+        def rows(command, *flags):
+            done = ctl(command, "--format=json", "--interval=100", *flags, "--", PROGRAM)
+            jobs = [line.split()[1] for line in done.stderr.splitlines() if "shop:job " in line]
+            return jobs, [each for each in json_lines(done.stdout) if "by" in each][1:]
+
+        jobs, found = rows("top", "--span=shop:job", "--by=arg1")
+        self.assertCountEqual([row["value"] for row in found if "longest_ns" in row], jobs)
+        jobs, found = rows("hist", "--usdt=job__*", "--func=batch_open")
+        self.assertEqual({row["function"]: row["hits"] or row["call"]["count"] for row in found},
+                         {"shop:job": len(jobs), "shop:job__start": len(jobs) + 2,
+                          "shop:job__done": len(jobs), "batch_open": 1})
 
     def test_stacks(self):
         traced = Recorded(["--span=shop:job", "--usdt=request__queued", "--func=batch_open",

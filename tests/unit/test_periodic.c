@@ -104,6 +104,7 @@ static void live_begin_with(u32 flags, const struct layout *layout, enum format 
 	struct grouping grouping;
 
 	grouping_parse(by, BY_ANY, &grouping);
+	grouping_fit(&grouping, flags);
 	out_init(&screen, memfd_create("printed", 0), "printed");
 	live.layout = layout;
 	live.format = format;
@@ -346,6 +347,62 @@ TEST(hist_has_a_chart_of_the_waits)
 		put_wait(RECORD_WAIT, 500, 9);
 		text = live_end();
 		EXPECT_TRUE(has(text, cases[i].first, "") && has(text, cases[i].second, ""))
+		TH_LOG("%s", text);
+	}
+}
+
+/* The ENTER or the CALL of f(@value), in the thread of put_write(). */
+static void put_call(u16 type, u64 from_ms, u64 at_ms, u64 value)
+{
+	union record_space space = { 0 };
+	struct record_hit *hit = (void *)&space;
+
+	hit->rec = RECORD_HEADER(type, *hit, at_ms * NSEC_PER_MSEC);
+	hit->start_ns = from_ms * NSEC_PER_MSEC;
+	hit->pid = 7;
+	hit->tid = 8;
+	stream_put_name(&source, "f", &hit->name);
+	record_close(&hit->rec, arg_put_number(hit->args, ROLE_ARGUMENT, ARG_INT, value));
+	stream_put(&source, &hit->rec);
+}
+
+TEST(top_counts_io_and_its_call_each_in_the_interval_in_which_it_ends)
+{
+	const char *text, *second;
+
+	live_begin_with(BEGIN_CALLS, &top, FORMAT_TEXT, "arg1", 1000);
+	live.columns = MEASURE_BIT(MEASURE_CALLS) | MEASURE_BIT(MEASURE_TOTAL) |
+		       MEASURE_BIT(MEASURE_IOS);
+	put_call(RECORD_ENTER, 100, 100, 42);
+	put_write(400, 1, 0, 0);
+	put_call(RECORD_CALL, 100, 1500, 42);
+	text = live_end();
+	second = strstr(text, "  1 call, 0 I/Os, 0 B in 0.5 s");
+	EXPECT_TRUE(has(text, "  0 calls, 1 I/O, 4.0 KiB in 1.0 s", "") &&
+		    has(text, "     0          -       1  42\n", "") && second &&
+		    has(second, "     1   1400.000       0  42\n", ""))
+	TH_LOG("%s", text);
+}
+
+TEST(hist_has_a_chart_of_the_calls)
+{
+	static const char *const expected[] = {
+		[FORMAT_TEXT] =
+			"f: 1 call\n FROM(ms)      TO(ms)      CALL\n    2.097 -     4.194         1 #",
+		[FORMAT_JSON] = "\"call\":{\"count\":1,\"sum_ns\":3000000,",
+		[FORMAT_CSV] = ",f,,,2097152,4194304,0,0,0,0,0,1\n",
+	};
+
+	for (enum format format = 0; format < ARRAY_SIZE(expected); format++) {
+		const char *text;
+
+		live = (struct periodic){ 0 };
+		source = (struct stream){ 0 };
+		live_begin_with(BEGIN_CALLS | BEGIN_NO_DISKS, &hist, format, "function", 0);
+		put_call(RECORD_ENTER, 1, 1, 0);
+		put_call(RECORD_CALL, 1, 4, 0);
+		text = live_end();
+		EXPECT_TRUE(has(text, expected[format], "") && !has(text, "\"type\":\"call\"", ""))
 		TH_LOG("%s", text);
 	}
 }

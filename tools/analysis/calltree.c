@@ -338,6 +338,13 @@ void calltree_end(struct calltree *tree, u64 end_ns)
 		slices_cut(&tree->hooks, thread, 0, end_ns);
 }
 
+void calltree_say_lost(const struct calltree *tree)
+{
+	if (calltree_lost(tree))
+		say("the callers of %llu calls or I/Os were lost; too many were open at once",
+		    calltree_lost(tree));
+}
+
 void calltree_deinit(struct calltree *tree)
 {
 	submissions_deinit(&tree->submissions);

@@ -118,4 +118,7 @@ static inline u64 calltree_lost(const struct calltree *tree)
 	return tree->calls_lost + tree->submissions.lost;
 }
 
+/* Only if there were any. */
+void calltree_say_lost(const struct calltree *tree);
+
 #endif

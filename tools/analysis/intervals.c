@@ -37,6 +37,35 @@ void intervals_tick(struct view *view, struct stream *stream, u64 now_ns)
 		intervals_close(intervals, stream);
 }
 
+static noinline int intervals_profile(struct intervals *intervals, struct stream *stream,
+				      const struct iotrace_rec *rec)
+{
+	return profile_put(&intervals->groups, &intervals->tree, stream, rec) ?:
+		       calltree_put(&intervals->tree, rec);
+}
+
+/* Whether only a table of hits and calls has a use for it. */
+static bool is_of_probes(const struct iotrace_rec *rec)
+{
+	return record_ends_call(rec) || rec->type == RECORD_ENTER || rec->type == RECORD_USDT ||
+	       rec->type == IOTRACE_REC_SUBMIT || rec->type == IOTRACE_REC_DROP;
+}
+
+static int intervals_put_probe(struct intervals *intervals, struct stream *stream,
+			       const struct iotrace_rec *rec)
+{
+	intervals->sums.of_kind[record_kind(rec)] += record_is_event(rec);
+	return intervals->of_probes ? intervals_profile(intervals, stream, rec) : 0;
+}
+
+static void intervals_begin(struct intervals *intervals, struct stream *stream)
+{
+	intervals->groups.waits = stream->context.begin.flags & BEGIN_WAITS;
+	intervals->of_probes = grouping_is_of_probes(&intervals->groups.by);
+	if (intervals->of_probes)
+		profile_attach(&intervals->groups, &intervals->tree, stream);
+}
+
 static inline int intervals_put_io(struct intervals *intervals, struct stream *stream,
 				   const struct iotrace_rec_io *io)
 {
@@ -45,6 +74,8 @@ static inline int intervals_put_io(struct intervals *intervals, struct stream *s
 		intervals->sums.bytes += io->bytes;
 		intervals->sums.errors += !!io->error;
 	}
+	if (unlikely(intervals->of_probes))
+		return intervals_profile(intervals, stream, &io->rec);
 	return charge_io(&intervals->groups, stream, io);
 }
 
@@ -54,6 +85,8 @@ static int intervals_put_wait(struct intervals *intervals, struct stream *stream
 	intervals->waits.count++;
 	for (size_t i = 0; i < wait->nr_parts; i++)
 		intervals->waits.cause_ns[cause_known(wait->parts[i].cause)] += wait->parts[i].ns;
+	if (intervals->of_probes)
+		return intervals_profile(intervals, stream, &wait->rec);
 	return charge_wait(&intervals->groups, &stream->context, wait);
 }
 
@@ -72,11 +105,13 @@ static noinline void intervals_put_slowly(struct intervals *intervals, struct st
 	if (view->done || view->error)
 		return;
 	if (rec->type == RECORD_BEGIN)
-		intervals->groups.waits = stream->context.begin.flags & BEGIN_WAITS;
+		intervals_begin(intervals, stream);
 	if (rec->type == IOTRACE_REC_IO)
 		view->error = intervals_put_io(intervals, stream, (const void *)rec);
 	else if (rec->type == RECORD_WAIT)
 		view->error = intervals_put_wait(intervals, stream, (const void *)rec);
+	else if (is_of_probes(rec))
+		view->error = intervals_put_probe(intervals, stream, rec);
 	else if (rec->type == IOTRACE_REC_RENAME)
 		view->error =
 			charge_rename(&intervals->groups, &stream->context, (const void *)rec);
@@ -123,4 +158,5 @@ void intervals_init(struct intervals *intervals, struct grouping by, enum measur
 void intervals_deinit(struct intervals *intervals)
 {
 	groups_deinit(&intervals->groups);
+	calltree_deinit(&intervals->tree);
 }

@@ -58,6 +58,12 @@ struct session {
 	u64 flushed_ns;
 };
 
+static inline bool session_has_probes(const struct session_spec *spec)
+{
+	return spec->probes.usdt.count || spec->probes.funcs.count || spec->probes.spans.count ||
+	       spec->lua_funcs.count;
+}
+
 /* The steps, in order. The first only looks at the machine. */
 int session_plan(struct session *session, const struct session_spec *spec);
 int session_open(struct session *session);

@@ -228,26 +228,28 @@ static int set_process(void *to, const char *value)
 	return 0;
 }
 
+#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC)
+
 #define AT(member) .at = offsetof(struct options, member)
 
 /* clang-format off */
 const struct flag flags[] = {
 	{ "disk", 'd', GROUP_FILTER, "DISK", set_disk,
 	  "sda, sda2, 8:0, vg-data, a path on it, or all", AT(filter) },
-	{ "usdt", 0, GROUP_START, "GLOB[@FILE]", add_text,
+	{ "usdt", 0, GROUP_PROBES, "GLOB[@FILE]", add_text,
 	  "USDT probes, as PROVIDER:NAME", AT(trace.probes.usdt) },
-	{ "func", 0, GROUP_START, "GLOB[@FILE]", add_text,
+	{ "func", 0, GROUP_PROBES, "GLOB[@FILE]", add_text,
 	  "the entries and exits of functions", AT(trace.probes.funcs) },
-	{ "no-func", 0, GROUP_START, "GLOB", add_text,
+	{ "no-func", 0, GROUP_PROBES, "GLOB", add_text,
 	  "leave out these functions", AT(trace.probes.no_funcs) },
-	{ "span", 0, GROUP_START, "BEGIN,END", add_span,
+	{ "span", 0, GROUP_PROBES, "BEGIN,END", add_span,
 	  "time from one probe to another; ,arg1 matches them by that", AT(trace.probes.spans) },
-	{ "lua-func", 0, GROUP_START, "FILE:LINE", add_text,
+	{ "lua-func", 0, GROUP_PROBES, "FILE:LINE", add_text,
 	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
 
-	{ "args", 0, GROUP_START, "GLOB=LIST", add_formats,
+	{ "args", 0, GROUP_PROBES, "GLOB=LIST", add_formats,
 	  "show arguments as int, uint, hex, char, str, fd or skip", AT(trace.probes.args) },
-	{ "retval", 0, GROUP_START, "GLOB=FORMAT", add_formats,
+	{ "retval", 0, GROUP_PROBES, "GLOB=FORMAT", add_formats,
 	  "show what a function returns", AT(trace.probes.retvals) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add columns for each I/O's file", AT(trace.files) },

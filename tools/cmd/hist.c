@@ -26,8 +26,10 @@ static int run_hist(struct options *options)
 	periodic.layout = &bars;
 	periodic.intervals.groups.split = true;
 	if (!options->output.prometheus)
-		return watch_run(&periodic, &options->trace, &options->output);
+		return watch_run(&periodic, &options->table, &options->trace, &options->output);
 
+	if (session_has_probes(&options->trace))
+		return fail_usage("--prometheus has no series for probes; leave off one of them");
 	if (grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
 		return fail_usage(
 			"--prometheus has series by disk and operation, and with --waits by cause; leave off --by");
@@ -36,7 +38,7 @@ static int run_hist(struct options *options)
 		return ret;
 	periodic.prometheus = &prometheus;
 	ret = prometheus_init(&prometheus, options->output.prometheus);
-	ret = ret ?: watch_run(&periodic, &options->trace, &options->output);
+	ret = ret ?: watch_run(&periodic, &options->table, &options->trace, &options->output);
 	prometheus_deinit(&prometheus);
 	return ret;
 }
@@ -44,11 +46,12 @@ static int run_hist(struct options *options)
 const struct subcommand cmd_hist = {
 	.name = "hist",
 	.arguments = "[FLAG...] [-- COMMAND [ARG...]]",
-	.purpose = "Show histograms of latency, queue time and device time",
+	.purpose = "Show histograms of latency, queue time and device time, or of calls and spans",
 	.examples =
 		"  iotracectl hist --disk sda --duration 10\n"
 		"  iotracectl hist --by cgroup --interval 5\n"
 		"  iotracectl hist --by cause --comm postgres\n"
+		"  iotracectl hist --pid 4211 --func fdatasync@libc\n"
 		"  iotracectl hist --prometheus /var/lib/prometheus/node-exporter/iotrace.prom\n",
 	.groups = WATCH_GROUPS | GROUP_HIST,
 	.run = run_hist,

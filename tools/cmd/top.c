@@ -12,7 +12,6 @@ static int run_top(struct options *options)
 {
 	static const struct layout table = { stats_table_text, stats_table_json,
 					     stats_table_csv_titles, stats_table_csv };
-	const struct grouping *by;
 	struct periodic periodic;
 	int err = watch_init(&periodic, &options->table, &options->trace, GROUPING(BY_PROCESS),
 			     MEASURE_IOPS, NSEC_PER_SEC);
@@ -20,23 +19,23 @@ static int run_top(struct options *options)
 	if (err)
 		return err;
 	periodic.layout = &table;
-	by = &periodic.intervals.groups.by;
-	periodic.columns = grouping_has_cause(by) ? grouping_columns(by)->usual :
-						    COLUMNS & grouping_columns(by)->measures;
+	periodic.columns = COLUMNS;
 	periodic.columns_if_any = MEASURE_BIT(MEASURE_SHARED) | MEASURE_BIT(MEASURE_HELD);
 	periodic.redraws = true;
-	return watch_run(&periodic, &options->trace, &options->output);
+	return watch_run(&periodic, &options->table, &options->trace, &options->output);
 }
 
 const struct subcommand cmd_top = {
 	.name = "top",
 	.arguments = "[FLAG...] [-- COMMAND [ARG...]]",
-	.purpose = "Show the busiest, each second, by process, file, container, disk and more",
-	.examples = "  iotracectl top\n"
-		    "  iotracectl top --by file --sort p99\n"
-		    "  iotracectl top --by container,file\n"
-		    "  iotracectl top --by process,cause\n"
-		    "  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
+	.purpose = "Show the busiest, each second, by process, file, disk, function and more",
+	.examples =
+		"  iotracectl top\n"
+		"  iotracectl top --by file --sort p99\n"
+		"  iotracectl top --by container,file\n"
+		"  iotracectl top --by process,cause\n"
+		"  iotracectl top --pid 4211 --span postgresql:query --args query=str --by arg1 --waits\n"
+		"  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
 	.groups = WATCH_GROUPS,
 	.run = run_top,
 };

@@ -205,6 +205,20 @@ static char *put_count(char *to, u64 count, const char *noun)
 	return to + sprintf(to, "%llu %s%s, ", count, noun, count == 1 ? "" : "s");
 }
 
+const char *summary_counts(u32 begin_flags, const u64 of_kind[NR_RECORD_KINDS], u64 ios, u64 bytes)
+{
+	static char counts[SUMMARY_COUNTS_SIZE];
+	char *at = counts;
+
+	for (size_t kind = NR_RECORD_KINDS; kind--;)
+		if (begin_flags & record_kinds[kind].begin_flag)
+			at = put_count(at, of_kind[kind], record_kinds[kind].noun);
+	if (!(begin_flags & BEGIN_NO_DISKS))
+		at = stpcpy(stpcpy(put_count(at, ios, "I/O"), size_text(bytes).text), ", ");
+	*(at > counts ? at - 2 : at) = '\0';
+	return counts;
+}
+
 static void say_dropped(const struct stream *stream)
 {
 	const struct ring_mark *mark =
@@ -288,20 +302,13 @@ void summary_say(const struct stream *stream)
 {
 	const struct totals *totals = &stream->totals;
 	u64 span_ns = totals->end_ns - stream_start_ns(stream);
-	u32 flags = stream->context.begin.flags;
 	const char *latency = summary_latency(totals);
-	char counts[NR_RECORD_KINDS * NUMBER_SIZE], *at = counts;
 	bool only_losses = stream->view && stream->view->is_about_waits;
 	struct lack lacks[LACK_KINDS];
 
-	for (size_t kind = NR_RECORD_KINDS; kind--;)
-		if (flags & record_kinds[kind].begin_flag)
-			at = put_count(at, totals->of_kind[kind], record_kinds[kind].noun);
-	if (!(flags & BEGIN_NO_DISKS))
-		at = stpcpy(stpcpy(put_count(at, totals->ios, "I/O"),
-				   size_text(totals->bytes).text),
-			    ", ");
-	say("%.*s in %.1f s; %s%s%s", at > counts ? (int)(at - counts) - 2 : 0, counts,
+	say("%s in %.1f s; %s%s%s",
+	    summary_counts(stream->context.begin.flags, totals->of_kind, totals->ios,
+			   totals->bytes),
 	    (double)span_ns / NSEC_PER_SEC, latency ?: "", latency ? "; " : "",
 	    summary_lost(totals->lost, &totals->lacks));
 	say_dropped(stream);

@@ -20,4 +20,9 @@ const char *summary_latency(const struct totals *totals);
 /* The few lines on standard error that close a trace or a replay. */
 void summary_say(const struct stream *stream);
 
+#define SUMMARY_COUNTS_SIZE (NR_RECORD_KINDS * NUMBER_SIZE)
+
+/* "2 calls, 1 I/O, 4.0 KiB", of the kinds that the trace has. Valid until the next call. */
+const char *summary_counts(u32 begin_flags, const u64 of_kind[NR_RECORD_KINDS], u64 ios, u64 bytes);
+
 #endif

@@ -13,52 +13,56 @@
 
 #define WAIT_TOTALS MEASURE_RANGE(MEASURE_WAIT, MEASURE_WAITS)
 
+#define CALL_TOTALS (MEASURE_RANGE(MEASURE_CALLS, MEASURE_UNTIMED) | MEASURE_BIT(MEASURE_HITS))
+
 #define MORE_TOTALS \
 	(MEASURE_BIT(MEASURE_SHARED) | MEASURE_RANGE(MEASURE_BENEATH_IOS, MEASURE_BENEATH_BYTES))
 
-enum span {
-	SPAN_WHOLE,
-	SPAN_HELD,
-	SPAN_LATENCY,
-	SPAN_QUEUE,
-	SPAN_DEVICE,
-	SPAN_WAIT, /* those before it are of I/O */
+enum series {
+	SERIES_WHOLE,
+	SERIES_HELD,
+	SERIES_LATENCY,
+	SERIES_QUEUE,
+	SERIES_DEVICE,
+	SERIES_WAIT, /* those before it are of I/O */
+	SERIES_CALL,
 
-	SPAN_COUNT
+	SERIES_COUNT
 };
 
 static const struct {
 	const char *key, *title;
 	enum row_time time;
-} spans[SPAN_COUNT] = {
-	[SPAN_WHOLE] = { "whole", "WHOLE", TIME_MAIN },
-	[SPAN_HELD] = { "held", "HELD", TIME_HELD },
-	[SPAN_LATENCY] = { "latency", "LAT", TIME_LATENCY },
-	[SPAN_QUEUE] = { "queue", "QUE", TIME_QUEUE },
-	[SPAN_DEVICE] = { "device", "DEV", TIME_DEVICE },
-	[SPAN_WAIT] = { "wait", "WAIT", TIME_WAIT },
+} all_series[SERIES_COUNT] = {
+	[SERIES_WHOLE] = { "whole", "WHOLE", TIME_MAIN },
+	[SERIES_HELD] = { "held", "HELD", TIME_HELD },
+	[SERIES_LATENCY] = { "latency", "LAT", TIME_LATENCY },
+	[SERIES_QUEUE] = { "queue", "QUE", TIME_QUEUE },
+	[SERIES_DEVICE] = { "device", "DEV", TIME_DEVICE },
+	[SERIES_WAIT] = { "wait", "WAIT", TIME_WAIT },
+	[SERIES_CALL] = { "call", "CALL", TIME_CALL },
 };
 
-/* The spans that have a column, and the time that the bars show. */
+/* The series that have a column, and the time that the bars show. */
 struct chart {
-	enum span from, end;
+	enum series from, end;
 	enum row_time bars;
 };
 
 /* A table of disks has no whole time, and goes by the latency. */
-static enum span first_span(const struct stats_table *table)
+static enum series first_series(const struct stats_table *table)
 {
 	if (grouping_has_cause(&table->groups->by))
-		return SPAN_WAIT;
-	return grouping_is_of_disks(&table->groups->by) ? SPAN_HELD : SPAN_WHOLE;
+		return SERIES_WAIT;
+	return grouping_is_of_disks(&table->groups->by) ? SERIES_HELD : SERIES_WHOLE;
 }
 
-static const struct histogram *span_histogram(const struct stats_table *table,
-					      const struct group *group, enum span span)
+static const struct histogram *series_histogram(const struct stats_table *table,
+						const struct group *group, enum series series)
 {
-	if (span == SPAN_LATENCY && grouping_is_of_disks(&table->groups->by))
+	if (series == SERIES_LATENCY && grouping_is_of_disks(&table->groups->by))
 		return &group->times[TIME_MAIN];
-	return &group->times[spans[span].time];
+	return &group->times[all_series[series].time];
 }
 
 static u64 bucket_start(unsigned int bucket)
@@ -79,15 +83,15 @@ static u64 bucket_count(const struct histogram *histogram, unsigned int bucket)
 static void put_buckets(const struct stats_table *table, const struct group *group,
 			struct chart chart)
 {
-	u64 counts[SPAN_COUNT][BUCKETS], bars[BUCKETS], most = 1;
+	u64 counts[SERIES_COUNT][BUCKETS], bars[BUCKETS], most = 1;
 	unsigned int first = BUCKETS, last = 0;
 	struct out *out = table->out;
 
 	for (unsigned int i = 0; i < BUCKETS; i++) {
-		for (enum span span = chart.from; span < chart.end; span++) {
-			counts[span][i] = bucket_count(span_histogram(table, group, span), i);
-			first = counts[span][i] && i < first ? i : first;
-			last = counts[span][i] ? i : last;
+		for (enum series series = chart.from; series < chart.end; series++) {
+			counts[series][i] = bucket_count(series_histogram(table, group, series), i);
+			first = counts[series][i] && i < first ? i : first;
+			last = counts[series][i] ? i : last;
 		}
 		bars[i] = bucket_count(&group->times[chart.bars], i);
 		most = max_u64(most, bars[i]);
@@ -97,9 +101,9 @@ static void put_buckets(const struct stats_table *table, const struct group *gro
 
 		out_printf(out, "%9s - %9s", ms_text(bucket_start(i)).text,
 			   ms_text(bucket_start(i + 1)).text);
-		for (enum span span = chart.from; span < chart.end; span++) {
-			if (span_histogram(table, group, span)->count)
-				out_printf(out, " %9llu", counts[span][i]);
+		for (enum series series = chart.from; series < chart.end; series++) {
+			if (series_histogram(table, group, series)->count)
+				out_printf(out, " %9llu", counts[series][i]);
 			else
 				out_printf(out, " %9s", "-");
 		}
@@ -118,8 +122,8 @@ static void put_quantiles(const struct stats_table *table, const struct group *g
 		for (size_t i = 0; measures[id].title[i]; i++)
 			title[i] = (char)tolower(measures[id].title[i]);
 		out_printf(out, "%21s", title);
-		for (enum span span = chart.from; span < chart.end; span++) {
-			const struct histogram *histogram = span_histogram(table, group, span);
+		for (enum series series = chart.from; series < chart.end; series++) {
+			const struct histogram *histogram = series_histogram(table, group, series);
 			u64 ns = histogram_quantile(histogram, measures[id].per_mille);
 
 			out_printf(out, " %9s", histogram->count ? ms_text(ns).text : "-");
@@ -134,8 +138,8 @@ static void put_chart(const struct stats_table *table, const struct group *group
 	if (!group->times[chart.bars].count)
 		return;
 	out_printf(table->out, "%9s   %9s", "FROM(ms)", "TO(ms)");
-	for (enum span span = chart.from; span < chart.end; span++)
-		out_printf(table->out, " %9s", spans[span].title);
+	for (enum series series = chart.from; series < chart.end; series++)
+		out_printf(table->out, " %9s", all_series[series].title);
 	out_string(table->out, "\n");
 	put_buckets(table, group, chart);
 	put_quantiles(table, group, chart);
@@ -159,7 +163,7 @@ static void put_count(const struct stats_table *table, const struct group *group
 static void put_ios(const struct stats_table *table, const struct group *group)
 {
 	u64 untimed = group->ios + group->shared - group->times[TIME_MAIN].count;
-	enum span from = group->times[TIME_HELD].count ? first_span(table) : SPAN_LATENCY;
+	enum series from = group->times[TIME_HELD].count ? first_series(table) : SERIES_LATENCY;
 	struct out *out = table->out;
 
 	put_count(table, group, group->ios, "I/O", group->shared);
@@ -169,7 +173,7 @@ static void put_ios(const struct stats_table *table, const struct group *group)
 	if (untimed)
 		out_printf(out, ", %llu from before the trace", untimed);
 	out_string(out, "\n");
-	put_chart(table, group, (struct chart){ from, SPAN_WAIT, TIME_MAIN });
+	put_chart(table, group, (struct chart){ from, SERIES_WAIT, TIME_MAIN });
 }
 
 static void put_waits(const struct stats_table *table, const struct group *group)
@@ -184,7 +188,16 @@ static void put_waits(const struct stats_table *table, const struct group *group
 		out_printf(out, ", %s %s", share_text(group->cause_ns[cause], group->wait_ns).text,
 			   cause_name(cause));
 	out_string(out, "\n");
-	put_chart(table, group, (struct chart){ SPAN_WAIT, SPAN_COUNT, TIME_WAIT });
+	put_chart(table, group, (struct chart){ SERIES_WAIT, SERIES_CALL, TIME_WAIT });
+}
+
+static void put_calls(const struct stats_table *table, const struct group *group)
+{
+	put_count(table, group, group->calls, "call", 0);
+	if (group->untimed)
+		out_printf(table->out, ", %llu with no duration", group->untimed);
+	out_string(table->out, "\n");
+	put_chart(table, group, (struct chart){ SERIES_CALL, SERIES_COUNT, TIME_CALL });
 }
 
 void bars_text(const struct stats_table *table)
@@ -193,6 +206,12 @@ void bars_text(const struct stats_table *table)
 	u64 shown = 0;
 
 	while ((group = stats_table_next(table, group, &shown))) {
+		if (group->hits) {
+			put_count(table, group, group->hits, "hit", 0);
+			out_string(table->out, "\n");
+		}
+		if (group->calls)
+			put_calls(table, group);
 		if (!grouping_has_cause(&table->groups->by) && (group->ios || group->shared))
 			put_ios(table, group);
 		if (group->cause_ns)
@@ -238,30 +257,30 @@ void bars_json(const struct stats_table *table)
 		stats_table_key(&cells, table, group, FORMAT_JSON);
 		row_detail_cells(&cells, &table->groups->by, group);
 		stats_table_measures(&cells, table, group,
-				     (TOTALS | MORE_TOTALS | WAIT_TOTALS) &
+				     (TOTALS | MORE_TOTALS | WAIT_TOTALS | CALL_TOTALS) &
 					     groups_measures(table->groups));
 		cells_json(&json, &cells);
-		for (enum span span = first_span(table); span < SPAN_COUNT; span++) {
-			const struct histogram *histogram = span_histogram(table, group, span);
+		for (enum series series = first_series(table); series < SERIES_COUNT; series++) {
+			const struct histogram *histogram = series_histogram(table, group, series);
 
 			if (histogram->count)
-				histogram_json(&json, spans[span].key, histogram);
+				histogram_json(&json, all_series[series].key, histogram);
 		}
 		json_end_line(&json);
 	}
 }
 
-/* Adds a count for each span before @end, and returns their sum. */
+/* Adds a count for each series before @end, and returns their sum. */
 static u64 count_cells(struct cells *cells, const struct stats_table *table,
-		       const struct group *group, unsigned int bucket, enum span from,
-		       enum span end)
+		       const struct group *group, unsigned int bucket, enum series from,
+		       enum series end)
 {
 	u64 sum = 0;
 
-	for (enum span span = from; span < end; span++) {
-		u64 count = bucket_count(span_histogram(table, group, span), bucket);
+	for (enum series series = from; series < end; series++) {
+		u64 count = bucket_count(series_histogram(table, group, series), bucket);
 
-		cells_add_number(cells, spans[span].key, true, count);
+		cells_add_number(cells, all_series[series].key, true, count);
 		sum += count;
 	}
 	return sum;
@@ -277,11 +296,13 @@ static bool bucket_cells(struct cells *cells, const struct stats_table *table,
 	cells_add_number(cells, "from_ns", true, bucket_start(bucket));
 	cells_add_number(cells, "to_ns", true, bucket_start(bucket + 1));
 	if (!grouping_has_cause(&table->groups->by))
-		sum += count_cells(cells, table, group, bucket, SPAN_LATENCY, SPAN_WAIT);
-	sum += count_cells(cells, table, group, bucket, first_span(table), SPAN_LATENCY);
+		sum += count_cells(cells, table, group, bucket, SERIES_LATENCY, SERIES_WAIT);
+	sum += count_cells(cells, table, group, bucket, first_series(table), SERIES_LATENCY);
 	row_detail_cells(cells, &table->groups->by, group);
 	if (table->groups->waits)
-		sum += count_cells(cells, table, group, bucket, SPAN_WAIT, SPAN_COUNT);
+		sum += count_cells(cells, table, group, bucket, SERIES_WAIT, SERIES_CALL);
+	if (table->groups->by.counts & COUNTS_CALLS)
+		sum += count_cells(cells, table, group, bucket, SERIES_CALL, SERIES_COUNT);
 	return sum;
 }
 

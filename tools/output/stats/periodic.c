@@ -45,22 +45,26 @@ static void put_earlier(struct out *out, const struct samples *notices)
 static void put_totals(const struct stats_table *table, const struct intervals *intervals,
 		       const struct stream *stream)
 {
-	u64 ios = intervals->sums.ios, bytes = intervals->sums.bytes,
-	    errors = intervals->sums.errors;
 	struct wall_time now = context_wall(&stream->context, table->to_ns);
+	char wall[NUMBER_SIZE], line[SUMMARY_COUNTS_SIZE + 8 * NUMBER_SIZE];
 	const struct totals *totals = &stream->totals;
 	u64 stuck = totals->stuck + totals->stalls;
-	char wall[NUMBER_SIZE], line[8 * NUMBER_SIZE];
+	u32 flags = stream->context.begin.flags;
 	int len;
 
 	*put_wall(wall, now.ns, now.utc_offset) = '\0';
-	len = snprintf(line, sizeof(line), "%.8s  %llu I/O%s, %s in %.1f s; %llu failed, %llu lost",
-		       strchrnul(wall, 'T') + 1, ios, ios == 1 ? "" : "s", size_text(bytes).text,
-		       (double)(table->to_ns - table->from_ns) / NSEC_PER_SEC, errors, table->lost);
+	len = snprintf(line, sizeof(line), "%.8s  %s in %.1f s; ", strchrnul(wall, 'T') + 1,
+		       summary_counts(flags & ~BEGIN_WAITS, intervals->sums.of_kind,
+				      intervals->sums.ios, intervals->sums.bytes),
+		       (double)(table->to_ns - table->from_ns) / NSEC_PER_SEC);
+	if (!(flags & BEGIN_NO_DISKS))
+		len += snprintf(line + len, sizeof(line) - len, "%llu failed, ",
+				intervals->sums.errors);
+	len += snprintf(line + len, sizeof(line) - len, "%llu lost", table->lost);
 	if (totals->lost || stuck)
 		snprintf(line + len, sizeof(line) - len, "; so far %llu lost, %llu stuck",
 			 totals->lost, stuck);
-	put_line(table, line, errors || totals->lost || stuck);
+	put_line(table, line, intervals->sums.errors || totals->lost || stuck);
 }
 
 /* waited 1.2 s in 34 calls: 61% queue, 39% journal */
@@ -227,6 +231,7 @@ static void periodic_end(struct view *view, struct stream *stream)
 	struct event_text words;
 
 	intervals_end(view, stream);
+	calltree_say_lost(&periodic->intervals.tree);
 	/* These came after the last table. */
 	for (size_t i = periodic->redraws ? 0 : notices->count; i--;)
 		put_line(&(struct stats_table){ .out = view->out },

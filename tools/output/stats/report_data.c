@@ -101,9 +101,7 @@ void report_csv(const struct report *report, enum by by)
 	if (filters->count)
 		say("the figures are only of what the recording's filters kept: %s",
 		    strings_summary(filters));
-	if (calltree_lost(&model->tree))
-		say("the callers of %llu calls or I/Os were lost; too many were open at once",
-		    calltree_lost(&model->tree));
+	calltree_say_lost(&model->tree);
 	if (model->notes.seen)
 		say("a CSV table has no place for the %llu notes; --format text and json show them",
 		    model->notes.seen);

@@ -12,11 +12,13 @@ int watch_init(struct periodic *periodic, const struct table_spec *spec, struct 
 	int err = spec->by ? grouping_parse(spec->by, WATCH_TABLES, &by) : 0;
 	u64 span_ns;
 
+	if (!spec->by && session_has_probes(trace))
+		by = GROUPING(BY_FUNCTION);
 	trace->waits |= grouping_has_cause(&by);
 	if (trace->waits && sort != MEASURE_NAME)
 		sort = MEASURE_WAIT;
 	if (!err && spec->sort)
-		err = sort_parse(spec->sort, grouping_measures(&by, true), &sort);
+		err = sort_parse(spec->sort, grouping_any_measures(&by), &sort);
 	if (err)
 		return err;
 	if (spec->interval_ns && spec->interval_ns < INTERVAL_MIN_NS)
@@ -33,13 +35,61 @@ int watch_init(struct periodic *periodic, const struct table_spec *spec, struct 
 	return 0;
 }
 
-int watch_run(struct periodic *periodic, const struct session_spec *trace,
-	      const struct output_spec *output)
+/* With no --by, a trace of probes has a row for each function, span and USDT probe. */
+static int watch_fit(struct grouping *by, const struct table_spec *spec,
+		     const struct session *session)
+{
+	u32 flags = session->begin_flags;
+	const struct by_kind *lacking;
+
+	if (!spec->by && (flags & BEGIN_PROBES) && !(flags & BEGIN_TIMED))
+		*by = GROUPING(BY_PROBE);
+	lacking = grouping_fit(by, flags);
+	if (lacking)
+		return fail_usage("--by '%s' needs %s; add that", spec->by,
+				  lacking->flag ?: "--disk");
+	if (!spec->by && (flags & BEGIN_USDT))
+		by->counts |= COUNTS_HITS;
+	if (!(grouping_bits(by) & BY_BIT(BY_VALUE)))
+		return 0;
+	return session_require_value(session, "--by", spec->by, NULL, by->value);
+}
+
+/* Only the plan tells whether there are spans, and so what the table counts. */
+static int watch_settle(struct periodic *periodic, const struct table_spec *spec,
+			const struct session *session, enum format format)
+{
+	struct groups *groups = &periodic->intervals.groups;
+	int err = watch_fit(&groups->by, spec, session);
+	const struct by_columns *columns = grouping_columns(&groups->by);
+	u64 has = grouping_measures(&groups->by, true);
+
+	if (err)
+		return err;
+	if (groups->split && format == FORMAT_CSV && groups->by.counts == COUNTS_HITS)
+		return fail_usage(
+			"hits take no time, so they have no buckets; count them with 'top', or add --span");
+	if (groups->by.counts || grouping_has_cause(&groups->by))
+		periodic->columns = columns->usual;
+	periodic->columns &= columns->measures;
+	periodic->columns_if_any |= groups->by.counts ? columns->if_any : 0;
+	periodic->columns_if_any &= columns->measures;
+	if (spec->sort)
+		return sort_parse(spec->sort, has, &groups->sort);
+	if (groups->sort && (!(has & MEASURE_BIT(groups->sort)) ||
+			     (groups->by.counts && groups->sort != MEASURE_WAIT)))
+		groups->sort = columns->sort;
+	return 0;
+}
+
+int watch_run(struct periodic *periodic, const struct table_spec *spec,
+	      const struct session_spec *trace, const struct output_spec *output)
 {
 	static struct session session;
 	struct outputs outputs = { 0 };
 	int ret = session_plan(&session, trace);
 
+	ret = ret ?: watch_settle(periodic, spec, &session, output->format);
 	ret = ret ?: session_open(&session);
 	ret = ret ?: outputs_open(&outputs, output, NULL);
 	if (!ret) {

@@ -7,7 +7,7 @@
 #include "output/outputs.h"
 #include "output/stats/periodic.h"
 
-#define WATCH_TABLES (BY_ANY & ~BY_PROBES & ~BY_BIT(BY_STACK))
+#define WATCH_TABLES (BY_ANY & ~BY_BIT(BY_STACK))
 
 /* As typed. What was not given is NULL or 0. */
 struct table_spec {
@@ -20,12 +20,13 @@ struct table_spec {
 
 /*
  * The last three stand for what @spec lacks. It adds what the table needs to @trace.
- * With waits, their time takes the place of a @sort that is a measure.
+ * A trace of probes goes by those in place of @by. With waits or probes, the table's own order
+ * takes the place of a @sort that is a measure.
  */
 int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
 	       struct grouping by, enum measure_id sort, u64 interval_ns);
 /* Runs the trace, and then undoes watch_init(). redraws is cleared unless there is a screen. */
-int watch_run(struct periodic *periodic, const struct session_spec *trace,
-	      const struct output_spec *output);
+int watch_run(struct periodic *periodic, const struct table_spec *spec,
+	      const struct session_spec *trace, const struct output_spec *output);
 
 #endif
