@@ -174,11 +174,11 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 # FILTERS
 
 Filters work the same on a live trace and on a recording. In a live trace they
-also limit what *-w* records. All but the last eight, and globs of *--cgroup*, run
+also limit what *-w* records. All but the last nine, and globs of *--cgroup*, run
 in the kernel, unless waits are traced. To be kept, an event must match one value of each filter that
 applies to it. An I/O that has several owners or files is kept if one of its
 shares is. *--disk*, *--pid*, *--tid*, *--op* and *--container* can be repeated
-or take a list with commas; *--comm*, *--cgroup* and *--path* can be repeated.
+or take a list with commas; *--comm*, *--cgroup*, *--path* and *--frame* can be repeated.
 If *--cgroup*, *--container* or *--path* matches nothing, a message says so at
 the start; a recording from a pipe cannot be read ahead for that.
 
@@ -236,6 +236,11 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	sees, and may be a name that the file had before or gets later. In a live
 	trace this turns on *--files*. See files.md.
 
+*--frame* _GLOB_
+	Only events whose user stack or Lua stack has such a frame. The _GLOB_ is matched
+	against the function's name, and against the whole frame, as in '\*(wal.c:\*'. In a
+	live trace this turns on *--stack*, unless *--lua-stack* is given.
+
 *--depth* _N_, *--min-call* _TIME_
 	Show only _N_ levels of calls, or only the calls and spans that take at least _TIME_.
 	An I/O inside a hidden call is still shown.
@@ -288,8 +293,9 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 # STATISTICS
 
 *--by* _KEY_[,_KEY_]
-	Group by *disk*, *op*, *process*, *comm*, *cgroup*, *container*, *file*, *function*,
-	*probe*, an argument such as *arg1*, or *ret*; in *report* also by *stack*.
+	Group by *disk*, *op*, *process*, *thread*, *comm*, *cgroup*, *container*, *file*,
+	*dir*, *ext*, *function*, *caller*, *probe*, an argument such as *arg1*, or *ret*;
+	in *report* also by *stack*, which text shows as a tree of callers.
 	A span has its row under *function*. *process* goes by the main
 	thread's name, and *comm* by each thread's. Two keys, as in
 	*--by process,file*, give a row for each pair.

@@ -86,7 +86,7 @@ printf '%s\\n' 'DISK ID' 'sda 8:0' 'sdb 8:16' 'vda 254:0'""")
 
     def test_the_keys_of_by(self):
         live = {"disk", "op", "process", "comm", "cgroup", "container", "file", "cause",
-                "function", "probe", "arg1", "ret"}
+                "function", "probe", "arg1", "ret", "thread", "dir", "ext", "caller"}
         self.assertEqual(self.offers("top --by "), live)
         self.assertEqual(self.offers("hist --by "), live)
         self.assertEqual(self.offers("report --by "), live | {"stack"})

@@ -180,7 +180,7 @@ class Report(Reading):
                          [(["pwrite", "main"], ["a.lua:3", "a.lua:9"]), (["pwrite", "main"], None)])
         self.assertEqual(pick(self.rows(path, "probe"), "probe", "hits"), [("pg:commit", 3)])
         text = self.tool("report", path).stdout
-        self.assertIn("  a.lua:3 < a.lua:9 < pwrite < main\n", text)
+        self.assertRegex(text, r"  main\n +pwrite\n(.*\n)*.* a.lua:9\n +a.lua:3\n")
         self.assertIn("  in pwrite < main\n", text)
 
     def test_notes_stuck_and_losses(self):

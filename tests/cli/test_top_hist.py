@@ -9,8 +9,8 @@ import tap
 
 class Refusals(common.Case):
     def test_flags(self):
-        self.refused(2, "--by 'stack': choose one of disk, op, process, comm, cgroup, container, "
-                     "file, cause, function, probe, argN, ret; or two",
+        self.refused(2, "--by 'stack': choose one of disk, op, process, thread, comm, cgroup, "
+                     "container, file, dir, ext, cause, function, caller, probe, argN, ret; or",
                      "top", "--by", "stack")
         self.refused(2, "'file,stack': choose two of disk, .*, file", "hist", "--by", "file,stack")
         self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by", "op,file")

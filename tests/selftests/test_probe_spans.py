@@ -91,6 +91,10 @@ class Spans(Case):
         self.assertEqual(callers("usdt"), 4 * [["queue_requests"]])
         self.assertEqual(callers("call"), [["batch_open"]])
         self.assertEqual(traced.replayed(), traced.text)
+        done = ctl("top", "--span=shop:job", "--by=caller", "--frame=try_job", "--format=json",
+                   "--interval=100", "--", PROGRAM)
+        self.assertEqual({row["caller"]: row["calls"] for row in json_lines(done.stdout)
+                          if row["type"] == "row"}, {"try_job": 4, "job": 3})
 
 
 tap.main()

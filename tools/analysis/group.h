@@ -43,10 +43,10 @@ enum part_text {
 /* What a row is called under one key. */
 struct part {
 	const char *texts[PART_TEXTS]; /* not escaped; NULL if it is not known */
-	u32 number;		       /* the PID, or the device */
-	u32 inner;	 /* the PID in its container, or the device's sequence; or 0 */
-	u8 op;		 /* by operation */
-	u8 unknown;	 /* with is_unowned: enum iotrace_unknown */
+	u32 number;		       /* the PID, the TID, or the device */
+	u32 inner;  /* the PID in its container, a thread's PID, or the device's sequence; or 0 */
+	u8 op;	    /* by operation */
+	u8 unknown; /* with is_unowned: enum iotrace_unknown */
 	bool is_unowned; /* it has no name for want of an owner */
 	bool is_host;	 /* by container: it is of no container */
 	/* Of a disk. */

@@ -11,13 +11,17 @@ enum by {
 	BY_DISK,
 	BY_OP, /* of each disk */
 	BY_PROCESS,
+	BY_THREAD,
 	BY_COMM,
 	BY_CGROUP,
 	BY_CONTAINER,
 	BY_FILE,
+	BY_DIR,
+	BY_EXT,
 	BY_CAUSE,
 	BY_FUNCTION,
 	BY_STACK,
+	BY_CALLER,
 	BY_PROBE,
 	BY_VALUE, /* of a hit, a call or a span */
 
@@ -26,10 +30,11 @@ enum by {
 
 #define BY_BIT(by) (1U << (by))
 #define BY_DISKS   (BY_BIT(BY_DISK) | BY_BIT(BY_OP))
+#define BY_PATHS   (BY_BIT(BY_FILE) | BY_BIT(BY_DIR) | BY_BIT(BY_EXT))
 /* Those that only hits and calls have. A call gives them to the I/O and the waits inside it. */
 #define BY_PROBES (BY_BIT(BY_FUNCTION) | BY_BIT(BY_PROBE) | BY_BIT(BY_VALUE))
 /* Those that only I/O and waits have. */
-#define BY_STORAGE (BY_DISKS | BY_BIT(BY_FILE) | BY_BIT(BY_CAUSE))
+#define BY_STORAGE (BY_DISKS | BY_PATHS | BY_BIT(BY_CAUSE))
 #define BY_ANY	   (BY_BIT(BY_COUNT) - 1)
 
 /* What the rows of a table count. */

@@ -4,6 +4,7 @@
 #include "analysis/keys.h"
 #include "base/error.h"
 #include "event/event_text.h"
+#include "event/frames.h"
 
 /* A share of an I/O, a part of a wait or a call, and the part of its row that is being worked out. */
 struct naming {
@@ -23,6 +24,7 @@ struct naming {
 	struct iotrace_share call_share;
 	struct short_text value;
 	char path[FILE_PATH_MAX + 1];
+	char starts[GROUP_PARTS][FILE_PATH_MAX + 1];
 	char name[2 * (NAME_TEXT_MAX + 1)];
 };
 
@@ -131,6 +133,20 @@ static int name_process(struct naming *naming)
 	return 0;
 }
 
+/* As with a process, another name begins another row. */
+static void name_thread(struct naming *naming)
+{
+	const struct iotrace_share *share = naming->share;
+
+	if (name_if_unowned(naming))
+		return;
+	*naming->key = (struct part_key){ ((u64)share->pid << 32 | share->tid) + 1,
+					  text_key(share->comm) };
+	naming->part->texts[PART_NAME] = share->comm;
+	naming->part->number = share->tid;
+	naming->part->inner = share->pid;
+}
+
 /* An I/O with no owner may still have been charged to a cgroup. */
 static void name_cgroup(struct naming *naming)
 {
@@ -169,6 +185,49 @@ static void name_file(struct naming *naming)
 		path = renames_follow(&naming->groups->renames, naming->path, path,
 				      naming->start_ns);
 	name_by_text(naming, path);
+}
+
+static void name_by_start(struct naming *naming, const char *text, size_t len)
+{
+	char *copy = naming->starts[naming->part - naming->parts];
+
+	*(char *)mempcpy(copy, text, min_u64(len, FILE_PATH_MAX)) = '\0';
+	name_by_text(naming, copy);
+}
+
+/* What has no path, such as the journal, keeps the name that it has by file. */
+static void name_part_of_path(struct naming *naming, enum by by)
+{
+	const struct iotrace_share *share = naming->share;
+	const char *path = context_content(naming->context, share->content, share->file, NULL);
+	const char *slash = path ? strrchr(path, '/') : NULL, *dot;
+
+	if (!slash) {
+		name_by_text(naming, path);
+	} else if (by == BY_DIR) {
+		name_by_start(naming, path, slash - path ?: 1);
+	} else {
+		dot = strrchr(slash, '.');
+		name_by_text(naming, dot && dot > slash + 1 ? dot : "[none]");
+	}
+}
+
+/* Lua is nearer to the programmer than the interpreter that runs it. */
+static void name_caller(struct naming *naming)
+{
+	const struct record_hit *hit = naming->groups->call.hit;
+	const char *lua = context_name(naming->context, naming->lua_stack);
+	bool is_lua = hit && hit->rec.type != RECORD_USDT &&
+		      !strcmp(context_name(naming->context, hit->scope) ?: "", "lua");
+	struct frame_text caller;
+	bool found;
+
+	if (lua)
+		found = is_lua ? frames_caller(lua, false, &caller) : frames_next(&lua, &caller);
+	else
+		found = frames_caller(context_name(naming->context, naming->stack), !hit, &caller);
+	if (found)
+		name_by_start(naming, caller.text, caller.function_len);
 }
 
 static void name_stack(struct naming *naming)
@@ -213,6 +272,16 @@ static int name_part(struct naming *naming, enum by by)
 		break;
 	case BY_PROCESS:
 		return name_process(naming);
+	case BY_THREAD:
+		name_thread(naming);
+		break;
+	case BY_DIR:
+	case BY_EXT:
+		name_part_of_path(naming, by);
+		break;
+	case BY_CALLER:
+		name_caller(naming);
+		break;
 	case BY_COMM:
 		if (!name_if_unowned(naming))
 			name_by_text(naming, naming->share->comm);

@@ -14,7 +14,8 @@ static u64 profile_row_of(struct calltree *tree, const struct record_hit *enter)
 static bool chooses_calls(const struct strings *filters)
 {
 	for (size_t i = 0; i < filters->count; i++)
-		if (!strncmp(filters->items[i], "--where ", strlen("--where ")))
+		if (!strncmp(filters->items[i], "--where ", strlen("--where ")) ||
+		    !strncmp(filters->items[i], "--frame ", strlen("--frame ")))
 			return true;
 	return false;
 }

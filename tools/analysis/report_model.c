@@ -70,6 +70,9 @@ static int report_model_sort(struct report_model *model, struct groups *table, b
 		table->sort = model->sort;
 	else if (is_alone && model->sort != MEASURE_COUNT)
 		return sort_parse(measures[model->sort].name, measures_had, &table->sort);
+	/* In a tree of callers, a call's total would count the calls further down its branch twice. */
+	if (table->sort == MEASURE_TOTAL && grouping_bits(&table->by) == BY_BIT(BY_STACK))
+		table->sort = MEASURE_SELF;
 	return 0;
 }
 

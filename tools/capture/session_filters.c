@@ -99,6 +99,7 @@ int session_filters_plan(struct session *session)
 		.containers = filter->containers,
 		.paths = filter->paths,
 		.where = filter->where,
+		.frames = filter->frames,
 		.depth = filter->depth,
 		.min_call = filter->min_call,
 		.from = filter->from,
@@ -118,8 +119,8 @@ int session_filters_plan(struct session *session)
 	if (session->spec->waits)
 		session_take_all_filters(session, filter);
 	if (err || !(local->cgroups.count || local->containers.count || local->paths.count ||
-		     local->where.count || local->depth || local->min_call || local->from ||
-		     local->to || (session->spec->waits && filter->typed.count)))
+		     local->where.count || local->frames.count || local->depth || local->min_call ||
+		     local->from || local->to || (session->spec->waits && filter->typed.count)))
 		return err;
 	return session_init_local_filter(session) ?:
 		       doubts_say(&session->local_filter, &session->request);

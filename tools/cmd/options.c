@@ -118,6 +118,9 @@ static int take_word(struct options *options, const struct subcommand *sub, cons
 static void share_flags(struct options *options)
 {
 	options->trace.filter = &options->filter;
+	/* A recording has its stacks, or else the filter refuses it. */
+	options->trace.stack |= options->filter.frames.count && !options->trace.lua_stack &&
+				!options->words.count;
 	options->trace.recorded = options->output.recording;
 	options->trace.detached = options->output.detach;
 	options->trace.strict = options->strict;

@@ -7,7 +7,9 @@
 #include "output/summary.h"
 
 /* Those of a page with no --by. */
-#define EVERY_TABLE (BY_ANY & ~BY_BIT(BY_VALUE))
+#define EVERY_TABLE                                                                           \
+	(BY_ANY & ~(BY_BIT(BY_THREAD) | BY_BIT(BY_DIR) | BY_BIT(BY_EXT) | BY_BIT(BY_CALLER) | \
+		    BY_BIT(BY_VALUE)))
 #define OVERVIEW \
 	(EVERY_TABLE & ~(BY_BIT(BY_OP) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP) | BY_BIT(BY_CAUSE)))
 

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "event/culprit.h"
 #include "event/filter.h"
+#include "event/frames.h"
 #include "sys/root.h"
 
 /* A shorter word, such as "db", is likelier to be a name. */
@@ -23,6 +24,7 @@ void filter_spec_deinit(struct filter_spec *spec)
 	strings_deinit(&spec->containers);
 	strings_deinit(&spec->paths);
 	strings_deinit(&spec->where);
+	strings_deinit(&spec->frames);
 	strings_deinit(&spec->typed);
 }
 
@@ -168,6 +170,9 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	if (spec->where.count && begin_lacks(begin, BEGIN_PROBES))
 		return fail(
 			"--where filters hits, calls and spans, and this trace has none; trace with --usdt, --func or --span");
+	if (spec->frames.count && begin_lacks(begin, BEGIN_STACKS | BEGIN_LUA_STACKS))
+		return fail(
+			"--frame filters by stacks, and this trace has none; trace with --stack");
 	if (spec->min_wait && begin_lacks(begin, BEGIN_WAITS))
 		return fail(
 			"--min-wait filters waits, and this trace has none; trace with --waits");
@@ -194,7 +199,8 @@ static bool has_only_time(const struct filter_spec *spec)
 	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
 	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
 	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
-	       !spec->min_call && !spec->min_wait && !spec->containers.count && !spec->where.count;
+	       !spec->min_call && !spec->min_wait && !spec->containers.count &&
+	       !spec->where.count && !spec->frames.count;
 }
 
 int filter_init(struct filter *filter, const struct filter_spec *spec)
@@ -448,6 +454,19 @@ static bool filter_op(const struct filter_spec *spec, unsigned int op)
 	return !spec->ops || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
 }
 
+/* A SUBMIT comes before its stacks are known. */
+static bool filter_frames(const struct filter_spec *spec, struct context *context,
+			  const struct iotrace_rec *rec)
+{
+	struct stack_ids ids;
+
+	if (!spec->frames.count || !kind_info(rec)->stacks || rec->type == IOTRACE_REC_SUBMIT)
+		return true;
+	ids = record_stack_ids(rec);
+	return frames_match(context_name(context, ids.user), &spec->frames) ||
+	       frames_match(context_name(context, ids.lua), &spec->frames);
+}
+
 static enum filter_result filter_io(struct filter *filter, struct context *context,
 				    const struct iotrace_rec_io *io)
 {
@@ -459,7 +478,8 @@ static enum filter_result filter_io(struct filter *filter, struct context *conte
 	if (result != FILTER_KEEP)
 		return result;
 	if (!filter_op(spec, io->op) || io->bytes < spec->min_bytes ||
-	    io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error))
+	    io->rec.time_ns - start_ns < spec->min_latency || (spec->errors && !io->error) ||
+	    !filter_frames(spec, context, &io->rec))
 		return FILTER_DROP;
 	if (!filter_path(filter, context, io)) {
 		path_filter_count_missed(&filter->paths, io, 1);
@@ -488,6 +508,7 @@ static bool filter_dirty(struct filter *filter, struct context *context,
 			 const struct iotrace_rec_dirty *dirty)
 {
 	return (!filter->has_owners || filter->spec->dirty_is_chosen) &&
+	       !filter->spec->frames.count &&
 	       (!filter->spec->paths.count ||
 		path_filter_file(&filter->paths, context, dirty->file, dirty->rec.time_ns));
 }
@@ -574,5 +595,5 @@ enum filter_result filter_record(struct filter *filter, struct context *context,
 		keep = filter_particulars(filter, context, kind, rec) &&
 		       (!record_kinds[kind].owner ||
 			filter_owner(filter, context, record_kinds[kind].owner(rec), false));
-	return keep ? FILTER_KEEP : FILTER_DROP;
+	return keep && filter_frames(filter->spec, context, rec) ? FILTER_KEEP : FILTER_DROP;
 }

@@ -28,6 +28,7 @@ struct filter_spec {
 	struct strings containers;
 	struct strings paths;
 	struct strings where;
+	struct strings frames;
 	u32 depth; /* 0 for any */
 	u64 min_call;
 	u64 min_wait;

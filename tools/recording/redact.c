@@ -107,8 +107,8 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 
 static void *redact_fact(struct record_fact *to, const struct record_fact *fact)
 {
-	static const char *const private[] = { "--path ", "--cgroup ", "--disk ", "--container ",
-					       "--where " };
+	static const char *const private[] = { "--path ",      "--cgroup ", "--disk ",
+					       "--container ", "--where ",  "--frame " };
 
 	if (fact->key == FACT_HOST || fact->key == FACT_ARGUMENT || fact->key >= FACT_COUNT)
 		return NULL;

@@ -2,6 +2,7 @@
 /* The report as a page of text. */
 #include <stdio.h>
 
+#include "base/error.h"
 #include "output/rows.h"
 #include "output/stats/report.h"
 
@@ -40,7 +41,8 @@ static void put_table(void *data, struct stats_table *table)
 		return;
 	out_printf(report->out, "\nBy %s, sorted by %s\n", grouping_name(&groups->by, " and ").text,
 		   groups->sort ? measures[groups->sort].title : "name");
-	stats_table_text(table);
+	if (stats_table_text_or_tree(table))
+		say("cannot make a tree of the stacks: %s; --format json has them", error_text());
 }
 
 static void put_heading(const struct report *report, const char *title, size_t count, u64 seen)

@@ -119,6 +119,27 @@ static void detail_process(struct cells *cells, const struct named *named)
 	cells_add_number(cells, "container_pid", named->part->inner, named->part->inner);
 }
 
+static void label_thread(struct event_text *words, const struct named *named)
+{
+	const struct part *thread = named->part;
+
+	if (!thread->texts[PART_NAME])
+		return;
+	event_text_task(words, thread->texts[PART_NAME], thread->number);
+	if (thread->inner != thread->number)
+		event_text_number(words, " of ", thread->inner);
+}
+
+static void name_thread(struct cells *cells, const struct named *named)
+{
+	const char *name = named->part->texts[PART_NAME];
+
+	if (!(grouping_bits(named->by) & BY_BIT(BY_PROCESS)))
+		cells_add_number(cells, "pid", name, named->part->inner);
+	cells_add_number(cells, "tid", name, named->part->number);
+	cells_add_text(cells, "thread", name);
+}
+
 /* shop/db-0/postgres[1a2b3c4d5e6f] */
 static void label_container(struct event_text *words, const struct named *named)
 {
@@ -189,6 +210,7 @@ static const struct {
 	[BY_DISK] = { label_disk, name_disk, detail_disk },
 	[BY_OP] = { label_disk, name_disk, detail_disk },
 	[BY_PROCESS] = { label_process, name_process, detail_process },
+	[BY_THREAD] = { label_thread, name_thread },
 	[BY_CONTAINER] = { label_container, name_container },
 	[BY_FUNCTION] = { label_function },
 	[BY_VALUE] = { label_value },
@@ -248,8 +270,8 @@ void row_name_cells(struct cells *cells, const struct grouping *by, const struct
 
 void row_detail_cells(struct cells *cells, const struct grouping *by, const struct group *group)
 {
-	const u32 of_owners = BY_BIT(BY_PROCESS) | BY_BIT(BY_COMM) | BY_BIT(BY_CGROUP) |
-			      BY_BIT(BY_CONTAINER);
+	const u32 of_owners = BY_BIT(BY_PROCESS) | BY_BIT(BY_THREAD) | BY_BIT(BY_COMM) |
+			      BY_BIT(BY_CGROUP) | BY_BIT(BY_CONTAINER);
 	const char *unknown = NULL;
 
 	for (size_t at = 0; at < grouping_count(by); at++) {

@@ -19,6 +19,7 @@ struct stats_table {
 	u64 columns;  /* MEASURE_BITs; the one sorted by is added */
 	size_t width; /* of the screen, or 0 if lines may be of any length */
 	bool color;
+	bool is_tree; /* its rows are from callers_fill() */
 };
 
 /* Returns the row after @group, the first for NULL, or NULL. */
@@ -43,6 +44,8 @@ void stats_table_measures(struct cells *cells, const struct stats_table *table,
 /* Besides its rows, it prints at most this many lines. */
 #define STATS_TABLE_EXTRA_LINES 4
 void stats_table_text(const struct stats_table *table);
+/* The same, but a table by stack alone becomes a tree of callers. */
+int stats_table_text_or_tree(const struct stats_table *table);
 /* A "table" object, then a "row" object for each row. */
 void stats_table_json(const struct stats_table *table);
 void stats_table_csv_titles(const struct stats_table *table);

@@ -2,6 +2,7 @@
 /* Tables of statistics as text. The names come last, since they can be of any length. */
 #include <stdio.h>
 
+#include "analysis/callers.h"
 #include "base/escape.h"
 #include "base/utf8.h"
 #include "output/rows.h"
@@ -12,6 +13,8 @@
 #define NAME_ROOM 20
 /* The first of two names is padded to at most this many. */
 #define FIRST_WIDTH_MAX 60
+/* Deeper forks of a tree are indented no further. */
+#define INDENT_MAX 64
 
 static size_t steady_width(enum measure_id id)
 {
@@ -104,7 +107,27 @@ static void put_padded(struct out *out, const char *text, size_t width, bool cut
 	out_end(out, end + pad);
 }
 
-void stats_table_text(const struct stats_table *table)
+/* Its functions stand one beneath another. The names' column begins at @margin. */
+static void put_branch(struct out *out, const struct group *branch, size_t margin)
+{
+	int indent = 2 * (int)min_u64(branch->parts[0].number, INDENT_MAX);
+	const char *lines = branch->parts[0].texts[PART_NAME];
+
+	out_printf(out, "%*s%s", indent - (indent ? 2 : 0), "", indent ? "- " : "");
+	for (;;) {
+		size_t len = strcspn(lines, "\n");
+
+		out_end(out, escape_text(out_begin(out, CELL_SIZE), lines, len));
+		if (!lines[len])
+			break;
+		lines += len + 1;
+		out_printf(out, "\n%*s", (int)margin + indent, "");
+	}
+	out_string(out, branch->partial ? " (partial)" : "");
+}
+
+/* Returns how many rows it has shown. */
+static u64 stats_table_text_rows(const struct stats_table *table)
 {
 	int widths[MEASURE_COUNT] = { 0 };
 	size_t room = stats_table_lay_out(table, widths);
@@ -113,8 +136,11 @@ void stats_table_text(const struct stats_table *table)
 	const struct group *group = NULL;
 	struct out *out = table->out;
 	struct event_text words;
+	size_t margin = 0;
 	u64 shown = 0;
 
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
+		margin += widths[id] ? widths[id] + GAP : 0;
 	room -= by->is_pair ? min_u64(first + GAP, room) : 0;
 	out_string(out, table->color ? BOLD : "");
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
@@ -131,8 +157,43 @@ void stats_table_text(const struct stats_table *table)
 					   stats_table_cell(table, group, id).text, GAP, "");
 		if (by->is_pair)
 			put_padded(out, row_part_label(&words, by, group, 0), first, table->width);
-		out_fitted(out, row_part_label(&words, by, group, by->is_pair), room);
+		if (table->is_tree && !group->is_rest)
+			put_branch(out, group, margin);
+		else
+			out_fitted(out, row_part_label(&words, by, group, by->is_pair), room);
 		out_string(out, "\n");
 	}
-	stats_table_text_footer(table, shown);
+	return shown;
+}
+
+void stats_table_text(const struct stats_table *table)
+{
+	stats_table_text_footer(table, stats_table_text_rows(table));
+}
+
+int stats_table_text_or_tree(const struct stats_table *table)
+{
+	const struct groups *stacks = table->groups;
+	struct stats_table branches = *table;
+	struct groups tree = { 0 };
+	int err;
+
+	if (grouping_bits(&stacks->by) != BY_BIT(BY_STACK)) {
+		stats_table_text(table);
+		return 0;
+	}
+	err = callers_fill(&tree, stacks, table->limit) ?:
+		      group_merge(&tree.rest, &stacks->rest, &tree.bytes);
+	tree.rest.is_rest = true;
+	tree.folded = stacks->folded;
+	branches.groups = &tree;
+	branches.limit = UINT64_MAX;
+	branches.columns &= ~MEASURE_BIT(MEASURE_TOTAL);
+	branches.is_tree = true;
+	if (!err) {
+		stats_table_text_rows(&branches);
+		stats_table_text_footer(table, min_u64(table->limit, groups_count(stacks)));
+	}
+	groups_deinit(&tree);
+	return err;
 }

@@ -25,7 +25,8 @@ int watch_init(struct periodic *periodic, const struct table_spec *spec, struct 
 		return fail_usage(
 			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
 	trace->waits |= !!(MEASURES_OF_WAITS & MEASURE_BIT(sort));
-	trace->files |= !!(grouping_bits(&by) & BY_BIT(BY_FILE));
+	trace->files |= !!(grouping_bits(&by) & BY_PATHS);
+	trace->stack |= (grouping_bits(&by) & BY_BIT(BY_CALLER)) && !trace->lua_stack;
 	*periodic = (struct periodic){ .limit = spec->limit };
 	interval_ns = spec->interval_ns ?: interval_ns;
 	intervals_init(&periodic->intervals, by, sort, interval_ns, spec->count);

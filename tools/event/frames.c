@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fnmatch.h>
+
+#include "event/frames.h"
+#include "event/record.h"
+
+bool frames_next(const char **lines, struct frame_text *frame)
+{
+	const char *text = *lines, *end, *bracket;
+
+	if (!text || !*text)
+		return false;
+	end = strchrnul(text, '\n');
+	*lines = end + !!*end;
+	*frame = (struct frame_text){ text, end - text, end - text };
+	bracket = end > text && end[-1] == ')' ? memrchr(text, '(', end - text) : NULL;
+	if (bracket && bracket - text > 1 && bracket[-1] == ' ')
+		frame->function_len = bracket - 1 - text;
+	return true;
+}
+
+static bool glob_matches(const char *glob, const char *text, size_t len)
+{
+	char copy[NAME_TEXT_MAX + 1];
+
+	*(char *)mempcpy(copy, text, min_u64(len, NAME_TEXT_MAX)) = '\0';
+	return !fnmatch(glob, copy, 0);
+}
+
+bool frames_match(const char *lines, const struct strings *globs)
+{
+	struct frame_text frame;
+
+	while (frames_next(&lines, &frame))
+		for (size_t i = 0; i < globs->count; i++)
+			if (glob_matches(globs->items[i], frame.text, frame.function_len) ||
+			    glob_matches(globs->items[i], frame.text, frame.len))
+				return true;
+	return false;
+}
+
+/* With debug data a frame does not name its library, and only a reserved name gives it away. */
+static bool frame_is_runtime(const struct frame_text *frame, const char *callers)
+{
+	static const char *const libraries[] = { "libc.so",   "libc-2.",   "libpthread", "ld-musl",
+						 "libstdc++", "libaio.so", "liburing.so" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+		if (memmem(frame->text, frame->len, libraries[i], strlen(libraries[i])))
+			return true;
+	return !strncmp(frame->text, "__", 2) || !strncmp(frame->text, "std::", 5) ||
+	       !strncmp(frame->text, "_IO_", 4) || !strncmp(callers, "_IO_", 4);
+}
+
+bool frames_caller(const char *lines, bool past_runtime, struct frame_text *caller)
+{
+	if (!frames_next(&lines, caller))
+		return false;
+	while (frames_next(&lines, caller))
+		if (!past_runtime || !frame_is_runtime(caller, lines))
+			return strncmp(caller->text, "[cut short", strlen("[cut short")) != 0;
+	return false;
+}

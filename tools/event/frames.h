@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a stack, which is text with a line for each frame, innermost first. */
+#ifndef EVENT_FRAMES_H
+#define EVENT_FRAMES_H
+
+#include "base/text.h"
+
+struct frame_text {
+	const char *text; /* not ended by a NUL */
+	size_t len;
+	size_t function_len; /* without the source line or the library that follows in brackets */
+};
+
+/* Takes the first frame off *@lines, which may be NULL. False if there is none. */
+bool frames_next(const char **lines, struct frame_text *frame);
+/* Whether one of @globs matches a frame, or its function. */
+bool frames_match(const char *lines, const struct strings *globs);
+/*
+ * The frame that called the innermost. With @past_runtime, the first from there on that is not
+ * the C or C++ library's. False if the stack does not reach that far.
+ */
+bool frames_caller(const char *lines, bool past_runtime, struct frame_text *caller);
+
+#endif
