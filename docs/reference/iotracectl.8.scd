@@ -565,6 +565,8 @@ other (O).
 Text usually has time, disk, id, comm, pid, t, sector, bytes, que and lat, and a
 failed row ends with its error. Unless *--fields* replaces those columns, a row
 also ends with what has none, such as the time held, its shares or its container.
+Without *--fields*, a hit, a span or a wait has its text in place of the columns from t on,
+and *--files* with *--usdt* leaves out id, sector and offset.
 JSON and CSV usually have all that the trace
 knows of an I/O except wall, id and cpu. Text shows ? for what is unknown, and -
 for what does not apply. In both cases JSON leaves out the key, and CSV leaves

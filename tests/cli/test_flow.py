@@ -64,7 +64,7 @@ class Layout(FlowCase):
             scene = (Scene().call(text, 1, 9, args=args, scope=text, comm=text)
                      .usdt(text, text, 2, text, comm=text).add(rec.NOTE, 3, text=text))
             scene.io(4, 5, text, text, comm=text, stack=scene.name(text))
-            for flags, count in ((["-f", "+task,module"], 6), (["--format", "csv"], 5),
+            for flags, count in ((["-f", "+task,module"], 7), (["--format", "csv"], 5),
                                  (["--format", "json"], 6)):
                 with self.subTest(text=text, flags=flags):
                     shown = self.flow(scene, *flags)
@@ -121,6 +121,24 @@ class Fields(FlowCase):
     def test_a_column_of_tables_is_refused(self):
         self.refused(2, "no field 'sector'.*--format csv", "replay",
                      self.file(commit().recording()), "-f", "+sector")
+
+
+class Table(FlowCase):
+    def table(self, flags, *more):
+        scene = (Scene().usdt("postgresql", "query__start", 1, b"insert into orders values(1)")
+                 .io(2, 3, "", b"/srv/db/data/base/5/16384"))
+        return self.tool("replay", self.file(scene.recording(flags=flags)), *more).stdout
+
+    def test_hits_among_io_fit_in_120_columns(self):
+        for flags in rec.WITH_USDT, rec.WITH_USDT | rec.FILES:
+            heading, hit, io = self.table(flags).splitlines()
+            self.assertLessEqual(max(map(len, (heading, hit, io))), 120)
+            self.assertEqual(hit.index("postgresql:"), heading.index(" T ") + 1)
+        self.assertTrue(io.endswith(" /srv/db/data/base/5/16384"))
+
+    def test_a_column_that_is_asked_for_stays_in_its_place(self):
+        heading, hit, _ = self.table(rec.WITH_USDT, "-f", "+tid").splitlines()
+        self.assertRegex(hit[heading.index("TID"):], "^4211 +postgresql:")
 
 
 class Data(FlowCase):

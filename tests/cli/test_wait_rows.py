@@ -52,8 +52,8 @@ class Rows(RowsCase):
                                    f"fdatasync({WAL}) for at least 30.0 ms")
         self.assertRegex(lines[2], "^# +30.0 ms  journal +commits, held up by requests of dd")
         self.assertRegex(lines[3], "^# +chain: jbd2_log_wait_commit < jbd2/")
-        self.assertEqual(lines[4].split(None, 10),
-                         ["100.000", "sda", "8:0", "postgres", "4211", *"-" * 5, SAID])
+        self.assertEqual(lines[4].split(None, 5),
+                         ["100.000", "sda", "8:0", "postgres", "4211", SAID])
         self.assertEqual(lines[5:], ["    lua a.lua:1", "    flush", "    main"])
 
     def test_csv(self):
@@ -72,7 +72,7 @@ class Rows(RowsCase):
         lines = [line.split(" | ") for line in self.replay(scene, flags=FLAGS | rec.WITH_CALLS)[1:]]
         self.assertRegex(lines.pop(2)[1], r"^    /\* waiting: postgres.*; chain: jbd2_log_wait")
         self.assertEqual([line[1] for line in lines],
-                         ["commit() {", "  flush() {", f"    /* {SAID}; stack: f < g */",
+                         ["commit() {", "  flush() {", f"    /* {SAID} */", "      /* stack: f < g */",
                           "  } /* flush */", "} /* commit */", f"/* postgres[4211] {SAID} */"])
         self.assertEqual(lines[2][0].split()[:2], ["40.000", "ms"])
 

@@ -278,19 +278,6 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_printf(out, " /* %s */", remark);
 }
 
-static void describe_stacks(struct event_text *words, struct context *context, u64 lua_stack,
-			    u64 stack)
-{
-	for (enum field_id id = FIELD_LUA_STACK; id >= FIELD_STACK; id--) {
-		const char *lines = context_name(context, id == FIELD_STACK ? stack : lua_stack);
-
-		if (lines) {
-			event_text_add(words, id == FIELD_STACK ? "; stack: " : "; lua: ");
-			event_text_frames(words, lines);
-		}
-	}
-}
-
 static void describe_io(struct event_text *words, struct context *context,
 			const struct flow_line *line)
 {
@@ -310,7 +297,6 @@ static void describe_io(struct event_text *words, struct context *context,
 		event_text_owner(words, io);
 	}
 	event_text_asides(words, context, io);
-	describe_stacks(words, context, detail->lua_stack, detail->stack);
 }
 
 static void describe_stall(struct event_text *words, struct context *context,
@@ -343,7 +329,6 @@ static void describe_wait(struct event_text *words, struct context *context,
 		}
 		event_text_wait(words, context, wait);
 	}
-	describe_stacks(words, context, wait->lua_stack, wait->stack);
 }
 
 static noinline void print_comment(struct rows *rows, struct context *context,
@@ -424,7 +409,7 @@ static void print_frames(struct out *out, size_t margin, size_t indent, const ch
 	out_string(out, used ? " */\n" : "");
 }
 
-/* They go beneath the line of a hit, or of a call's entry. */
+/* They go beneath the line of their event, or of a call's entry. */
 static noinline void print_stacks(struct rows *rows, struct context *context,
 				  const struct flow_line *line)
 {
@@ -490,7 +475,6 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 	else
 		print_comment(rows, context, line);
 	out_string(rows->view.out, "\n");
-	if (line->rec->type == RECORD_USDT ||
-	    (is_call && (line->whole || line->rec->type == RECORD_ENTER)))
+	if (!record_ends_call(line->rec) || line->whole)
 		print_stacks(rows, context, line);
 }

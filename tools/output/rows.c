@@ -20,9 +20,11 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 		snprintf(list, size, "duration,tid");
 	else if (format == FORMAT_TEXT && (flags & BEGIN_NO_DISKS))
 		snprintf(list, size, "time,comm,pid,cpu,event");
+	else if (format == FORMAT_TEXT && files && (flags & BEGIN_USDT))
+		snprintf(list, size, "time,disk,comm,pid,op,bytes,que,lat,via,file");
 	else if (format == FORMAT_TEXT)
-		snprintf(list, size, "time,disk,id,comm,pid,op,sector,bytes,que,lat%s%s",
-			 files ? ",via,offset,file" : "", flags & BEGIN_USDT ? ",cpu,event" : "");
+		snprintf(list, size, "time,disk,id,comm,pid,op,sector,bytes,que,lat%s",
+			 files ? ",via,offset,file" : "");
 	else if (format == FORMAT_JSON)
 		snprintf(list, size, "%s", JSON_COLUMNS);
 	else

@@ -178,16 +178,22 @@ static void text_outcome(struct out *out, const struct record_hit *span)
 		out_printf(out, ", %s", call_remark(span) ?: "?");
 }
 
-/* Any event but an I/O. Unless it has a column, what it says follows the others. */
+/*
+ * Any event but an I/O. Unless it has a column, what it says follows the others. If the user chose
+ * none, it takes the place of those from the operation on, which only an I/O needs.
+ */
 static void text_event(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
 	struct out *out = rows->view.out;
 	struct short_text scratch;
+	size_t i;
 
-	for (size_t i = 0; i < rows->columns.count; i++)
+	for (i = 0; i < rows->columns.count &&
+		    (rows->field_lists->count || rows->columns.ids[i] != FIELD_OP);
+	     i++)
 		out_end(out, text_cell(out_begin(out, CELL_SIZE), rows, i, context, rec));
 	if (!columns_have(&rows->columns, FIELD_TEXT)) {
-		out_string(out, "  ");
+		out_string(out, i == rows->columns.count ? "  " : "");
 		out_end(out,
 			put_value(out_begin(out, CELL_SIZE),
 				  field_value(FIELD_TEXT, context, rec, &scratch), context, rec));
