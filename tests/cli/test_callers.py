@@ -44,7 +44,8 @@ class Keys(Case):
                          [(10, 12, "compact", 2), (10, 10, "db", 2), (10, 11, "flush", 1)])
         self.assertRegex(self.tool("report", path, "--by=thread").stdout,
                          r" db\[10\]\n.* compact\[12\] of 10\n")
-        self.assertEqual(self.rows(path, "dir", "dir ios"), [("/", 1), ("/db", 2), ("/db/old.d", 2)])
+        self.assertEqual(self.rows(path, "dir", "dir ios"),
+                         [("/", 1), ("/db", 2), ("/db/old.d", 2)])
         self.assertEqual(self.rows(path, "ext", "ext ios"), [(".sst", 3), ("[none]", 2)])
         self.assertEqual(self.rows(path, "caller", "caller ios"),
                          [("Compact", 1), ("File::Sync", 2), ("Log", 1), (None, 1)])
@@ -68,8 +69,8 @@ class Tree(Case):
                          *flags).stdout
         heading, *lines = text.split("By stack")[1].splitlines()[1:]
         time, name = heading.index("SUM(ms)"), heading.index("STACK")
-        return [line if line.startswith("and ") else f"{line[:3]} {line[time:time + 7]} {line[name:]}"
-                for line in lines]
+        return [line if line.startswith("and ") else
+                f"{line[:3]} {line[time:time + 7]} {line[name:]}" for line in lines]
 
     def test_totals_include_the_callees(self):
         self.assertEqual(self.tree(), """\
@@ -109,7 +110,8 @@ class Frame(Case):
         scene = database().call("f", 1, 2, stacks=["f (a.c:1)\nCompact (db.cc:2)"]).call("g", 3, 4)
         scene.wait(600, 700, "", stack=scene.name("\n".join(FLUSH)))
         path = self.recorded(scene)
-        for globs, expected in ((["Compact"], ["call", "io", "io"]), (["*db.cc:10)"], ["io", "wait"]),
+        for globs, expected in ((["Compact"], ["call", "io", "io"]),
+                                (["*db.cc:10)"], ["io", "wait"]),
                                 (["Log", "File::*"], ["io", "io", "io", "wait"]), (["Comp"], [])):
             *objects, summary = self.objects("replay", path, *(f"--frame={it}" for it in globs))[1:]
             self.assertEqual([each["type"] for each in objects], expected)

@@ -44,7 +44,8 @@ class Stacks(FlowCase):
     def test_a_table_has_them_beneath_the_row(self):
         scene = Scene().usdt("db", "hit", 2, stacks=STACKS)
         text = self.tool("replay", self.file(scene.recording(flags=rec.WITH_USDT))).stdout
-        self.assertEqual(text.splitlines()[2:], [f"    {line}" for line in ("lua app.lua:3", *USER)])
+        self.assertEqual(text.splitlines()[2:],
+                         [f"    {line}" for line in ("lua app.lua:3", *USER)])
 
     def test_a_rewrite_keeps_their_names_and_redacts_them(self):
         self.tool("replay", self.file(stacked().recording()), "--min-call=9us", "--redact", "-w",

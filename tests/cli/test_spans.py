@@ -15,9 +15,9 @@ PROGRAM = """
 #include <sys/sdt.h>
 int main(int argc, char **argv)
 {
-	STAP_PROBE1(shop, job__start, argc);
-	STAP_PROBE(shop, job__done);
-	STAP_PROBE(shop, lone__start);
+    STAP_PROBE1(shop, job__start, argc);
+    STAP_PROBE(shop, job__done);
+    STAP_PROBE(shop, lone__start);
 }
 """
 
@@ -84,9 +84,11 @@ class Spans(FlowCase):
                           "request": (1, 5_000_000, 5_000_000, 0)})
 
     def test_a_call_is_not_charged_for_a_span_that_outlasts_it(self):
-        scene = (Scene().call("begin", 1, 10).span("txn", 2, 100, 1).io(3, 4, "txn")
-                 .call("commit", 20, 110, 2).io(30, 40, "commit").io(101, 102, "commit"))
-        self.assertEqual(self.rows(scene, "ios"), {"begin": (1,), "txn": (2,), "commit": (2,)})
+        scene = (Scene().call("main", 0, 200).call("begin", 1, 10, 1).span("txn", 2, 100, 2)
+                 .call("commit", 20, 110, 3).io(3, 4, "txn").io(30, 40, "commit")
+                 .io(101, 102, "commit"))
+        self.assertEqual(self.rows(scene, "ios", "self_ns"), {
+            "main": (3, 91_000), "begin": (1, 1000), "txn": (2, 18_000), "commit": (2, 90_000)})
 
     def test_exports(self):
         path = self.recorded(queries())

@@ -51,7 +51,7 @@ class Where(Values):
                 self.assertEqual(self.kept(*conditions), expected)
 
     def test_a_skipped_value_keeps_its_place(self):
-        scene = Scene().call("f", 1, 2, args=hit_values(None, role=rec.SKIPPED_ROLE) + hit_values(7))
+        scene = Scene().call("f", 1, 2, 0, hit_values(None, role=rec.SKIPPED_ROLE) + hit_values(7))
         self.assertEqual((self.kept("arg1=7", scene=scene), self.kept("arg2=7", scene=scene)),
                          ([], [2]))
         self.assertEqual(self.lines(scene), ["f(7);"])
@@ -94,8 +94,8 @@ class By(Values):
     def test_an_argument_has_the_io_and_the_waits_of_its_calls(self):
         self.assertEqual(
             self.rows(writes(), "arg1", "value calls hits total_ns ios wait_sum_ns main_cause"),
-            [("/tmp/x", 1, 0, 40_000, 1, 20_000, "journal"), ("/db/wal", 2, 0, 11_000, 1, None, None),
-             ("0.1", 0, 1, None, 0, None, None)])
+            [("/tmp/x", 1, 0, 40_000, 1, 20_000, "journal"),
+             ("/db/wal", 2, 0, 11_000, 1, None, None), ("0.1", 0, 1, None, 0, None, None)])
         text = self.tool("report", self.recorded(writes()), "--by=arg2").stdout
         self.assertRegex(text, r"By arg2, .*\n.* ARG2\n.* 1\n.* 8192\n.* \[unknown\]\n")
 
@@ -108,8 +108,8 @@ class By(Values):
                          [("/tmp/x", "journal", 20_000)])
         self.assertEqual(self.rows(writes(), "probe,arg1", "probe value hits"),
                          [("db:tick", "0.1", 1)])
-        self.assertEqual(self.rows(writes(), "function,file", "function file ios", "--sort=name")[:2],
-                         [("write", "/db/wal", 1), ("write", "/tmp/x", 1)])
+        self.assertEqual(self.rows(writes(), "function,file", "function file ios", "--sort=name"),
+                         [("write", "/db/wal", 1), ("write", "/tmp/x", 1), ("write", None, 0)])
         for by in "probe,file", "probe,function", "ret,cause", "arg1,arg2", "arg0", "value":
             self.refused(2, f"--by '{by}'", "report", self.sample, "--by", by)
 

@@ -72,7 +72,8 @@ class Rows(RowsCase):
         lines = [line.split(" | ") for line in self.replay(scene, flags=FLAGS | rec.WITH_CALLS)[1:]]
         self.assertRegex(lines.pop(2)[1], r"^    /\* waiting: postgres.*; chain: jbd2_log_wait")
         self.assertEqual([line[1] for line in lines],
-                         ["commit() {", "  flush() {", f"    /* {SAID} */", "      /* stack: f < g */",
+                         ["commit() {", "  flush() {", f"    /* {SAID} */",
+                          "      /* stack: f < g */",
                           "  } /* flush */", "} /* commit */", f"/* postgres[4211] {SAID} */"])
         self.assertEqual(lines[2][0].split()[:2], ["40.000", "ms"])
 

@@ -6,7 +6,7 @@ import re
 import sqlite3
 
 import tap
-from devices import Disk, mount
+from devices import Disk, ext4, mount, scsi_debug
 from guest import MS, Case, run, tally, wait_for
 from probe_support import BUILT, Recorded, flow, hits
 
@@ -30,11 +30,21 @@ class Postgres(Case):
         self.assertIsNone(server.poll(), self.log.read_text())
         return server
 
+    def cold_file(self):
+        """On a disk that is slow enough for its reader to sleep."""
+        path = ext4(self, scsi_debug(self, "delay=3"), "16M") / "cold"
+        with path.open("w") as file:
+            print("text", file=file, flush=True)
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return path
+
     def test_queries_and_checkpoint(self):
-        server = self.start()
+        server, cold = self.start(), self.cold_file()
         trace = self.trace("--pid", server.pid, "--usdt=postgresql:query__start",
                            "--usdt=postgresql:checkpoint__done", "--args=query__start=str")
-        timed = self.trace("--pid", server.pid, "--span=postgresql:query", "--args=query=str")
+        timed = self.trace("--pid", server.pid, "--span=postgresql:query", "--args=query=str",
+                           "--waits")
         switch = "select pg_switch_wal() is null"
         queries = ["create table t (n int)", switch, "insert into t values (6), (7)", switch,
                    "select sum(n), 'naïve' from t", "checkpoint"]
@@ -53,9 +63,19 @@ class Postgres(Case):
         self.assertEqual(trace.of("usdt")[-1]["pid"], checkpointer)
 
         # A statement that fails has no query__done, and no duration in the log.
+        read = f"select length(pg_read_file('{cold}'))"
+        impatient = self.trace("--pid", server.pid, "--span=query", "--stop-on-slow=300ms")
         run(POSTGRES + "psql", "-XqAt", "-h", self.data, "-U", "tester", "postgres",
-            "--command=select 1 / 0", "--command=select pg_sleep(0.3)")
+            "--command=select 1 / 0", f"--command={read}", "--command=select pg_sleep(0.3)")
+        self.assertIn("stopped for something slow", impatient.wait().messages)
         self.assertAsLogged(timed.stop().of("span"), failed="select 1 / 0")
+
+        span, = (span for span in timed.of("span") if span["args"] == [read])
+        inside = [each for each in timed.objects if each.get("file") == str(cold)]
+        self.assertEqual(set(tally(inside, "type", "function", "tid")),
+                         {(kind, "postgresql:query", span["tid"]) for kind in ("io", "wait")})
+        for each in inside:
+            self.assertTrue(span["start_ns"] < each["start_ns"] < span["end_ns"], (each, span))
 
     def assertAsLogged(self, spans, failed):
         logged = re.findall(r"\[(\d+)\] LOG:  duration: ([\d.]+) ms  statement: (.*)",

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """Spans in a program that reads its own clock around each probe."""
+import re
+
 import tap
 from guest import Case, ctl, json_lines
 from probe_support import BUILT, Recorded, began
@@ -43,8 +45,12 @@ class Spans(Case):
 
     def test_a_key_is_not_matched_across_hits_that_are_missing(self):
         traced = Recorded([REQUEST, "--comm=spans"], [PROGRAM, self.file()], compare=False)
-        self.assertEqual(shapes(traced.json.of("span")), [("shop:request", [9], 0, "open", False),
-                                                          ("shop:request", None, 0, "return", False)])
+        self.assertEqual(shapes(traced.json.of("span")), [
+            ("shop:request", [9], 0, "open", False), ("shop:request", None, 0, "return", False)])
+
+    def test_it_says_when_a_span_needs_a_key(self):
+        traced = Recorded([REQUEST.rpartition(",")[0], "--span=job"], [PROGRAM], compare=False)
+        self.assertEqual(re.findall(r"the spans (\S+) overlap", traced.messages), ["shop:request"])
 
     def test_a_pair_needs_no_flag(self):
         traced = Recorded(["--usdt=shop:*"], [PROGRAM], compare=False)

@@ -48,16 +48,13 @@ static void call_release(struct calltree *tree, struct call_node *node)
 	}
 }
 
-/*
- * A span can outlast the call in which it began, and a call the span. From then on it is inside
- * the caller of the one that has ended, which must not be charged with more.
- */
+/* So that @ended is charged with nothing more. */
 static void thread_lift_callees(struct thread_node *thread, struct call_node *ended)
 {
 	bool lifted = false;
 
 	for (struct call_node *node = thread->newest; node != ended; node = node->older) {
-		if (node->caller != ended || !(node->is_span || ended->is_span))
+		if (!call_outlasts(node, ended))
 			continue;
 		node->caller = ended->caller;
 		if (node->caller)

@@ -38,8 +38,18 @@ struct call_node {
 
 	/* Kept by profile.c. */
 	u64 callees_ns;
+	u64 lifted_ns;	/* when it last outlasted its caller, or 0 */
 	u64 counted_ns; /* the part of its time that inner calls of its row have added */
 };
+
+/*
+ * A span can outlast the call in which it began, and a call the span. From then on it is inside
+ * the caller of the one that has @ended. Other calls that seem to do so are a coroutine's.
+ */
+static inline bool call_outlasts(const struct call_node *node, const struct call_node *ended)
+{
+	return node->caller == ended && (node->is_span || ended->is_span);
+}
 
 struct thread_node {
 	u32 key; /* its tid */

@@ -33,24 +33,32 @@ static const struct by_columns of_causes = {
 	.sort = MEASURE_WAIT,
 };
 
-#define OF_CALLS MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST)
-#define CALL_COLUMNS(more, more_usual)                                                            \
-	{                                                                                         \
-		.measures = OF_CALLS | (more),                                                    \
-		.usual = M(CALLS) | M(TOTAL) | M(SELF) | M(CALL_P50) | M(CALL_P99) | M(LONGEST) | \
-			 (more_usual),                                                            \
-		.if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY) | M(HELD),      \
-		.sort = MEASURE_TOTAL,                                                            \
+#define OF_CALLS    MEASURE_RANGE(MEASURE_CALLS, MEASURE_LONGEST)
+#define OF_HITS	    (M(HITS) | M(HIT_RATE))
+#define CALL_SPREAD (M(CALLS) | M(TOTAL) | M(CALL_P50) | M(CALL_P99))
+
+static const struct by_columns of_functions = {
+	.measures = OF_CALLS | OF_IO,
+	.usual = CALL_SPREAD | M(SELF) | M(LONGEST),
+	.if_any = M(UNTIMED) | M(IOS) | M(BYTES) | M(ERRORS) | M(LATENCY) | M(HELD),
+	.sort = MEASURE_TOTAL,
+};
+
+/* Text shows fewer of these, to leave room for a value or a second name. */
+#define BRIEF_COLUMNS(more, more_usual)                                             \
+	{                                                                           \
+		.measures = OF_CALLS | (more), .usual = CALL_SPREAD | (more_usual), \
+		.if_any = (M(UNTIMED) | M(IOS) | M(ERRORS)) & (OF_CALLS | (more)),  \
+		.sort = MEASURE_TOTAL,                                              \
 	}
 
-static const struct by_columns of_functions = CALL_COLUMNS(OF_IO, 0);
-static const struct by_columns of_results = CALL_COLUMNS(0, 0);
-static const struct by_columns of_calls_and_hits =
-	CALL_COLUMNS(OF_IO | M(HITS) | M(HIT_RATE), M(HITS));
+static const struct by_columns of_calls = BRIEF_COLUMNS(OF_IO, 0);
+static const struct by_columns of_results = BRIEF_COLUMNS(0, 0);
+static const struct by_columns of_calls_and_hits = BRIEF_COLUMNS(OF_IO | OF_HITS, M(HITS));
 
 static const struct by_columns of_probes = {
-	.measures = M(HITS) | M(HIT_RATE),
-	.usual = M(HITS) | M(HIT_RATE),
+	.measures = OF_HITS,
+	.usual = OF_HITS,
 	.sort = MEASURE_HITS,
 };
 
@@ -111,8 +119,10 @@ const struct by_columns *grouping_columns(const struct grouping *by)
 		return &of_results;
 	if (by->counts == (COUNTS_CALLS | COUNTS_HITS))
 		return &of_calls_and_hits;
+	if (by->counts == COUNTS_HITS)
+		return &of_probes;
 	if (by->counts)
-		return by->counts == COUNTS_HITS ? &of_probes : &of_functions;
+		return grouping_bits(by) == BY_BIT(BY_FUNCTION) ? &of_functions : &of_calls;
 	if (!by->is_pair)
 		return by_kinds[by->keys[0]].columns;
 	return grouping_has_disks(by) ? &of_owners_and_disks : &of_owners;

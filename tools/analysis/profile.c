@@ -44,10 +44,26 @@ static int profile_add_hit(struct groups *groups, struct context *context,
 	return groups_trim(groups);
 }
 
-/* A call with no duration adds none, and hands on what the calls inside it took. */
-static int profile_add_call(struct groups *groups, struct context *context,
-			    const struct record_hit *call, const struct call_node *node)
+/* Of the spans that outlast @ended, the time so far was inside it. */
+static void profile_part_with_callees(struct calltree *tree, struct call_node *ended,
+				      const struct record_hit *call)
 {
+	struct thread_node *thread = calltree_thread(tree, call->tid, call->pid, NULL);
+
+	for (struct call_node *node = thread->newest; node != ended; node = node->older) {
+		if (!call_outlasts(node, ended))
+			continue;
+		ended->callees_ns += call->rec.time_ns -
+				     min_u64(call->rec.time_ns, node->lifted_ns ?: node->start_ns);
+		node->lifted_ns = call->rec.time_ns;
+	}
+}
+
+/* A call with no duration adds none, and hands on what the calls inside it took. */
+static int profile_add_call(struct groups *groups, struct calltree *tree, struct context *context,
+			    const struct record_hit *call)
+{
+	struct call_node *node = calltree_ended_by(tree, call);
 	struct group *group;
 	u64 took_ns = 0;
 
@@ -56,6 +72,8 @@ static int profile_add_call(struct groups *groups, struct context *context,
 	if (!group)
 		return ERR_FAILED;
 	group->calls++;
+	if (node)
+		profile_part_with_callees(tree, node, call);
 	if ((node || (call->flags & HIT_NO_ENTER)) && call_is_timed(call)) {
 		took_ns = call->rec.time_ns - call->start_ns;
 		group->total_ns += took_ns - min_u64(took_ns, node ? node->counted_ns : 0);
@@ -65,7 +83,10 @@ static int profile_add_call(struct groups *groups, struct context *context,
 	} else {
 		group->untimed++;
 	}
-	if (node && node->caller)
+	if (node && node->caller && node->lifted_ns)
+		node->caller->callees_ns +=
+			took_ns - min_u64(took_ns, node->lifted_ns - node->start_ns);
+	else if (node && node->caller)
 		node->caller->callees_ns += took_ns ?: node->callees_ns;
 	if (node && node->same)
 		node->same->counted_ns += took_ns ?: node->counted_ns;
@@ -107,8 +128,7 @@ int profile_put(struct groups *groups, struct calltree *tree, struct stream *str
 	if (rec->type == RECORD_USDT && (by->counts & COUNTS_HITS))
 		return profile_add_hit(groups, &stream->context, hit);
 	if (record_ends_call(rec) && (by->counts & COUNTS_CALLS))
-		return profile_add_call(groups, &stream->context, hit,
-					calltree_ended_by(tree, hit));
+		return profile_add_call(groups, tree, &stream->context, hit);
 	if (rec->type == IOTRACE_REC_IO && grouping_takes_storage(by))
 		return profile_add_inside(groups, stream, rec, io_detail(io)->function,
 					  calltree_origin(tree, io));

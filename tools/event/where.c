@@ -106,8 +106,8 @@ static bool condition_applies(const struct condition *condition, struct context 
 
 static unsigned int condition_order(const struct condition *condition, const struct arg *arg)
 {
-	struct short_text scratch;
 	long double value;
+	struct short_text scratch;
 
 	if (arg->text || arg->kind == ARG_CHAR || !condition->is_number) {
 		bool matches = !fnmatch(condition->operand, arg_text(arg, &scratch), 0);

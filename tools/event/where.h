@@ -10,12 +10,12 @@
 
 /* [GLOB:]PLACE OPERATOR OPERAND */
 struct condition {
+	long double number; /* the operand's; this type holds any 64-bit integer exactly */
 	const char *typed, *operand;
 	char *glob; /* for the names that it applies to, or NULL for all */
 	struct arg_place place;
 	u8 orders; /* of the value to the operand, those that meet it */
 	bool is_number;
-	long double number;
 	bool applied, found; /* to some event, and the value in one */
 };
 

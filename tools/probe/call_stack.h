@@ -40,6 +40,7 @@ struct call_thread {
 	size_t nr_parked;
 	struct call_stack spans;
 	size_t nr_spans;
+	u64 ended_spans; /* a bit for each that has had an END here */
 };
 
 /* Of the next call or span. */

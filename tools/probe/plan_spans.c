@@ -10,7 +10,8 @@ struct end {
 	struct plan_file *file;
 	const struct usdt_site *usdt;
 	const struct elf_function *function;
-	bool is_last; /* it ends the span */
+	bool is_last;  /* it ends the span */
+	bool has_hits; /* they are shown beside the span, which then needs no results */
 };
 
 struct ends {
@@ -79,7 +80,7 @@ static int span_add_usdt(struct plan *plan, struct point *span, const struct end
 			      &usdt->args[key.number - 1]);
 	else
 		role->stack = site_fetch(site, fetch_stack(0));
-	if (formats || !end->is_last)
+	if (!end->is_last || (formats && !end->has_hits))
 		site_show_usdt(site, role, usdt, formats);
 	return 0;
 }
@@ -154,7 +155,7 @@ static struct point *span_create(struct plan *plan, const char *name, const stru
 	span->name.text = span->own_name = strdup(name);
 	span->hit_flags = HIT_SPAN | (is_keyed ? HIT_KEYED : 0);
 	span->recurs = pair_end_of(end_name(end), &pair) && pair.recurs;
-	plan->nr_spans++;
+	span->bit = plan->nr_spans++ % 64;
 	return span->own_name ? span : NULL;
 }
 
@@ -185,7 +186,7 @@ static int ends_take_functions(struct plan *plan, struct plan_file *file, void *
 	int err = plan_read_functions(file);
 
 	for (size_t i = 0; !err && i < file->functions.count; i++) {
-		struct end end = { file, NULL, &file->functions.items[i], ends->is_last };
+		struct end end = { file, NULL, &file->functions.items[i], ends->is_last, false };
 
 		if (elf_function_matches(end.function, ends->glob))
 			err = array_add(&ends->items, &ends->count, &end, sizeof(end));
@@ -267,6 +268,7 @@ static int pair_take(struct plan *plan, struct plan_file *file, size_t index, vo
 
 	pair_end_of(end.usdt->name, &pair);
 	end.is_last = pair.ends;
+	end.has_hits = !spec->ends.count;
 	if (pair.ends)
 		begin.usdt = pair_partner(&file->usdt, NULL, end.usdt);
 	pair_name(name, end.usdt);

@@ -119,9 +119,12 @@ int calls_end_span(struct calls *calls, const struct moment *moment)
 	if (err)
 		return err;
 	span = thread_find_span(thread, moment);
+	/* A thread's first may have begun before the trace. */
+	if (!span && (thread->ended_spans >> moment->point->bit & 1))
+		err = span_doubt(calls, moment);
+	thread->ended_spans |= 1ULL << moment->point->bit;
 	if (!span)
-		return span_doubt(calls, moment) ?:
-			       calls_put_alone(calls, moment, RECORD_SPAN, CALL_RETURN, 0);
+		return err ?: calls_put_alone(calls, moment, RECORD_SPAN, CALL_RETURN, 0);
 	/* Newer spans of other names may go on, as a transaction outlasts a statement. */
 	for (link = &thread->spans.top; !err && *link != span;) {
 		if ((*link)->point == moment->point)

@@ -73,7 +73,8 @@ static int watch_settle(struct periodic *periodic, const struct table_spec *spec
 	if (groups->by.counts || grouping_has_cause(&groups->by))
 		periodic->columns = columns->usual;
 	periodic->columns &= columns->measures;
-	periodic->columns_if_any |= groups->by.counts ? columns->if_any : 0;
+	if (groups->by.counts)
+		periodic->columns_if_any = columns->if_any;
 	periodic->columns_if_any &= columns->measures;
 	if (spec->sort)
 		return sort_parse(spec->sort, has, &groups->sort);
