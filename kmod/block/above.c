@@ -2,6 +2,7 @@
 /*
  * A bio of up to 2^n sectors, and more than half that, is filed under n and its first sector over
  * 2^n. So few share a hash, and the bio that holds a sector is under one of two hashes for each n.
+ * It is filed likewise by its place in its vector, which any number of pieces can share.
  */
 #include <linux/log2.h>
 #include <linux/major.h>
@@ -63,9 +64,9 @@ static u32 hash_flush(dev_t dev, pid_t tid)
 	return hash_place(dev, 0, BIT_ULL(63) | tid);
 }
 
-static u32 hash_vector(const struct bio_vec *vector)
+static u32 hash_vector(const struct bio_vec *vector, unsigned int order, u64 skip)
 {
-	return hash_ptr(vector, 32);
+	return hash_place(hash32_ptr(vector), order, skip >> SECTOR_SHIFT);
 }
 
 /* Returns how many @hashes it is filed under. It may be changing. */
@@ -77,7 +78,8 @@ static unsigned int above_hashes(const struct iotrace_bio_origin *origin, u32 ha
 	if (bytes && !origin->has_requests)
 		hashes[count++] = hash_place(origin->dev, above_order(bytes), origin->sector);
 	if (bytes && origin->vector)
-		hashes[count++] = hash_vector(origin->vector);
+		hashes[count++] =
+			hash_vector(origin->vector, above_order(bytes), origin->vector_skip);
 	if ((origin->opf & REQ_PREFLUSH) && !origin->has_requests) {
 		hashes[count++] = hash_flush(origin->dev, 0);
 		hashes[count++] = hash_flush(origin->dev, origin->tid);
@@ -236,26 +238,42 @@ bool iotrace_above_find(struct iotrace_trace *trace, struct bio *bio, dev_t dev,
 	return found;
 }
 
+/* A request's clone has all that is left of a bio. So it is no clone of what that was split from. */
+static bool above_is_cloned(const struct iotrace_bio_origin *upper, const struct bio *clone,
+			    u32 place)
+{
+	u32 skip = place - upper->vector_skip;
+
+	return upper->vector == clone->bi_io_vec && (upper->opf & REQ_OP_MASK) == bio_op(clone) &&
+	       skip < upper->load.part.bytes &&
+	       (!upper->has_requests || skip + clone->bi_iter.bi_size == upper->load.part.bytes);
+}
+
 /* Every layer above a clone has its vector, and the deepest is the nearest. */
 static bool above_find_vector(struct iotrace_trace *trace, const struct bio *clone, dev_t own,
 			      bool of_request, struct iotrace_bio_origin *upper, u32 *skip)
 {
+	unsigned long orders = READ_ONCE(iotrace_block(trace)->above.orders);
+	u32 place = iotrace_above_vector_skip(clone->bi_io_vec, &clone->bi_iter);
+	unsigned int order = above_order(clone->bi_iter.bi_size), back, way;
 	struct iotrace_bio_origin other;
-	unsigned int way = 0;
 	bool found = false;
-	u32 place = 0;
 
-	while (above_next(trace, hash_vector(clone->bi_io_vec), &way, &other)) {
-		if (other.vector != clone->bi_io_vec || other.dev == own ||
-		    other.has_requests != of_request || (found && other.depth < upper->depth) ||
-		    (other.opf & REQ_OP_MASK) != bio_op(clone))
-			continue;
-		place = iotrace_above_vector_skip(clone->bi_io_vec, &clone->bi_iter);
-		if (place - other.vector_skip >= other.load.part.bytes)
-			continue;
-		found = true;
-		*upper = other;
-		*skip = place - other.vector_skip;
+	for_each_set_bit_from(order, &orders, BITS_PER_LONG) {
+		for (back = 0; back < 2; back++) {
+			u32 hash = hash_vector(clone->bi_io_vec, order,
+					       place - ((u64)back << order << SECTOR_SHIFT));
+
+			for (way = 0; above_next(trace, hash, &way, &other);) {
+				if (other.dev == own || other.has_requests != of_request ||
+				    (found && other.depth < upper->depth) ||
+				    !above_is_cloned(&other, clone, place))
+					continue;
+				found = true;
+				*upper = other;
+				*skip = place - other.vector_skip;
+			}
+		}
 	}
 	return found;
 }

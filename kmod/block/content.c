@@ -6,12 +6,14 @@
  */
 #include <linux/iomap.h>
 #include <linux/jhash.h>
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 
 #include "block/above.h"
 #include "block/content.h"
 #include "block/request.h"
 #include "block/source.h"
+#include "block/substitute.h"
 #include "compat/fs.h"
 #include "core/owners.h"
 #include "core/tasks.h"
@@ -52,7 +54,8 @@ static bool content_moves(struct bio *bio, struct folio *folio)
 		return folio_test_locked(folio) && !folio_test_uptodate(folio);
 	/* A direct write has REQ_IDLE, and its buffer may happen to be under writeback too. */
 	return !(bio->bi_opf & REQ_IDLE) &&
-	       (folio_test_writeback(folio) || iotrace_bio_is_made_up(bio));
+	       (folio_test_writeback(folio) || iotrace_bio_is_made_up(bio) ||
+		iotrace_substitute_cluster(folio));
 }
 
 /* The inode whose page cache @bio reads or writes in @folio, or NULL. */
@@ -70,20 +73,6 @@ static bool content_has_pages(struct bio *bio)
 		bio_op(bio) == REQ_OP_ZONE_APPEND);
 }
 
-/* fscrypt writes a copy of a page, whose private word is that page. Returns the page, or NULL. */
-static noinline struct folio *content_unbounce(struct page *copy)
-{
-	struct page *page = (struct page *)page_private(copy);
-	unsigned long pfn = page_to_pfn(page);
-	struct address_space *mapping;
-
-	if (!pfn_valid(pfn) || pfn_to_page(pfn) != page ||
-	    !folio_test_writeback(page_folio(page)) || folio_test_swapbacked(page_folio(page)))
-		return NULL;
-	mapping = folio_mapping(page_folio(page));
-	return mapping && mapping->host && IS_ENCRYPTED(mapping->host) ? page_folio(page) : NULL;
-}
-
 /* The folio whose data is at @iter. */
 static struct folio *content_folio(struct bio *bio, struct bvec_iter iter)
 {
@@ -92,7 +81,7 @@ static struct folio *content_folio(struct bio *bio, struct bvec_iter iter)
 	if (IS_ENABLED(CONFIG_FS_ENCRYPTION) && unlikely(!page->mapping) && !PageCompound(page) &&
 	    PagePrivate(page) && bio_op(bio) == REQ_OP_WRITE &&
 	    !(bio->bi_opf & (REQ_IDLE | REQ_META)))
-		return content_unbounce(page) ?: page_folio(page);
+		return iotrace_substitute_plaintext(page) ?: page_folio(page);
 	return page_folio(page);
 }
 
@@ -140,6 +129,48 @@ static void content_add_dirty(struct iotrace_trace *trace, struct iotrace_parts 
 				    });
 }
 
+/* Shares @bytes evenly among the @count pages from @index that they were compressed from. */
+static void content_add_packed(struct iotrace_trace *trace, struct iotrace_parts *parts,
+			       struct iotrace_dirty_walk *walk, struct iotrace_part *part,
+			       pgoff_t index, unsigned int count, u32 bytes, bool is_first)
+{
+	unsigned int step = walk->file.has_ranges ? 1 : count;
+
+	for (; count; count -= step, index += step, bytes -= part->bytes) {
+		part->bytes = bytes / (count / step);
+		content_add_dirty(trace, parts, walk, part, index, is_first ? step : 0, NULL);
+	}
+}
+
+/* The pages of the cluster that F2FS has compressed into @folio, or 0. */
+static unsigned int content_cluster(struct inode *inode, struct folio *folio)
+{
+	return unlikely(inode->i_sb->s_magic == F2FS_SUPER_MAGIC) ?
+		       iotrace_substitute_cluster(folio) :
+		       0;
+}
+
+/* Adds what @bio has, from @iter on, of a cluster of @count pages. Returns those bytes. */
+static noinline u32 content_add_cluster(struct iotrace_trace *trace, struct iotrace_parts *parts,
+					struct iotrace_dirty_walk *walk, struct iotrace_part *part,
+					struct bio *bio, struct bvec_iter iter, unsigned int count)
+{
+	struct folio *first = content_folio(bio, iter);
+	unsigned long context = page_private(folio_page(first, 0));
+	pgoff_t index = folio_pos(first) >> PAGE_SHIFT;
+	u32 bytes = 0, more;
+
+	do {
+		more = min_t(u32, iter.bi_size, PAGE_SIZE);
+		bytes += more;
+		bvec_iter_advance(bio->bi_io_vec, &iter, more);
+	} while (iter.bi_size && bytes < count * PAGE_SIZE &&
+		 page_private(folio_page(content_folio(bio, iter), 0)) == context);
+	content_add_packed(trace, parts, walk, part, round_down(index, count), count, bytes,
+			   (index & (count - 1)) == 1);
+	return bytes;
+}
+
 /* A part for each run of @bio's pages. Its first is one of the page cache. */
 static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, struct bio *bio)
 {
@@ -148,6 +179,7 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 	struct iotrace_dirty_walk walk = {};
 	struct bvec_iter iter = bio->bi_iter;
 	struct iotrace_part part = {};
+	unsigned int cluster;
 
 	while (iter.bi_size) {
 		struct folio *folio = content_folio(bio, iter);
@@ -170,13 +202,19 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 			iotrace_dirty_begin(trace, &walk, inode);
 			part = (struct iotrace_part){ .content = content_kind(bio, inode) };
 		}
-		if (walk.file.has_ranges)
-			bytes = min_t(u32, bytes, PAGE_SIZE - offset_in_page(offset));
-		part.bytes = bytes;
-		/* A page that is written in pieces counts with its first. */
-		content_add_dirty(trace, parts, &walk, &part,
-				  (folio_pos(folio) + offset) >> PAGE_SHIFT,
-				  PFN_UP(offset + bytes) - PFN_UP(offset), bio);
+		cluster = content_cluster(inode, folio);
+		if (cluster) {
+			bytes = content_add_cluster(trace, parts, &walk, &part, bio, iter, cluster);
+			left -= walk.file.has_ranges ? min(left, cluster) - 1 : 0;
+		} else {
+			if (walk.file.has_ranges)
+				bytes = min_t(u32, bytes, PAGE_SIZE - offset_in_page(offset));
+			part.bytes = bytes;
+			/* A page that is written in pieces counts with its first. */
+			content_add_dirty(trace, parts, &walk, &part,
+					  (folio_pos(folio) + offset) >> PAGE_SHIFT,
+					  PFN_UP(offset + bytes) - PFN_UP(offset), bio);
+		}
 		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
 		left--;
 	}
@@ -202,10 +240,7 @@ void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, 
 	struct iotrace_dirty_walk walk;
 
 	iotrace_dirty_begin(trace, &walk, inode);
-	for (; count; count--, index++, bytes -= part.bytes) {
-		part.bytes = bytes / count;
-		content_add_dirty(trace, parts, &walk, &part, index, 1, NULL);
-	}
+	content_add_packed(trace, parts, &walk, &part, index, count, bytes, true);
 	if (key && parts->count)
 		iotrace_parts_keep(trace, parts, key);
 }
@@ -389,7 +424,7 @@ static void content_inspect(struct iotrace_trace *trace, struct iotrace_bio_orig
 	load->part.content = folio ? content_kind(bio, inode) : IOTRACE_CONTENT_UNKNOWN;
 	if (load->part.content == IOTRACE_CONTENT_FILE) {
 		origin->offset = folio_pos(folio) + content_offset_in(folio, bio, bio->bi_iter);
-		origin->has_offset = true;
+		origin->has_offset = !content_cluster(inode, folio);
 	} else if (writes && !inode && content_is_journal(bio, is_submitter)) {
 		load->part.content = IOTRACE_CONTENT_JOURNAL;
 	} else if (folio && !inode && content_moves(bio, folio) && folio_test_swapbacked(folio)) {

@@ -29,6 +29,7 @@ struct folio {
 };
 
 #define page_folio(any)		     ((struct folio *)compound_head(any))
+#define folio_page(folio, n)	     (&(folio)->page + (n))
 #define folio_mapping(folio)	     page_mapping(&(folio)->page)
 #define folio_pos(folio)	     page_offset(&(folio)->page)
 #define folio_size(folio)	     page_size(&(folio)->page)

@@ -301,13 +301,13 @@ def btrfs(case, disk, *options):
     return mount_existing(case, disk, *options)
 
 
-def f2fs(case, disk):
+def f2fs(case, disk, *options, features=()):
     hold_writeback(case)
     run("modprobe", "-a", "f2fs", "crc32")
-    run("mkfs.f2fs", "-qf", "-t0", disk.path, 1 << 18)
+    run("mkfs.f2fs", "-qf", "-t0", *features, disk.path, 1 << 18)
     case.addCleanup(run, "wipefs", "-qa", disk.path)
     disk.mount_options = "-o", "background_gc=off,nodiscard"
-    return mount_existing(case, disk)
+    return mount_existing(case, disk, *options)
 
 
 def cgroup(case, name):

@@ -100,10 +100,20 @@ class Stacks(OwnerCase):
 
     def test_multipath(self):
         # A path that keeps its data can sleep, which dm-multipath does not allow.
-        paths = null_blk(self), null_blk(self)
-        self.check_device(mapper(self, "paths", "0 8192 multipath 0 0 1 1 round-robin 0 2 1 "
-                                 f"{paths[0].path} 1 {paths[1].path} 1", "dm_multipath",
-                                 "dm_round_robin"), *paths)
+        paths = null_blk(self, delay_ms=20), null_blk(self, delay_ms=20)
+        top = mapper(self, "paths", "0 8192 multipath 0 0 1 1 round-robin 0 2 1 "
+                     f"{paths[0].path} 1 {paths[1].path} 1", "dm_multipath", "dm_round_robin")
+        self.check_device(top, *paths)
+
+        # One bio becomes 32 requests, which are all in flight together.
+        (top.queue / "max_sectors_kb").write_text("8")
+        with self.both_engines("-d", f"{top},{paths[0]},{paths[1]}") as traces:
+            pid = self.finished(*top.reader(1, "bs=256k"))
+        for trace in traces:
+            above = {row["io_id"]: row["sector"] for row in trace.where(disk=top.name, pid=pid)}
+            self.assertEqual(sorted((row["sector"], above.get(row.get("above_id")))
+                                    for row in trace.where(above_disk=top.name, pid=pid)),
+                             [(sector, sector) for sector in range(0, 512, 16)])
 
     def test_mirror(self):
         members = self.disk(), self.disk()

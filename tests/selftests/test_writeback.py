@@ -155,6 +155,29 @@ class Writeback(OwnerCase):
                              {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
             self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
 
+    def test_data_that_f2fs_compresses(self):
+        disk = Disk("vda")
+        run("modprobe", "f2fs")
+        # The debug kernel has no compression, and writes the same files whole.
+        ratio = 4 if os.path.exists("/sys/fs/f2fs/features/compression") else 1
+        point = f2fs(self, disk, "-o", "compress_algorithm=lz4,compress_extension=*",
+                     features=("-O", "extra_attr,compression")) if ratio > 1 else f2fs(self, disk)
+        with self.both_engines("-d", disk) as traces:
+            alone = self.finished(*writer(point / "alone", "count=1"))
+            first = self.finished(*writer(point / "shared", "count=2"))
+            second = self.finished(*writer(point / "shared", "count=1", "seek=2"))
+            run("sync", point / "alone")
+            run("sync", "-f", point)
+            command = self.trace_command("-d", disk, "--",
+                                         *writer(point / "own", "count=1", "conv=fsync"))
+        for trace in traces:
+            # Each cluster of four pages of zeros takes one block.
+            self.assertEqual(written(trace, "pid"), written(command, "pid") | {
+                ("alone", alone): MIB // ratio, ("shared", first): 2 * MIB // ratio,
+                ("shared", second): MIB // ratio})
+        self.assertEqual(written(command), {("own",): MIB // ratio})
+        self.assertFalse(command.summary.get("dirty", {}).get("files"))
+
     def test_encrypted_files(self):
         disk = Disk("vda")
         point = ext4(self, disk)
