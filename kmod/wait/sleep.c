@@ -46,6 +46,15 @@ static dev_t sleep_disk(struct inode *inode)
 	return disk ? disk_devt(disk) : 0;
 }
 
+/* A condition variable uses two futexes in turn, which lie side by side. */
+static u32 sleep_digest_lock(struct task_struct *task, struct pt_regs *regs, int number)
+{
+	unsigned long arguments[6];
+
+	syscall_get_arguments(task, regs, arguments);
+	return hash_long(number == __NR_futex ? arguments[0] / 8 : ~arguments[0], 32) ?: 1;
+}
+
 void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_sleep *sleep,
 			    struct task_struct *task, struct pt_regs *regs)
 {
@@ -61,10 +70,13 @@ void iotrace_sleep_describe(struct iotrace_trace *trace, struct iotrace_rec_slee
 	sleep->dev = 0;
 	sleep->disk = 0;
 	sleep->fs_magic = 0;
+	sleep->lock = 0;
 	if (sleep->syscall < 0)
 		return;
 	rcu_read_lock();
 	inode = iotrace_call_storage(task, regs);
+	if (!inode && iotrace_call_kind(sleep->syscall) == IOTRACE_CALL_LOCK)
+		sleep->lock = sleep_digest_lock(task, regs, sleep->syscall);
 	if (inode) {
 		sleep->dev = S_ISBLK(inode->i_mode) ? inode->i_rdev : inode->i_sb->s_dev;
 		sleep->disk = sleep_disk(inode);
@@ -137,13 +149,18 @@ static void sleep_write_asleep(struct iotrace_trace *trace, u64 call_ns, bool wi
 	iotrace_ring_end(ring);
 }
 
-/* Most sleeps on a futex are idle, so only a thread that has waited of late pays for stacks there. */
+/* Most sleeps on a futex are idle. One counts for more only if its thread has waited of late. */
+static bool sleep_may_be_wait(const struct iotrace_sleeper *sleeper)
+{
+	return !sleeper->follows_waker ||
+	       (sleeper->recorded_ns && sleeper->recorded_ns + LATELY_NS > sleeper->sleep.start_ns);
+}
+
 static bool sleep_wants_stacks(const struct iotrace_config *config,
 			       const struct iotrace_sleeper *sleeper)
 {
 	return (config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS)) &&
-	       (!sleeper->follows_waker ||
-		sleeper->recorded_ns + LATELY_NS > sleeper->sleep.start_ns);
+	       sleep_may_be_wait(sleeper);
 }
 
 static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *sleeper, u32 flags,
@@ -199,8 +216,8 @@ static noinline void sleep_follow(struct iotrace_trace *trace, u32 flags, bool f
 	WRITE_ONCE(*iotrace_asleep(trace, current), true);
 	sleep_open(trace, sleeper, flags | (current->in_iowait ? IOTRACE_SLEEP_IOWAIT : 0),
 		   follows_waker);
-	/* Most of those are idle threads, which can best be forgotten. */
-	iotrace_cache_unlock(&wait->sleepers, at, !follows_waker);
+	/* Idle threads can best be forgotten, and are not listed. */
+	iotrace_cache_unlock(&wait->sleepers, at, sleep_may_be_wait(sleeper));
 }
 
 /*

@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Waits that do not end, and sleeps that are lost. Judge: how each scene was set up."""
 import signal
+import time
 
 import tap
 from devices import ext4, mapper, null_blk
 from guest import run, wait_for
-from waits import KIB, STAGE, Actor, Scene, named
+from waits import KIB, SLOWNESS, STAGE, Actor, Scene, named
 
 
 def largest(wait):
@@ -21,6 +22,7 @@ class Hung(Scene):
         disk = null_blk(self, memory_backed=1, size=64)
         self.top = mapper(self, "paused", f"0 131072 linear {disk.path} 0")
         self.point = ext4(self, self.top)
+        self.table = f"0 131072 delay {disk.path} 0 {50 * SLOWNESS}"
         # This reads the bitmaps.
         Actor(self, "earlier", "direct-write", self.point / "earlier", 64 * KIB).act()
 
@@ -61,6 +63,31 @@ class Hung(Scene):
         self.assertEqual((part["cause"], part["root"], named(part["culprit"]).get("pid")),
                          ("lock", "frozen", suspender), part)
         self.assertRegex(part["chain"][1], rf"^first\[{first.pid}\] ")
+
+    def test_followers_of_a_group_commit(self):
+        """One more thread has waited for a commit too, but is now idle on another futex."""
+        run("modprobe", "dm_delay")
+        run("dmsetup", "reload", self.top.alias, "--table", self.table)
+        run("dmsetup", "resume", "--noudevsync", self.top.alias)
+        (self.point / "log").touch()
+        victim = self.victim("pooled-commit", self.point / "log")
+        trace = self.why("--pid", victim.pid, "--stuck-after", "500ms")
+        victim.act()
+        suspender = self.suspend()
+        victim.begin()
+        try:
+            wait_for(lambda: trace.path.read_text().count('"waiting"') >= 3, "the report")
+            time.sleep(0.5)
+        finally:
+            run("dmsetup", "resume", "--noudevsync", self.top.alias)
+        victim.finish()
+        followers = [each for each in trace.stop().of("waiting") if each["tid"] != victim.pid]
+        self.assertEqual([each["comm"] for each in followers], 2 * ["follower"])
+        self.assertIn("idler", {wait["comm"] for wait in trace.of("wait")})
+        for part in map(largest, followers):
+            self.assertEqual((part["root"], named(part["culprit"]).get("pid")),
+                             ("frozen", suspender), part)
+            self.assertRegex(part["chain"][1], rf"^victim\[{victim.pid}\] ")
 
 
 class Losses(Scene):

@@ -281,6 +281,7 @@ TEST(sleep_records)
 	EXPECT_MEMBER(iotrace_rec_sleep, dev, 104, 4);
 	EXPECT_MEMBER(iotrace_rec_sleep, fs_magic, 108, 4);
 	EXPECT_MEMBER(iotrace_rec_sleep, disk, 112, 4);
+	EXPECT_MEMBER(iotrace_rec_sleep, lock, 116, 4);
 	EXPECT_MEMBER(iotrace_rec_sleep, woken, 120, 24);
 	EXPECT_MEMBER(iotrace_rec_sleep, waker, 144, 32);
 	EXPECT_MEMBER(iotrace_rec_sleep, queued, 176, 24);

@@ -86,6 +86,7 @@ struct past_sleep *history_add_sleep(struct history *history, const struct iotra
 		sleep->rec.woken.io_ns = 0;
 	sleep->place = place;
 	sleep->is_on_lock = false;
+	sleep->was_wait = false;
 	sleep->earlier = last->number;
 	last->number = history->next_sleep++;
 	if (place->kind == SLEEP_DIRTY && rec->file) {

@@ -28,6 +28,7 @@ struct past_sleep {
 	struct iotrace_rec_sleep rec;
 	struct place *place;
 	bool is_on_lock; /* though its place does not say so */
+	bool was_wait;	 /* some of it was for storage */
 	u64 earlier;	 /* the number of its thread's sleep before it, or 0 */
 };
 

@@ -9,8 +9,16 @@
 
 /* Each sleep is compared with all the rest, so only this many get a waker. */
 #define LINKS_MAX 1024
+/* How many of a thread's sleeps are searched for an earlier one. */
+#define EARLIER_MAX 256
 /* No CPU has such a number, so a cue can name one of these I/Os by it. */
 #define OPEN_CPU (1U << 31)
+
+/* What is known of the thread that will end a sleep. */
+struct clue {
+	char journal[PARTITION_NAME_SIZE + 8]; /* how the name of its journal's thread begins */
+	const struct past_sleep *leader;       /* what its futex waited for the last time */
+};
 
 struct standstill standstill_begin(struct history *history, u64 now_ns)
 {
@@ -123,12 +131,47 @@ static bool may_hold_lock(const struct past_sleep *sleep)
 	}
 }
 
-/* @journal is how the name of the thread of its file's journal begins. */
-static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *other,
-		     const char *journal)
+/*
+ * A futex does not say what it is for. But if the thread's last sleep on it was a wait, this returns
+ * the sleep with which its waker ended that. Otherwise it returns NULL.
+ */
+static const struct past_sleep *find_leader(const struct history *history,
+					    const struct past_sleep *sleep)
 {
+	const struct past_sleep *last = sleep, *leader;
+	unsigned int left = EARLIER_MAX;
+
+	do
+		last = history_sleep(history, last->earlier);
+	while (last && --left && last->rec.lock != sleep->rec.lock);
+	if (!last || !left || !last->was_wait || last->rec.sleeper.pid != sleep->rec.sleeper.pid)
+		return NULL;
+	leader = history_last_sleep(history, last->rec.woken.tid);
+	for (left = EARLIER_MAX; leader && left; left--) {
+		if (leader->rec.rec.time_ns <= last->rec.woken.time_ns && !leader->rec.lock)
+			return leader->rec.rec.time_ns > last->rec.start_ns ? leader : NULL;
+		leader = history_sleep(history, leader->earlier);
+	}
+	return NULL;
+}
+
+static bool is_last_leader(const struct clue *clue, const struct past_sleep *other)
+{
+	return clue->leader && other->rec.sleeper.tid == clue->leader->rec.sleeper.tid;
+}
+
+static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *other,
+		     const struct clue *clue)
+{
+	const char *journal = clue->journal;
+
 	if (other == sleep)
 		return false;
+	/* In a group commit, any of the threads may be the next to sync the file. */
+	if (sleep->rec.lock)
+		return clue->leader && !other->rec.lock &&
+		       other->rec.file == clue->leader->rec.file &&
+		       (other->rec.file || is_last_leader(clue, other));
 	if (sleep->place->mechanism == CAUSE_JOURNAL)
 		return sleep->place->is_jbd2 && !(sleep->rec.flags & IOTRACE_SLEEP_KERNEL) &&
 		       (other->rec.flags & IOTRACE_SLEEP_KERNEL) &&
@@ -139,21 +182,23 @@ static bool may_wake(const struct past_sleep *sleep, const struct past_sleep *ot
 	       other->rec.file == sleep->rec.file;
 }
 
-/* Returns false unless exactly one other thread can be the waker. */
+/* Returns false unless exactly one other thread can be the waker, or one was the last time. */
 static bool link_thread(const struct standstill *standstill, struct past_sleep *sleep,
-			const char *journal)
+			const struct clue *clue)
 {
 	const struct past_sleep *other, *found = NULL;
+	unsigned int count = 0;
 
 	for (u64 number = standstill->first_sleep;
 	     (other = history_sleep(standstill->history, number)); number++) {
-		if (!may_wake(sleep, other, journal))
+		if (!may_wake(sleep, other, clue))
 			continue;
-		if (found)
-			return false;
 		found = other;
+		count = is_last_leader(clue, other) ? 1 : count + 1;
+		if (is_last_leader(clue, other))
+			break;
 	}
-	if (!found)
+	if (count != 1)
 		return false;
 	sleep->is_on_lock = may_want_lock(sleep);
 	sleep->rec.woken.tid = found->rec.sleeper.tid;
@@ -165,29 +210,33 @@ static bool link_thread(const struct standstill *standstill, struct past_sleep *
 
 static void link_sleep(const struct standstill *standstill, struct past_sleep *sleep)
 {
-	char journal[PARTITION_NAME_SIZE + 8] = "jbd2/", name[PARTITION_NAME_SIZE];
+	struct clue clue = { .journal = "jbd2/" };
+	char name[PARTITION_NAME_SIZE];
 	struct disk_part part = { 0 };
 
+	if (sleep->rec.lock)
+		clue.leader = find_leader(standstill->history, sleep);
 	if (sleep->place->mechanism == CAUSE_JOURNAL && sleep->rec.dev) {
 		disk_locate(sleep->rec.dev, &part);
-		snprintf(journal, sizeof(journal), "jbd2/%s-",
+		snprintf(clue.journal, sizeof(clue.journal), "jbd2/%s-",
 			 partition_name(name, part.name, part.partition) ?: part.name);
 	}
-	if (!link_thread(standstill, sleep, journal))
+	if (!link_thread(standstill, sleep, &clue))
 		link_io(standstill, sleep, part.dev);
 }
 
 void standstill_link(struct standstill *standstill)
 {
-	unsigned int left = LINKS_MAX;
+	/* Sleeps on futexes can be many, and must not use up the links of the others. */
+	unsigned int left[2] = { LINKS_MAX, LINKS_MAX };
 	struct past_sleep *sleep;
 
 	for (u64 number = standstill->first_sleep;
-	     left && (sleep = history_sleep(standstill->history, number)); number++) {
-		if (sleep->rec.woken.time_ns < standstill->now_ns)
+	     (sleep = history_sleep(standstill->history, number)); number++) {
+		if (sleep->rec.woken.time_ns < standstill->now_ns || !left[!sleep->rec.lock])
 			continue;
 		link_sleep(standstill, sleep);
-		left--;
+		left[!sleep->rec.lock]--;
 	}
 }
 

@@ -158,12 +158,15 @@ static int waits_close(struct waits *waits, struct draft *draft, u64 time_ns, u1
 	return err;
 }
 
-static void draft_add(struct waits *waits, struct draft *draft, const struct past_sleep *sleep)
+/* Returns whether any of @sleep was for storage. */
+static bool draft_add(struct waits *waits, struct draft *draft, const struct past_sleep *sleep)
 {
+	u64 ns = chain_explain(&waits->history, &waits->stream->context, sleep, &draft->parts);
+
 	if (!draft->duration_ns)
 		draft->first = sleep->rec;
-	draft->duration_ns +=
-		chain_explain(&waits->history, &waits->stream->context, sleep, &draft->parts);
+	draft->duration_ns += ns;
+	return ns;
 }
 
 static int waits_keep(struct waits *waits, const struct draft *draft, u64 time_ns)
@@ -181,7 +184,7 @@ static int waits_keep(struct waits *waits, const struct draft *draft, u64 time_n
 		       0;
 }
 
-static int waits_take(struct waits *waits, const struct past_sleep *sleep)
+static int waits_take(struct waits *waits, struct past_sleep *sleep)
 {
 	const struct iotrace_rec_sleep *rec = &sleep->rec;
 	struct draft *draft = table_find(waits->drafts, rec->sleeper.tid), first;
@@ -190,7 +193,7 @@ static int waits_take(struct waits *waits, const struct past_sleep *sleep)
 	int err = 0;
 
 	if (draft && draft->first.call_ns == rec->call_ns) {
-		draft_add(waits, draft, sleep);
+		sleep->was_wait = draft_add(waits, draft, sleep);
 		return has_next ? 0 : waits_close(waits, draft, time_ns, 0);
 	}
 	/* The record of its last sleep was lost, and the module has counted that. */
@@ -199,7 +202,7 @@ static int waits_take(struct waits *waits, const struct past_sleep *sleep)
 	first.key = rec->sleeper.tid;
 	first.duration_ns = 0;
 	first.parts.count = 0;
-	draft_add(waits, &first, sleep);
+	sleep->was_wait = draft_add(waits, &first, sleep);
 	if (err || !first.duration_ns)
 		return err;
 	return has_next ? waits_keep(waits, &first, time_ns) :
@@ -221,7 +224,7 @@ static int waits_put_sleep(struct waits *waits, const struct iotrace_rec_sleep *
 {
 	struct place *place = places_find(&waits->places, rec->place);
 	int err = place ? 0 : waits_learn_place(waits, rec->place, &place);
-	const struct past_sleep *sleep;
+	struct past_sleep *sleep;
 
 	if (err)
 		return err;

@@ -449,7 +449,8 @@ struct iotrace_rec_sleep {
 	__u32 dev;	/* of its file system, or the block device itself */
 	__u32 fs_magic; /* as in statfs(2) */
 	__u32 disk;	/* the whole disk of its file system, if that has just one; or 0 */
-	__u32 reserved;
+
+	__u32 lock; /* in a call on a futex or a semaphore, a digest of which one; else 0 */
 
 	struct iotrace_cue woken; /* all zero if that came before it had left the CPU */
 	struct iotrace_actor waker;
