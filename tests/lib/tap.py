@@ -19,6 +19,11 @@ def needs(what):
         raise unittest.SkipTest(f"needs {what}")
 
 
+def long(case):
+    """Marks a case that 'make test' has no time for. Every other way to run its file has it."""
+    return None if os.environ.get("IOTRACE_SHORT") else case
+
+
 def cases(suite):
     for item in suite:
         yield from cases(item) if isinstance(item, unittest.TestSuite) else [item]

@@ -3,8 +3,10 @@
 import collections
 import json
 import os
+import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from devices import CGROUPS, ext4, null_blk, slow_down
@@ -20,6 +22,8 @@ FOREVER = 1 << 30
 STAGE = 1
 # Emulation blurs anything shorter, so the judge has no opinion of it.
 LONG = 10 * MS
+# strace stops a thread on its way into and out of each of the five system calls of a timed call.
+STRACE_STOPS = 8
 # The debug kernel needs so much CPU time that a disk must be slower there to be what is waited for.
 SLOWNESS = 5 if Path("/sys/kernel/debug/kmemleak").exists() else 1
 
@@ -32,6 +36,34 @@ class Call(collections.namedtuple("Call", "tid start_ns end_ns cpu_ns sleeps pre
     def holds(self, wait):
         middle = (wait["start_ns"] + wait["end_ns"]) // 2
         return self.tid == wait["tid"] and self.start_ns <= middle <= self.end_ns
+
+
+class Strace:
+    """Times a victim's system calls from outside."""
+
+    def __init__(self, case, pid):
+        self.path = case.file()
+        process = case.spawn("strace", "-f", "-T", "-ttt", "-e", "raw=all", "-o", self.path, "-e",
+                             "trace=read,write,fsync,futex,io_getevents,io_uring_enter", "-p", pid,
+                             stderr=subprocess.PIPE)
+        case.assertIn(b"attached", process.stderr.readline())
+        os.sched_setaffinity(process.pid, {0})
+        os.sched_setscheduler(process.pid, os.SCHED_FIFO, os.sched_param(3))
+
+    def judge(self, calls):
+        """Gives each call the times of its longest system call. A page fault keeps its own."""
+        skew, begun, seen = time.time_ns() - time.monotonic_ns(), {}, []
+        for line in self.path.read_text().splitlines():
+            tid, stamp, rest = line.split(maxsplit=2)
+            if not rest.startswith("<..."):
+                begun[tid] = round(float(stamp) * 1e9) - skew
+            if took := re.search(r" <([\d.]+)>$", rest):
+                seen.append((round(float(took[1]) * 1e9), int(tid), begun[tid]))
+        for call in calls:
+            ns, _, start_ns = max((each for each in seen if each[1] == call.tid and
+                                   call.start_ns <= each[2] <= call.end_ns), default=(0, 0, 0))
+            yield call._replace(start_ns=start_ns, end_ns=start_ns + ns,
+                                sleeps=max(call.sleeps - STRACE_STOPS, 0)) if ns else call
 
 
 def schedule(pid, policy, cpu=STAGE):
@@ -47,6 +79,7 @@ class Actor:
         self.process = case.spawn(*wrapper, case.program("actor", name), role, path, size,
                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.pid, self.name, self.calls = self.process.pid, name, []
+        self.strace = None
         self.culprit = {"pid": self.pid, "comm": name}
         self.process.stdout.readline()
         schedule(self.pid, policy, cpu)
@@ -56,7 +89,8 @@ class Actor:
         return self
 
     def finish(self):
-        self.calls += [Call(*fields) for fields in json.loads(self.process.stdout.readline())]
+        calls = [Call(*fields) for fields in json.loads(self.process.stdout.readline())]
+        self.calls += self.strace.judge(calls) if self.strace else calls
         return self
 
     def act(self, count=1):
@@ -109,6 +143,8 @@ def time_by_cause(waits):
 
 class Scene(Case):
     """All through a case, a harmless neighbour reads a disk of its own."""
+    # Otherwise the victim's own clocks are the judge, which is quicker.
+    by_strace = os.environ.get("JUDGE") == "strace"
 
     def setUp(self):
         super().setUp()
@@ -121,7 +157,9 @@ class Scene(Case):
         return shutil.copy(BUILT / built, self.folder / name)
 
     def victim(self, *arguments, **options):
-        return Actor(self, "victim", *arguments, **options)
+        victim = Actor(self, "victim", *arguments, **options)
+        victim.strace = Strace(self, victim.pid) if self.by_strace else None
+        return victim
 
     def why(self, *flags):
         return Why(self, *flags).armed()

@@ -1,13 +1,16 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Waits for a disk, its queue and the layers above it. Judge: the victim's own clocks."""
+"""Waits for a disk, its queue and the layers above it. Judges: the victim, strace, fio."""
 import os
+import shutil
+import subprocess
 import time
+import types
 
 import tap
-from devices import ext4, mapper, null_blk
+from devices import ext4, fio_command, fio_totals, mapper, null_blk
 from guest import run, wait_for
-from waits import MIB, Actor, Scene, time_by_cause
+from waits import MIB, SLOWNESS, STAGE, Actor, Scene, time_by_cause
 
 
 class Device(Scene):
@@ -27,6 +30,56 @@ class Device(Scene):
 
     def test_io_uring(self):
         self.check_role("uring", "io_uring_enter")
+
+
+class Judges(Scene):
+    def test_strace(self):
+        self.by_strace = True
+        victim = self.victim("direct-read", null_blk(self, delay_ms=100 * SLOWNESS).path)
+        self.assertEqual(len(self.check(self.watch(victim, 4), victim, "read", "device")), 4)
+
+    def fio(self, name, path, *options):
+        """With one I/O at a time, all of its latency is a wait."""
+        command = fio_command(types.SimpleNamespace(path=path), f"--cpus_allowed={STAGE}",
+                              "--prioclass=2", *options)
+        return self.spawn("chrt", "-f", 2, self.program(shutil.which("fio"), name), *command[1:],
+                          stdout=subprocess.PIPE, text=True)
+
+    def check_fio(self, trace, victim, file, count):
+        """Returns the waits for @file."""
+        reads = fio_totals(victim.communicate()[0])["read"]
+        waits = [wait for wait in trace.stop().of("wait") if wait["pid"] == victim.pid and
+                 (wait["file"] == file or str(wait["syscall"]).startswith("io_"))]
+        judged = reads["lat_ns"]["mean"] * count
+        self.assertEqual(reads["total_ios"], count)
+        self.assertAlmostEqual(sum(wait["duration_ns"] for wait in waits), judged,
+                               delta=judged / 10, msg=waits)
+        self.assertLess(time_by_cause(waits)["unknown"], judged / 20, waits)
+        self.check_neighbour(trace)
+        return waits
+
+    @tap.long
+    def test_fio_on_a_slow_disk(self):
+        disk = null_blk(self, delay_ms=100 * SLOWNESS)
+        for engine in "psync", "libaio", "io_uring":
+            trace = self.why("--comm", engine)
+            victim = self.fio(engine, disk.path, "--number_ios=8", f"--ioengine={engine}")
+            waits = self.check_fio(trace, victim, disk.path, 8)
+            self.assertEqual(time_by_cause(waits).most_common(1)[0][0], "device")
+
+    @tap.long
+    def test_fio_behind_a_deep_fio_job(self):
+        disk, point = self.narrow_disk(busy=MIB, quiet=MIB // 16)
+        disk.mark()
+        flood = self.fio("flood", point / "busy", "--iodepth=16", "--time_based", "--runtime=600")
+        wait_for(lambda: disk.counted().reads > 64, "the flood")
+        trace = self.why("--comm", "victim")
+        victim = self.fio("victim", point / "quiet", "--number_ios=6", "--ioengine=psync")
+        waits = self.check_fio(trace, victim, f"{point}/quiet", 6)
+        largest = max((part for wait in waits for part in wait["causes"]),
+                      key=lambda part: part["ns"])
+        self.assertEqual((largest["cause"], largest["culprit"]["pid"], largest["culprit"]["file"]),
+                         ("queue", flood.pid, f"{point}/busy"))
 
 
 class Queue(Scene):
