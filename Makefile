@@ -43,8 +43,11 @@ kbuild_cached = kernel=$$(scripts/kernel.sh $*) && make=$$kernel/make && \
 	{ test -x $$make || make=$(MAKE); } && \
 	$(call kbuild,$(1),$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= $(2),$$make)
 
+# For these kernels a warning is an error, and so 'make lint' and the guests can share one build.
+LINTED_KERNELS := 5.10 6.1 6.12 6.12-rt
+
 guest-module-%: FORCE
-	+@$(call kbuild_cached,build/guest-$*)
+	+@$(call kbuild_cached,build/guest-$*,$(if $(filter $*,$(LINTED_KERNELS)),W=1 KCFLAGS=-Werror) $(SPARSE))
 
 # For the selftests: another module of the same name.
 stranger-module-%: KMOD_FILES = $(wildcard include/uapi/linux/*.h tests/fixtures/module/*)
@@ -163,10 +166,11 @@ check:
 test:
 	@scripts/test.sh
 
-test-matrix: lint-module-6.12-rt
+test-matrix:
 	@TIDY_NODES=225000 scripts/lint.sh tidy
 	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
-	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7
+	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7 cli
+	@JUDGE=strace ONLY="waits_disks waits_files waits_limits" scripts/test.sh 6.1 6.12
 
 fuzz:
 	@scripts/fuzz.sh
@@ -180,10 +184,7 @@ bench:
 lint:
 	@scripts/lint.sh
 
-# The parts of lint that need what this file knows.
-lint-module-%: FORCE
-	+@rm -rf build/lint-$* && $(call kbuild_cached,build/lint-$*,W=1 KCFLAGS=-Werror $(SPARSE))
-
+# The part of lint that needs what this file knows.
 lint-tools: $(TOOL_SOURCES:%.c=build/lint/%.o)
 
 build/lint/%.o: %.c build/tool-flags

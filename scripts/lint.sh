@@ -39,8 +39,8 @@ lint_checkpatch() {
 }
 
 lint_module() {
-	make -s lint-module-6.1 lint-module-6.12 SPARSE='C=1 CF=-Wsparse-error' &&
-		make -s lint-module-5.10
+	make -s guest-module-6.1 guest-module-6.12 SPARSE='C=2 CF=-Wsparse-error' &&
+		make -s guest-module-5.10
 }
 
 lint_compile() {

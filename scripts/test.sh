@@ -5,7 +5,7 @@
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
 # default unit, cli, 6.1 and 6.12, which then share most of the selftests out between
-# them. soak is the long tests, on the debug kernel.
+# them, and leave out the cases marked @tap.long. soak is the longest tests, on the debug kernel.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with TEXT
 # in their name. A skip counts as a failure.
 #
@@ -19,15 +19,21 @@ cd "$TOP"
 
 # Without arguments, these run only in the other guest. Each guest then takes about as long.
 declare -A left_out=()
+IOTRACE_SHORT=
 if [ $# = 0 ]; then
 	set -- 6.1 6.12 cli unit
-	[ -n "${ONLY:-}" ] || left_out=(
-		[6.1]="containers lua_kernel output probe_calls probe_deploy probe_servers tracer unseen
-			versions waits waits_hung waits_servers"
-		[6.12]="devices loading lua_tracing readers recordings stacks statistics stuck
-			waits_files waits_limits"
-	)
+	if [ -z "${ONLY:-}" ]; then
+		IOTRACE_SHORT=1
+		left_out=(
+			[6.1]="containers lua_kernel output probe_calls probe_deploy probe_safety
+				probe_servers probe_usdt readers tracer versions waits waits_disks
+				waits_hung waits_servers writeback zz_lockdown zzz_signature"
+			[6.12]="devices files filters handed_down loading lua_tracing probe_teardown
+				recordings stacks statistics stuck unseen waits_files waits_limits"
+		)
+	fi
 fi
+export IOTRACE_SHORT
 logs=build/tests/logs
 cpus=$(nproc)
 export ONLY=${ONLY:-} CASE=${CASE:-} PYTHONPATH=$TOP/tests/lib PYTHONPYCACHEPREFIX=$TOP/build/pycache
@@ -83,8 +89,9 @@ run_guest() {
 		flock --shared $logs scripts/guest.sh -k "$(series_of "$1")" \
 			-t $((3600 * slowness)) "${boot[@]}" \
 			env ONLY="$ONLY" EXCEPT="$(xargs <<<"${left_out[$1]:-}")" CASE="$CASE" \
-			FILE_SECONDS=$((900 * slowness)) \
-			MESSAGES="${MESSAGES:-2000}" SOAK_SECONDS="${SOAK_SECONDS:-}" \
+			FILE_SECONDS=$((900 * slowness)) IOTRACE_SHORT="$IOTRACE_SHORT" \
+			JUDGE="${JUDGE:-}" MESSAGES="${MESSAGES:-2000}" \
+			SOAK_SECONDS="${SOAK_SECONDS:-}" \
 			scripts/guest/run-suite "$(suite_of "$1")" 2>&1 ||
 			echo "not ok 0 $1 # exit=$?"
 	} | tee "$logs/$1" | sed -u "s/^/[$1] /"

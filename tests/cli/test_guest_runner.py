@@ -20,11 +20,13 @@ class Runner(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout), (7, "out\n"))
         self.assertTrue(done.stderr.endswith("err\n"))
 
+    @tap.long
     def test_guests_of_one_kernel_can_start_together(self):
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
             for done in pool.map(guest, ["sleep 1000"] * 2, [1] * 2):
                 self.assertIn("hung", done.stderr)
 
+    @tap.long
     def test_crash(self):
         done = guest("echo c >/proc/sysrq-trigger")
         self.assertEqual(done.returncode, 125)
@@ -35,11 +37,13 @@ class Runner(unittest.TestCase):
         self.assertEqual(done.returncode, 125)
         self.assertIn("made up by a test", done.stderr)
 
+    @tap.long
     def test_leaked_uprobe(self):
         done = guest("echo '<4>uprobe: sh:1 failed to unregister, leaking uprobe' >/dev/kmsg")
         self.assertEqual(done.returncode, 125)
         self.assertIn("leaking uprobe", done.stderr)
 
+    @tap.long
     def test_hang(self):
         done = guest("sleep 1000", seconds=2)
         self.assertEqual(done.returncode, 125)

@@ -109,6 +109,7 @@ class Install(Case):
         self.assertRegex(self.guarded_make("module", f"KDIR={self.folder}/none", succeeds=False),
                          "No kernel headers in .*none.*apt install linux-headers-.*KDIR=")
 
+    @tap.long
     def test_dkms_builds_for_a_kernel_that_is_not_running(self):
         tap.needs("a kernel's headers")
         kernel = Path(run(tap.TOP / "scripts/kernel.sh", "6.12", check=True).stdout.strip())

@@ -23,6 +23,9 @@ SYSFS_MODULE = Path("/sys/module/iotrace")
 MS = 1_000_000
 # docs/reference/limits.md lists what differs there.
 IS_5_10 = os.uname().release.startswith("5.10.")
+# QEMU translates a program anew for each address that it is loaded at, which doubles the time to
+# start it. So addresses are random only in the files of tests that have to do with them.
+RANDOM_ADDRESSES = any(word in Path(sys.argv[0]).name for word in ("probe", "stacks", "lua"))
 # Only a test that is about to fail waits this long.
 PATIENCE = 120
 
@@ -150,6 +153,7 @@ class Case(unittest.TestCase):
     maxDiff = 2000
 
     def setUp(self):
+        Path("/proc/sys/kernel/randomize_va_space").write_text("2" if RANDOM_ADDRESSES else "0")
         load_module()
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm")))
         self.files = 0

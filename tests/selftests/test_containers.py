@@ -116,6 +116,7 @@ class Containers(Mounted):
                           lambda: procs.read_text().split()[0])
         self.assertLess(max(row["container_pid"] for row in rows if row["comm"] == "dd"), 20)
 
+    @tap.long
     def test_podman(self):
         self.root = self.overlay()
         podman = ("podman", "--root", self.file(), "--runroot", "/run/test-podman",

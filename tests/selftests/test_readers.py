@@ -135,6 +135,7 @@ class Leaving(Readers):
 
 
 class Blocked(Readers):
+    @tap.long
     def test_time_limits(self):
         """Nothing is lost, since the tool waits for its reader once the hooks are out."""
         for flags in (("start", "--duration", 1), ("start", "--to", "+1s"),
@@ -179,6 +180,7 @@ class Blocked(Readers):
         printed = json_lines(reader.read().decode())
         self.assertEqual(len(printed) + unprinted(self.log.read_text()), 10002)
 
+    @tap.long
     def test_recording_grows_and_stop_finds_it_whole(self):
         for blocked in self.full_pipe, self.stopped_terminal:
             _, writer = blocked()
@@ -194,6 +196,7 @@ class Blocked(Readers):
             tool.terminate()
             self.assertEqual(tool.wait(PATIENCE), 0)
 
+    @tap.long
     def test_backlog_is_bounded_and_its_gap_is_told(self):
         count = 150000
         reader, writer = self.full_pipe()

@@ -31,6 +31,7 @@ class Recorder(Case):
 class MaxSize(Recorder):
     READS = 15000
 
+    @tap.long
     def test_stopped_and_killed(self):
         """The reader is born after the trace began, and its fork is overwritten."""
         disk = null_blk(self)

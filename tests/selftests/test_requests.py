@@ -16,6 +16,7 @@ from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 
 class Counts(Case):
+    @tap.long
     def test_owner_beside_a_busy_loop(self):
         for disk in Disk("sda"), Disk("nvme0n1"), Disk("vda"), loop(self), null_blk(self):
             with self.subTest(disk=disk.name):

@@ -92,6 +92,7 @@ class Stuck(Case):
         return {line["disk"]: line["count"] for line in trace.of("stuck")
                 if line.get("before_trace")}
 
+    @tap.long
     def test_hung_before_the_trace_on_a_busy_disk(self):
         """Only the first half of the disk lies on the gate."""
         table = f"0 8192 linear {self.gate.path} 0\n8192 8192 linear {null_blk(self).path} 0"
@@ -125,6 +126,7 @@ class Stuck(Case):
                 (SCSI_DEBUG / "opts").write_text("0")
         self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 9}, []))
 
+    @tap.long
     def test_hung_before_the_trace_where_the_kernel_keeps_no_count(self):
         self.setting(self.disk.queue / "iostats", 0)
         self.setting(self.disk.queue / "scheduler", "none")

@@ -147,6 +147,7 @@ class Lifetime(Case):
         self.assertEqual((DEBUGFS / "kprobes/list").read_text(), "")
         self.assertEqual((SYSFS_MODULE / "refcnt").read_text(), "0\n")
 
+    @tap.long
     def test_killed_under_load(self):
         disk = null_blk(self, delay_ms=1)
         self.spawn(*disk.reader(1 << 18))

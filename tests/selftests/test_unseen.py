@@ -85,6 +85,7 @@ class Gaps(Case):
         self.assertIn("10 I/Os, 0 filtered, 50 lost", stopped.stderr)
         self.assertEqual(replay(recording).summary["lost_by_cause"], {"unseen": 50})
 
+    @tap.long
     def test_busy_devices_that_split_bios_have_none(self):
         first, second = (null_blk(self, delay_ms=5) for _ in range(2))
         striped = mapper(self, "striped", f"0 65536 striped 2 16 {first.path} 0 {second.path} 0")
@@ -129,6 +130,7 @@ class Summaries(Case):
         disk, recording = null_blk(self), self.file()
         ctl("start", "-d", disk, "--stack", "--buffer-size=128K", "--detach", "-w", recording)
         owner = status()[1][0]["pid"]
+        self.addCleanup(run, "kill", f"-{signal.SIGKILL}", owner, check=False)
         run("kill", f"-{signal.SIGSTOP}", owner)
         disk.read(80)
         running, text = status()[1][0], ctl("status").stdout

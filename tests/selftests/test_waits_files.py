@@ -32,6 +32,7 @@ class Commits(Scene):
     def test_ext4(self):
         self.check_beside_a_copy(ext4)
 
+    @tap.long
     def test_ext4_with_dioread_lock(self):
         self.check_beside_a_copy(ext4, "-o", "dioread_lock")
 
