@@ -124,6 +124,9 @@ static u64 sleep_digest_call(struct pt_regs *regs)
 
 static bool sleep_continues(const struct iotrace_sleeper *sleeper, u64 call)
 {
+	/* A tracer such as strace stops it at the start of each call, and so inside the kernel. */
+	if (unlikely(current->ptrace) && current->nvcsw != sleeper->voluntary + 1)
+		return false;
 	return sleeper->call == call && !sleeper->follows_waker &&
 	       (sleep_is_kernels(current) || iotrace_arch_stayed_in_kernel());
 }

@@ -34,9 +34,11 @@ class Device(Scene):
 
 class Judges(Scene):
     def test_strace(self):
+        """Its stops are all that comes between these calls."""
         self.by_strace = True
-        victim = self.victim("direct-read", null_blk(self, delay_ms=100 * SLOWNESS).path)
-        self.assertEqual(len(self.check(self.watch(victim, 4), victim, "read", "device")), 4)
+        victim = self.victim("uring", null_blk(self, delay_ms=100 * SLOWNESS).path)
+        waits = self.check(self.watch(victim, 4), victim, "io_uring_enter", "device")
+        self.assertEqual(len(waits), 4)
 
     def fio(self, name, path, *options):
         """With one I/O at a time, all of its latency is a wait."""
