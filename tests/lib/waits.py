@@ -103,7 +103,8 @@ class Actor:
         return self
 
     def slept(self):
-        return [call for call in self.calls if call.sleeps and call.off_cpu_ns >= LONG]
+        least = 3 * LONG if self.strace else LONG
+        return [call for call in self.calls if call.sleeps and call.off_cpu_ns >= least]
 
 
 class Why(Trace):

@@ -90,6 +90,9 @@ class Memory(Scene):
 
 
 class Cpu(Scene):
+    # Under strace, the victim would do its waiting for a CPU at strace's stops.
+    by_strace = False
+
     def favour_timers(self):
         """On a real-time kernel, a thread ends the disk's requests. The loop must let it."""
         for pid in map(int, Path("/proc/2/task/2/children").read_text().split()):
