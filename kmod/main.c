@@ -6,6 +6,7 @@
 #include "block/source.h"
 #include "core/buffer.h"
 #include "core/netlink.h"
+#include "fileop/source.h"
 #include "fs/source.h"
 #include "user/source.h"
 #include "wait/source.h"
@@ -16,6 +17,7 @@ static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
 	[IOTRACE_FS_SOURCE] = &iotrace_fs_source,
 	[IOTRACE_USER_SOURCE] = &iotrace_user_source,
 	[IOTRACE_WAIT_SOURCE] = &iotrace_wait_source,
+	[IOTRACE_FILEOP_SOURCE] = &iotrace_fileop_source,
 };
 
 static int __init iotrace_init(void)

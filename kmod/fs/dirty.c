@@ -7,6 +7,7 @@
 
 #include "core/names.h"
 #include "core/owners.h"
+#include "fs/cancel.h"
 #include "fs/dirty.h"
 #include "fs/journal.h"
 #include "fs/path.h"
@@ -313,11 +314,16 @@ void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *map
 			  struct folio *folio)
 {
 	struct iotrace_dirty_walk walk;
+	u32 owner;
 
 	if (!folio_is_marked(mapping, folio))
 		return;
 	iotrace_dirty_begin(trace, &walk, mapping->host);
-	iotrace_dirty_take(trace, &walk, folio_pos(folio) >> PAGE_SHIFT, folio_nr_pages(folio));
+	owner = iotrace_dirty_take(trace, &walk, folio_pos(folio) >> PAGE_SHIFT,
+				   folio_nr_pages(folio));
+	if ((owner & IOTRACE_OWNER_CHOSEN) && (trace->config->flags & IOTRACE_F_FILE_OPS) &&
+	    iotrace_path_is_file(mapping->host))
+		iotrace_cancel_add(trace, walk.file.name, owner, folio_size(folio));
 }
 
 u64 iotrace_dirty_name(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk)

@@ -4,10 +4,13 @@
 #include <linux/uaccess.h>
 
 #include "compat/fs.h"
+#include "core/peek.h"
 #include "fs/path.h"
 #include "fs/source.h"
 
 #define PATH_TRIES 3
+/* A program's string is read in pieces of this size, each of which lies in one page. */
+#define PATH_PIECE 128
 
 /* The inner counter: on RT, reading the outer one can take its lock. */
 #define path_sequence(count) (&(count)->seqcount)
@@ -58,6 +61,8 @@ static char *path_build(char *buffer, struct inode *inode, struct dentry *named,
 	*flags = !named && d_unlinked(dentry) ? IOTRACE_FILE_DELETED : 0;
 	while (at && dentry != READ_ONCE(dentry->d_parent))
 		at = path_prepend(buffer, at, &dentry);
+	if (at == buffer + IOTRACE_FILE_PATH_SIZE - 1)
+		*--at = '/';
 	/* A file that was opened by its handle may hang from no root. */
 	return dentry == READ_ONCE(inode->i_sb->s_root) ? at : NULL;
 }
@@ -113,6 +118,51 @@ u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode)
 		iotrace_count(trace, context_lost);
 	iotrace_ring_end(ring);
 	return named->id;
+}
+
+/* Returns its length, or 0 if it is too long or not in memory. */
+static u32 path_read_typed(char *buffer, unsigned long address)
+{
+	u32 len, piece, text;
+
+	for (len = 0; len < IOTRACE_FILE_PATH_SIZE; len += piece) {
+		piece = min_t(u32, PATH_PIECE - (address + len) % PATH_PIECE,
+			      IOTRACE_FILE_PATH_SIZE - len);
+		if (iotrace_peek(buffer + len, address + len, piece))
+			break;
+		text = strnlen(buffer + len, piece);
+		if (text < piece)
+			return len + text;
+	}
+	return 0;
+}
+
+u64 iotrace_path_name_typed(struct iotrace_trace *trace, u64 folder, unsigned long address)
+{
+	char *buffer = this_cpu_ptr(iotrace_fs(trace)->cpus)->path;
+	u32 len = path_read_typed(buffer, address), size;
+	struct iotrace_rec_path *rec;
+	struct iotrace_ring *ring;
+	u64 id = 0;
+
+	if (!len)
+		return 0;
+	size = ALIGN(sizeof(*rec) + len + 1, IOTRACE_REC_ALIGN);
+	ring = iotrace_ring_begin(trace->buffers);
+	/* Only one operation depends on it. */
+	rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
+	if (rec) {
+		memset(rec, 0, size);
+		rec->folder = folder;
+		memcpy(rec->path, buffer, len);
+		id = siphash(rec, size, &iotrace_fs(trace)->secret) ?: 1;
+		rec->id = id;
+		iotrace_ring_commit(ring, IOTRACE_REC_PATH, size);
+	} else {
+		iotrace_count(trace, context_lost);
+	}
+	iotrace_ring_end(ring);
+	return id;
 }
 
 /* Anybody's renames are written, so they must leave room for the events. */

@@ -32,6 +32,11 @@ static inline bool iotrace_path_is_file(const struct inode *inode)
 /* Returns the ID of a FILE record for @inode, which the caller keeps alive, or 0. */
 u64 iotrace_path_name(struct iotrace_trace *trace, struct inode *inode);
 /*
+ * Returns the ID of a PATH record for the string at @address in the current task's memory, or 0.
+ * @folder is the ID of what it is relative to.
+ */
+u64 iotrace_path_name_typed(struct iotrace_trace *trace, u64 folder, unsigned long address);
+/*
  * Writes a RENAME record: @from, which has an inode, is about to take the place of @to.
  * With @swaps, a second record says the reverse.
  */

@@ -8,6 +8,7 @@
 
 #include "compat/fs.h"
 #include "core/owners.h"
+#include "fs/cancel.h"
 #include "fs/dirty.h"
 #include "fs/journal.h"
 #include "fs/path.h"
@@ -173,10 +174,11 @@ static u64 fs_memory(const struct iotrace_config *config)
 
 static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
+	bool counts_dirty = trace->config->flags & (IOTRACE_F_DIRTY | IOTRACE_F_FILE_OPS);
 	const struct iotrace_hook_point *const points[] = {
 		&dirty_point,	 &handle_point,
 		&xfs_point,	 &move_point,
-		&exchange_point, trace->config->flags & IOTRACE_F_DIRTY ? &remove_point : NULL,
+		&exchange_point, counts_dirty ? &remove_point : NULL,
 		&written_point,	 NULL,
 	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
@@ -201,6 +203,8 @@ static void fs_settle(struct iotrace_trace *trace)
 {
 	if (trace->state == IOTRACE_STATE_RUNNING && (trace->config->flags & IOTRACE_F_DIRTY))
 		iotrace_dirty_report(trace);
+	if (trace->state == IOTRACE_STATE_RUNNING && (trace->config->flags & IOTRACE_F_FILE_OPS))
+		iotrace_cancel_settle(trace);
 }
 
 static void fs_deinit(struct iotrace_trace *trace)

@@ -16,9 +16,16 @@ struct iotrace_named_file {
 	u64 id;
 };
 
+/* What cancel.c has yet to report. */
+struct iotrace_cancel_run {
+	u64 file, bytes;
+	u32 owner;
+};
+
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_fs_cpu {
 	struct iotrace_named_file named_files[128];
+	struct iotrace_cancel_run cancelled;
 	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
 };
 

@@ -54,10 +54,10 @@ static void begin_new(enum iotrace_engine engine)
 {
 	struct nlmsghdr *header = client_begin(&client, IOTRACE_CMD_NEW);
 
-	mnl_attr_put_u32(header, IOTRACE_A_FLAGS,
-			 IOTRACE_F_ALL_DISKS | IOTRACE_F_FORKS | IOTRACE_F_STACKED |
-				 IOTRACE_F_PROBES |
-				 (engine ? 0 : IOTRACE_F_FILES | IOTRACE_F_WAITS));
+	mnl_attr_put_u32(
+		header, IOTRACE_A_FLAGS,
+		IOTRACE_F_ALL_DISKS | IOTRACE_F_FORKS | IOTRACE_F_STACKED | IOTRACE_F_PROBES |
+			(engine ? 0 : IOTRACE_F_FILES | IOTRACE_F_WAITS | IOTRACE_F_FILE_OPS));
 	mnl_attr_put_u32(header, IOTRACE_A_ENGINE, engine);
 	mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 	mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);

@@ -310,6 +310,43 @@ TEST(sleep_records)
 	EXPECT_EQ(2, IOTRACE_FREEZE_ENDS);
 }
 
+TEST(file_operation_records)
+{
+	EXPECT_EQ(22, IOTRACE_REC_PATH);
+	EXPECT_EQ(23, IOTRACE_REC_FILE_BEGIN);
+	EXPECT_EQ(24, IOTRACE_REC_CANCEL);
+	EXPECT_EQ(IOTRACE_REC_EVENT | 1, IOTRACE_REC_FILE_OP);
+	EXPECT_EQ(1 << 14, IOTRACE_FEATURE_FILE_OPS);
+	EXPECT_EQ(1 << 15, IOTRACE_F_FILE_OPS);
+	EXPECT_EQ(7, IOTRACE_FILE_UNLINK);
+	EXPECT_EQ(4, IOTRACE_WAY_URING);
+	EXPECT_MEMBER(iotrace_rec_path, id, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_path, folder, 24, 8);
+	EXPECT_EQ(32, offsetof(struct iotrace_rec_path, path));
+	EXPECT_EQ(96, sizeof(struct iotrace_rec_file_op));
+	EXPECT_MEMBER(iotrace_rec_file_op, start_ns, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, ticket, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, file, 32, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, offset, 40, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, target, 40, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, cgroup, 48, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, pid, 56, 4);
+	EXPECT_MEMBER(iotrace_rec_file_op, tid, 60, 4);
+	EXPECT_MEMBER(iotrace_rec_file_op, comm, 64, 16);
+	EXPECT_MEMBER(iotrace_rec_file_op, bytes, 80, 4);
+	EXPECT_MEMBER(iotrace_rec_file_op, cached, 84, 4);
+	EXPECT_MEMBER(iotrace_rec_file_op, error, 88, 2);
+	EXPECT_MEMBER(iotrace_rec_file_op, flags, 90, 2);
+	EXPECT_MEMBER(iotrace_rec_file_op, syscall, 92, 2);
+	EXPECT_MEMBER(iotrace_rec_file_op, op, 94, 1);
+	EXPECT_MEMBER(iotrace_rec_file_op, way, 95, 1);
+	EXPECT_EQ(80, sizeof(struct iotrace_rec_cancel));
+	EXPECT_MEMBER(iotrace_rec_cancel, file, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_cancel, bytes, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_cancel, owner, 32, 32);
+	EXPECT_MEMBER(iotrace_rec_cancel, comm, 64, 16);
+}
+
 TEST(note_record)
 {
 	EXPECT_EQ(24, sizeof(struct iotrace_rec_note));

@@ -135,6 +135,14 @@
  * pipe, a terminal, a signal, a child or the clock. One on a futex or a
  * semaphore has it only if its waker has had a SLEEP meanwhile.
  *
+ * File operations
+ * ===============
+ *
+ * With IOTRACE_F_FILE_OPS, each operation on a file has a FILE_BEGIN record and
+ * then a FILE_OP or a DROP. PID, TID, COMM and CGROUP choose the threads, and the
+ * operations of others, and of the owner, are no events. Nor is one that has not
+ * ended when the trace stops. A description then has FILE_OPS_UNSEEN.
+ *
  * Buffers
  * =======
  *
@@ -263,6 +271,8 @@ enum iotrace_attr {
 	IOTRACE_A_SLEEPS_LOST,	 /* u64: sleeps that found no room, in a table or a buffer */
 	IOTRACE_A_PLACE,	 /* u64 */
 
+	IOTRACE_A_FILE_OPS_UNSEEN, /* u32: IOTRACE_UNSEEN_* */
+
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
 };
@@ -319,6 +329,13 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
 #define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
 #define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
+#define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
+
+/* File operations that may have happened, and that could not even be counted. */
+#define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */
+#define IOTRACE_UNSEEN_URING  (1U << 1)
+#define IOTRACE_UNSEEN_AIO    (1U << 2)
+#define IOTRACE_UNSEEN_FAULTS (1U << 3)
 
 #define IOTRACE_F_ALL_DISKS   (1U << 0)	 /* also those added later */
 #define IOTRACE_F_NO_CHILDREN (1U << 1)	 /* PID leaves out descendants */
@@ -335,6 +352,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_LUA_STACKS  (1U << 12) /* write LUA before a SUBMIT, which it implies */
 #define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
 #define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
+#define IOTRACE_F_FILE_OPS    (1U << 15) /* write FILE_BEGIN, FILE_OP, PATH and CANCEL; likewise */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

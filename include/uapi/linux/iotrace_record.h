@@ -41,6 +41,11 @@ enum iotrace_rec_type {
 	IOTRACE_REC_ASLEEP,
 	IOTRACE_REC_FREEZE,
 	IOTRACE_REC_TICKET,
+	IOTRACE_REC_PATH,
+	IOTRACE_REC_FILE_BEGIN, /* struct iotrace_rec_file_op: it has just begun */
+	IOTRACE_REC_CANCEL,
+
+	IOTRACE_REC_FILE_OP = 0x4001,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -48,7 +53,7 @@ enum iotrace_rec_type {
 
 /*
  * An event is a record that the totals count. Of the types above, those are IO, PROBE and a
- * site's LUA, which every reader knows.
+ * site's LUA, which every reader knows, and FILE_OP.
  *
  * The rule for a new type, the module's or a recording's: it has this bit if and only if all of
  * its records are events, so one type never serves as both an event and context. Its time_ns is
@@ -226,7 +231,10 @@ struct iotrace_rec_io_origin {
 	struct iotrace_share shares[];
 };
 
-/* No IO record will end this ticket: it was merged, filtered, or only asked for a flush. */
+/*
+ * No IO record will end this ticket: it was merged, filtered, or only asked for a flush. Or no
+ * FILE_OP will: it was lost, or has turned out to be no operation on a file.
+ */
 struct iotrace_rec_drop {
 	struct iotrace_rec rec;
 	__u64 ticket;
@@ -480,6 +488,77 @@ struct iotrace_rec_freeze {
 	struct iotrace_actor actor;
 	__u32 dev;
 	__u32 flags; /* IOTRACE_FREEZE_* */
+};
+
+/* Names a file by a path that a program has given. Its ID serves wherever a FILE record's does. */
+struct iotrace_rec_path {
+	struct iotrace_rec rec;
+	__u64 id;
+	__u64 folder; /* of a relative path: the ID of a FILE record, or 0 if that is not known */
+	char path[];  /* ends in NUL */
+};
+
+enum iotrace_file_op {
+	IOTRACE_FILE_OPEN,
+	IOTRACE_FILE_STAT, /* or a test of access */
+	IOTRACE_FILE_READ,
+	IOTRACE_FILE_WRITE,
+	IOTRACE_FILE_SYNC,
+	IOTRACE_FILE_TRUNCATE,
+	IOTRACE_FILE_RENAME,
+	IOTRACE_FILE_UNLINK, /* also of a folder */
+
+	__IOTRACE_FILE_OP_COUNT
+};
+
+/* How a program has asked. With the last two, its thread goes on while the operation lasts. */
+enum iotrace_file_way {
+	IOTRACE_WAY_CALL,
+	IOTRACE_WAY_SPLICE, /* one call that is a read of one file and, inside that, a write of another */
+	IOTRACE_WAY_FAULT, /* one page, also inside a call */
+	IOTRACE_WAY_AIO,
+	IOTRACE_WAY_URING,
+
+	__IOTRACE_WAY_COUNT
+};
+
+#define IOTRACE_FILE_OP_NO_OFFSET (1U << 0) /* it has none, or that is not known */
+#define IOTRACE_FILE_OP_NO_CACHED (1U << 1) /* a read, of which that is not known */
+#define IOTRACE_FILE_OP_DIRECT	  (1U << 2) /* a read or a write with O_DIRECT */
+
+/*
+ * An operation on a file has ended, at rec.time_ns. Its FILE_BEGIN has no bytes and no error, and
+ * may lack a file or have it by another name. An open that succeeds names the file that it found.
+ */
+struct iotrace_rec_file_op {
+	struct iotrace_rec rec;
+	__u64 start_ns;
+	__u64 ticket; /* ties it to its FILE_BEGIN, and that to a LUA before it and a STACK after */
+	__u64 file;   /* the ID of a FILE or PATH record, or 0 */
+	union {
+		__u64 offset; /* of a truncation: the new length */
+		__u64 target; /* of a rename: the new name, as file is the old */
+	};
+	__u64 cgroup;
+	__u32 pid;
+	__u32 tid;
+	char comm[IOTRACE_COMM_SIZE];
+	__u32 bytes;   /* that it has read or written */
+	__u32 cached;  /* of a read: how many of those were in the page cache when it began */
+	__u16 error;   /* an errno, or 0 */
+	__u16 flags;   /* IOTRACE_FILE_OP_* */
+	__s16 syscall; /* its number, or IOTRACE_SYSCALL_* */
+	__u8 op;       /* enum iotrace_file_op */
+	__u8 way;      /* enum iotrace_file_way */
+};
+
+/* Dirty pages were thrown away, as their file was deleted or truncated. It may come late. */
+struct iotrace_rec_cancel {
+	struct iotrace_rec rec;
+	__u64 file; /* the ID of a FILE record, or 0 */
+	__u64 bytes;
+	struct iotrace_actor owner; /* who had dirtied them; all zero if that is forgotten */
+	char comm[IOTRACE_COMM_SIZE];
 };
 
 struct iotrace_rec_note {
