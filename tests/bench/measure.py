@@ -144,6 +144,25 @@ def read_file():
     return WORK, "read", "/mnt/table"
 
 
+@functools.cache
+def read_cached():
+    """The file stays in the page cache from when it is written."""
+    table = Path(read_file()[-1]).with_name("cached")
+    table.write_bytes(bytes(4 << 20))
+    os.sync()
+    return WORK, "cached", table
+
+
+def file_ops_of_another(*flags):
+    """As at a switch, only hooks run."""
+    other = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    result = added(read_cached(), lambda pid: t.iotrace_rows(
+        "--disk", FILE_DISK, "--file-ops", *(flags or ("--pid", other.pid))), silent=True,
+        kind=Switches)
+    other.communicate()
+    return result
+
+
 def read_from_lua():
     return Path(os.environ["BENCH_LUAJIT"], "usr/bin/luajit"), HERE / "work.lua", f"/dev/{DISK}"
 
@@ -276,6 +295,11 @@ MEASUREMENTS = {
         "--pid", pid, "--usdt", "bench:hit")),
     "iotrace-call": lambda: added((WORK, "call"), lambda pid: t.iotrace_record(
         "--pid", pid, "--func", "step_*")),
+    "iotrace-file-ops": lambda: added(read_cached(), lambda pid: t.iotrace_rows(
+        "--disk", FILE_DISK, "--file-ops", "--pid", pid)),
+    "iotrace-file-ops-pid": file_ops_of_another,
+    "iotrace-file-ops-comm": lambda: file_ops_of_another("--comm", "postgres"),
+    "fsslower": lambda: added(read_cached(), t.fsslower),
     "iotrace-pipe-pid": lambda: switches_beside_process("pipe"),
     "iotrace-pipe-comm": lambda: switches("pipe", "--comm", "postgres"),
     "iotrace-pipe-cgroup": lambda: switches_beside_cgroup("pipe"),

@@ -162,6 +162,10 @@ def biosnoop(disk):
     return Tracer(["biosnoop-libbpf", "-d", disk], printed_rows)
 
 
+def fsslower(pid):
+    return Tracer(["fsslower-libbpf", "-t", "ext4", "-m", 0, "-p", pid], printed_rows)
+
+
 def biosnoop_bt():
     return Tracer(["bpftrace", "/usr/sbin/biosnoop.bt"], printed_rows)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: work read FILE | hit | call
+ * usage: work read FILE | cached FILE | hit | call
  *
  * The work that every tracer is given. It prints "ready". Then, for each number
  * that it reads, it does that many operations and prints "done".
@@ -62,8 +62,8 @@ UNTRACED int main(int argc, char **argv)
 	void (*work)(long count);
 	char line[32];
 
-	if (argc == 3 && !strcmp(argv[1], "read")) {
-		fd = open(argv[2], O_RDONLY | O_DIRECT);
+	if (argc == 3 && (!strcmp(argv[1], "read") || !strcmp(argv[1], "cached"))) {
+		fd = open(argv[2], O_RDONLY | (strcmp(argv[1], "read") ? 0 : O_DIRECT));
 		blocks = fd < 0 ? 0 : lseek(fd, 0, SEEK_END) / BLOCK_SIZE;
 		if (blocks <= 0)
 			err(1, "cannot use %s", argv[2]);
@@ -73,7 +73,7 @@ UNTRACED int main(int argc, char **argv)
 	} else if (argc == 2 && !strcmp(argv[1], "call")) {
 		work = make_calls;
 	} else {
-		errx(2, "usage: work read FILE | hit | call");
+		errx(2, "usage: work read FILE | cached FILE | hit | call");
 	}
 	setlinebuf(stdout);
 	for (puts("ready"); fgets(line, sizeof(line), stdin); puts("done"))
