@@ -22,16 +22,15 @@ FOREVER = 1 << 30
 STAGE = 1
 # Emulation blurs anything shorter, so the judge has no opinion of it.
 LONG = 10 * MS
-# strace stops a thread on its way into and out of each of the five system calls of a timed call.
-STRACE_STOPS = 8
 # The debug kernel needs so much CPU time that a disk must be slower there to be what is waited for.
 SLOWNESS = 5 if Path("/sys/kernel/debug/kmemleak").exists() else 1
 
 
-class Call(collections.namedtuple("Call", "tid start_ns end_ns cpu_ns sleeps preemptions")):
+class Call(collections.namedtuple("Call", "tid start_ns end_ns cpu_ns sleeps preemptions strace_ns",
+                                  defaults=(0,))):
     @property
     def off_cpu_ns(self):
-        return self.end_ns - self.start_ns - self.cpu_ns
+        return (self.strace_ns or self.end_ns - self.start_ns) - self.cpu_ns
 
     def holds(self, wait):
         middle = (wait["start_ns"] + wait["end_ns"]) // 2
@@ -51,19 +50,20 @@ class Strace:
         os.sched_setscheduler(process.pid, os.SCHED_FIFO, os.sched_param(3))
 
     def judge(self, calls):
-        """Gives each call the times of its longest system call. A page fault keeps its own."""
-        skew, begun, seen = time.time_ns() - time.monotonic_ns(), {}, []
+        """Gives each call the time of its longest system call. A page fault has none."""
+        # The two clocks are read in turn, and any delay between them makes this smaller.
+        skew = max(time.time_ns() - time.monotonic_ns() for _ in range(9))
+        begun, seen = {}, []
         for line in self.path.read_text().splitlines():
             tid, stamp, rest = line.split(maxsplit=2)
             if not rest.startswith("<..."):
                 begun[tid] = round(float(stamp) * 1e9) - skew
             if took := re.search(r" <([\d.]+)>$", rest):
-                seen.append((round(float(took[1]) * 1e9), int(tid), begun[tid]))
+                seen.append((int(tid), begun[tid], round(float(took[1]) * 1e9)))
         for call in calls:
-            ns, _, start_ns = max((each for each in seen if each[1] == call.tid and
-                                   call.start_ns <= each[2] <= call.end_ns), default=(0, 0, 0))
-            yield call._replace(start_ns=start_ns, end_ns=start_ns + ns,
-                                sleeps=max(call.sleeps - STRACE_STOPS, 0)) if ns else call
+            yield call._replace(strace_ns=max(
+                (ns for tid, start_ns, ns in seen
+                 if tid == call.tid and call.start_ns <= start_ns <= call.end_ns), default=0))
 
 
 def schedule(pid, policy, cpu=STAGE):

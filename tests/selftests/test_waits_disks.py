@@ -15,7 +15,7 @@ from waits import MIB, SLOWNESS, STAGE, Actor, Scene, time_by_cause
 
 class Device(Scene):
     def check_role(self, role, syscall):
-        disk = null_blk(self, delay_ms=50)
+        disk = null_blk(self, delay_ms=200 if self.by_strace else 50)
         victim = self.victim(role, disk.path)
         waits = self.check(self.watch(victim, 6), victim, syscall, "device")
         self.assertEqual(len(waits), 6)
