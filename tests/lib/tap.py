@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs a file's unittest cases and prints TAP. CASE=TEXT keeps those with TEXT in their name."""
+"""Runs a file's cases and prints TAP. CASE="A B" keeps those with A or B in their name."""
 import os
 import sys
 import time
@@ -47,7 +47,8 @@ def main():
     """Each case stands alone: there is no setUpClass, so share costly things with a cache."""
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     suite = unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"])
-    chosen = [case for case in cases(suite) if os.environ.get("CASE", "") in case.id()]
+    texts = os.environ.get("CASE", "").split() or [""]
+    chosen = [case for case in cases(suite) if any(text in case.id() for text in texts)]
     print(f"TAP version 13\n1..{len(chosen)}")
     passed = [run_case(number, case) for number, case in enumerate(chosen, 1)]
     sys.exit(not all(passed))
