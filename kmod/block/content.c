@@ -66,7 +66,7 @@ static struct inode *content_inode(struct bio *bio, struct folio *folio)
 	return mapping && !folio_test_swapbacked(folio) ? mapping->host : NULL;
 }
 
-static bool content_has_pages(struct bio *bio)
+static __always_inline bool content_has_pages(struct bio *bio)
 {
 	return bio_has_data(bio) && bio->bi_io_vec &&
 	       (bio_op(bio) == REQ_OP_READ || bio_op(bio) == REQ_OP_WRITE ||

@@ -63,16 +63,21 @@ static u64 owner_key(const struct iotrace_owner *owner)
 	return (u64)owner->tid << 32 | mixed >> 32 | 1;
 }
 
-static bool owners_are_same(const struct iotrace_owner *a, const struct iotrace_owner *b)
+static __always_inline bool words_differ(const void *a, const void *b, size_t size)
 {
-	const u64 *these = &a->cgroup, *those = &b->cgroup;
+	const u64 *these = a, *those = b;
 	unsigned int i;
 	u64 differ = 0;
 
 #pragma GCC unroll 16
-	for (i = 0; i < OWNER_FACTS / sizeof(u64); i++)
+	for (i = 0; i < size / sizeof(u64); i++)
 		differ |= these[i] ^ those[i];
-	return !differ;
+	return differ;
+}
+
+static bool owners_are_same(const struct iotrace_owner *a, const struct iotrace_owner *b)
+{
+	return !words_differ(&a->cgroup, &b->cgroup, OWNER_FACTS);
 }
 
 /* Another CPU may have just listed the same owner, whose number must then stay good. */
@@ -154,18 +159,62 @@ static u32 owner_of_worker(struct iotrace_trace *trace, struct bio *bio, u64 *ab
 	return errand.owner;
 }
 
+static u32 owner_place(u32 number)
+{
+	return number >> OWNER_PLACE_SHIFT & (BIT(OWNER_PLACE_BITS) - 1);
+}
+
+static noinline u32 owner_list_self(struct iotrace_trace *trace, const struct iotrace_self *self,
+				    struct cgroup *cgroup)
+{
+	struct iotrace_owner owner = {
+		.pid = self->pid, .tid = self->tid, .ns_pid = self->ns_pid, .flags = self->flags
+	};
+	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	struct iotrace_owner listed;
+	u32 number;
+
+	memcpy(owner.comm, self->comm, sizeof(owner.comm));
+	memcpy(owner.process, self->process, sizeof(owner.process));
+	owner_filter(trace, &owner, cgroup);
+	number = owner_list(trace, &owner);
+	cpu->self_number = 0;
+	if ((number & IOTRACE_OWNER_LISTED) &&
+	    iotrace_cache_copy(&trace->owners, owner_place(number), &listed, sizeof(listed)) &&
+	    owners_are_same(&owner, &listed)) {
+		cpu->self = *self;
+		cpu->self_number = owner_number(owner_place(number), &listed);
+		cpu->self_sequence = listed.slot.sequence;
+	}
+	return number;
+}
+
+/* A thread's I/Os come in runs, so each CPU keeps the last number for as long as its entry stays. */
 u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
 {
-	struct iotrace_owner owner = { .pid = current->tgid, .tid = current->pid };
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, current);
+	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
 	struct pid *pid = task_tgid(current);
+	struct iotrace_self self = {
+		.cgroup = cgroup_id(cgroup),
+		.pid = current->tgid,
+		.tid = current->pid,
+		.ns_pid = pid && pid->level ? pid->numbers[pid->level].nr : 0,
+		.flags = current->flags & PF_KTHREAD ? IOTRACE_IO_KERNEL : 0,
+		.is_in_pid_set = iotrace_pid_set_has(trace, current->tgid),
+	};
+	u32 at = owner_place(cpu->self_number);
+	const struct iotrace_slot *slot = iotrace_cache_slot(&trace->owners, at);
 
-	owner.flags = current->flags & PF_KTHREAD ? IOTRACE_IO_KERNEL : 0;
-	iotrace_names_current(owner.comm);
-	iotrace_names_task(owner.process, READ_ONCE(current->group_leader));
-	if (pid && pid->level)
-		owner.ns_pid = pid->numbers[pid->level].nr;
-	owner_filter(trace, &owner, iotrace_io_cgroup(bio, current));
-	return owner_list(trace, &owner);
+	iotrace_names_current(self.comm);
+	iotrace_names_task(self.process, READ_ONCE(current->group_leader));
+	if (!cpu->self_number || words_differ(&self, &cpu->self, sizeof(self)) ||
+	    READ_ONCE(slot->sequence) != cpu->self_sequence)
+		return owner_list_self(trace, &self, cgroup);
+	if (cpu->self_number & IOTRACE_OWNER_KEPT)
+		iotrace_names_cgroup(trace, cgroup);
+	iotrace_cache_use(&trace->owners, at, false);
+	return cpu->self_number;
 }
 
 u32 iotrace_owner_current(struct iotrace_trace *trace, struct bio *bio, u64 *above)
@@ -187,7 +236,7 @@ bool iotrace_owner_may_be_kept(struct iotrace_trace *trace)
 
 void iotrace_owner_get(struct iotrace_trace *trace, u32 number, struct iotrace_owner *owner)
 {
-	u32 at = number >> OWNER_PLACE_SHIFT & (BIT(OWNER_PLACE_BITS) - 1);
+	u32 at = owner_place(number);
 
 	if (likely(number & IOTRACE_OWNER_LISTED)) {
 		if (likely(iotrace_cache_copy(&trace->owners, at, owner, sizeof(*owner)) &&

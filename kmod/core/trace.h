@@ -46,12 +46,24 @@ struct iotrace_last_io {
 	u32 run;
 };
 
+/* All that goes into a thread's own entry in the table of owners. */
+struct iotrace_self {
+	u64 cgroup;
+	u32 pid, tid;
+	u32 ns_pid;
+	u16 flags;
+	u16 is_in_pid_set;
+	char comm[IOTRACE_COMM_SIZE], process[IOTRACE_COMM_SIZE];
+};
+
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_cpu {
 	struct iotrace_counts counts;
 	u64 ids;			   /* that have been handed out here */
 	u64 named_cgroups[256];		   /* what names.c has written here of late */
 	struct iotrace_last_io last_io[3]; /* see last_io.h */
+	struct iotrace_self self;	   /* the thread that owners.c has last listed here */
+	u32 self_number, self_sequence;
 };
 
 /* tasks.h describes both. */

@@ -5,6 +5,7 @@
 #include "analysis/heavy.h"
 #include "analysis/verdict.h"
 #include "base/error.h"
+#include "base/hot.h"
 
 /* How many places each table of the heaviest has. */
 #define NAME_PLACES	       4
@@ -198,8 +199,8 @@ static int process_add(struct process_sums *process, const struct wait_part *par
 			   part, reason);
 }
 
-static int verdict_add_parts(struct verdict_sums *sums, struct process_sums *process,
-			     struct context *context, const struct record_wait *wait)
+static __flatten int verdict_add_parts(struct verdict_sums *sums, struct process_sums *process,
+				       struct context *context, const struct record_wait *wait)
 {
 	u32 seen = 0;
 	int err = 0;
