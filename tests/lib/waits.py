@@ -180,7 +180,8 @@ class Scene(Case):
         for name, size in files.items():
             (point / name).write_bytes(bytes(size))
         disk.mount_options += options
-        slow_down(disk, point, 20 * SLOWNESS, hw_queue_depth=2)
+        # strace adds some milliseconds to each call, for each thread that it stops meanwhile.
+        slow_down(disk, point, (50 if self.by_strace else 20) * SLOWNESS, hw_queue_depth=2)
         for name, value in (("scheduler", "mq-deadline"), ("nr_requests", requests),
                             ("iosched/read_expire", 0), ("iosched/write_expire", 0),
                             ("iosched/fifo_batch", 1), ("max_sectors_kb", 32),
