@@ -22,7 +22,7 @@ class Hung(Scene):
         disk = null_blk(self, memory_backed=1, size=64)
         self.top = mapper(self, "paused", f"0 131072 linear {disk.path} 0")
         self.point = ext4(self, self.top)
-        self.table = f"0 131072 delay {disk.path} 0 {50 * SLOWNESS}"
+        self.table = f"0 131072 delay {disk.path} 0 {100 * SLOWNESS}"
         # This reads the bitmaps.
         Actor(self, "earlier", "direct-write", self.point / "earlier", 64 * KIB).act()
 
@@ -72,7 +72,7 @@ class Hung(Scene):
         (self.point / "log").touch()
         victim = self.victim("pooled-commit", self.point / "log")
         trace = self.why("--pid", victim.pid, "--stuck-after", "500ms")
-        victim.act()
+        victim.act(3)
         suspender = self.suspend()
         victim.begin()
         try:
