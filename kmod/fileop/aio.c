@@ -34,10 +34,13 @@ static u64 aio_read_block(const unsigned long *arguments, long index, struct ioc
 
 static bool aio_read_ask(const struct iocb *block, struct iotrace_ask *ask)
 {
+	bool has_vector = block->aio_lio_opcode == IOCB_CMD_PREADV ||
+			  block->aio_lio_opcode == IOCB_CMD_PWRITEV;
+
 	ask->file.fd = block->aio_fildes;
 	ask->offset = max_t(s64, block->aio_offset, 0);
 	ask->count = block->aio_nbytes;
-	ask->vector = block->aio_lio_opcode == IOCB_CMD_PREADV ? block->aio_buf : 0;
+	ask->vector = has_vector ? block->aio_buf : 0;
 	ask->appends = block->aio_rw_flags & RWF_APPEND;
 	switch (block->aio_lio_opcode) {
 	case IOCB_CMD_PREAD:

@@ -3,6 +3,7 @@
  * A descriptor's file is held for a moment, as any call on it would hold it. If that turns out to
  * be the last reference, fput() leaves the rest to the task's way back to user space.
  */
+#include <linux/backing-dev.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/pagemap.h>
@@ -77,9 +78,14 @@ static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_spac
 			      struct iotrace_rec_file_op *op)
 {
 	u64 size = i_size_read(mapping->host), bytes, at, end, next;
+	bool is_empty = !READ_ONCE(mapping->nrpages);
 
+	/* What /proc, /sys and the like make up was never stored, and so cannot miss the cache. */
+	if (is_empty && S_ISREG(mapping->host->i_mode) &&
+	    mapping->host->i_sb->s_bdi == &noop_backing_dev_info)
+		return;
 	op->flags &= ~IOTRACE_FILE_OP_NO_CACHED;
-	if (!READ_ONCE(mapping->nrpages) || op->offset >= size)
+	if (is_empty || op->offset >= size)
 		return;
 	bytes = ask_bytes(ask);
 	end = op->offset + min(bytes, size - op->offset);
@@ -191,6 +197,12 @@ static u64 ask_name_path(struct iotrace_trace *trace, const struct iotrace_name_
 bool iotrace_ask_describe(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			  struct iotrace_rec_file_op *op)
 {
+	/* Nothing but its range ties an I/O to an operation that its thread is not inside. */
+	if (ask->way >= IOTRACE_WAY_AIO && ask_moves_data(ask)) {
+		u64 bytes = ask_bytes(ask);
+
+		op->bytes = bytes == U64_MAX ? 0 : bytes;
+	}
 	if (ask->is_fixed)
 		return true;
 	if (!ask->by_path ||

@@ -137,6 +137,7 @@ void iotrace_op_begin(struct iotrace_trace *trace, u64 key, u64 proof,
 	iotrace_names_cgroup(trace, cgroup);
 	op.rec.cgroup = cgroup_id(cgroup);
 	iotrace_names_current(op.rec.comm);
+	iotrace_names_task(op.rec.process, READ_ONCE(current->group_leader));
 	op_write_begin(trace, &op.rec);
 	op_keep(trace, key, &op);
 	local_irq_restore(flags);
@@ -170,6 +171,7 @@ static void op_set_result(struct iotrace_rec_file_op *rec, long result)
 	if (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK && result != -ENOIOCTLCMD)
 		result = -EINTR;
 	rec->error = IS_ERR_VALUE(result) ? -result : 0;
+	rec->bytes = 0;
 	if (result > 0 && (rec->op == IOTRACE_FILE_READ || rec->op == IOTRACE_FILE_WRITE))
 		rec->bytes = min_t(long, result, MAX_RW_COUNT);
 	rec->cached = min(rec->cached, rec->bytes);

@@ -77,8 +77,9 @@ static void uring_begin(struct iotrace_trace *trace, struct io_kiocb *req, int o
 	bool is_splice = entry->opcode == IORING_OP_SPLICE;
 	bool by_path = op == IOTRACE_FILE_OPEN || op == IOTRACE_FILE_STAT ||
 		       op == IOTRACE_FILE_RENAME || op == IOTRACE_FILE_UNLINK;
-	bool has_vector = entry->opcode == IORING_OP_READV ||
-			  entry->opcode == IOTRACE_URING_READV_FIXED;
+	bool has_vector = entry->opcode == IORING_OP_READV || entry->opcode == IORING_OP_WRITEV ||
+			  entry->opcode == IOTRACE_URING_READV_FIXED ||
+			  entry->opcode == IOTRACE_URING_WRITEV_FIXED;
 	struct iotrace_ask ask = {
 		.op = op,
 		.way = IOTRACE_WAY_URING,

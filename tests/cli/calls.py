@@ -12,7 +12,7 @@ class Scene:
     """Give it the events in any order. Those with the same time stay as they were given."""
 
     def __init__(self):
-        self.names, self.timed, self.tickets = {}, [], 0
+        self.names, self.timed, self.tickets, self.file_ops = {}, [], 0, 0
 
     def name(self, text):
         text = text if isinstance(text, bytes) else text.encode()
@@ -46,10 +46,34 @@ class Scene:
 
     def wait(self, start, stop, function, cause="device", **values):
         usual = dict(pid=4211, comm=b"postgres", syscall=self.name("fdatasync"),
-                     function=self.name(function))
+                     function=self.name(function) if function else 0)
         parts = [rec.part(cause, at(stop) - at(start), dev=SDA)]
         self.timed.append((at(stop), rec.WAIT, rec.wait(at(stop), parts, **usual | values)))
         return self
+
+    def path(self, path):
+        if path:
+            number = rec.name_id(path.encode())
+            self.names[path] = rec.record(rec.FILE, START_NS, id=number, path=path.encode())
+        return number if path else 0
+
+    def file_op(self, op, path, start, stop, entered=None, way="call", depth=0, end=rec.RETURN,
+                who=None, **facts):
+        """It has an ENTER if it was `entered`, at that time. `who` has members of the hit."""
+        self.file_ops += 1
+        for key in "syscall", "function", "stack", "lua_stack":
+            facts[key] = self.name(facts[key]) if key in facts else 0
+        usual = dict(op=rec.FILE_OPS.index(op), way=rec.WAYS.index(way), id=self.file_ops,
+                     file=self.path(path), target=self.path(facts.pop("target", None)),
+                     process=(who or {}).get("comm", b"postgres"))
+        flags = rec.HIT_FILE_OP | rec.HIT_STACKS
+        if not entered:
+            flags |= rec.HIT_KEYED if way in ("aio", "io_uring") else rec.HIT_WHOLE
+        values = dict(who or {}, start_ns=at(start), depth=depth, flags=flags,
+                      extra=rec.file_op(**usual | facts))
+        if entered:
+            self.hit(rec.ENTER, entered, f"file:{op}", "file", **values)
+        return self.hit(rec.FILE_OP, stop, f"file:{op}", "file", end=end, **values)
 
     def usdt(self, provider, name, us, *args, **values):
         return self.hit(rec.USDT, us, name, provider, start_ns=0x401000,
@@ -59,7 +83,7 @@ class Scene:
         self.tickets += 1
         usual = dict(start_ns=at(start), issue_ns=at(start), dev=SDA, bytes=8192, sector=64, cpu=1,
                      pid=4211, tid=4211, comm=b"postgres", op=1, flags=rec.DETAIL,
-                     ticket=self.tickets, function=self.name(function))
+                     ticket=self.tickets, function=self.name(function) if function else 0)
         if path:
             self.add(rec.FILE, start, id=rec.name_id(path), path=path)
             usual.update(file=rec.name_id(path), content=1)

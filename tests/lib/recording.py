@@ -16,16 +16,20 @@ RING = 1
 HAS_CONTEXT, LAST, ZSTD = 1, 2, 4
 NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
-NOTE, RENAME, DIRTY = 12, 15, 16
+NOTE, RENAME, DIRTY, CANCEL = 12, 15, 16, 24
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
 CONTAINER, CLOCK, STALL = range(0x800b, 0x800e)
 EVENT = 0x4000
-WAIT, SPAN = 0x8000 | EVENT, 0x8001 | EVENT
+WAIT, SPAN, FILE_OP = range(0x8000 | EVENT, 0x8003 | EVENT)
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
-MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, OLDER, ENTER, STALL} | EVENTS
+MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, CANCEL, OLDER, ENTER, STALL} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
 REDACTED, ORIGINS, WITH_WAITS, WITH_SPANS, WITH_PAIRS = (1 << n for n in range(7, 12))
-HIT_NO_START, HIT_SPAN, HIT_KEYED, HIT_STACKS = 1, 2, 4, 8
+WITH_FILE_OPS = 1 << 12
+HIT_NO_START, HIT_SPAN, HIT_KEYED, HIT_STACKS, HIT_WHOLE, HIT_FILE_OP = (1 << n for n in range(6))
+FILE_OPS = "open stat read write sync truncate rename unlink".split()
+WAYS = "call splice fault aio io_uring".split()
+NO_OFFSET, NO_CACHED, DIRECT, INNER, NO_HOLDS = 1, 2, 4, 1 << 14, 1 << 15
 WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
 CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
           "remote cpu").split()
@@ -50,15 +54,17 @@ _RECORD = struct.Struct("<HHIQ")
 # For each type: its fixed fields, their names, and the name of the string that follows them.
 _IO = ("<4Q4I16s3H2B", "start_ns issue_ns sector cgroup dev bytes pid tid comm flags error "
        "requeues op partition", None)
-_DETAILED = (_IO[0] + "3Q2I16s2B6x3Q", _IO[1] + " ticket file offset submitter_pid submitter_tid "
-             "submitter_comm content detail_flags function stack lua_stack", None)
+_DETAILED = (_IO[0] + "3Q2I16s2B2xI3Q", _IO[1] + " ticket file offset submitter_pid submitter_tid "
+             "submitter_comm content detail_flags file_op function stack lua_stack", None)
 _WITH_ORIGIN = (_DETAILED[0] + "3Q16s16sI2BHQ", _DETAILED[1] + " id above held_ns above_devs "
                 "process ns_pid via unknown nr_shares container_file", None)
 _SHARE = ("<2Q4I16s16sH3B3x", "file cgroup bytes pid tid ns_pid comm process flags content via "
           "unknown")
 _HIT = ("<4Q2I16sH2B", "start_ns name scope cgroup pid tid comm depth end flags", None)
-_WAIT = ("<8Q2I16s16s2H4x", "start_ns duration_ns cgroup file syscall function stack lua_stack "
-         "pid tid comm process nr_parts flags", None)
+_FILE_OP = ("<4x2Qx2Bx2H7Q4I16s", "stack lua_stack op way op_flags error file target syscall "
+            "function offset io_bytes wait_ns ios id bytes cached process")
+_WAIT = ("<8Q2I16s16s2HI", "start_ns duration_ns cgroup file syscall function stack lua_stack "
+         "pid tid comm process nr_parts flags file_op", None)
 _PART = ("<5Q2I16sI2B2x", "ns chain settings cgroup file pid dev comm waker_tid cause root")
 _LAYOUTS = {
     WAIT: _WAIT,
@@ -70,6 +76,7 @@ _LAYOUTS = {
     FILE: ("<2Q2I", "id inode dev flags", "path"),
     RENAME: ("<2Q", "from_file to_file", None),
     DIRTY: ("<2Q", "file bytes", None),
+    CANCEL: ("<3Q2I16s16s", "file bytes cgroup pid tid process comm", None),
     CONTAINER: ("<Q72s16s256s256s256s", "cgroup id runtime name pod pod_namespace", None),
     CLOCK: ("<Qi4x", "wall_ns utc_offset", None),
     NOTE: ("<I", "tid", "text"),
@@ -80,6 +87,7 @@ _LAYOUTS = {
     ENTER: _HIT,
     CALL: _HIT,
     SPAN: _HIT,
+    FILE_OP: _HIT,
     DISK: ("<2I32s", "dev sequence name", None),
     CGROUP: ("<Q", "id", "path"),
     FORK: ("<II", "pid parent", None),
@@ -87,8 +95,8 @@ _LAYOUTS = {
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
     SINCE: ("<2Q", "events lost", None),
-    END: ("<9Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed "
-          "sleeps_lost", None),
+    END: ("<10Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed "
+          "sleeps_lost file_ops_unseen", None),
 }
 
 
@@ -147,6 +155,14 @@ def hit_values(*items, role=ARGUMENT_ROLE):
 def hit_stacks(user, lua=0):
     """Begins the `extra` of a hit that has HIT_STACKS."""
     return struct.pack("<4x2Q", user, lua)
+
+
+def file_op(**values):
+    """The `extra` of a FILE_OP, or of its ENTER."""
+    packed = _pack(*_FILE_OP, values)
+    if values:
+        raise TypeError(f"a file operation has no {list(values)}")
+    return packed
 
 
 def lower_device(number, name, partition=0):
@@ -231,8 +247,8 @@ def _decode(body):
         _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
         rest = body[at + _RECORD.size:at + size]
         layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
-        if kind == END and len(rest) >= struct.calcsize(layout) - 16:
-            rest += bytes(16)  # It may stop before files_changed or sleeps_lost.
+        if kind == END and len(rest) >= struct.calcsize(layout) - 24:
+            rest += bytes(24)  # It may stop before any of its last three.
         values, rest = _unpack(layout, names, rest), rest[struct.calcsize(layout):]
         if string:
             values[string] = rest[:rest.index(0)]

@@ -102,7 +102,8 @@ TEST(detail_records)
 	EXPECT_MEMBER(iotrace_detail, submitter_comm, 32, 16);
 	EXPECT_MEMBER(iotrace_detail, content, 48, 1);
 	EXPECT_MEMBER(iotrace_detail, flags, 49, 1);
-	EXPECT_MEMBER(iotrace_detail, reserved, 50, 6);
+	EXPECT_MEMBER(iotrace_detail, reserved, 50, 2);
+	EXPECT_MEMBER(iotrace_detail, file_op, 52, 4);
 	EXPECT_MEMBER(iotrace_detail, function, 56, 8);
 	EXPECT_MEMBER(iotrace_detail, stack, 64, 8);
 	EXPECT_MEMBER(iotrace_detail, lua_stack, 72, 8);
@@ -323,7 +324,7 @@ TEST(file_operation_records)
 	EXPECT_MEMBER(iotrace_rec_path, id, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_path, folder, 24, 8);
 	EXPECT_EQ(32, offsetof(struct iotrace_rec_path, path));
-	EXPECT_EQ(96, sizeof(struct iotrace_rec_file_op));
+	EXPECT_EQ(112, sizeof(struct iotrace_rec_file_op));
 	EXPECT_MEMBER(iotrace_rec_file_op, start_ns, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_file_op, ticket, 24, 8);
 	EXPECT_MEMBER(iotrace_rec_file_op, file, 32, 8);
@@ -340,6 +341,7 @@ TEST(file_operation_records)
 	EXPECT_MEMBER(iotrace_rec_file_op, syscall, 92, 2);
 	EXPECT_MEMBER(iotrace_rec_file_op, op, 94, 1);
 	EXPECT_MEMBER(iotrace_rec_file_op, way, 95, 1);
+	EXPECT_MEMBER(iotrace_rec_file_op, process, 96, 16);
 	EXPECT_EQ(80, sizeof(struct iotrace_rec_cancel));
 	EXPECT_MEMBER(iotrace_rec_cancel, file, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_cancel, bytes, 24, 8);

@@ -3,6 +3,7 @@
 
 #include "analysis/slices.h"
 #include "base/error.h"
+#include "event/file_op.h"
 #include "event/kinds.h"
 
 /* An I/O in flight keeps its call, and so the callers, after they have returned. */
@@ -30,6 +31,7 @@ void call_node_init(struct call_node *node, struct call_node *caller, const stru
 		.path = XXH3_64bits(path, sizeof(path)),
 		.start_ns = hit->start_ns,
 		.users = 1,
+		.file_op = hit_file_op(hit) ? hit_file_op(hit)->id : 0,
 		.depth = hit->depth,
 		.is_span = hit->flags & HIT_SPAN,
 	};
@@ -192,6 +194,16 @@ struct call_node *calltree_ended_by(struct calltree *tree, const struct record_h
 	return link ? *link : NULL;
 }
 
+struct call_node *calltree_around(struct calltree *tree, const struct record_hit *call)
+{
+	const struct thread_node *thread = calltree_find_thread(tree, call->tid);
+	struct call_node *node = thread && !(call->flags & HIT_KEYED) ? thread->newest : NULL;
+
+	while (node && (node->depth >= call->depth || node->start_ns > call->start_ns))
+		node = node->older;
+	return node;
+}
+
 static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 {
 	struct thread_node *thread = calltree_thread(tree, hit->tid, hit->pid, hit->comm);
@@ -235,6 +247,19 @@ static struct origin thread_origin(const struct thread_node *thread, u64 functio
 				.in_slice = named && named->is_slice };
 }
 
+/* Its call is NULL unless @thread, which may be NULL, is inside the operation @id. */
+static struct origin file_op_origin(const struct thread_node *thread, u32 id, u64 time_ns)
+{
+	struct call_node *node = thread && id ? thread->newest : NULL;
+
+	while (node && node->file_op != id)
+		node = node->older;
+	if (!node)
+		return (struct origin){ 0 };
+	return (struct origin){ node, thread->pid, thread->key, time_ns,
+				.in_slice = node->is_slice };
+}
+
 static void io_in_flight_deinit(void *item)
 {
 	struct io_in_flight *io = item;
@@ -259,7 +284,8 @@ static void calltree_submit(struct calltree *tree, const struct iotrace_rec_io *
 		return;
 	}
 	kept->tree = tree;
-	if (detail->function)
+	kept->origin = file_op_origin(thread, detail->file_op, io->rec.time_ns);
+	if (!kept->origin.call && detail->function)
 		kept->origin = thread_origin(thread, detail->function, io->rec.time_ns);
 	if (kept->origin.call)
 		kept->origin.call->users++;
@@ -274,8 +300,11 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 
 	if (kept)
 		return kept->origin;
-	if (!tree->nr_calls || (io->flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START)) ||
-	    io_has_submitter(io))
+	if (detail->file_op)
+		origin = file_op_origin(calltree_find_thread(tree, io->tid), detail->file_op,
+					io_submit_ns(io));
+	if (origin.call || !tree->nr_calls ||
+	    (io->flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START)) || io_has_submitter(io))
 		return origin;
 	/* Its SUBMIT is gone, but a call that was open then may still be. */
 	thread = calltree_find_thread(tree, io->tid);
@@ -288,10 +317,11 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 struct origin calltree_wait_origin(struct calltree *tree, const struct record_wait *wait)
 {
 	const struct thread_node *thread = calltree_find_thread(tree, wait->tid);
+	struct origin origin = file_op_origin(thread, wait->file_op, wait->start_ns);
 
 	/* With no function, the calls that are open are those of suspended coroutines. */
-	if (!thread || !wait->function)
-		return (struct origin){ 0 };
+	if (origin.call || !thread || !wait->function)
+		return origin;
 	return thread_origin(thread, wait->function, wait->start_ns);
 }
 
@@ -301,6 +331,7 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 		calltree_hit(tree, (const void *)rec);
 		break;
 	case KIND_USDT:
@@ -323,6 +354,7 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 	case KIND_WAIT:
 	case KIND_STALL:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}

@@ -27,8 +27,9 @@ struct call_node {
 	u64 row;  /* its name, or what row_of() gave */
 	u64 path; /* a hash of its name and its callers' */
 	u64 start_ns;
-	u32 users; /* its thread while it is open, its callees, and its I/Os in flight */
-	u16 depth; /* as it was recorded */
+	u32 users;   /* its thread while it is open, its callees, and its I/Os in flight */
+	u32 file_op; /* its id, if it is a file operation; else 0 */
+	u16 depth;   /* as it was recorded */
 	bool is_span;
 
 	/* Kept by slices.c. */
@@ -113,6 +114,8 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec);
 /* Ask these two before putting the record. The second is NULL if the ENTER was not seen. */
 struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io);
 struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call);
+/* The call that one with no ENTER of its own was right inside, or NULL. */
+struct call_node *calltree_around(struct calltree *tree, const struct record_hit *call);
 /* The call that suffered a WAIT or a STALL, which is still open. */
 struct origin calltree_wait_origin(struct calltree *tree, const struct record_wait *wait);
 

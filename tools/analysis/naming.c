@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/naming.h"
 #include "base/error.h"
-#include "event/event_text.h"
+#include "event/file_op_values.h"
 #include "event/frames.h"
 
 static const char *unless_empty(const char *text)
@@ -234,7 +234,8 @@ static void name_value(struct naming *naming)
 	const struct groups *groups = naming->groups;
 	struct arg arg;
 
-	if (groups->call.hit && args_at(groups->call.hit, groups->by.value, &arg))
+	if (groups->call.hit &&
+	    hit_value(naming->context, groups->call.hit, groups->by.value, &arg))
 		name_by_text(naming, arg_text(&arg, &naming->value));
 	naming->key->low = !!groups->call.name;
 }

@@ -64,6 +64,7 @@ static int profile_add_call(struct groups *groups, struct calltree *tree, struct
 			    const struct record_hit *call)
 {
 	struct call_node *node = calltree_ended_by(tree, call);
+	struct call_node *around = call->flags & HIT_WHOLE ? calltree_around(tree, call) : NULL;
 	struct group *group;
 	u64 took_ns = 0;
 
@@ -88,6 +89,8 @@ static int profile_add_call(struct groups *groups, struct calltree *tree, struct
 			took_ns - min_u64(took_ns, node->lifted_ns - node->start_ns);
 	else if (node && node->caller)
 		node->caller->callees_ns += took_ns ?: node->callees_ns;
+	else if (around)
+		around->callees_ns += took_ns;
 	if (node && node->same)
 		node->same->counted_ns += took_ns ?: node->counted_ns;
 	return groups_trim(groups);

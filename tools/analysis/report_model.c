@@ -228,6 +228,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 		err = report_model_call(model, context, (const void *)rec);
 		break;
 	case KIND_WAIT:
@@ -257,6 +258,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_ENTER:
 	case KIND_BEGIN:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}

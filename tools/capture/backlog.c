@@ -79,7 +79,7 @@ static void backlog_flush(struct recorder *recorder)
 void backlog_attach(struct backlog *backlog, struct stream *stream)
 {
 	if (!stream->filter || !stream->filter->spec->paths.count ||
-	    (stream->context.begin.flags & BEGIN_PROBES) ||
+	    (stream->context.begin.flags & (BEGIN_PROBES | BEGIN_FILE_OPS)) ||
 	    (stream->view && (stream->view->prints_rows || stream->recorder)))
 		return;
 	*backlog = (struct backlog){ .behind = stream->recorder, .stream = stream };

@@ -329,6 +329,7 @@ static int live_put_end(struct live *live, struct stream *stream)
 		.dirtiers_lost = info->lacks.writeback_owners,
 		.files_changed = info->lacks.files,
 		.sleeps_lost = info->lacks.sleeps + live->waits.lost,
+		.file_ops_unseen = info->lacks.file_ops,
 	};
 	struct trace_outcome outcome = { .context_lost = resolver->submissions.lost };
 

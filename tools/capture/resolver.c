@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "base/hot.h"
+#include "capture/file_names.h"
 #include "capture/resolver.h"
 #include "luajit/trace/record.h"
 #include "sys/paths.h"
 
 #define LATEST_MAX (1U << 16)
-
-/* What a thread was doing when it submitted an I/O, went to sleep or hit a probe. */
-struct submitted {
-	struct submission submission;
-	u32 tid;
-	struct name_ref *function; /* or NULL */
-	u32 depth;		   /* how many calls of machine code a Lua function is inside */
-	struct hit_stacks stacks;
-};
 
 static void submitted_deinit(void *item)
 {
@@ -82,6 +74,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 			   const struct submitted *origin, u64 container_file)
 {
 	struct stream *stream = resolver->stream;
+	struct holder holder = origin ? origin->holder : (struct holder){ 0 };
 	size_t size = record_measure(&given->io.rec);
 	union record_space space;
 	struct iotrace_rec_io_origin *io = (void *)&space;
@@ -93,8 +86,13 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 		io->origin.container_file = container_file;
 	if (resolver->disks.nr_strangers && io_has_origin(&io->io))
 		resolver_drop_strangers(resolver, &io->origin);
-	err = resolver_name_origin(stream, origin, &io->detail.function, &io->detail.stack,
-				   &io->detail.lua_stack);
+	err = given->io.rec.type == IOTRACE_REC_SUBMIT ?
+		      0 :
+		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
+	io->detail.file_op = holder.id;
+	err = err   ?:
+		      resolver_name_origin(stream, origin, &io->detail.function, &io->detail.stack,
+					   &io->detail.lua_stack);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
@@ -176,6 +174,7 @@ static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_re
 	err = resolver->lua_calls ? lua_calls_locate(resolver->lua_calls, rec, &where) : 0;
 	origin->function = where.function;
 	origin->depth = where.depth;
+	origin->lua_depth = where.inner_depth;
 	if (err || origin->stacks.lua ||
 	    !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
 		return err;
@@ -230,9 +229,9 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 /* The innermost call is a Lua function's only if no call of machine code has come since. */
 static void resolver_find_call(struct resolver *resolver, struct submitted *origin, u32 tid)
 {
-	struct calls *calls = &resolver->hits->calls;
+	struct calls *calls = resolver->hits ? &resolver->hits->calls : NULL;
 
-	if (!origin->function || calls_depth(calls, tid) > origin->depth)
+	if (calls && (!origin->function || calls_depth(calls, tid) > origin->depth))
 		origin->function = calls_innermost(calls, tid);
 }
 
@@ -246,7 +245,8 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 	if (!resolver_has_calls(resolver) || disk_watch_is_stranger(&resolver->disks, io->io.dev))
 		return 0;
 	resolver_find_call(resolver, origin, io->io.tid);
-	return resolver_put_io(resolver, io, origin, 0);
+	return file_ops_hold_submit(&resolver->file_ops, &io->io, &origin->holder) ?:
+		       resolver_put_io(resolver, io, origin, 0);
 }
 
 int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
@@ -258,8 +258,9 @@ int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
 	resolver->from_users++;
 	if (resolver_has_calls(resolver))
 		resolver_find_call(resolver, origin, wait->tid);
-	return resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
-				    &wait->lua_stack);
+	return file_ops_hold_wait(&resolver->file_ops, wait) ?:
+		       resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
+					    &wait->lua_stack);
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
@@ -296,31 +297,46 @@ static inline int resolver_io(struct resolver *resolver, const struct iotrace_re
 		return err;
 	if (!(io->flags & IOTRACE_IO_DETAIL) ||
 	    (!container_file && !io_detail(io)->ticket && !resolver->disks.nr_strangers &&
-	     io_has_origin(io) && io->rec.size == sizeof(struct iotrace_rec_io_origin)))
+	     !resolver->file_ops.open && io_has_origin(io) &&
+	     io->rec.size == sizeof(struct iotrace_rec_io_origin)))
 		return resolver_pass_io(resolver, io);
 	return resolver_add_to_io(resolver, (const void *)io, container_file);
 }
 
 static int resolver_drop(struct resolver *resolver, const struct iotrace_rec_drop *drop)
 {
+	int was_op = file_ops_drop(&resolver->file_ops, drop);
+
+	if (was_op)
+		return was_op < 0 ? was_op : 0;
 	submissions_forget(&resolver->submissions, drop->ticket);
 	return resolver_has_calls(resolver) ? stream_put(resolver->stream, &drop->rec) : 0;
 }
 
-_Static_assert(FILE_PATH_MAX + 1 == PATH_MAX, "a FILE holds what paths_name() gives");
-
-static int resolver_file(struct resolver *resolver, const struct iotrace_rec_file *given)
+static int resolver_file_op(struct resolver *resolver, const struct iotrace_rec_file_op *op)
 {
-	u64 space[(sizeof(*given) + FILE_PATH_MAX + 1) / sizeof(u64)];
-	struct iotrace_rec_file *file = (void *)space;
+	struct submitted none = { 0 }, *origin = &none;
+	struct call_place place;
 
-	*file = *given;
-	*file->path = '\0';
-	/* An overlay's inode is not that of the file in its upper layer. */
-	if (*given->path && paths_name(given->dev, given->path, file->path))
-		file->inode = 0;
-	record_close(&file->rec, file->path + strlen(file->path) + 1);
-	return stream_put(resolver->stream, &file->rec);
+	/* To the table of kinds a FILE_OP is an unknown event, of any size. */
+	if (op->rec.size < sizeof(*op))
+		return 0;
+	if (resolver->stream->context.begin.flags & BEGIN_STACKS)
+		origin = resolver_origin(resolver, op->ticket);
+	else
+		origin = submissions_find(&resolver->submissions, op->ticket) ?: origin;
+	if (!origin)
+		return fail_memory();
+	origin->tid = op->tid;
+	resolver_find_call(resolver, origin, op->tid);
+	place.function = origin->function;
+	place.depth = max_u64(origin->lua_depth,
+			      resolver->hits ? calls_depth(&resolver->hits->calls, op->tid) : 0);
+	if (op->rec.type == IOTRACE_REC_FILE_BEGIN)
+		return file_ops_begin(&resolver->file_ops, op, place);
+	resolver->delivered++;
+	resolver->from_users++;
+	return file_ops_end(&resolver->file_ops, op, place);
 }
 
 static int resolver_cgroup(struct resolver *resolver, const struct iotrace_rec_cgroup *cgroup)
@@ -339,12 +355,16 @@ static int resolver_rename(struct resolver *resolver, const struct iotrace_rec_r
 int resolver_prepare(struct resolver *resolver)
 {
 	struct stream *stream = resolver->stream;
-	int err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh() : 0;
+	int err;
 
+	if (resolver->info->flags & IOTRACE_F_FILE_OPS)
+		paths_take_all_mounts();
+	err = resolver->info->flags & IOTRACE_F_FILES ? paths_refresh() : 0;
 	/* 'doctor' makes traces that it never reads. */
 	if (!stream)
 		return err;
-	resolver->disks.stream = resolver->containers.stream = stream;
+	resolver->disks.stream = resolver->containers.stream = resolver->file_ops.stream = stream;
+	resolver->file_ops.submissions = &resolver->submissions;
 	resolver->disks.info = resolver->info;
 	if (!err && stream->filter)
 		err = aliases_refresh(&stream->filter->paths.aliases);
@@ -357,7 +377,8 @@ int resolver_prepare(struct resolver *resolver)
 
 int resolver_advance(struct resolver *resolver, u64 time_ns)
 {
-	int err = backlog_advance(&resolver->backlog, time_ns);
+	int err = backlog_advance(&resolver->backlog, time_ns) ?:
+			  file_ops_advance(&resolver->file_ops, time_ns);
 
 	return err || !resolver->unwinder ? err : unwinder_advance(resolver->unwinder, time_ns);
 }
@@ -393,7 +414,12 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_DROP:
 		return resolver_drop(resolver, (const void *)rec);
 	case IOTRACE_REC_FILE:
-		return resolver_file(resolver, (const void *)rec);
+		return file_names_put_file(resolver->stream, (const void *)rec);
+	case IOTRACE_REC_PATH:
+		return file_names_put_path(resolver->stream, (const void *)rec);
+	case IOTRACE_REC_FILE_BEGIN:
+	case IOTRACE_REC_FILE_OP:
+		return resolver_file_op(resolver, (const void *)rec);
 	case IOTRACE_REC_DISK:
 		return disk_watch_put(&resolver->disks, (const void *)rec);
 	case IOTRACE_REC_NOTE:
@@ -404,6 +430,7 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_RENAME:
 		return resolver_rename(resolver, (const void *)rec);
 	case IOTRACE_REC_DIRTY:
+	case IOTRACE_REC_CANCEL:
 	case IOTRACE_REC_FORK:
 		return stream_put(resolver->stream, rec);
 	default:
@@ -439,8 +466,10 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 
 int resolver_end(struct resolver *resolver, u64 time_ns)
 {
-	int err = resolver->lua_calls ? lua_calls_end(resolver->lua_calls, time_ns) : 0;
+	int err = file_ops_close(&resolver->file_ops, time_ns);
 
+	if (!err && resolver->lua_calls)
+		err = lua_calls_end(resolver->lua_calls, time_ns);
 	backlog_detach(&resolver->backlog);
 	return err || !resolver->hits ? err : hits_end(resolver->hits, time_ns);
 }
@@ -448,6 +477,7 @@ int resolver_end(struct resolver *resolver, u64 time_ns)
 void resolver_deinit(struct resolver *resolver)
 {
 	unwinder_destroy(resolver->unwinder);
+	file_ops_deinit(&resolver->file_ops);
 	containers_deinit(&resolver->containers);
 	table_clear(resolver->latest, free);
 	submissions_deinit(&resolver->submissions);

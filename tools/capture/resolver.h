@@ -10,6 +10,7 @@
 #include "capture/backlog.h"
 #include "capture/containers.h"
 #include "capture/disk_watch.h"
+#include "capture/file_ops.h"
 #include "event/stream.h"
 #include "event/submissions.h"
 #include "event/wait.h"
@@ -36,6 +37,7 @@ struct resolver {
 	struct disk_watch disks;
 	struct containers containers;
 	struct backlog backlog;
+	struct file_ops file_ops;
 };
 
 /* Call before each batch of records. */

@@ -11,7 +11,7 @@ static u32 begin_flags(const struct session_spec *spec)
 {
 	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
-		      (spec->waits ? BEGIN_WAITS : 0);
+		      (spec->waits ? BEGIN_WAITS : 0) | (spec->file_ops ? BEGIN_FILE_OPS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
 		     (spec->probes.spans.count ? BEGIN_SPANS : 0) |
 		     (spec->probes.funcs.count || spec->lua_funcs.count ? BEGIN_CALLS : 0);
@@ -35,6 +35,8 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 					 filter->errors || filter->all_owners))
 		return fail_usage(
 			"a filter of I/O was given, but only probes are traced; add --disk");
+	if (filter_spec_needs_file_ops(filter) && !spec->file_ops)
+		return fail_usage("--op names a file operation; add --file-ops");
 	if (filter->min_wait && !spec->waits)
 		return fail_usage("--min-wait filters waits; add --waits");
 	if (spec->stack_size && !spec->stack)
@@ -45,8 +47,9 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 int session_require_value(const struct session *session, const char *flag, const char *typed,
 			  const char *glob, struct arg_place place)
 {
-	/* A Lua function shows all its values. */
-	if (session->spec->lua_funcs.count || plan_shows(&session->plan, glob, place))
+	/* A Lua function and a file operation show all their values. */
+	if (session->spec->lua_funcs.count || session->spec->file_ops ||
+	    plan_shows(&session->plan, glob, place))
 		return 0;
 	return fail_usage(
 		"%s '%s': nothing that is traced shows that value; trace it with --func, --usdt or --span, and give the value a format with --args or --retval",
@@ -62,7 +65,7 @@ static int check_call_filters(const struct session *session)
 
 	if (!(session->begin_flags & BEGIN_TIMED) && (filter->depth || filter->min_call))
 		return fail_usage(
-			"--depth and --min-call filter calls; add --func or --lua-func, or --span");
+			"--depth and --min-call filter calls; add --func or --lua-func, or --span or --file-ops");
 	for (const struct condition *at = where->items; at < where->items + where->count && !err;
 	     at++)
 		err = session_require_value(session, "--where", at->typed, at->glob, at->place);
@@ -118,6 +121,7 @@ static u64 needed_features(const struct session *session)
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
+	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
 }
@@ -147,6 +151,7 @@ static u32 request_flags(const struct session *session)
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
 	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
 	flags |= spec->waits ? IOTRACE_F_WAITS : 0;
+	flags |= spec->file_ops ? IOTRACE_F_FILE_OPS : 0;
 	/* The tool then follows --pid itself. */
 	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_TIMED ? IOTRACE_F_SUBMITS : 0;
@@ -282,6 +287,8 @@ void session_announce(const struct session *session)
 	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
 		strings_add(&parts, "Lua calls in %s",
 			    basename(session->lua_plan.libraries[i].file->name));
+	if (spec->file_ops)
+		strings_add(&parts, "file operations");
 	if (spec->waits)
 		strings_add(&parts, "waits");
 	if (has_disks)

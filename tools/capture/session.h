@@ -22,6 +22,7 @@ struct session_spec {
 	u64 table_size;
 	enum iotrace_engine engine;
 	bool files;
+	bool file_ops;
 	bool waits;
 	bool stack;
 	bool lua_stack;

@@ -105,6 +105,12 @@ int session_filters_plan(struct session *session)
 		.from = filter->from,
 		.to = filter->to,
 	};
+	/* The module applies these to I/O alone. */
+	if (session->spec->file_ops) {
+		local->ops = filter->ops;
+		local->file_ops = filter->file_ops;
+		local->errors = filter->errors;
+	}
 	for (size_t i = 0; i < filter->disks.count && !err; i++)
 		if (strcmp(filter->disks.items[i], "all") != 0)
 			err = devices_resolve(
@@ -120,7 +126,8 @@ int session_filters_plan(struct session *session)
 		session_take_all_filters(session, filter);
 	if (err || !(local->cgroups.count || local->containers.count || local->paths.count ||
 		     local->where.count || local->frames.count || local->depth || local->min_call ||
-		     local->from || local->to || (session->spec->waits && filter->typed.count)))
+		     local->from || local->to || local->ops || local->file_ops || local->errors ||
+		     (session->spec->waits && filter->typed.count)))
 		return err;
 	return session_init_local_filter(session) ?:
 		       doubts_say(&session->local_filter, &session->request);

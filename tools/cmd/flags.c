@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cmd/flags.h"
+#include "event/file_op.h"
 #include "output/export/export.h"
 
 /* Of each kind, such as --func. */
@@ -127,7 +128,12 @@ static const char *color_choice(size_t index)
 
 static const char *op_choice(size_t index)
 {
-	return index <= IOTRACE_OP_PASSTHROUGH ? op_name(index) : NULL;
+	if (index <= IOTRACE_OP_PASSTHROUGH)
+		return op_name(index);
+	index -= IOTRACE_OP_PASSTHROUGH + 1;
+	if (index >= __IOTRACE_FILE_OP_COUNT)
+		return NULL;
+	return file_op_moves_data(index) ? "" : file_op_name(index);
 }
 
 static const char *field_choice(size_t index)
@@ -253,6 +259,8 @@ const struct flag flags[] = {
 	  "show what a function returns", AT(trace.probes.retvals) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add columns for each I/O's file", AT(trace.files) },
+	{ "file-ops", 0, GROUP_PROBES, NULL, set_true,
+	  "also trace each open, stat, read, write, sync, ...", AT(trace.file_ops) },
 	{ "waits", 0, GROUP_START | GROUP_PERIODIC, NULL, set_true,
 	  "also trace why threads wait for storage", AT(trace.waits) },
 	{ "stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
@@ -277,21 +285,21 @@ const struct flag flags[] = {
 	{ "container", 0, GROUP_FILTER, "NAME", set_container,
 	  "only such containers or pods, by a glob or an ID", AT(filter) },
 	{ "op", 0, GROUP_FILTER | GROUP_NOT_WHY, "LIST", set_op,
-	  "only read, write, flush, discard, ...", AT(filter), op_choice },
+	  "only read, write, flush, discard, open, sync, ...", AT(filter), op_choice },
 	{ "min-lat", 0, GROUP_FILTER | GROUP_NOT_WHY, "TIME", set_least_time,
 	  "only I/O this slow, with the time held: 10ms", AT(filter.min_latency) },
 	{ "min-size", 0, GROUP_FILTER | GROUP_NOT_WHY, "SIZE", set_size,
 	  "only I/O at least this large: 64K", AT(filter.min_bytes) },
 	{ "errors", 0, GROUP_FILTER | GROUP_NOT_WHY, NULL, set_true,
-	  "only I/O that failed", AT(filter.errors) },
+	  "only I/O and file operations that failed", AT(filter.errors) },
 	{ "path", 0, GROUP_FILTER, "GLOB", set_path,
-	  "only I/O of such files, or folders", AT(filter) },
+	  "only events of such files, or folders", AT(filter) },
 	{ "frame", 0, GROUP_FILTER, "GLOB", add_text,
 	  "only events with such a function in their stack", AT(filter.frames) },
 	{ "depth", 0, GROUP_FILTER | GROUP_NOT_WHY, "N", set_depth,
 	  "only this many levels of calls", AT(filter) },
 	{ "min-call", 0, GROUP_FILTER | GROUP_NOT_WHY, "TIME", set_least_time,
-	  "only calls and spans this long: 1ms", AT(filter.min_call) },
+	  "only calls, spans and file operations this long: 1ms", AT(filter.min_call) },
 	{ "where", 0, GROUP_FILTER | GROUP_NOT_WHY, "TEST", set_where,
 	  "only hits, calls and spans with 'arg2>4K' or 'open:ret<0'", AT(filter) },
 	{ "min-wait", 0, GROUP_FILTER, "TIME", set_least_time,

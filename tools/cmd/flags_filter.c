@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cmd/flags.h"
+#include "event/file_op.h"
 
 #define PATHS_MAX      64
 #define CONTAINERS_MAX 64
@@ -139,13 +140,23 @@ int set_container(void *filter, const char *value)
 
 static int add_op(void *filter, const char *text)
 {
-	for (unsigned int op = 0; op < __IOTRACE_OP_COUNT; op++) {
+	struct filter_spec *spec = filter;
+	u32 ops = 0, file_ops = 0;
+
+	for (unsigned int op = 0; op < __IOTRACE_OP_COUNT && !ops; op++) {
 		if (!strcasecmp(text, op_name(op)) || !strcasecmp(text, op_letters(op))) {
-			((struct filter_spec *)filter)->ops |= 1U << op;
-			return 0;
+			ops = 1U << op;
+			text = op_name(op);
 		}
 	}
-	return fail_usage("choose from read, write, flush, discard, write_zeroes and passthrough");
+	for (unsigned int op = 0; op < __IOTRACE_FILE_OP_COUNT; op++)
+		file_ops |= strcasecmp(text, file_op_name(op)) ? 0 : 1U << op;
+	if (!ops && !file_ops)
+		return fail_usage(
+			"choose from read, write, flush, discard, write_zeroes and passthrough, or of files open, stat, sync, truncate, rename and unlink");
+	spec->ops |= ops;
+	spec->file_ops |= file_ops;
+	return 0;
 }
 
 int set_op(void *filter, const char *value)

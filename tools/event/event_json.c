@@ -87,6 +87,18 @@ void field_json(struct json *json, enum field_id id, struct context *context,
 	value_json(json, fields[id].key, field_value(id, context, rec, &scratch), context, rec);
 }
 
+void field_json_or_null(struct json *json, enum field_id id, struct context *context,
+			const struct iotrace_rec *rec)
+{
+	struct short_text scratch;
+	struct value value = field_value(id, context, rec, &scratch);
+
+	if (value.kind == VALUE_ABSENT || value.kind == VALUE_UNKNOWN)
+		json_literal(json, fields[id].key, "null");
+	else
+		value_json(json, fields[id].key, value, context, rec);
+}
+
 /* Of one that is older than the trace, the age is the least that it can be. */
 static void waiting_json(struct json *json, struct context *context,
 			 const struct iotrace_rec_io *io)

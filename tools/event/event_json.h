@@ -9,6 +9,9 @@
 /* Adds a member, unless @rec has no such field or its value is not known. */
 void field_json(struct json *json, enum field_id id, struct context *context,
 		const struct iotrace_rec *rec);
+/* The same, but with null for those. */
+void field_json_or_null(struct json *json, enum field_id id, struct context *context,
+			const struct iotrace_rec *rec);
 
 #define fields_json(json, context, rec, ...)                      \
 	do {                                                      \
@@ -18,6 +21,6 @@ void field_json(struct json *json, enum field_id id, struct context *context,
 	} while (0)
 
 /* For the table of kinds. Only an IO heeds the columns, and with NULL has all the usual ones. */
-kind_json_fn io_json, older_json, usdt_json, call_json, note_json, lost_json;
+kind_json_fn io_json, older_json, usdt_json, call_json, file_op_json, note_json, lost_json;
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "event/asides.h"
+#include "event/file_op_values.h"
 #include "event/notes.h"
 
 const char *event_text_bytes(struct event_text *words, const char *text, size_t len)
@@ -105,6 +106,10 @@ const char *event_text_hit(struct event_text *words, struct context *context,
 	struct args args = args_of(hit);
 	struct arg arg;
 
+	if (hit_file_op(hit)) {
+		event_text_file_op(words, context, hit_file_op(hit));
+		return event_text_file_op_result(words, hit_file_op(hit));
+	}
 	event_text_hit_name(words, context, hit);
 	event_text_add(words, "(");
 	event_text_args(words, hit, ROLE_ARGUMENT);

@@ -65,6 +65,14 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_SYSCALL] = { "syscall", "syscall", "SYSCALL", 12, false },
 	[FIELD_CAUSE] = { "cause", "cause", "CAUSE", 11, false },
 	[FIELD_CULPRIT] = { "culprit", "culprit", "CULPRIT", 24, false },
+	[FIELD_FILE_OP] = { "file-op", "file_op", "FILE_OP", 10, false },
+	[FIELD_WAY] = { "way", "way", "WAY", 8, false },
+	[FIELD_CACHED] = { "cached", "cached_bytes", "CACHED", 7, false },
+	[FIELD_DIRECT] = { "direct", "direct", "DIRECT", 6, false },
+	[FIELD_TARGET] = { "target", "target", "TARGET", 32, false },
+	[FIELD_IOS] = { "ios", "ios", "IOS", 5, false },
+	[FIELD_IO_BYTES] = { "io-bytes", "io_bytes", "IO_BYTES", 8, false },
+	[FIELD_WAIT] = { "wait", "wait_ns", "WAIT(ms)", 8, true },
 };
 
 static int columns_add(void *data, const char *name)

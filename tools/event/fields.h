@@ -77,6 +77,15 @@ enum field_id {
 	FIELD_SYSCALL,
 	FIELD_CAUSE,
 	FIELD_CULPRIT,
+	/* The ID of a file operation, or of the one that an I/O or a wait is in; then the rest of it. */
+	FIELD_FILE_OP,
+	FIELD_WAY,
+	FIELD_CACHED,
+	FIELD_DIRECT,
+	FIELD_TARGET,
+	FIELD_IOS,
+	FIELD_IO_BYTES,
+	FIELD_WAIT,
 
 	FIELD_COUNT
 };
@@ -98,9 +107,11 @@ extern const struct field fields[FIELD_COUNT];
 #define ORIGIN_COLUMNS                                                                        \
 	"held,process,owner_unknown,shares,io_id,above_id,above_disk,container,container_id," \
 	"container_pid,container_file,pod,pod_namespace"
-#define CALL_COLUMNS "function,duration,depth,end"
-#define WAIT_COLUMNS "file,duration,end,syscall,cause,culprit"
-#define JSON_COLUMNS IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS
+#define CALL_COLUMNS	"function,duration,depth,end"
+#define WAIT_COLUMNS	"file,duration,end,syscall,cause,culprit"
+#define FILE_OP_COLUMNS "file_op,way,syscall,cached,direct,target,ios,io_bytes,wait"
+#define JSON_COLUMNS \
+	IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS ",file_op"
 
 struct columns {
 	u8 ids[FIELD_COUNT];
@@ -152,18 +163,36 @@ static inline struct value text_value(const char *text)
 	return (struct value){ .kind = text ? VALUE_TEXT : VALUE_UNKNOWN, .text = text };
 }
 
+static inline struct value absent_value(void)
+{
+	return (struct value){ .kind = VALUE_ABSENT };
+}
+
+static inline struct value optional_value(enum value_kind kind, const char *text)
+{
+	return text && *text ? (struct value){ .kind = kind, .text = text } : absent_value();
+}
+
+static inline struct value flag_value(bool set)
+{
+	return set ? (struct value){ .kind = VALUE_TRUE } : absent_value();
+}
+
 static inline struct value scratch_value(struct short_text *scratch, char *end)
 {
 	*end = '\0';
 	return text_value(scratch->text);
 }
 
+/* The name of an errno, which may be put in @scratch. Absent for 0. */
+struct value error_value(int error, struct short_text *scratch);
+
 /* Of any momentary record. Text may be put in @scratch. */
 struct value field_value(enum field_id id, struct context *context, const struct iotrace_rec *rec,
 			 struct short_text *scratch);
 
 /* For the table of kinds. Each ends in common_field(). */
-kind_field_fn common_field, io_field, hit_field, wait_field, older_field, note_field;
+kind_field_fn common_field, io_field, hit_field, wait_field, file_op_field, older_field, note_field;
 
 /* What people call a cgroup's container: its name, or else the start of its ID. Or NULL. */
 const char *container_label(struct context *context, u64 cgroup, struct short_text *scratch);

@@ -9,6 +9,7 @@
 #include "base/hot.h"
 #include "base/units.h"
 #include "event/culprit.h"
+#include "event/file_op.h"
 #include "event/filter.h"
 #include "event/frames.h"
 #include "sys/root.h"
@@ -167,9 +168,14 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	s64 from_ns = 0, to_ns = INT64_MAX;
 	struct short_text wall;
 
-	if (spec->where.count && begin_lacks(begin, BEGIN_PROBES))
+	if (spec->where.count && begin_lacks(begin, BEGIN_PROBES | BEGIN_FILE_OPS))
 		return fail(
-			"--where filters hits, calls and spans, and this trace has none; trace with --usdt, --func or --span");
+			"--where filters hits, calls and spans, and this trace has none; trace with --usdt, --func, --span or --file-ops");
+	if (filter_spec_needs_file_ops(spec) && begin_lacks(begin, BEGIN_FILE_OPS))
+		return fail(
+			"--op names a file operation, and this trace has none; trace with --file-ops");
+	filter->awaits_file_ops = !begin_lacks(begin, BEGIN_FILE_OPS) &&
+				  (spec->errors || spec->paths.count || spec->where.count);
 	if (spec->frames.count && begin_lacks(begin, BEGIN_STACKS | BEGIN_LUA_STACKS))
 		return fail(
 			"--frame filters by stacks, and this trace has none; trace with --stack");
@@ -197,7 +203,7 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 static bool has_only_time(const struct filter_spec *spec)
 {
 	return filter_spec_all_disks(spec) && !spec->comms.count && !spec->cgroups.count &&
-	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops &&
+	       !spec->nr_pids && !spec->nr_tids && !spec->errors && !spec->ops && !spec->file_ops &&
 	       !spec->min_latency && !spec->min_bytes && !spec->paths.count && !spec->depth &&
 	       !spec->min_call && !spec->min_wait && !spec->containers.count &&
 	       !spec->where.count && !spec->frames.count;
@@ -451,7 +457,7 @@ static noinline void filter_recast(struct filter *filter, struct context *contex
 
 static bool filter_op(const struct filter_spec *spec, unsigned int op)
 {
-	return !spec->ops || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
+	return !(spec->ops | spec->file_ops) || (spec->ops >> min_u64(op, IOTRACE_OP_OTHER) & 1);
 }
 
 /* A SUBMIT comes before its stacks are known. */
@@ -503,14 +509,19 @@ bool filter_unfinished(struct filter *filter, struct context *context,
 		(may_flush && filter_op(filter->spec, IOTRACE_OP_FLUSH)));
 }
 
+static bool filter_file(struct filter *filter, struct context *context, u64 file, u64 time_ns)
+{
+	return !filter->spec->paths.count ||
+	       path_filter_file(&filter->paths, context, file, time_ns);
+}
+
 /* It does not say whose the bytes are, so it cannot be shown to match a filter of owners. */
 static bool filter_dirty(struct filter *filter, struct context *context,
 			 const struct iotrace_rec_dirty *dirty)
 {
 	return (!filter->has_owners || filter->spec->dirty_is_chosen) &&
 	       !filter->spec->frames.count &&
-	       (!filter->spec->paths.count ||
-		path_filter_file(&filter->paths, context, dirty->file, dirty->rec.time_ns));
+	       filter_file(filter, context, dirty->file, dirty->rec.time_ns);
 }
 
 static bool filter_wait_disks(struct filter *filter, struct context *context,
@@ -536,8 +547,36 @@ static bool filter_wait(struct filter *filter, struct context *context,
 
 	return (wait->rec.type == RECORD_STALL || wait->duration_ns >= spec->min_wait) &&
 	       filter_wait_disks(filter, context, wait) &&
-	       (!spec->paths.count ||
-		path_filter_file(&filter->paths, context, wait->file, wait->start_ns));
+	       filter_file(filter, context, wait->file, wait->start_ns);
+}
+
+/* An open may find its file by another name than it was given, so only the end has the path. */
+static bool filter_file_op(struct filter *filter, struct context *context,
+			   const struct record_file_op *op)
+{
+	const struct filter_spec *spec = filter->spec;
+
+	if ((spec->ops | spec->file_ops) &&
+	    (op->op >= __IOTRACE_FILE_OP_COUNT || !(spec->file_ops >> op->op & 1)))
+		return false;
+	if (op->hit.rec.type == RECORD_ENTER)
+		return true;
+	return (!spec->errors || op->error) && where_keeps(&filter->where, context, &op->hit) &&
+	       (filter_file(filter, context, op->file, op->hit.start_ns) ||
+		(op->target && filter_file(filter, context, op->target, op->hit.rec.time_ns)));
+}
+
+bool filter_awaits(const struct filter *filter, struct context *context,
+		   const struct record_hit *hit)
+{
+	return hit_file_op(hit) ? filter->awaits_file_ops :
+				  where_awaits(&filter->where, context, hit);
+}
+
+bool filter_values(struct filter *filter, struct context *context, const struct record_hit *hit)
+{
+	return hit_file_op(hit) ? filter_file_op(filter, context, hit_file_op(hit)) :
+				  where_keeps(&filter->where, context, hit);
 }
 
 /* Every RENAME is kept, whoever made it, since it may concern a file that is. */
@@ -568,7 +607,10 @@ static bool filter_particulars(struct filter *filter, struct context *context,
 		return where_keeps(&filter->where, context, call);
 	if (kind == KIND_ENTER || record_ends_call(rec))
 		return (!filter->spec->depth || call->depth < filter->spec->depth) &&
-		       where_keeps(&filter->where, context, call);
+		       filter_values(filter, context, call);
+	if (kind == KIND_CANCEL)
+		return filter_file(filter, context, ((const struct iotrace_rec_cancel *)rec)->file,
+				   rec->time_ns);
 	if (kind == KIND_DIRTY)
 		return filter_dirty(filter, context, (const void *)rec);
 	if (wait_of(rec))

@@ -21,7 +21,7 @@ struct filter_spec {
 	bool all_owners;      /* pids do not narrow the I/O */
 	bool dirty_is_chosen; /* what was left dirty is only that of the owners which it keeps */
 	bool errors;
-	u32 ops; /* a bit for each enum iotrace_op; 0 for all */
+	u32 ops, file_ops; /* a bit for each enum iotrace_op and iotrace_file_op; both 0 for all */
 	u64 min_latency;
 	u64 min_bytes;
 	/* The module knows nothing of these, so they always run here. */
@@ -41,6 +41,12 @@ void filter_spec_deinit(struct filter_spec *spec);
 static inline bool filter_spec_all_disks(const struct filter_spec *spec)
 {
 	return !spec->disks.count || strings_has(&spec->disks, "all");
+}
+
+/* Whether --op names what only a file operation can be. */
+static inline bool filter_spec_needs_file_ops(const struct filter_spec *spec)
+{
+	return spec->file_ops & ~(1U << IOTRACE_FILE_READ | 1U << IOTRACE_FILE_WRITE);
 }
 
 /* Reads MAJOR:MINOR. */
@@ -79,6 +85,7 @@ struct filter {
 	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
 	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
 	bool has_owners;	/* it has a filter of tasks, cgroups or containers */
+	bool awaits_file_ops;	/* only an operation's end tells whether it is kept */
 	struct path_filter paths;
 	struct where where;
 	u64 missed_by_path;	   /* I/Os that nothing else has dropped */
@@ -119,6 +126,11 @@ static inline bool filter_time(const struct filter *filter, u64 time_ns)
  */
 enum filter_result filter_record(struct filter *filter, struct context *context,
 				 const struct iotrace_rec *rec);
+/* Whether only its end tells if @hit's call is kept. The filter then keeps every ENTER of it. */
+bool filter_awaits(const struct filter *filter, struct context *context,
+		   const struct record_hit *hit);
+/* Whether a hit, a call or its ENTER has the values and the outcome that are asked for. */
+bool filter_values(struct filter *filter, struct context *context, const struct record_hit *hit);
 /* For an I/O that has not ended, and may yet prove slow, large or a failure. */
 bool filter_unfinished(struct filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io);

@@ -24,6 +24,8 @@ EVENT(KIND_SPAN, RECORD_SPAN, hit_owner, "span", call_json, BEGIN_SPANS | BEGIN_
 	"spans", HIT_LAYOUT, .span = call_span)
 EVENT(KIND_WAIT, RECORD_WAIT, wait_owner, "wait", wait_json, BEGIN_WAITS, "wait", "waits",
 	WAIT_LAYOUT, .span = wait_span)
+EVENT(KIND_FILE_OP, RECORD_FILE_OP, hit_owner, "file", file_op_json, BEGIN_FILE_OPS,
+	"file operation", "file_ops", HIT_LAYOUT_WITH(file_op_field), .span = call_span)
 #undef EVENT
 
 KIND(KIND_SUBMIT, IOTRACE_REC_SUBMIT, CLASS_MOMENTARY, IO_LAYOUT, .owner = io_owner)
@@ -46,6 +48,10 @@ KIND(KIND_RENAME, IOTRACE_REC_RENAME, CLASS_MOMENTARY, FIXED(struct iotrace_rec_
 		  ID(struct iotrace_rec_rename, to, IDS_FILE) })
 KIND(KIND_DIRTY, IOTRACE_REC_DIRTY, CLASS_MOMENTARY, FIXED(struct iotrace_rec_dirty),
 	.uses = { ID(struct iotrace_rec_dirty, file, IDS_FILE) })
+KIND(KIND_CANCEL, IOTRACE_REC_CANCEL, CLASS_MOMENTARY, FIXED(struct iotrace_rec_cancel),
+	.measure = cancel_measure, .owner = cancel_owner,
+	.uses = { ID(struct iotrace_rec_cancel, file, IDS_FILE),
+		  ID(struct iotrace_rec_cancel, owner.cgroup, IDS_CGROUP) })
 KIND(KIND_BEGIN, RECORD_BEGIN, CLASS_BOOKKEEPING, FIXED(struct record_begin))
 
 /* No view gets the rest. */
@@ -82,4 +88,7 @@ KIND(KIND_SLEEP, IOTRACE_REC_SLEEP, CLASS_OPAQUE, FIXED(struct iotrace_rec_sleep
 KIND(KIND_ASLEEP, IOTRACE_REC_ASLEEP, CLASS_OPAQUE, FIXED(struct iotrace_rec_asleep))
 KIND(KIND_FREEZE, IOTRACE_REC_FREEZE, CLASS_OPAQUE, FIXED(struct iotrace_rec_freeze))
 KIND(KIND_TICKET, IOTRACE_REC_TICKET, CLASS_OPAQUE, FIXED(struct iotrace_rec_ticket))
+KIND(KIND_PATH, IOTRACE_REC_PATH, CLASS_OPAQUE,
+	TEXT(struct iotrace_rec_path, path, IOTRACE_FILE_PATH_SIZE))
+KIND(KIND_FILE_BEGIN, IOTRACE_REC_FILE_BEGIN, CLASS_OPAQUE, FIXED(struct iotrace_rec_file_op))
 /* clang-format on */

@@ -2,6 +2,7 @@
 #include "base/hot.h"
 #include "event/args.h"
 #include "event/event_json.h"
+#include "event/file_op.h"
 #include "event/kinds.h"
 #include "event/wait_json.h"
 
@@ -67,6 +68,18 @@ static bool io_span(const struct iotrace_rec *rec, u64 *start_ns)
 	return !(io->flags & IOTRACE_IO_NO_START);
 }
 
+static size_t file_op_measure(const struct record_file_op *op)
+{
+	const struct record_hit *hit = &op->hit;
+	bool may_be_one = hit->rec.type == RECORD_FILE_OP || hit->rec.type == RECORD_ENTER;
+
+	return may_be_one && hit->rec.size >= sizeof(*op) && (hit->flags & HIT_FILE_OP) &&
+			       (hit->flags & HIT_STACKS) && !op->no_values &&
+			       !op->process[IOTRACE_COMM_SIZE - 1] && op->cached <= op->bytes ?
+		       sizeof(*op) :
+		       0;
+}
+
 static size_t hit_measure(const struct iotrace_rec *rec)
 {
 	const struct record_hit *hit = (const void *)rec;
@@ -74,6 +87,8 @@ static size_t hit_measure(const struct iotrace_rec *rec)
 	if (hit->comm[sizeof(hit->comm) - 1] ||
 	    (rec->type != RECORD_USDT && hit->start_ns > rec->time_ns))
 		return 0;
+	if (unlikely(rec->type == RECORD_FILE_OP || (hit->flags & HIT_FILE_OP)))
+		return file_op_measure((const void *)rec);
 	if (likely(!hit->args[0] && !(hit->flags & HIT_STACKS)))
 		return offsetof(struct record_hit, args);
 	return rec->size >= hit_args_offset(hit) && args_are_valid(hit) ? hit_args_offset(hit) : 0;
@@ -167,6 +182,22 @@ static size_t container_measure(const struct iotrace_rec *rec)
 		       0;
 }
 
+static size_t cancel_measure(const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_cancel *cancel = (const void *)rec;
+
+	return ENDS(cancel->comm) && ENDS(cancel->owner.process) ? sizeof(*cancel) : 0;
+}
+
+static struct owner cancel_owner(const struct iotrace_rec *rec)
+{
+	const struct iotrace_rec_cancel *cancel = (const void *)rec;
+	const struct iotrace_actor *owner = &cancel->owner;
+
+	return (struct owner){ owner->pid, owner->tid, owner->pid ? cancel->comm : NULL,
+			       owner->cgroup };
+}
+
 static size_t end_measure(const struct iotrace_rec *rec)
 {
 	return min_u64(rec->size, sizeof(struct record_end));
@@ -226,8 +257,9 @@ static const struct item_info wait_parts = {
 		ID(struct iotrace_rec_io_origin, origin.above_devs[3], IDS_DISK), \
 	}
 
-#define HIT_LAYOUT \
-	.size = sizeof(struct record_hit), .measure = hit_measure, .field = hit_field, \
+#define HIT_LAYOUT HIT_LAYOUT_WITH(hit_field)
+#define HIT_LAYOUT_WITH(field_) \
+	.size = sizeof(struct record_hit), .measure = hit_measure, .field = (field_), \
 	.stacks = hit_stacks, \
 	.uses = { \
 		ID(struct record_hit, cgroup, IDS_CGROUP), \
@@ -235,6 +267,10 @@ static const struct item_info wait_parts = {
 		ID(struct record_hit, scope, IDS_NAME), \
 		ID(struct record_stacked_hit, stacks.user, IDS_NAME), \
 		ID(struct record_stacked_hit, stacks.lua, IDS_NAME), \
+		ID(struct record_file_op, file, IDS_FILE), \
+		ID(struct record_file_op, target, IDS_FILE), \
+		ID(struct record_file_op, syscall, IDS_NAME), \
+		ID(struct record_file_op, function, IDS_NAME), \
 	}
 
 #define WAIT_LAYOUT \

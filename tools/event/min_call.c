@@ -77,7 +77,7 @@ static int min_call_hold(struct min_call_filter *min_call, const struct iotrace_
 	if (flags)
 		((struct record_hit *)waiting->rec)->flags |= flags;
 	waiting->awaits_result =
-		is_enter && where_awaits(min_call->where, min_call->context, (const void *)rec);
+		is_enter && filter_awaits(min_call->filter, min_call->context, (const void *)rec);
 	waiting->undecided = waiting->awaits_result || (is_enter && min_call->min_ns);
 	if (waiting->undecided)
 		waiting->key = key_of(rec);
@@ -95,13 +95,13 @@ static int min_call_end(struct min_call_filter *min_call, const struct record_hi
 {
 	bool has_enter = !(call->flags & (HIT_NO_START | HIT_NO_ENTER)) && call->end != CALL_ENTRY;
 	struct waiting *enter = has_enter ? table_find(min_call->calls, key_of(&call->rec)) : NULL;
-	bool awaited = where_awaits(min_call->where, min_call->context, call);
+	bool awaited = filter_awaits(min_call->filter, min_call->context, call);
 	bool has_gone_on = has_enter && !enter && !awaited && call->start_ns >= min_call->from_ns;
 	bool is_short = !(call->flags & HIT_NO_START) && !has_gone_on &&
 			(call->end == CALL_ENTRY ? 0 : call->rec.time_ns - call->start_ns) <
 				min_call->min_ns;
 
-	if (is_short || (awaited && !where_keeps(min_call->where, min_call->context, call))) {
+	if (is_short || (awaited && !filter_values(min_call->filter, min_call->context, call))) {
 		if (enter)
 			min_call_remove(min_call, enter);
 		return 1;

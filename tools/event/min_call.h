@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Leaves out calls that are shorter than --min-call, or whose result fails --where. That is known
+ * Leaves out calls that are shorter than --min-call, or whose result fails a filter. That is known
  * only at a call's end, so its ENTER waits here, and all that follows waits behind it.
  */
 #ifndef EVENT_MIN_CALL_H
 #define EVENT_MIN_CALL_H
 
-#include "event/where.h"
+#include "event/filter.h"
 
 /* With more than this waiting, the oldest call is shown, however short it proves. */
 #define MIN_CALL_BYTES_MAX (16U << 20)
@@ -19,7 +19,7 @@ struct waiting;
 struct min_call_filter {
 	u64 min_ns;
 	u64 from_ns; /* an ENTER from before this is not shown, and may not even come */
-	struct where *where;
+	struct filter *filter;
 	struct context *context;
 
 	struct waiting *queue;
@@ -29,7 +29,8 @@ struct min_call_filter {
 
 static inline bool min_call_has_work(const struct min_call_filter *min_call)
 {
-	return min_call->min_ns || (min_call->where && min_call->where->has_results);
+	return min_call->min_ns || (min_call->filter && (min_call->filter->where.has_results ||
+							 min_call->filter->awaits_file_ops));
 }
 
 /* Returns 0 if it now holds @rec, 1 if @rec ends a call that is left out, or an error. */

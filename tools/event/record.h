@@ -30,7 +30,8 @@ enum record_type {
 	RECORD_CLOCK,
 	RECORD_STALL, /* these two are struct record_wait, of event/wait.h */
 	RECORD_WAIT = IOTRACE_REC_USER | IOTRACE_REC_EVENT,
-	RECORD_SPAN, /* struct record_hit: what CALL is to a function, for two probes */
+	RECORD_SPAN,	/* struct record_hit: what CALL is to a function, for two probes */
+	RECORD_FILE_OP, /* struct record_file_op, of event/file_op.h */
 };
 
 enum fact_key {
@@ -67,10 +68,11 @@ struct record_fact {
 #define BEGIN_WAITS	 (1U << 9)
 #define BEGIN_SPANS	 (1U << 10)
 #define BEGIN_PAIRS	 (1U << 11) /* spans that were not, between the USDT probes that were */
+#define BEGIN_FILE_OPS	 (1U << 12)
 
 #define BEGIN_PROBES (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
-/* It has calls or spans, and so the SUBMIT of each I/O. */
-#define BEGIN_TIMED (BEGIN_CALLS | BEGIN_SPANS | BEGIN_PAIRS)
+/* It has calls, spans or file operations, and so the SUBMIT of each I/O. */
+#define BEGIN_TIMED (BEGIN_CALLS | BEGIN_SPANS | BEGIN_PAIRS | BEGIN_FILE_OPS)
 
 /* The trace began at rec.time_ns. */
 struct record_begin {
@@ -114,8 +116,9 @@ struct record_end {
 	__u64 in_flight;
 	__u64 context_lost;
 	__u64 dirtiers_lost;
-	__u64 files_changed; /* an END may stop before this or the next, which then is 0 */
+	__u64 files_changed; /* an END may stop before this or a later one, which then is 0 */
 	__u64 sleeps_lost;
+	__u64 file_ops_unseen; /* IOTRACE_UNSEEN_* */
 };
 
 /* In the stream a FILE record's path begins with the mount point, so it may be longer. */
@@ -192,6 +195,7 @@ enum call_end {
 #define HIT_KEYED    (1U << 2) /* a SPAN that a value matched: it has no ENTER, and is in no call */
 #define HIT_STACKS   (1U << 3) /* it is a struct record_stacked_hit */
 #define HIT_WHOLE    (1U << 4) /* a CALL whose ENTER was left out while --where awaited its result */
+#define HIT_FILE_OP  (1U << 5) /* a FILE_OP, or its ENTER */
 
 #define HIT_NO_ENTER (HIT_KEYED | HIT_WHOLE)
 
@@ -342,7 +346,7 @@ static inline struct iotrace_share io_share(const struct iotrace_rec_io *io, uns
 
 static inline bool record_ends_call(const struct iotrace_rec *rec)
 {
-	return rec->type == RECORD_CALL || rec->type == RECORD_SPAN;
+	return rec->type == RECORD_CALL || rec->type == RECORD_SPAN || rec->type == RECORD_FILE_OP;
 }
 
 /* The type of the record that ends the call of which @hit is a part. */

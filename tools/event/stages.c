@@ -37,7 +37,7 @@ static int take_begin(struct stream *stream, const struct record_begin *begin)
 	if (stream->notes)
 		notes_begin(stream->notes, begin);
 	stream->min_call.min_ns = filter ? filter->spec->min_call : 0;
-	stream->min_call.where = filter ? &filter->where : NULL;
+	stream->min_call.filter = filter;
 	stream->min_call.context = &stream->context;
 	stream->min_call.from_ns = stream->totals.from_ns;
 	if (!err && view && view->begin)
@@ -88,7 +88,7 @@ static int take_end(struct stream *stream, const struct iotrace_rec *rec)
 	totals->hidden += end.hidden;
 	totals->in_flight = end.in_flight;
 	totals->lacks = (struct lacks){ end.context_lost, end.dirtiers_lost, end.files_changed,
-					end.sleeps_lost };
+					end.sleeps_lost, end.file_ops_unseen };
 	totals->ended = true;
 	stream->is_open = false;
 

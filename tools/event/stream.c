@@ -131,6 +131,8 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 			return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
 		if (rec->type == RECORD_USDT)
 			return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+		if (rec->type == RECORD_FILE_OP)
+			return stream_run(stream, STAGE_TALLY, KIND_FILE_OP, rec);
 		if (rec->type == RECORD_WAIT)
 			return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
 	}

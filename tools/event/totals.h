@@ -16,12 +16,14 @@ struct lacks {
 	u64 writeback_owners; /* that were needed, and had been forgotten */
 	u64 files;	      /* that were written, and so lost their probes */
 	u64 sleeps;	      /* each of which may have been a part of a wait */
+	u64 file_ops;	      /* IOTRACE_UNSEEN_*: the kinds of which some were not even counted */
 };
 
 /* Whether @lost events and @lacks fail --strict. */
 static inline bool has_loss(u64 lost, const struct lacks *lacks)
 {
-	return lost || lacks->context || lacks->writeback_owners || lacks->files || lacks->sleeps;
+	return lost || lacks->context || lacks->writeback_owners || lacks->files || lacks->sleeps ||
+	       lacks->file_ops;
 }
 
 struct totals {

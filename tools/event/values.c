@@ -8,22 +8,19 @@
 /* Of a container's ID, as its runtime shows it. */
 #define SHORT_ID_LEN 12
 
-static const struct value absent = { .kind = VALUE_ABSENT };
-
-static struct value optional_value(enum value_kind kind, const char *text)
+struct value error_value(int error, struct short_text *scratch)
 {
-	return text && *text ? (struct value){ .kind = kind, .text = text } : absent;
-}
+	const char *name = error ? strerrorname_np(error) : NULL;
 
-static struct value flag_value(bool set)
-{
-	return set ? (struct value){ .kind = VALUE_TRUE } : absent;
+	if (name || !error)
+		return optional_value(VALUE_TEXT, name);
+	return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), error));
 }
 
 /* For a number that is 0 where it does not apply. */
 static struct value optional_number(enum value_kind kind, u64 number)
 {
-	return number ? number_value(kind, number, false) : absent;
+	return number ? number_value(kind, number, false) : absent_value();
 }
 
 const char *container_label(struct context *context, u64 cgroup, struct short_text *scratch)
@@ -45,7 +42,7 @@ static struct value field_of_container(enum field_id id, struct context *context
 
 	if (!context->containers.table ||
 	    !context_container(context, record_owner(rec).cgroup, &container))
-		return absent;
+		return absent_value();
 	switch (id) {
 	case FIELD_CONTAINER_ID:
 		return optional_value(VALUE_TEXT, container.id);
@@ -70,7 +67,8 @@ static struct value field_of_owner(enum field_id id, struct context *context,
 	case FIELD_TID:
 		return number_value(VALUE_NUMBER, owner.tid, !owner.comm);
 	case FIELD_CGROUP:
-		return owner.cgroup ? text_value(context_cgroup(context, owner.cgroup)) : absent;
+		return owner.cgroup ? text_value(context_cgroup(context, owner.cgroup)) :
+				      absent_value();
 	default:
 		return text_value(owner.comm);
 	}
@@ -103,7 +101,7 @@ struct value common_field(unsigned int id, struct context *context, const struct
 			return text_value(NULL);
 		return scratch_value(scratch, put_wall(scratch->text, wall.ns, wall.utc_offset));
 	case FIELD_CPU:
-		return rec->cpu == RECORD_NO_CPU ? absent :
+		return rec->cpu == RECORD_NO_CPU ? absent_value() :
 						   number_value(VALUE_NUMBER, rec->cpu, false);
 	case FIELD_TYPE:
 		return optional_value(VALUE_TEXT, kind_info(rec)->label);
@@ -112,14 +110,14 @@ struct value common_field(unsigned int id, struct context *context, const struct
 	case FIELD_PID:
 	case FIELD_TID:
 	case FIELD_CGROUP:
-		return kind_info(rec)->owner ? field_of_owner(id, context, rec) : absent;
+		return kind_info(rec)->owner ? field_of_owner(id, context, rec) : absent_value();
 	case FIELD_CONTAINER ... FIELD_POD_NAMESPACE:
 		return field_of_container(id, context, rec, scratch);
 	case FIELD_START:
 	case FIELD_DURATION:
-		return kind_info(rec)->span ? field_of_span(id, rec) : absent;
+		return kind_info(rec)->span ? field_of_span(id, rec) : absent_value();
 	default:
-		return absent;
+		return absent_value();
 	}
 }
 
@@ -164,7 +162,7 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	case FIELD_OFFSET:
 		return detail->flags & IOTRACE_DETAIL_OFFSET ?
 			       number_value(VALUE_NUMBER, detail->offset, false) :
-			       absent;
+			       absent_value();
 	case FIELD_DELETED:
 		context_file(context, io, &deleted);
 		return flag_value(deleted);
@@ -173,7 +171,8 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	case FIELD_VIA:
 		return optional_value(VALUE_TEXT, via_name(io_via(io)));
 	case FIELD_SUBMITTER:
-		return io_has_submitter(io) ? (struct value){ .kind = VALUE_SUBMITTER } : absent;
+		return io_has_submitter(io) ? (struct value){ .kind = VALUE_SUBMITTER } :
+					      absent_value();
 	case FIELD_FUNCTION:
 		return optional_value(VALUE_TEXT, context_name(context, detail->function));
 	case FIELD_STACK:
@@ -195,9 +194,9 @@ static struct value field_of_origin(enum field_id id, struct context *context,
 	case FIELD_PROCESS:
 		return text_value(no_owner || !*origin->process ? NULL : origin->process);
 	case FIELD_OWNER_UNKNOWN:
-		return no_owner ? text_value(unknown_name(origin->unknown)) : absent;
+		return no_owner ? text_value(unknown_name(origin->unknown)) : absent_value();
 	case FIELD_SHARES:
-		return origin->nr_shares ? (struct value){ .kind = VALUE_SHARES } : absent;
+		return origin->nr_shares ? (struct value){ .kind = VALUE_SHARES } : absent_value();
 	case FIELD_IO_ID:
 		return optional_number(VALUE_NUMBER, origin->id);
 	case FIELD_ABOVE_ID:
@@ -205,7 +204,7 @@ static struct value field_of_origin(enum field_id id, struct context *context,
 	case FIELD_ABOVE_DISK:
 		return io_is_beneath(io) ?
 			       text_value(context_disk(context, origin->above_devs[0])) :
-			       absent;
+			       absent_value();
 	case FIELD_CONTAINER_PID:
 		return optional_number(VALUE_NUMBER, origin->ns_pid);
 	default:
@@ -220,7 +219,6 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 	bool no_start = (io->flags & IOTRACE_IO_NO_START) || io_is_held(io);
 	bool no_issue = no_start || (io->flags & IOTRACE_IO_NO_ISSUE);
 	u64 end_ns = io->rec.time_ns;
-	const char *name;
 
 	switch (id) {
 	case FIELD_START:
@@ -230,42 +228,40 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 				      partition_name(scratch->text, context_disk(context, io->dev),
 						     io->partition));
 	case FIELD_DURATION: /* it has a latency instead */
-		return absent;
+		return absent_value();
 	case FIELD_OP:
 		return number_value(VALUE_OP, io->op, false);
 	case FIELD_FLAGS:
 		return number_value(VALUE_FLAGS, io->flags, false);
 	case FIELD_SECTOR:
 		if (io->flags & IOTRACE_IO_NO_SECTOR)
-			return absent;
+			return absent_value();
 		return number_value(VALUE_NUMBER, io->sector, false);
 	case FIELD_BYTES:
 		return number_value(VALUE_NUMBER, io->bytes, false);
 	case FIELD_QUE:
 		if (io->flags & IOTRACE_IO_BIO)
-			return absent;
+			return absent_value();
 		return number_value(VALUE_SPAN, io->issue_ns - io->start_ns, no_issue);
 	case FIELD_DEV:
 		if (io->flags & IOTRACE_IO_BIO)
-			return absent;
+			return absent_value();
 		return number_value(VALUE_SPAN, end_ns - io->issue_ns, no_issue);
 	case FIELD_LAT:
 		return number_value(VALUE_SPAN, end_ns - io->start_ns, no_start);
 	case FIELD_REQUEUES:
 		return optional_number(VALUE_NUMBER, io->requeues);
 	case FIELD_ERROR:
-		if (!io->error)
-			return absent;
-		name = strerrorname_np(io->error);
-		if (name)
-			return text_value(name);
-		return scratch_value(scratch, put_decimal(stpcpy(scratch->text, "E"), io->error));
+		return error_value(io->error, scratch);
+	case FIELD_FILE_OP:
+		return optional_number(VALUE_NUMBER, io_detail(io)->file_op);
 	case FIELD_KERNEL:
 		return flag_value(io->flags & IOTRACE_IO_KERNEL);
 	case FIELD_FILE ... FIELD_LUA_STACK:
-		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) : absent;
+		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) :
+						       absent_value();
 	case FIELD_PROCESS ... FIELD_CONTAINER_FILE:
-		return io_has_origin(io) ? field_of_origin(id, context, io) : absent;
+		return io_has_origin(io) ? field_of_origin(id, context, io) : absent_value();
 	default:
 		return field_of_disk(id, context, &io->rec, io->dev, scratch);
 	}
@@ -280,12 +276,12 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 	switch (id) {
 	case FIELD_START:
 		return is_usdt ?
-			       absent :
+			       absent_value() :
 			       number_value(VALUE_MOMENT, hit->start_ns, hit->flags & HIT_NO_START);
 	case FIELD_FUNCTION:
-		return is_usdt ? absent : text_value(context_name(context, hit->name));
+		return is_usdt ? absent_value() : text_value(context_name(context, hit->name));
 	case FIELD_MODULE:
-		return is_usdt ? absent : text_value(context_name(context, hit->scope));
+		return is_usdt ? absent_value() : text_value(context_name(context, hit->scope));
 	case FIELD_TEXT:
 		return (struct value){ .kind = VALUE_HIT };
 	case FIELD_STACK:
@@ -295,7 +291,7 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 	case FIELD_DEPTH:
 		return number_value(VALUE_NUMBER, hit->depth, false);
 	case FIELD_END:
-		return is_call ? text_value(call_end_name(hit->end)) : absent;
+		return is_call ? text_value(call_end_name(hit->end)) : absent_value();
 	default:
 		return common_field(id, context, &hit->rec, scratch);
 	}
@@ -307,7 +303,7 @@ static struct value field_of_culprit(struct context *context, const struct wait_
 	struct culprit culprit = part_culprit(context, part, scratch);
 
 	if (culprit.kind == CULPRIT_NOBODY)
-		return absent;
+		return absent_value();
 	if (culprit.kind != CULPRIT_PROCESS)
 		return text_value(culprit_place(&culprit));
 	snprintf(scratch->text, sizeof(scratch->text), "%s[%u]", part->comm, part->pid);
@@ -338,7 +334,9 @@ struct value wait_field(unsigned int id, struct context *context, const struct i
 	case FIELD_TEXT:
 		return (struct value){ .kind = VALUE_WAIT };
 	case FIELD_END:
-		return wait_has_ended(wait) ? absent : text_value(call_end_name(CALL_OPEN));
+		return wait_has_ended(wait) ? absent_value() : text_value(call_end_name(CALL_OPEN));
+	case FIELD_FILE_OP:
+		return optional_number(VALUE_NUMBER, wait->file_op);
 	case FIELD_CAUSE:
 		return text_value(cause_name(wait_main_part(wait)->cause));
 	case FIELD_CULPRIT:

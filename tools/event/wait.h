@@ -69,7 +69,7 @@ struct record_wait {
 	char process[IOTRACE_COMM_SIZE];
 	__u16 nr_parts; /* at least 1 */
 	__u16 flags;
-	__u32 reserved;
+	__u32 file_op;		  /* the id of the file operation that it is inside, or 0 */
 	struct wait_part parts[]; /* in the order in which each first came */
 };
 

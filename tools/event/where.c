@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "event/event_text.h"
+#include "event/file_op_values.h"
 #include "event/where.h"
 
 #define BELOW	  (1U << 0)
@@ -136,7 +136,7 @@ bool where_keeps(struct where *where, struct context *context, const struct reco
 		if ((hit->rec.type == RECORD_ENTER && at->place.role == ROLE_RESULT) ||
 		    !condition_applies(at, context, hit))
 			continue;
-		found = args_at(hit, at->place, &arg);
+		found = hit_value(context, hit, at->place, &arg);
 		at->applied = true;
 		at->found |= found;
 		keeps = keeps && found && (condition_order(at, &arg) & at->orders);

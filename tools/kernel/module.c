@@ -97,6 +97,8 @@ const char *module_feature_name(u64 feature)
 		return "--span, the format fd, and the stacks of probes";
 	case IOTRACE_FEATURE_WAITS:
 		return "why and --waits";
+	case IOTRACE_FEATURE_FILE_OPS:
+		return "--file-ops";
 	default:
 		return NULL;
 	}

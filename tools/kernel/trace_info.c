@@ -23,6 +23,7 @@ static u64 *trace_number(struct trace_info *info, int type)
 		[IOTRACE_A_DIRTIERS_LOST] = &info->lacks.writeback_owners,
 		[IOTRACE_A_FILES_CHANGED] = &info->lacks.files,
 		[IOTRACE_A_SLEEPS_LOST] = &info->lacks.sleeps,
+		[IOTRACE_A_FILE_OPS_UNSEEN] = &info->lacks.file_ops,
 		[IOTRACE_A_DOOMED] = &info->doomed,
 		[IOTRACE_A_BLOCKER] = &info->blocker,
 		[IOTRACE_A_SITES] = &info->sites,

@@ -111,7 +111,7 @@ static void flow_release(struct flow *flow, u64 now_ns)
 		struct held *first = flow->queue;
 
 		if ((first->thread || first->key) && flow->bytes <= FLOW_BYTES_MAX &&
-		    now_ns - min_u64(now_ns, first->line.time_ns) < FLOW_WAIT_NS)
+		    now_ns - min_u64(now_ns, first->rec->time_ns) < FLOW_WAIT_NS)
 			return;
 		flow_print(flow->rows, &flow->memos, flow->context, &first->line);
 		flow_remove(flow, first);
@@ -171,6 +171,7 @@ static void flow_enter(struct flow *flow, struct thread *thread, const struct re
 
 	thread->depth = hit->depth;
 	line = flow_line(flow, thread, &hit->rec);
+	line.time_ns = hit->start_ns;
 	flow->last_depth = ++thread->depth;
 	flow_release(flow, 0);
 	thread->enter = flow_hold(flow, &line, NULL);
@@ -198,6 +199,8 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 	thread->depth = call->depth;
 	line = flow_line(flow, thread, &call->rec);
 	line.whole = enter || call->end == CALL_ENTRY || (call->flags & HIT_WHOLE);
+	if (call->flags & HIT_WHOLE)
+		thread->last_ns = line.time_ns = call->start_ns;
 	if (enter) {
 		line.time_ns = enter->line.time_ns;
 		line.previous_ns = enter->line.previous_ns;
@@ -254,7 +257,7 @@ static noinline void flow_io(struct flow *flow, const struct iotrace_rec_io *io)
 		line = submit->line;
 		line.rec = &io->rec;
 		line.whole = true;
-	} else if (io_has_submitter(io)) {
+	} else if (io_has_submitter(io) && !detail->file_op) {
 		/* Its owner may be elsewhere by now. */
 		line = flow_line(flow, flow_thread(flow, detail->submitter_tid), &io->rec);
 	} else {
@@ -282,7 +285,7 @@ static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace
 	if (!tid && flow->queue)
 		held_settle(flow->queue->prev);
 	line = flow_line(flow, flow_thread(flow, tid), rec);
-	line.whole = rec->type == RECORD_SPAN;
+	line.whole = record_ends_call(rec);
 	flow_release(flow, 0);
 	flow_add(flow, &line, NULL);
 }
@@ -326,6 +329,7 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 		thread = flow_thread(flow, hit->tid);
 		if (thread && rec->type == RECORD_ENTER)
 			flow_enter(flow, thread, hit);
@@ -360,6 +364,7 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_RENAME:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}

@@ -3,6 +3,7 @@
 #include "base/digits.h"
 #include "base/error.h"
 #include "event/asides.h"
+#include "event/file_op_values.h"
 #include "event/wait_text.h"
 #include "output/flow.h"
 
@@ -278,6 +279,33 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_printf(out, " /* %s */", remark);
 }
 
+static noinline void print_file_op(struct out *out, struct context *context,
+				   const struct flow_line *line)
+{
+	const struct record_file_op *op = (const void *)line->rec;
+	struct event_text words;
+	size_t len;
+
+	words.len = 0;
+	if (line->rec->type == RECORD_ENTER) {
+		event_text_file_op(&words, context, op);
+		event_text_add(&words, " {");
+	} else if (line->whole) {
+		event_text_hit(&words, context, &op->hit);
+		len = words.len;
+		event_text_file_op_remarks(&words, "; /* ", op);
+		event_text_add(&words, words.len > len ? " */" : ";");
+	} else {
+		event_text_add(&words, "}");
+		event_text_file_op_result(&words, op);
+		event_text_add(&words, words.len > 1 ? "; /* " : " /* ");
+		event_text_add(&words, file_op_call_name(op->op));
+		event_text_file_op_remarks(&words, ", ", op);
+		event_text_add(&words, " */");
+	}
+	out_text(out, words.text, 0);
+}
+
 static void describe_io(struct event_text *words, struct context *context,
 			const struct flow_line *line)
 {
@@ -292,7 +320,8 @@ static void describe_io(struct event_text *words, struct context *context,
 		event_text_add(words, ", from ");
 		event_text_add(words, function);
 	}
-	if ((!function || io_has_submitter(io)) && !(io->flags & IOTRACE_IO_NO_OWNER)) {
+	if ((!function || io_has_submitter(io)) && !detail->file_op &&
+	    !(io->flags & IOTRACE_IO_NO_OWNER)) {
 		event_text_add(words, ", by ");
 		event_text_owner(words, io);
 	}
@@ -323,7 +352,7 @@ static void describe_wait(struct event_text *words, struct context *context,
 	if (wait->rec.type == RECORD_STALL) {
 		describe_stall(words, context, wait);
 	} else {
-		if (!wait->function) {
+		if (!wait->function && !wait->file_op) {
 			event_text_waiter(words, wait);
 			event_text_add(words, " ");
 		}
@@ -373,10 +402,12 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		return;
 	}
@@ -470,7 +501,9 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 	out_end(rows->view.out, end ?: at);
 	if (end)
 		return;
-	if (is_call)
+	if (is_call && hit_file_op((const void *)line->rec))
+		print_file_op(rows->view.out, context, line);
+	else if (is_call)
 		print_call(rows->view.out, context, line);
 	else
 		print_comment(rows, context, line);

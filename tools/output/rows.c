@@ -9,7 +9,8 @@
 
 static bool is_flow(enum format format, u32 begin_flags)
 {
-	return format == FORMAT_TEXT && (begin_flags & (BEGIN_CALLS | BEGIN_SPANS));
+	return format == FORMAT_TEXT &&
+	       (begin_flags & (BEGIN_CALLS | BEGIN_SPANS | BEGIN_FILE_OPS));
 }
 
 static void usual_columns(char *list, size_t size, enum format format, u32 flags)
@@ -17,7 +18,7 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 	bool files = flags & BEGIN_FILES;
 
 	if (is_flow(format, flags))
-		snprintf(list, size, "duration,tid");
+		snprintf(list, size, "duration,tid%s", flags & BEGIN_FILE_OPS ? ",comm" : "");
 	else if (format == FORMAT_TEXT && (flags & BEGIN_NO_DISKS))
 		snprintf(list, size, "time,comm,pid,cpu,event");
 	else if (format == FORMAT_TEXT && files && (flags & BEGIN_USDT))
@@ -28,13 +29,14 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 	else if (format == FORMAT_JSON)
 		snprintf(list, size, "%s", JSON_COLUMNS);
 	else
-		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s%s",
+		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s%s%s",
 			 files ? "," FILE_COLUMNS : "", flags & BEGIN_CALLS ? "," CALL_COLUMNS : "",
 			 flags & BEGIN_STACKS ? ",stack" : "",
 			 flags & BEGIN_LUA_STACKS ? ",lua_stack" : "",
 			 flags & BEGIN_ORIGINS ? "," FILE_COLUMNS "," ORIGIN_COLUMNS : "",
 			 flags & BEGIN_WAITS ? "," WAIT_COLUMNS : "",
-			 flags & BEGIN_TIMED ? "," CALL_COLUMNS : "");
+			 flags & BEGIN_TIMED ? "," CALL_COLUMNS : "",
+			 flags & BEGIN_FILE_OPS ? "," FILE_OP_COLUMNS : "");
 }
 
 static int choose_columns(struct columns *columns, enum format format, const struct strings *lists,
@@ -49,7 +51,7 @@ static int choose_columns(struct columns *columns, enum format format, const str
 		return err ?: flow_check_columns(columns);
 	if (columns_have(columns, FIELD_DELTA))
 		return fail_usage(
-			"the field 'delta' is only in the text of a trace with --func or --span; leave it out");
+			"the field 'delta' is only in the text of a trace with --func, --span or --file-ops; leave it out");
 	return 0;
 }
 

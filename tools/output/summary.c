@@ -57,6 +57,44 @@ static void lacks_list(const struct lacks *lacks, struct lack list[LACK_KINDS])
 	};
 }
 
+static const struct {
+	u32 bit;
+	const char *key, *text;
+} unseen_kinds[] = {
+	{ IOTRACE_UNSEEN_COMPAT, "32_bit",
+	  "the system calls of 32-bit programs were not seen, so their file operations are missing" },
+	{ IOTRACE_UNSEEN_URING, "io_uring",
+	  "file operations through io_uring were not seen: they need Linux 6.0, and a splice must not read a fixed file" },
+	{ IOTRACE_UNSEEN_AIO, "aio",
+	  "some file operations through AIO were not seen: one call had over 1024, or they were not in memory" },
+	{ IOTRACE_UNSEEN_FAULTS, "faults",
+	  "some page faults on mapped files were not seen: the kernel refused or skipped their kprobes" },
+	{ ~(IOTRACE_UNSEEN_FAULTS * 2 - 1), "other",
+	  "some file operations were not seen, for a cause that a newer iotracectl can name" },
+};
+
+const char *unseen_next(u64 *unseen, const char **key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unseen_kinds); i++) {
+		if (*unseen & unseen_kinds[i].bit) {
+			*unseen &= ~(u64)unseen_kinds[i].bit;
+			*key = unseen_kinds[i].key;
+			return unseen_kinds[i].text;
+		}
+	}
+	return NULL;
+}
+
+static void unseen_json(struct json *json, u64 unseen)
+{
+	const char *key;
+
+	json_open(json, "file_ops_unseen", '[');
+	while (unseen_next(&unseen, &key))
+		json_string(json, NULL, key);
+	json_close(json, ']');
+}
+
 void lacks_json(struct json *json, const struct lacks *lacks)
 {
 	struct lack list[LACK_KINDS];
@@ -65,11 +103,13 @@ void lacks_json(struct json *json, const struct lacks *lacks)
 	for (size_t i = 0; i < LACK_KINDS; i++)
 		if (list[i].count)
 			json_u64(json, list[i].key, list[i].count);
+	if (lacks->file_ops)
+		unseen_json(json, lacks->file_ops);
 }
 
 const char *summary_lost(u64 lost, const struct lacks *lacks)
 {
-	static char text[(LACK_KINDS + 1) * (NUMBER_SIZE + 48)];
+	static char text[(LACK_KINDS + 2) * (NUMBER_SIZE + 48)];
 	struct lack list[LACK_KINDS];
 	char *at = put_decimal(text, lost);
 
@@ -78,6 +118,8 @@ const char *summary_lost(u64 lost, const struct lacks *lacks)
 	for (size_t i = 0; i < LACK_KINDS; i++)
 		if (list[i].count)
 			at += sprintf(at, ", %llu %s", list[i].count, list[i].what);
+	if (lacks->file_ops)
+		stpcpy(at, ", some file operations not seen");
 	return text;
 }
 
@@ -305,6 +347,8 @@ void summary_say(const struct stream *stream)
 	const char *latency = summary_latency(totals);
 	bool only_losses = stream->view && stream->view->is_about_waits;
 	struct lack lacks[LACK_KINDS];
+	u64 unseen = totals->lacks.file_ops;
+	const char *text, *key;
 
 	say("%s in %.1f s; %s%s%s",
 	    summary_counts(stream->context.begin.flags, totals->of_kind, totals->ios,
@@ -321,6 +365,8 @@ void summary_say(const struct stream *stream)
 	for (size_t i = 0; i < LACK_KINDS; i++)
 		if (lacks[i].count)
 			say("%llu %s: %s", lacks[i].count, lacks[i].what, lacks[i].advice);
+	while ((text = unseen_next(&unseen, &key)))
+		say("%s", text);
 	if (!only_losses)
 		say_dirty(&totals->dirty);
 }

@@ -11,6 +11,9 @@ void header_json(struct json *json, const struct context *context);
 void summary_json(struct json *json, const struct totals *totals);
 void lacks_json(struct json *json, const struct lacks *lacks);
 
+/* Takes the first IOTRACE_UNSEEN_ bit out of *@unseen, and returns what to say of it; or NULL. */
+const char *unseen_next(u64 *unseen, const char **key);
+
 /* "0 lost", or a count of each kind if more than events were. Valid until the next call. */
 const char *summary_lost(u64 lost, const struct lacks *lacks);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "event/args.h"
+#include "event/file_op.h"
 #include "recording/redact.h"
 
 #define REDACTED "[redacted]"
@@ -175,7 +176,8 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_SPAN:
-		return redact_args(to, from);
+	case KIND_FILE_OP:
+		return hit_file_op(from) ? end : redact_args(to, from);
 	case KIND_NOTE:
 		return stpcpy(((struct iotrace_rec_note *)to)->text, REDACTED) + 1;
 	case KIND_FACT:
@@ -219,6 +221,7 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_WAIT:
 	case KIND_STALL:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_CLOCK:
 	case KIND_OLDER:
 	case KIND_LOST:

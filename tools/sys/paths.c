@@ -27,6 +27,7 @@ static struct {
 	size_t count;
 	u64 taken; /* the generation of our table that was last taken in */
 	u64 generation;
+	bool takes_all;
 	struct {
 		u32 dev;
 		u64 next_ns;
@@ -65,7 +66,7 @@ static int paths_add(u32 pid, const struct mount_entry *entry)
 	char through[32] = "";
 	int err;
 
-	if (!has_files(entry))
+	if (!paths.takes_all && !has_files(entry))
 		return 0;
 	if (pid)
 		snprintf(through, sizeof(through), "/proc/%u/root", pid);
@@ -113,6 +114,13 @@ static void paths_prune(size_t old)
 	}
 	paths.count = kept;
 	paths.generation++;
+}
+
+void paths_take_all_mounts(void)
+{
+	if (!paths.takes_all)
+		paths.taken = 0;
+	paths.takes_all = true;
 }
 
 int paths_refresh(void)

@@ -8,6 +8,8 @@
 
 #include "sys/mount_view.h"
 
+/* From the next refresh on, files in memory, as in tmpfs and /proc, get their paths too. */
+void paths_take_all_mounts(void);
 /* Reads the mounts if they have changed. Those that have gone stay, for the I/O of an unmount. */
 int paths_refresh(void);
 /* Grows whenever a file's path may have changed. */

@@ -151,9 +151,10 @@ struct iotrace_detail {
 	char submitter_comm[IOTRACE_COMM_SIZE];
 	__u8 content; /* enum iotrace_content */
 	__u8 flags;   /* IOTRACE_DETAIL_* */
-	__u8 reserved[6];
+	__u8 reserved[2];
 
 	/* The module leaves these 0, for a recorder to fill with IDs of its own. */
+	__u32 file_op;
 	__u64 function;
 	__u64 stack;
 	__u64 lua_stack;
@@ -527,8 +528,9 @@ enum iotrace_file_way {
 #define IOTRACE_FILE_OP_DIRECT	  (1U << 2) /* a read or a write with O_DIRECT */
 
 /*
- * An operation on a file has ended, at rec.time_ns. Its FILE_BEGIN has no bytes and no error, and
- * may lack a file or have it by another name. An open that succeeds names the file that it found.
+ * An operation on a file has ended, at rec.time_ns. Its FILE_BEGIN has no error, and may lack a
+ * file or have it by another name. It has bytes only through AIO or io_uring: those asked for, if
+ * that is known. An open that succeeds names the file that it found.
  */
 struct iotrace_rec_file_op {
 	struct iotrace_rec rec;
@@ -550,6 +552,7 @@ struct iotrace_rec_file_op {
 	__s16 syscall; /* its number, or IOTRACE_SYSCALL_* */
 	__u8 op;       /* enum iotrace_file_op */
 	__u8 way;      /* enum iotrace_file_way */
+	char process[IOTRACE_COMM_SIZE]; /* the name of its main thread */
 };
 
 /* Dirty pages were thrown away, as their file was deleted or truncated. It may come late. */

@@ -319,7 +319,8 @@ int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
 
 	*where = (struct lua_whereabouts){ 0 };
 	if (top)
-		*where = (struct lua_whereabouts){ &top->function->name, top->depth };
+		*where = (struct lua_whereabouts){ &top->function->name, top->depth,
+						   top->hit->depth + 1 };
 	return err;
 }
 

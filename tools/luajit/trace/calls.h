@@ -38,6 +38,7 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 struct lua_whereabouts {
 	struct name_ref *function; /* the innermost that is traced, or NULL */
 	u32 depth;		   /* how many calls of machine code it is inside */
+	u32 inner_depth;	   /* of what is right inside it */
 };
 
 /* Takes the stack of an I/O, and closes the calls that it shows to be over. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "event/file_op.h"
 #include "output/export/chrome.h"
 #include "output/rows.h"
 #include "output/summary.h"
@@ -35,6 +36,10 @@ static void hit_json(struct json *json, struct context *context, const struct re
 		[ROLE_RETURN_AT] = "return_at",
 	};
 
+	if (hit->rec.type == RECORD_FILE_OP) {
+		file_op_json(json, NULL, context, &hit->rec);
+		return;
+	}
 	for (enum arg_role role = 0; role < ARRAY_SIZE(keys); role++) {
 		struct args args = args_of(hit);
 		struct arg arg;
@@ -56,7 +61,10 @@ static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,
 	const struct call_node *slice = thread->top;
 	u64 id = slice_arrow_id(thread->key, slice);
 	struct submitter *submitter = table_find(chrome->submitters, id);
-	struct json json = chrome_slice(chrome, slice->is_span ? "span" : "call",
+	struct json json = chrome_slice(chrome,
+					slice->file_op ? "file" :
+					slice->is_span ? "span" :
+							 "call",
 					context_name(chrome->exporter.context, slice->name),
 					chrome_place(chrome, thread, slice->start_ns), end_ns);
 
@@ -103,7 +111,7 @@ static void chrome_hit(void *data, struct thread_node *thread, const struct reco
 	json_open(&json, "args", '{');
 	if (is_call)
 		json_string(&json, "end", call_end_name(hit->end));
-	if (is_call && call_is_timed(hit))
+	if (is_call && call_is_timed(hit) && !hit_file_op(hit))
 		json_u64(&json, "duration_ns", hit->rec.time_ns - hit->start_ns);
 	hit_json(&json, chrome->exporter.context, hit);
 	chrome_end_args(&json);

@@ -86,15 +86,17 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 				       event_text_stall(&words, &stream->context,
 							(const void *)rec));
 		break;
-	case KIND_ENTER: /* these six are for the tree */
+	case KIND_ENTER: /* these seven are for the tree */
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 	case KIND_USDT:
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_BEGIN:
 	case KIND_RENAME:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}

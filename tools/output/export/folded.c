@@ -119,7 +119,7 @@ static int folded_end(struct exporter *exporter)
 
 	folded_flush(folded);
 	if (!folded->has_lines && folded->weight < WEIGHT_TIME &&
-	    (of_kind[KIND_CALL] || of_kind[KIND_SPAN]))
+	    (of_kind[KIND_CALL] || of_kind[KIND_SPAN] || of_kind[KIND_FILE_OP]))
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");
 	return exporter->view.error;
 }

@@ -103,6 +103,7 @@
 			([name, key]) => [name, key in data.times && spanText(data.times[key])]),
 		["Calls", totals.calls && countText(totals.calls)],
 		["Spans", totals.spans && countText(totals.spans)],
+		["File operations", totals.file_ops && countText(totals.file_ops)],
 		["Probe hits", totals.usdt && countText(totals.usdt)],
 		["Waits", totals.waits && countText(totals.waits)],
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],

@@ -181,10 +181,12 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_ENTER:
 	case KIND_CALL:
 	case KIND_SPAN:
+	case KIND_FILE_OP:
 	case KIND_SUBMIT:
 	case KIND_DROP:
 	case KIND_RENAME:
 	case KIND_DIRTY:
+	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}

@@ -3,6 +3,7 @@
 
 #include "event/asides.h"
 #include "output/stats/report.h"
+#include "output/summary.h"
 
 #define FACT	(LINE_IN_TEXT | LINE_IN_FACTS)
 #define WARNING (LINE_IN_TEXT | LINE_IN_WARNINGS)
@@ -133,6 +134,8 @@ static void put_totals(const struct report *report, report_line_fn *put, void *d
 		{ "Calls", LINE_IN_TEXT, .count = totals->of_kind[KIND_CALL], .unit = "" },
 		{ "Spans", LINE_IN_TEXT, .count = totals->of_kind[KIND_SPAN], .unit = "" },
 		{ "Probes", LINE_IN_TEXT, .count = totals->of_kind[KIND_USDT], .unit = " hits" },
+		{ "Files", LINE_IN_TEXT, .count = totals->of_kind[KIND_FILE_OP],
+		  .unit = " operations" },
 		{ "Waits", LINE_IN_TEXT, .count = totals->of_kind[KIND_WAIT], .unit = "" },
 		{ "Filtered", LINE_IN_TEXT, .count = totals->filtered, .unit = " events" },
 		{ "Stuck", LINE_IN_TEXT, .count = totals->stuck, .unit = "" },
@@ -175,8 +178,14 @@ unsigned int report_verdict_sections(const struct report *report)
 
 void report_lines(const struct report *report, report_line_fn *put, void *data)
 {
+	u64 unseen = report->stream->totals.lacks.file_ops;
+	struct report_line line = { "Unseen", WARNING, .alarming = true };
+	const char *key;
+
 	put_origin(report, put, data);
 	put_totals(report, put, data);
+	while ((line.text = unseen_next(&unseen, &key)))
+		put(data, &line);
 }
 
 struct stats_table report_stats_table(const struct report *report, enum by by)
