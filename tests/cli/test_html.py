@@ -7,6 +7,7 @@ import json
 import random
 import re
 
+import calls
 import recording as rec
 import scenes
 import tap
@@ -252,6 +253,17 @@ class Page(Case):
         self.assertGreater(len(data["slowest"]), 14_000)
         self.assertLess((self.folder / "page.html").stat().st_size, 5 * 10**6)
         self.assertRegex(data["words"][data["slowest"][0][-1]], r"^\d+<<<")
+
+    def test_habits_and_the_use_of_files(self):
+        scene = calls.Scene()
+        for n in range(100):
+            scene.file_op("write", "/<b>log", 10 * n, 10 * n + 5, bytes=1, stack="write\nmain")
+        self.open(scene.recording(flags=rec.ORIGINS | rec.WITH_FILE_OPS))
+        (share, _, habit, code), = self.rows("#habits")
+        self.assertEqual((share[:3], code), ("100", "by postgres[4211]; in write < main"))
+        self.assertRegex(habit, "^100 tiny writes to /<b>log, 1 B on average")
+        self.assertEqual(self.rows("#by-file"),
+                         [["/<b>log", "100", "0.500", "0 B", "-", "0 B", "100 B", "-", "-"]])
 
     def test_where_it_goes(self):
         self.sample.chmod(0o600)

@@ -59,7 +59,7 @@ static int charge_shares(struct groups *groups, struct context *context,
 
 		if (!group)
 			return ERR_FAILED;
-		group_add_bytes(group, io, share.bytes);
+		group_add_bytes(group, io, share.bytes, share.content);
 		group->sum_ns += io_share_of(io, at, own, io_main_ns(io, how));
 		group->held_ns += io_share_of(io, at, own, io_held_ns(io));
 		if (group->last_shared == groups->serial)
@@ -135,6 +135,47 @@ int charge_wait(struct groups *groups, struct context *context, const struct rec
 		err = group_add_cause(group, cause_known(part->cause), part->ns, &groups->bytes);
 	}
 	return err ?: charge_waited(groups, rows, count) ?: groups_trim(groups);
+}
+
+static int charge_file_op(struct groups *groups, struct context *context,
+			  const struct record_file_op *op)
+{
+	struct group *group = group_of_file_op(groups, context, op);
+
+	if (!group)
+		return ERR_FAILED;
+	file_use_add(&group->files, op);
+	if (!file_op_has_ended(op))
+		return 0;
+	/* Except by file, an inner one is in the same row as the one whose time includes it. */
+	if (!(op->flags & FILE_OP_INNER) || (grouping_bits(&groups->by) & BY_BIT(BY_FILE)))
+		group->files.ns += file_op_ns(op);
+	return histogram_add(&group->times[TIME_CALL], file_op_ns(op), &groups->bytes);
+}
+
+static int charge_cancel(struct groups *groups, struct context *context,
+			 const struct iotrace_rec_cancel *cancel)
+{
+	struct group *group = group_of_cancel(groups, context, cancel);
+
+	if (!group)
+		return ERR_FAILED;
+	group->files.cancelled += cancel->bytes;
+	return 0;
+}
+
+int charge_file_use(struct groups *groups, struct context *context, const struct iotrace_rec *rec)
+{
+	int err;
+
+	if (!groups->by.of_file_use)
+		return 0;
+	err = charge_renames(groups);
+	if (!err && rec->type == RECORD_FILE_OP)
+		err = charge_file_op(groups, context, (const void *)rec);
+	else if (!err)
+		err = charge_cancel(groups, context, (const void *)rec);
+	return err ?: groups_trim(groups);
 }
 
 int charge_finish(struct groups *groups, struct context *context)

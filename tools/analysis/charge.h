@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Charges I/O and waits to the rows of a table. Each share's row gets its bytes, and that fraction of the
+ * Charges I/O, waits and file operations to the rows of a table. Each share's row gets its bytes, and that fraction of the
  * sums of time. The I/O is counted once, in the row of its own owner and file, so that counts
  * and sums add up to the totals. Its time is in the percentiles of every row that has a share.
  */
@@ -43,6 +43,9 @@ static inline int charge_io(struct groups *groups, struct stream *stream,
  * of it, and each row's percentiles get that row's time.
  */
 int charge_wait(struct groups *groups, struct context *context, const struct record_wait *wait);
+
+/* Takes a FILE_OP or a CANCEL, for a table of any kind. */
+int charge_file_use(struct groups *groups, struct context *context, const struct iotrace_rec *rec);
 
 /* In a table by file, what was charged to the old name goes to the new one. */
 int charge_rename(struct groups *groups, struct context *context,

@@ -25,6 +25,23 @@ const struct measure measures[MEASURE_COUNT] = {
 			      QUANTILE(TIME_CALL, 1000) },
 	[MEASURE_HITS] = { "hits", "hits", "HITS", UNIT_COUNT, COUNTER(hits) },
 	[MEASURE_HIT_RATE] = { "rate", "hits_per_s", "HITS/s", UNIT_COUNT_RATE, COUNTER(hits) },
+	[MEASURE_FILE_OPS] = { "ops", "file_ops", "OPS", UNIT_COUNT, COUNTER(files.ops) },
+	[MEASURE_FILE_TIME] = { "took", "file_ops_ns", "TOOK(ms)", UNIT_NS, COUNTER(files.ns) },
+	[MEASURE_FILE_ERRORS] = { "failed", "file_ops_failed", "FAILED", UNIT_COUNT,
+				  COUNTER(files.failed) },
+	[MEASURE_FILE_READ] = { "file_read", "file_read_bytes", "FILE_READ", UNIT_BYTES,
+				COUNTER(files.read) },
+	[MEASURE_HIT_RATIO] = { "cached", "cache_hit_ratio", "CACHED", UNIT_SHARE },
+	[MEASURE_DISK_READ] = { "disk_read", "disk_read_bytes", "DISK_READ", UNIT_BYTES,
+				COUNTER(read_bytes) },
+	[MEASURE_READAHEAD] = { "ahead", "readahead_bytes", "AHEAD", UNIT_BYTES },
+	[MEASURE_FILE_WRITTEN] = { "file_write", "file_written_bytes", "FILE_WRITE", UNIT_BYTES,
+				   COUNTER(files.written) },
+	[MEASURE_DISK_WRITTEN] = { "disk_write", "disk_written_bytes", "DISK_WRITE", UNIT_BYTES,
+				   COUNTER(write_bytes) },
+	[MEASURE_AMPLIFICATION] = { "ampl", "write_amplification", "AMPL", UNIT_FACTOR },
+	[MEASURE_CANCELLED] = { "cancelled", "cancelled_bytes", "CANCELLED", UNIT_BYTES,
+				COUNTER(files.cancelled) },
 	[MEASURE_WAIT] = { "wait", "wait_sum_ns", "WAIT(ms)", UNIT_NS, COUNTER(wait_ns) },
 	[MEASURE_MAIN_CAUSE] = { "main_cause", "main_cause", "MAIN_CAUSE", UNIT_CAUSE },
 	[MEASURE_WAITS] = { "waits", "waits", "WAITS", UNIT_COUNT, COUNTER(waits) },
@@ -86,6 +103,27 @@ enum cause causes_largest(const u64 cause_ns[CAUSE_COUNT])
 	return largest;
 }
 
+/* *@value has the counter, if the measure is one. A row with no operations may be an untraced program's. */
+static bool group_knows_use(const struct group *group, enum measure_id id, u64 *value)
+{
+	const struct file_use *use = &group->files;
+
+	switch (id) {
+	case MEASURE_HIT_RATIO:
+		return file_use_hit_ratio(use, value);
+	case MEASURE_DISK_READ:
+		return file_use_knows_disk_read(use, group->read_bytes);
+	case MEASURE_READAHEAD:
+		return file_use_readahead(use, group->read_bytes, value);
+	case MEASURE_DISK_WRITTEN:
+		return file_use_knows_disk_written(use, group->write_bytes);
+	case MEASURE_AMPLIFICATION:
+		return file_use_amplification(use, group->write_bytes, value);
+	default:
+		return id == MEASURE_FILE_OPS || use->ops || *value;
+	}
+}
+
 bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 {
 	const struct measure *measure = &measures[id];
@@ -101,6 +139,12 @@ bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 		return group->cause_ns;
 	}
 	*value = id == MEASURE_NAME ? 0 : *(const u64 *)member;
+	if (MEASURES_OF_FILES & MEASURE_BIT(id)) {
+		bool known = group_knows_use(group, id, value);
+
+		*value = known ? *value : 0;
+		return known;
+	}
 	if (id == MEASURE_LATENCY)
 		return group->times[TIME_MAIN].count;
 	if (id == MEASURE_HELD)
@@ -145,6 +189,7 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 	group->total_ns += more->total_ns;
 	group->self_ns += more->self_ns;
 	group->waits += more->waits;
+	file_use_merge(&group->files, &more->files);
 	for (enum cause cause = 0; more->cause_ns && cause < CAUSE_COUNT && !err; cause++)
 		err = group_add_cause(group, cause, more->cause_ns[cause], bytes);
 	for (enum row_time time = 0; time < TIME_COUNT && !err; time++)

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_GROUP_H
 #define ANALYSIS_GROUP_H
 
+#include "analysis/file_use.h"
 #include "base/histogram.h"
 #include "base/hot.h"
 #include "base/table.h"
@@ -62,7 +63,7 @@ enum row_time {
 	TIME_QUEUE,   /* these two only with GROUP_SPLIT */
 	TIME_DEVICE,
 	TIME_HELD, /* of the I/Os that were held */
-	TIME_CALL,
+	TIME_CALL, /* in a table of files' use, of the file operations */
 	TIME_WAIT, /* the row's part of each wait */
 
 	TIME_COUNT
@@ -94,6 +95,8 @@ struct group {
 	u64 untimed; /* calls whose entry or return was not seen */
 	u64 total_ns, self_ns;
 
+	struct file_use files;
+
 	u64 waits, wait_ns;
 	u64 *cause_ns; /* wait_ns for each enum cause; NULL until it has a wait */
 };
@@ -111,6 +114,17 @@ enum measure_id {
 	MEASURE_LONGEST,
 	MEASURE_HITS,
 	MEASURE_HIT_RATE,
+	MEASURE_FILE_OPS,
+	MEASURE_FILE_TIME,
+	MEASURE_FILE_ERRORS,
+	MEASURE_FILE_READ,
+	MEASURE_HIT_RATIO,
+	MEASURE_DISK_READ,
+	MEASURE_READAHEAD,
+	MEASURE_FILE_WRITTEN,
+	MEASURE_DISK_WRITTEN,
+	MEASURE_AMPLIFICATION,
+	MEASURE_CANCELLED,
 	MEASURE_WAIT,
 	MEASURE_MAIN_CAUSE,
 	MEASURE_WAITS,
@@ -149,6 +163,7 @@ enum measure_id {
 #define MEASURE_RANGE(first, last) (2 * MEASURE_BIT(last) - MEASURE_BIT(first))
 
 #define MEASURES_OF_WAITS MEASURE_RANGE(MEASURE_WAIT, MEASURE_WAIT_MAX)
+#define MEASURES_OF_FILES MEASURE_RANGE(MEASURE_FILE_OPS, MEASURE_CANCELLED)
 
 enum measure_unit {
 	UNIT_COUNT,
@@ -157,6 +172,8 @@ enum measure_unit {
 	UNIT_COUNT_RATE, /* the value of these two is to be divided by the time covered */
 	UNIT_BYTE_RATE,
 	UNIT_CAUSE, /* the value is an enum cause */
+	UNIT_SHARE, /* these two are in parts of RATIO_ONE */
+	UNIT_FACTOR,
 };
 
 struct measure {
@@ -173,7 +190,7 @@ extern const struct measure measures[MEASURE_COUNT];
 /* Of equals, the first. */
 enum cause causes_largest(const u64 cause_ns[CAUSE_COUNT]);
 
-/* False, with *@value 0, for a time or a cause when the row has none. */
+/* False, with *@value 0, for a time or a cause when the row has none, and for what is not known. */
 bool group_measure(const struct group *group, enum measure_id id, u64 *value);
 
 /* How a table times its I/O. */
@@ -190,13 +207,17 @@ static inline void group_count_io(struct group *group, const struct iotrace_rec_
 	group->beneath_ios += io_is_beneath(io);
 }
 
-static inline void group_add_bytes(struct group *group, const struct iotrace_rec_io *io, u32 size)
+/* @content is an enum iotrace_content. */
+static inline void group_add_bytes(struct group *group, const struct iotrace_rec_io *io, u32 size,
+				   u8 content)
 {
 	group->bytes += size;
-	if (io->op == IOTRACE_OP_READ)
+	if (io->op == IOTRACE_OP_READ) {
 		group->read_bytes += size;
-	else if (io->op == IOTRACE_OP_WRITE)
+		group->files.fetched += content == IOTRACE_CONTENT_FILE ? size : 0;
+	} else if (io->op == IOTRACE_OP_WRITE) {
 		group->write_bytes += size;
+	}
 	if (io_is_beneath(io))
 		group->beneath_bytes += size;
 }
@@ -239,7 +260,7 @@ static inline int group_add_io(struct group *group, const struct iotrace_rec_io 
 			       unsigned int how, size_t *bytes)
 {
 	group_count_io(group, io);
-	group_add_bytes(group, io, io->bytes);
+	group_add_bytes(group, io, io->bytes, io_detail(io)->content);
 	group->sum_ns += io_main_ns(io, how);
 	group->held_ns += io_held_ns(io);
 	return group_time_io(group, io, how, bytes);

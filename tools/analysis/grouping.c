@@ -20,6 +20,13 @@
 static const struct by_columns of_owners = OWNER_COLUMNS(0);
 static const struct by_columns of_owners_and_disks = OWNER_COLUMNS(OF_BENEATH);
 
+static const struct by_columns of_file_use = {
+	.measures = OF_IO | M(SHARED) | MEASURES_OF_FILES,
+	.usual = MEASURES_OF_FILES & ~(M(FILE_ERRORS) | M(READAHEAD) | M(CANCELLED)),
+	.if_any = M(READAHEAD) | M(CANCELLED),
+	.sort = MEASURE_FILE_TIME,
+};
+
 static const struct by_columns of_disks = {
 	.measures = OF_IO | OF_SPLIT | OF_BENEATH,
 	.usual = M(IOS) | M(IOPS) | M(BYTES) | M(THROUGHPUT) | SPREAD | OF_SPLIT,
@@ -80,7 +87,7 @@ const struct by_kind by_kinds[BY_COUNT] = {
 			BEGIN_STACKS | BEGIN_LUA_STACKS },
 	[BY_PROBE] = { "probe", "PROBE", &of_probes, "--usdt", BEGIN_USDT },
 	[BY_VALUE] = { "value", "VALUE", &of_calls_and_hits, "--usdt, --func or --span",
-		       BEGIN_PROBES },
+		       BEGIN_PROBES | BEGIN_FILE_OPS },
 };
 
 static unsigned int grouping_counts(const struct grouping *by, u32 begin_flags)
@@ -102,6 +109,8 @@ const struct by_kind *grouping_fit(struct grouping *by, u32 begin_flags)
 	bool has_storage = (begin_flags & (BEGIN_NO_DISKS | BEGIN_WAITS)) != BEGIN_NO_DISKS;
 
 	by->counts = grouping_counts(by, begin_flags);
+	by->of_file_use = (begin_flags & BEGIN_FILE_OPS) && !by->counts &&
+			  !grouping_has_disks(by) && !grouping_has_cause(by);
 	for (size_t i = 0; i < grouping_count(by); i++) {
 		const struct by_kind *kind = &by_kinds[by->keys[i]];
 
@@ -123,6 +132,8 @@ const struct by_columns *grouping_columns(const struct grouping *by)
 		return &of_probes;
 	if (by->counts)
 		return grouping_bits(by) == BY_BIT(BY_FUNCTION) ? &of_functions : &of_calls;
+	if (by->of_file_use)
+		return &of_file_use;
 	if (!by->is_pair)
 		return by_kinds[by->keys[0]].columns;
 	return grouping_has_disks(by) ? &of_owners_and_disks : &of_owners;
@@ -139,7 +150,7 @@ u64 grouping_any_measures(const struct grouping *by)
 {
 	struct grouping with_disks = *by, without = *by;
 
-	grouping_fit(&with_disks, BEGIN_PROBES);
+	grouping_fit(&with_disks, BEGIN_PROBES | BEGIN_FILE_OPS);
 	grouping_fit(&without, BEGIN_PROBES | BEGIN_NO_DISKS);
 	return grouping_measures(&with_disks, true) | grouping_measures(&without, true);
 }

@@ -62,6 +62,7 @@ struct grouping {
 	enum by keys[GROUP_PARTS];
 	bool is_pair;
 	u8 counts;		/* COUNTS_ flags, from grouping_fit() on */
+	bool of_file_use;	/* likewise: its rows set file operations beside their I/O */
 	struct arg_place value; /* with BY_VALUE */
 };
 

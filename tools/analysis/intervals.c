@@ -44,18 +44,26 @@ static noinline int intervals_profile(struct intervals *intervals, struct stream
 		       calltree_put(&intervals->tree, rec);
 }
 
-/* Whether only a table of hits and calls has a use for it. */
+static bool is_of_file_use(const struct iotrace_rec *rec)
+{
+	return rec->type == RECORD_FILE_OP || rec->type == IOTRACE_REC_CANCEL;
+}
+
+/* Whether only a table of hits, calls or file operations has a use for it. */
 static bool is_of_probes(const struct iotrace_rec *rec)
 {
-	return record_ends_call(rec) || rec->type == RECORD_ENTER || rec->type == RECORD_USDT ||
-	       rec->type == IOTRACE_REC_SUBMIT || rec->type == IOTRACE_REC_DROP;
+	return is_of_file_use(rec) || record_ends_call(rec) || rec->type == RECORD_ENTER ||
+	       rec->type == RECORD_USDT || rec->type == IOTRACE_REC_SUBMIT ||
+	       rec->type == IOTRACE_REC_DROP;
 }
 
 static int intervals_put_probe(struct intervals *intervals, struct stream *stream,
 			       const struct iotrace_rec *rec)
 {
 	intervals->sums.of_kind[record_kind(rec)] += record_is_event(rec);
-	return intervals->of_probes ? intervals_profile(intervals, stream, rec) : 0;
+	if (intervals->of_probes)
+		return intervals_profile(intervals, stream, rec);
+	return is_of_file_use(rec) ? charge_file_use(&intervals->groups, &stream->context, rec) : 0;
 }
 
 static void intervals_begin(struct intervals *intervals, struct stream *stream)

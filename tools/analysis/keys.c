@@ -11,7 +11,7 @@ static struct group *group_of(struct naming *naming)
 
 	if (!group || (group->is_named && !naming->may_change))
 		return group;
-	/* A wait lacks the PID in the container, which an I/O may have given. */
+	/* Only an I/O has the PID in the container, and one may have given it. */
 	for (size_t i = 0; naming->op == PART_OP_WAIT && i < grouping_count(&groups->by); i++)
 		if (groups->by.keys[i] == BY_PROCESS && group->parts[i].inner)
 			parts[i] = group->parts[i];
@@ -37,31 +37,58 @@ struct group *group_of_share(struct groups *groups, struct context *context,
 	return group_of(&naming);
 }
 
-struct group *group_of_wait(struct groups *groups, struct context *context,
-			    const struct record_wait *wait, const struct wait_part *part)
+/* For a record that has one owner and one @file, and is no I/O. Only a wait has a @part. */
+static struct group *group_of_owned(struct groups *groups, struct context *context,
+				    const struct iotrace_rec *rec, const char *process, u64 file,
+				    const struct wait_part *part)
 {
+	struct stack_ids stacks = record_stack_ids(rec);
+	struct owner owner = record_owner(rec);
 	struct iotrace_share share = {
-		.file = wait->file,
-		.cgroup = wait->cgroup,
-		.pid = wait->pid,
-		.tid = wait->tid,
-		.content = wait->file ? IOTRACE_CONTENT_FILE : 0,
+		.file = file,
+		.cgroup = owner.cgroup,
+		.pid = owner.pid,
+		.tid = owner.tid,
+		.flags = owner.comm ? 0 : IOTRACE_IO_NO_OWNER,
+		.content = file ? IOTRACE_CONTENT_FILE : 0,
+		.unknown = owner.comm ? 0 : IOTRACE_UNKNOWN_FORGOTTEN,
 	};
 	struct naming naming;
 
-	memcpy(share.comm, wait->comm, sizeof(share.comm));
-	memcpy(share.process, wait->process, sizeof(share.process));
+	if (owner.comm)
+		memcpy(share.comm, owner.comm, sizeof(share.comm));
+	memcpy(share.process, process, sizeof(share.process));
 	naming.groups = groups;
 	naming.context = context;
 	naming.share = &share;
-	naming.start_ns = wait->start_ns;
-	naming.stack = wait->stack;
-	naming.lua_stack = wait->lua_stack;
-	naming.dev = part->dev;
+	naming.start_ns = rec->time_ns;
+	record_span(rec, &naming.start_ns);
+	naming.stack = stacks.user;
+	naming.lua_stack = stacks.lua;
+	naming.dev = part ? part->dev : 0;
 	naming.op = PART_OP_WAIT;
-	naming.cause = part->cause;
+	naming.cause = part ? part->cause : CAUSE_UNKNOWN;
 	naming.has_origin = true;
 	return group_of(&naming);
+}
+
+struct group *group_of_wait(struct groups *groups, struct context *context,
+			    const struct record_wait *wait, const struct wait_part *part)
+{
+	return group_of_owned(groups, context, &wait->rec, wait->process, wait->file, part);
+}
+
+struct group *group_of_file_op(struct groups *groups, struct context *context,
+			       const struct record_file_op *op)
+{
+	return group_of_owned(groups, context, &op->hit.rec, op->process, op->file, NULL);
+}
+
+struct group *group_of_cancel(struct groups *groups, struct context *context,
+			      const struct iotrace_rec_cancel *cancel)
+{
+	return group_of_owned(groups, context, &cancel->rec, cancel->owner.process, cancel->file,
+			      NULL);
 }
 
 static void naming_init_call(struct naming *naming, struct groups *groups, struct context *context)

@@ -11,6 +11,10 @@ struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share);
 struct group *group_of_wait(struct groups *groups, struct context *context,
 			    const struct record_wait *wait, const struct wait_part *part);
+struct group *group_of_file_op(struct groups *groups, struct context *context,
+			       const struct record_file_op *op);
+struct group *group_of_cancel(struct groups *groups, struct context *context,
+			      const struct iotrace_rec_cancel *cancel);
 /* For groups->call itself, which has its hit. */
 struct group *group_of_call(struct groups *groups, struct context *context);
 /* Equal for two calls that have the same rows. It makes none. */

@@ -100,6 +100,8 @@ static int profile_charge(struct groups *groups, struct stream *stream,
 			  const struct iotrace_rec *rec, u64 name, const struct record_hit *enter)
 {
 	groups->call = (struct charged_call){ .name = name, .hit = enter };
+	if (rec->type == RECORD_FILE_OP || rec->type == IOTRACE_REC_CANCEL)
+		return charge_file_use(groups, &stream->context, rec);
 	return rec->type == RECORD_WAIT ? charge_wait(groups, &stream->context, (const void *)rec) :
 					  charge_io_slowly(groups, stream, (const void *)rec);
 }
@@ -120,6 +122,19 @@ static int profile_add_inside(struct groups *groups, struct stream *stream,
 	return err;
 }
 
+/* An operation is in its own row, and in those of the calls around it. */
+static int profile_add_file_op(struct groups *groups, struct calltree *tree, struct stream *stream,
+			       const struct record_hit *op)
+{
+	int err = profile_charge(groups, stream, &op->rec, op->name, op);
+
+	for (const struct call_node *node = calltree_around(tree, op); node && !err;
+	     node = node->caller)
+		if (!node->same && !node->file_op)
+			err = profile_charge(groups, stream, &op->rec, node->name, node->enter);
+	return err;
+}
+
 int profile_put(struct groups *groups, struct calltree *tree, struct stream *stream,
 		const struct iotrace_rec *rec)
 {
@@ -132,6 +147,10 @@ int profile_put(struct groups *groups, struct calltree *tree, struct stream *str
 		return profile_add_hit(groups, &stream->context, hit);
 	if (record_ends_call(rec) && (by->counts & COUNTS_CALLS))
 		return profile_add_call(groups, tree, &stream->context, hit);
+	if (rec->type == RECORD_FILE_OP && by->of_file_use)
+		return profile_add_file_op(groups, tree, stream, hit);
+	if (rec->type == IOTRACE_REC_CANCEL)
+		return profile_charge(groups, stream, rec, 0, NULL);
 	if (rec->type == IOTRACE_REC_IO && grouping_takes_storage(by))
 		return profile_add_inside(groups, stream, rec, io_detail(io)->function,
 					  calltree_origin(tree, io));

@@ -81,7 +81,8 @@ static int report_model_begin(struct view *view, struct stream *stream)
 	const struct record_begin *begin = &stream->context.begin;
 	struct report_model *model = (struct report_model *)view;
 	/* A header that was lost to damage leaves a BEGIN with neither. */
-	u32 flags = begin->wall_ns || begin->flags ? begin->flags : ~BEGIN_NO_DISKS;
+	u32 flags = begin->wall_ns || begin->flags ? begin->flags :
+						     ~(BEGIN_NO_DISKS | BEGIN_FILE_OPS);
 	u32 asked = model->wanted;
 	int err = 0;
 
@@ -204,6 +205,20 @@ static int report_model_call(struct report_model *model, struct context *context
 			     call->rec.time_ns - call->start_ns);
 }
 
+/* Takes a FILE_OP or a CANCEL. */
+static int report_model_file_use(struct report_model *model, struct context *context,
+				 const struct iotrace_rec *rec)
+{
+	int err = 0;
+
+	for (u32 left = model->wanted & ~model->of_probes; left && !err; left &= left - 1)
+		err = charge_file_use(&model->tables[__builtin_ctz(left)], context, rec);
+	if (err || rec->type != RECORD_FILE_OP)
+		return err;
+	return habits_put(&model->habits, context, (const void *)rec) ?:
+		       report_model_call(model, context, (const void *)rec);
+}
+
 /* @note is NULL after the last. */
 static int report_model_note(struct report_model *model, const struct stream *stream,
 			     const struct iotrace_rec *note)
@@ -228,8 +243,11 @@ static void report_model_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_CALL:
 	case KIND_SPAN:
-	case KIND_FILE_OP:
 		err = report_model_call(model, context, (const void *)rec);
+		break;
+	case KIND_FILE_OP:
+	case KIND_CANCEL:
+		err = report_model_file_use(model, context, rec);
 		break;
 	case KIND_WAIT:
 		err = report_model_wait(model, stream, (const void *)rec);
@@ -258,7 +276,6 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_ENTER:
 	case KIND_BEGIN:
 	case KIND_DIRTY:
-	case KIND_CANCEL:
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
@@ -275,6 +292,7 @@ static void report_model_end(struct view *view, struct stream *stream)
 
 	model->from_ns = stream_start_ns(stream);
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
+	habits_finish(&model->habits);
 	view->error = view->error ?: verdict_finish(&model->verdict, stream);
 	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
 		view->error = charge_finish(&model->tables[by], &stream->context);
@@ -319,6 +337,7 @@ void report_model_deinit(struct report_model *model)
 		groups_deinit(&model->tables[by]);
 	for (enum report_list_id id = 0; id < LIST_COUNT; id++)
 		samples_clear(&model->lists[id]);
+	habits_deinit(&model->habits);
 	verdict_deinit(&model->verdict);
 	histogram_deinit(&model->times, NULL);
 	renames_deinit(&model->renames);

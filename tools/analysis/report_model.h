@@ -6,6 +6,7 @@
 #include "analysis/charge.h"
 #include "analysis/charts.h"
 #include "analysis/excerpt.h"
+#include "analysis/habits.h"
 #include "analysis/verdict.h"
 
 /* For all the tables together. */
@@ -54,6 +55,7 @@ struct report_model {
 
 	/* After the view's end these are complete, and sorted. */
 	struct verdict verdict;
+	struct habits habits;
 	struct groups tables[BY_COUNT]; /* a pair is in the place of its first key */
 	struct samples lists[LIST_COUNT];
 	struct excerpt notes;	/* those nearest to what these lists have */

@@ -18,8 +18,9 @@ static int run_hist(struct options *options)
 	static const struct layout bars = { bars_text, bars_json, bars_csv_titles, bars_csv };
 	struct prometheus prometheus;
 	struct periodic periodic;
-	int ret = watch_init(&periodic, &options->table, &options->trace, GROUPING(BY_OP),
-			     MEASURE_NAME, usual_interval(options));
+	int ret = watch_init(&periodic, &options->table, &options->trace,
+			     GROUPING(options->trace.file_ops ? BY_FUNCTION : BY_OP), MEASURE_NAME,
+			     usual_interval(options));
 
 	if (ret)
 		return ret;
@@ -30,6 +31,9 @@ static int run_hist(struct options *options)
 
 	if (session_has_probes(&options->trace))
 		return fail_usage("--prometheus has no series for probes; leave off one of them");
+	if (options->trace.file_ops)
+		return fail_usage(
+			"--prometheus has no series for file operations; leave off one of them");
 	if (grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
 		return fail_usage(
 			"--prometheus has series by disk and operation, and with --waits by cause; leave off --by");

@@ -32,6 +32,7 @@ const struct subcommand cmd_start = {
 	.examples =
 		"  iotracectl start --disk sda\n"
 		"  iotracectl start --min-lat 50ms --files --stack\n"
+		"  iotracectl start --file-ops --errors -- make\n"
 		"  iotracectl start --container db --path /var/lib/postgresql\n"
 		"  iotracectl start --pid 4211 --usdt 'query__start' --args 'query__start=str'\n"
 		"  iotracectl start --pid 4211 --span postgresql:query --args query=str --waits\n"

@@ -13,8 +13,9 @@ static int run_top(struct options *options)
 	static const struct layout table = { stats_table_text, stats_table_json,
 					     stats_table_csv_titles, stats_table_csv };
 	struct periodic periodic;
-	int err = watch_init(&periodic, &options->table, &options->trace, GROUPING(BY_PROCESS),
-			     MEASURE_IOPS, NSEC_PER_SEC);
+	int err = watch_init(&periodic, &options->table, &options->trace,
+			     GROUPING(options->trace.file_ops ? BY_FILE : BY_PROCESS), MEASURE_IOPS,
+			     NSEC_PER_SEC);
 
 	if (err)
 		return err;
@@ -34,6 +35,7 @@ const struct subcommand cmd_top = {
 		"  iotracectl top --by file --sort p99\n"
 		"  iotracectl top --by container,file\n"
 		"  iotracectl top --by process,cause\n"
+		"  iotracectl top --file-ops --comm postgres\n"
 		"  iotracectl top --pid 4211 --span postgresql:query --args query=str --by arg1 --waits\n"
 		"  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
 	.groups = WATCH_GROUPS,

@@ -166,6 +166,34 @@ static void put_dirty(void *page, const struct dirty *dirty)
 	items_close(data);
 }
 
+/* Each item is [time taken, what was done, the code that did it]. */
+static void put_habits(void *page, const struct habits *habits, size_t count)
+{
+	struct page_data *data = page;
+	struct event_text words;
+
+	json_open(&data->json, NULL, '{');
+	json_string(&data->json, "title", REPORT_HABITS_TITLE);
+	items_open(data, "habits", habits->ns, LIST_ROOM);
+	for (size_t i = 0; i < count && data->room > 0; i++) {
+		const struct habit *habit = habits->found[i];
+
+		json_open(&data->json, NULL, '[');
+		json_u64(&data->json, NULL, habit->heavy.weight);
+		habit_text(&words, habit);
+		event_text_add(&words, "; ");
+		data_text(data, NULL, event_text_add(&words, habit_remedy(habit)), TEXT_SIZE);
+		habit_culprit_text(&words, habit);
+		for (enum habit_text which = HABIT_LUA_STACK; which >= HABIT_STACK; which--) {
+			event_text_add(&words, habit->texts[which] ? "; in " : "");
+			event_text_frames(&words, habit->texts[which] ?: "");
+		}
+		data_text(data, NULL, words.text, TEXT_SIZE);
+		json_close(&data->json, ']');
+	}
+	items_close(data);
+}
+
 static void put_totals(struct page_data *data, const struct report *report)
 {
 	const struct report_model *model = report->model;
@@ -191,8 +219,8 @@ static void put_totals(struct page_data *data, const struct report *report)
 
 void data_add_report(struct page_data *data, const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes,
-							 put_dirty };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes, put_dirty,
+							 put_habits };
 	struct json *json = &data->json;
 	struct report whole = *report;
 

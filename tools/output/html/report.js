@@ -79,6 +79,11 @@
 				[...items, ...beyond ? [[beyond, "[others]"]] : []].map(
 					([bytes, path]) => [sizeText(bytes), path])));
 		},
+		habits({ title, seen, items }) {
+			section("habits", title, `Out of ${spanText(seen)} in file operations`,
+				table(["SHARE", "TOOK", "HABIT", "CODE"], ["", "", "wide", "wide"], items.map(
+					([ns, text, code]) => [percentText(ns, seen), spanText(ns), text, code])));
+		},
 		notes({ seen }) {
 			const leftOut = seen - notes.length;
 

@@ -15,6 +15,8 @@
 
 #define CALL_TOTALS (MEASURE_RANGE(MEASURE_CALLS, MEASURE_UNTIMED) | MEASURE_BIT(MEASURE_HITS))
 
+#define FILE_TOTALS MEASURE_RANGE(MEASURE_FILE_OPS, MEASURE_FILE_ERRORS)
+
 #define MORE_TOTALS \
 	(MEASURE_BIT(MEASURE_SHARED) | MEASURE_RANGE(MEASURE_BENEATH_IOS, MEASURE_BENEATH_BYTES))
 
@@ -200,6 +202,15 @@ static void put_calls(const struct stats_table *table, const struct group *group
 	put_chart(table, group, (struct chart){ SERIES_CALL, SERIES_COUNT, TIME_CALL });
 }
 
+static void put_file_ops(const struct stats_table *table, const struct group *group)
+{
+	put_count(table, group, group->files.ops, "file operation", 0);
+	if (group->files.failed)
+		out_printf(table->out, ", %llu failed", group->files.failed);
+	out_string(table->out, "\n");
+	put_chart(table, group, (struct chart){ SERIES_CALL, SERIES_COUNT, TIME_CALL });
+}
+
 void bars_text(const struct stats_table *table)
 {
 	const struct group *group = NULL;
@@ -212,6 +223,8 @@ void bars_text(const struct stats_table *table)
 		}
 		if (group->calls)
 			put_calls(table, group);
+		if (group->files.ops)
+			put_file_ops(table, group);
 		if (!grouping_has_cause(&table->groups->by) && (group->ios || group->shared))
 			put_ios(table, group);
 		if (group->cause_ns)
@@ -257,7 +270,8 @@ void bars_json(const struct stats_table *table)
 		stats_table_key(&cells, table, group, FORMAT_JSON);
 		row_detail_cells(&cells, &table->groups->by, group);
 		stats_table_measures(&cells, table, group,
-				     (TOTALS | MORE_TOTALS | WAIT_TOTALS | CALL_TOTALS) &
+				     (TOTALS | MORE_TOTALS | WAIT_TOTALS | CALL_TOTALS |
+				      FILE_TOTALS) &
 					     groups_measures(table->groups));
 		cells_json(&json, &cells);
 		for (enum series series = first_series(table); series < SERIES_COUNT; series++) {
@@ -301,7 +315,7 @@ static bool bucket_cells(struct cells *cells, const struct stats_table *table,
 	row_detail_cells(cells, &table->groups->by, group);
 	if (table->groups->waits)
 		sum += count_cells(cells, table, group, bucket, SERIES_WAIT, SERIES_CALL);
-	if (table->groups->by.counts & COUNTS_CALLS)
+	if ((table->groups->by.counts & COUNTS_CALLS) || table->groups->by.of_file_use)
 		sum += count_cells(cells, table, group, bucket, SERIES_CALL, SERIES_COUNT);
 	return sum;
 }

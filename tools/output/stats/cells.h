@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "event/event_text.h"
 
-#define CELLS_MAX 64
+#define CELLS_MAX 80
 
 /* Set only count, to 0, to begin one. */
 struct cells {

@@ -233,6 +233,9 @@ void report_sections(const struct report *report, const struct report_renderer *
 {
 	const struct report_model *model = report->model;
 
+	if (report->overview && model->habits.count)
+		renderer->habits(data, &model->habits,
+				 min_u64(model->habits.count, report->limit ?: REPORT_ROWS));
 	for (enum by by = 0; by < BY_COUNT; by++) {
 		struct stats_table table = report_stats_table(report, by);
 

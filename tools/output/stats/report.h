@@ -24,7 +24,8 @@ struct report {
 	bool color;
 };
 
-#define REPORT_DIRTY_TITLE "Left dirty by the command"
+#define REPORT_HABITS_TITLE "Habits that cost time"
+#define REPORT_DIRTY_TITLE  "Left dirty by the command"
 
 /* Where a line is shown. */
 #define LINE_IN_TEXT	 (1U << 0)
@@ -54,6 +55,8 @@ struct report_renderer {
 	void (*list)(void *data, const struct report_list *list, const struct samples *samples);
 	void (*notes)(void *data, const struct excerpt *notes);
 	void (*dirty)(void *data, const struct dirty *dirty); /* or NULL */
+	/* It is to show the first @count. */
+	void (*habits)(void *data, const struct habits *habits, size_t count);
 };
 
 /* The VERDICT_ flags of what it shows besides the causes. */

@@ -51,6 +51,38 @@ static void put_notes(void *data, const struct excerpt *notes)
 		put_record(report->out, "note", &report->stream->context, notes->items[i]->rec);
 }
 
+static void put_habit(struct out *out, const struct habit *habit, u64 all_ns)
+{
+	struct json json = json_begin_line(out, "habit");
+
+	json_string(&json, "habit", habit_name(habit));
+	json_string_or_null(&json, "file", habit->texts[HABIT_FILE]);
+	json_bool(&json, "other_files", habit->has_other_files);
+	json_u64(&json, "count", habit->count);
+	json_u64(&json, "bytes", habit->bytes);
+	json_u64(&json, "duration_ns", habit->heavy.weight);
+	json_share(&json, "share", habit->heavy.weight, all_ns);
+	if (habit->pid)
+		json_u64(&json, "pid", habit->pid);
+	if (habit->tid)
+		json_u64(&json, "tid", habit->tid);
+	json_string(&json, "comm", habit->comm);
+	json_string(&json, "function", habit->texts[HABIT_FUNCTION]);
+	if (habit->texts[HABIT_STACK])
+		lines_json(&json, "stack", habit->texts[HABIT_STACK]);
+	if (habit->texts[HABIT_LUA_STACK])
+		lines_json(&json, "lua_stack", habit->texts[HABIT_LUA_STACK]);
+	json_end_line(&json);
+}
+
+static void put_habits(void *data, const struct habits *habits, size_t count)
+{
+	const struct report *report = data;
+
+	for (size_t i = 0; i < count; i++)
+		put_habit(report->out, habits->found[i], habits->ns);
+}
+
 static void put_left_out(struct json *json, const char *name, size_t count, u64 seen)
 {
 	char key[NUMBER_SIZE];
@@ -62,7 +94,8 @@ static void put_left_out(struct json *json, const char *name, size_t count, u64 
 
 void report_json(const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes, NULL };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes, NULL,
+							 put_habits };
 	const struct report_model *model = report->model;
 	struct json json = json_begin_line(report->out, "header");
 

@@ -229,10 +229,37 @@ static void put_dirty(void *data, const struct dirty *dirty)
 		out_printf(out, "%12s  [others]\n", size_text(beyond).text);
 }
 
+static void put_habits(void *data, const struct habits *habits, size_t count)
+{
+	const struct report *report = data;
+	int indent = TIME_WIDTH + SPAN_WIDTH;
+	char title[3 * NUMBER_SIZE];
+	struct out *out = report->out;
+	struct event_text words;
+
+	snprintf(title, sizeof(title), REPORT_HABITS_TITLE ", out of %s in file operations",
+		 span_text(habits->ns).text);
+	put_heading(report, title, count, habits->count);
+	out_printf(out, "%s%12s    TOOK(ms)  HABIT%s\n", report->color ? BOLD : "", "SHARE",
+		   report->color ? PLAIN : "");
+	for (size_t i = 0; i < count; i++) {
+		const struct habit *habit = habits->found[i];
+
+		out_printf(out, "%12s  ", share_text(habit->heavy.weight, habits->ns).text);
+		put_span(out, true, habit->heavy.weight);
+		out_text(out, habit_text(&words, habit), 0);
+		out_printf(out, "; %s\n%*s", habit_remedy(habit), indent, "");
+		out_text(out, habit_culprit_text(&words, habit), 0);
+		out_string(out, "\n");
+		put_cause(out, indent, habit->texts[HABIT_LUA_STACK]);
+		put_cause(out, indent, habit->texts[HABIT_STACK]);
+	}
+}
+
 void report_text(const struct report *report)
 {
-	static const struct report_renderer renderer = { put_table, put_list, put_notes,
-							 put_dirty };
+	static const struct report_renderer renderer = { put_table, put_list, put_notes, put_dirty,
+							 put_habits };
 
 	if (report->model->has_waits) {
 		verdict_text(report->out, &report->model->verdict, report_verdict_sections(report));

@@ -43,6 +43,8 @@ u64 stats_table_used_columns(const struct groups *groups, u64 among)
 
 u64 stats_table_other_bytes_column(const struct groups *groups)
 {
+	if (groups->by.of_file_use)
+		return 0;
 	for (const struct group *group = groups->table; group; group = group->hh.next)
 		if (group->bytes != group->read_bytes + group->write_bytes)
 			return MEASURE_BIT(MEASURE_BYTES);
@@ -91,6 +93,11 @@ struct short_text stats_table_cell(const struct stats_table *table, const struct
 		return size_text(value);
 	if (unit == UNIT_CAUSE)
 		snprintf(cell.text, sizeof(cell.text), "%s", cause_name(value));
+	else if (unit == UNIT_SHARE)
+		cell = share_text(value, RATIO_ONE);
+	else if (unit == UNIT_FACTOR)
+		snprintf(cell.text, sizeof(cell.text), "%.*fx", value < 10 * RATIO_ONE ? 2 : 0,
+			 (double)value / RATIO_ONE);
 	else if (unit == UNIT_COUNT)
 		*put_decimal(cell.text, value) = '\0';
 	else if (!stats_table_rate(table, value, &rate))
@@ -115,6 +122,8 @@ void stats_table_measures(struct cells *cells, const struct stats_table *table,
 		known = group_measure(group, id, &value);
 		if (measures[id].unit == UNIT_CAUSE) {
 			cells_add_text(cells, measures[id].key, known ? cause_name(value) : NULL);
+		} else if (measures[id].unit == UNIT_SHARE || measures[id].unit == UNIT_FACTOR) {
+			cells_add_rate(cells, measures[id].key, known, (double)value / RATIO_ONE);
 		} else if (measures[id].unit < UNIT_COUNT_RATE) {
 			cells_add_number(cells, measures[id].key, known, value);
 		} else {

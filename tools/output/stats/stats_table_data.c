@@ -14,10 +14,12 @@ static const struct cells *row_cells(struct cells *cells, const struct stats_tab
 	u64 all = groups_measures(table->groups);
 
 	stats_table_key(cells, table, group, format);
-	stats_table_measures(cells, table, group, all & ~MEASURES_AT_END & ~MEASURES_OF_WAITS);
+	stats_table_measures(cells, table, group,
+			     all & ~MEASURES_AT_END & ~MEASURES_OF_WAITS & ~MEASURES_OF_FILES);
 	row_detail_cells(cells, &table->groups->by, group);
 	stats_table_measures(cells, table, group, all & MEASURES_AT_END);
 	stats_table_measures(cells, table, group, all & MEASURES_OF_WAITS);
+	stats_table_measures(cells, table, group, all & MEASURES_OF_FILES);
 	return cells;
 }
 

@@ -63,6 +63,7 @@ static int watch_settle(struct periodic *periodic, const struct table_spec *spec
 	struct groups *groups = &periodic->intervals.groups;
 	int err = watch_fit(&groups->by, spec, session);
 	const struct by_columns *columns = grouping_columns(&groups->by);
+	bool has_own_columns = groups->by.counts || groups->by.of_file_use;
 	u64 has = grouping_measures(&groups->by, true);
 
 	if (err)
@@ -70,16 +71,16 @@ static int watch_settle(struct periodic *periodic, const struct table_spec *spec
 	if (groups->split && format == FORMAT_CSV && groups->by.counts == COUNTS_HITS)
 		return fail_usage(
 			"hits take no time, so they have no buckets; count them with 'top', or add --span");
-	if (groups->by.counts || grouping_has_cause(&groups->by))
+	if (has_own_columns || grouping_has_cause(&groups->by))
 		periodic->columns = columns->usual;
 	periodic->columns &= columns->measures;
-	if (groups->by.counts)
+	if (has_own_columns)
 		periodic->columns_if_any = columns->if_any;
 	periodic->columns_if_any &= columns->measures;
 	if (spec->sort)
 		return sort_parse(spec->sort, has, &groups->sort);
 	if (groups->sort && (!(has & MEASURE_BIT(groups->sort)) ||
-			     (groups->by.counts && groups->sort != MEASURE_WAIT)))
+			     (has_own_columns && groups->sort != MEASURE_WAIT)))
 		groups->sort = columns->sort;
 	return 0;
 }
