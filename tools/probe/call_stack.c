@@ -53,14 +53,20 @@ static void stack_resume(struct call_stack *stack, u64 pointer, bool is_new)
 		stack->resumed = pointer;
 }
 
+static void thread_unpark(struct call_thread *thread, struct call_stack *stack)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list. */
+	DL_DELETE(thread->parked, stack);
+	thread->nr_parked--;
+}
+
 static int thread_drop_parked(struct calls *calls, struct call_thread *thread,
 			      struct call_stack *stack, const struct iotrace_rec *when,
 			      enum call_end how)
 {
 	int err = stack_unwind(calls, stack, UINT64_MAX, when, how);
 
-	DL_DELETE(thread->parked, stack);
-	thread->nr_parked--;
+	thread_unpark(thread, stack);
 	stack_destroy(calls, stack);
 	return err;
 }
@@ -78,9 +84,7 @@ static int thread_change_stack(struct calls *calls, struct call_thread *thread,
 	if (err)
 		return err;
 	if (next) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list. */
-		DL_DELETE(thread->parked, next);
-		thread->nr_parked--;
+		thread_unpark(thread, next);
 	} else {
 		next = calloc(1, sizeof(*next));
 		if (!next)

@@ -145,6 +145,7 @@ static inline int stack_close(struct calls *calls, struct call_stack *stack,
 	struct record_hit *hit = frame->hit;
 	int err;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the caller has found a frame. */
 	hit->rec = *when;
 	hit->rec.type = call_end_type(hit);
 	hit->end = how;

@@ -101,10 +101,11 @@ static int lua_hit_put(struct lua_calls *calls, struct record_hit *hit, u8 *end,
 	return err ?: stream_put(calls->stream, &hit->rec);
 }
 
-/* Takes the innermost call off @coroutine, which goes with its last, and copies it to @hit. */
-static int coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
-			 struct record_hit *hit, u8 **end)
+/* Moves the innermost call to @hit. The coroutine goes with its last, and *@link is then NULL. */
+static int coroutine_pop(struct lua_calls *calls, struct coroutine **link, struct record_hit *hit,
+			 u8 **end)
 {
+	struct coroutine *coroutine = *link;
 	struct lua_call *call = coroutine->top;
 	int err = hit_stacks_name(calls->stream, call->hit, call->stacks);
 
@@ -116,6 +117,7 @@ static int coroutine_pop(struct lua_calls *calls, struct coroutine *coroutine,
 	if (!coroutine->top) {
 		table_remove(calls->coroutines, coroutine);
 		free(coroutine);
+		*link = NULL;
 	}
 	return err;
 }
@@ -130,11 +132,9 @@ static int coroutine_unwind(struct lua_calls *calls, struct coroutine **coroutin
 
 	while (!err && *coroutine && (*coroutine)->top->height >= height) {
 		struct lua_function *function = (*coroutine)->top->function;
-		struct coroutine *next = (*coroutine)->top->caller ? *coroutine : NULL;
 		u8 *end;
 
-		err = coroutine_pop(calls, *coroutine, hit, &end);
-		*coroutine = next;
+		err = coroutine_pop(calls, coroutine, hit, &end);
 		hit->rec = RECORD_HEADER(RECORD_CALL, *hit, time_ns);
 		hit->end = how;
 		err = err ?: lua_hit_put(calls, hit, end, function);
@@ -238,7 +238,7 @@ static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
 	int err = 0;
 
 	if (coroutine && coroutine->top->height == rec->height)
-		err = coroutine_pop(calls, coroutine, hit, &end);
+		err = coroutine_pop(calls, &coroutine, hit, &end);
 	else
 		hit->flags = HIT_NO_START;
 	hit->rec = rec->rec;
