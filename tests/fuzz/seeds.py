@@ -12,7 +12,7 @@ import tap
 
 FIXTURES = tap.TOP / "tests/fixtures"
 # An input's size picks one of this many commands in recording.c.
-RECORDING_USES = 14
+RECORDING_USES = 18
 folder = Path(sys.argv[1])
 
 
@@ -61,6 +61,22 @@ def with_waits():
                               (rec.WAIT, rec.WAIT_OPEN | rec.WAIT_FAULT)))])
 
 
+def with_spans():
+    rec = recording
+    span = dict(name=1, scope=1, pid=1, tid=1, flags=rec.HIT_SPAN | rec.HIT_STACKS, start_ns=3,
+                depth=1, extra=rec.hit_stacks(2, 1) + rec.hit_values(b"a", 1))
+    call = dict(name=2, pid=1, tid=1, start_ns=2)
+    result = rec.hit_values(1, role=rec.RESULT_ROLE)
+    return b"".join([
+        rec.record(rec.BEGIN, 1, flags=rec.WITH_SPANS | rec.WITH_CALLS | rec.STACKS | rec.NO_DISKS),
+        rec.record(rec.NAME, 1, id=1, text=b"p:s"),
+        rec.record(rec.NAME, 1, id=2, text=b"f (a.c:1)\n_IO_g (libc.so.6)\nmain"),
+        rec.record(rec.ENTER, 2, **call), rec.record(rec.ENTER, 3, **span),
+        rec.record(rec.CALL, 4, extra=result, **call),
+        *(rec.record(rec.SPAN, 5, **span | dict(flags=flags, extra=span["extra"] + result))
+          for flags in (span["flags"], span["flags"] | rec.HIT_KEYED))])
+
+
 def compiled(source):
     subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
                     "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
@@ -72,13 +88,15 @@ packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "
                         capture_output=True, check=True).stdout
 seed("recording", packed, sample.read_bytes(),
      *(records + bytes(more) for more in range(RECORDING_USES)
-       for records in (bare_records(sample.read_bytes()), with_origins(), with_waits())))
+       for records in (bare_records(sample.read_bytes()), with_origins(), with_waits(),
+                       with_spans())))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))
 seed("exits", compiled("elf/shapes.S"), compiled("elf/classes.cc"))
 seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--min-size\n64K\n"
-     b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n")
+     b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n"
+     b"--span\na,b@f,arg1=arg2\n--where\np:q:arg2>=4K\n")
 seed("lua", *(bytes(8 + more) for more in range(8)))
 
 shutil.copy(lua.Scene("luajit2", "traces.lua").core_file, folder / "lua.core")

@@ -68,9 +68,10 @@ int where_add(struct where *where, const char *typed)
 	/* A name may have colons, and an operand anything. */
 	while (!condition_read(&condition, at)) {
 		at = strchr(at, ':');
-		if (!at++)
+		if (!at)
 			return fail_usage(
 				"give a value, an operator and a number or a glob, as in 'arg2>=4096', 'ret<0' or 'open:arg1=/etc/*'");
+		at++;
 	}
 	if (!condition.place.number)
 		return fail_usage("values are counted from 1 to %u", ARGS_MAX);

@@ -20,8 +20,9 @@ bool values_init(struct values *values, const struct site *site,
 		if (!values->strings[i])
 			continue;
 		at = memchr(at, '\0', end - at);
-		if (!at++)
+		if (!at)
 			return false;
+		at++;
 	}
 	return true;
 }

@@ -32,8 +32,9 @@ static bool chain_next_task(const char *chain, char comm[IOTRACE_COMM_SIZE], u32
 {
 	const char *line = chain ? strchr(chain, '\n') : NULL, *bracket;
 
-	if (!line++)
+	if (!line)
 		return false;
+	line++;
 	bracket = memrchr(line, '[', strcspn(line, "\n"));
 	if (!bracket)
 		return false;
