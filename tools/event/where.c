@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "event/event_text.h"
+#include "event/file_op_values.h"
 #include "event/where.h"
 
 #define BELOW	  (1U << 0)
@@ -68,9 +68,10 @@ int where_add(struct where *where, const char *typed)
 	/* A name may have colons, and an operand anything. */
 	while (!condition_read(&condition, at)) {
 		at = strchr(at, ':');
-		if (!at++)
+		if (!at)
 			return fail_usage(
 				"give a value, an operator and a number or a glob, as in 'arg2>=4096', 'ret<0' or 'open:arg1=/etc/*'");
+		at++;
 	}
 	if (!condition.place.number)
 		return fail_usage("values are counted from 1 to %u", ARGS_MAX);
@@ -136,7 +137,7 @@ bool where_keeps(struct where *where, struct context *context, const struct reco
 		if ((hit->rec.type == RECORD_ENTER && at->place.role == ROLE_RESULT) ||
 		    !condition_applies(at, context, hit))
 			continue;
-		found = args_at(hit, at->place, &arg);
+		found = hit_value(context, hit, at->place, &arg);
 		at->applied = true;
 		at->found |= found;
 		keeps = keeps && found && (condition_order(at, &arg) & at->orders);

@@ -79,6 +79,11 @@
 				[...items, ...beyond ? [[beyond, "[others]"]] : []].map(
 					([bytes, path]) => [sizeText(bytes), path])));
 		},
+		habits({ title, seen, items }) {
+			section("habits", title, `Out of ${spanText(seen)} in file operations`,
+				table(["SHARE", "TOOK", "HABIT", "CODE"], ["", "", "wide", "wide"], items.map(
+					([ns, text, code]) => [percentText(ns, seen), spanText(ns), text, code])));
+		},
 		notes({ seen }) {
 			const leftOut = seen - notes.length;
 
@@ -103,6 +108,7 @@
 			([name, key]) => [name, key in data.times && spanText(data.times[key])]),
 		["Calls", totals.calls && countText(totals.calls)],
 		["Spans", totals.spans && countText(totals.spans)],
+		["File operations", totals.file_ops && countText(totals.file_ops)],
 		["Probe hits", totals.usdt && countText(totals.usdt)],
 		["Waits", totals.waits && countText(totals.waits)],
 		["Stuck", totals.stuck && countText(totals.stuck), "bad"],
