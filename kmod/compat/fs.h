@@ -77,6 +77,25 @@ static inline struct fsnotify_group *iotrace_fsnotify_group(const struct fsnotif
 	return group;
 }
 
+/*
+ * The inode beneath an overlay's open file, which the caller holds; or NULL. It never sleeps. To
+ * ask for the one with the data could, on the kernels whose overlays verify it.
+ */
+static inline struct inode *iotrace_overlay_beneath(struct file *file)
+{
+#if defined(HAVE_REAL_METADATA)
+	return d_inode(d_real(file->f_path.dentry, D_REAL_METADATA));
+#elif defined(HAVE_OVERLAY_VERITY)
+	return NULL;
+#else
+	return d_real_inode(file->f_path.dentry);
+#endif
+}
+
+#ifndef RWF_NOAPPEND
+#define RWF_NOAPPEND ((__force __kernel_rwf_t)0)
+#endif
+
 #ifndef HAVE_DENTRY_ALIAS
 #define IOTRACE_DENTRY_ALIAS d_u.d_alias
 #else

@@ -8,8 +8,9 @@
 #include "fileop/aio.h"
 #include "fileop/op.h"
 
-/* Of one call. Preemption may be off, so more than this are not followed. */
+/* Preemption may be off, so of one call no more are followed, and for no longer. */
 #define AIO_BATCH_MAX 1024
+#define AIO_BATCH_NS  (4 * NSEC_PER_MSEC)
 
 /* A program may reuse a control block as soon as it is submitted, but then gives it other data. */
 static u64 aio_key(u64 context, u64 block, u64 data)
@@ -41,7 +42,7 @@ static bool aio_read_ask(const struct iocb *block, struct iotrace_ask *ask)
 	ask->offset = max_t(s64, block->aio_offset, 0);
 	ask->count = block->aio_nbytes;
 	ask->vector = has_vector ? block->aio_buf : 0;
-	ask->appends = block->aio_rw_flags & RWF_APPEND;
+	ask->rw_flags = block->aio_rw_flags;
 	switch (block->aio_lio_opcode) {
 	case IOCB_CMD_PREAD:
 	case IOCB_CMD_PREADV:
@@ -63,14 +64,18 @@ static bool aio_read_ask(const struct iocb *block, struct iotrace_ask *ask)
 void iotrace_aio_submit(struct iotrace_trace *trace, const unsigned long *arguments)
 {
 	struct iotrace_ask ask = { .way = IOTRACE_WAY_AIO, .syscall = __NR_io_submit };
+	u64 until_ns = ktime_get_ns() + AIO_BATCH_NS, key;
 	long count = arguments[1], i;
 	struct iocb block;
-	u64 key;
 
 	if (count > AIO_BATCH_MAX)
 		iotrace_fileop_miss(trace, IOTRACE_UNSEEN_AIO);
 	count = clamp_t(long, count, 0, AIO_BATCH_MAX);
 	for (i = 0; i < count; i++) {
+		if (i && !(i % 4) && ktime_get_ns() > until_ns) {
+			iotrace_fileop_miss(trace, IOTRACE_UNSEEN_AIO);
+			return;
+		}
 		key = aio_read_block(arguments, i, &block);
 		ask.pages = IOTRACE_ASK_PAGES / count;
 		if (!key) {
@@ -109,12 +114,12 @@ void iotrace_aio_collected(struct iotrace_trace *trace, const unsigned long *arg
 	struct iotrace_pending op;
 	long i;
 
-	if (result <= 0 || !iotrace_op_is_wanted(trace))
-		return;
+	/* The filters may keep the thread that submits, and not this one. */
 	for (i = 0; i < result; i++) {
 		if (i == AIO_BATCH_MAX ||
 		    iotrace_peek(&event, arguments[3] + i * sizeof(event), sizeof(event))) {
-			iotrace_fileop_miss(trace, IOTRACE_UNSEEN_AIO);
+			if (iotrace_op_is_wanted(trace))
+				iotrace_fileop_miss(trace, IOTRACE_UNSEEN_AIO);
 			return;
 		}
 		if (iotrace_op_take(trace, aio_key(arguments[0], event.obj, event.data), &op))

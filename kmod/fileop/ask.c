@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A descriptor's file is held for a moment, as any call on it would hold it. If that turns out to
- * be the last reference, fput() leaves the rest to the task's way back to user space.
- */
 #include <linux/backing-dev.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
+#include <linux/magic.h>
 #include <linux/pagemap.h>
 #include <linux/uio.h>
 
+#include "compat/fs.h"
 #include "core/peek.h"
 #include "fileop/ask.h"
+#include "fs/call.h"
 #include "fs/path.h"
 
 /* Pipes, sockets and the like lie in file systems that nobody can mount. */
@@ -20,18 +19,23 @@ static bool ask_is_stored(const struct inode *inode)
 	       !(inode->i_sb->s_flags & SB_NOUSER);
 }
 
-/*
- * On an overlay, the file beneath, which is the one that disk I/O names. Opening it has already
- * looked that up, so the overlay only follows pointers.
- */
-static struct inode *ask_real_inode(struct file *file)
+static bool ask_is_overlaid(const struct iotrace_open_file *file)
 {
-	struct dentry *dentry = file->f_path.dentry;
+	return unlikely(file->inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC) &&
+	       S_ISREG(file->inode->i_mode) && file->mapping;
+}
 
-	if (likely(!(dentry->d_flags & DCACHE_OP_REAL)) || (file->f_mode & FMODE_PATH) ||
-	    file_inode(file) != d_inode(dentry))
-		return file_inode(file);
-	return d_real_inode(dentry);
+/* On an overlay, disk I/O names the file beneath, and the page cache is that one's too. */
+static void ask_look_beneath(struct file *held, struct iotrace_open_file *file)
+{
+	struct inode *inode = iotrace_overlay_beneath(held);
+
+	if (!inode)
+		return;
+	file->inode = inode;
+	/* Where only its metadata has been copied up, the data is a third file's. */
+	if (READ_ONCE(inode->i_blocks) || !i_size_read(inode))
+		file->mapping = inode->i_mapping;
 }
 
 static u64 ask_name_inode(struct iotrace_trace *trace, struct inode *inode)
@@ -107,50 +111,70 @@ static bool ask_moves_data(const struct iotrace_ask *ask)
 	return ask->op == IOTRACE_FILE_READ || ask->op == IOTRACE_FILE_WRITE;
 }
 
-static bool ask_appends(const struct iotrace_ask *ask, struct file *file)
+static bool ask_appends(const struct iotrace_ask *ask, const struct iotrace_open_file *file)
 {
 	return ask->op == IOTRACE_FILE_WRITE && ask->way != IOTRACE_WAY_FAULT &&
-	       (ask->appends || (file->f_flags & O_APPEND));
+	       !(ask->rw_flags & RWF_NOAPPEND) &&
+	       ((ask->rw_flags & RWF_APPEND) || (file->flags & O_APPEND));
 }
 
-bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace_ask *ask,
-			       struct file *file, struct iotrace_rec_file_op *op)
+/* With RCU held, or a reference to the file. */
+static bool ask_describe_open(struct iotrace_trace *trace, const struct iotrace_ask *ask,
+			      const struct iotrace_open_file *file, struct iotrace_rec_file_op *op)
 {
-	struct address_space *mapping;
-	struct inode *inode;
-
-	if (!ask_is_stored(file_inode(file)))
+	if (!ask_is_stored(file->inode))
 		return false;
-	inode = ask_real_inode(file);
-	mapping = inode == file_inode(file) ? file->f_mapping : inode->i_mapping;
-	op->file = ask_name_inode(trace, inode);
-	if (!ask_moves_data(ask))
+	op->file = ask_name_inode(trace, file->inode);
+	if (!ask_moves_data(ask) || !file->mapping || !file->mapping->host)
 		return true;
-	if ((file->f_flags & O_DIRECT) && ask->way != IOTRACE_WAY_FAULT)
+	if ((file->flags & O_DIRECT) && ask->way != IOTRACE_WAY_FAULT)
 		op->flags = (op->flags | IOTRACE_FILE_OP_DIRECT) & ~IOTRACE_FILE_OP_NO_CACHED;
 	/* Others that are in flight move the position and the end, and nothing tells in which order. */
 	if (ask->is_fixed || (ask->way >= IOTRACE_WAY_AIO &&
 			      (ask->offset == IOTRACE_AT_POSITION || ask_appends(ask, file))))
 		return true;
 	if (ask_appends(ask, file))
-		op->offset = i_size_read(mapping->host);
+		op->offset = i_size_read(file->mapping->host);
 	else
-		op->offset = ask->offset == IOTRACE_AT_POSITION ? READ_ONCE(file->f_pos) :
-								  ask->offset;
+		op->offset = ask->offset == IOTRACE_AT_POSITION ? file->position : ask->offset;
 	op->flags &= ~IOTRACE_FILE_OP_NO_OFFSET;
 	if (ask->op == IOTRACE_FILE_READ && !(op->flags & IOTRACE_FILE_OP_DIRECT))
-		ask_look_in_cache(ask, mapping, op);
+		ask_look_in_cache(ask, file->mapping, op);
 	return true;
 }
 
+bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace_ask *ask,
+			       struct file *held, struct iotrace_rec_file_op *op)
+{
+	struct iotrace_open_file file;
+
+	iotrace_open_file_copy(held, &file);
+	if (ask_is_overlaid(&file))
+		ask_look_beneath(held, &file);
+	return ask_describe_open(trace, ask, &file, op);
+}
+
+/*
+ * To look beneath an overlay takes a reference, as any call on the file does. In a race with its
+ * closing, that can free memory, which a real-time kernel forbids while preemption is off.
+ */
 static bool ask_describe_fd(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			    struct iotrace_rec_file_op *op)
 {
-	struct file *file = fget_raw(ask->file.fd);
-	bool is_stored = file && iotrace_ask_describe_file(trace, ask, file, op);
+	bool may_hold = !IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible(), is_stored, holds;
+	struct iotrace_open_file file;
+	struct file *held;
 
-	if (file)
-		fput(file);
+	rcu_read_lock();
+	is_stored = current->files && iotrace_call_open_file(current->files, ask->file.fd, &file);
+	holds = is_stored && may_hold && ask_is_overlaid(&file);
+	is_stored = is_stored && !holds && ask_describe_open(trace, ask, &file, op);
+	rcu_read_unlock();
+	held = holds ? fget_raw(ask->file.fd) : NULL;
+	if (held) {
+		is_stored = iotrace_ask_describe_file(trace, ask, held, op);
+		fput(held);
+	}
 	return is_stored;
 }
 
@@ -218,17 +242,16 @@ bool iotrace_ask_describe(struct iotrace_trace *trace, const struct iotrace_ask 
 static void ask_review_position(const struct iotrace_ask *ask, long bytes,
 				struct iotrace_rec_file_op *op)
 {
-	struct file *file = fget_raw(ask->file.fd);
-	u64 offset = file ? READ_ONCE(file->f_pos) - bytes : U64_MAX;
+	struct iotrace_open_file file;
+	bool is_open;
 
-	if (file && ask_appends(ask, file) && (s64)offset >= (s64)op->offset) {
-		op->offset = offset;
-	} else if (offset != op->offset) {
+	rcu_read_lock();
+	is_open = iotrace_call_open_file(current->files, ask->file.fd, &file);
+	rcu_read_unlock();
+	if (!is_open || file.position - bytes != op->offset) {
 		op->offset = 0;
 		op->flags |= IOTRACE_FILE_OP_NO_OFFSET;
 	}
-	if (file)
-		fput(file);
 }
 
 bool iotrace_ask_review(struct iotrace_trace *trace, const struct iotrace_ask *ask, long result,

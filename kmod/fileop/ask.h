@@ -7,6 +7,8 @@
 #ifndef IOTRACE_FILEOP_ASK_H
 #define IOTRACE_FILEOP_ASK_H
 
+#include <linux/fs.h>
+
 #include "core/trace.h"
 
 /* In place of an offset: the file's own position. */
@@ -28,17 +30,17 @@ struct iotrace_ask {
 	u64 count;	      /* of bytes; with a vector, of its items */
 	unsigned long vector; /* in the program's memory; or 0 */
 	u32 pages;	      /* at most IOTRACE_ASK_PAGES */
-	bool by_path;	      /* its file is a path; an empty one stands for the descriptor */
-	bool appends;
+	rwf_t rw_flags;
+	bool by_path;  /* its file is a path; an empty one stands for the descriptor */
 	bool is_fixed; /* its file is one of a ring's own, which only its end can name */
 };
 
 /* These fill in the file and what goes with it. They fail if it is none of a file system's. */
 bool iotrace_ask_describe(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			  struct iotrace_rec_file_op *op);
-/* The caller holds @file. Any context but NMI, if @ask has no vector. */
+/* The caller holds the file. Any context but NMI, if @ask has no vector. */
 bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace_ask *ask,
-			       struct file *file, struct iotrace_rec_file_op *op);
+			       struct file *held, struct iotrace_rec_file_op *op);
 /* Once a system call has given @result: adds what was not known before. */
 bool iotrace_ask_review(struct iotrace_trace *trace, const struct iotrace_ask *ask, long result,
 			struct iotrace_rec_file_op *op);

@@ -11,15 +11,23 @@
 #define MAP_PAGES_RESULT \
 	(__same_type(&filemap_map_pages, vm_fault_t(*)(struct vm_fault *, pgoff_t, pgoff_t)))
 
+/* The same for each try of one fault, since the kernel counts a fault when it is done. */
+static u64 fault_digest(const struct vm_fault *fault)
+{
+	return fault->pgoff ^ (unsigned long)fault->vma->vm_file ^
+	       (u64)(current->min_flt + current->maj_flt) << 48;
+}
+
 static int fault_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct iotrace_trace *trace = iotrace_kretprobe_trace(instance);
 	struct vm_fault *fault = iotrace_kprobe_pointer(regs, 0);
 	struct iotrace_ask ask;
 
-	/* A fault that has had to wait is made once more, and then finds its page. */
-	if (!trace || !iotrace_op_may_be_wanted(trace) || (fault->flags & FAULT_FLAG_TRIED) ||
-	    !iotrace_op_is_wanted(trace))
+	if (!trace || !iotrace_op_may_be_wanted(trace) || !iotrace_op_is_wanted(trace))
+		return 1;
+	/* A fault that has had to wait is tried once more, and then finds its page. */
+	if (iotrace_op_has_proof(trace, iotrace_op_key(IOTRACE_OP_FAULT), fault_digest(fault)))
 		return 1;
 	ask = (struct iotrace_ask){
 		.op = (fault->flags & FAULT_FLAG_WRITE) && (fault->vma->vm_flags & VM_SHARED) ?
@@ -31,7 +39,8 @@ static int fault_enter(struct kretprobe_instance *instance, struct pt_regs *regs
 		.count = PAGE_SIZE,
 		.pages = 1,
 	};
-	iotrace_op_begin(trace, iotrace_op_key(IOTRACE_OP_FAULT), 0, &ask, fault->vma->vm_file);
+	iotrace_op_begin(trace, iotrace_op_key(IOTRACE_OP_FAULT), fault_digest(fault), &ask,
+			 fault->vma->vm_file);
 	return 0;
 }
 
@@ -41,11 +50,14 @@ static int fault_leave(struct kretprobe_instance *instance, struct pt_regs *regs
 	vm_fault_t result = (__force vm_fault_t)regs_return_value(regs);
 	struct iotrace_pending op;
 
-	if (trace && iotrace_op_take(trace, iotrace_op_key(IOTRACE_OP_FAULT), &op))
-		iotrace_op_end(trace, &op,
-			       result & VM_FAULT_OOM   ? -ENOMEM :
-			       result & VM_FAULT_ERROR ? -EFAULT :
-							 PAGE_SIZE);
+	if (!trace || !iotrace_op_take(trace, iotrace_op_key(IOTRACE_OP_FAULT), &op))
+		return 0;
+	if (result & VM_FAULT_RETRY)
+		iotrace_op_leave_proof(trace, iotrace_op_key(IOTRACE_OP_FAULT), op.proof);
+	if (result & VM_FAULT_ERROR)
+		iotrace_op_end(trace, &op, result & VM_FAULT_OOM ? -ENOMEM : -EFAULT);
+	else
+		iotrace_op_end(trace, &op, PAGE_SIZE);
 	return 0;
 }
 

@@ -88,7 +88,8 @@ static void op_keep(struct iotrace_trace *trace, u64 key, const struct iotrace_p
 	int at = iotrace_cache_lock(pending, key, &is_new);
 
 	if (unlikely(at < 0)) {
-		iotrace_op_lose(trace, op, IOTRACE_LOSS_TABLE_FULL);
+		if (op->rec.ticket)
+			iotrace_op_lose(trace, op, IOTRACE_LOSS_TABLE_FULL);
 		return;
 	}
 	entry = iotrace_cache_slot(pending, at);
@@ -98,7 +99,24 @@ static void op_keep(struct iotrace_trace *trace, u64 key, const struct iotrace_p
 	entry->rec = op->rec;
 	entry->proof = op->proof;
 	entry->is_fixed = op->is_fixed;
-	iotrace_cache_unlock(pending, at, true);
+	iotrace_cache_unlock(pending, at, op->rec.ticket);
+}
+
+void iotrace_op_leave_proof(struct iotrace_trace *trace, u64 key, u64 proof)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	op_keep(trace, key, &(struct iotrace_pending){ .proof = proof });
+	local_irq_restore(flags);
+}
+
+bool iotrace_op_has_proof(struct iotrace_trace *trace, u64 key, u64 proof)
+{
+	struct iotrace_pending op;
+
+	return iotrace_cache_read(&iotrace_fileop(trace)->pending, key, &op, sizeof(op)) >= 0 &&
+	       !op.rec.ticket && op.proof == proof;
 }
 
 static void op_prepare(struct iotrace_rec_file_op *rec, const struct iotrace_ask *ask)
@@ -162,7 +180,7 @@ bool iotrace_op_take(struct iotrace_trace *trace, u64 key, struct iotrace_pendin
 		iotrace_cache_unlock(pending, at, false);
 	}
 	local_irq_restore(flags);
-	return at >= 0 && READ_ONCE(trace->running);
+	return at >= 0 && op->rec.ticket && READ_ONCE(trace->running);
 }
 
 static void op_set_result(struct iotrace_rec_file_op *rec, long result)

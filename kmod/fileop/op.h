@@ -50,6 +50,10 @@ bool iotrace_op_is_wanted(struct iotrace_trace *trace);
 void iotrace_op_begin(struct iotrace_trace *trace, u64 key, u64 proof,
 		      const struct iotrace_ask *ask, struct file *file);
 
+/* Leaves @proof under @key, with no operation, for as long as there is room; and asks for it. */
+void iotrace_op_leave_proof(struct iotrace_trace *trace, u64 key, u64 proof);
+bool iotrace_op_has_proof(struct iotrace_trace *trace, u64 key, u64 proof);
+
 /* Moves @key's operation to @op, if there is one. One of the three below must follow. */
 bool iotrace_op_take(struct iotrace_trace *trace, u64 key, struct iotrace_pending *op);
 /* @result is a count of bytes or the like, or a negative errno. */

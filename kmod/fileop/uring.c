@@ -91,7 +91,7 @@ static void uring_begin(struct iotrace_trace *trace, struct io_kiocb *req, int o
 		.vector = has_vector ? entry->addr : 0,
 		.pages = IOTRACE_ASK_PAGES,
 		.by_path = by_path,
-		.appends = !is_splice && ((__force u32)entry->rw_flags & (__force u32)RWF_APPEND),
+		.rw_flags = is_splice ? 0 : (__force rwf_t)entry->rw_flags,
 		.is_fixed = !by_path && (entry->flags & IOSQE_FIXED_FILE),
 	};
 
@@ -115,8 +115,9 @@ static bool uring_name_fixed(struct iotrace_trace *trace, struct io_kiocb *req,
 {
 	struct iotrace_ask ask = { .op = op->rec.op, .way = IOTRACE_WAY_URING, .is_fixed = true };
 
-	return !op->is_fixed ||
-	       (req->file && iotrace_ask_describe_file(trace, &ask, req->file, &op->rec));
+	/* A request that was cancelled, or names no file of the ring's, never gets one. */
+	return !op->is_fixed || !req->file ||
+	       iotrace_ask_describe_file(trace, &ask, req->file, &op->rec);
 }
 
 /* Without @is_done, the request is being used again, and so no hook has seen its last end. */
@@ -149,7 +150,8 @@ static void uring_submit(void *trace, IOTRACE_URING_SUBMIT)
 	op = uring_op(req->opcode);
 	if (op < 0 || !iotrace_op_is_wanted(trace))
 		return;
-	if (uring_read_entry(req, &entry))
+	/* One that asks for no completion passes no tracepoint when it succeeds. */
+	if (uring_read_entry(req, &entry) && !(entry.flags & IOSQE_CQE_SKIP_SUCCESS))
 		uring_begin(trace, req, op, &entry);
 	else
 		iotrace_fileop_miss(trace, IOTRACE_UNSEEN_URING);

@@ -105,24 +105,31 @@ enum iotrace_call_kind iotrace_call_kind(int number)
 	}
 }
 
-/* With RCU held, which keeps the inode's memory. A file's can be reused at once. */
-static struct inode *call_inode(struct files_struct *files, unsigned int fd)
+bool iotrace_call_open_file(struct files_struct *files, unsigned int fd,
+			    struct iotrace_open_file *copy)
 {
 	struct fdtable *table = rcu_dereference(files->fdt);
 	struct file __rcu **place;
-	struct inode *inode;
 	struct file *file;
 
 	if (fd >= table->max_fds)
-		return NULL;
+		return false;
 	place = &table->fd[array_index_nospec(fd, table->max_fds)];
 	file = rcu_dereference(*place);
-	inode = file ? READ_ONCE(file->f_inode) : NULL;
-	/* The inode is read while the descriptor still has the file. */
+	if (!file)
+		return false;
+	iotrace_open_file_copy(file, copy);
+	/* The copy is made while the descriptor still has the file. */
 	smp_rmb();
-	if (rcu_access_pointer(files->fdt) != table || rcu_access_pointer(*place) != file)
-		return NULL;
-	return inode;
+	return rcu_access_pointer(files->fdt) == table && rcu_access_pointer(*place) == file &&
+	       copy->inode;
+}
+
+static struct inode *call_inode(struct files_struct *files, unsigned int fd)
+{
+	struct iotrace_open_file copy;
+
+	return iotrace_call_open_file(files, fd, &copy) ? copy.inode : NULL;
 }
 
 static bool call_may_reach(struct inode *inode, struct gendisk *disk)

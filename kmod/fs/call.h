@@ -30,4 +30,25 @@ struct inode *iotrace_call_storage(struct task_struct *task, struct pt_regs *reg
  */
 u64 iotrace_call_file(struct iotrace_trace *trace, struct gendisk *disk, bool writes);
 
+/* What an open file was at one moment. RCU keeps the memory of what it points to, but not its own. */
+struct iotrace_open_file {
+	struct inode *inode;
+	struct address_space *mapping; /* or NULL */
+	u64 position;
+	unsigned int flags;
+};
+
+static inline void iotrace_open_file_copy(struct file *file, struct iotrace_open_file *copy)
+{
+	copy->inode = READ_ONCE(file->f_inode);
+	/* Nothing keeps the mapping of a file that was opened with O_PATH. */
+	copy->mapping = READ_ONCE(file->f_mode) & FMODE_PATH ? NULL : READ_ONCE(file->f_mapping);
+	copy->position = READ_ONCE(file->f_pos);
+	copy->flags = READ_ONCE(file->f_flags);
+}
+
+/* With RCU held. It takes no reference, and fails if @fd is not open. */
+bool iotrace_call_open_file(struct files_struct *files, unsigned int fd,
+			    struct iotrace_open_file *copy);
+
 #endif

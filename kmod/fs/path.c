@@ -63,8 +63,10 @@ static char *path_build(char *buffer, struct inode *inode, struct dentry *named,
 		at = path_prepend(buffer, at, &dentry);
 	if (at == buffer + IOTRACE_FILE_PATH_SIZE - 1)
 		*--at = '/';
-	/* A file that was opened by its handle may hang from no root. */
-	return dentry == READ_ONCE(inode->i_sb->s_root) ? at : NULL;
+	/* A file that was opened by its handle may hang from no root. NFS has roots beside its own. */
+	if (dentry == READ_ONCE(inode->i_sb->s_root))
+		return at;
+	return d_is_dir(dentry) && !(READ_ONCE(dentry->d_flags) & DCACHE_DISCONNECTED) ? at : NULL;
 }
 
 /* @named may be NULL, for any of the inode's names. */
