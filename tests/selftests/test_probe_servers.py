@@ -6,7 +6,7 @@ import re
 import sqlite3
 
 import tap
-from devices import Disk, ext4, mount, scsi_debug
+from devices import Disk, ext4, mount, null_blk, slow_down
 from guest import MS, Case, run, tally, wait_for
 from probe_support import BUILT, Recorded, flow, hits
 
@@ -31,12 +31,11 @@ class Postgres(Case):
         return server
 
     def cold_file(self):
-        """On a disk that is slow enough for its reader to sleep."""
-        path = ext4(self, scsi_debug(self, "delay=3"), "16M") / "cold"
-        with path.open("w") as file:
-            print("text", file=file, flush=True)
-            os.fsync(file.fileno())
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        """On a disk that is slow enough for its reader to sleep, even on a busy host."""
+        disk = null_blk(self, memory_backed=1, size=64)
+        path = ext4(self, disk) / "cold"
+        path.write_text("text")
+        slow_down(disk, path.parent, 100)
         return path
 
     def test_queries_and_checkpoint(self):
@@ -73,7 +72,8 @@ class Postgres(Case):
         span, = (span for span in timed.of("span") if span["args"] == [read])
         inside = [each for each in timed.objects if each.get("file") == str(cold)]
         self.assertEqual(set(tally(inside, "type", "function", "tid")),
-                         {(kind, "postgresql:query", span["tid"]) for kind in ("io", "wait")})
+                         {(kind, "postgresql:query", span["tid"]) for kind in ("io", "wait")},
+                         timed.of("wait")[-5:])
         for each in inside:
             self.assertTrue(span["start_ns"] < each["start_ns"] < span["end_ns"], (each, span))
 
