@@ -26,10 +26,10 @@ if [ $# = 0 ]; then
 		IOTRACE_SHORT=1
 		left_out=(
 			[6.1]="containers lua_kernel output probe_calls probe_deploy probe_safety
-				probe_servers probe_usdt readers tracer versions waits waits_disks
-				waits_hung waits_servers writeback zz_lockdown zzz_signature"
-			[6.12]="devices files filters handed_down loading lua_tracing probe_teardown
-				recordings stacks statistics stuck unseen waits_files waits_limits"
+				probe_servers probe_spans probe_usdt readers tracer versions waits
+				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
+			[6.12]="devices file_ops files filters handed_down loading lua_tracing
+				probe_teardown recordings stacks statistics stuck unseen waits_files waits_limits"
 		)
 	fi
 fi

@@ -29,6 +29,8 @@ SOURCES = (
     ("--func", "fork@libc.so.6", "--func", "open64@libc.so.6", "--args", "open64=str", "-d", "all"),
     ("--waits", "--stack", "--lua-stack", "--stuck-after", "50ms"),
     ("--waits", "--buffer-size", "4K", "--table-size", "8"),
+    ("--file-ops", "--stack", "--buffer-size", "64K", "--table-size", "8"),
+    ("--file-ops", "--waits"),
     ("--lua-func", f"*@{LUAJIT}", "--lua-stack"),
 )
 
