@@ -4,6 +4,7 @@
  * be the last reference, fput() leaves the rest to the task's way back to user space.
  */
 #include <linux/backing-dev.h>
+#include <linux/blkdev.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/pagemap.h>
@@ -67,11 +68,20 @@ static u64 ask_bytes(const struct iotrace_ask *ask)
 }
 
 /* It takes no reference, so it reads only the folio's first word, whose memory stays. */
-static bool ask_page_is_cached(struct address_space *mapping, pgoff_t index)
+static bool ask_page_is_cached(struct address_space *mapping, pgoff_t index,
+			       struct iotrace_rec_file_op *op)
 {
 	void *entry = xa_load(&mapping->i_pages, index);
 
-	return entry && !xa_is_value(entry) && test_bit(PG_uptodate, entry);
+	if (!entry || xa_is_value(entry))
+		return false;
+	if (test_bit(PG_uptodate, entry))
+		return true;
+	/* Unless it is being read, a write has filled some of its blocks, and those serve a call. */
+	if (op->way == IOTRACE_WAY_FAULT || test_bit(PG_locked, entry))
+		return false;
+	op->flags |= IOTRACE_FILE_OP_PARTLY;
+	return true;
 }
 
 static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_space *mapping,
@@ -95,7 +105,7 @@ static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_spac
 	}
 	for (at = op->offset; at < end; at = next) {
 		next = min_t(u64, round_down(at, PAGE_SIZE) + PAGE_SIZE, end);
-		op->cached += ask_page_is_cached(mapping, PFN_DOWN(at)) ? next - at : 0;
+		op->cached += ask_page_is_cached(mapping, PFN_DOWN(at), op) ? next - at : 0;
 	}
 	/* A fault takes all of a file's last page. */
 	if (ask->way == IOTRACE_WAY_FAULT && op->cached)
@@ -113,6 +123,17 @@ static bool ask_appends(const struct iotrace_ask *ask, struct file *file)
 	       (ask->appends || (file->f_flags & O_APPEND));
 }
 
+/* A device's I/O names no file. Once it is open, and so held, its mapping is the device's own. */
+static void ask_place_device(struct file *file, struct iotrace_rec_file_op *op)
+{
+	struct inode *host = file->f_mapping->host;
+
+	if (host == file_inode(file) || !S_ISBLK(host->i_mode))
+		return;
+	op->sector = get_start_sect(I_BDEV(host));
+	op->dev = disk_devt(I_BDEV(host)->bd_disk);
+}
+
 bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			       struct file *file, struct iotrace_rec_file_op *op)
 {
@@ -126,6 +147,8 @@ bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace
 	op->file = ask_name_inode(trace, inode);
 	if (!ask_moves_data(ask))
 		return true;
+	if (S_ISBLK(inode->i_mode))
+		ask_place_device(file, op);
 	if ((file->f_flags & O_DIRECT) && ask->way != IOTRACE_WAY_FAULT)
 		op->flags = (op->flags | IOTRACE_FILE_OP_DIRECT) & ~IOTRACE_FILE_OP_NO_CACHED;
 	/* Others that are in flight move the position and the end, and nothing tells in which order. */

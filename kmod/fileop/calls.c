@@ -131,6 +131,13 @@ static void call_read_splice(const struct call_shape *shape, const unsigned long
 		ask->offset = IOTRACE_AT_POSITION;
 }
 
+/* Its numbers mean other calls, so any of them may be an operation. */
+static noinline void call_miss_foreign(struct iotrace_trace *trace)
+{
+	if (iotrace_op_is_wanted(trace))
+		iotrace_fileop_miss(trace, IOTRACE_UNSEEN_COMPAT);
+}
+
 static noinline void call_begin(struct iotrace_trace *trace, struct pt_regs *regs,
 				const struct call_shape *shape)
 {
@@ -140,10 +147,6 @@ static noinline void call_begin(struct iotrace_trace *trace, struct pt_regs *reg
 
 	if (shape->kind == CALL_AIO_COLLECT || !iotrace_op_is_wanted(trace))
 		return;
-	if (unlikely(!iotrace_arch_has_native_call(current, regs))) {
-		iotrace_fileop_miss(trace, IOTRACE_UNSEEN_COMPAT);
-		return;
-	}
 	syscall_get_arguments(current, regs, arguments + 1);
 	if (shape->kind == CALL_URING) {
 		if (!iotrace_fileop(trace)->sees_uring)
@@ -201,10 +204,14 @@ static noinline void call_end(struct iotrace_trace *trace, struct pt_regs *regs,
 
 static void calls_enter(void *trace, struct pt_regs *regs, long number)
 {
-	const struct call_shape *shape = iotrace_op_may_be_wanted(trace) ? call_shape(number) :
-									   NULL;
+	const struct call_shape *shape;
 
-	if (shape)
+	if (!iotrace_op_may_be_wanted(trace))
+		return;
+	shape = call_shape(number);
+	if (unlikely(!iotrace_arch_has_native_call(current, regs)))
+		call_miss_foreign(trace);
+	else if (shape)
 		call_begin(trace, regs, shape);
 }
 

@@ -324,7 +324,7 @@ TEST(file_operation_records)
 	EXPECT_MEMBER(iotrace_rec_path, id, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_path, folder, 24, 8);
 	EXPECT_EQ(32, offsetof(struct iotrace_rec_path, path));
-	EXPECT_EQ(112, sizeof(struct iotrace_rec_file_op));
+	EXPECT_EQ(128, sizeof(struct iotrace_rec_file_op));
 	EXPECT_MEMBER(iotrace_rec_file_op, start_ns, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_file_op, ticket, 24, 8);
 	EXPECT_MEMBER(iotrace_rec_file_op, file, 32, 8);
@@ -342,6 +342,8 @@ TEST(file_operation_records)
 	EXPECT_MEMBER(iotrace_rec_file_op, op, 94, 1);
 	EXPECT_MEMBER(iotrace_rec_file_op, way, 95, 1);
 	EXPECT_MEMBER(iotrace_rec_file_op, process, 96, 16);
+	EXPECT_MEMBER(iotrace_rec_file_op, sector, 112, 8);
+	EXPECT_MEMBER(iotrace_rec_file_op, dev, 120, 4);
 	EXPECT_EQ(80, sizeof(struct iotrace_rec_cancel));
 	EXPECT_MEMBER(iotrace_rec_cancel, file, 16, 8);
 	EXPECT_MEMBER(iotrace_rec_cancel, bytes, 24, 8);

@@ -252,7 +252,11 @@ int file_ops_end(struct file_ops *ops, const struct iotrace_rec_file_op *rec,
 	if (err)
 		return err;
 	op->flags |= has_begun ? 0 : FILE_OP_NO_HOLDS;
+	op->flags |= op->entered && !op->rec.file ? FILE_OP_NAMED_LATE : 0;
 	op->rec = *rec;
+	/* The blocks that a page had were enough only if the disk was not asked for more. */
+	if ((rec->flags & IOTRACE_FILE_OP_PARTLY) && (op->ios || !has_begun))
+		op->rec.flags |= IOTRACE_FILE_OP_NO_CACHED;
 	return file_ops_finish(ops, op, rec->rec.time_ns, CALL_RETURN);
 }
 
@@ -276,11 +280,17 @@ static struct open_op *file_ops_around(struct file_ops *ops, u32 tid, u64 time_n
 	return innermost;
 }
 
-/* A ring's fixed file has no name until the operation ends, so there the range has to do. */
+static bool range_has(const struct iotrace_rec_file_op *op, u64 offset)
+{
+	u64 from = op->offset - (op->flags & IOTRACE_FILE_OP_DIRECT ? 0 : op->offset % PAGE_MIN);
+
+	return (op->flags & IOTRACE_FILE_OP_NO_OFFSET) ||
+	       (offset >= from && offset < op->offset + max_u64(op->bytes, 1));
+}
+
 static bool async_covers(const struct iotrace_rec_file_op *op, const struct iotrace_rec_io *io)
 {
 	const struct iotrace_detail *detail = io_detail(io);
-	u64 from = op->offset / PAGE_MIN * PAGE_MIN, to = op->offset + max_u64(op->bytes, 1);
 	bool same_file = op->file && op->file == detail->file;
 
 	if (op->pid != io->pid || op->start_ns > io_submit_ns(io))
@@ -291,11 +301,14 @@ static bool async_covers(const struct iotrace_rec_file_op *op, const struct iotr
 	if (!file_op_moves_data(op->op) || io_via(io) == IOTRACE_VIA_WRITEBACK ||
 	    (op->op == IOTRACE_FILE_READ && io->op != IOTRACE_OP_READ))
 		return false;
-	if ((op->flags & IOTRACE_FILE_OP_NO_OFFSET) || !(detail->flags & IOTRACE_DETAIL_OFFSET))
+	if (op->dev)
+		return op->dev == io->dev && io->sector >= op->sector &&
+		       range_has(op, (io->sector - op->sector) * 512);
+	if (!(detail->flags & IOTRACE_DETAIL_OFFSET))
 		return same_file;
-	if (op->flags & IOTRACE_FILE_OP_DIRECT)
-		from = op->offset;
-	return (same_file || !op->file) && detail->offset >= from && detail->offset < to;
+	/* A ring's fixed file has no name until the operation ends, so there the range has to do. */
+	return (same_file || (!op->file && !(op->flags & IOTRACE_FILE_OP_NO_OFFSET))) &&
+	       range_has(op, detail->offset);
 }
 
 static struct open_op *file_ops_find_async(struct file_ops *ops, const struct iotrace_rec_io *io)

@@ -10,8 +10,9 @@
 #include "event/record.h"
 
 /* Besides IOTRACE_FILE_OP_*. */
-#define FILE_OP_INNER	 (1U << 14) /* it is inside another, whose time includes its own */
-#define FILE_OP_NO_HOLDS (1U << 15) /* its beginning was lost, so what it held is not known */
+#define FILE_OP_NAMED_LATE (1U << 13) /* its ENTER has no file */
+#define FILE_OP_INNER	   (1U << 14) /* it is inside another, whose time includes its own */
+#define FILE_OP_NO_HOLDS   (1U << 15) /* its beginning was lost, so what it held is not known */
 
 struct record_file_op {
 	union {

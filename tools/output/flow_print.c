@@ -299,7 +299,10 @@ static noinline void print_file_op(struct out *out, struct context *context,
 		event_text_add(&words, "}");
 		event_text_file_op_result(&words, op);
 		event_text_add(&words, words.len > 1 ? "; /* " : " /* ");
-		event_text_add(&words, file_op_call_name(op->op));
+		if (op->flags & FILE_OP_NAMED_LATE)
+			event_text_file_op(&words, context, op);
+		else
+			event_text_add(&words, file_op_call_name(op->op));
 		event_text_file_op_remarks(&words, ", ", op);
 		event_text_add(&words, " */");
 	}

@@ -526,6 +526,8 @@ enum iotrace_file_way {
 #define IOTRACE_FILE_OP_NO_OFFSET (1U << 0) /* it has none, or that is not known */
 #define IOTRACE_FILE_OP_NO_CACHED (1U << 1) /* a read, of which that is not known */
 #define IOTRACE_FILE_OP_DIRECT	  (1U << 2) /* a read or a write with O_DIRECT */
+/* Its cached bytes include a page that had only some blocks, which may not have been enough. */
+#define IOTRACE_FILE_OP_PARTLY (1U << 3)
 
 /*
  * An operation on a file has ended, at rec.time_ns. Its FILE_BEGIN has no error, and may lack a
@@ -553,6 +555,10 @@ struct iotrace_rec_file_op {
 	__u8 op;       /* enum iotrace_file_op */
 	__u8 way;      /* enum iotrace_file_way */
 	char process[IOTRACE_COMM_SIZE]; /* the name of its main thread */
+	/* Of a read or a write of a block device: where that begins, and on which disk. Else 0. */
+	__u64 sector;
+	__u32 dev;
+	__u32 reserved;
 };
 
 /* Dirty pages were thrown away, as their file was deleted or truncated. It may come late. */
