@@ -24,7 +24,7 @@ declare -A groups=(
 		time:time perl:perl patch:patch
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
 		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
-		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace
+		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
 		lintian:lintian'

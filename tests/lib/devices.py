@@ -2,14 +2,13 @@
 """Disks that last as long as a test case, work for them, and the judges of that work."""
 import collections
 import contextlib
-import ctypes
 import itertools
 import json
 import mmap
 import os
-import struct
 from pathlib import Path
 
+from async_io import Aio
 from guest import IS_5_10, run, wait_for
 from kernel_log import tolerating_warning
 
@@ -334,22 +333,11 @@ def reading(*batches):
 
     A batch is a list of a file and an offset. It takes one io_submit(), so its neighbours merge.
     """
-    def call(number, *arguments):
-        return ctypes.CDLL(None).syscall(*map(ctypes.c_long, (number, *arguments)))
-
-    setup, destroy, submit = 206, 207, 209
-    context, page = ctypes.c_long(), mmap.mmap(-1, 4096)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(page))
-    assert call(setup, sum(map(len, batches)), ctypes.addressof(context)) == 0
-    try:
+    page = mmap.mmap(-1, 4096)
+    with Aio(sum(map(len, batches))) as aio:
         for batch in batches:
-            reads = [ctypes.create_string_buffer(struct.pack("20xIQQq16x", file, address, 4096, at))
-                     for file, at in batch]
-            pointers = (ctypes.c_long * len(reads))(*map(ctypes.addressof, reads))
-            assert call(submit, context.value, len(reads), ctypes.addressof(pointers)) == len(reads)
+            assert aio.submit(*((Aio.READ, file, page, at) for file, at in batch)) == len(batch)
         yield
-    finally:
-        assert call(destroy, context.value) == 0
 
 
 def fio_command(disk, *options):
