@@ -25,8 +25,8 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 # DESCRIPTION
 
 *iotracectl* controls the iotrace kernel module. It prints or records disk
-requests, waits for storage, USDT probes, function calls, spans, Lua calls and notes, in
-time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
+requests, waits for storage, file operations, USDT probes, function calls, spans,
+Lua calls and notes, in time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
 *top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
 namespace. The other subcommands need neither. *why*, *start*, *top*, *hist* and
 *doctor* load an installed module; see guide/installing.md.
@@ -77,6 +77,7 @@ reference/.
 *top*, *hist*
 	*top* prints a table each second, and *hist* prints histograms of latency.
 	With *--func*, *--lua-func*, *--span* or *--usdt*, they are of calls, spans and hits.
+	With *--file-ops*, *top* goes by file, and *hist* by the kind of operation.
 	See statistics.md.
 
 *replay* _FILE_
@@ -86,7 +87,8 @@ reference/.
 	release knows are skipped, and a message gives their number.
 
 *report* _FILE_
-	Summarizes a recording in tables. See statistics.md.
+	Summarizes a recording in tables, and points out costly habits among its file
+	operations. See statistics.md and file-ops.md.
 
 *export* _FILE_
 	Converts a recording for another tool. See exports.md.
@@ -145,7 +147,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 # DETAIL
 
-*--files* and *--waits* trace every disk, unless *--disk* is given.
+*--files*, *--file-ops* and *--waits* trace every disk, unless *--disk* is given.
 
 *--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
 	How to show the values of probes and functions: int, uint, hex, char, str,
@@ -155,13 +157,18 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	Add the columns for each I/O's file to text. JSON, CSV and recordings always
 	have the file, and the owner does not depend on this flag. See files.md.
 
+*--file-ops*
+	Also trace each open, stat, read, write, sync, truncate, rename and unlink, with
+	the I/O and the waits that it holds. An operation is treated as a call is, and is
+	named file:read, say. See file-ops.md.
+
 *--waits*
 	Also trace each wait: the time that one system call or page fault spends off
 	the CPU for storage, with its causes. *start* prints waits among its rows, and
 	*top* and *hist* add the waiting time. See why.md and statistics.md.
 
 *--stack*, *--stack-size* _SIZE_
-	Add the user stack of each I/O, wait, hit, call and span, unwound from a copy
+	Add the user stack of each event, unwound from a copy
 	of at most _SIZE_: by default 16K, and up to 60K. See stacks.md.
 
 *--lua-stack*
@@ -212,7 +219,9 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	any depth.
 
 *--op* _LIST_
-	Only these operations, by name or letter; see *t* under COLUMNS.
+	Only these operations, by name or letter; see *t* under COLUMNS. Of file
+	operations, read and write are chosen too, and the others are open, stat, sync,
+	truncate, rename and unlink.
 
 *--min-lat* _TIME_
 	Only I/O whose whole time, LAT and the time held, is at least this. For an
@@ -222,7 +231,7 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	Only I/O that is at least this large.
 
 *--errors*
-	Only I/O that failed.
+	Only I/O and file operations that failed.
 
 *--container* _NAME_
 	Only tasks in such a container, also one that starts later. _NAME_ is a glob
@@ -230,7 +239,7 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	start of its ID, with four digits or more. See guide/containers.md.
 
 *--path* _GLOB_
-	Only I/O of a file whose path, or a folder above it, matches. A _GLOB_ with
+	Only events of a file whose path, or a folder above it, matches. A _GLOB_ with
 	no slash is matched against the file's name. The path may go through links,
 	bind mounts, overlays or /proc/_PID_/root, may be the one that a container
 	sees, and may be a name that the file had before or gets later. In a live
@@ -242,12 +251,12 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	live trace this turns on *--stack*, unless *--lua-stack* is given.
 
 *--depth* _N_, *--min-call* _TIME_
-	Show only _N_ levels of calls, or only the calls and spans that take at least _TIME_.
-	An I/O inside a hidden call is still shown.
+	Show only _N_ levels of calls, or only the calls, spans and file operations that
+	take at least _TIME_. An I/O inside a hidden call is still shown.
 
 *--where* [_GLOB_:]_VALUE_ _OPERATOR_ _OPERAND_
-	Only the hits, calls and spans for which this holds, as in 'arg2>=4K' or
-	'open:arg1=/etc/\*'. _VALUE_ is arg1, arg2 and so on, or ret. A number takes =, !=,
+	Only the hits, calls, spans and file operations for which this holds, as in
+	'arg2>=4K' or 'open:arg1=/etc/\*'. _VALUE_ is arg1, arg2 and so on, or ret. A number takes =, !=,
 	<, <=, > or >=, and a glob the first two. With a _GLOB_ it applies only to such
 	names. If it is repeated, all must hold. See probes.md.
 
@@ -284,7 +293,8 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 
 *--strict*
 	Exit with 3 if anything was lost: an event, a name, a stack, a sleep, a
-	writeback owner, or the probes of a file that was written. Lines that were left
+	writeback owner, the probes of a file that was written, or file operations that
+	were not seen. Lines that were left
 	out for a slow reader count too, as does a recording that was cut short.
 
 *--notes* _FILE_
@@ -339,7 +349,8 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 	least 1M.
 
 *--stop-on-slow* _TIME_
-	Stop just after an I/O, a call or a span that takes this long, with the time held.
+	Stop just after an I/O, a call, a span or a file operation that takes this long,
+	with the time held.
 	With *--waits*, also after a wait this long. One that does not end counts when
 	it is reported for *--stuck-after*.
 
@@ -537,7 +548,7 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  the frames, innermost first
 |  *type*
 :  type
-:  io, usdt, call, span, wait, note, stuck or waiting. CSV has rows other than I/O only with this column
+:  io, usdt, call, span, file, wait, note, stuck or waiting. CSV has rows other than I/O only with this column
 |  *event*
 :  *text*
 :  a note, a hit or call with its values, or a wait with its causes
@@ -546,7 +557,16 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 :  of a call or span, as are *depth*, *end* and *module*; or a wait's time off the CPU
 |  *syscall*
 :  syscall
-:  the system call that waited
+:  the system call that waited, or that made a file operation
+|  *file-op*
+:  *file_op*
+:  the ID of a file operation, or of the one that holds an I/O or a wait
+|  *way*, *direct*, *target*, *ios*
+:  way, direct, target, ios
+:  those of a file operation; see file-ops.md
+|  *cached*, *io-bytes*, *wait*
+:  *cached_bytes*, *io_bytes*, *wait_ns*
+:  likewise
 |  *cause*, *culprit*
 :  cause, culprit
 :  those of a wait's largest part, which also gives its disk
@@ -580,7 +600,7 @@ formula. In JSON, bytes that are not UTF-8 become U+FFFD.
 # JSON
 
 Each line is one object, and its *type* is one of these. A key that does not
-apply is left out, except for those that why.md says are null.
+apply is left out, except for those that why.md and file-ops.md say are null.
 
 *header* (why, start, replay)
 	The first line: *version*, *kernel*, *host*, *start_ns*, *wall_ns*
@@ -593,6 +613,9 @@ apply is left out, except for those that why.md says are null.
 
 *usdt*, *call*, *span* (start, replay)
 	See probes.md.
+
+*file* (start, replay), *habit* (report)
+	See file-ops.md.
 
 *wait*, *waiting* (why, start, replay), *waited*, *verdict*, *waiter* (why)
 	See why.md.
@@ -617,7 +640,7 @@ apply is left out, except for those that why.md says are null.
 *summary* (why, start, replay)
 	The last line: *events*, which is *ios* + *stacked* (rows left out of the
 	totals, since another layer of their stack of devices is in them) + *usdt* + *calls* +
-	*spans* + *waits* + any that were skipped as unknown;
+	*spans* + *file_ops* + *waits* + any that were skipped as unknown;
 	*filtered*, *hidden* (the part of filtered that had other owners), *lost*,
 	*lost_by_cause* (an object), *in_flight*, *stuck*, *from_ns*, *end_ns*,
 	*bytes*, *errors*, *p50_ns* and *p99_ns* (within 0.4%), *max_ns*,
@@ -629,7 +652,7 @@ apply is left out, except for those that why.md says are null.
 	*--stuck-after*), *sleeps_lost* (which may have been parts of waits),
 	*context_lost* (names, stacks, forks and marks that found no room),
 	*originators_lost* (owners that were forgotten),
-	*files_changed* (probed files that were written), and
+	*files_changed* (probed files that were written), *file_ops_unseen* (an array), and
 	*dropped* (by *--max-size*). A recording that was cut short has *truncated*
 	in place of in_flight, and lacks the counts of the module's filters.
 
@@ -690,6 +713,7 @@ iotracectl start --disk sda
 iotracectl start --min-lat 50ms -f +wall,cgroup
 iotracectl start --min-lat 50ms --files --stack
 iotracectl start -d sda --func 'sqlite3_*@libsqlite3' -- sqlite3 db vacuum
+iotracectl start --file-ops --errors -- make
 iotracectl top --by container,file
 iotracectl start -w night.iot --detach
 iotracectl stop
