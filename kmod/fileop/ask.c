@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/backing-dev.h>
+#include <linux/blkdev.h>
 #include <linux/file.h>
 #include <linux/fs_struct.h>
 #include <linux/magic.h>
@@ -71,11 +72,20 @@ static u64 ask_bytes(const struct iotrace_ask *ask)
 }
 
 /* It takes no reference, so it reads only the folio's first word, whose memory stays. */
-static bool ask_page_is_cached(struct address_space *mapping, pgoff_t index)
+static bool ask_page_is_cached(struct address_space *mapping, pgoff_t index,
+			       struct iotrace_rec_file_op *op)
 {
 	void *entry = xa_load(&mapping->i_pages, index);
 
-	return entry && !xa_is_value(entry) && test_bit(PG_uptodate, entry);
+	if (!entry || xa_is_value(entry))
+		return false;
+	if (test_bit(PG_uptodate, entry))
+		return true;
+	/* Unless it is being read, a write has filled some of its blocks, and those serve a call. */
+	if (op->way == IOTRACE_WAY_FAULT || test_bit(PG_locked, entry))
+		return false;
+	op->flags |= IOTRACE_FILE_OP_PARTLY;
+	return true;
 }
 
 static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_space *mapping,
@@ -99,7 +109,7 @@ static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_spac
 	}
 	for (at = op->offset; at < end; at = next) {
 		next = min_t(u64, round_down(at, PAGE_SIZE) + PAGE_SIZE, end);
-		op->cached += ask_page_is_cached(mapping, PFN_DOWN(at)) ? next - at : 0;
+		op->cached += ask_page_is_cached(mapping, PFN_DOWN(at), op) ? next - at : 0;
 	}
 	/* A fault takes all of a file's last page. */
 	if (ask->way == IOTRACE_WAY_FAULT && op->cached)
@@ -118,6 +128,22 @@ static bool ask_appends(const struct iotrace_ask *ask, const struct iotrace_open
 	       ((ask->rw_flags & RWF_APPEND) || (file->flags & O_APPEND));
 }
 
+/* A device's I/O names no file, so only the sectors tie it to an operation that is not a call. */
+static bool ask_needs_device(const struct iotrace_ask *ask, const struct iotrace_open_file *file)
+{
+	return ask->way >= IOTRACE_WAY_AIO && S_ISBLK(file->inode->i_mode);
+}
+
+static void ask_place_device(const struct iotrace_open_file *file, struct iotrace_rec_file_op *op)
+{
+	struct inode *host = file->mapping->host;
+
+	if (host == file->inode || !S_ISBLK(host->i_mode) || !I_BDEV(host)->bd_disk)
+		return;
+	op->sector = get_start_sect(I_BDEV(host));
+	op->dev = disk_devt(I_BDEV(host)->bd_disk);
+}
+
 /* With RCU held, or a reference to the file. */
 static bool ask_describe_open(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			      const struct iotrace_open_file *file, struct iotrace_rec_file_op *op)
@@ -127,6 +153,8 @@ static bool ask_describe_open(struct iotrace_trace *trace, const struct iotrace_
 	op->file = ask_name_inode(trace, file->inode);
 	if (!ask_moves_data(ask) || !file->mapping || !file->mapping->host)
 		return true;
+	if (ask_needs_device(ask, file))
+		ask_place_device(file, op);
 	if ((file->flags & O_DIRECT) && ask->way != IOTRACE_WAY_FAULT)
 		op->flags = (op->flags | IOTRACE_FILE_OP_DIRECT) & ~IOTRACE_FILE_OP_NO_CACHED;
 	/* Others that are in flight move the position and the end, and nothing tells in which order. */
@@ -155,8 +183,9 @@ bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace
 }
 
 /*
- * To look beneath an overlay takes a reference, as any call on the file does. In a race with its
- * closing, that can free memory, which a real-time kernel forbids while preemption is off.
+ * To look beneath an overlay takes a reference, as any call on the file does, and on Linux 5.10
+ * so does a look at a device's disk. In a race with the file's closing that can free memory, which
+ * a real-time kernel forbids while preemption is off.
  */
 static bool ask_describe_fd(struct iotrace_trace *trace, const struct iotrace_ask *ask,
 			    struct iotrace_rec_file_op *op)
@@ -167,7 +196,7 @@ static bool ask_describe_fd(struct iotrace_trace *trace, const struct iotrace_as
 
 	rcu_read_lock();
 	is_stored = current->files && iotrace_call_open_file(current->files, ask->file.fd, &file);
-	holds = is_stored && may_hold && ask_is_overlaid(&file);
+	holds = is_stored && may_hold && (ask_is_overlaid(&file) || ask_needs_device(ask, &file));
 	is_stored = is_stored && !holds && ask_describe_open(trace, ask, &file, op);
 	rcu_read_unlock();
 	held = holds ? fget_raw(ask->file.fd) : NULL;
