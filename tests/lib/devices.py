@@ -6,6 +6,7 @@ import itertools
 import json
 import mmap
 import os
+import socket
 from pathlib import Path
 
 from async_io import Aio
@@ -307,6 +308,34 @@ def f2fs(case, disk, *options, features=()):
     case.addCleanup(run, "wipefs", "-qa", disk.path)
     disk.mount_options = "-o", "background_gc=off,nodiscard"
     return mount_existing(case, disk, *options)
+
+
+def nfs(case, folder):
+    """Exports @folder on loopback, by telling the kernel what mountd would. Returns its mount."""
+    server, caches, point = case.file(), Path("/proc/net/rpc"), case.file()
+    run("modprobe", "-a", "nfsd", "nfsv4")
+    run("busybox", "ip", "link", "set", "lo", "up")
+    for each in server, point:
+        each.mkdir()
+    run("mount", "-t", "nfsd", "nfsd", server)
+    case.addCleanup(run, "umount", server)
+    (server / "versions").write_text("-3\n")
+    (server / "nfsv4gracetime").write_text("10\n")
+    with socket.create_server(("127.0.0.1", 2049)) as listener:
+        (server / "portlist").write_text(f"{listener.fileno()}\n")
+    (server / "threads").write_text("1\n")
+    case.addCleanup((server / "threads").write_text, "0\n")
+    with contextlib.suppress(OSError):  # A server that tracks no clients sits out its grace.
+        (server / "v4_end_grace").write_text("Y\n")
+    never, root_of_any_port = 2 ** 31 - 1, 0x2402
+    for cache, line in (("auth.unix.ip", f"nfsd 127.0.0.1 {never} here"),
+                        ("nfsd.export", f"here {folder} {never} {root_of_any_port} 0 0 0"),
+                        ("nfsd.fh", f"here 1 \\x00000000 {never} {folder}")):
+        (caches / cache / "channel").write_text(f"{line}\n")
+    run("mount", "-it", "nfs4", "-o", "vers=4.1,addr=127.0.0.1,clientaddr=127.0.0.1", "127.0.0.1:/",
+        point)
+    case.addCleanup(run, "umount", point)
+    return point
 
 
 def cgroup(case, name):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import tap
 from async_io import AT_FDCWD, Aio, Ring, address
-from devices import ext4, fio, null_blk
+from devices import ext4, fio, mount, nfs, null_blk
 from guest import IS_5_10, MS, Case, ctl, json_lines, only_if, replay, run, wait_for
 from layout import BLOCK
 from waits import BUILT
@@ -166,6 +166,16 @@ class Calls(FileOps):
         for op in ops:
             self.assertEqual(sum(row["bytes"] for row in self.traced.where(file_op=op["id"])),
                              op["io_bytes"])
+
+    @tap.long
+    def test_a_page_that_has_only_some_of_its_blocks(self):
+        self.point = mount(self, null_blk(self, memory_backed=1, size=64),
+                           "mkfs.ext4", "-qF", "-b", "1024")
+        file = self.opened(self.point / "small")
+        os.write(file, b"12345")
+        with self.watching() as ops:
+            os.pread(file, BLOCK, 0)
+        self.assertEqual(self.summed_up(ops, "cached_bytes", "ios"), [("read", "small", 5, 0)])
 
     def test_an_operation_holds_its_wait(self):
         slow = null_blk(self, delay_ms=80)
@@ -362,6 +372,12 @@ class FileSystems(FileOps):
         self.addCleanup(run, "umount", self.point / "merged")
         self.check_round_trip(self.point / "merged", self.point / "upper")
         self.assertTrue(self.traced.where(op="read", file=f"{self.point}/upper/file"))
+
+    @tap.long
+    @only_if(not run("modprobe", "-n", "nfsd", check=False).returncode)
+    def test_nfs(self):
+        remote = nfs(self, self.point)
+        self.check_round_trip(remote, remote)
 
     @only_if(not run("modprobe", "fuse", check=False).returncode)
     def test_fuse(self):

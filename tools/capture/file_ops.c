@@ -77,6 +77,35 @@ static int file_ops_name(struct file_ops *ops, const struct open_op *op, struct 
 	return err || !origin ? err : hit_stacks_name(stream, &to->hit, &origin->stacks);
 }
 
+static const char *file_ops_path(struct file_ops *ops, u64 file)
+{
+	return context_content(&ops->stream->context, IOTRACE_CONTENT_FILE, file, NULL) ?: "";
+}
+
+/* A file that has no disk and no mount point, as on NFS, goes by the path that last opened it. */
+static int file_ops_learn_path(struct file_ops *ops, u64 file, u64 given)
+{
+	u64 ended_by_nul[2] = { given };
+
+	if (strncmp(file_ops_path(ops, file), "[0:", 3) != 0 || *file_ops_path(ops, given) != '/')
+		return 0;
+	return names_set_bytes(&ops->opened_as, file, (const char *)ended_by_nul,
+			       sizeof(ended_by_nul)) < 0 ?
+		       ERR_FAILED :
+		       0;
+}
+
+static u64 file_ops_shown_file(struct file_ops *ops, u64 file)
+{
+	const char *known = names_get(&ops->opened_as, file);
+	u64 given;
+
+	if (!known)
+		return file;
+	memcpy(&given, known, sizeof(given));
+	return *file_ops_path(ops, given) ? given : file;
+}
+
 /* Puts its ENTER, or with any other @type its end. */
 static int file_ops_put(struct file_ops *ops, const struct open_op *op, u16 type, u64 time_ns,
 			enum call_end end)
@@ -89,7 +118,7 @@ static int file_ops_put(struct file_ops *ops, const struct open_op *op, u16 type
 		.way = rec->way,
 		.flags = rec->flags | op->flags,
 		.error = rec->error,
-		.file = rec->file,
+		.file = file_ops_shown_file(ops, rec->file),
 		.target = is_rename ? rec->target : 0,
 		.offset = is_rename ? 0 : rec->offset,
 		.io_bytes = op->io_bytes,
@@ -249,6 +278,8 @@ int file_ops_end(struct file_ops *ops, const struct iotrace_rec_file_op *rec,
 	int err = op ? file_ops_give_up_inside(ops, op, rec->rec.time_ns) :
 		       file_ops_add(ops, rec, place, &op);
 
+	if (!err && rec->op == IOTRACE_FILE_OPEN)
+		err = file_ops_learn_path(ops, rec->file, op->rec.file);
 	if (err)
 		return err;
 	op->flags |= has_begun ? 0 : FILE_OP_NO_HOLDS;
@@ -400,4 +431,5 @@ void file_ops_deinit(struct file_ops *ops)
 {
 	HASH_CLEAR(by_thread, ops->innermost);
 	table_clear(ops->open, free);
+	names_deinit(&ops->opened_as);
 }

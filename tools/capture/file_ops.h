@@ -25,6 +25,7 @@ struct file_ops {
 	struct open_op *open;	   /* by ticket, the oldest first */
 	struct open_op *innermost; /* by thread */
 	struct open_op *async;	   /* a list, the newest first */
+	struct names opened_as;	   /* for a file that no mount can place: the ID of a path */
 	u32 last_id;
 	struct name_ref scope, names[__IOTRACE_FILE_OP_COUNT], syscalls[SYSCALLS_MAX];
 };

@@ -17,6 +17,7 @@ struct mounted {
 	u32 pid;      /* of a process that sees it, or 0 if it is ours */
 	bool is_gone; /* from our table; its number may be another's by now */
 	bool is_overlay;
+	bool hides_root; /* NFS says that every mount shows its root */
 	char *root;
 	char *point;
 	char *upper; /* of an overlay: NULL until it is needed, and empty if it is not known */
@@ -68,6 +69,7 @@ static int paths_add(u32 pid, const struct mount_entry *entry)
 
 	if (!paths.takes_all && !has_files(entry))
 		return 0;
+	mount.hides_root = !strcmp(entry->type, "nfs") || !strcmp(entry->type, "nfs4");
 	if (pid)
 		snprintf(through, sizeof(through), "/proc/%u/root", pid);
 	if (asprintf(&mount.point, "%s%s", through, strcmp(entry->point, "/") ? entry->point : "") <
@@ -240,6 +242,11 @@ static const char *mounted_upper(struct mounted *mount)
 	return mount->upper ?: "";
 }
 
+static void name_by_device(u32 dev, const char *path, char to[PATH_MAX])
+{
+	snprintf(to, PATH_MAX, "[%u:%u]%s", IOTRACE_DEV_MAJOR(dev), IOTRACE_DEV_MINOR(dev), path);
+}
+
 static struct mounted *paths_name_plainly(u32 dev, const char *path, char to[PATH_MAX])
 {
 	struct mounted *mount = paths_find(dev, path);
@@ -251,8 +258,7 @@ static struct mounted *paths_name_plainly(u32 dev, const char *path, char to[PAT
 	if (mount)
 		snprintf(to, PATH_MAX, "%s%s", mount->point, path + strlen(mount->root));
 	else
-		snprintf(to, PATH_MAX, "[%u:%u]%s", IOTRACE_DEV_MAJOR(dev), IOTRACE_DEV_MINOR(dev),
-			 path);
+		name_by_device(dev, path, to);
 	return mount;
 }
 
@@ -261,6 +267,8 @@ bool paths_name(u32 dev, const char *path, char to[PATH_MAX])
 	struct mounted *mount = paths_name_plainly(dev, path, to);
 	char upper[2 * PATH_MAX];
 
+	if (mount && mount->hides_root)
+		name_by_device(dev, path, to);
 	if (!mount || !mount->is_overlay || !*mounted_upper(mount))
 		return false;
 	snprintf(upper, sizeof(upper), "%s%s", mount->upper, path);

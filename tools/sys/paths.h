@@ -17,8 +17,8 @@ u64 paths_generation(void);
 
 /*
  * The path is from our root; else through /proc/PID/root, if only another namespace has the file;
- * else it follows [MAJOR:MINOR]. An overlay's file gets its path in the upper layer, and only
- * then is the result true.
+ * else, as on NFS, it follows [MAJOR:MINOR]. An overlay's file gets its path in the upper layer,
+ * and only then is the result true.
  */
 bool paths_name(u32 dev, const char *path, char to[PATH_MAX]);
 
