@@ -36,6 +36,7 @@ def warm_up(count):
 
 class Work:
     """A program that speaks as work.c does."""
+    least_warm_up = 0
 
     def __init__(self, command, peer=False):
         self.process = t.spawn(command, peer, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -61,7 +62,7 @@ class Work:
 
     def cost(self, count=COUNT):
         """The warm-up leaves as much unread in a tracer's buffers as the measured run does."""
-        self.spend(warm_up(count))
+        self.spend(max(warm_up(count), self.least_warm_up))
         t.settle(most=20_000_000)
         busy, self.idle = self.spend(count), self.spend(0)
         return (busy - self.idle) / count
@@ -70,6 +71,11 @@ class Work:
         self.process.stdin.close()
         if self.process.wait():
             sys.exit(f"{self.process.args} failed")
+
+
+class Waits(Work):
+    """`why` clears new pages until its history is full, and from then on reuses them."""
+    least_warm_up = 1 << 17
 
 
 class Switches(Work):
@@ -102,14 +108,15 @@ def untraced(command, count=COUNT, kind=Work):
 
 def added(command, make_tracer, count=COUNT, silent=False, kind=Work):
     """`make_tracer` is given the work's PID."""
-    base = untraced(command, count, kind)
+    base = untraced(command, count, Work if kind is Waits else kind)
     work = kind(command)
     tracer = make_tracer(work.process.pid)
     with contextlib.nullcontext() if tracer.peer else module():
         tracer.start()
         result = {"value": work.cost(count) - base, "untraced": base}
         result.update(tracer.memory(), idle=work.idle / DRAIN_SECONDS)
-        result.update(arrived=tracer.stop(), expected=0 if silent else warm_up(count) + count)
+        done = max(warm_up(count), kind.least_warm_up) + count
+        result.update(arrived=tracer.stop(), expected=0 if silent else done)
     work.end()
     return result
 
@@ -272,7 +279,7 @@ def switches_beside_cgroup(on):
 
 def offcputime(minimum_us):
     """It prints no count, but its total must come to most of the time that the disk took."""
-    result = added(read_slowly(), lambda pid: t.offcputime(pid, minimum_us))
+    result = added(read_slowly(), lambda pid: t.offcputime(pid, minimum_us), kind=Waits)
     seen_ns, least_ns = 1000 * result.pop("arrived"), result.pop("expected") * SLOW_DISK_NS // 2
     if (seen_ns >= least_ns) != (1000 * minimum_us < SLOW_DISK_NS):
         sys.exit(f"offcputime saw {seen_ns} ns of sleep, with a minimum of {minimum_us} us")
@@ -295,8 +302,9 @@ MEASUREMENTS = {
         "--pid", pid, "--usdt", "bench:hit")),
     "iotrace-call": lambda: added((WORK, "call"), lambda pid: t.iotrace_record(
         "--pid", pid, "--func", "step_*")),
-    "iotrace-file-ops": lambda: added(read_cached(), lambda pid: t.iotrace_rows(
-        "--disk", FILE_DISK, "--file-ops", "--pid", pid)),
+    "iotrace-file-ops": lambda: added(read_cached(), lambda pid: t.Iotrace(
+        ["start", "--disk", FILE_DISK, "--file-ops", "--pid", pid],
+        lambda: t.STDOUT.read_bytes().count(b'read("/mnt/cached"'))),
     "iotrace-file-ops-pid": file_ops_of_another,
     "iotrace-file-ops-comm": lambda: file_ops_of_another("--comm", "postgres"),
     "fsslower": lambda: added(read_cached(), t.fsslower),
@@ -308,9 +316,10 @@ MEASUREMENTS = {
     "iotrace-futex-comm": lambda: switches("futex", "--comm", "postgres"),
     "iotrace-futex-cgroup": lambda: switches_beside_cgroup("futex"),
     "iotrace-futex": lambda: watched_switches("futex"),
-    "iotrace-wait": lambda: added(read_slowly(), lambda pid: t.iotrace_why("--pid", pid)),
+    "iotrace-wait": lambda: added(read_slowly(), lambda pid: t.iotrace_why("--pid", pid),
+                                  kind=Waits),
     "iotrace-wait-short": lambda: added(read_slowly(), lambda pid: t.iotrace_why(
-        "--pid", pid, "--min-wait", "10ms"), silent=True),
+        "--pid", pid, "--min-wait", "10ms"), silent=True, kind=Waits),
     "iotrace-launch": lambda: launch_iotrace(t.instructions),
     "iotrace-launch-wall": lambda: launch_iotrace(time.monotonic_ns),
     "iotrace-fio-record": lambda: fio_traced(t.iotrace_record("--disk", DISK)),
