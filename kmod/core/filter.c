@@ -74,6 +74,25 @@ bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_st
 	       !(task->tgid == config->owner && (config->flags & IOTRACE_F_NOT_OWNER));
 }
 
+bool iotrace_filter_current_often(struct iotrace_trace *trace)
+{
+	struct iotrace_self *dropped = &this_cpu_ptr(trace->cpus)->dropped;
+	struct cgroup *cgroup = iotrace_task_cgroup(current);
+	u64 name[TASK_COMM_LEN / sizeof(u64)], known[TASK_COMM_LEN / sizeof(u64)];
+
+	data_race(memcpy(name, current->comm, sizeof(name))); /* a torn name is only another name */
+	memcpy(known, dropped->comm, sizeof(known));
+	if (dropped->tid == current->pid && dropped->cgroup == cgroup_id(cgroup) &&
+	    name[0] == known[0] && name[1] == known[1])
+		return false;
+	if (iotrace_filter_current(trace, cgroup))
+		return true;
+	dropped->tid = current->pid;
+	dropped->cgroup = cgroup_id(cgroup);
+	memcpy(dropped->comm, name, sizeof(name));
+	return false;
+}
+
 static enum iotrace_filter_result filter_owner(const struct iotrace_trace *trace, pid_t pid,
 					       pid_t tid, const char *comm, struct cgroup *cgroup)
 {

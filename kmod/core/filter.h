@@ -93,6 +93,12 @@ static __always_inline bool iotrace_filter_current(const struct iotrace_trace *t
 	return iotrace_filter_task(trace, current, cgroup);
 }
 
+/*
+ * With interrupts off. The same for a hook that most of the machine's threads pass again and again,
+ * once the PID set has the task.
+ */
+bool iotrace_filter_current_often(struct iotrace_trace *trace);
+
 /* An owner that is not known has no @comm. Then, as with no @cgroup, it matches no filter on that. */
 static __always_inline enum iotrace_filter_result iotrace_filter_owner(
 	const struct iotrace_trace *trace, pid_t pid, pid_t tid, const char *comm,

@@ -64,6 +64,7 @@ struct iotrace_cpu {
 	struct iotrace_last_io last_io[3]; /* see last_io.h */
 	struct iotrace_self self;	   /* the thread that owners.c has last listed here */
 	u32 self_number, self_sequence;
+	struct iotrace_self dropped; /* the thread that filter.c has last dropped here */
 };
 
 /* tasks.h describes both. */

@@ -145,8 +145,6 @@ static noinline void call_begin(struct iotrace_trace *trace, struct pt_regs *reg
 	struct iotrace_ask ask;
 	unsigned int level;
 
-	if (shape->kind == CALL_AIO_COLLECT || !iotrace_op_is_wanted(trace))
-		return;
 	syscall_get_arguments(current, regs, arguments + 1);
 	if (shape->kind == CALL_URING) {
 		if (!iotrace_fileop(trace)->sees_uring)
@@ -211,7 +209,7 @@ static void calls_enter(void *trace, struct pt_regs *regs, long number)
 	shape = call_shape(number);
 	if (unlikely(!iotrace_arch_has_native_call(current, regs)))
 		call_miss_foreign(trace);
-	else if (shape)
+	else if (shape && shape->kind != CALL_AIO_COLLECT && iotrace_op_is_wanted(trace))
 		call_begin(trace, regs, shape);
 }
 
@@ -220,7 +218,8 @@ static void calls_exit(void *trace, struct pt_regs *regs, long result)
 	const struct call_shape *shape =
 		iotrace_op_may_be_wanted(trace) ? call_shape(syscall_get_nr(current, regs)) : NULL;
 
-	if (shape)
+	if (shape && (shape->kind > CALL_VECTOR ||
+		      iotrace_op_is_pending(trace, iotrace_op_key(IOTRACE_OP_CALL))))
 		call_end(trace, regs, shape, result);
 }
 

@@ -32,7 +32,7 @@ bool iotrace_op_is_wanted(struct iotrace_trace *trace)
 	    (current->flags & PF_KTHREAD))
 		return false;
 	local_irq_save(flags);
-	is_wanted = iotrace_filter_current(trace, iotrace_task_cgroup(current));
+	is_wanted = iotrace_filter_current_often(trace);
 	local_irq_restore(flags);
 	return is_wanted;
 }

@@ -43,6 +43,12 @@ static __always_inline bool iotrace_op_may_be_wanted(struct iotrace_trace *trace
 	return iotrace_pid_set_has(trace, current->tgid);
 }
 
+/* Whether there may be an operation under @key. */
+static __always_inline bool iotrace_op_is_pending(struct iotrace_trace *trace, u64 key)
+{
+	return iotrace_cache_find(&iotrace_fileop(trace)->pending, key) >= 0;
+}
+
 /* Whether the trace runs and keeps the current task's operations. Never those of its reader. */
 bool iotrace_op_is_wanted(struct iotrace_trace *trace);
 
