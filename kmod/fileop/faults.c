@@ -70,6 +70,9 @@ static int around_leave(struct kretprobe_instance *instance, struct pt_regs *reg
 
 	if (!trace || !iotrace_op_take(trace, iotrace_op_key(IOTRACE_OP_FAULT), &op))
 		return 0;
+	/* An older kernel passes over a page that is to start readahead, which is still the same fault. */
+	if (!MAP_PAGES_RESULT && op.rec.cached)
+		iotrace_op_leave_proof(trace, iotrace_op_key(IOTRACE_OP_FAULT), op.proof);
 	if (MAP_PAGES_RESULT ? (result & VM_FAULT_NOPAGE) != 0 : op.rec.cached != 0)
 		iotrace_op_end(trace, &op, PAGE_SIZE);
 	else

@@ -319,7 +319,7 @@ def nfs(case, folder):
         each.mkdir()
     run("mount", "-t", "nfsd", "nfsd", server)
     case.addCleanup(run, "umount", server)
-    (server / "versions").write_text("-3\n")
+    (server / "versions").write_text("-2 -3\n")
     (server / "nfsv4gracetime").write_text("10\n")
     with socket.create_server(("127.0.0.1", 2049)) as listener:
         (server / "portlist").write_text(f"{listener.fileno()}\n")

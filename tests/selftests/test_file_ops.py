@@ -6,6 +6,7 @@ import ctypes
 import errno
 import mmap
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -264,8 +265,7 @@ class Commands(FileOps):
         os.mkfifo(self.point / "fifo")
         trace = self.trace("--file-ops", "--comm", "cat")
         reader = self.spawn("cat", self.point / "fifo")
-        wait_for(lambda: "partner" in Path(f"/proc/{reader.pid}/wchan").read_text() or
-                 "fifo" in Path(f"/proc/{reader.pid}/wchan").read_text(), "the open")
+        wait_for(lambda: "fifo_open" in Path(f"/proc/{reader.pid}/stack").read_text(), "the open")
         self.assertEqual(self.summed_up([op for op in trace.stop().of("file") if not op["ended"]],
                                         "end_ns", "pid"), [("open", "fifo", None, reader.pid)])
 
@@ -283,6 +283,20 @@ class Ways(FileOps):
             ("read", "mapped", "fault", 40 * BLOCK, BLOCK, 0, 1),
             ("read", "mapped", "fault", 40 * BLOCK, BLOCK, BLOCK, 0),
             ("write", "mapped", "fault", 3 * BLOCK, BLOCK, None, 1)])
+
+    def test_a_fault_that_is_tried_again_is_one_operation(self):
+        """The reader keeps catching up with readahead. The judge is the kernel's count of faults."""
+        slow = null_blk(self, delay_ms=20, size=2)
+        with mmap.mmap(self.opened(slow.path), 2 << 20, prot=mmap.PROT_READ) as memory:
+            memory.madvise(mmap.MADV_SEQUENTIAL)
+            with self.watching():
+                before = resource.getrusage(resource.RUSAGE_THREAD)
+                memory.find(b"x")
+                after = resource.getrusage(resource.RUSAGE_THREAD)
+        offsets = [op["offset"] for op in self.traced.of("file") if op["file"] == slow.path]
+        self.assertEqual(offsets, sorted(set(offsets)))
+        faults = after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt
+        self.assertTrue(0.8 * faults - 8 <= len(offsets) <= faults, (faults, offsets))
 
     def test_aio(self):
         self.cold("table", 4)
@@ -374,8 +388,9 @@ class FileSystems(FileOps):
         self.assertTrue(self.traced.where(op="read", file=f"{self.point}/upper/file"))
 
     @tap.long
-    @only_if(not run("modprobe", "-n", "nfsd", check=False).returncode)
+    @only_if(not IS_5_10 and not run("modprobe", "-n", "nfsd", check=False).returncode)
     def test_nfs(self):
+        """The server of Linux 5.10 needs daemons that the guests lack."""
         remote = nfs(self, self.point)
         self.check_round_trip(remote, remote)
 

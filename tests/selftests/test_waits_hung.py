@@ -73,6 +73,8 @@ class Hung(Scene):
         victim = self.victim("pooled-commit", self.point / "log")
         trace = self.why("--pid", victim.pid, "--stuck-after", "500ms")
         victim.act(3)
+        # So the followers are first looked at while nothing is stuck.
+        time.sleep(1)
         suspender = self.suspend()
         victim.begin()
         try:

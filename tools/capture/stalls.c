@@ -133,8 +133,9 @@ static int look_tell(struct look *look)
 
 		if (!sleep || !is_due(look, sleep))
 			continue;
-		sleep->is_told = true;
 		ret = waits_put_open(waits, past, look->last ? RECORD_WAIT : RECORD_STALL);
+		/* One on a futex becomes a wait only once another thread has been stuck for half of it. */
+		sleep->is_told = ret || !sleep->rec.lock;
 	}
 	return ret < 0 ? ret : 0;
 }
@@ -158,11 +159,25 @@ static int look_closely(struct look *look)
 	return err;
 }
 
+/* A sleep on a futex is worth a look only beside one that it may be waiting for. */
+static bool look_is_needed(const struct look *look)
+{
+	bool is_futex_due = false, is_any_stuck = look->last;
+
+	for (const struct open_sleep *sleep = look->stalls->sleeps; sleep; sleep = sleep->hh.next) {
+		if (is_due(look, sleep) && !sleep->rec.lock)
+			return true;
+		is_futex_due |= is_due(look, sleep);
+		is_any_stuck |= sleep->look == look->stalls->looks && sleep->is_told &&
+				!sleep->rec.lock;
+	}
+	return is_futex_due && is_any_stuck;
+}
+
 int stalls_look(struct stalls *stalls, u64 after_ns, u64 now_ns, bool last)
 {
 	struct look look = { stalls, .after_ns = after_ns, .now_ns = now_ns, .last = last };
 	struct waits *waits = stalls->waits;
-	struct open_sleep *sleep;
 	int err;
 
 	if (now_ns < stalls->next_ns && !last)
@@ -170,9 +185,7 @@ int stalls_look(struct stalls *stalls, u64 after_ns, u64 now_ns, bool last)
 	stalls->looks++;
 	stalls->next_ns = now_ns + min_u64(after_ns / 4, OLDER_AFTER_NS);
 	err = module_each_sleeper(waits->module, waits->id, 0, stalls_note, stalls);
-	for (sleep = stalls->sleeps; sleep && !is_due(&look, sleep);)
-		sleep = sleep->hh.next;
-	if (!err && sleep)
+	if (!err && look_is_needed(&look))
 		err = look_closely(&look);
 	/* The next look will do. */
 	if (err && module_is_short_of_room(waits->module))
