@@ -285,7 +285,7 @@ class Ways(FileOps):
             ("write", "mapped", "fault", 3 * BLOCK, BLOCK, None, 1)])
 
     def test_a_fault_that_is_tried_again_is_one_operation(self):
-        """The reader keeps catching up with readahead. The judge is the kernel's count of faults."""
+        """The reader keeps catching up with readahead. The kernel's count of faults judges."""
         slow = null_blk(self, delay_ms=20, size=2)
         with mmap.mmap(self.opened(slow.path), 2 << 20, prot=mmap.PROT_READ) as memory:
             memory.madvise(mmap.MADV_SEQUENTIAL)
@@ -390,7 +390,7 @@ class FileSystems(FileOps):
     @tap.long
     @only_if(not IS_5_10 and not run("modprobe", "-n", "nfsd", check=False).returncode)
     def test_nfs(self):
-        """The server of Linux 5.10 needs daemons that the guests lack."""
+        """On Linux 5.10 this server, which has no daemons, lets no client mount it."""
         remote = nfs(self, self.point)
         self.check_round_trip(remote, remote)
 
