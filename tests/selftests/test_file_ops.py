@@ -20,6 +20,7 @@ from guest import IS_5_10, MS, Case, ctl, json_lines, only_if, replay, run, wait
 from layout import BLOCK
 from waits import BUILT
 
+OWN_IO = Path("/proc/thread-self/io")
 FAMILIES = {"open": "open openat", "stat": "stat lstat newfstatat statx access faccessat2",
             "read": "read pread64", "write": "write pwrite64", "sync": "fsync fdatasync",
             "truncate": "ftruncate", "rename": "rename renameat renameat2",
@@ -27,7 +28,7 @@ FAMILIES = {"open": "open openat", "stat": "stat lstat newfstatat statx access f
 
 
 def own_io(key):
-    return int(dict(line.split(": ") for line in open("/proc/thread-self/io"))[key])
+    return int(dict(line.split(": ") for line in OWN_IO.open())[key])
 
 
 class FileOps(Case):
@@ -126,6 +127,7 @@ class Calls(FileOps):
             self.assertTrue(found, op)
         self.assertEqual(replay(recording).of("file"), trace.of("file"))
 
+    @only_if(OWN_IO.exists())
     def test_bytes_agree_with_the_kernel(self):
         source, file = self.cold("source", 64), self.opened(self.point / "copy")
         with self.watching() as ops:
@@ -189,6 +191,7 @@ class Calls(FileOps):
         self.assertEqual((op["ios"], op["wait_ns"]), (1, wait["duration_ns"]))
         self.assertGreater(op["wait_ns"], 50 * MS)
 
+    @only_if(OWN_IO.exists())
     def test_writes_that_deletion_cancels(self):
         recording = self.file()
         with self.watching("-w", recording):
