@@ -366,7 +366,7 @@ class Ways(FileOps):
 
 
 class FileSystems(FileOps):
-    def check_round_trip(self, folder, named):
+    def check_round_trip(self, folder, named, cached=(10, 0)):
         """Writes and reads a file in @folder, which the trace calls @named."""
         with self.watching():
             file = self.opened(folder / "file")
@@ -378,7 +378,7 @@ class FileSystems(FileOps):
         self.assertEqual([(op["op"], op["bytes"], op["cached_bytes"])
                           for op in self.traced.of("file") if op["file"] == str(named / "file")],
                          [("open", None, None), ("write", 2 * BLOCK, None), ("sync", None, None),
-                          ("read", 10, 10), ("read", 10, 0)])
+                          *(("read", 10, each) for each in cached)])
 
     def test_overlay(self):
         """The file has the name that its disk I/O has."""
@@ -387,7 +387,8 @@ class FileSystems(FileOps):
         run("mount", "-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
             "merged", cwd=self.point)
         self.addCleanup(run, "umount", self.point / "merged")
-        self.check_round_trip(self.point / "merged", self.point / "upper")
+        self.check_round_trip(self.point / "merged", self.point / "upper",
+                              (None, None) if "PREEMPT_RT" in os.uname().version else (10, 0))
         self.assertTrue(self.traced.where(op="read", file=f"{self.point}/upper/file"))
 
     @tap.long
