@@ -43,6 +43,23 @@ static inline unsigned int table_hash(const void *key, size_t size)
 		(item)->hh.tbl != NULL;                              \
 	})
 
+/* Finds the item, or adds one that is zeroed but for its key. NULL for want of memory. */
+#define table_get(table, sought)                                     \
+	({                                                           \
+		typeof((table)->key) sought_ = (sought);             \
+		typeof(&*(table)) got_ = table_find(table, sought_); \
+		if (!got_) {                                         \
+			got_ = calloc(1, sizeof(*got_));             \
+			if (got_)                                    \
+				got_->key = sought_;                 \
+			if (got_ && !table_add(table, got_)) {       \
+				free(got_);                          \
+				got_ = NULL;                         \
+			}                                            \
+		}                                                    \
+		got_;                                                \
+	})
+
 /* The assertion tells the analyser what uthash relies on: only the oldest has none before it. */
 #define table_remove(table, item)                                           \
 	do {                                                                \

@@ -32,17 +32,10 @@ struct look {
 static int stalls_note(void *data, const struct iotrace_rec_sleep *rec)
 {
 	struct stalls *stalls = data;
-	struct open_sleep *sleep = table_find(stalls->sleeps, rec->sleeper.tid);
+	struct open_sleep *sleep = table_get(stalls->sleeps, rec->sleeper.tid);
 
-	if (!sleep) {
-		sleep = calloc(1, sizeof(*sleep));
-		if (sleep)
-			sleep->key = rec->sleeper.tid;
-		if (!sleep || !table_add(stalls->sleeps, sleep)) {
-			free(sleep);
-			return fail_memory();
-		}
-	}
+	if (!sleep)
+		return fail_memory();
 	sleep->is_told &= sleep->rec.call_ns == rec->call_ns;
 	sleep->place = sleep->rec.start_ns == rec->start_ns ? sleep->place : NULL;
 	sleep->rec = *rec;

@@ -37,17 +37,8 @@ static int stuck_name_disk(struct stuck *stuck, u32 dev)
 static struct reported *stuck_get_reported(struct stuck *stuck, const struct iotrace_rec_io *io)
 {
 	struct reported_key key = { io_submit_ns(io), io->dev, io->tid, io->op };
-	struct reported *reported = table_find(stuck->reported, key);
 
-	if (reported)
-		return reported;
-	reported = calloc(1, sizeof(*reported));
-	if (reported)
-		reported->key = key;
-	if (reported && table_add(stuck->reported, reported))
-		return reported;
-	free(reported);
-	return NULL;
+	return table_get(stuck->reported, key);
 }
 
 /* One look can miss a request, as its issue moves it to another place in the module's table. */

@@ -77,22 +77,6 @@ int calls_leave_keyed(struct calls *calls, u32 pid, u64 time_ns)
 	return process ? keyed_close_process(calls, process, &when) : 0;
 }
 
-/* Finds or makes it. NULL for want of memory. */
-static struct keyed_process *keyed_process(struct calls *calls, u32 pid)
-{
-	struct keyed_process *process = table_find(calls->keyed, pid);
-
-	if (process)
-		return process;
-	process = calloc(1, sizeof(*process));
-	if (process)
-		process->key = pid;
-	if (process && table_add(calls->keyed, process))
-		return process;
-	free(process);
-	return NULL;
-}
-
 static int keyed_open(struct calls *calls, struct keyed_process *process,
 		      const struct moment *moment, struct span_key key)
 {
@@ -115,7 +99,7 @@ static int keyed_open(struct calls *calls, struct keyed_process *process,
 
 int calls_begin_keyed(struct calls *calls, const struct moment *moment, struct span_key key)
 {
-	struct keyed_process *process = keyed_process(calls, moment->probe->pid);
+	struct keyed_process *process = table_get(calls->keyed, moment->probe->pid);
 	const struct iotrace_rec *when = &moment->probe->rec;
 	struct keyed_span *old;
 	int err = 0;

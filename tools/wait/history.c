@@ -71,16 +71,9 @@ struct past_sleep *history_add_sleep(struct history *history, const struct iotra
 
 	if (history->next_sleep - history->first_sleep == HISTORY_SLEEPS)
 		history_unlist(history, history->first_sleep++, 0);
-	last = table_find(history->last, rec->sleeper.tid);
-	if (!last) {
-		last = calloc(1, sizeof(*last));
-		if (last)
-			last->key = rec->sleeper.tid;
-		if (!last || !table_add(history->last, last)) {
-			free(last);
-			return NULL;
-		}
-	}
+	last = table_get(history->last, rec->sleeper.tid);
+	if (!last)
+		return NULL;
 	sleep->rec = *rec;
 	if (!history_is_woken_by_io(history, rec, place))
 		sleep->rec.woken.io_ns = 0;

@@ -73,13 +73,7 @@ static struct surveyed *settings_get(struct settings *settings, struct surveyed_
 		table_remove(settings->table, surveyed);
 		surveyed_free(surveyed);
 	}
-	surveyed = calloc(1, sizeof(*surveyed));
-	if (surveyed)
-		surveyed->key = key;
-	if (surveyed && table_add(settings->table, surveyed))
-		return surveyed;
-	free(surveyed);
-	return NULL;
+	return table_get(settings->table, key);
 }
 
 /* The module names only the cgroups that tasks are in. */
