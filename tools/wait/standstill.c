@@ -194,11 +194,11 @@ static bool link_thread(const struct standstill *standstill, struct past_sleep *
 		if (!may_wake(sleep, other, clue))
 			continue;
 		found = other;
-		count = is_last_leader(clue, other) ? 1 : count + 1;
+		count++;
 		if (is_last_leader(clue, other))
 			break;
 	}
-	if (count != 1)
+	if (!found || (count > 1 && !is_last_leader(clue, found)))
 		return false;
 	sleep->is_on_lock = may_want_lock(sleep);
 	sleep->rec.woken.tid = found->rec.sleeper.tid;
