@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A command line, with a word on each line. It is parsed, and never run. */
+#include "event/match.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/devices.h"
+#include "event/match.h"
 #include "sys/file_disks.h"
 #include "sys/mounts.h"
 #include "sys/root.h"

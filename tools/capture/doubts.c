@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
 #include "capture/doubts.h"
+#include "event/match.h"
 #include "sys/cgroups.h"
 #include "sys/containers.h"
 #include "sys/disks.h"

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "capture/devices.h"
 #include "capture/doubts.h"
+#include "event/match.h"
 #include "sys/cgroups.h"
 #include "sys/tasks.h"
 

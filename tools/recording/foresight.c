@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "event/culprit.h"
+#include "event/match.h"
 #include "recording/foresight.h"
 
 #define NAMED_LATER_MAX 65536

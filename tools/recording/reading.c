@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "event/match.h"
 #include "recording/foresight.h"
 #include "recording/notes_file.h"
 #include "recording/reading.h"
