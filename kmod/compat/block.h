@@ -88,6 +88,9 @@ static_assert(!__is_defined(HAVE_BIO_BLKCG_CSS) ||
 #define IOTRACE_CRYPT_HAS_NO_REMAP __is_defined(HAVE_BIO_DISK)
 #define IOTRACE_THROTTLE_NAME	   (__is_defined(HAVE_BIO_DISK) ? "blk_throtl_bio" : "__blk_throtl_bio")
 
+/* Whether a device loses its disk as its last file is closed, so that RCU does not keep that. */
+#define IOTRACE_CLOSE_DROPS_DISK __is_defined(HAVE_BIO_DISK)
+
 #ifdef HAVE_BIO_DISK
 #define BIO_BPS_THROTTLED BIO_THROTTLED
 #endif

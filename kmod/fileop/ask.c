@@ -7,6 +7,7 @@
 #include <linux/pagemap.h>
 #include <linux/uio.h>
 
+#include "compat/block.h"
 #include "compat/fs.h"
 #include "core/peek.h"
 #include "fileop/ask.h"
@@ -116,11 +117,6 @@ static void ask_look_in_cache(const struct iotrace_ask *ask, struct address_spac
 		op->cached = PAGE_SIZE;
 }
 
-static bool ask_moves_data(const struct iotrace_ask *ask)
-{
-	return ask->op == IOTRACE_FILE_READ || ask->op == IOTRACE_FILE_WRITE;
-}
-
 static bool ask_appends(const struct iotrace_ask *ask, const struct iotrace_open_file *file)
 {
 	return ask->op == IOTRACE_FILE_WRITE && ask->way != IOTRACE_WAY_FAULT &&
@@ -131,6 +127,9 @@ static bool ask_appends(const struct iotrace_ask *ask, const struct iotrace_open
 /* A device's I/O names no file, so only the sectors tie it to an operation that is not a call. */
 static bool ask_needs_device(const struct iotrace_ask *ask, const struct iotrace_open_file *file)
 {
+	/* A real-time kernel cannot hold the file here, and without that its disk can go. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) && IOTRACE_CLOSE_DROPS_DISK)
+		return false;
 	return ask->way >= IOTRACE_WAY_AIO && S_ISBLK(file->inode->i_mode);
 }
 
@@ -151,7 +150,7 @@ static bool ask_describe_open(struct iotrace_trace *trace, const struct iotrace_
 	if (!ask_is_stored(file->inode))
 		return false;
 	op->file = ask_name_inode(trace, file->inode);
-	if (!ask_moves_data(ask) || !file->mapping || !file->mapping->host)
+	if (!iotrace_op_moves_data(ask->op) || !file->mapping || !file->mapping->host)
 		return true;
 	if (ask_needs_device(ask, file))
 		ask_place_device(file, op);
@@ -251,7 +250,7 @@ bool iotrace_ask_describe(struct iotrace_trace *trace, const struct iotrace_ask 
 			  struct iotrace_rec_file_op *op)
 {
 	/* Nothing but its range ties an I/O to an operation that its thread is not inside. */
-	if (ask->way >= IOTRACE_WAY_AIO && ask_moves_data(ask)) {
+	if (ask->way >= IOTRACE_WAY_AIO && iotrace_op_moves_data(ask->op)) {
 		u64 bytes = ask_bytes(ask);
 
 		op->bytes = bytes == U64_MAX ? 0 : bytes;
@@ -292,7 +291,7 @@ bool iotrace_ask_review(struct iotrace_trace *trace, const struct iotrace_ask *a
 	/* The call has brought in the pages of its paths. */
 	if (ask->by_path && (!op->file || (ask->op == IOTRACE_FILE_RENAME && !op->target)))
 		return iotrace_ask_describe(trace, ask, op);
-	if (ask_moves_data(ask) && ask->offset == IOTRACE_AT_POSITION && result > 0)
+	if (iotrace_op_moves_data(ask->op) && ask->offset == IOTRACE_AT_POSITION && result > 0)
 		ask_review_position(ask, result, op);
 	return true;
 }

@@ -16,6 +16,11 @@
 /* How many pages of one call's reads are looked for in the page cache. */
 #define IOTRACE_ASK_PAGES 4096
 
+static inline bool iotrace_op_moves_data(u8 op)
+{
+	return op == IOTRACE_FILE_READ || op == IOTRACE_FILE_WRITE;
+}
+
 struct iotrace_name_at {
 	int fd;		    /* the file, or with a path its folder */
 	unsigned long path; /* in the program's memory; or 0 */

@@ -37,16 +37,11 @@ bool iotrace_op_is_wanted(struct iotrace_trace *trace)
 	return is_wanted;
 }
 
-static void op_write_drop(struct iotrace_trace *trace, u64 ticket)
-{
-	struct iotrace_rec_drop rec = { .ticket = ticket };
-
-	iotrace_names_write(trace, IOTRACE_REC_DROP, &rec.rec, sizeof(rec));
-}
-
 void iotrace_op_drop(struct iotrace_trace *trace, const struct iotrace_pending *op)
 {
-	op_write_drop(trace, op->rec.ticket);
+	struct iotrace_rec_drop rec = { .ticket = op->rec.ticket };
+
+	iotrace_names_write(trace, IOTRACE_REC_DROP, &rec.rec, sizeof(rec));
 }
 
 void iotrace_op_lose(struct iotrace_trace *trace, const struct iotrace_pending *op,
@@ -56,7 +51,7 @@ void iotrace_op_lose(struct iotrace_trace *trace, const struct iotrace_pending *
 
 	local_irq_save(flags);
 	iotrace_count(trace, lost[cause]);
-	op_write_drop(trace, op->rec.ticket);
+	iotrace_op_drop(trace, op);
 	local_irq_restore(flags);
 }
 
@@ -123,7 +118,7 @@ static void op_prepare(struct iotrace_rec_file_op *rec, const struct iotrace_ask
 {
 	bool has_offset = ask->op == IOTRACE_FILE_TRUNCATE ||
 			  (ask->is_fixed && ask->offset != IOTRACE_AT_POSITION &&
-			   (ask->op == IOTRACE_FILE_READ || ask->op == IOTRACE_FILE_WRITE));
+			   iotrace_op_moves_data(ask->op));
 
 	*rec = (struct iotrace_rec_file_op){
 		.offset = has_offset ? ask->offset : 0,
@@ -190,7 +185,7 @@ static void op_set_result(struct iotrace_rec_file_op *rec, long result)
 		result = -EINTR;
 	rec->error = IS_ERR_VALUE(result) ? -result : 0;
 	rec->bytes = 0;
-	if (result > 0 && (rec->op == IOTRACE_FILE_READ || rec->op == IOTRACE_FILE_WRITE))
+	if (result > 0 && iotrace_op_moves_data(rec->op))
 		rec->bytes = min_t(long, result, MAX_RW_COUNT);
 	rec->cached = min(rec->cached, rec->bytes);
 }
