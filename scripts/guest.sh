@@ -14,7 +14,8 @@ usage() {
 	has fio, LVM, PostgreSQL and the rest of scripts/system-tools.sh, and three
 	empty disks: sda, nvme0n1 and vda.
 
-	  -k, --kernel SERIES   5.10, 6.1, 6.12, 6.12-rt, 7 or debug (default 6.12)
+	  -k, --kernel SERIES   5.10, 6.1, 6.12, 6.12-rt, 7 or debug (default 6.12), or the
+	                        folder in which a kernel was built, with a slash in its name
 	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
 	  -c, --cpus N          default 2
 	  -s, --share DIR       let the guest write to DIR
@@ -48,6 +49,7 @@ done
 
 "$TOP/scripts/deps.sh" build guest
 kernel=$("$TOP/scripts/kernel.sh" "$series")
+[[ $series != */* ]] || series=${kernel##*/kernel-}
 system_tools=$("$TOP/scripts/system-tools.sh")/root
 release=$(cat "$kernel/release")
 # With all its checks, that kernel takes minutes to run the firmware's code for routing interrupts.

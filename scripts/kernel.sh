@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: kernel.sh SERIES | source
+# usage: kernel.sh SERIES | FOLDER | source
 #
 # Unpacks one of Debian's kernels (5.10, 6.1, 6.12, 6.12-rt or 7) into the cache,
 # unless it is there, and prints its folder, which holds:
@@ -11,6 +11,8 @@
 #   root/     the packages' files, modules included
 #   make      if it is there, what to run in place of make, to build a module
 # The series "debug" is 6.12 built from source, with the kernel's own checks on.
+# A name with a slash is the FOLDER in which a kernel of your own was built. Its modules are
+# installed into the cache, and the folder printed is kernel-NAME, where NAME serves as a SERIES.
 # With "source" it unpacks checkpatch and the kselftest harness instead.
 #
 # Nothing is installed: that would build an initramfs and touch the boot loader.
@@ -70,8 +72,41 @@ unpack_source() {
 	rm ./*.deb
 }
 
+# Takes the image and the modules of the kernel that was built in the folder $1.
+adopt() {
+	local release
+
+	unset MAKEFLAGS MAKELEVEL
+	release=$(cat "$1/include/config/kernel.release")
+	if grep -qx CONFIG_CC_IS_CLANG=y "$1/.config"; then
+		printf '#!/bin/sh\nexec make %s "$@"\n' \
+			"$(grep -qx CONFIG_LD_IS_LLD=y "$1/.config" && echo LLVM=1 || echo CC=clang)" >./make
+		chmod +x make
+	fi
+	PATH=$PATH:/sbin "$([ -x make ] && echo ./make || echo make)" -s -C "$1" \
+		INSTALL_MOD_PATH="$PWD/root" INSTALL_MOD_STRIP=1 modules_install >&2 || return
+	ln -s "$1/arch/x86/boot/bzImage" vmlinuz
+	[ -e build ] || ln -s "$1" build
+	ln -sfn ../../../../build "root/lib/modules/$release/build"
+	echo "$release" >release
+}
+
+# Dies unless the folder $1 holds a built kernel that can be a guest.
+check_own() {
+	local file option missing=()
+
+	for file in .config Module.symvers arch/x86/boot/bzImage; do
+		[ -f "$1/$file" ] || die "$1 has no $file; name the folder in which a kernel was built, with modules"
+	done
+	for option in BLK_DEV_INITRD DEVTMPFS TMPFS SERIAL_8250_CONSOLE VIRTIO_PCI VIRTIO_CONSOLE \
+		NET_9P_VIRTIO 9P_FS OVERLAY_FS SCSI_VIRTIO BLK_DEV_SD BLK_DEV_NVME VIRTIO_BLK; do
+		grep -q "^CONFIG_$option=" "$1/.config" || missing+=("CONFIG_$option")
+	done
+	[ ${#missing[@]} = 0 ] || die "a guest needs options that $1 lacks: ${missing[*]}"
+}
+
 build_debug() {
-	local config=$1 release
+	local config=$1
 
 	unset MAKEFLAGS MAKELEVEL
 	"$TOP/scripts/deps.sh" build guest kernel || return
@@ -82,11 +117,7 @@ build_debug() {
 	! grep ^CONFIG_ "$config" | grep -vxFf build/.config >&2 ||
 		die "the kernel's configuration dropped those options"
 	make -s -C build -j"$(nproc)" >&2 || die "the debug kernel does not build"
-	PATH=$PATH:/sbin make -s -C build INSTALL_MOD_PATH="$PWD/root" modules_install >&2 || return
-	release=$(make -s -C build kernelrelease)
-	ln -s build/arch/x86/boot/bzImage vmlinuz
-	ln -sfn ../../../../build "root/lib/modules/$release/build"
-	echo "$release" >release
+	adopt build
 }
 
 dest=$CACHE/kernel-${1:-}
@@ -101,9 +132,20 @@ debug)
 	# Another configuration is another kernel.
 	dest+=-$(sha256sum <"${unpack[1]}" | cut -c-8)
 	;;
+*/*)
+	check_own "$1"
+	unpack=(adopt "$(realpath "$1")")
+	# A kernel that is built again is another kernel.
+	dest=$CACHE/kernel-own-$({ echo "${unpack[1]}" && stat -c %Y "$1"/{arch/x86/boot/bzImage,modules.order}; } |
+		sha256sum | cut -c-8)
+	;;
+own-*)
+	[ -d "$dest" ] || die "no kernel '$1' is in the cache; name its folder instead"
+	unpack=(false)
+	;;
 source) unpack=(unpack_source scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
 	tools/testing/selftests/{lib.mk,'kselftest*'}) ;;
-*) die "no kernel '${1:-}'; there are 5.10, 6.1, 6.12, 6.12-rt, 7, debug and source" ;;
+*) die "no kernel '${1:-}'; there are 5.10, 6.1, 6.12, 6.12-rt, 7, debug and source, or name a folder" ;;
 esac
 
 cached "${dest##*/}" "${unpack[@]}" ||

@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [ONLY="FILE..."] [CASE="TEXT..."] test.sh [unit|cli|SERIES|soak]... | check
+# usage: [ONLY="FILE..."] [CASE="TEXT..."] test.sh [unit|cli|SERIES|FOLDER|soak]... | check
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
 # default unit, cli, 6.1 and 6.12, which then share most of the selftests out between
 # them, and leave out the cases marked @tap.long. soak is the longest tests, on the debug kernel.
+# A FOLDER, with a slash in its name, is one in which a kernel of your own was built.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with a TEXT
 # in their name. A skip counts as a failure.
 #
@@ -131,6 +132,10 @@ for part; do
 		;;
 	cli) mapfile -t -O ${#programs[@]} programs < <(chosen tests/cli py) ;;
 	unit) mapfile -t -O ${#programs[@]} programs < <(unit_programs build/tests/unit) ;;
+	*/*)
+		part=$(scripts/kernel.sh "$part")
+		guests+=("${part##*/kernel-}")
+		;;
 	*) guests+=("$part") ;;
 	esac
 done
