@@ -26,6 +26,8 @@ declare -A groups=(
 		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
+	[cross]='gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:aarch64-linux-gnu-gcc'
+	[arm64]='qemu-system-arm:qemu-system-aarch64 g++-aarch64-linux-gnu:aarch64-linux-gnu-g++'
 	[deb]='build-essential:g++ dpkg-dev:dpkg-buildpackage debhelper:dh dh-dkms:dh_dkms
 		lintian:lintian'
 	[install]='dkms:dkms ccache:ccache git:git openssl:openssl systemd:systemctl'
