@@ -157,5 +157,61 @@ class Habits(Report):
                          [(["a"], 200), (["b"], 100)])
 
 
+class Blame(Report):
+    def rows(self, scene, by, key, *flags):
+        return {row.get(by.split(",")[-1]): row.get(key)
+                for row in self.report(scene, "row", "--by", by, *flags)}
+
+    def test_filters_make_up_no_habit_and_no_amplification(self):
+        scene = Scene()
+        for start in range(0, 90_000, 3000):
+            scene.file_op("write", "/wal", start, start + 1, bytes=3 * K)
+            scene.file_op("write", "/wal", start + 10, start + 500, bytes=K)
+            disk(scene.file_op("sync", "/wal", start + 600, start + 2900), start + 700, "/wal",
+                 4 * K, 1)
+        for flags, amplification in ((), 1), (("--min-call=100us",), None):
+            self.assertEqual(self.report(scene, "habit", *flags), [])
+            self.assertEqual(self.rows(scene, "file", "write_amplification", *flags),
+                             {"/wal": amplification})
+
+    def test_the_end_of_a_file_is_no_tiny_read(self):
+        scene = Scene()
+        for start in range(0, 1200, 10):
+            scene.file_op("read", "/a", start, start + 4, bytes=4 * K)
+            scene.file_op("read", "/a", start + 5, start + 9, offset=4 * K, bytes=100)
+        self.assertEqual(self.report(scene, "habit"), [])
+
+    def test_each_row_has_the_time_of_a_splice_once(self):
+        scene = (Scene().file_op("read", "/a/from", 0, 1020, entered=1, way="splice")
+                 .file_op("write", "/b/to", 1, 1019, way="splice", depth=1, op_flags=rec.INNER))
+        self.assertEqual(self.rows(scene, "dir", "file_ops_ns"), {"/a": 1_020_000, "/b": 1_018_000})
+        for flags, took in ((), 1_020_000), (("--path=/b",), 1_018_000):
+            self.assertEqual(self.rows(scene, "comm", "file_ops_ns", *flags), {"postgres": took})
+
+    def test_an_operation_of_io_uring_has_its_io(self):
+        scene = disk(Scene().file_op("read", "/a", 10, 90, way="io_uring"), 20, "/a", K, 0,
+                     file_op=1)
+        self.assertEqual(self.rows(scene, "function", "ios"), {"file:read": 1})
+        self.assertIn("1 left out", self.tool("export", self.file(scene.recording(flags=FLAGS)),
+                                              "--format=folded", "--by=time").stderr)
+
+    def test_the_caller_of_a_fault_and_of_a_buffered_write(self):
+        scene = (Scene().file_op("read", "/a", 1, 2, way="fault", stack="scan\nquery\nmain")
+                 .file_op("write", "/a", 3, 4, stack="write\n_IO_file_write\n_IO_flush\nlog"))
+        path = self.file(scene.recording(flags=FLAGS | rec.STACKS))
+        for by in "caller", "function,caller":
+            self.assertEqual({row["caller"] for row in self.objects("report", path, "--by", by)
+                              if row["type"] == "row"}, {"scan", "log"})
+
+    def test_a_path_keeps_a_slow_operation_whole(self):
+        scene = disk(Scene().file_op("sync", "/a", 10, 6_000_000, entered=20), 20, "/a", K, 1,
+                     file_op=1).file_op("stat", "/b", 6_000_010, 6_000_020, error=errno.ENOENT)
+        self.assertEqual(self.rows(scene, "function", "ios", "--path=/a"), {"file:sync": 1})
+        done = self.tool("replay", self.file(scene.recording(flags=FLAGS)), "--path=/b",
+                         "--where=ret=ENOENT")
+        self.assertIn('file:stat("/b") = ENOENT', done.stdout)
+        self.assertNotIn("no file", done.stderr)
+
+
 if __name__ == "__main__":
     tap.main()

@@ -111,6 +111,39 @@ class Spans(FlowCase):
                           if each["type"] == "span"], [["[redacted]"], ["[redacted]"], [7]])
 
 
+def served():
+    """Thread 12 serves request 1 and then 2, while thread 4211 goes on with its own I/O."""
+    scene, worker = Scene(), dict(tid=12)
+    for number, start, leg, stop in (1, 10, 10, 3000), (2, 20, 3000, 9000):
+        scene.span("request", start, stop, args=rec.hit_values(number), flags=rec.HIT_KEYED,
+                   result=rec.hit_values(12, role=rec.END_TID_ROLE) +
+                   rec.hit_values(at(leg), role=rec.LEG_START_ROLE))
+    for start in 5, 100, 3100, 4100, 8900:
+        scene.io(start, start + 500, None, b"/db/wal", **worker)
+    return scene.wait(3100, 4700, None, "journal", **worker).io(200, 300, None)
+
+
+class Legs(FlowCase):
+    def setUp(self):
+        super().setUp()
+        self.path = self.file(served().recording(flags=ASKED | rec.WITH_KEYS))
+
+    def test_json(self):
+        self.assertEqual([[each[key] for key in ("leg_start_ns", "ios", "io_bytes", "wait_ns")]
+                          for each in self.objects("replay", self.path) if each["type"] == "span"],
+                         [[at(10), 1, 8192, 0], [at(3000), 2, 16384, 1_600_000]])
+
+    def test_the_flow_keeps_them_apart_when_the_first_is_left_out(self):
+        text = self.tool("replay", self.path, "--min-call=5ms").stdout
+        self.assertEqual([line.split(" | ")[1] for line in text.splitlines() if "request" in line],
+                         ["request(2); /* ended by thread 12 */ /* held 2 I/Os, waited 1.6 ms */"])
+
+    def test_a_table(self):
+        self.assertEqual({row.get("value"): (row["ios"], row.get("wait_sum_ns"))
+                          for row in self.objects("report", self.path, "--by", "arg1")
+                          if row["type"] == "row"}, {"1": (1, None), "2": (2, 1_600_000)})
+
+
 class Refusals(FlowCase):
     def test_spelling(self):
         for typed in "a,b,c", "a,", "a,b,arg1,arg2":

@@ -28,7 +28,7 @@ class Refusals(common.Case):
         self.refused(2, "--by 'disk' needs --disk", "hist", "--by", "disk", main)
         self.refused(2, "--by 'arg1': .*--args", "top", "--by", "arg1", main)
         self.refused(2, "--sort 'total': .*iops", "top", "--sort", "total")
-        self.refused(2, "no series for probes", "hist", "--prometheus", "a.prom", main)
+        self.refused(2, "leave off --by", "hist", "--prometheus", "a.prom", "--by=caller", main)
 
     def test_the_prometheus_file(self):
         self.file(b"# HELP apt_upgrades_pending\n", "apt.prom")

@@ -77,6 +77,21 @@ def with_spans():
           for flags in (span["flags"], span["flags"] | rec.HIT_KEYED))])
 
 
+def with_file_ops():
+    rec = recording
+    hit = dict(name=1, scope=1, pid=1, tid=1, start_ns=2, flags=rec.HIT_FILE_OP | rec.HIT_STACKS,
+               extra=rec.file_op(op=2, id=1, file=1, target=1, bytes=9, cached=3))
+    return b"".join([
+        rec.record(rec.BEGIN, 1, flags=rec.WITH_FILE_OPS | rec.WITH_SPANS | rec.WITH_KEYS),
+        rec.record(rec.NAME, 1, id=1, text=b"file:read"),
+        rec.record(rec.FILE, 1, id=1, path=b"/d/a.b"),
+        rec.record(rec.ENTER, 2, **hit),
+        rec.record(rec.IO, 4, flags=rec.DETAIL, dev=1, tid=1, start_ns=3, issue_ns=3, file_op=1),
+        rec.record(rec.FILE_OP, 5, **hit),
+        rec.record(rec.SPAN, 6, name=1, tid=1, start_ns=1, flags=rec.HIT_SPAN | rec.HIT_KEYED,
+                   extra=rec.hit_values(1, role=rec.LEG_START_ROLE))])
+
+
 def compiled(source):
     subprocess.run(["gcc", "-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code",
                     "-Wl,-z,norelro", "-o", folder / "seed.so", FIXTURES / source], check=True)
@@ -89,7 +104,7 @@ packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "
 seed("recording", packed, sample.read_bytes(),
      *(records + bytes(more) for more in range(RECORDING_USES)
        for records in (bare_records(sample.read_bytes()), with_origins(), with_waits(),
-                       with_spans())))
+                       with_spans(), with_file_ops())))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
 seed("usdt", compiled("elf/operands.c"))

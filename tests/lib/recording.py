@@ -25,7 +25,7 @@ EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)
 MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, CANCEL, OLDER, ENTER, STALL} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
 REDACTED, ORIGINS, WITH_WAITS, WITH_SPANS, WITH_PAIRS = (1 << n for n in range(7, 12))
-WITH_FILE_OPS = 1 << 12
+WITH_FILE_OPS, WITH_KEYS = 1 << 12, 1 << 13
 HIT_NO_START, HIT_SPAN, HIT_KEYED, HIT_STACKS, HIT_WHOLE, HIT_FILE_OP = (1 << n for n in range(6))
 FILE_OPS = "open stat read write sync truncate rename unlink".split()
 WAYS = "call splice fault aio io_uring".split()
@@ -41,6 +41,7 @@ VIA_WRITEBACK, VIA_JOURNAL, VIA_WORKER = range(1, 4)
 BEFORE_TRACE, FORGOTTEN, PASSED_ON, INTERRUPT = range(1, 5)
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
 ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE, END_TID_ROLE, SKIPPED_ROLE = range(6)
+LEG_START_ROLE = 7
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()

@@ -245,6 +245,22 @@ class Commands(FileOps):
                               in json_lines(ctl("report", recording, "--format", "json").stdout)
                               if each["type"] == "habit"})
 
+    @tap.long
+    def test_a_report_finds_the_other_habits(self):
+        for script, *habit in (
+                ("dd if=data of=/dev/null bs=1 count=900", "tiny_reads", 899),
+                ("i=0; while [ $i -lt 300 ]; do [ -e no$i ]; i=$((i + 1)); done",
+                 "failed_lookups", 300),
+                ("fio --name=a --rw=write --size=164k --fsync=1 --end_fsync=1 --thread",
+                 "sync_after_write", 41)):
+            recording = self.file()
+            (self.point / "data").write_bytes(bytes(BLOCK))
+            ctl("start", "--file-ops", "-w", recording, "--", "sh", "-c", script, cwd=self.point)
+            found = {each["habit"]: each["count"] for each
+                     in json_lines(ctl("report", recording, "--format", "json").stdout)
+                     if each["type"] == "habit"}
+            self.assertAlmostEqual(found.get(habit[0], 0), habit[1], delta=2, msg=(habit, found))
+
     def test_filters_of_a_live_trace(self):
         with self.watching("--errors", "--op", "open", "--path", self.point):
             for name in self.point / "nothing", self.file():

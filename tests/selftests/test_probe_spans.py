@@ -4,7 +4,8 @@
 import re
 
 import tap
-from guest import Case, ctl, json_lines
+from devices import null_blk
+from guest import MS, Case, ctl, json_lines
 from probe_support import BUILT, Recorded, began
 
 PROGRAM = BUILT / "spans"
@@ -42,6 +43,30 @@ class Spans(Case):
                          {"shop:request"})
         self.assertEqual((traced.json.of("usdt"), traced.json.of("call")), ([], []))
         self.assertEqual(traced.replayed(), traced.text)
+
+    def test_a_request_holds_what_the_thread_that_served_it_did(self):
+        disk = null_blk(self, delay_ms=20)
+        traced = Recorded([REQUEST.replace(",arg", f"@{PROGRAM},arg"),
+                           "--disk", disk.path, "--waits"],
+                          ["env", f"DISK={disk.path}", PROGRAM], compare=False)
+        self.assertEqual([(span["args"], span["ios"], span["wait_ns"] > 15 * MS * span["ios"])
+                          for span in traced.json.of("span")][:3],
+                         [([number], number, True) for number in (3, 2, 1)])
+        rows = json_lines(ctl("report", traced.path, "--by=arg1", "--format=json").stdout)
+        self.assertEqual({row["value"]: row["ios"] for row in rows if row["type"] == "row"},
+                         {str(number): number for number in range(4)})
+        self.assertEqual(traced.replayed(), traced.text)
+
+    def test_prometheus(self):
+        path = self.folder / "spans.prom"
+        for flags in [], ["--file-ops"]:
+            done = ctl("hist", "--prometheus", path, "--usdt=job__*", *flags, "--", PROGRAM)
+            told, samples = done.stdout + done.stderr, dict(
+                line.rsplit(" ", 1) for line in path.read_text().splitlines())
+            for name in ('usdt_hits_total{probe="shop:job__done"}',
+                         'call_seconds_count{function="shop:job"}'):
+                self.assertEqual(int(samples["iotrace_" + name]), told.count("shop:job "))
+        self.assertGreater(int(samples['iotrace_file_op_bytes_total{function="file:read"}']), 0)
 
     def test_a_key_is_not_matched_across_hits_that_are_missing(self):
         traced = Recorded([REQUEST, "--comm=spans"], [PROGRAM, self.file()], compare=False)

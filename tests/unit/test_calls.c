@@ -210,6 +210,28 @@ TEST(a_span_outlasts_its_call_and_holds_the_next)
 	EXPECT_EQ(0, calls_depth(&calls, 1));
 }
 
+/* An event loop has several requests under way, and no key was given. */
+TEST(spans_that_overlap_get_no_wrong_time)
+{
+	u64 began[8] = { 0 }, paired = 0;
+	u8 value[16];
+
+	ASSERT_EQ(0, begin());
+	for (u64 now = 1; now <= HITS; now++) {
+		struct moment moment = *span_at(now, 1, MAIN, &spans[0]);
+		u64 *slot = &began[seeded_below(ARRAY_SIZE(began))], id = *slot ?: now;
+
+		moment.args = value;
+		moment.args_end = arg_put_number(value, ROLE_ARGUMENT, ARG_UINT, id);
+		ASSERT_EQ(0, (*slot ? calls_end_span : calls_begin_span)(&calls, &moment));
+		*slot = *slot ? 0 : now;
+		for (size_t i = 0; i < ARRAY_SIZE(began); i++)
+			ASSERT_EQ(0, seen[began[i]].end_ns);
+		paired += seen[id].end_ns == now;
+	}
+	EXPECT_GT(paired, HITS / 10);
+}
+
 /* Any thread begins or ends any of a few keys, and now and then its hit is lost. */
 TEST(no_key_pairs_with_a_later_end)
 {

@@ -102,7 +102,8 @@ TEST(detail_records)
 	EXPECT_MEMBER(iotrace_detail, submitter_comm, 32, 16);
 	EXPECT_MEMBER(iotrace_detail, content, 48, 1);
 	EXPECT_MEMBER(iotrace_detail, flags, 49, 1);
-	EXPECT_MEMBER(iotrace_detail, reserved, 50, 2);
+	EXPECT_MEMBER(iotrace_detail, reserved, 50, 1);
+	EXPECT_MEMBER(iotrace_detail, in_fault, 51, 1);
 	EXPECT_MEMBER(iotrace_detail, file_op, 52, 4);
 	EXPECT_MEMBER(iotrace_detail, function, 56, 8);
 	EXPECT_MEMBER(iotrace_detail, stack, 64, 8);

@@ -325,6 +325,13 @@ struct origin calltree_wait_origin(struct calltree *tree, const struct record_wa
 	return thread_origin(thread, wait->function, wait->start_ns);
 }
 
+static void calltree_keep_unplaced(struct calltree *tree, const struct iotrace_rec_io *io)
+{
+	if (origin_lacks_file_op(calltree_origin(tree, io), io) &&
+	    legs_put_under(&tree->unplaced, io_detail(io)->file_op, &io->rec))
+		tree->error = ERR_FAILED;
+}
+
 int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 {
 	switch (record_kind(rec)) {
@@ -342,6 +349,10 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 		calltree_submit(tree, (const void *)rec);
 		break;
 	case KIND_IO:
+		if (tree->keeps_unplaced)
+			calltree_keep_unplaced(tree, (const void *)rec);
+		submissions_forget(&tree->submissions, submission_ended_by(rec));
+		break;
 	case KIND_DROP:
 		submissions_forget(&tree->submissions, submission_ended_by(rec));
 		break;
@@ -377,6 +388,7 @@ void calltree_say_lost(const struct calltree *tree)
 void calltree_deinit(struct calltree *tree)
 {
 	submissions_deinit(&tree->submissions);
+	legs_deinit(&tree->unplaced);
 	while (tree->threads)
 		thread_forget(tree, tree->threads);
 }

@@ -9,6 +9,7 @@
 #ifndef ANALYSIS_CALLTREE_H
 #define ANALYSIS_CALLTREE_H
 
+#include "event/legs.h"
 #include "event/submissions.h"
 #include "event/wait.h"
 
@@ -97,6 +98,8 @@ struct calltree {
 	struct thread_node *threads, *last_thread;
 	struct submissions submissions;
 	size_t nr_calls, bytes;
+	bool keeps_unplaced;
+	struct legs unplaced; /* the I/O of file operations that have no ENTER, by their ids */
 };
 
 /* Where an I/O came from. It is good until the next calltree_put(). */
@@ -110,6 +113,12 @@ struct origin {
 
 /* Takes any record that a view gets, and returns tree->error. */
 int calltree_put(struct calltree *tree, const struct iotrace_rec *rec);
+
+/* Whether @io is held by a file operation that only its end will tell of. */
+static inline bool origin_lacks_file_op(struct origin origin, const struct iotrace_rec_io *io)
+{
+	return io_detail(io)->file_op && !(origin.call && origin.call->file_op);
+}
 
 /* Ask these two before putting the record. The second is NULL if the ENTER was not seen. */
 struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io);

@@ -137,6 +137,24 @@ int charge_wait(struct groups *groups, struct context *context, const struct rec
 	return err ?: charge_waited(groups, rows, count) ?: groups_trim(groups);
 }
 
+/* Its time, less that of the operations inside it which the same row has counted. */
+static u64 file_op_own_ns(struct groups *groups, const struct group *group,
+			  const struct record_file_op *op)
+{
+	u64 key = group->hh.hashv ^ (u64)op->hit.tid << 32, ns = file_op_ns(op);
+	struct inner_ops *inner = &groups->inner[table_hash(&key, sizeof(key)) % GROUPS_CACHED];
+
+	if (op->flags & FILE_OP_INNER) {
+		if (inner->key != key)
+			*inner = (struct inner_ops){ key, op->hit.start_ns, 0 };
+		inner->ns += ns;
+	} else if (inner->key == key && !(op->hit.flags & HIT_KEYED)) {
+		ns -= inner->start_ns >= op->hit.start_ns ? min_u64(ns, inner->ns) : 0;
+		inner->key = 0;
+	}
+	return ns;
+}
+
 static int charge_file_op(struct groups *groups, struct context *context,
 			  const struct record_file_op *op)
 {
@@ -145,11 +163,10 @@ static int charge_file_op(struct groups *groups, struct context *context,
 	if (!group)
 		return ERR_FAILED;
 	file_use_add(&group->files, op);
+	group->files.is_thinned = context->has_some_ops || context->has_some_ios;
 	if (!file_op_has_ended(op))
 		return 0;
-	/* Except by file, an inner one is in the same row as the one whose time includes it. */
-	if (!(op->flags & FILE_OP_INNER) || (grouping_bits(&groups->by) & BY_BIT(BY_FILE)))
-		group->files.ns += file_op_ns(op);
+	group->files.ns += file_op_own_ns(groups, group, op);
 	return histogram_add(&group->times[TIME_CALL], file_op_ns(op), &groups->bytes);
 }
 

@@ -52,6 +52,7 @@ void file_use_merge(struct file_use *use, const struct file_use *more)
 	use->cached += more->cached;
 	use->demanded += more->demanded;
 	use->fetched += more->fetched;
+	use->is_thinned |= more->is_thinned;
 	use->fetched_blindly |= more->fetched_blindly;
 	if (more->unsynced)
 		file_use_dirty(use, more->unsynced);
@@ -73,13 +74,14 @@ bool file_use_hit_ratio(const struct file_use *use, u64 *ratio)
 bool file_use_readahead(const struct file_use *use, u64 read, u64 *bytes)
 {
 	*bytes = use->fetched - min_u64(use->fetched, use->demanded);
-	return use->judged && !use->fetched_blindly && file_use_knows_disk_read(use, read);
+	return use->judged && !use->fetched_blindly && !use->is_thinned &&
+	       file_use_knows_disk_read(use, read);
 }
 
 /* Less than was written is the whole story only if nothing can be dirty. */
 bool file_use_amplification(const struct file_use *use, u64 written, u64 *ratio)
 {
 	*ratio = ratio_of(written, use->written);
-	return use->written &&
+	return use->written && !use->is_thinned &&
 	       (written + use->cancelled >= use->written || (written && !use->unsynced));
 }

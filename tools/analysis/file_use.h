@@ -16,6 +16,7 @@ struct file_use {
 	u64 demanded;	/* what the disk had to give at once */
 	u64 fetched;	/* the files' data that it gave */
 	u64 unsynced; /* the file written since its last sync; 0 for none, or all ones for several */
+	bool is_thinned; /* a filter has left out operations or I/O, so the two do not compare */
 	bool fetched_blindly; /* for a read whose demand is not known */
 };
 

@@ -49,6 +49,10 @@ struct groups {
 		u64 disk_changes;
 		struct group *group;
 	} cached[GROUPS_CACHED];
+	/* A thread's file operations in one row that are inside one which has not ended. */
+	struct inner_ops {
+		u64 key, start_ns, ns;
+	} inner[GROUPS_CACHED];
 };
 
 /* Finds a row, or makes it with no name. It lasts until groups_trim(). NULL is a failure. */

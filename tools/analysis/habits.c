@@ -38,6 +38,18 @@ static u64 habits_follow_writes(struct habits *habits, const struct record_file_
 	return writes;
 }
 
+/* Takes a read, and returns whether the process's last of that file was not tiny. */
+static bool habits_follow_reads(struct habits *habits, const struct record_file_op *op)
+{
+	u64 key = ~XXH3_64bits_withSeed(&op->file, sizeof(op->file), op->hit.pid);
+	struct write_trail *trail = &habits->trails[key % HABIT_TRAILS];
+	bool was_large = trail->key == key;
+
+	if (op->bytes >= TINY_BYTES || was_large)
+		*trail = (struct write_trail){ op->bytes >= TINY_BYTES ? key : 0, 0 };
+	return was_large;
+}
+
 /* HABIT_KINDS if it is no part of any. */
 static enum habit_kind habits_classify(struct habits *habits, const struct record_file_op *op)
 {
@@ -54,8 +66,10 @@ static enum habit_kind habits_classify(struct habits *habits, const struct recor
 	case IOTRACE_FILE_OPEN:
 		return HABIT_REOPENING;
 	case IOTRACE_FILE_READ:
-		/* The first may be all of a small file. */
-		return is_tiny && op->offset ? HABIT_TINY_READS : HABIT_KINDS;
+		/* The first may be all of a small file, and one after a large one is its end. */
+		return !habits_follow_reads(habits, op) && is_tiny && op->offset ?
+			       HABIT_TINY_READS :
+			       HABIT_KINDS;
 	case IOTRACE_FILE_WRITE:
 		habits_follow_writes(habits, op);
 		return is_tiny ? HABIT_TINY_WRITES : HABIT_KINDS;
@@ -119,7 +133,7 @@ int habits_put(struct habits *habits, struct context *context, const struct reco
 		return 0;
 	habits->ns += file_op_ns(op);
 	kind = habits_classify(habits, op);
-	if (kind == HABIT_KINDS)
+	if (kind == HABIT_KINDS || (kind == HABIT_EAGER_SYNCS && context->has_some_ops))
 		return 0;
 	path = context_content(context, IOTRACE_CONTENT_FILE, op->file, NULL);
 	if (!path && kind != HABIT_FAILED_LOOKUPS)

@@ -45,7 +45,10 @@ struct habit {
 struct habits {
 	u64 ns; /* that threads spent in all file operations */
 	struct habit seen[HABIT_KINDS][HABIT_PLACES];
-	/* How often a process has written a file since its last sync. A clash forgets that. */
+	/*
+	 * How often a process has written a file since its last sync. A clash forgets that.
+	 * Under another key: that its last read of the file was large.
+	 */
 	struct write_trail {
 		u64 key, writes;
 	} trails[HABIT_TRAILS];

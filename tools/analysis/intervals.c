@@ -61,6 +61,9 @@ static int intervals_put_probe(struct intervals *intervals, struct stream *strea
 			       const struct iotrace_rec *rec)
 {
 	intervals->sums.of_kind[record_kind(rec)] += record_is_event(rec);
+	if (intervals->functions && record_is_event(rec) &&
+	    profile_count(intervals->functions, &stream->context, (const void *)rec))
+		return ERR_FAILED;
 	if (intervals->of_probes)
 		return intervals_profile(intervals, stream, rec);
 	return is_of_file_use(rec) ? charge_file_use(&intervals->groups, &stream->context, rec) : 0;

@@ -22,6 +22,7 @@ struct intervals {
 	int (*other)(struct intervals *intervals, struct stream *stream,
 		     const struct iotrace_rec *rec);
 	int (*show)(struct intervals *intervals, struct stream *stream);
+	struct groups *functions; /* or NULL: counts hits and calls, and is never emptied */
 
 	/* For show(). */
 	struct groups groups; /* sorted */

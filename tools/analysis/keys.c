@@ -34,6 +34,7 @@ struct group *group_of_share(struct groups *groups, struct context *context,
 	naming.op = min_u64(io->op, IOTRACE_OP_OTHER);
 	naming.cause = CAUSE_UNKNOWN;
 	naming.has_origin = io_has_origin(io);
+	naming.innermost = io_detail(io)->in_fault ? INNERMOST_FAULT : INNERMOST_SYSCALL;
 	return group_of(&naming);
 }
 
@@ -69,6 +70,11 @@ static struct group *group_of_owned(struct groups *groups, struct context *conte
 	naming.op = PART_OP_WAIT;
 	naming.cause = part ? part->cause : CAUSE_UNKNOWN;
 	naming.has_origin = true;
+	naming.innermost = INNERMOST_SYSCALL;
+	if (rec->type == RECORD_FILE_OP)
+		naming.innermost = file_op_innermost((const void *)rec);
+	else if (part && (((const struct record_wait *)rec)->flags & WAIT_FAULT))
+		naming.innermost = INNERMOST_FAULT;
 	return group_of(&naming);
 }
 
@@ -101,6 +107,7 @@ static void naming_init_call(struct naming *naming, struct groups *groups, struc
 	naming->start_ns = naming->stack = naming->lua_stack = 0;
 	naming->dev = naming->op = naming->cause = 0;
 	naming->has_origin = false;
+	naming->innermost = INNERMOST_PROBED;
 }
 
 struct group *group_of_call(struct groups *groups, struct context *context)

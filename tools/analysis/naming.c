@@ -199,9 +199,11 @@ static void name_caller(struct naming *naming)
 	bool found;
 
 	if (lua)
-		found = is_lua ? frames_caller(lua, false, &caller) : frames_next(&lua, &caller);
+		found = is_lua ? frames_caller(lua, INNERMOST_PROBED, &caller) :
+				 frames_next(&lua, &caller);
 	else
-		found = frames_caller(context_name(naming->context, naming->stack), !hit, &caller);
+		found = frames_caller(context_name(naming->context, naming->stack),
+				      naming->innermost, &caller);
 	if (found)
 		name_by_start(naming, caller.text, caller.function_len);
 }
@@ -302,6 +304,11 @@ static void naming_take_call(struct naming *naming, const struct record_hit *hit
 					 .pid = hit->pid,
 					 .tid = hit->tid };
 	memcpy(share->comm, hit->comm, sizeof(share->comm));
+	naming->innermost = INNERMOST_PROBED;
+	if (hit_file_op(hit)) {
+		memcpy(share->process, hit_file_op(hit)->process, sizeof(share->process));
+		naming->innermost = file_op_innermost(hit_file_op(hit));
+	}
 	naming->share = share;
 	naming->stack = hit_stack_ids(hit).user;
 	naming->lua_stack = hit_stack_ids(hit).lua;

@@ -4,6 +4,7 @@
 #define ANALYSIS_NAMING_H
 
 #include "analysis/keys.h"
+#include "event/frames.h"
 
 /* A share of an I/O, a part of a wait or a call, and the part of its row that is being worked out. */
 struct naming {
@@ -14,6 +15,7 @@ struct naming {
 	u32 dev;
 	u8 op, cause;
 	bool has_origin;
+	enum innermost innermost;
 
 	struct group_key row_key;
 	struct part parts[GROUP_PARTS]; /* their texts are borrowed */
@@ -26,6 +28,11 @@ struct naming {
 	char starts[GROUP_PARTS][FILE_PATH_MAX + 1];
 	char name[2 * (NAME_TEXT_MAX + 1)];
 };
+
+static inline enum innermost file_op_innermost(const struct record_file_op *op)
+{
+	return op->way == IOTRACE_WAY_FAULT ? INNERMOST_FAULT : INNERMOST_SYSCALL;
+}
 
 /* Takes the members before row_key, and fills in that and the parts. */
 int name_row(struct naming *naming);

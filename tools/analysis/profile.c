@@ -11,19 +11,10 @@ static u64 profile_row_of(struct calltree *tree, const struct record_hit *enter)
 	return call_row_hash(tree->groups, tree->context);
 }
 
-static bool chooses_calls(const struct strings *filters)
-{
-	for (size_t i = 0; i < filters->count; i++)
-		if (!strncmp(filters->items[i], "--where ", strlen("--where ")) ||
-		    !strncmp(filters->items[i], "--frame ", strlen("--frame ")))
-			return true;
-	return false;
-}
-
 void profile_attach(struct groups *groups, struct calltree *tree, struct stream *stream)
 {
-	groups->calls_are_chosen = chooses_calls(&stream->context.facts[FACT_FILTER]) ||
-				   (stream->filter && chooses_calls(&stream->filter->spec->typed));
+	groups->calls_are_chosen = stream_has_filter(stream, "--where --frame");
+	tree->keeps_unplaced = stream->context.begin.flags & BEGIN_FILE_OPS;
 	if (groups->by.counts == COUNTS_HITS || grouping_bits(&groups->by) == BY_BIT(BY_FUNCTION))
 		return;
 	tree->row_of = profile_row_of;
@@ -114,6 +105,11 @@ static int profile_add_inside(struct groups *groups, struct stream *stream,
 
 	/* The tree may lack that function, or have seen it return. A call that was not chosen has no row. */
 	function = groups->calls_are_chosen ? 0 : function;
+	/* What is in no call now may yet prove to be in a span, or will be in its operation. */
+	if (!origin.call && !function &&
+	    ((stream->context.begin.flags & BEGIN_KEYED) ||
+	     (rec->type == IOTRACE_REC_IO && io_detail((const void *)rec)->file_op)))
+		return 0;
 	if (!origin.call || (origin.inferred && function && origin.call->name != function))
 		err = profile_charge(groups, stream, rec, function, NULL);
 	for (const struct call_node *node = origin.call; node && !err; node = node->caller)
@@ -135,6 +131,50 @@ static int profile_add_file_op(struct groups *groups, struct calltree *tree, str
 	return err;
 }
 
+/* @span is a matched span, or an operation of AIO or io_uring. */
+static int profile_add_leg(struct groups *groups, struct calltree *tree, struct stream *stream,
+			   const struct record_hit *span)
+{
+	const struct iotrace_rec *rec;
+	struct group *group;
+	struct leg leg;
+	int err = 0;
+
+	if (hit_file_op(span))
+		leg_init_under(&leg, &tree->unplaced, hit_file_op(span)->id, span->start_ns,
+			       span->rec.time_ns);
+	else if (!leg_init(&leg, &stream->context.legs, span))
+		return 0;
+	while (!err && (rec = leg_next(&leg)))
+		err = profile_charge(groups, stream, rec, span->name, span);
+	if (err || !leg.is_partial || !groups->by.counts)
+		return err;
+	groups->call = (struct charged_call){ .name = span->name, .hit = span };
+	group = group_of_call(groups, &stream->context);
+	if (group)
+		group->partial = true;
+	return group ? 0 : ERR_FAILED;
+}
+
+int profile_count(struct groups *groups, struct context *context, const struct record_hit *hit)
+{
+	struct group *group;
+
+	if (hit->rec.type == RECORD_USDT)
+		return profile_add_hit(groups, context, hit);
+	groups->call = (struct charged_call){ .name = hit->name, .hit = hit };
+	group = group_of_call(groups, context);
+	if (!group)
+		return ERR_FAILED;
+	group->calls++;
+	if (hit_file_op(hit))
+		file_use_add(&group->files, hit_file_op(hit));
+	if (call_is_timed(hit) && histogram_add(&group->times[TIME_CALL],
+						hit->rec.time_ns - hit->start_ns, &groups->bytes))
+		return ERR_FAILED;
+	return groups_trim(groups);
+}
+
 int profile_put(struct groups *groups, struct calltree *tree, struct stream *stream,
 		const struct iotrace_rec *rec)
 {
@@ -143,6 +183,9 @@ int profile_put(struct groups *groups, struct calltree *tree, struct stream *str
 	const struct record_hit *hit = (const void *)rec;
 	const struct grouping *by = &groups->by;
 
+	if (record_ends_call(rec) && (hit->flags & HIT_KEYED) && grouping_takes_storage(by) &&
+	    profile_add_leg(groups, tree, stream, hit))
+		return ERR_FAILED;
 	if (rec->type == RECORD_USDT && (by->counts & COUNTS_HITS))
 		return profile_add_hit(groups, &stream->context, hit);
 	if (record_ends_call(rec) && (by->counts & COUNTS_CALLS))

@@ -15,5 +15,7 @@ void profile_attach(struct groups *groups, struct calltree *tree, struct stream 
 /* Takes any record that a view gets, before the tree does. */
 int profile_put(struct groups *groups, struct calltree *tree, struct stream *stream,
 		const struct iotrace_rec *rec);
+/* Needs no tree, since it counts a hit or the end of a call, and nothing that is inside. */
+int profile_count(struct groups *groups, struct context *context, const struct record_hit *hit);
 
 #endif

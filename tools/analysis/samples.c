@@ -92,6 +92,7 @@ int samples_insert(struct samples *samples, struct context *context, const struc
 	if (!record_whole_span(rec, &sample->named_ns))
 		sample->named_ns = rec->time_ns;
 	sample->context = (struct context){ .begun = true, .begin = context->begin };
+	sample->context.legs.gone_ns = UINT64_MAX;
 	memcpy(sample->rec, rec, rec->size);
 	if (copy_names(&sample->context, context, rec)) {
 		sample_destroy(sample);

@@ -375,7 +375,7 @@ int file_ops_hold_submit(struct file_ops *ops, const struct iotrace_rec_io *io,
 	struct open_op *op = file_ops_around(ops, io->tid, io->rec.time_ns, io_detail(io)->file);
 
 	if (op)
-		*holder = (struct holder){ op->key, op->id };
+		*holder = (struct holder){ op->key, op->id, op->rec.way == IOTRACE_WAY_FAULT };
 	return file_ops_enter(ops, op, io->rec.time_ns);
 }
 
@@ -389,7 +389,7 @@ int file_ops_hold_io(struct file_ops *ops, const struct iotrace_rec_io *io, stru
 	}
 	if (!op)
 		return 0;
-	*holder = (struct holder){ op->key, op->id };
+	*holder = (struct holder){ op->key, op->id, op->rec.way == IOTRACE_WAY_FAULT };
 	if (io->rec.type == IOTRACE_REC_IO && !io_is_beneath(io)) {
 		op->ios++;
 		op->io_bytes += io->bytes;
@@ -401,11 +401,21 @@ int file_ops_hold_wait(struct file_ops *ops, struct record_wait *wait)
 {
 	struct open_op *op = file_ops_around(ops, wait->tid, wait->start_ns, wait->file);
 
+	wait->file = file_ops_shown_file(ops, wait->file);
+	for (size_t i = 0; i < wait->nr_parts; i++)
+		wait->parts[i].file = file_ops_shown_file(ops, wait->parts[i].file);
 	if (!op)
 		return 0;
 	wait->file_op = op->id;
 	op->wait_ns += wait->rec.type == RECORD_WAIT ? wait->duration_ns : 0;
 	return file_ops_enter(ops, op, wait->rec.time_ns);
+}
+
+int file_ops_put_cancel(struct file_ops *ops, struct iotrace_rec_cancel cancel)
+{
+	cancel.rec.size = sizeof(cancel);
+	cancel.file = file_ops_shown_file(ops, cancel.file);
+	return stream_put(ops->stream, &cancel.rec);
 }
 
 int file_ops_advance(struct file_ops *ops, u64 time_ns)

@@ -50,6 +50,7 @@ int file_ops_hold_submit(struct file_ops *ops, const struct iotrace_rec_io *io,
 /* Takes an IO or a WAITING, and in *@holder what its SUBMIT was inside. */
 int file_ops_hold_io(struct file_ops *ops, const struct iotrace_rec_io *io, struct holder *holder);
 int file_ops_hold_wait(struct file_ops *ops, struct record_wait *wait);
+int file_ops_put_cancel(struct file_ops *ops, struct iotrace_rec_cancel cancel);
 
 /* Every record from before @time_ns has come. */
 int file_ops_advance(struct file_ops *ops, u64 time_ns);

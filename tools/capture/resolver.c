@@ -90,6 +90,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 		      0 :
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
 	io->detail.file_op = holder.id;
+	io->detail.in_fault = holder.is_fault;
 	err = err   ?:
 		      resolver_name_origin(stream, origin, &io->detail.function, &io->detail.stack,
 					   &io->detail.lua_stack);
@@ -429,8 +430,10 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 		return resolver_cgroup(resolver, (const void *)rec);
 	case IOTRACE_REC_RENAME:
 		return resolver_rename(resolver, (const void *)rec);
-	case IOTRACE_REC_DIRTY:
 	case IOTRACE_REC_CANCEL:
+		return file_ops_put_cancel(&resolver->file_ops,
+					   *(const struct iotrace_rec_cancel *)rec);
+	case IOTRACE_REC_DIRTY:
 	case IOTRACE_REC_FORK:
 		return stream_put(resolver->stream, rec);
 	default:

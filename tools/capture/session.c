@@ -88,6 +88,7 @@ int session_plan(struct session *session, const struct session_spec *spec)
 				command);
 	session->begin_flags |= session->plan.nr_spans && !spec->probes.spans.count ? BEGIN_PAIRS :
 										      0;
+	session->begin_flags |= session->plan.has_keys ? BEGIN_KEYED : 0;
 	err = err ?: check_call_filters(session);
 	return err   ?:
 		       lua_plan_init(&session->lua_plan, &spec->lua_funcs, filter->pids,

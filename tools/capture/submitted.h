@@ -9,6 +9,7 @@
 struct holder {
 	u64 ticket;
 	u32 id;
+	bool is_fault;
 };
 
 /* What a thread was doing when it submitted an I/O, went to sleep, hit a probe or used a file. */

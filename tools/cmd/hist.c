@@ -29,14 +29,9 @@ static int run_hist(struct options *options)
 	if (!options->output.prometheus)
 		return watch_run(&periodic, &options->table, &options->trace, &options->output);
 
-	if (session_has_probes(&options->trace))
-		return fail_usage("--prometheus has no series for probes; leave off one of them");
-	if (options->trace.file_ops)
+	if (options->table.by && grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
 		return fail_usage(
-			"--prometheus has no series for file operations; leave off one of them");
-	if (grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
-		return fail_usage(
-			"--prometheus has series by disk and operation, and with --waits by cause; leave off --by");
+			"--prometheus has series by disk and operation, by function, and with --waits by cause; leave off --by");
 	ret = outputs_check(&options->output);
 	if (ret)
 		return ret;

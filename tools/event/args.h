@@ -27,9 +27,10 @@ enum arg_role {
 	ROLE_CALLER,	/* the line that called it */
 	ROLE_RETURN_AT, /* the line from which it returned */
 	ROLE_END_TID,	/* the thread that ended a span, if another began it */
-	/* These only keep the places of the values that follow. */
+	/* These two only keep the places of the values that follow. */
 	ROLE_SKIPPED_ARGUMENT,
 	ROLE_SKIPPED_RESULT,
+	ROLE_LEG_START, /* from when the thread that ended a matched span worked for it */
 };
 
 static inline enum arg_role arg_skipped_role(enum arg_role role)

@@ -137,6 +137,7 @@ void context_deinit(struct context *context)
 	names_deinit(&context->files);
 	names_deinit(&context->names);
 	table_clear(context->devices, free);
+	legs_deinit(&context->legs);
 }
 
 const char *context_fact(const struct context *context, enum fact_key key)

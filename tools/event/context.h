@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "event/kinds.h"
+#include "event/legs.h"
 #include "event/names.h"
 
 /* Of each kind of fact, and of disks, before BEGIN. More are dropped. */
@@ -29,6 +30,7 @@ struct context {
 	struct strings facts[FACT_COUNT];
 	struct strings first_disks; /* those traced when it began */
 	bool begun;
+	bool has_some_ops, has_some_ios; /* a filter may keep only some of a file's */
 	struct record_begin begin;
 	struct record_clock clocks[CONTEXT_CLOCKS_MAX]; /* oldest first */
 	size_t nr_clocks;
@@ -39,6 +41,7 @@ struct context {
 	struct names files;
 	struct names names;
 	struct device *devices;
+	struct legs legs; /* with BEGIN_KEYED; the stream keeps it */
 };
 
 /* Returns 0 if @rec only repeats a name or a CLOCK, 1 for any other record, or an error. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "base/hot.h"
 #include "event/asides.h"
 #include "event/event_json.h"
 
@@ -156,6 +157,28 @@ void usdt_json(struct json *json, const struct columns *columns, struct context 
 	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
 }
 
+/* Sums that may be short are left out. */
+static noinline void leg_json(struct json *json, struct context *context,
+			      const struct record_hit *span)
+{
+	u32 flags = context->begin.flags;
+	struct leg_sums sums;
+	struct leg leg;
+
+	if (!leg_init(&leg, &context->legs, span))
+		return;
+	json_u64(json, "leg_start_ns", leg.start_ns);
+	if (leg.is_partial)
+		return;
+	sums = leg_sum(&leg);
+	if (!(flags & BEGIN_NO_DISKS)) {
+		json_u64(json, "ios", sums.ios);
+		json_u64(json, "io_bytes", sums.io_bytes);
+	}
+	if (flags & BEGIN_WAITS)
+		json_u64(json, "wait_ns", sums.wait_ns);
+}
+
 void call_json(struct json *json, const struct columns *columns, struct context *context,
 	       const struct iotrace_rec *rec)
 {
@@ -177,6 +200,8 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		if (arg.role == ROLE_END_TID)
 			json_u64(json, "end_tid", arg.number);
 	}
+	if (hit->flags & HIT_KEYED)
+		leg_json(json, context, hit);
 	if (has_args)
 		args_json(json, "args", hit, ROLE_ARGUMENT);
 	if (has_result)

@@ -468,6 +468,13 @@ static bool filter_wait(struct filter *filter, struct context *context,
 }
 
 /* An open may find its file by another name than it was given, so only the end has the path. */
+static bool filter_awaits_file_op(const struct filter *filter, const struct record_file_op *op)
+{
+	return filter->awaits_file_ops &&
+	       (filter->spec->errors || filter->where.has_others || op->op == IOTRACE_FILE_OPEN ||
+		op->op == IOTRACE_FILE_RENAME || !op->file || (op->flags & FILE_OP_NAMED_LATE));
+}
+
 static bool filter_file_op(struct filter *filter, struct context *context,
 			   const struct record_file_op *op)
 {
@@ -476,17 +483,16 @@ static bool filter_file_op(struct filter *filter, struct context *context,
 	if ((spec->ops | spec->file_ops) &&
 	    (op->op >= __IOTRACE_FILE_OP_COUNT || !(spec->file_ops >> op->op & 1)))
 		return false;
-	if (op->hit.rec.type == RECORD_ENTER)
+	if (op->hit.rec.type == RECORD_ENTER && filter_awaits_file_op(filter, op))
 		return true;
 	return (!spec->errors || op->error) && where_keeps(&filter->where, context, &op->hit) &&
-	       (filter_file(filter, context, op->file, op->hit.start_ns) ||
-		(op->target && filter_file(filter, context, op->target, op->hit.rec.time_ns)));
+	       (!spec->paths.count || path_filter_file_op(&filter->paths, context, op));
 }
 
 bool filter_awaits(const struct filter *filter, struct context *context,
 		   const struct record_hit *hit)
 {
-	return hit_file_op(hit) ? filter->awaits_file_ops :
+	return hit_file_op(hit) ? filter_awaits_file_op(filter, hit_file_op(hit)) :
 				  where_awaits(&filter->where, context, hit);
 }
 
@@ -526,7 +532,8 @@ static bool filter_particulars(struct filter *filter, struct context *context,
 		return (!filter->spec->depth || call->depth < filter->spec->depth) &&
 		       filter_values(filter, context, call);
 	if (kind == KIND_CANCEL)
-		return filter_file(filter, context, ((const struct iotrace_rec_cancel *)rec)->file,
+		return !filter->spec->errors && filter_op(filter->spec, IOTRACE_OP_WRITE) &&
+		       filter_file(filter, context, ((const struct iotrace_rec_cancel *)rec)->file,
 				   rec->time_ns);
 	if (kind == KIND_DIRTY)
 		return filter_dirty(filter, context, (const void *)rec);

@@ -65,7 +65,7 @@ struct filter {
 	struct strings cgroups; /* from the hierarchy's root, with no slash at the end */
 	u8 *pid_set;		/* a bit for each PID that is kept, or NULL to keep all */
 	bool has_owners;	/* it has a filter of tasks, cgroups or containers */
-	bool awaits_file_ops;	/* only an operation's end tells whether it is kept */
+	bool awaits_file_ops;	/* only an operation's end may tell whether it is kept */
 	struct path_filter paths;
 	struct where where;
 	u64 missed_by_path;	   /* I/Os that nothing else has dropped */

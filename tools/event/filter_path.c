@@ -207,6 +207,13 @@ bool path_filter_file(struct path_filter *filter, struct context *context, u64 i
 	return file && path_filter_ask(filter, context, file, time_ns);
 }
 
+bool path_filter_file_op(struct path_filter *filter, struct context *context,
+			 const struct record_file_op *op)
+{
+	return path_filter_file(filter, context, op->file, op->hit.start_ns) ||
+	       path_filter_file(filter, context, op->target, op->hit.rec.time_ns);
+}
+
 /* The row has a container's path for its own file only, but its owner sees the others alike. */
 static void path_filter_translate(struct path_filter *filter, struct context *context,
 				  const struct iotrace_rec_io *io, struct judged_file *file)

@@ -4,6 +4,7 @@
 #define EVENT_FILTER_PATH_H
 
 #include "event/context.h"
+#include "event/file_op.h"
 #include "event/name_history.h"
 #include "sys/aliases.h"
 
@@ -35,6 +36,8 @@ bool path_filter_share(struct path_filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io, const struct iotrace_share *share);
 bool path_filter_io(struct path_filter *filter, struct context *context,
 		    const struct iotrace_rec_io *io);
+bool path_filter_file_op(struct path_filter *filter, struct context *context,
+			 const struct record_file_op *op);
 /* Whether a RENAME may have made earlier I/O match. */
 bool path_filter_is_touched(struct path_filter *filter, struct context *context,
 			    const struct iotrace_rec_rename *rename);

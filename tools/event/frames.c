@@ -52,12 +52,12 @@ static bool frame_is_runtime(const struct frame_text *frame, const char *callers
 	       !strncmp(frame->text, "_IO_", 4) || !strncmp(callers, "_IO_", 4);
 }
 
-bool frames_caller(const char *lines, bool past_runtime, struct frame_text *caller)
+bool frames_caller(const char *lines, enum innermost innermost, struct frame_text *caller)
 {
-	if (!frames_next(&lines, caller))
+	if (innermost != INNERMOST_FAULT && !frames_next(&lines, caller))
 		return false;
 	while (frames_next(&lines, caller))
-		if (!past_runtime || !frame_is_runtime(caller, lines))
+		if (innermost == INNERMOST_PROBED || !frame_is_runtime(caller, lines))
 			return strncmp(caller->text, "[cut short", strlen("[cut short")) != 0;
 	return false;
 }

@@ -15,10 +15,15 @@ struct frame_text {
 bool frames_next(const char **lines, struct frame_text *frame);
 /* Whether one of @globs matches a frame, or its function. */
 bool frames_match(const char *lines, const struct strings *globs);
-/*
- * The frame that called the innermost. With @past_runtime, the first from there on that is not
- * the C or C++ library's. False if the stack does not reach that far.
- */
-bool frames_caller(const char *lines, bool past_runtime, struct frame_text *caller);
+
+/* What the innermost frame of a stack was doing, which says whom to take for the caller. */
+enum innermost {
+	INNERMOST_PROBED,  /* the next frame */
+	INNERMOST_SYSCALL, /* the first from the next on that is not the C or C++ library's */
+	INNERMOST_FAULT,   /* likewise, from the innermost on */
+};
+
+/* False if the stack does not reach that far. */
+bool frames_caller(const char *lines, enum innermost innermost, struct frame_text *caller);
 
 #endif

@@ -69,6 +69,7 @@ struct record_fact {
 #define BEGIN_SPANS	 (1U << 10)
 #define BEGIN_PAIRS	 (1U << 11) /* spans that were not, between the USDT probes that were */
 #define BEGIN_FILE_OPS	 (1U << 12)
+#define BEGIN_KEYED	 (1U << 13) /* spans that are matched by an argument */
 
 #define BEGIN_PROBES (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
 /* It has calls, spans or file operations, and so the SUBMIT of each I/O. */

@@ -21,6 +21,24 @@ static noinline int record_selection(struct stream *stream)
 	return err;
 }
 
+static bool filters_have(const struct strings *filters, const char *flags)
+{
+	for (size_t i = 0; i < filters->count; i++) {
+		size_t len = strcspn(filters->items[i], " ");
+		const char *found = memmem(flags, strlen(flags), filters->items[i], len);
+
+		if (found && (!found[len] || found[len] == ' '))
+			return true;
+	}
+	return false;
+}
+
+bool stream_has_filter(const struct stream *stream, const char *flags)
+{
+	return filters_have(&stream->context.facts[FACT_FILTER], flags) ||
+	       (stream->filter && filters_have(&stream->filter->spec->typed, flags));
+}
+
 static int take_begin(struct stream *stream, const struct record_begin *begin)
 {
 	struct filter *filter = stream->filter;
@@ -30,6 +48,9 @@ static int take_begin(struct stream *stream, const struct record_begin *begin)
 
 	stream->context.begin = *begin;
 	stream->context.begun = true;
+	stream->context.has_some_ops =
+		stream_has_filter(stream, "--min-call --where --depth --errors");
+	stream->context.has_some_ios = stream_has_filter(stream, "--min-lat --min-size --errors");
 	err = filter ? filter_begin(filter, begin) : 0;
 	from_ns = max_u64(stream->since.rec.time_ns, filter ? filter->from_ns : 0);
 	stream->totals.from_ns = from_ns > begin->rec.time_ns ? from_ns : 0;

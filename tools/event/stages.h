@@ -17,6 +17,7 @@ enum stage {
 	STAGE_MIN_CALL, /* holds a call until its duration or its result decides */
 	STAGE_FILTER,	/* the other filters */
 	STAGE_NOTES,	/* puts in the notes of --notes */
+	STAGE_LEGS,	/* keeps what a span may turn out to hold */
 	STAGE_COUNT,	/* adds what is left to the totals */
 	STAGE_VIEW,
 	STAGE_RECORD,

@@ -17,6 +17,12 @@ static __always_inline int stage_tally(struct stream *stream, enum record_kind k
 	return 0;
 }
 
+static inline int stage_legs(struct stream *stream, enum record_kind kind,
+			     const struct iotrace_rec *rec)
+{
+	return legs_put(&stream->context.legs, rec);
+}
+
 static noinline void count_slow(struct stream *stream, const struct iotrace_rec *rec)
 {
 	u64 start_ns;
@@ -107,6 +113,9 @@ static __always_inline int stream_run(struct stream *stream, enum stage first,
 	    ordered && stream->filter && min_call_has_work(&stream->min_call));
 	RUN(STAGE_FILTER, stage_filter, stream->filter);
 	RUN(STAGE_NOTES, stage_notes, ordered && stream->notes);
+	RUN(STAGE_LEGS, stage_legs,
+	    (kind == KIND_IO || kind == KIND_WAIT || kind == KIND_FILE_OP) &&
+		    unlikely(stream->context.begin.flags & BEGIN_KEYED));
 	RUN(STAGE_COUNT, stage_count, true);
 	RUN(STAGE_VIEW, stage_view, kind_is_shown(kind) && stream->view);
 	RUN(STAGE_RECORD, stage_record, stream->recorder);

@@ -55,6 +55,9 @@ int stream_put_lost(struct stream *stream, u64 time_ns, u32 cpu, u32 cause, u64 
 int stream_put_name(struct stream *stream, const char *text, u64 *id);
 int stream_renew_name(struct stream *stream, struct name_ref *ref);
 
+/* Whether it, or the recording that it reads, has a filter among the @flags, which spaces part. */
+bool stream_has_filter(const struct stream *stream, const char *flags);
+
 /* Stands for momentary records outside the filter's range, the latest from @last_ns. */
 void stream_skip(struct stream *stream, u64 events, u64 last_ns);
 

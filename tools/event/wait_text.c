@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <xxhash.h>
+
 #include "event/wait_text.h"
 
 /* In a phrase, @ stands for the culprit, # for the disk, and ^ for " on DISK" if that is known. */
@@ -167,36 +169,63 @@ const char *event_text_wait_time(struct event_text *words, const struct record_w
 	return add_doubts(words, wait);
 }
 
-static void add_part(struct event_text *words, struct context *context,
-		     const struct record_wait *wait, const struct wait_part *part)
+static const char *add_blame(struct event_text *words, struct context *context,
+			     const struct wait_part *part)
 {
 	struct short_text scratch;
 	struct culprit culprit = part_culprit(context, part, &scratch);
 
-	event_text_add(words, share_text(part->ns, wait->duration_ns).text);
-	event_text_add(words, " ");
 	event_text_add(words, cause_name(part->cause));
 	event_text_add(words, culprit.kind ? " by " : "");
-	event_text_culprit(words, &culprit);
+	return event_text_culprit(words, &culprit);
+}
+
+/* Parts that differ only in what a line does not show are one. Gives how many, the largest first. */
+static size_t sum_parts(struct context *context, const struct record_wait *wait,
+			struct wait_part sums[WAIT_PARTS_MAX])
+{
+	u64 keys[WAIT_PARTS_MAX] = { 0 };
+	struct event_text blame;
+	size_t count = 0;
+
+	for (size_t i = 0, at; i < wait->nr_parts; i++) {
+		blame.len = 0;
+		if (wait->nr_parts > 1) {
+			add_blame(&blame, context, &wait->parts[i]);
+			keys[count] = XXH3_64bits(blame.text, blame.len);
+		}
+		for (at = 0; keys[at] != keys[count];)
+			at++;
+		if (at == count)
+			sums[count++] = wait->parts[i];
+		else
+			sums[at].ns += wait->parts[i].ns;
+	}
+	for (size_t i = 1, at; i < count; i++) {
+		struct wait_part sum = sums[i];
+
+		for (at = i; at && sums[at - 1].ns < sum.ns; at--)
+			sums[at] = sums[at - 1];
+		sums[at] = sum;
+	}
+	return count;
 }
 
 const char *event_text_wait(struct event_text *words, struct context *context,
 			    const struct record_wait *wait)
 {
-	const struct wait_part *sorted[WAIT_PARTS_MAX];
+	struct wait_part sums[WAIT_PARTS_MAX];
+	size_t count = sum_parts(context, wait, sums);
 
-	for (size_t i = 0, at; i < wait->nr_parts; i++) {
-		for (at = i; at && sorted[at - 1]->ns < wait->parts[i].ns; at--)
-			sorted[at] = sorted[at - 1];
-		sorted[at] = &wait->parts[i];
-	}
 	event_text_add(words, "waited ");
 	event_text_wait_time(words, wait);
 	event_text_add(words, " in ");
 	event_text_wait_call(words, context, wait);
-	for (size_t i = 0; i < wait->nr_parts; i++) {
+	for (size_t i = 0; i < count; i++) {
 		event_text_add(words, i ? ", " : ": ");
-		add_part(words, context, wait, sorted[i]);
+		event_text_add(words, share_text(sums[i].ns, wait->duration_ns).text);
+		event_text_add(words, " ");
+		add_blame(words, context, &sums[i]);
 	}
 	return words->text;
 }

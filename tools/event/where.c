@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -58,6 +59,19 @@ static bool parse_number(const char *text, long double *number)
 	return true;
 }
 
+/* A result of ENOENT is -2. */
+static bool parse_errno(const char *text, long double *number)
+{
+	for (int error = 1; error <= EHWPOISON; error++) {
+		const char *name = strerrorname_np(error);
+
+		*number = -error;
+		if (name && !strcmp(text, name))
+			return true;
+	}
+	return false;
+}
+
 int where_add(struct where *where, const char *typed)
 {
 	struct condition condition = { .typed = typed };
@@ -75,7 +89,9 @@ int where_add(struct where *where, const char *typed)
 	}
 	if (!condition.place.number)
 		return fail_usage("values are counted from 1 to %u", ARGS_MAX);
-	condition.is_number = parse_number(condition.operand, &condition.number);
+	condition.is_number = parse_number(condition.operand, &condition.number) ||
+			      (condition.place.role == ROLE_RESULT &&
+			       parse_errno(condition.operand, &condition.number));
 	if (!condition.is_number && condition.orders != EQUAL && !(condition.orders & UNORDERED))
 		return fail_usage("'%s' is not a number; compare text with = or !=",
 				  condition.operand);
@@ -85,6 +101,7 @@ int where_add(struct where *where, const char *typed)
 			return fail_memory();
 	}
 	where->has_results |= condition.place.role == ROLE_RESULT;
+	where->has_others |= condition.place.role == ROLE_RESULT || condition.place.number > 1;
 	where->items[where->count++] = condition;
 	return 0;
 }

@@ -23,6 +23,7 @@ struct condition {
 struct where {
 	size_t count;
 	bool has_results;
+	bool has_others; /* than the first argument */
 	struct condition items[WHERE_MAX];
 };
 

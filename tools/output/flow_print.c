@@ -244,6 +244,24 @@ static void print_args(struct out *out, const struct record_hit *hit, enum arg_r
 	out_string(out, after);
 }
 
+/* Its I/O and waits have had their lines, before it was known whose they were. */
+static void print_leg(struct out *out, struct context *context, const struct record_hit *span)
+{
+	struct leg_sums sums;
+	struct leg leg;
+
+	if (!leg_init(&leg, &context->legs, span))
+		return;
+	sums = leg_sum(&leg);
+	if (!sums.ios && !sums.wait_ns && !leg.is_partial)
+		return;
+	out_printf(out, " /* held %s%llu I/O%s", leg.is_partial ? "at least " : "", sums.ios,
+		   sums.ios == 1 ? "" : "s");
+	if (sums.wait_ns)
+		out_printf(out, ", waited %s", span_text(sums.wait_ns).text);
+	out_string(out, " */");
+}
+
 static noinline void print_call(struct out *out, struct context *context,
 				const struct flow_line *line)
 {
@@ -275,6 +293,8 @@ static noinline void print_call(struct out *out, struct context *context,
 	print_args(out, hit, ROLE_CALLER, " /* from ", " */");
 	print_args(out, hit, ROLE_RETURN_AT, " /* returns at ", " */");
 	print_args(out, hit, ROLE_END_TID, " /* ended by thread ", " */");
+	if (hit->flags & HIT_KEYED)
+		print_leg(out, context, hit);
 	if (remark)
 		out_printf(out, " /* %s */", remark);
 }

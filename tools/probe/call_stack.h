@@ -20,6 +20,7 @@ struct frame {
 	u32 length; /* of the hit, without its padding */
 	u32 below;  /* its stack's depth before it came */
 	bool looping;
+	bool displaced; /* a span that took the place of one with no END */
 	struct record_hit hit[];
 };
 

@@ -23,11 +23,15 @@
 /* Past these, a thread's spans are all closed, and a process's oldest. */
 #define CALLS_SPANS_MAX 4096
 #define CALLS_KEYED_MAX (1U << 18)
+/* How many threads' last ENDs of such spans are remembered, and how many spans that had none. */
+#define CALLS_ENDS_MAX (1U << 16)
+#define CALLS_LEFT_MAX 4096
 
 /* Room for the values of a moment. */
 #define MOMENT_VALUES_SIZE (USDT_MAX_ARGS * (ARG_TEXT_MAX + 2))
 
 struct call_thread;
+struct keyed_end;
 struct keyed_process;
 
 /* Zero it, then set the stream. */
@@ -35,6 +39,9 @@ struct calls {
 	struct stream *stream;
 	struct call_thread *threads, *last_thread;
 	struct keyed_process *keyed;
+	struct keyed_end *ends; /* the oldest first */
+	u64 forgot_end_ns;
+	u64 left[CALLS_LEFT_MAX]; /* marks of spans that seemed to have no END */
 	size_t bytes;
 	bool has_coroutines;
 	struct spares spares; /* frames */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pairs the ends of spans by a key, within a process. Nothing says which thread works for such a
- * span, so it has no ENTER, and holds no calls or I/O.
+ * Pairs the ends of spans by a key, within a process. Until its END nothing says which thread works
+ * for such a span, so it has no ENTER. event/legs.h finds what it holds.
  */
 #include "event/args.h"
 #include "probe/call_stack.h"
@@ -24,6 +24,39 @@ struct keyed_process {
 	UT_hash_handle hh;
 	struct keyed_span *spans;
 };
+
+/* When a thread last ended a span of one name. */
+struct keyed_end {
+	struct keyed_id key; /* the value is the thread */
+	UT_hash_handle hh;
+	u64 time_ns;
+};
+
+static void keyed_forget_end(struct calls *calls, struct keyed_end *end)
+{
+	table_remove(calls->ends, end);
+	free(end);
+}
+
+/* Notes the END @moment, and gives a time since which its thread has had no other of that name. */
+static int keyed_note_end(struct calls *calls, const struct moment *moment, u64 *since_ns)
+{
+	struct keyed_id id = { moment->point, moment->probe->tid };
+	struct keyed_end *end = table_find(calls->ends, id);
+
+	*since_ns = end ? end->time_ns : calls->forgot_end_ns;
+	if (end) {
+		keyed_forget_end(calls, end);
+	} else if (HASH_COUNT(calls->ends) == CALLS_ENDS_MAX) {
+		calls->forgot_end_ns = calls->ends->time_ns;
+		keyed_forget_end(calls, calls->ends);
+	}
+	end = table_get(calls->ends, id);
+	if (!end)
+		return fail_memory();
+	end->time_ns = moment->probe->rec.time_ns;
+	return 0;
+}
 
 /* Frees it, after its record unless @when is NULL. The process may be left with no span. */
 static int keyed_close(struct calls *calls, struct keyed_process *process, struct keyed_span *span,
@@ -66,6 +99,7 @@ int keyed_close_all(struct calls *calls, const struct iotrace_rec *when)
 
 	while (!err && calls->keyed)
 		err = keyed_close_process(calls, calls->keyed, when);
+	table_clear(calls->ends, free);
 	return err;
 }
 
@@ -124,15 +158,17 @@ int calls_begin_keyed(struct calls *calls, const struct moment *moment, struct s
 }
 
 static int keyed_finish(struct calls *calls, struct keyed_process *process, struct keyed_span *span,
-			const struct moment *moment)
+			const struct moment *moment, u64 since_ns)
 {
-	u8 values[MOMENT_VALUES_SIZE + 1 + sizeof(u64)], *at = hit_add_args(values, moment);
+	u8 values[MOMENT_VALUES_SIZE + 2 * (1 + sizeof(u64))], *at = hit_add_args(values, moment);
+	const struct record_hit *begin = span->stack.top->hit;
 	struct moment end = *moment;
 
-	if (moment->probe->tid != span->stack.top->hit->tid)
+	if (moment->probe->tid != begin->tid)
 		at = arg_put_number(at, ROLE_END_TID, ARG_UINT, moment->probe->tid);
 	end.args = values;
-	end.args_end = at;
+	end.args_end =
+		arg_put_number(at, ROLE_LEG_START, ARG_UINT, max_u64(since_ns, begin->start_ns));
 	return keyed_close(calls, process, span, &moment->probe->rec, CALL_RETURN, &end);
 }
 
@@ -142,10 +178,13 @@ int calls_end_keyed(struct calls *calls, const struct moment *moment, struct spa
 	struct keyed_id id = { moment->point, key.value };
 	struct keyed_span *span = process && key.known ? table_find(process->spans, id) : NULL;
 	bool matches = span && span->missed == key.missed;
-	int err = 0;
+	u64 since_ns;
+	int err = keyed_note_end(calls, moment, &since_ns);
 
+	if (err)
+		return err;
 	if (matches)
-		err = keyed_finish(calls, process, span, moment);
+		err = keyed_finish(calls, process, span, moment, since_ns);
 	else if (span)
 		err = keyed_close(calls, process, span, &moment->probe->rec, CALL_OPEN, NULL);
 	if (span)

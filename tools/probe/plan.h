@@ -34,6 +34,7 @@ struct plan {
 	struct point **points;
 	size_t nr_points;
 	size_t nr_functions, nr_usdt, nr_spans;
+	bool has_keys;	     /* an argument matches the ends of some span */
 	struct site **sites; /* by cookie */
 	size_t nr_sites;
 	struct site *by_place;

@@ -155,6 +155,7 @@ static struct point *span_create(struct plan *plan, const char *name, const stru
 	span->name.text = span->own_name = strdup(name);
 	span->hit_flags = HIT_SPAN | (is_keyed ? HIT_KEYED : 0);
 	span->recurs = pair_end_of(end_name(end), &pair) && pair.recurs;
+	plan->has_keys |= is_keyed;
 	span->bit = plan->nr_spans++ % 64;
 	return span->own_name ? span : NULL;
 }

@@ -27,6 +27,7 @@ struct point {
 	u8 bit;		    /* its place in a thread's ended_spans, which it may share */
 	bool recurs;	    /* its probes are named as a function's, and so nest as calls do */
 	bool was_abandoned; /* one began while the last had not ended */
+	s64 echoes; /* since then: ENDs that repeated a BEGIN's first value, less the others */
 };
 
 /* In the order in which they happen. */

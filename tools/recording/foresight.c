@@ -21,6 +21,7 @@ static bool is_from_here(const struct context *context)
 static int foresight_see(struct path_filter *paths, struct context *context,
 			 const struct iotrace_rec *rec)
 {
+	const struct iotrace_rec_cancel *cancel = (const void *)rec;
 	const struct iotrace_rec_dirty *dirty = (const void *)rec;
 	enum record_kind kind = record_kind(rec);
 	int ret = kind_is_ordered(kind) ? 1 : context_update(context, rec);
@@ -39,6 +40,10 @@ static int foresight_see(struct path_filter *paths, struct context *context,
 		path_filter_file(paths, context, wait_of(rec)->file, wait_of(rec)->start_ns);
 	if (!paths->has_matched && kind == KIND_DIRTY)
 		path_filter_file(paths, context, dirty->file, rec->time_ns);
+	if (!paths->has_matched && kind == KIND_CANCEL)
+		path_filter_file(paths, context, cancel->file, rec->time_ns);
+	if (!paths->has_matched && kind == KIND_FILE_OP)
+		path_filter_file_op(paths, context, (const void *)rec);
 	return 0;
 }
 

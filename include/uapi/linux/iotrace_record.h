@@ -151,9 +151,10 @@ struct iotrace_detail {
 	char submitter_comm[IOTRACE_COMM_SIZE];
 	__u8 content; /* enum iotrace_content */
 	__u8 flags;   /* IOTRACE_DETAIL_* */
-	__u8 reserved[2];
+	__u8 reserved[1];
 
-	/* The module leaves these 0, for a recorder to fill with IDs of its own. */
+	/* The module leaves these 0, for a recorder to fill. All but the first are its own IDs. */
+	__u8 in_fault; /* its file operation is a page fault */
 	__u32 file_op;
 	__u64 function;
 	__u64 stack;

@@ -23,6 +23,7 @@ struct folded {
 	struct flame flame;
 	enum weight weight;
 	bool has_lines;
+	u64 apart; /* calls that are on no thread's stack */
 };
 
 static void folded_flush(struct folded *folded)
@@ -61,6 +62,11 @@ static void folded_close(void *data, struct thread_node *thread, u64 end_ns,
 	if (total_ns > thread->top->inner_ns)
 		folded_added(folded, flame_add_call(&folded->flame, folded->exporter.context,
 						    thread, total_ns - thread->top->inner_ns));
+}
+
+static void folded_instant(void *data, struct thread_node *thread, const struct record_hit *hit)
+{
+	((struct folded *)data)->apart += !!(hit->flags & HIT_KEYED);
 }
 
 static u64 io_weight(const struct iotrace_rec_io *io, enum weight weight)
@@ -108,7 +114,8 @@ static int folded_begin(struct exporter *exporter)
 			"%s traced no function, so it has no calls to weigh; record with --func or --span",
 			source->reader.name);
 	if (folded->weight == WEIGHT_TIME)
-		exporter->tree.hooks = (struct slice_hooks){ folded, .close = folded_close };
+		exporter->tree.hooks = (struct slice_hooks){ folded, .close = folded_close,
+							     .instant = folded_instant };
 	return 0;
 }
 
@@ -118,6 +125,9 @@ static int folded_end(struct exporter *exporter)
 	struct folded *folded = (struct folded *)exporter;
 
 	folded_flush(folded);
+	if (folded->apart)
+		say("%llu left out, since matched spans and operations of AIO and io_uring are on no stack; 'report' has their times",
+		    folded->apart);
 	if (!folded->has_lines && folded->weight < WEIGHT_TIME &&
 	    (of_kind[KIND_CALL] || of_kind[KIND_SPAN] || of_kind[KIND_FILE_OP]))
 		say("there is no I/O to weigh, so there are no stacks; --by time weighs the calls");

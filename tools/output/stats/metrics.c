@@ -8,7 +8,9 @@
 #define FIRST_BITS 12
 #define LAST_BITS  35
 
-#define LABELS_SIZE (2 * ESCAPE_GROWTH * (IOTRACE_DISK_NAME_SIZE + DEVICE_ALIAS_SIZE) + 128)
+/* The longest text is a USDT probe's provider and name. */
+#define LABEL_TEXT_MAX (2 * NAME_TEXT_MAX + 1)
+#define LABELS_SIZE    (2 * ESCAPE_GROWTH * LABEL_TEXT_MAX + 128)
 
 enum series {
 	SERIES_IOS,
@@ -50,7 +52,7 @@ static void put_family(struct out *out, const char *name, const char *type, cons
 /* A value must be UTF-8, so it is first escaped as for a terminal. */
 static char *put_label(char *to, const char *name, const char *text, size_t max)
 {
-	char plain[ESCAPE_GROWTH * DEVICE_ALIAS_SIZE + ESCAPE_EXTRA];
+	char plain[ESCAPE_GROWTH * LABEL_TEXT_MAX + ESCAPE_EXTRA];
 	char *end = escape_text(plain, text, strnlen(text, max));
 
 	to = stpcpy(stpcpy(to, name), "=\"");
@@ -132,7 +134,7 @@ static void put_losses(struct out *out, const struct totals *totals)
 	static const u32 usual[] = { IOTRACE_LOSS_BUFFER_FULL, IOTRACE_LOSS_TABLE_FULL,
 				     IOTRACE_LOSS_HOOK_MISSED };
 
-	put_family(out, "lost_events_total", "counter", "I/Os that every other series lacks.");
+	put_family(out, "lost_events_total", "counter", "Events that every other series lacks.");
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		put_loss(out, totals->losses[i].cause, totals->losses[i].count);
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
@@ -164,6 +166,71 @@ static void put_waits(struct out *out, const struct wait_sums *waits, u64 stalls
 			   waits->cause_ns[cause] % NSEC_PER_SEC);
 	put_single(out, "stuck_waits_total", "counter",
 		   "Waits that went on for too long, whether or not they have ended.", stalls);
+}
+
+enum function_series {
+	SERIES_HITS,
+	SERIES_CALLS,
+	SERIES_FILE_BYTES,
+	SERIES_FILE_ERRORS,
+	SERIES_CALL_TIME, /* a histogram */
+
+	FUNCTION_SERIES_COUNT
+};
+
+static const struct {
+	const char *name, *help;
+} function_families[FUNCTION_SERIES_COUNT] = {
+	{ "usdt_hits_total", "Hits of USDT probes." },
+	{ "calls_total", "Calls, spans and file operations that have ended." },
+	{ "file_op_bytes_total", "The bytes that file operations read or wrote." },
+	{ "file_op_errors_total", "File operations that failed." },
+	{ "call_seconds", "How long calls, spans and file operations took, where that is known." },
+};
+
+/* Gives what @group has counted for @series, and returns whether it is a row of that kind. */
+static bool function_value(enum function_series series, const struct group *group, u64 *value)
+{
+	const u64 values[] = { group->hits, group->calls, group->files.read + group->files.written,
+			       group->files.failed, group->times[TIME_CALL].count };
+
+	*value = values[series];
+	return *value || (series == SERIES_FILE_ERRORS && group->files.ops);
+}
+
+static void put_function(struct out *out, enum function_series series, const struct group *group,
+			 bool *has_family)
+{
+	const char *name = function_families[series].name;
+	char labels[LABELS_SIZE];
+	u64 value;
+
+	if (!function_value(series, group, &value))
+		return;
+	if (!*has_family)
+		put_family(out, name, series == SERIES_CALL_TIME ? "histogram" : "counter",
+			   function_families[series].help);
+	*has_family = true;
+	put_label(labels, series == SERIES_HITS ? "probe" : "function",
+		  group->is_rest		 ? "[others]" :
+		  group->parts->texts[PART_NAME] ?:
+						   "",
+		  LABEL_TEXT_MAX);
+	if (series == SERIES_CALL_TIME)
+		put_histogram(out, name, labels, &group->times[TIME_CALL], false);
+	else
+		out_printf(out, "iotrace_%s{%s} %llu\n", name, labels, value);
+}
+
+void metrics_print_functions(struct out *out, const struct groups *groups)
+{
+	for (enum function_series series = 0; series < FUNCTION_SERIES_COUNT; series++) {
+		bool has_family = false;
+
+		for (const struct group *group = groups->table; group; group = group->hh.next)
+			put_function(out, series, group, &has_family);
+		put_function(out, series, &groups->rest, &has_family);
+	}
 }
 
 void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,

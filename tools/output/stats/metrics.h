@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A table by operation, and a stream's waits and losses, in Prometheus's text format. */
+/* Tables by operation and by function, and a stream's waits and losses, in Prometheus's text format. */
 #ifndef OUTPUT_STATS_METRICS_H
 #define OUTPUT_STATS_METRICS_H
 
@@ -18,5 +18,7 @@ enum labels {
 
 void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,
 		   struct stream *stream);
+/* Takes a table that profile_count() has filled. */
+void metrics_print_functions(struct out *out, const struct groups *groups);
 
 #endif

@@ -253,6 +253,8 @@ void periodic_attach(struct periodic *periodic, struct out *out)
 
 	periodic->intervals.other = periodic_other;
 	periodic->intervals.show = periodic_show;
+	if (periodic->prometheus)
+		periodic->intervals.functions = &periodic->prometheus->functions;
 	periodic->notices.limit = periodic->redraws ? NOTICES_ON_SCREEN : NOTICES_IN_FILE;
 	periodic->rows.view.out = out;
 	view->tick = periodic_tick;

@@ -57,6 +57,7 @@ int prometheus_init(struct prometheus *prometheus, const char *path)
 	*prometheus = (struct prometheus){
 		.path = path,
 		.totals = { .by = GROUPING(BY_OP), .budget = INTERVALS_BUDGET },
+		.functions = { .by = GROUPING(BY_FUNCTION), .budget = INTERVALS_BUDGET },
 	};
 	if (!suffix || strcmp(suffix, ".prom") != 0)
 		return fail_usage(
@@ -70,6 +71,7 @@ void prometheus_deinit(struct prometheus *prometheus)
 {
 	outfile_close(&prometheus->present, 0);
 	groups_deinit(&prometheus->totals);
+	groups_deinit(&prometheus->functions);
 }
 
 int prometheus_add(struct prometheus *prometheus, const struct intervals *interval)
@@ -79,6 +81,8 @@ int prometheus_add(struct prometheus *prometheus, const struct intervals *interv
 	prometheus->waits.count += interval->waits.count;
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
 		prometheus->waits.cause_ns[cause] += interval->waits.cause_ns[cause];
+	if (!grouping_is_of_disks(&interval->groups.by))
+		return 0;
 	return groups_merge(&prometheus->totals, &interval->groups);
 }
 
@@ -130,6 +134,7 @@ int prometheus_write(struct prometheus *prometheus, struct stream *stream)
 	prometheus->stale = false;
 	if (!err) {
 		metrics_print(next.out, &prometheus->totals, &prometheus->waits, stream);
+		metrics_print_functions(next.out, &prometheus->functions);
 		err = outfile_commit(&next);
 	}
 	if (err)

@@ -9,8 +9,9 @@
 
 struct prometheus {
 	const char *path;
-	struct groups totals;	/* since the trace began */
-	struct wait_sums waits; /* likewise */
+	struct groups totals;	 /* since the trace began */
+	struct groups functions; /* these two likewise */
+	struct wait_sums waits;
 	struct outfile present; /* open, and so locked against a second writer */
 	u64 now_ns;		/* the end of the last interval */
 	bool stale;
@@ -21,7 +22,7 @@ struct prometheus {
 int prometheus_init(struct prometheus *prometheus, const char *path);
 void prometheus_deinit(struct prometheus *prometheus);
 
-/* Takes an interval whose table is by operation. */
+/* Takes an interval whose table is by operation, unless its trace has no disks. */
 int prometheus_add(struct prometheus *prometheus, const struct intervals *interval);
 int prometheus_write(struct prometheus *prometheus, struct stream *stream);
 /* Writes if an interval was added. The counts outlast a failure, so that only gets a warning. */

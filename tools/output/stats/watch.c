@@ -61,7 +61,10 @@ static int watch_settle(struct periodic *periodic, const struct table_spec *spec
 			const struct session *session, enum format format)
 {
 	struct groups *groups = &periodic->intervals.groups;
-	int err = watch_fit(&groups->by, spec, session);
+	/* Prometheus has its own table by function. */
+	bool is_by_op = periodic->prometheus && !(session->begin_flags & BEGIN_NO_DISKS);
+	int err = is_by_op ? grouping_parse("op", BY_ANY, &groups->by) :
+			     watch_fit(&groups->by, spec, session);
 	const struct by_columns *columns = grouping_columns(&groups->by);
 	bool has_own_columns = groups->by.counts || groups->by.of_file_use;
 	u64 has = grouping_measures(&groups->by, true);
