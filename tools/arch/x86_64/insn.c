@@ -1,42 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <Zydis/Zydis.h>
-
+#include "arch/x86_64/encoding.h"
 #include "arch/x86_64/insn.h"
 #include "elf/cpu.h"
 
-#define GO_STACK_GUARD 16 /* its place in a goroutine */
-
-static const ZydisDecoder *decoder(void)
+/*
+ * The kernel refuses most segments and lock, even where they mean something else (notrack). It
+ * takes what follows a REX for the opcode.
+ */
+static bool prefixes_are_safe(const struct x86_encoding *raw, enum x86_kind kind)
 {
-	static ZydisDecoder instance;
-	static bool ready;
-
-	if (!ready)
-		ZydisDecoderInit(&instance, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	ready = true;
-	return &instance;
+	return !(raw->prefixes & ~(PREFIX_DATA16 | PREFIX_REP | PREFIX_REPNE | PREFIX_FS)) &&
+	       (kind == X86_PLAIN || !(raw->prefixes & PREFIX_DATA16));
 }
 
-/* The kernel refuses these segments and lock, even where they mean something else (notrack). */
-static bool prefixes_are_safe(const ZydisDecodedInstruction *raw)
+static bool is_endbr64(const struct x86_encoding *raw)
 {
-	for (int i = 0; i < raw->raw.prefix_count; i++) {
-		u8 prefix = raw->raw.prefixes[i].value;
-
-		/* Zydis ignores a REX that is not last. The kernel takes what follows for the opcode. */
-		if ((prefix & 0xf0) == 0x40 && i + 1 == raw->raw.prefix_count)
-			continue;
-		if (prefix != 0x66 && prefix != 0xf2 && prefix != 0xf3 && prefix != 0x64)
-			return false;
-		if (prefix == 0x66 && raw->meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
-			return false;
-	}
-	return true;
+	return raw->opcode == 0x1e && raw->prefixes == PREFIX_REP && raw->mod == MOD_REGISTER &&
+	       raw->reg == 7 && raw->rm == 2;
 }
 
-static bool is_safe_one_byte(const ZydisDecodedInstruction *raw)
+static bool is_safe_one_byte(const struct x86_encoding *raw)
 {
-	u8 extension = raw->raw.modrm.reg;
+	u8 extension = raw->reg;
 
 	switch (raw->opcode) {
 	case 0x00 ... 0x3f: /* arithmetic */
@@ -58,7 +43,7 @@ static bool is_safe_one_byte(const ZydisDecodedInstruction *raw)
 	case 0xeb:
 		return true;
 	case 0x90: /* the kernel skips it, even where REX.B makes it xchg %r8,%rax */
-		return !raw->raw.rex.B;
+		return !(raw->rex & REX_B);
 	case 0xc6 ... 0xc7: /* mov, and not xabort or xbegin */
 		return extension == 0;
 	case 0xf6 ... 0xf7: /* not division, whose signal would name the wrong address */
@@ -70,7 +55,7 @@ static bool is_safe_one_byte(const ZydisDecodedInstruction *raw)
 	}
 }
 
-static bool is_safe_two_byte(const ZydisDecodedInstruction *raw)
+static bool is_safe_two_byte(const struct x86_encoding *raw)
 {
 	switch (raw->opcode) {
 	case 0x10 ... 0x17: /* SSE moves */
@@ -86,7 +71,7 @@ static bool is_safe_two_byte(const ZydisDecodedInstruction *raw)
 	case 0xef:	    /* pxor */
 		return true;
 	default:
-		return raw->mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+		return is_endbr64(raw);
 	}
 }
 
@@ -96,77 +81,78 @@ static bool is_safe_two_byte(const ZydisDecodedInstruction *raw)
  * would miss the shadow stack, pushf would show the trap flag, a system call may never come
  * back to end the step, and a string instruction traps once for each repeat.
  */
-static bool is_safe(const ZydisDecodedInstruction *raw)
+static bool is_safe(const struct x86_encoding *raw, enum x86_kind kind)
 {
-	if (raw->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || !prefixes_are_safe(raw))
+	if (raw->is_vector || !prefixes_are_safe(raw, kind))
 		return false;
-	if (raw->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT)
+	if (raw->map == MAP_ONE_BYTE)
 		return is_safe_one_byte(raw);
-	return raw->opcode_map == ZYDIS_OPCODE_MAP_0F && is_safe_two_byte(raw);
+	return raw->map == MAP_0F && is_safe_two_byte(raw);
 }
 
-static enum x86_kind kind_of(const ZydisDecodedInstruction *raw)
+static enum x86_kind kind_of(const struct x86_encoding *raw)
 {
-	switch (raw->mnemonic) {
-	case ZYDIS_MNEMONIC_CALL:
+	if (raw->is_vector)
+		return X86_PLAIN;
+	switch (raw->map << 8 | raw->opcode) {
+	case 0xe8:
 		return X86_CALL;
-	case ZYDIS_MNEMONIC_RET:
+	case 0xc2 ... 0xc3:
 		return X86_RETURN;
-	case ZYDIS_MNEMONIC_JMP:
-		return raw->raw.imm[0].is_relative ? X86_JUMP : X86_INDIRECT;
-	case ZYDIS_MNEMONIC_UD0:
-	case ZYDIS_MNEMONIC_UD1:
-	case ZYDIS_MNEMONIC_UD2:
-	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_INT3:
+	case 0xe9:
+	case 0xeb:
+		return X86_JUMP;
+	case 0xff:
+		return raw->reg == 2 ? X86_CALL : raw->reg == 4 ? X86_INDIRECT : X86_PLAIN;
+	case 0xcc: /* int3, hlt, and the three that are undefined on purpose */
+	case 0xf4:
+	case MAP_0F << 8 | 0x0b:
+	case MAP_0F << 8 | 0xb9:
+	case MAP_0F << 8 | 0xff:
 		return X86_STOP;
 	default:
-		return raw->raw.imm[0].is_relative ? X86_JUMP_IF : X86_PLAIN;
+		return raw->is_relative ? X86_JUMP_IF : X86_PLAIN;
 	}
 }
 
-static bool looks_like_data(const ZydisDecodedInstruction *raw)
+static bool is_padding(const struct x86_encoding *raw)
 {
-	if (raw->meta.category == ZYDIS_CATEGORY_RET && raw->mnemonic != ZYDIS_MNEMONIC_RET)
-		return true;
-	/* Processors disagree on the length of a jump with a 16-bit operand. */
-	if (raw->raw.imm[0].is_relative && (raw->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) &&
-	    !raw->raw.rex.W)
-		return true;
-	return raw->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-	       raw->meta.category == ZYDIS_CATEGORY_IO ||
-	       raw->meta.category == ZYDIS_CATEGORY_IOSTRINGOP;
+	if (x86_is(raw, 0x90))
+		return !(raw->rex & REX_B) && !(raw->prefixes & PREFIX_REP);
+	return x86_is(raw, 0xcc) || (raw->map == MAP_0F && raw->opcode == 0x1f);
+}
+
+/* A pop, a leave, or an add of 64 bits. */
+static bool may_pop(const struct x86_encoding *raw)
+{
+	bool adds = raw->opcode < 6 || (raw->opcode >= 0x80 && raw->opcode <= 0x83 && !raw->reg);
+
+	return raw->map == MAP_ONE_BYTE && ((raw->opcode & ~7) == 0x58 || raw->opcode == 0x8f ||
+					    raw->opcode == 0xc9 || (adds && (raw->rex & REX_W)));
 }
 
 bool x86_decode(const u8 *code, size_t size, u64 address, struct x86_insn *insn)
 {
-	ZydisDecodedInstruction raw;
+	struct x86_encoding raw;
 
-	if (!size ||
-	    !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, code, size, &raw)) ||
-	    looks_like_data(&raw))
+	if (!x86_encoding_read(code, size, &raw))
 		return false;
 	*insn = (struct x86_insn){
 		.address = address,
 		.length = raw.length,
 		.kind = kind_of(&raw),
 		.condition = raw.opcode & 0x0f,
-		.safe = is_safe(&raw),
-		.padding = raw.mnemonic == ZYDIS_MNEMONIC_NOP ||
-			   raw.mnemonic == ZYDIS_MNEMONIC_INT3,
-		.pops = raw.mnemonic == ZYDIS_MNEMONIC_POP ||
-			raw.mnemonic == ZYDIS_MNEMONIC_LEAVE ||
-			(raw.mnemonic == ZYDIS_MNEMONIC_ADD && raw.raw.rex.W),
-		.untracked = !!(raw.attributes & ZYDIS_ATTRIB_HAS_NOTRACK),
+		.padding = is_padding(&raw),
+		.pops = may_pop(&raw),
 	};
-	if (raw.raw.imm[0].is_relative)
-		insn->target = address + raw.length + raw.raw.imm[0].value.u;
-	if (raw.raw.disp.size == 32 && !insn->padding && raw.raw.modrm.mod == 0) {
+	insn->safe = is_safe(&raw, insn->kind);
+	insn->untracked = insn->kind == X86_INDIRECT && (raw.prefixes & PREFIX_NOTRACK);
+	if (raw.is_relative)
+		insn->target = address + raw.length + raw.immediate;
+	if (!raw.mod && !insn->padding) {
 		/* With this mod, a displacement has no base but %rip. */
-		insn->reference = raw.raw.disp.value;
-		if (raw.raw.modrm.rm == 5)
-			insn->reference += address + raw.length;
-		insn->accesses = raw.mnemonic != ZYDIS_MNEMONIC_LEA && raw.raw.modrm.rm == 5;
+		insn->reference = raw.displacement + (raw.rm == 5 ? address + raw.length : 0);
+		insn->accesses = !x86_is(&raw, 0x8d) && raw.rm == 5;
 	}
 	return true;
 }
@@ -176,74 +162,4 @@ bool cpu_is_nop(const u8 *code, size_t size)
 	struct x86_insn insn;
 
 	return x86_decode(code, size, 0, &insn) && insn.padding && insn.safe;
-}
-
-/* IOTRACE_REG_NONE for any but a general register of 64 bits. */
-static u8 register_of(ZydisRegister reg)
-{
-	static const u8 first[] = { X86_RAX, X86_RCX, X86_RDX, X86_RBX,
-				    X86_RSP, X86_RBP, X86_RSI, X86_RDI };
-
-	if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_RDI)
-		return first[reg - ZYDIS_REGISTER_RAX];
-	if (reg >= ZYDIS_REGISTER_R8 && reg <= ZYDIS_REGISTER_R15)
-		return X86_R8 + (reg - ZYDIS_REGISTER_R8);
-	return IOTRACE_REG_NONE;
-}
-
-static struct iotrace_fetch fetch_of(const ZydisDecodedInstruction *raw,
-				     const ZydisDecodedOperand *op)
-{
-	struct iotrace_fetch fetch = { .size = sizeof(u64) };
-
-	if (op->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-		fetch.base = register_of(op->reg.value);
-		return fetch;
-	}
-	if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || raw->address_width != 64 ||
-	    op->mem.segment == ZYDIS_REGISTER_GS)
-		return (struct iotrace_fetch){ 0 };
-	fetch.flags = IOTRACE_FETCH_MEMORY |
-		      (op->mem.segment == ZYDIS_REGISTER_FS ? IOTRACE_FETCH_THREAD : 0);
-	fetch.offset = op->mem.disp.value;
-	fetch.base = register_of(op->mem.base);
-	fetch.index = register_of(op->mem.index);
-	fetch.shift = op->mem.scale ? __builtin_ctz(op->mem.scale) : 0;
-	if (op->mem.base == ZYDIS_REGISTER_RIP) {
-		fetch.base = IOTRACE_REG_SITE;
-		fetch.offset += raw->length;
-	}
-	return fetch;
-}
-
-bool x86_decode_effects(const u8 *code, size_t size, struct x86_effects *effects)
-{
-	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction raw;
-
-	*effects = (struct x86_effects){ 0 };
-	if (!size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(decoder(), code, size, &raw, ops)))
-		return false;
-	for (int i = 0; i < raw.operand_count; i++) {
-		u8 reg;
-
-		if (ops[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-		    !(ops[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			continue;
-		reg = register_of(
-			ZydisRegisterGetLargestEnclosing(raw.machine_mode, ops[i].reg.value));
-		if (reg)
-			effects->written |= X86_BIT(reg);
-	}
-	/* A callee or the kernel may change any register, and puts the stack pointer back. */
-	if (raw.mnemonic == ZYDIS_MNEMONIC_CALL || raw.meta.category == ZYDIS_CATEGORY_SYSCALL ||
-	    raw.meta.category == ZYDIS_CATEGORY_INTERRUPT)
-		effects->written = ~X86_BIT(X86_RSP);
-	effects->pushes = raw.meta.category == ZYDIS_CATEGORY_PUSH && raw.operand_width == 64;
-	effects->checks_go_stack =
-		raw.mnemonic == ZYDIS_MNEMONIC_CMP && ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		ops[1].type == ZYDIS_OPERAND_TYPE_MEMORY && ops[1].mem.disp.value == GO_STACK_GUARD;
-	if (raw.mnemonic == ZYDIS_MNEMONIC_JMP)
-		effects->target = fetch_of(&raw, &ops[0]);
-	return true;
 }

@@ -59,7 +59,7 @@ struct x86_insn {
 
 /* What an instruction does besides. It costs more to find, and is seldom needed. */
 struct x86_effects {
-	u32 written; /* X86_BIT() of each register */
+	u32 written; /* X86_BIT() of each register that it may change */
 	bool pushes; /* eight bytes, and does no more to the stack pointer */
 	bool checks_go_stack;
 	struct iotrace_fetch target; /* of an indirect jump; size 0 if it cannot be fetched */
