@@ -62,16 +62,6 @@ unpack_new() {
 	cp "$TOP/scripts/chroot-make.sh" make
 }
 
-# Unpacks the files of the kernel's source that match the patterns given.
-unpack_source() {
-	local name=linux-source-6.12
-
-	apt-get "${APT[@]}" -qq download $name >&2 || return
-	dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/$name.tar.xz | xz -dT0 |
-		tar -x --strip-components=1 --wildcards "${@/#/$name/}" || return
-	rm ./*.deb
-}
-
 # Takes the image and the modules of the kernel that was built in the folder $1.
 adopt() {
 	local release

@@ -15,10 +15,6 @@ die() {
 	exit 1
 }
 
-is_debian_12() {
-	grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
-} 2>/dev/null
-
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
 		"$@"
@@ -59,6 +55,16 @@ unpack_packages() {
 		dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C root || return
 		rm "$deb"
 	done
+}
+
+# Unpacks the files of the kernel's source that match the patterns given.
+unpack_source() {
+	local name=linux-source-6.12
+
+	apt-get "${APT[@]}" -qq download $name >&2 || return
+	dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/$name.tar.xz | xz -dT0 |
+		tar -x --strip-components=1 --wildcards "${@/#/$name/}" || return
+	rm ./*.deb
 }
 
 # usage: cached NAME COMMAND...

@@ -42,14 +42,33 @@ struct iotrace_inflight_entry *iotrace_inflight_peek(struct iotrace_inflight *in
 	return READ_ONCE(entry->key) ? entry : NULL;
 }
 
+bool iotrace_inflight_copy(struct iotrace_inflight_entry *copy,
+			   const struct iotrace_inflight_entry *entry)
+{
+	u64 start_ns = READ_ONCE(entry->io.start_ns);
+
+	/* The start is read first, and again last: an entry's next I/O has another. */
+	smp_rmb();
+	/* Pairs with iotrace_io_list(). */
+	if (!smp_load_acquire(&entry->listed))
+		return false;
+	data_race(*copy = *entry); /* a torn copy is not used */
+	/* Pairs with the cmpxchg of a claim: if the copy has any of its writes, the release shows. */
+	smp_rmb();
+	/* Pairs with iotrace_io_list(): if the next I/O is listed already, its start shows. */
+	return smp_load_acquire(&entry->listed) && start_ns &&
+	       READ_ONCE(entry->io.start_ns) == start_ns;
+}
+
 /* Adds @delta to each set that @entry's key has passed. */
 void iotrace_inflight_count_spill(struct iotrace_inflight *inflight,
 				  struct iotrace_inflight_entry *entry, int delta)
 {
+	unsigned long key = READ_ONCE(entry->key);
 	unsigned int passed;
 
 	for (passed = 0; passed < entry->passed; passed++)
-		atomic_add(delta, &iotrace_inflight_set(inflight, entry->key, passed)->spilled);
+		atomic_add(delta, &iotrace_inflight_set(inflight, key, passed)->spilled);
 }
 
 static struct iotrace_inflight_entry *inflight_take(struct iotrace_inflight_set *set,

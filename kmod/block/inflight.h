@@ -82,6 +82,10 @@ static inline u32 iotrace_inflight_capacity(const struct iotrace_inflight *infli
 /* Returns entry @index if it is taken. It may change under a caller that is not its user. */
 struct iotrace_inflight_entry *iotrace_inflight_peek(struct iotrace_inflight *inflight, u32 index);
 
+/* Copies such an entry. False if it is not listed, or passed to another I/O meanwhile. */
+bool iotrace_inflight_copy(struct iotrace_inflight_entry *copy,
+			   const struct iotrace_inflight_entry *entry);
+
 /* All that follows runs in any context. */
 
 /* @key must not be in the table. NULL means full. */

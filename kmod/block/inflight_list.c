@@ -87,23 +87,6 @@ u64 iotrace_inflight_list_count(struct iotrace_trace *trace)
 	return count;
 }
 
-/* False if the entry passed to another I/O meanwhile. */
-static bool inflight_copy(struct iotrace_inflight_entry *copy,
-			  const struct iotrace_inflight_entry *entry)
-{
-	u64 start_ns = READ_ONCE(entry->io.start_ns);
-
-	/* The start is read first, and again last: an entry's next I/O has another. */
-	smp_rmb();
-	/* Pairs with iotrace_io_list(). */
-	if (!smp_load_acquire(&entry->listed))
-		return false;
-	data_race(*copy = *entry); /* a torn copy is not used */
-	/* As above. */
-	smp_rmb();
-	return start_ns && READ_ONCE(entry->io.start_ns) == start_ns;
-}
-
 static u64 inflight_now(struct iotrace_trace *trace)
 {
 	return trace->stop_ns ?: ktime_get_ns();
@@ -118,7 +101,7 @@ static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 	u64 held_ns;
 
 	for (; (entry = inflight_seek(trace, at)); ++*at) {
-		if (!inflight_copy(copy, entry))
+		if (!iotrace_inflight_copy(copy, entry))
 			continue;
 		*now = inflight_now(trace);
 		held_ns = copy->io.flags & IOTRACE_IO_DETAIL ? copy->origin.held_ns : 0;

@@ -67,7 +67,7 @@ void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry
 /* Lets a listing read @entry. */
 static inline void iotrace_io_list(struct iotrace_inflight_entry *entry)
 {
-	/* Pairs with inflight_copy(). */
+	/* Pairs with iotrace_inflight_copy(). */
 	smp_store_release(&entry->listed, true);
 }
 

@@ -128,7 +128,7 @@ static __always_inline void iotrace_cache_unlock(struct iotrace_cache *cache, u3
 
 	iotrace_cache_use(cache, at, needed);
 	/* Pairs with iotrace_cache_copy(), and with the next to lock it. */
-	smp_store_release(&slot->sequence, slot->sequence + 1);
+	smp_store_release(&slot->sequence, READ_ONCE(slot->sequence) + 1);
 }
 
 static inline void iotrace_cache_unlock_unchanged(struct iotrace_cache *cache, u32 at)
@@ -136,7 +136,7 @@ static inline void iotrace_cache_unlock_unchanged(struct iotrace_cache *cache, u
 	struct iotrace_slot *slot = iotrace_cache_slot(cache, at);
 
 	/* As above. */
-	smp_store_release(&slot->sequence, slot->sequence - 1);
+	smp_store_release(&slot->sequence, READ_ONCE(slot->sequence) - 1);
 }
 
 /* As iotrace_cache_lock(), but only an entry that is there. */
