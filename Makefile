@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all module tools deps demo check test test-matrix test-install fuzz bench lint \
-	lint-tools install uninstall deb clean FORCE
+	lint-tools static install uninstall deb rpm clean FORCE
 
 all: tools module
 
@@ -58,11 +58,11 @@ stranger-module-%: FORCE
 # The tool.
 
 TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-TOOL_SOURCES := $(filter-out tools/arch/%,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
+TOOL_SOURCES := \
+	$(filter-out tools/arch/% %/static.c,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
 	$(wildcard tools/arch/$(TOOL_ARCH)/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib mount libkmod libutf8proc \
-	jansson
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib libutf8proc jansson
 PACKAGE_FLAGS = \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
@@ -71,7 +71,7 @@ TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
 # Jansson is only ever opened late, since some of its names are the tool's too.
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(filter-out jansson,$(TOOL_PACKAGES))) \
-	-lZydis -liberty -pthread
+	-liberty -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
 
@@ -80,6 +80,25 @@ tools:
 
 iotracectl: $(TOOL_OBJECTS)
 	@$(call announce,LD,$@) && $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+# For hosts whose libraries are too old. Of Jansson and its stand-in, only the wrappers stay global.
+static:
+	@scripts/deps.sh build static
+	+@$(MAKE) $(JOBS) build/static/iotracectl
+
+# libnl has uses for these that the tool has not, and they would need the host's C library.
+NEVER_CALLED := getaddrinfo getprotobyname getprotobynumber
+
+build/static/iotracectl: $(TOOL_OBJECTS) build/tools/sys/static.o
+	@mkdir -p $(@D) && $(CC) -r -nostdlib -static -o $@.o $(lastword $^) -ljansson && \
+		$$($(CC) -print-prog-name=objcopy) -wG '__wrap_*' $@.o
+	@$(call announce,LD,$@) && $(CC) $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $(TOOL_OBJECTS) $@.o \
+		-Wl,--gc-sections,--wrap=dlopen,--wrap=dlsym,--wrap=getpwuid_r $(TOOL_LIBS) \
+		$(foreach name,$(NEVER_CALLED),-Xlinker --wrap=$(name) -Xlinker --defsym=__wrap_$(name)=abort) \
+		$(foreach name,XXH3_64bits XXH3_64bits_withSeed,-Xlinker --defsym=$(name)_dispatch=$(name)) \
+		-llzma -lbz2 -lzstd -lz
+
+build/tools/sys/static.o: override CFLAGS += -fno-lto
 
 # $(call compile,MORE FLAGS)
 compile = mkdir -p $(@D) && $(call announce,CC,$<) && \
@@ -139,7 +158,7 @@ build/tool-flags: FORCE
 	@test -d tools/arch/$(TOOL_ARCH)/. || { \
 		echo "The tool does not support $(TOOL_ARCH); tools/arch lists what it does." >&2; exit 1; }
 	@$(PKG_CONFIG) --exists $(TOOL_PACKAGES) || { \
-		echo "The tool needs pkg-config, uthash, Zydis, libiberty, and $(TOOL_PACKAGES);" \
+		echo "The tool needs pkg-config, uthash, libiberty, and $(TOOL_PACKAGES);" \
 			"'make deps' installs or lists them." >&2; exit 1; }
 	@mkdir -p build
 	@flags='$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)'; \
@@ -152,7 +171,7 @@ build/iotracectl.8: docs/reference/iotracectl.8.scd
 	scdoc <$< >$@
 
 deps:
-	@scripts/deps.sh build guest test lint
+	@scripts/deps.sh build $(if $(shell command -v apt-get),guest test lint)
 
 build/demo/cluster.tar: tests/fixtures/probes/make-cluster.sh
 	@scripts/deps.sh build guest && mkdir -p $(@D) && $< >$@
@@ -199,8 +218,8 @@ install uninstall:
 
 install: tools build/iotracectl.8
 
-deb:
-	@scripts/deb.sh
+deb rpm:
+	@scripts/$@.sh
 
 clean:
 	rm -rf build iotrace.ko iotracectl

@@ -25,6 +25,9 @@ mkdir -p "$out/source"
 read -ra module_files < <(make -s print-KMOD_FILES)
 tar -c --hard-dereference Makefile debian docs include scripts tools "${module_files[@]}" |
 	tar -x --no-same-owner -C "$out/source"
+# Ubuntu's lintian knows only Ubuntu's releases.
+series=$(sed -n 's/^UBUNTU_CODENAME=//p' /etc/os-release)
+[ -z "$series" ] || sed -i "1s/) unstable;/) $series;/" "$out/source/debian/changelog"
 
 say "building; the log is $out/log"
 if ! (cd "$out/source" && dpkg-buildpackage --build=binary --no-sign) >"$out/log" 2>&1; then

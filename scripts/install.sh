@@ -92,6 +92,9 @@ refuse_to_replace_packages() {
 		[ "$(dpkg-query -W -f '${db:Status-Status}' $package 2>/dev/null)" != installed ] ||
 			die "the package $package is installed, and this would damage it;" \
 				"first run 'apt purge iotrace-dkms iotrace-tools'"
+		[[ ! -d /var/lib/rpm && ! -d ${HOME:-}/.rpmdb ]] || ! rpm -q --quiet $package 2>/dev/null ||
+			die "the package $package is installed, and this would damage it;" \
+				"first run 'dnf remove iotrace-dkms iotrace-tools'"
 	done
 }
 

@@ -1,11 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [DEBS=FOLDER] test-install.sh [packages|source]...
+# usage: [DEBS=FOLDER] test-install.sh [packages|rpm|source]...
 #
-# Installs iotrace in a guest, uses it and removes it: from the packages, and from a
-# clone of HEAD; by default both. scripts/guest/install has the steps. DEBS names
-# packages of this release that are already built.
+# Installs iotrace in a guest, uses it and removes it: from Debian's packages, from the
+# RPMs, and from a clone of HEAD; by default each. scripts/guest/install has the steps.
+# DEBS names packages of this release that are already built.
 #
 # Compiling under emulation is slow. So this machine compiles the same files at the
 # same paths first, and DKMS's builds in the guest find the objects in ccache.
@@ -15,9 +15,9 @@ set -euo pipefail
 cd "$TOP"
 unset MAKEFLAGS MAKELEVEL
 
-[ $# -gt 0 ] || set -- packages source
+[ $# -gt 0 ] || set -- packages rpm source
 for part; do
-	[[ $part =~ ^(packages|source)$ ]] || die "no part '$part'; there are packages and source"
+	[[ $part =~ ^(packages|rpm|source)$ ]] || die "no part '$part'; there are packages, rpm and source"
 done
 scripts/deps.sh build guest install
 kernel=$(scripts/kernel.sh 6.12)
@@ -63,6 +63,17 @@ prepare_packages() {
 	warm_cache "$version" "$work/newer/usr/src/iotrace-$version"
 }
 
+unpack_debian_11() {
+	use_suite bullseye "$PWD/apt" && unpack_packages coreutils libc6 && rm -rf apt
+}
+
+prepare_rpm() {
+	scripts/rpm.sh >/dev/null
+	cached debian-11 unpack_debian_11
+	make -s -o tools install DESTDIR="$work/rpm"
+	warm_cache "$version" "$work/rpm/usr/src/iotrace-$version"
+}
+
 prepare_source() {
 	git clone -q "file://$TOP" "$work/clone"
 	say "building the clone's tool"
@@ -70,10 +81,10 @@ prepare_source() {
 	warm_cache "$version" "$work/stage/usr/src/iotrace-$version"
 }
 
-rm -rf "$work"/{clone,dkms,newer,older,stage}
+rm -rf "$work"/{clone,dkms,newer,older,rpm,stage}
 mkdir -p "$work/dkms"
 for part; do
 	"prepare_$part"
 done
 exec scripts/guest.sh -k 6.12 -c 1 -t 3600 --systemd env "${settings[@]}" KERNEL="$kernel" \
-	WORK="$work" DEBS="$debs" VERSION="$version" OLDER=$older scripts/guest/install "$@"
+	OLD_ROOT="$CACHE/debian-11/root" WORK="$work" DEBS="$debs" VERSION="$version" OLDER=$older scripts/guest/install "$@"

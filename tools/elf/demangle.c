@@ -9,7 +9,11 @@
 
 /* libiberty brings its own. */
 #undef ARRAY_SIZE
+#if __has_include("libiberty/demangle.h")
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #define MAX_PENDING 128
 #define MAX_STEPS   1024

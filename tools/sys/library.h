@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Shared libraries that few runs need. Linking to libmount and libkmod, and so to libselinux and
- * libcrypto, would add six million instructions to every start, so they are opened on first use.
+ * For a shared library that few runs need, or that has names which the tool has too. It is opened on
+ * first use. sys/static.c must list each function that is called in this way.
  */
 #ifndef SYS_LIBRARY_H
 #define SYS_LIBRARY_H

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <libkmod.h>
 #include <linux/capability.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <syslog.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sys/library.h"
 #include "sys/load.h"
 
 /* Open-CAS has a module of the same name, which lacks this parameter. */
@@ -18,8 +18,7 @@
 #define DKMS_KEY   "/var/lib/dkms/mok.pub"
 #define UBUNTU_KEY "/var/lib/shim-signed/mok/MOK.der"
 
-static void *libkmod;
-#define KMOD(...) library_call(libkmod, __VA_ARGS__)
+#define OUTPUT_SIZE 4096
 
 static bool may_load_modules(void)
 {
@@ -41,8 +40,22 @@ static int explain_signature(const char *cause)
 		cause, access(UBUNTU_KEY, F_OK) ? DKMS_KEY : UBUNTU_KEY);
 }
 
-static int explain_failure(int error)
+/* modprobe ends its message with the text of the errno. 0 if it does not. */
+static int errno_in(const char *message)
 {
+	const char *text = strrchr(message, ':');
+	int found = 0;
+
+	for (int error = 1; text && text[1] && error <= EHWPOISON; error++)
+		if (strcspn(text + 2, "\n") == strlen(strerror(error)) &&
+		    !strncmp(text + 2, strerror(error), strlen(strerror(error))))
+			found = error;
+	return found;
+}
+
+static int explain_failure(const char *message)
+{
+	int error = errno_in(message);
 	char line[128];
 
 	if (error == EKEYREJECTED || error == ENOKEY || error == EKEYEXPIRED ||
@@ -55,60 +68,55 @@ static int explain_failure(int error)
 	if (error == EPERM && read_line(line, sizeof(line), "/sys/kernel/security/lockdown") &&
 	    !strstr(line, "[none]"))
 		return explain_signature("lockdown is on");
-	return fail("the iotrace module does not load (%s); see 'dmesg' and 'dkms status'",
-		    strerror(error));
+	return fail("the iotrace module does not load (%.*s); see 'dmesg' and 'dkms status'",
+		    (int)strcspn(message, "\n"), message);
 }
 
-/* A file that cannot be read is taken for ours, so that loading it says what is wrong. */
-static bool is_another_projects(const struct kmod_module *module)
+/*
+ * Runs one of kmod's programs on the module, and puts what it prints in @output. Returns its exit
+ * status, or -1 if it did not run.
+ */
+static int run_kmod(const char *program, const char *flag, char output[OUTPUT_SIZE])
 {
-	struct kmod_list *fields = NULL, *field;
-	bool foreign = KMOD(kmod_module_get_info, module, &fields) >= 0;
+	char *const argv[] = { (char *)program, (char *)flag, "iotrace", NULL };
+	int fd = memfd_create("kmod", MFD_CLOEXEC), status = -1;
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
 
-	for (field = fields; field; field = KMOD(kmod_list_next, fields, field))
-		foreign &= strncmp(KMOD(kmod_module_info_get_value, field), OWN_PARAMETER,
-				   strlen(OWN_PARAMETER)) != 0;
-	KMOD(kmod_module_info_free_list, fields);
-	return foreign;
-}
-
-static int insert(struct kmod_module *module)
-{
-	int ret;
-
-	if (!KMOD(kmod_module_get_path, module) || is_another_projects(module))
-		return 0;
-	if (!may_load_modules())
-		return fail(
-			"the iotrace module is not loaded, and loading it needs CAP_SYS_MODULE outside any user namespace; run this, or 'modprobe iotrace', as root");
-	/* Above 0, it is blacklisted. */
-	ret = KMOD(kmod_module_probe_insert_module, module, KMOD_PROBE_APPLY_BLACKLIST, NULL, NULL,
-		   NULL, NULL);
-	if (!ret && !access(SYSFS_MODULE, F_OK))
-		say("loaded the iotrace module");
-	return ret < 0 ? explain_failure(-ret) : 0;
+	memset(output, 0, OUTPUT_SIZE);
+	if (fd < 0)
+		return -1;
+	posix_spawn_file_actions_init(&actions);
+	if (!posix_spawn_file_actions_adddup2(&actions, fd, STDOUT_FILENO) &&
+	    !posix_spawn_file_actions_adddup2(&actions, fd, STDERR_FILENO) &&
+	    !posix_spawn(&pid, program, &actions, NULL, argv, (char *[]){ NULL })) {
+		/* This fails only once it has ended, if SIGCHLD was ignored when the tool began. */
+		if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+			status = 0;
+		if (pread(fd, output, OUTPUT_SIZE - 1, 0) < 0)
+			status = -1;
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(fd);
+	return status;
 }
 
 int load_module(void)
 {
-	struct kmod_module *module;
-	struct kmod_ctx *kmod;
-	int err;
+	char output[OUTPUT_SIZE];
 
 	if (!access(SYSFS_MODULE, F_OK) || access("/sys/module", F_OK))
 		return 0;
-	err = library_open(&libkmod, "libkmod.so.2");
-	if (err)
-		return err;
-	kmod = KMOD(kmod_new, NULL, NULL);
-	if (!kmod)
-		return fail_memory();
-	KMOD(kmod_set_log_priority, kmod, LOG_CRIT);
-	err = KMOD(kmod_module_new_from_name, kmod, "iotrace", &module) ? fail_memory() : 0;
-	if (!err) {
-		err = insert(module);
-		KMOD(kmod_module_unref, module);
-	}
-	KMOD(kmod_unref, kmod);
-	return err;
+	/* A file that cannot be read is taken for ours, so that loading it says what is wrong. */
+	if (run_kmod("/sbin/modinfo", "--filename", output) ||
+	    (!run_kmod("/sbin/modinfo", "--parameters", output) && !strstr(output, OWN_PARAMETER)))
+		return 0;
+	if (!may_load_modules())
+		return fail(
+			"the iotrace module is not loaded, and loading it needs CAP_SYS_MODULE outside any user namespace; run this, or 'modprobe iotrace', as root");
+	if (run_kmod("/sbin/modprobe", "--use-blacklist", output))
+		return explain_failure(output);
+	if (!access(SYSFS_MODULE, F_OK))
+		say("loaded the iotrace module");
+	return 0;
 }

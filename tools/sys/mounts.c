@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
-#include <libmount.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
@@ -14,8 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/error.h"
-#include "sys/library.h"
 #include "sys/mounts.h"
 #include "sys/root.h"
 
@@ -72,12 +71,81 @@ bool kprobes_are_enabled(void)
 	return !off;
 }
 
-static void *libmount;
-#define MNT(...) library_call(libmount, __VA_ARGS__)
+struct mount_table {
+	char *text; /* which the entries point into */
+	struct mount_entry *entries;
+	size_t count;
+};
+
+/* Takes a field off *@line, and turns the kernel's \ooo back into bytes. */
+static const char *take_field(char **line)
+{
+	char *field = strsep(line, " "), *to = field;
+
+	if (!field)
+		return "";
+	for (const char *at = field; *at; at++) {
+		bool is_octal = *at == '\\' && strspn(at + 1, "01234567") >= 3;
+
+		*to++ = is_octal ? (char)((at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7)) : *at;
+		at += is_octal ? 3 : 0;
+	}
+	*to = '\0';
+	return field;
+}
+
+static int mount_table_add(struct mount_table *table, char *line)
+{
+	struct mount_entry mount = { .id = strtoull(take_field(&line), NULL, 10) };
+	unsigned long major_number;
+	char *minor_text;
+
+	take_field(&line);
+	major_number = strtoul(take_field(&line), &minor_text, 10);
+	if (*minor_text != ':')
+		return 0;
+	mount.dev = IOTRACE_DEV(major_number, strtoul(minor_text + 1, NULL, 10));
+	mount.root = take_field(&line);
+	mount.point = take_field(&line);
+	while (line && strcmp(take_field(&line), "-") != 0)
+		continue;
+	mount.type = take_field(&line);
+	mount.source = take_field(&line);
+	mount.options = take_field(&line);
+	return array_add(&table->entries, &table->count, &mount, sizeof(mount));
+}
+
+/* With no text if it cannot be read. A last line with no end was cut short. */
+static int mount_table_init(struct mount_table *table, const char *path, size_t max)
+{
+	int err = 0;
+	size_t size;
+
+	*table = (struct mount_table){ .text = read_and_close(open_regular(path), max, &size) };
+	for (char *rest = table->text, *line; !err && (line = strsep(&rest, "\n")) && rest;)
+		err = mount_table_add(table, line);
+	return err;
+}
+
+static void mount_table_deinit(struct mount_table *table)
+{
+	free(table->entries);
+	free(table->text);
+}
+
+static int mount_table_each(const struct mount_table *table,
+			    int (*each)(void *data, const struct mount_entry *mount), void *data)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < table->count; i++)
+		ret = each(data, &table->entries[i]);
+	return ret;
+}
 
 /* Parsed when first needed, and again only after a change. For the main thread alone. */
 static struct {
-	struct libmnt_table *table;
+	struct mount_table table;
 	int watch;
 	u64 generation;
 } mounts = { .watch = -1 };
@@ -85,70 +153,33 @@ static struct {
 int mounts_refresh(u64 *generation)
 {
 	struct pollfd watch = { .fd = mounts.watch, .events = POLLPRI };
-	int err = library_open(&libmount, "libmount.so.1");
+	int err = 0;
 
-	if (err)
-		return err;
-	if (!mounts.table || poll(&watch, 1, 0) > 0) {
+	if (!mounts.table.text || poll(&watch, 1, 0) > 0) {
 		if (mounts.watch < 0)
 			mounts.watch = open(MOUNTINFO, O_RDONLY | O_CLOEXEC);
-		MNT(mnt_unref_table, mounts.table);
-		mounts.table = mounts.watch < 0 ? NULL : MNT(mnt_new_table_from_file, MOUNTINFO);
+		mount_table_deinit(&mounts.table);
+		err = mount_table_init(&mounts.table, MOUNTINFO, INT_MAX);
 		mounts.generation++;
 	}
 	if (generation)
 		*generation = mounts.generation;
-	return mounts.table ? 0 : fail("cannot read " MOUNTINFO ": %m; mount /proc");
-}
-
-static int table_each(struct libmnt_table *table,
-		      int (*each)(void *data, const struct mount_entry *mount), void *data)
-{
-	struct libmnt_iter *iter = MNT(mnt_new_iter, MNT_ITER_FORWARD);
-	struct libmnt_fs *fs;
-	int ret = 0;
-
-	if (!iter)
-		return fail_memory();
-	while (!ret && !MNT(mnt_table_next_fs, table, iter, &fs)) {
-		const struct mount_entry mount = {
-			.id = MNT(mnt_fs_get_id, fs),
-			.dev = dev_of(MNT(mnt_fs_get_devno, fs)),
-			.root = MNT(mnt_fs_get_root, fs) ?: "",
-			.point = MNT(mnt_fs_get_target, fs) ?: "",
-			.source = MNT(mnt_fs_get_source, fs) ?: "",
-			.type = MNT(mnt_fs_get_fstype, fs) ?: "",
-			.options = MNT(mnt_fs_get_fs_options, fs) ?: "",
-		};
-
-		ret = each(data, &mount);
-	}
-	MNT(mnt_free_iter, iter);
-	return ret;
+	return mounts.table.text ? err : fail("cannot read " MOUNTINFO ": %m; mount /proc");
 }
 
 int mounts_each(int (*each)(void *data, const struct mount_entry *mount), void *data)
 {
-	return mounts_refresh(NULL) ?: table_each(mounts.table, each, data);
+	return mounts_refresh(NULL) ?: mount_table_each(&mounts.table, each, data);
 }
 
 int mounts_each_in(const char *path, int (*each)(void *data, const struct mount_entry *mount),
 		   void *data)
 {
-	int ret = library_open(&libmount, "libmount.so.1");
-	size_t size;
-	char *text = ret ? NULL : read_and_close(open_regular(path), MOUNTINFO_MAX, &size);
-	char *end = text ? strrchr(text, '\n') : NULL;
-	FILE *file = end ? fmemopen(text, end + 1 - text, "r") : NULL;
-	struct libmnt_table *table = file ? MNT(mnt_new_table) : NULL;
+	struct mount_table table;
+	int ret = mount_table_init(&table, path, MOUNTINFO_MAX) ?:
+			  mount_table_each(&table, each, data);
 
-	if (table && !MNT(mnt_table_parse_stream, table, file, path))
-		ret = table_each(table, each, data);
-	if (table)
-		MNT(mnt_unref_table, table);
-	if (file)
-		fclose(file);
-	free(text);
+	mount_table_deinit(&table);
 	return ret;
 }
 

@@ -4,8 +4,10 @@
 
 /* Defines a string that holds the files. The Makefile knows that this object depends on them. */
 #define FILE_BYTES(name) ".incbin \"tools/output/html/" name "\"\n"
-#define EMBED(symbol, files) \
-	asm(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection")
+/* The label is global, since with LTO its user may be in another object. */
+#define EMBED(symbol, files)                                                                      \
+	asm(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" files \
+	    ".byte 0\n.popsection")
 
 EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
