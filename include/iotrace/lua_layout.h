@@ -157,6 +157,7 @@ enum {
 enum {
 	LUA_OP_CALL = 66,
 	LUA_OP_CALLT = 68,
+	LUA_OP_RETM = 73,
 	LUA_OP_RET = 74,  /* and then RET0 and RET1 */
 	LUA_OP_FORL = 79, /* and then IFORL, which takes its place while the compiler is off */
 };
@@ -184,6 +185,12 @@ static inline enum lua_type lua_type_of(__u64 value)
 	__u64 tag = ~value >> LUA_ADDRESS_BITS;
 
 	return tag < LUA_NUMBER ? (enum lua_type)tag : LUA_NUMBER;
+}
+
+/* Some builds, and all for arm64, keep integers apart from other numbers, in the low 32 bits. */
+static inline int lua_is_integer(__u64 value)
+{
+	return ~value >> LUA_ADDRESS_BITS == LUA_NUMBER;
 }
 
 #endif

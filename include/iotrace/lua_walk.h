@@ -13,11 +13,11 @@
 #ifndef IOTRACE_LUA_WALK_H
 #define IOTRACE_LUA_WALK_H
 
-#include "lua_layout.h"
+#ifdef __aarch64__
+#include "lua_aarch64.h"
+#else
 #include "lua_x86_64.h"
-
-/* Returns 0 if it read all @size bytes, which is at most 8. */
-typedef int (*lua_read_fn)(void *context, __u64 address, void *to, __u32 size);
+#endif
 
 struct lua_frame {
 	__u64 base;	  /* its first slot */
@@ -33,24 +33,6 @@ struct lua_frame {
 	__u8 approximate;
 };
 
-struct lua_walk {
-	const struct lua_layout *layout;
-	lua_read_fn read;
-	void *context;
-
-	__u64 thread, stack, stack_end, cframe;
-	__u64 base, pc; /* of the next frame; pc is one past its bytecode, or 0 */
-
-	/* Frames from jit_base up are compiled, and one snapshot describes them. */
-	__u64 jit_base, ir, entries, other_pc;
-	__u16 trace;
-	__u8 entry_count;
-
-	__u8 unsure; /* it was caught between frames, so all of the walk may be out of date */
-	__u8 failed;
-};
-
-#define LUA_WALK_PUSHES	   12
 #define LUA_WALK_CODE_MAX  4096 /* how far back from a trace's pc to look for its function */
 #define LUA_WALK_NESTING   200	/* LuaJIT's own limit on nested C calls */
 #define LUA_WALK_STACK_MAX (8 << 20)
@@ -63,14 +45,6 @@ enum {
 	LUA_LINK_KIND = 7,
 	LUA_CONTINUE_CALLBACK = 1,
 };
-
-/* Memory that cannot be read gives 0, which is no valid type, address or link. */
-static inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 size)
-{
-	__u64 value = 0;
-
-	return walk->read(walk->context, address, &value, size) ? 0 : value;
-}
 
 static inline int lua_is(const struct lua_walk *walk, __u64 object, enum lua_type type)
 {
@@ -215,10 +189,13 @@ static inline int lua_walk_try(struct lua_walk *walk, __u64 base, __u64 pc)
  */
 static inline int lua_walk_from_helper(struct lua_walk *walk, const struct lua_regs *regs)
 {
-	__u64 kept[LUA_WALK_PUSHES + 2], stored_base = walk->base, stored_pc = walk->pc;
+	__u64 kept[LUA_HELPER_PUSHES + 2], stored_base = walk->base, stored_pc = walk->pc;
 	__u32 count = 0, i, j;
 
-	for (; count < LUA_WALK_PUSHES && lua_helper_push(walk->cframe, count) >= regs->sp; count++)
+	if (LUA_HELPER_KEEPS_BASE && lua_walk_try(walk, regs->base, regs->pc))
+		return 1;
+	for (; count < LUA_HELPER_PUSHES && lua_helper_push(walk->cframe, count) >= regs->sp;
+	     count++)
 		kept[count] = lua_peek(walk, lua_helper_push(walk->cframe, count), 8);
 	kept[count++] = regs->pc;
 	kept[count++] = regs->kept_base;
@@ -240,7 +217,7 @@ static inline int lua_walk_from_regs(struct lua_walk *walk, const struct lua_reg
 
 	if (regs->sp != walk->cframe)
 		return lua_walk_from_helper(walk, regs);
-	for (done = 0; done <= LUA_FETCH_SIZE; done++)
+	for (done = 0; done <= LUA_FETCH_LAG; done++)
 		if (lua_peek(walk, regs->ip - done, LUA_FETCH_SIZE) == LUA_FETCH_CODE &&
 		    lua_walk_try(walk, regs->base, regs->pc + LUA_INS))
 			return 1;
@@ -274,13 +251,15 @@ static inline void lua_walk_from_trace(struct lua_walk *walk, __u64 trace,
 
 	if (in_call) {
 		place = lua_peek(walk, trace + LUA_TRACE_STACK_USE, 2);
-		at = lua_peek(walk, lua_trace_return(walk->cframe, place), 8) - 1 - mcode;
+		at = lua_trace_return(walk, regs, place) - 1 - mcode;
 	}
 	if (at >= size || !count)
 		return;
 	while (after - before > 1) {
 		place = (before + after) / 2;
-		if (lua_peek(walk, snaps + place * LUA_SNAP_SIZE + LUA_SNAP_MCODE, 2) <= at)
+		if (lua_peek(walk, snaps + place * LUA_SNAP_SIZE + LUA_SNAP_MCODE, 2) *
+			    LUA_MCODE_UNIT <=
+		    at)
 			before = place;
 		else
 			after = place;

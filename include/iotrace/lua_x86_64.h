@@ -3,7 +3,7 @@
 #ifndef IOTRACE_LUA_X86_64_H
 #define IOTRACE_LUA_X86_64_H
 
-#include <linux/types.h>
+#include "lua_peek.h"
 
 /* A register that is not known is 0. */
 struct lua_regs {
@@ -12,17 +12,20 @@ struct lua_regs {
 	__u64 base;	 /* rdx: the interpreter's frame */
 	__u64 pc;	 /* rbx: its next bytecode */
 	__u64 kept_base; /* rbp: where it keeps the frame while it calls a simple helper */
+
+	/* As a handler of the interpreter begins. */
+	__u64 count;	/* rax: one more than the arguments or results */
+	__u64 operand;	/* rcx: the frame's size, or the first result's slot */
+	__u64 dispatch; /* r14 */
 };
 
-/* The DWARF numbers of those, and of others that a handler of the interpreter begins with. */
-enum {
-	LUA_REG_COUNT = 0, /* rax: one more than the arguments or results */
-	LUA_REG_BASE = 1,
-	LUA_REG_OPERAND = 2, /* rcx: the frame's size, or the first result's slot */
-	LUA_REG_PC = 3,
-	LUA_REG_KEPT_BASE = 6,
-	LUA_REG_DISPATCH = 14,
-};
+/* Fills those in. get(from, number) gives the register of a DWARF number. */
+#define LUA_REGS(get, from)                                                                        \
+	{                                                                                          \
+		.ip = get(from, 16), .sp = get(from, 7), .base = get(from, 1), .pc = get(from, 3), \
+		.kept_base = get(from, 6), .count = get(from, 0), .operand = get(from, 2),         \
+		.dispatch = get(from, 14)                                                          \
+	}
 
 /* Each entry to the VM from C makes a C frame. The interpreter runs with sp at the latest. */
 enum {
@@ -41,6 +44,16 @@ enum {
  */
 #define LUA_FETCH_CODE 0xe8b60fccb60f038bULL
 #define LUA_FETCH_SIZE 8
+#define LUA_FETCH_LAG  8
+
+#define LUA_HELPER_PUSHES     12
+#define LUA_HELPER_KEEPS_BASE 0
+/* In bytes, of a snapshot's place in the machine code. */
+#define LUA_MCODE_UNIT 1
+
+/* The first of the compiler's last constants, 2^52 + 2^51, and how many bytes may follow them. */
+#define LUA_JIT_CONSTANT 0x4338000000000000ULL
+#define LUA_JIT_SLACK	 0
 
 /* Where a helper of the interpreter pushes its @nth word, after the return address. */
 static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
@@ -48,10 +61,33 @@ static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
 	return cframe - 16 - 8 * nth;
 }
 
-/* Where a call from a trace leaves its return address. */
-static inline __u64 lua_trace_return(__u64 cframe, __u64 stack_use)
+/* The return address of a call from a trace. @regs may be NULL. */
+static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct lua_regs *regs,
+				     __u64 stack_use)
 {
-	return cframe - 16 - stack_use - 8;
+	return lua_peek(walk, walk->cframe - 16 - stack_use - 8, 8);
+}
+
+static inline struct lua_operands lua_entry_operands(const struct lua_walk *walk,
+						     const struct lua_regs *regs, int is_vararg)
+{
+	__u32 count = regs->count - 1;
+	__u64 slots = (__u32)regs->operand + (is_vararg ? count + 2ULL : 0);
+
+	return (struct lua_operands){ regs->base, count, regs->base + slots * LUA_SLOT };
+}
+
+static inline struct lua_operands lua_return_operands(const struct lua_walk *walk,
+						      const struct lua_regs *regs)
+{
+	return (struct lua_operands){ regs->base + (__u64)(__u32)regs->operand * LUA_SLOT,
+				      regs->count - 1, 0 };
+}
+
+/* The table of handlers, as one of them begins. */
+static inline __u64 lua_dispatch_table(const struct lua_walk *walk, const struct lua_regs *regs)
+{
+	return regs->dispatch;
 }
 
 #endif

@@ -18,7 +18,9 @@ int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value)
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
 	u64 features = iotrace_sources_features() | IOTRACE_FEATURE_MARK |
-		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA : 0) |
+		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA |
+						   IOTRACE_FEATURE_STACK_TAIL :
+					   0) |
 		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
 		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
 		       IOTRACE_FEATURE_CGROUP;

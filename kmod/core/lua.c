@@ -53,11 +53,7 @@ static void lua_reader_init(struct lua_reader *reader, struct pt_regs *regs)
 {
 	*reader = (struct lua_reader){
 		.budget = LUA_BUDGET,
-		.regs.ip = instruction_pointer(regs),
-		.regs.sp = user_stack_pointer(regs),
-		.regs.base = iotrace_arch_register(regs, LUA_REG_BASE),
-		.regs.pc = iotrace_arch_register(regs, LUA_REG_PC),
-		.regs.kept_base = iotrace_arch_register(regs, LUA_REG_KEPT_BASE),
+		.regs = LUA_REGS(iotrace_arch_register, regs),
 	};
 	lua_walk_init(&reader->walk, &reader->layout, lua_read, reader);
 }
@@ -146,7 +142,7 @@ static u64 lua_thread_at(struct lua_reader *reader, u64 cframe, const u64 *words
 /* The coroutine that the task is running, which has the innermost such frame; or 0. */
 static u64 lua_find_thread(struct lua_reader *reader)
 {
-	const unsigned int needed = LUA_CFRAME_PREVIOUS / sizeof(u64) + 1;
+	const unsigned int needed = max(LUA_CFRAME_PREVIOUS, LUA_CFRAME_THREAD) / sizeof(u64) + 1;
 	u64 at = ALIGN(reader->regs.sp, LUA_CFRAME_ALIGN), words[LUA_SEARCH_WORDS], thread;
 	unsigned int i;
 
@@ -218,8 +214,7 @@ bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id)
 struct lua_call {
 	enum iotrace_lua_event event;
 	u64 thread, base, proto;
-	u64 values;
-	u32 count;
+	struct lua_operands operands;
 };
 
 static bool lua_is_entry(enum iotrace_lua_event event)
@@ -228,17 +223,18 @@ static bool lua_is_entry(enum iotrace_lua_event event)
 }
 
 /* False for a hit that is no event, because the same handler is run twice for one. */
-static bool lua_call_init(struct lua_reader *reader, struct lua_call *call, struct pt_regs *regs)
+static bool lua_call_init(struct lua_reader *reader, struct lua_call *call)
 {
-	u64 operand = (u32)iotrace_arch_register(regs, LUA_REG_OPERAND) * (u64)LUA_SLOT, function;
 	struct lua_walk *walk = &reader->walk;
+	u64 function;
 
 	call->thread = lua_peek(walk, reader->regs.sp + LUA_CFRAME_THREAD, 8);
 	call->base = reader->regs.base;
-	call->count = iotrace_arch_register(regs, LUA_REG_COUNT) - 1;
-	call->values = call->base + (call->event == IOTRACE_LUA_RETURN ? operand : 0);
-	if (call->event == IOTRACE_LUA_TAIL)
-		call->count = 0;
+	if (lua_is_entry(call->event))
+		call->operands = lua_entry_operands(walk, &reader->regs,
+						    call->event == IOTRACE_LUA_VARARG_ENTRY);
+	else if (call->event == IOTRACE_LUA_RETURN)
+		call->operands = lua_return_operands(walk, &reader->regs);
 	function = lua_peek(walk, call->base - 2 * LUA_SLOT, 8) & LUA_ADDRESS_MASK;
 	call->proto = lua_peek(walk, function + LUA_FUNC_CODE, 8) - LUA_PROTO_CODE;
 
@@ -246,11 +242,9 @@ static bool lua_call_init(struct lua_reader *reader, struct lua_call *call, stru
 	if (!lua_is(walk, call->thread, LUA_THREAD) || !lua_is(walk, call->proto, LUA_PROTO) ||
 	    !lua_proto_has(walk, call->proto, reader->regs.pc - LUA_INS))
 		return false;
-	if (call->event == IOTRACE_LUA_VARARG_ENTRY)
-		operand += (call->count + 2ULL) * LUA_SLOT;
 	/* An entry that finds the stack too small is made again, once that has grown. */
 	return !lua_is_entry(call->event) ||
-	       call->base + operand <= lua_peek(walk, call->thread + LUA_THREAD_STACK_LIMIT, 8);
+	       call->operands.stack_end <= lua_peek(walk, call->thread + LUA_THREAD_STACK_LIMIT, 8);
 }
 
 static bool lua_call_is_wanted(const struct iotrace_config *config, struct lua_reader *reader,
@@ -265,8 +259,9 @@ static bool lua_call_is_wanted(const struct iotrace_config *config, struct lua_r
 	return !config->nr_lines;
 }
 
-static void lua_add_call(struct lua_reader *reader, const struct lua_call *call, u64 dispatch)
+static void lua_add_call(struct lua_reader *reader, const struct lua_call *call)
 {
+	u64 dispatch = lua_dispatch_table(&reader->walk, &reader->regs);
 	u64 link = lua_peek(&reader->walk, call->base - LUA_SLOT, 8), value;
 	struct iotrace_rec_lua *rec = reader->rec;
 	struct lua_walk *walk = &reader->walk;
@@ -285,14 +280,15 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	rec->height = call->base - walk->stack;
 	if ((link & LUA_LINK_KIND) == LUA_LINK_VARARG)
 		rec->height -= link - LUA_LINK_VARARG;
-	if (call->count > IOTRACE_LUA_VALUES)
+	if (call->operands.count > IOTRACE_LUA_VALUES)
 		rec->flags |= IOTRACE_LUA_CUT;
 	if (lua_peek(walk, dispatch + LUA_OP_FORL * sizeof(u64), 8) !=
 	    lua_peek(walk, dispatch + (LUA_OP_FORL + 1) * sizeof(u64), 8))
 		rec->flags |= IOTRACE_LUA_JIT_ON;
 
-	while (rec->nr_values < min_t(u32, call->count, IOTRACE_LUA_VALUES) &&
-	       !lua_read(reader, call->values + rec->nr_values * LUA_SLOT, &value, sizeof(value))) {
+	while (rec->nr_values < min_t(u32, call->operands.count, IOTRACE_LUA_VALUES) &&
+	       !lua_read(reader, call->operands.values + rec->nr_values * LUA_SLOT, &value,
+			 sizeof(value))) {
 		lua_add_item(reader,
 			     lua_type_of(value) == LUA_STRING ? value & LUA_ADDRESS_MASK : 0, false)
 			->value = value;
@@ -309,8 +305,7 @@ int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event e
 	struct lua_reader reader;
 
 	lua_reader_init(&reader, regs);
-	if (!lua_call_init(&reader, &call, regs) ||
-	    !lua_call_is_wanted(trace->config, &reader, &call)) {
+	if (!lua_call_init(&reader, &call) || !lua_call_is_wanted(trace->config, &reader, &call)) {
 		if (reader.faulted)
 			iotrace_count(trace, lost[IOTRACE_LOSS_PAGED_OUT]);
 		else
@@ -320,12 +315,13 @@ int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event e
 	ring = iotrace_ring_begin(trace->buffers);
 	if (with_stacks)
 		iotrace_context_ahead(trace, ring);
-	rec = iotrace_ring_reserve(ring, LUA_RECORD(2 + min_t(u32, call.count, IOTRACE_LUA_VALUES)),
-				   IOTRACE_RANK_EVENT);
+	rec = iotrace_ring_reserve(
+		ring, LUA_RECORD(2 + min_t(u32, call.operands.count, IOTRACE_LUA_VALUES)),
+		IOTRACE_RANK_EVENT);
 	if (rec) {
 		lua_record_init(&reader, rec, call.thread);
 		rec->cgroup = cgroup;
-		lua_add_call(&reader, &call, iotrace_arch_register(regs, LUA_REG_DISPATCH));
+		lua_add_call(&reader, &call);
 		iotrace_ring_commit(ring, IOTRACE_REC_LUA, reader.end - (void *)rec);
 		iotrace_count(trace, delivered);
 	} else {

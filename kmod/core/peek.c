@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/uaccess.h>
 
+#include "arch/arch.h"
 #include "core/peek.h"
 
 /* Reserved pages are holes and firmware's; those of a device zone may be a PCI window. */
@@ -56,7 +57,7 @@ static int peek_checked(void *to, unsigned long from, size_t size)
 	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE)
 		if (page >= TASK_SIZE_MAX || !current->mm || !peek_page_is_memory(page))
 			return -EFAULT;
-	return copy_from_user_nofault(to, (const void __user *)from, size);
+	return iotrace_arch_copy(to, (const void __user *)from, size);
 }
 
 int iotrace_peek(void *to, unsigned long from, size_t size)
@@ -65,7 +66,7 @@ int iotrace_peek(void *to, unsigned long from, size_t size)
 	int err;
 
 	local_irq_save(flags);
-	err = peek_checked(to, from, size);
+	err = peek_checked(to, iotrace_arch_untag(from), size);
 	local_irq_restore(flags);
 	return err;
 }

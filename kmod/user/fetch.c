@@ -5,6 +5,7 @@
  * being removed. So a fault is told not to wait, and is tried again a few times. Only a
  * file system that reads synchronously can hold one up, as it can the program itself.
  */
+#include <linux/auxvec.h>
 #include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/mm.h>
@@ -16,8 +17,9 @@
 #include "core/peek.h"
 #include "user/fetch.h"
 
-#define WITH_STRING (IOTRACE_FETCH_STRING | IOTRACE_FETCH_FILE)
-#define KNOWN_FLAGS (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | WITH_STRING)
+#define WITH_STRING  (IOTRACE_FETCH_STRING | IOTRACE_FETCH_FILE)
+#define NARROW_INDEX (IOTRACE_FETCH_INDEX_U32 | IOTRACE_FETCH_INDEX_S32)
+#define KNOWN_FLAGS  (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | WITH_STRING | NARROW_INDEX)
 
 /* How many times one hit may sleep, for a millisecond or two, while pages are read in. */
 #define FETCH_NAPS  100
@@ -31,10 +33,12 @@ static bool fetch_register_is_valid(u8 reg)
 
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)
 {
-	return (fetch_register_is_valid(fetch->base) || fetch->base == IOTRACE_REG_MISSED) &&
+	return (fetch_register_is_valid(fetch->base) || fetch->base == IOTRACE_REG_MISSED ||
+		fetch->base == IOTRACE_REG_RANDOM) &&
 	       fetch_register_is_valid(fetch->index) && fetch->shift <= 3 &&
 	       is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
-	       !(fetch->flags & ~KNOWN_FLAGS) && (fetch->flags & WITH_STRING) != WITH_STRING;
+	       !(fetch->flags & ~KNOWN_FLAGS) && (fetch->flags & WITH_STRING) != WITH_STRING &&
+	       (fetch->flags & NARROW_INDEX) != NARROW_INDEX;
 }
 
 static __always_inline u64 fetch_saved(struct pt_regs *regs, u8 reg)
@@ -49,9 +53,32 @@ static __always_inline u64 fetch_saved(struct pt_regs *regs, u8 reg)
 	return reg == IOTRACE_REG_FLAGS ? iotrace_arch_flags(regs) : 0;
 }
 
+/* The process can rewrite this vector at any time, which only changes what is read of its memory. */
+static noinline u64 fetch_random_address(void)
+{
+	const unsigned long *vector = current->mm->saved_auxv;
+	unsigned int i;
+
+	for (i = 0; i + 1 < ARRAY_SIZE(current->mm->saved_auxv); i += 2)
+		if (READ_ONCE(vector[i]) == AT_RANDOM)
+			return READ_ONCE(vector[i + 1]);
+	return 0;
+}
+
 static u64 fetch_register(struct pt_regs *regs, u8 reg)
 {
+	if (unlikely(reg == IOTRACE_REG_RANDOM))
+		return fetch_random_address();
 	return reg == IOTRACE_REG_THREAD ? iotrace_arch_thread_pointer() : fetch_saved(regs, reg);
+}
+
+static u64 fetch_index(const struct iotrace_fetch *fetch, struct pt_regs *regs)
+{
+	u64 index = fetch_register(regs, fetch->index);
+
+	if (fetch->flags & IOTRACE_FETCH_INDEX_S32)
+		return (s32)index;
+	return fetch->flags & IOTRACE_FETCH_INDEX_U32 ? (u32)index : index;
 }
 
 static u64 fetch_sum(const struct iotrace_fetch *fetch, struct pt_regs *regs, u32 missed)
@@ -60,7 +87,7 @@ static u64 fetch_sum(const struct iotrace_fetch *fetch, struct pt_regs *regs, u3
 
 	sum += fetch->offset;
 	if (fetch->index != IOTRACE_REG_NONE)
-		sum += fetch_register(regs, fetch->index) << fetch->shift;
+		sum += fetch_index(fetch, regs) << fetch->shift;
 	if (fetch->flags & IOTRACE_FETCH_THREAD)
 		sum += iotrace_arch_thread_pointer();
 	return sum;
@@ -111,8 +138,9 @@ static bool fetch_page_in(unsigned long address, unsigned int *naps)
 {
 	vm_fault_t result;
 
-	while (((result = fetch_fault(current->mm, address)) & VM_FAULT_RETRY) && *naps &&
-	       !fatal_signal_pending(current)) {
+	while (((result = fetch_fault(current->mm, iotrace_arch_untag(address))) &
+		VM_FAULT_RETRY) &&
+	       *naps && !fatal_signal_pending(current)) {
 		--*naps;
 		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 	}

@@ -192,7 +192,10 @@ static u32 batch_disarm(struct probe_file *file, struct batch *batch)
 	return 0;
 }
 
-/* Disarms the retired batches, and moves them to @gone. Returns 0, or the PID of a blocker. */
+/*
+ * Disarms the retired batches, and moves them to @gone. Returns 0, or the PID of a blocker. The last
+ * site goes first, so an entry outlasts its exits, which may rely on iotrace_arch_enter_site() there.
+ */
 static u32 file_disarm(struct probe_file *file, struct list_head *gone)
 {
 	struct iotrace_trace *trace = file->trace;
@@ -201,7 +204,8 @@ static u32 file_disarm(struct probe_file *file, struct list_head *gone)
 
 	/* Others only append, so next stays in the list while that is unlocked. */
 	mutex_lock(&trace->lock);
-	list_for_each_entry_safe(batch, next, &file->batches, link) {
+	list_for_each_entry_safe_reverse(batch, next, &file->batches, link)
+	{
 		if (!batch->begun || !batch_is_retired(batch))
 			continue;
 		mutex_unlock(&trace->lock);

@@ -3,6 +3,7 @@
  * Only plain uprobes are used. A return probe swaps the return address, which breaks
  * exceptions, coroutines and programs that walk their own stacks.
  */
+#include "arch/arch.h"
 #include "compat/mm.h"
 #include "compat/task.h"
 #include "core/context.h"
@@ -168,13 +169,14 @@ static noinline int uprobe_leave_child(const struct iotrace_probe *probe)
 	return UPROBE_HANDLER_REMOVE;
 }
 
-/* In the task that hit the breakpoint, where it may sleep. It changes no register. */
+/* In the task that hit the breakpoint, where it may sleep. It changes nothing of the program. */
 static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 {
 	struct iotrace_probe *probe = container_of(consumer, struct iotrace_probe, consumer);
 	struct iotrace_trace *trace = probe->trace;
 	struct cgroup *cgroup;
 
+	iotrace_arch_enter_site(regs);
 	if (unlikely(!iotrace_pid_set_has(trace, current->tgid)))
 		return uprobe_leave_child(probe);
 	local_irq_disable();

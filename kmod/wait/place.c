@@ -78,11 +78,12 @@ static bool place_is(struct iotrace_cache *places, u64 id, struct task_struct *t
 		if (slot >= words || READ_ONCE_NOCHECK(stack[slot]) != READ_ONCE(place->frames[i]))
 			return false;
 	}
+	if (READ_ONCE(places->keys[at]) != id)
+		return false;
 	iotrace_cache_use(places, at, false);
-	/* The entry is read before its sequence is again. */
+	/* The entry and its key are read before its sequence is again. */
 	smp_rmb();
-	return !(sequence & 1) && READ_ONCE(place->slot.sequence) == sequence &&
-	       READ_ONCE(places->keys[at]) == id;
+	return !(sequence & 1) && READ_ONCE(place->slot.sequence) == sequence;
 }
 
 u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u64 clue)
@@ -91,6 +92,8 @@ u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u
 	u64 *guess = &wait->memos->places[hash_64(clue, ilog2(ARRAY_SIZE(wait->memos->places)))];
 	u64 id = READ_ONCE(*guess);
 
+	if (!IOTRACE_ARCH_SLOW_UNWIND)
+		return iotrace_place_of(trace, task);
 	if (likely(place_is(&wait->places, id, task)))
 		return id;
 	id = iotrace_place_of(trace, task);

@@ -184,7 +184,7 @@ static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *slee
 		sleeper->last_place = 0;
 	}
 	sleep->flags = (sleep->flags & (IOTRACE_SLEEP_WATCHED | IOTRACE_SLEEP_KERNEL)) | flags;
-	sleep->place = iotrace_task_has_rethooks(current) ? iotrace_place_of(trace, current) : 0;
+	sleep->place = iotrace_arch_hides_returns(current) ? iotrace_place_of(trace, current) : 0;
 	iotrace_waker_clear(sleep);
 	sleeper->voluntary = current->nvcsw;
 	sleeper->involuntary = current->nivcsw;
@@ -318,7 +318,7 @@ static void sleep_write(struct iotrace_trace *trace, struct iotrace_sleeper *sle
 	struct iotrace_rec_sleep *sleep = &sleeper->sleep, *rec;
 	struct iotrace_ring *ring;
 
-	if (!iotrace_task_has_rethooks(task))
+	if (!iotrace_arch_hides_returns(task))
 		sleep->place = iotrace_place_guess(trace, task,
 						   sleeper->last_place ^ (u64)sleep->dev << 32 ^
 							   (u32)sleep->syscall);
@@ -348,6 +348,8 @@ void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task)
 	WRITE_ONCE(*iotrace_asleep(trace, task), false);
 	if (!READ_ONCE(trace->running))
 		return;
+	if (!sleep_is_kernels(task))
+		iotrace_arch_watch_return(task);
 	sleeper = sleep_lock(&wait->sleepers, task->pid, &at);
 	if (unlikely(!sleeper)) {
 		iotrace_count(trace, sleeps_lost);

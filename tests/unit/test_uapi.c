@@ -188,6 +188,9 @@ TEST(stack_record)
 	EXPECT_MEMBER(iotrace_rec_stack, bytes, 28, 4);
 	EXPECT_MEMBER(iotrace_rec_stack, regs, 32, 256);
 	EXPECT_EQ(288, offsetof(struct iotrace_rec_stack, data));
+	EXPECT_EQ(16, sizeof(struct iotrace_stack_tail));
+	EXPECT_MEMBER(iotrace_stack_tail, ip, 0, 8);
+	EXPECT_MEMBER(iotrace_stack_tail, code_mask, 8, 8);
 }
 
 TEST(probe_records)
@@ -319,6 +322,10 @@ TEST(file_operation_records)
 	EXPECT_EQ(24, IOTRACE_REC_CANCEL);
 	EXPECT_EQ(IOTRACE_REC_EVENT | 1, IOTRACE_REC_FILE_OP);
 	EXPECT_EQ(1 << 14, IOTRACE_FEATURE_FILE_OPS);
+	EXPECT_EQ(1 << 15, IOTRACE_FEATURE_STACK_TAIL);
+	EXPECT_EQ(6, IOTRACE_REG_RANDOM);
+	EXPECT_EQ(1 << 4, IOTRACE_FETCH_INDEX_U32);
+	EXPECT_EQ(1 << 5, IOTRACE_FETCH_INDEX_S32);
 	EXPECT_EQ(1 << 15, IOTRACE_F_FILE_OPS);
 	EXPECT_EQ(7, IOTRACE_FILE_UNLINK);
 	EXPECT_EQ(4, IOTRACE_WAY_URING);

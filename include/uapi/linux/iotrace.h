@@ -330,6 +330,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
 #define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
+#define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */

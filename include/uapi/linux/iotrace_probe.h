@@ -23,16 +23,19 @@ enum iotrace_reg {
 	 * out, and now and then for another process's. A GAP tells only of its own thread.
 	 */
 	IOTRACE_REG_MISSED,
+	IOTRACE_REG_RANDOM, /* only as a base: the address that the process was given as AT_RANDOM */
 
 	IOTRACE_REG_CPU = 16,
 };
 
 #define IOTRACE_SIGNAL_STACK (1ULL << 62)
 
-#define IOTRACE_FETCH_MEMORY (1U << 0) /* the sum is an address: read size bytes there */
-#define IOTRACE_FETCH_THREAD (1U << 1) /* add the thread pointer to the sum */
-#define IOTRACE_FETCH_STRING (1U << 2) /* the value is the address of a string: read that too */
-#define IOTRACE_FETCH_FILE   (1U << 3) /* or it is a descriptor: its file's path is the string */
+#define IOTRACE_FETCH_MEMORY	(1U << 0) /* the sum is an address: read size bytes there */
+#define IOTRACE_FETCH_THREAD	(1U << 1) /* add the thread pointer to the sum */
+#define IOTRACE_FETCH_STRING	(1U << 2) /* the value is the address of a string: read that too */
+#define IOTRACE_FETCH_FILE	(1U << 3) /* or it is a descriptor: its file's path is the string */
+#define IOTRACE_FETCH_INDEX_U32 (1U << 4) /* the index is its register's low half */
+#define IOTRACE_FETCH_INDEX_S32 (1U << 5) /* or that, with its sign */
 
 /*
  * The sum is base + (index << shift) + offset. The value is the sum's low size
@@ -52,7 +55,7 @@ enum iotrace_lua_event {
 	IOTRACE_LUA_NONE,
 	IOTRACE_LUA_ENTRY,	  /* IFUNCF, JFUNCF */
 	IOTRACE_LUA_VARARG_ENTRY, /* IFUNCV */
-	IOTRACE_LUA_RETURN,	  /* RET, RET0, RET1 */
+	IOTRACE_LUA_RETURN,	  /* RET, RET0, RET1; on arm64 also RETM */
 	IOTRACE_LUA_TAIL,	  /* CALLT */
 };
 

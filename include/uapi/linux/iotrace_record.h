@@ -305,8 +305,14 @@ struct iotrace_rec_stack {
 	__u64 ticket;
 	__u32 pid;
 	__u32 bytes;			/* of data */
-	__u64 regs[IOTRACE_STACK_REGS]; /* by DWARF number, with the instruction pointer */
+	__u64 regs[IOTRACE_STACK_REGS]; /* by DWARF number, as far as they fit */
 	__u8 data[];			/* from the stack pointer up */
+};
+
+/* Follows a STACK's data, at the next multiple of IOTRACE_REC_ALIGN, if the record is that large. */
+struct iotrace_stack_tail {
+	__u64 ip;	 /* x86-64 has it among the registers too, and arm64 has no room there */
+	__u64 code_mask; /* the bits of a return address that are not its signature */
 };
 
 /*

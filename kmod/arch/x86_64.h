@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What arch.h declares, for x86-64. */
+#ifndef IOTRACE_ARCH_X86_64_H
+#define IOTRACE_ARCH_X86_64_H
+
+#include <asm/fsgsbase.h>
+#include <asm/unwind.h>
+
+#include "compat/sched.h"
+
+#define IOTRACE_ARCH_REGS	 17
+#define IOTRACE_ARCH_SYSCALL	 "__x64_sys_"
+#define IOTRACE_ARCH_SLOW_UNWIND true
+
+static inline bool iotrace_arch_is_native(struct pt_regs *regs)
+{
+	return user_mode(regs) && user_64bit_mode(regs);
+}
+
+static inline u64 iotrace_arch_register(struct pt_regs *regs, unsigned int number)
+{
+#define AT(name) offsetof(struct pt_regs, name)
+	static const u8 offsets[IOTRACE_ARCH_REGS] = {
+		AT(ax), AT(dx),	 AT(cx),  AT(bx),  AT(si),  AT(di),  AT(bp),  AT(sp), AT(r8),
+		AT(r9), AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15), AT(ip),
+	};
+#undef AT
+
+	return regs_get_register(regs, offsets[number]);
+}
+
+static inline u64 iotrace_arch_flags(struct pt_regs *regs)
+{
+	return regs->flags;
+}
+
+static inline u64 iotrace_arch_thread_pointer(void)
+{
+	return x86_fsbase_read_cpu();
+}
+
+static inline u64 iotrace_arch_code_mask(void)
+{
+	return U64_MAX;
+}
+
+static inline unsigned long iotrace_arch_untag(unsigned long address)
+{
+	return address;
+}
+
+static inline long iotrace_arch_copy(void *to, const void __user *from, size_t size)
+{
+	return copy_from_user_nofault(to, from, size);
+}
+
+static inline void iotrace_arch_enter_site(struct pt_regs *regs)
+{
+}
+
+static inline bool iotrace_arch_has_native_call(struct task_struct *task, struct pt_regs *regs)
+{
+	return iotrace_arch_is_native(regs) && !(task_thread_info(task)->status & TS_COMPAT);
+}
+
+/* The next function needs no help. */
+static inline void iotrace_arch_watch_return(struct task_struct *task)
+{
+}
+
+/*
+ * A switch leaves the floating-point registers to be loaded on the way to user space, and so does
+ * the kernel's use of them.
+ */
+static inline bool iotrace_arch_stayed_in_kernel(void)
+{
+	return test_thread_flag(TIF_NEED_FPU_LOAD);
+}
+
+static inline unsigned long *iotrace_arch_saved_stack(struct task_struct *task)
+{
+	return (unsigned long *)task->thread.sp;
+}
+
+/* Where the return address that the unwinder has come to should be. */
+static inline unsigned long *iotrace_arch_return_slot(struct unwind_state *state)
+{
+#if defined(CONFIG_UNWINDER_ORC)
+	return state->regs ? &state->regs->ip : (unsigned long *)state->sp - 1;
+#elif defined(CONFIG_UNWINDER_FRAME_POINTER)
+	return state->regs ? &state->regs->ip : state->bp + 1;
+#else
+	return NULL;
+#endif
+}
+
+static inline bool iotrace_arch_hides_returns(struct task_struct *task)
+{
+	return iotrace_task_has_rethooks(task);
+}
+
+static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
+					       u16 *slots, unsigned int room)
+{
+	struct unwind_state state;
+	unsigned int count = 0;
+
+	for (unwind_start(&state, task, NULL, NULL); count < room && !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		frames[count] = unwind_get_return_address(&state);
+		if (!frames[count])
+			break;
+		slots[count++] = iotrace_arch_return_slot(&state) - iotrace_arch_saved_stack(task);
+	}
+	return count;
+}
+
+#endif
