@@ -5,7 +5,7 @@ import json
 
 import recording as rec
 import tap
-from common import Case
+from common import Case, end, head
 
 FOLDER = tap.TOP / "tests/fixtures/recordings"
 
@@ -19,6 +19,13 @@ class Format1(Case):
         for name in "format1.iot", "format1-compressed.iot":
             self.assertEqual(self.tool("replay", FOLDER / name).stdout,
                              (FOLDER / "format1.txt").read_text())
+
+    def test_it_came_from_x86_64_and_later_ones_say(self):
+        self.assertRegex(self.tool("info", FOLDER / "format1.iot").stdout, r"\nprocessor +x86_64\n")
+        later = self.file(rec.write([head(rec.record(rec.FACT, key=rec.PROCESSOR, text=b"aarch64")),
+                                     end(0)]))
+        self.assertRegex(self.tool("info", later).stdout, r"\nprocessor +aarch64\n")
+        self.assertEqual(self.objects("replay", later)[0]["processor"], "aarch64")
 
     def test_json_may_only_gain_keys(self):
         then = [json.loads(line) for line in (FOLDER / "format1.json").read_text().splitlines()]

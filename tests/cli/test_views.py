@@ -89,6 +89,7 @@ class Json(Case):
         header, first, _, failed, _, unknown, summary = self.objects("replay", self.sample)
         self.assertEqual(header, dict(
             type="header", version="9.8.7", kernel="6.1.0-test", host="db1", start_ns=START_NS,
+            processor="x86_64",
             wall_ns=WALL_NS, command=["pg_ctl"], disks=["sda", "nvme0n1"], engine="kprobe",
             filters=["--all"]))
         self.assertEqual(first, dict(
@@ -153,12 +154,12 @@ class Csv(Case):
 class HostileNames(Case):
     def test_no_control_reaches_the_output_from_any_string(self):
         for name in HOSTILE:
-            facts = [rec.record(rec.FACT, key=key, text=name) for key in range(7)]
+            facts = [rec.record(rec.FACT, key=key, text=name) for key in range(8)]
             names = [rec.record(rec.DISK, dev=1, name=name),
                      rec.record(rec.CGROUP, id=1, path=(name * 1023)[:1023])]
             path = self.file(rec.write([facts + head(*names),
                                         [io(2000, comm=name, dev=1, cgroup=1)], end(1)]))
-            for args, lines in ((["replay", "-f", "+cgroup"], 2), (["info"], 17),
+            for args, lines in ((["replay", "-f", "+cgroup"], 2), (["info"], 18),
                                 (["replay", "--format", "csv"], 2),
                                 (["replay", "--format", "json"], 3)):
                 with self.subTest(name=name, args=args):

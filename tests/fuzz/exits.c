@@ -2,7 +2,7 @@
 /* An ELF file's functions and their exits, and LuaJIT's handlers. Every site must be in the file. */
 #include "elf/sites.h"
 #include "fuzz.h"
-#include "luajit/trace/cpu.h"
+#include "luajit/trace/interpreter.h"
 
 static void check_function(struct elf_functions *functions, const struct elf_function *function)
 {

@@ -33,7 +33,7 @@ NO_OFFSET, NO_CACHED, DIRECT, INNER, NO_HOLDS = 1, 2, 4, 1 << 14, 1 << 15
 WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
 CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
           "remote cpu").split()
-VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER = range(7)
+VERSION, KERNEL, HOST, ENGINE, HOOK, ARGUMENT, FILTER, PROCESSOR = range(8)
 SYNC, FUA, META, READAHEAD, DETAIL, BY_KERNEL, BIO, ORIGIN = (1 << n for n in range(8))
 HAS_OFFSET, SPANS, WRITEBACK, BORROWED, UNSEEN, SUBMITTER, STILL_HELD = (1 << n for n in range(7))
 OF_FILE, METADATA, JOURNAL, SWAP = range(1, 5)

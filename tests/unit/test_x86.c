@@ -11,7 +11,7 @@
 
 struct line {
 	u64 address;
-	u8 code[X86_MAX_LENGTH];
+	u8 code[INSN_MAX_LENGTH];
 	size_t size;
 	char *text;
 };
@@ -43,31 +43,31 @@ TEST(the_c_library)
 {
 	FILE *from = popen(OBJDUMP "-d -j .text $(cc -print-file-name=libc.so.6)", "r");
 	size_t count = 0, refused = 0;
-	struct x86_effects effects;
-	struct x86_insn insn;
+	struct insn_effects effects;
+	struct insn insn;
 	struct line line;
 
 	for (; read_line(from, &line); count++) {
 		const char *last = strrchr(line.text, ',');
 
-		if (!x86_decode(line.code, line.size, line.address, &insn)) {
+		if (!insn_decode(line.code, line.size, line.address, &insn)) {
 			refused++;
 			continue;
 		}
 		ASSERT_EQ(line.size, insn.length);
-		ASSERT_EQ(has_word(line.text, "ret"), insn.kind == X86_RETURN);
-		ASSERT_EQ(has_word(line.text, "call"), insn.kind == X86_CALL);
+		ASSERT_EQ(has_word(line.text, "ret"), insn.kind == INSN_RETURN);
+		ASSERT_EQ(has_word(line.text, "call"), insn.kind == INSN_CALL);
 		ASSERT_EQ(has_word(line.text, "jmp"),
-			  insn.kind == X86_JUMP || insn.kind == X86_INDIRECT);
-		ASSERT_TRUE(x86_decode_effects(line.code, line.size, &effects));
-		ASSERT_EQ(has_word(line.text, "push"), effects.pushes);
+			  insn.kind == INSN_JUMP || insn.kind == INSN_INDIRECT);
+		ASSERT_TRUE(insn_decode_effects(line.code, line.size, &effects));
+		ASSERT_EQ(has_word(line.text, "push") ? 8 : 0, effects.pushed);
 		if (!last || strstr(line.text, "cmp") || strstr(line.text, "test") ||
 		    has_word(line.text, "bt"))
 			continue;
 		if (!strncmp(last, ",%rsp\n", 6))
-			ASSERT_TRUE(effects.written & X86_BIT(X86_RSP));
+			ASSERT_TRUE(effects.written & REG_BIT(X86_RSP));
 		if (!strncmp(last, ",%edi\n", 6) || !strncmp(last, ",%rdi\n", 6))
-			ASSERT_TRUE(effects.written & X86_BIT(X86_RDI));
+			ASSERT_TRUE(effects.written & REG_BIT(X86_RDI));
 	}
 	EXPECT_EQ(0, pclose(from));
 	EXPECT_GT(count, 100000);
@@ -81,13 +81,13 @@ TEST(bytes_at_random)
 	char path[] = "/tmp/iotrace-x86-XXXXXX", command[128];
 	static u8 code[20000][SLOT];
 	size_t compared = 0;
-	struct x86_insn insn;
+	struct insn insn;
 	struct line line;
 	FILE *from;
 
 	memset(code, 0x90, sizeof(code));
 	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
-		for (size_t at = 0; at < X86_MAX_LENGTH; at++)
+		for (size_t at = 0; at < INSN_MAX_LENGTH; at++)
 			code[i][at] = at < 2 && seeded_below(2) ?
 					      likely[seeded_below(sizeof(likely))] :
 					      seeded_below(256);
@@ -96,7 +96,7 @@ TEST(bytes_at_random)
 	for (from = popen(command, "r"); read_line(from, &line);) {
 		if (line.address % SLOT || strstr(line.text, "bad") || strstr(line.text, "rex") ||
 		    memchr(line.code, 0x9b, line.size < 3 ? line.size : 3) ||
-		    !x86_decode(code[line.address / SLOT], SLOT, 0, &insn))
+		    !insn_decode(code[line.address / SLOT], SLOT, 0, &insn))
 			continue;
 		ASSERT_EQ(line.size, insn.length)
 		TH_LOG("%s", line.text);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
 #include <utlist.h>
 
 #include "base/error.h"
 #include "capture/file_ops.h"
 
 /* The page cache reads whole pages, and none is smaller than this. */
-#define PAGE_MIN 4096
 
 struct open_op {
 	u64 key; /* its ticket */
@@ -313,7 +314,8 @@ static struct open_op *file_ops_around(struct file_ops *ops, u32 tid, u64 time_n
 
 static bool range_has(const struct iotrace_rec_file_op *op, u64 offset)
 {
-	u64 from = op->offset - (op->flags & IOTRACE_FILE_OP_DIRECT ? 0 : op->offset % PAGE_MIN);
+	u64 from =
+		op->offset - (op->flags & IOTRACE_FILE_OP_DIRECT ? 0 : op->offset % getpagesize());
 
 	return (op->flags & IOTRACE_FILE_OP_NO_OFFSET) ||
 	       (offset >= from && offset < op->offset + max_u64(op->bytes, 1));

@@ -184,6 +184,7 @@ static int live_put_facts(const struct live *live, struct stream *stream,
 	uname(&machine);
 	err = stream_put_fact(stream, FACT_VERSION, IOTRACE_VERSION);
 	err = err ?: stream_put_fact(stream, FACT_KERNEL, machine.release);
+	err = err ?: stream_put_fact(stream, FACT_PROCESSOR, machine.machine);
 	err = err ?: stream_put_fact(stream, FACT_HOST, machine.nodename);
 	err = err ?: stream_put_fact(stream, FACT_ENGINE, engine_name(info->engine));
 	for (size_t i = 0; i < info->nr_hooks && !err; i++)

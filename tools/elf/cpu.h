@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What elf/, and the layers above it, need to know of the processor. A folder of arch/ supplies
- * this, imports.h, and the part of sites.h that decodes instructions.
+ * this, insn.h, and elf_site_taken().
  */
 #ifndef ELF_CPU_H
 #define ELF_CPU_H
+
+#include <linux/iotrace_probe.h>
 
 #include "base/base.h"
 
@@ -22,7 +24,11 @@ struct cpu {
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
 	u16 jump_stack;		  /* likewise glibc's jmp_buf, which scrambles it */
-	u16 jump_guard;		  /* with the word that is this far from the thread pointer */
+	struct iotrace_fetch jump_guard; /* with this word */
+	/* These are numbered as for a fetch, and each list ends with 0. */
+	u8 c_arguments[9], go_arguments[17];
+	u8 result;
+	u8 go_condition; /* of the jump that Go takes when it must grow the stack */
 };
 
 extern const struct cpu cpu;
@@ -44,5 +50,22 @@ bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *
 		       struct usdt_arg *arg);
 /* Whether cpu_parse_operand() may look at the symbols for @text. */
 bool cpu_operand_has_symbol(const char *text);
+
+/* A call or a jump to wherever a word of the GOT points. */
+struct import_use {
+	u64 slot;
+	u64 address; /* of the site */
+	s64 sp_adjust;
+};
+
+/* The most bytes that one spans. */
+#define CPU_IMPORT_SIZE 128
+
+/*
+ * Looks for a use that begins from *@at to before @end in @code, which has @size bytes and lies at
+ * @address. It moves *@at past the start of the one that it finds. Data may seem to be one.
+ */
+bool cpu_find_import(const u8 *code, size_t size, u64 address, size_t *at, size_t end,
+		     struct import_use *use);
 
 #endif

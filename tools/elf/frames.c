@@ -19,6 +19,10 @@
 #define MAX_AUGMENTATION  8
 #define NO_REGISTER	  UINT64_MAX
 
+/* On arm64, the return address is signed from here on, or no longer is. */
+#define CFA_SIGNED_WITH_PC 0x2c
+#define CFA_SIGNED	   0x2d
+
 /* The depth from this address on. */
 struct elf_frame_row {
 	u64 address;
@@ -132,7 +136,8 @@ static bool parse_frame(struct elf_frame *frame, const Dwarf_CIE *cie, struct cu
 			take_encoded(&extra, take_fixed(&extra, 1));
 		else if (*letter == 'S')
 			frame->is_signal = true;
-		else
+		/* These two say which key signs it, and that the stack has tags. */
+		else if (*letter != 'B' && *letter != 'G')
 			return false;
 	}
 	frame->start = take_encoded(own, addresses);
@@ -212,6 +217,8 @@ static void step(struct machine *machine, struct cursor *cursor)
 		break;
 	case DW_CFA_restore:
 	case DW_CFA_nop:
+	case CFA_SIGNED:
+	case CFA_SIGNED_WITH_PC:
 		break;
 	default:
 		cursor->bad = true;

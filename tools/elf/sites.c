@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The part of sites.h that is the same on every processor. */
+/* The part of sites.h that decodes nothing. */
 #include <fnmatch.h>
 #include <stdlib.h>
 

@@ -36,10 +36,11 @@ struct elf_site {
 	enum elf_site_kind kind;
 	s64 sp_adjust;	 /* added to the stack pointer here, gives its value at entry */
 	bool has_args;	 /* the argument registers are as the caller left them */
-	bool has_retval; /* the return value is in place */
+	bool has_retval; /* the return value can be had */
 	u8 condition;	 /* for elf_site_taken() */
-	/* What to fetch: the flags for an _IF, the target for _INDIRECT. Else its size is 0. */
+	/* What to fetch: what an _IF tests, the target for _INDIRECT. Else its size is 0. */
 	struct iotrace_fetch fetch;
+	struct iotrace_fetch retval; /* with has_retval */
 };
 
 struct elf_range {
@@ -71,7 +72,7 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 void elf_sites_deinit(struct elf_sites *sites);
 
 /* Whether the jump at an _IF site is taken, given what its fetch gave. */
-bool elf_site_taken(const struct elf_site *site, u64 flags);
+bool elf_site_taken(const struct elf_site *site, u64 tested);
 
 enum elf_destination {
 	ELF_GOES_INSIDE,
@@ -83,7 +84,7 @@ enum elf_destination {
 enum elf_destination elf_sites_destination(const struct elf_sites *sites,
 					   const struct elf_site *site, s64 distance);
 
-/* For arch/: where a jump to @target goes, and whether one of the parts holds @address. */
+/* Where a jump to @target goes, and whether one of the parts holds @address. */
 enum elf_destination elf_sites_classify(const struct elf_sites *sites, u64 target);
 bool elf_sites_contain(const struct elf_sites *sites, u64 address);
 /* Why @function can have no site at all, to follow "it"; or NULL. */
@@ -93,7 +94,5 @@ const char *elf_sites_refusal(const struct elf_functions *functions,
 /* Integer argument @n, from 0, at @entry. False if it is no longer there. */
 bool elf_fetch_argument(const struct elf_function *function, const struct elf_site *entry,
 			unsigned int n, struct iotrace_fetch *fetch);
-/* Means something only where has_retval is set. */
-struct iotrace_fetch elf_fetch_retval(void);
 
 #endif

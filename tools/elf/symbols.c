@@ -57,6 +57,12 @@ static int add_symbol(struct elf_symbols *symbols, struct elf_symbol *symbol)
 	return symbol->name ? 0 : fail_memory();
 }
 
+/* arm64's $x and $d only mark where code and data begin. */
+static bool is_marker(const struct elf_symbol *symbol)
+{
+	return symbol->type == STT_NOTYPE && symbol->binding == STB_LOCAL && *symbol->name == '$';
+}
+
 static int read_table(struct elf_symbols *symbols, const struct elf_file *file, u32 type)
 {
 	Elf_Scn *section = elf_file_section_of_type(file, type);
@@ -85,7 +91,7 @@ static int read_table(struct elf_symbols *symbols, const struct elf_file *file, 
 
 		unit += symbol.type == STT_FILE;
 		if (!symbol.name || !*symbol.name || raw.st_shndx == SHN_UNDEF ||
-		    raw.st_shndx == SHN_ABS)
+		    raw.st_shndx == SHN_ABS || is_marker(&symbol))
 			continue;
 		symbol.unit = symbol.binding == STB_LOCAL ? unit : 0;
 		if (gelf_getversym(versions.of_symbol, i, &version) &&

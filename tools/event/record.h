@@ -42,6 +42,7 @@ enum fact_key {
 	FACT_HOOK,     /* one for each hook */
 	FACT_ARGUMENT, /* one for each word of COMMAND */
 	FACT_FILTER,   /* one for each filter, as it was typed */
+	FACT_PROCESSOR,
 
 	FACT_COUNT
 };

@@ -86,6 +86,9 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 	info_line(out, "version", &context->facts[FACT_VERSION], " ");
 	info_line(out, "host", &context->facts[FACT_HOST], " ");
 	info_line(out, "kernel", &context->facts[FACT_KERNEL], " ");
+	out_printf(out, LABEL, "processor");
+	out_text(out, header_processor(context), 0);
+	out_string(out, "\n");
 	*put_wall(wall.text, begin->wall_ns, begin->utc_offset) = '\0';
 	out_printf(out, LABEL "%s\n", "began", begin->wall_ns ? wall.text : "unknown");
 	out_printf(out, LABEL "%.3f s\n", "duration",

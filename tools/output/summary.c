@@ -9,10 +9,17 @@
 /* JSON lists more. */
 #define DIRTY_FILES_SAID 10
 
+/* The releases that did not record it ran on no other. */
+const char *header_processor(const struct context *context)
+{
+	return context_fact(context, FACT_PROCESSOR) ?: "x86_64";
+}
+
 void header_json(struct json *json, const struct context *context)
 {
 	json_string(json, "version", context_fact(context, FACT_VERSION));
 	json_string(json, "kernel", context_fact(context, FACT_KERNEL));
+	json_string(json, "processor", header_processor(context));
 	json_string(json, "host", context_fact(context, FACT_HOST));
 	json_u64(json, "start_ns", context->begin.rec.time_ns);
 	if (context->begin.wall_ns)

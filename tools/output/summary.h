@@ -8,6 +8,7 @@
 
 /* These three add members to an open object. */
 void header_json(struct json *json, const struct context *context);
+const char *header_processor(const struct context *context);
 void summary_json(struct json *json, const struct totals *totals);
 void lacks_json(struct json *json, const struct lacks *lacks);
 

@@ -89,6 +89,13 @@ static int hits_exit(struct hits *hits, const struct role *role, const struct mo
 			  role->exit->kind == ELF_SITE_RETURN ? CALL_RETURN : CALL_TAIL);
 }
 
+/* Where a call pushes nothing, its callee began with the very stack pointer that the caller has. */
+static int hits_land(struct hits *hits, struct moment *moment)
+{
+	moment->stack += !cpu.entry_frame;
+	return calls_land(&hits->calls, moment);
+}
+
 static int hits_longjmp(struct hits *hits, const struct role *role, struct moment *moment,
 			const struct values *values)
 {
@@ -98,7 +105,7 @@ static int hits_longjmp(struct hits *hits, const struct role *role, struct momen
 		return 0;
 	to = cpu_unscramble(to, guard);
 	moment->stack = to - from < SIGNAL_STACK_REACH ? moment->stack + (to - from) : to;
-	return calls_land(&hits->calls, moment);
+	return hits_land(hits, moment);
 }
 
 static int hits_span(struct calls *calls, const struct role *role, const struct moment *moment,
@@ -137,7 +144,7 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 				    role->saves ? moment.stack + cpu.entry_frame : 0, value);
 	case ROLE_CATCH:
 		moment.stack += cpu.entry_frame;
-		return calls_land(&hits->calls, &moment);
+		return hits_land(hits, &moment);
 	case ROLE_LONGJMP:
 		return hits_longjmp(hits, role, &moment, values);
 	case ROLE_ENTRY_ENDS_SPAN:

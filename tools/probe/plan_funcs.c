@@ -152,7 +152,6 @@ static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct poin
 {
 	struct site *site = plan_site(plan, file, exit->offset);
 	struct role *role = site ? site_add_role(site, ROLE_EXIT, point, 1) : NULL;
-	struct iotrace_fetch fetch = elf_fetch_retval();
 
 	if (!role)
 		return ERR_FAILED;
@@ -163,7 +162,8 @@ static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct poin
 	if (exit->kind == ELF_SITE_INDIRECT)
 		role->address = site_fetch(site, fetch_address());
 	if (retval && exit->kind == ELF_SITE_RETURN)
-		site_show(site, role, exit->has_retval ? &fetch : NULL, retval->items[0], NULL);
+		site_show(site, role, exit->has_retval ? &exit->retval : NULL, retval->items[0],
+			  NULL);
 	return 0;
 }
 

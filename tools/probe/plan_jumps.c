@@ -33,9 +33,6 @@ struct jump_search {
 static int jumps_add(const struct jump_search *search, const struct jump *jump,
 		     const struct elf_site *entry)
 {
-	const struct iotrace_fetch guard = { .offset = cpu.jump_guard,
-					     .size = sizeof(u64),
-					     .flags = IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD };
 	const struct elf_function function = { .abi = ELF_ABI_C };
 	struct iotrace_fetch next;
 	struct point *point;
@@ -56,7 +53,7 @@ static int jumps_add(const struct jump_search *search, const struct jump *jump,
 	if (jump->kind != ROLE_CATCH)
 		role->test = site_fetch(site, next);
 	if (jump->kind == ROLE_LONGJMP)
-		role->guard = site_fetch(site, guard);
+		role->guard = site_fetch(site, cpu.jump_guard);
 	return 0;
 }
 

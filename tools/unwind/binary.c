@@ -8,8 +8,9 @@
 #include "unwind/image.h"
 #include "unwind/lines.h"
 
-#define LOCATIONS_MAX  16384
-#define NAME_SHOWN_MAX 1024
+#define LOCATIONS_MAX	   16384
+#define NAME_SHOWN_MAX	   1024
+#define SIGNAL_RETURN_SIZE 12
 
 struct code_range {
 	u64 address, size;
@@ -32,12 +33,17 @@ static int binary_add_function(struct binary *binary, u64 address, u64 size, con
 
 static int binary_read_functions(struct binary *binary, struct elf_file *file)
 {
+	const struct elf_symbol *signal_return;
 	struct elf_functions all;
 	int err = 0;
 
 	/* With damaged symbols it can still be unwound. */
 	if (elf_functions_init(&all, file))
 		return 0;
+	signal_return = stack_cpu.signal_return ?
+				elf_symbols_named(&all.symbols, stack_cpu.signal_return) :
+				NULL;
+	binary->signal_return = signal_return ? signal_return->address : 0;
 	for (size_t i = 0; i < all.count && !err; i++)
 		err = binary_add_function(binary, all.items[i].address, all.items[i].size,
 					  all.items[i].name);
@@ -179,6 +185,10 @@ static int binary_add_location(struct binary *binary, struct worker *worker, u64
 
 		if (err)
 			return err;
+		/* It is asked for by the byte before, as any return address is. */
+		if (binary->signal_return &&
+		    address + 1 - binary->signal_return < SIGNAL_RETURN_SIZE)
+			rules_of_signal(&answer.rules, answer.ops);
 		add_frames(&lines, binary, address, &answer);
 	} else {
 		lines_add(&lines, "%s+0x%llx", binary->name, offset);

@@ -27,6 +27,7 @@ struct binary {
 	size_t nr_segments;
 	struct code_range *functions;
 	size_t nr_functions;
+	u64 signal_return; /* the address of stack_cpu.signal_return, or 0 */
 	struct images images;
 	struct location *locations;
 	size_t bytes; /* roughly */

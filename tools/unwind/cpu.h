@@ -7,10 +7,18 @@
 
 #include "elf/cpu.h"
 
+#define STACK_REGISTERS_MAX 33
+
 struct stack_cpu {
-	u8 registers; /* at most IOTRACE_STACK_REGS */
+	u8 registers;
 	u8 program_counter;
 	u64 preserved; /* a bit for each register that a call leaves as it was */
+	/*
+	 * The function of the vDSO to which a signal's handler returns, if that has no unwind data.
+	 * The registers then lie in order, this far above the stack pointer.
+	 */
+	const char *signal_return;
+	u16 signal_registers;
 };
 
 extern const struct stack_cpu stack_cpu;

@@ -124,6 +124,21 @@ static u64 evaluate(struct machine *machine, const struct rules *rules, const st
 	return read_memory(machine, pop(machine));
 }
 
+void rules_of_signal(struct rules *rules, struct rule_op *ops)
+{
+	*rules = (struct rules){ .found = true,
+				 .is_signal = true,
+				 .return_register = stack_cpu.program_counter,
+				 .frame_address = { cpu.stack_register, 1 },
+				 .nr_ops = stack_cpu.registers };
+	for (u8 i = 0; i < stack_cpu.registers; i++) {
+		ops[i] = (struct rule_op){ { cpu.stack_register,
+					     stack_cpu.signal_registers + i * sizeof(u64) },
+					   DW_OP_bregx };
+		rules->registers[i] = (struct rule){ i, 1 };
+	}
+}
+
 enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state)
 {
 	u8 sp = cpu.stack_register, pc = stack_cpu.program_counter;
@@ -150,8 +165,9 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 	}
 	if (!(caller.known & 1ULL << rules->return_register))
 		return STEP_INVALID;
-	caller.registers[pc] = caller.registers[rules->return_register];
-	caller.known |= 1ULL << pc;
+	caller.registers[pc] = caller.registers[rules->return_register] & state->code_mask;
+	/* A call leaves nothing of what its caller had in a link register. */
+	caller.known = (caller.known & ~(1ULL << rules->return_register)) | 1ULL << pc;
 	if (!caller.registers[pc] && !rules->is_signal)
 		return STEP_OUTERMOST;
 	if (caller.registers[sp] == state->registers[sp] &&

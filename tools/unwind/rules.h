@@ -23,13 +23,14 @@ struct rules {
 	bool is_signal; /* the caller was interrupted, and made no call */
 	bool is_outermost;
 	u8 return_register;
-	struct rule frame_address, registers[IOTRACE_STACK_REGS];
+	struct rule frame_address, registers[STACK_REGISTERS_MAX];
 	u8 nr_ops;
 };
 
 struct unwinding {
-	u64 registers[IOTRACE_STACK_REGS];
+	u64 registers[STACK_REGISTERS_MAX];
 	u64 known;	/* a bit for each */
+	u64 code_mask;	/* takes the signature off a return address */
 	const u8 *data; /* the copy of the stack */
 	u64 data_start, data_size;
 };
@@ -41,6 +42,9 @@ enum step {
 	STEP_PAST_COPY,
 	STEP_INVALID,
 };
+
+/* Those of stack_cpu.signal_return. @ops has room for RULES_OPS_MAX. */
+void rules_of_signal(struct rules *rules, struct rule_op *ops);
 
 /* Moves to the caller. Neither @rules, with its nr_ops @ops, nor the stack is trusted. */
 enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state);

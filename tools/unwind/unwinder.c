@@ -201,13 +201,25 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	return reasons[step] ? cut_short(unwinder, walk, reasons[step]) : 0;
 }
 
+/* Returns NULL if the module is older than that. */
+static const struct iotrace_stack_tail *tail_of(const struct iotrace_rec_stack *stack)
+{
+	size_t at = ALIGN_UP(sizeof(*stack) + stack->bytes, IOTRACE_REC_ALIGN);
+
+	return at + sizeof(struct iotrace_stack_tail) <= stack->rec.size ?
+		       (const void *)stack + at :
+		       NULL;
+}
+
 int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
 		    char **text)
 {
+	const struct iotrace_stack_tail *tail = tail_of(stack);
 	struct walk walk = {
 		.tid = tid,
 		.state = {
 			.known = (1ULL << stack_cpu.registers) - 1,
+			.code_mask = tail ? tail->code_mask : UINT64_MAX,
 			.data = stack->data,
 			.data_start = stack->regs[cpu.stack_register],
 			.data_size = stack->bytes,
@@ -217,6 +229,8 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 				      &walk.space);
 
 	memcpy(walk.state.registers, stack->regs, sizeof(stack->regs));
+	if (tail)
+		walk.state.registers[stack_cpu.program_counter] = tail->ip;
 	unwinder->lines.len = 0;
 	if (!walk.space)
 		cut_short(unwinder, &walk, "mappings not known");

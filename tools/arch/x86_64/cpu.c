@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The facts about x86-64 that each layer's cpu.h asks for. */
+/* The facts about x86-64 that elf/ and unwind/ ask for. */
 #include <elf.h>
-#include <sys/reg.h>
 
 #include "arch/x86_64/insn.h"
 #include "elf/cpu.h"
-#include "luajit/debugger/cpu.h"
+#include "elf/sites.h"
 #include "unwind/cpu.h"
 
 #define DWARF(reg) ((reg)-X86_RAX)
@@ -25,7 +24,14 @@ const struct cpu cpu = {
 	.entry_frame = 8,
 	.context_stack = 160,
 	.jump_stack = 48,
-	.jump_guard = 48,
+	.jump_guard = { .offset = 48,
+			.size = sizeof(u64),
+			.flags = IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD },
+	.c_arguments = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9 },
+	.go_arguments = { X86_RAX, X86_RBX, X86_RCX, X86_RDI, X86_RSI, X86_R8, X86_R9, X86_R10,
+			  X86_R11 },
+	.result = X86_RAX,
+	.go_condition = 6, /* below or equal */
 };
 
 u64 cpu_unscramble(u64 pointer, u64 guard)
@@ -33,27 +39,28 @@ u64 cpu_unscramble(u64 pointer, u64 guard)
 	return (pointer >> 17 | pointer << (64 - 17)) ^ guard;
 }
 
+bool elf_site_taken(const struct elf_site *site, u64 flags)
+{
+	bool carry = flags & 1 << 0, parity = flags & 1 << 2, zero = flags & 1 << 6;
+	bool sign = flags & 1 << 7, overflow = flags & 1 << 11;
+	/* In the order of the opcodes, whose lowest bit negates. */
+	const bool holds[] = {
+		overflow,
+		carry,
+		zero,
+		carry || zero,
+		sign,
+		parity,
+		sign != overflow,
+		zero || sign != overflow,
+	};
+
+	return holds[site->condition >> 1 & 7] != (site->condition & 1);
+}
+
 const struct stack_cpu stack_cpu = {
 	.registers = DWARF(X86_RIP) + 1,
 	.program_counter = DWARF(X86_RIP),
-	.preserved = X86_BIT(X86_RBX) | X86_BIT(X86_RBP) | X86_BIT(X86_R12) | X86_BIT(X86_R13) |
-		     X86_BIT(X86_R14) | X86_BIT(X86_R15),
+	.preserved = REG_BIT(X86_RBX) | REG_BIT(X86_RBP) | REG_BIT(X86_R12) | REG_BIT(X86_R13) |
+		     REG_BIT(X86_R14) | REG_BIT(X86_R15),
 };
-
-const struct lua_cpu lua_cpu = {
-	.registers =
-		"rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 xmm0 xmm1 xmm2\n"
-		"xmm3 xmm4 xmm5 xmm6 xmm7 xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15",
-	.ctype_buckets = { 208, 216, 256, 264 },
-};
-
-struct lua_regs lua_cpu_regs(const elf_gregset_t registers)
-{
-	return (struct lua_regs){
-		.ip = registers[RIP],
-		.sp = registers[RSP],
-		.base = registers[RDX],
-		.pc = registers[RBX],
-		.kept_base = registers[RBP],
-	};
-}

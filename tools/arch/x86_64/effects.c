@@ -98,21 +98,21 @@ static u32 written_by(const struct x86_encoding *code)
 	char writes = writes_of(code);
 	/* Without REX, the last four registers of a byte are the second bytes of the first four. */
 	u8 mask = strchr("RMBO", writes) && !code->rex ? 3 : 7;
-	u32 written = X86_BIT(X86_RAX);
+	u32 written = REG_BIT(X86_RAX);
 
 	if (strchr("rRbBv", writes))
-		written |= X86_BIT(register_of(code, code->reg & mask, REX_R));
+		written |= REG_BIT(register_of(code, code->reg & mask, REX_R));
 	if (strchr("mMbBdc", writes) && code->mod == MOD_REGISTER)
-		written |= X86_BIT(register_of(code, code->rm & mask, REX_B));
+		written |= REG_BIT(register_of(code, code->rm & mask, REX_B));
 	if (strchr("oO", writes))
-		written |= X86_BIT(register_of(code, code->opcode & mask, REX_B));
+		written |= REG_BIT(register_of(code, code->opcode & mask, REX_B));
 	if (writes == 'v')
-		written |= X86_BIT(code->vvvv & 8 ? X86_R8 + (code->vvvv & 7) :
+		written |= REG_BIT(code->vvvv & 8 ? X86_R8 + (code->vvvv & 7) :
 						    register_of(code, code->vvvv, 0));
 	if (writes == 'd' || writes == 's')
-		written |= X86_BIT(writes == 'd' ? X86_RDX : X86_RSP);
+		written |= REG_BIT(writes == 'd' ? X86_RDX : X86_RSP);
 	/* A callee or the kernel may change any register, and puts the stack pointer back. */
-	return written | (writes == 'c' ? ~X86_BIT(X86_RSP) : writes == '*' ? ~0U : 0);
+	return written | (writes == 'c' ? ~REG_BIT(X86_RSP) : writes == '*' ? ~0U : 0);
 }
 
 /* Of the r/m operand. */
@@ -143,18 +143,18 @@ static struct iotrace_fetch fetch_of(const struct x86_encoding *code)
 	return fetch;
 }
 
-bool x86_decode_effects(const u8 *bytes, size_t size, struct x86_effects *effects)
+bool insn_decode_effects(const u8 *bytes, size_t size, struct insn_effects *effects)
 {
 	struct x86_encoding code;
 	bool is_16_bit;
 
-	*effects = (struct x86_effects){ 0 };
+	*effects = (struct insn_effects){ 0 };
 	if (!x86_encoding_read(bytes, size, &code))
 		return false;
 	is_16_bit = (code.prefixes & PREFIX_DATA16) && !(code.rex & REX_W);
 	effects->written = written_by(&code);
-	effects->pushes = writes_of(&code) == 's' && !is_16_bit && !x86_is(&code, 0xc2) &&
-			  !x86_is(&code, 0xc3);
+	if (writes_of(&code) == 's' && !is_16_bit && !x86_is(&code, 0xc2) && !x86_is(&code, 0xc3))
+		effects->pushed = sizeof(u64);
 	effects->checks_go_stack = x86_is(&code, 0x3b) && code.displacement == GO_STACK_GUARD;
 	if (x86_is(&code, 0xff) && code.reg == 4)
 		effects->target = fetch_of(&code);

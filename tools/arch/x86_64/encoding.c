@@ -77,7 +77,7 @@ static u16 prefix_of(u8 byte)
 
 static const u8 *read_prefixes(const u8 *at, struct x86_encoding *to)
 {
-	const u8 *end = at + X86_MAX_LENGTH;
+	const u8 *end = at + INSN_MAX_LENGTH;
 
 	for (; at < end && (prefix_of(*at) || (*at & 0xf0) == 0x40); at++) {
 		to->prefixes |= prefix_of(*at) | (to->rex ? PREFIX_IDLE : 0);
@@ -245,11 +245,11 @@ static bool may_be_locked(const struct x86_encoding *encoding)
 bool x86_encoding_read(const u8 *code, size_t size, struct x86_encoding *encoding)
 {
 	/* Room for the most prefixes and then the longest of the rest, so no read needs a check. */
-	u8 bytes[3 * X86_MAX_LENGTH] = { 0 };
+	u8 bytes[3 * INSN_MAX_LENGTH] = { 0 };
 	const u8 *at;
 	char form;
 
-	size = min_u64(size, X86_MAX_LENGTH);
+	size = min_u64(size, INSN_MAX_LENGTH);
 	memcpy(bytes, code, size);
 	*encoding = (struct x86_encoding){ .mod = MOD_REGISTER };
 	at = read_opcode(read_prefixes(bytes, encoding), encoding);

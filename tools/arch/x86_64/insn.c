@@ -7,10 +7,10 @@
  * The kernel refuses most segments and lock, even where they mean something else (notrack). It
  * takes what follows a REX for the opcode.
  */
-static bool prefixes_are_safe(const struct x86_encoding *raw, enum x86_kind kind)
+static bool prefixes_are_safe(const struct x86_encoding *raw, enum insn_kind kind)
 {
 	return !(raw->prefixes & ~(PREFIX_DATA16 | PREFIX_REP | PREFIX_REPNE | PREFIX_FS)) &&
-	       (kind == X86_PLAIN || !(raw->prefixes & PREFIX_DATA16));
+	       (kind == INSN_PLAIN || !(raw->prefixes & PREFIX_DATA16));
 }
 
 static bool is_endbr64(const struct x86_encoding *raw)
@@ -81,7 +81,7 @@ static bool is_safe_two_byte(const struct x86_encoding *raw)
  * would miss the shadow stack, pushf would show the trap flag, a system call may never come
  * back to end the step, and a string instruction traps once for each repeat.
  */
-static bool is_safe(const struct x86_encoding *raw, enum x86_kind kind)
+static bool is_safe(const struct x86_encoding *raw, enum insn_kind kind)
 {
 	if (raw->is_vector || !prefixes_are_safe(raw, kind))
 		return false;
@@ -90,28 +90,28 @@ static bool is_safe(const struct x86_encoding *raw, enum x86_kind kind)
 	return raw->map == MAP_0F && is_safe_two_byte(raw);
 }
 
-static enum x86_kind kind_of(const struct x86_encoding *raw)
+static enum insn_kind kind_of(const struct x86_encoding *raw)
 {
 	if (raw->is_vector)
-		return X86_PLAIN;
+		return INSN_PLAIN;
 	switch (raw->map << 8 | raw->opcode) {
 	case 0xe8:
-		return X86_CALL;
+		return INSN_CALL;
 	case 0xc2 ... 0xc3:
-		return X86_RETURN;
+		return INSN_RETURN;
 	case 0xe9:
 	case 0xeb:
-		return X86_JUMP;
+		return INSN_JUMP;
 	case 0xff:
-		return raw->reg == 2 ? X86_CALL : raw->reg == 4 ? X86_INDIRECT : X86_PLAIN;
+		return raw->reg == 2 ? INSN_CALL : raw->reg == 4 ? INSN_INDIRECT : INSN_PLAIN;
 	case 0xcc: /* int3, hlt, and the three that are undefined on purpose */
 	case 0xf4:
 	case MAP_0F << 8 | 0x0b:
 	case MAP_0F << 8 | 0xb9:
 	case MAP_0F << 8 | 0xff:
-		return X86_STOP;
+		return INSN_STOP;
 	default:
-		return raw->is_relative ? X86_JUMP_IF : X86_PLAIN;
+		return raw->is_relative ? INSN_JUMP_IF : INSN_PLAIN;
 	}
 }
 
@@ -131,13 +131,13 @@ static bool may_pop(const struct x86_encoding *raw)
 					    raw->opcode == 0xc9 || (adds && (raw->rex & REX_W)));
 }
 
-bool x86_decode(const u8 *code, size_t size, u64 address, struct x86_insn *insn)
+bool insn_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
 	struct x86_encoding raw;
 
 	if (!x86_encoding_read(code, size, &raw))
 		return false;
-	*insn = (struct x86_insn){
+	*insn = (struct insn){
 		.address = address,
 		.length = raw.length,
 		.kind = kind_of(&raw),
@@ -146,7 +146,7 @@ bool x86_decode(const u8 *code, size_t size, u64 address, struct x86_insn *insn)
 		.pops = may_pop(&raw),
 	};
 	insn->safe = is_safe(&raw, insn->kind);
-	insn->untracked = insn->kind == X86_INDIRECT && (raw.prefixes & PREFIX_NOTRACK);
+	insn->untracked = insn->kind == INSN_INDIRECT && (raw.prefixes & PREFIX_NOTRACK);
 	if (raw.is_relative)
 		insn->target = address + raw.length + raw.immediate;
 	if (!raw.mod && !insn->padding) {
@@ -159,7 +159,7 @@ bool x86_decode(const u8 *code, size_t size, u64 address, struct x86_insn *insn)
 
 bool cpu_is_nop(const u8 *code, size_t size)
 {
-	struct x86_insn insn;
+	struct insn insn;
 
-	return x86_decode(code, size, 0, &insn) && insn.padding && insn.safe;
+	return insn_decode(code, size, 0, &insn) && insn.padding && insn.safe;
 }

@@ -31,8 +31,7 @@ double lua_number_of(u64 value)
 {
 	double number;
 
-	/* Some builds keep integers apart, under a tag of their own. */
-	if (~value >> LUA_ADDRESS_BITS == LUA_NUMBER)
+	if (lua_is_integer(value))
 		return (int32_t)value;
 	memcpy(&number, &value, sizeof(number));
 	return number;

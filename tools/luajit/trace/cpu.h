@@ -1,26 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Finds the handlers of LuaJIT's interpreter in a file, with no symbols and no running VM.
- * That goes by their machine code, so arch/ supplies it.
- */
+/* The machine code by which LuaJIT's interpreter is known. arch/ supplies it. */
 #ifndef LUAJIT_TRACE_CPU_H
 #define LUAJIT_TRACE_CPU_H
 
 #include <linux/iotrace_probe.h>
 
-#include "elf/file.h"
+#include "base/base.h"
 
-#define INTERPRETER_SITES 7
+#define INTERPRETER_SITES 8 /* at most */
 
-struct interpreter_site {
-	u64 offset; /* in the file */
+struct interpreter_handler {
+	bool in_header; /* op counts from FUNCF */
+	u8 op;
 	enum iotrace_lua_event event;
+	const char *code; /* what it must begin with */
+	u8 size;
+	u8 skip; /* how far into that the site is */
 };
 
-/*
- * Returns 1 with every site, 0 if the file has no interpreter, or an error, also if it
- * has one whose handlers do not begin just as those of a known GC64 build do.
- */
-int interpreter_find(const struct elf_file *file, struct interpreter_site sites[INTERPRETER_SITES]);
+struct interpreter_cpu {
+	u8 dispatch[4];		   /* the jump in which most handlers end */
+	u8 jumps_min;		   /* how many of those from NOT to RET do */
+	u32 landing, landing_mask; /* the mark of a jump's target, with which one may begin */
+	size_t count;
+	struct interpreter_handler handlers[INTERPRETER_SITES];
+};
+
+extern const struct interpreter_cpu interpreter_cpu;
 
 #endif

@@ -129,7 +129,7 @@ int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_sta
 		const struct site_request *batch[INTERPRETER_SITES];
 		struct site_request sites[INTERPRETER_SITES];
 
-		for (size_t at = 0; at < INTERPRETER_SITES; at++) {
+		for (size_t at = 0; at < interpreter_cpu.count; at++) {
 			sites[at] = (struct site_request){ .offset = library->sites[at].offset,
 							   .lua = library->sites[at].event };
 			sites[at].with_stacks = with_stacks &&
@@ -137,7 +137,7 @@ int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_sta
 						 sites[at].lua == IOTRACE_LUA_VARARG_ENTRY);
 			batch[at] = &sites[at];
 		}
-		if (armed_add(armed, library->file, batch, INTERPRETER_SITES))
+		if (armed_add(armed, library->file, batch, interpreter_cpu.count))
 			return ERR_FAILED;
 	}
 	return 0;

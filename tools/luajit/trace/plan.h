@@ -4,7 +4,7 @@
 #define LUAJIT_TRACE_PLAN_H
 
 #include "kernel/module.h"
-#include "luajit/trace/cpu.h"
+#include "luajit/trace/interpreter.h"
 #include "probe/armed.h"
 #include "probe/targets.h"
 

@@ -79,6 +79,14 @@ const char *lua_place(const struct lua_items *items, const struct iotrace_lua_it
 	return to;
 }
 
+static u64 bits_of(double number)
+{
+	u64 bits;
+
+	memcpy(&bits, &number, sizeof(bits));
+	return bits;
+}
+
 u8 *lua_put_value(u8 *to, enum arg_role role, const struct iotrace_lua_item *value)
 {
 	static const char *const names[LUA_TYPES] = {
@@ -90,6 +98,8 @@ u8 *lua_put_value(u8 *to, enum arg_role role, const struct iotrace_lua_item *val
 	char text[IOTRACE_LUA_TEXT_SIZE + 8];
 	int len;
 
+	if (lua_is_integer(value->value))
+		return arg_put_number(to, role, ARG_FLOAT, bits_of((int32_t)value->value));
 	if (type == LUA_NUMBER)
 		return arg_put_number(to, role, ARG_FLOAT, value->value);
 	if (type == LUA_STRING) {

@@ -1,24 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arch/x86_64/flow.h"
+/* The part of sites.h that chooses the instructions. */
 #include "base/array.h"
+#include "elf/cpu.h"
+#include "elf/flow.h"
 
 /* How far an entry may be moved, in instructions. */
 #define MAX_SKIPPED 32
 /* The longest form of Go's stack check, up to its jump. */
-#define GO_CHECK_LENGTH 6
-#define CONDITION_BE	6
+#define GO_CHECK_LENGTH 8
 
-static const u8 c_arguments[] = { X86_RDI, X86_RSI, X86_RDX, X86_RCX, X86_R8, X86_R9 };
-static const u8 go_arguments[] = { X86_RAX, X86_RBX, X86_RCX, X86_RDI, X86_RSI,
-				   X86_R8,  X86_R9,  X86_R10, X86_R11 };
+#define STACK_POINTER (IOTRACE_REG_CPU + cpu.stack_register)
 
-static bool decode_at(const struct elf_file *file, u64 address, struct x86_insn *insn,
-		      struct x86_effects *effects)
+static bool decode_at(const struct elf_file *file, u64 address, struct insn *insn,
+		      struct insn_effects *effects)
 {
-	u8 code[X86_MAX_LENGTH];
+	u8 code[INSN_MAX_LENGTH];
 	size_t size = elf_file_read(file, address, code, sizeof(code));
 
-	return x86_decode(code, size, address, insn) && x86_decode_effects(code, size, effects);
+	return insn_decode(code, size, address, insn) && insn_decode_effects(code, size, effects);
 }
 
 /*
@@ -27,26 +26,26 @@ static bool decode_at(const struct elf_file *file, u64 address, struct x86_insn 
  */
 static u64 after_go_check(const struct elf_file *file, const struct elf_function *function)
 {
-	struct x86_effects effects;
+	struct insn_effects effects;
 	u64 at = function->address;
-	struct x86_insn insn;
+	struct insn insn;
 	bool compared = false;
 
 	for (int i = 0; i < GO_CHECK_LENGTH && decode_at(file, at, &insn, &effects); i++) {
 		at += insn.length;
 		if (at - function->address >= function->size ||
-		    (effects.written & X86_BIT(X86_RSP)))
+		    (effects.written & REG_BIT(STACK_POINTER)))
 			break;
-		if (compared && insn.kind == X86_JUMP_IF && insn.condition == CONDITION_BE)
+		if (compared && insn.kind == INSN_JUMP_IF && insn.condition == cpu.go_condition)
 			return at;
-		if (insn.kind != X86_PLAIN && insn.kind != X86_JUMP_IF)
+		if (insn.kind != INSN_PLAIN && insn.kind != INSN_JUMP_IF)
 			break;
 		compared = effects.checks_go_stack;
 	}
 	return function->address;
 }
 
-static bool is_jumped_to(const struct x86_flow *flow, u64 address)
+static bool is_jumped_to(const struct elf_flow *flow, u64 address)
 {
 	size_t rank = array_rank(flow->insns, flow->count, sizeof(*flow->insns), address);
 
@@ -54,28 +53,28 @@ static bool is_jumped_to(const struct x86_flow *flow, u64 address)
 }
 
 /* Goes forward in a straight line, so that every call comes to the site, and comes once. */
-static bool place_entry(const struct x86_flow *flow, const struct elf_function *function,
+static bool place_entry(const struct elf_flow *flow, const struct elf_function *function,
 			struct elf_site *entry)
 {
 	const struct elf_file *file = flow->functions->file;
 	u64 at = function->abi == ELF_ABI_C ? function->address : after_go_check(file, function);
-	struct x86_effects effects;
-	struct x86_insn insn;
+	struct insn_effects effects;
+	struct insn insn;
 	u32 arguments = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(c_arguments); i++)
-		arguments |= X86_BIT(c_arguments[i]);
+	for (const u8 *reg = cpu.c_arguments; *reg; reg++)
+		arguments |= REG_BIT(*reg);
 	*entry = (struct elf_site){ .kind = ELF_SITE_ENTRY, .has_args = true };
 	for (int i = 0; i < MAX_SKIPPED && decode_at(file, at, &insn, &effects); i++) {
 		if (entry->sp_adjust && is_jumped_to(flow, at))
 			return false;
 		entry->address = at;
-		if (insn.safe)
+		if (insn.safe && !(effects.needs_entry && at == function->address))
 			return elf_file_locate_code(file, at, insn.length, &entry->offset);
-		if (flow->doubt || (insn.kind != X86_PLAIN && insn.kind != X86_CALL) ||
-		    ((effects.written & X86_BIT(X86_RSP)) && !effects.pushes))
+		if (flow->doubt || (insn.kind != INSN_PLAIN && insn.kind != INSN_CALL) ||
+		    ((effects.written & REG_BIT(STACK_POINTER)) && !effects.pushed))
 			return false;
-		entry->sp_adjust += effects.pushes ? (s64)sizeof(u64) : 0;
+		entry->sp_adjust += effects.pushed;
 		entry->has_args &= !(effects.written & arguments);
 		at += insn.length;
 		if (at - function->address >= function->size)
@@ -91,19 +90,18 @@ static void miss(struct elf_sites *sites, const char *reason)
 }
 
 /* These two say whether the jump is a site, and fill it in. */
-static bool describe_direct(struct x86_flow *flow, const struct x86_insn *insn,
-			    struct elf_site *site)
+static bool describe_direct(struct elf_flow *flow, const struct insn *insn, struct elf_site *site)
 {
 	enum elf_destination where = elf_sites_classify(flow->sites, insn->target);
-	bool always = insn->kind == X86_JUMP;
+	bool always = insn->kind == INSN_JUMP;
 	s64 depth;
 
 	if (where == ELF_GOES_INSIDE)
 		return false;
 	if (!always) {
 		site->condition = insn->condition;
-		site->fetch =
-			(struct iotrace_fetch){ .base = IOTRACE_REG_FLAGS, .size = sizeof(u64) };
+		site->fetch = (struct iotrace_fetch){ .base = insn->tested ?: IOTRACE_REG_FLAGS,
+						      .size = sizeof(u64) };
 	}
 	if (where == ELF_GOES_TO_ENTRY) {
 		site->kind = always ? ELF_SITE_LOOP : ELF_SITE_LOOP_IF;
@@ -111,8 +109,8 @@ static bool describe_direct(struct x86_flow *flow, const struct x86_insn *insn,
 	}
 	site->kind = always ? ELF_SITE_TAIL : ELF_SITE_TAIL_IF;
 	/* Assembly may jump into code that it shares with another function, frame and all. */
-	depth = x86_flow_depth(flow, insn->target);
-	if (!has_frame(depth) || !has_frame(x86_flow_depth(flow, insn->address)))
+	depth = elf_flow_depth(flow, insn->target);
+	if (!has_frame(depth) || !has_frame(elf_flow_depth(flow, insn->address)))
 		return true;
 	site->sp_adjust = depth;
 	if (depth == FRAME_POINTER)
@@ -120,14 +118,13 @@ static bool describe_direct(struct x86_flow *flow, const struct x86_insn *insn,
 	return depth != FRAME_POINTER;
 }
 
-static bool describe_indirect(struct x86_flow *flow, const struct x86_insn *insn,
-			      struct elf_site *site)
+static bool describe_indirect(struct elf_flow *flow, const struct insn *insn, struct elf_site *site)
 {
-	struct x86_effects effects;
-	struct x86_insn again;
+	struct insn_effects effects;
+	struct insn again;
 
 	/* No tail call is made from within a frame, and compilers mark only switches notrack. */
-	if ((flow->depth_is_sure && has_frame(x86_flow_depth(flow, insn->address))) ||
+	if ((flow->depth_is_sure && has_frame(elf_flow_depth(flow, insn->address))) ||
 	    (insn->untracked && flow->has_tables))
 		return false;
 	if (!decode_at(flow->functions->file, insn->address, &again, &effects) ||
@@ -141,30 +138,54 @@ static bool describe_indirect(struct x86_flow *flow, const struct x86_insn *insn
 }
 
 /* After a last call there is nothing, since it never returns. Assembly may run on. */
-static bool runs_off_end(const struct x86_flow *flow, const struct x86_insn *insn)
+static bool runs_off_end(const struct elf_flow *flow, const struct insn *insn)
 {
 	if (elf_sites_contain(flow->sites, insn->address + insn->length))
 		return false;
-	while (insn > flow->insns && insn->kind == X86_PLAIN && insn->padding && insn[-1].reached)
+	while (insn > flow->insns && insn->kind == INSN_PLAIN && insn->padding && insn[-1].reached)
 		insn--;
-	return insn->kind == X86_PLAIN || insn->kind == X86_JUMP_IF;
+	return insn->kind == INSN_PLAIN || insn->kind == INSN_JUMP_IF;
 }
 
-static int add_exit(struct x86_flow *flow, const struct x86_insn *insn)
+/* For a return that is unsafe to probe: the instruction before, if no other way leads there. */
+static const struct insn *step_back(const struct elf_flow *flow, const struct insn *insn,
+				    struct elf_site *site)
+{
+	const struct insn *before = insn - 1;
+	struct insn_effects effects;
+	struct insn again;
+
+	if (insn == flow->insns || insn->is_target || before->kind != INSN_PLAIN ||
+	    before->address + before->length != insn->address ||
+	    !decode_at(flow->functions->file, before->address, &again, &effects) ||
+	    ((effects.written & REG_BIT(STACK_POINTER)) && !effects.pushed))
+		return insn;
+	site->address = before->address;
+	site->sp_adjust = -effects.pushed;
+	if (effects.written & REG_BIT(cpu.result))
+		site->retval = effects.value;
+	site->has_retval = site->retval.size;
+	return before;
+}
+
+static int add_exit(struct elf_flow *flow, const struct insn *insn)
 {
 	struct elf_site site = { .address = insn->address, .kind = ELF_SITE_RETURN };
 	struct elf_sites *sites = flow->sites;
-	bool is_site = insn->kind == X86_RETURN;
+	bool is_site = insn->kind == INSN_RETURN;
 
 	site.has_retval = is_site;
+	site.retval = (struct iotrace_fetch){ .base = cpu.result, .size = sizeof(u64) };
 	if (runs_off_end(flow, insn))
 		miss(sites, "may run on past its end");
-	if (insn->kind == X86_JUMP || insn->kind == X86_JUMP_IF)
+	if (insn->kind == INSN_JUMP || insn->kind == INSN_JUMP_IF)
 		is_site = describe_direct(flow, insn, &site);
-	else if (insn->kind == X86_INDIRECT)
+	else if (insn->kind == INSN_INDIRECT)
 		is_site = describe_indirect(flow, insn, &site);
 	if (!is_site)
 		return 0;
+	if (insn->kind == INSN_RETURN && !insn->safe)
+		insn = step_back(flow, insn, &site);
 	if (insn->safe &&
 	    elf_file_locate_code(flow->functions->file, site.address, insn->length, &site.offset))
 		return array_add(&sites->exits, &sites->exit_count, &site, sizeof(site));
@@ -175,7 +196,7 @@ static int add_exit(struct x86_flow *flow, const struct x86_insn *insn)
 int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 		   const struct elf_function *function)
 {
-	struct x86_flow flow = { .functions = functions };
+	struct elf_flow flow = { .functions = functions };
 	int err = 0;
 
 	*sites = (struct elf_sites){ .start = function->address,
@@ -183,7 +204,7 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 	if (sites->reason)
 		return 0;
 	if (function->abi == ELF_ABI_C)
-		err = x86_flow_init(&flow, functions, function, sites);
+		err = elf_flow_init(&flow, functions, function, sites);
 	else
 		flow.doubt = "is Go, whose stacks move";
 
@@ -200,53 +221,27 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 		if (flow.doubt)
 			miss(sites, flow.doubt);
 	}
-	x86_flow_deinit(&flow);
+	elf_flow_deinit(&flow);
 	if (err)
 		elf_sites_deinit(sites);
 	return err;
 }
 
-bool elf_site_taken(const struct elf_site *site, u64 flags)
-{
-	bool carry = flags & 1 << 0, parity = flags & 1 << 2, zero = flags & 1 << 6;
-	bool sign = flags & 1 << 7, overflow = flags & 1 << 11;
-	/* In the order of the opcodes, whose lowest bit negates. */
-	const bool holds[] = {
-		overflow,
-		carry,
-		zero,
-		carry || zero,
-		sign,
-		parity,
-		sign != overflow,
-		zero || sign != overflow,
-	};
-
-	return holds[site->condition >> 1 & 7] != (site->condition & 1);
-}
-
-struct iotrace_fetch elf_fetch_retval(void)
-{
-	return (struct iotrace_fetch){ .base = X86_RAX, .size = sizeof(u64) };
-}
-
 bool elf_fetch_argument(const struct elf_function *function, const struct elf_site *entry,
 			unsigned int n, struct iotrace_fetch *fetch)
 {
-	const u8 *registers = function->abi == ELF_ABI_C ? c_arguments : go_arguments;
-	size_t count = function->abi == ELF_ABI_C ? ARRAY_SIZE(c_arguments) :
-						    ARRAY_SIZE(go_arguments);
+	const u8 *registers = function->abi == ELF_ABI_C ? cpu.c_arguments : cpu.go_arguments;
+	size_t count = function->abi == ELF_ABI_GO_STACK ? 0 : strlen((const char *)registers);
+	/* Go leaves a word for the return address even where the call does not push it. */
+	size_t skipped = function->abi == ELF_ABI_C ? cpu.entry_frame : sizeof(u64);
 
-	if (function->abi == ELF_ABI_GO_STACK)
-		count = 0;
 	if (n < count) {
 		*fetch = (struct iotrace_fetch){ .base = registers[n], .size = sizeof(u64) };
 		return entry->has_args;
 	}
-	/* The rest are on the stack, above the return address. */
 	*fetch = (struct iotrace_fetch){
-		.base = X86_RSP,
-		.offset = entry->sp_adjust + (s64)((1 + n - count) * sizeof(u64)),
+		.base = STACK_POINTER,
+		.offset = entry->sp_adjust + (s64)(skipped + (n - count) * sizeof(u64)),
 		.size = sizeof(u64),
 		.flags = IOTRACE_FETCH_MEMORY,
 	};

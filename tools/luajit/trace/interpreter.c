@@ -8,33 +8,13 @@
 
 #include <iotrace/lua_layout.h>
 #include "base/error.h"
-#include "luajit/trace/cpu.h"
+#include "luajit/trace/interpreter.h"
 
 #define SEGMENT_MAX (256U << 20)
 #define TABLE_SIZE  128 /* entries that every build has: the bytecodes, then some builtins */
 #define HANDLER_MAX 2048
 #define TABLES_MAX  16
 #define OP_NOT	    19 /* it follows MOV, which has nothing after its jump */
-#define JUMPS_MIN   24
-
-#define DISPATCH "\x41\xff\x24\xee" /* jmp *(%r14,%rbp,8) */
-#define ENDBR	 "\xf3\x0f\x1e\xfa"
-
-static const struct {
-	bool in_header;
-	u8 op;
-	enum iotrace_lua_event event;
-	const char *code;
-	size_t size;
-} handlers[INTERPRETER_SITES] = {
-	{ true, LUA_OP_IFUNCF, IOTRACE_LUA_ENTRY, "\x4c\x8b\x7b\xb4", 4 },
-	{ true, LUA_OP_JFUNCF, IOTRACE_LUA_ENTRY, "\x4c\x8b\x7b\xb4", 4 },
-	{ true, LUA_OP_IFUNCV, IOTRACE_LUA_VARARG_ENTRY, "\x8d\x2c\xc5\x0b\x00\x00\x00", 7 },
-	{ false, LUA_OP_RET, IOTRACE_LUA_RETURN, "\xc1\xe1\x03", 3 },
-	{ false, LUA_OP_RET + 1, IOTRACE_LUA_RETURN, "\x48\x8b\x5a\xf8", 4 },
-	{ false, LUA_OP_RET + 2, IOTRACE_LUA_RETURN, "\xc1\xe1\x03", 3 },
-	{ false, LUA_OP_CALLT, IOTRACE_LUA_TAIL, "\x48\x8d\x4c\xca\x10", 5 },
-};
 
 struct search {
 	u16 tables[TABLES_MAX][TABLE_SIZE];
@@ -74,31 +54,39 @@ static int header_op(const u16 *table)
 static void try_table(struct search *search, const u16 *table, const u8 *code, size_t size,
 		      u64 offset)
 {
+	const struct interpreter_cpu *known = &interpreter_cpu;
 	size_t jumps = 0;
 
 	for (size_t op = OP_NOT; op < LUA_OP_RET; op++)
-		jumps += !memcmp(code + table[op] - strlen(DISPATCH), DISPATCH, strlen(DISPATCH));
-	if (jumps < JUMPS_MIN)
+		jumps += !memcmp(code + table[op] - sizeof(known->dispatch), known->dispatch,
+				 sizeof(known->dispatch));
+	if (jumps < known->jumps_min)
 		return;
 	search->seen = true;
-	for (size_t i = 0; i < INTERPRETER_SITES; i++) {
-		size_t at = table[handlers[i].op + (handlers[i].in_header ? header_op(table) : 0)];
+	for (size_t i = 0; i < known->count; i++) {
+		const struct interpreter_handler *handler = &known->handlers[i];
+		size_t at = table[handler->op + (handler->in_header ? header_op(table) : 0)];
+		u32 first;
 
-		if (at + strlen(ENDBR) + handlers[i].size > size)
+		if (at + sizeof(u32) + handler->size > size)
 			return;
-		at += memcmp(code + at, ENDBR, strlen(ENDBR)) ? 0 : strlen(ENDBR);
-		if (memcmp(code + at, handlers[i].code, handlers[i].size) != 0)
+		memcpy(&first, code + at, sizeof(first));
+		at += (first & known->landing_mask) == known->landing ? sizeof(u32) : 0;
+		if (memcmp(code + at, handler->code, handler->size) != 0)
 			return;
-		search->sites[i] = (struct interpreter_site){ offset + at, handlers[i].event };
+		search->sites[i] =
+			(struct interpreter_site){ offset + at + handler->skip, handler->event };
 	}
 	search->found = true;
 }
 
 static void find_code(struct search *search, const u8 *bytes, size_t size, u64 offset)
 {
+	const size_t length = sizeof(interpreter_cpu.dispatch);
+
 	for (const u8 *at = bytes;
-	     (at = memmem(at, bytes + size - at, DISPATCH, strlen(DISPATCH)));) {
-		at += strlen(DISPATCH);
+	     (at = memmem(at, bytes + size - at, interpreter_cpu.dispatch, length));) {
+		at += length;
 		for (size_t i = 0; i < search->nr_tables && !search->found; i++) {
 			const u16 *table = search->tables[i];
 			size_t start = at - bytes - table[OP_NOT];

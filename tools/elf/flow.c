@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "arch/x86_64/flow.h"
+#include "elf/flow.h"
 #include "base/array.h"
 
 #define MAX_TABLE_ENTRIES 4096
@@ -7,13 +7,15 @@
 #define MAX_TABLE_MISSES 64
 /* The largest piece of code that is searched for a jump back. */
 #define MAX_FRAMELESS_PART 1024
+/* The longest atomic sequence, in instructions. */
+#define MAX_ATOMIC 32
 
-static void doubt(struct x86_flow *flow, const char *reason)
+static void doubt(struct elf_flow *flow, const char *reason)
 {
 	flow->doubt = flow->doubt ?: reason;
 }
 
-static bool spend(struct x86_flow *flow, u64 cost)
+static bool spend(struct elf_flow *flow, u64 cost)
 {
 	if (cost > flow->functions->budget) {
 		doubt(flow, "is in a file that takes too long to decode");
@@ -23,12 +25,12 @@ static bool spend(struct x86_flow *flow, u64 cost)
 	return true;
 }
 
-static bool is_direct_jump(const struct x86_insn *insn)
+static bool is_direct_jump(const struct insn *insn)
 {
-	return insn->kind == X86_JUMP || insn->kind == X86_JUMP_IF;
+	return insn->kind == INSN_JUMP || insn->kind == INSN_JUMP_IF;
 }
 
-static bool may_add_part(struct x86_flow *flow, u64 start, u64 size)
+static bool may_add_part(struct elf_flow *flow, u64 start, u64 size)
 {
 	const struct elf_sites *sites = flow->sites;
 	u64 total = size;
@@ -47,9 +49,9 @@ static bool may_add_part(struct x86_flow *flow, u64 start, u64 size)
 	return !flow->doubt && spend(flow, size);
 }
 
-static int add_part(struct x86_flow *flow, u64 start, u64 size)
+static int add_part(struct elf_flow *flow, u64 start, u64 size)
 {
-	struct x86_insn insn;
+	struct insn insn;
 	int err = 0;
 	u8 *code;
 
@@ -62,7 +64,7 @@ static int add_part(struct x86_flow *flow, u64 start, u64 size)
 	if (elf_file_read(flow->functions->file, start, code, size) != size)
 		doubt(flow, "cannot be read");
 	for (u64 at = 0; !err && !flow->doubt && at < size; at += insn.length) {
-		if (!x86_decode(code + at, size - at, start + at, &insn)) {
+		if (!insn_decode(code + at, size - at, start + at, &insn)) {
 			doubt(flow, "holds data, or an unknown instruction");
 			break;
 		}
@@ -72,16 +74,16 @@ static int add_part(struct x86_flow *flow, u64 start, u64 size)
 	return err;
 }
 
-static bool jumps_back(struct x86_flow *flow, const struct elf_frame *frame)
+static bool jumps_back(struct elf_flow *flow, const struct elf_frame *frame)
 {
 	u8 code[MAX_FRAMELESS_PART];
-	struct x86_insn insn;
+	struct insn insn;
 	size_t size;
 
 	if (frame->size > sizeof(code) || !spend(flow, frame->size))
 		return false;
 	size = elf_file_read(flow->functions->file, frame->start, code, frame->size);
-	for (u64 at = 0; x86_decode(code + at, size - at, frame->start + at, &insn);
+	for (u64 at = 0; insn_decode(code + at, size - at, frame->start + at, &insn);
 	     at += insn.length)
 		if (is_direct_jump(&insn) && insn.target != flow->sites->start &&
 		    elf_sites_contain(flow->sites, insn.target))
@@ -90,28 +92,50 @@ static bool jumps_back(struct x86_flow *flow, const struct elf_frame *frame)
 }
 
 /*
+ * To avoid a processor's fault, a linker may move one instruction out of line. Returns the size of
+ * such a stub behind @jump, or 0.
+ */
+static u64 stub_size(const struct elf_flow *flow, const struct insn *jump)
+{
+	u8 code[2 * INSN_MAX_LENGTH];
+	size_t size = elf_file_read(flow->functions->file, jump->target, code, sizeof(code));
+	struct insn moved, back;
+
+	if (!insn_decode(code, size, jump->target, &moved) || moved.kind != INSN_PLAIN ||
+	    !insn_decode(code + moved.length, size - moved.length, jump->target + moved.length,
+			 &back))
+		return 0;
+	return back.kind == INSN_JUMP && back.target == jump->address + jump->length ?
+		       moved.length + back.length :
+		       0;
+}
+
+/*
  * No function begins with a frame set up, and none jumps into the middle of another. Nameless
  * code that does either is a cold part. One that does neither is as good as a tail call.
  */
-static int add_part_behind(struct x86_flow *flow, struct x86_insn jump)
+static int add_part_behind(struct elf_flow *flow, struct insn jump)
 {
 	const struct elf_cold_part *part = elf_functions_cold_at(flow->functions, jump.target);
 	const struct elf_frame *frame = elf_frames_at(&flow->functions->frames, jump.target);
+	u64 stub = part || frame ? 0 : stub_size(flow, &jump);
 	s64 depth;
 
 	if (part)
 		return add_part(flow, part->address, part->size);
+	if (stub)
+		return add_part(flow, jump.target, stub);
 	if (!frame || elf_functions_at(flow->functions, jump.target) ||
 	    elf_functions_at(flow->functions, frame->start))
 		return 0;
-	depth = x86_flow_depth(flow, jump.target);
-	if (has_frame(depth) ? depth == x86_flow_depth(flow, jump.address) :
+	depth = elf_flow_depth(flow, jump.target);
+	if (has_frame(depth) ? depth == elf_flow_depth(flow, jump.address) :
 			       !depth && jumps_back(flow, frame))
 		return add_part(flow, frame->start, frame->size);
 	return 0;
 }
 
-static int add_parts(struct x86_flow *flow, const struct elf_function *function)
+static int add_parts(struct elf_flow *flow, const struct elf_function *function)
 {
 	int err = add_part(flow, function->address, function->size);
 
@@ -127,14 +151,14 @@ static int add_parts(struct x86_flow *flow, const struct elf_function *function)
 	return err;
 }
 
-static struct x86_insn *insn_at(const struct x86_flow *flow, u64 address)
+static struct insn *insn_at(const struct elf_flow *flow, u64 address)
 {
 	size_t rank = array_rank(flow->insns, flow->count, sizeof(*flow->insns), address);
 
 	return rank && flow->insns[rank - 1].address == address ? &flow->insns[rank - 1] : NULL;
 }
 
-static void reach(struct x86_flow *flow, struct x86_insn *insn)
+static void reach(struct elf_flow *flow, struct insn *insn)
 {
 	if (!insn->reached)
 		flow->pending[flow->pending_count++] = insn - flow->insns;
@@ -143,8 +167,8 @@ static void reach(struct x86_flow *flow, struct x86_insn *insn)
 
 static void reach_target(void *data, u64 address)
 {
-	struct x86_flow *flow = data;
-	struct x86_insn *insn = insn_at(flow, address);
+	struct elf_flow *flow = data;
+	struct insn *insn = insn_at(flow, address);
 
 	if (insn) {
 		insn->is_target = true;
@@ -155,7 +179,7 @@ static void reach_target(void *data, u64 address)
 }
 
 /* Entries of four bytes count from the table. Those of eight are addresses. */
-static void follow_table(struct x86_flow *flow, u64 table, size_t width)
+static void follow_table(struct elf_flow *flow, u64 table, size_t width)
 {
 	const struct elf_file *file = flow->functions->file;
 	u8 entries[MAX_TABLE_MISSES * sizeof(u64)];
@@ -186,22 +210,38 @@ static void follow_table(struct x86_flow *flow, u64 table, size_t width)
 	}
 }
 
-static void follow(struct x86_flow *flow)
+static bool goes_on(const struct insn *insn)
+{
+	return insn->kind == INSN_PLAIN || insn->kind == INSN_CALL || insn->kind == INSN_JUMP_IF;
+}
+
+/* A compiler puts no data among its code, so whatever nothing runs into is a case of the switch. */
+static void follow_switch(struct elf_flow *flow)
+{
+	if (flow->all_is_code)
+		return;
+	flow->all_is_code = true;
+	for (size_t i = 1; i < flow->count; i++)
+		if (!goes_on(&flow->insns[i - 1]))
+			reach_target(flow, flow->insns[i].address);
+}
+
+static void follow(struct elf_flow *flow)
 {
 	bool has_indirect = false;
 
 	for (size_t i = 0; i < flow->count; i++)
-		has_indirect |= flow->insns[i].kind == X86_INDIRECT;
+		has_indirect |= flow->insns[i].kind == INSN_INDIRECT;
 	while (flow->pending_count && !flow->doubt) {
-		struct x86_insn *insn = &flow->insns[flow->pending[--flow->pending_count]];
-		bool goes_on = insn->kind == X86_PLAIN || insn->kind == X86_CALL ||
-			       insn->kind == X86_JUMP_IF;
+		struct insn *insn = &flow->insns[flow->pending[--flow->pending_count]];
 
 		if (is_direct_jump(insn))
 			reach_target(flow, insn->target);
-		if (goes_on && insn + 1 < flow->insns + flow->count &&
+		if (goes_on(insn) && insn + 1 < flow->insns + flow->count &&
 		    insn[1].address == insn->address + insn->length)
 			reach(flow, insn + 1);
+		if (has_indirect && insn->dispatches)
+			follow_switch(flow);
 		if (has_indirect && insn->reference && !insn->accesses) {
 			follow_table(flow, insn->reference, sizeof(u32));
 			follow_table(flow, insn->reference, sizeof(u64));
@@ -209,9 +249,9 @@ static void follow(struct x86_flow *flow)
 	}
 }
 
-static void check_reference(struct x86_flow *flow, const struct x86_insn *insn)
+static void check_reference(struct elf_flow *flow, const struct insn *insn)
 {
-	const struct x86_insn *label = insn_at(flow, insn->reference);
+	const struct insn *label = insn_at(flow, insn->reference);
 
 	/* A breakpoint in a restartable sequence would restart it for ever. */
 	if (insn->reference - flow->functions->rseq_start < flow->functions->rseq_size)
@@ -223,9 +263,9 @@ static void check_reference(struct x86_flow *flow, const struct x86_insn *insn)
 		doubt(flow, "refers to its own bytes, which may be data");
 }
 
-static void check(struct x86_flow *flow, const struct x86_insn *insn)
+static void check(struct elf_flow *flow, const struct insn *insn)
 {
-	bool leaves = insn->kind == X86_RETURN || insn->kind == X86_INDIRECT ||
+	bool leaves = insn->kind == INSN_RETURN || insn->kind == INSN_INDIRECT ||
 		      (is_direct_jump(insn) && !elf_sites_contain(flow->sites, insn->target));
 
 	/* What is not reached gets no site, and matters only if it looks like a way out. */
@@ -236,23 +276,31 @@ static void check(struct x86_flow *flow, const struct x86_insn *insn)
 	}
 	if (insn->reference)
 		check_reference(flow, insn);
-	if (insn->kind == X86_CALL && insn->target != flow->sites->start &&
+	if (insn->kind == INSN_CALL && insn->target != flow->sites->start &&
 	    elf_sites_contain(flow->sites, insn->target))
 		doubt(flow, "calls into its own body");
 	/* Either the table omits epilogues, or this is data after a call that never returns. */
-	if (insn->kind == X86_RETURN && has_frame(x86_flow_depth(flow, insn->address))) {
+	if (insn->kind == INSN_RETURN && has_frame(elf_flow_depth(flow, insn->address))) {
 		flow->depth_is_sure = false;
 		if (insn == flow->insns || !insn[-1].pops)
 			doubt(flow, "seems to return with its frame still set up");
 	}
 }
 
-int x86_flow_init(struct x86_flow *flow, struct elf_functions *functions,
+/* A breakpoint between the two ends would make the sequence start again, for ever. */
+static void guard_atomic(struct elf_flow *flow, size_t first)
+{
+	for (size_t i = first + 1;
+	     i < min_u64(flow->count, first + MAX_ATOMIC) && !flow->insns[i].releases; i++)
+		flow->insns[i].safe &= flow->insns[i].kind == INSN_RETURN;
+}
+
+int elf_flow_init(struct elf_flow *flow, struct elf_functions *functions,
 		  const struct elf_function *function, struct elf_sites *sites)
 {
 	int err;
 
-	*flow = (struct x86_flow){ .functions = functions, .sites = sites, .depth_is_sure = true };
+	*flow = (struct elf_flow){ .functions = functions, .sites = sites, .depth_is_sure = true };
 	err = add_parts(flow, function);
 	if (err || flow->doubt || !flow->count)
 		return err;
@@ -268,12 +316,15 @@ int x86_flow_init(struct x86_flow *flow, struct elf_functions *functions,
 			spend(flow, elf_frame_landings(frame, functions->file, reach_target, flow));
 	}
 	follow(flow);
-	for (size_t i = 0; !flow->doubt && i < flow->count; i++)
+	for (size_t i = 0; !flow->doubt && i < flow->count; i++) {
 		check(flow, &flow->insns[i]);
+		if (flow->insns[i].reserves)
+			guard_atomic(flow, i);
+	}
 	return 0;
 }
 
-void x86_flow_deinit(struct x86_flow *flow)
+void elf_flow_deinit(struct elf_flow *flow)
 {
 	free(flow->insns);
 	free(flow->pending);
