@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all module tools deps demo check test test-matrix test-install fuzz bench lint \
-	lint-tools static install uninstall deb rpm clean FORCE
+	lint-tools tools-arm64 lint-arm64 static install uninstall deb rpm clean FORCE
 
 all: tools module
 
@@ -44,10 +44,11 @@ kbuild_cached = kernel=$$(scripts/kernel.sh $*) && make=$$kernel/make && \
 	$(call kbuild,$(1),$$kernel/build,CONFIG_DEBUG_INFO_BTF_MODULES= $(2),$$make)
 
 # For these kernels a warning is an error, and so 'make lint' and the guests can share one build.
-LINTED_KERNELS := 5.10 6.1 6.12 6.12-rt
+LINTED_KERNELS := 5.10 6.1 6.12 6.12-rt 6.12-arm64 6.12-arm64-headers
 
+guest-module-6.12-arm64-headers: NO_DEBUG := -g0
 guest-module-%: FORCE
-	+@$(call kbuild_cached,build/guest-$*,$(if $(filter $*,$(LINTED_KERNELS)),W=1 KCFLAGS=-Werror) $(SPARSE))
+	+@$(call kbuild_cached,build/guest-$*,$(if $(filter $*,$(LINTED_KERNELS)),W=1 KCFLAGS="-Werror$(NO_DEBUG:%= %)") $(SPARSE))
 
 # For the selftests: another module of the same name.
 stranger-module-%: KMOD_FILES = $(wildcard include/uapi/linux/*.h tests/fixtures/module/*)
@@ -58,9 +59,10 @@ stranger-module-%: FORCE
 # The tool.
 
 TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-TOOL_SOURCES := \
+sources_for = \
 	$(filter-out tools/arch/% %/static.c,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
-	$(wildcard tools/arch/$(TOOL_ARCH)/*.c)
+	$(wildcard tools/arch/$(1)/*.c)
+TOOL_SOURCES := $(call sources_for,$(TOOL_ARCH))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
 TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib libutf8proc jansson
 PACKAGE_FLAGS = \
@@ -68,7 +70,7 @@ PACKAGE_FLAGS = \
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
 	$(PACKAGE_FLAGS) \
 	-Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing
+	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing -fsigned-char
 # Jansson is only ever opened late, since some of its names are the tool's too.
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(filter-out jansson,$(TOOL_PACKAGES))) \
 	-liberty -pthread
@@ -107,8 +109,31 @@ compile = mkdir -p $(@D) && $(call announce,CC,$<) && \
 build/tools/%.o: tools/%.c build/tool-flags
 	@$(call compile)
 
+# For a guest, and for lint, which makes do with this machine's headers of the libraries.
+ARM64_SOURCES := $(call sources_for,aarch64)
+ARM64_LIBS = $(shell scripts/sysroot.sh)/usr/lib/aarch64-linux-gnu
+
+build/arm64/%.o build/lint-arm64/%.o build/arm64/iotracectl: private CC = aarch64-linux-gnu-gcc
+
+tools-arm64:
+	+@$(MAKE) $(JOBS) build/arm64/iotracectl
+
+build/arm64/iotracectl: $(ARM64_SOURCES:%.c=build/arm64/%.o)
+	@$(call announce,LD,$@) && libs=$(ARM64_LIBS) && \
+		$(CC) $(CFLAGS) -L$$libs -Wl,-rpath-link,$$libs -o $@ $^ $(TOOL_LIBS)
+
+build/arm64/%.o: %.c build/tool-flags
+	@$(call compile)
+
+lint-arm64: $(ARM64_SOURCES:%.c=build/lint-arm64/%.o)
+
+build/lint-arm64/%.o: %.c build/tool-flags
+	@$(call compile,-O0 -g0 -Werror)
+
+-include $(foreach kind,build/arm64 build/lint-arm64,$(ARM64_SOURCES:%.c=$(kind)/%.d))
+
 # The assembler reads these, so the compiler does not list them.
-$(foreach kind,build build/sanitized build/lint build/fuzz,$(kind)/tools/output/html/page.o): \
+$(foreach kind,build build/sanitized build/lint build/fuzz build/arm64,$(kind)/tools/output/html/page.o): \
 	$(wildcard tools/output/html/*.html tools/output/html/*.css tools/output/html/*.js)
 
 # The unit tests, linked with all but main(). 'make test' runs those in build/tests/unit, under the
@@ -171,7 +196,7 @@ build/iotracectl.8: docs/reference/iotracectl.8.scd
 	scdoc <$< >$@
 
 deps:
-	@scripts/deps.sh build $(if $(shell command -v apt-get),guest test lint)
+	@scripts/deps.sh build $(if $(shell command -v apt-get),guest test lint cross)
 
 build/demo/cluster.tar: tests/fixtures/probes/make-cluster.sh
 	@scripts/deps.sh build guest && mkdir -p $(@D) && $< >$@
@@ -189,6 +214,7 @@ test-matrix:
 	@TIDY_NODES=225000 scripts/lint.sh tidy
 	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
 	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7 cli
+	@scripts/test.sh 6.12-arm64 6.12-arm64-16k 6.1-arm64
 	@JUDGE=strace ONLY="waits_disks waits_files waits_limits" scripts/test.sh 6.1 6.12
 
 fuzz:

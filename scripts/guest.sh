@@ -15,13 +15,17 @@ usage() {
 	empty disks: sda, nvme0n1 and vda.
 
 	  -k, --kernel SERIES   5.10, 6.1, 6.12, 6.12-rt, 7 or debug (default 6.12), or the
-	                        folder in which a kernel was built, with a slash in its name
+	                        folder in which a kernel was built, with a slash in its name;
+	                        for arm64, 6.1-arm64, 6.12-arm64 or 6.12-arm64-16k
 	  -t, --timeout SECS    fail if COMMAND takes longer (default 600)
 	  -c, --cpus N          default 2
 	  -s, --share DIR       let the guest write to DIR
 	  -a, --append TEXT     add to the kernel's command line
 	      --systemd         have systemd, with no services, as the first process
 	  -i, --icount          one CPU, emulated so that a nanosecond is an instruction
+
+	With ARCH=arm64, a SERIES is that for arm64. Such a guest is always emulated,
+	and has Debian's programs for arm64 in place of this machine's.
 
 	The exit status is COMMAND's, or 125 if the guest crashed or hung, or its
 	kernel logged a warning.
@@ -48,14 +52,21 @@ done
 [ -z "$icount" ] || cpus=1
 
 "$TOP/scripts/deps.sh" build guest
+series=$(series_for_arch "$series")
 kernel=$("$TOP/scripts/kernel.sh" "$series")
 [[ $series != */* ]] || series=${kernel##*/kernel-}
-system_tools=$("$TOP/scripts/system-tools.sh")/root
+if is_arm64 "$series"; then
+	"$TOP/scripts/deps.sh" cross arm64
+	foreign=arm64 tools=tools-arm64 console=ttyAMA0 terminal=ttyS0
+else
+	foreign='' tools=tools console=ttyS0 terminal=ttyS1
+fi
+system_tools=$("$TOP/scripts/system-tools.sh" $foreign)/root
 release=$(cat "$kernel/release")
 # With all its checks, that kernel takes minutes to run the firmware's code for routing interrupts.
 [ "$series" != debug ] || append="pci=noacpi $append"
 # Guests that start together build in the same folders, so they take turns.
-flock "$TOP" make -s --no-print-directory -C "$TOP" tools "guest-module-$series" >&2
+flock "$TOP" make -s --no-print-directory -C "$TOP" $tools "guest-module-$series" >&2
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/iotrace-guest.XXXXXX")
 qemu_pid=
@@ -91,6 +102,8 @@ make_initramfs() {
 		echo "MODULE=$(quote "$TOP/build/guest-$series/iotrace.ko")"
 		echo "SHARE=$(quote "$share")"
 		echo "SYSTEMD=$systemd"
+		echo "FOREIGN=$foreign"
+		echo "TERMINAL=/dev/$terminal"
 		echo "TERM=$(quote "${TERM:-dumb}")"
 		echo "set -- $(quote "$@")"
 	} >"$root/job"
@@ -115,9 +128,9 @@ commas() {
 
 make_initramfs "$@"
 dir=$(commas "$work")
-qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$cpus" -m 3G
+qemu=(-nodefaults -display none -no-reboot -nic none -smp "$cpus" -m 3G
 	-kernel "$kernel/vmlinuz" -initrd "$work/initramfs.cpio"
-	-append "console=ttyS0 loglevel=5 mitigations=off cryptomgr.notests no_timer_check
+	-append "console=$console loglevel=5 mitigations=off cryptomgr.notests no_timer_check
 		tsc=reliable oops=panic panic_on_warn=1 panic=-1 $append"
 	-chardev "file,id=log,path=$dir/console" -serial chardev:log
 	-virtfs 'local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap'
@@ -125,14 +138,22 @@ qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -nic none -smp "$c
 	-device virtio-serial-pci -device virtio-scsi-pci
 	-device 'scsi-hd,drive=scsi' -device 'nvme,drive=nvme,serial=iotrace'
 	-device 'virtio-blk-pci,drive=virtio')
+if [ -n "$foreign" ]; then
+	# Pointers are signed, but with a hash that is cheap to emulate.
+	qemu=(qemu-system-aarch64 -machine 'virt,gic-version=3,mte=on' "${qemu[@]}")
+	model=max,pauth-impdef=on,sve=off,sme=off,lpa2=off shell_port=(-device 'pci-serial,chardev=shell')
+else
+	qemu=(qemu-system-x86_64 "${qemu[@]}")
+	model=max,-la57 shell_port=(-serial chardev:shell)
+fi
 if [ -n "$icount" ]; then
-	qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu 'max,-la57')
-elif kvm_works; then
+	qemu+=(-accel tcg -icount 'shift=0,sleep=off' -cpu "$model")
+elif [ -z "$foreign" ] && kvm_works; then
 	qemu+=(-accel kvm -cpu host)
 else
 	# With a thread for each CPU, one can keep a stale translation of code that another
 	# patches. Switching any tracepoint on, with or without iotrace, then ends in "Oops: int3".
-	qemu+=(-accel "tcg,thread=${IOTRACE_TCG_THREAD:-single}" -cpu 'max,-la57')
+	qemu+=(-accel "tcg,thread=${IOTRACE_TCG_THREAD:-single}" -cpu "$model")
 fi
 [ -z "$share" ] ||
 	qemu+=(-virtfs "local,path=$(commas "$share"),mount_tag=share,security_model=none")
@@ -148,7 +169,7 @@ add_port status
 qemu_status=0
 if [ $# -eq 0 ]; then
 	[ -t 0 ] || die "a shell needs a terminal; give a COMMAND instead"
-	"${qemu[@]}" -chardev stdio,id=shell,signal=off -serial chardev:shell || qemu_status=$?
+	"${qemu[@]}" -chardev stdio,id=shell,signal=off "${shell_port[@]}" || qemu_status=$?
 else
 	mkfifo "$work/stdout" "$work/stderr"
 	add_port stdout

@@ -44,6 +44,34 @@ use_suite() {
 }
 APT=(-o "APT::Sandbox::User=$(id -un)")
 
+# Likewise points apt at the machine's own suites, but for arm64, and as if nothing were installed.
+use_arm64() {
+	mkdir -p "$1/lists/partial"
+	APT=(-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null
+		-o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1" -o Acquire::Languages=none
+		-o "APT::Sandbox::User=$(id -un)")
+	apt-get "${APT[@]}" -qq update >&2
+}
+
+# A kernel's series says which processor it is for. ARCH=arm64 says so for those that do not.
+is_arm64() {
+	[[ $1 == *arm64* ]]
+}
+
+series_for_arch() {
+	if [[ ${ARCH:-} == arm64 && $1 != */* ]] && ! is_arm64 "$1"; then
+		echo "$1-arm64"
+	else
+		echo "$1"
+	fi
+}
+
+# Prints these packages and all that they need, whether or not this machine has them.
+needed_by() {
+	apt-get "${APT[@]}" -o Dir::State::status=/dev/null -o Dir::Cache::pkgcache= \
+		--simulate --no-install-recommends install "$@" | awk '$1 == "Inst" { print $2 }'
+}
+
 # Unpacks packages into ./root, without installing them.
 unpack_packages() {
 	local deb
@@ -88,3 +116,16 @@ cached() (
 	attempt "$@" || { as_root apt-get -qq update >&2 && attempt "$@"; } || exit
 	mv "$dest.part" "$dest"
 )
+
+unpack_arm64_packages() {
+	use_arm64 "$PWD/apt" && unpack_packages "$@" && rm -rf apt
+}
+
+# usage: cached_packages NAME PACKAGE...
+# Prints the root of the packages' files. They are arm64's with ARCH=arm64, and in its guest.
+cached_packages() {
+	local name=$1 how=unpack_packages
+
+	[[ ${ARCH:-} != arm64 && $(uname -m) != aarch64 ]] || name+=-arm64 how=unpack_arm64_packages
+	cached "$name" $how "${@:2}" && echo "$CACHE/$name/root"
+}

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: lint.sh [format|layers|checkpatch|module|compile|tidy|shell|python]...
+# usage: lint.sh [format|layers|checkpatch|module|compile|arm64|tidy|shell|python]...
 #
 # Runs the checks that are named, or all. Style is checked everywhere, and types
 # in the module and the tool. FILES="A B" narrows the checks that go by file.
@@ -47,6 +47,10 @@ lint_compile() {
 	make -s -j"$(nproc)" lint-tools
 }
 
+lint_arm64() {
+	make -s -j"$(nproc)" lint-arm64 && make -s guest-module-6.12-arm64-headers
+}
+
 lint_tidy() {
 	local flags
 
@@ -65,8 +69,9 @@ lint_python() {
 	files '\.py$' | xargs -r flake8 --max-line-length 100
 }
 
-[ $# -gt 0 ] || set -- format layers checkpatch module compile tidy shell python
+[ $# -gt 0 ] || set -- format layers checkpatch module compile arm64 tidy shell python
 scripts/deps.sh build guest lint
+[[ " $* " != *" arm64 "* ]] || scripts/deps.sh cross
 for check; do
 	declare -F "lint_$check" >/dev/null || die "no check '$check'; the top of $0 lists them"
 done

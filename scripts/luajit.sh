@@ -5,7 +5,7 @@
 #
 # Unpacks one of the programs that the Lua tests look into, with the packages
 # that it needs, into the cache, unless it is there, and prints its folder. That
-# is the root of the packages' files.
+# is the root of the packages' files. They are arm64's with ARCH=arm64, or in its guest.
 #
 # Nothing is installed: luajit and luajit2 conflict, and nginx would start a server.
 set -euo pipefail
@@ -21,6 +21,5 @@ lua5.1) packages=(lua5.1 libreadline8) ;;
 *) die "no program '${1:-}'; there are luajit, luajit2, nginx and lua5.1" ;;
 esac
 
-cached "lua-$1" unpack_packages "${packages[@]}" ||
+cached_packages "lua-$1" "${packages[@]}" ||
 	die "cannot fetch $1; it needs Debian 12's main and security archives"
-echo "$CACHE/lua-$1/root"

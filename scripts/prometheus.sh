@@ -12,6 +12,6 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-cached prometheus unpack_packages prometheus prometheus-node-exporter ||
+root=$(cached_packages prometheus prometheus prometheus-node-exporter) ||
 	die "cannot fetch Prometheus; it needs Debian 12's main archive"
-echo "$CACHE/prometheus/root/usr/bin"
+echo "$root/usr/bin"

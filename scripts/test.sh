@@ -7,6 +7,7 @@
 # default unit, cli, 6.1 and 6.12, which then share most of the selftests out between
 # them, and leave out the cases marked @tap.long. soak is the longest tests, on the debug kernel.
 # A FOLDER, with a slash in its name, is one in which a kernel of your own was built.
+# With ARCH=arm64 each SERIES is that for arm64, and the default is 6.12 alone.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with a TEXT
 # in their name. A skip counts as a failure.
 #
@@ -21,7 +22,10 @@ cd "$TOP"
 # Without arguments, these run only in the other guest. Each guest then takes about as long.
 declare -A left_out=()
 IOTRACE_SHORT=
-if [ $# = 0 ]; then
+if [[ $# = 0 && ${ARCH:-} = arm64 ]]; then
+	set -- 6.12
+	[ -n "${ONLY:-}" ] || IOTRACE_SHORT=1
+elif [ $# = 0 ]; then
 	set -- 6.1 6.12 cli unit
 	if [ -z "${ONLY:-}" ]; then
 		IOTRACE_SHORT=1
@@ -52,6 +56,10 @@ suite_of() {
 	[ "$1" = soak ] && echo tests/soak || echo tests/selftests
 }
 
+arch_of() {
+	! is_arm64 "$1" || echo arm64
+}
+
 # Prints the tests in the folder $1, with the suffix $2, that ONLY keeps.
 chosen() {
 	local names name
@@ -71,12 +79,15 @@ unit_programs() {
 fetch() {
 	local program part
 
-	for program in luajit luajit2 nginx; do
-		scripts/luajit.sh $program || return
+	for part in "${programs[0]:+host}" "${guests[@]}"; do
+		for program in ${part:+luajit luajit2 nginx}; do
+			ARCH=$(arch_of "$part") scripts/luajit.sh "$program" || return
+		done
+		scripts/system-tools.sh "$(arch_of "$part")" || return
 	done
-	scripts/system-tools.sh || return
 	for part in "${guests[@]}"; do
-		scripts/prometheus.sh && scripts/kernel.sh "$(series_of "$part")" || return
+		ARCH=$(arch_of "$part") scripts/prometheus.sh &&
+			scripts/kernel.sh "$(series_of "$part")" || return
 	done
 } >/dev/null
 
@@ -84,6 +95,7 @@ run_guest() {
 	local slowness=1 boot=()
 
 	[ "$(series_of "$1")" != debug ] || slowness=4
+	! is_arm64 "$1" || slowness=3
 	# A kprobe is a jump where it can be, as in the soak. Here each is a breakpoint, which is an NMI.
 	[ "$1" != debug ] || boot=(-a sysctl.debug.kprobes-optimization=0)
 	{
@@ -121,7 +133,7 @@ start() {
 	"${@:2}" &
 }
 
-guests=() programs=()
+guests=() programs=() tools=()
 for part; do
 	case $part in
 	check)
@@ -136,23 +148,30 @@ for part; do
 		part=$(scripts/kernel.sh "$part")
 		guests+=("${part##*/kernel-}")
 		;;
-	*) guests+=("$part") ;;
+	*) guests+=("$(series_for_arch "$part")") ;;
 	esac
+done
+unset ARCH
+# A guest for arm64 has a tool of its own.
+for part in "${programs[0]:+host}" "${guests[@]}"; do
+	[ -z "$part" ] || is_arm64 "$part" || tools=(iotracectl)
 done
 
 if [ -v IOTRACE_CHECK ]; then
 	build -j"$cpus" iotracectl "${programs[@]}"
 else
-	scripts/deps.sh build guest test
+	scripts/deps.sh build guest test cross
+	! is_arm64 "${guests[*]}" || scripts/deps.sh arm64
+	! is_arm64 "${guests[*]}" || tools+=(build/arm64/iotracectl)
 	fetch &
-	build -j"$cpus" iotracectl "${programs[@]}"
+	build -j"$cpus" "${tools[@]}" "${programs[@]}"
 	wait $!
 	SYSTEM_TOOLS=$(scripts/system-tools.sh)
 	export SYSTEM_TOOLS PATH=$SYSTEM_TOOLS/bin:$PATH
 fi
 for part in "${guests[@]}"; do
 	build {guest,stranger}-module-"$(series_of "$part")"
-	build -j"$cpus" -C "$(suite_of "$part")"
+	build -j"$cpus" -C "$(suite_of "$part")" ARCH="$(arch_of "$part")"
 done
 
 # Each keeps one processor busy. The guests take longest, so they go first, two at a time.

@@ -6,6 +6,8 @@ import os
 import struct
 
 AT_FDCWD = -100
+IO_SETUP, IO_DESTROY, IO_SUBMIT, IO_GETEVENTS = {
+    "x86_64": (206, 207, 209, 208), "aarch64": (0, 1, 2, 4)}[os.uname().machine]
 libc = ctypes.CDLL(None, use_errno=True)
 libc.syscall.restype = ctypes.c_long
 
@@ -61,14 +63,14 @@ class Aio:
 
     def __init__(self, depth=4):
         context = bytearray(8)
-        assert call(206, depth, address(context)) == 0
+        assert call(IO_SETUP, depth, address(context)) == 0
         self.context, = struct.unpack("Q", context)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *error):
-        assert call(207, self.context) == 0
+        assert call(IO_DESTROY, self.context) == 0
 
     def submit(self, *requests):
         """Each is an opcode, a descriptor, a buffer or None, and an offset."""
@@ -76,11 +78,11 @@ class Aio:
                                         len(data or b""), offset))
                   for opcode, fd, data, offset in requests]
         pointers = bytearray(struct.pack(f"{len(blocks)}Q", *map(address, blocks)))
-        return call(209, self.context, len(blocks), address(pointers))
+        return call(IO_SUBMIT, self.context, len(blocks), address(pointers))
 
     def collect(self):
         event = bytearray(32)
-        assert call(208, self.context, 1, 1, address(event), 0) == 1
+        assert call(IO_GETEVENTS, self.context, 1, 1, address(event), 0) == 1
         return struct.unpack("16xq8x", event)[0]
 
     def do(self, opcode, fd, data=None, offset=0):

@@ -23,6 +23,7 @@ SYSFS_MODULE = Path("/sys/module/iotrace")
 MS = 1_000_000
 # docs/reference/limits.md lists what differs there.
 IS_5_10 = os.uname().release.startswith("5.10.")
+IS_ARM64 = os.uname().machine == "aarch64"
 # QEMU translates a program anew for each address that it is loaded at, which doubles the time to
 # start it. So addresses are random only in the files of tests that have to do with them.
 RANDOM_ADDRESSES = any(word in Path(sys.argv[0]).name for word in ("probe", "stacks", "lua"))

@@ -16,6 +16,8 @@ BUILDS = ("luajit", "luajit2")
 FIXTURES = tap.TOP / "tests/fixtures/lua"
 PATIENCE = 60
 PT_LOAD = 1
+MACHINE = os.uname().machine
+READ = {"x86_64": "0", "aarch64": "63"}[MACHINE]
 
 _scratch = tempfile.TemporaryDirectory(prefix="iotrace-lua-")
 atexit.register(_scratch.cleanup)
@@ -60,7 +62,7 @@ def status(pid, key):
 
 def is_reading(pid, fd=None):
     call = Path(f"/proc/{pid}/syscall").read_text().split()
-    return call[0] == "0" and fd in (None, int(call[1], 16)) and status(pid, "State") == "S"
+    return call[0] == READ and fd in (None, int(call[1], 16)) and status(pid, "State") == "S"
 
 
 def plain(value):
@@ -184,7 +186,7 @@ http {{
 }}
 """)
     return ([top / "usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "error.log"],
-            {"LD_LIBRARY_PATH": top / "usr/lib/x86_64-linux-gnu"})
+            {"LD_LIBRARY_PATH": top / f"usr/lib/{MACHINE}-linux-gnu"})
 
 
 def start(build, script, *args, options=()):

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from guest import ctl, replay, run
+from guest import IS_ARM64, ctl, replay, run
 from tap import TOP
 
 BUILT = TOP / "build/tests/probes"
@@ -96,7 +96,7 @@ class Server:
             return memory.read(end - start)
 
     def changed_bytes(self):
-        """How many bytes of its code differ from their files."""
+        """How many bytes of its code differ from their files; on arm64, how many instructions."""
         changed = 0
         maps = Path(f"/proc/{self.pid}/maps").read_text()
         for start, end, offset in re.findall(r"^(\w+)-(\w+) r-xp (\w+) \S+ \d+ +/", maps, re.M):
@@ -107,5 +107,7 @@ class Server:
                 file.seek(int(offset, 16))
                 for _ in range(int(start, 16), int(end, 16), 4096):
                     page, original = memory.read(4096), file.read(4096)
-                    changed += page != original and sum(a != b for a, b in zip(page, original))
+                    changed += page != original and sum(
+                        a != b for a, b in zip(*(memoryview(each).cast("I" if IS_ARM64 else "B")
+                                                 for each in (page, original))))
         return changed

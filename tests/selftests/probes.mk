@@ -4,20 +4,23 @@
 ifneq ($(filter test_probe_% test_waits_servers.py,$(TEST_PROGS)),)
 
 PROBE_SRC := $(TOP)/tests/fixtures/probes
-PROBE_OUT := $(TOP)/build/tests/probes
+PROBE_OUT := $(BUILT)/probes
 $(shell mkdir -p $(PROBE_OUT))
 
 probe_files = $(addprefix $(PROBE_OUT)/,$(1))
 probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 
-PROBE_CC := gcc
+PROBE_CC := $(GCC)
+# A cross compiler does not look for lld on the PATH.
+LLD := -fuse-ld=lld $(if $(CROSS_COMPILE),-B$(dir $(realpath $(shell command -v ld.lld))))
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
 	server-lld server-lld-apart server-many libplugin.so scenes scenes-no-plt shop many tree \
-	spans stuck price-1 price-2 libprice-1.so libprice-2.so)
+	spans stuck price-1 price-2 libprice-1.so libprice-2.so \
+	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
 
-$(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c operands.S)
+$(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
 $(call probe_files,server server-static server-lld server-lld-apart): \
 	$(call probe_sources,server.c)
 $(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
@@ -25,39 +28,43 @@ $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
 $(PROBE_OUT)/spans: $(call probe_sources,spans.c)
 $(PROBE_OUT)/stuck: $(call probe_sources,stuck.c)
 $(call probe_files,price-1 price-2 libprice-1.so libprice-2.so): $(call probe_sources,price.c)
-$(call probe_files,scenes scenes-no-plt): $(call probe_sources,scenes.c jumps.S)
+$(call probe_files,scenes scenes-no-plt): $(call probe_sources,scenes.c $(MACHINE)/jumps.S)
 $(PROBE_OUT)/shop: $(call probe_sources,shop.cc)
+$(PROBE_OUT)/guards: $(call probe_sources,aarch64/guards.c aarch64/guarded.S)
 $(PROBE_OUT)/many: $(call probe_sources,many.S)
 $(PROBE_OUT)/tree: $(call probe_sources,tree.c)
 
 $(PROBE_OUT)/values-fixed: PROBE_FLAGS := -fno-pie -no-pie
-$(PROBE_OUT)/values-clang: PROBE_CC := clang -fno-integrated-as
+$(PROBE_OUT)/values-clang: PROBE_CC := $(CLANG_CC) -fno-integrated-as
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC
-$(PROBE_OUT)/server-lld: PROBE_FLAGS := -fuse-ld=lld
-$(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := -fuse-ld=lld -Wl,-z,separate-loadable-segments
+$(PROBE_OUT)/server-lld: PROBE_FLAGS := $(LLD)
+$(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := $(LLD) -Wl,-z,separate-loadable-segments
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
-$(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt
+$(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt $(if $(CROSS_COMPILE),-march=armv8.3-a)
 $(PROBE_OUT)/price-%: PROBE_FLAGS = -DFEE=$(subst price-,,$(@F))
 $(PROBE_OUT)/libprice-%: PROBE_FLAGS = -shared -fPIC -DFEE=$(patsubst libprice-%.so,%,$(@F))
-$(PROBE_OUT)/shop: PROBE_CC := g++
+$(PROBE_OUT)/guards: PROBE_FLAGS := -march=armv8.5-a+memtag
+$(PROBE_OUT)/shop: PROBE_CC := $(CROSS_COMPILE)g++ $(CROSS_FLAGS)
 $(PROBE_OUT)/tree: PROBE_FLAGS := -O0 -pg
 
 $(PROBE_PROGRAMS):
 	$(PROBE_CC) -O2 -Wall -Werror $(PROBE_FLAGS) -o $@ $(filter-out %.h %.inc,$^)
 
 $(PROBE_OUT)/stacks: $(PROBE_SRC)/stacks.go
-	GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
+	GOARCH=$(ARCH) GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
 
 # Also two stripped servers, of which one names the debug file and has no build ID.
 $(PROBE_OUT)/server.debug: $(PROBE_OUT)/server
-	objcopy --only-keep-debug $< $@
-	objcopy --strip-all $< $<-stripped
-	objcopy --strip-all --remove-section .note.gnu.build-id --add-gnu-debuglink $@ $< $<-linked
+	$(OBJCOPY) --only-keep-debug $< $@
+	$(OBJCOPY) --strip-all $< $<-stripped
+	$(OBJCOPY) --strip-all --remove-section .note.gnu.build-id --add-gnu-debuglink $@ $< $<-linked
 
-$(PROBE_OUT)/tree.uftrace: $(PROBE_OUT)/tree
-	cd $(@D) && uftrace record --no-libcall --no-event -d tree.data $< >/dev/null
-	uftrace replay --no-pager -d $<.data >$@.part
+# uftrace runs here, and so needs a build for this machine.
+$(PROBE_OUT)/tree.uftrace: $(call probe_sources,tree.c)
+	gcc -O0 -pg -o $(@D)/tree.native $<
+	cd $(@D) && uftrace record --no-libcall --no-event -d tree.data ./tree.native >/dev/null
+	uftrace replay --no-pager -d $(@D)/tree.data >$@.part
 	mv $@.part $@
 
 $(PROBE_OUT)/cluster.tar: $(PROBE_SRC)/make-cluster.sh

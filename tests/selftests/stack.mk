@@ -9,24 +9,24 @@ all: $(addprefix $(STACK_OUT)/,caller red.so sky.so clang.so split.so bare.so se
 
 $(STACK_OUT)/caller: $(STACK_SOURCES)/caller.c
 	mkdir -p $(@D)
-	gcc $(STACK_FLAGS) -fno-inline -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -pthread -o $@ $<
+	$(GCC) $(STACK_FLAGS) -fno-inline -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -pthread -o $@ $<
 
 $(STACK_OUT)/red.so $(STACK_OUT)/sky.so: $(STACK_SOURCES)/plugin.cc
 	mkdir -p $(@D)
-	gcc $(STACK_FLAGS) -shared -fPIC -DSPACE=$(basename $(@F)) -o $@ $<
+	$(GCC) $(STACK_FLAGS) -shared -fPIC -DSPACE=$(basename $(@F)) -o $@ $<
 
 # It has .debug_frame in place of .eh_frame, and no .debug_aranges.
 $(STACK_OUT)/clang.so: $(STACK_SOURCES)/plugin.cc
 	mkdir -p $(@D)
-	clang $(STACK_FLAGS) -shared -fPIC -DSPACE=other -fno-exceptions \
+	$(CLANG_CC) $(STACK_FLAGS) -shared -fPIC -DSPACE=other -fno-exceptions \
 		-fno-asynchronous-unwind-tables -o $@ $<
 
 $(STACK_OUT)/split.so: $(STACK_OUT)/red.so
-	objcopy --only-keep-debug --compress-debug-sections $< $(@D)/split.debug
-	objcopy --strip-all --add-gnu-debuglink=$(@D)/split.debug $< $@
+	$(OBJCOPY) --only-keep-debug --compress-debug-sections $< $(@D)/split.debug
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$(@D)/split.debug $< $@
 
 $(STACK_OUT)/bare.so: $(STACK_OUT)/red.so
-	objcopy --strip-all $< $@
+	$(OBJCOPY) --strip-all $< $@
 
 # Zeroes e_shentsize, e_shnum and e_shstrndx, and then e_shoff.
 $(STACK_OUT)/sectionless.so: $(STACK_OUT)/bare.so

@@ -10,10 +10,17 @@
 #include "client.h"
 #include "kselftest_harness.h"
 
-#define PAGE	   4096
-#define STACK_SIZE (4 * PAGE)
-#define DWARF_RDI  5
-#define DWARF_RSP  7
+#define PAGE	   getpagesize()
+#define STACK_SIZE (16 << 10)
+#define BLOCK	   4096
+
+#ifdef __aarch64__
+#define DWARF_ARGUMENT 0
+#define DWARF_STACK    31
+#else
+#define DWARF_ARGUMENT 5
+#define DWARF_STACK    7
+#endif
 
 static struct client client;
 static char *stack, *device;
@@ -45,9 +52,10 @@ FIXTURE_SETUP(device)
 	ASSERT_EQ(0, load_module());
 	ASSERT_EQ(0, client_open(&client));
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(first), &first));
-	stack = mmap(NULL, STACK_SIZE + PAGE, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	device = stack + STACK_SIZE;
+	device = (char *)mmap(NULL, 5 * PAGE, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) +
+		 4 * PAGE;
+	stack = device - STACK_SIZE;
 	ASSERT_EQ(0, map_device());
 
 	client_begin(&client, IOTRACE_CMD_NEW);
@@ -83,7 +91,7 @@ static const void *next_record(int type)
 
 static void read_a_block(void)
 {
-	static char block[PAGE] __attribute__((aligned(PAGE)));
+	static char block[BLOCK] __attribute__((aligned(BLOCK)));
 
 	read(open("/dev/sda", O_RDONLY | O_DIRECT), block, sizeof(block));
 }
@@ -102,17 +110,19 @@ TEST_F(device, stack_copy_ends_before_it)
 
 	copy = next_record(IOTRACE_REC_STACK);
 	ASSERT_NE(NULL, copy);
-	EXPECT_EQ((uint64_t)device, copy->regs[DWARF_RSP] + copy->bytes);
+	EXPECT_EQ((uint64_t)device, copy->regs[DWARF_STACK] + copy->bytes);
 }
 
 static __attribute__((noipa)) const void *point_at(const void *pointer)
 {
+	/* A return alone is no safe site on arm64. */
+	asm volatile("nop");
 	return pointer;
 }
 
 TEST_F(device, probe_does_not_fetch_from_it)
 {
-	const struct iotrace_fetch fetch = { .base = IOTRACE_REG_CPU + DWARF_RDI,
+	const struct iotrace_fetch fetch = { .base = IOTRACE_REG_CPU + DWARF_ARGUMENT,
 					     .size = 8,
 					     .flags = IOTRACE_FETCH_MEMORY };
 	struct nlattr *site;

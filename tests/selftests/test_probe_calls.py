@@ -11,7 +11,7 @@ from pathlib import Path
 import lua_support as lua
 import tap
 from devices import cgroup
-from guest import Case, ctl, json_lines, replay, tally, wait_for
+from guest import IS_ARM64, Case, ctl, json_lines, only_if, replay, tally, wait_for
 from probe_support import BUILT, Recorded, Server, began, flow, trees
 
 SIGNALS = """
@@ -40,7 +40,7 @@ t_leaf(4) = 8"""
 def scenes(program="scenes"):
     """One trace of scenes.c serves all its cases."""
     return Recorded(["--func=t_*", "--usdt=scenes:*", "--args=begin=str", "--args=t_*=int",
-                     "--args=t_values=str,int,int,char,skip,hex,uint,str", "--retval=t_*=int",
+                     "--args=t_values=str,int,int,char,skip,hex,uint,str,int", "--retval=t_*=int",
                      *(f"--args=t_{name}=skip" for name in ("vector", "swap", "data")),
                      *(f"--retval=t_{name}=skip" for name in ("handler", "coroutine"))],
                     [BUILT / program])
@@ -69,12 +69,12 @@ class Scenes(Case):
 
     def test_values(self):
         call, = self.check("values", -993,
-                           "t_values(one, -2, -5000000000, c, 0xff00, 7, eight) = -4999999993")
+                           "t_values(one, -2, -5000000000, c, 0xff00, 7, eight, 9) = -4999999993")
         self.assertEqual((call["duration_ns"], call["comm"], call["module"]),
                          (call["end_ns"] - call["start_ns"], "scenes", "scenes"))
         self.assertEqual(flow(scenes().text)[:4], [
             '/* scenes:begin("values") */',
-            't_values("one", -2, -5000000000, \'c\', 0xff00, 7, "eight") {',
+            't_values("one", -2, -5000000000, \'c\', 0xff00, 7, "eight", 9) {',
             "  /* scenes:inside(-2) */",
             "} = -4999999993; /* t_values */"])
 
@@ -98,7 +98,9 @@ t_tails(1) = 10
 
     def test_cold_parts(self):
         listed = json_lines(ctl("list", "funcs", "--format=json", BUILT / "scenes").stdout)
-        self.assertLessEqual({"t_split", "t_chilly"}, {f["name"] for f in listed if f["cold"]})
+        # GCC splits a function by itself only for x86-64.
+        self.assertLessEqual({"t_chilly", "t_chilly" if IS_ARM64 else "t_split"},
+                             {f["name"] for f in listed if f["cold"]})
         self.check("cold", 3, """
 t_split(-2) = 6
   t_rare(-2) = 2
@@ -108,7 +110,7 @@ t_split(6) = 13
 t_chilly(13) = 1
 t_chilly(-1) = 2""")
 
-    def test_avx_first_and_data_in_code(self):
+    def test_unsafe_instructions_and_data_in_code(self):
         self.check("odd_code", 784, "t_vector() = 7\nt_swap() = 8\nt_data() entry")
         self.assertIn("t_data: only entries are shown", scenes().messages)
 
@@ -190,6 +192,19 @@ shop::sell(-1) = 7
             "shop::sell()", "  shop::charge() unwound", "    shop::check() unwound",
             "  shop::cart::total()", "    shop::cart::discount()"])
 
+    @only_if(IS_ARM64)
+    def test_guarded_pages_exclusives_and_tags(self):
+        traced = Recorded(["--func=t_*", "--usdt=guards:*", "--args=t_tagged=str",
+                           "--args=tagged=str,hex", "--retval=t_s*=int"], [BUILT / "guards"])
+        self.assertEqual(traced.output, "1 0 1 7\n")
+        self.assertEqual(trees(traced.json.of("call")), [[
+            "t_simulated() = 0", "t_swaps() = 7", "t_tagged(ignored)", "t_tagged(checked)"]])
+        self.assertEqual([hit["args"] for hit in traced.json.of("usdt")],
+                         [[word, hex(int.from_bytes(word.encode(), "little"))]
+                          for word in ("ignored", "checked")])
+        self.assertIn("t_empty and 1 more: not traced", traced.messages)
+        self.assertIn("t_swaps: some exits will show as unwound", traced.messages)
+
     def test_go(self):
         traced = Recorded(["--func=main.descend", "--args=main.descend=int"], [BUILT / "stacks"])
         self.assertEqual(traced.output, "900\n")
@@ -206,7 +221,7 @@ shop::sell(-1) = 7
     def test_same_tree_as_uftrace(self):
         theirs = (BUILT / "tree.uftrace").read_text()
         traced = Recorded(["--func=[a-z]*", "--no-func=*_clones", "--no-func=frame_dummy",
-                           "--no-func=atexit"], [BUILT / "tree"])
+                           "--no-func=atexit", "--no-func=call_weak_fn"], [BUILT / "tree"])
         self.assertGreater(len(flow(theirs)), 100)
         self.assertEqual(flow(traced.text), flow(theirs))
         self.assertEqual(*(re.sub(r"[\d. ]{7} [mu ]s \[[\d ]+\]", "", text.splitlines()[-1]) +

@@ -136,7 +136,7 @@ class Overlaps(Recorder):
         self.assertEqual(os.listdir(self.folder), [])
 
     def test_a_probed_file(self):
-        library = Path(shutil.copy("/lib/x86_64-linux-gnu/libz.so.1", self.folder))
+        library = Path(shutil.copy(f"/lib/{os.uname().machine}-linux-gnu/libz.so.1", self.folder))
         before = library.read_bytes()
         for flag in "-o", "-w":
             self.assertRefused(ctl("start", "--func", f"deflate@{library}", flag, library,

@@ -14,7 +14,7 @@ from pathlib import Path
 import devices
 import recording
 import tap
-from guest import Case, ctl, replay, run, wait_for
+from guest import IS_ARM64, Case, ctl, replay, run, wait_for
 
 SOURCES = tap.TOP / "tests/fixtures/stack"
 BUILT = tap.TOP / "build/tests/selftests/stack"
@@ -111,14 +111,17 @@ class Stacks(Case):
                          ["descend"] * 19 + ["[cut short: end of the copied stack]"])
         self.assertEqual(names(stack_of(trace, 8))[-2:], ["descend", "[cut short: too deep]"])
         self.assertIn("linux-vdso.so.1", stack_of(trace, 9)[0])
-        self.assertWhole(stack_of(trace, 9), "in_vdso", "main")
+        if IS_ARM64:
+            self.assertEqual(stack_of(trace, 9)[1:], ["[cut short: no unwind data]"])
+        else:
+            self.assertWhole(stack_of(trace, 9), "in_vdso", "main")
         self.assertEqual(names(stack_of(trace, 12))[-2:],
                          ["smashed", "[cut short: code in no file]"])
 
         for block, space in (20, "red"), (21, "sky"), (22, "red"), (23, "other"):
             self.assertEqual(stack_of(trace, block)[2:4],
                              [frame(f"{space}::relay", "plugin.cc"), frame("enter", "plugin.cc")])
-        self.assertRegex(stack_of(trace, 24)[2], r"^bare\.so\+0x[0-9a-f]{4}$")
+        self.assertRegex(stack_of(trace, 24)[2], r"^bare\.so\+0x[0-9a-f]{3,4}$")
         self.assertEqual(stack_of(trace, 24)[3], "enter (bare.so)")
         for block in range(20, 26):
             self.assertWhole(stack_of(trace, block), "through", "main")

@@ -11,4 +11,4 @@ $(WAITS_OUT)/fuse: $(addprefix $(WAITS_SOURCES)/,fuse.c actor.h)
 
 $(WAITS_OUT)/actor $(WAITS_OUT)/fuse:
 	mkdir -p $(@D)
-	gcc -O1 -g -Wall -Werror -D_GNU_SOURCE -static -pthread -o $@ $(filter %.c,$^)
+	$(GCC) -O1 -g -Wall -Werror -D_GNU_SOURCE -static -pthread -o $@ $(filter %.c,$^)
