@@ -603,7 +603,7 @@ Each line is one object, and its *type* is one of these. A key that does not
 apply is left out, except for those that why.md and file-ops.md say are null.
 
 *header* (why, start, replay)
-	The first line: *version*, *kernel*, *host*, *start_ns*, *wall_ns*
+	The first line: *version*, *kernel*, *processor*, *host*, *start_ns*, *wall_ns*
 	(CLOCK_REALTIME at the start), *engine*, and the arrays *command*, *disks*
 	and *filters*; *redacted* if it is.
 
