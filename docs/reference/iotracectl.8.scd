@@ -109,7 +109,8 @@ reference/.
 
 *doctor*
 	Says whether this machine is ready, and if not, what to do. It runs a
-	brief trace with each kind of hook.
+	brief trace with each kind of hook, of a process that reads one block of
+	a disk, and says which features showed what they should.
 
 # SOURCES
 

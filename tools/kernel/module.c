@@ -104,14 +104,41 @@ const char *module_feature_name(u64 feature)
 	}
 }
 
+/* The option of the kernel's that it needs; NULL if only the processor matters. */
+static const char *feature_option(u64 feature)
+{
+	switch (feature) {
+	case IOTRACE_FEATURE_KPROBE:
+		return "CONFIG_KPROBES";
+	case IOTRACE_FEATURE_CGROUP:
+		return "CONFIG_CGROUPS";
+	case IOTRACE_FEATURE_PROBES:
+	case IOTRACE_FEATURE_SPANS:
+		return "CONFIG_UPROBES";
+	case IOTRACE_FEATURE_STACKS:
+	case IOTRACE_FEATURE_LUA:
+		return NULL;
+	default:
+		return "CONFIG_TRACEPOINTS";
+	}
+}
+
+const char *module_feature_lack(u64 feature)
+{
+	const char *option = feature_option(feature);
+
+	error_set("this kernel does not support %s%s%s", module_feature_name(feature),
+		  option ? ": that needs " : "", option ?: "");
+	return error_text();
+}
+
 int module_require(const struct module *module, u64 features)
 {
 	u64 missing = features & ~module->features;
 
 	if (!missing)
 		return 0;
-	return fail("this kernel does not support %s; see 'iotracectl doctor'",
-		    module_feature_name(missing & -missing));
+	return fail("%s; see 'iotracectl doctor'", module_feature_lack(missing & -missing));
 }
 
 static int read_marked(struct nlattr *attrs, int len, void *marked)

@@ -110,6 +110,8 @@ int module_open_to_trace(struct module *module);
 void module_close(struct module *module);
 /* What an IOTRACE_FEATURE_ bit allows, in a user's words. NULL if every kernel has it. */
 const char *module_feature_name(u64 feature);
+/* Says that the kernel lacks it, and which option it needs. The text is that of the last error. */
+const char *module_feature_lack(u64 feature);
 /* Fails if the kernel was built without one of @features. */
 int module_require(const struct module *module, u64 features);
 

@@ -46,6 +46,8 @@ int cgroups_require(const char *flag)
 {
 	if (cgroup_mount_point() || *host_get()->cgroups)
 		return 0;
+	if (!access("/proc/self", F_OK) && access("/proc/self/cgroup", F_OK))
+		return fail("%s needs a kernel with CONFIG_CGROUPS; filter by --pid", flag);
 	return fail("%s needs cgroup version 2, which is not mounted; mount it, or filter by --pid",
 		    flag);
 }
