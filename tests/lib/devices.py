@@ -9,8 +9,9 @@ import os
 import socket
 from pathlib import Path
 
+import kernel
 from async_io import Aio
-from guest import IS_5_10, run, wait_for
+from guest import run, wait_for
 from kernel_log import tolerating_warning
 
 NULLB = Path("/sys/kernel/config/nullb")
@@ -19,7 +20,7 @@ NVMET = Path("/sys/kernel/config/nvmet")
 CGROUPS = Path("/sys/fs/cgroup")
 BLKDISCARD, BLKZEROOUT = 0x1277, 0x127F
 # Without these, ext4 reads its bitmaps and clears its inodes at a random time after a mount.
-QUIET_EXT4 = "-o", "noinit_itable" + ("" if IS_5_10 else ",no_prefetch_block_bitmaps")
+QUIET_EXT4 = "-o", "noinit_itable,no_prefetch_block_bitmaps"
 
 Stat = collections.namedtuple("Stat", """reads read_merges read_sectors read_ms writes write_merges
     write_sectors write_ms in_flight busy_ms queue_ms discards discard_merges discard_sectors
@@ -90,7 +91,10 @@ def power_on(folder, delay_ms, **settings):
         settings.update(irqmode=2, completion_nsec=int(delay_ms * 1_000_000))
     for key, value in {**settings, "power": 1}.items():
         (folder / key).write_text(str(value))
-    return "nullb" + (folder / "index").read_text().strip() if IS_5_10 else folder.name
+    # Older kernels name it by its number.
+    if Path("/sys/block", folder.name).exists():
+        return folder.name
+    return "nullb" + (folder / "index").read_text().strip()
 
 
 def null_blk(case, delay_ms=0, **settings):
@@ -193,9 +197,8 @@ def volume_on_crypt(case, disk):
 
 
 def tolerating_nvmet_warning():
-    """Linux 5.10's target flushes the system's work as a host connects, and warns if it has any."""
-    return tolerating_warning("check_flush_dependency", "nvmet_tcp_install_queue") if IS_5_10 \
-        else contextlib.nullcontext()
+    """An older target flushes the system's work as a host connects, and warns if that has any."""
+    return tolerating_warning("check_flush_dependency", "nvmet_tcp_install_queue")
 
 
 def nvme_multipath(case, backing=None):
@@ -211,6 +214,7 @@ def nvme_multipath(case, backing=None):
         with contextlib.suppress(ConnectionResetError):
             return fabrics.write(options)
 
+    kernel.needs("NVME_MULTIPATH")
     load_configurable(NVMET, "-a", "nvmet_tcp", "nvme_tcp")
     run("busybox", "ip", "link", "set", "lo", "up")
     subsystem, port = NVMET / "subsystems/iotrace", NVMET / "ports/1"
@@ -248,7 +252,10 @@ def mount(case, disk, *mkfs):
 
 
 def mount_at(point, disk, *options):
-    run("mount", *disk.mount_options, *options, disk.path, point)
+    words = *disk.mount_options, *options, disk.path, point
+    # An ext4 that does not know this option prefetches nothing.
+    if run("mount", *words, check=False).returncode:
+        run("mount", *(str(word).replace(",no_prefetch_block_bitmaps", "") for word in words))
 
 
 def mount_existing(case, disk, *options):
@@ -340,6 +347,7 @@ def nfs(case, folder):
 
 def cgroup(case, name):
     """Returns a cgroup that is charged for its I/O, and a prefix that runs a command in it."""
+    kernel.needs("CGROUPS", "BLK_CGROUP", "MEMCG")
     path = CGROUPS / name
     (path.parent / "cgroup.subtree_control").write_text("+io +memory")
     path.mkdir()
@@ -349,6 +357,7 @@ def cgroup(case, name):
 
 def charge_io_cost(disk, per_second):
     """Turns io.cost on, with a model by which the disk serves only that many I/Os."""
+    kernel.needs("BLK_CGROUP_IOCOST")
     number = f"{disk.major}:{disk.minor}"
     model = " ".join(f"{op}bps=999999999 {op}seqiops={per_second} {op}randiops={per_second}"
                      for op in "rw")

@@ -12,6 +12,7 @@ import time
 import unittest
 from pathlib import Path
 
+import kernel
 from tap import IOTRACECTL, TOP
 
 if not os.environ.get("IOTRACE_GUEST"):
@@ -21,8 +22,6 @@ ENGINES = ("tracepoint", "kprobe")
 MODULE = TOP / "iotrace.ko"
 SYSFS_MODULE = Path("/sys/module/iotrace")
 MS = 1_000_000
-# docs/reference/limits.md lists what differs there.
-IS_5_10 = os.uname().release.startswith("5.10.")
 IS_ARM64 = os.uname().machine == "aarch64"
 # QEMU translates a program anew for each address that it is loaded at, which doubles the time to
 # start it. So addresses are random only in the files of tests that have to do with them.
@@ -35,6 +34,7 @@ def run(*command, check=True, **options):
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True,
                           errors="backslashreplace", timeout=PATIENCE, **options)
     if check and done.returncode:
+        kernel.explain_failure(*command)
         raise AssertionError(f"{command} exited with {done.returncode}: {done.stderr}")
     return done
 
@@ -182,6 +182,7 @@ class Case(unittest.TestCase):
     @contextlib.contextmanager
     def both_engines(self, *flags, lossless=True):
         """Traces the body with each engine at once, and demands the same rows of both."""
+        kernel.needs("KPROBES")
         traces = [Trace(self, "--hook", engine, *flags) for engine in ENGINES]
         yield [trace.armed() for trace in traces]
         for trace, engine in zip(traces, ENGINES):

@@ -5,11 +5,15 @@ import fcntl
 import os
 import struct
 
+import kernel
 import tap
 from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, null_blk,
                      nvme_multipath, raid, scsi_debug, stat_of, volume_on_crypt)
-from guest import (IS_5_10, MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, only_if, replay, run,
+from guest import (MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, only_if, replay, run,
                    tally, wait_for)
+
+# Such a bio has forgotten its partition by the time that a hook sees it.
+BIOS_NAME_DISKS = kernel.declares("blk_types.h", "bi_disk")
 
 
 def listed():
@@ -44,7 +48,7 @@ class Partitions(Case):
             disk.read(2)
         self.assertEqual(second.counted().reads, 5)
         for trace in *traces, *(trace.stop() for trace in others):
-            flushes = trace.where(op="flush", partition=None) if IS_5_10 else []
+            flushes = trace.where(op="flush", partition=None) if BIOS_NAME_DISKS else []
             self.assertEqual(tally((row for row in trace.rows if row not in flushes),
                                    "disk", "partition", "comm", "sector"),
                              {(disk.name, second.name, "dd", start + 16 + 8 * i): 1
@@ -175,8 +179,8 @@ class Stacks(Case):
         rows = traces[0].rows
         self.assertGreater(len(rows), 1)
         self.assertEqual(total(rows), below.counted_bytes())
-        # Only 5.10 needs that hook.
-        lost = len(rows) - 1 if IS_5_10 else 0
+        # Only older kernels need that hook.
+        lost = len(rows) - 1 if kernel.declares("blkdev.h", "blk_rq_is_scsi") else 0
         self.assertEqual((len(blind.stop().rows), blind.lost), (len(rows) - lost, lost))
 
     def test_chained_bio_waits_for_its_slowest_piece(self):

@@ -13,13 +13,18 @@ import subprocess
 import threading
 from pathlib import Path
 
+import kernel
 import tap
 from async_io import AT_FDCWD, Aio, Ring, address
 from devices import ext4, fio, mount, nfs, null_blk
-from guest import IS_5_10, MS, Case, ctl, json_lines, only_if, replay, run, wait_for
+from guest import MS, Case, ctl, json_lines, only_if, replay, run, wait_for
 from layout import BLOCK
 from waits import BUILT
 
+SEES_URING = kernel.has_option("IO_URING") and kernel.declares("io_uring_types.h", "io_kiocb")
+# Where overlays verify their data, older kernels could sleep as they look beneath one.
+SEES_BENEATH = (kernel.declares("dcache.h", "D_REAL_METADATA") or
+                not kernel.declares("fsverity.h", "raw_digest"))
 OWN_IO = Path("/proc/thread-self/io")
 FAMILIES = {"open": "open openat", "stat": "stat lstat newfstatat statx access faccessat2",
             "read": "read pread64", "write": "write pwrite64", "sync": "fsync fdatasync",
@@ -332,6 +337,7 @@ class Ways(FileOps):
         self.assertEqual([op["io_bytes"] for op in ops[:2]], [BLOCK, BLOCK])
 
     def test_io_uring(self):
+        kernel.needs("IO_URING")
         file, ring, buffer = self.cold("table", 4), Ring(self), bytearray(BLOCK)
         near, far = (self.enterContext(each) for each in socket.socketpair())
         far.send(b"unseen")
@@ -346,7 +352,7 @@ class Ways(FileOps):
             ring.do(Ring.FSYNC, file)
             ring.do(Ring.RENAMEAT, AT_FDCWD, self.point / "table", AT_FDCWD, self.point / "new")
             ring.do(Ring.UNLINKAT, AT_FDCWD, self.point / "new")
-        if IS_5_10:
+        if not SEES_URING:
             self.assertRegex(self.traced.messages, "io_uring.* not seen")
             return
         self.assertEqual(self.summed_up(ops, "offset", "bytes", "cached_bytes", "error"), [
@@ -361,7 +367,7 @@ class Ways(FileOps):
     @tap.long
     def test_many_in_flight_each_hold_their_own(self):
         disk = null_blk(self, delay_ms=2)
-        for engine in ["libaio"] if IS_5_10 else ["libaio", "io_uring"]:
+        for engine in ["libaio", "io_uring"] if SEES_URING else ["libaio"]:
             trace = self.trace("--file-ops", "--disk", disk.path, "--op", "read")
             count = fio(disk, f"--ioengine={engine}", "--iodepth=16", "--number_ios=200",
                         "--size=64m")["read"]["total_ios"]
@@ -403,12 +409,15 @@ class FileSystems(FileOps):
         run("mount", "-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
             "merged", cwd=self.point)
         self.addCleanup(run, "umount", self.point / "merged")
+        if not SEES_BENEATH:
+            self.check_round_trip(self.point / "merged", self.point / "merged", (None, None))
+            return
         self.check_round_trip(self.point / "merged", self.point / "upper",
                               (None, None) if "PREEMPT_RT" in os.uname().version else (10, 0))
         self.assertTrue(self.traced.where(op="read", file=f"{self.point}/upper/file"))
 
     @tap.long
-    @only_if(not IS_5_10 and not run("modprobe", "-n", "nfsd", check=False).returncode)
+    @only_if(kernel.has_option("NFSD") and not os.uname().release.startswith("5.10."))
     def test_nfs(self):
         """On Linux 5.10 this server, which has no daemons, lets no client mount it."""
         remote = nfs(self, self.point)

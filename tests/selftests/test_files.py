@@ -7,9 +7,10 @@ import mmap
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import kernel
 import tap
 from devices import CGROUPS, Disk, cgroup, ext4, mount_at, mount_existing, null_blk, reading, xfs
-from guest import IS_5_10, Case, Trace, ctl, replay, run, tally
+from guest import Case, Trace, ctl, replay, run, tally
 from layout import BLOCK, blocks_at, blocks_in, blocks_of, journal_of
 
 SIZE = 32 * BLOCK
@@ -128,7 +129,8 @@ class Files(Case):
         for row in trace.where(op="read") + trace.where(op="write"):
             file, covered = row.get("file"), blocks_in(row)
             # An unmount writes the journal's first block itself.
-            if row["op"] == "write" and not (IS_5_10 and row["comm"] == "umount" and not file):
+            if row["op"] == "write" and (row["comm"] != "umount" or file or
+                                         kernel.declares("jbd2.h", "JBD2_JOURNAL_REQ_FLAGS")):
                 self.assertEqual(file == "[journal]", covered[0] // BLOCK in journal, row)
             if file in (None, "[journal]", "[metadata]"):
                 self.assertTrue(row.get("spans_files") or data.isdisjoint(covered), row)
@@ -227,8 +229,10 @@ class Files(Case):
             pages.madvise(MADV_PAGEOUT)
             # This empties the swap cache, and then finds no more.
             with contextlib.suppress(BlockingIOError):
-                (group / ("memory.high" if IS_5_10 else "memory.reclaim")).write_text(
-                    "0" if IS_5_10 else "1M")
+                if (group / "memory.reclaim").exists():
+                    (group / "memory.reclaim").write_text("1M")
+                else:
+                    (group / "memory.high").write_text("0")
             (group / "memory.high").write_text("max")
             self.assertEqual(pages[:], content)
             # Some of Python's own pages went too, and could come back between the traces' ends.

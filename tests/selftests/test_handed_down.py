@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import tap
 from devices import (Disk, cgroup, charge_io_cost, ext4, fio_command, loop, mapper, null_blk,
                      nvme_multipath, raid, reading, volume_on_crypt)
-from guest import IS_5_10, MS, Trace, run, tally, wait_for
+from guest import MS, Trace, run, tally, wait_for
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, writer, written
 
@@ -136,8 +136,10 @@ class Stacks(OwnerCase):
         with self.both_engines("-d", members[0], lossless=False) as traces:
             Disk("md0").write(1, "seek=99")
         for trace in traces:
-            self.assertEqual({row.get("file") for row in trace.where(op="write")
-                              if row["sector"] < 99 * 8}, {None if IS_5_10 else "[metadata]"})
+            # Older kernels do not mark it.
+            self.assertIn({(row.get("file"), "meta" in row["flags"])
+                           for row in trace.where(op="write") if row["sector"] < 99 * 8},
+                          ({("[metadata]", True)}, {(None, False)}))
 
     def test_loop(self):
         disk = self.disk()
