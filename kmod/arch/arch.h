@@ -15,6 +15,8 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
+#include "compat/mm.h"
+
 #if defined(CONFIG_X86_64) || (defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN))
 
 #define IOTRACE_HAS_ARCH true
@@ -33,7 +35,7 @@ static inline u64 iotrace_arch_code_mask(void);
 
 /* A program's pointer, without the bits that the processor ignores. */
 static inline unsigned long iotrace_arch_untag(unsigned long address);
-/* With interrupts off. As copy_from_user_nofault(), whatever tag the memory has. */
+/* With interrupts off. As iotrace_copy_from_user(), whatever tag the memory has. */
 static inline long iotrace_arch_copy(void *to, const void __user *from, size_t size);
 /* At each hit of a site. Does what its instruction would have done, and the kernel may not. */
 static inline void iotrace_arch_enter_site(struct pt_regs *regs);
@@ -75,7 +77,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 #define iotrace_arch_has_native_call(...) false
 #define iotrace_arch_code_mask()	  0
 #define iotrace_arch_untag(address)	  (address)
-#define iotrace_arch_copy		  copy_from_user_nofault
+#define iotrace_arch_copy		  iotrace_copy_from_user
 #define iotrace_arch_enter_site(regs)	  ((void)(regs))
 #define iotrace_arch_watch_return(task)	  ((void)(task))
 #define iotrace_arch_hides_returns(...)	  false

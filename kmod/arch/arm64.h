@@ -73,10 +73,10 @@ static inline long iotrace_arch_copy(void *to, const void __user *from, size_t s
 	long err;
 
 	if (!system_supports_mte())
-		return copy_from_user_nofault(to, from, size);
+		return iotrace_copy_from_user(to, from, size);
 	before = read_sysreg_s(ARM64_TAG_OVERRIDE);
 	write_sysreg_s(PSR_TCO_BIT, ARM64_TAG_OVERRIDE);
-	err = copy_from_user_nofault(to, from, size);
+	err = iotrace_copy_from_user(to, from, size);
 	write_sysreg_s(before, ARM64_TAG_OVERRIDE);
 	return err;
 }
@@ -109,7 +109,7 @@ static inline bool iotrace_arch_hides_returns(struct task_struct *task)
 {
 #if defined(CONFIG_RETHOOK)
 	return READ_ONCE(task->rethooks.first);
-#elif defined(CONFIG_KRETPROBES) && defined(HAVE_GET_KRETPROBE)
+#elif defined(CONFIG_KRETPROBES) && HAVE_GET_KRETPROBE
 	return READ_ONCE(task->kretprobe_instances.first);
 #else
 	return false;

@@ -51,7 +51,7 @@ static inline unsigned long iotrace_arch_untag(unsigned long address)
 
 static inline long iotrace_arch_copy(void *to, const void __user *from, size_t size)
 {
-	return copy_from_user_nofault(to, from, size);
+	return iotrace_copy_from_user(to, from, size);
 }
 
 static inline void iotrace_arch_enter_site(struct pt_regs *regs)

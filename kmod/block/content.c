@@ -33,6 +33,7 @@ struct content_extent {
 	u64 offset;
 	u64 sector;
 	u64 sectors;
+	const struct file_system_type *type;
 	const struct blk_plug *plug; /* tells this call from a later one, if its end was not seen */
 	dev_t dev;		     /* 0 if the file system maps its addresses once more */
 };
@@ -276,6 +277,7 @@ void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *ino
 			.offset = extent->offset,
 			.sector = get_start_sect(extent->bdev) + (extent->addr >> SECTOR_SHIFT),
 			.sectors = extent->length >> SECTOR_SHIFT,
+			.type = sb->s_type,
 			.plug = current->plug,
 			.dev = sb->s_bdev ? disk_devt(extent->bdev->bd_disk) : 0,
 		};
@@ -298,7 +300,7 @@ static struct content_extent *content_direct(struct iotrace_trace *trace,
 	struct content_extent *extent = iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE);
 	u64 sectors;
 
-	if (!extent || extent->plug != current->plug || current->bio_list)
+	if (!extent || extent->plug != current->plug || iotrace_bio_is_nested(bio, extent->type))
 		return NULL;
 	if (!extent->dev)
 		return extent->plug ? extent : NULL;
@@ -388,8 +390,7 @@ static void content_inspect_own(struct iotrace_trace *trace, struct iotrace_bio_
 	else if (inode && part->content == IOTRACE_CONTENT_FILE)
 		part->file = iotrace_path_name(trace, inode);
 	else if (is_open)
-		part->file =
-			iotrace_call_file(trace, iotrace_bio_disk(bio), op_is_write(bio_op(bio)));
+		part->file = iotrace_call_file(trace, bio);
 	if (part->file)
 		part->content = IOTRACE_CONTENT_FILE;
 }

@@ -15,7 +15,7 @@ struct moment {
 
 static const struct iotrace_hook_point *const start_accounting[] = {
 	&iotrace_kp_account_io_start,
-	&iotrace_kp_insert_cloned_on_queue,
+	&iotrace_kp_insert_cloned_unaccounted,
 	NULL,
 };
 
@@ -137,6 +137,10 @@ static const struct iotrace_hook_point *const bio_points[] = {
 
 static const struct iotrace_hook_point *const driver_points[] = { &iotrace_tp_nvme_complete, NULL };
 
+static const struct iotrace_hook_point *const throttle_some[] = { &iotrace_kp_throttle, NULL };
+static const struct iotrace_hook_point *const throttle_all[] = { &iotrace_kp_throttle_all, NULL };
+static const struct moment throttle = { { throttle_some, throttle_all } };
+
 /* Without these, an origin is found when its request is made, and is unknown if a worker makes it. */
 static int engine_attach_origins(struct iotrace_trace *trace)
 {
@@ -146,9 +150,9 @@ static int engine_attach_origins(struct iotrace_trace *trace)
 	if (!(trace->config->flags & IOTRACE_F_STACKED))
 		err = iotrace_hooks_attach(hooks, trace, bio_points);
 	err = err ?: iotrace_hooks_attach(hooks, trace, iotrace_origin_points);
-	iotrace_block(trace)->engine.sees_throttle =
-		iotrace_hooks_find(hooks, &iotrace_kp_throttle);
 	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
+	err = err ?: engine_attach_moment(trace, &throttle);
+	iotrace_block(trace)->engine.sees_throttle = !err;
 	if (err == -ENOMEM)
 		return err;
 	return iotrace_hooks_attach(hooks, trace, iotrace_direct_points) ?:

@@ -28,8 +28,8 @@ static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* f(plug, hctx or queue, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
-static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
+/* f(plug, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
+static int kprobe_plug(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct request *rq = iotrace_kprobe_pointer(regs, 1);
 
@@ -38,10 +38,32 @@ static int kprobe_start_second(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* f(rq). Where it is global only some clones come here, so all have a hook of their own. */
+/* f(hctx, rq, ...). Older kernels also bring a request here from the plug. */
+static int kprobe_issue_directly(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_start_once(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 1));
+	return 0;
+}
+
+/* On older kernels one of the two functions calls the other, unless the compiler has inlined it. */
+static int kprobe_execute(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_start_once(iotrace_kprobe_trace(kprobe),
+				 iotrace_kprobe_pointer(regs, IOTRACE_EXECUTE_RQ));
+	return 0;
+}
+
+static int kprobe_insert_cloned(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	iotrace_block_start(iotrace_kprobe_trace(kprobe),
+			    iotrace_kprobe_pointer(regs, IOTRACE_CLONE_RQ));
+	return 0;
+}
+
+/* f(rq). Where only some clones come here, all have a hook of their own. */
 static int kprobe_account(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	if (IOTRACE_ACCOUNTING_IS_GLOBAL && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
+	if (IOTRACE_CLONES_SKIP_ACCOUNTING && iotrace_rq_is_clone(iotrace_kprobe_pointer(regs, 0)))
 		return 0;
 	return kprobe_start(kprobe, regs);
 }
@@ -99,28 +121,27 @@ const struct iotrace_hook_point iotrace_kp_account_io_start = {
 	.is_static = !IOTRACE_ACCOUNTING_IS_GLOBAL,
 };
 
-const struct iotrace_hook_point iotrace_kp_insert_cloned_on_queue = {
+const struct iotrace_hook_point iotrace_kp_insert_cloned_unaccounted = {
 	.name = "blk_insert_cloned_request",
-	.kprobe = kprobe_start_second,
-	.absent = !IOTRACE_CLONE_TAKES_QUEUE,
+	.kprobe = kprobe_insert_cloned,
+	.absent = !IOTRACE_CLONES_SKIP_ACCOUNTING,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_sched_insert_request = {
 	.name = "blk_mq_sched_insert_request",
 	.kprobe = kprobe_sched_insert,
-	.absent = IOTRACE_ACCOUNTING_IS_GLOBAL,
 };
 
 const struct iotrace_hook_point iotrace_kp_add_rq_to_plug = {
 	.name = "blk_add_rq_to_plug",
-	.kprobe = kprobe_start_second,
+	.kprobe = kprobe_plug,
 	.is_static = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_try_issue_directly = {
 	.name = "blk_mq_try_issue_directly",
-	.kprobe = kprobe_start_second,
+	.kprobe = kprobe_issue_directly,
 	.is_static = true,
 };
 
@@ -132,22 +153,21 @@ const struct iotrace_hook_point iotrace_kp_insert_flush = {
 /* Without one of the next three, the requests that it would see have no known start. */
 const struct iotrace_hook_point iotrace_kp_execute_rq = {
 	.name = "blk_execute_rq",
-	.kprobe = kprobe_start,
-	.absent = !IOTRACE_EXECUTE_TAKES_RQ,
+	.kprobe = kprobe_execute,
+	.absent = IOTRACE_RQ_NAMES_DISK,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_execute_rq_nowait = {
 	.name = "blk_execute_rq_nowait",
-	.kprobe = kprobe_start,
-	.absent = !IOTRACE_EXECUTE_TAKES_RQ,
+	.kprobe = kprobe_execute,
+	.absent = IOTRACE_RQ_NAMES_DISK,
 	.optional = true,
 };
 
 const struct iotrace_hook_point iotrace_kp_insert_cloned_request = {
 	.name = "blk_insert_cloned_request",
-	.kprobe = kprobe_start,
-	.absent = IOTRACE_CLONE_TAKES_QUEUE,
+	.kprobe = kprobe_insert_cloned,
 	.optional = true,
 };
 

@@ -16,7 +16,7 @@
 #include "core/filter.h"
 #include "core/owners.h"
 
-static void origin_remap(void *trace, IOTRACE_BIO_QUEUE, dev_t from, sector_t sector)
+static void origin_remap(void *trace, IOTRACE_BIO_REMAP)
 {
 	iotrace_origin_remap(trace, bio, from, sector);
 }
@@ -31,7 +31,7 @@ static int origin_throttle(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-static void origin_split(void *trace, IOTRACE_BIO_QUEUE, unsigned int sector)
+static void origin_split(void *trace, IOTRACE_SPLIT)
 {
 	iotrace_origin_split(trace, bio);
 }
@@ -93,7 +93,7 @@ static noinline void origin_hand_down(struct iotrace_trace *trace, struct reques
 }
 
 /* After the engine's own hook. */
-static void origin_issue(void *data, struct request *rq)
+static void origin_issue(void *data, IOTRACE_RQ_EVENT)
 {
 	struct iotrace_trace *trace = data;
 	struct gendisk *disk;
@@ -136,15 +136,19 @@ static void __maybe_unused origin_check_prototypes(void)
 }
 
 const struct iotrace_hook_point iotrace_kp_throttle = {
-	.name = IOTRACE_THROTTLE_NAME,
+	.name = "__blk_throtl_bio",
 	.kprobe = origin_throttle,
-	.optional = true,
+};
+
+/* Where there is no such function, every bio passes this one. */
+const struct iotrace_hook_point iotrace_kp_throttle_all = {
+	.name = "blk_throtl_bio",
+	.kprobe = origin_throttle,
 };
 
 /* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
 const struct iotrace_hook_point *const iotrace_origin_points[] = {
 	IOTRACE_POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
-	&iotrace_kp_throttle,
 	IOTRACE_POINT(.name = "block_split", .tracepoint = origin_split),
 	IOTRACE_POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
 	IOTRACE_POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),

@@ -13,10 +13,11 @@ extern const struct iotrace_hook_point *const iotrace_btrfs_points[];
 extern const struct iotrace_hook_point *const iotrace_origin_points[];
 extern const struct iotrace_hook_point *const iotrace_page_points[];
 extern const struct iotrace_hook_point iotrace_kp_throttle;
+extern const struct iotrace_hook_point iotrace_kp_throttle_all;
 
 /* hook_kprobe.c */
 extern const struct iotrace_hook_point iotrace_kp_account_io_start;
-extern const struct iotrace_hook_point iotrace_kp_insert_cloned_on_queue;
+extern const struct iotrace_hook_point iotrace_kp_insert_cloned_unaccounted;
 extern const struct iotrace_hook_point iotrace_kp_sched_insert_request;
 extern const struct iotrace_hook_point iotrace_kp_add_rq_to_plug;
 extern const struct iotrace_hook_point iotrace_kp_try_issue_directly;

@@ -23,12 +23,12 @@ static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
 	iotrace_block_start_bio(trace, bio);
 }
 
-static void tracepoint_rq_merge(void *trace, struct request *rq)
+static void tracepoint_rq_merge(void *trace, IOTRACE_RQ_EVENT)
 {
 	iotrace_block_merge(trace, rq);
 }
 
-static void tracepoint_rq_issue(void *trace, struct request *rq)
+static void tracepoint_rq_issue(void *trace, IOTRACE_RQ_EVENT)
 {
 	iotrace_block_issue(trace, rq);
 }

@@ -130,6 +130,15 @@ void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, stru
 	local_irq_restore(flags);
 }
 
+/* What an earlier user of the request has left behind was issued, or was a clone or empty. */
+void iotrace_block_start_once(struct iotrace_trace *trace, struct request *rq)
+{
+	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), rq);
+
+	if (!entry || entry->has_extent || entry->is_clone || entry->empty)
+		iotrace_block_start(trace, rq);
+}
+
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct gendisk *disk = iotrace_bio_disk(bio);
@@ -424,6 +433,8 @@ void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, b
 		return;
 	local_irq_save(flags);
 	iotrace_io_see(trace, disk, rq->cmd_flags, bytes);
+	if (IOTRACE_CLONES_COUNT_ABOVE && iotrace_disk_is_mapped(disk))
+		iotrace_io_see(trace, disk, rq->cmd_flags, bytes);
 	entry = block_find(trace, disk, rq, !blk_mq_request_started(rq));
 	if (unlikely(!entry))
 		block_complete_unknown(trace, disk, rq, status, bytes);

@@ -41,6 +41,8 @@ static __always_inline void iotrace_block_start(struct iotrace_trace *trace, str
 	rcu_read_unlock_sched_notrace();
 }
 
+/* The same, from a hook that a request may reach after another has reported it. */
+void iotrace_block_start_once(struct iotrace_trace *trace, struct request *rq);
 /* The same, from a hook that has only the bio for which it was made. */
 void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio);
 

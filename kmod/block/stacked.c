@@ -273,7 +273,8 @@ void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio)
 {
 	unsigned long flags;
 
-	if (!stacked_is_active(trace))
+	/* A kernel that has been mended has both hooks, and a piece must be counted once. */
+	if (!stacked_is_active(trace) || stacked_ends_by_kprobe(bio))
 		return;
 	local_irq_save(flags);
 	stacked_count_rest(trace, bio);

@@ -11,11 +11,11 @@
 
 #ifndef CONFIG_KRETPROBES
 #define get_kretprobe(ri) ((void)(ri), (struct kretprobe *)NULL)
-#elif !defined(HAVE_GET_KRETPROBE)
+#elif !HAVE_GET_KRETPROBE
 #define get_kretprobe(ri) ((ri)->rp)
 #endif
 
-#ifdef HAVE_FTRACE_REGS
+#if HAVE_FTRACE_REGS
 #define IOTRACE_FTRACE_REGS struct ftrace_regs *regs
 #else
 #define IOTRACE_FTRACE_REGS struct pt_regs *regs

@@ -3,9 +3,11 @@
 #ifndef IOTRACE_COMPAT_MM_H
 #define IOTRACE_COMPAT_MM_H
 
+#include <linux/instrumented.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/sched/coredump.h>
+#include <linux/uaccess.h>
 
 #include "compat/kernel.h"
 
@@ -13,7 +15,7 @@
 #define VM_UFFD_MINOR 0
 #endif
 
-#ifndef HAVE_VMA_LOOKUP
+#if !HAVE_VMA_LOOKUP
 static inline struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned long address)
 {
 	struct vm_area_struct *vma = find_vma(mm, address);
@@ -22,7 +24,7 @@ static inline struct vm_area_struct *vma_lookup(struct mm_struct *mm, unsigned l
 }
 #endif
 
-#ifndef HAVE_FOLIO
+#if !HAVE_FOLIO
 /* A folio is a page that is no tail. */
 struct folio {
 	struct page page;
@@ -34,18 +36,38 @@ struct folio {
 #define folio_pos(folio)	     page_offset(&(folio)->page)
 #define folio_size(folio)	     page_size(&(folio)->page)
 #define folio_nr_pages(folio)	     compound_nr(&(folio)->page)
-#define folio_page_idx(folio, any)   ((any) - &(folio)->page)
 #define folio_test_locked(folio)     PageLocked(&(folio)->page)
 #define folio_test_uptodate(folio)   PageUptodate(&(folio)->page)
 #define folio_test_writeback(folio)  PageWriteback(&(folio)->page)
 #define folio_test_swapbacked(folio) PageSwapBacked(&(folio)->page)
 #endif
 
-#ifdef HAVE_FOLIO
+#ifndef folio_page_idx
+#define folio_page_idx(folio, any) ((any) - &(folio)->page)
+#endif
+
+#if HAVE_LARGE_FOLIOS
 #define iotrace_has_large_folios(mapping) mapping_large_folio_support(mapping)
 #else
 #define iotrace_has_large_folios(...) false
 #endif
+
+/*
+ * With interrupts off, in the task whose memory has @from. Returns 0 or -EFAULT, and takes no lock.
+ * copy_from_user_nofault() will not do: with hardened user copies, some kernels look its target up
+ * under the lock of vmalloc's areas. A handler may be inside that lock, or inside one that nests
+ * in it, and on RT it sleeps. No header tells those kernels from the mended ones.
+ */
+static inline int iotrace_copy_from_user(void *to, const void __user *from, size_t size)
+{
+	bool failed;
+
+	instrument_write(to, size);
+	pagefault_disable();
+	failed = !access_ok(from, size) || raw_copy_from_user(to, from, size);
+	pagefault_enable();
+	return failed ? -EFAULT : 0;
+}
 
 /* With RCU held. The task that @mm is for, or NULL; an ERR_PTR if the kernel does not keep it. */
 static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
@@ -59,7 +81,7 @@ static inline struct task_struct *iotrace_mm_owner(struct mm_struct *mm)
 
 static inline bool iotrace_mm_has_uprobes(struct mm_struct *mm)
 {
-#ifdef HAVE_MM_FLAGS
+#if HAVE_MM_FLAGS
 	return mm_flags_test(MMF_HAS_UPROBES, mm);
 #else
 	return test_bit(MMF_HAS_UPROBES, &mm->flags);

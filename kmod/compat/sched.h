@@ -10,7 +10,7 @@
 
 static __always_inline unsigned int iotrace_task_state(const struct task_struct *task)
 {
-#ifdef HAVE_TASK_STATE
+#if HAVE_TASK_STATE
 	return READ_ONCE(task->__state);
 #else
 	return READ_ONCE(task->state);
@@ -60,7 +60,7 @@ static inline bool iotrace_task_has_rethooks(const struct task_struct *task)
 }
 
 /* The parameters of the tracepoints. */
-#ifdef HAVE_SWITCH_STATE
+#if HAVE_SWITCH_STATE
 #define IOTRACE_SCHED_SWITCH \
 	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
 #define IOTRACE_PREV_STATE prev_state
@@ -69,7 +69,7 @@ static inline bool iotrace_task_has_rethooks(const struct task_struct *task)
 #define IOTRACE_PREV_STATE   iotrace_task_state(prev)
 #endif
 
-#ifdef HAVE_WORK_CPU_SIGNED
+#if HAVE_WORK_CPU_SIGNED
 #define IOTRACE_WORK_CPU int
 #else
 #define IOTRACE_WORK_CPU unsigned int

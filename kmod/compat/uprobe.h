@@ -9,15 +9,20 @@
 #include "compat/kernel.h"
 
 /* The parameters of a uprobe's two callbacks. */
-#ifdef HAVE_UPROBE_HANDLER_DATA
+#if HAVE_UPROBE_HANDLER_DATA
 #define IOTRACE_UPROBE_HANDLER struct uprobe_consumer *consumer, struct pt_regs *regs, __u64 *data
 #else
 #define IOTRACE_UPROBE_HANDLER struct uprobe_consumer *consumer, struct pt_regs *regs
 #endif
 
-#ifdef HAVE_UPROBE_NOSYNC
-
+#if HAVE_UPROBE_FILTER_ALONE
 #define IOTRACE_UPROBE_FILTER struct uprobe_consumer *consumer, struct mm_struct *mm
+#else
+#define IOTRACE_UPROBE_FILTER \
+	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
+#endif
+
+#if HAVE_UPROBE_NOSYNC
 
 static inline struct uprobe *iotrace_uprobe_register(struct inode *inode, loff_t offset,
 						     loff_t semaphore,
@@ -33,9 +38,6 @@ static inline void iotrace_uprobe_unregister(struct uprobe *uprobe, struct inode
 }
 
 #else
-
-#define IOTRACE_UPROBE_FILTER \
-	struct uprobe_consumer *consumer, enum uprobe_filter_ctx context, struct mm_struct *mm
 
 static inline struct uprobe *iotrace_uprobe_register(struct inode *inode, loff_t offset,
 						     loff_t semaphore,

@@ -5,13 +5,13 @@
 
 #include "compat/kernel.h"
 
-#if defined(HAVE_URING_TYPES) && defined(CONFIG_IO_URING)
+#if HAVE_URING_TYPES && defined(CONFIG_IO_URING)
 #define IOTRACE_HAS_URING
 
 #include <linux/io_uring_types.h>
 #include <trace/events/io_uring.h>
 
-#ifdef HAVE_URING_SUBMIT_REQ
+#if HAVE_URING_SUBMIT_REQ
 #define IOTRACE_URING_SUBMIT_NAME "io_uring_submit_req"
 #define IOTRACE_URING_SUBMIT	  struct io_kiocb *req
 #else
@@ -20,7 +20,7 @@
 #define check_trace_callback_type_io_uring_submit_req check_trace_callback_type_io_uring_submit_sqe
 #endif
 
-#ifdef HAVE_URING_COMPLETE_CQE
+#if HAVE_URING_COMPLETE_CQE
 #define IOTRACE_URING_COMPLETE struct io_ring_ctx *ring, void *request, struct io_uring_cqe *cqe
 #else
 #define IOTRACE_URING_COMPLETE \

@@ -29,10 +29,12 @@ static int config_add_cgroup(struct iotrace_config *config, const struct nlattr 
 {
 	struct cgroup *cgroup;
 
+	if (!IS_ENABLED(CONFIG_CGROUPS))
+		return refuse(extack, attr, -EOPNOTSUPP, "this kernel lacks CONFIG_CGROUPS");
 	if (config->nr_cgroups == IOTRACE_MAX_CGROUPS)
 		return refuse(extack, attr, -E2BIG, "too many cgroups");
-	cgroup = cgroup_get_from_id(nla_get_u64(attr));
-	if (IS_ERR_OR_NULL(cgroup))
+	cgroup = iotrace_cgroup_get(nla_get_u64(attr));
+	if (!cgroup)
 		return refuse(extack, attr, -ENOENT, "no such cgroup");
 	config->cgroups[config->nr_cgroups++] = cgroup;
 	return 0;

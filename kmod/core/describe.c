@@ -23,7 +23,7 @@ int iotrace_describe_module(struct sk_buff *skb, void *unused)
 					   0) |
 		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
 		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
-		       IOTRACE_FEATURE_CGROUP;
+		       (IS_ENABLED(CONFIG_CGROUPS) ? IOTRACE_FEATURE_CGROUP : 0);
 
 	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_FEATURES, features) ||

@@ -36,7 +36,6 @@ static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, st
 static inline void iotrace_names_task(char comm[IOTRACE_COMM_SIZE], const struct task_struct *task)
 {
 	iotrace_copy_comm(comm, task);
-	comm[IOTRACE_COMM_SIZE - 1] = '\0';
 }
 
 static inline void iotrace_names_current(char comm[IOTRACE_COMM_SIZE])

@@ -84,7 +84,7 @@ static __always_inline int peek_known(void *to, const void __user *from, size_t 
 	else if (size == sizeof(u8))
 		err = __get_user(*(u8 *)to, (const u8 __user *)from);
 	else
-		err = copy_from_user_nofault(to, from, size);
+		err = iotrace_copy_from_user(to, from, size);
 	pagefault_enable();
 	return err;
 }

@@ -182,7 +182,7 @@ bool iotrace_ask_describe_file(struct iotrace_trace *trace, const struct iotrace
 }
 
 /*
- * To look beneath an overlay takes a reference, as any call on the file does, and on Linux 5.10
+ * To look beneath an overlay takes a reference, as any call on the file does, and before Linux 5.15
  * so does a look at a device's disk. In a race with the file's closing that can free memory, which
  * a real-time kernel forbids while preemption is off.
  */

@@ -9,6 +9,7 @@
 
 #include <asm/syscall.h>
 
+#include "compat/block.h"
 #include "fs/call.h"
 #include "fs/path.h"
 
@@ -141,7 +142,7 @@ static bool call_may_reach(struct inode *inode, struct gendisk *disk)
 	return iotrace_path_has_disks(sb) || sb->s_magic == OVERLAYFS_SUPER_MAGIC;
 }
 
-u64 iotrace_call_file(struct iotrace_trace *trace, struct gendisk *disk, bool writes)
+u64 iotrace_call_file(struct iotrace_trace *trace, struct bio *bio)
 {
 	unsigned long arguments[6];
 	struct pt_regs *regs;
@@ -149,18 +150,20 @@ u64 iotrace_call_file(struct iotrace_trace *trace, struct gendisk *disk, bool wr
 	u64 file = 0;
 	int argument;
 
-	/* Reclaim, and a stacked device's own I/O, happen inside calls on other files. */
-	if ((current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_MEMALLOC)) || current->bio_list ||
-	    !current->files || in_compat_syscall())
+	/* Reclaim happens inside calls on other files. */
+	if ((current->flags & (PF_KTHREAD | PF_IO_WORKER | PF_MEMALLOC)) || !current->files ||
+	    in_compat_syscall())
 		return 0;
 	regs = task_pt_regs(current);
-	argument = call_argument(syscall_get_nr(current, regs), writes);
+	argument = call_argument(syscall_get_nr(current, regs), op_is_write(bio_op(bio)));
 	if (argument < 0)
 		return 0;
 	syscall_get_arguments(current, regs, arguments);
 	rcu_read_lock();
 	inode = call_inode(current->files, arguments[argument]);
-	if (inode && S_ISREG(inode->i_mode) && call_may_reach(inode, disk))
+	/* So does a stacked device's own I/O. */
+	if (inode && S_ISREG(inode->i_mode) && call_may_reach(inode, iotrace_bio_disk(bio)) &&
+	    !iotrace_bio_is_nested(bio, inode->i_sb->s_type))
 		file = iotrace_path_name(trace, inode);
 	rcu_read_unlock();
 	return file;

@@ -4,7 +4,7 @@
 
 #include "core/trace.h"
 
-struct gendisk;
+struct bio;
 
 /* What a thread can be waiting for, if it sleeps interruptibly in a system call. */
 enum iotrace_call_kind {
@@ -25,10 +25,10 @@ struct inode *iotrace_call_storage(struct task_struct *task, struct pt_regs *reg
 
 /*
  * In a task, with interrupts off, outside a write to the ring. If the task is in a system call
- * that reads a file, or with @writes one that writes or syncs a file, and that file can lie on
- * @disk, this returns the ID of its FILE record. Otherwise it returns 0.
+ * that reads, writes or syncs a file as @bio does, and that file can lie on @bio's disk, this
+ * returns the ID of its FILE record. Otherwise it returns 0.
  */
-u64 iotrace_call_file(struct iotrace_trace *trace, struct gendisk *disk, bool writes);
+u64 iotrace_call_file(struct iotrace_trace *trace, struct bio *bio);
 
 /* What an open file was at one moment. RCU keeps the memory of what it points to, but not its own. */
 struct iotrace_open_file {

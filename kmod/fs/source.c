@@ -23,27 +23,27 @@ static bool fs_follows(struct iotrace_trace *trace, struct address_space *mappin
 }
 
 /* These two run in any context but NMI, under the lock of the mapping's pages. */
-static void fs_dirty_folio(void *trace, IOTRACE_FOLIO, struct address_space *mapping)
+static void fs_dirty_folio(void *trace, IOTRACE_DIRTIED, struct address_space *mapping)
 {
 	unsigned long flags;
 
 	if (!fs_follows(trace, mapping))
 		return;
 	local_irq_save(flags);
-	iotrace_dirty_note(trace, mapping, iotrace_folio(folio));
+	iotrace_dirty_note(trace, mapping, iotrace_dirtied(dirtied));
 	local_irq_restore(flags);
 }
 
-static void fs_remove_folio(void *trace, IOTRACE_FOLIO)
+static void fs_remove_folio(void *trace, IOTRACE_REMOVED)
 {
-	struct address_space *mapping = folio_mapping(iotrace_folio(folio));
+	struct address_space *mapping = folio_mapping(iotrace_removed(removed));
 	unsigned long flags;
 
 	if (!mapping || !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) ||
 	    !fs_follows(trace, mapping))
 		return;
 	local_irq_save(flags);
-	iotrace_dirty_cancel(trace, mapping, iotrace_folio(folio));
+	iotrace_dirty_cancel(trace, mapping, iotrace_removed(removed));
 	local_irq_restore(flags);
 }
 

@@ -271,7 +271,7 @@ static void file_destroy(struct probe_file *file)
 	iotrace_watch_destroy(file->watch);
 	cancel_delayed_work(&file->work);
 	/* A worker's fput() would be put off, and an umount right after the trace would fail. */
-	__fput_sync(file->file);
+	iotrace_fput_now(file->file);
 	kfree(file);
 	iotrace_trace_charge(trace, -(s64)FILE_MEMORY, NULL);
 	/* Likewise an rmmod. */

@@ -82,7 +82,7 @@ static void watch_hold_writer(struct iotrace_watch *watch, const struct inode *i
 
 /* In the task that caused the event, which may hold the inode's lock unless it is opening. */
 static int watch_event(struct fsnotify_mark *fsnotify, u32 mask, struct inode *unused,
-		       struct inode *dir, const struct qstr *name, u32 cookie)
+		       struct inode *dir, IOTRACE_FSNOTIFY_NAME)
 {
 	struct watch_mark *mark = container_of(fsnotify, struct watch_mark, mark);
 	struct iotrace_watch *watch = mark->watch;

@@ -128,7 +128,7 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	};
 	wall_watch_init(&live->wall);
 	err = module_new(module, request, &live->info);
-	/* The first hook sees starts. On Linux 5.10 it is a kprobe in either engine. */
+	/* The first hook sees starts. Before Linux 5.15 it is a kprobe in either engine. */
 	if (!err && live->info.nr_hooks &&
 	    (live->info.engine == IOTRACE_ENGINE_KPROBE ||
 	     !strncmp(live->info.hooks[0].name, "kprobe:", 7)) &&

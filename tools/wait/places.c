@@ -31,7 +31,7 @@ static const struct rule rules[] = {
 	{ "f2fs_issue_flush", .kind = SLEEP_IO },
 
 	{ "folio_wait_*", .kind = SLEEP_PAGE },
-	{ "wait_on_page_*", .kind = SLEEP_PAGE },
+	{ "*wait_on_page_*", .kind = SLEEP_PAGE },
 	{ "__folio_lock*", .kind = SLEEP_PAGE },
 	{ "__lock_page*", .kind = SLEEP_PAGE },
 	{ "__wait_on_buffer", .kind = SLEEP_PAGE },

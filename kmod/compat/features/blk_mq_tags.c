@@ -1,4 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0
-#include <linux/blk-mq.h>
-
-static_assert(sizeof_field(struct blk_mq_tags, static_rqs));
