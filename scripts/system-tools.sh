@@ -23,7 +23,7 @@ programs=(usr/bin/fio usr/sbin/dkms usr/lib/postgresql/15/bin/initdb)
 # What a guest for x86-64 finds on this machine.
 user_space=(bash binutils coreutils dash diffutils e2fsprogs fdisk findutils grep gzip kmod
 	libc-bin libmnl0 libstdc++6 make mawk mount perl-base procps python3 sed sg3-utils sqlite3 strace
-	tar time tmux util-linux util-linux-extra xz-utils blktrace
+	tar time tmux util-linux util-linux-extra xz-utils blktrace gdb-minimal
 	libdw1 libjansson4 libnl-genl-3-200 libutf8proc2 libxxhash0)
 
 # Prints the libraries that the packages need, whether or not this machine has them. libc must

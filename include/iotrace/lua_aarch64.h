@@ -62,6 +62,13 @@ enum {
 #define LUA_MARGIN_CODE 0xd1002000
 #define LUA_MARGIN_AT	20
 
+/* A trace ends in str x30, [sp], a call of one or two instructions, and mov w0, #NUMBER. */
+#define LUA_STUB_CODE	 0xf90003fe
+#define LUA_NUMBER_CODE	 0x52800000
+#define LUA_NUMBER_FIELD 0x001fffe0
+#define LUA_STUB_REACH	 8192
+#define LUA_SYSCALL_CODE 0xd4000001
+
 /* What is above this in a return address is its signature. */
 #define LUA_CODE_MASK	((1ULL << 48) - 1)
 #define LUA_C_DEPTH_MAX 64
@@ -83,6 +90,54 @@ static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct l
 		record = lua_peek(walk, record, 8);
 	}
 	return record == walk->cframe + LUA_CFRAME_RECORD ? link & LUA_CODE_MASK : 0;
+}
+
+static inline __u32 lua_stub_number(const struct lua_walk *walk, __u64 stub)
+{
+	__u32 at, code;
+
+	for (at = 8; at <= 12; at += 4) {
+		code = lua_peek(walk, stub + at, 4);
+		if ((code & ~LUA_NUMBER_FIELD) == LUA_NUMBER_CODE)
+			return (code & LUA_NUMBER_FIELD) >> 5;
+	}
+	return 0;
+}
+
+/* The number of the trace whose code holds @address, or 0. */
+static inline __u32 lua_trace_at(const struct lua_walk *walk, __u64 address)
+{
+	__u64 at, pair, stub, trace;
+	__u32 number;
+
+	for (at = address & ~7ULL; at < address + LUA_STUB_REACH; at += 8) {
+		pair = lua_peek(walk, at, 8);
+		if (!pair)
+			break;
+		if ((__u32)pair != LUA_STUB_CODE && pair >> 32 != LUA_STUB_CODE)
+			continue;
+		stub = pair >> 32 == LUA_STUB_CODE ? at + 4 : at;
+		number = lua_stub_number(walk, stub);
+		trace = lua_trace_of(walk, number);
+		if (trace && address - lua_peek(walk, trace + LUA_TRACE_MCODE, 8) <
+				     lua_peek(walk, trace + LUA_TRACE_MCODE_SIZE, 4))
+			return number;
+	}
+	return 0;
+}
+
+/* A trace leaves the VM's state at 0, so it is known only by where it runs or has called from. */
+static inline __u32 lua_trace_number(const struct lua_walk *walk, const struct lua_regs *regs,
+				     __s32 state)
+{
+	__u32 number = 0;
+
+	if (state || !regs)
+		return 0;
+	if (regs->frame == walk->cframe + LUA_CFRAME_RECORD &&
+	    lua_peek(walk, regs->ip - 4, 4) != LUA_SYSCALL_CODE)
+		number = lua_trace_at(walk, regs->ip);
+	return number ?: lua_trace_at(walk, lua_trace_return(walk, regs, 0));
 }
 
 static inline struct lua_operands lua_entry_operands(const struct lua_walk *walk,

@@ -40,4 +40,20 @@ static inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 s
 	return walk->read(walk->context, address, &value, size) ? 0 : value;
 }
 
+static inline int lua_is(const struct lua_walk *walk, __u64 object, enum lua_type type)
+{
+	return lua_peek(walk, object + LUA_OBJ_TYPE, 1) == type;
+}
+
+/* Returns the trace with this number, or 0. */
+static inline __u64 lua_trace_of(const struct lua_walk *walk, __u32 number)
+{
+	__u64 array = walk->layout->global + walk->layout->traces, trace;
+
+	if (!walk->layout->traces || number >= lua_peek(walk, array + LUA_JIT_TRACE_SLOTS, 4))
+		return 0;
+	trace = lua_peek(walk, lua_peek(walk, array, 8) + 8ULL * number, 8);
+	return number && lua_is(walk, trace, LUA_TRACE) ? trace : 0;
+}
+
 #endif

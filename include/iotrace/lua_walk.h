@@ -46,11 +46,6 @@ enum {
 	LUA_CONTINUE_CALLBACK = 1,
 };
 
-static inline int lua_is(const struct lua_walk *walk, __u64 object, enum lua_type type)
-{
-	return lua_peek(walk, object + LUA_OBJ_TYPE, 1) == type;
-}
-
 static inline int lua_proto_has(const struct lua_walk *walk, __u64 proto, __u64 pc)
 {
 	return !(pc % LUA_INS) && pc - (proto + LUA_PROTO_CODE) <
@@ -91,17 +86,6 @@ static inline __u32 lua_line_of(const struct lua_walk *walk, __u64 proto, __u64 
 static inline __u64 lua_cframe_of(const struct lua_walk *walk, __u64 thread)
 {
 	return lua_peek(walk, thread + LUA_THREAD_CFRAME, 8) & ~(__u64)LUA_CFRAME_FLAGS;
-}
-
-/* Returns the trace with this number, or 0. */
-static inline __u64 lua_trace_of(const struct lua_walk *walk, __u32 number)
-{
-	__u64 array = walk->layout->global + walk->layout->traces, trace;
-
-	if (!walk->layout->traces || number >= lua_peek(walk, array + LUA_JIT_TRACE_SLOTS, 4))
-		return 0;
-	trace = lua_peek(walk, lua_peek(walk, array, 8) + 8ULL * number, 8);
-	return number && lua_is(walk, trace, LUA_TRACE) ? trace : 0;
 }
 
 static inline void lua_walk_init(struct lua_walk *walk, const struct lua_layout *layout,
@@ -279,6 +263,7 @@ static inline void lua_walk_start(struct lua_walk *walk, __u64 thread, const str
 {
 	__u64 running = walk->layout->global + walk->layout->running, trace;
 	__s32 state = (__s32)lua_peek(walk, walk->layout->global + LUA_G_VMSTATE, 4);
+	__u32 number;
 
 	lua_walk_init(walk, walk->layout, walk->read, walk->context);
 	walk->failed = !lua_is(walk, thread, LUA_THREAD);
@@ -299,8 +284,9 @@ static inline void lua_walk_start(struct lua_walk *walk, __u64 thread, const str
 	if (walk->jit_base) {
 		walk->base = walk->jit_base;
 		walk->pc = 0;
-		trace = lua_trace_of(walk, state);
-		walk->trace = trace ? state : 0;
+		number = lua_trace_number(walk, regs, state);
+		trace = lua_trace_of(walk, number);
+		walk->trace = trace ? number : 0;
 		if (trace)
 			lua_walk_from_trace(walk, trace, regs);
 	} else if (~state == LUA_VM_INTERPRETER || ~state == LUA_VM_RECORDER) {

@@ -68,6 +68,13 @@ static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct l
 	return lua_peek(walk, walk->cframe - 16 - stack_use - 8, 8);
 }
 
+/* The number of the trace that runs, or 0. @regs may be NULL. */
+static inline __u32 lua_trace_number(const struct lua_walk *walk, const struct lua_regs *regs,
+				     __s32 state)
+{
+	return state;
+}
+
 static inline struct lua_operands lua_entry_operands(const struct lua_walk *walk,
 						     const struct lua_regs *regs, int is_vararg)
 {

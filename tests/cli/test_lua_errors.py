@@ -68,7 +68,7 @@ class OtherPrograms(unittest.TestCase):
     def test_plain_lua(self):
         root = lua.root("lua5.1")
         self.check([root / "usr/bin/lua5.1", "-e", "print(0) io.flush() io.read()"], "plain Lua",
-                   {"LD_LIBRARY_PATH": root / "usr/lib/x86_64-linux-gnu"})
+                   {"LD_LIBRARY_PATH": root / f"usr/lib/{lua.MACHINE}-linux-gnu"})
 
     def test_narrow_references(self):
         self.check([sys.executable, "-c", IMITATION, "I4BI", "48"], "2.0, or 2.1 without GC64")

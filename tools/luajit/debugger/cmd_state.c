@@ -93,8 +93,12 @@ int lua_vmst(struct query *query)
 	if (err)
 		return err;
 	state = (int32_t)vm_u32(query->vm, query->vm->layout.global + LUA_G_VMSTATE);
-	/* There is no trace 0: that is the state of a VM that has yet to run any code. */
-	state = state ?: ~LUA_VM_C;
+	/* There is no trace 0. That is a VM that has yet to run any code, or on arm64 any trace. */
+	if (!state) {
+		struct lua_walk walk = vm_walk(query->vm, vm_running(query->vm));
+
+		state = walk.jit_base ? walk.trace : ~LUA_VM_C;
+	}
 	name = state_name(query->vm, state);
 	if (!name)
 		return fail(
@@ -103,7 +107,7 @@ int lua_vmst(struct query *query)
 	print_begin(&query->print, "vm_state");
 	print_text(&query->print, "state", NULL, name->key);
 	print_words(&query->print, "current VM state: %s", name->words);
-	if (state >= 0) {
+	if (state > 0) {
 		print_number(&query->print, "trace", " (trace #", state);
 		print_words(&query->print, ")");
 	}
