@@ -11,10 +11,6 @@
 #define CONTEXT_REGISTERS 184
 #define SIGINFO_SIZE	  128
 
-#define EIGHT_FROM(n)                                                                             \
-	A64_X(n), A64_X((n) + 1), A64_X((n) + 2), A64_X((n) + 3), A64_X((n) + 4), A64_X((n) + 5), \
-		A64_X((n) + 6), A64_X((n) + 7)
-
 const struct cpu cpu = {
 	.name = "arm64",
 	.machine = EM_AARCH64,
@@ -35,8 +31,11 @@ const struct cpu cpu = {
 			.offset = 8,
 			.size = sizeof(u64),
 			.flags = IOTRACE_FETCH_MEMORY },
-	.c_arguments = { EIGHT_FROM(0) },
-	.go_arguments = { EIGHT_FROM(0), EIGHT_FROM(8) },
+	.c_arguments = { A64_X(0), A64_X(1), A64_X(2), A64_X(3), A64_X(4), A64_X(5), A64_X(6),
+			 A64_X(7) },
+	.go_arguments = { A64_X(0), A64_X(1), A64_X(2), A64_X(3), A64_X(4), A64_X(5), A64_X(6),
+			  A64_X(7), A64_X(8), A64_X(9), A64_X(10), A64_X(11), A64_X(12), A64_X(13),
+			  A64_X(14), A64_X(15) },
 	.result = A64_X(0),
 	.go_condition = 9, /* lower or same */
 };
