@@ -5,6 +5,7 @@ import os
 import struct
 
 BLOCK = 4096
+PAGE = os.sysconf("SC_PAGE_SIZE")
 FS_IOC_FIEMAP = 0xC020660B
 FIEMAP, EXTENT = struct.Struct("QQIIII"), struct.Struct("QQQ32x")
 MOST_EXTENTS = 64

@@ -18,7 +18,7 @@ import tap
 from async_io import AT_FDCWD, Aio, Ring, address
 from devices import ext4, fio, mount, nfs, null_blk
 from guest import MS, Case, ctl, json_lines, only_if, replay, run, wait_for
-from layout import BLOCK
+from layout import BLOCK, PAGE
 from waits import BUILT
 
 SEES_URING = kernel.has_option("IO_URING") and kernel.declares("io_uring_types.h", "io_kiocb")
@@ -158,19 +158,19 @@ class Calls(FileOps):
             ("write", "copy", 100, 50, "splice"), ("read", "source", 0, 50, "splice")])
 
     def test_what_the_page_cache_served(self):
-        file = self.cold("table", 64)
-        for block in 3, 4, 40:
-            os.pread(file, BLOCK, block * BLOCK)
-        direct, buffer = self.opened(self.point / "table", os.O_DIRECT), mmap.mmap(-1, BLOCK)
+        file = self.cold("table", 64 * PAGE // BLOCK)
+        for page in 3, 4, 40:
+            os.pread(file, PAGE, page * PAGE)
+        direct, buffer = self.opened(self.point / "table", os.O_DIRECT), mmap.mmap(-1, PAGE)
         resident = int(run("fincore", "-bno", "RES", self.point / "table").stdout)
         with self.watching() as ops:
-            os.pread(file, 100, 5 * BLOCK - 30)
-            os.pread(file, 100 * BLOCK, 0)
-            os.pread(file, 100 * BLOCK, 0)
+            os.pread(file, 100, 5 * PAGE - 30)
+            os.pread(file, 100 * PAGE, 0)
+            os.pread(file, 100 * PAGE, 0)
             os.preadv(direct, [buffer], 0)
         self.assertEqual([(op["bytes"], op["cached_bytes"], op["io_bytes"]) for op in ops],
-                         [(100, 30, BLOCK), (64 * BLOCK, resident + BLOCK, 63 * BLOCK - resident),
-                          (64 * BLOCK, 64 * BLOCK, 0), (BLOCK, 0, BLOCK)])
+                         [(100, 30, PAGE), (64 * PAGE, resident + PAGE, 63 * PAGE - resident),
+                          (64 * PAGE, 64 * PAGE, 0), (PAGE, 0, PAGE)])
         for op in ops:
             self.assertEqual(sum(row["bytes"] for row in self.traced.where(file_op=op["id"])),
                              op["io_bytes"])
@@ -296,17 +296,17 @@ class Commands(FileOps):
 
 class Ways(FileOps):
     def test_page_faults(self):
-        file = self.cold("mapped", 64)
+        file = self.cold("mapped", 64 * PAGE // BLOCK)
         with mmap.mmap(file, 0) as memory, mmap.mmap(file, 0) as again:
             memory.madvise(mmap.MADV_RANDOM)
             with self.watching() as ops:
-                memory[40 * BLOCK + 5]
-                again[40 * BLOCK]
-                memory[3 * BLOCK] = 1
+                memory[40 * PAGE + 5]
+                again[40 * PAGE]
+                memory[3 * PAGE] = 1
         self.assertEqual(self.summed_up(ops, "way", "offset", "bytes", "cached_bytes", "ios"), [
-            ("read", "mapped", "fault", 40 * BLOCK, BLOCK, 0, 1),
-            ("read", "mapped", "fault", 40 * BLOCK, BLOCK, BLOCK, 0),
-            ("write", "mapped", "fault", 3 * BLOCK, BLOCK, None, 1)])
+            ("read", "mapped", "fault", 40 * PAGE, PAGE, 0, 1),
+            ("read", "mapped", "fault", 40 * PAGE, PAGE, PAGE, 0),
+            ("write", "mapped", "fault", 3 * PAGE, PAGE, None, 1)])
 
     def test_a_fault_that_is_tried_again_is_one_operation(self):
         """The reader keeps catching up with readahead. The kernel's count of faults judges."""

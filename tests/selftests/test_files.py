@@ -11,9 +11,9 @@ import kernel
 import tap
 from devices import CGROUPS, Disk, cgroup, ext4, mount_at, mount_existing, null_blk, reading, xfs
 from guest import Case, Trace, ctl, replay, run, tally
-from layout import BLOCK, blocks_at, blocks_in, blocks_of, journal_of
+from layout import BLOCK, PAGE, blocks_at, blocks_in, blocks_of, journal_of
 
-SIZE = 32 * BLOCK
+SIZE = max(32 * BLOCK, 8 * PAGE)
 MADV_PAGEOUT = 21
 HOSTILE = "new\nline", "\x1b[31mred", 'a "quote", a \\', "=1+1", os.fsdecode(b"bad\xff")
 
@@ -54,7 +54,7 @@ class Files(Case):
         (point / "sub dir/cold").read_bytes()
         with mmap.mmap(self.open(point / "mapped"), SIZE) as pages:
             pages.madvise(mmap.MADV_RANDOM)
-            pages[5 * BLOCK] = pages[7 * BLOCK] + 1
+            pages[5 * PAGE] = pages[7 * PAGE] + 1
             pages.flush()
         # The pages of this direct I/O are those of another file.
         with mmap.mmap(self.open(point / "buffer"), 2 * BLOCK) as pages:
@@ -151,8 +151,8 @@ class Files(Case):
 
         self.assertEqual(sum(count for _, _, count, _ in seen("sub dir/cold")), SIZE // BLOCK)
         self.assertEqual(seen("direct"), [("read", 3, 2, False), ("write", 9, 2, False)])
-        self.assertEqual(seen("mapped"), [("read", 7, 1, False), ("read", 5, 1, False),
-                                          ("write", 5, 1, False)])
+        self.assertEqual(seen("mapped"), [(op, page * PAGE // BLOCK, PAGE // BLOCK, False)
+                                          for op, page in (("read", 7), ("read", 5), ("write", 5))])
         for name in "deleted", "linked":
             self.assertEqual(seen(name), [("read", 0, 1, False), ("read", 1, 1, True)])
         for name in HOSTILE:
