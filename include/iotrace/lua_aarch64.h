@@ -69,13 +69,20 @@ enum {
 #define LUA_STUB_REACH	 8192
 #define LUA_SYSCALL_CODE 0xd4000001
 
-/* What is above this in a return address is its signature. */
-#define LUA_CODE_MASK	((1ULL << 48) - 1)
 #define LUA_C_DEPTH_MAX 64
 
 static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
 {
 	return cframe - 8 - 8 * nth;
+}
+
+/* This is xpaclri, which does nothing on a processor that signs nothing. */
+static inline __u64 lua_unsign(__u64 address)
+{
+	register __u64 link __asm__("x30") = address;
+
+	__asm__("hint #7" : "+r"(link));
+	return link;
 }
 
 /* A trace leaves x29 alone. Its callee has saved that beside the address, unless it is a leaf. */
@@ -89,7 +96,7 @@ static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct l
 		link = lua_peek(walk, record + 8, 8);
 		record = lua_peek(walk, record, 8);
 	}
-	return record == walk->cframe + LUA_CFRAME_RECORD ? link & LUA_CODE_MASK : 0;
+	return record == walk->cframe + LUA_CFRAME_RECORD ? lua_unsign(link) : 0;
 }
 
 static inline __u32 lua_stub_number(const struct lua_walk *walk, __u64 stub)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import kernel
 from async_io import Aio
-from guest import run, wait_for
+from guest import IS_ARM64, only_if, run, wait_for
 from kernel_log import tolerating_warning
 
 NULLB = Path("/sys/kernel/config/nullb")
@@ -115,6 +115,10 @@ def slow_down(disk, point, delay_ms, **settings):
     (disk.folder / "power").write_text("0")
     disk.attach(power_on(disk.folder, delay_ms, **settings))
     mount_at(point, disk)
+
+
+# Debian builds no such module for arm64.
+uses_scsi_debug = only_if(not IS_ARM64 or kernel.has_option("SCSI_DEBUG"))
 
 
 def scsi_debug(case, *parameters):

@@ -8,7 +8,7 @@ import struct
 import kernel
 import tap
 from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, null_blk,
-                     nvme_multipath, raid, scsi_debug, stat_of, volume_on_crypt)
+                     nvme_multipath, raid, scsi_debug, stat_of, uses_scsi_debug, volume_on_crypt)
 from guest import (MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, only_if, replay, run,
                    tally, wait_for)
 
@@ -26,6 +26,7 @@ def total(rows):
 
 
 class Partitions(Case):
+    @uses_scsi_debug
     def test_every_spelling_of_the_second_partition(self):
         disk = scsi_debug(self, "num_parts=2")
         first, second = Disk(f"{disk}1"), Disk(f"{disk}2")

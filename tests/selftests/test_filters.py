@@ -8,7 +8,7 @@ import subprocess
 import threading
 
 import tap
-from devices import Disk, cgroup, null_blk, scsi_debug
+from devices import Disk, cgroup, null_blk, scsi_debug, uses_scsi_debug
 from guest import IOTRACECTL, SYSFS_MODULE, Case, Output, ctl, replay, run, tally, wait_for
 
 
@@ -31,6 +31,7 @@ class Filters(Case):
                     self.assertEqual(tally(output.rows, *keys), expected[flags])
                     self.assertEqual(len(output.rows) + output.summary["filtered"], total)
 
+    @uses_scsi_debug
     def test_by_io(self):
         fast, slow = null_blk(self), null_blk(self, delay_ms=900)
         bad = scsi_debug(self, "opts=2", "medium_error_start=4096", "medium_error_count=8")

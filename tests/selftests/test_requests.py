@@ -11,7 +11,7 @@ from statistics import mean, median
 
 import tap
 from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk,
-                     scsi_debug)
+                     scsi_debug, uses_scsi_debug)
 from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 
@@ -131,6 +131,7 @@ class Counts(Case):
                 self.assertTrue(all("sync" in row["flags"] for row in traces[0].where(op="write")))
                 self.assertFalse(any("sector" in row for row in traces[0].where(op="flush")))
 
+    @uses_scsi_debug
     def test_five_operations(self):
         for disk, command in (scsi_debug(self, "lbpu=1", "lbpws=1"), ("sg_inq", "-o")), \
                              (Disk("nvme0n1"), ("nvme", "flush")):
@@ -150,6 +151,7 @@ class Counts(Case):
 
 
 class Trouble(Case):
+    @uses_scsi_debug
     def test_medium_error_inside_a_large_read(self):
         disk = scsi_debug(self, "opts=2", "medium_error_start=4200", "medium_error_count=8")
         with self.both_engines("-d", disk) as traces:
@@ -159,6 +161,7 @@ class Trouble(Case):
         self.assertEqual((row["sector"], row["bytes"], row["comm"]), (4096, 256 << 10, "dd"))
         self.assertIn(os.strerror(getattr(errno, row["error"])), failed.stderr)
 
+    @uses_scsi_debug
     def test_partial_completions_once_an_end_has_been_skipped(self):
         disk, busy = scsi_debug(self), Disk("nvme0n1")
         trace = self.trace("--hook=kprobe", "-d", disk, "-d", busy, "--min-size=64K")
@@ -174,6 +177,7 @@ class Trouble(Case):
         self.assertEqual([row["bytes"] for row in rows], 10 * [64 << 10])
         self.assertTrue(any(row.get("requeues") for row in rows))
 
+    @uses_scsi_debug
     def test_requeues_of_a_busy_host(self):
         disk = scsi_debug(self)
         tracing = Path("/sys/kernel/tracing")
@@ -188,6 +192,7 @@ class Trouble(Case):
         self.assertEqual([row["sector"] for row in traces[0].rows], list(range(0, 240, 8)))
         self.assertEqual(sum(row.get("requeues", 0) for row in traces[0].rows), issues - 30)
 
+    @uses_scsi_debug
     def test_requeued_requests_that_grow(self):
         disk = scsi_debug(self, "ndelay=2000000")
         self.setting(disk.queue / "scheduler", "none")
@@ -213,6 +218,7 @@ class Trouble(Case):
             self.assertTrue(0.7 < latency / job["lat_ns"]["mean"] < 1.02, (latency, job["lat_ns"]))
             self.assertGreater(mean(row["queue_ns"] for row in trace.rows), latency / 2)
 
+    @uses_scsi_debug
     def test_io_older_than_the_trace(self):
         disk = scsi_debug(self)
         self.setting(SCSI_DEBUG / "delay", 1000)

@@ -92,7 +92,7 @@ class Stacks(Case):
         with not_looking(trace):
             old.communicate(b"\n")
             self.call("plain", 3, "threaded", 4, "forked", 5, "signalled", 6, "deep", 7,
-                      "endless", 8, "in_vdso", 9, "replaced", 10)
+                      "endless", 8, "in_vdso", 16, "replaced", 10)
             self.call("outlived", 11)
             self.call("smashed", 12)
             self.call(*(word for block, name in enumerate(
@@ -110,11 +110,11 @@ class Stacks(Case):
         self.assertEqual(names(stack_of(trace, 7))[-20:],
                          ["descend"] * 19 + ["[cut short: end of the copied stack]"])
         self.assertEqual(names(stack_of(trace, 8))[-2:], ["descend", "[cut short: too deep]"])
-        self.assertIn("linux-vdso.so.1", stack_of(trace, 9)[0])
+        self.assertIn("linux-vdso.so.1", stack_of(trace, 16)[0])
         if IS_ARM64:
-            self.assertEqual(stack_of(trace, 9)[1:], ["[cut short: no unwind data]"])
+            self.assertEqual(stack_of(trace, 16)[1:], ["[cut short: no unwind data]"])
         else:
-            self.assertWhole(stack_of(trace, 9), "in_vdso", "main")
+            self.assertWhole(stack_of(trace, 16), "in_vdso", "main")
         self.assertEqual(names(stack_of(trace, 12))[-2:],
                          ["smashed", "[cut short: code in no file]"])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tap
 from devices import (SCSI_DEBUG, fio_command, loop, mapper, null_blk, reading, scsi_debug,
-                     suspended)
+                     suspended, uses_scsi_debug)
 from guest import MS, Case, Trace, ctl, json_lines, replay, tally, wait_for
 
 AFTER = "--stuck-after", "300ms"
@@ -110,6 +110,7 @@ class Stuck(Case):
         self.assertEqual([reader.wait() for reader in readers], [0, 0])
         self.assertEqual((self.older(trace), trace.of("note")), ({disk.name: 2}, []))
 
+    @uses_scsi_debug
     def test_hung_before_the_trace_in_the_scheduler(self):
         disk = scsi_debug(self)
         self.setting(disk.queue / "scheduler", "mq-deadline")

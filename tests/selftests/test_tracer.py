@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import tap
-from devices import SCSI_DEBUG, Disk, fio, mount, null_blk, reading, scsi_debug
+from devices import SCSI_DEBUG, Disk, fio, mount, null_blk, reading, scsi_debug, uses_scsi_debug
 from guest import (ENGINES, IOTRACECTL, MODULE, SYSFS_MODULE, Case, Trace, ctl, json_lines, replay,
                    run, status, tally, wait_for)
 
@@ -67,15 +67,18 @@ class Loss(Case):
         for trace in traces:
             self.assertEqual((trace.rows, trace.summary["in_flight"] + trace.lost), ([], requests))
 
+    @uses_scsi_debug
     def test_full_table_at_the_end(self):
         self.check_full_table_at_the_end("none", range(0, 40, 2), [20])
 
+    @uses_scsi_debug
     def test_full_table_at_the_end_under_a_scheduler(self):
         # The first stops the queue. Twenty wait apart, until the reads between join eleven.
         # One that the scheduler has handed on by then joins no other.
         blocks = 1000, *range(0, 40, 2), *range(1, 20, 2)
         self.check_full_table_at_the_end("mq-deadline", blocks, range(11, 21))
 
+    @uses_scsi_debug
     def test_lost_flushes_hide_no_other_loss(self):
         held, synced = scsi_debug(self), Disk("vda")
         self.setting(held.queue / "scheduler", "none")

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import tap
-from devices import SCSI_DEBUG, cgroup, ext4, scsi_debug
+from devices import SCSI_DEBUG, cgroup, ext4, scsi_debug, uses_scsi_debug
 from guest import MS, run, wait_for
 from probe_support import BUILT
 from waits import LONG, Scene
@@ -31,6 +31,7 @@ class Client:
         return int(self.process.stdout.readline())
 
 
+@uses_scsi_debug
 class Servers(Scene):
     def setUp(self):
         super().setUp()
