@@ -409,11 +409,9 @@ class FileSystems(FileOps):
         run("mount", "-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
             "merged", cwd=self.point)
         self.addCleanup(run, "umount", self.point / "merged")
-        if not SEES_BENEATH:
-            self.check_round_trip(self.point / "merged", self.point / "merged", (None, None))
-            return
+        sees_cache = SEES_BENEATH and "PREEMPT_RT" not in os.uname().version
         self.check_round_trip(self.point / "merged", self.point / "upper",
-                              (None, None) if "PREEMPT_RT" in os.uname().version else (10, 0))
+                              (10, 0) if sees_cache else (None, None))
         self.assertTrue(self.traced.where(op="read", file=f"{self.point}/upper/file"))
 
     @tap.long
