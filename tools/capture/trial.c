@@ -122,21 +122,22 @@ static void subject_read_file(struct trial *trial)
 }
 
 /* Waits at @gate until the trace runs, and then ends it. */
-static void subject_run(const struct trial_spec *spec, const struct trial_view *view, int gate)
+static void subject_run(const struct trial_spec *spec, const struct trial_view *view, pid_t tracer,
+			int gate)
 {
 	struct trial *trial = view->trial;
-	pid_t tracer = getppid();
 	char go;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	/* It may get stuck, and must not keep a reader of our output waiting. */
 	close(STDOUT_FILENO);
 	close(STDERR_FILENO);
-	if (read(gate, &go, 1) != 1)
+	/* The tracer may have died before that call. */
+	if (getppid() != tracer || read(gate, &go, 1) != 1)
 		return;
 	subject_pass_probe();
-	access("/", F_OK);
-	trial->provoked |= IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_FILE_OPS;
+	trial->provoked |= IOTRACE_FEATURE_PROBES;
+	trial->provoked |= access("/", F_OK) ? 0 : IOTRACE_FEATURE_FILE_OPS;
 	trial->disk_error = subject_read_device(trial, spec->disk, view->disk,
 						IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_STACKS);
 	if (spec->features & IOTRACE_FEATURE_STACKED)
@@ -218,8 +219,8 @@ static int tracer_trace(const struct trial_spec *spec, struct trial_view *view, 
 static int tracer_run(const struct trial_spec *spec, struct trial *trial)
 {
 	struct trial_view view = { .view.put = view_put, .trial = trial };
+	pid_t tracer = getpid(), subject;
 	int gate[2];
-	pid_t subject;
 
 	/* If it is ignored here, it is ignored by the trace. */
 	signal(SIGTERM, SIG_DFL);
@@ -233,7 +234,7 @@ static int tracer_run(const struct trial_spec *spec, struct trial *trial)
 		return fail("cannot start a process to trace: %m");
 	if (!subject) {
 		close(gate[1]);
-		subject_run(spec, &view, gate[0]);
+		subject_run(spec, &view, tracer, gate[0]);
 		_exit(0);
 	}
 	return tracer_trace(spec, &view, subject, gate[1]);
