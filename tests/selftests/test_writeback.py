@@ -8,6 +8,7 @@ import subprocess
 import threading
 import time
 
+import kernel
 import tap
 from devices import (QUIET_EXT4, Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, mount_existing,
                      null_blk, xfs)
@@ -284,6 +285,7 @@ class Writeback(OwnerCase):
                              {(op, maker, "jbd2/vda-8") for op in ("write", "flush")})
 
     def test_what_a_command_left_dirty(self):
+        kernel.needs("KPROBES")
         disk, point = self.file_system()
         other = self.spawn("sh", "-c", 'read go && exec "$@"', "sh",
                            *writer(point / "other", "count=1"), stdin=subprocess.PIPE)
