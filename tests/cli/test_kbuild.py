@@ -51,7 +51,7 @@ class Probes(unittest.TestCase):
         (folder / "kmod/main.c").touch()
         make = kernel / "make" if (kernel / "make").exists() else "make"
         done = subprocess.run([make, "-s", "-C", kernel / "build", f"M={folder}", *settings,
-                               "kmod/main.o"], capture_output=True, text=True)
+                               "kmod/main.o"], capture_output=True, text=True, cwd=tap.TOP)
         if done.returncode:
             self.assertEqual([*folder.rglob("*.have"), *folder.glob("features.h")], [])
             return done.stderr, None
