@@ -15,6 +15,7 @@ struct lua_cpu {
 	 * in how many registers a callback may need.
 	 */
 	u16 ctype_buckets[4];
+	bool char_is_unsigned;
 };
 
 extern const struct lua_cpu lua_cpu;

@@ -123,6 +123,8 @@ static struct lua_text number_name(const struct ctype *type)
 						    "long double");
 	if (type->size > 4)
 		return lua_format("%sint%llu_t", *sign ? "u" : "", 8ULL * type->size);
+	if (type->size == 1 && lua_cpu.char_is_unsigned)
+		sign = *sign ? "" : "signed ";
 	return lua_format("%s%s", sign,
 			  type->size == 1 ? "char" :
 			  type->size == 2 ? "short" :
