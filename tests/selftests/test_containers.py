@@ -70,6 +70,7 @@ class Containers(Mounted):
         named = self.trace("-d", self.root, "--container", name[:-1] + "?")
         by_path = self.trace("-d", self.disk, "--path", "/data")
         whole = self.trace("-d", self.disk, "-w", recording)
+        ops = self.trace("--file-ops", "--op", "write", "--container", name, "--path", "/data")
         self.assertIn("matches nothing yet", named.messages)
         container = self.spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.is_running = True
@@ -83,7 +84,7 @@ class Containers(Mounted):
             "count=1", "conv=fsync,notrunc")
         container.communicate(b"\n")
         self.is_running = False
-        for trace in named, by_path, whole, later:
+        for trace in named, by_path, whole, later, ops:
             trace.stop()
 
         keys = "container", "comm", "file", "container_file"
@@ -94,6 +95,8 @@ class Containers(Mounted):
         for output in by_path, replay(recording, "--path", "/data"):
             self.assertEqual(written(output.where(container=name), *keys), db)
             self.assertEqual(written(output.rows, "comm"), {("dd",): 20 * KIB})
+        self.assertEqual(written(ops.of("file"), *keys[:3]),
+                         {(name, "dd", f"{self.top}/volume/db"): 16 * KIB})
         return named.rows
 
     def test_runc(self):

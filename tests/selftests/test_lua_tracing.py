@@ -97,6 +97,14 @@ class Scripts(Case):
         self.assertEqual(len([call for call in trace.of("call") if call["name"] == place("deep")]),
                          201)
 
+    def test_file_operations(self):
+        disk = null_blk(self)
+        trace = self.trace_command("--file-ops", "--lua-stack", "--path", disk.path, "--op", "read",
+                                   "--", luajit("luajit2"), "-joff", SCRIPT, disk.path)
+        self.assertEqual([op["lua_stack"][0] for op in trace.of("file")],
+                         [f"{SCRIPT}:{op['offset'] // 4096}" for op in trace.of("file")])
+        self.assertEqual(len(trace.of("file")), 4)
+
     def test_a_forged_vm_and_no_vm(self):
         disk = null_blk(self)
         trace = self.trace("-d", disk, "--lua-stack")

@@ -100,6 +100,7 @@ static int habit_init(struct habit *habit, enum habit_kind kind, struct context 
 	};
 
 	habit->kind = kind;
+	habit->stack_was_asked = context->begin.flags & BEGIN_STACKS;
 	habit->first_ns = op->hit.start_ns;
 	habit->pid = op->hit.pid;
 	habit->tid = op->hit.tid;
@@ -216,6 +217,8 @@ const char *habit_culprit_text(struct event_text *words, const struct habit *hab
 	event_text_add(words, habit->texts[HABIT_FUNCTION] ?: "");
 	if (!habit->texts[HABIT_STACK] && !habit->texts[HABIT_LUA_STACK] &&
 	    !habit->texts[HABIT_FUNCTION])
-		event_text_add(words, "; record with --stack to see the code");
+		event_text_add(words, habit->stack_was_asked ?
+					      "; its stack is not known" :
+					      "; record with --stack to see the code");
 	return words->text;
 }

@@ -38,7 +38,7 @@ struct habit {
 	u64 first_ns, last_ns;
 	u32 pid, tid; /* each 0 if there were several */
 	char comm[IOTRACE_COMM_SIZE];
-	bool has_other_files;
+	bool has_other_files, stack_was_asked;
 	char *texts[HABIT_TEXTS]; /* not escaped; NULL if it is not known */
 };
 

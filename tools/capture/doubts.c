@@ -54,6 +54,9 @@ static int doubt_path(const struct path_filter *paths, size_t index,
 			    reaches_trace(&(struct descent){ request, 0 }, &part))
 				return 0;
 	}
+	/* File operations need no disk. */
+	if ((request->flags & IOTRACE_F_FILE_OPS) && (*part.name || *disks.type))
+		return 0;
 	if (*part.name)
 		say("--path %s is on %s, which is not traced, so it matches nothing; add --disk %s",
 		    typed, part.name, typed);
