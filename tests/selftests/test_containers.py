@@ -95,8 +95,7 @@ class Containers(Mounted):
         for output in by_path, replay(recording, "--path", "/data"):
             self.assertEqual(written(output.where(container=name), *keys), db)
             self.assertEqual(written(output.rows, "comm"), {("dd",): 20 * KIB})
-        self.assertEqual(written(ops.of("file"), *keys[:3]),
-                         {(name, "dd", f"{self.top}/volume/db"): 16 * KIB})
+        self.assertEqual(written(ops.of("file"), *keys), db)
         return named.rows
 
     def test_runc(self):

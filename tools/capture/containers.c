@@ -321,10 +321,8 @@ static bool take_shortest(void *data, const char *path)
 }
 
 static noinline int containers_name_file(struct containers *containers,
-					 struct watched_cgroup *cgroup,
-					 const struct iotrace_rec_io *io, u64 *name)
+					 struct watched_cgroup *cgroup, u64 file, u64 *name)
 {
-	u64 file = io_detail(io)->file;
 	struct inner_path *cached;
 	int err = 0;
 
@@ -338,7 +336,8 @@ static noinline int containers_name_file(struct containers *containers,
 	}
 	cached = &containers->paths[(file + cgroup->key) % PATHS_CACHED];
 	if (!err && (cached->file != file || cached->view_id != cgroup->view_id)) {
-		const char *shown = context_file(&containers->stream->context, io, NULL);
+		const char *shown = context_content(&containers->stream->context,
+						    IOTRACE_CONTENT_FILE, file, NULL);
 		char path[PATH_MAX] = "";
 
 		if (!shown)
@@ -365,6 +364,16 @@ static inline int containers_touch(struct containers *containers, u64 id)
 	return err;
 }
 
+int containers_see_file(struct containers *containers, u64 cgroup, u64 file, u64 *name)
+{
+	int err = containers_touch(containers, cgroup);
+
+	*name = 0;
+	if (err || !containers->last || !containers->last->known.view.count || !file)
+		return err;
+	return containers_name_file(containers, containers->last, file, name);
+}
+
 int containers_see(struct containers *containers, const struct iotrace_rec_io *io, u64 *name)
 {
 	int err = 0;
@@ -372,11 +381,9 @@ int containers_see(struct containers *containers, const struct iotrace_rec_io *i
 	*name = 0;
 	for (unsigned int i = 0; i < io_origin(io)->nr_shares && !err; i++)
 		err = containers_touch(containers, io_share(io, i).cgroup);
-	err = err ?: containers_touch(containers, io->cgroup);
-	if (err || !containers->last || !containers->last->known.view.count ||
-	    !io_detail(io)->file || !io_has_origin(io))
-		return err;
-	return containers_name_file(containers, containers->last, io, name);
+	return err   ?:
+		       containers_see_file(containers, io->cgroup,
+					   io_has_origin(io) ? io_detail(io)->file : 0, name);
 }
 
 void containers_deinit(struct containers *containers)

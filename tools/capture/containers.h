@@ -31,6 +31,8 @@ int containers_prepare(struct containers *containers);
 int containers_put(struct containers *containers, u64 cgroup);
 /* Call before @io is put. *@name gets the ID of a NAME for its container_file, or 0. */
 int containers_see(struct containers *containers, const struct iotrace_rec_io *io, u64 *name);
+/* Likewise for any event of @cgroup on @file, which may be 0. */
+int containers_see_file(struct containers *containers, u64 cgroup, u64 file, u64 *name);
 void containers_deinit(struct containers *containers);
 
 #endif

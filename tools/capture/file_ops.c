@@ -65,7 +65,9 @@ static int file_ops_name(struct file_ops *ops, const struct open_op *op, struct 
 	struct name_ref *function = op->place.function;
 	unsigned int syscall = (u16)op->rec.syscall;
 	struct stream *stream = ops->stream;
-	int err = use_name(stream, &ops->scope, "file", &to->hit.scope);
+	int err =
+		containers_see_file(ops->containers, op->rec.cgroup, to->file, &to->container_file) ?:
+			use_name(stream, &ops->scope, "file", &to->hit.scope);
 
 	if (!err && to->op < ARRAY_SIZE(ops->names))
 		err = use_name(stream, &ops->names[to->op], file_op_call_name(to->op),

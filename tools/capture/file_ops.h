@@ -3,6 +3,7 @@
 #ifndef CAPTURE_FILE_OPS_H
 #define CAPTURE_FILE_OPS_H
 
+#include "capture/containers.h"
 #include "capture/submitted.h"
 #include "event/file_op.h"
 #include "event/wait.h"
@@ -17,9 +18,10 @@
 
 struct open_op;
 
-/* Zero it, then set the first two. */
+/* Zero it, then set the first three. */
 struct file_ops {
 	struct stream *stream;
+	struct containers *containers;
 	struct submissions *submissions; /* of struct submitted, which has each one's stacks */
 
 	struct open_op *open;	   /* by ticket, the oldest first */

@@ -365,6 +365,7 @@ int resolver_prepare(struct resolver *resolver)
 	if (!stream)
 		return err;
 	resolver->disks.stream = resolver->containers.stream = resolver->file_ops.stream = stream;
+	resolver->file_ops.containers = &resolver->containers;
 	resolver->file_ops.submissions = &resolver->submissions;
 	resolver->disks.info = resolver->info;
 	if (!err && stream->filter)

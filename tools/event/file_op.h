@@ -37,7 +37,13 @@ struct record_file_op {
 	__u32 bytes;
 	__u32 cached;
 	char process[IOTRACE_COMM_SIZE];
+	__u64 container_file; /* the ID of a NAME, or 0. A record may end before it */
 };
+
+static inline u64 file_op_container_file(const struct record_file_op *op)
+{
+	return op->hit.rec.size >= sizeof(*op) ? op->container_file : 0;
+}
 
 /* Of any record that is a struct record_hit. NULL unless it is an operation's end or its ENTER. */
 static inline const struct record_file_op *hit_file_op(const struct record_hit *hit)

@@ -43,6 +43,9 @@ struct value file_op_field(unsigned int id, struct context *context, const struc
 		return text_value(*op->process ? op->process : NULL);
 	case FIELD_FUNCTION:
 		return optional_value(VALUE_TEXT, context_name(context, op->function));
+	case FIELD_CONTAINER_FILE:
+		return optional_value(VALUE_TEXT,
+				      context_name(context, file_op_container_file(op)));
 	case FIELD_SYSCALL:
 		return optional_value(VALUE_TEXT, context_name(context, op->syscall));
 	case FIELD_FILE_OP:
@@ -86,7 +89,8 @@ void file_op_json(struct json *json, const struct columns *columns, struct conte
 	json_bool(json, "direct", op->flags & IOTRACE_FILE_OP_DIRECT);
 	json_bool(json, "ended", file_op_has_ended(op));
 	fields_json(json, context, rec, FIELD_PROCESS, FIELD_CONTAINER, FIELD_CONTAINER_ID,
-		    FIELD_POD, FIELD_POD_NAMESPACE, FIELD_FUNCTION, FIELD_STACK, FIELD_LUA_STACK);
+		    FIELD_CONTAINER_FILE, FIELD_POD, FIELD_POD_NAMESPACE, FIELD_FUNCTION,
+		    FIELD_STACK, FIELD_LUA_STACK);
 }
 
 bool hit_value(struct context *context, const struct record_hit *hit, struct arg_place place,

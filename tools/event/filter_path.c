@@ -207,29 +207,25 @@ bool path_filter_file(struct path_filter *filter, struct context *context, u64 i
 	return file && path_filter_ask(filter, context, file, time_ns);
 }
 
-bool path_filter_file_op(struct path_filter *filter, struct context *context,
-			 const struct record_file_op *op)
-{
-	return path_filter_file(filter, context, op->file, op->hit.start_ns) ||
-	       path_filter_file(filter, context, op->target, op->hit.rec.time_ns);
-}
-
 /* The row has a container's path for its own file only, but its owner sees the others alike. */
-static void path_filter_translate(struct path_filter *filter, struct context *context,
-				  const struct iotrace_rec_io *io, struct judged_file *file)
+static void path_filter_translate(struct path_filter *filter, struct context *context, u64 own_file,
+				  u64 container_file, struct judged_file *file)
 {
-	const char *host = file_path(context, io_detail(io)->file);
-	const char *container = context_name(context, io_origin(io)->container_file);
-	const char *path = file_path(context, file->key);
+	const char *host, *container, *path;
 	struct translation by = { .filter = filter };
 
+	if (!file || file->is_settled || !container_file || file->container_file == container_file)
+		return;
+	host = file_path(context, own_file);
+	container = context_name(context, container_file);
+	path = file_path(context, file->key);
 	if (!host || !container || !path)
 		return;
 	translation_init(&by, host, container);
 	file->is_settled |= matches_translated(&by, path);
-	if (file->key != io_detail(io)->file)
+	if (file->key != own_file)
 		return;
-	file->container_file = io_origin(io)->container_file;
+	file->container_file = container_file;
 	file->host_len = by.host_len;
 	file->container_len = by.container_len;
 	file->generation = NOT_JUDGED;
@@ -245,7 +241,6 @@ bool path_filter_share(struct path_filter *filter, struct context *context,
 		       const struct iotrace_rec_io *io, const struct iotrace_share *share)
 {
 	const char *content = context_content(context, share->content, 0, NULL);
-	u64 container_file = io_origin(io)->container_file;
 	struct judged_file *file;
 
 	if (content) {
@@ -253,9 +248,9 @@ bool path_filter_share(struct path_filter *filter, struct context *context,
 		return globs_match(filter->globs, content);
 	}
 	file = path_filter_get(filter, share->file);
-	if (file && !file->is_settled && container_file && file->container_file != container_file &&
-	    share->cgroup == io->cgroup)
-		path_filter_translate(filter, context, io, file);
+	if (share->cgroup == io->cgroup)
+		path_filter_translate(filter, context, io_detail(io)->file,
+				      io_origin(io)->container_file, file);
 	return file && path_filter_ask(filter, context, file, io_named_ns(io));
 }
 
@@ -266,6 +261,22 @@ bool path_filter_io(struct path_filter *filter, struct context *context,
 		struct iotrace_share share = io_share(io, i);
 
 		if (path_filter_share(filter, context, io, &share))
+			return true;
+	}
+	return false;
+}
+
+bool path_filter_file_op(struct path_filter *filter, struct context *context,
+			 const struct record_file_op *op)
+{
+	const u64 ids[] = { op->file, op->target },
+		  times[] = { op->hit.start_ns, op->hit.rec.time_ns };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		struct judged_file *file = path_filter_get(filter, ids[i]);
+
+		path_filter_translate(filter, context, op->file, file_op_container_file(op), file);
+		if (file && path_filter_ask(filter, context, file, times[i]))
 			return true;
 	}
 	return false;

@@ -72,11 +72,14 @@ static size_t file_op_measure(const struct record_file_op *op)
 {
 	const struct record_hit *hit = &op->hit;
 	bool may_be_one = hit->rec.type == RECORD_FILE_OP || hit->rec.type == RECORD_ENTER;
+	size_t size = hit->rec.size >= sizeof(*op) ?
+			      sizeof(*op) :
+			      offsetof(struct record_file_op, container_file);
 
-	return may_be_one && hit->rec.size >= sizeof(*op) && (hit->flags & HIT_FILE_OP) &&
+	return may_be_one && hit->rec.size >= size && (hit->flags & HIT_FILE_OP) &&
 			       (hit->flags & HIT_STACKS) && !op->no_values &&
 			       !op->process[IOTRACE_COMM_SIZE - 1] && op->cached <= op->bytes ?
-		       sizeof(*op) :
+		       size :
 		       0;
 }
 
@@ -271,6 +274,7 @@ static const struct item_info wait_parts = {
 		ID(struct record_file_op, target, IDS_FILE), \
 		ID(struct record_file_op, syscall, IDS_NAME), \
 		ID(struct record_file_op, function, IDS_NAME), \
+		ID(struct record_file_op, container_file, IDS_NAME), \
 	}
 
 #define WAIT_LAYOUT \

@@ -177,7 +177,9 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_CALL:
 	case KIND_SPAN:
 	case KIND_FILE_OP:
-		return hit_file_op(from) ? end : redact_args(to, from);
+		/* An operation loses its container's path. */
+		return hit_file_op(from) ? &((struct record_file_op *)to)->container_file :
+					   redact_args(to, from);
 	case KIND_NOTE:
 		return stpcpy(((struct iotrace_rec_note *)to)->text, REDACTED) + 1;
 	case KIND_FACT:
