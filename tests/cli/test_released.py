@@ -28,10 +28,13 @@ class Format1(Case):
         self.assertEqual(self.objects("replay", later)[0]["processor"], "aarch64")
 
     def test_json_may_only_gain_keys(self):
-        then = [json.loads(line) for line in (FOLDER / "format1.json").read_text().splitlines()]
-        now = self.objects("replay", FOLDER / "format1.iot")
-        self.assertEqual([{key: new.get(key) for key in old} for old, new in zip(then, now)], then)
-        self.assertEqual(len(now), len(then))
+        """The second has waits, spans and file operations."""
+        for path in FOLDER / "format1.iot", FOLDER / "format1-waits.iot":
+            then = list(map(json.loads, path.with_suffix(".json").read_text().splitlines()))
+            now = self.objects("replay", path)
+            self.assertEqual([{key: new.get(key) for key in old} for old, new in zip(then, now)],
+                             then)
+            self.assertEqual(len(now), len(then))
 
 
 tap.main()

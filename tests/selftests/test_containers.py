@@ -70,12 +70,13 @@ class Containers(Mounted):
         named = self.trace("-d", self.root, "--container", name[:-1] + "?")
         by_path = self.trace("-d", self.disk, "--path", "/data")
         whole = self.trace("-d", self.disk, "-w", recording)
-        ops = self.trace("--file-ops", "--op", "write", "--container", name, "--path", "/data")
+        ops = self.trace("--file-ops", "--op", "write", "--container", name, "--path", "/data",
+                         "--comm", "dd")
         self.assertIn("matches nothing yet", named.messages)
         container = self.spawn(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.is_running = True
         self.assertEqual(container.stdout.readline(), b"\n")
-        for trace in named, by_path, whole:
+        for trace in named, by_path, whole, ops:
             wait_for(lambda: trace.printed("/volume/db"), "the container's rows")
         later = self.trace("--container", name, "--path", f"/proc/{find_pid()}/root/data/db")
         self.assertNotIn("nothing", later.messages)

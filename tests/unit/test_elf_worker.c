@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <kselftest_harness.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #undef ARRAY_SIZE
@@ -40,6 +41,26 @@ TEST(a_worker_has_no_privileges_and_no_files)
 	EXPECT_EQ(EMFILE, powers->open_error);
 	EXPECT_EQ(EBADF, powers->inherited_error);
 	EXPECT_EQ(0, powers->capabilities[0].permitted | powers->capabilities[1].permitted);
+}
+
+static bool reserve(u64 gibibytes)
+{
+	return mmap(NULL, gibibytes << 30, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
+}
+
+static void find_room(const void *input, void *result)
+{
+	*(int *)result = reserve(1) + 2 * reserve(2);
+}
+
+TEST(a_worker_has_the_same_room_however_large_the_tool_is)
+{
+	int *found;
+
+	ASSERT_TRUE(reserve(1) && reserve(1) && reserve(1));
+	ASSERT_EQ(0, worker_run("file", find_room, NULL, sizeof(*found), (void **)&found));
+	EXPECT_EQ(1, *found);
 }
 
 static void die(const void *input, void *result)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "elf/worker.h"
 
 #define PATIENCE_MS 20000
@@ -44,8 +45,20 @@ static bool drop_privileges(void)
 	return !syscall(SYS_capset, &header, none);
 }
 
+/* The kernel counts the copy of the tool's memory against the worker's limit. */
+static u64 inherited_data(void)
+{
+	char line[128];
+	const char *at = read_line(line, sizeof(line), "/proc/self/statm") ? line : "";
+
+	for (int field = 0; field < 5 && *at; field++)
+		at = strchrnul(at + 1, ' ');
+	return strtoull(at, NULL, 10) * getpagesize();
+}
+
 static bool confine(int socket)
 {
+	u64 data_max = inherited_data() + DATA_MAX;
 	sigset_t all;
 
 	/* Ctrl-C reaches the whole group, while stacks are still to be unwound. */
@@ -56,7 +69,7 @@ static bool confine(int socket)
 	/* The module's socket would keep the trace. */
 	closefrom(WORKER_SOCKET + 1);
 	worker_allow_descriptors(false);
-	limit(RLIMIT_DATA, DATA_MAX, DATA_MAX);
+	limit(RLIMIT_DATA, data_max, data_max);
 	if (!drop_privileges())
 		return false;
 	limit(RLIMIT_NPROC, 0, 0);

@@ -172,12 +172,21 @@ int open_regular(const char *path)
 
 char *read_and_close(int fd, size_t limit, size_t *size)
 {
-	char *text = fd < 0 ? NULL : malloc(limit + 1);
+	size_t room = min_u64(limit, 1U << 16);
+	char *text = fd < 0 ? NULL : malloc(room + 1), *larger;
 	ssize_t len;
 
 	*size = 0;
-	while (text && (len = read(fd, text + *size, limit - *size)) > 0)
+	while (text && (len = read(fd, text + *size, room - *size)) > 0) {
 		*size += len;
+		if (*size < room || room == limit)
+			continue;
+		room = min_u64(limit, 4 * room);
+		larger = realloc(text, room + 1);
+		if (!larger)
+			free(text);
+		text = larger;
+	}
 	if (text)
 		text[*size] = '\0';
 	if (fd >= 0)
