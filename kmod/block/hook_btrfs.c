@@ -58,7 +58,7 @@ static void compress_note(struct kretprobe_instance *instance, unsigned long byt
 	struct iotrace_trace *trace = iotrace_kretprobe_trace(instance);
 	unsigned long flags;
 
-	if (!trace || !READ_ONCE(trace->running) || bytes_in > COMPRESS_MAX ||
+	if (!trace || !iotrace_trace_is_running(trace) || bytes_in > COMPRESS_MAX ||
 	    bytes_out > COMPRESS_MAX)
 		return;
 	local_irq_save(flags);

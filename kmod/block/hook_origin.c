@@ -101,7 +101,7 @@ static void origin_issue(void *data, IOTRACE_RQ_EVENT)
 
 	local_irq_save(flags);
 	disk = iotrace_rq_disk(rq);
-	if (unlikely(disk && iotrace_disk_hands_down(disk)) && READ_ONCE(trace->running) &&
+	if (unlikely(disk && iotrace_disk_hands_down(disk)) && iotrace_trace_is_running(trace) &&
 	    !blk_rq_is_passthrough(rq) && bio_has_data(rq->bio) && iotrace_bio_disk(rq->bio))
 		origin_hand_down(trace, rq, disk);
 	local_irq_restore(flags);
@@ -116,8 +116,8 @@ static int loop_begin(struct kprobe *kprobe, struct pt_regs *regs)
 	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
 	unsigned long flags;
 
-	if (likely(!iotrace_is_loop_worker()) || !iotrace_in_task() || !READ_ONCE(trace->running) ||
-	    !regs_get_kernel_argument(regs, 3))
+	if (likely(!iotrace_is_loop_worker()) || !iotrace_in_task() ||
+	    !iotrace_trace_is_running(trace) || !regs_get_kernel_argument(regs, 3))
 		return 0;
 	local_irq_save(flags);
 	iotrace_errand_take(trace, loop_address(iotrace_kprobe_pointer(regs, 2)),

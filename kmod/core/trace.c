@@ -182,7 +182,8 @@ void iotrace_trace_start(struct iotrace_trace *trace)
 	WRITE_ONCE(trace->start_ns, ktime_get_ns());
 	/* Publishes the trace to handlers, and does so before the clock is read again. */
 	xchg(&trace->disk_bits, iotrace_filter_disk_bits(trace->config));
-	WRITE_ONCE(trace->running, true);
+	/* Pairs with iotrace_trace_is_running(). */
+	smp_store_release(&trace->running, true);
 	WRITE_ONCE(trace->armed_ns, ktime_get_ns());
 	iotrace_sources_start(trace);
 }

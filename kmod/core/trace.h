@@ -115,6 +115,13 @@ struct iotrace_trace {
 	u64 stop_ns;
 };
 
+/* Any context. A handler that sees this sees all that was set up. */
+static __always_inline bool iotrace_trace_is_running(const struct iotrace_trace *trace)
+{
+	/* Pairs with iotrace_trace_start(). */
+	return smp_load_acquire(&trace->running);
+}
+
 /* The CPU's own counter; call with interrupts off. */
 #define iotrace_count(trace, counter) __this_cpu_inc((trace)->cpus->counts.counter)
 

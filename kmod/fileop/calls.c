@@ -186,7 +186,7 @@ static noinline void call_end(struct iotrace_trace *trace, struct pt_regs *regs,
 {
 	unsigned long arguments[7] = {};
 
-	if (!READ_ONCE(trace->running) || !iotrace_arch_has_native_call(current, regs))
+	if (!iotrace_trace_is_running(trace) || !iotrace_arch_has_native_call(current, regs))
 		return;
 	syscall_get_arguments(current, regs, arguments + 1);
 	if (shape->kind == CALL_AIO_SUBMIT) {

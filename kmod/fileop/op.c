@@ -28,7 +28,7 @@ bool iotrace_op_is_wanted(struct iotrace_trace *trace)
 	unsigned long flags;
 	bool is_wanted;
 
-	if (!READ_ONCE(trace->running) || current->tgid == trace->config->owner ||
+	if (!iotrace_trace_is_running(trace) || current->tgid == trace->config->owner ||
 	    (current->flags & PF_KTHREAD))
 		return false;
 	local_irq_save(flags);
@@ -175,7 +175,7 @@ bool iotrace_op_take(struct iotrace_trace *trace, u64 key, struct iotrace_pendin
 		iotrace_cache_unlock(pending, at, false);
 	}
 	local_irq_restore(flags);
-	return at >= 0 && op->rec.ticket && READ_ONCE(trace->running);
+	return at >= 0 && op->rec.ticket && iotrace_trace_is_running(trace);
 }
 
 static void op_set_result(struct iotrace_rec_file_op *rec, long result)

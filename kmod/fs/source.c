@@ -18,7 +18,7 @@ static bool fs_follows(struct iotrace_trace *trace, struct address_space *mappin
 {
 	struct inode *inode = mapping ? mapping->host : NULL;
 
-	return inode && READ_ONCE(trace->running) && inode->i_mapping == mapping &&
+	return inode && iotrace_trace_is_running(trace) && inode->i_mapping == mapping &&
 	       (S_ISBLK(inode->i_mode) || iotrace_path_may_be_traced(trace, inode->i_sb));
 }
 
@@ -68,7 +68,7 @@ static void fs_start_handle(void *data, dev_t dev, IOTRACE_JBD2_TID transaction,
 	struct iotrace_trace *trace = data;
 	unsigned long flags;
 
-	if (!READ_ONCE(trace->running) || !handle || !handle->h_transaction)
+	if (!iotrace_trace_is_running(trace) || !handle || !handle->h_transaction)
 		return;
 	local_irq_save(flags);
 	/* A commit is known by the device that it goes to, which for an external journal is not @dev. */
@@ -85,7 +85,7 @@ static void fs_commit_xfs(void *data, struct xfs_trans *transaction, unsigned lo
 	struct iotrace_trace *trace = data;
 	unsigned long flags;
 
-	if (!READ_ONCE(trace->running))
+	if (!iotrace_trace_is_running(trace))
 		return;
 	local_irq_save(flags);
 	iotrace_journal_join_xfs(trace, (void *)transaction);
@@ -102,8 +102,8 @@ static int fs_rename(struct kprobe *kprobe, struct pt_regs *regs, bool swaps)
 	struct dentry *from = iotrace_kprobe_pointer(regs, 0);
 	unsigned long flags;
 
-	if (!READ_ONCE(trace->running) || current->tgid == trace->config->owner || !d_inode(from) ||
-	    !iotrace_path_may_be_traced(trace, from->d_sb))
+	if (!iotrace_trace_is_running(trace) || current->tgid == trace->config->owner ||
+	    !d_inode(from) || !iotrace_path_may_be_traced(trace, from->d_sb))
 		return 0;
 	local_irq_save(flags);
 	iotrace_path_rename(trace, from, iotrace_kprobe_pointer(regs, 1), swaps);

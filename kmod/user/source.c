@@ -21,7 +21,7 @@ static void user_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	if (READ_ONCE(trace->running) && iotrace_pid_set_has(trace, current->tgid))
+	if (iotrace_trace_is_running(trace) && iotrace_pid_set_has(trace, current->tgid))
 		iotrace_gap_leave(trace, tid, is_exec);
 	local_irq_restore(flags);
 }

@@ -64,7 +64,7 @@ static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
 /* With interrupts off, so that a grace period after either flag has changed ends all writing. */
 static __always_inline bool uprobe_is_live(const struct iotrace_probe *probe)
 {
-	return READ_ONCE(probe->trace->running) && !READ_ONCE(probe->retired);
+	return iotrace_trace_is_running(probe->trace) && !READ_ONCE(probe->retired);
 }
 
 /* With interrupts off. Without @values, the probe's fetches are all direct. */

@@ -19,7 +19,7 @@ static int freeze_write(struct iotrace_trace *trace, dev_t dev, u32 kind)
 	struct iotrace_rec_freeze rec = { .dev = dev, .flags = kind };
 	unsigned long flags;
 
-	if (!trace || !READ_ONCE(trace->running))
+	if (!trace || !iotrace_trace_is_running(trace))
 		return 0;
 	local_irq_save(flags);
 	iotrace_actor_describe(trace, &rec.actor, current);

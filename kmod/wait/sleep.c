@@ -247,7 +247,7 @@ void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 	enum iotrace_call_kind kind;
 
 	/* A signal has kept it from sleeping. */
-	if (!READ_ONCE(trace->running) || iotrace_task_state(current) == TASK_RUNNING)
+	if (!iotrace_trace_is_running(trace) || iotrace_task_state(current) == TASK_RUNNING)
 		return;
 	if (!(state & TASK_INTERRUPTIBLE)) {
 		sleep_follow(trace, 0, false);
@@ -294,7 +294,7 @@ void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task)
 	bool is_idle;
 	int at;
 
-	if (!READ_ONCE(trace->running))
+	if (!iotrace_trace_is_running(trace))
 		return;
 	local_irq_save(flags);
 	sleeper = sleep_lock(&wait->sleepers, task->pid, &at);
@@ -346,7 +346,7 @@ void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task)
 	int at;
 
 	WRITE_ONCE(*iotrace_asleep(trace, task), false);
-	if (!READ_ONCE(trace->running))
+	if (!iotrace_trace_is_running(trace))
 		return;
 	if (!sleep_is_kernels(task))
 		iotrace_arch_watch_return(task);

@@ -90,7 +90,7 @@ static void waker_queue_work(void *data, IOTRACE_WORK_CPU cpu, struct pool_workq
 	unsigned long flags;
 	bool is_worker;
 
-	if (!READ_ONCE(trace->running))
+	if (!iotrace_trace_is_running(trace))
 		return;
 	local_irq_save(flags);
 	is_worker = waker_find_work(trace, &own);
@@ -111,7 +111,7 @@ static void waker_start_work(void *data, struct work_struct *item)
 	unsigned long flags;
 	int at;
 
-	if (!READ_ONCE(trace->running) || !iotrace_in_task() || !current->pid)
+	if (!iotrace_trace_is_running(trace) || !iotrace_in_task() || !current->pid)
 		return;
 	local_irq_save(flags);
 	at = iotrace_cache_read(works, (unsigned long)item, &work, sizeof(work));
