@@ -36,7 +36,7 @@ const struct lua_cpu lua_cpu = {
 		"x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22\n"
 		"x23 x24 x25 x26 x27 x28 x29 x30 sp d0 d1 d2 d3 d4 d5 d6 d7 d8 d9 d10 d11 d12 d13\n"
 		"d14 d15 d16 d17 d18 d19 d20 d21 d22 d23 d24 d25 d26 d27 d28 d29 d30 d31",
-	.ctype_buckets = { 208, 216, 272, 280 },
+	.ctype_buckets = { 208, 216, 256, 264 },
 	.char_is_unsigned = true,
 };
 
