@@ -204,8 +204,7 @@ static u32 file_disarm(struct probe_file *file, struct list_head *gone)
 
 	/* Others only append, so next stays in the list while that is unlocked. */
 	mutex_lock(&trace->lock);
-	list_for_each_entry_safe_reverse(batch, next, &file->batches, link)
-	{
+	list_for_each_entry_safe_reverse(batch, next, &file->batches, link) {
 		if (!batch->begun || !batch_is_retired(batch))
 			continue;
 		mutex_unlock(&trace->lock);
