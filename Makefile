@@ -210,7 +210,7 @@ check:
 test:
 	@scripts/test.sh
 
-test-matrix:
+test-matrix: check
 	@TIDY_NODES=225000 scripts/lint.sh tidy
 	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
 	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7 cli

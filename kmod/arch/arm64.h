@@ -15,6 +15,11 @@
 #define IOTRACE_ARCH_SYSCALL	 "__arm64_sys_"
 #define IOTRACE_ARCH_SLOW_UNWIND false
 
+/* Linux 5.10 has no such name here. */
+#ifndef TASK_SIZE_MAX
+#define TASK_SIZE_MAX TASK_SIZE_64
+#endif
+
 /* While its bit is set, the processor checks no memory tag. */
 #define ARM64_TAG_OVERRIDE sys_reg(3, 3, 4, 2, 7)
 

@@ -87,7 +87,7 @@ static const char *take_field(char **line)
 	for (const char *at = field; *at; at++) {
 		bool is_octal = *at == '\\' && strspn(at + 1, "01234567") >= 3;
 
-		*to++ = is_octal ? (char)((at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7)) : *at;
+		*to++ = (char)(is_octal ? (at[1] & 3) << 6 | (at[2] & 7) << 3 | (at[3] & 7) : *at);
 		at += is_octal ? 3 : 0;
 	}
 	*to = '\0';

@@ -48,7 +48,7 @@ static const char two_byte_writes[] = "mcrr*c*****-*---"  /* 00 */
 				      "----------------"; /* f0 */
 
 /* Those of the other maps mostly write vector registers. */
-static char vector_writes(const struct x86_encoding *code)
+static int vector_writes(const struct x86_encoding *code)
 {
 	u8 opcode = code->opcode;
 
@@ -69,7 +69,7 @@ static char vector_writes(const struct x86_encoding *code)
 	}
 }
 
-static char writes_of(const struct x86_encoding *code)
+static int writes_of(const struct x86_encoding *code)
 {
 	if (code->is_vector || code->map > MAP_0F)
 		return vector_writes(code);
@@ -95,7 +95,7 @@ static u8 register_of(const struct x86_encoding *code, u8 low, u8 high)
 
 static u32 written_by(const struct x86_encoding *code)
 {
-	char writes = writes_of(code);
+	int writes = writes_of(code);
 	/* Without REX, the last four registers of a byte are the second bytes of the first four. */
 	u8 mask = strchr("RMBO", writes) && !code->rex ? 3 : 7;
 	u32 written = REG_BIT(X86_RAX);

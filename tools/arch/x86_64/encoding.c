@@ -125,7 +125,7 @@ static const u8 *read_opcode(const u8 *at, struct x86_encoding *to)
 }
 
 /* In a group, the reg of ModRM is a part of the opcode. */
-static char one_byte_form(u8 opcode, u8 modrm)
+static int one_byte_form(u8 opcode, u8 modrm)
 {
 	u8 reg = modrm >> 3 & 7;
 
@@ -150,7 +150,7 @@ static char one_byte_form(u8 opcode, u8 modrm)
 	}
 }
 
-static char form_of(const struct x86_encoding *encoding, u8 modrm)
+static int form_of(const struct x86_encoding *encoding, u8 modrm)
 {
 	u8 opcode = encoding->opcode;
 
@@ -200,7 +200,7 @@ static const u8 *read_modrm(const u8 *at, struct x86_encoding *to)
 	return at;
 }
 
-static size_t immediate_size(const struct x86_encoding *encoding, char form)
+static size_t immediate_size(const struct x86_encoding *encoding, int form)
 {
 	bool is_wide = encoding->rex & REX_W;
 
@@ -238,8 +238,8 @@ static bool may_be_locked(const struct x86_encoding *encoding)
 	if (encoding->mod == MOD_REGISTER || encoding->map > MAP_0F)
 		return false;
 	if (encoding->map == MAP_0F)
-		return memchr(two_byte, opcode, strlen(two_byte));
-	return (opcode < 0x38 && (opcode & 7) < 2) || memchr(one_byte, opcode, strlen(one_byte));
+		return opcode && strchr(two_byte, opcode);
+	return (opcode < 0x38 && (opcode & 7) < 2) || strchr(one_byte, opcode);
 }
 
 bool x86_encoding_read(const u8 *code, size_t size, struct x86_encoding *encoding)
@@ -247,7 +247,7 @@ bool x86_encoding_read(const u8 *code, size_t size, struct x86_encoding *encodin
 	/* Room for the most prefixes and then the longest of the rest, so no read needs a check. */
 	u8 bytes[3 * INSN_MAX_LENGTH] = { 0 };
 	const u8 *at;
-	char form;
+	int form;
 
 	size = min_u64(size, INSN_MAX_LENGTH);
 	memcpy(bytes, code, size);
