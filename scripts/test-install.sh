@@ -64,7 +64,7 @@ prepare_packages() {
 }
 
 unpack_debian_11() {
-	use_suite bullseye "$PWD/apt" && unpack_packages coreutils libc6 && rm -rf apt
+	use_suite bullseye "$PWD/apt" && unpack_packages {coreutils,libc6}/bullseye && rm -rf apt
 }
 
 prepare_rpm() {
