@@ -325,6 +325,12 @@ struct origin calltree_wait_origin(struct calltree *tree, const struct record_wa
 	return thread_origin(thread, wait->function, wait->start_ns);
 }
 
+/* Whether @io is held by a file operation that only its end will tell of. */
+static bool origin_lacks_file_op(struct origin origin, const struct iotrace_rec_io *io)
+{
+	return io_detail(io)->file_op && !(origin.call && origin.call->file_op);
+}
+
 static void calltree_keep_unplaced(struct calltree *tree, const struct iotrace_rec_io *io)
 {
 	if (origin_lacks_file_op(calltree_origin(tree, io), io) &&

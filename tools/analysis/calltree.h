@@ -114,12 +114,6 @@ struct origin {
 /* Takes any record that a view gets, and returns tree->error. */
 int calltree_put(struct calltree *tree, const struct iotrace_rec *rec);
 
-/* Whether @io is held by a file operation that only its end will tell of. */
-static inline bool origin_lacks_file_op(struct origin origin, const struct iotrace_rec_io *io)
-{
-	return io_detail(io)->file_op && !(origin.call && origin.call->file_op);
-}
-
 /* Ask these two before putting the record. The second is NULL if the ENTER was not seen. */
 struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io *io);
 struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call);

@@ -22,6 +22,14 @@ void profile_attach(struct groups *groups, struct calltree *tree, struct stream 
 	tree->context = &stream->context;
 }
 
+/* NULL is a failure. */
+static struct group *profile_row(struct groups *groups, struct context *context,
+				 const struct record_hit *call)
+{
+	groups->call = (struct charged_call){ .name = call->name, .hit = call };
+	return group_of_call(groups, context);
+}
+
 static int profile_add_hit(struct groups *groups, struct context *context,
 			   const struct record_hit *hit)
 {
@@ -59,8 +67,7 @@ static int profile_add_call(struct groups *groups, struct calltree *tree, struct
 	struct group *group;
 	u64 took_ns = 0;
 
-	groups->call = (struct charged_call){ .name = call->name, .hit = call };
-	group = group_of_call(groups, context);
+	group = profile_row(groups, context, call);
 	if (!group)
 		return ERR_FAILED;
 	group->calls++;
@@ -149,8 +156,7 @@ static int profile_add_leg(struct groups *groups, struct calltree *tree, struct 
 		err = profile_charge(groups, stream, rec, span->name, span);
 	if (err || !leg.is_partial || !groups->by.counts)
 		return err;
-	groups->call = (struct charged_call){ .name = span->name, .hit = span };
-	group = group_of_call(groups, &stream->context);
+	group = profile_row(groups, &stream->context, span);
 	if (group)
 		group->partial = true;
 	return group ? 0 : ERR_FAILED;
@@ -162,8 +168,7 @@ int profile_count(struct groups *groups, struct context *context, const struct r
 
 	if (hit->rec.type == RECORD_USDT)
 		return profile_add_hit(groups, context, hit);
-	groups->call = (struct charged_call){ .name = hit->name, .hit = hit };
-	group = group_of_call(groups, context);
+	group = profile_row(groups, context, hit);
 	if (!group)
 		return ERR_FAILED;
 	group->calls++;
