@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/hash.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <trace/events/sched.h>
@@ -88,7 +87,7 @@ int iotrace_tasks_init(struct iotrace_trace *trace, struct netlink_ext_ack *exta
 
 void iotrace_tasks_deinit(struct iotrace_trace *trace)
 {
-	vfree(trace->tasks.sets);
+	iotrace_task_table_deinit(&trace->tasks.table);
 	vfree(trace->tasks.pid_set);
 }
 
@@ -96,84 +95,9 @@ int iotrace_tasks_need_table(struct iotrace_trace *trace, struct netlink_ext_ack
 {
 	/* Each request in flight can have a thread that waits for it, within reason. */
 	u32 threads = clamp_t(u32, 2 * trace->config->table_size, SZ_1K, SZ_128K);
-	u32 sets = roundup_pow_of_two(threads) / IOTRACE_TASK_WAYS;
-	size_t size = sets * sizeof(struct iotrace_task_set);
-	int err;
 
-	if (trace->tasks.sets)
+	if (trace->tasks.table.sets)
 		return 0;
-	err = iotrace_trace_charge(trace, size, extack);
-	if (err)
-		return err;
-	trace->tasks.mask = sets - 1;
-	trace->tasks.sets = iotrace_table_alloc(size);
-	return trace->tasks.sets ? 0 : -ENOMEM;
-}
-
-static struct iotrace_task_set *tasks_set(const struct iotrace_trace *trace, unsigned long key)
-{
-	return &trace->tasks.sets[hash_long(key, 32) & trace->tasks.mask];
-}
-
-/* Returns the way that has @key, or IOTRACE_TASK_WAYS. */
-static __always_inline unsigned int tasks_search(struct iotrace_task_set *set, unsigned long key)
-{
-	unsigned int way;
-
-#pragma GCC unroll 8
-	for (way = 0; way < IOTRACE_TASK_WAYS; way++)
-		if (READ_ONCE(set->keys[way]) == key)
-			break;
-	return way;
-}
-
-void *iotrace_task_find(struct iotrace_trace *trace, struct task_struct *task, unsigned int source)
-{
-	unsigned long key = (unsigned long)task + source;
-	struct iotrace_task_set *set = tasks_set(trace, key);
-	unsigned int way = tasks_search(set, key);
-
-	if (way == IOTRACE_TASK_WAYS || set->tasks[way].tid != task->pid)
-		return NULL;
-	return set->tasks[way].data;
-}
-
-/* Returns the way that @key has or gets, or IOTRACE_TASK_WAYS. */
-static unsigned int tasks_take(struct iotrace_task_set *set, unsigned long key)
-{
-	unsigned int way = tasks_search(set, key);
-
-	if (way < IOTRACE_TASK_WAYS)
-		return way;
-	for (way = 0; way < IOTRACE_TASK_WAYS; way++)
-		if (!READ_ONCE(set->keys[way]) && !cmpxchg(&set->keys[way], 0, key))
-			break;
-	return way;
-}
-
-void *iotrace_task_claim(struct iotrace_trace *trace, struct task_struct *task, unsigned int source)
-{
-	unsigned long key = (unsigned long)task + source;
-	struct iotrace_task_set *set = tasks_set(trace, key);
-	unsigned int way = tasks_take(set, key);
-
-	if (unlikely(way == IOTRACE_TASK_WAYS)) {
-		iotrace_count(trace, context_lost);
-		return NULL;
-	}
-	set->tasks[way].tid = task->pid;
-	return set->tasks[way].data;
-}
-
-void iotrace_task_release(struct iotrace_trace *trace, struct task_struct *task,
-			  unsigned int source)
-{
-	unsigned long key = (unsigned long)task + source;
-	struct iotrace_task_set *set = tasks_set(trace, key);
-	unsigned int way = tasks_search(set, key);
-
-	if (way == IOTRACE_TASK_WAYS)
-		return;
-	/* Pairs with the cmpxchg of the next claim: we have finished with the entry. */
-	smp_store_release(&set->keys[way], 0);
+	return iotrace_trace_charge(trace, iotrace_task_table_memory(threads), extack) ?:
+		       iotrace_task_table_init(&trace->tasks.table, threads);
 }

@@ -5,9 +5,7 @@
  * The PID set has the processes that a PID filter keeps, as a bit for every possible PID. It
  * cannot fill up, and needs no hook on exit: a fork sets or clears the child's bit.
  *
- * The table has what a source remembers of a thread from one hook to another, for as long as the
- * thread is in the midst of something. Its size is fixed, so a handler takes no lock and allocates
- * nothing. A thread has at most one entry for each source.
+ * task_table.h describes the table.
  */
 #ifndef IOTRACE_CORE_TASKS_H
 #define IOTRACE_CORE_TASKS_H
@@ -16,19 +14,6 @@
 #include <linux/threads.h>
 
 #include "core/trace.h"
-
-#define IOTRACE_TASK_WAYS      8 /* the keys fill a cache line */
-#define IOTRACE_TASK_DATA_SIZE 56
-
-struct iotrace_task {
-	u64 data[IOTRACE_TASK_DATA_SIZE / sizeof(u64)];
-	pid_t tid; /* tells the thread from an earlier one at its address, whose end was not seen */
-};
-
-struct iotrace_task_set {
-	unsigned long keys[IOTRACE_TASK_WAYS]; /* 0 when free; whoever sets one holds its entry */
-	struct iotrace_task tasks[IOTRACE_TASK_WAYS];
-};
 
 /* Process context, while the trace is set up. deinit follows the detaching of the hooks. */
 size_t iotrace_tasks_memory(const struct iotrace_config *config);
@@ -46,18 +31,28 @@ static inline bool iotrace_pid_set_has(const struct iotrace_trace *trace, u32 pi
 	return !pid_set || (pid < PID_MAX_LIMIT && test_bit(pid, pid_set));
 }
 
-/*
- * Any context, with interrupts off. @source is a source's index, and that source sees to it that
- * only one CPU at a time uses its entry for @task. The data has IOTRACE_TASK_DATA_SIZE bytes.
- */
+/* These are task_table.h's, for the trace's table. A claim that finds it full is counted. */
 
-/* Returns the data, or NULL if @task has no entry. */
-void *iotrace_task_find(struct iotrace_trace *trace, struct task_struct *task, unsigned int source);
-/* Returns the data, for the caller to fill anew; or NULL if the table is full, which it counts. */
-void *iotrace_task_claim(struct iotrace_trace *trace, struct task_struct *task,
-			 unsigned int source);
-/* Frees @task's entry, if it has one. */
-void iotrace_task_release(struct iotrace_trace *trace, struct task_struct *task,
-			  unsigned int source);
+static inline void *iotrace_task_find(struct iotrace_trace *trace, struct task_struct *task,
+				      unsigned int source)
+{
+	return iotrace_task_table_find(&trace->tasks.table, task, source);
+}
+
+static inline void *iotrace_task_claim(struct iotrace_trace *trace, struct task_struct *task,
+				       unsigned int source)
+{
+	void *data = iotrace_task_table_claim(&trace->tasks.table, task, source);
+
+	if (unlikely(!data))
+		iotrace_count(trace, context_lost);
+	return data;
+}
+
+static inline void iotrace_task_release(struct iotrace_trace *trace, struct task_struct *task,
+					unsigned int source)
+{
+	iotrace_task_table_release(&trace->tasks.table, task, source);
+}
 
 #endif

@@ -17,6 +17,7 @@
 #include "core/cache.h"
 #include "core/config.h"
 #include "core/hook.h"
+#include "core/task_table.h"
 
 #define IOTRACE_MAX_TRACES 16
 /* A command gives up on a worker that has made no progress for this long. */
@@ -69,9 +70,8 @@ struct iotrace_cpu {
 
 /* tasks.h describes both. */
 struct iotrace_tasks {
-	unsigned long *pid_set;	       /* NULL without a PID filter */
-	struct iotrace_task_set *sets; /* NULL unless a source needs the table */
-	u32 mask;
+	unsigned long *pid_set;		 /* NULL without a PID filter */
+	struct iotrace_task_table table; /* zeroed unless a source needs it */
 	bool pid_set_known;
 };
 

@@ -102,6 +102,10 @@ static inline u64 ktime_get_ns(void)
 #define nr_cpu_ids		   CPUS
 #define num_possible_cpus()	   CPUS
 
+struct task_struct {
+	pid_t pid;
+};
+
 struct mutex {
 	pthread_mutex_t lock;
 };

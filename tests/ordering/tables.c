@@ -2,6 +2,7 @@
 /* Every CPU at once in the module's own tables, which are small, so that entries change hands. */
 #include "block/inflight.c"
 #include "core/cache.c"
+#include "core/task_table.c"
 
 #define ROUNDS 50000
 #define KEYS   8 /* of each CPU, in flight */
@@ -9,7 +10,8 @@
 _Thread_local unsigned int this_cpu;
 static struct iotrace_inflight inflight;
 static struct iotrace_cache cache;
-static atomic_t claimed, listed, copied;
+static struct iotrace_task_table tasks;
+static atomic_t claimed, listed, copied, entered;
 
 struct cached {
 	struct iotrace_slot slot;
@@ -80,15 +82,38 @@ static void read_cached(u64 key, bool drops)
 		iotrace_cache_drop(&cache, at, key);
 }
 
+/* Frees the entry of one of the CPU's tasks, or claims one. */
+static void use_task(struct task_struct *task, u64 **held)
+{
+	u64 *data = iotrace_task_table_find(&tasks, task, 0);
+
+	assert(data == *held);
+	if (data) {
+		assert(*data == task->pid);
+		iotrace_task_table_release(&tasks, task, 0);
+		*held = NULL;
+		return;
+	}
+	*held = iotrace_task_table_claim(&tasks, task, 0);
+	if (!*held)
+		return;
+	**held = task->pid;
+	atomic_inc(&entered);
+}
+
 static void *work(void *cpu)
 {
 	struct iotrace_inflight_entry *held[KEYS] = { 0 };
 	unsigned int seed = this_cpu = (unsigned long)cpu;
+	struct task_struct own[KEYS];
+	u64 *data[KEYS] = { 0 };
 
 	for (u64 round = 1; round <= ROUNDS; round++) {
 		unsigned int which = rand_r(&seed) % KEYS;
 
 		use_inflight(&held[which], &held[which], round * CPUS + this_cpu);
+		own[which].pid = which * CPUS + this_cpu;
+		use_task(&own[which], &data[which]);
 		list_inflight(rand_r(&seed) % iotrace_inflight_capacity(&inflight));
 		change_cached(1 + rand_r(&seed) % 12, round % 2);
 		read_cached(1 + rand_r(&seed) % 12, !(round % 16));
@@ -104,10 +129,12 @@ int main(void)
 
 	assert(!iotrace_inflight_init(&inflight, 2 * IOTRACE_INFLIGHT_WAYS));
 	assert(!iotrace_cache_init(&cache, IOTRACE_CACHE_WAYS, sizeof(struct cached)));
+	assert(!iotrace_task_table_init(&tasks, 2 * IOTRACE_TASK_WAYS));
 	for (unsigned long cpu = 0; cpu < CPUS; cpu++)
 		pthread_create(&threads[cpu], NULL, work, (void *)cpu);
 	for (unsigned int cpu = 0; cpu < CPUS; cpu++)
 		pthread_join(threads[cpu], NULL);
 	assert(claimed > ROUNDS / 4 && listed > ROUNDS / 4 && copied > ROUNDS / 4);
+	assert(entered > ROUNDS / 4);
 	return 0;
 }
