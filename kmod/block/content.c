@@ -103,13 +103,12 @@ static enum iotrace_content content_kind(struct bio *bio, struct inode *inode)
 	return iotrace_path_is_file(inode) ? IOTRACE_CONTENT_FILE : IOTRACE_CONTENT_METADATA;
 }
 
-/* Adds @bytes that stand for @count pages from @index. @bio, if any, has a cgroup to fall back on. */
+/* Adds @part, which @owner has dirtied. @bio, if any, has a cgroup to fall back on. */
 static void content_add_dirty(struct iotrace_trace *trace, struct iotrace_parts *parts,
-			      struct iotrace_dirty_walk *walk, struct iotrace_part *part,
-			      pgoff_t index, unsigned int count, struct bio *bio)
+			      struct iotrace_dirty_walk *walk, struct iotrace_part *part, u32 owner,
+			      struct bio *bio)
 {
 	struct super_block *sb = walk->inode->i_sb;
-	u32 owner = iotrace_dirty_take(trace, walk, index, count);
 
 	if (owner == IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN) && part->owner != owner)
 		iotrace_count(trace, owners_lost);
@@ -130,16 +129,20 @@ static void content_add_dirty(struct iotrace_trace *trace, struct iotrace_parts 
 				    });
 }
 
-/* Shares @bytes evenly among the @count pages from @index that they were compressed from. */
+/* Shares @bytes among the owners of the @plain bytes at @offset that they were compressed from. */
 static void content_add_packed(struct iotrace_trace *trace, struct iotrace_parts *parts,
 			       struct iotrace_dirty_walk *walk, struct iotrace_part *part,
-			       pgoff_t index, unsigned int count, u32 bytes, bool is_first)
+			       u64 offset, u32 plain, u32 bytes, bool is_first)
 {
-	unsigned int step = walk->file.has_ranges ? 1 : count;
+	u32 owner, step;
 
-	for (; count; count -= step, index += step, bytes -= part->bytes) {
-		part->bytes = bytes / (count / step);
-		content_add_dirty(trace, parts, walk, part, index, is_first ? step : 0, NULL);
+	for (; plain; plain -= step, offset += step, bytes -= part->bytes) {
+		step = plain;
+		owner = iotrace_dirty_take(trace, walk, offset, &step);
+		if (is_first)
+			iotrace_dirty_discount(trace, walk, offset, step);
+		part->bytes = div_u64((u64)bytes * step, plain);
+		content_add_dirty(trace, parts, walk, part, owner, NULL);
 	}
 }
 
@@ -167,8 +170,8 @@ static noinline u32 content_add_cluster(struct iotrace_trace *trace, struct iotr
 		bvec_iter_advance(bio->bi_io_vec, &iter, more);
 	} while (iter.bi_size && bytes < count * PAGE_SIZE &&
 		 page_private(folio_page(content_folio(bio, iter), 0)) == context);
-	content_add_packed(trace, parts, walk, part, round_down(index, count), count, bytes,
-			   (index & (count - 1)) == 1);
+	content_add_packed(trace, parts, walk, part, (u64)round_down(index, count) << PAGE_SHIFT,
+			   count * PAGE_SIZE, bytes, (index & (count - 1)) == 1);
 	return bytes;
 }
 
@@ -208,13 +211,12 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 			bytes = content_add_cluster(trace, parts, &walk, &part, bio, iter, cluster);
 			left -= walk.file.has_ranges ? min(left, cluster) - 1 : 0;
 		} else {
-			if (walk.file.has_ranges)
-				bytes = min_t(u32, bytes, PAGE_SIZE - offset_in_page(offset));
+			u64 start = folio_pos(folio);
+			u32 owner = iotrace_dirty_take(trace, &walk, start + offset, &bytes);
+
+			iotrace_dirty_discount(trace, &walk, start, folio_size(folio));
 			part.bytes = bytes;
-			/* A page that is written in pieces counts with its first. */
-			content_add_dirty(trace, parts, &walk, &part,
-					  (folio_pos(folio) + offset) >> PAGE_SHIFT,
-					  PFN_UP(offset + bytes) - PFN_UP(offset), bio);
+			content_add_dirty(trace, parts, &walk, &part, owner, bio);
 		}
 		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
 		left--;
@@ -232,8 +234,8 @@ static u64 content_compressed_key(struct page *page)
 	return (unsigned long)page ^ word;
 }
 
-void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, pgoff_t index,
-			      unsigned int count, struct page *first, u32 bytes)
+void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, u64 offset,
+			      u32 plain, struct page *first, u32 bytes)
 {
 	struct iotrace_part part = { .content = IOTRACE_CONTENT_FILE };
 	struct iotrace_parts *parts = content_scratch(trace);
@@ -241,7 +243,7 @@ void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, 
 	struct iotrace_dirty_walk walk;
 
 	iotrace_dirty_begin(trace, &walk, inode);
-	content_add_packed(trace, parts, &walk, &part, index, count, bytes, true);
+	content_add_packed(trace, parts, &walk, &part, offset, plain, bytes, true);
 	if (key && parts->count)
 		iotrace_parts_keep(trace, parts, key);
 }

@@ -15,9 +15,9 @@ struct iomap;
 /* Fills in @origin's load and offset. Without @is_submitter, the current task says nothing. */
 void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			     struct bio *bio, bool is_submitter);
-/* @count pages of @inode from @index have been compressed into @bytes, which begin in @first. */
-void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, pgoff_t index,
-			      unsigned int count, struct page *first, u32 bytes);
+/* @plain bytes of @inode at @offset have been compressed into @bytes, which begin in @first. */
+void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, u64 offset,
+			      u32 plain, struct page *first, u32 bytes);
 
 /* Between these two, which turn interrupts off, the task submits direct I/O for @extent. */
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Btrfs writes compressed data from pages of its own, so these handlers go around the call that
- * fills those. They run in a worker, with preemption off, while the file's pages are locked. They
- * take no lock and change no register. The functions and their structures are private, so all
- * that is read from them must prove itself.
+ * What only Btrfs's own functions tell: which blocks of a folio a task has written, and which of
+ * its own pages hold a file's data once that is compressed. The handlers run in that task or in a
+ * worker, with preemption off, while the file's pages are locked. They take no lock and change no
+ * register. The functions and their structures are private, so all that is read from them must
+ * prove itself.
  */
 #include <linux/magic.h>
 #include <linux/sizes.h>
@@ -11,6 +12,7 @@
 
 #include "block/content.h"
 #include "block/hook_points.h"
+#include "fs/dirty.h"
 
 /* Btrfs compresses at most this much at a time. */
 #define COMPRESS_MAX SZ_512K
@@ -51,6 +53,27 @@ static struct inode *btrfs_find_inode(void *pointer)
 	return inode;
 }
 
+/* f(fs_info, folio or page, start, bytes). The bytes are those of the whole write. */
+static int btrfs_dirty_blocks(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	struct page *page = iotrace_kprobe_pointer(regs, 1);
+	u64 start = regs_get_kernel_argument(regs, 2);
+	u64 end = start + (u32)regs_get_kernel_argument(regs, 3);
+	struct address_space *mapping;
+	struct folio *folio;
+
+	if (get_kernel_nofault(mapping, &page->mapping) || !btrfs_prove(mapping) ||
+	    !pfn_valid(page_to_pfn(page)))
+		return 0;
+	folio = page_folio(page);
+	start = max_t(u64, start, folio_pos(folio));
+	end = min_t(u64, end, folio_pos(folio) + folio_size(folio));
+	if (start < end && folio_size(folio) > IOTRACE_DIRTY_BLOCK)
+		iotrace_dirty_write(iotrace_kprobe_trace(kprobe), mapping->host, start,
+				    end - start);
+	return 0;
+}
+
 static void compress_note(struct kretprobe_instance *instance, unsigned long bytes_in,
 			  struct page *first, unsigned long bytes_out)
 {
@@ -62,7 +85,8 @@ static void compress_note(struct kretprobe_instance *instance, unsigned long byt
 	    bytes_out > COMPRESS_MAX)
 		return;
 	local_irq_save(flags);
-	iotrace_content_compress(trace, call->inode, PFN_DOWN(call->start), PFN_UP(bytes_in), first,
+	iotrace_content_compress(trace, call->inode, call->start,
+				 ALIGN(bytes_in, IOTRACE_DIRTY_BLOCK), first,
 				 PAGE_ALIGN(bytes_out));
 	local_irq_restore(flags);
 }
@@ -130,18 +154,17 @@ static int compress_leave_bio(struct kretprobe_instance *instance, struct pt_reg
 	return 0;
 }
 
-#define COMPRESS_POINT(function, way)                       \
-	(&(const struct iotrace_hook_point){                \
-		.name = (function),                         \
-		.module = "btrfs",                          \
-		.is_built_in = IS_BUILTIN(CONFIG_BTRFS_FS), \
-		.enter = compress_enter_##way,              \
-		.leave = compress_leave_##way,              \
-		.data_size = sizeof(struct compress_call),  \
-		.optional = true,                           \
-	})
+#define BTRFS_POINT(function, ...)                           \
+	IOTRACE_POINT(.name = (function), .module = "btrfs", \
+		      .is_built_in = IS_BUILTIN(CONFIG_BTRFS_FS), .optional = true, __VA_ARGS__)
+#define COMPRESS_POINT(function, way)                                                       \
+	BTRFS_POINT(function, .enter = compress_enter_##way, .leave = compress_leave_##way, \
+		    .data_size = sizeof(struct compress_call))
 
 const struct iotrace_hook_point *const iotrace_btrfs_points[] = {
+	BTRFS_POINT("btrfs_page_clamp_set_dirty", .kprobe = btrfs_dirty_blocks,
+		    .absent = PAGE_SIZE == IOTRACE_DIRTY_BLOCK),
+	BTRFS_POINT("btrfs_folio_clamp_set_dirty", .kprobe = btrfs_dirty_blocks),
 	COMPRESS_POINT("btrfs_compress_pages", pages),
 	COMPRESS_POINT("btrfs_compress_folios", pages),
 	COMPRESS_POINT("btrfs_compress_bio", bio),

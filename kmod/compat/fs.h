@@ -29,6 +29,10 @@
 	check_trace_callback_type_writeback_dirty_page
 #endif
 
+#if !HAVE_DIRTY_BUFFER
+#define check_trace_callback_type_block_dirty_buffer(handler)
+#endif
+
 /* How the tracepoint at which a page leaves the page cache passes it. */
 #if HAVE_REMOVE_PAGE
 #define IOTRACE_REMOVED	      struct page *removed

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Most files are dirtied by one thread, and need one entry. The pages that others dirty are
+ * Most files are dirtied by one thread, and need one entry. The blocks that others dirty are
  * exceptions, which are kept by range. Writeback changes only hints and counts.
  */
-#include <linux/sizes.h>
-
 #include "core/names.h"
 #include "core/owners.h"
 #include "fs/cancel.h"
@@ -13,7 +11,7 @@
 #include "fs/path.h"
 #include "fs/source.h"
 
-#define RANGE_PAGES 16
+#define RANGE_BLOCKS 16
 /* Of one write, no more is given to its writer before the folios themselves become dirty. */
 #define WRITE_MAX SZ_16M
 
@@ -21,8 +19,10 @@ struct dirty_range {
 	struct iotrace_slot slot;
 	u64 file; /* its key */
 	u64 round;
-	unsigned long unwritten; /* a bit for each page */
-	u32 owners[RANGE_PAGES]; /* 0 for the file's own */
+	unsigned long unwritten; /* a bit for each block */
+	/* For a folio's first block: just one of its dirtier and the file's owner is chosen. */
+	unsigned long contrary;
+	u32 owners[RANGE_BLOCKS]; /* 0 for the file's own */
 };
 
 /* Many CPUs do not make for many more files. */
@@ -67,12 +67,12 @@ static u64 file_key(struct iotrace_trace *trace, struct inode *inode)
 	return key ?: 1;
 }
 
-static u64 range_key(u64 round, pgoff_t index)
+static u64 range_key(u64 round, unsigned long block)
 {
-	return round * GOLDEN_RATIO_64 + index / RANGE_PAGES ?: 1;
+	return round * GOLDEN_RATIO_64 + block / RANGE_BLOCKS ?: 1;
 }
 
-/* The pages of a range that has had to go must not pass for the file's own. */
+/* The blocks of a range that has had to go must not pass for the file's own. */
 static void range_lose(struct iotrace_trace *trace, u64 key, u64 round)
 {
 	struct iotrace_cache *files = &iotrace_fs(trace)->files;
@@ -83,12 +83,12 @@ static void range_lose(struct iotrace_trace *trace, u64 key, u64 round)
 		WRITE_ONCE(file->lost_ranges, true);
 }
 
-/* Gives @count pages from @index, all in one range, to @owner. */
-static void range_give(struct iotrace_trace *trace, u64 file, u64 round, pgoff_t index,
+/* Gives @count blocks from @block, all in one range, to @owner. */
+static void range_give(struct iotrace_trace *trace, u64 file, u64 round, unsigned long block,
 		       unsigned int count, u32 owner)
 {
 	struct iotrace_cache *ranges = &iotrace_fs(trace)->ranges;
-	u64 key = range_key(round, index);
+	u64 key = range_key(round, block);
 	struct dirty_range *range;
 	bool is_new;
 	int at;
@@ -107,18 +107,37 @@ static void range_give(struct iotrace_trace *trace, u64 file, u64 round, pgoff_t
 		range->file = file;
 		range->round = round;
 		WRITE_ONCE(range->unwritten, 0);
+		WRITE_ONCE(range->contrary, 0);
 		memset(range->owners, 0, sizeof(range->owners));
 	}
-	for (index %= RANGE_PAGES; count; count--, index++) {
-		range->owners[index] = owner;
-		assign_bit(index, &range->unwritten, owner);
+	for (block %= RANGE_BLOCKS; count; count--, block++) {
+		range->owners[block] = owner;
+		assign_bit(block, &range->unwritten, owner);
 	}
 	iotrace_cache_unlock(ranges, at, READ_ONCE(range->unwritten));
 }
 
-static unsigned int range_part(pgoff_t index, unsigned int count)
+/* Returns the range that has the byte @offset of @file, or NULL. It is not held. */
+static struct dirty_range *range_find(struct iotrace_trace *trace,
+				      const struct iotrace_dirty_file *file, u64 offset)
 {
-	return min_t(unsigned int, count, RANGE_PAGES - index % RANGE_PAGES);
+	struct iotrace_cache *ranges = &iotrace_fs(trace)->ranges;
+	u64 key = range_key(file->round, offset / IOTRACE_DIRTY_BLOCK);
+	int at = file->has_ranges ? iotrace_cache_find(ranges, key) : -1;
+
+	return at < 0 ? NULL : iotrace_cache_slot(ranges, at);
+}
+
+static unsigned int range_bit(u64 offset)
+{
+	return offset / IOTRACE_DIRTY_BLOCK % RANGE_BLOCKS;
+}
+
+/* How many of the blocks from @block to the byte @end are in the range of the first. */
+static unsigned int range_part(unsigned long block, u64 end)
+{
+	return min_t(u64, DIV_ROUND_UP(end, IOTRACE_DIRTY_BLOCK) - block,
+		     RANGE_BLOCKS - block % RANGE_BLOCKS);
 }
 
 /* For dirty pages that no hook has seen. */
@@ -134,19 +153,17 @@ static void file_begin_round(struct iotrace_trace *trace, struct iotrace_dirty_f
 {
 	WRITE_ONCE(file->round, iotrace_new_id(trace));
 	WRITE_ONCE(file->lost_ranges, false);
+	WRITE_ONCE(file->written, U64_MAX);
 	atomic_set(&file->pages, 0);
 	file->has_ranges = false;
 	file->owner = owner;
 }
 
-/* Brings the entry up to date for a page of @owner's, and returns its place and a @copy; or -1. */
+/* Brings the entry up to date for a block of @owner's, and returns its place and a @copy; or -1. */
 static int file_update(struct iotrace_trace *trace, struct inode *inode, u64 key, u32 owner,
-		       struct iotrace_dirty_file *copy)
+		       bool is_clean, struct iotrace_dirty_file *copy)
 {
 	struct iotrace_cache *files = &iotrace_fs(trace)->files;
-	struct address_space *mapping = inode->i_mapping;
-	bool is_clean = !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
-			!mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK);
 	u32 stranger = file_stranger(trace);
 	struct iotrace_dirty_file *file;
 	int at = iotrace_cache_read(files, key, copy, sizeof(*copy));
@@ -193,52 +210,78 @@ static u32 dirty_owner(struct iotrace_trace *trace, struct inode *inode)
 	return owner ?: iotrace_owner_current(trace, NULL, &above);
 }
 
-/* Gives @left pages from @index to the current task. Returns the file's entry if that is chosen. */
-static struct iotrace_dirty_file *dirty_give(struct iotrace_trace *trace, struct inode *inode,
-					     pgoff_t index, unsigned int left)
+/*
+ * Gives @bytes at @offset of @walk's inode to the current task, fills in the rest of @walk, and
+ * returns that owner. Only under the lock of its pages can a file be known to be clean.
+ */
+static u32 dirty_give(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, u64 offset,
+		      u32 bytes, bool is_clean)
 {
-	u32 owner = dirty_owner(trace, inode), exception;
-	u64 key = file_key(trace, inode);
-	struct iotrace_dirty_file copy;
-	int at = file_update(trace, inode, key, owner, &copy);
+	unsigned long block = offset / IOTRACE_DIRTY_BLOCK;
+	u32 owner = dirty_owner(trace, walk->inode), exception;
+	struct iotrace_dirty_file *file = &walk->file;
+	u64 key = file_key(trace, walk->inode);
 	unsigned int count;
 
-	if (at < 0)
-		return NULL;
-	/* Once a range has been lost, a page without one can be anybody's. */
-	exception = owner == copy.owner && !copy.lost_ranges ? 0 : owner;
-	for (; copy.has_ranges && left; left -= count, index += count) {
-		count = range_part(index, left);
-		range_give(trace, key, copy.round, index, count, exception);
-	}
-	return owner & IOTRACE_OWNER_CHOSEN ? iotrace_cache_slot(&iotrace_fs(trace)->files, at) :
-					      NULL;
+	walk->at = file_update(trace, walk->inode, key, owner, is_clean, file);
+	if (walk->at < 0)
+		return owner;
+	/* Once a range has been lost, a block without one can be anybody's. */
+	exception = owner == file->owner && !file->lost_ranges ? 0 : owner;
+	for (; file->has_ranges && (count = range_part(block, offset + bytes)); block += count)
+		range_give(trace, key, file->round, block, count, exception);
+	return owner;
+}
+
+bool iotrace_dirty_follows(struct iotrace_trace *trace, struct address_space *mapping)
+{
+	struct inode *inode = mapping ? mapping->host : NULL;
+
+	return inode && iotrace_trace_is_running(trace) && inode->i_mapping == mapping &&
+	       (S_ISBLK(inode->i_mode) || iotrace_path_may_be_traced(trace, inode->i_sb));
 }
 
 void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,
 			struct folio *folio)
 {
 	struct iotrace_dirty_file *file;
+	struct iotrace_dirty_walk walk;
+	u64 offset = folio_pos(folio);
+	struct dirty_range *range;
+	u32 owner;
 
 	if (folio_is_marked(mapping, folio))
 		return;
-	file = dirty_give(trace, mapping->host, folio_pos(folio) >> PAGE_SHIFT,
-			  folio_nr_pages(folio));
-	if (file)
-		atomic_add(folio_nr_pages(folio), &file->pages);
+	walk.inode = mapping->host;
+	owner = dirty_give(trace, &walk, offset, folio_size(folio),
+			   !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
+				   !mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK));
+	if (walk.at < 0)
+		return;
+	range = range_find(trace, &walk.file, offset);
+	if (range)
+		assign_bit(range_bit(offset), &range->contrary,
+			   (owner ^ walk.file.owner) & IOTRACE_OWNER_CHOSEN);
+	if (!(owner & IOTRACE_OWNER_CHOSEN))
+		return;
+	file = iotrace_cache_slot(&iotrace_fs(trace)->files, walk.at);
+	atomic_add(folio_nr_pages(folio), &file->pages);
+	if (READ_ONCE(file->written) == offset)
+		WRITE_ONCE(file->written, U64_MAX);
 }
 
 void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 offset, u64 bytes)
 {
-	pgoff_t first = PFN_DOWN(offset), end = PFN_UP(offset + min_t(u64, bytes, WRITE_MAX));
+	struct iotrace_dirty_walk walk;
 	unsigned long flags;
 
-	if (!iotrace_has_large_folios(inode->i_mapping) ||
+	if ((PAGE_SIZE == IOTRACE_DIRTY_BLOCK && !iotrace_has_large_folios(inode->i_mapping)) ||
 	    !mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) ||
-	    !iotrace_path_may_be_traced(trace, inode->i_sb))
+	    !iotrace_dirty_follows(trace, inode->i_mapping))
 		return;
 	local_irq_save(flags);
-	dirty_give(trace, inode, first, end - first);
+	walk.inode = inode;
+	dirty_give(trace, &walk, offset, min_t(u64, bytes, WRITE_MAX), false);
 	local_irq_restore(flags);
 }
 
@@ -261,69 +304,82 @@ void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk 
 	}
 }
 
-/* Returns the owner of the page at @index, or 0. */
-static u32 range_take(struct iotrace_trace *trace, u64 round, pgoff_t index, unsigned int count)
+/* Returns the owner of @block, or 0, and lowers *@count to the blocks in a row that have it. */
+static u32 range_take(struct iotrace_trace *trace, u64 round, unsigned long block,
+		      unsigned int *count)
 {
 	struct iotrace_cache *ranges = &iotrace_fs(trace)->ranges;
 	struct dirty_range copy, *range;
-	u64 key = range_key(round, index);
+	u64 key = range_key(round, block);
 	int at = iotrace_cache_find(ranges, key);
-	unsigned int page = index % RANGE_PAGES, i;
+	unsigned int first = block % RANGE_BLOCKS, i;
 
 	if (at < 0)
 		return 0;
 	if (iotrace_cache_copy(ranges, at, &copy, sizeof(copy)) != key)
 		return IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN);
 	range = iotrace_cache_slot(ranges, at);
-	for (i = 0; i < count; i++)
-		clear_bit(page + i, &range->unwritten);
+	for (i = 0; i < *count && copy.owners[first + i] == copy.owners[first]; i++)
+		clear_bit(first + i, &range->unwritten);
+	*count = i;
 	iotrace_cache_use(ranges, at, READ_ONCE(range->unwritten));
-	return copy.owners[page];
+	return copy.owners[first];
 }
 
-u32 iotrace_dirty_take(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, pgoff_t index,
-		       unsigned int count)
+u32 iotrace_dirty_take(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk, u64 offset,
+		       u32 *bytes)
 {
-	unsigned int done = 0, part;
 	u32 owner = 0;
 
-	while (walk->file.has_ranges) {
-		u32 named;
+	if (walk->file.has_ranges) {
+		unsigned long block = offset / IOTRACE_DIRTY_BLOCK;
+		unsigned int count = range_part(block, offset + *bytes);
 
-		part = range_part(index + done, count - done);
-		named = range_take(trace, walk->file.round, index + done, part);
-		owner = done ? owner : named;
-		done += part;
-		if (done == count)
-			break;
+		owner = range_take(trace, walk->file.round, block, &count);
+		*bytes = min_t(u64, *bytes, (u64)(block + count) * IOTRACE_DIRTY_BLOCK - offset);
 	}
-	if (!owner)
-		owner = walk->file.lost_ranges ? IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN) :
-						 walk->file.owner;
-	if ((owner & IOTRACE_OWNER_CHOSEN) && walk->at >= 0) {
-		struct iotrace_dirty_file *file =
-			iotrace_cache_slot(&iotrace_fs(trace)->files, walk->at);
+	if (!owner && walk->file.lost_ranges)
+		return IOTRACE_OWNER_UNKNOWN(IOTRACE_UNKNOWN_FORGOTTEN);
+	return owner ?: walk->file.owner;
+}
 
-		if (atomic_sub_return(count, &file->pages) < 0)
-			atomic_set(&file->pages, 0);
-	}
-	return owner;
+void iotrace_dirty_discount(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
+			    u64 offset, u32 bytes)
+{
+	struct dirty_range *range = range_find(trace, &walk->file, offset);
+	bool is_counted = walk->file.owner & IOTRACE_OWNER_CHOSEN;
+	struct iotrace_dirty_file *file;
+
+	if (range && test_bit(range_bit(offset), &range->contrary))
+		is_counted = !is_counted;
+	if (!is_counted || walk->at < 0)
+		return;
+	file = iotrace_cache_slot(&iotrace_fs(trace)->files, walk->at);
+	if (READ_ONCE(file->written) == offset)
+		return;
+	WRITE_ONCE(file->written, offset);
+	if (atomic_sub_return(PFN_UP(offset + bytes) - PFN_UP(offset), &file->pages) < 0)
+		atomic_set(&file->pages, 0);
 }
 
 void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *mapping,
 			  struct folio *folio)
 {
+	bool reports = (trace->config->flags & IOTRACE_F_FILE_OPS) &&
+		       iotrace_path_is_file(mapping->host);
+	u32 size = folio_size(folio), done, bytes, owner;
 	struct iotrace_dirty_walk walk;
-	u32 owner;
 
 	if (!folio_is_marked(mapping, folio))
 		return;
 	iotrace_dirty_begin(trace, &walk, mapping->host);
-	owner = iotrace_dirty_take(trace, &walk, folio_pos(folio) >> PAGE_SHIFT,
-				   folio_nr_pages(folio));
-	if ((owner & IOTRACE_OWNER_CHOSEN) && (trace->config->flags & IOTRACE_F_FILE_OPS) &&
-	    iotrace_path_is_file(mapping->host))
-		iotrace_cancel_add(trace, walk.file.name, owner, folio_size(folio));
+	iotrace_dirty_discount(trace, &walk, folio_pos(folio), size);
+	for (done = 0; done < size; done += bytes) {
+		bytes = size - done;
+		owner = iotrace_dirty_take(trace, &walk, folio_pos(folio) + done, &bytes);
+		if (reports && (owner & IOTRACE_OWNER_CHOSEN))
+			iotrace_cancel_add(trace, walk.file.name, owner, bytes);
+	}
 }
 
 u64 iotrace_dirty_name(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/buffer_head.h>
 #include <linux/jbd2.h>
 #include <linux/pagemap.h>
 #include <linux/random.h>
+#include <trace/events/block.h>
 #include <trace/events/filemap.h>
 #include <trace/events/jbd2.h>
 #include <trace/events/writeback.h>
@@ -14,20 +16,12 @@
 #include "fs/path.h"
 #include "fs/source.h"
 
-static bool fs_follows(struct iotrace_trace *trace, struct address_space *mapping)
-{
-	struct inode *inode = mapping ? mapping->host : NULL;
-
-	return inode && iotrace_trace_is_running(trace) && inode->i_mapping == mapping &&
-	       (S_ISBLK(inode->i_mode) || iotrace_path_may_be_traced(trace, inode->i_sb));
-}
-
 /* These two run in any context but NMI, under the lock of the mapping's pages. */
 static void fs_dirty_folio(void *trace, IOTRACE_DIRTIED, struct address_space *mapping)
 {
 	unsigned long flags;
 
-	if (!fs_follows(trace, mapping))
+	if (!iotrace_dirty_follows(trace, mapping))
 		return;
 	local_irq_save(flags);
 	iotrace_dirty_note(trace, mapping, iotrace_dirtied(dirtied));
@@ -40,7 +34,7 @@ static void fs_remove_folio(void *trace, IOTRACE_REMOVED)
 	unsigned long flags;
 
 	if (!mapping || !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) ||
-	    !fs_follows(trace, mapping))
+	    !iotrace_dirty_follows(trace, mapping))
 		return;
 	local_irq_save(flags);
 	iotrace_dirty_cancel(trace, mapping, iotrace_removed(removed));
@@ -53,11 +47,32 @@ static void fs_end_writeback(void *trace, struct inode *inode)
 	struct iotrace_dirty_walk walk;
 	unsigned long flags;
 
-	if (!fs_follows(trace, inode->i_mapping))
+	if (!iotrace_dirty_follows(trace, inode->i_mapping))
 		return;
 	local_irq_save(flags);
 	iotrace_dirty_begin(trace, &walk, inode);
 	local_irq_restore(flags);
+}
+
+/*
+ * In the task that is about to mark @buffer dirty, and holds it. Its folio may have been
+ * truncated, but an inode is freed only after a grace period.
+ */
+static void fs_dirty_buffer(void *trace, struct buffer_head *buffer)
+{
+	struct folio *folio = buffer_dirty(buffer) ? NULL : page_folio(buffer->b_page);
+	struct address_space *mapping;
+
+	if (!folio || folio_size(folio) == IOTRACE_DIRTY_BLOCK)
+		return;
+	rcu_read_lock();
+	mapping = folio_mapping(folio);
+	/* Where a file's data is journalled, it is the commit that gets here, and not the writer. */
+	if (iotrace_dirty_follows(trace, mapping) &&
+	    (S_ISBLK(mapping->host->i_mode) || !buffer_jbd(buffer)))
+		iotrace_dirty_write(trace, mapping->host, folio_pos(folio) + bh_offset(buffer),
+				    buffer->b_size);
+	rcu_read_unlock();
 }
 
 /* These two run in the task that makes a change. Its handle keeps the transaction. */
@@ -136,6 +151,12 @@ static const struct iotrace_hook_point written_point = {
 	.tracepoint = fs_end_writeback,
 };
 
+static const struct iotrace_hook_point buffer_point = {
+	.name = "block_dirty_buffer",
+	.tracepoint = fs_dirty_buffer,
+	.optional = true,
+};
+
 static const struct iotrace_hook_point xfs_point = {
 	.name = "xfs_trans_commit",
 	.module = "xfs",
@@ -176,10 +197,15 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	bool counts_dirty = trace->config->flags & (IOTRACE_F_DIRTY | IOTRACE_F_FILE_OPS);
 	const struct iotrace_hook_point *const points[] = {
-		&dirty_point,	 &handle_point,
-		&xfs_point,	 &move_point,
-		&exchange_point, counts_dirty ? &remove_point : NULL,
-		&written_point,	 NULL,
+		&dirty_point,
+		&buffer_point,
+		&handle_point,
+		&xfs_point,
+		&move_point,
+		&exchange_point,
+		counts_dirty ? &remove_point : NULL,
+		&written_point,
+		NULL,
 	};
 	struct iotrace_fs *fs = iotrace_fs(trace);
 
@@ -192,6 +218,7 @@ static int fs_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 		return -ENOMEM;
 
 	check_trace_callback_type_writeback_dirty_folio(fs_dirty_folio);
+	check_trace_callback_type_block_dirty_buffer(fs_dirty_buffer);
 	check_trace_callback_type_mm_filemap_delete_from_page_cache(fs_remove_folio);
 	check_trace_callback_type_sb_clear_inode_writeback(fs_end_writeback);
 	check_trace_callback_type_jbd2_handle_start(fs_start_handle);

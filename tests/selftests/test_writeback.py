@@ -7,6 +7,7 @@ import struct
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import kernel
 import tap
@@ -253,17 +254,49 @@ class Writeback(OwnerCase):
         for trace in traces:
             self.assertEqual(tally(trace.where(via="journal"), "pid").keys(), {(maker,)})
 
-    def test_writers_of_one_large_folio(self):
+    def check_writers_of_one_folio(self, make):
+        """One large write leaves a large folio, where the kernel has those. A page may be large."""
         disk = Disk("vda")
-        point = xfs(self, disk)
+        point = make(self, disk)
         self.finished(*writer(point / "table", "count=1", "conv=fsync"))
         with self.both_engines("-d", disk) as traces:
-            first = self.finished(*writer(point / "table", "count=1", "bs=4k"))
-            second = self.finished(*writer(point / "table", "count=15", "bs=4k", "seek=1"))
+            first = self.finished(*writer(point / "table", "count=1", "bs=4k", "seek=1"))
+            second = self.finished(*writer(point / "table", "count=14", "bs=4k", "seek=2"))
+            third = self.finished(*writer(point / "table", "count=1", "bs=4k"))
             run("sync", "-f", point)
         for trace in traces:
-            self.assertEqual(written(trace, "pid"),
-                             {("table", first): BLOCK, ("table", second): 15 * BLOCK})
+            self.assertEqual(written(trace, "pid"), {
+                ("table", first): BLOCK, ("table", second): 14 * BLOCK, ("table", third): BLOCK})
+
+    def test_writers_of_one_folio_of_xfs(self):
+        self.check_writers_of_one_folio(xfs)
+
+    def test_writers_of_one_folio_of_ext4(self):
+        self.check_writers_of_one_folio(ext4)
+
+    def test_writers_of_one_folio_of_btrfs(self):
+        self.check_writers_of_one_folio(btrfs)
+
+    def test_a_folio_that_was_written_in_pieces_is_not_left_dirty(self):
+        disk, point = self.file_system()
+        self.finished(*writer(point / "table", "count=8", "conv=fsync"))
+        # The command also writes into a folio that another has made dirty.
+        self.finished(*writer(point / "table", "count=1", "bs=4k", "seek=512"))
+        judged = self.file()
+        script = f"""if True:
+            import ctypes, os, pathlib
+            def dirtied():
+                return int(pathlib.Path("/proc/self/io").read_text().split()[11])
+            file, before = os.open("{point}/table", os.O_WRONLY), dirtied()
+            os.pwrite(file, bytes({BLOCK}), 7 * {MIB})
+            pathlib.Path("{judged}").write_text(str(dirtied() - before))
+            for block in 1, 3, 513:
+                os.pwrite(file, bytes({BLOCK}), block * {BLOCK})
+            ctypes.CDLL(None).sync_file_range(file, *map(ctypes.c_long, (0, {4 * MIB})), 7)"""
+        trace = self.trace_command("-d", disk, "--", "python3", "-BSc", script)
+        self.assertEqual(written(trace), {("table",): 3 * BLOCK})
+        self.assertEqual([each["bytes"] for each in trace.summary["dirty"]["files"]],
+                         [int(Path(judged).read_text())])
 
     def test_a_commit_and_a_flush_say_for_whom(self):
         disk = Disk("vda")

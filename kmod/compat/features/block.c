@@ -13,6 +13,7 @@ PROBE_NAME(HAVE_BLK_OPF_T, blk_opf_t);
 PROBE_NAME(HAVE_BLOCK_IO_START, trace_block_io_start);
 PROBE_NAME(HAVE_BPS_THROTTLED, BIO_BPS_THROTTLED);
 PROBE_NAME(HAVE_CRYPTO_SUBMIT, blk_crypto_submit_bio);
+PROBE_NAME(HAVE_DIRTY_BUFFER, trace_block_dirty_buffer);
 PROBE_NAME(HAVE_DM_SUBMIT_REMAP, dm_submit_bio_remap);
 PROBE_NAME(HAVE_END_REQUEST_BATCH, blk_mq_end_request_batch);
 PROBE_NAME(HAVE_RW_PAGE, bdev_read_page);
