@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """File operations. Judges: the calls' own results, strace -c, /proc/PID/io and fincore."""
+import collections
 import contextlib
 import ctypes
 import errno
 import mmap
 import os
+import re
 import resource
 import signal
 import socket
@@ -238,6 +240,32 @@ class Commands(FileOps):
                                                "write_amplification")], [8192, 8192, 1])
         self.assertEqual([each["call"]["count"] for each in shown["hist"]
                           if each.get("function") == "file:write"], [8])
+
+    def test_tables_by_thread_folder_and_ending_agree_with_strace(self):
+        recording, log = self.file(), self.file()
+        jobs = ("wal/1.log", 3), ("wal/2.sst", 5), ("data/3.sst", 7), ("data/LOCK", 11)
+        for folder in "wal", "data":
+            (self.point / folder).mkdir()
+        ctl("start", "--file-ops", "-w", recording, "--", "strace", "-ffy", "--seccomp-bpf", "-o",
+            log, "-e", "trace=pwrite64", "fio", "--thread", "--rw=write", "--end_fsync=1",
+            *(word for name, blocks in jobs
+              for word in ("--name=job", f"--filename={self.point / name}",
+                           f"--size={blocks * BLOCK}")))
+        writes = [(int(path.suffix[1:]), Path(name), int(size))
+                  for path in self.folder.glob(f"{log.name}.*") for name, size
+                  in re.findall(r"^pwrite64\(\d+<(.*?)>.* = (\d+)$", path.read_text(), re.M)]
+        self.assertEqual(len(writes), sum(blocks for _, blocks in jobs))
+        for by, key, name in (("thread", "tid", lambda tid, file: tid),
+                              ("dir", "dir", lambda tid, file: str(file.parent)),
+                              ("ext", "ext", lambda tid, file: file.suffix or "[none]")):
+            judged = collections.Counter()
+            for tid, file, size in writes:
+                judged[name(tid, file)] += size
+            rows = json_lines(ctl("report", recording, "--by", by, "--path", self.point,
+                                  "--format", "json").stdout)
+            for column in "file_written_bytes", "disk_written_bytes":
+                self.assertEqual({row[key]: row[column] for row in rows
+                                  if row["type"] == "row" and row.get(column)}, judged, column)
 
     def test_a_report_finds_the_habits(self):
         recording = self.file()

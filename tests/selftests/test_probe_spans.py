@@ -57,6 +57,20 @@ class Spans(Case):
                          {str(number): number for number in range(4)})
         self.assertEqual(traced.replayed(), traced.text)
 
+    def test_min_call_keeps_the_slow_spans(self):
+        disk = null_blk(self, delay_ms=100)
+        traced = Recorded([REQUEST.replace(",arg", f"@{PROGRAM},arg"),
+                           f"--span=job__start,job__done@{PROGRAM}", "--min-call=400ms"],
+                          ["env", f"DISK={disk.path}", PROGRAM], compare=False)
+        told = {(name, int(number)): list(map(int, times))
+                for name, number, *times in map(str.split, traced.output.splitlines())}
+        surely, perhaps = ({span for span, times in told.items()
+                            if times[end] - times[start] >= 400 * MS}
+                           for start, end in ((1, 2), (0, 3)))
+        kept = {(span["name"], span["args"][0]) for span in traced.json.of("span")
+                if "duration_ns" in span}
+        self.assertTrue(set() < surely <= kept <= perhaps < told.keys(), (told, kept))
+
     def test_prometheus(self):
         path = self.folder / "spans.prom"
         for flags in [], ["--file-ops"]:

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """--stack. Each read is of a block of its own, by which its stack is found."""
+import collections
 import contextlib
 import os
 import random
@@ -73,6 +74,24 @@ class Stacks(Case):
 
     def copy(self, source, name):
         return Path(shutil.copy(source, self.folder / name))
+
+    def test_totals_in_the_tree_of_callers_agree_with_strace(self):
+        path, log = self.file(), self.file()
+        ways = "plain", "plain", "plain", "threaded", "threaded", "forked"
+        ctl("start", "--disk", self.disk, "--stack", "-w", path, "--", "strace", "-fk", "-o", log,
+            "-e", "trace=pread64", "-P", self.disk.path, CALLER, self.disk.path,
+            *(word for block, way in enumerate(ways) for word in (way, block)))
+        reads = re.findall(r"pread64\(.*\n((?: > .*\n)+)", log.read_text())
+        judged = collections.Counter(re.findall(rf"{CALLER}\((\w+)\+", "".join(reads)))
+        self.assertEqual(judged["fetch"], len(ways))
+        text = ctl("report", path, "--by", "stack").stdout
+        lines = text.partition("By stack")[2].partition("\n\n")[0].splitlines()[2:]
+        totals = collections.Counter()
+        for line in lines:
+            if re.match(r" *\d", line):
+                ios = int(line.split()[0])
+            totals[line.split()[-1]] += ios
+        self.assertEqual({name: totals[name] for name in judged}, judged, text)
 
     def seen(self, trace, block):
         wait_for(lambda: re.search(rf'"sector": ?{8 * block},', trace.path.read_text()), "a row")
