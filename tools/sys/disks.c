@@ -252,10 +252,11 @@ bool disk_keeps_counts(const struct disk *disk)
 		return true;
 	if (disk->has_requests)
 		return false;
-	/* Other devices, and these before Linux 6.4, say 0 whether or not they count. */
+	/* Other devices, and these on older kernels, say 0 whether or not they count. */
 	uname(&machine);
-	return (strncmp(disk->name, "dm-", 3) != 0 && strncmp(disk->name, "md", 2) != 0) ||
-	       strverscmp(machine.release, "6.4") < 0;
+	if (!strncmp(disk->name, "md", 2))
+		return strverscmp(machine.release, "5.14") < 0;
+	return strncmp(disk->name, "dm-", 3) != 0 || strverscmp(machine.release, "6.4") < 0;
 }
 
 bool disk_is_suspended(const struct disk *disk)
