@@ -58,7 +58,7 @@ stranger-module-%: FORCE
 
 # The tool.
 
-TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+TOOL_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 sources_for = \
 	$(filter-out tools/arch/% %/static.c,$(wildcard tools/*.c tools/*/*.c tools/*/*/*.c)) \
 	$(wildcard tools/arch/$(1)/*.c)

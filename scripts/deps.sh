@@ -60,6 +60,10 @@ elif command -v dnf >/dev/null; then
 	manager=dnf
 fi
 
+is_offered() {
+	apt-cache show "$1" 2>/dev/null | grep -q .
+}
+
 is_installed() {
 	[ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
@@ -70,7 +74,7 @@ package_for() {
 
 	if [ "$manager" = dnf ]; then
 		echo "${name/%-dev/-devel}"
-	elif [ -n "${stand_ins[$1]:-}" ] && ! apt-cache show "$1" 2>/dev/null | grep -q .; then
+	elif [ -n "${stand_ins[$1]:-}" ] && ! is_offered "$1"; then
 		echo "${stand_ins[$1]}"
 	else
 		echo "$1"
@@ -103,8 +107,16 @@ done
 [ -n "$manager" ] || die "install your distribution's packages for these of Debian's: ${missing[*]}"
 [ "$manager" != apt ] || as_root apt-get -qq update >&2 || say "some package lists could not be updated"
 for at in "${!missing[@]}"; do
-	missing[at]=$(package_for "${missing[at]}")
+	name=${missing[at]}
+	missing[at]=$(package_for "$name")
+	# The tool is built and most tests run without one judge.
+	if [[ $manager = apt && ${groups[test]} =~ (^|[[:space:]])"$name": ]] &&
+		! is_offered "${missing[at]}"; then
+		say "this release has no $name, so the tests that need it will fail"
+		unset 'missing[at]'
+	fi
 done
+[ ${#missing[@]} -gt 0 ] || exit 0
 say "installing ${missing[*]}"
 if [ "$manager" = dnf ]; then
 	as_root dnf install -y -q "${missing[@]}" >&2 ||

@@ -10,7 +10,7 @@ from common import Case, run
 STAND_INS = {
     "dnf": 'echo "$@" >"${0%/*}/asked"', "rpm": "exit 1", "id": "echo 0",
     "apt-get": 'echo "$@" >"${0%/*}/asked"', "dpkg-query": "exit 1",
-    "apt-cache": '[ "$2" = dh-dkms ] || echo Package'}
+    "apt-cache": '[ "$2" = dh-dkms ] || [ "$2" = uftrace ] || echo Package'}
 
 
 class Dependencies(Case):
@@ -32,6 +32,11 @@ class Dependencies(Case):
     def test_an_ubuntu_that_has_no_dh_dkms(self):
         self.deps(["apt-get", "apt-cache", "dpkg-query"], "deb")
         self.assertEqual({"dkms", "dh-dkms", "debhelper"} & self.asked(), {"dkms", "debhelper"})
+
+    def test_a_release_that_lacks_one_judge_gets_the_rest(self):
+        done = self.deps(["apt-get", "apt-cache", "dpkg-query"], "build", "test")
+        self.assertEqual({"gcc", "strace", "uftrace"} & self.asked(), {"gcc", "strace"})
+        self.assertIn("has no uftrace", done.stderr)
 
     def test_another_manager_gets_a_list(self):
         done = self.deps([], "build")
