@@ -205,6 +205,17 @@ shop::sell(-1) = 7
         self.assertIn("t_empty and 1 more: not traced", traced.messages)
         self.assertIn("t_swaps: some exits will show as unwound", traced.messages)
 
+    @only_if(IS_ARM64)
+    def test_a_guarded_caller_outlives_the_removal_of_sites(self):
+        program = self.spawn(BUILT / "guards", "for ever")
+        for _ in range(8):
+            trace = self.trace("--pid", program.pid, "--func=t_simulated", "--func=switches_back")
+            wait_for(lambda: trace.printed('"type":"call"'), "a call")
+            ends = tally(trace.stop().of("call"), "name", "end")
+            self.assertIn(("switches_back", "return"), ends)
+            self.assertIsNone(program.poll())
+        self.assertIn("kernel.panic_on_warn", trace.messages)
+
     def test_go(self):
         traced = Recorded(["--func=main.descend", "--args=main.descend=int"], [BUILT / "stacks"])
         self.assertEqual(traced.output, "900\n")

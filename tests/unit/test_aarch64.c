@@ -180,6 +180,9 @@ TEST_F(shapes, tail_calls)
 	EXPECT_TRUE(elf_site_taken(&exits[2], 1ULL << 40));
 	EXPECT_FALSE(elf_site_taken(&exits[2], ~(1ULL << 40)));
 	EXPECT_TRUE(exits[3].kind == ELF_SITE_INDIRECT && exits[3].fetch.base == A64_X(3));
+	/* Clang 14's unwind tables say nothing of epilogues. */
+	ASSERT_EQ(ELF_COVER_ALL, find(self, "tail_after_frame"));
+	EXPECT_TRUE(self->sites.exit_count == 1 && self->sites.exits->kind == ELF_SITE_INDIRECT);
 	ASSERT_EQ(ELF_COVER_ALL, find(self, "stubbed"));
 	EXPECT_TRUE(self->sites.exit_count == 1 && self->sites.exits->kind == ELF_SITE_RETURN);
 	ASSERT_EQ(ELF_COVER_ALL, find(self, "switches"));

@@ -205,6 +205,8 @@ static int session_arm_probes(struct session *session)
 		live->resolver.lua_calls = &session->lua_calls;
 	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
 	live->resolver.armed = &session->probed;
+	if (session->plan.nr_sites || lua_plan->nr_patterns)
+		armed_warn_of_debuggers();
 	return plan_arm(&session->plan, &session->probed, with_stacks) ?:
 		       lua_plan_arm(lua_plan, &session->probed, with_stacks);
 }

@@ -267,6 +267,7 @@ static void check(struct elf_flow *flow, const struct insn *insn)
 {
 	bool leaves = insn->kind == INSN_RETURN || insn->kind == INSN_INDIRECT ||
 		      (is_direct_jump(insn) && !elf_sites_contain(flow->sites, insn->target));
+	bool follows_pop = insn != flow->insns && insn[-1].pops;
 
 	/* What is not reached gets no site, and matters only if it looks like a way out. */
 	if (!insn->reached) {
@@ -280,9 +281,10 @@ static void check(struct elf_flow *flow, const struct insn *insn)
 	    elf_sites_contain(flow->sites, insn->target))
 		doubt(flow, "calls into its own body");
 	/* Either the table omits epilogues, or this is data after a call that never returns. */
-	if (insn->kind == INSN_RETURN && has_frame(elf_flow_depth(flow, insn->address))) {
+	if ((insn->kind == INSN_RETURN || (insn->kind == INSN_INDIRECT && follows_pop)) &&
+	    has_frame(elf_flow_depth(flow, insn->address))) {
 		flow->depth_is_sure = false;
-		if (insn == flow->insns || !insn[-1].pops)
+		if (!follows_pop)
 			doubt(flow, "seems to return with its frame still set up");
 	}
 }

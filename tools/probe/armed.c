@@ -3,8 +3,19 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "base/text.h"
+#include "elf/cpu.h"
 #include "probe/armed.h"
 #include "sys/tasks.h"
+
+void armed_warn_of_debuggers(void)
+{
+	char line[16];
+
+	if (cpu.steps_warn && read_line(line, sizeof(line), "/proc/sys/kernel/panic_on_warn") &&
+	    *line != '0')
+		say("with kernel.panic_on_warn set, this kernel panics if a debugger single-steps a thread that has been probed; restart the program before you debug it");
+}
 
 static int armed_explain(const struct link *link, const struct elf_file *file)
 {

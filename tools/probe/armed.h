@@ -15,6 +15,8 @@ struct armed {
 	size_t count;
 };
 
+/* Says so if, once a site has been hit, a debugger could make this kernel panic. */
+void armed_warn_of_debuggers(void);
 /* Arms at most SITES_AT_ONCE @sites. */
 int armed_add(struct armed *armed, const struct elf_file *file,
 	      const struct site_request *const *sites, size_t count);

@@ -167,6 +167,22 @@ static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct poin
 	return 0;
 }
 
+/*
+ * Sites are removed last first. On arm64 a return is safe only while each indirect branch that leads
+ * to it has a site: see iotrace_arch_enter_site() in the module. So those come first.
+ */
+static int funcs_add_exits(struct plan *plan, struct plan_file *file, struct point *point,
+			   const struct formats *retval, bool indirect)
+{
+	const struct elf_sites *sites = &point->sites;
+	int err = 0;
+
+	for (size_t i = 0; i < sites->exit_count && !err; i++)
+		if ((sites->exits[i].kind == ELF_SITE_INDIRECT) == indirect)
+			err = funcs_add_exit(plan, file, point, &sites->exits[i], retval);
+	return err;
+}
+
 static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf_function *function,
 		     struct shortfall *shortfalls)
 {
@@ -190,9 +206,10 @@ static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf
 		return err;
 	}
 	err = funcs_add_entry(plan, file, point, function, args);
-	for (size_t i = 0; i < sites->exit_count && sites->coverage != ELF_COVER_ENTRY && !err; i++)
-		err = funcs_add_exit(plan, file, point, &sites->exits[i], retval);
-	return err;
+	if (err || sites->coverage == ELF_COVER_ENTRY)
+		return err;
+	return funcs_add_exits(plan, file, point, retval, true) ?:
+		       funcs_add_exits(plan, file, point, retval, false);
 }
 
 static int funcs_report(const struct plan *plan, const struct shortfall *shortfalls)

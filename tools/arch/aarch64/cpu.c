@@ -24,6 +24,7 @@ const struct cpu cpu = {
 	.stack_register = A64_SP,
 	.operand_brackets = "[]",
 	.entry_frame = 0,
+	.steps_warn = true,
 	.context_stack = CONTEXT_REGISTERS + A64_SP * sizeof(u64),
 	.jump_stack = 104,
 	/* glibc keeps it in a variable of the loader's, and takes it from here. */
