@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What is refused, what is warned of, and what is left in a program afterwards."""
 import tap
-from guest import Case, ctl, status, wait_for
+from guest import IS_ARM64, Case, ctl, status, wait_for
 from probe_support import BUILT, Server
 
 SERVER = BUILT / "server"
@@ -23,13 +23,14 @@ class Safety(Case):
         gone.wait()
         server = Server(self)
         pid = f"--pid={server.pid}"
+        version, foreign = ("GLIBC_2.17", b"\x3e") if IS_ARM64 else ("GLIBC_2.14", b"\xb7")
         for flags, exit_status, *words in [
             ((pid, "--usdt=request", "--func=handel"), 1, "'handel'", "near names are handle"),
             ((pid, "--usdt=server:reqest"), 1, "near names are server:request"),
             ((pid, "--func=getchar"), 1, "'getchar@libc.so.6'"),
             ((pid, "--func=handle", "--no-func=h*"), 1, "--no-func leaves no function"),
             ((pid, "--func=handle@libabsent"), 1, "'libabsent'", "give its path"),
-            ((pid, "--func=memcpy@GLIBC_2.14@libc"), 1, "IFUNC"),
+            ((pid, f"--func=memcpy@{version}@libc"), 1, "IFUNC"),
             ((pid, "--func=handle", "--args=serve=int"), 2, "'serve' matches nothing"),
             ((pid, "--func=handle", "--args=handle=float"), 2, "no format 'float'"),
             ((pid, "--func=handle", "--retval=handle=int,int"), 2, "give one"),
@@ -40,7 +41,7 @@ class Safety(Case):
             (("--func=handle", "--", "env", script), 1, "env", "@FILE"),
             (("--func=handle", "--", self.program(elf[:3000])), 1, "damaged"),
             (("--func=handle", "--", self.program(elf[:4] + b"\1" + elf[5:])), 1, "32-bit"),
-            (("--usdt=request", "--", self.program(elf[:18] + b"\xb7" + elf[19:])), 1,
+            (("--usdt=request", "--", self.program(elf[:18] + foreign + elf[19:])), 1,
              "another processor"),
             ((f"--pid={gone.pid}", "--func=handle"), 1, f"no process {gone.pid}"),
             (("--pid=2", "--usdt=request"), 1, "kernel thread"),

@@ -15,13 +15,12 @@ import urllib.request
 from pathlib import Path
 
 import devices
+import kernel
 import tap
-from guest import IOTRACECTL, PATIENCE, Case, ctl, json_lines, run, wait_for
+from guest import IOTRACECTL, IS_ARM64, PATIENCE, Case, ctl, json_lines, run, wait_for
 
 # scripts/prometheus.sh has put them in the cache, beside the guest's kernel.
-PROGRAMS = next(folder / "prometheus/root/usr/bin"
-                for folder in Path("/lib/modules", os.uname().release).resolve().parents
-                if (folder / "prometheus/root").is_dir())
+PROGRAMS = kernel.FOLDER.parent / f"prometheus{'-arm64' * IS_ARM64}/root/usr/bin"
 UNIT = (tap.TOP / "scripts/iotrace-hist.service").read_text()
 
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import kernel
 import tap
 from devices import Disk, cgroup, fio_command, loop, mapper, null_blk, raid
 from guest import Case, ctl, kernel_setting, replay, run, status, tally, wait_for
@@ -108,8 +109,8 @@ class Ftrace(Case):
         def rows(*flags):
             return len(self.trace_command("-d", disk, *flags, "--", *disk.reader(5)).rows)
 
-        # A kernel without ftrace has no such setting, and its kprobes are breakpoints.
-        if FTRACE.exists():
+        # Without ftrace, and on arm64, kprobes are breakpoints.
+        if kernel.has_option("KPROBES_ON_FTRACE"):
             with kernel_setting(FTRACE, 0):
                 self.assertRefused(ctl("start", "--hook=kprobe", check=False), 1, "ftrace_enabled")
                 self.assertRegex(ctl("doctor").stdout, r"warn +kprobe .*ftrace_enabled")
