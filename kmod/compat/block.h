@@ -248,10 +248,12 @@ static inline dev_t iotrace_bio_dev(struct bio *bio)
  */
 static inline bool iotrace_bio_is_nested(struct bio *bio, const struct file_system_type *type)
 {
-#if HAVE_BIO_DISK
-	return current->bio_list;
+#if !HAVE_BIO_DISK && HAVE_BDEV_SUPER
+	/* Beneath an overlay, the file system is of another type. Btrfs does not set bd_super. */
+	return current->bio_list && READ_ONCE(bio->bi_bdev->bd_holder) != type &&
+	       !READ_ONCE(bio->bi_bdev->bd_super);
 #else
-	return current->bio_list && READ_ONCE(bio->bi_bdev->bd_holder) != type;
+	return current->bio_list;
 #endif
 }
 

@@ -21,6 +21,7 @@ PROBE_NAME(HAVE_RW_PAGE, bdev_read_page);
 PROBE_STRUCT(HAVE_BLK_MQ_TAGS, blk_mq_tags);
 PROBE_STRUCT(HAVE_HD_STRUCT, hd_struct);
 
+PROBE_MEMBER(HAVE_BDEV_SUPER, block_device, bd_super);
 PROBE_MEMBER(HAVE_BIO_DISK, bio, bi_disk);
 PROBE_MEMBER(HAVE_BVEC_DONE, bvec_iter, bi_bvec_done);
 PROBE_MEMBER(HAVE_DISKSEQ, gendisk, diskseq);
