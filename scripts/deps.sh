@@ -61,7 +61,7 @@ elif command -v dnf >/dev/null; then
 fi
 
 is_offered() {
-	apt-cache show "$1" 2>/dev/null | grep -q .
+	[ -n "$(apt-cache show "$1" 2>/dev/null)" ]
 }
 
 is_installed() {

@@ -10,14 +10,14 @@ from common import Case, run
 STAND_INS = {
     "dnf": 'echo "$@" >"${0%/*}/asked"', "rpm": "exit 1", "id": "echo 0",
     "apt-get": 'echo "$@" >"${0%/*}/asked"', "dpkg-query": "exit 1",
-    "apt-cache": '[ "$2" = dh-dkms ] || [ "$2" = uftrace ] || echo Package'}
+    "apt-cache": '[ "$2" = dh-dkms ] || [ "$2" = uftrace ] || exec seq 99999'}
 
 
 class Dependencies(Case):
     def deps(self, programs, *groups):
         for name in "id", *programs:
             self.file(f"#!/bin/sh\n{STAND_INS[name]}\n".encode(), name).chmod(0o755)
-        for name in "dirname", "env", "grep", "bash":
+        for name in "dirname", "env", "seq", "bash":
             (self.folder / name).symlink_to(shutil.which(name))
         return run(tap.TOP / "scripts/deps.sh", *groups, env={"PATH": str(self.folder)})
 
