@@ -2,6 +2,7 @@
 #ifndef IOTRACE_CORE_TABLE_H
 #define IOTRACE_CORE_TABLE_H
 
+#include <linux/gfp.h>
 #include <linux/vmalloc.h>
 
 /* Process context. Zeroed, and for vfree(). A failure is told to the sender, not to the log. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hash.h>
+#include <linux/log2.h>
 
 #include "core/table.h"
 #include "core/task_table.h"
