@@ -124,7 +124,7 @@ static int fs_root_open(const struct fs_root *root, const char *path, int flags)
 		return -1;
 	}
 	do {
-		fd = (int)syscall(SYS_openat2, root->fd, whole, &how, sizeof(how));
+		fd = (int)syscall(__NR_openat2, root->fd, whole, &how, sizeof(how));
 	} while (fd < 0 && errno == EAGAIN && ++tries < OPEN_TRIES);
 	return fd;
 }
