@@ -31,7 +31,7 @@ static inline unsigned int table_hash(const void *key, size_t size)
 #define table_find(table, wanted)                                  \
 	({                                                         \
 		typeof((table)->key) key_ = (wanted);              \
-		typeof(&*(table)) found_;                          \
+		typeof(*(table)) *found_;                          \
 		HASH_FIND(hh, table, &key_, sizeof(key_), found_); \
 		found_;                                            \
 	})
@@ -47,7 +47,7 @@ static inline unsigned int table_hash(const void *key, size_t size)
 #define table_get(table, sought)                                     \
 	({                                                           \
 		typeof((table)->key) sought_ = (sought);             \
-		typeof(&*(table)) got_ = table_find(table, sought_); \
+		typeof(*(table)) *got_ = table_find(table, sought_); \
 		if (!got_) {                                         \
 			got_ = calloc(1, sizeof(*got_));             \
 			if (got_)                                    \

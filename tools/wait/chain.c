@@ -11,6 +11,12 @@
 /* Less of a delay than this is nobody's doing. */
 #define RUNNER_LEAST_NS (2 * NSEC_PER_MSEC)
 
+/* The headers of Linux 5.16 and before lack these. */
+#define FUSE_SUPER_MAGIC 0x65735546
+#define CEPH_SUPER_MAGIC 0x00c36400
+#define CIFS_SUPER_MAGIC 0xFF534D42
+#define SMB2_SUPER_MAGIC 0xFE534D42
+
 static bool is_remote(u32 magic)
 {
 	return magic == NFS_SUPER_MAGIC || magic == FUSE_SUPER_MAGIC || magic == V9FS_MAGIC ||

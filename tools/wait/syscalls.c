@@ -5,7 +5,7 @@
 
 /* clang-format off */
 #define CALL(name) \
-	[SYS_##name] = #name
+	[__NR_##name] = #name
 /* clang-format on */
 
 /* Those that are likely to wait for storage. */
@@ -36,7 +36,7 @@ const char *syscall_name(unsigned int number)
 		CALL(swapoff), CALL(futex), CALL(semop), CALL(semtimedop),
 		CALL(io_submit), CALL(io_getevents), CALL(io_pgetevents), CALL(io_destroy),
 		CALL(io_uring_enter), CALL(io_uring_register),
-#ifdef SYS_open
+#ifdef __NR_open
 		CALL(open), CALL(creat), CALL(stat), CALL(lstat),
 		CALL(access), CALL(readlink), CALL(getdents), CALL(mkdir),
 		CALL(rmdir), CALL(unlink), CALL(rename), CALL(link),
