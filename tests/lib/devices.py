@@ -306,10 +306,14 @@ def xfs(case, disk):
 def btrfs(case, disk, *options):
     hold_writeback(case)
     run("modprobe", "btrfs")
-    run("mkfs.btrfs", "-qfK", "-b", "256M", disk.path)
+    run("mkfs.btrfs", "-qfK", "-s", 4096, "-b", "256M", disk.path)
     case.addCleanup(run, "wipefs", "-qa", disk.path)
     disk.mount_options = "-o", "commit=600,nodiscard,max_inline=0"
     return mount_existing(case, disk, *options)
+
+
+# Its blocks must be as large as a page, and Debian 12's mkfs.f2fs makes only those of 4 KiB.
+uses_f2fs = only_if(os.sysconf("SC_PAGE_SIZE") == 4096)
 
 
 def f2fs(case, disk, *options, features=()):

@@ -12,7 +12,7 @@ from pathlib import Path
 import kernel
 import tap
 from devices import (QUIET_EXT4, Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, mount_existing,
-                     null_blk, xfs)
+                     null_blk, uses_f2fs, xfs)
 from guest import SYSFS_MODULE, Trace, replay, run, tally
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, shares, writer, written
@@ -140,6 +140,7 @@ class Writeback(OwnerCase):
     def test_btrfs(self):
         self.check_file_system(btrfs)
 
+    @uses_f2fs
     def test_f2fs(self):
         self.check_file_system(f2fs)
 
@@ -157,6 +158,7 @@ class Writeback(OwnerCase):
                              {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
             self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
 
+    @uses_f2fs
     def test_data_that_f2fs_compresses(self):
         disk = Disk("vda")
         run("modprobe", "f2fs")
