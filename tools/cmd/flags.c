@@ -150,7 +150,8 @@ static const char *by_choice(size_t index)
 
 static const char *live_by_choice(size_t index)
 {
-	return index <= BY_COUNT && !(WATCH_TABLES & BY_BIT(index < BY_COUNT ? index : BY_VALUE)) ?
+	return index <= BY_COUNT &&
+			       !(MONITOR_TABLES & BY_BIT(index < BY_COUNT ? index : BY_VALUE)) ?
 		       "" :
 		       by_choice(index);
 }

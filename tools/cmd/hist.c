@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "cmd/cmd.h"
 #include "output/stats/bars.h"
-#include "output/stats/watch.h"
+#include "output/stats/monitor.h"
 
 #define PROMETHEUS_INTERVAL_NS (10 * NSEC_PER_SEC)
 
@@ -18,16 +18,16 @@ static int run_hist(struct options *options)
 	static const struct layout bars = { bars_text, bars_json, bars_csv_titles, bars_csv };
 	struct prometheus prometheus;
 	struct periodic periodic;
-	int ret = watch_init(&periodic, &options->table, &options->trace,
-			     GROUPING(options->trace.file_ops ? BY_FUNCTION : BY_OP), MEASURE_NAME,
-			     usual_interval(options));
+	int ret = monitor_init(&periodic, &options->table, &options->trace,
+			       GROUPING(options->trace.file_ops ? BY_FUNCTION : BY_OP),
+			       MEASURE_NAME, usual_interval(options));
 
 	if (ret)
 		return ret;
 	periodic.layout = &bars;
 	periodic.intervals.groups.split = true;
 	if (!options->output.prometheus)
-		return watch_run(&periodic, &options->table, &options->trace, &options->output);
+		return monitor_run(&periodic, &options->table, &options->trace, &options->output);
 
 	if (options->table.by && grouping_bits(&periodic.intervals.groups.by) != BY_BIT(BY_OP))
 		return fail_usage(
@@ -37,7 +37,7 @@ static int run_hist(struct options *options)
 		return ret;
 	periodic.prometheus = &prometheus;
 	ret = prometheus_init(&prometheus, options->output.prometheus);
-	ret = ret ?: watch_run(&periodic, &options->table, &options->trace, &options->output);
+	ret = ret ?: monitor_run(&periodic, &options->table, &options->trace, &options->output);
 	prometheus_deinit(&prometheus);
 	return ret;
 }
@@ -52,6 +52,6 @@ const struct subcommand cmd_hist = {
 		"  iotracectl hist --by cause --comm postgres\n"
 		"  iotracectl hist --pid 4211 --func fdatasync@libc\n"
 		"  iotracectl hist --prometheus /var/lib/prometheus/node-exporter/iotrace.prom\n",
-	.groups = WATCH_GROUPS | GROUP_HIST,
+	.groups = MONITOR_GROUPS | GROUP_HIST,
 	.run = run_hist,
 };

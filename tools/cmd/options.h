@@ -5,7 +5,7 @@
 
 #include "capture/session.h"
 #include "output/outputs.h"
-#include "output/stats/watch.h"
+#include "output/stats/monitor.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,
@@ -31,7 +31,7 @@ enum option_group {
 };
 
 /* Those of 'top' and 'hist'. */
-#define WATCH_GROUPS \
+#define MONITOR_GROUPS \
 	(GROUP_FILTER | GROUP_ROWS | GROUP_LIVE | GROUP_BY | GROUP_PERIODIC | GROUP_STRICT)
 
 /* Gives the words that may stand in some place, one for each @index, and then NULL. "" is a gap. */

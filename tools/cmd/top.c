@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/cmd.h"
-#include "output/stats/watch.h"
+#include "output/stats/monitor.h"
 
 #define COLUMNS                                                                                   \
 	(MEASURE_BIT(MEASURE_IOPS) | MEASURE_BIT(MEASURE_READ_BYTES) |                            \
@@ -13,9 +13,9 @@ static int run_top(struct options *options)
 	static const struct layout table = { stats_table_text, stats_table_json,
 					     stats_table_csv_titles, stats_table_csv };
 	struct periodic periodic;
-	int err = watch_init(&periodic, &options->table, &options->trace,
-			     GROUPING(options->trace.file_ops ? BY_FILE : BY_PROCESS), MEASURE_IOPS,
-			     NSEC_PER_SEC);
+	int err = monitor_init(&periodic, &options->table, &options->trace,
+			       GROUPING(options->trace.file_ops ? BY_FILE : BY_PROCESS),
+			       MEASURE_IOPS, NSEC_PER_SEC);
 
 	if (err)
 		return err;
@@ -23,7 +23,7 @@ static int run_top(struct options *options)
 	periodic.columns = COLUMNS;
 	periodic.columns_if_any = MEASURE_BIT(MEASURE_SHARED) | MEASURE_BIT(MEASURE_HELD);
 	periodic.redraws = true;
-	return watch_run(&periodic, &options->table, &options->trace, &options->output);
+	return monitor_run(&periodic, &options->table, &options->trace, &options->output);
 }
 
 const struct subcommand cmd_top = {
@@ -38,6 +38,6 @@ const struct subcommand cmd_top = {
 		"  iotracectl top --file-ops --comm postgres\n"
 		"  iotracectl top --pid 4211 --span postgresql:query --args query=str --by arg1 --waits\n"
 		"  iotracectl top --by cgroup --interval 10 --count 6 --format csv\n",
-	.groups = WATCH_GROUPS,
+	.groups = MONITOR_GROUPS,
 	.run = run_top,
 };

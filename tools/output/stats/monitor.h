@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What 'top' and 'hist' share: a live trace that is shown an interval at a time. */
-#ifndef OUTPUT_STATS_WATCH_H
-#define OUTPUT_STATS_WATCH_H
+#ifndef OUTPUT_STATS_MONITOR_H
+#define OUTPUT_STATS_MONITOR_H
 
 #include "capture/session.h"
 #include "output/outputs.h"
 #include "output/stats/periodic.h"
 
-#define WATCH_TABLES (BY_ANY & ~BY_BIT(BY_STACK))
+#define MONITOR_TABLES (BY_ANY & ~BY_BIT(BY_STACK))
 
 /* As typed. What was not given is NULL or 0. */
 struct table_spec {
@@ -23,10 +23,11 @@ struct table_spec {
  * A trace of probes goes by those in place of @by. With waits or probes, the table's own order
  * takes the place of a @sort that is a measure.
  */
-int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
-	       struct grouping by, enum measure_id sort, u64 interval_ns);
-/* Runs the trace, and then undoes watch_init(). redraws is cleared unless there is a screen. */
-int watch_run(struct periodic *periodic, const struct table_spec *spec,
-	      const struct session_spec *trace, const struct output_spec *output);
+int monitor_init(struct periodic *periodic, const struct table_spec *spec,
+		 struct session_spec *trace, struct grouping by, enum measure_id sort,
+		 u64 interval_ns);
+/* Runs the trace, and then undoes monitor_init(). redraws is cleared unless there is a screen. */
+int monitor_run(struct periodic *periodic, const struct table_spec *spec,
+		const struct session_spec *trace, const struct output_spec *output);
 
 #endif

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "output/printing.h"
-#include "output/stats/watch.h"
+#include "output/stats/monitor.h"
 
 /* The buffers are read this often. */
 #define INTERVAL_MIN_NS (100 * NSEC_PER_MSEC)
 
-int watch_init(struct periodic *periodic, const struct table_spec *spec, struct session_spec *trace,
-	       struct grouping by, enum measure_id sort, u64 interval_ns)
+int monitor_init(struct periodic *periodic, const struct table_spec *spec,
+		 struct session_spec *trace, struct grouping by, enum measure_id sort,
+		 u64 interval_ns)
 {
-	int err = spec->by ? grouping_parse(spec->by, WATCH_TABLES, &by) : 0;
+	int err = spec->by ? grouping_parse(spec->by, MONITOR_TABLES, &by) : 0;
 	u64 span_ns;
 
 	if (!spec->by && session_has_probes(trace))
@@ -37,8 +38,8 @@ int watch_init(struct periodic *periodic, const struct table_spec *spec, struct 
 }
 
 /* With no --by, a trace of probes has a row for each function, span and USDT probe. */
-static int watch_fit(struct grouping *by, const struct table_spec *spec,
-		     const struct session *session)
+static int monitor_fit(struct grouping *by, const struct table_spec *spec,
+		       const struct session *session)
 {
 	u32 flags = session->begin_flags;
 	const struct by_kind *lacking;
@@ -57,14 +58,14 @@ static int watch_fit(struct grouping *by, const struct table_spec *spec,
 }
 
 /* Only the plan tells whether there are spans, and so what the table counts. */
-static int watch_settle(struct periodic *periodic, const struct table_spec *spec,
-			const struct session *session, enum format format)
+static int monitor_settle(struct periodic *periodic, const struct table_spec *spec,
+			  const struct session *session, enum format format)
 {
 	struct groups *groups = &periodic->intervals.groups;
 	/* Prometheus has its own table by function. */
 	bool is_by_op = periodic->prometheus && !(session->begin_flags & BEGIN_NO_DISKS);
 	int err = is_by_op ? grouping_parse("op", BY_ANY, &groups->by) :
-			     watch_fit(&groups->by, spec, session);
+			     monitor_fit(&groups->by, spec, session);
 	const struct by_columns *columns = grouping_columns(&groups->by);
 	bool has_own_columns = groups->by.counts || groups->by.of_file_use;
 	u64 has = grouping_measures(&groups->by, true);
@@ -88,14 +89,14 @@ static int watch_settle(struct periodic *periodic, const struct table_spec *spec
 	return 0;
 }
 
-int watch_run(struct periodic *periodic, const struct table_spec *spec,
-	      const struct session_spec *trace, const struct output_spec *output)
+int monitor_run(struct periodic *periodic, const struct table_spec *spec,
+		const struct session_spec *trace, const struct output_spec *output)
 {
 	static struct session session;
 	struct outputs outputs = { 0 };
 	int ret = session_plan(&session, trace);
 
-	ret = ret ?: watch_settle(periodic, spec, &session, output->format);
+	ret = ret ?: monitor_settle(periodic, spec, &session, output->format);
 	ret = ret ?: session_open(&session);
 	ret = ret ?: outputs_open(&outputs, output, NULL);
 	if (!ret) {
