@@ -18,7 +18,7 @@ NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE, RENAME, DIRTY, CANCEL = 12, 15, 16, 24
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
-CONTAINER, CLOCK, STALL = range(0x800b, 0x800e)
+CONTAINER, CLOCK, STALL, TRIGGER = range(0x800b, 0x800f)
 EVENT = 0x4000
 WAIT, SPAN, FILE_OP = range(0x8000 | EVENT, 0x8003 | EVENT)
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
@@ -30,6 +30,9 @@ HIT_NO_START, HIT_SPAN, HIT_KEYED, HIT_STACKS, HIT_WHOLE, HIT_FILE_OP = (1 << n 
 FILE_OPS = "open stat read write sync truncate rename unlink".split()
 WAYS = "call splice fault aio io_uring".split()
 NO_OFFSET, NO_CACHED, DIRECT, INNER, NO_HOLDS = 1, 2, 4, 1 << 14, 1 << 15
+TRIGGERS = "io wait call error pressure snapshot".split()
+TRIGGER_STUCK, TRIGGER_HAS_CAUSE = 1, 2
+END_REASONS = "unknown duration signal stop command slow to output done incident limit".split()
 WAIT_OLDER, WAIT_OPEN, WAIT_FAULT = 1, 2, 4
 CAUSES = ("unknown device queue throttle dirty_limit journal page lock frozen stacked reclaim "
           "remote cpu").split()
@@ -96,8 +99,10 @@ _LAYOUTS = {
     BEGIN: ("<QiI", "wall_ns utc_offset flags", None),
     LOST: ("<QI4x", "count cause", None),
     SINCE: ("<2Q", "events lost", None),
-    END: ("<10Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed "
-          "sleeps_lost file_ops_unseen", None),
+    END: ("<11Q", "events lost filtered hidden in_flight context_lost dirtiers_lost files_changed "
+          "sleeps_lost file_ops_unseen reason", None),
+    TRIGGER: ("<2QiI3B5x512s128s512s", "start_ns wall_ns utc_offset count trigger_kind flags cause "
+              "event culprit verdict", None),
 }
 
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cmd/flags.h"
 #include "event/file_op.h"
+#include "event/trigger.h"
 #include "output/export/export.h"
 
 /* Of each kind, such as --func. */
@@ -189,6 +190,36 @@ static int set_text_or_json(void *to, const char *value)
 	return set_choice(text_or_json_choice, to, value);
 }
 
+static const char *trigger_choice(size_t index)
+{
+	return index < TRIGGER_SNAPSHOT ? trigger_name(index) : NULL;
+}
+
+static int set_triggers(void *to, const char *value)
+{
+	char *list = strdupa(value), *word;
+	unsigned int kind;
+
+	while ((word = strsep(&list, ","))) {
+		int err = set_choice(trigger_choice, &kind, word);
+
+		if (err)
+			return err;
+		*(u32 *)to |= 1U << kind;
+	}
+	return 0;
+}
+
+static int set_percent(void *to, const char *value)
+{
+	size_t len = strspn(value, "0123456789");
+
+	*(u64 *)to = len && len <= 3 ? strtoul(value, NULL, 10) : 0;
+	if ((!value[len] || !strcmp(value + len, "%")) && *(u64 *)to && *(u64 *)to <= 100)
+		return 0;
+	return fail_usage("give a whole number from 1 to 100");
+}
+
 /* These three ask for printing, even beside a recording. */
 static int set_format(void *to, const char *value)
 {
@@ -235,7 +266,7 @@ static int set_process(void *to, const char *value)
 	return 0;
 }
 
-#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC)
+#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC | GROUP_WATCH)
 
 #define AT(member) .at = offsetof(struct options, member)
 
@@ -328,6 +359,25 @@ const struct flag flags[] = {
 	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
 	{ "html", 0, GROUP_REPORT, "FILE", set_text,
 	  "write a page with pictures", AT(output.html) },
+
+	{ "on", 0, GROUP_WATCH, "LIST", set_triggers,
+	  "only these triggers: io, wait, call, error, pressure", AT(watch.kinds), trigger_choice },
+	{ "slow", 0, GROUP_WATCH, "TIME", set_time,
+	  "an I/O, wait, call or span this slow triggers; 1s", AT(watch.slow_ns) },
+	{ "pressure", 0, GROUP_WATCH, "PERCENT", set_percent,
+	  "as does this much full I/O pressure in 5 s; 60", AT(watch.pressure) },
+	{ "before", 0, GROUP_WATCH, "TIME", set_seconds,
+	  "keep this much from before an incident; 30s", AT(watch.before_ns) },
+	{ "after", 0, GROUP_WATCH, "TIME", set_seconds,
+	  "it is over after this long with no trigger; 10s", AT(watch.after_ns) },
+	{ "history", 0, GROUP_WATCH, "SIZE", set_max_size,
+	  "the memory for the recent past; 64M", AT(watch.history_size) },
+	{ "max-size", 0, GROUP_WATCH, "SIZE", set_max_size,
+	  "of DIR, from which the least severe go first; 1G", AT(watch.folder_size) },
+	{ "exec", 0, GROUP_WATCH, "PROGRAM", set_text,
+	  "run this with the path of each incident", AT(watch.program) },
+	{ "prometheus", 0, GROUP_WATCH, "FILE", set_text,
+	  "count incidents in FILE, for node_exporter", AT(watch.prometheus) },
 
 	{ "format", 0, GROUP_ROWS, "FORMAT", set_format,
 	  "text, json or csv", AT(output), format_choice },

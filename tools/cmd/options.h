@@ -6,6 +6,7 @@
 #include "capture/session.h"
 #include "output/outputs.h"
 #include "output/stats/monitor.h"
+#include "watch/spec.h"
 
 enum option_group {
 	GROUP_FILTER = 1 << 0,
@@ -28,6 +29,7 @@ enum option_group {
 	GROUP_STOP = 1 << 17,
 	GROUP_WHY = 1 << 18,
 	GROUP_NOT_WHY = 1 << 19, /* marks a filter that does not apply to waits */
+	GROUP_WATCH = 1 << 20,
 };
 
 /* Those of 'top' and 'hist'. */
@@ -46,6 +48,7 @@ struct options {
 	struct reading_spec input;
 	struct output_spec output;
 	struct table_spec table;
+	struct watch_spec watch;
 	bool strict;
 	bool all_traces;
 	const char *export_format;

@@ -115,6 +115,10 @@ int context_update(struct context *context, const struct iotrace_rec *rec)
 		if (fact->key >= FACT_COUNT)
 			return 1;
 		return context_list(context, &context->facts[fact->key], fact->text) ?: 1;
+	case KIND_TRIGGER:
+		context->trigger = *(const struct record_trigger *)rec;
+		context->trigger.rec.size = sizeof(context->trigger);
+		break;
 	case KIND_IO ... KIND_BEGIN:
 	case KIND_FORK:
 	case KIND_SINCE:
@@ -143,6 +147,11 @@ void context_deinit(struct context *context)
 const char *context_fact(const struct context *context, enum fact_key key)
 {
 	return context->facts[key].count ? context->facts[key].items[0] : NULL;
+}
+
+const struct record_trigger *context_trigger(const struct context *context)
+{
+	return context->trigger.rec.size ? &context->trigger : NULL;
 }
 
 const char *context_disk(struct context *context, u32 dev)

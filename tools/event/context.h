@@ -32,6 +32,7 @@ struct context {
 	bool begun;
 	bool has_some_ops, has_some_ios; /* a filter may keep only some of a file's */
 	struct record_begin begin;
+	struct record_trigger trigger;
 	struct record_clock clocks[CONTEXT_CLOCKS_MAX]; /* oldest first */
 	size_t nr_clocks;
 	struct names disks;
@@ -50,6 +51,7 @@ void context_deinit(struct context *context);
 
 /* These return NULL for what is not known. */
 const char *context_fact(const struct context *context, enum fact_key key);
+const struct record_trigger *context_trigger(const struct context *context);
 const char *context_disk(struct context *context, u32 dev);
 const char *context_cgroup(struct context *context, u64 id);
 const char *context_name(struct context *context, u64 id);

@@ -73,6 +73,8 @@ KIND(KIND_NAME, RECORD_NAME, CLASS_NAME, TEXT(struct record_name, text, NAME_TEX
 KIND(KIND_FORK, IOTRACE_REC_FORK, CLASS_BOOKKEEPING, FIXED(struct iotrace_rec_fork))
 KIND(KIND_CLOCK, RECORD_CLOCK, CLASS_BOOKKEEPING, FIXED(struct record_clock))
 KIND(KIND_FACT, RECORD_FACT, CLASS_BOOKKEEPING, TEXT(struct record_fact, text, FACT_TEXT_MAX + 1))
+KIND(KIND_TRIGGER, RECORD_TRIGGER, CLASS_BOOKKEEPING, FIXED(struct record_trigger),
+	.measure = trigger_measure)
 KIND(KIND_SINCE, RECORD_SINCE, CLASS_BOOKKEEPING, FIXED(struct record_since))
 KIND(KIND_END, RECORD_END, CLASS_BOOKKEEPING, .size = offsetof(struct record_end, files_changed),
 	.measure = end_measure)

@@ -201,6 +201,16 @@ static struct owner cancel_owner(const struct iotrace_rec *rec)
 			       owner->cgroup };
 }
 
+static size_t trigger_measure(const struct iotrace_rec *rec)
+{
+	const struct record_trigger *trigger = (const void *)rec;
+
+	return ENDS(trigger->event) && ENDS(trigger->culprit) && ENDS(trigger->verdict) &&
+			       trigger->start_ns <= rec->time_ns ?
+		       sizeof(*trigger) :
+		       0;
+}
+
 static size_t end_measure(const struct iotrace_rec *rec)
 {
 	return min_u64(rec->size, sizeof(struct record_end));

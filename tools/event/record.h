@@ -29,6 +29,7 @@ enum record_type {
 	RECORD_CONTAINER,
 	RECORD_CLOCK,
 	RECORD_STALL, /* these two are struct record_wait, of event/wait.h */
+	RECORD_TRIGGER,
 	RECORD_WAIT = IOTRACE_REC_USER | IOTRACE_REC_EVENT,
 	RECORD_SPAN,	/* struct record_hit: what CALL is to a function, for two probes */
 	RECORD_FILE_OP, /* struct record_file_op, of event/file_op.h */
@@ -108,6 +109,54 @@ struct record_since {
 	__u64 lost;
 };
 
+/* Recordings hold these numbers. */
+enum trigger_kind {
+	TRIGGER_IO,
+	TRIGGER_WAIT,
+	TRIGGER_CALL, /* or a span, or a file operation */
+	TRIGGER_ERROR,
+	TRIGGER_PRESSURE,
+	TRIGGER_SNAPSHOT,
+	TRIGGER_KINDS
+};
+
+#define TRIGGER_STUCK	  (1U << 0) /* its event had not ended by rec.time_ns */
+#define TRIGGER_HAS_CAUSE (1U << 1)
+
+/*
+ * What made --stop-on-slow end the trace, or the worst event of an incident. It lasted from start_ns
+ * to rec.time_ns. An incident's comes before BEGIN, and only that has a verdict.
+ */
+struct record_trigger {
+	struct iotrace_rec rec;
+	__u64 start_ns;
+	__u64 wall_ns; /* at start_ns, or 0 */
+	__s32 utc_offset;
+	__u32 count; /* of the incident's triggers */
+	__u8 kind;
+	__u8 flags;
+	__u8 cause; /* enum cause: the main one of the waits at that time */
+	__u8 reserved[5];
+	char event[512];
+	char culprit[128]; /* of that cause, with no PID, so that incidents can be compared */
+	char verdict[512];
+};
+
+/* Recordings hold these numbers. */
+enum end_reason {
+	ENDED_UNKNOWN,
+	ENDED_DURATION,
+	ENDED_SIGNAL,
+	ENDED_STOP,
+	ENDED_COMMAND,
+	ENDED_SLOW,
+	ENDED_RANGE,
+	ENDED_OUTPUT,
+	ENDED_VIEW,
+	ENDED_INCIDENT,
+	ENDED_LIMIT,
+};
+
 /* The trace stopped at rec.time_ns. A stream without this was cut short. */
 struct record_end {
 	struct iotrace_rec rec;
@@ -121,6 +170,7 @@ struct record_end {
 	__u64 files_changed; /* an END may stop before this or a later one, which then is 0 */
 	__u64 sleeps_lost;
 	__u64 file_ops_unseen; /* IOTRACE_UNSEEN_* */
+	__u64 reason;	       /* enum end_reason */
 };
 
 /* In the stream a FILE record's path begins with the mount point, so it may be longer. */

@@ -97,8 +97,10 @@ static int take_end(struct stream *stream, const struct iotrace_rec *rec)
 
 	memcpy(&end, rec, record_measure(rec));
 	end.rec.size = sizeof(end);
-	if (stream->filter)
-		end.rec.time_ns = min_u64(end.rec.time_ns, stream->filter->to_ns);
+	if (stream->filter && end.rec.time_ns > stream->filter->to_ns) {
+		end.rec.time_ns = stream->filter->to_ns;
+		end.reason = ENDED_RANGE;
+	}
 	err = err ?: stream_release_calls(stream, UINT64_MAX);
 	err = err ?: put_missing(stream, &end);
 	err = err ?: stream_release_notes(stream, UINT64_MAX);
@@ -110,6 +112,7 @@ static int take_end(struct stream *stream, const struct iotrace_rec *rec)
 	totals->in_flight = end.in_flight;
 	totals->lacks = (struct lacks){ end.context_lost, end.dirtiers_lost, end.files_changed,
 					end.sleeps_lost, end.file_ops_unseen };
+	totals->reason = end.reason;
 	totals->ended = true;
 	stream->is_open = false;
 

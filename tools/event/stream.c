@@ -4,12 +4,13 @@
 #include "base/hot.h"
 #include "event/culprit.h"
 #include "event/stages.h"
+#include "event/trigger.h"
 
 static __always_inline int stage_tally(struct stream *stream, enum record_kind kind,
 				       const struct iotrace_rec *rec)
 {
-	/* These three may lie beyond the trace. */
-	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK)
+	/* These may lie beyond the trace, or come ahead of their time. */
+	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK && kind != KIND_TRIGGER)
 		stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
 	stream->events_seen += kind_class(kind) == CLASS_EVENT;
 	if (kind == KIND_LOST)
@@ -25,12 +26,15 @@ static inline int stage_legs(struct stream *stream, enum record_kind kind,
 
 static noinline void count_slow(struct stream *stream, const struct iotrace_rec *rec)
 {
+	struct record_trigger trigger;
 	u64 start_ns;
 
-	if (stream->slow_at_ns || !record_whole_span(rec, &start_ns))
+	if (stream->slow_at_ns || !trigger_is_slow(rec, stream->slow_ns, &start_ns))
 		return;
-	if ((wait_of(rec) ? wait_of(rec)->duration_ns : rec->time_ns - start_ns) >= stream->slow_ns)
-		stream->slow_at_ns = rec->time_ns;
+	stream->slow_at_ns = rec->time_ns;
+	trigger_from_event(&trigger, &stream->context, rec, start_ns);
+	stream->context.trigger = trigger;
+	stream_enter(stream, STAGE_RECORD, &trigger.rec);
 }
 
 static void count_device(struct context *context, const struct record_device *record)

@@ -51,6 +51,7 @@ struct totals {
 	u64 dropped; /* events and losses that --max-size pushed out */
 	u64 from_ns; /* where --from or --max-size makes it begin after BEGIN; else 0 */
 	u64 end_ns;  /* if cut short, the time of the last record. stream_end() cuts it to --to */
+	u64 reason;  /* an enum end_reason */
 	bool ended;  /* else filtered, hidden and in_flight lack the module's part */
 
 	struct {

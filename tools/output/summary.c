@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "event/trigger.h"
 #include "output/summary.h"
 #include "recording/writer.h"
 
@@ -175,6 +176,7 @@ void summary_json(struct json *json, const struct totals *totals)
 		json_u64(json, "in_flight", totals->in_flight);
 	else
 		json_bool(json, "truncated", true);
+	json_string(json, "ended_by", end_reason_name(totals->reason));
 	json_u64(json, "hidden", totals->hidden);
 	if (totals->dropped)
 		json_u64(json, "dropped", totals->dropped);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "event/args.h"
 #include "event/file_op.h"
+#include "event/trigger.h"
 #include "recording/redact.h"
 
 #define REDACTED "[redacted]"
@@ -150,6 +151,13 @@ static void redact_container(const struct redactor *redactor, struct record_cont
 		     "namespace-");
 }
 
+static void redact_trigger(struct record_trigger *trigger)
+{
+	trigger_set_text(trigger->event, sizeof(trigger->event), REDACTED);
+	memset(trigger->culprit, 0, sizeof(trigger->culprit));
+	memset(trigger->verdict, 0, sizeof(trigger->verdict));
+}
+
 /* These two kinds of ID are made from what they name. */
 static void redact_id_field(const struct redactor *redactor, struct iotrace_rec *rec, size_t size,
 			    struct id_field field)
@@ -208,6 +216,9 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 		return end;
 	case KIND_CONTAINER:
 		redact_container(redactor, to);
+		return end;
+	case KIND_TRIGGER:
+		redact_trigger(to);
 		return end;
 	case KIND_FIRST_OPAQUE ... KIND_UNKNOWN:
 		redactor->left_out += record_is_event(from);
