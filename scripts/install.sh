@@ -28,11 +28,10 @@ esac
 source=$DESTDIR$source_tree/iotrace-$VERSION
 root=$DESTDIR$PREFIX
 manual=$root/share/doc/iotrace
-unit=$root/lib/systemd/system/iotrace-hist.service
 
 # Calls $1 with the mode, origin and place of each file but the module's source.
 each_file() {
-	local header page
+	local header page unit
 
 	"$1" 755 iotracectl "$root/bin/iotracectl"
 	"$1" 644 build/iotracectl.8 "$root/share/man/man8/iotracectl.8"
@@ -43,7 +42,9 @@ each_file() {
 	while read -r page; do
 		"$1" 644 "$page" "$manual/${page#docs/}"
 	done < <(find docs -type f)
-	[ ! -e "scripts/${unit##*/}" ] || "$1" 644 "scripts/${unit##*/}" "$unit"
+	for unit in scripts/*.service; do
+		"$1" 644 "$unit" "$root/lib/systemd/system/${unit##*/}"
+	done
 }
 
 put() {

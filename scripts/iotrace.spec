@@ -55,7 +55,7 @@ fi
 
 %preun tools
 if [ "$1" = 0 ] && [ -d /run/systemd/system ]; then
-	systemctl disable --now iotrace-hist.service || :
+	systemctl disable --now iotrace-hist.service iotrace-watch.service || :
 fi
 
 %files dkms

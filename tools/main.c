@@ -7,8 +7,9 @@
 #include "cmd/cmd.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_why,    &cmd_start,  &cmd_status, &cmd_stop, &cmd_mark, &cmd_top, &cmd_hist,
-	&cmd_replay, &cmd_report, &cmd_export, &cmd_info, &cmd_list, &cmd_lua, &cmd_doctor,
+	&cmd_why,    &cmd_start, &cmd_status,	&cmd_stop,	&cmd_mark,   &cmd_top,
+	&cmd_hist,   &cmd_watch, &cmd_snapshot, &cmd_incidents, &cmd_replay, &cmd_report,
+	&cmd_export, &cmd_info,	 &cmd_list,	&cmd_lua,	&cmd_doctor,
 };
 
 static void print_help(struct out *out)
@@ -19,7 +20,7 @@ static void print_help(struct out *out)
 		"       iotracectl --version\n\n"
 		"Shows why programs wait for storage, which I/O was slow, and which code caused it.\n\n");
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
-		out_printf(out, "  %-7s %s\n", subcommands[i]->name, subcommands[i]->purpose);
+		out_printf(out, "  %-9s %s\n", subcommands[i]->name, subcommands[i]->purpose);
 	out_string(
 		out,
 		"\nExamples:\n"

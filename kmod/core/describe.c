@@ -3,6 +3,7 @@
 
 #include "arch/arch.h"
 #include "core/describe.h"
+#include "core/outcome.h"
 #include "core/source.h"
 
 #define NO_CPU U32_MAX
@@ -18,6 +19,7 @@ int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value)
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
 	u64 features = iotrace_sources_features() | IOTRACE_FEATURE_MARK |
+		       IOTRACE_FEATURE_OUTCOMES |
 		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA |
 						   IOTRACE_FEATURE_STACK_TAIL :
 					   0) |
@@ -31,7 +33,7 @@ int iotrace_describe_module(struct sk_buff *skb, void *unused)
 	    iotrace_describe_u64(skb, IOTRACE_A_MAX_MEMORY, iotrace_memory_ceiling()) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_MEMORY, iotrace_memory_used()))
 		return -EMSGSIZE;
-	return 0;
+	return iotrace_outcome_describe(skb);
 }
 
 static int describe_loss(struct sk_buff *skb, u32 cpu, enum iotrace_loss cause, u64 count)

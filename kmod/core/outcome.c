@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <net/netlink.h>
+
 #include "core/outcome.h"
 #include "core/trace.h"
 
-static DEFINE_MUTEX(outcome_lock); /* guards the two below */
+static DEFINE_MUTEX(outcome_lock); /* guards the list, whose last was kept last */
 static struct iotrace_outcome outcomes[IOTRACE_MAX_TRACES];
-static unsigned int oldest;
 
 static struct iotrace_outcome *outcome_search(u32 id)
 {
@@ -18,11 +19,12 @@ static struct iotrace_outcome *outcome_search(u32 id)
 
 void iotrace_outcome_keep(const struct iotrace_outcome *outcome)
 {
-	struct iotrace_outcome *place;
+	struct iotrace_outcome *last = &outcomes[ARRAY_SIZE(outcomes) - 1], *gone;
 
 	mutex_lock(&outcome_lock);
-	place = outcome_search(outcome->id) ?: &outcomes[oldest++ % ARRAY_SIZE(outcomes)];
-	*place = *outcome;
+	gone = outcome_search(outcome->id) ?: outcomes;
+	memmove(gone, gone + 1, (last - gone) * sizeof(*gone));
+	*last = *outcome;
 	mutex_unlock(&outcome_lock);
 }
 
@@ -36,4 +38,17 @@ bool iotrace_outcome_find(struct iotrace_outcome *outcome)
 		*outcome = *found;
 	mutex_unlock(&outcome_lock);
 	return found;
+}
+
+int iotrace_outcome_describe(struct sk_buff *skb)
+{
+	unsigned int i;
+	int err = 0;
+
+	mutex_lock(&outcome_lock);
+	for (i = 0; i < ARRAY_SIZE(outcomes) && !err; i++)
+		if (outcomes[i].id)
+			err = nla_put_u32(skb, IOTRACE_A_OUTCOME_ID, outcomes[i].id);
+	mutex_unlock(&outcome_lock);
+	return err;
 }

@@ -260,16 +260,23 @@ static int verdict_add(struct verdict *verdict, struct stream *stream, struct co
 		       verdict_offer_longest(verdict, stream, context, wait);
 }
 
-int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait)
+void verdict_forget_stall(struct verdict *verdict, u32 tid)
 {
 	struct samples *stalls = &verdict->stalls;
 
 	for (size_t i = 0; i < stalls->count; i++) {
-		if (wait_of(stalls->items[i]->rec)->tid == wait->tid) {
+		if (wait_of(stalls->items[i]->rec)->tid == tid) {
 			samples_remove(stalls, i);
 			break;
 		}
 	}
+}
+
+int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait)
+{
+	struct samples *stalls = &verdict->stalls;
+
+	verdict_forget_stall(verdict, wait->tid);
 	if (wait->rec.type == RECORD_WAIT)
 		return verdict_add(verdict, stream, &stream->context, wait);
 	stalls->limit = STALLS_MAX;
@@ -280,7 +287,8 @@ int verdict_put(struct verdict *verdict, struct stream *stream, const struct rec
 static int verdict_add_stalls(struct verdict *verdict, struct stream *stream)
 {
 	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
-	bool ends_early = !stream->totals.ended || (spec && spec->to);
+	bool ends_early = !stream->totals.ended || stream->totals.reason == ENDED_LIMIT ||
+			  stream->totals.reason == ENDED_RANGE;
 	int err = 0;
 
 	for (size_t i = 0; ends_early && i < verdict->stalls.count && !err; i++) {

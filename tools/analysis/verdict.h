@@ -53,6 +53,8 @@ struct verdict {
 
 /* Give it each WAIT and STALL. A STALL counts only if the stream ends before its WAIT. */
 int verdict_put(struct verdict *verdict, struct stream *stream, const struct record_wait *wait);
+/* In place of a WAIT of the thread's that is not to count. */
+void verdict_forget_stall(struct verdict *verdict, u32 tid);
 /* Call it from the view's end. */
 int verdict_finish(struct verdict *verdict, struct stream *stream);
 void verdict_deinit(struct verdict *verdict);

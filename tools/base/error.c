@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -81,6 +83,33 @@ void say(const char *format, ...)
 		write_message(STDERR_FILENO, line, end - line);
 	else
 		fputs(line, stderr);
+}
+
+/* systemd names the stream that it has joined to the journal. */
+static bool stderr_is_the_log(void)
+{
+	char stream[64];
+	struct stat st;
+
+	if (fstat(STDERR_FILENO, &st))
+		return false;
+	snprintf(stream, sizeof(stream), "%llu:%llu", (u64)st.st_dev, (u64)st.st_ino);
+	return !strcmp(stream, getenv("JOURNAL_STREAM") ?: "");
+}
+
+void say_and_log(const char *format, ...)
+{
+	char text[MESSAGE_SIZE], line[MESSAGE_SIZE * ESCAPE_GROWTH + 1];
+	va_list args;
+
+	va_start(args, format);
+	format_message(text, format, args);
+	va_end(args);
+	if (!stderr_is_the_log())
+		say("%s", text);
+	*escape_text(line, text, strlen(text)) = '\0';
+	openlog("iotracectl", LOG_PID, LOG_DAEMON);
+	syslog(LOG_WARNING, "%s", line);
 }
 
 int say_in_background(bool (*hurried)(void))

@@ -24,6 +24,8 @@ const char *error_text(void);
 
 /* Prints one line to standard error, with control characters escaped. */
 void say(const char *format, ...) __printf(1, 2);
+/* Says it, and writes it to the system log too. That may wait. */
+void say_and_log(const char *format, ...) __printf(1, 2);
 /* From now on say() writes to the system log. */
 void say_to_syslog(void);
 /* From now on say() never waits. @hurried is as for a spool. */

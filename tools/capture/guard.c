@@ -10,9 +10,6 @@
 #include "kernel/audit.h"
 #include "sys/signals.h"
 
-/* How long a trace goes on after --stop-on-slow has found something. */
-#define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
-
 struct guard {
 	struct module module;
 	struct trace_info info;

@@ -9,6 +9,9 @@
 
 #include "capture/session.h"
 
+/* How long a trace goes on after --stop-on-slow has found something. */
+#define AFTER_SLOW_NS (200 * NSEC_PER_MSEC)
+
 /* Call it as soon as the trace runs, and guard_end() in either case. */
 int guard_start(const struct session *session);
 /* Stops the trace, if nothing has yet. */

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "capture/devices.h"
 #include "capture/live.h"
+#include "event/trigger.h"
 #include "kernel/audit.h"
 #include "sys/mounts.h"
 #include "sys/tasks.h"
@@ -149,12 +150,32 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	return err ?: resolver_prepare(&live->resolver);
 }
 
+/* It is left all along with no reason, so that 'status' can tell of a trace whose owner has died. */
+static int live_leave_outcome(struct live *live, enum end_reason reason)
+{
+	const struct stream *stream = live->resolver.stream;
+	const struct trace_info *info = &live->info;
+	struct trace_outcome outcome = {
+		.lost = stream->lost_seen - min_u64(stream->lost_seen, info->lost),
+		.context_lost = live->resolver.submissions.lost,
+		.start_ns = info->start_ns,
+		.end_ns = max_u64(live->watermark, info->start_ns),
+		.pid = info->owner,
+		.reason = reason,
+	};
+
+	outcome.lost = reason ? outcome.lost : 0;
+	trigger_set_text(outcome.label, sizeof(outcome.label), info->label);
+	return module_put_outcome(live->module, info->id, &outcome);
+}
+
 int live_start(struct live *live)
 {
 	int err = module_command(live->module, IOTRACE_CMD_START, live->info.id, &live->info);
 
 	live->audited_ns = live->info.start_ns;
-	return err ?: audit_run(live->module, &live->info);
+	err = err ?: audit_run(live->module, &live->info);
+	return err ?: live_leave_outcome(live, ENDED_UNKNOWN);
 }
 
 void live_deinit(struct live *live)
@@ -315,31 +336,44 @@ static int live_put_last_losses(struct live *live, struct stream *stream)
 	return err;
 }
 
+static struct record_end live_counts(const struct live *live, const struct trace_info *info)
+{
+	return (struct record_end){
+		.rec = RECORD_HEADER(RECORD_END, struct record_end, live->watermark),
+		.filtered = info->filtered,
+		.hidden = info->hidden,
+		.in_flight = info->in_flight,
+		.context_lost = info->lacks.context + live->resolver.submissions.lost,
+		.dirtiers_lost = info->lacks.writeback_owners,
+		.files_changed = info->lacks.files,
+		.sleeps_lost = info->lacks.sleeps + live->waits.lost,
+		.file_ops_unseen = info->lacks.file_ops,
+	};
+}
+
+int live_count(struct live *live, struct record_end *counts)
+{
+	struct trace_info info = { 0 };
+	int err = module_command(live->module, IOTRACE_CMD_GET, live->info.id, &info);
+
+	*counts = live_counts(live, &info);
+	return err;
+}
+
 static int live_put_end(struct live *live, struct stream *stream)
 {
 	const struct resolver *resolver = &live->resolver;
 	const struct trace_info *info = &live->info;
 	int err = waits_end(&live->waits, live->watermark) ?:
 			  resolver_end(&live->resolver, live->watermark);
-	struct record_end end = {
-		.rec = RECORD_HEADER(RECORD_END, end, live->watermark),
-		.filtered = info->filtered,
-		.hidden = info->hidden,
-		.in_flight = info->in_flight,
-		.context_lost = info->lacks.context + resolver->submissions.lost,
-		.dirtiers_lost = info->lacks.writeback_owners,
-		.files_changed = info->lacks.files,
-		.sleeps_lost = info->lacks.sleeps + live->waits.lost,
-		.file_ops_unseen = info->lacks.file_ops,
-	};
-	struct trace_outcome outcome = { .context_lost = resolver->submissions.lost };
+	struct record_end end = live_counts(live, info);
 
+	end.reason = live->why_ended ? live->why_ended(live->data) : ENDED_STOP;
 	err = err ?: live_put_last_losses(live, stream);
 	if (!err && info->delivered > resolver->delivered)
 		err = stream_put_lost(stream, live->watermark, RECORD_NO_CPU, LOSS_UNREAD,
 				      info->delivered - resolver->delivered);
-	outcome.lost = stream->lost_seen - min_u64(stream->lost_seen, info->lost);
-	err = err ?: module_put_outcome(live->module, info->id, &outcome);
+	err = err ?: live_leave_outcome(live, end.reason);
 	tasks_say_blocker(info->blocker);
 	live->ended = true;
 	/* The stream has counted the events and the losses itself. */
@@ -401,6 +435,7 @@ int live_pump(struct live *live)
 		live->audited_ns = live->watermark;
 		/* The counters only grow, so the next audit makes up for one that fails. */
 		audit_run(live->module, &live->info);
+		live_leave_outcome(live, ENDED_UNKNOWN);
 	}
 	return stream_tick(stream, live->watermark);
 }

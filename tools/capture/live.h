@@ -41,6 +41,9 @@ struct live {
 	struct stalls stalls;
 	u64 watermark;
 	u64 audited_ns;
+	/* If this is set, it is asked once the trace has stopped. */
+	enum end_reason (*why_ended)(void *data);
+	void *data;
 	bool ended; /* END has been put */
 };
 
@@ -64,5 +67,7 @@ bool live_wait(struct live *live, int timeout_ms, int output_fd);
 /* Puts all that has happened up to now; once the trace has stopped, the rest, and END. */
 int live_pump(struct live *live);
 int live_stop(struct live *live);
+/* Fills in what an END would say now, but for the events, the losses and the reason. */
+int live_count(struct live *live, struct record_end *counts);
 
 #endif

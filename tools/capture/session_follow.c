@@ -31,6 +31,29 @@ static int time_to_wait(struct session *session)
 			    (end_ns - now_ns) / NSEC_PER_MSEC + 1);
 }
 
+/* The guard or another process may have stopped it, so this goes by what holds afterwards. */
+static enum end_reason session_why_ended(void *data)
+{
+	struct session *session = data;
+	const struct stream *stream = &session->stream;
+	const struct trace_info *info = &session->live.info;
+	u64 duration_ns = session->spec->duration_ns;
+
+	if (stream->slow_at_ns && stream->slow_at_ns + AFTER_SLOW_NS <= info->stop_ns)
+		return ENDED_SLOW;
+	if (duration_ns && info->stop_ns - info->start_ns >= duration_ns)
+		return ENDED_DURATION;
+	if (stream->filter && info->stop_ns >= stream->filter->to_ns)
+		return ENDED_RANGE;
+	if (signals_want_stop())
+		return ENDED_SIGNAL;
+	if (stream_is_blocked(stream))
+		return ENDED_OUTPUT;
+	if (stream->view && stream->view->done)
+		return ENDED_VIEW;
+	return command_has_ended(&session->command) ? ENDED_COMMAND : ENDED_STOP;
+}
+
 /*
  * Writing a file makes a journal's thread write too, and that is not our own I/O. So a
  * recording that has only such I/O to add waits up to HOLD_NS, or it would feed itself.
@@ -77,6 +100,8 @@ int session_follow(struct session *session, struct out *out)
 	int err = 0;
 
 	session->writes_to_disk = stream->recorder && is_on_a_disk(stream->recorder->out);
+	live->why_ended = session_why_ended;
+	live->data = session;
 	backlog_attach(&live->resolver.backlog, stream);
 	while (!err && !live->ended) {
 		session_wait(session, out, stopping ? STOPPING_MS : time_to_wait(session));

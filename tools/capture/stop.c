@@ -40,8 +40,7 @@ int stop_find_detached(struct module *module, u64 *id)
 
 	*id = candidates.id;
 	if (!err && !candidates.all.count)
-		err = fail(
-			"no trace is running; one that was detached has told the system log how it ended");
+		err = fail("no trace is running; 'iotracectl status' says how the last ones ended");
 	else if (!err && candidates.detached != 1)
 		err = fail("%s; give --all, or name one with 'iotracectl stop ID': %s",
 			   candidates.detached ? "several traces are detached" :

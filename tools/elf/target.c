@@ -8,42 +8,11 @@
 #include "elf/loader.h"
 #include "elf/target.h"
 #include "sys/maps.h"
+#include "sys/command.h"
 
-#define DEFAULT_PATH "/bin:/usr/bin"
-#define MAX_CHAIN    64
-#define MAX_MISSED   64
-#define MAX_NEEDED   65536
-
-static bool can_run(const char *path)
-{
-	struct stat status;
-
-	if (stat(path, &status))
-		return false;
-	errno = EACCES;
-	return S_ISREG(status.st_mode) && !access(path, X_OK);
-}
-
-static int find_command(const char *name, char *path)
-{
-	const char *list = getenv("PATH") ?: DEFAULT_PATH;
-
-	if (strchr(name, '/')) {
-		snprintf(path, PATH_MAX, "%s", name);
-		return can_run(name) ? 0 :
-				       fail("cannot run '%s': %m; check its path and mode", name);
-	}
-	do {
-		int len = (int)strcspn(list, ":");
-
-		if (snprintf(path, PATH_MAX, "%.*s/%s", len ?: 1, len ? list : ".", name) <
-			    PATH_MAX &&
-		    can_run(path))
-			return 0;
-		list += len;
-	} while (*list++);
-	return fail("cannot run '%s': there is no such program on PATH; give its path", name);
-}
+#define MAX_CHAIN  64
+#define MAX_MISSED 64
+#define MAX_NEEDED 65536
 
 static int fail_process(u32 pid)
 {
@@ -68,7 +37,7 @@ int elf_target_init(struct elf_target *target, u32 pid, const char *command)
 		return fail_process(pid);
 	if (pid || !command)
 		return 0;
-	err = find_command(command, path);
+	err = command_find(command, path);
 	if (err)
 		return err;
 	target->command = strdup(path);
@@ -372,7 +341,7 @@ int elf_target_find(struct elf_target *target, const char *name, struct elf_file
 	err = find_library(target, name, file);
 	if (err || *file)
 		return err;
-	if (!target->pid && !find_command(name, path))
+	if (!target->pid && !command_find(name, path))
 		return open_path(target, path, file);
 	return fail("no file, library or program '%s'%s; give its path", name,
 		    target->pid ? " in the process or its root" : "");

@@ -26,6 +26,11 @@ static inline u64 trigger_duration_ns(const struct record_trigger *trigger)
 	return trigger->rec.time_ns - trigger->start_ns;
 }
 
+static inline bool trigger_has_duration(const struct record_trigger *trigger)
+{
+	return trigger->kind <= TRIGGER_CALL;
+}
+
 /* As --on and JSON have it. Any value gives a name. */
 const char *trigger_name(unsigned int kind);
 /* For people: "slow wait", "stuck I/O". */

@@ -9,7 +9,12 @@
 static int read_module(struct nlattr *attrs, int len, void *data)
 {
 	struct module *module = data;
+	struct nlattr *attr;
+	int left;
 
+	nla_for_each_attr(attr, attrs, len, left)
+		if (nla_type(attr) == IOTRACE_A_OUTCOME_ID && module->nr_outcomes < OUTCOMES_MAX)
+			module->outcomes[module->nr_outcomes++] = attr_number(attr);
 	attr_string(nla_find(attrs, len, IOTRACE_A_VERSION), module->version,
 		    sizeof(module->version));
 	module->features = attr_number(nla_find(attrs, len, IOTRACE_A_FEATURES));

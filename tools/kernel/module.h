@@ -10,6 +10,7 @@
 #include "event/totals.h"
 #include "kernel/link.h"
 
+#define OUTCOMES_MAX	16
 #define HOOKS_MAX	64
 #define PLACE_TEXT_SIZE 4096
 
@@ -20,6 +21,8 @@ struct module {
 	u64 max_traces;
 	u64 max_memory;
 	u64 memory;
+	u32 outcomes[OUTCOMES_MAX]; /* the traces that have one, oldest first */
+	size_t nr_outcomes;
 };
 
 struct trace_request {
@@ -69,10 +72,14 @@ static inline bool trace_has_disks(const struct trace_info *info)
 /* Whether the trace takes in that partition, or with ANY_PARTITION any part of the disk. */
 bool trace_has_disk(const struct trace_info *info, u32 dev, int partition);
 
-/* What the owner of a trace has lost, besides what the module counts. Only append to it. */
+/* What the owner of a trace has said of it. Only append to it. */
 struct trace_outcome {
-	u64 lost;
+	u64 lost; /* these two are besides what the module counts */
 	u64 context_lost;
+	u64 start_ns, end_ns; /* with no reason, the end is when its owner last spoke */
+	u32 pid;
+	u32 reason; /* an enum end_reason */
+	char label[160];
 };
 
 /* Audits add to it. */

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "event/trigger.h"
 #include "output/info.h"
 #include "output/summary.h"
 #include "recording/playback.h"
@@ -70,6 +71,25 @@ static void info_counts(struct out *out, const struct stream *stream)
 			   totals->dropped);
 }
 
+static void info_trigger(struct out *out, const struct record_trigger *trigger)
+{
+	struct short_text wall;
+
+	*put_wall(wall.text, trigger->wall_ns, trigger->utc_offset) = '\0';
+	out_printf(out, LABEL "%s", "trigger", trigger_title(trigger));
+	if (trigger_has_duration(trigger))
+		out_printf(out, " of %s", span_text(trigger_duration_ns(trigger)).text);
+	if (trigger->wall_ns)
+		out_printf(out, ", from %s", wall.text);
+	out_printf(out, "\n" LABEL, "");
+	out_text(out, trigger->event, 0);
+	if (*trigger->verdict) {
+		out_printf(out, "\n" LABEL, "verdict");
+		out_text(out, trigger->verdict, 0);
+	}
+	out_string(out, "\n");
+}
+
 static void info_text(struct out *out, const struct reader *reader, const struct stream *stream,
 		      const struct strings *traced)
 {
@@ -96,6 +116,10 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 	if (totals->from_ns)
 		out_printf(out, LABEL "from %.3f s on\n", "holds",
 			   (double)(totals->from_ns - begin->rec.time_ns) / NSEC_PER_SEC);
+	if (end_reason_text(totals->reason))
+		out_printf(out, LABEL "%s\n", "ended", end_reason_text(totals->reason));
+	if (context_trigger(context))
+		info_trigger(out, context_trigger(context));
 	info_line(out, "traced", traced, ", ");
 	info_line(out, "disks", &context->first_disks, ", ");
 	info_line(out, "command", &context->facts[FACT_ARGUMENT], " ");
@@ -131,6 +155,11 @@ static void info_json(struct out *out, const struct reader *reader, const struct
 	header_json(&json, &stream->context);
 	json_strings(&json, "hooks", &stream->context.facts[FACT_HOOK]);
 	summary_json(&json, &stream->totals);
+	if (context_trigger(&stream->context)) {
+		json_open(&json, "trigger", '{');
+		trigger_json(&json, context_trigger(&stream->context));
+		json_close(&json, '}');
+	}
 	json_u64(&json, "damaged_parts", reader->damaged_parts);
 	json_end_line(&json);
 }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "capture/devices.h"
+#include "output/ended.h"
 #include "output/rows.h"
 #include "output/status.h"
 #include "output/summary.h"
@@ -321,6 +322,8 @@ int status_print(struct module *module, struct out *out, enum format format)
 		err = print_trace(&status, module, &status.traces[i]);
 	if (!err && !status.count && format == FORMAT_TEXT)
 		out_string(out, "no traces, and nothing is hooked\n");
+	if (!err)
+		ended_print(module, status.traces, status.count, out, format);
 	if (!err && format == FORMAT_TEXT) {
 		print_module(&status, module);
 		print_hooks(&status);

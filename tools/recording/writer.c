@@ -163,6 +163,11 @@ void writer_flush(struct writer *writer)
 	out_flush(writer->recorder.out);
 }
 
+u64 writer_position(const struct writer *writer)
+{
+	return writer->shaping->ring.index.start + writer->shaping->ring.next.at;
+}
+
 const struct ring_mark *writer_dropped(const struct writer *writer)
 {
 	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :

@@ -42,6 +42,8 @@ void writer_put(struct writer *writer, const struct iotrace_rec *rec);
 void writer_put_gap(struct writer *writer);
 /* Hands all that was put to the kernel, so that it survives the tool. */
 void writer_flush(struct writer *writer);
+/* With max_size: how many bytes the file would have by now without it. */
+u64 writer_position(const struct writer *writer);
 /* What max_size has pushed out, or NULL if nothing. */
 const struct ring_mark *writer_dropped(const struct writer *writer);
 

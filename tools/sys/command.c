@@ -1,11 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "sys/command.h"
+
+#define DEFAULT_PATH "/bin:/usr/bin"
+
+static bool can_run(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return false;
+	errno = EACCES;
+	return S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
+int command_find(const char *name, char *path)
+{
+	const char *list = getenv("PATH") ?: DEFAULT_PATH;
+
+	if (strchr(name, '/')) {
+		snprintf(path, PATH_MAX, "%s", name);
+		return can_run(name) ? 0 :
+				       fail("cannot run '%s': %m; check its path and mode", name);
+	}
+	do {
+		int len = (int)strcspn(list, ":");
+
+		if (snprintf(path, PATH_MAX, "%.*s/%s", len ?: 1, len ? list : ".", name) <
+			    PATH_MAX &&
+		    can_run(path))
+			return 0;
+		list += len;
+	} while (*list++);
+	return fail("cannot run '%s': there is no such program on PATH; give its path", name);
+}
 
 /* If the tool goes first, however it goes, the gate closes and the command does not run. */
 static void __attribute__((noreturn)) command_wait_and_run(char **argv, int gate, bool redirect)

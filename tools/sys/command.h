@@ -26,4 +26,7 @@ bool command_has_ended(struct command *command);
 /* A command that is still held never runs. One that runs is left running. */
 void command_deinit(struct command *command);
 
+/* Puts where execvp() would find @name into @path, which has PATH_MAX bytes. */
+int command_find(const char *name, char *path);
+
 #endif

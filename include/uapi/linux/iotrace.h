@@ -24,7 +24,8 @@
  * breakpoints can be removed.
  *
  * IOTRACE_CMD_INFO
- *	Reply: VERSION, FEATURES, MAX_TRACES, MAX_MEMORY, MEMORY.
+ *	Reply: VERSION, FEATURES, MAX_TRACES, MAX_MEMORY, MEMORY, and OUTCOME_ID (*)
+ *	for each trace that has an outcome, the one that was kept last at the end.
  *
  * IOTRACE_CMD_NEW
  *	Makes a trace and attaches its hooks. Forks are followed and recorded
@@ -272,6 +273,7 @@ enum iotrace_attr {
 	IOTRACE_A_PLACE,	 /* u64 */
 
 	IOTRACE_A_FILE_OPS_UNSEEN, /* u32: IOTRACE_UNSEEN_* */
+	IOTRACE_A_OUTCOME_ID,	   /* u32 */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -331,6 +333,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
 #define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
+#define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */

@@ -44,7 +44,7 @@ static const struct {
 	  "From submission to the request's creation, of the I/Os that were held.", TIME_HELD },
 };
 
-static void put_family(struct out *out, const char *name, const char *type, const char *help)
+void metrics_heading(struct out *out, const char *name, const char *type, const char *help)
 {
 	out_printf(out, METRICS_START "%s %s\n# TYPE iotrace_%s %s\n", name, help, name, type);
 }
@@ -134,7 +134,8 @@ static void put_losses(struct out *out, const struct totals *totals)
 	static const u32 usual[] = { IOTRACE_LOSS_BUFFER_FULL, IOTRACE_LOSS_TABLE_FULL,
 				     IOTRACE_LOSS_HOOK_MISSED };
 
-	put_family(out, "lost_events_total", "counter", "Events that every other series lacks.");
+	metrics_heading(out, "lost_events_total", "counter",
+			"Events that every other series lacks.");
 	for (size_t i = 0; i < totals->nr_losses; i++)
 		put_loss(out, totals->losses[i].cause, totals->losses[i].count);
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
@@ -150,7 +151,7 @@ static void put_losses(struct out *out, const struct totals *totals)
 static void put_single(struct out *out, const char *name, const char *type, const char *help,
 		       u64 value)
 {
-	put_family(out, name, type, help);
+	metrics_heading(out, name, type, help);
 	out_printf(out, "iotrace_%s %llu\n", name, value);
 }
 
@@ -159,7 +160,8 @@ static void put_waits(struct out *out, const struct wait_sums *waits, u64 stalls
 {
 	put_single(out, "waits_total", "counter",
 		   "System calls and page faults that waited for storage.", waits->count);
-	put_family(out, "wait_seconds_total", "counter", "Their waiting time, added as each ends.");
+	metrics_heading(out, "wait_seconds_total", "counter",
+			"Their waiting time, added as each ends.");
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
 		out_printf(out, "iotrace_wait_seconds_total{cause=\"%s\"} %llu.%09llu\n",
 			   cause_name(cause), waits->cause_ns[cause] / NSEC_PER_SEC,
@@ -208,8 +210,8 @@ static void put_function(struct out *out, enum function_series series, const str
 	if (!function_value(series, group, &value))
 		return;
 	if (!*has_family)
-		put_family(out, name, series == SERIES_CALL_TIME ? "histogram" : "counter",
-			   function_families[series].help);
+		metrics_heading(out, name, series == SERIES_CALL_TIME ? "histogram" : "counter",
+				function_families[series].help);
 	*has_family = true;
 	put_label(labels, series == SERIES_HITS ? "probe" : "function",
 		  group->is_rest		 ? "[others]" :
@@ -248,9 +250,9 @@ void metrics_print(struct out *out, const struct groups *groups, const struct wa
 		put_waits(out, waits, stream->totals.stalls);
 	for (enum series series = 0; series < SERIES_COUNT && (groups->table || groups->folded);
 	     series++) {
-		put_family(out, families[series].name,
-			   series < SERIES_LATENCY ? "counter" : "histogram",
-			   families[series].help);
+		metrics_heading(out, families[series].name,
+				series < SERIES_LATENCY ? "counter" : "histogram",
+				families[series].help);
 		for (const struct group *group = groups->table; group; group = group->hh.next)
 			if (group->parts->op != PART_OP_WAIT)
 				put_series(out, series, group);

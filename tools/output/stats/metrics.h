@@ -16,6 +16,8 @@ enum labels {
 	LABELS_WITH_SEQUENCE,
 };
 
+/* Begins the family iotrace_NAME. */
+void metrics_heading(struct out *out, const char *name, const char *type, const char *help);
 void metrics_print(struct out *out, const struct groups *groups, const struct wait_sums *waits,
 		   struct stream *stream);
 /* Takes a table that profile_count() has filled. */

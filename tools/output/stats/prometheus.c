@@ -40,31 +40,53 @@ static int check_older_file(const char *path)
 }
 
 /* Its name until then is not *.prom, so it is not collected. node_exporter is another user. */
-static int prometheus_open(const struct prometheus *prometheus, struct outfile *next)
+static int prometheus_open(const char *path, struct outfile *next)
 {
-	if (outfile_open_replacement(next, prometheus->path, 0644))
+	if (outfile_open_replacement(next, path, 0644))
 		return fail("cannot write %s: %m; name a file in node_exporter's textfile folder",
-			    prometheus->path);
+			    path);
 	return 0;
 }
 
-int prometheus_init(struct prometheus *prometheus, const char *path)
+int prometheus_check(const char *path)
 {
 	const char *suffix = strrchr(path, '.');
 	struct outfile trial = { 0 };
 	int err;
 
+	if (!suffix || strcmp(suffix, ".prom") != 0)
+		return fail_usage(
+			"--prometheus '%s': node_exporter reads only files named *.prom; give such a name",
+			path);
+	err = check_older_file(path) ?: prometheus_open(path, &trial);
+	return outfile_close(&trial, err);
+}
+
+int prometheus_replace(struct outfile *present, const char *path,
+		       void (*print)(struct out *out, void *data), void *data)
+{
+	struct outfile next;
+	int err = prometheus_open(path, &next);
+
+	if (!err) {
+		print(next.out, data);
+		err = outfile_commit(&next);
+	}
+	if (err)
+		return outfile_close(&next, err);
+	err = outfile_close(present, 0);
+	*present = next;
+	return err;
+}
+
+int prometheus_init(struct prometheus *prometheus, const char *path)
+{
 	*prometheus = (struct prometheus){
 		.path = path,
 		.totals = { .by = GROUPING(BY_OP), .budget = INTERVALS_BUDGET },
 		.functions = { .by = GROUPING(BY_FUNCTION), .budget = INTERVALS_BUDGET },
 	};
-	if (!suffix || strcmp(suffix, ".prom") != 0)
-		return fail_usage(
-			"--prometheus '%s': node_exporter reads only files named *.prom; give such a name",
-			path);
-	err = check_older_file(path) ?: prometheus_open(prometheus, &trial);
-	return outfile_close(&trial, err);
+	return prometheus_check(path);
 }
 
 void prometheus_deinit(struct prometheus *prometheus)
@@ -120,9 +142,16 @@ static void prometheus_retire(struct prometheus *prometheus)
 	}
 }
 
+static void prometheus_print(struct out *out, void *data)
+{
+	struct prometheus *prometheus = data;
+
+	metrics_print(out, &prometheus->totals, &prometheus->waits, prometheus->stream);
+	metrics_print_functions(out, &prometheus->functions);
+}
+
 int prometheus_write(struct prometheus *prometheus, struct stream *stream)
 {
-	struct outfile next;
 	int err = charge_finish(&prometheus->totals, &stream->context);
 
 	if (err)
@@ -130,18 +159,10 @@ int prometheus_write(struct prometheus *prometheus, struct stream *stream)
 	for (struct group *group = prometheus->totals.table; group; group = group->hh.next)
 		group->labels = group->labels ?: choose_labels(&prometheus->totals, group);
 	prometheus_retire(prometheus);
-	err = prometheus_open(prometheus, &next);
 	prometheus->stale = false;
-	if (!err) {
-		metrics_print(next.out, &prometheus->totals, &prometheus->waits, stream);
-		metrics_print_functions(next.out, &prometheus->functions);
-		err = outfile_commit(&next);
-	}
-	if (err)
-		return outfile_close(&next, err);
-	err = outfile_close(&prometheus->present, 0);
-	prometheus->present = next;
-	return err;
+	prometheus->stream = stream;
+	return prometheus_replace(&prometheus->present, prometheus->path, prometheus_print,
+				  prometheus);
 }
 
 void prometheus_refresh(struct prometheus *prometheus, struct stream *stream)

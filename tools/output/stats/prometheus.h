@@ -13,12 +13,19 @@ struct prometheus {
 	struct groups functions; /* these two likewise */
 	struct wait_sums waits;
 	struct outfile present; /* open, and so locked against a second writer */
+	struct stream *stream;	/* while it is written */
 	u64 now_ns;		/* the end of the last interval */
 	bool stale;
 	bool failing;
 };
 
 /* Fails unless @path can be written and has nothing to lose. Changes nothing. */
+int prometheus_check(const char *path);
+/* Gives @path what @print writes. @present is zeroed at first, and then holds the file's lock. */
+int prometheus_replace(struct outfile *present, const char *path,
+		       void (*print)(struct out *out, void *data), void *data);
+
+/* This checks @path too. */
 int prometheus_init(struct prometheus *prometheus, const char *path);
 void prometheus_deinit(struct prometheus *prometheus);
 
