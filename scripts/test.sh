@@ -34,7 +34,8 @@ elif [ $# = 0 ]; then
 				probe_servers probe_spans probe_usdt readers tracer versions waits
 				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
-				probe_teardown recordings stacks statistics stuck unseen waits_files waits_limits"
+				probe_teardown recordings stacks statistics stuck unseen waits_files waits_limits
+				watch"
 		)
 	fi
 fi

@@ -11,6 +11,9 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 *iotracectl status*++
 *iotracectl stop* [_ID_ | *--all*]++
 *iotracectl mark* _TEXT_++
+*iotracectl watch* _DIR_ [_FLAG_...]++
+*iotracectl snapshot* [_TEXT_]++
+*iotracectl incidents* _DIR_...++
 *iotracectl top* [_FLAG_...]++
 *iotracectl hist* [_FLAG_...]++
 *iotracectl replay* _FILE_ [_FLAG_...]++
@@ -27,8 +30,8 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 *iotracectl* controls the iotrace kernel module. It prints or records disk
 requests, waits for storage, file operations, USDT probes, function calls, spans,
 Lua calls and notes, in time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
-*top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
-namespace. The other subcommands need neither. *why*, *start*, *top*, *hist* and
+*watch*, *snapshot*, *top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
+namespace. The other subcommands need neither. *why*, *start*, *watch*, *top*, *hist* and
 *doctor* load an installed module; see guide/installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
@@ -64,7 +67,7 @@ reference/.
 
 *status*
 	Shows the module's memory, and each trace with its hooks, probes, counts and
-	I/O in flight.
+	I/O in flight. It also says why the last few traces ended.
 
 *stop* [_ID_ | *--all*]
 	Removes a trace's hooks, then waits up to 15 seconds for its files to be
@@ -73,6 +76,18 @@ reference/.
 
 *mark* _TEXT_
 	Puts a note of up to 1023 bytes into every running trace.
+
+*watch* _DIR_
+	Traces I/O and waits as *start* does, but keeps only the recent past, in memory.
+	When a trigger fires, it saves that and what follows as one recording in _DIR_,
+	logs a verdict, and goes on. See WATCHING and watch.md.
+
+*snapshot* [_TEXT_]
+	Makes every running watch save an incident, with _TEXT_ as a note.
+
+*incidents* _DIR_...
+	Lists the incidents in those folders, groups them by cause and culprit, and shows
+	which hosts stalled together. See watch.md.
 
 *top*, *hist*
 	*top* prints a table each second, and *hist* prints histograms of latency.
@@ -94,7 +109,8 @@ reference/.
 	Converts a recording for another tool. See exports.md.
 
 *info* _FILE_
-	Checks a whole recording, and says where, when and how it was made.
+	Checks a whole recording, and says where, when and how it was made, what
+	triggered it, and why it ended.
 
 *list* disks
 	Shows each disk whose size is not zero, how they stack, and where they are
@@ -177,7 +193,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *--stuck-after* _TIME_
 	Report an I/O that has been held or in flight this long, and a wait that has
-	lasted this long; by default 5s, or 2s in *why*.
+	lasted this long; by default 5s, 2s in *why*, and *--slow* in *watch*.
 
 # FILTERS
 
@@ -374,6 +390,29 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also
 	sizes the tables of owners.
+
+# WATCHING
+
+*--on* _LIST_
+	Only these triggers: io, wait, call, error and pressure. By default all are on.
+
+*--slow* _TIME_, *--pressure* _PERCENT_
+	An I/O, wait, call or span this slow is a trigger, and so is this much full
+	I/O pressure over 5 seconds. The defaults are 1s and 60.
+
+*--before* _TIME_, *--after* _TIME_
+	An incident begins this long before its first event, and is over after this long
+	with no trigger. The defaults are 30s and 10s.
+
+*--history* _SIZE_, *--max-size* _SIZE_
+	The memory for the recent past, and the room for incidents in _DIR_, from which
+	the least severe go first. The defaults are 64M and 1G.
+
+*--exec* _PROGRAM_
+	Run _PROGRAM_ with the path of each incident as its one argument, and no shell.
+
+*--prometheus* _FILE_
+	Count the incidents in _FILE_, for node_exporter's textfile collector.
 
 # SLOW AND ABSENT READERS
 
@@ -653,13 +692,16 @@ apply is left out, except for those that why.md and file-ops.md say are null.
 	*--stuck-after*), *sleeps_lost* (which may have been parts of waits),
 	*context_lost* (names, stacks, forks and marks that found no room),
 	*originators_lost* (owners that were forgotten),
-	*files_changed* (probed files that were written), *file_ops_unseen* (an array), and
-	*dropped* (by *--max-size*). A recording that was cut short has *truncated*
+	*files_changed* (probed files that were written), *file_ops_unseen* (an array),
+	*dropped* (by *--max-size*), and *ended_by* (see watch.md). A recording that was cut short has *truncated*
 	in place of in_flight, and lacks the counts of the module's filters.
 
 *info* (info)
 	The keys of header and summary, and *format*, *hooks*, *traced*,
-	*compressed* and *damaged_parts*.
+	*compressed*, *damaged_parts* and *trigger*.
+
+*incident*, *group*, *together* (incidents), *ended* (status)
+	See watch.md.
 
 *module*, *trace*, *disk*, *in_flight* (status), *disk* (list disks)
 	See devices.md.
@@ -716,6 +758,7 @@ iotracectl start --min-lat 50ms --files --stack
 iotracectl start -d sda --func 'sqlite3_*@libsqlite3' -- sqlite3 db vacuum
 iotracectl start --file-ops --errors -- make
 iotracectl top --by container,file
+iotracectl watch /var/lib/iotrace --slow 500ms
 iotracectl start -w night.iot --detach
 iotracectl stop
 iotracectl replay night.iot --pid 4211 --format csv -o rows.csv

@@ -253,8 +253,8 @@ def _decode(body):
         _require(size >= _RECORD.size and size % 8 == 0 and at + size <= len(body), "record size")
         rest = body[at + _RECORD.size:at + size]
         layout, names, string = _layout(kind, int.from_bytes(rest[64:66], "little"))
-        if kind == END and len(rest) >= struct.calcsize(layout) - 24:
-            rest += bytes(24)  # It may stop before any of its last three.
+        if kind == END and len(rest) >= struct.calcsize(layout) - 32:
+            rest += bytes(32)  # It may stop before any of its last four.
         values, rest = _unpack(layout, names, rest), rest[struct.calcsize(layout):]
         if string:
             values[string] = rest[:rest.index(0)]
