@@ -10,9 +10,11 @@ import re
 import calls
 import recording as rec
 import scenes
+import stall_scenes
 import tap
 from browser import Browser
 from common import SAMPLE, START_NS, Case, end, head, io, origin_io, whole
+from stall_scenes import S
 
 
 @functools.cache
@@ -74,32 +76,34 @@ class Page(Case):
 
     def test_pointing_explains_a_cell_a_rate_and_a_note(self):
         self.open(stall())
-        slow, slower = sorted(self.middles(".cell"), key=lambda at: at[1])[1::-1]
+        cells = sorted(self.middles(".cell"), key=lambda at: (at[1], -at[0]))
+        slower, slow = cells[0], next(at for at in cells if at[1] > cells[0][1])
         self.assertEqual(self.tip(*slow)[0], "12 I/Os took 100 ms to 125 ms")
         self.assertEqual(self.tip(*slower)[::2],
                          ["1 I/O took 500 ms to 630 ms", "1 failed in this time"])
-        x, y = self.middles(".bar")[40]
+        x, y = self.middles(".bar.ios")[40]
         self.assertRegex(self.tip(x, y)[1], r"read: (9\d|10\d)[\d.]* IOPS, [78]\d\d KiB/s")
         (note,), (five,) = self.middles("circle.note"), self.middles("#chart text", "5 s")
         self.assertAlmostEqual(note[0], five[0], delta=1)
-        self.assertEqual(self.tip(*note), ["Note at 5.000000 s: checkpoint"])
+        self.assertEqual(self.tip(*note), ["Note at 23:13:25.000 (5.000 s): checkpoint"])
         self.assert_quiet()
 
     def test_a_range_lists_its_slowest(self):
         self.open(stall())
-        self.assertEqual(self.rows("#slowest")[0][1:], [
+        self.assertEqual(self.rows("#slowest")[0], [
+            "23:13:28.500", "8.500000 s",
             "500 ms", "12 µs", "8 KiB", "99", "sda write, EIO", "tar[7]", "/backup", ""])
         (start, y), (stop, _) = (self.middles("#chart text", text)[0] for text in ("7 s", "4 s"))
         for action, x in ("Pressed", start), ("Moved", stop), ("Released", stop):
             browser().mouse(action, x, y - 200)
         rows = self.rows("#slowest")
-        self.assertEqual([row[4] for row in rows], [str(n) for n in range(11, 1, -1)])
+        self.assertEqual([row[5] for row in rows], [str(n) for n in range(11, 1, -1)])
         self.assertEqual(rows[0][-2:], ["/db/wal", "fsync < main"])
         self.click("#zoom")
         self.assertEqual(self.rows("#slowest"), rows)
         self.assertFalse(self.middles("#chart text", "2 s"))
         self.click("#kinds button", "read")
-        self.assertEqual({row[1] for row in self.rows("#slowest")}, {"110 µs"})
+        self.assertEqual({row[2] for row in self.rows("#slowest")}, {"110 µs"})
         self.click("#reset")
         self.assertEqual(self.each("#range"), ["Whole trace: 999 I/Os, 7.8 MiB"])
         self.assert_quiet()
@@ -150,7 +154,7 @@ class Page(Case):
         self.assertEqual(self.rows("#by-process")[0][:2], ["postgres[4211]", "2"])
         self.assertRegex(" ".join(self.each("#warnings li")),
                          "Recorded with --all.* Filtered with --min-size 1K.* has no end")
-        self.assertIn("EIO, by gzip[4300]", self.rows("#failed")[0][1])
+        self.assertIn("EIO, by gzip[4300]", self.rows("#failed")[0][-1])
 
     def test_a_percentile_has_one_value(self):
         for count in 3, 301:
@@ -169,7 +173,7 @@ class Page(Case):
         """They are so long that the page has room for fewer than the text has."""
         log = "".join(f"{at / 1000:.6f} {at - 5000} {'x' * 480}\n" for at in range(15_000))
         self.open(stall(), "--notes", self.file(log.encode(), "log"))
-        texts = [text for _, text in self.rows("#notes")]
+        texts = [text for *_, text in self.rows("#notes")]
         times = [int(text.split()[0]) for text in texts if text.endswith("x")]
         gaps = [int(re.sub(r"\D", "", text)) for text in texts if text.endswith("left out)")]
         self.assertEqual(times, sorted(times))
@@ -177,7 +181,7 @@ class Page(Case):
         self.assertLessEqual({*range(7980, 8020), *range(8480, 8520), 5400, 5500}, set(times))
         self.assertEqual(sum(gaps), 15_001 - len(texts) + len(gaps))
         self.assertIn(f"Left out: {sum(gaps):,} notes", self.each("#warnings li")[0])
-        crowded = self.middles("circle.note")[times.index(8000)]
+        crowded = self.middles("circle.note")[0]
         self.assertRegex(self.tip(*crowded)[-1], r"^and \d+ more notes here$")
 
     def test_held_and_shared_io_and_what_was_left_dirty(self):
@@ -192,7 +196,7 @@ class Page(Case):
             "--by", "process,file")
         self.assertEqual(dict(zip(self.each("#figures dt"), self.each("#figures dd")))["Slowest"],
                          "350 ms")
-        self.assertEqual(self.rows("#slowest")[0][1:4], ["350 ms", "348 ms", "2 ms"])
+        self.assertEqual(self.rows("#slowest")[0][2:5], ["350 ms", "348 ms", "2 ms"])
         self.assertEqual(self.rows("#slowest")[0][-1][:9], "</script>")
         self.assertEqual([row[0][:11] for row in self.rows("#by-process-and-file")],
                          ["db[4211], <", "cp[9], </sc"])
@@ -222,15 +226,154 @@ class Page(Case):
 
     def test_joining_columns_loses_no_count_and_no_slow_io(self):
         recording, ios = scenes.busy(5000)
-        data = self.data(recording)
-        tallies = [tally for column in data["columns"] for tally in column[1:]]
+        data = self.data(recording)["whole"]
+        tallies = [tally for column in data["columns"] for tally in column[2:]]
         self.assertEqual([sum(tally[0] for tally in tallies), sum(tally[1] for tally in tallies),
-                          sum(sum(tally[4:]) for tally in tallies)],
+                          sum(sum(tally[4][1:]) for tally in tallies)],
                          [len(ios), sum(each["bytes"] for each in ios), len(ios)])
         start, stop = (data["origin"] + column * data["width"] for column in (100, 130))
-        listed = [slow[2] for slow in data["slowest"] if start <= slow[1] < stop]
+        listed = [slow[2] for slow in data["events"] if start <= slow[1] < stop]
         real = [each["lat_us"] * 1000 for each in ios if start <= each["end_us"] * 1000 < stop]
         self.assertEqual(listed[:10], sorted(real, reverse=True)[:10])
+
+    def test_each_column_has_what_was_in_flight_in_it(self):
+        """The long ones end late, and begin before all that the timeline had by then."""
+        recording, ios = scenes.busy(2000)
+        data = self.data(recording)["whole"]
+        spans = [((each["end_us"] - each["lat_us"]) * 1000, each["end_us"] * 1000) for each in ios]
+        for at, (_, _, *tallies) in list(enumerate(data["columns"]))[::7]:
+            left = data["origin"] + at * data["width"]
+            right = left + data["width"]
+            self.assertEqual(
+                [sum(tally[3] for tally in tallies), sum(sum(tally[5][1:]) for tally in tallies)],
+                [sum(max(0, min(stop, right) - max(start, left)) for start, stop in spans),
+                 sum(start < right <= stop for start, stop in spans)])
+
+    def edges(self, selector):
+        return self.each(selector, "(box => [box.left, box.right])(each.getBoundingClientRect())")
+
+    def assert_spans(self, selector, count, start, stop, ticks):
+        """`ticks` are the seconds of two labels of the axis, by which the rest is measured."""
+        (one, _), (two, _) = (self.middles("#chart text", f"{at} s")[0] for at in ticks)
+        seconds = [[round(ticks[0] + (x - one) / (two - one) * (ticks[1] - ticks[0]), 1)
+                    for x in pair] for pair in self.edges(selector)]
+        self.assertEqual(seconds, [[start, stop]] * count)
+
+    def test_a_stall_is_drawn_for_as_long_as_it_lasts(self):
+        self.open(stall_scenes.stall().recording(42 * S))
+        self.assertEqual(self.each("#trigger:not([hidden]), #around:not([hidden])"), [])
+        self.assert_spans(".lasting", 2, 30, 32.4, (20, 35))
+        self.assert_spans(".band", 1, 30, 32.4, (20, 35))
+        write, wait = self.middles(".lasting")
+        self.assertEqual(self.tip(*write), [
+            "sda write: 2.4 s", "23:13:50.000 to 23:13:52.400 (30.000 s to 32.400 s)",
+            "postgres[4211], /db/wal"])
+        self.assertEqual(self.tip(*wait)[0], "fdatasync: journal by dd[238]: 2.4 s")
+        top = min(y for _, y in self.middles(".cell"))
+        self.assertEqual(self.tip(write[0], top)[0], "1 I/O took 2 s to 2.5 s")
+        self.assertEqual(self.tip(write[0], self.middles(".bar.ios")[0][1])[2::2],
+                         ["write: 0 IOPS, 0 B/s, 1 in flight", "threads waiting: 1"])
+        for action in "Pressed", "Released":
+            browser().mouse(action, write[0], top)
+        self.assertEqual([row[2] for row in self.rows("#slowest")], ["2.4 s"])
+
+    def test_what_never_ended_is_drawn_to_the_end(self):
+        scene = stall_scenes.Scene()
+        scene.stuck(20 * S, 25 * S)
+        scene.wait(20 * S, 25 * S, ("device", 5 * S), kind=rec.STALL)
+        scene.note(0, b"start")
+        self.open(scene.recording(40 * S, reason="limit"))
+        self.assert_spans(".lasting", 2, 20, 25, (10, 30))
+        self.assert_spans(".unseen", 2, 25, 40, (10, 30))
+        self.assertEqual(self.tip(*self.middles(".unseen")[0])[0],
+                         "sda write: at least 5 s (not seen to end)")
+        self.assertEqual(self.rows("#slowest")[0][:2], ["not seen", "≥ 5 s"])
+
+    def doubts(self, scene, **totals):
+        """For each event of a second or more: its kind, seconds, and doubts."""
+        events = self.data(scene.recording(40 * S, **totals))["whole"]["events"]
+        return [(kind, ns // 10**9, doubts) for kind, _, ns, doubts, *_ in events if ns >= 10**9]
+
+    def test_a_stuck_io_is_drawn_once_and_is_open_only_if_it_may_be(self):
+        older, no_end, still_open = 1, 2, 4
+        scene = stall_scenes.Scene()
+        scene.stuck(10 * S, 15 * S, sector=8)
+        scene.stuck(11 * S, 16 * S, sector=24, tid=9)
+        self.assertEqual(self.doubts(scene, in_flight=2), [(1, 5, no_end | still_open)] * 2)
+        self.assertEqual(self.doubts(scene, lost=0), [(1, 5, no_end)] * 2)
+        scene.io(10 * S, 18 * S, sector=8, bytes=16384)  # The two were merged.
+        scene.stuck(20 * S, 25 * S, op=rec.OPS.index("flush"), flags=rec.NO_ISSUE | rec.NO_SECTOR)
+        scene.io(20 * S, 27 * S, op="flush", flags=rec.NO_SECTOR)
+        self.assertEqual(self.doubts(scene, in_flight=1), [(1, 8, 0), (2, 7, 0)])
+
+        scene = stall_scenes.Scene()
+        scene.add(rec.OLDER, 5 * S, dev=stall_scenes.SDA, count=2)
+        scene.io(0, 9 * S, flags=rec.NO_START | rec.NO_ISSUE)
+        self.assertEqual(self.doubts(scene), [(1, 9, older), (2, 5, older | no_end | still_open)])
+        scene.io(0, 8 * S, flags=rec.NO_START | rec.NO_ISSUE)
+        self.assertEqual(self.doubts(scene), [(1, 9, older), (1, 8, older)])
+
+    def test_waits_are_drawn_without_any_io(self):
+        scene = stall_scenes.Scene()
+        scene.wait(2 * S, 8 * S, ("remote", 6 * S), flags=rec.WAIT_OPEN)
+        self.open(scene.recording(8 * S))
+        self.assert_spans(".lasting", 1, 2, 8, (3, 6))
+        self.assertEqual(self.each("#chart .cell, #listing:not([hidden])"), [])
+        self.assertIn("at least 6 s", self.tip(*self.middles(".lasting")[0])[0])
+
+    def test_it_opens_at_the_trigger(self):
+        scene = stall_scenes.stall()
+        for at in range(0, 42 * S, 50_000):
+            scene.note(at, b"request at %d" % at)
+        scene.add(rec.NOTE, 28_010_000, cpu=0, text=b"snapshot begins")
+        scene.note(32_410_000, stall_scenes.TRACEBACK)
+        self.open(stall_scenes.incident(scene))
+        self.assertEqual(self.each("section:not([hidden]) h2")[:2], [
+            "Trigger: slow wait, the worst of 3: postgres[4211] in fdatasync(/db/wal)",
+            "Over time"])
+        self.assertEqual(self.each("#trigger dd"), [
+            "2023-11-14 23:13:50.000 +01:00, 30.000 s into the trace", "2.4 s",
+            stall_scenes.VERDICT.decode(), "once its incident was over"])
+        self.assert_spans("path.trigger", 1, 30, 32.4, (29, 33))
+        self.assertAlmostEqual(self.middles("#chart text", "23:13:50")[0][0],
+                               self.edges("path.trigger")[0][0], delta=2)
+        self.assertFalse(self.middles("#chart text", "20 s"))
+        self.click("#reset")
+        self.assertRegex(self.each("#range")[0], "^Whole trace")
+        labels = self.each("text.note")
+        self.assertEqual(labels[:2], ["snapshot begins", "request at 30000000"])
+        self.assertEqual(self.each("#notes summary, #notes pre"), [
+            "query failed (3 more lines)", "Traceback:\n    at Db.commit(Db.java:7)\nTimeoutError"])
+        self.click("#around")
+        self.assertFalse(self.middles("#chart text", "20 s"))
+        self.assert_quiet()
+
+    def test_the_trigger_of_a_long_night_has_its_detail(self):
+        self.open(stall_scenes.night())
+        self.assert_spans(".lasting", 2, 28_800, 28_802.4, (28_799, 28_803))
+        self.assertGreater(len(self.middles(".bar.ios")), 50)
+        self.assertLessEqual({"2023-11-15", "07:13:20"}, set(self.each("#chart text")))
+        self.click("#reset")
+        self.assertEqual(self.each(".beside")[0], "2.4 s · sda write · postgres[4211] · /db/wal")
+        self.assert_quiet()
+
+    def test_a_trigger_outside_the_report_is_not_opened_at(self):
+        self.assertNotIn("trigger", self.data(stall_scenes.incident(), "--to", "+25s"))
+
+    def test_the_wall_clock_follows_its_steps(self):
+        scene = stall_scenes.stall()
+        scene.add(rec.CLOCK, 31 * S, wall_ns=stall_scenes.WALL_NS + 91 * 10**9, utc_offset=-3600)
+        self.open(scene.recording(42 * S))
+        self.assertEqual(self.tip(*self.middles(".lasting")[0])[1],
+                         "23:13:50.000 to 21:14:52.400 (30.000 s to 32.400 s)")
+
+    def test_a_long_traceback_keeps_its_ends(self):
+        scene = stall_scenes.stall()
+        scene.note(S, b"\n".join(b"%d" % n for n in range(101)))
+        (notes,) = (each for each in self.data(scene.recording(42 * S))["sections"]
+                    if each["type"] == "notes")
+        self.assertEqual(notes["items"][0][5:],
+                         [*map(str, range(1, 21)), 60, *map(str, range(81, 101))])
 
     def test_long_names_cannot_make_it_large(self):
         chance, chunks, count = random.Random(1), [], 16_000
@@ -241,18 +384,20 @@ class Page(Case):
                 chunks[-1] += [
                     rec.record(rec.NAME, START_NS, id=n, text=text),
                     rec.record(rec.FILE, START_NS, id=n, path=text),
-                    rec.record(rec.NOTE, START_NS + n * 512_000, text=text),
-                    io(n * 512, int(10 ** chance.uniform(0, 6.6)), 0, op=rec.OPS[n % 3], pid=n,
+                    rec.record(rec.NOTE, START_NS + n * 2_000_000, text=text),
+                    io(n * 2000, int(10 ** chance.uniform(0, 6.6)), 0, op=rec.OPS[n % 3], pid=n,
                        sector=2**63 + n, flags=rec.DETAIL, file=n, content=1, stack=n, error=5),
-                    *(rec.wait(START_NS + n * 512_000, [
+                    *(rec.wait(START_NS + n * 2_000_000, [
                         rec.part(rec.CAUSES[n % 13], n, chain=n, settings=n, pid=n, file=n)],
                         kind, pid=n, file=n, stack=n) for kind in (rec.STALL, rec.WAIT))]
         flags = rec.FILES | rec.STACKS | rec.WITH_WAITS
-        data = self.data(rec.write([head(flags=flags), *chunks, end(2 * count)]),
+        trigger = stall_scenes.trigger(9 * S, 9 * S, verdict=b"<" * 500)
+        data = self.data(rec.write([head(trigger, flags=flags), *chunks, end(2 * count)]),
                          "--limit", "100000")
-        self.assertGreater(len(data["slowest"]), 14_000)
+        self.assertGreater(len(data["whole"]["events"]), 14_000)
+        self.assertGreater(len(data["closeUp"]["events"]), 2000)
         self.assertLess((self.folder / "page.html").stat().st_size, 5 * 10**6)
-        self.assertRegex(data["words"][data["slowest"][0][-1]], r"^\d+<<<")
+        self.assertRegex(data["words"][data["whole"]["events"][0][-1]], r"^\d+<<<")
 
     def test_habits_and_the_use_of_files(self):
         scene = calls.Scene()

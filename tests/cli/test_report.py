@@ -63,8 +63,8 @@ class Report(Reading):
                      r"Pending: +1 .*", r"Lost: +0",
                      r" +4 +0.400 +1.0 MiB +103.6 KiB +0 +1.210 +10.000 .* sda",
                      r" +2 +4.0 KiB +8.0 KiB +0 +1.410 +0.200 +1.210 +1.210  postgres\[4211\]",
-                     r"Slowest I/Os\n.*\n +90.000 +50.000 +0.012  nvme0n1 W 65536 at 3, EIO, by "
-                     r"gzip\[4300\]", r"Failed I/Os\n.*\n +90.000 .*"):
+                     r"Slowest I/Os\n.*\n23:13:20.090 +90.000 +50.000 +0.012  nvme0n1 W 65536 at "
+                     r"3, EIO, by gzip\[4300\]", r"Failed I/Os\n.*\n23:13:20.090 +90.000 .*"):
             self.assertRegex(text, rf"(?m)^{line}$")
         self.assertNotIn("By file", text)
         self.assertEqual(pick(self.of("slow", self.sample, "--limit", "2"), "sector", "cgroup"),
@@ -321,7 +321,8 @@ class Origins(Reading):
                          [(9 * 10**6, 348 * 10**6)])
         self.assertRegex(self.tool("report", path).stdout,
                          r"max 350.000 ms\nHeld: +1 (.*\n)+.*HELD.* DISK\n(.*\n)+"
-                         r"Slowest I/Os\n.*WHOLE.*\n +400.000 +350.000 +2.000 .* held 348.000 ms\n")
+                         r"Slowest I/Os\n.*WHOLE.*\n"
+                         r".* 400.000 +350.000 +2.000 .* held 348.000 ms\n")
         self.assertNotIn("HELD", self.tool("report", path, "--comm", "cp").stdout)
 
     def test_a_stack_of_devices_counts_its_top(self):
@@ -531,7 +532,7 @@ class ManyNotes(Reading):
         self.assertEqual(pick(self.of("summary", *args), "notes", "notes_left_out"), [(8400, 7400)])
         self.assertRegex(self.tool("report", *args).stdout,
                          r"\nNotes \(1000 of 8400\)\n.*\n +\.\.\.  \(3700 left out\)\n"
-                         r" +-300.000  -300000\n(.*\n){999} +\.\.\.  \(3700 left out\)\n"
+                         r".* -300.000  -300000\n(.*\n){999} +\.\.\.  \(3700 left out\)\n"
                          r"Left out: 7400 notes, .*\n\Z")
 
     def test_a_thousand_are_all_kept(self):

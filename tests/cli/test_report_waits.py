@@ -41,7 +41,7 @@ class Waits(Case):
     def test_a_stuck_wait_is_listed_even_if_its_end_is_left_out(self):
         flags = self.waits, "--to", "+0.61s"
         self.assertRegex(self.tool("report", *flags).stdout,
-                         r"Stuck waits\n.*\n +600.400 +postgres.* cleaner\[4212\] has been in ")
+                         r"Stuck waits\n.*\n.* 600.400 +postgres.* cleaner\[4212\] has been in ")
         self.assertEqual([each["tid"] for each in self.objects("report", *flags)
                           if each["type"] == "waiting"], [4212])
         self.assertEqual(self.rows("cause", *flags[1:]), [])

@@ -4,10 +4,13 @@
 #include "analysis/excerpt.h"
 #include "base/array.h"
 #include "event/kinds.h"
+#include "event/trigger.h"
 
 /* An I/O is known only at its end, so the latest notes wait for what is still in flight. */
 #define LATEST_BYTES (4U << 20)
 #define POOL_BYTES   (EXCERPT_BYTES + 2 * LATEST_BYTES)
+/* On each side of the trigger, this many marks go before all other notes. */
+#define TRIGGER_MARKS 20
 
 static size_t note_bytes(const struct kept_note *note)
 {
@@ -40,18 +43,45 @@ static void note_approach(struct kept_note *note, double remoteness)
  * Distance is counted in notes, so that a burst in one place cannot crowd out the others. Each
  * moment gets its two neighbours, the longest wait first, and more in proportion to @wait_ns.
  */
-static void excerpt_draw_to(struct excerpt *excerpt, u64 time_ns, u64 wait_ns)
+static void excerpt_draw_to(struct excerpt *excerpt, u64 time_ns, double wait_ns)
 {
 	size_t at = excerpt_find(excerpt, time_ns);
 
 	for (size_t steps = 0; steps < EXCERPT_NOTES; steps++) {
-		double remoteness = ((double)steps + DBL_EPSILON) / ((double)wait_ns + 1);
+		double remoteness = ((double)steps + DBL_EPSILON) / (wait_ns + 1);
 
 		if (steps < at)
 			note_approach(excerpt->items[at - 1 - steps], remoteness);
 		if (at + steps < excerpt->count)
 			note_approach(excerpt->items[at + steps], remoteness);
 	}
+}
+
+/* Somebody chose to make a mark, so the lines of a busy log must not crowd it out. */
+static void excerpt_draw_marks_to(struct excerpt *excerpt, u64 time_ns)
+{
+	size_t at = excerpt_find(excerpt, time_ns);
+	int before = 0, after = 0;
+
+	for (size_t i = at; i && before < TRIGGER_MARKS; i--) {
+		if (note_is_mark(excerpt->items[i - 1]->rec))
+			note_approach(excerpt->items[i - 1], -1.0 / ++before);
+	}
+	for (size_t i = at; i < excerpt->count && after < TRIGGER_MARKS; i++) {
+		if (note_is_mark(excerpt->items[i]->rec))
+			note_approach(excerpt->items[i], -1.0 / ++after);
+	}
+}
+
+/* It weighs more than all the @others_ns together, so even a snapshot gets its share. */
+static void excerpt_draw_to_trigger(struct excerpt *excerpt, const struct record_trigger *trigger,
+				    double others_ns)
+{
+	double weight = 2 * others_ns + (double)trigger_duration_ns(trigger) + NSEC_PER_SEC;
+
+	excerpt_draw_to(excerpt, trigger->start_ns, weight);
+	excerpt_draw_to(excerpt, trigger->rec.time_ns, weight);
+	excerpt_draw_marks_to(excerpt, trigger->start_ns);
 }
 
 /* What began before the trace has waited at least since then. */
@@ -66,6 +96,8 @@ static u64 sample_start_ns(const struct sample *sample)
 
 static void excerpt_measure(struct excerpt *excerpt, const struct excerpt_focus *focus)
 {
+	double all_ns = 0;
+
 	for (size_t i = 0; i < excerpt->count; i++) {
 		struct kept_note *note = excerpt->items[i];
 
@@ -80,11 +112,15 @@ static void excerpt_measure(struct excerpt *excerpt, const struct excerpt_focus 
 		for (size_t i = 0; i < list->count; i++) {
 			u64 start_ns = sample_start_ns(list->items[i]);
 			u64 end_ns = list->items[i]->rec->time_ns;
+			double wait_ns = (double)(end_ns - start_ns);
 
-			excerpt_draw_to(excerpt, start_ns, end_ns - start_ns);
-			excerpt_draw_to(excerpt, end_ns, end_ns - start_ns);
+			excerpt_draw_to(excerpt, start_ns, wait_ns);
+			excerpt_draw_to(excerpt, end_ns, wait_ns);
+			all_ns += wait_ns;
 		}
 	}
+	if (focus->trigger)
+		excerpt_draw_to_trigger(excerpt, focus->trigger, all_ns);
 }
 
 static int compare_ranks(const void *left, const void *right)

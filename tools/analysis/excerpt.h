@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The notes that matter, of any number, in bounded memory: those inside the trace before those
- * outside, and of each those that are nearest to some records. Zeroed, it is empty.
+ * outside, and of each those that are nearest to the trigger and to some records. Zeroed, it is
+ * empty.
  */
 #ifndef ANALYSIS_EXCERPT_H
 #define ANALYSIS_EXCERPT_H
@@ -30,7 +31,14 @@ struct excerpt_focus {
 	u64 from_ns, to_ns;
 	const struct samples *lists;
 	size_t nr_lists;
+	const struct record_trigger *trigger; /* or NULL */
 };
+
+/* Whether it is from 'iotracectl mark'. Only those come through a CPU's buffer. */
+static inline bool note_is_mark(const struct iotrace_rec *note)
+{
+	return note->cpu != RECORD_NO_CPU;
+}
 
 int excerpt_add(struct excerpt *excerpt, const struct iotrace_rec *note,
 		const struct excerpt_focus *focus);

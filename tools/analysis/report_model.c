@@ -103,6 +103,10 @@ static int report_model_begin(struct view *view, struct stream *stream)
 		err = report_model_sort(model, table, is_alone);
 	}
 	report_model_share_budget(model);
+	if (model->charts)
+		charts_begin(model->charts, stream_start_ns(stream),
+			     model->foreseen.rec.size ? &model->foreseen :
+							context_trigger(&stream->context));
 	return err ?: report_model_expect_waits(model, begin->flags & BEGIN_WAITS);
 }
 
@@ -155,15 +159,20 @@ static int report_model_wait(struct report_model *model, struct stream *stream,
 	return err;
 }
 
-static int report_model_stuck(struct report_model *model, struct context *context,
+static int report_model_stuck(struct report_model *model, struct stream *stream,
 			      const struct iotrace_rec *rec)
 {
+	struct context *context = &stream->context;
 	u64 start_ns;
+	int err = 0;
 
+	if (model->charts &&
+	    (rec->type == RECORD_OLDER || !stream_is_covered(stream, (const void *)rec)))
+		err = unended_add(&model->charts->unended, context, rec);
 	if (record_whole_span(rec, &start_ns))
 		longest_offer(&model->longest,
 			      (struct longest_io){ rec->time_ns - start_ns, LONGEST_STUCK });
-	return samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
+	return err ?: samples_offer(&model->lists[LIST_STUCK], context, rec, 0);
 }
 
 static int report_model_follow(struct report_model *model)
@@ -223,9 +232,13 @@ static int report_model_file_use(struct report_model *model, struct context *con
 static int report_model_note(struct report_model *model, const struct stream *stream,
 			     const struct iotrace_rec *note)
 {
+	const struct record_trigger *trigger = context_trigger(&stream->context);
 	struct excerpt_focus focus = { stream_start_ns(stream), stream->totals.end_ns, model->lists,
-				       LIST_COUNT };
+				       LIST_COUNT, NULL };
 
+	/* An incident's trigger is known ahead of its time, and must not draw notes before that. */
+	if (trigger && trigger->start_ns <= focus.to_ns && trigger->rec.time_ns >= focus.from_ns)
+		focus.trigger = trigger;
 	return note ? excerpt_add(&model->notes, note, &focus) :
 		      excerpt_finish(&model->notes, &focus);
 }
@@ -258,7 +271,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_WAITING:
 	case KIND_OLDER:
-		err = report_model_stuck(model, context, rec);
+		err = report_model_stuck(model, stream, rec);
 		break;
 	case KIND_RENAME:
 		err = report_model_rename(model, context, (const void *)rec);
@@ -268,7 +281,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 		break;
 	case KIND_LOST:
 		if (model->charts)
-			timeline_add_lost(&model->charts->timeline, (const void *)rec);
+			charts_add_lost(model->charts, (const void *)rec);
 		break;
 	case KIND_USDT:
 	case KIND_SUBMIT:
@@ -293,6 +306,8 @@ static void report_model_end(struct view *view, struct stream *stream)
 	model->from_ns = stream_start_ns(stream);
 	model->to_ns = max_u64(stream->totals.end_ns, model->from_ns);
 	habits_finish(&model->habits);
+	if (!view->error && model->charts)
+		view->error = charts_add_unended(model->charts, stream, &model->verdict.stalls);
 	view->error = view->error ?: verdict_finish(&model->verdict, stream);
 	for (enum by by = 0; by < BY_COUNT && !view->error; by++)
 		view->error = charge_finish(&model->tables[by], &stream->context);
@@ -325,8 +340,9 @@ void report_model_init(struct report_model *model, u32 wanted, enum measure_id s
 		report_model_group(model, GROUPING(by));
 }
 
-int report_model_add_charts(struct report_model *model)
+int report_model_add_charts(struct report_model *model, const struct record_trigger *trigger)
 {
+	model->foreseen = *trigger;
 	model->charts = calloc(1, sizeof(*model->charts));
 	return model->charts ? 0 : fail_memory();
 }

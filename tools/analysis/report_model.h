@@ -61,8 +61,9 @@ struct report_model {
 	struct excerpt notes;	/* those nearest to what these lists have */
 	struct histogram times; /* the whole times of the I/Os that the totals count */
 	struct longest_io longest;
-	u64 from_ns, to_ns;    /* the time that rates are over */
-	struct charts *charts; /* or NULL */
+	u64 from_ns, to_ns;		/* the time that rates are over */
+	struct charts *charts;		/* or NULL */
+	struct record_trigger foreseen; /* for the charts, or all zero */
 
 	struct calltree tree;
 	struct renames renames; /* for the lists and the charts */
@@ -76,8 +77,15 @@ struct report_model {
 void report_model_init(struct report_model *model, u32 wanted, enum measure_id sort, u64 samples);
 /* Has the table of @by's first key go by all its keys. */
 void report_model_group(struct report_model *model, struct grouping by);
-/* Has it fill the charts too. */
-int report_model_add_charts(struct report_model *model);
+/* Has it fill the charts too. @trigger is one that will come after BEGIN, or is all zero. */
+int report_model_add_charts(struct report_model *model, const struct record_trigger *trigger);
 void report_model_deinit(struct report_model *model);
+
+/* Whether any of @trigger is in the time that the model covers. That is known after its end. */
+static inline bool report_model_covers(const struct report_model *model,
+				       const struct record_trigger *trigger)
+{
+	return trigger->start_ns <= model->to_ns && trigger->rec.time_ns >= model->from_ns;
+}
 
 #endif

@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/timeline.h"
 #include "base/array.h"
-#include "base/escape.h"
-#include "event/asides.h"
 
 #define FIRST_WIDTH_NS (125 * NSEC_PER_USEC / 8)
-#define TEXT_SIZE      200
-#define CALLERS_SIZE   500
-/* Of a file's text. More than is shown, so that a long path can be followed too. */
-#define FILE_SIZE    1024
-#define SHARES_SHOWN 3
 
-static void timeline_begin(struct timeline *timeline, u64 origin_ns)
+static void timeline_begin(struct timeline *timeline, u64 time_ns)
 {
 	/* Round numbers that are nearly even on a logarithmic scale. */
 	static const u64 steps[] = { 1000, 1250, 1600, 2000, 2500, 3200, 4000, 5000, 6300, 8000 };
 	u64 scale = 1;
 
-	timeline->origin_ns = origin_ns;
 	timeline->width_ns = FIRST_WIDTH_NS;
+	timeline->first = time_ns / FIRST_WIDTH_NS;
+	timeline->count = 1;
 	for (size_t row = 1; row < TIMELINE_ROWS; row++) {
 		timeline->floors[row] = steps[(row - 1) % ARRAY_SIZE(steps)] * scale;
 		if (!(row % ARRAY_SIZE(steps)))
@@ -26,273 +20,225 @@ static void timeline_begin(struct timeline *timeline, u64 origin_ns)
 	}
 }
 
-static bool tally_wants(const struct tally *tally, u64 whole_ns)
-{
-	const struct slow_io *last = tally->slowest[TIMELINE_SLOWEST - 1];
+struct kept_list {
+	struct slow_event **items;
+	size_t count;
+};
 
-	return !last || whole_ns > last->whole_ns;
+static struct kept_list column_list(struct column *column, enum lasting_kind kind,
+				    unsigned int doubts)
+{
+	if (kind == LASTING_WAIT)
+		return (struct kept_list){ column->kept + KEPT_WAITS, TIMELINE_LONGEST };
+	if (doubts)
+		return (struct kept_list){ column->kept + KEPT_DOUBTFUL, TIMELINE_LONGEST };
+	return (struct kept_list){ column->kept + kind * TIMELINE_SLOWEST, TIMELINE_SLOWEST };
 }
 
-static void slow_io_destroy(struct slow_io *slow)
+/* One that never ended outlasts any that did, however early it was last seen. */
+static u64 weight_of(u64 whole_ns, unsigned int doubts)
 {
-	if (slow)
-		free(slow->file);
-	free(slow);
+	return doubts & DOUBT_OPEN ? whole_ns | 1ULL << 63 : whole_ns;
 }
 
-/* Takes over @slow, which may be NULL. */
-static void tally_offer(struct tally *tally, struct slow_io *slow)
+static bool outweighs(u64 whole_ns, unsigned int doubts, const struct slow_event *other)
 {
-	for (size_t i = 0; slow && i < TIMELINE_SLOWEST; i++) {
-		struct slow_io *here = tally->slowest[i];
+	return !other || weight_of(whole_ns, doubts) > weight_of(other->whole_ns, other->doubts);
+}
 
-		if (!here || slow->whole_ns > here->whole_ns) {
-			tally->slowest[i] = slow;
+/* Takes over @slow. */
+static void column_offer(struct column *column, struct slow_event *slow)
+{
+	struct kept_list list = column_list(column, slow->kind, slow->doubts);
+
+	for (size_t i = 0; slow && i < list.count; i++) {
+		struct slow_event *here = list.items[i];
+
+		if (outweighs(slow->whole_ns, slow->doubts, here)) {
+			list.items[i] = slow;
 			slow = here;
 		}
 	}
-	slow_io_destroy(slow);
+	slow_event_destroy(slow);
 }
 
 static void column_move(struct column *to, struct column *from)
 {
 	to->lost += from->lost;
-	for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++) {
-		struct tally *tally = &to->kinds[kind], *more = &from->kinds[kind];
+	for (enum lasting_kind kind = 0; kind < LASTING_IO_KINDS; kind++) {
+		struct tally *tally = &to->tallies[kind], *more = &from->tallies[kind];
 
 		tally->ios += more->ios;
 		tally->bytes += more->bytes;
 		tally->errors += more->errors;
-		for (size_t row = 0; row < TIMELINE_ROWS; row++)
+		for (size_t row = 0; row < TIMELINE_ROWS; row++) {
 			tally->rows[row] += more->rows[row];
-		for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
-			tally_offer(tally, more->slowest[i]);
+			tally->opened[row] += more->opened[row];
+		}
 	}
+	for (enum lasting_kind kind = 0; kind < LASTING_KINDS; kind++) {
+		to->edges[kind].opened += from->edges[kind].opened;
+		to->edges[kind].ns += from->edges[kind].ns;
+	}
+	for (size_t i = 0; i < KEPT_COUNT; i++)
+		if (from->kept[i])
+			column_offer(to, from->kept[i]);
 	memset(from, 0, sizeof(*from));
 }
 
+static void timeline_join(struct timeline *timeline)
+{
+	size_t odd = timeline->first % 2;
+
+	for (size_t i = 1 + odd; i < timeline->count; i++)
+		column_move(&timeline->columns[(i + odd) / 2], &timeline->columns[i]);
+	timeline->count = (timeline->count + odd + 1) / 2;
+	timeline->first /= 2;
+	timeline->width_ns *= 2;
+}
+
+/* Gives it columns for this time too, and at most @columns in all. */
+static void timeline_reach(struct timeline *timeline, u64 from_ns, u64 to_ns, size_t columns)
+{
+	u64 first, last;
+	size_t more;
+
+	if (!timeline->count)
+		timeline_begin(timeline, from_ns);
+	first = min_u64(from_ns / timeline->width_ns, timeline->first);
+	last = max_u64(to_ns / timeline->width_ns, timeline->first + timeline->count - 1);
+	for (; last - first >= columns; first /= 2, last /= 2)
+		timeline_join(timeline);
+	more = timeline->first - first;
+	if (more) {
+		memmove(timeline->columns + more, timeline->columns,
+			timeline->count * sizeof(struct column));
+		memset(timeline->columns, 0, more * sizeof(struct column));
+	}
+	timeline->first = first;
+	timeline->count = last - first + 1;
+}
+
+void timeline_fix(struct timeline *timeline, u64 from_ns, u64 to_ns, size_t columns)
+{
+	timeline_reach(timeline, from_ns, to_ns, columns);
+	timeline->since_ns = max_u64(timeline->since_ns, timeline_origin_ns(timeline));
+	timeline->is_fixed = true;
+}
+
+/* NULL outside a fixed timeline. */
 static struct column *timeline_column(struct timeline *timeline, u64 time_ns)
 {
-	u64 at;
+	u64 at = time_ns / timeline->width_ns - timeline->first;
 
-	if (!timeline->width_ns)
-		timeline_begin(timeline, time_ns);
-	at = (time_ns - min_u64(time_ns, timeline->origin_ns)) / timeline->width_ns;
-	for (; at >= TIMELINE_COLUMNS; at /= 2) {
-		for (size_t i = 1; i < timeline->count; i++)
-			column_move(&timeline->columns[i / 2], &timeline->columns[i]);
-		timeline->count = (timeline->count + 1) / 2;
-		timeline->width_ns *= 2;
-	}
-	timeline->count = max_u64(timeline->count, at + 1);
-	return &timeline->columns[at];
+	return at < timeline->count ? &timeline->columns[at] : NULL;
 }
 
-static const char *event_text_callers(struct event_text *words, struct context *context,
-				      const struct iotrace_detail *detail,
-				      const struct call_node *call)
+/* @end is NULL if the I/O outlasts a fixed timeline. */
+static void timeline_tally(struct timeline *timeline, const struct lasting *event,
+			   struct column *begin, struct column *end)
 {
-	const char *lua = context_name(context, detail->lua_stack);
-	const char *stack = context_name(context, detail->stack);
-
-	event_text_frames(words, lua ?: "");
-	if (!stack && !call)
-		stack = context_name(context, detail->function);
-	if (stack) {
-		event_text_add(words, words->len ? " < " : "");
-		return event_text_frames(words, stack);
-	}
-	for (; call && words->len < CALLERS_SIZE; call = call->caller) {
-		event_text_add(words, words->len ? " < " : "");
-		event_text_add(words, context_name(context, call->name) ?: "?");
-	}
-	return words->text;
-}
-
-static void event_text_whose(struct event_text *words, struct context *context,
-			     const struct iotrace_rec_io *io)
-{
-	const struct iotrace_origin *origin = io_origin(io);
-	struct short_text scratch;
-	struct value container = field_value(FIELD_CONTAINER, context, &io->rec, &scratch);
-
-	if (!(io->flags & IOTRACE_IO_NO_OWNER)) {
-		event_text_owner(words, io);
-	} else if (io_has_origin(io)) {
-		event_text_add(words, "unknown: ");
-		event_text_add(words, unknown_words(origin->unknown));
-	} else {
-		event_text_add(words, "unknown");
-	}
-	if (origin->ns_pid) {
-		event_text_number(words, " (PID ", origin->ns_pid);
-		event_text_add(words, " in ");
-		event_text_add(words,
-			       container.kind == VALUE_TEXT ? container.text : "its namespace");
-		event_text_add(words, ")");
-	}
-	event_text_add(words, io_via(io) ? ", via " : "");
-	event_text_add(words, via_name(io_via(io)));
-	if (io_nr_shares(io) > 1) {
-		event_text_add(words, ", shared by ");
-		event_text_shares(words, context, io, SHARES_SHOWN);
-	}
-}
-
-/* Leaves @words empty for the next text. */
-static char *put_text(char *to, size_t size, struct event_text *words)
-{
-	to += escape_fit(to, size, event_text_add(words, "")) + 1;
-	words->len = 0;
-	return to;
-}
-
-static char *put_texts(char *to, struct context *context, const struct iotrace_rec_io *io,
-		       const struct call_node *call)
-{
-	struct short_text scratch;
-	struct event_text words;
-
-	words.len = 0;
-	event_text_add(&words, device_label(context, io->dev, io->partition, &scratch) ?: "?");
-	event_text_add(&words, " ");
-	event_text_add(&words, op_name(io->op));
-	if (io->error) {
-		event_text_add(&words, ", ");
-		event_text_add(&words, field_value(FIELD_ERROR, context, &io->rec, &scratch).text);
-	}
-	to = put_text(to, TEXT_SIZE, &words);
-
-	event_text_whose(&words, context, io);
-	to = put_text(to, TEXT_SIZE, &words);
-
-	event_text_callers(&words, context, io_detail(io), call);
-	return put_text(to, CALLERS_SIZE, &words);
-}
-
-/* @text is a path of @path_len bytes, and then remarks. */
-static int slow_io_set_file(struct slow_io *slow, const char *text, size_t path_len)
-{
-	char *file = strndup(text, min_u64(strlen(text), FILE_SIZE));
-
-	if (!file)
-		return fail_memory();
-	free(slow->file);
-	slow->file = file;
-	slow->path_len = min_u64(path_len, strlen(file));
-	return 0;
-}
-
-int timeline_add_io(struct timeline *timeline, struct context *context,
-		    const struct iotrace_rec_io *io, const struct call_node *call)
-{
-	enum op_class kind = io->op == IOTRACE_OP_READ ? OP_CLASS_READ : OP_CLASS_OTHER;
-	char texts[(SLOW_TEXTS - 1) * TEXT_SIZE + CALLERS_SIZE];
-	u64 whole_ns = io->rec.time_ns - io_submit_ns(io);
-	bool has_queue = !(io->flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO));
-	struct event_text words;
-	struct slow_io *slow;
+	const struct iotrace_rec_io *io = (const void *)event->rec;
+	size_t row =
+		array_rank(timeline->floors + 1, TIMELINE_ROWS - 1, sizeof(u64), lasting_ns(event));
 	struct tally *tally;
-	size_t size;
-	int err;
 
-	if (io->op == IOTRACE_OP_WRITE)
-		kind = OP_CLASS_WRITE;
-	tally = &timeline_column(timeline, io->rec.time_ns)->kinds[kind];
+	begin->tallies[event->kind].opened[row] += !event->doubts;
+	if (!end)
+		return;
+	tally = &end->tallies[event->kind];
 	tally->ios++;
 	tally->bytes += io->bytes;
 	tally->errors += !!io->error;
-	if (io->flags & IOTRACE_IO_NO_START)
-		return 0;
-	tally->rows[array_rank(timeline->floors + 1, TIMELINE_ROWS - 1, sizeof(u64), whole_ns)]++;
-	if (!tally_wants(tally, whole_ns))
-		return 0;
+	tally->rows[row] += !event->doubts;
+	tally->opened[row] -= !event->doubts;
+}
 
-	size = put_texts(texts, context, io, call) - texts;
-	slow = malloc(sizeof(*slow) + size);
-	if (!slow)
-		return fail_memory();
-	*slow = (struct slow_io){
-		.whole_ns = whole_ns,
-		.held_ns = io_origin(io)->held_ns,
-		.end_ns = io->rec.time_ns,
-		.queue_ns = has_queue ? io->issue_ns - io->start_ns : UINT64_MAX,
-		.sector = io->flags & IOTRACE_IO_NO_SECTOR ? UINT64_MAX : io->sector,
-		.bytes = io->bytes,
-		.kind = kind,
-		.named_ns = io_submit_ns(io),
-	};
-	memcpy(slow->texts, texts, size);
-	words.len = 0;
-	err = slow_io_set_file(slow, event_text_file(&words, context, io),
-			       strlen(context_file(context, io, NULL) ?: ""));
-	if (err)
-		slow_io_destroy(slow);
-	else
-		tally_offer(tally, slow);
+static int column_keep(struct column *column, const struct lasting *event)
+{
+	struct kept_list list = column_list(column, event->kind, event->doubts);
+	struct slow_event *slow;
+	int err;
+
+	if (!outweighs(lasting_ns(event), event->doubts, list.items[list.count - 1]))
+		return 0;
+	err = slow_event_create(event, &slow);
+	if (!err)
+		column_offer(column, slow);
 	return err;
 }
 
-static int slow_io_follow(struct slow_io *slow, const void *renames)
+int timeline_add(struct timeline *timeline, const struct lasting *event)
 {
-	char path[FILE_PATH_MAX + 1];
-	struct event_text words;
-	size_t len;
+	u64 until_ns = event->until_ns;
+	u64 from_ns = min_u64(max_u64(event->start_ns, timeline->since_ns), until_ns);
+	struct column *begin, *end, *seen;
 
-	*(char *)mempcpy(path, slow->file, slow->path_len) = '\0';
-	words.len = 0;
-	event_text_add(&words, renames_follow(renames, path, path, slow->named_ns));
-	len = words.len;
-	slow->named_ns = max_u64(slow->named_ns, renames_last_ns(renames));
-	return slow_io_set_file(slow, event_text_add(&words, slow->file + slow->path_len), len);
-}
-
-static int slow_io_finish(struct slow_io *slow, const void *unused)
-{
-	char fitted[TEXT_SIZE];
-
-	escape_fit(fitted, sizeof(fitted), slow->file);
-	return slow_io_set_file(slow, fitted, 0);
-}
-
-static int timeline_each_slow(struct timeline *timeline,
-			      int (*each)(struct slow_io *slow, const void *data), const void *data)
-{
-	int err = 0;
-
-	for (size_t at = 0; at < timeline->count; at++) {
-		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++) {
-			struct slow_io **slowest = timeline->columns[at].kinds[kind].slowest;
-
-			for (size_t i = 0; i < TIMELINE_SLOWEST && slowest[i] && !err; i++)
-				err = each(slowest[i], data);
-		}
+	if (!timeline->is_fixed)
+		timeline_reach(timeline, from_ns, until_ns, TIMELINE_COLUMNS);
+	begin = timeline_column(timeline, from_ns);
+	if (!begin)
+		return 0;
+	begin->edges[event->kind].opened += event->count;
+	begin->edges[event->kind].ns -= event->count * from_ns;
+	end = timeline_column(timeline, until_ns);
+	if (end) {
+		end->edges[event->kind].opened -= event->count;
+		end->edges[event->kind].ns += event->count * until_ns;
 	}
-	return err;
-}
-
-int timeline_follow(struct timeline *timeline, const struct renames *renames)
-{
-	return timeline_each_slow(timeline, slow_io_follow, renames);
-}
-
-int timeline_finish(struct timeline *timeline)
-{
-	return timeline_each_slow(timeline, slow_io_finish, NULL);
+	if (event->rec->type == IOTRACE_REC_IO)
+		timeline_tally(timeline, event, begin, end);
+	seen = event->doubts ? timeline_column(timeline, max_u64(event->rec->time_ns, from_ns)) :
+			       end;
+	return column_keep(seen ?: &timeline->columns[timeline->count - 1], event);
 }
 
 /* These two are only counted at the end, so their time says nothing. */
 void timeline_add_lost(struct timeline *timeline, const struct record_lost *lost)
 {
-	if (lost->cause != LOSS_UNREAD && lost->cause != LOSS_DAMAGED)
-		timeline_column(timeline, lost->rec.time_ns)->lost += lost->count;
+	struct column *column;
+
+	if (lost->cause == LOSS_UNREAD || lost->cause == LOSS_DAMAGED)
+		return;
+	if (!timeline->is_fixed)
+		timeline_reach(timeline, lost->rec.time_ns, lost->rec.time_ns, TIMELINE_COLUMNS);
+	column = timeline_column(timeline, lost->rec.time_ns);
+	if (column)
+		column->lost += lost->count;
+}
+
+int timeline_each_kept(struct timeline *timeline,
+		       int (*each)(struct slow_event *slow, const void *data), const void *data)
+{
+	int err = 0;
+
+	for (size_t at = 0; at < timeline->count; at++)
+		for (size_t i = 0; i < KEPT_COUNT && !err; i++)
+			if (timeline->columns[at].kept[i])
+				err = each(timeline->columns[at].kept[i], data);
+	return err;
+}
+
+/* Those that are open at an edge of the column count as if they began or ended there. */
+void timeline_sweep(const struct timeline *timeline, size_t at, struct sweep *sweep)
+{
+	u64 from_ns = (timeline->first + at) * timeline->width_ns;
+	const struct column *column = &timeline->columns[at];
+
+	for (enum lasting_kind kind = 0; kind < LASTING_KINDS; kind++) {
+		sweep->busy_ns[kind] = column->edges[kind].ns - sweep->open[kind] * from_ns;
+		sweep->open[kind] += column->edges[kind].opened;
+		sweep->busy_ns[kind] += sweep->open[kind] * (from_ns + timeline->width_ns);
+	}
+	for (enum lasting_kind kind = 0; kind < LASTING_IO_KINDS; kind++)
+		for (size_t row = 0; row < TIMELINE_ROWS; row++)
+			sweep->open_rows[kind][row] += column->tallies[kind].opened[row];
 }
 
 void timeline_deinit(struct timeline *timeline)
 {
 	for (size_t at = 0; at < timeline->count; at++)
-		for (enum op_class kind = 0; kind < OP_CLASS_COUNT; kind++)
-			for (size_t i = 0; i < TIMELINE_SLOWEST; i++)
-				slow_io_destroy(timeline->columns[at].kinds[kind].slowest[i]);
+		for (size_t i = 0; i < KEPT_COUNT; i++)
+			slow_event_destroy(timeline->columns[at].kept[i]);
 	memset(timeline, 0, sizeof(*timeline));
 }

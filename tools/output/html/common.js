@@ -7,7 +7,9 @@ const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 // The notes come with the most telling first; this is their order in time.
 const notes = (data.sections.find(each => each.type === "notes")?.items ?? [])
-	.slice().sort((a, b) => a[3] - b[3]);
+	.map(([time, text, tid, number, isMark, ...further], rank) =>
+		({ time, text, tid, number, isMark, further, rank }))
+	.sort((a, b) => a.number - b.number);
 const word = index => index === null ? "[no room for this name]" : data.words[index];
 const sum = values => values.reduce((total, value) => total + value, 0);
 
@@ -43,11 +45,13 @@ const spanText = ns => scaledText(ns, 1000, ["ns", "µs", "ms", "s"]);
 const sizeText = bytes => scaledText(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
 // With enough decimals to tell apart times that differ by `step`.
-function timeText(ns, step = 1e3) {
-	const decimals = Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(step) - 1e-9)));
+const decimalsFor = step => Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(step) - 1e-9)));
+const timeText = (ns, step = 1e3) => `${(ns / 1e9).toFixed(decimalsFor(step))} s`;
 
-	return `${(ns / 1e9).toFixed(decimals)} s`;
-}
+// Each of a note's further lines is a text, or the count of those that the page had no room for.
+const furtherCount = note => sum(note.further.map(line => typeof line === "number" ? line : 1));
+const furtherLines = note => note.further.map(
+	line => typeof line === "number" ? `(${counted(line, "line")} left out)` : line);
 
 // `kinds` has a class for each column, or "" for one of numbers.
 function table(titles, kinds, rows) {

@@ -28,7 +28,8 @@ void data_end_words(struct page_data *data, const char *key);
 void data_time(struct page_data *data, const char *key, u64 time_ns);
 
 /* Each adds members to the page's object. */
-int data_add_charts(struct page_data *data, const struct report_model *model);
+int data_add_timelines(struct page_data *data, const struct report *report);
+void data_add_flames(struct page_data *data, const struct report_model *model);
 void data_add_verdict(struct page_data *data, const struct verdict *verdict);
 void data_add_report(struct page_data *data, const struct report *report);
 

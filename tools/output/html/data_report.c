@@ -10,6 +10,10 @@
 #define LIST_ROOM  (40 << 10)
 #define NOTES_ROOM (200 << 10)
 #define TEXT_SIZE  500
+#define LINE_SIZE  1000
+/* For the further lines of notes. A long traceback keeps its two ends, where the cause is. */
+#define LINES_ROOM   (150 << 10)
+#define LINES_AT_END 20
 /* Unless --limit says otherwise. */
 #define TABLE_ROWS 50
 
@@ -32,7 +36,7 @@ static void put_line(void *page, const struct report_line *line)
 	json_open(&data->json, NULL, '[');
 	json_bool(&data->json, NULL, warns);
 	json_string(&data->json, NULL, line->lead ? "" : line->title);
-	data_text(data, NULL, event_text_add(&text, line->text ?: ""), TEXT_SIZE);
+	data_text(data, NULL, event_text_add(&text, line->text ?: ""), LINE_SIZE);
 	json_close(&data->json, ']');
 }
 
@@ -129,21 +133,49 @@ static void put_list(void *page, const struct report_list *list, const struct sa
 	items_close(data);
 }
 
-/* Each item is [time, text, thread or 0, number]. The nearest come first, as room may run out. */
+/* Each is a text, or the count of those that are left out there. */
+static void put_further_lines(struct page_data *data, const char *rest)
+{
+	size_t count = 0, head = data->room > 0 ? LINES_AT_END : 0;
+
+	for (const char *at = rest; at; count++)
+		report_note_line(&at);
+	for (size_t i = 0; rest; i++) {
+		const char *line = report_note_line(&rest);
+
+		if (i < head || count - i <= head)
+			data_text(data, NULL, line, TEXT_SIZE);
+		else if (i == head)
+			json_u64(&data->json, NULL, count - 2 * head);
+	}
+}
+
+/*
+ * Each item is [time, first line, thread or 0, number, whether it is a mark, further line, ...].
+ * The nearest come first, as room may run out.
+ */
 static void put_notes(void *page, const struct excerpt *notes)
 {
 	struct page_data *data = page;
+	s64 lines_room = LINES_ROOM, room;
 
 	json_open(&data->json, NULL, '{');
 	items_open(data, "notes", notes->seen, NOTES_ROOM);
 	for (size_t i = 0; i < notes->count && data->room > 0; i++) {
 		const struct iotrace_rec_note *note = (const void *)notes->ranked[i]->rec;
+		const char *rest = note_plain(note->text);
 
 		json_open(&data->json, NULL, '[');
 		data_time(data, NULL, note->rec.time_ns);
-		data_text(data, NULL, note_plain(note->text), TEXT_SIZE);
+		data_text(data, NULL, report_note_line(&rest), TEXT_SIZE);
 		json_u64(&data->json, NULL, note->tid);
 		json_u64(&data->json, NULL, notes->ranked[i]->number);
+		json_bool(&data->json, NULL, note_is_mark(&note->rec));
+		room = data->room;
+		data->room = lines_room;
+		put_further_lines(data, rest);
+		lines_room = data->room;
+		data->room = room;
 		json_close(&data->json, ']');
 	}
 	items_close(data);
@@ -217,6 +249,31 @@ static void put_totals(struct page_data *data, const struct report *report)
 	json_close(json, '}');
 }
 
+/* [time, seconds and nanoseconds of the wall clock in its zone] */
+static void put_clock(struct page_data *data, const struct report *report, u64 time_ns)
+{
+	struct wall_time wall = report_wall(report, time_ns);
+
+	if (!wall.ns)
+		return;
+	json_open(&data->json, NULL, '[');
+	data_time(data, NULL, time_ns);
+	out_printf(data->json.out, ",%lld", (s64)(wall.ns / NSEC_PER_SEC) + wall.utc_offset);
+	json_u64(&data->json, NULL, wall.ns % NSEC_PER_SEC);
+	json_close(&data->json, ']');
+}
+
+static void put_clocks(struct page_data *data, const struct report *report)
+{
+	const struct context *context = &report->stream->context;
+
+	json_open(&data->json, "clocks", '[');
+	put_clock(data, report, data->begin_ns);
+	for (size_t i = 0; i < context->nr_clocks; i++)
+		put_clock(data, report, context->clocks[i].rec.time_ns);
+	json_close(&data->json, ']');
+}
+
 void data_add_report(struct page_data *data, const struct report *report)
 {
 	static const struct report_renderer renderer = { put_table, put_list, put_notes, put_dirty,
@@ -227,6 +284,10 @@ void data_add_report(struct page_data *data, const struct report *report)
 	data_time(data, "from", report->model->from_ns);
 	data_time(data, "to", report->model->to_ns);
 	put_totals(data, report);
+	put_clocks(data, report);
+	json_open(json, "opening", '[');
+	report_trigger_lines(report, put_line, data);
+	json_close(json, ']');
 	json_open(json, "lines", '[');
 	report_lines(report, put_line, data);
 	json_close(json, ']');

@@ -11,8 +11,9 @@
 
 EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
-EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("timeline.js") FILE_BYTES("flame.js")
-			   FILE_BYTES("verdict.js") FILE_BYTES("report.js"));
+EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("clock.js") FILE_BYTES("layout.js")
+			   FILE_BYTES("timeline.js") FILE_BYTES("flame.js") FILE_BYTES("verdict.js")
+				   FILE_BYTES("report.js"));
 
 /* Copies the markup up to @marker, and returns what follows that. */
 static const char *put_until(struct out *out, const char *markup, const char *marker)
@@ -39,7 +40,9 @@ int page_write(struct out *out, const struct report *report)
 	data_add_report(&data, report);
 	if (report->model->has_waits)
 		data_add_verdict(&data, &report->model->verdict);
-	err = data_add_charts(&data, report->model);
+	err = data_add_timelines(&data, report);
+	data_add_flames(&data, report->model);
+	data_end_words(&data, "words");
 	json_close(&data.json, '}');
 	markup = put_until(out, markup, "/* SCRIPT */");
 	out_string(out, page_script);

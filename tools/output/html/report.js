@@ -46,17 +46,31 @@
 		return node;
 	}
 
+	// Each row is a time, or null for a gap, and its content.
 	function list(id, title, rows, remark) {
-		section(id, title, remark,
-			filled(table(["TIME", "TEXT"], ["", "wide"], rows), { class: "list" }, []));
+		const known = cells => cells.slice(data.clocks.length ? 0 : 1);
+		const cells = ([time, content]) => known(time === null ? ["", "…", content] :
+			[wallText(time) || "-", timeText(time), content]);
+
+		section(id, title, remark, filled(
+			table(known(["WALL", "TIME", "TEXT"]), known(["", "", "wide"]), rows.map(cells)),
+			{ class: "list" }, []));
+	}
+
+	function noteContent(note) {
+		const text = note.tid ? `[${note.tid}] ${note.text}` : note.text;
+
+		return note.further.length ? element("details", {},
+			element("summary", {}, text, element("span", {}, ` (${counted(furtherCount(note), "more line")})`)),
+			element("pre", {}, furtherLines(note).join("\n"))) : text;
 	}
 
 	function noteRows(seen) {
-		const gap = count => count ? [["…", `(${countText(count)} left out)`]] : [];
-		const after = note => note ? note[3] + 1 : 0;
+		const gap = count => count ? [[null, `(${countText(count)} left out)`]] : [];
+		const after = note => note ? note.number + 1 : 0;
 
-		return notes.flatMap(([time, text, tid, number], at) => [
-			...gap(number - after(notes[at - 1])), [timeText(time), tid ? `[${tid}] ${text}` : text],
+		return notes.flatMap((note, at) => [
+			...gap(note.number - after(notes[at - 1])), [note.time, noteContent(note)],
 		]).concat(gap(seen - after(notes.at(-1))));
 	}
 
@@ -69,7 +83,7 @@
 		},
 		list({ id, title, seen, items }) {
 			list(id, title, items.map(([time, text, took]) =>
-				[timeText(time), took === undefined ? text : `${spanText(took)}: ${text}`]),
+				[time, took === undefined ? text : `${spanText(took)}: ${text}`]),
 				seen > items.length ? `The first ${items.length} of ${countText(seen)}` : "");
 		},
 		dirty({ title, seen, items }) {
@@ -94,6 +108,14 @@
 		},
 	};
 
+	if (data.opening.length) {
+		const [[, , headline], ...rest] = data.opening;
+
+		byId("trigger").querySelector("h2").append(`Trigger: ${headline}`);
+		define("trigger-facts", rest.map(([, title, text]) =>
+			[title, title === "When" ? text.replace(/(\d)T(.{12})\d*/, "$1 $2 ") : text]));
+		byId("trigger").hidden = false;
+	}
 	if (facts.has("Host"))
 		document.title = document.querySelector("h1").textContent = `iotrace report: ${facts.get("Host")}`;
 	facts.delete("Host");
@@ -121,5 +143,7 @@
 		warn(warns, `${title ? `${title}: ` : ""}${text}.`);
 	for (const each of data.sections)
 		renderers[each.type](each);
-	warn(!totals.events, "There are no events to show.");
+	warn(data.mostStuck, `More than ${countText(data.mostStuck ?? 0)} I/Os were stuck at once. ` +
+		"Of those that never ended, only the earliest are drawn.");
+	warn(!totals.events && !data.whole?.events.length, "There are no events to show.");
 })();

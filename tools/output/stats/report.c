@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "event/asides.h"
+#include "event/trigger.h"
 #include "output/stats/report.h"
 #include "output/summary.h"
 
@@ -10,6 +11,8 @@
 
 /* Room for a count with its name, for each cause of loss and two more. */
 #define LINE_SIZE ((TOTALS_CAUSES + 2) * 2 * NUMBER_SIZE)
+
+#define NOTE_INDENT "    "
 
 /* Puts those that have something to say. */
 static void put_lines(const struct report_line *lines, size_t count, report_line_fn *put,
@@ -34,6 +37,27 @@ static bool is_of_command_alone(const struct strings *facts)
 	return facts[FACT_ARGUMENT].count && !strings_has(&facts[FACT_FILTER], "--all");
 }
 
+/* The stream gives the report's own --to as the reason, which says nothing of the recording. */
+const char *report_end_text(const struct report *report)
+{
+	const struct totals *totals = &report->stream->totals;
+	const struct filter *filter = report->stream->filter;
+
+	if (totals->reason == ENDED_RANGE && filter && totals->end_ns == filter->to_ns)
+		return NULL;
+	return end_reason_text(totals->reason);
+}
+
+struct wall_time report_wall(const struct report *report, u64 time_ns)
+{
+	const struct context *context = &report->stream->context;
+	bool is_forgotten = context->nr_clocks == CONTEXT_CLOCKS_MAX &&
+			    time_ns < context->clocks[0].rec.time_ns;
+
+	/* A note from before the machine's boot has the time 0. */
+	return is_forgotten || !time_ns ? (struct wall_time){ 0 } : context_wall(context, time_ns);
+}
+
 static void put_origin(const struct report *report, report_line_fn *put, void *data)
 {
 	const struct context *context = &report->stream->context;
@@ -48,6 +72,8 @@ static void put_origin(const struct report *report, report_line_fn *put, void *d
 		{ "Command", FACT, .words = &facts[FACT_ARGUMENT] },
 		{ "Began", FACT, .text = begin->wall_ns ? began : NULL },
 		{ "Covers", FACT, .text = covers },
+		{ "Ended", FACT,
+		  .text = context_trigger(context) ? NULL : report_end_text(report) },
 		{ "Recorded", WARNING, .words = &facts[FACT_FILTER], .lead = "Recorded with",
 		  .text = "(figures are only of what these filters kept)" },
 		{ "Recorded", FACT, .text = narrow ? "only the command's own events" : NULL },
@@ -251,6 +277,20 @@ void report_sections(const struct report *report, const struct report_renderer *
 		renderer->dirty(data, &report->stream->totals.dirty);
 	if (model->notes.count)
 		renderer->notes(data, &model->notes);
+}
+
+/* Tracebacks are indented with tabs, which would otherwise be shown as codes. */
+const char *report_note_line(const char **rest)
+{
+	static char line[NOTE_TEXT_MAX + 1];
+	const char *from = *rest, *end = strchrnul(from, '\n');
+	size_t len = 0;
+
+	for (; *from == '\t' && len + strlen(NOTE_INDENT) < sizeof(line); from++)
+		len = stpcpy(line + len, NOTE_INDENT) - line;
+	*(char *)mempcpy(line + len, from, min_u64(end - from, NOTE_TEXT_MAX - len)) = '\0';
+	*rest = *end && end[1] ? end + 1 : NULL;
+	return line;
 }
 
 /* A call's record has only its thread's name, so that goes with the thread's number. */

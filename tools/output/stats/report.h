@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What a report says, in its order: the verdict if there are waits, lines about the whole trace,
- * then sections. report.c has that once, and the text, the JSON and the HTML page each only lay
- * it out.
+ * What a report says, in its order: the trigger if there is one, the verdict if there are waits,
+ * lines about the whole trace, then sections. report.c has that once, and the text, the JSON and
+ * the HTML page each only lay it out.
  */
 #ifndef OUTPUT_STATS_REPORT_H
 #define OUTPUT_STATS_REPORT_H
@@ -61,12 +61,20 @@ struct report_renderer {
 
 /* The VERDICT_ flags of what it shows besides the causes. */
 unsigned int report_verdict_sections(const struct report *report);
+/* Puts none if the recording has no trigger. */
+void report_trigger_lines(const struct report *report, report_line_fn *put, void *data);
 void report_lines(const struct report *report, report_line_fn *put, void *data);
 void report_sections(const struct report *report, const struct report_renderer *renderer,
 		     void *data);
 struct stats_table report_stats_table(const struct report *report, enum by by);
 /* What to say after model->longest. It may be empty. */
 const char *report_longest_remark(const struct report_model *model);
+/* Why the recording ended, or NULL. */
+const char *report_end_text(const struct report *report);
+/* What the wall clock read at @time_ns, if that is known. */
+struct wall_time report_wall(const struct report *report, u64 time_ns);
+/* Takes the next line of a note off *@rest, which is NULL after the last. It is not escaped. */
+const char *report_note_line(const char **rest);
 /* What people read for an item of a list. It is not escaped. */
 const char *report_item_text(struct event_text *words, struct sample *sample);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "event/kinds.h"
+#include "event/trigger.h"
 #include "output/stats/report.h"
 #include "output/summary.h"
 
@@ -24,13 +25,37 @@ static void put_table(void *data, struct stats_table *table)
 	stats_table_json(table);
 }
 
+static void put_wall_member(struct json *json, struct wall_time wall)
+{
+	char text[NUMBER_SIZE];
+
+	if (wall.ns)
+		json_bytes(json, "wall", text, put_wall(text, wall.ns, wall.utc_offset) - text);
+}
+
 /* With the members that a replay gives it. */
-static void put_record(struct out *out, const char *type, struct context *context,
+static void put_record(const struct report *report, const char *type, struct context *context,
 		       const struct iotrace_rec *rec)
 {
-	struct json json = json_begin_line(out, type);
+	struct json json = json_begin_line(report->out, type);
 
 	kind_info(rec)->json(&json, NULL, context, rec);
+	put_wall_member(&json, report_wall(report, rec->time_ns));
+	json_end_line(&json);
+}
+
+static void put_trigger(const struct report *report)
+{
+	const struct record_trigger *trigger = context_trigger(&report->stream->context);
+	struct json json;
+
+	if (!trigger)
+		return;
+	json = json_begin_line(report->out, "trigger");
+	trigger_json(&json, trigger);
+	put_wall_member(&json, (struct wall_time){ trigger->wall_ns, trigger->utc_offset });
+	if (report_end_text(report))
+		json_string(&json, "ended_by", end_reason_name(report->stream->totals.reason));
 	json_end_line(&json);
 }
 
@@ -39,8 +64,7 @@ static void put_list(void *data, const struct report_list *list, const struct sa
 	const struct report *report = data;
 
 	for (size_t i = 0; i < samples->count; i++)
-		put_record(report->out, list->name, &samples->items[i]->context,
-			   samples->items[i]->rec);
+		put_record(report, list->name, &samples->items[i]->context, samples->items[i]->rec);
 }
 
 static void put_notes(void *data, const struct excerpt *notes)
@@ -48,7 +72,7 @@ static void put_notes(void *data, const struct excerpt *notes)
 	const struct report *report = data;
 
 	for (size_t i = 0; i < notes->count; i++)
-		put_record(report->out, "note", &report->stream->context, notes->items[i]->rec);
+		put_record(report, "note", &report->stream->context, notes->items[i]->rec);
 }
 
 static void put_habit(struct out *out, const struct habit *habit, u64 all_ns)
@@ -103,6 +127,7 @@ void report_json(const struct report *report)
 	report_lines(report, put_header_member, &json);
 	json_end_line(&json);
 
+	put_trigger(report);
 	if (model->has_waits)
 		verdict_json(report->out, &model->verdict, report_verdict_sections(report));
 	report_sections(report, &renderer, (void *)report);

@@ -12,6 +12,15 @@
 /* Of a list's columns of times, with the gap. */
 #define TIME_WIDTH 14
 #define SPAN_WIDTH 12
+/* Of the two forms of the wall clock's column, without the gap. */
+#define DATE_LEN	((int)strlen("2000-01-01 "))
+#define TIME_OF_DAY_LEN ((int)strlen("00:00:00.000"))
+
+/* The columns that begin each row of a list: the wall clock, and the time into the trace. */
+struct stamps {
+	const struct report *report;
+	int wall_len; /* 0 if no row's is known */
+};
 
 static void put_line(void *data, const struct report_line *line)
 {
@@ -53,18 +62,59 @@ static void put_heading(const struct report *report, const char *title, size_t c
 	out_string(report->out, "\n");
 }
 
-static void put_titles(const struct report *report, const char *titles)
+/* With its date, and to the millisecond. Empty if it is not known. */
+static struct short_text wall_text(struct wall_time wall)
 {
-	out_printf(report->out, "%s%12s  %s%s\n", report->color ? BOLD : "", "TIME(ms)", titles,
-		   report->color ? PLAIN : "");
+	struct short_text result = { 0 };
+
+	if (!wall.ns)
+		return result;
+	put_wall(result.text, wall.ns, wall.utc_offset);
+	result.text[DATE_LEN - 1] = ' ';
+	result.text[DATE_LEN + TIME_OF_DAY_LEN] = '\0';
+	return result;
+}
+
+/* Makes room for a row at @ns. A list has dates unless all of it is from the day of "Began". */
+static void stamps_fit(struct stamps *stamps, u64 ns)
+{
+	const struct record_begin *begin = &stamps->report->stream->context.begin;
+	struct short_text began =
+		wall_text((struct wall_time){ begin->wall_ns, begin->utc_offset });
+	struct short_text wall = wall_text(report_wall(stamps->report, ns));
+
+	if (*wall.text && strncmp(wall.text, began.text, DATE_LEN) != 0)
+		stamps->wall_len = DATE_LEN + TIME_OF_DAY_LEN;
+	else if (*wall.text && !stamps->wall_len)
+		stamps->wall_len = TIME_OF_DAY_LEN;
+}
+
+static int stamps_width(const struct stamps *stamps)
+{
+	return (stamps->wall_len ? stamps->wall_len + 2 : 0) + TIME_WIDTH;
+}
+
+static void put_titles(const struct stamps *stamps, const char *titles)
+{
+	const struct report *report = stamps->report;
+
+	out_string(report->out, report->color ? BOLD : "");
+	if (stamps->wall_len)
+		out_printf(report->out, "%-*s  ", stamps->wall_len, "WALL");
+	out_printf(report->out, "%12s  %s%s\n", "TIME(ms)", titles, report->color ? PLAIN : "");
 }
 
 /* A note can be from before the trace. */
-static void put_time(struct out *out, const struct context *context, u64 ns)
+static void put_time(const struct stamps *stamps, u64 ns)
 {
-	u64 begin_ns = context->begin.rec.time_ns;
+	struct short_text wall = wall_text(report_wall(stamps->report, ns));
+	u64 begin_ns = stamps->report->stream->context.begin.rec.time_ns;
+	int skipped = DATE_LEN + TIME_OF_DAY_LEN - stamps->wall_len;
+	struct out *out = stamps->report->out;
 	char text[NUMBER_SIZE + 2];
 
+	if (stamps->wall_len)
+		out_printf(out, "%-*s  ", stamps->wall_len, *wall.text ? wall.text + skipped : "-");
 	snprintf(text, sizeof(text), "%s%s", ns < begin_ns ? "-" : "",
 		 ms_text(ns < begin_ns ? begin_ns - ns : ns - begin_ns).text);
 	out_printf(out, "%12s  ", text);
@@ -117,10 +167,10 @@ static void put_item(struct out *out, struct sample *sample)
 	out_string(out, "\n");
 }
 
-static void put_timed_io(struct out *out, struct sample *sample, bool with_whole)
+static void put_timed_io(struct out *out, int margin, struct sample *sample, bool with_whole)
 {
 	static const u8 spans[] = { FIELD_LAT, FIELD_QUE };
-	int indent = TIME_WIDTH + SPAN_WIDTH * (int)(ARRAY_SIZE(spans) + with_whole);
+	int indent = margin + SPAN_WIDTH * (int)(ARRAY_SIZE(spans) + with_whole);
 	const struct iotrace_detail *detail = io_detail((const void *)sample->rec);
 	struct context *context = &sample->context;
 	struct short_text scratch;
@@ -151,58 +201,75 @@ static void put_list(void *data, const struct report_list *list, const struct sa
 	bool of_calls = list == &report_lists[LIST_CALLS];
 	bool with_whole = list->timed && !of_calls && any_was_held(samples);
 	const struct report *report = data;
+	struct stamps stamps = { .report = report };
 	struct out *out = report->out;
 
+	for (size_t i = 0; i < samples->count; i++)
+		stamps_fit(&stamps, samples->items[i]->rec->time_ns);
 	put_heading(report, list->title, samples->count, samples->seen);
 	if (of_calls)
-		put_titles(report, "  TOOK(ms)  CALL");
+		put_titles(&stamps, "  TOOK(ms)  CALL");
 	else if (list == &report_lists[LIST_STALLS])
-		put_titles(report, "WAIT");
+		put_titles(&stamps, "WAIT");
 	else if (with_whole)
-		put_titles(report, " WHOLE(ms)     LAT(ms)     QUE(ms)  I/O");
+		put_titles(&stamps, " WHOLE(ms)     LAT(ms)     QUE(ms)  I/O");
 	else
-		put_titles(report, list->timed ? "   LAT(ms)     QUE(ms)  I/O" : "I/O");
+		put_titles(&stamps, list->timed ? "   LAT(ms)     QUE(ms)  I/O" : "I/O");
 	for (size_t i = 0; i < samples->count; i++) {
 		struct sample *sample = samples->items[i];
 
-		put_time(out, &sample->context, sample->rec->time_ns);
+		put_time(&stamps, sample->rec->time_ns);
 		if (of_calls)
 			put_whole(out, sample->rec);
 		if (list->timed && !of_calls)
-			put_timed_io(out, sample, with_whole);
+			put_timed_io(out, stamps_width(&stamps), sample, with_whole);
 		else
 			put_item(out, sample);
 		if (of_calls)
-			put_stacks(out, TIME_WIDTH + SPAN_WIDTH, sample);
+			put_stacks(out, stamps_width(&stamps) + SPAN_WIDTH, sample);
 	}
 }
 
-static void put_gap(struct out *out, u64 count)
+static void put_gap(const struct stamps *stamps, u64 count)
 {
 	if (count)
-		out_printf(out, "%12s  (%llu left out)\n", "...", count);
+		out_printf(stamps->report->out, "%*s  (%llu left out)\n", stamps_width(stamps) - 2,
+			   "...", count);
+}
+
+/* Its further lines are indented, so that none can pass for a row. */
+static void put_note(const struct stamps *stamps, const struct iotrace_rec_note *note)
+{
+	struct out *out = stamps->report->out;
+
+	put_time(stamps, note->rec.time_ns);
+	if (note->tid)
+		out_printf(out, "[%u] ", note->tid);
+	for (const char *rest = note->text; rest;) {
+		if (rest != note->text)
+			out_printf(out, "%*s", stamps_width(stamps), "| ");
+		out_note(out, report_note_line(&rest), stamps->report->color);
+		out_string(out, "\n");
+	}
 }
 
 static void put_notes(void *data, const struct excerpt *notes)
 {
 	const struct report *report = data;
+	struct stamps stamps = { .report = report };
 	struct out *out = report->out;
 	u64 next = 0;
 
+	for (size_t i = 0; i < notes->count; i++)
+		stamps_fit(&stamps, notes->items[i]->rec->time_ns);
 	put_heading(report, "Notes", notes->count, notes->seen);
-	put_titles(report, "TEXT");
+	put_titles(&stamps, "TEXT");
 	for (size_t i = 0; i < notes->count; i++) {
-		const struct iotrace_rec_note *note = (const void *)notes->items[i]->rec;
-
-		put_gap(out, notes->items[i]->number - next);
+		put_gap(&stamps, notes->items[i]->number - next);
 		next = notes->items[i]->number + 1;
-		put_time(out, &report->stream->context, note->rec.time_ns);
-		if (note->tid)
-			out_printf(out, "[%u] ", note->tid);
-		out_note(out, note->text, report->color);
-		out_string(out, "\n");
+		put_note(&stamps, (const void *)notes->items[i]->rec);
 	}
-	put_gap(out, notes->seen - next);
+	put_gap(&stamps, notes->seen - next);
 	if (notes->seen > notes->count)
 		out_printf(
 			out,
@@ -261,6 +328,9 @@ void report_text(const struct report *report)
 	static const struct report_renderer renderer = { put_table, put_list, put_notes, put_dirty,
 							 put_habits };
 
+	report_trigger_lines(report, put_line, (void *)report);
+	if (context_trigger(&report->stream->context))
+		out_string(report->out, "\n");
 	if (report->model->has_waits) {
 		verdict_text(report->out, &report->model->verdict, report_verdict_sections(report));
 		out_string(report->out, "\n");
