@@ -357,6 +357,13 @@ class Page(Case):
         self.assertEqual(self.each(".beside")[0], "2.4 s · sda write · postgres[4211] · /db/wal")
         self.assert_quiet()
 
+    def test_a_stall_has_its_bar_when_a_filter_keeps_nothing_quicker(self):
+        scene = stall_scenes.Scene()
+        for at in S, 8 * 3600 * S:
+            scene.io(at, at + 500_000)
+        self.open(scene.recording(9 * 3600 * S))
+        self.assertEqual(self.each(".lasting", "each.getAttribute('fill')"), ["var(--bad)"] * 2)
+
     def test_a_trigger_outside_the_report_is_not_opened_at(self):
         self.assertNotIn("trigger", self.data(stall_scenes.incident(), "--to", "+25s"))
 

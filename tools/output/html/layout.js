@@ -34,8 +34,8 @@ function shelves(count) {
 	};
 }
 
-// Gives lanes to the longest `events`, of those that are wide enough to see or far slower than
-// usual. Each bar is at least `narrowest` wide, so that a stall shows in a trace of any length.
+// Gives lanes to the longest `events`, of those that are wide enough to see, or slow.
+// Each bar is at least `narrowest` wide, so that a stall shows in a trace of any length.
 function packLanes(events, xOf, count, narrowest) {
 	const MOST_BARS = 150, TIMES_USUAL = 20, SHARE_OF_LONGEST = 1 / 20;
 	const sorted = events.slice().sort((a, b) => lengthOf(b) - lengthOf(a));
@@ -43,7 +43,7 @@ function packLanes(events, xOf, count, narrowest) {
 
 	for (const event of sorted) {
 		const left = xOf(event.start), right = Math.max(xOf(event.until), left + narrowest);
-		const isRare = lengthOf(event) >= TIMES_USUAL * (data.times.p50 ?? 0);
+		const isRare = lengthOf(event) >= Math.min(TIMES_USUAL * (data.times.p50 ?? 0), MAY_BE_STALL_NS);
 
 		if (bars.length === MOST_BARS ||
 		    lengthOf(event) < Math.min(lengthOf(sorted[0]) * SHARE_OF_LONGEST, STALL_NS))
