@@ -103,7 +103,8 @@ reference/.
 
 *report* _FILE_
 	Summarizes a recording in tables, and points out costly habits among its file
-	operations. See statistics.md and file-ops.md.
+	operations. If the recording has a trigger, the report begins with that. See
+	statistics.md and file-ops.md.
 
 *export* _FILE_
 	Converts a recording for another tool. See exports.md.
@@ -342,7 +343,8 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	Makes *hist* keep _FILE_ up to date for node_exporter's textfile collector.
 
 *--html* _FILE_
-	Makes *report* write one page with a heat map, a flame graph and its tables.
+	Makes *report* write one page with a timeline, flame graphs and its tables. The
+	timeline draws I/O and waits for as long as they last, and opens at the trigger.
 
 # TRACING AND RECORDING
 

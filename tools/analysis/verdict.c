@@ -288,6 +288,7 @@ static int verdict_add_stalls(struct verdict *verdict, struct stream *stream)
 {
 	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
 	bool ends_early = !stream->totals.ended || stream->totals.reason == ENDED_LIMIT ||
+			  stream->totals.reason == ENDED_INCIDENT ||
 			  stream->totals.reason == ENDED_RANGE;
 	int err = 0;
 
