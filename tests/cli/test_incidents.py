@@ -57,6 +57,15 @@ class Incidents(Case):
         self.assertRegex(self.tool("incidents", *"abc").stdout,
                          r"Stalled together\n(.* [abc] .*\n){3}\Z")
 
+    def test_a_stall_in_two_recordings_is_listed_once(self):
+        self.incident("a/1.iot", 100, 120, flags=rec.TRIGGER_STUCK)
+        self.incident("a/1-end.iot", 100, 900, flags=rec.TRIGGER_SEQUEL)
+        self.incident("a/2.iot", 500, 120, flags=rec.TRIGGER_STUCK)
+        self.assertEqual([(each["file"], each.get("began_in"), each["stuck"])
+                          for each in self.listed("incident", "a")],
+                         [("a/1-end.iot", "a/1.iot", False), ("a/2.iot", None, True)])
+        self.assertEqual([each["sum_ns"] for each in self.listed("group", "a")], [1020 * S])
+
     def test_text_stays_text(self):
         self.incident("a/\x1b.iot", 1, 1, event=b"\x1b[2J", verdict=b"\xff\n", culprit=b"\x07",
                       cause="lock")

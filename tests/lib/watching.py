@@ -55,7 +55,7 @@ class Watching(Case):
         return self.logged
 
     def files_saved(self):
-        return sorted(self.saved.glob("2*.iot"))
+        return sorted(self.saved.glob("*Z.iot"))
 
     def wait_for_files(self, count):
         wait_for(lambda: self.log() and len(self.files_saved()) >= count, "the incident")

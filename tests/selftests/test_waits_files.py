@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import tap
-from devices import btrfs, ext4, f2fs, null_blk, xfs
+from devices import btrfs, ext4, f2fs, null_blk, uses_f2fs, xfs
 from guest import MS, only_if, run, wait_for
 from waits import KIB, MIB, Actor, Scene, schedule
 
@@ -42,6 +42,7 @@ class Commits(Scene):
     def test_btrfs(self):
         self.check_beside_a_copy(btrfs)
 
+    @uses_f2fs
     def test_f2fs(self):
         self.check_beside_a_copy(f2fs)
 

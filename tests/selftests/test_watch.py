@@ -3,11 +3,14 @@
 """'watch' and its incidents. Judges: how each stall was made, its victim's clocks, and /dev/log."""
 import os
 import re
+import shutil
 import time
+from pathlib import Path
 
 import tap
 from devices import fio_command, frozen, mapper, null_blk, suspended
-from guest import MS, PATIENCE, Case, ctl, json_lines, only_if, replay, run, status, wait_for
+from guest import (MS, PATIENCE, SYSFS_MODULE, Case, ctl, json_lines, only_if, replay, run, status,
+                   wait_for)
 from probe_support import BUILT
 from watching import SLOW_MS, Watching
 
@@ -146,15 +149,16 @@ class Limits(Watching):
     def test_the_least_severe_goes_first(self):
         """Each incident is padded, and so only two fit."""
         watch = self.watch("--max-size=1M")
-        self.saved.joinpath("mine.iot").write_bytes(bytes(2 << 20))
         stalls = []
         for length in 3, 1, 5:
             known = self.files_saved()
             stalls += [self.freeze(length)]
             path, = wait_for(lambda: set(self.files_saved()) - set(known), "the incident")
             os.truncate(path, 510 << 10)
+            if length == 1:
+                kept = Path(shutil.copy(path, path.with_suffix(".kept.iot")))
         self.stop(watch)
-        self.saved.joinpath("mine.iot").unlink()
+        kept.unlink()
         self.assertEqual([re.search(r"\[(\d+)", each["event"])[1] for each in self.incidents()],
                          [str(stalls[at][0].pid) for at in (0, 2)])
         self.assertEqual(len(re.findall("dropped .* least severe", self.log())), 1)
@@ -169,6 +173,20 @@ class Limits(Watching):
         incident, = self.incidents()
         self.check_incident(incident, victim, call)
         self.assertEqual(replay(incident["file"]).summary["ended_by"], "limit")
+
+    @tap.long
+    def test_the_folder_is_moved_away(self):
+        self.saved /= "incidents"
+        watch = self.watch()
+        self.saved.rename(self.saved.with_name("old"))
+        victim, call = self.freeze()
+        self.stop(watch)
+        self.check_incident(*self.incidents(), victim, call)
+
+    def test_a_trace_that_cannot_start(self):
+        self.setting(SYSFS_MODULE / "parameters/max_memory_mb", 1)
+        self.assertRefused(ctl("watch", self.saved, "--on=io", "--", "true", check=False), 1,
+                           "memory")
 
 
 class Endings(Case):

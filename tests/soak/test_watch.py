@@ -46,7 +46,7 @@ class Soak(Watching):
         self.assertGreater(self.log().count(": incident "), len(sizes) // 2)
         third, last = (list(map(min, zip(*sizes[len(sizes) * at // 4:len(sizes) * (at + 1) // 4])))
                        for at in (2, 3))
-        self.assertLessEqual(last[0], third[0] + 256)
+        self.assertLessEqual(last[0], third[0] + 64)
         self.assertEqual(last[1:], third[1:])
 
 

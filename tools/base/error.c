@@ -21,7 +21,7 @@
 
 static _Thread_local char last_error[MESSAGE_SIZE];
 static _Atomic bool use_syslog;
-static struct spool *messages;
+static struct spool *messages, *logged;
 
 /* An overlong message loses its middle, since the remedy is at its end. */
 static void __printf(2, 0) format_message(char *to, const char *format, va_list args)
@@ -99,22 +99,30 @@ static bool stderr_is_the_log(void)
 
 void say_and_log(const char *format, ...)
 {
-	char text[MESSAGE_SIZE], line[MESSAGE_SIZE * ESCAPE_GROWTH + 1];
+	char text[MESSAGE_SIZE], line[MESSAGE_SIZE * ESCAPE_GROWTH + 2], *end;
 	va_list args;
 
 	va_start(args, format);
 	format_message(text, format, args);
 	va_end(args);
+	end = stpcpy(escape_text(line, text, strlen(text)), "\n");
 	if (!stderr_is_the_log())
 		say("%s", text);
-	*escape_text(line, text, strlen(text)) = '\0';
-	openlog("iotracectl", LOG_PID, LOG_DAEMON);
-	syslog(LOG_WARNING, "%s", line);
+	spool_put(logged, line, end - line);
 }
 
-int say_in_background(bool (*hurried)(void))
+static ssize_t write_log(int fd, const void *lines, size_t size)
 {
-	struct spool_options options = {
+	const char *newline = memchr(lines, '\n', size);
+	size_t len = newline ? (size_t)(newline - (const char *)lines) : size;
+
+	syslog(LOG_WARNING, "%.*s", (int)len, (const char *)lines);
+	return (ssize_t)min_u64(len + 1, size);
+}
+
+static struct spool_options message_options(bool (*hurried)(void))
+{
+	return (struct spool_options){
 		.fd = STDERR_FILENO,
 		.write = write_message,
 		.limit = BACKLOG_SIZE,
@@ -123,8 +131,24 @@ int say_in_background(bool (*hurried)(void))
 		.after_gap = " messages were left out here, since their reader did not keep up",
 		.hurried = hurried,
 	};
+}
+
+int say_in_background(bool (*hurried)(void))
+{
+	struct spool_options options = message_options(hurried);
 
 	return spool_create(&options, &messages);
+}
+
+int log_in_background(bool (*hurried)(void))
+{
+	struct spool_options options = message_options(hurried);
+
+	options.fd = -1;
+	options.write = write_log;
+	options.before_gap = "";
+	openlog("iotracectl", LOG_PID, LOG_DAEMON);
+	return spool_create(&options, &logged);
 }
 
 void say_settle(void)
@@ -137,7 +161,9 @@ void say_finish(void)
 {
 	if (messages)
 		spool_destroy(messages);
-	messages = NULL;
+	if (logged)
+		spool_destroy(logged);
+	messages = logged = NULL;
 }
 
 void say_to_syslog(void)

@@ -24,7 +24,8 @@ const char *error_text(void);
 
 /* Prints one line to standard error, with control characters escaped. */
 void say(const char *format, ...) __printf(1, 2);
-/* Says it, and writes it to the system log too. That may wait. */
+/* Says it, and writes it to the system log too. That needs log_in_background(), and never waits. */
+int log_in_background(bool (*hurried)(void));
 void say_and_log(const char *format, ...) __printf(1, 2);
 /* From now on say() writes to the system log. */
 void say_to_syslog(void);
@@ -32,7 +33,7 @@ void say_to_syslog(void);
 int say_in_background(bool (*hurried)(void));
 /* Gives what was said a moment to be written. */
 void say_settle(void);
-/* Waits for it all, and undoes say_in_background(). */
+/* Waits for it all, and undoes both of those. */
 void say_finish(void);
 
 #endif

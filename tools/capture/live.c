@@ -164,6 +164,8 @@ static int live_leave_outcome(struct live *live, enum end_reason reason)
 		.reason = reason,
 	};
 
+	if (live->leaves_no_outcome)
+		return 0;
 	outcome.lost = reason ? outcome.lost : 0;
 	trigger_set_text(outcome.label, sizeof(outcome.label), info->label);
 	return module_put_outcome(live->module, info->id, &outcome);

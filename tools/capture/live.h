@@ -44,6 +44,7 @@ struct live {
 	/* If this is set, it is asked once the trace has stopped. */
 	enum end_reason (*why_ended)(void *data);
 	void *data;
+	bool leaves_no_outcome;
 	bool ended; /* END has been put */
 };
 

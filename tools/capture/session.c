@@ -237,6 +237,7 @@ int session_start(struct session *session, const char *label, bool stdout_is_dat
 	err = live_init(live, &session->module, request, &session->stream);
 	live->resolver.disks.chosen = session->chosen;
 	live->resolver.disks.nr_chosen = request->nr_disks;
+	live->leaves_no_outcome = spec->is_trial;
 	live->stuck.after_ns = spec->stuck_ns ?: STUCK_AFTER_NS;
 	if (!err && (request->flags & IOTRACE_F_PROBES))
 		err = session_arm_probes(session);

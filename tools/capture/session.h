@@ -29,6 +29,7 @@ struct session_spec {
 	bool recorded; /* so it needs the tree of processes, for a later --pid */
 	bool detached;
 	bool strict;
+	bool is_trial; /* so it is not among the traces that have ended */
 };
 
 /* It is large. Zero it, and give its stream a view or a writer before session_begin(). */

@@ -186,6 +186,7 @@ static int tracer_trace(const struct trial_spec *spec, struct trial_view *view, 
 		.buffer_size = BUFFER_SIZE,
 		.table_size = TABLE_SIZE,
 		.engine = spec->engine,
+		.is_trial = true,
 		/* Without files, a trace of probes would leave the disks out. */
 		.files = spec->features & (IOTRACE_FEATURE_FILES | IOTRACE_FEATURE_PROBES),
 		.file_ops = spec->features & IOTRACE_FEATURE_FILE_OPS,

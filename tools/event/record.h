@@ -122,6 +122,8 @@ enum trigger_kind {
 
 #define TRIGGER_STUCK	  (1U << 0) /* its event had not ended by rec.time_ns */
 #define TRIGGER_HAS_CAUSE (1U << 1)
+#define TRIGGER_ASKED	  (1U << 2) /* its incident has a snapshot */
+#define TRIGGER_SEQUEL	  (1U << 3) /* the end of what an earlier incident has as stuck */
 
 /*
  * What made --stop-on-slow end the trace, or the worst event of an incident. It lasted from start_ns

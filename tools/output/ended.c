@@ -24,11 +24,11 @@ static void ended_text(struct out *out, u32 id, const struct trace_outcome *outc
 	u64 now_ns = clock_ns(CLOCK_MONOTONIC), ago_ns = now_ns - min_u64(now_ns, outcome->end_ns);
 
 	if (outcome->reason)
-		out_printf(out, "trace %u ended %s ago, after %s, %s", id, span_text(ago_ns).text,
+		out_printf(out, "ended: trace %u, %s ago, after %s, %s", id, span_text(ago_ns).text,
 			   span_text(outcome->end_ns - outcome->start_ns).text,
 			   end_reason_text(outcome->reason) ?: "for a reason that is new");
 	else
-		out_printf(out, "trace %u ended when PID %u was killed or failed, in the last %s",
+		out_printf(out, "ended: trace %u, when PID %u was killed or failed, in the last %s",
 			   id, outcome->pid, span_text(ago_ns).text);
 	if (*outcome->label) {
 		out_string(out, "; it wrote ");

@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "base/array.h"
 #include "recording/process_tree.h"
 
-/* It lasts until its PID is reused and it has no descendants, since no record tells of an exit. */
+#define BY_PID_SIZE (PID_LIMIT * sizeof(u32))
+
+/* No record tells of an exit. So it lasts until it is pruned or its PID is reused, and it has no descendants. */
 struct process {
 	u32 pid;
 	u32 parent; /* a place, or 0; in a free one, the next */
-	u32 users;
+	u32 users : 31;
+	u32 has_gone : 1;
 	u32 epoch; /* in which the reader last took its PID to mean this one */
 };
 
@@ -44,10 +52,15 @@ int process_tree_fork(struct process_tree *tree, const struct iotrace_rec_fork *
 
 	if (!fork->pid || fork->pid >= PID_LIMIT || fork->parent >= PID_LIMIT)
 		return 0;
-	if (!tree->by_pid)
-		tree->by_pid = calloc(PID_LIMIT, sizeof(*tree->by_pid));
-	if (!tree->by_pid)
-		return fail_memory();
+	if (!tree->by_pid) {
+		u32 *map = mmap(NULL, BY_PID_SIZE, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		if (map == MAP_FAILED)
+			return fail_memory();
+		madvise(map, BY_PID_SIZE, MADV_NOHUGEPAGE);
+		tree->by_pid = map;
+	}
 	if (!tree->count)
 		err = process_tree_add(tree, 0, 0);
 	if (!err && fork->parent && !tree->by_pid[fork->parent])
@@ -83,8 +96,37 @@ void process_tree_tell(struct process_tree *tree, u32 pid, u32 epoch, u64 time_n
 	}
 }
 
+/* Gives back the page of @pid's place, if no other PID has one there. */
+static void process_tree_free_page(struct process_tree *tree, u32 pid)
+{
+	size_t count = getpagesize() / sizeof(*tree->by_pid);
+	u32 *page = tree->by_pid + pid / count * count;
+
+	if (!*page && !memcmp(page, page + 1, (count - 1) * sizeof(*page)))
+		madvise(page, count * sizeof(*page), MADV_DONTNEED);
+}
+
+void process_tree_prune(struct process_tree *tree)
+{
+	for (u32 place = 1; place < tree->count; place++) {
+		struct process *process = &tree->processes[place];
+		u32 pid = process->pid;
+
+		if (!process->users || tree->by_pid[pid] != place)
+			continue;
+		if (!process->has_gone) {
+			process->has_gone = kill((pid_t)pid, 0) && errno == ESRCH;
+		} else if (process->users == 1) {
+			tree->by_pid[pid] = 0;
+			process_tree_release(tree, place);
+			process_tree_free_page(tree, pid);
+		}
+	}
+}
+
 void process_tree_deinit(struct process_tree *tree)
 {
-	free(tree->by_pid);
+	if (tree->by_pid)
+		munmap(tree->by_pid, BY_PID_SIZE);
 	free(tree->processes);
 }

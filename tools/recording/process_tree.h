@@ -21,6 +21,8 @@ int process_tree_fork(struct process_tree *tree, const struct iotrace_rec_fork *
 /* Puts what was not yet told in @epoch, which is never 0, of the ancestry of @pid. */
 void process_tree_tell(struct process_tree *tree, u32 pid, u32 epoch, u64 time_ns,
 		       void (*put)(void *data, const struct iotrace_rec *rec), void *data);
+/* Forgets the processes of this machine that had gone by the last call too, and frees their memory. */
+void process_tree_prune(struct process_tree *tree);
 void process_tree_deinit(struct process_tree *tree);
 
 #endif

@@ -168,6 +168,11 @@ u64 writer_position(const struct writer *writer)
 	return writer->shaping->ring.index.start + writer->shaping->ring.next.at;
 }
 
+void writer_prune_processes(struct writer *writer)
+{
+	process_tree_prune(&writer->shaping->reemit.tree);
+}
+
 const struct ring_mark *writer_dropped(const struct writer *writer)
 {
 	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :

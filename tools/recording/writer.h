@@ -44,6 +44,8 @@ void writer_put_gap(struct writer *writer);
 void writer_flush(struct writer *writer);
 /* With max_size: how many bytes the file would have by now without it. */
 u64 writer_position(const struct writer *writer);
+/* With max_size, in a live trace: see process_tree_prune(). */
+void writer_prune_processes(struct writer *writer);
 /* What max_size has pushed out, or NULL if nothing. */
 const struct ring_mark *writer_dropped(const struct writer *writer);
 

@@ -70,8 +70,10 @@ void counters_finish(struct counters *counters)
 void counters_add(struct counters *counters, const struct record_trigger *trigger)
 {
 	background_lock(&counters->background);
-	counters->counts.by_trigger[trigger->kind]++;
-	counters->counts.by_cause[trigger->cause] += !!(trigger->flags & TRIGGER_HAS_CAUSE);
+	if (!(trigger->flags & TRIGGER_SEQUEL)) {
+		counters->counts.by_trigger[trigger->kind]++;
+		counters->counts.by_cause[trigger->cause] += !!(trigger->flags & TRIGGER_HAS_CAUSE);
+	}
 	counters->counts.unsaved++;
 	background_wake(&counters->background);
 	background_unlock(&counters->background);

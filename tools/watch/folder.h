@@ -6,11 +6,15 @@
 #include "base/units.h"
 #include "event/record.h"
 
+struct saved;
+
 /* Zeroed, it is closed. */
 struct folder {
 	char *path; /* absolute, and ends in a slash */
 	int fd;	    /* locked against a second watch */
 	u64 max_size;
+	struct saved *known; /* the incidents of the last look, so that none is read twice */
+	size_t nr_known;
 };
 
 /* Makes it if need be. Call folder_close() in either case. */

@@ -30,6 +30,9 @@ static bool bears_on_trigger(const struct incident *incident, const struct recor
 {
 	const struct record_trigger *trigger = &incident->trigger;
 
+	/* This process waits for the folder. */
+	if (wait->pid == (u32)getpid())
+		return false;
 	if (trigger->kind == TRIGGER_SNAPSHOT)
 		return true;
 	if (trigger->kind == TRIGGER_ERROR || wait->start_ns > trigger->rec.time_ns ||
@@ -39,6 +42,19 @@ static bool bears_on_trigger(const struct incident *incident, const struct recor
 		return wait->tid == incident->tid;
 	return trigger->kind == TRIGGER_PRESSURE || wait->rec.type == RECORD_STALL ||
 	       wait->duration_ns >= trigger_duration_ns(trigger) / LONG_WAIT_PART;
+}
+
+/* If no WAIT takes its place, a stall has lasted until the end, for what held it up the most. */
+static int cut_put_stall(struct cut *cut, struct stream *stream, const struct record_wait *stall)
+{
+	u64 end_ns = max_u64(cut->incident->end.rec.time_ns, stall->rec.time_ns);
+	union record_space space;
+	struct record_wait *longer = memcpy(&space, stall, stall->rec.size);
+
+	longer->rec.time_ns = end_ns;
+	longer->duration_ns += end_ns - stall->rec.time_ns;
+	longer->parts[wait_main_part(stall) - stall->parts].ns += end_ns - stall->rec.time_ns;
+	return verdict_put(&cut->verdict, stream, longer);
 }
 
 /* A STALL is taken back by its WAIT, so one that has ended before the trigger is left out too. */
@@ -53,7 +69,8 @@ static void cut_look(struct view *view, struct stream *stream, const struct iotr
 	if (record_whole_span(rec, &start_ns))
 		cut->earliest_ns = min_u64(cut->earliest_ns, start_ns);
 	if (wait && bears_on_trigger(cut->incident, wait))
-		view->error = verdict_put(&cut->verdict, stream, wait);
+		view->error = rec->type == RECORD_STALL ? cut_put_stall(cut, stream, wait) :
+							  verdict_put(&cut->verdict, stream, wait);
 	else if (wait)
 		verdict_forget_stall(&cut->verdict, wait->tid);
 }

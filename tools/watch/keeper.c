@@ -56,9 +56,10 @@ static void keeper_log(const struct folder *folder, const struct record_trigger 
 		snprintf(took, sizeof(took), " of %s%s",
 			 trigger->flags & TRIGGER_STUCK ? "at least " : "",
 			 span_text(trigger_duration_ns(trigger)).text);
-	say_and_log("incident %s%s: %s%s, %s; verdict: %s", folder->path, folder_name(trigger).text,
-		    trigger_title(trigger), took, trigger->event,
-		    *trigger->verdict ? trigger->verdict : "unknown");
+	say_and_log("%s %s%s: %s%s, %s; verdict: %s",
+		    trigger->flags & TRIGGER_SEQUEL ? "what was stuck has ended; see" : "incident",
+		    folder->path, folder_name(trigger).text, trigger_title(trigger), took,
+		    trigger->event, *trigger->verdict ? trigger->verdict : "unknown");
 }
 
 /* A reader of its messages that takes none must not keep it from ending. */
@@ -78,7 +79,8 @@ static int keeper_run(int socket, const struct watch_spec *spec, struct folder *
 	/* Ctrl-C reaches both processes, and this one has yet to be given the last incident. */
 	signals_handle_stops(SIG_IGN);
 	signals_ignore_output();
-	if (say_in_background(is_always_hurried) || counters_start(&counters, spec->prometheus) ||
+	if (say_in_background(is_always_hurried) || log_in_background(is_always_hurried) ||
+	    counters_start(&counters, spec->prometheus) ||
 	    saver_start(&saver, spec, folder, &counters)) {
 		say("%s", error_text());
 		return 1;
@@ -161,6 +163,8 @@ bool keeper_finish(struct keeper *keeper)
 
 	if (!keeper->pid)
 		return true;
+	/* A COMMAND that never came to run has the socket too. */
+	shutdown(keeper->socket, SHUT_WR);
 	close(keeper->socket);
 	TEMP_FAILURE_RETRY(waitpid(keeper->pid, &status, 0));
 	keeper->pid = 0;

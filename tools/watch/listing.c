@@ -87,6 +87,37 @@ static void listing_drop_copies(struct listing *listing)
 	listing->count = kept;
 }
 
+/* Returns the incident that has the end of what @stuck has as stuck, or NULL. */
+static struct listed *listing_find_sequel(const struct listing *listing, const struct listed *stuck)
+{
+	for (struct listed *at = listing->items; at < listing->items + listing->count; at++)
+		if ((at->trigger.flags & TRIGGER_SEQUEL) && !at->began_in &&
+		    at->folder == stuck->folder && !strcmp(at->host, stuck->host) &&
+		    at->trigger.wall_ns <= stuck->trigger.wall_ns + SKEW_NS &&
+		    at->trigger.wall_ns + SKEW_NS >= stuck->trigger.wall_ns)
+			return at;
+	return NULL;
+}
+
+/* A stall that has two recordings is listed once, with its whole length. */
+static void listing_join_sequels(struct listing *listing)
+{
+	struct listed *sequel, *at, *end = listing->items + listing->count;
+
+	for (at = listing->items; at < end; at++) {
+		sequel = at->trigger.flags & TRIGGER_STUCK ? listing_find_sequel(listing, at) :
+							     NULL;
+		if (sequel && sequel != at) {
+			sequel->began_in = at->path;
+			at->path = NULL;
+		}
+	}
+	listing->count = 0;
+	for (at = listing->items; at < end; at++)
+		if (at->path)
+			listing->items[listing->count++] = *at;
+}
+
 static bool are_alike(const struct listed *a, const struct listed *b)
 {
 	return !strcmp(listed_cause(a), listed_cause(b)) &&
@@ -167,13 +198,16 @@ int listing_read(struct listing *listing, const struct strings *folders)
 		return err;
 	array_sort(listing->items, listing->count, sizeof(*listing->items), compare_times);
 	listing_drop_copies(listing);
+	listing_join_sequels(listing);
 	return listing_group(listing) ?: listing_find_coincidences(listing);
 }
 
 void listing_deinit(struct listing *listing)
 {
-	for (size_t i = 0; i < listing->count; i++)
+	for (size_t i = 0; i < listing->count; i++) {
 		free(listing->items[i].path);
+		free(listing->items[i].began_in);
+	}
 	free(listing->items);
 	free(listing->groups);
 	free(listing->coincidences);

@@ -11,7 +11,8 @@ struct listed {
 	struct record_trigger trigger;
 	char host[INCIDENT_HOST_SIZE];
 	char *path;
-	size_t folder; /* its place among those given */
+	char *began_in; /* the recording that has it as stuck, or NULL */
+	size_t folder;	/* its place among those given */
 };
 
 /* Those that have one cause and one culprit. */

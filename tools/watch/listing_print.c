@@ -48,6 +48,8 @@ static void incidents_text(struct out *out, const struct listing *listing)
 			   took_text(&at->trigger).text);
 		print_line(out, "  ", at->path);
 		print_line(out, "    ", at->trigger.event);
+		if (at->began_in)
+			print_line(out, "    it began in ", at->began_in);
 		print_line(out,
 			   "    verdict: ", *at->trigger.verdict ? at->trigger.verdict : "unknown");
 	}
@@ -137,6 +139,7 @@ void listing_json(struct out *out, const struct listing *listing)
 
 		json_string(&json, "file", at->path);
 		json_string(&json, "host", *at->host ? at->host : NULL);
+		json_string(&json, "began_in", at->began_in);
 		trigger_json(&json, &at->trigger);
 		json_end_line(&json);
 	}

@@ -26,7 +26,7 @@ static void saver_reap(struct saver *saver)
 				    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
-/* Nothing waits for it, so one that hangs holds up no incident. */
+/* Once it has been loaded, nothing waits for it. */
 static void saver_run_program(struct saver *saver, const char *name)
 {
 	char path[PATH_MAX + NUMBER_SIZE], *argv[] = { (char *)saver->spec->program, path, NULL };

@@ -51,7 +51,7 @@ static bool triggers_put_error(struct triggers *triggers, struct context *contex
 	trigger.kind = TRIGGER_ERROR;
 	snprintf(trigger.verdict, sizeof(trigger.verdict), "%s failed it: %s", trigger.culprit,
 		 strerror(io->error));
-	return storm_add(triggers->storm, &trigger, io->tid);
+	return storm_add(triggers->storm, &(struct fired){ trigger, io->tid });
 }
 
 static bool triggers_put_note(struct triggers *triggers, struct context *context,
@@ -65,29 +65,28 @@ static bool triggers_put_note(struct triggers *triggers, struct context *context
 	    (note->text[len] && note->text[len] != ':'))
 		return false;
 	trigger_from_text(&trigger, context, TRIGGER_SNAPSHOT, time_ns, time_ns, note->text);
-	return storm_add(triggers->storm, &trigger, 0);
+	return storm_add(triggers->storm, &(struct fired){ .trigger = trigger });
 }
 
 static bool triggers_put_slow(struct triggers *triggers, struct context *context,
-			      const struct iotrace_rec *rec, u64 start_ns)
+			      const struct iotrace_rec *rec, u64 start_ns, bool is_sequel)
 {
-	bool is_io = rec->type == IOTRACE_REC_IO || rec->type == IOTRACE_REC_WAITING;
-	struct record_trigger trigger;
+	struct fired fired = { .tid = kind_info(rec)->owner ? kind_info(rec)->owner(rec).tid : 0 };
 	bool opens;
 
-	if (is_io)
-		trigger_from_io(&trigger, context, (const void *)rec, start_ns);
+	if (rec->type == IOTRACE_REC_IO || rec->type == IOTRACE_REC_WAITING)
+		trigger_from_io(&fired.trigger, context, (const void *)rec, start_ns);
 	else
-		trigger_from_event(&trigger, context, rec, start_ns);
+		trigger_from_event(&fired.trigger, context, rec, start_ns);
 	/* When the trace ends, it tells again of each wait that was stuck. */
-	if (!triggers_want(triggers, trigger.kind) ||
+	if (!triggers_want(triggers, fired.trigger.kind) ||
 	    (rec->type == RECORD_WAIT && !wait_has_ended(wait_of(rec)) &&
-	     !triggers->storm->is_open))
+	     (is_sequel || !triggers->storm->is_open)))
 		return false;
-	opens = storm_add(triggers->storm, &trigger,
-			  kind_info(rec)->owner ? kind_info(rec)->owner(rec).tid : 0);
+	fired.trigger.flags |= is_sequel ? TRIGGER_SEQUEL : 0;
+	opens = storm_add(triggers->storm, &fired);
 	if (rec->type == IOTRACE_REC_WAITING || rec->type == RECORD_STALL)
-		storm_hold(triggers->storm, stuck_event_of(rec));
+		storm_hold(triggers->storm, &fired, stuck_event_of(rec));
 	return opens;
 }
 
@@ -99,17 +98,21 @@ bool triggers_put(struct triggers *triggers, struct context *context, const stru
 			  triggers_want(triggers, TRIGGER_ERROR);
 	u64 start_ns = context->begin.rec.time_ns;
 	bool is_slow = trigger_is_slow(rec, triggers->spec->slow_ns, &start_ns);
+	bool is_sequel = triggers->storm->nr_stuck &&
+			 (rec->type == IOTRACE_REC_IO || rec->type == RECORD_WAIT) &&
+			 storm_release(triggers->storm, stuck_event_of(rec));
+	bool opens;
 
-	if (triggers->storm->nr_stuck && (rec->type == IOTRACE_REC_IO || rec->type == RECORD_WAIT))
-		storm_release(triggers->storm, stuck_event_of(rec));
 	if (rec->type == IOTRACE_REC_NOTE)
 		return triggers_put_note(triggers, context, (const void *)rec);
 	if (!is_slow && !is_stuck && !has_failed)
 		return false;
 	if (kind_info(rec)->owner && kind_info(rec)->owner(rec).pid == triggers->own_pid)
 		return false;
-	return (has_failed && triggers_put_error(triggers, context, (const void *)rec)) |
-	       ((is_slow || is_stuck) && triggers_put_slow(triggers, context, rec, start_ns));
+	opens = has_failed && triggers_put_error(triggers, context, (const void *)rec);
+	if (is_slow || is_stuck)
+		opens |= triggers_put_slow(triggers, context, rec, start_ns, is_sequel);
+	return opens;
 }
 
 bool pressure_read(u64 *stalled_ns)
@@ -155,5 +158,5 @@ bool triggers_tick(struct triggers *triggers, struct context *context, u64 now_n
 		 share_text(stalled_ns, span_ns).text);
 	trigger_from_text(&trigger, context, TRIGGER_PRESSURE, min_u64(from.time_ns, now_ns),
 			  now_ns, text);
-	return storm_add(triggers->storm, &trigger, 0);
+	return storm_add(triggers->storm, &(struct fired){ .trigger = trigger });
 }

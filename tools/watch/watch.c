@@ -15,6 +15,9 @@
 #include "watch/triggers.h"
 #include "watch/watch.h"
 
+/* A process is forgotten at the second look after its end. Its data has been written by then. */
+#define PRUNE_EVERY_NS (60 * NSEC_PER_SEC)
+
 struct watch {
 	struct view view; /* first, so that it can be cast back */
 	const struct watch_spec *spec;
@@ -27,6 +30,7 @@ struct watch {
 	u64 opened_at; /* the history's position, at the open incident's first trigger */
 	/* The trace's counts at two moments. The first is from before any incident's start. */
 	struct record_end counts[2];
+	u64 pruned_ns;
 	u64 nr_incidents;
 	bool is_failing;
 };
@@ -49,10 +53,11 @@ static int watch_count(struct watch *watch, struct record_end *end, u64 now_ns)
 static int watch_hand_on(struct watch *watch, u64 now_ns, enum end_reason reason)
 {
 	const struct storm *storm = &watch->storm;
+	struct fired worst = storm_worst(storm, now_ns);
 	struct incident incident = {
-		.trigger = storm_worst(storm, now_ns),
+		.trigger = worst.trigger,
 		.from_ns = storm->start_ns - min_u64(storm->start_ns, watch->spec->before_ns),
-		.tid = storm->worst_tid,
+		.tid = worst.tid,
 	};
 	int history = watch_count(watch, &incident.end, now_ns) ?: recent_copy(&watch->recent), err;
 
@@ -114,6 +119,10 @@ static void watch_tick(struct view *view, struct stream *stream, u64 now_ns)
 			say("%s; the incident is tried again", error_text());
 	}
 	watch_note_counts(watch, now_ns);
+	if (now_ns >= watch->pruned_ns + PRUNE_EVERY_NS) {
+		watch->pruned_ns = now_ns;
+		writer_prune_processes(&watch->recent.writer);
+	}
 }
 
 static void watch_end(struct view *view, struct stream *stream)
