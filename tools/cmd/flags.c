@@ -67,6 +67,14 @@ static int add_text(void *to, const char *value)
 	return add_unique(to, value, PATTERNS_MAX);
 }
 
+static int set_around(void *to, const char *value)
+{
+	struct filter_spec *filter = to;
+
+	return set_text(&filter->around, value) ?:
+						  strings_add(&filter->typed, "--around %s", value);
+}
+
 static int add_formats(void *to, const char *value)
 {
 	return probe_formats_check(value) ?: add_text(to, value);
@@ -337,8 +345,10 @@ const struct flag flags[] = {
 	{ "min-wait", 0, GROUP_FILTER, "TIME", set_least_time,
 	  "only waits at least this long: 5ms", AT(filter.min_wait) },
 	{ "from", 0, GROUP_FILTER, "TIME", set_text,
-	  "nothing before this: +1.5s, 31178.25 or a date", AT(filter.from) },
+	  "nothing before this: +1.5s, -10s, 31178.25 or a date", AT(filter.from) },
 	{ "to", 0, GROUP_FILTER, "TIME", set_text, "nothing after this", AT(filter.to) },
+	{ "around", 0, GROUP_NOTES | GROUP_WHY, "TIME[,REACH]", set_around,
+	  "only 5s, or REACH, around a time or 'trigger'", AT(filter) },
 	{ "notes", 0, GROUP_NOTES, "FILE", add_text,
 	  "merge these notes in, by time", AT(input.notes) },
 

@@ -114,6 +114,29 @@ static int take_word(struct options *options, const struct subcommand *sub, cons
 			  sub->name, sub->arguments);
 }
 
+static int settle_range(struct options *options, const struct subcommand *sub)
+{
+	bool has_file = (sub->groups & GROUP_WHY) && options->words.count;
+	bool is_live = (sub->groups & (GROUP_LIVE | GROUP_WATCH)) && !has_file;
+	struct filter_spec *filter = &options->filter;
+
+	if (filter->around && (filter->from || filter->to))
+		return fail_usage(
+			"--around sets both ends of the range; leave off --from and --to");
+	if (is_live && filter->around)
+		return fail_usage(
+			"--around picks a part of a recording, and this trace is live; name a recording, or give --from and --to");
+	if (is_live &&
+	    ((filter->from && *filter->from == '-') || (filter->to && *filter->to == '-')))
+		return fail_usage(
+			"a time with a minus counts back from a recording's end, and this trace is live; count from its start, as in +10s");
+	if (filter->around) {
+		filter->from = filter->around;
+		filter->to = filter->around;
+	}
+	return 0;
+}
+
 /* Some flags concern more than one layer. */
 static void share_flags(struct options *options)
 {
@@ -153,6 +176,7 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 	}
 	for (at = optind; !options->trace.command && at < argc && !err; at++)
 		err = take_word(options, sub, argv[at]);
+	err = err ?: settle_range(options, sub);
 	share_flags(options);
 	/* Which layout they are for is known only later. */
 	return err ?: columns_init(&columns, "time", &options->output.field_lists);

@@ -23,6 +23,16 @@ int clock_steps_add(struct clock_steps *steps, const struct record_clock *clock)
 	return 0;
 }
 
+int clock_steps_copy(struct clock_steps *to, const struct clock_steps *from)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < from->count && ret >= 0; i++)
+		ret = clock_steps_add(to, &from->items[i]);
+	to->warned = from->warned;
+	return ret < 0 ? ret : 0;
+}
+
 void clock_steps_deinit(struct clock_steps *steps)
 {
 	free(steps->items);
@@ -111,6 +121,6 @@ void clock_doubt_range(struct clock_steps *steps, const struct record_clock *clo
 {
 	if (steps->warned || clock_steps_has(steps, clock))
 		return;
-	say("the wall clock was stepped, and --from and --to go by what it read before; replay a finished file, and not a pipe");
+	say("the wall clock was stepped, and the range goes by what it read before; replay a finished file, and not a pipe");
 	steps->warned = true;
 }

@@ -16,6 +16,7 @@ struct clock_steps {
 
 /* Returns 1 if it was added, 0 if it is known already or there is no room, or an error. */
 int clock_steps_add(struct clock_steps *steps, const struct record_clock *clock);
+int clock_steps_copy(struct clock_steps *to, const struct clock_steps *from);
 void clock_steps_deinit(struct clock_steps *steps);
 
 /* In CLOCK_MONOTONIC, which is negative before the machine's boot; the earliest first. */

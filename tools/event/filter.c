@@ -7,7 +7,6 @@
 
 #include "base/array.h"
 #include "base/hot.h"
-#include "base/units.h"
 #include "event/culprit.h"
 #include "event/file_op.h"
 #include "event/filter.h"
@@ -65,25 +64,9 @@ static void pid_set_set(struct filter *filter, u32 pid, bool member)
 		filter->pid_set[pid / 8] ^= 1U << pid % 8;
 }
 
-static int parse_bound(const char *flag, const char *typed, struct when *when)
-{
-	const char *end = typed ? when_parse(typed, when) : "";
-
-	if (!end || *end)
-		return fail_usage("%s '%s': not a time; write " WHEN_EXAMPLES, flag, typed);
-	return 0;
-}
-
-static int refuse_order(const struct filter_spec *spec)
-{
-	return fail_usage("--from %s is after --to %s; swap them", spec->from, spec->to);
-}
-
 int filter_begin(struct filter *filter, const struct record_begin *begin)
 {
 	const struct filter_spec *spec = filter->spec;
-	s64 from_ns = 0, to_ns = INT64_MAX;
-	struct short_text wall;
 
 	if (spec->where.count && begin_lacks(begin, BEGIN_PROBES | BEGIN_FILE_OPS))
 		return fail(
@@ -99,22 +82,7 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	if (spec->min_wait && begin_lacks(begin, BEGIN_WAITS))
 		return fail(
 			"--min-wait filters waits, and this trace has none; trace with --waits");
-	if (!clock_find_range(begin, &filter->steps, spec->from ? &filter->from : NULL,
-			      spec->to ? &filter->to : NULL, &from_ns, &to_ns))
-		return fail(
-			"the recording has lost its wall clock; give --from and --to as +SECONDS");
-	if (spec->to && (to_ns < 0 || (u64)to_ns < begin->rec.time_ns)) {
-		*put_wall(wall.text, begin->wall_ns, begin->utc_offset) = '\0';
-		return fail_usage(
-			"--to %s is before the trace began, at %llu.%06llu or %s; a time since then begins with +",
-			spec->to, begin->rec.time_ns / NSEC_PER_SEC,
-			begin->rec.time_ns % NSEC_PER_SEC / NSEC_PER_USEC, wall.text);
-	}
-	if (from_ns > to_ns)
-		return refuse_order(spec);
-	filter->from_ns = from_ns < 0 ? 0 : from_ns;
-	filter->to_ns = spec->to ? (u64)to_ns : UINT64_MAX;
-	return 0;
+	return range_place(&filter->range, begin, &filter->from_ns, &filter->to_ns);
 }
 
 static bool has_only_time(const struct filter_spec *spec)
@@ -142,13 +110,9 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 	};
 	if (!filter->space)
 		return fail_memory();
-	err = parse_bound("--from", spec->from, &filter->from) ?:
-		      parse_bound("--to", spec->to, &filter->to);
+	err = range_init(&filter->range, spec->from, spec->to, spec->around);
 	if (err)
 		return err;
-	if (spec->from && spec->to && filter->from.clock == filter->to.clock &&
-	    filter->from.ns > filter->to.ns)
-		return refuse_order(spec);
 	if (spec->nr_pids) {
 		filter->pid_set = calloc(PID_LIMIT / 8, 1);
 		if (!filter->pid_set)
@@ -168,7 +132,7 @@ void filter_deinit(struct filter *filter)
 	strings_deinit(&filter->cgroups);
 	path_filter_deinit(&filter->paths);
 	where_deinit(&filter->where);
-	clock_steps_deinit(&filter->steps);
+	range_deinit(&filter->range);
 	free(filter->named_later);
 	free(filter->space);
 	free(filter->pid_set);
@@ -510,8 +474,8 @@ static void filter_learn(struct filter *filter, struct context *context, enum re
 
 	if (kind == KIND_FORK)
 		filter_fork(filter, (const void *)rec);
-	if (kind == KIND_CLOCK && (when_is_wall(&filter->from) || when_is_wall(&filter->to)))
-		clock_doubt_range(&filter->steps, (const void *)rec);
+	if (kind == KIND_CLOCK || kind == KIND_TRIGGER)
+		range_learn(&filter->range, rec);
 	if (has_paths && (kind == KIND_FILE || kind == KIND_RENAME) &&
 	    path_filter_learn(&filter->paths, context, rec))
 		say("--path may miss a file: %s", error_text());

@@ -6,8 +6,8 @@
 #ifndef EVENT_FILTER_H
 #define EVENT_FILTER_H
 
-#include "event/clock.h"
 #include "event/filter_path.h"
+#include "event/filter_range.h"
 #include "event/where.h"
 
 struct filter_spec {
@@ -33,6 +33,7 @@ struct filter_spec {
 	u64 min_call;
 	u64 min_wait;
 	const char *from, *to; /* as typed, or NULL */
+	const char *around;    /* likewise; from and to are then the same text */
 	struct strings typed;  /* each filter, for the recording's header */
 };
 
@@ -75,8 +76,7 @@ struct filter {
 	size_t nr_named_later;
 	union record_space *space;
 	const struct iotrace_rec *recast; /* see filter_record() */
-	struct clock_steps steps;
-	struct when from, to;
+	struct range range;
 	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
 };
 

@@ -82,7 +82,7 @@ static bool take_seconds(const char **at, s64 *ns)
 	return true;
 }
 
-static const char *parse_elapsed(const char *at, struct when *when)
+const char *when_parse_elapsed(const char *at, struct when *when)
 {
 	/* These may stand apart from their number. "d", "h" and "m" would begin too many notes. */
 	static const char *const loose[] = { "ns", "us", "\u00b5s", "\u03bcs", "ms", "s", "min" };
@@ -251,7 +251,7 @@ const char *when_parse(const char *text, struct when *when)
 
 	*when = (struct when){ .clock = WHEN_MONOTONIC };
 	if (*text == '+')
-		return parse_elapsed(text + 1, when);
+		return when_parse_elapsed(text + 1, when);
 	if (take_date_in_digits(&text, &year, &month, &day) ||
 	    take_date_in_words(&text, &year, &month, &day))
 		return parse_on_date(text, year, month, day, when);

@@ -35,5 +35,7 @@ static inline bool when_is_wall(const struct when *when)
 
 /* Returns what follows the moment that @text begins with, or NULL. */
 const char *when_parse(const char *text, struct when *when);
+/* Likewise, for what follows the sign of +1.5s. */
+const char *when_parse_elapsed(const char *at, struct when *when);
 
 #endif

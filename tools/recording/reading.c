@@ -2,12 +2,11 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "event/match.h"
 #include "recording/foresight.h"
 #include "recording/notes_file.h"
+#include "recording/outline.h"
 #include "recording/reading.h"
-#include "recording/steps.h"
 #include "sys/signals.h"
 
 /* Reads on until every disk of @wanted has been named, which the header nearly always does. */
@@ -113,6 +112,13 @@ static int look_ahead(const char *path, struct filter *filter,
 	return err;
 }
 
+static int reading_need_outline(struct reading *reading)
+{
+	if (reading->filter.range.outline.is_whole)
+		return 0;
+	return look_ahead(reading->spec->path, &reading->filter, outline_find);
+}
+
 static int reading_list_filters(struct reading *reading, const struct filter_spec *spec)
 {
 	int err = 0;
@@ -137,7 +143,9 @@ static int reading_read_notes(struct reading *reading, const struct reading_spec
 	if (spec->notes.count)
 		reading->stream.notes = &reading->notes;
 	if (!err && reading->notes.has_dates)
-		err = recording_read_steps(spec->path, &reading->notes.steps);
+		err = reading_need_outline(reading) ?:
+						      clock_steps_copy(&reading->notes.steps,
+								       &reading->filter.range.outline.steps);
 	return err;
 }
 
@@ -164,28 +172,11 @@ int reading_open(struct reading *reading, const struct reading_spec *spec)
 			      look_ahead(spec->path, &reading->filter, foresight_find_files);
 	if (!err && (filter->containers.count || filter->cgroups.count))
 		err = look_ahead(spec->path, &reading->filter, foresight_find_cgroups);
-	if (!err && (when_is_wall(&reading->filter.from) || when_is_wall(&reading->filter.to)))
-		err = recording_read_steps(spec->path, &reading->filter.steps);
+	if (!err && range_wants_outline(&reading->filter.range))
+		err = reading_need_outline(reading) ?: range_check_end(&reading->filter.range);
 	if (!err && (filter->from || filter->to))
 		err = look_ahead(spec->path, &reading->filter, find_range);
 	return err ?: reading_list_filters(reading, filter) ?: reading_read_notes(reading, spec);
-}
-
-/* The usual slip is to leave off the +, and the range then holds everything or nothing. */
-static void reading_judge_range(const struct reading *reading)
-{
-	const struct stream *stream = &reading->stream;
-	const struct filter *filter = &reading->filter;
-	u64 begin_ns = stream->context.begin.rec.time_ns;
-
-	if (!filter->spec->from)
-		return;
-	if (filter->from_ns > stream->totals.end_ns)
-		say("--from %s is after the recording's end, which is %s ms into the trace",
-		    filter->spec->from, ms_text(stream->totals.end_ns - begin_ns).text);
-	else if (filter->from_ns < begin_ns && filter->from.clock == WHEN_MONOTONIC)
-		say("--from %s is before the trace began; for a time since then, write +%s",
-		    filter->spec->from, filter->spec->from);
 }
 
 int reading_play(struct reading *reading)
@@ -197,7 +188,8 @@ int reading_play(struct reading *reading)
 	if (err || stream_is_blocked(&reading->stream))
 		return err;
 	notes_end(&reading->notes);
-	reading_judge_range(reading);
+	range_judge(&reading->filter.range, reading->filter.from_ns,
+		    reading->stream.context.begin.rec.time_ns, reading->stream.totals.end_ns);
 	path_filter_tell(&reading->filter.paths, &reading->stream.context, NULL);
 	if ((spec->paths.count || spec->cgroups.count || spec->containers.count) &&
 	    (flags & BEGIN_REDACTED))

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "recording/outline.h"
+
+static int outline_see(struct outline *outline, const struct iotrace_rec *rec)
+{
+	if (rec->type == RECORD_CLOCK)
+		return clock_steps_add(&outline->steps, (const void *)rec);
+	if (rec->type == RECORD_TRIGGER)
+		outline_set_trigger(outline, (const void *)rec);
+	else if (rec->type == RECORD_SINCE)
+		outline->since_ns = rec->time_ns;
+	else if (rec->type != IOTRACE_REC_NOTE)
+		outline->end_ns = max_u64(outline->end_ns, rec->time_ns);
+	if (rec->type == RECORD_BEGIN && !outline->begin.rec.size)
+		outline->begin = *(const struct record_begin *)rec;
+	return 0;
+}
+
+int outline_find(struct reader *reader, struct filter *filter)
+{
+	struct outline *outline = &filter->range.outline;
+	const struct iotrace_rec *rec;
+	int ret = 0;
+
+	outline->is_whole = true;
+	if (reader->ring.oldest.at)
+		outline->since_ns = reader->ring.oldest.time_ns;
+	/* Passes over every chunk that has only events. */
+	reader->from_ns = UINT64_MAX;
+	while (ret >= 0 && (ret = reader_next(reader, &rec)) > 0) {
+		if (rec->type == RECORD_END) {
+			outline->end_ns = rec->time_ns;
+			return 0;
+		}
+		ret = outline_see(outline, rec);
+	}
+	outline->end_ns = max_u64(outline->end_ns, reader->skipped.last_ns);
+	return ret;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording's end, trigger and clock steps bear on times before them, so they are read ahead. */
+#ifndef RECORDING_OUTLINE_H
+#define RECORDING_OUTLINE_H
+
+#include "event/filter.h"
+#include "recording/reader.h"
+
+/* Fills in the outline of @filter's range, from a @reader that has just been opened. */
+int outline_find(struct reader *reader, struct filter *filter);
+
+#endif
