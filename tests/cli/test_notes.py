@@ -3,7 +3,6 @@
 """--notes: how a file is read, and where its notes appear."""
 import csv
 import json
-import os
 import re
 
 import recording as rec
@@ -113,7 +112,8 @@ class Spelling(NotesCase):
                  "2023-11-14 11:13:21.5 pm", "2023-11-14 11:13:21.5\u202fp.m.", "+1500\u00a0ms",
                  "2023-11-14\u00a022:13:21.5\u00a0utc", "2023-11-15 01:13:21.5 +03",
                  "2023-11-15 00:13:21.5 UTC+2", "2023-11-14 17:13:21.5 GMT-0500",
-                 "2023-11-15 09:13:21.5 +1100", "14 Nov 2023 23:13:21.5")
+                 "2023-11-15 09:13:21.5 +1100", "14 Nov 2023 23:13:21.5",
+                 "1700000001500", "1700000001500000", "1700000001500000000", "1700000001500.0")
         self.assertEqual(self.read("".join(f"{time} \t[12] at {time}\n" for time in times)),
                          [(1_500_000_000, 12, f"at {time}") for time in times])
 
@@ -146,13 +146,14 @@ class Spelling(NotesCase):
                 "310:M 14 Nov 23:13:21.545 * no year", "310:signal-handler (1700000001) SIGTERM",
                 "310:M 6.5 x", "14 Nov 23:13:21 x", "20231114 23:13:21 x", "2023 Nov 14 x"),
             "a version or a count": ("7.2 released", "1,234 rows", "22.04: upgraded"),
-            "a count or an ID": ("4294967295 bytes", "2023111423 hourly", "1073741824 bytes"),
+            "a count or an ID": ("4294967295 bytes", "2023111423 hourly", "1073741824 bytes",
+                                 "1099511627776 bytes"),
             "a spreadsheet's": ("45244.967604166,x",),
             "no year": ("14.11 23:13:21 x", "310.5 23:13 x"),
             "no time of day": ("2023-11-14 x", "2023-11-14,23:13:21,x", "2023-11-14 | 23:13 x",
                                "14 Nov 2023 x"),
             "does not begin with a time": ("10.0.0.1 - - GET /", "6.1.0 booted", "2023-11 x",
-                                           "11/14 23:13 x", "1700000001500 ms", "310ms slow"),
+                                           "11/14 23:13 x", "17000000015000 x", "310ms slow"),
         }
         for cause, lines in causes.items():
             for line in lines:
@@ -211,7 +212,7 @@ class Spelling(NotesCase):
                       self.tool("replay", path, *self.notes("2023-11-14T22:13:21Z x")).stderr)
 
     def test_files_that_are_refused(self):
-        os.truncate(self.file(b"", "large"), 33 << 20)
+        self.notes(("#" * 1023 + "\n") * (33 << 10), "large")
         self.notes("+1 x\n" * 500001, "many")
         for name, pattern in (("absent", "absent: No such file"), (".", "Is a directory"),
                               (self.sample, "is a recording; give"), ("many", "at most 500000"),

@@ -106,12 +106,17 @@ seed("recording", packed, sample.read_bytes(),
        for records in (bare_records(sample.read_bytes()), with_origins(), with_waits(),
                        with_spans(), with_file_ops())))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
-     b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"))
+     b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"),
+     b'{"ts":1700000000001,"msg":"a\\n\\ud83d\\ude00","b":[{}]}\nts=2023-11-14T22:13:20Z a="b"\n',
+     b"<13>Nov 14 23:13:20 a[1]: b\n\tat c\nI1114 23:13:20.001 1 d]\n7:M 14 Nov 2023 23:13:20 e\n",
+     b"::1 - - [14/Nov/2023:22:13:20 +0000] a\n[0.1s][1700000000001ms] b\nINFO [c] 23:13:20.002\n",
+     b"14.11.23 11:13:20,001 PM +01 a\n01/03/2026 12:00:00 b\n")
 seed("usdt", compiled("elf/operands.c"))
 seed("exits", compiled("elf/shapes.S"), compiled("elf/classes.cc"))
 seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--min-size\n64K\n"
      b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n"
-     b"--span\na,b@f,arg1=arg2\n--where\np:q:arg2>=4K\n")
+     b"--span\na,b@f,arg1=arg2\n--where\np:q:arg2>=4K\n", b"--around\n-1s,2s\n",
+     b"--notes\na\n--time-format\n%d.%m.%Y %T\n--clock-offset\n-1h\n")
 seed("lua", *(bytes(8 + more) for more in range(8)))
 
 shutil.copy(lua.Scene("luajit2", "traces.lua").core_file, folder / "lua.core")

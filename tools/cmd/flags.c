@@ -75,6 +75,41 @@ static int set_around(void *to, const char *value)
 						  strings_add(&filter->typed, "--around %s", value);
 }
 
+static int add_notes(void *to, const char *value)
+{
+	struct reading_spec *input = to;
+	int err = add_unique(&input->notes, value, NOTES_FILES_MAX);
+
+	for (size_t i = 0; i < input->notes.count; i++)
+		if (!strcmp(input->notes.items[i], value))
+			input->latest_style = 1 + i;
+	return err;
+}
+
+static int set_time_format(void *to, const char *value)
+{
+	struct reading_spec *input = to;
+
+	return log_format_check(value) ?:
+		       set_text(&input->styles[input->latest_style].time_format, value);
+}
+
+static int set_clock_offset(void *to, const char *value)
+{
+	struct reading_spec *input = to;
+	struct notes_style *style = &input->styles[input->latest_style];
+	u64 ns;
+
+	if (style->has_offset)
+		return fail_usage("it was already given; give it once, after its --notes");
+	if (!parse_time(value + (*value == '+' || *value == '-'), !strcmp(value, "0"), &ns))
+		return fail_usage(
+			"give a time with its sign and unit, such as +2h, -330m or +1.5s");
+	style->has_offset = true;
+	style->offset_ns = *value == '-' ? -(s64)ns : (s64)ns;
+	return 0;
+}
+
 static int add_formats(void *to, const char *value)
 {
 	return probe_formats_check(value) ?: add_text(to, value);
@@ -349,8 +384,12 @@ const struct flag flags[] = {
 	{ "to", 0, GROUP_FILTER, "TIME", set_text, "nothing after this", AT(filter.to) },
 	{ "around", 0, GROUP_NOTES | GROUP_WHY, "TIME[,REACH]", set_around,
 	  "only 5s, or REACH, around a time or 'trigger'", AT(filter) },
-	{ "notes", 0, GROUP_NOTES, "FILE", add_text,
-	  "merge these notes in, by time", AT(input.notes) },
+	{ "notes", 0, GROUP_NOTES, "FILE", add_notes,
+	  "merge these notes, or this log, in by time", AT(input) },
+	{ "time-format", 0, GROUP_NOTES, "FORMAT", set_time_format,
+	  "of that log, if it is not known: '%d.%m.%Y %T'", AT(input) },
+	{ "clock-offset", 0, GROUP_NOTES, "TIME", set_clock_offset,
+	  "add this to each of its times: +2h, -350ms", AT(input) },
 
 	{ "pid", 'p', GROUP_PROCESS, "PID", set_process, "the process to look into", AT(process) },
 	{ "core", 0, GROUP_CORE, "FILE", set_text, "a core file, in place of a process", AT(core) },

@@ -137,6 +137,13 @@ static int settle_range(struct options *options, const struct subcommand *sub)
 	return 0;
 }
 
+static int check_notes(const struct reading_spec *input)
+{
+	if (input->notes.count || !(input->styles->time_format || input->styles->has_offset))
+		return 0;
+	return fail_usage("--time-format and --clock-offset are for a log; name it with --notes");
+}
+
 /* Some flags concern more than one layer. */
 static void share_flags(struct options *options)
 {
@@ -176,7 +183,7 @@ int options_parse(struct options *options, const struct subcommand *sub, int arg
 	}
 	for (at = optind; !options->trace.command && at < argc && !err; at++)
 		err = take_word(options, sub, argv[at]);
-	err = err ?: settle_range(options, sub);
+	err = err ?: settle_range(options, sub) ?: check_notes(&options->input);
 	share_flags(options);
 	/* Which layout they are for is known only later. */
 	return err ?: columns_init(&columns, "time", &options->output.field_lists);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "event/notes.h"
 
 #define WARNINGS_MAX	20
@@ -20,7 +21,7 @@
 
 void notes_warn(struct notes *notes, const struct note *note, const char *format, ...)
 {
-	char text[256];
+	char text[512];
 	va_list args;
 
 	if (++notes->warnings > WARNINGS_MAX)
@@ -59,13 +60,56 @@ static const char *doubt_by_value(const struct note *note, const struct record_b
 
 void notes_deinit(struct notes *notes)
 {
-	for (size_t i = 0; i < notes->nr_files; i++)
-		free(notes->files[i].text);
+	strings_deinit(&notes->texts);
 	free(notes->files);
 	free(notes->timed);
 	free(notes->on_calls);
 	clock_steps_deinit(&notes->steps);
 	*notes = (struct notes){ 0 };
+}
+
+static const char *notes_keep(struct notes *notes, const char *text, size_t len)
+{
+	if (strings_add(&notes->texts, "%.*s", (int)len, text))
+		return NULL;
+	return notes->texts.items[notes->texts.count - 1];
+}
+
+int notes_add(struct notes *notes, const struct note *note, const char *function, const char *text)
+{
+	size_t len = strlen(text);
+	struct note kept = *note;
+
+	if (notes->nr_timed + notes->nr_on_calls == NOTES_MAX || notes->bytes > NOTES_BYTES_MAX)
+		return 1;
+	if (len > NOTE_TEXT_MAX) {
+		len = utf8_boundary(text, NOTE_TEXT_MAX);
+		notes_warn(notes, note, "only the first %zu bytes of this note are kept; split it",
+			   len);
+	}
+	kept.text = notes_keep(notes, text, len);
+	if (function)
+		kept.function = notes_keep(notes, function, strlen(function));
+	if (!kept.text || (function && !kept.function))
+		return fail_memory();
+	if (function)
+		return array_add(&notes->on_calls, &notes->nr_on_calls, &kept, sizeof(kept));
+	notes->has_dates |= when_is_wall(&note->when);
+	return array_add(&notes->timed, &notes->nr_timed, &kept, sizeof(kept));
+}
+
+void notes_set_stretch(struct notes *notes, const struct record_begin *begin, u64 since_ns,
+		       u64 end_ns, u64 from_ns, u64 to_ns)
+{
+	u64 start_ns = max_u64(begin->rec.time_ns, since_ns);
+
+	notes->begin = *begin;
+	notes->stretch = (struct notes_stretch){
+		.start_ns = (s64)min_u64(start_ns, INT64_MAX),
+		.end_ns = (s64)min_u64(end_ns, INT64_MAX),
+		.from_ns = (s64)min_u64(max_u64(start_ns, from_ns), INT64_MAX),
+		.to_ns = (s64)min_u64(to_ns, INT64_MAX),
+	};
 }
 
 static int compare_places(const void *first, const void *second)
@@ -137,10 +181,13 @@ void notes_begin(struct notes *notes, const struct record_begin *begin)
 
 	notes->begin = *begin;
 	notes->next = 0;
+	if (notes->at_begin)
+		notes->at_begin(notes);
 	notes_place(notes);
 	for (size_t i = 0; i < notes->nr_timed; i++) {
 		const struct note *note = &notes->timed[i];
-		const char *doubt = doubt_by_value(note, begin);
+		struct note_file *file = &notes->files[note->file];
+		const char *doubt = file->is_log ? NULL : doubt_by_value(note, begin);
 
 		if (when_is_wall(&note->when) && !begin->wall_ns) {
 			notes_warn(
@@ -152,7 +199,9 @@ void notes_begin(struct notes *notes, const struct record_begin *begin)
 			notes_warn(notes, note, "skipped, since %s", doubt);
 			continue;
 		}
-		if (note->ns < 0)
+		if (!file->is_log)
+			notes_fit_add(&file->fit, &notes->stretch, note, note->ns, 0);
+		if (note->ns < 0 && !file->is_log)
 			notes_warn(
 				notes, note,
 				"shown at the machine's boot, which is later; check its date and zone");
@@ -176,17 +225,32 @@ static bool notes_came_early(struct notes *notes, u64 step_ns)
 	return false;
 }
 
+/* Whether @clock, which was not known when the logs were read, needs lines that were dropped. */
+static bool notes_lack_past(const struct notes *notes, const struct record_clock *clock)
+{
+	__int128 zone_ns = ((s64)clock->utc_offset - notes->begin.utc_offset) * (s64)NSEC_PER_SEC;
+
+	for (size_t i = 0; i < notes->nr_files; i++)
+		if (notes->files[i].is_log && notes->files[i].fit.before.number &&
+		    clock->wall_ns + (zone_ns < 0 ? zone_ns : 0) < notes->begin.wall_ns)
+			return true;
+	return false;
+}
+
 int notes_put_clock(struct notes *notes, const struct record_clock *clock)
 {
 	int ret = notes->has_dates ? clock_steps_add(&notes->steps, clock) : 0;
 	size_t left = notes->nr_timed - notes->next;
 
-	if (ret <= 0 || !notes->begin.wall_ns || !notes->nr_timed)
+	if (ret <= 0 || !notes->begin.wall_ns)
 		return ret < 0 ? ret : 0;
-	if (!notes->told_of_step && notes_came_early(notes, clock->rec.time_ns)) {
-		say("the wall clock was set back, so notes from after that may have been shown before it; replay a finished file, and not a pipe");
+	if (!notes->told_of_step &&
+	    (notes_came_early(notes, clock->rec.time_ns) || notes_lack_past(notes, clock))) {
+		say("the wall clock was set back, so notes from after that may have been shown before it, or left out; replay a finished file, and not a pipe");
 		notes->told_of_step = true;
 	}
+	if (!left)
+		return 0;
 	array_sort(notes->timed + notes->next, left, sizeof(struct note), compare_places);
 	notes_place(notes);
 	array_sort(notes->timed + notes->next, left, sizeof(struct note), compare_times);
@@ -197,9 +261,18 @@ const struct note *notes_next_due(struct notes *notes, u64 time_ns)
 {
 	if (time_ns != UINT64_MAX)
 		notes->reached_ns = time_ns;
-	if (notes->next == notes->nr_timed || note_time(&notes->timed[notes->next]) > time_ns)
-		return NULL;
-	return &notes->timed[notes->next++];
+	else if (notes->latest_ns)
+		notes->stretch.end_ns = (s64)min_u64(*notes->latest_ns, INT64_MAX);
+	while (notes->next < notes->nr_timed && note_time(&notes->timed[notes->next]) <= time_ns) {
+		const struct note *note = &notes->timed[notes->next++];
+		struct note_file *file = &notes->files[note->file];
+
+		if (file->is_log && note->ns > notes->stretch.end_ns)
+			continue;
+		file->fit.shown++;
+		return note;
+	}
+	return NULL;
 }
 
 const struct note *notes_on(struct notes *notes, const char *function, size_t *count)
@@ -242,6 +315,16 @@ void notes_end(struct notes *notes)
 				notes, note,
 				"shown at the first time that the wall clock read so; it was set back, and did again at +%sms",
 				ms_text(note->other_ns - notes->begin.rec.time_ns).text);
+	}
+	for (size_t i = 0; i < notes->nr_files; i++) {
+		const struct note_file *file = &notes->files[i];
+		int utc_offset = notes->begin.utc_offset;
+
+		if (file->is_log)
+			notes_fit_tell_of_log(&file->fit, file->path, &notes->stretch, utc_offset);
+		else
+			notes_fit_tell_of_notes(&file->fit, file->path, &notes->stretch,
+						utc_offset);
 	}
 	if (notes->warnings > WARNINGS_MAX)
 		say("and %llu more warnings about notes", notes->warnings - WARNINGS_MAX);

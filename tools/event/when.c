@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/textfile.h"
@@ -34,7 +35,7 @@ static bool take_digits(const char **at, int least, int most, int *value)
 
 static bool ends_word(const char *at)
 {
-	return !*at || blank_length(at) || strchr("],;:", *at);
+	return !*at || blank_length(at) || strchr("],;:|\"\033", *at);
 }
 
 /* One space may part the pieces of a time. A tab begins the next column. */
@@ -55,17 +56,23 @@ static bool take_word(const char **at, const char *word)
 	return true;
 }
 
-static s64 take_fraction(const char **at)
+s64 when_take_decimals(const char **at)
 {
 	s64 ns = 0, weight = SECOND;
 
-	if ((**at != '.' && **at != ',') || !isdigit((u8)(*at)[1]))
-		return 0;
-	for (++*at; isdigit((u8)(*at)[0]); ++*at) {
+	for (; isdigit((u8)(*at)[0]); ++*at) {
 		weight /= 10;
 		ns += (**at - '0') * weight;
 	}
 	return ns;
+}
+
+s64 when_take_fraction(const char **at)
+{
+	if ((**at != '.' && **at != ',') || !isdigit((u8)(*at)[1]))
+		return 0;
+	++*at;
+	return when_take_decimals(at);
 }
 
 static bool take_seconds(const char **at, s64 *ns)
@@ -77,7 +84,7 @@ static bool take_seconds(const char **at, s64 *ns)
 		seconds = seconds * 10 + *end - '0';
 	if (end == *at || seconds > SECONDS_MAX)
 		return false;
-	*ns = seconds * SECOND + take_fraction(&end);
+	*ns = seconds * SECOND + when_take_fraction(&end);
 	*at = end;
 	return true;
 }
@@ -135,7 +142,7 @@ static bool take_offset(const char **at, int least, int *east)
 }
 
 /* After a space, a count such as that of "-15 left" or "+1234 rows" is text. */
-static bool take_zone(const char **at, int *east)
+bool when_take_zone(const char **at, int *east)
 {
 	const char *start = past_space(*at), *end = start;
 	bool named = !strncasecmp(start, "UTC", 3) || !strncasecmp(start, "GMT", 3);
@@ -163,13 +170,13 @@ static const char *parse_time_of_day(const char *at, struct when *when)
 		at++;
 		if (!take_digits(&at, 2, 2, &second))
 			return NULL;
-		when->ns += take_fraction(&at);
+		when->ns += when_take_fraction(&at);
 	}
 	if (hour <= 12 && (take_word(&at, "AM") || take_word(&at, "a.m.")))
 		hour %= 12;
 	else if (hour <= 12 && (take_word(&at, "PM") || take_word(&at, "p.m.")))
 		hour = hour % 12 + 12;
-	if (take_zone(&at, &east))
+	if (when_take_zone(&at, &east))
 		when->clock = WHEN_UTC;
 	else
 		east = 0;
@@ -209,17 +216,23 @@ static bool take_date_in_words(const char **at, int *year, int *month, int *day)
 	return true;
 }
 
+bool when_of_date(int year, int month, int day, struct when *midnight)
+{
+	struct tm tm = { .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
+
+	if (year < 1970 || year > 2261)
+		return false;
+	*midnight = (struct when){ .ns = timegm(&tm) * SECOND, .clock = WHEN_LOCAL };
+	/* timegm() carries a day too many into the next month. */
+	return tm.tm_mon == month - 1 && tm.tm_mday == day;
+}
+
 /* @at is what follows the date. */
 static const char *parse_on_date(const char *at, int year, int month, int day, struct when *when)
 {
-	struct tm tm = { .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
 	const char *next = skip_blanks(at);
 
-	if (year < 1970 || year > 2261)
-		return NULL;
-	*when = (struct when){ .ns = timegm(&tm) * SECOND, .clock = WHEN_LOCAL };
-	/* timegm() carries a day too many into the next month. */
-	if (tm.tm_mon != month - 1 || tm.tm_mday != day)
+	if (!when_of_date(year, month, day, when))
 		return NULL;
 	if (take_char(&at, "Tt"))
 		return parse_time_of_day(at, when);
@@ -229,12 +242,30 @@ static const char *parse_on_date(const char *at, int year, int month, int day, s
 	return at;
 }
 
+/* Unix time has 13 digits in milliseconds, 16 in microseconds, and 19 in nanoseconds. */
+static bool take_fine_seconds(const char **at, size_t digits, s64 *ns)
+{
+	s64 per_second = digits == 13 ? 1000 : digits == 16 ? 1000000 : digits == 19 ? SECOND : 0;
+	u64 count;
+
+	if (!per_second || **at == '0')
+		return false;
+	count = strtoull(*at, NULL, 10);
+	if (count / per_second > SECONDS_MAX)
+		return false;
+	*at += digits;
+	*ns = (s64)count * (SECOND / per_second);
+	if (**at == '.')
+		*ns += when_take_fraction(at) / per_second;
+	return true;
+}
+
 static const char *parse_number(const char *at, struct when *when)
 {
 	size_t digits = strspn(at, "0123456789");
 	const char *point = at + digits;
 
-	if (!take_seconds(&at, &when->ns))
+	if (!take_fine_seconds(&at, digits, &when->ns) && !take_seconds(&at, &when->ns))
 		return NULL;
 	if (when->ns >= UNIX_SECONDS_MIN * SECOND)
 		when->clock = WHEN_UTC;

@@ -22,6 +22,13 @@ enum when_doubt {
 	WHEN_DAY,   /* a date alone */
 };
 
+/* What a log leaves out of its times, which the trace has to supply. */
+enum when_lack {
+	LACKS_NOTHING,
+	LACKS_YEAR,
+	LACKS_DATE,
+};
+
 struct when {
 	s64 ns;
 	enum when_clock clock;
@@ -33,9 +40,23 @@ static inline bool when_is_wall(const struct when *when)
 	return when->clock == WHEN_UTC || when->clock == WHEN_LOCAL;
 }
 
+static inline void when_shift(struct when *when, s64 by_ns)
+{
+	if (__builtin_add_overflow(when->ns, by_ns, &when->ns))
+		when->ns = by_ns < 0 ? INT64_MIN : INT64_MAX;
+}
+
 /* Returns what follows the moment that @text begins with, or NULL. */
 const char *when_parse(const char *text, struct when *when);
 /* Likewise, for what follows the sign of +1.5s. */
 const char *when_parse_elapsed(const char *at, struct when *when);
+
+/* The pieces of a time. Each when_take_ function moves *@at past what it reads, if anything. */
+bool when_of_date(int year, int month, int day, struct when *midnight);
+/* In nanoseconds: the digits after a point; and a point or a comma with those. */
+s64 when_take_decimals(const char **at);
+s64 when_take_fraction(const char **at);
+/* Sets *@east, in seconds. */
+bool when_take_zone(const char **at, int *east);
 
 #endif

@@ -2,8 +2,9 @@
 #include <ctype.h>
 
 #include "base/array.h"
-#include "base/textfile.h"
 #include "base/utf8.h"
+#include "recording/log_line.h"
+#include "recording/log_sample.h"
 #include "recording/notes_file.h"
 #include "recording/reader.h"
 
@@ -14,19 +15,6 @@ static int word_length(const char *word)
 	while (word[len] && !blank_length(word + len))
 		len++;
 	return len;
-}
-
-/* Returns what follows a [TID], or @at if there is none. */
-static const char *parse_tid(const char *at, u32 *tid)
-{
-	const char *digits = *at == '[' ? skip_blanks(at + 1) : "";
-	size_t count = strspn(digits, "0123456789");
-	u64 value = count && count < 8 ? strtoul(digits, NULL, 10) : PID_LIMIT;
-
-	if (value >= PID_LIMIT || digits[count] != ']')
-		return at;
-	*tid = value;
-	return skip_blanks(digits + count + 1 + (digits[count + 1] == ':'));
 }
 
 /* Returns the text of a line that begins with a time, or NULL. Logs put brackets around theirs. */
@@ -43,24 +31,20 @@ static const char *parse_timed(const char *line, struct note *note)
 		at++;
 	else if (*at && !blank_length(at))
 		return NULL;
-	return parse_tid(skip_blanks(at), &note->tid);
+	return log_line_take_tid(skip_blanks(at), &note->tid);
 }
 
-/* Redis puts its PID and role before the time: "310:M ". They are moved to after it. */
-static const char *parse_redis(char *line, struct note *note)
+/* A line that was pasted from a log. Its text is left in @draft. */
+static const char *parse_pasted(const struct log_clock *clock, const char *line, struct note *note,
+				struct note_draft *draft)
 {
-	const char *colon = line + strspn(line, "0123456789"), *text;
-	struct note found = *note;
-	size_t len;
+	struct log_time time;
 
-	if (colon == line || *colon != ':' || !isupper((u8)colon[1]) || !blank_length(colon + 2))
+	if (!log_line_find_time(clock, line, &time) || time.is_plain || time.lack)
 		return NULL;
-	len = colon + 2 + blank_length(colon + 2) - line;
-	text = parse_timed(line + len, &found);
-	if (!text || found.when.clock != WHEN_LOCAL || found.when.doubt)
-		return NULL;
-	*note = found;
-	return memmove(line + (text - line) - len, line, len);
+	note->when = time.when;
+	log_line_draft(line, &time, draft, &note->tid);
+	return draft->text;
 }
 
 static bool is_time_of_day(const char *text)
@@ -98,92 +82,117 @@ static const char *parse_on_call(char *line, struct note *note)
 	return text;
 }
 
-static void notes_limit_text(struct notes *notes, const struct note *note, char *text)
+static int refuse_encoding(const char *path, const struct textfile *text)
 {
-	size_t len;
+	static const struct {
+		const char *magic, *program;
+	} packers[] = { { "\x1f\x8b", "zcat" },
+			{ "\x28\xb5\x2f\xfd", "zstdcat" },
+			{ "\xfd\x37zXZ", "xzcat" } };
 
-	if (strlen(text) <= NOTE_TEXT_MAX)
-		return;
-	len = utf8_boundary(text, NOTE_TEXT_MAX);
-	text[len] = '\0';
-	notes_warn(notes, note, "only the first %zu bytes of this note are kept; split it", len);
+	for (size_t i = 0; text->number == 1 && i < ARRAY_SIZE(packers); i++)
+		if (!strncmp(text->line, packers[i].magic, strlen(packers[i].magic)))
+			return fail("%s is compressed; pipe it through %s to --notes -", path,
+				    packers[i].program);
+	return fail(
+		"%s:%u is not UTF-8 text%s; convert the file with 'iconv -f ENCODING -t UTF-8', where ENCODING may be UTF-16 or WINDOWS-1252",
+		path, text->number,
+		strlen(text->line) != text->len ? ", since it has a NUL byte" : "");
 }
 
-static int notes_add_line(struct notes *notes, char *line, size_t len, u32 number)
+/* Warns if it is of no use. */
+static bool note_is_sound(struct notes *notes, const struct note *note, const char *line,
+			  bool timed)
 {
-	struct note note = { .file = notes->nr_files - 1, .line = number };
-	bool has_nul = strlen(line) != len, timed;
-	const char *doubt;
+	const char *doubt = note->text && timed ? doubt_by_form(note) : NULL;
+
+	if (!note->text)
+		doubt = "does not begin with a time; write " WHEN_EXAMPLES;
+	else if (!doubt && !*note->text)
+		doubt = "has no text after it; add some";
+	if (doubt)
+		notes_warn(notes, note, "'%.40s' %s", line, doubt);
+	return !doubt;
+}
+
+static int notes_add_line(struct notes *notes, struct log_file *file, struct note_draft *draft)
+{
+	const struct textfile *text = &file->text;
+	struct note note = { .file = file->index, .line = text->number };
+	char *line = text->line + (skip_blanks(text->line) - text->line);
+	bool has_nul = strlen(text->line) != text->len, timed;
+	const char *path = notes->files[file->index].path;
+	int ret;
 
 	/* Without a byte-order mark, UTF-16 can be valid UTF-8 that is full of NULs. */
-	if (!utf8_is_valid(line, len) || (has_nul && number == 1))
-		return fail(
-			"%s:%u is not UTF-8 text%s; convert the file with 'iconv -f ENCODING -t UTF-8', where ENCODING may be UTF-16 or WINDOWS-1252",
-			notes->files[note.file].path, number,
-			has_nul ? ", since it has a NUL byte" : "");
-	line += skip_blanks(line) - line;
+	if (!utf8_is_valid(text->line, text->len) || (has_nul && text->number == 1))
+		return refuse_encoding(path, text);
+	notes->bytes += text->len + 1;
+	if (notes->bytes > NOTES_BYTES_MAX)
+		return fail("%s is too large; give at most %u MiB of notes in all", path,
+			    NOTES_BYTES_MAX >> 20);
 	if (*line == '#' || (!*line && !has_nul))
 		return 0;
 	if (has_nul) {
 		notes_warn(notes, &note, "skipped, since it has a NUL byte; save the file as text");
 		return 0;
 	}
-	timed = isdigit((u8)*line) || strchr("+-[", *line);
-	if (timed)
-		note.text = parse_redis(line, &note) ?: parse_timed(line, &note);
-	else
-		note.text = parse_on_call(line, &note);
-	if (!note.text) {
-		notes_warn(notes, &note, "'%.40s' does not begin with a time; write " WHEN_EXAMPLES,
-			   line);
+	note.text = parse_pasted(&file->clock, line, &note, draft);
+	timed = note.text || isdigit((u8)*line) || strchr("+-[", *line);
+	if (!note.text)
+		note.text = timed ? parse_timed(line, &note) : parse_on_call(line, &note);
+	if (!note_is_sound(notes, &note, line, timed))
 		return 0;
-	}
-	doubt = timed ? doubt_by_form(&note) : NULL;
-	if (doubt) {
-		notes_warn(notes, &note, "'%.40s' %s", line, doubt);
-		return 0;
-	}
-	if (!*note.text) {
-		notes_warn(notes, &note, "'%.40s' has no text after it; add some", line);
-		return 0;
-	}
-	if (notes->nr_timed + notes->nr_on_calls == NOTES_MAX)
-		return fail("%s has too many notes; give at most %u in all",
-			    notes->files[note.file].path, NOTES_MAX);
-	notes_limit_text(notes, &note, line + (note.text - line));
-	notes->has_dates |= timed && when_is_wall(&note.when);
-	return timed ? array_add(&notes->timed, &notes->nr_timed, &note, sizeof(note)) :
-		       array_add(&notes->on_calls, &notes->nr_on_calls, &note, sizeof(note));
+	if (timed && note.when.clock != WHEN_ELAPSED)
+		when_shift(&note.when, file->offset_ns);
+	ret = notes_add(notes, &note, timed ? NULL : note.function, note.text);
+	return ret > 0 ? fail("%s has too many notes; give at most %u in all", path, NOTES_MAX) :
+			 ret;
 }
 
-int notes_read(struct notes *notes, const char *path)
+static int refuse_reading(const char *path)
 {
-	struct note_file kept = { .path = path };
+	return fail("cannot read the notes in %s: %s; give a text file in UTF-8", path,
+		    error_text());
+}
+
+static int notes_add_lines(struct notes *notes, struct log_file *file)
+{
 	u64 before = notes->nr_timed + notes->nr_on_calls + notes->warnings;
-	struct textfile file;
-	char *line;
-	size_t len;
+	const char *path = notes->files[file->index].path;
+	struct note_draft draft;
+	int err = 0, got = 0;
+
+	while (!err && (got = textfile_next(&file->text)) > 0)
+		err = notes_add_line(notes, file, &draft);
+	if (got < 0)
+		return refuse_reading(path);
+	if (!err && notes->nr_timed + notes->nr_on_calls + notes->warnings == before)
+		say("%s has no notes; a line is TIME TEXT or FUNCTION TEXT", path);
+	return err;
+}
+
+int notes_read(struct notes *notes, const char *path, const struct notes_style *style,
+	       struct log_file *log)
+{
+	struct note_file file = { .path = path };
 	int ret;
 
 	if (recording_state(path) != RECORDING_NONE)
 		return fail("%s is a recording; give --notes a text file", path);
-	ret = textfile_read(&file, path, NOTES_BYTES_MAX - min_u64(notes->bytes, NOTES_BYTES_MAX));
-	if (ret < 0)
-		ret = fail("cannot read the notes in %s: %s; give a text file in UTF-8", path,
-			   error_text());
-	else if (ret)
-		ret = fail("%s is too large; give at most %u MiB of notes in all", path,
-			   NOTES_BYTES_MAX >> 20);
-	kept.text = file.text;
-	ret = ret ?: array_add(&notes->files, &notes->nr_files, &kept, sizeof(kept));
-	if (ret) {
-		free(file.text);
-		return ret;
-	}
-	notes->bytes += file.size;
-	while (!ret && (line = textfile_line(&file, &len)))
-		ret = notes_add_line(notes, line, len, file.line);
-	if (!ret && notes->nr_timed + notes->nr_on_calls + notes->warnings == before)
-		say("%s has no notes; a line is TIME TEXT or FUNCTION TEXT", path);
+	*log = (struct log_file){
+		.clock.format = style->time_format,
+		.offset_ns = style->offset_ns,
+		.index = notes->nr_files,
+	};
+	ret = textfile_open(&log->text, path) ? refuse_reading(path) : 0;
+	notes_fit_init(&file.fit);
+	file.fit.is_shifted = style->has_offset;
+	file.is_log = !ret && log_sample_is_log(&log->text, &log->clock);
+	notes->has_dates |= file.is_log;
+	ret = ret ?: array_add(&notes->files, &notes->nr_files, &file, sizeof(file));
+	ret = ret ?: file.is_log ? 1 : notes_add_lines(notes, log);
+	if (ret <= 0)
+		textfile_close(&log->text);
 	return ret;
 }

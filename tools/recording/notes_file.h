@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads the files of --notes. A line is TIME TEXT or FUNCTION TEXT. */
+/* Reads the files of --notes. Each is a log, or has lines of TIME TEXT or FUNCTION TEXT. */
 #ifndef RECORDING_NOTES_FILE_H
 #define RECORDING_NOTES_FILE_H
 
-#include "event/notes.h"
+#include "recording/log_file.h"
 
-/* Of all the files together. */
-#define NOTES_BYTES_MAX (32U << 20)
-#define NOTES_MAX	500000
+/* How the times of a file are read. Zeroed, it changes nothing. */
+struct notes_style {
+	const char *time_format;
+	bool has_offset;
+	s64 offset_ns; /* is added to each time */
+};
 
-/* @path must last. A bad line gets a warning, and the rest is used. */
-int notes_read(struct notes *notes, const char *path);
+/*
+ * @path must last. A bad line gets a warning, and the rest is used. Returns 1 if the file is a log,
+ * which is then left open in @log for log_file_read(); else 0 or an error.
+ */
+int notes_read(struct notes *notes, const char *path, const struct notes_style *style,
+	       struct log_file *log);
 
 #endif

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "event/match.h"
 #include "recording/foresight.h"
-#include "recording/notes_file.h"
 #include "recording/outline.h"
 #include "recording/reading.h"
 #include "sys/signals.h"
@@ -131,21 +131,68 @@ static int reading_list_filters(struct reading *reading, const struct filter_spe
 	return err;
 }
 
+static int reading_open_notes(struct reading *reading, size_t index)
+{
+	const struct notes_style *all = reading->spec->styles, *own = &all[1 + index];
+	struct notes_style style = own->has_offset ? *own : *all;
+	struct log_file log;
+	int ret;
+
+	style.time_format = own->time_format ?: all->time_format;
+	ret = notes_read(&reading->notes, reading->spec->notes.items[index], &style, &log);
+	if (ret <= 0)
+		return ret;
+	ret = array_add(&reading->logs, &reading->nr_logs, &log, sizeof(log));
+	if (ret)
+		textfile_close(&log.text);
+	return ret;
+}
+
+static int reading_read_logs(struct reading *reading, const struct record_begin *begin,
+			     u64 since_ns, u64 end_ns)
+{
+	const struct filter *filter = &reading->filter;
+	int err = 0;
+
+	notes_set_stretch(&reading->notes, begin, since_ns, end_ns, filter->from_ns, filter->to_ns);
+	for (size_t i = 0; i < reading->nr_logs && !err; i++) {
+		err = log_file_read(&reading->logs[i], &reading->notes);
+		textfile_close(&reading->logs[i].text);
+	}
+	return err;
+}
+
+/* A pipe tells when it begins only as it is played. Its logs are kept from there on, as room allows. */
+static void reading_read_logs_late(struct notes *notes)
+{
+	struct reading *reading = (void *)((char *)notes - offsetof(struct reading, notes));
+
+	if (reading_read_logs(reading, &notes->begin, reading->stream.since.rec.time_ns,
+			      UINT64_MAX))
+		say("%s", error_text());
+}
+
 static int reading_read_notes(struct reading *reading, const struct reading_spec *spec)
 {
+	const struct outline *outline = &reading->filter.range.outline;
+	struct notes *notes = &reading->notes;
 	int err = 0;
 
 	if (!strcmp(spec->path, "-") && strings_has(&spec->notes, "-"))
 		return fail_usage(
 			"the recording and the notes cannot share standard input; name a file");
 	for (size_t i = 0; i < spec->notes.count && !err; i++)
-		err = notes_read(&reading->notes, spec->notes.items[i]);
+		err = reading_open_notes(reading, i);
 	if (spec->notes.count)
-		reading->stream.notes = &reading->notes;
-	if (!err && reading->notes.has_dates)
-		err = reading_need_outline(reading) ?:
-						      clock_steps_copy(&reading->notes.steps,
-								       &reading->filter.range.outline.steps);
+		reading->stream.notes = notes;
+	if (err || !notes->has_dates)
+		return err;
+	err = reading_need_outline(reading) ?: clock_steps_copy(&notes->steps, &outline->steps);
+	if (!err && outline->is_whole)
+		return reading_read_logs(reading, &outline->begin, outline->since_ns,
+					 min_u64(outline->end_ns, INT64_MAX - 1));
+	notes->at_begin = reading_read_logs_late;
+	notes->latest_ns = &reading->stream.totals.end_ns;
 	return err;
 }
 
@@ -215,6 +262,9 @@ void reading_close(struct reading *reading)
 {
 	if (reading->open)
 		reader_close(&reading->reader);
+	for (size_t i = 0; i < reading->nr_logs; i++)
+		textfile_close(&reading->logs[i].text);
+	free(reading->logs);
 	notes_deinit(&reading->notes);
 	strings_deinit(&reading->filters);
 	filter_deinit(&reading->filter);

@@ -3,14 +3,19 @@
 #ifndef RECORDING_READING_H
 #define RECORDING_READING_H
 
-#include "event/notes.h"
 #include "event/stream.h"
+#include "recording/notes_file.h"
 #include "recording/playback.h"
+
+#define NOTES_FILES_MAX 1024
 
 struct reading_spec {
 	const char *path;
 	const struct filter_spec *filter;
 	struct strings notes; /* paths */
+	/* The first is for every file, unless a file's own, at its index plus one, says otherwise. */
+	struct notes_style styles[1 + NOTES_FILES_MAX];
+	size_t latest_style; /* while the flags are read */
 	bool strict;
 	bool needs_waits;
 };
@@ -23,6 +28,8 @@ struct reading {
 	struct reader reader;
 	struct filter filter;
 	struct notes notes;
+	struct log_file *logs; /* open, until they are read */
+	size_t nr_logs;
 	struct strings filters; /* as a new recording's facts will have them */
 	bool open;
 };
