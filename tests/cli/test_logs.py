@@ -250,6 +250,10 @@ class Kinds(LogCase):
         self.assertEqual(self.seconds(text), [])
         self.assertEqual(self.seconds("# mine\n+0 start\n" + text), [-2, 0, 20, 30])
 
+    def test_a_note_may_quote_a_log(self):
+        text = lines('6.000000 saw [%d/%b/%Y:%H:%M:%S %z] "GET /"', 5)
+        self.assertEqual(self.read(text), [(1, text[9:-1])])
+
 
 class Flags(LogCase):
     def test_time_format(self):
@@ -290,14 +294,14 @@ class Causes(LogCase):
             for form in "%b %e %H:%M:%S hi", "%Y-%m-%d %H:%M:%S INFO hi":
                 text = lines(form, -100, 3, 200, began=BEGAN.astimezone(zone))
                 self.assertEqual(self.read(text), [])
-                self.assertIn(f"machine's, UTC+01:00; they would fit in {name}, so if that is "
-                              f"theirs, add --clock-offset {offset}\n", self.said)
+                self.assertIn(f"machine's, UTC+01:00; it would fit in {name}, "
+                              f"with --clock-offset {offset}\n", self.said)
                 self.assertEqual(self.seconds(text, "--clock-offset", offset), [3])
                 self.assertNotIn("zone", self.said)
 
     def test_written_notes_in_utc(self):
         self.assertEqual(len(self.read(lines("%F %T hi", 3, began=BEGAN.astimezone(UTC)))), 1)
-        self.assertIn("add --clock-offset +1h", self.said)
+        self.assertIn("with --clock-offset +1h", self.said)
 
     def test_a_long_log_says_which_zone_was_assumed(self):
         self.read(lines("%F %T INFO hi", -3600, 0, 3600))
@@ -319,6 +323,7 @@ class Causes(LogCase):
                             ("%y/%m/%d %T INFO hi", "or its year first"),
                             ("[0.024s][info][gc] hi", "only the time since its JVM started"),
                             ('{"at":<N>}', "no field with a time"),
+                            ('{\n  "ts": <N>\n}', "not one object to a line; pipe it through jq"),
                             ("%Y%m%d-%T hi", "a form that is not known; give --time-format")):
             self.assertEqual(self.read(lines(form, *range(30))), [])
             self.assertRegex(self.said, rf"\A.* log:1: the log is skipped, since .*{cause}.*\n\Z")

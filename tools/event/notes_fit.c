@@ -106,33 +106,48 @@ static struct short_text gap_text(u64 ns)
 	return result;
 }
 
-static void tell_of_zone(const char *path, int utc_offset, int zone)
-{
-	s64 minutes = ((s64)utc_offset - zone) / 60;
-
-	say("no line of %s falls inside the recording: its times have no zone, and were read in the traced machine's, %s; they would fit in %s, so if that is theirs, add --clock-offset %+lld%s",
-	    path, zone_text(utc_offset).text, zone_text(zone).text,
-	    minutes % 60 ? minutes : minutes / 60, minutes % 60 ? "m" : "h");
-}
-
+/* Says that no line is inside, and how far off the nearest are. */
 static void tell_of_gap(const struct notes_fit *fit, const char *path,
-			const struct notes_stretch *stretch)
+			const struct notes_stretch *stretch, const char *cause)
 {
 	u64 before_ns = (u64)stretch->start_ns - fit->before.ns;
 	u64 after_ns = (u64)fit->after.ns - stretch->end_ns;
-	const char *remedy = fit->is_shifted ? "correct --clock-offset" :
-					       "if its clock was off, add --clock-offset";
 
 	if (!fit->after.number)
-		say("no line of %s falls inside the recording: the last, line %u, is %s before it; give a later log, or %s",
-		    path, fit->before.number, gap_text(before_ns).text, remedy);
+		say("no line of %s falls inside the recording: the last, line %u, is %s before it; %s",
+		    path, fit->before.number, gap_text(before_ns).text, cause);
 	else if (!fit->before.number)
-		say("no line of %s falls inside the recording: the first, line %u, is %s after it; give an earlier log, or %s",
-		    path, fit->after.number, gap_text(after_ns).text, remedy);
+		say("no line of %s falls inside the recording: the first, line %u, is %s after it; %s",
+		    path, fit->after.number, gap_text(after_ns).text, cause);
 	else
-		say("no line of %s falls inside the recording: line %u is %s before it, and line %u is %s after it; nothing was logged meanwhile, or else %s",
+		say("no line of %s falls inside the recording: line %u is %s before it, and line %u is %s after it; either nothing was logged meanwhile, or %s",
 		    path, fit->before.number, gap_text(before_ns).text, fit->after.number,
-		    gap_text(after_ns).text, remedy);
+		    gap_text(after_ns).text, cause);
+}
+
+static void tell_of_zone(const struct notes_fit *fit, const char *path,
+			 const struct notes_stretch *stretch, int utc_offset, int zone)
+{
+	s64 minutes = ((s64)utc_offset - zone) / 60;
+	char cause[256];
+
+	snprintf(
+		cause, sizeof(cause),
+		"its zone may not be the traced machine's, %s; it would fit in %s, with --clock-offset %+lld%s",
+		zone_text(utc_offset).text, zone_text(zone).text,
+		minutes % 60 ? minutes : minutes / 60, minutes % 60 ? "m" : "h");
+	tell_of_gap(fit, path, stretch, cause);
+}
+
+static const char *fit_other_cause(const struct notes_fit *fit)
+{
+	if (fit->is_shifted)
+		return "its --clock-offset may be wrong";
+	if (!fit->after.number)
+		return "give a later log, or --clock-offset if its clock was off";
+	if (!fit->before.number)
+		return "give an earlier log, or --clock-offset if its clock was off";
+	return "its clock was off, which --clock-offset corrects";
 }
 
 /* A long log has lines inside the trace in any zone, so the user must be told which was assumed. */
@@ -167,14 +182,14 @@ void notes_fit_tell_of_log(const struct notes_fit *fit, const char *path,
 	if (fit_has_inside(fit, stretch))
 		return;
 	if (fit_find_zone(fit, stretch, utc_offset, &zone))
-		tell_of_zone(path, utc_offset, zone);
+		tell_of_zone(fit, path, stretch, utc_offset, zone);
 	else
-		tell_of_gap(fit, path, stretch);
+		tell_of_gap(fit, path, stretch, fit_other_cause(fit));
 }
 
 void notes_fit_tell_of_notes(const struct notes_fit *fit, const char *path,
 			     const struct notes_stretch *stretch, int utc_offset)
 {
 	if (!fit_has_inside(fit, stretch) && fit_suits(fit, stretch, -(s64)utc_offset))
-		tell_of_zone(path, utc_offset, 0);
+		tell_of_zone(fit, path, stretch, utc_offset, 0);
 }

@@ -160,11 +160,16 @@ static int log_begin_entry(struct log_reader *log, const char *line, const struc
 	return 0;
 }
 
+static bool is_odd_time(enum log_oddity oddity)
+{
+	return oddity == ODD_TIME || oddity == ODD_DATE_ORDER;
+}
+
 static void log_continue_entry(struct log_reader *log, const char *line)
 {
 	const struct textfile *text = &log->file->text;
 
-	if (!log->oddity && line == text->line) {
+	if (line == text->line && (log->format ? !is_odd_time(log->oddity) : !log->oddity)) {
 		log->oddity = log_oddity_of(line);
 		log->odd = (struct note){ .file = log->file->index, .line = text->number };
 		snprintf(log->odd_text, sizeof(log->odd_text), "%.40s", line);
@@ -214,6 +219,8 @@ static void log_tell_oddity(struct log_reader *log)
 			"has only the time since its JVM started; log with -Xlog:gc:FILE:time,uptime",
 		[ODD_FIELDS] =
 			"has no field with a time that is known; give --time-format, such as '\"at\":%s'",
+		[ODD_DOCUMENT] =
+			"begins JSON that is not one object to a line; pipe it through jq -c . or, for a list, jq -c '.[]'",
 	};
 	const char *format = log->file->clock.format;
 	const char *cause = format ? "does not fit --time-format; correct that" :
@@ -222,7 +229,7 @@ static void log_tell_oddity(struct log_reader *log)
 	if (!log->format)
 		notes_warn(log->notes, &log->odd, "the log is skipped, since '%s' %s",
 			   log->odd_text, cause);
-	else if (log->oddity == ODD_TIME || log->oddity == ODD_DATE_ORDER)
+	else if (is_odd_time(log->oddity))
 		notes_warn(log->notes, &log->odd,
 			   "lines like this one stay with the line before, since '%s' %s",
 			   log->odd_text, cause);

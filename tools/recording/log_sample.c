@@ -48,6 +48,8 @@ enum log_oddity log_oddity_of(const char *line)
 
 	if (log_has_fields(line))
 		return ODD_FIELDS;
+	if ((*line && strchr("{[]}", *line) && !line[1]) || !strncmp(line, "[{", 2))
+		return ODD_DOCUMENT;
 	if (at > line && unit > at && has_shape(unit + (*unit == 'm' || *unit == 'n'), "s]"))
 		return ODD_UPTIME;
 	if (!has_time_of_day(line) || isalpha((u8)*line) || *line == '_')
@@ -66,8 +68,9 @@ static bool is_frame(const char *text)
 static bool has_own_time(const char *line)
 {
 	struct when when;
+	const char *end = when_parse(line, &when);
 
-	return when_parse(line, &when) && !when_is_wall(&when) && !when.doubt;
+	return end && *end != '.' && !when_is_wall(&when) && !when.doubt;
 }
 
 static void log_sample_add(struct log_sample *sample, const struct log_clock *clock,
@@ -75,7 +78,9 @@ static void log_sample_add(struct log_sample *sample, const struct log_clock *cl
 {
 	struct log_time time;
 
-	if (log_line_find_time(clock, line, &time)) {
+	if (has_own_time(line) && !(is_indented && sample->has_sure)) {
+		sample->own++;
+	} else if (log_line_find_time(clock, line, &time)) {
 		bool is_sure = !is_indented && !time.when.doubt;
 
 		/* Among lines that are sure, the others are likely to be of a traceback or a query. */
@@ -85,9 +90,6 @@ static void log_sample_add(struct log_sample *sample, const struct log_clock *cl
 		sample->timed++;
 		sample->printed += !time.is_plain || log_line_has_label(time.end);
 		sample->dateless += time.lack == LACKS_DATE;
-	} else if (has_own_time(line) && !log_oddity_of(line) &&
-		   !(is_indented && sample->has_sure)) {
-		sample->own++;
 	} else if (is_indented) {
 		sample->has_frame |= is_frame(line);
 	} else if (*line != '#') {

@@ -16,6 +16,7 @@ enum log_oddity {
 	ODD_DATE_ORDER, /* 01/03/2026 */
 	ODD_UPTIME,
 	ODD_FIELDS,
+	ODD_DOCUMENT, /* JSON that is not an object to a line */
 };
 
 enum log_oddity log_oddity_of(const char *line);

@@ -219,13 +219,17 @@ static bool ends_time(const char *at)
 	       (*at == ':' && !isxdigit((u8)at[1]));
 }
 
+/* Saves strptime() from looking through the names of days and months for most lines. */
+static bool may_begin(const char *at, const char *format)
+{
+	return format[1] == 'a' || format[1] == 'b' ? isalpha((u8)*at) : isdigit((u8)*at);
+}
+
 bool log_time_parse(const struct log_clock *clock, const char *at, unsigned int places,
 		    struct log_time *time)
 {
-	if (!isalnum((u8)*at))
-		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(log_formats); i++) {
-		if (!(log_formats[i].places & places) ||
+		if (!(log_formats[i].places & places) || !may_begin(at, log_formats[i].format) ||
 		    !log_time_match(clock, at, log_formats[i].format, time) ||
 		    !ends_time(time->end))
 			continue;

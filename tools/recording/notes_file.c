@@ -82,6 +82,22 @@ static const char *parse_on_call(char *line, struct note *note)
 	return text;
 }
 
+/* Returns whether it is a timed note, or was meant as one. */
+static bool parse_line(const struct log_clock *clock, char *line, struct note *note,
+		       struct note_draft *draft)
+{
+	bool timed = isdigit((u8)*line) || strchr("+-[", *line);
+	const char *pasted;
+
+	note->text = timed ? parse_timed(line, note) : NULL;
+	if (note->text && !doubt_by_form(note))
+		return true;
+	pasted = parse_pasted(clock, line, note, draft);
+	if (pasted || !timed)
+		note->text = pasted ?: parse_on_call(line, note);
+	return timed || pasted;
+}
+
 static int refuse_encoding(const char *path, const struct textfile *text)
 {
 	static const struct {
@@ -137,10 +153,7 @@ static int notes_add_line(struct notes *notes, struct log_file *file, struct not
 		notes_warn(notes, &note, "skipped, since it has a NUL byte; save the file as text");
 		return 0;
 	}
-	note.text = parse_pasted(&file->clock, line, &note, draft);
-	timed = note.text || isdigit((u8)*line) || strchr("+-[", *line);
-	if (!note.text)
-		note.text = timed ? parse_timed(line, &note) : parse_on_call(line, &note);
+	timed = parse_line(&file->clock, line, &note, draft);
 	if (!note_is_sound(notes, &note, line, timed))
 		return 0;
 	if (timed && note.when.clock != WHEN_ELAPSED)
