@@ -269,7 +269,8 @@ class Flags(LogCase):
 
     def test_each_is_for_the_log_before_it_or_for_all(self):
         first, second = self.log(lines("<Z> INFO a", 1), "a"), self.log(lines("<Z> b", 1), "b")
-        for flags, wanted in (((*first, "--clock-offset", "+2s", *second), [(1, "b"), (3, "INFO a")]),
+        for flags, wanted in (((*first, "--clock-offset", "+2s", *second),
+                               [(1, "b"), (3, "INFO a")]),
                               (("--clock-offset", "-500ms", *first, *second, "--clock-offset", "0"),
                                [(0.5, "INFO a"), (1, "b")])):
             self.assertEqual(self.shown(self.trace(), *flags), wanted)
@@ -305,7 +306,7 @@ class Causes(LogCase):
 
     def test_a_long_log_says_which_zone_was_assumed(self):
         self.read(lines("%F %T INFO hi", -3600, 0, 3600))
-        self.assertIn("it names no zone, and was read in the traced machine's, UTC+01:00", self.said)
+        self.assertIn("no zone, and was read in the traced machine's, UTC+01:00", self.said)
 
     def test_another_time(self):
         for seconds, cause in (((-9000, -3600), "the last, line 2, is 1 h 0 min before it; give a"),

@@ -64,8 +64,8 @@ void log_clock_set_near(struct log_clock *clock, s64 wall_ns, int utc_offset)
 
 static const char *match_unix(const char *at, struct when *when)
 {
-	size_t digits = strspn(at, "0123456789.");
 	long double seconds;
+	size_t digits = strspn(at, "0123456789.");
 	char *end;
 
 	if (!digits || strncmp(at + digits, "e+", 2) != 0)
