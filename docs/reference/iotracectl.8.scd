@@ -199,7 +199,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 # FILTERS
 
 Filters work the same on a live trace and on a recording. In a live trace they
-also limit what *-w* records. All but the last nine, and globs of *--cgroup*, run
+also limit what *-w* records. All but the last ten, and globs of *--cgroup*, run
 in the kernel, unless waits are traced. To be kept, an event must match one value of each filter that
 applies to it. An I/O that has several owners or files is kept if one of its
 shares is. *--disk*, *--pid*, *--tid*, *--op* and *--container* can be repeated
@@ -283,8 +283,13 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	*--stuck-after* is always shown. The trace must have waits.
 
 *--from* _WHEN_, *--to* _WHEN_
-	Only this range: +1.5s from the start, 31178.25 on the monotonic clock, or
-	2026-03-01T12:00:01Z. See recordings.md.
+	Only this range: +1.5s from the start, -10s from the end of a recording's
+	file, 31178.25 on the monotonic clock, or 2026-03-01T12:00:01Z. See
+	recordings.md.
+
+*--around* _WHEN_[,_REACH_]
+	Only _REACH_, or 5s, on either side of _WHEN_, in a recording. _WHEN_ may be
+	*trigger*, for all the time that the recording's trigger lasted.
 
 # OUTPUT
 
@@ -316,7 +321,16 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	out for a slow reader count too, as does a recording that was cut short.
 
 *--notes* _FILE_
-	Merge outside events into a recording, by time. See recordings.md.
+	Merge your notes, or a program's log, into a recording by time. Of a log,
+	only what the recording covers is kept. See recordings.md.
+
+*--time-format* _FORMAT_
+	How the log of the preceding *--notes* writes its times, as for
+	*strptime*(3); %f is a fraction. Before any *--notes*, it is for every file.
+
+*--clock-offset* _TIME_
+	Add this, such as +2h or -350ms, to the times of the preceding *--notes*.
+	Before any *--notes*, it is for every file.
 
 # STATISTICS
 

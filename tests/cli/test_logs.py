@@ -225,6 +225,12 @@ class Tracebacks(LogCase):
             self.assertEqual(self.read(lines(f"{form}\n{rest}", -9, 1, 2, 19)),
                              [(1, f"{first}\n{rest}"), (2, f"{first}\n{rest}")])
 
+    def test_no_line_of_one_passes_for_a_row(self):
+        log = self.log(lines("<Z> ERROR failed\n\tat a.B.c(B.java:9)\nsda W \x1b[2J", 1))
+        self.assertEqual(self.tool("replay", self.trace(), *log).stdout.splitlines()[1:],
+                         ["# note at 1000.000: ERROR failed", "#    |     at a.B.c(B.java:9)",
+                          r"#    | sda W \x1b[2J"])
+
     def test_a_time_of_day_is_none_among_dates(self):
         self.assertEqual(self.read(lines("<Z> INFO hi", 1, 2) + "13:00:05 up 3 days"),
                          [(1, "INFO hi"), (2, "INFO hi\n13:00:05 up 3 days")])

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "cmd/cmd.h"
 #include "output/export/files.h"
@@ -39,33 +37,11 @@ static int choose_tables(const struct options *options, struct grouping *by, enu
  * --stop-on-slow writes its trigger near the end, which is too late to keep the detail around it.
  * A pipe can be read only once, so its page makes do with the columns of the whole trace.
  */
-static int foresee_trigger(const char *path, struct record_trigger *trigger)
+static int add_charts(struct report_model *model, struct reading *reading)
 {
-	const struct iotrace_rec *rec;
-	struct reader reader;
-	struct stat st;
-	int ret;
+	int err = reading_need_outline(reading);
 
-	if (!strcmp(path, "-") || stat(path, &st) || !S_ISREG(st.st_mode))
-		return 0;
-	ret = reader_open(&reader, path);
-	if (ret)
-		return ret;
-	reader.quiet = true;
-	/* Passes over every chunk that has only events. */
-	reader.from_ns = UINT64_MAX;
-	while ((ret = reader_next(&reader, &rec)) > 0)
-		if (rec->type == RECORD_TRIGGER)
-			*trigger = *(const struct record_trigger *)rec;
-	reader_close(&reader);
-	return ret;
-}
-
-static int add_charts(struct report_model *model, const char *path)
-{
-	struct record_trigger trigger = { 0 };
-
-	return foresee_trigger(path, &trigger) ?: report_model_add_charts(model, &trigger);
+	return err ?: report_model_add_charts(model, &reading->filter.range.outline.trigger);
 }
 
 static void print_report(const struct options *options, const struct report *report, enum by by)
@@ -115,8 +91,7 @@ static int run_report(struct options *options)
 	ret = options_open_reading(options, "report", &reading);
 	ret = ret ?: outputs_open(&outputs, &options->output, reading.spec);
 	if (!ret && html)
-		ret = export_file_open(&page, html, &reading) ?:
-			      add_charts(&model, reading.spec->path);
+		ret = export_file_open(&page, html, &reading) ?: add_charts(&model, &reading);
 	ret = ret ?: reading_play(&reading);
 	if (!ret && html)
 		ret = page_write(page.out, &report) ?: export_file_commit(&page);

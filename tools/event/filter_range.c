@@ -114,14 +114,14 @@ int range_check_end(const struct range *range)
 void range_learn(struct range *range, const struct iotrace_rec *rec)
 {
 	if (rec->type == RECORD_TRIGGER)
-		outline_set_trigger(&range->outline, (const void *)rec);
+		range->outline.trigger = *(const struct record_trigger *)rec;
 	else if (range_has_wall(range))
 		clock_doubt_range(&range->outline.steps, (const void *)rec);
 }
 
 static int range_check_trigger(const struct range *range)
 {
-	if (range->from.kind != BOUND_TRIGGER || range->outline.has_trigger)
+	if (range->from.kind != BOUND_TRIGGER || range->outline.trigger.rec.size)
 		return 0;
 	if (!range->outline.is_whole)
 		return fail(
@@ -171,8 +171,8 @@ int range_place(const struct range *range, const struct record_begin *begin, u64
 	if (err)
 		return err;
 	if (!clock_find_range(begin, &outline->steps,
-			      range_resolve(range, &range->from, outline->trigger_start_ns, &from),
-			      range_resolve(range, &range->to, outline->trigger_end_ns, &to),
+			      range_resolve(range, &range->from, outline->trigger.start_ns, &from),
+			      range_resolve(range, &range->to, outline->trigger.rec.time_ns, &to),
 			      &first_ns, &last_ns))
 		return fail("the recording has lost its wall clock; give %s as +SECONDS",
 			    range->is_around ? "--around" : "--from and --to");

@@ -10,18 +10,9 @@ struct outline {
 	bool is_whole;		   /* the recording has been read ahead */
 	struct record_begin begin; /* all zero if it is damaged */
 	u64 since_ns, end_ns;
-	bool has_trigger;
-	u64 trigger_start_ns, trigger_end_ns;
+	struct record_trigger trigger; /* all zero if there is none */
 	struct clock_steps steps;
 };
-
-static inline void outline_set_trigger(struct outline *outline,
-				       const struct record_trigger *trigger)
-{
-	outline->has_trigger = true;
-	outline->trigger_start_ns = trigger->start_ns;
-	outline->trigger_end_ns = trigger->rec.time_ns;
-}
 
 enum bound_kind {
 	BOUND_NONE,

@@ -9,6 +9,7 @@
 #include "event/notes.h"
 
 #define WARNINGS_MAX	20
+#define NOTE_INDENT	"    "
 #define COLOR_CODES_MAX 48
 /* How long before the trace a short number is still a time; how far from it a whole one is. */
 #define SHORT_LEAD_NS  (60 * (s64)NSEC_PER_SEC)
@@ -363,4 +364,17 @@ const char *note_plain(const char *text)
 	}
 	plain[len] = '\0';
 	return plain;
+}
+
+const char *note_next_line(const char **rest)
+{
+	static char line[NOTE_TEXT_MAX + 1];
+	const char *from = *rest, *end = strchrnul(from, '\n');
+	size_t len = 0;
+
+	for (; *from == '\t' && len + strlen(NOTE_INDENT) < sizeof(line); from++)
+		len = stpcpy(line + len, NOTE_INDENT) - line;
+	*(char *)mempcpy(line + len, from, min_u64(end - from, NOTE_TEXT_MAX - len)) = '\0';
+	*rest = *end && end[1] ? end + 1 : NULL;
+	return line;
 }

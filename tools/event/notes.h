@@ -111,5 +111,7 @@ static inline u64 note_time(const struct note *note)
 size_t note_color(const char *text, const char **codes);
 /* @text without its colours, for output that is not a terminal's. Valid until the next call. */
 const char *note_plain(const char *text);
+/* Takes the next line of a note off *@rest, which is NULL after the last. It is not escaped. */
+const char *note_next_line(const char **rest);
 
 #endif

@@ -409,7 +409,8 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 		return;
 	case KIND_NOTE:
 		out_string(out, "/* note: ");
-		out_note(out, ((const struct iotrace_rec_note *)rec)->text, rows->color);
+		out_note(out, ((const struct iotrace_rec_note *)rec)->text, rows->color, "#",
+			 NOTE_MARGIN);
 		out_string(out, " */");
 		return;
 	case KIND_WAITING:

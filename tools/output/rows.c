@@ -116,7 +116,7 @@ const char *value_event_text(struct value value, struct context *context,
 	return event_text_submitter(&words, (const void *)rec);
 }
 
-void out_note(struct out *out, const char *text, bool color)
+static void out_note_line(struct out *out, const char *text, bool color)
 {
 	bool colored = false;
 
@@ -137,6 +137,15 @@ void out_note(struct out *out, const char *text, bool color)
 	}
 	if (colored)
 		out_string(out, PLAIN);
+}
+
+void out_note(struct out *out, const char *text, bool color, const char *margin, int width)
+{
+	for (const char *rest = text; rest;) {
+		if (rest != text)
+			out_printf(out, "\n%s%*s", margin, width, "| ");
+		out_note_line(out, note_next_line(&rest), color);
+	}
 }
 
 char *put_flags(char *to, u64 flags, char separator)

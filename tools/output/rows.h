@@ -46,8 +46,13 @@ char *put_flags(char *to, u64 flags, char separator);
 /* For a value of @rec of a kind from VALUE_LINES on. Valid until the next call. */
 const char *value_event_text(struct value value, struct context *context,
 			     const struct iotrace_rec *rec);
-/* A note's text, escaped for a terminal. Its colours end with it, or without @color are dropped. */
-void out_note(struct out *out, const char *text, bool color);
+#define NOTE_MARGIN 6
+
+/*
+ * A note's text, escaped for a terminal. Its colours end with their line, or without @color are
+ * dropped. Each further line begins with @margin and a bar, which ends @width columns after that.
+ */
+void out_note(struct out *out, const char *text, bool color, const char *margin, int width);
 
 /* Writes a cell of the table, with the gap after it, at @to, which has room for CELL_SIZE. */
 char *text_cell(char *to, const struct rows *rows, size_t column, struct context *context,

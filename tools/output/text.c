@@ -257,7 +257,7 @@ static void text_note(struct rows *rows, struct context *context,
 	text_time(out, "# note at ", context, &note->rec);
 	if (note->tid)
 		out_printf(out, "[%u] ", note->tid);
-	out_note(out, note->text, rows->color);
+	out_note(out, note->text, rows->color, "#", NOTE_MARGIN);
 	out_string(out, "\n");
 }
 

@@ -6,7 +6,7 @@ static int outline_see(struct outline *outline, const struct iotrace_rec *rec)
 	if (rec->type == RECORD_CLOCK)
 		return clock_steps_add(&outline->steps, (const void *)rec);
 	if (rec->type == RECORD_TRIGGER)
-		outline_set_trigger(outline, (const void *)rec);
+		outline->trigger = *(const struct record_trigger *)rec;
 	else if (rec->type == RECORD_SINCE)
 		outline->since_ns = rec->time_ns;
 	else if (rec->type != IOTRACE_REC_NOTE)

@@ -112,7 +112,7 @@ static int look_ahead(const char *path, struct filter *filter,
 	return err;
 }
 
-static int reading_need_outline(struct reading *reading)
+int reading_need_outline(struct reading *reading)
 {
 	if (reading->filter.range.outline.is_whole)
 		return 0;

@@ -36,6 +36,8 @@ struct reading {
 
 /* Close it in either case. */
 int reading_open(struct reading *reading, const struct reading_spec *spec);
+/* Fills in the outline of its filter's range, unless the recording can be read only once. */
+int reading_need_outline(struct reading *reading);
 int reading_play(struct reading *reading);
 /* After a reading that did not fail. */
 int reading_exit_status(const struct reading *reading);

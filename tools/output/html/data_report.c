@@ -139,9 +139,9 @@ static void put_further_lines(struct page_data *data, const char *rest)
 	size_t count = 0, head = data->room > 0 ? LINES_AT_END : 0;
 
 	for (const char *at = rest; at; count++)
-		report_note_line(&at);
+		note_next_line(&at);
 	for (size_t i = 0; rest; i++) {
-		const char *line = report_note_line(&rest);
+		const char *line = note_next_line(&rest);
 
 		if (i < head || count - i <= head)
 			data_text(data, NULL, line, TEXT_SIZE);
@@ -167,7 +167,7 @@ static void put_notes(void *page, const struct excerpt *notes)
 
 		json_open(&data->json, NULL, '[');
 		data_time(data, NULL, note->rec.time_ns);
-		data_text(data, NULL, report_note_line(&rest), TEXT_SIZE);
+		data_text(data, NULL, note_next_line(&rest), TEXT_SIZE);
 		json_u64(&data->json, NULL, note->tid);
 		json_u64(&data->json, NULL, notes->ranked[i]->number);
 		json_bool(&data->json, NULL, note_is_mark(&note->rec));

@@ -12,8 +12,6 @@
 /* Room for a count with its name, for each cause of loss and two more. */
 #define LINE_SIZE ((TOTALS_CAUSES + 2) * 2 * NUMBER_SIZE)
 
-#define NOTE_INDENT "    "
-
 /* Puts those that have something to say. */
 static void put_lines(const struct report_line *lines, size_t count, report_line_fn *put,
 		      void *data)
@@ -280,19 +278,6 @@ void report_sections(const struct report *report, const struct report_renderer *
 }
 
 /* Tracebacks are indented with tabs, which would otherwise be shown as codes. */
-const char *report_note_line(const char **rest)
-{
-	static char line[NOTE_TEXT_MAX + 1];
-	const char *from = *rest, *end = strchrnul(from, '\n');
-	size_t len = 0;
-
-	for (; *from == '\t' && len + strlen(NOTE_INDENT) < sizeof(line); from++)
-		len = stpcpy(line + len, NOTE_INDENT) - line;
-	*(char *)mempcpy(line + len, from, min_u64(end - from, NOTE_TEXT_MAX - len)) = '\0';
-	*rest = *end && end[1] ? end + 1 : NULL;
-	return line;
-}
-
 /* A call's record has only its thread's name, so that goes with the thread's number. */
 static const char *report_call_text(struct event_text *words, struct sample *sample)
 {

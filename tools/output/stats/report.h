@@ -73,8 +73,6 @@ const char *report_longest_remark(const struct report_model *model);
 const char *report_end_text(const struct report *report);
 /* What the wall clock read at @time_ns, if that is known. */
 struct wall_time report_wall(const struct report *report, u64 time_ns);
-/* Takes the next line of a note off *@rest, which is NULL after the last. It is not escaped. */
-const char *report_note_line(const char **rest);
 /* What people read for an item of a list. It is not escaped. */
 const char *report_item_text(struct event_text *words, struct sample *sample);
 

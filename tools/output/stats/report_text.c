@@ -245,12 +245,8 @@ static void put_note(const struct stamps *stamps, const struct iotrace_rec_note 
 	put_time(stamps, note->rec.time_ns);
 	if (note->tid)
 		out_printf(out, "[%u] ", note->tid);
-	for (const char *rest = note->text; rest;) {
-		if (rest != note->text)
-			out_printf(out, "%*s", stamps_width(stamps), "| ");
-		out_note(out, report_note_line(&rest), stamps->report->color);
-		out_string(out, "\n");
-	}
+	out_note(out, note->text, stamps->report->color, "", stamps_width(stamps));
+	out_string(out, "\n");
 }
 
 static void put_notes(void *data, const struct excerpt *notes)
