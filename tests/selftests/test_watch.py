@@ -165,7 +165,7 @@ class Limits(Watching):
 
     @tap.long
     def test_a_flood_does_not_push_the_trigger_out(self):
-        watch = self.watch("--history=1M", "--after=1h")
+        watch = self.watch("--history=1M", "--after=1h", "--comm=fio")
         victim, call = self.freeze()
         run(*fio_command(null_blk(self), "--number_ios=20000"))
         self.wait_for_files(1)
