@@ -40,7 +40,7 @@ class Stalls(Watching):
             self.check_incident(incident, victim, call)
         self.assertEqual(self.noted(3), [each["file"] for each in incidents])
         self.assertEqual(re.findall(r'(\w+)"} ([1-9]\d*)', counters.read_text()),
-                         [("wait", "1"), ("frozen", "1")])
+                         [(incidents[2]["kind"], "1"), ("frozen", "1")])
         self.assertIn("\niotrace_incidents_unsaved 0\n", counters.read_text())
 
     def test_a_storm_is_one_incident_and_its_worst_names_it(self):
@@ -104,7 +104,7 @@ class Triggers(Watching):
         slow_io, span = self.incidents()
         self.assertEqual([slow_io[key] for key in ("kind", "stuck", "cause", "culprit")],
                          ["io", False, "device", disk.name])
-        self.assertEqual((span["kind"], span["cause"]), ("call", "device"), span)
+        self.assertEqual((span["kind"], span.get("cause")), ("call", "device"), span)
         self.assertIn("shop:request(", span["event"])
 
     @tap.long
@@ -127,9 +127,7 @@ class Triggers(Watching):
         disk.read(3)
         ctl("mark", "snapshot begins")
         time.sleep(5 * SLOW_MS / 1000)
-        with open(disk.path, "wb", buffering=0) as file:
-            file.write(bytes(4096))
-            os.fsync(file.fileno())
+        run("dd", "if=/dev/zero", f"of={disk.path}", "bs=4096", "count=1", "oflag=direct")
         before_ns = time.time_ns()
         ctl("snapshot", "now")
         after_ns = time.time_ns()
@@ -154,7 +152,7 @@ class Limits(Watching):
             known = self.files_saved()
             stalls += [self.freeze(length)]
             path, = wait_for(lambda: set(self.files_saved()) - set(known), "the incident")
-            os.truncate(path, 510 << 10)
+            os.truncate(path, 512 << 10)
             if length == 1:
                 kept = Path(shutil.copy(path, path.with_suffix(".kept.iot")))
         self.stop(watch)

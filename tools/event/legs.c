@@ -128,16 +128,22 @@ void leg_init_under(struct leg *leg, struct legs *legs, u32 key, u64 start_ns, u
 	}
 }
 
+u32 leg_thread(const struct record_hit *span)
+{
+	struct args args = args_of(span);
+	struct arg tid;
+
+	return args_next_in(&args, ROLE_END_TID, &tid) ? tid.number : span->tid;
+}
+
 bool leg_init(struct leg *leg, struct legs *legs, const struct record_hit *span)
 {
 	struct args args = args_of(span);
-	struct arg start, tid;
+	struct arg start;
 
 	if (span->rec.type != RECORD_SPAN || !args_next_in(&args, ROLE_LEG_START, &start))
 		return false;
-	args = args_of(span);
-	leg_init_under(leg, legs, args_next_in(&args, ROLE_END_TID, &tid) ? tid.number : span->tid,
-		       start.number, span->rec.time_ns);
+	leg_init_under(leg, legs, leg_thread(span), start.number, span->rec.time_ns);
 	return true;
 }
 

@@ -35,6 +35,8 @@ struct leg {
 	bool is_partial; /* some of its records may have been forgotten */
 };
 
+/* The thread that ended a span or a call. */
+u32 leg_thread(const struct record_hit *span);
 /* False if @span has no leg. */
 bool leg_init(struct leg *leg, struct legs *legs, const struct record_hit *span);
 void leg_init_under(struct leg *leg, struct legs *legs, u32 key, u64 start_ns, u64 end_ns);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "event/legs.h"
 #include "event/trigger.h"
 #include "event/wait_text.h"
 #include "watch/triggers.h"
@@ -74,6 +75,8 @@ static bool triggers_put_slow(struct triggers *triggers, struct context *context
 	struct fired fired = { .tid = kind_info(rec)->owner ? kind_info(rec)->owner(rec).tid : 0 };
 	bool opens;
 
+	if (rec->type == RECORD_SPAN)
+		fired.tid = leg_thread((const void *)rec);
 	if (rec->type == IOTRACE_REC_IO || rec->type == IOTRACE_REC_WAITING)
 		trigger_from_io(&fired.trigger, context, (const void *)rec, start_ns);
 	else
