@@ -69,7 +69,10 @@ class Memory(Scene):
         self.check(trace.stop(), victim, "write", "dirty_limit", copy.culprit)
 
     def test_swap(self):
-        disk = null_blk(self, delay_ms=40, memory_backed=1, size=16, hw_queue_depth=512)
+        # RHEL 9.0 polls for a page from swap, and null_blk ends a polled request with no delay.
+        can_poll = Path("/sys/module/null_blk/parameters/poll_queues").exists()
+        disk = null_blk(self, delay_ms=40, memory_backed=1, size=16, hw_queue_depth=512,
+                        **{"poll_queues": 0} if can_poll else {})
         run("mkswap", disk.path)
         run("swapon", disk.path)
         self.addCleanup(run, "swapoff", disk.path)

@@ -127,7 +127,7 @@ class Triggers(Watching):
         disk.read(3)
         ctl("mark", "snapshot begins")
         time.sleep(5 * SLOW_MS / 1000)
-        run("dd", "if=/dev/zero", f"of={disk.path}", "bs=4096", "count=1", "oflag=direct")
+        disk.write(1)
         before_ns = time.time_ns()
         ctl("snapshot", "now")
         after_ns = time.time_ns()
