@@ -135,12 +135,13 @@ static void content_add_packed(struct iotrace_trace *trace, struct iotrace_parts
 			       u64 offset, u32 plain, u32 bytes, bool is_first)
 {
 	u32 owner, step;
+	u64 at;
 
+	for (at = round_up(offset, PAGE_SIZE); is_first && at < offset + plain; at += PAGE_SIZE)
+		iotrace_dirty_discount(trace, walk, at, PAGE_SIZE);
 	for (; plain; plain -= step, offset += step, bytes -= part->bytes) {
 		step = plain;
 		owner = iotrace_dirty_take(trace, walk, offset, &step);
-		if (is_first)
-			iotrace_dirty_discount(trace, walk, offset, step);
 		part->bytes = div_u64((u64)bytes * step, plain);
 		content_add_dirty(trace, parts, walk, part, owner, NULL);
 	}

@@ -24,7 +24,7 @@ struct compress_call {
 	u64 start;
 	u32 bytes;
 	struct page **pages;
-	unsigned long *nr_pages, *bytes_in;
+	unsigned long *bytes_in, *bytes_out;
 };
 
 /* Returns the inode whose mapping @mapping is, if that is one of Btrfs. */
@@ -87,11 +87,11 @@ static void compress_note(struct kretprobe_instance *instance, unsigned long byt
 	local_irq_save(flags);
 	iotrace_content_compress(trace, call->inode, call->start,
 				 ALIGN(bytes_in, IOTRACE_DIRTY_BLOCK), first,
-				 PAGE_ALIGN(bytes_out));
+				 ALIGN(bytes_out, i_blocksize(call->inode)));
 	local_irq_restore(flags);
 }
 
-/* f(type, [level,] mapping or inode, start, pages, nr_pages, bytes_in, ...) */
+/* f(type, [level,] mapping or inode, start, pages, nr_pages, bytes_in, bytes_out) */
 static int compress_enter_pages(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct compress_call *call = (void *)instance->data;
@@ -100,21 +100,21 @@ static int compress_enter_pages(struct kretprobe_instance *instance, struct pt_r
 	call->inode = btrfs_find_inode(iotrace_kprobe_pointer(regs, at));
 	call->start = regs_get_kernel_argument(regs, at + 1);
 	call->pages = iotrace_kprobe_pointer(regs, at + 2);
-	call->nr_pages = iotrace_kprobe_pointer(regs, at + 3);
 	call->bytes_in = iotrace_kprobe_pointer(regs, at + 4);
+	call->bytes_out = iotrace_kprobe_pointer(regs, at + 5);
 	return !call->inode;
 }
 
 static int compress_leave_pages(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct compress_call *call = (void *)instance->data;
-	unsigned long nr_pages, bytes_in;
+	unsigned long bytes_in, bytes_out;
 	struct page *first;
 
 	if (!(int)regs_return_value(regs) && !get_kernel_nofault(first, call->pages) &&
-	    !get_kernel_nofault(nr_pages, call->nr_pages) &&
-	    !get_kernel_nofault(bytes_in, call->bytes_in))
-		compress_note(instance, bytes_in, first, nr_pages * PAGE_SIZE);
+	    !get_kernel_nofault(bytes_in, call->bytes_in) &&
+	    !get_kernel_nofault(bytes_out, call->bytes_out))
+		compress_note(instance, bytes_in, first, bytes_out);
 	return 0;
 }
 
@@ -163,7 +163,7 @@ static int compress_leave_bio(struct kretprobe_instance *instance, struct pt_reg
 
 const struct iotrace_hook_point *const iotrace_btrfs_points[] = {
 	BTRFS_POINT("btrfs_page_clamp_set_dirty", .kprobe = btrfs_dirty_blocks,
-		    .absent = PAGE_SIZE == IOTRACE_DIRTY_BLOCK),
+		    .absent = IOTRACE_DIRTY_IS_PAGE),
 	BTRFS_POINT("btrfs_folio_clamp_set_dirty", .kprobe = btrfs_dirty_blocks),
 	COMPRESS_POINT("btrfs_compress_pages", pages),
 	COMPRESS_POINT("btrfs_compress_folios", pages),

@@ -30,7 +30,7 @@
 #endif
 
 #if !HAVE_DIRTY_BUFFER
-#define check_trace_callback_type_block_dirty_buffer(handler)
+#define check_trace_callback_type_block_dirty_buffer(...)
 #endif
 
 /* How the tracepoint at which a page leaves the page cache passes it. */

@@ -20,7 +20,7 @@ struct dirty_range {
 	u64 file; /* its key */
 	u64 round;
 	unsigned long unwritten; /* a bit for each block */
-	/* For a folio's first block: just one of its dirtier and the file's owner is chosen. */
+	/* For a page's first block: just one of its dirtier and the file's owner is chosen. */
 	unsigned long contrary;
 	u32 owners[RANGE_BLOCKS]; /* 0 for the file's own */
 };
@@ -140,6 +140,20 @@ static unsigned int range_part(unsigned long block, u64 end)
 		     RANGE_BLOCKS - block % RANGE_BLOCKS);
 }
 
+static void range_set_contrary(struct iotrace_trace *trace, const struct iotrace_dirty_file *file,
+			       struct folio *folio, bool is_contrary)
+{
+	u64 offset = folio_pos(folio), end = offset + folio_size(folio);
+	struct dirty_range *range = NULL;
+
+	for (; file->has_ranges && offset < end; offset += PAGE_SIZE) {
+		if (offset == folio_pos(folio) || !range_bit(offset))
+			range = range_find(trace, file, offset);
+		if (range)
+			assign_bit(range_bit(offset), &range->contrary, is_contrary);
+	}
+}
+
 /* For dirty pages that no hook has seen. */
 static u32 file_stranger(struct iotrace_trace *trace)
 {
@@ -247,7 +261,6 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 	struct iotrace_dirty_file *file;
 	struct iotrace_dirty_walk walk;
 	u64 offset = folio_pos(folio);
-	struct dirty_range *range;
 	u32 owner;
 
 	if (folio_is_marked(mapping, folio))
@@ -258,9 +271,7 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 				   !mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK));
 	if (walk.at < 0)
 		return;
-	range = range_find(trace, &walk.file, offset);
-	if (range)
-		assign_bit(range_bit(offset), &range->contrary,
+	range_set_contrary(trace, &walk.file, folio,
 			   (owner ^ walk.file.owner) & IOTRACE_OWNER_CHOSEN);
 	if (!(owner & IOTRACE_OWNER_CHOSEN))
 		return;
@@ -272,16 +283,18 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 
 void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 offset, u64 bytes)
 {
+	u64 end = round_up(offset + min_t(u64, bytes, WRITE_MAX), i_blocksize(inode));
 	struct iotrace_dirty_walk walk;
 	unsigned long flags;
 
-	if ((PAGE_SIZE == IOTRACE_DIRTY_BLOCK && !iotrace_has_large_folios(inode->i_mapping)) ||
+	if ((IOTRACE_DIRTY_IS_PAGE && !iotrace_has_large_folios(inode->i_mapping)) ||
 	    !mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) ||
 	    !iotrace_dirty_follows(trace, inode->i_mapping))
 		return;
+	offset = round_down(offset, i_blocksize(inode));
 	local_irq_save(flags);
 	walk.inode = inode;
-	dirty_give(trace, &walk, offset, min_t(u64, bytes, WRITE_MAX), false);
+	dirty_give(trace, &walk, offset, end - offset, false);
 	local_irq_restore(flags);
 }
 

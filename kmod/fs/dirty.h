@@ -12,7 +12,8 @@
 #include "core/trace.h"
 
 /* This much of a file has one owner, whatever the size of its pages and of its own blocks. */
-#define IOTRACE_DIRTY_BLOCK SZ_4K
+#define IOTRACE_DIRTY_BLOCK   SZ_4K
+#define IOTRACE_DIRTY_IS_PAGE (PAGE_SIZE == SZ_4K)
 
 /* An inode with dirty pages. It is clean once it has none, and none under writeback. */
 struct iotrace_dirty_file {

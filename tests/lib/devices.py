@@ -293,12 +293,12 @@ def ext4(case, disk, size="64M"):
     return mount_existing(case, disk)
 
 
-def xfs(case, disk):
+def xfs(case, disk, *features):
     hold_writeback(case)
     # Or its log's worker has all metadata written after half a minute.
     run("modprobe", "xfs")
     case.setting("/proc/sys/fs/xfs/xfssyncd_centisecs", 60000)
-    run("mkfs.xfs", "-qfK", "-d", "size=320m,agcount=2", disk.path)
+    run("mkfs.xfs", "-qfK", "-d", "size=320m,agcount=2", *features, disk.path)
     disk.mount_options = ()
     return mount_existing(case, disk)
 

@@ -13,7 +13,7 @@ import kernel
 import tap
 from devices import (QUIET_EXT4, Disk, btrfs, cgroup, ext4, f2fs, is_kernel_thread, mount_existing,
                      null_blk, uses_f2fs, xfs)
-from guest import SYSFS_MODULE, Trace, replay, run, tally
+from guest import SYSFS_MODULE, Trace, only_if, replay, run, tally
 from layout import BLOCK
 from owned import MIB, OwnerCase, data, shares, writer, written
 
@@ -149,13 +149,16 @@ class Writeback(OwnerCase):
         point = btrfs(self, disk, "-o", "compress=zstd")
         with self.both_engines("-d", disk) as traces:
             writers = [self.finished(*writer(point / name, "count=1")) for name in "ab"]
+            halves = [self.finished(*writer(point / "c", "count=1", "bs=64k", f"seek={half}"))
+                      for half in (0, 1)]
             run("sync", "-f", point)
             run("dd", f"if={point}/a", "iflag=nocache", "count=0")
             reader = self.finished("cmp", "-n", MIB, point / "a", "/dev/zero")
         for trace in traces:
             # Each 128 KiB of zeros takes one block.
             self.assertEqual(written(trace, "pid"),
-                             {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)})
+                             {(name, pid): 8 * BLOCK for name, pid in zip("ab", writers)} |
+                             {("c", pid): BLOCK // 2 for pid in halves})
             self.assertEqual(data(trace.where(op="read"), "pid").keys(), {("a", reader)})
 
     @uses_f2fs
@@ -272,6 +275,19 @@ class Writeback(OwnerCase):
 
     def test_writers_of_one_folio_of_xfs(self):
         self.check_writers_of_one_folio(xfs)
+
+    @only_if(kernel.has_option("TRANSPARENT_HUGEPAGE") and
+             kernel.declares("linux/pagemap.h", "mapping_set_folio_min_order"))
+    def test_writers_of_large_blocks_of_xfs(self):
+        disk = Disk("vda")
+        point = xfs(self, disk, "-b", f"size={4 * BLOCK}")
+        self.finished(*writer(point / "table", "count=1", "conv=fsync"))
+        with self.both_engines("-d", disk) as traces:
+            writers = [self.finished(*writer(point / "table", "count=1", "bs=4k", f"seek={at}"))
+                       for at in (1, 6)]
+            run("sync", "-f", point)
+        for trace in traces:
+            self.assertEqual(written(trace, "pid"), {("table", pid): 4 * BLOCK for pid in writers})
 
     def test_writers_of_one_folio_of_ext4(self):
         self.check_writers_of_one_folio(ext4)
