@@ -19,7 +19,7 @@
 struct message {
 	struct msghdr header;
 	struct iovec data;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	char control[CMSG_SPACE(sizeof(int))]; /* aligned, as it follows a pointer and a size */
 };
 
 static struct cmsghdr *message_init(struct message *message, const struct incident *incident)

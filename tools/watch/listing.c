@@ -135,14 +135,13 @@ static int compare_groups(const void *first, const void *second)
 static int listing_group(struct listing *listing)
 {
 	for (const struct listed *at = listing->items; at < listing->items + listing->count; at++) {
-		struct likeness *group = listing->groups;
+		struct likeness *group = listing->groups, first = { .worst = at };
 		size_t i = 0;
 
 		while (i < listing->nr_groups && !are_alike(group[i].worst, at))
 			i++;
 		if (i == listing->nr_groups &&
-		    array_add(&listing->groups, &listing->nr_groups,
-			      &(struct likeness){ .worst = at }, sizeof(*group)))
+		    array_add(&listing->groups, &listing->nr_groups, &first, sizeof(first)))
 			return ERR_FAILED;
 		group = &listing->groups[i];
 		group->count++;
