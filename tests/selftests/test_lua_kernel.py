@@ -3,6 +3,7 @@
 """iotracectl lua on what takes a kernel of our own: its cores, and a disk that hangs."""
 import resource
 import signal
+from pathlib import Path
 
 import lua_support as lua
 import tap
@@ -30,6 +31,9 @@ class Kernel(Case):
 
     @lua.on_each_build
     def test_core_answers_as_the_process_did(self, build):
+        by_size = Path("/proc/sys/kernel/core_sort_vma")
+        if by_size.exists():
+            self.setting(by_size, int(build == "luajit2"))
         with lua.start(build, "scene.lua", *lua.listed_files(build)) as program:
             facts, _, total = program.hear(), program.hear(), program.hear()
             program.settle()

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "elf/cpu.h"
 #include "luajit/debugger/cpu.h"
@@ -86,12 +87,34 @@ static int read_segment(struct target *target, const Elf64_Phdr *segment)
 	return target_add_region(target, &region);
 }
 
+static int compare_segments(const void *a, const void *b)
+{
+	return compare_u64(&((const Elf64_Phdr *)a)->p_vaddr, &((const Elf64_Phdr *)b)->p_vaddr);
+}
+
+/* With kernel.core_sort_vma, and always in early 6.12, the kernel orders the mappings by size. */
+static int read_segments(struct target *target, u64 offset, u64 count)
+{
+	Elf64_Phdr *segments = calloc(count + 1, sizeof(*segments));
+	int err = 0;
+
+	if (!segments)
+		return fail_memory();
+	if (count)
+		memcpy(segments, target->core + offset, count * sizeof(*segments));
+	array_sort(segments, count, sizeof(*segments), compare_segments);
+	for (u64 i = 0; !err && i < count; i++)
+		err = read_segment(target, &segments[i]);
+	free(segments);
+	array_sort(target->files, target->file_count, sizeof(*target->files), compare_u64);
+	return err;
+}
+
 static int read_core(struct target *target, const char *path)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)target->core;
 	u64 count = header->e_phnum;
-	Elf64_Phdr segment;
-	int err = 0;
+	int err;
 
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_type != ET_CORE)
 		return fail("'%s' is not a core file; make one with gcore, or unpack this one",
@@ -102,12 +125,8 @@ static int read_core(struct target *target, const char *path)
 	if (count == PN_XNUM &&
 	    available(target, header->e_shoff, sizeof(Elf64_Shdr)) == sizeof(Elf64_Shdr))
 		count = load_le(target->core + header->e_shoff + offsetof(Elf64_Shdr, sh_info), 4);
-	count = available(target, header->e_phoff, count * sizeof(segment)) / sizeof(segment);
-	for (u64 i = 0; !err && i < count; i++) {
-		memcpy(&segment, target->core + header->e_phoff + i * sizeof(segment),
-		       sizeof(segment));
-		err = read_segment(target, &segment);
-	}
+	count = available(target, header->e_phoff, count * sizeof(Elf64_Phdr)) / sizeof(Elf64_Phdr);
+	err = read_segments(target, header->e_phoff, count);
 	if (!err && target->cut)
 		err = strings_add(&target->notes, "%s is cut short, so parts may be missing",
 				  target->name);
