@@ -34,7 +34,8 @@ static noinline void count_slow(struct stream *stream, const struct iotrace_rec 
 	stream->slow_at_ns = rec->time_ns;
 	trigger_from_event(&trigger, &stream->context, rec, start_ns);
 	stream->context.trigger = trigger;
-	stream_enter(stream, STAGE_RECORD, &trigger.rec);
+	if (stream->recorder)
+		stream->recorder->put(stream->recorder, &trigger.rec, kind_class(KIND_TRIGGER));
 }
 
 static void count_device(struct context *context, const struct record_device *record)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "event/trigger.h"
+#include <stdio.h>
+
 #include "base/utf8.h"
+#include "event/trigger.h"
 #include "event/wait_text.h"
 
 static const struct {
@@ -36,7 +38,7 @@ void trigger_set_text(char *to, size_t size, const char *text)
 	size_t len = fits ? strlen(text) : utf8_boundary(text, size - sizeof("..."));
 
 	memset(to, 0, size);
-	memcpy(mempcpy(to, text, len), "...", fits ? 0 : strlen("..."));
+	snprintf(to, size, "%.*s%s", (int)len, text, fits ? "" : "...");
 }
 
 void trigger_from_text(struct record_trigger *trigger, struct context *context,

@@ -119,7 +119,7 @@ static int compare_names(const void *a, const void *b)
 static bool is_own_name(const char *name, const struct record_trigger *trigger)
 {
 	struct short_text own = folder_name(trigger);
-	size_t stem = strlen(own.text) - strlen(".iot");
+	size_t stem = strrchr(own.text, '.') - own.text;
 
 	if (strncmp(name, own.text, stem) != 0)
 		return false;
