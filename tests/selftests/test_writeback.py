@@ -277,7 +277,7 @@ class Writeback(OwnerCase):
         self.check_writers_of_one_folio(xfs)
 
     @only_if(kernel.has_option("TRANSPARENT_HUGEPAGE") and
-             kernel.declares("linux/pagemap.h", "mapping_set_folio_min_order"))
+             kernel.declares("pagemap.h", "mapping_set_folio_min_order"))
     def test_writers_of_large_blocks_of_xfs(self):
         disk = Disk("vda")
         point = xfs(self, disk, "-b", f"size={4 * BLOCK}")
