@@ -289,7 +289,8 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 
 *--around* _WHEN_[,_REACH_]
 	Only _REACH_, or 5s, on either side of _WHEN_, in a recording. _WHEN_ may be
-	*trigger*, for all the time that the recording's trigger lasted.
+	*trigger*, for all the time that the recording's trigger lasted. The range goes
+	on until the I/Os and waits that began by its end have ended.
 
 # OUTPUT
 

@@ -80,6 +80,16 @@ class Around(RangeCase):
             self.assertEqual(self.ends(path, "--around", "trigger"), (15, 37))
             self.assertEqual(self.ends(path, "--around", "trigger,1s"), (19, 33))
 
+    def test_a_time_inside_a_long_stall_shows_that_stall(self):
+        end_ns = START_NS + 59 * SECOND
+        wait = rec.wait(end_ns, [rec.part("frozen", 45 * SECOND)], pid=4211, comm=b"postgres")
+        for stall in io(59 * 10**6, lat_us=45 * 10**6, sector=60), wait:
+            path = self.minute(last=[stall], flags=rec.FORKS | rec.WITH_WAITS)
+            for around, found in ("+20", True), ("+10", True), ("+8", False):
+                lines = self.tool("replay", path, "--around", around, "--format", "json").stdout
+                self.assertEqual(found, any(json.loads(line).get("start_ns") == end_ns - 45 * SECOND
+                                            for line in lines.splitlines()), around)
+
     def test_a_pipe_gives_only_a_trigger_at_its_start(self):
         with open(self.minute(first=[trigger(20, 22)])) as file:
             self.assertEqual(self.ends("-", "--around", "trigger,1s", stdin=file), (19, 23))

@@ -185,7 +185,7 @@ int range_place(const struct range *range, const struct record_begin *begin, u64
 	if (first_ns > last_ns)
 		return range_refuse_order(range);
 	*from_ns = first_ns < 0 ? 0 : first_ns;
-	*to_ns = range->to.kind ? (u64)last_ns : UINT64_MAX;
+	*to_ns = range->to.kind ? max_u64((u64)last_ns, range->settled_ns) : UINT64_MAX;
 	return 0;
 }
 

@@ -31,6 +31,7 @@ struct range {
 	struct bound from, to;
 	bool is_around; /* the two are the same, and reach_ns is kept on either side */
 	u64 reach_ns;
+	u64 settled_ns; /* when the last I/O or wait that outlasts the reach ends, or 0 */
 	struct outline outline;
 };
 

@@ -37,3 +37,24 @@ int outline_find(struct reader *reader, struct filter *filter)
 	outline->end_ns = max_u64(outline->end_ns, reader->skipped.last_ns);
 	return ret;
 }
+
+int outline_find_settled(struct reader *reader, struct filter *filter)
+{
+	struct range *range = &filter->range;
+	const struct iotrace_rec *rec;
+	u64 from_ns, to_ns, start_ns;
+	int ret;
+
+	if (!range->outline.begin.rec.size)
+		return 0;
+	ret = range_place(range, &range->outline.begin, &from_ns, &to_ns);
+	if (ret)
+		return ret;
+	reader->from_ns = to_ns;
+	while ((ret = reader_next(reader, &rec)) > 0) {
+		if ((rec->type == IOTRACE_REC_IO || rec->type == RECORD_WAIT) &&
+		    record_whole_span(rec, &start_ns) && start_ns <= to_ns)
+			range->settled_ns = max_u64(range->settled_ns, rec->time_ns);
+	}
+	return ret;
+}

@@ -8,5 +8,7 @@
 
 /* Fills in the outline of @filter's range, from a @reader that has just been opened. */
 int outline_find(struct reader *reader, struct filter *filter);
+/* Then, for --around and from a new @reader: makes the range last until what began in it has ended. */
+int outline_find_settled(struct reader *reader, struct filter *filter);
 
 #endif

@@ -221,6 +221,9 @@ int reading_open(struct reading *reading, const struct reading_spec *spec)
 		err = look_ahead(spec->path, &reading->filter, foresight_find_cgroups);
 	if (!err && range_wants_outline(&reading->filter.range))
 		err = reading_need_outline(reading) ?: range_check_end(&reading->filter.range);
+	if (!err && filter->around)
+		err = reading_need_outline(reading) ?:
+			      look_ahead(spec->path, &reading->filter, outline_find_settled);
 	if (!err && (filter->from || filter->to))
 		err = look_ahead(spec->path, &reading->filter, find_range);
 	return err ?: reading_list_filters(reading, filter) ?: reading_read_notes(reading, spec);
