@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-# What test_probe_*.py and test_waits_servers.py trace. It is built on the host, since a guest is slow.
+# The programs that the tests probe. They are built on the host, since a guest is slow.
 
-ifneq ($(filter test_probe_% test_waits_servers.py,$(TEST_PROGS)),)
+ifneq ($(filter test_probe_% test_waits_servers.py test_watch.py,$(TEST_PROGS)),)
 
 PROBE_SRC := $(TOP)/tests/fixtures/probes
 PROBE_OUT := $(BUILT)/probes

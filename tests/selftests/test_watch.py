@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -165,7 +166,10 @@ class Limits(Watching):
     def test_a_flood_does_not_push_the_trigger_out(self):
         watch = self.watch("--history=1M", "--after=1h", "--comm=fio")
         victim, call = self.freeze()
+        # The watch then reads all of it at once.
+        watch.send_signal(signal.SIGSTOP)
         run(*fio_command(null_blk(self), "--number_ios=20000"))
+        watch.send_signal(signal.SIGCONT)
         self.wait_for_files(1)
         self.stop(watch)
         incident, = self.incidents()

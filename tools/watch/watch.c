@@ -28,6 +28,10 @@ struct watch {
 	struct storm storm;
 	struct triggers triggers;
 	u64 opened_at; /* the history's position, at the open incident's first trigger */
+	/* An incident that is over and that the keeper has yet to take, with its copy of the history. */
+	bool has_closed;
+	struct incident closed;
+	int closed_history;
 	/* The trace's counts at two moments. The first is from before any incident's start. */
 	struct record_end counts[2];
 	u64 pruned_ns;
@@ -35,48 +39,83 @@ struct watch {
 	bool is_failing;
 };
 
-/* Fills in what has been counted since watch->counts[0]. */
-static int watch_count(struct watch *watch, struct record_end *end, u64 now_ns)
+/* Completes @end with what has been counted since watch->counts[0]. */
+static int watch_count(struct watch *watch, struct record_end *end)
 {
 	const struct record_end *before = watch->counts;
-	int err = live_count(&watch->session.live, end);
+	struct record_end now;
+	int err = live_count(&watch->session.live, &now);
 
-	end->rec.time_ns = now_ns;
-	end->filtered -= before->filtered;
-	end->hidden -= before->hidden;
-	end->context_lost -= before->context_lost;
-	end->dirtiers_lost -= before->dirtiers_lost;
-	end->sleeps_lost -= before->sleeps_lost;
+	now.rec.time_ns = end->rec.time_ns;
+	now.reason = end->reason;
+	now.filtered -= before->filtered;
+	now.hidden -= before->hidden;
+	now.context_lost -= before->context_lost;
+	now.dirtiers_lost -= before->dirtiers_lost;
+	now.sleeps_lost -= before->sleeps_lost;
+	*end = now;
 	return err;
 }
 
-static int watch_hand_on(struct watch *watch, u64 now_ns, enum end_reason reason)
+/* Sets the open incident aside. It asks nothing of the module, which may be amid an answer. */
+static int watch_close(struct watch *watch, u64 now_ns, enum end_reason reason)
 {
 	const struct storm *storm = &watch->storm;
 	struct fired worst = storm_worst(storm, now_ns);
-	struct incident incident = {
-		.trigger = worst.trigger,
-		.from_ns = storm->start_ns - min_u64(storm->start_ns, watch->spec->before_ns),
-		.tid = worst.tid,
-	};
-	int history = watch_count(watch, &incident.end, now_ns) ?: recent_copy(&watch->recent), err;
+	int history = recent_copy(&watch->recent);
 
 	if (history < 0)
 		return history;
-	incident.end.reason = reason;
-	err = keeper_give(&watch->keeper, &incident, history);
-	close(history);
+	watch->closed_history = history;
+	watch->closed = (struct incident){
+		.trigger = worst.trigger,
+		.from_ns = storm->start_ns - min_u64(storm->start_ns, watch->spec->before_ns),
+		.end = { .rec.time_ns = now_ns, .reason = reason },
+		.tid = worst.tid,
+	};
+	watch->has_closed = true;
+	storm_close(&watch->storm, now_ns);
+	return 0;
+}
+
+static int watch_hand_on(struct watch *watch)
+{
+	int err;
+
+	if (!watch->has_closed)
+		return 0;
+	err = watch_count(watch, &watch->closed.end) ?:
+		      keeper_give(&watch->keeper, &watch->closed, watch->closed_history);
 	if (err)
 		return err;
-	storm_close(&watch->storm, now_ns);
+	close(watch->closed_history);
+	watch->has_closed = false;
 	watch->nr_incidents++;
 	return 0;
 }
 
+/* Any more would push out the open incident's beginning. */
+static bool watch_is_full(const struct watch *watch)
+{
+	return watch->storm.is_open &&
+	       writer_position(&watch->recent.writer) - watch->opened_at > watch->recent.size / 2;
+}
+
+/* What failed is tried again at each tick, and is told of once. */
+static void watch_note_result(struct watch *watch, int err)
+{
+	if (err && !watch->is_failing)
+		say("%s; the incident is tried again", error_text());
+	watch->is_failing = err;
+}
+
+/* More than the whole history can come between two ticks. @rec is not in it yet. */
 static void watch_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
 {
 	struct watch *watch = (struct watch *)view;
 
+	if (watch_is_full(watch) && !watch->has_closed && !watch->is_failing)
+		watch_note_result(watch, watch_close(watch, stream->totals.end_ns, ENDED_LIMIT));
 	if (triggers_put(&watch->triggers, &stream->context, rec))
 		watch->opened_at = writer_position(&watch->recent.writer);
 }
@@ -87,7 +126,8 @@ static void watch_note_counts(struct watch *watch, u64 now_ns)
 	u64 reach_ns = watch->spec->before_ns + max_u64(watch->spec->slow_ns, trace->stuck_ns);
 	struct record_end counts;
 
-	if (watch->storm.is_open || now_ns - watch->counts[1].rec.time_ns < reach_ns ||
+	if (watch->storm.is_open || watch->has_closed ||
+	    now_ns - watch->counts[1].rec.time_ns < reach_ns ||
 	    live_count(&watch->session.live, &counts))
 		return;
 	counts.rec.time_ns = now_ns;
@@ -95,29 +135,22 @@ static void watch_note_counts(struct watch *watch, u64 now_ns)
 	watch->counts[1] = counts;
 }
 
-/* An incident that cannot be handed on now stays open, and is tried again. */
 static void watch_tick(struct view *view, struct stream *stream, u64 now_ns)
 {
 	struct watch *watch = (struct watch *)view;
-	u64 position = writer_position(&watch->recent.writer);
-	int ready = keeper_is_ready(&watch->keeper);
+	int ready = keeper_is_ready(&watch->keeper), err = 0;
 	enum end_reason reason;
 
 	if (triggers_tick(&watch->triggers, &stream->context, now_ns))
-		watch->opened_at = position;
+		watch->opened_at = writer_position(&watch->recent.writer);
 	reason = storm_advance(&watch->storm, now_ns);
-	/* Any more would push out its beginning. */
-	if (!reason && watch->storm.is_open && position - watch->opened_at > watch->recent.size / 2)
+	if (!reason && watch_is_full(watch))
 		reason = ENDED_LIMIT;
-	if (ready < 0) {
+	if (reason && !watch->has_closed)
+		err = watch_close(watch, now_ns, reason);
+	if (ready < 0)
 		view->error = ready;
-	} else if (reason && ready) {
-		bool was_failing = watch->is_failing;
-
-		watch->is_failing = watch_hand_on(watch, now_ns, reason);
-		if (watch->is_failing && !was_failing)
-			say("%s; the incident is tried again", error_text());
-	}
+	watch_note_result(watch, err ?: ready > 0 ? watch_hand_on(watch) : 0);
 	watch_note_counts(watch, now_ns);
 	if (now_ns >= watch->pruned_ns + PRUNE_EVERY_NS) {
 		watch->pruned_ns = now_ns;
@@ -129,8 +162,10 @@ static void watch_end(struct view *view, struct stream *stream)
 {
 	struct watch *watch = (struct watch *)view;
 
-	if (watch->storm.is_open)
-		view->error = watch_hand_on(watch, stream->totals.end_ns, stream->totals.reason);
+	view->error = watch_hand_on(watch);
+	if (!view->error && watch->storm.is_open)
+		view->error = watch_close(watch, stream->totals.end_ns, stream->totals.reason) ?:
+				      watch_hand_on(watch);
 }
 
 static int watch_check_program(const char *program)
