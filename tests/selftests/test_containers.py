@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import kernel
 import tap
 from devices import Disk, ext4
 from guest import Case, ctl, json_lines, only_if, replay, run, wait_for
@@ -53,8 +54,7 @@ class Mounted(Case):
                           "lowerdir={0}/lower,upperdir={0}/upper,workdir={0}/work".format(self.top))
 
 
-# Both runtimes need POSIX message queues and BPF, which the debug kernel lacks.
-@only_if("mqueue" in Path("/proc/filesystems").read_text())
+@only_if(all(map(kernel.has_option, ("POSIX_MQUEUE", "CGROUP_BPF", "CGROUP_PIDS"))))
 class Containers(Mounted):
     is_running = False
 
