@@ -186,4 +186,14 @@ TEST_F(chain, parts_add_up_and_never_exceed_the_sleep)
 	EXPECT_GT(explained, now);
 }
 
+TEST(a_wait_for_a_page_that_is_inlined)
+{
+	struct places own = { 0 };
+
+	EXPECT_EQ(SLEEP_PAGE,
+		  places_add(&own, 1, "io_schedule\nfilemap_get_pages\nfilemap_read")->kind);
+	EXPECT_EQ(SLEEP_OTHER, places_add(&own, 2, "msleep\nread_pages\nfilemap_get_pages")->kind);
+	places_deinit(&own);
+}
+
 TEST_HARNESS_MAIN

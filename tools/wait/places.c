@@ -11,6 +11,7 @@ struct rule {
 	const char *glob;
 	enum sleep_kind kind;
 	enum cause mechanism;
+	bool if_innermost; /* the function also calls others, which sleep for other reasons */
 };
 
 /*
@@ -34,6 +35,9 @@ static const struct rule rules[] = {
 	{ "*wait_on_page_*", .kind = SLEEP_PAGE },
 	{ "__folio_lock*", .kind = SLEEP_PAGE },
 	{ "__lock_page*", .kind = SLEEP_PAGE },
+	{ "*filemap_*", .kind = SLEEP_PAGE, .if_innermost = true },
+	{ "do_read_cache_*", .kind = SLEEP_PAGE, .if_innermost = true },
+	{ "mapping_seek_hole_data", .kind = SLEEP_PAGE, .if_innermost = true },
 	{ "__wait_on_buffer", .kind = SLEEP_PAGE },
 	{ "__lock_buffer", .kind = SLEEP_PAGE },
 	{ "btrfs_start_ordered_extent*", .kind = SLEEP_PAGE },
@@ -145,11 +149,13 @@ static bool is_plumbing(const char *function)
 /* The outermost mechanism is the first that the thread met. */
 static void place_add_frame(struct place *place, const char *function)
 {
-	if (!*place->function && !is_plumbing(function))
+	bool is_innermost = !*place->function && !is_plumbing(function);
+
+	if (is_innermost)
 		snprintf(place->function, sizeof(place->function), "%s", function);
 	place->is_jbd2 |= !!strstr(function, "jbd2_");
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-		if (fnmatch(rule->glob, function, 0))
+		if ((rule->if_innermost && !is_innermost) || fnmatch(rule->glob, function, 0))
 			continue;
 		/* A lock that direct I/O takes on its way is still a lock. */
 		if (rule->kind > place->kind &&
