@@ -284,11 +284,11 @@ def hold_writeback(case):
     case.setting("/proc/sys/vm/dirty_writeback_centisecs", 60000)
 
 
-def ext4(case, disk, size="64M"):
+def ext4(case, disk, size="64M", features=()):
     """Mounts a file system with blocks of 4 KiB, which does no I/O unless it is asked to."""
     hold_writeback(case)
     run("mkfs.ext4", "-qF", "-b4096", "-N1024", "-E",
-        "nodiscard,lazy_itable_init=0,lazy_journal_init=1", disk.path, size)
+        "nodiscard,lazy_itable_init=0,lazy_journal_init=1", *features, disk.path, size)
     disk.mount_options = *QUIET_EXT4, "-o", "commit=600"
     return mount_existing(case, disk)
 

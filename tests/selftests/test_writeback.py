@@ -187,8 +187,7 @@ class Writeback(OwnerCase):
 
     def test_encrypted_files(self):
         disk = Disk("vda")
-        point = ext4(self, disk)
-        run("tune2fs", "-O", "encrypt", disk.path)
+        point = ext4(self, disk, features=("-O", "encrypt"))
         folder = os.open(point / "lost+found", os.O_RDONLY)
         self.addCleanup(os.close, folder)
         add_key, set_policy = 0xC0506617, 0x800C6613
