@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """Writeback is charged to whoever dirtied each page. The judge is what each process wrote."""
+import errno
 import fcntl
 import os
 import struct
@@ -192,10 +193,13 @@ class Writeback(OwnerCase):
         self.addCleanup(os.close, folder)
         add_key, set_policy = 0xC0506617, 0x800C6613
         key = bytearray(struct.pack("I36xI36x", 2, 64) + os.urandom(64))
-        # The debug kernel has no fscrypt, and writes the same file in the clear.
-        if os.path.exists("/sys/fs/ext4/features/encryption"):
-            run("modprobe", "-a", "xts", "cts", "ecb", "cbc", check=False)
+        run("modprobe", "-a", "xts", "cts", "ecb", "cbc", check=False)
+        try:
             fcntl.ioctl(folder, add_key, key)
+        except OSError as error:
+            # The debug kernel's ext4 and RHEL's have no fscrypt. The file is then in the clear.
+            self.assertEqual(error.errno, errno.EOPNOTSUPP)
+        else:
             (point / "secret").mkdir()
             inner = os.open(point / "secret", os.O_RDONLY)
             self.addCleanup(os.close, inner)
