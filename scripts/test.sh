@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [ONLY="FILE..."] [CASE="TEXT..."] test.sh [unit|cli|SERIES|FOLDER|soak]... | check
+# usage: [ONLY="FILE..."] [CASE="TEXT..."] test.sh [unit|cli|SERIES|FOLDER|soak|endurance]... | check
 #
 # Runs the host's suites, and the selftests in a guest of each kernel series; by
 # default unit, cli, 6.1 and 6.12, which then share most of the selftests out between
 # them, and leave out the cases marked @tap.long. soak is the longest tests, on the debug kernel.
+# endurance is an hour of 'watch' under load, on 6.12.
 # A FOLDER, with a slash in its name, is one in which a kernel of your own was built.
 # With ARCH=arm64 each SERIES is that for arm64, and the default is 6.12 alone.
 # ONLY=block keeps the files test_block*, and CASE keeps the Python cases with a TEXT
@@ -50,11 +51,15 @@ build() {
 }
 
 series_of() {
-	[ "$1" = soak ] && echo debug || echo "$1"
+	case $1 in
+	soak) echo debug ;;
+	endurance) echo 6.12 ;;
+	*) echo "$1" ;;
+	esac
 }
 
 suite_of() {
-	[ "$1" = soak ] && echo tests/soak || echo tests/selftests
+	[[ $1 = soak || $1 = endurance ]] && echo "tests/$1" || echo tests/selftests
 }
 
 arch_of() {
@@ -97,6 +102,7 @@ run_guest() {
 
 	[ "$(series_of "$1")" != debug ] || slowness=4
 	! is_arm64 "$1" || slowness=3
+	[ "$1" != endurance ] || slowness=2
 	# A kprobe is a jump where it can be, as in the soak. Here each is a breakpoint, which is an NMI.
 	[ "$1" != debug ] || boot=(-a sysctl.debug.kprobes-optimization=0)
 	{

@@ -2,7 +2,7 @@
 # The programs of test_waits*.py. They are static, since a guest would wait for their libraries.
 
 WAITS_SOURCES := $(TOP)/tests/fixtures/waits
-WAITS_OUT := $(OUTPUT)/waits
+WAITS_OUT := $(BUILT)/selftests/waits
 
 all: $(WAITS_OUT)/actor $(WAITS_OUT)/fuse
 

@@ -1,20 +1,23 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""A watch under load for SOAK_SECONDS must not grow. The judge is /proc."""
+"""A watch under load for an hour must not grow. The judge is /proc."""
+import collections
 import os
 import re
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import tap
-from devices import fio_command, null_blk
-from guest import status
+from devices import ext4, fio_command, null_blk
+from guest import TOP, status
 from watching import SLOW_MS, Watching
 
-SECONDS = int(os.environ.get("SOAK_SECONDS") or 600)
-# Ever new processes and files, as on a machine that runs for months.
-CHURN = "i=0; while :; do i=$((i + 1)); echo >f$i; sync f$i; rm f$i; done"
+SECONDS = 3600
+CHURN = TOP / "build/tests/endurance/churn"
+# For a hash table that doubles late. 32 bytes lost for each process would be several times this.
+SLACK_KIB = 256
 
 
 def size_of(watch):
@@ -26,13 +29,23 @@ def size_of(watch):
             sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids), status()[0]["memory"])
 
 
-class Soak(Watching):
+def forks():
+    return int(re.search(r"processes (\d+)", Path("/proc/stat").read_text())[1])
+
+
+class Endurance(Watching):
     def test_memory_does_not_grow(self):
-        """Its tables take the first half to fill."""
+        """Its tables have the first half to fill."""
+        folder = ext4(self, null_blk(self, delay_ms=2, memory_backed=1, size=64))
+        folder = folder.joinpath(*4 * [200 * "d"])
+        folder.mkdir(parents=True)
         watch = self.watch("--comm=*", "--on=wait", "--max-size=1M")
+        messages = collections.deque(maxlen=1)
+        reader = threading.Thread(target=messages.extend, args=[watch.stderr], daemon=True)
+        reader.start()
         self.spawn(*fio_command(null_blk(self), "--time_based", "--runtime=1d", "--rate_iops=200"),
                    stdout=subprocess.DEVNULL)
-        churn = self.spawn("sh", "-c", CHURN, cwd=self.point)
+        churn = self.spawn("nice", CHURN, cwd=folder)
         sizes, until = [], time.monotonic() + SECONDS
         while time.monotonic() < until:
             victim, _ = self.freeze()
@@ -40,13 +53,18 @@ class Soak(Watching):
             time.sleep(10 * SLOW_MS / 1000)
             self.log()
             sizes.append(size_of(watch))
+            if len(sizes) % 15 == 0:
+                print("# KiB, descriptors, bytes of the module:", sizes[-1], "processes:", forks())
+        self.assertIsNone(churn.poll())
         churn.kill()
         self.stop(watch)
-        print("# KiB, descriptors, bytes of the module:", sizes[::len(sizes) // 12 or 1])
+        reader.join()
+        print("#", len(sizes), "stalls;", *messages, end="")
         self.assertGreater(self.log().count(": incident "), len(sizes) // 2)
         third, last = (list(map(min, zip(*sizes[len(sizes) * at // 4:len(sizes) * (at + 1) // 4])))
                        for at in (2, 3))
-        self.assertLessEqual(last[0], third[0] + 64)
+        print("# the least in the third quarter and in the last:", third, last)
+        self.assertLessEqual(last[0], third[0] + SLACK_KIB)
         self.assertEqual(last[1:], third[1:])
 
 
