@@ -213,7 +213,7 @@ test:
 test-matrix: check
 	@TIDY_NODES=225000 scripts/lint.sh tidy
 	@MESSAGES=100000 ONLY=random_messages scripts/test.sh debug
-	@scripts/test.sh debug soak 5.10 6.1 6.12 6.12-rt 7 cli
+	@scripts/test.sh debug soak endurance 5.10 6.1 6.12 6.12-rt 7 cli
 	@scripts/test.sh 6.12-arm64 6.12-arm64-16k 6.1-arm64
 	@for name in lua lua_running; do scripts/guest.sh -k 6.12-arm64 -t 3600 \
 		env PYTHONPATH=tests/lib tests/cli/test_$$name.py || exit; done
