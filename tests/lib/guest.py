@@ -202,6 +202,8 @@ class Case(unittest.TestCase):
 
     def assertRefused(self, done, exit_status, *words):
         self.assertEqual((done.returncode, done.stdout), (exit_status, ""), done.stderr)
-        self.assertEqual(done.stderr.count("\n"), 1, done.stderr)
+        # On arm64, a caution comes as soon as probes are armed.
+        self.assertEqual(done.stderr.count("\n") - done.stderr.count("kernel.panic_on_warn"), 1,
+                         done.stderr)
         for word in words:
             self.assertIn(word, done.stderr)
