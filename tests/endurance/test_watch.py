@@ -16,7 +16,7 @@ from watching import SLOW_MS, Watching
 
 SECONDS = 3600
 CHURN = TOP / "build/tests/endurance/churn"
-# For a hash table that doubles late. 32 bytes lost for each process would be several times this.
+# For a hash table that doubles late.
 SLACK_KIB = 256
 
 
