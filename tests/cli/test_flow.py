@@ -68,7 +68,8 @@ class Layout(FlowCase):
                                  (["--format", "json"], 6)):
                 with self.subTest(text=text, flags=flags):
                     shown = self.flow(scene, *flags)
-                    self.assertEqual(shown.count("\n"), count)
+                    # A note's further lines are marked, and so cannot pass for events.
+                    self.assertEqual(shown.count("\n") - shown.count("\n#    | "), count)
                     self.assertTrue(shown.replace("\n", "").isprintable(), shown)
 
 
