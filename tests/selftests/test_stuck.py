@@ -2,13 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """I/O that does not end. A suspended device holds it for as long as a test likes."""
 import os
+import re
 import time
 from pathlib import Path
 
 import tap
-from devices import (SCSI_DEBUG, fio_command, loop, mapper, null_blk, reading, scsi_debug,
-                     suspended, uses_scsi_debug)
-from guest import MS, Case, Trace, ctl, json_lines, replay, tally, wait_for
+from devices import (SCSI_DEBUG, fio_command, loop, mapper, null_blk, nvme_multipath, raid, reading,
+                     scsi_debug, suspended, uses_scsi_debug)
+from guest import MS, Case, Trace, ctl, json_lines, replay, run, tally, wait_for
 
 AFTER = "--stuck-after", "300ms"
 
@@ -144,6 +145,45 @@ class Stuck(Case):
         self.assertRegex(trace.messages, "gate has been suspended since before the trace.*unknown")
         self.assertRegex(short.of("note")[0]["text"], "^volume still had 2 in flight from before")
         self.assertEqual(short.of("stuck"), [])
+
+    def without_iostats(self, *disks):
+        """Returns the kernel's count for the volume, a trace's counts, and its unknown disks."""
+        for disk in disks:
+            self.setting(disk.queue / "iostats", 0)
+        with suspended(self.gate):
+            readers = self.hang(10, 20)
+            counted = self.volume.in_flight()
+            # A vendor's release says little, and this one says nothing.
+            trace = self.trace("-d", self.disk, *(f"--disk={disk}" for disk in disks), *AFTER,
+                               wrapper=("setarch", "--uname-2.6"))
+            self.wait_for_reports(1, trace)
+            trace.stop()
+        self.assertEqual([reader.wait() for reader in readers], [0, 0])
+        advice = r"\S+ has iostats off, .* unknown; write 1 to /sys/block/(.*)/queue/iostats"
+        notes = [re.sub(advice, r"\1", note["text"]) for note in trace.of("note")]
+        return counted, self.older(trace), sorted(notes)
+
+    def test_mapped_devices_without_iostats(self):
+        """Older kernels count there all the same, and an idle device then needs no note."""
+        idle = mapper(self, "idle", f"0 4096 linear {null_blk(self).path} 0")
+        counted, older, unknown = self.without_iostats(self.volume, idle)
+        if not counted:
+            self.assertEqual(older, {self.disk.name: 2})
+            self.assertEqual(unknown, sorted([self.volume.name, idle.name]))
+            return
+        self.assertEqual(older, {self.disk.name: 2, self.volume.name: 2})
+        # Some drivers of that version count, and some do not.
+        is_in_doubt = re.search(r"Driver version: +4\.48\.", run("dmsetup", "version").stdout)
+        self.assertEqual(unknown, [idle.name] if is_in_doubt else [])
+
+    def test_an_array_without_iostats(self):
+        array = raid(self, 1, null_blk(self), null_blk(self))
+        self.assertEqual(self.without_iostats(array)[1:], ({self.disk.name: 2}, [array.name]))
+
+    @tap.long
+    def test_a_multipath_head_without_iostats(self):
+        head, _ = nvme_multipath(self)
+        self.assertEqual(self.without_iostats(head)[1:], ({self.disk.name: 2}, [head.name]))
 
     def test_more_in_flight_than_the_table_holds(self):
         self.disk.mark()

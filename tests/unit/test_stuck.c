@@ -303,7 +303,7 @@ TEST(a_disk_with_neither_counts_nor_requests_is_unknown)
 	has_no_counts = true;
 	ASSERT_EQ(0, start_with(0));
 	EXPECT_EQ(0, look());
-	EXPECT_NE(NULL, strstr(said, "sda keeps no counts"));
+	EXPECT_NE(NULL, strstr(said, "sda has iostats off"));
 }
 
 TEST(a_device_that_has_been_resumed_holds_nothing)

@@ -280,7 +280,7 @@ static int older_say_unknown(struct older *older, const struct busy_disk *busy, 
 	if (!busy->has_counts)
 		return older_say(
 			older, busy, now_ns,
-			" keeps no counts, so whether I/O from before the trace is stuck there is unknown; write 1 to /sys/block/%s/queue/iostats",
+			" has iostats off, so whether I/O from before the trace is stuck there is unknown; write 1 to /sys/block/%s/queue/iostats",
 			busy->disk.name);
 	return older_say(
 		older, busy, now_ns,

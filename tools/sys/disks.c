@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/iotrace.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -244,19 +245,33 @@ static bool disk_says(const struct disk *disk, const char *attribute, const char
 	       strstr(line, value);
 }
 
+/*
+ * Device-mapper used to count whatever iostats said, and to leave that at 0. It began to heed the
+ * setting during version 4.48 of its interface, so only an earlier one is sure to count.
+ */
+static bool mapper_always_counts(void)
+{
+	struct dm_ioctl request = { .version = { DM_VERSION_MAJOR }, .data_size = sizeof(request) };
+	int control = open("/dev/" DM_DIR "/" DM_CONTROL_NODE, O_RDONLY | O_CLOEXEC);
+	bool is_early;
+
+	if (control < 0)
+		return false;
+	is_early = !ioctl(control, DM_VERSION, &request) && request.version[1] < 48;
+	close(control);
+	return is_early;
+}
+
 bool disk_keeps_counts(const struct disk *disk)
 {
-	struct utsname machine;
-
 	if (!disk_says(disk, "queue/iostats", "0"))
 		return true;
 	if (disk->has_requests)
 		return false;
-	/* Other devices, and these on older kernels, say 0 whether or not they count. */
-	uname(&machine);
-	if (!strncmp(disk->name, "md", 2))
-		return strverscmp(machine.release, "5.14") < 0;
-	return strncmp(disk->name, "dm-", 3) != 0 || strverscmp(machine.release, "6.4") < 0;
+	if (!strncmp(disk->name, "dm-", 3))
+		return mapper_always_counts();
+	/* The rest count whatever it says, as bcache does, or hold no I/O, as a RAM disk. */
+	return strncmp(disk->name, "md", 2) != 0 && strncmp(disk->name, "nvme", 4) != 0;
 }
 
 bool disk_is_suspended(const struct disk *disk)

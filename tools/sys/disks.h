@@ -69,7 +69,10 @@ struct disk_load {
 bool disk_read_load(const char *name, struct disk_load *load);
 /* For a disk with requests. disk_load's in_flight is this too, or in later kernels all of them. */
 u64 disk_count_in_driver(const struct disk *disk);
-/* False if its iostats are off. It can wait for someone who is changing a hung disk's settings. */
+/*
+ * False if its iostats are off, unless it is sure to count all the same. It can wait for someone
+ * who is changing a hung disk's settings.
+ */
 bool disk_keeps_counts(const struct disk *disk);
 /* A device-mapper device then holds new I/O, and does not count it. */
 bool disk_is_suspended(const struct disk *disk);
