@@ -12,6 +12,7 @@
 #include <linux/poll.h>
 #include <linux/relay.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -268,7 +269,8 @@ struct iotrace_buffers *iotrace_buffers_create(u32 id, u32 size)
 		init_irq_work(&buffers->wake, buffers_wake);
 	INIT_WORK(&buffers->rt_wake, buffers_wake_in_worker);
 	buffers->reader = get_pid(task_tgid(current));
-	buffers->size = PAGE_ALIGN(size);
+	/* Not to pages, so that a size means the same on every machine. */
+	buffers->size = ALIGN(size, SZ_4K);
 
 	err = buffers_open(buffers, id);
 	if (err) {

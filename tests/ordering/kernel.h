@@ -72,7 +72,9 @@ void AnnotateIgnoreWritesEnd(const char *file, int line);
 #define min(a, b)			    ((a) < (b) ? (a) : (b))
 #define min_t(type, a, b)		    min((type)(a), (type)(b))
 #define DIV_ROUND_UP(a, b)		    (((a) + (b)-1) / (b))
-#define PAGE_ALIGN(size)		    (DIV_ROUND_UP(size, 4096) * 4096)
+#define SZ_4K				    4096
+#define ALIGN(size, unit)		    (DIV_ROUND_UP(size, unit) * (unit))
+#define PAGE_ALIGN(size)		    ALIGN(size, 4096)
 #define roundup_pow_of_two(n)		    ((n) > 1 ? 2U << (31 - __builtin_clz((n)-1)) : 1)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define hash_64(key, bits)		    ((u32)((key)*0x9e3779b97f4a7c15ULL >> (64 - (bits))))

@@ -37,7 +37,7 @@
  *			of these two is needed, or else IOTRACE_F_ALL_DISKS or
  *			IOTRACE_F_PROBES
  *	ENGINE		enum iotrace_engine
- *	BUFFER_SIZE	bytes for each CPU, rounded up to pages
+ *	BUFFER_SIZE	bytes for each CPU, rounded up to a multiple of 4 KiB
  *	TABLE_SIZE	requests that can be in flight, rounded up
  *	STACK_SIZE	how much of the submitter's stack to copy for each I/O
  *	MIN_SLEEP	with IOTRACE_F_WAITS: a call's sleeps have no records until
