@@ -2,11 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """USDT probes: their values, their semaphores, and the places that a program can be in."""
 import os
+import re
 import shutil
+from pathlib import Path
 
 import tap
 from devices import Disk, mount
-from guest import Case, ctl, json_lines, replay
+from guest import Case, ctl, json_lines, only_if, replay
+from layout import PAGE
 from probe_support import BUILT, Recorded, Server, hits
 
 OPERANDS = [
@@ -99,6 +102,15 @@ class Usdt(Case):
             self.assertEqual([args[0] for args, in hits(trace.stop(), "args")], [1, 2])
             self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
         self.assertIn("will stay off in a child that loads server-lld anew", attached.messages)
+
+    @only_if(PAGE > 4096)
+    def test_semaphore_in_a_page_that_stays_writable_twice(self):
+        server = Server(self, BUILT / "server-lld-4k")
+        maps = Path(f"/proc/{server.pid}/maps").read_text()
+        offsets = re.findall(r" rw-p (\w+) .*-4k$", maps, re.M)
+        self.assertEqual((len(offsets), len(set(offsets))), (2, 1))
+        self.assertRefused(ctl("start", "--usdt=request", "--pid", server.pid, check=False),
+                           1, "mapped twice", "-z,separate-loadable-segments")
 
     def test_library_opened_later(self):
         server = Server(self)

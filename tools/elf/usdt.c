@@ -100,7 +100,7 @@ static const char *check_other_mappings(const struct elf_file *file, const Elf64
 			continue;
 		if (!relro || address < (relro->p_vaddr & -page_size) ||
 		    address + page_size > relro->p_vaddr + relro->p_memsz)
-			return "has a semaphore in a page that is mapped twice";
+			return "has a semaphore in a page that is mapped twice; " USDT_RELINK;
 		site->only_once_loaded = true;
 	}
 	return NULL;

@@ -11,6 +11,8 @@
 #define USDT_MAX_ARGS 12
 /* A file with more is refused. */
 #define USDT_MAX_SITES 65536
+/* What to do about a semaphore whose page is mapped twice. */
+#define USDT_RELINK "link it with -Wl,-z,separate-loadable-segments"
 
 struct usdt_arg {
 	bool known; /* if not, fetch nothing for it, and show it as unknown */

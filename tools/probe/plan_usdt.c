@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "probe/plan.h"
 
-#define RELINK "link it with -Wl,-z,separate-loadable-segments"
-
 /* The last --args that matches. */
 static const struct formats *usdt_formats(struct plan *plan, const struct usdt_site *usdt)
 {
@@ -92,7 +90,7 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 			search->fragile = file->name.text;
 		else if (usdt->only_once_loaded)
 			unusable =
-				"has a semaphore in a page that is mapped twice while its file loads; attach later with --pid, or " RELINK;
+				"has a semaphore in a page that is mapped twice while its file loads; attach later with --pid, or " USDT_RELINK;
 		search->matched++;
 		search->usable += !unusable;
 		search->unusable = unusable ?: search->unusable;
@@ -136,7 +134,7 @@ int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct us
 		say("left out %zu of the sites of '%s', since one %s",
 		    search->matched - search->usable, pattern->typed, search->unusable);
 	if (!err && search->fragile)
-		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " RELINK,
+		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " USDT_RELINK,
 		    pattern->typed, search->fragile);
 	strings_deinit(&search->near);
 	return err;
