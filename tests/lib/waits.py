@@ -11,7 +11,7 @@ from pathlib import Path
 
 from devices import CGROUPS, ext4, null_blk, slow_down
 from guest import IOTRACECTL, MS, Case, Trace, wait_for
-from layout import BLOCK
+from layout import BLOCK, PAGE
 from tap import TOP
 
 BUILT = TOP / "build/tests/selftests/waits"
@@ -184,7 +184,7 @@ class Scene(Case):
         slow_down(disk, point, (50 if self.by_strace else 20) * SLOWNESS, hw_queue_depth=2)
         for name, value in (("scheduler", "mq-deadline"), ("nr_requests", requests),
                             ("iosched/read_expire", 0), ("iosched/write_expire", 0),
-                            ("iosched/fifo_batch", 1), ("max_sectors_kb", 32),
+                            ("iosched/fifo_batch", 1), ("max_sectors_kb", max(32, PAGE // KIB)),
                             ("iosched/async_depth", requests), ("wbt_lat_usec", 0)):
             if (disk.queue / name).exists():
                 (disk.queue / name).write_text(str(value))

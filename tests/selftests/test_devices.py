@@ -11,9 +11,12 @@ from devices import (BLKZEROOUT, Disk, ext4, is_kernel_thread, loop, mapper, nul
                      nvme_multipath, raid, scsi_debug, stat_of, uses_scsi_debug, volume_on_crypt)
 from guest import (MS, SYSFS_MODULE, Case, Trace, ctl, json_lines, only_if, replay, run,
                    tally, wait_for)
+from layout import PAGE
 
 # Such a bio has forgotten its partition by the time that a hook sees it.
 BIOS_NAME_DISKS = kernel.declares("blk_types.h", "bi_disk")
+# A bio holds up to 256 pages.
+CHAIN = 1024 * PAGE
 
 
 def listed():
@@ -170,13 +173,13 @@ class Stacks(Case):
     def test_chained_bios(self):
         """Zeroes that a device cannot write by itself are sent as a chain of writes."""
         below = null_blk(self)
-        disk = mapper(self, "chained", f"0 65536 linear {below.path} 0")
+        disk = mapper(self, "chained", f"0 {CHAIN // 512} linear {below.path} 0")
         device = self.enterContext(open(disk.path, "r+b", buffering=0))
         self.setting(SYSFS_MODULE / "parameters/skip_hooks", "bio_endio")
         blind = self.trace("-d", disk)
         self.setting(SYSFS_MODULE / "parameters/skip_hooks", "")
         with self.both_engines("-d", disk) as traces:
-            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, 4 << 20))
+            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, CHAIN))
         rows = traces[0].rows
         self.assertGreater(len(rows), 1)
         self.assertEqual(total(rows), below.counted_bytes())
@@ -187,16 +190,16 @@ class Stacks(Case):
     def test_chained_bio_waits_for_its_slowest_piece(self):
         slow, fast = null_blk(self), null_blk(self)
         disk = mapper(self, "uneven", f"0 8 delay {slow.path} 0 500\n"
-                      f"8 65528 linear {fast.path} 0", "dm_delay")
+                      f"8 {CHAIN // 512} linear {fast.path} 0", "dm_delay")
         device = self.enterContext(open(disk.path, "r+b", buffering=0))
         with self.both_engines("-d", disk, "-d", slow) as traces:
-            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, 4 << 20))
+            fcntl.ioctl(device, BLKZEROOUT, struct.pack("QQ", 0, CHAIN))
         for trace in traces:
             (piece,), (first,) = trace.where(disk=slow.name), trace.where(disk=disk.name, sector=0)
             self.assertGreater(first["bytes"], piece["bytes"])
             self.assertLess(first["bytes"], total(trace.where(disk=disk.name)))
             self.assertGreaterEqual(first["end_ns"], piece["start_ns"])
-            self.assertEqual(total(trace.where(disk=disk.name)), 4 << 20)
+            self.assertEqual(total(trace.where(disk=disk.name)), CHAIN)
 
     def test_split_bio_ends_with_its_slowest_piece(self):
         """A multipath head passes a bio on as it is. Its first piece here is slow, or fails."""
@@ -205,16 +208,17 @@ class Stacks(Case):
                  f"2056 2040 linear {below} 0\n4096 8 error\n4104 28664 linear {below} 0")
         head, paths = nvme_multipath(self, mapper(self, "uneven", table, "dm_delay").path)
         for path in paths:
-            self.setting(f"/sys/block/{path}/queue/max_sectors_kb", 4)
+            self.setting(f"/sys/block/{path}/queue/max_sectors_kb", PAGE // 1024)
+        size = 4 * PAGE
         with self.both_engines("-d", head) as traces:
-            statuses = [run(*head.reader(1, "bs=16k", f"skip={at}"), check=False).returncode
-                        for at in (64, 128)]
-            head.write(1, "bs=16k", "seek=64", "oflag=dsync")
+            statuses = [run(*head.reader(1, f"bs={size}", f"skip={at}"), check=False).returncode
+                        for at in ((1 << 20) // size, (2 << 20) // size)]
+            head.write(1, f"bs={size}", f"seek={(1 << 20) // size}", "oflag=dsync")
         self.assertEqual(statuses, [0, 1])
         for trace in traces:
             slow, failed, written = (row for row in trace.rows if row["bytes"])
             self.assertEqual([(row["bytes"], "error" in row) for row in (slow, failed, written)],
-                             [(16384, False), (16384, True), (16384, False)])
+                             [(size, False), (size, True), (size, False)])
             self.assertGreater(min(slow["latency_ns"], written["latency_ns"]), 490 * MS)
 
     @only_if(not run("modprobe", "-n", "dm_cache_smq", check=False).returncode)

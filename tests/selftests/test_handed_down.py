@@ -9,7 +9,7 @@ import tap
 from devices import (Disk, cgroup, charge_io_cost, ext4, fio_command, loop, mapper, null_blk,
                      nvme_multipath, raid, reading, volume_on_crypt)
 from guest import MS, Trace, run, tally, wait_for
-from layout import BLOCK
+from layout import BLOCK, PAGE
 from owned import MIB, OwnerCase, data, writer, written
 
 
@@ -106,14 +106,14 @@ class Stacks(OwnerCase):
         self.check_device(top, *paths)
 
         # One bio becomes 32 requests, which are all in flight together.
-        (top.queue / "max_sectors_kb").write_text("8")
+        (top.queue / "max_sectors_kb").write_text(str(2 * PAGE // 1024))
         with self.both_engines("-d", f"{top},{paths[0]},{paths[1]}") as traces:
-            pid = self.finished(*top.reader(1, "bs=256k"))
+            pid = self.finished(*top.reader(1, f"bs={64 * PAGE}"))
         for trace in traces:
             above = {row["io_id"]: row["sector"] for row in trace.where(disk=top.name, pid=pid)}
             self.assertEqual(sorted((row["sector"], above.get(row.get("above_id")))
                                     for row in trace.where(above_disk=top.name, pid=pid)),
-                             [(sector, sector) for sector in range(0, 512, 16)])
+                             [(at // 512, at // 512) for at in range(0, 64 * PAGE, 2 * PAGE)])
 
     def test_mirror(self):
         members = self.disk(), self.disk()
@@ -256,7 +256,7 @@ class Held(OwnerCase):
         """From Linux 6.10, a worker submits each write that had to wait for its zone."""
         disk = null_blk(self, delay_ms=5, zoned=1, zone_size=8, size=64)
         self.setting(disk.queue / "scheduler", "mq-deadline")
-        self.setting(disk.queue / "max_sectors_kb", 32)
+        self.setting(disk.queue / "max_sectors_kb", max(32, PAGE // 1024))
         with self.both_engines("-d", disk, "--op", "write") as traces:
             pid = self.finished(*writer(disk.path, "count=1", "oflag=direct"))
         for trace in traces:

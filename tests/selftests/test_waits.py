@@ -8,6 +8,7 @@ import time
 import tap
 from devices import null_blk
 from guest import MS, Output, ctl, replay
+from layout import PAGE
 from waits import KIB, Actor, Scene, Why
 
 
@@ -68,9 +69,9 @@ class Calls(Scene):
     def test_stop_on_slow(self):
         """No I/O is slow enough, but a call that waits for twenty in turn is."""
         disk = null_blk(self, delay_ms=50, hw_queue_depth=1)
-        (disk.queue / "max_sectors_kb").write_text("4")
+        (disk.queue / "max_sectors_kb").write_text(str(PAGE // KIB))
         quick = Actor(self, "reader-quick", "direct-read", disk.path)
-        slow = Actor(self, "reader-slow", "direct-read", disk.path, 80 * KIB)
+        slow = Actor(self, "reader-slow", "direct-read", disk.path, 20 * PAGE)
         trace = self.trace("--waits", "--comm", "reader-*", "--stop-on-slow", "900ms")
         quick.act(3)
         time.sleep(0.3)

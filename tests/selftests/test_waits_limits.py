@@ -8,6 +8,7 @@ from pathlib import Path
 import tap
 from devices import cgroup, charge_io_cost, null_blk
 from guest import MS, only_if, run, wait_for
+from layout import PAGE
 from waits import FOREVER, KIB, MIB, STAGE, Actor, Scene, cgroups_have
 
 
@@ -43,14 +44,14 @@ class Throttle(Scene):
         self.setting("/sys/module/blk_cgroup/parameters/blkcg_debug_stats", 1)
         (group, inside), (favoured, protected) = cgroup(self, "yielding"), cgroup(self, "favoured")
         disk = null_blk(self, delay_ms=100, hw_queue_depth=128)
-        (disk.queue / "max_sectors_kb").write_text("4")
+        (disk.queue / "max_sectors_kb").write_text(str(PAGE // KIB))
         (favoured / "io.latency").write_text(f"{disk.major}:{disk.minor} target=1000")
         Actor(self, "favoured", "read-flood", disk.path, wrapper=protected, policy=os.SCHED_OTHER,
               cpu=0).begin(FOREVER)
-        earlier = Actor(self, "earlier", "direct-write", disk.path, 32 * KIB, wrapper=inside)
+        earlier = Actor(self, "earlier", "direct-write", disk.path, 8 * PAGE, wrapper=inside)
         wait_for(lambda: earlier.act() and "depth=1" in (group / "io.stat").read_text().split(),
                  "the throttle")
-        self.check_limit(disk, inside, group, count=3, size=32 * KIB)
+        self.check_limit(disk, inside, group, count=3, size=8 * PAGE)
 
 
 class Memory(Scene):

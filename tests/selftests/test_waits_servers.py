@@ -9,6 +9,7 @@ import time
 import tap
 from devices import SCSI_DEBUG, cgroup, ext4, scsi_debug, uses_scsi_debug
 from guest import MS, run, wait_for
+from layout import PAGE
 from probe_support import BUILT
 from waits import LONG, Scene
 
@@ -60,7 +61,8 @@ class Servers(Scene):
 
         os.sync()
         for name, value in (("queue/scheduler", "mq-deadline"), ("queue/nr_requests", 128),
-                            ("queue/max_sectors_kb", 16), ("device/queue_depth", 2)):
+                            ("queue/max_sectors_kb", max(16, PAGE // 1024)),
+                            ("device/queue_depth", 2)):
             (self.disk.sysfs / name).write_text(str(value))
         wait_for(delayed, "an idle disk")
 
