@@ -15,7 +15,7 @@ from pathlib import Path
 import devices
 import recording
 import tap
-from guest import IS_ARM64, Case, ctl, replay, run, wait_for
+from guest import IS_ARM64, Case, ctl, only_if, replay, run, wait_for
 
 SOURCES = tap.TOP / "tests/fixtures/stack"
 BUILT = tap.TOP / "build/tests/selftests/stack"
@@ -75,6 +75,8 @@ class Stacks(Case):
     def copy(self, source, name):
         return Path(shutil.copy(source, self.folder / name))
 
+    # Debian 12 builds strace for arm64 without stacks.
+    @only_if(not IS_ARM64 or "stack-trace" in run("strace", "-V").stdout)
     def test_totals_in_the_tree_of_callers_agree_with_strace(self):
         path, log = self.file(), self.file()
         ways = "plain", "plain", "plain", "threaded", "threaded", "forked"
