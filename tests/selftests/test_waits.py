@@ -50,7 +50,8 @@ class Calls(Scene):
     def test_sleeps_of_one_call_are_one_wait(self):
         """Each fsync waits for its data, and then for a flush."""
         disk = null_blk(self, delay_ms=40, memory_backed=1, cache_size=1)
-        victim = self.victim("sync", disk.path)
+        # A write of less would first wait to read the rest of its page.
+        victim = self.victim("sync", disk.path, PAGE)
         self.assertEqual(len(self.check(self.watch(victim, 3), victim, "fsync", "device")), 3)
         self.assertGreaterEqual(min(call.sleeps for call in victim.slept()), 2)
 
