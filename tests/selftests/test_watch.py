@@ -83,7 +83,7 @@ class Stalls(Watching):
 class Triggers(Watching):
     def test_an_error(self):
         broken = mapper(self, "broken", "0 2048 error")
-        watch = self.watch("--on=error")
+        watch = self.watch("--on=error", "--after=60s")
         self.freeze()
         for _ in range(3):
             self.assertEqual(run(*broken.reader(1), check=False).returncode, 1)
