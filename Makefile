@@ -64,7 +64,7 @@ sources_for = \
 	$(wildcard tools/arch/$(1)/*.c)
 TOOL_SOURCES := $(call sources_for,$(TOOL_ARCH))
 TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/%.o)
-TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib libutf8proc jansson
+TOOL_PACKAGES := libnl-genl-3.0 libxxhash libelf libdw libzstd zlib libutf8proc jansson ncursesw
 PACKAGE_FLAGS = \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(TOOL_PACKAGES)))
 TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -Iinclude -Iinclude/uapi \
@@ -73,7 +73,7 @@ TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing -fsigned-char
 # Jansson is only ever opened late, since some of its names are the tool's too.
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(filter-out jansson,$(TOOL_PACKAGES))) \
-	-liberty -pthread
+	-liberty -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
 

@@ -17,7 +17,7 @@ declare -A groups=(
 		uthash-dev:uthash.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
 		libiberty-dev:libiberty/demangle.h
 		libzstd-dev:zstd.h zlib1g-dev:zlib.h
-		libutf8proc-dev:utf8proc.h libjansson-dev:jansson.h'
+		libutf8proc-dev:utf8proc.h libjansson-dev:jansson.h libncurses-dev:curses.h'
 	[guest]='qemu-system-x86:qemu-system-x86_64 cpio:cpio
 		kmod:modprobe xz-utils:xz pahole:pahole e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
@@ -45,7 +45,7 @@ declare -A rpm_names=(
 	[libc6-dev]=glibc-devel [pkgconf]=pkgconf-pkg-config [libnl-genl-3-dev]=libnl3-devel
 	[libxxhash-dev]=xxhash-devel [libelf-dev]=elfutils-libelf-devel [libdw-dev]=elfutils-devel
 	[libiberty-dev]=binutils-devel [zlib1g-dev]=zlib-devel [libutf8proc-dev]=utf8proc-devel
-	[libjansson-dev]=jansson-devel
+	[libjansson-dev]=jansson-devel [libncurses-dev]=ncurses-devel
 )
 # What has the same files, in a release of Debian or Ubuntu that lacks the package.
 declare -A stand_ins=(

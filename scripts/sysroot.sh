@@ -9,7 +9,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-packages=(libdw-dev libelf-dev libiberty-dev libmnl-dev libnl-genl-3-dev
+packages=(libdw-dev libelf-dev libiberty-dev libmnl-dev libncurses-dev libnl-genl-3-dev
 	libutf8proc-dev libxxhash-dev libzstd-dev systemtap-sdt-dev zlib1g-dev)
 
 unpack() {

@@ -24,7 +24,7 @@ programs=(usr/bin/fio usr/sbin/dkms usr/lib/postgresql/15/bin/initdb)
 user_space=(bash binutils coreutils dash diffutils e2fsprogs fdisk findutils grep gzip kmod
 	libc-bin libmnl0 libstdc++6 make mawk mount perl-base procps python3 sed sg3-utils sqlite3 strace
 	tar time tmux util-linux util-linux-extra xz-utils blktrace gdb-minimal
-	libdw1 libjansson4 libnl-genl-3-200 libutf8proc2 libxxhash0)
+	libdw1 libjansson4 libncursesw6 ncurses-base libnl-genl-3-200 libutf8proc2 libxxhash0)
 
 # Prints the libraries that the packages need, whether or not this machine has them. libc must
 # match this machine's loader, and only scripts and PostgreSQL's JIT use the others left out.

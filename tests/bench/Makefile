@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Measurements. They print figures and judge none. scripts/bench.sh builds and runs the programs.
-TEST_GEN_FILES := work work-pg sleeper reader
+TEST_GEN_FILES := work work-pg sleeper reader maker
 include ../suite.mk
 
 ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
@@ -13,7 +13,7 @@ $(OUTPUT)/sleeper: CFLAGS += -O2 -fno-omit-frame-pointer -pthread
 $(OUTPUT)/work-pg: work.c
 	$(CC) $(CFLAGS) -pg -o $@ $<
 
-$(OUTPUT)/reader: reader.c $(TOOL_OBJECTS)
+$(OUTPUT)/reader $(OUTPUT)/maker: $(OUTPUT)/%: %.c $(TOOL_OBJECTS)
 	cd $(TOP) && $(CC) $(call ask,TOOL_FLAGS) $(call ask,CFLAGS) -o $@ $(abspath $^) \
 		$(call ask,TOOL_LIBS)
 

@@ -93,7 +93,7 @@ static u64 time_one_run(u32 cpus, bool print)
 	struct resolver resolver = { .stream = &stream, .info = &info };
 	struct merge merge = { 0 };
 	static struct out out;
-	struct writer writer;
+	struct writer writer = { 0 };
 	struct rows rows;
 	u64 spent;
 	int ret;
@@ -103,7 +103,8 @@ static u64 time_one_run(u32 cpus, bool print)
 	if (print) {
 		stream.view = &rows.view;
 	} else {
-		writer_init(&writer, &out);
+		if (writer_init_with(&writer, &out, &(struct writer_options){ 0 }))
+			errx(1, "%s", error_text());
 		stream.recorder = &writer.recorder;
 	}
 	ret = put_header(&stream) ?: resolver_prepare(&resolver);
@@ -124,6 +125,7 @@ static u64 time_one_run(u32 cpus, bool print)
 	close(out.fd);
 	merge_deinit(&merge);
 	resolver_deinit(&resolver);
+	writer_deinit(&writer);
 	rows_deinit(&rows);
 	stream_deinit(&stream);
 	return spent;

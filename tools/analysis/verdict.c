@@ -408,19 +408,25 @@ static void verdict_rank_processes(struct verdict *verdict)
 	}
 }
 
-int verdict_finish(struct verdict *verdict, struct stream *stream)
+void verdict_sum_up(struct verdict *verdict, const struct stream *stream)
 {
-	int err = verdict_add_stalls(verdict, stream);
 	u64 end_ns = stream->totals.end_ns;
 
 	verdict->trace_ns = end_ns - min_u64(end_ns, stream_start_ns(stream));
 	verdict->nr_rows = 0;
 	verdict->nr_waiters = 0;
 	if (!verdict->sums)
-		return err;
+		return;
 	verdict->waiting_ns = min_u64(verdict->sums->coverage.ns, verdict->trace_ns);
 	verdict_list_causes(verdict);
 	verdict_rank_processes(verdict);
+}
+
+int verdict_finish(struct verdict *verdict, struct stream *stream)
+{
+	int err = verdict_add_stalls(verdict, stream);
+
+	verdict_sum_up(verdict, stream);
 	return err;
 }
 

@@ -57,6 +57,8 @@ int verdict_put(struct verdict *verdict, struct stream *stream, const struct rec
 void verdict_forget_stall(struct verdict *verdict, u32 tid);
 /* Call it from the view's end. */
 int verdict_finish(struct verdict *verdict, struct stream *stream);
+/* The same, but it leaves the stalls out, and more may be put afterwards. */
+void verdict_sum_up(struct verdict *verdict, const struct stream *stream);
 void verdict_deinit(struct verdict *verdict);
 
 /* False if threads waited for little of the time, and never for long. */

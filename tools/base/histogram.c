@@ -97,6 +97,20 @@ int histogram_add_slowly(struct histogram *histogram, u64 value, size_t *bytes)
 	return keeps ? 0 : pages_count(histogram->pages, histogram_bucket(value), 1, bytes);
 }
 
+int histogram_add_many(struct histogram *histogram, u64 value, u64 count)
+{
+	int err = 0;
+
+	for (; count && !err && !histogram_is_paged(histogram); count--)
+		err = histogram_add(histogram, value, NULL);
+	if (err || !count)
+		return err;
+	histogram->count += count;
+	histogram->sum += value * count;
+	histogram->max = max_u64(histogram->max, value);
+	return pages_count(histogram->pages, histogram_bucket(value), count, NULL);
+}
+
 int histogram_merge(struct histogram *histogram, const struct histogram *more, size_t *bytes)
 {
 	int err = 0;
@@ -135,6 +149,26 @@ static u64 bucket_middle(unsigned int page, unsigned int slot)
 {
 	return page ? ((u64)(HISTOGRAM_SLOTS + slot) << (page - 1)) + (1ULL << (page - 1)) / 2 :
 		      slot;
+}
+
+bool histogram_next(const struct histogram *histogram, size_t *at, u64 *value, u64 *count)
+{
+	if (!histogram_is_paged(histogram)) {
+		if (*at >= histogram->count)
+			return false;
+		*value = histogram->values[(*at)++];
+		*count = 1;
+		return true;
+	}
+	while (*at < (size_t)HISTOGRAM_PAGES * HISTOGRAM_SLOTS) {
+		unsigned int page = *at >> HISTOGRAM_BITS, slot = (*at)++ % HISTOGRAM_SLOTS;
+
+		*value = bucket_middle(page, slot);
+		*count = histogram->pages[page] ? histogram->pages[page][slot] : 0;
+		if (*count)
+			return true;
+	}
+	return false;
 }
 
 u64 histogram_quantile(const struct histogram *histogram, unsigned int per_mille)

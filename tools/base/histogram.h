@@ -51,6 +51,10 @@ static inline int histogram_add(struct histogram *histogram, u64 value, size_t *
 	return 0;
 }
 
+/* As @count calls of histogram_add() that keep no account of bytes. */
+int histogram_add_many(struct histogram *histogram, u64 value, u64 count);
+/* Gives values and counts from which that makes the same percentiles. *@at begins at 0. */
+bool histogram_next(const struct histogram *histogram, size_t *at, u64 *value, u64 *count);
 int histogram_merge(struct histogram *histogram, const struct histogram *more, size_t *bytes);
 void histogram_deinit(struct histogram *histogram, size_t *bytes);
 

@@ -203,7 +203,7 @@ static const char *live_by_choice(size_t index)
 /* Sets the enum at @to to the index of @value. */
 static int set_choice(choice_fn choice, void *to, const char *value)
 {
-	char names[64] = "";
+	char names[128] = "";
 
 	for (unsigned int i = 0, len = 0; choice(i); i++) {
 		const char *before = choice(i + 1) ? ", " : " or ";
@@ -221,6 +221,11 @@ static int set_choice(choice_fn choice, void *to, const char *value)
 static int set_hook(void *to, const char *value)
 {
 	return set_choice(hook_choice, to, value);
+}
+
+static int set_pane(void *to, const char *value)
+{
+	return set_choice(viewer_pane_name, to, value);
 }
 
 static int set_color(void *to, const char *value)
@@ -309,7 +314,7 @@ static int set_process(void *to, const char *value)
 	return 0;
 }
 
-#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC | GROUP_WATCH)
+#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC | GROUP_WATCH | GROUP_VIEW)
 
 #define AT(member) .at = offsetof(struct options, member)
 
@@ -398,7 +403,7 @@ const struct flag flags[] = {
 	  "what to group by", AT(table.by), by_choice },
 	{ "by", 0, GROUP_PERIODIC, "KEY[,KEY]", set_text,
 	  "what to group by", AT(table.by), live_by_choice },
-	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(table.sort) },
+	{ "sort", 0, GROUP_BY | GROUP_VIEW, "COLUMN", set_text, "what to sort by", AT(table.sort) },
 	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(table.limit) },
 	{ "interval", 0, GROUP_PERIODIC, "TIME", set_seconds,
 	  "print this often: 5, 500ms", AT(table.interval_ns) },
@@ -408,6 +413,10 @@ const struct flag flags[] = {
 	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
 	{ "html", 0, GROUP_REPORT, "FILE", set_text,
 	  "write a page with pictures", AT(output.html) },
+
+	{ "open", 0, GROUP_VIEW, "VIEW", set_pane,
+	  "begin with waits, io, flow, processes, files, ...", AT(viewer.pane), viewer_pane_name },
+	{ "at", 0, GROUP_VIEW, "TIME", set_text, "begin with the cursor there", AT(viewer.at) },
 
 	{ "on", 0, GROUP_WATCH, "LIST", set_triggers,
 	  "only these triggers: io, wait, call, error, pressure", AT(watch.kinds), trigger_choice },
@@ -419,7 +428,7 @@ const struct flag flags[] = {
 	  "keep this much from before an incident; 30s", AT(watch.before_ns) },
 	{ "after", 0, GROUP_WATCH, "TIME", set_seconds,
 	  "it is over after this long with no trigger; 10s", AT(watch.after_ns) },
-	{ "history", 0, GROUP_WATCH, "SIZE", set_max_size,
+	{ "history", 0, GROUP_WATCH | GROUP_VIEW, "SIZE", set_max_size,
 	  "the memory for the recent past; 64M", AT(watch.history_size) },
 	{ "max-size", 0, GROUP_WATCH, "SIZE", set_max_size,
 	  "of DIR, from which the least severe go first; 1G", AT(watch.folder_size) },
@@ -439,15 +448,16 @@ const struct flag flags[] = {
 	  AT(table.by), folded_weight_name },
 	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields,
 	  "the columns; +wall,cgroup adds some", AT(output), field_choice },
-	{ "color", 0, GROUP_ROWS, "WHEN", set_color,
+	{ "color", 0, GROUP_ROWS | GROUP_VIEW, "WHEN", set_color,
 	  "auto, always or never", AT(output.color), color_choice },
 	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output,
 	  "write to FILE", AT(output) },
 
 	{ "write", 'w', GROUP_WRITE, "FILE", set_write,
 	  "record to FILE in place of printing", AT(output.recording) },
-	{ "write", 'w', GROUP_WHY, "FILE", set_write, "also record to FILE", AT(output.recording) },
-	{ "compress", 0, GROUP_WRITE | GROUP_WHY, NULL, set_true,
+	{ "write", 'w', GROUP_WHY | GROUP_VIEW, "FILE", set_write,
+	  "also record to FILE", AT(output.recording) },
+	{ "compress", 0, GROUP_WRITE | GROUP_WHY | GROUP_VIEW, NULL, set_true,
 	  "with zstd; needs -w", AT(output.shape.compress) },
 	{ "redact", 0, GROUP_WRITE | GROUP_WHY, NULL, set_true,
 	  "without paths, strings and host names; needs -w", AT(output.shape.redact) },
@@ -465,6 +475,8 @@ const struct flag flags[] = {
 	  "for each CPU; by default 4M", AT(trace.buffer_size) },
 	{ "table-size", 0, GROUP_LIVE, "N", set_table_size,
 	  "requests that can be in flight", AT(trace.table_size) },
+	{ "check", 0, GROUP_INFO, NULL, set_true,
+	  "read all of it, even if it has an index", AT(check) },
 	{ "all", 'a', GROUP_STOP, NULL, set_true, "end every trace", AT(all_traces) },
 	{ "strict", 0, GROUP_STRICT, NULL, set_true,
 	  "exit with 3 if an event was lost", AT(strict) },

@@ -116,7 +116,7 @@ static int take_word(struct options *options, const struct subcommand *sub, cons
 
 static int settle_range(struct options *options, const struct subcommand *sub)
 {
-	bool has_file = (sub->groups & GROUP_WHY) && options->words.count;
+	bool has_file = (sub->groups & (GROUP_WHY | GROUP_VIEW)) && options->words.count;
 	bool is_live = (sub->groups & (GROUP_LIVE | GROUP_WATCH)) && !has_file;
 	struct filter_spec *filter = &options->filter;
 
@@ -235,6 +235,43 @@ void options_print_completion(struct out *out, const struct subcommand *sub)
 		out_printf(out, "--%s -%.1s %s", flag->name, &flag->letter, flag->value ?: "-");
 		print_choices(out, flag->choice);
 	}
+}
+
+int options_refuse_live_flags(const struct options *options)
+{
+	const struct session_spec *trace = &options->trace;
+	const struct probe_spec *probes = &trace->probes;
+	const struct {
+		bool given;
+		const char *name;
+	} live_flags[] = {
+		{ trace->command, "a COMMAND" },
+		{ trace->duration_ns, "--duration" },
+		{ trace->stuck_ns, "--stuck-after" },
+		{ trace->stack, "--stack" },
+		{ trace->lua_stack, "--lua-stack" },
+		{ trace->stack_size, "--stack-size" },
+		{ trace->files, "--files" },
+		{ trace->engine, "--hook" },
+		{ trace->buffer_size, "--buffer-size" },
+		{ trace->table_size, "--table-size" },
+		{ trace->file_ops, "--file-ops" },
+		{ trace->lua_funcs.count, "--lua-func" },
+		{ probes->usdt.count, "--usdt" },
+		{ probes->funcs.count, "--func" },
+		{ probes->no_funcs.count, "--no-func" },
+		{ probes->spans.count, "--span" },
+		{ probes->args.count, "--args" },
+		{ probes->retvals.count, "--retval" },
+		{ options->watch.history_size, "--history" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(live_flags); i++)
+		if (live_flags[i].given)
+			return fail_usage(
+				"%s is for a live trace, and '%s' would be a recording; leave off one of them",
+				live_flags[i].name, options->words.items[0]);
+	return 0;
 }
 
 int options_open_reading(struct options *options, const char *name, struct reading *reading)

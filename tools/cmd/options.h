@@ -6,6 +6,7 @@
 #include "capture/session.h"
 #include "output/outputs.h"
 #include "output/stats/monitor.h"
+#include "viewer/viewer.h"
 #include "watch/spec.h"
 
 enum option_group {
@@ -30,6 +31,8 @@ enum option_group {
 	GROUP_WHY = 1 << 18,
 	GROUP_NOT_WHY = 1 << 19, /* marks a filter that does not apply to waits */
 	GROUP_WATCH = 1 << 20,
+	GROUP_INFO = 1 << 22,
+	GROUP_VIEW = 1 << 23,
 };
 
 /* Those of 'top' and 'hist'. */
@@ -49,7 +52,9 @@ struct options {
 	struct output_spec output;
 	struct table_spec table;
 	struct watch_spec watch;
+	struct viewer_spec viewer;
 	bool strict;
+	bool check;
 	bool all_traces;
 	const char *export_format;
 	u32 process; /* or 0 */
@@ -71,6 +76,8 @@ void options_print_help(struct out *out, const struct subcommand *sub);
  * letter or a value that it lacks. A line whose name is "-" describes the other arguments.
  */
 void options_print_completion(struct out *out, const struct subcommand *sub);
+/* For a subcommand that may be live, and has been given a recording. */
+int options_refuse_live_flags(const struct options *options);
 /* Opens the recording that the first word names. @name is the subcommand's. */
 int options_open_reading(struct options *options, const char *name, struct reading *reading);
 

@@ -32,37 +32,11 @@ static int why_live(struct options *options, struct why *why)
 	return ret;
 }
 
-static int refuse_live_flags(const struct session_spec *trace, const char *path)
-{
-	const struct {
-		bool given;
-		const char *name;
-	} flags[] = {
-		{ trace->command, "a COMMAND" },
-		{ trace->duration_ns, "--duration" },
-		{ trace->stuck_ns, "--stuck-after" },
-		{ trace->stack, "--stack" },
-		{ trace->lua_stack, "--lua-stack" },
-		{ trace->stack_size, "--stack-size" },
-		{ trace->files, "--files" },
-		{ trace->engine, "--hook" },
-		{ trace->buffer_size, "--buffer-size" },
-		{ trace->table_size, "--table-size" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		if (flags[i].given)
-			return fail_usage(
-				"%s is for a live trace, and '%s' would be a recording; leave off one of them",
-				flags[i].name, path);
-	return 0;
-}
-
 static int why_recorded(struct options *options, struct why *why)
 {
 	static struct reading reading;
 	struct outputs outputs = { 0 };
-	int ret = refuse_live_flags(&options->trace, options->words.items[0]);
+	int ret = options_refuse_live_flags(options);
 
 	options->input.needs_waits = true;
 	ret = ret ?: options_open_reading(options, "why", &reading);

@@ -82,7 +82,29 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 	if (spec->min_wait && begin_lacks(begin, BEGIN_WAITS))
 		return fail(
 			"--min-wait filters waits, and this trace has none; trace with --waits");
+	if (filter->is_restarted)
+		return 0;
 	return range_place(&filter->range, begin, &filter->from_ns, &filter->to_ns);
+}
+
+static void filter_reset_pids(struct filter *filter)
+{
+	for (size_t i = 0; i < filter->spec->nr_pids; i++)
+		pid_set_set(filter, filter->spec->pids[i], true);
+}
+
+void filter_restart(struct filter *filter, u64 from_ns, u64 to_ns)
+{
+	if (filter->pid_set)
+		memset(filter->pid_set, 0, PID_LIMIT / 8);
+	filter_reset_pids(filter);
+	if (!filter->paths.has_read_ahead) {
+		name_history_deinit(&filter->paths.history);
+		filter->paths.generation++;
+	}
+	filter->from_ns = from_ns;
+	filter->to_ns = to_ns;
+	filter->is_restarted = true;
 }
 
 static bool has_only_time(const struct filter_spec *spec)
@@ -117,8 +139,7 @@ int filter_init(struct filter *filter, const struct filter_spec *spec)
 		filter->pid_set = calloc(PID_LIMIT / 8, 1);
 		if (!filter->pid_set)
 			return fail_memory();
-		for (size_t i = 0; i < spec->nr_pids; i++)
-			pid_set_set(filter, spec->pids[i], true);
+		filter_reset_pids(filter);
 	}
 	for (size_t i = 0; i < spec->cgroups.count && !err; i++)
 		err = filter_add_cgroup(filter, spec->cgroups.items[i]);

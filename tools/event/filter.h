@@ -78,6 +78,7 @@ struct filter {
 	const struct iotrace_rec *recast; /* see filter_record() */
 	struct range range;
 	u64 from_ns, to_ns; /* the range that is kept, with its ends; set by filter_begin() */
+	bool is_restarted;  /* or else by filter_restart() */
 };
 
 /* A BEGIN that stands in for a damaged one is empty, and does not say what was traced. */
@@ -93,6 +94,9 @@ void filter_deinit(struct filter *filter);
  * a filter has nothing to filter.
  */
 int filter_begin(struct filter *filter, const struct record_begin *begin);
+
+/* Makes it fit for another reading of the same trace, of this range in place of its own. */
+void filter_restart(struct filter *filter, u64 from_ns, u64 to_ns);
 
 static inline bool filter_time(const struct filter *filter, u64 time_ns)
 {

@@ -88,6 +88,7 @@ int notes_add(struct notes *notes, const struct note *note, const char *function
 		notes_warn(notes, note, "only the first %zu bytes of this note are kept; split it",
 			   len);
 	}
+	notes->is_placed = false;
 	kept.text = notes_keep(notes, text, len);
 	if (function)
 		kept.function = notes_keep(notes, function, strlen(function));
@@ -97,6 +98,38 @@ int notes_add(struct notes *notes, const struct note *note, const char *function
 		return array_add(&notes->on_calls, &notes->nr_on_calls, &kept, sizeof(kept));
 	notes->has_dates |= when_is_wall(&note->when);
 	return array_add(&notes->timed, &notes->nr_timed, &kept, sizeof(kept));
+}
+
+int notes_add_file(struct notes *notes, const char *path)
+{
+	struct note_file file = { .path = path,
+				  .texts_before = notes->texts.count,
+				  .bytes_before = notes->bytes };
+
+	notes_fit_init(&file.fit);
+	return array_add(&notes->files, &notes->nr_files, &file, sizeof(file));
+}
+
+static size_t keep_before_file(struct note *list, size_t count, size_t index)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (list[i].file < index)
+			list[kept++] = list[i];
+	return kept;
+}
+
+void notes_drop_files(struct notes *notes, size_t index)
+{
+	if (index >= notes->nr_files)
+		return;
+	notes->nr_timed = keep_before_file(notes->timed, notes->nr_timed, index);
+	notes->nr_on_calls = keep_before_file(notes->on_calls, notes->nr_on_calls, index);
+	while (notes->texts.count > notes->files[index].texts_before)
+		free(notes->texts.items[--notes->texts.count]);
+	notes->bytes = notes->files[index].bytes_before;
+	notes->nr_files = index;
 }
 
 void notes_set_stretch(struct notes *notes, const struct record_begin *begin, u64 since_ns,
@@ -182,9 +215,13 @@ void notes_begin(struct notes *notes, const struct record_begin *begin)
 
 	notes->begin = *begin;
 	notes->next = 0;
+	if (notes->is_placed)
+		return;
 	if (notes->at_begin)
 		notes->at_begin(notes);
+	array_sort(notes->timed, notes->nr_timed, sizeof(struct note), compare_places);
 	notes_place(notes);
+	notes->is_placed = true;
 	for (size_t i = 0; i < notes->nr_timed; i++) {
 		const struct note *note = &notes->timed[i];
 		struct note_file *file = &notes->files[note->file];
@@ -329,6 +366,17 @@ void notes_end(struct notes *notes)
 	}
 	if (notes->warnings > WARNINGS_MAX)
 		say("and %llu more warnings about notes", notes->warnings - WARNINGS_MAX);
+}
+
+void notes_tell_ahead(struct notes *notes, const struct record_begin *begin)
+{
+	notes_begin(notes, begin);
+	while (notes_next_due(notes, UINT64_MAX))
+		continue;
+	for (size_t i = 0; i < notes->nr_on_calls; i++)
+		notes->on_calls[i].used = true;
+	notes_end(notes);
+	notes->is_placed = false;
 }
 
 size_t note_color(const char *text, const char **codes)

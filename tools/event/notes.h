@@ -32,7 +32,8 @@ struct note {
 
 struct note_file {
 	const char *path;
-	bool is_log; /* only its notes inside the trace are shown */
+	size_t texts_before, bytes_before; /* of the files that were read earlier */
+	bool is_log;			   /* only its notes inside the trace are shown */
 	struct notes_fit fit;
 };
 
@@ -65,6 +66,7 @@ struct notes {
 	size_t next;  /* of the timed */
 	u64 warnings;
 	bool has_dates, told_of_step;
+	bool is_placed; /* none has been added since notes_begin() */
 	struct record_begin begin;
 	struct clock_steps steps; /* add those that can be known before notes_begin() */
 	u64 reached_ns;		  /* by the trace so far */
@@ -87,7 +89,12 @@ int notes_add(struct notes *notes, const struct note *note, const char *function
 void notes_set_stretch(struct notes *notes, const struct record_begin *begin, u64 since_ns,
 		       u64 end_ns, u64 from_ns, u64 to_ns);
 
-/* Places them on the clock of the trace. */
+/* Begins a file that is no log. @path must last. */
+int notes_add_file(struct notes *notes, const char *path);
+/* Forgets the files from the one at @index on, whose notes are the last that were added. */
+void notes_drop_files(struct notes *notes, size_t index);
+
+/* Places them on the clock of the trace. Called again, it goes back to the first. */
 void notes_begin(struct notes *notes, const struct record_begin *begin);
 /* Moves those that are still to come, unless the step was known. */
 int notes_put_clock(struct notes *notes, const struct record_clock *clock);
@@ -97,6 +104,8 @@ const struct note *notes_next_due(struct notes *notes, u64 time_ns);
 const struct note *notes_on(struct notes *notes, const char *function, size_t *count);
 /* Tells of those whose function never came or whose time came twice, and of what logs lost. */
 void notes_end(struct notes *notes);
+/* In place of that, for notes that are played many times: says beforehand what can be known. */
+void notes_tell_ahead(struct notes *notes, const struct record_begin *begin);
 
 /* Of a timed note, once it is placed. */
 static inline u64 note_time(const struct note *note)

@@ -153,12 +153,13 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }
 
-void stream_skip(struct stream *stream, u64 events, u64 last_ns)
+void stream_skip(struct stream *stream, u64 events, u64 lost, u64 last_ns)
 {
 	stream->events_seen += events;
-	stream->totals.filtered += events;
+	stream->lost_seen += lost;
+	stream->totals.filtered += events + lost;
 	stream->totals.end_ns = max_u64(stream->totals.end_ns, last_ns);
-	stream->past_range |= events && last_ns > stream->filter->to_ns;
+	stream->past_range |= events && stream->filter && last_ns > stream->filter->to_ns;
 }
 
 int stream_tick(struct stream *stream, u64 now_ns)
@@ -204,9 +205,9 @@ int stream_end(struct stream *stream)
 	if (!err && view && view->end && !view->error)
 		view->end(view, stream);
 	stream_flush(stream);
-	if (stream->filter)
+	if (stream->filter && !stream->is_glimpse)
 		where_doubt(&stream->filter->where);
-	if (totals->of_kind[KIND_UNKNOWN_EVENT])
+	if (totals->of_kind[KIND_UNKNOWN_EVENT] && !stream->is_glimpse)
 		say("%llu skipped, since this release does not know their kind of event; use a newer iotracectl",
 		    totals->of_kind[KIND_UNKNOWN_EVENT]);
 	return err ?: view ? view->error : 0;
@@ -214,8 +215,7 @@ int stream_end(struct stream *stream)
 
 void stream_deinit(struct stream *stream)
 {
-	histogram_deinit(&stream->totals.latency, NULL);
-	dirty_deinit(&stream->totals.dirty);
+	totals_deinit(&stream->totals);
 	lineage_deinit(&stream->lineage);
 	min_call_deinit(&stream->min_call);
 	context_deinit(&stream->context);

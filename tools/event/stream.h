@@ -15,7 +15,7 @@
 #include "event/sink.h"
 #include "event/totals.h"
 
-/* Zero it, then set any of the first six. */
+/* Zero it, then set any of the first seven. */
 struct stream {
 	struct filter *filter;
 	struct recorder *recorder;
@@ -23,6 +23,7 @@ struct stream {
 	u64 slow_ns; /* an I/O, call or wait that takes this long in all sets slow_at_ns */
 	struct notes *notes;
 	const struct strings *more_filters; /* facts for the recorder alone */
+	bool is_glimpse; /* it gets too little of the trace to say what that lacks */
 
 	struct context context;
 	struct totals totals;
@@ -58,8 +59,8 @@ int stream_renew_name(struct stream *stream, struct name_ref *ref);
 /* Whether it, or the recording that it reads, has a filter among the @flags, which spaces part. */
 bool stream_has_filter(const struct stream *stream, const char *flags);
 
-/* Stands for momentary records outside the filter's range, the latest from @last_ns. */
-void stream_skip(struct stream *stream, u64 events, u64 last_ns);
+/* Stands for momentary records and losses that were passed over, the latest from @last_ns. */
+void stream_skip(struct stream *stream, u64 events, u64 lost, u64 last_ns);
 
 /* Where the time that the totals cover begins. It ends at totals.end_ns. */
 static inline u64 stream_start_ns(const struct stream *stream)

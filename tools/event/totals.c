@@ -42,3 +42,25 @@ void totals_add_lost(struct totals *totals, const struct record_lost *lost)
 		totals->losses[totals->nr_losses++].cause = lost->cause;
 	totals->losses[i].count += lost->count;
 }
+
+int totals_copy(struct totals *copy, const struct totals *totals)
+{
+	const struct dirty *dirty = &totals->dirty;
+	int err;
+
+	*copy = *totals;
+	copy->latency = (struct histogram){ 0 };
+	copy->dirty.nr_files = 0;
+	err = histogram_merge(&copy->latency, &totals->latency, NULL);
+	for (size_t i = 0; i < dirty->nr_files && !err; i++)
+		err = dirty_add(&copy->dirty, dirty->files[i].path, dirty->files[i].bytes);
+	copy->dirty.bytes = dirty->bytes;
+	return err;
+}
+
+void totals_deinit(struct totals *totals)
+{
+	histogram_deinit(&totals->latency, NULL);
+	dirty_deinit(&totals->dirty);
+	*totals = (struct totals){ 0 };
+}

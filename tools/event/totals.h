@@ -95,5 +95,9 @@ static inline u64 totals_max_whole_ns(const struct totals *totals)
 }
 
 void totals_add_lost(struct totals *totals, const struct record_lost *lost);
+/* @copy is empty. */
+int totals_copy(struct totals *copy, const struct totals *totals);
+/* Leaves it empty. */
+void totals_deinit(struct totals *totals);
 
 #endif

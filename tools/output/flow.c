@@ -105,6 +105,14 @@ static void flow_remove(struct flow *flow, struct held *held)
 	spares_put(&flow->spares, held);
 }
 
+static void flow_emit(struct flow *flow, const struct flow_line *line)
+{
+	if (unlikely(flow->rows->take_line))
+		flow->rows->take_line(flow->rows, flow->context, line);
+	else
+		flow_print(flow->rows, &flow->memos, flow->context, line);
+}
+
 static void flow_release(struct flow *flow, u64 now_ns)
 {
 	while (flow->queue) {
@@ -113,7 +121,7 @@ static void flow_release(struct flow *flow, u64 now_ns)
 		if ((first->thread || first->key) && flow->bytes <= FLOW_BYTES_MAX &&
 		    now_ns - min_u64(now_ns, first->rec->time_ns) < FLOW_WAIT_NS)
 			return;
-		flow_print(flow->rows, &flow->memos, flow->context, &first->line);
+		flow_emit(flow, &first->line);
 		flow_remove(flow, first);
 	}
 }
@@ -142,7 +150,7 @@ static struct held *flow_hold(struct flow *flow, const struct flow_line *line, s
 static void flow_add(struct flow *flow, const struct flow_line *line, struct held *before)
 {
 	if (flow->queue == before)
-		flow_print(flow->rows, &flow->memos, flow->context, line);
+		flow_emit(flow, line);
 	else
 		flow_hold(flow, line, before);
 }
@@ -151,7 +159,10 @@ static void flow_add(struct flow *flow, const struct flow_line *line, struct hel
 static struct flow_line flow_line(struct flow *flow, struct thread *thread,
 				  const struct iotrace_rec *rec)
 {
-	struct flow_line line = { .rec = rec, .time_ns = rec->time_ns, .depth = flow->last_depth };
+	struct flow_line line = { .rec = rec,
+				  .time_ns = rec->time_ns,
+				  .place_ns = rec->time_ns,
+				  .depth = flow->last_depth };
 
 	if (thread) {
 		thread_settle(thread);
@@ -203,6 +214,7 @@ static void flow_call(struct flow *flow, struct thread *thread, const struct rec
 		thread->last_ns = line.time_ns = call->start_ns;
 	if (enter) {
 		line.time_ns = enter->line.time_ns;
+		line.place_ns = enter->line.place_ns;
 		line.previous_ns = enter->line.previous_ns;
 		thread->last_ns = line.time_ns;
 		/* The line goes where its ENTER was, which may not be last. */

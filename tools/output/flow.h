@@ -22,6 +22,7 @@ int flow_check_columns(const struct columns *columns);
 struct flow_line {
 	const struct iotrace_rec *rec;
 	u64 time_ns;
+	u64 place_ns;	 /* of the record that gave it its place, so it never falls */
 	u64 previous_ns; /* of the thread's line before, or 0 */
 	u32 tid;	 /* or 0 */
 	u32 depth;

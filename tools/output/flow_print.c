@@ -532,6 +532,6 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 	else
 		print_comment(rows, context, line);
 	out_string(rows->view.out, "\n");
-	if (!record_ends_call(line->rec) || line->whole)
+	if ((!record_ends_call(line->rec) || line->whole) && !rows->take_line)
 		print_stacks(rows, context, line);
 }

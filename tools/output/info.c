@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "event/trigger.h"
 #include "output/info.h"
 #include "output/summary.h"
+#include "recording/index.h"
 #include "recording/playback.h"
 
 #define LABEL "%-11s"
@@ -90,6 +92,11 @@ static void info_trigger(struct out *out, const struct record_trigger *trigger)
 	out_string(out, "\n");
 }
 
+static bool is_by_index(const struct reader *reader)
+{
+	return reader->from_ns;
+}
+
 static void info_text(struct out *out, const struct reader *reader, const struct stream *stream,
 		      const struct strings *traced)
 {
@@ -103,6 +110,10 @@ static void info_text(struct out *out, const struct reader *reader, const struct
 		   begin->flags & BEGIN_REDACTED ? "redacted, " : "",
 		   totals->ended ? "complete" : "cut short",
 		   reader->damaged_parts ? ", damaged" : "");
+	if (is_by_index(reader))
+		out_printf(out,
+			   LABEL "unknown, since only its index was read; --check reads it all\n",
+			   "damage");
 	info_line(out, "version", &context->facts[FACT_VERSION], " ");
 	info_line(out, "host", &context->facts[FACT_HOST], " ");
 	info_line(out, "kernel", &context->facts[FACT_KERNEL], " ");
@@ -160,11 +171,43 @@ static void info_json(struct out *out, const struct reader *reader, const struct
 		trigger_json(&json, context_trigger(&stream->context));
 		json_close(&json, '}');
 	}
-	json_u64(&json, "damaged_parts", reader->damaged_parts);
+	json_bool(&json, "checked", !is_by_index(reader));
+	if (!is_by_index(reader))
+		json_u64(&json, "damaged_parts", reader->damaged_parts);
 	json_end_line(&json);
 }
 
-int info_print(const char *path, enum format format)
+/* Goes by its index, unless damage shows in that or in what it leaves to read. Then reads it all. */
+static int info_read_index(struct reader *reader, struct stream *stream)
+{
+	struct index *index = reader_index(reader);
+	struct overview *overview = calloc(1, sizeof(*overview));
+	bool is_sound = overview && index_load_overview(index, overview);
+
+	reader->from_ns = UINT64_MAX;
+	reader->quiet = true;
+	if (is_sound)
+		is_sound = !playback_part(reader, stream) && reader_index(reader) &&
+			   !reader->damaged_parts;
+	if (is_sound) {
+		totals_deinit(&stream->totals);
+		stream->totals = overview->totals;
+		overview->totals = (struct totals){ 0 };
+		reader->compressed |= index->flags & ROOT_COMPRESSED;
+	}
+	if (overview)
+		overview_deinit(overview);
+	free(overview);
+	if (is_sound)
+		return 0;
+	stream_deinit(stream);
+	memset(stream, 0, sizeof(*stream));
+	reader_rewind(reader);
+	reader->quiet = false;
+	return playback(reader, stream);
+}
+
+int info_print(const char *path, enum format format, bool check)
 {
 	struct stream stream = { 0 };
 	struct strings traced = { 0 };
@@ -173,7 +216,9 @@ int info_print(const char *path, enum format format)
 
 	if (err)
 		return err;
-	err = playback(&reader, &stream) ?: list_traced(&traced, stream.context.begin.flags);
+	err = check || !reader_index(&reader) ? playback(&reader, &stream) :
+						info_read_index(&reader, &stream);
+	err = err ?: list_traced(&traced, stream.context.begin.flags);
 	if (!err && format == FORMAT_JSON)
 		info_json(out_stdout(), &reader, &stream, &traced);
 	else if (!err)

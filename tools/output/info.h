@@ -5,7 +5,7 @@
 
 #include "event/fields.h"
 
-/* Reads all of it, so that damage shows. */
-int info_print(const char *path, enum format format);
+/* With @check it reads all of it, so that damage shows, even if it has an index. */
+int info_print(const char *path, enum format format, bool check);
 
 #endif

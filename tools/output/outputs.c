@@ -51,10 +51,11 @@ static int open_recorded(struct outfile *recorded, const char *path)
 	/* It is a new, private file, whatever the old one was or pointed to. */
 	err = outfile_check(path) ?: outfile_open_replacement(recorded, path, 0600);
 	recorded->keeps_older = true;
+	recorded->companion = NOTEBOOK_SUFFIX;
 	return err;
 }
 
-static bool uses_color(enum color color, int fd)
+bool uses_color(enum color color, int fd)
 {
 	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
 

@@ -34,6 +34,8 @@ struct outputs {
 	struct writer writer;
 };
 
+bool uses_color(enum color color, int fd);
+
 int outputs_check(const struct output_spec *spec);
 /* No file that is there changes yet. @inputs is NULL for a live trace. Close it in either case. */
 int outputs_open(struct outputs *outputs, const struct output_spec *spec,

@@ -77,8 +77,11 @@ static bool is_input(const struct place *output, const char *path)
 
 static int check_inputs(const struct reading_spec *inputs, const struct place *output)
 {
-	for (size_t i = 0; i < inputs->notes.count; i++)
-		if (is_input(output, inputs->notes.items[i]))
+	char notebook[PATH_MAX + sizeof(NOTEBOOK_SUFFIX)];
+
+	snprintf(notebook, sizeof(notebook), "%s" NOTEBOOK_SUFFIX, inputs->path);
+	for (size_t i = 0; i <= inputs->notes.count; i++)
+		if (is_input(output, i < inputs->notes.count ? inputs->notes.items[i] : notebook))
 			return fail("%s holds the notes, which would be lost; choose another name",
 				    output->name);
 	if (!output->in_place && is_input(output, inputs->path))

@@ -10,6 +10,7 @@
 #include "event/stream.h"
 
 struct flow;
+struct flow_line;
 struct io_row;
 
 struct rows {
@@ -17,6 +18,8 @@ struct rows {
 	enum format format;
 	const struct strings *field_lists;
 	bool color;
+	/* If set, it gets the flow's lines, which are then printed only on request, with no stacks. */
+	void (*take_line)(struct rows *rows, struct context *context, const struct flow_line *line);
 
 	/* From BEGIN on. */
 	struct columns columns;

@@ -116,6 +116,7 @@ int foresight_find_cgroups(struct reader *reader, struct filter *filter)
 
 	/* Passes over every chunk that has only events. */
 	reader->from_ns = UINT64_MAX;
+	reader->all_names = true;
 	while (ret >= 0 && (ret = reader_next(reader, &rec)) > 0) {
 		const struct iotrace_rec_cgroup *cgroup = (const void *)rec;
 

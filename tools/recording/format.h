@@ -53,6 +53,7 @@ struct ring_index {
 #define CHUNK_HAS_CONTEXT (1U << 0) /* not all of it is momentary, so it cannot be skipped */
 #define CHUNK_LAST	  (1U << 1)
 #define CHUNK_ZSTD	  (1U << 2)
+#define CHUNK_INDEX	  (1U << 3) /* see index_format.h */
 
 struct chunk_header {
 	char magic[4];
@@ -77,5 +78,8 @@ static inline bool chunk_header_read(const char *bytes, struct chunk_header *chu
 	memcpy(chunk, bytes, sizeof(*chunk));
 	return chunk->check == HEADER_CHECK(chunk) && chunk->size && chunk->size <= CHUNK_SIZE_MAX;
 }
+
+/* The offset of the chunk that has CHUNK_LAST and ends the @size bytes of @fd, or 0. */
+u64 chunk_find_last(int fd, u64 size);
 
 #endif

@@ -115,6 +115,13 @@ void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 	}
 }
 
+void reemit_put_all(struct name_reemit *reemit)
+{
+	for (size_t table = 0; table < NR_NAME_KINDS; table++)
+		for (struct held_name *item = reemit->tables[table]; item; item = item->hh.next)
+			reemit->put(reemit->data, item->rec);
+}
+
 void reemit_restart(struct name_reemit *reemit)
 {
 	reemit->epoch = reemit->epoch + 1 ?: 1;

@@ -32,6 +32,8 @@ struct name_reemit {
 int reemit_hold(struct name_reemit *reemit, const struct iotrace_rec *rec);
 /* Puts what @rec needs, and the reader lacks. */
 void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec);
+/* Puts every name that it holds, the oldest of each kind first. */
+void reemit_put_all(struct name_reemit *reemit);
 /* From now on the reader is taken to know nothing. Call it once before the first prepare. */
 void reemit_restart(struct name_reemit *reemit);
 void reemit_deinit(struct name_reemit *reemit);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 
-#include "base/array.h"
+#include "base/error.h"
 #include "base/utf8.h"
 #include "recording/log_line.h"
 #include "recording/log_sample.h"
@@ -188,7 +188,6 @@ static int notes_add_lines(struct notes *notes, struct log_file *file)
 int notes_read(struct notes *notes, const char *path, const struct notes_style *style,
 	       struct log_file *log)
 {
-	struct note_file file = { .path = path };
 	int ret;
 
 	if (recording_state(path) != RECORDING_NONE)
@@ -199,12 +198,15 @@ int notes_read(struct notes *notes, const char *path, const struct notes_style *
 		.index = notes->nr_files,
 	};
 	ret = textfile_open(&log->text, path) ? refuse_reading(path) : 0;
-	notes_fit_init(&file.fit);
-	file.fit.is_shifted = style->has_offset;
-	file.is_log = !ret && log_sample_is_log(&log->text, &log->clock);
-	notes->has_dates |= file.is_log;
-	ret = ret ?: array_add(&notes->files, &notes->nr_files, &file, sizeof(file));
-	ret = ret ?: file.is_log ? 1 : notes_add_lines(notes, log);
+	ret = ret ?: notes_add_file(notes, path);
+	if (!ret) {
+		struct note_file *file = &notes->files[log->index];
+
+		file->fit.is_shifted = style->has_offset;
+		file->is_log = !style->is_no_log && log_sample_is_log(&log->text, &log->clock);
+		notes->has_dates |= file->is_log;
+		ret = file->is_log ? 1 : notes_add_lines(notes, log);
+	}
 	if (ret <= 0)
 		textfile_close(&log->text);
 	return ret;

@@ -8,6 +8,7 @@
 /* How the times of a file are read. Zeroed, it changes nothing. */
 struct notes_style {
 	const char *time_format;
+	bool is_no_log; /* whatever it looks like */
 	bool has_offset;
 	s64 offset_ns; /* is added to each time */
 };

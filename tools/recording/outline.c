@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "recording/index_format.h"
 #include "recording/outline.h"
 
 static int outline_see(struct outline *outline, const struct iotrace_rec *rec)
@@ -38,8 +39,15 @@ int outline_find(struct reader *reader, struct filter *filter)
 	return ret;
 }
 
+static bool has_older(void *to_ns, const struct segment *segment)
+{
+	return segment->earliest_ns <= *(u64 *)to_ns;
+}
+
 int outline_find_settled(struct reader *reader, struct filter *filter)
 {
+	typeof(reader->wants) wants = reader->wants;
+	void *wants_data = reader->wants_data;
 	struct range *range = &filter->range;
 	const struct iotrace_rec *rec;
 	u64 from_ns, to_ns, start_ns;
@@ -51,10 +59,14 @@ int outline_find_settled(struct reader *reader, struct filter *filter)
 	if (ret)
 		return ret;
 	reader->from_ns = to_ns;
+	reader->wants = has_older;
+	reader->wants_data = &to_ns;
 	while ((ret = reader_next(reader, &rec)) > 0) {
 		if ((rec->type == IOTRACE_REC_IO || rec->type == RECORD_WAIT) &&
 		    record_whole_span(rec, &start_ns) && start_ns <= to_ns)
 			range->settled_ns = max_u64(range->settled_ns, rec->time_ns);
 	}
+	reader->wants = wants;
+	reader->wants_data = wants_data;
 	return ret;
 }

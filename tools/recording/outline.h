@@ -6,9 +6,9 @@
 #include "event/filter.h"
 #include "recording/reader.h"
 
-/* Fills in the outline of @filter's range, from a @reader that has just been opened. */
+/* Fills in the outline of @filter's range, from a @reader that is at its start. */
 int outline_find(struct reader *reader, struct filter *filter);
-/* Then, for --around and from a new @reader: makes the range last until what began in it has ended. */
+/* Then, for --around and from the start again: makes the range last until what began in it has ended. */
 int outline_find_settled(struct reader *reader, struct filter *filter);
 
 #endif

@@ -16,7 +16,7 @@ static bool may_show_progress(const struct view *view)
 	       (!isatty(view->out->fd) && !fstat(view->out->fd, &st) && !S_ISFIFO(st.st_mode));
 }
 
-static int playback_put_dropped(const struct reader *reader, struct stream *stream)
+int playback_put_dropped(const struct reader *reader, struct stream *stream)
 {
 	const struct ring_mark *oldest = &reader->ring.oldest;
 	struct record_since since = { .events = oldest->events, .lost = oldest->lost };
@@ -30,8 +30,7 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 {
 	const struct filter *filter = stream->filter;
 
-	if (reader->skipped.last_ns)
-		stream_skip(stream, reader->skipped.events, reader->skipped.last_ns);
+	stream_skip(stream, reader->skipped.events, reader->skipped.lost, reader->skipped.last_ns);
 	reader->skipped = (struct skipped){ 0 };
 	if (reader->damaged_parts != *damaged_parts && stream->recorder)
 		writer_put_gap(writer_of(stream->recorder));
@@ -44,7 +43,7 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 		reader->to_ns = UINT64_MAX;
 }
 
-static int playback_records(struct reader *reader, struct stream *stream)
+int playback_part(struct reader *reader, struct stream *stream)
 {
 	u64 damaged_parts = reader->damaged_parts;
 	const struct iotrace_rec *rec;
@@ -53,7 +52,8 @@ static int playback_records(struct reader *reader, struct stream *stream)
 	while (!ret) {
 		bool between_chunks = !reader->chunk_left;
 
-		if (between_chunks && stream_is_blocked(stream))
+		if (between_chunks &&
+		    (stream_is_blocked(stream) || (stream->view && stream->view->done)))
 			break;
 		if (between_chunks)
 			playback_sync(reader, stream, &damaged_parts);
@@ -74,7 +74,7 @@ int playback(struct reader *reader, struct stream *stream)
 
 	if (may_show_progress(stream->view))
 		progress_start(&reader->progress, reader->size);
-	ret = playback_records(reader, stream);
+	ret = playback_part(reader, stream);
 	progress_clear(&reader->progress);
 	if (ret || stream_is_blocked(stream))
 		return ret ?: stream->view ? stream->view->error : 0;

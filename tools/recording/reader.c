@@ -8,7 +8,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
-#include "recording/reader.h"
+#include "recording/shortcut.h"
 
 #define READ_SIZE	   (1U << 18)
 #define DATA_SIZE	   (sizeof(struct chunk_header) + CHUNK_SIZE_MAX + READ_SIZE)
@@ -84,13 +84,61 @@ static bool ring_index_is_valid(const struct ring_index *ring)
 		ring->end - ring->oldest.at <= ring->size);
 }
 
-/* Nothing after the index has been read yet. */
+static size_t reader_head_size(const struct reader *reader)
+{
+	return sizeof(reader->header) +
+	       (reader->header.flags & FILE_RING ? sizeof(reader->ring) : 0);
+}
+
+/* Says which of the file's bytes are still to be read, from @offset in the order of reading. */
+static void reader_map(struct reader *reader, u64 offset)
+{
+	const struct ring_index *ring = &reader->ring;
+	struct extent *extents = reader->extents;
+
+	extents[0] = (struct extent){ 0, ring->start ?: UINT64_MAX };
+	if (ring->start) {
+		u64 at = ring->oldest.at % ring->size, used = ring->end - ring->oldest.at;
+
+		extents[1] = (struct extent){ ring->start + at, min_u64(used, ring->size - at) };
+		extents[2] = (struct extent){ ring->start, used - extents[1].size };
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(reader->extents); i++) {
+		u64 passed = min_u64(offset, extents[i].size);
+
+		extents[i].offset += passed;
+		extents[i].size -= passed;
+		offset -= passed;
+	}
+	reader->extent = extents;
+}
+
+void reader_seek(struct reader *reader, u64 offset, u32 sequence)
+{
+	reader_map(reader, offset);
+	reader->offset = offset;
+	reader->sequence = sequence;
+	reader->start = reader->end = reader->chunk_left = 0;
+	reader->at_eof = reader->in_cut_chunk = reader->saw_last = false;
+}
+
+void reader_rewind(struct reader *reader)
+{
+	reader_seek(reader, reader_head_size(reader), 0);
+	shortcut_restart(reader->shortcut);
+	reader->from_ns = 0;
+	reader->to_ns = reader->stop_at = UINT64_MAX;
+	reader->skipped = (struct skipped){ 0 };
+	reader->all_names = false;
+	reader->damaged_parts = reader->unchecked = 0;
+}
+
+/* Nothing after the ring's index has been read yet. */
 static int reader_open_ring(struct reader *reader)
 {
-	const size_t head = sizeof(reader->header) + sizeof(reader->ring);
+	const size_t head = reader_head_size(reader);
 	struct ring_index *ring = &reader->ring;
 	int err = reader_fill(reader, head);
-	u64 at, used, first;
 
 	if (err)
 		return err;
@@ -107,13 +155,8 @@ static int reader_open_ring(struct reader *reader)
 		return fail(
 			"%s has wrapped around under --max-size, so it cannot be read from a pipe; name its file",
 			reader->name);
-	at = ring->oldest.at % ring->size;
-	used = ring->end - ring->oldest.at;
-	first = min_u64(used, ring->size - at);
-	reader->extents[0].size = ring->start - head;
-	reader->extents[1] = (struct extent){ ring->start + at, first };
-	reader->extents[2] = (struct extent){ ring->start, used - first };
-	reader->size = ring->start + used;
+	reader_map(reader, head);
+	reader->size = ring->start + ring->end - ring->oldest.at;
 	return 0;
 }
 
@@ -153,7 +196,10 @@ int reader_open(struct reader *reader, const char *path)
 
 	*reader = (struct reader){
 		.name = is_stdin ? "standard input" : path,
+		.is_stdin = is_stdin,
 		.to_ns = UINT64_MAX,
+		.end_at = UINT64_MAX,
+		.stop_at = UINT64_MAX,
 		.extents[0].size = UINT64_MAX,
 		.extent = reader->extents,
 	};
@@ -174,6 +220,7 @@ int reader_open(struct reader *reader, const char *path)
 
 void reader_close(struct reader *reader)
 {
+	shortcut_destroy(reader->shortcut);
 	ZSTD_freeDCtx(reader->zstd);
 	free(reader->unpacked);
 	free(reader->data);
@@ -211,10 +258,10 @@ static void reader_report(struct reader *reader, u64 from)
 		    reader->offset - from, from);
 }
 
-/* Moves to the next valid chunk header. Returns 1, 0 at the end of the file, or an error. */
+/* Moves to the next valid chunk header. Returns 1, 0 at the end of the file or segment, or an error. */
 static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
 {
-	for (;;) {
+	while (reader->offset < min_u64(reader->stop_at, reader->end_at)) {
 		if (reader_has(reader) < sizeof(*chunk)) {
 			int err = reader_fill(reader, sizeof(*chunk));
 
@@ -225,6 +272,7 @@ static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
 			return 1;
 		reader_skip(reader, 1);
 	}
+	return 0;
 }
 
 /* Makes the records in @size bytes of a chunk's @data current. False if they are damaged. */
@@ -236,6 +284,8 @@ static bool reader_unpack(struct reader *reader, const struct chunk_header *chun
 	reader->in_cut_chunk = is_cut;
 	if (!is_cut && chunk->data_check != XXH3_64bits(data, size))
 		return false;
+	if (chunk->flags & CHUNK_INDEX)
+		return true;
 	reader->records = data;
 	if (chunk->flags & CHUNK_ZSTD) {
 		reader->compressed = true;
@@ -291,6 +341,8 @@ static int reader_next_chunk(struct reader *reader)
 			return ret;
 		data = reader->data + reader->start + sizeof(chunk);
 		size = min_u64(chunk.size, reader_has(reader) - sizeof(chunk));
+		if (size < chunk.size && reader->is_growing)
+			return 0;
 		if (size == chunk.size && reader_may_skip(reader, &chunk)) {
 			reader_accept(reader, &chunk, size, from);
 			reader->skipped.events += chunk.events;
@@ -300,7 +352,10 @@ static int reader_next_chunk(struct reader *reader)
 		}
 		if (reader_unpack(reader, &chunk, data, size)) {
 			reader_accept(reader, &chunk, size, from);
-			return !!reader->chunk_left;
+			if (reader->chunk_left || reader->in_cut_chunk)
+				return !!reader->chunk_left;
+			from = reader->offset;
+			continue;
 		}
 		reader_skip(reader, sizeof(chunk) + size);
 	}
@@ -319,15 +374,38 @@ static int reader_check_tail(struct reader *reader)
 	return err;
 }
 
+/* Returns as reader_next() does, or 2 if a new chunk has the record. */
+static int reader_advance(struct reader *reader, const struct iotrace_rec **rec)
+{
+	int ret;
+
+	if (reader->in_cut_chunk)
+		return 0;
+	if (reader->saw_last)
+		return reader_check_tail(reader);
+	do {
+		ret = shortcut_next(reader, rec);
+		if (ret)
+			return ret;
+		ret = reader_next_chunk(reader);
+	} while (!ret && reader->offset >= reader->stop_at && !reader->saw_last);
+	return ret > 0 ? 2 : ret;
+}
+
+size_t reader_take_chunk(struct reader *reader, const struct iotrace_rec *rec)
+{
+	size_t size = rec->size + reader->chunk_left;
+
+	reader->chunk_left = 0;
+	return size;
+}
+
 int reader_next(struct reader *reader, const struct iotrace_rec **rec)
 {
 	if (!reader->chunk_left) {
-		int ret;
+		int ret = reader_advance(reader, rec);
 
-		if (reader->in_cut_chunk)
-			return 0;
-		ret = reader->saw_last ? reader_check_tail(reader) : reader_next_chunk(reader);
-		if (ret <= 0)
+		if (ret < 2)
 			return ret;
 	}
 	*rec = (const void *)reader->records;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads a recording, which may be hostile, from start to end in fixed memory. */
+/* Reads a recording, which may be hostile, from start to end in bounded memory. */
 #ifndef RECORDING_READER_H
 #define RECORDING_READER_H
 
@@ -7,7 +7,7 @@
 #include "recording/format.h"
 
 struct skipped {
-	u64 events;
+	u64 events, lost;
 	u64 last_ns;
 };
 
@@ -16,9 +16,14 @@ struct extent {
 	u64 offset, size;
 };
 
+struct index;
+struct segment;
+struct shortcut;
+
 struct reader {
 	int fd;
 	const char *name;
+	bool is_stdin;
 	struct file_header header;
 	struct ring_index ring; /* all zero if it is none */
 	u64 size;		/* of what there is to read; 0 if that is not known */
@@ -26,6 +31,13 @@ struct reader {
 	struct progress progress;
 	/* A chunk outside this range is passed over unread, unless a later one may need it. */
 	u64 from_ns, to_ns;
+	/* If there is an index, so is a segment outside it, or one for which this returns false. */
+	bool (*wants)(void *data, const struct segment *segment);
+	void *wants_data;
+	bool all_names;	     /* of such segments, and not only those that are still in use */
+	struct index *index; /* may be set at first, for a recording that has none of its own */
+	u64 end_at;	     /* no chunk from this offset on is read */
+	bool is_growing;     /* a chunk that lacks its end is left for later */
 
 	/* What has been found so far. */
 	u64 offset; /* of data[start], in the order of reading */
@@ -35,7 +47,9 @@ struct reader {
 	bool compressed;
 
 	struct extent extents[3], *extent; /* the parts of a ring, and the one being read */
-	u64 position;			   /* of fd */
+	struct shortcut *shortcut;
+	u64 stop_at;  /* the end of the segment that is being read */
+	u64 position; /* of fd */
 	void *zstd;
 	char *unpacked;
 
@@ -58,6 +72,21 @@ void reader_close(struct reader *reader);
  * or an error. A damaged part is reported and passed over.
  */
 int reader_next(struct reader *reader, const struct iotrace_rec **rec);
+
+/* After reader_next(): takes the rest of its chunk too. Returns the bytes from that record on. */
+size_t reader_take_chunk(struct reader *reader, const struct iotrace_rec *rec);
+
+static inline bool reader_can_rewind(const struct reader *reader)
+{
+	return reader->size && !reader->is_stdin;
+}
+
+/* These two need that. The chunk at @offset is to have @sequence. */
+void reader_seek(struct reader *reader, u64 offset, u32 sequence);
+/* Goes back to the first chunk, with no range, and forgets what was found. */
+void reader_rewind(struct reader *reader);
+/* NULL if it has no sound one. It lasts as long as the reader. */
+struct index *reader_index(struct reader *reader);
 
 enum recording_state {
 	RECORDING_NONE, /* not a recording, or not readable */

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <sys/stat.h>
-
 #include "base/array.h"
 #include "base/error.h"
 #include "event/match.h"
@@ -73,6 +71,16 @@ static int read_begin(struct reader *reader, const struct record_begin **begin)
 	return ret < 0 ? ret : 0;
 }
 
+static int find_begin(struct reader *reader, struct filter *filter)
+{
+	const struct record_begin *begin = NULL;
+	int err = read_begin(reader, &begin);
+
+	if (begin)
+		filter->range.outline.begin = *begin;
+	return err;
+}
+
 static int find_range(struct reader *reader, struct filter *filter)
 {
 	const struct record_begin *begin = NULL;
@@ -94,29 +102,49 @@ static int find_waits(struct reader *reader, struct filter *filter)
  * Finds a filter that cannot match, before any output is touched. A pipe can be read only
  * once, so there a wrong disk just matches nothing, and a wrong range fails at BEGIN.
  */
-static int look_ahead(const char *path, struct filter *filter,
+static int look_ahead(struct reader *reader, struct filter *filter,
 		      int (*find)(struct reader *reader, struct filter *filter))
 {
-	struct reader reader;
-	struct stat st;
 	int err;
 
-	if (!strcmp(path, "-") || stat(path, &st) || !S_ISREG(st.st_mode))
+	if (!reader_can_rewind(reader))
 		return 0;
-	err = reader_open(&reader, path);
-	if (err)
-		return err;
-	reader.quiet = true;
-	err = find(&reader, filter);
-	reader_close(&reader);
+	reader_rewind(reader);
+	reader->quiet = true;
+	err = find(reader, filter);
+	reader->quiet = false;
+	reader_rewind(reader);
 	return err;
+}
+
+int filter_need_outline(struct filter *filter, struct reader *reader)
+{
+	return filter->range.outline.is_whole ? 0 : look_ahead(reader, filter, outline_find);
 }
 
 int reading_need_outline(struct reading *reading)
 {
-	if (reading->filter.range.outline.is_whole)
-		return 0;
-	return look_ahead(reading->spec->path, &reading->filter, outline_find);
+	return filter_need_outline(&reading->filter, &reading->reader);
+}
+
+int filter_look_ahead(struct filter *filter, struct reader *reader)
+{
+	const struct filter_spec *spec = filter->spec;
+	int err = filter_spec_all_disks(spec) ? 0 : look_ahead(reader, filter, find_disks);
+
+	if (!err && spec->paths.count)
+		err = look_ahead(reader, filter, foresight_find_renames) ?:
+			      look_ahead(reader, filter, foresight_find_files);
+	if (!err && (spec->containers.count || spec->cgroups.count))
+		err = look_ahead(reader, filter, foresight_find_cgroups);
+	if (!err && range_wants_outline(&filter->range))
+		err = filter_need_outline(filter, reader) ?: range_check_end(&filter->range);
+	if (!err && spec->around)
+		err = filter_need_outline(filter, reader) ?:
+			      look_ahead(reader, filter, outline_find_settled);
+	if (!err && (spec->from || spec->to))
+		err = look_ahead(reader, filter, find_range);
+	return err;
 }
 
 static int reading_list_filters(struct reading *reading, const struct filter_spec *spec)
@@ -172,6 +200,16 @@ static void reading_read_logs_late(struct notes *notes)
 		say("%s", error_text());
 }
 
+static int reading_find_notebook(struct reading *reading)
+{
+	int err = look_ahead(&reading->reader, &reading->filter, find_begin);
+
+	if (err || !reader_can_rewind(&reading->reader))
+		return err;
+	return notebook_init(&reading->notebook, reading->spec->path,
+			     &reading->filter.range.outline.begin);
+}
+
 static int reading_read_notes(struct reading *reading, const struct reading_spec *spec)
 {
 	const struct outline *outline = &reading->filter.range.outline;
@@ -183,7 +221,10 @@ static int reading_read_notes(struct reading *reading, const struct reading_spec
 			"the recording and the notes cannot share standard input; name a file");
 	for (size_t i = 0; i < spec->notes.count && !err; i++)
 		err = reading_open_notes(reading, i);
-	if (spec->notes.count)
+	err = err ?: reading_find_notebook(reading);
+	if (!err && !spec->leaves_notebook)
+		err = notebook_read(&reading->notebook, notes);
+	if (notes->nr_files)
 		reading->stream.notes = notes;
 	if (err || !notes->has_dates)
 		return err;
@@ -211,21 +252,8 @@ int reading_open(struct reading *reading, const struct reading_spec *spec)
 	if (filter->disks.count || filter->typed.count)
 		reading->stream.filter = &reading->filter;
 	if (!err && (spec->needs_waits || filter->min_wait))
-		err = look_ahead(spec->path, &reading->filter, find_waits);
-	if (!err && !filter_spec_all_disks(filter))
-		err = look_ahead(spec->path, &reading->filter, find_disks);
-	if (!err && filter->paths.count)
-		err = look_ahead(spec->path, &reading->filter, foresight_find_renames) ?:
-			      look_ahead(spec->path, &reading->filter, foresight_find_files);
-	if (!err && (filter->containers.count || filter->cgroups.count))
-		err = look_ahead(spec->path, &reading->filter, foresight_find_cgroups);
-	if (!err && range_wants_outline(&reading->filter.range))
-		err = reading_need_outline(reading) ?: range_check_end(&reading->filter.range);
-	if (!err && filter->around)
-		err = reading_need_outline(reading) ?:
-			      look_ahead(spec->path, &reading->filter, outline_find_settled);
-	if (!err && (filter->from || filter->to))
-		err = look_ahead(spec->path, &reading->filter, find_range);
+		err = look_ahead(&reading->reader, &reading->filter, find_waits);
+	err = err ?: filter_look_ahead(&reading->filter, &reading->reader);
 	return err ?: reading_list_filters(reading, filter) ?: reading_read_notes(reading, spec);
 }
 
@@ -269,6 +297,7 @@ void reading_close(struct reading *reading)
 		textfile_close(&reading->logs[i].text);
 	free(reading->logs);
 	notes_deinit(&reading->notes);
+	notebook_deinit(&reading->notebook);
 	strings_deinit(&reading->filters);
 	filter_deinit(&reading->filter);
 	stream_deinit(&reading->stream);

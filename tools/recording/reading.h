@@ -4,6 +4,7 @@
 #define RECORDING_READING_H
 
 #include "event/stream.h"
+#include "recording/notebook.h"
 #include "recording/notes_file.h"
 #include "recording/playback.h"
 
@@ -18,6 +19,7 @@ struct reading_spec {
 	size_t latest_style; /* while the flags are read */
 	bool strict;
 	bool needs_waits;
+	bool leaves_notebook; /* to the caller, who is to change it */
 };
 
 /* It is large. Zero it, and give its stream a view or a writer before reading_play(). */
@@ -28,6 +30,7 @@ struct reading {
 	struct reader reader;
 	struct filter filter;
 	struct notes notes;
+	struct notebook notebook;
 	struct log_file *logs; /* open, until they are read */
 	size_t nr_logs;
 	struct strings filters; /* as a new recording's facts will have them */
@@ -42,6 +45,10 @@ int reading_play(struct reading *reading);
 /* After a reading that did not fail. */
 int reading_exit_status(const struct reading *reading);
 void reading_close(struct reading *reading);
+
+/* What a reading does for its own filter. @reader is at its start afterwards. */
+int filter_look_ahead(struct filter *filter, struct reader *reader);
+int filter_need_outline(struct filter *filter, struct reader *reader);
 
 /* The failure of needs_waits. A pipe cannot be read ahead, so there a view has to give it. */
 int reading_refuse_no_waits(const char *name);

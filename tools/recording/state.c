@@ -6,17 +6,17 @@
 
 #include "recording/reader.h"
 
-static enum recording_state recording_tail_state(int fd, off_t size)
+u64 chunk_find_last(int fd, u64 size)
 {
 	struct chunk_header chunk;
 	char tail[1024];
-	ssize_t len = pread(fd, tail, sizeof(tail), size - (off_t)min_u64(size, sizeof(tail)));
+	ssize_t len = pread(fd, tail, sizeof(tail), (off_t)(size - min_u64(size, sizeof(tail))));
 
 	for (ssize_t at = len - (ssize_t)sizeof(chunk); at >= 0; at--)
 		if (chunk_header_read(tail + at, &chunk) && (chunk.flags & CHUNK_LAST) &&
 		    at + sizeof(chunk) + chunk.size == (size_t)len)
-			return RECORDING_ENDED;
-	return RECORDING_CUT;
+			return size - len + at;
+	return 0;
 }
 
 enum recording_state recording_state(const char *path)
@@ -40,7 +40,7 @@ enum recording_state recording_state(const char *path)
 	else if (head.header.flags & FILE_RING)
 		state = head.ring.flags & CHUNK_LAST ? RECORDING_ENDED : RECORDING_CUT;
 	else
-		state = recording_tail_state(fd, st.st_size);
+		state = chunk_find_last(fd, st.st_size) ? RECORDING_ENDED : RECORDING_CUT;
 	close(fd);
 	return state;
 }

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/hot.h"
 #include "recording/chunk_ring.h"
-#include "recording/name_reemit.h"
+#include "recording/indexer.h"
 #include "recording/redact.h"
 #include "recording/writer.h"
 
@@ -18,38 +18,47 @@ _Static_assert(WRITER_CHUNK_SIZE >= RECORD_SIZE_MAX, "a record must fit in a chu
 struct shaping {
 	struct writer_options options;
 	bool begun;
-	ZSTD_CCtx *zstd;
 	struct redactor redactor;
 	struct name_reemit reemit;
 	struct ring ring; /* from BEGIN on */
-	char packed[WRITER_CHUNK_SIZE];
 };
 
 /* Records that would not shrink stay as they are. */
 static void writer_compress(struct writer *writer)
 {
-	struct shaping *shaping = writer->shaping;
 	struct chunk_header *chunk = &writer->chunk;
-	size_t size = ZSTD_compressCCtx(shaping->zstd, shaping->packed, chunk->raw_size - 1,
-					writer->records, chunk->raw_size, ZSTD_LEVEL);
+	char *packed = writer->records + WRITER_CHUNK_SIZE;
+	size_t size;
 
+	writer->zstd = writer->zstd ?: ZSTD_createCCtx();
+	if (!writer->zstd)
+		return;
+	size = ZSTD_compressCCtx(writer->zstd, packed, chunk->raw_size - 1, writer->records,
+				 chunk->raw_size, ZSTD_LEVEL);
 	if (ZSTD_isError(size))
 		return;
-	memcpy(writer->records, shaping->packed, size);
+	memcpy(writer->records, packed, size);
 	chunk->size = size;
 	chunk->flags |= CHUNK_ZSTD;
+	writer->has_packed |= !(chunk->flags & CHUNK_INDEX);
 }
 
-static void writer_close_chunk(struct writer *writer)
+/* If it is to be @packed, there is room to do that after its records. */
+static void writer_open_chunk(struct writer *writer, bool packed)
+{
+	size_t room = sizeof(writer->chunk) + (size_t)WRITER_CHUNK_SIZE * (packed ? 2 : 1);
+
+	writer->records = out_begin(writer->recorder.out, room) + sizeof(writer->chunk);
+}
+
+static void writer_seal_chunk(struct writer *writer, bool packed)
 {
 	struct shaping *shaping = writer->shaping;
 	struct chunk_header *chunk = &writer->chunk;
 	void *start;
 
-	if (!chunk->raw_size)
-		return;
 	chunk->size = chunk->raw_size;
-	if (shaping && shaping->zstd)
+	if (packed)
 		writer_compress(writer);
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
 	chunk->data_check = XXH3_64bits(writer->records, chunk->size);
@@ -59,9 +68,46 @@ static void writer_close_chunk(struct writer *writer)
 		ring_append(&shaping->ring, start, writer->lost);
 	else
 		out_end(writer->recorder.out, writer->records + chunk->size);
+	writer->offset += sizeof(*chunk) + chunk->size;
 	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
 	writer->lost = 0;
 	writer->plain_limit = 0;
+}
+
+static bool writer_packs(const struct writer *writer)
+{
+	return writer->shaping && writer->shaping->options.compress;
+}
+
+static void writer_close_chunk(struct writer *writer)
+{
+	if (!writer->chunk.raw_size)
+		return;
+	if (writer->indexer)
+		indexer_put(writer->indexer, writer->records, writer->chunk.raw_size);
+	writer_seal_chunk(writer, writer_packs(writer));
+	if (writer->indexer)
+		indexer_end_chunk(writer->indexer, writer->offset, writer->chunk.sequence);
+}
+
+void writer_put_index(struct writer *writer, u32 part, const void *bytes, size_t size)
+{
+	struct record_index head = { .part = part, .size = size };
+
+	head.rec = RECORD_HEADER(RECORD_INDEX, head, 0);
+	head.rec.size += size;
+	writer_open_chunk(writer, true);
+	memcpy(mempcpy(writer->records, &head, sizeof(head)), bytes, size);
+	writer->chunk.raw_size = head.rec.size;
+	writer->chunk.flags = CHUNK_INDEX;
+	writer_seal_chunk(writer, part != PART_ROOT);
+}
+
+static void writer_finish_index(struct writer *writer, const struct iotrace_rec *end)
+{
+	indexer_finish(writer->indexer, end, writer->has_packed ? ROOT_COMPRESSED : 0);
+	indexer_destroy(writer->indexer);
+	writer->indexer = NULL;
 }
 
 /* The chunk has been begun, and has room. */
@@ -88,10 +134,10 @@ static void writer_append(void *data, const struct iotrace_rec *rec)
 	/* END has a chunk to itself, so the totals outlive damage to the last events. */
 	if (chunk->raw_size + rec->size > WRITER_CHUNK_SIZE || rec->type == RECORD_END)
 		writer_close_chunk(writer);
+	if (rec->type == RECORD_END && writer->indexer)
+		writer_finish_index(writer, rec);
 	if (!chunk->raw_size) {
-		writer->records =
-			out_begin(writer->recorder.out, sizeof(*chunk) + WRITER_CHUNK_SIZE);
-		writer->records += sizeof(*chunk);
+		writer_open_chunk(writer, writer_packs(writer));
 		writer->plain_limit = writer->shaping ? 0 : WRITER_CHUNK_SIZE;
 		chunk->first_ns = rec->time_ns;
 	}
@@ -211,7 +257,8 @@ static void writer_start(struct writer *writer, struct out *out, u32 flags)
 	memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
 	header.check = HEADER_CHECK(&header);
 	index.check = HEADER_CHECK(&index);
-	*writer = (struct writer){ .recorder = { recorder_put, recorder_flush, out } };
+	*writer = (struct writer){ .recorder = { recorder_put, recorder_flush, out },
+				   .offset = sizeof(header) };
 	out_bytes(out, &header, sizeof(header));
 	if (flags & FILE_RING)
 		out_bytes(out, &index, sizeof(index));
@@ -227,6 +274,11 @@ int writer_init_with(struct writer *writer, struct out *out, const struct writer
 	struct shaping *shaping;
 
 	writer_start(writer, out, options->max_size ? FILE_RING : 0);
+	if (!options->max_size) {
+		writer->indexer = indexer_create(writer, writer, writer->offset);
+		if (!writer->indexer)
+			return fail_memory();
+	}
 	if (!options->compress && !options->redact && !options->sparing && !options->max_size)
 		return 0;
 	shaping = calloc(1, sizeof(*shaping));
@@ -238,8 +290,8 @@ int writer_init_with(struct writer *writer, struct out *out, const struct writer
 	shaping->options.sparing |= options->max_size || options->redact;
 	shaping->reemit = (struct name_reemit){ .put = writer_append, .data = writer };
 	reemit_restart(&shaping->reemit);
-	shaping->zstd = options->compress ? ZSTD_createCCtx() : NULL;
-	if (options->compress && !shaping->zstd)
+	writer->zstd = options->compress ? ZSTD_createCCtx() : NULL;
+	if (options->compress && !writer->zstd)
 		return fail_memory();
 	return options->redact ? redactor_init(&shaping->redactor) : 0;
 }
@@ -248,9 +300,12 @@ void writer_deinit(struct writer *writer)
 {
 	struct shaping *shaping = writer->shaping;
 
+	indexer_destroy(writer->indexer);
+	ZSTD_freeCCtx(writer->zstd);
+	writer->indexer = NULL;
+	writer->zstd = NULL;
 	if (!shaping)
 		return;
-	ZSTD_freeCCtx(shaping->zstd);
 	reemit_deinit(&shaping->reemit);
 	free(shaping);
 	writer->shaping = NULL;

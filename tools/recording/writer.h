@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Writes a recording. A record goes through --redact, name_reemit.h, a chunk, zstd and the
- * ring, in that order, each but the chunk only if the options ask for it. Failures stick in the
- * struct out.
+ * ring, in that order, each but the chunk only if the options ask for it. Unless there is a ring,
+ * each chunk also goes to an indexer. Failures stick in the struct out.
  */
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
@@ -20,6 +20,7 @@ struct writer_options {
 	u64 max_size; /* 0, or 1 MiB and up; the file must be a regular one, and empty */
 };
 
+struct indexer;
 struct shaping;
 
 struct writer {
@@ -28,15 +29,22 @@ struct writer {
 	char *records;
 	u32 plain_limit; /* of raw_size, if a chunk is begun and there are no options; else 0 */
 	u64 lost;	 /* the sum of the chunk's LOST records */
+	u64 offset;	 /* of that chunk, unless there is a ring */
+	bool has_packed; /* a chunk that is not the index's */
+	void *zstd;
 	struct shaping *shaping; /* NULL without options */
+	struct indexer *indexer; /* or NULL */
 };
 
-/* A plain recording, which needs no writer_deinit(). */
+/* A plain recording with no index. It needs writer_deinit() only after writer_put_index(). */
 void writer_init(struct writer *writer, struct out *out);
 int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options);
 void writer_deinit(struct writer *writer);
 
 void writer_put(struct writer *writer, const struct iotrace_rec *rec);
+
+/* For an indexer, between chunks: writes one that holds @size bytes of an enum index_part_id. */
+void writer_put_index(struct writer *writer, u32 part, const void *bytes, size_t size);
 
 /* Makes a reader find that a part is missing here. */
 void writer_put_gap(struct writer *writer);

@@ -234,8 +234,21 @@ static void remove_folder(const char *path)
 	rmdir(path);
 }
 
+static int rename_kept(const char *from, const char *to, const char *companion)
+{
+	char names[2][2 * PATH_MAX];
+
+	if (rename(from, to))
+		return -1;
+	snprintf(names[0], sizeof(names[0]), "%s%s", from, companion ?: "");
+	snprintf(names[1], sizeof(names[1]), "%s%s", to, companion ?: "");
+	if (companion && !exists(names[1]))
+		rename(names[0], names[1]);
+	return 0;
+}
+
 /* Moves @old to the first name with a number that is free. Making that name claims it. */
-static int keep_numbered(const char *old)
+static int keep_numbered(const char *old, const char *companion)
 {
 	char name[PATH_MAX + NUMBER_SIZE];
 	unsigned int number = 0;
@@ -245,7 +258,7 @@ static int keep_numbered(const char *old)
 		snprintf(name, sizeof(name), "%s.%u", old, ++number);
 		fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	} while (fd < 0 && errno == EEXIST);
-	if (fd >= 0 && !close(fd) && !rename(old, name)) {
+	if (fd >= 0 && !close(fd) && !rename_kept(old, name, companion)) {
 		say("the earlier %s is kept as %s", old, name);
 		return 0;
 	}
@@ -255,14 +268,14 @@ static int keep_numbered(const char *old)
 	return err;
 }
 
-static int keep_older(const char *path, const char *old)
+static int keep_older(const char *path, const char *old, const char *companion)
 {
 	/* Another trace may have taken the name while this one was being armed. */
 	int err = check_not_in_use(path);
 
 	if (!err && exists(old))
-		err = keep_numbered(old);
-	if (!err && rename(path, old))
+		err = keep_numbered(old, companion);
+	if (!err && rename_kept(path, old, companion))
 		err = fail("cannot keep the older %s as %s: %m; move it yourself", path, old);
 	return err;
 }
@@ -276,7 +289,7 @@ static int outfile_replace(struct outfile *outfile)
 
 	snprintf(old, sizeof(old), "%s" OLD_SUFFIX, path);
 	if (!err && moves_older)
-		err = keep_older(path, old);
+		err = keep_older(path, old, outfile->companion);
 	if (err)
 		return err;
 	if (S_ISDIR(outfile->mode)) {
@@ -287,7 +300,7 @@ static int outfile_replace(struct outfile *outfile)
 		return 0;
 	err = cannot_write(path);
 	if (moves_older)
-		rename(old, path);
+		rename_kept(old, path, outfile->companion);
 	return err;
 }
 

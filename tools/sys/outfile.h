@@ -23,6 +23,7 @@ struct outfile {
 	bool truncates;
 	/* If set, the commit renames an older file to PATH.old, and numbers one of that name. */
 	bool keeps_older;
+	const char *companion; /* or NULL. A file with this after such a name is renamed with it */
 };
 
 /* NULL and "-" are, and so is its name in /dev or /proc. */

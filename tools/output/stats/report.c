@@ -216,14 +216,8 @@ struct stats_table report_stats_table(const struct report *report, enum by by)
 {
 	const struct report_model *model = report->model;
 	const struct groups *groups = &model->tables[by];
-	const struct by_columns *columns = grouping_columns(&groups->by);
 	bool is_short = report->overview && !grouping_is_of_disks(&groups->by);
-	u64 shown = columns->usual | stats_table_used_columns(groups, columns->if_any) |
-		    stats_table_wait_columns(groups);
 
-	/* An older recording's tables keep the columns that they had. */
-	if (report->stream->context.begin.flags & BEGIN_ORIGINS)
-		shown |= stats_table_other_bytes_column(groups);
 	return (struct stats_table){
 		.out = report->out,
 		.groups = groups,
@@ -232,7 +226,7 @@ struct stats_table report_stats_table(const struct report *report, enum by by)
 		.limit = report->limit	  ?:
 				 is_short ? REPORT_ROWS :
 					    UINT64_MAX,
-		.columns = shown,
+		.columns = stats_table_usual_columns(groups, report->stream->context.begin.flags),
 		.color = report->color,
 	};
 }

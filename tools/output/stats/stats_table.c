@@ -77,6 +77,16 @@ void stats_table_key(struct cells *cells, const struct stats_table *table,
 	cells_add_flag(cells, "partial", group->partial);
 }
 
+u64 stats_table_usual_columns(const struct groups *groups, u32 begin_flags)
+{
+	const struct by_columns *columns = grouping_columns(&groups->by);
+	u64 shown = columns->usual | stats_table_used_columns(groups, columns->if_any) |
+		    stats_table_wait_columns(groups);
+
+	/* An older recording's tables keep the columns that they had. */
+	return shown | (begin_flags & BEGIN_ORIGINS ? stats_table_other_bytes_column(groups) : 0);
+}
+
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
 				   enum measure_id id)
 {

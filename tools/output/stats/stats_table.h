@@ -31,6 +31,8 @@ u64 stats_table_used_columns(const struct groups *groups, u64 among);
 u64 stats_table_other_bytes_column(const struct groups *groups);
 /* Those that text adds when the trace has waits; or 0. */
 u64 stats_table_wait_columns(const struct groups *groups);
+/* All that a report shows people, of a trace with @begin_flags. */
+u64 stats_table_usual_columns(const struct groups *groups, u32 begin_flags);
 /* A cell as text shows it. */
 struct short_text stats_table_cell(const struct stats_table *table, const struct group *group,
 				   enum measure_id id);

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/array.h"
+#include "recording/indexer.h"
+#include "recording/writer.h"
+
+/* All names are repeated once more than this, and more than that took last time, have come. */
+#define NAMES_UNREPEATED (256U << 10)
+
+static void indexer_add(struct indexer *indexer, enum index_part_id id, const void *bytes,
+			size_t size)
+{
+	indexer->error = indexer->error ?: part_add(&indexer->index.parts[id], bytes, size);
+}
+
+static void indexer_store(struct indexer *indexer, enum index_part_id id, bool last)
+{
+	if (!indexer->error && indexer->bytes > INDEXED_SIZE)
+		indexer->error = part_store(&indexer->index.parts[id], indexer->stores[id], last);
+}
+
+static void indexer_repeat_name(void *data, const struct iotrace_rec *rec)
+{
+	indexer_add(data, PART_NAMES, rec, rec->size);
+	indexer_store(data, PART_NAMES, false);
+}
+
+static u32 kind_holds(enum record_kind kind)
+{
+	switch (kind) {
+	case KIND_IO:
+	case KIND_WAITING:
+	case KIND_OLDER:
+		return 1U << TIMED_IO;
+	case KIND_WAIT:
+	case KIND_STALL:
+		return 1U << TIMED_WAIT;
+	case KIND_USDT:
+	case KIND_ENTER:
+	case KIND_CALL:
+	case KIND_SPAN:
+	case KIND_FILE_OP:
+		return 1U << TIMED_CALL;
+	case KIND_NOTE:
+		return HOLDS_NOTE;
+	case KIND_LOST:
+		return HOLDS_LOST;
+	case KIND_SUBMIT:
+	case KIND_DROP:
+	case KIND_RENAME:
+	case KIND_DIRTY:
+	case KIND_CANCEL:
+	case KIND_BEGIN:
+	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
+		break;
+	}
+	return 0;
+}
+
+static __always_inline void indexer_see(struct indexer *indexer, enum record_kind kind,
+					const struct iotrace_rec *rec)
+{
+	struct segment *segment = indexer->segment;
+	u64 ns = 0;
+	enum timed timed = record_timed(rec, &ns);
+
+	segment->holds |= kind_holds(kind);
+	segment->first_ns = min_u64(segment->first_ns, rec->time_ns);
+	segment->last_ns = max_u64(segment->last_ns, rec->time_ns);
+	if (timed != TIMED_COUNT)
+		segment->longest_ns[timed] = max_u64(segment->longest_ns[timed], ns);
+	/* An I/O whose start is not known is older than the trace. */
+	if (kind == KIND_IO || kind == KIND_WAITING)
+		segment->earliest_ns =
+			min_u64(segment->earliest_ns, timed == TIMED_IO ? rec->time_ns - ns : 0);
+	if (timed == TIMED_WAIT)
+		segment->earliest_ns = min_u64(segment->earliest_ns, wait_of(rec)->start_ns);
+	if (overview_put(&indexer->overview, &indexer->stream, rec, timed, ns))
+		indexer->error = ERR_FAILED;
+}
+
+static noinline void indexer_take_other(struct indexer *indexer, const struct iotrace_rec *rec)
+{
+	enum record_kind kind = record_kind(rec);
+
+	if (kind_is_ordered(kind)) {
+		indexer_see(indexer, kind, rec);
+	} else if (kind == KIND_BEGIN) {
+		overview_put_other(&indexer->overview, &indexer->stream, rec);
+		/* Nothing here asks what a span holds, so the stream need not keep that. */
+		indexer->stream.context.begin.flags &= ~BEGIN_KEYED;
+		indexer->segment_end = 0;
+	} else if (kind_class(kind) == CLASS_NAME) {
+		indexer_add(indexer, PART_NAMES, rec, rec->size);
+		if (reemit_hold(&indexer->names, rec) < 0)
+			indexer->error = ERR_FAILED;
+	} else if (kind != KIND_END) {
+		indexer_add(indexer, PART_HISTORY, rec, rec->size);
+	}
+}
+
+static void indexer_take(struct recorder *recorder, const struct iotrace_rec *rec,
+			 enum record_class class)
+{
+	if (likely(rec->type == IOTRACE_REC_IO))
+		indexer_see((struct indexer *)recorder, KIND_IO, rec);
+	else
+		indexer_take_other((struct indexer *)recorder, rec);
+}
+
+void indexer_put(struct indexer *indexer, const char *records, size_t size)
+{
+	const struct iotrace_rec *rec;
+
+	indexer->bytes += size;
+	for (const char *at = records; at < records + size && !indexer->error; at += rec->size) {
+		rec = (const void *)at;
+		if (stream_put(&indexer->stream, rec))
+			indexer->error = ERR_FAILED;
+	}
+}
+
+static void segment_merge(struct segment *segment, const struct segment *next)
+{
+	segment->holds |= next->holds;
+	segment->first_ns = min_u64(segment->first_ns, next->first_ns);
+	segment->last_ns = max_u64(segment->last_ns, next->last_ns);
+	segment->earliest_ns = min_u64(segment->earliest_ns, next->earliest_ns);
+	for (size_t i = 0; i < TIMED_COUNT; i++)
+		segment->longest_ns[i] = max_u64(segment->longest_ns[i], next->longest_ns[i]);
+}
+
+/* The first segment is always read, so it stays as short as it is. */
+static void indexer_merge_segments(struct indexer *indexer)
+{
+	struct index *index = &indexer->index;
+	size_t kept = 1;
+
+	for (size_t i = 1; i < index->nr_segments; i++) {
+		if (i % 2)
+			index->segments[kept++] = index->segments[i];
+		else
+			segment_merge(&index->segments[kept - 1], &index->segments[i]);
+	}
+	index->nr_segments = kept;
+	indexer->segment_size *= 2;
+}
+
+static void indexer_repeat_names(struct indexer *indexer)
+{
+	const u64 *size = &indexer->index.parts[PART_NAMES].size;
+	u64 new_bytes = *size - indexer->names_from - indexer->names_repeated;
+
+	if (new_bytes <= max_u64(indexer->names_repeated, NAMES_UNREPEATED))
+		return;
+	indexer->names_from = *size;
+	reemit_put_all(&indexer->names);
+	indexer->names_repeated = *size - indexer->names_from;
+}
+
+static void indexer_begin_segment(struct indexer *indexer, u64 offset, u32 sequence)
+{
+	struct index *index = &indexer->index;
+	struct segment segment = {
+		.offset = offset,
+		.sequence = sequence,
+		.first_ns = UINT64_MAX,
+		.earliest_ns = UINT64_MAX,
+		.events = indexer->stream.events_seen,
+		.lost = indexer->stream.lost_seen,
+		.history_to = index->parts[PART_HISTORY].size,
+	};
+
+	if (index->nr_segments == SEGMENTS_MAX)
+		indexer_merge_segments(indexer);
+	indexer_repeat_names(indexer);
+	segment.names_from = indexer->names_from;
+	segment.names_to = index->parts[PART_NAMES].size;
+	if (array_add(&index->segments, &index->nr_segments, &segment, sizeof(segment)))
+		indexer->error = ERR_FAILED;
+	else
+		indexer->segment = &index->segments[index->nr_segments - 1];
+	indexer->segment_end = indexer->bytes + indexer->segment_size;
+}
+
+void indexer_end_chunk(struct indexer *indexer, u64 offset, u32 sequence)
+{
+	if (!indexer->error && indexer->stream.is_open && indexer->bytes >= indexer->segment_end)
+		indexer_begin_segment(indexer, offset, sequence);
+	indexer_store(indexer, PART_NAMES, false);
+	indexer_store(indexer, PART_HISTORY, false);
+}
+
+void indexer_finish(struct indexer *indexer, const struct iotrace_rec *end, u32 root_flags)
+{
+	struct writer *writer = indexer->stores[PART_TABLE];
+	struct index_root root = { .flags = root_flags };
+	struct index *index = &indexer->index;
+
+	if (indexer->error || indexer->bytes <= INDEXED_SIZE)
+		return;
+	/* The last segment is always read too. */
+	if (indexer->segment->offset != writer->offset)
+		indexer_begin_segment(indexer, writer->offset, writer->chunk.sequence);
+	indexer_put(indexer, (const char *)end, end->size);
+	for (enum index_part_id id = 0; id < PART_TABLE; id++) {
+		indexer_store(indexer, id, true);
+		indexer_add(indexer, PART_TABLE, index->parts[id].pages,
+			    index->parts[id].nr_pages * sizeof(u64));
+	}
+	indexer_add(indexer, PART_TABLE, index->segments,
+		    index->nr_segments * sizeof(*index->segments));
+	if (indexer->error || indexer->stream.totals.out_of_memory ||
+	    overview_sum_up(&indexer->overview, &indexer->stream, true) ||
+	    index_add_overview(index, &indexer->overview))
+		return;
+	root.table_offset = writer->offset;
+	indexer_store(indexer, PART_TABLE, true);
+	root.offset = writer->offset;
+	root.nr_segments = index->nr_segments;
+	for (enum index_part_id id = 0; id < PART_ROOT; id++)
+		root.sizes[id] = index->parts[id].size;
+	if (!indexer->error)
+		writer_put_index(writer, PART_ROOT, &root, sizeof(root));
+}
+
+struct indexer *indexer_create(struct writer *names, struct writer *rest, u64 offset)
+{
+	struct indexer *indexer = calloc(1, sizeof(*indexer));
+
+	if (!indexer)
+		return NULL;
+	indexer->recorder.put = indexer_take;
+	indexer->stream.recorder = &indexer->recorder;
+	indexer->names.put = indexer_repeat_name;
+	indexer->names.data = indexer;
+	indexer->segment_size = SEGMENT_SIZE;
+	for (enum index_part_id id = 0; id < PART_ROOT; id++) {
+		indexer->stores[id] = id == PART_NAMES ? names : rest;
+		indexer->index.parts[id].id = id;
+		indexer->index.parts[id].fd = indexer->stores[id]->recorder.out->fd;
+	}
+	indexer_begin_segment(indexer, offset, 0);
+	if (!indexer->error)
+		return indexer;
+	indexer_destroy(indexer);
+	return NULL;
+}
+
+void indexer_destroy(struct indexer *indexer)
+{
+	if (!indexer)
+		return;
+	overview_deinit(&indexer->overview);
+	reemit_deinit(&indexer->names);
+	index_deinit(&indexer->index);
+	stream_deinit(&indexer->stream);
+	free(indexer);
+}
