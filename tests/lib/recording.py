@@ -13,12 +13,12 @@ _zstd.ZSTD_compress.restype = _zstd.ZSTD_decompress.restype = ctypes.c_size_t
 
 MAGIC, CHUNK_MAGIC = b"\x89iotrace", b"\x89chk"
 RING = 1
-HAS_CONTEXT, LAST, ZSTD = 1, 2, 4
+HAS_CONTEXT, LAST, ZSTD, OF_INDEX = 1, 2, 4, 8
 NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE, RENAME, DIRTY, CANCEL = 12, 15, 16, 24
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
-CONTAINER, CLOCK, STALL, TRIGGER = range(0x800b, 0x800f)
+CONTAINER, CLOCK, STALL, TRIGGER, INDEX = range(0x800b, 0x8010)
 EVENT = 0x4000
 WAIT, SPAN, FILE_OP = range(0x8000 | EVENT, 0x8003 | EVENT)
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
@@ -246,7 +246,7 @@ def _require(condition, what):
         raise ValueError(f"the recording has a bad {what}")
 
 
-def _decode(body):
+def decode(body):
     at = 0
     while at < len(body):
         kind, size, cpu, time_ns = _RECORD.unpack_from(body, at)
@@ -278,9 +278,10 @@ def _unwrap(data):
     return data[head:start] + ring[:end - oldest], start - head, sequence
 
 
-def read(data):
-    """Returns a dict for each record. Raises ValueError unless the file is whole and right."""
-    at, sequence, flags, found = _FILE.size + 8, 0, 0, []
+def chunks(data):
+    """Yields the offset, flags, sequence, bytes and records of each chunk. The offsets are of no
+    use in a ring. Raises ValueError unless the file is whole and right."""
+    at, sequence, flags = _FILE.size + 8, 0, 0
     _require(len(data) >= at and data[:at] == _sealed(data[:_FILE.size]), "header")
     _require(_FILE.unpack_from(data)[:2] == (MAGIC, 1), "magic or version")
     is_ring = _FILE.unpack_from(data)[2] & RING
@@ -296,12 +297,17 @@ def read(data):
         _require((magic, number, check) == (CHUNK_MAGIC, sequence, _check(body)), "chunk")
         if flags & ZSTD:
             body = _through(_zstd.ZSTD_decompress, body, raw_size)
-        records = list(_decode(body))
+        records = list(decode(body))
         _require(len(body) == raw_size, "size of records")
         _require(events == sum(each["kind"] in EVENTS for each in records), "count of events")
         _require(times == [pick(each["time_ns"] for each in records) for pick in (min, max)],
                  "range of times")
-        found += records
+        yield _FILE.size + 8 + at - size - len(header), flags, sequence, body, records
         sequence += 1
     _require(at == len(data), "end")
-    return found
+
+
+def read(data):
+    """Returns a dict for each record, but for those of the index."""
+    return [record for _, flags, _, _, records in chunks(data) if not flags & OF_INDEX
+            for record in records]

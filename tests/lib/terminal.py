@@ -12,7 +12,7 @@ import tap
 class Terminal:
     """Runs `argv` under a shell that stays, and then shows its exit status and the tty's modes."""
 
-    def __init__(self, socket, *argv, size=(80, 24), patience=20, **options):
+    def __init__(self, socket, *argv, size=(80, 24), patience=int(os.environ.get("PAT", 20)), **options):
         tap.needs("tmux")
         self.socket, self.patience = socket, patience
         script = (f"before=$(stty -g); sh -c 'echo $$ >\"$0\"; exec \"$@\"' "
@@ -73,8 +73,12 @@ class Terminal:
 
     def mouse(self, x, y, to_x=None, button=0):
         """A click, or a drag along a line."""
-        release = "" if button else f"\x1b[<0;{(x if to_x is None else to_x) + 1};{y + 1}m"
-        return self.type(f"\x1b[<{button};{x + 1};{y + 1}M{release}")
+        steps = [(button, x, "M")] + [(0, x if to_x is None else to_x, "m")] * (not button)
+        if self.tmux("display", "-p", "#{mouse_sgr_flag}") == "1\n":
+            return self.type("".join(f"\x1b[<{code};{at + 1};{y + 1}{end}"
+                                     for code, at, end in steps))
+        return self.type(b"".join(b"\x1b[M" + bytes([35 if end == "m" else 32 + code, 33 + at, 33 + y])
+                                  for code, at, end in steps))
 
     def ended(self):
         """Waits for the program's end. Returns its status and all that is left on the screen."""

@@ -64,8 +64,9 @@ static int add_fields(struct strings *page, struct context *context, const struc
 		if (value.kind == VALUE_MOMENT)
 			snprintf(cell, sizeof(cell), "%s s",
 				 elapsed_text(&context->begin, value.number, 9).text);
-		err = strings_add(page, LABEL "%s%s", fields[id].name, cell + strspn(cell, " "),
-				  value.kind == VALUE_SPAN ? " ms" : "");
+		err = strings_add(page, LABEL "%s%s",
+				  id == FIELD_OP ? fields[id].key : fields[id].name,
+				  cell + strspn(cell, " "), value.kind == VALUE_SPAN ? " ms" : "");
 	}
 	return err;
 }

@@ -136,13 +136,15 @@ static void draw_keys(const enum action *actions)
 /* A long one covers the foot of the pane. */
 static void draw_message(const struct viewer *viewer, int last_y)
 {
-	int width = terminal_width(), y = last_y - (terminal_columns(viewer->message) - 1) / width;
+	int y = last_y + 1;
+	size_t len;
 
-	y = y < PANE_TOP ? PANE_TOP : y;
-	for (const char *rest = viewer->message; *rest && y <= last_y; y++) {
+	for (const char *rest = viewer->message; *rest && y > PANE_TOP; rest += wrap_length(rest))
+		y--;
+	for (const char *rest = viewer->message; *rest && y <= last_y; rest += len, y++) {
+		len = wrap_length(rest);
 		terminal_fill(y, 0, STYLE_PLAIN);
-		terminal_text(y, 0, viewer->message_is_bad ? STYLE_BAD : STYLE_PLAIN, rest, 0);
-		rest += terminal_fitting(rest, width);
+		draw_part(y, viewer->message_is_bad ? STYLE_BAD : STYLE_PLAIN, rest, len);
 	}
 }
 

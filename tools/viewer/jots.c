@@ -118,12 +118,17 @@ static int jots_show(struct viewer *viewer, int ret)
 int jots_add(struct viewer *viewer, u64 time_ns, u32 tid)
 {
 	struct jot jot = { max_u64(time_ns, viewer->source.begin.rec.time_ns), tid, "" };
+	const struct notes *notes = &viewer->source.reading.notes;
 
 	if (!viewer_notebook(viewer)->paths[NOTEBOOK_BESIDE])
 		return fail(
 			"notes are kept beside a recording, and this trace has none; give -w FILE");
 	if (!jot_ask(viewer, &jot))
 		return 0;
+	/* It comes after the other notes of its time, and before the events. */
+	viewer->place.spot = (struct spot){ jot.time_ns, 0 };
+	for (size_t i = 0; i < notes->nr_timed; i++)
+		viewer->place.spot.nth += note_time(&notes->timed[i]) == jot.time_ns;
 	return jots_show(viewer, jots_keep(viewer, &jot));
 }
 

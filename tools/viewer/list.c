@@ -270,6 +270,7 @@ static int list_act_on_row(struct viewer *viewer, enum action action, struct inp
 	const struct window_row *row = list_cursor(viewer);
 	struct folds *folds = &viewer->list.folds;
 	struct list list = viewer_list(viewer);
+	bool is_call;
 
 	if (action >= ACTION_FOLD && action <= ACTION_FOLD_ALL && list.kind != LIST_OF_FLOW)
 		return fail("only calls fold; 4 shows their flow");
@@ -288,7 +289,8 @@ static int list_act_on_row(struct viewer *viewer, enum action action, struct inp
 	case ACTION_UNFOLD:
 		return list_fold(viewer, action == ACTION_FOLD);
 	case ACTION_FOLD_ALL:
-		folds_reset(folds, folds->levels || folds->count ? 0 : row->depth + 1);
+		is_call = row->type == RECORD_ENTER || row_ends_call(row);
+		folds_reset(folds, folds->levels ? 0 : max_u64(row->depth + is_call, 1));
 		viewer->is_stale = true;
 		return 0;
 	case ACTION_ADD_NOTE:

@@ -191,7 +191,7 @@ static void draw_readout(const struct viewer *viewer, const struct chart *chart,
 		       elapsed_text(begin, to_ns, decimals).text, count, timed_names[chart->timed],
 		       count == 1 ? "" : "s");
 	if (count && row)
-		len += snprintf(text + len, sizeof(text) - len, ", the slowest over %s",
+		len += snprintf(text + len, sizeof(text) - len, ", the slowest at least %s",
 				span_text(heat_row_least_ns(row)).text);
 	if (sum.lost)
 		snprintf(text + len, sizeof(text) - len, "; %llu lost", sum.lost);
@@ -205,7 +205,8 @@ static void overview_draw(struct viewer *viewer)
 	char title[128];
 
 	selection(viewer, &chart, &first, &last);
-	snprintf(title, sizeof(title), "How long each %s took, by when it ended (m: another kind)",
+	snprintf(title, sizeof(title),
+		 "Each %s, by the least that it took and when it ended (m: another kind)",
 		 timed_names[chart.timed]);
 	terminal_fill(y, 0, STYLE_BAR);
 	terminal_text(y++, 0, STYLE_BAR, title, 0);

@@ -50,15 +50,17 @@ static int source_load_index(struct source *source)
 int source_open(struct source *source, const struct reading_spec *spec)
 {
 	struct reading *reading = &source->reading;
+	struct stat st;
 	int err;
 
 	source->spec = *spec;
 	source->spec.filter = &source->no_filter;
 	source->spec.leaves_notebook = true;
-	err = reading_open(reading, &source->spec);
-	if (!err && !reader_can_rewind(&reading->reader))
-		err = fail_usage(
+	if (!strcmp(spec->path, "-") ||
+	    (!stat(spec->path, &st) && !S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode)))
+		return fail_usage(
 			"'view' moves about in its recording, which a pipe does not allow; save it to a file first");
+	err = reading_open(reading, &source->spec);
 	if (err)
 		return err;
 	source->begin = reading->filter.range.outline.begin;

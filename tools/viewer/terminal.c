@@ -64,6 +64,9 @@ static bool has_color, is_pasting, has_hung_up;
 static _Atomic int stopped_by;
 static struct input typed_ahead[256];
 static size_t nr_typed_ahead;
+/* ncurses gives those that came together as one key, and the newest first. */
+static MEVENT clicks[8];
+static size_t nr_clicks;
 
 /* While this is on, the terminal marks pasted text, so that none of it is taken for a command. */
 static void mark_pastes(bool on)
@@ -128,6 +131,9 @@ int terminal_open(bool color)
 	set_escdelay(ESCAPE_MS);
 	mouseinterval(0);
 	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	/* The terminfo of screen and tmux lacks these two. */
+	define_key("\033[1;2D", KEY_SLEFT);
+	define_key("\033[1;2C", KEY_SRIGHT);
 	define_key("\033[200~", PASTE_BEGIN);
 	define_key("\033[201~", PASTE_END);
 	mark_pastes(true);
@@ -265,27 +271,22 @@ void terminal_repaint(void)
 	clearok(curscr, true);
 }
 
-static struct input read_mouse(void)
+static struct input mouse_input(const MEVENT *event)
 {
-	struct input input = { INPUT_NONE };
-	MEVENT event;
+	int key = event->bstate & BUTTON1_PRESSED  ? INPUT_PRESS :
+		  event->bstate & BUTTON1_RELEASED ? INPUT_RELEASE :
+		  event->bstate & BUTTON4_PRESSED  ? INPUT_WHEEL_UP :
+		  event->bstate & BUTTON5_PRESSED  ? INPUT_WHEEL_DOWN :
+						     INPUT_NONE;
 
-	if (getmouse(&event) != OK)
-		return input;
-	input.x = event.x;
-	input.y = event.y;
-	input.key = event.bstate & BUTTON1_PRESSED  ? INPUT_PRESS :
-		    event.bstate & BUTTON1_RELEASED ? INPUT_RELEASE :
-		    event.bstate & BUTTON4_PRESSED  ? INPUT_WHEEL_UP :
-		    event.bstate & BUTTON5_PRESSED  ? INPUT_WHEEL_DOWN :
-						      INPUT_NONE;
-	return input;
+	return (struct input){ key, event->x, event->y, false };
 }
 
 static struct input read_function_key(int code)
 {
-	if (code == KEY_MOUSE)
-		return read_mouse();
+	while (code == KEY_MOUSE && nr_clicks < ARRAY_SIZE(clicks) &&
+	       getmouse(&clicks[nr_clicks]) == OK)
+		nr_clicks++;
 	if (code == PASTE_BEGIN || code == PASTE_END)
 		is_pasting = code == PASTE_BEGIN;
 	if (code > KEY_F0 && code <= KEY_F(24))
@@ -296,17 +297,39 @@ static struct input read_function_key(int code)
 	return (struct input){ INPUT_NONE };
 }
 
+/* The rest of a sequence that ncurses does not know must not be taken for commands. */
+static int read_after_escape(void)
+{
+	wint_t code;
+	int kind = get_wch(&code);
+
+	if (kind == OK && (code == '[' || code == 'O')) {
+		while (get_wch(&code) == OK && (code < '@' || code == '['))
+			continue;
+		return INPUT_NONE;
+	}
+	if (kind == OK)
+		unget_wch((wchar_t)code);
+	else if (kind == KEY_CODE_YES)
+		ungetch((int)code);
+	return INPUT_ESCAPE;
+}
+
 static struct input read_now(void)
 {
 	struct input input = { INPUT_NONE };
-	wint_t code;
-	int kind;
+	wint_t code = 0;
+	int kind = ERR;
 
 	if (stopped_by || has_hung_up)
 		return (struct input){ .key = INPUT_GONE };
-	while (!input.key && (kind = get_wch(&code)) != ERR) {
-		if (kind == KEY_CODE_YES)
+	while (!input.key && (nr_clicks || (kind = get_wch(&code)) != ERR)) {
+		if (nr_clicks)
+			input = mouse_input(&clicks[--nr_clicks]);
+		else if (kind == KEY_CODE_YES)
 			input = read_function_key((int)code);
+		else if (code == INPUT_ESCAPE)
+			input.key = read_after_escape();
 		else if (code == '\r' || code == CONTROL('H'))
 			input.key = code == '\r' ? INPUT_ENTER : INPUT_BACKSPACE;
 		else

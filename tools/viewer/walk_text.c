@@ -36,7 +36,7 @@ struct short_text elapsed_text(const struct record_begin *begin, u64 time_ns, in
 static void put_io(struct out *out, struct context *context, const struct iotrace_rec_io *io,
 		   struct event_text *words)
 {
-	struct iotrace_share share = { .pid = io->pid, .flags = io->flags };
+	struct iotrace_share share = { .pid = io->pid, .tid = io->tid, .flags = io->flags };
 	const char *process = io_origin(io)->process;
 	struct short_text scratch;
 	u64 ns;
