@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import viewer
+
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
 RESULTS = TOP / "build/bench"
@@ -19,6 +21,8 @@ PEERS = Path(os.environ["BENCH_PEERS"])
 # `ours` and `theirs` name measurements. `target` is a ratio if there is a peer, else a figure.
 Row = collections.namedtuple("Row", "name job unit ours peer theirs target key",
                              defaults=("", None, None, "value"))
+VIEWED = {"iotrace-view": ("10M events", 1), "iotrace-view-names": ("10M, of 500,000 files", 1),
+          "iotrace-view-large": ("100M, of 5M files", 2)}
 ROWS = [
     Row("rows", "print each I/O", "instr", "iotrace-rows", "biosnoop", "biosnoop", 1 / 8),
     Row("bpftrace", "print each I/O", "instr", "iotrace-rows", "biosnoop.bt", "bpftrace"),
@@ -65,6 +69,10 @@ ROWS = [
     Row("reader", "one reader, 2 CPUs", "M/s", "iotrace-reader", key="record 2"),
     Row("reader", "one reader, 128 CPUs", "M/s", "iotrace-reader", key="record 128"),
     Row("reader", "  printing", "M/s", "iotrace-reader", key="print 128"),
+    *(row for name, (job, scale) in VIEWED.items() for row in (
+        Row("view", f"view {job}: first screen", "ms", name, target=300 * scale, key="first"),
+        Row("view", "  the slowest jump", "ms", name, target=100 * scale, key="jump"),
+        Row("view", "  peak memory", "MB", name, target=200 * scale, key="memory"))),
 ]
 SCALES = {"instr": 1, "IOPS": 1}
 RECORDINGS = {"iotrace-replay": "iotrace-calls", "uftrace-replay": "uftrace-calls"}
@@ -98,6 +106,9 @@ ON_HOST = {
     "iotrace-replay": lambda: replay(TOP / "iotracectl", "replay", RESULTS / "calls.iot"),
     "uftrace-replay": replay_uftrace,
     "iotrace-reader": lambda: json.loads(subprocess.check_output(TOP / "build/tests/bench/reader")),
+    "iotrace-view": lambda: viewer.measure(10**7, 200, "plain"),
+    "iotrace-view-names": lambda: viewer.measure(10**7, 10**7, "plain"),
+    "iotrace-view-large": lambda: viewer.measure(10**8, 10**8, "compress"),
 }
 
 

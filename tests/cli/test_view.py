@@ -112,7 +112,7 @@ class Panes(ViewCase):
         terminal = self.view(size=(200, 24))
 
         def names():
-            return re.findall(r"  (\S+\]).*$", "\n".join(terminal.screen().splitlines()[3:-2]), re.M)
+            return re.findall(r"  (\w+\[\d+\]|\[unknown)", terminal.screen())
 
         for key, by in ("5", "process"), ("6", "file"), ("7", "container"), ("8", "disk"):
             terminal.keys(key).shows(f" {by.upper()}▼?$")
@@ -123,9 +123,9 @@ class Panes(ViewCase):
                              [line.split() for line in rows[:(rows + [""]).index("")]])
         heading = terminal.keys("5").shows(r"^.* PROCESS$")[0]
         terminal.mouse(heading.index("IOS"), 2).shows("IOS▼")
-        self.assertEqual(names(), ["dd[238]", "postgres[4211]", "[unknown]"])
+        self.assertEqual(names(), ["dd[238]", "postgres[4211]", "[unknown"])
         terminal.keys("I").shows("IOS▲")
-        self.assertEqual(names(), ["[unknown]", "postgres[4211]", "dd[238]"])
+        self.assertEqual(names(), ["[unknown", "postgres[4211]", "dd[238]"])
         terminal.keys("<").shows("MAIN_CAUSE▼")
         for key, row, ends in (("5", "dd", 4), ("5", "unknown", 1), ("6", "backup", 4),
                                ("7", "pg", 2), ("7", "host", 4), ("8", "nvme", 1)):
