@@ -16,10 +16,11 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 *iotracectl incidents* _DIR_...++
 *iotracectl top* [_FLAG_...]++
 *iotracectl hist* [_FLAG_...]++
+*iotracectl view* [_FILE_] [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl replay* _FILE_ [_FLAG_...]++
 *iotracectl report* _FILE_ [_FLAG_...]++
 *iotracectl export* _FILE_ *--format* _FORMAT_ [_FLAG_...]++
-*iotracectl info* _FILE_++
+*iotracectl info* _FILE_ [*--check*]++
 *iotracectl list* disks | usdt|funcs (_FILE_ | *--pid* _PID_) [_GLOB_]++
 *iotracectl lua* _COMMAND_ (*--pid* _PID_ | *--core* _FILE_) [_ARG_...]++
 *iotracectl doctor*++
@@ -29,9 +30,9 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 
 *iotracectl* controls the iotrace kernel module. It prints or records disk
 requests, waits for storage, file operations, USDT probes, function calls, spans,
-Lua calls and notes, in time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
+Lua calls and notes, in time order on one clock. *why* and *view* without a _FILE_, *start*, *status*, *stop*, *mark*,
 *watch*, *snapshot*, *top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
-namespace. The other subcommands need neither. *why*, *start*, *watch*, *top*, *hist* and
+namespace. The other subcommands need neither. *why*, *view*, *start*, *watch*, *top*, *hist* and
 *doctor* load an installed module; see guide/installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
@@ -95,6 +96,12 @@ reference/.
 	With *--file-ops*, *top* goes by file, and *hist* by the kind of operation.
 	See statistics.md.
 
+*view* [_FILE_]
+	Shows a recording in the terminal, or else a live trace that can be paused. It
+	opens on the verdict and a heat map, and ? lists its keys. Notes that you write
+	there go to _FILE_.notes, and the other subcommands then show them. See VIEWING
+	and view.md.
+
 *replay* _FILE_
 	Prints a recording as the live trace would have. A _FILE_ of - is standard
 	input. A file that was cut short is replayed up to the cut, and damaged
@@ -110,8 +117,9 @@ reference/.
 	Converts a recording for another tool. See exports.md.
 
 *info* _FILE_
-	Checks a whole recording, and says where, when and how it was made, what
-	triggered it, and why it ended.
+	Says where, when and how a recording was made, what triggered it, and why it
+	ended. Of a recording that has an index it reads only that, and so cannot tell
+	whether the rest is damaged. With *--check* it reads all of it.
 
 *list* disks
 	Shows each disk whose size is not zero, how they stack, and where they are
@@ -407,6 +415,18 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also
 	sizes the tables of owners.
+
+# VIEWING
+
+*--open* _VIEW_
+	Begin with overview, waits, io, flow, processes, files, containers or disks, or
+	with in-flight for the I/O that *--at* picks. *--sort* orders a table.
+
+*--at* _TIME_
+	Begin with the cursor at the first event from that time on.
+
+Without a _FILE_, *view* takes the sources and details of *start*, and always traces
+waits. It keeps as much of the past as *--history* says, or with *-w* all of it.
 
 # WATCHING
 
@@ -715,7 +735,8 @@ apply is left out, except for those that why.md and file-ops.md say are null.
 
 *info* (info)
 	The keys of header and summary, and *format*, *hooks*, *traced*,
-	*compressed*, *damaged_parts* and *trigger*.
+	*compressed*, *trigger* and *checked*. If that is true, all of the file was read, and
+	there is *damaged_parts* too.
 
 *incident*, *group*, *together* (incidents), *ended* (status)
 	See watch.md.

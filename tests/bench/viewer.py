@@ -32,7 +32,8 @@ def jumps(seconds):
     yield "s", r"^ +33\.333\d+ +1000\.000"
     yield "i", "In flight"
     yield "\r", "read_block"
-    yield "q\x7fS", r"^ +16\.666\d+ +1000\.000"
+    yield "q\x7f", r"^0\.000 to"
+    yield "S", r"^ +16\.666\d+ +1000\.000"
     yield "o", "No later note"
 
 
@@ -44,13 +45,13 @@ def measure(events, files, packing):
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         began = time.monotonic_ns()
-        terminal = Terminal(f"{folder}/socket", TOP / "iotracectl", "view", file.name)
+        terminal = Terminal(f"{folder}/socket", TOP / "iotracectl", "view", file.name, pause=0)
         try:
-            terminal.shows(f"in {events // 5} calls", pause=0)
+            terminal.shows(f"in {events // 5} calls")
             first, times = time.monotonic_ns() - began, []
             for keys, pattern in jumps(events // EVENTS_A_SECOND):
                 began = time.monotonic_ns()
-                terminal.type(keys).shows(pattern, pause=0)
+                terminal.type(keys).shows(pattern)
                 times.append((time.monotonic_ns() - began, keys))
             peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{terminal.pid}/status").read_text())
         finally:

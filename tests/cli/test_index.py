@@ -10,7 +10,7 @@ import tap
 from common import Case, run
 from long_scene import IOS, SLOW, long_recording
 
-NAMES, HISTORY, TABLE, ROOT = range(4)
+NAMES, BOOKKEEPING, TABLE, ROOT = range(4)
 SEGMENT = struct.Struct("<Q2I11Q")
 ORDERED = rec.MOMENTARY | {rec.LOST}
 
@@ -62,7 +62,7 @@ class Index(Case):
         places = [[at for at, part, _ in pages if part == each] for each in range(4)]
         self.assertEqual((offset, table_offset, sizes),
                          (*places[ROOT], places[TABLE][0], list(map(len, parts[:ROOT]))))
-        listed = places[NAMES] + places[HISTORY]
+        listed = places[NAMES] + places[BOOKKEEPING]
         self.assertEqual(list(struct.unpack_from(f"<{len(listed)}Q", parts[TABLE])), listed)
         segments = [SEGMENT.unpack_from(parts[TABLE], 8 * len(listed) + n * SEGMENT.size)
                     for n in range(count)]

@@ -267,11 +267,11 @@ def decode(body):
 
 
 def _unwrap(data):
-    """Takes a file from its ring's index on. Returns the chunks in order, the place among them
+    """Takes a file from its ring header on. Returns the chunks in order, the place among them
     where the ring's begin, and the sequence that it has."""
     head = _FILE.size + _RING.size + 16
     index = data[_FILE.size + 8:head]
-    _require(index == _sealed(index[:_RING.size]), "index")
+    _require(index == _sealed(index[:_RING.size]), "ring header")
     start, size, oldest, _, _, _, sequence, end, _ = _RING.unpack_from(index)
     ring = data[start:start + size]
     ring = ring[oldest % size:] + ring[:oldest % size]

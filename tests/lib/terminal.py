@@ -12,9 +12,9 @@ import tap
 class Terminal:
     """Runs `argv` under a shell that stays, and then shows its exit status and the tty's modes."""
 
-    def __init__(self, socket, *argv, size=(80, 24), patience=int(os.environ.get("PAT", 20)), **options):
+    def __init__(self, socket, *argv, size=(80, 24), patience=int(os.environ.get("PAT", 20)), pause=0.01, **options):
         tap.needs("tmux")
-        self.socket, self.patience = socket, patience
+        self.socket, self.patience, self.pause = socket, patience, pause
         script = (f"before=$(stty -g); sh -c 'echo $$ >\"$0\"; exec \"$@\"' "
                   f"{shlex.join(map(str, (f'{socket}.pid', *argv)))}; status=$?; "
                   '[ "$(stty -g)" = "$before" ] && echo "modes kept"; '
@@ -43,14 +43,14 @@ class Terminal:
         marked = [row for row in rows[:-2] if re.match(r"(\x1b\[[\d;]*m)*\x1b\[(0;)?7m", row)]
         return re.sub(r"\x1b\[[\d;]*m", "", marked[0]) if marked else ""
 
-    def shows(self, pattern, look=None, pause=0.01):
+    def shows(self, pattern, look=None):
         """Waits until the screen, or what `look` gives, matches. Returns the match."""
         due = time.monotonic() + self.patience
         while not (found := re.search(pattern, (look or self.screen)(), re.M)):
             if time.monotonic() > due:
                 raise AssertionError(f"no {pattern!r} in\n{(look or self.screen)()}\n"
                                      f"{self.screen() if look else ''}")
-            time.sleep(pause)
+            time.sleep(self.pause)
         return found
 
     def is_on(self, pattern):

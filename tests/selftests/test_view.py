@@ -13,21 +13,21 @@ from terminal import Terminal
 
 class Live(Case):
     def start(self, *flags):
-        terminal = Terminal(self.file(), IOTRACECTL, "view", *flags, patience=PATIENCE,
+        terminal = Terminal(self.file(), IOTRACECTL, "view", *flags, patience=PATIENCE, pause=.2,
                             env=os.environ | {"HOME": str(self.folder)})
         self.addCleanup(terminal.close)
         return terminal
 
     def view(self, *flags):
         terminal = self.start(*flags)
-        terminal.shows("^LIVE", pause=.2)
+        terminal.shows("^LIVE")
         return terminal
 
     def test_it_follows_and_pauses_and_keeps_notes(self):
         disk, path = devices.null_blk(self, delay_ms=20), self.file()
         terminal = self.view("--disk", disk, "--comm", "dd", "-w", path)
         disk.read(5)
-        terminal.shows(r"^dd waited .* in 5 calls(.*\n)+ *\d+% device: the time that nullb")
+        terminal.shows(r"^dd waited(.*\n)+ *\d+% device: the time that nullb(.*\n)+.* 5 I/Os")
         terminal.keys("3", "k").shows("^PAUSED")
         disk.read(7)
         wait_for(lambda: len(replay(path).rows) == 12, "the recording to go on")
@@ -46,7 +46,7 @@ class Live(Case):
         disk = devices.null_blk(self)
         terminal = self.start("--open", "io", "--", "sh", "-c",
                               rf"printf 'a\033[2Jb\n'; {' '.join(map(str, disk.reader(3)))}; exit 7")
-        terminal.shows(r"^ENDED(.*\n)+(.* dd\[.*\n){3}", pause=.2)
+        terminal.shows(r"^ENDED(.*\n)+(.* dd\[.*\n){3}")
         terminal.keys("a").shows("give -w FILE")
         code, left = terminal.keys("q").ended()
         self.assertEqual(code, 7)
@@ -74,13 +74,13 @@ class Live(Case):
         disk = devices.null_blk(self)
         terminal = self.view("--disk", disk, "--history", "2M", "--buffer-size", "64M", "--open", "io")
         read_and_mark("first")
-        terminal.shows("note: first", pause=.2)
+        terminal.shows("note: first")
         self.assertLess(memory(), 4 << 20)
         terminal.keys("g").shows(r"^PAUSED \(p follows\)  (?!0\.000)")
         paused = terminal.screen()
         read_and_mark("second")
-        ctl("stop")
-        terminal.shows("80000 I/Os", pause=.2)
+        ctl("stop", "--all")
+        terminal.shows("80000 I/Os")
         wait_for(lambda: memory() < 8 << 20, "the backlog to go")
         terminal.keys("G").shows("note: first")
         terminal.keys("g")

@@ -27,6 +27,10 @@ static inline unsigned int table_hash(const void *key, size_t size)
 #define HASH_FUNCTION(key, size, hash) ((hash) = table_hash(key, size))
 #include <uthash.h>
 
+/* It grows when a chain is this long. At its own 10, a large table misses the cache on each step. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
+
 /* An item has the members key and hh. A table is a pointer to its oldest item. */
 #define table_find(table, wanted)                                  \
 	({                                                         \

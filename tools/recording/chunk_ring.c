@@ -19,10 +19,10 @@ static void ring_write(struct ring *ring, const void *data, size_t size, u64 off
 	}
 }
 
-static void ring_write_index(struct ring *ring)
+static void ring_write_header(struct ring *ring)
 {
-	ring->index.check = HEADER_CHECK(&ring->index);
-	ring_write(ring, &ring->index, sizeof(ring->index), sizeof(struct file_header));
+	ring->header.check = HEADER_CHECK(&ring->header);
+	ring_write(ring, &ring->header, sizeof(ring->header), sizeof(struct file_header));
 }
 
 void ring_init(struct ring *ring, struct out *out, u64 max_size, u32 sequence)
@@ -34,18 +34,18 @@ void ring_init(struct ring *ring, struct out *out, u64 max_size, u32 sequence)
 	if (start < 0 && !out->error)
 		out->error = errno;
 	*ring = (struct ring){ .out = out, .next.sequence = sequence };
-	ring->index.start = start;
-	ring->index.size = max_size - min_u64(start, max_size / 2);
-	ring->index.oldest = ring->next;
-	ring->segment_end = ring->index.size / RING_SEGMENTS;
-	ring_write_index(ring);
+	ring->header.start = start;
+	ring->header.size = max_size - min_u64(start, max_size / 2);
+	ring->header.oldest = ring->next;
+	ring->segment_end = ring->header.size / RING_SEGMENTS;
+	ring_write_header(ring);
 }
 
 static void ring_drop_segment(struct ring *ring)
 {
-	ring->index.oldest = ring->marks[0];
+	ring->header.oldest = ring->marks[0];
 	memmove(ring->marks, ring->marks + 1, --ring->nr_marks * sizeof(ring->marks[0]));
-	ring_write_index(ring);
+	ring_write_header(ring);
 }
 
 void ring_begin_segment(struct ring *ring, u64 now_ns)
@@ -54,26 +54,26 @@ void ring_begin_segment(struct ring *ring, u64 now_ns)
 		ring_drop_segment(ring);
 	ring->next.time_ns = now_ns;
 	ring->marks[ring->nr_marks++] = ring->next;
-	ring->segment_end = ring->next.at + ring->index.size / RING_SEGMENTS;
+	ring->segment_end = ring->next.at + ring->header.size / RING_SEGMENTS;
 }
 
 void ring_append(struct ring *ring, const struct chunk_header *chunk, u64 lost)
 {
-	struct ring_index *index = &ring->index;
+	struct ring_header *header = &ring->header;
 	size_t size = sizeof(*chunk) + chunk->size;
-	u64 at = ring->next.at % index->size;
-	size_t first = min_u64(size, index->size - at);
+	u64 at = ring->next.at % header->size;
+	size_t first = min_u64(size, header->size - at);
 
-	while (ring->nr_marks && ring->next.at + size - index->oldest.at > index->size)
+	while (ring->nr_marks && ring->next.at + size - header->oldest.at > header->size)
 		ring_drop_segment(ring);
-	ring_write(ring, chunk, first, index->start + at);
-	ring_write(ring, (const char *)chunk + first, size - first, index->start);
+	ring_write(ring, chunk, first, header->start + at);
+	ring_write(ring, (const char *)chunk + first, size - first, header->start);
 
 	ring->next.at += size;
 	ring->next.events += chunk->events;
 	ring->next.lost += lost;
 	ring->next.sequence = chunk->sequence + 1;
-	index->end = ring->next.at;
-	index->flags = chunk->flags & CHUNK_LAST;
-	ring_write_index(ring);
+	header->end = ring->next.at;
+	header->flags = chunk->flags & CHUNK_LAST;
+	ring_write_header(ring);
 }

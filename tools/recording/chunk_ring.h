@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Keeps the newest chunks in a file of bounded size. The oldest are overwritten a segment
- * at a time, and the index at the file's start is true after every single write.
+ * at a time, and the ring header at the file's start is true after every single write.
  */
 #ifndef RECORDING_CHUNK_RING_H
 #define RECORDING_CHUNK_RING_H
@@ -13,7 +13,7 @@
 
 struct ring {
 	struct out *out; /* for its file and its error; its buffer is empty */
-	struct ring_index index;
+	struct ring_header header;
 	struct ring_mark next;			   /* the place of the next chunk */
 	struct ring_mark marks[RING_SEGMENTS + 1]; /* where each segment but the oldest begins */
 	size_t nr_marks;

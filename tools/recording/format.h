@@ -17,7 +17,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "recordings are little
 #define FORMAT_MAGIC   "\x89iotrace"
 #define FORMAT_VERSION 1
 
-#define FILE_RING (1U << 0) /* a struct ring_index follows the header */
+#define FILE_RING (1U << 0) /* a struct ring_header follows the header */
 
 struct file_header {
 	char magic[8];
@@ -37,7 +37,7 @@ struct ring_mark {
 	u32 reserved;
 };
 
-struct ring_index {
+struct ring_header {
 	u64 start; /* in the file; 0 until BEGIN is written */
 	u64 size;
 	struct ring_mark oldest;

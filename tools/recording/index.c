@@ -50,11 +50,11 @@ static bool segments_are_sound(const struct index *index, u64 end)
 		if (segment[1].offset <= segment->offset || segment[1].events < segment->events ||
 		    segment[1].lost < segment->lost || segment[1].names_to < segment->names_to ||
 		    segment[1].names_from > segment[1].names_to ||
-		    segment[1].history_to < segment->history_to)
+		    segment[1].bookkeeping_to < segment->bookkeeping_to)
 			return false;
 	return index->segments->offset == sizeof(struct file_header) && last->offset <= end &&
 	       last->names_to <= index->parts[PART_NAMES].size &&
-	       last->history_to <= index->parts[PART_HISTORY].size;
+	       last->bookkeeping_to <= index->parts[PART_BOOKKEEPING].size;
 }
 
 static bool index_read_table(struct index *index, int fd, const struct index_root *root)

@@ -10,9 +10,9 @@
 #define RECORD_INDEX (RECORD_TRIGGER + 1)
 
 enum index_part_id {
-	PART_NAMES,   /* copies of the records that give names, and now and then of all in use */
-	PART_HISTORY, /* copies of the other records that a later one may need */
-	PART_TABLE,   /* where the pages of those two are, the segments, and the overview */
+	PART_NAMES, /* copies of the records that give names, and now and then of all in use */
+	PART_BOOKKEEPING, /* copies of the other records that a later one may need */
+	PART_TABLE,	  /* where the pages of those two are, the segments, and the overview */
 	PART_ROOT, /* a struct index_root; its chunk is not packed, and comes just before END's */
 };
 
@@ -54,7 +54,7 @@ struct segment {
 	/* Of all the segments before it. */
 	u64 events, lost;
 	u64 names_from, names_to; /* these bytes of PART_NAMES give every name that is in use */
-	u64 history_to;
+	u64 bookkeeping_to;
 };
 
 enum item_key {

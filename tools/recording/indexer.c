@@ -18,10 +18,18 @@ static void indexer_store(struct indexer *indexer, enum index_part_id id, bool l
 		indexer->error = part_store(&indexer->index.parts[id], indexer->stores[id], last);
 }
 
+/* Of the two kinds that come by the million, only those that a reader would still have. */
 static void indexer_repeat_name(void *data, const struct iotrace_rec *rec)
 {
-	indexer_add(data, PART_NAMES, rec, rec->size);
-	indexer_store(data, PART_NAMES, false);
+	struct indexer *indexer = data;
+	struct context *context = &indexer->stream.context;
+	u64 id = record_id(rec, rec->size, kind_info(rec)->names);
+
+	if ((rec->type == IOTRACE_REC_FILE && !names_get(&context->files, id)) ||
+	    (rec->type == RECORD_NAME && !names_get(&context->names, id)))
+		return;
+	indexer_add(indexer, PART_NAMES, rec, rec->size);
+	indexer_store(indexer, PART_NAMES, false);
 }
 
 static u32 kind_holds(enum record_kind kind)
@@ -94,7 +102,7 @@ static noinline void indexer_take_other(struct indexer *indexer, const struct io
 		if (reemit_hold(&indexer->names, rec) < 0)
 			indexer->error = ERR_FAILED;
 	} else if (kind != KIND_END) {
-		indexer_add(indexer, PART_HISTORY, rec, rec->size);
+		indexer_add(indexer, PART_BOOKKEEPING, rec, rec->size);
 	}
 }
 
@@ -167,7 +175,7 @@ static void indexer_begin_segment(struct indexer *indexer, u64 offset, u32 seque
 		.earliest_ns = UINT64_MAX,
 		.events = indexer->stream.events_seen,
 		.lost = indexer->stream.lost_seen,
-		.history_to = index->parts[PART_HISTORY].size,
+		.bookkeeping_to = index->parts[PART_BOOKKEEPING].size,
 	};
 
 	if (index->nr_segments == SEGMENTS_MAX)
@@ -187,7 +195,7 @@ void indexer_end_chunk(struct indexer *indexer, u64 offset, u32 sequence)
 	if (!indexer->error && indexer->stream.is_open && indexer->bytes >= indexer->segment_end)
 		indexer_begin_segment(indexer, offset, sequence);
 	indexer_store(indexer, PART_NAMES, false);
-	indexer_store(indexer, PART_HISTORY, false);
+	indexer_store(indexer, PART_BOOKKEEPING, false);
 }
 
 void indexer_finish(struct indexer *indexer, const struct iotrace_rec *end, u32 root_flags)

@@ -74,7 +74,7 @@ static int reader_fill(struct reader *reader, size_t size)
 	return 0;
 }
 
-static bool ring_index_is_valid(const struct ring_index *ring)
+static bool ring_header_is_valid(const struct ring_header *ring)
 {
 	if (ring->check != HEADER_CHECK(ring))
 		return false;
@@ -93,7 +93,7 @@ static size_t reader_head_size(const struct reader *reader)
 /* Says which of the file's bytes are still to be read, from @offset in the order of reading. */
 static void reader_map(struct reader *reader, u64 offset)
 {
-	const struct ring_index *ring = &reader->ring;
+	const struct ring_header *ring = &reader->ring;
 	struct extent *extents = reader->extents;
 
 	extents[0] = (struct extent){ 0, ring->start ?: UINT64_MAX };
@@ -129,15 +129,15 @@ void reader_rewind(struct reader *reader)
 	reader->from_ns = 0;
 	reader->to_ns = reader->stop_at = UINT64_MAX;
 	reader->skipped = (struct skipped){ 0 };
-	reader->all_names = false;
+	reader->all_names = reader->spares_tail = false;
 	reader->damaged_parts = reader->unchecked = 0;
 }
 
-/* Nothing after the ring's index has been read yet. */
+/* Nothing after the ring header has been read yet. */
 static int reader_open_ring(struct reader *reader)
 {
 	const size_t head = reader_head_size(reader);
-	struct ring_index *ring = &reader->ring;
+	struct ring_header *ring = &reader->ring;
 	int err = reader_fill(reader, head);
 
 	if (err)
@@ -146,7 +146,7 @@ static int reader_open_ring(struct reader *reader)
 		return fail("%s was cut short before its first record; copy or record it again",
 			    reader->name);
 	memcpy(ring, reader->data + sizeof(reader->header), sizeof(*ring));
-	if (!ring_index_is_valid(ring))
+	if (!ring_header_is_valid(ring))
 		return fail("%s has a damaged header; copy it again, as binary", reader->name);
 	reader_skip(reader, head);
 	if (!ring->start)
@@ -388,7 +388,8 @@ static int reader_advance(struct reader *reader, const struct iotrace_rec **rec)
 		if (ret)
 			return ret;
 		ret = reader_next_chunk(reader);
-	} while (!ret && reader->offset >= reader->stop_at && !reader->saw_last);
+	} while (!ret && reader->stop_at != UINT64_MAX && reader->offset >= reader->stop_at &&
+		 !reader->saw_last);
 	return ret > 0 ? 2 : ret;
 }
 

@@ -25,9 +25,9 @@ struct reader {
 	const char *name;
 	bool is_stdin;
 	struct file_header header;
-	struct ring_index ring; /* all zero if it is none */
-	u64 size;		/* of what there is to read; 0 if that is not known */
-	bool quiet;		/* do not tell of damage */
+	struct ring_header ring; /* all zero if it is none */
+	u64 size;		 /* of what there is to read; 0 if that is not known */
+	bool quiet;		 /* do not tell of damage */
 	struct progress progress;
 	/* A chunk outside this range is passed over unread, unless a later one may need it. */
 	u64 from_ns, to_ns;
@@ -35,6 +35,7 @@ struct reader {
 	bool (*wants)(void *data, const struct segment *segment);
 	void *wants_data;
 	bool all_names;	     /* of such segments, and not only those that are still in use */
+	bool spares_tail;    /* it ends at the last segment that it wants, and so may lack END */
 	struct index *index; /* may be set at first, for a recording that has none of its own */
 	u64 end_at;	     /* no chunk from this offset on is read */
 	bool is_growing;     /* a chunk that lacks its end is left for later */

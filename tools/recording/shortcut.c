@@ -10,7 +10,7 @@ struct shortcut {
 	bool is_damaged;
 	u64 chosen_to; /* the end of the segment that is being read */
 	bool is_past;  /* a whole segment of events has come after the range */
-	/* What is still to be given, of the names and of the history. */
+	/* What is still to be given, of the names and of the bookkeeping. */
 	struct run {
 		u64 at, end;
 	} runs[PART_TABLE];
@@ -65,6 +65,11 @@ static bool reader_wants(struct reader *reader, const struct segment *segment)
 	       (!reader->wants || reader->wants(reader->wants_data, segment));
 }
 
+static bool reader_wants_last(const struct reader *reader, const struct segment *last)
+{
+	return last->first_ns <= reader->to_ns && last->first_ns <= last->last_ns;
+}
+
 /* It has given nothing yet if it returns false. */
 static bool shortcut_plan(struct reader *reader, const struct segment *from,
 			  const struct segment *to)
@@ -72,7 +77,7 @@ static bool shortcut_plan(struct reader *reader, const struct segment *from,
 	struct run runs[] = {
 		[PART_NAMES] = { max_u64(from->names_to, reader->all_names ? 0 : to->names_from),
 				 to->names_to },
-		[PART_HISTORY] = { from->history_to, to->history_to },
+		[PART_BOOKKEEPING] = { from->bookkeeping_to, to->bookkeeping_to },
 	};
 
 	for (enum index_part_id id = 0; id < ARRAY_SIZE(runs); id++)
@@ -98,7 +103,7 @@ static void shortcut_take(struct reader *reader, const struct segment *from,
 	reader_seek(reader, to->offset, to->sequence);
 }
 
-/* The first segment and the last are always read. */
+/* The first segment is always read, and so is the last unless spares_tail is set. */
 static void shortcut_choose(struct reader *reader, const struct index *index)
 {
 	const struct segment *last = &index->segments[index_segment_at(index, reader->end_at - 1)];
@@ -108,7 +113,9 @@ static void shortcut_choose(struct reader *reader, const struct index *index)
 	if (from != index->segments && from->offset == reader->offset)
 		while (to < last && !reader_wants(reader, to))
 			to++;
-	if (to != from)
+	if (to == last && to != from && reader->spares_tail && !reader_wants_last(reader, last))
+		reader_seek(reader, UINT64_MAX, 0);
+	else if (to != from)
 		shortcut_take(reader, from, to);
 	reader->stop_at = to < last && !reader->shortcut->is_damaged ? to[1].offset : UINT64_MAX;
 	reader->shortcut->chosen_to = reader->stop_at;

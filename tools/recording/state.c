@@ -24,7 +24,7 @@ enum recording_state recording_state(const char *path)
 	enum recording_state state;
 	struct {
 		struct file_header header;
-		struct ring_index ring;
+		struct ring_header ring;
 	} head = { 0 };
 	struct stat st;
 	int fd;

@@ -211,7 +211,7 @@ void writer_flush(struct writer *writer)
 
 u64 writer_position(const struct writer *writer)
 {
-	return writer->shaping->ring.index.start + writer->shaping->ring.next.at;
+	return writer->shaping->ring.header.start + writer->shaping->ring.next.at;
 }
 
 void writer_prune_processes(struct writer *writer)
@@ -221,7 +221,7 @@ void writer_prune_processes(struct writer *writer)
 
 const struct ring_mark *writer_dropped(const struct writer *writer)
 {
-	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.index.oldest :
+	const struct ring_mark *oldest = writer->shaping ? &writer->shaping->ring.header.oldest :
 							   NULL;
 
 	return oldest && oldest->at ? oldest : NULL;
@@ -252,16 +252,16 @@ static void writer_start(struct writer *writer, struct out *out, u32 flags)
 		.flags = flags,
 		.writer = IOTRACE_VERSION,
 	};
-	struct ring_index index = { 0 };
+	struct ring_header ring = { 0 };
 
 	memcpy(header.magic, FORMAT_MAGIC, sizeof(header.magic));
 	header.check = HEADER_CHECK(&header);
-	index.check = HEADER_CHECK(&index);
+	ring.check = HEADER_CHECK(&ring);
 	*writer = (struct writer){ .recorder = { recorder_put, recorder_flush, out },
 				   .offset = sizeof(header) };
 	out_bytes(out, &header, sizeof(header));
 	if (flags & FILE_RING)
-		out_bytes(out, &index, sizeof(index));
+		out_bytes(out, &ring, sizeof(ring));
 }
 
 void writer_init(struct writer *writer, struct out *out)

@@ -91,14 +91,15 @@ int quest_run(const struct quest *quest, struct source *source, const struct lis
 	u64 from_ns = UINT64_MAX, to_ns = max_u64(spot->ns, spot->ns + FLOW_WAIT_NS);
 	int err = source_reach(source, quest->is_backwards ? spot->ns : UINT64_MAX);
 
+	if (!quest->is_backwards)
+		from_ns = walk_lead_in(&seeking.walk, spot->ns, FIRST_LOOK, 0);
 	if (quest->kind == QUEST_SLOW || quest->kind == QUEST_NOTE)
 		seeking.walk.wants = seeking_wants;
 	if (!err && !quest->is_backwards)
-		err = walk_run(&seeking.walk, list_lead_in(list, source, spot->ns, FIRST_LOOK, 0),
-			       UINT64_MAX);
+		err = walk_run(&seeking.walk, from_ns, UINT64_MAX);
 	for (unsigned int attempt = 0;
 	     !err && quest->is_backwards && !seeking.found && from_ns != list->from_ns; attempt++) {
-		from_ns = list_lead_in(list, source, spot->ns, FIRST_LOOK, attempt);
+		from_ns = walk_lead_in(&seeking.walk, spot->ns, FIRST_LOOK, attempt);
 		err = walk_run(&seeking.walk, from_ns, to_ns);
 	}
 	*found = seeking.found && !err;

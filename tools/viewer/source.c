@@ -117,6 +117,8 @@ int source_scan(struct source *source, struct scan *scan)
 	source->scan = scan;
 	source->is_stopped = false;
 	reader_rewind(&reading->reader);
+	/* What a file has beyond its index, as far as that has come, is in the last segment. */
+	reading->reader.spares_tail = !scan->is_whole && (source->feed || !source->is_growing);
 	err = playback_part(&reading->reader, stream);
 	source->is_damaged |= reading->reader.damaged_parts;
 	if (!err && !scan->view->done)

@@ -107,14 +107,18 @@ static bool list_wants(const struct list *list, const struct segment *segment)
 	       (remarks | 1U << (list->kind == LIST_OF_IOS ? TIMED_IO : TIMED_WAIT));
 }
 
-static bool walk_wants(struct scan *scan, const struct segment *segment)
+static bool walk_wants(struct walk *walk, const struct segment *segment)
 {
-	struct walk *walk = (struct walk *)scan->view;
-
 	return list_wants(walk->list, segment) && (!walk->wants || walk->wants(walk, segment));
 }
 
-u64 list_end_ns(const struct list *list)
+static bool scan_wants(struct scan *scan, const struct segment *segment)
+{
+	return walk_wants((struct walk *)scan->view, segment);
+}
+
+/* The lines of LIST_OF_FLIGHT come after its range too. */
+static u64 list_end_ns(const struct list *list)
 {
 	return list->kind == LIST_OF_FLIGHT ? UINT64_MAX : list->to_ns;
 }
@@ -138,7 +142,7 @@ int walk_run(struct walk *walk, u64 from_ns, u64 to_ns)
 		.from_ns = max_u64(from_ns, list->from_ns),
 		.to_ns = min_u64(to_ns, list_end_ns(list)),
 		.is_unfiltered = list->kind == LIST_OF_FLIGHT,
-		.wants = walk_wants,
+		.wants = scan_wants,
 	};
 	if (list->kind == LIST_OF_FLOW)
 		err = columns_init(&rows->columns, "duration,tid", &(struct strings){ 0 }) ?:
@@ -148,15 +152,15 @@ int walk_run(struct walk *walk, u64 from_ns, u64 to_ns)
 	return err;
 }
 
-u64 list_lead_in(const struct list *list, const struct source *source, u64 time_ns, u64 lines,
-		 unsigned int attempt)
+u64 walk_lead_in(struct walk *walk, u64 time_ns, u64 lines, unsigned int attempt)
 {
-	const struct index *index = source->index;
+	const struct index *index = walk->source->index;
+	const struct list *list = walk->list;
 	const struct segment *last = &index->segments[index->nr_segments - 1], *segment = last;
 	u64 left = attempt < 20 ? 1ULL << 2 * attempt : UINT64_MAX, end_ns, events;
 
 	for (; segment > index->segments; segment--) {
-		if (segment->first_ns >= time_ns || !list_wants(list, segment))
+		if (segment->first_ns >= time_ns || !walk_wants(walk, segment))
 			continue;
 		if (!--left)
 			break;
@@ -166,7 +170,7 @@ u64 list_lead_in(const struct list *list, const struct source *source, u64 time_
 	/* Most lists are dense, and so a part of one segment will do. */
 	end_ns = min_u64(time_ns, segment->last_ns);
 	events = segment < last ? segment[1].events - segment->events : 0;
-	if (!attempt && events > lines) {
+	if (!attempt && !walk->wants && events > lines) {
 		u64 span_ns = (segment->last_ns - segment->first_ns) / (events / lines);
 
 		return max_u64(list->from_ns, end_ns - min_u64(end_ns, span_ns));

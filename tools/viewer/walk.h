@@ -72,13 +72,10 @@ static inline void walk_stop(struct walk *walk, int error)
 }
 
 /*
- * Where to begin a walk that is to have @lines before @time_ns. Each further @attempt goes back
+ * Where to begin @walk, if it is to have @lines before @time_ns. Each further @attempt goes back
  * further, and the last gives where the list begins.
  */
-u64 list_lead_in(const struct list *list, const struct source *source, u64 time_ns, u64 lines,
-		 unsigned int attempt);
-/* Where it ends: lines of LIST_OF_FLIGHT come after its range too. */
-u64 list_end_ns(const struct list *list);
+u64 walk_lead_in(struct walk *walk, u64 time_ns, u64 lines, unsigned int attempt);
 
 /* walk_text.c has these. @line is the one being visited, or a copy. The text is escaped. */
 const char *walk_text(struct walk *walk, const struct flow_line *line);

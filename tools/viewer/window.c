@@ -138,7 +138,7 @@ int window_load(struct window *window, struct source *source, const struct list 
 	u64 from_ns = 0;
 
 	for (unsigned int attempt = 0; !err && loading_has_too_few(&loading); attempt++) {
-		from_ns = list_lead_in(list, source, spot.ns, 2 * reach, attempt);
+		from_ns = walk_lead_in(&loading.walk, spot.ns, 2 * reach, attempt);
 		loading.may_lack = from_ns == list->from_ns;
 		err = loading_run(&loading, from_ns);
 	}
