@@ -73,7 +73,7 @@ TOOL_FLAGS = -std=gnu11 -D_GNU_SOURCE -DIOTRACE_VERSION=\"$(VERSION)\" -Itools -
 	-Wmissing-prototypes -Wvla -fstack-protector-strong -fno-strict-aliasing -fsigned-char
 # Jansson is only ever opened late, since some of its names are the tool's too.
 TOOL_LIBS = $(shell $(PKG_CONFIG) --silence-errors --libs $(filter-out jansson,$(TOOL_PACKAGES))) \
-	-liberty -pthread
+	-liberty -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo) "  $(1)      $(2)"
 
