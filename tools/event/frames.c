@@ -4,18 +4,22 @@
 #include "event/frames.h"
 #include "event/record.h"
 
+size_t frame_function_len(const char *text, const char *end)
+{
+	const char *bracket = end > text && end[-1] == ')' ? memrchr(text, '(', end - text) : NULL;
+
+	return (bracket && bracket - text > 1 && bracket[-1] == ' ' ? bracket - 1 : end) - text;
+}
+
 bool frames_next(const char **lines, struct frame_text *frame)
 {
-	const char *text = *lines, *end, *bracket;
+	const char *text = *lines, *end;
 
 	if (!text || !*text)
 		return false;
 	end = strchrnul(text, '\n');
 	*lines = end + !!*end;
-	*frame = (struct frame_text){ text, end - text, end - text };
-	bracket = end > text && end[-1] == ')' ? memrchr(text, '(', end - text) : NULL;
-	if (bracket && bracket - text > 1 && bracket[-1] == ' ')
-		frame->function_len = bracket - 1 - text;
+	*frame = (struct frame_text){ text, end - text, frame_function_len(text, end) };
 	return true;
 }
 

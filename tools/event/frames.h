@@ -11,6 +11,8 @@ struct frame_text {
 	size_t function_len; /* without the source line or the library that follows in brackets */
 };
 
+/* That function_len, for the frame from @text to @end. */
+size_t frame_function_len(const char *text, const char *end);
 /* Takes the first frame off *@lines, which may be NULL. False if there is none. */
 bool frames_next(const char **lines, struct frame_text *frame);
 /* Whether one of @globs matches a frame, or its function. */
