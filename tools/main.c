@@ -7,9 +7,9 @@
 #include "cmd/cmd.h"
 
 static const struct subcommand *const subcommands[] = {
-	&cmd_why,    &cmd_start, &cmd_status,	&cmd_stop,	&cmd_mark,   &cmd_top,
-	&cmd_hist,   &cmd_watch, &cmd_snapshot, &cmd_incidents, &cmd_replay, &cmd_report,
-	&cmd_export, &cmd_info,	 &cmd_list,	&cmd_lua,	&cmd_doctor,
+	&cmd_why,  &cmd_start,	&cmd_status,   &cmd_stop,      &cmd_mark,   &cmd_top,
+	&cmd_hist, &cmd_watch,	&cmd_snapshot, &cmd_incidents, &cmd_replay, &cmd_report,
+	&cmd_diff, &cmd_export, &cmd_info,     &cmd_list,      &cmd_lua,    &cmd_doctor,
 };
 
 static void print_help(struct out *out)

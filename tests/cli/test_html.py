@@ -1,8 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """report --html, as a person uses it in Chromium."""
-import atexit
-import functools
 import json
 import random
 import re
@@ -12,16 +10,9 @@ import recording as rec
 import scenes
 import stall_scenes
 import tap
-from browser import Browser
 from common import SAMPLE, START_NS, Case, end, head, io, origin_io, whole
+from pages import PageCase, browser
 from stall_scenes import S
-
-
-@functools.cache
-def browser():
-    opened = Browser().__enter__()
-    atexit.register(opened.__exit__)
-    return opened
 
 
 def stall():
@@ -36,7 +27,7 @@ def stall():
     return scene.bytes()
 
 
-class Page(Case):
+class Page(PageCase):
     def data(self, recording, *flags):
         self.tool("report", self.file(recording), "--html", "page.html", *flags)
         text = (self.folder / "page.html").read_text()
@@ -46,33 +37,6 @@ class Page(Case):
         self.data(recording, *flags)
         browser().open((self.folder / "page.html").as_uri())
         self.assert_quiet()
-
-    def assert_quiet(self):
-        browser().evaluate("0")
-        self.assertEqual(browser().seen("Runtime.exceptionThrown") +
-                         browser().seen("Log.entryAdded"), [])
-        self.assertEqual(len(browser().seen("Network.requestWillBeSent")), 1)
-        self.assertEqual(self.each("#chart *", "each.outerHTML.match(/NaN|Infinity/)"), [])
-
-    def each(self, selector, value="each.textContent"):
-        return browser().evaluate(f"[...document.querySelectorAll({selector!r})]"
-                                  f".map(each => {value}).filter(value => value !== null)")
-
-    def rows(self, selector):
-        return self.each(f"{selector} tbody tr", "[...each.cells].map(cell => cell.textContent)")
-
-    def middles(self, selector, text=None):
-        wanted = "true" if text is None else f"each.textContent === {text!r}"
-        return self.each(selector, f"{wanted} ? (box => [box.x + box.width / 2, box.y + "
-                         "box.height / 2])(each.getBoundingClientRect()) : null")
-
-    def click(self, selector, text=None):
-        for action in "Pressed", "Released":
-            browser().mouse(action, *self.middles(selector, text)[0])
-
-    def tip(self, x, y):
-        browser().mouse("Moved", x, y)
-        return self.each("#tip:not([hidden]) div")
 
     def test_pointing_explains_a_cell_a_rate_and_a_note(self):
         self.open(stall())

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/escape.h"
 #include "event/fields.h"
+#include "event/frames.h"
 #include "event/wait_text.h"
 
 #define FRAME_SIZE 1024
@@ -311,6 +312,52 @@ int flame_follow(struct flame *flame, const struct renames *renames)
 		if (path != stack->path)
 			err = flame_move(flame, stack, path);
 	}
+	return err;
+}
+
+/* Copies a frame without the [238] of dd[238], and returns the end of the copy. */
+static char *put_without_pids(char *to, const char *frame, size_t len)
+{
+	for (size_t at = 0; at < len; at++) {
+		size_t digits = frame[at] == '[' ? strspn(frame + at + 1, "0123456789") : 0;
+
+		if (at && digits && frame[at + 1 + digits] == ']')
+			at += 1 + digits;
+		else
+			*to++ = frame[at];
+	}
+	return to;
+}
+
+static int flame_add_names(struct flame *flame, const struct flame_stack *stack)
+{
+	struct flame_stack model = { .weight = stack->weight, .count = stack->count };
+	static char text[LINE_SIZE];
+	char *to = text;
+
+	for (const char *frame = stack->text, *end; *frame; frame = end + !!*end) {
+		end = strchrnul(frame, ';');
+		to = put_without_pids(to, frame, frame_function_len(frame, end));
+		*to = *end;
+		to += !!*end;
+	}
+	*to = '\0';
+	model.key = XXH3_64bits(text, to - text);
+	return flame_add_known(flame, model.key, model.weight, model.count) ?
+		       0 :
+		       flame_insert(flame, &model, text);
+}
+
+int flame_keep_names(struct flame *flame)
+{
+	struct flame named = { 0 };
+	int err = 0;
+
+	for (struct flame_stack *stack = flame->stacks; stack && !err; stack = stack->hh.next)
+		err = flame_add_names(&named, stack);
+	flame_deinit(flame);
+	*flame = named;
+	flame_sort_lightest_first(flame);
 	return err;
 }
 

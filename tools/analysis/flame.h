@@ -38,6 +38,12 @@ int flame_add_call(struct flame *flame, struct context *context, const struct th
 /* Gives the files the names that they have after @renames. */
 int flame_follow(struct flame *flame, const struct renames *renames);
 
+/*
+ * Takes out of the frames what differs between two runs or two builds of a program: PIDs, source
+ * lines and libraries. Stacks that then read alike become one. Nothing can be added afterwards.
+ */
+int flame_keep_names(struct flame *flame);
+
 void flame_sort_by_text(struct flame *flame);
 void flame_sort_lightest_first(struct flame *flame);
 void flame_remove_first(struct flame *flame);

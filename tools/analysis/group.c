@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <xxhash.h>
 
-#include "analysis/group.h"
+#include "analysis/course.h"
 #include "base/error.h"
 
 #define COUNTER(member)	     .offset = offsetof(struct group, member)
@@ -194,7 +194,7 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 		err = group_add_cause(group, cause, more->cause_ns[cause], bytes);
 	for (enum row_time time = 0; time < TIME_COUNT && !err; time++)
 		err = histogram_merge(&group->times[time], &more->times[time], bytes);
-	return err;
+	return err || !more->course ? err : course_merge(group, more->course, bytes);
 }
 
 int part_set_text(struct part *part, enum part_text which, const char *text, size_t *bytes)
@@ -235,4 +235,5 @@ void group_deinit(struct group *group, size_t *bytes)
 	*bytes -= group->cause_ns ? CAUSES_BYTES : 0;
 	free(group->cause_ns);
 	group->cause_ns = NULL;
+	course_drop(group, bytes);
 }

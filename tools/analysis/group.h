@@ -69,6 +69,8 @@ enum row_time {
 	TIME_COUNT
 };
 
+struct course;
+
 struct group {
 	struct group_key key;
 	UT_hash_handle hh;
@@ -99,6 +101,8 @@ struct group {
 
 	u64 waits, wait_ns;
 	u64 *cause_ns; /* wait_ns for each enum cause; NULL until it has a wait */
+
+	struct course *course; /* NULL unless course_settle() has been given the row */
 };
 
 enum measure_id {

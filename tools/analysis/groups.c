@@ -16,8 +16,7 @@ static u32 gone_bit(struct group_key key)
 	return (hash ^ hash >> 16) % GONE_BITS;
 }
 
-/* Whether a row with this key may have been folded. */
-static bool groups_has_lost(const struct groups *groups, struct group_key key)
+bool groups_has_lost(const struct groups *groups, struct group_key key)
 {
 	return groups->gone && (groups->gone[gone_bit(key) / 64] >> gone_bit(key) % 64 & 1);
 }
@@ -139,6 +138,19 @@ static int groups_move_row(struct groups *groups, struct group *group, const cha
 	err = groups_add(groups, key, parts, group);
 	groups_remove(groups, group);
 	return err ?: groups_trim(groups);
+}
+
+int groups_rename(struct groups *groups, struct group *group, const char *name)
+{
+	const struct part parts[GROUP_PARTS] = { { .texts[PART_NAME] = name } };
+	struct group_key key = { { part_key_of_text(name) } };
+	int err;
+
+	if (!memcmp(&key, &group->key, sizeof(key)))
+		return 0;
+	err = groups_add(groups, key, parts, group);
+	groups_remove(groups, group);
+	return err;
 }
 
 /* What was folded under the old name is missing from the new one. */

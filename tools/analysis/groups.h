@@ -26,6 +26,8 @@ struct groups {
 	bool split; /* keep queue and device time, as a table of disks always does */
 	bool waits; /* its trace has them, and so its rows have their columns */
 
+	bool joins_processes; /* may be set too: those of one name have one row, and no PID */
+
 	size_t bytes;
 	struct group *table; /* after groups_sort(), hh.next gives the order */
 	struct group rest;
@@ -69,6 +71,11 @@ static inline int groups_trim(struct groups *groups)
 
 /* Gives the rows of the file @from, or of the files beneath it, to @to. The table is by file. */
 int groups_move(struct groups *groups, const char *from, const char *to);
+
+/* Makes @group a part of the row that goes by @name alone, which may free it. Not for a pair. */
+int groups_rename(struct groups *groups, struct group *group, const char *name);
+/* Whether a row with this key may have been folded. */
+bool groups_has_lost(const struct groups *groups, struct group_key key);
 
 /* The largest first; names from A to Z. */
 void groups_sort(struct groups *groups);

@@ -96,6 +96,10 @@ static int name_process(struct naming *naming)
 
 	if (name_if_unowned(naming))
 		return 0;
+	if (naming->groups->joins_processes && *share->process) {
+		name_by_text(naming, share->process);
+		return 0;
+	}
 	naming->key->high = (u64)share->pid + 1;
 	naming->part->number = share->pid;
 	if (!*share->process)

@@ -81,6 +81,12 @@ void report_model_group(struct report_model *model, struct grouping by);
 int report_model_add_charts(struct report_model *model, const struct record_trigger *trigger);
 void report_model_deinit(struct report_model *model);
 
+/* A COMMAND narrows a trace as --pid does. @facts are those of its context. */
+static inline bool is_of_command_alone(const struct strings *facts)
+{
+	return facts[FACT_ARGUMENT].count && !strings_has(&facts[FACT_FILTER], "--all");
+}
+
 /* Whether any of @trigger is in the time that the model covers. That is known after its end. */
 static inline bool report_model_covers(const struct report_model *model,
 				       const struct record_trigger *trigger)

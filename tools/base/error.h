@@ -13,6 +13,9 @@
 #define ERR_USAGE  (-2)
 /* The exit status of a run with --strict that has lost an event. */
 #define EXIT_LOST 3
+/* Those of 'diff' when a test of --fail-if holds, and when one cannot be decided. */
+#define EXIT_CHANGED   4
+#define EXIT_UNDECIDED 5
 
 /* The format may use %m, and the arguments may include error_text(). errno is kept. */
 void error_set(const char *format, ...) __printf(1, 2);

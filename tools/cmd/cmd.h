@@ -18,6 +18,6 @@ struct subcommand {
 
 extern const struct subcommand cmd_start, cmd_status, cmd_stop, cmd_list, cmd_info, cmd_replay,
 	cmd_doctor, cmd_lua, cmd_mark, cmd_report, cmd_top, cmd_hist, cmd_export, cmd_why,
-	cmd_watch, cmd_snapshot, cmd_incidents;
+	cmd_watch, cmd_snapshot, cmd_incidents, cmd_diff;
 
 #endif

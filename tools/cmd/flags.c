@@ -230,7 +230,20 @@ static int set_color(void *to, const char *value)
 
 static int set_text_or_json(void *to, const char *value)
 {
-	return set_choice(text_or_json_choice, to, value);
+	struct output_spec *output = to;
+
+	output->prints = true;
+	return set_choice(text_or_json_choice, &output->format, value);
+}
+
+static const char *per_choice(size_t index)
+{
+	return CHOICE(index, "auto", "second", "run");
+}
+
+static int set_per(void *to, const char *value)
+{
+	return set_choice(per_choice, to, value);
 }
 
 static const char *trigger_choice(size_t index)
@@ -399,15 +412,20 @@ const struct flag flags[] = {
 	{ "by", 0, GROUP_PERIODIC, "KEY[,KEY]", set_text,
 	  "what to group by", AT(table.by), live_by_choice },
 	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(table.sort) },
-	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(table.limit) },
+	{ "limit", 0, GROUP_BY | GROUP_DIFF, "N", set_count,
+	  "the most rows in a table", AT(table.limit) },
 	{ "interval", 0, GROUP_PERIODIC, "TIME", set_seconds,
 	  "print this often: 5, 500ms", AT(table.interval_ns) },
 	{ "count", 0, GROUP_PERIODIC, "N", set_count,
 	  "end after this many intervals", AT(table.count) },
 	{ "prometheus", 0, GROUP_HIST, "FILE", set_text,
 	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
-	{ "html", 0, GROUP_REPORT, "FILE", set_text,
+	{ "html", 0, GROUP_REPORT | GROUP_DIFF, "FILE", set_text,
 	  "write a page with pictures", AT(output.html) },
+	{ "fail-if", 0, GROUP_DIFF, "TEST", add_text,
+	  "exit with 4 if it grew so: 'wait>20%', 'p99>5ms', slower", AT(fail_if) },
+	{ "per", 0, GROUP_DIFF, "UNIT", set_per,
+	  "compare amounts per second or per run", AT(per), per_choice },
 
 	{ "on", 0, GROUP_WATCH, "LIST", set_triggers,
 	  "only these triggers: io, wait, call, error, pressure", AT(watch.kinds), trigger_choice },
@@ -431,7 +449,7 @@ const struct flag flags[] = {
 	{ "format", 0, GROUP_ROWS, "FORMAT", set_format,
 	  "text, json or csv", AT(output), format_choice },
 	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json,
-	  "text or json", AT(output.format), text_or_json_choice },
+	  "text or json", AT(output), text_or_json_choice },
 	{ "format", 0, GROUP_EXPORT, "FORMAT", set_text,
 	  "blktrace, uftrace, chrome or folded", AT(export_format), export_format_name },
 	{ "by", 0, GROUP_EXPORT, "WEIGHT", set_text,
@@ -439,9 +457,9 @@ const struct flag flags[] = {
 	  AT(table.by), folded_weight_name },
 	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields,
 	  "the columns; +wall,cgroup adds some", AT(output), field_choice },
-	{ "color", 0, GROUP_ROWS, "WHEN", set_color,
+	{ "color", 0, GROUP_ROWS | GROUP_DIFF, "WHEN", set_color,
 	  "auto, always or never", AT(output.color), color_choice },
-	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output,
+	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT | GROUP_DIFF, "FILE", set_output,
 	  "write to FILE", AT(output) },
 
 	{ "write", 'w', GROUP_WRITE, "FILE", set_write,

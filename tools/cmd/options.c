@@ -196,6 +196,7 @@ void options_deinit(struct options *options)
 	strings_deinit(&options->trace.lua_funcs);
 	strings_deinit(&options->input.notes);
 	strings_deinit(&options->output.field_lists);
+	strings_deinit(&options->fail_if);
 	strings_deinit(&options->words);
 }
 

@@ -3,6 +3,7 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
+#include "analysis/diff.h"
 #include "capture/session.h"
 #include "output/outputs.h"
 #include "output/stats/monitor.h"
@@ -30,6 +31,7 @@ enum option_group {
 	GROUP_WHY = 1 << 18,
 	GROUP_NOT_WHY = 1 << 19, /* marks a filter that does not apply to waits */
 	GROUP_WATCH = 1 << 20,
+	GROUP_DIFF = 1 << 21,
 };
 
 /* Those of 'top' and 'hist'. */
@@ -52,6 +54,8 @@ struct options {
 	bool strict;
 	bool all_traces;
 	const char *export_format;
+	struct strings fail_if;
+	enum diff_per per;
 	u32 process; /* or 0 */
 	const char *core;
 

@@ -11,7 +11,7 @@
 #include "output/export/files.h"
 #include "output/overlap.h"
 
-static mode_t export_mode(const struct reading *source)
+mode_t export_mode(const struct reading *source)
 {
 	mode_t mask = umask(0);
 	struct stat st;

@@ -16,6 +16,9 @@ struct folder_kind {
 	bool (*is_own)(const char *member);
 };
 
+/* The most that anyone is allowed of what is made from @source. */
+mode_t export_mode(const struct reading *source);
+
 /* @path may be NULL or "-" for standard output. Call outfile_close() in either case. */
 int export_file_open(struct outfile *outfile, const char *path, const struct reading *source);
 int export_file_commit(struct outfile *outfile);

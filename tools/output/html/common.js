@@ -6,7 +6,7 @@ const byId = id => document.getElementById(id);
 // Times are nanoseconds since the trace began.
 const data = JSON.parse(byId("data").textContent);
 // The notes come with the most telling first; this is their order in time.
-const notes = (data.sections.find(each => each.type === "notes")?.items ?? [])
+const notes = (data.sections?.find(each => each.type === "notes")?.items ?? [])
 	.map(([time, text, tid, number, isMark, ...further], rank) =>
 		({ time, text, tid, number, isMark, further, rank }))
 	.sort((a, b) => a.number - b.number);
@@ -60,6 +60,24 @@ function table(titles, kinds, rows) {
 
 	return element("table", {}, element("thead", {}, row("th", titles)),
 		element("tbody", {}, ...rows.map(cells => row("td", cells))));
+}
+
+// Each pair is a name, a value that may be missing, and perhaps a class.
+function define(id, pairs) {
+	for (const [name, value, kind = ""] of pairs.filter(([, value]) => value))
+		byId(id).append(element("div", {}, element("dt", {}, name),
+			element("dd", { class: kind }, value)));
+}
+
+function warn(condition, text) {
+	if (condition)
+		byId("warnings").append(element("li", {}, text));
+}
+
+function section(id, title, remark, content) {
+	byId("tables").append(element("section", { id },
+		element("div", { class: "heading" }, element("h2", {}, title), element("p", {}, remark)),
+		element("div", { class: "scrolling" }, content)));
 }
 
 function showTip(event, lines) {

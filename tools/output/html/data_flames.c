@@ -5,9 +5,8 @@
 #define FLAME_ROOM (800 << 10)
 #define WAITS_ROOM (400 << 10)
 
-/* Each stack is [time, count, frame, ...]. The sums include the stacks that are left out. */
-static void put_flame(struct page_data *data, const char *key, const struct flame *flame,
-		      u64 sum_ns, u64 count)
+void data_flame(struct page_data *data, const char *key, const struct flame *flame, u64 sum_ns,
+		u64 count)
 {
 	const struct flame_stack *stack = flame->stacks;
 	struct json *json = &data->json;
@@ -38,8 +37,8 @@ void data_add_flames(struct page_data *data, const struct report_model *model)
 	struct charts *charts = model->charts;
 
 	data->room = FLAME_ROOM;
-	put_flame(data, "flame", charts_flame(charts), charts->flame_ns, charts->flame_ios);
+	data_flame(data, "flame", charts_flame(charts), charts->flame_ns, charts->flame_ios);
 	data->room = WAITS_ROOM;
 	if (model->has_waits)
-		put_flame(data, "waits", &charts->waits, model->verdict.ns, model->verdict.waits);
+		data_flame(data, "waits", &charts->waits, model->verdict.ns, model->verdict.waits);
 }

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 // The flame graphs: a process at the bottom, and at the top the disk or the culprit that it waited for.
-function drawFlame(flame, graph, noun, measure) {
-	if (!flame?.time)
-		return;
+const FLAME_ROW = 20;
+// Of the width. A narrower frame appears once one of its callers is clicked.
+const FLAME_SMALLEST = 0.001;
 
-	const ROW = 20;
-	// Of the width. A narrower frame appears once one of its callers is clicked.
-	const SMALLEST = 0.001;
+// Each frame has its name, its caller, its callees by name, and the time and count of all above it.
+function flameTree(flame) {
 	const frame = (name, caller) => ({ name, caller, time: 0, count: 0, callees: new Map() });
 	const root = frame("all", null);
 
@@ -24,31 +23,24 @@ function drawFlame(flame, graph, noun, measure) {
 		at.count += count;
 	}
 
-	// Code is warm, and varies with its name so that neighbours can be told apart.
-	function colour({ name, caller, callees }) {
-		const hash = [...name].reduce((total, letter) => (total * 31 + letter.codePointAt(0)) % 997, 0);
+	for (const [time, count, ...names] of flame.stacks)
+		add(time, count, names.map(word));
+	if (root.count < flame.count || root.time < flame.time * (1 - FLAME_SMALLEST))
+		add(flame.time - root.time, flame.count - root.count, ["[other stacks]"]);
+	return root;
+}
 
-		if (!caller?.caller)
-			return "hsl(215 14% 82%)";
-		if (!callees.size)
-			return "hsl(213 75% 80%)";
-		if (/^[/[]/.test(name) && [...callees.values()].every(each => !each.callees.size))
-			return "hsl(165 42% 76%)";
-		return `hsl(${18 + hash % 30} 92% ${70 + hash % 7}%)`;
-	}
-
+// `colour` and `describe` give a frame's background and the lines of its tip.
+function drawTree(root, graph, colour, describe) {
 	function place(each, depth, left, width) {
 		const node = graph.appendChild(element("div", {}, width > 0.015 ? each.name : ""));
 
 		Object.assign(node.style, {
-			left: `${100 * left}%`, width: `${100 * width}%`, bottom: `${depth * ROW}px`,
+			left: `${100 * left}%`, width: `${100 * width}%`, bottom: `${depth * FLAME_ROW}px`,
 			background: colour(each),
 		});
 		node.onclick = () => draw(each);
-		node.onpointermove = event => showTip(event, [each.name,
-			`${spanText(each.time)} of ${measure}, ${percentText(each.time, root.time)} of all`,
-			each.count ? `${counted(each.count, noun)}, ${spanText(each.time / each.count)} on average` :
-				`Parts of ${noun}s that are counted elsewhere`]);
+		node.onpointermove = event => showTip(event, [each.name, ...describe(each, root)]);
 	}
 
 	function draw(focus) {
@@ -69,24 +61,38 @@ function drawFlame(flame, graph, noun, measure) {
 				for (const name of [...each.callees.keys()].sort()) {
 					const callee = each.callees.get(name);
 
-					if (callee.time / focus.time >= SMALLEST)
+					if (callee.time / focus.time >= FLAME_SMALLEST)
 						above.push([callee, left]);
 					left += callee.time / focus.time;
 				}
 			}
 			row = above;
 		}
-		graph.style.height = `${depth * ROW}px`;
+		graph.style.height = `${depth * FLAME_ROW}px`;
 	}
 
-	for (const [time, count, ...names] of flame.stacks)
-		add(time, count, names.map(word));
-	if (root.count < flame.count || root.time < flame.time * (1 - SMALLEST))
-		add(flame.time - root.time, flame.count - root.count, ["[other stacks]"]);
 	graph.onpointerleave = hideTip;
 	graph.parentNode.hidden = false;
 	draw(root);
 }
 
-drawFlame(data.flame, byId("flame"), "I/O", "latency");
-drawFlame(data.waits, byId("wait-flame"), "wait", "waiting");
+function drawFlame(flame, graph, noun, measure) {
+	// Code is warm, and varies with its name so that neighbours can be told apart.
+	function colour({ name, caller, callees }) {
+		const hash = [...name].reduce((total, letter) => (total * 31 + letter.codePointAt(0)) % 997, 0);
+
+		if (!caller?.caller)
+			return "hsl(215 14% 82%)";
+		if (!callees.size)
+			return "hsl(213 75% 80%)";
+		if (/^[/[]/.test(name) && [...callees.values()].every(each => !each.callees.size))
+			return "hsl(165 42% 76%)";
+		return `hsl(${18 + hash % 30} 92% ${70 + hash % 7}%)`;
+	}
+
+	if (flame?.time)
+		drawTree(flameTree(flame), graph, colour, (each, root) => [
+			`${spanText(each.time)} of ${measure}, ${percentText(each.time, root.time)} of all`,
+			each.count ? `${counted(each.count, noun)}, ${spanText(each.time / each.count)} on average` :
+				`Parts of ${noun}s that are counted elsewhere`]);
+}

@@ -11,9 +11,11 @@
 
 EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
-EMBED(page_script, FILE_BYTES("common.js") FILE_BYTES("clock.js") FILE_BYTES("layout.js")
-			   FILE_BYTES("timeline.js") FILE_BYTES("flame.js") FILE_BYTES("verdict.js")
-				   FILE_BYTES("report.js"));
+EMBED(page_common_script, FILE_BYTES("common.js") FILE_BYTES("flame.js"));
+EMBED(page_script, FILE_BYTES("clock.js") FILE_BYTES("layout.js") FILE_BYTES("timeline.js")
+			   FILE_BYTES("verdict.js") FILE_BYTES("report.js"));
+EMBED(page_diff_markup, FILE_BYTES("diff.html"));
+EMBED(page_diff_script, FILE_BYTES("diff.js"));
 
 /* Copies the markup up to @marker, and returns what follows that. */
 static const char *put_until(struct out *out, const char *markup, const char *marker)
@@ -25,27 +27,52 @@ static const char *put_until(struct out *out, const char *markup, const char *ma
 	return at + strlen(marker);
 }
 
+/* Writes the markup up to its data, and returns the rest for page_end(). */
+static const char *page_begin(struct page_data *data, const char *markup)
+{
+	markup = put_until(data->json.out, markup, "/* STYLE */");
+	out_string(data->json.out, page_style);
+	markup = put_until(data->json.out, markup, "/* DATA */");
+	json_open(&data->json, NULL, '{');
+	return markup;
+}
+
+static void page_end(struct page_data *data, const char *markup, const char *script)
+{
+	struct out *out = data->json.out;
+
+	data_end_words(data, "words");
+	json_close(&data->json, '}');
+	markup = put_until(out, markup, "/* SCRIPT */");
+	out_string(out, page_common_script);
+	out_string(out, script);
+	out_string(out, markup);
+}
+
 int page_write(struct out *out, const struct report *report)
 {
 	struct page_data data = {
 		.json.out = out,
 		.begin_ns = report->stream->context.begin.rec.time_ns,
 	};
-	const char *markup = put_until(out, page_markup, "/* STYLE */");
+	const char *markup = page_begin(&data, page_markup);
 	int err;
 
-	out_string(out, page_style);
-	markup = put_until(out, markup, "/* DATA */");
-	json_open(&data.json, NULL, '{');
 	data_add_report(&data, report);
 	if (report->model->has_waits)
 		data_add_verdict(&data, &report->model->verdict);
 	err = data_add_timelines(&data, report);
 	data_add_flames(&data, report->model);
-	data_end_words(&data, "words");
-	json_close(&data.json, '}');
-	markup = put_until(out, markup, "/* SCRIPT */");
-	out_string(out, page_script);
-	out_string(out, markup);
+	page_end(&data, markup, page_script);
+	return err;
+}
+
+int page_write_diff(struct out *out, const struct diff_report *report)
+{
+	struct page_data data = { .json.out = out };
+	const char *markup = page_begin(&data, page_diff_markup);
+	int err = data_add_diff(&data, report);
+
+	page_end(&data, markup, page_diff_script);
 	return err;
 }

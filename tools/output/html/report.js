@@ -7,24 +7,6 @@
 	const seconds = (data.to - data.from) / 1e9;
 	const facts = new Map(data.lines.filter(([warns]) => !warns).map(line => line.slice(1)));
 
-	// Each pair is a name, a value that may be missing, and perhaps a class.
-	function define(id, pairs) {
-		for (const [name, value, kind = ""] of pairs.filter(([, value]) => value))
-			byId(id).append(element("div", {}, element("dt", {}, name),
-				element("dd", { class: kind }, value)));
-	}
-
-	function warn(condition, text) {
-		if (condition)
-			byId("warnings").append(element("li", {}, text));
-	}
-
-	function section(id, title, remark, content) {
-		byId("tables").append(element("section", { id },
-			element("div", { class: "heading" }, element("h2", {}, title), element("p", {}, remark)),
-			element("div", { class: "scrolling" }, content)));
-	}
-
 	// A row is its label, then the text and the value of each cell.
 	function sortedTable(stats, sort) {
 		const titles = [stats.title, ...stats.columns];
@@ -146,4 +128,6 @@
 	warn(data.mostStuck, `More than ${countText(data.mostStuck ?? 0)} I/Os were stuck at once. ` +
 		"Of those that never ended, only the earliest are drawn.");
 	warn(!totals.events && !data.whole?.events.length, "There are no events to show.");
+	drawFlame(data.flame, byId("flame"), "I/O", "latency");
+	drawFlame(data.waits, byId("wait-flame"), "wait", "waiting");
 })();

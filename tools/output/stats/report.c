@@ -29,12 +29,6 @@ static void put_lines(const struct report_line *lines, size_t count, report_line
 	}
 }
 
-/* A COMMAND narrows a trace as --pid does. */
-static bool is_of_command_alone(const struct strings *facts)
-{
-	return facts[FACT_ARGUMENT].count && !strings_has(&facts[FACT_FILTER], "--all");
-}
-
 /* The stream gives the report's own --to as the reason, which says nothing of the recording. */
 const char *report_end_text(const struct report *report)
 {
