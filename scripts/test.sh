@@ -31,7 +31,7 @@ elif [ $# = 0 ]; then
 	if [ -z "${ONLY:-}" ]; then
 		IOTRACE_SHORT=1
 		left_out=(
-			[6.1]="containers lua_kernel output probe_calls probe_deploy probe_safety
+			[6.1]="containers diff lua_kernel output probe_calls probe_deploy probe_safety
 				probe_servers probe_spans probe_usdt readers tracer versions waits
 				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
