@@ -119,9 +119,22 @@ class Verdicts(DiffCase):
     def test_a_change_in_a_part_of_the_time_is_seen(self):
         after = Run(2).steady(stop=6).steady(mean=0.02, start=6)
         self.assertEqual(self.diff(usual(), after).total["changes"], ["slower"])
+        warming_up = Run(1).steady(mean=0.0024, spread=0.01, stop=2).steady(spread=0.01, start=2)
+        self.assertEqual(self.diff(warming_up, usual(2, mean=0.0028, spread=0.01)).changes,
+                         ["slower"])
         one_burst = (Run(seed).steady(5000, mean, start=2, stop=2.1)
                      for seed, mean in ((1, 0.001), (2, 0.005)))
         self.assertEqual(self.diff(*one_burst).total["changes"], ["slower"])
+
+    def test_more_of_what_was_always_slow_is_not_slower(self):
+        def run(seed, syncs, mean=0.02):
+            return Run(seed).steady().steady(syncs, mean, file="/db/wal")
+
+        found = self.diff(run(1, 20), run(2, 120), "--fail-if", "slower")
+        self.assertEqual(found.changes, ["more", "slower_mix"])
+        self.assertEqual(found.said("process"), [("postgres", ["more", "slower_mix"])])
+        self.assertEqual(self.diff(run(2, 120), run(1, 20)).changes, ["less", "faster_mix"])
+        self.assertEqual(self.diff(run(1, 20), run(2, 120, 0.03)).changes, ["slower", "more"])
 
     def test_a_slower_tail_alone(self):
         before = Run(1, flags=NO_WAITS).steady(300, spread=0.05)
@@ -154,7 +167,7 @@ class Rows(DiffCase):
                          for seed, mean in ((1, 0.001), (2, 0.003)))
         found = self.diff(before, after, "--fail-if", "slower", "--fail-if", "wait>20%", status=4)
         self.assertEqual((found.total["verdict"], found.results), ("same", ["failed", "passed"]))
-        self.assertIn("the process redis does: slower I/O", found.top["headline"])
+        self.assertIn("but see the process redis: slower I/O", found.top["headline"])
 
     def test_names_that_come_and_go_are_pooled(self):
         def run(seed, temporary):
@@ -195,9 +208,9 @@ class Rows(DiffCase):
 
     def test_rows_that_found_no_room_are_unknown_and_not_new(self):
         before = Run(1, flags=NO_WAITS).steady(file="/light", mean=1e-6, stop=0.5)
-        for n in range(4000):
-            before.io(1 + n / 500, 0.001, file=f"/{n}/{'x' * 4000}")
-        found = self.diff(before, Run(2, flags=NO_WAITS).steady(file="/light"), "--limit", "9999")
+        for n in range(10000):
+            before.io(1 + n / 1250, 0.001, file=f"/data/{n}")
+        found = self.diff(before, Run(2, flags=NO_WAITS).steady(file="/light"), "--limit", "99999")
         self.assertRegex(found.caveats, r"\d+ light rows by file of a.iot found no room")
         self.assertEqual(dict(found.said("file"))["/light"], "unknown")
 

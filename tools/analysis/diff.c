@@ -11,7 +11,27 @@
 #define TOTAL_TESTS 10
 #define ROW_TESTS   8
 
+/* A table speaks for the total if both sides have rows that hold so much of BEFORE's I/O. */
+#define MATCHED_SHARE 0.8
+
 #define C(name) CHANGE_BIT(CHANGE_##name)
+#define PACES	(C(SLOWER) | C(SLOWER_TAIL) | C(LONGER_WAITS))
+
+const struct figure_kind figure_kinds[FIGURE_COUNT] = {
+	[FIGURE_WAIT] = { "wait_ns", "waiting", FORM_AMOUNT, UNIT_NS, SUM_WAIT_NS, true },
+	[FIGURE_WAITS] = { "waits", "waits", FORM_AMOUNT, UNIT_COUNT, SUM_WAITS, true },
+	[FIGURE_WAIT_MEAN] = { "wait_mean_ns", "mean wait", FORM_MEAN, UNIT_NS, SUM_WAIT_NS, true },
+	[FIGURE_WAIT_MAX] = { "wait_max_ns", "longest wait", FORM_LONGEST, UNIT_NS,
+			      .of_waits = true },
+	[FIGURE_IO_TIME] = { "io_ns", "I/O time", FORM_AMOUNT, UNIT_NS, SUM_IO_NS },
+	[FIGURE_IOS] = { "ios", "I/Os", FORM_AMOUNT, UNIT_COUNT, SUM_IOS },
+	[FIGURE_BYTES] = { "bytes", "bytes", FORM_AMOUNT, UNIT_BYTES, SUM_BYTES },
+	[FIGURE_SIZE] = { "mean_bytes", "mean size", FORM_MEAN, UNIT_BYTES, SUM_BYTES },
+	[FIGURE_MEAN] = { "mean_ns", "mean latency", FORM_MEAN, UNIT_NS, SUM_IO_NS },
+	[FIGURE_P50] = { "p50_ns", "p50 latency", FORM_QUANTILE, UNIT_NS, .per_mille = 500 },
+	[FIGURE_P99] = { "p99_ns", "p99 latency", FORM_QUANTILE, UNIT_NS, .per_mille = 990 },
+	[FIGURE_MAX] = { "max_ns", "longest I/O", FORM_LONGEST, UNIT_NS },
+};
 
 /*
  * Each says its change if its figure went up, and the opposite if it went down, unless one of
@@ -26,7 +46,6 @@ static const struct {
 	{ FIGURE_WAIT_MAX, CHANGE_STALL, 0 },
 	{ FIGURE_SIZE, CHANGE_LARGER, 0 },
 	{ FIGURE_MEAN, CHANGE_SLOWER, C(LARGER) },
-	{ FIGURE_P50, CHANGE_SLOWER, C(LARGER) },
 	{ FIGURE_P99, CHANGE_SLOWER_TAIL, C(LARGER) | C(SLOWER) },
 	{ FIGURE_IOS, CHANGE_MORE, 0 },
 	{ FIGURE_BYTES, CHANGE_MORE, C(LARGER) },
@@ -44,7 +63,7 @@ static bool outruns_size(const struct diff_row *row, const struct figure *figure
 	       fabs(log(figure_ratio(&row->figures[FIGURE_SIZE])));
 }
 
-static u32 row_changes(struct diff_row *row)
+static u32 row_changes(const struct diff_row *row)
 {
 	u32 changes = 0;
 
@@ -60,8 +79,6 @@ static u32 row_changes(struct diff_row *row)
 		/* The first figure to speak of a pair has the last word. */
 		if (changes & (explained_by << down | 3U << readings[i].change))
 			continue;
-		if (!(changes & (CHANGE_BIT(readings[i].change) - 1)))
-			row->evidence = readings[i].figure;
 		changes |= CHANGE_BIT(readings[i].change + down);
 	}
 	if (changes && !row->groups[BEFORE])
@@ -119,7 +136,6 @@ static void row_judge(struct diff *diff, struct diff_row *row, struct confidence
 	row->changes = row_changes(row);
 	row->outcome = row_outcome(diff, row);
 	row->gained = row_gained(diff, row);
-	diff->changes |= row->changes;
 }
 
 /* What is not known weighs nothing. */
@@ -155,6 +171,56 @@ static bool row_is_tested(const struct diff_row *row)
 	return false;
 }
 
+/*
+ * Whether the table shows that nothing in it has had the change @pace, slower or faster, although
+ * the total has. Then there is only more of what was always slow, or fast.
+ */
+static bool table_shows_mix(const struct diff *diff, const struct diff_table *table, u32 pace)
+{
+	double matched = 0, took = 0, would_take = 0;
+
+	for (const struct diff_row *row = table->rows; row < table->rows + table->count; row++) {
+		const double *means = row->figures[FIGURE_MEAN].values;
+		double ios = row->figures[FIGURE_IOS].values[AFTER];
+
+		if (row->changes & pace)
+			return false;
+		if (row->figures[FIGURE_MEAN].trend < TREND_SAME)
+			continue;
+		matched += row->figures[FIGURE_IOS].values[BEFORE];
+		took += ios * means[AFTER];
+		would_take += ios * means[BEFORE];
+	}
+	return matched > MATCHED_SHARE * diff->total.figures[FIGURE_IOS].values[BEFORE] &&
+	       fabs(log(took / would_take)) < log(DIFF_TREND_MIN);
+}
+
+static void row_blame_mix(struct diff_row *row, unsigned int down)
+{
+	u32 paces = PACES << down;
+
+	if (row->changes & paces)
+		row->changes = (row->changes & ~paces) | C(SLOWER_MIX) << down;
+}
+
+/* The same work on a slower disk is slower, so only the tables that tell kinds of work apart count. */
+static void diff_find_mix(struct diff *diff)
+{
+	unsigned int down = !(diff->total.changes & (C(SLOWER) | C(SLOWER_TAIL)));
+	u32 pace = (C(SLOWER) | C(SLOWER_TAIL)) << down;
+	bool is_mix = false;
+
+	for (struct diff_table *table = diff->tables; table < diff->tables + DIFF_TABLES; table++)
+		is_mix |= table->count > 1 && table->by != BY_DISK &&
+			  table_shows_mix(diff, table, pace);
+	if (!is_mix || !(diff->total.changes & pace))
+		return;
+	row_blame_mix(&diff->total, down);
+	for (struct diff_table *table = diff->tables; table < diff->tables + DIFF_TABLES; table++)
+		for (size_t i = 0; i < table->count; i++)
+			row_blame_mix(&table->rows[i], down);
+}
+
 /* Bonferroni's correction: the more rows there are, the more each must stand out. */
 static void diff_judge_rows(struct diff *diff)
 {
@@ -172,6 +238,18 @@ static void diff_judge_rows(struct diff *diff)
 		}
 		array_sort(table->rows, table->count, sizeof(*table->rows), compare_rows);
 	}
+}
+
+enum figure_id diff_row_evidence(const struct diff_row *row)
+{
+	unsigned int first = __builtin_ctz(row->changes) & ~1U;
+	bool is_mix = first == CHANGE_SLOWER_MIX;
+
+	for (size_t i = 0; i < ARRAY_SIZE(readings); i++)
+		if (figure_has_moved(&row->figures[readings[i].figure]) &&
+		    (is_mix ? PACES & CHANGE_BIT(readings[i].change) : readings[i].change == first))
+			return readings[i].figure;
+	return FIGURE_IOS;
 }
 
 int diff_compare(struct diff *diff, enum diff_per per)
@@ -193,6 +271,11 @@ int diff_compare(struct diff *diff, enum diff_per per)
 		diff->total.groups[id] = &diff->sides[id].total;
 	row_judge(diff, &diff->total, &confidence);
 	diff_judge_rows(diff);
+	diff_find_mix(diff);
+	diff->changes = diff->total.changes;
+	for (struct diff_table *table = diff->tables; table < diff->tables + DIFF_TABLES; table++)
+		for (size_t i = 0; i < table->count; i++)
+			diff->changes |= table->rows[i].changes;
 	diff->outcome = diff->changes ? OUTCOME_CHANGED : diff->total.outcome;
 	return 0;
 }

@@ -96,6 +96,8 @@ enum change {
 	CHANGE_FASTER_TAIL,
 	CHANGE_MORE,
 	CHANGE_LESS,
+	CHANGE_SLOWER_MIX,
+	CHANGE_FASTER_MIX,
 	CHANGE_LONGER_WAITS,
 	CHANGE_SHORTER_WAITS,
 	CHANGE_MORE_WAITS,
@@ -130,9 +132,8 @@ struct diff_row {
 	bool is_doubtful;		   /* one side may have more of it than is seen */
 
 	struct figure figures[FIGURE_COUNT];
-	double gained;		 /* nanoseconds per second or per run, or NAN */
-	u32 changes;		 /* CHANGE_BITs */
-	enum figure_id evidence; /* for the first of those */
+	double gained; /* nanoseconds per second or per run, or NAN */
+	u32 changes;   /* CHANGE_BITs */
 	enum outcome outcome;
 };
 
@@ -162,6 +163,8 @@ struct diff {
 };
 
 int diff_compare(struct diff *diff, enum diff_per per);
+/* The figure that shows the first change of a row that has one. */
+enum figure_id diff_row_evidence(const struct diff_row *row);
 void diff_deinit(struct diff *diff);
 
 /* The rest is between the parts of diff_compare(). */

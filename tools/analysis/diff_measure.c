@@ -29,22 +29,6 @@
 #define ROW_STALL_NS	 NSEC_PER_SEC
 #define ROW_STALL_FACTOR 4
 
-const struct figure_kind figure_kinds[FIGURE_COUNT] = {
-	[FIGURE_WAIT] = { "wait_ns", "waiting", FORM_AMOUNT, UNIT_NS, SUM_WAIT_NS, true },
-	[FIGURE_WAITS] = { "waits", "waits", FORM_AMOUNT, UNIT_COUNT, SUM_WAITS, true },
-	[FIGURE_WAIT_MEAN] = { "wait_mean_ns", "mean wait", FORM_MEAN, UNIT_NS, SUM_WAIT_NS, true },
-	[FIGURE_WAIT_MAX] = { "wait_max_ns", "longest wait", FORM_LONGEST, UNIT_NS,
-			      .of_waits = true },
-	[FIGURE_IO_TIME] = { "io_ns", "I/O time", FORM_AMOUNT, UNIT_NS, SUM_IO_NS },
-	[FIGURE_IOS] = { "ios", "I/Os", FORM_AMOUNT, UNIT_COUNT, SUM_IOS },
-	[FIGURE_BYTES] = { "bytes", "bytes", FORM_AMOUNT, UNIT_BYTES, SUM_BYTES },
-	[FIGURE_SIZE] = { "mean_bytes", "mean size", FORM_MEAN, UNIT_BYTES, SUM_BYTES },
-	[FIGURE_MEAN] = { "mean_ns", "mean latency", FORM_MEAN, UNIT_NS, SUM_IO_NS },
-	[FIGURE_P50] = { "p50_ns", "p50 latency", FORM_QUANTILE, UNIT_NS, .per_mille = 500 },
-	[FIGURE_P99] = { "p99_ns", "p99 latency", FORM_QUANTILE, UNIT_NS, .per_mille = 990 },
-	[FIGURE_MAX] = { "max_ns", "longest I/O", FORM_LONGEST, UNIT_NS },
-};
-
 /* One figure of one row, while it is worked out. */
 struct trial {
 	const struct diff *diff;
@@ -111,34 +95,31 @@ static double trial_loss_factor(const struct trial *trial, enum side_id id)
 
 /*
  * A change that fills only a part of a recording swells that recording's noise, and so hides
- * itself. The slices are joined until they are as long as the other side's.
+ * itself, and a small drift swells it too. So the slices themselves are compared, once those of the
+ * higher side are joined to be as long as the other's.
  */
-static bool trial_has_episode(const struct trial *trial)
+static bool trial_stands_out(const struct trial *trial)
 {
 	enum side_id high = trial_higher(trial), low = !high;
 	const struct diff_side *sides = trial->diff->sides;
-	const u64 *sums = trial_slices(trial, low, trial->kind->sum);
-	u64 joined = max_u64(sides[low].slice_ns / sides[high].slice_ns, 1);
-	const u64 *divisors = trial_divisors(trial, low);
-	size_t above = 0;
-	double peak = 0;
+	double lows[COURSE_SLICES], highs[COURSE_SLICES], peak = 0;
+	size_t nr_lows, nr_highs, above = 0, far_above = 0;
 
-	if (trial_factor(trial) < EPISODE_EFFECT || trial->events[low] < EVENTS_MANY)
+	if (trial->events[low] < EVENTS_MANY)
 		return false;
-	for (size_t i = 0; i <= sides[low].last; i++)
-		peak = divisors[i] ? fmax(peak, (double)sums[i] / (double)divisors[i]) : peak;
-	sums = trial_slices(trial, high, trial->kind->sum);
-	divisors = trial_divisors(trial, high);
-	for (size_t i = 0; i + joined <= sides[high].last + 1; i += joined) {
-		double sum = 0, divisor = 0;
-
-		for (size_t j = i; j < i + joined; j++) {
-			sum += (double)sums[j];
-			divisor += (double)divisors[j];
-		}
-		above += divisor && sum > EPISODE_FACTOR * peak * divisor;
+	nr_lows = slice_ratios(trial_slices(trial, low, trial->kind->sum),
+			       trial_divisors(trial, low), sides[low].last + 1, 1, lows);
+	nr_highs = slice_ratios(trial_slices(trial, high, trial->kind->sum),
+				trial_divisors(trial, high), sides[high].last + 1,
+				max_u64(sides[low].slice_ns / sides[high].slice_ns, 1), highs);
+	for (size_t i = 0; i < nr_lows; i++)
+		peak = fmax(peak, lows[i]);
+	for (size_t i = 0; i < nr_highs; i++) {
+		above += highs[i] > DIFF_TREND_MIN * peak;
+		far_above += highs[i] > EPISODE_FACTOR * peak;
 	}
-	return above >= EPISODE_SLICES;
+	return (above == nr_highs && min_u64(nr_lows, nr_highs) >= 2 * SLICES_MIN) ||
+	       (far_above >= EPISODE_SLICES && trial_factor(trial) >= EPISODE_EFFECT);
 }
 
 /* Goes by is_real, unless there are @too_few events to say that nothing has changed. */
@@ -158,7 +139,7 @@ static void trial_test(struct trial *trial)
 	struct figure *figure = trial->figure;
 
 	figure->margin = confidence_margin(trial->confidence, trial->estimates);
-	figure->is_real = log(trial_factor(trial)) > figure->margin || trial_has_episode(trial);
+	figure->is_real = log(trial_factor(trial)) > figure->margin || trial_stands_out(trial);
 }
 
 /* Whether what only one side has is too much to have missed the other by chance. */
@@ -319,6 +300,8 @@ static enum trend judge_quantile(struct trial *trial)
 	    min_u64(trial->estimates[BEFORE].slices, trial->estimates[AFTER].slices) < SLICES_MIN)
 		return TREND_FEW;
 	figure->margin = hypot(quantile_reach(trial, BEFORE), quantile_reach(trial, AFTER));
+	/* A tail that lies in a few bursts understates its noise, and is no surer than the mean. */
+	figure->margin = hypot(figure->margin, trial->row->figures[FIGURE_MEAN].margin);
 	figure->is_real = log(trial_factor(trial)) > figure->margin;
 	return trial_trend(trial, false);
 }

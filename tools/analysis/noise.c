@@ -39,13 +39,16 @@ struct estimate estimate_ratio(const u64 *sums, const u64 *divisors, size_t coun
 	estimate.freedom = fmax(slices - 1, 1);
 	if (slices < 2 || !squares)
 		return estimate;
-	/* A short series understates its correlation, by about this much (Kendall, 1954). */
+	/* A short series understates its correlation, by about this much. */
 	correlation = products / squares;
 	correlation += (1 + 3 * correlation) / slices;
 	correlation = fmin(fmax(correlation, 0), CORRELATION_MAX);
 	estimate.error =
 		sqrt(squares * slices / (slices - 1) * (1 + correlation) / (1 - correlation));
-	estimate.freedom = fmax((slices - 1) * (1 - correlation), 1);
+	/* So many independent slices would tell the variance as well. */
+	estimate.freedom = fmax((slices - 1) * (1 - correlation * correlation) /
+					(1 + correlation * correlation),
+				1);
 	return estimate;
 }
 
@@ -70,6 +73,24 @@ struct estimate estimate_phased(const u64 *sums, const u64 *divisors, size_t cou
 	/* Each slice is in two steps, so they are worth fewer than their number. */
 	estimate.freedom = 2 * steps / 3;
 	return estimate;
+}
+
+size_t slice_ratios(const u64 *sums, const u64 *divisors, size_t count, u64 joined,
+		    double ratios[COURSE_SLICES])
+{
+	size_t filled = 0;
+
+	for (size_t first = 0; first + joined <= count; first += joined) {
+		double sum = 0, divisor = 0;
+
+		for (size_t i = first; i < first + joined; i++) {
+			sum += (double)sums[i];
+			divisor += (double)divisors[i];
+		}
+		if (divisor)
+			ratios[filled++] = sum / divisor;
+	}
+	return filled;
 }
 
 /* The chance that Student's t is within sqrt(@freedom) * tan(@angle) of 0, as a finite series. */

@@ -26,6 +26,9 @@ struct confidence {
 struct estimate estimate_ratio(const u64 *sums, const u64 *divisors, size_t count);
 /* For a job whose phases are no noise: only the steps between its busy slices are. */
 struct estimate estimate_phased(const u64 *sums, const u64 *divisors, size_t count);
+/* Fills @ratios with one for each @joined slices that have a divisor, and returns their number. */
+size_t slice_ratios(const u64 *sums, const u64 *divisors, size_t count, u64 joined,
+		    double ratios[COURSE_SLICES]);
 
 /* How many standard errors chance may reach: Student's t. */
 double confidence_factor(struct confidence *confidence, double freedom);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "output/stats/diff.h"
-#include "output/stats/report.h"
 #include "output/summary.h"
 
 const struct diff_word change_words[CHANGE_COUNT] = {
@@ -20,6 +19,8 @@ const struct diff_word change_words[CHANGE_COUNT] = {
 	[CHANGE_FASTER_TAIL] = { "faster_tail", "a faster tail" },
 	[CHANGE_MORE] = { "more", "more I/O" },
 	[CHANGE_LESS] = { "less", "less I/O" },
+	[CHANGE_SLOWER_MIX] = { "slower_mix", "a slower mix" },
+	[CHANGE_FASTER_MIX] = { "faster_mix", "a faster mix" },
 	[CHANGE_LONGER_WAITS] = { "longer_waits", "longer waits" },
 	[CHANGE_SHORTER_WAITS] = { "shorter_waits", "shorter waits" },
 	[CHANGE_MORE_WAITS] = { "more_waits", "more waits" },
@@ -58,8 +59,8 @@ static u64 rounded(double value)
 	return value < 0x1p63 ? (u64)(value + 0.5) : UINT64_MAX;
 }
 
-static struct short_text value_text(const struct diff *diff, enum figure_id id, double value,
-				    const char *sign)
+struct short_text diff_value_text(const struct diff *diff, enum figure_id id, double value,
+				  const char *sign)
 {
 	const struct figure_kind *kind = &figure_kinds[id];
 	bool is_rate = kind->form == FORM_AMOUNT && diff->per == PER_SECOND;
@@ -78,8 +79,7 @@ static struct short_text value_text(const struct diff *diff, enum figure_id id, 
 	return text;
 }
 
-/* +12%, or from a tenfold rise on, x12. */
-static struct short_text ratio_text(double ratio, const char *sign)
+struct short_text diff_ratio_text(double ratio, const char *sign)
 {
 	struct short_text text = { "-" };
 	double percent = round(100 * (ratio - 1));
@@ -95,7 +95,7 @@ static struct short_text ratio_text(double ratio, const char *sign)
 	return text;
 }
 
-static void add_changes(struct event_text *words, u32 changes)
+void diff_add_changes(struct event_text *words, u32 changes)
 {
 	for (u32 left = changes; left; left &= left - 1) {
 		event_text_add(words, left == changes ? "" : ", ");
@@ -111,33 +111,55 @@ static const char *add_movement(struct event_text *words, const struct diff *dif
 	char text[5 * NUMBER_SIZE];
 
 	snprintf(text, sizeof(text), "%s went from %s to %s", figure_kinds[id].title,
-		 value_text(diff, id, figure->values[BEFORE], "").text,
-		 value_text(diff, id, figure->values[AFTER], "").text);
+		 diff_value_text(diff, id, figure->values[BEFORE], "").text,
+		 diff_value_text(diff, id, figure->values[AFTER], "").text);
 	event_text_add(words, text);
-	snprintf(text, sizeof(text), " (%s)", ratio_text(figure_ratio(figure), "+").text);
+	snprintf(text, sizeof(text), " (%s)", diff_ratio_text(figure_ratio(figure), "+").text);
 	return event_text_add(words, isfinite(figure_ratio(figure)) ? text : "");
 }
 
-/* The changed row that has gained or lost most. A process says more than its files or stacks. */
-static void add_leading_row(struct event_text *words, const struct diff *diff)
+void diff_add_name(struct event_text *words, const struct diff_table *table,
+		   const struct diff_row *row)
 {
-	const struct diff_table *leader = NULL;
-
-	for (const struct diff_table *table = diff->tables; table < diff->tables + DIFF_TABLES;
-	     table++)
-		if (table->outcomes[OUTCOME_CHANGED] && (!leader || table->by == BY_PROCESS))
-			leader = table;
-	if (!leader)
-		return;
-	event_text_add(words, "The totals show no clear change, but the ");
-	event_text_add(words, by_kinds[leader->by].name);
-	event_text_add(words, " ");
-	if (leader->by == BY_STACK)
-		event_text_frames(words, leader->rows->name);
+	if (table->by == BY_STACK)
+		event_text_frames(words, row->name);
 	else
-		event_text_add(words, leader->rows->name);
-	event_text_add(words, " does: ");
-	add_changes(words, leader->rows->changes);
+		event_text_add(words, row->name);
+}
+
+/* Names the first row that has one of these changes. A cause says least about where to look. */
+static void add_leading_row(struct event_text *words, const struct diff *diff, u32 changes)
+{
+	for (size_t at = 1; at <= DIFF_TABLES; at++) {
+		const struct diff_table *table = &diff->tables[at % DIFF_TABLES];
+
+		for (size_t i = 0; i < table->count; i++) {
+			if (!(table->rows[i].changes & changes))
+				continue;
+			event_text_add(words, by_kinds[table->by].name);
+			event_text_add(words, " ");
+			diff_add_name(words, table, &table->rows[i]);
+			event_text_add(words, ": ");
+			diff_add_changes(words, table->rows[i].changes);
+			return;
+		}
+	}
+}
+
+/* A slowdown of one row is news even beside a change of the total. */
+static void add_total_changes(struct event_text *words, const struct diff *diff)
+{
+	u32 hidden = diff->changes & ~diff->total.changes &
+		     (CHANGE_BIT(CHANGE_STALL) | CHANGE_BIT(CHANGE_SLOWER));
+
+	diff_add_changes(words, diff->total.changes);
+	words->text[0] = (char)toupper(words->text[0]);
+	event_text_add(words, ": ");
+	add_movement(words, diff, &diff->total, diff_row_evidence(&diff->total));
+	if (!hidden)
+		return;
+	event_text_add(words, ". See also the ");
+	add_leading_row(words, diff, hidden);
 }
 
 /* So that nobody takes "no change" for more than it is. */
@@ -150,7 +172,8 @@ static void add_noise(struct event_text *words, const struct diff *diff)
 	char text[5 * NUMBER_SIZE];
 
 	snprintf(text, sizeof(text), ", which is %s for the number of %s and %s for their time",
-		 ratio_text(count, "").text, of_ios ? "I/Os" : "waits", ratio_text(each, "").text);
+		 diff_ratio_text(count, "").text, of_ios ? "I/Os" : "waits",
+		 diff_ratio_text(each, "").text);
 	event_text_add(words, text);
 }
 
@@ -170,12 +193,10 @@ const char *diff_headline(struct event_text *words, const struct diff *diff)
 		if (diff->outcome == OUTCOME_SAME)
 			add_noise(words, diff);
 	} else if (diff->total.changes) {
-		add_changes(words, diff->total.changes);
-		words->text[0] = (char)toupper(words->text[0]);
-		event_text_add(words, ": ");
-		add_movement(words, diff, &diff->total, diff->total.evidence);
+		add_total_changes(words, diff);
 	} else {
-		add_leading_row(words, diff);
+		event_text_add(words, "The totals show no clear change, but see the ");
+		add_leading_row(words, diff, diff->changes);
 	}
 	return event_text_add(words, ".");
 }
@@ -249,121 +270,6 @@ const char *diff_check_text(struct event_text *words, const struct diff *diff,
 		return event_text_add(words, why_undecided(diff, check));
 	if (!check->changes)
 		return add_movement(words, diff, &diff->total, check->figure);
-	add_changes(words, diff->changes & check->changes);
+	diff_add_changes(words, diff->changes & check->changes);
 	return words->text;
-}
-
-static void line_add(struct diff_line *line, const char *title, struct short_text cell)
-{
-	line->titles[line->count] = title;
-	line->cells[line->count++] = cell;
-}
-
-static void line_add_values(struct diff_line *line, const struct diff *diff,
-			    const struct diff_row *row, enum figure_id id)
-{
-	line_add(line, "BEFORE", value_text(diff, id, row->figures[id].values[BEFORE], ""));
-	line_add(line, "AFTER", value_text(diff, id, row->figures[id].values[AFTER], ""));
-}
-
-static bool figure_line(const struct diff *diff, enum figure_id id, struct diff_line *line)
-{
-	const struct figure *figure = &diff->total.figures[id];
-	bool is_plain = figure_kinds[id].form == FORM_LONGEST && figure->trend == TREND_SAME;
-
-	line_add_values(line, diff, &diff->total, id);
-	line_add(line, "CHANGE", ratio_text(figure_ratio(figure), "+"));
-	line_add(line, "NOISE", ratio_text(exp(figure_noise(figure)), ""));
-	snprintf(line->verdict, sizeof(line->verdict), "%s",
-		 is_plain ? "no stall" : trend_words[figure->trend].text);
-	line->direction = (figure->trend == TREND_UP) - (figure->trend == TREND_DOWN);
-	event_text_add(&line->name, figure_kinds[id].title);
-	return !isnan(figure->values[BEFORE]) || !isnan(figure->values[AFTER]);
-}
-
-static const char *const ratio_titles[FIGURE_COUNT] = {
-	[FIGURE_WAITS] = "WAITS",
-	[FIGURE_WAIT_MEAN] = "EACH",
-	[FIGURE_IOS] = "IOS",
-	[FIGURE_MEAN] = "LAT",
-};
-
-static void row_line(const struct diff_sheet *sheet, const struct diff_row *row,
-		     struct diff_line *line)
-{
-	const struct diff *diff = sheet->diff;
-	enum figure_id time = diff->by_waits ? FIGURE_WAIT : FIGURE_IO_TIME;
-
-	line_add(line, "GAINED",
-		 value_text(diff, time, fabs(row->gained), row->gained < 0 ? "-" : "+"));
-	line_add_values(line, diff, row, time);
-	for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
-		if (sheet->ratios & 1U << id)
-			line_add(line, ratio_titles[id],
-				 ratio_text(figure_ratio(&row->figures[id]), "+"));
-	add_changes(&line->name, row->changes);
-	snprintf(line->verdict, sizeof(line->verdict), "%.120s",
-		 row->changes ? line->name.text : outcome_words[row->outcome].text);
-	line->direction = changes_direction(row->changes);
-	line->name.len = 0;
-	if (sheet->table->by == BY_STACK)
-		event_text_frames(&line->name, row->name);
-	else
-		event_text_add(&line->name, row->name);
-}
-
-bool diff_sheet_line(const struct diff_sheet *sheet, size_t index, struct diff_line *line)
-{
-	line->count = 0;
-	line->name.len = 0;
-	if (!sheet->table)
-		return figure_line(sheet->diff, index, line);
-	row_line(sheet, &sheet->table->rows[index], line);
-	return true;
-}
-
-/* and 40 more: 31 no change, 9 too little data */
-static void sheet_set_footer(struct diff_sheet *sheet)
-{
-	const struct diff_table *table = sheet->table;
-	size_t left[OUTCOME_COUNT] = { 0 }, len;
-	const char *between = ":";
-
-	if (sheet->count == table->count)
-		return;
-	for (size_t i = sheet->count; i < table->count; i++)
-		left[table->rows[i].outcome]++;
-	len = snprintf(sheet->footer, sizeof(sheet->footer), "and %zu more",
-		       table->count - sheet->count);
-	for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-		if (!left[outcome])
-			continue;
-		len += snprintf(sheet->footer + len, sizeof(sheet->footer) - len, "%s %s in %zu",
-				between, outcome_words[outcome].text, left[outcome]);
-		between = ",";
-	}
-}
-
-void diff_sheets(const struct diff_report *report,
-		 void (*put)(void *data, const struct diff_sheet *sheet), void *data)
-{
-	const struct diff *diff = report->diff;
-	struct diff_sheet sheet = { diff, NULL, "In total", "FIGURE", .count = FIGURE_COUNT };
-
-	put(data, &sheet);
-	for (const struct diff_table *table = diff->tables; table < diff->tables + DIFF_TABLES;
-	     table++) {
-		if (!table->count)
-			continue;
-		sheet = (struct diff_sheet){ diff, table, .name_title = by_kinds[table->by].title,
-					     .count = min_u64(table->count,
-							      report->limit ?: REPORT_ROWS) };
-		snprintf(sheet.title, sizeof(sheet.title), "By %s", by_kinds[table->by].name);
-		for (enum figure_id id = 0; id < FIGURE_COUNT; id++)
-			if (ratio_titles[id] &&
-			    (figure_kinds[id].of_waits ? diff->by_waits : table->by != BY_CAUSE))
-				sheet.ratios |= 1U << id;
-		sheet_set_footer(&sheet);
-		put(data, &sheet);
-	}
 }

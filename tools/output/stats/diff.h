@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is said of two recordings. diff.c has the words once, for the text, the JSON and the page. */
+/* What is said of two recordings. It is worded once, for the text, the JSON and the page. */
 #ifndef OUTPUT_STATS_DIFF_H
 #define OUTPUT_STATS_DIFF_H
 
@@ -52,6 +52,15 @@ const char *diff_check_text(struct event_text *words, const struct diff *diff,
 /* The filters that the comparison itself applies; empty if there are none. */
 const char *diff_filters_text(struct event_text *words, const struct diff *diff);
 const char *diff_basis_text(const struct diff *diff);
+
+/* With its unit, and with @sign unless it is 0. */
+struct short_text diff_value_text(const struct diff *diff, enum figure_id id, double value,
+				  const char *sign);
+/* +12%, if that is the @sign of a rise; from a tenfold one on, x12. */
+struct short_text diff_ratio_text(double ratio, const char *sign);
+void diff_add_changes(struct event_text *words, u32 changes);
+void diff_add_name(struct event_text *words, const struct diff_table *table,
+		   const struct diff_row *row);
 
 struct diff_word {
 	const char *key, *text;
