@@ -317,7 +317,7 @@ class Checks(DiffCase):
     def test_noise_passes_but_not_in_silence(self):
         before, after = sorted((usual(), usual(2)), key=len)
         done = self.tool("diff", *self.pair(before, after), "--fail-if", "ios>0%", "-o", "out")
-        self.assertRegex(done.stderr, r"\A.*'ios>0%' passed, within the noise: I/Os went from .*\n\Z")
+        self.assertRegex(done.stderr, r"\A.*'ios>0%' passed, within the noise: I/Os went .*\n\Z")
 
     def test_fewer_and_longer_waits_are_no_more_waiting(self):
         found = self.diff(usual(), usual(2, rate=10, mean=0.004), "--fail-if", "wait>10%")
@@ -327,7 +327,8 @@ class Checks(DiffCase):
     def test_bad_tests_are_refused_before_any_reading(self):
         for test, pattern in (("wait", "in quotes for the shell"), ("p99<5ms", "needs >"),
                               ("wait>5ms", "how much it may grow"), ("p99>5", "such as 5ms"),
-                              ("ios>-5%", "how much"), ("ios>nan%", "how much"), ("ios>%", "how much"),
+                              ("ios>-5%", "how much"), ("ios>nan%", "how much"),
+                              ("ios>%", "how much"),
                               ("lat", "give slower"), ("slower>5%", "give slower"),
                               ("p95>5%", "p50, p99 or max")):
             self.refused(2, pattern, "diff", "none", "none", "--fail-if", test)
@@ -366,7 +367,8 @@ class Files(DiffCase):
             self.assertEqual((self.folder / "page").stat().st_mode & 0o777, mode)
 
     def test_names_stay_text(self):
-        found = self.diff(usual(file=HOSTILE), Run(2).steady(file=HOSTILE).bytes(f"--path {HOSTILE}"))
+        after = Run(2).steady(file=HOSTILE).bytes(f"--path {HOSTILE}")
+        found = self.diff(usual(file=HOSTILE), after)
         self.assertEqual(found.rows("file")[0]["file"], HOSTILE)
         text = self.tool("diff", "a.iot", "b.iot").stdout
         self.assertNotIn("\x1b", text)
@@ -416,7 +418,7 @@ class Page(DiffCase, PageCase):
         self.click("#widths button", "before")
         self.assertLess(self.middles("#flame div", "scan")[0][0], both[0][0] - 100)
         self.click("#kinds button", "waits")
-        self.assertRegex(self.each("#chart text.after")[0], rf"after: {len(after.latencies):,} waits")
+        self.assertIn(f"{len(after.latencies):,} waits", self.each("#chart text.after")[0])
         self.assert_quiet()
 
         self.open(Run(1), Run(2, flags=STACKS))

@@ -10,7 +10,7 @@ import recording as rec
 import scenes
 import stall_scenes
 import tap
-from common import SAMPLE, START_NS, Case, end, head, io, origin_io, whole
+from common import SAMPLE, START_NS, end, head, io, origin_io, whole
 from pages import PageCase, browser
 from stall_scenes import S
 

@@ -18,8 +18,8 @@ class Run:
     """Each seed gives other PIDs, and other IDs to the names."""
 
     def __init__(self, seed, seconds=10, flags=USUAL, disks=((SDA, "sda"),)):
-        self.random, self.seconds, self.flags, self.disks = random.Random(seed), seconds, flags, disks
-        self.pid = 1000 + 100 * seed
+        self.seconds, self.flags, self.disks = seconds, flags, disks
+        self.random, self.pid = random.Random(seed), 1000 + 100 * seed
         self.names, self.timed, self.latencies = {}, [], []
 
     def id(self, kind, text):
@@ -33,7 +33,8 @@ class Run:
     def io(self, start, took, comm="postgres", file="/db/table", stack=None, function=None,
            cause="device", size=8192, disk=0):
         """An I/O, and its thread's wait for it."""
-        end_ns, dev, pid = START_NS + ns(start) + ns(took), self.disks[disk][0], self.pid + len(comm)
+        end_ns = START_NS + ns(start) + ns(took)
+        dev, pid = self.disks[disk][0], self.pid + len(comm)
         both = dict(pid=pid, tid=pid, comm=comm.encode(), process=comm.encode(),
                     file=self.id(rec.FILE, file), stack=self.id(rec.NAME, stack),
                     function=self.id(rec.NAME, function))

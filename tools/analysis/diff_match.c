@@ -20,7 +20,7 @@ struct pool {
 	UT_hash_handle hh;
 };
 
-typedef const char *pattern_fn(struct event_text *words, const char *name);
+typedef const char *(*pattern_fn)(struct event_text *words, const char *name);
 
 static struct groups *side_table(struct diff *diff, enum side_id id, enum by by)
 {
@@ -117,7 +117,7 @@ static bool is_alone(struct diff *diff, enum side_id id, enum by by, const struc
 	return !table_find(other->table, group->key) && !groups_has_lost(other, group->key);
 }
 
-static int pools_fill(struct pool **pools, struct diff *diff, enum by by, pattern_fn *pattern)
+static int pools_fill(struct pool **pools, struct diff *diff, enum by by, pattern_fn pattern)
 {
 	struct event_text words;
 
@@ -141,7 +141,7 @@ static int pools_fill(struct pool **pools, struct diff *diff, enum by by, patter
 }
 
 /* Joins the rows that have no partner, where each side has @least of one pattern. */
-static int pool_rows(struct diff *diff, enum by by, pattern_fn *pattern, size_t least)
+static int pool_rows(struct diff *diff, enum by by, pattern_fn pattern, size_t least)
 {
 	struct pool *pools = NULL;
 	struct event_text words;

@@ -14,7 +14,8 @@ EMBED(page_style, FILE_BYTES("page.css"));
 EMBED(page_common_script, FILE_BYTES("common.js") FILE_BYTES("flame.js"));
 EMBED(page_script, FILE_BYTES("clock.js") FILE_BYTES("layout.js") FILE_BYTES("timeline.js")
 			   FILE_BYTES("verdict.js") FILE_BYTES("report.js"));
-EMBED(page_diff_markup, FILE_BYTES("diff.html"));
+EMBED(page_sections, FILE_BYTES("report.html"));
+EMBED(page_diff_sections, FILE_BYTES("diff.html"));
 EMBED(page_diff_script, FILE_BYTES("diff.js"));
 
 /* Copies the markup up to @marker, and returns what follows that. */
@@ -27,12 +28,19 @@ static const char *put_until(struct out *out, const char *markup, const char *ma
 	return at + strlen(marker);
 }
 
-/* Writes the markup up to its data, and returns the rest for page_end(). */
-static const char *page_begin(struct page_data *data, const char *markup)
+/* Writes the markup up to its data, and returns the rest for page_end(). @name is the subcommand's. */
+static const char *page_begin(struct page_data *data, const char *name, const char *sections)
 {
-	markup = put_until(data->json.out, markup, "/* STYLE */");
-	out_string(data->json.out, page_style);
-	markup = put_until(data->json.out, markup, "/* DATA */");
+	const char *const fillings[][2] = {
+		{ "/* NAME */", name }, { "/* STYLE */", page_style },	{ "/* NAME */", name },
+		{ "/* NAME */", name }, { "/* SECTIONS */", sections }, { "/* DATA */", "" },
+	};
+	const char *markup = page_markup;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fillings); i++) {
+		markup = put_until(data->json.out, markup, fillings[i][0]);
+		out_string(data->json.out, fillings[i][1]);
+	}
 	json_open(&data->json, NULL, '{');
 	return markup;
 }
@@ -55,7 +63,7 @@ int page_write(struct out *out, const struct report *report)
 		.json.out = out,
 		.begin_ns = report->stream->context.begin.rec.time_ns,
 	};
-	const char *markup = page_begin(&data, page_markup);
+	const char *markup = page_begin(&data, "report", page_sections);
 	int err;
 
 	data_add_report(&data, report);
@@ -70,7 +78,7 @@ int page_write(struct out *out, const struct report *report)
 int page_write_diff(struct out *out, const struct diff_report *report)
 {
 	struct page_data data = { .json.out = out };
-	const char *markup = page_begin(&data, page_diff_markup);
+	const char *markup = page_begin(&data, "diff", page_diff_sections);
 	int err = data_add_diff(&data, report);
 
 	page_end(&data, markup, page_diff_script);

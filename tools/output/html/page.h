@@ -7,8 +7,8 @@
 #include "output/stats/report.h"
 
 /* The files beside this one, as strings. */
-extern const char page_markup[], page_style[], page_common_script[], page_script[];
-extern const char page_diff_markup[], page_diff_script[];
+extern const char page_markup[], page_style[], page_common_script[];
+extern const char page_sections[], page_script[], page_diff_sections[], page_diff_script[];
 
 /* The report's model has charts. */
 int page_write(struct out *out, const struct report *report);
