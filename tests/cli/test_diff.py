@@ -227,6 +227,11 @@ class Unknowns(DiffCase):
                                         "a.iot was recorded without --stack")
         self.assertEqual(self.diff(usual(), Run(2, flags=NO_WAITS).steady()).verdict, "same")
 
+    def test_neither_waits_nor_disks(self):
+        found = self.diff(*[Run(1, flags=rec.NO_DISKS | rec.WITH_CALLS)] * 2)
+        self.assertEqual(found.verdict, "unknown")
+        self.assertIn("a.iot traced no disks", found.caveats)
+
     def test_other_filters_leave_nothing_to_judge(self):
         after = Run(2).steady(rate=20).bytes("--comm postgres", "--pid 7")
         before = Run(1).steady().bytes("--pid 9")

@@ -151,9 +151,9 @@ struct diff {
 	struct diff_side sides[SIDES];
 
 	enum diff_per per;
-	bool by_waits;		/* both have waits. Otherwise the time of the I/O stands in */
-	bool is_unlike;		/* their filters differ, so nothing is judged */
-	bool is_incomplete;	/* one lacks a part, so that finding no change proves little */
+	bool by_waits;	    /* both have waits. Otherwise the time of the I/O stands in */
+	bool is_unlike;	    /* they have no events of one kind and filter, so nothing is judged */
+	bool is_incomplete; /* one lacks a part, so that finding no change proves little */
 	struct strings caveats; /* sentences, not escaped, on all that limits the comparison */
 
 	struct diff_row total;

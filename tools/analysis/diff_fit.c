@@ -128,6 +128,8 @@ static int fit_events(struct diff *diff)
 							"neither",
 			sides[BEFORE].model.has_waits || sides[AFTER].model.has_waits ? "without" :
 											"with");
+	diff->is_unlike |= !diff->by_waits && !(diff_side_has(&sides[BEFORE], false) &&
+						diff_side_has(&sides[AFTER], false));
 	for (enum side_id id = 0; id < SIDES && !err; id++)
 		if (!diff_side_has(&sides[id], false))
 			err = strings_add(&diff->caveats,

@@ -180,7 +180,8 @@ static void add_noise(struct event_text *words, const struct diff *diff)
 const char *diff_headline(struct event_text *words, const struct diff *diff)
 {
 	static const char *const unchanged[OUTCOME_COUNT] = {
-		[OUTCOME_UNKNOWN] = "Unknown: these recordings cannot be compared",
+		[OUTCOME_UNKNOWN] =
+			"Unknown: the caveats say why these recordings cannot be compared",
 		[OUTCOME_NOISY] =
 			"No clear change: a figure has doubled or halved, but the noise is as large; record for longer",
 		[OUTCOME_SAME] = "No change: any difference is within the noise",
@@ -245,7 +246,7 @@ static const char *why_undecided(const struct diff *diff, const struct diff_chec
 	if (!check->changes && figure_kinds[check->figure].of_waits && !diff->by_waits)
 		return "it needs two recordings that were made with --waits";
 	if (diff->is_unlike)
-		return "the two were recorded with different filters";
+		return "the two were not recorded alike";
 	if (diff->is_incomplete)
 		return "one of the recordings lacks a part of what the other has";
 	if (trend == TREND_UNKNOWN || diff->total.outcome == OUTCOME_UNKNOWN)

@@ -50,6 +50,9 @@ static void put_sheet(void *data, const struct diff_sheet *sheet)
 			widen(&widths[i], line.cells[i].text);
 		widen(&widths[line.count], line.verdict);
 	}
+	/* Every line has been left out. */
+	if (!widths[0])
+		return;
 	out_printf(out, "\n%s\n%s", sheet->title, report->color ? BOLD : "");
 	for (size_t i = 0; i < line.count; i++) {
 		widen(&widths[i], line.titles[i]);
