@@ -13,7 +13,7 @@ import recording as rec
 import tap
 from common import NVME, SDA, Case
 from pages import PageCase, browser
-from workloads import USUAL, Run
+from workloads import SHAPES, USUAL, Run
 
 NO_WAITS = USUAL & ~rec.WITH_WAITS
 STACKS = USUAL | rec.STACKS
@@ -169,6 +169,12 @@ class Rows(DiffCase):
         self.assertEqual((found.total["verdict"], found.results), ("same", ["failed", "passed"]))
         self.assertIn("but see the process redis: slower I/O", found.top["headline"])
 
+    def test_a_cause_counts_by_what_it_adds_to_the_waits(self):
+        self.assertEqual(self.diff(usual(cpu=2e-5), usual(2, cpu=6e-5)).verdict, "same")
+        found = self.diff(usual(cpu=2e-5), usual(2, cpu=0.002))
+        self.assertEqual(found.changes, ["longer_waits"])
+        self.assertEqual(found.said("cause"), [("cpu", ["longer_waits"]), ("device", "same")])
+
     def test_names_that_come_and_go_are_pooled(self):
         def run(seed, temporary):
             made = Run(seed).steady(30, file="/db/16384")
@@ -280,8 +286,6 @@ class Unknowns(DiffCase):
 
 
 class Noise(DiffCase):
-    SHAPES = "steady", "bursty", "drifting", "heavy", "crowd"
-
     def verdicts(self, pairs):
         return [json.loads(self.tool("diff", *pair, "--format", "json", "--limit", "1")
                            .stdout.partition("\n")[0]) for pair in pairs]
@@ -293,14 +297,14 @@ class Noise(DiffCase):
 
     def test_false_alarms_are_rare(self):
         found = collections.Counter(
-            each["verdict"] for shape in self.SHAPES
+            each["verdict"] for shape in SHAPES
             for each in self.verdicts(itertools.combinations(self.runs(shape, range(7)), 2)))
         self.assertEqual(found.total(), 105)
         self.assertLessEqual(found["changed"], 2, found)
         self.assertGreaterEqual(found["same"], 90, found)
 
     def test_real_changes_are_found(self):
-        for shape, factor in zip(self.SHAPES, (1.5, 6, 4, 2, 1.5)):
+        for shape, factor in zip(SHAPES, (1.5, 6, 4, 2, 1.5)):
             before = self.runs(shape, range(3))
             for change, values in (("slower", dict(mean=0.002 * factor)),
                                    ("more", dict(rate=100 * factor))):

@@ -8,6 +8,7 @@ import recording as rec
 from common import SDA, START_NS, WALL_NS
 
 USUAL = rec.FORKS | rec.ORIGINS | rec.WITH_WAITS
+SHAPES = "steady", "bursty", "drifting", "heavy", "crowd"
 
 
 def ns(seconds):
@@ -31,7 +32,7 @@ class Run:
         return self.names[kind, text][0] if text else 0
 
     def io(self, start, took, comm="postgres", file="/db/table", stack=None, function=None,
-           cause="device", size=8192, disk=0):
+           cause="device", size=8192, disk=0, cpu=0):
         """An I/O, and its thread's wait for it."""
         end_ns = START_NS + ns(start) + ns(took)
         dev, pid = self.disks[disk][0], self.pid + len(comm)
@@ -42,8 +43,9 @@ class Run:
             rec.IO, end_ns, start_ns=end_ns - ns(took), issue_ns=end_ns - ns(took), dev=dev,
             bytes=size, content=rec.OF_FILE, flags=rec.DETAIL | rec.ORIGIN, **both)))
         if self.flags & rec.WITH_WAITS:
-            self.timed.append((end_ns, rec.wait(end_ns, [rec.part(cause, ns(took), dev=dev)],
-                                                syscall=self.id(rec.NAME, "pread64"), **both)))
+            parts = [rec.part(cause, ns(took), dev=dev), *[rec.part("cpu", ns(cpu))] * bool(cpu)]
+            self.timed.append((end_ns, rec.wait(end_ns, parts, syscall=self.id(rec.NAME, "pread64"),
+                                                **both)))
         self.latencies.append(ns(took))
         return self
 

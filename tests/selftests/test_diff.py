@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""diff, on real recordings of fio. The judge is what fio itself has measured."""
+"""diff, on real recordings. The judges are fio and the disk's counters."""
+import os
+
 import tap
 from devices import fio_command, fio_totals, null_blk
 from guest import Case, ctl, json_lines, run
@@ -48,6 +50,21 @@ class Diff(Case):
         self.assertGreater(more[1]["iops"], 3 * usual[1]["iops"])
         verdict, fio = self.compare(usual, more, "slower", 0)
         self.assertEqual((verdict["changes"], fio["changes"]), (["more"], ["more"]))
+
+    def test_a_command_that_does_twice_the_work(self):
+        disk, paths, reads = null_blk(self, delay_ms=10), [self.file(), self.file()], []
+        for path, count in zip(paths, (100, 200)):
+            disk.mark()
+            ctl("start", "--disk", disk, "--waits", "-w", path, "--", "sh", "-c",
+                f"dd if={disk.path} of=/dev/null iflag=direct bs=4k count=$COUNT",
+                env=os.environ | {"COUNT": str(count)})
+            reads.append(disk.counted().reads)
+        done = ctl("diff", *paths, "--format", "json", "--fail-if", "ios>50%", check=False)
+        found = {each["type"]: each for each in json_lines(done.stdout)}
+        self.assertEqual((done.returncode, found["diff"]["per"]), (4, "run"), done.stdout)
+        ios = found["total"]["ios"]
+        self.assertEqual([round(ios["before"]), round(ios["after"])], reads)
+        self.assertIn("more", found["total"]["changes"])
 
 
 tap.main()

@@ -98,8 +98,8 @@ static enum outcome row_outcome(const struct diff *diff, const struct diff_row *
 		return OUTCOME_CHANGED;
 	if (diff->is_unlike || row->is_doubtful)
 		return OUTCOME_UNKNOWN;
-	if (figures[FIGURE_MEAN].trend == TREND_SAME ||
-	    figures[FIGURE_WAIT_MEAN].trend == TREND_SAME)
+	if (figures[FIGURE_MEAN].trend >= TREND_SAME ||
+	    figures[FIGURE_WAIT_MEAN].trend >= TREND_SAME)
 		outcome = OUTCOME_SAME;
 	for (enum figure_id id = 0; id < FIGURE_COUNT; id++) {
 		const struct figure_kind *kind = &figure_kinds[id];
@@ -130,12 +130,27 @@ static double row_gained(const struct diff *diff, const struct diff_row *row)
 	return fabs(by_speed) > fabs(net) ? by_speed : net;
 }
 
+/*
+ * A cause may be only a sliver of each wait, such as the time that it took to get a CPU again. That
+ * doubles with the machine's load, and no wait is much longer for it.
+ */
+static bool row_is_sliver(const struct diff *diff, const struct diff_row *row)
+{
+	const struct figure *total = &diff->total.figures[FIGURE_WAIT];
+
+	return row->is_part_of_waits &&
+	       fabs(row->gained) <
+		       (DIFF_TREND_MIN - 1) * fmax(total->values[BEFORE], total->values[AFTER]);
+}
+
 static void row_judge(struct diff *diff, struct diff_row *row, struct confidence *confidence)
 {
 	diff_measure(diff, row, confidence);
 	row->changes = row_changes(row);
-	row->outcome = row_outcome(diff, row);
 	row->gained = row_gained(diff, row);
+	if (row_is_sliver(diff, row))
+		row->changes &= ~(C(LONGER_WAITS) | C(SHORTER_WAITS) | C(MORE_TIME) | C(LESS_TIME));
+	row->outcome = row_outcome(diff, row);
 }
 
 /* What is not known weighs nothing. */

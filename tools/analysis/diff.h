@@ -129,6 +129,7 @@ enum outcome {
 struct diff_row {
 	const char *name;		   /* not escaped. A stack has a line for each frame */
 	const struct group *groups[SIDES]; /* NULL where it has no I/O and no wait */
+	bool is_part_of_waits;		   /* it is a cause, or the time of waits at no disk */
 	bool is_doubtful;		   /* one side may have more of it than is seen */
 
 	struct figure figures[FIGURE_COUNT];

@@ -228,6 +228,8 @@ static int add_row(struct diff *diff, struct diff_table *table, const struct gro
 					    groups[!id]);
 		row.groups[id] = has_events(diff, groups[id]) ? groups[id] : NULL;
 	}
+	row.is_part_of_waits = table->by == BY_CAUSE ||
+			       (table->by == BY_DISK && !strcmp(row.name, NO_DISK));
 	/* A recording does not say which functions were traced and never called. */
 	if (table->by == BY_FUNCTION && *row.name != '[')
 		row.is_doubtful |= !groups[BEFORE] || !groups[AFTER];
