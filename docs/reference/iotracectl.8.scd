@@ -19,6 +19,7 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 *iotracectl view* [_FILE_] [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl replay* _FILE_ [_FLAG_...]++
 *iotracectl report* _FILE_ [_FLAG_...]++
+*iotracectl diff* _BEFORE_ _AFTER_ [_FLAG_...]++
 *iotracectl export* _FILE_ *--format* _FORMAT_ [_FLAG_...]++
 *iotracectl info* _FILE_ [*--check*]++
 *iotracectl list* disks | usdt|funcs (_FILE_ | *--pid* _PID_) [_GLOB_]++
@@ -112,6 +113,12 @@ reference/.
 	Summarizes a recording in tables, and points out costly habits among its file
 	operations. If the recording has a trigger, the report begins with that. See
 	statistics.md and file-ops.md.
+
+*diff* _BEFORE_ _AFTER_
+	Says what has changed between two recordings. It matches causes, processes,
+	files, disks, functions and stacks by name, ranks them by the waiting time
+	gained or lost, tells more I/O from slower I/O, and says when a difference
+	is within the noise. Filters apply to both recordings. See diff.md.
 
 *export* _FILE_
 	Converts a recording for another tool. See exports.md.
@@ -368,6 +375,19 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 *--html* _FILE_
 	Makes *report* write one page with a timeline, flame graphs and its tables. The
 	timeline draws I/O and waits for as long as they last, and opens at the trigger.
+	For *diff*, the page has both distributions of latency, a differential flame
+	graph and the tables.
+
+*--per* second|run
+	Makes *diff* compare counts and sums per second, or for the whole recording.
+	The default, *auto*, is per run if both are whole runs of the same _COMMAND_.
+
+*--fail-if* _TEST_
+	Makes *diff* exit with 4 if _TEST_ holds, and with 5 if it cannot be decided.
+	May be repeated. A _TEST_ is *slower*, *changed*, or a limit on the growth of
+	*wait*, *ios*, *bytes*, *mean*, *p50*, *p99* or *max*, such as 'wait>20%'. For
+	the last four it may be a time, as in 'p99>5ms'. Growth that is within the
+	noise passes, with a message.
 
 # TRACING AND RECORDING
 
@@ -773,6 +793,10 @@ The first of these that applies:
 :  a failure, or *doctor* found the machine not ready
 |  _COMMAND_'s
 :  it failed; 128 plus the signal's number if one ended it
+|  4
+:  a test of *diff --fail-if* failed
+|  5
+:  a test of *diff --fail-if* could not be decided
 |  3
 :  with *--strict*, something was lost, a line was left out, or a recording was cut short
 |  0
