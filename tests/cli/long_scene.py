@@ -54,4 +54,5 @@ def long_recording():
             for first in range(1, IOS, 100)]
     return rec.write([head(flags=rec.FORKS | rec.ORIGINS | rec.WITH_WAITS), *body,
                       [rec.record(rec.DIRTY, at(IOS), file=IOS - 1, bytes=8192)],
-                      [rec.record(rec.END, at(IOS + 1), events=IOS + len(WAITS), lost=9, reason=1)]])
+                      [rec.record(rec.END, at(IOS + 1), events=IOS + len(WAITS), lost=9,
+                                  reason=1)]])

@@ -103,7 +103,8 @@ class Index(Case):
     def test_a_range_is_rewritten_alike(self):
         self.rewritten()
         for name in "old", "new":
-            self.tool("replay", f"{name}.iot", "--from", "+20s", "--to", "+21s", "-w", f"{name}.cut")
+            self.tool("replay", f"{name}.iot", "--from", "+20s", "--to", "+21s", "-w",
+                      f"{name}.cut")
         self.assertEqual((self.folder / "new.cut").read_bytes(),
                          (self.folder / "old.cut").read_bytes())
 
@@ -160,7 +161,8 @@ class Index(Case):
     def test_that_of_a_redacted_recording_has_no_secret(self):
         for flags, is_there in ([], True), (["--redact"], False):
             pages = b"".join(page for _, _, page in index_chunks(self.rewritten(*flags)))
-            self.assertEqual([word in pages for word in (b"/data/", b"\2\0\0\0db1")], [is_there] * 2)
+            self.assertEqual([word in pages for word in (b"/data/", b"\2\0\0\0db1")],
+                             [is_there] * 2)
             self.assertIn(b"waited", pages)
 
 

@@ -37,7 +37,8 @@ class Panes(ViewCase):
     def test_a_stretch_narrows_every_view(self):
         terminal = self.view()
         terminal.keys("t").enter("5.95").shows(r"^5\.\d+ to [56]\.\d+ s: 0 I/Os")
-        terminal.keys("S-Right", "C-Up", *["Right"] * 4).shows(r": 2 I/Os, the slowest at least 262 ms")
+        terminal.keys("S-Right", "C-Up",
+                      *["Right"] * 4).shows(r": 2 I/Os, the slowest at least 262 ms")
         terminal.keys("Enter").shows(r"^5\.\d+ to 6\.\d+ s of 10\.0 s")
         terminal.shows("nothing waited for it")
         terminal.keys("3").shows("TOOK")
@@ -61,7 +62,8 @@ class Panes(ViewCase):
 
     def test_a_wait_opens_into_its_chain(self):
         terminal = self.view()
-        terminal.keys("2", "End").is_on(r"1500\.000 postgres\[4211\] +journal +fdatasync\(/db/pg_wal")
+        terminal.keys("2",
+                      "End").is_on(r"1500\.000 postgres\[4211\] +journal +fdatasync\(/db/pg_wal")
         terminal.keys("Enter").shows(
             r"1\.4 s \(93%\) journal, because of commits, held up by requests of dd\[238\](.*\n)+"
             r".*Chain.*\n +jbd2_log_wait_commit\n +jbd2/sda-8\[99\] __wait_on_buffer\n")
@@ -71,7 +73,8 @@ class Panes(ViewCase):
     def test_an_io_has_its_stacks_and_what_else_was_in_flight(self):
         terminal = self.view("night.iot", "--comm", "postgres", "--open", "io", "--at", "+2")
         terminal.is_on(r"7\.500200 +1500\.000 sda +W +8192 postgres\[4211\] +/db/wal")
-        terminal.keys("Enter").shows(r"Lua stack:\n  app.lua:12\n\nStack:\n  pwrite64 .*\n  flush_log")
+        terminal.keys("Enter").shows(
+            r"Lua stack:\n  app.lua:12\n\nStack:\n  pwrite64 .*\n  flush_log")
         terminal.keys("/").enter("^container ").shows(r"^Details.*\ncontainer +pg$")
         terminal.keys("i").shows("In flight on that disk 6.000 to 7.500 s")
         self.assertEqual(times(terminal), ["6.200000", "7.500200", "7.600000"])
@@ -85,7 +88,8 @@ class Panes(ViewCase):
         self.assertEqual([line[13:] for line in terminal.screen().splitlines()[3:-2] if line],
                          [line[:147] for line in flow if not re.search(r"/\* (lua|stack):", line)])
         terminal.keys("j", "j", "j", "j", "-").is_on(r"\+ +2\.200 ms .* flush_log\(\);")
-        self.assertEqual(functions(terminal)[2:5], [(" ", "  /* postgresql"), ("+", "  flush_log();"),
+        self.assertEqual(functions(terminal)[2:5],
+                         [(" ", "  /* postgresql"), ("+", "  flush_log();"),
                                                     (" ", "} /* commit */")])
         terminal.keys("Enter").shows(r"^duration +2\.200 ms")
         terminal.keys("q", "-").is_on(r"\+ +2\.400 ms .* commit\(\);")
@@ -142,7 +146,8 @@ class Panes(ViewCase):
     def test_filters_are_those_of_replay(self):
         terminal = self.view("night.iot", "--open", "io")
         terminal.keys("&").enter("--min-lat 5").shows("--min-lat '5': give a time with its unit")
-        terminal.enter("0ms --path '*.tar' --to +7").shows(r"7\.000 s of .* --min-lat 50ms --path '\*")
+        terminal.enter("0ms --path '*.tar' --to +7").shows(
+            r"7\.000 s of .* --min-lat 50ms --path '\*")
         self.assertEqual(times(terminal), ["5.100000", "6.200000"])
         terminal.keys("&", "C-u").enter("--disk sdq").shows("no disk 'sdq' in night.iot")
         terminal.keys("Escape").lacks("Filter: ")
@@ -158,7 +163,8 @@ class Panes(ViewCase):
 
     def test_the_command_line_gives_the_same_screen(self):
         (self.folder / "it's.txt").write_text("+6 from a file\n")
-        for keys in ["3", "j", "j", "[", "j", "j"], ["6", "j", "Enter", "End", "k", "k", "i"], ["5", ">"]:
+        for keys in ["3", "j", "j", "[", "j", "j"], ["6", "j", "Enter", "End", "k", "k",
+                                                     "i"], ["5", ">"]:
             terminal = self.view("night.iot", "--notes", "it's.txt", "--comm", "[a-z]*")
             terminal.keys(*keys, "c").shows("opens the same view")
             terminal.keys("q").lacks("opens the same view")
@@ -231,7 +237,8 @@ class Long(ViewCase):
             self.assertEqual(len(times(terminal)), len(WAITS) + 4)
             terminal.keys("3", "&").enter("--pid 105").shows("--pid 105")
             terminal.keys("G").shows(r" 23\.9")
-            expected = [f"{sector / 1000:.6f}" for sector in self.sectors("old.iot", "--pid", "105")]
+            expected = [f"{sector / 1000:.6f}"
+                        for sector in self.sectors("old.iot", "--pid", "105")]
             self.assertIn("21.000000 lost 3", terminal.screen())
             self.assertEqual(times(terminal), sorted([*expected[-98:], "21.000000"]))
 

@@ -50,7 +50,8 @@ class Notes(ViewCase):
         self.write(terminal, "second")
         terminal.keys("O", "e", "Home", "DC").type("th").keys("End", "C-w").enter("1st")
         terminal.is_on(r"note \[4211\]: 1st$")
-        self.assertEqual(self.notes(), [(1_002_200_000, 4211, "1st"), (5_100_000_000, 238, "second")])
+        self.assertEqual(self.notes(),
+                         [(1_002_200_000, 4211, "1st"), (5_100_000_000, 238, "second")])
         terminal.keys("x", "n", "e", "C-u", "Enter", "o", "x", "y").shows("Deleted")
         self.assertEqual([text for _, _, text in self.notes()], ["1st"])
         terminal.keys("o", "x").shows("is from the recording or from --notes")

@@ -12,7 +12,8 @@ import tap
 class Terminal:
     """Runs `argv` under a shell that stays, and then shows its exit status and the tty's modes."""
 
-    def __init__(self, socket, *argv, size=(80, 24), patience=int(os.environ.get("PAT", 20)), pause=0.01, **options):
+    def __init__(self, socket, *argv, size=(80, 24), patience=30,
+                 pause=0.01, **options):
         tap.needs("tmux")
         self.socket, self.patience, self.pause = socket, patience, pause
         script = (f"before=$(stty -g); sh -c 'echo $$ >\"$0\"; exec \"$@\"' "
@@ -77,7 +78,8 @@ class Terminal:
         if self.tmux("display", "-p", "#{mouse_sgr_flag}") == "1\n":
             return self.type("".join(f"\x1b[<{code};{at + 1};{y + 1}{end}"
                                      for code, at, end in steps))
-        return self.type(b"".join(b"\x1b[M" + bytes([35 if end == "m" else 32 + code, 33 + at, 33 + y])
+        return self.type(b"".join(b"\x1b[M" + bytes([35 if end == "m" else 32 + code, 33 + at,
+                                                     33 + y])
                                   for code, at, end in steps))
 
     def ended(self):

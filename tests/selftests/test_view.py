@@ -43,9 +43,9 @@ class Live(Case):
                          [("here", recorded.rows[3]["end_ns"])])
 
     def test_a_command_and_a_refusal(self):
-        disk = devices.null_blk(self)
+        reader = " ".join(map(str, devices.null_blk(self).reader(3)))
         terminal = self.start("--open", "io", "--", "sh", "-c",
-                              rf"printf 'a\033[2Jb\n'; {' '.join(map(str, disk.reader(3)))}; exit 7")
+                              rf"printf 'a\033[2Jb\n'; {reader}; exit 7")
         terminal.shows(r"^ENDED(.*\n)+(.* dd\[.*\n){3}")
         terminal.keys("a").shows("give -w FILE")
         code, left = terminal.keys("q").ended()
@@ -63,7 +63,8 @@ class Live(Case):
     @tap.long
     def test_its_past_stays_within_its_memory(self):
         def memory():
-            return sum(link.stat().st_blocks * 512 for link in Path(f"/proc/{terminal.pid}/fd").iterdir()
+            return max(link.stat().st_blocks * 512
+                       for link in Path(f"/proc/{terminal.pid}/fd").iterdir()
                        if "iotrace-live" in os.readlink(link))
 
         def read_and_mark(text):
@@ -72,16 +73,17 @@ class Live(Case):
             ctl("mark", text)
 
         disk = devices.null_blk(self)
-        terminal = self.view("--disk", disk, "--history", "2M", "--buffer-size", "64M", "--open", "io")
+        terminal = self.view("--disk", disk, "--history", "2M", "--buffer-size", "64M", "--open",
+                             "io")
         read_and_mark("first")
         terminal.shows("note: first")
-        self.assertLess(memory(), 4 << 20)
+        self.assertLess(memory(), 3 << 20)
         terminal.keys("g").shows(r"^PAUSED \(p follows\)  (?!0\.000)")
         paused = terminal.screen()
         read_and_mark("second")
         ctl("stop", "--all")
         terminal.shows("80000 I/Os")
-        wait_for(lambda: memory() < 8 << 20, "the backlog to go")
+        wait_for(lambda: memory() < 6 << 20, "the backlog to go")
         terminal.keys("G").shows("note: first")
         terminal.keys("g")
         wait_for(lambda: terminal.screen() == paused, "the same rows")

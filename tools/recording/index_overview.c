@@ -45,7 +45,10 @@ static const u32 totals[] = {
 };
 
 static const u16 kind_types[NR_RECORD_KINDS] = {
-#define KIND(name, type, ...) [name] = (type),
+/* clang-format off */
+#define KIND(name, type, ...) \
+	[name] = (type),
+/* clang-format on */
 #include "event/kind_table.h"
 #undef KIND
 };

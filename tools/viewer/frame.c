@@ -166,12 +166,16 @@ enum action frame_click(struct viewer *viewer, struct input input)
 	const enum action *action = frame_pane(viewer)->main_keys(viewer);
 	int x = 0;
 
-	for (enum pane_id pane = 0; !input.y && pane < PANE_FLIGHT; pane++)
-		if (input.x < (x += tab_width(pane)))
+	for (enum pane_id pane = 0; !input.y && pane < PANE_FLIGHT; pane++) {
+		x += tab_width(pane);
+		if (input.x < x)
 			return ACTION_TAB + pane;
-	for (; input.y == terminal_height() - 1 && *action; action++)
-		if (input.x < (x += key_width(*action)))
+	}
+	for (; input.y == terminal_height() - 1 && *action; action++) {
+		x += key_width(*action);
+		if (input.x < x)
 			return *action;
+	}
 	return ACTION_NONE;
 }
 
