@@ -16,10 +16,12 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 *iotracectl incidents* _DIR_...++
 *iotracectl top* [_FLAG_...]++
 *iotracectl hist* [_FLAG_...]++
+*iotracectl view* [_FILE_] [_FLAG_...] [\-- _COMMAND_ [_ARG_...]]++
 *iotracectl replay* _FILE_ [_FLAG_...]++
 *iotracectl report* _FILE_ [_FLAG_...]++
+*iotracectl diff* _BEFORE_ _AFTER_ [_FLAG_...]++
 *iotracectl export* _FILE_ *--format* _FORMAT_ [_FLAG_...]++
-*iotracectl info* _FILE_++
+*iotracectl info* _FILE_ [*--check*]++
 *iotracectl list* disks | usdt|funcs (_FILE_ | *--pid* _PID_) [_GLOB_]++
 *iotracectl lua* _COMMAND_ (*--pid* _PID_ | *--core* _FILE_) [_ARG_...]++
 *iotracectl doctor*++
@@ -29,9 +31,9 @@ iotracectl - show why programs wait for storage, and which disk I/O was slow
 
 *iotracectl* controls the iotrace kernel module. It prints or records disk
 requests, waits for storage, file operations, USDT probes, function calls, spans,
-Lua calls and notes, in time order on one clock. *why* without a _FILE_, *start*, *status*, *stop*, *mark*,
+Lua calls and notes, in time order on one clock. *why* and *view* without a _FILE_, *start*, *status*, *stop*, *mark*,
 *watch*, *snapshot*, *top*, *hist* and *doctor* need the module, and CAP_SYS_ADMIN in the initial user
-namespace. The other subcommands need neither. *why*, *start*, *watch*, *top*, *hist* and
+namespace. The other subcommands need neither. *why*, *view*, *start*, *watch*, *top*, *hist* and
 *doctor* load an installed module; see guide/installing.md.
 
 Data goes to standard output, and messages to standard error. Every subcommand
@@ -95,6 +97,12 @@ reference/.
 	With *--file-ops*, *top* goes by file, and *hist* by the kind of operation.
 	See statistics.md.
 
+*view* [_FILE_]
+	Shows a recording in the terminal, or else a live trace that can be paused. It
+	opens on the verdict and a heat map, and ? lists its keys. Notes that you write
+	there go to _FILE_.notes, and the other subcommands then show them. See VIEWING
+	and view.md.
+
 *replay* _FILE_
 	Prints a recording as the live trace would have. A _FILE_ of - is standard
 	input. A file that was cut short is replayed up to the cut, and damaged
@@ -106,12 +114,19 @@ reference/.
 	operations. If the recording has a trigger, the report begins with that. See
 	statistics.md and file-ops.md.
 
+*diff* _BEFORE_ _AFTER_
+	Says what has changed between two recordings. It matches causes, processes,
+	files, disks, functions and stacks by name, ranks them by the waiting time
+	gained or lost, tells more I/O from slower I/O, and says when a difference
+	is within the noise. Filters apply to both recordings. See diff.md.
+
 *export* _FILE_
 	Converts a recording for another tool. See exports.md.
 
 *info* _FILE_
-	Checks a whole recording, and says where, when and how it was made, what
-	triggered it, and why it ended.
+	Says where, when and how a recording was made, what triggered it, and why it
+	ended. Of a recording that has an index it reads only that, and so cannot tell
+	whether the rest is damaged. With *--check* it reads all of it.
 
 *list* disks
 	Shows each disk whose size is not zero, how they stack, and where they are
@@ -360,6 +375,19 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 *--html* _FILE_
 	Makes *report* write one page with a timeline, flame graphs and its tables. The
 	timeline draws I/O and waits for as long as they last, and opens at the trigger.
+	For *diff*, the page has both distributions of latency, a differential flame
+	graph and the tables.
+
+*--per* second|run
+	Makes *diff* compare counts and sums per second, or for the whole recording.
+	The default, *auto*, is per run if both are whole runs of the same _COMMAND_.
+
+*--fail-if* _TEST_
+	Makes *diff* exit with 4 if _TEST_ holds, and with 5 if it cannot be decided.
+	May be repeated. A _TEST_ is *slower*, *changed*, or a limit on the growth of
+	*wait*, *ios*, *bytes*, *mean*, *p50*, *p99* or *max*, such as 'wait>20%'. For
+	the last four it may be a time, as in 'p99>5ms'. Growth that is within the
+	noise passes, with a message.
 
 # TRACING AND RECORDING
 
@@ -407,6 +435,18 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also
 	sizes the tables of owners.
+
+# VIEWING
+
+*--open* _VIEW_
+	Begin with overview, waits, io, flow, processes, files, containers or disks, or
+	with in-flight for the I/O that *--at* picks. *--sort* orders a table.
+
+*--at* _TIME_
+	Begin with the cursor at the first event from that time on.
+
+Without a _FILE_, *view* takes the sources and details of *start*, and always traces
+waits. It keeps as much of the past as *--history* says, or with *-w* all of it.
 
 # WATCHING
 
@@ -715,7 +755,8 @@ apply is left out, except for those that why.md and file-ops.md say are null.
 
 *info* (info)
 	The keys of header and summary, and *format*, *hooks*, *traced*,
-	*compressed*, *damaged_parts* and *trigger*.
+	*compressed*, *trigger* and *checked*. If that is true, all of the file was read, and
+	there is *damaged_parts* too.
 
 *incident*, *group*, *together* (incidents), *ended* (status)
 	See watch.md.
@@ -752,6 +793,10 @@ The first of these that applies:
 :  a failure, or *doctor* found the machine not ready
 |  _COMMAND_'s
 :  it failed; 128 plus the signal's number if one ended it
+|  4
+:  a test of *diff --fail-if* failed
+|  5
+:  a test of *diff --fail-if* could not be decided
 |  3
 :  with *--strict*, something was lost, a line was left out, or a recording was cut short
 |  0

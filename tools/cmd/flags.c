@@ -203,7 +203,7 @@ static const char *live_by_choice(size_t index)
 /* Sets the enum at @to to the index of @value. */
 static int set_choice(choice_fn choice, void *to, const char *value)
 {
-	char names[64] = "";
+	char names[128] = "";
 
 	for (unsigned int i = 0, len = 0; choice(i); i++) {
 		const char *before = choice(i + 1) ? ", " : " or ";
@@ -223,6 +223,11 @@ static int set_hook(void *to, const char *value)
 	return set_choice(hook_choice, to, value);
 }
 
+static int set_pane(void *to, const char *value)
+{
+	return set_choice(viewer_pane_name, to, value);
+}
+
 static int set_color(void *to, const char *value)
 {
 	return set_choice(color_choice, to, value);
@@ -230,7 +235,20 @@ static int set_color(void *to, const char *value)
 
 static int set_text_or_json(void *to, const char *value)
 {
-	return set_choice(text_or_json_choice, to, value);
+	struct output_spec *output = to;
+
+	output->prints = true;
+	return set_choice(text_or_json_choice, &output->format, value);
+}
+
+static const char *per_choice(size_t index)
+{
+	return CHOICE(index, "auto", "second", "run");
+}
+
+static int set_per(void *to, const char *value)
+{
+	return set_choice(per_choice, to, value);
 }
 
 static const char *trigger_choice(size_t index)
@@ -309,7 +327,7 @@ static int set_process(void *to, const char *value)
 	return 0;
 }
 
-#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC | GROUP_WATCH)
+#define GROUP_PROBES (GROUP_START | GROUP_PERIODIC | GROUP_WATCH | GROUP_VIEW)
 
 #define AT(member) .at = offsetof(struct options, member)
 
@@ -398,16 +416,25 @@ const struct flag flags[] = {
 	  "what to group by", AT(table.by), by_choice },
 	{ "by", 0, GROUP_PERIODIC, "KEY[,KEY]", set_text,
 	  "what to group by", AT(table.by), live_by_choice },
-	{ "sort", 0, GROUP_BY, "COLUMN", set_text, "what to sort by", AT(table.sort) },
-	{ "limit", 0, GROUP_BY, "N", set_count, "the most rows in a table", AT(table.limit) },
+	{ "sort", 0, GROUP_BY | GROUP_VIEW, "COLUMN", set_text, "what to sort by", AT(table.sort) },
+	{ "limit", 0, GROUP_BY | GROUP_DIFF, "N", set_count,
+	  "the most rows in a table", AT(table.limit) },
 	{ "interval", 0, GROUP_PERIODIC, "TIME", set_seconds,
 	  "print this often: 5, 500ms", AT(table.interval_ns) },
 	{ "count", 0, GROUP_PERIODIC, "N", set_count,
 	  "end after this many intervals", AT(table.count) },
 	{ "prometheus", 0, GROUP_HIST, "FILE", set_text,
 	  "keep FILE for node_exporter's textfile collector", AT(output.prometheus) },
-	{ "html", 0, GROUP_REPORT, "FILE", set_text,
+	{ "html", 0, GROUP_REPORT | GROUP_DIFF, "FILE", set_text,
 	  "write a page with pictures", AT(output.html) },
+	{ "fail-if", 0, GROUP_DIFF, "TEST", add_text,
+	  "exit with 4 if it grew so: 'wait>20%', 'p99>5ms', slower", AT(fail_if) },
+	{ "per", 0, GROUP_DIFF, "UNIT", set_per,
+	  "compare amounts per second or per run", AT(per), per_choice },
+
+	{ "open", 0, GROUP_VIEW, "VIEW", set_pane,
+	  "begin with waits, io, flow, processes, files, ...", AT(viewer.pane), viewer_pane_name },
+	{ "at", 0, GROUP_VIEW, "TIME", set_text, "begin with the cursor there", AT(viewer.at) },
 
 	{ "on", 0, GROUP_WATCH, "LIST", set_triggers,
 	  "only these triggers: io, wait, call, error, pressure", AT(watch.kinds), trigger_choice },
@@ -419,7 +446,7 @@ const struct flag flags[] = {
 	  "keep this much from before an incident; 30s", AT(watch.before_ns) },
 	{ "after", 0, GROUP_WATCH, "TIME", set_seconds,
 	  "it is over after this long with no trigger; 10s", AT(watch.after_ns) },
-	{ "history", 0, GROUP_WATCH, "SIZE", set_max_size,
+	{ "history", 0, GROUP_WATCH | GROUP_VIEW, "SIZE", set_max_size,
 	  "the memory for the recent past; 64M", AT(watch.history_size) },
 	{ "max-size", 0, GROUP_WATCH, "SIZE", set_max_size,
 	  "of DIR, from which the least severe go first; 1G", AT(watch.folder_size) },
@@ -431,7 +458,7 @@ const struct flag flags[] = {
 	{ "format", 0, GROUP_ROWS, "FORMAT", set_format,
 	  "text, json or csv", AT(output), format_choice },
 	{ "format", 0, GROUP_FORMAT, "FORMAT", set_text_or_json,
-	  "text or json", AT(output.format), text_or_json_choice },
+	  "text or json", AT(output), text_or_json_choice },
 	{ "format", 0, GROUP_EXPORT, "FORMAT", set_text,
 	  "blktrace, uftrace, chrome or folded", AT(export_format), export_format_name },
 	{ "by", 0, GROUP_EXPORT, "WEIGHT", set_text,
@@ -439,15 +466,16 @@ const struct flag flags[] = {
 	  AT(table.by), folded_weight_name },
 	{ "fields", 'f', GROUP_FIELDS, "LIST", set_fields,
 	  "the columns; +wall,cgroup adds some", AT(output), field_choice },
-	{ "color", 0, GROUP_ROWS, "WHEN", set_color,
+	{ "color", 0, GROUP_ROWS | GROUP_VIEW | GROUP_DIFF, "WHEN", set_color,
 	  "auto, always or never", AT(output.color), color_choice },
-	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT, "FILE", set_output,
+	{ "output", 'o', GROUP_ROWS | GROUP_EXPORT | GROUP_DIFF, "FILE", set_output,
 	  "write to FILE", AT(output) },
 
 	{ "write", 'w', GROUP_WRITE, "FILE", set_write,
 	  "record to FILE in place of printing", AT(output.recording) },
-	{ "write", 'w', GROUP_WHY, "FILE", set_write, "also record to FILE", AT(output.recording) },
-	{ "compress", 0, GROUP_WRITE | GROUP_WHY, NULL, set_true,
+	{ "write", 'w', GROUP_WHY | GROUP_VIEW, "FILE", set_write,
+	  "also record to FILE", AT(output.recording) },
+	{ "compress", 0, GROUP_WRITE | GROUP_WHY | GROUP_VIEW, NULL, set_true,
 	  "with zstd; needs -w", AT(output.shape.compress) },
 	{ "redact", 0, GROUP_WRITE | GROUP_WHY, NULL, set_true,
 	  "without paths, strings and host names; needs -w", AT(output.shape.redact) },
@@ -465,6 +493,8 @@ const struct flag flags[] = {
 	  "for each CPU; by default 4M", AT(trace.buffer_size) },
 	{ "table-size", 0, GROUP_LIVE, "N", set_table_size,
 	  "requests that can be in flight", AT(trace.table_size) },
+	{ "check", 0, GROUP_INFO, NULL, set_true,
+	  "read all of it, even if it has an index", AT(check) },
 	{ "all", 'a', GROUP_STOP, NULL, set_true, "end every trace", AT(all_traces) },
 	{ "strict", 0, GROUP_STRICT, NULL, set_true,
 	  "exit with 3 if an event was lost", AT(strict) },

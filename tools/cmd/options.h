@@ -3,9 +3,11 @@
 #ifndef CMD_OPTIONS_H
 #define CMD_OPTIONS_H
 
+#include "analysis/diff.h"
 #include "capture/session.h"
 #include "output/outputs.h"
 #include "output/stats/monitor.h"
+#include "viewer/viewer.h"
 #include "watch/spec.h"
 
 enum option_group {
@@ -30,6 +32,9 @@ enum option_group {
 	GROUP_WHY = 1 << 18,
 	GROUP_NOT_WHY = 1 << 19, /* marks a filter that does not apply to waits */
 	GROUP_WATCH = 1 << 20,
+	GROUP_DIFF = 1 << 21,
+	GROUP_INFO = 1 << 22,
+	GROUP_VIEW = 1 << 23,
 };
 
 /* Those of 'top' and 'hist'. */
@@ -49,9 +54,13 @@ struct options {
 	struct output_spec output;
 	struct table_spec table;
 	struct watch_spec watch;
+	struct viewer_spec viewer;
 	bool strict;
+	bool check;
 	bool all_traces;
 	const char *export_format;
+	struct strings fail_if;
+	enum diff_per per;
 	u32 process; /* or 0 */
 	const char *core;
 
@@ -71,6 +80,8 @@ void options_print_help(struct out *out, const struct subcommand *sub);
  * letter or a value that it lacks. A line whose name is "-" describes the other arguments.
  */
 void options_print_completion(struct out *out, const struct subcommand *sub);
+/* For a subcommand that may be live, and has been given a recording. */
+int options_refuse_live_flags(const struct options *options);
 /* Opens the recording that the first word names. @name is the subcommand's. */
 int options_open_reading(struct options *options, const char *name, struct reading *reading);
 
