@@ -13,15 +13,18 @@ probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 PROBE_CC := $(GCC)
 # A cross compiler does not look for lld on the PATH.
 LLD := -fuse-ld=lld $(if $(CROSS_COMPILE),-B$(dir $(realpath $(shell command -v ld.lld))))
+# What the loader makes read-only in each ends with a page of that size.
+LLD_SERVERS := server-lld-apart \
+	$(addprefix server-lld-for-,4096 $(if $(filter aarch64,$(MACHINE)),16384 65536))
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
-	server-lld server-lld-4k server-lld-apart server-many libplugin.so scenes scenes-no-plt shop \
+	$(LLD_SERVERS) server-many libplugin.so scenes scenes-no-plt shop \
 	many tree spans stuck price-1 price-2 libprice-1.so libprice-2.so \
 	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
 
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
-$(call probe_files,server server-static server-lld server-lld-4k server-lld-apart): \
+$(call probe_files,server server-static $(LLD_SERVERS)): \
 	$(call probe_sources,server.c)
 $(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
 $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
@@ -37,10 +40,7 @@ $(PROBE_OUT)/tree: $(call probe_sources,tree.c)
 $(PROBE_OUT)/values-fixed: PROBE_FLAGS := -fno-pie -no-pie
 $(PROBE_OUT)/values-clang: PROBE_CC := $(CLANG_CC) -fno-integrated-as
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC
-# What the loader makes read-only ends with a page of any size in the first, and of 4 KiB in the next.
-$(PROBE_OUT)/server-lld: PROBE_FLAGS := $(LLD) \
-	$(if $(filter aarch64,$(MACHINE)),-z common-page-size=65536)
-$(PROBE_OUT)/server-lld-4k: PROBE_FLAGS := $(LLD) -z common-page-size=4096
+$(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
 $(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := $(LLD) -Wl,-z,separate-loadable-segments
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN

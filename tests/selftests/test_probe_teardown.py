@@ -12,6 +12,7 @@ from pathlib import Path
 import tap
 from devices import Disk, ext4, frozen
 from guest import IOTRACECTL, Case, ctl, status, wait_for
+from layout import PAGE
 from probe_support import BUILT, Server
 
 NETLINK_GENERIC = 16
@@ -118,7 +119,7 @@ class Children(Case):
 
     def test_child_that_loads_an_lld_program_anew(self):
         """Its semaphore could not be raised, and then its breakpoint could not be removed."""
-        server = Server(self, BUILT / "server-lld")
+        server = Server(self, BUILT / f"server-lld-for-{PAGE}")
         trace = self.trace("--pid", server.pid, "--usdt=request")
         self.assertEqual(server.ask("x"), [0])
         self.assertEqual((server.changed_bytes(), server.ask("h")), (0, [0]))

@@ -90,9 +90,10 @@ class Usdt(Case):
         self.assertEqual(replay(recording).objects, family.objects)
 
     def test_semaphore_in_a_page_that_is_mapped_twice(self):
-        self.assertRefused(ctl("start", "--usdt=request", "--", BUILT / "server-lld", check=False),
+        program = BUILT / f"server-lld-for-{PAGE}"
+        self.assertRefused(ctl("start", "--usdt=request", "--", program, check=False),
                            1, "mapped twice", "--pid", "-z,separate-loadable-segments")
-        running = Server(self, BUILT / "server-lld")
+        running = Server(self, program)
         attached = self.trace("--pid", running.pid, "--usdt=request")
         relinked = self.trace(f"--usdt=request@{BUILT}/server-lld-apart")
         started = Server(self, BUILT / "server-lld-apart")
@@ -101,13 +102,13 @@ class Usdt(Case):
             self.assertGreater(min(server.ask("hf")), 0)
             self.assertEqual([args[0] for args, in hits(trace.stop(), "args")], [1, 2])
             self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
-        self.assertIn("will stay off in a child that loads server-lld anew", attached.messages)
+        self.assertIn(f"will stay off in a child that loads {program.name} anew", attached.messages)
 
     @only_if(PAGE > 4096)
     def test_semaphore_in_a_page_that_stays_writable_twice(self):
-        server = Server(self, BUILT / "server-lld-4k")
+        server = Server(self, BUILT / "server-lld-for-4096")
         maps = Path(f"/proc/{server.pid}/maps").read_text()
-        offsets = re.findall(r" rw-p (\w+) .*-4k$", maps, re.M)
+        offsets = re.findall(r" rw-p (\w+) .*-for-4096$", maps, re.M)
         self.assertEqual((len(offsets), len(set(offsets))), (2, 1))
         self.assertRefused(ctl("start", "--usdt=request", "--pid", server.pid, check=False),
                            1, "mapped twice", "-z,separate-loadable-segments")
