@@ -10,8 +10,8 @@ import tap
 from common import Case, run
 from long_scene import IOS, SLOW, long_recording
 
-NAMES, BOOKKEEPING, TABLE, ROOT = range(4)
-SEGMENT = struct.Struct("<Q2I11Q")
+NAMES, FORKS, BOOKKEEPING, TABLE, ROOT = PARTS = range(5)
+SEGMENT = struct.Struct("<Q2I12Q")
 ORDERED = rec.MOMENTARY | {rec.LOST}
 
 
@@ -57,12 +57,12 @@ class Index(Case):
         data = self.rewritten()
         self.assertEqual(rec.read(data), rec.read(long_recording()))
         pages = list(index_chunks(data))
-        parts = [b"".join(page for _, part, page in pages if part == each) for each in range(4)]
-        offset, table_offset, *sizes, count, _ = struct.unpack("<5Q2I", parts[ROOT])
-        places = [[at for at, part, _ in pages if part == each] for each in range(4)]
+        parts = [b"".join(page for _, part, page in pages if part == each) for each in PARTS]
+        offset, table_offset, *sizes, count, _ = struct.unpack("<6Q2I", parts[ROOT])
+        places = [[at for at, part, _ in pages if part == each] for each in PARTS]
         self.assertEqual((offset, table_offset, sizes),
                          (*places[ROOT], places[TABLE][0], list(map(len, parts[:ROOT]))))
-        listed = places[NAMES] + places[BOOKKEEPING]
+        listed = places[NAMES] + places[FORKS] + places[BOOKKEEPING]
         self.assertEqual(list(struct.unpack_from(f"<{len(listed)}Q", parts[TABLE])), listed)
         segments = [SEGMENT.unpack_from(parts[TABLE], 8 * len(listed) + n * SEGMENT.size)
                     for n in range(count)]
@@ -78,11 +78,11 @@ class Index(Case):
             self.assertEqual((first_ns, last_ns), (records[0]["time_ns"], records[-1]["time_ns"]))
             self.assertEqual(longest_ns, max(each["time_ns"] - each["start_ns"] for each in ios))
             events += sum(each["kind"] in rec.EVENTS for each in records)
-            named = {each["id"] for each in rec.decode(parts[NAMES][segment[-3]:segment[-2]])
+            named = {each["id"] for each in rec.decode(parts[NAMES][segment[-4]:segment[-3]])
                      if each["kind"] == rec.FILE}
             named |= {each["id"] for chunk in own for each in chunk[4] if each["kind"] == rec.FILE}
             self.assertLessEqual({each["file"] for each in ios}, named)
-        self.assertGreater(segments[-1][-3], 0, "all names were never repeated")
+        self.assertGreater(segments[-1][-4], 0, "all names were never repeated")
 
     def test_any_range_gives_what_it_gives_without(self):
         chance = random.Random(2)
@@ -142,7 +142,8 @@ class Index(Case):
                 self.assertEqual(self.tool("replay", "new.iot", "--from", "+23s", "--pid",
                                            "105").stdout, expected)
                 info = self.objects("info", "new.iot")[0]
-                self.assertEqual((info["ios"], info["lost"], info["damaged_parts"]), (IOS, 9, 1))
+                self.assertEqual((info["ios"], info["lost"], info.get("damaged_parts")),
+                                 (IOS, 9, None if part == FORKS else 1))
 
     def test_one_that_was_cut_or_shifted_opens_whole(self):
         data = self.rewritten()

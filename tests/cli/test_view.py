@@ -6,7 +6,7 @@ import shlex
 
 import recording as rec
 import tap
-from calls import Scene
+from calls import Scene, at
 from common import head
 from long_scene import IOS, NOTED, SLOW, WAITS, long_recording
 from viewing import ViewCase
@@ -29,7 +29,7 @@ class Panes(ViewCase):
         self.assertIn(self.objects("why", "night.iot")[-4]["because"], words)
         # Each of 70 columns is a seventh of a second. Two I/Os took 1.5 s, and end at 7.5 and 7.6.
         top = terminal.shows(r"^ +(1\.0 s|524 ms) (.*)$")[2]
-        self.assertEqual([at for at, cell in enumerate(top) if cell in "░▒▓█"], [52, 53])
+        self.assertEqual([x for x, cell in enumerate(top) if cell in "░▒▓█"], [52, 53])
         terminal.keys("m").shows("Each wait, by")
         terminal.keys("m").shows("Each call, by")
         self.assertEqual(self.quit(terminal).split(), "modes kept exit 0".split())
@@ -112,6 +112,24 @@ class Panes(ViewCase):
         terminal.keys("k", "+").is_on(r"0\.000001  .* outer\(\) \{")
         terminal.shows("inner")
 
+    def test_the_flow_has_the_lines_of_replay_wherever_it_is_entered(self):
+        scene = Scene().io(1e6, 1.19e6, None, sector=1).io(1.15e6, 1.34e6, None, sector=2)
+        for us in range(900_000, 1_700_000, 200):
+            scene.call("busy", us, us + 1, tid=7)
+        for us in range(1_000_000, 1_600_000, 60_000):
+            scene.io(us, us + 5, None, tid=8, sector=3)
+        scene.span("request", 0.99e6, 1.6e6, flags=rec.HIT_KEYED, tid=8,
+                   args=rec.hit_values(at(0.99e6), role=rec.LEG_START_ROLE))
+        path = self.file(scene.recording(flags=rec.WITH_CALLS | rec.WITH_SPANS | rec.WITH_KEYS))
+        terminal = self.view(path, "--open", "flow", size=(120, 24))
+        terminal.keys("/").enter(" at [12],").is_on(r"1\.000000 +190\.000 ms .* at 1,")
+        terminal.keys("n").is_on(r"1\.150000 +190\.000 ms .* at 2,")
+        terminal.keys("n").shows("No later match")
+        terminal.keys("t").enter("1.19").is_on(r"1\.190000")
+        self.assertNotIn("io:", terminal.screen())
+        terminal.keys("t").enter("1.6").shows(r"request\(\); /\* held 10 I/Os")
+        self.assertIn("held at least 5 I/Os", self.tool("replay", path, "--from", "+1.3").stdout)
+
     def test_tables_sort_and_open(self):
         terminal = self.view(size=(200, 24))
 
@@ -121,7 +139,7 @@ class Panes(ViewCase):
         for key, by in ("5", "process"), ("6", "file"), ("7", "container"), ("8", "disk"):
             terminal.keys(key).shows(f" {by.upper()}▼?$")
             report = self.tool("report", "night.iot", "--by", by).stdout.splitlines()
-            rows = report[next(at for at, line in enumerate(report) if by.upper() in line.split()):]
+            rows = report[next(n for n, line in enumerate(report) if by.upper() in line.split()):]
             shown = terminal.screen().replace("▼", " ").splitlines()[2:-2]
             self.assertEqual([line.split() for line in shown if line],
                              [line.split() for line in rows[:(rows + [""]).index("")]])
@@ -206,16 +224,34 @@ class Long(ViewCase):
     def test_paging_leaves_out_no_row(self):
         for terminal in self.views():
             terminal.keys("3", "t").enter("4.0").is_on(r" 4\.000000")
-            at, seen = 4000, set()
+            ms, seen = 4000, set()
             for key, by in [("Space", 99)] * 8 + [("b", -99)] * 20:
-                at += by
-                terminal.keys(key).is_on(rf" {at / 1000:.6f} ")
+                ms += by
+                terminal.keys(key).is_on(rf" {ms / 1000:.6f} ")
                 seen |= set(re.findall(r"^ +(\d+\.\d+) .*/f(\d+)$", terminal.screen(), re.M))
             numbers = sorted(round(float(time) * 1000) for time, _ in seen)
             self.assertEqual(numbers, list(range(numbers[0], numbers[0] + 21 * 99)))
             self.assertEqual({(f"{each['sector'] / 1000:.6f}", each["file"].split("/f")[1])
                               for each in self.ios("old.iot", "--from", f"+{numbers[0]}ms", "--to",
                                                    f"+{numbers[-1]}ms")}, seen)
+
+    def test_a_damaged_index_is_made_anew(self):
+        self.tool("replay", self.file(long_recording(), "old.iot"), "-w", "new.iot")
+        data = bytearray((self.folder / "new.iot").read_bytes())
+        for offset, flags, _, body, _ in list(rec.chunks(bytes(data))):
+            data[offset + 70] ^= flags & rec.OF_INDEX and not body[16]
+        terminal = self.view(self.file(data), "--open", "io", "--at", "20", size=(420, 24))
+        terminal.shows("^9 lost  damaged")
+        terminal.keys("t").enter("13").is_on(r" 13\.000000 .*/f13000$")
+
+    def test_a_long_reading_can_be_stopped(self):
+        """strace makes each read slow."""
+        terminal = self.view(self.file(long_recording()), before=(
+            "strace", "-o", "calls", "-P", "test.iot", "-e", "inject=read:delay_enter=100ms"))
+        terminal.shows("only the first")
+        terminal.keys("5").shows("Reading, at")
+        terminal.keys("Escape").shows("Stopped")
+        terminal.keys("1").shows(r"only the first(.*\n)+.*I/Os")
 
     def test_jumps(self):
         for terminal in self.views():

@@ -118,6 +118,28 @@ class Notes(ViewCase):
         os.kill(terminal.pid, signal.SIGHUP)
         terminal.ended()
         self.assertEqual(self.notes(), [(0, 0, "half a thou")])
+        terminal = self.view("night.iot", "--open", "io")
+        terminal.type("e\x15oops").shows(": oops")
+        os.kill(terminal.pid, signal.SIGHUP)
+        terminal.ended()
+        self.assertEqual([text for _, _, text in self.notes()], ["half a thou", "oops"])
+
+    def test_each_is_shown_once(self):
+        self.write(self.view(), "first")
+        terminal = self.view("night.iot", "--open", "io", "--notes", "night.iot.notes")
+        self.write(terminal, "second")
+        terminal.shows("first\n.*second\n.*/db/wal")
+        self.tool("replay", "night.iot", "-w", "copy.iot")
+        (self.folder / "copy.iot").rename(self.folder / "night.iot")
+        self.assertEqual([text for _, _, text in self.notes()], ["first", "second"])
+
+    def test_a_recording_whose_header_is_damaged(self):
+        data = bytearray((self.folder / "night.iot").read_bytes())
+        data[130] ^= 1
+        terminal = self.view(self.file(data, "night.iot"), "--open", "io", "--at", "4")
+        terminal.shows("^damaged")
+        self.write(terminal, "here")
+        self.assertEqual(self.notes(), [(5_100_000_000, 238, "here")])
 
     def test_they_stay_with_their_recording(self):
         self.write(self.view(), "mine")
@@ -143,11 +165,12 @@ class Notes(ViewCase):
         self.write(terminal, "mine")
         path = self.folder / "night.iot.notes"
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n") +
-                         b"# a comment\r\n+2s by an editor")
+                         b"# a comment\r\n+1.5 caf\xe9\r\n+2s by an editor")
         terminal.shows("by an editor")
         terminal.keys("o", "e").enter("!").shows("by an editor!")
         self.assertEqual([text for _, _, text in self.notes()], ["mine", "by an editor!"])
-        self.assertIn("# a comment\n", path.read_text())
+        self.assertIn(b"# a comment\n+1.5 caf\xe9\n", path.read_bytes())
+        self.assertIn("notes:4: skipped", self.tool("replay", "night.iot").stderr)
 
     def test_a_link_in_their_place_is_not_written_through(self):
         victim = self.file(b"", "victim")

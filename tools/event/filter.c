@@ -95,9 +95,10 @@ static void filter_reset_pids(struct filter *filter)
 
 void filter_restart(struct filter *filter, u64 from_ns, u64 to_ns)
 {
-	if (filter->pid_set)
+	if (filter->pid_set) {
 		memset(filter->pid_set, 0, PID_LIMIT / 8);
-	filter_reset_pids(filter);
+		filter_reset_pids(filter);
+	}
 	if (!filter->paths.has_read_ahead) {
 		name_history_deinit(&filter->paths.history);
 		filter->paths.generation++;

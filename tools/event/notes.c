@@ -313,6 +313,17 @@ const struct note *notes_next_due(struct notes *notes, u64 time_ns)
 	return NULL;
 }
 
+void notes_pass_copy(struct notes *notes, const struct iotrace_rec_note *held)
+{
+	const struct note *note = notes->next < notes->nr_timed ? &notes->timed[notes->next] : NULL;
+
+	if (note && note_time(note) == held->rec.time_ns && note->tid == held->tid &&
+	    !strcmp(note->text, held->text)) {
+		notes->files[note->file].fit.shown++;
+		notes->next++;
+	}
+}
+
 const struct note *notes_on(struct notes *notes, const char *function, size_t *count)
 {
 	size_t low = 0, high = notes->nr_on_calls;

@@ -100,6 +100,8 @@ void notes_begin(struct notes *notes, const struct record_begin *begin);
 int notes_put_clock(struct notes *notes, const struct record_clock *clock);
 /* Takes the next timed note if it is due by @time_ns. Else returns NULL. */
 const struct note *notes_next_due(struct notes *notes, u64 time_ns);
+/* Passes over the next timed note if it is @held, which the recording has too. */
+void notes_pass_copy(struct notes *notes, const struct iotrace_rec_note *held);
 /* Returns the first of the *@count notes on @function. There must be notes on calls. */
 const struct note *notes_on(struct notes *notes, const char *function, size_t *count);
 /* Tells of those whose function never came or whose time came twice, and of what logs lost. */

@@ -54,6 +54,8 @@ static int take_begin(struct stream *stream, const struct record_begin *begin)
 	err = filter ? filter_begin(filter, begin) : 0;
 	from_ns = max_u64(stream->since.rec.time_ns, filter ? filter->from_ns : 0);
 	stream->totals.from_ns = from_ns > begin->rec.time_ns ? from_ns : 0;
+	/* A span that began earlier may have held more than is here. */
+	stream->context.legs.gone_ns = stream->totals.from_ns - !!stream->totals.from_ns;
 	stream->totals.dropped = stream->since.events + stream->since.lost;
 	if (stream->notes)
 		notes_begin(stream->notes, begin);
@@ -359,8 +361,10 @@ static int put_notes_on(struct stream *stream, const struct record_hit *call)
 int stage_notes(struct stream *stream, enum record_kind kind, const struct iotrace_rec *rec)
 {
 	const struct record_hit *call = (const void *)rec;
-	int err = stream_release_notes(stream, rec->time_ns);
+	int err = stream_release_notes(stream, rec->time_ns - (kind == KIND_NOTE && rec->time_ns));
 
+	if (kind == KIND_NOTE)
+		notes_pass_copy(stream->notes, (const void *)rec);
 	if (!err && stream->notes->nr_on_calls &&
 	    (kind == KIND_ENTER || (kind == KIND_CALL && call->end == CALL_ENTRY)))
 		err = put_notes_on(stream, call);

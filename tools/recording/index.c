@@ -42,19 +42,25 @@ static void *index_take(struct index *index, u64 *at, u64 count, size_t size)
 	return NULL;
 }
 
+static bool segment_follows(const struct index *index, const struct segment *segment)
+{
+	const struct segment *before = segment - 1;
+
+	for (enum index_part_id id = 0; id < PART_TABLE; id++)
+		if (segment->ends[id] < before->ends[id] ||
+		    segment->ends[id] > index->parts[id].size)
+			return false;
+	return segment->offset > before->offset && segment->events >= before->events &&
+	       segment->lost >= before->lost && segment->names_from <= segment->ends[PART_NAMES];
+}
+
 static bool segments_are_sound(const struct index *index, u64 end)
 {
-	const struct segment *last = &index->segments[index->nr_segments - 1];
-
-	for (const struct segment *segment = index->segments; segment < last; segment++)
-		if (segment[1].offset <= segment->offset || segment[1].events < segment->events ||
-		    segment[1].lost < segment->lost || segment[1].names_to < segment->names_to ||
-		    segment[1].names_from > segment[1].names_to ||
-		    segment[1].bookkeeping_to < segment->bookkeeping_to)
+	for (size_t i = 1; i < index->nr_segments; i++)
+		if (!segment_follows(index, &index->segments[i]))
 			return false;
-	return index->segments->offset == sizeof(struct file_header) && last->offset <= end &&
-	       last->names_to <= index->parts[PART_NAMES].size &&
-	       last->bookkeeping_to <= index->parts[PART_BOOKKEEPING].size;
+	return index->segments->offset == sizeof(struct file_header) &&
+	       index->segments[index->nr_segments - 1].offset <= end;
 }
 
 static bool index_read_table(struct index *index, int fd, const struct index_root *root)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Tells a reader which segments of a recording it can pass over, and gives it the names and the
+ * Tells a reader which segments of a recording it can pass over, and gives it the names, forks and
  * bookkeeping that were in them. It comes from the file, which may be hostile, or from an indexer.
  */
 #ifndef RECORDING_INDEX_H

@@ -11,8 +11,9 @@
 
 enum index_part_id {
 	PART_NAMES, /* copies of the records that give names, and now and then of all in use */
+	PART_FORKS,
 	PART_BOOKKEEPING, /* copies of the other records that a later one may need */
-	PART_TABLE,	  /* where the pages of those two are, the segments, and the overview */
+	PART_TABLE,	  /* where the pages of those three are, the segments, and the overview */
 	PART_ROOT, /* a struct index_root; its chunk is not packed, and comes just before END's */
 };
 
@@ -53,8 +54,8 @@ struct segment {
 
 	/* Of all the segments before it. */
 	u64 events, lost;
-	u64 names_from, names_to; /* these bytes of PART_NAMES give every name that is in use */
-	u64 bookkeeping_to;
+	u64 names_from;	      /* from here on, PART_NAMES gives every name that is in use */
+	u64 ends[PART_TABLE]; /* of their bytes in each part */
 };
 
 enum item_key {

@@ -102,7 +102,8 @@ static noinline void indexer_take_other(struct indexer *indexer, const struct io
 		if (reemit_hold(&indexer->names, rec) < 0)
 			indexer->error = ERR_FAILED;
 	} else if (kind != KIND_END) {
-		indexer_add(indexer, PART_BOOKKEEPING, rec, rec->size);
+		indexer_add(indexer, kind == KIND_FORK ? PART_FORKS : PART_BOOKKEEPING, rec,
+			    rec->size);
 	}
 }
 
@@ -175,14 +176,14 @@ static void indexer_begin_segment(struct indexer *indexer, u64 offset, u32 seque
 		.earliest_ns = UINT64_MAX,
 		.events = indexer->stream.events_seen,
 		.lost = indexer->stream.lost_seen,
-		.bookkeeping_to = index->parts[PART_BOOKKEEPING].size,
 	};
 
 	if (index->nr_segments == SEGMENTS_MAX)
 		indexer_merge_segments(indexer);
 	indexer_repeat_names(indexer);
 	segment.names_from = indexer->names_from;
-	segment.names_to = index->parts[PART_NAMES].size;
+	for (enum index_part_id id = 0; id < PART_TABLE; id++)
+		segment.ends[id] = index->parts[id].size;
 	if (array_add(&index->segments, &index->nr_segments, &segment, sizeof(segment)))
 		indexer->error = ERR_FAILED;
 	else
@@ -194,8 +195,8 @@ void indexer_end_chunk(struct indexer *indexer, u64 offset, u32 sequence)
 {
 	if (!indexer->error && indexer->stream.is_open && indexer->bytes >= indexer->segment_end)
 		indexer_begin_segment(indexer, offset, sequence);
-	indexer_store(indexer, PART_NAMES, false);
-	indexer_store(indexer, PART_BOOKKEEPING, false);
+	for (enum index_part_id id = 0; id < PART_TABLE; id++)
+		indexer_store(indexer, id, false);
 }
 
 void indexer_finish(struct indexer *indexer, const struct iotrace_rec *end, u32 root_flags)

@@ -61,13 +61,35 @@ static int notebook_open(const struct notebook *notebook, const char *path, stru
 	return 0;
 }
 
-static bool notes_have_file(const struct notes *notes, const struct stat *file)
+static bool is_same_file(const char *path, const char *other)
 {
-	struct stat st;
+	struct stat first, second;
 
+	return path && !stat(path, &first) && !stat(other, &second) && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static int check_heading(const struct notebook *notebook, const char *path)
+{
+	struct textfile text;
+	int err = notebook_open(notebook, path, &text);
+
+	textfile_close(&text);
+	return err;
+}
+
+bool notebook_has(const struct notebook *notebook, const char *path)
+{
+	for (size_t i = 0; i < NOTEBOOK_PLACES; i++)
+		if (is_same_file(notebook->paths[i], path))
+			return !check_heading(notebook, path);
+	return false;
+}
+
+static bool notes_have_file(const struct notes *notes, const char *path)
+{
 	for (size_t i = 0; i < notes->nr_files; i++)
-		if (!stat(notes->files[i].path, &st) && st.st_dev == file->st_dev &&
-		    st.st_ino == file->st_ino)
+		if (is_same_file(path, notes->files[i].path))
 			return true;
 	return false;
 }
@@ -75,31 +97,25 @@ static bool notes_have_file(const struct notes *notes, const struct stat *file)
 static int read_plain(struct notes *notes, const char *path)
 {
 	struct log_file log;
-	int ret = notes_read(notes, path, &(struct notes_style){ .is_no_log = true }, &log);
 
-	return ret < 0 ? ret : 0;
+	return notes_read(notes, path, &(struct notes_style){ .is_notebook = true }, &log);
 }
 
-int notebook_read(const struct notebook *notebook, struct notes *notes)
+void notebook_read(const struct notebook *notebook, struct notes *notes)
 {
-	int err = 0;
-
-	for (size_t i = 0; i < NOTEBOOK_PLACES && !err; i++) {
+	for (size_t i = 0; i < NOTEBOOK_PLACES; i++) {
 		const char *path = notebook->paths[i];
-		struct textfile text;
 		struct stat st;
 
 		if (!path || stat(path, &st) || !S_ISREG(st.st_mode) || !st.st_size ||
-		    notes_have_file(notes, &st))
+		    notes_have_file(notes, path))
 			continue;
-		if (notebook_open(notebook, path, &text))
+		if (check_heading(notebook, path))
 			say("%s, so its notes are not shown; --notes shows those of any file",
 			    error_text());
-		else
-			err = read_plain(notes, path);
-		textfile_close(&text);
+		else if (read_plain(notes, path))
+			say("%s", error_text());
 	}
-	return err;
 }
 
 u64 notebook_stamp(const struct notebook *notebook)
@@ -183,6 +199,10 @@ static int copy_lines(const struct notebook *notebook, const char *path, const s
 	if (!ret && gone)
 		ret = find_line(notebook, path, gone, &gone_line);
 	while (ret >= 0 && (ret = textfile_next(&text)) > 0) {
+		if (text.in_cut_line) {
+			ret = fail("%s:%u is too long a line to keep", path, text.number);
+			break;
+		}
 		if (text.number == gone_line)
 			continue;
 		for (size_t at = 0; at < text.len; at += OUT_TEXT_MAX)

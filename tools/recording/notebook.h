@@ -39,8 +39,10 @@ struct jot {
 int notebook_init(struct notebook *notebook, const char *path, const struct record_begin *begin);
 void notebook_deinit(struct notebook *notebook);
 
-/* Adds the notes of its files, but of none that @notes has already. */
-int notebook_read(const struct notebook *notebook, struct notes *notes);
+/* Whether @path is one of its files, by whatever name. */
+bool notebook_has(const struct notebook *notebook, const char *path);
+/* Adds the notes of its files, but of none that @notes has already. Nobody asked for them, so it only says what fails. */
+void notebook_read(const struct notebook *notebook, struct notes *notes);
 /* Differs once any of its files has changed. */
 u64 notebook_stamp(const struct notebook *notebook);
 

@@ -131,7 +131,8 @@ static bool note_is_sound(struct notes *notes, const struct note *note, const ch
 	return !doubt;
 }
 
-static int notes_add_line(struct notes *notes, struct log_file *file, struct note_draft *draft)
+static int notes_add_line(struct notes *notes, struct log_file *file, struct note_draft *draft,
+			  bool is_notebook)
 {
 	const struct textfile *text = &file->text;
 	struct note note = { .file = file->index, .line = text->number };
@@ -140,6 +141,10 @@ static int notes_add_line(struct notes *notes, struct log_file *file, struct not
 	const char *path = notes->files[file->index].path;
 	int ret;
 
+	if (is_notebook && !utf8_is_valid(text->line, text->len)) {
+		notes_warn(notes, &note, "skipped, since it is not UTF-8; save the file as that");
+		return 0;
+	}
 	/* Without a byte-order mark, UTF-16 can be valid UTF-8 that is full of NULs. */
 	if (!utf8_is_valid(text->line, text->len) || (has_nul && text->number == 1))
 		return refuse_encoding(path, text);
@@ -169,7 +174,7 @@ static int refuse_reading(const char *path)
 		    error_text());
 }
 
-static int notes_add_lines(struct notes *notes, struct log_file *file)
+static int notes_add_lines(struct notes *notes, struct log_file *file, bool is_notebook)
 {
 	u64 before = notes->nr_timed + notes->nr_on_calls + notes->warnings;
 	const char *path = notes->files[file->index].path;
@@ -177,7 +182,7 @@ static int notes_add_lines(struct notes *notes, struct log_file *file)
 	int err = 0, got = 0;
 
 	while (!err && (got = textfile_next(&file->text)) > 0)
-		err = notes_add_line(notes, file, &draft);
+		err = notes_add_line(notes, file, &draft, is_notebook);
 	if (got < 0)
 		return refuse_reading(path);
 	if (!err && notes->nr_timed + notes->nr_on_calls + notes->warnings == before)
@@ -203,9 +208,9 @@ int notes_read(struct notes *notes, const char *path, const struct notes_style *
 		struct note_file *file = &notes->files[log->index];
 
 		file->fit.is_shifted = style->has_offset;
-		file->is_log = !style->is_no_log && log_sample_is_log(&log->text, &log->clock);
+		file->is_log = !style->is_notebook && log_sample_is_log(&log->text, &log->clock);
 		notes->has_dates |= file->is_log;
-		ret = file->is_log ? 1 : notes_add_lines(notes, log);
+		ret = file->is_log ? 1 : notes_add_lines(notes, log, style->is_notebook);
 	}
 	if (ret <= 0)
 		textfile_close(&log->text);

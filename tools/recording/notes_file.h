@@ -8,7 +8,7 @@
 /* How the times of a file are read. Zeroed, it changes nothing. */
 struct notes_style {
 	const char *time_format;
-	bool is_no_log; /* whatever it looks like */
+	bool is_notebook; /* it is no log, and one line that is not UTF-8 costs no others */
 	bool has_offset;
 	s64 offset_ns; /* is added to each time */
 };

@@ -37,6 +37,7 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 	*damaged_parts = reader->damaged_parts;
 	if (!filter || !stream->context.begun)
 		return;
+	reader->needs_forks = filter->pid_set || stream->recorder;
 	reader->from_ns = filter->from_ns;
 	/* Whether a call near the end of the range is too short shows only after it. */
 	if (__builtin_add_overflow(filter->to_ns, filter->spec->min_call, &reader->to_ns))

@@ -129,7 +129,7 @@ void reader_rewind(struct reader *reader)
 	reader->from_ns = 0;
 	reader->to_ns = reader->stop_at = UINT64_MAX;
 	reader->skipped = (struct skipped){ 0 };
-	reader->all_names = reader->spares_tail = false;
+	reader->all_names = reader->needs_forks = reader->spares_tail = false;
 	reader->damaged_parts = reader->unchecked = 0;
 }
 
@@ -336,6 +336,11 @@ static int reader_next_chunk(struct reader *reader)
 		const char *data;
 		size_t size;
 
+		if (reader->goes_on && !reader->goes_on(reader->hook_data, reader->offset)) {
+			reader_seek(reader, UINT64_MAX, 0);
+			reader->stop_at = UINT64_MAX;
+			return 0;
+		}
 		ret = reader_fill(reader, sizeof(chunk) + chunk.size);
 		if (ret)
 			return ret;

@@ -22,23 +22,28 @@ struct shortcut;
 
 struct reader {
 	int fd;
-	const char *name;
 	bool is_stdin;
+	bool quiet;	 /* do not tell of damage */
+	bool is_growing; /* a chunk that lacks its end is left for later */
+	const char *name;
 	struct file_header header;
 	struct ring_header ring; /* all zero if it is none */
 	u64 size;		 /* of what there is to read; 0 if that is not known */
-	bool quiet;		 /* do not tell of damage */
+	u64 end_at;		 /* no chunk from this offset on is read */
 	struct progress progress;
+	/* If set, it is asked before each chunk, and ends the reading by returning false. */
+	bool (*goes_on)(void *data, u64 offset);
+	void *hook_data;
+
 	/* A chunk outside this range is passed over unread, unless a later one may need it. */
 	u64 from_ns, to_ns;
 	/* If there is an index, so is a segment outside it, or one for which this returns false. */
 	bool (*wants)(void *data, const struct segment *segment);
 	void *wants_data;
-	bool all_names;	     /* of such segments, and not only those that are still in use */
-	bool spares_tail;    /* it ends at the last segment that it wants, and so may lack END */
-	struct index *index; /* may be set at first, for a recording that has none of its own */
-	u64 end_at;	     /* no chunk from this offset on is read */
-	bool is_growing;     /* a chunk that lacks its end is left for later */
+	struct index *index;
+	bool all_names;	  /* of such segments, and not only those that are still in use */
+	bool needs_forks; /* of such segments */
+	bool spares_tail; /* it ends at the last segment that it wants, and so may lack END */
 
 	/* What has been found so far. */
 	u64 offset; /* of data[start], in the order of reading */
@@ -88,6 +93,8 @@ void reader_seek(struct reader *reader, u64 offset, u32 sequence);
 void reader_rewind(struct reader *reader);
 /* NULL if it has no sound one. It lasts as long as the reader. */
 struct index *reader_index(struct reader *reader);
+/* In place of its own. It is not freed. */
+void reader_set_index(struct reader *reader, struct index *index);
 
 enum recording_state {
 	RECORDING_NONE, /* not a recording, or not readable */

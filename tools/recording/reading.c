@@ -71,16 +71,6 @@ static int read_begin(struct reader *reader, const struct record_begin **begin)
 	return ret < 0 ? ret : 0;
 }
 
-static int find_begin(struct reader *reader, struct filter *filter)
-{
-	const struct record_begin *begin = NULL;
-	int err = read_begin(reader, &begin);
-
-	if (begin)
-		filter->range.outline.begin = *begin;
-	return err;
-}
-
 static int find_range(struct reader *reader, struct filter *filter)
 {
 	const struct record_begin *begin = NULL;
@@ -200,30 +190,47 @@ static void reading_read_logs_late(struct notes *notes)
 		say("%s", error_text());
 }
 
+/* As the stream does, it takes the first record that needs a BEGIN for one that damage has taken. */
 static int reading_find_notebook(struct reading *reading)
 {
-	int err = look_ahead(&reading->reader, &reading->filter, find_begin);
+	struct reader *reader = &reading->reader;
+	struct record_begin begin = { .rec = RECORD_HEADER(RECORD_BEGIN, begin, 0) };
+	const struct iotrace_rec *rec;
+	int ret;
 
-	if (err || !reader_can_rewind(&reading->reader))
-		return err;
-	return notebook_init(&reading->notebook, reading->spec->path,
-			     &reading->filter.range.outline.begin);
+	if (!reader_can_rewind(reader))
+		return 0;
+	reader->quiet = true;
+	while ((ret = reader_next(reader, &rec)) > 0) {
+		begin.rec.time_ns = rec->time_ns;
+		if (rec->type == RECORD_BEGIN)
+			begin = *(const struct record_begin *)rec;
+		if (rec->type == RECORD_BEGIN || rec->type == RECORD_END ||
+		    kind_is_ordered(record_kind(rec)))
+			break;
+	}
+	reading->has_damaged_head = reader->damaged_parts;
+	reader->quiet = false;
+	reader_rewind(reader);
+	return ret < 0 ? ret : notebook_init(&reading->notebook, reading->spec->path, &begin);
 }
 
 static int reading_read_notes(struct reading *reading, const struct reading_spec *spec)
 {
 	const struct outline *outline = &reading->filter.range.outline;
 	struct notes *notes = &reading->notes;
-	int err = 0;
+	int err;
 
 	if (!strcmp(spec->path, "-") && strings_has(&spec->notes, "-"))
 		return fail_usage(
 			"the recording and the notes cannot share standard input; name a file");
+	err = reading_find_notebook(reading);
 	for (size_t i = 0; i < spec->notes.count && !err; i++)
-		err = reading_open_notes(reading, i);
-	err = err ?: reading_find_notebook(reading);
+		if (!spec->leaves_notebook ||
+		    !notebook_has(&reading->notebook, spec->notes.items[i]))
+			err = reading_open_notes(reading, i);
 	if (!err && !spec->leaves_notebook)
-		err = notebook_read(&reading->notebook, notes);
+		notebook_read(&reading->notebook, notes);
 	if (notes->nr_files)
 		reading->stream.notes = notes;
 	if (err || !notes->has_dates)

@@ -34,7 +34,7 @@ struct reading {
 	struct log_file *logs; /* open, until they are read */
 	size_t nr_logs;
 	struct strings filters; /* as a new recording's facts will have them */
-	bool open;
+	bool open, has_damaged_head;
 };
 
 /* Close it in either case. */

@@ -10,7 +10,7 @@ struct shortcut {
 	bool is_damaged;
 	u64 chosen_to; /* the end of the segment that is being read */
 	bool is_past;  /* a whole segment of events has come after the range */
-	/* What is still to be given, of the names and of the bookkeeping. */
+	/* What is still to be given, of each part. */
 	struct run {
 		u64 at, end;
 	} runs[PART_TABLE];
@@ -30,6 +30,13 @@ struct index *reader_index(struct reader *reader)
 	    index_load(&reader->shortcut->own, reader->fd, reader->size))
 		reader->index = &reader->shortcut->own;
 	return reader->index;
+}
+
+void reader_set_index(struct reader *reader, struct index *index)
+{
+	reader->index = index;
+	if (reader->shortcut)
+		reader->shortcut->is_damaged = false;
 }
 
 void shortcut_restart(struct shortcut *shortcut)
@@ -74,12 +81,14 @@ static bool reader_wants_last(const struct reader *reader, const struct segment 
 static bool shortcut_plan(struct reader *reader, const struct segment *from,
 			  const struct segment *to)
 {
-	struct run runs[] = {
-		[PART_NAMES] = { max_u64(from->names_to, reader->all_names ? 0 : to->names_from),
-				 to->names_to },
-		[PART_BOOKKEEPING] = { from->bookkeeping_to, to->bookkeeping_to },
-	};
+	struct run runs[PART_TABLE];
 
+	for (enum index_part_id id = 0; id < ARRAY_SIZE(runs); id++)
+		runs[id] = (struct run){ from->ends[id], to->ends[id] };
+	if (!reader->all_names)
+		runs[PART_NAMES].at = max_u64(runs[PART_NAMES].at, to->names_from);
+	if (!reader->needs_forks)
+		runs[PART_FORKS].at = runs[PART_FORKS].end;
 	for (enum index_part_id id = 0; id < ARRAY_SIZE(runs); id++)
 		if (!part_check(&reader->index->parts[id], runs[id].at, runs[id].end))
 			return false;

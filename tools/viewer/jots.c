@@ -28,8 +28,7 @@ int jots_load(struct viewer *viewer)
 	viewer->notes_stamp = notebook_stamp(viewer_notebook(viewer));
 	viewer->is_stale = true;
 	notes_drop_files(notes, viewer->own_notes);
-	if (notebook_read(viewer_notebook(viewer), notes))
-		say("%s", error_text());
+	notebook_read(viewer_notebook(viewer), notes);
 	err = viewer->nr_unsaved ? notes_add_file(notes, "a note that is not saved") : 0;
 	for (size_t i = 0; i < viewer->nr_unsaved && !err; i++) {
 		const struct jot *jot = &viewer->unsaved[i];
@@ -86,22 +85,22 @@ static int jots_keep(struct viewer *viewer, const struct jot *jot)
 		       jots_save(viewer);
 }
 
-/* What was being typed when the terminal went away is a note too. Returns whether there is one. */
-static bool jot_ask(struct viewer *viewer, struct jot *jot)
+/* No text is no answer. */
+static enum answer jot_ask(struct viewer *viewer, struct jot *jot)
 {
 	char label[2 * NUMBER_SIZE], *end = jot->text;
 	int len = snprintf(label, sizeof(label), "Note at %s",
 			   elapsed_text(&viewer->source.begin, jot->time_ns, 6).text);
+	enum answer answer;
 
 	snprintf(label + len, sizeof(label) - len, jot->tid ? " [%u]: " : ": ", jot->tid);
-	if (prompt_ask(viewer, label, jot->text, sizeof(jot->text)) == ANSWER_DROPPED)
-		return false;
+	answer = prompt_ask(viewer, label, jot->text, sizeof(jot->text));
 	memmove(jot->text, skip_blanks(jot->text), strlen(skip_blanks(jot->text)) + 1);
 	for (char *at = jot->text; *at; at += blank_length(at) ?: 1)
 		if (!blank_length(at))
 			end = at + 1;
 	*end = '\0';
-	return *jot->text;
+	return *jot->text ? answer : ANSWER_DROPPED;
 }
 
 /* Shows the notes as they now are, and returns @ret, or else a failure of that. */
@@ -123,7 +122,7 @@ int jots_add(struct viewer *viewer, u64 time_ns, u32 tid)
 	if (!viewer_notebook(viewer)->paths[NOTEBOOK_BESIDE])
 		return fail(
 			"notes are kept beside a recording, and this trace has none; give -w FILE");
-	if (!jot_ask(viewer, &jot))
+	if (jot_ask(viewer, &jot) == ANSWER_DROPPED)
 		return 0;
 	/* It comes after the other notes of its time, and before the events. */
 	viewer->place.spot = (struct spot){ jot.time_ns, 0 };
@@ -154,17 +153,17 @@ static int jot_find(struct viewer *viewer, const struct jot *jot, size_t *index)
 	return FOREIGN;
 }
 
+/* @old is not FOREIGN. */
 static int jot_replace(struct viewer *viewer, const struct jot *old, const struct jot *new)
 {
 	char failure[TYPED_SIZE / 4];
 	size_t index;
 	int place = jot_find(viewer, old, &index);
 
-	if (place == UNSAVED)
+	if (place == UNSAVED) {
 		jots_drop_unsaved(viewer, index);
-	/* Another viewer may have deleted it while the new text was typed. */
-	if (place >= UNSAVED)
 		return new ? jots_keep(viewer, new) : 0;
+	}
 	if (!notebook_change(viewer_notebook(viewer), place, old, new)) {
 		viewer_say(viewer, new ? "Saved" : "Deleted");
 		return jots_save(viewer);
@@ -175,10 +174,22 @@ static int jot_replace(struct viewer *viewer, const struct jot *old, const struc
 	return jots_keep(viewer, new) ?: fail("The old note stays beside the new: %s", failure);
 }
 
+/* What was being typed when the terminal went away is kept, but replaces nothing. */
+static int jot_edit(struct viewer *viewer, const struct jot *old)
+{
+	struct jot new = *old;
+	enum answer answer = jot_ask(viewer, &new);
+
+	if (answer == ANSWER_DROPPED || !strcmp(old->text, new.text))
+		return 0;
+	return jots_show(viewer, answer == ANSWER_GIVEN ? jot_replace(viewer, old, &new) :
+							  jots_keep(viewer, &new));
+}
+
 int jots_change(struct viewer *viewer, const struct list *list, const struct window_row *row,
 		bool deletes)
 {
-	struct jot old = { 0 }, new;
+	struct jot old;
 	char *text = NULL;
 	size_t index;
 	int ret;
@@ -194,12 +205,11 @@ int jots_change(struct viewer *viewer, const struct list *list, const struct win
 	if (jot_find(viewer, &old, &index) == FOREIGN)
 		return fail(
 			"this note is from the recording or from --notes, or is too long; only those written here can be changed");
-	new = old;
-	if (deletes ? !prompt_confirm(viewer, "Delete this note? (y/n) ") : !jot_ask(viewer, &new))
+	if (!deletes)
+		return jot_edit(viewer, &old);
+	if (!prompt_confirm(viewer, "Delete this note? (y/n) "))
 		return 0;
-	if (!deletes && !strcmp(old.text, new.text))
-		return 0;
-	return jots_show(viewer, jot_replace(viewer, &old, deletes ? NULL : &new));
+	return jots_show(viewer, jot_replace(viewer, &old, NULL));
 }
 
 size_t jots_finish(struct viewer *viewer)

@@ -110,7 +110,7 @@ enum answer prompt_ask(struct viewer *viewer, const char *label, char *text, siz
 		struct input input;
 
 		editor_draw(viewer, label, &editor);
-		input = viewer_wait(viewer);
+		input = viewer_wait(viewer, true);
 		if (input.key == INPUT_GONE)
 			return ANSWER_CUT_OFF;
 		if (!input.is_pasted) {
@@ -137,7 +137,7 @@ bool prompt_confirm(struct viewer *viewer, const char *question)
 	do {
 		frame_draw(viewer, true);
 		terminal_show(y, terminal_text(y, 0, STYLE_TITLE, question, 0));
-		input = viewer_wait(viewer);
+		input = viewer_wait(viewer, true);
 	} while (!input.key || input.key == INPUT_RESIZE || input.is_pasted);
 	return input.key == 'y' || input.key == 'Y';
 }

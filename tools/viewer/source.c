@@ -8,20 +8,31 @@
 
 #define DAY_NS (86400 * NSEC_PER_SEC)
 
-/* The reader asks this once for each segment in its range, which suits the user's interruptions. */
-static bool source_wants(void *data, const struct segment *segment)
+static bool source_goes_on(void *data, u64 offset)
 {
 	struct source *source = data;
-	struct scan *scan = source->scan;
+	const struct reader *reader = &source->reading.reader;
 
-	if (source->is_stopped || (scan && scan->wants && !scan->wants(scan, segment)))
-		return false;
-	source->is_stopped = !source->goes_on(source->data, segment->offset,
-					      min_u64(source->reading.reader.end_at,
-						      source->reading.reader.size));
-	if (source->is_stopped && scan)
-		scan->view->done = true;
-	return true;
+	source->is_stopped |= !source->goes_on(source->data, offset,
+					       source->feed ? reader->end_at : reader->size);
+	return !source->is_stopped;
+}
+
+/* Where damage has taken BEGIN, the first event stands in for it, and so must be read. */
+static bool source_wants(void *data, const struct segment *segment)
+{
+	struct scan *scan = ((struct source *)data)->scan;
+
+	return !scan || !scan->wants || !scan->stream->context.begun || scan->wants(scan, segment);
+}
+
+static int source_index_anew(struct source *source)
+{
+	if (source->whole)
+		overview_deinit(source->whole);
+	free(source->whole);
+	source->whole = NULL;
+	return source_start_index(source);
 }
 
 static int source_load_index(struct source *source)
@@ -41,10 +52,7 @@ static int source_load_index(struct source *source)
 		return 0;
 	}
 	say("%s: its index is damaged, so all of it is read", reader->name);
-	overview_deinit(source->whole);
-	free(source->whole);
-	source->whole = NULL;
-	return source_start_index(source);
+	return source_index_anew(source);
 }
 
 int source_open(struct source *source, const struct reading_spec *spec)
@@ -63,7 +71,10 @@ int source_open(struct source *source, const struct reading_spec *spec)
 	err = reading_open(reading, &source->spec);
 	if (err)
 		return err;
-	source->begin = reading->filter.range.outline.begin;
+	source->begin = reading->notebook.begin;
+	source->is_damaged = reading->has_damaged_head;
+	reading->reader.goes_on = source_goes_on;
+	reading->reader.hook_data = source;
 	reading->reader.wants = source_wants;
 	reading->reader.wants_data = source;
 	err = source_load_index(source);
@@ -114,6 +125,7 @@ int source_scan(struct source *source, struct scan *scan)
 	stream->view = scan->view;
 	stream->is_glimpse = !scan->is_whole;
 	filter_restart(stream->filter, from_ns, to_ns);
+	scan->stream = stream;
 	source->scan = scan;
 	source->is_stopped = false;
 	reader_rewind(&reading->reader);
@@ -121,11 +133,14 @@ int source_scan(struct source *source, struct scan *scan)
 	reading->reader.spares_tail = !scan->is_whole && (source->feed || !source->is_growing);
 	err = playback_part(&reading->reader, stream);
 	source->is_damaged |= reading->reader.damaged_parts;
+	scan->view->done |= source->is_stopped;
 	if (!err && !scan->view->done)
 		err = stream_end(stream);
 	source->scan = NULL;
 	stream_deinit(stream);
 	free(stream);
+	if (!err && !source->indexer && !reader_index(&reading->reader))
+		err = source_index_anew(source);
 	return err ?: scan->view->error ?: source->is_stopped ? STOPPED : 0;
 }
 

@@ -20,6 +20,7 @@ struct scan {
 	bool is_unfiltered;
 	bool is_whole; /* the view gets all of the range; otherwise it sets done, or has wants */
 	bool (*wants)(struct scan *scan, const struct segment *segment); /* or NULL */
+	struct stream *stream;						 /* while it runs */
 };
 
 /* It is large. Zero it, then set the first four. */

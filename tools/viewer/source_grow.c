@@ -51,7 +51,7 @@ int source_start_index(struct source *source)
 	source->index = &source->indexer->index;
 	source->whole = &source->indexer->overview;
 	source->is_growing = true;
-	reader->index = source->index;
+	reader_set_index(reader, source->index);
 	err = playback_put_dropped(follower, &source->indexer->stream);
 	return err ?: source_grow(source, FIRST_STEP_NS) ?: source_publish(source);
 }
@@ -114,7 +114,7 @@ static void source_forget_before(struct source *source, size_t kept)
 	source->indexer->segment = &index->segments[index->nr_segments - 1];
 }
 
-/* While it is paused, what is shown stays, and so does the newest; what came between them goes. */
+/* Until more is published, what is shown stays, and so does the newest; what came between them goes. */
 static void source_keep_within(struct source *source)
 {
 	const struct index *index = source->index;
@@ -150,8 +150,6 @@ int source_publish(struct source *source)
 		err = stream_need_begin(stream, stream->totals.end_ns);
 	if (source->feed)
 		source->reading.reader.end_at = source->follower.offset;
-	if (!source->begin.rec.size)
-		source->begin = stream->context.begin;
 	source->first_ns = max_u64(source->first_ns, stream_start_ns(stream));
 	source->last_ns = max_u64(stream->totals.end_ns, source->first_ns);
 	source->generation++;
@@ -190,7 +188,7 @@ int source_grow(struct source *source, u64 budget_ns)
 	}
 	source->is_behind = ret > 0;
 	source->is_growing = ret > 0 || (!ret && !is_all_there && !follower->saw_last);
-	if (source->is_paused && source_is_in_memory(source))
+	if (source_is_in_memory(source) && source->reading.reader.end_at != UINT64_MAX)
 		source_keep_within(source);
 	for (struct store *store = source->stores; store < source->stores + 2 && ret >= 0; store++)
 		ret = out_finish(&store->out);

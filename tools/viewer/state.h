@@ -91,6 +91,7 @@ struct viewer {
 	size_t nr_earlier;
 	u64 scope; /* grows when the stretch or the filters change */
 	bool is_stale, is_loaded, is_done;
+	bool has_grown;		  /* the source may have more than it has published */
 	char message[TYPED_SIZE]; /* escaped */
 	bool message_is_bad;
 	u64 work_shown_ns, publish_ns;
@@ -149,7 +150,7 @@ static inline u64 viewer_scope(const struct viewer *viewer)
 /* viewer.c. The text of a message is not yet escaped. */
 void viewer_say(struct viewer *viewer, const char *format, ...) __printf(2, 3);
 /* Keeps the source up to date until there is a key. */
-struct input viewer_wait(struct viewer *viewer);
+struct input viewer_wait(struct viewer *viewer, bool has_prompt);
 int viewer_load(struct viewer *viewer);
 
 /* frame.c */

@@ -75,8 +75,11 @@ static int viewer_publish(struct viewer *viewer)
 
 	if (source->is_paused || (source->is_growing && now_ns < viewer->publish_ns))
 		return 0;
+	viewer->has_grown = false;
 	ret = source_publish(source);
-	viewer->is_stale = true;
+	/* Of a file, only the overview of the whole goes by what has been indexed so far. */
+	viewer->is_stale |= source->feed ||
+			    (viewer->is_loaded && viewer->place.pane == PANE_OVERVIEW);
 	ret = ret ?: viewer_load(viewer);
 	viewer->publish_ns =
 		now_ns + max_u64(PUBLISH_NS, DUTY * (clock_ns(CLOCK_MONOTONIC) - now_ns));
@@ -85,8 +88,8 @@ static int viewer_publish(struct viewer *viewer)
 	return ret;
 }
 
-/* Returns whether the screen has to be drawn again. */
-static bool viewer_tick(struct viewer *viewer)
+/* Returns whether the screen has to be drawn again. While the user types, the pane stays as it is. */
+static bool viewer_tick(struct viewer *viewer, bool has_prompt)
 {
 	struct source *source = &viewer->source;
 	u64 generation = source->generation;
@@ -94,10 +97,12 @@ static bool viewer_tick(struct viewer *viewer)
 	bool has_changed;
 
 	source_pump(source);
-	if (source->is_growing)
-		viewer_report(viewer, source_grow(source, GROW_NS) ?: viewer_publish(viewer));
+	viewer->has_grown |= source->is_growing;
+	viewer_report(viewer, source_grow(source, GROW_NS));
+	if (viewer->has_grown && !has_prompt)
+		viewer_report(viewer, viewer_publish(viewer));
 	has_changed = generation != source->generation;
-	if (viewer->notes_stamp != notebook_stamp(&source->reading.notebook)) {
+	if (!has_prompt && viewer->notes_stamp != notebook_stamp(&source->reading.notebook)) {
 		viewer_report(viewer, jots_load(viewer) ?: viewer_load(viewer));
 		has_changed = true;
 	}
@@ -107,14 +112,14 @@ static bool viewer_tick(struct viewer *viewer)
 	return has_changed || message;
 }
 
-struct input viewer_wait(struct viewer *viewer)
+struct input viewer_wait(struct viewer *viewer, bool has_prompt)
 {
 	struct source *source = &viewer->source;
 	struct input input;
 
 	do {
 		viewer->work_shown_ns = 0;
-		if (viewer_tick(viewer))
+		if (viewer_tick(viewer, has_prompt))
 			return terminal_read(0, -1);
 		input = terminal_read(source->is_behind ? 0 : TICK_MS, source_pump(source));
 	} while (!input.key);
@@ -317,7 +322,7 @@ static void viewer_loop(struct viewer *viewer)
 		viewer_report(viewer, viewer_load(viewer));
 		frame_draw(viewer, false);
 		terminal_show(0, -1);
-		input = viewer_wait(viewer);
+		input = viewer_wait(viewer, false);
 		if (input.key == INPUT_GONE)
 			break;
 		action = input.is_pasted ? ACTION_NONE : key_action(input.key);

@@ -5,6 +5,9 @@
 #include "event/file_op.h"
 #include "viewer/walk.h"
 
+/* A matched span that began before this is said to hold at least what was seen. */
+#define LEG_LEAD_NS (2 * NSEC_PER_SEC)
+
 static bool share_is(enum only only, struct context *context, const struct iotrace_share *share)
 {
 	bool is_owned = !(share->flags & IOTRACE_IO_NO_OWNER);
@@ -43,7 +46,8 @@ static void walk_take_line(struct rows *rows, struct context *context, const str
 {
 	struct walk *walk = (struct walk *)rows;
 
-	if (rows->view.done || !record_is(walk->list->only, context, line->rec))
+	if (rows->view.done || line->place_ns < walk->from_ns ||
+	    !record_is(walk->list->only, context, line->rec))
 		return;
 	if (walk->line && line->place_ns <= walk->spot.ns)
 		walk->spot.nth++;
@@ -61,7 +65,7 @@ static bool is_in_flight(const struct list *list, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
 
-	if (rec->type == RECORD_LOST)
+	if (rec->type == RECORD_LOST || rec->type == IOTRACE_REC_NOTE)
 		return rec->time_ns <= list->to_ns;
 	if (rec->type == RECORD_OLDER)
 		return ((const struct record_older *)rec)->dev == list->dev;
@@ -123,6 +127,21 @@ static u64 list_end_ns(const struct list *list)
 	return list->kind == LIST_OF_FLIGHT ? UINT64_MAX : list->to_ns;
 }
 
+/* How long before @from_ns something may have begun that has a bearing on the flow's lines. */
+static u64 flow_lead_ns(const struct source *source, u64 from_ns)
+{
+	u64 most_ns = source->begin.flags & BEGIN_KEYED ? LEG_LEAD_NS : FLOW_WAIT_NS, lead_ns = 0;
+	const struct index *index = source->index;
+
+	for (const struct segment *segment = index->segments;
+	     segment < index->segments + index->nr_segments; segment++)
+		if (segment->last_ns >= from_ns &&
+		    segment->first_ns - min_u64(segment->first_ns, most_ns) <= from_ns)
+			lead_ns = max_u64(lead_ns, max_u64(segment->longest_ns[TIMED_IO],
+							   segment->longest_ns[TIMED_CALL]));
+	return min_u64(lead_ns, most_ns);
+}
+
 int walk_run(struct walk *walk, u64 from_ns, u64 to_ns)
 {
 	static struct flow_memos memos;
@@ -137,6 +156,9 @@ int walk_run(struct walk *walk, u64 from_ns, u64 to_ns)
 			       .take_line = walk_take_line };
 	walk->memos = &memos;
 	walk->line = NULL;
+	walk->from_ns = from_ns > list->from_ns ? from_ns : 0;
+	if (list->kind == LIST_OF_FLOW)
+		from_ns -= min_u64(from_ns, flow_lead_ns(walk->source, from_ns));
 	walk->scan = (struct scan){
 		.view = &rows->view,
 		.from_ns = max_u64(from_ns, list->from_ns),

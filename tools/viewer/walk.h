@@ -57,6 +57,7 @@ struct walk {
 	struct spot spot;
 	enum fold_state fold;
 
+	u64 from_ns; /* its scan may begin earlier */
 	struct scan scan;
 	struct flow_memos *memos;
 };

@@ -16,7 +16,7 @@ int words_split(const char *line, struct strings *words)
 		word.len = 0;
 		for (; *line && (quote || *line != ' '); line++) {
 			if (quote ? *line == quote : *line == '\'' || *line == '"') {
-				quote ^= *line;
+				quote = (char)(quote ? 0 : *line);
 				continue;
 			}
 			if (*line == '\\' && line[1] &&
