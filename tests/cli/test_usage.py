@@ -62,7 +62,7 @@ class Refusals(Case):
         self.refused(2, "did you mean 'replay'", "repaly")
         self.refused(2, r"no subcommand 'a\\x0ab'; see", "a\nb")
         self.refused(2, "the usage is 'iotracectl replay FILE'", "replay")
-        self.refused(2, "the usage is 'iotracectl info FILE'", "info", "a", "b")
+        self.refused(2, "the usage is 'iotracectl info FILE", "info", "a", "b")
         self.refused(2, "try disks, usdt or funcs", "list", "cats")
         self.refused(2, "not a trace's ID; 'iotracectl status'", "stop", "first")
 

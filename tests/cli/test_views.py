@@ -108,7 +108,7 @@ class Json(Case):
     def test_info_joins_header_and_summary(self):
         header, *_, summary = self.objects("replay", self.sample)
         self.assertEqual(self.objects("info", self.sample), [header | summary | dict(
-            type="info", format=1, hooks=["first", "second"], damaged_parts=0,
+            type="info", format=1, hooks=["first", "second"], checked=True, damaged_parts=0,
             compressed=False, traced=["disks"])])
 
     def test_every_operation(self):
