@@ -23,8 +23,8 @@ struct shaping {
 	struct ring ring; /* from BEGIN on */
 };
 
-/* Records that would not shrink stay as they are. */
-static void writer_compress(struct writer *writer)
+/* Returns where the chunk's data now is. Records that would not shrink stay as they are. */
+static const char *writer_compress(struct writer *writer)
 {
 	struct chunk_header *chunk = &writer->chunk;
 	char *packed = writer->records + WRITER_CHUNK_SIZE;
@@ -32,42 +32,47 @@ static void writer_compress(struct writer *writer)
 
 	writer->zstd = writer->zstd ?: ZSTD_createCCtx();
 	if (!writer->zstd)
-		return;
+		return writer->records;
 	size = ZSTD_compressCCtx(writer->zstd, packed, chunk->raw_size - 1, writer->records,
 				 chunk->raw_size, ZSTD_LEVEL);
 	if (ZSTD_isError(size))
-		return;
-	memcpy(writer->records, packed, size);
+		return writer->records;
 	chunk->size = size;
 	chunk->flags |= CHUNK_ZSTD;
 	writer->has_packed |= !(chunk->flags & CHUNK_INDEX);
+	return packed;
 }
 
-/* If it is to be @packed, there is room to do that after its records. */
+/* Its records are aligned, for the indexer. If it is to be @packed, there is room after them. */
 static void writer_open_chunk(struct writer *writer, bool packed)
 {
 	size_t room = sizeof(writer->chunk) + (size_t)WRITER_CHUNK_SIZE * (packed ? 2 : 1);
+	char *data;
 
-	writer->records = out_begin(writer->recorder.out, room) + sizeof(writer->chunk);
+	writer->start = out_begin(writer->recorder.out, room + IOTRACE_REC_ALIGN);
+	data = writer->start + sizeof(writer->chunk);
+	writer->records = data + -(uintptr_t)data % IOTRACE_REC_ALIGN;
 }
 
 static void writer_seal_chunk(struct writer *writer, bool packed)
 {
 	struct shaping *shaping = writer->shaping;
 	struct chunk_header *chunk = &writer->chunk;
-	void *start;
+	char *data = writer->start + sizeof(*chunk);
+	const char *made;
 
 	chunk->size = chunk->raw_size;
-	if (packed)
-		writer_compress(writer);
+	made = packed ? writer_compress(writer) : writer->records;
+	if (made != data)
+		memmove(data, made, chunk->size);
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
-	chunk->data_check = XXH3_64bits(writer->records, chunk->size);
+	chunk->data_check = XXH3_64bits(data, chunk->size);
 	chunk->check = HEADER_CHECK(chunk);
-	start = memcpy(writer->records - sizeof(*chunk), chunk, sizeof(*chunk));
+	memcpy(writer->start, chunk, sizeof(*chunk));
 	if (shaping && shaping->ring.out)
-		ring_append(&shaping->ring, start, writer->lost);
+		ring_append(&shaping->ring, (const void *)writer->start, writer->lost);
 	else
-		out_end(writer->recorder.out, writer->records + chunk->size);
+		out_end(writer->recorder.out, data + chunk->size);
 	writer->offset += sizeof(*chunk) + chunk->size;
 	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
 	writer->lost = 0;

@@ -26,7 +26,7 @@ struct shaping;
 struct writer {
 	struct recorder recorder;  /* first, so that it can be cast back */
 	struct chunk_header chunk; /* being filled, in out's buffer, if its raw_size is not 0 */
-	char *records;
+	char *start, *records;
 	u32 plain_limit; /* of raw_size, if a chunk is begun and there are no options; else 0 */
 	u64 lost;	 /* the sum of the chunk's LOST records */
 	u64 offset;	 /* of that chunk, unless there is a ring */
