@@ -47,12 +47,16 @@ def moment(n, chance):
 
 
 @functools.cache
-def long_recording():
-    """With no index, as an earlier release wrote it."""
+def long_chunks():
     chance = random.Random(1)
     body = [[record for n in range(first, first + 100) for record in moment(n, chance)]
             for first in range(1, IOS, 100)]
-    return rec.write([head(flags=rec.FORKS | rec.ORIGINS | rec.WITH_WAITS), *body,
-                      [rec.record(rec.DIRTY, at(IOS), file=IOS - 1, bytes=8192)],
-                      [rec.record(rec.END, at(IOS + 1), events=IOS + len(WAITS), lost=9,
-                                  reason=1)]])
+    return [head(flags=rec.FORKS | rec.ORIGINS | rec.WITH_WAITS), *body,
+            [rec.record(rec.DIRTY, at(IOS), file=IOS - 1, bytes=8192)],
+            [rec.record(rec.END, at(IOS + 1), events=IOS + len(WAITS), lost=9, reason=1)]]
+
+
+@functools.cache
+def long_recording():
+    """With no index, as an earlier release wrote it."""
+    return rec.write(long_chunks())

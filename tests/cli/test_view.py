@@ -8,7 +8,7 @@ import recording as rec
 import tap
 from calls import Scene, at
 from common import head
-from long_scene import IOS, NOTED, SLOW, WAITS, long_recording
+from long_scene import IOS, NOTED, SLOW, WAITS, long_chunks, long_recording
 from viewing import ViewCase
 
 
@@ -243,6 +243,16 @@ class Long(ViewCase):
         terminal = self.view(self.file(data), "--open", "io", "--at", "20", size=(420, 24))
         terminal.shows("^9 lost  damaged")
         terminal.keys("t").enter("13").is_on(r" 13\.000000 .*/f13000$")
+
+    def test_a_size_capped_recording_that_has_wrapped(self):
+        first, *rest = long_chunks()
+        path = self.file(rec.size_capped([first, *rest[50:]], 3_000_001, at(5e6), 5001))
+        terminal = self.view(path, "--open", "io", size=(420, 24))
+        terminal.shows(r"5\.000 to 24\.001 s")
+        terminal.is_on(r" 5\.001000")
+        for ms in 23_000, 9001, 17_002:
+            terminal.keys("t").enter(f"{ms}ms").is_on(rf" {ms / 1000:.6f} .*/f{ms}$")
+        self.assertNotIn("damaged", terminal.screen())
 
     def test_a_long_reading_can_be_stopped(self):
         """strace makes each read slow."""

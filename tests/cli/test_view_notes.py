@@ -164,7 +164,8 @@ class Notes(ViewCase):
         terminal = self.view("night.iot", "--open", "io")
         self.write(terminal, "mine")
         path = self.folder / "night.iot.notes"
-        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n") +
+        saved = path.read_bytes().replace(b" ", "\u00a0".encode(), 8)
+        path.write_bytes(b"\xef\xbb\xbf" + saved.replace(b"\n", b" \r\n") +
                          b"# a comment\r\n+1.5 caf\xe9\r\n+2s by an editor")
         terminal.shows("by an editor")
         terminal.keys("o", "e").enter("!").shows("by an editor!")

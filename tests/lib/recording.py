@@ -241,6 +241,15 @@ def write(groups, compress=False):
     return b"".join(parts(groups, compress))
 
 
+def size_capped(groups, oldest, time_ns, events):
+    """A ring that has wrapped, and is full. Its first chunk after the head lies at `oldest`."""
+    first, *rest = (chunk(records, sequence) for sequence, records in enumerate(groups))
+    ring, start = b"".join(rest), _FILE.size + _RING.size + 16 + len(first)
+    header = _RING.pack(start, len(ring), oldest, time_ns, events, 0, 1, oldest + len(ring), LAST)
+    return (_sealed(_FILE.pack(MAGIC, 1, RING, b"test")) + _sealed(header) + first +
+            ring[-oldest:] + ring[:-oldest])
+
+
 def _require(condition, what):
     if not condition:
         raise ValueError(f"the recording has a bad {what}")

@@ -56,7 +56,8 @@ static int notebook_open(const struct notebook *notebook, const char *path, stru
 
 	if (ret < 0)
 		return fail("cannot read %s: %s", path, error_text());
-	if (!ret || strcmp(text->line, notebook->heading) != 0)
+	/* Only its numbers count, since an editor may change its blanks. */
+	if (!ret || *text->line != '#' || !strstr(text->line, strrchr(notebook->heading, ' ') + 1))
 		return fail("%s does not begin with the line '%s'", path, notebook->heading);
 	return 0;
 }
