@@ -34,6 +34,7 @@ class Diff(Case):
             self.assertAlmostEqual(fio["wait_mean_ns"][side], mean_ns, delta=mean_ns / 5)
         return found[0], fio
 
+    @tap.long
     def test_the_same_then_slower_then_more(self):
         paced = "--time_based", "--runtime=3", "--rate_iops=20"
         usual = self.record(20, *paced)
