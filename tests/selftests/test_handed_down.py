@@ -106,14 +106,15 @@ class Stacks(OwnerCase):
         self.check_device(top, *paths)
 
         # One bio becomes 32 requests, which are all in flight together.
-        (top.queue / "max_sectors_kb").write_text(str(2 * PAGE // 1024))
+        piece = max(8192, PAGE)
+        (top.queue / "max_sectors_kb").write_text(str(piece // 1024))
         with self.both_engines("-d", f"{top},{paths[0]},{paths[1]}") as traces:
-            pid = self.finished(*top.reader(1, f"bs={64 * PAGE}"))
+            pid = self.finished(*top.reader(1, f"bs={32 * piece}"))
         for trace in traces:
             above = {row["io_id"]: row["sector"] for row in trace.where(disk=top.name, pid=pid)}
             self.assertEqual(sorted((row["sector"], above.get(row.get("above_id")))
                                     for row in trace.where(above_disk=top.name, pid=pid)),
-                             [(at // 512, at // 512) for at in range(0, 64 * PAGE, 2 * PAGE)])
+                             [(at // 512, at // 512) for at in range(0, 32 * piece, piece)])
 
     def test_mirror(self):
         members = self.disk(), self.disk()
