@@ -159,6 +159,12 @@ class Case(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/dev/shm")))
         self.files = 0
 
+    def run(self, result):
+        """A detached trace that a failed case has left would fail many of the later ones."""
+        super().run(result)
+        if not result.wasSuccessful():
+            ctl("stop", "--all", check=False)
+
     def file(self):
         """Returns a new name in memory, away from every disk."""
         self.files += 1
