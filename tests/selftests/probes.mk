@@ -17,14 +17,14 @@ LLD := -fuse-ld=lld $(if $(CROSS_COMPILE),-B$(dir $(realpath $(shell command -v 
 LLD_SERVERS := server-lld-apart \
 	$(addprefix server-lld-for-,4096 $(if $(filter aarch64,$(MACHINE)),16384 65536))
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
-	$(LLD_SERVERS) server-many libplugin.so scenes scenes-no-plt shop \
+	server-joined $(LLD_SERVERS) server-many libplugin.so scenes scenes-no-plt shop \
 	many tree spans stuck price-1 price-2 libprice-1.so libprice-2.so \
 	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks server.debug tree.uftrace cluster.tar)
 
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
-$(call probe_files,server server-static $(LLD_SERVERS)): \
+$(call probe_files,server server-static server-joined $(LLD_SERVERS)): \
 	$(call probe_sources,server.c)
 $(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
 $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
@@ -39,10 +39,13 @@ $(PROBE_OUT)/tree: $(call probe_sources,tree.c)
 
 $(PROBE_OUT)/values-fixed: PROBE_FLAGS := -fno-pie -no-pie
 $(PROBE_OUT)/values-clang: PROBE_CC := $(CLANG_CC) -fno-integrated-as
-$(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC
+# The kernel raises a semaphore once for each mapping of its site's page, and the tests count.
+$(PROBE_OUT)/server: PROBE_FLAGS := -z separate-code
+$(PROBE_OUT)/server-joined: PROBE_FLAGS := -z noseparate-code
+$(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC -z separate-code
 $(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
 $(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := $(LLD) -Wl,-z,separate-loadable-segments
-$(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC
+$(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC -z separate-code
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
 $(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt $(if $(CROSS_COMPILE),-march=armv8.3-a)
 $(PROBE_OUT)/price-%: PROBE_FLAGS = -DFEE=$(subst price-,,$(@F))

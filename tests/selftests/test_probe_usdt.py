@@ -104,6 +104,14 @@ class Usdt(Case):
             self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
         self.assertIn(f"will stay off in a child that loads {program.name} anew", attached.messages)
 
+    def test_site_in_a_page_that_also_holds_data(self):
+        """So it is in a small program for arm64, with pages of 64 KiB."""
+        server = Server(self, BUILT / "server-joined")
+        trace = self.trace("--pid", server.pid, "--usdt=request")
+        self.assertGreater(min(server.ask("hf")), 0)
+        self.assertEqual([args[0] for args, in hits(trace.stop(), "args")], [1, 2])
+        self.assertEqual((server.ask("hf"), server.changed_bytes()), ([0, 0], 0))
+
     @only_if(PAGE > 4096)
     def test_semaphore_in_a_page_that_stays_writable_twice(self):
         server = Server(self, BUILT / "server-lld-for-4096")

@@ -13,6 +13,7 @@ from pathlib import Path
 import tap
 from devices import Disk, fio, frozen, mount, null_blk
 from guest import (IOTRACECTL, MS, PATIENCE, Case, ctl, json_lines, replay, run, status, wait_for)
+from layout import PAGE
 
 KPROBES = Path("/sys/kernel/debug/kprobes/list")
 # The kernel lists kprobes, so it can judge whether the hooks are in.
@@ -110,16 +111,18 @@ class Leaving(Readers):
         small.mkdir()
         run("mount", "-t", "tmpfs", "-o", "size=8k", "small", small)
         self.addCleanup(run, "umount", small)
+        # The folder holds at least a page.
+        count = max(500, PAGE // 32)
         tool = self.launch("start", "-w", self.recording, "-o", small / "rows")
-        self.disk.read(500)
+        self.disk.read(count)
         wait_for(lambda: "No space left" in self.log.read_text(), "the warning")
-        self.disk.read(500)
+        self.disk.read(count)
         tool.terminate()
         self.assertEqual(tool.wait(PATIENCE), 1)
-        self.assertRecorded(1000)
+        self.assertRecorded(2 * count)
         rows = (small / "rows").read_text()
         self.assertEqual((rows.count("\n") + unprinted(self.log.read_text()), rows[-1]),
-                         (1001, "\n"))
+                         (2 * count + 1, "\n"))
 
     def test_metrics_go_on(self):
         reader, writer = self.files_of(os.pipe())
