@@ -72,23 +72,24 @@ class Memory(Scene):
     def test_swap(self):
         # RHEL 9.0 polls for a page from swap, and null_blk ends a polled request with no delay.
         can_poll = Path("/sys/module/null_blk/parameters/poll_queues").exists()
-        disk = null_blk(self, delay_ms=40, memory_backed=1, size=16, hw_queue_depth=512,
-                        **{"poll_queues": 0} if can_poll else {})
+        limit = max(MIB, 64 * PAGE)
+        disk = null_blk(self, delay_ms=40, memory_backed=1, size=16 * limit // MIB,
+                        hw_queue_depth=512, **{"poll_queues": 0} if can_poll else {})
         run("mkswap", disk.path)
         run("swapon", disk.path)
         self.addCleanup(run, "swapoff", disk.path)
         self.setting("/proc/sys/vm/page-cluster", 0)
         group, inside = cgroup(self, "cramped")
-        victim = self.victim("touch", size=4 * MIB, wrapper=inside)
+        victim = self.victim("touch", size=4 * limit, wrapper=inside)
 
         def squeezed():
-            (group / "memory.high").write_text(str(MIB))
-            return int((group / "memory.current").read_text()) <= MIB
+            (group / "memory.high").write_text(str(limit))
+            return int((group / "memory.current").read_text()) <= limit
 
         # Unlike memory.max, this kills nobody if the disk is too slow for it.
         wait_for(squeezed, "the victim to be swapped out")
         (group / "memory.high").write_text("max")
-        (group / "memory.max").write_text(str(MIB))
+        (group / "memory.max").write_text(str(limit))
         self.check(self.watch(victim, 8), victim, None, "reclaim",
                    {"cgroup": "/cramped", "disk": disk.name})
 

@@ -15,6 +15,7 @@ from waits import LONG, Scene
 
 POSTGRES = "/usr/lib/postgresql/15/bin/"
 INSERT = "insert into orders values (1) returning item;"
+REQUEST_KIB = max(16, PAGE // 1024)
 
 
 class Client:
@@ -61,8 +62,7 @@ class Servers(Scene):
 
         os.sync()
         for name, value in (("queue/scheduler", "mq-deadline"), ("queue/nr_requests", 128),
-                            ("queue/max_sectors_kb", max(16, PAGE // 1024)),
-                            ("device/queue_depth", 2)):
+                            ("queue/max_sectors_kb", REQUEST_KIB), ("device/queue_depth", 2)):
             (self.disk.sysfs / name).write_text(str(value))
         wait_for(delayed, "an idle disk")
 
@@ -70,7 +70,8 @@ class Servers(Scene):
         """Returns the culprit, once it is writing."""
         _, inside = cgroup(self, "backup.service")
         path = self.point / "backup"
-        backup = self.spawn(*inside, "dd", "if=/dev/zero", f"of={path}", "bs=1M", "oflag=direct")
+        backup = self.spawn(*inside, "dd", "if=/dev/zero", f"of={path}", f"bs={64 * REQUEST_KIB}k",
+                            "oflag=direct")
         wait_for(lambda: path.exists() and path.stat().st_size, "the backup")
         return {"pid": backup.pid, "comm": "dd", "cgroup": "/backup.service", "file": str(path)}
 
