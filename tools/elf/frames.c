@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "elf/cpu.h"
+#include "elf/cursor.h"
 #include "elf/frames.h"
 #include "elf/worker.h"
 
@@ -42,50 +43,6 @@ struct elf_frame_table {
 	size_t frame_count, row_count;
 	struct elf_frame frames[];
 };
-
-struct cursor {
-	const u8 *at, *end;
-	u64 bias; /* added to a pointer, gives its address in the file */
-	bool bad;
-};
-
-static u64 take_fixed(struct cursor *cursor, size_t size)
-{
-	u64 value = 0;
-
-	if (cursor->end - cursor->at < (ptrdiff_t)size) {
-		cursor->bad = true;
-		return 0;
-	}
-	memcpy(&value, cursor->at, size);
-	cursor->at += size;
-	return value;
-}
-
-static u64 take_leb(struct cursor *cursor)
-{
-	u64 value = 0;
-
-	for (int shift = 0; shift < 64; shift += 7) {
-		u64 byte = take_fixed(cursor, 1);
-
-		value |= (byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			return value;
-	}
-	cursor->bad = true;
-	return 0;
-}
-
-static void skip_block(struct cursor *cursor)
-{
-	u64 size = take_leb(cursor);
-
-	if (size > (u64)(cursor->end - cursor->at))
-		cursor->bad = true;
-	else
-		cursor->at += size;
-}
 
 static u64 take_encoded(struct cursor *cursor, u8 encoding)
 {

@@ -3,23 +3,7 @@
 #ifndef UNWIND_DEBUGINFO_H
 #define UNWIND_DEBUGINFO_H
 
-#include "unwind/rules.h"
-
-#define PLACES_MAX 16
-
-struct place {
-	char function[256]; /* demangled, or "" */
-	char file[128];	    /* without its folder, or "" */
-	u32 line;
-};
-
-struct answer {
-	struct rules rules;
-	struct rule_op ops[RULES_OPS_MAX];
-	/* The inlined functions, innermost first, and then the one that holds them, unnamed. */
-	struct place places[PLACES_MAX];
-	u32 nr_inlined;
-};
+#include "unwind/answer.h"
 
 struct debuginfo;
 

@@ -107,14 +107,6 @@ static bool send_question(const struct worker *worker, const struct images *imag
 	return sendmsg(worker->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-static bool answer_is_valid(const struct answer *answer)
-{
-	for (const struct place *at = answer->places; at < answer->places + PLACES_MAX; at++)
-		if (at->function[sizeof(at->function) - 1] || at->file[sizeof(at->file) - 1])
-			return false;
-	return answer->rules.nr_ops <= RULES_OPS_MAX && answer->nr_inlined < PLACES_MAX;
-}
-
 int worker_ask(struct worker *worker, struct images *images, u64 address, struct answer *answer)
 {
 	int err = 0;

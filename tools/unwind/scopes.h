@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A unit's functions and inlined calls, by address. The whole unit is read, since a function may be
+ * described inside one that does not hold its code, as GCC does with lambdas and OpenMP's bodies.
+ */
+#ifndef UNWIND_SCOPES_H
+#define UNWIND_SCOPES_H
+
+#include <elfutils/libdw.h>
+
+#include "unwind/extents.h"
+
+struct scope {
+	Dwarf_Die die;
+	bool is_inlined;
+	size_t outer; /* of an inlined call: the index of the scope that makes it, which is lower */
+};
+
+/* Zeroed, it is empty. */
+struct scopes {
+	struct scope *items;
+	size_t count;
+	struct extents extents;
+};
+
+/* Code that begins below @code_start was dropped by the linker, and is left out. */
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit, u64 code_start);
+void scopes_deinit(struct scopes *scopes);
+
+/* The innermost that holds @address, or NULL. */
+struct scope *scopes_find(const struct scopes *scopes, u64 address);
+
+/* Adds the code of @die, but for what was dropped, to @extents under @value. */
+void scope_add_code(Dwarf_Die *die, u64 code_start, struct extents *extents, u64 value);
+
+#endif

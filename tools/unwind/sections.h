@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sections of an image, in a worker. */
+#ifndef UNWIND_SECTIONS_H
+#define UNWIND_SECTIONS_H
+
+#include <elfutils/libdw.h>
+
+#include "elf/cursor.h"
+
+/* Maps the image, and needs @fd no longer. NULL if that is -1. */
+Elf *sections_open(int fd);
+
+/* Uncompressed, or NULL. */
+Elf_Data *section_data(Elf *elf, const char *name);
+struct cursor section_cursor(Dwarf *dwarf, const char *name, u64 offset);
+
+#endif
