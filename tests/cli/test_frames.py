@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The frames that a stack shows at each instruction of a program, judged by llvm-symbolizer."""
+"""The frames that a stack shows at each instruction of a program, judged by llvm-symbolizer
+and by Go's own tools."""
 import functools
 import json
 import os
+import random
 import re
 import tempfile
 import unittest
@@ -14,6 +16,7 @@ from common import run
 
 SOURCES = tap.TOP / "tests/fixtures/stack"
 SHARED = tempfile.TemporaryDirectory()
+GO_ENVIRONMENT = {"GOCACHE": f"{SHARED.name}/cache", **os.environ}
 COLLECTED = "-ffunction-sections", "-Wl,--gc-sections"
 
 
@@ -35,23 +38,37 @@ def frames_program():
     return f"{SHARED.name}/frames"
 
 
+def text_of(program):
+    """Returns the address and the offset of .text."""
+    found = re.search(r" \.text +PROGBITS +(\w+) (\w+)", output("readelf", "-SW", program))
+    return int(found[1], 16), int(found[2], 16)
+
+
 def instructions(program):
     """Returns the offset in the file of each that is in a function, by its address."""
-    address, offset = re.search(r" \.text +PROGBITS +(\w+) (\w+)",
-                                output("readelf", "-SW", program)).groups()
+    address, offset = text_of(program)
     sizes = re.findall(r"^(\w+) (\w+) [tTW] ", output("nm", "-S", program), re.M)
     named = {int(at, 16) + i for at, size in sizes for i in range(int(size, 16))}
     text = output("objdump", "-d", "-j", ".text", "--no-show-raw-insn", program)
     found = (int(at, 16) for at in re.findall(r"^ +(\w+):\t", text, re.M))
-    return {at: at - int(address, 16) + int(offset, 16) for at in found if at in named}
+    return {at: at - address + offset for at in found if at in named}
 
 
-def shown(program, offsets, *more, **options):
-    """Returns for each offset a list of function and place, which is "" if it has no line."""
+def located(program, offsets, *more, **options):
+    """Returns for each offset the lines of its frames, and one for the step to its caller."""
     text = output(frames_program(), program, *more, input="".join(f"{at}\n" for at in offsets),
                   **options)
-    return [[re.fullmatch(r"(.*?)(?: \((?:(\S+:\d+)|\S+)\))?", line).groups("")
-             for line in frames.splitlines()] for frames in text.split("\n\n")[:-1]]
+    return [each.splitlines() for each in text.split("\n\n")[:-1]]
+
+
+def parsed(lines):
+    """Returns a list of function and place, which is "" if it has no line."""
+    return [re.fullmatch(r"(.*?)(?: \((?:(\S+:\d+)|\S+)\))?", line).groups("")
+            for line in lines[:-1]]
+
+
+def shown(*arguments, **options):
+    return [parsed(lines) for lines in located(*arguments, **options)]
 
 
 def judged(program, addresses):
@@ -76,9 +93,9 @@ class Case(unittest.TestCase):
         output(compiler, "-O2", "-g", *flags, "-o", name, SOURCES / source, cwd=self.folder)
         return self.folder / name
 
-    def assertAsJudged(self, program, whole=None):
+    def assertAsJudged(self, program, whole=None, code=None):
         """@whole is the same code with all its debug data. Returns the frames."""
-        code = instructions(whole or program)
+        code = code or instructions(whole or program)
         found, wanted = shown(program, code.values()), judged(whole or program, code)
         self.assertEqual((len(found), len(wanted)), (len(code), len(code)))
         for address, ours, theirs in zip(code, found, wanted):
@@ -117,6 +134,73 @@ class Lines(Case):
                 self.assertGreater(len(wanted), 10)
                 self.assertEqual({frames[0] for frames in found if frames[-1][0] == "_start"},
                                  {("_start", "")})
+
+
+@functools.cache
+def go_program(*flags):
+    program = Path(tempfile.mkdtemp(dir=SHARED.name)) / "program"
+    output("go", "build", *flags, "-o", program, SOURCES / "saver.go", env=GO_ENVIRONMENT)
+    return program
+
+
+def functions(program):
+    text = output(tap.IOTRACECTL, "list", "funcs", "--format", "json", program)
+    return {int(row["address"], 16): row for row in map(json.loads, text.splitlines())}
+
+
+class Go(Case):
+    """A program linked with -s -w has the same code at the same addresses as one that is not."""
+
+    def setUp(self):
+        super().setUp()
+        self.whole, self.bare = go_program(), go_program("-ldflags=-s -w")
+        self.assertNotRegex(output("readelf", "-SW", self.bare), r"\.symtab|debug_")
+
+    def code(self, *packages):
+        """Returns the offset of each address in those packages' functions."""
+        address, offset = text_of(self.whole)
+        found = re.findall(rf"^(\w+) (\w+) [tT] (?:{'|'.join(packages)})\.",
+                           output("nm", "-S", self.whole), re.M)
+        return {at: at - address + offset for start, size in found
+                for at in range(int(start, 16), int(start, 16) + int(size, 16))}
+
+    def test_frames_equal_those_of_addr2line_and_dwarf(self):
+        code = self.code("main", "syscall")
+        found = self.assertAsJudged(self.bare, self.whole, code)
+        lines = output("go", "tool", "addr2line", self.bare, env=GO_ENVIRONMENT,
+                       input="".join(f"{at:x}\n" for at in code)).splitlines()
+        self.assertEqual([(frames[-1][0], frames[0][1]) for frames in found],
+                         list(zip(lines[::2], map(os.path.basename, lines[1::2]))))
+        self.assertIn(["main.put", "main.commit", "main.save"],
+                      [[name for name, _ in frames] for frames in found])
+
+    def test_steps_equal_those_of_debug_frame(self):
+        code = self.code("main", "syscall").values()
+        found, wanted = ([lines[-1] for lines in located(program, code)]
+                         for program in (self.bare, self.whole))
+        self.assertGreater(len(set(wanted)), 10)
+        self.assertEqual(found, wanted)
+
+    def test_functions_and_their_sites_equal_those_of_the_symbols(self):
+        found, wanted = functions(self.bare), functions(self.whole)
+        for address, row in wanted.items():
+            if row["bytes"] and not re.match(r"runtime\.e?text|go:text", row["name"]):
+                for key in "bytes", "coverage", "sites":
+                    self.assertEqual(found[address][key], row[key], row["name"])
+            if row["name"].startswith("main."):
+                self.assertEqual(found[address]["name"], row["name"])
+        self.assertGreater(len(found), 1000)
+
+    def test_damaged_table(self):
+        at, size = (int(number, 16) for number in re.search(
+            r"gopclntab +\w+ +\w+ (\w+) (\w+)", output("readelf", "-SW", self.bare)).groups())
+        content, chance = bytearray(self.bare.read_bytes()), random.Random(1)
+        for place in chance.sample(range(at + 128, at + size), size // 20):
+            content[place] = chance.randrange(256)
+        (self.folder / "damaged").write_bytes(content)
+        code = self.code("main").values()
+        self.assertEqual(len(located(self.folder / "damaged", code, errors="replace")), len(code))
+        self.assertGreater(len(functions(self.folder / "damaged")), 100)
 
 
 if __name__ == "__main__":

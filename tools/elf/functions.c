@@ -5,6 +5,8 @@
 #include "base/array.h"
 #include "elf/demangle.h"
 #include "elf/functions.h"
+#include "elf/go_symbols.h"
+#include "elf/go_table.h"
 #include "elf/sites.h"
 #include "elf/suggest.h"
 
@@ -57,6 +59,8 @@ static void mark_go(struct elf_functions *functions)
 			function->abi = has_registers && !is_go_assembly(function->name) ?
 						ELF_ABI_GO :
 						ELF_ABI_GO_STACK;
+		for (size_t at = 0; at < function->symbol_count; at++)
+			function->abi = function->symbols[at].abi ?: function->abi;
 	}
 }
 
@@ -170,14 +174,14 @@ int elf_functions_init(struct elf_functions *functions, struct elf_file *file)
 
 	*functions = (struct elf_functions){
 		.file = file,
-		.is_go = elf_file_section(file, ".go.buildinfo") ||
-			 elf_file_section(file, ".note.go.buildid") ||
-			 elf_file_section(file, ".gopclntab"),
+		.is_go = elf_file_is_go(file),
 		.rseq_start = rseq ? rseq->sh_addr : 0,
 		.rseq_size = rseq ? rseq->sh_size : 0,
 		.budget = ELF_DECODE_PASSES * min_u64(file->size, ELF_MAX_TABLE_SIZE),
 	};
 	err = elf_symbols_init(&functions->symbols, file);
+	if (!err && functions->is_go && functions->symbols.stripped)
+		err = elf_go_symbols_add(&functions->symbols);
 	err = err ?: elf_frames_init(&functions->frames, file);
 	err = err ?: collect(functions);
 	if (err)
@@ -266,10 +270,10 @@ int elf_functions_suggest(const struct elf_functions *functions, const char *glo
 
 const char *elf_functions_hint(const struct elf_functions *functions)
 {
-	if (!functions->symbols.stripped)
+	if (!functions->symbols.stripped || functions->symbols.from_go_table)
 		return "a function that was inlined everywhere has no symbol";
 	if (functions->is_go)
-		return "the file is stripped, so build it without -ldflags=-s";
+		return "the file is stripped, and has no table of Go 1.18 or later, so build it without -ldflags=-s";
 	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
 }
 

@@ -7,13 +7,6 @@
 #include "elf/frames.h"
 #include "elf/symbols.h"
 
-/* Where a function finds its arguments. */
-enum elf_abi {
-	ELF_ABI_C,
-	ELF_ABI_GO,
-	ELF_ABI_GO_STACK, /* Go's assembly, and all Go before 1.17 */
-};
-
 /* All the symbols at one address. */
 struct elf_function {
 	u64 address;

@@ -235,6 +235,8 @@ bool elf_fetch_argument(const struct elf_function *function, const struct elf_si
 	/* Go leaves a word for the return address even where the call does not push it. */
 	size_t skipped = function->abi == ELF_ABI_C ? cpu.entry_frame : sizeof(u64);
 
+	if (function->abi == ELF_ABI_GO_UNKNOWN)
+		return false;
 	if (n < count) {
 		*fetch = (struct iotrace_fetch){ .base = registers[n], .size = sizeof(u64) };
 		return entry->has_args;

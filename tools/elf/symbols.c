@@ -36,17 +36,34 @@ static void read_versions(struct versions *versions, const struct elf_file *file
 	}
 }
 
-static int add_symbol(struct elf_symbols *symbols, struct elf_symbol *symbol)
+static int append(struct elf_symbols *symbols, const struct elf_symbol *symbol)
 {
-	/* .symtab spells a version as name@OLD or name@@DEFAULT. */
-	const char *mark = strchr(symbol->name + 1, '@');
-	int err;
-
 	symbols->name_bytes += strlen(symbol->name);
 	if (symbols->count == ELF_MAX_SYMBOLS || symbols->name_bytes > ELF_MAX_NAME_BYTES)
 		return fail("'%s' has over %u symbols or %u MiB of names; use a stripped copy",
 			    symbols->file->name, ELF_MAX_SYMBOLS, ELF_MAX_NAME_BYTES >> 20);
-	err = array_add(&symbols->items, &symbols->count, symbol, sizeof(*symbol));
+	return array_add(&symbols->items, &symbols->count, symbol, sizeof(*symbol));
+}
+
+int elf_symbols_add_copy(struct elf_symbols *symbols, const struct elf_symbol *symbol)
+{
+	struct elf_symbol copy = *symbol;
+	int err;
+
+	copy.name = strdup(symbol->name);
+	copy.owns_name = true;
+	err = copy.name ? append(symbols, &copy) : fail_memory();
+	if (err)
+		free((char *)copy.name);
+	return err;
+}
+
+static int add_symbol(struct elf_symbols *symbols, struct elf_symbol *symbol)
+{
+	/* .symtab spells a version as name@OLD or name@@DEFAULT. */
+	const char *mark = strchr(symbol->name + 1, '@');
+	int err = append(symbols, symbol);
+
 	if (err || !mark)
 		return err;
 	symbol = &symbols->items[symbols->count - 1];

@@ -9,6 +9,14 @@
 #define ELF_MAX_SYMBOLS	   (1U << 22)
 #define ELF_MAX_NAME_BYTES (512U << 20)
 
+/* Where a function finds its arguments. */
+enum elf_abi {
+	ELF_ABI_C,
+	ELF_ABI_GO,
+	ELF_ABI_GO_STACK,   /* Go's assembly, and all Go before 1.17 */
+	ELF_ABI_GO_UNKNOWN, /* one of those two */
+};
+
 struct elf_symbol {
 	u64 address;
 	u64 size;
@@ -17,6 +25,7 @@ struct elf_symbol {
 	u32 unit;	     /* of a local symbol: tells its source file from others. Else 0 */
 	u8 type;	     /* STT_ */
 	u8 binding;	     /* STB_ */
+	u8 abi;		     /* if it is from Go's table. Else ELF_ABI_C, which says nothing */
 	bool exported;
 	bool outdated; /* not the default version of its name */
 	bool owns_name;
@@ -34,7 +43,8 @@ struct elf_symbols {
 	const struct elf_file *file;
 	struct elf_symbol *items;
 	size_t count;
-	bool stripped; /* only exported names are known */
+	bool stripped;	    /* there is no .symtab */
+	bool from_go_table; /* some were added from there */
 	size_t name_bytes;
 	struct elf_slot *slots;
 	size_t slot_count;
@@ -43,6 +53,9 @@ struct elf_symbols {
 /* Leaves nothing to free if it fails. @file must outlive @symbols. */
 int elf_symbols_init(struct elf_symbols *symbols, struct elf_file *file);
 void elf_symbols_deinit(struct elf_symbols *symbols);
+
+/* Adds one from elsewhere, with a copy of its name. Call it before elf_symbols_index(). */
+int elf_symbols_add_copy(struct elf_symbols *symbols, const struct elf_symbol *symbol);
 
 /* Orders by address, and at one address puts first the name that is best to show. */
 int elf_symbol_compare(const void *left, const void *right);

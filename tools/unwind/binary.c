@@ -67,8 +67,9 @@ static int binary_read(struct binary *binary, struct elf_file *file)
 		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X))
 			err = array_add(&binary->segments, &binary->nr_segments, &file->segments[i],
 					sizeof(*binary->segments));
-	binary->images.frames = image_of_frames(file, &binary->bytes);
-	binary->images.debug = image_of_debug(debug ?: file, &binary->bytes);
+	binary->images.fds[IMAGE_FRAMES] = image_of_frames(file, &binary->bytes);
+	binary->images.fds[IMAGE_GO] = image_of_go(file, &binary->bytes);
+	binary->images.fds[IMAGE_DEBUG] = image_of_debug(debug ?: file, &binary->bytes);
 	return err;
 }
 
@@ -82,7 +83,8 @@ int binary_create(const struct fs_root *root, int fd, const char *name, struct b
 		close(fd);
 		return fail_memory();
 	}
-	binary->images = (struct images){ .frames = -1, .debug = -1 };
+	for (int kind = 0; kind < IMAGE_KINDS; kind++)
+		binary->images.fds[kind] = -1;
 	if (!elf_file_adopt(root, fd, name, &file)) {
 		err = binary_read(binary, file);
 		name = elf_file_string(file, DT_SONAME) ?: name;
@@ -109,10 +111,7 @@ void binary_destroy(struct binary *binary)
 	table_clear(binary->locations, location_destroy);
 	for (size_t i = 0; i < binary->nr_functions; i++)
 		free(binary->functions[i].name);
-	if (binary->images.frames >= 0)
-		close(binary->images.frames);
-	if (binary->images.debug >= 0)
-		close(binary->images.debug);
+	images_close(binary->images.fds);
 	free(binary->functions);
 	free(binary->segments);
 	free(binary->name);

@@ -12,7 +12,8 @@
 struct stack_cpu {
 	u8 registers;
 	u8 program_counter;
-	u64 preserved; /* a bit for each register that a call leaves as it was */
+	u8 link_register; /* where a call leaves its return address, or 0 if it pushes that */
+	u64 preserved;	  /* a bit for each register that a call leaves as it was */
 	/*
 	 * The function of the vDSO to which a signal's handler returns, if that has no unwind data.
 	 * The registers then lie in order, this far above the stack pointer.

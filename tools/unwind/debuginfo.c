@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elfutils/libdw.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "unwind/debuginfo.h"
+#include "unwind/go_frames.h"
 #include "unwind/sections.h"
 #include "unwind/units.h"
 
@@ -11,17 +14,30 @@ struct debuginfo {
 	Dwarf_CFI *frames;
 	Dwarf *dwarf;
 	struct units units;
+	struct go_table *go;
 };
 
-struct debuginfo *debuginfo_create(int frames_fd, int debug_fd)
+static struct go_table *map_go_table(int fd)
+{
+	struct stat status;
+	void *table;
+
+	if (fd < 0 || fstat(fd, &status))
+		return NULL;
+	table = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	return table == MAP_FAILED ? NULL : table;
+}
+
+struct debuginfo *debuginfo_create(const int *images)
 {
 	struct debuginfo *info = calloc(1, sizeof(*info));
 
 	if (!info)
 		return NULL;
 	elf_version(EV_CURRENT);
-	info->frames_elf = sections_open(frames_fd);
-	info->debug_elf = sections_open(debug_fd);
+	info->frames_elf = sections_open(images[IMAGE_FRAMES]);
+	info->debug_elf = sections_open(images[IMAGE_DEBUG]);
+	info->go = map_go_table(images[IMAGE_GO]);
 	if (info->frames_elf)
 		info->frames = dwarf_getcfi_elf(info->frames_elf);
 	if (info->debug_elf)
@@ -37,6 +53,8 @@ void debuginfo_destroy(struct debuginfo *info)
 		return;
 	if (info->frames)
 		dwarf_cfi_end(info->frames);
+	if (info->go)
+		munmap(info->go, info->go->size);
 	units_deinit(&info->units);
 	dwarf_end(info->dwarf);
 	elf_end(info->frames_elf);
@@ -96,4 +114,6 @@ void debuginfo_ask(struct debuginfo *info, u64 address, struct answer *answer)
 	find_rules(info, address, answer);
 	if (info->dwarf)
 		units_find_places(&info->units, address, answer);
+	if (info->go)
+		go_frames_ask(info->go, address, answer);
 }

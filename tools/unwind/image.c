@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "elf/go_table.h"
 #include "unwind/image.h"
 
 #define IMAGE_BYTES_MAX (512U << 20)
@@ -82,6 +84,20 @@ int image_of_frames(const struct elf_file *file, size_t *bytes)
 	if (segment)
 		image_copy(&image, segment->p_offset, segment->p_filesz);
 	return image_end(&image, segment, bytes);
+}
+
+int image_of_go(const struct elf_file *file, size_t *bytes)
+{
+	struct go_table *table = elf_file_is_go(file) ? go_table_read(file) : NULL;
+	struct image image = { 0 };
+
+	if (!table)
+		return -1;
+	image.fd = memfd_create("image", MFD_CLOEXEC);
+	image.bytes = table->size;
+	image.failed = image.fd < 0 || write(image.fd, table, table->size) != (ssize_t)table->size;
+	free(table);
+	return image_end(&image, true, bytes);
 }
 
 int image_of_debug(const struct elf_file *file, size_t *bytes)

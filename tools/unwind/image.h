@@ -8,8 +8,17 @@
 
 #include "elf/file.h"
 
+/* When a worker fails, the last that it was given is suspected first. */
+enum image_kind {
+	IMAGE_FRAMES,
+	IMAGE_GO, /* is no ELF file, but a struct go_table */
+	IMAGE_DEBUG,
+	IMAGE_KINDS,
+};
+
 /* These return a descriptor, or -1 if the file has no such data, and add to *@bytes. */
 int image_of_frames(const struct elf_file *file, size_t *bytes);
+int image_of_go(const struct elf_file *file, size_t *bytes);
 int image_of_debug(const struct elf_file *file, size_t *bytes);
 
 #endif

@@ -7,21 +7,30 @@
 
 #define OPENED_MAX 32
 
-/* The images that it has come with it, in this order. */
+/* The images come with it, in the order of their kinds. */
 struct question {
 	u64 id, address;
-	u32 has_frames, has_debug;
+	u64 kinds; /* a bit for each */
 };
 
 union descriptors {
 	struct cmsghdr header;
-	char space[CMSG_SPACE(2 * sizeof(int))];
+	char space[CMSG_SPACE(IMAGE_KINDS * sizeof(int))];
 };
 
 struct opened {
 	u64 id, used;
 	struct debuginfo *info;
 };
+
+void images_close(int *fds)
+{
+	for (int kind = 0; kind < IMAGE_KINDS; kind++) {
+		if (fds[kind] >= 0)
+			close(fds[kind]);
+		fds[kind] = -1;
+	}
+}
 
 static struct debuginfo *find_opened(struct opened *all, const struct question *question,
 				     const int *fds, u64 now)
@@ -34,9 +43,7 @@ static struct debuginfo *find_opened(struct opened *all, const struct question *
 	if (chosen->id != question->id) {
 		debuginfo_destroy(chosen->info);
 		chosen->id = question->id;
-		chosen->info =
-			debuginfo_create(question->has_frames ? fds[0] : -1,
-					 question->has_debug ? fds[question->has_frames] : -1);
+		chosen->info = debuginfo_create(fds);
 	}
 	chosen->used = now;
 	return chosen->info;
@@ -46,6 +53,7 @@ static bool receive_question(struct question *question, int *fds)
 {
 	struct iovec part = { question, sizeof(*question) };
 	union descriptors control = { 0 };
+	const int *given = (const void *)CMSG_DATA(&control.header);
 	struct msghdr message = {
 		.msg_iov = &part,
 		.msg_iovlen = 1,
@@ -58,7 +66,8 @@ static bool receive_question(struct question *question, int *fds)
 	    (message.msg_flags & MSG_CTRUNC))
 		return false;
 	worker_allow_descriptors(false);
-	memcpy(fds, CMSG_DATA(&control.header), 2 * sizeof(*fds));
+	for (int kind = 0; kind < IMAGE_KINDS; kind++)
+		fds[kind] = question->kinds >> kind & 1 ? *given++ : -1;
 	return true;
 }
 
@@ -67,7 +76,7 @@ static void serve(void *unused)
 	struct opened opened[OPENED_MAX] = { 0 };
 	struct question question;
 	struct answer answer;
-	int fds[2];
+	int fds[IMAGE_KINDS];
 
 	/* All of libdw is too much to run as user 0, even without capabilities. */
 	if (!geteuid())
@@ -75,9 +84,7 @@ static void serve(void *unused)
 	for (u64 now = 1; receive_question(&question, fds); now++) {
 		struct debuginfo *info = find_opened(opened, &question, fds, now);
 
-		close(fds[0]);
-		if (question.has_frames && question.has_debug)
-			close(fds[1]);
+		images_close(fds);
 		if (!info)
 			return;
 		memset(&answer, 0, sizeof(answer));
@@ -88,31 +95,43 @@ static void serve(void *unused)
 
 static bool send_question(const struct worker *worker, const struct images *images, u64 address)
 {
-	struct question question = { images->id, address, images->frames >= 0, images->debug >= 0 };
-	int fds[2] = { question.has_frames ? images->frames : images->debug, images->debug };
-	size_t size = (question.has_frames + question.has_debug) * sizeof(*fds);
+	struct question question = { .id = images->id, .address = address };
 	struct iovec part = { &question, sizeof(question) };
 	union descriptors control = { 0 };
 	struct msghdr message = {
 		.msg_iov = &part,
 		.msg_iovlen = 1,
 		.msg_control = &control,
-		.msg_controllen = CMSG_SPACE(size),
 	};
+	size_t size = 0;
 
+	for (int kind = 0; kind < IMAGE_KINDS; kind++) {
+		if (images->fds[kind] < 0)
+			continue;
+		question.kinds |= 1U << kind;
+		memcpy(CMSG_DATA(&control.header) + size, &images->fds[kind], sizeof(int));
+		size += sizeof(int);
+	}
+	message.msg_controllen = CMSG_SPACE(size);
 	control.header.cmsg_len = CMSG_LEN(size);
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&control.header), fds, size);
 	return sendmsg(worker->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+static int *last_image(struct images *images)
+{
+	for (int kind = IMAGE_KINDS; kind--;)
+		if (images->fds[kind] >= 0)
+			return &images->fds[kind];
+	return NULL;
 }
 
 int worker_ask(struct worker *worker, struct images *images, u64 address, struct answer *answer)
 {
 	int err = 0;
 
-	while (images->frames >= 0 || images->debug >= 0) {
-		int *suspect = images->debug >= 0 ? &images->debug : &images->frames;
+	for (int *suspect; (suspect = last_image(images));) {
 		bool is_new = !worker->pid, is_late = false;
 
 		err = is_new ? worker_start(worker, serve, NULL) : 0;

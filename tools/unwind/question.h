@@ -7,9 +7,12 @@
 #include "unwind/debuginfo.h"
 
 struct images {
-	u64 id;		   /* not 0, and never that of other images */
-	int frames, debug; /* or -1 */
+	u64 id;		      /* not 0, and never that of other images */
+	int fds[IMAGE_KINDS]; /* or -1 */
 };
+
+/* Closes one of each kind. */
+void images_close(int *fds);
 
 /*
  * Starts @worker if it is not running, and closes an image that defeats it. @answer is valid,
