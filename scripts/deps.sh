@@ -23,7 +23,7 @@ declare -A groups=(
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
 		time:time perl:perl patch:patch
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
-		llvm:llvm-symbolizer
+		llvm:llvm-symbolizer dwz:dwz libdebuginfod1:gdb
 		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'

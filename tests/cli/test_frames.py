@@ -3,16 +3,25 @@
 """The frames that a stack shows at each instruction of a program, judged by llvm-symbolizer
 and by Go's own tools."""
 import functools
+import http.server
+import itertools
 import json
 import os
 import random
 import re
+import shutil
+import subprocess
+import sys
 import tempfile
+import threading
+import time
 import unittest
 from pathlib import Path
 
 import tap
 from common import run
+
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 SOURCES = tap.TOP / "tests/fixtures/stack"
 SHARED = tempfile.TemporaryDirectory()
@@ -85,6 +94,15 @@ def without_symbol(frames):
     return frames[:-1] + [frames[-1][1]]
 
 
+def functions(program, **options):
+    text = output(tap.IOTRACECTL, "list", "funcs", "--format", "json", program, **options)
+    return {int(row["address"], 16): row for row in map(json.loads, text.splitlines())}
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", output("readelf", "-n", path))[1]
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -136,16 +154,144 @@ class Lines(Case):
                                  {("_start", "")})
 
 
+class Stripped(Case):
+    def build_nested(self, *flags, compiler="g++", **more):
+        """With two sources, one unit's share of each table is not at its start."""
+        return self.build(compiler, "nested.cc", "-shared", "-fPIC", "-DSPACE=first",
+                          SOURCES / "plugin.cc", *flags, **more)
+
+    def names(self, program, whole, *more):
+        return {name for frames in shown(program, instructions(whole).values(), *more)
+                for name, _ in frames}
+
+    def test_mini_debug_info(self):
+        whole, program = self.build("gcc", "dropped.c", "-O0"), self.folder / "packed"
+        output("objcopy", "--strip-debug", "--only-keep-debug", whole, self.folder / "symbols")
+        output("xz", self.folder / "symbols")
+        output("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={self.folder}/symbols.xz",
+               whole, program)
+        self.assertEqual(self.names(program, whole), self.names(whole, whole) - {"stir"})
+        self.assertEqual(*({at: (row["name"], row["sites"]) for at, row in functions(each).items()}
+                           for each in (program, whole)))
+
+    def test_split_units_and_packages(self):
+        builds = ("g++", 4, "dwp"), ("g++", 5, None), ("clang", 5, "llvm-dwp")
+        for compiler, version, packer in builds:
+            with self.subTest(compiler=compiler, version=version):
+                whole = self.build_nested(f"-gdwarf-{version}", compiler=compiler, name="whole")
+                for source in "plugin", "nested":
+                    output(compiler, "-O2", "-g", f"-gdwarf-{version}", "-gsplit-dwarf", "-fPIC",
+                           "-DSPACE=first", "-c", SOURCES / f"{source}.cc", cwd=self.folder)
+                program = self.folder / "program"
+                output(compiler, "-shared", "-o", program, "plugin.o", "nested.o", cwd=self.folder)
+                self.assertAsJudged(program, whole)
+                if packer:
+                    output(packer, "-o", "program.dwp", "plugin.dwo", "nested.dwo", cwd=self.folder)
+                # A file that is from another build is of no use.
+                (self.folder / "plugin.dwo").replace(self.folder / "nested.dwo")
+                if packer:
+                    self.assertAsJudged(program, whole)
+                    (self.folder / "program.dwp").unlink()
+                self.assertEqual({place for frames in shown(program, instructions(whole).values())
+                                  for _, place in frames}, {""})
+
+    def shrink(self, link):
+        """Returns a program, and a copy of it from which dwz has moved data to 'shared'."""
+        tap.needs("dwz")
+        whole = self.build_nested(name="whole")
+        copies = [shutil.copy(whole, self.folder / name) for name in ("program", "twin")]
+        output("dwz", "-m", self.folder / "shared", "-M", link, *copies)
+        return whole, copies[0]
+
+    def test_dwz(self):
+        whole, program = self.shrink("shared")
+        self.assertAsJudged(program, whole)
+        shared = self.folder / "shared"
+        shared.write_bytes(shared.read_bytes().replace(bytes.fromhex(build_id(shared)), bytes(20)))
+        self.assertNotIn("inner", self.names(program, whole))
+
+    def test_files_are_sought_in_the_root_of_the_process(self):
+        whole, shrunk = self.shrink(self.folder / "shared")
+        self.build_nested("-gsplit-dwarf", name="split")
+        root = self.folder / "root"
+        inside = root / self.folder.relative_to("/")
+        inside.mkdir(parents=True)
+        process = self.enterContext(subprocess.Popen(
+            ["unshare", "--map-root-user", sys.executable, "-c",
+             "import os, sys; os.chroot(sys.argv[1]); print(flush=True); sys.stdin.read()", root],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        self.assertEqual(process.stdout.readline(), b"\n")
+        for program, data in (shrunk, "shared"), (self.folder / "split", "*nested.dwo"):
+            shutil.copy(program, inside)
+            self.assertIn("inner", self.names(program, whole))
+            self.assertNotIn("inner", self.names(program, whole, str(process.pid)))
+            next(self.folder.glob(data)).rename(inside / next(self.folder.glob(data)).name)
+            self.assertIn("inner", self.names(program, whole, str(process.pid)))
+
+    def publish(self, path):
+        place = self.folder / "served/buildid" / build_id(path)
+        place.mkdir(parents=True)
+        path.rename(place / "debuginfo")
+
+    def served_program(self, url):
+        """Returns a whole program, a stripped one, and the environment that finds what it lacks."""
+        whole, shrunk = self.shrink("/nowhere")
+        output("objcopy", "--strip-all", shrunk, self.folder / "bare")
+        self.publish(shrunk)
+        self.publish(self.folder / "shared")
+        return whole, self.folder / "bare", {"DEBUGINFOD_URLS": url,
+                                             "DEBUGINFOD_CACHE_PATH": str(self.folder / "cache")}
+
+    def test_functions_from_a_server_only_if_one_is_named(self):
+        whole, bare, environment = self.served_program(f"file://{self.folder}/served")
+        self.assertEqual(functions(bare, env=environment).keys(), functions(whole).keys())
+        del environment["DEBUGINFOD_URLS"]
+        self.assertLess(functions(bare, env=environment).keys(), functions(whole).keys())
+
+    def test_frames_do_not_wait_for_a_server(self):
+        asked, may_answer = threading.Event(), threading.Event()
+
+        class Handler(http.server.SimpleHTTPRequestHandler):
+            def log_message(self, *_):
+                pass
+
+            def do_GET(self):
+                asked.set()
+                may_answer.wait()
+                super().do_GET()
+
+        server = self.enterContext(http.server.HTTPServer(
+            ("127.0.0.1", 0), functools.partial(Handler, directory=self.folder / "served")))
+        threading.Thread(target=server.serve_forever, args=[.01]).start()
+        self.addCleanup(server.shutdown)
+        self.addCleanup(may_answer.set)
+        whole, bare, environment = self.served_program(f"http://127.0.0.1:{server.server_port}")
+        code = list(instructions(whole).values())
+        offset, wanted = next((at, frames) for at, frames in zip(code, shown(whole, code))
+                              if frames[0][0] == "inner")
+        reader = self.enterContext(subprocess.Popen(
+            [frames_program(), bare], env=environment, text=True, stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE))
+
+        def ask():
+            print(offset, file=reader.stdin, flush=True)
+            return parsed([line.strip() for line in
+                           itertools.takewhile(str.strip, reader.stdout)])
+
+        self.assertTrue(asked.wait(60))
+        self.assertEqual([place for _, place in ask()], [""])
+        may_answer.set()
+        deadline = time.monotonic() + 60
+        while ask() != wanted:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(.02)
+
+
 @functools.cache
 def go_program(*flags):
     program = Path(tempfile.mkdtemp(dir=SHARED.name)) / "program"
     output("go", "build", *flags, "-o", program, SOURCES / "saver.go", env=GO_ENVIRONMENT)
     return program
-
-
-def functions(program):
-    text = output(tap.IOTRACECTL, "list", "funcs", "--format", "json", program)
-    return {int(row["address"], 16): row for row in map(json.loads, text.splitlines())}
 
 
 class Go(Case):

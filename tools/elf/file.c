@@ -32,7 +32,7 @@ static bool fits(const struct elf_file *file, u64 offset, u64 size)
 }
 
 /* Comes before libelf, which allocates for whatever counts a header claims. */
-static int check_header(struct elf_file *file)
+static int check_header(struct elf_file *file, bool is_data)
 {
 	char head[HEAD_SIZE + 1] = "";
 	ssize_t len = pread(file->fd, head, HEAD_SIZE, 0);
@@ -55,10 +55,10 @@ static int check_header(struct elf_file *file)
 	if (head[EI_DATA] != ELFDATA2LSB || header.e_machine != cpu.machine)
 		return fail("'%s' is for another processor; use a build for %s", file->name,
 			    cpu.name);
-	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+	if (!is_data && header.e_type != ET_EXEC && header.e_type != ET_DYN)
 		return fail("'%s' is %s; name a program or a shared library", file->name,
 			    header.e_type == ET_CORE ? "a core file" : "not linked");
-	if (!header.e_phnum || header.e_phnum > ELF_MAX_SEGMENTS ||
+	if ((!is_data && !header.e_phnum) || header.e_phnum > ELF_MAX_SEGMENTS ||
 	    (header.e_shoff && !header.e_shnum) || header.e_shnum > ELF_MAX_SECTIONS)
 		return fail_damaged(file, "its count of segments or sections is out of range");
 	if (!fits(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
@@ -107,7 +107,7 @@ static int read_dynamic(struct elf_file *file)
 	return 0;
 }
 
-static int load(struct elf_file *file)
+static int load(struct elf_file *file, bool is_data)
 {
 	struct stat status;
 	int err;
@@ -118,7 +118,7 @@ static int load(struct elf_file *file)
 	file->inode = status.st_ino;
 	file->size = status.st_size;
 	file->ctime = status.st_ctim;
-	err = check_header(file);
+	err = check_header(file, is_data);
 	if (err)
 		return err;
 
@@ -126,6 +126,8 @@ static int load(struct elf_file *file)
 	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF)
 		return fail_damaged(file, "its header is not valid");
+	if (is_data)
+		return 0;
 	file->segments = elf64_getphdr(file->elf);
 	if (!file->segments || elf_getphdrnum(file->elf, &file->segment_count))
 		return fail_damaged(file, "its segments cannot be read");
@@ -144,7 +146,8 @@ bool elf_file_has_changed(const struct elf_file *file)
 	       status.st_ctim.tv_nsec != file->ctime.tv_nsec;
 }
 
-int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct elf_file **result)
+static int adopt(const struct fs_root *root, int fd, const char *name, bool is_data,
+		 struct elf_file **result)
 {
 	struct elf_file *file = malloc(sizeof(*file));
 	int err;
@@ -154,12 +157,23 @@ int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct 
 		return fail_memory();
 	}
 	*file = (struct elf_file){ .fd = fd, .root = root, .name = strdup(name) };
-	err = file->name ? load(file) : fail_memory();
+	err = file->name ? load(file, is_data) : fail_memory();
 	if (err)
 		elf_file_close(file);
 	else
 		*result = file;
 	return err;
+}
+
+int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct elf_file **file)
+{
+	return adopt(root, fd, name, false, file);
+}
+
+int elf_file_adopt_data(const struct fs_root *root, int fd, const char *name,
+			struct elf_file **file)
+{
+	return adopt(root, fd, name, true, file);
 }
 
 int elf_file_open(const struct fs_root *root, const char *path, struct elf_file **file)

@@ -11,6 +11,7 @@
 #include <sys/types.h>
 #include <time.h>
 
+#include "elf/download.h"
 #include "sys/root.h"
 
 /* A file with more than these is refused, and a larger table is taken to be absent. */
@@ -42,11 +43,16 @@ struct elf_file {
 
 	struct elf_file *debug; /* see elf_debug_file() */
 	bool debug_sought;
+	enum download_mode downloads;
+	const struct download *awaited; /* debug data that was on its way, or NULL */
 };
 
 /* @root must outlive the file. elf_file_adopt() owns @fd, even if it fails. */
 int elf_file_open(const struct fs_root *root, const char *path, struct elf_file **file);
 int elf_file_adopt(const struct fs_root *root, int fd, const char *name, struct elf_file **file);
+/* For a file that holds only debug data, and so need not be linked. It has no segments. */
+int elf_file_adopt_data(const struct fs_root *root, int fd, const char *name,
+			struct elf_file **file);
 void elf_file_close(struct elf_file *file);
 /* Whether it may have been written since it was opened. */
 bool elf_file_has_changed(const struct elf_file *file);

@@ -7,6 +7,7 @@
 #include "elf/functions.h"
 #include "elf/go_symbols.h"
 #include "elf/go_table.h"
+#include "elf/minidebug.h"
 #include "elf/sites.h"
 #include "elf/suggest.h"
 
@@ -180,6 +181,9 @@ int elf_functions_init(struct elf_functions *functions, struct elf_file *file)
 		.budget = ELF_DECODE_PASSES * min_u64(file->size, ELF_MAX_TABLE_SIZE),
 	};
 	err = elf_symbols_init(&functions->symbols, file);
+	/* If these are damaged, the exported ones still serve. */
+	if (!err)
+		elf_minidebug_add(&functions->symbols);
 	if (!err && functions->is_go && functions->symbols.stripped)
 		err = elf_go_symbols_add(&functions->symbols);
 	err = err ?: elf_frames_init(&functions->frames, file);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elfutils/libdwfl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#include "base/array.h"
+#include "base/error.h"
 #include "elf/minidebug.h"
 #include "elf/worker.h"
 
@@ -39,7 +40,8 @@ static void unpack(const void *input, void *result)
 	void **own;
 	int count;
 
-	if (!dwfl_module_info(module, &own, NULL, NULL, NULL, NULL, NULL, NULL))
+	/* All of libdw is too much to run as user 0, even without capabilities. */
+	if (!geteuid() || !dwfl_module_info(module, &own, NULL, NULL, NULL, NULL, NULL, NULL))
 		return;
 	*own = file->elf;
 	count = dwfl_module_getsymtab(module);
@@ -61,28 +63,23 @@ static void unpack(const void *input, void *result)
 static int add_table(struct elf_symbols *symbols, struct symbol_table *table)
 {
 	const Elf_Data names = { .d_buf = table->names, .d_size = sizeof(table->names) };
+	int err = 0;
 
-	for (size_t i = 0; i < min_u64(table->count, ARRAY_SIZE(table->items)); i++) {
+	for (size_t i = 0; !err && i < min_u64(table->count, ARRAY_SIZE(table->items)); i++) {
 		const GElf_Sym *raw = &table->items[i];
 		const char *name = elf_string_at(&names, raw->st_name);
-		struct elf_symbol symbol = {
+		const struct elf_symbol symbol = {
 			.address = raw->st_value,
 			.size = raw->st_size,
+			.name = name,
 			.type = GELF_ST_TYPE(raw->st_info),
 			.binding = GELF_ST_BIND(raw->st_info),
-			.owns_name = true,
 		};
 
-		if (!name || !*name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS)
-			continue;
-		symbol.name = strdup(name);
-		if (!symbol.name ||
-		    array_add(&symbols->items, &symbols->count, &symbol, sizeof(symbol))) {
-			free((char *)symbol.name);
-			return fail_memory();
-		}
+		if (name && *name && raw->st_shndx != SHN_UNDEF && raw->st_shndx != SHN_ABS)
+			err = elf_symbols_add_copy(symbols, &symbol);
 	}
-	return 0;
+	return err;
 }
 
 int elf_minidebug_add(struct elf_symbols *symbols)

@@ -70,6 +70,8 @@ struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset);
 /* Whether a process among the targets has already loaded @file. */
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file);
 int plan_read_functions(struct plan_file *file);
+/* The same for a file that the user means, whose symbols are worth a download. */
+int plan_read_named_functions(struct plan_file *file);
 
 /* Cuts @pattern's text at its @. The caller frees the glob, in either case. */
 int pattern_init(struct pattern *pattern, const char *typed);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --func asks for. */
 #include "base/error.h"
+#include "elf/debug.h"
 #include "probe/plan.h"
 
 /* The functions that get less than full cover. */
@@ -20,6 +21,12 @@ int plan_read_functions(struct plan_file *file)
 	return file->function_chosen ? 0 : fail_memory();
 }
 
+int plan_read_named_functions(struct plan_file *file)
+{
+	elf_debug_allow_download(file->file, DOWNLOAD_NOW);
+	return plan_read_functions(file);
+}
+
 static bool funcs_excluded(const struct plan *plan, const struct elf_function *function)
 {
 	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
@@ -37,7 +44,7 @@ struct search {
 static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct search *search = data;
-	int err = plan_read_functions(file);
+	int err = plan_read_named_functions(file);
 
 	search->first = search->first ?: file;
 	for (size_t i = 0; !err && i < file->functions.count; i++) {

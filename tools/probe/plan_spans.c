@@ -184,7 +184,7 @@ static int ends_take_usdt(struct plan *plan, struct plan_file *file, size_t inde
 static int ends_take_functions(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct ends *ends = data;
-	int err = plan_read_functions(file);
+	int err = plan_read_named_functions(file);
 
 	for (size_t i = 0; !err && i < file->functions.count; i++) {
 		struct end end = { file, NULL, &file->functions.items[i], ends->is_last, false };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * For a shared library that few runs need, or that has names which the tool has too. It is opened on
- * first use. sys/static.c must list each function that is called in this way.
+ * first use. sys/static.c must list each function that is called in this way, unless the static tool
+ * does without the library.
  */
 #ifndef SYS_LIBRARY_H
 #define SYS_LIBRARY_H

@@ -28,6 +28,10 @@ struct place *answer_leave_inlined(struct answer *answer, const char *function)
 
 bool answer_is_valid(const struct answer *answer)
 {
+	const struct split_path *wanted = &answer->wanted;
+
+	if (wanted->folder[sizeof(wanted->folder) - 1] || wanted->name[sizeof(wanted->name) - 1])
+		return false;
 	for (const struct place *at = answer->places; at < answer->places + PLACES_MAX; at++)
 		if (at->function[sizeof(at->function) - 1] || at->file[sizeof(at->file) - 1])
 			return false;

@@ -13,12 +13,20 @@ struct place {
 	u32 line;
 };
 
+/* Where a .dwo file was when it was compiled. */
+struct split_path {
+	char folder[1024];
+	char name[1024]; /* or "" */
+};
+
 struct answer {
 	struct rules rules;
 	struct rule_op ops[RULES_OPS_MAX];
 	/* The inlined functions, innermost first, and then the one that holds them, unnamed. */
 	struct place places[PLACES_MAX];
 	u32 nr_inlined;
+	/* The places need this file. That is said once, and again only in reply to a wrong one. */
+	struct split_path wanted;
 };
 
 /* Does nothing if @path is NULL or @line is 0. */

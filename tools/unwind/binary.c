@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -11,6 +12,7 @@
 #define LOCATIONS_MAX	   16384
 #define NAME_SHOWN_MAX	   1024
 #define SIGNAL_RETURN_SIZE 12
+#define SPLIT_BYTES_MAX	   (512U << 20)
 
 struct code_range {
 	u64 address, size;
@@ -57,19 +59,55 @@ static int binary_read_functions(struct binary *binary, struct elf_file *file)
 	return err;
 }
 
+/* Closes @file, which may be NULL. */
+static int take_image(struct elf_file *file, int (*image_of)(const struct elf_file *, size_t *),
+		      size_t *bytes)
+{
+	int image = file ? image_of(file, bytes) : -1;
+
+	elf_file_close(file);
+	return image;
+}
+
+static struct elf_file *open_package(const struct elf_file *file)
+{
+	char own[PATH_MAX], path[PATH_MAX + sizeof(".dwp")];
+
+	fs_root_path_of(file->root, file->fd, own);
+	snprintf(path, sizeof(path), "%s.dwp", own);
+	return *own ? elf_debug_open(file->root, path) : NULL;
+}
+
+static void binary_read_debug(struct binary *binary, struct elf_file *file)
+{
+	const struct elf_file *holder = elf_file_section(file, ".debug_info") ? file :
+					elf_debug_file(file)		      ?:
+										file;
+	int *images = binary->images.fds;
+
+	images[IMAGE_DEBUG] = image_of_debug(holder, &binary->bytes);
+	if (images[IMAGE_DEBUG] >= 0) {
+		images[IMAGE_SHARED] = take_image(elf_debug_open_shared(file, holder),
+						  image_of_debug, &binary->bytes);
+		images[IMAGE_PACKAGE] =
+			take_image(open_package(file), image_of_split, &binary->bytes);
+	}
+	binary->awaited = file->awaited;
+}
+
 static int binary_read(struct binary *binary, struct elf_file *file)
 {
-	const struct elf_file *debug = elf_file_section(file, ".debug_info") ? NULL :
-									       elf_debug_file(file);
-	int err = binary_read_functions(binary, file);
+	int err;
 
+	elf_debug_allow_download(file, DOWNLOAD_BEHIND);
+	err = binary_read_functions(binary, file);
 	for (size_t i = 0; i < file->segment_count && !err; i++)
 		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X))
 			err = array_add(&binary->segments, &binary->nr_segments, &file->segments[i],
 					sizeof(*binary->segments));
 	binary->images.fds[IMAGE_FRAMES] = image_of_frames(file, &binary->bytes);
 	binary->images.fds[IMAGE_GO] = image_of_go(file, &binary->bytes);
-	binary->images.fds[IMAGE_DEBUG] = image_of_debug(debug ?: file, &binary->bytes);
+	binary_read_debug(binary, file);
 	return err;
 }
 
@@ -171,7 +209,57 @@ static size_t location_bytes(const struct location *location)
 	return sizeof(*location) + location->rules.nr_ops * sizeof(*location->ops) + location->len;
 }
 
-static int binary_add_location(struct binary *binary, struct worker *worker, u64 offset,
+/* Asks again, if there is a file at @path. */
+static int binary_offer_split(struct binary *binary, struct worker *worker,
+			      const struct fs_root *root, const char *path, u64 address,
+			      struct answer *answer)
+{
+	int *image = &binary->images.fds[IMAGE_SPLIT], err;
+	size_t bytes = 0;
+
+	*image = take_image(elf_debug_open(root, path), image_of_split, &bytes);
+	if (*image < 0)
+		return 0;
+	binary->split_bytes += bytes;
+	binary->bytes += bytes;
+	err = worker_ask(worker, &binary->images, address, answer);
+	if (*image >= 0)
+		close(*image);
+	*image = -1;
+	return err;
+}
+
+/* A large program has thousands of .dwo files, so each is sought only when a stack needs it. */
+static int binary_ask(struct binary *binary, struct worker *worker,
+		      const struct binary_locator *locator, u64 address, struct answer *answer)
+{
+	int err = worker_ask(worker, &binary->images, address, answer), fd;
+	const struct split_path wanted = answer->wanted;
+	char beside[PATH_MAX], path[2 * PATH_MAX];
+	const char *const places[][2] = {
+		{ *wanted.name == '/' ? "" : wanted.folder, wanted.name },
+		{ beside, wanted.name },
+		{ beside, basename(wanted.name) },
+	};
+	struct fs_root root;
+
+	if (err || !*wanted.name || binary->split_bytes > SPLIT_BYTES_MAX)
+		return err;
+	fd = locator->open(locator->data, &root);
+	if (fd < 0)
+		return 0;
+	elf_debug_folder_of(&root, fd, beside);
+	close(fd);
+	for (size_t i = 0; i < ARRAY_SIZE(places) && !err && *answer->wanted.name; i++) {
+		snprintf(path, sizeof(path), "%s/%s", places[i][0], places[i][1]);
+		err = binary_offer_split(binary, worker, &root, path, address, answer);
+	}
+	fs_root_deinit(&root);
+	return err;
+}
+
+static int binary_add_location(struct binary *binary, struct worker *worker,
+			       const struct binary_locator *locator, u64 offset,
 			       const struct location **result)
 {
 	struct answer answer = { 0 };
@@ -180,7 +268,7 @@ static int binary_add_location(struct binary *binary, struct worker *worker, u64
 	u64 address;
 
 	if (binary_address(binary, offset, &address)) {
-		int err = worker_ask(worker, &binary->images, address, &answer);
+		int err = binary_ask(binary, worker, locator, address, &answer);
 
 		if (err)
 			return err;
@@ -211,7 +299,8 @@ static int binary_add_location(struct binary *binary, struct worker *worker, u64
 	return 0;
 }
 
-int binary_location(struct binary *binary, struct worker *worker, u64 offset,
+int binary_location(struct binary *binary, struct worker *worker,
+		    const struct binary_locator *locator, u64 offset,
 		    const struct location **location)
 {
 	struct location *oldest = binary->locations;
@@ -224,5 +313,5 @@ int binary_location(struct binary *binary, struct worker *worker, u64 offset,
 		table_remove(binary->locations, oldest);
 		location_destroy(oldest);
 	}
-	return binary_add_location(binary, worker, offset, location);
+	return binary_add_location(binary, worker, locator, offset, location);
 }

@@ -29,6 +29,8 @@ struct binary {
 	size_t nr_functions;
 	u64 signal_return; /* the address of stack_cpu.signal_return, or 0 */
 	struct images images;
+	const struct download *awaited; /* see struct elf_file */
+	size_t split_bytes;		/* of the .dwo files that workers were given */
 	struct location *locations;
 	size_t bytes; /* roughly */
 };
@@ -37,8 +39,21 @@ struct binary {
 int binary_create(const struct fs_root *root, int fd, const char *name, struct binary **binary);
 void binary_destroy(struct binary *binary);
 
+/* Whether debug data has come since it was made, so that a new one would know more. */
+static inline bool binary_is_outdated(const struct binary *binary)
+{
+	return download_path(binary->awaited);
+}
+
+/* Opens the binary's file again, as locate_file() does, so that others can be sought from it. */
+struct binary_locator {
+	int (*open)(const void *data, struct fs_root *root);
+	const void *data;
+};
+
 /* @location lasts until the next call. */
-int binary_location(struct binary *binary, struct worker *worker, u64 offset,
+int binary_location(struct binary *binary, struct worker *worker,
+		    const struct binary_locator *locator, u64 offset,
 		    const struct location **location);
 
 #endif

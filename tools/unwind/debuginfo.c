@@ -10,9 +10,9 @@
 #include "unwind/units.h"
 
 struct debuginfo {
-	Elf *frames_elf, *debug_elf;
+	Elf *frames_elf, *debug_elf, *shared_elf;
 	Dwarf_CFI *frames;
-	Dwarf *dwarf;
+	Dwarf *dwarf, *shared;
 	struct units units;
 	struct go_table *go;
 };
@@ -37,11 +37,16 @@ struct debuginfo *debuginfo_create(const int *images)
 	elf_version(EV_CURRENT);
 	info->frames_elf = sections_open(images[IMAGE_FRAMES]);
 	info->debug_elf = sections_open(images[IMAGE_DEBUG]);
+	info->shared_elf = sections_open(images[IMAGE_SHARED]);
 	info->go = map_go_table(images[IMAGE_GO]);
 	if (info->frames_elf)
 		info->frames = dwarf_getcfi_elf(info->frames_elf);
 	if (info->debug_elf)
 		info->dwarf = dwarf_begin_elf(info->debug_elf, DWARF_C_READ, NULL);
+	if (info->shared_elf)
+		info->shared = dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL);
+	if (info->dwarf && info->shared)
+		dwarf_setalt(info->dwarf, info->shared);
 	if (info->dwarf)
 		units_init(&info->units, info->dwarf);
 	return info;
@@ -57,6 +62,8 @@ void debuginfo_destroy(struct debuginfo *info)
 		munmap(info->go, info->go->size);
 	units_deinit(&info->units);
 	dwarf_end(info->dwarf);
+	dwarf_end(info->shared);
+	elf_end(info->shared_elf);
 	elf_end(info->frames_elf);
 	elf_end(info->debug_elf);
 	free(info);
@@ -109,11 +116,11 @@ static void find_rules(struct debuginfo *info, u64 address, struct answer *answe
 	free(frame);
 }
 
-void debuginfo_ask(struct debuginfo *info, u64 address, struct answer *answer)
+void debuginfo_ask(struct debuginfo *info, const int *images, u64 address, struct answer *answer)
 {
 	find_rules(info, address, answer);
 	if (info->dwarf)
-		units_find_places(&info->units, address, answer);
+		units_find_places(&info->units, images, address, answer);
 	if (info->go)
 		go_frames_ask(info->go, address, answer);
 }

@@ -12,7 +12,7 @@ struct debuginfo;
 struct debuginfo *debuginfo_create(const int *images);
 void debuginfo_destroy(struct debuginfo *info);
 
-/* @answer must be zeroed. */
-void debuginfo_ask(struct debuginfo *info, u64 address, struct answer *answer);
+/* @answer must be zeroed. @images is as above. */
+void debuginfo_ask(struct debuginfo *info, const int *images, u64 address, struct answer *answer);
 
 #endif

@@ -100,17 +100,34 @@ int image_of_go(const struct elf_file *file, size_t *bytes)
 	return image_end(&image, true, bytes);
 }
 
-int image_of_debug(const struct elf_file *file, size_t *bytes)
+static int image_of_sections(const struct elf_file *file, const char *const *names, size_t count,
+			     size_t *bytes)
 {
-	static const char *const sections[] = {
-		".debug_info",	   ".debug_abbrev", ".debug_aranges",  ".debug_line",
-		".debug_line_str", ".debug_str",    ".debug_addr",     ".debug_str_offsets",
-		".debug_ranges",   ".debug_frame",  ".debug_rnglists",
-	};
 	struct image image = image_begin(file);
 	bool has_data = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-		has_data |= image_copy_section(&image, elf_file_section(file, sections[i]));
+	for (size_t i = 0; i < count; i++)
+		has_data |= image_copy_section(&image, elf_file_section(file, names[i]));
 	return image_end(&image, has_data, bytes);
+}
+
+int image_of_debug(const struct elf_file *file, size_t *bytes)
+{
+	static const char *const sections[] = {
+		".debug_info",	".debug_abbrev",   ".debug_line",	 ".debug_line_str",
+		".debug_str",	".debug_addr",	   ".debug_str_offsets", ".debug_ranges",
+		".debug_frame", ".debug_rnglists",
+	};
+
+	return image_of_sections(file, sections, ARRAY_SIZE(sections), bytes);
+}
+
+int image_of_split(const struct elf_file *file, size_t *bytes)
+{
+	static const char *const sections[] = {
+		".debug_info.dwo",	  ".debug_abbrev.dwo",	 ".debug_str.dwo",
+		".debug_str_offsets.dwo", ".debug_rnglists.dwo", ".debug_cu_index",
+	};
+
+	return image_of_sections(file, sections, ARRAY_SIZE(sections), bytes);
 }

@@ -13,6 +13,9 @@ enum image_kind {
 	IMAGE_FRAMES,
 	IMAGE_GO, /* is no ELF file, but a struct go_table */
 	IMAGE_DEBUG,
+	IMAGE_SHARED,  /* what dwz moved out of that */
+	IMAGE_PACKAGE, /* a .dwp file */
+	IMAGE_SPLIT,   /* a .dwo file, which is given only when an answer wants it */
 	IMAGE_KINDS,
 };
 
@@ -20,5 +23,7 @@ enum image_kind {
 int image_of_frames(const struct elf_file *file, size_t *bytes);
 int image_of_go(const struct elf_file *file, size_t *bytes);
 int image_of_debug(const struct elf_file *file, size_t *bytes);
+/* Of a .dwo or a .dwp file. */
+int image_of_split(const struct elf_file *file, size_t *bytes);
 
 #endif

@@ -84,11 +84,11 @@ static void serve(void *unused)
 	for (u64 now = 1; receive_question(&question, fds); now++) {
 		struct debuginfo *info = find_opened(opened, &question, fds, now);
 
-		images_close(fds);
 		if (!info)
 			return;
 		memset(&answer, 0, sizeof(answer));
-		debuginfo_ask(info, question.address, &answer);
+		debuginfo_ask(info, fds, question.address, &answer);
+		images_close(fds);
 		send(WORKER_SOCKET, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
 }

@@ -7,18 +7,37 @@
 #define NESTING_MAX 256
 #define NO_SCOPE    SIZE_MAX
 
-void scope_add_code(Dwarf_Die *die, u64 code_start, struct extents *extents, u64 value)
-{
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
+struct addition {
+	const struct code_source *code;
+	struct extents *extents;
+	u64 value;
+};
 
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
-		if (start >= code_start && !extents_add(extents, start, end, value))
-			return;
+static void add_range(void *data, u64 start, u64 end)
+{
+	const struct addition *addition = data;
+
+	if (start >= addition->code->start)
+		extents_add(addition->extents, start, end, addition->value);
+}
+
+void scope_add_code(Dwarf_Die *die, const struct code_source *code, struct extents *extents,
+		    u64 value)
+{
+	struct addition addition = { code, extents, value };
+	Dwarf_Addr base, start, end;
+
+	if (code->split) {
+		split_each_range(code->split, die, add_range, &addition);
+		return;
+	}
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		add_range(&addition, start, end);
 }
 
 /* Returns the scope that holds what is inside @die. */
-static size_t scopes_add(struct scopes *scopes, Dwarf_Die *die, size_t outer, u64 code_start)
+static size_t scopes_add(struct scopes *scopes, Dwarf_Die *die, size_t outer,
+			 const struct code_source *code)
 {
 	int tag = dwarf_tag(die);
 	struct scope scope = { *die, tag == DW_TAG_inlined_subroutine, outer };
@@ -27,7 +46,7 @@ static size_t scopes_add(struct scopes *scopes, Dwarf_Die *die, size_t outer, u6
 	/* The calls in a dropped function count from address 0, and so may seem to be real. */
 	if (tag != DW_TAG_subprogram && (!scope.is_inlined || outer == NO_SCOPE))
 		return outer;
-	scope_add_code(die, code_start, &scopes->extents, scopes->count);
+	scope_add_code(die, code, &scopes->extents, scopes->count);
 	if ((scope.is_inlined || scopes->extents.count > before) &&
 	    !array_add(&scopes->items, &scopes->count, &scope, sizeof(scope)))
 		return scopes->count - 1;
@@ -35,14 +54,14 @@ static size_t scopes_add(struct scopes *scopes, Dwarf_Die *die, size_t outer, u6
 	return NO_SCOPE;
 }
 
-void scopes_init(struct scopes *scopes, Dwarf_Die *unit, u64 code_start)
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit, const struct code_source *code)
 {
 	size_t outer[NESTING_MAX] = { NO_SCOPE }, depth;
 	Dwarf_Die path[NESTING_MAX];
 
 	*scopes = (struct scopes){ 0 };
 	for (depth = !dwarf_child(unit, &path[0]); depth;) {
-		size_t scope = scopes_add(scopes, &path[depth - 1], outer[depth - 1], code_start);
+		size_t scope = scopes_add(scopes, &path[depth - 1], outer[depth - 1], code);
 
 		if (depth < NESTING_MAX && !dwarf_child(&path[depth - 1], &path[depth])) {
 			outer[depth++] = scope;

@@ -9,6 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "unwind/extents.h"
+#include "unwind/split.h"
 
 struct scope {
 	Dwarf_Die die;
@@ -23,14 +24,20 @@ struct scopes {
 	struct extents extents;
 };
 
-/* Code that begins below @code_start was dropped by the linker, and is left out. */
-void scopes_init(struct scopes *scopes, Dwarf_Die *unit, u64 code_start);
+/* How to read where code is. */
+struct code_source {
+	u64 start; /* what begins below this was dropped by the linker, and is left out */
+	const struct split *split; /* that the entries are from, or NULL */
+};
+
+void scopes_init(struct scopes *scopes, Dwarf_Die *unit, const struct code_source *code);
 void scopes_deinit(struct scopes *scopes);
 
 /* The innermost that holds @address, or NULL. */
 struct scope *scopes_find(const struct scopes *scopes, u64 address);
 
-/* Adds the code of @die, but for what was dropped, to @extents under @value. */
-void scope_add_code(Dwarf_Die *die, u64 code_start, struct extents *extents, u64 value);
+/* Adds the code of @die to @extents under @value. */
+void scope_add_code(Dwarf_Die *die, const struct code_source *code, struct extents *extents,
+		    u64 value);
 
 #endif

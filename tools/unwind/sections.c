@@ -10,9 +10,22 @@ Elf *sections_open(int fd)
 	return elf;
 }
 
+static Elf_Scn *find_section(Elf *elf, const char *name)
+{
+	return elf_file_section(&(struct elf_file){ .elf = elf }, name);
+}
+
+void section_hide(Elf *elf, const char *name)
+{
+	Elf64_Shdr *header = elf64_getshdr(find_section(elf, name));
+
+	if (header)
+		header->sh_name = 0;
+}
+
 Elf_Data *section_data(Elf *elf, const char *name)
 {
-	Elf_Scn *section = elf_file_section(&(struct elf_file){ .elf = elf }, name);
+	Elf_Scn *section = find_section(elf, name);
 	const Elf64_Shdr *header = elf64_getshdr(section);
 
 	if (!header || ((header->sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))

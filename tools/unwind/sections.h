@@ -10,6 +10,8 @@
 /* Maps the image, and needs @fd no longer. NULL if that is -1. */
 Elf *sections_open(int fd);
 
+/* Takes its name away, in @elf alone. */
+void section_hide(Elf *elf, const char *name);
 /* Uncompressed, or NULL. */
 Elf_Data *section_data(Elf *elf, const char *name);
 struct cursor section_cursor(Dwarf *dwarf, const char *name, u64 offset);

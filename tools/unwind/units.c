@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "elf/demangle.h"
+#include "unwind/image.h"
 #include "unwind/line_table.h"
 #include "unwind/scopes.h"
 #include "unwind/sections.h"
@@ -13,6 +14,9 @@ struct unit {
 	u64 key; /* its offset */
 	UT_hash_handle hh;
 	bool is_read;
+	bool lacks_split; /* it is a skeleton, whose other half has not been found */
+	Dwarf_Die die;
+	struct split *split;
 	Dwarf_Files *files;
 	struct extents rows;
 	struct scopes scopes;
@@ -43,8 +47,8 @@ void units_init(struct units *units, Dwarf *dwarf)
 				 .code_start = find_code_start(dwarf_getelf(dwarf)) };
 	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL))
 		if (die.addr)
-			scope_add_code(&die, units->code_start, &units->extents,
-				       dwarf_dieoffset(&die));
+			scope_add_code(&die, &(struct code_source){ units->code_start, NULL },
+				       &units->extents, dwarf_dieoffset(&die));
 	extents_sort(&units->extents);
 }
 
@@ -52,6 +56,7 @@ static void unit_destroy(struct unit *unit)
 {
 	extents_deinit(&unit->rows);
 	scopes_deinit(&unit->scopes);
+	split_destroy(unit->split);
 	free(unit);
 }
 
@@ -65,17 +70,18 @@ static void unit_read(struct unit *unit, const struct units *units)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
-	Dwarf_Die die;
 
 	unit->is_read = true;
-	if (!dwarf_offdie(units->dwarf, unit->key, &die))
+	if (!dwarf_offdie(units->dwarf, unit->key, &unit->die))
 		return;
-	if (!dwarf_getsrcfiles(&die, &unit->files, NULL) &&
-	    !dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset))
+	if (!dwarf_getsrcfiles(&unit->die, &unit->files, NULL) &&
+	    !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset))
 		line_table_read(section_cursor(units->dwarf, ".debug_line", offset),
 				units->code_start, &unit->rows);
 	extents_sort(&unit->rows);
-	scopes_init(&unit->scopes, &die, units->code_start);
+	scopes_init(&unit->scopes, &unit->die, &(struct code_source){ units->code_start, NULL });
+	/* A skeleton may have the inlined calls too, and then it is enough. */
+	unit->lacks_split = !unit->scopes.count && split_name(&unit->die);
 }
 
 static void set_line(struct place *place, const struct unit *unit, u64 file, u32 line)
@@ -88,6 +94,23 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Takes the other half of a skeleton from the image @fd, or else says in @answer where to look. */
+static void unit_join(struct unit *unit, const struct units *units, int fd, struct answer *answer)
+{
+	struct split_path *wanted = &answer->wanted;
+
+	unit->split = split_create(&unit->die, fd);
+	unit->lacks_split = !unit->split;
+	if (unit->split) {
+		scopes_init(&unit->scopes, &unit->split->die,
+			    &(struct code_source){ units->code_start, unit->split });
+		return;
+	}
+	snprintf(wanted->folder, sizeof(wanted->folder), "%s",
+		 string_of(&unit->die, DW_AT_comp_dir) ?: ".");
+	snprintf(wanted->name, sizeof(wanted->name), "%s", split_name(&unit->die));
 }
 
 static void add_call(struct answer *answer, const struct unit *unit, Dwarf_Die *call)
@@ -104,18 +127,27 @@ static void add_call(struct answer *answer, const struct unit *unit, Dwarf_Die *
 		set_line(caller, unit, file, line);
 }
 
-void units_find_places(struct units *units, u64 address, struct answer *answer)
+void units_find_places(struct units *units, const int *images, u64 address, struct answer *answer)
 {
 	struct unit *unit;
 	u64 offset, row;
+	bool is_new;
 
 	if (!extents_find(&units->extents, address, &offset))
 		return;
 	unit = table_get(units->read, offset);
 	if (!unit)
 		return;
-	if (!unit->is_read)
+	is_new = !unit->is_read;
+	if (is_new)
 		unit_read(unit, units);
+	if (unit->lacks_split && images[IMAGE_SPLIT] >= 0)
+		unit_join(unit, units, images[IMAGE_SPLIT], answer);
+	else if (unit->lacks_split && is_new)
+		unit_join(unit, units, images[IMAGE_PACKAGE], answer);
+	/* Its line may be that of an inlined function, whose name is not known. */
+	if (unit->lacks_split)
+		return;
 	if (extents_find(&unit->rows, address, &row))
 		set_line(answer->places, unit, row >> 32, row);
 	for (struct scope *scope = scopes_find(&unit->scopes, address); scope && scope->is_inlined;

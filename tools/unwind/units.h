@@ -21,6 +21,7 @@ struct units {
 void units_init(struct units *units, Dwarf *dwarf);
 void units_deinit(struct units *units);
 
-void units_find_places(struct units *units, u64 address, struct answer *answer);
+/* @images has one of each kind, or -1, of which this may open those of split DWARF. */
+void units_find_places(struct units *units, const int *images, u64 address, struct answer *answer);
 
 #endif

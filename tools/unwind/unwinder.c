@@ -23,6 +23,7 @@ struct unwinder {
 
 /* One stack, on its way. */
 struct walk {
+	struct mmap_events *self;
 	const struct address_space *space;
 	u32 tid;
 	struct unwinding state;
@@ -39,6 +40,8 @@ int unwinder_create(struct unwinder **result)
 
 	if (!unwinder)
 		return fail_memory();
+	/* Events would have to wait while it opens its library. */
+	downloads_are_on();
 	err = address_spaces_init(&unwinder->spaces);
 	if (!err && !mmap_events_open_self(&unwinder->self))
 		err = fail("cannot open a perf event, for --stack: %m; run this as root");
@@ -113,13 +116,20 @@ static struct binary *unwinder_take(struct unwinder *unwinder, const struct bina
 	return binary;
 }
 
+static int walk_locate(const void *data, struct fs_root *root)
+{
+	const struct walk *walk = data;
+
+	return locate_file(walk->self, walk->space, walk->tid, walk->origin, root);
+}
+
 /* Each new origin is looked at, as a file that was seen before may have been rewritten. */
 static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 {
 	struct origin *origin = walk->origin;
 	const char *name = basename(origin->path);
 	struct fs_root root;
-	int fd = locate_file(&unwinder->self, walk->space, walk->tid, origin, &root), err = 0;
+	int fd = walk_locate(walk, &root), err = 0;
 
 	if (fd < 0) {
 		origin->missed_by = walk->space->key;
@@ -141,6 +151,21 @@ static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 	return err;
 }
 
+/* What is known of the file still serves, if this process no longer leads to it. */
+static int unwinder_renew(struct unwinder *unwinder, struct walk *walk)
+{
+	struct binary *old = walk->binary;
+	int err;
+
+	walk->binary = NULL;
+	err = unwinder_open(unwinder, walk);
+	if (walk->binary)
+		binary_destroy(old);
+	else
+		walk->binary = old;
+	return err;
+}
+
 /* Leaves no binary in @walk if the file cannot be had. */
 static int unwinder_enter(struct unwinder *unwinder, struct walk *walk, struct origin *origin)
 {
@@ -150,6 +175,9 @@ static int unwinder_enter(struct unwinder *unwinder, struct walk *walk, struct o
 	walk->binary = unwinder_take(unwinder, &origin->key);
 	if (!walk->binary && origin->missed_by != walk->space->key)
 		err = unwinder_open(unwinder, walk);
+	if (walk->binary && binary_is_outdated(walk->binary) &&
+	    origin->missed_by != walk->space->key)
+		err = unwinder_renew(unwinder, walk);
 	if (walk->binary && !table_add(unwinder->binaries, walk->binary)) {
 		binary_destroy(walk->binary);
 		walk->binary = NULL;
@@ -175,6 +203,7 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	/* A call may be the last instruction of its function, or of its line. */
 	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
 	struct origin *origin = address_space_origin_at(walk->space, address);
+	const struct binary_locator locator = { walk_locate, walk };
 	const struct location *location;
 	enum step step;
 	int err;
@@ -190,7 +219,7 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 			  offset);
 		return cut_short(unwinder, walk, "file gone or changed");
 	}
-	err = binary_location(walk->binary, &unwinder->worker, offset, &location);
+	err = binary_location(walk->binary, &unwinder->worker, &locator, offset, &location);
 	if (err)
 		return err;
 	if (!lines_append(&unwinder->lines, location->text, location->len))
@@ -216,6 +245,7 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 {
 	const struct iotrace_stack_tail *tail = tail_of(stack);
 	struct walk walk = {
+		.self = &unwinder->self,
 		.tid = tid,
 		.state = {
 			.known = (1ULL << stack_cpu.registers) - 1,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "elf/debug.h"
 #include "elf/sites.h"
 #include "output/list/list.h"
 
@@ -94,8 +95,10 @@ static int list_function(struct listing *listing, struct elf_functions *function
 static int list_funcs_in(struct listing *listing, struct elf_file *file)
 {
 	struct elf_functions functions;
-	int err = elf_functions_init(&functions, file);
+	int err;
 
+	elf_debug_allow_download(file, DOWNLOAD_NOW);
+	err = elf_functions_init(&functions, file);
 	if (err)
 		return err;
 	for (size_t i = 0; !err && !listing->out->error && i < functions.count; i++)
