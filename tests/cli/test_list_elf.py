@@ -141,6 +141,23 @@ class List(unittest.TestCase):
         program.write_bytes(content)
         self.assertEqual(rows("usdt", program, "memory")[0]["reason"], "is not on a nop")
 
+    def test_no_match_gives_its_reason(self):
+        source, program = self.folder / "source.c", self.folder / "program"
+        source.write_text("""
+            int counter;
+            void elsewhere(int);
+            static __attribute__((noinline)) void scaled(int by) { elsewhere(counter * by); }
+            static void folded(void) { counter++; }
+            void entry(void) { folded(); scaled(3); scaled(3); }""")
+        self.build(source, "-g", "-shared", "-fPIC")
+        self.assertIn(" scaled.constprop", output("nm", program))
+        for name, words in (("scaled", "give 'scaled.*'"), ("counter", "is a variable"),
+                            ("elsewhere", "only uses it"), ("folded", "inlined everywhere")):
+            self.refused(words, "funcs", program, name)
+        output("objcopy", "--only-keep-debug", program)
+        self.refused("only debug data", "funcs", program, "entry")
+        self.refused("/libc.so.6' as the FILE", "funcs", "libpthread", "pthread_create")
+
     def test_refusals(self):
         path, good = self.folder / "file", self.build("shapes.S").read_bytes()
         self.refused("near names are tails", "funcs", self.folder / "program", "tials")

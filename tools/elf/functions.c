@@ -271,26 +271,3 @@ int elf_functions_suggest(const struct elf_functions *functions, const char *glo
 				err = suggest(near, functions->items[i].name);
 	return err;
 }
-
-const char *elf_functions_hint(const struct elf_functions *functions)
-{
-	if (!functions->symbols.stripped || functions->symbols.from_go_table)
-		return "a function that was inlined everywhere has no symbol";
-	if (functions->is_go)
-		return "the file is stripped, and has no table of Go 1.18 or later, so build it without -ldflags=-s";
-	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
-}
-
-int elf_functions_fail_match(const struct elf_functions *functions, const char *glob)
-{
-	struct strings near = { 0 };
-	int err = elf_functions_suggest(functions, glob, &near);
-
-	if (!err)
-		err = fail("no function in '%s' matches '%s'; %s%s%s%s", functions->file->name,
-			   glob, near.count ? "near names are " : "",
-			   near.count ? strings_summary(&near) : "", near.count ? "; " : "",
-			   elf_functions_hint(functions));
-	strings_deinit(&near);
-	return err;
-}

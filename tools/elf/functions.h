@@ -60,9 +60,5 @@ bool elf_function_repeats_symbol(const struct elf_function *function, size_t ind
 /* Adds to @near a few names that @glob may be a slip for. */
 int elf_functions_suggest(const struct elf_functions *functions, const char *glob,
 			  struct strings *near);
-/* Why a function may be missing, and what would help: the end of a message. */
-const char *elf_functions_hint(const struct elf_functions *functions);
-/* Fails, for a @glob that matched nothing, with near names and what else would help. */
-int elf_functions_fail_match(const struct elf_functions *functions, const char *glob);
 
 #endif

@@ -2,6 +2,7 @@
 /* The part of a plan that --func asks for. */
 #include "base/error.h"
 #include "elf/debug.h"
+#include "elf/missing.h"
 #include "probe/plan.h"
 
 /* The functions that get less than full cover. */
@@ -76,16 +77,19 @@ static int funcs_search_library(struct plan *plan, struct plan_file *file, void 
 static int funcs_refuse(struct plan *plan, const struct pattern *pattern,
 			const struct plan_file *file)
 {
+	const struct pattern anywhere = { pattern->typed, pattern->glob, NULL };
 	struct search search = { .glob = pattern->glob };
 
-	if (pattern->file)
-		return elf_functions_fail_match(&file->functions, pattern->glob);
-	plan_each_file(plan, pattern, true, funcs_search_library, &search);
+	/* This fails, and finds nothing, if there is no process and no COMMAND. */
+	plan_each_file(plan, &anywhere, true, funcs_search_library, &search);
 	if (search.matched)
-		return fail(
-			"no function in '%s' matches '%s', but one in a library does; give '%s@%s'",
-			file->file->name, pattern->glob, pattern->glob, search.first->name.text);
-	elf_functions_fail_match(&file->functions, pattern->glob);
+		return fail("no function in '%s' matches '%s', but one in %s does; give '%s@%s'",
+			    file->file->name, pattern->glob,
+			    search.first->file->is_program ? "the program" : "a library",
+			    pattern->glob, search.first->name.text);
+	if (pattern->file)
+		return elf_missing_fail(&file->functions, pattern->glob);
+	elf_missing_fail(&file->functions, pattern->glob);
 	return fail("%s; for a program that it runs or a library that it opens, add @FILE",
 		    error_text());
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/debug.h"
+#include "elf/missing.h"
 #include "elf/sites.h"
 #include "output/list/list.h"
 
@@ -106,7 +107,8 @@ static int list_funcs_in(struct listing *listing, struct elf_file *file)
 			err = list_function(listing, &functions, &functions.items[i]);
 	if (!err && !listing->rows && listing->glob)
 		err = elf_functions_suggest(&functions, listing->glob, &listing->near);
-	listing->hint = listing->hint ?: elf_functions_hint(&functions);
+	if (!listing->rows && !listing->hint)
+		listing->hint = elf_missing_reason(&functions, listing->glob);
 	elf_functions_deinit(&functions);
 	return err;
 }
