@@ -195,6 +195,13 @@ class Stripped(Case):
                 self.assertEqual({place for frames in shown(program, instructions(whole).values())
                                   for _, place in frames}, {""})
 
+    def test_skeletons_that_have_the_inlined_calls(self):
+        whole = self.build_nested("-gdwarf-4", compiler="clang", name="whole")
+        program = self.build_nested("-gdwarf-4", "-gsplit-dwarf", "-fsplit-dwarf-inlining",
+                                    compiler="clang")
+        next(self.folder.glob("*nested.dwo")).unlink()
+        self.assertAsJudged(program, whole)
+
     def shrink(self, link):
         """Returns a program, and a copy of it from which dwz has moved data to 'shared'."""
         tap.needs("dwz")

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/thread.h"
 #include "base/units.h"
+#include "elf/debuginfod.h"
 #include "elf/download.h"
 #include "sys/library.h"
 
@@ -18,16 +21,6 @@
 #define CACHE_WAIT_NS (20 * NSEC_PER_MSEC)
 /* The library reports its progress each second. */
 #define END_WAIT_NS (2 * NSEC_PER_SEC)
-
-/* As in elfutils/debuginfod.h, so that building the tool does not need that. */
-struct debuginfod_client;
-struct debuginfod_client *debuginfod_begin(void);
-void debuginfod_set_progressfn(struct debuginfod_client *client,
-			       int (*progress)(struct debuginfod_client *client, long done,
-					       long total));
-int debuginfod_find_debuginfo(struct debuginfod_client *client, const unsigned char *id, int length,
-			      char **path);
-void debuginfod_end(struct debuginfod_client *client);
 
 struct download {
 	char *id;
@@ -62,6 +55,29 @@ bool downloads_are_on(void)
 	return all.library;
 }
 
+static void remove_if_empty(const char *folder, const char *cache, const char *id)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (folder && *folder &&
+	    snprintf(path, sizeof(path), "%s/%s/%s/debuginfo", folder, cache, id) < PATH_MAX &&
+	    !lstat(path, &status) && !status.st_size)
+		unlink(path);
+}
+
+/*
+ * The library of elfutils 0.188 takes a download that was given up for a file that no server has.
+ * It notes that with an empty file in its cache, and would not ask again for ten minutes.
+ */
+static void forget_miss(const char *id)
+{
+	remove_if_empty(secure_getenv("DEBUGINFOD_CACHE_PATH"), ".", id);
+	remove_if_empty(secure_getenv("HOME") ?: "/", ".debuginfod_client_cache", id);
+	remove_if_empty(secure_getenv("XDG_CACHE_HOME"), "debuginfod_client", id);
+	remove_if_empty(secure_getenv("HOME") ?: "/", ".cache/debuginfod_client", id);
+}
+
 static void fetch(struct download *download,
 		  int (*progress)(struct debuginfod_client *client, long done, long total))
 {
@@ -78,6 +94,8 @@ static void fetch(struct download *download,
 	if (fd >= 0) {
 		close(fd);
 		download->path = path;
+	} else if (progress(NULL, 0, 0)) {
+		forget_miss(download->id);
 	}
 	download->has_ended = true;
 }

@@ -8,7 +8,7 @@
 #include "elf/cursor.h"
 
 /* Maps the image, and needs @fd no longer. NULL if that is -1. */
-Elf *sections_open(int fd);
+struct Elf *sections_open(int fd);
 
 /* Takes its name away, in @elf alone. */
 void section_hide(Elf *elf, const char *name);

@@ -66,6 +66,20 @@ void units_deinit(struct units *units)
 	extents_deinit(&units->extents);
 }
 
+/* In DWARF 4, libdw takes a skeleton with inlined calls for its other half, and reads table 0. */
+static bool unit_read_files(struct unit *unit, Dwarf *dwarf, Dwarf_Off table)
+{
+	Dwarf_CU *owner = NULL;
+	Dwarf_Off next;
+	u8 type;
+
+	if (!dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
+	    type == DW_UT_split_compile)
+		return !dwarf_next_lines(dwarf, table, &next, &owner, &unit->files, NULL, NULL,
+					 NULL);
+	return !dwarf_getsrcfiles(&unit->die, &unit->files, NULL);
+}
+
 static void unit_read(struct unit *unit, const struct units *units)
 {
 	Dwarf_Attribute attribute;
@@ -74,8 +88,8 @@ static void unit_read(struct unit *unit, const struct units *units)
 	unit->is_read = true;
 	if (!dwarf_offdie(units->dwarf, unit->key, &unit->die))
 		return;
-	if (!dwarf_getsrcfiles(&unit->die, &unit->files, NULL) &&
-	    !dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset))
+	if (!dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) &&
+	    unit_read_files(unit, units->dwarf, offset))
 		line_table_read(section_cursor(units->dwarf, ".debug_line", offset),
 				units->code_start, &unit->rows);
 	extents_sort(&unit->rows);
