@@ -6,6 +6,7 @@ import functools
 import http.server
 import itertools
 import json
+import lzma
 import os
 import random
 import re
@@ -165,9 +166,10 @@ class Stripped(Case):
                 for name, _ in frames}
 
     def test_mini_debug_info(self):
-        whole, program = self.build("gcc", "dropped.c", "-O0"), self.folder / "packed"
+        whole, program = self.build("gcc", "dropped.c", *COLLECTED), self.folder / "packed"
         output("objcopy", "--strip-debug", "--only-keep-debug", whole, self.folder / "symbols")
-        output("xz", self.folder / "symbols")
+        (self.folder / "symbols.xz").write_bytes(
+            lzma.compress((self.folder / "symbols").read_bytes(), preset=0))
         output("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={self.folder}/symbols.xz",
                whole, program)
         self.assertEqual(self.names(program, whole), self.names(whole, whole) - {"stir"})

@@ -7,9 +7,10 @@ import socket
 
 import devices
 import tap
-from guest import Case, run, wait_for
+from guest import IS_ARM64, Case, only_if, run, wait_for
 
 BUILT = tap.TOP / "build/tests/selftests/stripped"
+HAS_DEBUGINFOD = not IS_ARM64
 # The runtime hides its wrappers, and [signal] stands for what sigpanic inlines too.
 HIDDEN = re.compile(r"runtime\.(deferCallSave|runOpenDeferFrame|panicmem) ")
 
@@ -62,6 +63,7 @@ class Stripped(Case):
         self.assertEqual(names(packed), [name for name in names(whole) if name != "folded"])
 
     @tap.long
+    @only_if(HAS_DEBUGINFOD)
     def test_a_file_from_a_server_is_used_once_it_comes(self):
         whole = (BUILT / "whole").read_bytes()
         build_id = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", whole, re.S)[1].hex()
@@ -74,6 +76,7 @@ class Stripped(Case):
                  "a frame from the server's file")
 
     @tap.long
+    @only_if(HAS_DEBUGINFOD)
     def test_a_silent_server_holds_nothing_up(self):
         run("busybox", "ip", "link", "set", "lo", "up")
         server = self.enterContext(socket.create_server(("127.0.0.1", 0)))

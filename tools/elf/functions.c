@@ -38,7 +38,7 @@ static bool is_go_assembly(const char *name)
 	return !strcmp(strrchr(name, '.') ?: "", ".abi0");
 }
 
-/* A Go program may hold C as well, outside the bounds that its linker marks. */
+/* A Go program may hold C as well, outside the bounds that its linker marks or its table has. */
 static void mark_go(struct elf_functions *functions)
 {
 	u64 start = 0, end = UINT64_MAX;
@@ -51,6 +51,11 @@ static void mark_go(struct elf_functions *functions)
 			start = symbol->address;
 		else if (!strcmp(symbol->name, "runtime.etext"))
 			end = symbol->address;
+		/* They are in order of address. */
+		if (symbol->abi) {
+			start = start ?: symbol->address;
+			end = symbol->address + symbol->size;
+		}
 		has_registers |= is_go_assembly(symbol->name);
 	}
 	for (size_t i = 0; i < functions->count; i++) {

@@ -149,7 +149,7 @@ void binary_destroy(struct binary *binary)
 	table_clear(binary->locations, location_destroy);
 	for (size_t i = 0; i < binary->nr_functions; i++)
 		free(binary->functions[i].name);
-	images_close(binary->images.fds);
+	images_close(binary->images.fds, 0);
 	free(binary->functions);
 	free(binary->segments);
 	free(binary->name);
@@ -217,15 +217,18 @@ static int binary_offer_split(struct binary *binary, struct worker *worker,
 	int *image = &binary->images.fds[IMAGE_SPLIT], err;
 	size_t bytes = 0;
 
+	if (binary->split_bytes >= SPLIT_BYTES_MAX)
+		return 0;
 	*image = take_image(elf_debug_open(root, path), image_of_split, &bytes);
 	if (*image < 0)
 		return 0;
 	binary->split_bytes += bytes;
 	binary->bytes += bytes;
 	err = worker_ask(worker, &binary->images, address, answer);
-	if (*image >= 0)
-		close(*image);
-	*image = -1;
+	/* It defeated the worker, and each further one could take as long. */
+	if (*image < 0)
+		binary->split_bytes = SPLIT_BYTES_MAX;
+	images_close(binary->images.fds, IMAGE_SPLIT);
 	return err;
 }
 
@@ -243,7 +246,7 @@ static int binary_ask(struct binary *binary, struct worker *worker,
 	};
 	struct fs_root root;
 
-	if (err || !*wanted.name || binary->split_bytes > SPLIT_BYTES_MAX)
+	if (err || !*wanted.name)
 		return err;
 	fd = locator->open(locator->data, &root);
 	if (fd < 0)

@@ -8,7 +8,7 @@
 
 #include "elf/file.h"
 
-/* When a worker fails, the last that it was given is suspected first. */
+/* When a worker fails, the later kinds are given up first. */
 enum image_kind {
 	IMAGE_FRAMES,
 	IMAGE_GO, /* is no ELF file, but a struct go_table */

@@ -23,9 +23,9 @@ struct opened {
 	struct debuginfo *info;
 };
 
-void images_close(int *fds)
+void images_close(int *fds, int first)
 {
-	for (int kind = 0; kind < IMAGE_KINDS; kind++) {
+	for (int kind = first; kind < IMAGE_KINDS; kind++) {
 		if (fds[kind] >= 0)
 			close(fds[kind]);
 		fds[kind] = -1;
@@ -88,7 +88,7 @@ static void serve(void *unused)
 			return;
 		memset(&answer, 0, sizeof(answer));
 		debuginfo_ask(info, fds, question.address, &answer);
-		images_close(fds);
+		images_close(fds, 0);
 		send(WORKER_SOCKET, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
 }
@@ -119,19 +119,20 @@ static bool send_question(const struct worker *worker, const struct images *imag
 	return sendmsg(worker->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-static int *last_image(struct images *images)
+/* The kind of the image to give up first, or -1 if there are none. */
+static int suspect_of(const struct images *images)
 {
 	for (int kind = IMAGE_KINDS; kind--;)
-		if (images->fds[kind] >= 0)
-			return &images->fds[kind];
-	return NULL;
+		if (images->fds[kind] >= 0 && kind != IMAGE_SHARED && kind != IMAGE_PACKAGE)
+			return kind;
+	return -1;
 }
 
 int worker_ask(struct worker *worker, struct images *images, u64 address, struct answer *answer)
 {
 	int err = 0;
 
-	for (int *suspect; (suspect = last_image(images));) {
+	for (int suspect; (suspect = suspect_of(images)) >= 0;) {
 		bool is_new = !worker->pid, is_late = false;
 
 		err = is_new ? worker_start(worker, serve, NULL) : 0;
@@ -145,10 +146,8 @@ int worker_ask(struct worker *worker, struct images *images, u64 address, struct
 			return 0;
 		worker_stop(worker);
 		/* An old worker may have died of what other files did to it. */
-		if (is_new || is_late) {
-			close(*suspect);
-			*suspect = -1;
-		}
+		if (is_new || is_late)
+			images_close(images->fds, suspect);
 	}
 	memset(answer, 0, sizeof(*answer));
 	return err;

@@ -11,8 +11,8 @@ struct images {
 	int fds[IMAGE_KINDS]; /* or -1 */
 };
 
-/* Closes one of each kind. */
-void images_close(int *fds);
+/* Closes those of the kind @first and of all later kinds. */
+void images_close(int *fds, int first);
 
 /*
  * Starts @worker if it is not running, and closes an image that defeats it. @answer is valid,
