@@ -35,7 +35,7 @@ class Stripped(Case):
     def test_go_agrees_with_its_own_traceback(self):
         trace = self.start()
         judged = run(BUILT / "saver", self.disk.path).stdout.split("\n\n")[:-1]
-        stacks = [row["stack"] for row in trace.stop().where(op="write", bytes=4096)]
+        stacks = [row["stack"] for row in trace.stop().where(op="write") if row["bytes"]]
         self.assertEqual((len(stacks), len(judged)), (2, 2))
         for stack, text in zip(stacks, judged):
             wanted = ["{} ({})".format(*line.split()) for line in text.splitlines()]
