@@ -772,6 +772,15 @@ apply is left out, except for those that why.md and file-ops.md say are null.
 *check* (doctor)
 	*name*, *status* (ok, warn or fail) and *text*.
 
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	The servers from which debug data is fetched; see stacks.md. Without it, the
+	network is never used. *sudo*(8) drops it unless it is told not to.
+
+*XDG_STATE_HOME*
+	Where *view* keeps the notes that it cannot save beside their recording.
+
 # MODULE PARAMETERS
 
 Both can be changed in /sys/module/iotrace/parameters.
