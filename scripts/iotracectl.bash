@@ -162,6 +162,7 @@ _iotracectl_lua() {
 	case ${#words[@]}:${words[0]:-} in
 	0:) _iotracectl_offer "$1" "$2" ;;
 	1:bt | 1:lbt) _iotracectl_offer "$1" full ;;
+	1:snapshot | [12]:diff) _iotracectl_files "$1" ;;
 	2:gcpath | 2:lgcpath) _iotracectl_offer "$1" 'str tab func thr udata cdata upval proto tr' ;;
 	esac
 }

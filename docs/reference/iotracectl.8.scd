@@ -503,7 +503,8 @@ or a recording.
 
 *lua* reads a LuaJIT 2.1 VM, built with GC64, without the module or debug
 symbols. It pauses a process while it reads, and never writes to it. Given
-nginx's master, it names the workers.
+nginx's master, *heap*, *retained*, *snapshot*, *diff* and *memory* go through
+every worker, and most other commands name the workers.
 
 *-p*, *--pid* _PID_
 	The process to look into. It needs the right to trace that process.
@@ -514,7 +515,10 @@ nginx's master, it names the workers.
 vm=_NUMBER_
 	Which of several VMs; by default the one that is running, else the first.
 
-*iotracectl lua --help* lists the commands, such as *bt*, *gcstat* and *gcpath*.
+limit=_NUMBER_
+	How many rows *heap*, *retained* and *diff* print; by default 20.
+
+*iotracectl lua --help* lists the commands, such as *bt*, *val* and *heap*.
 lua.md describes each, with its arguments, its JSON keys and its limits.
 
 # COLUMNS

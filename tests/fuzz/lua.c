@@ -68,6 +68,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	static const char *const lines[] = {
 		"bt full --core", "threads --core",   "gcstat --core", "gcpath 200 --core",
 		"trace --core",	  "dumpstack --core", "ir 1 --core",   "reg _LOADED --core",
+		"heap --core",	  "retained --core",
 	};
 	size_t nr_wounds = min_u64(size / sizeof(struct wound), WOUNDS_MAX);
 	struct wound wounds[WOUNDS_MAX];

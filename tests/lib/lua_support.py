@@ -160,7 +160,7 @@ class Program(Target):
         return plain(json.loads(self.process.stdout.readline()))
 
     def ask(self, line):
-        print(line, file=self.process.stdin, flush=True)
+        print(line.replace("\n", " "), file=self.process.stdin, flush=True)
         return self.hear()
 
     def settle(self):

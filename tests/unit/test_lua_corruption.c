@@ -21,6 +21,7 @@ TEST_NEEDS("LuaJIT")
 
 #define TURNS	     150
 #define WOUNDS	     24
+#define CENSUS_EVERY 3
 #define TIMEOUT	     600
 #define SKIPPED_SIZE 4096 /* listing the larger objects only takes time */
 
@@ -208,7 +209,7 @@ TEST_F_TIMEOUT(heap, survives_damage, TIMEOUT)
 	static int (*const each[])(struct query *) = {
 		lua_val, lua_uv, lua_fenv, lua_bc, lua_ir, lua_bt, lua_dumpstack, lua_threadpc
 	};
-	struct query query = { .target = &self->target, .vms = &self->vms };
+	struct query query = { .target = &self->target, .vms = &self->vms, .limit = 20 };
 	size_t noticed = 0;
 
 	query.naming.exports = self->exports;
@@ -236,6 +237,8 @@ TEST_F_TIMEOUT(heap, survives_damage, TIMEOUT)
 		for (size_t i = 0; i < ARRAY_SIZE(whole); i++)
 			worst |= run(self, &query, whole[i], NULL, 0);
 		worst |= run(self, &query, lua_bt, "full", 0);
+		if (turn % CENSUS_EVERY == 0)
+			worst |= run(self, &query, lua_retained, NULL, 0);
 		worst |= run(self, &query, lua_gcpath, "%llu", 500);
 		ASSERT_TRUE(wounds ? worst >= 0 : !worst)
 		TH_LOG("turn %u: %s", turn, error_text());

@@ -20,7 +20,8 @@ const struct subcommand cmd_lua = {
 	.purpose = "Look inside a LuaJIT or OpenResty process, or its core",
 	.examples =
 		"  iotracectl lua bt full --pid 4211          # the Lua stack, with its locals\n"
-		"  iotracectl lua gcpath 100K tab --pid 4211  # what holds the large tables\n"
+		"  iotracectl lua heap --pid 4200             # what fills the heap, by path\n"
+		"  iotracectl lua snapshot a.heap --pid 4200  # and later: lua diff a.heap --pid 4200\n"
 		"  iotracectl lua val '(GCtab*)0x7f3c10a8' --core core.4211\n"
 		"\nCommands, which also answer to their names in openresty-gdb-utils:\n"
 		"  state   vms, vmst [L], mainL, curL, g [L], globtab [L], reg [L] [KEY]\n"
@@ -29,10 +30,12 @@ const struct subcommand cmd_lua = {
 		"  code    func FILE LINE, proto FILE LINE, pc PC, bc (FUNCTION | START END)\n"
 		"  JIT     trace [NUMBER], tracebymcode ADDRESS, ir NUMBER\n"
 		"  memory  gc [L], gcstat, gcpath (SIZE [TYPE] | ADDRESS)\n"
-		"  nginx   timers\n",
+		"  leaks   heap, retained [ADDRESS], snapshot FILE, diff OLD [NEW], memory\n"
+		"  nginx   timers, dicts\n"
+		"Given nginx's master, those for leaks go through every worker. limit=NUMBER shows more rows.\n",
 	.groups = GROUP_PROCESS | GROUP_CORE | GROUP_FORMAT,
 	/* With room for one too many, which gets the command's own usage. */
-	.max_words = LUA_COMMAND_ARGS_MAX + 3,
+	.max_words = LUA_COMMAND_ARGS_MAX + 4,
 	.first_word = lua_command_name,
 	.run = run_lua,
 };

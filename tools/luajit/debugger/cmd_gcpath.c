@@ -5,6 +5,7 @@
 #include "luajit/debugger/proto.h"
 #include "luajit/debugger/reach.h"
 #include "luajit/debugger/show.h"
+#include "luajit/debugger/thread.h"
 
 #define PATHS_MAX 100
 /* A path down a linked list can be as long as the heap. This many steps show at each end. */
@@ -18,20 +19,15 @@ struct match {
 /* Names the local variable in @slot, if there is one. */
 static void print_local(struct query *query, u64 thread, u64 slot)
 {
-	struct lua_walk walk = vm_walk(query->vm, thread);
 	struct lua_frame frame;
-	struct locals locals;
+	struct lua_text name;
 
 	print_address(&query->print, "slot", " ", "TValue", slot);
-	do {
-		if (lua_walk_next(&walk, &frame) <= 0)
-			return;
-	} while (frame.base - 2 * LUA_SLOT > slot);
-	if (!frame.pc || frame.approximate)
+	if (!thread_frame_of(query->vm, thread, slot, UINT32_MAX, &frame))
 		return;
-	for (locals_open(&locals, query->vm, frame.proto, frame.pc); locals_next(&locals);)
-		if (frame.base + (locals.count - 1ULL) * LUA_SLOT == slot)
-			print_text(&query->print, "name", " local ", locals.name.text);
+	name = proto_local_name(query->vm, frame.proto, frame.pc, (slot - frame.base) / LUA_SLOT);
+	if (*name.text)
+		print_text(&query->print, "name", " local ", name.text);
 	show_place(query, " at ", frame.proto, frame.pc);
 }
 
@@ -48,18 +44,12 @@ static void print_upvalue(struct query *query, u64 function, u64 index)
 
 static void print_step(struct query *query, const struct reach *reach, u32 index)
 {
-	static const char *const names[] = {
-		[VIA_FIELD] = "field",	 [VIA_KEY] = "key",	    [VIA_METATABLE] = "metatable",
-		[VIA_ENV] = "env",	 [VIA_UPVALUE] = "upvalue", [VIA_SLOT] = "stack",
-		[VIA_PROTO] = "proto",	 [VIA_TRACE] = "trace",	    [VIA_CONSTANT] = "constant",
-		[VIA_BUFFER] = "buffer",
-	};
 	const struct reach_node *node = &reach->nodes[index];
 	u64 parent = reach->nodes[node->parent].object;
 	struct printer *print = &query->print;
 
 	print_open(print, NULL, '{');
-	print_text(print, "via", node->via == VIA_FIELD ? NULL : " -> ", names[node->via]);
+	print_text(print, "via", node->via == VIA_FIELD ? NULL : " -> ", reach_via_name(node->via));
 	if (node->via == VIA_FIELD)
 		show_key(query, "key", "", node->detail);
 	else if (node->via == VIA_UPVALUE)
@@ -139,13 +129,12 @@ static int print_largest(struct query *query, const struct reach *reach, u64 siz
 
 static int print_goal(struct query *query, const struct reach *reach, u64 goal)
 {
-	for (u32 i = 0; i < reach->count; i++) {
-		if (reach->nodes[i].object == goal) {
-			print_path(query, reach, i);
-			return 0;
-		}
-	}
-	return fail("no path leads to 0x%llx: it is garbage, or only weak tables hold it", goal);
+	const struct reach_node *node = reach_find(reach, goal);
+
+	if (!node)
+		return reach_fail_garbage(goal);
+	print_path(query, reach, node - reach->nodes);
+	return 0;
 }
 
 static int parse_type(const char *word, enum lua_type *type)
@@ -161,20 +150,10 @@ static int parse_type(const char *word, enum lua_type *type)
 
 static int parse_goal(struct query *query, u64 *goal)
 {
-	u64 value, slot;
-	int err;
-
 	if (query->count > 1)
 		return fail_usage("a TYPE goes with a SIZE, not an address; leave off '%s'",
 				  query->args[1]);
-	err = query_value(query, query->args[0], &value, &slot);
-	if (err)
-		return err;
-	if (!lua_is_object_type(lua_type_of(value)))
-		return fail("%s is no object; 'iotracectl lua val' shows what it is",
-			    query->args[0]);
-	*goal = value & LUA_ADDRESS_MASK;
-	return 0;
+	return query_any_object(query, query->args[0], goal);
 }
 
 int lua_gcpath(struct query *query)
@@ -196,10 +175,7 @@ int lua_gcpath(struct query *query)
 
 	query_copy_heap(query);
 	err = query_heap_result(query, reach_init(&reach, query->vm, goal));
-	if (!err && reach.broken)
-		err = strings_add(&query->target->notes,
-				  "%llu references lead to no object, so paths may be missing; %s",
-				  reach.broken, target_advice(query->target));
+	err = err ?: reach_note_broken(&reach);
 	if (!err)
 		err = goal ? print_goal(query, &reach, goal) :
 			     print_largest(query, &reach, size, type);

@@ -19,11 +19,6 @@ struct statistics {
 	struct full_table fullest[FULLEST_TABLES]; /* most entries first */
 };
 
-static s64 total_bytes(const struct vm *vm)
-{
-	return (s64)vm_u64(vm, vm->layout.global + LUA_G_TOTAL);
-}
-
 int lua_gc(struct query *query)
 {
 	u64 thread;
@@ -33,7 +28,7 @@ int lua_gc(struct query *query)
 		return err;
 	print_begin(&query->print, "gc");
 	print_number(&query->print, "bytes",
-		     "memory that the collector manages: ", total_bytes(query->vm));
+		     "memory that the collector manages: ", (s64)vm_heap_bytes(query->vm));
 	print_words(&query->print, " bytes");
 	print_end(&query->print);
 	return 0;
@@ -115,7 +110,7 @@ int lua_gcstat(struct query *query)
 	struct statistics statistics = { .vm = query->vm };
 	struct printer *print = &query->print;
 	struct heap_part parts[HEAP_PARTS];
-	s64 rest = total_bytes(query->vm);
+	s64 rest = (s64)vm_heap_bytes(query->vm);
 	int err;
 
 	query_copy_heap(query);
@@ -137,10 +132,11 @@ int lua_gcstat(struct query *query)
 		print_part(print, "unaccounted", rest);
 
 	begin_row(print, "gc", NULL, "total");
-	print_column(print, "bytes", " ", 12, total_bytes(query->vm));
+	print_column(print, "bytes", " ", 12, (s64)vm_heap_bytes(query->vm));
 	if (query->target->pid)
 		print_number(print, "paused_ns", NULL, (s64)query->target->paused_ns);
 	print_end(print);
 	print_fullest(print, statistics.fullest);
+	print_words(print, "\nTo find a leak of many small objects, use 'iotracectl lua heap'.\n");
 	return 0;
 }

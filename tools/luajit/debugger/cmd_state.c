@@ -41,7 +41,7 @@ int lua_vms(struct query *query)
 		print_number(print, "vm", "vm=", (s64)i + 1);
 		print_address(print, "main", " ", "lua_State", vm->main);
 		print_address(print, "global", " ", "global_State", vm->layout.global);
-		print_number(print, "bytes", " ", (s64)vm_u64(vm, vm->layout.global + LUA_G_TOTAL));
+		print_number(print, "bytes", " ", (s64)vm_heap_bytes(vm));
 		print_words(print, " bytes");
 		print_flag(print, "running", ", running", vm_running(vm));
 		if (file)

@@ -84,7 +84,7 @@ static void load_libraries(struct naming *naming)
 {
 	struct search search = { naming, SEARCHED_SLOTS_MAX };
 	const struct vm *vm = naming->vm;
-	u64 loaded = table_object(vm, vm_registry(vm), "_LOADED", LUA_TABLE);
+	u64 loaded = vm_modules(vm);
 
 	add_library(&search, loaded, "", 0, 1);
 	add_library(&search, object_root(vm, LUA_ROOT_METATABLES + LUA_CDATA, LUA_TABLE),

@@ -6,9 +6,19 @@
 
 enum {
 	PROCESS_MASTER = 1,
+	PROCESS_WORKER = 3,
 	PROCESSES_MAX = 1024,
 	PROCESS_NAME = 32,
 	PROCESS_SIZE = 48,
+
+	ZONE_CONTEXT = 0,
+	ZONE_ADDRESS = 8,
+	ZONE_SIZE = 16,
+	DICT_POOL = 8, /* in the zone's context */
+	/* A slab pool begins with a lock whose size varies, so these count back from its "end". */
+	POOL_END_MAX = 128,
+	POOL_START = -8,
+	POOL_FREE_PAGES = -16,
 
 	TREE_SENTINEL = 8,
 	TREE_DEPTH_MAX = 64,
@@ -45,6 +55,56 @@ int nginx_workers(struct target *target, struct exports *exports, struct strings
 			return ERR_FAILED;
 	}
 	return 1;
+}
+
+bool nginx_is_worker(struct target *target, struct exports *exports)
+{
+	return target_peek(target, exports_find(exports, "ngx_process"), 8) == PROCESS_WORKER;
+}
+
+u64 nginx_dicts(const struct vm *vm)
+{
+	return table_object(vm, table_object(vm, vm_modules(vm), "ngx", LUA_TABLE), "shared",
+			    LUA_TABLE);
+}
+
+/* A dictionary is a table whose first item is a userdata, light in old modules, with its zone. */
+static u64 zone_of(const struct vm *vm, u64 value)
+{
+	struct table_cursor cursor;
+
+	if (lua_type_of(value) != LUA_TABLE)
+		return 0;
+	cursor = table_open(vm, value & LUA_ADDRESS_MASK);
+	if (!table_next(&cursor))
+		return 0;
+	if (lua_type_of(cursor.value) == LUA_LIGHTUD)
+		return lua_light_pointer(vm, cursor.value);
+	if (lua_type_of(cursor.value) != LUA_USERDATA)
+		return 0;
+	return vm_peek(vm, (cursor.value & LUA_ADDRESS_MASK) + LUA_USERDATA_DATA, 8);
+}
+
+bool nginx_dict_read(const struct vm *vm, struct exports *exports, u64 value,
+		     struct nginx_dict *dict)
+{
+	u64 page_size = vm_peek(vm, exports_find(exports, "ngx_pagesize"), 8);
+	u64 zone = zone_of(vm, value), pool = vm_peek(vm, zone + ZONE_ADDRESS, 8);
+
+	if (!pool || vm_peek(vm, vm_peek(vm, zone + ZONE_CONTEXT, 8) + DICT_POOL, 8) != pool)
+		return false;
+	*dict = (struct nginx_dict){ .capacity = vm_peek(vm, zone + ZONE_SIZE, 8) };
+	for (u64 at = pool; page_size && at - pool <= POOL_END_MAX; at += 8) {
+		u64 pages = vm_peek(vm, at + POOL_FREE_PAGES, 8);
+
+		if (vm_peek(vm, at, 8) != pool + dict->capacity)
+			continue;
+		dict->has_free = vm_peek(vm, at + POOL_START, 8) - pool < dict->capacity &&
+				 pages <= dict->capacity / page_size;
+		dict->free = pages * page_size;
+		break;
+	}
+	return true;
 }
 
 static struct nginx_timer read_timer(const struct vms *vms, u64 node)

@@ -9,6 +9,21 @@
 /* Returns 1 and lists the PIDs of its workers if the target is nginx's master, else 0. */
 int nginx_workers(struct target *target, struct exports *exports, struct strings *workers);
 
+bool nginx_is_worker(struct target *target, struct exports *exports);
+
+/* The table ngx.shared, or 0. */
+u64 nginx_dicts(const struct vm *vm);
+
+/* In bytes, as the dictionary's capacity() and free_space() give them. */
+struct nginx_dict {
+	u64 capacity, free;
+	bool has_free; /* a core may lack shared memory */
+};
+
+/* False if @value, from ngx.shared, is no dictionary. */
+bool nginx_dict_read(const struct vm *vm, struct exports *exports, u64 value,
+		     struct nginx_dict *dict);
+
 enum nginx_timer_kind {
 	NGINX_TIMER_C,	   /* of nginx itself, or a socket's timeout */
 	NGINX_TIMER_LUA,   /* from ngx.timer */

@@ -282,3 +282,17 @@ u64 vm_registry(const struct vm *vm)
 {
 	return vm_u64(vm, vm->layout.global + LUA_G_REGISTRY) & LUA_ADDRESS_MASK;
 }
+
+u64 vm_modules(const struct vm *vm)
+{
+	return table_object(vm, vm_registry(vm), "_LOADED", LUA_TABLE);
+}
+
+size_t lua_name_length(const char *text)
+{
+	size_t len = 0;
+
+	while (lua_is_letter(text[len]) || (len && text[len] >= '0' && text[len] <= '9'))
+		len++;
+	return len;
+}

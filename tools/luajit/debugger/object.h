@@ -124,5 +124,21 @@ u64 table_slot(const struct vm *vm, u64 table, const char *key);
 u64 table_object(const struct vm *vm, u64 table, const char *key, enum lua_type type);
 
 u64 vm_registry(const struct vm *vm);
+/* package.loaded, or 0. */
+u64 vm_modules(const struct vm *vm);
+
+/* collectgarbage("count"), in bytes. */
+static inline u64 vm_heap_bytes(const struct vm *vm)
+{
+	return vm_u64(vm, vm->layout.global + LUA_G_TOTAL);
+}
+
+static inline bool lua_is_letter(char c)
+{
+	return c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+/* Of the identifier that @text begins with, or 0. */
+size_t lua_name_length(const char *text);
 
 #endif

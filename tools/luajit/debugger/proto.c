@@ -155,3 +155,13 @@ bool locals_next(struct locals *locals)
 	locals->at = locals->end;
 	return false;
 }
+
+struct lua_text proto_local_name(const struct vm *vm, u64 proto, u64 pc, u64 slot)
+{
+	struct locals locals;
+
+	for (locals_open(&locals, vm, proto, pc); locals_next(&locals);)
+		if (locals.count - 1 == slot)
+			return locals.name;
+	return (struct lua_text){ "" };
+}

@@ -35,5 +35,7 @@ struct locals {
 
 void locals_open(struct locals *locals, const struct vm *vm, u64 proto, u64 pc);
 bool locals_next(struct locals *locals);
+/* The local variable that is in @slot of the frame at @pc. Empty if there is none. */
+struct lua_text proto_local_name(const struct vm *vm, u64 proto, u64 pc, u64 slot);
 
 #endif

@@ -127,6 +127,17 @@ int query_object(struct query *query, const char *word, enum lua_type type, u64 
 	return err;
 }
 
+int query_any_object(struct query *query, const char *word, u64 *object)
+{
+	u64 value = 0, slot;
+	int err = query_value(query, word, &value, &slot);
+
+	*object = value & LUA_ADDRESS_MASK;
+	if (!err && !lua_is_object_type(lua_type_of(value)))
+		return fail("%s is no object; 'iotracectl lua val' shows what it is", word);
+	return err;
+}
+
 void query_choose(struct query *query, const struct vm *vm)
 {
 	if (vm == query->vm)

@@ -6,6 +6,8 @@
 #include "luajit/debugger/naming.h"
 #include "luajit/debugger/print.h"
 
+struct shapes;
+
 struct query {
 	struct target *target;
 	const struct vms *vms;
@@ -14,6 +16,9 @@ struct query {
 	struct printer print;
 	char *const *args;
 	size_t count;
+	u64 limit;	       /* of rows */
+	bool is_one_of_many;   /* the command goes through all of nginx's workers */
+	struct shapes *shapes; /* summed over those */
 	/* Raised by a command that caught the target at a bad moment: how many tries are worthwhile. */
 	unsigned int tries;
 };
@@ -30,6 +35,7 @@ int query_pointer(struct query *query, const char *word, struct pointer *pointer
 /* The object at an address, or the value in the slot there. *@slot is 0 for an object. */
 int query_value(struct query *query, const char *word, u64 *value, u64 *slot);
 int query_object(struct query *query, const char *word, enum lua_type type, u64 *object);
+int query_any_object(struct query *query, const char *word, u64 *object);
 /*
  * With NULL or "L", the thread that is running, else the main one. Otherwise the thread at that
  * address, whose VM becomes the chosen one.
@@ -75,5 +81,16 @@ int lua_ir(struct query *query);
 int lua_gc(struct query *query);
 int lua_gcstat(struct query *query);
 int lua_gcpath(struct query *query);
+int lua_count_heap(struct query *query);
+int lua_retained(struct query *query);
+int lua_memory(struct query *query);
+int lua_dicts(struct query *query);
+
+/* These come before the first target and after the last, and their query has none. */
+int lua_heap_finish(struct query *query);
+int lua_snapshot_prepare(struct query *query);
+int lua_snapshot_finish(struct query *query);
+int lua_diff_prepare(struct query *query);
+int lua_diff_finish(struct query *query);
 
 #endif

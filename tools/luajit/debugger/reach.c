@@ -6,6 +6,9 @@
 #include "luajit/debugger/reach.h"
 #include "luajit/debugger/thread.h"
 
+#define OBJECT_SIZE_MIN 16
+#define COUNT_MAX	(UINT32_MAX - 2)
+
 /* These follow the VM's own roots, in reach_node.detail. */
 enum {
 	ROOT_GLOBALS = LUA_ROOT_FINALIZERS + 1,
@@ -26,47 +29,93 @@ struct lua_text reach_root_name(u64 detail)
 	return lua_format("metamethod names");
 }
 
-/* Returns whether @object is new. */
-static bool mark(struct reach *reach, const struct target_region *region, u64 object)
+const char *reach_via_name(enum reach_via via)
 {
-	u8 **bits = &reach->seen[region - reach->vm->target->regions];
-	u64 index = (object - region->start) / 8;
+	static const char *const names[] = {
+		[VIA_FIELD] = "field",	 [VIA_KEY] = "key",	    [VIA_METATABLE] = "metatable",
+		[VIA_ENV] = "env",	 [VIA_UPVALUE] = "upvalue", [VIA_SLOT] = "stack",
+		[VIA_PROTO] = "proto",	 [VIA_TRACE] = "trace",	    [VIA_CONSTANT] = "constant",
+		[VIA_BUFFER] = "buffer", [VIA_ROOT] = "root",
+	};
 
-	if (!*bits)
-		*bits = calloc((region->end - region->start) / 64 + 1, 1);
-	if (!*bits) {
-		reach->err = fail_memory();
-		return false;
-	}
-	if ((*bits)[index / 8] & 1 << index % 8)
-		return false;
-	(*bits)[index / 8] |= 1 << index % 8;
-	return true;
+	return names[via];
 }
 
-/* @edge has the parent, and how it holds the object. A @type of LUA_NIL allows any. */
-static void follow(struct reach *reach, struct reach_node edge, u64 object, enum lua_type type)
+const struct reach_node *reach_find(const struct reach *reach, u64 object)
 {
+	const struct target_region *region = target_region(reach->vm->target, object);
+	const u32 *seen = region ? reach->seen[region - reach->vm->target->regions] : NULL;
+	u32 vertex = seen ? seen[(object - region->start) / OBJECT_SIZE_MIN] : 0;
+
+	return vertex && reach->nodes[vertex - 1].object == object ? &reach->nodes[vertex - 1] :
+								     NULL;
+}
+
+/* Returns the vertex of the node's object, which it adds if it is new, or 0 for want of memory. */
+static u32 add_node(struct reach *reach, const struct reach_node *node)
+{
+	const struct target_region *region = target_region(reach->vm->target, node->object);
+	u32 **seen = &reach->seen[region - reach->vm->target->regions], *vertex;
+
+	if (!*seen)
+		*seen = calloc((region->end - region->start) / OBJECT_SIZE_MIN + 1, sizeof(**seen));
+	if (!*seen)
+		return 0;
+	vertex = &(*seen)[(node->object - region->start) / OBJECT_SIZE_MIN];
+	if (!*vertex && reach->count < COUNT_MAX &&
+	    !array_add(&reach->nodes, &reach->count, node, sizeof(*node)))
+		*vertex = reach->count;
+	return *vertex;
+}
+
+static bool add_edge(struct graph *graph, u32 from, u32 to)
+{
+	struct graph_edge edge = { from, to };
+
+	return graph->edge_count < COUNT_MAX &&
+	       !array_add(&graph->edges, &graph->edge_count, &edge, sizeof(edge));
+}
+
+/*
+ * @edge has the parent, and how it holds the object. @holder is the vertex that has the reference
+ * itself. A @type of LUA_NIL allows any. Returns the object's vertex, or 0.
+ */
+static u32 follow_from(struct reach *reach, u32 holder, struct reach_node edge, u64 object,
+		       enum lua_type type)
+{
+	u32 vertex;
+
 	if (!object)
-		return;
+		return 0;
 	edge.object = object;
 	edge.type = object_type(reach->vm, object);
 	if (edge.type == LUA_NIL || (type != LUA_NIL && edge.type != type)) {
 		/* A frame's unused slots may hold anything that was there before. */
 		reach->broken += edge.via != VIA_SLOT;
-		return;
+		return 0;
 	}
-	if (!mark(reach, target_region(reach->vm->target, object), object))
-		return;
-	if (reach->count == UINT32_MAX ||
-	    array_add(&reach->nodes, &reach->count, &edge, sizeof(edge)))
+	vertex = add_node(reach, &edge);
+	if (!vertex || (reach->has_graph && !add_edge(&reach->graph, holder, vertex)))
 		reach->err = fail_memory();
+	else if (edge.via == VIA_CONSTANT && reach->nodes[edge.parent].type == LUA_PROTO)
+		reach->nodes[vertex - 1].in_code = true;
+	return vertex;
+}
+
+static u32 follow(struct reach *reach, struct reach_node edge, u64 object, enum lua_type type)
+{
+	return follow_from(reach, edge.via == VIA_ROOT ? 0 : edge.parent + 1, edge, object, type);
+}
+
+static void follow_value_from(struct reach *reach, u32 holder, struct reach_node edge, u64 value)
+{
+	if (lua_is_object_type(lua_type_of(value)))
+		follow_from(reach, holder, edge, value & LUA_ADDRESS_MASK, lua_type_of(value));
 }
 
 static void follow_value(struct reach *reach, struct reach_node edge, u64 value)
 {
-	if (lua_is_object_type(lua_type_of(value)))
-		follow(reach, edge, value & LUA_ADDRESS_MASK, lua_type_of(value));
+	follow_value_from(reach, edge.parent + 1, edge, value);
 }
 
 static struct reach_node edge(u32 parent, enum reach_via via, u64 detail)
@@ -130,13 +179,16 @@ static void expand_function(struct reach *reach, u32 from, u64 function)
 
 	for (u64 i = 0; i < count; i++) {
 		u64 slot = function + LUA_FUNC_C_UPVALUES + i * LUA_SLOT, upvalue;
+		u32 holder = 0;
 
 		if (proto) {
 			upvalue = vm_u64(vm, function + LUA_FUNC_UPVALUES + 8 * i);
-			follow(reach, edge(from, VIA_UPVALUE, i), upvalue, LUA_UPVALUE);
+			holder = follow(reach, edge(from, VIA_UPVALUE, i), upvalue, LUA_UPVALUE);
 			slot = vm_peek(vm, upvalue + LUA_UPVALUE_SLOT, 8);
 		}
-		follow_value(reach, edge(from, VIA_UPVALUE, i), vm_peek(vm, slot, 8));
+		/* A path goes straight to the value, but the upvalue is what retains it. */
+		follow_value_from(reach, holder ?: from + 1, edge(from, VIA_UPVALUE, i),
+				  vm_peek(vm, slot, 8));
 	}
 	follow(reach, edge(from, VIA_PROTO, 0), proto, LUA_PROTO);
 }
@@ -221,10 +273,14 @@ static void add_roots(struct reach *reach)
 {
 	const struct vm *vm = reach->vm;
 	u64 roots = vm->layout.global + vm->layout.running + LUA_CUR_ROOTS;
+	u32 registry;
 
 	follow(reach, edge(0, VIA_ROOT, ROOT_GLOBALS), vm_u64(vm, vm->main + LUA_THREAD_ENV),
 	       LUA_TABLE);
-	follow(reach, edge(0, VIA_ROOT, ROOT_REGISTRY), vm_registry(vm), LUA_TABLE);
+	registry = follow(reach, edge(0, VIA_ROOT, ROOT_REGISTRY), vm_registry(vm), LUA_TABLE);
+	/* This comes early, so that a module goes by its own name and not as somebody's upvalue. */
+	if (registry && reach->has_graph)
+		follow(reach, edge(registry - 1, VIA_FIELD, 0), vm_modules(vm), LUA_TABLE);
 	follow(reach, edge(0, VIA_ROOT, ROOT_MAIN), vm->main, LUA_THREAD);
 	follow(reach, edge(0, VIA_ROOT, ROOT_RUNNING), vm_running(vm), LUA_THREAD);
 	for (u64 i = 0; i < LUA_ROOT_FINALIZERS; i++)
@@ -234,18 +290,33 @@ static void add_roots(struct reach *reach)
 	       object_root(vm, LUA_ROOT_FINALIZERS, LUA_TABLE), LUA_TABLE);
 }
 
-int reach_init(struct reach *reach, const struct vm *vm, u64 goal)
+static bool waits_its_turn(const struct reach *reach, u32 index)
 {
+	enum lua_type type = reach->nodes[index].type;
+
+	return reach->has_graph && (type == LUA_THREAD || type == LUA_TRACE);
+}
+
+static int search(struct reach *reach, u64 goal)
+{
+	const struct vm *vm = reach->vm;
 	struct weakness weak = { 0 };
+	u32 next = 0, next_late = 0;
 	u64 bytes = 0;
 
-	*reach = (struct reach){ .vm = vm, .seen = calloc(vm->target->region_count, sizeof(u8 *)) };
+	reach->seen = calloc(vm->target->region_count, sizeof(*reach->seen));
 	if (!reach->seen)
 		return fail_memory();
 	add_roots(reach);
-	for (u32 i = 0; !reach->err && i < reach->count && reach->nodes[i].object != goal; i++) {
+	while (!reach->err && next_late < reach->count) {
+		bool is_late = next == reach->count;
+		u32 i = is_late ? next_late++ : next++;
 		u64 object = reach->nodes[i].object;
 
+		if (object == goal)
+			break;
+		if (waits_its_turn(reach, i) != is_late)
+			continue;
 		/* This bounds all the work on objects that overlap. */
 		bytes += object_size(vm, object, reach->nodes[i].type);
 		if (bytes <= vm->target->size)
@@ -253,7 +324,36 @@ int reach_init(struct reach *reach, const struct vm *vm, u64 goal)
 		if (bytes > vm->target->size || vm->target->faulted)
 			return heap_corrupt(vm, object, "an object does not fit in memory");
 	}
+	reach->graph.vertex_count = reach->count + 1;
 	return reach->err;
+}
+
+int reach_init(struct reach *reach, const struct vm *vm, u64 goal)
+{
+	*reach = (struct reach){ .vm = vm };
+	return search(reach, goal);
+}
+
+int reach_init_graph(struct reach *reach, const struct vm *vm)
+{
+	*reach = (struct reach){ .vm = vm, .has_graph = true };
+	return search(reach, 0);
+}
+
+int reach_note_broken(const struct reach *reach)
+{
+	struct target *target = reach->vm->target;
+
+	if (!reach->broken)
+		return 0;
+	return strings_add(&target->notes,
+			   "%llu references lead to no object, so paths may be missing; %s",
+			   reach->broken, target_advice(target));
+}
+
+int reach_fail_garbage(u64 object)
+{
+	return fail("no path leads to 0x%llx: it is garbage, or only weak tables hold it", object);
 }
 
 void reach_deinit(struct reach *reach)
@@ -262,4 +362,5 @@ void reach_deinit(struct reach *reach)
 		free(reach->seen[i]);
 	free(reach->seen);
 	free(reach->nodes);
+	free(reach->graph.edges);
 }

@@ -104,6 +104,14 @@ void show_address_record(struct query *query, const char *type, const char *cast
 	print_end(&query->print);
 }
 
+void show_process(struct query *query)
+{
+	if (!query->target->pid)
+		return;
+	print_number(&query->print, "pid", "process ", query->target->pid);
+	print_words(&query->print, ": ");
+}
+
 void show_place(struct query *query, const char *words, u64 proto, u64 pc)
 {
 	int32_t line = (int32_t)proto_line(query->vm, proto, pc);

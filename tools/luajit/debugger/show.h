@@ -16,6 +16,9 @@ void show_value_record(struct query *query, u64 value, u64 slot);
 /* A record with nothing but an object's address. */
 void show_address_record(struct query *query, const char *type, const char *cast, u64 address);
 
+/* Begins a record that each worker has one of: the field "pid", unless it is of a core. */
+void show_process(struct query *query);
+
 /* FILE:LINE, as the fields "file" and "line". With a @pc of 0, where @proto is defined. */
 void show_place(struct query *query, const char *words, u64 proto, u64 pc);
 /* A record that says which prototype and line the bytecode at @pc belongs to. */

@@ -57,6 +57,16 @@ bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_frame *frame)
 	return false;
 }
 
+bool thread_frame_of(const struct vm *vm, u64 thread, u64 slot, u32 limit, struct lua_frame *frame)
+{
+	struct lua_walk walk = vm_walk(vm, thread);
+
+	while (limit-- && lua_walk_next(&walk, frame) > 0)
+		if (frame->base - 2 * LUA_SLOT <= slot)
+			return frame->pc && !frame->approximate;
+	return false;
+}
+
 u64 thread_pending_function(const struct vm *vm, u64 thread)
 {
 	u64 first, end, value;

@@ -14,6 +14,8 @@ const char *thread_status(const struct vm *vm, u64 thread);
 void thread_slots(const struct vm *vm, u64 thread, u64 *first, u64 *end);
 /* Finds the innermost frame of a Lua function. */
 bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_frame *frame);
+/* Finds the frame that @slot is in, among the innermost @limit, if its bytecode is known. */
+bool thread_frame_of(const struct vm *vm, u64 thread, u64 slot, u32 limit, struct lua_frame *frame);
 /* The function that a thread will start with, or 0. Its arguments are in the next slots. */
 u64 thread_pending_function(const struct vm *vm, u64 thread);
 
