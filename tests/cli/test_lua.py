@@ -307,6 +307,28 @@ class Memory(unittest.TestCase):
             self.assertEqual(len(path["steps"]), length, name)
             self.assertEqual(target.one("gcpath", facts[name]), path)
 
+    def test_values_by_path(self):
+        target, facts = paths("luajit").live, paths("luajit").facts
+        for path in ("_G", "db", "package.loaded.judge", "_G.nested[1][2.5][true]", "inherits.only",
+                     "db['a.b'][-1][false].only", 'package["loaded"].string.rep'):
+            self.assertEqual(target.one("val", path)["address"], target.ask(path), path)
+        self.assertEqual(target.one("val", "one_key.only[20000]")["value"], 20000)
+        self.assertEqual(target.one("val", "registry.held")["address"], facts["registry"])
+        self.assertEqual(target.one("gcpath", "closure.captured")["object"]["address"],
+                         facts["upvalue"])
+        self.assertIn("local mine", target.text("bt", "full", "waiting"))
+        self.assertIn("bytecode", target.text("bc", "closure", "--format", "json"))
+
+    def test_wrong_paths(self):
+        target = paths("luajit2").core
+        for path, message in [("absent.x", "_G has no field absent;"),
+                              ("nested[1][3]", "nested[1] has no field [3];"),
+                              ("computes.x", "__index function"), ("closure.x", "no upvalue x"),
+                              ("text[1].x", "text[1] is of type string")]:
+            self.assertIn(message, target.error("val", path))
+        for path in ("a.", "a..b", "a[", "a[]", "a['b]", "a[b]", "a[1]b", "a()", "a" + "x" * 600):
+            self.assertIn("not an address or a path", target.error("val", path, code=2))
+
     @on_each(paths)
     def test_path_choices(self, target, facts):
         self.assertEqual(target.one("gcpath", 100000, "str")["object"]["address"], facts["string"])

@@ -22,9 +22,9 @@ class Usage(unittest.TestCase):
         target = lua.scene("luajit2").core
         for message, *words in [
                 ("needs a COMMAND",), ("did you mean 'gcstat'", "gcstats"), ("too few", "val"),
-                ("too many", "gcstat", 1), ("not an address", "val", "zz"),
+                ("too many", "gcstat", 1), ("not an address", "val", "7z"),
                 ("not an address", "val", "(Table*)0x10"), ("not 'full'", "bt", "L", "L"),
-                ("no type", "gcpath", 10, "tabs"), ("neither a size", "gcpath", "big"),
+                ("no type", "gcpath", 10, "tabs"), ("neither a size", "gcpath", "1big"),
                 ("gives no line", "func", "a.lua"), ("names no VM", "gc", "vm=x"),
                 ("either --pid", "gc", "--pid", 1), ("not a trace's number", "ir", "x")]:
             self.assertIn(message, target.error(*words, code=2))

@@ -22,6 +22,7 @@ const struct subcommand cmd_lua = {
 		"  iotracectl lua bt full --pid 4211          # the Lua stack, with its locals\n"
 		"  iotracectl lua heap --pid 4200             # what fills the heap, by path\n"
 		"  iotracectl lua snapshot a.heap --pid 4200  # and later: lua diff a.heap --pid 4200\n"
+		"  iotracectl lua val package.loaded.app --pid 4211\n"
 		"  iotracectl lua val '(GCtab*)0x7f3c10a8' --core core.4211\n"
 		"\nCommands, which also answer to their names in openresty-gdb-utils:\n"
 		"  state   vms, vmst [L], mainL, curL, g [L], globtab [L], reg [L] [KEY]\n"
@@ -32,6 +33,7 @@ const struct subcommand cmd_lua = {
 		"  memory  gc [L], gcstat, gcpath (SIZE [TYPE] | ADDRESS)\n"
 		"  leaks   heap, retained [ADDRESS], snapshot FILE, diff OLD [NEW], memory\n"
 		"  nginx   timers, dicts\n"
+		"A path such as package.loaded.app may stand for the address of an object.\n"
 		"Given nginx's master, those for leaks go through every worker. limit=NUMBER shows more rows.\n",
 	.groups = GROUP_PROCESS | GROUP_CORE | GROUP_FORMAT,
 	/* With room for one too many, which gets the command's own usage. */

@@ -163,11 +163,12 @@ int lua_gcpath(struct query *query)
 	struct reach reach;
 	int err = 0;
 
-	if (query_is_pointer(query->args[0]))
+	if (query_is_pointer(query->args[0]) || query_is_path(query->args[0]))
 		err = parse_goal(query, &goal);
 	else if (!parse_size(query->args[0], &size))
-		err = fail_usage("'%s' is neither a size nor an address; write 100K or 0x7f12",
-				 query->args[0]);
+		err = fail_usage(
+			"'%s' is neither a size, an address nor a path; write 100K, 0x7f12 or a.b",
+			query->args[0]);
 	else if (query->count > 1)
 		err = parse_type(query->args[1], &type);
 	if (err)

@@ -3,15 +3,26 @@
 
 #include "base/error.h"
 #include "luajit/debugger/bytecode.h"
+#include "luajit/debugger/lookup.h"
 #include "luajit/debugger/query.h"
 #include "luajit/debugger/thread.h"
 
 /* A pause can fall while an object is half made. One that is still broken after this is so. */
-#define HEAP_TRIES 3
+#define HEAP_TRIES	 3
+#define HEX_DIGITS	 "0123456789abcdefABCDEF"
+#define BARE_ADDRESS_MIN 8
 
 bool query_is_pointer(const char *word)
 {
 	return *word == '(' || *word == '&' || !strncmp(word, "0x", 2);
+}
+
+/* An address may lack its 0x, but "db" and "feed" are names. */
+bool query_is_path(const char *word)
+{
+	size_t digits = strspn(word, HEX_DIGITS);
+
+	return lua_is_letter(*word) && (word[digits] || digits < BARE_ADDRESS_MIN);
 }
 
 /* Returns what follows the cast, or NULL if it is not one. */
@@ -51,7 +62,7 @@ int query_pointer(struct query *query, const char *word, struct pointer *pointer
 	}
 	if (rest && !strncmp(rest, "0x", 2))
 		rest += 2;
-	digits = rest ? strspn(rest, "0123456789abcdefABCDEF") : 0;
+	digits = rest ? strspn(rest, HEX_DIGITS) : 0;
 	if (!digits || digits > 16 || rest[digits])
 		return fail_usage(
 			"'%s' is not an address; write 0x7f12, '(GCtab*)0x7f12' or '&symbol'",
@@ -85,11 +96,10 @@ static u64 guess_object(const struct vm *vm, u64 address)
 									  0;
 }
 
-int query_value(struct query *query, const char *word, u64 *value, u64 *slot)
+static int value_at(struct query *query, const char *word, u64 *value, u64 *slot)
 {
 	const struct vm *vm = query->vm;
 	struct pointer pointer;
-	enum lua_type type;
 	u64 object;
 	int err = query_pointer(query, word, &pointer);
 
@@ -105,6 +115,18 @@ int query_value(struct query *query, const char *word, u64 *value, u64 *slot)
 		*slot = object ? 0 : pointer.address;
 		*value = object ? lua_value_of(object_type(vm, object), object) : vm_u64(vm, *slot);
 	}
+	return 0;
+}
+
+int query_value(struct query *query, const char *word, u64 *value, u64 *slot)
+{
+	const struct vm *vm = query->vm;
+	enum lua_type type;
+	int err = query_is_path(word) ? lookup_path(vm, word, value, slot) :
+					value_at(query, word, value, slot);
+
+	if (err)
+		return err;
 	type = lua_type_of(*value);
 	if (*slot % LUA_SLOT)
 		return fail("%s is not aligned as a value is; check the address", word);

@@ -31,8 +31,12 @@ struct pointer {
 };
 
 bool query_is_pointer(const char *word);
+bool query_is_path(const char *word);
 int query_pointer(struct query *query, const char *word, struct pointer *pointer);
-/* The object at an address, or the value in the slot there. *@slot is 0 for an object. */
+/*
+ * The object at an address, or the value in the slot there, or that at the end of a path.
+ * *@slot is 0 for an object.
+ */
 int query_value(struct query *query, const char *word, u64 *value, u64 *slot);
 int query_object(struct query *query, const char *word, enum lua_type type, u64 *object);
 int query_any_object(struct query *query, const char *word, u64 *object);
