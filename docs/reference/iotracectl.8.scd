@@ -519,6 +519,7 @@ limit=_NUMBER_
 	How many rows *heap*, *retained* and *diff* print; by default 20.
 
 *iotracectl lua --help* lists the commands, such as *bt*, *val* and *heap*.
+*lb*, *lrb*, *linfob* and *ldel* run *start --lua-func*, *status* and *stop*, and need the module.
 lua.md describes each, with its arguments, its JSON keys and its limits.
 
 # COLUMNS

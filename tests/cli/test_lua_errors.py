@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """iotracectl lua on wrong arguments, on programs that it cannot read, and on damaged cores."""
+import os
 import random
 import subprocess
 import sys
@@ -29,6 +30,15 @@ class Usage(unittest.TestCase):
                 ("either --pid", "gc", "--pid", 1), ("not a trace's number", "ir", "x")]:
             self.assertIn(message, target.error(*words, code=2))
         self.assertIn("either --pid", lua.Target().error("gc", code=2))
+
+    def test_wrong_breakpoints(self):
+        for message, *words in [
+                ("lb FILE:LINE --pid PID", "lb"), ("lrb FILE:LINE --pid PID", "lrb", "a.lua:1"),
+                ("give FILE:LINE", "lb", "a.lua", "--pid", os.getpid()),
+                ("a core", "lb", "a.lua:1", "--core", "core"),
+                ("'iotracectl lua linfob'", "linfob", 1),
+                ("does not go by process", "ldel", "absent.lua:1", "--pid", os.getpid())]:
+            self.assertIn(message, lua.Target().error(*words, code=2))
 
     def test_wrong_addresses(self):
         scene = lua.scene("luajit2")

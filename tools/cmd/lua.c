@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/cmd.h"
+#include "cmd/lua_breakpoints.h"
 #include "luajit/debugger/commands.h"
 
 static int run_lua(struct options *options)
@@ -11,6 +12,8 @@ static int run_lua(struct options *options)
 		.is_json = options->output.format == FORMAT_JSON,
 	};
 
+	if (spec.words->count && lua_is_breakpoint_command(spec.words->items[0]))
+		return lua_breakpoint_run(options);
 	return lua_command_run(&spec);
 }
 
@@ -33,6 +36,7 @@ const struct subcommand cmd_lua = {
 		"  memory  gc [L], gcstat, gcpath (SIZE [TYPE] | ADDRESS)\n"
 		"  leaks   heap, retained [ADDRESS], snapshot FILE, diff OLD [NEW], memory\n"
 		"  nginx   timers, dicts\n"
+		"  calls   lb FILE:LINE, lrb FILE:LINE, linfob, ldel [FILE:LINE]; these need the module\n"
 		"A path such as package.loaded.app may stand for the address of an object.\n"
 		"Given nginx's master, those for leaks go through every worker. limit=NUMBER shows more rows.\n",
 	.groups = GROUP_PROCESS | GROUP_CORE | GROUP_FORMAT,
