@@ -97,12 +97,33 @@ class Stacks(unittest.TestCase):
         thread, judged = facts["threads"]["yielded"]["address"], facts["yielded"]
         self.assertEqual(frames_as_judged(target.json("bt", "full", thread)), judged)
         self.assertEqual(target.text("bt", f"(lua_State*){thread}"),
-                         f"builtin:coroutine.yield\n{judged[1]['file']}:{judged[1]['line']}\n")
+                         f"builtin:coroutine.yield\n{judged[1]['file']}:{judged[1]['line']} "
+                         f"in function <{judged[1]['file']}:{judged[1]['line'] - 2}>\n")
         following = target.one("threadpc", thread)
         self.assertEqual(following["line"], judged[1]["line"] + 1)
         self.assertEqual(target.one("pc", f"(BCIns*){following['pc']}"), following)
         slots = [as_judged(s["value"]) for s in target.json("dumpstack", thread) if "value" in s]
         self.assertEqual(slots[1:3], [item["value"] for item in judged[1]["locals"]])
+
+    @lua.on_each_build
+    def test_function_names(self, build):
+        def ends(text):
+            """Of the Lua frames, without the folders, which a traceback shortens."""
+            text = re.sub(r"[^\s<]*/", "", text.replace("\x1b", r"\x1b"))
+            return re.findall(r"(\S+:\d+):? (in .*)", text)
+
+        with lua.start(build, "names.lua") as target:
+            facts = target.hear()
+            target.settle()
+            listed = {line.split()[0]: line for line in target.text("threads").splitlines()}
+            for index, thread in enumerate(facts):
+                judged = ends(thread["traceback"])
+                self.assertEqual([[frame.get("name_kind", ""), frame.get("function_name", "")]
+                                  for frame in target.json("bt", thread["address"])],
+                                 thread["names"])
+                self.assertEqual(ends(listed[f"(lua_State*){thread['address']}"]), judged[:1])
+                if index in (0, 4, len(facts) - 1):
+                    self.assertEqual(ends(target.text("bt", thread["address"])), judged)
 
     @on_each(scene)
     def test_threads(self, target, facts):

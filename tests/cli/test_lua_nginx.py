@@ -79,8 +79,9 @@ class Nginx(unittest.TestCase):
 
             (sleep,) = self.timers(target, "ngx.sleep")
             self.assertEqual(f"{sleep['file']}:{sleep['line']}", place("sleep"))
+            self.assertEqual(sleep["function_name"], "sleep")
             self.assertEqual(target.text("bt", sleep["thread"]).split("\n")[:2],
-                             ["C:ngx.sleep", place("sleep")])
+                             ["C:ngx.sleep", place("sleep") + " in function 'sleep'"])
             self.assertIn('local note = string "asleep"',
                           target.text("bt", "full", sleep["thread"]))
             self.assertIn("is idle", target.run("bt").stderr)
@@ -102,8 +103,9 @@ class Nginx(unittest.TestCase):
                      "the read")
         for target in self.live_and_core():
             frames = target.text("bt").splitlines()
-            self.assertEqual(frames[:2], ["builtin:io.method.read", place("block")])
-            self.assertRegex(frames[2], r"^content_by_lua\(nginx.conf:\d+\):1$")
+            self.assertEqual(frames[:2],
+                             ["builtin:io.method.read", place("block") + " in function 'block'"])
+            self.assertRegex(frames[2], r"^content_by_lua\(nginx.conf:\d+\):1 in main chunk$")
         self.fifo.write(b"an answer\n")
         self.assertIn(b"an answer", client.makefile("rb").read())
 

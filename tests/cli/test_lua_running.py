@@ -55,7 +55,7 @@ class Backtraces(unittest.TestCase):
     def test_builtin(self, build):
         with start_busy(build, "in_c") as target:
             target.settle()
-            self.assertEqual(target.text("bt").split("\n")[:2],
+            self.assertEqual(target.text("bt").split()[:2],
                              ["builtin:io.read", f"{lua.FIXTURES}/busy.lua:{line('in_c')}"])
 
     @on_each_build
@@ -76,7 +76,7 @@ class Backtraces(unittest.TestCase):
             for each in (target, lua.Target("--core", lua.take_core(target.pid))):
                 self.assertEqual(lines(each.json("bt")),
                                  [line("inlined"), line("call_from_trace"), *CALLERS])
-                self.assertRegex(each.text("bt"), r"^\S+ \(approximate: in trace #\d")
+                self.assertRegex(each.text("bt"), r"^\S+ in .* \(approximate: in trace #\d")
 
 
 class States(unittest.TestCase):

@@ -7,58 +7,9 @@
 #include "luajit/debugger/bytecode.h"
 #include "luajit/debugger/proto.h"
 
-#define JUMP_BIAS   0x8000
-#define STRING_MAX  40
-#define TSETM_BIAS  4503599627370496.0
-#define CLASSIC_OPS 97
-
-/* The numbering that LuaJIT 2.1 has had from the start, for a target without jit/vmdef.lua. */
-static const char classic_ops[] =
-	"ISLT ISGE ISLE ISGT ISEQV ISNEV ISEQS ISNES ISEQN ISNEN ISEQP ISNEP ISTC ISFC IST ISF\n"
-	"ISTYPE ISNUM MOV NOT UNM LEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV\n"
-	"ADDVV SUBVV MULVV DIVVV MODVV POW CAT KSTR KCDATA KSHORT KNUM KPRI KNIL UGET USETV USETS\n"
-	"USETN USETP UCLO FNEW TNEW TDUP GGET GSET TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETM\n"
-	"TSETR CALLM CALL CALLMT CALLT ITERC ITERN VARG ISNEXT RETM RET RET0 RET1 FORI JFORI FORL\n"
-	"IFORL JFORL ITERL IITERL JITERL LOOP ILOOP JLOOP JMP FUNCF IFUNCF JFUNCF FUNCV IFUNCV\n"
-	"JFUNCV FUNCC FUNCCW";
-
-enum trait {
-	NO_A,
-	A_UPVALUE,
-	HAS_B,
-	NO_D,
-	D_JUMP,
-	D_SIGNED,
-	D_STRING,
-	D_NUMBER,
-	D_PROTO,
-	D_UPVALUE,
-	TRAITS,
-};
-
-/* A bytecode with none of these has the plain operands A and D. */
-static const char *const traits[TRAITS] = {
-	[NO_A] = "IST ISF",
-	[A_UPVALUE] = "USETV USETS USETN USETP",
-	[HAS_B] =
-		("ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV ADDVV SUBVV MULVV\n"
-		 "DIVVV MODVV POW CAT TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETR CALLM CALL\n"
-		 "ITERC ITERN VARG BAND BOR BXOR BSHL BSHR BSAR"),
-	[NO_D] = "FUNCF IFUNCF FUNCV IFUNCV FUNCC FUNCCW",
-	[D_JUMP] = "UCLO ISNEXT FORI JFORI FORL IFORL ITERL IITERL LOOP ILOOP JMP",
-	[D_SIGNED] = "KSHORT",
-	[D_STRING] = "ISEQS ISNES KSTR USETS GGET GSET TGETS TSETS",
-	[D_NUMBER] =
-		("ISEQN ISNEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV KNUM\n"
-		 "USETN TSETM"),
-	[D_PROTO] = "FNEW",
-	[D_UPVALUE] = "UGET",
-};
-
-struct op {
-	char name[8];
-	bool is[TRAITS];
-};
+#define JUMP_BIAS  0x8000
+#define STRING_MAX 40
+#define TSETM_BIAS 4503599627370496.0
 
 int word_index(const char *words, const char *name)
 {
@@ -106,23 +57,6 @@ struct lua_text listed_number(double number, bool plus)
 	if (isnan(number))
 		return lua_format("nan");
 	return lua_format(plus ? "%+.14g" : "%.14g", number);
-}
-
-static void load_ops(struct op ops[], struct naming *naming)
-{
-	for (unsigned int i = 0; i <= UINT8_MAX; i++) {
-		const char *name = vmdef_name(naming_vmdef(naming), VMDEF_BYTECODES, i);
-		struct lua_text classic = word_at(classic_ops, i);
-
-		if (!name && naming->vm->op_count == CLASSIC_OPS && *classic.text)
-			name = classic.text;
-		if (name)
-			snprintf(ops[i].name, sizeof(ops[i].name), "%.6s", name);
-		else
-			snprintf(ops[i].name, sizeof(ops[i].name), "#%u", i);
-		for (int trait = 0; trait < TRAITS; trait++)
-			ops[i].is[trait] = word_index(traits[trait], ops[i].name) >= 0;
-	}
 }
 
 /* Objects lie below the pointer to the constants, and numbers above it. */
@@ -180,7 +114,6 @@ int bytecode_print(struct printer *print, struct naming *naming, u64 proto, u32 
 	const struct vm *vm = naming->vm;
 	u64 count = vm_u32(vm, proto + LUA_PROTO_CODE_LEN);
 	const u8 *code = target_need(vm->target, proto + LUA_PROTO_CODE, count * LUA_INS);
-	struct op ops[UINT8_MAX + 1];
 	bool *jumped_to;
 
 	if (!code)
@@ -188,17 +121,16 @@ int bytecode_print(struct printer *print, struct naming *naming, u64 proto, u32 
 	jumped_to = calloc(count + 1, sizeof(*jumped_to));
 	if (!jumped_to)
 		return fail_memory();
-	load_ops(ops, naming);
 	for (u32 at = 0; at < count; at++) {
 		u32 ins = load_le(code + (u64)at * LUA_INS, LUA_INS);
 
-		if (ops[ins & 0xff].is[D_JUMP])
+		if (naming_op(naming, ins & 0xff)->is[D_JUMP])
 			jumped_to[min_u64(jump_target(at, ins), count)] = true;
 	}
 	for (u32 at = first; at < min_u64(end, count) && !vm->target->faulted; at++) {
 		u32 ins = load_le(code + (u64)at * LUA_INS, LUA_INS);
 		u64 pc = proto + LUA_PROTO_CODE + (u64)at * LUA_INS;
-		const struct op *op = &ops[ins & 0xff];
+		const struct op *op = naming_op(naming, ins & 0xff);
 		struct lua_text a = lua_format("%u", ins >> 8 & 0xff);
 
 		print_begin(print, "bytecode");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* bt, threads, dumpstack, threadpc and timers. */
 #include "base/error.h"
+#include "luajit/debugger/callee.h"
 #include "luajit/debugger/ctype.h"
 #include "luajit/debugger/heap.h"
 #include "luajit/debugger/nginx.h"
@@ -31,12 +32,40 @@ static void print_locals(struct query *query, const struct lua_frame *frame)
 	print_close(print, ']');
 }
 
-static void print_lua_frame(struct query *query, const struct lua_frame *frame)
+/* In the words of debug.traceback(). @walk has just given the frame. */
+static void print_function_name(struct query *query, const struct lua_walk *walk,
+				const struct lua_frame *frame)
+{
+	struct callee callee = callee_of(&query->naming, walk);
+	struct printer *print = &query->print;
+	const struct vm *vm = query->vm;
+
+	if (callee.kind) {
+		print_text(print, "function_name", frame->proto ? " in function '" : NULL,
+			   callee.name.text);
+		print_text(print, "name_kind", NULL, callee.kind);
+	}
+	if (!frame->proto)
+		return;
+	if (callee.kind) {
+		print_words(print, "'");
+	} else if (!proto_line(vm, frame->proto, 0) && proto_last_line(vm, frame->proto)) {
+		print_flag(print, "main_chunk", " in main chunk", true);
+	} else {
+		print_text(print, "defined_at", " in function <",
+			   proto_place(vm, frame->proto, 0).text);
+		print_words(print, ">");
+	}
+}
+
+static void print_lua_frame(struct query *query, const struct lua_walk *walk,
+			    const struct lua_frame *frame)
 {
 	struct printer *print = &query->print;
 
 	print_text(print, "kind", NULL, "lua");
 	show_place(query, "", frame->proto, frame->pc);
+	print_function_name(query, walk, frame);
 	print_address(print, "proto", NULL, NULL, frame->proto);
 	if (frame->pc)
 		print_address(print, "pc", NULL, NULL, frame->pc);
@@ -62,7 +91,8 @@ static struct lua_text called_by_ffi(struct query *query, const struct lua_frame
 	return cdata.name;
 }
 
-static void print_c_frame(struct query *query, const struct lua_frame *frame)
+static void print_c_frame(struct query *query, const struct lua_walk *walk,
+			  const struct lua_frame *frame)
 {
 	struct lua_text name = naming_function(&query->naming, frame->function), called = { "" };
 	const char *kind = frame->id == LUA_ID_C ? "C" : "builtin";
@@ -71,6 +101,7 @@ static void print_c_frame(struct query *query, const struct lua_frame *frame)
 		called = called_by_ffi(query, frame);
 	print_text(&query->print, "kind", "", *called.text ? "FFI" : kind);
 	print_text(&query->print, "name", ":", *called.text ? called.text : name.text);
+	print_function_name(query, walk, frame);
 	print_flag(&query->print, "approximate", " (approximate)", frame->approximate);
 }
 
@@ -90,9 +121,9 @@ static int print_frames(struct query *query, u64 thread, bool full)
 		if (frame.function)
 			print_address(print, "function", NULL, NULL, frame.function);
 		if (frame.proto)
-			print_lua_frame(query, &frame);
+			print_lua_frame(query, &walk, &frame);
 		else
-			print_c_frame(query, &frame);
+			print_c_frame(query, &walk, &frame);
 		if (full && frame.proto)
 			print_locals(query, &frame);
 		print_end(print);
@@ -143,8 +174,9 @@ static void print_whereabouts(struct query *query, u64 thread)
 	if (lua_walk_next(&walk, &frame) > 0 && !frame.proto)
 		print_text(&query->print, "in", " in ",
 			   naming_function(&query->naming, frame.function).text);
-	if (thread_lua_frame(query->vm, thread, &frame)) {
+	if (thread_lua_frame(query->vm, thread, &walk, &frame)) {
 		show_place(query, " at ", frame.proto, frame.pc);
+		print_function_name(query, &walk, &frame);
 		print_flag(&query->print, "approximate", " (approximate)", frame.approximate);
 	}
 }
@@ -197,12 +229,13 @@ int lua_dumpstack(struct query *query)
 int lua_threadpc(struct query *query)
 {
 	struct lua_frame frame;
+	struct lua_walk walk;
 	u64 thread, next;
 	int err = query_thread(query, query->args[0], &thread);
 
 	if (err)
 		return err;
-	if (!thread_lua_frame(query->vm, thread, &frame) || !frame.pc || frame.approximate)
+	if (!thread_lua_frame(query->vm, thread, &walk, &frame) || !frame.pc || frame.approximate)
 		return fail(
 			"thread 0x%llx is %s, and waits at no bytecode; give one that has yielded",
 			thread, thread_status(query->vm, thread));

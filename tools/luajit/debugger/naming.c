@@ -121,6 +121,13 @@ const struct vmdef *naming_vmdef(struct naming *naming)
 	return &naming->vmdef;
 }
 
+const struct op *naming_op(struct naming *naming, u8 number)
+{
+	if (!*naming->ops[number].name)
+		naming->ops[number] = op_describe(naming->vm, naming_vmdef(naming), number);
+	return &naming->ops[number];
+}
+
 struct lua_text naming_code(struct naming *naming, u64 address)
 {
 	const char *name = exports_name(naming->exports, address);

@@ -47,11 +47,11 @@ void thread_slots(const struct vm *vm, u64 thread, u64 *first, u64 *end)
 	}
 }
 
-bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_frame *frame)
+bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_walk *walk,
+		      struct lua_frame *frame)
 {
-	struct lua_walk walk = vm_walk(vm, thread);
-
-	while (lua_walk_next(&walk, frame) > 0)
+	*walk = vm_walk(vm, thread);
+	while (lua_walk_next(walk, frame) > 0)
 		if (frame->proto)
 			return true;
 	return false;

@@ -12,8 +12,9 @@ const char *thread_status(const struct vm *vm, u64 thread);
 
 /* The slots that are in use, from *@first up to *@end. */
 void thread_slots(const struct vm *vm, u64 thread, u64 *first, u64 *end);
-/* Finds the innermost frame of a Lua function. */
-bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_frame *frame);
+/* Finds the innermost frame of a Lua function. @walk can go on from there. */
+bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_walk *walk,
+		      struct lua_frame *frame);
 /* Finds the frame that @slot is in, among the innermost @limit, if its bytecode is known. */
 bool thread_frame_of(const struct vm *vm, u64 thread, u64 slot, u32 limit, struct lua_frame *frame);
 /* The function that a thread will start with, or 0. Its arguments are in the next slots. */
