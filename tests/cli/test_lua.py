@@ -97,12 +97,33 @@ class Stacks(unittest.TestCase):
         thread, judged = facts["threads"]["yielded"]["address"], facts["yielded"]
         self.assertEqual(frames_as_judged(target.json("bt", "full", thread)), judged)
         self.assertEqual(target.text("bt", f"(lua_State*){thread}"),
-                         f"builtin:coroutine.yield\n{judged[1]['file']}:{judged[1]['line']}\n")
+                         f"builtin:coroutine.yield\n{judged[1]['file']}:{judged[1]['line']} "
+                         f"in function <{judged[1]['file']}:{judged[1]['line'] - 2}>\n")
         following = target.one("threadpc", thread)
         self.assertEqual(following["line"], judged[1]["line"] + 1)
         self.assertEqual(target.one("pc", f"(BCIns*){following['pc']}"), following)
         slots = [as_judged(s["value"]) for s in target.json("dumpstack", thread) if "value" in s]
         self.assertEqual(slots[1:3], [item["value"] for item in judged[1]["locals"]])
+
+    @lua.on_each_build
+    def test_function_names(self, build):
+        def ends(text):
+            """Of the Lua frames, without the folders, which a traceback shortens."""
+            text = re.sub(r"[^\s<]*/", "", text.replace("\x1b", r"\x1b"))
+            return re.findall(r"(\S+:\d+):? (in .*)", text)
+
+        with lua.start(build, "names.lua") as target:
+            facts = target.hear()
+            target.settle()
+            listed = {line.split()[0]: line for line in target.text("threads").splitlines()}
+            for index, thread in enumerate(facts):
+                judged = ends(thread["traceback"])
+                self.assertEqual([[frame.get("name_kind", ""), frame.get("function_name", "")]
+                                  for frame in target.json("bt", thread["address"])],
+                                 thread["names"])
+                self.assertEqual(ends(listed[f"(lua_State*){thread['address']}"]), judged[:1])
+                if index in (0, 4, len(facts) - 1):
+                    self.assertEqual(ends(target.text("bt", thread["address"])), judged)
 
     @on_each(scene)
     def test_threads(self, target, facts):
@@ -306,6 +327,28 @@ class Memory(unittest.TestCase):
             self.assertEqual(target.scene.live.ask(expression(path)), facts[name], name)
             self.assertEqual(len(path["steps"]), length, name)
             self.assertEqual(target.one("gcpath", facts[name]), path)
+
+    def test_values_by_path(self):
+        target, facts = paths("luajit").live, paths("luajit").facts
+        for path in ("_G", "db", "package.loaded.judge", "_G.nested[1][2.5][true]", "inherits.only",
+                     "db['a.b'][-1][false].only", 'package["loaded"].string.rep'):
+            self.assertEqual(target.one("val", path)["address"], target.ask(path), path)
+        self.assertEqual(target.one("val", "one_key.only[20000]")["value"], 20000)
+        self.assertEqual(target.one("val", "registry.held")["address"], facts["registry"])
+        self.assertEqual(target.one("gcpath", "closure.captured")["object"]["address"],
+                         facts["upvalue"])
+        self.assertIn("local mine", target.text("bt", "full", "waiting"))
+        self.assertIn("bytecode", target.text("bc", "closure", "--format", "json"))
+
+    def test_wrong_paths(self):
+        target = paths("luajit2").core
+        for path, message in [("absent.x", "_G has no field absent;"),
+                              ("nested[1][3]", "nested[1] has no field [3];"),
+                              ("computes.x", "__index function"), ("closure.x", "no upvalue x"),
+                              ("text[1].x", "text[1] is of type string")]:
+            self.assertIn(message, target.error("val", path))
+        for path in ("a.", "a..b", "a[", "a[]", "a['b]", "a[b]", "a[1]b", "a()", "a" + "x" * 600):
+            self.assertIn("not an address or a path", target.error("val", path, code=2))
 
     @on_each(paths)
     def test_path_choices(self, target, facts):

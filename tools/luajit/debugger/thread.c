@@ -47,13 +47,23 @@ void thread_slots(const struct vm *vm, u64 thread, u64 *first, u64 *end)
 	}
 }
 
-bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_frame *frame)
+bool thread_lua_frame(const struct vm *vm, u64 thread, struct lua_walk *walk,
+		      struct lua_frame *frame)
+{
+	*walk = vm_walk(vm, thread);
+	while (lua_walk_next(walk, frame) > 0)
+		if (frame->proto)
+			return true;
+	return false;
+}
+
+bool thread_frame_of(const struct vm *vm, u64 thread, u64 slot, u32 limit, struct lua_frame *frame)
 {
 	struct lua_walk walk = vm_walk(vm, thread);
 
-	while (lua_walk_next(&walk, frame) > 0)
-		if (frame->proto)
-			return true;
+	while (limit-- && lua_walk_next(&walk, frame) > 0)
+		if (frame->base - 2 * LUA_SLOT <= slot)
+			return frame->pc && !frame->approximate;
 	return false;
 }
 
