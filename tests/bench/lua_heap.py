@@ -31,7 +31,7 @@ def main():
         with lua.start("luajit2", "heap.lua", str(objects)) as target:
             last = target.hear()
             megabytes = target.one("gc")["bytes"] / 1e6
-            for words in (["bt"], ["gcstat"], ["gcpath", "100K"], ["gcpath", last]):
+            for words in (["bt"], ["gcstat"], ["gcpath", "100K"], ["gcpath", last], ["heap"]):
                 times, stalls = measure(target, words)
                 name = " ".join(words).replace(last, "ADDRESS")
                 print(f"{objects:8} {megabytes:8.0f}  {name:16} {spread(times):12}",

@@ -4,11 +4,12 @@
 import os
 import re
 import socket
+import subprocess
 
 import lua_support as lua
 import tap
 from devices import Disk, mount, null_blk
-from guest import Case, ctl, replay, run, status, tally, wait_for
+from guest import IOTRACECTL, Case, ctl, json_lines, replay, run, status, tally, wait_for
 
 SCRIPT = lua.FIXTURES / "calls.lua"
 SERVER = "server {{ listen 127.0.0.1:8080; location / {{ content_by_lua_file {}; }} }}"
@@ -166,6 +167,19 @@ class Nginx(Case):
         self.assertEqual((call["name"], call["args"], call["retval"], call["caller"]),
                          (f"{handler}:1", [str(cold)], [8192], f"{handler}:6"))
         self.assertEqual([row["function"] for row in calls.rows], [f"{handler}:1"])
+
+        other = self.trace("--pid", master.pid, "-d", disk, "--lua-func", "handler.lua:1")
+        point = self.spawn(IOTRACECTL, "lua", "lb", "handler.lua:1", "--pid", master.pid,
+                           "--format", "json", stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                           text=True)
+        next(line for line in point.stderr if " as trace " in line)
+        self.assertEqual(ctl("lua", "linfob").stdout.count("--lua-func handler.lua:1"), 2)
+        self.assertEqual(self.get(cold), "8192")
+        ctl("lua", "ldel", "handler.lua:1")
+        self.assertEqual([(call["args"], call["retval"])
+                          for call in json_lines(point.communicate()[0]) if call["type"] == "call"],
+                         [([str(cold)], [8192])])
+        self.assertEqual([each["id"] for each in status()[1]], [other.id])
 
 
 tap.main()
