@@ -129,7 +129,8 @@ void reader_rewind(struct reader *reader)
 	reader->from_ns = 0;
 	reader->to_ns = reader->stop_at = UINT64_MAX;
 	reader->skipped = (struct skipped){ 0 };
-	reader->all_names = reader->needs_forks = reader->spares_tail = false;
+	reader->all_names = reader->needs_forks = reader->spares_texts = reader->spares_tail =
+		false;
 	reader->damaged_parts = reader->unchecked = 0;
 }
 

@@ -41,9 +41,10 @@ struct reader {
 	bool (*wants)(void *data, const struct segment *segment);
 	void *wants_data;
 	struct index *index;
-	bool all_names;	  /* of such segments, and not only those that are still in use */
-	bool needs_forks; /* of such segments */
-	bool spares_tail; /* it ends at the last segment that it wants, and so may lack END */
+	bool all_names;	   /* of such segments, and not only those that are still in use */
+	bool needs_forks;  /* of such segments */
+	bool spares_texts; /* it gives no FILE or NAME of such segments */
+	bool spares_tail;  /* it ends at the last segment that it wants, and so may lack END */
 
 	/* What has been found so far. */
 	u64 offset; /* of data[start], in the order of reading */

@@ -159,8 +159,14 @@ int shortcut_next(struct reader *reader, const struct iotrace_rec **rec)
 	}
 	if (reader->offset >= reader->shortcut->chosen_to)
 		shortcut_choose(reader, index);
-	for (enum index_part_id id = 0; id < PART_TABLE; id++)
-		if (reader->shortcut->runs[id].at < reader->shortcut->runs[id].end)
-			return shortcut_give(reader, id, rec);
+	for (enum index_part_id id = 0; id < PART_TABLE; id++) {
+		while (reader->shortcut->runs[id].at < reader->shortcut->runs[id].end) {
+			int ret = shortcut_give(reader, id, rec);
+
+			if (ret < 0 || !reader->spares_texts ||
+			    ((*rec)->type != IOTRACE_REC_FILE && (*rec)->type != RECORD_NAME))
+				return ret;
+		}
+	}
 	return 0;
 }

@@ -91,6 +91,7 @@ int quest_run(const struct quest *quest, struct source *source, const struct lis
 	u64 from_ns = UINT64_MAX, to_ns = max_u64(spot->ns, spot->ns + FLOW_WAIT_NS);
 	int err = source_reach(source, quest->is_backwards ? spot->ns : UINT64_MAX);
 
+	seeking.walk.is_nameless = quest->kind != QUEST_TEXT;
 	if (!quest->is_backwards)
 		from_ns = walk_lead_in(&seeking.walk, spot->ns, FIRST_LOOK, 0);
 	if (quest->kind == QUEST_SLOW || quest->kind == QUEST_NOTE)

@@ -131,6 +131,8 @@ int source_scan(struct source *source, struct scan *scan)
 	reader_rewind(&reading->reader);
 	/* What a file has beyond its index, as far as that has come, is in the last segment. */
 	reading->reader.spares_tail = !scan->is_whole && (source->feed || !source->is_growing);
+	reading->reader.spares_texts = scan->is_nameless && !stream->filter->spec->typed.count &&
+				       !reading->notes.nr_on_calls;
 	err = playback_part(&reading->reader, stream);
 	source->is_damaged |= reading->reader.damaged_parts;
 	scan->view->done |= source->is_stopped;

@@ -18,7 +18,8 @@ struct scan {
 	struct view *view;
 	u64 from_ns, to_ns;
 	bool is_unfiltered;
-	bool is_whole; /* the view gets all of the range; otherwise it sets done, or has wants */
+	bool is_nameless; /* the view asks for no name of a file, function or stack */
+	bool is_whole;	  /* the view gets all of the range; otherwise it sets done, or has wants */
 	bool (*wants)(struct scan *scan, const struct segment *segment); /* or NULL */
 	struct stream *stream;						 /* while it runs */
 };

@@ -164,6 +164,7 @@ int walk_run(struct walk *walk, u64 from_ns, u64 to_ns)
 		.from_ns = max_u64(from_ns, list->from_ns),
 		.to_ns = min_u64(to_ns, list_end_ns(list)),
 		.is_unfiltered = list->kind == LIST_OF_FLIGHT,
+		.is_nameless = walk->is_nameless && list->only == ONLY_ANY,
 		.wants = scan_wants,
 	};
 	if (list->kind == LIST_OF_FLOW)
@@ -183,6 +184,9 @@ u64 walk_lead_in(struct walk *walk, u64 time_ns, u64 lines, unsigned int attempt
 
 	for (; segment > index->segments; segment--) {
 		if (segment->first_ns >= time_ns || !walk_wants(walk, segment))
+			continue;
+		/* The file's end may have cut it short. */
+		if (segment == last - 1 && last->events - segment->events <= lines)
 			continue;
 		if (!--left)
 			break;

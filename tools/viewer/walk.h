@@ -50,6 +50,7 @@ struct walk {
 	void (*visit)(struct walk *walk);
 	/* If set, it may spare the walk segments that are of no interest. */
 	bool (*wants)(struct walk *walk, const struct segment *segment);
+	bool is_nameless; /* visit() has no use for a line's text */
 
 	/* The line that is being visited. */
 	struct context *context;

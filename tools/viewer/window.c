@@ -5,6 +5,8 @@
 
 /* With this many times the rows that it needs before its spot, a walk only counts them. */
 #define EXCESS 8
+/* A list has only some kinds of event, so a first walk begins this many times as far back. */
+#define LEAD 6
 
 struct loading {
 	struct walk walk; /* first, so that it can be cast back */
@@ -138,7 +140,7 @@ int window_load(struct window *window, struct source *source, const struct list 
 	u64 from_ns = 0;
 
 	for (unsigned int attempt = 0; !err && loading_has_too_few(&loading); attempt++) {
-		from_ns = walk_lead_in(&loading.walk, spot.ns, 2 * reach, attempt);
+		from_ns = walk_lead_in(&loading.walk, spot.ns, LEAD * reach, attempt);
 		loading.may_lack = from_ns == list->from_ns;
 		err = loading_run(&loading, from_ns);
 	}
