@@ -287,6 +287,10 @@ class Long(ViewCase):
                         for sector in self.sectors("old.iot", "--pid", "105")]
             self.assertIn("21.000000 lost 3", terminal.screen())
             self.assertEqual(times(terminal), sorted([*expected[-98:], "21.000000"]))
+            # The file of that I/O is named three seconds before it.
+            terminal.keys("&", "C-u").enter("--path */f1").shows(r"--path .\*/f1")
+            terminal.keys("T").enter("500ms").keys("G")
+            lands(SLOW[0], "S", what="/f1$")
 
 
 tap.main()
