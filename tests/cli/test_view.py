@@ -102,7 +102,7 @@ class Panes(ViewCase):
 
     def test_a_fold_holds_however_long_the_call(self):
         scene = Scene().call("outer", 1, 9000).call("after", 9001, 9002)
-        for n in range(2, 4000, 2):
+        for n in range(2, 8000, 2):
             scene.call("inner", n, n + 1, 1).call("other", n, n + 1, tid=7)
         terminal = self.view(self.file(scene.recording()), "--open", "flow")
         terminal.keys("-").is_on(r"\+.* outer\(\) \{")

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -145,9 +146,14 @@ bool part_read(struct index_part *part, u64 at, void *bytes, size_t size)
 
 bool part_check(struct index_part *part, u64 from, u64 to)
 {
-	u64 end = min_u64(part_pages_for(to), part->nr_pages);
+	u64 first = from / INDEX_PAGE_SIZE;
+	u64 end = from < to ? min_u64(part_pages_for(to), part->nr_pages) : 0;
 
-	for (u64 number = from / INDEX_PAGE_SIZE; from < to && number < end; number++)
+	/* They lie apart, so the kernel would read them one at a time. */
+	for (u64 number = first; number < end; number++)
+		posix_fadvise(part->fd, (off_t)part->pages[number],
+			      sizeof(struct chunk_header) + PAGE_RECORD_SIZE, POSIX_FADV_WILLNEED);
+	for (u64 number = first; number < end; number++)
 		if (!part_fetch(part, number))
 			return false;
 	return to <= part->size;

@@ -4,7 +4,7 @@
 #include "base/array.h"
 
 /* With this many times the rows that it needs before its spot, a walk only counts them. */
-#define EXCESS 8
+#define EXCESS 16
 /* A list has only some kinds of event, so a first walk begins this many times as far back. */
 #define LEAD 6
 
