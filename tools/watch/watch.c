@@ -29,14 +29,15 @@ struct watch {
 	struct triggers triggers;
 	u64 opened_at; /* the history's position, at the open incident's first trigger */
 	/* An incident that is over and that the keeper has yet to take, with its copy of the history. */
-	bool has_closed;
 	struct incident closed;
 	int closed_history;
+	bool has_closed;
+
+	bool is_failing;
 	/* The trace's counts at two moments. The first is from before any incident's start. */
 	struct record_end counts[2];
 	u64 pruned_ns;
 	u64 nr_incidents;
-	bool is_failing;
 };
 
 /* Completes @end with what has been counted since watch->counts[0]. */
