@@ -5,6 +5,9 @@
 #include "base/array.h"
 #include "elf/demangle.h"
 #include "elf/functions.h"
+#include "elf/go_symbols.h"
+#include "elf/go_table.h"
+#include "elf/minidebug.h"
 #include "elf/sites.h"
 #include "elf/suggest.h"
 
@@ -35,7 +38,7 @@ static bool is_go_assembly(const char *name)
 	return !strcmp(strrchr(name, '.') ?: "", ".abi0");
 }
 
-/* A Go program may hold C as well, outside the bounds that its linker marks. */
+/* A Go program may hold C as well, outside the bounds that its linker marks or its table has. */
 static void mark_go(struct elf_functions *functions)
 {
 	u64 start = 0, end = UINT64_MAX;
@@ -48,6 +51,11 @@ static void mark_go(struct elf_functions *functions)
 			start = symbol->address;
 		else if (!strcmp(symbol->name, "runtime.etext"))
 			end = symbol->address;
+		/* They are in order of address. */
+		if (symbol->abi) {
+			start = start ?: symbol->address;
+			end = symbol->address + symbol->size;
+		}
 		has_registers |= is_go_assembly(symbol->name);
 	}
 	for (size_t i = 0; i < functions->count; i++) {
@@ -57,6 +65,8 @@ static void mark_go(struct elf_functions *functions)
 			function->abi = has_registers && !is_go_assembly(function->name) ?
 						ELF_ABI_GO :
 						ELF_ABI_GO_STACK;
+		for (size_t at = 0; at < function->symbol_count; at++)
+			function->abi = function->symbols[at].abi ?: function->abi;
 	}
 }
 
@@ -170,14 +180,17 @@ int elf_functions_init(struct elf_functions *functions, struct elf_file *file)
 
 	*functions = (struct elf_functions){
 		.file = file,
-		.is_go = elf_file_section(file, ".go.buildinfo") ||
-			 elf_file_section(file, ".note.go.buildid") ||
-			 elf_file_section(file, ".gopclntab"),
+		.is_go = elf_file_is_go(file),
 		.rseq_start = rseq ? rseq->sh_addr : 0,
 		.rseq_size = rseq ? rseq->sh_size : 0,
 		.budget = ELF_DECODE_PASSES * min_u64(file->size, ELF_MAX_TABLE_SIZE),
 	};
 	err = elf_symbols_init(&functions->symbols, file);
+	/* If these are damaged, the exported ones still serve. */
+	if (!err)
+		elf_minidebug_add(&functions->symbols);
+	if (!err && functions->is_go && functions->symbols.stripped)
+		err = elf_go_symbols_add(&functions->symbols);
 	err = err ?: elf_frames_init(&functions->frames, file);
 	err = err ?: collect(functions);
 	if (err)
@@ -261,28 +274,5 @@ int elf_functions_suggest(const struct elf_functions *functions, const char *glo
 		for (size_t i = 0; !err && i < functions->count; i++)
 			if (looks_like(glob, functions->items[i].name, how))
 				err = suggest(near, functions->items[i].name);
-	return err;
-}
-
-const char *elf_functions_hint(const struct elf_functions *functions)
-{
-	if (!functions->symbols.stripped)
-		return "a function that was inlined everywhere has no symbol";
-	if (functions->is_go)
-		return "the file is stripped, so build it without -ldflags=-s";
-	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
-}
-
-int elf_functions_fail_match(const struct elf_functions *functions, const char *glob)
-{
-	struct strings near = { 0 };
-	int err = elf_functions_suggest(functions, glob, &near);
-
-	if (!err)
-		err = fail("no function in '%s' matches '%s'; %s%s%s%s", functions->file->name,
-			   glob, near.count ? "near names are " : "",
-			   near.count ? strings_summary(&near) : "", near.count ? "; " : "",
-			   elf_functions_hint(functions));
-	strings_deinit(&near);
 	return err;
 }

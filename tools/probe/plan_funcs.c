@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --func asks for. */
 #include "base/error.h"
+#include "elf/debug.h"
+#include "elf/missing.h"
 #include "probe/plan.h"
 
 /* The functions that get less than full cover. */
@@ -20,6 +22,12 @@ int plan_read_functions(struct plan_file *file)
 	return file->function_chosen ? 0 : fail_memory();
 }
 
+int plan_read_named_functions(struct plan_file *file)
+{
+	elf_debug_allow_download(file->file, DOWNLOAD_NOW);
+	return plan_read_functions(file);
+}
+
 static bool funcs_excluded(const struct plan *plan, const struct elf_function *function)
 {
 	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
@@ -37,7 +45,7 @@ struct search {
 static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct search *search = data;
-	int err = plan_read_functions(file);
+	int err = plan_read_named_functions(file);
 
 	search->first = search->first ?: file;
 	for (size_t i = 0; !err && i < file->functions.count; i++) {
@@ -69,16 +77,19 @@ static int funcs_search_library(struct plan *plan, struct plan_file *file, void 
 static int funcs_refuse(struct plan *plan, const struct pattern *pattern,
 			const struct plan_file *file)
 {
+	const struct pattern anywhere = { pattern->typed, pattern->glob, NULL };
 	struct search search = { .glob = pattern->glob };
 
-	if (pattern->file)
-		return elf_functions_fail_match(&file->functions, pattern->glob);
-	plan_each_file(plan, pattern, true, funcs_search_library, &search);
+	/* This fails, and finds nothing, if there is no process and no COMMAND. */
+	plan_each_file(plan, &anywhere, true, funcs_search_library, &search);
 	if (search.matched)
-		return fail(
-			"no function in '%s' matches '%s', but one in a library does; give '%s@%s'",
-			file->file->name, pattern->glob, pattern->glob, search.first->name.text);
-	elf_functions_fail_match(&file->functions, pattern->glob);
+		return fail("no function in '%s' matches '%s', but one in %s does; give '%s@%s'",
+			    file->file->name, pattern->glob,
+			    search.first->file->is_program ? "the program" : "a library",
+			    pattern->glob, search.first->name.text);
+	if (pattern->file)
+		return elf_missing_fail(&file->functions, pattern->glob);
+	elf_missing_fail(&file->functions, pattern->glob);
 	return fail("%s; for a program that it runs or a library that it opens, add @FILE",
 		    error_text());
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "elf/go_table.h"
 #include "unwind/image.h"
 
 #define IMAGE_BYTES_MAX (512U << 20)
@@ -84,17 +86,48 @@ int image_of_frames(const struct elf_file *file, size_t *bytes)
 	return image_end(&image, segment, bytes);
 }
 
-int image_of_debug(const struct elf_file *file, size_t *bytes)
+int image_of_go(const struct elf_file *file, size_t *bytes)
 {
-	static const char *const sections[] = {
-		".debug_info",	   ".debug_abbrev", ".debug_aranges",  ".debug_line",
-		".debug_line_str", ".debug_str",    ".debug_addr",     ".debug_str_offsets",
-		".debug_ranges",   ".debug_frame",  ".debug_rnglists",
-	};
+	struct go_table *table = elf_file_is_go(file) ? go_table_read(file) : NULL;
+	struct image image = { 0 };
+
+	if (!table)
+		return -1;
+	image.fd = memfd_create("image", MFD_CLOEXEC);
+	image.bytes = table->size;
+	image.failed = image.fd < 0 || write(image.fd, table, table->size) != (ssize_t)table->size;
+	free(table);
+	return image_end(&image, true, bytes);
+}
+
+static int image_of_sections(const struct elf_file *file, const char *const *names, size_t count,
+			     size_t *bytes)
+{
 	struct image image = image_begin(file);
 	bool has_data = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-		has_data |= image_copy_section(&image, elf_file_section(file, sections[i]));
+	for (size_t i = 0; i < count; i++)
+		has_data |= image_copy_section(&image, elf_file_section(file, names[i]));
 	return image_end(&image, has_data, bytes);
+}
+
+int image_of_debug(const struct elf_file *file, size_t *bytes)
+{
+	static const char *const sections[] = {
+		".debug_info",	".debug_abbrev",   ".debug_line",	 ".debug_line_str",
+		".debug_str",	".debug_addr",	   ".debug_str_offsets", ".debug_ranges",
+		".debug_frame", ".debug_rnglists",
+	};
+
+	return image_of_sections(file, sections, ARRAY_SIZE(sections), bytes);
+}
+
+int image_of_split(const struct elf_file *file, size_t *bytes)
+{
+	static const char *const sections[] = {
+		".debug_info.dwo",	  ".debug_abbrev.dwo",	 ".debug_str.dwo",
+		".debug_str_offsets.dwo", ".debug_rnglists.dwo", ".debug_cu_index",
+	};
+
+	return image_of_sections(file, sections, ARRAY_SIZE(sections), bytes);
 }

@@ -84,7 +84,7 @@ static void load_libraries(struct naming *naming)
 {
 	struct search search = { naming, SEARCHED_SLOTS_MAX };
 	const struct vm *vm = naming->vm;
-	u64 loaded = table_object(vm, vm_registry(vm), "_LOADED", LUA_TABLE);
+	u64 loaded = vm_modules(vm);
 
 	add_library(&search, loaded, "", 0, 1);
 	add_library(&search, object_root(vm, LUA_ROOT_METATABLES + LUA_CDATA, LUA_TABLE),
@@ -119,6 +119,13 @@ const struct vmdef *naming_vmdef(struct naming *naming)
 		vmdef_init(&naming->vmdef, naming->vm);
 	naming->has_vmdef = true;
 	return &naming->vmdef;
+}
+
+const struct op *naming_op(struct naming *naming, u8 number)
+{
+	if (!*naming->ops[number].name)
+		naming->ops[number] = op_describe(naming->vm, naming_vmdef(naming), number);
+	return &naming->ops[number];
 }
 
 struct lua_text naming_code(struct naming *naming, u64 address)
