@@ -180,9 +180,10 @@ class Recording(Case):
                 return int(dict(line.split(":") for line in lines)["VmHWM"].split()[0])
 
         before = peak_kib_after(3000)
-        self.assertLess(peak_kib_after(20000) - before, 1024)
+        # The index's heat map has a fixed size, of 1,560 KiB, and fills in the first seconds.
+        self.assertLess(peak_kib_after(50000) - before, 1560 + 1024)
         tool.send_signal(signal.SIGINT)
-        self.assertIn(b"23000 I/Os", tool.communicate()[1])
+        self.assertIn(b"53000 I/Os", tool.communicate()[1])
 
 
 if __name__ == "__main__":
