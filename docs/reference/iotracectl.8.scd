@@ -162,7 +162,7 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	name or a number means every device that had it.
 
 *--usdt* _PROVIDER_:_NAME_[@_FILE_]
-	USDT probes, by globs. See probes.md.
+	USDT probes, by globs. See values.md.
 
 *--func* _GLOB_[@_FILE_], *--no-func* _GLOB_
 	The entries and exits of functions, shown as a flow of calls.
@@ -291,7 +291,7 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	Only the hits, calls, spans and file operations for which this holds, as in
 	'arg2>=4K' or 'open:arg1=/etc/\*'. _VALUE_ is arg1, arg2 and so on, or ret. A number takes =, !=,
 	<, <=, > or >=, and a glob the first two. With a _GLOB_ it applies only to such
-	names. If it is repeated, all must hold. See probes.md.
+	names. If it is repeated, all must hold. See values.md.
 
 *--min-wait* _TIME_
 	Only waits that were off the CPU at least this long. One that is reported for
