@@ -4,7 +4,6 @@
  * Beside these functions, each processor's header defines:
  *
  * IOTRACE_ARCH_REGS		how many registers there are, by DWARF number
- * IOTRACE_ARCH_SYSCALL		what comes before the name of a system call, in its entry point's
  * IOTRACE_ARCH_SLOW_UNWIND	whether it is cheaper to check that an earlier stack is still there
  */
 #ifndef IOTRACE_ARCH_ARCH_H
@@ -40,10 +39,13 @@ static inline long iotrace_arch_copy(void *to, const void __user *from, size_t s
 /* At each hit of a site. Does what its instruction would have done, and the kernel may not. */
 static inline void iotrace_arch_enter_site(struct pt_regs *regs);
 
-/* @task, a program's thread, is about to get the CPU after a sleep. */
-static inline void iotrace_arch_watch_return(struct task_struct *task);
-/* False if the current task has been in user space since that. */
-static inline bool iotrace_arch_stayed_in_kernel(void);
+/*
+ * Where the kernel notes the CPU that last loaded the floating-point registers of @task, which is
+ * a program's thread. Use it only if the next function agrees.
+ */
+static inline unsigned int *iotrace_arch_fp_cpu(struct task_struct *task);
+/* In a program's thread. Whether this kernel keeps that note, and keeps it there. */
+static inline bool iotrace_arch_has_fp_cpu(void);
 
 /* Whether return probes have swapped addresses in @task's stack, which only it can then unwind. */
 static inline bool iotrace_arch_hides_returns(struct task_struct *task);
@@ -67,7 +69,6 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 
 #define IOTRACE_HAS_ARCH	 false
 #define IOTRACE_ARCH_REGS	 0
-#define IOTRACE_ARCH_SYSCALL	 ""
 #define IOTRACE_ARCH_SLOW_UNWIND false
 
 #define iotrace_arch_is_native(...)	  false
@@ -79,9 +80,9 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 #define iotrace_arch_untag(address)	  (address)
 #define iotrace_arch_copy		  iotrace_copy_from_user
 #define iotrace_arch_enter_site(regs)	  ((void)(regs))
-#define iotrace_arch_watch_return(task)	  ((void)(task))
+#define iotrace_arch_fp_cpu(task)	  ((unsigned int *)NULL)
 #define iotrace_arch_hides_returns(...)	  false
-#define iotrace_arch_stayed_in_kernel()	  true
+#define iotrace_arch_has_fp_cpu()	  false
 #define iotrace_arch_unwind(...)	  0
 #define iotrace_arch_saved_stack(...)	  NULL
 

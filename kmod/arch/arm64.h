@@ -12,7 +12,6 @@
 #include "compat/kernel.h"
 
 #define IOTRACE_ARCH_REGS	 33
-#define IOTRACE_ARCH_SYSCALL	 "__arm64_sys_"
 #define IOTRACE_ARCH_SLOW_UNWIND false
 
 /* Linux 5.10 has no such name here. */
@@ -96,18 +95,14 @@ static inline void iotrace_arch_enter_site(struct pt_regs *regs)
 	regs->pstate &= ~PSR_BTYPE_MASK;
 }
 
-/*
- * The kernel clears this flag on the way to user space, after looking for work that it need not
- * find. It sets the flag itself at each switch of a thread that has restartable sequences.
- */
-static inline void iotrace_arch_watch_return(struct task_struct *task)
+static inline unsigned int *iotrace_arch_fp_cpu(struct task_struct *task)
 {
-	set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
+	return &task->thread.fpsimd_cpu;
 }
 
-static inline bool iotrace_arch_stayed_in_kernel(void)
+static inline bool iotrace_arch_has_fp_cpu(void)
 {
-	return test_thread_flag(TIF_NOTIFY_RESUME);
+	return system_supports_fpsimd();
 }
 
 static inline bool iotrace_arch_hides_returns(struct task_struct *task)

@@ -9,7 +9,6 @@
 #include "compat/sched.h"
 
 #define IOTRACE_ARCH_REGS	 17
-#define IOTRACE_ARCH_SYSCALL	 "__x64_sys_"
 #define IOTRACE_ARCH_SLOW_UNWIND true
 
 static inline bool iotrace_arch_is_native(struct pt_regs *regs)
@@ -63,18 +62,29 @@ static inline bool iotrace_arch_has_native_call(struct task_struct *task, struct
 	return iotrace_arch_is_native(regs) && !(task_thread_info(task)->status & TS_COMPAT);
 }
 
-/* The next function needs no help. */
-static inline void iotrace_arch_watch_return(struct task_struct *task)
+/* From Linux 6.16 it follows the task, and the function that says so is not exported. */
+static inline struct fpu *x86_64_fpu(struct task_struct *task)
 {
+#if HAVE_THREAD_FPU
+	return &task->thread.fpu;
+#else
+	return (struct fpu *)(task + 1);
+#endif
 }
 
-/*
- * A switch leaves the floating-point registers to be loaded on the way to user space, and so does
- * the kernel's use of them.
- */
-static inline bool iotrace_arch_stayed_in_kernel(void)
+static inline unsigned int *iotrace_arch_fp_cpu(struct task_struct *task)
 {
-	return test_thread_flag(TIF_NEED_FPU_LOAD);
+	return &x86_64_fpu(task)->last_cpu;
+}
+
+/* No header vouches for that place, but only there does the structure point into itself. */
+static inline bool iotrace_arch_has_fp_cpu(void)
+{
+#if HAVE_THREAD_FPU
+	return true;
+#else
+	return x86_64_fpu(current)->fpstate == &x86_64_fpu(current)->__fpstate;
+#endif
 }
 
 static inline unsigned long *iotrace_arch_saved_stack(struct task_struct *task)

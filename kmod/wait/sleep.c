@@ -18,6 +18,8 @@ static_assert(!(PID_MAX_LIMIT & (PID_MAX_LIMIT - 1)),
 	      "an odd factor gives each thread its own byte");
 
 #define LATELY_NS (5 * NSEC_PER_SEC)
+/* The kernel itself says so with -1 or NR_CPUS. */
+#define NO_CPU INT_MAX
 
 static bool sleep_is_kernels(const struct task_struct *task)
 {
@@ -122,13 +124,23 @@ static u64 sleep_digest_call(struct pt_regs *regs)
 	return mixed | 1;
 }
 
+/*
+ * Like calls can follow each other, but not without a return to user space. Before that return the
+ * kernel loads the thread's floating-point registers, unless they are noted as being in this CPU,
+ * and then notes the CPU. So it erases a number that is no CPU's just then, and at no preemption.
+ * It takes such a number to mean that the registers are in memory, as they are for @task, which
+ * is on no CPU.
+ */
+static void sleep_watch_return(struct task_struct *task)
+{
+	if (!sleep_is_kernels(task))
+		WRITE_ONCE(*iotrace_arch_fp_cpu(task), NO_CPU);
+}
+
 static bool sleep_continues(const struct iotrace_sleeper *sleeper, u64 call)
 {
-	/* A tracer such as strace stops it at the start of each call, and so inside the kernel. */
-	if (unlikely(current->ptrace) && current->nvcsw != sleeper->voluntary + 1)
-		return false;
 	return sleeper->call == call && !sleeper->follows_waker &&
-	       (sleep_is_kernels(current) || iotrace_arch_stayed_in_kernel());
+	       (sleep_is_kernels(current) || READ_ONCE(*iotrace_arch_fp_cpu(current)) == NO_CPU);
 }
 
 static void sleep_write_asleep(struct iotrace_trace *trace, u64 call_ns, bool with_stacks)
@@ -348,8 +360,7 @@ void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task)
 	WRITE_ONCE(*iotrace_asleep(trace, task), false);
 	if (!iotrace_trace_is_running(trace))
 		return;
-	if (!sleep_is_kernels(task))
-		iotrace_arch_watch_return(task);
+	sleep_watch_return(task);
 	sleeper = sleep_lock(&wait->sleepers, task->pid, &at);
 	if (unlikely(!sleeper)) {
 		iotrace_count(trace, sleeps_lost);
@@ -362,20 +373,4 @@ void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task)
 			sleep_write(trace, sleeper, task);
 	}
 	iotrace_cache_unlock(&wait->sleepers, at, false);
-}
-
-void iotrace_sleep_new_call(struct iotrace_trace *trace)
-{
-	struct iotrace_cache *sleepers = &iotrace_wait(trace)->sleepers;
-	struct iotrace_sleeper *sleeper;
-	unsigned long flags;
-	int at;
-
-	local_irq_save(flags);
-	sleeper = sleep_lock(sleepers, current->pid, &at);
-	if (sleeper) {
-		sleeper->call = 0;
-		iotrace_cache_unlock(sleepers, at, false);
-	}
-	local_irq_restore(flags);
 }

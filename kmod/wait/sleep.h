@@ -66,8 +66,6 @@ void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state);
 void iotrace_sleep_wake(struct iotrace_trace *trace, struct task_struct *task);
 /* The current task is about to give the CPU to @task. */
 void iotrace_sleep_end(struct iotrace_trace *trace, struct task_struct *task);
-/* The current task's next sleep is not in the call of its last. Interrupts may be on. */
-void iotrace_sleep_new_call(struct iotrace_trace *trace);
 
 /*
  * Fills in what a sleep of @task says of the call that it is in. @regs are those that the task

@@ -53,20 +53,9 @@ static void wait_waking(void *trace, struct task_struct *task)
 		iotrace_sleep_wake(trace, task);
 }
 
-/* In the task that makes the call, with preemption off. */
-static int wait_sync(struct kprobe *kprobe, struct pt_regs *regs)
-{
-	iotrace_sleep_new_call(iotrace_kprobe_trace(kprobe));
-	return 0;
-}
-
-/* One of these two calls can follow another with nothing else to tell them apart. */
 static const struct iotrace_hook_point *const wait_points[] = {
 	IOTRACE_POINT(.name = "sched_waking", .tracepoint = wait_waking),
 	IOTRACE_POINT(.name = "sched_switch", .tracepoint = wait_switch),
-	IOTRACE_POINT(.name = IOTRACE_ARCH_SYSCALL "fsync", .kprobe = wait_sync, .optional = true),
-	IOTRACE_POINT(.name = IOTRACE_ARCH_SYSCALL "fdatasync", .kprobe = wait_sync,
-		      .optional = true),
 	NULL,
 };
 
@@ -91,6 +80,9 @@ static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 
 	if (!(trace->config->flags & IOTRACE_F_WAITS))
 		return 0;
+	if (!iotrace_arch_has_fp_cpu())
+		return refuse(extack, NULL, -EOPNOTSUPP,
+			      "on this kernel, a thread's calls cannot be told apart");
 	wait->memos = iotrace_table_alloc(sizeof(*wait->memos));
 	if (!wait->memos || iotrace_place_init(trace) ||
 	    iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),

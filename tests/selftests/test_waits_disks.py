@@ -21,6 +21,7 @@ class Device(Scene):
         self.assertEqual(len(waits), 6)
         self.assertEqual({part["disk"] for wait in waits for part in wait["causes"]
                           if part["cause"] == "device"}, {disk.name})
+        return victim
 
     def test_direct_reads(self):
         self.check_role("direct-read", "read")
@@ -30,6 +31,10 @@ class Device(Scene):
 
     def test_io_uring(self):
         self.check_role("uring", "io_uring_enter")
+
+    def test_like_calls_stay_apart_when_each_is_preempted(self):
+        victim = self.check_role("preempted-uring", "io_uring_enter")
+        self.assertTrue(all(call.preemptions for call in victim.calls), victim.calls)
 
 
 class Judges(Scene):

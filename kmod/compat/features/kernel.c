@@ -37,6 +37,10 @@ PROBE_TYPE(HAVE_URING_COMPLETE_CQE, &trace_io_uring_complete,
 PROBE_TYPE(HAVE_WORK_CPU_SIGNED, &trace_workqueue_queue_work,
 	   void (*)(int, struct pool_workqueue *, struct work_struct *));
 
+#ifdef CONFIG_X86_64
+PROBE_MEMBER(HAVE_THREAD_FPU, thread_struct, fpu);
+#endif
+
 #ifdef CONFIG_FUNCTION_TRACER
 PROBE_TYPE(HAVE_FTRACE_REGS, (ftrace_func_t)0,
 	   void (*)(unsigned long, unsigned long, struct ftrace_ops *, struct ftrace_regs *));
