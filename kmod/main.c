@@ -8,6 +8,7 @@
 #include "core/netlink.h"
 #include "fileop/source.h"
 #include "fs/source.h"
+#include "stacks/source.h"
 #include "user/source.h"
 #include "wait/source.h"
 
@@ -18,6 +19,7 @@ static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
 	[IOTRACE_USER_SOURCE] = &iotrace_user_source,
 	[IOTRACE_WAIT_SOURCE] = &iotrace_wait_source,
 	[IOTRACE_FILEOP_SOURCE] = &iotrace_fileop_source,
+	[IOTRACE_STACKS_SOURCE] = &iotrace_stacks_source,
 };
 
 static int __init iotrace_init(void)

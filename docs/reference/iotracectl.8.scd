@@ -204,8 +204,11 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	Add the user stack of each event, unwound from a copy
 	of at most _SIZE_: by default 16K, and up to 60K. See stacks.md.
 
+*--kernel-stack*
+	As *--stack*, and the stack of each I/O and wait begins with the kernel's frames.
+
 *--lua-stack*
-	Add the Lua stack of each of those.
+	Add the Lua stack of each event.
 
 *--stuck-after* _TIME_
 	Report an I/O that has been held or in flight this long, and a wait that has

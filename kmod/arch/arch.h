@@ -54,10 +54,11 @@ static inline unsigned long *iotrace_arch_saved_stack(struct task_struct *task);
 /*
  * Gives the return addresses of @task, which is current, or on no CPU and cannot get one meanwhile.
  * With IOTRACE_ARCH_SLOW_UNWIND, each of @slots is how many words up from the saved stack that
- * address should be.
+ * address should be. In a kprobe's handler, @probed has its registers; else it is NULL.
  */
-static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
-					       u16 *slots, unsigned int room);
+static inline unsigned int iotrace_arch_unwind(struct task_struct *task, struct pt_regs *probed,
+					       unsigned long *frames, u16 *slots,
+					       unsigned int room);
 
 #ifdef CONFIG_ARM64
 #include "arch/arm64.h"
@@ -80,7 +81,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 #define iotrace_arch_untag(address)	  (address)
 #define iotrace_arch_copy		  iotrace_copy_from_user
 #define iotrace_arch_enter_site(regs)	  ((void)(regs))
-#define iotrace_arch_fp_cpu(task)	  ((unsigned int *)NULL)
+#define iotrace_arch_fp_cpu(...)	  ((unsigned int *)NULL)
 #define iotrace_arch_hides_returns(...)	  false
 #define iotrace_arch_has_fp_cpu()	  false
 #define iotrace_arch_unwind(...)	  0

@@ -125,8 +125,8 @@ static inline unsigned long *iotrace_arch_saved_stack(struct task_struct *task)
  * Not every kernel exports a way to unwind another task, but all keep a chain of records: the
  * caller's record, and the return address. Each lies above the last, and inside the stack.
  */
-static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
-					       u16 *slots, unsigned int room)
+static inline unsigned int iotrace_arch_unwind(struct task_struct *task, struct pt_regs *probed,
+					       unsigned long *frames, u16 *slots, unsigned int room)
 {
 	unsigned long low = (unsigned long)task_stack_page(task), record = thread_saved_fp(task);
 	unsigned long end = (unsigned long)task_pt_regs(task);

@@ -109,19 +109,31 @@ static inline bool iotrace_arch_hides_returns(struct task_struct *task)
 	return iotrace_task_has_rethooks(task);
 }
 
-static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigned long *frames,
-					       u16 *slots, unsigned int room)
+/*
+ * A kprobe's registers point past its breakpoint, as if an instruction had run that has not. If
+ * that is a push, the unwinder would look for the caller in the wrong place.
+ */
+static inline unsigned int iotrace_arch_unwind(struct task_struct *task, struct pt_regs *probed,
+					       unsigned long *frames, u16 *slots, unsigned int room)
 {
 	struct unwind_state state;
 	unsigned int count = 0;
+	struct pt_regs before;
 
-	for (unwind_start(&state, task, NULL, NULL); count < room && !unwind_done(&state);
-	     unwind_next_frame(&state)) {
+	if (probed) {
+		before = *probed;
+		frames[count++] = before.ip--;
+	}
+	for (unwind_start(&state, task, probed ? &before : NULL, NULL);
+	     count < room && !unwind_done(&state); unwind_next_frame(&state)) {
 		frames[count] = unwind_get_return_address(&state);
 		if (!frames[count])
 			break;
 		slots[count++] = iotrace_arch_return_slot(&state) - iotrace_arch_saved_stack(task);
 	}
+	/* No function has this address, and so the rest is shown as unknown. */
+	if (unwind_error(&state) && count < room)
+		frames[count++] = ULONG_MAX;
 	return count;
 }
 

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "block/charge.h"
+#include "block/content.h"
 #include "block/request.h"
 #include "block/source.h"
 #include "core/filter.h"
 #include "core/owners.h"
+#include "stacks/uring.h"
 
 #define SUBMITTER_FLAGS (IOTRACE_DETAIL_SUBMITTER | IOTRACE_DETAIL_WRITEBACK)
 #define OWNER_FLAGS	(IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER)
+/* A run of dirty blocks has stacks in every 16, so these find them even behind another owner's. */
+#define DEFERRED_FOLIOS 64
 
 static struct iotrace_parts *charge_scratch(struct iotrace_trace *trace)
 {
@@ -66,6 +70,8 @@ static void charge_lead(struct iotrace_trace *trace, struct iotrace_inflight_ent
 	entry->origin.ns_pid = owner.ns_pid;
 	entry->origin.unknown = owner.unknown;
 	entry->filter_result = owner.filter_result;
+	if (unlikely(detail->deferred) && entry->owner != part->owner)
+		detail->deferred = 0;
 	entry->owner = part->owner;
 	detail->file = part->file;
 	detail->content = part->content;
@@ -154,6 +160,26 @@ static noinline void charge_command(struct iotrace_trace *trace,
 	charge_lead(trace, entry, &part);
 }
 
+/* Looks in @bio, and with @in_request in those after it, for the stacks of the row's owner. */
+static noinline void charge_find_deferred(struct iotrace_trace *trace,
+					  struct iotrace_inflight_entry *entry, struct bio *bio,
+					  bool in_request)
+{
+	struct iotrace_detail *detail = &entry->detail;
+	unsigned int left = DEFERRED_FOLIOS;
+
+	if (entry->filter_result != IOTRACE_KEEP || (entry->io.flags & OWNER_FLAGS))
+		return;
+	if (!in_request && !entry->origin.via)
+		detail->deferred = iotrace_uring_ticket(trace);
+	if (entry->origin.via != IOTRACE_VIA_WRITEBACK)
+		return;
+	for (; bio && left && !detail->deferred; bio = in_request ? bio->bi_next : NULL) {
+		detail->deferred = iotrace_content_ticket(trace, bio, entry->owner, &left);
+		left -= !!left;
+	}
+}
+
 void iotrace_charge_begin(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 			  struct bio *bio)
 {
@@ -166,6 +192,8 @@ void iotrace_charge_begin(struct iotrace_trace *trace, struct iotrace_inflight_e
 	iotrace_origin_get(trace, bio,
 			   entry->is_clone ? IOTRACE_ORIGIN_CLONE : IOTRACE_ORIGIN_BEGIN, &origin);
 	iotrace_charge_origin(trace, entry, &origin);
+	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
+		charge_find_deferred(trace, entry, bio, false);
 }
 
 struct iotrace_parts *iotrace_charge_gather(struct iotrace_trace *trace, struct request *rq,
@@ -203,6 +231,8 @@ void iotrace_charge_issue(struct iotrace_trace *trace, struct iotrace_inflight_e
 	charge_share(trace, entry, iotrace_charge_gather(trace, rq, &first, &held_since), &first);
 	if (held_since < entry->io.start_ns)
 		entry->origin.held_ns = entry->io.start_ns - held_since;
+	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
+		charge_find_deferred(trace, entry, rq->bio, true);
 }
 
 struct iotrace_parts *iotrace_charge_parts(struct iotrace_trace *trace,

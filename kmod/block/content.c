@@ -225,6 +225,30 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 	return parts;
 }
 
+u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+			   unsigned int *left)
+{
+	struct bvec_iter iter = bio->bi_iter;
+	u64 ticket = 0;
+
+	if (!content_has_pages(bio) || bio_op(bio) == REQ_OP_READ)
+		return 0;
+	for (; iter.bi_size && *left && !ticket; --*left) {
+		struct folio *folio = content_folio(bio, iter);
+		struct inode *inode = content_inode(bio, folio);
+		size_t offset = content_offset_in(folio, bio, iter);
+		u32 bytes = min_t(size_t, mp_bvec_iter_len(bio->bi_io_vec, iter),
+				  min_t(size_t, folio_size(folio) - offset, SZ_64K));
+
+		if (!inode || !bytes || content_cluster(inode, folio))
+			break;
+		ticket =
+			iotrace_dirty_ticket(trace, inode, folio_pos(folio) + offset, bytes, owner);
+		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
+	}
+	return ticket;
+}
+
 /* Pages are reused, so the key takes in some of the compressed data as well. 0 if there is none. */
 static u64 content_compressed_key(struct page *page)
 {

@@ -24,4 +24,11 @@ void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *ino
 				  const struct iomap *extent);
 void iotrace_content_leave_extent(struct iotrace_trace *trace);
 
+/*
+ * With IOTRACE_F_DEFERRED: the ticket of the first stacks with which @owner has dirtied what @bio
+ * writes back; or 0. It looks at no more than *@left folios, and lowers that.
+ */
+u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+			   unsigned int *left);
+
 #endif

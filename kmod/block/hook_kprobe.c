@@ -21,43 +21,58 @@ static_assert(__same_type(&blk_update_request,
 			  bool (*)(struct request *, blk_status_t, unsigned int)));
 static_assert(__same_type(&bio_endio, void (*)(struct bio *)));
 
+/* Reports the request that is argument @n. With @once, another hook may have done so already. */
+static __always_inline int kprobe_report(struct kprobe *kprobe, struct pt_regs *regs,
+					 unsigned int n, bool once)
+{
+	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
+	bool has_places = trace->config->flags & IOTRACE_F_PLACES;
+	unsigned long flags = 0;
+
+	if (unlikely(has_places)) {
+		local_irq_save(flags);
+		__this_cpu_write(iotrace_block(trace)->cpus->probed, regs);
+	}
+	if (once)
+		iotrace_block_start_once(trace, iotrace_kprobe_pointer(regs, n));
+	else
+		iotrace_block_start(trace, iotrace_kprobe_pointer(regs, n));
+	if (unlikely(has_places)) {
+		__this_cpu_write(iotrace_block(trace)->cpus->probed, NULL);
+		local_irq_restore(flags);
+	}
+	return 0;
+}
+
 /* f(rq, ...) */
 static int kprobe_start(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_start(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 0));
-	return 0;
+	return kprobe_report(kprobe, regs, 0, false);
 }
 
 /* f(plug, rq). Passthrough has been reported by blk_execute_rq_nowait(). */
 static int kprobe_plug(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	struct request *rq = iotrace_kprobe_pointer(regs, 1);
-
-	if (!blk_rq_is_passthrough(rq))
-		iotrace_block_start(iotrace_kprobe_trace(kprobe), rq);
-	return 0;
+	if (blk_rq_is_passthrough(iotrace_kprobe_pointer(regs, 1)))
+		return 0;
+	return kprobe_report(kprobe, regs, 1, false);
 }
 
 /* f(hctx, rq, ...). Older kernels also bring a request here from the plug. */
 static int kprobe_issue_directly(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_start_once(iotrace_kprobe_trace(kprobe), iotrace_kprobe_pointer(regs, 1));
-	return 0;
+	return kprobe_report(kprobe, regs, 1, true);
 }
 
 /* On older kernels one of the two functions calls the other, unless the compiler has inlined it. */
 static int kprobe_execute(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_start_once(iotrace_kprobe_trace(kprobe),
-				 iotrace_kprobe_pointer(regs, IOTRACE_EXECUTE_RQ));
-	return 0;
+	return kprobe_report(kprobe, regs, IOTRACE_EXECUTE_RQ, true);
 }
 
 static int kprobe_insert_cloned(struct kprobe *kprobe, struct pt_regs *regs)
 {
-	iotrace_block_start(iotrace_kprobe_trace(kprobe),
-			    iotrace_kprobe_pointer(regs, IOTRACE_CLONE_RQ));
-	return 0;
+	return kprobe_report(kprobe, regs, IOTRACE_CLONE_RQ, false);
 }
 
 /* f(rq). Where only some clones come here, all have a hook of their own. */

@@ -5,6 +5,7 @@
 #include "block/io.h"
 #include "core/context.h"
 #include "core/last_io.h"
+#include "stacks/place.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
 static_assert(IOTRACE_COMM_SIZE == TASK_COMM_LEN);
@@ -86,10 +87,13 @@ void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_infligh
 		iotrace_charge_begin(trace, entry, is_command ? NULL : bio);
 	else
 		iotrace_io_filter_owner(trace, entry, bio);
-	if (unlikely(trace->config->flags & IOTRACE_F_SUBMITS) &&
-	    entry->filter_result == IOTRACE_KEEP && !entry->origin.via &&
-	    !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)) &&
-	    iotrace_filter_wants_context(trace))
+	if (likely(!(trace->config->flags & IOTRACE_F_SUBMITS)) ||
+	    entry->filter_result != IOTRACE_KEEP || !iotrace_filter_wants_context(trace))
+		return;
+	if (trace->config->flags & IOTRACE_F_PLACES)
+		entry->detail.place = iotrace_place_of(
+			trace, current, __this_cpu_read(iotrace_block(trace)->cpus->probed));
+	if (!entry->origin.via && !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)))
 		io_write_submit(trace, entry);
 }
 

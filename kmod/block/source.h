@@ -12,10 +12,11 @@
 
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_block_cpu {
-	u64 untracked;	     /* starts that found the table full */
-	u64 merged;	     /* requests that were merged into others */
-	u64 merged_entries;  /* those of them that had an entry, once that is freed */
-	u64 named_disks[64]; /* what has been named here of late */
+	u64 untracked;		/* starts that found the table full */
+	u64 merged;		/* requests that were merged into others */
+	u64 merged_entries;	/* those of them that had an entry, once that is freed */
+	struct pt_regs *probed; /* while a kprobe reports a start, in a trace with places */
+	u64 named_disks[64];	/* what has been named here of late */
 	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
 

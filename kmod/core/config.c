@@ -163,6 +163,10 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 		return refuse(
 			info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			"file operations are followed only in a trace of disks and their files");
+	if ((config->flags & (IOTRACE_F_PLACES | IOTRACE_F_DEFERRED)) &&
+	    (!has_stacks || !iotrace_config_has_origins(config)))
+		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
+			      "those stacks add to a trace of disks, their files and their stacks");
 	if (!IOTRACE_HAS_ARCH && (has_stacks || (config->flags & IOTRACE_F_WAITS)))
 		return refuse(info->extack, info->attrs[IOTRACE_A_STACK_SIZE], -EOPNOTSUPP,
 			      "stacks cannot be read on this processor");

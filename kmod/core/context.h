@@ -18,5 +18,7 @@ u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring
 void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
 /* Both of those around a TICKET, for an event that follows and has no place for the ID. */
 void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *ring);
+/* Likewise around a DEFERRED, as a write of its own. Returns the ID, or 0 if there are no stacks. */
+u64 iotrace_context_defer(struct iotrace_trace *trace);
 
 #endif

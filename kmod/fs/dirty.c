@@ -10,6 +10,7 @@
 #include "fs/journal.h"
 #include "fs/path.h"
 #include "fs/source.h"
+#include "stacks/dirtier.h"
 
 #define RANGE_BLOCKS 16
 /* Of one write, no more is given to its writer before the folios themselves become dirty. */
@@ -269,6 +270,9 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 	owner = dirty_give(trace, &walk, offset, folio_size(folio),
 			   !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
 				   !mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK));
+	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
+		iotrace_dirtier_note(trace, mapping, file_key(trace, walk.inode), offset,
+				     folio_size(folio), owner);
 	if (walk.at < 0)
 		return;
 	range_set_contrary(trace, &walk.file, folio,
@@ -286,6 +290,7 @@ void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 o
 	u64 end = round_up(offset + min_t(u64, bytes, WRITE_MAX), i_blocksize(inode));
 	struct iotrace_dirty_walk walk;
 	unsigned long flags;
+	u32 owner;
 
 	if ((IOTRACE_DIRTY_IS_PAGE && !iotrace_has_large_folios(inode->i_mapping)) ||
 	    !mapping_tagged(inode->i_mapping, PAGECACHE_TAG_DIRTY) ||
@@ -294,8 +299,19 @@ void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 o
 	offset = round_down(offset, i_blocksize(inode));
 	local_irq_save(flags);
 	walk.inode = inode;
-	dirty_give(trace, &walk, offset, end - offset, false);
+	owner = dirty_give(trace, &walk, offset, end - offset, false);
+	/* A folio that is still clean is about to come through iotrace_dirty_note(). */
+	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED) &&
+	    xa_get_mark(&inode->i_mapping->i_pages, offset >> PAGE_SHIFT, PAGECACHE_TAG_DIRTY))
+		iotrace_dirtier_note(trace, inode->i_mapping, file_key(trace, inode), offset,
+				     end - offset, owner);
 	local_irq_restore(flags);
+}
+
+u64 iotrace_dirty_ticket(struct iotrace_trace *trace, struct inode *inode, u64 offset, u32 bytes,
+			 u32 owner)
+{
+	return iotrace_dirtier_find(trace, file_key(trace, inode), offset, bytes, owner);
 }
 
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,

@@ -10,7 +10,7 @@
 #include "core/names.h"
 #include "core/owners.h"
 #include "fs/path.h"
-#include "wait/place.h"
+#include "stacks/place.h"
 #include "wait/sleep.h"
 #include "wait/waker.h"
 
@@ -196,7 +196,8 @@ static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *slee
 		sleeper->last_place = 0;
 	}
 	sleep->flags = (sleep->flags & (IOTRACE_SLEEP_WATCHED | IOTRACE_SLEEP_KERNEL)) | flags;
-	sleep->place = iotrace_arch_hides_returns(current) ? iotrace_place_of(trace, current) : 0;
+	sleep->place =
+		iotrace_arch_hides_returns(current) ? iotrace_place_of(trace, current, NULL) : 0;
 	iotrace_waker_clear(sleep);
 	sleeper->voluntary = current->nvcsw;
 	sleeper->involuntary = current->nivcsw;
@@ -328,12 +329,13 @@ static void sleep_write(struct iotrace_trace *trace, struct iotrace_sleeper *sle
 			struct task_struct *task)
 {
 	struct iotrace_rec_sleep *sleep = &sleeper->sleep, *rec;
+	u64 clue = sleeper->last_place ^ (u64)sleep->dev << 32 ^ (u32)sleep->syscall;
+	struct iotrace_wait_memos *memos = iotrace_wait(trace)->memos;
+	u64 *guess = &memos->places[hash_64(clue, ilog2(ARRAY_SIZE(memos->places)))];
 	struct iotrace_ring *ring;
 
 	if (!iotrace_arch_hides_returns(task))
-		sleep->place = iotrace_place_guess(trace, task,
-						   sleeper->last_place ^ (u64)sleep->dev << 32 ^
-							   (u32)sleep->syscall);
+		sleep->place = iotrace_place_guess(trace, task, guess);
 	sleeper->last_place = sleep->place;
 	if (current->pid && iotrace_current_is_busy()) {
 		iotrace_actor_describe(trace, &sleep->runner, current);

@@ -7,7 +7,6 @@
 #include "core/table.h"
 #include "core/tasks.h"
 #include "wait/freeze.h"
-#include "wait/place.h"
 #include "wait/sleep.h"
 #include "wait/sleepers.h"
 #include "wait/waker.h"
@@ -69,7 +68,6 @@ static u64 wait_memory(const struct iotrace_config *config)
 	if (!(config->flags & IOTRACE_F_WAITS))
 		return 0;
 	return sizeof(struct iotrace_wait_memos) + iotrace_waker_memory(config) +
-	       iotrace_place_memory() +
 	       iotrace_cache_memory(sleepers_count(config), sizeof(struct iotrace_sleeper));
 }
 
@@ -84,9 +82,8 @@ static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 		return refuse(extack, NULL, -EOPNOTSUPP,
 			      "on this kernel, a thread's calls cannot be told apart");
 	wait->memos = iotrace_table_alloc(sizeof(*wait->memos));
-	if (!wait->memos || iotrace_place_init(trace) ||
-	    iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),
-			       sizeof(struct iotrace_sleeper)))
+	if (!wait->memos || iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),
+					       sizeof(struct iotrace_sleeper)))
 		return -ENOMEM;
 	check_trace_callback_type_sched_switch(wait_switch);
 	check_trace_callback_type_sched_waking(wait_waking);
@@ -108,18 +105,12 @@ static void wait_deinit(struct iotrace_trace *trace)
 	iotrace_freeze_deinit(trace);
 	iotrace_cache_deinit(&wait->sleepers);
 	iotrace_cache_deinit(&wait->works);
-	iotrace_cache_deinit(&wait->places);
 	vfree(wait->memos);
 }
 
 static const struct nla_policy sleepers_policy[] = {
 	[IOTRACE_A_ID] = { .type = NLA_U32 },
 	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
-};
-
-static const struct nla_policy place_policy[] = {
-	[IOTRACE_A_ID] = { .type = NLA_U32 },
-	[IOTRACE_A_PLACE] = { .type = NLA_U64 },
 };
 
 static const struct genl_ops wait_commands[] = {
@@ -129,7 +120,6 @@ static const struct genl_ops wait_commands[] = {
 		.dumpit = iotrace_sleepers_dump,
 		IOTRACE_POLICY(sleepers_policy),
 	},
-	{ .cmd = IOTRACE_CMD_PLACE, .doit = iotrace_place_command, IOTRACE_POLICY(place_policy) },
 };
 
 const struct iotrace_source iotrace_wait_source = {

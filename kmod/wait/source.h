@@ -8,8 +8,6 @@
 #ifndef IOTRACE_WAIT_SOURCE_H
 #define IOTRACE_WAIT_SOURCE_H
 
-#include <linux/siphash.h>
-
 #include "core/source.h"
 
 #define IOTRACE_WAIT_SOURCE 3
@@ -21,16 +19,14 @@ struct mapped_device;
 struct iotrace_wait_memos {
 	u8 asleep[PID_MAX_LIMIT]; /* for each thread: its sleep is being followed */
 	u64 unwatched[256];	  /* digests of names and cgroups that the filters drop */
-	u64 places[1024];	  /* place.c's guesses */
+	u64 places[1024];	  /* guesses at the place of a sleep */
 };
 
 /* All zero unless the trace follows sleeps. Constant once it is set up, but for the tables. */
 struct iotrace_wait {
 	struct iotrace_wait_memos *memos;
-	struct iotrace_cache sleepers; /* sleep.h's */
-	struct iotrace_cache works;    /* waker.c's */
-	struct iotrace_cache places;   /* place.c's, as is the next */
-	siphash_key_t secret;
+	struct iotrace_cache sleepers;			      /* sleep.h's */
+	struct iotrace_cache works;			      /* waker.c's */
 	struct gendisk *(*dm_disk)(struct mapped_device *md); /* if set, its module is held */
 };
 

@@ -5,9 +5,9 @@ STACK_SOURCES := $(TOP)/tests/fixtures/stack
 STACK_OUT := $(OUTPUT)/stack
 STACK_FLAGS := -O2 -g -Wall -fomit-frame-pointer -fno-optimize-sibling-calls -D_GNU_SOURCE
 
-all: $(addprefix $(STACK_OUT)/,caller red.so sky.so clang.so split.so bare.so sectionless.so)
+all: $(addprefix $(STACK_OUT)/,caller deferrer red.so sky.so clang.so split.so bare.so sectionless.so)
 
-$(STACK_OUT)/caller: $(STACK_SOURCES)/caller.c
+$(STACK_OUT)/caller $(STACK_OUT)/deferrer: $(STACK_OUT)/%: $(STACK_SOURCES)/%.c
 	mkdir -p $(@D)
 	$(GCC) $(STACK_FLAGS) -fno-inline -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -pthread -o $@ $<
 

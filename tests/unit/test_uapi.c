@@ -108,6 +108,8 @@ TEST(detail_records)
 	EXPECT_MEMBER(iotrace_detail, function, 56, 8);
 	EXPECT_MEMBER(iotrace_detail, stack, 64, 8);
 	EXPECT_MEMBER(iotrace_detail, lua_stack, 72, 8);
+	EXPECT_MEMBER(iotrace_detail, deferred, 56, 8);
+	EXPECT_MEMBER(iotrace_detail, place, 64, 8);
 	EXPECT_EQ(168, sizeof(struct iotrace_rec_io_detail));
 	EXPECT_MEMBER(iotrace_rec_io_detail, io, 0, 88);
 	EXPECT_MEMBER(iotrace_rec_io_detail, detail, 88, 80);
@@ -263,6 +265,7 @@ TEST(sleep_records)
 	EXPECT_EQ(19, IOTRACE_REC_ASLEEP);
 	EXPECT_EQ(20, IOTRACE_REC_FREEZE);
 	EXPECT_EQ(21, IOTRACE_REC_TICKET);
+	EXPECT_EQ(25, IOTRACE_REC_DEFERRED);
 	EXPECT_EQ(128, IOTRACE_DETAIL_THROTTLED);
 	EXPECT_EQ(32, sizeof(struct iotrace_actor));
 	EXPECT_MEMBER(iotrace_actor, cgroup, 0, 8);
@@ -328,6 +331,8 @@ TEST(file_operation_records)
 	EXPECT_EQ(1 << 4, IOTRACE_FETCH_INDEX_U32);
 	EXPECT_EQ(1 << 5, IOTRACE_FETCH_INDEX_S32);
 	EXPECT_EQ(1 << 15, IOTRACE_F_FILE_OPS);
+	EXPECT_EQ(1 << 21, IOTRACE_F_PLACES);
+	EXPECT_EQ(1 << 22, IOTRACE_F_DEFERRED);
 	EXPECT_EQ(7, IOTRACE_FILE_UNLINK);
 	EXPECT_EQ(4, IOTRACE_WAY_URING);
 	EXPECT_MEMBER(iotrace_rec_path, id, 16, 8);

@@ -18,12 +18,12 @@ struct branch {
 	const struct stack *first, *end;
 };
 
-/* Puts the functions of @lines before @start, and returns the new start. */
-static char *put_reversed(char *start, const char *lines)
+/* Puts the functions from @lines to @end, or to the last, before @start. Returns the new start. */
+static char *put_reversed(char *start, const char *lines, const char *end)
 {
 	struct frame_text frame;
 
-	while (frames_next(&lines, &frame)) {
+	while (lines != end && frames_next(&lines, &frame)) {
 		*--start = '\n';
 		start = memcpy(start - frame.function_len, frame.text, frame.function_len);
 	}
@@ -34,6 +34,7 @@ static char *put_reversed(char *start, const char *lines)
 static char *stack_functions(const struct part *part)
 {
 	const char *lua = part->texts[PART_ALIAS] ?: "", *native = part->texts[PART_NAME] ?: "";
+	const char *program = frames_of_program(native);
 	size_t size = strlen(lua) + strlen(native) + 3;
 	char *text, *start;
 
@@ -42,7 +43,8 @@ static char *stack_functions(const struct part *part)
 	text = calloc(1, size);
 	if (!text)
 		return NULL;
-	start = put_reversed(put_reversed(text + size - 1, lua), native);
+	start = put_reversed(text + size - 1, native, program);
+	start = put_reversed(put_reversed(start, lua, NULL), program, NULL);
 	return memmove(text, start, text + size - start);
 }
 

@@ -185,10 +185,10 @@ static int fit_table(struct diff *diff, struct diff_table *table)
 				   has_before ? after->name : before->name, kind->flag, kind->name);
 	if (!has_before || !side_has_table(after, table->by))
 		return 0;
-	if (table->by == BY_STACK && (unlike & kind->needs))
+	if (table->by == BY_STACK && (unlike & (kind->needs | BEGIN_KERNEL_STACKS)))
 		return strings_add(
 			&diff->caveats,
-			"the two differ in --stack or --lua-stack, so changes by stack are unknown");
+			"the two differ in the kinds of stack that they have, so changes by stack are unknown");
 	if (table->by == BY_FILE && is_redacted(diff))
 		return strings_add(
 			&diff->caveats,

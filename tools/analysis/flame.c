@@ -8,6 +8,7 @@
 #include "event/fields.h"
 #include "event/frames.h"
 #include "event/wait_text.h"
+#include "event/frames.h"
 
 #define FRAME_SIZE 1024
 #define LINE_SIZE  (1U << 16)
@@ -57,14 +58,13 @@ static void line_add_frame(struct line *line, const char *text)
 		line_add(line, text, strlen(text), false);
 }
 
-static void line_add_lines(struct line *line, const char *lines)
+/* Stops at @end, if that is one of them. */
+static void line_add_lines(struct line *line, const char *lines, const char *end)
 {
-	for (int i = 0; lines && *lines && i < FRAMES_MAX; i++) {
-		const char *end = strchrnul(lines, '\n');
+	struct frame_text frame;
 
-		line_add(line, lines, end - lines, false);
-		lines = end + !!*end;
-	}
+	for (int i = 0; lines != end && i < FRAMES_MAX && frames_next(&lines, &frame); i++)
+		line_add(line, frame.text, frame.len, false);
 }
 
 static void line_add_calls(struct line *line, struct context *context, const struct call_node *call)
@@ -90,11 +90,12 @@ static void line_add_chain(struct line *line, const char *lines)
 static void line_add_callers(struct line *line, struct context *context, u64 lua_stack, u64 stack,
 			     const struct call_node *call, u64 function)
 {
-	const char *frames = context_name(context, stack);
+	const char *frames = context_name(context, stack), *program = frames_of_program(frames);
 
-	line_add_lines(line, context_name(context, lua_stack));
-	if (frames)
-		line_add_lines(line, frames);
+	line_add_lines(line, frames, program);
+	line_add_lines(line, context_name(context, lua_stack), NULL);
+	if (program && *program)
+		line_add_lines(line, program, NULL);
 	else if (call)
 		line_add_calls(line, context, call);
 	else
@@ -169,7 +170,9 @@ static int flame_add_share(struct flame *flame, struct context *context,
 {
 	const char *process = *share->process ? share->process : share->comm;
 	const char *comm = share->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : process;
-	const struct iotrace_detail *detail = io_detail(io);
+	static const struct iotrace_detail strangers;
+	/* Its stacks are those of one thread, whoever else has a share. */
+	const struct iotrace_detail *detail = share->tid == io->tid ? io_detail(io) : &strangers;
 	bool writeback = share->via == IOTRACE_VIA_WRITEBACK;
 	u64 file = with_file ? share->file * 8 + share->content : 0;
 	u64 path = call ? call->path : detail->function;

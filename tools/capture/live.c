@@ -108,6 +108,7 @@ static int live_follow_waits(struct live *live)
 	live->waits.id = live->info.id;
 	live->waits.locate = resolver_locate_wait;
 	live->waits.data = &live->resolver;
+	live->waits.places.keeps_frames = live->info.flags & IOTRACE_F_PLACES;
 	live->stalls.waits = &live->waits;
 	return waits_init(&live->waits);
 }
@@ -120,7 +121,7 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	*live = (struct live){
 		.module = module,
 		.folder = -1,
-		.resolver = { .stream = stream, .info = &live->info },
+		.resolver = { .stream = stream, .module = module, .info = &live->info },
 		.stuck = { .module = module,
 			   .resolver = &live->resolver,
 			   .filter = request->filter,
@@ -157,7 +158,7 @@ static int live_leave_outcome(struct live *live, enum end_reason reason)
 	const struct trace_info *info = &live->info;
 	struct trace_outcome outcome = {
 		.lost = stream->lost_seen - min_u64(stream->lost_seen, info->lost),
-		.context_lost = live->resolver.submissions.lost,
+		.context_lost = resolver_lost(&live->resolver),
 		.start_ns = info->start_ns,
 		.end_ns = max_u64(live->watermark, info->start_ns),
 		.pid = info->owner,
@@ -345,7 +346,7 @@ static struct record_end live_counts(const struct live *live, const struct trace
 		.filtered = info->filtered,
 		.hidden = info->hidden,
 		.in_flight = info->in_flight,
-		.context_lost = info->lacks.context + live->resolver.submissions.lost,
+		.context_lost = info->lacks.context + resolver_lost(&live->resolver),
 		.dirtiers_lost = info->lacks.writeback_owners,
 		.files_changed = info->lacks.files,
 		.sleeps_lost = info->lacks.sleeps + live->waits.lost,

@@ -3,6 +3,7 @@
 #include "base/hot.h"
 #include "capture/file_names.h"
 #include "capture/resolver.h"
+#include "event/frames.h"
 #include "luajit/trace/record.h"
 #include "sys/paths.h"
 
@@ -52,28 +53,70 @@ static void resolver_drop_strangers(struct resolver *resolver, struct iotrace_or
 	}
 }
 
-/* Gives the IDs of the names of @origin, which may be NULL. */
-static int resolver_name_origin(struct stream *stream, const struct submitted *origin,
-				__u64 *function, __u64 *stack, __u64 *lua_stack)
-{
-	int err = 0;
+/* All that led to an event. Any of it may be NULL. */
+struct whence {
+	struct name_ref *function;
+	const char *kernel;
+	struct hit_stacks stacks;
+	bool is_deferred; /* the stacks are not from the thread and the moment of the kernel's */
+};
 
-	if (origin && origin->function) {
-		err = stream_use_name(stream, origin->function);
-		*function = origin->function->id;
-	}
-	if (!err && origin && origin->stacks.user)
-		err = stream_put_name(stream, origin->stacks.user, stack);
-	if (!err && origin && origin->stacks.lua)
-		err = stream_put_name(stream, origin->stacks.lua, lua_stack);
+static noinline int resolver_name_both(struct stream *stream, const struct whence *whence,
+				       __u64 *id)
+{
+	char text[NAME_TEXT_MAX + 1];
+
+	return stream_put_name(
+		stream, frames_join(text, whence->kernel, whence->is_deferred, whence->stacks.user),
+		id);
+}
+
+/* Gives the IDs of its names, or 0. */
+static int resolver_name_whence(struct stream *stream, const struct whence *whence, __u64 *function,
+				__u64 *stack, __u64 *lua_stack)
+{
+	int err = whence->function ? stream_use_name(stream, whence->function) : 0;
+
+	*function = whence->function ? whence->function->id : 0;
+	*stack = 0;
+	if (!err && whence->kernel)
+		err = resolver_name_both(stream, whence, stack);
+	else if (!err && whence->stacks.user)
+		err = stream_put_name(stream, whence->stacks.user, stack);
+	if (!err && whence->stacks.lua)
+		err = stream_put_name(stream, whence->stacks.lua, lua_stack);
 	return err;
+}
+
+/* Replaces the module's IDs in @detail. @origin may be NULL. */
+static int resolver_locate_io(struct resolver *resolver, struct iotrace_detail *detail,
+			      const struct submitted *origin)
+{
+	struct whence whence = { .is_deferred = detail->deferred };
+	struct place *place;
+
+	if (origin) {
+		whence.function = origin->function;
+		whence.stacks = origin->stacks;
+	}
+	if (detail->deferred)
+		whence.stacks = deferred_use(&resolver->deferred, detail->deferred);
+	if (detail->place) {
+		int err = places_get(&resolver->places, resolver->module, resolver->info->id,
+				     detail->place, &place);
+
+		if (err)
+			return err;
+		whence.kernel = place_frames(place);
+	}
+	return resolver_name_whence(resolver->stream, &whence, &detail->function, &detail->stack,
+				    &detail->lua_stack);
 }
 
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
 			   const struct submitted *origin, u64 container_file)
 {
-	struct stream *stream = resolver->stream;
 	struct holder holder = origin ? origin->holder : (struct holder){ 0 };
 	size_t size = record_measure(&given->io.rec);
 	union record_space space;
@@ -91,9 +134,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
 	io->detail.file_op = holder.id;
 	io->detail.in_fault = holder.is_fault;
-	err = err   ?:
-		      resolver_name_origin(stream, origin, &io->detail.function, &io->detail.stack,
-					   &io->detail.lua_stack);
+	err = err ?: resolver_locate_io(resolver, &io->detail, origin);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
@@ -250,26 +291,56 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 		       resolver_put_io(resolver, io, origin, 0);
 }
 
-int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
+int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns, const char *kernel)
 {
 	struct resolver *resolver = data;
 	struct submitted none = { 0 },
 			 *origin = resolver_latest(resolver, wait->tid, call_ns) ?: &none;
+	struct whence whence = { .kernel = kernel };
 
 	resolver->from_users++;
 	if (resolver_has_calls(resolver))
 		resolver_find_call(resolver, origin, wait->tid);
+	whence.function = origin->function;
+	whence.stacks = origin->stacks;
 	return file_ops_hold_wait(&resolver->file_ops, wait) ?:
-		       resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
-					    &wait->lua_stack);
+		       resolver_name_whence(resolver->stream, &whence, &wait->function,
+					    &wait->stack, &wait->lua_stack);
+}
+
+/* Its LUA has come, if it has one. */
+static int resolver_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec)
+{
+	struct submitted *origin = submissions_find(&resolver->submissions, rec->ticket);
+	int err = deferred_add(&resolver->deferred, rec->ticket, rec->tid,
+			       origin ? origin->stacks.lua : NULL);
+
+	submissions_forget(&resolver->submissions, rec->ticket);
+	return err;
+}
+
+static int resolver_deferred_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
+{
+	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack->ticket);
+	char *text = NULL;
+	int err;
+
+	if (!stacks)
+		return 0;
+	err = unwinder_unwind(resolver->unwinder, stack, stacks->tid, &text) ?:
+		      deferred_set_user(&resolver->deferred, stacks, text);
+	free(text);
+	return err;
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
 {
 	struct submitted *origin = submissions_find(&resolver->submissions, stack->ticket);
 
-	if (!origin || origin->stacks.user || !resolver->unwinder)
+	if (!resolver->unwinder || (origin && origin->stacks.user))
 		return 0;
+	if (!origin)
+		return resolver_deferred_stack(resolver, stack);
 	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stacks.user);
 }
 
@@ -297,8 +368,9 @@ static inline int resolver_io(struct resolver *resolver, const struct iotrace_re
 	if (unlikely(err))
 		return err;
 	if (!(io->flags & IOTRACE_IO_DETAIL) ||
-	    (!container_file && !io_detail(io)->ticket && !resolver->disks.nr_strangers &&
-	     !resolver->file_ops.open && io_has_origin(io) &&
+	    (!container_file &&
+	     !(io_detail(io)->ticket | io_detail(io)->deferred | io_detail(io)->place) &&
+	     !resolver->disks.nr_strangers && !resolver->file_ops.open && io_has_origin(io) &&
 	     io->rec.size == sizeof(struct iotrace_rec_io_origin)))
 		return resolver_pass_io(resolver, io);
 	return resolver_add_to_io(resolver, (const void *)io, container_file);
@@ -368,6 +440,7 @@ int resolver_prepare(struct resolver *resolver)
 	resolver->file_ops.containers = &resolver->containers;
 	resolver->file_ops.submissions = &resolver->submissions;
 	resolver->disks.info = resolver->info;
+	resolver->places.keeps_frames = true;
 	if (!err && stream->filter)
 		err = aliases_refresh(&stream->filter->paths.aliases);
 	err = err ?: disk_watch_prepare(&resolver->disks);
@@ -411,6 +484,8 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 		return resolver_keep_latest(resolver, asleep->tid, asleep->ticket, asleep->call_ns);
 	case IOTRACE_REC_TICKET:
 		return resolver_keep_latest(resolver, ticket->tid, ticket->ticket, rec->time_ns);
+	case IOTRACE_REC_DEFERRED:
+		return resolver_defer(resolver, ticket);
 	case IOTRACE_REC_STACK:
 		return resolver_stack(resolver, (const void *)rec);
 	case IOTRACE_REC_DROP:
@@ -485,5 +560,7 @@ void resolver_deinit(struct resolver *resolver)
 	containers_deinit(&resolver->containers);
 	table_clear(resolver->latest, free);
 	submissions_deinit(&resolver->submissions);
+	deferred_deinit(&resolver->deferred);
+	places_deinit(&resolver->places);
 	disk_watch_deinit(&resolver->disks);
 }

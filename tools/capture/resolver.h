@@ -9,6 +9,7 @@
 
 #include "capture/backlog.h"
 #include "capture/containers.h"
+#include "capture/deferred.h"
 #include "capture/disk_watch.h"
 #include "capture/file_ops.h"
 #include "event/stream.h"
@@ -18,12 +19,14 @@
 #include "luajit/trace/calls.h"
 #include "probe/hits.h"
 #include "unwind/unwinder.h"
+#include "wait/places.h"
 
 struct latest;
 
-/* Zero it, then set the first six. */
+/* Zero it, then set the first seven. */
 struct resolver {
 	struct stream *stream;
+	struct module *module;
 	const struct trace_info *info;
 	struct hits *hits;	     /* or NULL */
 	const struct armed *armed;   /* with hits */
@@ -34,18 +37,26 @@ struct resolver {
 	u64 from_users;			/* of those, all but the I/O of kernel threads */
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
 	struct latest *latest;
+	struct deferred deferred;
+	struct places places; /* where I/Os began */
 	struct disk_watch disks;
 	struct containers containers;
 	struct backlog backlog;
 	struct file_ops file_ops;
 };
 
+/* The calls and stacks that it has had to forget. */
+static inline u64 resolver_lost(const struct resolver *resolver)
+{
+	return resolver->submissions.lost + resolver->deferred.lost;
+}
+
 /* Call before each batch of records. */
 int resolver_prepare(struct resolver *resolver);
 /* Takes a struct resolver, and a valid record of the module's. */
 int resolver_put(void *resolver, const struct iotrace_rec *rec);
 /* For a struct waits, whose data is the resolver. */
-int resolver_locate_wait(void *resolver, struct record_wait *wait, u64 call_ns);
+int resolver_locate_wait(void *resolver, struct record_wait *wait, u64 call_ns, const char *kernel);
 /* Call after each batch: every record from before @time_ns has been put. */
 int resolver_advance(struct resolver *resolver, u64 time_ns);
 /* Call after the last record. */

@@ -9,7 +9,8 @@
 
 static u32 begin_flags(const struct session_spec *spec)
 {
-	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
+	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
+		     (spec->kernel_stack ? BEGIN_KERNEL_STACKS : 0);
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
 		      (spec->waits ? BEGIN_WAITS : 0) | (spec->file_ops ? BEGIN_FILE_OPS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
@@ -39,6 +40,9 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 		return fail_usage("--op names a file operation; add --file-ops");
 	if (filter->min_wait && !spec->waits)
 		return fail_usage("--min-wait filters waits; add --waits");
+	if (spec->kernel_stack && (flags & BEGIN_NO_DISKS))
+		return fail_usage(
+			"--kernel-stack is for I/Os and waits, but only probes are traced; add --disk or --waits");
 	if (spec->stack_size && !spec->stack)
 		return fail_usage("--stack-size is for --stack; add that");
 	return 0;
@@ -118,6 +122,7 @@ static u64 needed_features(const struct session *session)
 		needed |= IOTRACE_FEATURE_STACKED;
 	needed |= asked & BEGIN_FILES ? IOTRACE_FEATURE_FILES : 0;
 	needed |= asked & BEGIN_STACKS ? IOTRACE_FEATURE_STACKS : 0;
+	needed |= spec->kernel_stack ? IOTRACE_FEATURE_PLACES | IOTRACE_FEATURE_FILES : 0;
 	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
@@ -151,6 +156,10 @@ static u32 request_flags(const struct session *session)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
 	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
+	flags |= spec->kernel_stack ? IOTRACE_F_PLACES : 0;
+	if ((asked & (BEGIN_STACKS | BEGIN_LUA_STACKS)) && (flags & IOTRACE_F_FILES) &&
+	    (features & IOTRACE_FEATURE_DEFERRED))
+		flags |= IOTRACE_F_DEFERRED;
 	flags |= spec->waits ? IOTRACE_F_WAITS : 0;
 	flags |= spec->file_ops ? IOTRACE_F_FILE_OPS : 0;
 	/* The tool then follows --pid itself. */

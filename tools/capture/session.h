@@ -25,6 +25,7 @@ struct session_spec {
 	bool file_ops;
 	bool waits;
 	bool stack;
+	bool kernel_stack; /* only with stack */
 	bool lua_stack;
 	bool recorded; /* so it needs the tree of processes, for a later --pid */
 	bool detached;

@@ -358,6 +358,8 @@ const struct flag flags[] = {
 	  "also trace why threads wait for storage", AT(trace.waits) },
 	{ "stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
 	  "add the user stack of each event", AT(trace.stack) },
+	{ "kernel-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
+	  "likewise, with the kernel's frames of I/Os and waits", AT(trace.kernel_stack) },
 	{ "lua-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
 	  "add the Lua stack of each", AT(trace.lua_stack) },
 	{ "stack-size", 0, GROUP_PROBES | GROUP_WHY, "SIZE", set_stack_size,

@@ -151,6 +151,7 @@ static void share_flags(struct options *options)
 	/* A recording has its stacks, or else the filter refuses it. */
 	options->trace.stack |= options->filter.frames.count && !options->trace.lua_stack &&
 				!options->words.count;
+	options->trace.stack |= options->trace.kernel_stack;
 	options->trace.recorded = options->output.recording;
 	options->trace.detached = options->output.detach;
 	options->trace.strict = options->strict;
@@ -249,6 +250,7 @@ int options_refuse_live_flags(const struct options *options)
 		{ trace->command, "a COMMAND" },
 		{ trace->duration_ns, "--duration" },
 		{ trace->stuck_ns, "--stuck-after" },
+		{ trace->kernel_stack, "--kernel-stack" },
 		{ trace->stack, "--stack" },
 		{ trace->lua_stack, "--lua-stack" },
 		{ trace->stack_size, "--stack-size" },

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "event/frames.h"
-#include "event/record.h"
 
 size_t frame_function_len(const char *text, const char *end)
 {
@@ -21,6 +21,35 @@ bool frames_next(const char **lines, struct frame_text *frame)
 	*lines = end + !!*end;
 	*frame = (struct frame_text){ text, end - text, frame_function_len(text, end) };
 	return true;
+}
+
+static bool text_is(const char *text, size_t len, const char *other)
+{
+	return len == strlen(other) && !memcmp(text, other, len);
+}
+
+const char *frames_of_program(const char *lines)
+{
+	struct frame_text frame;
+
+	for (const char *rest = lines; frames_next(&rest, &frame); lines = rest)
+		if (!text_is(frame.text + frame.function_len, frame.len - frame.function_len,
+			     KERNEL_FRAME) &&
+		    !text_is(frame.text, frame.len, DEFERRED_FRAME))
+			break;
+	return lines;
+}
+
+const char *frames_join(char to[NAME_TEXT_MAX + 1], const char *kernel, bool is_deferred,
+			const char *program)
+{
+	static const char cut[] = "\n" CUT_FRAME ": too deep]";
+	const char *between = is_deferred ? "\n" DEFERRED_FRAME "\n" : "\n";
+
+	if (snprintf(to, NAME_TEXT_MAX + 1, "%s%s%s", kernel ?: "",
+		     kernel && program ? between : "", program ?: "") > NAME_TEXT_MAX)
+		memcpy(memrchr(to, '\n', NAME_TEXT_MAX + 1 - sizeof(cut)) ?: to, cut, sizeof(cut));
+	return to;
 }
 
 static bool glob_matches(const char *glob, const char *text, size_t len)
@@ -58,10 +87,11 @@ static bool frame_is_runtime(const struct frame_text *frame, const char *callers
 
 bool frames_caller(const char *lines, enum innermost innermost, struct frame_text *caller)
 {
+	lines = frames_of_program(lines);
 	if (innermost != INNERMOST_FAULT && !frames_next(&lines, caller))
 		return false;
 	while (frames_next(&lines, caller))
 		if (innermost == INNERMOST_PROBED || !frame_is_runtime(caller, lines))
-			return strncmp(caller->text, "[cut short", strlen("[cut short")) != 0;
+			return strncmp(caller->text, CUT_FRAME, strlen(CUT_FRAME)) != 0;
 	return false;
 }

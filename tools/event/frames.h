@@ -4,6 +4,13 @@
 #define EVENT_FRAMES_H
 
 #include "base/text.h"
+#include "event/record.h"
+
+/* How a frame of the kernel ends. Those come before any of the program's. */
+#define KERNEL_FRAME " ([kernel])"
+/* Comes between the two, if they are not one thread's at one moment. */
+#define DEFERRED_FRAME "[deferred]"
+#define CUT_FRAME      "[cut short"
 
 struct frame_text {
 	const char *text; /* not ended by a NUL */
@@ -15,6 +22,11 @@ struct frame_text {
 size_t frame_function_len(const char *text, const char *end);
 /* Takes the first frame off *@lines, which may be NULL. False if there is none. */
 bool frames_next(const char **lines, struct frame_text *frame);
+/* Where the program's frames begin in @lines, which may be NULL. */
+const char *frames_of_program(const char *lines);
+/* Puts @program after @kernel. Either may be NULL. What is too much is cut short. Returns @to. */
+const char *frames_join(char to[NAME_TEXT_MAX + 1], const char *kernel, bool is_deferred,
+			const char *program);
 /* Whether one of @globs matches a frame, or its function. */
 bool frames_match(const char *lines, const struct strings *globs);
 

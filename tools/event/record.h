@@ -59,19 +59,20 @@ struct record_fact {
 
 #define BEGIN_HAS_FORKS (1U << 0) /* every process, present and future, has a FORK record */
 /* What was asked for. */
-#define BEGIN_NO_DISKS	 (1U << 1)
-#define BEGIN_FILES	 (1U << 2)
-#define BEGIN_STACKS	 (1U << 3)
-#define BEGIN_LUA_STACKS (1U << 4)
-#define BEGIN_USDT	 (1U << 5)
-#define BEGIN_CALLS	 (1U << 6)
-#define BEGIN_REDACTED	 (1U << 7)
-#define BEGIN_ORIGINS	 (1U << 8) /* each I/O has its origin and its file, asked for or not */
-#define BEGIN_WAITS	 (1U << 9)
-#define BEGIN_SPANS	 (1U << 10)
-#define BEGIN_PAIRS	 (1U << 11) /* spans that were not, between the USDT probes that were */
-#define BEGIN_FILE_OPS	 (1U << 12)
-#define BEGIN_KEYED	 (1U << 13) /* spans that are matched by an argument */
+#define BEGIN_NO_DISKS	    (1U << 1)
+#define BEGIN_FILES	    (1U << 2)
+#define BEGIN_STACKS	    (1U << 3)
+#define BEGIN_LUA_STACKS    (1U << 4)
+#define BEGIN_USDT	    (1U << 5)
+#define BEGIN_CALLS	    (1U << 6)
+#define BEGIN_REDACTED	    (1U << 7)
+#define BEGIN_ORIGINS	    (1U << 8) /* each I/O has its origin and its file, asked for or not */
+#define BEGIN_WAITS	    (1U << 9)
+#define BEGIN_SPANS	    (1U << 10)
+#define BEGIN_PAIRS	    (1U << 11) /* spans that were not, between the USDT probes that were */
+#define BEGIN_FILE_OPS	    (1U << 12)
+#define BEGIN_KEYED	    (1U << 13) /* spans that are matched by an argument */
+#define BEGIN_KERNEL_STACKS (1U << 14) /* the stacks of I/Os and waits begin in the kernel */
 
 #define BEGIN_PROBES (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
 /* It has calls, spans or file operations, and so the SUBMIT of each I/O. */

@@ -94,6 +94,8 @@ const char *module_feature_name(u64 feature)
 		return "--files";
 	case IOTRACE_FEATURE_STACKS:
 		return "--stack";
+	case IOTRACE_FEATURE_PLACES:
+		return "--kernel-stack";
 	case IOTRACE_FEATURE_PROBES:
 		return "--usdt and --func";
 	case IOTRACE_FEATURE_LUA:
@@ -121,6 +123,7 @@ static const char *feature_option(u64 feature)
 	case IOTRACE_FEATURE_SPANS:
 		return "CONFIG_UPROBES";
 	case IOTRACE_FEATURE_STACKS:
+	case IOTRACE_FEATURE_PLACES:
 	case IOTRACE_FEATURE_LUA:
 		return NULL;
 	default:

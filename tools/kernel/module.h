@@ -12,7 +12,7 @@
 
 #define OUTCOMES_MAX	16
 #define HOOKS_MAX	64
-#define PLACE_TEXT_SIZE 4096
+#define PLACE_TEXT_SIZE 4200
 
 struct module {
 	struct link link;

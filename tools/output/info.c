@@ -32,6 +32,7 @@ static int list_traced(struct strings *list, u32 flags)
 	} details[] = {
 		{ BEGIN_FILES | BEGIN_ORIGINS, "files" },
 		{ BEGIN_STACKS, "stacks" },
+		{ BEGIN_KERNEL_STACKS, "kernel_stacks" },
 		{ BEGIN_LUA_STACKS, "lua_stacks" },
 	};
 	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");

@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "event/frames.h"
+
 /* A busy machine has a few thousand. */
 #define PLACES_MAX (1U << 17)
 
@@ -170,9 +172,58 @@ struct place *places_find(struct places *places, u64 key)
 	return key ? table_find(places->table, key) : &places->unknown;
 }
 
-bool places_are_full(const struct places *places)
+static bool places_are_full(const struct places *places)
 {
 	return HASH_COUNT(places->table) >= PLACES_MAX;
+}
+
+/* What lies between a hook's handler and the function that has the hook. */
+static bool is_hook(const char *function)
+{
+	static const char *const globs[] = {
+		"[?]",
+		"__traceiter_*",
+		"ftrace_*",
+		"*kprobe_*",
+		"*_pre_handler",
+		"optimized_callback",
+		"*int3*",
+		"*brk*",
+		"call_break_hook",
+		"do_debug_exception",
+		"el1*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
+		if (!fnmatch(globs[i], function, 0))
+			return true;
+	return false;
+}
+
+static bool place_keep_frames(struct place *place, const char *frames)
+{
+	char function[PLACE_FUNCTION_SIZE], text[NAME_TEXT_MAX / 2];
+	struct frame_text frame;
+	size_t len = 0;
+
+	while (len + 2 * sizeof(function) < sizeof(text) && frames_next(&frames, &frame)) {
+		snprintf(function, sizeof(function), "%.*s", (int)frame.len, frame.text);
+		if (len || !is_hook(function))
+			len += sprintf(text + len, "%s" KERNEL_FRAME "\n", function);
+	}
+	place->frames = len ? strndup(text, len - 1) : NULL;
+	return !len || place->frames;
+}
+
+const char *place_frames(const struct place *place)
+{
+	return place->frames ?: "[unknown]" KERNEL_FRAME;
+}
+
+static void place_destroy(struct place *place)
+{
+	free(place->frames);
+	free(place);
 }
 
 struct place *places_add(struct places *places, u64 key, const char *frames)
@@ -180,6 +231,7 @@ struct place *places_add(struct places *places, u64 key, const char *frames)
 	struct place *place = *frames && !places_are_full(places) ? calloc(1, sizeof(*place)) :
 								    NULL;
 	char function[PLACE_FUNCTION_SIZE];
+	bool is_whole;
 
 	if (!place)
 		return &places->unknown;
@@ -187,6 +239,7 @@ struct place *places_add(struct places *places, u64 key, const char *frames)
 	place->name.text = place->function;
 	/* A stack that was taken in the hook begins with the hook's own frames. */
 	frames = strstr(frames, "\n__schedule\n") ? strstr(frames, "\n__schedule\n") + 1 : frames;
+	is_whole = !places->keeps_frames || place_keep_frames(place, frames);
 	while (*frames) {
 		int len = (int)strcspn(frames, "\n");
 
@@ -194,13 +247,29 @@ struct place *places_add(struct places *places, u64 key, const char *frames)
 		place_add_frame(place, function);
 		frames += len + !!frames[len];
 	}
-	if (table_add(places->table, place))
+	if (is_whole && table_add(places->table, place))
 		return place;
-	free(place);
+	place_destroy(place);
 	return &places->unknown;
+}
+
+static noinline int places_learn(struct places *places, struct module *module, u32 id, u64 key,
+				 struct place **place)
+{
+	char frames[PLACE_TEXT_SIZE] = "";
+	int err = places_are_full(places) ? 0 : module_name_place(module, id, key, frames);
+
+	*place = places_add(places, key, frames);
+	return err;
+}
+
+int places_get(struct places *places, struct module *module, u32 id, u64 key, struct place **place)
+{
+	*place = places_find(places, key);
+	return *place ? 0 : places_learn(places, module, id, key, place);
 }
 
 void places_deinit(struct places *places)
 {
-	table_clear(places->table, free);
+	table_clear(places->table, place_destroy);
 }

@@ -14,6 +14,8 @@ struct draft {
 	UT_hash_handle hh;
 	struct iotrace_rec_sleep first; /* that was for storage */
 	u64 duration_ns;
+	u64 longest_ns;		   /* of its sleeps */
+	const struct place *place; /* of that one */
 	struct draft_parts parts;
 };
 
@@ -141,7 +143,11 @@ static int waits_write(struct waits *waits, const struct draft *draft, enum reco
 				      &wait->parts[wait->nr_parts]);
 		wait_keep_part(wait);
 	}
-	err = err ?: waits->locate(waits->data, wait, first->call_ns);
+	err = err   ?:
+		      waits->locate(waits->data, wait, first->call_ns,
+				    waits->places.keeps_frames ?
+					    place_frames(draft->place ?: &waits->places.unknown) :
+					    NULL);
 	if (!err && (wait->start_ns > time_ns || wait->duration_ns > time_ns - wait->start_ns))
 		waits->lost++;
 	else if (!err)
@@ -166,6 +172,10 @@ static bool draft_add(struct waits *waits, struct draft *draft, const struct pas
 	if (!draft->duration_ns)
 		draft->first = sleep->rec;
 	draft->duration_ns += ns;
+	if (ns > draft->longest_ns) {
+		draft->longest_ns = ns;
+		draft->place = sleep->place;
+	}
 	return ns;
 }
 
@@ -201,6 +211,8 @@ static int waits_take(struct waits *waits, struct past_sleep *sleep)
 		err = waits_close(waits, draft, time_ns, 0);
 	first.key = rec->sleeper.tid;
 	first.duration_ns = 0;
+	first.longest_ns = 0;
+	first.place = NULL;
 	first.parts.count = 0;
 	sleep->was_wait = draft_add(waits, &first, sleep);
 	if (err || !first.duration_ns)
@@ -209,21 +221,10 @@ static int waits_take(struct waits *waits, struct past_sleep *sleep)
 			  waits_write(waits, &first, RECORD_WAIT, time_ns, 0);
 }
 
-static noinline int waits_learn_place(struct waits *waits, u64 key, struct place **place)
-{
-	char frames[PLACE_TEXT_SIZE] = "";
-	int err = places_are_full(&waits->places) ?
-			  0 :
-			  module_name_place(waits->module, waits->id, key, frames);
-
-	*place = places_add(&waits->places, key, frames);
-	return err;
-}
-
 static int waits_put_sleep(struct waits *waits, const struct iotrace_rec_sleep *rec)
 {
-	struct place *place = places_find(&waits->places, rec->place);
-	int err = place ? 0 : waits_learn_place(waits, rec->place, &place);
+	struct place *place;
+	int err = places_get(&waits->places, waits->module, waits->id, rec->place, &place);
 	struct past_sleep *sleep;
 
 	if (err)

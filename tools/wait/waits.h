@@ -14,8 +14,11 @@ struct waits {
 	struct stream *stream;
 	struct module *module;
 	u32 id; /* of the trace */
-	/* Fills in the function and the stacks of @wait, whose call's first sleep was at @call_ns. */
-	int (*locate)(void *data, struct record_wait *wait, u64 call_ns);
+	/*
+	 * Fills in the function and the stacks of @wait, whose call's first sleep was at @call_ns.
+	 * @kernel has the frames of its longest sleep, if the places keep those; else it is NULL.
+	 */
+	int (*locate)(void *data, struct record_wait *wait, u64 call_ns, const char *kernel);
 	void *data;
 
 	struct places places;

@@ -121,8 +121,9 @@
  *	has no place and no waker.
  *
  * IOTRACE_CMD_PLACE (ID, PLACE; owner only)
- *	Reply: TEXT, the names of the kernel functions of a sleep, innermost first
- *	and each on a line. ENOENT if the module has forgotten them.
+ *	Reply: TEXT, the names of the kernel functions of a sleep or an I/O,
+ *	innermost first and each on a line. A last line "..." stands for more.
+ *	ENOENT if the module has forgotten them.
  *
  * IOTRACE_CMD_MARK (TEXT)
  *	Writes a NOTE record into every running trace. Reply: MARKED.
@@ -334,6 +335,8 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
 #define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
+#define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
+#define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */
@@ -357,6 +360,8 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
 #define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
 #define IOTRACE_F_FILE_OPS    (1U << 15) /* write FILE_BEGIN, FILE_OP, PATH and CANCEL; likewise */
+#define IOTRACE_F_PLACES      (1U << 21) /* give each I/O a place; likewise, and needs stacks */
+#define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

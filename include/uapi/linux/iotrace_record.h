@@ -44,6 +44,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_PATH,
 	IOTRACE_REC_FILE_BEGIN, /* struct iotrace_rec_file_op: it has just begun */
 	IOTRACE_REC_CANCEL,
+	IOTRACE_REC_DEFERRED, /* struct iotrace_rec_ticket */
 
 	IOTRACE_REC_FILE_OP = 0x4001,
 
@@ -153,11 +154,20 @@ struct iotrace_detail {
 	__u8 flags;   /* IOTRACE_DETAIL_* */
 	__u8 reserved[1];
 
-	/* The module leaves these 0, for a recorder to fill. All but the first are its own IDs. */
+	/*
+	 * These are for a recorder to fill, and all but the first are its own IDs. The module leaves
+	 * them 0, unless the trace has IOTRACE_F_DEFERRED or IOTRACE_F_PLACES.
+	 */
 	__u8 in_fault; /* its file operation is a page fault */
 	__u32 file_op;
-	__u64 function;
-	__u64 stack;
+	union {
+		__u64 function;
+		__u64 deferred; /* the ticket of a DEFERRED, whose stacks led to it; or 0 */
+	};
+	union {
+		__u64 stack;
+		__u64 place; /* the kernel stack that began it, for IOTRACE_CMD_PLACE; or 0 */
+	};
 	__u64 lua_stack;
 };
 
@@ -334,6 +344,9 @@ struct iotrace_rec_probe {
 /*
  * The LUA just before it and the STACK just after, if there are such, are those of the hit that
  * follows with the same thread and time.
+ *
+ * Those around a DEFERRED are of a thread that dirties the page cache, or hands a request to a
+ * worker of io_uring. Any number of later I/Os can name its ticket, and no record ends it.
  */
 struct iotrace_rec_ticket {
 	struct iotrace_rec rec;

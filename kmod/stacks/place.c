@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/kallsyms.h>
+#include <linux/module.h>
 #include <linux/random.h>
 #include <linux/sched/task_stack.h>
 
@@ -7,10 +8,10 @@
 
 #include "arch/arch.h"
 #include "core/netlink.h"
-#include "wait/place.h"
+#include "stacks/place.h"
 
 #define PLACES	     SZ_4K
-#define PLACE_FRAMES 32
+#define PLACE_FRAMES 64
 /* Of a function's name, with its newline. A longer one is cut. */
 #define PLACE_NAME_SIZE 64
 
@@ -28,27 +29,27 @@ size_t iotrace_place_memory(void)
 
 int iotrace_place_init(struct iotrace_trace *trace)
 {
-	struct iotrace_wait *wait = iotrace_wait(trace);
+	struct iotrace_stacks *stacks = iotrace_stacks(trace);
 
-	get_random_bytes(&wait->secret, sizeof(wait->secret));
-	return iotrace_cache_init(&wait->places, PLACES, sizeof(struct place));
+	get_random_bytes(&stacks->secret, sizeof(stacks->secret));
+	return iotrace_cache_init(&stacks->places, PLACES, sizeof(struct place));
 }
 
-u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task)
+u64 iotrace_place_of(struct iotrace_trace *trace, struct task_struct *task, struct pt_regs *probed)
 {
-	struct iotrace_wait *wait = iotrace_wait(trace);
+	struct iotrace_stacks *stacks = iotrace_stacks(trace);
 	struct place place = {};
 	unsigned int i;
 	u64 id = 0;
 
-	place.count = iotrace_arch_unwind(task, place.frames, place.slots, PLACE_FRAMES);
+	place.count = iotrace_arch_unwind(task, probed, place.frames, place.slots, PLACE_FRAMES);
 	if (!place.count)
 		return 0;
 	for (i = 0; i < place.count; i++)
 		id = (rol64(id, 29) ^ place.frames[i]) * GOLDEN_RATIO_64;
-	id = siphash_1u64(id, &wait->secret) ?: 1;
-	if (iotrace_cache_find(&wait->places, id) < 0 &&
-	    iotrace_cache_write(&wait->places, id, &place, sizeof(place), false) < 0)
+	id = siphash_1u64(id, &stacks->secret) ?: 1;
+	if (iotrace_cache_find(&stacks->places, id) < 0 &&
+	    iotrace_cache_write(&stacks->places, id, &place, sizeof(place), false) < 0)
 		return 0;
 	return id;
 }
@@ -86,24 +87,22 @@ static bool place_is(struct iotrace_cache *places, u64 id, struct task_struct *t
 	return !(sequence & 1) && READ_ONCE(place->slot.sequence) == sequence;
 }
 
-u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u64 clue)
+u64 iotrace_place_guess(struct iotrace_trace *trace, struct task_struct *task, u64 *guess)
 {
-	struct iotrace_wait *wait = iotrace_wait(trace);
-	u64 *guess = &wait->memos->places[hash_64(clue, ilog2(ARRAY_SIZE(wait->memos->places)))];
 	u64 id = READ_ONCE(*guess);
 
 	if (!IOTRACE_ARCH_SLOW_UNWIND)
-		return iotrace_place_of(trace, task);
-	if (likely(place_is(&wait->places, id, task)))
+		return iotrace_place_of(trace, task, NULL);
+	if (likely(place_is(&iotrace_stacks(trace)->places, id, task)))
 		return id;
-	id = iotrace_place_of(trace, task);
+	id = iotrace_place_of(trace, task, NULL);
 	WRITE_ONCE(*guess, id);
 	return id;
 }
 
 struct place_names {
 	char symbol[KSYM_SYMBOL_LEN];
-	char text[PLACE_FRAMES * PLACE_NAME_SIZE + 1];
+	char text[PLACE_FRAMES * PLACE_NAME_SIZE + sizeof("...\n")];
 };
 
 static void place_name(const struct place *place, struct place_names *names)
@@ -112,6 +111,9 @@ static void place_name(const struct place *place, struct place_names *names)
 	unsigned int i;
 
 	for (i = 0; i < PLACE_FRAMES && place->frames[i]; i++) {
+		/* The frames of the hook, in a stack that the task took of itself. */
+		if (!len && within_module(place->frames[i], THIS_MODULE))
+			continue;
 		/* A call can be a function's last instruction. */
 		sprint_symbol_no_offset(names->symbol, place->frames[i] - 1);
 		/* For code that has no name, or has been unloaded, that gives the address. */
@@ -121,6 +123,8 @@ static void place_name(const struct place *place, struct place_names *names)
 				 min_t(int, strcspn(names->symbol, " ."), PLACE_NAME_SIZE - 1),
 				 names->symbol);
 	}
+	if (i == PLACE_FRAMES)
+		strscpy(names->text + len, "...\n", sizeof(names->text) - len);
 }
 
 static int place_describe(struct sk_buff *skb, void *text)
@@ -131,7 +135,7 @@ static int place_describe(struct sk_buff *skb, void *text)
 static int place_reply(struct genl_info *info, struct iotrace_trace *trace)
 {
 	const struct nlattr *id = info->attrs[IOTRACE_A_PLACE];
-	struct iotrace_cache *places = &iotrace_wait(trace)->places;
+	struct iotrace_cache *places = &iotrace_stacks(trace)->places;
 	struct place_names *names;
 	struct place place;
 	int err;

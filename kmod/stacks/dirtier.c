@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An I/O shows one stack, so a run of blocks that one thread dirties in order needs few. It gets
+ * one where it begins, and one in each further range. The blocks between have none, and not that
+ * of their neighbour, since other code may have written them.
+ *
+ * Every dirtying replaces what its blocks had, so writeback need not clear anything.
+ */
+#include <linux/pagemap.h>
+#include <linux/sizes.h>
+
+#include "core/context.h"
+#include "core/owners.h"
+#include "stacks/dirtier.h"
+#include "stacks/uring.h"
+
+#define DIRTIER_BLOCK SZ_4K
+#define RANGE_BLOCKS  16
+
+struct dirtier_range {
+	struct iotrace_slot slot;
+	u32 last_owner, last_end; /* of the blocks that were last dirtied here */
+	u32 owners[RANGE_BLOCKS];
+	u64 tickets[RANGE_BLOCKS];
+};
+
+static u32 dirtiers_count(const struct iotrace_config *config)
+{
+	return iotrace_config_scale(config, 4, SZ_1K, SZ_256K);
+}
+
+size_t iotrace_dirtier_memory(const struct iotrace_config *config)
+{
+	return iotrace_cache_memory(dirtiers_count(config), sizeof(struct dirtier_range));
+}
+
+int iotrace_dirtier_init(struct iotrace_trace *trace)
+{
+	return iotrace_cache_init(&iotrace_stacks(trace)->dirtiers, dirtiers_count(trace->config),
+				  sizeof(struct dirtier_range));
+}
+
+static u64 range_key(u64 file, u64 block)
+{
+	return file + block / RANGE_BLOCKS ?: 1;
+}
+
+/* Whether @owner has just dirtied the block before @block, and that has not been written yet. */
+static bool range_goes_on(struct iotrace_cache *ranges, struct address_space *mapping, u64 file,
+			  u64 block, u32 owner)
+{
+	int at = block % RANGE_BLOCKS ? iotrace_cache_find(ranges, range_key(file, block)) : -1;
+	const struct dirtier_range *range = at < 0 ? NULL : iotrace_cache_slot(ranges, at);
+
+	/* If the entry is changing, the worst that follows is a block without a stack. */
+	return range && READ_ONCE(range->last_owner) == owner &&
+	       READ_ONCE(range->last_end) == block % RANGE_BLOCKS &&
+	       xa_get_mark(&mapping->i_pages, (block - 1) * DIRTIER_BLOCK >> PAGE_SHIFT,
+			   PAGECACHE_TAG_DIRTY);
+}
+
+/* The blocks from @block to just before @end are all in one range. */
+static void range_set(struct iotrace_cache *ranges, u64 file, u64 block, u64 end, u32 owner,
+		      u64 ticket)
+{
+	u64 key = range_key(file, block);
+	int known = iotrace_cache_find(ranges, key), at;
+	struct dirtier_range *range;
+	bool is_new;
+
+	if (known < 0 && !ticket)
+		return;
+	at = iotrace_cache_lock(ranges, key, &is_new);
+	if (at < 0) {
+		if (known >= 0)
+			iotrace_cache_drop(ranges, known, key);
+		return;
+	}
+	range = iotrace_cache_slot(ranges, at);
+	if (is_new)
+		memset(range->tickets, 0, sizeof(range->tickets));
+	WRITE_ONCE(range->last_owner, owner);
+	WRITE_ONCE(range->last_end, end % RANGE_BLOCKS);
+	for (; block < end; block++) {
+		range->owners[block % RANGE_BLOCKS] = owner;
+		range->tickets[block % RANGE_BLOCKS] = ticket;
+	}
+	iotrace_cache_unlock(ranges, at, false);
+}
+
+void iotrace_dirtier_note(struct iotrace_trace *trace, struct address_space *mapping, u64 file,
+			  u64 offset, u32 bytes, u32 owner)
+{
+	u64 block = offset / DIRTIER_BLOCK, end = DIV_ROUND_UP(offset + bytes, DIRTIER_BLOCK);
+	struct iotrace_cache *ranges = &iotrace_stacks(trace)->dirtiers;
+	bool wants_stack = (owner & IOTRACE_OWNER_KEPT) && iotrace_in_task();
+	u64 ticket = 0, next;
+
+	for (; block < end; block = next) {
+		next = min(end, round_up(block + 1, RANGE_BLOCKS));
+		if (wants_stack && !range_goes_on(ranges, mapping, file, block, owner)) {
+			ticket = iotrace_uring_ticket(trace) ?: iotrace_context_defer(trace);
+			wants_stack = false;
+		}
+		range_set(ranges, file, block, next, owner, ticket);
+	}
+}
+
+u64 iotrace_dirtier_find(struct iotrace_trace *trace, u64 file, u64 offset, u32 bytes, u32 owner)
+{
+	u64 block = offset / DIRTIER_BLOCK, end = DIV_ROUND_UP(offset + bytes, DIRTIER_BLOCK), next;
+	struct iotrace_cache *ranges = &iotrace_stacks(trace)->dirtiers;
+	struct dirtier_range range;
+
+	for (; block < end; block = next) {
+		next = min(end, round_up(block + 1, RANGE_BLOCKS));
+		if (iotrace_cache_read(ranges, range_key(file, block), &range, sizeof(range)) < 0)
+			continue;
+		for (; block < next; block++)
+			if (range.tickets[block % RANGE_BLOCKS] &&
+			    range.owners[block % RANGE_BLOCKS] == owner)
+				return range.tickets[block % RANGE_BLOCKS];
+	}
+	return 0;
+}

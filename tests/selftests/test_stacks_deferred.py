@@ -1,0 +1,167 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The stacks of writeback and of io_uring's workers. The judge is which function wrote where."""
+import os
+import subprocess
+
+import kernel
+import lua_support as lua
+import tap
+from devices import btrfs, ext4, mapper, null_blk, xfs
+from guest import Case, ctl, only_if, replay, run
+from layout import BLOCK
+
+DEFERRER = tap.TOP / "build/tests/selftests/stack/deferrer"
+# Blocks this far apart share no folio, and so no I/O.
+APART = 1024
+RUN = 1024 * BLOCK
+
+
+def way_of(row):
+    """The function that main() called."""
+    names = [frame.split(" (")[0] for frame in row.get("stack") or []]
+    return names[names.index("main") - 1] if "main" in names else None
+
+
+class Deferred(Case):
+    def setUp(self):
+        super().setUp()
+        self.disk = null_blk(self, memory_backed=1, size=400)
+
+    def mount(self, make=ext4, disk=None):
+        self.point = make(self, disk or self.disk)
+        self.path = self.point / "data"
+        self.path.touch()
+        os.truncate(self.path, 16 * APART * BLOCK)
+        self.sync()
+
+    def sync(self):
+        run("sync", "-f", self.point)
+
+    def write(self, *ways, first=0):
+        run(DEFERRER, self.path,
+            *(word for at, way in enumerate(ways, first) for word in (way, at * APART)))
+
+    def writes(self, output, disk=None):
+        return output.where(op="write", file=str(self.path), disk=(disk or self.disk).name)
+
+    def ways(self, output, disk=None):
+        return [(row["offset"] // BLOCK // APART, way_of(row)) for row in self.writes(output, disk)]
+
+    def check_writeback(self, make):
+        self.mount(make)
+        ways = "save_row", "save_index", "save_mapped", "save_row"
+        trace = self.trace("-d", self.disk, "--stack", "--strict")
+        # Some file systems would put blocks from all over the file into one bio.
+        for at, way in enumerate(ways):
+            self.write(way, first=at)
+            self.sync()
+        self.write("save_index")
+        self.sync()
+        trace.stop()
+        self.assertEqual(self.ways(trace), [*enumerate(ways), (0, "save_index")])
+        self.assertEqual({(row["via"], row["comm"]) for row in self.writes(trace)},
+                         {("writeback", "deferrer")})
+
+    def test_ext4(self):
+        self.check_writeback(ext4)
+
+    def test_xfs(self):
+        self.check_writeback(xfs)
+
+    @tap.long
+    def test_btrfs(self):
+        self.check_writeback(btrfs)
+
+    def test_blocks_of_one_large_folio(self):
+        """Where reading ahead makes large folios, only the first write makes one dirty."""
+        self.mount(xfs)
+        self.path.write_bytes(bytes(2 * RUN))
+        run("sh", "-c", 'sync "$0" && dd if="$0" iflag=nocache count=0 && cat "$0" >/dev/null',
+            self.path)
+        trace = self.trace("-d", self.disk, "--stack")
+        run(DEFERRER, self.path, "save_row", APART, "save_index", APART + 2)
+        self.sync()
+        found = {row["offset"] // BLOCK: way_of(row) for row in self.writes(trace.stop())}
+        self.assertEqual(found.pop(APART), "save_row")
+        # A kernel that writes the whole folio has one I/O for both.
+        self.assertIn(found, ({APART + 2: "save_index"}, {}))
+
+    def test_each_request_of_a_long_run_on_each_device(self):
+        upper = mapper(self, "deferred", f"0 {400 * 2048} linear {self.disk.path} 0")
+        self.mount(disk=upper)
+        trace = self.trace("--stack", "--strict")
+        self.write("save_run")
+        self.sync()
+        trace.stop()
+        for disk in upper, self.disk:
+            rows = self.writes(trace, disk)
+            self.assertEqual(sum(row["bytes"] for row in rows), RUN)
+            self.assertEqual({way_of(row) for row in rows if row["bytes"] >= 16 * BLOCK},
+                             {"save_run"})
+
+    def test_no_stack_is_lent_to_another_process(self):
+        self.mount()
+        path = self.file()
+        blocks = os.sysconf("SC_PAGE_SIZE") // BLOCK
+        trace = self.trace("-d", self.disk, "--stack", "-w", path)
+        other = self.spawn("sh", "-c", 'read go && exec "$@"', "sh", "dd", "if=/dev/zero",
+                           f"of={self.path}", f"bs={blocks * BLOCK}", "seek=1", "count=1",
+                           "conv=notrunc", "status=none", stdin=subprocess.PIPE)
+        self.write("save_row")
+        other.communicate(b"\n")
+        self.sync()
+        trace.stop()
+        row, = self.writes(replay(path))
+        self.assertEqual((way_of(row), len(row["shares"])), ("save_row", 2))
+        folded = ctl("export", path, "--format", "folded").stdout.splitlines()
+        self.assertEqual({line.split(";")[0] for line in folded if "save_row" in line},
+                         {"deferrer"})
+        self.assertTrue(any(line.startswith("dd;") for line in folded), folded)
+        table = ctl("report", path, "--by", "process,caller", "--format", "csv").stdout
+        self.assertEqual([line for line in table.splitlines() if ",put," in line and
+                          "deferrer" not in line], [], table)
+        self.assertIn(",put,", table)
+
+    def test_a_block_that_another_process_dirtied_again(self):
+        self.mount()
+        trace = self.trace("-d", self.disk, "--stack")
+        self.write("save_row")
+        self.sync()
+        run("dd", "if=/dev/zero", f"of={self.path}", f"bs={BLOCK}", "count=1", "conv=notrunc")
+        self.sync()
+        rows = self.writes(trace.stop())
+        self.assertEqual([(row["comm"], way_of(row) == "save_row") for row in rows],
+                         [("deferrer", True), ("dd", False)])
+
+    def test_lua(self):
+        self.mount()
+        script = self.file()
+        script.write_text(f'local file = io.open("{self.path}", "r+")\n'
+                          'file:write("x")\nfile:flush()')
+        trace = self.trace("-d", self.disk, "--lua-stack")
+        run(lua.root("luajit2") / "usr/bin/luajit", script)
+        self.sync()
+        row, = self.writes(trace.stop())
+        self.assertIn(f"{script}:3", row["lua_stack"][0])
+
+    def check_workers(self, *ways):
+        kernel.needs("IO_URING", "KPROBES")
+        self.mount()
+        self.path.write_bytes(bytes(len(ways) * APART * BLOCK))
+        self.sync()
+        trace = self.trace("-d", self.disk, "--stack", "--strict")
+        self.write(*ways)
+        self.sync()
+        self.assertEqual(sorted(self.ways(trace.stop())), list(enumerate(ways)))
+
+    def test_workers_of_io_uring(self):
+        self.check_workers("send_direct", "send_buffered", "send_direct")
+
+    @only_if(kernel.declares("io_uring_types.h", "io_ring_ctx"))
+    def test_a_linked_request_of_io_uring(self):
+        self.check_workers("send_linked", "send_direct", "send_linked")
+
+
+if __name__ == "__main__":
+    tap.main()
