@@ -61,6 +61,16 @@ class Live(Case):
         wait_for(lambda: not status()[1], "the trace to go")
 
     @tap.long
+    def test_a_pause_keeps_a_mark_that_came_last(self):
+        disk = devices.null_blk(self)
+        terminal = self.view("--disk", disk, "--open", "io")
+        disk.read(100)
+        terminal.shows("sector 792")
+        ctl("mark", "last")
+        terminal.shows("note: last")
+        terminal.keys("g").shows("^PAUSED(.*\n)+.*sector 0$")
+        terminal.keys("G").shows("sector 792\n.*note: last")
+
     def test_its_past_stays_within_its_memory(self):
         def memory():
             return max(link.stat().st_blocks * 512

@@ -132,6 +132,15 @@ static bool source_is_in_memory(const struct source *source)
 	return source->feed && source->feed->memory >= 0;
 }
 
+/* Unlike the end of the totals, this takes in a mark that has come after the last event. */
+static u64 index_last_ns(const struct index *index)
+{
+	for (size_t at = index->nr_segments; at--;)
+		if (index->segments[at].last_ns)
+			return index->segments[at].last_ns;
+	return 0;
+}
+
 int source_publish(struct source *source)
 {
 	struct stream *stream = &source->indexer->stream;
@@ -152,6 +161,8 @@ int source_publish(struct source *source)
 		source->reading.reader.end_at = source->follower.offset;
 	source->first_ns = max_u64(source->first_ns, stream_start_ns(stream));
 	source->last_ns = max_u64(stream->totals.end_ns, source->first_ns);
+	if (source->feed)
+		source->last_ns = max_u64(source->last_ns, index_last_ns(source->index));
 	source->generation++;
 	err = err ?: overview_sum_up(source->whole, stream, !source->is_growing);
 	source->heat = source->whole->heat;
