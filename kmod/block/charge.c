@@ -70,7 +70,8 @@ static void charge_lead(struct iotrace_trace *trace, struct iotrace_inflight_ent
 	entry->origin.ns_pid = owner.ns_pid;
 	entry->origin.unknown = owner.unknown;
 	entry->filter_result = owner.filter_result;
-	if (unlikely(detail->deferred) && entry->owner != part->owner)
+	if (unlikely(detail->deferred) &&
+	    (entry->owner != part->owner || detail->file != part->file))
 		detail->deferred = 0;
 	entry->owner = part->owner;
 	detail->file = part->file;
@@ -175,7 +176,8 @@ static noinline void charge_find_deferred(struct iotrace_trace *trace,
 	if (entry->origin.via != IOTRACE_VIA_WRITEBACK)
 		return;
 	for (; bio && left && !detail->deferred; bio = in_request ? bio->bi_next : NULL) {
-		detail->deferred = iotrace_content_ticket(trace, bio, entry->owner, &left);
+		detail->deferred =
+			iotrace_content_ticket(trace, bio, entry->owner, detail->file, &left);
 		left -= !!left;
 	}
 }

@@ -225,7 +225,7 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 	return parts;
 }
 
-u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner, u64 file,
 			   unsigned int *left)
 {
 	struct bvec_iter iter = bio->bi_iter;
@@ -242,8 +242,8 @@ u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 own
 
 		if (!inode || !bytes || content_cluster(inode, folio))
 			break;
-		ticket =
-			iotrace_dirty_ticket(trace, inode, folio_pos(folio) + offset, bytes, owner);
+		ticket = iotrace_dirty_ticket(trace, inode, folio_pos(folio) + offset, bytes, owner,
+					      file);
 		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
 	}
 	return ticket;

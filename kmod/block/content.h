@@ -26,9 +26,10 @@ void iotrace_content_leave_extent(struct iotrace_trace *trace);
 
 /*
  * With IOTRACE_F_DEFERRED: the ticket of the first stacks with which @owner has dirtied what @bio
- * writes back; or 0. It looks at no more than *@left folios, and lowers that.
+ * writes back of @file, or of any if that is 0; or 0. It looks at no more than *@left folios, and
+ * lowers that.
  */
-u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 owner, u64 file,
 			   unsigned int *left);
 
 #endif

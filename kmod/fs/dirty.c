@@ -256,6 +256,20 @@ bool iotrace_dirty_follows(struct iotrace_trace *trace, struct address_space *ma
 	       (S_ISBLK(inode->i_mode) || iotrace_path_may_be_traced(trace, inode->i_sb));
 }
 
+static noinline void dirty_take_stacks(struct iotrace_trace *trace, struct inode *inode, u64 offset,
+				       u32 bytes, u32 owner, bool is_write)
+{
+	struct xarray *pages = &inode->i_mapping->i_pages;
+	struct iotrace_dirtying dirtying = {
+		inode->i_mapping, file_key(trace, inode), offset, bytes, owner, is_write,
+	};
+
+	/* A folio that is still clean is about to come here by itself. */
+	if (!is_write || xa_get_mark(pages, offset >> PAGE_SHIFT, PAGECACHE_TAG_DIRTY) ||
+	    xa_get_mark(pages, (offset + bytes - 1) >> PAGE_SHIFT, PAGECACHE_TAG_DIRTY))
+		iotrace_dirtier_note(trace, &dirtying);
+}
+
 void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mapping,
 			struct folio *folio)
 {
@@ -271,8 +285,7 @@ void iotrace_dirty_note(struct iotrace_trace *trace, struct address_space *mappi
 			   !mapping_tagged(mapping, PAGECACHE_TAG_DIRTY) &&
 				   !mapping_tagged(mapping, PAGECACHE_TAG_WRITEBACK));
 	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
-		iotrace_dirtier_note(trace, mapping, file_key(trace, walk.inode), offset,
-				     folio_size(folio), owner);
+		dirty_take_stacks(trace, walk.inode, offset, folio_size(folio), owner, false);
 	if (walk.at < 0)
 		return;
 	range_set_contrary(trace, &walk.file, folio,
@@ -300,18 +313,9 @@ void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 o
 	local_irq_save(flags);
 	walk.inode = inode;
 	owner = dirty_give(trace, &walk, offset, end - offset, false);
-	/* A folio that is still clean is about to come through iotrace_dirty_note(). */
-	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED) &&
-	    xa_get_mark(&inode->i_mapping->i_pages, offset >> PAGE_SHIFT, PAGECACHE_TAG_DIRTY))
-		iotrace_dirtier_note(trace, inode->i_mapping, file_key(trace, inode), offset,
-				     end - offset, owner);
+	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
+		dirty_take_stacks(trace, inode, offset, end - offset, owner, true);
 	local_irq_restore(flags);
-}
-
-u64 iotrace_dirty_ticket(struct iotrace_trace *trace, struct inode *inode, u64 offset, u32 bytes,
-			 u32 owner)
-{
-	return iotrace_dirtier_find(trace, file_key(trace, inode), offset, bytes, owner);
 }
 
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
@@ -421,6 +425,18 @@ u64 iotrace_dirty_name(struct iotrace_trace *trace, struct iotrace_dirty_walk *w
 			     walk->file.name :
 			     iotrace_path_name(trace, walk->inode);
 	return walk->name;
+}
+
+u64 iotrace_dirty_ticket(struct iotrace_trace *trace, struct inode *inode, u64 offset, u32 bytes,
+			 u32 owner, u64 name)
+{
+	u64 ticket = iotrace_dirtier_find(trace, file_key(trace, inode), offset, bytes, owner);
+	struct iotrace_dirty_walk walk;
+
+	if (!ticket || !name)
+		return ticket;
+	iotrace_dirty_begin(trace, &walk, inode);
+	return iotrace_path_is_file(inode) && iotrace_dirty_name(trace, &walk) == name ? ticket : 0;
 }
 
 void iotrace_dirty_report(struct iotrace_trace *trace)

@@ -58,9 +58,9 @@ void iotrace_dirty_cancel(struct iotrace_trace *trace, struct address_space *map
  */
 void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 offset, u64 bytes);
 
-/* With IOTRACE_F_DEFERRED: iotrace_dirtier_find(), for @inode. */
+/* With IOTRACE_F_DEFERRED: iotrace_dirtier_find(), if @name is 0 or @inode's FILE record. */
 u64 iotrace_dirty_ticket(struct iotrace_trace *trace, struct inode *inode, u64 offset, u32 bytes,
-			 u32 owner);
+			 u32 owner, u64 name);
 
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,
 			 struct inode *inode);

@@ -19,7 +19,9 @@
 
 struct dirtier_range {
 	struct iotrace_slot slot;
-	u32 last_owner, last_end; /* of the blocks that were last dirtied here */
+	u32 last_owner; /* these three are of the blocks that were last dirtied here */
+	u16 last_end;
+	bool last_is_write;
 	u32 owners[RANGE_BLOCKS];
 	u64 tickets[RANGE_BLOCKS];
 };
@@ -45,25 +47,30 @@ static u64 range_key(u64 file, u64 block)
 	return file + block / RANGE_BLOCKS ?: 1;
 }
 
-/* Whether @owner has just dirtied the block before @block, and that has not been written yet. */
-static bool range_goes_on(struct iotrace_cache *ranges, struct address_space *mapping, u64 file,
-			  u64 block, u32 owner)
+/*
+ * The range that has @block, if that is the last which @owner has dirtied there, and has not been
+ * written yet. If the entry is changing, the worst that follows is one stack more or less.
+ */
+static const struct dirtier_range *range_ended_by(struct iotrace_cache *ranges,
+						  const struct iotrace_dirtying *dirtying,
+						  u64 block)
 {
-	int at = block % RANGE_BLOCKS ? iotrace_cache_find(ranges, range_key(file, block)) : -1;
+	int at = iotrace_cache_find(ranges, range_key(dirtying->file, block));
 	const struct dirtier_range *range = at < 0 ? NULL : iotrace_cache_slot(ranges, at);
 
-	/* If the entry is changing, the worst that follows is a block without a stack. */
-	return range && READ_ONCE(range->last_owner) == owner &&
-	       READ_ONCE(range->last_end) == block % RANGE_BLOCKS &&
-	       xa_get_mark(&mapping->i_pages, (block - 1) * DIRTIER_BLOCK >> PAGE_SHIFT,
-			   PAGECACHE_TAG_DIRTY);
+	if (!range || READ_ONCE(range->last_owner) != dirtying->owner ||
+	    READ_ONCE(range->last_end) != block % RANGE_BLOCKS + 1 ||
+	    !xa_get_mark(&dirtying->mapping->i_pages, block * DIRTIER_BLOCK >> PAGE_SHIFT,
+			 PAGECACHE_TAG_DIRTY))
+		return NULL;
+	return range;
 }
 
 /* The blocks from @block to just before @end are all in one range. */
-static void range_set(struct iotrace_cache *ranges, u64 file, u64 block, u64 end, u32 owner,
-		      u64 ticket)
+static void range_set(struct iotrace_cache *ranges, const struct iotrace_dirtying *dirtying,
+		      u64 block, u64 end, u64 ticket)
 {
-	u64 key = range_key(file, block);
+	u64 key = range_key(dirtying->file, block);
 	int known = iotrace_cache_find(ranges, key), at;
 	struct dirtier_range *range;
 	bool is_new;
@@ -79,30 +86,35 @@ static void range_set(struct iotrace_cache *ranges, u64 file, u64 block, u64 end
 	range = iotrace_cache_slot(ranges, at);
 	if (is_new)
 		memset(range->tickets, 0, sizeof(range->tickets));
-	WRITE_ONCE(range->last_owner, owner);
-	WRITE_ONCE(range->last_end, end % RANGE_BLOCKS);
+	WRITE_ONCE(range->last_owner, dirtying->owner);
+	WRITE_ONCE(range->last_end, (end - 1) % RANGE_BLOCKS + 1);
+	WRITE_ONCE(range->last_is_write, dirtying->is_write);
 	for (; block < end; block++) {
-		range->owners[block % RANGE_BLOCKS] = owner;
+		range->owners[block % RANGE_BLOCKS] = dirtying->owner;
 		range->tickets[block % RANGE_BLOCKS] = ticket;
 	}
 	iotrace_cache_unlock(ranges, at, false);
 }
 
-void iotrace_dirtier_note(struct iotrace_trace *trace, struct address_space *mapping, u64 file,
-			  u64 offset, u32 bytes, u32 owner)
+void iotrace_dirtier_note(struct iotrace_trace *trace, const struct iotrace_dirtying *dirtying)
 {
-	u64 block = offset / DIRTIER_BLOCK, end = DIV_ROUND_UP(offset + bytes, DIRTIER_BLOCK);
+	u64 end = DIV_ROUND_UP(dirtying->offset + dirtying->bytes, DIRTIER_BLOCK);
+	bool wants_stack = (dirtying->owner & IOTRACE_OWNER_KEPT) && iotrace_in_task();
+	u64 block = dirtying->offset / DIRTIER_BLOCK, ticket = 0, next;
 	struct iotrace_cache *ranges = &iotrace_stacks(trace)->dirtiers;
-	bool wants_stack = (owner & IOTRACE_OWNER_KEPT) && iotrace_in_task();
-	u64 ticket = 0, next;
+	const struct dirtier_range *range;
 
+	/* A block that is filled by many small writes stays as the first has left it. */
+	range = dirtying->is_write ? range_ended_by(ranges, dirtying, block) : NULL;
+	block += range && READ_ONCE(range->last_is_write);
 	for (; block < end; block = next) {
 		next = min(end, round_up(block + 1, RANGE_BLOCKS));
-		if (wants_stack && !range_goes_on(ranges, mapping, file, block, owner)) {
+		if (wants_stack &&
+		    !(block % RANGE_BLOCKS && range_ended_by(ranges, dirtying, block - 1))) {
 			ticket = iotrace_uring_ticket(trace) ?: iotrace_context_defer(trace);
 			wants_stack = false;
 		}
-		range_set(ranges, file, block, next, owner, ticket);
+		range_set(ranges, dirtying, block, next, ticket);
 	}
 }
 

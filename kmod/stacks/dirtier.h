@@ -11,13 +11,21 @@
 
 struct address_space;
 
+struct iotrace_dirtying {
+	struct address_space *mapping;
+	u64 file;
+	u64 offset;
+	u32 bytes;
+	u32 owner;
+	bool is_write; /* into a folio that is dirty already; else it is a whole folio */
+};
+
 /* Process context. */
 size_t iotrace_dirtier_memory(const struct iotrace_config *config);
 int iotrace_dirtier_init(struct iotrace_trace *trace);
 
-/* The current task, whether it is traced or not, dirties @bytes at @offset for @owner. */
-void iotrace_dirtier_note(struct iotrace_trace *trace, struct address_space *mapping, u64 file,
-			  u64 offset, u32 bytes, u32 owner);
+/* The current task does it, whether that is traced or not. */
+void iotrace_dirtier_note(struct iotrace_trace *trace, const struct iotrace_dirtying *dirtying);
 /* The ticket of the first stack with which @owner has dirtied any of @bytes at @offset; or 0. */
 u64 iotrace_dirtier_find(struct iotrace_trace *trace, u64 file, u64 offset, u32 bytes, u32 owner);
 

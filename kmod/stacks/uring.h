@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The stacks that submitted what io_uring's workers do, for a trace with IOTRACE_F_DEFERRED. */
+/* The stacks that submitted io_uring's requests, for a trace with IOTRACE_F_DEFERRED. */
 #ifndef IOTRACE_STACKS_URING_H
 #define IOTRACE_STACKS_URING_H
 
@@ -10,8 +10,8 @@ size_t iotrace_uring_memory(const struct iotrace_config *config);
 int iotrace_uring_init(struct iotrace_trace *trace);
 
 /*
- * In a task, with interrupts off. If that is a worker, the ticket of the stacks that submitted the
- * request which it is on; else 0.
+ * In a task, with interrupts off. If that is on a request which was submitted elsewhere or earlier,
+ * the ticket of the stacks that did so, or IOTRACE_DEFERRED_UNKNOWN. Else 0.
  */
 u64 iotrace_uring_ticket(struct iotrace_trace *trace);
 

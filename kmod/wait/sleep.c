@@ -129,7 +129,7 @@ static u64 sleep_digest_call(struct pt_regs *regs)
  * kernel loads the thread's floating-point registers, unless they are noted as being in this CPU,
  * and then notes the CPU. So it erases a number that is no CPU's just then, and at no preemption.
  * It takes such a number to mean that the registers are in memory, as they are for @task, which
- * is on no CPU.
+ * is on no CPU. All traces use the one number, or each would erase the others'.
  */
 static void sleep_watch_return(struct task_struct *task)
 {

@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """The stacks of writeback and of io_uring's workers. The judge is which function wrote where."""
+import csv
+import io
 import os
+import signal
 import subprocess
 
 import kernel
 import lua_support as lua
 import tap
 from devices import btrfs, ext4, mapper, null_blk, xfs
-from guest import Case, ctl, only_if, replay, run
+from guest import Case, ctl, replay, run
 from layout import BLOCK
 
 DEFERRER = tap.TOP / "build/tests/selftests/stack/deferrer"
@@ -123,6 +126,33 @@ class Deferred(Case):
                           "deferrer" not in line], [], table)
         self.assertIn(",put,", table)
 
+    def test_no_stack_is_lent_to_another_file(self):
+        self.mount()
+        path = self.file()
+        trace = self.trace("-d", self.disk, "--stack", "-w", path)
+        run(DEFERRER, self.path, "save_row", 0, "save_beside", 0, cwd=self.point)
+        self.sync()
+        trace.stop()
+        table = ctl("report", path, "--by", "file,stack", "--format", "csv").stdout
+        rows = list(csv.reader(io.StringIO(table)))
+        found = {(way, name) for row in rows for way in ("save_row", "save_beside")
+                 for name in ("data", "beside")
+                 if str(self.point / name) in row and way in " ".join(row)}
+        self.assertTrue(found, table)
+        self.assertLessEqual(found, {("save_row", "data"), ("save_beside", "beside")})
+
+    def test_many_small_writes_need_few_stacks(self):
+        """The reader is stopped, and the buffer has room for far fewer stacks than writes."""
+        self.mount(xfs)
+        trace = self.trace("-d", self.disk, "--stack", "--comm", "deferrer", "--strict",
+                           "--buffer-size", "2M")
+        trace.process.send_signal(signal.SIGSTOP)
+        self.write("save_lines")
+        self.sync()
+        trace.process.send_signal(signal.SIGCONT)
+        self.assertEqual({way_of(row) for row in self.writes(trace.stop())
+                          if row["bytes"] >= 16 * BLOCK}, {"save_lines"})
+
     def test_a_block_that_another_process_dirtied_again(self):
         self.mount()
         trace = self.trace("-d", self.disk, "--stack")
@@ -145,7 +175,7 @@ class Deferred(Case):
         row, = self.writes(trace.stop())
         self.assertIn(f"{script}:3", row["lua_stack"][0])
 
-    def check_workers(self, *ways):
+    def check_workers(self, *ways, seen=None):
         kernel.needs("IO_URING", "KPROBES")
         self.mount()
         self.path.write_bytes(bytes(len(ways) * APART * BLOCK))
@@ -153,14 +183,16 @@ class Deferred(Case):
         trace = self.trace("-d", self.disk, "--stack", "--strict")
         self.write(*ways)
         self.sync()
-        self.assertEqual(sorted(self.ways(trace.stop())), list(enumerate(ways)))
+        self.assertEqual(sorted(self.ways(trace.stop())), list(enumerate(seen or ways)))
 
     def test_workers_of_io_uring(self):
         self.check_workers("send_direct", "send_buffered", "send_direct")
 
-    @only_if(kernel.declares("io_uring_types.h", "io_ring_ctx"))
-    def test_a_linked_request_of_io_uring(self):
-        self.check_workers("send_linked", "send_direct", "send_linked")
+    def test_linked_requests_of_io_uring(self):
+        ways = "send_linked", "send_resumed", "send_direct", "send_linked"
+        # An older kernel lets no module see their submission, and then they must have no stack.
+        is_seen = kernel.declares("io_uring_types.h", "io_ring_ctx")
+        self.check_workers(*ways, seen=ways if is_seen else [None, None, "send_direct", None])
 
 
 if __name__ == "__main__":

@@ -171,8 +171,8 @@ static int flame_add_share(struct flame *flame, struct context *context,
 	const char *process = *share->process ? share->process : share->comm;
 	const char *comm = share->flags & IOTRACE_IO_NO_OWNER ? "[unknown]" : process;
 	static const struct iotrace_detail strangers;
-	/* Its stacks are those of one thread, whoever else has a share. */
-	const struct iotrace_detail *detail = share->tid == io->tid ? io_detail(io) : &strangers;
+	const struct iotrace_detail *detail = share_has_stacks(io, share) ? io_detail(io) :
+									    &strangers;
 	bool writeback = share->via == IOTRACE_VIA_WRITEBACK;
 	u64 file = with_file ? share->file * 8 + share->content : 0;
 	u64 path = call ? call->path : detail->function;

@@ -2,6 +2,7 @@
 #include <xxhash.h>
 
 #include "analysis/naming.h"
+#include "analysis/shares.h"
 
 static struct group *group_of(struct naming *naming)
 {
@@ -28,9 +29,8 @@ struct group *group_of_share(struct groups *groups, struct context *context,
 	naming.context = context;
 	naming.share = share;
 	naming.start_ns = io_submit_ns(io);
-	/* Its stacks are those of one thread, whoever else has a share. */
-	naming.stack = share->tid == io->tid ? io_detail(io)->stack : 0;
-	naming.lua_stack = share->tid == io->tid ? io_detail(io)->lua_stack : 0;
+	naming.stack = share_has_stacks(io, share) ? io_detail(io)->stack : 0;
+	naming.lua_stack = share_has_stacks(io, share) ? io_detail(io)->lua_stack : 0;
 	naming.dev = io->dev;
 	naming.op = min_u64(io->op, IOTRACE_OP_OTHER);
 	naming.cause = CAUSE_UNKNOWN;

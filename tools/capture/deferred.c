@@ -87,7 +87,7 @@ struct hit_stacks deferred_use(struct deferred *deferred, u64 ticket)
 {
 	const struct deferred_stacks *stacks = deferred_find(deferred, ticket);
 
-	deferred->lost += !stacks;
+	deferred->lost += !stacks && ticket != IOTRACE_DEFERRED_UNKNOWN;
 	return (struct hit_stacks){ stacks && stacks->user ? stacks->user->text : NULL,
 				    stacks && stacks->lua ? stacks->lua->text : NULL };
 }

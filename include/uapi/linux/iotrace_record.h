@@ -143,6 +143,9 @@ enum iotrace_content {
 #define IOTRACE_DETAIL_HELD	 (1U << 6) /* in WAITING: it has no request yet, so start_ns is now */
 #define IOTRACE_DETAIL_THROTTLED (1U << 7) /* io.max has held it */
 
+/* In place of a DEFERRED's ticket: the stacks of its SUBMIT are not the ones that led to it. */
+#define IOTRACE_DEFERRED_UNKNOWN (~0ULL)
+
 struct iotrace_detail {
 	__u64 ticket;	     /* ties it to its SUBMIT and STACK, or 0 */
 	__u64 file;	     /* the ID of a FILE record, or 0 */
