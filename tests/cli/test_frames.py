@@ -204,12 +204,12 @@ class Stripped(Case):
         next(self.folder.glob("*nested.dwo")).unlink()
         self.assertAsJudged(program, whole)
 
-    def shrink(self, link):
+    def shrink(self, link, *flags):
         """Returns a program, and a copy of it from which dwz has moved data to 'shared'."""
         tap.needs("dwz")
         whole = self.build_nested(name="whole")
         copies = [shutil.copy(whole, self.folder / name) for name in ("program", "twin")]
-        output("dwz", "-m", self.folder / "shared", "-M", link, *copies)
+        output("dwz", *flags, "-m", self.folder / "shared", "-M", link, *copies)
         return whole, copies[0]
 
     def test_dwz(self):
@@ -217,6 +217,17 @@ class Stripped(Case):
         self.assertAsJudged(program, whole)
         shared = self.folder / "shared"
         shared.write_bytes(shared.read_bytes().replace(bytes.fromhex(build_id(shared)), bytes(20)))
+        self.assertNotIn("inner", self.names(program, whole))
+
+    def test_dwz_with_a_supplementary_file(self):
+        whole, program = self.shrink("shared", "--dwarf-5")
+        self.assertIn(".debug_sup", output("readelf", "-SW", program))
+        self.assertAsJudged(program, whole)
+        shared = self.folder / "shared"
+        output("objcopy", "--dump-section", f".debug_sup={self.folder}/sup", shared,
+               self.folder / "unused")
+        checksum = (self.folder / "sup").read_bytes()[-20:]
+        shared.write_bytes(shared.read_bytes().replace(checksum, bytes(20)))
         self.assertNotIn("inner", self.names(program, whole))
 
     def test_files_are_sought_in_the_root_of_the_process(self):

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "elf/cursor.h"
 #include "elf/debug.h"
 #include "elf/worker.h"
 
@@ -39,6 +40,32 @@ static struct build_id build_id_of(const struct elf_file *file)
 	    note.n_type == NT_GNU_BUILD_ID)
 		return build_id_from((const u8 *)data->d_buf + id_at, note.n_descsz);
 	return build_id_from(NULL, 0);
+}
+
+/*
+ * DWARF 5 has this section both in a supplementary file and in those that use it. Gives the
+ * checksum that they share, which serves as a build ID. @path may be NULL.
+ */
+static struct cursor read_supplement(const Elf_Data *data, const char **path)
+{
+	/* A version and a flag come first. */
+	const size_t path_at = 3;
+	const char *text = elf_string_at(data, path_at);
+	struct cursor cursor = { .bad = true };
+
+	if (text)
+		cursor = cursor_at(data->d_buf, data->d_size, path_at + strlen(text) + 1);
+	if (path)
+		*path = text;
+	return take_part(&cursor, take_leb(&cursor));
+}
+
+static struct build_id supplement_id_of(const struct elf_file *file)
+{
+	struct cursor id =
+		read_supplement(elf_section_data(elf_file_section(file, ".debug_sup")), NULL);
+
+	return build_id_from(id.at, id.end - id.at);
 }
 
 static bool has_crc(const struct elf_file *file, u32 wanted)
@@ -83,6 +110,8 @@ static bool try_path(struct search *search, const struct fs_root *root, const ch
 	if (!debug)
 		return false;
 	other = build_id_of(debug);
+	if (search->is_shared && !*other.hex)
+		other = supplement_id_of(debug);
 	fits = search->is_shared || elf_file_section_of_type(debug, SHT_SYMTAB);
 	if (search->is_shared || (*search->id.hex && *other.hex))
 		fits = fits && !strcmp(search->id.hex, other.hex);
@@ -214,6 +243,19 @@ static void read_shared_link(const void *input, void *result)
 	memcpy(link->id, (const u8 *)data->d_buf + id_at, min_u64(link->id_size, sizeof(link->id)));
 }
 
+/* Likewise, for DWARF 5's section. */
+static void read_supplement_link(const void *input, void *result)
+{
+	struct shared_link *link = result;
+	const char *path;
+	struct cursor id = read_supplement(input, &path);
+
+	snprintf(link->path, sizeof(link->path), "%s", path ?: "");
+	link->id_size = id.end - id.at;
+	if (link->id_size)
+		memcpy(link->id, id.at, min_u64(link->id_size, sizeof(link->id)));
+}
+
 static bool try_shared_link(struct search *search, const struct elf_file *holder,
 			    const struct shared_link *link)
 {
@@ -229,12 +271,14 @@ static bool try_shared_link(struct search *search, const struct elf_file *holder
 
 struct elf_file *elf_debug_open_shared(struct elf_file *file, const struct elf_file *holder)
 {
-	const Elf_Data *data = elf_section_data(elf_file_section(holder, ".gnu_debugaltlink"));
+	const Elf_Data *gnu = elf_section_data(elf_file_section(holder, ".gnu_debugaltlink"));
+	const Elf_Data *data = gnu ?: elf_section_data(elf_file_section(holder, ".debug_sup"));
 	struct search search = { .file = file, .is_shared = true };
 	const struct shared_link *link;
 	void *result;
 
-	if (!data || worker_run(holder->name, read_shared_link, data, sizeof(*link), &result))
+	if (!data || worker_run(holder->name, gnu ? read_shared_link : read_supplement_link, data,
+				sizeof(*link), &result))
 		return NULL;
 	link = result;
 	search.id = build_id_from(link->id, link->id_size);

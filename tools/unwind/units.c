@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "elf/demangle.h"
+#include "elf/reference.h"
 #include "unwind/image.h"
 #include "unwind/line_table.h"
 #include "unwind/scopes.h"
@@ -107,7 +108,7 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(reference_inherit(die, name, &attribute));
 }
 
 /* Takes the other half of a skeleton from the image @fd, or else says in @answer where to look. */
