@@ -4,6 +4,7 @@
 
 #include "elf/go_table.h"
 
+#define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
@@ -13,8 +14,9 @@
 #define MODULE_DATA_1_20 40
 #define MODULE_WORDS	 41
 
-#define MAX_PADDING 256
-#define MAX_TRIES   4096
+#define MIN_HEADER_SIZE 64
+#define MAX_PADDING	256
+#define MAX_TRIES	4096
 
 /* Among the values and the data that follow a function's record. */
 #define INDEX_OF_CALLS 2
@@ -23,7 +25,8 @@
 struct go_header {
 	u32 magic;
 	u8 zeros[2], step, pointer_size;
-	u64 functions, files, text;
+	u64 functions, files;
+	u64 text;	    /* is not there before 1.18 */
 	u64 parts[GO_DATA]; /* from the header */
 };
 
@@ -46,66 +49,6 @@ static u64 data_size(const struct elf_file *file, u64 address, u64 header)
 	return min_u64(size, header - address);
 }
 
-static struct go_table *copy_table(const struct elf_file *file, const u64 *module,
-				   const struct go_header *header)
-{
-	const struct go_slice *slices = (const void *)(module + 1);
-	struct go_table head = { .text = module[MODULE_TEXT],
-				 .count = header->functions,
-				 .step = header->step,
-				 .is_before_1_20 = header->magic == MAGIC_1_18 };
-	u64 data = module[head.is_before_1_20 ? MODULE_DATA_1_18 : MODULE_DATA_1_20];
-	struct go_table *table;
-	size_t used = 0;
-
-	for (int i = 0; i < GO_PARTS; i++) {
-		/* Where a part's count is not of bytes, the next part shows its end. */
-		u64 size = i == GO_DATA	 ? data_size(file, data, module[0]) :
-			   i == GO_UNITS ? slices[i + 1].address - slices[i].address :
-					   slices[i].count;
-
-		if (size > min_u64(file->size, ELF_MAX_TABLE_SIZE - used))
-			return NULL;
-		head.parts[i].at = used;
-		head.parts[i].size = size;
-		used += size;
-	}
-	head.size = sizeof(head) + used;
-	head.count = min_u64(head.count, head.parts[GO_FUNCTIONS].size / sizeof(u64));
-	table = calloc(1, head.size);
-	if (!table)
-		return NULL;
-	*table = head;
-	for (int i = 0; i < GO_PARTS; i++)
-		table->parts[i].size = elf_file_read(file, i == GO_DATA ? data : slices[i].address,
-						     table->bytes + head.parts[i].at,
-						     head.parts[i].size);
-	return table;
-}
-
-/* Whether these words could point to a header, and to two parts that come straight after it. */
-static bool may_be_module(const u64 *words)
-{
-	const struct go_slice *names = (const void *)(words + 1), *units = names + 1;
-
-	return names->count && names->count == names->room &&
-	       names->address - words[0] - sizeof(struct go_header) < MAX_PADDING &&
-	       units->address - names->address - names->count < MAX_PADDING;
-}
-
-static bool read_header(const struct elf_file *file, const u64 *module, struct go_header *header)
-{
-	const struct go_slice *slices = (const void *)(module + 1);
-
-	if (elf_file_read(file, module[0], header, sizeof(*header)) != sizeof(*header))
-		return false;
-	for (int i = 0; i < GO_DATA; i++)
-		if (slices[i].address != module[0] + header->parts[i])
-			return false;
-	return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) && header->step &&
-	       header->pointer_size == sizeof(u64);
-}
-
 /* LLVM's linker leaves zeros where the loader is to put an address. */
 static void relocate(const struct elf_file *file, u64 address, u64 *words, size_t count)
 {
@@ -118,6 +61,98 @@ static void relocate(const struct elf_file *file, u64 address, u64 *words, size_
 		if (index < count && !GELF_R_SYM(entry.r_info))
 			words[index] = entry.r_addend;
 	}
+}
+
+/* With @data 0, it has no GO_DATA. */
+static struct go_table *copy_table(const struct elf_file *file, const u64 *module,
+				   const struct go_header *header, u64 data)
+{
+	const struct go_slice *slices = (const void *)(module + 1);
+	struct go_table head = { .text = module[MODULE_TEXT],
+				 .count = header->functions,
+				 .step = header->step,
+				 .data = data ?: module[MODULE_TEXT],
+				 .is_before_1_20 = header->magic != MAGIC_1_20,
+				 .is_before_1_18 = header->magic == MAGIC_1_16 };
+	struct go_table *table;
+	size_t used = 0;
+
+	for (int i = 0; i < GO_PARTS; i++) {
+		/* Where a part's count is not of bytes, the next part shows its end. */
+		u64 size = i == GO_DATA	 ? (data ? data_size(file, data, module[0]) : 0) :
+			   i == GO_UNITS ? slices[i + 1].address - slices[i].address :
+					   slices[i].count;
+
+		if (size > min_u64(file->size, ELF_MAX_TABLE_SIZE - used))
+			return NULL;
+		head.parts[i].at = used;
+		head.parts[i].size = size;
+		used += ALIGN_UP(size, sizeof(u64));
+	}
+	head.size = sizeof(head) + used;
+	head.count = min_u64(head.count, head.parts[GO_FUNCTIONS].size / sizeof(u64));
+	table = calloc(1, head.size);
+	if (!table)
+		return NULL;
+	*table = head;
+	for (int i = 0; i < GO_PARTS; i++)
+		table->parts[i].size = elf_file_read(file, i == GO_DATA ? data : slices[i].address,
+						     table->bytes + head.parts[i].at,
+						     head.parts[i].size);
+	if (table->is_before_1_18)
+		relocate(file, slices[GO_FUNCTIONS].address,
+			 (void *)(table->bytes + table->parts[GO_FUNCTIONS].at),
+			 table->parts[GO_FUNCTIONS].size / sizeof(u64));
+	return table;
+}
+
+/* Before 1.18, only the functions say where their trees of inlined calls are. */
+static struct go_table *read_table(const struct elf_file *file, const u64 *module,
+				   const struct go_header *header)
+{
+	struct go_function function;
+	struct go_table *table;
+	u32 first = UINT32_MAX;
+
+	if (header->magic != MAGIC_1_16)
+		return copy_table(
+			file, module, header,
+			module[header->magic == MAGIC_1_18 ? MODULE_DATA_1_18 : MODULE_DATA_1_20]);
+	table = copy_table(file, module, header, 0);
+	for (u64 i = 0; table && i < table->count; i++)
+		if (go_table_function(table, i, &function))
+			first = min_u64(first, function.tree);
+	if (first == UINT32_MAX)
+		return table;
+	free(table);
+	return copy_table(file, module, header, module[MODULE_TEXT] + first);
+}
+
+/* Whether these words could point to a header, and to two parts that come straight after it. */
+static bool may_be_module(const u64 *words)
+{
+	const struct go_slice *names = (const void *)(words + 1), *units = names + 1;
+
+	return names->count && names->count == names->room &&
+	       names->address - words[0] - MIN_HEADER_SIZE < MAX_PADDING &&
+	       units->address - names->address - names->count < MAX_PADDING;
+}
+
+static bool read_header(const struct elf_file *file, const u64 *module, struct go_header *header)
+{
+	const struct go_slice *slices = (const void *)(module + 1);
+
+	if (elf_file_read(file, module[0], header, sizeof(*header)) != sizeof(*header))
+		return false;
+	if (header->magic == MAGIC_1_16)
+		memmove(header->parts, (u8 *)header + offsetof(struct go_header, text),
+			sizeof(header->parts));
+	for (int i = 0; i < GO_DATA; i++)
+		if (slices[i].address != module[0] + header->parts[i])
+			return false;
+	return (header->magic == MAGIC_1_16 || header->magic == MAGIC_1_18 ||
+		header->magic == MAGIC_1_20) &&
+	       header->step && header->pointer_size == sizeof(u64);
 }
 
 static struct go_table *search_segment(const struct elf_file *file, u64 address, size_t count)
@@ -136,7 +171,7 @@ static struct go_table *search_segment(const struct elf_file *file, u64 address,
 			continue;
 		tries++;
 		if (read_header(file, &words[i], &header)) {
-			table = copy_table(file, &words[i], &header);
+			table = read_table(file, &words[i], &header);
 			break;
 		}
 	}
@@ -179,12 +214,17 @@ const char *go_table_string(const struct go_table *table, enum go_part part, u64
 	return elf_string_at(&strings, offset);
 }
 
+static size_t word_size(const struct go_table *table)
+{
+	return table->is_before_1_18 ? 8 : 4;
+}
+
 /* The part begins with each function's start and its record's place, and then the last's end. */
 static u64 start_of(const struct go_table *table, u64 index)
 {
-	struct cursor entry = go_table_cursor(table, GO_FUNCTIONS, index * sizeof(u64));
+	struct cursor entry = go_table_cursor(table, GO_FUNCTIONS, index * 2 * word_size(table));
 
-	return table->text + take_fixed(&entry, 4);
+	return (table->is_before_1_18 ? 0 : table->text) + take_fixed(&entry, word_size(table));
 }
 
 /* Takes an array of @count numbers, and gives one of them. */
@@ -196,10 +236,47 @@ static u32 take_one_of(struct cursor *record, u64 count, u64 index, u32 absent)
 	return index < count ? take_fixed(&array, 4) : absent;
 }
 
+/* Takes the aligned pointers that end a record before 1.18. */
+static u32 take_old_tree(const struct go_table *table, struct cursor *record, u64 count)
+{
+	struct cursor array;
+	u64 address;
+
+	take_part(record, count && record->at ? (record->at - table->bytes) % sizeof(u64) : 0);
+	array = take_part(record, count * sizeof(u64));
+	take_part(&array, INDEX_OF_TREE * sizeof(u64));
+	address = count > INDEX_OF_TREE ? take_fixed(&array, sizeof(u64)) : 0;
+	return min_u64(address - table->data, UINT32_MAX);
+}
+
+/* Go 1.16 has no flags, and its runtime knows these functions by name. */
+static u8 old_flags(const char *name)
+{
+	static const struct {
+		const char *name;
+		u8 flags;
+	} known[] = {
+		{ "runtime.goexit", GO_OUTERMOST },
+		{ "runtime.mstart", GO_OUTERMOST },
+		{ "runtime.rt0_go", GO_OUTERMOST },
+		{ "runtime.mcall", GO_SWITCHES_STACK },
+		{ "runtime.morestack", GO_SWITCHES_STACK },
+		{ "runtime.systemstack", GO_SWITCHES_STACK },
+		{ "runtime.asmcgocall", GO_SWITCHES_STACK },
+		{ "runtime.cgocallback", GO_SWITCHES_STACK },
+	};
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(known); i++)
+		if (!strcmp(name, known[i].name))
+			return GO_ASSEMBLY | known[i].flags;
+	return GO_ASSEMBLY;
+}
+
 bool go_table_function(const struct go_table *table, u64 index, struct go_function *function)
 {
-	struct cursor entry = go_table_cursor(table, GO_FUNCTIONS, index * sizeof(u64) + 4);
-	struct cursor record = go_table_cursor(table, GO_FUNCTIONS, take_fixed(&entry, 4) + 4);
+	size_t word = word_size(table);
+	struct cursor entry = go_table_cursor(table, GO_FUNCTIONS, (2 * index + 1) * word);
+	struct cursor record = go_table_cursor(table, GO_FUNCTIONS, take_fixed(&entry, 4) + word);
 	u64 end = start_of(table, index + 1), value_count, data_count;
 
 	function->address = start_of(table, index);
@@ -217,7 +294,12 @@ bool go_table_function(const struct go_table *table, u64 index, struct go_functi
 	function->flags = take_fixed(&record, 2);
 	data_count = take_fixed(&record, 1);
 	function->calls = take_one_of(&record, value_count, INDEX_OF_CALLS, 0);
-	function->tree = take_one_of(&record, data_count, INDEX_OF_TREE, UINT32_MAX);
+	if (table->is_before_1_18) {
+		function->flags |= old_flags(function->name);
+		function->tree = take_old_tree(table, &record, data_count);
+	} else {
+		function->tree = take_one_of(&record, data_count, INDEX_OF_TREE, UINT32_MAX);
+	}
 	return !entry.bad && !record.bad && function->name && end > function->address;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The table by which Go's runtime walks its own stacks, .gopclntab, as Go 1.18 and later write it.
+ * The table by which Go's runtime walks its own stacks, .gopclntab, as Go 1.16 and later write it.
  * No stripping removes it. Damage makes it say less, and is no failure.
  */
 #ifndef ELF_GO_TABLE_H
@@ -25,8 +25,10 @@ struct go_table {
 	size_t size; /* with the bytes */
 	u64 text;    /* the address from which those of functions count */
 	u64 count;   /* of functions */
+	u64 data;    /* the address of GO_DATA */
 	u8 step;     /* what every instruction's length is a multiple of */
 	bool is_before_1_20;
+	bool is_before_1_18; /* it has whole addresses, where later ones have offsets */
 	struct {
 		size_t at, size;
 	} parts[GO_PARTS];
@@ -35,7 +37,7 @@ struct go_table {
 
 #define GO_OUTERMOST	  (1 << 0)
 #define GO_SWITCHES_STACK (1 << 1)
-#define GO_ASSEMBLY	  (1 << 2)
+#define GO_ASSEMBLY	  (1 << 2) /* before 1.18, any function may be */
 
 struct go_function {
 	u64 address;
