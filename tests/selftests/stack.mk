@@ -7,6 +7,13 @@ STACK_FLAGS := -O2 -g -Wall -fomit-frame-pointer -fno-optimize-sibling-calls -D_
 
 all: $(addprefix $(STACK_OUT)/,caller red.so sky.so clang.so split.so bare.so sectionless.so)
 
+ifeq ($(IOTRACE_SHORT),)
+all: $(STACK_OUT)/crowd
+endif
+
+$(STACK_OUT)/crowd: $(STACK_SOURCES)/crowd.go
+	GOARCH=$(ARCH) GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
+
 $(STACK_OUT)/caller: $(STACK_SOURCES)/caller.c
 	mkdir -p $(@D)
 	$(GCC) $(STACK_FLAGS) -fno-inline -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -pthread -o $@ $<

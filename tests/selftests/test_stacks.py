@@ -3,6 +3,7 @@
 """--stack. Each read is of a block of its own, by which its stack is found."""
 import collections
 import contextlib
+import ctypes
 import os
 import random
 import re
@@ -10,6 +11,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import devices
@@ -53,6 +55,22 @@ def not_looking(trace):
     os.waitid(os.P_PID, trace.process.pid, os.WSTOPPED)
     yield
     trace.process.send_signal(signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def unwinding_late(trace):
+    """Stops only the tool's first thread. Gives a function that waits until the others are idle."""
+    def idle():
+        return all(re.search(r"\) [St] ", path.read_text())
+                   for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+
+    pid, ptrace = trace.process.pid, ctypes.CDLL(None).ptrace
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+    assert not ptrace(seize, pid, None, None) and not ptrace(interrupt, pid, None, None)
+    os.waitpid(pid, 0)
+    wait_for(idle, "the tool")
+    yield lambda: wait_for(idle, "the tool")
+    ptrace(detach, pid, None, None)
 
 
 class Stacks(Case):
@@ -146,6 +164,62 @@ class Stacks(Case):
         self.assertEqual(stack_of(trace, 24)[3], "enter (bare.so)")
         for block in range(20, 26):
             self.assertWhole(stack_of(trace, block), "through", "main")
+
+    def test_deep_stacks_are_whole_by_default(self):
+        trace = self.start()
+        self.call("deep", 1, "sparse", 2)
+        trace.stop()
+        self.assertWhole(stack_of(trace, 1), "fetch", *["descend"] * 101, "deep", "main")
+        self.assertWhole(stack_of(trace, 2), "fetch", *["descend"] * 3, "deep_in_thread")
+
+    @tap.long
+    def test_only_its_own_stack_is_copied_of_a_goroutine(self):
+        trace = self.start("--buffer-size", "1M", "--strict")
+        with not_looking(trace):
+            run(BUILT / "crowd", self.disk.path)
+        stacks = [row["stack"] for row in trace.stop().rows]
+        self.assertEqual(len(stacks), 200)
+        for stack in stacks:
+            self.assertWhole(stack, "main.fetch", "main.main.func1")
+
+    def test_files_that_are_gone_before_their_stacks_are_unwound(self):
+        def shift_clock(seconds):
+            time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
+
+        def finish(process):
+            settle()
+            process.communicate(b"\n")
+
+        # To the tool these two files are not new, so that is no reason to copy them.
+        outside, inside = self.folder / "outside", self.folder / "inside"
+        for folder in outside, inside:
+            folder.mkdir()
+        upgraded, contained = self.copy(CALLER, "upgraded"), self.copy(CALLER, "outside/old")
+        self.addCleanup(shift_clock, -3600)
+        shift_clock(3600)
+        server = self.waiting("await", 0, "plain", 1, program=upgraded)
+        trace = self.start()
+        with unwinding_late(trace) as settle:
+            self.copy(BUILT / "red.so", "new").rename(upgraded)
+            finish(server)
+
+            finish(self.waiting("plain", 2, "await", 0, program=self.copy(CALLER, "once")))
+            (self.folder / "once").unlink()
+            for block, name in (3, "red.so"), (4, "sky.so"):
+                library = self.copy(BUILT / name, "rewritten")
+                finish(self.waiting("held", 0, library, block))
+            library.write_bytes(b"")
+
+            finish(self.waiting("plain", 5, "await", 0, program=inside / "old", wrapper=(
+                "unshare", "--mount", "sh", "-c",
+                'mount --bind $0 ${1%/*} && exec "$@"', outside)))
+            contained.unlink()
+        trace.stop()
+
+        for block in 1, 2, 5:
+            self.assertPlain(stack_of(trace, block))
+        for block, space in (3, "red"), (4, "sky"):
+            self.assertIn(frame(f"{space}::relay", "plugin.cc"), stack_of(trace, block))
 
     def test_a_recording_has_the_stacks_and_none_of_their_memory(self):
         path, printed = self.file(), self.file()
@@ -263,7 +337,7 @@ class Stacks(Case):
         self.call(*steps)
         self.seen(trace, 161)
         pid = trace.process.pid
-        self.assertLess(len(os.listdir(f"/proc/{pid}/fd")), 2 * 128 + 24)
+        self.assertLess(len(os.listdir(f"/proc/{pid}/fd")), 2 * 128 + 162 + 28)
         worker = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
         self.assertEqual(os.listdir(f"/proc/{worker}/fd"), ["0"])
         os.kill(worker, signal.SIGKILL)

@@ -15,6 +15,18 @@ void path_drop_deleted(char *path)
 		path[len - strlen(DELETED)] = '\0';
 }
 
+bool map_has_file(const struct map *map)
+{
+	/* The last is where .NET keeps its code, so as to write it through a second mapping. */
+	static const char *const names[] = { "/dev/zero", "/anon_hugepage", "/SYSV",
+					     "/memfd:doublemapper" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(map->path, names[i], strlen(names[i])))
+			return false;
+	return map->id.inode;
+}
+
 bool maps_open(struct maps *maps, u32 pid, u32 tid)
 {
 	char path[64];

@@ -33,6 +33,9 @@ bool maps_open(struct maps *maps, u32 pid, u32 tid);
 bool maps_next(struct maps *maps, struct map *map);
 void maps_close(struct maps *maps);
 
+/* False also for shared or huge anonymous memory, which the kernel gives an inode. */
+bool map_has_file(const struct map *map);
+
 /* Removes what the kernel adds to the path of a deleted file. maps_next() has done so. */
 void path_drop_deleted(char *path);
 

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/units.h"
+#include "sys/identity.h"
 #include "unwind/address_space.h"
 
 #define ADDRESS_SPACES_BYTES_MAX (64U << 20)
@@ -37,12 +38,15 @@ static void address_space_destroy(struct address_space *space)
 	free(space);
 }
 
-static struct address_space *address_space_create(u32 pid)
+static struct address_space *address_space_create(u32 pid, u64 born_ns)
 {
+	static u64 serial;
 	struct address_space *space = calloc(1, sizeof(*space));
 
 	if (space) {
 		space->key = pid;
+		space->serial = ++serial;
+		space->born_ns = born_ns;
 		space->bytes = sizeof(*space);
 	}
 	return space;
@@ -56,7 +60,7 @@ struct origin *address_space_origin_at(const struct address_space *space, u64 ad
 								 NULL;
 }
 
-static struct origin *origin_create(const struct map *map, u64 time_ns, bool from_proc)
+struct origin *origin_create(const struct map *map, u64 time_ns, bool from_proc)
 {
 	size_t size = strlen(map->path) + 1;
 	struct origin *origin = malloc(sizeof(*origin) + size);
@@ -91,7 +95,7 @@ static int address_space_map(struct address_space *space, const struct map *map,
 	if (first < end && all[first].start < map->start)
 		parts[count++] =
 			(struct mapping){ all[first].start, map->start, all[first].origin };
-	if (has_room && (map->id.inode || !strcmp(map->path, VDSO_PATH))) {
+	if (has_room && (map_has_file(map) || !strcmp(map->path, VDSO_PATH))) {
 		parts[count] = (struct mapping){ map->start, map->end,
 						 origin_create(map, time_ns, from_proc) };
 		if (!parts[count++].origin)
@@ -165,7 +169,7 @@ static int address_spaces_fork(struct address_spaces *spaces, const struct chang
 		address_spaces_forget(spaces, address_spaces_lookup(spaces, change->pid));
 		return 0;
 	}
-	child = address_space_create(change->pid);
+	child = address_space_create(change->pid, change->time_ns);
 	if (child)
 		child->mappings = calloc(parent->count, sizeof(*child->mappings));
 	if (!child || !child->mappings) {
@@ -176,15 +180,16 @@ static int address_spaces_fork(struct address_spaces *spaces, const struct chang
 		child->mappings[child->count] = parent->mappings[child->count];
 		address_space_get(child, &child->mappings[child->count]);
 	}
+	child->is_forked = true;
 	child->ancestors[0] = parent->key;
 	memcpy(child->ancestors + 1, parent->ancestors, sizeof(child->ancestors) - sizeof(u32));
 	return address_spaces_attach(spaces, child);
 }
 
-static int address_spaces_exec(struct address_spaces *spaces, u32 pid,
+static int address_spaces_exec(struct address_spaces *spaces, const struct change *change,
 			       const struct address_space *before)
 {
-	struct address_space *space = address_space_create(pid);
+	struct address_space *space = address_space_create(change->pid, change->time_ns);
 
 	if (!space)
 		return fail_memory();
@@ -210,7 +215,7 @@ static int address_spaces_apply(void *data, const struct change *change)
 	if (change->kind == CHANGE_FORK)
 		return address_spaces_fork(spaces, change);
 	if (change->kind == CHANGE_EXEC)
-		return address_spaces_exec(spaces, change->pid, space);
+		return address_spaces_exec(spaces, change, space);
 	if (!space)
 		return 0;
 	address_spaces_detach(spaces, space);
@@ -240,7 +245,8 @@ static int address_space_map_from_proc(struct address_space *space, u32 tid)
 /* Sets *@result, which is not attached, unless it fails. */
 static int address_space_read(u32 pid, u32 tid, struct address_space **result)
 {
-	struct address_space *space = address_space_create(pid);
+	struct address_space *space = address_space_create(pid, 0);
+	struct identity identity;
 	int err;
 
 	if (!space)
@@ -250,6 +256,8 @@ static int address_space_read(u32 pid, u32 tid, struct address_space **result)
 	if (!err && !space->count && tid != pid)
 		err = address_space_map_from_proc(space, tid);
 	space->valid_ns = clock_ns(CLOCK_MONOTONIC);
+	if (space->count && identity_read(pid, &identity))
+		space->ancestors[0] = identity.parent;
 	if (err)
 		address_space_destroy(space);
 	else

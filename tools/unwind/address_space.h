@@ -6,6 +6,8 @@
 #ifndef UNWIND_ADDRESS_SPACE_H
 #define UNWIND_ADDRESS_SPACE_H
 
+#include <sys/stat.h>
+
 #include "base/table.h"
 #include "unwind/changes.h"
 
@@ -16,6 +18,18 @@
 struct binary_key {
 	u64 dev, inode, size, modified_ns, changed_ns, name_hash;
 };
+
+/* Leaves the name out. */
+static inline struct binary_key binary_key_of(const struct stat *status)
+{
+	return (struct binary_key){
+		.dev = status->st_dev,
+		.inode = status->st_ino,
+		.size = status->st_size,
+		.modified_ns = status->st_mtim.tv_sec * NSEC_PER_SEC + status->st_mtim.tv_nsec,
+		.changed_ns = status->st_ctim.tv_sec * NSEC_PER_SEC + status->st_ctim.tv_nsec,
+	};
+}
 
 /* One call of mmap(), shared by the processes that inherit it. */
 struct origin {
@@ -28,6 +42,9 @@ struct origin {
 	char path[];
 };
 
+/* It has no users yet, and is ended with free(). NULL for want of memory. */
+struct origin *origin_create(const struct map *map, u64 time_ns, bool from_proc);
+
 /* What is left of an origin. */
 struct mapping {
 	u64 start, end;
@@ -38,6 +55,9 @@ struct address_space {
 	u32 key; /* the PID */
 	UT_hash_handle hh;
 	u32 ancestors[ANCESTORS_MAX]; /* the parent first; 0 if not known */
+	u64 serial;		      /* no other has had it */
+	u64 born_ns;		      /* of its fork or exec; 0 if not known */
+	bool is_forked;		      /* and has made no exec */
 	bool ended;
 	u64 read_ns;		  /* it was read from /proc, and so has the changes before this */
 	u64 valid_ns;		  /* it says nothing of times before this */

@@ -268,6 +268,7 @@ static int binary_add_location(struct binary *binary, struct worker *worker,
 	struct answer answer = { 0 };
 	struct lines lines = { 0 };
 	struct location *location;
+	bool is_named = false;
 	u64 address;
 
 	if (binary_address(binary, offset, &address)) {
@@ -280,6 +281,7 @@ static int binary_add_location(struct binary *binary, struct worker *worker,
 		    address + 1 - binary->signal_return < SIGNAL_RETURN_SIZE)
 			rules_of_signal(&answer.rules, answer.ops);
 		add_frames(&lines, binary, address, &answer);
+		is_named = binary_function(binary, address);
 	} else {
 		lines_add(&lines, "%s+0x%llx", binary->name, offset);
 	}
@@ -290,6 +292,7 @@ static int binary_add_location(struct binary *binary, struct worker *worker,
 		.key = offset,
 		.text = strdup(lines.text),
 		.len = lines.len,
+		.is_named = is_named,
 		.rules = answer.rules,
 	};
 	memcpy(location->ops, answer.ops, answer.rules.nr_ops * sizeof(*location->ops));

@@ -13,6 +13,7 @@ struct location {
 	UT_hash_handle hh;
 	char *text; /* its frames */
 	size_t len;
+	bool is_named;
 	struct rules rules;
 	struct rule_op ops[];
 };

@@ -12,6 +12,7 @@
 struct stack_cpu {
 	u8 registers;
 	u8 program_counter;
+	u8 frame_pointer;
 	u8 link_register; /* where a call leaves its return address, or 0 if it pushes that */
 	u64 preserved;	  /* a bit for each register that a call leaves as it was */
 	/*

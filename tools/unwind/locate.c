@@ -35,8 +35,8 @@ static void find_own_map(struct map *wanted)
 	maps_close(&maps);
 }
 
-/* Maps the file, to ask the source that named @origin's what it calls this one. */
-static bool has_id(struct mmap_events *self, int fd, const struct origin *origin)
+/* Only a file that is mapped has such a name. */
+bool locate_id(struct mmap_events *self, int fd, bool from_proc, struct file_id *id)
 {
 	struct map own = { 0 };
 	void *page;
@@ -47,12 +47,13 @@ static bool has_id(struct mmap_events *self, int fd, const struct origin *origin
 	if (page == MAP_FAILED)
 		return false;
 	own = (struct map){ .start = (uintptr_t)page };
-	if (origin->from_proc)
+	if (from_proc)
 		find_own_map(&own);
 	else
 		mmap_events_read(self, note_map, &own);
 	munmap(page, 1);
-	return !memcmp(&own.id, &origin->map.id, sizeof(own.id));
+	*id = own.id;
+	return id->inode;
 }
 
 /* A time in the future comes from another machine's clock, and says nothing. */
@@ -71,11 +72,13 @@ static bool is_same(const void *data, int fd, enum map_route route)
 {
 	const struct search *search = data;
 	struct stat status;
+	struct file_id id;
 
 	return !fstat(fd, &status) &&
 	       !is_since(route == MAP_BY_PATH ? &status.st_ctim : &status.st_mtim,
 			 search->origin->time_ns) &&
-	       has_id(search->self, fd, search->origin);
+	       locate_id(search->self, fd, search->origin->from_proc, &id) &&
+	       !memcmp(&id, &search->origin->map.id, sizeof(id));
 }
 
 /* @task 0 is the tool. */

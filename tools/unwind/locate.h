@@ -12,5 +12,7 @@
  */
 int locate_file(struct mmap_events *self, const struct address_space *space, u32 tid,
 		const struct origin *origin, struct fs_root *root);
+/* Gives what perf, or else /proc, calls the file @fd. */
+bool locate_id(struct mmap_events *self, int fd, bool from_proc, struct file_id *id);
 
 #endif

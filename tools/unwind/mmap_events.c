@@ -8,8 +8,9 @@
 #include "base/units.h"
 #include "unwind/mmap_events.h"
 
-#define CPU_BUFFER_SIZE	 (512U << 10)
-#define SELF_BUFFER_SIZE (16U << 10)
+#define CPU_BUFFER_SIZE	   (512U << 10)
+#define POLLED_BUFFER_SIZE (32U << 10)
+#define SELF_BUFFER_SIZE   (16U << 10)
 /* More than the longest record, with the PERF_RECORD_LOST that may come before it. */
 #define RECORD_MAX (PATH_MAX + 256)
 
@@ -31,7 +32,8 @@ union perf_record {
 	u64 words[RECORD_MAX / sizeof(u64)];
 };
 
-static bool mmap_events_open(struct mmap_events *events, int cpu, size_t size)
+/* Returns the event's descriptor, or -1. */
+static int mmap_events_open(struct mmap_events *events, int cpu, size_t size, bool is_polled)
 {
 	bool is_self = cpu < 0;
 	struct perf_event_attr attr = {
@@ -43,9 +45,11 @@ static bool mmap_events_open(struct mmap_events *events, int cpu, size_t size)
 		.mmap = 1,
 		.mmap2 = 1,
 		.mmap_data = is_self,
-		.comm = !is_self,
-		.comm_exec = !is_self,
-		.task = !is_self,
+		.comm = !is_self && !is_polled,
+		.comm_exec = !is_self && !is_polled,
+		.task = !is_self && !is_polled,
+		.watermark = is_polled,
+		.wakeup_watermark = is_polled,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -56,24 +60,35 @@ static bool mmap_events_open(struct mmap_events *events, int cpu, size_t size)
 	void *page;
 
 	if (fd < 0)
-		return false;
+		return -1;
 	page = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	/* The mapping keeps the event. */
-	close(fd);
-	if (page == MAP_FAILED)
-		return false;
+	if (page == MAP_FAILED) {
+		close(fd);
+		return -1;
+	}
 	*events = (struct mmap_events){ .page = page, .length = length, .read_ns = now_ns };
-	return true;
+	return fd;
+}
+
+/* The mapping keeps the event. */
+static bool close_event(int fd)
+{
+	return fd >= 0 && !close(fd);
 }
 
 bool mmap_events_open_cpu(struct mmap_events *events, int cpu)
 {
-	return mmap_events_open(events, cpu, CPU_BUFFER_SIZE);
+	return close_event(mmap_events_open(events, cpu, CPU_BUFFER_SIZE, false));
+}
+
+int mmap_events_open_polled(struct mmap_events *events, int cpu)
+{
+	return mmap_events_open(events, cpu, POLLED_BUFFER_SIZE, true);
 }
 
 bool mmap_events_open_self(struct mmap_events *events)
 {
-	return mmap_events_open(events, -1, SELF_BUFFER_SIZE);
+	return close_event(mmap_events_open(events, -1, SELF_BUFFER_SIZE, false));
 }
 
 void mmap_events_close(struct mmap_events *events)

@@ -37,6 +37,8 @@ struct mmap_events {
 
 /* These set errno, and no message, if false. The first follows the code of every process. */
 bool mmap_events_open_cpu(struct mmap_events *events, int cpu);
+/* The same with a small buffer. Returns -1, or a descriptor that any record makes readable. */
+int mmap_events_open_polled(struct mmap_events *events, int cpu);
 /* Follows every mapping that the calling thread makes. */
 bool mmap_events_open_self(struct mmap_events *events);
 void mmap_events_close(struct mmap_events *events);

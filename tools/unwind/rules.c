@@ -2,9 +2,12 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "unwind/rules.h"
 
 #define DEPTH_MAX 16
+/* What points further than this from the stack pointer is no frame pointer. */
+#define FRAME_SIZE_MAX (8U << 20)
 
 /* No operation here jumps, so every expression ends. */
 struct machine {
@@ -42,15 +45,33 @@ static u64 read_register(struct machine *machine, u64 number)
 	return machine->state->registers[number];
 }
 
+static bool copy_read(const struct stack_copy *copy, u64 address, u64 *value)
+{
+	u64 at = address - copy->start;
+
+	if (at > copy->size || copy->size - at < sizeof(*value))
+		return false;
+	memcpy(value, copy->data + at, sizeof(*value));
+	return true;
+}
+
+bool unwinding_read(const struct unwinding *state, u64 address, u64 *value)
+{
+	size_t rank;
+
+	if (copy_read(&state->first, address, value))
+		return true;
+	rank = array_rank(state->parts, state->nr_parts, sizeof(*state->parts), address);
+	return rank && copy_read(&state->parts[rank - 1], address, value);
+}
+
 static u64 read_memory(struct machine *machine, u64 address)
 {
-	const struct unwinding *state = machine->state;
-	u64 at = address - state->data_start, value;
+	u64 value;
 
-	if (at > state->data_size || state->data_size - at < sizeof(value))
-		return machine_fail(machine, STEP_PAST_COPY);
-	memcpy(&value, state->data + at, sizeof(value));
-	return value;
+	return unwinding_read(machine->state, address, &value) ?
+		       value :
+		       machine_fail(machine, STEP_PAST_COPY);
 }
 
 static u64 combine(struct machine *machine, u8 code)
@@ -175,4 +196,31 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 		return STEP_INVALID;
 	*state = caller;
 	return STEP_DONE;
+}
+
+enum step unwinding_return(struct unwinding *state, u64 record, u64 caller_sp)
+{
+	u8 sp = cpu.stack_register, fp = stack_cpu.frame_pointer, pc = stack_cpu.program_counter;
+	u64 caller_fp, caller_pc;
+
+	if (record < state->registers[sp] || caller_sp <= record)
+		return STEP_INVALID;
+	if (!unwinding_read(state, record, &caller_fp) ||
+	    !unwinding_read(state, record + sizeof(u64), &caller_pc))
+		return STEP_PAST_COPY;
+	state->registers[sp] = caller_sp;
+	state->registers[fp] = caller_fp;
+	state->registers[pc] = caller_pc & state->code_mask;
+	state->known = 1ULL << sp | 1ULL << fp | 1ULL << pc;
+	return STEP_DONE;
+}
+
+enum step unwinding_follow_pointer(struct unwinding *state)
+{
+	u64 record = state->registers[stack_cpu.frame_pointer];
+
+	if (!(state->known & 1ULL << stack_cpu.frame_pointer) || record % sizeof(u64) ||
+	    record - state->registers[cpu.stack_register] > FRAME_SIZE_MAX)
+		return STEP_NO_POINTER;
+	return unwinding_return(state, record, record + FRAME_RECORD_SIZE);
 }

@@ -6,6 +6,8 @@
 #include "unwind/cpu.h"
 
 #define RULES_OPS_MAX 96
+/* The caller's frame pointer, and then the return address. */
+#define FRAME_RECORD_SIZE 16
 
 /* One operation of a DWARF expression. */
 struct rule_op {
@@ -27,12 +29,18 @@ struct rules {
 	u8 nr_ops;
 };
 
+struct stack_copy {
+	u64 start, size;
+	const u8 *data;
+};
+
 struct unwinding {
 	u64 registers[STACK_REGISTERS_MAX];
-	u64 known;	/* a bit for each */
-	u64 code_mask;	/* takes the signature off a return address */
-	const u8 *data; /* the copy of the stack */
-	u64 data_start, data_size;
+	u64 known;     /* a bit for each */
+	u64 code_mask; /* takes the signature off a return address */
+	struct stack_copy first;
+	const struct stack_copy *parts; /* the rest of the stack, by address */
+	size_t nr_parts;
 };
 
 enum step {
@@ -41,6 +49,9 @@ enum step {
 	STEP_NO_RULES,
 	STEP_PAST_COPY,
 	STEP_INVALID,
+	STEP_NO_CODE,
+	STEP_NO_POINTER,
+	STEP_TOO_DEEP,
 };
 
 /* Those of stack_cpu.signal_return. @ops has room for RULES_OPS_MAX. */
@@ -48,5 +59,11 @@ void rules_of_signal(struct rules *rules, struct rule_op *ops);
 
 /* Moves to the caller. Neither @rules, with its nr_ops @ops, nor the stack is trusted. */
 enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state);
+
+/* False if that word of the stack was not copied. */
+bool unwinding_read(const struct unwinding *state, u64 address, u64 *value);
+/* These move to the caller of code that has no rules: by a frame record, or by the frame pointer's. */
+enum step unwinding_return(struct unwinding *state, u64 record, u64 caller_sp);
+enum step unwinding_follow_pointer(struct unwinding *state);
 
 #endif

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "unwind/binary.h"
-#include "unwind/lines.h"
+#include "unwind/jit.h"
 #include "unwind/locate.h"
+#include "unwind/stack_parts.h"
+#include "unwind/rescue.h"
 #include "unwind/unwinder.h"
 
 #define FRAMES_MAX	   256
@@ -16,8 +18,11 @@ struct unwinder {
 	struct address_spaces spaces;
 	struct mmap_events self;
 	struct worker worker;
+	struct rescue *rescue;
 	struct binary *binaries; /* the least recently used first */
 	u64 loads;
+	struct jits jits;
+	struct stack_parts parts;
 	struct lines lines;
 };
 
@@ -26,6 +31,7 @@ struct walk {
 	struct mmap_events *self;
 	const struct address_space *space;
 	u32 tid;
+	u64 time_ns;
 	struct unwinding state;
 	bool at_call;	       /* the program counter is a return address */
 	struct origin *origin; /* of the last frame */
@@ -45,6 +51,7 @@ int unwinder_create(struct unwinder **result)
 	err = address_spaces_init(&unwinder->spaces);
 	if (!err && !mmap_events_open_self(&unwinder->self))
 		err = fail("cannot open a perf event, for --stack: %m; run this as root");
+	err = err ?: rescue_start(&unwinder->rescue);
 	if (err)
 		unwinder_destroy(unwinder);
 	else
@@ -56,8 +63,11 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
+	rescue_stop(unwinder->rescue);
 	worker_stop(&unwinder->worker);
 	table_clear(unwinder->binaries, binary_destroy);
+	jits_deinit(&unwinder->jits);
+	stack_parts_deinit(&unwinder->parts);
 	mmap_events_close(&unwinder->self);
 	address_spaces_deinit(&unwinder->spaces);
 	free(unwinder);
@@ -65,23 +75,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 int unwinder_prepare(struct unwinder *unwinder)
 {
+	jits_prepare(&unwinder->jits);
 	return changes_read(&unwinder->spaces.changes);
-}
-
-static struct binary_key key_of(const struct origin *origin, int fd, const char *name)
-{
-	struct binary_key key = { .name_hash = table_hash(name, strlen(name)) + 1ULL };
-	struct stat status;
-
-	/* The vDSO has only its name. */
-	if (origin->map.id.inode && !fstat(fd, &status)) {
-		key.dev = status.st_dev;
-		key.inode = status.st_ino;
-		key.size = status.st_size;
-		key.modified_ns = status.st_mtim.tv_sec * NSEC_PER_SEC + status.st_mtim.tv_nsec;
-		key.changed_ns = status.st_ctim.tv_sec * NSEC_PER_SEC + status.st_ctim.tv_nsec;
-	}
-	return key;
 }
 
 static void unwinder_trim(struct unwinder *unwinder, size_t most)
@@ -123,19 +118,36 @@ static int walk_locate(const void *data, struct fs_root *root)
 	return locate_file(walk->self, walk->space, walk->tid, walk->origin, root);
 }
 
+/* As locate_file(), but a copy will do. @status stays zeroed for the vDSO, which has only its name. */
+static int unwinder_locate(struct unwinder *unwinder, const struct walk *walk, struct fs_root *root,
+			   struct stat *status)
+{
+	int fd = walk_locate(walk, root);
+
+	if (fd < 0) {
+		fs_root_init(root, 0);
+		return copies_open(rescue_copies(unwinder->rescue), walk->origin, status);
+	}
+	if (walk->origin->map.id.inode)
+		fstat(fd, status);
+	return fd;
+}
+
 /* Each new origin is looked at, as a file that was seen before may have been rewritten. */
 static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 {
 	struct origin *origin = walk->origin;
 	const char *name = basename(origin->path);
 	struct fs_root root;
-	int fd = walk_locate(walk, &root), err = 0;
+	struct stat status = { 0 };
+	int fd = unwinder_locate(unwinder, walk, &root, &status), err = 0;
 
 	if (fd < 0) {
 		origin->missed_by = walk->space->key;
 		return 0;
 	}
-	origin->key = key_of(origin, fd, name);
+	origin->key = binary_key_of(&status);
+	origin->key.name_hash = table_hash(name, strlen(name)) + 1ULL;
 	walk->binary = unwinder_take(unwinder, &origin->key);
 	if (walk->binary) {
 		close(fd);
@@ -193,23 +205,54 @@ static int cut_short(struct unwinder *unwinder, struct walk *walk, const char *w
 	return 0;
 }
 
-static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
+static int unwinder_end_step(struct unwinder *unwinder, struct walk *walk, enum step step)
 {
 	static const char *const reasons[] = {
 		[STEP_NO_RULES] = "no unwind data",
 		[STEP_PAST_COPY] = "end of the copied stack",
 		[STEP_INVALID] = "bad unwind data",
+		[STEP_NO_CODE] = "code in no file",
+		[STEP_NO_POINTER] = "no frame pointer",
+		[STEP_TOO_DEEP] = "too deep",
 	};
+
+	walk->ended = step != STEP_DONE;
+	return reasons[step] ? cut_short(unwinder, walk, reasons[step]) : 0;
+}
+
+/* @location is NULL for code in no file. */
+static int unwinder_step_jit(struct unwinder *unwinder, struct walk *walk,
+			     const struct location *location)
+{
+	const struct jit_frame frame = {
+		.self = walk->self,
+		.space = walk->space,
+		.tid = walk->tid,
+		.time_ns = walk->time_ns,
+		.state = &walk->state,
+		.at_call = walk->at_call,
+		.origin = location ? walk->origin : NULL,
+		.binary = location ? walk->binary : NULL,
+		.location = location,
+	};
+	enum step step;
+
+	walk->at_call = true;
+	return jits_step(&unwinder->jits, &frame, &unwinder->lines, &step) ?:
+		       unwinder_end_step(unwinder, walk, step);
+}
+
+static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
+{
 	/* A call may be the last instruction of its function, or of its line. */
 	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
 	struct origin *origin = address_space_origin_at(walk->space, address);
 	const struct binary_locator locator = { walk_locate, walk };
 	const struct location *location;
-	enum step step;
 	int err;
 
 	if (!origin)
-		return cut_short(unwinder, walk, "code in no file");
+		return unwinder_step_jit(unwinder, walk, NULL);
 	err = origin == walk->origin ? 0 : unwinder_enter(unwinder, walk, origin);
 	if (err)
 		return err;
@@ -222,12 +265,13 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 	err = binary_location(walk->binary, &unwinder->worker, &locator, offset, &location);
 	if (err)
 		return err;
+	if (!location->rules.found)
+		return unwinder_step_jit(unwinder, walk, location);
 	if (!lines_append(&unwinder->lines, location->text, location->len))
-		return cut_short(unwinder, walk, "too deep");
-	step = rules_step(&location->rules, location->ops, &walk->state);
+		return unwinder_end_step(unwinder, walk, STEP_TOO_DEEP);
 	walk->at_call = !location->rules.is_signal;
-	walk->ended = step != STEP_DONE;
-	return reasons[step] ? cut_short(unwinder, walk, reasons[step]) : 0;
+	return unwinder_end_step(unwinder, walk,
+				 rules_step(&location->rules, location->ops, &walk->state));
 }
 
 /* Returns NULL if the module is older than that. */
@@ -240,6 +284,11 @@ static const struct iotrace_stack_tail *tail_of(const struct iotrace_rec_stack *
 		       NULL;
 }
 
+int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec_stack_part *part)
+{
+	return stack_parts_add(&unwinder->parts, part);
+}
+
 int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
 		    char **text)
 {
@@ -247,12 +296,13 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 	struct walk walk = {
 		.self = &unwinder->self,
 		.tid = tid,
+		.time_ns = stack->rec.time_ns,
 		.state = {
 			.known = (1ULL << stack_cpu.registers) - 1,
 			.code_mask = tail ? tail->code_mask : UINT64_MAX,
-			.data = stack->data,
-			.data_start = stack->regs[cpu.stack_register],
-			.data_size = stack->bytes,
+			.first = { stack->regs[cpu.stack_register], stack->bytes, stack->data },
+			.parts = unwinder->parts.copies,
+			.nr_parts = unwinder->parts.ticket == stack->ticket ? unwinder->parts.count : 0,
 		},
 	};
 	int err = address_spaces_find(&unwinder->spaces, stack->pid, tid, stack->rec.time_ns,
@@ -266,7 +316,7 @@ int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *s
 		cut_short(unwinder, &walk, "mappings not known");
 	for (int frames = 0; !err && !walk.ended; frames++)
 		err = frames < FRAMES_MAX ? unwinder_step(unwinder, &walk) :
-					    cut_short(unwinder, &walk, "too deep");
+					    unwinder_end_step(unwinder, &walk, STEP_TOO_DEEP);
 	if (err)
 		return err;
 	*text = strdup(unwinder->lines.text);

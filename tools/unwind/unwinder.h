@@ -16,6 +16,8 @@ void unwinder_destroy(struct unwinder *unwinder);
 
 /* Call before each batch of stacks, once the last of them has been taken. */
 int unwinder_prepare(struct unwinder *unwinder);
+/* Keeps a part of the stack that comes next. */
+int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec_stack_part *part);
 /* Stacks must come in order of time. The caller frees @text. */
 int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
 		    char **text);
