@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The program that test_stacks_jit.py runs in a JVM. A guest for arm64 has none.
 
-ifneq ($(ARCH),arm64)
+ifeq ($(MACHINE),x86_64)
 all: $(OUTPUT)/jit/Reader.class
 endif
 
