@@ -4,8 +4,6 @@
 #include "base/base.h"
 #include "elf/reference.h"
 
-#define CHAIN_MAX 16
-
 /* GNU's form differs only in that its size is that of the unit's offsets. */
 bool reference_follow(const Dwarf_Attribute *attribute, Dwarf_Die *result)
 {
@@ -24,17 +22,17 @@ bool reference_follow(const Dwarf_Attribute *attribute, Dwarf_Die *result)
 	return dwarf_formref_die(&own, result);
 }
 
-Dwarf_Attribute *reference_inherit(const Dwarf_Die *die, unsigned int name, Dwarf_Attribute *result)
+bool reference_inherit(const Dwarf_Die *die, unsigned int name, Dwarf_Attribute *result)
 {
 	Dwarf_Die at = *die;
 
-	for (int i = 0; i < CHAIN_MAX; i++) {
+	for (int i = 0; i < REFERENCES_MAX; i++) {
 		if (dwarf_attr(&at, name, result))
-			return result;
+			return true;
 		if (!reference_follow(dwarf_attr(&at, DW_AT_abstract_origin, result) ?:
 					      dwarf_attr(&at, DW_AT_specification, result),
 				      &at))
 			break;
 	}
-	return NULL;
+	return false;
 }

@@ -9,10 +9,14 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
-/* In place of dwarf_attr_integrate(), but it does not look in a unit's skeleton. */
-Dwarf_Attribute *reference_inherit(const Dwarf_Die *die, unsigned int name,
-				   Dwarf_Attribute *result);
+/* The most references that lead from an entry to its attribute. */
+enum {
+	REFERENCES_MAX = 16,
+};
+
 /* In place of dwarf_formref_die(). False if it leads nowhere. */
 bool reference_follow(const Dwarf_Attribute *attribute, Dwarf_Die *result);
+/* In place of dwarf_attr_integrate(), but it does not look in a unit's skeleton. */
+bool reference_inherit(const Dwarf_Die *die, unsigned int name, Dwarf_Attribute *result);
 
 #endif

@@ -108,7 +108,7 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(reference_inherit(die, name, &attribute));
+	return reference_inherit(die, name, &attribute) ? dwarf_formstring(&attribute) : NULL;
 }
 
 /* Takes the other half of a skeleton from the image @fd, or else says in @answer where to look. */
