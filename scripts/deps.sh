@@ -24,6 +24,7 @@ declare -A groups=(
 		time:time perl:perl patch:patch
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
 		llvm:llvm-symbolizer dwz:dwz libdebuginfod1:gdb
+		openjdk-17-jdk-headless:jstack nodejs:node
 		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
@@ -51,7 +52,7 @@ declare -A rpm_names=(
 # What has the same files, in a release of Debian or Ubuntu that lacks the package.
 declare -A stand_ins=(
 	[dh-dkms]=dkms [pahole]=dwarves [python3.11]=python3 [util-linux-extra]=util-linux
-	[chromium]=chromium-browser
+	[chromium]=chromium-browser [openjdk-17-jdk-headless]=default-jdk-headless
 )
 
 manager=

@@ -36,7 +36,7 @@ elif [ $# = 0 ]; then
 				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
 				probe_teardown recordings stacks statistics stuck unseen waits_files waits_limits
-				view watch"
+				stack_copy stacks_jit view watch"
 		)
 	fi
 fi

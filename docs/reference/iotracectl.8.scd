@@ -201,8 +201,9 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	*top* and *hist* add the waiting time. See why.md and statistics.md.
 
 *--stack*, *--stack-size* _SIZE_
-	Add the user stack of each event, unwound from a copy
-	of at most _SIZE_: by default 16K, and up to 60K. See stacks.md.
+	Add the user stack of each event, unwound from a copy of as much as is in
+	use, but at most _SIZE_: by default 256K, and up to 1M. It has the methods of
+	Java, and those of Node.js and .NET if they write a perf map. See stacks.md.
 
 *--lua-stack*
 	Add the Lua stack of each of those.

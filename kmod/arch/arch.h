@@ -4,6 +4,7 @@
  * Beside these functions, each processor's header defines:
  *
  * IOTRACE_ARCH_REGS		how many registers there are, by DWARF number
+ * IOTRACE_ARCH_GOROUTINE	the one in which Go keeps the current goroutine
  * IOTRACE_ARCH_SYSCALL		what comes before the name of a system call, in its entry point's
  * IOTRACE_ARCH_SLOW_UNWIND	whether it is cheaper to check that an earlier stack is still there
  */
@@ -67,6 +68,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, unsigne
 
 #define IOTRACE_HAS_ARCH	 false
 #define IOTRACE_ARCH_REGS	 0
+#define IOTRACE_ARCH_GOROUTINE	 0
 #define IOTRACE_ARCH_SYSCALL	 ""
 #define IOTRACE_ARCH_SLOW_UNWIND false
 

@@ -12,6 +12,7 @@
 #include "compat/kernel.h"
 
 #define IOTRACE_ARCH_REGS	 33
+#define IOTRACE_ARCH_GOROUTINE	 28
 #define IOTRACE_ARCH_SYSCALL	 "__arm64_sys_"
 #define IOTRACE_ARCH_SLOW_UNWIND false
 

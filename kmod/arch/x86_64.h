@@ -9,6 +9,7 @@
 #include "compat/sched.h"
 
 #define IOTRACE_ARCH_REGS	 17
+#define IOTRACE_ARCH_GOROUTINE	 14
 #define IOTRACE_ARCH_SYSCALL	 "__x64_sys_"
 #define IOTRACE_ARCH_SLOW_UNWIND true
 

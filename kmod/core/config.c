@@ -106,8 +106,8 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 		return config_add_disk(config, nla_get_u64(attr), attr, extack);
 	case IOTRACE_A_STACK_SIZE:
 		config->stack_size = nla_get_u32(attr);
-		if (config->stack_size > IOTRACE_MAX_STACK_SIZE)
-			return refuse(extack, attr, -ERANGE, "at most 60 KiB of a stack is copied");
+		if (config->stack_size > IOTRACE_MAX_STACK_DEPTH)
+			return refuse(extack, attr, -ERANGE, "at most 1 MiB of a stack is copied");
 		break;
 	case IOTRACE_A_PID:
 		if (config->nr_pids == IOTRACE_MAX_PIDS)

@@ -19,7 +19,7 @@ int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value)
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
 	u64 features = iotrace_sources_features() | IOTRACE_FEATURE_MARK |
-		       IOTRACE_FEATURE_OUTCOMES |
+		       IOTRACE_FEATURE_OUTCOMES | IOTRACE_FEATURE_DEEP_STACKS |
 		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA |
 						   IOTRACE_FEATURE_STACK_TAIL :
 					   0) |

@@ -188,6 +188,12 @@ TEST(stack_record)
 	EXPECT_MEMBER(iotrace_rec_stack, bytes, 28, 4);
 	EXPECT_MEMBER(iotrace_rec_stack, regs, 32, 256);
 	EXPECT_EQ(288, offsetof(struct iotrace_rec_stack, data));
+
+	EXPECT_EQ(34, IOTRACE_REC_STACK_PART);
+	EXPECT_MEMBER(iotrace_rec_stack_part, ticket, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_stack_part, address, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_stack_part, bytes, 32, 4);
+	EXPECT_EQ(40, offsetof(struct iotrace_rec_stack_part, data));
 	EXPECT_EQ(16, sizeof(struct iotrace_stack_tail));
 	EXPECT_MEMBER(iotrace_stack_tail, ip, 0, 8);
 	EXPECT_MEMBER(iotrace_stack_tail, code_mask, 8, 8);

@@ -413,6 +413,9 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 		return resolver_keep_latest(resolver, ticket->tid, ticket->ticket, rec->time_ns);
 	case IOTRACE_REC_STACK:
 		return resolver_stack(resolver, (const void *)rec);
+	case IOTRACE_REC_STACK_PART:
+		return resolver->unwinder ? unwinder_keep(resolver->unwinder, (const void *)rec) :
+					    0;
 	case IOTRACE_REC_DROP:
 		return resolver_drop(resolver, (const void *)rec);
 	case IOTRACE_REC_FILE:

@@ -5,7 +5,7 @@
 #include "capture/session_filters.h"
 #include "sys/signals.h"
 
-#define STACK_SIZE (16U << 10)
+#define STACK_SIZE (256U << 10)
 
 static u32 begin_flags(const struct session_spec *spec)
 {
@@ -228,6 +228,8 @@ int session_start(struct session *session, const char *label, bool stdout_is_dat
 	request->buffer_size = spec->buffer_size;
 	request->table_size = spec->table_size;
 	request->stack_size = spec->stack ? spec->stack_size ?: STACK_SIZE : 0;
+	if (!(session->module.features & IOTRACE_FEATURE_DEEP_STACKS))
+		request->stack_size = min_u64(request->stack_size, IOTRACE_MAX_STACK_SIZE);
 	request->command_pid = session->command.pid;
 	request->label = label;
 	request->sources = session_describe_sources(session);

@@ -129,9 +129,9 @@ static int set_max_size(void *to, const char *value)
 
 static int set_stack_size(void *to, const char *value)
 {
-	if (parse_size(value, to) && *(u64 *)to >= 512 && *(u64 *)to <= IOTRACE_MAX_STACK_SIZE)
+	if (parse_size(value, to) && *(u64 *)to >= 512 && *(u64 *)to <= IOTRACE_MAX_STACK_DEPTH)
 		return 0;
-	return fail_usage("give a size from 512 to 60K");
+	return fail_usage("give a size from 512 to 1M");
 }
 
 static int set_buffer_size(void *to, const char *value)
@@ -361,7 +361,7 @@ const struct flag flags[] = {
 	{ "lua-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
 	  "add the Lua stack of each", AT(trace.lua_stack) },
 	{ "stack-size", 0, GROUP_PROBES | GROUP_WHY, "SIZE", set_stack_size,
-	  "how much of a stack to unwind; by default 16K", AT(trace.stack_size) },
+	  "the most of a stack to copy; by default 256K", AT(trace.stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,
 	  "report an I/O or wait this old; 5s, or in why 2s", AT(trace.stuck_ns) },
 

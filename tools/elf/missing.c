@@ -146,7 +146,7 @@ const char *elf_missing_reason(const struct elf_functions *functions, const char
 	if (!functions->symbols.stripped || functions->symbols.from_go_table)
 		return "a function that was inlined everywhere has no symbol, so check the name or trace a caller";
 	if (functions->is_go)
-		return "the file is stripped, and has no table of Go 1.18 or later, so build it without -ldflags=-s";
+		return "the file is stripped, and has no table of Go 1.16 or later, so build it without -ldflags=-s";
 	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
 }
 

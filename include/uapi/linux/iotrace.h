@@ -39,7 +39,7 @@
  *	ENGINE		enum iotrace_engine
  *	BUFFER_SIZE	bytes for each CPU, rounded up to a multiple of 4 KiB
  *	TABLE_SIZE	requests that can be in flight, rounded up
- *	STACK_SIZE	how much of the submitter's stack to copy for each I/O
+ *	STACK_SIZE	the most of the submitter's stack to copy for each I/O
  *	MIN_SLEEP	with IOTRACE_F_WAITS: a call's sleeps have no records until
  *			they add up to this
  *	LABEL, SOURCES	kept for descriptions, and not interpreted
@@ -183,7 +183,8 @@
 #define IOTRACE_MIN_BUFFER_SIZE (1U << 12)
 #define IOTRACE_MAX_BUFFER_SIZE (1U << 30)
 #define IOTRACE_MAX_TABLE_SIZE	(1U << 22)
-#define IOTRACE_MAX_STACK_SIZE	(60U << 10)
+#define IOTRACE_MAX_STACK_SIZE	(60U << 10) /* in one record */
+#define IOTRACE_MAX_STACK_DEPTH (1U << 20)
 #define IOTRACE_MAX_SITES	(1U << 17) /* of one trace */
 #define IOTRACE_MAX_DISK_STATS	128	   /* in one AUDIT */
 #define IOTRACE_MAX_OUTCOME	256	   /* bytes */
@@ -334,6 +335,9 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
 #define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
+
+/* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
+#define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */

@@ -44,6 +44,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_PATH,
 	IOTRACE_REC_FILE_BEGIN, /* struct iotrace_rec_file_op: it has just begun */
 	IOTRACE_REC_CANCEL,
+	IOTRACE_REC_STACK_PART = 34,
 
 	IOTRACE_REC_FILE_OP = 0x4001,
 
@@ -313,6 +314,19 @@ struct iotrace_rec_stack {
 struct iotrace_stack_tail {
 	__u64 ip;	 /* x86-64 has it among the registers too, and arm64 has no room there */
 	__u64 code_mask; /* the bits of a return address that are not its signature */
+};
+
+/*
+ * More of the stack of the STACK that follows: what lies beyond a page that is not in memory, or
+ * all of a stack that is too deep for one record. They come in order of address.
+ */
+struct iotrace_rec_stack_part {
+	struct iotrace_rec rec;
+	__u64 ticket;
+	__u64 address;
+	__u32 bytes; /* of data */
+	__u32 pad;
+	__u8 data[];
 };
 
 /*

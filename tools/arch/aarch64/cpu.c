@@ -81,6 +81,7 @@ bool elf_site_taken(const struct elf_site *site, u64 tested)
 const struct stack_cpu stack_cpu = {
 	.registers = A64_PC + 1,
 	.program_counter = A64_PC,
+	.frame_pointer = A64_LINK - 1,
 	.link_register = A64_LINK,
 	/* From x19 to the link register, which a leaf has no need to save. */
 	.preserved = (1ULL << (A64_LINK + 1)) - (1ULL << 19),

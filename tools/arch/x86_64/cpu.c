@@ -61,6 +61,7 @@ bool elf_site_taken(const struct elf_site *site, u64 flags)
 const struct stack_cpu stack_cpu = {
 	.registers = DWARF(X86_RIP) + 1,
 	.program_counter = DWARF(X86_RIP),
+	.frame_pointer = DWARF(X86_RBP),
 	.preserved = REG_BIT(X86_RBX) | REG_BIT(X86_RBP) | REG_BIT(X86_R12) | REG_BIT(X86_R13) |
 		     REG_BIT(X86_R14) | REG_BIT(X86_R15),
 };
