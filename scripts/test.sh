@@ -35,8 +35,8 @@ elif [ $# = 0 ]; then
 				probe_servers probe_spans probe_usdt readers stacks_deferred tracer versions waits
 				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
-				probe_teardown recordings stacks stacks_kernel statistics stuck unseen waits_files waits_limits
-				view watch"
+				probe_teardown recordings stack_copy stacks stacks_jit stacks_kernel statistics
+				stuck unseen view waits_files waits_limits watch"
 		)
 	fi
 fi

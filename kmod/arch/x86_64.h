@@ -9,6 +9,7 @@
 #include "compat/sched.h"
 
 #define IOTRACE_ARCH_REGS	 17
+#define IOTRACE_ARCH_GOROUTINE	 14
 #define IOTRACE_ARCH_SLOW_UNWIND true
 
 static inline bool iotrace_arch_is_native(struct pt_regs *regs)

@@ -75,14 +75,58 @@ bool frames_match(const char *lines, const struct strings *globs)
 /* With debug data a frame does not name its library, and only a reserved name gives it away. */
 static bool frame_is_runtime(const struct frame_text *frame, const char *callers)
 {
-	static const char *const libraries[] = { "libc.so",   "libc-2.",   "libpthread", "ld-musl",
-						 "libstdc++", "libaio.so", "liburing.so" };
+	static const char *const libraries[] = { "libc.so",	"libc-2.",   "libpthread",
+						 "ld-musl",	"libstdc++", "libaio.so",
+						 "liburing.so", "libuv.so",  "libnode.so",
+						 "(node)",	"(node:" };
+	static const char *const names[] = { "__",
+					     "std::",
+					     "_IO_", /* C, C++ and Rust */
+					     "java.",
+					     "jdk.",
+					     "sun.", /* Java */
+					     "uv_",
+					     "node::",
+					     "v8::",
+					     "Builtins_", /* Node.js */
+					     "SystemNative_",
+					     "System.",
+					     "Interop+", /* .NET */
+					     "syscall.",
+					     "runtime.",
+					     "runtime/",
+					     "internal/",
+					     "os." /* Go */ };
 
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
 		if (memmem(frame->text, frame->len, libraries[i], strlen(libraries[i])))
 			return true;
-	return !strncmp(frame->text, "__", 2) || !strncmp(frame->text, "std::", 5) ||
-	       !strncmp(frame->text, "_IO_", 4) || !strncmp(callers, "_IO_", 4);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strncmp(frame->text, names[i], strlen(names[i])))
+			return true;
+	return !strncmp(callers, "_IO_", 4);
+}
+
+static bool frame_is_managed(const struct frame_text *frame)
+{
+	static const char *const places[] = { ".java", "(node:", ".js)" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (memmem(frame->text + frame->function_len, frame->len - frame->function_len,
+			   places[i], strlen(places[i])))
+			return true;
+	return false;
+}
+
+/* Passes over the C that the library of Java or Node.js has called, whatever its names. */
+static const char *skip_natives(const char *lines)
+{
+	struct frame_text frame;
+
+	for (const char *rest = lines; frames_next(&rest, &frame);)
+		if (frame_is_managed(&frame))
+			return frame_is_runtime(&frame, "") ? frame.text : lines;
+	return lines;
 }
 
 bool frames_caller(const char *lines, enum innermost innermost, struct frame_text *caller)
@@ -90,6 +134,7 @@ bool frames_caller(const char *lines, enum innermost innermost, struct frame_tex
 	lines = frames_of_program(lines);
 	if (innermost != INNERMOST_FAULT && !frames_next(&lines, caller))
 		return false;
+	lines = innermost == INNERMOST_SYSCALL ? skip_natives(lines) : lines;
 	while (frames_next(&lines, caller))
 		if (innermost == INNERMOST_PROBED || !frame_is_runtime(caller, lines))
 			return strncmp(caller->text, CUT_FRAME, strlen(CUT_FRAME)) != 0;

@@ -33,7 +33,7 @@ bool frames_match(const char *lines, const struct strings *globs);
 /* What the innermost frame of a stack was doing, which says whom to take for the caller. */
 enum innermost {
 	INNERMOST_PROBED,  /* the next frame */
-	INNERMOST_SYSCALL, /* the first from the next on that is not the C or C++ library's */
+	INNERMOST_SYSCALL, /* the first from the next on that is not its language's library's */
 	INNERMOST_FAULT,   /* likewise, from the innermost on */
 };
 
