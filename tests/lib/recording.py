@@ -19,10 +19,12 @@ IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE, RENAME, DIRTY, CANCEL = 12, 15, 16, 24
 FACT, BEGIN, LOST, END, NAME, DEVICE, OLDER, USDT, ENTER, CALL, SINCE = range(0x8000, 0x800b)
 CONTAINER, CLOCK, STALL, TRIGGER, INDEX = range(0x800b, 0x8010)
+RESUME = 0x8021
 EVENT = 0x4000
 WAIT, SPAN, FILE_OP = range(0x8000 | EVENT, 0x8003 | EVENT)
 EVENTS = {IO, USDT, CALL, *range(EVENT, 2 * EVENT), *range(3 * EVENT, 4 * EVENT)}
-MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, CANCEL, OLDER, ENTER, STALL} | EVENTS
+MOMENTARY = {SUBMIT, DROP, WAITING, NOTE, RENAME, DIRTY, CANCEL, OLDER, ENTER, STALL,
+             RESUME} | EVENTS
 FORKS, NO_DISKS, FILES, STACKS, LUA_STACKS, WITH_USDT, WITH_CALLS = (1 << n for n in range(7))
 REDACTED, ORIGINS, WITH_WAITS, WITH_SPANS, WITH_PAIRS = (1 << n for n in range(7, 12))
 WITH_FILE_OPS, WITH_KEYS = 1 << 12, 1 << 13
@@ -44,7 +46,7 @@ VIA_WRITEBACK, VIA_JOURNAL, VIA_WORKER = range(1, 4)
 BEFORE_TRACE, FORGOTTEN, PASSED_ON, INTERRUPT = range(1, 5)
 RETURN, TAIL, UNWOUND, OPEN, ENTRY = range(5)
 ARGUMENT_ROLE, RESULT_ROLE, CALLER_ROLE, RETURN_AT_ROLE, END_TID_ROLE, SKIPPED_ROLE = range(6)
-LEG_START_ROLE = 7
+LEG_START_ROLE, COROUTINE_ROLE = 7, 15
 NO_OWNER, NO_START, NO_ISSUE, NO_SECTOR = 0x100, 0x200, 0x400, 0x800
 OPS = ("read write flush discard write_zeroes passthrough secure_erase zone_open zone_close "
        "zone_finish zone_append zone_reset zone_reset_all other").split()
@@ -76,6 +78,7 @@ _LAYOUTS = {
     IO: _IO,
     SUBMIT: _IO,
     WAITING: _IO,
+    RESUME: ("<Q2I", "coroutine pid tid", None),
     DROP: ("<Q", "ticket", None),
     FILE: ("<2Q2I", "id inode dev flags", "path"),
     RENAME: ("<2Q", "from_file to_file", None),

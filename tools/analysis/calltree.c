@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <xxhash.h>
 
+#include "analysis/lanes.h"
 #include "analysis/slices.h"
 #include "base/error.h"
 #include "event/file_op.h"
@@ -83,6 +84,7 @@ static void thread_forget(struct calltree *tree, struct thread_node *thread)
 {
 	while (thread->newest)
 		call_close(tree, &thread->newest);
+	lanes_forget(tree, thread);
 	table_remove(tree->threads, thread);
 	tree->last_thread = NULL;
 	free(thread);
@@ -141,11 +143,38 @@ struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, con
 	return thread;
 }
 
+struct thread_node *calltree_running(struct calltree *tree, u32 tid)
+{
+	struct thread_node *thread = calltree_find_thread(tree, tid);
+
+	return likely(!thread || !thread->runs)		   ? thread :
+	       lanes_find(tree, thread->pid, thread->runs) ?:
+							     thread;
+}
+
+struct thread_node *calltree_thread_of(struct calltree *tree, const struct record_hit *hit)
+{
+	if (unlikely(hit->flags & HIT_FILE_OP))
+		return calltree_running(tree, hit->tid);
+	return (tree->taken_lanes ? lanes_find(tree, hit->pid, hit_coroutine(hit)) : NULL) ?:
+		       calltree_find_thread(tree, hit->tid);
+}
+
+/* The open call that one at @depth would be right inside, or NULL. @thread may be NULL. */
+static struct call_node *thread_caller(const struct thread_node *thread, u16 depth)
+{
+	struct call_node *caller = thread && depth ? thread->newest : NULL;
+
+	while (caller && caller->depth >= depth)
+		caller = caller->older;
+	return caller;
+}
+
 /* NULL if there is no room. */
 static struct call_node *thread_add_call(struct calltree *tree, struct thread_node *thread,
 					 const struct record_hit *enter)
 {
-	struct call_node *node, *caller = enter->depth ? thread->newest : NULL;
+	struct call_node *node, *caller = thread_caller(thread, enter->depth);
 	size_t kept = tree->row_of ? enter->rec.size : 0;
 
 	if (tree->nr_calls == CALLTREE_CALLS_MAX || tree->bytes > CALLTREE_BYTES_MAX) {
@@ -157,8 +186,9 @@ static struct call_node *thread_add_call(struct calltree *tree, struct thread_no
 		tree->error = fail_memory();
 		return NULL;
 	}
-	while (caller && caller->depth >= enter->depth)
-		caller = caller->older;
+	/* A coroutine may run inside a call of its thread. */
+	if (unlikely(thread->taken) && !caller)
+		caller = thread_caller(calltree_find_thread(tree, enter->tid), enter->depth);
 	call_node_init(node, caller, enter);
 	if (kept) {
 		node->enter = memcpy(node + 1, enter, kept);
@@ -189,14 +219,14 @@ static struct call_node **thread_find_call(struct thread_node *thread,
 
 struct call_node *calltree_ended_by(struct calltree *tree, const struct record_hit *call)
 {
-	struct call_node **link = thread_find_call(calltree_find_thread(tree, call->tid), call);
+	struct call_node **link = thread_find_call(calltree_thread_of(tree, call), call);
 
 	return link ? *link : NULL;
 }
 
 struct call_node *calltree_around(struct calltree *tree, const struct record_hit *call)
 {
-	const struct thread_node *thread = calltree_find_thread(tree, call->tid);
+	const struct thread_node *thread = calltree_thread_of(tree, call);
 	struct call_node *node = thread && !(call->flags & HIT_KEYED) ? thread->newest : NULL;
 
 	while (node && (node->depth >= call->depth || node->start_ns > call->start_ns))
@@ -204,9 +234,32 @@ struct call_node *calltree_around(struct calltree *tree, const struct record_hit
 	return node;
 }
 
-static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
+/* As calltree_thread_of(), but adds what is new. NULL for want of memory. */
+static struct thread_node *calltree_place(struct calltree *tree, const struct record_hit *hit)
 {
 	struct thread_node *thread = calltree_thread(tree, hit->tid, hit->pid, hit->comm);
+	u64 coroutine = hit_coroutine(hit);
+
+	if (!thread || likely(!coroutine && !thread->runs))
+		return thread;
+	if (hit->rec.type == RECORD_ENTER && coroutine)
+		return lanes_find(tree, hit->pid, coroutine) ?: lanes_take(tree, hit);
+	return calltree_thread_of(tree, hit);
+}
+
+static void calltree_resume(struct calltree *tree, const struct record_resume *resume)
+{
+	struct thread_node *thread = calltree_thread(tree, resume->tid, resume->pid, NULL);
+
+	if (thread) {
+		thread->pid = resume->pid;
+		thread->runs = resume->coroutine;
+	}
+}
+
+static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
+{
+	struct thread_node *thread = calltree_place(tree, hit);
 	const struct slice_hooks *hooks = &tree->hooks;
 	struct call_node *node, **link;
 
@@ -227,6 +280,8 @@ static void calltree_hit(struct calltree *tree, const struct record_hit *hit)
 	} else {
 		hooks->instant(hooks->data, thread, hit);
 	}
+	if (unlikely(thread->taken) && !thread->newest)
+		lanes_release(tree, thread);
 }
 
 /*
@@ -270,7 +325,7 @@ static void io_in_flight_deinit(void *item)
 /* An I/O with no function is kept too, so that it is not put down to a suspended call. */
 static void calltree_submit(struct calltree *tree, const struct iotrace_rec_io *io)
 {
-	const struct thread_node *thread = calltree_find_thread(tree, io->tid);
+	const struct thread_node *thread = calltree_running(tree, io->tid);
 	const struct iotrace_detail *detail = io_detail(io);
 	struct io_in_flight *kept;
 
@@ -301,13 +356,13 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 	if (kept)
 		return kept->origin;
 	if (detail->file_op)
-		origin = file_op_origin(calltree_find_thread(tree, io->tid), detail->file_op,
+		origin = file_op_origin(calltree_running(tree, io->tid), detail->file_op,
 					io_submit_ns(io));
 	if (origin.call || !tree->nr_calls ||
 	    (io->flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_NO_START)) || io_has_submitter(io))
 		return origin;
 	/* Its SUBMIT is gone, but a call that was open then may still be. */
-	thread = calltree_find_thread(tree, io->tid);
+	thread = calltree_running(tree, io->tid);
 	if (thread)
 		origin = thread_origin(thread, detail->function, io_submit_ns(io));
 	origin.inferred = true;
@@ -316,7 +371,7 @@ struct origin calltree_origin(struct calltree *tree, const struct iotrace_rec_io
 
 struct origin calltree_wait_origin(struct calltree *tree, const struct record_wait *wait)
 {
-	const struct thread_node *thread = calltree_find_thread(tree, wait->tid);
+	const struct thread_node *thread = calltree_running(tree, wait->tid);
 	struct origin origin = file_op_origin(thread, wait->file_op, wait->start_ns);
 
 	/* With no function, the calls that are open are those of suspended coroutines. */
@@ -361,6 +416,9 @@ int calltree_put(struct calltree *tree, const struct iotrace_rec *rec)
 		break;
 	case KIND_DROP:
 		submissions_forget(&tree->submissions, submission_ended_by(rec));
+		break;
+	case KIND_RESUME:
+		calltree_resume(tree, (const void *)rec);
 		break;
 	case KIND_WAITING:
 	case KIND_OLDER:

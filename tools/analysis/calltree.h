@@ -3,12 +3,14 @@
  * The call tree: which call is inside which, and which call made an I/O. Every analysis and
  * export asks here. It holds only the calls that are open or have I/O in flight.
  *
- * Coroutines interleave a thread's calls, and filters and losses leave holes. For formats
- * that need calls to nest strictly, slices.c cuts them into slices that do.
+ * A coroutine that has an ID keeps its calls apart, as lanes.h says. Others interleave a thread's
+ * calls, and filters and losses leave holes. For formats that need calls to nest strictly,
+ * slices.c cuts them into slices that do.
  */
 #ifndef ANALYSIS_CALLTREE_H
 #define ANALYSIS_CALLTREE_H
 
+#include "event/coroutine.h"
 #include "event/legs.h"
 #include "event/submissions.h"
 #include "event/wait.h"
@@ -60,7 +62,13 @@ struct thread_node {
 	bool known;   /* a record has given those two */
 	bool renamed; /* they have changed since the user cleared this */
 	struct call_node *newest;
+	u64 runs; /* the coroutine that its last RESUME gave, or 0 */
 	UT_hash_handle hh;
+
+	/* Kept by lanes.c. A lane has one of the first two. */
+	struct taken_lane *taken;
+	struct idle_lanes *idle;
+	struct thread_node *prev, *next; /* among the idle */
 
 	/* Kept by slices.c. */
 	bool tangled;	       /* a slice has been cut */
@@ -96,6 +104,9 @@ struct calltree {
 	bool forgot_thread;
 	u64 calls_lost;
 	struct thread_node *threads, *last_thread;
+	struct taken_lane *taken_lanes;
+	struct idle_lanes *idle_lanes;
+	u32 nr_lanes;
 	struct submissions submissions;
 	size_t nr_calls, bytes;
 	bool keeps_unplaced;
@@ -124,6 +135,9 @@ struct origin calltree_wait_origin(struct calltree *tree, const struct record_wa
 
 /* Adds the thread if it is new. @comm is NULL if it and @pid are not known. May return NULL. */
 struct thread_node *calltree_thread(struct calltree *tree, u32 tid, u32 pid, const char *comm);
+/* The lane that has the calls around @hit, or those of what @tid runs; else the thread, or NULL. */
+struct thread_node *calltree_thread_of(struct calltree *tree, const struct record_hit *hit);
+struct thread_node *calltree_running(struct calltree *tree, u32 tid);
 /* Cuts the slices that are still open. */
 void calltree_end(struct calltree *tree, u64 end_ns);
 void calltree_deinit(struct calltree *tree);

@@ -21,10 +21,14 @@ struct held {
 	struct iotrace_rec rec[];
 };
 
+/* Or a coroutine, whose lines follow on from each other whichever thread runs it. */
 struct thread {
-	u32 key;
+	struct coroutine_place key; /* of a thread: its ID, and 0 */
+	u32 tid;		    /* of a coroutine: that of its latest line */
 	u32 depth;
 	u64 last_ns;
+	bool is_address;
+	struct coroutine_place runs; /* as the thread's last RESUME gave it */
 	struct held *enter;
 	UT_hash_handle hh;
 };
@@ -56,35 +60,77 @@ static void flow_forget_thread(struct flow *flow, struct thread *thread)
 	free(thread);
 }
 
-static noinline struct thread *flow_find_thread(struct flow *flow, u32 tid)
+static noinline struct thread *flow_find_thread(struct flow *flow, struct coroutine_place key)
 {
-	struct thread *thread;
+	struct thread *thread = table_find(flow->threads, key);
 
-	if (!tid)
-		return NULL;
-	thread = table_find(flow->threads, tid);
 	if (!thread) {
 		if (HASH_COUNT(flow->threads) == THREADS_MAX)
 			flow_forget_thread(flow, flow->threads);
-		thread = calloc(1, sizeof(*thread));
-		if (thread)
-			thread->key = tid;
-		if (!thread || !table_add(flow->threads, thread)) {
-			free(thread);
+		thread = table_get(flow->threads, key);
+		if (!thread) {
 			flow->rows->view.error = fail_memory();
 			return NULL;
 		}
+		thread->tid = key.pid;
 	}
 	flow->last_thread = thread;
 	return thread;
 }
 
-/* NULL for no thread, or for want of memory. */
-static struct thread *flow_thread(struct flow *flow, u32 tid)
+/* These give NULL for no thread, or for want of memory. */
+static struct thread *flow_thread_itself(struct flow *flow, u32 tid)
 {
 	struct thread *thread = flow->last_thread;
 
-	return likely(thread && thread->key == tid) ? thread : flow_find_thread(flow, tid);
+	if (likely(thread && thread->key.pid == tid && !thread->key.number))
+		return thread;
+	return tid ? flow_find_thread(flow, (struct coroutine_place){ tid, 0 }) : NULL;
+}
+
+/* Or the coroutine that it runs, if that has open calls. */
+static struct thread *flow_thread(struct flow *flow, u32 tid)
+{
+	struct thread *thread = flow_thread_itself(flow, tid), *coroutine;
+
+	if (likely(!thread || !thread->runs.number))
+		return thread;
+	coroutine = table_find(flow->threads, thread->runs);
+	if (coroutine)
+		coroutine->tid = tid;
+	return coroutine ?: thread;
+}
+
+static struct thread *flow_thread_of(struct flow *flow, const struct record_hit *hit)
+{
+	struct thread *coroutine;
+	struct arg id;
+
+	if (unlikely(hit->flags & HIT_FILE_OP))
+		return flow_thread(flow, hit->tid);
+	if (likely(!hit_find_coroutine(hit, &id)))
+		return flow_thread_itself(flow, hit->tid);
+	coroutine = flow_find_thread(flow, (struct coroutine_place){ hit->pid, id.number });
+	if (coroutine) {
+		coroutine->tid = hit->tid;
+		coroutine->is_address = id.kind == ARG_HEX;
+	}
+	return coroutine;
+}
+
+/* A server has a new coroutine for each request, and these must not push the threads out. */
+static void flow_tidy(struct flow *flow, struct thread *thread)
+{
+	if (unlikely(thread->key.number) && !thread->depth)
+		flow_forget_thread(flow, thread);
+}
+
+static noinline void flow_resume(struct flow *flow, const struct record_resume *resume)
+{
+	struct thread *thread = flow_thread_itself(flow, resume->tid);
+
+	if (thread)
+		thread->runs = (struct coroutine_place){ resume->pid, resume->coroutine };
 }
 
 static noinline void flow_forget_submit(struct flow *flow, struct held *held)
@@ -166,7 +212,8 @@ static struct flow_line flow_line(struct flow *flow, struct thread *thread,
 
 	if (thread) {
 		thread_settle(thread);
-		line.tid = thread->key;
+		line.tid = thread->tid;
+		line.coroutine = (struct coroutine_id){ thread->key.number, thread->is_address };
 		line.depth = thread->depth;
 		line.previous_ns = thread->last_ns;
 		if (rec->type != IOTRACE_REC_NOTE)
@@ -289,14 +336,16 @@ static noinline void flow_drop(struct flow *flow, const struct iotrace_rec_drop 
 		flow_remove(flow, submit);
 }
 
-static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace_rec *rec)
+/* @thread may be NULL. */
+static noinline void flow_other(struct flow *flow, struct thread *thread,
+				const struct iotrace_rec *rec)
 {
 	struct flow_line line;
 
 	/* A note on no thread still belongs inside the call whose line came last. */
-	if (!tid && flow->queue)
+	if (!thread && flow->queue)
 		held_settle(flow->queue->prev);
-	line = flow_line(flow, flow_thread(flow, tid), rec);
+	line = flow_line(flow, thread, rec);
 	line.whole = record_ends_call(rec);
 	flow_release(flow, 0);
 	flow_add(flow, &line, NULL);
@@ -306,11 +355,11 @@ static noinline void flow_other(struct flow *flow, u32 tid, const struct iotrace
 static noinline void flow_note(struct flow *flow, const struct iotrace_rec_note *note,
 			       const struct record_hit *call)
 {
-	struct thread *thread = call ? flow_thread(flow, note->tid) : NULL;
+	struct thread *thread = call ? flow_thread_of(flow, call) : flow_thread(flow, note->tid);
 
-	if (thread)
+	if (thread && call)
 		thread->depth = call->depth;
-	flow_other(flow, note->tid, &note->rec);
+	flow_other(flow, thread, &note->rec);
 }
 
 /* In a trace that begins midway, a hit may be the first to tell how deep its thread is. */
@@ -318,11 +367,14 @@ static noinline void flow_usdt(struct flow *flow, const struct stream *stream,
 			       const struct record_hit *hit)
 {
 	const struct filter_spec *spec = stream->filter ? stream->filter->spec : NULL;
-	struct thread *thread = stream->totals.from_ns ? flow_thread(flow, hit->tid) : NULL;
+	struct thread *thread = flow_thread_of(flow, hit);
 
-	if (thread && !thread->last_ns && !(spec && spec->min_call))
+	if (!thread)
+		return;
+	if (stream->totals.from_ns && !thread->last_ns && !(spec && spec->min_call))
 		thread->depth = spec && spec->depth ? min_u64(hit->depth, spec->depth) : hit->depth;
-	flow_other(flow, hit->tid, &hit->rec);
+	flow_other(flow, thread, &hit->rec);
+	flow_tidy(flow, thread);
 }
 
 static __flatten void flow_put(struct view *view, struct stream *stream,
@@ -342,13 +394,18 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_CALL:
 	case KIND_SPAN:
 	case KIND_FILE_OP:
-		thread = flow_thread(flow, hit->tid);
+		thread = flow_thread_of(flow, hit);
 		if (thread && rec->type == RECORD_ENTER)
 			flow_enter(flow, thread, hit);
 		else if (unlikely(hit->flags & HIT_KEYED))
-			flow_other(flow, hit->tid, rec);
+			flow_other(flow, thread, rec);
 		else if (thread)
 			flow_call(flow, thread, hit);
+		if (thread)
+			flow_tidy(flow, thread);
+		break;
+	case KIND_RESUME:
+		flow_resume(flow, (const void *)rec);
 		break;
 	case KIND_SUBMIT:
 		flow_submit(flow, (const void *)rec);
@@ -368,11 +425,11 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_WAITING:
 	case KIND_OLDER:
 	case KIND_LOST:
-		flow_other(flow, 0, rec);
+		flow_other(flow, NULL, rec);
 		break;
 	case KIND_WAIT:
 	case KIND_STALL:
-		flow_other(flow, record_owner(rec).tid, rec);
+		flow_other(flow, flow_thread(flow, record_owner(rec).tid), rec);
 		break;
 	case KIND_RENAME:
 	case KIND_DIRTY:

@@ -3,6 +3,7 @@
 #ifndef OUTPUT_FLOW_H
 #define OUTPUT_FLOW_H
 
+#include "event/coroutine.h"
 #include "output/rows.h"
 
 /*
@@ -24,7 +25,8 @@ struct flow_line {
 	u64 time_ns;
 	u64 place_ns;	 /* of the record that gave it its place, so it never falls */
 	u64 previous_ns; /* of the thread's line before, or 0 */
-	u32 tid;	 /* or 0 */
+	struct coroutine_id coroutine;
+	u32 tid; /* or 0 */
 	u32 depth;
 	bool whole; /* a CALL that has no opening line, or an I/O that is where it was submitted */
 };

@@ -196,6 +196,14 @@ static noinline char *put_chosen(char *cell, size_t width, enum field_id id,
 	return cell + width;
 }
 
+static noinline char *put_coroutine(char *at, struct coroutine_id id)
+{
+	struct arg arg = { .kind = id.is_address ? ARG_HEX : ARG_UINT, .number = id.number };
+	struct short_text scratch;
+
+	return stpcpy(stpcpy(stpcpy(at, "#"), arg_text(&arg, &scratch)), " ");
+}
+
 /* Returns the end of the margin, for out_end(). There is room for a short name and more. */
 static char *put_margin(struct rows *rows, struct flow_memos *memos, struct context *context,
 			const struct flow_line *line)
@@ -219,6 +227,8 @@ static char *put_margin(struct rows *rows, struct flow_memos *memos, struct cont
 		}
 	}
 	at = mempcpy(at, " | ", 3);
+	if (unlikely(line->coroutine.number))
+		at = put_coroutine(at, line->coroutine);
 	memset(at, ' ', COLUMN_BLANK);
 	if (likely(indent <= COLUMN_BLANK))
 		return at + indent;
@@ -276,6 +286,7 @@ static noinline void print_call(struct out *out, struct context *context,
 		out_string(out, " /* ");
 		out_text(out, name, 0);
 		print_args(out, hit, ROLE_RETURN_AT, ", at ", "");
+		print_args(out, hit, ROLE_END_TID, ", ended by thread ", "");
 		if (remark)
 			out_printf(out, ", %s", remark);
 		out_string(out, " */");
@@ -428,6 +439,7 @@ static noinline void print_comment(struct rows *rows, struct context *context,
 	case KIND_SPAN:
 	case KIND_FILE_OP:
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_BEGIN:
 	case KIND_RENAME:
 	case KIND_DIRTY:

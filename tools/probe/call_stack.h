@@ -42,6 +42,7 @@ struct call_thread {
 	struct call_stack spans;
 	size_t nr_spans;
 	u64 ended_spans; /* a bit for each that has had an END here */
+	u64 told;	 /* the coroutine of its last RESUME */
 };
 
 /* Of the next call or span. */

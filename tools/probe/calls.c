@@ -219,6 +219,23 @@ void calls_deinit(struct calls *calls)
 	spares_deinit(&calls->spares);
 }
 
+/* Each event has its own, so that a recording can be read from anywhere. */
+int calls_tell_coroutine(struct calls *calls, u32 pid, u32 tid, u64 time_ns, u64 coroutine)
+{
+	struct record_resume resume = { RECORD_HEADER(RECORD_RESUME, resume, time_ns), coroutine,
+					pid, tid };
+	struct call_thread *thread = calls_find(calls, tid);
+	int err;
+
+	if (!coroutine && !(thread && thread->told))
+		return 0;
+	err = calls_thread(calls, &(struct iotrace_rec_probe){ .pid = pid, .tid = tid }, &thread);
+	if (err)
+		return err;
+	thread->told = coroutine;
+	return stream_put(calls->stream, &resume.rec);
+}
+
 struct name_ref *calls_innermost(struct calls *calls, u32 tid)
 {
 	struct call_thread *thread = calls_find(calls, tid);

@@ -13,7 +13,7 @@
 #define PROBE_CALLS_H
 
 #include "base/spares.h"
-#include "event/args.h"
+#include "event/coroutine.h"
 #include "event/hit_stacks.h"
 #include "probe/site.h"
 
@@ -92,6 +92,12 @@ int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns);
 int calls_leave(struct calls *calls, u32 tid, u64 time_ns);
 int calls_end(struct calls *calls, u64 time_ns);
 void calls_deinit(struct calls *calls);
+
+/*
+ * Puts the RESUME, if one is due, before an event of the thread that is not a hit. @coroutine is the
+ * one that the event is of, or 0.
+ */
+int calls_tell_coroutine(struct calls *calls, u32 pid, u32 tid, u64 time_ns, u64 coroutine);
 
 /* The name of the call or span that @tid is in, or NULL. It lasts as long as the plan. */
 struct name_ref *calls_innermost(struct calls *calls, u32 tid);
