@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+
 #include "user/gap.h"
 
 /* A GAP may use half of the room that events leave for names. */
@@ -56,6 +58,8 @@ void iotrace_gap_leave(struct iotrace_trace *trace, pid_t tid, bool is_exec)
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
 	if (rec) {
 		*rec = (typeof(*rec)){ .pid = current->tgid, .tid = tid, .is_exec = is_exec };
+		/* A thread that exits has been counted out by now. */
+		rec->is_last = is_exec || !atomic_read(&current->signal->live);
 		iotrace_ring_commit(ring, IOTRACE_REC_LEAVE, sizeof(*rec));
 	} else {
 		iotrace_count(trace, context_lost);

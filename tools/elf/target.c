@@ -9,10 +9,13 @@
 #include "elf/target.h"
 #include "sys/maps.h"
 #include "sys/command.h"
+#include "sys/threads.h"
 
 #define MAX_CHAIN  64
 #define MAX_MISSED 64
 #define MAX_NEEDED 65536
+/* How many threads are tried, if each ends while the process is looked into through it. */
+#define MAX_THREADS 16
 
 static int fail_process(u32 pid)
 {
@@ -27,16 +30,37 @@ static int fail_process(u32 pid)
 	return fail("no process %u; see ps for those that are running", pid);
 }
 
+/* Calls @look until it has had a thread that outlived it, or there is no other. */
+static int through_thread(struct elf_target *target,
+			  int (*look)(struct elf_target *target, u32 tid, void *result),
+			  void *result)
+{
+	u32 tid = thread_standing_for(target->pid), last;
+	int err, tries = 0;
+
+	do {
+		last = tid;
+		err = look(target, tid, result);
+		tid = thread_has_memory(tid) ? tid : thread_standing_for(target->pid);
+	} while (tid != last && ++tries < MAX_THREADS);
+	return err;
+}
+
+static int look_for_root(struct elf_target *target, u32 tid, void *result)
+{
+	fs_root_deinit(&target->root);
+	return fs_root_init(&target->root, tid) ? 0 : fail_process(target->pid);
+}
+
 int elf_target_init(struct elf_target *target, u32 pid, const char *command)
 {
 	char path[PATH_MAX];
 	int err;
 
 	*target = (struct elf_target){ .pid = pid };
-	if (!fs_root_init(&target->root, pid))
-		return fail_process(pid);
+	fs_root_init(&target->root, 0);
 	if (pid || !command)
-		return 0;
+		return pid ? through_thread(target, look_for_root, NULL) : 0;
 	err = command_find(command, path);
 	if (err)
 		return err;
@@ -88,22 +112,27 @@ static int adopt(struct elf_target *target, int fd, const char *name, struct elf
 	return elf_file_adopt(&target->root, fd, name, file) ?: keep(target, file);
 }
 
-int elf_target_program(struct elf_target *target, struct elf_file **file)
+static int look_for_program(struct elf_target *target, u32 tid, void *file)
 {
 	char path[PATH_MAX];
 	int fd;
 
-	if (target->command)
-		return open_path(target, target->command, file);
-	if (!target->pid)
-		return fail_usage("there is no program to look in; add @FILE, --pid or a COMMAND");
-	snprintf(path, sizeof(path), "/proc/%u/exe", target->pid);
+	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
 	fd = open_regular(path);
 	if (fd < 0)
 		return fail_process(target->pid);
 	fs_root_path_of(&target->root, fd, path);
 	path_drop_deleted(path);
 	return adopt(target, fd, path, file);
+}
+
+int elf_target_program(struct elf_target *target, struct elf_file **file)
+{
+	if (target->command)
+		return open_path(target, target->command, file);
+	if (!target->pid)
+		return fail_usage("there is no program to look in; add @FILE, --pid or a COMMAND");
+	return through_thread(target, look_for_program, file);
 }
 
 static int add_file(struct elf_target *target, struct elf_file *file)
@@ -129,7 +158,7 @@ static bool has_inode(const void *data, int fd, enum map_route route)
 	return route == MAP_BY_RANGE || (!fstat(fd, &status) && status.st_ino == map->id.inode);
 }
 
-static int add_mapping(struct elf_target *target, struct map *map)
+static int add_mapping(struct elf_target *target, u32 tid, struct map *map)
 {
 	struct elf_file *file;
 	char magic[SELFMAG];
@@ -138,7 +167,7 @@ static int add_mapping(struct elf_target *target, struct map *map)
 	if (!map->executable || *map->path != '/')
 		return 0;
 	map->path = fs_root_strip(&target->root, map->path);
-	fd = map_open_file(map, target->pid, &target->root, has_inode, map);
+	fd = map_open_file(map, tid, &target->root, has_inode, map);
 	if (fd < 0)
 		return add_missed(target, map->path);
 	/* Code that was compiled as the process ran. */
@@ -151,7 +180,7 @@ static int add_mapping(struct elf_target *target, struct map *map)
 	return add_file(target, file);
 }
 
-static int load_process(struct elf_target *target)
+static int look_for_files(struct elf_target *target, u32 tid, void *result)
 {
 	struct elf_file *program;
 	struct maps maps;
@@ -160,10 +189,10 @@ static int load_process(struct elf_target *target)
 
 	if (err)
 		return err;
-	if (!maps_open(&maps, target->pid, target->pid))
+	if (!maps_open(&maps, target->pid, tid))
 		return fail_process(target->pid);
 	while (!err && maps_next(&maps, &map))
-		err = add_mapping(target, &map);
+		err = add_mapping(target, tid, &map);
 	maps_close(&maps);
 	return err;
 }
@@ -252,7 +281,7 @@ int elf_target_load(struct elf_target *target)
 	int err = 0;
 
 	if (!target->loaded && target->pid)
-		err = load_process(target);
+		err = through_thread(target, look_for_files, NULL);
 	else if (!target->loaded && target->command)
 		err = load_command(target);
 	target->loaded = !err;
@@ -296,7 +325,7 @@ static int find_library(struct elf_target *target, const char *name, struct elf_
 	struct loader loader;
 	int err;
 
-	loader_init(&loader, &target->root, target->pid);
+	loader_init(&loader, &target->root, thread_standing_for(target->pid));
 	err = loader_search(&loader, &query, &paths);
 	query.loose = true;
 	if (!err && !paths.count)
