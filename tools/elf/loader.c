@@ -15,6 +15,10 @@
 
 #define CACHE_MAGIC	"glibc-ld.so.cache1.1"
 #define CACHE_HEAD_SIZE 48
+/* In an entry's capabilities: it is in a subfolder of glibc-hwcaps. */
+#define CACHE_IN_LEVEL (1ULL << 62)
+
+#define LEVELS_FOLDER "/glibc-hwcaps/"
 
 struct cache_entry {
 	u32 flags;
@@ -142,7 +146,7 @@ static void try_in(struct search *search, const char *folder, const char *name)
 		try_file(search, path);
 }
 
-static void try_folder(struct search *search, const char *folder)
+static void try_folder_itself(struct search *search, const char *folder)
 {
 	const struct dirent *entry;
 	DIR *listing;
@@ -157,6 +161,18 @@ static void try_folder(struct search *search, const char *folder)
 		if (library_name_fits(search->query->name, entry->d_name))
 			try_in(search, folder, entry->d_name);
 	closedir(listing);
+}
+
+static void try_folder(struct search *search, const char *folder)
+{
+	char path[PATH_MAX];
+
+	for (const char *const *level = cpu_levels(); *level && !is_over(search); level++)
+		if (snprintf(path, sizeof(path), "%s" LEVELS_FOLDER "%s", folder, *level) <
+		    PATH_MAX)
+			try_folder_itself(search, path);
+	if (!is_over(search))
+		try_folder_itself(search, folder);
 }
 
 /* The length of $NAME or ${NAME} at @text, or 0. */
@@ -240,7 +256,18 @@ static void try_list(struct search *search, const char *list, const struct elf_f
 		}
 }
 
-static void try_cache(struct search *search)
+/* @level is NULL for the libraries that suit any processor. */
+static bool is_of_level(const struct cache_entry *entry, const char *path, const char *level)
+{
+	char folder[64];
+
+	if (!level)
+		return !entry->capabilities;
+	snprintf(folder, sizeof(folder), LEVELS_FOLDER "%s/", level);
+	return (entry->capabilities & CACHE_IN_LEVEL) && strstr(path, folder);
+}
+
+static void try_cache(struct search *search, const char *level)
 {
 	const struct loader *loader = search->loader;
 	const struct loader_query *query = search->query;
@@ -265,7 +292,8 @@ static void try_cache(struct search *search)
 		memcpy(&entry, start + CACHE_HEAD_SIZE + i * sizeof(entry), sizeof(entry));
 		name = elf_string_at(&cache, entry.name);
 		path = elf_string_at(&cache, entry.path);
-		if (name && path && entry.flags == cpu.cache_flags && !entry.capabilities &&
+		if (name && path && entry.flags == cpu.cache_flags &&
+		    is_of_level(&entry, path, level) &&
 		    (query->loose ? library_name_fits(query->name, name) :
 				    !strcmp(query->name, name)))
 			try_file(search, path);
@@ -289,7 +317,9 @@ int loader_search(struct loader *loader, const struct loader_query *query, struc
 				 query->chain[i], try_folder);
 	try_list(&search, loader->library_path, program, try_folder);
 	try_list(&search, runpath, asker, try_folder);
-	try_cache(&search);
+	for (const char *const *level = cpu_levels(); *level; level++)
+		try_cache(&search, *level);
+	try_cache(&search, NULL);
 	try_list(&search, cpu.library_path, NULL, try_folder);
 	return search.err;
 }

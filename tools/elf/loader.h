@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where the dynamic loader looks for a library. Subfolders for processor levels are left out. */
+/* Where the dynamic loader looks for a library. */
 #ifndef ELF_LOADER_H
 #define ELF_LOADER_H
 
@@ -35,6 +35,9 @@ struct loader_query {
  * first place that has any.
  */
 int loader_search(struct loader *loader, const struct loader_query *query, struct strings *paths);
+
+/* From arch/: the subfolders of glibc-hwcaps that suit this processor, the best first, and NULL. */
+const char *const *cpu_levels(void);
 
 /* Whether the last part of @path is @name, or is that followed by ".so" or a version. */
 bool library_name_fits(const char *name, const char *path);
