@@ -17,10 +17,12 @@
 
 #define MAX_PENDING 128
 #define MAX_STEPS   1024
+/* Of a Rust name with its generic arguments. */
+#define RUST_FULL_SIZE (16 * DEMANGLED_SIZE)
 
 struct writer {
 	char *text;
-	size_t len;
+	size_t len, size;
 	/* A short symbol can stand for an endless name, and libiberty has no way to stop. */
 	jmp_buf full;
 };
@@ -29,7 +31,7 @@ static void put_bytes(const char *bytes, size_t len, void *data)
 {
 	struct writer *writer = data;
 
-	if (len >= DEMANGLED_SIZE - writer->len)
+	if (len >= writer->size - writer->len)
 		longjmp(writer->full, 1);
 	*(char *)mempcpy(writer->text + writer->len, bytes, len) = '\0';
 	writer->len += len;
@@ -131,9 +133,9 @@ static bool binds_many_lifetimes(const char *symbol)
 }
 
 /* Of @tree, or if that is NULL, of a Rust @symbol. */
-static bool write_name(char *to, const char *symbol, struct demangle_component *tree)
+static bool write_name(char *to, size_t size, const char *symbol, struct demangle_component *tree)
 {
-	struct writer writer = { .text = to };
+	struct writer writer = { .text = to, .size = size };
 
 	if (setjmp(writer.full))
 		return false;
@@ -142,21 +144,89 @@ static bool write_name(char *to, const char *symbol, struct demangle_component *
 	return rust_demangle_callback(symbol, 0, put_bytes, &writer) && writer.len;
 }
 
+static bool write_rust(const char *symbol, char *to, size_t size)
+{
+	if (!strncmp(symbol, "_R", 2) ? binds_many_lifetimes(symbol) :
+					strncmp(symbol, "_Z", 2) != 0)
+		return false;
+	return write_name(to, size, symbol, NULL);
+}
+
+bool demangle_rust_in_full(const char *symbol, char *to)
+{
+	return write_rust(symbol, to, DEMANGLED_SIZE);
+}
+
+/* Returns the '>' that closes the '<' at @text, or else the text's last character. */
+static char *find_closing(char *text)
+{
+	size_t depth = 0;
+
+	for (; text[1]; text++) {
+		depth += *text == '<';
+		if (*text == '>' && text[-1] != '-' && !--depth)
+			break;
+	}
+	return text;
+}
+
+/*
+ * A '<' opens arguments after a name, and in the newer mangling after "::" too. Elsewhere it opens
+ * <Type as Trait>, or the older one's <impl Type>.
+ */
+static void drop_generics(char *name)
+{
+	char *to = name;
+
+	for (char *at = name; *at; at++) {
+		bool opens = *at == '<' && to != name;
+
+		if (opens && (isalnum((u8)to[-1]) || to[-1] == '_' || (to[-1] & 0x80))) {
+			at = find_closing(at);
+		} else if (opens && to - name > 2 && to[-1] == ':' &&
+			   strncmp(at, "<impl ", 6) != 0) {
+			at = find_closing(at);
+			to -= 2;
+		} else {
+			*to++ = *at;
+		}
+	}
+	*to = '\0';
+}
+
+/* The newer mangling writes <app::Store>::put where the older one has app::Store::put. */
+static const char *unwrap_type(char *name)
+{
+	size_t len = *name == '<' ? strcspn(name + 1, "<> &*[(") : 0;
+
+	if (!len || name[1 + len] != '>')
+		return name;
+	return memmove(name + 2, name + 1, len);
+}
+
+static bool demangle_rust(const char *symbol, char *to)
+{
+	char full[RUST_FULL_SIZE];
+
+	if (!write_rust(symbol, full, sizeof(full)))
+		return false;
+	drop_generics(full);
+	return snprintf(to, DEMANGLED_SIZE, "%s", unwrap_type(full)) < DEMANGLED_SIZE;
+}
+
 bool demangle(const char *symbol, char *to)
 {
 	struct demangle_component *tree;
 	void *memory = NULL;
 	bool done;
 
-	if (!strncmp(symbol, "_R", 2))
-		return !binds_many_lifetimes(symbol) && write_name(to, symbol, NULL);
+	/* Rust's older symbols are valid C++ too. */
+	if (demangle_rust(symbol, to))
+		return true;
 	if (strncmp(symbol, "_Z", 2) != 0)
 		return false;
-	/* Rust's older symbols are valid C++ too. */
-	if (write_name(to, symbol, NULL))
-		return true;
 	tree = cplus_demangle_v3_components(symbol, 0, &memory);
-	done = tree && write_name(to, symbol, tree);
+	done = tree && write_name(to, DEMANGLED_SIZE, symbol, tree);
 	free(memory);
 	return done;
 }

@@ -8,9 +8,11 @@
 
 /*
  * Writes the short form of a C++ or Rust symbol, such as ns::Class::method, with no
- * parameters, C++ template arguments or Rust hash. False if @symbol is neither, or if
+ * parameters, template or generic arguments, or Rust hash. False if @symbol is neither, or if
  * the result does not fit in DEMANGLED_SIZE bytes.
  */
 bool demangle(const char *symbol, char *to);
+/* The same for Rust alone, with the generic arguments that its symbol has. */
+bool demangle_rust_in_full(const char *symbol, char *to);
 
 #endif
