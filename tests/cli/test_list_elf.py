@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """'list usdt' and 'list funcs', judged by binutils."""
+import ctypes
 import json
 import os
 import re
@@ -36,6 +37,11 @@ def rows(*argv):
 def disassemble(path):
     text = output("objdump", "-d", "--no-show-raw-insn", path)
     return {int(at, 16): insn for at, insn in re.findall(r"^ +(\w+):\t(.*)", text, re.M)}
+
+
+def inlined_calls(path, name):
+    text = output("llvm-dwarfdump", path)
+    return len(re.findall(rf'inlined_subroutine\n.*abstract_origin.*"{re.escape(name)}"', text))
 
 
 class List(unittest.TestCase):
@@ -109,19 +115,70 @@ class List(unittest.TestCase):
         debug.write_bytes(debug.read_bytes() + b"\0")
         self.refused("stripped", "funcs", program, "tails")
 
-    def test_ifunc_is_not_the_function(self):
-        row, = rows("funcs", "libc", "strlen")
-        self.assertEqual(row["sites"], [])
-        self.assertIn("IFUNC", row["reason"])
+    def test_an_ifunc_is_its_variants(self):
+        """The loader says where in libc each one leads in this process."""
+        libc, maps = ctypes.CDLL("libc.so.6"), Path("/proc/self/maps").read_text()
+        base = int(re.search(r"^(\w+)-.*/libc.so.6$", maps, re.M)[1], 16)
+        names = set(re.findall(r"IFUNC .* (\w+)@@GLIBC_2",
+                               output("readelf", "-W", "--dyn-syms", LIB + "libc.so.6")))
+        self.assertLessEqual({"memcpy", "strlen", "time"}, names)
+        nameless = self.folder / "libc.so.6"
+        output("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", LIB + "libc.so.6",
+               nameless)
+        for path in LIB + "libc.so.6", nameless:
+            found = rows("funcs", path)
+            for name in names:
+                own = [row for row in found if name in row["symbols"]]
+                if name.strip("_") in ("time", "gettimeofday"):
+                    self.assertIn("vDSO", own[0]["reason"])
+                else:
+                    chosen = ctypes.cast(getattr(libc, name), ctypes.c_void_p).value - base
+                    self.assertIn(hex(chosen), [row["address"] for row in own if row["sites"]])
+
+    def test_a_library_for_the_processors_level(self):
+        source, script = self.folder / "source.c", self.folder / "program"
+        source.write_text("int price(void) { return 1; }")
+        for folder in ".", *(f"glibc-hwcaps/x86-64-v{level}" for level in (2, 3, 4, 9)):
+            (self.folder / folder).mkdir(parents=True, exist_ok=True)
+            output("gcc", "-shared", "-o", self.folder / folder / "libprice.so", source)
+        source.write_text("int price(void); int main(void) { return price(); }")
+        output("gcc", "-o", script, source, f"-L{self.folder}", "-lprice")
+        chosen = set()
+        for without in "NONE", "AVX512F", "AVX2", "SSE4_2":
+            env = {"LD_LIBRARY_PATH": str(self.folder), "PATH": os.environ["PATH"],
+                   "GLIBC_TUNABLES": f"glibc.cpu.hwcaps=-{without}"}
+            path = re.search(r"libprice.so => (\S+)", output("ldd", script, env=env))[1]
+            listed = output(tap.IOTRACECTL, "list", "funcs", "libprice", "price", env=env)
+            self.assertEqual(listed.splitlines()[0], f"# {path}")
+            chosen.add(path)
+        self.assertGreater(len(chosen), 1)
+
+    def test_generics_of_rust_by_their_plain_names(self):
+        tap.needs("rustc")
+        program = self.folder / "store"
+        for flags, start in ([], ("_ZN", "_R")), (["-Csymbol-mangling-version=v0"], "_R"):
+            output("rustc", *flags, "-o", program, FIXTURES / "store.rs")
+            for name in "store::save", "store::Shelf::put", "<store::Shelf as store::Sink>::flush":
+                found = rows("funcs", program, name)
+                self.assertEqual([row["name"] for row in found], 2 * [name])
+                self.assertTrue(all(row["symbols"][0].startswith(start) for row in found))
+        row, = rows("funcs", program, "store::save::<u8>")
+        self.assertRegex(output("c++filt", row["symbols"][0]), r"::save::<u8>$")
 
     def test_go_entry_follows_the_stack_check(self):
         program = self.folder / "grow"
         output("go", "build", "-o", program, FIXTURES / "grow.go",
                env={**os.environ, "GOCACHE": str(self.folder / "cache")})
         row, = rows("funcs", program, "main.depth")
-        site, = row["sites"]
+        site, *exits = row["sites"]
         text = output("objdump", "--disassemble=main.depth", program)
         self.assertEqual(site["address"], "0x" + re.search(r"jbe .*\n +(\w+):", text)[1])
+        self.assertEqual([each["address"] for each in exits],
+                         ["0x" + at for at in re.findall(r"(\w+):.*\tret", text)])
+        name = "runtime.acquirem"
+        inlined = inlined_calls(program, name)
+        self.assertGreater(inlined, 10)
+        self.refused(f"{name} was inlined everywhere, in {inlined} places", "funcs", program, name)
         self.assertEqual(rows("funcs", program, "runtime.sigtramp*")[0]["sites"], [])
 
     def test_process_whose_program_is_deleted(self):
@@ -152,7 +209,8 @@ class List(unittest.TestCase):
         self.build(source, "-g", "-shared", "-fPIC")
         self.assertIn(" scaled.constprop", output("nm", program))
         for name, words in (("scaled", "give 'scaled.*'"), ("counter", "is a variable"),
-                            ("elsewhere", "only uses it"), ("folded", "inlined everywhere")):
+                            ("elsewhere", "only uses it"),
+                            ("folded", "everywhere, in 1 place, so trace a caller such as entry")):
             self.refused(words, "funcs", program, name)
         output("objcopy", "--only-keep-debug", program)
         self.refused("only debug data", "funcs", program, "entry")

@@ -297,12 +297,27 @@ static void guard_atomic(struct elf_flow *flow, size_t first)
 		flow->insns[i].safe &= flow->insns[i].kind == INSN_RETURN;
 }
 
+/* After a panic, the runtime goes on at such a call, to which nothing else may lead. */
+static void reach_recovery(struct elf_flow *flow)
+{
+	for (size_t i = 0; i < flow->count; i++) {
+		const struct insn *insn = &flow->insns[i];
+		const struct elf_function *callee =
+			insn->kind == INSN_CALL ? elf_functions_at(flow->functions, insn->target) :
+						  NULL;
+
+		if (callee && !strcmp(callee->name, "runtime.deferreturn"))
+			reach_target(flow, insn->address);
+	}
+}
+
 int elf_flow_init(struct elf_flow *flow, struct elf_functions *functions,
 		  const struct elf_function *function, struct elf_sites *sites)
 {
 	int err;
 
 	*flow = (struct elf_flow){ .functions = functions, .sites = sites, .depth_is_sure = true };
+	flow->is_go = function->abi != ELF_ABI_C;
 	err = add_parts(flow, function);
 	if (err || flow->doubt || !flow->count)
 		return err;
@@ -317,6 +332,8 @@ int elf_flow_init(struct elf_flow *flow, struct elf_functions *functions,
 		if (frame)
 			spend(flow, elf_frame_landings(frame, functions->file, reach_target, flow));
 	}
+	if (flow->is_go)
+		reach_recovery(flow);
 	follow(flow);
 	for (size_t i = 0; !flow->doubt && i < flow->count; i++) {
 		check(flow, &flow->insns[i]);

@@ -15,6 +15,8 @@ struct elf_flow {
 	bool depth_is_sure; /* the unwind table follows the epilogues too */
 	bool has_tables;
 	bool all_is_code;
+	bool is_go;
+	bool checks_stack; /* of Go, as the search for sites finds */
 
 	size_t *pending;
 	size_t pending_count;

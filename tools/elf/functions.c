@@ -44,6 +44,7 @@ static void mark_go(struct elf_functions *functions)
 	u64 start = 0, end = UINT64_MAX;
 	bool has_registers = false;
 
+	functions->go_id_offset = elf_go_id_offset(functions->file);
 	for (size_t i = 0; i < functions->symbols.count; i++) {
 		const struct elf_symbol *symbol = &functions->symbols.items[i];
 
@@ -248,11 +249,32 @@ bool elf_function_matches(const struct elf_function *function, const char *glob)
 		if (!fnmatch(glob, symbol->name, 0) ||
 		    (i && demangle(symbol->name, name) && !fnmatch(glob, name, 0)))
 			return true;
+		if (strchr(glob, '<') && demangle_rust_in_full(symbol->name, name) &&
+		    (!strcmp(glob, name) || !fnmatch(glob, name, 0)))
+			return true;
 		if (!symbol->version || !strchr(glob, '@'))
 			continue;
 		snprintf(name, sizeof(name), "%s@%s", symbol->name, symbol->version);
 		if (!fnmatch(glob, name, 0))
 			return true;
+	}
+	return false;
+}
+
+bool elf_function_is_copy(const struct elf_function *function, const char *glob)
+{
+	static const char *const marks[] = { ".constprop.", ".isra.",	  ".part.",
+					     ".lto_priv.",  ".llvm.",	  ".specialized.",
+					     ".__uniq.",    ".localalias" };
+	const char *suffix = function->abi == ELF_ABI_C ? strchr(function->name, '.') : NULL;
+	char name[ELF_MAX_NAME];
+
+	for (size_t i = 0; suffix && i < ARRAY_SIZE(marks); i++) {
+		if (strncmp(suffix, marks[i], strlen(marks[i])) != 0)
+			continue;
+		snprintf(name, sizeof(name), "%.*s", (int)(suffix - function->name),
+			 function->name);
+		return !fnmatch(glob, name, 0);
 	}
 	return false;
 }

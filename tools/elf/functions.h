@@ -16,6 +16,7 @@ struct elf_function {
 	const struct elf_symbol *symbols;
 	size_t symbol_count;
 	bool is_resolver; /* an IFUNC: it runs once, to choose the function of this name */
+	bool is_variant;  /* of one: see elf/variants.h */
 	enum elf_abi abi;
 	const struct elf_cold_part *cold; /* the first of those that have a name, or NULL */
 };
@@ -33,6 +34,7 @@ struct elf_functions {
 	struct elf_function *items; /* by address. Cold parts are not among them */
 	size_t count;
 	bool is_go;
+	u32 go_id_offset; /* see elf_go_id_offset() */
 
 	struct elf_symbols symbols;
 	struct elf_frames frames;
@@ -53,6 +55,12 @@ const struct elf_cold_part *elf_functions_cold_at(const struct elf_functions *fu
 
 /* Whether @glob matches any of its symbols: raw, demangled, or as SYMBOL@VERSION. */
 bool elf_function_matches(const struct elf_function *function, const char *glob);
+
+/*
+ * Whether it is a copy that the compiler has made of a function that @glob matches, such as
+ * NAME.constprop.0, and so takes some of its calls. Its arguments may differ.
+ */
+bool elf_function_is_copy(const struct elf_function *function, const char *glob);
 
 /* Whether symbol @index only repeats an earlier name, as .symtab does those of .dynsym. */
 bool elf_function_repeats_symbol(const struct elf_function *function, size_t index);

@@ -3,6 +3,9 @@
 #include "elf/go_symbols.h"
 #include "elf/go_table.h"
 
+/* From 1.18, .go.buildinfo has the release here, after a byte for its length. */
+#define RELEASE_AT 33
+
 /* cgo's stubs take their arguments on the stack, as most assembly does. */
 static bool may_use_stack(const struct go_function *function)
 {
@@ -68,4 +71,19 @@ int elf_go_symbols_add(struct elf_symbols *symbols)
 	if (symbols->from_go_table)
 		doubt_namesakes(symbols->items + first, symbols->count - first);
 	return err;
+}
+
+u32 elf_go_id_offset(const struct elf_file *file)
+{
+	const Elf64_Shdr *info = elf64_getshdr(elf_file_section(file, ".go.buildinfo"));
+	char release[8] = "";
+	unsigned long minor;
+
+	if (info)
+		elf_file_read(file, info->sh_addr + RELEASE_AT, release, sizeof(release) - 1);
+	minor = strncmp(release, "go1.", 4) ? 0 : strtoul(release + 4, NULL, 10);
+	/* 1.23 put syscallbp before it, and 1.25 took sched.ret away. */
+	if (minor == 23 || minor == 24)
+		return 160;
+	return minor >= 18 && minor <= 26 ? 152 : 0;
 }

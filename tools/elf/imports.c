@@ -6,6 +6,8 @@
 
 #define SLOTS_MAX  32
 #define CHUNK_SIZE (64U << 10)
+/* A stub may first mark itself as the target of a branch, or load the number of its slot. */
+#define STUB_LEAD 11
 
 struct search {
 	const struct elf_file *file;
@@ -80,4 +82,51 @@ int elf_imports_each(const struct elf_file *file, const char *const *names, size
 		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X))
 			err = imports_search(&search, &file->segments[i]);
 	return err;
+}
+
+static int imports_name_slot(void *data, const struct elf_slot *slot)
+{
+	struct elf_slot *sought = data;
+
+	if (slot->address == sought->address)
+		sought->name = slot->name;
+	return !!sought->name;
+}
+
+void elf_stubs_init(struct elf_stubs *stubs, const struct elf_file *file)
+{
+	static const char *const names[ARRAY_SIZE(stubs->tables)] = { ".plt", ".plt.sec",
+								      ".plt.got" };
+
+	*stubs = (struct elf_stubs){ .file = file };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const Elf64_Shdr *header = elf64_getshdr(elf_file_section(file, names[i]));
+
+		if (header)
+			stubs->tables[i] = (struct elf_range){ header->sh_addr, header->sh_size };
+	}
+}
+
+u64 elf_stub_slot(const struct elf_stubs *stubs, u64 address)
+{
+	u8 code[STUB_LEAD + CPU_IMPORT_SIZE];
+	struct import_use use;
+	size_t size = 0, at = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stubs->tables); i++)
+		if (address - stubs->tables[i].start < stubs->tables[i].size)
+			size = elf_file_read(stubs->file, address, code, sizeof(code));
+	return size && cpu_find_import(code, size, address, &at, STUB_LEAD, &use) ? use.slot : 0;
+}
+
+const char *elf_import_at(const struct elf_file *file, u64 address)
+{
+	struct elf_slot slot = { 0 };
+	struct elf_stubs stubs;
+
+	elf_stubs_init(&stubs, file);
+	slot.address = elf_stub_slot(&stubs, address);
+	if (slot.address)
+		elf_slots_each(file, imports_name_slot, &slot);
+	return slot.name;
 }

@@ -15,4 +15,16 @@
 int elf_imports_each(const struct elf_file *file, const char *const *names, size_t count,
 		     int (*each)(void *data, size_t name, const struct elf_site *site), void *data);
 
+/* Where a file has its PLT. */
+struct elf_stubs {
+	const struct elf_file *file;
+	struct elf_range tables[3];
+};
+
+void elf_stubs_init(struct elf_stubs *stubs, const struct elf_file *file);
+/* The word of the GOT that the stub at @address jumps through, or 0 if there is no stub. */
+u64 elf_stub_slot(const struct elf_stubs *stubs, u64 address);
+/* Likewise the name of its function, or NULL. */
+const char *elf_import_at(const struct elf_file *file, u64 address);
+
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "elf/inlined.h"
 #include "elf/loader.h"
 #include "elf/missing.h"
 
@@ -117,6 +118,7 @@ static int check_import(void *glob, const struct elf_slot *slot)
 static const char *explain_name(const struct elf_functions *functions, const char *glob)
 {
 	static char reason[REASON_SIZE];
+	struct elf_inlined inlined;
 
 	if (has_copies(functions, glob)) {
 		snprintf(
@@ -127,6 +129,15 @@ static const char *explain_name(const struct elf_functions *functions, const cha
 	}
 	if (is_variable(functions, glob))
 		return "that is a variable, so name a function that uses it";
+	elf_inlined_count(functions, glob, NULL, &inlined);
+	if (inlined.count) {
+		snprintf(
+			reason, sizeof(reason),
+			"%s was inlined everywhere, in %s%llu place%s, so trace a caller such as %s",
+			inlined.name, inlined.is_partial ? "at least " : "", inlined.count,
+			inlined.count == 1 ? "" : "s", inlined.caller);
+		return reason;
+	}
 	if (explain_library(functions->file, glob, reason))
 		return reason;
 	if (elf_slots_each(functions->file, check_import, (void *)glob))

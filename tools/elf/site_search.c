@@ -96,8 +96,10 @@ static bool describe_direct(struct elf_flow *flow, const struct insn *insn, stru
 	bool always = insn->kind == INSN_JUMP;
 	s64 depth;
 
-	if (where == ELF_GOES_INSIDE)
+	/* The second is how Go starts again on a larger stack, before it has passed the entry. */
+	if (where == ELF_GOES_INSIDE || (flow->checks_stack && insn->target == flow->sites->start))
 		return false;
+	site->target = insn->target;
 	if (!always) {
 		site->condition = insn->condition;
 		site->fetch = (struct iotrace_fetch){ .base = insn->tested ?: IOTRACE_REG_FLAGS,
@@ -125,7 +127,7 @@ static bool describe_indirect(struct elf_flow *flow, const struct insn *insn, st
 
 	/* No tail call is made from within a frame, and compilers mark only switches notrack. */
 	if ((flow->depth_is_sure && has_frame(elf_flow_depth(flow, insn->address))) ||
-	    (insn->untracked && flow->has_tables))
+	    ((insn->untracked || flow->is_go) && flow->has_tables))
 		return false;
 	if (!decode_at(flow->functions->file, insn->address, &again, &effects) ||
 	    !effects.target.size) {
@@ -200,13 +202,18 @@ int elf_sites_init(struct elf_sites *sites, struct elf_functions *functions,
 	int err = 0;
 
 	*sites = (struct elf_sites){ .start = function->address,
+				     .abi = function->abi,
+				     .is_shared = function->is_variant,
 				     .reason = elf_sites_refusal(functions, function) };
 	if (sites->reason)
 		return 0;
-	if (function->abi == ELF_ABI_C)
+	if (function->abi == ELF_ABI_C || function->abi == ELF_ABI_GO)
 		err = elf_flow_init(&flow, functions, function, sites);
 	else
-		flow.doubt = "is Go, whose stacks move";
+		flow.doubt =
+			"may be Go's assembly, or from before Go 1.17, where no register names the goroutine";
+	flow.checks_stack = flow.is_go &&
+			    after_go_check(functions->file, function) != function->address;
 
 	if (err || !place_entry(&flow, function, &sites->entry)) {
 		sites->reason = "begins with instructions that are unsafe to probe";

@@ -18,7 +18,7 @@ const char *elf_sites_refusal(const struct elf_functions *functions,
 	const struct elf_frame *frame = elf_frames_at(&functions->frames, function->address);
 
 	if (function->is_resolver)
-		return "is an IFUNC, which only chooses among variants; trace those, which debug symbols name";
+		return "is an IFUNC, which only chooses among variants";
 	/* The kernel would run the instruction as it is in the file. */
 	if (functions->file->patches_text)
 		return "is in a file whose code the loader patches; build that with -fPIC";
@@ -35,6 +35,7 @@ const char *elf_sites_refusal(const struct elf_functions *functions,
 void elf_sites_deinit(struct elf_sites *sites)
 {
 	free(sites->exits);
+	free(sites->landings);
 	*sites = (struct elf_sites){ 0 };
 }
 

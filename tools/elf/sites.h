@@ -33,6 +33,7 @@ enum elf_site_kind {
 struct elf_site {
 	u64 address;
 	u64 offset; /* in the file */
+	u64 target; /* of a direct jump; else 0 */
 	enum elf_site_kind kind;
 	s64 sp_adjust;	 /* added to the stack pointer here, gives its value at entry */
 	bool has_args;	 /* the argument registers are as the caller left them */
@@ -57,10 +58,15 @@ enum elf_coverage {
 
 struct elf_sites {
 	enum elf_coverage coverage;
+	enum elf_abi abi;
+	/* Other functions may jump into its midst, as mempcpy does into memcpy. */
+	bool is_shared;
 	const char *reason;	/* for less than ELF_COVER_ALL: static text, to follow "it" */
 	struct elf_site entry;	/* past any first instructions that are unsafe, such as a call */
 	struct elf_site *exits; /* by address */
 	size_t exit_count;
+	struct elf_site *landings; /* see elf/landings.h */
+	size_t landing_count;
 	u64 start;
 	struct elf_range parts[ELF_MAX_PARTS]; /* the body, and then its cold parts */
 	size_t part_count;

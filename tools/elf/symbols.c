@@ -221,6 +221,7 @@ int elf_slots_each(const struct elf_file *file,
 				continue;
 			slot.name = elf_string_at(strings, raw.st_name);
 			slot.imported = raw.st_shndx == SHN_UNDEF;
+			slot.own = slot.imported ? 0 : raw.st_value;
 			err = slot.name ? each(data, &slot) : 0;
 		}
 	}

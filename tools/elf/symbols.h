@@ -35,6 +35,7 @@ struct elf_symbol {
 struct elf_slot {
 	const char *name;
 	u64 address;
+	u64 own; /* where the file itself defines the symbol, or 0 */
 	bool of_plt;
 	bool imported; /* the file does not define the symbol */
 };

@@ -156,6 +156,11 @@ bool insn_decode_effects(const u8 *bytes, size_t size, struct insn_effects *effe
 	if (writes_of(&code) == 's' && !is_16_bit && !x86_is(&code, 0xc2) && !x86_is(&code, 0xc3))
 		effects->pushed = sizeof(u64);
 	effects->checks_go_stack = x86_is(&code, 0x3b) && code.displacement == GO_STACK_GUARD;
+	if (code.map == MAP_ONE_BYTE && !code.is_vector && !is_16_bit &&
+	    ((code.opcode & ~7) == 0xb8 ||
+	     (code.opcode == 0xc7 && code.mod == MOD_REGISTER && !code.reg)))
+		effects->value = (struct iotrace_fetch){ .offset = code.immediate,
+							 .size = code.rex & REX_W ? 8 : 4 };
 	if (x86_is(&code, 0xff) && code.reg == 4)
 		effects->target = fetch_of(&code);
 	return true;
