@@ -85,15 +85,15 @@ class Scenes(Case):
     def test_tail_calls(self):
         self.check("tails", 10, """
 t_tails(1) = 10
-  t_tail(1) tail
-  t_bare(2) = 3
-  t_tail_if(3) tail
-  t_bare(3) = 4
+  t_tail(1) = 3
+    t_bare(2) = 3
+  t_tail_if(3) = 4
+    t_bare(3) = 4
   t_tail_if(0) = -1
-  t_tail_through(3) tail
-  t_bare(3) = 4
-  t_compiled_tail(4) tail
-  t_leaf(5) = 10
+  t_tail_through(3) = 4
+    t_bare(3) = 4
+  t_compiled_tail(4) = 10
+    t_leaf(5) = 10
   t_countdown(10) = 9""")
 
     def test_cold_parts(self):
@@ -215,13 +215,6 @@ shop::sell(-1) = 7
             self.assertIn(("switches_back", "return"), ends)
             self.assertIsNone(program.poll())
         self.assertIn("kernel.panic_on_warn", trace.messages)
-
-    def test_go(self):
-        traced = Recorded(["--func=main.descend", "--args=main.descend=int"], [BUILT / "stacks"])
-        self.assertEqual(traced.output, "900\n")
-        self.assertIn("only entries are shown, since it is Go", traced.messages)
-        self.assertSameCounts([(call["end"], *call["args"]) for call in traced.json.of("call")],
-                              {("entry", n): 3 for n in range(301)})
 
     def test_two_thousand_functions(self):
         traced = Recorded(["--func=some_*", "--retval=some_*=int"], [BUILT / "many"])

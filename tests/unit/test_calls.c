@@ -74,7 +74,18 @@ static int some_hit(struct calls *calls, u64 time_ns)
 	case 3:
 		return seeded_below(16) ? calls_enter_alone(calls, &moment) :
 					  calls_leave(calls, probe.tid, time_ns);
-	case 4 ... 9:
+	case 4:
+		return calls_tail(calls, &moment,
+				  (struct tail_call){ seeded_below(2) ? points : NULL,
+						      seeded_below(2) });
+	case 5:
+		if (seeded_below(2))
+			return calls_end_tail(calls, &moment);
+		if (!seeded_below(16))
+			return calls_leave_process(calls, probe.pid, time_ns);
+		return calls_resume(calls, &probe, (struct coroutine_id){ seeded_below(5), false },
+				    time_ns / 1000);
+	case 6 ... 9:
 		return calls_exit(calls, &moment, seeded_below(4) ? CALL_RETURN : CALL_TAIL);
 	default:
 		return calls_enter(calls, &moment);
@@ -161,6 +172,31 @@ TEST(a_gap_in_one_thread_closes_the_coroutines_of_another)
 	ASSERT_EQ(0, calls_exit(&calls, hit_at(6, 1, COROUTINE - 64), CALL_RETURN));
 	EXPECT_EQ(1, seen[2].closed);
 	EXPECT_EQ(0, seen[2].end_ns);
+}
+
+static int resume_at(u64 time_ns, u32 tid, u64 number, u64 missed)
+{
+	return calls_resume(&calls, hit_at(time_ns, tid, 0)->probe,
+			    (struct coroutine_id){ number, false }, missed);
+}
+
+/* The hits that are missing may be the exit of the one call and the entry of the next. */
+TEST(a_goroutine_is_not_paired_across_a_hit_that_another_thread_lost)
+{
+	ASSERT_EQ(0, begin());
+	for (u64 number = 1; number <= 2; number++) {
+		ASSERT_EQ(0, resume_at(1 + number, 1, number, 0));
+		ASSERT_EQ(0, calls_enter(&calls, hit_at(1 + number, 1, MAIN)));
+	}
+	for (u64 number = 1; number <= 2; number++) {
+		ASSERT_EQ(0, resume_at(3 + number, 2, number, number - 1));
+		ASSERT_EQ(0, calls_exit(&calls, hit_at(3 + number, 2, MAIN), CALL_RETURN));
+	}
+	EXPECT_EQ(4, seen[2].end_ns);
+	EXPECT_EQ(1, seen[3].closed);
+	EXPECT_EQ(0, seen[3].end_ns);
+	ASSERT_EQ(0, resume_at(6, 2, 0, 1));
+	EXPECT_EQ(0, calls.bytes);
 }
 
 static const struct moment *span_at(u64 time_ns, u32 tid, u64 pointer, struct point *point)

@@ -38,7 +38,17 @@ static bool stack_has(const struct call_stack *stack, const struct moment *momen
 
 	while (frame && frame->stack < moment->stack)
 		frame = frame->caller;
-	return frame && frame->stack == moment->stack && frame->point == moment->point;
+	return frame && frame->stack == moment->stack &&
+	       (frame->point == moment->point || frame->has_jumped);
+}
+
+/* Whether the entry @moment is where the call that had its stack pointer has jumped to. */
+static bool stack_awaits(const struct call_stack *stack, const struct moment *moment)
+{
+	const struct frame *top = stack->top;
+
+	return top && top->stack == moment->stack && top->has_jumped &&
+	       (!top->callee || !strcmp(top->callee->name.text, moment->point->name.text));
 }
 
 static bool stack_is_near(const struct call_stack *stack, u64 pointer)
@@ -152,7 +162,10 @@ int thread_arrive(struct calls *calls, struct call_thread *thread, const struct 
 		thread->current->is_detour |= !stack && thread->parked;
 	}
 	stack = thread->current;
-	return err ?: stack_unwind(calls, stack, moment->stack + is_entry, when, CALL_UNWOUND);
+	err = err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
+	if (err || !is_entry || stack_awaits(stack, moment))
+		return err;
+	return stack_unwind(calls, stack, moment->stack + 1, when, CALL_UNWOUND);
 }
 
 int thread_end_detour(struct calls *calls, struct call_thread *thread,
@@ -218,15 +231,42 @@ struct call_stack *thread_find_frame(struct call_thread *thread, const struct mo
 	return stack;
 }
 
-int thread_return(struct calls *calls, struct call_thread *thread, struct call_stack *stack,
-		  const struct moment *moment, enum call_end end)
+int thread_uncover(struct calls *calls, struct call_thread *thread, struct call_stack *stack,
+		   const struct moment *moment)
 {
 	const struct iotrace_rec *when = &moment->probe->rec;
 	int err = stack == thread->current ? 0 : thread_change_stack(calls, thread, stack, when);
 
-	err = err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
-	err = err ?: stack_close(calls, stack, when, end, moment);
-	return err ?: thread_end_detour(calls, thread, when);
+	return err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
+}
+
+/* @exit may be that of another function, whose result is the frame's only if it is shown alike. */
+static int stack_return(struct calls *calls, struct call_thread *thread, const struct moment *exit,
+			enum call_end how)
+{
+	const struct frame *frame = thread->current->top;
+	u8 values[MOMENT_VALUES_SIZE + 1 + sizeof(u64)], *at = values;
+	struct moment end = *exit;
+
+	if (frame->point->retval == exit->point->retval)
+		at = hit_add_args(at, exit);
+	else if (frame->point->retval && how == CALL_RETURN)
+		at = arg_put_unknown(at, ROLE_RESULT);
+	if (thread->id.number && exit->probe->tid != frame->hit->tid)
+		at = arg_put_number(at, ROLE_END_TID, ARG_UINT, exit->probe->tid);
+	end.args = values;
+	end.args_end = at;
+	return stack_close(calls, thread->current, &exit->probe->rec, how, &end);
+}
+
+int thread_return(struct calls *calls, struct call_thread *thread, const struct moment *moment,
+		  enum call_end end)
+{
+	int err = 0;
+
+	while (!err && thread->current->top && thread->current->top->stack == moment->stack)
+		err = stack_return(calls, thread, moment, end);
+	return err ?: thread_end_detour(calls, thread, &moment->probe->rec);
 }
 
 int thread_unwind_all(struct calls *calls, struct call_thread *thread,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Between calls.c, which pairs entries with exits, call_stack.c, which follows the stacks, and
- * spans.c and keyed.c, which pair the ends of spans.
+ * Between calls.c, which pairs entries with exits, call_stack.c, which follows the stacks,
+ * coroutines.c, and spans.c and keyed.c, which pair the ends of spans.
  */
 #ifndef PROBE_CALL_STACK_H
 #define PROBE_CALL_STACK_H
@@ -15,11 +15,13 @@
 struct frame {
 	struct frame *caller;
 	struct point *point;
-	struct hit_stacks *stacks; /* its own, or NULL */
+	struct hit_stacks *stacks;  /* its own, or NULL */
+	const struct point *callee; /* with has_jumped: as in struct tail_call */
 	u64 stack;
 	u32 length; /* of the hit, without its padding */
 	u32 below;  /* its stack's depth before it came */
 	bool looping;
+	bool has_jumped;
 	bool displaced; /* a span that took the place of one with no END */
 	struct record_hit hit[];
 };
@@ -33,11 +35,14 @@ struct call_stack {
 	bool is_detour; /* no switch was seen to it, so it ends with its last frame */
 };
 
+/* Or a coroutine, which has an ID in place of a key. */
 struct call_thread {
 	u32 key;
 	u32 pid;
 	UT_hash_handle hh;
+	struct call_thread *runs; /* the coroutine that has its hits, or NULL */
 	struct call_stack *current, *parked;
+	struct coroutine_id id;
 	size_t nr_parked;
 	struct call_stack spans;
 	size_t nr_spans;
@@ -51,7 +56,8 @@ static inline u32 thread_depth(const struct call_thread *thread)
 	return max_u64(thread->current->depth, thread->spans.depth);
 }
 
-/* Finds or makes it. */
+/* These two find or make it. The second gives the coroutine that it runs, if there is one. */
+int calls_thread_itself(struct calls *calls, u32 pid, u32 tid, struct call_thread **found);
 int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
 		 struct call_thread **found);
 /* A USDT hit, with @how CALL_RETURN, or else an entry or an end whose other half is not known. */
@@ -60,8 +66,16 @@ int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type, 
 /* Closes its spans, and the calls of its present stack that are inside them. */
 int thread_close_spans(struct calls *calls, struct call_thread *thread,
 		       const struct iotrace_rec *when, enum call_end how);
+int thread_close_all(struct calls *calls, struct call_thread *thread, u64 time_ns,
+		     enum call_end how);
 /* Closes all, or with @when NULL only frees them. */
 int keyed_close_all(struct calls *calls, const struct iotrace_rec *when);
+
+/* It goes on with no coroutine. */
+void thread_suspend(struct calls *calls, struct call_thread *thread);
+/* Closes and frees those of a process, or with @pid 0 of all. */
+int coroutines_close(struct calls *calls, u32 pid, u64 time_ns, enum call_end how);
+void coroutines_deinit(struct calls *calls);
 
 /* Finds the stack that @moment is on, and closes the frames that are below it. */
 int thread_arrive(struct calls *calls, struct call_thread *thread, const struct moment *moment,
@@ -74,9 +88,12 @@ int thread_switch(struct calls *calls, struct call_thread *thread, const struct 
 		  u64 saved, u64 next);
 /* The stack that has the entry of the exit @moment, or NULL. */
 struct call_stack *thread_find_frame(struct call_thread *thread, const struct moment *moment);
-/* Goes on with @stack, from thread_find_frame(), and closes that frame and those below it. */
-int thread_return(struct calls *calls, struct call_thread *thread, struct call_stack *stack,
-		  const struct moment *moment, enum call_end end);
+/* Goes on with @stack, from thread_find_frame(), and closes the frames below that one. */
+int thread_uncover(struct calls *calls, struct call_thread *thread, struct call_stack *stack,
+		   const struct moment *moment);
+/* Then this closes that frame, and those of the calls that jumped to it. */
+int thread_return(struct calls *calls, struct call_thread *thread, const struct moment *moment,
+		  enum call_end end);
 int thread_unwind_all(struct calls *calls, struct call_thread *thread,
 		      const struct iotrace_rec *when, enum call_end how);
 /* Closes the calls of the coroutines that it has parked, which any thread can go on with. */
@@ -90,9 +107,10 @@ int frame_put_with_results(struct calls *calls, const struct frame *frame,
 
 /* Returns the end of the new frame's hit, or NULL for want of memory. */
 static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
-			     const struct moment *moment, u32 depth)
+			     const struct moment *moment, u32 depth, struct coroutine_id id)
 {
-	size_t length = sizeof(struct record_stacked_hit) + (moment->args_end - moment->args);
+	size_t length = sizeof(struct record_stacked_hit) + COROUTINE_ARG_SIZE +
+			(moment->args_end - moment->args);
 	struct frame *frame = spares_get(&calls->spares, sizeof(*frame) + length + HIT_SLACK);
 	u8 *end;
 
@@ -104,13 +122,14 @@ static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
 		free(frame);
 		return NULL;
 	}
-	end = hit_init(frame->hit, moment, RECORD_ENTER, depth);
+	end = arg_put_coroutine(hit_init(frame->hit, moment, RECORD_ENTER, depth), id);
 	frame->caller = stack->top;
 	frame->point = moment->point;
 	frame->stack = moment->stack;
 	frame->length = end - (u8 *)frame->hit;
 	frame->below = stack->depth;
 	frame->looping = false;
+	frame->has_jumped = false;
 	stack->top = frame;
 	stack->depth = depth + 1;
 	calls->bytes += sizeof(*frame) + frame->length;
@@ -120,7 +139,7 @@ static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
 static inline int thread_push(struct calls *calls, struct call_thread *thread,
 			      struct call_stack *stack, const struct moment *moment)
 {
-	u8 *end = stack_push(calls, stack, moment, thread_depth(thread));
+	u8 *end = stack_push(calls, stack, moment, thread_depth(thread), thread->id);
 
 	return end ? hit_put(calls->stream, stack->top->hit, end, moment->point, moment->stacks) :
 		     fail_memory();

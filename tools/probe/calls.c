@@ -9,7 +9,7 @@ static noinline struct call_thread *calls_look_up(struct calls *calls, u32 tid)
 	return calls->last_thread;
 }
 
-static struct call_thread *calls_find(struct calls *calls, u32 tid)
+static struct call_thread *calls_find_itself(struct calls *calls, u32 tid)
 {
 	struct call_thread *last = calls->last_thread;
 
@@ -18,10 +18,16 @@ static struct call_thread *calls_find(struct calls *calls, u32 tid)
 	return calls->threads ? calls_look_up(calls, tid) : NULL;
 }
 
-noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
-			  struct call_thread **found)
+static struct call_thread *calls_find(struct calls *calls, u32 tid)
 {
-	struct call_thread *thread = calls_find(calls, probe->tid);
+	struct call_thread *thread = calls_find_itself(calls, tid);
+
+	return thread && unlikely(thread->runs) ? thread->runs : thread;
+}
+
+noinline int calls_thread_itself(struct calls *calls, u32 pid, u32 tid, struct call_thread **found)
+{
+	struct call_thread *thread = calls_find_itself(calls, tid);
 
 	*found = thread;
 	if (thread)
@@ -29,8 +35,8 @@ noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *p
 	thread = calloc(1, sizeof(*thread));
 	if (!thread)
 		return fail_memory();
-	thread->key = probe->tid;
-	thread->pid = probe->pid;
+	thread->key = tid;
+	thread->pid = pid;
 	thread->current = calloc(1, sizeof(*thread->current));
 	*found = thread;
 	if (thread->current && table_add(calls->threads, thread))
@@ -38,6 +44,13 @@ noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *p
 	free(thread->current);
 	free(thread);
 	return fail_memory();
+}
+
+noinline int calls_thread(struct calls *calls, const struct iotrace_rec_probe *probe,
+			  struct call_thread **found)
+{
+	*found = calls_find(calls, probe->tid);
+	return *found ? 0 : calls_thread_itself(calls, probe->pid, probe->tid, found);
 }
 
 noinline __flatten int calls_put_alone(struct calls *calls, const struct moment *moment, u16 type,
@@ -52,6 +65,8 @@ noinline __flatten int calls_put_alone(struct calls *calls, const struct moment 
 	struct record_hit *hit = (void *)&space;
 	u8 *end = hit_init(hit, moment, type, thread ? thread_depth(thread) : 0);
 
+	if (thread)
+		end = arg_put_coroutine(end, thread->id);
 	if (type == RECORD_USDT) {
 		hit->address = address;
 	} else {
@@ -131,17 +146,59 @@ static noinline int calls_exit_anywhere(struct calls *calls, const struct moment
 	struct call_thread *thread = calls_find(calls, moment->probe->tid);
 	struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
 
-	return stack ? thread_return(calls, thread, stack, moment, end) :
-		       calls_put_alone(calls, moment, RECORD_CALL, end, 0);
+	if (!stack && moment->point->sites.is_shared)
+		return 0;
+	if (!stack)
+		return calls_put_alone(calls, moment, RECORD_CALL, end, 0);
+	return thread_uncover(calls, thread, stack, moment) ?:
+		       thread_return(calls, thread, moment, end);
 }
 
 __flatten int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end)
 {
-	struct call_stack *stack = calls_top(calls, moment) ? calls->last_thread->current : NULL;
+	const struct frame *top = calls_top(calls, moment);
+	struct call_thread *thread = calls->last_thread;
 
-	if (likely(stack && !stack->is_detour))
-		return stack_close(calls, stack, &moment->probe->rec, end, moment);
+	if (likely(top && !thread->runs && !thread->current->is_detour &&
+		   !(top->caller && top->caller->has_jumped)))
+		return stack_close(calls, thread->current, &moment->probe->rec, end, moment);
 	return calls_exit_anywhere(calls, moment, end);
+}
+
+static bool frame_ends_long_run(const struct frame *top)
+{
+	const struct frame *frame = top;
+
+	for (int i = 0; frame && i < CALLS_JUMPS_MAX; i++)
+		frame = frame->caller;
+	return frame && frame->stack == top->stack;
+}
+
+int calls_tail(struct calls *calls, const struct moment *moment, struct tail_call tail)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
+	int err;
+
+	if (!stack || (!tail.callee && !tail.lands))
+		return calls_exit(calls, moment, CALL_TAIL);
+	err = thread_uncover(calls, thread, stack, moment);
+	if (!err && frame_ends_long_run(stack->top))
+		err = stack_close(calls, stack, &moment->probe->rec, CALL_TAIL, NULL);
+	if (err)
+		return err;
+	stack->top->has_jumped = true;
+	stack->top->callee = tail.callee;
+	return 0;
+}
+
+int calls_end_tail(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+
+	if (!thread || !thread_find_frame(thread, moment))
+		return 0;
+	return calls_exit_anywhere(calls, moment, CALL_RETURN);
 }
 
 int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next)
@@ -163,19 +220,37 @@ int calls_land(struct calls *calls, const struct moment *moment)
 
 static void thread_destroy(struct calls *calls, struct call_thread *thread)
 {
+	thread_suspend(calls, thread);
 	thread_destroy_stacks(calls, thread);
 	table_remove(calls->threads, thread);
 	calls->last_thread = NULL;
 	free(thread);
 }
 
+int thread_close_all(struct calls *calls, struct call_thread *thread, u64 time_ns,
+		     enum call_end how)
+{
+	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
+
+	return thread_close_spans(calls, thread, &when, how) ?:
+		       thread_unwind_all(calls, thread, &when, how);
+}
+
+int calls_abandon(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+
+	return thread ? thread_close_all(calls, thread, moment->probe->rec.time_ns, CALL_UNWOUND) :
+			0;
+}
+
 static int thread_close(struct calls *calls, struct call_thread *thread, u64 time_ns,
 			enum call_end how)
 {
-	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
-	int err = thread_close_spans(calls, thread, &when, how);
+	int err = thread_close_all(calls, thread, time_ns, how);
 
-	err = err ?: thread_unwind_all(calls, thread, &when, how);
+	if (!err && thread->told)
+		err = calls_tell_coroutine(calls, thread->pid, thread->key, time_ns, 0);
 	thread_destroy(calls, thread);
 	return err;
 }
@@ -183,7 +258,7 @@ static int thread_close(struct calls *calls, struct call_thread *thread, u64 tim
 int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns)
 {
 	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
-	struct call_thread *thread = calls_find(calls, tid);
+	struct call_thread *thread = calls_find_itself(calls, tid);
 	int err = thread ? thread_close(calls, thread, time_ns, CALL_OPEN) : 0;
 
 	if (!calls->has_coroutines)
@@ -196,15 +271,21 @@ int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns)
 
 int calls_leave(struct calls *calls, u32 tid, u64 time_ns)
 {
-	struct call_thread *thread = calls_find(calls, tid);
+	struct call_thread *thread = calls_find_itself(calls, tid);
 
 	return thread ? thread_close(calls, thread, time_ns, CALL_UNWOUND) : 0;
+}
+
+int calls_leave_process(struct calls *calls, u32 pid, u64 time_ns)
+{
+	return coroutines_close(calls, pid, time_ns, CALL_UNWOUND) ?:
+		       calls_leave_keyed(calls, pid, time_ns);
 }
 
 int calls_end(struct calls *calls, u64 time_ns)
 {
 	struct iotrace_rec when = { .cpu = RECORD_NO_CPU, .time_ns = time_ns };
-	int err = keyed_close_all(calls, &when);
+	int err = keyed_close_all(calls, &when) ?: coroutines_close(calls, 0, time_ns, CALL_OPEN);
 
 	while (!err && calls->threads)
 		err = thread_close(calls, calls->threads, time_ns, CALL_OPEN);
@@ -215,6 +296,7 @@ void calls_deinit(struct calls *calls)
 {
 	while (calls->threads)
 		thread_destroy(calls, calls->threads);
+	coroutines_deinit(calls);
 	keyed_close_all(calls, NULL);
 	spares_deinit(&calls->spares);
 }
@@ -224,12 +306,12 @@ int calls_tell_coroutine(struct calls *calls, u32 pid, u32 tid, u64 time_ns, u64
 {
 	struct record_resume resume = { RECORD_HEADER(RECORD_RESUME, resume, time_ns), coroutine,
 					pid, tid };
-	struct call_thread *thread = calls_find(calls, tid);
+	struct call_thread *thread = calls_find_itself(calls, tid);
 	int err;
 
 	if (!coroutine && !(thread && thread->told))
 		return 0;
-	err = calls_thread(calls, &(struct iotrace_rec_probe){ .pid = pid, .tid = tid }, &thread);
+	err = calls_thread_itself(calls, pid, tid, &thread);
 	if (err)
 		return err;
 	thread->told = coroutine;
@@ -251,4 +333,11 @@ u32 calls_depth(struct calls *calls, u32 tid)
 	struct call_thread *thread = calls_find(calls, tid);
 
 	return thread ? thread_depth(thread) : 0;
+}
+
+u64 calls_coroutine(struct calls *calls, u32 tid)
+{
+	struct call_thread *thread = calls_find(calls, tid);
+
+	return thread && thread_depth(thread) ? thread->id.number : 0;
 }

@@ -6,6 +6,12 @@
  * coroutines, and the one that a signal on its own stack has interrupted. A coroutine's
  * stack goes with it to another thread.
  *
+ * A coroutine that has an ID, as a goroutine does, has all that a thread has. A thread's hits
+ * go to the one that it runs.
+ *
+ * A call that has jumped to another function may stay open, beneath the frame of that one and
+ * with the same stack pointer. They end together.
+ *
  * A span is a frame too, but no stack pointer says when it has ended. So a thread keeps
  * its spans on a stack of their own, and a process those that are matched by a key.
  */
@@ -20,6 +26,8 @@
 /* Past these, the oldest parked stack is closed, and an entry is shown with no exit. */
 #define CALLS_PARKED_MAX 4096 /* of one thread */
 #define CALLS_BYTES_MAX	 (256U << 20)
+/* Of a longer run of tail calls, each further one ends at its jump. */
+#define CALLS_JUMPS_MAX 16
 /* Past these, a thread's spans are all closed, and a process's oldest. */
 #define CALLS_SPANS_MAX 4096
 #define CALLS_KEYED_MAX (1U << 18)
@@ -30,6 +38,7 @@
 /* Room for the values of a moment. */
 #define MOMENT_VALUES_SIZE (USDT_MAX_ARGS * (ARG_TEXT_MAX + 2))
 
+struct call_coroutine;
 struct call_thread;
 struct keyed_end;
 struct keyed_process;
@@ -38,6 +47,7 @@ struct keyed_process;
 struct calls {
 	struct stream *stream;
 	struct call_thread *threads, *last_thread;
+	struct call_coroutine *coroutines;
 	struct keyed_process *keyed;
 	struct keyed_end *ends; /* the oldest first */
 	u64 forgot_end_ns;
@@ -62,6 +72,17 @@ int calls_enter_alone(struct calls *calls, const struct moment *moment);
 /* Whether calls_exit() would find its entry. */
 bool calls_is_open(struct calls *calls, const struct moment *moment);
 int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end);
+
+/* How the return of a function that was jumped to will be seen. With neither, it will not. */
+struct tail_call {
+	const struct point *callee; /* by the exits of this one, or of a namesake */
+	bool lands;		    /* by calls_end_tail() */
+};
+
+/* An exit that is a jump. */
+int calls_tail(struct calls *calls, const struct moment *moment, struct tail_call tail);
+/* The moment's point has returned to its caller, which may be news. */
+int calls_end_tail(struct calls *calls, const struct moment *moment);
 /* The function jumps back to its entry, which is then no new call. */
 void calls_loop(struct calls *calls, const struct moment *moment);
 int calls_usdt(struct calls *calls, const struct moment *moment, u64 address);
@@ -69,6 +90,15 @@ int calls_usdt(struct calls *calls, const struct moment *moment, u64 address);
 int calls_switch(struct calls *calls, const struct moment *moment, u64 saved, u64 next);
 /* An exception or a longjmp has left every frame below the moment's stack pointer. */
 int calls_land(struct calls *calls, const struct moment *moment);
+
+/*
+ * The thread goes on with the coroutine @id, or with none. If @missed, which counts the hits that
+ * the process lacks, has changed, the calls that it had open can be given no end.
+ */
+int calls_resume(struct calls *calls, const struct iotrace_rec_probe *probe, struct coroutine_id id,
+		 u64 missed);
+/* What the thread runs will return from none of its calls. */
+int calls_abandon(struct calls *calls, const struct moment *moment);
 
 /* The moment's point is a span. */
 int calls_begin_span(struct calls *calls, const struct moment *moment);
@@ -88,8 +118,9 @@ int calls_leave_keyed(struct calls *calls, u32 pid, u64 time_ns);
 
 /* Hits of the thread are missing, so no call that it could have ended can be given an end. */
 int calls_gap(struct calls *calls, u32 pid, u32 tid, u64 time_ns);
-/* These two close all that is open: of a thread that has gone, and of all. */
+/* These close all that is open: of a thread that has gone, of no thread in a process, and of all. */
 int calls_leave(struct calls *calls, u32 tid, u64 time_ns);
+int calls_leave_process(struct calls *calls, u32 pid, u64 time_ns);
 int calls_end(struct calls *calls, u64 time_ns);
 void calls_deinit(struct calls *calls);
 
@@ -103,5 +134,7 @@ int calls_tell_coroutine(struct calls *calls, u32 pid, u32 tid, u64 time_ns, u64
 struct name_ref *calls_innermost(struct calls *calls, u32 tid);
 /* How many calls and spans @tid is in. */
 u32 calls_depth(struct calls *calls, u32 tid);
+/* The coroutine whose calls those are, or 0. */
+u64 calls_coroutine(struct calls *calls, u32 tid);
 
 #endif

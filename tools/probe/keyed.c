@@ -116,7 +116,7 @@ static int keyed_open(struct calls *calls, struct keyed_process *process,
 {
 	struct keyed_span *span = calloc(1, sizeof(*span));
 
-	if (!span || !stack_push(calls, &span->stack, moment, 0)) {
+	if (!span || !stack_push(calls, &span->stack, moment, 0, (struct coroutine_id){ 0 })) {
 		free(span);
 		return fail_memory();
 	}

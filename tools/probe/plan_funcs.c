@@ -1,14 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --func asks for. */
-#include "base/error.h"
+#include "base/array.h"
 #include "elf/debug.h"
+#include "elf/inlined.h"
 #include "elf/missing.h"
-#include "probe/plan.h"
+#include "elf/variants.h"
+#include "probe/goroutines.h"
+#include "probe/tails.h"
 
 /* The functions that get less than full cover. */
 struct shortfall {
 	struct strings names;
 	const char *reason; /* of the first */
+};
+
+/* What has been added to the plan. */
+struct added {
+	struct shortfall shortfalls[ELF_COVER_ALL];
+	struct timed_function *timed;
+	size_t nr_timed;
 };
 
 int plan_read_functions(struct plan_file *file)
@@ -28,10 +38,15 @@ int plan_read_named_functions(struct plan_file *file)
 	return plan_read_functions(file);
 }
 
+static bool funcs_match(const struct elf_function *function, const char *glob)
+{
+	return elf_function_matches(function, glob) || elf_function_is_copy(function, glob);
+}
+
 static bool funcs_excluded(const struct plan *plan, const struct elf_function *function)
 {
 	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
-		if (elf_function_matches(function, plan->spec->no_funcs.items[i]))
+		if (funcs_match(function, plan->spec->no_funcs.items[i]))
 			return true;
 	return false;
 }
@@ -42,16 +57,34 @@ struct search {
 	const struct plan_file *first;
 };
 
+static void funcs_tell_of_inlined(const struct plan *plan, const struct plan_file *file,
+				  const char *glob)
+{
+	struct elf_inlined inlined;
+
+	elf_inlined_count(&file->functions, glob, &plan->spec->no_funcs, &inlined);
+	if (inlined.count)
+		say("%s%s inlined in %s%llu place%s, where the calls go unseen; %s is in %s",
+		    inlined.name, inlined.has_others ? " and others are" : " is",
+		    inlined.is_partial ? "at least " : "", inlined.count,
+		    inlined.count == 1 ? "" : "s", inlined.count == 1 ? "that" : "the first",
+		    inlined.caller);
+	else if (inlined.is_partial)
+		say("'%s' may be inlined, where its calls go unseen: the debug data of '%s' was too large or too damaged to tell",
+		    glob, file->file->name);
+}
+
 static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct search *search = data;
+	size_t were_chosen = plan->nr_functions;
 	int err = plan_read_named_functions(file);
 
 	search->first = search->first ?: file;
 	for (size_t i = 0; !err && i < file->functions.count; i++) {
 		const struct elf_function *function = &file->functions.items[i];
 
-		if (!elf_function_matches(function, search->glob))
+		if (!funcs_match(function, search->glob))
 			continue;
 		search->matched++;
 		if (!file->function_chosen[i] && !funcs_excluded(plan, function)) {
@@ -59,6 +92,8 @@ static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 			plan->nr_functions++;
 		}
 	}
+	if (plan->nr_functions > were_chosen && plan->nr_functions <= PLAN_FUNCTIONS_MAX)
+		funcs_tell_of_inlined(plan, file, search->glob);
 	return err;
 }
 
@@ -107,7 +142,7 @@ static bool funcs_any_matches(const struct plan *plan, const char *glob)
 {
 	for (const struct plan_file *file = plan->files; file; file = file->next)
 		for (size_t i = 0; file->has_functions && i < file->functions.count; i++)
-			if (elf_function_matches(&file->functions.items[i], glob))
+			if (funcs_match(&file->functions.items[i], glob))
 				return true;
 	return false;
 }
@@ -151,23 +186,28 @@ static int funcs_add_entry(struct plan *plan, struct plan_file *file, struct poi
 
 	if (!role)
 		return ERR_FAILED;
-	/* Go moves its stacks, so its stack pointer says nothing of other frames. */
-	if (function->abi == ELF_ABI_C)
+	/* Go moves its stacks, so without the goroutine its stack pointer says nothing. */
+	if (function->abi == ELF_ABI_C || function->abi == ELF_ABI_GO)
 		role->stack = site_fetch(site, fetch_stack(entry->sp_adjust));
+	if (function->abi == ELF_ABI_GO)
+		site_fetch_goroutine(site, role, file);
 	site_show_arguments(site, role, function, entry, args);
 	return 0;
 }
 
-static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct point *point,
-			  const struct elf_site *exit, const struct formats *retval)
+int plan_add_exit(struct plan *plan, struct plan_file *file, struct point *point,
+		  const struct elf_site *exit, enum role_kind kind)
 {
+	const struct formats *retval = point->retval;
 	struct site *site = plan_site(plan, file, exit->offset);
-	struct role *role = site ? site_add_role(site, ROLE_EXIT, point, 1) : NULL;
+	struct role *role = site ? site_add_role(site, kind, point, 1) : NULL;
 
 	if (!role)
 		return ERR_FAILED;
 	role->exit = exit;
 	role->stack = site_fetch(site, fetch_stack(exit->sp_adjust));
+	if (point->sites.abi == ELF_ABI_GO)
+		site_fetch_goroutine(site, role, file);
 	if (exit->fetch.size)
 		role->test = site_fetch(site, exit->fetch);
 	if (exit->kind == ELF_SITE_INDIRECT)
@@ -183,44 +223,112 @@ static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct poin
  * to it has a site: see iotrace_arch_enter_site() in the module. So those come first.
  */
 static int funcs_add_exits(struct plan *plan, struct plan_file *file, struct point *point,
-			   const struct formats *retval, bool indirect)
+			   bool indirect)
 {
 	const struct elf_sites *sites = &point->sites;
 	int err = 0;
 
 	for (size_t i = 0; i < sites->exit_count && !err; i++)
 		if ((sites->exits[i].kind == ELF_SITE_INDIRECT) == indirect)
-			err = funcs_add_exit(plan, file, point, &sites->exits[i], retval);
+			err = plan_add_exit(plan, file, point, &sites->exits[i], ROLE_EXIT);
 	return err;
 }
 
+static int shortfall_add(struct shortfall *shortfall, const struct elf_function *function,
+			 const char *reason)
+{
+	shortfall->reason = shortfall->reason ?: reason;
+	return strings_add(&shortfall->names, "%s%s", function->is_variant ? "a variant of " : "",
+			   function->name);
+}
+
+/* Returns 1 if it has sites, 0 if not, or an error. */
 static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf_function *function,
-		     struct shortfall *shortfalls)
+		     struct added *added)
 {
 	const struct formats *args = funcs_formats(plan->args, function);
 	const struct formats *retval = funcs_formats(plan->retvals, function);
 	struct point *point = plan_add_point(plan, function->name, &file->name);
 	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
+	const struct timed_function timed = { file, *function, point, false };
 	const struct elf_sites *sites;
 
 	if (err)
 		return err;
 	sites = &point->sites;
-	if (sites->coverage != ELF_COVER_ALL) {
-		struct shortfall *shortfall = &shortfalls[sites->coverage];
-
-		shortfall->reason = shortfall->reason ?: sites->reason;
-		err = strings_add(&shortfall->names, "%s", function->name);
-	}
-	if (err || sites->coverage == ELF_COVER_NONE) {
-		plan->nr_functions--;
+	point->retval = retval;
+	if (sites->coverage != ELF_COVER_ALL)
+		err = shortfall_add(&added->shortfalls[sites->coverage], function, sites->reason);
+	if (err || sites->coverage == ELF_COVER_NONE)
 		return err;
-	}
 	err = funcs_add_entry(plan, file, point, function, args);
 	if (err || sites->coverage == ELF_COVER_ENTRY)
-		return err;
-	return funcs_add_exits(plan, file, point, retval, true) ?:
-		       funcs_add_exits(plan, file, point, retval, false);
+		return err ?: 1;
+	err = funcs_add_exits(plan, file, point, true) ?: funcs_add_exits(plan, file, point, false);
+	err = err ?: array_add(&added->timed, &added->nr_timed, &timed, sizeof(timed));
+	return err ?: 1;
+}
+
+static bool funcs_has_entry(const struct plan *plan, const struct plan_file *file, u64 address)
+{
+	const struct elf_function *named = elf_functions_at(&file->functions, address);
+
+	if (named && file->function_chosen[named - file->functions.items])
+		return true;
+	for (size_t i = 0; i < plan->nr_points; i++)
+		if (plan->points[i]->scope == &file->name &&
+		    plan->points[i]->sites.start == address)
+			return true;
+	return false;
+}
+
+static int add_sharer(void *names, const struct elf_function *sharer)
+{
+	return strings_has(names, sharer->name) ? 0 : strings_add(names, "%s", sharer->name);
+}
+
+static int funcs_tell_of_sharers(struct plan_file *file, const struct elf_variants *variants)
+{
+	struct strings names = { 0 };
+	int err = elf_variants_sharers(&file->functions, variants, add_sharer, &names);
+
+	if (!err && names.count)
+		say("%s may run the same code as %s, whose calls are then shown under that name too",
+		    variants->items->name, strings_summary(&names));
+	strings_deinit(&names);
+	return err;
+}
+
+/* As funcs_add(). A variant that is traced under another name keeps that. */
+static int funcs_add_variants(struct plan *plan, struct plan_file *file,
+			      const struct elf_function *resolver, struct added *added)
+{
+	struct elf_variants variants;
+	int ret = elf_variants_find(&file->functions, resolver, &variants);
+	bool has_own = false, has_any = false;
+
+	if (!ret && variants.reason)
+		return shortfall_add(&added->shortfalls[ELF_COVER_NONE], resolver, variants.reason);
+	for (size_t i = 0; i < variants.count && ret >= 0; i++) {
+		bool is_traced = funcs_has_entry(plan, file, variants.items[i].address);
+
+		ret = is_traced ? 0 : funcs_add(plan, file, &variants.items[i], added);
+		has_own |= ret > 0;
+		has_any |= ret > 0 || is_traced;
+	}
+	if (ret >= 0 && has_own)
+		ret = funcs_tell_of_sharers(file, &variants);
+	return ret < 0 ? ret : has_any;
+}
+
+static int funcs_add_chosen(struct plan *plan, struct plan_file *file,
+			    const struct elf_function *function, struct added *added)
+{
+	int ret = function->is_resolver ? funcs_add_variants(plan, file, function, added) :
+					  funcs_add(plan, file, function, added);
+
+	plan->nr_functions -= !ret;
+	return ret < 0 ? ret : 0;
 }
 
 static int funcs_report(const struct plan *plan, const struct shortfall *shortfalls)
@@ -256,7 +364,7 @@ static int funcs_report(const struct plan *plan, const struct shortfall *shortfa
 
 int plan_funcs(struct plan *plan)
 {
-	struct shortfall shortfalls[ELF_COVER_ALL] = { 0 };
+	struct added added = { 0 };
 	int err = plan_each_pattern(plan, &plan->spec->funcs, funcs_pattern);
 
 	if (err || !plan->spec->funcs.count)
@@ -268,9 +376,12 @@ int plan_funcs(struct plan *plan)
 	for (struct plan_file *file = plan->files; file; file = file->next)
 		for (size_t i = 0; file->has_functions && i < file->functions.count && !err; i++)
 			if (file->function_chosen[i])
-				err = funcs_add(plan, file, &file->functions.items[i], shortfalls);
-	err = err ?: funcs_report(plan, shortfalls);
-	for (size_t i = 0; i < ARRAY_SIZE(shortfalls); i++)
-		strings_deinit(&shortfalls[i].names);
+				err = funcs_add_chosen(plan, file, &file->functions.items[i],
+						       &added);
+	err = err ?: funcs_report(plan, added.shortfalls);
+	err = err ?: plan_tails(plan, added.timed, added.nr_timed);
+	for (size_t i = 0; i < ARRAY_SIZE(added.shortfalls); i++)
+		strings_deinit(&added.shortfalls[i].names);
+	free(added.timed);
 	return err ?: plan_jumps(plan);
 }

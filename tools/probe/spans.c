@@ -44,7 +44,7 @@ static u64 span_mark(const struct call_thread *thread, const struct point *point
 	struct arg arg;
 	u64 words[] = { (uintptr_t)point, thread->key, 0 };
 
-	if (!args_next(&args, &arg) || arg.kind == ARG_UNKNOWN)
+	if (!args_next(&args, &arg) || arg.kind == ARG_UNKNOWN || arg.role == ROLE_COROUTINE)
 		return 0;
 	words[2] = arg.text ? XXH3_64bits(arg.text, strlen(arg.text)) : arg.number;
 	return XXH3_64bits(words, sizeof(words));
