@@ -340,11 +340,15 @@ class Go(Case):
         found, wanted = functions(self.bare), functions(self.whole)
         for address, row in wanted.items():
             if row["bytes"] and not re.match(r"runtime\.e?text|go:text", row["name"]):
-                for key in "bytes", "coverage", "sites":
-                    self.assertEqual(found[address][key], row[key], row["name"])
+                own = found[address]
+                # The table does not say which assembly and which wrappers keep Go's registers.
+                count = {"none": 0, "entry": 1}.get(own["coverage"])
+                self.assertEqual((own["bytes"], own["sites"][:count]),
+                                 (row["bytes"], row["sites"][:count]), row["name"])
             if row["name"].startswith("main."):
-                self.assertEqual(found[address]["name"], row["name"])
-        self.assertGreater(len(found), 1000)
+                self.assertEqual((found[address]["name"], found[address]["coverage"]),
+                                 (row["name"], "full"))
+        self.assertGreater(sum(row["coverage"] == "full" for row in found.values()), 1000)
 
     def test_damaged_table(self):
         at, size = (int(number, 16) for number in re.search(
