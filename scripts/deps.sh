@@ -22,7 +22,8 @@ declare -A groups=(
 		kmod:modprobe xz-utils:xz pahole:pahole e2fsprogs:mkfs.ext4 sqlite3:sqlite3'
 	[test]='libmnl-dev:libmnl/libmnl.h python3:python3 sg3-utils:sg_inq
 		time:time perl:perl patch:patch
-		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
+		g++:g++ clang:clang lld:ld.lld mold:mold binutils:readelf golang-go:go
+		rustc:rustc systemtap-sdt-dev:sys/sdt.h
 		llvm:llvm-symbolizer dwz:dwz libdebuginfod1:gdb
 		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore

@@ -210,7 +210,7 @@ TEST(probe_records)
 	EXPECT_MEMBER(iotrace_rec_leave, pid, 16, 4);
 	EXPECT_MEMBER(iotrace_rec_leave, tid, 20, 4);
 	EXPECT_MEMBER(iotrace_rec_leave, is_exec, 24, 4);
-	EXPECT_MEMBER(iotrace_rec_leave, reserved, 28, 4);
+	EXPECT_MEMBER(iotrace_rec_leave, is_last, 28, 4);
 	EXPECT_EQ(24, sizeof(struct iotrace_rec_changed));
 	EXPECT_MEMBER(iotrace_rec_changed, rec, 0, 16);
 	EXPECT_MEMBER(iotrace_rec_changed, fd, 16, 4);

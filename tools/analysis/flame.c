@@ -249,7 +249,7 @@ static int flame_add_part(struct flame *flame, struct context *context,
 int flame_add_wait(struct flame *flame, struct context *context, struct calltree *tree,
 		   const struct record_wait *wait)
 {
-	const struct thread_node *thread = table_find(tree->threads, wait->tid);
+	const struct thread_node *thread = calltree_running(tree, wait->tid);
 	const struct call_node *call = thread ? thread->newest : NULL;
 	int err = 0;
 

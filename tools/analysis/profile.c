@@ -47,7 +47,7 @@ static int profile_add_hit(struct groups *groups, struct context *context,
 static void profile_part_with_callees(struct calltree *tree, struct call_node *ended,
 				      const struct record_hit *call)
 {
-	struct thread_node *thread = calltree_thread(tree, call->tid, call->pid, NULL);
+	struct thread_node *thread = calltree_thread_of(tree, call);
 
 	for (struct call_node *node = thread->newest; node != ended; node = node->older) {
 		if (!call_outlasts(node, ended))

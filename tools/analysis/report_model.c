@@ -286,6 +286,7 @@ static void report_model_put(struct view *view, struct stream *stream,
 	case KIND_USDT:
 	case KIND_SUBMIT:
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_ENTER:
 	case KIND_BEGIN:
 	case KIND_DIRTY:

@@ -228,12 +228,18 @@ static int resolver_changed(struct resolver *resolver, const struct iotrace_rec_
 }
 
 /* The innermost call is a Lua function's only if no call of machine code has come since. */
-static void resolver_find_call(struct resolver *resolver, struct submitted *origin, u32 tid)
+static int resolver_find_call(struct resolver *resolver, struct submitted *origin, u32 pid, u32 tid,
+			      u64 time_ns)
 {
 	struct calls *calls = resolver->hits ? &resolver->hits->calls : NULL;
 
-	if (calls && (!origin->function || calls_depth(calls, tid) > origin->depth))
+	if (!calls)
+		return 0;
+	if (!origin->function || calls_depth(calls, tid) > origin->depth) {
 		origin->function = calls_innermost(calls, tid);
+		origin->coroutine = calls_coroutine(calls, tid) ?: origin->coroutine;
+	}
+	return calls_tell_coroutine(calls, pid, tid, time_ns, origin->coroutine);
 }
 
 static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_io_detail *io)
@@ -245,8 +251,8 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 	origin->tid = io->io.tid;
 	if (!resolver_has_calls(resolver) || disk_watch_is_stranger(&resolver->disks, io->io.dev))
 		return 0;
-	resolver_find_call(resolver, origin, io->io.tid);
-	return file_ops_hold_submit(&resolver->file_ops, &io->io, &origin->holder) ?:
+	return resolver_find_call(resolver, origin, io->io.pid, io->io.tid, io->io.rec.time_ns) ?:
+		       file_ops_hold_submit(&resolver->file_ops, &io->io, &origin->holder)	?:
 		       resolver_put_io(resolver, io, origin, 0);
 }
 
@@ -257,8 +263,9 @@ int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns)
 			 *origin = resolver_latest(resolver, wait->tid, call_ns) ?: &none;
 
 	resolver->from_users++;
-	if (resolver_has_calls(resolver))
-		resolver_find_call(resolver, origin, wait->tid);
+	if (resolver_has_calls(resolver) &&
+	    resolver_find_call(resolver, origin, wait->pid, wait->tid, wait->rec.time_ns))
+		return ERR_FAILED;
 	return file_ops_hold_wait(&resolver->file_ops, wait) ?:
 		       resolver_name_origin(resolver->stream, origin, &wait->function, &wait->stack,
 					    &wait->lua_stack);
@@ -329,7 +336,8 @@ static int resolver_file_op(struct resolver *resolver, const struct iotrace_rec_
 	if (!origin)
 		return fail_memory();
 	origin->tid = op->tid;
-	resolver_find_call(resolver, origin, op->tid);
+	if (resolver_find_call(resolver, origin, op->pid, op->tid, op->rec.time_ns))
+		return ERR_FAILED;
 	place.function = origin->function;
 	place.depth = max_u64(origin->lua_depth,
 			      resolver->hits ? calls_depth(&resolver->hits->calls, op->tid) : 0);

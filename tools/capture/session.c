@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "capture/guard.h"
 #include "capture/session_filters.h"
+#include "probe/goroutines.h"
 #include "sys/signals.h"
 
 #define STACK_SIZE (16U << 10)
@@ -86,6 +87,7 @@ int session_plan(struct session *session, const struct session_spec *spec)
 	err = err   ?:
 		      plan_init(&session->plan, &spec->probes, filter->pids, filter->nr_pids,
 				command);
+	err = err ?: plan_goroutines(&session->plan, !(session->begin_flags & BEGIN_NO_DISKS));
 	session->begin_flags |= session->plan.nr_spans && !spec->probes.spans.count ? BEGIN_PAIRS :
 										      0;
 	session->begin_flags |= session->plan.has_keys ? BEGIN_KEYED : 0;

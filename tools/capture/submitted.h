@@ -19,6 +19,7 @@ struct submitted {
 	struct name_ref *function; /* or NULL */
 	u32 depth;		   /* how many calls of machine code a Lua function is inside */
 	u32 lua_depth;		   /* of what is right inside that Lua function */
+	u64 coroutine;		   /* that the function is of, or 0 */
 	struct holder holder;
 	struct hit_stacks stacks;
 };

@@ -28,6 +28,8 @@ struct cpu {
 	/* These are numbered as for a fetch, and each list ends with 0. */
 	u8 c_arguments[9], go_arguments[17];
 	u8 result;
+	u8 go_register;			     /* points to the goroutine */
+	struct iotrace_fetch return_address; /* at an entry */
 	bool steps_warn; /* the kernel warns when a debugger steps a thread that has hit a uprobe */
 	u8 go_condition; /* of the jump that Go takes when it must grow the stack */
 };

@@ -30,7 +30,8 @@ enum arg_role {
 	/* These two only keep the places of the values that follow. */
 	ROLE_SKIPPED_ARGUMENT,
 	ROLE_SKIPPED_RESULT,
-	ROLE_LEG_START, /* from when the thread that ended a matched span worked for it */
+	ROLE_LEG_START,	     /* from when the thread that ended a matched span worked for it */
+	ROLE_COROUTINE = 15, /* see event/coroutine.h */
 };
 
 static inline enum arg_role arg_skipped_role(enum arg_role role)

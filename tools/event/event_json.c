@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/hot.h"
+#include "event/coroutine.h"
 #include "event/asides.h"
 #include "event/event_json.h"
 
@@ -141,6 +142,15 @@ void io_json(struct json *json, const struct columns *columns, struct context *c
 	}
 }
 
+static void coroutine_json(struct json *json, const struct record_hit *hit)
+{
+	struct short_text scratch;
+	struct arg arg;
+
+	if (hit_find_coroutine(hit, &arg))
+		json_string(json, "coroutine", arg_text(&arg, &scratch));
+}
+
 void usdt_json(struct json *json, const struct columns *columns, struct context *context,
 	       const struct iotrace_rec *rec)
 {
@@ -149,6 +159,7 @@ void usdt_json(struct json *json, const struct columns *columns, struct context 
 
 	json_u64(json, "time_ns", rec->time_ns);
 	fields_json(json, context, rec, FIELD_CPU, FIELD_PID, FIELD_TID, FIELD_COMM);
+	coroutine_json(json, hit);
 	json_string(json, "provider", context_name(context, hit->scope));
 	json_string(json, "name", context_name(context, hit->name));
 	snprintf(address, sizeof(address), "0x%llx", hit->address);
@@ -189,6 +200,7 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 
 	fields_json(json, context, rec, FIELD_START, FIELD_TIME, FIELD_DURATION, FIELD_PID,
 		    FIELD_TID, FIELD_COMM);
+	coroutine_json(json, hit);
 	json_string(json, "name", context_name(context, hit->name));
 	fields_json(json, context, rec, FIELD_MODULE, FIELD_DEPTH, FIELD_END);
 	while (args_next(&args, &arg)) {

@@ -35,6 +35,7 @@ KIND(KIND_STALL, RECORD_STALL, CLASS_MOMENTARY, WAIT_LAYOUT, .owner = wait_owner
 	.label = "waiting", .json = wait_json)
 KIND(KIND_ENTER, RECORD_ENTER, CLASS_MOMENTARY, HIT_LAYOUT, .owner = hit_owner)
 KIND(KIND_DROP, IOTRACE_REC_DROP, CLASS_MOMENTARY, FIXED(struct iotrace_rec_drop))
+KIND(KIND_RESUME, RECORD_RESUME, CLASS_MOMENTARY, FIXED(struct record_resume))
 KIND(KIND_OLDER, RECORD_OLDER, CLASS_MOMENTARY, FIXED(struct record_older),
 	.uses = { ID(struct record_older, dev, IDS_DISK) }, .field = older_field, .label = "stuck",
 	.json = older_json)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/hot.h"
+#include "event/coroutine.h"
 #include "event/args.h"
 #include "event/event_json.h"
 #include "event/file_op.h"

@@ -30,6 +30,7 @@ enum record_type {
 	RECORD_CLOCK,
 	RECORD_STALL, /* these two are struct record_wait, of event/wait.h */
 	RECORD_TRIGGER,
+	RECORD_RESUME = IOTRACE_REC_USER + 33, /* of event/coroutine.h */
 	RECORD_WAIT = IOTRACE_REC_USER | IOTRACE_REC_EVENT,
 	RECORD_SPAN,	/* struct record_hit: what CALL is to a function, for two probes */
 	RECORD_FILE_OP, /* struct record_file_op, of event/file_op.h */

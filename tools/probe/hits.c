@@ -6,7 +6,9 @@
 #include "base/units.h"
 #include "elf/cpu.h"
 #include "probe/fetched.h"
+#include "probe/goroutines.h"
 #include "probe/hits.h"
+#include "probe/tails.h"
 
 /* A function is hot with this many calls between two looks, if their hits take 5% of the time. */
 #define HEAT_LOOK_NS (500 * NSEC_PER_MSEC)
@@ -85,8 +87,9 @@ static int hits_exit(struct hits *hits, const struct role *role, const struct mo
 		calls_loop(&hits->calls, moment);
 	if (destination != ELF_GOES_OUTSIDE)
 		return 0;
-	return calls_exit(&hits->calls, moment,
-			  role->exit->kind == ELF_SITE_RETURN ? CALL_RETURN : CALL_TAIL);
+	if (role->exit->kind != ELF_SITE_RETURN)
+		return tails_leave(hits->plan, &hits->calls, role, values, moment);
+	return calls_exit(&hits->calls, moment, CALL_RETURN);
 }
 
 /* Where a call pushes nothing, its callee began with the very stack pointer that the caller has. */
@@ -129,8 +132,16 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 	moment.args_end = values_show(args, role, values);
 	moment.stacks = role_begins(role) ? values->stacks : NULL;
 	values_get(values, role->stack, &moment.stack);
+	if (role->goroutine.is_fetched && goroutine_arrive(&hits->calls, role, values, &moment))
+		return ERR_FAILED;
 
 	switch (role->kind) {
+	case ROLE_LANDING:
+		return calls_end_tail(&hits->calls, &moment);
+	case ROLE_ABANDON:
+		return calls_abandon(&hits->calls, &moment);
+	case ROLE_RESUME:
+		return 0;
 	case ROLE_ENTRY:
 		role->point->calls++;
 		return calls_enter(&hits->calls, &moment);
@@ -225,9 +236,9 @@ int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
 
 	if (leave->pid == hits->unborn)
 		hits->unborn = 0;
-	if (err || (leave->tid != leave->pid && !leave->is_exec))
+	if (err || !(leave->is_last || leave->is_exec))
 		return err;
-	return calls_leave_keyed(&hits->calls, leave->pid, leave->rec.time_ns);
+	return calls_leave_process(&hits->calls, leave->pid, leave->rec.time_ns);
 }
 
 int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap)

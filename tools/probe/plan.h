@@ -16,7 +16,7 @@ struct plan_file {
 	struct plan_file *next;
 	struct elf_file *file;
 	struct name_ref name;
-	bool has_functions, has_usdt, has_sites;
+	bool has_functions, has_usdt, has_sites, has_goroutines;
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;

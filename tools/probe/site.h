@@ -17,8 +17,9 @@
 struct point {
 	struct name_ref name;
 	struct name_ref *scope;
-	struct elf_sites sites; /* of a function */
-	u64 calls;		/* since the last look for hot ones */
+	struct elf_sites sites;	      /* of a function */
+	const struct formats *retval; /* likewise, or NULL */
+	u64 calls;		      /* since the last look for hot ones */
 	bool warned;
 
 	/* Of a span. */
@@ -32,6 +33,8 @@ struct point {
 
 /* In the order in which they happen. */
 enum role_kind {
+	ROLE_LANDING,	      /* a call has just returned to here */
+	ROLE_ABANDON,	      /* the coroutine will return from none of its calls */
 	ROLE_ENTRY_ENDS_SPAN, /* these two are outside the function's call */
 	ROLE_ENTRY_BEGINS_SPAN,
 	ROLE_ENTRY,
@@ -39,6 +42,7 @@ enum role_kind {
 	ROLE_SWITCH,	 /* the thread is about to change stacks */
 	ROLE_CATCH,	 /* an exception has come to the caller */
 	ROLE_LONGJMP,
+	ROLE_RESUME, /* the thread is about to run another goroutine, or none */
 	ROLE_ENDS_SPAN,
 	ROLE_USDT,
 	ROLE_BEGINS_SPAN,
@@ -54,11 +58,27 @@ struct shown {
 	const struct usdt_arg *declared;
 };
 
+/* For probe/goroutines.h. */
+struct goroutine_values {
+	bool is_fetched;
+	bool is_address;
+	u8 id, missed, stack_end;
+};
+
+/* For probe/tails.h, at a jump that may leave its function. */
+struct tail_values {
+	const struct elf_file *file;
+	const struct point *callee; /* if it is known, and timed */
+	u8 back;		    /* the return address */
+};
+
 struct role {
 	struct role *next;
 	enum role_kind kind;
 	struct point *point;
 	const struct elf_site *exit;
+	struct tail_values tail;
+	struct goroutine_values goroutine;
 	/* Places among the site's values, or NO_VALUE. */
 	u8 stack;	  /* the stack pointer, as at the function's entry */
 	u8 address;	  /* of the site */

@@ -54,6 +54,7 @@ static u32 kind_holds(enum record_kind kind)
 		return HOLDS_LOST;
 	case KIND_SUBMIT:
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_RENAME:
 	case KIND_DIRTY:
 	case KIND_CANCEL:

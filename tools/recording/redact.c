@@ -230,6 +230,7 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 			((struct iotrace_rec_io_origin *)to)->origin.container_file = 0;
 		return end;
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_RENAME:
 	case KIND_WAIT:
 	case KIND_STALL:

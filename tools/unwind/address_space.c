@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/units.h"
+#include "sys/threads.h"
 #include "unwind/address_space.h"
 
 #define ADDRESS_SPACES_BYTES_MAX (64U << 20)
@@ -276,7 +277,7 @@ int address_spaces_init(struct address_spaces *spaces)
 	while (!err && (entry = readdir(proc))) {
 		if (!parse_u64(entry->d_name, &pid))
 			continue;
-		err = address_space_read(pid, pid, &space);
+		err = address_space_read(pid, thread_standing_for(pid), &space);
 		if (!err && space->count)
 			err = address_spaces_attach(spaces, space);
 		else if (!err)

@@ -348,7 +348,7 @@ struct iotrace_rec_leave {
 	__u32 pid;
 	__u32 tid;
 	__u32 is_exec;
-	__u32 reserved;
+	__u32 is_last; /* its process has no other thread. The main one need not be the last */
 };
 
 /* Hits of a thread were lost or filtered out. Comes between the thread's hits before and after. */

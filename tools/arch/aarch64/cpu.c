@@ -38,6 +38,8 @@ const struct cpu cpu = {
 			  A64_X(7), A64_X(8), A64_X(9), A64_X(10), A64_X(11), A64_X(12), A64_X(13),
 			  A64_X(14), A64_X(15) },
 	.result = A64_X(0),
+	.go_register = A64_X(28),
+	.return_address = { .base = A64_X(A64_LINK), .size = sizeof(u64) },
 	.go_condition = 9, /* lower or same */
 };
 

@@ -31,6 +31,8 @@ const struct cpu cpu = {
 	.go_arguments = { X86_RAX, X86_RBX, X86_RCX, X86_RDI, X86_RSI, X86_R8, X86_R9, X86_R10,
 			  X86_R11 },
 	.result = X86_RAX,
+	.go_register = X86_R14,
+	.return_address = { .base = X86_RSP, .size = sizeof(u64), .flags = IOTRACE_FETCH_MEMORY },
 	.go_condition = 6, /* below or equal */
 };
 

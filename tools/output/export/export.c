@@ -86,13 +86,14 @@ static void export_put(struct view *view, struct stream *stream, const struct io
 				       event_text_stall(&words, &stream->context,
 							(const void *)rec));
 		break;
-	case KIND_ENTER: /* these seven are for the tree */
+	case KIND_ENTER: /* these eight are for the tree */
 	case KIND_CALL:
 	case KIND_SPAN:
 	case KIND_FILE_OP:
 	case KIND_USDT:
 	case KIND_SUBMIT:
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_BEGIN:
 	case KIND_RENAME:
 	case KIND_DIRTY:

@@ -2,6 +2,7 @@
 #include "elf/debug.h"
 #include "elf/missing.h"
 #include "elf/sites.h"
+#include "elf/variants.h"
 #include "output/list/list.h"
 
 static const char *const coverage_names[] = {
@@ -76,14 +77,16 @@ static void function_text(struct out *out, const struct elf_function *function,
 	out_string(out, "\n");
 }
 
-static int list_function(struct listing *listing, struct elf_functions *functions,
-			 const struct elf_function *function)
+/* @reason, unless it is NULL, says more than the sites do. */
+static int list_code(struct listing *listing, struct elf_functions *functions,
+		     const struct elf_function *function, const char *reason)
 {
 	struct elf_sites sites;
 	int err = elf_sites_init(&sites, functions, function);
 
 	if (err)
 		return err;
+	sites.reason = reason ?: sites.reason;
 	list_begin_row(listing, functions->file, "ADDRESS        BYTES  COVERAGE  FUNCTION\n");
 	if (listing->format == FORMAT_JSON)
 		function_json(listing->out, functions->file, function, &sites);
@@ -91,6 +94,22 @@ static int list_function(struct listing *listing, struct elf_functions *function
 		function_text(listing->out, function, &sites);
 	elf_sites_deinit(&sites);
 	return 0;
+}
+
+/* An IFUNC has a row for each of its variants. */
+static int list_function(struct listing *listing, struct elf_functions *functions,
+			 const struct elf_function *function)
+{
+	struct elf_variants variants;
+	int err;
+
+	if (!function->is_resolver)
+		return list_code(listing, functions, function, NULL);
+	err = elf_variants_find(functions, function, &variants);
+	for (size_t i = 0; !err && i < variants.count; i++)
+		err = list_code(listing, functions, &variants.items[i], NULL);
+	return err || variants.count ? err :
+				       list_code(listing, functions, function, variants.reason);
 }
 
 static int list_funcs_in(struct listing *listing, struct elf_file *file)

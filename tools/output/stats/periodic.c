@@ -184,6 +184,7 @@ static bool is_notice(const struct iotrace_rec *rec)
 	case KIND_FILE_OP:
 	case KIND_SUBMIT:
 	case KIND_DROP:
+	case KIND_RESUME:
 	case KIND_RENAME:
 	case KIND_DIRTY:
 	case KIND_CANCEL:
