@@ -69,6 +69,10 @@ enum {
 #define LUA_STUB_REACH	 8192
 #define LUA_SYSCALL_CODE 0xd4000001
 
+#define LUA_BL_CODE  0x25
+#define LUA_BLR_CODE 0xd63f0000
+#define LUA_BLR_MASK 0xfffffc1f
+
 #define LUA_C_DEPTH_MAX 64
 
 static inline __u64 lua_helper_push(__u64 cframe, __u64 nth)
@@ -97,6 +101,17 @@ static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct l
 		record = lua_peek(walk, record, 8);
 	}
 	return record == walk->cframe + LUA_CFRAME_RECORD ? lua_unsign(link) : 0;
+}
+
+static inline __u64 lua_machine_call(__u64 code, __u64 end)
+{
+	__u32 last = code >> 32;
+
+	if (end % 4)
+		return 0;
+	if ((last & LUA_BLR_MASK) == LUA_BLR_CODE)
+		return LUA_CALLS_LIBRARY | LUA_CALLS_FFI;
+	return last >> 26 == LUA_BL_CODE ? end - 4 + ((__s32)(last << 6) >> 4) : 0;
 }
 
 static inline __u32 lua_stub_number(const struct lua_walk *walk, __u64 stub)

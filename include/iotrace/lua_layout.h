@@ -67,6 +67,7 @@ enum {
 	LUA_G_EMPTY_STRING = 120,
 	LUA_G_STRINGS = 152,
 	LUA_G_STRING_MASK = 160,
+	LUA_G_SEED = 176,
 	LUA_G_VMSTATE = 184,
 	LUA_G_MAIN = 192,
 	LUA_G_BUFFER = 200,
@@ -95,8 +96,26 @@ enum {
 	LUA_THREAD_CFRAME = 80,
 	LUA_THREAD_SLOTS = 88,
 
+	LUA_STRING_ID = 12,
 	LUA_STRING_LEN = 20,
 	LUA_STRING_DATA = 24,
+
+	LUA_TABLE_ARRAY = 16,
+	LUA_TABLE_META = 32,
+	LUA_TABLE_NODES = 40,
+	LUA_TABLE_ARRAY_LEN = 48,
+	LUA_TABLE_NODE_MASK = 52,
+	LUA_NODE_KEY = 8,
+	LUA_NODE_NEXT = 16,
+	LUA_NODE_SIZE = 24,
+
+	LUA_USERDATA_KIND = 10,
+	LUA_USERDATA_META = 32,
+	LUA_USERDATA_DATA = 48,
+	LUA_LIBRARY_CACHE = 8,
+
+	LUA_CDATA_DATA = 16,
+	LUA_UPVALUE_SLOT = 32,
 
 	LUA_FUNC_ID = 10,
 	LUA_FUNC_UPVALUE_COUNT = 11,
@@ -131,8 +150,10 @@ enum {
 	LUA_TRACE_ENTRIES = 56,
 	LUA_TRACE_PROTO = 64,
 	LUA_TRACE_PC = 72,
+	LUA_TRACE_FIRST_INS = 80,
 	LUA_TRACE_MCODE_SIZE = 84,
 	LUA_TRACE_MCODE = 88,
+	LUA_TRACE_MCODE_LOOP = 96,
 	LUA_TRACE_STACK_USE = 102,
 	LUA_TRACE_NUMBER = 104,
 	LUA_TRACE_LINK = 106,
@@ -151,15 +172,58 @@ enum {
 
 	/* IR references below this are constants. */
 	LUA_IR_BIAS = 0x8000,
+	LUA_IR_SIZE = 8,
+	LUA_IR_TYPE = 4,
+	LUA_IR_OP = 5,
+	LUA_IR_GUARD = 0x80, /* in the type */
+	LUA_IR_LAST_COMPARISON = 9,
+};
+
+enum userdata_kind {
+	USERDATA_PLAIN,
+	USERDATA_FILE,
+	USERDATA_LIBRARY,
+	USERDATA_BUFFER,
 };
 
 /* Bytecodes that keep their numbers, because later ones were added after them. */
 enum {
+	LUA_OP_ISLE = 2,
+	LUA_OP_ISEQV = 4,
+	LUA_OP_ISEQP = 10,
+	LUA_OP_ISTC = 12, /* and then ISFC */
+	LUA_OP_IST = 14,
+	LUA_OP_ISF = 15,
+	LUA_OP_MOV = 18,
+	LUA_OP_UNM = 20,
+	LUA_OP_LEN = 21,
+	LUA_OP_ADDVN = 22, /* five operators, in three forms */
+	LUA_OP_POW = 37,
+	LUA_OP_CAT = 38,
+	LUA_OP_KSHORT = 41,
+	LUA_OP_KNIL = 44,
+	LUA_OP_UGET = 45,
+	LUA_OP_UCLO = 50,
+	LUA_OP_FNEW = 51,
+	LUA_OP_GGET = 54,
+	LUA_OP_GSET = 55,
+	LUA_OP_TGETS = 57,
+	LUA_OP_TSETV = 60,
+	LUA_OP_TSETM = 63,
+	LUA_OP_CALLM = 65,
 	LUA_OP_CALL = 66,
+	LUA_OP_CALLMT = 67,
 	LUA_OP_CALLT = 68,
+	LUA_OP_ITERC = 69,
+	LUA_OP_ITERN = 70,
+	LUA_OP_ISNEXT = 72,
 	LUA_OP_RETM = 73,
-	LUA_OP_RET = 74,  /* and then RET0 and RET1 */
+	LUA_OP_RET = 74, /* and then RET0 and RET1 */
+	LUA_OP_FORI = 77,
 	LUA_OP_FORL = 79, /* and then IFORL, which takes its place while the compiler is off */
+	LUA_OP_JFORL = 81,
+	LUA_OP_JITERL = 84,
+	LUA_OP_JMP = 88,
 };
 
 /* From lua_layout.op_header. */

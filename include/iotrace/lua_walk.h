@@ -4,6 +4,10 @@
  *
  *	lua_walk_init(&walk, &layout, read, context);
  *	lua_walk_start(&walk, lua_walk_running(&walk), &regs);
+ *	if (walk.called_from) {
+ *		lua_site_find(&search, &walk, &site);
+ *		lua_walk_from_site(&walk, &site);
+ *	}
  *	while (room_left && lua_walk_next(&walk, &frame) > 0)
  *		...
  *
@@ -42,6 +46,7 @@ enum {
 	LUA_LINK_C = 1,
 	LUA_LINK_CONTINUATION = 2,
 	LUA_LINK_VARARG = 3,
+	LUA_LINK_PROTECTED = 6, /* or 7 */
 	LUA_LINK_KIND = 7,
 	LUA_CONTINUE_CALLBACK = 1,
 };
@@ -222,40 +227,90 @@ static inline __u64 lua_walk_snapshot(struct lua_walk *walk, __u64 trace, __u64 
 	return lua_peek(walk, walk->entries + 4ULL * walk->entry_count, 8);
 }
 
-/* Compiled code knows its place only at snapshots, so take those on either side of it. */
+static inline __u64 lua_snapshot_field(const struct lua_walk *walk, __u64 trace, __u64 index,
+				       __u32 field)
+{
+	return lua_peek(walk,
+			lua_peek(walk, trace + LUA_TRACE_SNAPS, 8) + index * LUA_SNAP_SIZE + field,
+			2);
+}
+
+/* The last snapshot at or before this offset in the machine code. */
+static inline __u32 lua_snapshot_before(const struct lua_walk *walk, __u64 trace, __u64 at)
+{
+	__u32 before = 0, after = lua_peek(walk, trace + LUA_TRACE_SNAP_COUNT, 2), middle;
+
+	while (after - before > 1) {
+		middle = (before + after) / 2;
+		if (lua_snapshot_field(walk, trace, middle, LUA_SNAP_MCODE) * LUA_MCODE_UNIT <= at)
+			before = middle;
+		else
+			after = middle;
+	}
+	return before;
+}
+
+/* Goes to a place that lua_walk_snapshot() has just given. */
+static inline void lua_walk_to_place(struct lua_walk *walk, __u64 place)
+{
+	walk->base = walk->jit_base + (place & 0xff) * LUA_SLOT;
+	walk->pc = (place >> 8) + LUA_INS;
+}
+
+/* Compiled code knows its place only at snapshots, so take those on either side of @address. */
+static inline void lua_walk_between_snapshots(struct lua_walk *walk, __u64 address)
+{
+	__u64 trace = lua_trace_of(walk, walk->trace), place;
+	__u32 count = lua_peek(walk, trace + LUA_TRACE_SNAP_COUNT, 2);
+	__u32 before = lua_snapshot_before(walk, trace,
+					   address - lua_peek(walk, trace + LUA_TRACE_MCODE, 8));
+
+	if (!count)
+		return;
+	walk->ir = lua_peek(walk, trace + LUA_TRACE_IR, 8);
+	walk->other_pc = lua_walk_snapshot(walk, trace, before) >> 8;
+	place = lua_walk_snapshot(walk, trace, before + (before + 1 < count));
+	lua_walk_to_place(walk, place);
+	if (!walk->called_from)
+		return;
+	/* One is taken just after a call to C. Any other may be where a loop or a branch leaves to. */
+	if (walk->layout->op_call - lua_peek(walk, (place >> 8) - LUA_INS, 1) <= 1) {
+		walk->pc -= LUA_INS;
+	} else {
+		walk->other_pc = place >> 8;
+		lua_walk_to_place(walk, lua_walk_snapshot(walk, trace, before));
+	}
+}
+
 static inline void lua_walk_from_trace(struct lua_walk *walk, __u64 trace,
 				       const struct lua_regs *regs)
 {
-	__u64 mcode = lua_peek(walk, trace + LUA_TRACE_MCODE, 8);
+	__u64 mcode = lua_peek(walk, trace + LUA_TRACE_MCODE, 8), back;
 	__u64 size = lua_peek(walk, trace + LUA_TRACE_MCODE_SIZE, 4);
-	__u64 snaps = lua_peek(walk, trace + LUA_TRACE_SNAPS, 8);
-	__u64 count = lua_peek(walk, trace + LUA_TRACE_SNAP_COUNT, 2);
-	__u64 at = regs ? regs->ip - mcode : size, before = 0, after = count, place;
-	int in_call = at >= size;
 
-	if (in_call) {
-		place = lua_peek(walk, trace + LUA_TRACE_STACK_USE, 2);
-		at = lua_trace_return(walk, regs, place) - 1 - mcode;
-	}
-	if (at >= size || !count)
+	if (regs && regs->ip - mcode < size) {
+		lua_walk_between_snapshots(walk, regs->ip);
 		return;
-	while (after - before > 1) {
-		place = (before + after) / 2;
-		if (lua_peek(walk, snaps + place * LUA_SNAP_SIZE + LUA_SNAP_MCODE, 2) *
-			    LUA_MCODE_UNIT <=
-		    at)
-			before = place;
-		else
-			after = place;
 	}
-	walk->ir = lua_peek(walk, trace + LUA_TRACE_IR, 8);
-	walk->other_pc = lua_walk_snapshot(walk, trace, before) >> 8;
-	place = lua_walk_snapshot(walk, trace, after < count ? after : before);
-	walk->base += (place & 0xff) * LUA_SLOT;
-	walk->pc = place >> 8;
-	/* A snapshot is taken just after a call to C, and then that call is the better guess. */
-	if (!in_call || walk->layout->op_call - lua_peek(walk, walk->pc - LUA_INS, 1) > 1)
-		walk->pc += LUA_INS;
+	back = lua_trace_return(walk, regs, lua_peek(walk, trace + LUA_TRACE_STACK_USE, 2));
+	if (back - 1 - mcode < size)
+		walk->called_from = back;
+}
+
+/*
+ * If walk->called_from is set once it has started, call this next, with what lua_site_find() gave.
+ * @site must last as long as the walk.
+ */
+static inline void lua_walk_from_site(struct lua_walk *walk, const struct lua_site *site)
+{
+	if (!site->count) {
+		lua_walk_between_snapshots(walk, walk->called_from - 1);
+		return;
+	}
+	walk->inlined = site->frames;
+	walk->inlined_count = site->count;
+	walk->inlined_exactly = site->is_exact;
+	walk->base = walk->jit_base + site->frames[site->count - 1].slot * (__u64)LUA_SLOT;
 }
 
 /* @regs are those of the task that executes the VM, or NULL if they are not known. */
@@ -298,20 +353,38 @@ static inline void lua_walk_start(struct lua_walk *walk, __u64 thread, const str
 	}
 }
 
+/* The IR reference that the current snapshot has for the slot at @address, or 0. */
+static inline __u32 lua_walk_entry(const struct lua_walk *walk, __u64 address)
+{
+	__u64 slot = (address + 2 * LUA_SLOT - walk->jit_base) / LUA_SLOT, entry;
+	__u32 i;
+
+	for (i = 0; i < walk->entry_count; i++) {
+		entry = lua_peek(walk, walk->entries + 4ULL * i, 4);
+		if (entry >> 24 == slot)
+			return entry & 0xffff;
+	}
+	return 0;
+}
+
+/* Of 64 bits, such as an object's address. */
+static inline __u64 lua_walk_constant(const struct lua_walk *walk, __u32 ref)
+{
+	return lua_peek(walk, walk->ir + (ref + 1ULL) * LUA_IR_SIZE, 8);
+}
+
 /* A frame's function or link. Those of inlined calls exist only as a snapshot's constants. */
 static inline __u64 lua_walk_slot(const struct lua_walk *walk, __u64 address)
 {
-	__u64 slot = (address - walk->jit_base) / LUA_SLOT + 2, entry;
-	__u32 i;
+	int is_inlined = walk->jit_base && address >= walk->jit_base;
+	__u32 ref = 0;
 
-	if (!walk->jit_base || address < walk->jit_base)
-		return lua_peek(walk, address, 8);
-	for (i = 0; i < walk->entry_count; i++) {
-		entry = lua_peek(walk, walk->entries + 4ULL * i, 4);
-		if (entry >> 24 == slot && (entry & 0xffff) < LUA_IR_BIAS)
-			return lua_peek(walk, walk->ir + ((entry & 0xffff) + 1) * 8, 8);
-	}
-	return 0;
+	/* A tail call replaces the function that the trace began in. */
+	if (is_inlined || address + 2 * LUA_SLOT == walk->jit_base)
+		ref = lua_walk_entry(walk, address);
+	if (ref && ref < LUA_IR_BIAS)
+		return lua_walk_constant(walk, ref);
+	return is_inlined ? 0 : lua_peek(walk, address, 8);
 }
 
 /* Returns 0 if the frame has no function. */
@@ -406,12 +479,41 @@ static inline void lua_walk_step(struct lua_walk *walk)
 	walk->failed = walk->base >= from;
 }
 
+static inline void lua_walk_next_inlined(struct lua_walk *walk, struct lua_frame *frame)
+{
+	const struct lua_inlined *inlined = &walk->inlined[--walk->inlined_count];
+
+	*frame = (struct lua_frame){
+		.base = walk->jit_base + inlined->slot * (__u64)LUA_SLOT,
+		.function = inlined->function,
+		.proto = inlined->proto,
+		.pc = inlined->pc,
+		.trace = walk->trace,
+		.compiled = 1,
+		.approximate = !walk->inlined_exactly,
+	};
+	if (frame->proto) {
+		frame->chunk = lua_peek(walk, frame->proto + LUA_PROTO_CHUNK, 8);
+		frame->line = lua_line_of(walk, frame->proto, frame->pc);
+	} else {
+		frame->id = lua_peek(walk, frame->function + LUA_FUNC_ID, 1);
+	}
+	if (walk->inlined_count)
+		return;
+	walk->base = walk->jit_base;
+	lua_walk_step(walk);
+}
+
 /* Returns 1 with the next frame, 0 after the last, or -1 where the stack makes no sense. */
 static inline int lua_walk_next(struct lua_walk *walk, struct lua_frame *frame)
 {
 	__u64 function;
 	int i, found;
 
+	if (walk->inlined_count) {
+		lua_walk_next_inlined(walk, frame);
+		return 1;
+	}
 	for (i = 0; i < LUA_WALK_NESTING; i++) {
 		if (walk->failed || !lua_walk_in_stack(walk, walk->base))
 			break;

@@ -68,6 +68,14 @@ static inline __u64 lua_trace_return(const struct lua_walk *walk, const struct l
 	return lua_peek(walk, walk->cframe - 16 - stack_use - 8, 8);
 }
 
+/* If the 8 bytes of @code before @end look as if they end in a call, its target. Else 0. */
+static inline __u64 lua_machine_call(__u64 code, __u64 end)
+{
+	if ((code >> 48 & 0xf8ff) == 0xd0ff)
+		return code >> 56 == 0xd0 ? LUA_CALLS_LIBRARY : LUA_CALLS_FFI;
+	return (code >> 24 & 0xff) == 0xe8 ? end + (__s32)(code >> 32) : 0;
+}
+
 /* The number of the trace that runs, or 0. @regs may be NULL. */
 static inline __u32 lua_trace_number(const struct lua_walk *walk, const struct lua_regs *regs,
 				     __s32 state)

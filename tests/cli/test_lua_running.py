@@ -76,7 +76,7 @@ class Backtraces(unittest.TestCase):
             for each in (target, lua.Target("--core", lua.take_core(target.pid))):
                 self.assertEqual(lines(each.json("bt")),
                                  [line("inlined"), line("call_from_trace"), *CALLERS])
-                self.assertRegex(each.text("bt"), r"^\S+ in .* \(approximate: in trace #\d")
+                self.assertRegex(each.text("bt"), r"^\S+ in .* \(in trace #\d")
 
 
 class States(unittest.TestCase):

@@ -194,6 +194,13 @@ def start(build, script, *args, options=()):
                    environment(build))
 
 
+def tracebacks(build):
+    """The shape and the frames of each read that sites.lua makes, as debug.traceback() has them."""
+    said = subprocess.check_output([root(build) / "usr/bin/luajit", "sites.lua"], text=True,
+                                   cwd=FIXTURES).replace(": in ", " in ")
+    return [(shape, frames) for shape, *frames in (line.split("\t") for line in said.splitlines())]
+
+
 def start_busy(build, work, *args, options=()):
     program = start(build, "busy.lua", work, *args, options=options)
     assert program.hear() == "started"

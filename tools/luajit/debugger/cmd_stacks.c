@@ -15,16 +15,18 @@
 static void print_locals(struct query *query, const struct lua_frame *frame)
 {
 	struct printer *print = &query->print;
-	struct locals locals;
+	struct lua_walk reader = vm_reader(query->vm);
+	struct lua_variables locals;
 
 	if (frame->compiled || !frame->pc) {
 		print_words(print, "\n    (its locals are not on the stack)");
 		return;
 	}
 	print_open(print, "locals", '[');
-	for (locals_open(&locals, query->vm, frame->proto, frame->pc); locals_next(&locals);) {
+	locals = lua_variables_of(&reader, frame->proto, LUA_PROTO_LOCALS, frame->pc);
+	while (locals.count < PROTO_SLOTS_MAX && lua_next_local(&reader, &locals)) {
 		print_open(print, NULL, '{');
-		print_text(print, "name", "\n    local ", locals.name.text);
+		print_text(print, "name", "\n    local ", name_text(query->vm, locals.name).text);
 		show_value(query, "value", " = ",
 			   vm_u64(query->vm, frame->base + (locals.count - 1ULL) * LUA_SLOT));
 		print_close(print, '}');
@@ -36,7 +38,7 @@ static void print_locals(struct query *query, const struct lua_frame *frame)
 static void print_function_name(struct query *query, const struct lua_walk *walk,
 				const struct lua_frame *frame)
 {
-	struct callee callee = callee_of(&query->naming, walk);
+	struct callee callee = callee_of(query->vm, walk);
 	struct printer *print = &query->print;
 	const struct vm *vm = query->vm;
 
@@ -71,10 +73,11 @@ static void print_lua_frame(struct query *query, const struct lua_walk *walk,
 		print_address(print, "pc", NULL, NULL, frame->pc);
 	print_flag(print, "approximate", " (approximate", frame->approximate);
 	if (frame->trace)
-		print_number(print, "trace", ": in trace #", frame->trace);
+		print_number(print, "trace", frame->approximate ? ": in trace #" : " (in trace #",
+			     frame->trace);
 	if (frame->other_line && frame->other_line != frame->line)
 		print_number(print, "from_line", ", on the way from line ", frame->other_line);
-	if (frame->approximate)
+	if (frame->approximate || frame->trace)
 		print_words(print, ")");
 }
 
@@ -235,7 +238,8 @@ int lua_threadpc(struct query *query)
 
 	if (err)
 		return err;
-	if (!thread_lua_frame(query->vm, thread, &walk, &frame) || !frame.pc || frame.approximate)
+	if (!thread_lua_frame(query->vm, thread, &walk, &frame) || !frame.pc || frame.approximate ||
+	    frame.compiled)
 		return fail(
 			"thread 0x%llx is %s, and waits at no bytecode; give one that has yielded",
 			thread, thread_status(query->vm, thread));

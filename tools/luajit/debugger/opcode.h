@@ -8,8 +8,6 @@
 enum trait {
 	NO_A,
 	A_UPVALUE,
-	A_RESULT,
-	A_RANGE, /* it may write to any slot from A up */
 	HAS_B,
 	NO_D,
 	D_JUMP,

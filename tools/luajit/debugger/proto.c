@@ -79,89 +79,27 @@ struct lua_text proto_listed_place(const struct vm *vm, u64 proto, u64 pc)
 	return lua_format("\"%s\":%u", name.text, line);
 }
 
-/* Names are stored at the end of the prototype. Returns those from @field on, or NULL. */
-static const char *names_from(const struct vm *vm, u64 proto, int field, const char **end)
+struct lua_text name_text(const struct vm *vm, struct lua_name name)
 {
-	u64 start = vm_u64(vm, proto + field);
-	u64 size = proto + vm_u32(vm, proto + LUA_PROTO_SIZE) - start;
-	const char *names = start ? (const char *)target_need(vm->target, start, size) : NULL;
+	struct lua_walk reader = vm_reader(vm);
+	const char *text;
 
-	*end = names ? names + size : NULL;
-	return names;
-}
-
-static struct lua_text take_name(const char **at, const char *end)
-{
-	const char *name = *at;
-	size_t len = strnlen(name, end - name);
-
-	*at += min_u64(len + 1, end - name);
-	return lua_format("%.*s", (int)min_u64(len, sizeof(struct lua_text)), name);
+	name = lua_name_resolve(&reader, name);
+	name.length = min_u64(name.length, sizeof(struct lua_text));
+	text = name.word ?: (const char *)target_at(vm->target, name.at, name.length);
+	return lua_format("%.*s", text ? (int)name.length : 0, text ?: "");
 }
 
 struct lua_text proto_upvalue_name(const struct vm *vm, u64 proto, unsigned int index)
 {
-	const char *end, *at = names_from(vm, proto, LUA_PROTO_UPVALUE_NAMES, &end);
-	struct lua_text name = { "" };
+	struct lua_walk reader = vm_reader(vm);
 
-	for (unsigned int i = 0; at && i <= index && i < PROTO_SLOTS_MAX; i++)
-		name = take_name(&at, end);
-	return name;
-}
-
-void locals_open(struct locals *locals, const struct vm *vm, u64 proto, u64 pc)
-{
-	*locals = (struct locals){ .position = proto_position(proto, pc) };
-	locals->at = names_from(vm, proto, LUA_PROTO_LOCALS, &locals->end);
-}
-
-static u32 take_uleb128(struct locals *locals)
-{
-	u32 value = 0;
-
-	for (int shift = 0; shift < 32 && locals->at < locals->end; shift += 7) {
-		u8 byte = *locals->at++;
-
-		value |= (u32)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			break;
-	}
-	return value;
-}
-
-/* Each entry is a name, or a number for one of a loop's own, and then the range of its scope. */
-bool locals_next(struct locals *locals)
-{
-	static const char *const hidden[] = { "index",	   "limit", "step",
-					      "generator", "state", "control" };
-
-	while (locals->at != locals->end && *locals->at && locals->count < PROTO_SLOTS_MAX) {
-		u8 first = *locals->at;
-
-		if (first <= ARRAY_SIZE(hidden)) {
-			locals->name = lua_format("(for %s)", hidden[first - 1]);
-			locals->at++;
-		} else {
-			locals->name = take_name(&locals->at, locals->end);
-		}
-		locals->scope_start += take_uleb128(locals);
-		if (locals->scope_start > locals->position)
-			break;
-		if (locals->position - locals->scope_start < take_uleb128(locals)) {
-			locals->count++;
-			return true;
-		}
-	}
-	locals->at = locals->end;
-	return false;
+	return name_text(vm, lua_upvalue_name(&reader, proto, index));
 }
 
 struct lua_text proto_local_name(const struct vm *vm, u64 proto, u64 pc, u64 slot)
 {
-	struct locals locals;
+	struct lua_walk reader = vm_reader(vm);
 
-	for (locals_open(&locals, vm, proto, pc); locals_next(&locals);)
-		if (locals.count - 1 == slot)
-			return locals.name;
-	return (struct lua_text){ "" };
+	return name_text(vm, lua_local_name(&reader, proto, pc, slot));
 }

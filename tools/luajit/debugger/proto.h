@@ -22,19 +22,11 @@ struct lua_text proto_place(const struct vm *vm, u64 proto, u64 pc);
 /* The short form of that which LuaJIT's listings use. */
 struct lua_text proto_listed_place(const struct vm *vm, u64 proto, u64 pc);
 
+/* Empty if there is no name. */
+struct lua_text name_text(const struct vm *vm, struct lua_name name);
 /* Empty if the code is stripped. */
 struct lua_text proto_upvalue_name(const struct vm *vm, u64 proto, unsigned int index);
 
-/* Goes through the local variables that are in scope at a pc, in the order of their slots. */
-struct locals {
-	const char *at, *end;
-	u32 position, scope_start;
-	unsigned int count; /* so far: the latest is in slot count - 1 */
-	struct lua_text name;
-};
-
-void locals_open(struct locals *locals, const struct vm *vm, u64 proto, u64 pc);
-bool locals_next(struct locals *locals);
 /* The local variable that is in @slot of the frame at @pc. Empty if there is none. */
 struct lua_text proto_local_name(const struct vm *vm, u64 proto, u64 pc, u64 slot);
 

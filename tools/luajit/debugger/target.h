@@ -34,6 +34,7 @@ struct target {
 	size_t file_count;
 	struct lua_regs *tasks;
 	size_t task_count;
+	struct lua_site site; /* of the latest walk that began in a call from compiled code */
 
 	/* The first address that was needed and is missing. target_check() reports it. */
 	bool faulted;

@@ -63,7 +63,7 @@ bool thread_frame_of(const struct vm *vm, u64 thread, u64 slot, u32 limit, struc
 
 	while (limit-- && lua_walk_next(&walk, frame) > 0)
 		if (frame->base - 2 * LUA_SLOT <= slot)
-			return frame->pc && !frame->approximate;
+			return frame->pc && !frame->approximate && !frame->compiled;
 	return false;
 }
 

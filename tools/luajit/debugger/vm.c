@@ -257,6 +257,12 @@ struct lua_walk vm_walk(const struct vm *vm, u64 thread)
 			nearest = regs;
 	}
 	lua_walk_start(&walk, thread, nearest);
+	if (walk.called_from) {
+		struct lua_search search;
+
+		lua_site_find(&search, &walk, &vm->target->site);
+		lua_walk_from_site(&walk, &vm->target->site);
+	}
 	return walk;
 }
 

@@ -6,7 +6,7 @@
 #ifndef LUAJIT_DEBUGGER_VM_H
 #define LUAJIT_DEBUGGER_VM_H
 
-#include <iotrace/lua_walk.h>
+#include <iotrace/lua_site.h>
 #include "luajit/debugger/target.h"
 
 struct vm {
