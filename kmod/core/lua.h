@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Reads LuaJIT's frames from the current task. It keeps nothing between events, and needs
- * no word from user space of where a VM is. Both run in the task's own context, with
- * interrupts off; they take no lock, and bring in no page.
+ * Reads LuaJIT's frames from the current task. It needs no word from user space of where a VM is.
+ * Both run in the task's own context, with interrupts off; they take no lock, and bring in no page.
  */
 #ifndef IOTRACE_CORE_LUA_H
 #define IOTRACE_CORE_LUA_H
 
 #include <linux/iotrace_probe.h>
 
-#include "core/trace.h"
+#include "core/source.h"
+
+#define IOTRACE_LUA_SOURCE 5
 
 struct pt_regs;
 
+/* It has no hooks, and only keeps what the two below need. */
+extern const struct iotrace_source iotrace_lua_source;
+
 /* For context.c. Writes the stack, if the task is in Lua. False if there was no room, or no time. */
-bool iotrace_lua_write_stack(struct iotrace_ring *ring, u64 id);
+bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
 
 /*
  * At a site in the interpreter. Counts the event as delivered, filtered or lost, and returns 1, 0

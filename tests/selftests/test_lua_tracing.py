@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import lua_support as lua
 import tap
@@ -12,11 +13,38 @@ from devices import Disk, mount, null_blk
 from guest import IOTRACECTL, Case, ctl, json_lines, replay, run, status, tally, wait_for
 
 SCRIPT = lua.FIXTURES / "calls.lua"
+LOCALS = lua.FIXTURES / "locals.lua"
+WRITER = """local file = io.open("{}", "w")
+file:setvbuf("no")
+for i = 1, 100 do
+  file:write("one")
+  file:write(i, "\\n")
+  local text = ("%d"):format(i)
+  file:write(text)
+end"""
 SERVER = "server {{ listen 127.0.0.1:8080; location / {{ content_by_lua_file {}; }} }}"
 HANDLER = """local function load(path)
   ngx.sleep(0.01)
   local text = io.open(path):read("*a")
   return #text
+end
+ngx.print(load(ngx.var.uri))
+"""
+LEAVING = """local function leave() ngx.print(8192) ngx.exit(200) end
+local function stay() ngx.print(8192) end
+local function relay() stay() end
+if ngx.var.args then relay() else leave() end
+"""
+# No request goes on until three are inside load().
+GATHERING = """local function fetch(path)
+  local text = io.open(path):read("*a")
+  return #text
+end
+local function load(path)
+  package.inside = (package.inside or 0) + (ngx.var.args and 1 or 0)
+  while package.inside % 3 > 0 do ngx.sleep(0.01) end
+  ngx.log(ngx.ERR, tostring(coroutine.running()))
+  return (fetch(path))
 end
 ngx.print(load(ngx.var.uri))
 """
@@ -28,6 +56,10 @@ def place(word):
 
 def luajit(build):
     return lua.root(build) / "usr/bin/luajit"
+
+
+def places(event):
+    return [frame.split(" in ")[0] for frame in event["lua_stack"]]
 
 
 class Scripts(Case):
@@ -59,11 +91,14 @@ class Scripts(Case):
                          [([n], 201 - n, "return") for n in range(201)])
 
         for row in trace.rows:
-            self.assertEqual(row["lua_stack"][0], f"{SCRIPT}:{row['sector'] // 8}")
-        self.assertEqual([(row["function"], row["lua_stack"]) for row in trace.rows[:3]], [
+            self.assertEqual(places(row)[0], f"{SCRIPT}:{row['sector'] // 8}")
+        self.assertEqual([(row["function"], places(row)) for row in trace.rows[:3]], [
             (f"{SCRIPT}:0", [place("after error")]),
             (f"{SCRIPT}:0", [place("after yield")]),
             (place("read"), [place("in read"), place("worker reads"), place("resumes")])])
+        worker, = (call["coroutine"] for call in trace.of("call")
+                   if call["name"] == place("worker"))
+        self.assertEqual([row.get("coroutine") for row in trace.rows], [None, None, worker, None])
         self.assertEqual(trace.rows[3]["lua_stack"][48:], ["[cut short]"])
         self.assertEqual((len(trace.rows), trace.lost), (4, 0))
 
@@ -73,7 +108,7 @@ class Scripts(Case):
     def test_luajit2(self):
         self.check_build("luajit2")
 
-    def test_compiled_code_is_marked(self):
+    def test_compiled_calls_are_warned_of(self):
         disk, leaf = null_blk(self), place("leaf").split("/")[-1]
         trace = self.trace_command("-d", disk, "--lua-stack", "--lua-func", leaf, "--lua-func",
                                    "absent.lua:1", "--", luajit("luajit2"), SCRIPT, disk.path,
@@ -83,10 +118,70 @@ class Scripts(Case):
         self.assertIn("compiler is on", trace.messages)
         self.assertIn("compiler is on", trace.of("note")[0]["text"])
         self.assertIn("saw no call of 'absent.lua:1'", trace.messages)
-        self.assertEqual((len(trace.rows), trace.rows[0]["lua_stack"]), (300, [place("in trace")]))
-        lines = re.search(r" \(approximate: trace \d+, lines (\d+)-(\d+)\)$",
-                          trace.rows[-1]["lua_stack"][0])
-        self.assertTrue(int(lines[1]) <= lua.line_of("calls.lua", "in trace") <= int(lines[2]))
+        self.assertEqual([row["lua_stack"] for row in trace.rows],
+                         300 * [[place("in trace") + " in main chunk"]])
+
+    def check_compiled(self, build):
+        disk, expected = null_blk(self), lua.tracebacks(build)
+        rows = self.trace_command("-d", disk, "--lua-stack", "--", luajit(build),
+                                  lua.FIXTURES / "sites.lua", disk.path).rows
+        self.assertEqual(len(rows), len(expected))
+        for row, (shape, frames) in zip(rows, expected):
+            found = [frame.replace(f"{lua.FIXTURES}/", "") for frame in row["lua_stack"]]
+            if shape != "by_type" or "approximate" not in found[0]:
+                self.assertEqual(found, frames, shape)
+
+    def test_compiled_code_has_the_frames_of_a_traceback(self):
+        self.check_compiled("luajit2")
+
+    @tap.long
+    def test_compiled_code_of_luajit(self):
+        self.check_compiled("luajit")
+
+    def test_compiled_writes(self):
+        out = self.file()
+        trace = self.trace_command("--file-ops", "--lua-stack", "--path", out, "--op", "write",
+                                   "--", luajit("luajit2"), "-e", WRITER.format(out))
+        self.assertEqual([op["lua_stack"] for op in trace.of("file")],
+                         [[f"(command line):{line} in main chunk"] for line in 100 * [4, 5, 5, 7]])
+
+    def locals_trace(self, *flags):
+        trace = self.trace_command(*flags, "--", luajit("luajit2"), "-e", "print = type", LOCALS)
+        word = {f"{LOCALS}:{lua.line_of('locals.lua', word)}": word
+                for word in "save inner guarded last first crowded".split()}
+        return [(word.get(call["name"]), call) for call in trace.of("call")]
+
+    def test_a_name_or_any_line(self):
+        for patterns, expected in (
+            (["save", "locals.lua:guard*", "other.lua:first"], ["save", "guarded"]),
+            (["first", f"locals.lua:{lua.line_of('locals.lua', 'in inner')}"], ["inner", "first"]),
+            (["last"], ["last"]),
+            ([f"locals.lua:{lua.line_of('locals.lua', 'in save')}"], ["save"]),
+        ):
+            calls = self.locals_trace(*(f"--lua-func={each}" for each in patterns))
+            self.assertEqual([word for word, _ in calls], expected)
+            self.assertFalse(any("locals" in call for _, call in calls))
+
+    def test_locals_and_tables(self):
+        recording, output = self.file(), self.file()
+        said = ctl("start", "--lua-func", "save", "--lua-func", "crowded", "--lua-locals", "-w",
+                   recording, "-o", output, "--", luajit("luajit2"), LOCALS).stdout
+        judge = {name: re.sub("0x0+", "0x", value)
+                 for name, value in (line.split("\t") for line in said.splitlines())}
+        save, crowded = replay(recording).of("call")
+        options = judge["options"] + ' {10, "secret", {deep = {deeper = table: 0x}}, [2.5] = false}'
+        ring = judge["ring"]
+        judge.update(key='"k\33"', options=options, ring=f"{ring} {{{{{{{ring}}}}}}}",
+                     big=f"{judge['big']} {{{16 * '120, '}...}}")
+        shown = [re.sub(r"(deeper = table: 0x)\w+", r"\1", each) for each in save["locals"]]
+        self.assertEqual(shown, [f"{name} = {value}" for name, value in judge.items()])
+        self.assertIn('{10, "secret", ', save["args"][1])
+        self.assertRegex(save["retval"][0], r"^table: 0x\w+ {ok = true}$")
+        self.assertEqual(crowded["locals"][::8], ["a = 1", "i = nil", "..."])
+        self.assertIn("/* locals: key = ", output.read_text())
+        self.assertNotIn("\33", output.read_text())
+        ctl("replay", recording, "--redact", "-w", redacted := self.file())
+        self.assertNotRegex(ctl("replay", redacted).stdout, "secret|deep")
 
     def test_with_calls_of_machine_code(self):
         disk = null_blk(self)
@@ -95,6 +190,10 @@ class Scripts(Case):
         self.assertEqual(len(trace.rows), 4)
         for row in trace.rows:
             self.assertIn("pread", row["function"])
+        reads = [call for call in trace.of("call") if "pread" in call["name"]]
+        self.assertEqual([call["depth"] for call in reads], [1, 1, 3, 203])
+        self.assertEqual([call.get("coroutine") for call in reads],
+                         [row.get("coroutine") for row in trace.rows])
         self.assertEqual(len([call for call in trace.of("call") if call["name"] == place("deep")]),
                          201)
 
@@ -102,7 +201,7 @@ class Scripts(Case):
         disk = null_blk(self)
         trace = self.trace_command("--file-ops", "--lua-stack", "--path", disk.path, "--op", "read",
                                    "--", luajit("luajit2"), "-joff", SCRIPT, disk.path)
-        self.assertEqual([op["lua_stack"][0] for op in trace.of("file")],
+        self.assertEqual([places(op)[0] for op in trace.of("file")],
                          [f"{SCRIPT}:{op['offset'] // 4096}" for op in trace.of("file")])
         self.assertEqual(len(trace.of("file")), 4)
 
@@ -119,6 +218,8 @@ class Scripts(Case):
     def test_refusals(self):
         for exit_status, flags, words in (
             (2, ("--lua-func", "app.lua", "--", "true"), "FILE:LINE"),
+            (2, ("--lua-func", "12", "--", "true"), "FILE:LINE"),
+            (2, ("--lua-locals", "--", "true"), "--lua-func"),
             (2, ("--lua-func", "*"), "--pid"),
             (1, ("--lua-func", "*", "--pid", os.getpid()), "found no LuaJIT"),
             (1, ("--lua-func", "*@/bin/true"), "holds no LuaJIT"),
@@ -135,21 +236,64 @@ class Nginx(Case):
         except ConnectionRefusedError:
             return None
 
-    def test_a_handler_reads_a_cold_file(self):
-        disk, handler = Disk("sda"), self.folder / "handler.lua"
-        cold = mount(self, disk) / "cold"
-        cold.write_bytes(bytes(8192))
-        handler.write_text(HANDLER)
-        command, environment = lua.nginx(self.folder, SERVER.format(handler))
+    def serve(self, source, *names):
+        """Starts nginx with this handler. Returns it, its disk, and a file there for each name."""
+        disk, self.handler = Disk("sda"), self.folder / "handler.lua"
+        top = mount(self, disk)
+        files = [top / name for name in names]
+        for path in files:
+            path.write_bytes(bytes(8192))
+        self.handler.write_text(source)
+        command, environment = lua.nginx(self.folder, SERVER.format(self.handler))
         run("/run/busybox", "ip", "link", "set", "lo", "up")
         master = self.spawn(*command, env=environment)
         self.addCleanup(master.wait)
         self.addCleanup(master.terminate)
-        self.assertEqual(wait_for(lambda: self.get(cold), "nginx"), "8192")
-        with open(cold) as file:
-            os.fsync(file.fileno())
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        self.assertEqual(wait_for(lambda: self.get(files[0]), "nginx"), "8192")
+        for path in files:
+            with open(path) as file:
+                os.fsync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return master, disk, files
 
+    def test_concurrent_requests_keep_their_own_calls(self):
+        master, disk, files = self.serve(GATHERING, "a", "b", "c")
+        recording = self.file()
+        trace = self.trace("--pid", master.pid, "-d", disk, "--files", "--lua-func", "load",
+                           "--lua-func", "fetch", "--func", "fopen@libc", "-w", recording)
+        with ThreadPoolExecutor() as pool:
+            self.assertEqual(list(pool.map(self.get, (f"{path}?gather" for path in files))),
+                             3 * ["8192"])
+        trace.stop()
+        trace, flow = replay(recording), ctl("replay", recording).stdout
+        logged = re.findall(r'(\*\d+) .*thread: 0x0*(\w+).*request: "(GET \S+)\?gather',
+                            (self.folder / "error.log").read_text())
+        self.assertEqual(len(logged), 3)
+        for number, thread, line in logged:
+            own = f"0x{thread}", f"{number} {line}"
+            self.assertEqual([(row["coroutine"], row["request"]) for row in trace.rows
+                              if f"GET {row.get('file')}" == line], [own])
+            self.assertEqual([(call["depth"], call["name"].rpartition("/")[2][:13])
+                              for call in trace.of("call")
+                              if (call.get("coroutine"), call.get("request")) == own],
+                             [(2, "fopen"), (1, "handler.lua:1"), (0, "handler.lua:5")])
+            self.assertEqual(re.findall(rf"\| #0x{thread} ( *(?:/\* io|\S))", flow),
+                             ["/", "  /", "    f", "    /* io", "  }", "}"])
+        ctl("replay", recording, "--redact", "-w", redacted := self.file())
+        self.assertEqual({row["request"] for row in replay(redacted).rows}, {"[redacted]"})
+        self.assertNotIn("GET", ctl("replay", redacted).stdout)
+
+    def test_a_call_is_not_inside_one_of_an_earlier_request(self):
+        master, _, (path,) = self.serve(LEAVING, "any")
+        trace = self.trace("--pid", master.pid, "--lua-func", "leave", "--lua-func", "stay")
+        self.assertEqual([self.get(path), self.get(f"{path}?stay")], 2 * ["8192"])
+        left, stayed = trace.stop().of("call")
+        self.assertEqual((left["end"], stayed["depth"]), ("unwound", 0))
+        self.assertEqual(left["coroutine"], stayed["coroutine"])
+
+    def test_a_handler_reads_a_cold_file(self):
+        master, disk, (cold,) = self.serve(HANDLER, "cold")
+        handler = self.handler
         stacks = self.trace("--pid", master.pid, "--lua-stack", "--files")
         calls = self.trace("--pid", master.pid, "-d", disk, "--lua-func", "handler.lua:1")
         self.assertEqual([each.get("probes") for each in status()[1]],
@@ -157,12 +301,14 @@ class Nginx(Case):
         callers = self.trace("--pid", master.pid, "--lua-func", "handler.lua:1", "--func",
                              "fopen@libc", "--lua-stack")
         self.assertEqual(self.get(cold), "8192")
-        self.assertEqual([call["lua_stack"] for call in callers.stop().of("call")],
+        self.assertEqual([places(call) for call in callers.stop().of("call")],
                          [[f"{handler}:{line}", f"{handler}:6"] for line in (3, 1)])
         ctl("stop", calls.id)
         row, = stacks.stop().rows
         self.assertEqual((row["comm"], row["file"], row["lua_stack"]),
-                         ("nginx", str(cold), [f"{handler}:3", f"{handler}:6"]))
+                         ("nginx", str(cold), [f"{handler}:3 in function 'load'",
+                                               f"{handler}:6 in main chunk"]))
+        self.assertRegex(row["request"], rf"^\*\d+ GET {cold}$")
         call, = calls.wait().of("call")
         self.assertEqual((call["name"], call["args"], call["retval"], call["caller"]),
                          (f"{handler}:1", [str(cold)], [8192], f"{handler}:6"))
@@ -176,9 +322,9 @@ class Nginx(Case):
         self.assertEqual(ctl("lua", "linfob").stdout.count("--lua-func handler.lua:1"), 2)
         self.assertEqual(self.get(cold), "8192")
         ctl("lua", "ldel", "handler.lua:1")
-        self.assertEqual([(call["args"], call["retval"])
+        self.assertEqual([(call["args"], call["retval"], call["locals"][0])
                           for call in json_lines(point.communicate()[0]) if call["type"] == "call"],
-                         [([str(cold)], [8192])])
+                         [([str(cold)], [8192], f'path = "{cold}"')])
         self.assertEqual([each["id"] for each in status()[1]], [other.id])
 
 

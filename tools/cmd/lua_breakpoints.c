@@ -31,7 +31,7 @@ static int run_as(const struct subcommand *sub, const struct options *given,
 static int set_breakpoint(const struct options *options, const char *place)
 {
 	char pid[16];
-	const char *const words[] = { "--pid", pid, "--lua-func", place };
+	const char *const words[] = { "--pid", pid, "--lua-locals", "--lua-func", place };
 
 	if (!place || !options->process)
 		return fail_usage(

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "luajit/trace/calls.h"
-#include "luajit/trace/record.h"
+#include "luajit/trace/values.h"
 
 struct lua_function {
 	u64 key;
@@ -36,40 +36,74 @@ struct coroutine {
 	UT_hash_handle hh;
 	struct lua_call *top;
 	u32 tid;
+	u32 request; /* a hash of the one that it works for, or 0 */
+	u64 shown;   /* its ID in the stream */
 };
 
-static bool pattern_matches(const struct lua_pattern *pattern, const char *file, u32 line)
+static bool file_matches(const char *pattern, const char *file)
 {
-	size_t len = strlen(file), tail = strlen(pattern->file);
+	size_t len = strlen(file), tail = strlen(pattern);
 
-	if (!pattern->any_line && pattern->line != line)
-		return false;
 	/* The end of a path will do, from a slash on. */
-	return !fnmatch(pattern->file, file, 0) ||
-	       (tail <= len && !strcmp(file + len - tail, pattern->file) &&
-		(tail == len || file[len - tail - 1] == '/'));
+	return !fnmatch(pattern, file, 0) || (tail <= len && !strcmp(file + len - tail, pattern) &&
+					      (tail == len || file[len - tail - 1] == '/'));
 }
 
-/* NULL for want of memory. */
-static struct lua_function *lua_function(struct lua_calls *calls, const char *file, u32 line)
+/* Whether a pattern that gives no name takes the function of a hit, which begins at @line. */
+static bool place_is_wanted(struct lua_calls *calls, const struct lua_items *items, u32 line)
 {
-	char text[LUA_PLACE_SIZE];
-	int len = snprintf(text, sizeof(text), "%s:%u", file, line);
-	u64 key = XXH3_64bits(text, len);
-	struct lua_function *function = table_find(calls->functions, key);
+	const struct iotrace_lua_item *lines = lua_extra(items->rec, IOTRACE_LUA_LINES);
 	bool wanted = false;
 
-	for (size_t i = 0; !function && i < calls->nr_patterns; i++) {
-		if (pattern_matches(&calls->patterns[i], file, line))
-			wanted = calls->patterns[i].seen = true;
+	for (size_t i = 0; i < calls->nr_patterns; i++) {
+		struct lua_pattern *pattern = &calls->patterns[i];
+
+		if (!pattern->name &&
+		    (pattern->any_line || pattern->line == line ||
+		     (lines && (lines->value & pattern->line_bit))) &&
+		    file_matches(pattern->file, items->file))
+			wanted = pattern->seen = true;
 	}
+	return wanted;
+}
+
+static bool name_is_wanted(struct lua_calls *calls, const char *file, const char *name)
+{
+	bool wanted = false;
+
+	for (size_t i = 0; *name && i < calls->nr_patterns; i++) {
+		struct lua_pattern *pattern = &calls->patterns[i];
+
+		if (pattern->name && !fnmatch(pattern->name, name, 0) &&
+		    file_matches(pattern->file, file))
+			wanted = pattern->seen = true;
+	}
+	return wanted;
+}
+
+/* Once a function has been called by a name that is wanted, it stays so. NULL for want of memory. */
+static struct lua_function *lua_function(struct lua_calls *calls, const struct lua_items *items,
+					 u32 line, const char *name)
+{
+	char text[LUA_PLACE_SIZE];
+	int len = snprintf(text, sizeof(text), "%s:%u", items->file, line);
+	u64 key = XXH3_64bits(text, len);
+	struct lua_function *function = table_find(calls->functions, key);
+	bool wanted = name_is_wanted(calls, items->file, name);
+
+	/* Two functions can begin on one line, and only one of them hold a later line. */
+	if (!function || !function->wanted)
+		wanted |= (!function || lua_extra(items->rec, IOTRACE_LUA_LINES)) &&
+			  place_is_wanted(calls, items, line);
 	if (!function && HASH_COUNT(calls->functions) >= LUA_FUNCTIONS_MAX) {
 		key = wanted;
 		len = snprintf(text, sizeof(text), "[too many functions]");
 		function = table_find(calls->functions, key);
 	}
-	if (function)
+	if (function) {
+		function->wanted |= wanted;
 		return function;
+	}
 	function = calloc(1, sizeof(*function) + len + 1);
 	if (!function)
 		return NULL;
@@ -80,6 +114,34 @@ static struct lua_function *lua_function(struct lua_calls *calls, const char *fi
 		return function;
 	free(function);
 	return NULL;
+}
+
+/* The name that the function of an entry was called by, or "". A tail call tells the next one's. */
+static const char *lua_called_as(struct lua_calls *calls, struct lua_items *items, bool is_entry)
+{
+	const struct iotrace_rec_lua *rec = items->rec;
+	const struct iotrace_lua_item *called = lua_extra(rec, IOTRACE_LUA_CALLED);
+	struct lua_tail *tail = &calls->tails[rec->tid % ARRAY_SIZE(calls->tails)];
+	bool follows = tail->tid == rec->tid && tail->thread == rec->thread &&
+		       tail->height == rec->height;
+
+	if (tail->tid == rec->tid)
+		tail->tid = 0;
+	if (is_entry && follows)
+		return tail->name;
+	if (rec->event == IOTRACE_LUA_TAIL && called)
+		*tail = (struct lua_tail){ rec->thread, rec->tid, rec->height, "" };
+	if (called)
+		snprintf(is_entry ? items->name : tail->name, LUA_NAME_SIZE, "%.*s", called->length,
+			 called->text);
+	return is_entry ? items->name : "";
+}
+
+static u32 request_of(const struct iotrace_rec_lua *rec)
+{
+	const struct iotrace_lua_item *request = lua_extra(rec, IOTRACE_LUA_REQUEST);
+
+	return request ? request->count : 0;
 }
 
 static struct coroutine *coroutine_find(struct lua_calls *calls, u32 pid, u64 thread)
@@ -142,17 +204,21 @@ static int coroutine_unwind(struct lua_calls *calls, struct coroutine **coroutin
 	return err;
 }
 
-/* Closes the calls from @height up, and finds the innermost that is left, or its resumer's. */
+/* Closes the calls from @height up. Finds the coroutine, or its resumer, that has the innermost left. */
 static int lua_calls_arrive(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 height,
-			    struct lua_call **top)
+			    struct coroutine **found)
 {
 	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
-	int err = coroutine_unwind(calls, &coroutine, height, rec->rec.time_ns, CALL_UNWOUND);
+	u32 request = coroutine && coroutine->request ? request_of(rec) : 0;
+	int err;
 
+	/* A request can end inside a call, and its coroutine or that one's address serve the next. */
+	if (request && request != coroutine->request)
+		height = 0;
+	err = coroutine_unwind(calls, &coroutine, height, rec->rec.time_ns, CALL_UNWOUND);
 	if (coroutine)
 		coroutine->tid = rec->tid;
-	coroutine = coroutine ?: coroutine_find(calls, rec->pid, rec->resumer);
-	*top = coroutine ? coroutine->top : NULL;
+	*found = coroutine ?: coroutine_find(calls, rec->pid, rec->resumer);
 	return err;
 }
 
@@ -182,18 +248,19 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
+	coroutine->request = request_of(rec);
+	coroutine->shown = lua_coroutine(rec);
 	calls->bytes += sizeof(*call) + length;
 	call->stacks = calls->stacks ? hit_stacks_copy(calls->stacks, &calls->bytes) : NULL;
 	return calls->stacks && !call->stacks ? fail_memory() : 0;
 }
 
-static u8 *lua_put_values(u8 *to, struct lua_items *items, enum arg_role role)
+static u8 *lua_put_script_place(u8 *to, const struct iotrace_rec_lua *rec)
 {
-	const struct iotrace_lua_item *value;
+	char request[REQUEST_TEXT_SIZE];
+	struct script_place place = lua_script_place(rec, request);
 
-	while ((value = lua_items_value(items)))
-		to = lua_put_value(to, role, value);
-	return items->rec->flags & IOTRACE_LUA_CUT ? arg_put_text(to, role, ARG_WORD, "...") : to;
+	return script_place_put(to, &place);
 }
 
 static int lua_calls_tell_of_jit(struct lua_calls *calls, const struct iotrace_rec_lua *rec)
@@ -213,7 +280,7 @@ static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
 	const struct iotrace_lua_item *caller = lua_items_frame(items);
 	struct coroutine *oldest = calls->coroutines;
 	char place[LUA_PLACE_SIZE];
-	u8 *end = hit_stacks_reserve(hit, calls->stacks);
+	u8 *end = lua_put_script_place(hit_stacks_reserve(hit, calls->stacks), items->rec);
 	int err = 0;
 
 	if (caller)
@@ -237,15 +304,18 @@ static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
 	u8 *end = hit->args;
 	int err = 0;
 
-	if (coroutine && coroutine->top->height == rec->height)
+	if (coroutine && coroutine->top->height == rec->height) {
 		err = coroutine_pop(calls, &coroutine, hit, &end);
-	else
+	} else {
 		hit->flags = HIT_NO_START;
+		end = lua_put_script_place(end, rec);
+	}
 	hit->rec = rec->rec;
 	hit->rec.type = RECORD_CALL;
 	hit->end = rec->event == IOTRACE_LUA_TAIL ? CALL_TAIL : CALL_RETURN;
 	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(items, frame, place));
-	return err ?: lua_hit_put(calls, hit, lua_put_values(end, items, ROLE_RESULT), function);
+	end = lua_put_locals(lua_put_values(end, items, ROLE_RESULT), rec);
+	return err ?: lua_hit_put(calls, hit, end, function);
 }
 
 /* Any thread of a process can run any of its coroutines. */
@@ -277,7 +347,7 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	union record_space space;
 	struct record_hit *hit = (void *)&space;
 	struct lua_items items;
-	struct lua_call *top;
+	struct coroutine *around;
 	int err;
 
 	calls->depth = depth;
@@ -287,14 +357,15 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	if (!frame)
 		return stream_put_lost(calls->stream, rec->rec.time_ns, rec->rec.cpu, LOSS_UNREAD, 1) ?:
 			       lua_calls_forget(calls, rec->pid, rec->rec.time_ns);
-	function = lua_function(calls, items.file, frame->first_line);
+	function = lua_function(calls, &items, frame->first_line,
+				lua_called_as(calls, &items, is_entry));
 	if (!function)
 		return fail_memory();
 	err = lua_calls_tell_of_jit(calls, rec) ?:
-		      lua_calls_arrive(calls, rec, rec->height + !is_entry, &top);
+		      lua_calls_arrive(calls, rec, rec->height + !is_entry, &around);
 	/* Compiled code may have put another function in the frame, by a tail call. */
-	if (!err && !is_entry && top && top->function != function)
-		err = lua_calls_arrive(calls, rec, rec->height, &top);
+	if (!err && !is_entry && around && around->top->function != function)
+		err = lua_calls_arrive(calls, rec, rec->height, &around);
 	if (err || !function->wanted)
 		return err;
 
@@ -304,23 +375,27 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 		.cgroup = rec->cgroup,
 		.pid = rec->pid,
 		.tid = rec->tid,
-		.depth = min_u64(max_u64(depth, top ? top->hit->depth + 1 : 0), UINT16_MAX),
+		.depth = min_u64(max_u64(depth, around ? around->top->hit->depth + 1 : 0),
+				 UINT16_MAX),
 	};
 	memcpy(hit->comm, rec->comm, sizeof(hit->comm) - 1);
 	return is_entry ? lua_calls_enter(calls, &items, function, hit) :
 			  lua_calls_exit(calls, &items, frame, function, hit);
 }
 
-int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
 		     struct lua_whereabouts *where)
 {
-	struct lua_call *top;
-	int err = lua_calls_arrive(calls, rec, rec->height + 1, &top);
+	struct coroutine *around;
+	int err = lua_calls_arrive(calls, rec, rec->height + 1, &around);
+	const struct lua_call *top = around ? around->top : NULL;
 
-	*where = (struct lua_whereabouts){ 0 };
+	*where = (struct lua_whereabouts){ .coroutine = lua_coroutine(rec) };
 	if (top)
 		*where = (struct lua_whereabouts){ &top->function->name, top->depth,
-						   top->hit->depth + 1 };
+						   top->hit->depth + 1,
+						   depth > top->depth ? where->coroutine :
+									around->shown };
 	return err;
 }
 
@@ -353,7 +428,7 @@ int lua_calls_end(struct lua_calls *calls, u64 time_ns)
 
 	for (size_t i = 0; i < calls->nr_patterns; i++)
 		if (!calls->patterns[i].seen)
-			say("saw no call of '%s': LINE must be where the function begins, and calls that LuaJIT has compiled are not seen",
+			say("saw no call of '%s': a NAME must be one that the function is called by, and calls that LuaJIT has compiled are not seen",
 			    calls->patterns[i].typed);
 	return err;
 }

@@ -8,6 +8,7 @@
 
 #include "event/hit_stacks.h"
 #include "luajit/trace/plan.h"
+#include "luajit/trace/record.h"
 
 /* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
 #define LUA_CALLS_BYTES_MAX (64U << 20)
@@ -15,6 +16,13 @@
 
 struct coroutine;
 struct lua_function;
+
+/* A tail call whose callee has not been entered yet. */
+struct lua_tail {
+	u64 thread;
+	u32 tid, height;
+	char name[LUA_NAME_SIZE];
+};
 
 /* Zero it, then set the first three. */
 struct lua_calls {
@@ -28,6 +36,7 @@ struct lua_calls {
 	size_t bytes; /* of open calls */
 	u32 depth;    /* these two are of the hit in hand */
 	const struct hit_stacks *stacks;
+	struct lua_tail tails[64]; /* by thread */
 	bool told_of_jit;
 };
 
@@ -39,10 +48,11 @@ struct lua_whereabouts {
 	struct name_ref *function; /* the innermost that is traced, or NULL */
 	u32 depth;		   /* how many calls of machine code it is inside */
 	u32 inner_depth;	   /* of what is right inside it */
+	u64 coroutine;		   /* that the innermost call of either kind is in */
 };
 
-/* Takes the stack of an I/O, and closes the calls that it shows to be over. */
-int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+/* Takes the stack of an event, and closes the calls that it shows to be over. @depth is as above. */
+int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
 		     struct lua_whereabouts *where);
 
 /* Hits are missing, so no call that the thread could have ended can be given an end. */

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <stdio.h>
+
 #include "base/array.h"
 #include "base/units.h"
 #include "luajit/trace/plan.h"
@@ -50,33 +53,47 @@ static int lua_plan_search(struct lua_plan *plan, struct elf_target *target, con
 	return ret ?: fail("found no LuaJIT 2.1 in process %u; give one that runs it", target->pid);
 }
 
-/* Sets *@library to what follows the line, or to NULL. */
+static bool is_name_glob(const char *text)
+{
+	for (const char *at = text; *at; at++)
+		if (!isalnum((u8)*at) && !strchr("_*?[]!-", *at) && (u8)*at < 0x80)
+			return false;
+	return *text && !isdigit((u8)*text) && *text != '-';
+}
+
+/* Sets *@library to what follows the line or the name, or to NULL. */
 static int lua_pattern_parse(struct lua_pattern *pattern, const char *typed, const char **library)
 {
-	char *text = strdup(typed), *line = text, *mark;
-	u64 number = 0;
-
-	*pattern = (struct lua_pattern){ .typed = typed, .file = text };
-	if (!text)
-		return fail_memory();
 	/* A chunk's name may hold a colon, as content_by_lua(nginx.conf:17) does. */
-	if (strcmp(text, "*") != 0 && strncmp(text, "*@", 2) != 0) {
-		line = strrchr(text, ':');
-		if (line)
-			*line++ = '\0';
+	const char *colon = strncmp(typed, "*@", 2) != 0 ? strrchr(typed, ':') : NULL;
+	const char *mark = strchr(colon ?: typed, '@');
+	int len = (int)(mark ? (size_t)(mark - typed) : strlen(typed));
+	u64 number = 0;
+	char *last;
+
+	*pattern = (struct lua_pattern){ .typed = typed };
+	*library = mark ? mark + 1 : NULL;
+	if (asprintf(&pattern->file, "%s%.*s", colon ? "" : "*:", len, typed) < 0) {
+		pattern->file = NULL;
+		return fail_memory();
 	}
-	mark = line ? strchr(line, '@') : NULL;
-	*library = mark ? typed + (mark + 1 - text) : NULL;
-	if (mark)
-		*mark = '\0';
-	pattern->any_line = line && !strcmp(line, "*");
-	if (!*text || !line || (mark && !mark[1]) ||
-	    (!pattern->any_line && (!parse_u64(line, &number) || number > UINT32_MAX)))
+	last = pattern->file + (colon ? colon - typed : 1);
+	*last++ = '\0';
+	pattern->any_line = !strcmp(last, "*");
+	pattern->name = !pattern->any_line && is_name_glob(last) ? last : NULL;
+	if (!*pattern->file || (mark && !mark[1]) ||
+	    (!pattern->any_line && !pattern->name &&
+	     (!colon || !parse_u64(last, &number) || number >= IOTRACE_LUA_EVERY_LINE)))
 		return fail_usage(
-			"--lua-func '%s': give FILE:LINE, where the function begins, or FILE:* or *",
+			"--lua-func '%s': give FILE:LINE, FILE:NAME, FILE:*, NAME or *, where NAME is as in a traceback, with no table before it",
 			typed);
 	pattern->line = number;
 	return 0;
+}
+
+static bool lua_pattern_has_line(const struct lua_pattern *pattern)
+{
+	return !pattern->any_line && !pattern->name;
 }
 
 int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 *pids,
@@ -111,15 +128,22 @@ void lua_plan_deinit(struct lua_plan *plan)
 	free(plan->libraries);
 }
 
-void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request)
+void lua_plan_narrow(struct lua_plan *plan, struct trace_request *request)
 {
+	bool wants_others = false;
+
 	for (size_t i = 0; i < plan->nr_patterns; i++) {
-		if (plan->patterns[i].any_line || i == IOTRACE_MAX_LINES) {
-			request->nr_lines = 0;
-			return;
+		struct lua_pattern *pattern = &plan->patterns[i];
+
+		if (!lua_pattern_has_line(pattern) || request->nr_lines == IOTRACE_MAX_LINES - 1) {
+			wants_others = true;
+			continue;
 		}
-		request->lines[request->nr_lines++] = plan->patterns[i].line;
+		pattern->line_bit = 1ULL << request->nr_lines;
+		request->lines[request->nr_lines++] = pattern->line;
 	}
+	if (wants_others && request->nr_lines)
+		request->lines[request->nr_lines++] = IOTRACE_LUA_EVERY_LINE;
 }
 
 int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks)

@@ -10,8 +10,10 @@
 
 struct lua_pattern {
 	const char *typed;
-	char *file; /* a glob, or the end of a path */
+	char *file;	  /* a glob, or the end of a path; it owns the name too */
+	const char *name; /* a glob, or NULL */
 	u32 line;
+	u64 line_bit; /* in a hit's IOTRACE_LUA_LINES, or 0 */
 	bool any_line;
 	bool seen;
 };
@@ -30,13 +32,13 @@ struct lua_plan {
 	size_t nr_libraries;
 };
 
-/* Each of @typed is FILE:LINE, FILE:* or *, and may end in @LIBRARY. Always deinit it. */
+/* Each of @typed is FILE:LINE, FILE:NAME, FILE:*, NAME or *, and may end in @LIBRARY. Always deinit it. */
 int lua_plan_init(struct lua_plan *plan, const struct strings *typed, const u32 *pids,
 		  size_t nr_pids, const char *command);
 void lua_plan_deinit(struct lua_plan *plan);
 
-/* Has the module leave out functions that begin on other lines. */
-void lua_plan_narrow(const struct lua_plan *plan, struct trace_request *request);
+/* Has the module say which lines a function holds, and if it can, leave out those with none. */
+void lua_plan_narrow(struct lua_plan *plan, struct trace_request *request);
 int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks);
 
 #endif

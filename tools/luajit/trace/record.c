@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <iotrace/lua_layout.h>
+#include "base/digits.h"
 #include "base/error.h"
 #include "luajit/trace/record.h"
 
@@ -29,32 +30,44 @@ static const struct iotrace_lua_item *lua_items_next(struct lua_items *items, un
 	return item;
 }
 
+/* A stack has a line for each frame. */
+static void lua_one_line(char *text)
+{
+	while ((text = strchr(text, '\n')))
+		*text = ' ';
+}
+
 static void name_chunk(char file[LUA_FILE_SIZE], const struct iotrace_lua_item *frame)
 {
 	bool cut = frame->flags & IOTRACE_LUA_ITEM_CUT;
-	int len = frame->length;
+	int len = (int)strnlen(frame->text, frame->length);
 
 	if (!len)
 		snprintf(file, LUA_FILE_SIZE, "?");
 	else if (frame->text[0] == '@' || frame->text[0] == '=')
-		snprintf(file, LUA_FILE_SIZE, "%s%.*s", cut && frame->text[0] == '@' ? "..." : "",
-			 len - 1, frame->text + 1);
+		*(char *)mempcpy(stpcpy(file, cut && frame->text[0] == '@' ? "..." : ""),
+				 frame->text + 1, len - 1) = '\0';
 	else
 		snprintf(file, LUA_FILE_SIZE, "[string \"%.*s%s\"]",
 			 (int)min_u64(len, SOURCE_SHOWN), frame->text,
 			 len > SOURCE_SHOWN ? "..." : "");
-	/* A stack has a line for each frame. */
-	for (char *at = file; (at = strchr(at, '\n'));)
-		*at = ' ';
+	lua_one_line(file);
 }
 
 const struct iotrace_lua_item *lua_items_frame(struct lua_items *items)
 {
 	const struct iotrace_lua_item *frame =
 		lua_items_next(items, min_u64(items->rec->nr_frames, IOTRACE_LUA_FRAMES));
+	size_t at, len;
 
-	if (frame && !(frame->flags & IOTRACE_LUA_ITEM_SAME))
+	if (!frame)
+		return NULL;
+	if (!(frame->flags & IOTRACE_LUA_ITEM_SAME))
 		name_chunk(items->file, frame);
+	at = min_u64(strnlen(frame->text, frame->length) + 1, frame->length);
+	len = min_u64(frame->length - at, LUA_NAME_SIZE - 1);
+	*(char *)mempcpy(items->name, frame->text + at, len) = '\0';
+	lua_one_line(items->name);
 	return frame;
 }
 
@@ -64,68 +77,86 @@ const struct iotrace_lua_item *lua_items_value(struct lua_items *items)
 					     min_u64(items->rec->nr_values, IOTRACE_LUA_VALUES));
 }
 
+const struct iotrace_lua_item *lua_items_extra(struct lua_items *items, enum iotrace_lua_extra kind)
+{
+	const struct iotrace_lua_item *item;
+
+	while ((item = lua_items_next(items, UINT_MAX)))
+		if (items->taken > (unsigned int)items->rec->nr_frames + items->rec->nr_values &&
+		    item->extra == kind)
+			break;
+	return item;
+}
+
+const struct iotrace_lua_item *lua_extra(const struct iotrace_rec_lua *rec,
+					 enum iotrace_lua_extra kind)
+{
+	struct lua_items items;
+
+	lua_items_init(&items, rec);
+	return lua_items_extra(&items, kind);
+}
+
+static char *put_place(char *to, const char *file, u32 line)
+{
+	return put_decimal(stpcpy(stpcpy(to, file), ":"), line);
+}
+
+/* The trace is left out, or one line would have a row for each trace that runs it. */
+static char *put_doubt(char *to, const struct iotrace_lua_item *frame)
+{
+	u32 other = frame->other_line ?: frame->line;
+
+	if (other != frame->line)
+		return to + sprintf(to, " (approximate: lines %llu-%llu)",
+				    min_u64(other, frame->line), max_u64(other, frame->line));
+	return stpcpy(to, frame->flags & IOTRACE_LUA_ITEM_APPROXIMATE ? " (approximate)" : "");
+}
+
 const char *lua_place(const struct lua_items *items, const struct iotrace_lua_item *frame,
 		      char to[LUA_PLACE_SIZE])
 {
-	int len = snprintf(to, LUA_PLACE_SIZE, "%s:%u", items->file, frame->line);
-	u32 other = frame->other_line ?: frame->line;
-
-	if (frame->trace)
-		snprintf(to + len, LUA_PLACE_SIZE - len,
-			 " (approximate: trace %u, lines %llu-%llu)", frame->trace,
-			 min_u64(other, frame->line), max_u64(other, frame->line));
-	else if (frame->flags & IOTRACE_LUA_ITEM_APPROXIMATE)
-		snprintf(to + len, LUA_PLACE_SIZE - len, " (approximate)");
+	put_doubt(put_place(to, items->file, frame->line), frame);
 	return to;
 }
 
-static u64 bits_of(double number)
+/* In the words of debug.traceback(), but it does not repeat a path or a source. */
+static char *put_function(char *to, const struct lua_items *items,
+			  const struct iotrace_lua_item *frame)
 {
-	u64 bits;
-
-	memcpy(&bits, &number, sizeof(bits));
-	return bits;
+	if (*items->name)
+		return stpcpy(stpcpy(stpcpy(to, " in function '"), items->name), "'");
+	if (!frame->first_line && frame->line)
+		return stpcpy(to, " in main chunk");
+	return stpcpy(put_place(stpcpy(to, " in function <"),
+				strchr(items->file, '"') ? "string" : basename(items->file),
+				frame->first_line),
+		      ">");
 }
 
-u8 *lua_put_value(u8 *to, enum arg_role role, const struct iotrace_lua_item *value)
+struct script_place lua_script_place(const struct iotrace_rec_lua *rec,
+				     char text[REQUEST_TEXT_SIZE])
 {
-	static const char *const names[LUA_TYPES] = {
-		[LUA_NIL] = "nil",	    [LUA_FALSE] = "false",   [LUA_TRUE] = "true",
-		[LUA_LIGHTUD] = "userdata", [LUA_THREAD] = "thread", [LUA_FUNCTION] = "function",
-		[LUA_CDATA] = "cdata",	    [LUA_TABLE] = "table",   [LUA_USERDATA] = "userdata",
-	};
-	enum lua_type type = lua_type_of(value->value);
-	char text[IOTRACE_LUA_TEXT_SIZE + 8];
-	int len;
+	const struct iotrace_lua_item *request = lua_extra(rec, IOTRACE_LUA_REQUEST);
 
-	if (lua_is_integer(value->value))
-		return arg_put_number(to, role, ARG_FLOAT, bits_of((int32_t)value->value));
-	if (type == LUA_NUMBER)
-		return arg_put_number(to, role, ARG_FLOAT, value->value);
-	if (type == LUA_STRING) {
-		len = snprintf(text, sizeof(text), "%.*s", value->length, value->text);
-		if (len < value->length || (value->flags & IOTRACE_LUA_ITEM_CUT))
-			snprintf(text + len, sizeof(text) - len, "...");
-		return arg_put_text(to, role, ARG_STRING, text);
-	}
-	if (!names[type])
-		return arg_put_unknown(to, role);
-	/* The address of a light userdata is in a table of the VM's. */
-	if (type <= LUA_LIGHTUD)
-		return arg_put_text(to, role, ARG_WORD, names[type]);
-	snprintf(text, sizeof(text), "%s: 0x%llx", names[type], value->value & LUA_ADDRESS_MASK);
-	return arg_put_text(to, role, ARG_WORD, text);
+	if (request)
+		snprintf(text, REQUEST_TEXT_SIZE, "*%llu %.*s%s", request->value, request->length,
+			 request->text, request->flags & IOTRACE_LUA_ITEM_CUT ? "..." : "");
+	return (struct script_place){ .coroutine = lua_coroutine(rec),
+				      .request = request ? text : NULL };
 }
 
 int lua_stack_lines(const struct iotrace_rec_lua *rec, char **lines)
 {
-	char text[(IOTRACE_LUA_FRAMES + 1) * LUA_PLACE_SIZE], *at = text;
+	char text[(IOTRACE_LUA_FRAMES + 1) * 2 * LUA_PLACE_SIZE], *at = text;
 	const struct iotrace_lua_item *frame;
 	struct lua_items items;
 
 	lua_items_init(&items, rec);
-	while ((frame = lua_items_frame(&items)))
-		at = stpcpy(at + strlen(lua_place(&items, frame, at)), "\n");
+	while ((frame = lua_items_frame(&items))) {
+		at = put_function(put_place(at, items.file, frame->line), &items, frame);
+		at = stpcpy(put_doubt(at, frame), "\n");
+	}
 	if (rec->flags & IOTRACE_LUA_CUT)
 		at = stpcpy(at, "[cut short]\n");
 	*lines = at > text ? strndup(text, at - text - 1) : NULL;

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the lua*.c files share: the reading of a VM, and the writing of a LUA record. Everything
+ * here runs with interrupts off. All that is read is the traced program's to forge, and it only
+ * ever goes into a record.
+ */
+#ifndef IOTRACE_CORE_LUA_READER_H
+#define IOTRACE_CORE_LUA_READER_H
+
+#include <iotrace/lua_site.h>
+
+#include "core/lua.h"
+#include "core/peek.h"
+
+/* What one event may cost, in reads. One that faults counts more. */
+#define LUA_BUDGET     3072
+#define LUA_FAULT_COST 32
+/* And what it may spend besides on things that are then cached: in all, and on one of them. */
+#define LUA_STUDY_BUDGET 8192
+#define LUA_SITE_BUDGET	 4096
+#define LUA_FACT_BUDGET	 2048
+
+#define LUA_ITEM_SIZE (sizeof(struct iotrace_lua_item) + IOTRACE_LUA_TEXT_SIZE)
+/* With room for the request. */
+#define LUA_RECORD(items) (sizeof(struct iotrace_rec_lua) + ((items) + 1) * LUA_ITEM_SIZE)
+
+/* These two are entries of caches. A key is a hash, so each says whose it is. */
+struct lua_fact {
+	struct iotrace_slot slot;
+	u32 pid;
+	union {
+		struct lua_layout layout;
+		struct lua_name name;
+		u64 lines;
+	};
+};
+
+struct lua_known_site {
+	struct iotrace_slot slot;
+	u32 pid;
+	struct lua_site site;
+};
+
+struct iotrace_lua {
+	struct lua_reader __percpu *readers;
+	struct iotrace_cache facts, sites;
+};
+
+/* Each CPU has one, since it is too large for a handler's stack. */
+struct lua_reader {
+	struct lua_walk walk;
+	struct lua_layout layout;
+	struct lua_regs regs;
+	struct iotrace_lua *lua;
+	int budget, study_budget;
+	bool faulted;
+	struct iotrace_peek_cache pages;
+
+	struct iotrace_rec_lua *rec;
+	void *end; /* of its items */
+	u64 last_chunk;
+	struct lua_frame frame; /* the last that was walked */
+
+	struct lua_known_site known;
+	struct lua_search search;
+	u32 method_at; /* where the last of nginx's requests had its method */
+};
+
+struct lua_reader *iotrace_lua_begin(struct iotrace_trace *trace, struct pt_regs *regs);
+int iotrace_lua_read(void *reader, u64 address, void *to, u32 size);
+
+/* Of the current process, a kind of fact, and two words that tell it from others. Never 0. */
+u64 iotrace_lua_key(u64 kind, u64 first, u64 second);
+/* The same for what belongs to a prototype, whose address another may have had. */
+u64 iotrace_lua_proto_key(struct lua_reader *reader, u64 proto, u64 detail);
+bool iotrace_lua_recall(struct lua_reader *reader, u64 key, struct lua_fact *fact);
+void iotrace_lua_remember(struct lua_reader *reader, u64 key, struct lua_fact *fact);
+
+/* Work on something that is to be cached has a budget of its own, so that it cuts no stack short. */
+struct lua_study {
+	int budget, cost;
+	bool faulted;
+};
+
+/* False if the event cannot afford it. */
+bool iotrace_lua_study_begin(struct lua_reader *reader, struct lua_study *study, int cost);
+/* Whether all that it wanted to read was in memory. */
+bool iotrace_lua_study_end(struct lua_reader *reader, const struct lua_study *study);
+
+void iotrace_lua_record_init(struct lua_reader *reader, struct iotrace_rec_lua *rec, u64 thread);
+/* Adds an item with up to @most of the @length bytes at @text. */
+struct iotrace_lua_item *iotrace_lua_add_item(struct lua_reader *reader, u64 text, u32 length,
+					      u32 most);
+/* Adds text to the last item, as far as it can be read and there is room. */
+void iotrace_lua_append(struct lua_reader *reader, struct iotrace_lua_item *item,
+			struct lua_name text, u32 most);
+/* The name of what the bytecode at @pc calls; or of its first argument, if it calls pcall(). */
+struct lua_name iotrace_lua_callee(struct lua_reader *reader, u64 proto, u64 pc, bool protected);
+struct iotrace_lua_item *iotrace_lua_add_frame(struct lua_reader *reader,
+					       const struct lua_frame *frame);
+/* Adds the walk's Lua frames, up to @most in all. Returns whether it came to their end. */
+bool iotrace_lua_add_frames(struct lua_reader *reader, unsigned int most);
+
+/* In lua_nginx.c. Adds the request that the record's coroutine works for, if there is one. */
+void iotrace_lua_add_request(struct lua_reader *reader);
+
+#endif
