@@ -93,9 +93,9 @@ enum lua_name_kind {
 
 /* It points only into the prototype, until lua_name_resolve() has looked up a constant. */
 struct lua_name {
-	const char *word; /* the text, if it is not in the VM */
 	__u64 at;
-	__u32 length; /* 0 if there is no name */
+	const char *word; /* the text, if it is not in the VM */
+	__u32 length;	  /* 0 if there is no name */
 	__u32 kind;
 };
 
@@ -174,7 +174,9 @@ static inline int lua_next_local(const struct lua_walk *walk, struct lua_variabl
 	__u8 first;
 
 	while ((first = lua_variables_take(walk, list))) {
-		list->name = (struct lua_name){ 0, list->bytes.at - 1, 1, LUA_NAME_LOCAL };
+		list->name = (struct lua_name){ .at = list->bytes.at - 1,
+						.length = 1,
+						.kind = LUA_NAME_LOCAL };
 		if (first <= sizeof(hidden) / sizeof(*hidden))
 			list->name.word = hidden[first - 1];
 		while (!list->name.word && lua_variables_take(walk, list))

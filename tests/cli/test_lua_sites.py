@@ -3,6 +3,7 @@
 """The line from which compiled code has called C. The judge is debug.traceback()."""
 import fcntl
 import os
+import random
 import re
 import termios
 import unittest
@@ -11,6 +12,7 @@ import lua_support as lua
 import tap
 
 LAST_READS = 6
+TRACE_IR, TRACE_SNAPSHOTS, TRACE_MCODE, IR_BIAS = 32, 48, 88, 0x8000
 
 
 class Sites(unittest.TestCase):
@@ -36,6 +38,29 @@ class Sites(unittest.TestCase):
                         found = re.findall(r"(?m)^(sites.*?)(?: \(in trace #\d+\))?$", text)
                         self.assertEqual(found, frames)
         self.assertEqual(compiled, {shape for shape, _ in expected})
+
+    def test_a_damaged_trace_ends_the_search(self):
+        reads = [at for at, (shape, _) in enumerate(lua.tracebacks("luajit2")) if shape == "method"]
+        with lua.start("luajit2", "sites.lua", "-") as program:
+            self.advance(program, reads[-2])
+            core = lua.CoreCopy(lua.take_core(program.pid))
+            frames = program.json("bt")[:2]
+            trace = int(program.one("trace", frames[0]["trace"])["address"], 16)
+        places = [trace, core.peek(trace + TRACE_SNAPSHOTS), core.peek(trace + TRACE_MCODE),
+                  core.peek(trace + TRACE_IR) + IR_BIAS * 8 - 256,
+                  *(int(frame["proto"], 16) for frame in frames)]
+        whole, dice, answers = bytes(core.data), random.Random(1), set()
+        for _ in range(100):
+            core.data[:] = whole
+            for _ in range(12):
+                core.data[core.offset(dice.choice(places)) + dice.randrange(400)] = \
+                    dice.randrange(256)
+            core.path.write_bytes(core.data)
+            result = core.run("bt")
+            self.assertIn(result.returncode, (0, 1), result.stderr)
+            self.assertNotRegex(result.stderr, "Sanitizer|runtime error")
+            answers.add(result.stdout)
+        self.assertGreater(len(answers), 2)
 
 
 if __name__ == "__main__":
