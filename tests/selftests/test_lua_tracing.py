@@ -101,6 +101,8 @@ class Scripts(Case):
         self.assertEqual([row.get("coroutine") for row in trace.rows], [None, None, worker, None])
         self.assertEqual(trace.rows[3]["lua_stack"][48:], ["[cut short]"])
         self.assertEqual((len(trace.rows), trace.lost), (4, 0))
+        for frame in place("worker reads"), f"*:{lua.line_of('calls.lua', 'worker reads')} in *":
+            self.assertEqual(replay(recording, "--frame", frame).rows, [trace.rows[2]])
 
     def test_luajit(self):
         self.check_build("luajit")
