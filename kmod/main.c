@@ -5,6 +5,7 @@
 
 #include "block/source.h"
 #include "core/buffer.h"
+#include "core/lua.h"
 #include "core/netlink.h"
 #include "fileop/source.h"
 #include "fs/source.h"
@@ -20,6 +21,7 @@ static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
 	[IOTRACE_WAIT_SOURCE] = &iotrace_wait_source,
 	[IOTRACE_FILEOP_SOURCE] = &iotrace_fileop_source,
 	[IOTRACE_STACKS_SOURCE] = &iotrace_stacks_source,
+	[IOTRACE_LUA_SOURCE] = &iotrace_lua_source,
 };
 
 static int __init iotrace_init(void)

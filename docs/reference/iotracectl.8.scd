@@ -174,9 +174,12 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	and return, will do too. If *--usdt* names both probes of a pair, its spans need
 	no flag. See probes.md.
 
-*--lua-func* _FILE_:_LINE_
-	The calls of the LuaJIT function that begins there; \* means every function.
-	See lua.md.
+*--lua-func* _FILE_:_LINE_ | [_FILE_:]_NAME_
+	The calls of the LuaJIT function that holds that line, or is called by that
+	name; \* means every function. See lua.md.
+
+*--lua-locals*
+	Add the local variables at each of their returns, and what tables hold.
 
 # DETAIL
 
@@ -523,7 +526,7 @@ limit=_NUMBER_
 	How many rows *heap*, *retained* and *diff* print; by default 20.
 
 *iotracectl lua --help* lists the commands, such as *bt*, *val* and *heap*.
-*lb*, *lrb*, *linfob* and *ldel* run *start --lua-func*, *status* and *stop*, and need the module.
+*lb*, *lrb*, *linfob* and *ldel* run *start --lua-locals --lua-func*, *status* and *stop*, and need the module.
 lua.md describes each, with its arguments, its JSON keys and its limits.
 
 # COLUMNS
@@ -652,6 +655,9 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 |  *stack*, *lua-stack*
 :  stack, *lua_stack*
 :  the frames, innermost first
+|  *coroutine*, *request*
+:  coroutine, request
+:  the Lua coroutine, and the request of nginx's that it works for
 |  *type*
 :  type
 :  io, usdt, call, span, file, wait, note, stuck or waiting. CSV has rows other than I/O only with this column

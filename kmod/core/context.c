@@ -13,7 +13,8 @@ u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring
 {
 	u64 id = iotrace_new_id(trace);
 
-	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) && !iotrace_lua_write_stack(ring, id))
+	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) &&
+	    !iotrace_lua_write_stack(trace, ring, id))
 		iotrace_count(trace, context_lost);
 	return id;
 }

@@ -6,7 +6,7 @@
 #ifndef IOTRACE_CORE_PEEK_H
 #define IOTRACE_CORE_PEEK_H
 
-#include <linux/types.h>
+#include <linux/uaccess.h>
 
 /* Any context; takes no lock. Returns 0 or -EFAULT. */
 int iotrace_peek(void *to, unsigned long from, size_t size);
@@ -18,5 +18,20 @@ struct iotrace_peek_cache {
 
 /* The same with interrupts off, for many small reads. It checks each page once. */
 int iotrace_peek_often(struct iotrace_peek_cache *cache, void *to, unsigned long from, size_t size);
+
+/* Reads 8 bytes, if they are in a page that the above has checked. */
+static __always_inline bool iotrace_peek_word(const struct iotrace_peek_cache *cache, u64 *to,
+					      unsigned long from)
+{
+	unsigned long known = cache->pages[(from >> PAGE_SHIFT) % ARRAY_SIZE(cache->pages)];
+	int err;
+
+	if (unlikely(known != (from | ~PAGE_MASK) || known - from < sizeof(*to) - 1))
+		return false;
+	pagefault_disable();
+	err = __get_user(*to, (const u64 __user *)from);
+	pagefault_enable();
+	return !err;
+}
 
 #endif

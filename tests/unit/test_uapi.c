@@ -102,7 +102,7 @@ TEST(detail_records)
 	EXPECT_MEMBER(iotrace_detail, submitter_comm, 32, 16);
 	EXPECT_MEMBER(iotrace_detail, content, 48, 1);
 	EXPECT_MEMBER(iotrace_detail, flags, 49, 1);
-	EXPECT_MEMBER(iotrace_detail, reserved, 50, 1);
+	EXPECT_MEMBER(iotrace_detail, has_script, 50, 1);
 	EXPECT_MEMBER(iotrace_detail, in_fault, 51, 1);
 	EXPECT_MEMBER(iotrace_detail, file_op, 52, 4);
 	EXPECT_MEMBER(iotrace_detail, function, 56, 8);
@@ -339,6 +339,8 @@ TEST(file_operation_records)
 	EXPECT_EQ(1 << 15, IOTRACE_F_FILE_OPS);
 	EXPECT_EQ(1 << 21, IOTRACE_F_PLACES);
 	EXPECT_EQ(1 << 22, IOTRACE_F_DEFERRED);
+	EXPECT_EQ(1 << 19, IOTRACE_F_LUA_LOCALS);
+	EXPECT_EQ(1 << 21, IOTRACE_FEATURE_LUA_EXTRAS);
 	EXPECT_EQ(7, IOTRACE_FILE_UNLINK);
 	EXPECT_EQ(4, IOTRACE_WAY_URING);
 	EXPECT_MEMBER(iotrace_rec_path, id, 16, 8);

@@ -209,7 +209,7 @@ static void name_caller(struct naming *naming)
 		found = frames_caller(context_name(naming->context, naming->stack),
 				      naming->innermost, &caller);
 	if (found)
-		name_by_start(naming, caller.text, caller.function_len);
+		name_by_start(naming, caller.text, frame_place_len(&caller));
 }
 
 static void name_stack(struct naming *naming)

@@ -15,6 +15,7 @@ static void submitted_deinit(void *item)
 
 	free(origin->stacks.user);
 	free(origin->stacks.lua);
+	free(origin->stacks.place.request);
 }
 
 static bool resolver_has_calls(const struct resolver *resolver)
@@ -132,6 +133,8 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 	err = given->io.rec.type == IOTRACE_REC_SUBMIT ?
 		      0 :
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
+	if (origin && !io_has_submitter(&io->io))
+		io_script_add(io, &origin->stacks.place);
 	io->detail.file_op = holder.id;
 	io->detail.in_fault = holder.is_fault;
 	err = err ?: resolver_locate_io(resolver, &io->detail, origin);
@@ -202,21 +205,35 @@ static const struct hit_stacks *resolver_hit_stacks(struct resolver *resolver, u
 	const struct submitted *origin =
 		resolver->latest ? resolver_latest(resolver, tid, time_ns) : NULL;
 
-	return origin && (origin->stacks.user || origin->stacks.lua) ? &origin->stacks : NULL;
+	return origin && (origin->stacks.user || origin->stacks.lua || origin->is_in_lua) ?
+		       &origin->stacks :
+		       NULL;
 }
 
 static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
 	struct submitted *origin = resolver_origin(resolver, rec->ticket);
-	struct lua_whereabouts where = { 0 };
+	struct lua_whereabouts where = { .coroutine = lua_coroutine(rec) };
+	char request[REQUEST_TEXT_SIZE];
+	struct script_place place = lua_script_place(rec, request);
 	int err;
 
 	if (!origin)
 		return fail_memory();
-	err = resolver->lua_calls ? lua_calls_locate(resolver->lua_calls, rec, &where) : 0;
+	err = resolver->lua_calls ?
+		      lua_calls_locate(resolver->lua_calls, rec,
+				       calls_depth(&resolver->hits->calls, rec->tid), &where) :
+		      0;
 	origin->function = where.function;
 	origin->depth = where.depth;
-	origin->lua_depth = where.inner_depth;
+	origin->coroutine = where.coroutine;
+	origin->is_in_lua = true;
+	free(origin->stacks.place.request);
+	origin->stacks.place = (struct script_place){ place.coroutine,
+						      place.request ? strdup(request) : NULL,
+						      where.inner_depth };
+	if (place.request && !origin->stacks.place.request)
+		return fail_memory();
 	if (err || origin->stacks.lua ||
 	    !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
 		return err;
@@ -411,7 +428,7 @@ static int resolver_file_op(struct resolver *resolver, const struct iotrace_rec_
 	if (resolver_find_call(resolver, origin, op->pid, op->tid, op->rec.time_ns))
 		return ERR_FAILED;
 	place.function = origin->function;
-	place.depth = max_u64(origin->lua_depth,
+	place.depth = max_u64(origin->stacks.place.depth,
 			      resolver->hits ? calls_depth(&resolver->hits->calls, op->tid) : 0);
 	if (op->rec.type == IOTRACE_REC_FILE_BEGIN)
 		return file_ops_begin(&resolver->file_ops, op, place);

@@ -44,6 +44,8 @@ static int check_usage(const struct session_spec *spec, u32 flags)
 	if (spec->kernel_stack && (flags & BEGIN_NO_DISKS))
 		return fail_usage(
 			"--kernel-stack is for I/Os and waits, but only probes are traced; add --disk or --waits");
+	if (spec->lua_locals && !spec->lua_funcs.count)
+		return fail_usage("--lua-locals is for --lua-func; add that");
 	if (spec->stack_size && !spec->stack)
 		return fail_usage("--stack-size is for --stack; add that");
 	return 0;
@@ -129,6 +131,7 @@ static u64 needed_features(const struct session *session)
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
+	needed |= spec->lua_funcs.count ? IOTRACE_FEATURE_LUA_EXTRAS : 0;
 	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
@@ -154,6 +157,9 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
 	flags |= spec->lua_stack ? IOTRACE_F_LUA_STACKS : 0;
+	/* Only its stack tells which coroutine, if any, an I/O or a call of C code comes from. */
+	flags |= spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
+	flags |= spec->lua_locals ? IOTRACE_F_LUA_LOCALS : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
@@ -167,8 +173,6 @@ static u32 request_flags(const struct session *session)
 	/* The tool then follows --pid itself. */
 	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_TIMED ? IOTRACE_F_SUBMITS : 0;
-	/* Only its stack tells which coroutine, if any, an I/O comes from. */
-	flags |= spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	if (!session->request.nr_disks)
 		flags |= IOTRACE_F_ALL_DISKS |
 			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);
@@ -218,7 +222,7 @@ static int session_arm_probes(struct session *session)
 	live->resolver.armed = &session->probed;
 	if (session->plan.nr_sites || lua_plan->nr_patterns)
 		armed_warn_of_debuggers();
-	return plan_arm(&session->plan, &session->probed, with_stacks) ?:
+	return plan_arm(&session->plan, &session->probed, with_stacks || lua_plan->nr_patterns) ?:
 		       lua_plan_arm(lua_plan, &session->probed, with_stacks);
 }
 

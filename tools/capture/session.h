@@ -26,6 +26,7 @@ struct session_spec {
 	bool waits;
 	bool stack;
 	bool kernel_stack; /* only with stack */
+	bool lua_locals;
 	bool lua_stack;
 	bool recorded; /* so it needs the tree of processes, for a later --pid */
 	bool detached;

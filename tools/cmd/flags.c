@@ -343,8 +343,10 @@ const struct flag flags[] = {
 	  "leave out these functions", AT(trace.probes.no_funcs) },
 	{ "span", 0, GROUP_PROBES, "BEGIN,END", add_span,
 	  "time from one probe to another; ,arg1 matches them by that", AT(trace.probes.spans) },
-	{ "lua-func", 0, GROUP_PROBES, "FILE:LINE", add_text,
-	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
+	{ "lua-func", 0, GROUP_PROBES, "FUNCTION", add_text,
+	  "the calls of a Lua function: NAME, FILE:LINE or '*'", AT(trace.lua_funcs) },
+	{ "lua-locals", 0, GROUP_PROBES, NULL, set_true,
+	  "show its locals, and what its tables hold", AT(trace.lua_locals) },
 
 	{ "args", 0, GROUP_PROBES, "GLOB=LIST", add_formats,
 	  "show arguments as int, uint, hex, char, str, fd or skip", AT(trace.probes.args) },

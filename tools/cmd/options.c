@@ -260,6 +260,7 @@ int options_refuse_live_flags(const struct options *options)
 		{ trace->table_size, "--table-size" },
 		{ trace->file_ops, "--file-ops" },
 		{ trace->lua_funcs.count, "--lua-func" },
+		{ trace->lua_locals, "--lua-locals" },
 		{ probes->usdt.count, "--usdt" },
 		{ probes->funcs.count, "--func" },
 		{ probes->no_funcs.count, "--no-func" },

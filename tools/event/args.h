@@ -31,6 +31,8 @@ enum arg_role {
 	ROLE_SKIPPED_ARGUMENT,
 	ROLE_SKIPPED_RESULT,
 	ROLE_LEG_START,	     /* from when the thread that ended a matched span worked for it */
+	ROLE_LOCAL = 13,     /* a variable at its end, as NAME = VALUE */
+	ROLE_REQUEST,	     /* see event/script_place.h */
 	ROLE_COROUTINE = 15, /* see event/coroutine.h */
 };
 

@@ -69,6 +69,15 @@ static bool aside_begin(const struct asides *asides, enum field_id id, const cha
 	return true;
 }
 
+static void aside_field(const struct asides *asides, enum field_id id, const char *label)
+{
+	struct short_text scratch;
+	struct value value = field_value(id, asides->context, &asides->io->rec, &scratch);
+
+	if (value.kind == VALUE_TEXT && aside_begin(asides, id, label))
+		event_text_add(asides->words, value.text);
+}
+
 static void aside_stack(const struct asides *asides)
 {
 	const struct device_facts *device = context_device(asides->context, asides->io->dev);
@@ -133,6 +142,8 @@ static const char *asides_add(const struct asides *asides)
 		event_text_add(words, unknown_words(origin->unknown));
 	if (origin->nr_shares > 1 && aside_begin(asides, FIELD_SHARES, "shared by "))
 		event_text_shares(words, asides->context, io, ASIDE_SHARES_MAX);
+	aside_field(asides, FIELD_REQUEST, "request ");
+	aside_field(asides, FIELD_COROUTINE, "coroutine ");
 	aside_stack(asides);
 	aside_container(asides);
 	return event_text_add(words, "");

@@ -12,7 +12,8 @@ static inline bool io_may_have_asides(struct context *context, const struct iotr
 	const struct iotrace_origin *origin = io_origin(io);
 
 	return (origin->id | origin->held_ns | origin->above_devs[0] | origin->ns_pid |
-		origin->nr_shares | origin->container_file | (io->flags & IOTRACE_IO_NO_OWNER)) ||
+		origin->nr_shares | origin->container_file | io_detail(io)->has_script |
+		(io->flags & IOTRACE_IO_NO_OWNER)) ||
 	       (context->containers.table && names_get(&context->containers, io->cgroup));
 }
 

@@ -165,6 +165,7 @@ void usdt_json(struct json *json, const struct columns *columns, struct context 
 	snprintf(address, sizeof(address), "0x%llx", hit->address);
 	json_string(json, "address", address);
 	args_json(json, "args", hit, ROLE_ARGUMENT);
+	field_json(json, FIELD_REQUEST, context, rec);
 	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
 }
 
@@ -195,7 +196,7 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 {
 	const struct record_hit *hit = (const void *)rec;
 	struct args args = args_of(hit);
-	bool has_args = false, has_result = false;
+	bool has_args = false, has_result = false, has_locals = false;
 	struct arg arg;
 
 	fields_json(json, context, rec, FIELD_START, FIELD_TIME, FIELD_DURATION, FIELD_PID,
@@ -209,6 +210,9 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		if (arg.role == ROLE_CALLER || arg.role == ROLE_RETURN_AT)
 			json_string(json, arg.role == ROLE_CALLER ? "caller" : "return_at",
 				    arg.text);
+		has_locals |= arg.role == ROLE_LOCAL;
+		if (arg.role == ROLE_REQUEST)
+			field_json(json, FIELD_REQUEST, context, rec);
 		if (arg.role == ROLE_END_TID)
 			json_u64(json, "end_tid", arg.number);
 	}
@@ -218,6 +222,8 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		args_json(json, "args", hit, ROLE_ARGUMENT);
 	if (has_result)
 		args_json(json, "retval", hit, ROLE_RESULT);
+	if (has_locals)
+		args_json(json, "locals", hit, ROLE_LOCAL);
 	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
 }
 

@@ -46,6 +46,8 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_IO_ID] = { "io-id", "io_id", "IO_ID", 10, false },
 	[FIELD_ABOVE_ID] = { "above-id", "above_id", "ABOVE_ID", 10, false },
 	[FIELD_ABOVE_DISK] = { "above-disk", "above_disk", "ABOVE_DISK", 10, false },
+	[FIELD_COROUTINE] = { "coroutine", "coroutine", "COROUTINE", 14, false },
+	[FIELD_REQUEST] = { "request", "request", "REQUEST", 32, false },
 	[FIELD_CONTAINER_PID] = { "container-pid", "container_pid", "CONTAINER_PID", 13, false },
 	[FIELD_CONTAINER_FILE] = { "container-file", "container_file", "CONTAINER_FILE", 32,
 				   false },

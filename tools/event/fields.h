@@ -57,6 +57,8 @@ enum field_id {
 	FIELD_IO_ID,
 	FIELD_ABOVE_ID,
 	FIELD_ABOVE_DISK,
+	FIELD_COROUTINE,
+	FIELD_REQUEST,
 	FIELD_CONTAINER_PID,
 	FIELD_CONTAINER_FILE,
 	/* The rest are for events other than I/O, or for all. */
@@ -110,8 +112,9 @@ extern const struct field fields[FIELD_COUNT];
 #define CALL_COLUMNS	"function,duration,depth,end"
 #define WAIT_COLUMNS	"file,duration,end,syscall,cause,culprit"
 #define FILE_OP_COLUMNS "file_op,way,syscall,cached,direct,target,ios,io_bytes,wait"
-#define JSON_COLUMNS \
-	IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS ",file_op"
+#define JSON_COLUMNS                                                                   \
+	IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS \
+		   ",file_op,coroutine,request"
 
 struct columns {
 	u8 ids[FIELD_COUNT];

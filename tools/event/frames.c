@@ -11,6 +11,14 @@ size_t frame_function_len(const char *text, const char *end)
 	return (bracket && bracket - text > 1 && bracket[-1] == ' ' ? bracket - 1 : end) - text;
 }
 
+size_t frame_place_len(const struct frame_text *frame)
+{
+	const char *name = memmem(frame->text, frame->function_len, " in function ", 13) ?:
+				   memmem(frame->text, frame->function_len, " in main chunk", 14);
+
+	return name ? (size_t)(name - frame->text) : frame->function_len;
+}
+
 bool frames_next(const char **lines, struct frame_text *frame)
 {
 	const char *text = *lines, *end;
@@ -67,6 +75,7 @@ bool frames_match(const char *lines, const struct strings *globs)
 	while (frames_next(&lines, &frame))
 		for (size_t i = 0; i < globs->count; i++)
 			if (glob_matches(globs->items[i], frame.text, frame.function_len) ||
+			    glob_matches(globs->items[i], frame.text, frame_place_len(&frame)) ||
 			    glob_matches(globs->items[i], frame.text, frame.len))
 				return true;
 	return false;

@@ -20,6 +20,8 @@ struct frame_text {
 
 /* That function_len, for the frame from @text to @end. */
 size_t frame_function_len(const char *text, const char *end);
+/* Of its function_len, the part before the name in a frame of Lua: FILE:LINE in function NAME. */
+size_t frame_place_len(const struct frame_text *frame);
 /* Takes the first frame off *@lines, which may be NULL. False if there is none. */
 bool frames_next(const char **lines, struct frame_text *frame);
 /* Where the program's frames begin in @lines, which may be NULL. */

@@ -22,6 +22,7 @@ struct hit_stacks *hit_stacks_copy(const struct hit_stacks *stacks, size_t *byte
 	if (!copy)
 		return NULL;
 	texts = (char *)(copy + 1);
+	copy->place = (struct script_place){ 0 };
 	copy->user = stacks->user ? memcpy(texts, stacks->user, user_size) : NULL;
 	copy->lua = stacks->lua ? memcpy(texts + user_size, stacks->lua, text_size(stacks->lua)) :
 				  NULL;

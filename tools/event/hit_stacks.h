@@ -6,11 +6,13 @@
 #ifndef EVENT_HIT_STACKS_H
 #define EVENT_HIT_STACKS_H
 
+#include "event/script_place.h"
 #include "event/stream.h"
 
 /* Either may be NULL. */
 struct hit_stacks {
 	char *user, *lua;
+	struct script_place place; /* a copy has none */
 };
 
 /* One block, for free(). Adds its size to *@bytes. NULL for want of memory. */

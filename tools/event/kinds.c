@@ -4,6 +4,7 @@
 #include "event/args.h"
 #include "event/event_json.h"
 #include "event/file_op.h"
+#include "event/script_place.h"
 #include "event/kinds.h"
 #include "event/wait_json.h"
 
@@ -38,6 +39,8 @@ static size_t io_measure(const struct iotrace_rec *rec)
 			return 0;
 		if (io_has_origin(io))
 			size = origin_measure((const void *)io);
+		if (unlikely(io_script(io)) && size)
+			size = io_script_measure(io);
 	}
 	if (io->flags & IOTRACE_IO_NO_START)
 		return size;

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "event/culprit.h"
+#include "event/event_text.h"
 #include "event/notes.h"
+#include "event/script_place.h"
 
 /* Of a container's ID, as its runtime shows it. */
 #define SHORT_ID_LEN 12
@@ -183,9 +185,10 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 }
 
 static struct value field_of_origin(enum field_id id, struct context *context,
-				    const struct iotrace_rec_io *io)
+				    const struct iotrace_rec_io *io, struct short_text *scratch)
 {
 	const struct iotrace_origin *origin = io_origin(io);
+	const struct io_script *script = io_script(io);
 	bool no_owner = io->flags & IOTRACE_IO_NO_OWNER;
 
 	switch (id) {
@@ -197,6 +200,13 @@ static struct value field_of_origin(enum field_id id, struct context *context,
 		return no_owner ? text_value(unknown_name(origin->unknown)) : absent_value();
 	case FIELD_SHARES:
 		return origin->nr_shares ? (struct value){ .kind = VALUE_SHARES } : absent_value();
+	case FIELD_COROUTINE:
+		if (!script || !script->coroutine)
+			return absent_value();
+		return text_value(arg_text(
+			&(struct arg){ .kind = ARG_HEX, .number = script->coroutine }, scratch));
+	case FIELD_REQUEST:
+		return script && *script->request ? text_value(script->request) : absent_value();
 	case FIELD_IO_ID:
 		return optional_number(VALUE_NUMBER, origin->id);
 	case FIELD_ABOVE_ID:
@@ -261,7 +271,8 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) :
 						       absent_value();
 	case FIELD_PROCESS ... FIELD_CONTAINER_FILE:
-		return io_has_origin(io) ? field_of_origin(id, context, io) : absent_value();
+		return io_has_origin(io) ? field_of_origin(id, context, io, scratch) :
+					   absent_value();
 	default:
 		return field_of_disk(id, context, &io->rec, io->dev, scratch);
 	}
@@ -272,6 +283,9 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 {
 	const struct record_hit *hit = (const void *)rec;
 	bool is_call = record_ends_call(rec), is_usdt = hit->rec.type == RECORD_USDT;
+	bool has_values = !(hit->flags & HIT_FILE_OP);
+	struct args args = args_of(hit);
+	struct arg arg;
 
 	switch (id) {
 	case FIELD_START:
@@ -288,6 +302,14 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).user));
 	case FIELD_LUA_STACK:
 		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).lua));
+	case FIELD_COROUTINE:
+		return has_values && hit_find_coroutine(hit, &arg) ?
+			       text_value(arg_text(&arg, scratch)) :
+			       absent_value();
+	case FIELD_REQUEST:
+		return has_values && args_next_in(&args, ROLE_REQUEST, &arg) ?
+			       text_value(arg.text) :
+			       absent_value();
 	case FIELD_DEPTH:
 		return number_value(VALUE_NUMBER, hit->depth, false);
 	case FIELD_END:

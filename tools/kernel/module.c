@@ -99,6 +99,7 @@ const char *module_feature_name(u64 feature)
 	case IOTRACE_FEATURE_PROBES:
 		return "--usdt and --func";
 	case IOTRACE_FEATURE_LUA:
+	case IOTRACE_FEATURE_LUA_EXTRAS:
 		return "--lua-stack and --lua-func";
 	case IOTRACE_FEATURE_SPANS:
 		return "--span, the format fd, and the stacks of probes";
@@ -125,6 +126,7 @@ static const char *feature_option(u64 feature)
 	case IOTRACE_FEATURE_STACKS:
 	case IOTRACE_FEATURE_PLACES:
 	case IOTRACE_FEATURE_LUA:
+	case IOTRACE_FEATURE_LUA_EXTRAS:
 		return NULL;
 	default:
 		return "CONFIG_TRACEPOINTS";

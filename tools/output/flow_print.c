@@ -290,6 +290,7 @@ static noinline void print_call(struct out *out, struct context *context,
 		if (remark)
 			out_printf(out, ", %s", remark);
 		out_string(out, " */");
+		print_args(out, hit, ROLE_LOCAL, " /* locals: ", " */");
 		return;
 	}
 	out_text(out, name, 0);
@@ -304,6 +305,8 @@ static noinline void print_call(struct out *out, struct context *context,
 	print_args(out, hit, ROLE_CALLER, " /* from ", " */");
 	print_args(out, hit, ROLE_RETURN_AT, " /* returns at ", " */");
 	print_args(out, hit, ROLE_END_TID, " /* ended by thread ", " */");
+	print_args(out, hit, ROLE_REQUEST, " /* request ", " */");
+	print_args(out, hit, ROLE_LOCAL, " /* locals: ", " */");
 	if (hit->flags & HIT_KEYED)
 		print_leg(out, context, hit);
 	if (remark)

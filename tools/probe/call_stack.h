@@ -131,7 +131,7 @@ static inline u8 *stack_push(struct calls *calls, struct call_stack *stack,
 	frame->looping = false;
 	frame->has_jumped = false;
 	stack->top = frame;
-	stack->depth = depth + 1;
+	stack->depth = max_u64(depth, frame->hit->depth) + 1;
 	calls->bytes += sizeof(*frame) + frame->length;
 	return end;
 }

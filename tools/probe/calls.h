@@ -36,7 +36,7 @@
 #define CALLS_LEFT_MAX 4096
 
 /* Room for the values of a moment. */
-#define MOMENT_VALUES_SIZE (USDT_MAX_ARGS * (ARG_TEXT_MAX + 2))
+#define MOMENT_VALUES_SIZE (USDT_MAX_ARGS * (ARG_TEXT_MAX + 2UL) + SCRIPT_PLACE_ARGS_SIZE)
 
 struct call_coroutine;
 struct call_thread;

@@ -28,6 +28,8 @@ static inline u8 *hit_init(struct record_hit *hit, const struct moment *moment, 
 	hit->tid = probe->tid;
 	memcpy(hit->comm, probe->comm, sizeof(hit->comm));
 	hit->comm[sizeof(hit->comm) - 1] = '\0';
+	if (unlikely(moment->stacks) && !(moment->point->hit_flags & HIT_SPAN))
+		depth = max_u64(depth, moment->stacks->place.depth);
 	hit->depth = min_u64(depth, UINT16_MAX);
 	hit->end = CALL_RETURN;
 	hit->flags = moment->point->hit_flags;

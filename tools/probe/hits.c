@@ -131,6 +131,8 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 
 	moment.args_end = values_show(args, role, values);
 	moment.stacks = role_begins(role) ? values->stacks : NULL;
+	if (moment.stacks && !(role->point->hit_flags & HIT_SPAN))
+		moment.args_end = script_place_put((u8 *)moment.args_end, &moment.stacks->place);
 	values_get(values, role->stack, &moment.stack);
 	if (role->goroutine.is_fetched && goroutine_arrive(&hits->calls, role, values, &moment))
 		return ERR_FAILED;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "event/args.h"
 #include "event/file_op.h"
+#include "event/script_place.h"
 #include "event/trigger.h"
 #include "recording/redact.h"
 
@@ -97,7 +98,9 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 			at = arg_put_unknown(at, arg.role);
 		} else if (!arg.text) {
 			at = arg_put_number(at, arg.role, arg.kind, arg.number);
-		} else if (arg.kind == ARG_STRING && !is_place) {
+		} else if ((arg.kind == ARG_STRING || arg.role == ROLE_LOCAL ||
+			    strchr(arg.text, '{')) &&
+			   !is_place) {
 			at = arg_put_text(at, arg.role, arg.kind, REDACTED);
 		} else {
 			put_code_names(text, arg.text);
@@ -228,6 +231,10 @@ static void *redact_text(struct redactor *redactor, void *to, void *end, const v
 	case KIND_WAITING:
 		if (io_has_origin(from))
 			((struct iotrace_rec_io_origin *)to)->origin.container_file = 0;
+		if (io_script(from) && *io_script(from)->request)
+			return stpcpy((char *)to + (io_script(from)->request - (const char *)from),
+				      REDACTED) +
+			       1;
 		return end;
 	case KIND_DROP:
 	case KIND_RESUME:

@@ -59,7 +59,7 @@
  *	MIN_LATENCY	includes the time held. An I/O older than the trace counts
  *			from the trace's start
  *	MIN_BYTES
- *	LUA_LINE (*)	for Lua's sites: the line at which a function is defined
+ *	LUA_LINE (*)	for Lua's sites: a line of a function, or IOTRACE_LUA_EVERY_LINE
  *
  * IOTRACE_CMD_PROBE (ID; owner only; needs IOTRACE_F_PROBES)
  *	Arms all of some sites in one file, or none. Hits count from START on.
@@ -341,6 +341,8 @@ enum iotrace_loss_attr {
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
+/* enum iotrace_lua_extra, and lines inside functions. */
+#define IOTRACE_FEATURE_LUA_EXTRAS (1ULL << 21)
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */
@@ -364,6 +366,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
 #define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
 #define IOTRACE_F_FILE_OPS    (1U << 15) /* write FILE_BEGIN, FILE_OP, PATH and CANCEL; likewise */
+#define IOTRACE_F_LUA_LOCALS  (1U << 19) /* a hit of a Lua site has locals, and what tables hold */
 #define IOTRACE_F_PLACES      (1U << 21) /* give each I/O a place; likewise, and needs stacks */
 #define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
 

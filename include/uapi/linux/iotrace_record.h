@@ -156,12 +156,15 @@ struct iotrace_detail {
 	char submitter_comm[IOTRACE_COMM_SIZE];
 	__u8 content; /* enum iotrace_content */
 	__u8 flags;   /* IOTRACE_DETAIL_* */
-	__u8 reserved[1];
 
 	/*
-	 * These are for a recorder to fill, and all but the first are its own IDs. The module leaves
+	 * These are for a recorder to fill, and all but the first two are its own IDs. The module leaves
 	 * them 0, unless the trace has IOTRACE_F_DEFERRED or IOTRACE_F_PLACES.
 	 */
+	union {
+		__u8 has_script; /* its coroutine and request follow the origin */
+		__u8 reserved[1];
+	};
 	__u8 in_fault; /* its file operation is a page fault */
 	__u32 file_op;
 	union {
@@ -408,6 +411,20 @@ struct iotrace_rec_changed {
 #define IOTRACE_LUA_ITEM_SAME	     (1U << 1) /* the text is that of the item before */
 #define IOTRACE_LUA_ITEM_APPROXIMATE (1U << 2)
 
+/* As a LUA_LINE, it keeps the hits of all functions. */
+#define IOTRACE_LUA_EVERY_LINE 0xfffffffeU
+
+/* The items that may follow a record's frames and values, up to its end. */
+enum iotrace_lua_extra {
+	/* nginx's: the connection's number, "METHOD URI", and a count that differs between two. */
+	IOTRACE_LUA_REQUEST = 1,
+	IOTRACE_LUA_LINES,  /* its value has a bit for each LUA_LINE that is in the function */
+	IOTRACE_LUA_CALLED, /* the name of what pcall() has called, or of what a tail call calls */
+	IOTRACE_LUA_LOCAL,  /* a variable's name. A PART follows */
+	IOTRACE_LUA_TABLE,  /* a value. Two PARTs follow for each of count entries: key and value */
+	IOTRACE_LUA_PART,   /* a value */
+};
+
 /* A frame of a Lua function, or a value. The next item begins at a multiple of 8 bytes. */
 struct iotrace_lua_item {
 	union {
@@ -417,15 +434,23 @@ struct iotrace_lua_item {
 			__u32 first_line; /* of the function */
 		};
 	};
-	__u32 other_line; /* in compiled code, the other end of the range of lines; or 0 */
-	__u16 trace;	  /* the compiled trace, or 0 */
-	__u8 flags;	  /* IOTRACE_LUA_ITEM_* */
+	union {
+		__u32 other_line; /* in compiled code, the other end of the range of lines; or 0 */
+		__u32 count;
+	};
+	union {
+		__u16 trace; /* the compiled trace, or 0 */
+		__u16 extra; /* enum iotrace_lua_extra */
+	};
+	__u8 flags; /* IOTRACE_LUA_ITEM_* */
 	__u8 length;
-	char text[]; /* a frame's chunk name, or a string; with no NUL */
+	char text[]; /* a string; or a frame's chunk name, then any NUL and its function's name */
 };
 
-#define IOTRACE_LUA_CUT	   (1U << 0) /* there are more frames, or values */
-#define IOTRACE_LUA_JIT_ON (1U << 1) /* in an event of a site: calls may be compiled, and unseen */
+#define IOTRACE_LUA_CUT		(1U << 0) /* there are more frames, or values */
+#define IOTRACE_LUA_JIT_ON	(1U << 1) /* in an event of a site: calls may be compiled, and unseen */
+#define IOTRACE_LUA_MAIN	(1U << 2) /* the thread is its VM's main one, and no coroutine */
+#define IOTRACE_LUA_MORE_LOCALS (1U << 3)
 
 /*
  * With IOTRACE_LUA_NONE, the Lua stack of the record that follows. Else a hit of a site,
