@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Makes recordings of calls, probes and the I/O inside them. Times are microseconds since BEGIN."""
+import struct
+
 import recording as rec
 from common import SDA, START_NS, Case, end, head
 
@@ -101,6 +103,20 @@ def commit():
     return (Scene().call("commit", 100, 3340).usdt("postgresql", "wal__insert", 110, 10, 0, depth=1)
             .call("flush_log", 120, 3222, 1).io(130, 1340, "flush_log", b"/db/wal/0001")
             .call("getpid", 3300, 3300.972, 1))
+
+
+def coroutine(number, kind=3):
+    return bytes([rec.COROUTINE_ROLE << 4 | kind]) + struct.pack("<Q", number)
+
+
+def crossing():
+    """Two begin on one thread, and are in the same function when the first writes on another."""
+    moved = rec.hit_values(7, role=rec.END_TID_ROLE)
+    return (Scene().call("upload", 1, 50, args=coroutine(1), result=moved)
+            .call("save", 2, 40, 1, args=coroutine(1), result=moved)
+            .call("backup", 3, 70, args=coroutine(2)).call("save", 4, 60, 1, args=coroutine(2))
+            .add(rec.RESUME, 10, coroutine=1, pid=4211, tid=7).io(10, 20, "save", tid=7)
+            .add(rec.RESUME, 41, coroutine=0, pid=4211, tid=7).io(41, 42, None, tid=7, bytes=512))
 
 
 class FlowCase(Case):

@@ -2,25 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Coroutines that share threads, and change them, keep their own calls and I/O."""
 import json
-import struct
 
-import recording as rec
 import tap
-from calls import FlowCase, Scene
-
-
-def of(number, kind=3):
-    return bytes([rec.COROUTINE_ROLE << 4 | kind]) + struct.pack("<Q", number)
-
-
-def crossing():
-    """Two begin on one thread, and are in the same function when the first writes on another."""
-    moved = rec.hit_values(7, role=rec.END_TID_ROLE)
-    return (Scene().call("upload", 1, 50, args=of(1), result=moved)
-            .call("save", 2, 40, 1, args=of(1), result=moved)
-            .call("backup", 3, 70, args=of(2)).call("save", 4, 60, 1, args=of(2))
-            .add(rec.RESUME, 10, coroutine=1, pid=4211, tid=7).io(10, 20, "save", tid=7)
-            .add(rec.RESUME, 41, coroutine=0, pid=4211, tid=7).io(41, 42, None, tid=7, bytes=512))
+from calls import FlowCase, Scene, coroutine, crossing
 
 
 class Coroutines(FlowCase):
@@ -35,7 +19,7 @@ class Coroutines(FlowCase):
             "#2 } /* backup */"])
 
     def test_json(self):
-        scene = crossing().call("yield", 80, 81, args=of(0x7f00, kind=4))
+        scene = crossing().call("yield", 80, 81, args=coroutine(0x7f00, kind=4))
         rows = map(json.loads, self.output(scene, "replay", "--format=json").splitlines())
         self.assertEqual([(row["name"], row["coroutine"], row.get("end_tid"), row.get("args"))
                           for row in rows if row["type"] == "call"],
@@ -56,7 +40,7 @@ class Coroutines(FlowCase):
     def test_an_export_has_only_as_many_tracks_as_were_busy_at_once(self):
         scene = Scene()
         for number in range(1, 100):
-            scene.call("serve", 10 * number, 10 * number + 25, args=of(number))
+            scene.call("serve", 10 * number, 10 * number + 25, args=coroutine(number))
         events = json.loads(self.output(scene, "export", "--format=chrome"))["traceEvents"]
         slices = [event for event in events if event.get("cat") == "call"]
         self.assertEqual([event["dur"] for event in slices], 99 * [25])

@@ -6,7 +6,7 @@ import shlex
 
 import recording as rec
 import tap
-from calls import Scene, at
+from calls import Scene, at, crossing
 from common import head
 from long_scene import IOS, NOTED, SLOW, WAITS, long_chunks, long_recording
 from viewing import ViewCase
@@ -99,6 +99,12 @@ class Panes(ViewCase):
         self.assertEqual([text for _, text in functions(terminal)[2:]],
                          ["  getpid();", "  /* postgresql", "  flush_log();", "} /* commit */"])
         terminal.keys("*").lacks(r"\d \+")
+
+    def test_a_fold_hides_only_its_own_coroutine(self):
+        terminal = self.view(self.file(crossing().recording()), "--open", "flow", size=(160, 30))
+        terminal.keys("-").is_on(r"\+.* #1 upload\(\)")
+        self.assertEqual([text for _, text in functions(terminal) if text.startswith("#")][1:],
+                         ["#2 backup() {", "#2   save();", "#2 } /* backup */"])
 
     def test_a_fold_holds_however_long_the_call(self):
         scene = Scene().call("outer", 1, 9000).call("after", 9001, 9002)

@@ -168,12 +168,14 @@ class Deferred(Case):
         self.mount()
         script = self.file()
         script.write_text(f'local file = io.open("{self.path}", "r+")\n'
-                          'file:write("x")\nfile:flush()')
+                          'coroutine.wrap(function() file:write("x")\nfile:flush()\n'
+                          'print(coroutine.running()) end)()')
         trace = self.trace("-d", self.disk, "--lua-stack")
-        run(lua.root("luajit2") / "usr/bin/luajit", script)
+        said = run(lua.root("luajit2") / "usr/bin/luajit", script).stdout.split()[1]
         self.sync()
         row, = self.writes(trace.stop())
         self.assertIn(f"{script}:3", row["lua_stack"][0])
+        self.assertEqual(int(row["coroutine"], 16), int(said, 16))
 
     def check_workers(self, *ways, seen=None):
         kernel.needs("IO_URING", "KPROBES")

@@ -52,12 +52,17 @@ static int text_hold(struct deferred *deferred, const char *lines, struct deferr
 	return 0;
 }
 
+static char *text_of(struct deferred_text *text)
+{
+	return text ? text->text : NULL;
+}
+
 static struct deferred_stacks *deferred_slot(struct deferred *deferred, u64 ticket)
 {
 	return &deferred->slots[ticket % DEFERRED_SLOTS];
 }
 
-int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const char *lua)
+int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const struct hit_stacks *stacks)
 {
 	struct deferred_stacks *slot;
 
@@ -67,8 +72,13 @@ int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const char *lua
 	slot = deferred_slot(deferred, ticket);
 	text_release(deferred, slot->user);
 	text_release(deferred, slot->lua);
+	text_release(deferred, slot->request);
 	*slot = (struct deferred_stacks){ .ticket = ticket, .tid = tid };
-	return text_hold(deferred, lua, &slot->lua);
+	if (!stacks)
+		return 0;
+	slot->coroutine = stacks->place.coroutine;
+	return text_hold(deferred, stacks->lua, &slot->lua) ?:
+		       text_hold(deferred, stacks->place.request, &slot->request);
 }
 
 struct deferred_stacks *deferred_find(struct deferred *deferred, u64 ticket)
@@ -87,9 +97,15 @@ struct hit_stacks deferred_use(struct deferred *deferred, u64 ticket)
 {
 	const struct deferred_stacks *stacks = deferred_find(deferred, ticket);
 
-	deferred->lost += !stacks && ticket != IOTRACE_DEFERRED_UNKNOWN;
-	return (struct hit_stacks){ stacks && stacks->user ? stacks->user->text : NULL,
-				    stacks && stacks->lua ? stacks->lua->text : NULL };
+	if (!stacks) {
+		deferred->lost += ticket != IOTRACE_DEFERRED_UNKNOWN;
+		return (struct hit_stacks){ 0 };
+	}
+	return (struct hit_stacks){
+		.user = text_of(stacks->user),
+		.lua = text_of(stacks->lua),
+		.place = { .coroutine = stacks->coroutine, .request = text_of(stacks->request) },
+	};
 }
 
 void deferred_deinit(struct deferred *deferred)

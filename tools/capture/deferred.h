@@ -11,9 +11,9 @@
 struct deferred_text;
 
 struct deferred_stacks {
-	u64 ticket;
+	u64 ticket, coroutine;
 	u32 tid;
-	struct deferred_text *user, *lua;
+	struct deferred_text *user, *lua, *request;
 };
 
 /* Zeroed, it is empty. */
@@ -24,8 +24,8 @@ struct deferred {
 	u64 lost; /* stacks that had no room, or were gone when an I/O named them */
 };
 
-/* @lua may be NULL. */
-int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const char *lua);
+/* @stacks, which may be NULL, has all but the user stack. */
+int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const struct hit_stacks *stacks);
 /* NULL if it is not known. */
 struct deferred_stacks *deferred_find(struct deferred *deferred, u64 ticket);
 int deferred_set_user(struct deferred *deferred, struct deferred_stacks *stacks, const char *user);

@@ -89,10 +89,11 @@ static int resolver_name_whence(struct stream *stream, const struct whence *when
 	return err;
 }
 
-/* Replaces the module's IDs in @detail. @origin may be NULL. */
-static int resolver_locate_io(struct resolver *resolver, struct iotrace_detail *detail,
+/* Replaces the module's IDs in @io, which has room after it. @origin may be NULL. */
+static int resolver_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io,
 			      const struct submitted *origin)
 {
+	struct iotrace_detail *detail = &io->detail;
 	struct whence whence = { .is_deferred = detail->deferred };
 	struct place *place;
 
@@ -102,6 +103,8 @@ static int resolver_locate_io(struct resolver *resolver, struct iotrace_detail *
 	}
 	if (detail->deferred)
 		whence.stacks = deferred_use(&resolver->deferred, detail->deferred);
+	if (detail->deferred || !io_has_submitter(&io->io))
+		io_script_add(io, &whence.stacks.place);
 	if (detail->place) {
 		int err = places_get(&resolver->places, resolver->module, resolver->info->id,
 				     detail->place, &place);
@@ -133,11 +136,9 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 	err = given->io.rec.type == IOTRACE_REC_SUBMIT ?
 		      0 :
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
-	if (origin && !io_has_submitter(&io->io))
-		io_script_add(io, &origin->stacks.place);
 	io->detail.file_op = holder.id;
 	io->detail.in_fault = holder.is_fault;
-	err = err ?: resolver_locate_io(resolver, &io->detail, origin);
+	err = err ?: resolver_locate_io(resolver, io, origin);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
@@ -337,7 +338,7 @@ static int resolver_defer(struct resolver *resolver, const struct iotrace_rec_ti
 {
 	struct submitted *origin = submissions_find(&resolver->submissions, rec->ticket);
 	int err = deferred_add(&resolver->deferred, rec->ticket, rec->tid,
-			       origin ? origin->stacks.lua : NULL);
+			       origin ? &origin->stacks : NULL);
 
 	submissions_forget(&resolver->submissions, rec->ticket);
 	return err;

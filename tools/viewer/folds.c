@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 
-static bool fold_spans(const struct fold *fold, u32 tid, u64 time_ns)
+static bool fold_spans(const struct fold *fold, u64 nest, u64 time_ns)
 {
-	return fold->tid == tid && time_ns >= fold->start_ns && time_ns <= fold->end_ns;
+	return fold->nest == nest && time_ns >= fold->start_ns && time_ns <= fold->end_ns;
 }
 
 /* Where a scan begins inside a call, the lines that are of no call do not know their depth. */
@@ -28,7 +28,7 @@ enum fold_state folds_judge(const struct folds *folds, const struct flow_line *l
 	if (!line->tid || rec->type == IOTRACE_REC_NOTE)
 		return FOLD_SHOWN;
 	for (const struct fold *fold = folds->picked; fold < folds->picked + folds->count; fold++) {
-		if (!fold_spans(fold, line->tid, line->place_ns))
+		if (!fold_spans(fold, line_nest(line), line->place_ns))
 			continue;
 		if (fold_hides(fold, line, is_call))
 			return FOLD_HIDDEN;
@@ -48,7 +48,7 @@ int folds_pick(struct folds *folds, const struct fold *fold)
 	size_t kept = 0;
 
 	for (const struct fold *old = folds->picked; old < folds->picked + folds->count; old++)
-		if (!fold_spans(fold, old->tid, old->start_ns) || old->end_ns > fold->end_ns ||
+		if (!fold_spans(fold, old->nest, old->start_ns) || old->end_ns > fold->end_ns ||
 		    old->depth < fold->depth)
 			folds->picked[kept++] = *old;
 	folds->count = kept;

@@ -5,8 +5,17 @@
 
 #include "output/flow.h"
 
+/* Stands for what the calls of @line nest within: its coroutine, or else its thread. Or 0. */
+static inline u64 line_nest(const struct flow_line *line)
+{
+	if (!line->coroutine.number)
+		return line->tid;
+	return (line->coroutine.number ^ (u64)record_owner(line->rec).pid << 41) | 1ULL << 63;
+}
+
 struct fold {
-	u32 tid, depth;
+	u64 nest;
+	u32 depth;
 	u64 start_ns;
 	u64 end_ns; /* UINT64_MAX if it is not seen to end */
 	bool is_open;

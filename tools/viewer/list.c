@@ -204,7 +204,7 @@ static const struct window_row *find_call(const struct window *window, const str
 		if (row->is_folded != folds)
 			return row;
 	for (const struct window_row *at = row; folds && at-- > window->rows;)
-		if (at->type == RECORD_ENTER && at->tid == row->tid && at->depth < row->depth)
+		if (at->type == RECORD_ENTER && at->nest == row->nest && at->depth < row->depth)
 			return at;
 	return NULL;
 }
@@ -222,7 +222,7 @@ static int list_fold(struct viewer *viewer, bool folds)
 	if (!row)
 		return fail(folds ? "the cursor is in no call that begins near it" :
 				    "the cursor is not on a folded call");
-	fold = (struct fold){ row->tid, row->depth, row->start_ns, row->time_ns, !folds };
+	fold = (struct fold){ row->nest, row->depth, row->start_ns, row->time_ns, !folds };
 	end = row->spot;
 	list.folds = NULL;
 	list.to_ns = UINT64_MAX;

@@ -27,7 +27,7 @@ static bool quest_matches(const struct quest *quest, struct walk *walk)
 	case QUEST_NOTE:
 		return line->rec->type == IOTRACE_REC_NOTE;
 	case QUEST_END:
-		return record_ends_call(line->rec) && line->tid == quest->call->tid &&
+		return record_ends_call(line->rec) && line_nest(line) == quest->call->nest &&
 		       line->depth == quest->call->depth && call->start_ns == quest->call->start_ns;
 	}
 	return false;

@@ -38,6 +38,7 @@ static int row_init(struct window_row *row, struct walk *walk, const struct flow
 	*row = (struct window_row){
 		.spot = walk->spot,
 		.time_ns = rec->time_ns,
+		.nest = line_nest(line),
 		.tid = line->tid,
 		.depth = line->depth,
 		.type = rec->type,
@@ -68,7 +69,7 @@ static bool loading_join(struct loading *loading)
 	for (size_t i = window->count; i-- && window->rows[i].spot.ns >= start_ns;) {
 		struct window_row *head = &window->rows[i], whole;
 
-		if (head->type != RECORD_ENTER || head->tid != line.tid ||
+		if (head->type != RECORD_ENTER || head->nest != line_nest(&line) ||
 		    head->depth != line.depth || head->start_ns != start_ns)
 			continue;
 		line.whole = true;

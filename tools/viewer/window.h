@@ -9,6 +9,7 @@ struct window_row {
 	struct spot spot;
 	u64 start_ns; /* of an I/O on its disk, or of a call */
 	u64 time_ns;  /* of its record */
+	u64 nest;     /* as line_nest() gives it */
 	u32 tid, depth, dev;
 	u16 type;
 	bool is_bad;
