@@ -13,13 +13,16 @@
 #include <linux/slab.h>
 
 #include "arch/arch.h"
+#include "arch/vector.h"
 #include "compat/mm.h"
 #include "core/peek.h"
 #include "user/fetch.h"
 
 #define WITH_STRING  (IOTRACE_FETCH_STRING | IOTRACE_FETCH_FILE)
 #define NARROW_INDEX (IOTRACE_FETCH_INDEX_U32 | IOTRACE_FETCH_INDEX_S32)
-#define KNOWN_FLAGS  (IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | WITH_STRING | NARROW_INDEX)
+#define WITH_LENGTH  (IOTRACE_FETCH_COUNTED | IOTRACE_FETCH_LENGTH_AT)
+#define KNOWN_FLAGS \
+	(IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_THREAD | WITH_STRING | NARROW_INDEX | WITH_LENGTH)
 
 /* How many times one hit may sleep, for a millisecond or two, while pages are read in. */
 #define FETCH_NAPS  100
@@ -31,12 +34,21 @@ static bool fetch_register_is_valid(u8 reg)
 	       (reg >= IOTRACE_REG_CPU && reg < IOTRACE_REG_CPU + IOTRACE_ARCH_REGS);
 }
 
+static bool fetch_base_is_valid(u8 reg)
+{
+	return fetch_register_is_valid(reg) || reg == IOTRACE_REG_MISSED ||
+	       reg == IOTRACE_REG_RANDOM ||
+	       (reg >= IOTRACE_REG_VECTOR && reg < IOTRACE_REG_VECTOR + IOTRACE_VECTOR_WORDS);
+}
+
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)
 {
-	return (fetch_register_is_valid(fetch->base) || fetch->base == IOTRACE_REG_MISSED ||
-		fetch->base == IOTRACE_REG_RANDOM) &&
-	       fetch_register_is_valid(fetch->index) && fetch->shift <= 3 &&
-	       is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
+	const u32 counted = IOTRACE_FETCH_COUNTED | IOTRACE_FETCH_STRING;
+
+	if ((fetch->flags & WITH_LENGTH) && (fetch->flags & counted) != counted)
+		return false;
+	return fetch_base_is_valid(fetch->base) && fetch_register_is_valid(fetch->index) &&
+	       fetch->shift <= 3 && is_power_of_2(fetch->size) && fetch->size <= sizeof(u64) &&
 	       !(fetch->flags & ~KNOWN_FLAGS) && (fetch->flags & WITH_STRING) != WITH_STRING &&
 	       (fetch->flags & NARROW_INDEX) != NARROW_INDEX;
 }
@@ -69,6 +81,8 @@ static u64 fetch_register(struct pt_regs *regs, u8 reg)
 {
 	if (unlikely(reg == IOTRACE_REG_RANDOM))
 		return fetch_random_address();
+	if (unlikely(reg >= IOTRACE_REG_VECTOR))
+		return iotrace_vector_word(reg - IOTRACE_REG_VECTOR);
 	return reg == IOTRACE_REG_THREAD ? iotrace_arch_thread_pointer() : fetch_saved(regs, reg);
 }
 
@@ -156,13 +170,13 @@ static bool fetch_memory(void *to, unsigned long from, size_t size, unsigned int
 }
 
 /* Returns the length to copy, with a NUL, or 0 if not even the first byte can be read. */
-static u32 fetch_string_length(unsigned long from, unsigned int *naps)
+static u32 fetch_string_length(unsigned long from, u32 most, unsigned int *naps)
 {
 	char chunk[FETCH_CHUNK];
 	u32 len = 0;
 
-	while (len < IOTRACE_STRING_SIZE - 1) {
-		u32 part = FETCH_CHUNK - (from + len) % FETCH_CHUNK, found;
+	while (len < most) {
+		u32 part = min_t(u32, FETCH_CHUNK - (from + len) % FETCH_CHUNK, most - len), found;
 
 		if (!fetch_memory(chunk, from + len, part, naps))
 			return len ? len + 1 : 0;
@@ -171,7 +185,22 @@ static u32 fetch_string_length(unsigned long from, unsigned int *naps)
 		if (found < part)
 			break;
 	}
-	return min_t(u32, len + 1, IOTRACE_STRING_SIZE);
+	return len + 1;
+}
+
+/* Likewise for the string of value @at, which has been read, as have those before it. */
+static u32 fetch_measure(const struct iotrace_fetch *fetch, const struct iotrace_values *values,
+			 unsigned int at, unsigned int *naps)
+{
+	u32 place = (fetch->flags & IOTRACE_FETCH_LENGTH_AT) >> IOTRACE_FETCH_LENGTH_AT_SHIFT;
+	u64 most = IOTRACE_STRING_SIZE - 1;
+
+	if (fetch->flags & IOTRACE_FETCH_COUNTED) {
+		if (place >= at || (values->unread & BIT(place)))
+			return 0;
+		most = min(most, values->values[place]);
+	}
+	return fetch_string_length(values->values[at], most, naps);
 }
 
 /*
@@ -224,7 +253,7 @@ void iotrace_fetch_gather(const struct iotrace_fetch *fetches, unsigned int coun
 			values->paths[i] = fetch_path(values->values[i]);
 			values->lengths[i] = values->paths[i] ? strlen(values->paths[i]) + 1 : 0;
 		} else {
-			values->lengths[i] = fetch_string_length(values->values[i], &naps);
+			values->lengths[i] = fetch_measure(fetch, values, i, &naps);
 		}
 		values->unread_string |= values->lengths[i] ? 0 : BIT(i);
 		values->size += values->lengths[i];
@@ -254,7 +283,7 @@ u32 iotrace_fetch_store(const struct iotrace_values *values, struct iotrace_rec_
 			continue;
 		if (values->paths[i]) {
 			memcpy(text, values->paths[i], len);
-		} else if (iotrace_peek(text, values->values[i], len)) {
+		} else if (len && iotrace_peek(text, values->values[i], len)) {
 			/* Another thread has changed or unmapped it since it was measured. */
 			rec->unread_string |= BIT(i);
 			continue;

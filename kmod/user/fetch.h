@@ -24,7 +24,7 @@ static inline bool iotrace_fetch_is_direct(const struct iotrace_fetch *fetch)
 {
 	return !fetch->flags && fetch->index == IOTRACE_REG_NONE &&
 	       fetch->base != IOTRACE_REG_THREAD && fetch->base != IOTRACE_REG_MISSED &&
-	       fetch->base != IOTRACE_REG_RANDOM;
+	       fetch->base != IOTRACE_REG_RANDOM && fetch->base < IOTRACE_REG_VECTOR;
 }
 
 /* In a uprobe's handler, for fetches that are all direct. Fills in @rec, which has room. */

@@ -71,10 +71,10 @@ class List(unittest.TestCase):
                        self.folder / name, "-DOPERANDS=-4@counter(%%rip) 8@%%rdi",
                        FIXTURES / "operands.c")
             program = self.folder / "program"
-            for names, local in (["main"], "s32"), (["main", "other"], "unknown"):
+            for names in ["main"], ["main", "other"]:
                 output(compiler, "-o", program, *(self.folder / name for name in names))
                 self.assertEqual({(r["name"], *r["arg_types"]) for r in rows("usdt", program)},
-                                 {("plain", "s64", "u8", "s32"), ("local", local, "u64")})
+                                 {("plain", "s64", "u8", "s32"), ("local", "s32", "u64")})
 
     def test_sites_agree_with_objdump(self):
         for path in LIB + "libc.so.6", LIB + "libsqlite3.so.0", postgres():

@@ -21,7 +21,7 @@ OPERANDS = [
     ("symbols", [22, 20, -21, 23, 30]),
     ("got", ["hello"]),
     ("thread", [-9]),
-    ("floats", [2.5, None, 0.1, None, 3]),
+    ("floats", [2.5, None, 0.1, 2.5, 3]),
     ("none", []),
     ("twelve", [-1, 200, -300, 60000, -70000, 4000000000, -5000000000, 2**64 - 1, 9, 10, 11, 12]),
     ("formats", ["tab\there", "0xffffffff", 2**32 - 1, "B", -1]),
@@ -57,7 +57,7 @@ class Usdt(Case):
                                   if hit["comm"] == name], OPERANDS)
         self.assertEqual(traced.json.summary["events"], 3 * len(OPERANDS))
         self.assertEqual(traced.replayed(), traced.text)
-        self.assertIn("fix:floats(2.5, ?, 0.1, ?, 3)", traced.text)
+        self.assertIn("fix:floats(2.5, ?, 0.1, 2.5, 3)", traced.text)
 
         listed = json_lines(ctl("list", "usdt", "--format=json", BUILT / "values-fixed",
                                 "twice").stdout)

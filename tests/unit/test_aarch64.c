@@ -5,6 +5,7 @@
 #undef ARRAY_SIZE
 #undef __printf
 #include "elf/imports.h"
+#include "elf/namesakes.h"
 #include "elf/target.h"
 #include "elf/usdt.h"
 
@@ -238,27 +239,25 @@ TEST_F(shapes, imports)
 TEST_F(shapes, operands)
 {
 	static const char *const unknown[] = {
-		"v0",	   "x31",      "[w0]",	   "[x0, w1]",		"[x0, x1, lsl 4]",
+		"v32",	   "x31",      "[w0]",	   "[x0, w1]",		"[x0, x1, lsl 4]",
 		"[x0], 8", "[x0, 8]!", "[x0, sp]", "[x0, #:lo12:.LC0]", "[x0, #:tprel_lo12:table]",
 		"[x0",	   "table",    ""
 	};
-	struct elf_symbols symbols;
+	struct namesakes names = { .file = self->file };
 	struct usdt_arg arg;
 
-	ASSERT_EQ(0, elf_symbols_init(&symbols, self->file));
-	ASSERT_EQ(0, elf_symbols_index(&symbols));
 	for (size_t i = 0; i < ARRAY_SIZE(unknown); i++)
-		EXPECT_FALSE(cpu_parse_operand(&symbols, 0, unknown[i],
-					       &(struct usdt_arg){ .size = 8 }));
+		EXPECT_FALSE(
+			cpu_parse_operand(&names, unknown[i], &(struct usdt_arg){ .size = 8 }));
 	arg = (struct usdt_arg){ .size = 4 };
-	ASSERT_TRUE(cpu_parse_operand(&symbols, 0, "[x3, #:lo12:table+4]", &arg));
+	ASSERT_TRUE(cpu_parse_operand(&names, "[x3, #:lo12:table+4]", &arg));
 	EXPECT_EQ((judged("nm", self->path, " table\n") + 4) % 4096, arg.fetch.offset);
 	arg = (struct usdt_arg){ .size = 8 };
-	ASSERT_TRUE(cpu_parse_operand(&symbols, 0, "[sp, w30, sxtw #3]", &arg));
+	ASSERT_TRUE(cpu_parse_operand(&names, "[sp, w30, sxtw #3]", &arg));
 	EXPECT_TRUE(arg.fetch.base == A64_X(31) && arg.fetch.index == A64_X(30) &&
 		    arg.fetch.shift == 3);
 	EXPECT_EQ(IOTRACE_FETCH_MEMORY | IOTRACE_FETCH_INDEX_S32, arg.fetch.flags);
-	elf_symbols_deinit(&symbols);
+	namesakes_deinit(&names);
 }
 
 TEST_HARNESS_MAIN

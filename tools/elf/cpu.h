@@ -21,6 +21,7 @@ struct cpu {
 	const char *platform;	  /* $PLATFORM */
 	char operand_brackets[3]; /* between which a space does not end a USDT operand */
 	u8 stack_register;	  /* in DWARF */
+	u8 general_registers;	  /* how many come first there, the stack pointer among them */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
 	u16 jump_stack;		  /* likewise glibc's jmp_buf, which scrambles it */
@@ -37,20 +38,17 @@ extern const struct cpu cpu;
 u64 cpu_unscramble(u64 pointer, u64 guard);
 
 struct elf_file;
-struct elf_symbols;
+struct namesakes;
 struct usdt_arg;
 
 /* Whether the instruction that @code begins with does nothing, and can be a site. */
 bool cpu_is_nop(const u8 *code, size_t size);
 
 /*
- * Sets the fetch and shift of @arg, whose size is set, from an operand in the assembler's
- * syntax. @symbols is sorted by name. False if the value cannot be known with certainty.
+ * Sets the fetch and shift of @arg, whose size is set and at most 8, from an operand in the
+ * assembler's syntax. False if the value cannot be known with certainty.
  */
-bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *text,
-		       struct usdt_arg *arg);
-/* Whether cpu_parse_operand() may look at the symbols for @text. */
-bool cpu_operand_has_symbol(const char *text);
+bool cpu_parse_operand(struct namesakes *names, const char *text, struct usdt_arg *arg);
 
 /* A call or a jump to wherever a word of the GOT points. */
 struct import_use {

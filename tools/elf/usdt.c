@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "elf/cpu.h"
+#include "elf/namesakes.h"
 #include "elf/suggest.h"
-#include "elf/symbols.h"
 #include "elf/usdt.h"
 
 #define NOTE_OWNER  "stapsdt"
@@ -23,7 +23,7 @@ struct note_head {
 struct reader {
 	struct elf_file *file;
 	u64 base;
-	struct elf_symbols symbols; /* read when an operand first needs them */
+	struct namesakes names;
 };
 
 /* Reads "SIZE@", and returns the operand that follows. The oldest notes give no sizes. */
@@ -55,30 +55,53 @@ static size_t operand_length(const char *text)
 	return len;
 }
 
+/* Of two general registers, an operand names only the first. */
+static bool place_high_half(struct usdt_arg *arg, const char *text)
+{
+	struct iotrace_fetch *high = &arg->high;
+	unsigned int next = arg->fetch.base + 1U - IOTRACE_REG_CPU;
+
+	*high = arg->fetch;
+	if (high->flags & IOTRACE_FETCH_MEMORY) {
+		high->offset = (s64)((u64)high->offset + sizeof(u64));
+		return true;
+	}
+	if (high->base == IOTRACE_REG_NONE) {
+		high->offset = strchr(text, '-') ? -1 : 0;
+		return true;
+	}
+	high->base++;
+	return arg->fetch.size == sizeof(u64) && !high->offset &&
+	       (high->base > IOTRACE_REG_VECTOR ||
+		(next < cpu.general_registers && next != cpu.stack_register));
+}
+
+static bool parse_operand(struct reader *reader, const char *text, struct usdt_arg *arg)
+{
+	u8 size = arg->size;
+	bool known;
+
+	arg->size = min_u64(size, sizeof(u64));
+	known = size && cpu_parse_operand(&reader->names, text, arg);
+	arg->size = size;
+	return known && (size <= sizeof(u64) || place_high_half(arg, text));
+}
+
 static int parse_args(struct reader *reader, struct usdt_site *site)
 {
 	const char *at = site->operands + strspn(site->operands, " ");
 	char text[ELF_MAX_NAME];
 
+	reader->names.site = site->address;
 	for (; *at && site->arg_count < USDT_MAX_ARGS; at += strspn(at, " ")) {
 		struct usdt_arg *arg = &site->args[site->arg_count++];
 		size_t len = operand_length(at);
-		const char *operand;
 
 		*(char *)mempcpy(text, at, len) = '\0';
 		at += len;
-		operand = parse_type(text, arg);
-		if (!reader->symbols.file && cpu_operand_has_symbol(operand)) {
-			int err = elf_symbols_init(&reader->symbols, reader->file);
-
-			err = err ?: elf_symbols_index(&reader->symbols);
-			if (err)
-				return err;
-		}
-		arg->known = arg->size && arg->size <= sizeof(u64) &&
-			     cpu_parse_operand(&reader->symbols, site->address, operand, arg);
+		arg->known = parse_operand(reader, parse_type(text, arg), arg);
 	}
-	return 0;
+	return reader->names.err;
 }
 
 /*
@@ -168,7 +191,9 @@ static int add_site(struct usdt_sites *sites, struct reader *reader, const Elf_D
 int usdt_sites_init(struct usdt_sites *sites, struct elf_file *file)
 {
 	const Elf64_Shdr *base = elf64_getshdr(elf_file_section(file, ".stapsdt.base"));
-	struct reader reader = { .file = file, .base = base ? base->sh_addr : 0 };
+	struct reader reader = { .file = file,
+				 .base = base ? base->sh_addr : 0,
+				 .names.file = file };
 	Elf_Scn *section = elf_file_section(file, ".note.stapsdt");
 	Elf_Data *data = elf_section_data(section);
 	size_t at = 0, owner_at, body_at;
@@ -188,7 +213,7 @@ int usdt_sites_init(struct usdt_sites *sites, struct elf_file *file)
 				       &(Elf_Data){ .d_buf = bytes + body_at,
 						    .d_size = note.n_descsz });
 	}
-	elf_symbols_deinit(&reader.symbols);
+	namesakes_deinit(&reader.names);
 	if (err)
 		usdt_sites_deinit(sites);
 	return err;

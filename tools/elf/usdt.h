@@ -21,6 +21,7 @@ struct usdt_arg {
 	u8 size;       /* in bytes; 0 if even that is unknown */
 	u8 shift;      /* bits to drop from the low end of what is fetched, as for %ah */
 	struct iotrace_fetch fetch;
+	struct iotrace_fetch high; /* the second half of 16 bytes; else its size is 0 */
 };
 
 struct usdt_site {
@@ -52,7 +53,7 @@ bool usdt_site_matches(const struct usdt_site *site, const char *glob);
 /* Adds to @near a few PROVIDER:NAME that @glob may be a slip for. */
 int usdt_sites_suggest(const struct usdt_sites *sites, const char *glob, struct strings *near);
 
-/* The argument's value, from what was fetched: shifted, cut to size and sign-extended. */
+/* The argument's value, or its first half, from what was fetched: shifted, cut to size and sign-extended. */
 u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched);
 
 #endif

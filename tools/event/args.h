@@ -94,4 +94,12 @@ static inline u8 *arg_put_number(u8 *to, enum arg_role role, enum arg_kind kind,
 
 u8 *arg_put_text(u8 *to, enum arg_role role, enum arg_kind kind, const char *text);
 
+static inline u8 *arg_put(u8 *to, enum arg_role role, struct arg arg)
+{
+	if (arg.kind == ARG_UNKNOWN)
+		return arg_put_unknown(to, role);
+	return arg.kind >= ARG_STRING ? arg_put_text(to, role, arg.kind, arg.text) :
+					arg_put_number(to, role, arg.kind, arg.number);
+}
+
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "probe/fetched.h"
+#include "probe/numbers.h"
 
 bool values_init(struct values *values, const struct site *site,
 		 const struct iotrace_rec_probe *probe)
@@ -27,26 +27,19 @@ bool values_init(struct values *values, const struct site *site,
 	return true;
 }
 
-static noinline u8 *put_float(u8 *to, enum arg_role role, u64 bits, size_t size)
+/* A USDT argument that is a float, or has two halves. */
+static noinline u8 *put_unusual(u8 *to, enum arg_role role, const struct shown *shown,
+				const struct values *values, u64 low)
 {
-	char text[32];
-	double wide;
-	float narrow;
+	const struct usdt_arg *declared = shown->declared;
+	char scratch[NUMBER_TEXT_SIZE];
+	u64 words[2] = { low };
 
-	if (size == sizeof(wide))
-		return arg_put_number(to, role, ARG_FLOAT, bits);
-	if (size != sizeof(narrow))
-		return arg_put_number(to, role, ARG_HEX, bits);
-	/* The double that reads as the float does: 0.1, not 0.10000000149. */
-	memcpy(&narrow, &bits, sizeof(narrow));
-	for (int digits = 6; digits <= 9; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, (double)narrow);
-		if (strtof(text, NULL) == narrow)
-			break;
-	}
-	wide = strtod(text, NULL);
-	memcpy(&bits, &wide, sizeof(bits));
-	return arg_put_number(to, role, ARG_FLOAT, bits);
+	if (declared->high.size && !values_get(values, shown->high, &words[1]))
+		return arg_put_unknown(to, role);
+	return arg_put(to, role,
+		       declared->is_float ? number_of_float(words, declared->size, scratch) :
+					    number_of_wide(words, declared->is_signed, scratch));
 }
 
 static u64 sign_extend(u64 value, size_t size)
@@ -58,7 +51,7 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 		     const struct values *values)
 {
 	const struct usdt_arg *declared = shown->declared;
-	size_t size = declared ? declared->size : sizeof(u64);
+	size_t size = declared && declared->size < sizeof(u64) ? declared->size : sizeof(u64);
 	u64 value;
 
 	if (shown->as == SHOWN_NOT)
@@ -67,8 +60,9 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 		return arg_put_unknown(to, role);
 	if (declared)
 		value = usdt_arg_value(declared, value);
-	if (declared && shown->as == SHOWN_AS_DECLARED && declared->is_float)
-		return put_float(to, role, value, size);
+	if (declared && shown->as == SHOWN_AS_DECLARED &&
+	    (declared->is_float || declared->high.size))
+		return put_unusual(to, role, shown, values, value);
 	if (declared && shown->as == SHOWN_AS_DECLARED)
 		return arg_put_number(to, role, declared->is_signed ? ARG_INT : ARG_UINT, value);
 

@@ -200,6 +200,10 @@ static int plan_check_formats(const struct plan *plan)
 		if (at->count != 1)
 			return fail_usage("--retval '%s' has %zu formats; give one", at->glob,
 					  at->count);
+		if (at->lengths[0])
+			return fail_usage(
+				"--retval '%s' cannot take its length from an argument; give str",
+				at->glob);
 		if (!at->used)
 			return fail_usage(
 				"--retval '%s' matches no function that is traced; name it in --func too",
@@ -279,6 +283,33 @@ bool plan_fetches(const struct plan *plan, u32 flags)
 			if (plan->sites[at]->request.fetches[i].flags & flags)
 				return true;
 	return false;
+}
+
+bool plan_fetches_vectors(const struct plan *plan)
+{
+	for (size_t at = 0; at < plan->nr_sites; at++)
+		for (size_t i = 0; i < plan->sites[at]->request.nr_fetches; i++)
+			if (plan->sites[at]->request.fetches[i].base >= IOTRACE_REG_VECTOR)
+				return true;
+	return false;
+}
+
+bool site_argument(struct site *site, const struct elf_function *function,
+		   const struct elf_site *entry, unsigned int number, unsigned int length_number,
+		   struct iotrace_fetch *fetch)
+{
+	struct iotrace_fetch length;
+
+	if (!elf_fetch_argument(function, entry, number - 1, fetch))
+		return false;
+	if (!length_number)
+		return true;
+	if (length_number > USDT_MAX_ARGS ||
+	    !elf_fetch_argument(function, entry, length_number - 1, &length))
+		return false;
+	/* If it is an int, the rest of its register may hold anything. */
+	length.size = sizeof(u32);
+	return site_count_by(site, fetch, length);
 }
 
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks)

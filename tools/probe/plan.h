@@ -29,6 +29,7 @@ struct plan {
 	struct targets targets;
 	struct plan_file *files;
 	struct formats *args, *retvals; /* one for each of the spec's */
+	bool told_unknown;		/* of an operand that cannot be read */
 	bool searched_libraries;	/* for USDT probes */
 
 	struct point **points;
@@ -49,6 +50,7 @@ void plan_deinit(struct plan *plan);
 bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place);
 /* Whether a site fetches with one of the IOTRACE_FETCH_ @flags. */
 bool plan_fetches(const struct plan *plan, u32 flags);
+bool plan_fetches_vectors(const struct plan *plan);
 
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);
 
@@ -96,9 +98,18 @@ struct usdt_search {
 int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search);
 struct site *plan_usdt_site(struct plan *plan, struct plan_file *file,
 			    const struct usdt_site *usdt);
+/*
+ * These two give the fetch of an argument, or false if it cannot be had. Numbers are from 1.
+ * Unless @length_number is 0, it is a string whose length that other argument has.
+ */
+bool site_usdt_argument(struct site *site, const struct usdt_site *usdt, unsigned int number,
+			unsigned int length_number, struct iotrace_fetch *fetch);
+bool site_argument(struct site *site, const struct elf_function *function,
+		   const struct elf_site *entry, unsigned int number, unsigned int length_number,
+		   struct iotrace_fetch *fetch);
 /* @formats may be NULL. */
-void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
-		    const struct formats *formats);
+int site_show_usdt(struct plan *plan, struct site *site, struct role *role,
+		   const struct usdt_site *usdt, const struct formats *formats);
 void site_show_arguments(struct site *site, struct role *role, const struct elf_function *function,
 			 const struct elf_site *entry, const struct formats *formats);
 

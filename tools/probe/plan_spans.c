@@ -55,6 +55,7 @@ static bool site_has_role(const struct site *site, enum role_kind kind, const st
 /* What matches the ends of a span. Both read it as BEGIN shows it, but a descriptor as a number. */
 struct key {
 	unsigned int number; /* from 1, or 0 for none */
+	unsigned int length; /* likewise, of the argument that has its length */
 	enum shown_as as;
 };
 
@@ -65,9 +66,10 @@ static int span_add_usdt(struct plan *plan, struct point *span, const struct end
 	const struct formats *formats = end_formats(plan, end, span);
 	struct site *site = plan_usdt_site(plan, end->file, end->usdt);
 	const struct usdt_site *usdt = end->usdt;
+	struct iotrace_fetch fetch;
 	struct role *role;
 
-	if (key.number && (key.number > usdt->arg_count || !usdt->args[key.number - 1].known))
+	if (site && key.number && !site_usdt_argument(site, usdt, key.number, key.length, &fetch))
 		return fail("%s:%s has no arg%u that can be read; see 'iotracectl list usdt'",
 			    usdt->provider, usdt->name, key.number);
 	if (site && site_has_role(site, kind, span))
@@ -76,12 +78,11 @@ static int span_add_usdt(struct plan *plan, struct point *span, const struct end
 	if (!role)
 		return ERR_FAILED;
 	if (key.number)
-		site_match_by(site, role, &usdt->args[key.number - 1].fetch, key.as,
-			      &usdt->args[key.number - 1]);
+		site_match_by(site, role, &fetch, key.as, &usdt->args[key.number - 1]);
 	else
 		role->stack = site_fetch(site, fetch_stack(0));
 	if (!end->is_last || (formats && !end->has_hits))
-		site_show_usdt(site, role, usdt, formats);
+		return site_show_usdt(plan, site, role, usdt, formats);
 	return 0;
 }
 
@@ -94,7 +95,8 @@ static int span_add_entry(struct plan *plan, struct point *span, const struct en
 	struct iotrace_fetch fetch;
 	struct role *role;
 
-	if (key.number && !elf_fetch_argument(end->function, entry, key.number - 1, &fetch))
+	if (site && key.number &&
+	    !site_argument(site, end->function, entry, key.number, key.length, &fetch))
 		return fail("arg%u of %s cannot be read; match the span by another", key.number,
 			    end->function->name);
 	if (!key.number && end->function->abi != ELF_ABI_C)
@@ -165,11 +167,16 @@ static struct key span_key(struct plan *plan, const struct point *span, const st
 			   const struct span_spec *spec, bool is_last)
 {
 	const struct formats *formats = end_formats(plan, begin, span);
-	struct key key = { spec->keys[is_last], SHOWN_AS_DECLARED };
+	struct key key = { spec->keys[is_last], 0, SHOWN_AS_DECLARED };
 	size_t at = spec->keys[0] - 1U;
 
 	if (key.number && formats && at < formats->count && formats->items[at] < SHOWN_AS_FILE)
 		key.as = formats->items[at];
+	/* An END's length is as far from its string as BEGIN's is. */
+	if (key.as == SHOWN_AS_STRING && formats->lengths[at])
+		key.length = key.number + formats->lengths[at] > spec->keys[0] ?
+				     key.number + formats->lengths[at] - spec->keys[0] :
+				     UINT_MAX;
 	return key;
 }
 

@@ -28,13 +28,48 @@ struct site *plan_usdt_site(struct plan *plan, struct plan_file *file, const str
 	return site;
 }
 
-void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
-		    const struct formats *formats)
+bool site_usdt_argument(struct site *site, const struct usdt_site *usdt, unsigned int number,
+			unsigned int length_number, struct iotrace_fetch *fetch)
 {
-	for (size_t i = 0; i < usdt->arg_count; i++)
-		site_show(site, role, usdt->args[i].known ? &usdt->args[i].fetch : NULL,
-			  formats && i < formats->count ? formats->items[i] : SHOWN_AS_DECLARED,
+	const struct usdt_arg *length;
+
+	if (number > usdt->arg_count || length_number > usdt->arg_count ||
+	    !usdt->args[number - 1].known)
+		return false;
+	*fetch = usdt->args[number - 1].fetch;
+	if (!length_number)
+		return true;
+	length = &usdt->args[length_number - 1];
+	return length->known && !length->shift && site_count_by(site, fetch, length->fetch);
+}
+
+static void usdt_tell_unknown(struct plan *plan, const struct usdt_site *usdt, unsigned int number)
+{
+	if (!plan->told_unknown)
+		say("arg%u of %s:%s will show as ?, since the file does not say where that operand is; 'iotracectl list usdt' marks each such one, and a build with -DSTAP_SDT_ARG_CONSTRAINT=nr has none",
+		    number, usdt->provider, usdt->name);
+	plan->told_unknown = true;
+}
+
+int site_show_usdt(struct plan *plan, struct site *site, struct role *role,
+		   const struct usdt_site *usdt, const struct formats *formats)
+{
+	for (unsigned int i = 0; i < usdt->arg_count; i++) {
+		enum shown_as as = formats ? formats->items[i] : SHOWN_AS_DECLARED;
+		unsigned int length = formats ? formats->lengths[i] : 0;
+		struct iotrace_fetch fetch;
+
+		if (length > usdt->arg_count)
+			return fail_usage(
+				"--args '%s' takes a length from arg%u, but %s:%s has %u arguments; see 'iotracectl list usdt'",
+				formats->glob, length, usdt->provider, usdt->name, usdt->arg_count);
+		if (!usdt->args[i].known && as != SHOWN_NOT)
+			usdt_tell_unknown(plan, usdt, i + 1);
+		site_show(site, role,
+			  site_usdt_argument(site, usdt, i + 1, length, &fetch) ? &fetch : NULL, as,
 			  &usdt->args[i]);
+	}
+	return 0;
 }
 
 static int usdt_add(struct plan *plan, struct plan_file *file, size_t index, void *unused)
@@ -56,9 +91,8 @@ static int usdt_add(struct plan *plan, struct plan_file *file, size_t index, voi
 	role->address = site_fetch(site, fetch_address());
 	if (plan->spec->funcs.count)
 		role->stack = site_fetch(site, fetch_stack(0));
-	site_show_usdt(site, role, usdt, usdt_formats(plan, usdt));
 	plan->nr_usdt++;
-	return 0;
+	return site_show_usdt(plan, site, role, usdt, usdt_formats(plan, usdt));
 }
 
 static int usdt_read(struct plan_file *file)

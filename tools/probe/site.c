@@ -51,7 +51,7 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 static struct shown site_shown(struct site *site, const struct iotrace_fetch *fetch,
 			       enum shown_as as, const struct usdt_arg *declared, size_t limit)
 {
-	struct shown shown = { .value = NO_VALUE, .as = as, .declared = declared };
+	struct shown shown = { .value = NO_VALUE, .high = NO_VALUE, .as = as, .declared = declared };
 
 	if (fetch && as != SHOWN_NOT) {
 		struct iotrace_fetch own = *fetch;
@@ -59,6 +59,8 @@ static struct shown site_shown(struct site *site, const struct iotrace_fetch *fe
 		own.flags |= as == SHOWN_AS_STRING ? IOTRACE_FETCH_STRING : 0;
 		own.flags |= as == SHOWN_AS_FILE ? IOTRACE_FETCH_FILE : 0;
 		shown.value = site_fetch_within(site, own, limit);
+		if (declared && declared->high.size && as == SHOWN_AS_DECLARED)
+			shown.high = site_fetch_within(site, declared->high, limit);
 	}
 	return shown;
 }
@@ -68,6 +70,14 @@ void site_show(struct site *site, struct role *role, const struct iotrace_fetch 
 {
 	role->shown[role->nr_shown++] =
 		site_shown(site, fetch, as, declared, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+}
+
+bool site_count_by(struct site *site, struct iotrace_fetch *string, struct iotrace_fetch length)
+{
+	u32 place = site_fetch_within(site, length, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+
+	string->flags |= IOTRACE_FETCH_COUNTED | place << IOTRACE_FETCH_LENGTH_AT_SHIFT;
+	return place != NO_VALUE;
 }
 
 void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,

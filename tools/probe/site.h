@@ -49,6 +49,7 @@ enum role_kind {
 
 struct shown {
 	u8 value; /* its place among the site's, or NO_VALUE */
+	u8 high;  /* likewise, for the second half of a USDT argument that has one */
 	u8 as;	  /* enum shown_as */
 	/* For a function's, none. */
 	const struct usdt_arg *declared;
@@ -105,7 +106,9 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 /* @fetch is NULL if the value cannot be had. */
 void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 	       enum shown_as as, const struct usdt_arg *declared);
-/* Likewise, for a value that matches the ends of a span. */
+/* Makes @string one of at most as many bytes as @length gives. False if there is no room. */
+bool site_count_by(struct site *site, struct iotrace_fetch *string, struct iotrace_fetch length);
+/* As site_show(), for a value that matches the ends of a span. */
 void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 		   enum shown_as as, const struct usdt_arg *declared);
 void site_destroy(struct site *site);

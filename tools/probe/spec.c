@@ -16,6 +16,22 @@ void probe_spec_deinit(struct probe_spec *spec)
 	strings_deinit(&spec->retvals);
 }
 
+/* @text follows "str:". */
+static int formats_add_counted(struct formats *formats, const char *text)
+{
+	struct arg_place place;
+	const char *rest = arg_place_parse(text, &place);
+
+	if (!rest || *rest || place.role != ROLE_ARGUMENT || !place.number ||
+	    place.number > USDT_MAX_ARGS || place.number == formats->count + 1)
+		return fail_usage(
+			"'str:%s' must name another argument, up to arg%u, that has the string's length, as in 'str:arg2'",
+			text, USDT_MAX_ARGS);
+	formats->lengths[formats->count] = place.number;
+	formats->items[formats->count++] = SHOWN_AS_STRING;
+	return 0;
+}
+
 static int formats_add(void *data, const char *word)
 {
 	static const char *const names[] = {
@@ -28,14 +44,17 @@ static int formats_add(void *data, const char *word)
 
 	if (formats->count == ARRAY_SIZE(formats->items))
 		return fail_usage("too many; give at most %zu formats", formats->count);
+	word += strspn(word, " ");
+	if (!strncasecmp(word, "str:", 4))
+		return formats_add_counted(formats, word + 4);
 	for (size_t i = SHOWN_AS_INT; i < ARRAY_SIZE(names); i++) {
-		if (!strcasecmp(word + strspn(word, " "), names[i])) {
+		if (!strcasecmp(word, names[i])) {
 			formats->items[formats->count++] = i;
 			return 0;
 		}
 	}
 	return fail_usage(
-		"no format '%s'; there are int, uint, hex, char, str, fd, skip, int32, int64 and uint32",
+		"no format '%s'; there are int, uint, hex, char, str, str:argN, fd, skip, int32, int64 and uint32",
 		word);
 }
 

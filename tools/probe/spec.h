@@ -34,7 +34,8 @@ enum shown_as {
 struct formats {
 	char *glob;
 	size_t count;
-	u8 items[USDT_MAX_ARGS]; /* enum shown_as */
+	u8 items[USDT_MAX_ARGS];   /* enum shown_as */
+	u8 lengths[USDT_MAX_ARGS]; /* of a string: the argument that has it, from 1; or 0 */
 	bool used;
 };
 

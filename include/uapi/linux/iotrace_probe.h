@@ -26,6 +26,11 @@ enum iotrace_reg {
 	IOTRACE_REG_RANDOM, /* only as a base: the address that the process was given as AT_RANDOM */
 
 	IOTRACE_REG_CPU = 16,
+	/*
+	 * Only as a base. Add twice the number of a vector register for its first 8 bytes, and 1 more
+	 * for its next. On x86-64, the x87 registers follow xmm15, from the top of their stack.
+	 */
+	IOTRACE_REG_VECTOR = 128,
 };
 
 #define IOTRACE_SIGNAL_STACK (1ULL << 62)
@@ -36,6 +41,13 @@ enum iotrace_reg {
 #define IOTRACE_FETCH_FILE	(1U << 3) /* or it is a descriptor: its file's path is the string */
 #define IOTRACE_FETCH_INDEX_U32 (1U << 4) /* the index is its register's low half */
 #define IOTRACE_FETCH_INDEX_S32 (1U << 5) /* or that, with its sign */
+/*
+ * With STRING: it has at most as many bytes as an earlier value of the site says. The bits of
+ * LENGTH_AT give that value's place, from 0.
+ */
+#define IOTRACE_FETCH_COUNTED	      (1U << 6)
+#define IOTRACE_FETCH_LENGTH_AT_SHIFT 8
+#define IOTRACE_FETCH_LENGTH_AT	      (15U << IOTRACE_FETCH_LENGTH_AT_SHIFT)
 
 /*
  * The sum is base + (index << shift) + offset. The value is the sum's low size

@@ -22,6 +22,7 @@ const struct cpu cpu = {
 	.lib_token = "lib/aarch64-linux-gnu:lib64:lib",
 	.platform = "aarch64",
 	.stack_register = A64_SP,
+	.general_registers = A64_PC,
 	.operand_brackets = "[]",
 	.entry_frame = 0,
 	.steps_warn = true,

@@ -9,11 +9,13 @@
 
 #include "arch/aarch64/insn.h"
 #include "elf/cpu.h"
-#include "elf/symbols.h"
+#include "elf/namesakes.h"
 #include "elf/usdt.h"
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
 #define LOW_BITS   0xfff
+/* How many instructions on each side of a site are searched for the low bits of a label. */
+#define REACH 256
 
 static bool take(const char **at, const char *word)
 {
@@ -51,6 +53,19 @@ static size_t take_register(const char **at, u8 *reg)
 	*reg = A64_X(strtoul(name + 1, NULL, 10));
 	*at += len + strspn(name + len, " ");
 	return *name == 'x' ? 8 : 4;
+}
+
+/* The whole operand. */
+static bool parse_vector(const char *text, u8 *reg)
+{
+	unsigned long number;
+	char *end;
+
+	if (!*text || !strchr("vqdshb", *text) || !isdigit((u8)text[1]))
+		return false;
+	number = strtoul(text + 1, &end, 10);
+	*reg = IOTRACE_REG_VECTOR + 2 * number;
+	return number < 32 && !*end;
 }
 
 /* GCC writes no # before it. */
@@ -92,9 +107,63 @@ static bool take_extension(const char **at, size_t size, struct iotrace_fetch *f
 	return shift >= 0 && shift <= 3;
 }
 
+/* False if it may not go on to the next instruction. */
+static bool read_step(const struct elf_file *file, u64 address, u32 *word, u32 *written)
+{
+	struct insn_effects effects;
+	u8 code[A64_LENGTH];
+	struct insn insn;
+
+	if (elf_file_read(file, address, code, sizeof(code)) != sizeof(code) ||
+	    !insn_decode(code, sizeof(code), address, &insn) ||
+	    !insn_decode_effects(code, sizeof(code), &effects))
+		return false;
+	*word = a64_word(code);
+	*written = effects.written;
+	return insn.kind == INSN_PLAIN || insn.kind == INSN_JUMP_IF;
+}
+
+/* What an add, a load or a store adds to its base; or -1 if it is of another form. */
+static s64 immediate_of(u32 word)
+{
+	bool is_quad = (word & 0x04800000) == 0x04800000;
+
+	if ((word & 0xffc00000) == 0x91000000)
+		return a64_field(word, 10, 12);
+	if ((word & 0x3b000000) == 0x39000000)
+		return (s64)a64_field(word, 10, 12) << (is_quad ? 4 : word >> 30);
+	return -1;
+}
+
+/*
+ * For a label that has no symbol. What an adrp gives is good only for the address that it names, so
+ * any instruction that uses it has the low bits of that same address.
+ */
+static bool low_bits_from_code(const struct namesakes *names, struct iotrace_fetch *fetch)
+{
+	const u64 reach = (u64)REACH * A64_LENGTH;
+	u32 reg = fetch->base - A64_X(0), word = 0, written = 0;
+	u64 at = names->site;
+
+	while (!(written >> reg & 1)) {
+		at -= A64_LENGTH;
+		if (names->site - at > reach || !read_step(names->file, at, &word, &written))
+			return false;
+	}
+	if (!a64_is_adrp(word))
+		return false;
+	do {
+		at += A64_LENGTH;
+		if (at > names->site + reach || !read_step(names->file, at, &word, &written))
+			return false;
+		fetch->offset = a64_rn(word) == reg ? immediate_of(word) : -1;
+	} while (fetch->offset < 0 && !(written >> reg & 1));
+	return fetch->offset >= 0 && fetch->offset <= LOW_BITS;
+}
+
 /* The base has the rest of the address. Loading a file leaves these bits as they are. */
-static bool take_low_bits(const char **at, const struct elf_symbols *symbols, bool of_slot,
-			  s64 *offset)
+static bool take_low_bits(const char **at, struct namesakes *names, bool of_slot,
+			  struct iotrace_fetch *fetch)
 {
 	size_t len = strspn(*at, NAME_CHARS);
 	const struct elf_symbol *symbol;
@@ -108,20 +177,19 @@ static bool take_low_bits(const char **at, const struct elf_symbols *symbols, bo
 	*at += len;
 	if ((take(at, "+") || **at == '-') && (of_slot || !take_number(at, &addend)))
 		return false;
-	symbol = elf_symbols_find(symbols, name);
+	symbol = namesakes_find(names, name);
 	if (of_slot)
-		address = elf_symbols_slot(symbols, name);
+		address = namesakes_slot(names, name);
 	else
 		address = symbol && symbol->type != STT_TLS && symbol->type != STT_GNU_IFUNC ?
 				  symbol->address :
 				  0;
-	*offset = (s64)((address + addend) & LOW_BITS);
-	return address;
+	fetch->offset = (s64)((address + addend) & LOW_BITS);
+	return address || low_bits_from_code(names, fetch);
 }
 
 /* What follows the base and its comma. */
-static bool take_offset(const char **at, const struct elf_symbols *symbols,
-			struct iotrace_fetch *fetch)
+static bool take_offset(const char **at, struct namesakes *names, struct iotrace_fetch *fetch)
 {
 	size_t size = take_register(at, &fetch->index);
 
@@ -129,19 +197,13 @@ static bool take_offset(const char **at, const struct elf_symbols *symbols,
 		return fetch->index != A64_X(A64_SP) && take_extension(at, size, fetch);
 	take(at, "#");
 	if (take(at, ":lo12:"))
-		return take_low_bits(at, symbols, false, &fetch->offset);
+		return take_low_bits(at, names, false, fetch);
 	if (take(at, ":got_lo12:"))
-		return take_low_bits(at, symbols, true, &fetch->offset);
+		return take_low_bits(at, names, true, fetch);
 	return take_number(at, &fetch->offset);
 }
 
-bool cpu_operand_has_symbol(const char *text)
-{
-	return strstr(text, "lo12:");
-}
-
-bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *text,
-		       struct usdt_arg *arg)
+bool cpu_parse_operand(struct namesakes *names, const char *text, struct usdt_arg *arg)
 {
 	struct iotrace_fetch *fetch = &arg->fetch;
 	size_t size = take_register(&text, &fetch->base);
@@ -149,12 +211,14 @@ bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *
 	fetch->size = size ? min_u64(arg->size, size) : arg->size;
 	if (size)
 		return !*text;
+	if (isalpha((u8)text[0]))
+		return parse_vector(text, &fetch->base);
 	if (!take(&text, "["))
 		return take_number(&text, &fetch->offset) && !*text;
 	fetch->flags = IOTRACE_FETCH_MEMORY;
 	if (take_register(&text, &fetch->base) != sizeof(u64) || !fetch->base)
 		return false;
-	if (take(&text, ",") && !take_offset(&text, symbols, fetch))
+	if (take(&text, ",") && !take_offset(&text, names, fetch))
 		return false;
 	return take(&text, "]") && !*text;
 }

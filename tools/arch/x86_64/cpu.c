@@ -20,6 +20,7 @@ const struct cpu cpu = {
 	.lib_token = "lib/x86_64-linux-gnu:lib64:lib",
 	.platform = "x86_64",
 	.stack_register = DWARF(X86_RSP),
+	.general_registers = DWARF(X86_RIP),
 	.operand_brackets = "()",
 	.entry_frame = 8,
 	.context_stack = 160,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "elf/cpu.h"
-#include "elf/symbols.h"
+#include "elf/namesakes.h"
 #include "elf/usdt.h"
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
@@ -71,6 +71,19 @@ static int take_register(const char **at, u8 *reg)
 			}
 		}
 	return -1;
+}
+
+/* Only the first 16 can be fetched. */
+static bool take_vector(const char **at, u8 *reg)
+{
+	unsigned long number;
+	char *end;
+
+	if ((!take(at, "%xmm") && !take(at, "%ymm") && !take(at, "%zmm")) || !isdigit((u8)at[0][0]))
+		return false;
+	number = strtoul(*at, &end, 10);
+	*reg = IOTRACE_REG_VECTOR + 2 * number;
+	return number < 16 && !*end;
 }
 
 static bool take_term(const char **at, bool negative, struct operand *operand)
@@ -174,13 +187,14 @@ static bool resolve_address(const struct elf_file *file, u64 address, u64 site,
 	return true;
 }
 
-static bool resolve(const struct elf_symbols *symbols, u64 site, struct operand *operand)
+static bool resolve(struct namesakes *names, struct operand *operand)
 {
-	const struct elf_symbol *symbol = elf_symbols_find(symbols, operand->symbol);
-	const struct elf_file *file = symbols->file;
+	const struct elf_symbol *symbol = namesakes_find(names, operand->symbol);
+	const struct elf_file *file = names->file;
+	u64 site = names->site;
 
 	if (operand->suffix == SUFFIX_GOT) {
-		u64 slot = elf_symbols_slot(symbols, operand->symbol);
+		u64 slot = namesakes_slot(names, operand->symbol);
 
 		if (!operand->relative || operand->number)
 			return false;
@@ -199,15 +213,7 @@ static bool resolve(const struct elf_symbols *symbols, u64 site, struct operand 
 	       resolve_address(file, symbol->address, site, operand);
 }
 
-bool cpu_operand_has_symbol(const char *text)
-{
-	struct operand operand = { 0 };
-
-	return parse(text, &operand) && *operand.symbol;
-}
-
-bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *text,
-		       struct usdt_arg *arg)
+bool cpu_parse_operand(struct namesakes *names, const char *text, struct usdt_arg *arg)
 {
 	struct operand operand = { 0 };
 	int form = take_register(&text, &operand.base);
@@ -218,9 +224,13 @@ bool cpu_parse_operand(const struct elf_symbols *symbols, u64 site, const char *
 		arg->fetch.size = arg->shift ? 2 : min_u64(arg->size, 8 >> form);
 		return !*text;
 	}
+	if (text[0] == '%' && text[1] >= 'x') {
+		arg->fetch.size = arg->size;
+		return take_vector(&text, &arg->fetch.base);
+	}
 	if (!parse(text, &operand))
 		return false;
-	if (*operand.symbol ? !resolve(symbols, site, &operand) : operand.relative)
+	if (*operand.symbol ? !resolve(names, &operand) : operand.relative)
 		return false;
 	arg->fetch = (struct iotrace_fetch){
 		.offset = (s64)operand.number,

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "elf/debug.h"
+#include "elf/dwarf_job.h"
+#include "elf/worker.h"
+
+#define DEPTH_MAX 64
+
+/* Only the worker touches it, so a file that shrinks cannot crash the tool. */
+struct mapping {
+	void *start;
+	size_t size;
+};
+
+struct job {
+	struct mapping own, shared;
+	dwarf_job_fn run;
+	const void *input;
+};
+
+/* libelf writes to the header of a section that it uncompresses. */
+static struct mapping map_file(const struct elf_file *file)
+{
+	void *start = file ? mmap(NULL, file->size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_NORESERVE, file->fd, 0) :
+			     MAP_FAILED;
+
+	return start == MAP_FAILED ? (struct mapping){ 0 } : (struct mapping){ start, file->size };
+}
+
+static Dwarf *open_mapping(struct mapping mapping)
+{
+	Elf *elf = mapping.size ? elf_memory(mapping.start, mapping.size) : NULL;
+
+	return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+}
+
+static void serve(const void *input, void *result)
+{
+	const struct job *job = input;
+	Dwarf *dwarf = open_mapping(job->own), *shared = open_mapping(job->shared);
+
+	if (dwarf && shared)
+		dwarf_setalt(dwarf, shared);
+	if (dwarf)
+		job->run(dwarf, job->input, result);
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+	return file &&
+	       (elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info"));
+}
+
+int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, size_t size,
+		  void **result)
+{
+	const struct elf_file *holder = has_dwarf(file) ? file : elf_debug_file(file);
+	struct job job = { .run = run, .input = input };
+	struct elf_file *shared;
+	int err;
+
+	*result = NULL;
+	if (!has_dwarf(holder))
+		return 0;
+	job.own = map_file(holder);
+	if (!job.own.size)
+		return fail("cannot map the debug data of '%s': %m", file->name);
+	shared = elf_debug_open_shared(file, holder);
+	job.shared = map_file(shared);
+	elf_file_close(shared);
+	err = worker_run(file->name, serve, &job, size, result);
+	munmap(job.own.start, job.own.size);
+	if (job.shared.size)
+		munmap(job.shared.start, job.shared.size);
+	return err;
+}
+
+void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), void *data)
+{
+	Dwarf_Die path[DEPTH_MAX];
+	int depth = dwarf_child(die, path) ? -1 : 0;
+
+	while (depth >= 0) {
+		each(&path[depth], data);
+		if (depth + 1 < DEPTH_MAX && !dwarf_child(&path[depth], &path[depth + 1])) {
+			depth++;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]))
+			depth--;
+	}
+}
+
+bool die_flag(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) && flag;
+}
+
+u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? otherwise :
+										       number;
+}
+
+const char *die_string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute)) ?: "";
+}
+
+Dwarf_Die *die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *to)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), to);
+}

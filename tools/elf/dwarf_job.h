@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One question about a file's DWARF, which a worker answers. See elf/worker.h. */
+#ifndef ELF_DWARF_JOB_H
+#define ELF_DWARF_JOB_H
+
+#include <elfutils/libdw.h>
+
+#include "elf/file.h"
+
+typedef void (*dwarf_job_fn)(Dwarf *dwarf, const void *input, void *result);
+
+/* As worker_run(). If no DWARF is found for @file, that is no failure, and *@result is NULL. */
+int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, size_t size,
+		  void **result);
+
+/* The rest is for the worker. */
+
+/* Calls @each on all that is inside @die, at any depth. */
+void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), void *data);
+
+/* These look at what @die is an instance or the definition of, too. */
+bool die_flag(Dwarf_Die *die, unsigned int name);
+u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise);
+/* Or "". */
+const char *die_string(Dwarf_Die *die, unsigned int name);
+/* Or NULL. @to may be @die. */
+Dwarf_Die *die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *to);
+
+#define die_for_each_child(child, die) \
+	for (int done_ = dwarf_child(die, child); !done_; done_ = dwarf_siblingof(child, child))
+
+#endif

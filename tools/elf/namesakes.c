@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "elf/dwarf_job.h"
+#include "elf/insn.h"
+#include "elf/namesakes.h"
+
+/* For one file: how many symbols, instructions and entries of the table may be looked at. */
+#define WORK_MAX       (1U << 28)
+#define INSN_WORK      64
+#define FUNCTION_MAX   (1U << 20)
+#define UNIT_ITEMS_MAX (1U << 22)
+
+/* From the worker: the code of each unit, and its variables, which are empty ranges. */
+struct variable_units {
+	u32 count;
+	struct unit_item {
+		u64 start, end;
+		u32 unit;
+	} items[UNIT_ITEMS_MAX];
+};
+
+/* The symbols of one name, by address. */
+struct choice {
+	const struct elf_symbol *first, *end;
+	const struct elf_symbol *chosen;
+	bool torn; /* another was chosen too */
+};
+
+struct unit_walk {
+	struct variable_units *units;
+	u32 unit;
+};
+
+static void walk_add(struct unit_walk *walk, u64 start, u64 end)
+{
+	if (start && walk->units->count < UNIT_ITEMS_MAX)
+		walk->units->items[walk->units->count++] =
+			(struct unit_item){ start, end, walk->unit };
+}
+
+static void walk_variable(Dwarf_Die *die, void *walk)
+{
+	Dwarf_Attribute location, entry;
+	Dwarf_Addr address;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_tag(die) != DW_TAG_variable || !dwarf_attr(die, DW_AT_location, &location) ||
+	    dwarf_getlocation(&location, &ops, &count) || count != 1)
+		return;
+	if (ops->atom == DW_OP_addr)
+		walk_add(walk, ops->number, 0);
+	else if (ops->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, ops, &entry) &&
+		 !dwarf_formaddr(&entry, &address))
+		walk_add(walk, address, 0);
+}
+
+static void read_units(Dwarf *dwarf, const void *unused, void *result)
+{
+	struct unit_walk walk = { result, 0 };
+	Dwarf_Addr base, start, end;
+	Dwarf_CU *at = NULL;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL)) {
+		walk.unit++;
+		for (ptrdiff_t next = 0;
+		     (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
+			walk_add(&walk, start, end);
+		die_each_inside(&die, walk_variable, &walk);
+	}
+}
+
+static bool afford(struct namesakes *namesakes, u64 work)
+{
+	namesakes->work += work;
+	return namesakes->work <= WORK_MAX;
+}
+
+static void choose_at(struct choice *choice, u64 address)
+{
+	for (const struct elf_symbol *at = choice->first; at < choice->end; at++) {
+		if (at->type == STT_TLS || address - at->address >= max_u64(at->size, 1))
+			continue;
+		choice->torn |= choice->chosen && choice->chosen->address != at->address;
+		choice->chosen = at;
+	}
+}
+
+/*
+ * The linker lists a source file's local symbols together. Those that it has made local itself may
+ * come after the last file's, so that group proves nothing.
+ */
+static void choose_by_table(const struct namesakes *namesakes, const struct elf_symbol *function,
+			    struct choice *choice)
+{
+	const struct elf_symbols *symbols = &namesakes->symbols;
+	bool is_last = true;
+
+	for (size_t i = 0; i < symbols->count; i++)
+		is_last &= symbols->items[i].unit <= function->unit;
+	if (function->unit && !is_last)
+		choice->chosen = elf_symbols_find_in(symbols, choice->first->name, function->unit);
+}
+
+/* A function can use only one variable of a name. */
+static void choose_by_code(struct namesakes *namesakes, const struct elf_symbol *function,
+			   struct choice *choice)
+{
+	size_t size = min_u64(function->size, FUNCTION_MAX);
+	u64 work = size * (INSN_WORK + (choice->end - choice->first));
+	u8 *code = afford(namesakes, work) ? malloc(size) : NULL;
+	struct insn insn;
+
+	size = code ? elf_file_read(namesakes->file, function->address, code, size) : 0;
+	for (size_t at = 0;
+	     at < size && insn_decode(code + at, size - at, function->address + at, &insn);
+	     at += insn.length)
+		if (insn.reference && insn.accesses)
+			choose_at(choice, insn.reference);
+	free(code);
+}
+
+static void choose_by_dwarf(struct namesakes *namesakes, struct choice *choice)
+{
+	const struct unit_item *items;
+	u32 count, unit = 0;
+
+	if (!namesakes->units_sought)
+		dwarf_job_run(namesakes->file, read_units, NULL, sizeof(*namesakes->units),
+			      (void **)&namesakes->units);
+	namesakes->units_sought = true;
+	if (!namesakes->units)
+		return;
+	items = namesakes->units->items;
+	count = min_u64(namesakes->units->count, UNIT_ITEMS_MAX);
+	if (!afford(namesakes, count))
+		return;
+	for (u32 i = 0; i < count; i++)
+		if (namesakes->site >= items[i].start && namesakes->site < items[i].end)
+			unit = items[i].unit;
+	for (u32 i = 0; unit && i < count; i++) {
+		if (items[i].unit != unit || items[i].end)
+			continue;
+		choice->torn |= !afford(namesakes, choice->end - choice->first);
+		if (!choice->torn)
+			choose_at(choice, items[i].start);
+	}
+}
+
+static const struct elf_symbol *choose(struct namesakes *namesakes, const char *name)
+{
+	const struct elf_symbols *symbols = &namesakes->symbols;
+	const struct elf_symbol *function = NULL;
+	struct choice choice = { 0 };
+
+	if (!afford(namesakes, 2 * symbols->count))
+		return NULL;
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct elf_symbol *at = &symbols->items[i];
+
+		if (at->type == STT_FUNC && namesakes->site - at->address < at->size)
+			function = at;
+		if (!strcmp(at->name, name)) {
+			choice.first = choice.first ?: at;
+			choice.end = at + 1;
+		}
+	}
+	if (!choice.first)
+		return NULL;
+	if (function)
+		choose_by_table(namesakes, function, &choice);
+	if (function && !choice.chosen)
+		choose_by_code(namesakes, function, &choice);
+	if (!choice.chosen)
+		choose_by_dwarf(namesakes, &choice);
+	return choice.torn ? NULL : choice.chosen;
+}
+
+static bool namesakes_read(struct namesakes *namesakes)
+{
+	if (!namesakes->symbols.file && !namesakes->err)
+		namesakes->err = elf_symbols_init(&namesakes->symbols, namesakes->file) ?:
+					 elf_symbols_index(&namesakes->symbols);
+	return !namesakes->err;
+}
+
+const struct elf_symbol *namesakes_find(struct namesakes *namesakes, const char *name)
+{
+	if (!namesakes_read(namesakes))
+		return NULL;
+	return elf_symbols_find(&namesakes->symbols, name) ?: choose(namesakes, name);
+}
+
+u64 namesakes_slot(struct namesakes *namesakes, const char *name)
+{
+	return namesakes_read(namesakes) ? elf_symbols_slot(&namesakes->symbols, name) : 0;
+}
+
+void namesakes_deinit(struct namesakes *namesakes)
+{
+	elf_symbols_deinit(&namesakes->symbols);
+	if (namesakes->units)
+		munmap(namesakes->units, sizeof(*namesakes->units));
+}
