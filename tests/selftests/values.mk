@@ -5,7 +5,11 @@ ifneq ($(filter test_probe_values.py,$(TEST_PROGS)),)
 
 UNUSUAL := $(call probe_files,unusual unusual-debug unusual-lld)
 
-all: $(UNUSUAL)
+# Each is named for its compiler and its options.
+TYPED_C := $(call probe_files,typed-gcc-O0 typed-gcc-O2 typed-clang-O0 typed-clang-O2)
+TYPED_CXX := $(call probe_files,classes-gcc-O0 classes-gcc-O2 classes-clang-O2)
+
+all: $(UNUSUAL) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare)
 
 $(PROBE_OUT)/unusual-debug: VALUE_FLAGS := -g
 $(PROBE_OUT)/unusual-lld: VALUE_FLAGS := $(LLD) -fvisibility=hidden
@@ -15,5 +19,27 @@ $(UNUSUAL): $(call probe_sources,unusual.c twin.c)
 		$(GCC) -O2 $(VALUE_FLAGS) -DTWIN=$$twin -c -o $@-$$twin.o $(PROBE_SRC)/twin.c || exit; \
 	done
 	$(GCC) -O2 -w $(VALUE_FLAGS) -o $@ $< $@-1.o $@-2.o
+
+typed_cc = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC)) -g -$(lastword $(subst -, ,$(@F)))
+
+$(TYPED_C): $(call probe_sources,typed.c)
+	$(typed_cc) -o $@ $<
+
+$(TYPED_CXX): $(call probe_sources,typed.cc)
+	$(typed_cc) -std=c++17 -fno-exceptions -o $@ $<
+
+$(PROBE_OUT)/typed-go: $(PROBE_SRC)/typed.go
+	GOARCH=$(ARCH) GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
+
+# As a distribution ships it: in a compressed file of its own, with the types in a third.
+$(PROBE_OUT)/typed-apart: $(PROBE_OUT)/typed-gcc-O2
+	$(OBJCOPY) --only-keep-debug $< $@.debug
+	cp $@.debug $@.other
+	dwz -m $@.shared -M $(@F).shared $@.debug $@.other
+	$(OBJCOPY) --compress-debug-sections $@.debug
+	$(OBJCOPY) --strip-all --add-gnu-debuglink $@.debug $< $@
+
+$(PROBE_OUT)/typed-bare: $(call probe_sources,typed.c)
+	$(GCC) -O2 -g1 -o $@ $<
 
 endif

@@ -22,6 +22,8 @@ struct cpu {
 	char operand_brackets[3]; /* between which a space does not end a USDT operand */
 	u8 stack_register;	  /* in DWARF */
 	u8 general_registers;	  /* how many come first there, the stack pointer among them */
+	u8 first_vector;	  /* in DWARF */
+	u8 vector_registers;	  /* that can be fetched */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
 	u16 jump_stack;		  /* likewise glibc's jmp_buf, which scrambles it */
@@ -43,6 +45,8 @@ struct usdt_arg;
 
 /* Whether the instruction that @code begins with does nothing, and can be a site. */
 bool cpu_is_nop(const u8 *code, size_t size);
+/* Whether the one instruction that @code is may change a vector or floating-point register. */
+bool cpu_may_change_vectors(const u8 *code, size_t size);
 
 /*
  * Sets the fetch and shift of @arg, whose size is set and at most 8, from an operand in the

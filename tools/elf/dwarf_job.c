@@ -111,6 +111,13 @@ u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise)
 										       number;
 }
 
+int die_language(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
 const char *die_string(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;

@@ -21,12 +21,22 @@ void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), v
 /* These look at what @die is an instance or the definition of, too. */
 bool die_flag(Dwarf_Die *die, unsigned int name);
 u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise);
+/* The DW_LANG_ of its unit, or -1. */
+int die_language(Dwarf_Die *die);
 /* Or "". */
 const char *die_string(Dwarf_Die *die, unsigned int name);
 /* Or NULL. @to may be @die. */
 Dwarf_Die *die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *to);
 
-#define die_for_each_child(child, die) \
-	for (int done_ = dwarf_child(die, child); !done_; done_ = dwarf_siblingof(child, child))
+/* Ends a loop if @status, of a step to @die, says that there is none. */
+static inline void die_stepped(Dwarf_Die *die, int status)
+{
+	if (status)
+		die->addr = NULL;
+}
+
+#define die_for_each_child(child, die)                                   \
+	for (die_stepped(child, dwarf_child(die, child)); (child)->addr; \
+	     die_stepped(child, dwarf_siblingof(child, child)))
 
 #endif

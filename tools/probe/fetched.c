@@ -3,6 +3,7 @@
 
 #include "probe/fetched.h"
 #include "probe/numbers.h"
+#include "probe/typed.h"
 
 bool values_init(struct values *values, const struct site *site,
 		 const struct iotrace_rec_probe *probe)
@@ -56,6 +57,10 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 
 	if (shown->as == SHOWN_NOT)
 		return arg_put_unknown(to, arg_skipped_role(role));
+	if (shown->as == SHOWN_AS_TYPED)
+		return typed_put(to, role, shown, values);
+	if (shown->as == SHOWN_AS_MORE)
+		return arg_put_text(to, role, ARG_WORD, "...");
 	if (!values_get(values, shown->value, &value))
 		return arg_put_unknown(to, role);
 	if (declared)

@@ -28,6 +28,7 @@ static void plan_file_destroy(struct plan_file *file)
 		elf_functions_deinit(&file->functions);
 	if (file->has_usdt)
 		usdt_sites_deinit(&file->usdt);
+	signatures_destroy(file->signatures);
 	free(file->function_chosen);
 	free(file->usdt_chosen);
 	free(file->providers);
@@ -220,6 +221,8 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	*plan = (struct plan){ .spec = spec };
 	if (spec->no_funcs.count && !spec->funcs.count)
 		return fail_usage("--no-func narrows --func; give that too");
+	if (spec->auto_args && !spec->funcs.count)
+		return fail_usage("--auto-args shows the values of functions; add --func");
 	err = formats_init(&plan->args, &spec->args);
 	err = err ?: formats_init(&plan->retvals, &spec->retvals);
 	if (!err && (spec->usdt.count || spec->funcs.count || spec->spans.count))
@@ -227,6 +230,8 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	err = err ?: plan_usdt(plan);
 	err = err ?: plan_funcs(plan);
 	err = err ?: plan_spans(plan);
+	if (!err && spec->auto_args)
+		err = plan_types(plan);
 	for (size_t i = 0; i < plan->targets.count && !err && plan->searched_libraries; i++)
 		if (plan->targets.items[i].missed.count)
 			say("did not look for probes in %s, which cannot be read",

@@ -20,7 +20,8 @@ struct plan_file {
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;
-	struct name_ref *providers; /* one for each USDT site */
+	struct name_ref *providers;    /* one for each USDT site */
+	struct signatures *signatures; /* or NULL */
 };
 
 /* Zeroed, it is empty. */
@@ -117,6 +118,7 @@ int plan_usdt(struct plan *plan);
 int plan_spans(struct plan *plan);
 int plan_funcs(struct plan *plan);
 int plan_jumps(struct plan *plan);
+int plan_types(struct plan *plan);
 
 /* What the stack pointer is fetched with, @adjust bytes up. */
 static inline struct iotrace_fetch fetch_stack(s64 adjust)

@@ -28,6 +28,11 @@ u8 site_fetch(struct site *site, struct iotrace_fetch fetch)
 	return site_fetch_within(site, fetch, IOTRACE_MAX_VALUES);
 }
 
+u8 site_fetch_shown(struct site *site, struct iotrace_fetch fetch)
+{
+	return site_fetch_within(site, fetch, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+}
+
 struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,
 			   size_t nr_shown)
 {
@@ -74,7 +79,7 @@ void site_show(struct site *site, struct role *role, const struct iotrace_fetch 
 
 bool site_count_by(struct site *site, struct iotrace_fetch *string, struct iotrace_fetch length)
 {
-	u32 place = site_fetch_within(site, length, IOTRACE_MAX_VALUES - VALUES_IN_RESERVE);
+	u32 place = site_fetch_shown(site, length);
 
 	string->flags |= IOTRACE_FETCH_COUNTED | place << IOTRACE_FETCH_LENGTH_AT_SHIFT;
 	return place != NO_VALUE;

@@ -8,6 +8,7 @@
 #define PROBE_SITE_H
 
 #include "base/table.h"
+#include "elf/signatures.h"
 #include "elf/sites.h"
 #include "event/stream.h"
 #include "kernel/module.h"
@@ -53,6 +54,11 @@ struct shown {
 	u8 as;	  /* enum shown_as */
 	/* For a function's, none. */
 	const struct usdt_arg *declared;
+
+	/* For SHOWN_AS_TYPED. Unless it is a string, it has a place for each of its pieces. */
+	const struct signatures *tables;
+	const struct typed_value *typed;
+	u8 pieces[VALUE_PIECES];
 };
 
 struct role {
@@ -100,6 +106,8 @@ struct site {
 
 /* Returns the place of the value, or NO_VALUE if the site has no room for more. */
 u8 site_fetch(struct site *site, struct iotrace_fetch fetch);
+/* Likewise for one that is only shown, which must leave room for those that pair hits. */
+u8 site_fetch_shown(struct site *site, struct iotrace_fetch fetch);
 /* With room for @nr_shown. Returns NULL, with the error set, if there is no memory. */
 struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,
 			   size_t nr_shown);

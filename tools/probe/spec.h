@@ -13,6 +13,7 @@ struct probe_spec {
 	struct strings spans;	/* see struct span_spec */
 	struct strings args;	/* GLOB=FORMAT,... */
 	struct strings retvals; /* GLOB=FORMAT */
+	bool auto_args;
 };
 
 void probe_spec_deinit(struct probe_spec *spec);
@@ -29,6 +30,9 @@ enum shown_as {
 	SHOWN_AS_STRING,
 	SHOWN_AS_FILE, /* the one behind a descriptor */
 	SHOWN_NOT,
+	/* No format gives these. */
+	SHOWN_AS_TYPED, /* as DWARF declares it */
+	SHOWN_AS_MORE,	/* stands for further arguments */
 };
 
 struct formats {

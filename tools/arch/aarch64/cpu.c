@@ -23,6 +23,8 @@ const struct cpu cpu = {
 	.platform = "aarch64",
 	.stack_register = A64_SP,
 	.general_registers = A64_PC,
+	.first_vector = 64,
+	.vector_registers = 32,
 	.operand_brackets = "[]",
 	.entry_frame = 0,
 	.steps_warn = true,
@@ -45,6 +47,14 @@ const struct cpu cpu = {
 u64 cpu_unscramble(u64 pointer, u64 guard)
 {
 	return pointer ^ guard;
+}
+
+/* Bits 25 to 28 give the class: below 4 are SME and SVE. Of a load, bit 26 means a vector. */
+bool cpu_may_change_vectors(const u8 *code, size_t size)
+{
+	u32 class = size == A64_LENGTH ? a64_field(a64_word(code), 25, 4) : 0;
+
+	return class < 4 || (class & 6) == 6;
 }
 
 static bool condition_holds(u8 condition, u64 flags)

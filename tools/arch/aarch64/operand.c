@@ -65,7 +65,7 @@ static bool parse_vector(const char *text, u8 *reg)
 		return false;
 	number = strtoul(text + 1, &end, 10);
 	*reg = IOTRACE_REG_VECTOR + 2 * number;
-	return number < 32 && !*end;
+	return number < cpu.vector_registers && !*end;
 }
 
 /* GCC writes no # before it. */

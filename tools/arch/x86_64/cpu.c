@@ -2,6 +2,7 @@
 /* The facts about x86-64 that elf/ and unwind/ ask for. */
 #include <elf.h>
 
+#include "arch/x86_64/encoding.h"
 #include "arch/x86_64/insn.h"
 #include "elf/cpu.h"
 #include "elf/sites.h"
@@ -21,6 +22,8 @@ const struct cpu cpu = {
 	.platform = "x86_64",
 	.stack_register = DWARF(X86_RSP),
 	.general_registers = DWARF(X86_RIP),
+	.first_vector = 17,
+	.vector_registers = 16,
 	.operand_brackets = "()",
 	.entry_frame = 8,
 	.context_stack = 160,
@@ -38,6 +41,17 @@ const struct cpu cpu = {
 u64 cpu_unscramble(u64 pointer, u64 guard)
 {
 	return (pointer >> 17 | pointer << (64 - 17)) ^ guard;
+}
+
+bool cpu_may_change_vectors(const u8 *code, size_t size)
+{
+	struct x86_encoding raw;
+
+	if (!x86_encoding_read(code, size, &raw) || raw.is_vector)
+		return true;
+	/* The x87's opcodes; and of the longer ones, all but endbr64 and the nops. */
+	return raw.map == MAP_ONE_BYTE ? (raw.opcode & 0xf8) == 0xd8 :
+					 raw.map != MAP_0F || (raw.opcode & 0xfe) != 0x1e;
 }
 
 bool elf_site_taken(const struct elf_site *site, u64 flags)

@@ -73,7 +73,6 @@ static int take_register(const char **at, u8 *reg)
 	return -1;
 }
 
-/* Only the first 16 can be fetched. */
 static bool take_vector(const char **at, u8 *reg)
 {
 	unsigned long number;
@@ -83,7 +82,7 @@ static bool take_vector(const char **at, u8 *reg)
 		return false;
 	number = strtoul(*at, &end, 10);
 	*reg = IOTRACE_REG_VECTOR + 2 * number;
-	return number < 16 && !*end;
+	return number < cpu.vector_registers && !*end;
 }
 
 static bool take_term(const char **at, bool negative, struct operand *operand)

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+#include <string.h>
+
+#include "elf/cpu.h"
+#include "elf/locations.h"
+
+/* Of each kind, no convention of C's has more for arguments. */
+#define VECTOR_ARGUMENTS 8
+
+struct reading {
+	const struct location_question *question;
+	Dwarf_Attribute attribute;
+	struct value_place *place;
+	bool is_list;
+	bool needs_frame, is_passed;
+};
+
+/* As a fetch numbers it, or 0. */
+static u8 register_of(u64 number)
+{
+	if (number < cpu.general_registers)
+		return IOTRACE_REG_CPU + number;
+	number -= cpu.first_vector;
+	return number < cpu.vector_registers ? IOTRACE_REG_VECTOR + 2 * number : 0;
+}
+
+static bool is_for_arguments(u8 reg)
+{
+	if (reg >= IOTRACE_REG_VECTOR)
+		return reg < IOTRACE_REG_VECTOR + 2 * VECTOR_ARGUMENTS;
+	return reg && strchr((const char *)cpu.c_arguments, reg);
+}
+
+/* Any other base is a register that the function has yet to set. */
+static bool frame_base_is_callers(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+
+	return dwarf_attr(function, DW_AT_frame_base, &attribute) &&
+	       !dwarf_getlocation(&attribute, &ops, &count) && count == 1 &&
+	       ops->atom == DW_OP_call_frame_cfa;
+}
+
+static void place_block(struct value_place *place, u64 at, u64 size, const Dwarf_Block *block)
+{
+	size = min_u64(min_u64(size, block->length), VALUE_SIZE_MAX);
+	for (u64 done = 0; done < size; done += sizeof(s64)) {
+		size_t part = min_u64(size - done, sizeof(s64));
+		s64 word = 0;
+
+		memcpy(&word, block->data + done, part);
+		place_sum(place, at + done, part, IOTRACE_REG_NONE, word);
+	}
+}
+
+static void read_constant(struct reading *reading, const Dwarf_Op *op, u64 at, u64 size)
+{
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+		place_sum(reading->place, at, size, IOTRACE_REG_NONE, op->atom - DW_OP_lit0);
+	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+		place_sum(reading->place, at, size, IOTRACE_REG_NONE, (s64)op->number);
+	else if (op->atom == DW_OP_addr)
+		place_sum(reading->place, at, size, IOTRACE_REG_SITE,
+			  (s64)(op->number - reading->question->site));
+}
+
+static void read_in_frame(struct reading *reading, s64 offset, u64 at, u64 size)
+{
+	if (offset < 0 || !frame_base_is_callers(reading->question->function)) {
+		reading->needs_frame = true;
+		return;
+	}
+	reading->is_passed = true;
+	place_in_memory(reading->place, at, size, IOTRACE_REG_CPU + cpu.stack_register,
+			(s64)((u64)offset + cpu.entry_frame));
+}
+
+/* An expression that computes something is left unknown. */
+static void read_piece(struct reading *reading, const Dwarf_Op *op, size_t count, u64 at, u64 size)
+{
+	bool is_value = count == 2 && op[1].atom == DW_OP_stack_value;
+	Dwarf_Block block;
+	u8 reg;
+
+	if (!count)
+		return;
+	if (op->atom == DW_OP_fbreg && count == 1) {
+		read_in_frame(reading, (s64)op->number, at, size);
+	} else if (op->atom == DW_OP_fbreg) {
+		reading->needs_frame = true;
+	} else if ((op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31) || op->atom == DW_OP_regx) {
+		reg = register_of(op->atom == DW_OP_regx ? op->number : (u64)op->atom - DW_OP_reg0);
+		if (!reading->is_list && !is_for_arguments(reg))
+			reading->needs_frame = true;
+		else if (reg && count == 1)
+			place_in_register(reading->place, at, size, reg);
+	} else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
+		reg = register_of(op->atom - DW_OP_breg0);
+		if (!is_for_arguments(reg))
+			reading->needs_frame = true;
+		else if (count == 1 || is_value)
+			(is_value ? place_sum : place_in_memory)(reading->place, at, size, reg,
+								 (s64)op->number);
+	} else if (op->atom == DW_OP_implicit_value && count == 1) {
+		if (!dwarf_getlocation_implicit_value(&reading->attribute, op, &block))
+			place_block(reading->place, at, size, &block);
+	} else if (is_value) {
+		read_constant(reading, op, at, size);
+	}
+}
+
+static void read_expression(struct reading *reading, const Dwarf_Op *ops, size_t count, u64 size)
+{
+	size_t first = 0;
+	u64 at = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (ops[i].atom == DW_OP_bit_piece)
+			return;
+		if (ops[i].atom != DW_OP_piece)
+			continue;
+		read_piece(reading, ops + first, i - first, at, ops[i].number);
+		at += ops[i].number;
+		first = i + 1;
+	}
+	if (!first)
+		read_piece(reading, ops, count, 0, size);
+}
+
+enum location_kind location_find(const struct location_question *question, Dwarf_Die *parameter,
+				 u64 size, struct value_place *place)
+{
+	struct reading reading = { .question = question, .place = place };
+	Dwarf_Attribute *attribute = &reading.attribute;
+	Dwarf_Addr base, start, end;
+	Dwarf_Block block;
+	Dwarf_Word number;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_attr(parameter, DW_AT_const_value, attribute)) {
+		if (!dwarf_formudata(attribute, &number))
+			place_sum(place, 0, size, IOTRACE_REG_NONE, (s64)number);
+		else if (!dwarf_formblock(attribute, &block))
+			place_block(place, 0, size, &block);
+	} else if (dwarf_attr(parameter, DW_AT_location, attribute)) {
+		/* GCC gives an empty range to a value that the first statement changes. */
+		for (ptrdiff_t next = 0; (next = dwarf_getlocations(attribute, next, &base, &start,
+								    &end, &ops, &count)) > 0;) {
+			if (start != question->address &&
+			    (question->address < start || question->address >= end))
+				continue;
+			reading.is_list = end != (Dwarf_Addr)-1;
+			read_expression(&reading, ops, count, size);
+			break;
+		}
+	}
+	if (reading.needs_frame && !place->count)
+		return LOCATION_LATER;
+	if (reading.is_passed && !reading.is_list)
+		return LOCATION_PASSED;
+	return place->count ? LOCATION_AT_ENTRY : LOCATION_NONE;
+}
