@@ -123,7 +123,7 @@ class Usdt(Case):
 
     def test_library_opened_later(self):
         server = Server(self)
-        for glob in "plugin:work", "server:requests":
+        for glob in "servers:request", "server:requests":
             self.assertRefused(ctl("start", "--pid", server.pid, "--usdt", glob, check=False), 1,
                                "@FILE", "later")
         trace = self.trace("--pid", server.pid, "--usdt", f"plugin:*@{BUILT}/libplugin.so")

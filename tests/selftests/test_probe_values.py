@@ -1,18 +1,44 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Values that take more than a general register: of USDT probes, and of functions by DWARF."""
+"""Unusual USDT operands, the values of functions by DWARF, and probes that are loaded later."""
 import os
+import re
+import signal
+from pathlib import Path
 
 import tap
 from devices import Disk, mount
-from guest import IS_ARM64, Case, ctl
-from probe_support import BUILT, Recorded
+from guest import IS_ARM64, Case, ctl, only_if, replay, wait_for
+from probe_support import BUILT, Recorded, Server, flow, hits
 
 SLICES = ["apple", "", "xxx", "x" * 1023, "to its end", None]
 
 
 def arguments(traced, name):
     return [hit["args"] for hit in traced.json.of("usdt") if hit["name"] == name]
+
+
+def calls_by_gdb():
+    """The lines that a flow of typed.c should have."""
+    lines = []
+    for line in (BUILT / "typed.gdb").read_text().splitlines():
+        call = re.match(r"Breakpoint \d+, (\w+) \((.*)\) at ", line)
+        if call:
+            lines.append(call[1] + "(" + re.sub(r"(^|(?<=, ))\w+=", "", call[2]) + ");")
+        elif line.startswith("Value returned"):
+            lines[-1] = lines[-1][:-1] + " = " + line.split(" = ", 1)[1] + ";"
+    text = "\n".join(lines)
+    for spelling, ours in ((r" '\\\d+'", ""), (r"\d+ ('.')", r"\1"), (r'0x\w+ "', '"'),
+                           (r"\b0x0\b", "NULL"), (r"\((\w+) \| (\w+)\)", r"\1|\2"),
+                           (r"([\d.]+) \+ ([\d.]+)i", r"{\1, \2}"), (r"{many = .*?}}", "{...}"),
+                           (r"\d\.\d{15,}", lambda long: str(float(long[0]))),
+                           ('"%d"', '"%d", ...')):
+        text = re.sub(spelling, ours, text)
+    return text.splitlines()
+
+
+def typed_flow(program, glob="t_*"):
+    return flow(Recorded([f"--func={glob}", "--auto-args"], [BUILT / program], compare=False).text)
 
 
 class Operands(Case):
@@ -58,6 +84,127 @@ class Operands(Case):
                              ("--retval=take_slice=str:arg2", "give str")):
             self.assertRefused(ctl("start", "--usdt=slice", "--func=take_slice", flag, "--",
                                    BUILT / "unusual", check=False), 2, *words)
+
+
+class Types(Case):
+    def assertAsGdb(self, program, changed=None):
+        """@changed is what is left of t_changed's values, once the compiler has changed it."""
+        expected = calls_by_gdb()
+        self.assertEqual(len(expected), 16)
+        if changed:
+            expected[-2:] = [changed.format(n, 6 * n) for n in (7, 8)]
+        if IS_ARM64:
+            # The function need not keep the address of a large result.
+            expected = [re.sub(r"^(t_large.*\)) = .*", r"\1 = ?;", line) for line in expected]
+        self.assertEqual(typed_flow(program), expected)
+
+    def test_optimised_as_gdb_shows_them(self):
+        self.assertAsGdb("typed-apart", "t_changed.constprop.0(?, 6, {}) = {};")
+        self.assertAsGdb("typed-clang-O2", "t_changed(?, 6, {}) = ?;")
+
+    def test_unoptimised_as_gdb_and_uftrace_show_them(self):
+        self.assertAsGdb("typed-gcc-O0")
+        # For the other calls, uftrace has no values or wrong ones.
+        chosen = r"t_text.*|t_enums\(RED.*|t_nothing.*|t_changed.*"
+        judged = (BUILT / "typed.uftrace").read_text()
+        for spelling, ours in (('"NULL"', "NULL"), ("'x', 1", "'x', true"),
+                               ("APPEND|READ", "READ|APPEND")):
+            judged = judged.replace(spelling, ours)
+        self.assertEqual(re.findall(chosen, "\n".join(calls_by_gdb())), re.findall(chosen, judged))
+
+    @tap.long
+    def test_other_builds(self):
+        self.assertAsGdb("typed-gcc-O2", "t_changed.constprop.0(?, 6, {}) = {};")
+        self.assertAsGdb("typed-clang-O0")
+        self.assertClasses("classes-gcc-O2")
+        self.assertClasses("classes-clang-O2")
+        self.assertRegex(typed_flow("typed-go", "main.t_mixed")[0],
+                         r'^main.t_mixed\(-3, "apple", 2.5, {x = 1, y = -2}, true\)')
+
+    def assertClasses(self, program):
+        lines = typed_flow(program, "*t_[acvp][dlia][daec]*")
+        self.assertEqual([re.sub(r"0x\w+", "this", line) for line in lines], [
+            "shop::Till::t_add(this, 5, High) = 15;",
+            "t_classes({id = 1}, {id = 2}, {id = 3}, {inner = {id = 4}}, 5) = "
+            + ("?;" if IS_ARM64 else "{id = 15};"),
+            't_view({}, "apple", {{id = 7}, more = 8}) = "pple";',
+            "t_pack(1, 2, 3) = 6;"])
+
+    def test_classes(self):
+        self.assertClasses("classes-gcc-O0")
+
+    def test_with_other_flags(self):
+        traced = Recorded(["--func=t_enums", "--func=t_text", "--func=t_members", "--auto-args",
+                           "--args=t_text=skip,hex", "--where=t_enums:arg1=GREEN"],
+                          [BUILT / "typed-gcc-O2"], compare=False)
+        self.assertEqual([(call["args"], call["retval"]) for call in traced.json.of("call")][:2],
+                         [(["0x0"], ["ello"]), (["GREEN", 77, "WRITE"], [10])])
+        redacted = self.file()
+        ctl("replay", traced.path, "--redact", "-w", redacted)
+        self.assertIn(b'tag = "ab"', str(traced.json.of("call")).encode())
+        self.assertNotIn("ab", str([call["args"] for call in replay(redacted).of("call")]))
+
+    def test_without_types(self):
+        traced = Recorded(["--func=t_floats", "--auto-args"], [BUILT / "typed-bare"], compare=False)
+        self.assertEqual(flow(traced.text), ["t_floats();"])
+        self.assertIn("no values are shown for t_floats", traced.messages)
+
+
+class Later(Case):
+    EARLY = BUILT / "libearly.so"
+
+    def test_from_the_first_hit_of_a_library(self):
+        server, bystander = (Server(self, plugin=self.EARLY) for _ in range(2))
+        trace = self.trace("--pid", server.pid, "--usdt=early:work", "--usdt=never:*",
+                           "--span=early:load,arg1", "--span=early:load__done,early:work",
+                           "--args=work=hex")
+        self.assertEqual((server.ask("php"), bystander.ask("p")), ([1, 0, 1], [1]))
+        self.assertEqual(bystander.changed_bytes(), 0)
+        self.assertEqual(hits(trace.stop(), "pid", "args"),
+                         [(server.pid, ["0x1"]), (server.pid, ["0x3"])])
+        self.assertEqual([(span["name"], span["args"], span["end"]) for span in trace.of("span")
+                          if "start_ns" in span],
+                         [("early:load", [7], "return"), ("early:load__done..work", [7], "return")])
+        self.assertEqual(re.findall(r"no USDT probe matched '(.*?)'", trace.messages), ["never:*"])
+        self.assertEqual(server.changed_bytes(), 0)
+
+    def test_behind_a_wrapper_with_semaphores(self):
+        traced = Recorded(["--usdt=*"], ["sh", "-c", 'echo -n hp | "$0" "$1"', BUILT / "server",
+                                         BUILT / "libplugin.so"], compare=False)
+        self.assertEqual(traced.output.split(), ["0", "1", "1", "served", "2"])
+        self.assertEqual([(name, args[0]) for name, args in hits(traced.json, "name", "args")],
+                         [("request", 1), ("work", 2)])
+
+    def test_program_goes_on_without_a_tool_that_is_stopped(self):
+        server = Server(self, plugin=self.EARLY)
+        trace = self.trace("--pid", server.pid, "--usdt=early:work")
+        trace.process.send_signal(signal.SIGSTOP)
+        self.assertEqual(server.ask("p"), [1])
+        trace.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: trace.printed("may be missing"), "the note")
+        server.ask("p")
+        self.assertEqual(hits(trace.stop(), "args"), [([2],)])
+
+    def test_held_thread_survives_the_end_of_the_tool(self):
+        server = Server(self, plugin=self.EARLY)
+        trace = self.trace("--pid", server.pid, "--usdt=early:work")
+        trace.process.send_signal(signal.SIGSTOP)
+        server.process.stdin.write(b"p")
+        wait_for(lambda: "hold" in Path(f"/proc/{server.pid}/stack").read_text(), "the hold")
+        trace.process.kill()
+        self.assertEqual(server.answer(), 1)
+        wait_for(lambda: not server.changed_bytes(), "the breakpoint to go")
+
+    @tap.long
+    @only_if(not IS_ARM64)
+    def test_java(self):
+        log = self.file()
+        traced = Recorded(["--usdt=hotspot:class__loaded", "--args=class__loaded=str:arg2"],
+                          ["java", "-Xint", f"-Xlog:class+load:file={log}:none", "-version"],
+                          compare=False)
+        judged = [line.split()[0].replace(".", "/") for line in log.read_text().splitlines()]
+        self.assertGreater(len(judged), 100)
+        self.assertEqual([args[0] for args, in hits(traced.json, "args")], judged)
 
 
 tap.main()

@@ -9,7 +9,8 @@ UNUSUAL := $(call probe_files,unusual unusual-debug unusual-lld)
 TYPED_C := $(call probe_files,typed-gcc-O0 typed-gcc-O2 typed-clang-O0 typed-clang-O2)
 TYPED_CXX := $(call probe_files,classes-gcc-O0 classes-gcc-O2 classes-clang-O2)
 
-all: $(UNUSUAL) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare)
+all: $(UNUSUAL) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare) \
+	$(call probe_files,typed.gdb typed.uftrace libearly.so)
 
 $(PROBE_OUT)/unusual-debug: VALUE_FLAGS := -g
 $(PROBE_OUT)/unusual-lld: VALUE_FLAGS := $(LLD) -fvisibility=hidden
@@ -41,5 +42,20 @@ $(PROBE_OUT)/typed-apart: $(PROBE_OUT)/typed-gcc-O2
 
 $(PROBE_OUT)/typed-bare: $(call probe_sources,typed.c)
 	$(GCC) -O2 -g1 -o $@ $<
+
+$(PROBE_OUT)/libearly.so: $(call probe_sources,early.c)
+	$(GCC) -O2 -shared -fPIC -o $@ $<
+
+# The judges run here, and so need a build for this machine.
+$(PROBE_OUT)/typed.gdb: $(call probe_sources,typed.c typed.gdb)
+	gcc -O0 -g -o $@.native $<
+	gdb -nx -batch -x $(PROBE_SRC)/typed.gdb $@.native >$@.part
+	mv $@.part $@
+
+$(PROBE_OUT)/typed.uftrace: $(call probe_sources,typed.c)
+	gcc -O0 -g -pg -o $@.native $<
+	cd $(@D) && uftrace record -a --no-libcall --no-event -d $@.data $@.native
+	uftrace replay --no-pager -f none -d $@.data >$@.part
+	mv $@.part $@
 
 endif

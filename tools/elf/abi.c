@@ -8,7 +8,7 @@ static void place_add(struct value_place *place, u64 at, u64 size, struct iotrac
 {
 	if (place->count < VALUE_PIECES && size && at < VALUE_SIZE_MAX &&
 	    size <= VALUE_SIZE_MAX - at)
-		place->pieces[place->count++] = (struct value_piece){ fetch, at, size };
+		place->pieces[place->count++] = (struct value_piece){ fetch, 0, at, size };
 }
 
 void place_sum(struct value_place *place, u64 at, u64 size, u8 base, s64 offset)

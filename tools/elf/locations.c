@@ -56,17 +56,6 @@ static void place_block(struct value_place *place, u64 at, u64 size, const Dwarf
 	}
 }
 
-static void read_constant(struct reading *reading, const Dwarf_Op *op, u64 at, u64 size)
-{
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		place_sum(reading->place, at, size, IOTRACE_REG_NONE, op->atom - DW_OP_lit0);
-	else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		place_sum(reading->place, at, size, IOTRACE_REG_NONE, (s64)op->number);
-	else if (op->atom == DW_OP_addr)
-		place_sum(reading->place, at, size, IOTRACE_REG_SITE,
-			  (s64)(op->number - reading->question->site));
-}
-
 static void read_in_frame(struct reading *reading, s64 offset, u64 at, u64 size)
 {
 	if (offset < 0 || !frame_base_is_callers(reading->question->function)) {
@@ -78,10 +67,53 @@ static void read_in_frame(struct reading *reading, s64 offset, u64 at, u64 size)
 			(s64)((u64)offset + cpu.entry_frame));
 }
 
-/* An expression that computes something is left unknown. */
+static bool take_constant(const Dwarf_Op *op, u64 *number)
+{
+	bool is_literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
+
+	*number = is_literal ? (u64)op->atom - DW_OP_lit0 : op->number;
+	return is_literal || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
+}
+
+static void read_constant(struct reading *reading, const Dwarf_Op *op, u64 at, u64 size)
+{
+	u64 number;
+
+	if (take_constant(op, &number))
+		place_sum(reading->place, at, size, IOTRACE_REG_NONE, (s64)number);
+	else if (op->atom == DW_OP_addr)
+		place_sum(reading->place, at, size, IOTRACE_REG_SITE,
+			  (s64)(op->number - reading->question->site));
+}
+
+/* A register and a number: an address, or else a value, which LLVM may cut to size with masks. */
+static void read_sum(struct reading *reading, const Dwarf_Op *op, size_t count, u64 at, u64 size)
+{
+	struct value_place *place = reading->place;
+	u8 reg = register_of(op->atom - DW_OP_breg0), before = place->count;
+	u64 cleared = 0, mask;
+	size_t next = 1;
+
+	if (!is_for_arguments(reg)) {
+		reading->needs_frame = true;
+		return;
+	}
+	for (;
+	     next + 2 < count && take_constant(&op[next], &mask) && op[next + 1].atom == DW_OP_and;
+	     next += 2)
+		cleared |= ~mask;
+	if (count == 1) {
+		place_in_memory(place, at, size, reg, (s64)op->number);
+	} else if (next == count - 1 && op[next].atom == DW_OP_stack_value) {
+		place_sum(place, at, size, reg, (s64)op->number);
+		if (place->count > before)
+			place->pieces[before].cleared = cleared;
+	}
+}
+
+/* An expression that computes anything else is left unknown. */
 static void read_piece(struct reading *reading, const Dwarf_Op *op, size_t count, u64 at, u64 size)
 {
-	bool is_value = count == 2 && op[1].atom == DW_OP_stack_value;
 	Dwarf_Block block;
 	u8 reg;
 
@@ -98,16 +130,11 @@ static void read_piece(struct reading *reading, const Dwarf_Op *op, size_t count
 		else if (reg && count == 1)
 			place_in_register(reading->place, at, size, reg);
 	} else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
-		reg = register_of(op->atom - DW_OP_breg0);
-		if (!is_for_arguments(reg))
-			reading->needs_frame = true;
-		else if (count == 1 || is_value)
-			(is_value ? place_sum : place_in_memory)(reading->place, at, size, reg,
-								 (s64)op->number);
+		read_sum(reading, op, count, at, size);
 	} else if (op->atom == DW_OP_implicit_value && count == 1) {
 		if (!dwarf_getlocation_implicit_value(&reading->attribute, op, &block))
 			place_block(reading->place, at, size, &block);
-	} else if (is_value) {
+	} else if (count == 2 && op[1].atom == DW_OP_stack_value) {
 		read_constant(reading, op, at, size);
 	}
 }

@@ -28,6 +28,10 @@ bool type_is_pointer(Dwarf_Die *type)
 {
 	int tag = dwarf_tag(type);
 
+	/* GCC lists no members of a transparent union, such as connect()'s second parameter. */
+	if (tag == DW_TAG_union_type)
+		return !dwarf_haschildren(type) &&
+		       die_number(type, DW_AT_byte_size, 0) == sizeof(u64);
 	return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
 	       tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_unspecified_type ||
 	       tag == DW_TAG_subroutine_type;
@@ -37,12 +41,12 @@ bool type_is_record(Dwarf_Die *type)
 {
 	int tag = dwarf_tag(type);
 
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+	       (tag == DW_TAG_union_type && !type_is_pointer(type));
 }
 
-u64 type_size(Dwarf_Die *type)
+static u64 element_size(Dwarf_Die *type)
 {
-	Dwarf_Word size;
 	Dwarf_Die target;
 
 	if (type_is_pointer(type))
@@ -50,7 +54,30 @@ u64 type_size(Dwarf_Die *type)
 	if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
 		return type_of(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type ? 16 :
 												8;
-	return dwarf_aggregate_size(type, &size) || size > UINT32_MAX ? UINT64_MAX : size;
+	return die_number(type, DW_AT_byte_size, UINT64_MAX);
+}
+
+/* libdw cannot count the elements of an array in a unit with no language, such as dwz makes. */
+u64 type_size(Dwarf_Die *type)
+{
+	Dwarf_Die element = *type, range;
+	u64 count = 1, size;
+
+	for (int i = 0; i < TYPE_DEPTH_MAX && dwarf_tag(&element) == DW_TAG_array_type; i++) {
+		die_for_each_child(&range, &element) {
+			/* With no bound, as a last member may be, it takes no room. */
+			u64 own = die_number(&range, DW_AT_count,
+					     die_number(&range, DW_AT_upper_bound, UINT64_MAX) + 1);
+
+			if (__builtin_mul_overflow(count, own, &count))
+				return UINT64_MAX;
+		}
+		if (!type_of(&element, &element))
+			return UINT64_MAX;
+	}
+	size = element_size(&element);
+	return size > UINT32_MAX || count > UINT32_MAX || size * count > UINT32_MAX ? UINT64_MAX :
+										      size * count;
 }
 
 bool member_init(struct member *member, Dwarf_Die *die)
@@ -206,12 +233,8 @@ static u64 measure_scalar(struct shape *shape, Dwarf_Die *type, u64 at, u64 size
 
 static u64 measure(struct measuring *state, Dwarf_Die *type, u64 at)
 {
-	bool is_array = dwarf_tag(type) == DW_TAG_array_type;
 	u64 size = type_size(type), alignment;
 
-	/* A last member may be an array of no length. */
-	if (size == UINT64_MAX && is_array && state->depth)
-		return 1;
 	if (size == UINT64_MAX || state->depth == TYPE_DEPTH_MAX || ++state->steps > STEPS_MAX) {
 		state->shape->is_unknown = true;
 		return 1;
@@ -219,7 +242,7 @@ static u64 measure(struct measuring *state, Dwarf_Die *type, u64 at)
 	state->depth++;
 	if (type_is_record(type))
 		alignment = measure_record(state, type, at, size);
-	else if (is_array)
+	else if (dwarf_tag(type) == DW_TAG_array_type)
 		alignment = measure_array(state, type, at, size);
 	else
 		alignment = measure_scalar(state->shape, type, at, size);

@@ -20,6 +20,7 @@
 /* Some bytes of a value. The stack pointer in the fetch is that at the function's start. */
 struct value_piece {
 	struct iotrace_fetch fetch;
+	u64 cleared; /* bits of what is fetched that are no part of it */
 	u8 at, size;
 };
 

@@ -35,6 +35,13 @@ static void plan_file_destroy(struct plan_file *file)
 	free(file);
 }
 
+static void point_destroy(struct point *point)
+{
+	elf_sites_deinit(&point->sites);
+	free(point->own_name);
+	free(point);
+}
+
 static int target_files(struct elf_target *target, const struct pattern *pattern, bool libraries,
 			struct elf_file **one, struct elf_file ***files, size_t *count)
 {
@@ -60,6 +67,8 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 {
 	int err = 0;
 
+	if (plan->newcomer)
+		return pattern->file || !libraries ? 0 : each(plan, plan->newcomer, data);
 	for (size_t i = 0; i < plan->targets.count && !err; i++) {
 		struct elf_file *one, **files;
 		size_t count;
@@ -69,7 +78,10 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 		for (size_t at = 0; at < count && !err; at++) {
 			struct plan_file *file = plan_file(plan, files[at]);
 
-			err = file ? each(plan, file, data) : ERR_FAILED;
+			if (!file)
+				return ERR_FAILED;
+			file->is_searched |= libraries && !pattern->file;
+			err = each(plan, file, data);
 		}
 	}
 	return err;
@@ -193,7 +205,7 @@ static void formats_deinit(struct formats *formats)
 static int plan_check_formats(const struct plan *plan)
 {
 	for (const struct formats *at = plan->args; at->glob; at++)
-		if (!at->used)
+		if (!at->used && !plan->later.is_on)
 			return fail_usage(
 				"--args '%s' matches nothing that is traced; name it in --func, --usdt or --span too",
 				at->glob);
@@ -213,6 +225,47 @@ static int plan_check_formats(const struct plan *plan)
 	return 0;
 }
 
+static int plan_search_newcomer(struct plan *plan, struct plan_file *file)
+{
+	int err;
+
+	plan->newcomer = file;
+	err = plan_usdt(plan) ?: plan_spans(plan);
+	plan->newcomer = NULL;
+	return err;
+}
+
+/* A site cannot change once it is armed, so a file that @FILE has named is searched now. */
+static int plan_search_named(struct plan *plan)
+{
+	int err = 0;
+
+	for (struct plan_file *file = plan->files; file && !err; file = file->next)
+		if (!file->is_searched)
+			err = plan_search_newcomer(plan, file);
+	return err;
+}
+
+int plan_add_later(struct plan *plan, struct elf_file *elf)
+{
+	struct plan_file *file = plan_file(plan, elf), **link = &plan->files;
+	size_t nr_points = plan->nr_points;
+	int err;
+
+	if (!file || file->file != elf)
+		return file ? 0 : ERR_FAILED;
+	err = plan_search_newcomer(plan, file);
+	if (file->has_sites)
+		return err;
+	while (plan->nr_points > nr_points)
+		point_destroy(plan->points[--plan->nr_points]);
+	while (*link != file)
+		link = &(*link)->next;
+	*link = file->next;
+	plan_file_destroy(file);
+	return err;
+}
+
 int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids, size_t nr_pids,
 	      const char *command)
 {
@@ -230,6 +283,8 @@ int plan_init(struct plan *plan, const struct probe_spec *spec, const u32 *pids,
 	err = err ?: plan_usdt(plan);
 	err = err ?: plan_funcs(plan);
 	err = err ?: plan_spans(plan);
+	if (!err && plan->later.is_on)
+		err = plan_search_named(plan);
 	if (!err && spec->auto_args)
 		err = plan_types(plan);
 	for (size_t i = 0; i < plan->targets.count && !err && plan->searched_libraries; i++)
@@ -245,16 +300,14 @@ void plan_deinit(struct plan *plan)
 	for (size_t i = 0; i < plan->nr_sites; i++)
 		site_destroy(plan->sites[i]);
 	free(plan->sites);
-	for (size_t i = 0; i < plan->nr_points; i++) {
-		elf_sites_deinit(&plan->points[i]->sites);
-		free(plan->points[i]->own_name);
-		free(plan->points[i]);
-	}
+	for (size_t i = 0; i < plan->nr_points; i++)
+		point_destroy(plan->points[i]);
 	free(plan->points);
 	for (struct plan_file *file = plan->files, *next; file; file = next) {
 		next = file->next;
 		plan_file_destroy(file);
 	}
+	later_deinit(&plan->later);
 	targets_deinit(&plan->targets);
 	formats_deinit(plan->args);
 	formats_deinit(plan->retvals);
@@ -278,7 +331,7 @@ bool plan_shows(const struct plan *plan, const char *glob, struct arg_place plac
 		for (const struct role *role = plan->sites[at]->roles; role; role = role->next)
 			if (role_shows(role, glob, place))
 				return true;
-	return false;
+	return plan->later.is_on;
 }
 
 bool plan_fetches(const struct plan *plan, u32 flags)
@@ -322,10 +375,11 @@ int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks)
 	const struct site_request *batch[SITES_AT_ONCE];
 	int err = 0;
 
-	for (size_t at = 0; with_stacks && at < plan->nr_sites; at++)
+	plan->with_stacks = with_stacks;
+	for (size_t at = plan->nr_armed; with_stacks && at < plan->nr_sites; at++)
 		for (const struct role *role = plan->sites[at]->roles; role; role = role->next)
 			plan->sites[at]->request.with_stacks |= role_begins(role);
-	for (size_t at = 0; at < plan->nr_sites && !err;) {
+	for (size_t at = plan->nr_armed; at < plan->nr_sites && !err;) {
 		const struct elf_file *file = plan->sites[at]->key.file;
 		size_t count = 0;
 
@@ -334,5 +388,6 @@ int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks)
 			batch[count++] = &plan->sites[at++]->request;
 		err = armed_add(armed, file, batch, count);
 	}
+	plan->nr_armed = plan->nr_sites;
 	return err;
 }

@@ -5,6 +5,7 @@
 
 #include "event/args.h"
 #include "probe/armed.h"
+#include "probe/later.h"
 #include "probe/site.h"
 #include "probe/targets.h"
 
@@ -17,6 +18,7 @@ struct plan_file {
 	struct elf_file *file;
 	struct name_ref name;
 	bool has_functions, has_usdt, has_sites;
+	bool is_searched; /* as one of a target's own files */
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;
@@ -40,6 +42,11 @@ struct plan {
 	struct site **sites; /* by cookie */
 	size_t nr_sites;
 	struct site *by_place;
+	size_t nr_armed; /* the first so many of the sites */
+	bool with_stacks;
+
+	struct later later;
+	struct plan_file *newcomer; /* while it is set, the only file that is searched */
 };
 
 /* @command may be NULL. Call plan_deinit() in either case. */
@@ -53,7 +60,14 @@ bool plan_shows(const struct plan *plan, const char *glob, struct arg_place plac
 bool plan_fetches(const struct plan *plan, u32 flags);
 bool plan_fetches_vectors(const struct plan *plan);
 
+/* Arms the sites that have been added since the last time. */
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);
+
+/*
+ * Adds the USDT sites of a file that has been loaded since the start. Unless it adds one, the plan
+ * keeps nothing of @elf, even if this fails.
+ */
+int plan_add_later(struct plan *plan, struct elf_file *elf);
 
 /* Between plan.c and plan_*.c. A pointer is NULL after a failure. */
 
@@ -79,7 +93,7 @@ int plan_read_named_functions(struct plan_file *file);
 /* Cuts @pattern's text at its @. The caller frees the glob, in either case. */
 int pattern_init(struct pattern *pattern, const char *typed);
 
-/* Set the first three. */
+/* Set the first four. */
 struct usdt_search {
 	/* NULL for usdt_site_matches(). */
 	bool (*matches)(const struct plan_file *file, const struct usdt_site *usdt,
@@ -87,15 +101,17 @@ struct usdt_search {
 	/* Gets each site that matches and can be probed, perhaps more than once. */
 	int (*take)(struct plan *plan, struct plan_file *file, size_t index, void *data);
 	void *data;
+	bool may_wait; /* for a file that is loaded later, if nothing matches */
 
 	const char *glob;
 	size_t matched, usable, sites;
 	const char *unusable;
 	const char *fragile; /* a file with sites that work only once it is loaded */
 	struct strings near;
+	bool knows_provider; /* a file has the one that the glob names, or nearly */
 };
 
-/* Fails if no site is taken. */
+/* Fails if no site is taken, unless the pattern is now awaited, or the file is a newcomer. */
 int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search);
 struct site *plan_usdt_site(struct plan *plan, struct plan_file *file,
 			    const struct usdt_site *usdt);

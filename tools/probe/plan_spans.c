@@ -157,7 +157,6 @@ static struct point *span_create(struct plan *plan, const char *name, const stru
 	span->name.text = span->own_name = strdup(name);
 	span->hit_flags = HIT_SPAN | (is_keyed ? HIT_KEYED : 0);
 	span->recurs = pair_end_of(end_name(end), &pair) && pair.recurs;
-	plan->has_keys |= is_keyed;
 	span->bit = plan->nr_spans++ % 64;
 	return span->own_name ? span : NULL;
 }
@@ -205,12 +204,17 @@ static int ends_take_functions(struct plan *plan, struct plan_file *file, void *
 /* A name is a function's only if it is no USDT probe's. */
 static int ends_search(struct plan *plan, struct ends *ends, const struct pattern *pattern)
 {
-	struct usdt_search search = { .take = ends_take_usdt, .data = ends };
+	const char *colon = strchr(pattern->glob, ':');
+	/* Only a provider's name tells that it is no function's. An END waits with its BEGIN. */
+	struct usdt_search search = { .take = ends_take_usdt,
+				      .data = ends,
+				      .may_wait = ends->is_last ? !ends->count :
+								  colon && colon[1] != ':' };
 	int err = plan_search_usdt(plan, pattern, &search);
 	size_t before = ends->count;
 	char *refusal;
 
-	if (err != ERR_FAILED || search.matched)
+	if (err != ERR_FAILED || search.matched || plan->newcomer)
 		return err;
 	refusal = strdup(error_text());
 	ends->glob = pattern->glob;
@@ -222,23 +226,42 @@ static int ends_search(struct plan *plan, struct ends *ends, const struct patter
 	return err;
 }
 
-/* @ends has the BEGINs, and then the ENDs. */
-static int span_add(struct plan *plan, const struct ends *ends)
+/* @ends has the BEGINs, and then the ENDs. A newcomer's may belong to a span that there is. */
+static int span_between(struct plan *plan, const struct ends *ends, struct point **span)
 {
 	const struct end *begin = &ends->items[0], *last = &ends->items[ends->count - 1];
 	const char *provider = begin->usdt ? begin->usdt->provider : NULL;
 	char name[SPAN_NAME_SIZE];
-	struct point *span;
-	int err = 0;
 
+	for (size_t i = 0; i < plan->nr_points; i++) {
+		*span = plan->points[i];
+		if ((*span)->typed == ends->spec->typed)
+			return 0;
+	}
 	span_name(name, provider, end_name(begin), end_name(last), false);
 	if (span_find(plan, name, plan->nr_points))
 		span_name(name, provider, end_name(begin), end_name(last), true);
 	if (span_find(plan, name, plan->nr_points))
 		return fail_usage("two spans would be named %s; give only one of them", name);
-	span = span_create(plan, name, begin, ends->spec->keys[0]);
-	if (!span)
+	*span = span_create(plan, name, begin, ends->spec->keys[0]);
+	if (!*span)
 		return fail_memory();
+	(*span)->typed = ends->spec->typed;
+	return 0;
+}
+
+static int span_add(struct plan *plan, const struct ends *ends)
+{
+	const struct end *begin = &ends->items[0], *last = &ends->items[ends->count - 1];
+	struct point *span;
+	int err;
+
+	if (begin->is_last == last->is_last && plan->newcomer)
+		return 0;
+	if (begin->is_last == last->is_last)
+		return fail("'%s' has an END but no BEGIN so far; add @FILE to BEGIN",
+			    ends->spec->typed);
+	err = span_between(plan, ends, &span);
 	for (const struct end *end = begin; end <= last && !err; end++)
 		err = span_add_end(plan, span, end,
 				   span_key(plan, span, begin, ends->spec, end->is_last));
@@ -300,12 +323,14 @@ static bool pair_matches(const struct plan_file *file, const struct usdt_site *u
 
 static int spans_of_pairs(struct plan *plan, struct span_spec *spec)
 {
-	struct usdt_search search = { .matches = pair_matches, .take = pair_take, .data = spec };
+	struct usdt_search search = {
+		.matches = pair_matches, .take = pair_take, .data = spec, .may_wait = true
+	};
 	struct pattern pattern;
 	int err = pattern_init(&pattern, spec->ends.items[0]);
 
 	err = err ?: plan_search_usdt(plan, &pattern, &search);
-	if (err == ERR_FAILED && search.sites && !search.matched)
+	if (err == ERR_FAILED && search.sites && !search.matched && !plan->newcomer)
 		err = fail(
 			"no pair of USDT probes, such as NAME__start and NAME__done, matches '%s'; give BEGIN,END, and see 'iotracectl list usdt'",
 			pattern.typed);
@@ -345,8 +370,12 @@ int plan_spans(struct plan *plan)
 		if (!err)
 			err = spec.ends.count == 1 ? spans_of_pairs(plan, &spec) :
 						     spans_between(plan, &spec);
+		plan->has_keys |= spec.keys[0];
 		strings_deinit(&spec.ends);
 	}
+	/* What a trace shows is fixed at its start, and a later file cannot add spans to that. */
+	if (plan->newcomer)
+		return err;
 	nr_asked = plan->nr_points;
 	for (struct plan_file *file = plan->files; file && !err; file = file->next)
 		err = spans_unasked(plan, file, nr_asked);

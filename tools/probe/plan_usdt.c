@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --usdt asks for. */
+#include <fnmatch.h>
+#include <stdio.h>
+
 #include "base/error.h"
 #include "probe/plan.h"
 
@@ -107,6 +110,17 @@ static int usdt_read(struct plan_file *file)
 	return file->usdt_chosen && file->providers ? 0 : fail_memory();
 }
 
+static bool names_provider(const char *glob, const char *provider)
+{
+	char own[ELF_MAX_NAME];
+
+	if (!strncmp(glob, "sdt_", 4))
+		glob += 4;
+	snprintf(own, sizeof(own), "%.*s", (int)strcspn(glob, ":"), glob);
+	return !fnmatch(own, provider, 0) || !strncmp(own, provider, strlen(own)) ||
+	       is_near(own, provider);
+}
+
 static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct usdt_search *search = data;
@@ -117,6 +131,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		const char *unusable = usdt->unusable;
 
 		search->sites++;
+		search->knows_provider = search->knows_provider ||
+					 names_provider(search->glob, usdt->provider);
 		if (search->matches ? !search->matches(file, usdt, search->glob) :
 				      !usdt_site_matches(usdt, search->glob))
 			continue;
@@ -131,7 +147,7 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		if (!unusable)
 			err = search->take(plan, file, i, search->data);
 	}
-	return err || search->matched ?
+	return err || search->matched || plan->newcomer ?
 		       err :
 		       usdt_sites_suggest(&file->usdt, search->glob, &search->near);
 }
@@ -155,6 +171,37 @@ static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
 		    search->sites ? "" : ", and there are none", later);
 }
 
+/* Not if it seems to be a slip for a probe that is there. */
+static bool usdt_waits(struct plan *plan, const struct pattern *pattern,
+		       const struct usdt_search *search)
+{
+	bool has_provider = *pattern->glob != '*' && strchr(pattern->glob, ':');
+
+	return search->may_wait && !pattern->file && !search->matched &&
+	       !(has_provider ? search->knows_provider : search->near.count) && later_turn_on(plan);
+}
+
+static int usdt_conclude(struct plan *plan, const struct pattern *pattern,
+			 const struct usdt_search *search)
+{
+	if (search->matched)
+		later_found(&plan->later, pattern->typed);
+	if (!search->usable && !plan->newcomer) {
+		if (!usdt_waits(plan, pattern, search))
+			return usdt_refuse(plan, pattern, search);
+		say("no USDT probe matches '%s' yet; each file that is loaded will be searched",
+		    pattern->typed);
+		return strings_add(&plan->later.awaited, "%s", pattern->typed);
+	}
+	if (search->usable < search->matched)
+		say("left out %zu of the sites of '%s', since one %s",
+		    search->matched - search->usable, pattern->typed, search->unusable);
+	/* It means the probes of every provider, and so also of those to come. */
+	if (search->may_wait && !pattern->file && *pattern->glob == '*')
+		later_turn_on(plan);
+	return 0;
+}
+
 int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search)
 {
 	int err;
@@ -162,11 +209,7 @@ int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct us
 	search->glob = pattern->glob;
 	err = plan_each_file(plan, pattern, true, usdt_search, search);
 	plan->searched_libraries |= !pattern->file;
-	if (!err && !search->usable)
-		err = usdt_refuse(plan, pattern, search);
-	else if (!err && search->usable < search->matched)
-		say("left out %zu of the sites of '%s', since one %s",
-		    search->matched - search->usable, pattern->typed, search->unusable);
+	err = err ?: usdt_conclude(plan, pattern, search);
 	if (!err && search->fragile)
 		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " USDT_RELINK,
 		    pattern->typed, search->fragile);
@@ -176,7 +219,8 @@ int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct us
 
 static int usdt_pattern(struct plan *plan, const struct pattern *pattern)
 {
-	return plan_search_usdt(plan, pattern, &(struct usdt_search){ .take = usdt_add });
+	return plan_search_usdt(plan, pattern,
+				&(struct usdt_search){ .take = usdt_add, .may_wait = true });
 }
 
 int plan_usdt(struct plan *plan)

@@ -24,6 +24,7 @@ struct point {
 
 	/* Of a span. */
 	char *own_name;
+	const char *typed;  /* the --span of BEGIN,END that it is; or NULL */
 	u8 hit_flags;	    /* HIT_SPAN, and perhaps HIT_KEYED */
 	u8 bit;		    /* its place in a thread's ended_spans, which it may share */
 	bool recurs;	    /* its probes are named as a function's, and so nest as calls do */

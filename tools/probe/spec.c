@@ -108,7 +108,7 @@ static int span_spec_add(void *data, const char *word)
 
 int span_spec_parse(const char *text, struct span_spec *span)
 {
-	*span = (struct span_spec){ 0 };
+	*span = (struct span_spec){ .typed = text };
 	return split_commas(text, span_spec_add, span);
 }
 

@@ -49,6 +49,7 @@ int probe_formats_check(const char *text);
 
 /* BEGIN,END or the name of a pair, and then perhaps ,argN or ,argN=argM. */
 struct span_spec {
+	const char *typed;
 	struct strings ends; /* GLOB[@FILE]; one for a pair */
 	u8 keys[2];	     /* BEGIN's argument and END's, from 1; or both 0 */
 };

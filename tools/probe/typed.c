@@ -159,6 +159,7 @@ u8 *typed_put(u8 *to, enum arg_role role, const struct shown *shown, const struc
 
 			if (!values_get(values, shown->pieces[i], &number))
 				continue;
+			number &= ~piece->cleared;
 			memcpy(contents.bytes + piece->at, &number, piece->size);
 			contents.known |= bits_from(piece->at, piece->at + piece->size);
 		}
