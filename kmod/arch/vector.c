@@ -42,7 +42,7 @@ static u64 vector_read(unsigned int word)
 	return vector_word_in(&saved->fxsave, word);
 }
 
-#elif defined(CONFIG_ARM64) && IOTRACE_HAS_ARCH
+#elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 
 static u64 vector_read(unsigned int word)
 {
@@ -54,13 +54,13 @@ static u64 vector_read(unsigned int word)
 		return 0;
 	if (!test_thread_flag(TIF_FOREIGN_FPSTATE)) {
 		/* Unlike a move from a lane, a store is also allowed in streaming mode. */
-		asm volatile(".arch_extension fp\n"
-			     ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
-			     "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-			     "str q\\n, [%1, #16 * \\n]\n"
-			     ".endr"
-			     : "=m"(live)
-			     : "r"(live));
+		asm volatile(
+			".arch_extension fp\n"
+			".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+			"str q\\n, [%1, #16 * \\n]\n"
+			".endr"
+			: "=m"(live)
+			: "r"(live));
 		return live[word];
 	}
 	if (saved && iotrace_saved_as_sve(thread))

@@ -21,7 +21,7 @@ $(UNUSUAL): $(call probe_sources,unusual.c twin.c)
 	done
 	$(GCC) -O2 -w $(VALUE_FLAGS) -o $@ $< $@-1.o $@-2.o
 
-typed_cc = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC)) -g -$(lastword $(subst -, ,$(@F)))
+typed_cc = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC)) -g $(if $(CROSS_COMPILE),,-fcf-protection) -$(lastword $(subst -, ,$(@F)))
 
 $(TYPED_C): $(call probe_sources,typed.c)
 	$(typed_cc) -o $@ $<

@@ -7,7 +7,7 @@
 
 #include "elf/file.h"
 
-typedef void (*dwarf_job_fn)(Dwarf *dwarf, const void *input, void *result);
+typedef void (*dwarf_job_fn)(struct Dwarf *dwarf, const void *input, void *result);
 
 /* As worker_run(). If no DWARF is found for @file, that is no failure, and *@result is NULL. */
 int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, size_t size,

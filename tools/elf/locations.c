@@ -177,10 +177,12 @@ enum location_kind location_find(const struct location_question *question, Dwarf
 		/* GCC gives an empty range to a value that the first statement changes. */
 		for (ptrdiff_t next = 0; (next = dwarf_getlocations(attribute, next, &base, &start,
 								    &end, &ops, &count)) > 0;) {
-			if (start != question->address &&
-			    (question->address < start || question->address >= end))
+			bool is_late = start > question->address;
+
+			if (is_late ? start > question->intact :
+				      start != question->address && question->address >= end)
 				continue;
-			reading.is_list = end != (Dwarf_Addr)-1;
+			reading.is_list = end != (Dwarf_Addr)-1 && !is_late;
 			read_expression(&reading, ops, count, size);
 			break;
 		}

@@ -16,6 +16,7 @@ enum location_kind {
 struct location_question {
 	Dwarf_Die *function;
 	u64 address; /* at which the location must hold */
+	u64 intact;  /* one that begins up to here will do, if it is in an argument's register */
 	u64 site;    /* from which addresses in the file are reckoned */
 };
 

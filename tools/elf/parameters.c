@@ -78,10 +78,9 @@ static void function_read(struct function *function, struct types *types)
 {
 	const struct signature_question *asked = function->question;
 	/* Go's locations at its very start are those from before its check of the stack. */
-	struct location_question question = { function->die,
-					      function->language == DW_LANG_Go ? asked->site :
-										 asked->address,
-					      asked->site };
+	bool is_go = function->language == DW_LANG_Go;
+	struct location_question question = { function->die, is_go ? asked->site : asked->address,
+					      is_go ? asked->site : asked->intact, asked->site };
 	Dwarf_Die declared[PARAMETERS_MAX], instances[PARAMETERS_MAX], type;
 	Dwarf_Die origin = origin_of(function->die);
 	size_t count = list_parameters(&origin, declared, &function->is_variadic);
@@ -216,18 +215,18 @@ static bool function_follow(struct function *function, struct passing *passing)
 static void choose_place(const struct function *function, const struct parameter *parameter,
 			 bool follows, struct value_place *place)
 {
+	const struct elf_function *symbol = function->question->function;
+	/* Go, and Windows' convention, copy arguments from registers into the caller's frame. */
+	bool stack_is_set = follows || is_copy(symbol) || symbol->abi == ELF_ABI_GO_STACK;
+
 	if (follows && parameter->is_placed)
 		*place = parameter->passed;
-	else if (parameter->location == LOCATION_AT_ENTRY)
-		*place = parameter->located;
-	/* Go, and Windows' convention, copy arguments from registers into the caller's frame. */
-	else if (parameter->location == LOCATION_PASSED &&
-		 (follows || is_copy(function->question->function) ||
-		  function->question->function->abi == ELF_ABI_GO_STACK))
+	else if (parameter->location == LOCATION_AT_ENTRY ||
+		 (parameter->location == LOCATION_PASSED && stack_is_set))
 		*place = parameter->located;
 }
 
-void parameters_read(struct types *types, Dwarf_Die *die, const struct signature_question *question,
+void parameters_read(Dwarf_Die *die, struct types *types, const struct signature_question *question,
 		     struct signature *signature)
 {
 	struct function function = { .die = die,

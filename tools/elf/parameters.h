@@ -6,7 +6,7 @@
 #include "elf/types.h"
 
 /* @function is the DIE that has the code. @signature begins as zeros. */
-void parameters_read(struct types *types, Dwarf_Die *function,
+void parameters_read(Dwarf_Die *function, struct types *types,
 		     const struct signature_question *question, struct signature *signature);
 
 #endif

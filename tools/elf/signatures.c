@@ -30,7 +30,7 @@ static void search_die(Dwarf_Die *die, void *data)
 		for (size_t at = search_rank(search, start);
 		     at-- && search->questions[at].address == start;)
 			if (!items[at].found)
-				parameters_read(&search->types, die, &search->questions[at],
+				parameters_read(die, &search->types, &search->questions[at],
 						&items[at]);
 }
 
@@ -79,7 +79,8 @@ static bool piece_is_valid(const struct value_piece *piece)
 {
 	const struct iotrace_fetch *fetch = &piece->fetch;
 	bool is_register = fetch->base >= IOTRACE_REG_VECTOR ||
-			   fetch->base - (unsigned int)IOTRACE_REG_CPU < cpu.general_registers;
+			   (fetch->base >= IOTRACE_REG_CPU &&
+			    fetch->base < IOTRACE_REG_CPU + cpu.general_registers);
 
 	return (is_register || fetch->base <= IOTRACE_REG_SITE) && !fetch->index &&
 	       !(fetch->flags & ~IOTRACE_FETCH_MEMORY) && piece->size <= sizeof(u64) &&

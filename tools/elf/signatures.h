@@ -94,6 +94,7 @@ struct signatures {
 struct signature_question {
 	u64 address; /* of the function */
 	u64 site;    /* of its entry */
+	u64 intact;  /* up to here its code goes straight on, and changes no argument's register */
 	const struct elf_function *function;
 };
 

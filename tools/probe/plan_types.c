@@ -6,11 +6,13 @@
 #include "probe/plan.h"
 
 #define STACK_POINTER (IOTRACE_REG_CPU + cpu.stack_register)
+/* Enough for the instructions that only guard an entry, such as endbr64, or bti and paciasp. */
+#define INTACT_MAX 2
 
 /* What lies between a site and the entry or the return that it stands for. */
 struct distance {
 	u32 written; /* REG_BIT()s */
-	bool changes_vectors;
+	bool changes_vectors, branches;
 	s64 sp_adjust;
 	const struct iotrace_fetch *result; /* in place of cpu.result; or NULL */
 };
@@ -40,12 +42,30 @@ static size_t distance_add(struct distance *distance, const struct elf_file *fil
 		distance->changes_vectors = true;
 		return 1;
 	}
+	distance->branches |= insn.kind != INSN_PLAIN;
 	if (insn.kind != INSN_RETURN) {
 		distance->written |= effects.written;
 		distance->changes_vectors |= insn.kind == INSN_CALL ||
 					     cpu_may_change_vectors(code, insn.length);
 	}
 	return insn.length;
+}
+
+static u64 find_intact(const struct elf_file *file, u64 start)
+{
+	struct distance distance = { 0 };
+	u32 arguments = 0;
+
+	for (const u8 *reg = cpu.c_arguments; *reg; reg++)
+		arguments |= REG_BIT(*reg);
+	for (int i = 0; i < INTACT_MAX; i++) {
+		size_t length = distance_add(&distance, file, start);
+
+		if (distance.branches || distance.changes_vectors || (distance.written & arguments))
+			break;
+		start += length;
+	}
+	return start;
 }
 
 /* False if what the piece needs is not there at the site. */
@@ -155,14 +175,16 @@ static int typing_ask(struct typing *typing, const struct site *site)
 
 	for (const struct role *role = site->roles; role && !err; role = role->next) {
 		const struct elf_sites *sites = &role->point->sites;
-		struct signature_question question = { sites->start, sites->entry.address, NULL };
+		struct signature_question question = { .address = sites->start,
+						       .site = sites->entry.address };
 
 		if (role_enters(role))
 			question.function =
 				elf_functions_at(&typing->file->functions, sites->start);
-		if (question.function && question.function->address == sites->start)
-			err = array_add(&typing->questions, &typing->count, &question,
-					sizeof(question));
+		if (!question.function || question.function->address != sites->start)
+			continue;
+		question.intact = find_intact(typing->file->file, sites->start);
+		err = array_add(&typing->questions, &typing->count, &question, sizeof(question));
 	}
 	return err;
 }
