@@ -1,13 +1,12 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
 """Unusual USDT operands, the values of functions by DWARF, and probes that are loaded later."""
-import os
 import re
 import signal
 from pathlib import Path
 
 import tap
-from devices import Disk, mount
+from devices import mount, null_blk, slow_down
 from guest import IS_ARM64, Case, ctl, only_if, replay, wait_for
 from probe_support import BUILT, Recorded, Server, flow, hits
 
@@ -42,17 +41,15 @@ def typed_flow(program, glob="t_*"):
 
 
 class Operands(Case):
-    def setUp(self):
-        super().setUp()
-        self.text = mount(self, Disk("vda")) / "string"
-        self.text.write_text("on disk")
-        os.sync()
-
     def test_vectors_wide_numbers_and_slices(self):
+        disk = null_blk(self, memory_backed=1, size=64)
+        file = mount(self, disk) / "string"
+        file.write_text("on disk")
+        slow_down(disk, file.parent, 10)
         traced = Recorded(["--usdt=fix:*", "--func=take_slice", "--span=fix:job,arg1",
                            "--args=vectors=str", "--args=slice=str:arg2",
                            "--args=fix:job*=str:arg2,skip", "--args=take_slice=skip,str:arg1"],
-                          [BUILT / "unusual", self.text], compare=False)
+                          [BUILT / "unusual", file], compare=False)
         self.assertEqual(arguments(traced, "vectors"),
                          [[text, -n, str((n + 1 << 64) - n), n + 0.5, n + 0.25]
                           for n, text in enumerate(["in memory", "on disk", "on disk"], 1)])
@@ -67,7 +64,7 @@ class Operands(Case):
     def test_statics_that_share_a_name(self):
         for name in "unusual", "unusual-lld", "unusual-debug":
             with self.subTest(name):
-                traced = Recorded(["--usdt=twin:*"], [BUILT / name, self.text], compare=False)
+                traced = Recorded(["--usdt=twin:*"], [BUILT / name, __file__], compare=False)
                 right, unknown = [[1, 101], [2, 201]], [[1, None], [2, None]]
                 self.assertEqual(arguments(traced, "uses"), right)
                 # On arm64, GCC names a label of its own in place of the variable.

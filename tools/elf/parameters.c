@@ -226,9 +226,10 @@ static void choose_place(const struct function *function, const struct parameter
 		*place = parameter->located;
 }
 
-void parameters_read(Dwarf_Die *die, struct types *types, const struct signature_question *question,
-		     struct signature *signature)
+void parameters_read(struct types *types, struct found_function found, struct signature *signature)
 {
+	const struct signature_question *question = found.question;
+	Dwarf_Die *die = found.die;
 	struct function function = { .die = die,
 				     .question = question,
 				     .language = die_language(die) };

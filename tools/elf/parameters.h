@@ -5,8 +5,12 @@
 
 #include "elf/types.h"
 
-/* @function is the DIE that has the code. @signature begins as zeros. */
-void parameters_read(Dwarf_Die *function, struct types *types,
-		     const struct signature_question *question, struct signature *signature);
+struct found_function {
+	const struct signature_question *question;
+	Dwarf_Die *die; /* the one that has the code */
+};
+
+/* @signature begins as zeros. */
+void parameters_read(struct types *types, struct found_function found, struct signature *signature);
 
 #endif

@@ -30,7 +30,9 @@ static void search_die(Dwarf_Die *die, void *data)
 		for (size_t at = search_rank(search, start);
 		     at-- && search->questions[at].address == start;)
 			if (!items[at].found)
-				parameters_read(die, &search->types, &search->questions[at],
+				parameters_read(&search->types,
+						(struct found_function){ &search->questions[at],
+									 die },
 						&items[at]);
 }
 
