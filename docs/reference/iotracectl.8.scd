@@ -162,7 +162,8 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 	name or a number means every device that had it.
 
 *--usdt* _PROVIDER_:_NAME_[@_FILE_]
-	USDT probes, by globs. See values.md.
+	USDT probes, by globs. One that matches nothing yet is sought in each file
+	that a traced process loads. See values.md.
 
 *--func* _GLOB_[@_FILE_], *--no-func* _GLOB_
 	The entries and exits of functions, shown as a flow of calls.
@@ -184,7 +185,12 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 
 *--args* _GLOB_=_FORMAT_,..., *--retval* _GLOB_=_FORMAT_
 	How to show the values of probes and functions: int, uint, hex, char, str,
-	fd (the file behind a descriptor), skip, int32, int64 or uint32.
+	str:argN (a string whose length is argument N), fd (the file behind a
+	descriptor), skip, int32, int64 or uint32.
+
+*--auto-args*
+	Show the arguments and results of functions by the types in their DWARF.
+	See values.md.
 
 *--files*
 	Add the columns for each I/O's file to text. JSON, CSV and recordings always

@@ -161,7 +161,8 @@ static __poll_t buffer_poll(struct file *file, poll_table *wait)
 	__poll_t events = 0;
 
 	poll_wait(file, &ring->buffers->wait, wait);
-	if (READ_ONCE(ring->head) - READ_ONCE(ring->tail) >= ring->size / 4)
+	if (READ_ONCE(ring->head) - READ_ONCE(ring->tail) >= ring->size / 4 ||
+	    READ_ONCE(ring->buffers->called))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (READ_ONCE(ring->buffers->finished))
 		events |= EPOLLHUP;

@@ -44,6 +44,7 @@ struct iotrace_buffers {
 	struct pid *reader;
 	atomic_t count; /* of rings that have a file */
 	bool finished;
+	bool called; /* the reader is wanted now, however little there is to read */
 	u32 size;
 
 	/* Any CPU writes these now and then, so they keep away from what every event reads. */

@@ -9,6 +9,7 @@
 #include "core/table.h"
 #include "core/tasks.h"
 #include "user/gap.h"
+#include "user/hold.h"
 #include "user/probe_file.h"
 #include "user/source.h"
 #include "user/watch.h"
@@ -49,7 +50,9 @@ static const struct iotrace_hook_point exit_point = {
 
 static u64 user_memory(const struct iotrace_config *config)
 {
-	return config->flags & IOTRACE_F_PROBES ? IOTRACE_GAPS_SIZE + IOTRACE_MISSED_SIZE : 0;
+	return config->flags & IOTRACE_F_PROBES ?
+		       IOTRACE_GAPS_SIZE + IOTRACE_MISSED_SIZE + sizeof(struct iotrace_holds) :
+		       0;
 }
 
 static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
@@ -62,7 +65,11 @@ static int user_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 		return 0;
 	iotrace_user(trace)->gaps = iotrace_table_alloc(IOTRACE_GAPS_SIZE);
 	iotrace_user(trace)->missed = iotrace_table_alloc(IOTRACE_MISSED_SIZE);
-	if (!iotrace_user(trace)->gaps || !iotrace_user(trace)->missed)
+	iotrace_user(trace)->holds = iotrace_table_alloc(sizeof(struct iotrace_holds));
+	if (iotrace_user(trace)->holds)
+		iotrace_holds_init(iotrace_user(trace)->holds);
+	if (!iotrace_user(trace)->gaps || !iotrace_user(trace)->missed ||
+	    !iotrace_user(trace)->holds)
 		return -ENOMEM;
 	check_trace_callback_type_sched_process_exec(user_exec);
 	check_trace_callback_type_sched_process_exit(user_exit_task);
@@ -82,6 +89,13 @@ static int user_describe(struct sk_buff *skb, struct iotrace_trace *trace)
 	return iotrace_describe_u64(skb, IOTRACE_A_FILES_CHANGED, user->files_changed);
 }
 
+static void user_stop(struct iotrace_trace *trace)
+{
+	if (iotrace_user(trace)->holds)
+		iotrace_holds_stop(iotrace_user(trace)->holds);
+	iotrace_probe_files_retire(trace);
+}
+
 /* The breakpoints may stay a while, but their handlers write with interrupts off. */
 static void user_settle(struct iotrace_trace *trace)
 {
@@ -93,11 +107,17 @@ static void user_deinit(struct iotrace_trace *trace)
 {
 	vfree(iotrace_user(trace)->gaps);
 	vfree(iotrace_user(trace)->missed);
+	vfree(iotrace_user(trace)->holds);
 }
 
 static int user_probe_command(struct sk_buff *skb, struct genl_info *info)
 {
 	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_probe_files_add);
+}
+
+static int user_release_command(struct sk_buff *skb, struct genl_info *info)
+{
+	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_holds_release);
 }
 
 static const struct nla_policy site_policy[] = {
@@ -109,6 +129,7 @@ static const struct nla_policy site_policy[] = {
 	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_TAIL),
 	[IOTRACE_SITE_A_LOADED_ONLY] = { .type = NLA_FLAG },
 	[IOTRACE_SITE_A_STACKS] = { .type = NLA_FLAG },
+	[IOTRACE_SITE_A_HOLD] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy probe_policy[] = {
@@ -117,18 +138,26 @@ static const struct nla_policy probe_policy[] = {
 	[IOTRACE_A_SITE] = NLA_POLICY_NESTED(site_policy),
 };
 
+static const struct nla_policy release_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_RELEASED] = { .type = NLA_U64 },
+};
+
 static const struct genl_ops user_commands[] = {
 	{ .cmd = IOTRACE_CMD_PROBE, .doit = user_probe_command, IOTRACE_POLICY(probe_policy) },
+	{ .cmd = IOTRACE_CMD_RELEASE, .doit = user_release_command, IOTRACE_POLICY(release_policy) },
 };
 
 const struct iotrace_source iotrace_user_source = {
-	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS : 0,
+	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS |
+					 IOTRACE_FEATURE_VALUES | IOTRACE_FEATURE_HOLD :
+				 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),
 	.memory = user_memory,
 	.init = user_init,
 	.describe = user_describe,
-	.stop = iotrace_probe_files_retire,
+	.stop = user_stop,
 	.settle = user_settle,
 	.deinit = user_deinit,
 	.exit = iotrace_watch_flush,

@@ -11,6 +11,7 @@ struct iotrace_user {
 	/* See gap.h. The pointers are constant. */
 	unsigned long *gaps;
 	atomic_t *missed;
+	struct iotrace_holds *holds; /* see hold.h */
 
 	/* Under the trace's lock. */
 	struct list_head probe_files; /* each is one of the trace's workers */

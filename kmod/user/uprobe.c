@@ -14,6 +14,7 @@
 #include "core/tasks.h"
 #include "user/fetch.h"
 #include "user/gap.h"
+#include "user/hold.h"
 #include "user/uprobe.h"
 #include "user/watch.h"
 
@@ -179,6 +180,10 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 	iotrace_arch_enter_site(regs);
 	if (unlikely(!iotrace_pid_set_has(trace, current->tgid)))
 		return uprobe_leave_child(probe);
+	if (unlikely(probe->holds)) {
+		iotrace_hold_current(trace);
+		return 0;
+	}
 	local_irq_disable();
 	if (likely(uprobe_is_live(probe))) {
 		cgroup = iotrace_io_cgroup(NULL, current);
@@ -218,6 +223,7 @@ int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
 	probe->semaphore = uprobe_number(site, IOTRACE_SITE_A_SEMAPHORE);
 	probe->loaded_only = nla_find_nested(site, IOTRACE_SITE_A_LOADED_ONLY);
 	probe->with_stacks = nla_find_nested(site, IOTRACE_SITE_A_STACKS);
+	probe->holds = nla_find_nested(site, IOTRACE_SITE_A_HOLD);
 	if (!probe->offset || probe->offset >= size || probe->semaphore >= size)
 		return refuse(extack, site, -ERANGE,
 			      "the site or its semaphore is outside the file");

@@ -18,6 +18,7 @@ struct iotrace_probe {
 	bool indirect; /* not all of its fetches are direct */
 	bool loaded_only;
 	bool with_stacks;
+	bool holds;
 	u32 cookie;
 	enum iotrace_lua_event lua;
 	u32 nr_fetches;

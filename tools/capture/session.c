@@ -52,7 +52,7 @@ int session_require_value(const struct session *session, const char *flag, const
 	    plan_shows(&session->plan, glob, place))
 		return 0;
 	return fail_usage(
-		"%s '%s': nothing that is traced shows that value; trace it with --func, --usdt or --span, and give the value a format with --args or --retval",
+		"%s '%s': nothing that is traced shows that value; trace it with --func, --usdt or --span, and give the value a format with --args or --retval, or add --auto-args",
 		flag, typed);
 }
 
@@ -122,6 +122,10 @@ static u64 needed_features(const struct session *session)
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
+	if (plan_fetches(&session->plan, IOTRACE_FETCH_COUNTED) ||
+	    plan_fetches_vectors(&session->plan))
+		needed |= IOTRACE_FEATURE_VALUES;
+	needed |= session->plan.later.is_on ? IOTRACE_FEATURE_HOLD : 0;
 	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;
@@ -205,9 +209,10 @@ static int session_arm_probes(struct session *session)
 		live->resolver.lua_calls = &session->lua_calls;
 	session->probed = (struct armed){ .module = &session->module, .id = live->info.id };
 	live->resolver.armed = &session->probed;
-	if (session->plan.nr_sites || lua_plan->nr_patterns)
+	if (session->plan.nr_sites || session->plan.later.is_on || lua_plan->nr_patterns)
 		armed_warn_of_debuggers();
-	return plan_arm(&session->plan, &session->probed, with_stacks) ?:
+	return plan_arm(&session->plan, &session->probed, with_stacks)	 ?:
+		       later_arm(&session->plan.later, &session->probed) ?:
 		       lua_plan_arm(lua_plan, &session->probed, with_stacks);
 }
 
@@ -288,6 +293,8 @@ void session_announce(const struct session *session)
 			    plan->nr_usdt == 1 ? "" : "s");
 	if (plan->nr_spans)
 		strings_add(&parts, "%zu span%s", plan->nr_spans, plan->nr_spans == 1 ? "" : "s");
+	if (plan->later.is_on)
+		strings_add(&parts, "USDT probes in what is loaded later");
 	for (size_t i = 0; i < session->lua_plan.nr_libraries; i++)
 		strings_add(&parts, "Lua calls in %s",
 			    basename(session->lua_plan.libraries[i].file->name));

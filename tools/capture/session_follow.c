@@ -109,12 +109,16 @@ int session_follow(struct session *session, struct out *out)
 			stopping = true;
 			err = live_stop(live);
 		}
+		err = err   ?:
+			      later_serve(&session->plan, &session->probed, stream,
+					  max_u64(live->watermark, live->info.start_ns));
 		err = err ?: live_pump(live);
 		/* The flush may wait for the very disk that --stop-on-slow has just caught. */
 		guard_update(session);
 		session_flush(session);
 	}
 	backlog_detach(&live->resolver.backlog);
+	later_end(&session->plan);
 	if (stream->filter)
 		path_filter_tell(&stream->filter->paths, &stream->context, NULL);
 	/* The guard may have seen that first. */

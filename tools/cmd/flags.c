@@ -347,9 +347,11 @@ const struct flag flags[] = {
 	  "the calls of the Lua function that begins there, or '*'", AT(trace.lua_funcs) },
 
 	{ "args", 0, GROUP_PROBES, "GLOB=LIST", add_formats,
-	  "show arguments as int, uint, hex, char, str, fd or skip", AT(trace.probes.args) },
+	  "show arguments as int, uint, hex, char, str, str:argN, fd or skip", AT(trace.probes.args) },
 	{ "retval", 0, GROUP_PROBES, "GLOB=FORMAT", add_formats,
 	  "show what a function returns", AT(trace.probes.retvals) },
+	{ "auto-args", 0, GROUP_PROBES, NULL, set_true,
+	  "show the arguments and results of functions by their debug data", AT(trace.probes.auto_args) },
 	{ "files", 0, GROUP_LIVE, NULL, set_true,
 	  "add columns for each I/O's file", AT(trace.files) },
 	{ "file-ops", 0, GROUP_PROBES, NULL, set_true,

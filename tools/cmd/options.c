@@ -264,6 +264,7 @@ int options_refuse_live_flags(const struct options *options)
 		{ probes->spans.count, "--span" },
 		{ probes->args.count, "--args" },
 		{ probes->retvals.count, "--retval" },
+		{ probes->auto_args, "--auto-args" },
 		{ options->watch.history_size, "--history" },
 	};
 

@@ -100,6 +100,10 @@ const char *module_feature_name(u64 feature)
 		return "--lua-stack and --lua-func";
 	case IOTRACE_FEATURE_SPANS:
 		return "--span, the format fd, and the stacks of probes";
+	case IOTRACE_FEATURE_VALUES:
+		return "values in vector registers, and the format str:argN";
+	case IOTRACE_FEATURE_HOLD:
+		return "probes in files that are loaded later, without @FILE";
 	case IOTRACE_FEATURE_WAITS:
 		return "why and --waits";
 	case IOTRACE_FEATURE_FILE_OPS:
@@ -119,6 +123,8 @@ static const char *feature_option(u64 feature)
 		return "CONFIG_CGROUPS";
 	case IOTRACE_FEATURE_PROBES:
 	case IOTRACE_FEATURE_SPANS:
+	case IOTRACE_FEATURE_VALUES:
+	case IOTRACE_FEATURE_HOLD:
 		return "CONFIG_UPROBES";
 	case IOTRACE_FEATURE_STACKS:
 	case IOTRACE_FEATURE_LUA:

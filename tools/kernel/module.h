@@ -103,8 +103,16 @@ struct site_request {
 	u64 semaphore;
 	bool loaded_only;
 	bool with_stacks;
+	bool holds;
 	size_t nr_fetches;
 	struct iotrace_fetch fetches[IOTRACE_MAX_VALUES];
+};
+
+/* Set the first, for module_release(). */
+struct held {
+	u64 released;
+	u64 unheld;
+	u32 tid; /* of the next thread, or 0 */
 };
 
 /* The most that one call of module_probe() takes. */
@@ -128,6 +136,7 @@ int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct t
 int module_sync(struct module *module, u32 id, struct trace_sync *sync);
 int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,
 		 size_t count);
+int module_release(struct module *module, u32 id, struct held *held);
 int module_audit(struct module *module, u32 id, const struct iotrace_disk_stats *stats,
 		 size_t count, struct audit_findings *findings);
 int module_put_outcome(struct module *module, u32 id, const struct trace_outcome *outcome);

@@ -73,6 +73,22 @@ int module_sync(struct module *module, u32 id, struct trace_sync *sync)
 							.data = sync });
 }
 
+static int read_held(struct nlattr *attrs, int len, void *data)
+{
+	struct held *held = data;
+
+	held->tid = attr_number(nla_find(attrs, len, IOTRACE_A_TID));
+	held->unheld = attr_number(nla_find(attrs, len, IOTRACE_A_UNHELD));
+	return 0;
+}
+
+int module_release(struct module *module, u32 id, struct held *held)
+{
+	return module_request(module, (struct request){ IOTRACE_CMD_RELEASE, id, IOTRACE_A_RELEASED,
+							&held->released, sizeof(held->released),
+							read_held, held });
+}
+
 static int read_findings(struct nlattr *attrs, int len, void *data)
 {
 	struct audit_findings *findings = data;

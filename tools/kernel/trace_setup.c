@@ -118,6 +118,7 @@ static bool put_site(struct nl_msg *msg, const struct site_request *site)
 	       put_option(msg, IOTRACE_SITE_A_LUA, site->lua) &&
 	       (!site->loaded_only || !nla_put_flag(msg, IOTRACE_SITE_A_LOADED_ONLY)) &&
 	       (!site->with_stacks || !nla_put_flag(msg, IOTRACE_SITE_A_STACKS)) &&
+	       (!site->holds || !nla_put_flag(msg, IOTRACE_SITE_A_HOLD)) &&
 	       (!site->nr_fetches ||
 		!nla_put(msg, IOTRACE_SITE_A_FETCHES,
 			 (int)(site->nr_fetches * sizeof(site->fetches[0])), site->fetches)) &&

@@ -134,7 +134,9 @@ void site_show_arguments(struct site *site, struct role *role, const struct elf_
 
 	for (size_t i = 0; formats && i < formats->count; i++)
 		site_show(site, role,
-			  elf_fetch_argument(function, entry, i, &fetch) ? &fetch : NULL,
+			  site_argument(site, function, entry, i + 1, formats->lengths[i], &fetch) ?
+				  &fetch :
+				  NULL,
 			  formats->items[i], NULL);
 }
 

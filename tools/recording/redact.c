@@ -97,7 +97,8 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 			at = arg_put_unknown(at, arg.role);
 		} else if (!arg.text) {
 			at = arg_put_number(at, arg.role, arg.kind, arg.number);
-		} else if (arg.kind == ARG_STRING && !is_place) {
+		} else if ((arg.kind == ARG_STRING || *arg.text == '{') && !is_place) {
+			/* A structure may hold text too. */
 			at = arg_put_text(at, arg.role, arg.kind, REDACTED);
 		} else {
 			put_code_names(text, arg.text);

@@ -70,7 +70,18 @@
  *
  *	FD		the file, open for reading and without O_DIRECT
  *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY,
- *			STACKS, and FETCHES or LUA
+ *			STACKS, and FETCHES, LUA or HOLD
+ *
+ * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
+ *	A hit of a site with HOLD is no event, and passes every filter but PID.
+ *	It joins a queue, makes the buffers poll as readable, and its thread
+ *	sleeps. The thread goes on by itself after 2 seconds, or after 10 if the
+ *	owner is at work on the queue, and the hit then stays queued.
+ *
+ *	RELEASED	how many hits to have taken off the queue by now, of
+ *			those that replies have told of
+ *
+ *	Reply: the TID of the oldest hit in the queue, if there is one; UNHELD.
  *
  * IOTRACE_CMD_START (ID; owner only)
  *	Reply: a description.
@@ -215,6 +226,7 @@ enum iotrace_cmd {
 	IOTRACE_CMD_OUTCOME,
 	IOTRACE_CMD_SLEEPERS,
 	IOTRACE_CMD_PLACE,
+	IOTRACE_CMD_RELEASE,
 };
 
 enum iotrace_attr {
@@ -274,6 +286,8 @@ enum iotrace_attr {
 
 	IOTRACE_A_FILE_OPS_UNSEEN, /* u32: IOTRACE_UNSEEN_* */
 	IOTRACE_A_OUTCOME_ID,	   /* u32 */
+	IOTRACE_A_RELEASED,	   /* u64 */
+	IOTRACE_A_UNHELD,	   /* u64: hits of a HOLD whose thread went on unreleased */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -300,6 +314,7 @@ enum iotrace_site_attr {
 	IOTRACE_SITE_A_LUA,	    /* u32: enum iotrace_lua_event */
 	IOTRACE_SITE_A_LOADED_ONLY, /* flag: not in a process that maps the file later */
 	IOTRACE_SITE_A_STACKS, /* flag: write a TICKET and the trace's stacks before each hit */
+	IOTRACE_SITE_A_HOLD,   /* flag: see IOTRACE_CMD_RELEASE */
 
 	__IOTRACE_SITE_A_COUNT,
 	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
@@ -334,6 +349,8 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
 #define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
+#define IOTRACE_FEATURE_VALUES	   (1ULL << 17) /* IOTRACE_REG_VECTOR and IOTRACE_FETCH_COUNTED */
+#define IOTRACE_FEATURE_HOLD	   (1ULL << 18) /* a site's HOLD, and RELEASE */
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */
