@@ -5,6 +5,7 @@
 
 #include "event/args.h"
 #include "probe/armed.h"
+#include "probe/later.h"
 #include "probe/site.h"
 #include "probe/targets.h"
 
@@ -17,10 +18,12 @@ struct plan_file {
 	struct elf_file *file;
 	struct name_ref name;
 	bool has_functions, has_usdt, has_sites, has_goroutines;
+	bool is_searched; /* as one of a target's own files */
 	struct elf_functions functions;
 	struct usdt_sites usdt;
 	bool *function_chosen, *usdt_chosen;
-	struct name_ref *providers; /* one for each USDT site */
+	struct name_ref *providers;    /* one for each USDT site */
+	struct signatures *signatures; /* or NULL */
 };
 
 /* Zeroed, it is empty. */
@@ -29,6 +32,7 @@ struct plan {
 	struct targets targets;
 	struct plan_file *files;
 	struct formats *args, *retvals; /* one for each of the spec's */
+	bool told_unknown;		/* of an operand that cannot be read */
 	bool searched_libraries;	/* for USDT probes */
 
 	struct point **points;
@@ -38,6 +42,11 @@ struct plan {
 	struct site **sites; /* by cookie */
 	size_t nr_sites;
 	struct site *by_place;
+	size_t nr_armed; /* the first so many of the sites */
+	bool with_stacks;
+
+	struct later later;
+	struct plan_file *newcomer; /* while it is set, the only file that is searched */
 };
 
 /* @command may be NULL. Call plan_deinit() in either case. */
@@ -49,8 +58,16 @@ void plan_deinit(struct plan *plan);
 bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place);
 /* Whether a site fetches with one of the IOTRACE_FETCH_ @flags. */
 bool plan_fetches(const struct plan *plan, u32 flags);
+bool plan_fetches_vectors(const struct plan *plan);
 
+/* Arms the sites that have been added since the last time. */
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);
+
+/*
+ * Adds the USDT sites of a file that has been loaded since the start. Unless it adds one, the plan
+ * keeps nothing of @elf, even if this fails.
+ */
+int plan_add_later(struct plan *plan, struct elf_file *elf);
 
 /* Between plan.c and plan_*.c. A pointer is NULL after a failure. */
 
@@ -76,7 +93,7 @@ int plan_read_named_functions(struct plan_file *file);
 /* Cuts @pattern's text at its @. The caller frees the glob, in either case. */
 int pattern_init(struct pattern *pattern, const char *typed);
 
-/* Set the first three. */
+/* Set the first four. */
 struct usdt_search {
 	/* NULL for usdt_site_matches(). */
 	bool (*matches)(const struct plan_file *file, const struct usdt_site *usdt,
@@ -84,21 +101,32 @@ struct usdt_search {
 	/* Gets each site that matches and can be probed, perhaps more than once. */
 	int (*take)(struct plan *plan, struct plan_file *file, size_t index, void *data);
 	void *data;
+	bool may_wait; /* for a file that is loaded later, if nothing matches */
 
 	const char *glob;
 	size_t matched, usable, sites;
 	const char *unusable;
 	const char *fragile; /* a file with sites that work only once it is loaded */
 	struct strings near;
+	bool knows_provider; /* a file has the one that the glob names, or nearly */
 };
 
-/* Fails if no site is taken. */
+/* Fails if no site is taken, unless the pattern is now awaited, or the file is a newcomer. */
 int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search);
 struct site *plan_usdt_site(struct plan *plan, struct plan_file *file,
 			    const struct usdt_site *usdt);
+/*
+ * These two give the fetch of an argument, or false if it cannot be had. Numbers are from 1.
+ * Unless @length_number is 0, it is a string whose length that other argument has.
+ */
+bool site_usdt_argument(struct site *site, const struct usdt_site *usdt, unsigned int number,
+			unsigned int length_number, struct iotrace_fetch *fetch);
+bool site_argument(struct site *site, const struct elf_function *function,
+		   const struct elf_site *entry, unsigned int number, unsigned int length_number,
+		   struct iotrace_fetch *fetch);
 /* @formats may be NULL. */
-void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
-		    const struct formats *formats);
+int site_show_usdt(struct plan *plan, struct site *site, struct role *role,
+		   const struct usdt_site *usdt, const struct formats *formats);
 void site_show_arguments(struct site *site, struct role *role, const struct elf_function *function,
 			 const struct elf_site *entry, const struct formats *formats);
 
@@ -106,6 +134,7 @@ int plan_usdt(struct plan *plan);
 int plan_spans(struct plan *plan);
 int plan_funcs(struct plan *plan);
 int plan_jumps(struct plan *plan);
+int plan_types(struct plan *plan);
 
 /* What the stack pointer is fetched with, @adjust bytes up. */
 static inline struct iotrace_fetch fetch_stack(s64 adjust)

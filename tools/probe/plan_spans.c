@@ -55,6 +55,7 @@ static bool site_has_role(const struct site *site, enum role_kind kind, const st
 /* What matches the ends of a span. Both read it as BEGIN shows it, but a descriptor as a number. */
 struct key {
 	unsigned int number; /* from 1, or 0 for none */
+	unsigned int length; /* likewise, of the argument that has its length */
 	enum shown_as as;
 };
 
@@ -65,9 +66,10 @@ static int span_add_usdt(struct plan *plan, struct point *span, const struct end
 	const struct formats *formats = end_formats(plan, end, span);
 	struct site *site = plan_usdt_site(plan, end->file, end->usdt);
 	const struct usdt_site *usdt = end->usdt;
+	struct iotrace_fetch fetch;
 	struct role *role;
 
-	if (key.number && (key.number > usdt->arg_count || !usdt->args[key.number - 1].known))
+	if (site && key.number && !site_usdt_argument(site, usdt, key.number, key.length, &fetch))
 		return fail("%s:%s has no arg%u that can be read; see 'iotracectl list usdt'",
 			    usdt->provider, usdt->name, key.number);
 	if (site && site_has_role(site, kind, span))
@@ -76,12 +78,11 @@ static int span_add_usdt(struct plan *plan, struct point *span, const struct end
 	if (!role)
 		return ERR_FAILED;
 	if (key.number)
-		site_match_by(site, role, &usdt->args[key.number - 1].fetch, key.as,
-			      &usdt->args[key.number - 1]);
+		site_match_by(site, role, &fetch, key.as, &usdt->args[key.number - 1]);
 	else
 		role->stack = site_fetch(site, fetch_stack(0));
 	if (!end->is_last || (formats && !end->has_hits))
-		site_show_usdt(site, role, usdt, formats);
+		return site_show_usdt(plan, site, role, usdt, formats);
 	return 0;
 }
 
@@ -94,7 +95,8 @@ static int span_add_entry(struct plan *plan, struct point *span, const struct en
 	struct iotrace_fetch fetch;
 	struct role *role;
 
-	if (key.number && !elf_fetch_argument(end->function, entry, key.number - 1, &fetch))
+	if (site && key.number &&
+	    !site_argument(site, end->function, entry, key.number, key.length, &fetch))
 		return fail("arg%u of %s cannot be read; match the span by another", key.number,
 			    end->function->name);
 	if (!key.number && end->function->abi != ELF_ABI_C)
@@ -155,7 +157,6 @@ static struct point *span_create(struct plan *plan, const char *name, const stru
 	span->name.text = span->own_name = strdup(name);
 	span->hit_flags = HIT_SPAN | (is_keyed ? HIT_KEYED : 0);
 	span->recurs = pair_end_of(end_name(end), &pair) && pair.recurs;
-	plan->has_keys |= is_keyed;
 	span->bit = plan->nr_spans++ % 64;
 	return span->own_name ? span : NULL;
 }
@@ -165,11 +166,16 @@ static struct key span_key(struct plan *plan, const struct point *span, const st
 			   const struct span_spec *spec, bool is_last)
 {
 	const struct formats *formats = end_formats(plan, begin, span);
-	struct key key = { spec->keys[is_last], SHOWN_AS_DECLARED };
+	struct key key = { spec->keys[is_last], 0, SHOWN_AS_DECLARED };
 	size_t at = spec->keys[0] - 1U;
 
 	if (key.number && formats && at < formats->count && formats->items[at] < SHOWN_AS_FILE)
 		key.as = formats->items[at];
+	/* An END's length is as far from its string as BEGIN's is. */
+	if (key.as == SHOWN_AS_STRING && formats->lengths[at])
+		key.length = key.number + formats->lengths[at] > spec->keys[0] ?
+				     key.number + formats->lengths[at] - spec->keys[0] :
+				     UINT_MAX;
 	return key;
 }
 
@@ -198,12 +204,17 @@ static int ends_take_functions(struct plan *plan, struct plan_file *file, void *
 /* A name is a function's only if it is no USDT probe's. */
 static int ends_search(struct plan *plan, struct ends *ends, const struct pattern *pattern)
 {
-	struct usdt_search search = { .take = ends_take_usdt, .data = ends };
+	const char *colon = strchr(pattern->glob, ':');
+	/* Only a provider's name tells that it is no function's. An END waits with its BEGIN. */
+	struct usdt_search search = { .take = ends_take_usdt,
+				      .data = ends,
+				      .may_wait = ends->is_last ? !ends->count :
+								  colon && colon[1] != ':' };
 	int err = plan_search_usdt(plan, pattern, &search);
 	size_t before = ends->count;
 	char *refusal;
 
-	if (err != ERR_FAILED || search.matched)
+	if (err != ERR_FAILED || search.matched || plan->newcomer)
 		return err;
 	refusal = strdup(error_text());
 	ends->glob = pattern->glob;
@@ -215,23 +226,42 @@ static int ends_search(struct plan *plan, struct ends *ends, const struct patter
 	return err;
 }
 
-/* @ends has the BEGINs, and then the ENDs. */
-static int span_add(struct plan *plan, const struct ends *ends)
+/* @ends has the BEGINs, and then the ENDs. A newcomer's may belong to a span that there is. */
+static int span_between(struct plan *plan, const struct ends *ends, struct point **span)
 {
 	const struct end *begin = &ends->items[0], *last = &ends->items[ends->count - 1];
 	const char *provider = begin->usdt ? begin->usdt->provider : NULL;
 	char name[SPAN_NAME_SIZE];
-	struct point *span;
-	int err = 0;
 
+	for (size_t i = 0; i < plan->nr_points; i++) {
+		*span = plan->points[i];
+		if ((*span)->typed == ends->spec->typed)
+			return 0;
+	}
 	span_name(name, provider, end_name(begin), end_name(last), false);
 	if (span_find(plan, name, plan->nr_points))
 		span_name(name, provider, end_name(begin), end_name(last), true);
 	if (span_find(plan, name, plan->nr_points))
 		return fail_usage("two spans would be named %s; give only one of them", name);
-	span = span_create(plan, name, begin, ends->spec->keys[0]);
-	if (!span)
+	*span = span_create(plan, name, begin, ends->spec->keys[0]);
+	if (!*span)
 		return fail_memory();
+	(*span)->typed = ends->spec->typed;
+	return 0;
+}
+
+static int span_add(struct plan *plan, const struct ends *ends)
+{
+	const struct end *begin = &ends->items[0], *last = &ends->items[ends->count - 1];
+	struct point *span;
+	int err;
+
+	if (begin->is_last == last->is_last && plan->newcomer)
+		return 0;
+	if (begin->is_last == last->is_last)
+		return fail("'%s' has an END but no BEGIN so far; add @FILE to BEGIN",
+			    ends->spec->typed);
+	err = span_between(plan, ends, &span);
 	for (const struct end *end = begin; end <= last && !err; end++)
 		err = span_add_end(plan, span, end,
 				   span_key(plan, span, begin, ends->spec, end->is_last));
@@ -293,12 +323,14 @@ static bool pair_matches(const struct plan_file *file, const struct usdt_site *u
 
 static int spans_of_pairs(struct plan *plan, struct span_spec *spec)
 {
-	struct usdt_search search = { .matches = pair_matches, .take = pair_take, .data = spec };
+	struct usdt_search search = {
+		.matches = pair_matches, .take = pair_take, .data = spec, .may_wait = true
+	};
 	struct pattern pattern;
 	int err = pattern_init(&pattern, spec->ends.items[0]);
 
 	err = err ?: plan_search_usdt(plan, &pattern, &search);
-	if (err == ERR_FAILED && search.sites && !search.matched)
+	if (err == ERR_FAILED && search.sites && !search.matched && !plan->newcomer)
 		err = fail(
 			"no pair of USDT probes, such as NAME__start and NAME__done, matches '%s'; give BEGIN,END, and see 'iotracectl list usdt'",
 			pattern.typed);
@@ -338,8 +370,12 @@ int plan_spans(struct plan *plan)
 		if (!err)
 			err = spec.ends.count == 1 ? spans_of_pairs(plan, &spec) :
 						     spans_between(plan, &spec);
+		plan->has_keys |= spec.keys[0];
 		strings_deinit(&spec.ends);
 	}
+	/* What a trace shows is fixed at its start, and a later file cannot add spans to that. */
+	if (plan->newcomer)
+		return err;
 	nr_asked = plan->nr_points;
 	for (struct plan_file *file = plan->files; file && !err; file = file->next)
 		err = spans_unasked(plan, file, nr_asked);

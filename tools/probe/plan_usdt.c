@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The part of a plan that --usdt asks for. */
+#include <fnmatch.h>
+#include <stdio.h>
+
 #include "base/error.h"
 #include "probe/plan.h"
 
@@ -28,13 +31,48 @@ struct site *plan_usdt_site(struct plan *plan, struct plan_file *file, const str
 	return site;
 }
 
-void site_show_usdt(struct site *site, struct role *role, const struct usdt_site *usdt,
-		    const struct formats *formats)
+bool site_usdt_argument(struct site *site, const struct usdt_site *usdt, unsigned int number,
+			unsigned int length_number, struct iotrace_fetch *fetch)
 {
-	for (size_t i = 0; i < usdt->arg_count; i++)
-		site_show(site, role, usdt->args[i].known ? &usdt->args[i].fetch : NULL,
-			  formats && i < formats->count ? formats->items[i] : SHOWN_AS_DECLARED,
+	const struct usdt_arg *length;
+
+	if (number > usdt->arg_count || length_number > usdt->arg_count ||
+	    !usdt->args[number - 1].known)
+		return false;
+	*fetch = usdt->args[number - 1].fetch;
+	if (!length_number)
+		return true;
+	length = &usdt->args[length_number - 1];
+	return length->known && !length->shift && site_count_by(site, fetch, length->fetch);
+}
+
+static void usdt_tell_unknown(struct plan *plan, const struct usdt_site *usdt, unsigned int number)
+{
+	if (!plan->told_unknown)
+		say("arg%u of %s:%s will show as ?, since the file does not say where that operand is; 'iotracectl list usdt' marks each such one, and a build with -DSTAP_SDT_ARG_CONSTRAINT=nr has none",
+		    number, usdt->provider, usdt->name);
+	plan->told_unknown = true;
+}
+
+int site_show_usdt(struct plan *plan, struct site *site, struct role *role,
+		   const struct usdt_site *usdt, const struct formats *formats)
+{
+	for (unsigned int i = 0; i < usdt->arg_count; i++) {
+		enum shown_as as = formats ? formats->items[i] : SHOWN_AS_DECLARED;
+		unsigned int length = formats ? formats->lengths[i] : 0;
+		struct iotrace_fetch fetch;
+
+		if (length > usdt->arg_count)
+			return fail_usage(
+				"--args '%s' takes a length from arg%u, but %s:%s has %u arguments; see 'iotracectl list usdt'",
+				formats->glob, length, usdt->provider, usdt->name, usdt->arg_count);
+		if (!usdt->args[i].known && as != SHOWN_NOT)
+			usdt_tell_unknown(plan, usdt, i + 1);
+		site_show(site, role,
+			  site_usdt_argument(site, usdt, i + 1, length, &fetch) ? &fetch : NULL, as,
 			  &usdt->args[i]);
+	}
+	return 0;
 }
 
 static int usdt_add(struct plan *plan, struct plan_file *file, size_t index, void *unused)
@@ -56,9 +94,8 @@ static int usdt_add(struct plan *plan, struct plan_file *file, size_t index, voi
 	role->address = site_fetch(site, fetch_address());
 	if (plan->spec->funcs.count)
 		role->stack = site_fetch(site, fetch_stack(0));
-	site_show_usdt(site, role, usdt, usdt_formats(plan, usdt));
 	plan->nr_usdt++;
-	return 0;
+	return site_show_usdt(plan, site, role, usdt, usdt_formats(plan, usdt));
 }
 
 static int usdt_read(struct plan_file *file)
@@ -73,6 +110,17 @@ static int usdt_read(struct plan_file *file)
 	return file->usdt_chosen && file->providers ? 0 : fail_memory();
 }
 
+static bool names_provider(const char *glob, const char *provider)
+{
+	char own[ELF_MAX_NAME];
+
+	if (!strncmp(glob, "sdt_", 4))
+		glob += 4;
+	snprintf(own, sizeof(own), "%.*s", (int)strcspn(glob, ":"), glob);
+	return !fnmatch(own, provider, 0) || !strncmp(own, provider, strlen(own)) ||
+	       is_near(own, provider);
+}
+
 static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 {
 	struct usdt_search *search = data;
@@ -83,6 +131,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		const char *unusable = usdt->unusable;
 
 		search->sites++;
+		search->knows_provider = search->knows_provider ||
+					 names_provider(search->glob, usdt->provider);
 		if (search->matches ? !search->matches(file, usdt, search->glob) :
 				      !usdt_site_matches(usdt, search->glob))
 			continue;
@@ -97,7 +147,7 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		if (!unusable)
 			err = search->take(plan, file, i, search->data);
 	}
-	return err || search->matched ?
+	return err || search->matched || plan->newcomer ?
 		       err :
 		       usdt_sites_suggest(&file->usdt, search->glob, &search->near);
 }
@@ -121,6 +171,37 @@ static int usdt_refuse(struct plan *plan, const struct pattern *pattern,
 		    search->sites ? "" : ", and there are none", later);
 }
 
+/* Not if it seems to be a slip for a probe that is there. */
+static bool usdt_waits(struct plan *plan, const struct pattern *pattern,
+		       const struct usdt_search *search)
+{
+	bool has_provider = *pattern->glob != '*' && strchr(pattern->glob, ':');
+
+	return search->may_wait && !pattern->file && !search->matched &&
+	       !(has_provider ? search->knows_provider : search->near.count) && later_turn_on(plan);
+}
+
+static int usdt_conclude(struct plan *plan, const struct pattern *pattern,
+			 const struct usdt_search *search)
+{
+	if (search->matched)
+		later_found(&plan->later, pattern->typed);
+	if (!search->usable && !plan->newcomer) {
+		if (!usdt_waits(plan, pattern, search))
+			return usdt_refuse(plan, pattern, search);
+		say("no USDT probe matches '%s' yet; each file that is loaded will be searched",
+		    pattern->typed);
+		return strings_add(&plan->later.awaited, "%s", pattern->typed);
+	}
+	if (search->usable < search->matched)
+		say("left out %zu of the sites of '%s', since one %s",
+		    search->matched - search->usable, pattern->typed, search->unusable);
+	/* It means the probes of every provider, and so also of those to come. */
+	if (search->may_wait && !pattern->file && *pattern->glob == '*')
+		later_turn_on(plan);
+	return 0;
+}
+
 int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct usdt_search *search)
 {
 	int err;
@@ -128,11 +209,7 @@ int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct us
 	search->glob = pattern->glob;
 	err = plan_each_file(plan, pattern, true, usdt_search, search);
 	plan->searched_libraries |= !pattern->file;
-	if (!err && !search->usable)
-		err = usdt_refuse(plan, pattern, search);
-	else if (!err && search->usable < search->matched)
-		say("left out %zu of the sites of '%s', since one %s",
-		    search->matched - search->usable, pattern->typed, search->unusable);
+	err = err ?: usdt_conclude(plan, pattern, search);
 	if (!err && search->fragile)
 		say("'%s' will stay off in a child that loads %s anew, since its semaphore's page is mapped twice; " USDT_RELINK,
 		    pattern->typed, search->fragile);
@@ -142,7 +219,8 @@ int plan_search_usdt(struct plan *plan, const struct pattern *pattern, struct us
 
 static int usdt_pattern(struct plan *plan, const struct pattern *pattern)
 {
-	return plan_search_usdt(plan, pattern, &(struct usdt_search){ .take = usdt_add });
+	return plan_search_usdt(plan, pattern,
+				&(struct usdt_search){ .take = usdt_add, .may_wait = true });
 }
 
 int plan_usdt(struct plan *plan)

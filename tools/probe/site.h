@@ -8,6 +8,7 @@
 #define PROBE_SITE_H
 
 #include "base/table.h"
+#include "elf/signatures.h"
 #include "elf/sites.h"
 #include "event/stream.h"
 #include "kernel/module.h"
@@ -24,6 +25,7 @@ struct point {
 
 	/* Of a span. */
 	char *own_name;
+	const char *typed;  /* the --span of BEGIN,END that it is; or NULL */
 	u8 hit_flags;	    /* HIT_SPAN, and perhaps HIT_KEYED */
 	u8 bit;		    /* its place in a thread's ended_spans, which it may share */
 	bool recurs;	    /* its probes are named as a function's, and so nest as calls do */
@@ -53,9 +55,15 @@ enum role_kind {
 
 struct shown {
 	u8 value; /* its place among the site's, or NO_VALUE */
+	u8 high;  /* likewise, for the second half of a USDT argument that has one */
 	u8 as;	  /* enum shown_as */
 	/* For a function's, none. */
 	const struct usdt_arg *declared;
+
+	/* For SHOWN_AS_TYPED. Unless it is a string, it has a place for each of its pieces. */
+	const struct signatures *tables;
+	const struct typed_value *typed;
+	u8 pieces[VALUE_PIECES];
 };
 
 /* For probe/goroutines.h. */
@@ -119,13 +127,17 @@ struct site {
 
 /* Returns the place of the value, or NO_VALUE if the site has no room for more. */
 u8 site_fetch(struct site *site, struct iotrace_fetch fetch);
+/* Likewise for one that is only shown, which must leave room for those that pair hits. */
+u8 site_fetch_shown(struct site *site, struct iotrace_fetch fetch);
 /* With room for @nr_shown. Returns NULL, with the error set, if there is no memory. */
 struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,
 			   size_t nr_shown);
 /* @fetch is NULL if the value cannot be had. */
 void site_show(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 	       enum shown_as as, const struct usdt_arg *declared);
-/* Likewise, for a value that matches the ends of a span. */
+/* Makes @string one of at most as many bytes as @length gives. False if there is no room. */
+bool site_count_by(struct site *site, struct iotrace_fetch *string, struct iotrace_fetch length);
+/* As site_show(), for a value that matches the ends of a span. */
 void site_match_by(struct site *site, struct role *role, const struct iotrace_fetch *fetch,
 		   enum shown_as as, const struct usdt_arg *declared);
 void site_destroy(struct site *site);

@@ -13,6 +13,7 @@ struct probe_spec {
 	struct strings spans;	/* see struct span_spec */
 	struct strings args;	/* GLOB=FORMAT,... */
 	struct strings retvals; /* GLOB=FORMAT */
+	bool auto_args;
 };
 
 void probe_spec_deinit(struct probe_spec *spec);
@@ -29,12 +30,16 @@ enum shown_as {
 	SHOWN_AS_STRING,
 	SHOWN_AS_FILE, /* the one behind a descriptor */
 	SHOWN_NOT,
+	/* No format gives these. */
+	SHOWN_AS_TYPED, /* as DWARF declares it */
+	SHOWN_AS_MORE,	/* stands for further arguments */
 };
 
 struct formats {
 	char *glob;
 	size_t count;
-	u8 items[USDT_MAX_ARGS]; /* enum shown_as */
+	u8 items[USDT_MAX_ARGS];   /* enum shown_as */
+	u8 lengths[USDT_MAX_ARGS]; /* of a string: the argument that has it, from 1; or 0 */
 	bool used;
 };
 
@@ -44,6 +49,7 @@ int probe_formats_check(const char *text);
 
 /* BEGIN,END or the name of a pair, and then perhaps ,argN or ,argN=argM. */
 struct span_spec {
+	const char *typed;
 	struct strings ends; /* GLOB[@FILE]; one for a pair */
 	u8 keys[2];	     /* BEGIN's argument and END's, from 1; or both 0 */
 };

@@ -101,6 +101,7 @@ static void *redact_args(struct record_hit *to, const struct record_hit *hit)
 		} else if ((arg.kind == ARG_STRING || arg.role == ROLE_LOCAL ||
 			    strchr(arg.text, '{')) &&
 			   !is_place) {
+			/* A structure or a table may hold text too. */
 			at = arg_put_text(at, arg.role, arg.kind, REDACTED);
 		} else {
 			put_code_names(text, arg.text);
