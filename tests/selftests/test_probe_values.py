@@ -130,6 +130,11 @@ class Types(Case):
     def test_classes(self):
         self.assertClasses("classes-gcc-O0")
 
+    def test_a_tail_call_lends_its_caller_no_result(self):
+        self.assertEqual([line.strip() for line in typed_flow("typed-gcc-O2", "last_*")], [
+            "last_returns_nothing(1) {", "last_passes_on(1) {", "last_called(1) = 2;",
+            "} = ?; /* last_passes_on */", "} /* last_returns_nothing */"])
+
     def test_with_other_flags(self):
         traced = Recorded(["--func=t_enums", "--func=t_text", "--func=t_members", "--auto-args",
                            "--args=t_text=skip,hex", "--where=t_enums:arg1=GREEN"],
@@ -174,13 +179,13 @@ class Later(Case):
 
     def test_program_goes_on_without_a_tool_that_is_stopped(self):
         server = Server(self, plugin=self.EARLY)
-        trace = self.trace("--pid", server.pid, "--usdt=early:work")
+        trace = self.trace("--pid", server.pid, "--usdt=early:work", "--strict")
         trace.process.send_signal(signal.SIGSTOP)
         self.assertEqual(server.ask("p"), [1])
         trace.process.send_signal(signal.SIGCONT)
         wait_for(lambda: trace.printed("may be missing"), "the note")
         server.ask("p")
-        self.assertEqual(hits(trace.stop(), "args"), [([2],)])
+        self.assertEqual(hits(trace.stop(3), "args"), [([2],)])
 
     def test_held_thread_survives_the_end_of_the_tool(self):
         server = Server(self, plugin=self.EARLY)

@@ -339,7 +339,9 @@ int session_exit_status(const struct session *session)
 		say("%s is still running, as PID %d", command->argv[0], command->pid);
 	if (command->status || !session->spec->strict)
 		return command->status;
-	return has_loss(stream->totals.lost, &stream->totals.lacks) ? EXIT_LOST : 0;
+	return has_loss(stream->totals.lost + session->plan.later.unheld, &stream->totals.lacks) ?
+		       EXIT_LOST :
+		       0;
 }
 
 void session_deinit(struct session *session)

@@ -5,6 +5,7 @@
 #include "elf/debug.h"
 #include "elf/dwarf_job.h"
 #include "elf/worker.h"
+#include "elf/reference.h"
 
 #define DEPTH_MAX 64
 
@@ -94,12 +95,17 @@ void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), v
 	}
 }
 
+static Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *to)
+{
+	return reference_inherit(die, name, to) ? to : NULL;
+}
+
 bool die_flag(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 	bool flag;
 
-	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) && flag;
+	return !dwarf_formflag(die_attribute(die, name, &attribute), &flag) && flag;
 }
 
 u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise)
@@ -107,8 +113,7 @@ u64 die_number(Dwarf_Die *die, unsigned int name, u64 otherwise)
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
 
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? otherwise :
-										       number;
+	return dwarf_formudata(die_attribute(die, name, &attribute), &number) ? otherwise : number;
 }
 
 int die_language(Dwarf_Die *die)
@@ -122,12 +127,12 @@ const char *die_string(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute)) ?: "";
+	return dwarf_formstring(die_attribute(die, name, &attribute)) ?: "";
 }
 
 Dwarf_Die *die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *to)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), to);
+	return reference_follow(die_attribute(die, name, &attribute), to) ? to : NULL;
 }

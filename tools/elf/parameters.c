@@ -10,6 +10,7 @@
 #include "elf/cpu.h"
 #include "elf/locations.h"
 #include "elf/parameters.h"
+#include "elf/reference.h"
 
 #define PARAMETERS_MAX 64
 #define ORIGINS_MAX    8
@@ -38,7 +39,7 @@ static Dwarf_Die origin_of(Dwarf_Die *die)
 
 	for (int i = 0; i < ORIGINS_MAX && dwarf_attr(&origin, DW_AT_abstract_origin, &attribute);
 	     i++)
-		if (!dwarf_formref_die(&attribute, &origin))
+		if (!reference_follow(&attribute, &origin))
 			return *die;
 	return origin;
 }

@@ -248,9 +248,11 @@ static int stack_return(struct calls *calls, struct call_thread *thread, const s
 	u8 values[MOMENT_VALUES_SIZE + 1 + sizeof(u64)], *at = values;
 	struct moment end = *exit;
 
-	if (frame->point->retval == exit->point->retval)
+	if (frame->point == exit->point ||
+	    (frame->point->retval == exit->point->retval && !frame->point->has_typed_result &&
+	     !exit->point->has_typed_result))
 		at = hit_add_args(at, exit);
-	else if (frame->point->retval && how == CALL_RETURN)
+	else if ((frame->point->retval || frame->point->has_typed_result) && how == CALL_RETURN)
 		at = arg_put_unknown(at, ROLE_RESULT);
 	if (thread->id.number && exit->probe->tid != frame->hit->tid)
 		at = arg_put_number(at, ROLE_END_TID, ARG_UINT, exit->probe->tid);

@@ -160,6 +160,7 @@ static int show_result(const struct typing *typing, struct site *site, struct ro
 	const struct elf_site *exit = (*link)->exit;
 	struct distance distance = { .result = exit->has_retval ? &exit->retval : NULL };
 
+	(*link)->point->has_typed_result = result->type.form != VALUE_NONE;
 	if (exit->kind != ELF_SITE_RETURN || result->type.form == VALUE_NONE)
 		return 0;
 	if (role_make_room(link, 1))

@@ -20,6 +20,7 @@ struct point {
 	struct name_ref *scope;
 	struct elf_sites sites;	      /* of a function */
 	const struct formats *retval; /* likewise, or NULL */
+	bool has_typed_result;	      /* which its debug data has given it */
 	u64 calls;		      /* since the last look for hot ones */
 	bool warned;
 
