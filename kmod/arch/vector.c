@@ -21,7 +21,8 @@ static u64 vector_word_in(const struct fxregs_state *state, unsigned int word)
 	       word < SSE_WORDS ? &state->xmm_space[2 * word] :
 				  &state->st_space[2 * (word - SSE_WORDS)],
 	       sizeof(value));
-	return value;
+	/* An x87 register has ten bytes, and not every processor writes the other six. */
+	return word >= SSE_WORDS && word % 2 ? (u16)value : value;
 }
 
 static u64 vector_read(unsigned int word)

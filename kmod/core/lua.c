@@ -52,7 +52,7 @@ static bool lua_reader_calibrate(struct lua_reader *reader, u64 thread)
 {
 	struct lua_layout *layout = &reader->layout;
 	struct lua_walk *walk = &reader->walk;
-	struct lua_fact fact;
+	struct lua_fact fact = { .kind = LUA_FACT_LAYOUT };
 	bool is_known;
 	u64 key;
 

@@ -76,7 +76,7 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 	u64 at = lua_constant_at(walk, proto, 0);
 	u32 left = lua_peek(walk, proto + LUA_PROTO_OBJECT_COUNT, 4);
 	struct lua_study study;
-	struct lua_fact fact;
+	struct lua_fact fact = { .kind = LUA_FACT_LINES };
 
 	if (iotrace_lua_recall(reader, key, &fact))
 		return fact.lines;

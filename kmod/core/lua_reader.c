@@ -87,10 +87,12 @@ u64 iotrace_lua_proto_key(struct lua_reader *reader, u64 proto, u64 detail)
 bool iotrace_lua_recall(struct lua_reader *reader, u64 key, struct lua_fact *fact)
 {
 	struct iotrace_cache *facts = &reader->lua->facts;
-	int at = facts->keys ? iotrace_cache_read(facts, key, fact, sizeof(*fact)) : -1;
+	struct lua_fact known;
+	int at = facts->keys ? iotrace_cache_read(facts, key, &known, sizeof(known)) : -1;
 
-	if (at < 0 || fact->pid != current->tgid)
+	if (at < 0 || known.pid != current->tgid || known.kind != fact->kind)
 		return false;
+	*fact = known;
 	iotrace_cache_use(facts, at, false);
 	return true;
 }
@@ -213,7 +215,7 @@ struct lua_name iotrace_lua_callee(struct lua_reader *reader, u64 proto, u64 pc,
 	u64 key = iotrace_lua_proto_key(reader, proto,
 					lua_mix(pc + protected, lua_peek(walk, pc - LUA_INS, 8)));
 	struct lua_study study;
-	struct lua_fact fact;
+	struct lua_fact fact = { .kind = LUA_FACT_NAME };
 
 	if (!iotrace_lua_recall(reader, key, &fact)) {
 		if (!iotrace_lua_study_begin(reader, &study, LUA_FACT_BUDGET))

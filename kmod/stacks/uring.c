@@ -165,7 +165,7 @@ static int uring_enqueue(struct kprobe *kprobe, struct pt_regs *regs)
 	return 0;
 }
 
-/* In the worker. */
+/* In the worker, or in a thread that cancels the request before any has begun on it. */
 static int uring_run(struct kprobe *kprobe, struct pt_regs *regs)
 {
 	struct iotrace_trace *trace = iotrace_kprobe_trace(kprobe);
@@ -175,7 +175,8 @@ static int uring_run(struct kprobe *kprobe, struct pt_regs *regs)
 	if (!iotrace_trace_is_running(trace) || !key)
 		return 0;
 	local_irq_save(flags);
-	work_set(trace, thread_key(), work_get(trace, key).ticket, 0);
+	if (current->flags & PF_IO_WORKER)
+		work_set(trace, thread_key(), work_get(trace, key).ticket, 0);
 	work_set(trace, key, 0, 0);
 	local_irq_restore(flags);
 	return 0;

@@ -56,8 +56,10 @@ void iotrace_hold_current(struct iotrace_trace *trace)
 	spin_lock(&holds->lock);
 	number = holds->queued;
 	waits = number - holds->released < IOTRACE_HOLDS_MAX;
-	if (waits)
-		holds->tids[holds->queued++ % IOTRACE_HOLDS_MAX] = current->pid;
+	if (waits) {
+		holds->tids[number % IOTRACE_HOLDS_MAX] = current->pid;
+		WRITE_ONCE(holds->queued, number + 1);
+	}
 	waits &= !holds->owner_is_late;
 	holds->unheld += !waits;
 	WRITE_ONCE(trace->buffers->called, true);

@@ -34,6 +34,12 @@ void iotrace_holds_stop(struct iotrace_holds *holds);
 /* In a uprobe's handler, with interrupts on. It sleeps for a bounded time. */
 void iotrace_hold_current(struct iotrace_trace *trace);
 
+/* Whether a thread may be asleep until the owner has done. */
+static inline bool iotrace_holds_wait_for_owner(const struct iotrace_holds *holds)
+{
+	return READ_ONCE(holds->queued) > READ_ONCE(holds->released);
+}
+
 /* IOTRACE_CMD_RELEASE, with the trace locked. */
 int iotrace_holds_release(struct genl_info *info, struct iotrace_trace *trace);
 

@@ -7,6 +7,7 @@
 #include "core/netlink.h"
 #include "core/teardown.h"
 #include "user/blocker.h"
+#include "user/hold.h"
 #include "user/probe_file.h"
 #include "user/source.h"
 #include "user/watch.h"
@@ -315,6 +316,9 @@ static void file_work(struct work_struct *work)
 	blocker = file_disarm(file, &gone);
 	if (file->told_written)
 		iotrace_watch_release(file->watch);
+	/* What follows may wait for every handler, and so for one that waits for the owner. */
+	if (asked && iotrace_holds_wait_for_owner(iotrace_user(file->trace)->holds))
+		complete(&asked->answered);
 	file_free_batches(file, &gone);
 	if (!file_go_on(file, blocker, asked))
 		file_destroy(file);
