@@ -139,7 +139,7 @@ static const struct iotrace_hook_point submit_point = {
 #else
 
 #define SEES_SUBMISSION false
-#define WORK_KEY(req)	0
+#define WORK_KEY(...)	0
 
 static const struct iotrace_hook_point submit_point = { .absent = true, .optional = true };
 

@@ -266,7 +266,7 @@ static noinline int places_learn(struct places *places, struct module *module, u
 int places_get(struct places *places, struct module *module, u32 id, u64 key, struct place **place)
 {
 	*place = places_find(places, key);
-	return *place ? 0 : places_learn(places, module, id, key, place);
+	return !key || *place ? 0 : places_learn(places, module, id, key, place);
 }
 
 void places_deinit(struct places *places)

@@ -162,8 +162,8 @@ struct iotrace_detail {
 	 * them 0, unless the trace has IOTRACE_F_DEFERRED or IOTRACE_F_PLACES.
 	 */
 	union {
-		__u8 has_script; /* its coroutine and request follow the origin */
 		__u8 reserved[1];
+		__u8 has_script; /* its coroutine and request follow the origin */
 	};
 	__u8 in_fault; /* its file operation is a page fault */
 	__u32 file_op;
