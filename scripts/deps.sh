@@ -24,7 +24,8 @@ declare -A groups=(
 		time:time perl:perl patch:patch
 		g++:g++ clang:clang lld:ld.lld binutils:readelf golang-go:go systemtap-sdt-dev:sys/sdt.h
 		llvm:llvm-symbolizer dwz:dwz libdebuginfod1:gdb
-		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
+		python3.11:python3.11 libpython3.11:gdb musl-tools:musl-gcc
+		uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[cross]='gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:aarch64-linux-gnu-gcc'
@@ -51,7 +52,7 @@ declare -A rpm_names=(
 # What has the same files, in a release of Debian or Ubuntu that lacks the package.
 declare -A stand_ins=(
 	[dh-dkms]=dkms [pahole]=dwarves [python3.11]=python3 [util-linux-extra]=util-linux
-	[chromium]=chromium-browser
+	[chromium]=chromium-browser [libpython3.11]=gdb
 )
 
 manager=

@@ -32,8 +32,8 @@ elif [ $# = 0 ]; then
 		IOTRACE_SHORT=1
 		left_out=(
 			[6.1]="containers diff lua_kernel output probe_calls probe_deploy probe_safety
-				probe_servers probe_spans probe_usdt readers tracer versions waits
-				waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
+				probe_servers probe_spans probe_usdt python_stacks readers tracer versions
+				waits waits_disks waits_hung waits_servers writeback zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
 				probe_teardown recordings stacks statistics stuck unseen waits_files waits_limits
 				view watch"

@@ -207,6 +207,9 @@ program of _COMMAND_ or *--pid*, and for *--usdt* its libraries too.
 *--lua-stack*
 	Add the Lua stack of each of those.
 
+*--python-stack*
+	Add the Python stack of each of those, for CPython 3.11 to 3.15.
+
 *--stuck-after* _TIME_
 	Report an I/O that has been held or in flight this long, and a wait that has
 	lasted this long; by default 5s, 2s in *why*, and *--slow* in *watch*.
@@ -279,9 +282,9 @@ parts led to that disk, or if none led to any. *--op*, *--min-lat*, *--min-size*
 	trace this turns on *--files*. See files.md.
 
 *--frame* _GLOB_
-	Only events whose user stack or Lua stack has such a frame. The _GLOB_ is matched
+	Only events whose user, Lua or Python stack has such a frame. The _GLOB_ is matched
 	against the function's name, and against the whole frame, as in '\*(wal.c:\*'. In a
-	live trace this turns on *--stack*, unless *--lua-stack* is given.
+	live trace this turns on *--stack*, unless *--lua-stack* or *--python-stack* is given.
 
 *--depth* _N_, *--min-call* _TIME_
 	Show only _N_ levels of calls, or only the calls, spans and file operations that
@@ -645,8 +648,8 @@ nanoseconds, with moments in CLOCK_MONOTONIC.
 |  *function*
 :  function
 :  the innermost traced call
-|  *stack*, *lua-stack*
-:  stack, *lua_stack*
+|  *stack*, *lua-stack*, *python-stack*
+:  stack, *lua_stack*, *python_stack*
 :  the frames, innermost first
 |  *type*
 :  type

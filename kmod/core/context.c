@@ -7,6 +7,7 @@
 #include "core/lua.h"
 #include "core/names.h"
 #include "core/peek.h"
+#include "core/python.h"
 
 #define STACK_RECORD(bytes) \
 	(sizeof(struct iotrace_rec_stack) + (bytes) + sizeof(struct iotrace_stack_tail))
@@ -33,6 +34,8 @@ u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring
 	u64 id = iotrace_new_id(trace);
 
 	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) && !iotrace_lua_write_stack(ring, id))
+		iotrace_count(trace, context_lost);
+	if ((trace->config->flags & IOTRACE_F_PYTHON) && !iotrace_python_write_stack(ring, id))
 		iotrace_count(trace, context_lost);
 	return id;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Captures where the current task is in its program, for any event: its Lua stack and its user
- * stack, as far as the trace asks for them and the task has them. The event's record goes between
- * the two calls, and carries the ID that ties the three together.
+ * Captures where the current task is in its program, for any event: its Lua or Python stack and
+ * its user stack, as far as the trace asks for them and the task has them. The event's record goes
+ * between the two calls, and carries the ID that ties the three together.
  *
  * All run in the task's own context, within one write to @ring. They take no lock, bring in no
  * page, and count what finds no room as lost context.

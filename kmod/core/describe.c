@@ -18,14 +18,14 @@ int iotrace_describe_u64(struct sk_buff *skb, int type, u64 value)
 
 int iotrace_describe_module(struct sk_buff *skb, void *unused)
 {
-	u64 features = iotrace_sources_features() | IOTRACE_FEATURE_MARK |
-		       IOTRACE_FEATURE_OUTCOMES |
-		       (IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA |
-						   IOTRACE_FEATURE_STACK_TAIL :
-					   0) |
-		       (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
-		       (IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
-		       (IS_ENABLED(CONFIG_CGROUPS) ? IOTRACE_FEATURE_CGROUP : 0);
+	u64 features =
+		iotrace_sources_features() | IOTRACE_FEATURE_MARK | IOTRACE_FEATURE_OUTCOMES |
+		(IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_STACKS | IOTRACE_FEATURE_LUA |
+					    IOTRACE_FEATURE_STACK_TAIL | IOTRACE_FEATURE_PYTHON :
+				    0) |
+		(IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_TRACEPOINT : 0) |
+		(IS_ENABLED(CONFIG_KPROBES) ? IOTRACE_FEATURE_KPROBE : 0) |
+		(IS_ENABLED(CONFIG_CGROUPS) ? IOTRACE_FEATURE_CGROUP : 0);
 
 	if (nla_put_string(skb, IOTRACE_A_VERSION, IOTRACE_VERSION) ||
 	    iotrace_describe_u64(skb, IOTRACE_A_FEATURES, features) ||

@@ -18,7 +18,7 @@
 #include "core/teardown.h"
 
 #define MAX_COMMANDS 32
-#define KNOWN_FLAGS  (IOTRACE_F_FILE_OPS * 2 - 1)
+#define KNOWN_FLAGS  ((IOTRACE_F_FILE_OPS * 2 - 1) | IOTRACE_F_PYTHON)
 #define KNOWN_OPS    (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;

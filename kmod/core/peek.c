@@ -16,7 +16,15 @@ static bool peek_frame_is_memory(unsigned long pfn)
 	       !is_zone_device_page(pfn_to_page(pfn));
 }
 
-static bool peek_page_is_memory(unsigned long address)
+#define PEEK_NO_FRAME ULONG_MAX
+
+static unsigned long peek_frame_in(unsigned long first, unsigned long offset)
+{
+	return peek_frame_is_memory(first) ? first + (offset >> PAGE_SHIFT) : PEEK_NO_FRAME;
+}
+
+/* Returns the page frame at @address. Sets *@is_hidden if to touch it there would fault. */
+static __always_inline unsigned long peek_walk(unsigned long address, bool *is_hidden)
 {
 	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
 	p4d_t *p4dp, p4d;
@@ -25,27 +33,72 @@ static bool peek_page_is_memory(unsigned long address)
 	pte_t pte;
 
 	if (pgd_none(pgd))
-		return false;
+		return PEEK_NO_FRAME;
 	p4dp = p4d_offset_lockless(pgdp, pgd, address);
 	p4d = READ_ONCE(*p4dp);
 	if (!p4d_present(p4d))
-		return false;
+		return PEEK_NO_FRAME;
 	pudp = pud_offset_lockless(p4dp, p4d, address);
 	pud = READ_ONCE(*pudp);
 	if (!pud_present(pud))
-		return false;
+		return PEEK_NO_FRAME;
 	if (pud_leaf(pud))
-		return peek_frame_is_memory(pud_pfn(pud));
+		return peek_frame_in(pud_pfn(pud), address & ~PUD_MASK);
 	pmd = READ_ONCE(*pmd_offset_lockless(pudp, pud, address));
 	if (!pmd_present(pmd))
-		return false;
-	if (pmd_leaf(pmd))
-		return peek_frame_is_memory(pmd_pfn(pmd));
+		return PEEK_NO_FRAME;
+	if (pmd_leaf(pmd)) {
+		*is_hidden = pmd_protnone(pmd);
+		return peek_frame_in(pmd_pfn(pmd), address & ~PMD_MASK);
+	}
 	pte = READ_ONCE(*pte_offset_kernel(&pmd, address));
 	if (!pte_present(pte))
-		return false;
+		return PEEK_NO_FRAME;
+	*is_hidden = pte_protnone(pte);
 	/* A driver's own mappings are special, and so is the page that stands for untouched ones. */
-	return pte_special(pte) ? is_zero_pfn(pte_pfn(pte)) : peek_frame_is_memory(pte_pfn(pte));
+	if (pte_special(pte))
+		return is_zero_pfn(pte_pfn(pte)) ? pte_pfn(pte) : PEEK_NO_FRAME;
+	return peek_frame_in(pte_pfn(pte), 0);
+}
+
+bool iotrace_peek_check(unsigned long address)
+{
+	bool is_hidden = false;
+
+	return address < TASK_SIZE_MAX && current->mm &&
+	       peek_walk(address, &is_hidden) != PEEK_NO_FRAME && !is_hidden;
+}
+
+static noinline unsigned long peek_find_frame(unsigned long address)
+{
+	bool is_hidden;
+
+	return address < TASK_SIZE_MAX && current->mm ? peek_walk(address, &is_hidden) :
+							PEEK_NO_FRAME;
+}
+
+/*
+ * This reads the kernel's own mapping of the page, and holds no reference, since to drop the last
+ * would free it here. So a copy counts only if the program still has the page afterwards.
+ */
+int iotrace_peek_hidden(void *to, unsigned long from, size_t size)
+{
+	while (size) {
+		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(from));
+		unsigned long pfn = peek_find_frame(from);
+
+		if (pfn == PEEK_NO_FRAME ||
+		    copy_from_kernel_nofault(to, __va(PFN_PHYS(pfn)) + offset_in_page(from), part))
+			return -EFAULT;
+		/* The copy is made before the page tables are read again. */
+		smp_rmb();
+		if (peek_find_frame(from) != pfn)
+			return -EFAULT;
+		to += part;
+		from += part;
+		size -= part;
+	}
+	return 0;
 }
 
 /* With interrupts off. */
@@ -55,7 +108,7 @@ static int peek_checked(void *to, unsigned long from, size_t size)
 
 	/* No read here is longer than a page, so this turns twice at most. */
 	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE)
-		if (page >= TASK_SIZE_MAX || !current->mm || !peek_page_is_memory(page))
+		if (!iotrace_peek_check(page))
 			return -EFAULT;
 	return iotrace_arch_copy(to, (const void __user *)from, size);
 }

@@ -11,6 +11,14 @@
 /* Any context; takes no lock. Returns 0 or -EFAULT. */
 int iotrace_peek(void *to, unsigned long from, size_t size);
 
+/* With interrupts off. Whether the page at @address passes, for a caller that reads by itself. */
+bool iotrace_peek_check(unsigned long address);
+/*
+ * With interrupts off. As iotrace_peek(), but also from a page that NUMA balancing has made
+ * inaccessible. Such a page stays so until the program touches it, which may be never.
+ */
+int iotrace_peek_hidden(void *to, unsigned long from, size_t size);
+
 /* Zeroed, it is empty. It holds only for as long as interrupts stay off. */
 struct iotrace_peek_cache {
 	unsigned long pages[16]; /* that have been read, each by the address of its last byte */

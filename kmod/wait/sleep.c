@@ -162,7 +162,8 @@ static bool sleep_may_be_wait(const struct iotrace_sleeper *sleeper)
 static bool sleep_wants_stacks(const struct iotrace_config *config,
 			       const struct iotrace_sleeper *sleeper)
 {
-	return (config->stack_size || (config->flags & IOTRACE_F_LUA_STACKS)) &&
+	return (config->stack_size ||
+		(config->flags & (IOTRACE_F_LUA_STACKS | IOTRACE_F_PYTHON))) &&
 	       sleep_may_be_wait(sleeper);
 }
 

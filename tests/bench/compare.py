@@ -31,6 +31,7 @@ ROWS = [
     Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4"),
     Row("stack", "  with --stack", "instr", "iotrace-stack"),
     Row("lua", "  with --lua-stack", "instr", "iotrace-lua"),
+    Row("python", "  with --python-stack", "instr", "iotrace-python"),
     Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.5),
     Row("other", "I/O on another disk", "instr", "iotrace-other", target=100),
     Row("loaded", "module loaded, no trace", "instr", "iotrace-loaded", target=0),

@@ -298,6 +298,9 @@ MEASUREMENTS = {
     "iotrace-stack": lambda: record_reads("--stack"),
     "iotrace-lua": lambda: added(read_from_lua(), lambda pid: t.iotrace_record(
         "--disk", DISK, "--pid", pid, "--lua-stack")),
+    "iotrace-python": lambda: added(
+        ("/usr/bin/python3", HERE / "work.py", f"/dev/{DISK}"),
+        lambda pid: t.iotrace_record("--disk", DISK, "--pid", pid, "--python-stack")),
     "iotrace-usdt": lambda: added((WORK, "hit"), lambda pid: t.iotrace_record(
         "--pid", pid, "--usdt", "bench:hit")),
     "iotrace-call": lambda: added((WORK, "call"), lambda pid: t.iotrace_record(

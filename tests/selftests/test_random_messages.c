@@ -91,6 +91,7 @@ static void make_message(uint8_t cmd)
 	if (cmd == IOTRACE_CMD_NEW) {
 		mnl_attr_put_u32(header, IOTRACE_A_FLAGS,
 				 random() % (IOTRACE_F_FILE_OPS * 2) |
+					 (random() & IOTRACE_F_PYTHON) |
 					 (random() % 4 ? IOTRACE_F_PROBES : 0));
 		mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 		mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);

@@ -2,6 +2,7 @@
 /* Old tools, modules and recordings rely on these. Add lines here, and never change one. */
 #include <kselftest_harness.h>
 #include <linux/iotrace.h>
+#include <linux/iotrace_python.h>
 #include <linux/iotrace_probe.h>
 #include <linux/iotrace_record.h>
 #include <stddef.h>
@@ -324,6 +325,13 @@ TEST(file_operation_records)
 	EXPECT_EQ(1 << 14, IOTRACE_FEATURE_FILE_OPS);
 	EXPECT_EQ(1 << 15, IOTRACE_FEATURE_STACK_TAIL);
 	EXPECT_EQ(1 << 16, IOTRACE_FEATURE_OUTCOMES);
+	EXPECT_EQ(1 << 22, IOTRACE_FEATURE_PYTHON);
+	EXPECT_EQ(1 << 20, IOTRACE_F_PYTHON);
+	EXPECT_EQ(1 << 7, IOTRACE_LUA_PYTHON);
+	EXPECT_EQ(4, offsetof(struct iotrace_python_frame, file));
+	EXPECT_EQ(6, offsetof(struct iotrace_python_frame, name));
+	EXPECT_EQ(8, offsetof(struct iotrace_python_frame, flags));
+	EXPECT_EQ(16, sizeof(struct iotrace_python_frame));
 	EXPECT_EQ(6, IOTRACE_REG_RANDOM);
 	EXPECT_EQ(1 << 4, IOTRACE_FETCH_INDEX_U32);
 	EXPECT_EQ(1 << 5, IOTRACE_FETCH_INDEX_S32);

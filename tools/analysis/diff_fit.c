@@ -188,7 +188,7 @@ static int fit_table(struct diff *diff, struct diff_table *table)
 	if (table->by == BY_STACK && (unlike & kind->needs))
 		return strings_add(
 			&diff->caveats,
-			"the two differ in --stack or --lua-stack, so changes by stack are unknown");
+			"the two differ in --stack, --lua-stack or --python-stack, so changes by stack are unknown");
 	if (table->by == BY_FILE && is_redacted(diff))
 		return strings_add(
 			&diff->caveats,

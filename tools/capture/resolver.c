@@ -4,6 +4,7 @@
 #include "capture/file_names.h"
 #include "capture/resolver.h"
 #include "luajit/trace/record.h"
+#include "python/record.h"
 #include "sys/paths.h"
 
 #define LATEST_MAX (1U << 16)
@@ -182,8 +183,21 @@ static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_re
 	return lua_stack_lines(rec, &origin->stacks.lua);
 }
 
+/* A thread that is in both languages keeps its Lua stack, which has come first. */
+static int resolver_python_stack(struct resolver *resolver, const struct iotrace_rec_lua *rec)
+{
+	struct submitted *origin = resolver_origin(resolver, rec->ticket);
+
+	if (!origin)
+		return fail_memory();
+	resolver->saw_python = true;
+	return origin->stacks.lua ? 0 : python_stack_lines(rec, &origin->stacks.lua);
+}
+
 static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua *rec)
 {
+	if (python_is_stack(rec))
+		return resolver_python_stack(resolver, rec);
 	if (rec->event == IOTRACE_LUA_NONE)
 		return resolver_lua_stack(resolver, rec);
 	resolver->delivered++;
@@ -474,6 +488,9 @@ int resolver_end(struct resolver *resolver, u64 time_ns)
 
 	if (!err && resolver->lua_calls)
 		err = lua_calls_end(resolver->lua_calls, time_ns);
+	if ((resolver->info->flags & IOTRACE_F_PYTHON) && resolver->from_users &&
+	    !resolver->saw_python)
+		say("saw no Python stack: only a thread that is in CPython 3.11 to 3.15 has one; for the code behind buffered writes, add --file-ops");
 	backlog_detach(&resolver->backlog);
 	return err || !resolver->hits ? err : hits_end(resolver->hits, time_ns);
 }

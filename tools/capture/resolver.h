@@ -33,6 +33,7 @@ struct resolver {
 	u64 delivered;			/* how many of the module's events have come */
 	u64 from_users;			/* of those, all but the I/O of kernel threads */
 	struct submissions submissions; /* the call and the stacks of each I/O in flight */
+	bool saw_python;
 	struct latest *latest;
 	struct disk_watch disks;
 	struct containers containers;

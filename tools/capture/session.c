@@ -9,7 +9,8 @@
 
 static u32 begin_flags(const struct session_spec *spec)
 {
-	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0);
+	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
+		     (spec->python_stack ? BEGIN_PYTHON : 0);
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
 		      (spec->waits ? BEGIN_WAITS : 0) | (spec->file_ops ? BEGIN_FILE_OPS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
@@ -22,7 +23,7 @@ static u32 begin_flags(const struct session_spec *spec)
 
 static bool probes_have_stacks(u32 flags)
 {
-	return (flags & BEGIN_PROBES) && (flags & (BEGIN_STACKS | BEGIN_LUA_STACKS));
+	return (flags & BEGIN_PROBES) && (flags & BEGIN_ANY_STACKS);
 }
 
 static int check_usage(const struct session_spec *spec, u32 flags)
@@ -121,6 +122,7 @@ static u64 needed_features(const struct session *session)
 	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
+	needed |= spec->python_stack ? IOTRACE_FEATURE_PYTHON : 0;
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
@@ -147,6 +149,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
 	flags |= spec->lua_stack ? IOTRACE_F_LUA_STACKS : 0;
+	flags |= spec->python_stack ? IOTRACE_F_PYTHON : 0;
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;

@@ -26,6 +26,7 @@ struct session_spec {
 	bool waits;
 	bool stack;
 	bool lua_stack;
+	bool python_stack;
 	bool recorded; /* so it needs the tree of processes, for a later --pid */
 	bool detached;
 	bool strict;

@@ -360,6 +360,8 @@ const struct flag flags[] = {
 	  "add the user stack of each event", AT(trace.stack) },
 	{ "lua-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
 	  "add the Lua stack of each", AT(trace.lua_stack) },
+	{ "python-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
+	  "add the Python stack of each", AT(trace.python_stack) },
 	{ "stack-size", 0, GROUP_PROBES | GROUP_WHY, "SIZE", set_stack_size,
 	  "how much of a stack to unwind; by default 16K", AT(trace.stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,

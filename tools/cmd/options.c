@@ -150,7 +150,7 @@ static void share_flags(struct options *options)
 	options->trace.filter = &options->filter;
 	/* A recording has its stacks, or else the filter refuses it. */
 	options->trace.stack |= options->filter.frames.count && !options->trace.lua_stack &&
-				!options->words.count;
+				!options->trace.python_stack && !options->words.count;
 	options->trace.recorded = options->output.recording;
 	options->trace.detached = options->output.detach;
 	options->trace.strict = options->strict;
@@ -251,6 +251,7 @@ int options_refuse_live_flags(const struct options *options)
 		{ trace->stuck_ns, "--stuck-after" },
 		{ trace->stack, "--stack" },
 		{ trace->lua_stack, "--lua-stack" },
+		{ trace->python_stack, "--python-stack" },
 		{ trace->stack_size, "--stack-size" },
 		{ trace->files, "--files" },
 		{ trace->engine, "--hook" },

@@ -9,7 +9,8 @@ static int run_watch(struct options *options)
 	if (!options->words.count)
 		return fail_usage("'watch' needs a folder; the usage is 'iotracectl watch DIR'");
 	options->watch.folder = options->words.items[0];
-	options->trace.stack |= options->filter.frames.count && !options->trace.lua_stack;
+	options->trace.stack |= options->filter.frames.count && !options->trace.lua_stack &&
+				!options->trace.python_stack;
 	return watch_run(&options->watch, &options->trace);
 }
 

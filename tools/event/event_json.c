@@ -154,7 +154,7 @@ void usdt_json(struct json *json, const struct columns *columns, struct context 
 	snprintf(address, sizeof(address), "0x%llx", hit->address);
 	json_string(json, "address", address);
 	args_json(json, "args", hit, ROLE_ARGUMENT);
-	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
+	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 /* Sums that may be short are left out. */
@@ -206,7 +206,7 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		args_json(json, "args", hit, ROLE_ARGUMENT);
 	if (has_result)
 		args_json(json, "retval", hit, ROLE_RESULT);
-	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
+	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 void older_json(struct json *json, const struct columns *columns, struct context *context,

@@ -192,7 +192,7 @@ const char *event_text_frames(struct event_text *words, const char *lines)
 {
 	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
 		event_text_bytes(words, lines, end - lines);
-		event_text_add(words, " < ");
+		event_text_add(words, end[1] ? " < " : "");
 	}
 	return event_text_add(words, lines);
 }
@@ -273,8 +273,8 @@ void args_json(struct json *json, const char *key, const struct record_hit *hit,
 void lines_json(struct json *json, const char *key, const char *lines)
 {
 	json_open(json, key, '[');
-	for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+	for (const char *end; (end = strchr(lines, '\n')) && end[1]; lines = end + 1)
 		json_bytes(json, NULL, lines, end - lines);
-	json_string(json, NULL, lines);
+	json_bytes(json, NULL, lines, strcspn(lines, "\n"));
 	json_close(json, ']');
 }

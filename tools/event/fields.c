@@ -39,6 +39,7 @@ const struct field fields[FIELD_COUNT] = {
 	[FIELD_FUNCTION] = { "function", "function", "FUNCTION", 24, false },
 	[FIELD_STACK] = { "stack", "stack", "STACK", 32, false },
 	[FIELD_LUA_STACK] = { "lua-stack", "lua_stack", "LUA_STACK", 32, false },
+	[FIELD_PYTHON_STACK] = { "python-stack", "python_stack", "PYTHON_STACK", 32, false },
 	[FIELD_HELD] = { "held", "held_ns", "HELD(ms)", 8, true },
 	[FIELD_PROCESS] = { "process", "process", "PROCESS", 16, false },
 	[FIELD_OWNER_UNKNOWN] = { "owner-unknown", "owner_unknown", "OWNER_UNKNOWN", 13, false },

@@ -49,6 +49,7 @@ enum field_id {
 	FIELD_FUNCTION,
 	FIELD_STACK,
 	FIELD_LUA_STACK,
+	FIELD_PYTHON_STACK,
 	/* These are from an I/O's origin. */
 	FIELD_PROCESS,
 	FIELD_HELD,
@@ -110,8 +111,9 @@ extern const struct field fields[FIELD_COUNT];
 #define CALL_COLUMNS	"function,duration,depth,end"
 #define WAIT_COLUMNS	"file,duration,end,syscall,cause,culprit"
 #define FILE_OP_COLUMNS "file_op,way,syscall,cached,direct,target,ios,io_bytes,wait"
-#define JSON_COLUMNS \
-	IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS ",file_op"
+#define JSON_COLUMNS                                                                   \
+	IO_COLUMNS ",kernel," FILE_COLUMNS ",function,stack,lua_stack," ORIGIN_COLUMNS \
+		   ",file_op,python_stack"
 
 struct columns {
 	u8 ids[FIELD_COUNT];

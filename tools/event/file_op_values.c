@@ -90,7 +90,7 @@ void file_op_json(struct json *json, const struct columns *columns, struct conte
 	json_bool(json, "ended", file_op_has_ended(op));
 	fields_json(json, context, rec, FIELD_PROCESS, FIELD_CONTAINER, FIELD_CONTAINER_ID,
 		    FIELD_CONTAINER_FILE, FIELD_POD, FIELD_POD_NAMESPACE, FIELD_FUNCTION,
-		    FIELD_STACK, FIELD_LUA_STACK);
+		    FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 bool hit_value(struct context *context, const struct record_hit *hit, struct arg_place place,

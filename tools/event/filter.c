@@ -76,7 +76,7 @@ int filter_begin(struct filter *filter, const struct record_begin *begin)
 			"--op names a file operation, and this trace has none; trace with --file-ops");
 	filter->awaits_file_ops = !begin_lacks(begin, BEGIN_FILE_OPS) &&
 				  (spec->errors || spec->paths.count || spec->where.count);
-	if (spec->frames.count && begin_lacks(begin, BEGIN_STACKS | BEGIN_LUA_STACKS))
+	if (spec->frames.count && begin_lacks(begin, BEGIN_ANY_STACKS))
 		return fail(
 			"--frame filters by stacks, and this trace has none; trace with --stack");
 	if (spec->min_wait && begin_lacks(begin, BEGIN_WAITS))

@@ -72,8 +72,10 @@ struct record_fact {
 #define BEGIN_PAIRS	 (1U << 11) /* spans that were not, between the USDT probes that were */
 #define BEGIN_FILE_OPS	 (1U << 12)
 #define BEGIN_KEYED	 (1U << 13) /* spans that are matched by an argument */
+#define BEGIN_PYTHON	 (1U << 20) /* its stacks, in the slot of Lua's */
 
-#define BEGIN_PROBES (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
+#define BEGIN_ANY_STACKS (BEGIN_STACKS | BEGIN_LUA_STACKS | BEGIN_PYTHON)
+#define BEGIN_PROBES	 (BEGIN_USDT | BEGIN_CALLS | BEGIN_SPANS)
 /* It has calls, spans or file operations, and so the SUBMIT of each I/O. */
 #define BEGIN_TIMED (BEGIN_CALLS | BEGIN_SPANS | BEGIN_PAIRS | BEGIN_FILE_OPS)
 

@@ -4,6 +4,7 @@
 
 #include "event/culprit.h"
 #include "event/notes.h"
+#include "event/script.h"
 
 /* Of a container's ID, as its runtime shows it. */
 #define SHORT_ID_LEN 12
@@ -178,7 +179,7 @@ static struct value field_of_detail(enum field_id id, struct context *context,
 	case FIELD_STACK:
 		return optional_value(VALUE_LINES, context_name(context, detail->stack));
 	default:
-		return optional_value(VALUE_LINES, context_name(context, detail->lua_stack));
+		return script_value(id, context_name(context, detail->lua_stack));
 	}
 }
 
@@ -257,7 +258,7 @@ struct value io_field(unsigned int id, struct context *context, const struct iot
 		return optional_number(VALUE_NUMBER, io_detail(io)->file_op);
 	case FIELD_KERNEL:
 		return flag_value(io->flags & IOTRACE_IO_KERNEL);
-	case FIELD_FILE ... FIELD_LUA_STACK:
+	case FIELD_FILE ... FIELD_PYTHON_STACK:
 		return io->flags & IOTRACE_IO_DETAIL ? field_of_detail(id, context, io) :
 						       absent_value();
 	case FIELD_PROCESS ... FIELD_CONTAINER_FILE:
@@ -287,7 +288,8 @@ struct value hit_field(unsigned int id, struct context *context, const struct io
 	case FIELD_STACK:
 		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).user));
 	case FIELD_LUA_STACK:
-		return optional_value(VALUE_LINES, context_name(context, hit_stack_ids(hit).lua));
+	case FIELD_PYTHON_STACK:
+		return script_value(id, context_name(context, hit_stack_ids(hit).lua));
 	case FIELD_DEPTH:
 		return number_value(VALUE_NUMBER, hit->depth, false);
 	case FIELD_END:
@@ -330,7 +332,8 @@ struct value wait_field(unsigned int id, struct context *context, const struct i
 	case FIELD_STACK:
 		return optional_value(VALUE_LINES, context_name(context, wait->stack));
 	case FIELD_LUA_STACK:
-		return optional_value(VALUE_LINES, context_name(context, wait->lua_stack));
+	case FIELD_PYTHON_STACK:
+		return script_value(id, context_name(context, wait->lua_stack));
 	case FIELD_TEXT:
 		return (struct value){ .kind = VALUE_WAIT };
 	case FIELD_END:

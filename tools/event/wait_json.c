@@ -70,7 +70,7 @@ void wait_json(struct json *json, const struct columns *columns, struct context 
 	json_bool(json, "fault", wait->flags & WAIT_FAULT);
 	fields_json(json, context, rec, FIELD_PROCESS, FIELD_CONTAINER, FIELD_CONTAINER_ID,
 		    FIELD_POD, FIELD_POD_NAMESPACE, FIELD_FUNCTION, FIELD_STACK, FIELD_LUA_STACK,
-		    FIELD_FILE_OP);
+		    FIELD_PYTHON_STACK, FIELD_FILE_OP);
 	json_open(json, "causes", '[');
 	for (size_t i = 0; i < wait->nr_parts; i++)
 		part_json(json, context, &wait->parts[i]);

@@ -98,6 +98,8 @@ const char *module_feature_name(u64 feature)
 		return "--usdt and --func";
 	case IOTRACE_FEATURE_LUA:
 		return "--lua-stack and --lua-func";
+	case IOTRACE_FEATURE_PYTHON:
+		return "--python-stack";
 	case IOTRACE_FEATURE_SPANS:
 		return "--span, the format fd, and the stacks of probes";
 	case IOTRACE_FEATURE_WAITS:
@@ -122,6 +124,7 @@ static const char *feature_option(u64 feature)
 		return "CONFIG_UPROBES";
 	case IOTRACE_FEATURE_STACKS:
 	case IOTRACE_FEATURE_LUA:
+	case IOTRACE_FEATURE_PYTHON:
 		return NULL;
 	default:
 		return "CONFIG_TRACEPOINTS";

@@ -259,6 +259,7 @@ static const struct feature {
 	{ IOTRACE_FEATURE_STACKS, "stacks", "the stack of a read", "no disk could be read" },
 	{ IOTRACE_FEATURE_PROBES, "probes", "a probe's hit", "no probe was passed" },
 	{ IOTRACE_FEATURE_LUA, "lua", NULL, "that takes a program that runs LuaJIT" },
+	{ IOTRACE_FEATURE_PYTHON, "python", NULL, "that takes a program that runs CPython" },
 	{ IOTRACE_FEATURE_WAITS, "waits", "the wait for a read", "no read had to wait" },
 	{ IOTRACE_FEATURE_FILE_OPS, "file-ops", "a file operation", "none was made" },
 };

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "event/asides.h"
 #include "event/file_op_values.h"
+#include "event/script.h"
 #include "event/wait_text.h"
 #include "output/flow.h"
 
@@ -470,10 +471,12 @@ static noinline void print_stacks(struct rows *rows, struct context *context,
 {
 	size_t margin = 1, indent = 2 * (min_u64(line->depth, INDENT_MAX) + 1);
 	struct stack_ids ids = record_stack_ids(line->rec);
+	const char *script = context_name(context, ids.lua);
 
 	for (size_t i = 0; i < rows->columns.count; i++)
 		margin += 1 + rows->widths[i];
-	print_frames(rows->view.out, margin, indent, "/* lua: ", context_name(context, ids.lua));
+	print_frames(rows->view.out, margin, indent,
+		     script_is_python(script) ? "/* python: " : "/* lua: ", script);
 	print_frames(rows->view.out, margin, indent, "/* stack: ", context_name(context, ids.user));
 }
 

@@ -33,6 +33,7 @@ static int list_traced(struct strings *list, u32 flags)
 		{ BEGIN_FILES | BEGIN_ORIGINS, "files" },
 		{ BEGIN_STACKS, "stacks" },
 		{ BEGIN_LUA_STACKS, "lua_stacks" },
+		{ BEGIN_PYTHON, "python_stacks" },
 	};
 	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");
 

@@ -29,14 +29,15 @@ static void usual_columns(char *list, size_t size, enum format format, u32 flags
 	else if (format == FORMAT_JSON)
 		snprintf(list, size, "%s", JSON_COLUMNS);
 	else
-		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s%s%s",
+		snprintf(list, size, IO_COLUMNS "%s%s%s%s,type,text%s%s%s%s%s",
 			 files ? "," FILE_COLUMNS : "", flags & BEGIN_CALLS ? "," CALL_COLUMNS : "",
 			 flags & BEGIN_STACKS ? ",stack" : "",
 			 flags & BEGIN_LUA_STACKS ? ",lua_stack" : "",
 			 flags & BEGIN_ORIGINS ? "," FILE_COLUMNS "," ORIGIN_COLUMNS : "",
 			 flags & BEGIN_WAITS ? "," WAIT_COLUMNS : "",
 			 flags & BEGIN_TIMED ? "," CALL_COLUMNS : "",
-			 flags & BEGIN_FILE_OPS ? "," FILE_OP_COLUMNS : "");
+			 flags & BEGIN_FILE_OPS ? "," FILE_OP_COLUMNS : "",
+			 flags & BEGIN_PYTHON ? ",python_stack" : "");
 }
 
 static int choose_columns(struct columns *columns, enum format format, const struct strings *lists,

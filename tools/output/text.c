@@ -2,6 +2,7 @@
 /* Rows for people: a table. */
 #include "analysis/verdict.h"
 #include "event/asides.h"
+#include "event/script.h"
 #include "output/io_row.h"
 
 static char *put_since(char *to, u64 time_ns, u64 start_ns)
@@ -131,7 +132,9 @@ static void text_stack(struct rows *rows, enum field_id id, const char *lines)
 	while (*lines) {
 		size_t len = strcspn(lines, "\n");
 
-		out_string(out, id == FIELD_LUA_STACK ? "    lua " : "    ");
+		out_string(out, id == FIELD_STACK     ? "    " :
+				id == FIELD_LUA_STACK ? "    lua " :
+							"    python ");
 		out_end(out, escape_text(out_begin(out, CELL_SIZE), lines, len));
 		out_string(out, "\n");
 		lines += len + !!lines[len];
@@ -141,8 +144,9 @@ static void text_stack(struct rows *rows, enum field_id id, const char *lines)
 static void text_stacks(struct rows *rows, struct context *context, const struct iotrace_rec *rec)
 {
 	struct stack_ids ids = record_stack_ids(rec);
+	const char *script = context_name(context, ids.lua);
 
-	text_stack(rows, FIELD_LUA_STACK, context_name(context, ids.lua));
+	text_stack(rows, script_field(script), script);
 	text_stack(rows, FIELD_STACK, context_name(context, ids.user));
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "event/script.h"
 #include "event/wait_text.h"
 #include "viewer/details.h"
 
@@ -39,9 +40,9 @@ static int add_lines(struct strings *page, const char *title, const char *indent
 
 static bool field_is_listed(enum field_id id)
 {
-	return id != FIELD_STACK && id != FIELD_LUA_STACK && id != FIELD_DELTA &&
-	       id != FIELD_TASK && id != FIELD_ELAPSED && id != FIELD_MAJOR && id != FIELD_MINOR &&
-	       id != FIELD_TYPE && id != FIELD_TEXT;
+	return id != FIELD_STACK && id != FIELD_LUA_STACK && id != FIELD_PYTHON_STACK &&
+	       id != FIELD_DELTA && id != FIELD_TASK && id != FIELD_ELAPSED && id != FIELD_MAJOR &&
+	       id != FIELD_MINOR && id != FIELD_TYPE && id != FIELD_TEXT;
 }
 
 /* Each is named as for --fields. */
@@ -117,6 +118,7 @@ static int add_record(struct strings *page, struct context *context, const struc
 {
 	const struct record_wait *wait = wait_of(rec);
 	struct stack_ids stacks = record_stack_ids(rec);
+	bool is_python = script_is_python(context_name(context, stacks.lua));
 	struct event_text words;
 	int err;
 
@@ -127,9 +129,9 @@ static int add_record(struct strings *page, struct context *context, const struc
 				describe(&words, context, rec));
 	for (size_t i = 0; wait && i < wait->nr_parts && !err; i++)
 		err = add_part(page, context, wait, &wait->parts[i]);
-	return err							  ?:
-		       add_stack(page, "Lua stack:", context, stacks.lua) ?:
-		       add_stack(page, "Stack:", context, stacks.user)	  ?:
+	return err ?:
+		       add_stack(page, is_python ? "Python stack:" : "Lua stack:", context, stacks.lua) ?:
+		       add_stack(page, "Stack:", context, stacks.user) ?:
 		       add_fields(page, context, rec);
 }
 

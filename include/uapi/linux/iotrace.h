@@ -334,6 +334,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
 #define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
+#define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
 
 /* File operations that may have happened, and that could not even be counted. */
 #define IOTRACE_UNSEEN_COMPAT (1U << 0) /* the system calls of a 32-bit program */
@@ -357,6 +358,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_DIRTY	      (1U << 13) /* write DIRTY at the end; needs IOTRACE_F_FILES */
 #define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
 #define IOTRACE_F_FILE_OPS    (1U << 15) /* write FILE_BEGIN, FILE_OP, PATH and CANCEL; likewise */
+#define IOTRACE_F_PYTHON      (1U << 20) /* as LUA_STACKS, for CPython; see iotrace_python.h */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

@@ -51,7 +51,7 @@ static void hit_json(struct json *json, struct context *context, const struct re
 		else
 			json_string(json, keys[role], arg.text);
 	}
-	fields_json(json, context, &hit->rec, FIELD_STACK, FIELD_LUA_STACK);
+	fields_json(json, context, &hit->rec, FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 static void chrome_close(void *data, struct thread_node *thread, u64 end_ns,

@@ -122,7 +122,7 @@ static bool has_like_frames(const struct diff *diff)
 {
 	u32 unlike = diff_side_flags(&diff->sides[BEFORE]) ^ diff_side_flags(&diff->sides[AFTER]);
 
-	return !(unlike & (BEGIN_STACKS | BEGIN_LUA_STACKS | BEGIN_TIMED | BEGIN_NO_DISKS));
+	return !(unlike & (BEGIN_ANY_STACKS | BEGIN_TIMED | BEGIN_NO_DISKS));
 }
 
 /* Files are left out, since those that come and go would split the same code in two. */

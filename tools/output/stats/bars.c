@@ -273,6 +273,7 @@ void bars_json(const struct stats_table *table)
 				     (TOTALS | MORE_TOTALS | WAIT_TOTALS | CALL_TOTALS |
 				      FILE_TOTALS) &
 					     groups_measures(table->groups));
+		row_last_cells(&cells, &table->groups->by, group);
 		cells_json(&json, &cells);
 		for (enum series series = first_series(table); series < SERIES_COUNT; series++) {
 			const struct histogram *histogram = series_histogram(table, group, series);
@@ -317,6 +318,7 @@ static bool bucket_cells(struct cells *cells, const struct stats_table *table,
 		sum += count_cells(cells, table, group, bucket, SERIES_WAIT, SERIES_CALL);
 	if ((table->groups->by.counts & COUNTS_CALLS) || table->groups->by.of_file_use)
 		sum += count_cells(cells, table, group, bucket, SERIES_CALL, SERIES_COUNT);
+	row_last_cells(cells, &table->groups->by, group);
 	return sum;
 }
 

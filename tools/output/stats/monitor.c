@@ -27,7 +27,8 @@ int monitor_init(struct periodic *periodic, const struct table_spec *spec,
 			"--interval is shorter than the time between two looks at the buffers; give 100ms or more");
 	trace->waits |= !!(MEASURES_OF_WAITS & MEASURE_BIT(sort));
 	trace->files |= !!(grouping_bits(&by) & BY_PATHS);
-	trace->stack |= (grouping_bits(&by) & BY_BIT(BY_CALLER)) && !trace->lua_stack;
+	trace->stack |= (grouping_bits(&by) & BY_BIT(BY_CALLER)) && !trace->lua_stack &&
+			!trace->python_stack;
 	*periodic = (struct periodic){ .limit = spec->limit };
 	interval_ns = spec->interval_ns ?: interval_ns;
 	intervals_init(&periodic->intervals, by, sort, interval_ns, spec->count);

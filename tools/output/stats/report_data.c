@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "event/kinds.h"
+#include "event/script.h"
 #include "event/trigger.h"
 #include "output/stats/report.h"
 #include "output/summary.h"
@@ -95,7 +96,8 @@ static void put_habit(struct out *out, const struct habit *habit, u64 all_ns)
 	if (habit->texts[HABIT_STACK])
 		lines_json(&json, "stack", habit->texts[HABIT_STACK]);
 	if (habit->texts[HABIT_LUA_STACK])
-		lines_json(&json, "lua_stack", habit->texts[HABIT_LUA_STACK]);
+		lines_json(&json, fields[script_field(habit->texts[HABIT_LUA_STACK])].key,
+			   habit->texts[HABIT_LUA_STACK]);
 	json_end_line(&json);
 }
 

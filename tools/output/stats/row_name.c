@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "event/asides.h"
+#include "event/script.h"
 #include "output/stats/row_name.h"
 
 /* As much of a container's ID as the runtimes show. */
@@ -198,7 +199,8 @@ static void label_stack(struct event_text *words, const struct named *named)
 static void name_stack(struct cells *cells, const struct named *named)
 {
 	cells_add_lines(cells, "stack", named->part->texts[PART_NAME]);
-	cells_add_lines(cells, "lua_stack", named->part->texts[PART_ALIAS]);
+	cells_add_lines(cells, "lua_stack",
+			script_in(FIELD_LUA_STACK, named->part->texts[PART_ALIAS]));
 }
 
 /* Without the first two, or if a label adds nothing, a part goes by its name alone. */
@@ -284,4 +286,13 @@ void row_detail_cells(struct cells *cells, const struct grouping *by, const stru
 	}
 	if (grouping_bits(by) & of_owners)
 		cells_add_text(cells, "owner_unknown", unknown);
+}
+
+void row_last_cells(struct cells *cells, const struct grouping *by, const struct group *group)
+{
+	for (size_t at = 0; at < grouping_count(by); at++)
+		if (named_at(by, group, at).key == BY_STACK)
+			cells_add_lines(cells, "python_stack",
+					script_in(FIELD_PYTHON_STACK,
+						  named_at(by, group, at).part->texts[PART_ALIAS]));
 }

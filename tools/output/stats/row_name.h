@@ -17,5 +17,7 @@ const char *row_label(struct event_text *words, const struct grouping *by,
 /* Each adds the same cells for every row of a table. In CSV, the details follow the measures. */
 void row_name_cells(struct cells *cells, const struct grouping *by, const struct group *group);
 void row_detail_cells(struct cells *cells, const struct grouping *by, const struct group *group);
+/* Those that come after every figure. */
+void row_last_cells(struct cells *cells, const struct grouping *by, const struct group *group);
 
 #endif

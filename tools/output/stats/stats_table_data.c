@@ -20,6 +20,7 @@ static const struct cells *row_cells(struct cells *cells, const struct stats_tab
 	stats_table_measures(cells, table, group, all & MEASURES_AT_END);
 	stats_table_measures(cells, table, group, all & MEASURES_OF_WAITS);
 	stats_table_measures(cells, table, group, all & MEASURES_OF_FILES);
+	row_last_cells(cells, &table->groups->by, group);
 	return cells;
 }
 
