@@ -26,7 +26,8 @@ declare -A groups=(
 		rustc:rustc systemtap-sdt-dev:sys/sdt.h
 		llvm:llvm-symbolizer dwz:dwz libdebuginfod1:gdb
 		openjdk-17-jdk-headless:jstack nodejs:node
-		python3.11:python3.11 uftrace:uftrace gdb:gcore libc6-dbg:gcore
+		python3.11:python3.11 libpython3.11:gdb musl-tools:musl-gcc
+		uftrace:uftrace gdb:gcore libc6-dbg:gcore
 		fdisk:sfdisk tmux:tmux blktrace:blkparse strace:strace util-linux-extra:fincore
 		chromium:chromium libdevel-nytprof-perl:nytprofhtml'
 	[cross]='gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross:aarch64-linux-gnu-gcc'
@@ -54,6 +55,7 @@ declare -A rpm_names=(
 declare -A stand_ins=(
 	[dh-dkms]=dkms [pahole]=dwarves [python3.11]=python3 [util-linux-extra]=util-linux
 	[chromium]=chromium-browser [openjdk-17-jdk-headless]=default-jdk-headless
+	[libpython3.11]=gdb
 )
 
 manager=

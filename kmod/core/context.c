@@ -7,6 +7,7 @@
 #include "core/filter.h"
 #include "core/lua.h"
 #include "core/names.h"
+#include "core/python.h"
 #include "core/stack.h"
 
 u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring)
@@ -15,6 +16,8 @@ u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring
 
 	if ((trace->config->flags & IOTRACE_F_LUA_STACKS) &&
 	    !iotrace_lua_write_stack(trace, ring, id))
+		iotrace_count(trace, context_lost);
+	if ((trace->config->flags & IOTRACE_F_PYTHON) && !iotrace_python_write_stack(ring, id))
 		iotrace_count(trace, context_lost);
 	return id;
 }

@@ -177,6 +177,17 @@ class Deferred(Case):
         self.assertIn(f"{script}:3", row["lua_stack"][0])
         self.assertEqual(int(row["coroutine"], 16), int(said, 16))
 
+    def test_python(self):
+        self.mount()
+        script = self.file()
+        script.write_text(f"import os\ndef save():\n    os.write(os.open('{self.path}', 1), b'x')\n"
+                          "save()")
+        trace = self.trace("-d", self.disk, "--python-stack")
+        run("/usr/bin/python3.11", "-S", script)
+        self.sync()
+        row, = self.writes(trace.stop())
+        self.assertEqual(row["python_stack"], [f"save ({script}:3)", f"<module> ({script}:4)"])
+
     def check_workers(self, *ways, seen=None):
         kernel.needs("IO_URING", "KPROBES")
         self.mount()

@@ -11,7 +11,8 @@
 static u32 begin_flags(const struct session_spec *spec)
 {
 	u32 stacks = (spec->stack ? BEGIN_STACKS : 0) | (spec->lua_stack ? BEGIN_LUA_STACKS : 0) |
-		     (spec->kernel_stack ? BEGIN_KERNEL_STACKS : 0);
+		     (spec->kernel_stack ? BEGIN_KERNEL_STACKS : 0) |
+		     (spec->python_stack ? BEGIN_PYTHON : 0);
 	u32 details = (spec->files || spec->filter->paths.count ? BEGIN_FILES : 0) |
 		      (spec->waits ? BEGIN_WAITS : 0) | (spec->file_ops ? BEGIN_FILE_OPS : 0);
 	u32 probes = (spec->probes.usdt.count ? BEGIN_USDT : 0) |
@@ -24,7 +25,7 @@ static u32 begin_flags(const struct session_spec *spec)
 
 static bool probes_have_stacks(u32 flags)
 {
-	return (flags & BEGIN_PROBES) && (flags & (BEGIN_STACKS | BEGIN_LUA_STACKS));
+	return (flags & BEGIN_PROBES) && (flags & BEGIN_ANY_STACKS);
 }
 
 static int check_usage(const struct session_spec *spec, u32 flags)
@@ -130,6 +131,7 @@ static u64 needed_features(const struct session *session)
 	needed |= asked & BEGIN_PROBES ? IOTRACE_FEATURE_PROBES : 0;
 	needed |= (asked & BEGIN_SPANS) || probes_have_stacks(asked) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_stack || spec->lua_funcs.count ? IOTRACE_FEATURE_LUA : 0;
+	needed |= spec->python_stack ? IOTRACE_FEATURE_PYTHON : 0;
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_funcs.count ? IOTRACE_FEATURE_LUA_EXTRAS : 0;
 	if (plan_fetches(&session->plan, IOTRACE_FETCH_COUNTED) ||
@@ -161,6 +163,7 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->recorded && (features & IOTRACE_FEATURE_TRACEPOINT) ? IOTRACE_F_FORKS : 0;
 	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
 	flags |= spec->lua_stack ? IOTRACE_F_LUA_STACKS : 0;
+	flags |= spec->python_stack ? IOTRACE_F_PYTHON : 0;
 	/* Only its stack tells which coroutine, if any, an I/O or a call of C code comes from. */
 	flags |= spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	flags |= spec->lua_locals ? IOTRACE_F_LUA_LOCALS : 0;
@@ -169,7 +172,7 @@ static u32 request_flags(const struct session *session)
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
 	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
 	flags |= spec->kernel_stack ? IOTRACE_F_PLACES : 0;
-	if ((asked & (BEGIN_STACKS | BEGIN_LUA_STACKS)) && (flags & IOTRACE_F_FILES) &&
+	if ((asked & BEGIN_ANY_STACKS) && (flags & IOTRACE_F_FILES) &&
 	    (features & IOTRACE_FEATURE_DEFERRED))
 		flags |= IOTRACE_F_DEFERRED;
 	flags |= spec->waits ? IOTRACE_F_WAITS : 0;

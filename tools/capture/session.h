@@ -28,6 +28,7 @@ struct session_spec {
 	bool kernel_stack; /* only with stack */
 	bool lua_locals;
 	bool lua_stack;
+	bool python_stack;
 	bool recorded; /* so it needs the tree of processes, for a later --pid */
 	bool detached;
 	bool strict;

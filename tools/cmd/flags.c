@@ -366,6 +366,8 @@ const struct flag flags[] = {
 	  "likewise, with the kernel's frames of I/Os and waits", AT(trace.kernel_stack) },
 	{ "lua-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
 	  "add the Lua stack of each", AT(trace.lua_stack) },
+	{ "python-stack", 0, GROUP_PROBES | GROUP_WHY, NULL, set_true,
+	  "add the Python stack of each", AT(trace.python_stack) },
 	{ "stack-size", 0, GROUP_PROBES | GROUP_WHY, "SIZE", set_stack_size,
 	  "the most of a stack to copy; by default 256K", AT(trace.stack_size) },
 	{ "stuck-after", 0, GROUP_LIVE, "TIME", set_time,

@@ -166,7 +166,7 @@ void usdt_json(struct json *json, const struct columns *columns, struct context 
 	json_string(json, "address", address);
 	args_json(json, "args", hit, ROLE_ARGUMENT);
 	field_json(json, FIELD_REQUEST, context, rec);
-	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
+	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 /* Sums that may be short are left out. */
@@ -224,7 +224,7 @@ void call_json(struct json *json, const struct columns *columns, struct context 
 		args_json(json, "retval", hit, ROLE_RESULT);
 	if (has_locals)
 		args_json(json, "locals", hit, ROLE_LOCAL);
-	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK);
+	fields_json(json, context, rec, FIELD_STACK, FIELD_LUA_STACK, FIELD_PYTHON_STACK);
 }
 
 void older_json(struct json *json, const struct columns *columns, struct context *context,

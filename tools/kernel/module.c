@@ -101,6 +101,8 @@ const char *module_feature_name(u64 feature)
 	case IOTRACE_FEATURE_LUA:
 	case IOTRACE_FEATURE_LUA_EXTRAS:
 		return "--lua-stack and --lua-func";
+	case IOTRACE_FEATURE_PYTHON:
+		return "--python-stack";
 	case IOTRACE_FEATURE_SPANS:
 		return "--span, the format fd, and the stacks of probes";
 	case IOTRACE_FEATURE_VALUES:
@@ -133,6 +135,7 @@ static const char *feature_option(u64 feature)
 	case IOTRACE_FEATURE_PLACES:
 	case IOTRACE_FEATURE_LUA:
 	case IOTRACE_FEATURE_LUA_EXTRAS:
+	case IOTRACE_FEATURE_PYTHON:
 		return NULL;
 	default:
 		return "CONFIG_TRACEPOINTS";

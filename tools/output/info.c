@@ -30,10 +30,9 @@ static int list_traced(struct strings *list, u32 flags)
 		u32 flag;
 		const char *name;
 	} details[] = {
-		{ BEGIN_FILES | BEGIN_ORIGINS, "files" },
-		{ BEGIN_STACKS, "stacks" },
-		{ BEGIN_KERNEL_STACKS, "kernel_stacks" },
-		{ BEGIN_LUA_STACKS, "lua_stacks" },
+		{ BEGIN_FILES | BEGIN_ORIGINS, "files" }, { BEGIN_STACKS, "stacks" },
+		{ BEGIN_KERNEL_STACKS, "kernel_stacks" }, { BEGIN_LUA_STACKS, "lua_stacks" },
+		{ BEGIN_PYTHON, "python_stacks" },
 	};
 	int err = flags & BEGIN_NO_DISKS ? 0 : strings_add(list, "disks");
 

@@ -353,6 +353,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
 #define IOTRACE_FEATURE_VALUES	   (1ULL << 17) /* IOTRACE_REG_VECTOR and IOTRACE_FETCH_COUNTED */
 #define IOTRACE_FEATURE_HOLD	   (1ULL << 18) /* a site's HOLD, and RELEASE */
+#define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
 #define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
 
@@ -384,6 +385,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_WAITS	      (1U << 14) /* write SLEEP, ASLEEP and FREEZE; likewise */
 #define IOTRACE_F_FILE_OPS    (1U << 15) /* write FILE_BEGIN, FILE_OP, PATH and CANCEL; likewise */
 #define IOTRACE_F_LUA_LOCALS  (1U << 19) /* a hit of a Lua site has locals, and what tables hold */
+#define IOTRACE_F_PYTHON      (1U << 20) /* as LUA_STACKS, for CPython; see iotrace_python.h */
 #define IOTRACE_F_PLACES      (1U << 21) /* give each I/O a place; likewise, and needs stacks */
 #define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
 
