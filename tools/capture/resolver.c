@@ -3,7 +3,7 @@
 #include "base/hot.h"
 #include "capture/file_names.h"
 #include "capture/resolver.h"
-#include "event/frames.h"
+#include "capture/whence.h"
 #include "luajit/trace/record.h"
 #include "python/record.h"
 #include "sys/paths.h"
@@ -55,69 +55,6 @@ static void resolver_drop_strangers(struct resolver *resolver, struct iotrace_or
 	}
 }
 
-/* All that led to an event. Any of it may be NULL. */
-struct whence {
-	struct name_ref *function;
-	const char *kernel;
-	struct hit_stacks stacks;
-	bool is_deferred; /* the stacks are not from the thread and the moment of the kernel's */
-};
-
-static noinline int resolver_name_both(struct stream *stream, const struct whence *whence,
-				       __u64 *id)
-{
-	char text[NAME_TEXT_MAX + 1];
-
-	return stream_put_name(
-		stream, frames_join(text, whence->kernel, whence->is_deferred, whence->stacks.user),
-		id);
-}
-
-/* Gives the IDs of its names, or 0. */
-static int resolver_name_whence(struct stream *stream, const struct whence *whence, __u64 *function,
-				__u64 *stack, __u64 *lua_stack)
-{
-	int err = whence->function ? stream_use_name(stream, whence->function) : 0;
-
-	*function = whence->function ? whence->function->id : 0;
-	*stack = 0;
-	if (!err && whence->kernel)
-		err = resolver_name_both(stream, whence, stack);
-	else if (!err && whence->stacks.user)
-		err = stream_put_name(stream, whence->stacks.user, stack);
-	if (!err && whence->stacks.lua)
-		err = stream_put_name(stream, whence->stacks.lua, lua_stack);
-	return err;
-}
-
-/* Replaces the module's IDs in @io, which has room after it. @origin may be NULL. */
-static int resolver_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io,
-			      const struct submitted *origin)
-{
-	struct iotrace_detail *detail = &io->detail;
-	struct whence whence = { .is_deferred = detail->deferred };
-	struct place *place;
-
-	if (origin) {
-		whence.function = origin->function;
-		whence.stacks = origin->stacks;
-	}
-	if (detail->deferred)
-		whence.stacks = deferred_use(&resolver->deferred, detail->deferred);
-	if (detail->deferred || !io_has_submitter(&io->io))
-		io_script_add(io, &whence.stacks.place);
-	if (detail->place) {
-		int err = places_get(&resolver->places, resolver->module, resolver->info->id,
-				     detail->place, &place);
-
-		if (err)
-			return err;
-		whence.kernel = place_frames(place);
-	}
-	return resolver_name_whence(resolver->stream, &whence, &detail->function, &detail->stack,
-				    &detail->lua_stack);
-}
-
 /* Names are put as late as this, so that an I/O which is filtered out leaves none. */
 static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_io_detail *given,
 			   const struct submitted *origin, u64 container_file)
@@ -139,7 +76,7 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
 	io->detail.file_op = holder.id;
 	io->detail.in_fault = holder.is_fault;
-	err = err ?: resolver_locate_io(resolver, io, origin);
+	err = err ?: whence_locate_io(resolver, io, origin);
 	/* Without calls there is no SUBMIT in the stream for it to point to. */
 	if (!resolver_has_calls(resolver))
 		io->detail.ticket = 0;
@@ -343,33 +280,8 @@ int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns, cons
 	whence.function = origin->function;
 	whence.stacks = origin->stacks;
 	return file_ops_hold_wait(&resolver->file_ops, wait) ?:
-		       resolver_name_whence(resolver->stream, &whence, &wait->function,
-					    &wait->stack, &wait->lua_stack);
-}
-
-/* Its LUA has come, if it has one. */
-static int resolver_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec)
-{
-	struct submitted *origin = submissions_find(&resolver->submissions, rec->ticket);
-	int err = deferred_add(&resolver->deferred, rec->ticket, rec->tid,
-			       origin ? &origin->stacks : NULL);
-
-	submissions_forget(&resolver->submissions, rec->ticket);
-	return err;
-}
-
-static int resolver_deferred_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
-{
-	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack->ticket);
-	char *text = NULL;
-	int err;
-
-	if (!stacks)
-		return 0;
-	err = unwinder_unwind(resolver->unwinder, stack, stacks->tid, &text) ?:
-		      deferred_set_user(&resolver->deferred, stacks, text);
-	free(text);
-	return err;
+		       whence_name(resolver->stream, &whence, &wait->function, &wait->stack,
+				   &wait->lua_stack);
 }
 
 static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
@@ -379,7 +291,7 @@ static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_st
 	if (!resolver->unwinder || (origin && origin->stacks.user))
 		return 0;
 	if (!origin)
-		return resolver_deferred_stack(resolver, stack);
+		return whence_defer_stack(resolver, stack);
 	return unwinder_unwind(resolver->unwinder, stack, origin->tid, &origin->stacks.user);
 }
 
@@ -525,7 +437,7 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_TICKET:
 		return resolver_keep_latest(resolver, ticket->tid, ticket->ticket, rec->time_ns);
 	case IOTRACE_REC_DEFERRED:
-		return resolver_defer(resolver, ticket);
+		return whence_defer(resolver, ticket);
 	case IOTRACE_REC_STACK:
 		return resolver_stack(resolver, (const void *)rec);
 	case IOTRACE_REC_STACK_PART:

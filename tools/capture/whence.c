@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/whence.h"
+
+#include "event/frames.h"
+
+static noinline int whence_name_both(struct stream *stream, const struct whence *whence, __u64 *id)
+{
+	char text[NAME_TEXT_MAX + 1];
+
+	return stream_put_name(
+		stream, frames_join(text, whence->kernel, whence->is_deferred, whence->stacks.user),
+		id);
+}
+
+int whence_name(struct stream *stream, const struct whence *whence, __u64 *function, __u64 *stack,
+		__u64 *lua_stack)
+{
+	int err = whence->function ? stream_use_name(stream, whence->function) : 0;
+
+	*function = whence->function ? whence->function->id : 0;
+	*stack = 0;
+	if (!err && whence->kernel)
+		err = whence_name_both(stream, whence, stack);
+	else if (!err && whence->stacks.user)
+		err = stream_put_name(stream, whence->stacks.user, stack);
+	if (!err && whence->stacks.lua)
+		err = stream_put_name(stream, whence->stacks.lua, lua_stack);
+	return err;
+}
+
+int whence_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io,
+		     const struct submitted *origin)
+{
+	struct iotrace_detail *detail = &io->detail;
+	struct whence whence = { .is_deferred = detail->deferred };
+	struct place *place;
+
+	if (origin) {
+		whence.function = origin->function;
+		whence.stacks = origin->stacks;
+	}
+	if (detail->deferred)
+		whence.stacks = deferred_use(&resolver->deferred, detail->deferred);
+	if (detail->deferred || !io_has_submitter(&io->io))
+		io_script_add(io, &whence.stacks.place);
+	if (detail->place) {
+		int err = places_get(&resolver->places, resolver->module, resolver->info->id,
+				     detail->place, &place);
+
+		if (err)
+			return err;
+		whence.kernel = place_frames(place);
+	}
+	return whence_name(resolver->stream, &whence, &detail->function, &detail->stack,
+			   &detail->lua_stack);
+}
+
+int whence_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec)
+{
+	struct submitted *origin = submissions_find(&resolver->submissions, rec->ticket);
+	int err = deferred_add(&resolver->deferred, rec->ticket, rec->tid,
+			       origin ? &origin->stacks : NULL);
+
+	submissions_forget(&resolver->submissions, rec->ticket);
+	return err;
+}
+
+int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
+{
+	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack->ticket);
+	char *text = NULL;
+	int err;
+
+	if (!stacks)
+		return 0;
+	err = unwinder_unwind(resolver->unwinder, stack, stacks->tid, &text) ?:
+		      deferred_set_user(&resolver->deferred, stacks, text);
+	free(text);
+	return err;
+}
