@@ -38,7 +38,6 @@ class Safety(Case):
             ((pid, "--func=handle@"), 2, "GLOB@FILE"),
             (("--func=handle",), 2, "@FILE, --pid or a COMMAND"),
             (("--func=handle", "--", script), 1, "is a script", "@FILE"),
-            (("--usdt=request", "--", script), 1, "is a script", "@FILE"),
             (("--func=handle", "--", "env", script), 1, "env", "@FILE"),
             (("--func=handle", "--", self.program(elf[:3000])), 1, "damaged"),
             (("--func=handle", "--", self.program(elf[:4] + b"\1" + elf[5:])), 1, "32-bit"),

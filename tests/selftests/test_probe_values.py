@@ -162,7 +162,7 @@ class Later(Case):
                            "--args=work=hex")
         self.assertEqual((server.ask("php"), bystander.ask("p")), ([1, 0, 1], [1]))
         self.assertEqual(bystander.changed_bytes(), 0)
-        self.assertEqual(hits(trace.stop(), "pid", "args"),
+        self.assertEqual(hits(trace.stop(1), "pid", "args"),
                          [(server.pid, ["0x1"]), (server.pid, ["0x3"])])
         self.assertEqual([(span["name"], span["args"], span["end"]) for span in trace.of("span")
                           if "start_ns" in span],
@@ -176,6 +176,11 @@ class Later(Case):
         self.assertEqual(traced.output.split(), ["0", "1", "1", "served", "2"])
         self.assertEqual([(name, args[0]) for name, args in hits(traced.json, "name", "args")],
                          [("request", 1), ("work", 2)])
+
+    def test_a_probe_that_never_comes_fails_the_trace(self):
+        done = ctl("start", "--usdt=absent:probe", "--", "true", check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("no USDT probe matched 'absent:probe'", done.stderr)
 
     def test_program_goes_on_without_a_tool_that_is_stopped(self):
         server = Server(self, plugin=self.EARLY)

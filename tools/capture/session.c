@@ -340,6 +340,8 @@ int session_exit_status(const struct session *session)
 		    ms_text(stream->slow_at_ns - stream->context.begin.rec.time_ns).text);
 	if (command->pid && !command->ended && !stream_is_blocked(stream) && !signals_want_stop())
 		say("%s is still running, as PID %d", command->argv[0], command->pid);
+	if (!command->status && session->plan.later.awaited.count)
+		return EXIT_FAILURE;
 	if (command->status || !session->spec->strict)
 		return command->status;
 	return has_loss(stream->totals.lost + session->plan.later.unheld, &stream->totals.lacks) ?
