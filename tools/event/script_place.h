@@ -59,7 +59,7 @@ static inline void io_script_add(struct iotrace_rec_io_origin *io, const struct 
 		return;
 	io->detail.has_script = true;
 	script->coroutine = place->coroutine;
-	record_close(&io->io.rec, stpcpy(script->request, place->request ?: "") + 1);
+	record_close(&io->io.rec, stpcpy((char *)(script + 1), place->request ?: "") + 1);
 }
 
 #endif
