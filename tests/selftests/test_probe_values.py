@@ -116,7 +116,7 @@ class Types(Case):
         self.assertClasses("classes-gcc-O2")
         self.assertClasses("classes-clang-O2")
         self.assertRegex(typed_flow("typed-go", "main.t_mixed")[0],
-                         r'^main.t_mixed\(-3, "apple", 2.5, {x = 1, y = -2}, true\)')
+                         r'^#1 main.t_mixed\(-3, "apple", 2.5, {x = 1, y = -2}, true\)')
 
     def assertClasses(self, program):
         lines = typed_flow(program, "*t_[acvp][dlia][daec]*")
