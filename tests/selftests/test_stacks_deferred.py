@@ -18,6 +18,7 @@ DEFERRER = tap.TOP / "build/tests/selftests/stack/deferrer"
 # Blocks this far apart share no folio, and so no I/O.
 APART = 1024
 RUN = 1024 * BLOCK
+PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 def way_of(row):
@@ -106,10 +107,9 @@ class Deferred(Case):
     def test_no_stack_is_lent_to_another_process(self):
         self.mount()
         path = self.file()
-        blocks = os.sysconf("SC_PAGE_SIZE") // BLOCK
         trace = self.trace("-d", self.disk, "--stack", "-w", path)
         other = self.spawn("sh", "-c", 'read go && exec "$@"', "sh", "dd", "if=/dev/zero",
-                           f"of={self.path}", f"bs={blocks * BLOCK}", "seek=1", "count=1",
+                           f"of={self.path}", f"bs={PAGE}", "seek=1", "count=1",
                            "conv=notrunc", "status=none", stdin=subprocess.PIPE)
         self.write("save_row")
         other.communicate(b"\n")
@@ -117,6 +117,9 @@ class Deferred(Case):
         trace.stop()
         row, = self.writes(replay(path))
         self.assertEqual((way_of(row), len(row["shares"])), ("save_row", 2))
+        row, = self.writes(replay(path, "--comm", "dd"))
+        self.assertEqual((row["comm"], row.get("stack")), ("dd", None))
+        self.assertEqual(self.writes(replay(path, "--comm", "dd", "--frame", "save_row")), [])
         folded = ctl("export", path, "--format", "folded").stdout.splitlines()
         self.assertEqual({line.split(";")[0] for line in folded if "save_row" in line},
                          {"deferrer"})
@@ -172,8 +175,11 @@ class Deferred(Case):
                           'print(coroutine.running()) end)()')
         trace = self.trace("-d", self.disk, "--lua-stack")
         said = run(lua.root("luajit2") / "usr/bin/luajit", script).stdout.split()[1]
+        run("dd", "if=/dev/zero", f"of={self.path}", f"bs={PAGE}", "seek=1", "count=1",
+            "conv=notrunc")
         self.sync()
         row, = self.writes(trace.stop())
+        self.assertEqual(len(row["shares"]), 2)
         self.assertIn(f"{script}:3", row["lua_stack"][0])
         self.assertEqual(int(row["coroutine"], 16), int(said, 16))
 

@@ -2,7 +2,6 @@
 #include <xxhash.h>
 
 #include "analysis/naming.h"
-#include "analysis/shares.h"
 
 static struct group *group_of(struct naming *naming)
 {

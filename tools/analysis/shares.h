@@ -10,12 +10,4 @@ unsigned int io_own_share(const struct iotrace_rec_io *io);
 /* The part of @amount for the share at @at, by its bytes. That at @own gets what is left over. */
 u64 io_share_of(const struct iotrace_rec_io *io, unsigned int at, unsigned int own, u64 amount);
 
-/* Whether the stacks of @io are those of @share. They are one thread's, and in writeback one file's. */
-static inline bool share_has_stacks(const struct iotrace_rec_io *io,
-				    const struct iotrace_share *share)
-{
-	return share->tid == io->tid &&
-	       (share->via != IOTRACE_VIA_WRITEBACK || share->file == io_detail(io)->file);
-}
-
 #endif

@@ -12,6 +12,7 @@
 #include "event/filter.h"
 #include "event/frames.h"
 #include "event/match.h"
+#include "event/script_place.h"
 #include "sys/root.h"
 
 void filter_spec_deinit(struct filter_spec *spec)
@@ -302,6 +303,11 @@ static void io_take_share(struct iotrace_rec_io_origin *row, const struct iotrac
 	struct iotrace_detail *detail = &row->detail;
 	struct iotrace_rec_io *io = &row->io;
 
+	if (!share_has_stacks(io, share)) {
+		detail->function = detail->stack = detail->lua_stack = 0;
+		detail->has_script = false;
+		io->rec.size = io_script_offset(io);
+	}
 	if (!io_has_submitter(io) && share->tid != io->tid && !(io->flags & IOTRACE_IO_NO_OWNER)) {
 		detail->flags |= IOTRACE_DETAIL_SUBMITTER;
 		detail->submitter_pid = io->pid;
@@ -397,6 +403,11 @@ static enum filter_result filter_io(struct filter *filter, struct context *conte
 	}
 	if (io_origin(io)->nr_shares && (filter->has_owners || spec->paths.count))
 		filter_recast(filter, context, (const void *)io);
+	/* The frames that have matched may be another owner's. */
+	if (spec->frames.count && filter->recast && !filter_frames(spec, context, filter->recast)) {
+		filter->recast = NULL;
+		return FILTER_DROP;
+	}
 	return FILTER_KEEP;
 }
 

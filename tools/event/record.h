@@ -430,6 +430,14 @@ static inline void record_close(struct iotrace_rec *rec, void *end)
 	rec->size = size;
 }
 
+/* Whether the stacks of @io are those of @share. They are one thread's, and in writeback one file's. */
+static inline bool share_has_stacks(const struct iotrace_rec_io *io,
+				    const struct iotrace_share *share)
+{
+	return share->tid == io->tid &&
+	       (share->via != IOTRACE_VIA_WRITEBACK || share->file == io_detail(io)->file);
+}
+
 /* Room for any record. */
 union record_space {
 	struct iotrace_rec rec;

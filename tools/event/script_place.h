@@ -30,12 +30,19 @@ static inline u8 *script_place_put(u8 *to, const struct script_place *place)
 	return place->request ? arg_put_text(to, ROLE_REQUEST, ARG_STRING, place->request) : to;
 }
 
+/* Where it is, in an I/O that has an origin. */
+static inline size_t io_script_offset(const struct iotrace_rec_io *io)
+{
+	return sizeof(struct iotrace_rec_io_origin) +
+	       io_origin(io)->nr_shares * sizeof(struct iotrace_share);
+}
+
 /* NULL if it has none. */
 static inline const struct io_script *io_script(const struct iotrace_rec_io *io)
 {
-	return io_detail(io)->has_script && io_has_origin(io) && !io_origin(io)->nr_shares &&
-			       io->rec.size > sizeof(struct iotrace_rec_io_origin) + sizeof(__u64) ?
-		       (const void *)((const struct iotrace_rec_io_origin *)io + 1) :
+	return io_detail(io)->has_script && io_has_origin(io) &&
+			       io->rec.size > io_script_offset(io) + sizeof(__u64) ?
+		       (const void *)((const char *)io + io_script_offset(io)) :
 		       NULL;
 }
 
@@ -52,11 +59,11 @@ static inline size_t io_script_measure(const struct iotrace_rec_io *io)
 /* There must be room after @io. */
 static inline void io_script_add(struct iotrace_rec_io_origin *io, const struct script_place *place)
 {
-	struct io_script *script = (void *)(io + 1);
+	struct io_script *script;
 
-	if ((!place->coroutine && !place->request) || !io_has_origin(&io->io) ||
-	    io->origin.nr_shares)
+	if ((!place->coroutine && !place->request) || !io_has_origin(&io->io))
 		return;
+	script = (void *)((char *)io + io_script_offset(&io->io));
 	io->detail.has_script = true;
 	script->coroutine = place->coroutine;
 	record_close(&io->io.rec, stpcpy((char *)(script + 1), place->request ?: "") + 1);
