@@ -4,7 +4,7 @@ all: $(OUTPUT)/python_forged $(OUTPUT)/python_embedder
 $(OUTPUT)/python_%: $(TOP)/tests/fixtures/python/%.c $(TOP)/include/iotrace/python_layout.h
 	$(CC) -O1 -Wall -Werror -pthread -o $@ $<
 
-ifneq ($(ARCH),arm64)
+ifeq ($(MACHINE),x86_64)
 all: $(OUTPUT)/python_forged_musl
 endif
 

@@ -24,7 +24,7 @@ static void decode_text(char to[TEXT_SIZE], const u8 *from, struct iotrace_pytho
 			bool is_cut)
 {
 	if (!text.length || !text.width || text.width > sizeof(u32)) {
-		strcpy(to, "?");
+		snprintf(to, TEXT_SIZE, "?");
 		return;
 	}
 	to = stpcpy(to, is_cut ? "..." : "");
