@@ -24,7 +24,8 @@ int iotrace_lua_read(void *context, u64 address, void *to, u32 size)
 	if (reader->budget <= 0 || address < PAGE_SIZE)
 		return -EFAULT;
 	reader->budget--;
-	if (!iotrace_peek_often(&reader->pages, to, address, size))
+	if (!iotrace_peek_often(&reader->pages, to, address, size) ||
+	    !iotrace_peek_hidden(to, address, size))
 		return 0;
 	reader->budget -= LUA_FAULT_COST;
 	reader->faulted = true;

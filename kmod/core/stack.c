@@ -24,8 +24,8 @@ static unsigned long stack_end_of_goroutine(struct pt_regs *regs, unsigned long 
 {
 	unsigned long bounds[2];
 
-	if (iotrace_peek(bounds, iotrace_arch_register(regs, IOTRACE_ARCH_GOROUTINE),
-			 sizeof(bounds)))
+	if (iotrace_peek_hidden(bounds, iotrace_arch_register(regs, IOTRACE_ARCH_GOROUTINE),
+				sizeof(bounds)))
 		return 0;
 	return bounds[0] <= sp && IS_ALIGNED(bounds[0] | bounds[1], GO_STACK_MIN) &&
 			       is_power_of_2(bounds[1] - bounds[0]) ?
@@ -61,7 +61,7 @@ static u32 stack_copy(u8 *to, unsigned long from, u32 size)
 	while (done < size) {
 		u32 part = min_t(u32, size - done, PAGE_SIZE - offset_in_page(from + done));
 
-		if (iotrace_peek(to + done, from + done, part))
+		if (iotrace_peek_hidden(to + done, from + done, part))
 			break;
 		done += part;
 	}

@@ -104,7 +104,7 @@ static void read_in_handler(int number)
 struct descent {
 	size_t depth;
 	int reads;
-	bool has_hole;
+	bool has_hole, has_hidden_page;
 };
 
 static void *descend(void *data)
@@ -112,9 +112,13 @@ static void *descend(void *data)
 	const struct descent *descent = data;
 	size_t page = getpagesize();
 	char room[descent->depth];
+	char *inside = room + page - (uintptr_t)room % page;
 
 	if (descent->has_hole)
-		madvise(room + page - (uintptr_t)room % page, page, MADV_DONTNEED);
+		madvise(inside, page, MADV_DONTNEED);
+	/* Its entry in the page tables is then as NUMA balancing leaves one. */
+	if (descent->has_hidden_page)
+		mprotect(inside, page, PROT_NONE);
 	for (int i = 0; i < descent->reads; i++)
 		read_a_block();
 	asm volatile("" : : "r"(room) : "memory");
@@ -158,6 +162,17 @@ TEST_F(copy, of_a_thread_ends_with_its_stack_and_leaves_out_a_hole)
 		EXPECT_ENDS_WITH_THREAD(copied);
 		EXPECT_EQ(copied.end - copied.start - (i & 1) * getpagesize(), copied.bytes);
 	}
+}
+
+TEST_F(copy, has_a_page_that_numa_balancing_has_hidden)
+{
+	bool is_balanced = !access("/proc/sys/kernel/numa_balancing", F_OK);
+	struct copied copied;
+
+	run_thread((struct descent){ 150 << 10, 1, .has_hidden_page = true });
+	copied = next_stack();
+	EXPECT_ENDS_WITH_THREAD(copied);
+	EXPECT_EQ(copied.end - copied.start - !is_balanced * getpagesize(), copied.bytes);
 }
 
 TEST_F(copy, of_a_handler_ends_with_its_alternate_stack)

@@ -129,15 +129,15 @@ class Ftrace(Case):
 class Summaries(Case):
     def test_lost_stacks_are_in_each(self):
         disk, recording = null_blk(self), self.file()
-        ctl("start", "-d", disk, "--stack", "--buffer-size=128K", "--detach", "-w", recording)
+        ctl("start", "-d", disk, "--stack", "--buffer-size=256K", "--detach", "-w", recording)
         owner = status()[1][0]["pid"]
         self.addCleanup(run, "kill", f"-{signal.SIGKILL}", owner, check=False)
         run("kill", f"-{signal.SIGSTOP}", owner)
-        disk.read(80)
+        disk.read(180)
         running, text = status()[1][0], ctl("status").stdout
         run("kill", f"-{signal.SIGCONT}", owner)
         lost = running["context_lost"]
-        self.assertEqual((running["lost"], running["events"], lost > 30), (0, 80, True))
+        self.assertEqual((running["lost"], running["events"], lost > 0), (0, 180, True))
         self.assertIn(f"0 events lost, {lost} names, stacks", text)
 
         for command in (("stop", "--strict"), ("replay", recording, "--strict"),
