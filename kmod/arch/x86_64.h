@@ -7,6 +7,7 @@
 #include <asm/unwind.h>
 
 #include "compat/sched.h"
+#include "compat/vector.h"
 
 #define IOTRACE_ARCH_REGS	 17
 #define IOTRACE_ARCH_GOROUTINE	 14
@@ -63,19 +64,9 @@ static inline bool iotrace_arch_has_native_call(struct task_struct *task, struct
 	return iotrace_arch_is_native(regs) && !(task_thread_info(task)->status & TS_COMPAT);
 }
 
-/* From Linux 6.16 it follows the task, and the function that says so is not exported. */
-static inline struct fpu *x86_64_fpu(struct task_struct *task)
-{
-#if HAVE_THREAD_FPU
-	return &task->thread.fpu;
-#else
-	return (struct fpu *)(task + 1);
-#endif
-}
-
 static inline unsigned int *iotrace_arch_fp_cpu(struct task_struct *task)
 {
-	return &x86_64_fpu(task)->last_cpu;
+	return &iotrace_task_fpu(task)->last_cpu;
 }
 
 /* No header vouches for that place, but only there does the structure point into itself. */
@@ -84,7 +75,7 @@ static inline bool iotrace_arch_has_fp_cpu(void)
 #if HAVE_THREAD_FPU
 	return true;
 #else
-	return x86_64_fpu(current)->fpstate == &x86_64_fpu(current)->__fpstate;
+	return iotrace_task_fpu(current)->fpstate == &iotrace_task_fpu(current)->__fpstate;
 #endif
 }
 

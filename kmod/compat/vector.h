@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where the kernel has saved the vector registers of the current task, which is a program's. */
+/* Where the kernel has saved the vector registers of a program's thread. */
 #ifndef IOTRACE_COMPAT_VECTOR_H
 #define IOTRACE_COMPAT_VECTOR_H
 
@@ -8,14 +8,19 @@
 #include "compat/kernel.h"
 
 #ifdef CONFIG_X86_64
-static inline const union fpregs_state *iotrace_saved_fpu(void)
+static inline struct fpu *iotrace_task_fpu(struct task_struct *task)
 {
 #if HAVE_THREAD_FPU
-	const struct fpu *fpu = &current->thread.fpu;
+	return &task->thread.fpu;
 #else
 	/* As x86_task_fpu(), which CONFIG_X86_DEBUG_FPU makes a function that is not exported. */
-	const struct fpu *fpu = (void *)(current + 1);
+	return (struct fpu *)(task + 1);
 #endif
+}
+
+static inline const union fpregs_state *iotrace_saved_fpu(void)
+{
+	const struct fpu *fpu = iotrace_task_fpu(current);
 
 #if HAVE_FPSTATE
 	return &fpu->fpstate->regs;

@@ -150,8 +150,7 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 		if (err)
 			return err;
 	}
-	has_stacks = config->stack_size ||
-		     (config->flags & (IOTRACE_F_LUA_STACKS | IOTRACE_F_PYTHON));
+	has_stacks = iotrace_config_has_stacks(config);
 	if (has_stacks)
 		config->flags |= IOTRACE_F_SUBMITS;
 	if ((config->flags & IOTRACE_F_DIRTY) && !iotrace_config_has_origins(config))

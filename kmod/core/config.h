@@ -42,6 +42,11 @@ static inline bool iotrace_config_has_disks(const struct iotrace_config *config)
 	return config->nr_disks || (config->flags & IOTRACE_F_ALL_DISKS);
 }
 
+static inline bool iotrace_config_has_stacks(const struct iotrace_config *config)
+{
+	return config->stack_size || (config->flags & (IOTRACE_F_LUA_STACKS | IOTRACE_F_PYTHON));
+}
+
 static inline bool iotrace_config_has_detail(const struct iotrace_config *config)
 {
 	return config->flags & (IOTRACE_F_FILES | IOTRACE_F_SUBMITS);

@@ -85,9 +85,12 @@ static noinline unsigned long peek_hidden_frame(unsigned long address)
  * would free it here. So a copy counts only if the program still has the page afterwards, and still
  * hidden: one that it has lost and got back is not.
  */
-static int peek_hidden_page(void *to, unsigned long from, size_t size, unsigned long pfn)
+static int peek_hidden_page(void *to, unsigned long from, size_t size)
 {
-	if (copy_from_kernel_nofault(to, __va(PFN_PHYS(pfn)) + offset_in_page(from), size))
+	unsigned long pfn = peek_hidden_frame(from);
+
+	if (pfn == PEEK_NO_FRAME ||
+	    copy_from_kernel_nofault(to, __va(PFN_PHYS(pfn)) + offset_in_page(from), size))
 		return -EFAULT;
 	/* The copy is made before the page tables are read again. */
 	smp_rmb();
@@ -101,10 +104,8 @@ int iotrace_peek_hidden(void *to, unsigned long from, size_t size)
 {
 	while (size) {
 		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(from));
-		unsigned long pfn = peek_hidden_frame(from);
 
-		if (pfn == PEEK_NO_FRAME ? iotrace_peek(to, from, part) :
-					   peek_hidden_page(to, from, part, pfn))
+		if (iotrace_peek(to, from, part) && peek_hidden_page(to, from, part))
 			return -EFAULT;
 		to += part;
 		from += part;

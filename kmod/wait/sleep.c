@@ -174,9 +174,7 @@ static bool sleep_may_be_wait(const struct iotrace_sleeper *sleeper)
 static bool sleep_wants_stacks(const struct iotrace_config *config,
 			       const struct iotrace_sleeper *sleeper)
 {
-	return (config->stack_size ||
-		(config->flags & (IOTRACE_F_LUA_STACKS | IOTRACE_F_PYTHON))) &&
-	       sleep_may_be_wait(sleeper);
+	return iotrace_config_has_stacks(config) && sleep_may_be_wait(sleeper);
 }
 
 static void sleep_open(struct iotrace_trace *trace, struct iotrace_sleeper *sleeper, u32 flags,

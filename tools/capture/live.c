@@ -121,7 +121,10 @@ int live_init(struct live *live, struct module *module, const struct trace_reque
 	*live = (struct live){
 		.module = module,
 		.folder = -1,
-		.resolver = { .stream = stream, .module = module, .info = &live->info },
+		.resolver = { .stream = stream,
+			      .module = module,
+			      .info = &live->info,
+			      .places.keeps_frames = true },
 		.stuck = { .module = module,
 			   .resolver = &live->resolver,
 			   .filter = request->filter,

@@ -392,7 +392,6 @@ int resolver_prepare(struct resolver *resolver)
 	resolver->file_ops.containers = &resolver->containers;
 	resolver->file_ops.submissions = &resolver->submissions;
 	resolver->disks.info = resolver->info;
-	resolver->places.keeps_frames = true;
 	if (!err && stream->filter)
 		err = aliases_refresh(&stream->filter->paths.aliases);
 	err = err ?: disk_watch_prepare(&resolver->disks);

@@ -23,7 +23,7 @@
 
 struct latest;
 
-/* Zero it, then set the first seven. */
+/* Zero it, then set the first seven, and places.keeps_frames. */
 struct resolver {
 	struct stream *stream;
 	struct module *module;

@@ -125,6 +125,14 @@ static const struct rule rules[] = {
 	{ "i915_*", .kind = SLEEP_NOT_STORAGE },
 };
 
+static bool matches_any(const char *function, const char *const *globs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!fnmatch(globs[i], function, 0))
+			return true;
+	return false;
+}
+
 /* Whether @function is only how the kernel sleeps, and does not say why. */
 static bool is_plumbing(const char *function)
 {
@@ -142,10 +150,7 @@ static bool is_plumbing(const char *function)
 		"wait_for_completion*",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		if (!fnmatch(globs[i], function, 0))
-			return true;
-	return false;
+	return matches_any(function, globs, ARRAY_SIZE(globs));
 }
 
 /* The outermost mechanism is the first that the thread met. */
@@ -194,10 +199,7 @@ static bool is_hook(const char *function)
 		"el1*",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(globs); i++)
-		if (!fnmatch(globs[i], function, 0))
-			return true;
-	return false;
+	return matches_any(function, globs, ARRAY_SIZE(globs));
 }
 
 static bool place_keep_frames(struct place *place, const char *frames)
