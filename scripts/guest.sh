@@ -121,6 +121,22 @@ kvm_works() {
 	[[ $log == *'Linux version'* ]]
 }
 
+# Keeps this script, and so QEMU, on one processor: one that no other guest has, if there is one.
+# Without KVM, QEMU 7.2's devices use no memory barriers. An NVMe disk that runs beside the guest
+# then misses a write to its shadow doorbell, and stalls until the guest resets it.
+keep_to_one_processor() {
+	local ranges range cpu
+
+	IFS=, read -ra ranges < <(awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status)
+	for range in "${ranges[@]}"; do
+		for cpu in $(seq "${range%-*}" "${range#*-}"); do
+			exec 7>"$CACHE/cpu-$cpu.lock"
+			! flock -n 7 || break 2
+		done
+	done
+	taskset -cp "$cpu" $$ >/dev/null
+}
+
 # QEMU splits its options at commas.
 commas() {
 	echo "${1//,/,,}"
@@ -154,6 +170,7 @@ else
 	# With a thread for each CPU, one can keep a stale translation of code that another
 	# patches. Switching any tracepoint on, with or without iotrace, then ends in "Oops: int3".
 	qemu+=(-accel "tcg,thread=${IOTRACE_TCG_THREAD:-single}" -cpu "$model")
+	[ "${IOTRACE_TCG_THREAD:-}" = multi ] || keep_to_one_processor
 fi
 [ -z "$share" ] ||
 	qemu+=(-virtfs "local,path=$(commas "$share"),mount_tag=share,security_model=none")

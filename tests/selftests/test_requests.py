@@ -81,9 +81,7 @@ class Counts(Case):
         self.addCleanup(reload_driver)
         disk = reload_driver("poll_queues=2")
         self.assertEqual((disk.queue / "io_poll").read_text(), "1\n")
-        # QEMU 7.2's disk can stall if more is submitted while it works, so send whole rounds.
-        self.check_io_uring(disk, "--hipri", "--iodepth_batch_submit=32",
-                            "--iodepth_batch_complete_min=32", "--iodepth_batch_complete_max=32")
+        self.check_io_uring(disk, "--hipri")
 
     def test_split(self):
         disk = Disk("sda")
