@@ -450,7 +450,8 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also
-	sizes the tables of owners.
+	sizes the tables of owners. The default is 1K for each CPU, from 8K to 256K,
+	or less if the trace would then take over half of the memory ceiling.
 
 # VIEWING
 

@@ -4,17 +4,17 @@
 #include "block/request.h"
 #include "block/source.h"
 #include "core/filter.h"
+#include "core/irq.h"
 #include "core/owners.h"
 #include "stacks/uring.h"
 
 #define SUBMITTER_FLAGS (IOTRACE_DETAIL_SUBMITTER | IOTRACE_DETAIL_WRITEBACK)
-#define OWNER_FLAGS	(IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER)
 /* A run of dirty blocks has stacks in every 16, so these find them even behind another owner's. */
 #define DEFERRED_FOLIOS 64
 
 static struct iotrace_parts *charge_scratch(struct iotrace_trace *trace)
 {
-	struct iotrace_parts *parts = &this_cpu_ptr(iotrace_block(trace)->scratch)->of_io;
+	struct iotrace_parts *parts = &iotrace_block_scratch(trace)->of_io;
 
 	parts->count = 0;
 	return parts;
@@ -61,15 +61,7 @@ static void charge_lead(struct iotrace_trace *trace, struct iotrace_inflight_ent
 		if (owner.tid && entry->origin.via == IOTRACE_VIA_WRITEBACK)
 			detail->flags |= IOTRACE_DETAIL_WRITEBACK;
 	}
-	io->flags = (io->flags & ~OWNER_FLAGS) | owner.flags;
-	io->pid = owner.pid;
-	io->tid = owner.tid;
-	io->cgroup = owner.cgroup;
-	memcpy(io->comm, owner.comm, sizeof(io->comm));
-	memcpy(entry->origin.process, owner.process, sizeof(owner.process));
-	entry->origin.ns_pid = owner.ns_pid;
-	entry->origin.unknown = owner.unknown;
-	entry->filter_result = owner.filter_result;
+	iotrace_charge_owner(entry, &owner);
 	if (unlikely(detail->deferred) &&
 	    (entry->owner != part->owner || detail->file != part->file))
 		detail->deferred = 0;
@@ -161,15 +153,13 @@ static noinline void charge_command(struct iotrace_trace *trace,
 	charge_lead(trace, entry, &part);
 }
 
-/* Looks in @bio, and with @in_request in those after it, for the stacks of the row's owner. */
-static noinline void charge_find_deferred(struct iotrace_trace *trace,
-					  struct iotrace_inflight_entry *entry, struct bio *bio,
-					  bool in_request)
+void iotrace_charge_deferred(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			     struct bio *bio, bool in_request)
 {
 	struct iotrace_detail *detail = &entry->detail;
 	unsigned int left = DEFERRED_FOLIOS;
 
-	if (entry->filter_result != IOTRACE_KEEP || (entry->io.flags & OWNER_FLAGS))
+	if (entry->filter_result != IOTRACE_KEEP || (entry->io.flags & IOTRACE_OWNER_FLAGS))
 		return;
 	if (!in_request && !entry->origin.via)
 		detail->deferred = iotrace_uring_ticket(trace);
@@ -179,6 +169,7 @@ static noinline void charge_find_deferred(struct iotrace_trace *trace,
 		detail->deferred =
 			iotrace_content_ticket(trace, bio, entry->owner, detail->file, &left);
 		left -= !!left;
+		iotrace_irq_pause(trace);
 	}
 }
 
@@ -194,8 +185,6 @@ void iotrace_charge_begin(struct iotrace_trace *trace, struct iotrace_inflight_e
 	iotrace_origin_get(trace, bio,
 			   entry->is_clone ? IOTRACE_ORIGIN_CLONE : IOTRACE_ORIGIN_BEGIN, &origin);
 	iotrace_charge_origin(trace, entry, &origin);
-	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
-		charge_find_deferred(trace, entry, bio, false);
 }
 
 struct iotrace_parts *iotrace_charge_gather(struct iotrace_trace *trace, struct request *rq,
@@ -214,6 +203,7 @@ struct iotrace_parts *iotrace_charge_gather(struct iotrace_trace *trace, struct 
 		iotrace_parts_gather(trace, parts, &origin->load);
 		if (origin->was_held)
 			*held_since = min(*held_since, origin->submit_ns);
+		iotrace_irq_pause(trace);
 	}
 	return parts;
 }
@@ -234,7 +224,7 @@ void iotrace_charge_issue(struct iotrace_trace *trace, struct iotrace_inflight_e
 	if (held_since < entry->io.start_ns)
 		entry->origin.held_ns = entry->io.start_ns - held_since;
 	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
-		charge_find_deferred(trace, entry, rq->bio, true);
+		iotrace_charge_deferred(trace, entry, rq->bio, true);
 }
 
 struct iotrace_parts *iotrace_charge_parts(struct iotrace_trace *trace,

@@ -14,7 +14,9 @@
 #include "block/request.h"
 #include "block/source.h"
 #include "block/substitute.h"
+#include "compat/bdev.h"
 #include "compat/fs.h"
+#include "core/irq.h"
 #include "core/owners.h"
 #include "core/tasks.h"
 #include "fs/call.h"
@@ -42,14 +44,14 @@ static_assert(sizeof(struct content_extent) <= IOTRACE_TASK_DATA_SIZE);
 
 static struct iotrace_parts *content_scratch(struct iotrace_trace *trace)
 {
-	struct iotrace_parts *parts = &this_cpu_ptr(iotrace_block(trace)->scratch)->of_bio;
+	struct iotrace_parts *parts = &iotrace_block_scratch(trace)->of_bio;
 
 	parts->count = 0;
 	return parts;
 }
 
 /* Whether @bio is how @folio is being filled or written back. */
-static bool content_moves(struct bio *bio, struct folio *folio)
+static __always_inline bool content_moves(struct bio *bio, struct folio *folio)
 {
 	if (bio_op(bio) == REQ_OP_READ)
 		return folio_test_locked(folio) && !folio_test_uptodate(folio);
@@ -144,6 +146,7 @@ static void content_add_packed(struct iotrace_trace *trace, struct iotrace_parts
 		owner = iotrace_dirty_take(trace, walk, offset, &step);
 		part->bytes = div_u64((u64)bytes * step, plain);
 		content_add_dirty(trace, parts, walk, part, owner, NULL);
+		iotrace_irq_pause(trace);
 	}
 }
 
@@ -221,6 +224,7 @@ static noinline struct iotrace_parts *content_walk(struct iotrace_trace *trace, 
 		}
 		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
 		left--;
+		iotrace_irq_pause(trace);
 	}
 	return parts;
 }
@@ -245,6 +249,7 @@ u64 iotrace_content_ticket(struct iotrace_trace *trace, struct bio *bio, u32 own
 		ticket = iotrace_dirty_ticket(trace, inode, folio_pos(folio) + offset, bytes, owner,
 					      file);
 		bvec_iter_advance(bio->bi_io_vec, &iter, bytes);
+		iotrace_irq_pause(trace);
 	}
 	return ticket;
 }
@@ -321,8 +326,9 @@ void iotrace_content_leave_extent(struct iotrace_trace *trace)
 }
 
 /* Returns the extent that @bio is a part of, or NULL. */
-static struct content_extent *content_direct(struct iotrace_trace *trace,
-					     struct iotrace_bio_origin *origin, struct bio *bio)
+static __always_inline struct content_extent *content_direct(struct iotrace_trace *trace,
+							     struct iotrace_bio_origin *origin,
+							     struct bio *bio)
 {
 	struct content_extent *extent = iotrace_task_find(trace, current, IOTRACE_BLOCK_SOURCE);
 	u64 sectors;
@@ -337,6 +343,23 @@ static struct content_extent *content_direct(struct iotrace_trace *trace,
 	origin->offset = extent->offset + (sectors << SECTOR_SHIFT);
 	origin->has_offset = true;
 	return extent;
+}
+
+/* In the task that submits @bio, whose pages name no file, and whose owner is known. */
+static __always_inline void content_find_file(struct iotrace_trace *trace,
+					      struct iotrace_bio_origin *origin, struct bio *bio,
+					      bool is_flush)
+{
+	struct iotrace_part *part = &origin->load.part;
+	struct content_extent *extent;
+
+	if (iotrace_bio_is_raw(bio))
+		return;
+	extent = is_flush ? NULL : content_direct(trace, origin, bio);
+	if (part->owner & IOTRACE_OWNER_KEPT)
+		part->file = extent ? extent->file : iotrace_call_file(trace, bio);
+	if (extent || part->file)
+		part->content = IOTRACE_CONTENT_FILE;
 }
 
 /* md has a pool of bios of its own. jbd2 uses the common one, and XFS that or none. */
@@ -400,26 +423,15 @@ static void content_inspect_own(struct iotrace_trace *trace, struct iotrace_bio_
 {
 	struct iotrace_part *part = &origin->load.part;
 	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
-	bool in_task = is_submitter && iotrace_in_task(), is_open;
-	struct content_extent *extent = NULL;
+	bool in_task = is_submitter && iotrace_in_task();
 
-	is_open = in_task && !part->content && !inode && (is_flush || content_has_pages(bio));
-	extent = is_open && !is_flush ? content_direct(trace, origin, bio) : NULL;
-	if (extent)
-		part->content = IOTRACE_CONTENT_FILE;
 	part->owner = content_owner(trace, origin, bio, is_submitter);
 	if (part->content == IOTRACE_CONTENT_JOURNAL && in_task)
 		content_share_journal(trace, &origin->load, bio);
-	if (!(part->owner & IOTRACE_OWNER_KEPT))
-		return;
-	if (extent)
-		part->file = extent->file;
-	else if (inode && part->content == IOTRACE_CONTENT_FILE)
+	else if (in_task && !part->content && !inode && (is_flush || content_has_pages(bio)))
+		content_find_file(trace, origin, bio, is_flush);
+	else if (part->content == IOTRACE_CONTENT_FILE && (part->owner & IOTRACE_OWNER_KEPT))
 		part->file = iotrace_path_name(trace, inode);
-	else if (is_open)
-		part->file = iotrace_call_file(trace, bio);
-	if (part->file)
-		part->content = IOTRACE_CONTENT_FILE;
 }
 
 /* A loop device's worker has done this, or dirtied it, for the I/O of the devices above. */
@@ -485,8 +497,9 @@ static noinline void content_inspect_plain(struct iotrace_trace *trace,
 	content_inspect(trace, origin, &stand_in, true);
 }
 
-void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
-			     struct bio *bio, bool is_submitter)
+static noinline void content_inspect_any(struct iotrace_trace *trace,
+					 struct iotrace_bio_origin *origin, struct bio *bio,
+					 bool is_submitter)
 {
 	struct bio *plain = NULL;
 
@@ -497,4 +510,27 @@ void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_ori
 		content_inspect_plain(trace, origin, bio, plain);
 	else
 		content_inspect(trace, origin, bio, is_submitter);
+}
+
+/* Whether a program's own thread is submitting direct I/O. */
+static __always_inline bool content_is_direct(struct bio *bio)
+{
+	blk_opf_t opf = bio->bi_opf & (REQ_OP_MASK | REQ_META | REQ_IDLE);
+
+	if ((current->flags & PF_KTHREAD) || !in_task() || !bio->bi_iter.bi_size || !bio->bi_io_vec)
+		return false;
+	if (opf == REQ_OP_READ)
+		return !content_moves(bio, page_folio(bio_page(bio)));
+	return opf == (REQ_OP_WRITE | REQ_IDLE) && !iotrace_bio_plaintext(bio);
+}
+
+void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			     struct bio *bio, bool is_submitter)
+{
+	if (!is_submitter || !content_is_direct(bio)) {
+		content_inspect_any(trace, origin, bio, is_submitter);
+		return;
+	}
+	origin->load.part.owner = iotrace_owner_self(trace, bio);
+	content_find_file(trace, origin, bio, false);
 }

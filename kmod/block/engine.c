@@ -130,10 +130,17 @@ static int engine_choose(struct iotrace_trace *trace, struct netlink_ext_ack *ex
 static const struct iotrace_hook_point *const bio_points[] = {
 	&iotrace_tp_bio_queue,
 	&iotrace_tp_bio_complete,
-	&iotrace_tp_rq_complete_bios,
 	&iotrace_kp_bio_endio,
 	NULL,
 };
+
+/* The bios of a request end in the engine's own handler of block_rq_complete. */
+static int engine_attach_bios(struct iotrace_trace *trace)
+{
+	if (iotrace_block(trace)->engine.can_miss_ends)
+		return -EOPNOTSUPP;
+	return iotrace_hooks_attach(&trace->hooks, trace, bio_points);
+}
 
 static const struct iotrace_hook_point *const driver_points[] = { &iotrace_tp_nvme_complete, NULL };
 
@@ -148,7 +155,9 @@ static int engine_attach_origins(struct iotrace_trace *trace)
 	int err = 0;
 
 	if (!(trace->config->flags & IOTRACE_F_STACKED))
-		err = iotrace_hooks_attach(hooks, trace, bio_points);
+		err = engine_attach_bios(trace);
+	if (!err && iotrace_block(trace)->engine.kind == IOTRACE_ENGINE_KPROBE)
+		err = iotrace_hooks_attach(hooks, trace, iotrace_origin_issue_points);
 	err = err ?: iotrace_hooks_attach(hooks, trace, iotrace_origin_points);
 	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
 	err = err ?: engine_attach_moment(trace, &throttle);
@@ -172,7 +181,7 @@ int iotrace_engine_attach(struct iotrace_trace *trace, struct netlink_ext_ack *e
 		return err;
 	err = iotrace_hooks_attach(&trace->hooks, trace, driver_points);
 	if (!err && (flags & IOTRACE_F_STACKED))
-		err = iotrace_hooks_attach(&trace->hooks, trace, bio_points) ?:
+		err = engine_attach_bios(trace) ?:
 			      iotrace_hooks_attach(&trace->hooks, trace, iotrace_page_points);
 	if (!err && (flags & IOTRACE_F_FILES))
 		err = engine_attach_origins(trace);

@@ -14,6 +14,7 @@
 #include "block/request.h"
 #include "block/source.h"
 #include "core/filter.h"
+#include "core/irq.h"
 #include "core/owners.h"
 
 static void origin_remap(void *trace, IOTRACE_BIO_REMAP)
@@ -76,8 +77,7 @@ static void loop_leave_errand(struct iotrace_trace *trace, struct request *rq, u
 		iotrace_errand_leave(trace, address, &errand);
 }
 
-static noinline void origin_hand_down(struct iotrace_trace *trace, struct request *rq,
-				      struct gendisk *disk)
+static void origin_hand_down(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
 {
 	struct iotrace_inflight_entry *entry = iotrace_inflight_find(iotrace_inflight(trace), rq);
 	u64 id = entry && entry->io.dev == disk_devt(disk) ? entry->origin.id : 0;
@@ -88,23 +88,30 @@ static noinline void origin_hand_down(struct iotrace_trace *trace, struct reques
 		loop_leave_errand(trace, rq, id);
 		return;
 	}
-	for (bio = rq->bio; bio && left && id; bio = bio->bi_next, left--)
+	for (bio = rq->bio; bio && left && id; bio = bio->bi_next, left--) {
 		iotrace_origin_set_id(trace, bio, id);
+		iotrace_irq_pause(trace);
+	}
 }
 
-/* After the engine's own hook. */
-static void origin_issue(void *data, IOTRACE_RQ_EVENT)
+/* After the engine has seen the issue. */
+void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq)
 {
-	struct iotrace_trace *trace = data;
 	struct gendisk *disk;
 	unsigned long flags;
 
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	disk = iotrace_rq_disk(rq);
-	if (unlikely(disk && iotrace_disk_hands_down(disk)) && iotrace_trace_is_running(trace) &&
-	    !blk_rq_is_passthrough(rq) && bio_has_data(rq->bio) && iotrace_bio_disk(rq->bio))
+	if (disk && iotrace_trace_is_running(trace) && !blk_rq_is_passthrough(rq) &&
+	    bio_has_data(rq->bio) && iotrace_bio_disk(rq->bio))
 		origin_hand_down(trace, rq, disk);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
+}
+
+static void origin_issue(void *trace, IOTRACE_RQ_EVENT)
+{
+	if (unlikely(iotrace_rq_is_handed_down(rq)))
+		iotrace_origin_hand_down(trace, rq);
 }
 
 static_assert(__same_type(&iov_iter_bvec, void (*)(struct iov_iter *, unsigned int,
@@ -146,13 +153,18 @@ const struct iotrace_hook_point iotrace_kp_throttle_all = {
 	.kprobe = origin_throttle,
 };
 
+/* For the kprobe engine, whose own hook the kernel may skip. */
+const struct iotrace_hook_point *const iotrace_origin_issue_points[] = {
+	IOTRACE_POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
+	NULL,
+};
+
 /* The hooks of a bio's queueing and its end also serve stacked devices; engine.c has those. */
 const struct iotrace_hook_point *const iotrace_origin_points[] = {
 	IOTRACE_POINT(.name = "block_bio_remap", .tracepoint = origin_remap),
 	IOTRACE_POINT(.name = "block_split", .tracepoint = origin_split),
 	IOTRACE_POINT(.name = "block_bio_backmerge", .tracepoint = origin_merge),
 	IOTRACE_POINT(.name = "block_bio_frontmerge", .tracepoint = origin_merge),
-	IOTRACE_POINT(.name = "block_rq_issue", .tracepoint = origin_issue),
 	IOTRACE_POINT(.name = "iov_iter_bvec", .kprobe = loop_begin, .optional = true),
 	NULL,
 };

@@ -11,6 +11,7 @@ extern const struct iotrace_hook_point *const iotrace_direct_points[];
 /* hook_btrfs.c, hook_origin.c and hook_page.c; likewise */
 extern const struct iotrace_hook_point *const iotrace_btrfs_points[];
 extern const struct iotrace_hook_point *const iotrace_origin_points[];
+extern const struct iotrace_hook_point *const iotrace_origin_issue_points[];
 extern const struct iotrace_hook_point *const iotrace_page_points[];
 extern const struct iotrace_hook_point iotrace_kp_throttle;
 extern const struct iotrace_hook_point iotrace_kp_throttle_all;
@@ -39,7 +40,6 @@ extern const struct iotrace_hook_point iotrace_tp_rq_complete;
 extern const struct iotrace_hook_point iotrace_tp_rq_complete_skipped;
 extern const struct iotrace_hook_point iotrace_tp_bio_queue;
 extern const struct iotrace_hook_point iotrace_tp_bio_complete;
-extern const struct iotrace_hook_point iotrace_tp_rq_complete_bios;
 extern const struct iotrace_hook_point iotrace_tp_nvme_complete;
 
 #endif

@@ -10,6 +10,7 @@
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "block/pairing.h"
+#include "block/request.h"
 #include "block/stacked.h"
 #include "compat/block.h"
 
@@ -28,14 +29,34 @@ static void tracepoint_rq_merge(void *trace, IOTRACE_RQ_EVENT)
 	iotrace_block_merge(trace, rq);
 }
 
+static bool has_origins(const struct iotrace_trace *trace)
+{
+	return READ_ONCE(iotrace_block(trace)->engine.follows_bios);
+}
+
+/* A second handler on a tracepoint would cost each call a loop, so these two also serve bios. */
 static void tracepoint_rq_issue(void *trace, IOTRACE_RQ_EVENT)
 {
 	iotrace_block_issue(trace, rq);
+	if (has_origins(trace) && unlikely(iotrace_rq_is_handed_down(rq)))
+		iotrace_origin_hand_down(trace, rq);
+}
+
+static __always_inline void tracepoint_end_bios(struct iotrace_trace *trace, struct request *rq,
+						blk_status_t status, unsigned int bytes,
+						bool may_be_traced)
+{
+	if (READ_ONCE(iotrace_block(trace)->has_stacked))
+		iotrace_stacked_end_request(trace, rq, status, bytes);
+	if (has_origins(trace) && (may_be_traced || iotrace_rq_is_handed_down(rq)))
+		iotrace_origin_end_request(trace, rq, bytes);
 }
 
 static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
 {
-	iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
+	bool may_be_traced = iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
+
+	tracepoint_end_bios(trace, rq, iotrace_rq_status(error), bytes, may_be_traced);
 }
 
 /*
@@ -47,11 +68,8 @@ static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 	if (iotrace_engine_leaves_end(trace, rq) ||
 	    (iotrace_engine_skipped_ends(trace) && iotrace_block_is_tracked(trace, rq)))
 		iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
-}
-
-static bool has_origins(const struct iotrace_trace *trace)
-{
-	return READ_ONCE(iotrace_block(trace)->engine.follows_bios);
+	tracepoint_end_bios(trace, rq, iotrace_rq_status(error), bytes,
+			    iotrace_trace_is_running(trace));
 }
 
 static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
@@ -72,13 +90,6 @@ static void tracepoint_bio_complete(void *trace, struct request_queue *queue, st
 	/* It has failed before it got a request. */
 	if (queue_is_mq(queue) && has_origins(trace))
 		iotrace_origin_fail(trace, bio);
-}
-
-static void tracepoint_rq_complete_bios(void *trace, IOTRACE_RQ_COMPLETE)
-{
-	iotrace_stacked_end_request(trace, rq, iotrace_rq_status(error), bytes);
-	if (has_origins(trace))
-		iotrace_origin_end_request(trace, rq, bytes);
 }
 
 /*
@@ -111,7 +122,6 @@ static void __maybe_unused tracepoint_check_prototypes(void)
 	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_skipped);
 	check_trace_callback_type_block_bio_queue(tracepoint_bio_queue);
 	check_trace_callback_type_block_bio_complete(tracepoint_bio_complete);
-	check_trace_callback_type_block_rq_complete(tracepoint_rq_complete_bios);
 }
 
 const struct iotrace_hook_point iotrace_tp_io_start = {
@@ -155,11 +165,6 @@ const struct iotrace_hook_point iotrace_tp_bio_queue = {
 const struct iotrace_hook_point iotrace_tp_bio_complete = {
 	.name = "block_bio_complete",
 	.tracepoint = tracepoint_bio_complete,
-};
-
-const struct iotrace_hook_point iotrace_tp_rq_complete_bios = {
-	.name = "block_rq_complete",
-	.tracepoint = tracepoint_rq_complete_bios,
 };
 
 const struct iotrace_hook_point iotrace_tp_nvme_complete = {

@@ -19,6 +19,8 @@
 #include <linux/iotrace_record.h>
 #include <linux/string.h>
 
+#include "core/words.h"
+
 #define IOTRACE_INFLIGHT_WAYS 7 /* the hints and the spill count fill a cache line */
 
 /* A pointer's low bits say what it is a key for. */
@@ -128,16 +130,11 @@ static __always_inline struct iotrace_inflight_entry *iotrace_inflight_find(
 	return iotrace_inflight_find_spilled(inflight, key);
 }
 
-/* The compiler would make a string instruction of memset(), and that is slow to start. */
 static __always_inline struct iotrace_inflight_entry *iotrace_inflight_clear(
 	struct iotrace_inflight_entry *entry)
 {
-	unsigned long *words = (unsigned long *)entry;
-	unsigned int i;
-
-#pragma GCC unroll 16
-	for (i = 1; i < offsetof(struct iotrace_inflight_entry, detail) / sizeof(*words); i++)
-		WRITE_ONCE(words[i], 0);
+	iotrace_words_clear((void *)entry + sizeof(entry->key),
+			    offsetof(struct iotrace_inflight_entry, detail) - sizeof(entry->key));
 	return entry;
 }
 

@@ -31,12 +31,12 @@ static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_infli
 			       u32 at, u64 now, u64 age_ns)
 {
 	struct iotrace_cache *origins = &iotrace_block(trace)->origins;
-	struct iotrace_bio_origin origin;
+	struct iotrace_bio_origin origin, *kept = iotrace_cache_slot(origins, at);
 	bool is_flush;
 
 	if (!(at % 4096))
 		cond_resched();
-	if (!READ_ONCE(origins->keys[at]) ||
+	if (!READ_ONCE(origins->keys[at]) || READ_ONCE(kept->state) == IOTRACE_BIO_ENDED ||
 	    !iotrace_cache_copy(origins, at, &origin, sizeof(origin)) ||
 	    !iotrace_origin_is_held(trace, &origin) || origin.submit_ns > now ||
 	    now - origin.submit_ns < age_ns)
@@ -104,7 +104,7 @@ static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 		if (!iotrace_inflight_copy(copy, entry))
 			continue;
 		*now = inflight_now(trace);
-		held_ns = copy->io.flags & IOTRACE_IO_DETAIL ? copy->origin.held_ns : 0;
+		held_ns = iotrace_io_held_ns(copy);
 		if (copy->io.start_ns <= *now && held_ns + *now - copy->io.start_ns >= age_ns)
 			return true;
 	}

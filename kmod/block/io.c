@@ -4,7 +4,6 @@
 #include "block/charge.h"
 #include "block/io.h"
 #include "core/context.h"
-#include "core/last_io.h"
 #include "stacks/place.h"
 
 static_assert(IOTRACE_DISK_NAME_SIZE == DISK_NAME_LEN);
@@ -24,21 +23,6 @@ struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, con
 	else if (!READ_ONCE(iotrace_block(trace)->table_full))
 		WRITE_ONCE(iotrace_block(trace)->table_full, true);
 	return entry;
-}
-
-bool __iotrace_io_name_disk(struct iotrace_ring *ring, struct gendisk *disk, u64 *named, u64 key)
-{
-	struct iotrace_rec_disk *rec;
-
-	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_NAME);
-	if (!rec)
-		return false;
-	rec->dev = (dev_t)key;
-	rec->sequence = key >> 32;
-	strscpy_pad(rec->name, disk->disk_name, sizeof(rec->name));
-	iotrace_ring_commit(ring, IOTRACE_REC_DISK, sizeof(*rec));
-	*named = key;
-	return true;
 }
 
 void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 filter_result)
@@ -78,49 +62,65 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight
 	iotrace_ring_end(ring);
 }
 
-void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			     struct bio *bio)
+static void io_set_owner(struct iotrace_rec_io *io)
 {
-	bool is_command = entry->io.op == IOTRACE_OP_PASSTHROUGH || (bio && !iotrace_bio_disk(bio));
+	if (unlikely(!iotrace_in_task()))
+		io->flags |= IOTRACE_IO_NO_OWNER;
+	if (unlikely(io->flags & IOTRACE_IO_NO_OWNER))
+		return;
+	io->pid = current->tgid;
+	io->tid = current->pid;
+	if (current->flags & PF_KTHREAD)
+		io->flags |= IOTRACE_IO_KERNEL;
+	iotrace_names_current(io->comm);
+}
 
+/* For a trace without origins, in which the owner is the submitter. */
+static void io_filter_owner(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			    struct bio *bio)
+{
+	bool is_current = !(entry->io.flags & IOTRACE_IO_NO_OWNER);
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
+
+	entry->filter_result = iotrace_filter_owner(trace, entry->io.pid, entry->io.tid,
+						    is_current ? entry->io.comm : NULL, cgroup);
+	if (likely(cgroup && entry->filter_result == IOTRACE_KEEP)) {
+		entry->io.cgroup = cgroup_id(cgroup);
+		iotrace_names_cgroup(trace, cgroup);
+	}
+}
+
+static bool io_is_command(const struct iotrace_inflight_entry *entry, struct bio *bio)
+{
+	return !bio || entry->io.op == IOTRACE_OP_PASSTHROUGH || !iotrace_bio_disk(bio);
+}
+
+void iotrace_io_find_owner(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			   struct bio *bio)
+{
+	io_set_owner(&entry->io);
+	if (entry->filter_result == IOTRACE_ELSEWHERE)
+		return;
 	if (entry->io.flags & IOTRACE_IO_ORIGIN)
-		iotrace_charge_begin(trace, entry, is_command ? NULL : bio);
+		iotrace_charge_begin(trace, entry, io_is_command(entry, bio) ? NULL : bio);
 	else
-		iotrace_io_filter_owner(trace, entry, bio);
-	if (likely(!(trace->config->flags & IOTRACE_F_SUBMITS)) ||
-	    entry->filter_result != IOTRACE_KEEP || !iotrace_filter_wants_context(trace))
+		io_filter_owner(trace, entry, bio);
+}
+
+void iotrace_io_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+		       struct bio *bio)
+{
+	if (entry->filter_result != IOTRACE_KEEP)
+		return;
+	if ((trace->config->flags & IOTRACE_F_DEFERRED) && !io_is_command(entry, bio))
+		iotrace_charge_deferred(trace, entry, bio, false);
+	if (!iotrace_filter_wants_context(trace))
 		return;
 	if (trace->config->flags & IOTRACE_F_PLACES)
 		entry->detail.place = iotrace_place_of(
 			trace, current, __this_cpu_read(iotrace_block(trace)->cpus->probed));
-	if (!entry->origin.via && !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)))
+	if (!entry->origin.via && !(entry->io.flags & IOTRACE_OWNER_FLAGS))
 		io_write_submit(trace, entry);
-}
-
-bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *ring,
-			     struct iotrace_inflight_entry *entry, struct gendisk *disk)
-{
-	struct iotrace_parts *parts = entry->list ? iotrace_charge_parts(trace, entry) : NULL;
-	bool has_origin = entry->io.flags & IOTRACE_IO_ORIGIN;
-	u32 nr_shares = parts ? parts->count : 0, size;
-	struct iotrace_rec_io_origin *rec;
-
-	size = has_origin ? struct_size(rec, shares, nr_shares) :
-			    sizeof(struct iotrace_rec_io_detail);
-	rec = iotrace_io_reserve(trace, ring, entry, disk, size);
-	if (unlikely(!rec))
-		return false;
-	rec->detail = entry->detail;
-	if (has_origin) {
-		rec->origin = entry->origin;
-		rec->origin.nr_shares = nr_shares;
-	}
-	if (unlikely(parts))
-		iotrace_charge_put_shares(trace, entry, parts, rec->shares);
-	iotrace_ring_commit(ring, IOTRACE_REC_IO, size);
-	if (trace->config->flags & IOTRACE_F_WAITS)
-		iotrace_last_io_set(trace, ring->now);
-	return true;
 }
 
 void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
@@ -130,7 +130,7 @@ void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry
 	if (entry->io.flags & IOTRACE_IO_ORIGIN)
 		entry->origin.unknown = IOTRACE_UNKNOWN_BEFORE_TRACE;
 	if (iotrace_io_place(trace, entry, bio))
-		iotrace_io_filter_owner(trace, entry, bio);
+		io_filter_owner(trace, entry, bio);
 }
 
 void iotrace_io_drop_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)

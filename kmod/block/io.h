@@ -11,6 +11,7 @@
 
 #include <linux/blkdev.h>
 
+#include "block/charge.h"
 #include "block/source.h"
 #include "compat/block.h"
 #include "compat/task.h"
@@ -24,11 +25,11 @@ static __always_inline void iotrace_io_init(struct iotrace_trace *trace,
 					    struct iotrace_inflight_entry *entry, dev_t dev)
 {
 	entry->io.dev = dev;
-	if (unlikely(iotrace_config_has_detail(trace->config))) {
+	if (iotrace_config_has_detail(trace->config)) {
 		entry->io.flags = IOTRACE_IO_DETAIL;
 		entry->io.flags |= trace->config->flags & IOTRACE_F_FILES ? IOTRACE_IO_ORIGIN : 0;
-		entry->detail = (struct iotrace_detail){};
-		entry->origin = (struct iotrace_origin){};
+		iotrace_words_clear(&entry->detail, sizeof(entry->detail));
+		iotrace_words_clear(&entry->origin, sizeof(entry->origin));
 		entry->list = 0;
 		entry->owner = 0;
 	}
@@ -44,6 +45,11 @@ static inline void iotrace_io_copy_detail(struct iotrace_inflight_entry *to,
 	to->owner = from->owner;
 }
 
+static inline u64 iotrace_io_held_ns(const struct iotrace_inflight_entry *entry)
+{
+	return entry->io.flags & IOTRACE_IO_DETAIL ? entry->origin.held_ns : 0;
+}
+
 /* For the audit: a hook has seen @bytes of an I/O, whatever becomes of that. */
 static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct gendisk *disk,
 					   blk_opf_t opf, u32 bytes)
@@ -57,9 +63,11 @@ static __always_inline void iotrace_io_see(struct iotrace_trace *trace, struct g
 struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, const void *key,
 						dev_t dev);
 
-/* The part of iotrace_io_begin() for a trace with files or submissions. */
-void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			     struct bio *bio);
+/* Two parts of iotrace_io_begin(): for what iotrace_charge_own() leaves, and for IOTRACE_F_SUBMITS. */
+void iotrace_io_find_owner(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			   struct bio *bio);
+void iotrace_io_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+		       struct bio *bio);
 /* As iotrace_io_begin(), for an I/O that is older than the trace. */
 void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 		      struct bio *bio);
@@ -76,35 +84,6 @@ void iotrace_io_drop_submit(struct iotrace_trace *trace, struct iotrace_inflight
 /* Counts an I/O whose end was not seen. */
 void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry);
 void iotrace_io_count_filtered(struct iotrace_trace *trace, u8 filter_result);
-
-static __always_inline void iotrace_io_set_owner(struct iotrace_rec_io *io)
-{
-	if (unlikely(!iotrace_in_task()))
-		io->flags |= IOTRACE_IO_NO_OWNER;
-	if (unlikely(io->flags & IOTRACE_IO_NO_OWNER))
-		return;
-	io->pid = current->tgid;
-	io->tid = current->pid;
-	if (current->flags & PF_KTHREAD)
-		io->flags |= IOTRACE_IO_KERNEL;
-	iotrace_names_current(io->comm);
-}
-
-/* For a trace without origins, in which the owner is the submitter. */
-static __always_inline void iotrace_io_filter_owner(struct iotrace_trace *trace,
-						    struct iotrace_inflight_entry *entry,
-						    struct bio *bio)
-{
-	bool is_current = !(entry->io.flags & IOTRACE_IO_NO_OWNER);
-	struct cgroup *cgroup = iotrace_io_cgroup(bio, is_current ? current : NULL);
-
-	entry->filter_result = iotrace_filter_owner(trace, entry->io.pid, entry->io.tid,
-						    is_current ? entry->io.comm : NULL, cgroup);
-	if (likely(cgroup && entry->filter_result == IOTRACE_KEEP)) {
-		entry->io.cgroup = cgroup_id(cgroup);
-		iotrace_names_cgroup(trace, cgroup);
-	}
-}
 
 /* Returns false if the I/O is on a partition that is not traced. */
 static __always_inline bool iotrace_io_place(struct iotrace_trace *trace,
@@ -128,13 +107,11 @@ static __always_inline void iotrace_io_begin(struct iotrace_trace *trace,
 					     struct iotrace_inflight_entry *entry, struct bio *bio)
 {
 	entry->io.start_ns = iotrace_now();
-	iotrace_io_set_owner(&entry->io);
-	if (iotrace_io_place(trace, entry, bio)) {
-		if (unlikely(entry->io.flags & IOTRACE_IO_DETAIL))
-			iotrace_io_begin_detail(trace, entry, bio);
-		else
-			iotrace_io_filter_owner(trace, entry, bio);
-	}
+	if (unlikely(!iotrace_io_place(trace, entry, bio) ||
+		     !iotrace_charge_own(trace, entry, bio)))
+		iotrace_io_find_owner(trace, entry, bio);
+	if (unlikely(trace->config->flags & IOTRACE_F_SUBMITS))
+		iotrace_io_submit(trace, entry, bio);
 	iotrace_io_list(entry);
 }
 
@@ -154,52 +131,9 @@ static __always_inline bool iotrace_io_name_disk(struct iotrace_trace *trace,
 	return likely(*named == key) || __iotrace_io_name_disk(ring, disk, named, key);
 }
 
-/* Within a write to @ring. Returns room for @size bytes that begin with the I/O, or NULL. */
-static __always_inline void *iotrace_io_reserve(struct iotrace_trace *trace,
-						struct iotrace_ring *ring,
-						struct iotrace_inflight_entry *entry,
-						struct gendisk *disk, u32 size)
-{
-	struct iotrace_rec_io *rec = NULL;
-
-	if (!disk || iotrace_io_name_disk(trace, ring, disk))
-		rec = iotrace_ring_reserve(ring, size, IOTRACE_RANK_EVENT);
-	if (unlikely(!rec)) {
-		iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
-		return NULL;
-	}
-	/* The commit fills in the header. */
-	memcpy((void *)rec + sizeof(rec->rec), (void *)&entry->io + sizeof(rec->rec),
-	       sizeof(*rec) - sizeof(rec->rec));
-	if (unlikely(!rec->issue_ns) && !(rec->flags & IOTRACE_IO_NO_ISSUE))
-		rec->issue_ns = ring->now;
-	iotrace_count(trace, delivered);
-	return rec;
-}
-
-/* As iotrace_io_write(), for an entry with IOTRACE_IO_DETAIL. */
-bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *ring,
-			     struct iotrace_inflight_entry *entry, struct gendisk *disk);
-
-/* Returns whether it wrote a record. */
-static __always_inline bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
-					     struct iotrace_inflight_entry *entry,
-					     struct gendisk *disk)
-{
-	bool has_detail = entry->io.flags & IOTRACE_IO_DETAIL;
-
-	if (unlikely(!iotrace_filter_io(trace, &entry->io, has_detail ? entry->origin.held_ns : 0,
-					ring->now))) {
-		iotrace_io_count_filtered(trace, IOTRACE_FILTERED);
-		return false;
-	}
-	if (has_detail)
-		return iotrace_io_write_detail(trace, ring, entry, disk);
-	if (unlikely(!iotrace_io_reserve(trace, ring, entry, disk, sizeof(entry->io))))
-		return false;
-	iotrace_ring_commit(ring, IOTRACE_REC_IO, sizeof(entry->io));
-	return true;
-}
+/* Within a write to @ring. Returns whether there was room for the I/O, and counts it either way. */
+bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
+		      struct iotrace_inflight_entry *entry, struct gendisk *disk);
 
 /* Writes or counts an I/O that has ended. With @disk, it also names that. */
 static __always_inline void iotrace_io_end(struct iotrace_trace *trace,
@@ -211,12 +145,15 @@ static __always_inline void iotrace_io_end(struct iotrace_trace *trace,
 
 	if (likely(!entry->empty && entry->filter_result == IOTRACE_KEEP)) {
 		ring = iotrace_ring_begin(trace->buffers);
-		written = iotrace_io_write(trace, ring, entry, disk);
+		if (iotrace_filter_io(trace, &entry->io, iotrace_io_held_ns(entry), ring->now))
+			written = iotrace_io_write(trace, ring, entry, disk);
+		else
+			iotrace_count(trace, filtered);
 		iotrace_ring_end(ring);
 	} else if (!entry->empty) {
 		iotrace_io_count_filtered(trace, entry->filter_result);
 	}
-	if (unlikely(!written))
+	if (!written && unlikely(trace->config->flags & IOTRACE_F_SUBMITS))
 		iotrace_io_drop_submit(trace, entry);
 }
 

@@ -7,8 +7,13 @@
 #include "block/source.h"
 #include "core/clock.h"
 #include "core/filter.h"
+#include "core/irq.h"
 #include "core/names.h"
 #include "core/owners.h"
+#include "core/words.h"
+
+/* Bios are reused, mostly on one CPU, so each entry has its cache lines to itself. */
+#define ORIGIN_SIZE ALIGN(sizeof(struct iotrace_bio_origin), 64)
 
 static u32 origins_count(const struct iotrace_config *config)
 {
@@ -17,9 +22,9 @@ static u32 origins_count(const struct iotrace_config *config)
 
 size_t iotrace_origin_memory(const struct iotrace_config *config)
 {
-	return iotrace_cache_memory(origins_count(config), sizeof(struct iotrace_bio_origin)) +
+	return iotrace_cache_memory(origins_count(config), ORIGIN_SIZE) +
 	       iotrace_above_memory(origins_count(config)) + iotrace_parts_memory(config) +
-	       sizeof(struct iotrace_block_scratch) * num_possible_cpus();
+	       2 * sizeof(struct iotrace_block_scratch) * num_possible_cpus();
 }
 
 int iotrace_origin_init(struct iotrace_trace *trace)
@@ -27,10 +32,12 @@ int iotrace_origin_init(struct iotrace_trace *trace)
 	struct iotrace_block *block = iotrace_block(trace);
 	u32 count = origins_count(trace->config);
 
-	block->scratch = alloc_percpu(struct iotrace_block_scratch);
-	if (!block->scratch || iotrace_above_init(trace, count) || iotrace_parts_init(trace))
+	block->scratch[0] = alloc_percpu(struct iotrace_block_scratch);
+	block->scratch[1] = alloc_percpu(struct iotrace_block_scratch);
+	if (!block->scratch[0] || !block->scratch[1] || iotrace_above_init(trace, count) ||
+	    iotrace_parts_init(trace))
 		return -ENOMEM;
-	return iotrace_cache_init(&block->origins, count, sizeof(struct iotrace_bio_origin));
+	return iotrace_cache_init(&block->origins, count, ORIGIN_SIZE);
 }
 
 void iotrace_origin_deinit(struct iotrace_trace *trace)
@@ -40,7 +47,8 @@ void iotrace_origin_deinit(struct iotrace_trace *trace)
 	iotrace_cache_deinit(&block->origins);
 	iotrace_cache_deinit(&block->lists);
 	iotrace_above_deinit(trace);
-	free_percpu(block->scratch);
+	free_percpu(block->scratch[0]);
+	free_percpu(block->scratch[1]);
 }
 
 static __always_inline struct iotrace_cache *origins_of(struct iotrace_trace *trace)
@@ -65,22 +73,23 @@ static u32 origin_mark(struct bio *bio)
 	       bio->bi_iter.bi_size;
 }
 
-static bool origin_follows(struct iotrace_trace *trace, struct bio *bio)
+static __always_inline bool origin_follows(struct iotrace_trace *trace, struct bio *bio)
 {
 	struct gendisk *disk = iotrace_bio_disk(bio);
 
 	return disk && iotrace_filter_may_reach(trace, disk);
 }
 
-static void origin_clear(struct iotrace_bio_origin *origin, struct bio *bio)
+/* It leaves the slot as it is. */
+static __always_inline void origin_clear(struct iotrace_bio_origin *origin, struct bio *bio)
 {
-	*origin = (struct iotrace_bio_origin){
-		.load.part.bytes = bio->bi_iter.bi_size,
-		.submit_ns = iotrace_now(),
-		.mark = origin_mark(bio),
-		.tid = current->pid,
-		.sleeps = current->nvcsw,
-	};
+	iotrace_words_clear((void *)origin + sizeof(origin->slot),
+			    sizeof(*origin) - sizeof(origin->slot));
+	origin->load.part.bytes = bio->bi_iter.bi_size;
+	origin->submit_ns = iotrace_now();
+	origin->mark = origin_mark(bio);
+	origin->tid = current->pid;
+	origin->sleeps = current->nvcsw;
 }
 
 /* Leaves out the first @bytes. */
@@ -154,13 +163,21 @@ bool iotrace_origin_is_held(struct iotrace_trace *trace, const struct iotrace_bi
 	       origin_is_traced(trace, origin);
 }
 
-/* Keeps the origin of @bio, as it is now. */
-static void origin_store(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
-			 struct bio *bio, enum iotrace_bio_state state)
+static noinline void origin_place_upper(struct iotrace_trace *trace,
+					struct iotrace_bio_origin *origin, struct bio *bio)
+{
+	origin->vector_skip = iotrace_above_vector_skip(bio->bi_io_vec, &bio->bi_iter);
+	origin->id = origin_is_traced(trace, origin) ? iotrace_new_id(trace) : 0;
+	if (!origin->has_requests && !READ_ONCE(iotrace_block(trace)->has_stacked))
+		WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
+}
+
+/* Notes where @bio is now. */
+static __always_inline void origin_place(struct iotrace_trace *trace,
+					 struct iotrace_bio_origin *origin, struct bio *bio,
+					 enum iotrace_bio_state state)
 {
 	struct gendisk *disk = iotrace_bio_disk(bio);
-	bool is_upper = state >= IOTRACE_BIO_QUEUED && iotrace_disk_hands_down(disk);
-	int at;
 
 	origin->state = state;
 	origin->sector = bio->bi_iter.bi_sector;
@@ -169,16 +186,31 @@ static void origin_store(struct iotrace_trace *trace, struct iotrace_bio_origin 
 	origin->opf = bio->bi_opf;
 	origin->has_requests = queue_is_mq(disk->queue);
 	origin->partition = iotrace_bio_partition(bio);
-	if (unlikely(is_upper)) {
-		origin->vector_skip = iotrace_above_vector_skip(bio->bi_io_vec, &bio->bi_iter);
-		origin->id = origin_is_traced(trace, origin) ? iotrace_new_id(trace) : 0;
-		if (!origin->has_requests && !READ_ONCE(iotrace_block(trace)->has_stacked))
-			WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
-	}
+	origin->is_upper = state >= IOTRACE_BIO_QUEUED && iotrace_disk_hands_down(disk);
+	if (unlikely(origin->is_upper))
+		origin_place_upper(trace, origin, bio);
+}
+
+/* Keeps a copy of @origin for @bio. */
+static void origin_store(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			 struct bio *bio, enum iotrace_bio_state state)
+{
+	int at;
+
+	origin_place(trace, origin, bio, state);
 	at = iotrace_cache_write(origins_of(trace), origin_key(bio, !origin->has_requests), origin,
 				 sizeof(*origin), true);
-	if (unlikely(is_upper) && at >= 0)
+	if (origin->is_upper && at >= 0)
 		iotrace_above_add(trace, origin, at);
+}
+
+/* Copies the origin that has @key, and returns its place; or -1. */
+static __always_inline int origin_read(struct iotrace_trace *trace, u64 key,
+				       struct iotrace_bio_origin *origin)
+{
+	int at = iotrace_cache_read(origins_of(trace), key, origin, sizeof(*origin));
+
+	return at >= 0 && origin->state != IOTRACE_BIO_ENDED ? at : -1;
 }
 
 /* A partition's own remap comes here too, and finds nothing above it. */
@@ -209,27 +241,39 @@ static bool origin_was_missed(struct iotrace_trace *trace, struct bio *bio)
 	       iotrace_block(trace)->engine.sees_throttle;
 }
 
-static void origin_submit(struct iotrace_trace *trace, struct bio *bio,
-			  enum iotrace_bio_state state)
+/*
+ * The entry is filled in place, and so is locked for as long as that takes. Nobody needs it
+ * meanwhile: no other hook has this bio, and whoever looks for room passes a locked entry over.
+ */
+static __always_inline void origin_submit(struct iotrace_trace *trace, struct bio *bio,
+					  enum iotrace_bio_state state)
 {
-	struct iotrace_bio_origin origin;
-	int at = iotrace_cache_read(origins_of(trace), origin_key_here(bio), &origin,
-				    sizeof(origin));
+	struct iotrace_cache *origins = origins_of(trace);
+	struct iotrace_bio_origin *origin;
+	u64 key = origin_key_here(bio);
+	bool is_new = false;
+	int at = iotrace_cache_lock_known(origins, key);
 
-	if (likely(at < 0) || origin.state >= IOTRACE_BIO_QUEUED ||
-	    origin.mark != origin_mark(bio)) {
-		if (unlikely(at >= 0))
-			iotrace_above_remove(trace, &origin, at);
-		origin_clear(&origin, bio);
-		if (likely(!origin_may_be_handed_down()) ||
-		    !origin_link(trace, &origin, bio, false))
-			iotrace_content_inspect(trace, &origin, bio,
-						!origin_was_missed(trace, bio));
-	} else if (origin.state == IOTRACE_BIO_THROTTLED && (current->flags & PF_WQ_WORKER) &&
-		   origin.tid != current->pid) {
-		origin.was_throttled = true;
+	if (unlikely(at < 0))
+		at = iotrace_cache_lock(origins, key, &is_new);
+	if (unlikely(at < 0))
+		return;
+	origin = iotrace_cache_slot(origins, at);
+	if (likely(origin->state == IOTRACE_BIO_ENDED) || is_new ||
+	    origin->state >= IOTRACE_BIO_QUEUED || origin->mark != origin_mark(bio)) {
+		if (unlikely(origin->is_upper))
+			iotrace_above_remove(trace, origin, at);
+		origin_clear(origin, bio);
+		if (likely(!origin_may_be_handed_down()) || !origin_link(trace, origin, bio, false))
+			iotrace_content_inspect(trace, origin, bio, !origin_was_missed(trace, bio));
+	} else if (origin->state == IOTRACE_BIO_THROTTLED && (current->flags & PF_WQ_WORKER) &&
+		   origin->tid != current->pid) {
+		origin->was_throttled = true;
 	}
-	origin_store(trace, &origin, bio, state);
+	origin_place(trace, origin, bio, state);
+	if (unlikely(origin->is_upper))
+		iotrace_above_add(trace, origin, at);
+	iotrace_cache_unlock(origins, at, true);
 }
 
 void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
@@ -239,9 +283,9 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 
 	if (!origin_follows(trace, bio))
 		return;
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	origin_submit(trace, bio, state);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 /* On a stacked device the pieces are found by their sectors, so they need no origins. */
@@ -256,8 +300,7 @@ void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split)
 		return;
 	local_irq_save(flags);
 	iotrace_origin_end(trace, split, false);
-	if (iotrace_cache_read(origins_of(trace), origin_key(parent, false), &origin,
-			       sizeof(origin)) >= 0) {
+	if (origin_read(trace, origin_key(parent, false), &origin) >= 0) {
 		rest = parent->bi_iter.bi_size + split->bi_iter.bi_size;
 		origin_advance(&origin, origin.load.part.bytes - min(rest, origin.load.part.bytes));
 		origin.load.part.bytes = split->bi_iter.bi_size;
@@ -288,7 +331,7 @@ void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio)
 	if (!origin_follows(trace, bio))
 		return;
 	local_irq_save(flags);
-	at = iotrace_cache_read(origins_of(trace), origin_key(bio, false), &origin, sizeof(origin));
+	at = origin_read(trace, origin_key(bio, false), &origin);
 	if (at >= 0)
 		origin_begin(trace, at, &origin);
 	local_irq_restore(flags);
@@ -301,8 +344,7 @@ void iotrace_origin_get(struct iotrace_trace *trace, struct bio *bio, enum iotra
 	int at = -1;
 
 	if (likely(use != IOTRACE_ORIGIN_CLONE && !iotrace_bio_is_made_up(bio)))
-		at = iotrace_cache_read(origins_of(trace), origin_key_here(bio), origin,
-					sizeof(*origin));
+		at = origin_read(trace, origin_key_here(bio), origin);
 	if (likely(at >= 0 && origin->state >= IOTRACE_BIO_QUEUED &&
 		   bytes <= origin->load.part.bytes)) {
 		if (use == IOTRACE_ORIGIN_BEGIN)
@@ -337,44 +379,44 @@ void iotrace_origin_set_id(struct iotrace_trace *trace, struct bio *bio, u64 id)
 	iotrace_cache_unlock(origins_of(trace), at, true);
 }
 
-void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked)
+/* Most entries keep their keys, so that what a set's entries share is seldom written. */
+static __always_inline void origin_end(struct iotrace_trace *trace, u64 key)
 {
-	u64 key = origin_key(bio, is_stacked);
 	int at = iotrace_cache_find(origins_of(trace), key);
+	struct iotrace_bio_origin *origin;
 
 	if (at < 0)
 		return;
-	if (READ_ONCE(iotrace_block(trace)->above.in_use))
-		iotrace_above_remove(trace, iotrace_cache_slot(origins_of(trace), at), at);
-	iotrace_cache_drop(origins_of(trace), at, key);
+	origin = iotrace_cache_slot(origins_of(trace), at);
+	if (unlikely(READ_ONCE(origin->is_upper))) {
+		iotrace_above_remove(trace, origin, at);
+		iotrace_cache_drop(origins_of(trace), at, key);
+		return;
+	}
+	/* If the entry has just passed to another bio, the table is full, and that one is forgotten. */
+	WRITE_ONCE(origin->state, IOTRACE_BIO_ENDED);
+	iotrace_cache_use(origins_of(trace), at, false);
+}
+
+void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked)
+{
+	origin_end(trace, origin_key(bio, is_stacked));
 }
 
 void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio)
 {
-	unsigned long flags;
-
-	if (!origin_follows(trace, bio))
-		return;
-	local_irq_save(flags);
-	iotrace_origin_end(trace, bio, false);
-	local_irq_restore(flags);
+	if (origin_follows(trace, bio))
+		iotrace_origin_end(trace, bio, false);
 }
 
 void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq, unsigned int bytes)
 {
 	unsigned int left = IOTRACE_MAX_BIOS;
-	struct gendisk *disk;
-	unsigned long flags;
 	struct bio *bio;
 
-	local_irq_save(flags);
-	disk = iotrace_rq_disk(rq);
-	if (!disk || !iotrace_filter_may_reach(trace, disk))
-		left = 0;
 	for (bio = rq->bio; left && bio && bio->bi_iter.bi_size <= bytes; bio = bio->bi_next) {
 		bytes -= bio->bi_iter.bi_size;
-		iotrace_origin_end(trace, bio, false);
+		origin_end(trace, origin_key(bio, false));
 		left--;
 	}
-	local_irq_restore(flags);
 }

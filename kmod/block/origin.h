@@ -12,6 +12,7 @@
 #include "compat/block.h"
 
 enum iotrace_bio_state {
+	IOTRACE_BIO_ENDED,    /* the next bio at its address gets the entry back */
 	IOTRACE_BIO_REMAPPED, /* it may yet end with no hook to see that */
 	IOTRACE_BIO_THROTTLED,
 	IOTRACE_BIO_QUEUED,
@@ -44,6 +45,7 @@ struct iotrace_bio_origin {
 	u8 depth; /* how many devices are above it */
 	bool has_offset;
 	bool has_requests;  /* its device has */
+	bool is_upper;	    /* that hands it down, and above.h has filed it */
 	bool was_held;	    /* before it was BEGUN */
 	bool was_throttled; /* by io.max */
 };
@@ -61,10 +63,12 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split);
 void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio);
+/* A request of a device that hands it down is issued. */
+void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq);
 void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 				unsigned int bytes);
 
-/* With interrupts off. @is_stacked tells the two devices of a bio that is handed down as it is. */
+/* Also with interrupts on. @is_stacked tells the two devices of a bio that is handed down as it is. */
 void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked);
 
 enum iotrace_origin_use {
@@ -76,6 +80,43 @@ enum iotrace_origin_use {
 /* Gives the origin of what is left of @bio, which has a disk. One that was not kept is made anew. */
 void iotrace_origin_get(struct iotrace_trace *trace, struct bio *bio, enum iotrace_origin_use use,
 			struct iotrace_bio_origin *origin);
+/*
+ * A short cut for the current task, as it begins an I/O with @bio. If that is all of a bio of its own,
+ * which has come straight from it, this returns the origin, for iotrace_origin_take().
+ */
+static __always_inline struct iotrace_bio_origin *iotrace_origin_peek(struct iotrace_cache *origins,
+								      struct bio *bio,
+								      u32 *sequence)
+{
+	int at = iotrace_cache_find(origins, (unsigned long)bio);
+	struct iotrace_bio_origin *origin;
+
+	if (unlikely(at < 0))
+		return NULL;
+	origin = iotrace_cache_slot(origins, at);
+	/* Pairs with iotrace_cache_unlock(). */
+	*sequence = smp_load_acquire(&origin->slot.sequence);
+	if (unlikely(data_race(READ_ONCE(origins->keys[at]) != (unsigned long)bio ||
+			       origin->state != IOTRACE_BIO_QUEUED || origin->tid != current->pid ||
+			       origin->sleeps != (u32)current->nvcsw ||
+			       origin->load.part.bytes != bio->bi_iter.bi_size ||
+			       (origin->load.list | origin->id | origin->above) ||
+			       origin->above_devs[0] || origin->was_throttled)))
+		return NULL;
+	return origin;
+}
+
+/* Marks it as begun. Returns false if what has been read of it since the peek is another bio's. */
+static __always_inline bool iotrace_origin_take(struct iotrace_bio_origin *origin, u32 sequence)
+{
+	/* As in iotrace_cache_copy(). */
+	smp_rmb();
+	if (unlikely((sequence & 1) || READ_ONCE(origin->slot.sequence) != sequence))
+		return false;
+	WRITE_ONCE(origin->state, IOTRACE_BIO_BEGUN);
+	return true;
+}
+
 /* Whether it waits for a throttle or a tag of a traced device. Any context; also once stopped. */
 bool iotrace_origin_is_held(struct iotrace_trace *trace, const struct iotrace_bio_origin *origin);
 /* Says that rows beneath @bio, which is in a request, are to name @id. */

@@ -16,6 +16,7 @@
 #include "compat/block.h"
 #include "core/clock.h"
 #include "core/filter.h"
+#include "core/irq.h"
 
 /* For a disk that iotrace_block_disk() has let through. Most traces name one, or take all. */
 static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct gendisk *disk)
@@ -225,6 +226,7 @@ static noinline struct iotrace_inflight_entry *block_gather(struct iotrace_trace
 			swap(first, parked);
 		if (parked)
 			block_drop_stale(trace, parked);
+		iotrace_irq_pause(trace);
 	}
 	if (!first)
 		return entry;
@@ -321,7 +323,7 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 
 	if (!iotrace_filter_disk(trace, disk_devt(disk)))
 		return;
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	entry = block_find(trace, disk, rq, true);
 	if (entry)
 		block_set_extent(trace, entry, rq);
@@ -333,7 +335,7 @@ static noinline void block_issue(struct iotrace_trace *trace, struct request *rq
 		else if (entry->io.requeues < U16_MAX)
 			entry->io.requeues++;
 	}
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 /* The first issue of a plain request touches only its own entry, so interrupts can stay on. */

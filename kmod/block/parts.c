@@ -3,6 +3,7 @@
 
 #include "block/parts.h"
 #include "block/source.h"
+#include "core/irq.h"
 #include "core/names.h"
 #include "core/owners.h"
 
@@ -105,6 +106,7 @@ static void parts_gather_list(struct iotrace_trace *trace, struct iotrace_parts 
 		}
 		left -= part.bytes;
 		parts_add(parts, &part, PARTS_WINDOW);
+		iotrace_irq_pause(trace);
 	}
 }
 
@@ -127,6 +129,7 @@ void iotrace_parts_keep(struct iotrace_trace *trace, const struct iotrace_parts 
 		       min_t(size_t, parts->count - i, BLOCK_PARTS) * sizeof(block.items[0]));
 		iotrace_cache_write(&iotrace_block(trace)->lists, block_key(key, i), &block,
 				    sizeof(block), false);
+		iotrace_irq_pause(trace);
 	}
 }
 

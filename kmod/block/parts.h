@@ -2,7 +2,7 @@
 /*
  * The parts of an I/O that has several owners or files. A list is saved once, and anything cut
  * from that I/O refers to it. Nobody frees one: the oldest make room.
- * Any context but NMI, with interrupts off.
+ * Any context but NMI, with interrupts off. A long list may let them in, as core/irq.h says.
  */
 #ifndef IOTRACE_BLOCK_PARTS_H
 #define IOTRACE_BLOCK_PARTS_H

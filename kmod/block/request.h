@@ -6,6 +6,7 @@
 #include <linux/iotrace_record.h>
 
 #include "compat/block.h"
+#include "core/filter.h"
 
 /* Each bio of a request adds a sector or a segment, so this is past any real limit. */
 #define IOTRACE_MAX_BIOS 65536
@@ -81,6 +82,18 @@ static inline struct request *iotrace_rq_flush_waiter(const struct request *flus
 static inline bool iotrace_rq_is_clone(struct request *rq)
 {
 	return rq->end_io && !blk_rq_is_passthrough(rq) && !(rq->rq_flags & RQF_FLUSH_SEQ);
+}
+
+static __always_inline bool iotrace_rq_is_handed_down(struct request *rq)
+{
+	struct gendisk *disk;
+	bool is_handed_down;
+
+	rcu_read_lock_sched_notrace();
+	disk = iotrace_rq_disk(rq);
+	is_handed_down = disk && iotrace_disk_hands_down(disk);
+	rcu_read_unlock_sched_notrace();
+	return is_handed_down;
 }
 
 /* Only a scheduler merges one request into another, and not a flush, a command or a clone. */

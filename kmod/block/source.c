@@ -132,7 +132,7 @@ static const struct genl_ops block_commands[] = {
 };
 
 const struct iotrace_source iotrace_block_source = {
-	.features = IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_AUDIT |
+	.features = IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_AUDIT | IOTRACE_FEATURE_DELTAS |
 		    (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_STACKED : 0),
 	.commands = block_commands,
 	.nr_commands = ARRAY_SIZE(block_commands),

@@ -17,6 +17,7 @@ struct iotrace_block_cpu {
 	u64 merged_entries;	/* those of them that had an entry, once that is freed */
 	struct pt_regs *probed; /* while a kprobe reports a start, in a trace with places */
 	u64 named_disks[64];	/* what has been named here of late */
+	u64 bases[IOTRACE_DELTA_BASES][IOTRACE_DELTA_WORDS]; /* of its IO_DELTA records */
 	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
 
@@ -45,7 +46,7 @@ struct iotrace_block {
 	struct iotrace_cache origins;
 	struct iotrace_cache lists; /* of parts */
 	struct iotrace_above above;
-	struct iotrace_block_scratch __percpu *scratch;
+	struct iotrace_block_scratch __percpu *scratch[2]; /* a task's is the second */
 
 	/* Any handler may set these, and none clears them. */
 	bool table_full;  /* a start has found no entry */
@@ -64,6 +65,12 @@ static __always_inline struct iotrace_block *iotrace_block(const struct iotrace_
 static __always_inline struct iotrace_inflight *iotrace_inflight(const struct iotrace_trace *trace)
 {
 	return &iotrace_block(trace)->inflight;
+}
+
+/* With interrupts off. A task has its own, since it may let interrupts in while it uses that. */
+static inline struct iotrace_block_scratch *iotrace_block_scratch(const struct iotrace_trace *trace)
+{
+	return this_cpu_ptr(iotrace_block(trace)->scratch[!!in_task()]);
 }
 
 /* The CPU's own counter; call with interrupts off. */

@@ -301,6 +301,9 @@ void iotrace_stacked_end_chained(struct iotrace_trace *trace, struct bio *bio)
 static void stacked_advance(struct iotrace_trace *trace, struct bio *bio, u32 bytes, bool ends,
 			    blk_status_t status)
 {
+	unsigned long flags;
+
+	local_irq_save(flags);
 	if (unlikely(stacked_is_in_chain(bio))) {
 		stacked_count_piece(trace, bio, bytes, status);
 		if (ends)
@@ -309,6 +312,7 @@ static void stacked_advance(struct iotrace_trace *trace, struct bio *bio, u32 by
 	/* This also serves a bio whose bytes do not add up, since a driver has trimmed a piece. */
 	if (ends)
 		stacked_complete_chain(trace, bio, status);
+	local_irq_restore(flags);
 }
 
 void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq,
@@ -316,12 +320,10 @@ void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq
 {
 	bool is_early = rq->rq_flags & RQF_FLUSH_SEQ;
 	unsigned int left = IOTRACE_MAX_BIOS;
-	unsigned long flags;
 	struct bio *bio;
 
 	if (!stacked_is_active(trace))
 		return;
-	local_irq_save(flags);
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--) {
 		u32 size = bio->bi_iter.bi_size;
 
@@ -336,5 +338,4 @@ void iotrace_stacked_end_request(struct iotrace_trace *trace, struct request *rq
 			stacked_advance(trace, bio, size ?: 1, true, status);
 		bytes -= size;
 	}
-	local_irq_restore(flags);
 }

@@ -17,7 +17,9 @@ void iotrace_stacked_end_call(struct iotrace_trace *trace, const void *call, int
 /* A bio is submitted to any device, by the current task. */
 static inline void iotrace_stacked_start(struct iotrace_trace *trace, struct bio *bio)
 {
-	iotrace_stacked_start_call(trace, bio, bio);
+	if (!queue_is_mq(iotrace_bio_disk(bio)->queue) || bio_flagged(bio, BIO_CLONED) ||
+	    (IOTRACE_CHAINS_END_UNTRACED && READ_ONCE(iotrace_block(trace)->has_stacked)))
+		iotrace_stacked_start_call(trace, bio, bio);
 }
 
 void iotrace_stacked_end(struct iotrace_trace *trace, struct bio *bio);

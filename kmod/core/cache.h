@@ -15,7 +15,7 @@
 #include <linux/string.h>
 
 #define IOTRACE_CACHE_WAYS 8 /* the keys fill a cache line */
-/* A writer holds an entry for a few stores. */
+/* A writer holds an entry that others may want for only a few stores. */
 #define IOTRACE_CACHE_TRIES 256
 
 struct iotrace_slot {

@@ -156,6 +156,9 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 	if ((config->flags & IOTRACE_F_DIRTY) && !iotrace_config_has_origins(config))
 		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			      "what is dirty is known only in a trace of disks and their files");
+	if ((config->flags & IOTRACE_F_DELTAS) && !iotrace_config_has_origins(config))
+		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
+			      "deltas are written only in a trace of disks and their files");
 	if ((config->flags & IOTRACE_F_WAITS) && !iotrace_config_has_origins(config))
 		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			      "sleeps are followed only in a trace of disks and their files");

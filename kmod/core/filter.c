@@ -76,7 +76,7 @@ bool iotrace_filter_task(const struct iotrace_trace *trace, const struct task_st
 
 bool iotrace_filter_current_often(struct iotrace_trace *trace)
 {
-	struct iotrace_self *dropped = &this_cpu_ptr(trace->cpus)->dropped;
+	struct iotrace_dropped *dropped = &this_cpu_ptr(trace->cpus)->dropped;
 	struct cgroup *cgroup = iotrace_task_cgroup(current);
 	u64 name[TASK_COMM_LEN / sizeof(u64)], known[TASK_COMM_LEN / sizeof(u64)];
 

@@ -5,6 +5,7 @@
 #include "core/filter.h"
 #include "core/names.h"
 #include "core/owners.h"
+#include "core/words.h"
 
 /* Between its flags, a number has the owner's place and the low bits of that place's sequence. */
 #define OWNER_PLACE_SHIFT 3
@@ -26,11 +27,15 @@ static u32 errands_count(const struct iotrace_config *config)
 size_t iotrace_owners_memory(const struct iotrace_config *config)
 {
 	return iotrace_cache_memory(owners_count(config), sizeof(struct iotrace_owner)) +
-	       iotrace_cache_memory(errands_count(config), sizeof(struct iotrace_errand));
+	       iotrace_cache_memory(errands_count(config), sizeof(struct iotrace_errand)) +
+	       sizeof(struct iotrace_selves) * num_possible_cpus();
 }
 
 int iotrace_owners_init(struct iotrace_trace *trace)
 {
+	trace->selves = alloc_percpu(struct iotrace_selves);
+	if (!trace->selves)
+		return -ENOMEM;
 	return iotrace_cache_init(&trace->owners, owners_count(trace->config), sizeof(struct iotrace_owner)) ?:
 		       iotrace_cache_init(&trace->errands, errands_count(trace->config),
 					  sizeof(struct iotrace_errand));
@@ -40,6 +45,7 @@ void iotrace_owners_deinit(struct iotrace_trace *trace)
 {
 	iotrace_cache_deinit(&trace->owners);
 	iotrace_cache_deinit(&trace->errands);
+	free_percpu(trace->selves);
 }
 
 static u32 owner_number(u32 at, const struct iotrace_owner *owner)
@@ -63,21 +69,9 @@ static u64 owner_key(const struct iotrace_owner *owner)
 	return (u64)owner->tid << 32 | mixed >> 32 | 1;
 }
 
-static __always_inline bool words_differ(const void *a, const void *b, size_t size)
-{
-	const u64 *these = a, *those = b;
-	unsigned int i;
-	u64 differ = 0;
-
-#pragma GCC unroll 16
-	for (i = 0; i < size / sizeof(u64); i++)
-		differ |= these[i] ^ those[i];
-	return differ;
-}
-
 static bool owners_are_same(const struct iotrace_owner *a, const struct iotrace_owner *b)
 {
-	return !words_differ(&a->cgroup, &b->cgroup, OWNER_FACTS);
+	return !iotrace_words_differ(&a->cgroup, &b->cgroup, OWNER_FACTS);
 }
 
 /* Another CPU may have just listed the same owner, whose number must then stay good. */
@@ -164,57 +158,79 @@ static u32 owner_place(u32 number)
 	return number >> OWNER_PLACE_SHIFT & (BIT(OWNER_PLACE_BITS) - 1);
 }
 
-static noinline u32 owner_list_self(struct iotrace_trace *trace, const struct iotrace_self *self,
-				    struct cgroup *cgroup)
+static __always_inline struct iotrace_raw_names owner_raw_names(void)
 {
-	struct iotrace_owner owner = {
-		.pid = self->pid, .tid = self->tid, .ns_pid = self->ns_pid, .flags = self->flags
-	};
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
-	struct iotrace_owner listed;
-	u32 number;
+	struct iotrace_raw_names names;
+	char *to = (char *)names.words;
 
-	memcpy(owner.comm, self->comm, sizeof(owner.comm));
-	memcpy(owner.process, self->process, sizeof(owner.process));
-	owner_filter(trace, &owner, cgroup);
-	number = owner_list(trace, &owner);
-	cpu->self_number = 0;
-	if ((number & IOTRACE_OWNER_LISTED) &&
-	    iotrace_cache_copy(&trace->owners, owner_place(number), &listed, sizeof(listed)) &&
-	    owners_are_same(&owner, &listed)) {
-		cpu->self = *self;
-		cpu->self_number = owner_number(owner_place(number), &listed);
-		cpu->self_sequence = listed.slot.sequence;
-	}
-	return number;
+	/* A torn name is only another name. */
+	data_race(memcpy(to, current->comm, TASK_COMM_LEN));
+	data_race(
+		memcpy(to + TASK_COMM_LEN, READ_ONCE(current->group_leader)->comm, TASK_COMM_LEN));
+	return names;
 }
 
-/* A thread's I/Os come in runs, so each CPU keeps the last number for as long as its entry stays. */
-u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
+static __always_inline u32 owner_traits(struct iotrace_trace *trace)
 {
-	struct cgroup *cgroup = iotrace_io_cgroup(bio, current);
-	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
+	return (current->flags & PF_KTHREAD) | iotrace_pid_set_has(trace, current->tgid);
+}
+
+static __always_inline bool owner_is_unchanged(struct iotrace_trace *trace,
+					       const struct iotrace_self *self,
+					       struct cgroup *cgroup)
+{
+	struct iotrace_raw_names names = owner_raw_names();
+
+	return self->listed.tid == current->pid && self->start_time == current->start_time &&
+	       self->cgroup == cgroup_id(cgroup) && self->traits == owner_traits(trace) &&
+	       !iotrace_words_differ(&names, &self->names, sizeof(names));
+}
+
+static noinline u32 owner_list_self(struct iotrace_trace *trace, struct iotrace_self *self,
+				    struct cgroup *cgroup)
+{
 	struct pid *pid = task_tgid(current);
-	struct iotrace_self self = {
-		.cgroup = cgroup_id(cgroup),
+	struct iotrace_owner owner = {
 		.pid = current->tgid,
 		.tid = current->pid,
 		.ns_pid = pid && pid->level ? pid->numbers[pid->level].nr : 0,
 		.flags = current->flags & PF_KTHREAD ? IOTRACE_IO_KERNEL : 0,
-		.is_in_pid_set = iotrace_pid_set_has(trace, current->tgid),
 	};
-	u32 at = owner_place(cpu->self_number);
+	u32 number;
+
+	*self = (struct iotrace_self){
+		.names = owner_raw_names(),
+		.start_time = current->start_time,
+		.cgroup = cgroup_id(cgroup),
+		.traits = owner_traits(trace),
+	};
+	iotrace_names_current(owner.comm);
+	iotrace_names_task(owner.process, READ_ONCE(current->group_leader));
+	owner_filter(trace, &owner, cgroup);
+	number = owner_list(trace, &owner);
+	/* Another CPU can take the entry, or rename the thread, at any time. */
+	if ((number & IOTRACE_OWNER_LISTED) &&
+	    iotrace_cache_copy(&trace->owners, owner_place(number), &self->listed, sizeof(owner)) &&
+	    owners_are_same(&owner, &self->listed) && owner_is_unchanged(trace, self, cgroup))
+		self->number = owner_number(owner_place(number), &self->listed);
+	return number;
+}
+
+/* A thread's I/Os come in runs, so a CPU keeps its number for as long as its entry stays. */
+u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, current);
+	struct iotrace_self *self = iotrace_self(trace);
+	u32 at = owner_place(self->number);
 	const struct iotrace_slot *slot = iotrace_cache_slot(&trace->owners, at);
 
-	iotrace_names_current(self.comm);
-	iotrace_names_task(self.process, READ_ONCE(current->group_leader));
-	if (!cpu->self_number || words_differ(&self, &cpu->self, sizeof(self)) ||
-	    READ_ONCE(slot->sequence) != cpu->self_sequence)
-		return owner_list_self(trace, &self, cgroup);
-	if (cpu->self_number & IOTRACE_OWNER_KEPT)
-		iotrace_names_cgroup(trace, cgroup);
+	if (unlikely(!self->number || !owner_is_unchanged(trace, self, cgroup) ||
+		     READ_ONCE(slot->sequence) != self->listed.slot.sequence))
+		return owner_list_self(trace, self, cgroup);
 	iotrace_cache_use(&trace->owners, at, false);
-	return cpu->self_number;
+	if (self->number & IOTRACE_OWNER_KEPT)
+		iotrace_names_cgroup(trace, cgroup);
+	return self->number;
 }
 
 u32 iotrace_owner_current(struct iotrace_trace *trace, struct bio *bio, u64 *above)

@@ -20,6 +20,9 @@ struct bio;
 #define IOTRACE_OWNER_CHOSEN  BIT(2)  /* it is kept, and not just for IOTRACE_F_ALL_OWNERS */
 #define IOTRACE_OWNER_LISTED  BIT(31) /* else the number is only an enum iotrace_unknown */
 
+/* Those of an I/O's flags that are its owner's. */
+#define IOTRACE_OWNER_FLAGS (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER)
+
 #define IOTRACE_OWNER_UNKNOWN(why) ((why) << 3)
 #define IOTRACE_OWNER_WHY(number)  ((number) >> 3)
 
@@ -29,13 +32,33 @@ struct iotrace_owner {
 	u32 pid;
 	u32 tid;
 	u32 ns_pid;
-	u16 flags; /* IOTRACE_IO_KERNEL and IOTRACE_IO_NO_OWNER */
+	u16 flags; /* IOTRACE_OWNER_FLAGS */
 	u8 unknown : 7;
 	u8 is_chosen : 1;
 	u8 filter_result;
 	char comm[IOTRACE_COMM_SIZE];
 	char process[IOTRACE_COMM_SIZE];
 	u32 above_devs[IOTRACE_MAX_ABOVE]; /* if its I/O has come through a loop device */
+};
+
+/* The names of a thread and of its main thread, with whatever follows each one's NUL. */
+struct iotrace_raw_names {
+	u64 words[2 * TASK_COMM_LEN / sizeof(u64)];
+};
+
+/* A thread's own entry in the table, and all that went into it. */
+struct iotrace_self {
+	struct iotrace_owner listed;
+	struct iotrace_raw_names names;
+	u64 start_time;
+	u64 cgroup;
+	u32 traits;
+	u32 number; /* or 0 */
+};
+
+/* The threads that have last done I/O on a CPU, by their IDs. Only that CPU uses them. */
+struct iotrace_selves {
+	struct iotrace_self threads[16];
 };
 
 /* A request of a loop device, for which a worker reads or writes the backing file. */
@@ -85,6 +108,24 @@ u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio);
 u32 iotrace_owner_unknown(struct iotrace_trace *trace, enum iotrace_unknown why, struct bio *bio);
 /* @owner, as seen from beneath @devs. */
 u32 iotrace_owner_beneath(struct iotrace_trace *trace, u32 owner, const u32 *devs);
+
+static __always_inline struct iotrace_self *iotrace_self(struct iotrace_trace *trace)
+{
+	struct iotrace_selves *selves = this_cpu_ptr(trace->selves);
+
+	return &selves->threads[(u32)current->pid % ARRAY_SIZE(selves->threads)];
+}
+
+/* The owner @number if that is the current thread, as this CPU has last listed it; else NULL. */
+static __always_inline const struct iotrace_owner *iotrace_owner_here(struct iotrace_trace *trace,
+								      u32 number)
+{
+	const struct iotrace_self *self = iotrace_self(trace);
+
+	return self->number == number && number && self->listed.tid == current->pid ?
+		       &self->listed :
+		       NULL;
+}
 
 /* Whether the filters may keep what the current task is doing. */
 bool iotrace_owner_may_be_kept(struct iotrace_trace *trace);

@@ -32,24 +32,30 @@ u64 iotrace_memory_used(void)
 	return READ_ONCE(memory_used);
 }
 
-/* By default a trace's buffers take at most a quarter of the ceiling, however many CPUs. */
-static void trace_apply_defaults(struct iotrace_config *config)
-{
-	u64 share = iotrace_memory_ceiling() / 4 / num_possible_cpus();
-	u64 most = config->stack_size ? SZ_16M : SZ_4M;
-
-	if (!config->buffer_size)
-		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, most), SZ_64K);
-	if (!config->table_size)
-		config->table_size = max(8192U, 1024 * min(num_possible_cpus(), 256U));
-}
-
 static u64 trace_memory(const struct iotrace_config *config)
 {
 	return sizeof(struct iotrace_trace) + sizeof(*config) +
 	       (sizeof(struct iotrace_cpu) + sizeof(struct iotrace_ring)) * num_possible_cpus() +
 	       iotrace_buffers_memory(config->buffer_size) + iotrace_tasks_memory(config) +
 	       iotrace_sources_memory(config);
+}
+
+/*
+ * By default a trace's buffers take at most a quarter of the ceiling, however many CPUs there are,
+ * and its tables grow with the CPUs only while two such traces fit.
+ */
+static void trace_apply_defaults(struct iotrace_config *config)
+{
+	u64 ceiling = iotrace_memory_ceiling(), share = ceiling / 4 / num_possible_cpus();
+	u64 most = config->stack_size ? SZ_16M : SZ_4M;
+
+	if (!config->buffer_size)
+		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, most), SZ_64K);
+	if (config->table_size)
+		return;
+	config->table_size = clamp_t(u32, SZ_1K * num_possible_cpus(), SZ_8K, SZ_256K);
+	while (config->table_size > SZ_8K && trace_memory(config) > ceiling / 2)
+		config->table_size = max_t(u32, config->table_size / 2, SZ_8K);
 }
 
 int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack)

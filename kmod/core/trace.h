@@ -25,6 +25,7 @@
 #define IOTRACE_MAX_SOURCES	  8
 #define IOTRACE_SOURCE_STATE_SIZE 192
 
+struct iotrace_selves;
 struct iotrace_task_set;
 struct net;
 struct netlink_ext_ack;
@@ -47,14 +48,11 @@ struct iotrace_last_io {
 	u32 run;
 };
 
-/* All that goes into a thread's own entry in the table of owners. */
-struct iotrace_self {
+/* What the filters on threads go by. */
+struct iotrace_dropped {
 	u64 cgroup;
-	u32 pid, tid;
-	u32 ns_pid;
-	u16 flags;
-	u16 is_in_pid_set;
-	char comm[IOTRACE_COMM_SIZE], process[IOTRACE_COMM_SIZE];
+	u32 tid;
+	char comm[IOTRACE_COMM_SIZE];
 };
 
 /* Written only by its CPU, with interrupts off. */
@@ -63,9 +61,8 @@ struct iotrace_cpu {
 	u64 ids;			   /* that have been handed out here */
 	u64 named_cgroups[256];		   /* what names.c has written here of late */
 	struct iotrace_last_io last_io[3]; /* see last_io.h */
-	struct iotrace_self self;	   /* the thread that owners.c has last listed here */
-	u32 self_number, self_sequence;
-	struct iotrace_self dropped; /* the thread that filter.c has last dropped here */
+	bool may_pause;			   /* see irq.h */
+	struct iotrace_dropped dropped;	   /* the thread that filter.c has last dropped here */
 };
 
 /* tasks.h describes both. */
@@ -85,7 +82,8 @@ struct iotrace_trace {
 	struct iotrace_cpu __percpu *cpus;
 	struct iotrace_buffers *buffers;
 	struct iotrace_tasks tasks;
-	struct iotrace_cache owners, errands; /* see owners.h; only in a trace with origins */
+	struct iotrace_cache owners, errands;	/* see owners.h; only in a trace with origins */
+	struct iotrace_selves __percpu *selves; /* likewise */
 	u8 sources[IOTRACE_MAX_SOURCES][IOTRACE_SOURCE_STATE_SIZE] __aligned(8); /* see source.h */
 
 	/* Constant. */

@@ -3,6 +3,7 @@
  * Most files are dirtied by one thread, and need one entry. The blocks that others dirty are
  * exceptions, which are kept by range. Writeback changes only hints and counts.
  */
+#include "core/irq.h"
 #include "core/names.h"
 #include "core/owners.h"
 #include "fs/cancel.h"
@@ -243,8 +244,10 @@ static u32 dirty_give(struct iotrace_trace *trace, struct iotrace_dirty_walk *wa
 		return owner;
 	/* Once a range has been lost, a block without one can be anybody's. */
 	exception = owner == file->owner && !file->lost_ranges ? 0 : owner;
-	for (; file->has_ranges && (count = range_part(block, offset + bytes)); block += count)
+	for (; file->has_ranges && (count = range_part(block, offset + bytes)); block += count) {
 		range_give(trace, key, file->round, block, count, exception);
+		iotrace_irq_pause(trace);
+	}
 	return owner;
 }
 
@@ -310,12 +313,12 @@ void iotrace_dirty_write(struct iotrace_trace *trace, struct inode *inode, u64 o
 	    !iotrace_dirty_follows(trace, inode->i_mapping))
 		return;
 	offset = round_down(offset, i_blocksize(inode));
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	walk.inode = inode;
 	owner = dirty_give(trace, &walk, offset, end - offset, false);
 	if (unlikely(trace->config->flags & IOTRACE_F_DEFERRED))
 		dirty_take_stacks(trace, inode, offset, end - offset, owner, true);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 void iotrace_dirty_begin(struct iotrace_trace *trace, struct iotrace_dirty_walk *walk,

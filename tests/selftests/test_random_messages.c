@@ -92,7 +92,8 @@ static void make_message(uint8_t cmd)
 		mnl_attr_put_u32(header, IOTRACE_A_FLAGS,
 				 random() % (IOTRACE_F_FILE_OPS * 2) |
 					 (random() % 4 ? 0 :
-							 IOTRACE_F_PLACES | IOTRACE_F_DEFERRED) |
+							 IOTRACE_F_PLACES | IOTRACE_F_DEFERRED |
+								 IOTRACE_F_DELTAS) |
 					 (random() & IOTRACE_F_PYTHON) |
 					 (random() % 4 ? IOTRACE_F_PROBES : 0));
 		mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);

@@ -168,6 +168,77 @@ TEST(an_invalid_record_is_dropped_and_a_bad_size_is_an_error)
 	EXPECT_NE(NULL, strstr(error_text(), "CPU 3"));
 }
 
+static int take_io(void *data, const struct iotrace_rec *rec)
+{
+	seen.garbled |= memcmp(rec, data, sizeof(struct iotrace_rec_io_origin));
+	seen.count++;
+	return 0;
+}
+
+/* Sends what @io has that @base lacks, but for the last @cut words. */
+static bool feed_delta(size_t cpu, u32 number, u64 *base, const struct iotrace_rec_io_origin *io,
+		       size_t cut)
+{
+	u64 space[3 + IOTRACE_DELTA_WORDS], words[IOTRACE_DELTA_WORDS];
+	struct iotrace_rec_io_delta *delta = (void *)space;
+	size_t count = 0;
+
+	*delta = (struct iotrace_rec_io_delta){ io->io.rec, number };
+	memcpy(words, &io->io.start_ns, sizeof(words));
+	for (size_t i = 0; i < IOTRACE_DELTA_WORDS; i++) {
+		if (words[i] == base[i])
+			continue;
+		delta->changed |= 1U << i;
+		base[i] = delta->words[count++] = words[i];
+	}
+	delta->rec.type = IOTRACE_REC_IO_DELTA;
+	delta->rec.size = sizeof(*delta) + (count - cut) * sizeof(u64);
+	return write(feeds[cpu], delta, delta->rec.size) == delta->rec.size;
+}
+
+static struct iotrace_rec_io_origin any_io(u32 cpu, u64 time_ns)
+{
+	return (struct iotrace_rec_io_origin){
+		.io = { { IOTRACE_REC_IO, sizeof(struct iotrace_rec_io_origin), cpu, time_ns },
+			.start_ns = time_ns - 2,
+			.issue_ns = time_ns - 1,
+			.sector = seeded_below(3),
+			.tid = seeded_below(3),
+			.comm = { 'a' + seeded_below(2) },
+			.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN },
+		.detail = { .file = seeded_below(2), .offset = seeded_below(3) },
+		.origin = { .ns_pid = seeded_below(2), .container_file = seeded_below(2) },
+	};
+}
+
+TEST(each_buffer_has_its_own_bases)
+{
+	static u64 bases[3][IOTRACE_DELTA_BASES][IOTRACE_DELTA_WORDS];
+
+	ASSERT_EQ(0, add_lanes(3));
+	for (size_t i = 1; i <= 2000; i++) {
+		u32 cpu = seeded_below(3), number = seeded_below(IOTRACE_DELTA_BASES);
+		struct iotrace_rec_io_origin io = any_io(cpu, 10 * i);
+
+		ASSERT_TRUE(feed_delta(cpu, number, bases[cpu][number], &io, 0));
+		ASSERT_EQ(0, merge_drain(&merge, UINT64_MAX, take_io, &io));
+		ASSERT_EQ(i, seen.count);
+	}
+	EXPECT_FALSE(seen.garbled);
+}
+
+TEST(a_delta_that_is_short_or_has_no_base_is_dropped)
+{
+	struct iotrace_rec_io_origin io = any_io(0, 10);
+	u64 bases[2][IOTRACE_DELTA_WORDS] = { 0 };
+
+	ASSERT_EQ(0, add_lanes(1));
+	ASSERT_TRUE(feed_delta(0, 0, bases[0], &io, 1));
+	ASSERT_TRUE(feed_delta(0, IOTRACE_DELTA_BASES, bases[1], &io, 0));
+	ASSERT_EQ(0, drain(UINT64_MAX));
+	EXPECT_EQ(0, seen.count);
+}
+
 TEST(a_failing_sink_stops_it)
 {
 	ASSERT_EQ(0, add_lanes(1));

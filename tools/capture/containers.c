@@ -283,6 +283,7 @@ int containers_prepare(struct containers *containers)
 	int err = 0;
 
 	containers->is_hurried = false;
+	containers->plain = 0;
 	containers_make_room(containers);
 	for (cgroup = containers->cgroups; cgroup && !err; cgroup = cgroup->hh.next) {
 		if (cgroup->look && errand_is_running(&cgroup->look->errand))
@@ -369,16 +370,17 @@ int containers_see_file(struct containers *containers, u64 cgroup, u64 file, u64
 	int err = containers_touch(containers, cgroup);
 
 	*name = 0;
+	if (!err && containers->last && !containers->last->known.view.count)
+		containers->plain = cgroup;
 	if (err || !containers->last || !containers->last->known.view.count || !file)
 		return err;
 	return containers_name_file(containers, containers->last, file, name);
 }
 
-int containers_see(struct containers *containers, const struct iotrace_rec_io *io, u64 *name)
+int containers_look_at_io(struct containers *containers, const struct iotrace_rec_io *io, u64 *name)
 {
 	int err = 0;
 
-	*name = 0;
 	for (unsigned int i = 0; i < io_origin(io)->nr_shares && !err; i++)
 		err = containers_touch(containers, io_share(io, i).cgroup);
 	return err   ?:

@@ -14,9 +14,10 @@ struct containers {
 
 	struct watched_cgroup *cgroups;
 	struct watched_cgroup *last; /* that was asked for */
-	struct inner_path *paths;    /* a cache */
-	size_t bytes;		     /* of the cgroups' views */
-	u64 views;		     /* how many there have been */
+	u64 plain; /* a cgroup that has been seen in this batch, and sees the host's paths; or 0 */
+	struct inner_path *paths; /* a cache */
+	size_t bytes;		  /* of the cgroups' views */
+	u64 views;		  /* how many there have been */
 
 	/* Of the last search for cgroups. */
 	u64 stamp, highest_id, next_search_ns;
@@ -29,8 +30,19 @@ int containers_discover(struct containers *containers);
 int containers_prepare(struct containers *containers);
 /* Call after each CGROUP has been put. */
 int containers_put(struct containers *containers, u64 cgroup);
+int containers_look_at_io(struct containers *containers, const struct iotrace_rec_io *io,
+			  u64 *name);
+
 /* Call before @io is put. *@name gets the ID of a NAME for its container_file, or 0. */
-int containers_see(struct containers *containers, const struct iotrace_rec_io *io, u64 *name);
+static inline int containers_see(struct containers *containers, const struct iotrace_rec_io *io,
+				 u64 *name)
+{
+	*name = 0;
+	if (io->cgroup == containers->plain && !io_origin(io)->nr_shares)
+		return 0;
+	return containers_look_at_io(containers, io, name);
+}
+
 /* Likewise for any event of @cgroup on @file, which may be 0. */
 int containers_see_file(struct containers *containers, u64 cgroup, u64 file, u64 *name);
 void containers_deinit(struct containers *containers);

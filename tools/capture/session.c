@@ -170,6 +170,8 @@ static u32 request_flags(const struct session *session)
 	if (asked & BEGIN_NO_DISKS)
 		return flags;
 	flags |= features & IOTRACE_FEATURE_FILES ? IOTRACE_F_FILES : 0;
+	if ((flags & IOTRACE_F_FILES) && (features & IOTRACE_FEATURE_DELTAS))
+		flags |= IOTRACE_F_DELTAS;
 	flags |= spec->command ? IOTRACE_F_DIRTY : 0;
 	flags |= spec->kernel_stack ? IOTRACE_F_PLACES : 0;
 	if ((asked & BEGIN_ANY_STACKS) && (flags & IOTRACE_F_FILES) &&

@@ -156,7 +156,9 @@ int merge_drain(struct merge *merge, u64 watermark,
 
 		__builtin_prefetch((const char *)rec + LANE_PREFETCH);
 		lane->start += rec->size;
-		ret = likely(record_is_valid(rec)) ? put(data, rec) : 0;
+		if (rec->type == IOTRACE_REC_IO_DELTA)
+			rec = delta_apply(&lane->bases, rec);
+		ret = likely(rec && record_is_valid(rec)) ? put(data, rec) : 0;
 		if (likely(!ret))
 			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(lane);
 		if (unlikely(ret < 0))

@@ -6,7 +6,7 @@
 #ifndef KERNEL_MERGE_H
 #define KERNEL_MERGE_H
 
-#include "event/record.h"
+#include "kernel/delta.h"
 
 struct lane {
 	int fd;
@@ -14,6 +14,7 @@ struct lane {
 	char *data;
 	char *start, *end; /* of what is unread in data */
 	size_t size;
+	struct delta_bases bases;
 };
 
 /* A lane, and the time of its first record; UINT64_MAX if it has none yet. */
@@ -33,7 +34,7 @@ int merge_add(struct merge *merge, u32 cpu, int fd);
 bool merge_has(const struct merge *merge, u32 cpu);
 void merge_deinit(struct merge *merge);
 
-/* Passes each valid record from before @watermark to @put, in order, until @put fails. */
+/* Passes each valid record from before @watermark to @put, in order, until @put fails. A delta goes as its I/O. */
 int merge_drain(struct merge *merge, u64 watermark,
 		int (*put)(void *data, const struct iotrace_rec *rec), void *data);
 

@@ -356,6 +356,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
 #define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
+#define IOTRACE_FEATURE_DELTAS	   (1ULL << 19) /* IOTRACE_F_DELTAS */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
@@ -388,6 +389,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_PYTHON      (1U << 20) /* as LUA_STACKS, for CPython; see iotrace_python.h */
 #define IOTRACE_F_PLACES      (1U << 21) /* give each I/O a place; likewise, and needs stacks */
 #define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
+#define IOTRACE_F_DELTAS      (1U << 16) /* write IO_DELTA for most I/O; needs IOTRACE_F_FILES */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

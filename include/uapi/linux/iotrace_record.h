@@ -48,6 +48,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_STACK_PART = 34,
 
 	IOTRACE_REC_FILE_OP = 0x4001,
+	IOTRACE_REC_IO_DELTA,
 
 	/* The module never writes a type from here up; recordings use them. */
 	IOTRACE_REC_USER = 0x8000,
@@ -55,7 +56,7 @@ enum iotrace_rec_type {
 
 /*
  * An event is a record that the totals count. Of the types above, those are IO, PROBE and a
- * site's LUA, which every reader knows, and FILE_OP.
+ * site's LUA, which every reader knows, and FILE_OP and IO_DELTA.
  *
  * The rule for a new type, the module's or a recording's: it has this bit if and only if all of
  * its records are events, so one type never serves as both an event and context. Its time_ns is
@@ -248,6 +249,21 @@ struct iotrace_rec_io_origin {
 	struct iotrace_detail detail;
 	struct iotrace_origin origin;
 	struct iotrace_share shares[];
+};
+
+#define IOTRACE_DELTA_BASES 8
+#define IOTRACE_DELTA_WORDS 28
+
+/*
+ * With IOTRACE_F_DELTAS, this stands for an IO record with no shares. For each buffer a reader
+ * keeps IOTRACE_DELTA_BASES bases, which begin as zeros. A base is the IOTRACE_DELTA_WORDS words that
+ * follow the header of a struct iotrace_rec_io_origin. The record changes one, which is then the I/O.
+ */
+struct iotrace_rec_io_delta {
+	struct iotrace_rec rec;
+	__u32 base;
+	__u32 changed; /* a bit for each word that follows, from bit 0 and the first word up */
+	__u64 words[];
 };
 
 /*
