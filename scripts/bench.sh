@@ -35,4 +35,5 @@ BENCH_PEERS=$CACHE/bench-peers BENCH_LUAJIT=$(scripts/luajit.sh luajit2)
 export BENCH_PEERS BENCH_LUAJIT PYTHONPYCACHEPREFIX=$TOP/build/pycache
 make -s tools >&2
 make -s -C tests/bench >&2
+make -s -C tests/selftests "$TOP/build/tests/probes/cluster.tar" >&2
 exec tests/bench/compare.py "$@"

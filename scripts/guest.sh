@@ -22,7 +22,8 @@ usage() {
 	  -s, --share DIR       let the guest write to DIR
 	  -a, --append TEXT     add to the kernel's command line
 	      --systemd         have systemd, with no services, as the first process
-	  -i, --icount          one CPU, emulated so that a nanosecond is an instruction
+	      --plugin PLUGIN   give QEMU that plugin, as its -plugin takes it
+	  -i, --icount          emulate so that a nanosecond is an instruction, by default on one CPU
 
 	With ARCH=arm64, a SERIES is that for arm64. Such a guest is always emulated,
 	and has Debian's programs for arm64 in place of this machine's.
@@ -32,14 +33,15 @@ usage() {
 	END
 }
 
-series=6.12 limit=600 cpus=2 share='' append='' icount='' systemd=''
+series=6.12 limit=600 cpus='' plugin='' share='' append='' icount='' systemd=''
 while [ $# -gt 0 ]; do
 	case $1 in
 	-k | --kernel) series=${2:?needs a series} ;;
 	-t | --timeout) limit=${2:?needs seconds} ;;
 	-c | --cpus) cpus=${2:?needs a number} ;;
 	-s | --share) share=$(realpath -e "${2:?needs a folder}") ;;
-	-a | --append) append=${2:?needs text} ;;
+	-a | --append) append+=" ${2:?needs text}" ;;
+	--plugin) plugin=${2:?needs a file} ;;
 	-i | --icount) icount=1; shift; continue ;;
 	--systemd) systemd=1; shift; continue ;;
 	-h | --help) usage; exit ;;
@@ -49,7 +51,7 @@ while [ $# -gt 0 ]; do
 	esac
 	shift 2
 done
-[ -z "$icount" ] || cpus=1
+cpus=${cpus:-$((icount ? 1 : 2))}
 
 "$TOP/scripts/deps.sh" build guest
 series=$(series_for_arch "$series")
@@ -172,6 +174,7 @@ else
 	qemu+=(-accel "tcg,thread=${IOTRACE_TCG_THREAD:-single}" -cpu "$model")
 	[ "${IOTRACE_TCG_THREAD:-}" = multi ] || keep_to_one_processor
 fi
+[ -z "$plugin" ] || qemu+=(-plugin "$plugin")
 [ -z "$share" ] ||
 	qemu+=(-virtfs "local,path=$(commas "$share"),mount_tag=share,security_model=none")
 for disk in scsi nvme virtio; do

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Measurements. They print figures and judge none. scripts/bench.sh builds and runs the programs.
-TEST_GEN_FILES := work work-pg sleeper reader maker
+TEST_GEN_FILES := work work-pg sleeper reader maker mark observer.so
 include ../suite.mk
 
 ask = $(shell $(MAKE) -s -C $(TOP) print-$(1))
@@ -8,6 +8,9 @@ TOOL_OBJECTS := $(addprefix $(TOP)/,$(filter-out %/main.o,$(call ask,TOOL_OBJECT
 
 $(OUTPUT)/work $(OUTPUT)/work-pg: CFLAGS += -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls
 $(OUTPUT)/sleeper: CFLAGS += -O2 -fno-omit-frame-pointer -pthread
+
+$(OUTPUT)/observer.so: observer.c mark.h
+	$(CC) $(CFLAGS) -O2 -shared -fPIC -o $@ $<
 
 # uftrace needs a program that was built for it.
 $(OUTPUT)/work-pg: work.c

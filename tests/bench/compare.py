@@ -23,20 +23,36 @@ Row = collections.namedtuple("Row", "name job unit ours peer theirs target key",
                              defaults=("", None, None, "value"))
 VIEWED = {"iotrace-view": ("10M events", 1), "iotrace-view-names": ("10M, of 500,000 files", 1),
           "iotrace-view-large": ("100M, of 5M files", 2)}
+CPU_COUNTS = 1, 8, 64
 ROWS = [
-    Row("rows", "print each I/O", "instr", "iotrace-rows", "biosnoop", "biosnoop", 1 / 8),
+    Row("rows", "print each I/O", "instr", "iotrace-rows", "biosnoop", "biosnoop", 0.1),
     Row("bpftrace", "print each I/O", "instr", "iotrace-rows", "biosnoop.bt", "bpftrace"),
-    Row("record", "record each I/O", "instr", "iotrace-record", "blktrace", "blktrace", 0.4),
+    Row("record", "record each I/O", "instr", "iotrace-record", "blktrace", "blktrace", 0.5),
     Row("kprobe", "  with --hook kprobe", "instr", "iotrace-kprobe", "blktrace", "blktrace", 1),
-    Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4"),
+    Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4", "blktrace", "blktrace-ext4", 0.8),
+    Row("min-lat", "  below --min-lat", "instr", "iotrace-min-lat", "blktrace", "blktrace", 0.25),
     Row("stack", "  with --stack", "instr", "iotrace-stack"),
     Row("lua", "  with --lua-stack", "instr", "iotrace-lua"),
     Row("python", "  with --python-stack", "instr", "iotrace-python"),
-    Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.5),
+    Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.35),
+    Row("top", "top", "instr", "iotrace-top", "biolatency", "biolatency", 0.35),
+    Row("write", "a buffered write", "% more", "iotrace-append", target=5, key="share"),
+    Row("pgbench", "pgbench, under why", "% more", "iotrace-pgbench", target=2, key="why"),
+    Row("pgbench", "  under watch", "% more", "iotrace-pgbench", target=2, key="watch"),
+    Row("pgbench", "  untraced again", "% more", "iotrace-pgbench", key="again"),
+    *(Row("masked", job, "instr", name, target=5000, key="masked") for job, name in (
+        ("interrupts off, for reads", "iotrace-masked"),
+        ("  for writeback", "iotrace-masked-writeback"),
+        ("  with --stack", "iotrace-masked-stack"), ("  with --lua-stack", "iotrace-masked-lua"),
+        ("  for pgbench, under watch", "iotrace-pgbench"))),
+    *(row for count in CPU_COUNTS for row in (
+        Row("cpus", f"record, busy CPUs: {count}", "instr", f"iotrace-cpus-{count}"),
+        Row("cpus", "  in the module", "instr", f"iotrace-cpus-{count}", key="module"),
+        Row("cpus", "  its writes to shared lines", "%", f"iotrace-cpus-{count}", key="shared"))),
     Row("other", "I/O on another disk", "instr", "iotrace-other", target=100),
     Row("loaded", "module loaded, no trace", "instr", "iotrace-loaded", target=0),
     Row("usdt", "record a USDT hit", "instr", "iotrace-usdt", "perf record", "perf-usdt", 0.45),
-    Row("call", "record a call", "instr", "iotrace-call", "perf record", "perf-call", 0.7),
+    Row("call", "record a call", "instr", "iotrace-call", "perf record", "perf-call", 0.62),
     Row("uftrace", "record a call", "instr", "iotrace-call", "uftrace record", "uftrace"),
     Row("fileop", "print each file operation", "instr", "iotrace-file-ops", "fsslower", "fsslower",
         1),
@@ -56,7 +72,7 @@ ROWS = [
     Row("idle", "a second of an idle trace", "M instr", "iotrace-rows", key="idle"),
     Row("idle", "  of why", "M instr", "iotrace-wait", key="idle"),
     Row("replay", "print a million calls", "ms", "iotrace-replay", "uftrace replay",
-        "uftrace-replay", 0.2),
+        "uftrace-replay", 0.1),
     Row("launch", "launch to armed", "M instr", "iotrace-launch", "biosnoop", "biosnoop-launch",
         0.1),
     Row("launch", "  in wall time", "ms", "iotrace-launch-wall", "biosnoop",
@@ -65,6 +81,7 @@ ROWS = [
     Row("memory", "  of why", "MB", "iotrace-wait", key="resident"),
     Row("memory", "the module's memory", "MB", "iotrace-rows", key="module"),
     Row("memory", "  for why", "MB", "iotrace-wait", key="module"),
+    Row("large", "that of why --stack, with 512 CPUs", "MB", "iotrace-memory-512", key="module"),
     Row("fio", "fio, recorded", "IOPS", "iotrace-fio-record", "untraced", "fio"),
     Row("fio", "fio, printed", "IOPS", "iotrace-fio-rows", "untraced", "fio"),
     Row("reader", "one reader, 2 CPUs", "M/s", "iotrace-reader", key="record 2"),
@@ -75,10 +92,18 @@ ROWS = [
         Row("view", "  the slowest jump", "ms", name, target=100 * scale, key="jump"),
         Row("view", "  peak memory", "MB", name, target=200 * scale, key="memory"))),
 ]
-SCALES = {"instr": 1, "IOPS": 1}
+SCALES = {"instr": 1, "IOPS": 1, "%": 1, "% more": 1}
 RECORDINGS = {"iotrace-replay": "iotrace-calls", "uftrace-replay": "uftrace-calls"}
-WITH_TWO_CPUS = {"fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
-                 "biosnoop-launch-wall", *RECORDINGS.values()}
+OBSERVED = "--icount", "--plugin", f"{TOP}/build/tests/bench/observer.so,folder={RESULTS}"
+# The options of the guest, for the measurements that need others than --icount.
+GUESTS = {
+    **dict.fromkeys(("fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
+                     "biosnoop-launch-wall", *RECORDINGS.values()), ()),
+    **{row.ours: OBSERVED for row in ROWS if row.key == "masked"},
+    **{f"iotrace-cpus-{count}": (*OBSERVED, "--cpus", str(count + 1)) for count in CPU_COUNTS},
+    # From Linux 6.9 on, only the firmware can say that there are more.
+    "iotrace-memory-512": ("--kernel", "6.1", "--append", "possible_cpus=512"),
+}
 
 
 def replay(*command):
@@ -119,7 +144,7 @@ def path_of(name):
 
 def in_guest(names, count, *options):
     """With --icount an idle guest's clock races ahead, so a wait for the host looks like a hang."""
-    if names and subprocess.call([
+    if subprocess.call([
             TOP / "scripts/guest.sh", "--share", RESULTS, "--timeout", "3600", *options, "--append",
             "sysctl.kernel.hung_task_timeout_secs=0", "env", f"BENCH_PEERS={PEERS}",
             f"BENCH_LUAJIT={os.environ['BENCH_LUAJIT']}", "PYTHONDONTWRITEBYTECODE=1",
@@ -136,9 +161,12 @@ def measure(rows, count, keep):
     RESULTS.mkdir(exist_ok=True)
     for name in names:
         path_of(name).unlink(missing_ok=True)
-    in_guest([name for name in names if name not in WITH_TWO_CPUS and name not in ON_HOST], count,
-             "--icount")
-    in_guest([name for name in names if name in WITH_TWO_CPUS], count)
+    guests = collections.defaultdict(list)
+    for name in names:
+        if name not in ON_HOST:
+            guests[GUESTS.get(name, ("--icount",))].append(name)
+    for options, its_names in guests.items():
+        in_guest(its_names, count, *options)
     for name in names:
         if name in ON_HOST:
             path_of(name).write_text(json.dumps(ON_HOST[name]()) + "\n")
@@ -146,7 +174,7 @@ def measure(rows, count, keep):
 
 def figure(row, result):
     scale = SCALES.get(row.unit, 1e6)
-    return round(result[row.key] / scale, None if scale == 1 else 1)
+    return round(result[row.key] / scale, None if row.unit in ("instr", "IOPS") else 1)
 
 
 def miscount(result):
@@ -162,6 +190,8 @@ def cells(row):
     notes = [] if row.target is None else ["met" if score <= row.target else "MISSED"]
     if miscount(ours):
         notes = [f"VOID: iotrace {miscount(ours)}"]
+    if ours.get(f"{row.key}_at"):
+        notes.append(f"in {ours[f'{row.key}_at']}")
     if miscount(theirs):
         notes.append(f"the peer {miscount(theirs)}")
     return [row.name, row.job, row.unit, f"{figure(row, ours):,}", row.peer,

@@ -14,6 +14,7 @@ import sys
 import time
 from pathlib import Path
 
+import observed
 import tracers as t
 
 HERE = Path(__file__).resolve().parent
@@ -24,6 +25,7 @@ BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG, SLEEPER = t.SCRATCH / "work", t.SCRATCH / "work-pg", t.SCRATCH / "sleeper"
 DISK, OTHER_DISK, FILE_DISK, SLOW_DISK = "nullb0", "nullb1", "nullb2", "nullb3"
 SLOW_DISK_NS = 30_000
+SERVER_DISK, SERVER_DISK_NS = "nullb4", 100_000
 READ = (WORK, "read", f"/dev/{DISK}")
 # After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
 DRAIN_SECONDS = 6
@@ -160,6 +162,15 @@ def read_cached():
     return WORK, "cached", table
 
 
+def append():
+    """The hooks run in the writer. The file is emptied before any of it is written back."""
+    path = Path(read_file()[-1]).with_name("log")
+    path.touch()
+    result = added((WORK, "append", path), lambda pid: t.iotrace_rows("--disk", FILE_DISK),
+                   silent=True, kind=Switches)
+    return result | {"share": 100 * result["value"] / result["untraced"]}
+
+
 def file_ops_of_another(*flags):
     """As at a switch, only hooks run."""
     other = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
@@ -286,11 +297,90 @@ def offcputime(minimum_us):
     return result
 
 
+def on_every_cpu():
+    os.sched_setaffinity(0, {0})
+    readers = observed.Readers(lambda: Work(READ), COUNT)
+    readers()
+    base = observed.observe(FOLDER, readers)["all"]
+    with module():
+        seen = observed.traced(FOLDER, t.iotrace_record("--disk", DISK), readers)
+    readers.end()
+    return seen | {"value": (seen["all"] - base) / readers.count, "expected": 2 * readers.count,
+                   "module": seen["module"] / readers.count,
+                   "shared": 100 * seen["shared"] / seen["writes"]}
+
+
+def masked(work, *flags):
+    with module():
+        seen = observed.traced(FOLDER, t.iotrace_record(*flags), work)
+    if not seen.pop("arrived"):
+        sys.exit(f"a trace with {flags} saw nothing")
+    return seen
+
+
+def masked_by_reads(*flags, command=READ):
+    work = Work(command)
+    seen = masked(lambda: work.do(1000), "--disk", DISK, *flags)
+    work.end()
+    return seen
+
+
+def masked_by_writeback():
+    """Four writers take turns in one file, so that each request has several owners."""
+    def write():
+        for first in range(4):
+            t.run("dd", "if=/dev/zero", f"of={path}", "bs=2M", "count=1", f"seek={first}",
+                  "conv=notrunc")
+        os.sync()
+
+    path = Path(read_file()[-1]).with_name("shared")
+    return masked(write, "--disk", FILE_DISK)
+
+
+def pgbench():
+    make_disk(SERVER_DISK, size=256, memory_backed=1, irqmode=2, completion_nsec=SERVER_DISK_NS)
+    t.run("mkfs.ext4", "-qF", "-b4096", "-E", "lazy_itable_init=0", f"/dev/{SERVER_DISK}")
+    t.run("mount", f"/dev/{SERVER_DISK}", "/srv")
+    bench = observed.Pgbench(TOP / "build/tests/probes/cluster.tar", Path("/srv"))
+    base = bench.observe(FOLDER)["all"]
+    result = {"untraced": base / bench.TRANSACTIONS}
+    for name, tracer in ("why", t.iotrace_why()), ("watch", t.iotrace_watch()):
+        with module():
+            tracer.start()
+            seen = bench.observe(FOLDER)
+            tracer.stop()
+        result |= {name: 100 * (seen["all"] / base - 1), "masked": seen["masked"],
+                   "masked_at": seen["masked_at"]}
+    result["again"] = 100 * (bench.observe(FOLDER)["all"] / base - 1)
+    t.run("umount", "/srv")
+    return result
+
+
+def memory_of(*flags):
+    tracer = t.iotrace_why(*flags)
+    with module():
+        tracer.start()
+        result = tracer.memory()
+        tracer.stop()
+    return result
+
+
 MEASUREMENTS = {
     "iotrace-rows": lambda: added(READ, lambda pid: t.iotrace_rows("--disk", DISK)),
     "iotrace-record": record_reads,
     "iotrace-kprobe": lambda: record_reads("--hook", "kprobe"),
-    "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_hist(DISK)),
+    "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_table("hist", DISK)),
+    "iotrace-top": lambda: added(READ, lambda pid: t.iotrace_table("top", DISK)),
+    "iotrace-min-lat": lambda: added(READ, lambda pid: t.iotrace_record(
+        "--disk", DISK, "--min-lat", "1s"), silent=True),
+    "iotrace-append": append,
+    **{f"iotrace-cpus-{count}": on_every_cpu for count in (1, 8, 64)},
+    "iotrace-memory-512": lambda: memory_of("--stack"),
+    "iotrace-masked": masked_by_reads,
+    "iotrace-masked-writeback": masked_by_writeback,
+    "iotrace-masked-stack": lambda: masked_by_reads("--stack"),
+    "iotrace-masked-lua": lambda: masked_by_reads("--lua-stack", command=read_from_lua()),
+    "iotrace-pgbench": pgbench,
     "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK),
                                    silent=True),
     "iotrace-loaded": loaded,
@@ -334,6 +424,7 @@ MEASUREMENTS = {
     "biosnoop-launch-wall": lambda: launch_biosnoop(time.monotonic_ns),
     "bpftrace": lambda: added(READ, lambda pid: t.biosnoop_bt()),
     "biolatency": lambda: added(READ, lambda pid: t.biolatency()),
+    "blktrace-ext4": lambda: added(read_file(), lambda pid: t.blktrace(FILE_DISK), BLKTRACE_PERIOD),
     "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK), BLKTRACE_PERIOD),
     "offcputime": lambda: offcputime(minimum_us=1),
     "offcputime-short": lambda: offcputime(minimum_us=10_000),
@@ -350,7 +441,7 @@ def main():
     t.prepare()
     # --stack copies up to the stack's end, and how far that is would differ from run to run.
     Path("/proc/sys/kernel/randomize_va_space").write_text("0")
-    for program in (WORK, WORK_PG, SLEEPER):
+    for program in (WORK, WORK_PG, SLEEPER, observed.MARK):
         shutil.copy(TOP / "build/tests/bench" / program.name, program)
     t.run("modprobe", "null_blk", "nr_devices=2", "irqmode=0", f"submit_queues={os.cpu_count()}")
     t.run("mount", "-t", "configfs", "configfs", "/sys/kernel/config")

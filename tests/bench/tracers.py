@@ -142,9 +142,14 @@ def iotrace_record(*flags):
     return Iotrace(["start", "-w", DATA, *flags], recorded_events)
 
 
-def iotrace_hist(disk):
-    return Iotrace(["hist", "--disk", disk, "--format", "json"], lambda: sum(
-        line["ios"] for line in map(json.loads, STDOUT.open()) if line["type"] == "hist"))
+def iotrace_table(command, disk):
+    return Iotrace([command, "--disk", disk, "--format", "json"], lambda: sum(
+        line["ios"] for line in map(json.loads, STDOUT.open())
+        if line["type"] == {"top": "row"}.get(command, command)))
+
+
+def iotrace_watch():
+    return Iotrace(["watch", OUT / "incidents", "--strict"], lambda: None)
 
 
 def iotrace_why(*flags):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: work read FILE | cached FILE | hit | call
+ * usage: work read FILE | cached FILE | append FILE | hit | call
  *
  * The work that every tracer is given. It prints "ready". Then, for each number
  * that it reads, it does that many operations and prints "done".
@@ -28,6 +28,15 @@ static UNTRACED void read_blocks(long count)
 	for (long i = 0; i < count; i++)
 		if (pread(fd, block, BLOCK_SIZE, i * 7919 % blocks * BLOCK_SIZE) != BLOCK_SIZE)
 			err(1, "cannot read");
+}
+
+static UNTRACED void append_blocks(long count)
+{
+	static const char block[BLOCK_SIZE];
+
+	for (long i = 0; i < count; i++)
+		if ((!(i % 1000) && ftruncate(fd, 0)) || write(fd, block, BLOCK_SIZE) != BLOCK_SIZE)
+			err(1, "cannot write");
 }
 
 static UNTRACED void hit_probe(long count)
@@ -68,12 +77,15 @@ UNTRACED int main(int argc, char **argv)
 		if (blocks <= 0)
 			err(1, "cannot use %s", argv[2]);
 		work = read_blocks;
+	} else if (argc == 3 && !strcmp(argv[1], "append")) {
+		fd = open(argv[2], O_WRONLY | O_APPEND);
+		work = append_blocks;
 	} else if (argc == 2 && !strcmp(argv[1], "hit")) {
 		work = hit_probe;
 	} else if (argc == 2 && !strcmp(argv[1], "call")) {
 		work = make_calls;
 	} else {
-		errx(2, "usage: work read FILE | cached FILE | hit | call");
+		errx(2, "usage: work read FILE | cached FILE | append FILE | hit | call");
 	}
 	setlinebuf(stdout);
 	for (puts("ready"); fgets(line, sizeof(line), stdin); puts("done"))

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Two instructions that do nothing, and that no compiler makes. observer.c looks for them. */
+#ifndef BENCH_MARK_H
+#define BENCH_MARK_H
+
+#define MARK_BEGIN 0x0f, 0x1f, 0x84, 0x00, 0x69, 0x6f, 0x74, 0x00
+#define MARK_END   0x0f, 0x1f, 0x84, 0x00, 0x69, 0x6f, 0x74, 0x01
+
+#endif
