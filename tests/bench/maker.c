@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: maker EVENTS FILES plain|compress
+ * usage: maker EVENTS FILES plain|compress [ios]
  *
  * Writes a made-up recording to standard output, with the tool's own writer: 32 threads make calls,
  * each with three I/Os and a wait, at 100,000 events a second. They go through so many files in turn.
+ *
+ * With "ios" there are only I/Os. 32 processes of four programs move among 16 CPUs. They read and
+ * write 4 to 32 KiB at random places in those files, each of which is 1 GiB on a disk of 1 TiB.
  */
 #include <err.h>
 #include <stdarg.h>
@@ -112,6 +115,40 @@ static void put_call(u64 number, u64 files)
 	check(stream_put(&stream, &call.rec));
 }
 
+static void put_random_io(u64 end_ns, u64 files)
+{
+	static const char programs[][IOTRACE_COMM_SIZE] = { "postgres", "java", "redis-server",
+							    "clickhouse-serv" };
+	static u32 cpus[32];
+	u64 task = random() % ARRAY_SIZE(cpus), which = random() % files;
+	struct iotrace_rec_io_origin row = {
+		.io = { .dev = DISK, .op = !(random() % 3), .pid = 20000 + 37 * task },
+		.detail = { .content = IOTRACE_CONTENT_FILE, .flags = IOTRACE_DETAIL_OFFSET },
+	};
+	const struct iotrace_rec_file *named;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/srv/data/table_%llu.db", which);
+	named = file_record(&space, end_ns, path);
+	check(stream_put(&stream, &named->rec));
+	if (!(random() % 10))
+		cpus[task] = random() % 16;
+	row.io.rec = RECORD_HEADER(IOTRACE_REC_IO, row, end_ns);
+	row.io.rec.cpu = cpus[task];
+	row.io.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN | (row.io.op ? IOTRACE_IO_SYNC : 0);
+	row.io.tid = row.io.pid;
+	row.io.cgroup = 5000 + 81 * (task % 4);
+	row.io.bytes = random() % 4 ? 8192 : 4096 << random() % 4;
+	memcpy(row.io.comm, programs[task % 4], sizeof(row.io.comm));
+	memcpy(row.origin.process, row.io.comm, sizeof(row.io.comm));
+	row.detail.file = named->id;
+	row.detail.offset = random() % (1 << 18) * 4096;
+	row.io.sector = ((named->id % 1024 << 30) + row.detail.offset) / 512;
+	row.io.issue_ns = end_ns - 20000 - (random() % 60000 << random() % 6);
+	row.io.start_ns = row.io.issue_ns - 500 - (random() % 2000 << random() % 5);
+	check(stream_put(&stream, &row.io.rec));
+}
+
 int main(int argc, char **argv)
 {
 	struct iotrace_rec_disk disk = { .dev = DISK, .name = "nvme0n1" };
@@ -121,10 +158,15 @@ int main(int argc, char **argv)
 					       BEGIN_STACKS };
 	struct record_end end = { 0 };
 	struct writer writer;
+	bool only_ios = argc == 5 && !strcmp(argv[4], "ios");
+	const u64 gap_ns = CALL_NS / EVENTS_A_CALL;
 	u64 calls, files;
 
-	if (argc != 4 || !parse_u64(argv[1], &calls) || !parse_u64(argv[2], &files) || !files)
-		errx(2, "usage: maker EVENTS FILES plain|compress");
+	if (argc != 4 + only_ios || !parse_u64(argv[1], &calls) || !parse_u64(argv[2], &files) ||
+	    !files)
+		errx(2, "usage: maker EVENTS FILES plain|compress [ios]");
+	if (only_ios)
+		begin.flags = BEGIN_ORIGINS;
 	calls /= EVENTS_A_CALL;
 	check(writer_init_with(&writer, out_stdout(),
 			       &(struct writer_options){ .compress =
@@ -132,8 +174,10 @@ int main(int argc, char **argv)
 	stream.recorder = &writer.recorder;
 	disk.rec = RECORD_HEADER(IOTRACE_REC_DISK, disk, 0);
 	check(stream_put(&stream, &disk.rec) ?: stream_put(&stream, &begin.rec));
-	for (u64 i = 0; i < calls; i++)
+	for (u64 i = 0; !only_ios && i < calls; i++)
 		put_call(i, files);
+	for (u64 i = 0; only_ios && i < calls * EVENTS_A_CALL; i++)
+		put_random_io(BEGIN_NS + i * gap_ns + random() % gap_ns, files);
 	end.rec = RECORD_HEADER(RECORD_END, end, BEGIN_NS + calls * CALL_NS);
 	end.events = calls * EVENTS_A_CALL;
 	check(stream_put(&stream, &end.rec) ?: stream_end(&stream) ?: out_finish(out_stdout()));

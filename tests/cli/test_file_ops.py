@@ -115,7 +115,8 @@ class FileOps(FlowCase):
 
     def test_redact(self):
         self.tool("replay", self.path, "-w", "safe.iot", "--redact")
-        self.assertNotRegex((self.folder / "safe.iot").read_bytes(), b"table|/tmp|conf|such")
+        self.assertNotRegex(rec.in_clear((self.folder / "safe.iot").read_bytes()),
+                            b"table|/tmp|conf|such")
         ops = self.ops(path="safe.iot")
         self.assertEqual([(op["op"], op["bytes"], op["syscall"]) for op in ops],
                          [(op["op"], op["bytes"], op["syscall"]) for op in self.ops()])

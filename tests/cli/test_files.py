@@ -78,7 +78,7 @@ class Input(Case):
                 (b"TIME(ms) DISK\n" * 9, "not an iotrace recording; make one with"),
                 (PARTS[0][:20], "cut short.*; copy or record it again"),
                 (damaged(PARTS[0]), "damaged header; copy it again"),
-                (rec.file_header(2, b"7.0\n"), r"format 2, from iotracectl 7.0\\x0a.*; upgrade")):
+                (rec.file_header(3, b"7.0\n"), r"format 3, from iotracectl 7.0\\x0a.*; upgrade")):
             self.refused(1, "test.iot.*" + pattern, "info", self.file(data))
             self.refused(1, pattern, "replay", self.file(data), "-o", "rows")
         for subcommand in "info", "replay":

@@ -92,7 +92,7 @@ class Incidents(Case):
         self.assertEqual(copy["trigger"], source["trigger"])
         self.assertEqual((plain["trigger"]["cause"], plain["trigger"]["end_ns"]),
                          ("lock", START_NS + 3 * S))
-        self.assertNotIn(b"secret", (self.folder / "plain.iot").read_bytes())
+        self.assertNotIn(b"secret", rec.in_clear((self.folder / "plain.iot").read_bytes()))
 
     def test_wrong_usage_of_watch(self):
         for status, pattern, *words in (

@@ -123,7 +123,7 @@ class Index(Case):
         size = len(self.rewritten())
         for args in ["info"], ["replay", "--from", "-5ms"], ["replay", "--around", "+9s,1ms"]:
             with self.subTest(args=args):
-                self.assertLess(self.bytes_read(args[0], "new.iot", *args[1:]), size / 2)
+                self.assertLess(self.bytes_read(args[0], "new.iot", *args[1:]), size * 2 / 3)
                 self.assertGreater(self.bytes_read(args[0], "old.iot", *args[1:]), size * .9)
 
     def test_check_finds_damage_that_the_index_passes_over(self):

@@ -80,7 +80,7 @@ class Newer(Case):
 
     def test_redact_leaves_them_out_and_counts_them_as_filtered(self):
         self.assertEqual(self.rewrite("--redact"), [])
-        self.assertNotIn(b"secret", (self.folder / "out.iot").read_bytes())
+        self.assertNotIn(b"secret", rec.in_clear((self.folder / "out.iot").read_bytes()))
         self.assertEqual(self.counts("out.iot"), (2, 0, 3, 0))
 
     def test_one_in_a_damaged_part_is_lost(self):

@@ -271,8 +271,8 @@ class Recordings(OriginCase):
         chosen = rec.record(rec.FACT, key=rec.FILTER, text=b"--container secret-web")
         path = self.recording(*ALL, dirty(2, 4096), facts=[chosen])
         out = self.rewrite(path, "--redact")
-        self.assertNotIn(b"secret", out.read_bytes())
-        self.assertNotIn(CONTAINER_ID[:12], out.read_bytes())
+        self.assertNotIn(b"secret", rec.in_clear(out.read_bytes()))
+        self.assertNotIn(CONTAINER_ID[:12], rec.in_clear(out.read_bytes()))
         held, _, shared, contained, *_ = self.ios(out)
         self.assertEqual([each["file"] == held["file"] for each in shared["shares"][:2]],
                          [True, False])

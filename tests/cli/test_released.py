@@ -37,4 +37,14 @@ class Format1(Case):
             self.assertEqual(len(now), len(then))
 
 
+class Format2(Case):
+    """These hold what those of format 1 do. The second is compressed."""
+
+    def test_they_give_what_format_1_gives(self):
+        for name in "format%d.iot", "format%d-waits.iot":
+            old, new = FOLDER / (name % 1), FOLDER / (name % 2)
+            self.assertEqual(self.objects("info", new)[0]["format"], 2)
+            self.assertEqual(self.objects("replay", new), self.objects("replay", old))
+
+
 tap.main()

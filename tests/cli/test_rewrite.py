@@ -84,7 +84,7 @@ class Rewrite(Case):
     def test_forks_stay_and_the_names_of_others_go(self):
         path = self.rewrite(self.sample, "--errors")
         self.assertEqual(self.sectors(path, "--pid", "4211", "--cgroup", "dbx"), [3])
-        self.assertNotIn(b"/db/main", path.read_bytes())
+        self.assertNotIn(b"/db/main", rec.in_clear(path.read_bytes()))
 
     def test_a_stacked_device_alone_counts(self):
         dm = rec.dev(254, 0)
@@ -112,7 +112,7 @@ class Rewrite(Case):
         for parts in PARTS[:-1], broken, broken[:-1]:
             source = self.file(b"".join(parts))
             self.assertEqual(self.objects("info", self.rewrite(source)),
-                             self.objects("info", source))
+                             [self.objects("info", source)[0] | {"format": 2}])
             self.tool("replay", "out.iot", "--strict", status=3)
 
     def test_compress(self):
@@ -147,7 +147,7 @@ class Rewrite(Case):
         for flags in (), ("--path", "/secret", "--notes", self.file(b"+1 secret", "notes")):
             data = self.rewrite(source, "--redact", *flags).read_bytes()
             for secret in b"secret", b"db1", rec.name_id(stack).to_bytes(8, "little"):
-                self.assertNotIn(secret, data)
+                self.assertNotIn(secret, rec.in_clear(data))
             header, note, a, b, again, call, *_ = self.objects("replay", "out.iot")
             self.assertEqual((header["redacted"], header["filters"][0], note["text"]),
                              (True, "--cgroup [redacted]", "[redacted]"))

@@ -79,7 +79,7 @@ class Where(Values):
 
     def test_redaction(self):
         self.tool("replay", self.recorded(writes()), "--where=arg1=/db/*", "--redact", "-w", "out")
-        self.assertNotIn(b"/db", (self.folder / "out").read_bytes())
+        self.assertNotIn(b"/db", rec.in_clear((self.folder / "out").read_bytes()))
 
     def test_refusals(self):
         for pattern, condition in (("give a value", "size>1"), ("give a value", "arg1"),

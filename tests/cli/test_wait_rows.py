@@ -113,7 +113,7 @@ class Rewriting(RowsCase):
         data = (self.folder / "shared.iot").read_bytes()
         chain_id = rec.name_id(COMMIT_CHAIN.encode()).to_bytes(8, "little")
         for secret in b"secret", b"backup", b"pg_wal", chain_id:
-            self.assertNotIn(secret, data)
+            self.assertNotIn(secret, rec.in_clear(data))
         rows = {each["cause"]: each for each in self.objects("why", "shared.iot")
                 if each["type"] == "verdict"}
         self.assertEqual(rows["journal"]["chain"], COMMIT_CHAIN.split("\n"))

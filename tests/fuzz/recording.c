@@ -36,7 +36,8 @@ static struct memory_file *file_of_records(const u8 *data, size_t size)
 
 	lseek(file->fd, 0, SEEK_SET);
 	out_init(&out, file->fd, "input");
-	writer_init(&writer, &out);
+	if (writer_init(&writer, &out))
+		abort();
 	for (; size >= sizeof(space.rec); data += space.rec.size, size -= space.rec.size) {
 		memcpy(&space.rec, data, sizeof(space.rec));
 		if (!record_size_is_valid(&space.rec) || space.rec.size > size)
@@ -45,6 +46,7 @@ static struct memory_file *file_of_records(const u8 *data, size_t size)
 		writer_put(&writer, &space.rec);
 	}
 	writer_flush(&writer);
+	writer_deinit(&writer);
 	return file;
 }
 

@@ -27,6 +27,17 @@ def bare_records(data):
     return b"".join(part[52:] for part in data.split(recording.CHUNK_MAGIC)[1:])
 
 
+def coded_and_cut(records):
+    """A chunk that lacks its end is not checked, so whatever is done to it reaches the decoder."""
+    each = []
+    while records:
+        size = int.from_bytes(records[2:4], "little")
+        each, records = each + [records[:size]], records[size:]
+    longer = [recording.record(recording.NOTE, extra=bytes(4096), text=b"")]
+    size = len(recording.write([each], coded=True))
+    return recording.write([each + longer], coded=True)[:size]
+
+
 def with_origins():
     """The records that the first recordings lack."""
     rec = recording
@@ -101,10 +112,10 @@ def compiled(source):
 sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
-seed("recording", packed, sample.read_bytes(),
-     *(records + bytes(more) for more in range(RECORDING_USES)
-       for records in (bare_records(sample.read_bytes()), with_origins(), with_waits(),
-                       with_spans(), with_file_ops())))
+bare = bare_records(sample.read_bytes()), with_origins(), with_waits(), with_spans(), with_file_ops()
+seed("recording", packed, sample.read_bytes(), sample.with_name("format2.iot").read_bytes(),
+     *(data + bytes(more) for more in range(RECORDING_USES)
+       for data in (*bare, *map(coded_and_cut, bare))))
 seed("notes", b"# a\n+1ms [100] one\r\n5.5 \\e[31mred\ncommit\tvoid commit()\n"
      b"2026-03-01 12:00:01.5+01:00 wall\n", "\ufeff+1 wide\n".encode("utf-16-le"),
      b'{"ts":1700000000001,"msg":"a\\n\\ud83d\\ude00","b":[{}]}\nts=2023-11-14T22:13:20Z a="b"\n',

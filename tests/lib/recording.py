@@ -3,6 +3,8 @@
 import ctypes
 import struct
 
+import recording_delta
+
 _xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 _xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t
 _xxh3.restype = ctypes.c_uint64
@@ -13,7 +15,7 @@ _zstd.ZSTD_compress.restype = _zstd.ZSTD_decompress.restype = ctypes.c_size_t
 
 MAGIC, CHUNK_MAGIC = b"\x89iotrace", b"\x89chk"
 RING = 1
-HAS_CONTEXT, LAST, ZSTD, OF_INDEX = 1, 2, 4, 8
+HAS_CONTEXT, LAST, ZSTD, OF_INDEX, CODED = 1, 2, 4, 8, 16
 NO_CPU = 0xffffffff
 IO, DISK, CGROUP, FORK, SUBMIT, DROP, WAITING, FILE = range(1, 9)
 NOTE, RENAME, DIRTY, CANCEL = 12, 15, 16, 24
@@ -222,26 +224,28 @@ def _through(function, data, room, *more):
     return result.raw[:size]
 
 
-def chunk(records, sequence, compress=False):
+def chunk(records, sequence, compress=False, coded=False):
     kinds, _, _, times = zip(*map(_RECORD.unpack_from, records))
     flags = (HAS_CONTEXT if set(kinds) - MOMENTARY else 0) | (LAST if END in kinds else 0)
     data = body = b"".join(records)
+    if coded:
+        data, flags = recording_delta.encode(records), flags | CODED
     if compress:
-        data, flags = _through(_zstd.ZSTD_compress, body, 2 * len(body) + 64, 1), flags | ZSTD
+        data, flags = _through(_zstd.ZSTD_compress, data, 2 * len(data) + 64, 1), flags | ZSTD
     return _sealed(_CHUNK.pack(CHUNK_MAGIC, flags, len(data), sequence, min(times), max(times),
                                len(body), sum(kind in EVENTS for kind in kinds),
                                _check(data))) + data
 
 
-def parts(groups, compress=False):
-    """Yields the file header, then a chunk for each list of records."""
-    yield file_header()
+def parts(groups, compress=False, coded=False):
+    """Yields the file header, then a chunk for each list of records. Only format 2 is `coded`."""
+    yield file_header(2 if coded else 1)
     for sequence, records in enumerate(groups):
-        yield chunk(records, sequence, compress)
+        yield chunk(records, sequence, compress, coded)
 
 
-def write(groups, compress=False):
-    return b"".join(parts(groups, compress))
+def write(groups, compress=False, coded=False):
+    return b"".join(parts(groups, compress, coded))
 
 
 def size_capped(groups, oldest, time_ns, events):
@@ -295,7 +299,7 @@ def chunks(data):
     use in a ring. Raises ValueError unless the file is whole and right."""
     at, sequence, flags = _FILE.size + 8, 0, 0
     _require(len(data) >= at and data[:at] == _sealed(data[:_FILE.size]), "header")
-    _require(_FILE.unpack_from(data)[:2] == (MAGIC, 1), "magic or version")
+    _require(_FILE.unpack_from(data)[:2] in ((MAGIC, 1), (MAGIC, 2)), "magic or version")
     is_ring = _FILE.unpack_from(data)[2] & RING
     data, ring_at, ring_sequence = _unwrap(data) if is_ring else (data[at:], None, None)
     at = 0
@@ -308,7 +312,9 @@ def chunks(data):
         body = data[at - size:at]
         _require((magic, number, check) == (CHUNK_MAGIC, sequence, _check(body)), "chunk")
         if flags & ZSTD:
-            body = _through(_zstd.ZSTD_decompress, body, raw_size)
+            body = _through(_zstd.ZSTD_decompress, body, 1 << 20)
+        if flags & CODED:
+            body = recording_delta.decode(body)
         records = list(decode(body))
         _require(len(body) == raw_size, "size of records")
         _require(events == sum(each["kind"] in EVENTS for each in records), "count of events")
@@ -323,3 +329,8 @@ def read(data):
     """Returns a dict for each record, but for those of the index."""
     return [record for _, flags, _, _, records in chunks(data) if not flags & OF_INDEX
             for record in records]
+
+
+def in_clear(data):
+    """The bytes of all its records. A search of the file itself would miss what is coded."""
+    return b"".join(body for _, _, _, body, _ in chunks(data))

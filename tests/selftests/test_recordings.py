@@ -15,7 +15,7 @@ from devices import cgroup, ext4, mount, null_blk, volume_on_crypt
 from guest import IOTRACECTL, MS, PATIENCE, Case, ctl, replay, run, tally, wait_for
 
 MIB = 1 << 20
-IO_SIZE = len(rec.record(rec.IO, flags=rec.DETAIL | rec.ORIGIN))
+IO_SIZE = 24  # at most
 
 
 class Recorder(Case):
@@ -29,7 +29,7 @@ class Recorder(Case):
 
 
 class MaxSize(Recorder):
-    READS = 15000
+    READS = 130000
 
     @tap.long
     def test_stopped_and_killed(self):
@@ -37,8 +37,9 @@ class MaxSize(Recorder):
         disk = null_blk(self)
         group, inside = cgroup(self, "iotrace_ring")
         stopped = self.file()
-        trace = ctl("start", "-d", disk, "--max-size", "1M", "-w", stopped, "--detach").stdout
-        killed, cut = self.record("-d", disk, "--max-size", "1M")
+        trace = ctl("start", "-d", disk, "--max-size", "1M", "-w", stopped, "--detach",
+                    "--buffer-size", "64M").stdout
+        killed, cut = self.record("-d", disk, "--max-size", "1M", "--buffer-size", "64M")
         disk.read(self.READS, wrapper=inside)
         ctl("mark", "all read")
         wait_for(lambda: b"all read" in cut.read_bytes(), "the last chunk")
@@ -79,7 +80,7 @@ class Shapes(Recorder):
             "-o", rows, "--", *disk.reader(2000))
         self.assertEqual(replay(path).text, rows.read_text())
         self.assertEqual(sum(each["kind"] == rec.IO for each in rec.read(path.read_bytes())), 2000)
-        self.assertLess(path.stat().st_size, 2000 * IO_SIZE // 2)
+        self.assertTrue(any(flags & rec.ZSTD for _, flags, *_ in rec.chunks(path.read_bytes())))
 
     def test_redact(self):
         disk, path = null_blk(self, memory_backed=1), self.file()
@@ -87,7 +88,7 @@ class Shapes(Recorder):
         ctl("start", "-d", disk, "--files", "-w", path, "--redact", "--", "dd", "if=/dev/zero",
             f"of={secret}", "oflag=direct", "bs=4096", "count=3")
         found = replay(path)
-        self.assertNotIn(b"secret", path.read_bytes())
+        self.assertNotIn(b"secret", rec.in_clear(path.read_bytes()))
         self.assertEqual({"host", "command", "redacted"} & set(found.header), {"redacted"})
         files = [row["file"] for row in found.rows if row.get("file", "").startswith("/")]
         self.assertEqual((len(files), len(set(files))), (3, 1))

@@ -15,6 +15,7 @@ static struct {
 	char path[32];
 	size_t count, size;
 	struct iotrace_rec *records[RECORDS_MAX];
+	size_t ends[RECORDS_MAX]; /* in the file */
 } file;
 
 struct outcome {
@@ -54,15 +55,20 @@ static int write_file(size_t count, size_t largest, size_t flush_every)
 	file.fd = memfd_create("recording", 0);
 	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
 	out_init(&out, file.fd, file.path);
-	writer_init(&writer, &out);
+	if (writer_init(&writer, &out))
+		return ENOMEM;
 	for (file.count = 0; file.count < count; file.count++) {
 		file.records[file.count] =
 			make_record(file.count, largest, file.count + 1 == count);
 		writer_put(&writer, file.records[file.count]);
+		file.ends[file.count] = writer.offset;
+		if (writer.chunk.raw_size)
+			file.ends[file.count] += sizeof(writer.chunk) + (writer.end - writer.data);
 		if ((file.count + 1) % flush_every == 0)
 			writer_flush(&writer);
 	}
 	writer_flush(&writer);
+	writer_deinit(&writer);
 	file.size = lseek(file.fd, 0, SEEK_END);
 	return out.error;
 }
@@ -115,19 +121,16 @@ TEST(round_trip_with_unknown_types_and_longer_records)
 
 TEST(a_cut_at_every_byte_keeps_each_whole_record)
 {
-	size_t ends[13], end = sizeof(struct file_header), whole = ARRAY_SIZE(ends);
+	size_t whole = 13, end;
 
-	ASSERT_EQ(0, write_file(ARRAY_SIZE(ends), 128, 4));
-	for (size_t i = 0; i < file.count; i++) {
-		end += (i % 4 ? 0 : sizeof(struct chunk_header)) + file.records[i]->size;
-		ends[i] = end;
-	}
+	ASSERT_EQ(0, write_file(whole, 128, 4));
+	end = file.ends[whole - 1];
 	ASSERT_EQ(file.size, end);
 	while (end--) {
 		struct outcome got;
 
 		ASSERT_EQ(0, ftruncate(file.fd, end));
-		whole -= whole && ends[whole - 1] > end;
+		whole -= whole && file.ends[whole - 1] > end;
 		got = read_file();
 		ASSERT_EQ(end < sizeof(struct file_header), got.refused);
 		ASSERT_EQ(whole, got.count);
@@ -141,7 +144,7 @@ TEST(damage_at_every_byte_is_found_and_costs_one_chunk)
 	size_t last_chunk;
 
 	ASSERT_EQ(0, write_file(13, 128, 4));
-	last_chunk = file.size - file.records[12]->size - sizeof(struct chunk_header);
+	last_chunk = file.ends[11];
 	for (size_t at = 0; at < file.size; at++) {
 		int bit = seeded_below(8);
 		struct outcome got;

@@ -10,8 +10,9 @@
 #define MAX_SIZE (1U << 20)
 #define PIDS	 40
 #define FILES	 300
-#define IOS	 60000
-#define WANTED	 7 /* a PID */
+#define IOS	 150000
+#define IO_SIZE	 32 /* at most, in the file */
+#define WANTED	 7  /* a PID */
 
 /* What was written. The I/O with index N has the sector N. */
 static struct {
@@ -147,7 +148,7 @@ static void check_whole(struct __test_metadata *_metadata, bool compress)
 		ASSERT_GE(MAX_SIZE, lseek(trace.fd, 0, SEEK_END));
 		got = replay(false);
 		ASSERT_EQ(0, got.wrong + got.damaged_parts + got.ended);
-		ASSERT_GT(got.next + 500, trace.count);
+		ASSERT_GT(got.next + WRITER_DATA_SIZE / 16, trace.count);
 		ASSERT_LE(got.first, got.dropped);
 		got = replay(true);
 		ASSERT_EQ(0, got.wrong);
@@ -180,7 +181,7 @@ TEST(keeps_the_newest_and_counts_the_rest)
 	EXPECT_TRUE(got.ended);
 	EXPECT_EQ(IOS, got.next);
 	EXPECT_EQ(IOS + trace.lost, got.events + got.lost + got.dropped);
-	EXPECT_LT(MAX_SIZE * 2 / 3, got.events * sizeof(struct iotrace_rec_io_detail));
+	EXPECT_LT(MAX_SIZE * 2 / 3, got.events * IO_SIZE);
 	EXPECT_EQ(got.first, writer_dropped(&trace.writer)->events);
 	EXPECT_EQ(RECORDING_ENDED, recording_state(trace.path));
 }
@@ -221,7 +222,7 @@ TEST(keeps_the_clock_and_the_names_that_origins_use)
 	stream_put(&trace.stream, &container.rec);
 	io->io.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN;
 	io->origin = (struct iotrace_origin){ .above_devs = { disk.dev }, .nr_shares = 2 };
-	for (u64 time_ns = 1; time_ns < 10000; time_ns++) {
+	for (u64 time_ns = 1; time_ns < IOS; time_ns++) {
 		io->io.rec = RECORD_HEADER(IOTRACE_REC_IO, *io, time_ns);
 		io->shares[1].file = 1 + seeded_below(FILES);
 		io->shares[1].cgroup = container.cgroup;

@@ -73,6 +73,11 @@ static inline struct heat_column *heatmap_column(struct heatmap *map, u64 time_n
 	return &map->columns[after_ns >> map->shift];
 }
 
+static inline void heatmap_add(struct heatmap *map, u64 time_ns, enum timed timed, u64 ns)
+{
+	heatmap_column(map, time_ns)->counts[timed][heat_row(ns)]++;
+}
+
 /* Adds up its columns from @first to before @end. */
 void heatmap_sum(const struct heatmap *map, size_t first, size_t end, struct heat_column *sum);
 /* The least time of the slowest hundredth, or so, of such events. UINT64_MAX if there are none. */

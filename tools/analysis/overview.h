@@ -37,7 +37,7 @@ static inline int overview_put(struct overview *overview, struct stream *stream,
 
 	if (timed != TIMED_COUNT &&
 	    (is_io ? !stream_is_covered(stream, (const void *)rec) : record_is_event(rec)))
-		heatmap_column(&overview->heat, rec->time_ns)->counts[timed][heat_row(ns)]++;
+		heatmap_add(&overview->heat, rec->time_ns, timed, ns);
 	return is_io ? 0 : overview_put_other(overview, stream, rec);
 }
 

@@ -9,12 +9,7 @@
 static __always_inline int stage_tally(struct stream *stream, enum record_kind kind,
 				       const struct iotrace_rec *rec)
 {
-	/* These may lie beyond the trace, or come ahead of their time. */
-	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK && kind != KIND_TRIGGER)
-		stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
-	stream->events_seen += kind_class(kind) == CLASS_EVENT;
-	if (kind == KIND_LOST)
-		stream->lost_seen += ((const struct record_lost *)rec)->count;
+	stream_tally(stream, kind, rec);
 	return 0;
 }
 
@@ -60,15 +55,9 @@ static __always_inline int stage_count(struct stream *stream, enum record_kind k
 
 	if (unlikely(stream->slow_ns))
 		count_slow(stream, rec);
-	if (kind_class(kind) == CLASS_EVENT)
-		totals->events++;
+	stream_count_event(stream, kind, rec);
 	if (kind == KIND_WAIT)
 		totals->waited_ns += wait_of(rec)->duration_ns;
-	if (kind == KIND_IO)
-		totals_add_io(totals, (const void *)rec,
-			      stream_is_covered(stream, (const void *)rec));
-	else if (kind_class(kind) == CLASS_EVENT)
-		totals->of_kind[kind]++;
 	else if (kind == KIND_WAITING)
 		totals->stuck++;
 	else if (kind == KIND_STALL)
@@ -133,22 +122,38 @@ noinline int stream_enter(struct stream *stream, enum stage first, const struct 
 	return stream_run(stream, first, record_kind(rec), rec);
 }
 
-/* For the kinds that come by the million, the compiler works out what each stage does. */
+/*
+ * For the kinds that come by the million, the compiler works out what each stage does. Each has a
+ * function, so that it saves only the registers that it needs.
+ */
+#define DEFINE_PUT(name, kind)                                                         \
+	static noinline int name(struct stream *stream, const struct iotrace_rec *rec) \
+	{                                                                              \
+		return stream_run(stream, STAGE_TALLY, kind, rec);                     \
+	}
+
+DEFINE_PUT(put_io, KIND_IO)
+DEFINE_PUT(put_enter, KIND_ENTER)
+DEFINE_PUT(put_call, KIND_CALL)
+DEFINE_PUT(put_usdt, KIND_USDT)
+DEFINE_PUT(put_file_op, KIND_FILE_OP)
+DEFINE_PUT(put_wait, KIND_WAIT)
+
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {
 	if (likely(stream->is_open)) {
 		if (likely(rec->type == IOTRACE_REC_IO))
-			return stream_run(stream, STAGE_TALLY, KIND_IO, rec);
+			return put_io(stream, rec);
 		if (rec->type == RECORD_ENTER)
-			return stream_run(stream, STAGE_TALLY, KIND_ENTER, rec);
+			return put_enter(stream, rec);
 		if (rec->type == RECORD_CALL)
-			return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
+			return put_call(stream, rec);
 		if (rec->type == RECORD_USDT)
-			return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+			return put_usdt(stream, rec);
 		if (rec->type == RECORD_FILE_OP)
-			return stream_run(stream, STAGE_TALLY, KIND_FILE_OP, rec);
+			return put_file_op(stream, rec);
 		if (rec->type == RECORD_WAIT)
-			return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
+			return put_wait(stream, rec);
 	}
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }

@@ -89,6 +89,31 @@ static inline bool stream_is_covered(struct stream *stream, const struct iotrace
 	return device && device->covered;
 }
 
+/* These two are all that an open stream does with an I/O, a hit or a call, but for its options. */
+static __always_inline void stream_tally(struct stream *stream, enum record_kind kind,
+					 const struct iotrace_rec *rec)
+{
+	/* These may lie beyond the trace, or come ahead of their time. */
+	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK && kind != KIND_TRIGGER)
+		stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
+	stream->events_seen += kind_class(kind) == CLASS_EVENT;
+	if (kind == KIND_LOST)
+		stream->lost_seen += ((const struct record_lost *)rec)->count;
+}
+
+static __always_inline void stream_count_event(struct stream *stream, enum record_kind kind,
+					       const struct iotrace_rec *rec)
+{
+	if (kind_class(kind) != CLASS_EVENT)
+		return;
+	if (kind == KIND_IO)
+		totals_add_io(&stream->totals, (const void *)rec,
+			      stream_is_covered(stream, (const void *)rec));
+	else
+		stream->totals.of_kind[kind]++;
+	stream->totals.events++;
+}
+
 /* Says that nothing from before @now_ns is still to come. */
 int stream_tick(struct stream *stream, u64 now_ns);
 void stream_flush(struct stream *stream);

@@ -57,7 +57,7 @@ void ring_begin_segment(struct ring *ring, u64 now_ns)
 	ring->segment_end = ring->next.at + ring->header.size / RING_SEGMENTS;
 }
 
-void ring_append(struct ring *ring, const struct chunk_header *chunk, u64 lost)
+void ring_append(struct ring *ring, const struct chunk_header *chunk, const char *bytes, u64 lost)
 {
 	struct ring_header *header = &ring->header;
 	size_t size = sizeof(*chunk) + chunk->size;
@@ -66,8 +66,8 @@ void ring_append(struct ring *ring, const struct chunk_header *chunk, u64 lost)
 
 	while (ring->nr_marks && ring->next.at + size - header->oldest.at > header->size)
 		ring_drop_segment(ring);
-	ring_write(ring, chunk, first, header->start + at);
-	ring_write(ring, (const char *)chunk + first, size - first, header->start);
+	ring_write(ring, bytes, first, header->start + at);
+	ring_write(ring, bytes + first, size - first, header->start);
 
 	ring->next.at += size;
 	ring->next.events += chunk->events;

@@ -22,8 +22,8 @@ struct ring {
 
 /* The ring takes what is left of @max_size after all that @out was given. */
 void ring_init(struct ring *ring, struct out *out, u64 max_size, u32 sequence);
-/* @chunk is followed by its data. @lost is the sum of its LOST records. */
-void ring_append(struct ring *ring, const struct chunk_header *chunk, u64 lost);
+/* @bytes are a copy of @chunk and then its data. @lost is the sum of its LOST records. */
+void ring_append(struct ring *ring, const struct chunk_header *chunk, const char *bytes, u64 lost);
 
 static inline bool ring_wants_segment(const struct ring *ring)
 {

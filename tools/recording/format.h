@@ -15,7 +15,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "recordings are little-endian");
 
 #define FORMAT_MAGIC   "\x89iotrace"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 #define FILE_RING (1U << 0) /* a struct ring_header follows the header */
 
@@ -54,6 +54,7 @@ struct ring_header {
 #define CHUNK_LAST	  (1U << 1)
 #define CHUNK_ZSTD	  (1U << 2)
 #define CHUNK_INDEX	  (1U << 3) /* see index_format.h */
+#define CHUNK_DELTA	  (1U << 4) /* see delta.h; from format 2 on */
 
 struct chunk_header {
 	char magic[4];
@@ -62,7 +63,7 @@ struct chunk_header {
 	u32 sequence;
 	u64 first_ns;
 	u64 last_ns;
-	u32 raw_size; /* of the records, which the data is or unpacks to */
+	u32 raw_size; /* of the records, which the data is, or unpacks and decodes to */
 	u32 events;
 	u64 data_check;
 	u64 check; /* of the bytes above */

@@ -65,30 +65,39 @@ static u32 kind_holds(enum record_kind kind)
 	return 0;
 }
 
-static __always_inline void indexer_see(struct indexer *indexer, enum record_kind kind,
-					const struct iotrace_rec *rec)
+/* Takes a record that keeps its place in time, with what record_timed() says of it. */
+static __always_inline void segment_add(struct segment *segment, enum record_kind kind, u64 time_ns,
+					enum timed timed, u64 ns)
 {
-	struct segment *segment = indexer->segment;
-	u64 ns = 0;
-	enum timed timed = record_timed(rec, &ns);
-
 	segment->holds |= kind_holds(kind);
-	segment->first_ns = min_u64(segment->first_ns, rec->time_ns);
-	segment->last_ns = max_u64(segment->last_ns, rec->time_ns);
+	segment->first_ns = min_u64(segment->first_ns, time_ns);
+	segment->last_ns = max_u64(segment->last_ns, time_ns);
 	if (timed != TIMED_COUNT)
 		segment->longest_ns[timed] = max_u64(segment->longest_ns[timed], ns);
 	/* An I/O whose start is not known is older than the trace. */
 	if (kind == KIND_IO || kind == KIND_WAITING)
 		segment->earliest_ns =
-			min_u64(segment->earliest_ns, timed == TIMED_IO ? rec->time_ns - ns : 0);
+			min_u64(segment->earliest_ns, timed == TIMED_IO ? time_ns - ns : 0);
+}
+
+static void indexer_see(struct indexer *indexer, enum record_kind kind,
+			const struct iotrace_rec *rec)
+{
+	struct segment *segment = indexer->segment;
+	u64 ns = 0;
+	enum timed timed = record_timed(rec, &ns);
+
+	segment_add(segment, kind, rec->time_ns, timed, ns);
 	if (timed == TIMED_WAIT)
 		segment->earliest_ns = min_u64(segment->earliest_ns, wait_of(rec)->start_ns);
 	if (overview_put(&indexer->overview, &indexer->stream, rec, timed, ns))
 		indexer->error = ERR_FAILED;
 }
 
-static noinline void indexer_take_other(struct indexer *indexer, const struct iotrace_rec *rec)
+static void indexer_take(struct recorder *recorder, const struct iotrace_rec *rec,
+			 enum record_class class)
 {
+	struct indexer *indexer = (struct indexer *)recorder;
 	enum record_kind kind = record_kind(rec);
 
 	if (kind_is_ordered(kind)) {
@@ -108,24 +117,58 @@ static noinline void indexer_take_other(struct indexer *indexer, const struct io
 	}
 }
 
-static void indexer_take(struct recorder *recorder, const struct iotrace_rec *rec,
-			 enum record_class class)
+/* For a record that its stream would only count, and that is in the heat map if it is timed. */
+static __always_inline void indexer_count(struct indexer *indexer, enum record_kind kind,
+					  const struct iotrace_rec *restrict rec)
 {
-	if (likely(rec->type == IOTRACE_REC_IO))
-		indexer_see((struct indexer *)recorder, KIND_IO, rec);
-	else
-		indexer_take_other((struct indexer *)recorder, rec);
+	u64 time_ns = rec->time_ns, ns = 0;
+	enum timed timed = record_timed(rec, &ns);
+
+	stream_count_event(&indexer->stream, kind, rec);
+	stream_tally(&indexer->stream, kind, rec);
+	indexer->bytes += rec->size;
+	segment_add(indexer->segment, kind, time_ns, timed, ns);
+	if (timed != TIMED_COUNT)
+		heatmap_add(&indexer->overview.heat, time_ns, timed, ns);
 }
 
-void indexer_put(struct indexer *indexer, const char *records, size_t size)
+static noinline void indexer_play(struct indexer *indexer, const struct iotrace_rec *rec)
+{
+	indexer->bytes += rec->size;
+	if (!indexer->error && stream_put(&indexer->stream, rec))
+		indexer->error = ERR_FAILED;
+}
+
+static inline bool io_is_usual(const struct iotrace_rec_io *io)
+{
+	return io_has_origin(io) && !(io->flags & IOTRACE_IO_NO_START) && !io->error &&
+	       !io_origin(io)->held_ns && !io_is_beneath(io);
+}
+
+/* For the records that come by the million, the compiler works out what there is to do. */
+__flatten void indexer_put_record(struct indexer *indexer, const struct iotrace_rec *restrict rec)
+{
+	bool is_open = indexer->stream.is_open;
+
+	if (likely(is_open && rec->type == IOTRACE_REC_IO && io_is_usual((const void *)rec)))
+		indexer_count(indexer, KIND_IO, rec);
+	else if (is_open && rec->type == RECORD_ENTER)
+		indexer_count(indexer, KIND_ENTER, rec);
+	else if (is_open && rec->type == RECORD_CALL)
+		indexer_count(indexer, KIND_CALL, rec);
+	else if (is_open && rec->type == RECORD_USDT)
+		indexer_count(indexer, KIND_USDT, rec);
+	else
+		indexer_play(indexer, rec);
+}
+
+noinline void indexer_put(struct indexer *indexer, const char *records, size_t size)
 {
 	const struct iotrace_rec *rec;
 
-	indexer->bytes += size;
-	for (const char *at = records; at < records + size && !indexer->error; at += rec->size) {
+	for (const char *at = records; at < records + size; at += rec->size) {
 		rec = (const void *)at;
-		if (stream_put(&indexer->stream, rec))
-			indexer->error = ERR_FAILED;
+		indexer_put_record(indexer, rec);
 	}
 }
 
@@ -187,7 +230,7 @@ static void indexer_begin_segment(struct indexer *indexer, u64 offset, u32 seque
 		segment.ends[id] = index->parts[id].size;
 	if (array_add(&index->segments, &index->nr_segments, &segment, sizeof(segment)))
 		indexer->error = ERR_FAILED;
-	else
+	if (index->nr_segments)
 		indexer->segment = &index->segments[index->nr_segments - 1];
 	indexer->segment_end = indexer->bytes + indexer->segment_size;
 }
@@ -211,7 +254,7 @@ void indexer_finish(struct indexer *indexer, const struct iotrace_rec *end, u32 
 	/* The last segment is always read too. */
 	if (indexer->segment->offset != writer->offset)
 		indexer_begin_segment(indexer, writer->offset, writer->chunk.sequence);
-	indexer_put(indexer, (const char *)end, end->size);
+	indexer_put_record(indexer, end);
 	for (enum index_part_id id = 0; id < PART_TABLE; id++) {
 		indexer_store(indexer, id, true);
 		indexer_add(indexer, PART_TABLE, index->parts[id].pages,

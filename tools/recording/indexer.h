@@ -29,7 +29,8 @@ struct indexer {
 struct indexer *indexer_create(struct writer *names, struct writer *rest, u64 offset);
 void indexer_destroy(struct indexer *indexer);
 
-/* Takes the valid records of a chunk. It writes nothing. */
+/* These take a valid record, or @size bytes of them, and write nothing. */
+void indexer_put_record(struct indexer *indexer, const struct iotrace_rec *rec);
 void indexer_put(struct indexer *indexer, const char *records, size_t size);
 /* Call it after each chunk, with the place of the next. */
 void indexer_end_chunk(struct indexer *indexer, u64 offset, u32 sequence);

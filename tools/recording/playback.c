@@ -44,6 +44,20 @@ static void playback_sync(struct reader *reader, struct stream *stream, u64 *dam
 		reader->to_ns = UINT64_MAX;
 }
 
+static int playback_chunk(struct stream *stream, const char *records, size_t size)
+{
+	const char *end = records + size;
+	int err = 0;
+
+	while (!err && records < end) {
+		const struct iotrace_rec *rec = (const void *)records;
+
+		records += rec->size;
+		err = stream_put(stream, rec);
+	}
+	return err;
+}
+
 int playback_part(struct reader *reader, struct stream *stream)
 {
 	u64 damaged_parts = reader->damaged_parts;
@@ -51,19 +65,14 @@ int playback_part(struct reader *reader, struct stream *stream)
 	int ret = playback_put_dropped(reader, stream);
 
 	while (!ret) {
-		bool between_chunks = !reader->chunk_left;
-
-		if (between_chunks &&
-		    (stream_is_blocked(stream) || (stream->view && stream->view->done)))
+		if (stream_is_blocked(stream) || (stream->view && stream->view->done))
 			break;
-		if (between_chunks)
-			playback_sync(reader, stream, &damaged_parts);
+		playback_sync(reader, stream, &damaged_parts);
 		ret = reader_next(reader, &rec);
-		if (between_chunks)
-			playback_sync(reader, stream, &damaged_parts);
+		playback_sync(reader, stream, &damaged_parts);
 		if (ret <= 0)
 			break;
-		ret = stream_put(stream, rec);
+		ret = playback_chunk(stream, (const char *)rec, reader_take_chunk(reader, rec));
 	}
 	return ret;
 }

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "recording/delta.h"
 #include "recording/shortcut.h"
 
 #define READ_SIZE	   (1U << 18)
@@ -180,7 +181,7 @@ static int reader_check_header(struct reader *reader)
 		return fail("%s has a damaged header; copy it again, as binary", reader->name);
 	if (header->version > FORMAT_VERSION)
 		return fail(
-			"%s is in format %u, from iotracectl %.16s, and this is %s, which reads format %u; upgrade it",
+			"%s is in format %u, from iotracectl %.16s, and this is %s, which reads up to format %u; upgrade it",
 			reader->name, header->version, header->writer, IOTRACE_VERSION,
 			FORMAT_VERSION);
 	if (header->flags & FILE_RING)
@@ -209,11 +210,14 @@ int reader_open(struct reader *reader, const char *path)
 		return fail("cannot open %s: %m; %s", path, reader_remedy(errno));
 	if (!fstat(reader->fd, &st) && S_ISREG(st.st_mode))
 		reader->size = st.st_size;
-	reader->data = malloc(DATA_SIZE);
-	reader->unpacked = malloc(CHUNK_SIZE_MAX);
+	reader->data = malloc(DATA_SIZE + DELTA_SLACK);
+	reader->unpacked = malloc(CHUNK_SIZE_MAX + DELTA_SLACK);
+	reader->decoder = malloc(sizeof(*reader->decoder));
 	reader->zstd = ZSTD_createDCtx();
-	err = reader->data && reader->unpacked && reader->zstd ? reader_check_header(reader) :
-								 fail_memory();
+	if (reader->data && reader->unpacked && reader->decoder && reader->zstd)
+		err = reader_check_header(reader);
+	else
+		err = fail_memory();
 	if (err)
 		reader_close(reader);
 	return err;
@@ -223,6 +227,7 @@ void reader_close(struct reader *reader)
 {
 	shortcut_destroy(reader->shortcut);
 	ZSTD_freeDCtx(reader->zstd);
+	free(reader->decoder);
 	free(reader->unpacked);
 	free(reader->data);
 	close(reader->fd);
@@ -276,6 +281,17 @@ static int reader_seek_chunk(struct reader *reader, struct chunk_header *chunk)
 	return 0;
 }
 
+/* Takes the *@size bytes at reader->records, and puts the records that they code in their place. */
+static bool reader_decode(struct reader *reader, size_t *size, bool is_cut)
+{
+	enum delta_end end = delta_decode(reader->decoder, reader->records, *size, size);
+
+	reader->records = reader->decoder->records;
+	/* As in valid_length(), the record before zeroes is not taken to be whole. */
+	*size -= is_cut && end == DELTA_BAD && *size;
+	return is_cut || end == DELTA_WHOLE;
+}
+
 /* Makes the records in @size bytes of a chunk's @data current. False if they are damaged. */
 static bool reader_unpack(struct reader *reader, const struct chunk_header *chunk, const char *data,
 			  size_t size)
@@ -294,11 +310,17 @@ static bool reader_unpack(struct reader *reader, const struct chunk_header *chun
 			return true;
 		size = ZSTD_decompressDCtx(reader->zstd, reader->unpacked, CHUNK_SIZE_MAX, data,
 					   size);
+		if (ZSTD_isError(size))
+			return false;
 		reader->records = reader->unpacked;
-	} else if ((uintptr_t)data % IOTRACE_REC_ALIGN) {
+	}
+	if ((chunk->flags & CHUNK_DELTA) && reader->header.version > 1) {
+		if (!reader_decode(reader, &size, is_cut))
+			return false;
+	} else if ((uintptr_t)reader->records % IOTRACE_REC_ALIGN) {
 		reader->records = memcpy(reader->unpacked, data, size);
 	}
-	if (!is_cut && (ZSTD_isError(size) || !size || size != chunk->raw_size))
+	if (!is_cut && (!size || size != chunk->raw_size))
 		return false;
 	reader->chunk_left = valid_length(reader->records, size, is_cut);
 	if (is_cut || reader->chunk_left == size)
@@ -380,8 +402,7 @@ static int reader_check_tail(struct reader *reader)
 	return err;
 }
 
-/* Returns as reader_next() does, or 2 if a new chunk has the record. */
-static int reader_advance(struct reader *reader, const struct iotrace_rec **rec)
+int reader_advance(struct reader *reader, const struct iotrace_rec **rec)
 {
 	int ret;
 
@@ -403,21 +424,8 @@ size_t reader_take_chunk(struct reader *reader, const struct iotrace_rec *rec)
 {
 	size_t size = rec->size + reader->chunk_left;
 
+	while (reader->in_cut_chunk && reader->chunk_left)
+		reader_next(reader, &rec);
 	reader->chunk_left = 0;
 	return size;
-}
-
-int reader_next(struct reader *reader, const struct iotrace_rec **rec)
-{
-	if (!reader->chunk_left) {
-		int ret = reader_advance(reader, rec);
-
-		if (ret < 2)
-			return ret;
-	}
-	*rec = (const void *)reader->records;
-	reader->records += (*rec)->size;
-	reader->chunk_left -= (*rec)->size;
-	reader->unchecked += reader->in_cut_chunk;
-	return 1;
 }

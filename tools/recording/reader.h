@@ -16,6 +16,7 @@ struct extent {
 	u64 offset, size;
 };
 
+struct delta_decoder;
 struct index;
 struct segment;
 struct shortcut;
@@ -59,10 +60,11 @@ struct reader {
 	u64 position; /* of fd */
 	void *zstd;
 	char *unpacked;
+	struct delta_decoder *decoder;
 
 	char *data;
 	size_t start, end;   /* the bytes not yet used */
-	const char *records; /* the current chunk's valid ones, in data or unpacked */
+	const char *records; /* the current chunk's valid ones, in one of those three */
 	size_t chunk_left;
 	bool at_eof;
 	bool in_cut_chunk;
@@ -74,11 +76,30 @@ struct reader {
 int reader_open(struct reader *reader, const char *path);
 void reader_close(struct reader *reader);
 
+/* For reader_next(). Returns as that does, or 2 if a new chunk has the record. */
+int reader_advance(struct reader *reader, const struct iotrace_rec **rec);
+
 /*
  * Returns 1 with a valid record, which lasts until the next call, 0 at the end,
  * or an error. A damaged part is reported and passed over.
  */
-int reader_next(struct reader *reader, const struct iotrace_rec **rec);
+static inline int reader_next(struct reader *reader, const struct iotrace_rec **rec)
+{
+	const struct iotrace_rec *next;
+
+	if (!reader->chunk_left) {
+		int ret = reader_advance(reader, rec);
+
+		if (ret < 2)
+			return ret;
+	}
+	next = (const void *)reader->records;
+	reader->records += next->size;
+	reader->chunk_left -= next->size;
+	reader->unchecked += reader->in_cut_chunk;
+	*rec = next;
+	return 1;
+}
 
 /* After reader_next(): takes the rest of its chunk too. Returns the bytes from that record on. */
 size_t reader_take_chunk(struct reader *reader, const struct iotrace_rec *rec);

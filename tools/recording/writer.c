@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/hot.h"
 #include "recording/chunk_ring.h"
+#include "recording/delta.h"
 #include "recording/indexer.h"
 #include "recording/redact.h"
 #include "recording/writer.h"
@@ -13,7 +14,10 @@
 /* The fastest of the ordinary levels: a live trace loses events if it falls behind. */
 #define ZSTD_LEVEL 1
 
-_Static_assert(WRITER_CHUNK_SIZE >= RECORD_SIZE_MAX, "a record must fit in a chunk");
+#define DATA_ROOM (DELTA_BOUND(RECORD_SIZE_MAX) + DELTA_SLACK)
+
+_Static_assert(DATA_ROOM >= WRITER_DATA_SIZE + DELTA_SLACK, "a full chunk must fit");
+_Static_assert(sizeof(struct chunk_header) + 2 * DATA_ROOM <= OUT_SIZE, "and its packed copy");
 
 struct shaping {
 	struct writer_options options;
@@ -23,56 +27,51 @@ struct shaping {
 	struct ring ring; /* from BEGIN on */
 };
 
-/* Returns where the chunk's data now is. Records that would not shrink stay as they are. */
-static const char *writer_compress(struct writer *writer)
+/* Data that would not shrink stays as it is. */
+static void writer_compress(struct writer *writer)
 {
 	struct chunk_header *chunk = &writer->chunk;
-	char *packed = writer->records + WRITER_CHUNK_SIZE;
 	size_t size;
 
 	writer->zstd = writer->zstd ?: ZSTD_createCCtx();
 	if (!writer->zstd)
-		return writer->records;
-	size = ZSTD_compressCCtx(writer->zstd, packed, chunk->raw_size - 1, writer->records,
-				 chunk->raw_size, ZSTD_LEVEL);
+		return;
+	size = ZSTD_compressCCtx(writer->zstd, writer->end, chunk->size - 1, writer->data,
+				 chunk->size, ZSTD_LEVEL);
 	if (ZSTD_isError(size))
-		return writer->records;
+		return;
+	memcpy(writer->data, writer->end, size);
 	chunk->size = size;
 	chunk->flags |= CHUNK_ZSTD;
 	writer->has_packed |= !(chunk->flags & CHUNK_INDEX);
-	return packed;
 }
 
-/* Its records are aligned, for the indexer. If it is to be @packed, there is room after them. */
-static void writer_open_chunk(struct writer *writer, bool packed)
+/* If it is to be @packed, there is room for that after its data. */
+static void writer_open_chunk(struct writer *writer, u32 flags, bool packed)
 {
-	size_t room = sizeof(writer->chunk) + (size_t)WRITER_CHUNK_SIZE * (packed ? 2 : 1);
-	char *data;
+	size_t room = sizeof(writer->chunk) + DATA_ROOM * (packed ? 2 : 1);
 
-	writer->start = out_begin(writer->recorder.out, room + IOTRACE_REC_ALIGN);
-	data = writer->start + sizeof(writer->chunk);
-	writer->records = data + -(uintptr_t)data % IOTRACE_REC_ALIGN;
+	writer->data = out_begin(writer->recorder.out, room) + sizeof(writer->chunk);
+	writer->end = writer->data;
+	writer->chunk.flags = flags;
 }
 
 static void writer_seal_chunk(struct writer *writer, bool packed)
 {
 	struct shaping *shaping = writer->shaping;
 	struct chunk_header *chunk = &writer->chunk;
-	char *data = writer->start + sizeof(*chunk);
-	const char *made;
 
-	chunk->size = chunk->raw_size;
-	made = packed ? writer_compress(writer) : writer->records;
-	if (made != data)
-		memmove(data, made, chunk->size);
+	chunk->size = writer->end - writer->data;
+	if (packed)
+		writer_compress(writer);
 	memcpy(chunk->magic, CHUNK_MAGIC, sizeof(chunk->magic));
-	chunk->data_check = XXH3_64bits(data, chunk->size);
+	chunk->data_check = XXH3_64bits(writer->data, chunk->size);
 	chunk->check = HEADER_CHECK(chunk);
-	memcpy(writer->start, chunk, sizeof(*chunk));
+	memcpy(writer->data - sizeof(*chunk), chunk, sizeof(*chunk));
 	if (shaping && shaping->ring.out)
-		ring_append(&shaping->ring, (const void *)writer->start, writer->lost);
+		ring_append(&shaping->ring, chunk, writer->data - sizeof(*chunk), writer->lost);
 	else
-		out_end(writer->recorder.out, data + chunk->size);
+		out_end(writer->recorder.out, writer->data + chunk->size);
 	writer->offset += sizeof(*chunk) + chunk->size;
 	*chunk = (struct chunk_header){ .sequence = chunk->sequence + 1 };
 	writer->lost = 0;
@@ -88,8 +87,6 @@ static void writer_close_chunk(struct writer *writer)
 {
 	if (!writer->chunk.raw_size)
 		return;
-	if (writer->indexer)
-		indexer_put(writer->indexer, writer->records, writer->chunk.raw_size);
 	writer_seal_chunk(writer, writer_packs(writer));
 	if (writer->indexer)
 		indexer_end_chunk(writer->indexer, writer->offset, writer->chunk.sequence);
@@ -101,10 +98,9 @@ void writer_put_index(struct writer *writer, u32 part, const void *bytes, size_t
 
 	head.rec = RECORD_HEADER(RECORD_INDEX, head, 0);
 	head.rec.size += size;
-	writer_open_chunk(writer, true);
-	memcpy(mempcpy(writer->records, &head, sizeof(head)), bytes, size);
+	writer_open_chunk(writer, CHUNK_INDEX, true);
+	writer->end = mempcpy(mempcpy(writer->data, &head, sizeof(head)), bytes, size);
 	writer->chunk.raw_size = head.rec.size;
-	writer->chunk.flags = CHUNK_INDEX;
 	writer_seal_chunk(writer, part != PART_ROOT);
 }
 
@@ -120,35 +116,46 @@ static __always_inline void writer_add(struct writer *writer, const struct iotra
 				       bool is_event)
 {
 	struct chunk_header *chunk = &writer->chunk;
-	char *to = writer->records + chunk->raw_size;
 	u64 time_ns = rec->time_ns;
-	size_t size = rec->size;
 
-	chunk->raw_size += size;
+	chunk->raw_size += rec->size;
 	chunk->events += is_event;
 	chunk->first_ns = min_u64(chunk->first_ns, time_ns);
 	chunk->last_ns = max_u64(chunk->last_ns, time_ns);
-	memcpy(to, rec, size);
+	writer->end = delta_encode(writer->encoder, rec, writer->end);
+	if (writer->indexer)
+		indexer_put_record(writer->indexer, rec);
+}
+
+/* The bytes of records that the chunk, which has been begun, is sure to have room for. */
+static size_t writer_room(const struct writer *writer)
+{
+	size_t used = min_u64(writer->end - writer->data, WRITER_DATA_SIZE);
+
+	return min_u64((WRITER_DATA_SIZE - used) / DELTA_BOUND(1),
+		       WRITER_RECORDS_SIZE - writer->chunk.raw_size);
 }
 
 static void writer_append(void *data, const struct iotrace_rec *rec)
 {
 	struct writer *writer = data;
 	struct chunk_header *chunk = &writer->chunk;
+	enum record_class class = kind_class(record_kind(rec));
 
 	/* END has a chunk to itself, so the totals outlive damage to the last events. */
-	if (chunk->raw_size + rec->size > WRITER_CHUNK_SIZE || rec->type == RECORD_END)
+	if (chunk->raw_size && (rec->size > writer_room(writer) || rec->type == RECORD_END))
 		writer_close_chunk(writer);
 	if (rec->type == RECORD_END && writer->indexer)
 		writer_finish_index(writer, rec);
 	if (!chunk->raw_size) {
-		writer_open_chunk(writer, writer_packs(writer));
-		writer->plain_limit = writer->shaping ? 0 : WRITER_CHUNK_SIZE;
+		writer_open_chunk(writer, CHUNK_DELTA, writer_packs(writer));
+		delta_begin_chunk(writer->encoder);
 		chunk->first_ns = rec->time_ns;
 	}
-	writer_add(writer, rec, record_is_event(rec));
+	writer_add(writer, rec, class == CLASS_EVENT);
+	writer->plain_limit = writer->shaping ? 0 : chunk->raw_size + writer_room(writer);
 
-	if (record_is_momentary(rec))
+	if (class <= CLASS_MOMENTARY)
 		return;
 	if (rec->type == RECORD_LOST)
 		writer->lost += ((const struct record_lost *)rec)->count;
@@ -250,7 +257,7 @@ static void recorder_flush(struct recorder *recorder)
 	writer_flush(writer_of(recorder));
 }
 
-static void writer_start(struct writer *writer, struct out *out, u32 flags)
+static int writer_start(struct writer *writer, struct out *out, u32 flags)
 {
 	struct file_header header = {
 		.version = FORMAT_VERSION,
@@ -267,18 +274,22 @@ static void writer_start(struct writer *writer, struct out *out, u32 flags)
 	out_bytes(out, &header, sizeof(header));
 	if (flags & FILE_RING)
 		out_bytes(out, &ring, sizeof(ring));
+	writer->encoder = calloc(1, sizeof(*writer->encoder));
+	return writer->encoder ? 0 : fail_memory();
 }
 
-void writer_init(struct writer *writer, struct out *out)
+int writer_init(struct writer *writer, struct out *out)
 {
-	writer_start(writer, out, 0);
+	return writer_start(writer, out, 0);
 }
 
 int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options)
 {
+	int err = writer_start(writer, out, options->max_size ? FILE_RING : 0);
 	struct shaping *shaping;
 
-	writer_start(writer, out, options->max_size ? FILE_RING : 0);
+	if (err)
+		return err;
 	if (!options->max_size) {
 		writer->indexer = indexer_create(writer, writer, writer->offset);
 		if (!writer->indexer)
@@ -307,8 +318,10 @@ void writer_deinit(struct writer *writer)
 
 	indexer_destroy(writer->indexer);
 	ZSTD_freeCCtx(writer->zstd);
+	free(writer->encoder);
 	writer->indexer = NULL;
 	writer->zstd = NULL;
+	writer->encoder = NULL;
 	if (!shaping)
 		return;
 	reemit_deinit(&shaping->reemit);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Writes a recording. A record goes through --redact, name_reemit.h, a chunk, zstd and the
- * ring, in that order, each but the chunk only if the options ask for it. Unless there is a ring,
- * each chunk also goes to an indexer. Failures stick in the struct out.
+ * Writes a recording. A record goes through --redact, name_reemit.h, delta.h, zstd and the
+ * ring, in that order, each but delta.h only if the options ask for it. Unless there is a ring,
+ * each record also goes to an indexer. Failures stick in the struct out.
  */
 #ifndef RECORDING_WRITER_H
 #define RECORDING_WRITER_H
@@ -10,8 +10,12 @@
 #include "event/sink.h"
 #include "recording/format.h"
 
-/* Damage costs a whole chunk, so they are small; yet any one record fits. */
-#define WRITER_CHUNK_SIZE (1U << 16)
+/*
+ * Damage costs a whole chunk, so they are small. Yet each must spell out anew who and what its
+ * records are about. Only a chunk of one record may have more data than this.
+ */
+#define WRITER_DATA_SIZE    (1U << 16)
+#define WRITER_RECORDS_SIZE (1U << 19)
 
 struct writer_options {
 	bool compress;
@@ -20,24 +24,26 @@ struct writer_options {
 	u64 max_size; /* 0, or 1 MiB and up; the file must be a regular one, and empty */
 };
 
+struct delta_encoder;
 struct indexer;
 struct shaping;
 
 struct writer {
 	struct recorder recorder;  /* first, so that it can be cast back */
 	struct chunk_header chunk; /* being filled, in out's buffer, if its raw_size is not 0 */
-	char *start, *records;
-	u32 plain_limit; /* of raw_size, if a chunk is begun and there are no options; else 0 */
+	char *data, *end;	   /* of that chunk */
+	u32 plain_limit; /* a raw_size that is sure to fit; 0 with options, or with no chunk */
 	u64 lost;	 /* the sum of the chunk's LOST records */
 	u64 offset;	 /* of that chunk, unless there is a ring */
 	bool has_packed; /* a chunk that is not the index's */
+	struct delta_encoder *encoder;
 	void *zstd;
 	struct shaping *shaping; /* NULL without options */
 	struct indexer *indexer; /* or NULL */
 };
 
-/* A plain recording with no index. It needs writer_deinit() only after writer_put_index(). */
-void writer_init(struct writer *writer, struct out *out);
+/* A recording with no options and no index. Each needs writer_deinit(), even if it fails. */
+int writer_init(struct writer *writer, struct out *out);
 int writer_init_with(struct writer *writer, struct out *out, const struct writer_options *options);
 void writer_deinit(struct writer *writer);
 
