@@ -159,14 +159,20 @@ static void flow_emit(struct flow *flow, const struct flow_line *line)
 		flow_print(flow->rows, &flow->memos, flow->context, line);
 }
 
+/* Whether the first line in the queue is to wait no longer. */
+static inline bool flow_has_due(const struct flow *flow, u64 now_ns)
+{
+	const struct held *first = flow->queue;
+
+	return first && ((!first->thread && !first->key) || flow->bytes > FLOW_BYTES_MAX ||
+			 now_ns - min_u64(now_ns, first->rec->time_ns) >= FLOW_WAIT_NS);
+}
+
 static void flow_release(struct flow *flow, u64 now_ns)
 {
-	while (flow->queue) {
+	while (flow_has_due(flow, now_ns)) {
 		struct held *first = flow->queue;
 
-		if ((first->thread || first->key) && flow->bytes <= FLOW_BYTES_MAX &&
-		    now_ns - min_u64(now_ns, first->rec->time_ns) < FLOW_WAIT_NS)
-			return;
 		flow_emit(flow, &first->line);
 		flow_remove(flow, first);
 	}
@@ -377,15 +383,12 @@ static noinline void flow_usdt(struct flow *flow, const struct stream *stream,
 	flow_tidy(flow, thread);
 }
 
-static __flatten void flow_put(struct view *view, struct stream *stream,
-			       const struct iotrace_rec *rec)
+static noinline __flatten void flow_put_any(struct flow *flow, struct stream *stream,
+					    const struct iotrace_rec *rec)
 {
-	struct flow *flow = ((struct rows *)view)->flow;
 	const struct record_hit *hit = (const void *)rec;
 	struct thread *thread;
 
-	flow->context = &stream->context;
-	flow_release(flow, rec->time_ns);
 	switch (record_kind(rec)) {
 	case KIND_BEGIN:
 		flow_print_heading(flow->rows);
@@ -437,6 +440,50 @@ static __flatten void flow_put(struct view *view, struct stream *stream,
 	case KIND_FIRST_NOT_SHOWN ... KIND_UNKNOWN:
 		break;
 	}
+}
+
+static noinline __flatten void flow_put_enter(struct flow *flow, const struct record_hit *enter)
+{
+	flow_enter(flow, flow->last_thread, enter);
+}
+
+static noinline __flatten void flow_put_call(struct flow *flow, const struct record_hit *call)
+{
+	flow_call(flow, flow->last_thread, call);
+}
+
+/* Most records are the ends of calls with no values, on the same thread as the record before. */
+static __always_inline void flow_dispatch(struct flow *flow, struct stream *stream,
+					  const struct iotrace_rec *rec)
+{
+	const struct record_hit *hit = (const void *)rec;
+	const struct thread *thread = flow->last_thread;
+
+	if ((rec->type != RECORD_ENTER && rec->type != RECORD_CALL) || hit->flags || hit->args[0] ||
+	    !thread || thread->key.pid != hit->tid || thread->key.number)
+		flow_put_any(flow, stream, rec);
+	else if (rec->type == RECORD_ENTER)
+		flow_put_enter(flow, hit);
+	else
+		flow_put_call(flow, hit);
+}
+
+static noinline __flatten void flow_release_and_put(struct flow *flow, struct stream *stream,
+						    const struct iotrace_rec *rec)
+{
+	flow_release(flow, rec->time_ns);
+	flow_dispatch(flow, stream, rec);
+}
+
+static void flow_put(struct view *view, struct stream *stream, const struct iotrace_rec *rec)
+{
+	struct flow *flow = ((struct rows *)view)->flow;
+
+	flow->context = &stream->context;
+	if (unlikely(flow_has_due(flow, rec->time_ns)))
+		flow_release_and_put(flow, stream, rec);
+	else
+		flow_dispatch(flow, stream, rec);
 }
 
 static void flow_tick(struct view *view, struct stream *stream, u64 now_ns)

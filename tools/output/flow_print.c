@@ -17,12 +17,14 @@
 /* Room for one cell of any kind, and for the rest of a line that has no values. */
 #define LINE_ROOM (CELL_SIZE + 2 * INDENT_MAX + 256)
 
+#define DURATION_TITLE " DURATION "
+
 static const struct {
 	const char *title; /* as wide as the column */
 	u8 id;
 } columns[] = {
 	/* In uftrace's order, which --fields does not change. */
-	{ " DURATION ", FIELD_DURATION },
+	{ DURATION_TITLE, FIELD_DURATION },
 	{ "   TID  ", FIELD_TID },
 	{ "   PID  ", FIELD_PID },
 	{ "CPU", FIELD_CPU },
@@ -64,6 +66,9 @@ void flow_print_heading(struct rows *rows)
 		rows->columns.ids[rows->columns.count++] = columns[i].id;
 		out_printf(out, "%s ", columns[i].title);
 	}
+	rows->has_usual_margin = rows->columns.count == 2 &&
+				 rows->columns.ids[0] == FIELD_DURATION &&
+				 rows->columns.ids[1] == FIELD_TID;
 	out_string(out, rows->color ? "  FUNCTION" PLAIN "\n" : "  FUNCTION\n");
 }
 
@@ -511,19 +516,34 @@ static noinline bool remember_name(struct flow_name *memo, struct context *conte
 	return true;
 }
 
-/* As print_call(), for most calls: those with a short name, and no values or remark. Else NULL. */
-static char *put_bare_call(char *at, struct flow_memos *memos, struct context *context,
-			   const struct flow_line *line)
+/* Whether it is an end of a call that has no values and no remark, as most are. */
+static bool is_bare_call(const struct iotrace_rec *rec)
 {
-	const struct record_hit *hit = (const void *)line->rec;
-	struct flow_name *name = &memos->names[hit->name % ARRAY_SIZE(memos->names)];
-	bool ends = record_ends_call(&hit->rec), closes = ends && !line->whole;
+	const struct record_hit *hit = (const void *)rec;
 
-	if (hit->args[0] || !hit->name || hit->flags || (ends && hit->end != CALL_RETURN))
-		return NULL;
-	if (unlikely(name->id != hit->name || name->names_added != context->names.added) &&
-	    !remember_name(name, context, hit->name))
-		return NULL;
+	return (rec->type == RECORD_ENTER ||
+		(rec->type == RECORD_CALL && hit->end == CALL_RETURN)) &&
+	       !hit->args[0] && !hit->flags && hit->name;
+}
+
+static struct flow_name *name_memo(struct flow_memos *memos, const struct record_hit *hit)
+{
+	return &memos->names[hit->name % ARRAY_SIZE(memos->names)];
+}
+
+static bool name_is_remembered(struct flow_memos *memos, const struct context *context,
+			       const struct record_hit *hit)
+{
+	const struct flow_name *name = name_memo(memos, hit);
+
+	return name->id == hit->name && name->names_added == context->names.added;
+}
+
+/* As print_call(), for a bare call whose name is remembered. */
+static char *put_bare_call(char *at, const struct flow_name *name, bool ends, bool whole)
+{
+	bool closes = ends && !whole;
+
 	if (closes)
 		at = mempcpy(at, "} /* ", 5);
 	memcpy(at, name->text, sizeof(name->text));
@@ -533,17 +553,21 @@ static char *put_bare_call(char *at, struct flow_memos *memos, struct context *c
 	return ends ? mempcpy(at, "();\n", 4) : mempcpy(at, "() {\n", 5);
 }
 
-__flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
-			  const struct flow_line *line)
+static noinline __flatten void print_any(struct rows *rows, struct flow_memos *memos,
+					 struct context *context, const struct flow_line *line)
 {
 	bool is_call = line->rec->type == RECORD_ENTER || record_ends_call(line->rec);
+	const struct record_hit *hit = (const void *)line->rec;
 	char *at = put_margin(rows, memos, context, line);
-	char *end = is_call ? put_bare_call(at, memos, context, line) : NULL;
 
-	out_end(rows->view.out, end ?: at);
-	if (end)
+	if (is_bare_call(line->rec) && (name_is_remembered(memos, context, hit) ||
+					remember_name(name_memo(memos, hit), context, hit->name))) {
+		out_end(rows->view.out, put_bare_call(at, name_memo(memos, hit),
+						      line->rec->type == RECORD_CALL, line->whole));
 		return;
-	if (is_call && hit_file_op((const void *)line->rec))
+	}
+	out_end(rows->view.out, at);
+	if (is_call && hit_file_op(hit))
 		print_file_op(rows->view.out, context, line);
 	else if (is_call)
 		print_call(rows->view.out, context, line);
@@ -552,4 +576,38 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 	out_string(rows->view.out, "\n");
 	if ((!record_ends_call(line->rec) || line->whole) && !rows->take_line)
 		print_stacks(rows, context, line);
+}
+
+/* As print_any(), for a bare call with the usual columns, all of whose text is remembered. */
+static __always_inline void print_usual(struct out *out, struct flow_memos *memos,
+					const struct flow_line *line)
+{
+	const struct record_hit *hit = (const void *)line->rec;
+	const struct flow_name *name = name_memo(memos, hit);
+	bool ends = hit->rec.type == RECORD_CALL;
+	u64 ns = hit->rec.time_ns - hit->start_ns;
+	char *at = out->data + out->len;
+
+	memset(at, ' ', 16);
+	if (ends)
+		put_duration(at + 1, ns);
+	at += 1 + strlen(DURATION_TITLE) + 1;
+	memcpy(at, memos->task, sizeof(memos->task));
+	at += memos->task_len;
+	memset(at, ' ', COLUMN_BLANK);
+	at[1] = '|';
+	out_end(out, put_bare_call(at + 3 + 2 * (size_t)line->depth, name, ends, line->whole));
+}
+
+__flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
+			  const struct flow_line *line)
+{
+	if (likely(rows->has_usual_margin && is_bare_call(line->rec) && line->tid &&
+		   line->tid == memos->tid && !line->coroutine.number &&
+		   line->depth <= (COLUMN_BLANK - 3) / 2 &&
+		   name_is_remembered(memos, context, (const void *)line->rec) &&
+		   rows->view.out->len <= OUT_SIZE - LINE_ROOM))
+		print_usual(rows->view.out, memos, line);
+	else
+		print_any(rows, memos, context, line);
 }

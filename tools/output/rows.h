@@ -26,6 +26,7 @@ struct rows {
 	struct io_row *io_row;	/* for a table, else NULL */
 	struct flow *flow;	/* or NULL */
 	u8 widths[FIELD_COUNT]; /* of the flow's columns */
+	bool has_usual_margin;	/* those are the duration and the TID */
 };
 
 /* The layout and its columns are chosen at BEGIN, by what was traced. */
