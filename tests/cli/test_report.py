@@ -222,6 +222,21 @@ class Report(Reading):
         self.assertEqual((rows[-1]["others"], sum(row["ios"] for row in rows)), (True, 6005))
         self.assertEqual(next(each for each in found if each["type"] == "slow")["file"][:3], "/1/")
 
+    def test_a_light_file_of_a_full_table_keeps_its_io_through_a_rename(self):
+        records = []
+        for number in range(1, 6001):
+            records += [file_named(number, b"/%d/" % number + b"x" * 4000),
+                        detailed(10**6 + number, 20, file=number)]
+        records += [file_named(9998, b"/new/a"), file_named(9997, b"/new"),
+                    file_named(9996, b"/old"), file_named(9999, b"/old/a"),
+                    detailed(2 * 10**6, 15, file=9999),
+                    rec.record(rec.RENAME, START_NS + 3 * 10**9, from_file=9996, to_file=9997),
+                    detailed(4 * 10**6, 8000, file=9998)]
+        found = self.objects("report", self.recording(records, rec.FILES))
+        rows = [each for each in found if each["type"] == "row" and each["by"] == "file"]
+        self.assertEqual(pick(rows[:1], "file", "ios", "partial"), [("/new/a", 2, None)])
+        self.assertTrue(rows[-1]["others"])
+
     def test_refusals(self):
         self.file(b"precious", "out")
         self.refused(2, "--by 'owner': choose one of disk, op",

@@ -48,6 +48,94 @@ TEST(folding_hides_nothing)
 	groups_deinit(&groups);
 }
 
+#define KEYS 20000
+
+static struct iotrace_rec_io_origin varied_io(u32 pid)
+{
+	struct iotrace_rec_io_origin row = {
+		.io = { .pid = pid, .op = seeded_below(3), .error = !seeded_below(9) },
+		.detail.content = seeded_below(2),
+		.origin = { .held_ns = seeded_below(2) * seeded_below(100) },
+	};
+
+	row.io.rec = RECORD_HEADER(IOTRACE_REC_IO, row, NSEC_PER_SEC);
+	row.io.flags = IOTRACE_IO_DETAIL | IOTRACE_IO_ORIGIN;
+	row.io.flags |= seeded_below(20) ? 0 : IOTRACE_IO_NO_START;
+	row.io.bytes = 1 + seeded_below(4096);
+	row.io.issue_ns = NSEC_PER_SEC - seeded_below(1000);
+	row.io.start_ns = row.io.issue_ns - seeded_below(1000);
+	snprintf(row.origin.process, sizeof(row.origin.process), "p%u", pid);
+	return row;
+}
+
+static bool rows_agree(const struct group *row, const struct group *expected)
+{
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
+		u64 value, expected_value;
+
+		if (group_measure(row, id, &value) !=
+			    group_measure(expected, id, &expected_value) ||
+		    value != expected_value)
+			return false;
+	}
+	return row->files.fetched == expected->files.fetched;
+}
+
+/* The judge is a table with room for all. Now and then, a light process turns out to be heavy. */
+static void check_newcomers(struct __test_metadata *_metadata, enum measure_id sort)
+{
+	struct groups all = { .by = GROUPING(BY_PROCESS), .budget = SIZE_MAX, .split = true };
+	struct groups some = all;
+	struct group sum = { 0 }, expected_sum = { 0 };
+	size_t bytes = 0, deferred = 0, heavy = 0;
+
+	some.sort = sort;
+	some.budget = 1 << 20;
+	some.takes_newcomers = true;
+	for (u32 burst = 1; burst <= KEYS; burst++) {
+		u32 pid = burst % 1000 ? 1 + seeded_below(KEYS) : KEYS + burst;
+
+		for (u32 left = pid > KEYS ? 40 : 1 + seeded_below(3); left; left--) {
+			struct iotrace_rec_io_origin row = varied_io(pid);
+			size_t before = some.newcomers.used;
+
+			ASSERT_EQ(0, charge_io(&all, &stream, &row.io));
+			ASSERT_EQ(0, charge_io(&some, &stream, &row.io));
+			ASSERT_LE(some.bytes, some.budget);
+			deferred += some.newcomers.used > before;
+		}
+	}
+	ASSERT_EQ(0, charge_finish(&some, &stream.context));
+	ASSERT_EQ(0, group_merge(&sum, &some.rest, &bytes));
+	for (const struct group *whole = all.table; whole; whole = whole->hh.next) {
+		const struct group *row = table_find(some.table, whole->key);
+
+		ASSERT_EQ(0, group_merge(&expected_sum, whole, &bytes));
+		ASSERT_TRUE(row || groups_has_lost(&some, whole->key));
+		if (!row)
+			continue;
+		ASSERT_EQ(0, group_merge(&sum, row, &bytes));
+		ASSERT_STREQ(whole->parts->texts[PART_NAME], row->parts->texts[PART_NAME]);
+		ASSERT_TRUE(row->partial || rows_agree(row, whole));
+		heavy += row->parts->number > KEYS && rows_agree(row, whole);
+	}
+	EXPECT_TRUE(rows_agree(&sum, &expected_sum));
+	EXPECT_LE(KEYS / 1000 - 1, heavy);
+	EXPECT_LT(KEYS, deferred);
+	groups_deinit(&some);
+	EXPECT_EQ(0, some.bytes);
+}
+
+TEST(newcomers_by_time_become_whole_rows_or_are_in_the_rest)
+{
+	check_newcomers(_metadata, MEASURE_LATENCY);
+}
+
+TEST(newcomers_by_count_become_whole_rows_or_are_in_the_rest)
+{
+	check_newcomers(_metadata, MEASURE_IOS);
+}
+
 static char shown[256];
 
 static int show(struct intervals *intervals, struct stream *from)

@@ -31,11 +31,11 @@ int charge_rename(struct groups *groups, struct context *context,
 static int charge_whole(struct groups *groups, struct stream *stream,
 			const struct iotrace_rec_io *io, bool covered)
 {
-	struct iotrace_share share = io_share(io, 0);
-	struct group *group = group_of_share(groups, &stream->context, io, &share);
+	struct group *group;
+	int err = group_of_io(groups, &stream->context, io, !covered, &group);
 
-	if (!group)
-		return ERR_FAILED;
+	if (err || !group)
+		return err;
 	group->covered = covered && !io_has_origin(io);
 	if (grouping_is_of_disks(&groups->by)) {
 		*charge_cache_slot(groups, charge_cache_key(io)) =
@@ -197,8 +197,9 @@ int charge_file_use(struct groups *groups, struct context *context, const struct
 
 int charge_finish(struct groups *groups, struct context *context)
 {
-	int err = charge_renames(groups) ?: groups_refresh(groups, context);
+	int err = charge_renames(groups) ?: groups_settle(groups);
 
+	err = err ?: groups_refresh(groups, context);
 	groups_sort(groups);
 	return err;
 }

@@ -11,6 +11,7 @@ static int side_settle(struct diff_side *side)
 	for (enum by by = 0; by < BY_COUNT; by++) {
 		struct groups *table = &side->model.tables[by];
 
+		err = err ?: groups_settle(table);
 		for (struct group *group = table->table; group && !err; group = group->hh.next)
 			err = course_settle(group, side->last, &table->bytes);
 	}

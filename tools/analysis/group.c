@@ -193,7 +193,8 @@ int group_merge(struct group *group, const struct group *more, size_t *bytes)
 	for (enum cause cause = 0; more->cause_ns && cause < CAUSE_COUNT && !err; cause++)
 		err = group_add_cause(group, cause, more->cause_ns[cause], bytes);
 	for (enum row_time time = 0; time < TIME_COUNT && !err; time++)
-		err = histogram_merge(&group->times[time], &more->times[time], bytes);
+		if (more->times[time].count)
+			err = histogram_merge(&group->times[time], &more->times[time], bytes);
 	return err || !more->course ? err : course_merge(group, more->course, bytes);
 }
 
@@ -222,16 +223,22 @@ int part_set(struct part *part, const struct part *from, size_t *bytes)
 	*part = *from;
 	memcpy(part->texts, old.texts, sizeof(part->texts));
 	for (enum part_text which = 0; which < PART_TEXTS && !err; which++)
-		err = part_set_text(part, which, from->texts[which], bytes);
+		if (part->texts[which] || from->texts[which])
+			err = part_set_text(part, which, from->texts[which], bytes);
 	return err;
 }
 
 void group_deinit(struct group *group, size_t *bytes)
 {
-	for (size_t i = 0; i < GROUP_PARTS; i++)
-		part_set(&group->parts[i], &(struct part){ 0 }, bytes);
+	for (struct part *part = group->parts; part < group->parts + GROUP_PARTS; part++) {
+		for (enum part_text which = 0; which < PART_TEXTS; which++)
+			if (part->texts[which])
+				part_set_text(part, which, NULL, bytes);
+		*part = (struct part){ 0 };
+	}
 	for (enum row_time time = 0; time < TIME_COUNT; time++)
-		histogram_deinit(&group->times[time], bytes);
+		if (group->times[time].values)
+			histogram_deinit(&group->times[time], bytes);
 	*bytes -= group->cause_ns ? CAUSES_BYTES : 0;
 	free(group->cause_ns);
 	group->cause_ns = NULL;

@@ -6,29 +6,30 @@
 #include "base/text.h"
 
 /* With what malloc, the hash table and the tree add to it and its parts. */
-#define GROUP_BYTES (sizeof(struct group) + 112)
-#define GONE_BITS   (1U << 23)
+#define GROUP_BYTES  (sizeof(struct group) + 112)
+#define GONE_BITS    (1U << 23)
+#define PRESENT_SIZE ((1U << GROUPS_PRESENT_BITS) / 8)
 
-static u32 gone_bit(struct group_key key)
+static void set_bit(u64 *bits, u32 bit)
 {
-	u32 hash = table_hash(&key, sizeof(key));
+	bits[bit / 64] |= 1ULL << bit % 64;
+}
 
+static u32 gone_bit(u32 hash)
+{
 	return (hash ^ hash >> 16) % GONE_BITS;
 }
 
 bool groups_has_lost(const struct groups *groups, struct group_key key)
 {
-	return groups->gone && (groups->gone[gone_bit(key) / 64] >> gone_bit(key) % 64 & 1);
-}
-
-static void groups_note_lost(struct groups *groups, struct group_key key)
-{
-	groups->gone[gone_bit(key) / 64] |= 1ULL << gone_bit(key) % 64;
+	return groups->gone && bit_is_set(groups->gone, gone_bit(table_hash(&key, sizeof(key))));
 }
 
 struct group *groups_get(struct groups *groups, struct group_key key)
 {
-	struct group *group = table_find(groups->table, key);
+	u32 hash = table_hash(&key, sizeof(key));
+	struct group *group = groups_find(groups, &key, hash);
+	struct newcomer *newcomer;
 
 	if (group)
 		return group;
@@ -42,7 +43,87 @@ struct group *groups_get(struct groups *groups, struct group_key key)
 	}
 	groups->bytes += GROUP_BYTES;
 	group->partial = groups_has_lost(groups, key);
+	if (groups->present)
+		set_bit(groups->present, groups_present_bit(hash));
+	newcomer = newcomers_find(&groups->newcomers, &key, hash);
+	if (newcomer && (groups_name(groups, group, newcomer->parts) ||
+			 newcomer_charge(newcomer, group, groups_timing(groups), &groups->bytes)))
+		return NULL;
 	return group;
+}
+
+/* The measure that decides which rows are folded. */
+static enum measure_id groups_weight(const struct groups *groups)
+{
+	return groups->sort ?: grouping_columns(&groups->by)->sort ?: MEASURE_IOS;
+}
+
+/* At least what @io adds to that measure of a row that has nothing but I/O. */
+static u64 io_weight(const struct iotrace_rec_io *io, enum measure_id id)
+{
+	switch (measures[id].unit) {
+	case UNIT_NS:
+		return id < MEASURE_IOS ? 0 : io_main_ns(io, GROUP_WHOLE);
+	case UNIT_BYTES:
+	case UNIT_BYTE_RATE:
+		return io->bytes;
+	case UNIT_COUNT:
+	case UNIT_COUNT_RATE:
+		return id >= MEASURE_IOS && (id != MEASURE_ERRORS || io->error);
+	default:
+		return UINT64_MAX;
+	}
+}
+
+bool groups_defer(struct groups *groups, const struct group_key *key, u32 hash,
+		  const struct part *parts, const struct iotrace_rec_io *io)
+{
+	struct newcomers *newcomers = &groups->newcomers;
+	struct newcomer *newcomer = newcomers_find(newcomers, key, hash);
+	u64 weight = io_weight(io, groups_weight(groups));
+	size_t bytes = newcomers->bytes;
+
+	if (weight > groups->bar - (newcomer ? newcomer->weight : 0))
+		return false;
+	newcomer = newcomer ?:
+			      newcomers_add(newcomers, key, hash, parts, grouping_count(&groups->by));
+	if (!newcomer || !newcomers_add_io(newcomers, newcomer, io))
+		return false;
+	newcomer->weight += weight;
+	groups->bytes += newcomers->bytes - bytes;
+	return true;
+}
+
+/* The latest become rows while the table has less than @room. */
+static int groups_place_newcomers(struct groups *groups, size_t room)
+{
+	struct newcomers *newcomers = &groups->newcomers;
+	struct newcomer *left = newcomers->newest;
+	unsigned int how = groups_timing(groups);
+	int err = 0;
+
+	groups->bytes -= newcomers->bytes;
+	for (; left && !err && groups->bytes < room; left = left->older)
+		if (left->ios && !groups_get(groups, left->key))
+			err = ERR_FAILED;
+	/* In a loop of its own, one cache miss does not wait for the last. */
+	for (const struct newcomer *each = left; each; each = each->older)
+		if (each->ios)
+			set_bit(groups->gone, gone_bit(each->hash));
+	for (; left && !err; left = left->older) {
+		groups->folded += !!left->ios;
+		err = newcomer_charge(left, &groups->rest, how, &groups->bytes);
+	}
+	newcomers_clear(newcomers);
+	return err;
+}
+
+/* A row is under twice a newcomer's size. If not all may fit, it avoids a fold just afterwards. */
+int groups_settle(struct groups *groups)
+{
+	bool all_fit = groups->bytes + groups->newcomers.bytes <= groups->budget;
+
+	return groups_place_newcomers(groups, all_fit ? SIZE_MAX : groups->budget / 8 * 7);
 }
 
 static size_t groups_file_part(const struct groups *groups)
@@ -162,7 +243,7 @@ static void groups_move_lost(struct groups *groups, const char *from, const char
 	if (groups->by.is_pair || !groups_has_lost(groups, key))
 		return;
 	key.parts[0] = part_key_of_text(to);
-	groups_note_lost(groups, key);
+	set_bit(groups->gone, gone_bit(table_hash(&key, sizeof(key))));
 	group = table_find(groups->table, key);
 	if (group)
 		group->partial = true;
@@ -173,8 +254,8 @@ int groups_move(struct groups *groups, const char *from, const char *to)
 	size_t offset =
 		offsetof(struct group, parts) + groups_file_part(groups) * sizeof(struct part);
 	char path[FILE_PATH_MAX + 1];
+	int err = groups_settle(groups);
 	struct part **found;
-	int err = 0;
 
 	if (!groups->has_paths) {
 		groups->has_paths = true;
@@ -230,9 +311,9 @@ struct weighed {
 	struct group *group;
 };
 
-int groups_fold(struct groups *groups)
+static int groups_fold_rows(struct groups *groups)
 {
-	enum measure_id weight = groups->sort ?: grouping_columns(&groups->by)->sort ?: MEASURE_IOS;
+	enum measure_id weight = groups_weight(groups);
 	struct weighed *rows;
 	size_t count = 0;
 	int err = 0;
@@ -251,12 +332,37 @@ int groups_fold(struct groups *groups)
 		struct group *group = rows[i].group;
 
 		err = group_merge(&groups->rest, group, &groups->bytes);
-		groups_note_lost(groups, group->key);
+		set_bit(groups->gone, gone_bit(group->hh.hashv));
 		groups->folded++;
+		groups->bar = rows[i].weight;
 		groups_remove(groups, group);
 	}
 	free(rows);
 	return err;
+}
+
+static int groups_expect_newcomers(struct groups *groups)
+{
+	if (!groups->present) {
+		groups->present = malloc(PRESENT_SIZE);
+		if (!groups->present)
+			return fail_memory();
+	}
+	memset(groups->present, 0, PRESENT_SIZE);
+	for (const struct group *group = groups->table; group; group = group->hh.next)
+		set_bit(groups->present, groups_present_bit(group->hh.hashv));
+	return groups->newcomers.size ? 0 : newcomers_init(&groups->newcomers, groups->budget / 2);
+}
+
+int groups_fold(struct groups *groups)
+{
+	int err = groups_place_newcomers(groups, 0);
+
+	/* The newcomers are the lightest, and most often they are nearly all that need go. */
+	if (err || groups->bytes <= groups->budget / 2 + groups->budget / 16)
+		return err;
+	err = groups_fold_rows(groups);
+	return err || !groups->takes_newcomers ? err : groups_expect_newcomers(groups);
 }
 
 int groups_merge(struct groups *groups, const struct groups *more)
@@ -278,7 +384,11 @@ void groups_clear(struct groups *groups)
 	groups->rest = (struct group){ 0 };
 	free(groups->gone);
 	groups->gone = NULL;
-	groups->folded = 0;
+	groups->folded = groups->bar = 0;
+	groups->bytes -= groups->newcomers.bytes;
+	free(groups->present);
+	groups->present = NULL;
+	newcomers_deinit(&groups->newcomers);
 	groups->has_paths = false;
 }
 

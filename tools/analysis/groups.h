@@ -7,10 +7,12 @@
 #define ANALYSIS_GROUPS_H
 
 #include "analysis/grouping.h"
+#include "analysis/newcomers.h"
 #include "analysis/renames.h"
 #include "event/names.h"
 
-#define GROUPS_CACHED 256
+#define GROUPS_CACHED	    256
+#define GROUPS_PRESENT_BITS 18
 
 /* The hit or call that an event is charged to, in a table of those. */
 struct charged_call {
@@ -27,12 +29,16 @@ struct groups {
 	bool waits; /* its trace has them, and so its rows have their columns */
 
 	bool joins_processes; /* may be set too: those of one name have one row, and no PID */
+	bool takes_newcomers; /* likewise; its rows are then read only after groups_settle() */
 
 	size_t bytes;
 	struct group *table; /* after groups_sort(), hh.next gives the order */
 	struct group rest;
-	u64 folded; /* rows, counted again if they came back */
-	u64 *gone;  /* a bit for the hash of each of those */
+	u64 folded;		    /* rows, counted again if they came back */
+	u64 *gone;		    /* a bit for the hash of each of those */
+	u64 bar;		    /* what the heaviest row of the last fold weighed */
+	struct newcomers newcomers; /* none weighs more than that */
+	u64 *present;		    /* with those: a bit for the hash of each row, and some more */
 	/* From the first rename on, the rows that have a file are in a tree too, by its path. */
 	bool has_paths;
 	void *paths;
@@ -57,8 +63,39 @@ struct groups {
 	} inner[GROUPS_CACHED];
 };
 
+static inline bool bit_is_set(const u64 *bits, u32 bit)
+{
+	return bits[bit / 64] >> bit % 64 & 1;
+}
+
+static inline u32 groups_present_bit(u32 hash)
+{
+	return hash >> (32 - GROUPS_PRESENT_BITS);
+}
+
+/* NULL if there is none. @hash is table_hash()'s of @key. */
+static inline struct group *groups_find(const struct groups *groups, const struct group_key *key,
+					u32 hash)
+{
+	struct group *group;
+
+	/* A search that fails misses the cache for each row of its chain. */
+	if (groups->present && !bit_is_set(groups->present, groups_present_bit(hash)))
+		return NULL;
+	HASH_FIND_BYHASHVALUE(hh, groups->table, key, sizeof(*key), hash, group);
+	return group;
+}
+
 /* Finds a row, or makes it with no name. It lasts until groups_trim(). NULL is a failure. */
 struct group *groups_get(struct groups *groups, struct group_key key);
+/*
+ * Offers an I/O that is all for the row of @key, which is not in the table and would be called
+ * @parts. Returns whether it went to a newcomer, so that it needs no row.
+ */
+bool groups_defer(struct groups *groups, const struct group_key *key, u32 hash,
+		  const struct part *parts, const struct iotrace_rec_io *io);
+/* Makes rows of the latest newcomers, as far as there is room, and folds the others. */
+int groups_settle(struct groups *groups);
 /* Copies a part for each of the table's keys. Only groups_move() may change a file's name. */
 int groups_name(struct groups *groups, struct group *group, const struct part *parts);
 int groups_fold(struct groups *groups);

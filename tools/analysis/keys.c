@@ -2,13 +2,15 @@
 #include <xxhash.h>
 
 #include "analysis/naming.h"
+#include "base/error.h"
 
-static struct group *group_of(struct naming *naming)
+/* It has been through name_row(). @group is its row, or NULL if that has not been found. */
+static struct group *group_named(struct naming *naming, struct group *group)
 {
 	struct groups *groups = naming->groups;
-	struct group *group = name_row(naming) ? NULL : groups_get(groups, naming->row_key);
 	struct part *parts = naming->parts;
 
+	group = group ?: groups_get(groups, naming->row_key);
 	if (!group || (group->is_named && !naming->may_change))
 		return group;
 	/* Only an I/O has the PID in the container, and one may have given it. */
@@ -18,24 +20,57 @@ static struct group *group_of(struct naming *naming)
 	return groups_name(groups, group, parts) ? NULL : group;
 }
 
+static struct group *group_of(struct naming *naming)
+{
+	return name_row(naming) ? NULL : group_named(naming, NULL);
+}
+
+/* An initializer would clear the path too. */
+static inline void naming_init_share(struct naming *naming, struct groups *groups,
+				     struct context *context, const struct iotrace_rec_io *io,
+				     const struct iotrace_share *share)
+{
+	naming->groups = groups;
+	naming->context = context;
+	naming->share = share;
+	naming->start_ns = io_submit_ns(io);
+	naming->stack = share_has_stacks(io, share) ? io_detail(io)->stack : 0;
+	naming->lua_stack = share_has_stacks(io, share) ? io_detail(io)->lua_stack : 0;
+	naming->dev = io->dev;
+	naming->op = min_u64(io->op, IOTRACE_OP_OTHER);
+	naming->cause = CAUSE_UNKNOWN;
+	naming->has_origin = io_has_origin(io);
+	naming->innermost = io_detail(io)->in_fault ? INNERMOST_FAULT : INNERMOST_SYSCALL;
+}
+
 struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share)
 {
 	struct naming naming;
 
-	/* An initializer would clear the path too. */
-	naming.groups = groups;
-	naming.context = context;
-	naming.share = share;
-	naming.start_ns = io_submit_ns(io);
-	naming.stack = share_has_stacks(io, share) ? io_detail(io)->stack : 0;
-	naming.lua_stack = share_has_stacks(io, share) ? io_detail(io)->lua_stack : 0;
-	naming.dev = io->dev;
-	naming.op = min_u64(io->op, IOTRACE_OP_OTHER);
-	naming.cause = CAUSE_UNKNOWN;
-	naming.has_origin = io_has_origin(io);
-	naming.innermost = io_detail(io)->in_fault ? INNERMOST_FAULT : INNERMOST_SYSCALL;
+	naming_init_share(&naming, groups, context, io, share);
 	return group_of(&naming);
+}
+
+int group_of_io(struct groups *groups, struct context *context, const struct iotrace_rec_io *io,
+		bool may_defer, struct group **group)
+{
+	struct iotrace_share share = io_share(io, 0);
+	struct naming naming;
+	u32 hash;
+
+	naming_init_share(&naming, groups, context, io, &share);
+	if (name_row(&naming))
+		return ERR_FAILED;
+	hash = table_hash(&naming.row_key, sizeof(naming.row_key));
+	*group = groups_find(groups, &naming.row_key, hash);
+	/* A newcomer keeps the name that it came with. */
+	if (!*group && may_defer && groups->newcomers.size &&
+	    !(naming.may_change && newcomers_find(&groups->newcomers, &naming.row_key, hash)) &&
+	    groups_defer(groups, &naming.row_key, hash, naming.parts, io))
+		return 0;
+	*group = group_named(&naming, *group);
+	return *group ? 0 : ERR_FAILED;
 }
 
 /* For a record that has one owner and one @file, and is no I/O. Only a wait has a @part. */

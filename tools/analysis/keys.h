@@ -6,6 +6,13 @@
 #include "analysis/groups.h"
 #include "event/context.h"
 
+/*
+ * For an I/O that has one share. Gives its row as groups_get() does, or NULL if groups_defer() has
+ * taken it, which it @may_defer to.
+ */
+int group_of_io(struct groups *groups, struct context *context, const struct iotrace_rec_io *io,
+		bool may_defer, struct group **group);
+
 /* Each is as groups_get(). */
 struct group *group_of_share(struct groups *groups, struct context *context,
 			     const struct iotrace_rec_io *io, const struct iotrace_share *share);

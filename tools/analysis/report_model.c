@@ -100,6 +100,7 @@ static int report_model_begin(struct view *view, struct stream *stream)
 			model->of_probes |= BY_BIT(by);
 			profile_attach(table, &model->tree, stream);
 		}
+		table->takes_newcomers = true;
 		err = report_model_sort(model, table, is_alone);
 	}
 	report_model_share_budget(model);

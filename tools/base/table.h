@@ -9,18 +9,24 @@
 
 #include "base/base.h"
 
+static inline u64 table_mix(u64 hash, const char *bytes, size_t size)
+{
+	u64 word = 0;
+
+	memcpy(&word, bytes, size);
+	return (hash ^ word ^ word >> 32) * 0x9e3779b97f4a7c15ULL;
+}
+
 /* Keys are made of numbers, for which multiplying mixes well enough. */
 static inline unsigned int table_hash(const void *key, size_t size)
 {
+	size_t rest = size % sizeof(u64);
 	u64 hash = 0;
 
-	for (size_t at = 0; at < size; at += sizeof(hash)) {
-		u64 word = 0;
-
-		memcpy(&word, (const char *)key + at, min_u64(size - at, sizeof(word)));
-		hash = (hash ^ word ^ word >> 32) * 0x9e3779b97f4a7c15ULL;
-	}
-	return hash >> 32;
+#pragma GCC unroll 4
+	for (size_t at = 0; at < size - rest; at += sizeof(u64))
+		hash = table_mix(hash, (const char *)key + at, sizeof(u64));
+	return (rest ? table_mix(hash, (const char *)key + size - rest, rest) : hash) >> 32;
 }
 
 #define HASH_NONFATAL_OOM	       1

@@ -14,10 +14,12 @@
 #define NAME_OVERHEAD 96
 
 struct name;
+struct name_slot;
 
 struct names {
-	struct name *table;
-	struct name *last_found;
+	struct name *table; /* a list, from the oldest on */
+	struct name_slot *slots;
+	size_t count, nr_slots;
 	size_t bytes; /* in the table */
 	u64 added;    /* bytes ever added */
 };
