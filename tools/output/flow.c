@@ -181,20 +181,24 @@ static void flow_release(struct flow *flow, u64 now_ns)
 /* Queues a copy of @line, ahead of @before or else last. NULL for want of memory. */
 static struct held *flow_hold(struct flow *flow, const struct flow_line *line, struct held *before)
 {
-	struct held *held = spares_get(&flow->spares, sizeof(*held) + line->rec->size);
+	size_t size = line->rec->size;
+	struct held *held = spares_get(&flow->spares, sizeof(*held) + size);
 
 	if (!held) {
 		flow->rows->view.error = fail_memory();
 		return NULL;
 	}
-	memcpy(held->rec, line->rec, line->rec->size);
+	if (likely(size == sizeof(struct record_hit)))
+		*(struct record_hit *)held->rec = *(const struct record_hit *)line->rec;
+	else
+		memcpy(held->rec, line->rec, size);
 	held->line = *line;
 	held->line.rec = held->rec;
 	held->thread = NULL;
 	held->key = 0;
 	held->partner = NULL;
 	DL_PREPEND_ELEM(flow->queue, before, held);
-	flow->bytes += sizeof(*held) + held->rec->size;
+	flow->bytes += sizeof(*held) + size;
 	return held;
 }
 

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/hot.h"
 #include "recording/delta.h"
 #include "recording/shortcut.h"
 
@@ -234,22 +235,22 @@ void reader_close(struct reader *reader)
 }
 
 /* Returns how many of @size bytes are whole, valid records. */
-static size_t valid_length(const char *bytes, size_t size, bool is_cut)
+static noinline size_t valid_length(const char *bytes, size_t size, bool is_cut)
 {
-	size_t at = 0, last = 0;
+	const char *at = bytes, *last = bytes, *end = bytes + size;
 
-	while (size - at >= sizeof(struct iotrace_rec)) {
-		const struct iotrace_rec *rec = (const void *)(bytes + at);
+	while (end - at >= (ptrdiff_t)sizeof(struct iotrace_rec)) {
+		const struct iotrace_rec *rec = (const void *)at;
 
 		/* A crash can leave zeroes, which may have begun inside the record before. */
 		if (!record_size_is_valid(rec))
-			return is_cut ? last : at;
-		if (rec->size > size - at || !record_is_valid(rec))
+			return (is_cut ? last : at) - bytes;
+		if (rec->size > end - at || !record_is_valid(rec))
 			break;
 		last = at;
 		at += rec->size;
 	}
-	return at;
+	return at - bytes;
 }
 
 static void reader_report(struct reader *reader, u64 from)
