@@ -112,7 +112,8 @@ def compiled(source):
 sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
-bare = bare_records(sample.read_bytes()), with_origins(), with_waits(), with_spans(), with_file_ops()
+bare = (bare_records(sample.read_bytes()), with_origins(), with_waits(), with_spans(),
+        with_file_ops())
 seed("recording", packed, sample.read_bytes(), sample.with_name("format2.iot").read_bytes(),
      *(data + bytes(more) for more in range(RECORDING_USES)
        for data in (*bare, *map(coded_and_cut, bare))))

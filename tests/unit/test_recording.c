@@ -56,7 +56,7 @@ static int write_file(size_t count, size_t largest, size_t flush_every)
 	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
 	out_init(&out, file.fd, file.path);
 	if (writer_init(&writer, &out))
-		return ENOMEM;
+		return -ENOMEM;
 	for (file.count = 0; file.count < count; file.count++) {
 		file.records[file.count] =
 			make_record(file.count, largest, file.count + 1 == count);

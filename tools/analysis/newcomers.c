@@ -12,6 +12,11 @@ struct newcomer_io {
 	bool is_beneath;
 };
 
+struct newcomer_slot {
+	u32 hash;
+	u32 end; /* of its key, in the block; 0 if the slot is free */
+};
+
 #define IOS_SIZE (NEWCOMER_IOS_MAX * sizeof(struct newcomer_io))
 /* So the slots are never more than half full. */
 #define BYTES_A_SLOT ((sizeof(struct newcomer) + IOS_SIZE) / 2)

@@ -12,6 +12,7 @@
 #define NEWCOMER_IOS_MAX 8
 
 struct newcomer_io;
+struct newcomer_slot;
 
 struct newcomer {
 	struct group_key key;
@@ -31,10 +32,7 @@ struct newcomers {
 	size_t used, size;
 	char *block;
 	size_t nr_slots;
-	struct newcomer_slot {
-		u32 hash;
-		u32 end; /* of its key, in the block; 0 if the slot is free */
-	} * slots;
+	struct newcomer_slot *slots;
 };
 
 int newcomers_init(struct newcomers *newcomers, size_t size);

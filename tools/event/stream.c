@@ -126,18 +126,35 @@ noinline int stream_enter(struct stream *stream, enum stage first, const struct 
  * For the kinds that come by the million, the compiler works out what each stage does. Each has a
  * function, so that it saves only the registers that it needs.
  */
-#define DEFINE_PUT(name, kind)                                                         \
-	static noinline int name(struct stream *stream, const struct iotrace_rec *rec) \
-	{                                                                              \
-		return stream_run(stream, STAGE_TALLY, kind, rec);                     \
-	}
+static noinline int put_io(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_IO, rec);
+}
 
-DEFINE_PUT(put_io, KIND_IO)
-DEFINE_PUT(put_enter, KIND_ENTER)
-DEFINE_PUT(put_call, KIND_CALL)
-DEFINE_PUT(put_usdt, KIND_USDT)
-DEFINE_PUT(put_file_op, KIND_FILE_OP)
-DEFINE_PUT(put_wait, KIND_WAIT)
+static noinline int put_enter(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_ENTER, rec);
+}
+
+static noinline int put_call(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
+}
+
+static noinline int put_usdt(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+}
+
+static noinline int put_file_op(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_FILE_OP, rec);
+}
+
+static noinline int put_wait(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
+}
 
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {

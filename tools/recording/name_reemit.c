@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
+#include "base/hot.h"
 #include "base/table.h"
 #include "event/names.h"
 #include "recording/name_reemit.h"
@@ -19,6 +20,11 @@ static size_t record_cost(const struct iotrace_rec *rec)
 	return NAME_OVERHEAD + rec->size;
 }
 
+static struct settled_id *reemit_settled(struct name_reemit *reemit, enum id_space space, u64 id)
+{
+	return &reemit->settled[(table_hash(&id, sizeof(id)) + space) % REEMIT_SETTLED];
+}
+
 static void reemit_remove(struct name_reemit *reemit, size_t table, struct held_name *item)
 {
 	reemit->bytes[table] -= record_cost(item->rec);
@@ -31,6 +37,7 @@ static int reemit_store(struct name_reemit *reemit, size_t table, u64 key,
 {
 	struct held_name *item = table_find(reemit->tables[table], key);
 
+	reemit_settled(reemit, record_kinds[KIND_DISK + table].names.space, key)->epoch = 0;
 	if (item)
 		reemit_remove(reemit, table, item);
 	while (reemit->tables[table] && reemit->bytes[table] > REEMIT_BUDGET)
@@ -79,11 +86,26 @@ static void reemit_tell(struct name_reemit *reemit, size_t table, u64 key, u64 t
 }
 
 /* Two kinds of record describe a disk, and two a cgroup. */
-static void reemit_tell_id(struct name_reemit *reemit, enum id_space space, u64 id, u64 time_ns)
+static noinline void reemit_tell_id(struct name_reemit *reemit, enum id_space space, u64 id,
+				    u64 time_ns)
 {
 	for (size_t table = 0; table < NR_NAME_KINDS; table++)
 		if (record_kinds[KIND_DISK + table].names.space == space)
 			reemit_tell(reemit, table, id, time_ns);
+	*reemit_settled(reemit, space, id) = (struct settled_id){ id, space, reemit->epoch };
+}
+
+static inline void reemit_use(struct name_reemit *reemit, const struct iotrace_rec *rec,
+			      size_t size, struct id_field use)
+{
+	u64 id = record_id(rec, size, use);
+	const struct settled_id *settled;
+
+	if (!id)
+		return;
+	settled = reemit_settled(reemit, use.space, id);
+	if (settled->id != id || settled->space != use.space || settled->epoch != reemit->epoch)
+		reemit_tell_id(reemit, use.space, id, rec->time_ns);
 }
 
 static void reemit_tell_process(struct name_reemit *reemit, u32 pid, u64 time_ns)
@@ -106,13 +128,10 @@ void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 		reemit_tell_process(reemit, kind->owner(rec).pid, rec->time_ns);
 	for (unsigned int i = 0; i < record_nr_shares(rec); i++)
 		reemit_tell_process(reemit, io_share((const void *)rec, i).pid, rec->time_ns);
-	for (size_t i = 0; i < nr_uses; i++) {
-		struct id_field use = record_use(kind, i);
-		u64 id = record_id(rec, size, use);
-
-		if (id)
-			reemit_tell_id(reemit, use.space, id, rec->time_ns);
-	}
+	for (size_t i = 0; i < KIND_USES_MAX && kind->uses[i].space; i++)
+		reemit_use(reemit, rec, size, kind->uses[i]);
+	for (size_t i = KIND_USES_MAX; i < nr_uses; i++)
+		reemit_use(reemit, rec, size, record_use(kind, i));
 }
 
 void reemit_put_all(struct name_reemit *reemit)

@@ -10,7 +10,8 @@
 #include "event/kinds.h"
 #include "recording/process_tree.h"
 
-#define NR_NAME_KINDS (KIND_NAME - KIND_DISK + 1)
+#define NR_NAME_KINDS  (KIND_NAME - KIND_DISK + 1)
+#define REEMIT_SETTLED 512
 
 struct held_name;
 
@@ -26,6 +27,11 @@ struct name_reemit {
 	u32 clock_epoch;
 	u32 epoch;
 	size_t told; /* bytes of names, in this epoch */
+	/* IDs that need nothing more in their epoch, so that most records search no table. */
+	struct settled_id {
+		u64 id;
+		u32 space, epoch;
+	} settled[REEMIT_SETTLED];
 };
 
 /* Returns 1 if @rec is a name or a fork, which it now holds, 0 if not, or an error. */

@@ -16,7 +16,7 @@
 
 #define DATA_ROOM (DELTA_BOUND(RECORD_SIZE_MAX) + DELTA_SLACK)
 
-_Static_assert(DATA_ROOM >= WRITER_DATA_SIZE + DELTA_SLACK, "a full chunk must fit");
+_Static_assert(WRITER_DATA_SIZE + DELTA_SLACK <= DATA_ROOM, "a full chunk must fit");
 _Static_assert(sizeof(struct chunk_header) + 2 * DATA_ROOM <= OUT_SIZE, "and its packed copy");
 
 struct shaping {
