@@ -156,15 +156,33 @@ static noinline int put_wait(struct stream *stream, const struct iotrace_rec *re
 	return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
 }
 
+/* Whether no stage has work with a call but those that count it and show it, as in most replays. */
+static inline bool stream_only_shows(const struct stream *stream)
+{
+	return !((uintptr_t)stream->filter | (uintptr_t)stream->recorder |
+		 (uintptr_t)stream->notes | stream->slow_ns) &&
+	       stream->view;
+}
+
+static __always_inline int show_call(struct stream *stream, enum record_kind kind,
+				     const struct iotrace_rec *rec)
+{
+	stream_tally(stream, kind, rec);
+	stream_count_event(stream, kind, rec);
+	return stage_view(stream, kind, rec);
+}
+
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {
 	if (likely(stream->is_open)) {
 		if (likely(rec->type == IOTRACE_REC_IO))
 			return put_io(stream, rec);
 		if (rec->type == RECORD_ENTER)
-			return put_enter(stream, rec);
+			return stream_only_shows(stream) ? show_call(stream, KIND_ENTER, rec) :
+							   put_enter(stream, rec);
 		if (rec->type == RECORD_CALL)
-			return put_call(stream, rec);
+			return stream_only_shows(stream) ? show_call(stream, KIND_CALL, rec) :
+							   put_call(stream, rec);
 		if (rec->type == RECORD_USDT)
 			return put_usdt(stream, rec);
 		if (rec->type == RECORD_FILE_OP)

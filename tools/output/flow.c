@@ -221,13 +221,13 @@ static struct flow_line flow_line(struct flow *flow, struct thread *thread,
 				  .depth = flow->last_depth };
 
 	if (thread) {
-		thread_settle(thread);
 		line.tid = thread->tid;
 		line.coroutine = (struct coroutine_id){ thread->key.number, thread->is_address };
 		line.depth = thread->depth;
 		line.previous_ns = thread->last_ns;
 		if (rec->type != IOTRACE_REC_NOTE)
-			thread->last_ns = rec->time_ns;
+			thread->last_ns = line.time_ns;
+		thread_settle(thread);
 	}
 	flow->last_depth = line.depth;
 	return line;
@@ -240,7 +240,8 @@ static void flow_enter(struct flow *flow, struct thread *thread, const struct re
 	thread->depth = hit->depth;
 	line = flow_line(flow, thread, &hit->rec);
 	line.time_ns = hit->start_ns;
-	flow->last_depth = ++thread->depth;
+	thread->depth = line.depth + 1;
+	flow->last_depth = line.depth + 1;
 	flow_release(flow, 0);
 	thread->enter = flow_hold(flow, &line, NULL);
 	if (thread->enter)

@@ -43,6 +43,7 @@ struct flow_memos {
 		u64 names_added; /* the context's, which grows with every change */
 		size_t len;
 		char text[FLOW_NAME_SIZE];
+		char pad[40]; /* to a power of two, which is quicker to index */
 	} names[256];
 };
 

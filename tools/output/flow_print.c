@@ -108,7 +108,10 @@ static void put_duration(char *cell, u64 ns)
 		ns = min_u64(ns / units[unit].thousandth_ns, 999999);
 	}
 	whole = (u32)ns / 1000;
-	digits_put_first(cell + (whole < 100) + (whole < 10), whole);
+	if (whole < 10)
+		cell[2] = (char)('0' + whole);
+	else
+		digits_put_first(cell + (whole < 100), whole);
 	digits_put_fraction(cell + 3, ns - 1000 * whole);
 	memcpy(cell + 8, units[unit].name, 2);
 }
@@ -579,11 +582,10 @@ static noinline __flatten void print_any(struct rows *rows, struct flow_memos *m
 }
 
 /* As print_any(), for a bare call with the usual columns, all of whose text is remembered. */
-static __always_inline void print_usual(struct out *out, struct flow_memos *memos,
-					const struct flow_line *line)
+static __always_inline void print_usual(struct out *out, const struct flow_memos *memos,
+					const struct flow_name *name, const struct flow_line *line)
 {
 	const struct record_hit *hit = (const void *)line->rec;
-	const struct flow_name *name = name_memo(memos, hit);
 	bool ends = hit->rec.type == RECORD_CALL;
 	u64 ns = hit->rec.time_ns - hit->start_ns;
 	char *at = out->data + out->len;
@@ -607,7 +609,7 @@ __flatten void flow_print(struct rows *rows, struct flow_memos *memos, struct co
 		   line->depth <= (COLUMN_BLANK - 3) / 2 &&
 		   name_is_remembered(memos, context, (const void *)line->rec) &&
 		   rows->view.out->len <= OUT_SIZE - LINE_ROOM))
-		print_usual(rows->view.out, memos, line);
+		print_usual(rows->view.out, memos, name_memo(memos, (const void *)line->rec), line);
 	else
 		print_any(rows, memos, context, line);
 }

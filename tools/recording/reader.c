@@ -241,14 +241,15 @@ static noinline size_t valid_length(const char *bytes, size_t size, bool is_cut)
 
 	while (end - at >= (ptrdiff_t)sizeof(struct iotrace_rec)) {
 		const struct iotrace_rec *rec = (const void *)at;
+		ptrdiff_t step = rec->size;
 
 		/* A crash can leave zeroes, which may have begun inside the record before. */
 		if (!record_size_is_valid(rec))
 			return (is_cut ? last : at) - bytes;
-		if (rec->size > end - at || !record_is_valid(rec))
+		if (step > end - at || !record_is_valid(rec))
 			break;
 		last = at;
-		at += rec->size;
+		at += step;
 	}
 	return at - bytes;
 }
