@@ -7,8 +7,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import viewer
@@ -55,8 +53,11 @@ ROWS = [
         "offcputime-short", 1),
     Row("idle", "a second of an idle trace", "M instr", "iotrace-rows", key="idle"),
     Row("idle", "  of why", "M instr", "iotrace-wait", key="idle"),
-    Row("replay", "print a million calls", "ms", "iotrace-replay", "uftrace replay",
-        "uftrace-replay", 0.2),
+    Row("replay", "replay a call", "instr", "iotrace-replay", "uftrace replay", "uftrace-replay",
+        0.1),
+    Row("size", "an I/O in a recording", "bytes", "iotrace-size", target=24),
+    Row("size", "  with --compress", "bytes", "iotrace-size-packed"),
+    Row("size", "  of 2,000 files, not 100", "bytes", "iotrace-size-files"),
     Row("launch", "launch to armed", "M instr", "iotrace-launch", "biosnoop", "biosnoop-launch",
         0.1),
     Row("launch", "  in wall time", "ms", "iotrace-launch-wall", "biosnoop",
@@ -75,37 +76,23 @@ ROWS = [
         Row("view", "  the slowest jump", "ms", name, target=100 * scale, key="jump"),
         Row("view", "  peak memory", "MB", name, target=200 * scale, key="memory"))),
 ]
-SCALES = {"instr": 1, "IOPS": 1}
-RECORDINGS = {"iotrace-replay": "iotrace-calls", "uftrace-replay": "uftrace-calls"}
+SCALES = {"instr": 1, "IOPS": 1, "bytes": 1}
 WITH_TWO_CPUS = {"fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
-                 "biosnoop-launch-wall", *RECORDINGS.values()}
+                 "biosnoop-launch-wall"}
 
 
-def replay(*command):
-    """The best of five, since other work on the machine only ever adds time."""
-    times = []
-    with tempfile.TemporaryFile(dir="/dev/shm") as output:
-        for _ in range(5):
-            output.seek(0)
-            output.truncate()
-            began = time.monotonic_ns()
-            subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL, check=True)
-            times.append(time.monotonic_ns() - began)
-        output.seek(0)
-        calls = sum(b"step_" in line and b"}" not in line for line in output)
-    return {"value": min(times), "arrived": calls, "expected": 1_000_000}
-
-
-def replay_uftrace():
-    libraries = PEERS / "root/usr/lib/x86_64-linux-gnu"
-    return replay(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
-                  PEERS / "root/usr/bin/uftrace", "replay", "--no-pager", "-d",
-                  RESULTS / "calls.uftrace")
+def recorded_size(files, how="plain"):
+    """maker.c describes the I/Os."""
+    count = 1_000_000
+    made = subprocess.check_output([TOP / "build/tests/bench/maker", str(count), str(files), how,
+                                    "ios"])
+    return {"value": len(made) / count}
 
 
 ON_HOST = {
-    "iotrace-replay": lambda: replay(TOP / "iotracectl", "replay", RESULTS / "calls.iot"),
-    "uftrace-replay": replay_uftrace,
+    "iotrace-size": lambda: recorded_size(100),
+    "iotrace-size-packed": lambda: recorded_size(100, "compress"),
+    "iotrace-size-files": lambda: recorded_size(2000),
     "iotrace-reader": lambda: json.loads(subprocess.check_output(TOP / "build/tests/bench/reader")),
     "iotrace-view": lambda: viewer.measure(10**7, 200, "plain"),
     "iotrace-view-names": lambda: viewer.measure(10**7, 10**7, "plain"),
@@ -130,7 +117,6 @@ def in_guest(names, count, *options):
 def measure(rows, count, keep):
     ours = [row.ours for row in rows]
     names = ours + [row.theirs for row in rows if row.theirs]
-    names += [RECORDINGS[name] for name in names if name in RECORDINGS]
     names = [name for name in dict.fromkeys(names)
              if name in ours or not (keep and path_of(name).exists())]
     RESULTS.mkdir(exist_ok=True)
@@ -146,7 +132,7 @@ def measure(rows, count, keep):
 
 def figure(row, result):
     scale = SCALES.get(row.unit, 1e6)
-    return round(result[row.key] / scale, None if scale == 1 else 1)
+    return round(result[row.key] / scale, None if row.unit in ("instr", "IOPS") else 1)
 
 
 def miscount(result):
@@ -184,7 +170,7 @@ def main():
     parser.add_argument("-n", "--count", type=int, default=40_000,
                         help="operations in a run, a multiple of 4 (default %(default)s)")
     parser.add_argument("-k", "--keep", action="store_true",
-                        help="keep the peers' figures and the recordings of an earlier run")
+                        help="keep the peers' figures of an earlier run")
     options = parser.parse_args()
     for name in set(options.rows) - set(names):
         parser.error(f"no row '{name}'; there are {' '.join(names)}")

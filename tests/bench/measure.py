@@ -27,7 +27,6 @@ SLOW_DISK_NS = 30_000
 READ = (WORK, "read", f"/dev/{DISK}")
 # After its first five seconds iotrace also looks for stuck I/O, so the warm-up must outlast them.
 DRAIN_SECONDS = 6
-REPLAYED_CALLS = 1_000_000
 
 
 def warm_up(count):
@@ -233,23 +232,33 @@ def fio_traced(tracer):
         return {"value": done["iops"], "arrived": tracer.stop(), "expected": done["total_ios"]}
 
 
-def calls_of_iotrace():
+def calls_of_iotrace(count):
     work = Work((WORK, "call"))
-    tracer = t.iotrace_record("--pid", work.process.pid, "--func", "step_*")
+    tracer = t.iotrace_record("--pid", work.process.pid, "--func", "step_*", "--buffer-size", "16M")
     with module():
         tracer.start()
-        work.do(REPLAYED_CALLS)
-        result = {"arrived": tracer.stop(), "expected": REPLAYED_CALLS}
+        work.do(count)
+        tracer.stop()
     work.end()
-    shutil.copyfile(t.DATA, FOLDER / "calls.iot")
-    return result
 
 
-def calls_of_uftrace():
-    run_uftrace(t.DATA, lambda work: work.do(REPLAYED_CALLS))
-    shutil.rmtree(FOLDER / "calls.uftrace", ignore_errors=True)
-    shutil.copytree(t.DATA, FOLDER / "calls.uftrace", copy_function=shutil.copyfile)
-    return {}
+def calls_of_uftrace(count):
+    run_uftrace(t.DATA, lambda work: work.do(count))
+
+
+def replayed(record, command, peer=False):
+    """The difference between two lengths leaves out the cost of starting."""
+    costs = []
+    for count in COUNT, 2 * COUNT:
+        t.clear()
+        record(count)
+        before = t.instructions()
+        with t.STDOUT.open("w") as stdout:
+            t.spawn(command, peer, stdout=stdout, stderr=subprocess.DEVNULL).wait()
+        costs.append(t.instructions() - before)
+    text = t.STDOUT.read_bytes()
+    return {"value": (costs[1] - costs[0]) / COUNT, "expected": 2 * COUNT,
+            "arrived": text.count(b"step_") - text.count(b"}")}
 
 
 def record_reads(*flags, command=READ, disk=DISK):
@@ -328,7 +337,7 @@ MEASUREMENTS = {
     "iotrace-fio-record": lambda: fio_traced(t.iotrace_record("--disk", DISK)),
     "iotrace-fio-rows": lambda: fio_traced(t.Iotrace(
         ["start", "--disk", DISK], lambda: t.STDOUT.read_bytes().count(b" fio "))),
-    "iotrace-calls": calls_of_iotrace,
+    "iotrace-replay": lambda: replayed(calls_of_iotrace, ("iotracectl", "replay", t.DATA)),
     "biosnoop": lambda: added(READ, lambda pid: t.biosnoop(DISK)),
     "biosnoop-launch": lambda: launch_biosnoop(t.instructions),
     "biosnoop-launch-wall": lambda: launch_biosnoop(time.monotonic_ns),
@@ -340,7 +349,8 @@ MEASUREMENTS = {
     "perf-usdt": lambda: added((WORK, "hit"), lambda pid: t.perf_usdt(WORK, pid)),
     "perf-call": lambda: added((WORK, "call"), lambda pid: t.perf_calls(WORK, pid)),
     "uftrace": uftrace_cost,
-    "uftrace-calls": calls_of_uftrace,
+    "uftrace-replay": lambda: replayed(
+        calls_of_uftrace, ("uftrace", "replay", "--no-pager", "-d", t.DATA), peer=True),
     # The first run is slow, while the emulator translates.
     "fio": lambda: {"value": max(fio()["iops"] for _ in range(2))},
 }

@@ -233,7 +233,7 @@ class Stacks(Case):
         self.assertWhole(stacks[0], "fetch", "many", "main")
         data = path.read_bytes()
         self.assertIn(frame("plain").encode(), data)
-        self.assertNotIn(b"password-42", data)
+        self.assertNotIn(b"password-42", recording.in_clear(data))
         self.assertNotIn(recording.FILE + 1, {record["kind"] for record in recording.read(data)})
 
     def test_sqlite_and_a_program_on_the_traced_disk(self):

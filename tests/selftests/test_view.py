@@ -71,6 +71,7 @@ class Live(Case):
         terminal.keys("g").shows("^PAUSED(.*\n)+.*sector 0$")
         terminal.keys("G").shows("sector 792\n.*note: last")
 
+    @tap.long
     def test_its_past_stays_within_its_memory(self):
         def memory():
             return max(link.stat().st_blocks * 512
@@ -79,22 +80,22 @@ class Live(Case):
 
         def read_and_mark(text):
             for _ in range(10):
-                disk.read(4000)
+                disk.read(15000)
             ctl("mark", text)
 
         disk = devices.null_blk(self)
-        terminal = self.view("--disk", disk, "--history", "2M", "--buffer-size", "64M", "--open",
+        terminal = self.view("--disk", disk, "--history", "1M", "--buffer-size", "64M", "--open",
                              "io")
         read_and_mark("first")
         terminal.shows("note: first")
-        self.assertLess(memory(), 3 << 20)
+        self.assertLess(memory(), 5 << 18)
         terminal.keys("g").shows(r"^PAUSED \(p follows\)  (?!0\.000)")
         paused = terminal.screen()
         read_and_mark("second")
         ctl("stop", "--all")
-        terminal.keys("!").shows("80000 I/Os")
+        terminal.keys("!").shows("300000 I/Os")
         terminal.keys("q").shows("TOOK")
-        wait_for(lambda: memory() < 6 << 20, "the backlog to go")
+        wait_for(lambda: memory() < 5 << 19, "the backlog to go")
         terminal.keys("G").shows("note: first")
         terminal.keys("g")
         wait_for(lambda: terminal.screen() == paused, "the same rows")

@@ -9,6 +9,7 @@ import tap
 from devices import null_blk
 from guest import MS, Output, ctl, replay
 from layout import PAGE
+from recording import in_clear
 from waits import KIB, Actor, Scene, Why
 
 
@@ -124,8 +125,9 @@ class Commands(Scene):
             self.check(trace, victim, "read", "device")
         self.assertEqual(later.of("wait"), recorder.of("wait"))
         self.assertEqual(replay(path).of("wait"), recorder.of("wait"))
-        self.assertEqual(kernel_addresses(path.read_bytes()), [])
-        self.assertNotRegex(path.read_bytes(), rb"ffffffff[89a-c][0-9a-f]{7}|ffff[89][0-9a-f]{11}")
+        records = in_clear(path.read_bytes())
+        self.assertEqual(kernel_addresses(records), [])
+        self.assertNotRegex(records, rb"ffffffff[89a-c][0-9a-f]{7}|ffff[89][0-9a-f]{11}")
 
     def test_function_and_stack(self):
         victim = self.victim("direct-read", self.disk.path)

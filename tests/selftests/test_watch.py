@@ -164,11 +164,11 @@ class Limits(Watching):
 
     @tap.long
     def test_a_flood_does_not_push_the_trigger_out(self):
-        watch = self.watch("--history=1M", "--after=1h", "--comm=fio")
+        watch = self.watch("--history=1M", "--after=1h", "--comm=fio", "--buffer-size=64M")
         victim, call = self.freeze()
         # The watch then reads all of it at once.
         watch.send_signal(signal.SIGSTOP)
-        run(*fio_command(null_blk(self), "--number_ios=20000"))
+        run(*fio_command(null_blk(self), "--number_ios=120000"))
         watch.send_signal(signal.SIGCONT)
         self.wait_for_files(1)
         self.stop(watch)

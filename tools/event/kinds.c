@@ -72,7 +72,7 @@ static bool io_span(const struct iotrace_rec *rec, u64 *start_ns)
 	return !(io->flags & IOTRACE_IO_NO_START);
 }
 
-static size_t file_op_measure(const struct record_file_op *op)
+static noinline size_t file_op_measure(const struct record_file_op *op)
 {
 	const struct record_hit *hit = &op->hit;
 	bool may_be_one = hit->rec.type == RECORD_FILE_OP || hit->rec.type == RECORD_ENTER;
@@ -87,6 +87,13 @@ static size_t file_op_measure(const struct record_file_op *op)
 		       0;
 }
 
+static noinline size_t values_measure(const struct record_hit *hit)
+{
+	size_t size = hit_args_offset(hit);
+
+	return hit->rec.size >= size && args_are_valid(hit) ? size : 0;
+}
+
 static size_t hit_measure(const struct iotrace_rec *rec)
 {
 	const struct record_hit *hit = (const void *)rec;
@@ -98,7 +105,7 @@ static size_t hit_measure(const struct iotrace_rec *rec)
 		return file_op_measure((const void *)rec);
 	if (likely(!hit->args[0] && !(hit->flags & HIT_STACKS)))
 		return offsetof(struct record_hit, args);
-	return rec->size >= hit_args_offset(hit) && args_are_valid(hit) ? hit_args_offset(hit) : 0;
+	return values_measure(hit);
 }
 
 static struct owner hit_owner(const struct iotrace_rec *rec)
@@ -333,11 +340,17 @@ noinline size_t record_measure(const struct iotrace_rec *rec)
 	return kind_measure(kind_info(rec), rec);
 }
 
+/* Apart, since the other kinds need far fewer registers. */
+static noinline __flatten bool io_is_valid(const struct iotrace_rec *rec)
+{
+	return kind_measure(&record_kinds[KIND_IO], rec);
+}
+
 /* For the kinds that come by the million, the compiler reads the table. */
 __flatten bool record_is_valid(const struct iotrace_rec *rec)
 {
 	if (likely(rec->type == IOTRACE_REC_IO))
-		return kind_measure(&record_kinds[KIND_IO], rec);
+		return io_is_valid(rec);
 	if (rec->type == IOTRACE_REC_PROBE)
 		return kind_measure(&record_kinds[KIND_PROBE], rec);
 	if (rec->type == RECORD_ENTER)

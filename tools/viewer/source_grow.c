@@ -21,8 +21,7 @@ static int store_open(struct store *store)
 	if (fd < 0)
 		return fail("cannot make a file in memory: %m");
 	out_init(&store->out, fd, "an index in memory");
-	writer_init(&store->writer, &store->out);
-	return 0;
+	return writer_init(&store->writer, &store->out);
 }
 
 int source_start_index(struct source *source)
