@@ -9,12 +9,7 @@
 static __always_inline int stage_tally(struct stream *stream, enum record_kind kind,
 				       const struct iotrace_rec *rec)
 {
-	/* These may lie beyond the trace, or come ahead of their time. */
-	if (kind != KIND_NOTE && kind != KIND_SINCE && kind != KIND_CLOCK && kind != KIND_TRIGGER)
-		stream->totals.end_ns = max_u64(stream->totals.end_ns, rec->time_ns);
-	stream->events_seen += kind_class(kind) == CLASS_EVENT;
-	if (kind == KIND_LOST)
-		stream->lost_seen += ((const struct record_lost *)rec)->count;
+	stream_tally(stream, kind, rec);
 	return 0;
 }
 
@@ -60,15 +55,9 @@ static __always_inline int stage_count(struct stream *stream, enum record_kind k
 
 	if (unlikely(stream->slow_ns))
 		count_slow(stream, rec);
-	if (kind_class(kind) == CLASS_EVENT)
-		totals->events++;
+	stream_count_event(stream, kind, rec);
 	if (kind == KIND_WAIT)
 		totals->waited_ns += wait_of(rec)->duration_ns;
-	if (kind == KIND_IO)
-		totals_add_io(totals, (const void *)rec,
-			      stream_is_covered(stream, (const void *)rec));
-	else if (kind_class(kind) == CLASS_EVENT)
-		totals->of_kind[kind]++;
 	else if (kind == KIND_WAITING)
 		totals->stuck++;
 	else if (kind == KIND_STALL)
@@ -133,22 +122,73 @@ noinline int stream_enter(struct stream *stream, enum stage first, const struct 
 	return stream_run(stream, first, record_kind(rec), rec);
 }
 
-/* For the kinds that come by the million, the compiler works out what each stage does. */
+/*
+ * For the kinds that come by the million, the compiler works out what each stage does. Each has a
+ * function, so that it saves only the registers that it needs.
+ */
+static noinline int put_io(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_IO, rec);
+}
+
+static noinline int put_enter(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_ENTER, rec);
+}
+
+static noinline int put_call(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
+}
+
+static noinline int put_usdt(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+}
+
+static noinline int put_file_op(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_FILE_OP, rec);
+}
+
+static noinline int put_wait(struct stream *stream, const struct iotrace_rec *rec)
+{
+	return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
+}
+
+/* Whether no stage has work with a call but those that count it and show it, as in most replays. */
+static inline bool stream_only_shows(const struct stream *stream)
+{
+	return !((uintptr_t)stream->filter | (uintptr_t)stream->recorder |
+		 (uintptr_t)stream->notes | stream->slow_ns) &&
+	       stream->view;
+}
+
+static __always_inline int show_call(struct stream *stream, enum record_kind kind,
+				     const struct iotrace_rec *rec)
+{
+	stream_tally(stream, kind, rec);
+	stream_count_event(stream, kind, rec);
+	return stage_view(stream, kind, rec);
+}
+
 int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 {
 	if (likely(stream->is_open)) {
 		if (likely(rec->type == IOTRACE_REC_IO))
-			return stream_run(stream, STAGE_TALLY, KIND_IO, rec);
+			return put_io(stream, rec);
 		if (rec->type == RECORD_ENTER)
-			return stream_run(stream, STAGE_TALLY, KIND_ENTER, rec);
+			return stream_only_shows(stream) ? show_call(stream, KIND_ENTER, rec) :
+							   put_enter(stream, rec);
 		if (rec->type == RECORD_CALL)
-			return stream_run(stream, STAGE_TALLY, KIND_CALL, rec);
+			return stream_only_shows(stream) ? show_call(stream, KIND_CALL, rec) :
+							   put_call(stream, rec);
 		if (rec->type == RECORD_USDT)
-			return stream_run(stream, STAGE_TALLY, KIND_USDT, rec);
+			return put_usdt(stream, rec);
 		if (rec->type == RECORD_FILE_OP)
-			return stream_run(stream, STAGE_TALLY, KIND_FILE_OP, rec);
+			return put_file_op(stream, rec);
 		if (rec->type == RECORD_WAIT)
-			return stream_run(stream, STAGE_TALLY, KIND_WAIT, rec);
+			return put_wait(stream, rec);
 	}
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }
