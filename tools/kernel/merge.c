@@ -157,7 +157,7 @@ int merge_drain(struct merge *merge, u64 watermark,
 		__builtin_prefetch((const char *)rec + LANE_PREFETCH);
 		lane->start += rec->size;
 		if (rec->type == IOTRACE_REC_IO_DELTA)
-			rec = delta_apply(&lane->bases, rec);
+			rec = io_delta_apply(&lane->bases, rec);
 		ret = likely(rec && record_is_valid(rec)) ? put(data, rec) : 0;
 		if (likely(!ret))
 			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(lane);

@@ -6,7 +6,7 @@
 #ifndef KERNEL_MERGE_H
 #define KERNEL_MERGE_H
 
-#include "kernel/delta.h"
+#include "kernel/io_delta.h"
 
 struct lane {
 	int fd;
@@ -14,7 +14,7 @@ struct lane {
 	char *data;
 	char *start, *end; /* of what is unread in data */
 	size_t size;
-	struct delta_bases bases;
+	struct io_delta_bases bases;
 };
 
 /* A lane, and the time of its first record; UINT64_MAX if it has none yet. */
