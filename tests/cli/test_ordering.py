@@ -8,7 +8,7 @@ from common import Case, run
 
 FOLDER = tap.TOP / "tests/ordering"
 SOURCES = ("block/inflight.[ch]", "core/buffer.[ch]", "core/cache.[ch]", "core/clock.h",
-           "core/table.h", "core/task_table.[ch]")
+           "core/table.h", "core/task_table.[ch]", "core/words.h")
 WEAKER = ((r"smp_store_release\(", "WRITE_ONCE(*"), (r"smp_load_acquire\(", "READ_ONCE(*"),
           (r"smp_r?mb\(\);", ""), (r"cmpxchg\(", "cmpxchg_relaxed("))
 
@@ -18,7 +18,7 @@ class Threads(Case):
         super().setUp()
         tap.needs("ThreadSanitizer")
         for source in (path for glob in SOURCES for path in (tap.TOP / "kmod").glob(glob)):
-            for name in re.findall(r'#include [<"]((?:linux|compat)/(?!iotrace).*)[>"]',
+            for name in re.findall(r'#include [<"]((?:linux|compat)/(?!iotrace|types).*)[>"]',
                                    source.read_text()):
                 (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.folder / name).touch()
