@@ -80,6 +80,15 @@ void iotrace_hold_current(struct iotrace_trace *trace)
 	spin_unlock(&holds->lock);
 }
 
+void iotrace_holds_miss(struct iotrace_trace *trace)
+{
+	struct iotrace_holds *holds = iotrace_user(trace)->holds;
+
+	spin_lock(&holds->lock);
+	holds->unheld++;
+	spin_unlock(&holds->lock);
+}
+
 struct hold_answer {
 	u64 unheld;
 	u32 tid;

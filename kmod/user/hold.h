@@ -33,6 +33,8 @@ void iotrace_holds_stop(struct iotrace_holds *holds);
 
 /* In a uprobe's handler, with interrupts on. It sleeps for a bounded time. */
 void iotrace_hold_current(struct iotrace_trace *trace);
+/* In process context: a thread has gone on before the sites of a file were placed. */
+void iotrace_holds_miss(struct iotrace_trace *trace);
 
 /* Whether a thread may be asleep until the owner has done. */
 static inline bool iotrace_holds_wait_for_owner(const struct iotrace_holds *holds)

@@ -8,6 +8,7 @@
 #include "core/teardown.h"
 #include "user/blocker.h"
 #include "user/hold.h"
+#include "user/loads.h"
 #include "user/probe_file.h"
 #include "user/source.h"
 #include "user/watch.h"
@@ -41,6 +42,7 @@ struct probe_file {
 	struct file *file;   /* keeps the inode, and its file system, from going */
 	struct inode *inode; /* beneath any overlay */
 	struct iotrace_watch *watch;
+	struct iotrace_loads loads;
 	struct delayed_work work;
 	u32 fd;
 
@@ -71,6 +73,7 @@ static void batch_retire(struct batch *batch)
 
 	for (i = 0; i < batch->count; i++)
 		WRITE_ONCE(batch->probes[i].retired, true);
+	wake_up_all(&batch->probes[0].loads->wait);
 }
 
 static bool batch_is_retired(const struct batch *batch)
@@ -137,7 +140,7 @@ static int batch_arm(struct probe_file *file, struct batch *batch)
 		if (iotrace_watch_is_written(file->watch))
 			return -ESTALE;
 		probe->uprobe = iotrace_uprobe_register(file->inode, probe->offset,
-							probe->semaphore, &probe->consumer);
+							probe->tells_of_load ? 0 : probe->semaphore, &probe->consumer);
 		/* Its errors include one that must not reach user space. */
 		if (IS_ERR(probe->uprobe))
 			return PTR_ERR(probe->uprobe) == -ENOMEM ? -ENOMEM : -EINVAL;
@@ -172,6 +175,45 @@ static struct batch *file_arm_next(struct probe_file *file)
 		mutex_unlock(&trace->lock);
 	}
 	return found;
+}
+
+/* Returns false if a site could not be placed. */
+static bool batch_offer(struct probe_file *file, struct batch *batch)
+{
+	u32 i;
+
+	for (i = 0; i < batch->armed && !batch_is_retired(batch); i++) {
+		struct iotrace_probe *probe = &batch->probes[i];
+
+		if (probe->loaded_only && probe->distance &&
+		    (!file_read_in(file, probe) || file_find_blocker(file, probe) ||
+		     iotrace_loads_offer(probe)))
+			return false;
+		cond_resched();
+	}
+	return true;
+}
+
+/* For the threads that have loaded the file, and wait for its sites. */
+static void file_serve_loads(struct probe_file *file)
+{
+	long asked = atomic_long_read(&file->loads.asked);
+	struct iotrace_trace *trace = file->trace;
+	struct batch *batch;
+	bool placed = true;
+
+	if (asked == file->loads.served)
+		return;
+	mutex_lock(&trace->lock);
+	list_for_each_entry(batch, &file->batches, link) {
+		mutex_unlock(&trace->lock);
+		placed = placed && batch_offer(file, batch);
+		mutex_lock(&trace->lock);
+	}
+	mutex_unlock(&trace->lock);
+	if (!placed)
+		iotrace_holds_miss(trace);
+	iotrace_loads_release(&file->loads, asked);
 }
 
 /* Returns 0, or the PID of a blocker. */
@@ -313,6 +355,7 @@ static void file_work(struct work_struct *work)
 
 	file_notice_changes(file);
 	asked = file_arm_next(file);
+	file_serve_loads(file);
 	blocker = file_disarm(file, &gone);
 	if (file->told_written)
 		iotrace_watch_release(file->watch);
@@ -345,6 +388,7 @@ static struct probe_file *file_create(struct iotrace_trace *trace, struct file *
 		file->fd = fd;
 		INIT_LIST_HEAD(&file->batches);
 		INIT_DELAYED_WORK(&file->work, file_work);
+		iotrace_loads_init(&file->loads, file->inode, &file->work);
 		file->watch = iotrace_watch_create(opened, file->inode);
 		err = PTR_ERR_OR_ZERO(file->watch);
 	}
@@ -413,8 +457,10 @@ static int batch_submit(struct iotrace_trace *trace, struct batch *batch, struct
 	file = file_find(trace, opened) ?: file_create(trace, opened, fd, info->extack);
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	for (i = 0; i < batch->count; i++)
+	for (i = 0; i < batch->count; i++) {
 		batch->probes[i].watch = file->watch;
+		batch->probes[i].loads = &file->loads;
+	}
 	kref_get(&batch->ref);
 	list_add_tail(&batch->link, &file->batches);
 	iotrace_user(trace)->nr_sites += batch->count;

@@ -130,6 +130,8 @@ static const struct nla_policy site_policy[] = {
 	[IOTRACE_SITE_A_LOADED_ONLY] = { .type = NLA_FLAG },
 	[IOTRACE_SITE_A_STACKS] = { .type = NLA_FLAG },
 	[IOTRACE_SITE_A_HOLD] = { .type = NLA_FLAG },
+	[IOTRACE_SITE_A_DISTANCE] = { .type = NLA_U64 },
+	[IOTRACE_SITE_A_LOADS] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy probe_policy[] = {
@@ -150,7 +152,7 @@ static const struct genl_ops user_commands[] = {
 
 const struct iotrace_source iotrace_user_source = {
 	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS |
-					 IOTRACE_FEATURE_VALUES | IOTRACE_FEATURE_HOLD :
+					 IOTRACE_FEATURE_VALUES | IOTRACE_FEATURE_HOLD | IOTRACE_FEATURE_LOADS :
 				 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),

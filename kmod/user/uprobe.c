@@ -15,6 +15,7 @@
 #include "user/fetch.h"
 #include "user/gap.h"
 #include "user/hold.h"
+#include "user/loads.h"
 #include "user/uprobe.h"
 #include "user/watch.h"
 
@@ -50,16 +51,22 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 
 /*
  * Process context, in any task: when a probe is added or removed, and when its file is
- * mapped. The kernel may hold @mm's lock and the uprobe's. Takes only the watch's.
+ * mapped. The kernel may hold the uprobe's lock, and holds @mm's unless that is the task's own.
+ * Takes only the watch's.
  */
-static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
+bool iotrace_probe_belongs_in(const struct iotrace_probe *probe, struct mm_struct *mm)
 {
-	struct iotrace_probe *probe = container_of(consumer, struct iotrace_probe, consumer);
-
 	/* A worker adds the probe, so a task that asks about its own memory is mapping the file. */
 	if (READ_ONCE(probe->retired) || (probe->loaded_only && mm == current->mm))
 		return false;
-	return !iotrace_watch_is_written(probe->watch) && uprobe_wants(probe->trace, mm);
+	if (iotrace_watch_is_written(probe->watch) || !uprobe_wants(probe->trace, mm))
+		return false;
+	return !probe->loaded_only || !probe->distance || iotrace_loads_is_settled(probe, mm);
+}
+
+static bool uprobe_filter(IOTRACE_UPROBE_FILTER)
+{
+	return iotrace_probe_belongs_in(container_of(consumer, struct iotrace_probe, consumer), mm);
 }
 
 /* With interrupts off, so that a grace period after either flag has changed ends all writing. */
@@ -184,6 +191,11 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 		iotrace_hold_current(trace);
 		return 0;
 	}
+	if (unlikely(probe->tells_of_load)) {
+		iotrace_loads_wait(probe);
+		if (!probe->nr_fetches)
+			return 0;
+	}
 	local_irq_disable();
 	if (likely(uprobe_is_live(probe))) {
 		cgroup = iotrace_io_cgroup(NULL, current);
@@ -224,6 +236,10 @@ int iotrace_probe_init(struct iotrace_probe *probe, struct iotrace_trace *trace,
 	probe->loaded_only = nla_find_nested(site, IOTRACE_SITE_A_LOADED_ONLY);
 	probe->with_stacks = nla_find_nested(site, IOTRACE_SITE_A_STACKS);
 	probe->holds = nla_find_nested(site, IOTRACE_SITE_A_HOLD);
+	probe->distance = uprobe_number(site, IOTRACE_SITE_A_DISTANCE);
+	probe->tells_of_load = nla_find_nested(site, IOTRACE_SITE_A_LOADS);
+	if (probe->tells_of_load && probe->loaded_only)
+		return refuse(extack, site, -EINVAL, "a site with LOADS cannot wait for the load");
 	if (!probe->offset || probe->offset >= size || probe->semaphore >= size)
 		return refuse(extack, site, -ERANGE,
 			      "the site or its semaphore is outside the file");

@@ -13,15 +13,16 @@ probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 PROBE_CC := $(GCC)
 # A cross compiler does not look for lld on the PATH.
 LLD := -fuse-ld=lld $(if $(CROSS_COMPILE),-B$(dir $(realpath $(shell command -v ld.lld))))
+LLD_PAGED := $(LLD) $(if $(filter aarch64,$(MACHINE)),-z common-page-size=65536)
 LINK_WITH_gold := -fuse-ld=gold
 LINK_WITH_lld := $(LLD)
 LINK_WITH_mold := -B/usr/libexec/mold
 # What the loader makes read-only in each ends with a page of that size.
-LLD_SERVERS := server-lld-apart \
+LLD_SERVERS := server-lld-static \
 	$(addprefix server-lld-for-,4096 $(if $(filter aarch64,$(MACHINE)),16384 65536))
 HEADLESS_SERVERS := $(addprefix server-headless-,bfd gold lld mold)
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
-	server-joined $(LLD_SERVERS) server-many libplugin.so scenes scenes-no-plt shop \
+	server-joined $(LLD_SERVERS) server-many libplugin.so libplugin-lld.so scenes scenes-no-plt shop \
 	many tree spans stuck price-1 price-2 libprice-1.so libprice-2.so \
 	tails libtails.so chosen chosen-fixed $(HEADLESS_SERVERS) \
 	$(if $(filter aarch64,$(MACHINE)),guards))
@@ -32,7 +33,7 @@ all: $(PROBE_PROGRAMS) $(call probe_files,stacks stacks-stripped server.debug \
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
 $(call probe_files,server server-static server-joined $(LLD_SERVERS)): \
 	$(call probe_sources,server.c)
-$(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
+$(call probe_files,libplugin.so libplugin-lld.so): $(call probe_sources,plugin.c)
 $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
 $(PROBE_OUT)/spans: $(call probe_sources,spans.c)
 $(PROBE_OUT)/stuck: $(call probe_sources,stuck.c)
@@ -53,7 +54,8 @@ $(PROBE_OUT)/server: PROBE_FLAGS := -z separate-code
 $(PROBE_OUT)/server-joined: PROBE_FLAGS := -z noseparate-code
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC -z separate-code
 $(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
-$(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := $(LLD) -Wl,-z,separate-loadable-segments
+$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD_PAGED) -static -DSTATIC
+$(PROBE_OUT)/libplugin-lld.so: PROBE_FLAGS := $(LLD_PAGED) -shared -fPIC
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC -z separate-code
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
 $(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt $(if $(CROSS_COMPILE),-march=armv8.3-a)

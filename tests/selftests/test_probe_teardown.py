@@ -118,12 +118,11 @@ class Children(Case):
         self.assertEqual(len(trace.stop().of("usdt")), 1)
 
     def test_child_that_loads_an_lld_program_anew(self):
-        """Its semaphore could not be raised, and then its breakpoint could not be removed."""
         server = Server(self, BUILT / f"server-lld-for-{PAGE}")
         trace = self.trace("--pid", server.pid, "--usdt=request")
-        self.assertEqual(server.ask("x"), [0])
+        self.assertEqual([bool(answer) for answer in server.ask("xh")], [False, True])
+        self.assertEqual(len(trace.stop().of("usdt")), 1)
         self.assertEqual((server.changed_bytes(), server.ask("h")), (0, [0]))
-        trace.stop()
 
 
 tap.main()

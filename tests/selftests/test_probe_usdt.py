@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import tap
@@ -37,6 +38,16 @@ CONTAINER = """mount -t tmpfs none "$0" && cd "$0" && mkdir -p lower/app upper w
     cp "$1" lower/app/server &&
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none root &&
     exec chroot root /app/server"""
+
+
+def writable_segments_with_semaphore(path):
+    """How many of them map the page of the file that holds its one semaphore."""
+    page = json_lines(ctl("list", "usdt", path, "--format=json").stdout)[0]["semaphore_offset"] // PAGE
+    data = path.read_bytes()
+    first, count = struct.unpack_from("<32xQ16xH", data)
+    segments = struct.iter_unpack("<IIQ16xQ16x", data[first:first + 56 * count])
+    return sum(kind == 1 and bool(flags & 2) and offset // PAGE <= page <= (offset + size - 1) // PAGE
+               for kind, flags, offset, size in segments)
 
 
 class Usdt(Case):
@@ -90,19 +101,30 @@ class Usdt(Case):
         self.assertEqual(replay(recording).objects, family.objects)
 
     def test_semaphore_in_a_page_that_is_mapped_twice(self):
-        program = BUILT / f"server-lld-for-{PAGE}"
-        self.assertRefused(ctl("start", "--usdt=request", "--", program, check=False),
-                           1, "mapped twice", "--pid", "-z,separate-loadable-segments")
-        running = Server(self, program)
-        attached = self.trace("--pid", running.pid, "--usdt=request")
-        relinked = self.trace(f"--usdt=request@{BUILT}/server-lld-apart")
-        started = Server(self, BUILT / "server-lld-apart")
-        for server, trace in (running, attached), (started, relinked):
-            # The kernel counts once for each mapping of the site's page.
-            self.assertGreater(min(server.ask("hf")), 0)
-            self.assertEqual([args[0] for args, in hits(trace.stop(), "args")], [1, 2])
-            self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
-        self.assertIn(f"will stay off in a child that loads {program.name} anew", attached.messages)
+        mold = ["server-headless-mold"] if PAGE == 4096 else []
+        for name in [f"server-lld-for-{PAGE}", "server-lld-static", *mold]:
+            with self.subTest(name):
+                self.assertEqual(writable_segments_with_semaphore(BUILT / name), 2)
+                running = Server(self, BUILT / name)
+                trace = self.trace(f"--usdt=request@{BUILT / name}", f"--func=_init@{BUILT / name}")
+                started = Server(self, BUILT / name)
+                # The kernel counts once for each mapping of the site's page.
+                self.assertGreater(min(running.ask("hf") + started.ask("hf")), 0)
+                trace.stop()
+                self.assertEqual([args[0] for args, in hits(trace, "args")], [1, 2, 1, 2])
+                self.assertEqual([call["pid"] for call in trace.of("call")], [started.pid])
+                for server in running, started:
+                    self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
+
+    def test_command_and_library_with_such_semaphores(self):
+        plugin = BUILT / "libplugin-lld.so"
+        self.assertEqual(writable_segments_with_semaphore(plugin), 2)
+        done = ctl("start", "--strict", "--format=json", "-o", self.folder / "hits", "--usdt=request",
+                   "--usdt=plugin:work", "--", BUILT / f"server-lld-for-{PAGE}", plugin, input="hpxph")
+        self.assertEqual([answer != "0" for answer in done.stdout.split()[:6]],
+                         [False, True, True, False, True, True])
+        self.assertEqual([hit["name"] for hit in json_lines((self.folder / "hits").read_text())
+                          if hit["type"] == "usdt"], ["request", "work", "work", "request"])
 
     def test_site_in_a_page_that_also_holds_data(self):
         """So it is in a small program for arm64, with pages of 64 KiB."""

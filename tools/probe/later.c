@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "elf/insn.h"
+#include "elf/hook.h"
 #include "probe/plan.h"
 #include "sys/maps.h"
 
@@ -44,13 +44,11 @@ struct visit {
 	struct fs_root root;
 };
 
-/* The loader calls it directly, so on arm64 even a bare return is safe. It may begin with endbr64. */
+/* The loader calls it directly, so on arm64 even a bare return is safe. */
 static bool find_hook(struct elf_file *loader, u64 *offset)
 {
 	const struct elf_symbol *hook;
 	struct elf_symbols symbols;
-	struct insn insn = { 0 };
-	u8 code[INSN_MAX_LENGTH];
 	u64 address;
 
 	if (elf_symbols_init(&symbols, loader))
@@ -58,14 +56,7 @@ static bool find_hook(struct elf_file *loader, u64 *offset)
 	hook = elf_symbols_named(&symbols, LOADER_HOOK);
 	address = hook && hook->type == STT_FUNC ? hook->address : 0;
 	elf_symbols_deinit(&symbols);
-	for (int i = 0; address && i < 2 && insn.kind == INSN_PLAIN; i++, address += insn.length) {
-		if (!insn_decode(code, elf_file_read(loader, address, code, sizeof(code)), address,
-				 &insn))
-			return false;
-		if (insn.safe)
-			return elf_file_locate_code(loader, address, insn.length, offset);
-	}
-	return false;
+	return elf_hook_place(loader, &address, offset);
 }
 
 static void later_add_loader(struct later *later, struct elf_target *target)
@@ -266,10 +257,10 @@ int later_serve(struct plan *plan, struct armed *armed, struct stream *stream, u
 	struct visit visit = { .plan = plan, .armed = armed, .stream = stream, .time_ns = time_ns };
 	int err = 0;
 
-	if (!later->is_on)
+	if (!later->is_on && !later->has_semaphores)
 		return 0;
 	/* A process may have loaded something between the plan and the trace's start. */
-	for (size_t i = 0; !later->has_begun && i < plan->targets.count && !err; i++) {
+	for (size_t i = 0; later->is_on && !later->has_begun && i < plan->targets.count && !err; i++) {
 		visit.tid = plan->targets.items[i].pid;
 		err = visit.tid ? visit_thread(&visit) : 0;
 	}
@@ -286,7 +277,8 @@ int later_serve(struct plan *plan, struct armed *armed, struct stream *stream, u
 	later->unheld = held.unheld;
 	return stream_say(
 		stream, time_ns,
-		"a process loaded a library and could not wait for iotracectl, so hits of probes in that may be missing; add @FILE to have them in place beforehand");
+		later->is_on ? "a process loaded a library and could not wait for iotracectl, so hits of probes in that may be missing; add @FILE to have them in place beforehand" :
+		"a process loaded a file with a semaphore that could not be raised, so hits of its probes may be missing; " USDT_RELINK);
 }
 
 void later_end(const struct plan *plan)

@@ -18,6 +18,7 @@ struct later {
 	size_t nr_loaders;
 	bool loaders_sought;
 	bool is_on;
+	bool has_semaphores; /* some sites are placed only once their file is loaded */
 	struct strings awaited; /* the patterns that have matched nothing so far */
 
 	struct later_file *files; /* that have sites */
@@ -33,7 +34,7 @@ void later_found(struct later *later, const char *typed);
 /* After the plan's files are gone. */
 void later_deinit(struct later *later);
 
-/* These three do nothing unless it is on. */
+/* These three do nothing unless something waits for a file. */
 int later_arm(struct later *later, struct armed *armed);
 /* Lets each thread go that is held. Its notes get @time_ns. A file that fails is only told of. */
 int later_serve(struct plan *plan, struct armed *armed, struct stream *stream, u64 time_ns);

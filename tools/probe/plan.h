@@ -106,7 +106,7 @@ struct usdt_search {
 	const char *glob;
 	size_t matched, usable, sites;
 	const char *unusable;
-	const char *fragile; /* a file with sites that work only once it is loaded */
+	const char *fragile; /* a file whose sites work only where it is loaded already */
 	struct strings near;
 	bool knows_provider; /* a file has the one that the glob names, or nearly */
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "elf/hook.h"
 #include "probe/plan.h"
 
 /* The last --args that matches. */
@@ -20,13 +21,35 @@ static const struct formats *usdt_formats(struct plan *plan, const struct usdt_s
 	return found;
 }
 
+/* It comes first, so that it is armed first, and no load falls between the two. */
+static bool usdt_add_load_site(struct plan *plan, struct plan_file *file,
+			       const struct usdt_site *usdt)
+{
+	u64 address, offset;
+	struct site *site;
+
+	plan->later.has_semaphores = true;
+	if (!elf_hook_first_run(file->file, &address, &offset))
+		return true;
+	site = plan_site(plan, file, offset);
+	if (site && !site->request.semaphore) {
+		site->request.loads = true;
+		site->request.semaphore = usdt->semaphore_offset;
+		site->request.distance = usdt->semaphore - address;
+	}
+	return site;
+}
+
 struct site *plan_usdt_site(struct plan *plan, struct plan_file *file, const struct usdt_site *usdt)
 {
-	struct site *site = plan_site(plan, file, usdt->offset);
+	struct site *site = usdt->only_once_loaded && !usdt_add_load_site(plan, file, usdt) ?
+				    NULL :
+				    plan_site(plan, file, usdt->offset);
 
-	if (site) {
-		site->request.semaphore = site->request.semaphore ?: usdt->semaphore_offset;
-		site->request.loaded_only |= usdt->only_once_loaded;
+	if (site && !site->request.semaphore) {
+		site->request.semaphore = usdt->semaphore_offset;
+		site->request.loaded_only = usdt->only_once_loaded;
+		site->request.distance = usdt->only_once_loaded ? usdt->semaphore - usdt->address : 0;
 	}
 	return site;
 }
@@ -129,6 +152,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 	for (size_t i = 0; !err && i < file->usdt.count; i++) {
 		const struct usdt_site *usdt = &file->usdt.items[i];
 		const char *unusable = usdt->unusable;
+		u64 address, offset;
+		bool is_fragile;
 
 		search->sites++;
 		search->knows_provider = search->knows_provider ||
@@ -136,11 +161,12 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		if (search->matches ? !search->matches(file, usdt, search->glob) :
 				      !usdt_site_matches(usdt, search->glob))
 			continue;
-		if (usdt->only_once_loaded && plan_is_loaded(plan, file))
+		is_fragile = usdt->only_once_loaded && !elf_hook_first_run(file->file, &address, &offset);
+		if (is_fragile && plan_is_loaded(plan, file))
 			search->fragile = file->name.text;
-		else if (usdt->only_once_loaded)
+		else if (is_fragile)
 			unusable =
-				"has a semaphore in a page that is mapped twice while its file loads; attach later with --pid, or " USDT_RELINK;
+				"has a semaphore in a page that is mapped twice while its file loads, and the file has no .init to show when that is over; attach later with --pid, or " USDT_RELINK;
 		search->matched++;
 		search->usable += !unusable;
 		search->unusable = unusable ?: search->unusable;
