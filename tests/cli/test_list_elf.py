@@ -181,6 +181,27 @@ class List(unittest.TestCase):
         self.refused(f"{name} was inlined everywhere, in {inlined} places", "funcs", program, name)
         self.assertEqual(rows("funcs", program, "runtime.sigtramp*")[0]["sites"], [])
 
+    def test_inlined_calls_in_split_dwarf(self):
+        tap.needs("clang")
+        source = self.folder / "folded.c"
+        source.write_text("static volatile int sum; static inline void fold(int n) { sum += n; }\n"
+                          "void NAME(int n) { fold(n); if (sum) fold(3); }\n")
+        for compiler, version, packer in ("gcc", 4, "dwp"), ("gcc", 5, None), ("clang", 5, "llvm-dwp"):
+            with self.subTest(compiler=compiler, version=version):
+                whole, program = self.folder / "whole", self.folder / f"{compiler}-{version}"
+                for path, *flags in (whole,), (program, "-gsplit-dwarf"):
+                    for name in "one", "two":
+                        output(compiler, "-O2", "-g", f"-gdwarf-{version}", *flags, "-fPIC", "-c",
+                               f"-DNAME={name}", "-o", f"{name}.o", source, cwd=self.folder)
+                    output(compiler, "-shared", "-o", path, "one.o", "two.o", cwd=self.folder)
+                count = inlined_calls(whole, "fold")
+                self.refused(f"everywhere, in {count} places", "funcs", program, "fold")
+                if packer:
+                    output(packer, "-o", f"{program}.dwp", "one.dwo", "two.dwo", cwd=self.folder)
+                (self.folder / "one.dwo").unlink()
+                self.refused(f"in {count} places" if packer else f"in at least {count // 2} places",
+                             "funcs", program, "fold")
+
     def test_process_whose_program_is_deleted(self):
         program = shutil.copy("/bin/cat", self.folder)
         with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,

@@ -62,7 +62,7 @@ class Operands(Case):
                          [(["one"], "return"), (["two"], "open")])
 
     def test_statics_that_share_a_name(self):
-        for name in "unusual", "unusual-lld", "unusual-debug":
+        for name in "unusual", "unusual-lld", "unusual-debug", "unusual-split":
             with self.subTest(name):
                 traced = Recorded(["--usdt=twin:*"], [BUILT / name, __file__], compare=False)
                 right, unknown = [[1, 101], [2, 201]], [[1, None], [2, None]]
@@ -98,6 +98,16 @@ class Types(Case):
     def test_optimised_as_gdb_shows_them(self):
         self.assertAsGdb("typed-apart", "t_changed.constprop.0(?, 6, {}) = {};")
         self.assertAsGdb("typed-clang-O2", "t_changed(?, 6, {}) = ?;")
+
+    def test_split_dwarf(self):
+        self.assertAsGdb("typed-gcc-5-O2", "t_changed.constprop.0(?, 6, {}) = {};")
+        self.assertAsGdb("typed-clang-5-O2", "t_changed(?, 6, {}) = ?;")
+
+    @tap.long
+    def test_other_split_dwarf(self):
+        self.assertAsGdb("typed-gcc-4-O2", "t_changed.constprop.0(?, 6, {}) = {};")
+        self.assertAsGdb("typed-clang-4-O2", "t_changed(?, 6, {}) = ?;")
+        self.assertAsGdb("typed-gcc-5-O0")
 
     def test_unoptimised_as_gdb_and_uftrace_show_them(self):
         self.assertAsGdb("typed-gcc-O0")

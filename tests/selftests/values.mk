@@ -3,16 +3,19 @@
 
 ifneq ($(filter test_probe_values.py,$(TEST_PROGS)),)
 
-UNUSUAL := $(call probe_files,unusual unusual-debug unusual-lld)
+UNUSUAL := $(call probe_files,unusual unusual-debug unusual-split unusual-lld)
 
 # Each is named for its compiler and its options.
 TYPED_C := $(call probe_files,typed-gcc-O0 typed-gcc-O2 typed-clang-O0 typed-clang-O2)
 TYPED_CXX := $(call probe_files,classes-gcc-O0 classes-gcc-O2 classes-clang-O2)
+# With split DWARF of the version in their names.
+TYPED_SPLIT := $(call probe_files,$(foreach cc,gcc clang,typed-$(cc)-4-O2 typed-$(cc)-5-O2) typed-gcc-5-O0)
 
-all: $(UNUSUAL) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare) \
+all: $(UNUSUAL) $(TYPED_SPLIT) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare) \
 	$(call probe_files,typed.gdb typed.uftrace libearly.so)
 
 $(PROBE_OUT)/unusual-debug: VALUE_FLAGS := -g
+$(PROBE_OUT)/unusual-split: VALUE_FLAGS := -g -gsplit-dwarf
 $(PROBE_OUT)/unusual-lld: VALUE_FLAGS := $(LLD) -fvisibility=hidden
 
 $(UNUSUAL): $(call probe_sources,unusual.c twin.c)
@@ -22,9 +25,17 @@ $(UNUSUAL): $(call probe_sources,unusual.c twin.c)
 	$(GCC) -O2 -w $(VALUE_FLAGS) -o $@ $< $@-1.o $@-2.o
 
 typed_cc = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC)) -g $(if $(CROSS_COMPILE),,-fcf-protection) -$(lastword $(subst -, ,$(@F)))
+split_flags = -gsplit-dwarf -gdwarf-$(word 3,$(subst -, ,$(@F)))
 
 $(TYPED_C): $(call probe_sources,typed.c)
 	$(typed_cc) -o $@ $<
+
+# Clang's are in a package, after another unit.
+$(TYPED_SPLIT): $(call probe_sources,typed.c twin.c)
+	$(typed_cc) $(split_flags) -c -o $@.o $<
+	$(typed_cc) $(split_flags) -DTWIN=1 -c -o $@-twin.o $(PROBE_SRC)/twin.c
+	$(typed_cc) -o $@ $@-twin.o $@.o
+	$(if $(findstring clang,$(@F)),llvm-dwp -o $@.dwp $@-twin.dwo $@.dwo && rm $@-twin.dwo $@.dwo)
 
 $(TYPED_CXX): $(call probe_sources,typed.cc)
 	$(typed_cc) -std=c++17 -fno-exceptions -o $@ $<

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "elf/debug.h"
@@ -15,7 +16,16 @@ struct mapping {
 	size_t size;
 };
 
+/* For the .dwo file at one of its places, or with SPLIT_PLACES for the package. */
+struct split_request {
+	struct split_path path;
+	unsigned int place;
+};
+
+_Static_assert(sizeof(struct split_request) <= WORKER_REQUEST_MAX, "a request is one message");
+
 struct job {
+	const struct elf_file *file;
 	struct mapping own, shared;
 	dwarf_job_fn run;
 	const void *input;
@@ -49,6 +59,21 @@ static void serve(const void *input, void *result)
 		job->run(dwarf, job->input, result);
 }
 
+static struct elf_file *open_split(const void *input, void *data)
+{
+	const struct elf_file *file = ((const struct job *)input)->file;
+	struct split_request *request = data;
+	struct split_path *path = &request->path;
+	char beside[PATH_MAX];
+
+	if (request->place >= SPLIT_PLACES)
+		return split_open_package(file);
+	path->folder[sizeof(path->folder) - 1] = '\0';
+	path->name[sizeof(path->name) - 1] = '\0';
+	elf_debug_folder_of(file->root, file->fd, beside);
+	return split_open_unit(file->root, beside, path, request->place);
+}
+
 static bool has_dwarf(const struct elf_file *file)
 {
 	return file &&
@@ -59,7 +84,7 @@ int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, si
 		  void **result)
 {
 	const struct elf_file *holder = has_dwarf(file) ? file : elf_debug_file(file);
-	struct job job = { .run = run, .input = input };
+	struct job job = { .file = file, .run = run, .input = input };
 	struct elf_file *shared;
 	int err;
 
@@ -72,11 +97,35 @@ int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, si
 	shared = elf_debug_open_shared(file, holder);
 	job.shared = map_file(shared);
 	elf_file_close(shared);
-	err = worker_run(file->name, serve, &job, size, result);
+	err = worker_run_with_files(file->name, serve, open_split, &job, size, result);
 	munmap(job.own.start, job.own.size);
 	if (job.shared.size)
 		munmap(job.shared.start, job.shared.size);
 	return err;
+}
+
+const struct split *die_join_unit(Dwarf_Die *unit)
+{
+	struct split_request request = { 0 };
+	struct split *split = NULL;
+
+	if (!split_name(unit))
+		return NULL;
+	split_path_init(&request.path, unit);
+	/* The package comes first. */
+	for (unsigned int i = 0; !split && i <= SPLIT_PLACES; i++) {
+		int fd;
+
+		request.place = i ? i - 1 : SPLIT_PLACES;
+		fd = worker_request_file(&request, sizeof(request));
+		if (fd < 0)
+			continue;
+		split = split_create(unit, fd);
+		close(fd);
+	}
+	if (split)
+		*unit = split->die;
+	return split;
 }
 
 void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), void *data)

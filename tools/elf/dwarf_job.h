@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "elf/file.h"
+#include "elf/split.h"
 
 typedef void (*dwarf_job_fn)(struct Dwarf *dwarf, const void *input, void *result);
 
@@ -14,6 +14,12 @@ int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, si
 		  void **result);
 
 /* The rest is for the worker. */
+
+/*
+ * Makes @unit the other half of itself if it is a skeleton, and gives what that needs to be read.
+ * NULL if it is whole, or if the half is not found. What it gives lasts as long as the worker.
+ */
+const struct split *die_join_unit(Dwarf_Die *unit);
 
 /* Calls @each on all that is inside @die, at any depth. */
 void die_each_inside(Dwarf_Die *die, void (*each)(Dwarf_Die *die, void *data), void *data);

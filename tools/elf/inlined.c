@@ -23,6 +23,7 @@ struct search {
 	const char *glob;
 	const struct strings *excluded;
 	struct elf_inlined *inlined;
+	const struct split *split; /* of the present unit */
 
 	/* What is known of the functions that were looked at last. */
 	struct verdict {
@@ -64,15 +65,19 @@ static const char *name_of(Dwarf_Die *die, char demangled[DEMANGLED_SIZE])
 		       die_string(die, DW_AT_name);
 }
 
+static void note_start(void *first, u64 start, u64 end)
+{
+	*(u64 *)first = *(u64 *)first ?: start;
+}
+
 /* The function that holds the code of @call, or NULL if the linker has dropped that. */
 static const char *caller_of(const struct search *search, Dwarf_Die *call)
 {
 	const struct elf_function *caller;
-	Dwarf_Addr base, start, end;
+	u64 start = 0;
 
-	if (dwarf_ranges(call, 0, &base, &start, &end) <= 0)
-		return NULL;
-	caller = elf_functions_at(search->functions, start);
+	split_each_range(search->split, call, note_start, &start);
+	caller = start ? elf_functions_at(search->functions, start) : NULL;
 	return caller ? caller->name : NULL;
 }
 
@@ -108,11 +113,17 @@ static void search_dwarf(Dwarf *dwarf, const void *input, void *result)
 
 	search.inlined = result;
 	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) {
-		search.inlined->is_partial = clock_ns(CLOCK_MONOTONIC) > deadline_ns;
-		if (search.inlined->is_partial)
+		if (clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
+			search.inlined->is_partial = true;
 			return;
-		if (unit.addr)
-			die_each_inside(&unit, search_die, &search);
+		}
+		if (!unit.addr)
+			continue;
+		search.split = die_join_unit(&unit);
+		/* A skeleton may have the inlined calls too. */
+		if (!search.split && split_name(&unit) && !dwarf_haschildren(&unit))
+			search.inlined->is_partial = true;
+		die_each_inside(&unit, search_die, &search);
 	}
 }
 

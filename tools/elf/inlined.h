@@ -12,7 +12,7 @@
 
 struct elf_inlined {
 	u64 count;	 /* of places in the code */
-	bool is_partial; /* there was no time to read all of the debug data */
+	bool is_partial; /* some of the debug data is missing, or there was no time for it */
 	bool has_others; /* not all are calls of the function below */
 	/* Of the first. Escape them. */
 	char name[INLINED_NAME_SIZE];

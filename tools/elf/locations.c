@@ -4,13 +4,14 @@
 
 #include "elf/cpu.h"
 #include "elf/locations.h"
+#include "elf/split_locations.h"
 
 /* Of each kind, no convention of C's has more for arguments. */
 #define VECTOR_ARGUMENTS 8
 
 struct reading {
 	const struct location_question *question;
-	Dwarf_Attribute attribute;
+	struct location_list list;
 	struct value_place *place;
 	bool is_list;
 	bool needs_frame, is_passed;
@@ -132,7 +133,7 @@ static void read_piece(struct reading *reading, const Dwarf_Op *op, size_t count
 	} else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
 		read_sum(reading, op, count, at, size);
 	} else if (op->atom == DW_OP_implicit_value && count == 1) {
-		if (!dwarf_getlocation_implicit_value(&reading->attribute, op, &block))
+		if (location_list_value(&reading->list, op, &block))
 			place_block(reading->place, at, size, &block);
 	} else if (count == 2 && op[1].atom == DW_OP_stack_value) {
 		read_constant(reading, op, at, size);
@@ -160,13 +161,13 @@ static void read_expression(struct reading *reading, const Dwarf_Op *ops, size_t
 enum location_kind location_find(const struct location_question *question, Dwarf_Die *parameter,
 				 u64 size, struct value_place *place)
 {
-	struct reading reading = { .question = question, .place = place };
-	Dwarf_Attribute *attribute = &reading.attribute;
-	Dwarf_Addr base, start, end;
+	struct reading reading = { .question = question,
+				   .list.split = question->split,
+				   .place = place };
+	struct location_list *list = &reading.list;
+	Dwarf_Attribute *attribute = &list->attribute;
 	Dwarf_Block block;
 	Dwarf_Word number;
-	Dwarf_Op *ops;
-	size_t count;
 
 	if (dwarf_attr(parameter, DW_AT_const_value, attribute)) {
 		if (!dwarf_formudata(attribute, &number))
@@ -175,15 +176,15 @@ enum location_kind location_find(const struct location_question *question, Dwarf
 			place_block(place, 0, size, &block);
 	} else if (dwarf_attr(parameter, DW_AT_location, attribute)) {
 		/* GCC gives an empty range to a value that the first statement changes. */
-		for (ptrdiff_t next = 0; (next = dwarf_getlocations(attribute, next, &base, &start,
-								    &end, &ops, &count)) > 0;) {
+		while (location_list_next(list)) {
+			u64 start = list->start, end = list->end;
 			bool is_late = start > question->address;
 
 			if (is_late ? start > question->intact :
 				      start != question->address && question->address >= end)
 				continue;
 			reading.is_list = end != (Dwarf_Addr)-1 && !is_late;
-			read_expression(&reading, ops, count, size);
+			read_expression(&reading, list->ops, list->count, size);
 			break;
 		}
 	}

@@ -18,6 +18,7 @@ struct location_question {
 	u64 address; /* at which the location must hold */
 	u64 intact;  /* one that begins up to here will do, if it is in an argument's register */
 	u64 site;    /* from which addresses in the file are reckoned */
+	const struct split *split; /* that the function is in, or NULL */
 };
 
 /* @place begins as zeros. @size is that of the parameter's type. */

@@ -7,6 +7,7 @@
 #include "elf/dwarf_job.h"
 #include "elf/insn.h"
 #include "elf/namesakes.h"
+#include "elf/split_locations.h"
 
 /* For one file: how many symbols, instructions and entries of the table may be looked at. */
 #define WORK_MAX       (1U << 28)
@@ -32,45 +33,44 @@ struct choice {
 
 struct unit_walk {
 	struct variable_units *units;
+	const struct split *split;
 	u32 unit;
 };
 
-static void walk_add(struct unit_walk *walk, u64 start, u64 end)
+static void walk_add(void *data, u64 start, u64 end)
 {
+	struct unit_walk *walk = data;
+
 	if (start && walk->units->count < UNIT_ITEMS_MAX)
 		walk->units->items[walk->units->count++] =
 			(struct unit_item){ start, end, walk->unit };
 }
 
-static void walk_variable(Dwarf_Die *die, void *walk)
+static void walk_variable(Dwarf_Die *die, void *data)
 {
-	Dwarf_Attribute location, entry;
-	Dwarf_Addr address;
-	Dwarf_Op *ops;
-	size_t count;
+	struct unit_walk *walk = data;
+	struct location_list list;
 
-	if (dwarf_tag(die) != DW_TAG_variable || !dwarf_attr(die, DW_AT_location, &location) ||
-	    dwarf_getlocation(&location, &ops, &count) || count != 1)
+	if (dwarf_tag(die) != DW_TAG_variable)
 		return;
-	if (ops->atom == DW_OP_addr)
-		walk_add(walk, ops->number, 0);
-	else if (ops->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, ops, &entry) &&
-		 !dwarf_formaddr(&entry, &address))
-		walk_add(walk, address, 0);
+	list = (struct location_list){ .split = walk->split };
+	if (dwarf_attr(die, DW_AT_location, &list.attribute) && location_list_next(&list) &&
+	    list.end == UINT64_MAX && list.count == 1 && list.ops->atom == DW_OP_addr)
+		walk_add(walk, list.ops->number, 0);
 }
 
 static void read_units(Dwarf *dwarf, const void *unused, void *result)
 {
-	struct unit_walk walk = { result, 0 };
-	Dwarf_Addr base, start, end;
+	struct unit_walk walk = { .units = result };
 	Dwarf_CU *at = NULL;
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &die, NULL)) {
+		if (!die.addr)
+			continue;
 		walk.unit++;
-		for (ptrdiff_t next = 0;
-		     (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
-			walk_add(&walk, start, end);
+		split_each_range(NULL, &die, walk_add, &walk);
+		walk.split = die_join_unit(&die);
 		die_each_inside(&die, walk_variable, &walk);
 	}
 }

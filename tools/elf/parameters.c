@@ -25,6 +25,7 @@ struct parameter {
 
 struct function {
 	Dwarf_Die *die;
+	const struct split *split;
 	const struct signature_question *question;
 	int language;
 	bool is_variadic;
@@ -81,7 +82,8 @@ static void function_read(struct function *function, struct types *types)
 	/* Go's locations at its very start are those from before its check of the stack. */
 	bool is_go = function->language == DW_LANG_Go;
 	struct location_question question = { function->die, is_go ? asked->site : asked->address,
-					      is_go ? asked->site : asked->intact, asked->site };
+					      is_go ? asked->site : asked->intact, asked->site,
+					      function->split };
 	Dwarf_Die declared[PARAMETERS_MAX], instances[PARAMETERS_MAX], type;
 	Dwarf_Die origin = origin_of(function->die);
 	size_t count = list_parameters(&origin, declared, &function->is_variadic);
@@ -227,11 +229,22 @@ static void choose_place(const struct function *function, const struct parameter
 		*place = parameter->located;
 }
 
+/* As one in a type unit of a package is. It may take an argument's register, for its address. */
+static bool result_is_out_of_reach(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die type;
+
+	return reference_inherit(function, DW_AT_type, &attribute) &&
+	       (!reference_follow(&attribute, &type) || dwarf_peel_type(&type, &type) < 0);
+}
+
 void parameters_read(struct types *types, struct found_function found, struct signature *signature)
 {
 	const struct signature_question *question = found.question;
 	Dwarf_Die *die = found.die;
 	struct function function = { .die = die,
+				     .split = found.split,
 				     .question = question,
 				     .language = die_language(die) };
 	const struct known_type *result = NULL;
@@ -248,6 +261,9 @@ void parameters_read(struct types *types, struct found_function found, struct si
 		result = types_get(types, &type);
 		signature->result.type = result ? result->type : UNKNOWN_TYPE;
 		follows = follows && is_passed_as_in_c(&function, result);
+	} else if (result_is_out_of_reach(die)) {
+		signature->result.type = UNKNOWN_TYPE;
+		follows = false;
 	}
 	if (follows && result)
 		cpu_place_result(&passing, &result->shape, &signature->result.place);

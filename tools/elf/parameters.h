@@ -7,7 +7,8 @@
 
 struct found_function {
 	const struct signature_question *question;
-	Dwarf_Die *die; /* the one that has the code */
+	Dwarf_Die *die;		   /* the one that has the code */
+	const struct split *split; /* that it is in, or NULL */
 };
 
 /* @signature begins as zeros. */

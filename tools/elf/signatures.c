@@ -10,6 +10,7 @@ struct search {
 	const struct signature_question *questions;
 	size_t count;
 	struct types types;
+	struct found_function found;
 };
 
 /* How many questions are about addresses up to @address. */
@@ -18,22 +19,26 @@ static size_t search_rank(const struct search *search, u64 address)
 	return array_rank(search->questions, search->count, sizeof(*search->questions), address);
 }
 
-static void search_die(Dwarf_Die *die, void *data)
+static void search_range(void *data, u64 start, u64 end)
 {
 	struct search *search = data;
 	struct signature *items = search->types.tables->items;
-	Dwarf_Addr base, start, end;
 
-	if (dwarf_tag(die) != DW_TAG_subprogram)
-		return;
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-		for (size_t at = search_rank(search, start);
-		     at-- && search->questions[at].address == start;)
-			if (!items[at].found)
-				parameters_read(&search->types,
-						(struct found_function){ &search->questions[at],
-									 die },
-						&items[at]);
+	for (size_t at = search_rank(search, start);
+	     at-- && search->questions[at].address == start;) {
+		search->found.question = &search->questions[at];
+		if (!items[at].found)
+			parameters_read(&search->types, search->found, &items[at]);
+	}
+}
+
+static void search_die(Dwarf_Die *die, void *data)
+{
+	struct search *search = data;
+
+	search->found.die = die;
+	if (dwarf_tag(die) == DW_TAG_subprogram)
+		split_each_range(search->found.split, die, search_range, search);
 }
 
 static bool search_wants(const struct search *search, Dwarf_Die *unit)
@@ -71,9 +76,13 @@ static void search_all(Dwarf *dwarf, const void *input, void *result)
 	Dwarf_Die unit;
 
 	search.types.tables = result;
-	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL))
-		if (unit.addr && search_wants(&search, &unit) && describes_types(&unit))
+	while (!dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) {
+		if (!unit.addr || !search_wants(&search, &unit))
+			continue;
+		search.found.split = die_join_unit(&unit);
+		if (describes_types(&unit))
 			die_each_inside(&unit, search_die, &search);
+	}
 }
 
 /* The module checks a fetch too, but would refuse the whole trace. */

@@ -17,6 +17,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "elf/file.h"
 #include "elf/worker.h"
 
 #define PATIENCE_MS 20000
@@ -148,11 +150,71 @@ static void serve_job(void *data)
 	send(WORKER_SOCKET, "", 1, MSG_NOSIGNAL);
 }
 
+union descriptor {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+int worker_request_file(const void *request, size_t size)
+{
+	union descriptor control = { 0 };
+	char byte;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	int fd = -1;
+
+	worker_allow_descriptors(true);
+	if (send(WORKER_SOCKET, request, size, MSG_NOSIGNAL) > 0 &&
+	    recvmsg(WORKER_SOCKET, &message, 0) > 0 && CMSG_FIRSTHDR(&message))
+		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
+	worker_allow_descriptors(false);
+	return fd;
+}
+
+/* Closes @file, which may be NULL. */
+static bool send_file(const struct worker *worker, struct elf_file *file)
+{
+	union descriptor control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 }, .msg_iovlen = 1 };
+	bool is_sent;
+
+	if (file) {
+		memcpy(CMSG_DATA(&control.header), &file->fd, sizeof(file->fd));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	is_sent = sendmsg(worker->socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+	elf_file_close(file);
+	return is_sent;
+}
+
+/* A message of one byte says that the job is done. */
+static bool await_job(const struct worker *worker, worker_open_fn open, const void *input)
+{
+	u64 deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_MS * NSEC_PER_MSEC;
+
+	while (clock_ns(CLOCK_MONOTONIC) < deadline_ns && worker_wait(worker)) {
+		u64 request[WORKER_REQUEST_MAX / sizeof(u64)] = { 0 };
+		ssize_t len = recv(worker->socket, request, sizeof(request), MSG_DONTWAIT);
+
+		if (len <= 1 || !open || !send_file(worker, open(input, request)))
+			return len == 1;
+	}
+	return false;
+}
+
 int worker_run(const char *name, worker_job_fn run, const void *input, size_t size, void **result)
+{
+	return worker_run_with_files(name, run, NULL, input, size, result);
+}
+
+int worker_run_with_files(const char *name, worker_job_fn run, worker_open_fn open,
+			  const void *input, size_t size, void **result)
 {
 	struct job job = { .run = run, .input = input };
 	struct worker worker = { 0 };
-	char done;
 	int err;
 
 	job.result = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -160,7 +222,7 @@ int worker_run(const char *name, worker_job_fn run, const void *input, size_t si
 	if (job.result == MAP_FAILED)
 		return fail_memory();
 	err = worker_start(&worker, serve_job, &job);
-	if (!err && (!worker_wait(&worker) || recv(worker.socket, &done, 1, MSG_DONTWAIT) != 1))
+	if (!err && !await_job(&worker, open, input))
 		err = fail(
 			"the reader of the debug data of '%s' died or took too long; reinstall or rebuild the file",
 			name);

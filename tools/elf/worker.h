@@ -15,6 +15,8 @@
 
 #include "base/base.h"
 
+struct elf_file;
+
 /* The child's end of the socket, and its only descriptor. */
 #define WORKER_SOCKET 0
 
@@ -40,5 +42,15 @@ void worker_allow_descriptors(bool allow);
  */
 typedef void (*worker_job_fn)(const void *input, void *result);
 int worker_run(const char *name, worker_job_fn run, const void *input, size_t size, void **result);
+
+#define WORKER_REQUEST_MAX 4096
+
+/* Gives a file, which is then closed, or NULL. @request is not to be trusted. */
+typedef struct elf_file *(*worker_open_fn)(const void *input, void *request);
+/* As worker_run(), for a job that may call worker_request_file(). */
+int worker_run_with_files(const char *name, worker_job_fn run, worker_open_fn open,
+			  const void *input, size_t size, void **result);
+/* In that job: a descriptor, which the caller closes, or -1. @size is over 1. */
+int worker_request_file(const void *request, size_t size);
 
 #endif

@@ -260,7 +260,8 @@ int later_serve(struct plan *plan, struct armed *armed, struct stream *stream, u
 	if (!later->is_on && !later->has_semaphores)
 		return 0;
 	/* A process may have loaded something between the plan and the trace's start. */
-	for (size_t i = 0; later->is_on && !later->has_begun && i < plan->targets.count && !err; i++) {
+	for (size_t i = 0; later->is_on && !later->has_begun && i < plan->targets.count && !err;
+	     i++) {
 		visit.tid = plan->targets.items[i].pid;
 		err = visit.tid ? visit_thread(&visit) : 0;
 	}
@@ -277,8 +278,9 @@ int later_serve(struct plan *plan, struct armed *armed, struct stream *stream, u
 	later->unheld = held.unheld;
 	return stream_say(
 		stream, time_ns,
-		later->is_on ? "a process loaded a library and could not wait for iotracectl, so hits of probes in that may be missing; add @FILE to have them in place beforehand" :
-		"a process loaded a file with a semaphore that could not be raised, so hits of its probes may be missing; " USDT_RELINK);
+		later->is_on ?
+			"a process loaded a library and could not wait for iotracectl, so hits of probes in that may be missing; add @FILE to have them in place beforehand" :
+			"a process loaded a file with a semaphore that could not be raised, so hits of its probes may be missing; " USDT_RELINK);
 }
 
 void later_end(const struct plan *plan)

@@ -18,7 +18,7 @@ struct later {
 	size_t nr_loaders;
 	bool loaders_sought;
 	bool is_on;
-	bool has_semaphores; /* some sites are placed only once their file is loaded */
+	bool has_semaphores;	/* some sites are placed only once their file is loaded */
 	struct strings awaited; /* the patterns that have matched nothing so far */
 
 	struct later_file *files; /* that have sites */

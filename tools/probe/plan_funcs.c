@@ -70,7 +70,7 @@ static void funcs_tell_of_inlined(const struct plan *plan, const struct plan_fil
 		    inlined.count == 1 ? "" : "s", inlined.count == 1 ? "that" : "the first",
 		    inlined.caller);
 	else if (inlined.is_partial)
-		say("'%s' may be inlined, where its calls go unseen: the debug data of '%s' was too large or too damaged to tell",
+		say("'%s' may be inlined, where its calls go unseen: the debug data of '%s' is too large, is damaged, or lacks its .dwo files",
 		    glob, file->file->name);
 }
 

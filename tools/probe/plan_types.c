@@ -231,7 +231,7 @@ static int types_of_file(struct plan *plan, struct plan_file *file)
 		if (plan->sites[i]->key.file == file->file)
 			err = typing_show(&typing, plan->sites[i], &untyped);
 	if (!err && untyped.count)
-		say("no values are shown for %s, since %s %s; build it with -g and without -gsplit-dwarf, install its debug package, or give --args",
+		say("no values are shown for %s, since %s %s; build it with -g, install its debug package or its .dwp file, or give --args",
 		    strings_summary(&untyped), file->name.text,
 		    file->signatures ? "has no types in its debug data there" :
 				       "has no debug data");

@@ -49,7 +49,8 @@ struct site *plan_usdt_site(struct plan *plan, struct plan_file *file, const str
 	if (site && !site->request.semaphore) {
 		site->request.semaphore = usdt->semaphore_offset;
 		site->request.loaded_only = usdt->only_once_loaded;
-		site->request.distance = usdt->only_once_loaded ? usdt->semaphore - usdt->address : 0;
+		site->request.distance = usdt->only_once_loaded ? usdt->semaphore - usdt->address :
+								  0;
 	}
 	return site;
 }
@@ -161,7 +162,8 @@ static int usdt_search(struct plan *plan, struct plan_file *file, void *data)
 		if (search->matches ? !search->matches(file, usdt, search->glob) :
 				      !usdt_site_matches(usdt, search->glob))
 			continue;
-		is_fragile = usdt->only_once_loaded && !elf_hook_first_run(file->file, &address, &offset);
+		is_fragile = usdt->only_once_loaded &&
+			     !elf_hook_first_run(file->file, &address, &offset);
 		if (is_fragile && plan_is_loaded(plan, file))
 			search->fragile = file->name.text;
 		else if (is_fragile)

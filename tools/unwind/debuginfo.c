@@ -6,7 +6,7 @@
 
 #include "unwind/debuginfo.h"
 #include "unwind/go_frames.h"
-#include "unwind/sections.h"
+#include "elf/sections.h"
 #include "unwind/units.h"
 
 struct debuginfo {

@@ -24,15 +24,7 @@ static void add_range(void *data, u64 start, u64 end)
 void scope_add_code(Dwarf_Die *die, const struct code_source *code, struct extents *extents,
 		    u64 value)
 {
-	struct addition addition = { code, extents, value };
-	Dwarf_Addr base, start, end;
-
-	if (code->split) {
-		split_each_range(code->split, die, add_range, &addition);
-		return;
-	}
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		add_range(&addition, start, end);
+	split_each_range(code->split, die, add_range, &(struct addition){ code, extents, value });
 }
 
 /* Returns the scope that holds what is inside @die. */

@@ -9,7 +9,7 @@
 #include <elfutils/libdw.h>
 
 #include "unwind/extents.h"
-#include "unwind/split.h"
+#include "elf/split.h"
 
 struct scope {
 	Dwarf_Die die;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
-#include <stdio.h>
 
 #include "base/table.h"
 #include "elf/demangle.h"
@@ -8,7 +7,7 @@
 #include "unwind/image.h"
 #include "unwind/line_table.h"
 #include "unwind/scopes.h"
-#include "unwind/sections.h"
+#include "elf/sections.h"
 #include "unwind/units.h"
 
 struct unit {
@@ -114,18 +113,13 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 /* Takes the other half of a skeleton from the image @fd, or else says in @answer where to look. */
 static void unit_join(struct unit *unit, const struct units *units, int fd, struct answer *answer)
 {
-	struct split_path *wanted = &answer->wanted;
-
 	unit->split = split_create(&unit->die, fd);
 	unit->lacks_split = !unit->split;
-	if (unit->split) {
+	if (unit->split)
 		scopes_init(&unit->scopes, &unit->split->die,
 			    &(struct code_source){ units->code_start, unit->split });
-		return;
-	}
-	snprintf(wanted->folder, sizeof(wanted->folder), "%s",
-		 string_of(&unit->die, DW_AT_comp_dir) ?: ".");
-	snprintf(wanted->name, sizeof(wanted->name), "%s", split_name(&unit->die));
+	else
+		split_path_init(&answer->wanted, &unit->die);
 }
 
 static void add_call(struct answer *answer, const struct unit *unit, Dwarf_Die *call)

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "unwind/sections.h"
-#include "unwind/split.h"
+#include "elf/sections.h"
+#include "elf/split.h"
 
 /* Without the length that comes first. */
-#define RANGES_HEADER_SIZE 8
+#define LISTS_HEADER_SIZE 8
 
 /* DWARF 4 has these as GNU's extensions. */
 static Dwarf_Attribute *either(Dwarf_Die *die, int name, int old_name, Dwarf_Attribute *space)
@@ -21,17 +22,29 @@ const char *split_name(Dwarf_Die *skeleton)
 	return dwarf_formstring(either(skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &space));
 }
 
+void split_path_init(struct split_path *path, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute space;
+
+	snprintf(path->folder, sizeof(path->folder), "%s",
+		 dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &space)) ?: ".");
+	snprintf(path->name, sizeof(path->name), "%s", split_name(skeleton));
+}
+
 static bool narrow_section(Elf *elf, u32 kind, u64 offset, u64 size)
 {
 	static const char *const names[] = {
 		[DW_SECT_INFO] = ".debug_info.dwo",
 		[DW_SECT_ABBREV] = ".debug_abbrev.dwo",
+		[DW_SECT_LOCLISTS] = ".debug_loclists.dwo",
 		[DW_SECT_STR_OFFSETS] = ".debug_str_offsets.dwo",
 		[DW_SECT_RNGLISTS] = ".debug_rnglists.dwo",
 	};
 	Elf_Data *data = kind < ARRAY_SIZE(names) && names[kind] ? section_data(elf, names[kind]) :
 								   NULL;
 
+	if (!data && kind == DW_SECT_LOCLISTS)
+		data = section_data(elf, ".debug_loc.dwo");
 	if (!data)
 		return true;
 	if (!data->d_buf || offset + size > data->d_size)
@@ -105,6 +118,8 @@ static void find_tables(struct split *split, Dwarf_Die *skeleton)
 	split->addresses = section_cursor(
 		program, ".debug_addr",
 		number_of(either(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &space)));
+	split->locations = section_cursor(
+		split->dwarf, split->version >= 5 ? ".debug_loclists.dwo" : ".debug_loc.dwo", 0);
 	if (split->version >= 5)
 		split->ranges = section_cursor(split->dwarf, ".debug_rnglists.dwo", 0);
 	else
@@ -139,8 +154,7 @@ void split_destroy(struct split *split)
 	free(split);
 }
 
-/* One that is not there is 0, like that of code which was dropped. */
-static u64 address_at(const struct split *split, u64 index)
+u64 split_address(const struct split *split, u64 index)
 {
 	struct cursor table = split->addresses;
 
@@ -174,14 +188,14 @@ static bool take_range(const struct split *split, struct range_list *list)
 
 	switch (take_fixed(entries, 1)) {
 	case DW_RLE_base_addressx:
-		list->base = address_at(split, take_leb(entries));
+		list->base = split_address(split, take_leb(entries));
 		return true;
 	case DW_RLE_startx_endx:
-		list->start = address_at(split, take_leb(entries));
-		list->end = address_at(split, take_leb(entries));
+		list->start = split_address(split, take_leb(entries));
+		list->end = split_address(split, take_leb(entries));
 		return true;
 	case DW_RLE_startx_length:
-		list->start = address_at(split, take_leb(entries));
+		list->start = split_address(split, take_leb(entries));
 		list->end = list->start + take_leb(entries);
 		return true;
 	case DW_RLE_offset_pair:
@@ -193,12 +207,13 @@ static bool take_range(const struct split *split, struct range_list *list)
 	}
 }
 
-static struct cursor find_list(const struct split *split, Dwarf_Attribute *attribute)
+struct cursor split_list(const struct split *split, struct cursor lists, Dwarf_Attribute *attribute)
 {
-	struct cursor list = split->ranges, offset = split->info;
+	struct cursor list = lists, offset = split->info;
+	unsigned int form = dwarf_whatform(attribute);
 
-	if (dwarf_whatform(attribute) == DW_FORM_rnglistx) {
-		take_part(&list, (split->offset_size == 8 ? 12 : 4) + RANGES_HEADER_SIZE);
+	if (form == DW_FORM_rnglistx || form == DW_FORM_loclistx) {
+		take_part(&list, (split->offset_size == 8 ? 12 : 4) + LISTS_HEADER_SIZE);
 		offset = list;
 		take_part(&offset, number_of(attribute) * split->offset_size);
 	} else {
@@ -212,14 +227,18 @@ static struct cursor find_list(const struct split *split, Dwarf_Attribute *attri
 void split_each_range(const struct split *split, Dwarf_Die *die,
 		      void (*each)(void *data, u64 start, u64 end), void *data)
 {
-	struct range_list list = { .base = split->base };
+	struct range_list list = { .base = split ? split->base : 0 };
 	Dwarf_Attribute first, size;
+	Dwarf_Addr base, start, end;
 
-	if (dwarf_attr(die, DW_AT_low_pc, &first) && dwarf_attr(die, DW_AT_high_pc, &size)) {
-		list.start = address_at(split, number_of(&first));
+	if (!split) {
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+			each(data, start, end);
+	} else if (dwarf_attr(die, DW_AT_low_pc, &first) && dwarf_attr(die, DW_AT_high_pc, &size)) {
+		list.start = split_address(split, number_of(&first));
 		each(data, list.start, list.start + number_of(&size));
 	} else if (dwarf_attr(die, DW_AT_ranges, &first)) {
-		list.entries = find_list(split, &first);
+		list.entries = split_list(split, split->ranges, &first);
 		while ((split->version >= 5 ? take_range(split, &list) : take_old_range(&list)) &&
 		       !list.entries.bad) {
 			each(data, list.start, list.end);
