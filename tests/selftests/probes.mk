@@ -54,7 +54,7 @@ $(PROBE_OUT)/server: PROBE_FLAGS := -z separate-code
 $(PROBE_OUT)/server-joined: PROBE_FLAGS := -z noseparate-code
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC -z separate-code
 $(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
-$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD_PAGED) -static -DSTATIC
+$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD_PAGED) -static -DSTATIC -T $(PROBE_SRC)/semaphores.ld
 $(PROBE_OUT)/libplugin-lld.so: PROBE_FLAGS := $(LLD_PAGED) -shared -fPIC
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC -z separate-code
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
