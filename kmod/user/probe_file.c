@@ -140,7 +140,8 @@ static int batch_arm(struct probe_file *file, struct batch *batch)
 		if (iotrace_watch_is_written(file->watch))
 			return -ESTALE;
 		probe->uprobe = iotrace_uprobe_register(file->inode, probe->offset,
-							probe->tells_of_load ? 0 : probe->semaphore, &probe->consumer);
+							probe->tells_of_load ? 0 : probe->semaphore,
+							&probe->consumer);
 		/* Its errors include one that must not reach user space. */
 		if (IS_ERR(probe->uprobe))
 			return PTR_ERR(probe->uprobe) == -ENOMEM ? -ENOMEM : -EINVAL;
