@@ -91,6 +91,9 @@ static bool find_unit(struct split *split, u64 id)
 	/* These names do not end in .dwo, so libdw would pass over all that do. */
 	section_hide(split->elf, ".debug_cu_index");
 	section_hide(split->elf, ".debug_tu_index");
+	/* Each of these has abbreviations of its own, which are out of sight now. */
+	if (index)
+		section_hide(split->elf, ".debug_types.dwo");
 	split->dwarf = dwarf_begin_elf(split->elf, DWARF_C_READ, NULL);
 	while (!dwarf_get_units(split->dwarf, at, &at, &split->version, &type, &split->die, NULL))
 		if (type == DW_UT_split_compile &&
