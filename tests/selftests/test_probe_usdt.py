@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tap
 from devices import Disk, mount
-from guest import Case, ctl, json_lines, only_if, replay
+from guest import IS_ARM64, Case, ctl, json_lines, only_if, replay
 from layout import PAGE
 from probe_support import BUILT, Recorded, Server, hits
 
@@ -23,6 +23,7 @@ OPERANDS = [
     ("got", ["hello"]),
     ("thread", [-9]),
     ("floats", [2.5, None, 0.1, 2.5, 3]),
+    *([] if IS_ARM64 else [("x87", [-1, 0, 1, str(0x3fff << 64 | 1 << 63)])]),
     ("none", []),
     ("twelve", [-1, 200, -300, 60000, -70000, 4000000000, -5000000000, 2**64 - 1, 9, 10, 11, 12]),
     ("formats", ["tab\there", "0xffffffff", 2**32 - 1, "B", -1]),

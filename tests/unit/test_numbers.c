@@ -17,10 +17,19 @@ static struct arg read_back(const void *number, size_t size, u8 padding)
 #ifdef __x86_64__
 TEST(a_float128_is_not_taken_for_a_long_double)
 {
-	const __float128 numbers[] = { 1, -2.5, (__float128)1 / 10, (__float128)22 / 7, 1e100 };
+	u64 words[2];
 
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		EXPECT_EQ(ARG_UNKNOWN, read_back(&numbers[i], sizeof(numbers[i]), 0).kind);
+	for (int over = -300; over <= 300; over++) {
+		for (int under = 1; over && under <= 100; under++) {
+			const __float128 number = (__float128)over / under;
+
+			memcpy(words, &number, sizeof(words));
+			ASSERT_TRUE(number_may_be_quadruple(words));
+		}
+	}
+	/* What a pointer, or a negative number, may have left in the padding. */
+	EXPECT_FALSE(number_may_be_quadruple((u64[]){ 1ULL << 63, 0x7ffc12343fff }));
+	EXPECT_FALSE(number_may_be_quadruple((u64[]){ 1ULL << 63, 0xffffffffffff3fff }));
 }
 #endif
 

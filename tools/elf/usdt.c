@@ -83,8 +83,8 @@ static bool parse_operand(struct reader *reader, const char *text, struct usdt_a
 
 	arg->size = min_u64(size, sizeof(u64));
 	known = size && cpu_parse_operand(&reader->names, text, arg);
-	arg->size = size;
-	return known && (size <= sizeof(u64) || place_high_half(arg, text));
+	arg->size = arg->is_extended ? 2 * sizeof(u64) : size;
+	return known && (arg->size <= sizeof(u64) || place_high_half(arg, text));
 }
 
 static int parse_args(struct reader *reader, struct usdt_site *site)

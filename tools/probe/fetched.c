@@ -36,7 +36,8 @@ static noinline u8 *put_unusual(u8 *to, enum arg_role role, const struct shown *
 	char scratch[NUMBER_TEXT_SIZE];
 	u64 words[2] = { low };
 
-	if (declared->high.size && !values_get(values, shown->high, &words[1]))
+	if ((declared->high.size && !values_get(values, shown->high, &words[1])) ||
+	    (declared->is_float && number_may_be_quadruple(words)))
 		return arg_put_unknown(to, role);
 	return arg_put(to, role,
 		       declared->is_float ? number_of_float(words, declared->size, scratch) :

@@ -39,16 +39,12 @@ static double float_value(const u64 *bits, char *text)
 	return strtod(text, NULL);
 }
 
-/*
- * A note gives only the size, which on x86-64 is also that of a _Float128. It may be one if the
- * padding of a long double holds a likely exponent, and the rest holds no likely number.
- */
-static bool may_be_quadruple(const u64 *words, long double wide)
+bool number_may_be_quadruple(const u64 words[2])
 {
 	unsigned int exponent = words[1] >> 48 & 0x7fff;
 
 	return LDBL_MANT_DIG == 64 && exponent >= 0x3fff + DBL_MIN_EXP &&
-	       exponent <= 0x3fff + DBL_MAX_EXP && !isnormal((double)wide);
+	       exponent <= 0x3fff + DBL_MAX_EXP;
 }
 
 static struct arg of_long_double(const u64 *words, char *text)
@@ -58,8 +54,6 @@ static struct arg of_long_double(const u64 *words, char *text)
 	int digits;
 
 	memcpy(&wide, words, sizeof(wide));
-	if (may_be_quadruple(words, wide))
-		return (struct arg){ .kind = ARG_UNKNOWN };
 	if (isnan(wide) || (long double)(double)wide == wide)
 		return of_double((double)wide);
 	for (digits = DBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {

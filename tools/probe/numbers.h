@@ -11,5 +11,10 @@
 /* @words has the low word, and then the high one. A float of 16 bytes is a long double. */
 struct arg number_of_float(const u64 words[2], size_t size, char scratch[NUMBER_TEXT_SIZE]);
 struct arg number_of_wide(const u64 words[2], bool is_signed, char scratch[NUMBER_TEXT_SIZE]);
+/*
+ * On x86-64 a _Float128 has the size of a long double. Whether these bytes, which are one of the two,
+ * have a likely exponent where the latter has its padding.
+ */
+bool number_may_be_quadruple(const u64 words[2]);
 
 #endif

@@ -11,6 +11,8 @@
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
 
+#define X87_REGISTERS 8
+
 /* In DWARF's order: 8, 4, 2 and 1 bytes, and then the second byte. */
 static const char *const register_names[][5] = {
 	{ "rax", "eax", "ax", "al", "ah" }, { "rdx", "edx", "dx", "dl", "dh" },
@@ -83,6 +85,24 @@ static bool take_vector(const char **at, u8 *reg)
 	number = strtoul(*at, &end, 10);
 	*reg = IOTRACE_REG_VECTOR + 2 * number;
 	return number < cpu.vector_registers && !*end;
+}
+
+/* The whole operand. Such a register has a long double, whatever the size of what was put there. */
+static bool parse_x87(const char *text, struct usdt_arg *arg)
+{
+	unsigned int number = 0;
+
+	if (take(&text, "(")) {
+		number = *text - '0';
+		if (number >= X87_REGISTERS || strcmp(text + 1, ")") != 0)
+			return false;
+	} else if (*text) {
+		return false;
+	}
+	arg->fetch.base = IOTRACE_REG_VECTOR + 2 * (cpu.vector_registers + number);
+	arg->fetch.size = sizeof(u64);
+	arg->is_extended = true;
+	return true;
 }
 
 static bool take_term(const char **at, bool negative, struct operand *operand)
@@ -223,6 +243,8 @@ bool cpu_parse_operand(struct namesakes *names, const char *text, struct usdt_ar
 		arg->fetch.size = arg->shift ? 2 : min_u64(arg->size, 8 >> form);
 		return !*text;
 	}
+	if (take(&text, "%st"))
+		return parse_x87(text, arg);
 	if (text[0] == '%' && text[1] >= 'x') {
 		arg->fetch.size = arg->size;
 		return take_vector(&text, &arg->fetch.base);
