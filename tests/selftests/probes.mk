@@ -28,7 +28,7 @@ PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server ser
 	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks stacks-stripped server.debug \
-	tails-shared tree.uftrace tails.uftrace cluster.tar)
+	tails-shared tails-apart tails-apart-no-plt tree.uftrace tails.uftrace cluster.tar)
 
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
 $(call probe_files,server server-static server-joined $(LLD_SERVERS)): \
@@ -80,6 +80,10 @@ $(call probe_files,stacks stacks-stripped): $(PROBE_SRC)/stacks.go
 # All of it, main() too, is in the library.
 $(PROBE_OUT)/tails-shared: $(PROBE_OUT)/libtails.so
 	$(PROBE_CC) -o $@ -L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
+
+$(call probe_files,tails-apart tails-apart-no-plt): $(PROBE_OUT)/libtails.so
+	$(PROBE_CC) -O2 -DONLY_MAIN $(if $(filter %-no-plt,$@),-fno-plt) -o $@ $(PROBE_SRC)/tails.c \
+		-L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
 
 # Also two stripped servers, of which one names the debug file and has no build ID.
 $(PROBE_OUT)/server.debug: $(PROBE_OUT)/server

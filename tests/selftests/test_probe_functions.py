@@ -91,6 +91,12 @@ class Tails(Case):
         traced = Recorded(["--func=t_*@libtails", "--func=main@libtails"], [BUILT / "tails-shared"])
         self.assertEqual(flow(traced.text), theirs)
 
+    def test_called_from_another_file(self):
+        theirs = [line[2:] for line in flow((BUILT / "tails.uftrace").read_text())[1:-1]]
+        for program in "tails-apart", "tails-apart-no-plt":
+            traced = Recorded(["--func=t_*@libtails"], [BUILT / program])
+            self.assertEqual(flow(traced.text), theirs, program)
+
     def test_io_of_a_library_and_a_long_run(self):
         traced = Recorded(["--func=t_*", "--retval=t_*=int", "--disk", DISK],
                           [BUILT / "tails", DISK], compare=False)
@@ -101,6 +107,7 @@ class Tails(Case):
         self.assertEqual(row["function"], "t_write")
         self.assertGreater(calls[1]["end_ns"], row["end_ns"])
         self.assertEqual(tally(calls[2:], "end"), {("return",): 17, ("tail",): 84})
+        self.assertEqual({call["end"] for call in calls if "duration_ns" in call}, {"return"})
 
 
 class Chosen(Case):

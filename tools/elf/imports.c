@@ -4,7 +4,6 @@
 #include "elf/cpu.h"
 #include "elf/imports.h"
 
-#define SLOTS_MAX  32
 #define CHUNK_SIZE (64U << 10)
 /* A stub may first mark itself as the target of a branch, or load the number of its slot. */
 #define STUB_LEAD 11
@@ -16,7 +15,7 @@ struct search {
 	struct {
 		u64 address;
 		size_t name;
-	} slots[SLOTS_MAX];
+	} slots[ELF_IMPORTS_MAX];
 	size_t nr_slots;
 	int (*each)(void *data, size_t name, const struct elf_site *site);
 	void *data;
@@ -26,8 +25,8 @@ static int imports_add_slot(void *data, const struct elf_slot *slot)
 {
 	struct search *search = data;
 
-	for (size_t i = 0; slot->imported && i < search->nr_names && search->nr_slots < SLOTS_MAX;
-	     i++) {
+	for (size_t i = 0;
+	     slot->imported && i < search->nr_names && search->nr_slots < ELF_IMPORTS_MAX; i++) {
 		if (!search->names[i] || strcmp(search->names[i], slot->name) != 0)
 			continue;
 		search->slots[search->nr_slots].address = slot->address;

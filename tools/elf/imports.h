@@ -8,6 +8,9 @@
 
 #include "elf/sites.h"
 
+/* One search follows no more words of the GOT. */
+#define ELF_IMPORTS_MAX 256
+
 /*
  * Calls @each, until it fails, with every such site for each of @count @names, and the index
  * of that name. A name may be NULL. A site stands for the function's entry.

@@ -118,6 +118,20 @@ static int search_nameless(struct search *search, const struct elf_frame *frame)
 	return search_function(search, &function);
 }
 
+static int search_all(struct search *search)
+{
+	struct elf_functions *functions = search->functions;
+	int err = 0;
+
+	elf_stubs_init(&search->stubs, functions->file);
+	array_sort(search->slots, search->slot_count, sizeof(*search->slots), compare_u64);
+	for (size_t i = 0; !err && i < functions->count; i++)
+		err = search_function(search, &functions->items[i]);
+	for (size_t i = 0; !err && i < functions->frames.count; i++)
+		err = search_nameless(search, &functions->frames.items[i]);
+	return err;
+}
+
 int elf_landings_find(struct elf_functions *functions, const struct elf_callee *callees,
 		      size_t count)
 {
@@ -126,13 +140,14 @@ int elf_landings_find(struct elf_functions *functions, const struct elf_callee *
 
 	if (!count)
 		return 0;
-	elf_stubs_init(&search.stubs, functions->file);
-	err = elf_slots_each(functions->file, search_add_slot, &search);
-	array_sort(search.slots, search.slot_count, sizeof(*search.slots), compare_u64);
-	for (size_t i = 0; !err && i < functions->count; i++)
-		err = search_function(&search, &functions->items[i]);
-	for (size_t i = 0; !err && i < functions->frames.count; i++)
-		err = search_nameless(&search, &functions->frames.items[i]);
+	err = elf_slots_each(functions->file, search_add_slot, &search) ?: search_all(&search);
 	free(search.slots);
 	return err;
+}
+
+int elf_landings_find_imported(struct elf_functions *functions, struct elf_callee *slots,
+			       size_t count)
+{
+	return search_all(
+		&(struct search){ .functions = functions, .slots = slots, .slot_count = count });
 }

@@ -9,7 +9,7 @@
 #include "elf/sites.h"
 
 /* For one function, and for one file. */
-#define ELF_MAX_LANDINGS      64
+#define ELF_MAX_LANDINGS      1024
 #define ELF_MAX_FILE_LANDINGS 4096
 
 struct elf_callee {
@@ -23,5 +23,8 @@ struct elf_callee {
  */
 int elf_landings_find(struct elf_functions *functions, const struct elf_callee *callees,
 		      size_t count);
+/* The same for functions of other files. Each address is that of a word of the GOT. Sorts them. */
+int elf_landings_find_imported(struct elf_functions *functions, struct elf_callee *slots,
+			       size_t count);
 
 #endif

@@ -88,7 +88,8 @@ static int hits_exit(struct hits *hits, const struct role *role, const struct mo
 	if (destination != ELF_GOES_OUTSIDE)
 		return 0;
 	if (role->exit->kind != ELF_SITE_RETURN)
-		return tails_leave(hits->plan, &hits->calls, role, values, moment);
+		return tails_leave(hits->plan, &hits->importers, &hits->calls, role, values,
+				   moment);
 	return calls_exit(&hits->calls, moment, CALL_RETURN);
 }
 
@@ -140,6 +141,9 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 	switch (role->kind) {
 	case ROLE_LANDING:
 		return calls_end_tail(&hits->calls, &moment);
+	case ROLE_IMPORT:
+		importers_note(&hits->importers, role, values);
+		return 0;
 	case ROLE_ABANDON:
 		return calls_abandon(&hits->calls, &moment);
 	case ROLE_RESUME:
@@ -240,6 +244,7 @@ int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
 		hits->unborn = 0;
 	if (err || !(leave->is_last || leave->is_exec))
 		return err;
+	importers_forget(&hits->importers, hits->plan, leave->pid);
 	return calls_leave_process(&hits->calls, leave->pid, leave->rec.time_ns);
 }
 

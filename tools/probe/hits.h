@@ -10,6 +10,7 @@
 struct hits {
 	struct plan *plan;
 	struct calls calls;
+	struct importer_places importers;
 	u32 unborn; /* COMMAND's PID, until its exec: before that it is a copy of the tool */
 
 	/* No hit costs the program more than the shortest time between two. */

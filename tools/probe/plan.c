@@ -87,6 +87,26 @@ int plan_each_file(struct plan *plan, const struct pattern *pattern, bool librar
 	return err;
 }
 
+int plan_each_known_file(struct plan *plan,
+			 int (*each)(struct plan *plan, struct plan_file *file, void *data),
+			 void *data)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < plan->targets.count && !err; i++) {
+		struct elf_target *target = &plan->targets.items[i];
+
+		if ((!target->pid && !target->command) || elf_target_load(target))
+			continue;
+		for (size_t at = 0; at < target->count && !err; at++) {
+			struct plan_file *file = plan_file(plan, target->files[at]);
+
+			err = file ? each(plan, file, data) : ERR_FAILED;
+		}
+	}
+	return err;
+}
+
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file)
 {
 	for (size_t i = 0; i < plan->targets.count; i++) {
@@ -181,6 +201,17 @@ struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset)
 	}
 	error_set("out of memory");
 	return NULL;
+}
+
+const struct role *plan_find_role(const struct plan *plan, const struct elf_file *file, u64 offset,
+				  enum role_kind kind)
+{
+	const struct site *site = table_find(plan->by_place, ((struct site_key){ file, offset }));
+	const struct role *role = site ? site->roles : NULL;
+
+	while (role && role->kind != kind)
+		role = role->next;
+	return role;
 }
 
 static int formats_init(struct formats **formats, const struct strings *texts)

@@ -5,6 +5,7 @@
 
 #include "event/args.h"
 #include "probe/armed.h"
+#include "probe/importers.h"
 #include "probe/later.h"
 #include "probe/site.h"
 #include "probe/targets.h"
@@ -44,6 +45,8 @@ struct plan {
 	struct site *by_place;
 	size_t nr_armed; /* the first so many of the sites */
 	bool with_stacks;
+	const struct elf_file *importers[IMPORTERS_MAX];
+	size_t nr_importers;
 
 	struct later later;
 	struct plan_file *newcomer; /* while it is set, the only file that is searched */
@@ -80,10 +83,17 @@ struct pattern {
 /* Calls @each on every file that @pattern means. Without a file of its own, also on @libraries. */
 int plan_each_file(struct plan *plan, const struct pattern *pattern, bool libraries,
 		   int (*each)(struct plan *plan, struct plan_file *file, void *data), void *data);
+/* Likewise on the programs and libraries of the targets, as far as those can be had. */
+int plan_each_known_file(struct plan *plan,
+			 int (*each)(struct plan *plan, struct plan_file *file, void *data),
+			 void *data);
 int plan_each_pattern(struct plan *plan, const struct strings *patterns,
 		      int (*each)(struct plan *plan, const struct pattern *pattern));
 struct point *plan_add_point(struct plan *plan, const char *name, struct name_ref *scope);
 struct site *plan_site(struct plan *plan, struct plan_file *file, u64 offset);
+/* Or NULL. */
+const struct role *plan_find_role(const struct plan *plan, const struct elf_file *file, u64 offset,
+				  enum role_kind kind);
 /* Whether a process among the targets has already loaded @file. */
 bool plan_is_loaded(const struct plan *plan, const struct plan_file *file);
 int plan_read_functions(struct plan_file *file);

@@ -37,6 +37,7 @@ struct point {
 /* In the order in which they happen. */
 enum role_kind {
 	ROLE_LANDING,	      /* a call has just returned to here */
+	ROLE_IMPORT,	      /* see probe/importers.h */
 	ROLE_ABANDON,	      /* the coroutine will return from none of its calls */
 	ROLE_ENTRY_ENDS_SPAN, /* these two are outside the function's call */
 	ROLE_ENTRY_BEGINS_SPAN,
@@ -74,9 +75,10 @@ struct goroutine_values {
 	u8 id, missed, stack_end;
 };
 
-/* For probe/tails.h, at a jump that may leave its function. */
+/* For probe/tails.h, at a jump that may leave its function, or on the way to an import. */
 struct tail_values {
 	const struct elf_file *file;
+	u64 offset;		    /* of that way */
 	const struct point *callee; /* if it is known, and timed */
 	u8 back;		    /* the return address */
 };

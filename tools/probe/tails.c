@@ -102,8 +102,9 @@ static int tails_find_targets(const struct tail_plan *tails, struct timed_functi
 			continue;
 		jump.to = exit->target ? tails_target(tails, from, exit) : NULL;
 		role_of_exit(plan_find_site(tails->plan, from->file->file, exit->offset), exit)
-			->tail = (struct tail_values){ from->file->file,
-						       jump.to ? jump.to->point : NULL, NO_VALUE };
+			->tail = (struct tail_values){ .file = from->file->file,
+						       .callee = jump.to ? jump.to->point : NULL,
+						       .back = NO_VALUE };
 		from->may_vanish |= !jump.to;
 		if (jump.to)
 			err = array_add(jumps, count, &jump, sizeof(jump));
@@ -129,9 +130,8 @@ static int tails_add_landings(struct plan *plan, struct timed_function *timed, s
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_sites *sites = &timed[i].point->sites;
 
-		/* A trace that fits without them is not refused for their sake. */
 		for (size_t at = 0;
-		     !err && at < sites->landing_count && plan->nr_sites < IOTRACE_MAX_SITES / 2;
+		     !err && at < sites->landing_count && plan_has_room_to_land(plan);
 		     at++, added++)
 			err = plan_add_exit(plan, timed->file, timed[i].point, &sites->landings[at],
 					    ROLE_LANDING);
@@ -167,7 +167,7 @@ int plan_tails(struct plan *plan, struct timed_function *timed, size_t count)
 	const struct tail_plan tails = { plan, timed, count };
 	struct jump *jumps = NULL;
 	size_t nr_jumps = 0;
-	int err = 0;
+	int err = 0, imported;
 
 	array_sort(timed, count, sizeof(*timed), compare_timed);
 	for (size_t i = 0; i < count && !err; i++)
@@ -176,6 +176,8 @@ int plan_tails(struct plan *plan, struct timed_function *timed, size_t count)
 		for (size_t i = 0; i < nr_jumps; i++)
 			jumps[i].from->may_vanish |= jumps[i].to->may_vanish;
 	free(jumps);
+	imported = err ?: plan_importers(plan, timed, count);
+	err = imported < 0 ? imported : 0;
 	for (size_t first = 0, end = 0; first < count && !err; first = end) {
 		int added;
 
@@ -183,7 +185,7 @@ int plan_tails(struct plan *plan, struct timed_function *timed, size_t count)
 			end++;
 		added = tails_add_landings(plan, timed + first, end - first);
 		err = added < 0 ? added : 0;
-		for (size_t i = first; added > 0 && i < end && !err; i++)
+		for (size_t i = first; (added || imported) && i < end && !err; i++)
 			err = tails_fetch_return_addresses(plan, &timed[i]);
 	}
 	return err;
@@ -193,27 +195,27 @@ int plan_tails(struct plan *plan, struct timed_function *timed, size_t count)
 static const struct role *role_at(const struct plan *plan, const struct role *role,
 				  const struct values *values, u8 place, enum role_kind kind)
 {
-	const struct site *site = NULL;
 	u64 here, there;
 
-	if (values_get(values, role->address, &here) && values_get(values, place, &there))
-		site = plan_find_site(plan, role->tail.file, role->exit->offset + (there - here));
-	for (role = site ? site->roles : NULL; role && role->kind != kind;)
-		role = role->next;
-	return role;
+	if (!values_get(values, role->address, &here) || !values_get(values, place, &there))
+		return NULL;
+	return plan_find_role(plan, role->tail.file, role->exit->offset + (there - here), kind);
 }
 
-int tails_leave(const struct plan *plan, struct calls *calls, const struct role *role,
-		const struct values *values, const struct moment *moment)
+int tails_leave(const struct plan *plan, struct importer_places *places, struct calls *calls,
+		const struct role *role, const struct values *values, const struct moment *moment)
 {
 	struct tail_call tail = { role->tail.callee, false };
 	const struct role *entry = role->exit->kind == ELF_SITE_INDIRECT ?
 					   role_at(plan, role, values, role->test, ROLE_ENTRY) :
 					   NULL;
+	u64 back;
 
 	if (entry)
 		tail.callee = entry->point;
 	else if (!tail.callee)
-		tail.lands = role_at(plan, role, values, role->tail.back, ROLE_LANDING);
+		tail.lands = role_at(plan, role, values, role->tail.back, ROLE_LANDING) ||
+			     (values_get(values, role->tail.back, &back) &&
+			      importers_have_landing(places, plan, values->probe->pid, back));
 	return calls_tail(calls, moment, tail);
 }
