@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tap
 from devices import mount, null_blk, slow_down
-from guest import IS_ARM64, Case, ctl, only_if, replay, wait_for
+from guest import IS_ARM64, Case, ctl, json_lines, kernel_setting, only_if, replay, run, wait_for
 from probe_support import BUILT, Recorded, Server, flow, hits
 
 SLICES = ["apple", "", "xxx", "x" * 1023, "to its end", None]
@@ -201,6 +201,22 @@ class Later(Case):
         wait_for(lambda: trace.printed("may be missing"), "the note")
         server.ask("p")
         self.assertEqual(hits(trace.stop(3), "args"), [([2],)])
+
+    def test_a_file_that_is_refused_lets_its_thread_go(self):
+        """The kernel refuses a site that another tracer holds with another semaphore."""
+        plugin, events = BUILT / "libplugin.so", Path("/sys/kernel/tracing")
+        site, = json_lines(ctl("list", "usdt", plugin, "--format=json").stdout)
+        if not (events / "uprobe_events").exists():
+            run("mount", "-t", "tracefs", "none", events)
+        (events / "uprobe_events").write_text(f"p:other/work {plugin}:{site['offset']:#x}\n")
+        self.addCleanup((events / "uprobe_events").write_text, "")
+        with kernel_setting(events / "events/other/work/enable", 1):
+            server = Server(self)
+            trace = self.trace("--pid", server.pid, "--usdt=plugin:work")
+            self.assertEqual(server.ask("p"), [0])
+            trace.stop()
+        self.assertIn("libplugin.so was loaded, but is not traced in full", trace.messages)
+        self.assertNotIn("could not wait", trace.messages)
 
     def test_held_thread_survives_the_end_of_the_tool(self):
         server = Server(self, plugin=self.EARLY)
