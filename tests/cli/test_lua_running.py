@@ -80,6 +80,17 @@ class Backtraces(unittest.TestCase):
 
 
 class States(unittest.TestCase):
+    def test_main_thread_has_exited(self):
+        with lua.start("luajit2", "headless.lua") as program:
+            program.settle()
+            questions = ("val", "kept.answer"), ("val", "kept")
+            before = [program.text(*words) for words in questions]
+            print(file=program.process.stdin, flush=True)
+            wait_for(lambda: status(program.pid, "State") == "Z", "the main thread to exit")
+            self.assertIn("42", before[0])
+            self.assertEqual([program.text(*words) for words in questions], before)
+            self.assertRegex(program.text("memory"), r"Lua heap.* [1-9]")
+
     def check_states(self, build, work, states, options=()):
         """Looks until it has seen each state. The callers must be right in all of them."""
         with start_busy(build, work, options=options) as target:

@@ -47,7 +47,7 @@ int lua_memory(struct query *query)
 	for (size_t i = 0; i < query->vms->count; i++)
 		heaps += vm_heap_bytes(&query->vms->items[i]);
 	target_resume(query->target);
-	err = footprint_read(query->target->pid, kinds);
+	err = footprint_read(query->target->tid, kinds);
 	if (err)
 		return err;
 	for (int kind = 0; kind < MAPPING_KINDS; kind++) {

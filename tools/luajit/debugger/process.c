@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "luajit/debugger/target.h"
+#include "sys/threads.h"
 
 #define PAGEMAP_IN_USE (3ULL << 62) /* present or swapped */
 #define BATCH_PAGES    512
@@ -53,7 +54,8 @@ int target_read_maps(struct target *target)
 	struct map map;
 	int err = 0;
 
-	if (!maps_open(&maps, target->pid, target->pid))
+	target->tid = (pid_t)thread_standing_for(target->pid);
+	if (!maps_open(&maps, target->pid, target->tid))
 		return refuse(target);
 	while (!err && maps_next(&maps, &map))
 		err = add_mapping(target, &map);
@@ -69,7 +71,7 @@ static bool read_memory(const struct target *target, u64 address, void *to, size
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
 	struct iovec local = { to, size }, remote = { (void *)address, size };
 
-	return process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_vm_readv(target->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
 int target_open_process(struct target *target, pid_t pid)
@@ -77,13 +79,14 @@ int target_open_process(struct target *target, pid_t pid)
 	u8 byte;
 
 	*target = (struct target){ .pid = pid,
+				   .tid = (pid_t)thread_standing_for(pid),
 				   .root.fd = -1,
 				   .page_shift = __builtin_ctz(getpagesize()) };
 	snprintf(target->name, sizeof(target->name), "process %d", pid);
 	/* Its maps can be open to us while its memory is not. */
 	if (!read_memory(target, 0, &byte, 1) && errno == EPERM)
 		return refuse(target);
-	if (fs_root_init(&target->root, pid))
+	if (fs_root_init(&target->root, target->tid))
 		return target_read_maps(target);
 	/* One that has exited has no root, and its maps tell that from there being none. */
 	if (errno != ENOENT)
@@ -145,7 +148,7 @@ static void runs_open(struct page_runs *runs, const struct target *target)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/pagemap", target->pid);
+	snprintf(path, sizeof(path), "/proc/%d/pagemap", target->tid);
 	runs->pagemap = open(path, O_RDONLY | O_CLOEXEC);
 	runs->page_size = page_size(target);
 }

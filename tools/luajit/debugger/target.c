@@ -124,7 +124,7 @@ int target_open_file(struct target *target, const struct map *file)
 	identity = target_at(target, first->start, IDENTITY_SIZE);
 	if (identity ? memcmp(identity, ELFMAG, SELFMAG) != 0 : target->pid)
 		return -1;
-	return map_open_file(file, target->pid, &target->root, begins_with, identity);
+	return map_open_file(file, target->tid, &target->root, begins_with, identity);
 }
 
 const u8 *target_at(struct target *target, u64 address, u64 size)

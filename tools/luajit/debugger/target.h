@@ -23,6 +23,7 @@ struct target_region {
 
 struct target {
 	pid_t pid;	/* 0 for a core */
+	pid_t tid;	/* under which /proc has its memory */
 	char name[256]; /* for messages: "process 12" or "core FILE" */
 	/* Its paths are resolved here. A core does not say where that was, and gets the tool's. */
 	struct fs_root root;
