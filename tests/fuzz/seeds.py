@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """usage: seeds.py FOLDER. Makes each fuzzer's first inputs there, and the core for lua's."""
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -98,6 +99,14 @@ def compiled(source):
     return (folder / "seed.so").read_bytes()
 
 
+def jitdump():
+    """Code is loaded at time 2, and moves at time 5."""
+    name = b"JS:*flush /app/log.js:3:9\0"
+    return (struct.pack("<6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 1, 0)
+            + struct.pack("<2I6Q", 0, 56 + len(name) + 16, 2, 7, 0x1000, 0x1000, 16, 1)
+            + name + bytes(16) + struct.pack("<2I7Q", 1, 64, 5, 7, 0x1600, 0x1000, 0x1600, 16, 1))
+
+
 sample = FIXTURES / "recordings/format1.iot"
 packed = subprocess.run([tap.IOTRACECTL, "replay", sample, "--compress", "-w", "-"],
                         capture_output=True, check=True).stdout
@@ -117,6 +126,9 @@ seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--mi
      b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n"
      b"--span\na,b@f,arg1=arg2\n--where\np:q:arg2>=4K\n", b"--around\n-1s,2s\n",
      b"--notes\na\n--time-format\n%d.%m.%Y %T\n--clock-offset\n-1h\n")
+seed("jit", jitdump(), b"1000 80 LazyCompile:~ /app/a b.js:28:3\n0x1100 0x40 void app.Log.flush(int)\n"
+     b"1200 9 instance void [app] App.Log`1[System.__Canon]::Flush(int32)[Optimized]\n"
+     b"1300 200 JS:^get size node:fs:1:1\n1400 10 Interpreter\n1500 8 Builtin:Call\n")
 seed("lua", *(bytes(8 + more) for more in range(8)))
 
 shutil.copy(lua.Scene("luajit2", "traces.lua").core_file, folder / "lua.core")
