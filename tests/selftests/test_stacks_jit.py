@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Stacks of the JVM and of Node.js. Each read is of a block of its own."""
+"""Stacks of the JVM, of Node.js and of .NET. Each read is of a block of its own."""
 import json
 import os
 import re
@@ -73,7 +73,7 @@ class Jit(Case):
         wait_for(lambda: re.search(rf'"sector": ?{8 * block},', trace.path.read_text()), "a row")
 
     def assertWhole(self, stack):
-        self.assertRegex(stack[-1], r"^(_start|clone3|node\+0x)", stack)
+        self.assertRegex(stack[-1], r"^(_start|clone3|(node|dotnet)\+0x)", stack)
 
     @only_if(not IS_ARM64)
     def test_a_jvm_in_a_container_agrees_with_jstack(self):
@@ -196,6 +196,28 @@ class Jit(Case):
         advice, = (line for line in trace.messages.splitlines() if "no names" in line)
         self.assertRegex(advice, rf"process {process.pid} has no perf map.*{' '.join(NAMED)}")
 
+    def check_dotnet(self, home):
+        command = ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", home / "dotnet",
+                   CLASSES / home.parts[-4] / "Reader.dll", self.disk.path)
+        trace = self.start()
+        _, line = self.begin(*CONTAINER, self.file(), "env", "DOTNET_PerfMapEnabled=1", *command, 100)
+        self.seen(trace, 100)
+        unmapped, _ = self.begin("env", *command, 200)
+        self.seen(trace, 200)
+        trace.stop()
+
+        judged = line.decode().split()
+        self.assertEqual(judged[:2], ["Store.Reader::Fetch", "Store.Reader::Descend"])
+        self.assertEqual([line for line in stack_of(trace, 100) if line.endswith("(Reader)")],
+                         [f"{method} (Reader)" for method in judged])
+        self.assertWhole(stack_of(trace, 100))
+        self.assertIn(UNNAMED, stack_of(trace, 200))
+        self.assertRegex(trace.messages, rf"process {unmapped.pid} has no perf map.*PerfMapEnabled=1")
+
+
+for each in [] if IS_ARM64 else run(tap.TOP / "scripts/dotnet.sh").stdout.splitlines():
+    setattr(Jit, f"test_{Path(each).parts[-4]}",
+            tap.long(lambda self, home=Path(each): self.check_dotnet(home)))
 
 if __name__ == "__main__":
     tap.main()
