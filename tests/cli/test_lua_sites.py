@@ -11,7 +11,7 @@ import unittest
 import lua_support as lua
 import tap
 
-LAST_READS = 6
+LAST_READS = 10
 TRACE_IR, TRACE_SNAPSHOTS, TRACE_MCODE, IR_BIAS = 32, 48, 88, 0x8000
 
 
@@ -34,7 +34,7 @@ class Sites(unittest.TestCase):
                 text = program.text("bt").replace(f"{lua.FIXTURES}/", "")
                 compiled |= {shape} if "in trace #" in text else set()
                 with self.subTest(shape=shape, read=at):
-                    if shape != "by_type" or "approximate" not in text:
+                    if shape not in lua.DOUBTFUL_SHAPES or "approximate" not in text:
                         found = re.findall(r"(?m)^(sites.*?)(?: \(in trace #\d+\))?$", text)
                         self.assertEqual(found, frames)
         self.assertEqual(compiled, {shape for shape, _ in expected})

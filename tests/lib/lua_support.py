@@ -14,6 +14,8 @@ import tap
 
 BUILDS = ("luajit", "luajit2")
 FIXTURES = tap.TOP / "tests/fixtures/lua"
+# Those of sites.lua whose lines may be marked as approximate.
+DOUBTFUL_SHAPES = ("by_type", "compared_before")
 PATIENCE = 60
 PT_LOAD = 1
 MACHINE = os.uname().machine
