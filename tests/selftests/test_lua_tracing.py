@@ -80,12 +80,16 @@ class Scripts(Case):
 
         self.assertEqual(calls("leaf", "args", "retval", "depth", "end", "return_at"), [
             ([1.5, "a\n\33b"], [2.5, "a\n\33b"], 1, "return", place("leaf returns")),
-            ([3, "t"], [4, "t"], 1, "return", place("leaf returns"))])
+            ([3, "t"], [4, "t"], 2, "return", place("leaf returns"))])
         self.assertEqual(calls("leaf", "caller")[0], (place("calls leaf"),))
         self.assertEqual(calls("nothing", "args", "retval", "end"),
                          [(["true", "nil", "x" * 255 + "..."], None, "return")])
         self.assertEqual(calls("count", "args", "retval"), [([*range(1, 13), "..."], [13, "nil"])])
-        self.assertEqual(calls("tail", "end") + calls("fails", "end"), [("tail",), ("unwound",)])
+        self.assertEqual(calls("tail", "retval", "end") + calls("fails", "end"),
+                         [([4, "t"], "return"), ("unwound",)])
+        self.assertEqual(calls("builtin", "end", "duration_ns"), [("tail", None)])
+        self.assertEqual(calls("again", "end", "depth"),
+                         3 * [("tail", 17)] + [("return", 17 - n) for n in range(17)])
         self.assertEqual(calls("worker", "depth", "end"), [(1, "return")])
         self.assertEqual(calls("deep", "args", "depth", "end"),
                          [([n], 201 - n, "return") for n in range(201)])
@@ -130,7 +134,7 @@ class Scripts(Case):
         self.assertEqual(len(rows), len(expected))
         for row, (shape, frames) in zip(rows, expected):
             found = [frame.replace(f"{lua.FIXTURES}/", "") for frame in row["lua_stack"]]
-            if shape != "by_type" or "approximate" not in found[0]:
+            if shape not in lua.DOUBTFUL_SHAPES or "approximate" not in found[0]:
                 self.assertEqual(found, frames, shape)
 
     def test_compiled_code_has_the_frames_of_a_traceback(self):

@@ -21,8 +21,9 @@ struct lua_call {
 	struct lua_function *function;
 	struct hit_stacks *stacks; /* its own, or NULL */
 	u32 height;
-	u32 depth;  /* among calls of machine code */
-	u32 length; /* of the hit, without its padding */
+	u32 depth;	 /* among calls of machine code */
+	u32 length;	 /* of the hit, without its padding */
+	bool has_jumped; /* by a tail call, and ends when that does */
 	struct record_hit hit[];
 };
 
@@ -36,8 +37,9 @@ struct coroutine {
 	UT_hash_handle hh;
 	struct lua_call *top;
 	u32 tid;
-	u32 request; /* a hash of the one that it works for, or 0 */
-	u64 shown;   /* its ID in the stream */
+	u32 request;	   /* a hash of the one that it works for, or 0 */
+	u64 shown;	   /* its ID in the stream */
+	bool awaits_entry; /* of what the frame of its top call has just jumped to */
 };
 
 static bool file_matches(const char *pattern, const char *file)
@@ -242,9 +244,8 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 		free(call);
 		return fail_memory();
 	}
-	*call = (struct lua_call){
-		coroutine->top, function, NULL, rec->height, calls->depth, length
-	};
+	*call = (struct lua_call){ coroutine->top, function, NULL, rec->height,
+				   calls->depth,   length,   false };
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
@@ -294,17 +295,27 @@ static int lua_calls_enter(struct lua_calls *calls, struct lua_items *items,
 	return err ?: lua_hit_put(calls, hit, end, function);
 }
 
-static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
-			  const struct iotrace_lua_item *frame, struct lua_function *function,
-			  struct record_hit *hit)
+/* The open call at the height of @rec that came last, or NULL. */
+static struct lua_call *lua_calls_top(struct lua_calls *calls, const struct iotrace_rec_lua *rec)
 {
-	const struct iotrace_rec_lua *rec = items->rec;
 	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+
+	return coroutine && coroutine->top->height == rec->height ? coroutine->top : NULL;
+}
+
+/* Ends @call, which is the innermost. With NULL, the entry was not seen, and @hit is the start. */
+static int lua_calls_end_one(struct lua_calls *calls, struct lua_items items,
+			     const struct iotrace_lua_item *frame, struct lua_call *call,
+			     struct lua_function *function, struct record_hit *hit)
+{
+	const struct iotrace_rec_lua *rec = items.rec;
+	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+	bool is_own = !call || !call->has_jumped;
 	char place[LUA_PLACE_SIZE];
 	u8 *end = hit->args;
 	int err = 0;
 
-	if (coroutine && coroutine->top->height == rec->height) {
+	if (call) {
 		err = coroutine_pop(calls, &coroutine, hit, &end);
 	} else {
 		hit->flags = HIT_NO_START;
@@ -313,9 +324,53 @@ static int lua_calls_exit(struct lua_calls *calls, struct lua_items *items,
 	hit->rec = rec->rec;
 	hit->rec.type = RECORD_CALL;
 	hit->end = rec->event == IOTRACE_LUA_TAIL ? CALL_TAIL : CALL_RETURN;
-	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(items, frame, place));
-	end = lua_put_locals(lua_put_values(end, items, ROLE_RESULT), rec);
-	return err ?: lua_hit_put(calls, hit, end, function);
+	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(&items, frame, place));
+	end = lua_put_values(end, &items, ROLE_RESULT);
+	return err ?: lua_hit_put(calls, hit, is_own ? lua_put_locals(end, rec) : end, function);
+}
+
+/*
+ * Whether this is a tail call whose target's entry is the next hit of its coroutine. The module names
+ * a target that is a Lua function, and leaves out no function unless every pattern has a line.
+ */
+static bool lua_calls_can_follow(const struct lua_calls *calls, const struct iotrace_rec_lua *rec)
+{
+	bool sees_all = false;
+
+	for (size_t i = 0; i < calls->nr_patterns; i++)
+		sees_all |= !calls->patterns[i].line_bit;
+	return sees_all && rec->event == IOTRACE_LUA_TAIL && !(rec->flags & IOTRACE_LUA_JIT_ON) &&
+	       lua_extra(rec, IOTRACE_LUA_CALLED);
+}
+
+static bool lua_call_ends_long_run(const struct lua_call *top)
+{
+	const struct lua_call *call = top;
+
+	for (int i = 0; call && i < LUA_JUMPS_MAX; i++)
+		call = call->caller;
+	return call && call->height == top->height;
+}
+
+static int lua_calls_exit(struct lua_calls *calls, const struct lua_items *items,
+			  const struct iotrace_lua_item *frame, struct lua_function *function,
+			  struct record_hit *hit)
+{
+	const struct iotrace_rec_lua *rec = items->rec;
+	struct lua_call *top = lua_calls_top(calls, rec);
+	struct lua_call *own = top && !top->has_jumped ? top : NULL;
+	bool goes_on = lua_calls_can_follow(calls, rec);
+	int err = 0;
+
+	if (own && goes_on && !lua_call_ends_long_run(own))
+		own->has_jumped = true;
+	else if (own || function->wanted)
+		err = lua_calls_end_one(calls, *items, frame, own, function, hit);
+	while (!err && (top = lua_calls_top(calls, rec)) && !goes_on)
+		err = lua_calls_end_one(calls, *items, frame, top, top->function, hit);
+	if (!err && top)
+		coroutine_find(calls, rec->pid, rec->thread)->awaits_entry = true;
+	return err;
 }
 
 /* Any thread of a process can run any of its coroutines. */
@@ -347,9 +402,12 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	union record_space space;
 	struct record_hit *hit = (void *)&space;
 	struct lua_items items;
-	struct coroutine *around;
+	struct coroutine *around = coroutine_find(calls, rec->pid, rec->thread);
+	bool keeps_frame = !is_entry || (around && around->awaits_entry);
 	int err;
 
+	if (around)
+		around->awaits_entry = false;
 	calls->depth = depth;
 	calls->stacks = stacks;
 	lua_items_init(&items, rec);
@@ -362,11 +420,12 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	if (!function)
 		return fail_memory();
 	err = lua_calls_tell_of_jit(calls, rec) ?:
-		      lua_calls_arrive(calls, rec, rec->height + !is_entry, &around);
+		      lua_calls_arrive(calls, rec, rec->height + keeps_frame, &around);
 	/* Compiled code may have put another function in the frame, by a tail call. */
-	if (!err && !is_entry && around && around->top->function != function)
+	if (!err && !is_entry && around && around->top->function != function &&
+	    !around->top->has_jumped)
 		err = lua_calls_arrive(calls, rec, rec->height, &around);
-	if (err || !function->wanted)
+	if (err || (is_entry && !function->wanted))
 		return err;
 
 	*hit = (struct record_hit){

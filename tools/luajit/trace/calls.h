@@ -13,6 +13,8 @@
 /* Past these, the oldest coroutine's calls are closed, and new functions share a name. */
 #define LUA_CALLS_BYTES_MAX (64U << 20)
 #define LUA_FUNCTIONS_MAX   (1U << 16)
+/* Of a longer run of tail calls, each further one ends at its jump. */
+#define LUA_JUMPS_MAX 16
 
 struct coroutine;
 struct lua_function;
