@@ -186,7 +186,8 @@ class List(unittest.TestCase):
         source = self.folder / "folded.c"
         source.write_text("static volatile int sum; static inline void fold(int n) { sum += n; }\n"
                           "void NAME(int n) { fold(n); if (sum) fold(3); }\n")
-        for compiler, version, packer in ("gcc", 4, "dwp"), ("gcc", 5, None), ("clang", 5, "llvm-dwp"):
+        builds = ("gcc", 4, "dwp"), ("gcc", 5, None), ("clang", 5, "llvm-dwp")
+        for compiler, version, packer in builds:
             with self.subTest(compiler=compiler, version=version):
                 whole, program = self.folder / "whole", self.folder / f"{compiler}-{version}"
                 for path, *flags in (whole,), (program, "-gsplit-dwarf"):

@@ -126,7 +126,8 @@ seed("options", b"-d\nsda,8:0\n--pid=1,2\n--comm\n[a-z]*\n--min-lat\n1.5ms\n--mi
      b"--args\nf=str,int\n--path\n/a/\n--from\n2026-03-01T12:00:01Z\n--to\n+2s\n-f\n+wall\n"
      b"--span\na,b@f,arg1=arg2\n--where\np:q:arg2>=4K\n", b"--around\n-1s,2s\n",
      b"--notes\na\n--time-format\n%d.%m.%Y %T\n--clock-offset\n-1h\n")
-seed("jit", jitdump(), b"1000 80 LazyCompile:~ /app/a b.js:28:3\n0x1100 0x40 void app.Log.flush(int)\n"
+seed("jit", jitdump(),
+     b"1000 80 LazyCompile:~ /app/a b.js:28:3\n0x1100 0x40 void app.Log.flush(int)\n"
      b"1200 9 instance void [app] App.Log`1[System.__Canon]::Flush(int32)[Optimized]\n"
      b"1300 200 JS:^get size node:fs:1:1\n1400 10 Interpreter\n1500 8 Builtin:Call\n")
 seed("lua", *(bytes(8 + more) for more in range(8)))

@@ -43,12 +43,13 @@ CONTAINER = """mount -t tmpfs none "$0" && cd "$0" && mkdir -p lower/app upper w
 
 def writable_segments_with_semaphore(path):
     """How many of them map the page of the file that holds its one semaphore."""
-    page = json_lines(ctl("list", "usdt", path, "--format=json").stdout)[0]["semaphore_offset"] // PAGE
+    site = json_lines(ctl("list", "usdt", path, "--format=json").stdout)[0]
+    page = site["semaphore_offset"] // PAGE
     data = path.read_bytes()
     first, count = struct.unpack_from("<32xQ16xH", data)
     segments = struct.iter_unpack("<IIQ16xQ16x", data[first:first + 56 * count])
-    return sum(kind == 1 and bool(flags & 2) and offset // PAGE <= page <= (offset + size - 1) // PAGE
-               for kind, flags, offset, size in segments)
+    return sum(offset // PAGE <= page <= (offset + size - 1) // PAGE
+               for kind, flags, offset, size in segments if kind == 1 and flags & 2)
 
 
 class Usdt(Case):
@@ -120,8 +121,9 @@ class Usdt(Case):
     def test_command_and_library_with_such_semaphores(self):
         plugin = BUILT / "libplugin-lld.so"
         self.assertEqual(writable_segments_with_semaphore(plugin), 2)
-        done = ctl("start", "--strict", "--format=json", "-o", self.folder / "hits", "--usdt=request",
-                   "--usdt=plugin:work", "--", BUILT / f"server-lld-for-{PAGE}", plugin, input="hpxph")
+        done = ctl("start", "--strict", "--format=json", "-o", self.folder / "hits",
+                   "--usdt=request", "--usdt=plugin:work", "--", BUILT / f"server-lld-for-{PAGE}",
+                   plugin, input="hpxph")
         self.assertEqual([answer != "0" for answer in done.stdout.split()[:6]],
                          [False, True, True, False, True, True])
         self.assertEqual([hit["name"] for hit in json_lines((self.folder / "hits").read_text())

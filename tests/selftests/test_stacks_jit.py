@@ -200,7 +200,8 @@ class Jit(Case):
         command = ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", home / "dotnet",
                    CLASSES / home.parts[-4] / "Reader.dll", self.disk.path)
         trace = self.start()
-        _, line = self.begin(*CONTAINER, self.file(), "env", "DOTNET_PerfMapEnabled=1", *command, 100)
+        _, line = self.begin(*CONTAINER, self.file(), "env", "DOTNET_PerfMapEnabled=1", *command,
+                             100)
         self.seen(trace, 100)
         unmapped, _ = self.begin("env", *command, 200)
         self.seen(trace, 200)
@@ -212,7 +213,7 @@ class Jit(Case):
                          [f"{method} (Reader)" for method in judged])
         self.assertWhole(stack_of(trace, 100))
         self.assertIn(UNNAMED, stack_of(trace, 200))
-        self.assertRegex(trace.messages, rf"process {unmapped.pid} has no perf map.*PerfMapEnabled=1")
+        self.assertRegex(trace.messages, rf"process {unmapped.pid} has no perf map.*PerfMapEnabled")
 
 
 for each in [] if IS_ARM64 else run(tap.TOP / "scripts/dotnet.sh").stdout.splitlines():

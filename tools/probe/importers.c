@@ -6,23 +6,22 @@
 #include "probe/tails.h"
 
 /* A name that a library exports. */
-struct export
-{
+struct offer {
 	const char *name;
 	const struct timed_function *timed;
 };
 
 /* A function that the present file imports. */
 struct import {
-	const struct export *export;
+	const struct offer *offer;
 	u64 slot;
 	struct point *holder; /* of its landings in that file */
 };
 
 struct search {
 	struct plan *plan;
-	struct export *exports;
-	size_t nr_exports;
+	struct offer *offers;
+	size_t nr_offers;
 	size_t added;
 
 	struct plan_file *file;
@@ -30,21 +29,20 @@ struct search {
 	size_t nr_imports;
 };
 
-static int compare_exports(const void *left, const void *right)
+static int compare_offers(const void *left, const void *right)
 {
-	return strcmp(((const struct export *)left)->name, ((const struct export *)right)->name);
+	return strcmp(((const struct offer *)left)->name, ((const struct offer *)right)->name);
 }
 
 static int search_add_slot(void *data, const struct elf_slot *slot)
 {
 	struct search *search = data;
-	const struct export *export = bsearch(&(struct export){ .name = slot->name },
-					      search->exports, search->nr_exports, sizeof(*export),
-					      compare_exports);
+	const struct offer *offer = bsearch(&(struct offer){ .name = slot->name }, search->offers,
+					    search->nr_offers, sizeof(*offer), compare_offers);
 
-	if (export && slot->imported && search->nr_imports < ELF_IMPORTS_MAX)
+	if (offer && slot->imported && search->nr_imports < ELF_IMPORTS_MAX)
 		search->imports[search->nr_imports++] =
-			(struct import){ export, slot->address, NULL };
+			(struct import){ offer, slot->address, NULL };
 	return 0;
 }
 
@@ -78,8 +76,8 @@ static int search_add_sites(struct search *search)
 		     at < sites->landing_count && !err && plan_has_room_to_land(plan) &&
 		     search->added < ELF_MAX_FILE_LANDINGS;
 		     at++, search->added++) {
-			names[i] = import->export->name;
-			err = plan_add_exit(plan, search->file, import->export->timed->point,
+			names[i] = import->offer->name;
+			err = plan_add_exit(plan, search->file, import->offer->timed->point,
 					    &sites->landings[at], ROLE_LANDING);
 		}
 	}
@@ -116,7 +114,7 @@ static int search_file(struct plan *plan, struct plan_file *file, void *data)
 	for (size_t i = 0; i < search->nr_imports; i++) {
 		struct import *import = &search->imports[i];
 
-		import->holder = plan_add_point(plan, import->export->name, &file->name);
+		import->holder = plan_add_point(plan, import->offer->name, &file->name);
 		if (!import->holder)
 			return ERR_FAILED;
 		callees[i] = (struct elf_callee){ import->slot, &import->holder->sites };
@@ -125,7 +123,7 @@ static int search_file(struct plan *plan, struct plan_file *file, void *data)
 		       search_add_sites(search);
 }
 
-static int search_add_exports(struct search *search, const struct timed_function *timed)
+static int search_add_offers(struct search *search, const struct timed_function *timed)
 {
 	const struct elf_function *function = &timed->function;
 	int err = 0;
@@ -134,9 +132,9 @@ static int search_add_exports(struct search *search, const struct timed_function
 		return 0;
 	for (size_t i = 0; i < function->symbol_count && !err; i++)
 		if (function->symbols[i].exported)
-			err = array_add(&search->exports, &search->nr_exports,
-					&(struct export){ function->symbols[i].name, timed },
-					sizeof(*search->exports));
+			err = array_add(&search->offers, &search->nr_offers,
+					&(struct offer){ function->symbols[i].name, timed },
+					sizeof(*search->offers));
 	return err;
 }
 
@@ -146,11 +144,11 @@ int plan_importers(struct plan *plan, const struct timed_function *timed, size_t
 	int err = 0;
 
 	for (size_t i = 0; i < count && !err; i++)
-		err = search_add_exports(&search, &timed[i]);
-	array_sort(search.exports, search.nr_exports, sizeof(*search.exports), compare_exports);
-	if (!err && search.nr_exports)
+		err = search_add_offers(&search, &timed[i]);
+	array_sort(search.offers, search.nr_offers, sizeof(*search.offers), compare_offers);
+	if (!err && search.nr_offers)
 		err = plan_each_known_file(plan, search_file, &search);
-	free(search.exports);
+	free(search.offers);
 	return err ?: (int)search.added;
 }
 
