@@ -174,7 +174,10 @@ static int visit_tell(const struct visit *visit, const char *path)
 	snprintf(text, sizeof(text), "%.300s was loaded, but is not traced in full: %.600s", path,
 		 error_text());
 	err = module_release(visit->armed->module, visit->armed->id, &held);
-	return err || !held.tid ? err : stream_say(visit->stream, visit->time_ns, text);
+	/* At the first look, no thread need be held. */
+	if (err || (!held.tid && visit->plan->later.has_begun))
+		return err;
+	return stream_say(visit->stream, visit->time_ns, text);
 }
 
 /* Owns @fd. */
