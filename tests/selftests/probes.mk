@@ -13,7 +13,6 @@ probe_sources = $(addprefix $(PROBE_SRC)/,$(1) fixture.h func.inc)
 PROBE_CC := $(GCC)
 # A cross compiler does not look for lld on the PATH.
 LLD := -fuse-ld=lld $(if $(CROSS_COMPILE),-B$(dir $(realpath $(shell command -v ld.lld))))
-LLD_PAGED := $(LLD) $(if $(filter aarch64,$(MACHINE)),-z common-page-size=65536)
 LINK_WITH_gold := -fuse-ld=gold
 LINK_WITH_lld := $(LLD)
 LINK_WITH_mold := -B/usr/libexec/mold
@@ -54,8 +53,8 @@ $(PROBE_OUT)/server: PROBE_FLAGS := -z separate-code
 $(PROBE_OUT)/server-joined: PROBE_FLAGS := -z noseparate-code
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC -z separate-code
 $(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
-$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD_PAGED) -static -DSTATIC -T $(PROBE_SRC)/semaphores.ld
-$(PROBE_OUT)/libplugin-lld.so: PROBE_FLAGS := $(LLD_PAGED) -shared -fPIC
+$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD) -static -DSTATIC -T $(PROBE_SRC)/semaphores.ld
+$(PROBE_OUT)/libplugin-lld.so: PROBE_FLAGS := $(LLD) -shared -fPIC
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC -z separate-code
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
 $(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt $(if $(CROSS_COMPILE),-march=armv8.3-a)

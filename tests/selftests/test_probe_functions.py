@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import tap
-from guest import Case, ctl, json_lines, tally, wait_for
+from guest import IS_ARM64, Case, ctl, json_lines, tally, wait_for
 from probe_support import BUILT, Recorded, Server, began, describe, flow, trees
 
 DISK = "/dev/vda"
@@ -93,7 +93,8 @@ class Tails(Case):
 
     def test_called_from_another_file(self):
         theirs = [line[2:] for line in flow((BUILT / "tails.uftrace").read_text())[1:-1]]
-        for program in "tails-apart", "tails-apart-no-plt":
+        # On arm64, -fno-plt makes each a call through a register.
+        for program in ["tails-apart"] + ([] if IS_ARM64 else ["tails-apart-no-plt"]):
             traced = Recorded(["--func=t_*@libtails"], [BUILT / program])
             self.assertEqual(flow(traced.text), theirs, program)
 

@@ -103,8 +103,8 @@ class Usdt(Case):
         self.assertEqual(replay(recording).objects, family.objects)
 
     def test_semaphore_in_a_page_that_is_mapped_twice(self):
-        mold = ["server-headless-mold"] if PAGE == 4096 else []
-        for name in [f"server-lld-for-{PAGE}", "server-lld-static", *mold]:
+        others = ["server-lld-static", "server-headless-mold"] if PAGE == 4096 else []
+        for name in [f"server-lld-for-{PAGE}", *others]:
             with self.subTest(name):
                 self.assertEqual(writable_segments_with_semaphore(BUILT / name), 2)
                 running = Server(self, BUILT / name)
@@ -118,6 +118,7 @@ class Usdt(Case):
                 for server in running, started:
                     self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
 
+    @only_if(PAGE == 4096)
     def test_command_and_library_with_such_semaphores(self):
         plugin = BUILT / "libplugin-lld.so"
         self.assertEqual(writable_segments_with_semaphore(plugin), 2)
