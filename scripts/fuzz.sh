@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# usage: [FUZZ_SECONDS=300] fuzz.sh [recording|notes|usdt|exits|options|lua]...
+# usage: [FUZZ_SECONDS=300] fuzz.sh [recording|notes|usdt|exits|options|lua|jit]...
 #
 # Runs libFuzzer, with the address and undefined-behaviour sanitizers, on each
 # parser. Inputs and findings stay in build/fuzz; to try one again, give it to
@@ -12,7 +12,7 @@ set -euo pipefail
 cd "$TOP"
 unset MAKEFLAGS MAKELEVEL
 
-[ $# -gt 0 ] || set -- recording notes usdt exits options lua
+[ $# -gt 0 ] || set -- recording notes usdt exits options lua jit
 scripts/deps.sh build test fuzz
 make -s -j"$(nproc)" iotracectl "${@/#/build/fuzz/bin/}"
 PYTHONPATH=tests/lib PYTHONPYCACHEPREFIX=build/pycache tests/fuzz/seeds.py build/fuzz/inputs

@@ -138,6 +138,7 @@ static u64 needed_features(const struct session *session)
 	    plan_fetches_vectors(&session->plan))
 		needed |= IOTRACE_FEATURE_VALUES;
 	needed |= session->plan.later.is_on ? IOTRACE_FEATURE_HOLD : 0;
+	needed |= session->plan.later.has_semaphores ? IOTRACE_FEATURE_LOADS : 0;
 	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;
 	needed |= spec->waits ? IOTRACE_FEATURE_WAITS : 0;
 	return needed;

@@ -416,8 +416,7 @@ static inline u16 call_end_type(const struct record_hit *hit)
 /* Whether the time from a CALL's start to its record is how long it took. */
 static inline bool call_is_timed(const struct record_hit *call)
 {
-	return !(call->flags & HIT_NO_START) &&
-	       (call->end == CALL_RETURN || call->end == CALL_TAIL);
+	return !(call->flags & HIT_NO_START) && call->end == CALL_RETURN;
 }
 
 /* Sets the size of a record whose last byte is before @end, and pads it. */

@@ -109,6 +109,8 @@ const char *module_feature_name(u64 feature)
 		return "values in vector registers, and the format str:argN";
 	case IOTRACE_FEATURE_HOLD:
 		return "probes in files that are loaded later, without @FILE";
+	case IOTRACE_FEATURE_LOADS:
+		return "semaphores as lld and mold lay them out";
 	case IOTRACE_FEATURE_WAITS:
 		return "why and --waits";
 	case IOTRACE_FEATURE_FILE_OPS:
@@ -130,6 +132,7 @@ static const char *feature_option(u64 feature)
 	case IOTRACE_FEATURE_SPANS:
 	case IOTRACE_FEATURE_VALUES:
 	case IOTRACE_FEATURE_HOLD:
+	case IOTRACE_FEATURE_LOADS:
 		return "CONFIG_UPROBES";
 	case IOTRACE_FEATURE_STACKS:
 	case IOTRACE_FEATURE_PLACES:

@@ -101,7 +101,9 @@ struct site_request {
 	enum iotrace_lua_event lua;
 	u64 offset;
 	u64 semaphore;
+	u64 distance; /* with either of the next two */
 	bool loaded_only;
+	bool loads;
 	bool with_stacks;
 	bool holds;
 	size_t nr_fetches;

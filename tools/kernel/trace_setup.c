@@ -117,6 +117,8 @@ static bool put_site(struct nl_msg *msg, const struct site_request *site)
 	       !nla_put_u64(msg, IOTRACE_SITE_A_SEMAPHORE, site->semaphore) &&
 	       put_option(msg, IOTRACE_SITE_A_LUA, site->lua) &&
 	       (!site->loaded_only || !nla_put_flag(msg, IOTRACE_SITE_A_LOADED_ONLY)) &&
+	       (!site->distance || !nla_put_u64(msg, IOTRACE_SITE_A_DISTANCE, site->distance)) &&
+	       (!site->loads || !nla_put_flag(msg, IOTRACE_SITE_A_LOADS)) &&
 	       (!site->with_stacks || !nla_put_flag(msg, IOTRACE_SITE_A_STACKS)) &&
 	       (!site->holds || !nla_put_flag(msg, IOTRACE_SITE_A_HOLD)) &&
 	       (!site->nr_fetches ||

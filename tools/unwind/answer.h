@@ -3,6 +3,7 @@
 #ifndef UNWIND_ANSWER_H
 #define UNWIND_ANSWER_H
 
+#include "elf/split_files.h"
 #include "unwind/rules.h"
 
 #define PLACES_MAX 16
@@ -11,12 +12,6 @@ struct place {
 	char function[256]; /* demangled, or "" */
 	char file[128];	    /* without its folder, or "" */
 	u32 line;
-};
-
-/* Where a .dwo file was when it was compiled. */
-struct split_path {
-	char folder[1024];
-	char name[1024]; /* or "" */
 };
 
 struct answer {

@@ -69,15 +69,6 @@ static int take_image(struct elf_file *file, int (*image_of)(const struct elf_fi
 	return image;
 }
 
-static struct elf_file *open_package(const struct elf_file *file)
-{
-	char own[PATH_MAX], path[PATH_MAX + sizeof(".dwp")];
-
-	fs_root_path_of(file->root, file->fd, own);
-	snprintf(path, sizeof(path), "%s.dwp", own);
-	return *own ? elf_debug_open(file->root, path) : NULL;
-}
-
 static void binary_read_debug(struct binary *binary, struct elf_file *file)
 {
 	const struct elf_file *holder = elf_file_section(file, ".debug_info") ? file :
@@ -90,7 +81,7 @@ static void binary_read_debug(struct binary *binary, struct elf_file *file)
 		images[IMAGE_SHARED] = take_image(elf_debug_open_shared(file, holder),
 						  image_of_debug, &binary->bytes);
 		images[IMAGE_PACKAGE] =
-			take_image(open_package(file), image_of_split, &binary->bytes);
+			take_image(split_open_package(file), image_of_split, &binary->bytes);
 	}
 	binary->awaited = file->awaited;
 }
@@ -209,17 +200,14 @@ static size_t location_bytes(const struct location *location)
 	return sizeof(*location) + location->rules.nr_ops * sizeof(*location->ops) + location->len;
 }
 
-/* Asks again, if there is a file at @path. */
-static int binary_offer_split(struct binary *binary, struct worker *worker,
-			      const struct fs_root *root, const char *path, u64 address,
-			      struct answer *answer)
+/* Asks again, if there is a @file, which it closes. */
+static int binary_offer_split(struct binary *binary, struct worker *worker, struct elf_file *file,
+			      u64 address, struct answer *answer)
 {
 	int *image = &binary->images.fds[IMAGE_SPLIT], err;
 	size_t bytes = 0;
 
-	if (binary->split_bytes >= SPLIT_BYTES_MAX)
-		return 0;
-	*image = take_image(elf_debug_open(root, path), image_of_split, &bytes);
+	*image = take_image(file, image_of_split, &bytes);
 	if (*image < 0)
 		return 0;
 	binary->split_bytes += bytes;
@@ -238,12 +226,7 @@ static int binary_ask(struct binary *binary, struct worker *worker,
 {
 	int err = worker_ask(worker, &binary->images, address, answer), fd;
 	const struct split_path wanted = answer->wanted;
-	char beside[PATH_MAX], path[2 * PATH_MAX];
-	const char *const places[][2] = {
-		{ *wanted.name == '/' ? "" : wanted.folder, wanted.name },
-		{ beside, wanted.name },
-		{ beside, basename(wanted.name) },
-	};
+	char beside[PATH_MAX];
 	struct fs_root root;
 
 	if (err || !*wanted.name)
@@ -253,10 +236,11 @@ static int binary_ask(struct binary *binary, struct worker *worker,
 		return 0;
 	elf_debug_folder_of(&root, fd, beside);
 	close(fd);
-	for (size_t i = 0; i < ARRAY_SIZE(places) && !err && *answer->wanted.name; i++) {
-		snprintf(path, sizeof(path), "%s/%s", places[i][0], places[i][1]);
-		err = binary_offer_split(binary, worker, &root, path, address, answer);
-	}
+	for (unsigned int i = 0; i < SPLIT_PLACES && !err && *answer->wanted.name &&
+				 binary->split_bytes < SPLIT_BYTES_MAX;
+	     i++)
+		err = binary_offer_split(binary, worker, split_open_unit(&root, beside, &wanted, i),
+					 address, answer);
 	fs_root_deinit(&root);
 	return err;
 }

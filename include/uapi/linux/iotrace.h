@@ -70,7 +70,14 @@
  *
  *	FD		the file, open for reading and without O_DIRECT
  *	SITE (*)	COOKIE, OFFSET, and if need be SEMAPHORE, LOADED_ONLY,
- *			STACKS, and FETCHES, LUA or HOLD
+ *			DISTANCE, LOADS, STACKS, and FETCHES, LUA or HOLD
+ *
+ *	A site with LOADED_ONLY and DISTANCE is placed only in a process whose
+ *	first writable mapping of the semaphore is that far from the site. A hit
+ *	of a site with LOADS has the file's other such sites placed anew, while
+ *	its thread sleeps for up to 8 seconds. If that fails, or if its own
+ *	SEMAPHORE, which it does not raise, is not at its DISTANCE, RELEASE's
+ *	UNHELD counts it. Such a hit is an event only if the site has FETCHES.
  *
  * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
  *	A hit of a site with HOLD is no event, and passes every filter but PID.
@@ -318,6 +325,9 @@ enum iotrace_site_attr {
 	IOTRACE_SITE_A_STACKS, /* flag: write a TICKET and the trace's stacks before each hit */
 	IOTRACE_SITE_A_HOLD,   /* flag: see IOTRACE_CMD_RELEASE */
 
+	IOTRACE_SITE_A_DISTANCE, /* u64: the semaphore's address less the site's, modulo 2^64 */
+	IOTRACE_SITE_A_LOADS,	 /* flag: it is hit once a process has loaded the file */
+
 	__IOTRACE_SITE_A_COUNT,
 	IOTRACE_SITE_A_MAX = __IOTRACE_SITE_A_COUNT - 1
 };
@@ -353,6 +363,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
 #define IOTRACE_FEATURE_VALUES	   (1ULL << 17) /* IOTRACE_REG_VECTOR and IOTRACE_FETCH_COUNTED */
 #define IOTRACE_FEATURE_HOLD	   (1ULL << 18) /* a site's HOLD, and RELEASE */
+#define IOTRACE_FEATURE_LOADS	   (1ULL << 19) /* a site's DISTANCE and LOADS */
 #define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
 #define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
