@@ -17,22 +17,22 @@ LINK_WITH_gold := -fuse-ld=gold
 LINK_WITH_lld := $(LLD)
 LINK_WITH_mold := -B/usr/libexec/mold
 # What the loader makes read-only in each ends with a page of that size.
-LLD_SERVERS := server-lld-apart \
+LLD_SERVERS := server-lld-static \
 	$(addprefix server-lld-for-,4096 $(if $(filter aarch64,$(MACHINE)),16384 65536))
 HEADLESS_SERVERS := $(addprefix server-headless-,bfd gold lld mold)
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
-	server-joined $(LLD_SERVERS) server-many libplugin.so scenes scenes-no-plt shop \
+	server-joined $(LLD_SERVERS) server-many libplugin.so libplugin-lld.so scenes scenes-no-plt shop \
 	many tree spans stuck price-1 price-2 libprice-1.so libprice-2.so \
 	tails libtails.so chosen chosen-fixed $(HEADLESS_SERVERS) \
 	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks stacks-stripped server.debug \
-	tails-shared tree.uftrace tails.uftrace cluster.tar)
+	tails-shared tails-apart tails-apart-no-plt tree.uftrace tails.uftrace cluster.tar)
 
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
 $(call probe_files,server server-static server-joined $(LLD_SERVERS)): \
 	$(call probe_sources,server.c)
-$(PROBE_OUT)/libplugin.so: $(call probe_sources,plugin.c)
+$(call probe_files,libplugin.so libplugin-lld.so): $(call probe_sources,plugin.c)
 $(PROBE_OUT)/server-many: $(call probe_sources,server.c many.S)
 $(PROBE_OUT)/spans: $(call probe_sources,spans.c)
 $(PROBE_OUT)/stuck: $(call probe_sources,stuck.c)
@@ -53,7 +53,8 @@ $(PROBE_OUT)/server: PROBE_FLAGS := -z separate-code
 $(PROBE_OUT)/server-joined: PROBE_FLAGS := -z noseparate-code
 $(PROBE_OUT)/server-static: PROBE_FLAGS := -static -DSTATIC -z separate-code
 $(PROBE_OUT)/server-lld-for-%: PROBE_FLAGS = $(LLD) -z common-page-size=$(@F:server-lld-for-%=%)
-$(PROBE_OUT)/server-lld-apart: PROBE_FLAGS := $(LLD) -Wl,-z,separate-loadable-segments
+$(PROBE_OUT)/server-lld-static: PROBE_FLAGS := $(LLD) -static -DSTATIC -T $(PROBE_SRC)/semaphores.ld
+$(PROBE_OUT)/libplugin-lld.so: PROBE_FLAGS := $(LLD) -shared -fPIC
 $(PROBE_OUT)/libplugin.so: PROBE_FLAGS := -shared -fPIC -z separate-code
 $(PROBE_OUT)/server-many: PROBE_FLAGS := -DWITHOUT_MAIN
 $(PROBE_OUT)/scenes-no-plt: PROBE_FLAGS := -fno-plt $(if $(CROSS_COMPILE),-march=armv8.3-a)
@@ -78,6 +79,10 @@ $(call probe_files,stacks stacks-stripped): $(PROBE_SRC)/stacks.go
 # All of it, main() too, is in the library.
 $(PROBE_OUT)/tails-shared: $(PROBE_OUT)/libtails.so
 	$(PROBE_CC) -o $@ -L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
+
+$(call probe_files,tails-apart tails-apart-no-plt): $(PROBE_OUT)/libtails.so
+	$(PROBE_CC) -O2 -DONLY_MAIN $(if $(filter %-no-plt,$@),-fno-plt) -o $@ $(PROBE_SRC)/tails.c \
+		-L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
 
 # Also two stripped servers, of which one names the debug file and has no build ID.
 $(PROBE_OUT)/server.debug: $(PROBE_OUT)/server

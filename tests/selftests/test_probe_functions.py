@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import tap
-from guest import Case, ctl, json_lines, tally, wait_for
+from guest import IS_ARM64, Case, ctl, json_lines, tally, wait_for
 from probe_support import BUILT, Recorded, Server, began, describe, flow, trees
 
 DISK = "/dev/vda"
@@ -91,6 +91,13 @@ class Tails(Case):
         traced = Recorded(["--func=t_*@libtails", "--func=main@libtails"], [BUILT / "tails-shared"])
         self.assertEqual(flow(traced.text), theirs)
 
+    def test_called_from_another_file(self):
+        theirs = [line[2:] for line in flow((BUILT / "tails.uftrace").read_text())[1:-1]]
+        # On arm64, -fno-plt makes each a call through a register.
+        for program in ["tails-apart"] + ([] if IS_ARM64 else ["tails-apart-no-plt"]):
+            traced = Recorded(["--func=t_*@libtails"], [BUILT / program])
+            self.assertEqual(flow(traced.text), theirs, program)
+
     def test_io_of_a_library_and_a_long_run(self):
         traced = Recorded(["--func=t_*", "--retval=t_*=int", "--disk", DISK],
                           [BUILT / "tails", DISK], compare=False)
@@ -101,6 +108,7 @@ class Tails(Case):
         self.assertEqual(row["function"], "t_write")
         self.assertGreater(calls[1]["end_ns"], row["end_ns"])
         self.assertEqual(tally(calls[2:], "end"), {("return",): 17, ("tail",): 84})
+        self.assertEqual({call["end"] for call in calls if "duration_ns" in call}, {"return"})
 
 
 class Chosen(Case):

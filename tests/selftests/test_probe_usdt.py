@@ -4,11 +4,12 @@
 import os
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import tap
 from devices import Disk, mount
-from guest import Case, ctl, json_lines, only_if, replay
+from guest import IS_ARM64, Case, ctl, json_lines, only_if, replay
 from layout import PAGE
 from probe_support import BUILT, Recorded, Server, hits
 
@@ -22,6 +23,7 @@ OPERANDS = [
     ("got", ["hello"]),
     ("thread", [-9]),
     ("floats", [2.5, None, 0.1, 2.5, 3]),
+    *([] if IS_ARM64 else [("x87", [-1, 0, 1, str(0x3fff << 64 | 1 << 63)])]),
     ("none", []),
     ("twelve", [-1, 200, -300, 60000, -70000, 4000000000, -5000000000, 2**64 - 1, 9, 10, 11, 12]),
     ("formats", ["tab\there", "0xffffffff", 2**32 - 1, "B", -1]),
@@ -37,6 +39,17 @@ CONTAINER = """mount -t tmpfs none "$0" && cd "$0" && mkdir -p lower/app upper w
     cp "$1" lower/app/server &&
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none root &&
     exec chroot root /app/server"""
+
+
+def writable_segments_with_semaphore(path):
+    """How many of them map the page of the file that holds its one semaphore."""
+    site = json_lines(ctl("list", "usdt", path, "--format=json").stdout)[0]
+    page = site["semaphore_offset"] // PAGE
+    data = path.read_bytes()
+    first, count = struct.unpack_from("<32xQ16xH", data)
+    segments = struct.iter_unpack("<IIQ16xQ16x", data[first:first + 56 * count])
+    return sum(offset // PAGE <= page <= (offset + size - 1) // PAGE
+               for kind, flags, offset, size in segments if kind == 1 and flags & 2)
 
 
 class Usdt(Case):
@@ -90,19 +103,32 @@ class Usdt(Case):
         self.assertEqual(replay(recording).objects, family.objects)
 
     def test_semaphore_in_a_page_that_is_mapped_twice(self):
-        program = BUILT / f"server-lld-for-{PAGE}"
-        self.assertRefused(ctl("start", "--usdt=request", "--", program, check=False),
-                           1, "mapped twice", "--pid", "-z,separate-loadable-segments")
-        running = Server(self, program)
-        attached = self.trace("--pid", running.pid, "--usdt=request")
-        relinked = self.trace(f"--usdt=request@{BUILT}/server-lld-apart")
-        started = Server(self, BUILT / "server-lld-apart")
-        for server, trace in (running, attached), (started, relinked):
-            # The kernel counts once for each mapping of the site's page.
-            self.assertGreater(min(server.ask("hf")), 0)
-            self.assertEqual([args[0] for args, in hits(trace.stop(), "args")], [1, 2])
-            self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
-        self.assertIn(f"will stay off in a child that loads {program.name} anew", attached.messages)
+        others = ["server-lld-static", "server-headless-mold"] if PAGE == 4096 else []
+        for name in [f"server-lld-for-{PAGE}", *others]:
+            with self.subTest(name):
+                self.assertEqual(writable_segments_with_semaphore(BUILT / name), 2)
+                running = Server(self, BUILT / name)
+                trace = self.trace(f"--usdt=request@{BUILT / name}", f"--func=_init@{BUILT / name}")
+                started = Server(self, BUILT / name)
+                # The kernel counts once for each mapping of the site's page.
+                self.assertGreater(min(running.ask("hf") + started.ask("hf")), 0)
+                trace.stop()
+                self.assertEqual([args[0] for args, in hits(trace, "args")], [1, 2, 1, 2])
+                self.assertEqual([call["pid"] for call in trace.of("call")], [started.pid])
+                for server in running, started:
+                    self.assertEqual((server.ask("h"), server.changed_bytes()), ([0], 0))
+
+    @only_if(PAGE == 4096)
+    def test_command_and_library_with_such_semaphores(self):
+        plugin = BUILT / "libplugin-lld.so"
+        self.assertEqual(writable_segments_with_semaphore(plugin), 2)
+        done = ctl("start", "--strict", "--format=json", "-o", self.folder / "hits",
+                   "--usdt=request", "--usdt=plugin:work", "--", BUILT / f"server-lld-for-{PAGE}",
+                   plugin, input="hpxph")
+        self.assertEqual([answer != "0" for answer in done.stdout.split()[:6]],
+                         [False, True, True, False, True, True])
+        self.assertEqual([hit["name"] for hit in json_lines((self.folder / "hits").read_text())
+                          if hit["type"] == "usdt"], ["request", "work", "work", "request"])
 
     def test_site_in_a_page_that_also_holds_data(self):
         """So it is in a small program for arm64, with pages of 64 KiB."""

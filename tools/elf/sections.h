@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The sections of an image, in a worker. */
-#ifndef UNWIND_SECTIONS_H
-#define UNWIND_SECTIONS_H
+#ifndef ELF_SECTIONS_H
+#define ELF_SECTIONS_H
 
 #include <elfutils/libdw.h>
 

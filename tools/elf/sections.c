@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/file.h"
-#include "unwind/sections.h"
+#include "elf/sections.h"
 
 Elf *sections_open(int fd)
 {
