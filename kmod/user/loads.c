@@ -28,7 +28,8 @@ static void twins_free(struct work_struct *work)
 	struct twin *twin, *next;
 
 	uprobe_unregister_sync();
-	llist_for_each_entry_safe(twin, next, spent, link) kfree(twin);
+	llist_for_each_entry_safe(twin, next, spent, link)
+		kfree(twin);
 }
 
 static DECLARE_WORK(twins_work, twins_free);
