@@ -53,12 +53,8 @@ struct lua_operands {
 
 /* Memory that cannot be read gives 0, which is no valid type, address or link. */
 #ifdef __KERNEL__
-__u64 iotrace_lua_peek(void *context, __u64 address, __u64 mask);
-
-static __always_inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 size)
-{
-	return iotrace_lua_peek(walk->context, address, ~0ULL >> (64 - 8 * size));
-}
+/* The module reads by itself, from the same context. Its reader's header defines this. */
+static __always_inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 size);
 #else
 static inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 size)
 {

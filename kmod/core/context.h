@@ -4,21 +4,39 @@
  * its user stack, as far as the trace asks for them and the task has them. The event's record goes
  * between the two calls, and carries the ID that ties the three together.
  *
- * All run in the task's own context, within one write to @ring. They take no lock, bring in no
- * page, and count what finds no room as lost context.
+ * All run in the task's own context, with interrupts off, within a write to @ring. They take no
+ * lock, bring in no page, and count what finds no room as lost context.
+ *
+ * A deep stack takes long. With @may_pause, interrupts are let in every few thousand instructions,
+ * and ring->now moves on. The task stays on its CPU. Pass true only if interrupts were on when the
+ * handler began, and it holds no lock, no entry of a cache, and nothing half changed of its CPU's.
  */
 #ifndef IOTRACE_CORE_CONTEXT_H
 #define IOTRACE_CORE_CONTEXT_H
 
-#include "core/trace.h"
+#include "core/source.h"
 
-/* Writes the LUA record. Returns an ID that is new to the trace, and never 0. */
-u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring);
-/* Writes the STACK record. Leave it out if the event's own record found no room. */
+#define IOTRACE_CONTEXT_SOURCE 6
+
+/* It has no hooks, and only keeps what the functions below need. */
+extern const struct iotrace_source iotrace_context_source;
+
+/* Whether an I/O that begins as @op can pass the filter on operations. A write may lend to a flush. */
+static inline bool iotrace_context_wants_op(const struct iotrace_trace *trace, enum iotrace_op op)
+{
+	return trace->config->ops & (BIT(op) | (op == IOTRACE_OP_READ ? 0 : BIT(IOTRACE_OP_FLUSH)));
+}
+
+/* Reads the stacks, and writes the LUA record. Returns an ID that is new to the trace, and never 0. */
+u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring, bool may_pause);
+/* Writes the STACK or MIRRORED. Leave it out if the event's own record found no room. */
 void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
-/* Both of those around a TICKET, for an event that follows and has no place for the ID. */
+/* Both of those around a TICKET, for a hit that follows and has no place for the ID. It may pause. */
 void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *ring);
 /* Likewise around a DEFERRED, as a write of its own. Returns the ID, or 0 if there are no stacks. */
-u64 iotrace_context_defer(struct iotrace_trace *trace);
+u64 iotrace_context_defer(struct iotrace_trace *trace, bool may_pause);
+
+/* For lua_call.c. */
+struct iotrace_lua *iotrace_context_lua(const struct iotrace_trace *trace);
 
 #endif

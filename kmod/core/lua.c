@@ -32,9 +32,9 @@ static u64 lua_find_thread(struct lua_reader *reader)
 	u64 at = ALIGN(reader->regs.sp, LUA_CFRAME_ALIGN), words[LUA_SEARCH_WORDS], thread;
 	unsigned int i;
 
-	while (at - reader->regs.sp < LUA_SEARCH_SIZE && reader->budget > 0) {
+	while (at - reader->regs.sp < LUA_SEARCH_SIZE && !lua_is_spent(reader)) {
 		/* A large local variable may never have been touched. */
-		if (iotrace_lua_read(reader, at, words, sizeof(words))) {
+		if (!iotrace_read_words(&reader->memory, words, at, ARRAY_SIZE(words))) {
 			at = PAGE_ALIGN(at + 1);
 			continue;
 		}
@@ -72,7 +72,7 @@ static bool lua_reader_calibrate(struct lua_reader *reader, u64 thread)
 		is_known = false;
 	}
 	fact.layout = *layout;
-	if (!is_known && !reader->faulted)
+	if (!is_known && !reader->memory.has_failed)
 		iotrace_lua_remember(reader, key, &fact);
 	return true;
 }
@@ -104,38 +104,24 @@ static void lua_find_site(struct lua_reader *reader)
 	if (!iotrace_lua_study_begin(reader, &study, LUA_SITE_BUDGET))
 		return;
 	lua_site_find(&reader->search, &reader->walk, &known->site);
-	if (reader->budget <= 0)
+	if (lua_is_spent(reader))
 		known->site.is_exact = false;
 	iotrace_lua_study_end(reader, &study);
 	known->pid = current->tgid;
 	iotrace_cache_write(sites, key, known, sizeof(*known), false);
 }
 
-bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id)
+/* Adds the frames of the walk, which has just started, and of the coroutines that wait for it. */
+static void lua_add_stack(struct lua_reader *reader)
 {
-	struct pt_regs *regs = task_pt_regs(current);
-	struct iotrace_rec_lua *rec;
-	struct lua_reader *reader;
+	struct iotrace_rec_lua *rec = reader->rec;
+	u64 thread = rec->thread;
 	bool whole = true;
 	unsigned int i;
-	u64 thread;
 
-	if (!iotrace_arch_has_user_stack(regs))
-		return true;
-	reader = iotrace_lua_begin(trace, regs);
-	thread = lua_find_thread(reader);
-	if (!thread)
-		return reader->budget > 0;
-	if (!lua_reader_calibrate(reader, thread))
-		return true;
-	rec = iotrace_ring_reserve(ring, LUA_RECORD(IOTRACE_LUA_FRAMES), IOTRACE_RANK_BULK);
-	if (!rec)
-		return false;
-
-	iotrace_lua_record_init(reader, rec, thread);
-	rec->ticket = id;
 	for (i = 0; i < LUA_RESUMERS && thread && whole; i++) {
-		lua_walk_start(&reader->walk, thread, i ? NULL : &reader->regs);
+		if (i)
+			lua_walk_start(&reader->walk, thread, NULL);
 		if (reader->walk.called_from) {
 			lua_find_site(reader);
 			lua_walk_from_site(&reader->walk, &reader->known.site);
@@ -146,7 +132,49 @@ bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *r
 		thread = i ? lua_walk_resumer(&reader->walk, thread) : rec->resumer;
 	}
 	rec->flags |= whole && !thread ? 0 : IOTRACE_LUA_CUT;
+}
+
+/* That fills in the record from its height on, and depends on nothing but these and its reads. */
+static void lua_recall_stack(struct lua_reader *reader, struct iotrace_memo *memo)
+{
+	void *result = (void *)reader->rec + offsetof(struct iotrace_rec_lua, height), *end;
+	const struct {
+		struct lua_walk walk;
+		struct lua_layout layout;
+		u64 resumer;
+		u32 pid, flags;
+	} inputs = { reader->walk, reader->layout, reader->rec->resumer, current->tgid,
+		     reader->rec->flags };
+
+	BUILD_BUG_ON(offsetof(struct iotrace_rec_lua, height) % sizeof(u64));
+	/* The request must have room after it. */
+	end = iotrace_memo_begin(memo, &reader->memory, &inputs, sizeof(inputs), result,
+				 sizeof(u64) + IOTRACE_LUA_FRAMES * LUA_ITEM_SIZE);
+	if (end) {
+		reader->end = end;
+		return;
+	}
+	lua_add_stack(reader);
+	iotrace_memo_end(&reader->memory, result, reader->end);
+}
+
+bool iotrace_lua_write_stack(struct iotrace_lua *lua, struct iotrace_memo *memo,
+			     struct iotrace_ring *ring, u64 id, bool may_pause)
+{
+	struct lua_reader *reader =
+		iotrace_lua_begin(lua, task_pt_regs(current), may_pause ? ring : NULL);
+	struct iotrace_rec_lua *rec = (void *)reader->draft;
+	u64 thread = lua_find_thread(reader);
+
+	if (!thread)
+		return !lua_is_spent(reader);
+	if (!lua_reader_calibrate(reader, thread))
+		return true;
+
+	iotrace_lua_record_init(reader, rec, thread);
+	rec->ticket = id;
+	lua_walk_start(&reader->walk, thread, &reader->regs);
+	lua_recall_stack(reader, memo);
 	iotrace_lua_add_request(reader);
-	iotrace_ring_commit(ring, IOTRACE_REC_LUA, reader->end - (void *)rec);
-	return true;
+	return iotrace_reader_publish(&reader->memory, ring, IOTRACE_REC_LUA, rec, reader->end);
 }

@@ -1,24 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Reads LuaJIT's frames from the current task. It needs no word from user space of where a VM is.
- * Both run in the task's own context, with interrupts off; they take no lock, and bring in no page.
+ * The readers run in the task's own context, with interrupts off; they take no lock, and bring in no page.
  */
 #ifndef IOTRACE_CORE_LUA_H
 #define IOTRACE_CORE_LUA_H
 
 #include <linux/iotrace_probe.h>
 
-#include "core/source.h"
+#include "core/trace.h"
 
-#define IOTRACE_LUA_SOURCE 6
-
+struct iotrace_memo;
 struct pt_regs;
 
-/* It has no hooks, and only keeps what the two below need. */
-extern const struct iotrace_source iotrace_lua_source;
+struct iotrace_lua {
+	struct lua_reader __percpu *readers;
+	struct iotrace_cache facts, sites;
+};
 
-/* For context.c. Writes the stack, if the task is in Lua. False if there was no room, or no time. */
-bool iotrace_lua_write_stack(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
+/* Process context. @lua begins zeroed. Also if init fails, deinit follows. */
+u64 iotrace_lua_memory(const struct iotrace_config *config);
+int iotrace_lua_init(struct iotrace_lua *lua, const struct iotrace_config *config);
+void iotrace_lua_deinit(struct iotrace_lua *lua);
+
+/*
+ * For context.c, in a reader's context. Writes the stack, if the task is in Lua. False if there was
+ * no room, or no time.
+ */
+bool iotrace_lua_write_stack(struct iotrace_lua *lua, struct iotrace_memo *memo,
+			     struct iotrace_ring *ring, u64 id, bool may_pause);
 
 /*
  * At a site in the interpreter. Counts the event as delivered, filtered or lost, and returns 1, 0

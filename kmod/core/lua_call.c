@@ -82,7 +82,7 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 		return fact.lines;
 	if (!iotrace_lua_study_begin(reader, &study, LUA_SITE_BUDGET))
 		return 0;
-	for (fact.lines = 0; left && reader->budget > 0; left--, at -= sizeof(u64)) {
+	for (fact.lines = 0; left && !lua_is_spent(reader); left--, at -= sizeof(u64)) {
 		constant = lua_peek(walk, at, 8);
 		if (!lua_is(walk, constant, LUA_PROTO))
 			continue;
@@ -133,7 +133,7 @@ static void lua_add_name(struct lua_reader *reader, enum iotrace_lua_extra extra
 
 static bool lua_has_room(const struct lua_reader *reader, const void *limit, unsigned int items)
 {
-	return reader->end + items * LUA_ITEM_SIZE <= limit && reader->budget > 0;
+	return reader->end + items * LUA_ITEM_SIZE <= limit && !lua_is_spent(reader);
 }
 
 static void lua_add_locals(struct lua_reader *reader, const struct lua_call *call, void *limit)
@@ -146,15 +146,15 @@ static void lua_add_locals(struct lua_reader *reader, const struct lua_call *cal
 		if (list.name.word)
 			continue;
 		if (!lua_has_room(reader, limit, 2) ||
-		    iotrace_lua_read(reader, call->base + (list.count - 1ULL) * LUA_SLOT, &value,
-				     sizeof(value))) {
+		    !iotrace_read_words(&reader->memory, &value,
+					call->base + (list.count - 1ULL) * LUA_SLOT, 1)) {
 			reader->rec->flags |= IOTRACE_LUA_MORE_LOCALS;
 			return;
 		}
 		lua_add_name(reader, IOTRACE_LUA_LOCAL, list.name);
 		lua_add_value(reader, value, IOTRACE_LUA_TEXT_SIZE)->extra = IOTRACE_LUA_PART;
 	}
-	if (reader->budget <= 0)
+	if (lua_is_spent(reader))
 		reader->rec->flags |= IOTRACE_LUA_MORE_LOCALS;
 }
 
@@ -172,7 +172,8 @@ static bool lua_add_entries(struct lua_reader *reader, struct iotrace_lua_item *
 	for (i = 0; i < count; i++, at += is_array ? LUA_SLOT : LUA_NODE_SIZE) {
 		entry[1] = ~(u64)LUA_NUMBER << LUA_ADDRESS_BITS | i;
 		if (i == LUA_TABLE_REACH ||
-		    iotrace_lua_read(reader, at, entry, is_array ? LUA_SLOT : sizeof(entry)))
+		    !iotrace_read_padded(&reader->memory, entry, at,
+					 is_array ? LUA_SLOT : sizeof(entry)))
 			return false;
 		if (lua_type_of(entry[0]) == LUA_NIL)
 			continue;
@@ -204,7 +205,7 @@ static void lua_add_tables(struct lua_reader *reader, struct iotrace_lua_item *i
 		head = lua_add_value(reader, item->value, 0);
 		head->extra = IOTRACE_LUA_TABLE;
 		whole = lua_add_entries(reader, head, true, limit);
-		if (!lua_add_entries(reader, head, false, limit) || !whole || reader->budget <= 0)
+		if (!lua_add_entries(reader, head, false, limit) || !whole || lua_is_spent(reader))
 			head->flags |= IOTRACE_LUA_ITEM_CUT;
 	}
 }
@@ -267,8 +268,8 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 
 	values = reader->end;
 	while (rec->nr_values < min_t(u32, call->operands.count, IOTRACE_LUA_VALUES) &&
-	       !iotrace_lua_read(reader, call->operands.values + rec->nr_values * LUA_SLOT, &value,
-				 sizeof(value))) {
+	       iotrace_read_words(&reader->memory, &value,
+				  call->operands.values + rec->nr_values * LUA_SLOT, 1)) {
 		lua_add_value(reader, value, IOTRACE_LUA_TEXT_SIZE);
 		rec->nr_values++;
 	}
@@ -288,27 +289,27 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	}
 }
 
-int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
-			   struct pt_regs *regs, u64 cgroup, bool with_stacks)
+static int lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
+			  struct pt_regs *regs, u64 cgroup, bool with_stacks)
 {
 	struct lua_call call = { .event = event };
 	struct iotrace_rec_lua *rec;
 	struct iotrace_ring *ring;
-	struct lua_reader *reader = iotrace_lua_begin(trace, regs);
+	struct lua_reader *reader = iotrace_lua_begin(iotrace_context_lua(trace), regs, NULL);
 	bool with_locals = trace->config->flags & IOTRACE_F_LUA_LOCALS;
 
 	if (!lua_call_init(reader, &call) || !lua_call_is_wanted(trace->config, reader, &call)) {
-		if (reader->faulted)
+		if (reader->memory.has_failed)
 			iotrace_count(trace, lost[IOTRACE_LOSS_PAGED_OUT]);
 		else
 			iotrace_count(trace, filtered);
-		return reader->faulted ? -EFAULT : 0;
+		return reader->memory.has_failed ? -EFAULT : 0;
 	}
 	ring = iotrace_ring_begin(trace->buffers);
 	if (with_stacks) {
 		iotrace_context_ahead(trace, ring);
 		/* That has used this CPU's reader too. */
-		iotrace_lua_begin(trace, regs);
+		iotrace_lua_begin(iotrace_context_lua(trace), regs, NULL);
 	}
 	rec = iotrace_ring_reserve(
 		ring,
@@ -326,4 +327,15 @@ int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event e
 	}
 	iotrace_ring_end(ring);
 	return rec ? 1 : -ENOSPC;
+}
+
+int iotrace_lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
+			   struct pt_regs *regs, u64 cgroup, bool with_stacks)
+{
+	int written;
+
+	pagefault_disable();
+	written = lua_write_call(trace, event, regs, cgroup, with_stacks);
+	pagefault_enable();
+	return written;
 }

@@ -12,56 +12,27 @@
 #define LUA_NAME_SIZE  63
 #define LUA_CHUNK_SIZE (IOTRACE_LUA_TEXT_SIZE - 2 - LUA_NAME_SIZE)
 
-static struct iotrace_lua *lua_state(const struct iotrace_trace *trace)
+static int lua_read(void *memory, u64 address, void *to, u32 size)
 {
-	return iotrace_source_state(trace, IOTRACE_LUA_SOURCE, struct iotrace_lua);
-}
-
-int iotrace_lua_read(void *context, u64 address, void *to, u32 size)
-{
-	struct lua_reader *reader = context;
-
-	if (reader->budget <= 0 || address < PAGE_SIZE)
-		return -EFAULT;
-	reader->budget--;
-	if (!iotrace_peek_often(&reader->pages, to, address, size) ||
-	    !iotrace_peek_hidden(to, address, size))
-		return 0;
-	reader->budget -= LUA_FAULT_COST;
-	reader->faulted = true;
-	return -EFAULT;
-}
-
-static noinline u64 lua_peek_slowly(struct lua_reader *reader, u64 address, u32 size)
-{
-	u64 value = 0;
-
-	return iotrace_lua_read(reader, address, &value, size) ? 0 : value;
-}
-
-u64 iotrace_lua_peek(void *context, u64 address, u64 mask)
-{
-	struct lua_reader *reader = context;
 	u64 word;
 
-	if (likely(--reader->budget > 0 && iotrace_peek_word(&reader->pages, &word, address)))
-		return word & mask;
-	return lua_peek_slowly(reader, address, fls64(mask) / BITS_PER_BYTE);
+	if (!iotrace_read_padded(memory, &word, address, min_t(u32, size, sizeof(word))))
+		return -EFAULT;
+	memcpy(to, &word, min_t(u32, size, sizeof(word)));
+	return 0;
 }
 
-struct lua_reader *iotrace_lua_begin(struct iotrace_trace *trace, struct pt_regs *regs)
+struct lua_reader *iotrace_lua_begin(struct iotrace_lua *lua, struct pt_regs *regs,
+				     struct iotrace_ring *ring)
 {
-	struct iotrace_lua *lua = lua_state(trace);
 	struct lua_reader *reader = this_cpu_ptr(lua->readers);
 
+	iotrace_reader_begin(&reader->memory, LUA_BUDGET, ring);
 	reader->lua = lua;
-	reader->budget = LUA_BUDGET;
 	reader->study_budget = LUA_STUDY_BUDGET;
-	reader->faulted = false;
 	reader->layout = (struct lua_layout){ 0 };
-	reader->pages = (struct iotrace_peek_cache){ 0 };
 	reader->regs = (struct lua_regs)LUA_REGS(iotrace_arch_register, regs);
-	lua_walk_init(&reader->walk, &reader->layout, iotrace_lua_read, reader);
+	lua_walk_init(&reader->walk, &reader->layout, lua_read, &reader->memory);
 	return reader;
 }
 
@@ -107,22 +78,26 @@ void iotrace_lua_remember(struct lua_reader *reader, u64 key, struct lua_fact *f
 
 bool iotrace_lua_study_begin(struct lua_reader *reader, struct lua_study *study, int cost)
 {
-	if (reader->study_budget < cost || reader->budget <= 0)
+	struct iotrace_reader *memory = &reader->memory;
+
+	iotrace_memo_give_up(memory);
+	if (reader->study_budget < cost || lua_is_spent(reader))
 		return false;
-	*study = (struct lua_study){ reader->budget, cost, reader->faulted };
-	reader->budget = cost;
-	reader->faulted = false;
+	*study = (struct lua_study){ iotrace_reader_budget(memory), cost, memory->has_failed };
+	iotrace_reader_set_budget(memory, cost);
+	memory->has_failed = false;
 	return true;
 }
 
 bool iotrace_lua_study_end(struct lua_reader *reader, const struct lua_study *study)
 {
-	bool faulted = reader->faulted;
+	struct iotrace_reader *memory = &reader->memory;
+	bool has_failed = memory->has_failed;
 
-	reader->study_budget -= study->cost - reader->budget;
-	reader->budget = study->budget;
-	reader->faulted = study->faulted;
-	return !faulted;
+	reader->study_budget -= study->cost - max(iotrace_reader_budget(memory), 0);
+	iotrace_reader_set_budget(memory, study->budget);
+	memory->has_failed = study->has_failed;
+	return !has_failed;
 }
 
 void iotrace_lua_record_init(struct lua_reader *reader, struct iotrace_rec_lua *rec, u64 thread)
@@ -147,9 +122,8 @@ void iotrace_lua_record_init(struct lua_reader *reader, struct iotrace_rec_lua *
 static void lua_item_close(struct lua_reader *reader, struct iotrace_lua_item *item, u32 length)
 {
 	item->length = length;
-	while (length % IOTRACE_REC_ALIGN)
-		item->text[length++] = '\0';
-	reader->end = item->text + length;
+	memset(item->text + length, 0, IOTRACE_REC_ALIGN);
+	reader->end = item->text + ALIGN(length, IOTRACE_REC_ALIGN);
 }
 
 void iotrace_lua_append(struct lua_reader *reader, struct iotrace_lua_item *item,
@@ -159,7 +133,8 @@ void iotrace_lua_append(struct lua_reader *reader, struct iotrace_lua_item *item
 
 	if (text.word)
 		memcpy(item->text + item->length, text.word, taken);
-	else if (taken && iotrace_lua_read(reader, text.at, item->text + item->length, taken))
+	else if (taken &&
+		 !iotrace_read_padded(&reader->memory, item->text + item->length, text.at, taken))
 		taken = 0;
 	lua_item_close(reader, item, item->length + taken);
 }
@@ -185,9 +160,15 @@ struct iotrace_lua_item *iotrace_lua_add_frame(struct lua_reader *reader,
 	u32 taken = item->length;
 
 	/* The end of a file's name says more than its start. */
-	if (taken && taken < length && item->text[0] == '@' &&
-	    iotrace_lua_read(reader, text + length - (taken - 1), item->text + 1, taken - 1))
-		lua_item_close(reader, item, 0);
+	if (taken && taken < length && item->text[0] == '@') {
+		lua_item_close(reader, item, 1);
+		iotrace_lua_append(reader, item,
+				   (struct lua_name){ .at = text + length - (taken - 1),
+						      .length = taken - 1 },
+				   taken);
+		if (item->length < taken)
+			lua_item_close(reader, item, 0);
+	}
 	item->line = frame->line;
 	item->first_line = lua_peek(&reader->walk, frame->proto + LUA_PROTO_FIRST_LINE, 4);
 	item->other_line = frame->other_line;
@@ -223,7 +204,7 @@ struct lua_name iotrace_lua_callee(struct lua_reader *reader, u64 proto, u64 pc,
 			return (struct lua_name){ 0 };
 		fact.name = protected ? lua_protected_name(walk, proto, pc) :
 					lua_callee_name(walk, proto, pc);
-		if (reader->budget <= 0)
+		if (lua_is_spent(reader))
 			fact.name = (struct lua_name){ 0 };
 		if (!iotrace_lua_study_end(reader, &study))
 			return (struct lua_name){ 0 };
@@ -251,6 +232,7 @@ bool iotrace_lua_add_frames(struct lua_reader *reader, unsigned int most)
 
 	/* Each step reads, so the budget bounds a run of C frames. */
 	while ((ret = lua_walk_next(&reader->walk, frame)) > 0) {
+		iotrace_reader_spend(&reader->memory, LUA_FRAME_COST);
 		if (callee && frame->pc)
 			lua_name_frame(reader, callee, frame);
 		callee = NULL;
@@ -260,7 +242,7 @@ bool iotrace_lua_add_frames(struct lua_reader *reader, unsigned int most)
 			return false;
 		callee = iotrace_lua_add_frame(reader, frame);
 	}
-	return !ret && reader->budget > 0;
+	return !ret && !lua_is_spent(reader);
 }
 
 /* Any trace of probes may be given Lua's sites, but only one that asks for stacks has the caches. */
@@ -269,7 +251,7 @@ static bool lua_has_readers(const struct iotrace_config *config)
 	return config->flags & (IOTRACE_F_LUA_STACKS | IOTRACE_F_PROBES);
 }
 
-static u64 lua_memory(const struct iotrace_config *config)
+u64 iotrace_lua_memory(const struct iotrace_config *config)
 {
 	u64 readers = lua_has_readers(config) ? sizeof(struct lua_reader) * num_possible_cpus() : 0;
 
@@ -279,33 +261,23 @@ static u64 lua_memory(const struct iotrace_config *config)
 	       iotrace_cache_memory(LUA_SITES, sizeof(struct lua_known_site));
 }
 
-static int lua_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
+int iotrace_lua_init(struct iotrace_lua *lua, const struct iotrace_config *config)
 {
-	struct iotrace_lua *lua = lua_state(trace);
-
-	if (!lua_has_readers(trace->config))
+	if (!lua_has_readers(config))
 		return 0;
+	BUILD_BUG_ON(sizeof(struct lua_reader) > PCPU_MIN_UNIT_SIZE);
 	lua->readers = alloc_percpu(struct lua_reader);
 	if (!lua->readers)
 		return -ENOMEM;
-	if (!(trace->config->flags & IOTRACE_F_LUA_STACKS))
+	if (!(config->flags & IOTRACE_F_LUA_STACKS))
 		return 0;
 	return iotrace_cache_init(&lua->facts, LUA_FACTS, sizeof(struct lua_fact)) ?:
 		       iotrace_cache_init(&lua->sites, LUA_SITES, sizeof(struct lua_known_site));
 }
 
-static void lua_deinit(struct iotrace_trace *trace)
+void iotrace_lua_deinit(struct iotrace_lua *lua)
 {
-	struct iotrace_lua *lua = lua_state(trace);
-
 	iotrace_cache_deinit(&lua->sites);
 	iotrace_cache_deinit(&lua->facts);
 	free_percpu(lua->readers);
 }
-
-const struct iotrace_source iotrace_lua_source = {
-	.features = IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_LUA_EXTRAS : 0,
-	.memory = lua_memory,
-	.init = lua_init,
-	.deinit = lua_deinit,
-};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What the lua*.c files share: the reading of a VM, and the writing of a LUA record. Everything
- * here runs with interrupts off. All that is read is the traced program's to forge, and it only
+ * here runs in a reader's context. All that is read is the traced program's to forge, and it only
  * ever goes into a record.
  */
 #ifndef IOTRACE_CORE_LUA_READER_H
@@ -10,19 +10,20 @@
 #include <iotrace/lua_site.h>
 
 #include "core/lua.h"
-#include "core/peek.h"
+#include "core/reader.h"
 
-/* What one event may cost, in reads. One that faults counts more. */
-#define LUA_BUDGET     3072
-#define LUA_FAULT_COST 32
+/* What one event may cost, and what a frame does besides its reads. */
+#define LUA_BUDGET     6144
+#define LUA_FRAME_COST 6
 /* And what it may spend besides on things that are then cached: in all, and on one of them. */
 #define LUA_STUDY_BUDGET 8192
 #define LUA_SITE_BUDGET	 4096
 #define LUA_FACT_BUDGET	 2048
 
 #define LUA_ITEM_SIZE (sizeof(struct iotrace_lua_item) + IOTRACE_LUA_TEXT_SIZE)
-/* With room for the request. */
-#define LUA_RECORD(items) (sizeof(struct iotrace_rec_lua) + ((items) + 1) * LUA_ITEM_SIZE)
+/* With room for the request, and for the word in which the last text ends. */
+#define LUA_RECORD(items) \
+	(sizeof(struct iotrace_rec_lua) + ((items) + 1) * LUA_ITEM_SIZE + sizeof(u64))
 
 enum lua_fact_kind {
 	LUA_FACT_LAYOUT,
@@ -51,20 +52,14 @@ struct lua_known_site {
 	struct lua_site site;
 };
 
-struct iotrace_lua {
-	struct lua_reader __percpu *readers;
-	struct iotrace_cache facts, sites;
-};
-
 /* Each CPU has one, since it is too large for a handler's stack. */
 struct lua_reader {
+	struct iotrace_reader memory;
 	struct lua_walk walk;
 	struct lua_layout layout;
 	struct lua_regs regs;
 	struct iotrace_lua *lua;
-	int budget, study_budget;
-	bool faulted;
-	struct iotrace_peek_cache pages;
+	int study_budget;
 
 	struct iotrace_rec_lua *rec;
 	void *end; /* of its items */
@@ -74,10 +69,23 @@ struct lua_reader {
 	struct lua_known_site known;
 	struct lua_search search;
 	u32 method_at; /* where the last of nginx's requests had its method */
+
+	u64 draft[LUA_RECORD(IOTRACE_LUA_FRAMES) / sizeof(u64)]; /* of a stack's record */
 };
 
-struct lua_reader *iotrace_lua_begin(struct iotrace_trace *trace, struct pt_regs *regs);
-int iotrace_lua_read(void *reader, u64 address, void *to, u32 size);
+/* Gives this CPU's reader. @ring is as for iotrace_reader_begin(). */
+struct lua_reader *iotrace_lua_begin(struct iotrace_lua *lua, struct pt_regs *regs,
+				     struct iotrace_ring *ring);
+
+static __always_inline __u64 lua_peek(const struct lua_walk *walk, __u64 address, __u32 size)
+{
+	return iotrace_read_number(walk->context, address, size);
+}
+
+static inline bool lua_is_spent(const struct lua_reader *reader)
+{
+	return iotrace_reader_budget(&reader->memory) <= 0;
+}
 
 /* Of the current process, a kind of fact, and two words that tell it from others. Never 0. */
 u64 iotrace_lua_key(u64 kind, u64 first, u64 second);
@@ -90,7 +98,7 @@ void iotrace_lua_remember(struct lua_reader *reader, u64 key, struct lua_fact *f
 /* Work on something that is to be cached has a budget of its own, so that it cuts no stack short. */
 struct lua_study {
 	int budget, cost;
-	bool faulted;
+	bool has_failed;
 };
 
 /* False if the event cannot afford it. */

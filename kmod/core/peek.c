@@ -23,35 +23,47 @@ static unsigned long peek_frame_in(unsigned long first, unsigned long offset)
 	return peek_frame_is_memory(first) ? first + (offset >> PAGE_SHIFT) : PEEK_NO_FRAME;
 }
 
-/* Returns the page frame at @address. Sets *@is_hidden if to touch it there would fault. */
-static __always_inline unsigned long peek_walk(unsigned long address, bool *is_hidden)
+/* Returns the lowest table for @address. If there is none, sets *@pfn, and perhaps *@is_hidden. */
+static __always_inline pte_t *peek_find_table(unsigned long address, unsigned long *pfn,
+					      bool *is_hidden)
 {
-	pgd_t *pgdp = pgd_offset(current->mm, address), pgd = READ_ONCE(*pgdp);
+	pgd_t *pgdp, pgd;
 	p4d_t *p4dp, p4d;
 	pud_t *pudp, pud;
 	pmd_t pmd;
-	pte_t pte;
 
+	*pfn = PEEK_NO_FRAME;
+	if (address >= TASK_SIZE_MAX || !current->mm)
+		return NULL;
+	pgdp = pgd_offset(current->mm, address);
+	pgd = READ_ONCE(*pgdp);
 	if (pgd_none(pgd))
-		return PEEK_NO_FRAME;
+		return NULL;
 	p4dp = p4d_offset_lockless(pgdp, pgd, address);
 	p4d = READ_ONCE(*p4dp);
 	if (!p4d_present(p4d))
-		return PEEK_NO_FRAME;
+		return NULL;
 	pudp = pud_offset_lockless(p4dp, p4d, address);
 	pud = READ_ONCE(*pudp);
 	if (!pud_present(pud))
-		return PEEK_NO_FRAME;
-	if (pud_leaf(pud))
-		return peek_frame_in(pud_pfn(pud), address & ~PUD_MASK);
+		return NULL;
+	if (pud_leaf(pud)) {
+		*pfn = peek_frame_in(pud_pfn(pud), address & ~PUD_MASK);
+		return NULL;
+	}
 	pmd = READ_ONCE(*pmd_offset_lockless(pudp, pud, address));
 	if (!pmd_present(pmd))
-		return PEEK_NO_FRAME;
+		return NULL;
 	if (pmd_leaf(pmd)) {
 		*is_hidden = pmd_protnone(pmd);
-		return peek_frame_in(pmd_pfn(pmd), address & ~PMD_MASK);
+		*pfn = peek_frame_in(pmd_pfn(pmd), address & ~PMD_MASK);
+		return NULL;
 	}
-	pte = READ_ONCE(*pte_offset_kernel(&pmd, address));
+	return pte_offset_kernel(&pmd, 0);
+}
+
+static unsigned long peek_frame_of(pte_t pte, bool *is_hidden)
+{
 	if (!pte_present(pte))
 		return PEEK_NO_FRAME;
 	*is_hidden = pte_protnone(pte);
@@ -61,21 +73,57 @@ static __always_inline unsigned long peek_walk(unsigned long address, bool *is_h
 	return peek_frame_in(pte_pfn(pte), 0);
 }
 
-bool iotrace_peek_check(unsigned long address)
+/* Returns the page frame at @address. Sets *@is_hidden if to touch it there would fault. */
+static unsigned long peek_walk(unsigned long address, bool *is_hidden)
+{
+	unsigned long pfn;
+	pte_t *table = peek_find_table(address, &pfn, is_hidden);
+
+	return table ? peek_frame_of(READ_ONCE(table[pte_index(address)]), is_hidden) : pfn;
+}
+
+static bool peek_passes(unsigned long address)
 {
 	bool is_hidden = false;
 
-	return address < TASK_SIZE_MAX && current->mm &&
-	       peek_walk(address, &is_hidden) != PEEK_NO_FRAME && !is_hidden;
+	return peek_walk(address, &is_hidden) != PEEK_NO_FRAME && !is_hidden;
+}
+
+/* Memory does not turn into a device, so an entry that has passed once would pass again. */
+static noinline bool peek_admit(pte_t pte, pte_t *passed)
+{
+	bool is_hidden = false;
+
+	if (peek_frame_of(pte, &is_hidden) == PEEK_NO_FRAME || is_hidden)
+		return false;
+	*passed = pte;
+	return true;
+}
+
+bool __iotrace_peek_check(struct iotrace_peek_cache *cache, unsigned long address)
+{
+	pte_t *passed = &cache->passed[pte_index(address) % IOTRACE_PEEK_PASSED], pte;
+	unsigned int at = (address >> PMD_SHIFT) % IOTRACE_PEEK_TABLES;
+
+	if (cache->ends[at] != (address | ~PMD_MASK)) {
+		bool is_hidden = false;
+		unsigned long pfn;
+		pte_t *table = peek_find_table(address, &pfn, &is_hidden);
+
+		if (!table)
+			return pfn != PEEK_NO_FRAME && !is_hidden;
+		cache->ends[at] = address | ~PMD_MASK;
+		cache->tables[at] = table;
+	}
+	pte = READ_ONCE(cache->tables[at][pte_index(address)]);
+	return (!pte_none(pte) && pte_same(pte, *passed)) || peek_admit(pte, passed);
 }
 
 /* PEEK_NO_FRAME unless it is hidden. */
 static noinline unsigned long peek_hidden_frame(unsigned long address)
 {
 	bool is_hidden = false;
-	unsigned long pfn = address < TASK_SIZE_MAX && current->mm ?
-				    peek_walk(address, &is_hidden) :
-				    PEEK_NO_FRAME;
+	unsigned long pfn = peek_walk(address, &is_hidden);
 
 	return is_hidden ? pfn : PEEK_NO_FRAME;
 }
@@ -121,7 +169,7 @@ static int peek_checked(void *to, unsigned long from, size_t size)
 
 	/* No read here is longer than a page, so this turns twice at most. */
 	for (page = from & PAGE_MASK; page < from + size; page += PAGE_SIZE)
-		if (!iotrace_peek_check(page))
+		if (!peek_passes(page))
 			return -EFAULT;
 	return iotrace_arch_copy(to, (const void __user *)from, size);
 }
@@ -134,37 +182,5 @@ int iotrace_peek(void *to, unsigned long from, size_t size)
 	local_irq_save(flags);
 	err = peek_checked(to, iotrace_arch_untag(from), size);
 	local_irq_restore(flags);
-	return err;
-}
-
-/* An earlier read has passed every check for this page, so only a fault is left to catch. */
-static __always_inline int peek_known(void *to, const void __user *from, size_t size)
-{
-	int err;
-
-	pagefault_disable();
-	if (size == sizeof(u64))
-		err = __get_user(*(u64 *)to, (const u64 __user *)from);
-	else if (size == sizeof(u32))
-		err = __get_user(*(u32 *)to, (const u32 __user *)from);
-	else if (size == sizeof(u8))
-		err = __get_user(*(u8 *)to, (const u8 __user *)from);
-	else
-		err = iotrace_copy_from_user(to, from, size);
-	pagefault_enable();
-	return err;
-}
-
-int iotrace_peek_often(struct iotrace_peek_cache *cache, void *to, unsigned long from, size_t size)
-{
-	unsigned long *known = &cache->pages[(from >> PAGE_SHIFT) % ARRAY_SIZE(cache->pages)];
-	unsigned long last = from | ~PAGE_MASK;
-	int err;
-
-	if (likely(*known == last && size - 1 <= last - from))
-		return peek_known(to, (const void __user *)from, size);
-	err = peek_checked(to, from, size);
-	if (!err && size)
-		*known = last;
 	return err;
 }

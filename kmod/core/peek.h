@@ -6,40 +6,56 @@
 #ifndef IOTRACE_CORE_PEEK_H
 #define IOTRACE_CORE_PEEK_H
 
+#include <linux/mm.h>
 #include <linux/uaccess.h>
 
 /* Any context; takes no lock. Returns 0 or -EFAULT. */
 int iotrace_peek(void *to, unsigned long from, size_t size);
 
-/* With interrupts off. Whether the page at @address passes, for a caller that reads by itself. */
-bool iotrace_peek_check(unsigned long address);
 /*
  * With interrupts off. As iotrace_peek(), but also from a page that NUMA balancing has made
  * inaccessible. Such a page stays so until the program touches it, which may be never.
  */
 int iotrace_peek_hidden(void *to, unsigned long from, size_t size);
 
-/* Zeroed, it is empty. It holds only for as long as interrupts stay off. */
+#define IOTRACE_PEEK_TABLES 16
+#define IOTRACE_PEEK_PASSED 256
+
+/* Spares a caller that checks many pages most of each walk. It belongs to one CPU. */
 struct iotrace_peek_cache {
-	unsigned long pages[16]; /* that have been read, each by the address of its last byte */
+	/* The lowest tables, each under the address of the last byte that it maps. */
+	unsigned long ends[IOTRACE_PEEK_TABLES];
+	pte_t *tables[IOTRACE_PEEK_TABLES];
+	pte_t passed[IOTRACE_PEEK_PASSED]; /* entries that have been found to map plain memory */
 };
 
-/* The same with interrupts off, for many small reads. It checks each page once. */
-int iotrace_peek_often(struct iotrace_peek_cache *cache, void *to, unsigned long from, size_t size);
-
-/* Reads 8 bytes, if they are in a page that the above has checked. */
-static __always_inline bool iotrace_peek_word(const struct iotrace_peek_cache *cache, u64 *to,
-					      unsigned long from)
+/* Call before a check whenever interrupts have been on, since a table may have been freed. */
+static __always_inline void iotrace_peek_forget(struct iotrace_peek_cache *cache)
 {
-	unsigned long known = cache->pages[(from >> PAGE_SHIFT) % ARRAY_SIZE(cache->pages)];
-	int err;
+	memset(cache->ends, 0, sizeof(cache->ends));
+}
 
-	if (unlikely(known != (from | ~PAGE_MASK) || known - from < sizeof(*to) - 1))
+bool __iotrace_peek_check(struct iotrace_peek_cache *cache, unsigned long address);
+
+/* With interrupts off. Whether the cache alone shows that the page at @address passes. */
+static __always_inline bool iotrace_peek_knows(const struct iotrace_peek_cache *cache,
+					       unsigned long address)
+{
+	unsigned int table = (address >> PMD_SHIFT) % IOTRACE_PEEK_TABLES;
+	pte_t pte;
+
+	if (cache->ends[table] != (address | ~PMD_MASK))
 		return false;
-	pagefault_disable();
-	err = __get_user(*to, (const u64 __user *)from);
-	pagefault_enable();
-	return !err;
+	pte = READ_ONCE(cache->tables[table][pte_index(address)]);
+	return !pte_none(pte) &&
+	       pte_same(pte, cache->passed[pte_index(address) % IOTRACE_PEEK_PASSED]);
+}
+
+/* Likewise. Whether it passes, for a caller that reads by itself. */
+static __always_inline bool iotrace_peek_check(struct iotrace_peek_cache *cache,
+					       unsigned long address)
+{
+	return iotrace_peek_knows(cache, address) || __iotrace_peek_check(cache, address);
 }
 
 #endif

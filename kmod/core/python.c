@@ -10,9 +10,11 @@
 #include "core/python_thread.h"
 
 /* What one event may cost: reads, and bytes of the tables of lines. */
-#define PYTHON_BUDGET	   8192
+#define PYTHON_BUDGET	   14336
 #define PYTHON_LINE_BUDGET SZ_32K
 #define PYTHON_LINE_PIECE  128
+#define PYTHON_FRAME_COST  12 /* besides its reads */
+#define PYTHON_LINE_RATE   5  /* bytes that are decoded for one unit of the budget */
 
 #define PYTHON_RECORD_SIZE SZ_16K
 /* Two texts of four bytes to a character, and a word for what is cleared after them. */
@@ -32,6 +34,7 @@ struct python_code {
 	s32 first_line, first_traceable;
 };
 
+/* Each CPU has one. */
 struct python_walk {
 	struct python_thread thread;
 	struct python_code code;
@@ -42,13 +45,16 @@ struct python_walk {
 
 	struct iotrace_rec_lua *rec;
 	void *end; /* of its items */
+	u64 draft[PYTHON_RECORD_SIZE / sizeof(u64)];
 };
 
 static bool python_read_frame(struct python_walk *walk, u64 address, struct python_frame *frame)
 {
 	const struct python_layout *layout = walk->thread.layout;
+	/* The owner is the last byte of its word, since the variables that follow keep changing. */
 	const u8 offsets[] = { layout->frame_code, layout->frame_previous, PYTHON_FRAME_INSTR,
-			       layout->frame_tlbc_index, layout->frame_owner };
+			       layout->frame_tlbc_index ?: layout->frame_code,
+			       layout->frame_owner + 1 - sizeof(u64) };
 	u64 words[ARRAY_SIZE(offsets)];
 
 	if (!iotrace_read_members(&walk->thread.reader, words, address,
@@ -59,7 +65,7 @@ static bool python_read_frame(struct python_walk *walk, u64 address, struct pyth
 		.previous = words[1],
 		.instruction = words[2],
 		.tlbc_index = words[3],
-		.owner = words[4],
+		.owner = words[4] >> 56,
 	};
 	return true;
 }
@@ -146,10 +152,11 @@ static noinline u32 python_find_line(struct python_walk *walk, s64 index)
 		u32 taken = min_t(u32, size, PYTHON_LINE_PIECE);
 
 		if (!size || walk->line_budget <= 0 ||
-		    !iotrace_read_words(reader, words, table, DIV_ROUND_UP(size, sizeof(u64))))
+		    !iotrace_read_padded(reader, words, table, size))
 			return 0;
 		memset((u8 *)words + size, 0, PYTHON_ENTRY_REACH);
 		at = python_lines_take(&lines, at, piece + taken);
+		iotrace_reader_spend(reader, taken / PYTHON_LINE_RATE);
 		walk->line_budget -= taken;
 		table += taken;
 		left -= taken;
@@ -180,8 +187,8 @@ static bool python_add_text(struct python_walk *walk, u64 string, struct iotrace
 	else
 		data = string + layout->string_compact_size;
 	size = ALIGN(taken * width, sizeof(u64));
-	if (!iotrace_read_words(reader, walk->end, data + (length - taken) * width,
-				size / sizeof(u64)))
+	iotrace_reader_spend(reader, size / 64);
+	if (!iotrace_read_padded(reader, walk->end, data + (length - taken) * width, taken * width))
 		return false;
 	memset(walk->end + taken * width, 0, sizeof(u64));
 	*text = (struct iotrace_python_text){ taken, width };
@@ -218,6 +225,7 @@ static bool python_add_frame(struct python_walk *walk, const struct python_frame
 	struct iotrace_python_frame *item;
 	s64 index = 0;
 
+	iotrace_reader_spend(&walk->thread.reader, PYTHON_FRAME_COST);
 	has_index = has_code && python_find_instruction(walk, frame, &index);
 	/* It has not begun, or is one that the interpreter has made for itself. */
 	if (has_index && frame->owner != PYTHON_OWNER_GENERATOR &&
@@ -254,24 +262,54 @@ static bool python_add_frames(struct python_walk *walk, u64 address)
 }
 
 /* A program may hand a thread's state to another thread, so only the C stack tells who runs it. */
-static void python_add_stack(struct python_walk *walk)
+static void python_add_stack(struct python_walk *walk, u64 frame)
 {
-	struct python_thread *thread = &walk->thread;
-	const struct python_layout *layout = thread->layout;
-	u64 holder = thread->state, frame;
-
-	if (layout->thread_cframe) {
-		holder = iotrace_read_word(&thread->reader, holder + layout->thread_cframe);
-		walk->is_own = python_thread_has_on_stack(thread, holder);
-	}
-	if (!iotrace_read_words(&thread->reader, &frame, holder + layout->current_frame, 1) ||
-	    !python_add_frames(walk, frame))
+	if (!python_add_frames(walk, frame))
 		walk->rec->flags |= IOTRACE_LUA_CUT;
 	if (walk->rec->nr_frames && !walk->is_own) {
 		walk->rec->nr_frames = 0;
 		walk->rec->flags |= IOTRACE_LUA_CUT;
 		walk->end = walk->rec->items;
 	}
+}
+
+/* That fills in the record from its height on, and depends on nothing but these and its reads. */
+struct python_inputs {
+	const struct python_layout *layout;
+	u64 frame, stack, stack_end;
+	u64 instruction; /* it only tells stacks apart sooner */
+	u32 pid, is_own;
+};
+
+static void python_recall_stack(struct python_walk *walk, struct iotrace_memo *memo)
+{
+	void *result = (void *)walk->rec + offsetof(struct iotrace_rec_lua, height), *end;
+	struct python_thread *thread = &walk->thread;
+	struct iotrace_reader *reader = &thread->reader;
+	struct python_inputs inputs = { .layout = thread->layout,
+					.stack = thread->stack,
+					.stack_end = thread->stack_end,
+					.pid = current->tgid };
+	u64 holder = thread->state;
+
+	if (thread->layout->thread_cframe) {
+		holder = iotrace_read_word(reader, holder + thread->layout->thread_cframe);
+		walk->is_own = python_thread_has_on_stack(thread, holder);
+	}
+	if (!iotrace_read_words(reader, &inputs.frame, holder + thread->layout->current_frame, 1)) {
+		walk->rec->flags |= IOTRACE_LUA_CUT;
+		return;
+	}
+	inputs.instruction = iotrace_read_word(reader, inputs.frame + PYTHON_FRAME_INSTR);
+	inputs.is_own = walk->is_own;
+	end = iotrace_memo_begin(memo, reader, &inputs, sizeof(inputs), result,
+				 (void *)walk->rec + PYTHON_RECORD_SIZE - result);
+	if (end) {
+		walk->end = end;
+		return;
+	}
+	python_add_stack(walk, inputs.frame);
+	iotrace_memo_end(reader, result, walk->end);
 }
 
 static void python_add_refusal(struct python_walk *walk)
@@ -283,49 +321,45 @@ static void python_add_refusal(struct python_walk *walk)
 		      (walk->thread.says.free_threaded ? IOTRACE_PYTHON_NO_GIL : 0);
 }
 
-static bool python_write_stack(struct iotrace_ring *ring, u64 id, u64 sp)
+bool iotrace_python_write_stack(struct python_walk __percpu *walks, struct iotrace_memo *memo,
+				struct iotrace_ring *ring, u64 id, bool may_pause)
 {
-	struct iotrace_rec_lua *rec;
-	struct python_walk walk;
+	struct python_walk *walk = this_cpu_ptr(walks);
+	struct iotrace_reader *reader = &walk->thread.reader;
+	struct iotrace_rec_lua *rec = (void *)walk->draft;
 
-	walk.thread.reader = (struct iotrace_reader){ .budget = PYTHON_BUDGET };
-	if (!iotrace_python_thread_find(&walk.thread, sp))
-		return walk.thread.reader.budget > 0;
-	rec = iotrace_ring_reserve(ring, PYTHON_RECORD_SIZE, IOTRACE_RANK_BULK);
-	if (!rec)
-		return false;
+	iotrace_reader_begin(reader, PYTHON_BUDGET, may_pause ? ring : NULL);
+	if (!iotrace_python_thread_find(&walk->thread, user_stack_pointer(task_pt_regs(current))))
+		return iotrace_reader_budget(reader) > 0;
 
 	*rec = (struct iotrace_rec_lua){
 		.ticket = id,
-		.thread = walk.thread.state,
+		.thread = walk->thread.state,
 		.pid = current->tgid,
 		.tid = current->pid,
 		.flags = IOTRACE_LUA_PYTHON,
 	};
 	iotrace_names_current(rec->comm);
-	walk.rec = rec;
-	walk.end = rec->items;
-	walk.code.address = walk.code_type = walk.last_file = 0;
-	walk.line_budget = PYTHON_LINE_BUDGET;
-	walk.is_own = false;
-	if (walk.thread.layout)
-		python_add_stack(&walk);
+	walk->rec = rec;
+	walk->end = rec->items;
+	walk->code.address = walk->code_type = walk->last_file = 0;
+	walk->line_budget = PYTHON_LINE_BUDGET;
+	walk->is_own = false;
+	if (walk->thread.layout)
+		python_recall_stack(walk, memo);
 	else
-		python_add_refusal(&walk);
-	if (rec->nr_frames || (rec->flags & IOTRACE_LUA_CUT))
-		iotrace_ring_commit(ring, IOTRACE_REC_LUA, walk.end - (void *)rec);
-	return true;
+		python_add_refusal(walk);
+	return (!rec->nr_frames && !(rec->flags & IOTRACE_LUA_CUT)) ||
+	       iotrace_reader_publish(reader, ring, IOTRACE_REC_LUA, rec, walk->end);
 }
 
-bool iotrace_python_write_stack(struct iotrace_ring *ring, u64 id)
+u64 iotrace_python_memory(void)
 {
-	struct pt_regs *regs = task_pt_regs(current);
-	bool is_written;
+	return (u64)sizeof(struct python_walk) * num_possible_cpus();
+}
 
-	if (!iotrace_arch_has_user_stack(regs))
-		return true;
-	pagefault_disable();
-	is_written = python_write_stack(ring, id, user_stack_pointer(regs));
-	pagefault_enable();
-	return is_written;
+struct python_walk __percpu *iotrace_python_create(void)
+{
+	BUILD_BUG_ON(sizeof(struct python_walk) > PCPU_MIN_UNIT_SIZE);
+	return alloc_percpu(struct python_walk);
 }

@@ -10,6 +10,8 @@
 
 /* pthread_self() is the thread pointer, or on arm64 less by the size of a descriptor. */
 #define PYTHON_SELF_REACH 0x900
+/* Of the usual search, besides its reads. */
+#define PYTHON_SEARCH_COST 10
 
 static bool python_is_self(const struct python_thread *thread, u64 thread_id)
 {
@@ -121,6 +123,7 @@ bool iotrace_python_thread_find(struct python_thread *thread, u64 sp)
 	thread->stack = sp;
 	thread->stack_end = thread->pointer > sp ? thread->pointer : U64_MAX;
 	thread->says = (struct python_header){};
+	iotrace_reader_spend(&thread->reader, PYTHON_SEARCH_COST);
 	if (!iotrace_thread_locals_find(&thread->reader, thread->pointer, python_is_state, thread))
 		return false;
 	if (thread->layout && thread->layout->minor == 11)

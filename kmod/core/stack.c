@@ -13,8 +13,6 @@
 	(sizeof(struct iotrace_rec_stack) + (bytes) + sizeof(struct iotrace_stack_tail))
 #define PART_RECORD(bytes) (sizeof(struct iotrace_rec_stack_part) + (bytes))
 
-/* When the buffer is filling up, no stack gets more than this. */
-#define SHALLOW_SIZE SZ_16K
 #define GO_STACK_MIN SZ_2K
 
 static_assert(STACK_RECORD(IOTRACE_MAX_STACK_SIZE) < IOTRACE_RECORD_MAX);
@@ -48,6 +46,15 @@ static unsigned long stack_depth(struct pt_regs *regs, unsigned long sp)
 	if (depth > SZ_4K)
 		depth = min(depth, stack_end_of_goroutine(regs, sp) - sp);
 	return depth;
+}
+
+u32 iotrace_stack_extent(const struct iotrace_trace *trace, struct pt_regs *regs, bool *is_whole)
+{
+	u32 most = round_down(trace->config->stack_size, IOTRACE_REC_ALIGN);
+	unsigned long depth = stack_depth(regs, user_stack_pointer(regs));
+
+	*is_whole = depth <= most;
+	return *is_whole ? depth : min(most, IOTRACE_MAX_STACK_SIZE);
 }
 
 /*
@@ -150,24 +157,19 @@ static void stack_commit(struct iotrace_ring *ring, struct iotrace_rec_stack *re
 
 void iotrace_stack_write(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 ticket)
 {
-	u32 most = round_down(trace->config->stack_size, IOTRACE_REC_ALIGN), size;
 	struct pt_regs *regs = task_pt_regs(current);
+	unsigned long sp = user_stack_pointer(regs);
 	struct iotrace_rec_stack *rec;
-	unsigned long sp, depth;
-
-	if (!most || !iotrace_arch_has_user_stack(regs))
-		return;
-	sp = user_stack_pointer(regs);
-	depth = stack_depth(regs, sp);
-	size = depth <= most ? depth : min(most, IOTRACE_MAX_STACK_SIZE);
+	bool is_whole;
+	u32 size = iotrace_stack_extent(trace, regs, &is_whole);
 
 	/* Deep stacks leave room for the innermost frames of many more. */
-	if (size > SHALLOW_SIZE &&
+	if (size > IOTRACE_SHALLOW_STACK &&
 	    !iotrace_ring_reserve(ring, stack_room(size) + ring->size / 8, IOTRACE_RANK_BULK)) {
-		rec = stack_begin(ring, sp, SHALLOW_SIZE);
-		if (rec && (depth <= most || rec->bytes == SHALLOW_SIZE))
+		rec = stack_begin(ring, sp, IOTRACE_SHALLOW_STACK);
+		if (rec && (is_whole || rec->bytes == IOTRACE_SHALLOW_STACK))
 			iotrace_count(trace, context_lost);
-	} else if (depth <= most) {
+	} else if (is_whole) {
 		rec = stack_begin_whole(ring, ticket, sp, size);
 	} else {
 		rec = stack_begin(ring, sp, size);

@@ -104,6 +104,9 @@ void iotrace_dirtier_note(struct iotrace_trace *trace, const struct iotrace_dirt
 	struct iotrace_cache *ranges = &iotrace_stacks(trace)->dirtiers;
 	const struct dirtier_range *range;
 
+	if (!iotrace_context_wants_op(trace, IOTRACE_OP_WRITE) &&
+	    !iotrace_context_wants_op(trace, IOTRACE_OP_ZONE_APPEND))
+		return;
 	/* A block that is filled by many small writes stays as the first has left it. */
 	range = dirtying->is_write ? range_ended_by(ranges, dirtying, block) : NULL;
 	block += range && READ_ONCE(range->last_is_write);
@@ -111,7 +114,7 @@ void iotrace_dirtier_note(struct iotrace_trace *trace, const struct iotrace_dirt
 		next = min(end, round_up(block + 1, RANGE_BLOCKS));
 		if (wants_stack &&
 		    !(block % RANGE_BLOCKS && range_ended_by(ranges, dirtying, block - 1))) {
-			ticket = iotrace_uring_ticket(trace) ?: iotrace_context_defer(trace);
+			ticket = iotrace_uring_ticket(trace) ?: iotrace_context_defer(trace, false);
 			wants_stack = false;
 		}
 		range_set(ranges, dirtying, block, next, ticket);

@@ -11,6 +11,7 @@
 #include "arch/arch.h"
 #include "compat/uring.h"
 #include "core/context.h"
+#include "core/filter.h"
 #include "core/owners.h"
 #include "stacks/uring.h"
 
@@ -81,9 +82,16 @@ static u32 uring_call(void)
 	return hash_long(instruction_pointer(regs) ^ rol64(user_stack_pointer(regs), 32), 32) | 1;
 }
 
-static u64 uring_take_stacks(struct iotrace_trace *trace)
+/* The filters come first, so that the requests of other programs write nothing that CPUs share. */
+static bool uring_is_wanted(struct iotrace_trace *trace)
 {
-	return iotrace_owner_may_be_kept(trace) ? iotrace_context_defer(trace) : 0;
+	return iotrace_owner_may_be_kept(trace) && iotrace_filter_wants_context(trace);
+}
+
+/* @flags are those from before the handler turned interrupts off. */
+static u64 uring_take_stacks(struct iotrace_trace *trace, unsigned long flags)
+{
+	return iotrace_context_defer(trace, !irqs_disabled_flags(flags));
 }
 
 #ifdef IOTRACE_HAS_URING
@@ -122,10 +130,10 @@ static void uring_submit(void *trace, IOTRACE_URING_SUBMIT)
 	if (!iotrace_trace_is_running(trace))
 		return;
 	local_irq_save(flags);
-	if (!uring_may_use_disk(req->opcode))
+	if (!uring_may_use_disk(req->opcode) || !uring_is_wanted(trace))
 		work_set(trace, WORK_KEY(req), 0, 0);
 	else if (waits)
-		work_set(trace, WORK_KEY(req), uring_take_stacks(trace), 0);
+		work_set(trace, WORK_KEY(req), uring_take_stacks(trace, flags), 0);
 	else
 		work_set(trace, WORK_KEY(req), 0, uring_call());
 	local_irq_restore(flags);
@@ -157,10 +165,11 @@ static int uring_enqueue(struct kprobe *kprobe, struct pt_regs *regs)
 	if (!iotrace_trace_is_running(trace) || !key || !iotrace_in_task())
 		return 0;
 	local_irq_save(flags);
-	call = iotrace_uring_ticket(trace) ? 0 : uring_call();
+	call = !uring_is_wanted(trace) || iotrace_uring_ticket(trace) ? 0 : uring_call();
 	work = SEES_SUBMISSION ? work_get(trace, key) : (struct uring_work){ .call = call };
 	if (!work.ticket)
-		work_set(trace, key, call && call == work.call ? uring_take_stacks(trace) : 0, 0);
+		work_set(trace, key,
+			 call && call == work.call ? uring_take_stacks(trace, flags) : 0, 0);
 	local_irq_restore(flags);
 	return 0;
 }
@@ -188,14 +197,17 @@ static int uring_resume(struct kretprobe_instance *instance, struct pt_regs *reg
 	struct iotrace_trace *trace = iotrace_kretprobe_trace(instance);
 	u64 key = WORK_KEY(iotrace_kprobe_pointer(regs, 0));
 	unsigned long flags;
+	bool is_wanted;
 
 	if (!trace || !iotrace_trace_is_running(trace))
 		return 1;
 	local_irq_save(flags);
-	work_set(trace, thread_key(),
-		 (key ? work_get(trace, key).ticket : 0) ?: IOTRACE_DEFERRED_UNKNOWN, 0);
+	is_wanted = uring_is_wanted(trace);
+	if (is_wanted)
+		work_set(trace, thread_key(),
+			 (key ? work_get(trace, key).ticket : 0) ?: IOTRACE_DEFERRED_UNKNOWN, 0);
 	local_irq_restore(flags);
-	return 0;
+	return !is_wanted;
 }
 
 static int uring_resumed(struct kretprobe_instance *instance, struct pt_regs *regs)

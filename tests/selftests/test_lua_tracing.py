@@ -140,6 +140,14 @@ class Scripts(Case):
     def test_compiled_code_of_luajit(self):
         self.check_compiled("luajit")
 
+    def test_code_that_takes_the_place_of_other_code(self):
+        disk = null_blk(self)
+        trace = self.trace("-d", disk, "--lua-stack")
+        said = run(luajit("luajit2"), lua.FIXTURES / "repeats.lua", disk.path).stdout.splitlines()
+        self.assertEqual(len(set(said)), 12)
+        for row, frames in zip(trace.stop().rows, said, strict=True):
+            self.assertEqual("\t".join(row["lua_stack"][1:3]), frames)
+
     def test_compiled_writes(self):
         out = self.file()
         trace = self.trace_command("--file-ops", "--lua-stack", "--path", out, "--op", "write",

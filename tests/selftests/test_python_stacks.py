@@ -14,7 +14,7 @@ PYTHON = "/usr/bin/python3.11"
 LIBRARY = "libpython3.11.so.1.0"
 SCRIPT = tap.TOP / "tests/fixtures/python/scenes.py"
 SCENES = ("calls", "generators", "coroutines", "threads", "forks", "lines", "names", "no_lines",
-          "depths", "imports", "interpreters")
+          "depths", "imports", "interpreters", "repeats")
 MOST_FRAMES = 128
 HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 

@@ -2,6 +2,7 @@
 /* How much of a stack the module copies. Each stack here has more memory right above it. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <linux/iotrace_mirror.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -25,6 +26,8 @@
 struct copied {
 	char *start, *end;
 	size_t bytes;
+	size_t written; /* with a mirror: how many of those the records held */
+	const char *data;
 };
 
 static struct client client;
@@ -36,6 +39,16 @@ FIXTURE(copy)
 {
 	char unused;
 };
+
+FIXTURE_VARIANT(copy)
+{
+	uint32_t flags;
+};
+
+/* clang-format off */
+FIXTURE_VARIANT_ADD(copy, whole) { 0 };
+FIXTURE_VARIANT_ADD(copy, mirrored) { IOTRACE_F_MIRROR };
+/* clang-format on */
 
 FIXTURE_SETUP(copy)
 {
@@ -49,7 +62,7 @@ FIXTURE_SETUP(copy)
 	disk = open("/dev/sda", O_RDONLY | O_DIRECT);
 
 	client_begin(&client, IOTRACE_CMD_NEW);
-	mnl_attr_put_u32(client.request, IOTRACE_A_FLAGS, IOTRACE_F_ALL_DISKS);
+	mnl_attr_put_u32(client.request, IOTRACE_A_FLAGS, IOTRACE_F_ALL_DISKS | variant->flags);
 	mnl_attr_put_u32(client.request, IOTRACE_A_PID, getpid());
 	mnl_attr_put_u32(client.request, IOTRACE_A_STACK_SIZE, STACK_SIZE);
 	mnl_attr_put_u32(client.request, IOTRACE_A_BUFFER_SIZE, BUFFER_SIZE);
@@ -61,6 +74,32 @@ FIXTURE_SETUP(copy)
 FIXTURE_TEARDOWN(copy)
 {
 	client_close(&client);
+}
+
+static char mirror[IOTRACE_MAX_MIRROR_SIZE];
+
+static void take_changes(struct copied *copied, const struct iotrace_rec_mirror *rec)
+{
+	for (const struct iotrace_mirror_run *run = (void *)rec->runs;
+	     (void *)run < (void *)rec + rec->rec.size; run = (void *)run->data + run->bytes) {
+		memcpy(mirror + run->at, run->data, run->bytes);
+		copied->written += run->bytes;
+	}
+}
+
+static void take_mirrored(struct copied *copied, const struct iotrace_rec_mirrored *rec)
+{
+	static char data[STACK_SIZE];
+
+	copied->start = (char *)rec->words[DWARF_STACK];
+	copied->end = copied->start + rec->bytes;
+	copied->bytes = rec->bytes;
+	for (const __u64 *holes = rec->words + rec->nr_regs;
+	     (void *)holes < (void *)rec + rec->rec.size; holes++)
+		copied->bytes -= __builtin_popcountll(*holes) * IOTRACE_MIRROR_BLOCK;
+	for (size_t i = 0; i < rec->bytes; i++)
+		data[i] = mirror[(rec->at + i) % rec->mirror.size];
+	copied->data = data;
 }
 
 /* Stops the trace at the first call. Gives its next stack, or zeros. */
@@ -84,6 +123,11 @@ static struct copied next_stack(void)
 			copied.start = (char *)first->regs[DWARF_STACK];
 			copied.end = copied.end ?: copied.start + first->bytes;
 			copied.bytes += first->bytes;
+			copied.data = (char *)first->data;
+		} else if (first->rec.type == IOTRACE_REC_MIRROR) {
+			take_changes(&copied, (void *)first);
+		} else if (first->rec.type == IOTRACE_REC_MIRRORED) {
+			take_mirrored(&copied, (void *)first);
 		}
 	}
 	return copied;
@@ -104,7 +148,7 @@ static void read_in_handler(int number)
 struct descent {
 	size_t depth;
 	int reads;
-	bool has_hole, has_hidden_page;
+	bool has_hole, has_hidden_page, changes;
 };
 
 static void *descend(void *data)
@@ -119,8 +163,11 @@ static void *descend(void *data)
 	/* Its entry in the page tables is then as NUMA balancing leaves one. */
 	if (descent->has_hidden_page)
 		mprotect(inside, page, PROT_NONE);
-	for (int i = 0; i < descent->reads; i++)
+	for (int i = 0; i < descent->reads; i++) {
+		if (descent->changes)
+			memset(room, i + 1, sizeof(room));
 		read_a_block();
+	}
 	asm volatile("" : : "r"(room) : "memory");
 	return NULL;
 }
@@ -197,14 +244,38 @@ TEST_F(copy, of_a_stack_with_no_known_end_is_one_record)
 	EXPECT_EQ(IOTRACE_MAX_STACK_SIZE, next_stack().bytes);
 }
 
+TEST_F(copy, has_every_byte_and_with_a_mirror_writes_only_the_new_ones)
+{
+	static char rooms[8][30000];
+	char room[sizeof(*rooms)];
+
+	for (size_t i = 0; i < sizeof(room); i++)
+		room[i] = random();
+	for (int i = 0; i < 8; i++) {
+		for (int j = 0; j < i; j++)
+			room[random() % sizeof(room)]++;
+		memcpy(rooms[i], room, sizeof(room));
+		asm volatile("" : : "r"(room) : "memory");
+		read_a_block();
+	}
+	for (int i = 0; i < 8; i++) {
+		struct copied copied = next_stack();
+
+		ASSERT_LE(room + sizeof(room), copied.end);
+		EXPECT_EQ(0, memcmp(copied.data + (room - copied.start), rooms[i], sizeof(room)));
+		if (variant->flags)
+			EXPECT_EQ(i > 0, copied.written < 1024);
+	}
+}
+
 TEST_F(copy, is_shallow_and_counted_when_the_buffer_fills)
 {
 	int whole = 0, shallow = 0;
 
-	run_thread((struct descent){ 150 << 10, 10 });
+	run_thread((struct descent){ 150 << 10, 10, .changes = true });
 	for (struct copied copied; (copied = next_stack()).start;) {
 		whole += copied.bytes > 150 << 10;
-		shallow += copied.bytes == 16 << 10;
+		shallow += copied.bytes >= 15 << 10 && copied.bytes < 150 << 10;
 	}
 	EXPECT_LT(0, whole);
 	EXPECT_LT(0, shallow);

@@ -172,6 +172,37 @@ class Stacks(Case):
         self.assertWhole(stack_of(trace, 1), "fetch", *["descend"] * 101, "deep", "main")
         self.assertWhole(stack_of(trace, 2), "fetch", *["descend"] * 3, "deep_in_thread")
 
+    def test_stacks_that_are_nearly_the_same_also_after_a_loss(self):
+        trace = self.start("--buffer-size", "256K")
+        with not_looking(trace):
+            self.call("churn", 1)
+        self.seen(trace, 1)
+        # The second library takes the place of the first, and has the same code.
+        libraries = "red", "red", "sky", "sky", "red"
+        self.call("twins", 100, *(word for block, name in enumerate(libraries, 200)
+                                  for word in (BUILT / f"{name}.so", block)))
+        trace.stop()
+        whole = [row for row in trace.where(sector=8) if "churn" in names(row.get("stack") or [])
+                 and names(row["stack"])[-1] == "_start"]
+        self.assertTrue(0 < len(whole) < 60, len(whole))
+        self.assertEqual(len(whole) + trace.summary["context_lost"], 60)
+        for step in range(60):
+            self.assertWhole(stack_of(trace, 100 + step), "fetch", "right" if step % 3 else "left",
+                             "twins", "main")
+        for block, name in enumerate(libraries, 200):
+            self.assertEqual(set(re.findall(r"\b(red|sky)::", str(stack_of(trace, block)))), {name})
+
+    @tap.long
+    def test_the_default_buffer_holds_many_stacks_of_fio(self):
+        trace = self.start("--strict")
+        with not_looking(trace):
+            run("taskset", 1, "fio", "--name=job", f"--filename={self.disk.path}", "--direct=1",
+                "--rw=randread", "--norandommap", "--number_ios=12000", "--io_size=1G")
+        stacks = collections.Counter(tuple(row["stack"]) for row in trace.stop().rows)
+        self.assertEqual(stacks.total(), 12000)
+        for stack in stacks:
+            self.assertWhole(stack, "td_io_queue")
+
     @tap.long
     def test_only_its_own_stack_is_copied_of_a_goroutine(self):
         trace = self.start("--buffer-size", "1M", "--strict")

@@ -207,6 +207,14 @@ class Deferred(Case):
     def test_workers_of_io_uring(self):
         self.check_workers("send_direct", "send_buffered", "send_direct")
 
+    def test_a_cancelled_request_lends_no_stack_to_its_thread(self):
+        kernel.needs("IO_URING", "KPROBES")
+        self.mount()
+        trace = self.trace("-d", self.disk, "--stack", "--strict")
+        self.write("send_cancelled", "save_row")
+        self.sync()
+        self.assertEqual(self.ways(trace.stop()), [(1, "save_row")])
+
     def test_linked_requests_of_io_uring(self):
         ways = "send_linked", "send_resumed", "send_direct", "send_linked"
         # An older kernel lets no module see their submission, and then they must have no stack.

@@ -133,11 +133,11 @@ class Summaries(Case):
         owner = status()[1][0]["pid"]
         self.addCleanup(run, "kill", f"-{signal.SIGKILL}", owner, check=False)
         run("kill", f"-{signal.SIGSTOP}", owner)
-        disk.read(180)
+        run(tap.TOP / "build/tests/selftests/stack/caller", disk.path, "churn", 1)
         running, text = status()[1][0], ctl("status").stdout
         run("kill", f"-{signal.SIGCONT}", owner)
         lost = running["context_lost"]
-        self.assertEqual((running["lost"], running["events"], lost > 0), (0, 180, True))
+        self.assertEqual((running["lost"], running["events"], lost > 0), (0, 60, True))
         self.assertIn(f"0 events lost, {lost} names, stacks", text)
 
         for command in (("stop", "--strict"), ("replay", recording, "--strict"),

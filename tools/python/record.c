@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "python/record.h"
 
@@ -31,9 +32,14 @@ static void decode_text(char to[TEXT_SIZE], const u8 *from, struct iotrace_pytho
 	for (size_t i = 0; i < text.length; i++) {
 		u32 code = 0;
 
-		memcpy(&code, from + i * text.width, text.width);
+		if (text.width == 1)
+			code = from[i];
+		else
+			memcpy(&code, from + i * text.width, text.width);
 		if (!code || code == '\n')
 			*to++ = ' ';
+		else if (code < 0x80)
+			*to++ = (char)code;
 		else if (code >= ESCAPED_BYTES + 0x80 && code <= ESCAPED_BYTES + 0xff)
 			*to++ = (char)(code - ESCAPED_BYTES);
 		else
@@ -65,8 +71,8 @@ static char *put_frame(char *to, const struct iotrace_python_frame *frame, char 
 		decode_text(file, frame->text, frame->file, frame->flags & IOTRACE_PYTHON_FILE_CUT);
 	decode_text(name, frame->text + text_size(frame->file), frame->name,
 		    frame->flags & IOTRACE_PYTHON_NAME_CUT);
-	return to + (frame->line ? sprintf(to, "%s (%s:%u)\n", name, file, frame->line) :
-				   sprintf(to, "%s (%s:?)\n", name, file));
+	to = stpcpy(stpcpy(stpcpy(stpcpy(to, name), " ("), file), ":");
+	return stpcpy(frame->line ? put_decimal(to, frame->line) : stpcpy(to, "?"), ")\n");
 }
 
 /* Takes the frame at *@offset of the record. NULL if that does not hold a whole one. */

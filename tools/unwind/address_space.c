@@ -89,6 +89,7 @@ static int address_space_map(struct address_space *space, const struct map *map,
 	if (!all)
 		return fail_memory();
 	space->mappings = all;
+	space->version++;
 	end = array_rank(all, space->count, sizeof(*all), map->end - 1);
 	for (first = end; first && all[first - 1].end > map->start;)
 		first--;
@@ -315,6 +316,11 @@ int address_spaces_find(struct address_spaces *spaces, u32 pid, u32 tid, u64 tim
 	*result = NULL;
 	if (err || time_ns <= spaces->gap_end_ns)
 		return err;
+	/* It is the most recently used already. */
+	if (space && !space->hh.next) {
+		*result = space->count && space->valid_ns <= time_ns ? space : NULL;
+		return 0;
+	}
 	if (space) {
 		address_spaces_detach(spaces, space);
 	} else {

@@ -56,6 +56,7 @@ struct address_space {
 	UT_hash_handle hh;
 	u32 ancestors[ANCESTORS_MAX]; /* the parent first; 0 if not known */
 	u64 serial;		      /* no other has had it */
+	u64 version;		      /* counts the changes of its mappings */
 	u64 born_ns;		      /* of its fork or exec; 0 if not known */
 	bool is_forked;		      /* and has made no exec */
 	bool ended;

@@ -12,6 +12,9 @@
 /* No operation here jumps, so every expression ends. */
 struct machine {
 	const struct unwinding *state;
+	struct stack_inputs *inputs;
+	u64 source;	/* the address of the word that was read last */
+	bool is_loaded; /* that word is the result */
 	u64 frame_address;
 	u64 values[DEPTH_MAX];
 	size_t depth;
@@ -38,40 +41,55 @@ static u64 pop(struct machine *machine)
 				machine_fail(machine, STEP_INVALID);
 }
 
+static void inputs_add(struct stack_inputs *inputs, u64 address, u64 value)
+{
+	if (inputs->count < STACK_INPUTS_MAX)
+		inputs->words[inputs->count] = (struct stack_word){ address, value };
+	inputs->count++;
+}
+
+/* All that follows may depend on the register @number, which has @value. */
+static void inputs_use(struct stack_inputs *inputs, u8 number, u64 value)
+{
+	u64 bit = 1ULL << number;
+
+	if (inputs->loaded & bit)
+		inputs_add(inputs, inputs->sources[number], value);
+	inputs->registers |= inputs->untouched & bit;
+	inputs->loaded &= ~bit;
+}
+
 static u64 read_register(struct machine *machine, u64 number)
 {
 	if (number >= stack_cpu.registers || !(machine->state->known & 1ULL << number))
 		return machine_fail(machine, STEP_INVALID);
+	inputs_use(machine->inputs, number, machine->state->registers[number]);
 	return machine->state->registers[number];
 }
 
-static bool copy_read(const struct stack_copy *copy, u64 address, u64 *value)
+bool unwinding_read_parts(const struct unwinding *state, u64 address, u64 *value)
 {
-	u64 at = address - copy->start;
+	size_t rank = array_rank(state->parts, state->nr_parts, sizeof(*state->parts), address);
 
-	if (at > copy->size || copy->size - at < sizeof(*value))
-		return false;
-	memcpy(value, copy->data + at, sizeof(*value));
-	return true;
-}
-
-bool unwinding_read(const struct unwinding *state, u64 address, u64 *value)
-{
-	size_t rank;
-
-	if (copy_read(&state->first, address, value))
-		return true;
-	rank = array_rank(state->parts, state->nr_parts, sizeof(*state->parts), address);
-	return rank && copy_read(&state->parts[rank - 1], address, value);
+	return rank && stack_copy_read(&state->parts[rank - 1], address, value);
 }
 
 static u64 read_memory(struct machine *machine, u64 address)
 {
 	u64 value;
 
+	machine->source = address;
 	return unwinding_read(machine->state, address, &value) ?
 		       value :
 		       machine_fail(machine, STEP_PAST_COPY);
+}
+
+static u64 use_memory(struct machine *machine, u64 address)
+{
+	u64 value = read_memory(machine, address);
+
+	inputs_add(machine->inputs, address, value);
+	return value;
 }
 
 static u64 combine(struct machine *machine, u8 code)
@@ -120,7 +138,7 @@ static u64 operate(struct machine *machine, const struct rule_op *op)
 	case DW_OP_plus_uconst:
 		return pop(machine) + op->operands[0];
 	case DW_OP_deref:
-		return read_memory(machine, pop(machine));
+		return use_memory(machine, pop(machine));
 	case DW_OP_stack_value:
 		return pop(machine);
 	default:
@@ -134,6 +152,7 @@ static u64 evaluate(struct machine *machine, const struct rules *rules, const st
 	u8 last;
 
 	machine->depth = 0;
+	machine->is_loaded = false;
 	machine->outcome = STEP_DONE;
 	if (!rule->count || rule->first + rule->count > rules->nr_ops)
 		return machine_fail(machine, STEP_INVALID);
@@ -142,6 +161,7 @@ static u64 evaluate(struct machine *machine, const struct rules *rules, const st
 	last = ops[rule->first + rule->count - 1].code;
 	if (rule == &rules->frame_address || last == DW_OP_stack_value || last == DW_OP_regx)
 		return pop(machine);
+	machine->is_loaded = true;
 	return read_memory(machine, pop(machine));
 }
 
@@ -160,10 +180,12 @@ void rules_of_signal(struct rules *rules, struct rule_op *ops)
 	}
 }
 
-enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state)
+enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state,
+		     struct stack_inputs *inputs)
 {
 	u8 sp = cpu.stack_register, pc = stack_cpu.program_counter;
-	struct machine machine = { .state = state };
+	struct machine machine = { .state = state, .inputs = inputs };
+	u64 sources[STACK_REGISTERS_MAX], replaced = 1ULL << sp, loaded = 0;
 	struct unwinding caller = *state;
 
 	if (!rules->found || rules->return_register >= stack_cpu.registers)
@@ -183,10 +205,22 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 		if (machine.outcome && (i == rules->return_register || i == sp))
 			return machine.outcome;
 		caller.known = (caller.known & ~(1ULL << i)) | (u64)!machine.outcome << i;
+		replaced |= 1ULL << i;
+		loaded |= (u64)(machine.is_loaded && !machine.outcome) << i;
+		sources[i] = machine.source;
 	}
+	/* Only now, as every rule reads the registers of the callee. */
+	inputs->untouched &= ~replaced;
+	inputs->loaded = (inputs->loaded & ~replaced) | loaded;
+	for (; loaded; loaded &= loaded - 1)
+		inputs->sources[__builtin_ctzll(loaded)] = sources[__builtin_ctzll(loaded)];
 	if (!(caller.known & 1ULL << rules->return_register))
 		return STEP_INVALID;
+	inputs_use(inputs, sp, caller.registers[sp]);
+	inputs_use(inputs, rules->return_register, caller.registers[rules->return_register]);
 	caller.registers[pc] = caller.registers[rules->return_register] & state->code_mask;
+	inputs->untouched &= ~(1ULL << pc);
+	inputs->loaded &= ~(1ULL << pc);
 	/* A call leaves nothing of what its caller had in a link register. */
 	caller.known = (caller.known & ~(1ULL << rules->return_register)) | 1ULL << pc;
 	if (!caller.registers[pc] && !rules->is_signal)

@@ -3,6 +3,8 @@
 #ifndef UNWIND_RULES_H
 #define UNWIND_RULES_H
 
+#include <string.h>
+
 #include "unwind/cpu.h"
 
 #define RULES_OPS_MAX 96
@@ -34,6 +36,28 @@ struct stack_copy {
 	const u8 *data;
 };
 
+#define STACK_INPUTS_MAX 1024
+
+struct stack_word {
+	u64 at, value;
+};
+
+/* What rules_step() has depended on. A value that was only carried along is not among it. */
+struct stack_inputs {
+	u64 registers; /* a bit for each whose first value it has used */
+	size_t count;  /* of words; those beyond the most are only counted */
+	struct stack_word words[STACK_INPUTS_MAX];
+	u64 untouched; /* a bit for each register that has its first value, unused */
+	u64 loaded;    /* likewise for one that has a word of the stack */
+	u64 sources[STACK_REGISTERS_MAX]; /* where that word is */
+};
+
+static inline void stack_inputs_init(struct stack_inputs *inputs)
+{
+	inputs->registers = inputs->loaded = inputs->count = 0;
+	inputs->untouched = UINT64_MAX;
+}
+
 struct unwinding {
 	u64 registers[STACK_REGISTERS_MAX];
 	u64 known;     /* a bit for each */
@@ -58,10 +82,28 @@ enum step {
 void rules_of_signal(struct rules *rules, struct rule_op *ops);
 
 /* Moves to the caller. Neither @rules, with its nr_ops @ops, nor the stack is trusted. */
-enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state);
+enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state,
+		     struct stack_inputs *inputs);
+
+static inline bool stack_copy_read(const struct stack_copy *copy, u64 address, u64 *value)
+{
+	u64 at = address - copy->start;
+
+	if (at > copy->size || copy->size - at < sizeof(*value))
+		return false;
+	memcpy(value, copy->data + at, sizeof(*value));
+	return true;
+}
+
+bool unwinding_read_parts(const struct unwinding *state, u64 address, u64 *value);
 
 /* False if that word of the stack was not copied. */
-bool unwinding_read(const struct unwinding *state, u64 address, u64 *value);
+static inline bool unwinding_read(const struct unwinding *state, u64 address, u64 *value)
+{
+	return stack_copy_read(&state->first, address, value) ||
+	       unwinding_read_parts(state, address, value);
+}
+
 /* These move to the caller of code that has no rules: by a frame record, or by the frame pointer's. */
 enum step unwinding_return(struct unwinding *state, u64 record, u64 caller_sp);
 enum step unwinding_follow_pointer(struct unwinding *state);

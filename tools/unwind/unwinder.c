@@ -3,9 +3,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hot.h"
 #include "unwind/binary.h"
 #include "unwind/jit.h"
+#include "unwind/known_stacks.h"
 #include "unwind/locate.h"
+#include "unwind/mirrors.h"
 #include "unwind/stack_parts.h"
 #include "unwind/rescue.h"
 #include "unwind/unwinder.h"
@@ -23,7 +26,11 @@ struct unwinder {
 	u64 loads;
 	struct jits jits;
 	struct stack_parts parts;
+	struct mirrors mirrors;
 	struct lines lines;
+	struct stack_inputs inputs;
+	struct known_stacks known;
+	u64 epoch; /* of those */
 };
 
 /* One stack, on its way. */
@@ -32,11 +39,12 @@ struct walk {
 	const struct address_space *space;
 	u32 tid;
 	u64 time_ns;
-	struct unwinding state;
+	struct unwinding *state;
 	bool at_call;	       /* the program counter is a return address */
 	struct origin *origin; /* of the last frame */
 	struct binary *binary;
 	bool ended;
+	bool is_unsure; /* another unwinding of the same words might give another text */
 };
 
 int unwinder_create(struct unwinder **result)
@@ -67,6 +75,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 	worker_stop(&unwinder->worker);
 	table_clear(unwinder->binaries, binary_destroy);
 	jits_deinit(&unwinder->jits);
+	known_stacks_clear(&unwinder->known);
+	mirrors_deinit(&unwinder->mirrors);
 	stack_parts_deinit(&unwinder->parts);
 	mmap_events_close(&unwinder->self);
 	address_spaces_deinit(&unwinder->spaces);
@@ -99,6 +109,8 @@ int unwinder_advance(struct unwinder *unwinder, u64 time_ns)
 {
 	/* A binary grows with each new address. */
 	unwinder_trim(unwinder, BINARIES_MAX);
+	for (const struct binary *at = unwinder->binaries; at; at = at->hh.next)
+		unwinder->epoch += binary_is_outdated(at);
 	return address_spaces_advance(&unwinder->spaces, time_ns);
 }
 
@@ -157,6 +169,8 @@ static int unwinder_open(struct unwinder *unwinder, struct walk *walk)
 		if (!err) {
 			walk->binary->key = origin->key;
 			walk->binary->images.id = ++unwinder->loads;
+			/* A known stack uses no binary, and so would let its own grow old. */
+			unwinder->epoch++;
 		}
 	}
 	fs_root_deinit(&root);
@@ -201,7 +215,7 @@ static int unwinder_enter(struct unwinder *unwinder, struct walk *walk, struct o
 static int cut_short(struct unwinder *unwinder, struct walk *walk, const char *why)
 {
 	lines_add(&unwinder->lines, "[cut short: %s]", why);
-	walk->ended = true;
+	walk->ended = walk->is_unsure = true;
 	return 0;
 }
 
@@ -229,7 +243,7 @@ static int unwinder_step_jit(struct unwinder *unwinder, struct walk *walk,
 		.space = walk->space,
 		.tid = walk->tid,
 		.time_ns = walk->time_ns,
-		.state = &walk->state,
+		.state = walk->state,
 		.at_call = walk->at_call,
 		.origin = location ? walk->origin : NULL,
 		.binary = location ? walk->binary : NULL,
@@ -237,7 +251,7 @@ static int unwinder_step_jit(struct unwinder *unwinder, struct walk *walk,
 	};
 	enum step step;
 
-	walk->at_call = true;
+	walk->at_call = walk->is_unsure = true;
 	return jits_step(&unwinder->jits, &frame, &unwinder->lines, &step) ?:
 		       unwinder_end_step(unwinder, walk, step);
 }
@@ -245,7 +259,7 @@ static int unwinder_step_jit(struct unwinder *unwinder, struct walk *walk,
 static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 {
 	/* A call may be the last instruction of its function, or of its line. */
-	u64 address = walk->state.registers[stack_cpu.program_counter] - walk->at_call, offset;
+	u64 address = walk->state->registers[stack_cpu.program_counter] - walk->at_call, offset;
 	struct origin *origin = address_space_origin_at(walk->space, address);
 	const struct binary_locator locator = { walk_locate, walk };
 	const struct location *location;
@@ -271,7 +285,8 @@ static int unwinder_step(struct unwinder *unwinder, struct walk *walk)
 		return unwinder_end_step(unwinder, walk, STEP_TOO_DEEP);
 	walk->at_call = !location->rules.is_signal;
 	return unwinder_end_step(unwinder, walk,
-				 rules_step(&location->rules, location->ops, &walk->state));
+				 rules_step(&location->rules, location->ops, walk->state,
+					    &unwinder->inputs));
 }
 
 /* Returns NULL if the module is older than that. */
@@ -284,41 +299,98 @@ static const struct iotrace_stack_tail *tail_of(const struct iotrace_rec_stack *
 		       NULL;
 }
 
-int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec_stack_part *part)
+int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec *rec)
 {
-	return stack_parts_add(&unwinder->parts, part);
+	return rec->type == IOTRACE_REC_MIRROR ?
+		       mirrors_change(&unwinder->mirrors, (const void *)rec) :
+		       stack_parts_add(&unwinder->parts, (const void *)rec);
 }
 
-int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
-		    char **text)
+/* As mirrors_find(). */
+static void unwinder_find_copy(struct unwinder *unwinder, const struct iotrace_rec_stack *stack,
+			       struct unwinding *state)
 {
 	const struct iotrace_stack_tail *tail = tail_of(stack);
-	struct walk walk = {
-		.self = &unwinder->self,
-		.tid = tid,
-		.time_ns = stack->rec.time_ns,
-		.state = {
-			.known = (1ULL << stack_cpu.registers) - 1,
-			.code_mask = tail ? tail->code_mask : UINT64_MAX,
-			.first = { stack->regs[cpu.stack_register], stack->bytes, stack->data },
-			.parts = unwinder->parts.copies,
-			.nr_parts = unwinder->parts.ticket == stack->ticket ? unwinder->parts.count : 0,
-		},
-	};
-	int err = address_spaces_find(&unwinder->spaces, stack->pid, tid, stack->rec.time_ns,
-				      &walk.space);
 
-	memcpy(walk.state.registers, stack->regs, sizeof(stack->regs));
+	*state = (struct unwinding){
+		.code_mask = tail ? tail->code_mask : UINT64_MAX,
+		.first = { stack->regs[cpu.stack_register], stack->bytes, stack->data },
+		.parts = unwinder->parts.copies,
+		.nr_parts = unwinder->parts.ticket == stack->ticket ? unwinder->parts.count : 0,
+	};
+	memcpy(state->registers, stack->regs, sizeof(stack->regs));
 	if (tail)
-		walk.state.registers[stack_cpu.program_counter] = tail->ip;
+		state->registers[stack_cpu.program_counter] = tail->ip;
+}
+
+/* Leaves the text in unwinder->lines. */
+static noinline int unwinder_walk(struct unwinder *unwinder, struct walk *walk,
+				  struct stack_start *start)
+{
+	const struct unwinding first = *walk->state;
+	int err = 0;
+
 	unwinder->lines.len = 0;
-	if (!walk.space)
-		cut_short(unwinder, &walk, "mappings not known");
-	for (int frames = 0; !err && !walk.ended; frames++)
-		err = frames < FRAMES_MAX ? unwinder_step(unwinder, &walk) :
-					    unwinder_end_step(unwinder, &walk, STEP_TOO_DEEP);
-	if (err)
+	stack_inputs_init(&unwinder->inputs);
+	if (!walk->space)
+		return cut_short(unwinder, walk, "mappings not known");
+	for (int frames = 0; !err && !walk->ended; frames++)
+		err = frames < FRAMES_MAX ? unwinder_step(unwinder, walk) :
+					    unwinder_end_step(unwinder, walk, STEP_TOO_DEEP);
+	if (err || walk->is_unsure)
 		return err;
-	*text = strdup(unwinder->lines.text);
-	return *text ? 0 : fail_memory();
+	start->epoch = unwinder->epoch;
+	return known_stacks_add(&unwinder->known, start, first.registers, &unwinder->inputs,
+				unwinder->lines.text);
+}
+
+static int unwinder_describe(struct unwinder *unwinder, struct walk *walk, char **text)
+{
+	struct stack_start start = {
+		.space = walk->space ? walk->space->serial : 0,
+		.version = walk->space ? walk->space->version : 0,
+		.epoch = unwinder->epoch,
+		.ip = walk->state->registers[stack_cpu.program_counter],
+		.sp = walk->state->registers[cpu.stack_register],
+		.code_mask = walk->state->code_mask,
+	};
+	size_t len;
+	const char *lines = known_stacks_find(&unwinder->known, &start, walk->state, &len);
+
+	if (!lines) {
+		int err = unwinder_walk(unwinder, walk, &start);
+
+		if (err)
+			return err;
+		lines = unwinder->lines.text;
+		len = strlen(lines);
+	}
+	*text = malloc(len + 1);
+	if (!*text)
+		return fail_memory();
+	memcpy(*text, lines, len + 1);
+	return 0;
+}
+
+int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid, char **text)
+{
+	const struct iotrace_rec_mirrored *mirrored = (const void *)rec;
+	const struct iotrace_rec_stack *stack = (const void *)rec;
+	bool is_mirrored = rec->type == IOTRACE_REC_MIRRORED;
+	struct unwinding state;
+	struct walk walk = {
+		.self = &unwinder->self, .tid = tid, .time_ns = rec->time_ns, .state = &state
+	};
+	int err = 0;
+
+	if (is_mirrored)
+		err = mirrors_find(&unwinder->mirrors, mirrored, &state);
+	else
+		unwinder_find_copy(unwinder, stack, &state);
+	state.known = (1ULL << stack_cpu.registers) - 1;
+	err = err   ?:
+		      address_spaces_find(&unwinder->spaces,
+					  is_mirrored ? mirrored->pid : stack->pid, tid,
+					  rec->time_ns, &walk.space);
+	return err ?: unwinder_describe(unwinder, &walk, text);
 }

@@ -3,11 +3,21 @@
 #ifndef UNWIND_UNWINDER_H
 #define UNWIND_UNWINDER_H
 
-#include <linux/iotrace_record.h>
+#include <linux/iotrace_mirror.h>
 
 #include "base/base.h"
 
 struct unwinder;
+
+/* Of a STACK or a MIRRORED. */
+static inline u64 stack_ticket(const struct iotrace_rec *rec)
+{
+	if (rec->type == IOTRACE_REC_STACK)
+		return ((const struct iotrace_rec_stack *)rec)->ticket;
+	return rec->size < sizeof(struct iotrace_rec_mirrored) ?
+		       0 :
+		       ((const struct iotrace_rec_mirrored *)rec)->ticket;
+}
 
 /* Call before the trace starts: it follows every process from then on. */
 int unwinder_create(struct unwinder **unwinder);
@@ -16,11 +26,10 @@ void unwinder_destroy(struct unwinder *unwinder);
 
 /* Call before each batch of stacks, once the last of them has been taken. */
 int unwinder_prepare(struct unwinder *unwinder);
-/* Keeps a part of the stack that comes next. */
-int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec_stack_part *part);
-/* Stacks must come in order of time. The caller frees @text. */
-int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec_stack *stack, u32 tid,
-		    char **text);
+/* Takes every STACK_PART and MIRROR. */
+int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec *rec);
+/* Takes a STACK or a MIRRORED. They must come in order of time. The caller frees @text. */
+int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid, char **text);
 /* Call after each batch: no stack from before @time_ns is to come. */
 int unwinder_advance(struct unwinder *unwinder, u64 time_ns);
 

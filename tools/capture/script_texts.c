@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/script_texts.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "luajit/trace/record.h"
+#include "python/record.h"
+
+struct script_text {
+	char *lines; /* or NULL */
+	size_t lines_size, size;
+	u8 flags, nr_frames;
+	u8 frames[];
+};
+
+/* A Lua stack may be followed by its request, which differs each time and is not in the text. */
+static size_t frames_size(const struct iotrace_rec_lua *rec)
+{
+	size_t most = rec->rec.size - sizeof(*rec), size = 0;
+
+	if (python_is_stack(rec))
+		return most;
+	for (u8 i = 0; i < rec->nr_frames && size + sizeof(struct iotrace_lua_item) <= most; i++) {
+		const struct iotrace_lua_item *item = (const void *)rec->items + size;
+
+		size += ALIGN_UP(sizeof(*item) + item->length, IOTRACE_REC_ALIGN);
+	}
+	return min_u64(size, most);
+}
+
+static void text_destroy(struct script_text *text)
+{
+	if (text)
+		free(text->lines);
+	free(text);
+}
+
+static struct script_text *text_create(const struct iotrace_rec_lua *rec, size_t size)
+{
+	struct script_text *text = malloc(sizeof(*text) + size);
+
+	if (!text)
+		return NULL;
+	*text = (struct script_text){ .size = size,
+				      .flags = rec->flags,
+				      .nr_frames = rec->nr_frames };
+	memcpy(text->frames, rec->items, size);
+	if ((python_is_stack(rec) ? python_stack_lines : lua_stack_lines)(rec, &text->lines)) {
+		free(text);
+		return NULL;
+	}
+	text->lines_size = text->lines ? strlen(text->lines) + 1 : 0;
+	return text;
+}
+
+int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *rec, char **lines)
+{
+	size_t size = frames_size(rec);
+	struct script_text **slot = &texts->slots[XXH3_64bits(rec->items, size) % SCRIPT_TEXTS];
+	struct script_text *text = *slot;
+
+	if (!text || text->size != size || text->flags != rec->flags ||
+	    text->nr_frames != rec->nr_frames || memcmp(text->frames, rec->items, size) != 0) {
+		text_destroy(text);
+		text = *slot = text_create(rec, size);
+		if (!text)
+			return fail_memory();
+	}
+	*lines = text->lines ? malloc(text->lines_size) : NULL;
+	if (*lines)
+		memcpy(*lines, text->lines, text->lines_size);
+	return *lines || !text->lines ? 0 : fail_memory();
+}
+
+void script_texts_deinit(struct script_texts *texts)
+{
+	for (size_t i = 0; i < SCRIPT_TEXTS; i++)
+		text_destroy(texts->slots[i]);
+}
