@@ -5,7 +5,7 @@
 
 #include "block/source.h"
 #include "core/buffer.h"
-#include "core/lua.h"
+#include "core/context.h"
 #include "core/netlink.h"
 #include "fileop/source.h"
 #include "fs/source.h"
@@ -21,7 +21,7 @@ static const struct iotrace_source *const sources[IOTRACE_MAX_SOURCES + 1] = {
 	[IOTRACE_WAIT_SOURCE] = &iotrace_wait_source,
 	[IOTRACE_FILEOP_SOURCE] = &iotrace_fileop_source,
 	[IOTRACE_STACKS_SOURCE] = &iotrace_stacks_source,
-	[IOTRACE_LUA_SOURCE] = &iotrace_lua_source,
+	[IOTRACE_CONTEXT_SOURCE] = &iotrace_context_source,
 };
 
 static int __init iotrace_init(void)

@@ -37,6 +37,8 @@ static inline u64 iotrace_arch_code_mask(void);
 static inline unsigned long iotrace_arch_untag(unsigned long address);
 /* With interrupts off. As iotrace_copy_from_user(), whatever tag the memory has. */
 static inline long iotrace_arch_copy(void *to, const void __user *from, size_t size);
+/* Just after interrupts were turned on: any that is pending has been taken when this returns. */
+static inline void iotrace_arch_take_interrupts(void);
 /* At each hit of a site. Does what its instruction would have done, and the kernel may not. */
 static inline void iotrace_arch_enter_site(struct pt_regs *regs);
 
@@ -82,6 +84,7 @@ static inline unsigned int iotrace_arch_unwind(struct task_struct *task, struct 
 #define iotrace_arch_code_mask()	  0
 #define iotrace_arch_untag(address)	  (address)
 #define iotrace_arch_copy		  iotrace_copy_from_user
+#define iotrace_arch_take_interrupts()	  cpu_relax()
 #define iotrace_arch_enter_site(regs)	  ((void)(regs))
 #define iotrace_arch_fp_cpu(...)	  ((unsigned int *)NULL)
 #define iotrace_arch_hides_returns(...)	  false

@@ -86,6 +86,11 @@ static inline long iotrace_arch_copy(void *to, const void __user *from, size_t s
 	return err;
 }
 
+static inline void iotrace_arch_take_interrupts(void)
+{
+	isb();
+}
+
 /*
  * An indirect call leaves a mark, which the next instruction clears. One that the kernel only
  * simulates does not. If all are simulated up to the return, a caller that was built with branch

@@ -55,6 +55,12 @@ static inline long iotrace_arch_copy(void *to, const void __user *from, size_t s
 	return iotrace_copy_from_user(to, from, size);
 }
 
+/* None comes until one more instruction has run. */
+static inline void iotrace_arch_take_interrupts(void)
+{
+	asm volatile("nop");
+}
+
 static inline void iotrace_arch_enter_site(struct pt_regs *regs)
 {
 }

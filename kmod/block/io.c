@@ -57,10 +57,11 @@ void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_infligh
 		iotrace_io_count_filtered(trace, entry->filter_result);
 }
 
-static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
+static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
+			    unsigned long flags)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
-	u64 submit_id = iotrace_context_begin(trace, ring);
+	u64 submit_id = iotrace_context_begin(trace, ring, !irqs_disabled_flags(flags));
 	struct iotrace_rec_io_detail *rec;
 
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
@@ -79,7 +80,7 @@ static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight
 }
 
 void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			     struct bio *bio)
+			     struct bio *bio, unsigned long flags)
 {
 	bool is_command = entry->io.op == IOTRACE_OP_PASSTHROUGH || (bio && !iotrace_bio_disk(bio));
 
@@ -88,13 +89,14 @@ void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_infligh
 	else
 		iotrace_io_filter_owner(trace, entry, bio);
 	if (likely(!(trace->config->flags & IOTRACE_F_SUBMITS)) ||
-	    entry->filter_result != IOTRACE_KEEP || !iotrace_filter_wants_context(trace))
+	    entry->filter_result != IOTRACE_KEEP || !iotrace_filter_wants_context(trace) ||
+	    !iotrace_context_wants_op(trace, entry->io.op))
 		return;
 	if (trace->config->flags & IOTRACE_F_PLACES)
 		entry->detail.place = iotrace_place_of(
 			trace, current, __this_cpu_read(iotrace_block(trace)->cpus->probed));
 	if (!entry->origin.via && !(entry->io.flags & (IOTRACE_IO_NO_OWNER | IOTRACE_IO_KERNEL)))
-		io_write_submit(trace, entry);
+		io_write_submit(trace, entry, flags);
 }
 
 bool iotrace_io_write_detail(struct iotrace_trace *trace, struct iotrace_ring *ring,

@@ -59,7 +59,7 @@ struct iotrace_inflight_entry *iotrace_io_claim(struct iotrace_trace *trace, con
 
 /* The part of iotrace_io_begin() for a trace with files or submissions. */
 void iotrace_io_begin_detail(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
-			     struct bio *bio);
+			     struct bio *bio, unsigned long flags);
 /* As iotrace_io_begin(), for an I/O that is older than the trace. */
 void iotrace_io_adopt(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,
 		      struct bio *bio);
@@ -122,16 +122,18 @@ static __always_inline bool iotrace_io_place(struct iotrace_trace *trace,
 
 /*
  * Fills @entry for an I/O that begins now. Unless it has IOTRACE_IO_NO_OWNER, the
- * current task is its submitter. @bio is its first, or NULL.
+ * current task is its submitter. @bio is its first, or NULL. If interrupts were on in @flags,
+ * they may be let in while stacks are read.
  */
 static __always_inline void iotrace_io_begin(struct iotrace_trace *trace,
-					     struct iotrace_inflight_entry *entry, struct bio *bio)
+					     struct iotrace_inflight_entry *entry, struct bio *bio,
+					     unsigned long flags)
 {
 	entry->io.start_ns = iotrace_now();
 	iotrace_io_set_owner(&entry->io);
 	if (iotrace_io_place(trace, entry, bio)) {
 		if (unlikely(entry->io.flags & IOTRACE_IO_DETAIL))
-			iotrace_io_begin_detail(trace, entry, bio);
+			iotrace_io_begin_detail(trace, entry, bio, flags);
 		else
 			iotrace_io_filter_owner(trace, entry, bio);
 	}

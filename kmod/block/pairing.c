@@ -80,7 +80,8 @@ static __always_inline void block_set_extent(struct iotrace_trace *trace,
 
 /* @rq is NULL if it is not known yet. @may_merge: it may never end as a request of its own. */
 static __always_inline void block_begin(struct iotrace_trace *trace, struct gendisk *disk,
-					struct request *rq, struct bio *bio, bool may_merge)
+					struct request *rq, struct bio *bio, bool may_merge,
+					unsigned long flags)
 {
 	dev_t dev = disk_devt(disk);
 	const void *key = rq && !may_merge ? (void *)rq : bio;
@@ -110,7 +111,7 @@ static __always_inline void block_begin(struct iotrace_trace *trace, struct gend
 		entry->io.flags |= IOTRACE_IO_NO_OWNER;
 	}
 	block_set_op(entry, opf, bytes);
-	iotrace_io_begin(trace, entry, bio);
+	iotrace_io_begin(trace, entry, bio, flags);
 }
 
 void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk)
@@ -123,9 +124,9 @@ void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, stru
 	local_irq_save(flags);
 	if (unlikely(park)) {
 		block_forget(trace, rq);
-		block_begin(trace, disk, rq, rq->bio, true);
+		block_begin(trace, disk, rq, rq->bio, true, flags);
 	} else {
-		block_begin(trace, disk, rq, rq->bio, false);
+		block_begin(trace, disk, rq, rq->bio, false, flags);
 	}
 	local_irq_restore(flags);
 }
@@ -147,7 +148,7 @@ void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 	if (!iotrace_filter_disk(trace, disk_devt(disk)))
 		return;
 	local_irq_save(flags);
-	block_begin(trace, disk, NULL, bio, disk->queue->elevator);
+	block_begin(trace, disk, NULL, bio, disk->queue->elevator, flags);
 	local_irq_restore(flags);
 }
 

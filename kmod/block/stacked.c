@@ -84,7 +84,7 @@ static bool stacked_is_active(const struct iotrace_trace *trace)
 }
 
 static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, const void *key,
-			  struct bio *bio)
+			  struct bio *bio, unsigned long flags)
 {
 	bool is_flush = iotrace_opf_is_empty(bio->bi_opf, bio->bi_iter.bi_size);
 	struct iotrace_inflight_entry *entry;
@@ -111,7 +111,7 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 		entry->link = stacked_link(bio);
 	}
 	stacked_name_disk(trace, disk);
-	iotrace_io_begin(trace, entry, bio);
+	iotrace_io_begin(trace, entry, bio, flags);
 }
 
 /*
@@ -155,7 +155,7 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 	local_irq_save(flags);
 	stacked_forget(trace, key);
 	if (traced)
-		stacked_begin(trace, disk, key, bio);
+		stacked_begin(trace, disk, key, bio, flags);
 	else if (is_copy)
 		stacked_begin_copy(trace, bio);
 	local_irq_restore(flags);

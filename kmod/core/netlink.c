@@ -20,7 +20,7 @@
 #define MAX_COMMANDS 32
 #define KNOWN_FLAGS                                                               \
 	((IOTRACE_F_FILE_OPS * 2 - 1) | IOTRACE_F_LUA_LOCALS | IOTRACE_F_PLACES | \
-	 IOTRACE_F_PYTHON | IOTRACE_F_DEFERRED)
+	 IOTRACE_F_PYTHON | IOTRACE_F_DEFERRED | IOTRACE_F_MIRROR)
 #define KNOWN_OPS (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;

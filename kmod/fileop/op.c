@@ -56,13 +56,14 @@ void iotrace_op_lose(struct iotrace_trace *trace, const struct iotrace_pending *
 }
 
 /* With interrupts off. Gives @op its start and its ticket. */
-static void op_write_begin(struct iotrace_trace *trace, struct iotrace_rec_file_op *op)
+static void op_write_begin(struct iotrace_trace *trace, struct iotrace_rec_file_op *op,
+			   bool may_pause)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 	struct iotrace_rec_file_op *rec;
 
+	op->ticket = iotrace_context_begin(trace, ring, may_pause);
 	op->start_ns = ring->now;
-	op->ticket = iotrace_context_begin(trace, ring);
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
 	if (likely(rec)) {
 		*rec = *op;
@@ -151,7 +152,7 @@ void iotrace_op_begin(struct iotrace_trace *trace, u64 key, u64 proof,
 	op.rec.cgroup = cgroup_id(cgroup);
 	iotrace_names_current(op.rec.comm);
 	iotrace_names_task(op.rec.process, READ_ONCE(current->group_leader));
-	op_write_begin(trace, &op.rec);
+	op_write_begin(trace, &op.rec, !irqs_disabled_flags(flags));
 	op_keep(trace, key, &op);
 	local_irq_restore(flags);
 }

@@ -146,7 +146,7 @@ static bool sleep_continues(const struct iotrace_sleeper *sleeper, u64 call)
 static void sleep_write_asleep(struct iotrace_trace *trace, u64 call_ns, bool with_stacks)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
-	u64 ticket = with_stacks ? iotrace_context_begin(trace, ring) : 0;
+	u64 ticket = with_stacks ? iotrace_context_begin(trace, ring, false) : 0;
 	struct iotrace_rec_asleep *rec;
 
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);

@@ -29,7 +29,8 @@ ROWS = [
     Row("record", "record each I/O", "instr", "iotrace-record", "blktrace", "blktrace", 0.4),
     Row("kprobe", "  with --hook kprobe", "instr", "iotrace-kprobe", "blktrace", "blktrace", 1),
     Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4"),
-    Row("stack", "  with --stack", "instr", "iotrace-stack"),
+    Row("stack", "  with --stack", "instr", "iotrace-stack", "perf record, script", "perf-stack",
+        0.05),
     Row("lua", "  with --lua-stack", "instr", "iotrace-lua"),
     Row("python", "  with --python-stack", "instr", "iotrace-python"),
     Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.5),
@@ -66,6 +67,7 @@ ROWS = [
     Row("memory", "the module's memory", "MB", "iotrace-rows", key="module"),
     Row("memory", "  for why", "MB", "iotrace-wait", key="module"),
     Row("fio", "fio, recorded", "IOPS", "iotrace-fio-record", "untraced", "fio"),
+    Row("fio", "  with --stack, none lost", "IOPS", "iotrace-fio-stack", "untraced", "fio"),
     Row("fio", "fio, printed", "IOPS", "iotrace-fio-rows", "untraced", "fio"),
     Row("reader", "one reader, 2 CPUs", "M/s", "iotrace-reader", key="record 2"),
     Row("reader", "one reader, 128 CPUs", "M/s", "iotrace-reader", key="record 128"),
@@ -77,8 +79,8 @@ ROWS = [
 ]
 SCALES = {"instr": 1, "IOPS": 1}
 RECORDINGS = {"iotrace-replay": "iotrace-calls", "uftrace-replay": "uftrace-calls"}
-WITH_TWO_CPUS = {"fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
-                 "biosnoop-launch-wall", *RECORDINGS.values()}
+WITH_TWO_CPUS = {"fio", "iotrace-fio-record", "iotrace-fio-stack", "iotrace-fio-rows",
+                 "iotrace-launch-wall", "biosnoop-launch-wall", *RECORDINGS.values()}
 
 
 def replay(*command):

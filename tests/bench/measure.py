@@ -217,11 +217,11 @@ def launch_biosnoop(clock):
     return launch(("biosnoop-libbpf", "-d", DISK), True, b"TIME", clock)
 
 
-def fio():
+def fio(count=5 * COUNT):
     text = t.run("fio", "--name=job", f"--filename=/dev/{DISK}", "--direct=1", "--bs=4k",
                  "--rw=randread", "--norandommap", "--ioengine=io_uring", "--iodepth=32",
                  "--iodepth_batch=16", "--iodepth_batch_complete_max=32", "--numjobs=2", "--thread",
-                 "--gtod_reduce=1", "--clocksource=clock_gettime", f"--number_ios={5 * COUNT}",
+                 "--gtod_reduce=1", "--clocksource=clock_gettime", f"--number_ios={count}",
                  "--group_reporting", "--output-format=json")
     return json.loads(text[text.index("{"):])["jobs"][0]["read"]
 
@@ -231,6 +231,18 @@ def fio_traced(tracer):
         tracer.start()
         done = fio()
         return {"value": done["iops"], "arrived": tracer.stop(), "expected": done["total_ios"]}
+
+
+def fio_with_stacks():
+    """A first, short run has the tool read the debug data, which in a guest takes many seconds."""
+    tracer = t.iotrace_record("--disk", DISK, "--stack", "--strict")
+    with module():
+        tracer.start()
+        first = fio(1024)
+        t.settle(most=100_000_000)
+        done = fio()
+        return {"value": done["iops"], "arrived": tracer.stop(),
+                "expected": first["total_ios"] + done["total_ios"]}
 
 
 def calls_of_iotrace():
@@ -254,6 +266,19 @@ def calls_of_uftrace():
 
 def record_reads(*flags, command=READ, disk=DISK):
     return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags))
+
+
+def perf_stacks():
+    """What `perf script` takes to start drops out of the difference between two runs."""
+    def run(count):
+        tracers = []
+        result = added(READ, lambda pid: tracers.append(t.perf_stacks(pid)) or tracers[0], count)
+        t.clear()
+        return result, tracers[0].afterwards
+
+    (few, less), (many, more) = run(400), run(2000)
+    many["value"] += (more - less) / (many["expected"] - few["expected"])
+    return many
 
 
 def switches(on, *flags):
@@ -326,6 +351,7 @@ MEASUREMENTS = {
     "iotrace-launch": lambda: launch_iotrace(t.instructions),
     "iotrace-launch-wall": lambda: launch_iotrace(time.monotonic_ns),
     "iotrace-fio-record": lambda: fio_traced(t.iotrace_record("--disk", DISK)),
+    "iotrace-fio-stack": fio_with_stacks,
     "iotrace-fio-rows": lambda: fio_traced(t.Iotrace(
         ["start", "--disk", DISK], lambda: t.STDOUT.read_bytes().count(b" fio "))),
     "iotrace-calls": calls_of_iotrace,
@@ -337,6 +363,7 @@ MEASUREMENTS = {
     "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK), BLKTRACE_PERIOD),
     "offcputime": lambda: offcputime(minimum_us=1),
     "offcputime-short": lambda: offcputime(minimum_us=10_000),
+    "perf-stack": perf_stacks,
     "perf-usdt": lambda: added((WORK, "hit"), lambda pid: t.perf_usdt(WORK, pid)),
     "perf-call": lambda: added((WORK, "call"), lambda pid: t.perf_calls(WORK, pid)),
     "uftrace": uftrace_cost,

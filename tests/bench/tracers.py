@@ -186,6 +186,26 @@ def perf_record(pid, events, samples_each):
         r"Captured and wrote .*\((\d+) samples", STDERR.read_text()) // samples_each)
 
 
+def perf_stacks(pid):
+    """`perf script` unwinds the stacks, and the tracer keeps what that took as `afterwards`."""
+    def unwound():
+        before = instructions()
+        with STDOUT.open("w") as stdout:
+            spawn(["perf", "script", "-i", DATA, "--symfs", files, "--no-inline"], peer=True,
+                  stdout=stdout).wait()
+        tracer.afterwards = instructions() - before
+        return STDOUT.read_bytes().count(b" read_blocks")
+
+    # The peers' root has another C library.
+    files = OUT / "files"
+    for path in set(re.findall(r" /(.*)", Path(f"/proc/{pid}/maps").read_text())):
+        (files / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(f"/{path}", files / path)
+    tracer = Tracer(["perf", "record", "-p", pid, "-o", DATA, "-e", "block:block_io_start", "-B",
+                     "-m", "128M", "--call-graph", "dwarf", "--user-callchains"], unwound)
+    return tracer
+
+
 def perf_usdt(program, pid):
     run("perf", "buildid-cache", "--add", program, peer=True)
     run("perf", "probe", "-x", program, "%sdt_bench:hit", peer=True)

@@ -94,6 +94,7 @@ static void make_message(uint8_t cmd)
 					 (random() % 4 ? 0 :
 							 IOTRACE_F_PLACES | IOTRACE_F_DEFERRED) |
 					 (random() & IOTRACE_F_PYTHON) |
+					 (random() % 2 ? IOTRACE_F_MIRROR : 0) |
 					 (random() % 4 ? IOTRACE_F_PROBES : 0));
 		mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 		mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);

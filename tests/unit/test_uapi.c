@@ -2,6 +2,7 @@
 /* Old tools, modules and recordings rely on these. Add lines here, and never change one. */
 #include <kselftest_harness.h>
 #include <linux/iotrace.h>
+#include <linux/iotrace_mirror.h>
 #include <linux/iotrace_python.h>
 #include <linux/iotrace_probe.h>
 #include <linux/iotrace_record.h>
@@ -180,6 +181,28 @@ TEST(file_record)
 	EXPECT_EQ(40, offsetof(struct iotrace_rec_file, path));
 	EXPECT_EQ(1 << 0, IOTRACE_FILE_DELETED);
 	EXPECT_EQ(2048, IOTRACE_FILE_PATH_SIZE);
+}
+
+TEST(mirror_records)
+{
+	EXPECT_EQ(1U << 31, IOTRACE_F_MIRROR);
+	EXPECT_EQ(1ULL << 63, IOTRACE_FEATURE_MIRROR);
+	EXPECT_EQ(0x30, IOTRACE_REC_MIRROR);
+	EXPECT_EQ(0x31, IOTRACE_REC_MIRRORED);
+	EXPECT_EQ(4096, IOTRACE_MIRROR_BLOCK);
+	EXPECT_MEMBER(iotrace_mirror_run, bytes, 4, 4);
+	EXPECT_EQ(8, offsetof(struct iotrace_mirror_run, data));
+	EXPECT_MEMBER(iotrace_rec_mirror, mirror.size, 16, 4);
+	EXPECT_MEMBER(iotrace_rec_mirror, mirror.changes, 20, 4);
+	EXPECT_EQ(24, offsetof(struct iotrace_rec_mirror, runs));
+	EXPECT_MEMBER(iotrace_rec_mirrored, mirror, 16, 8);
+	EXPECT_MEMBER(iotrace_rec_mirrored, ticket, 24, 8);
+	EXPECT_MEMBER(iotrace_rec_mirrored, code_mask, 32, 8);
+	EXPECT_MEMBER(iotrace_rec_mirrored, pid, 40, 4);
+	EXPECT_MEMBER(iotrace_rec_mirrored, at, 44, 4);
+	EXPECT_MEMBER(iotrace_rec_mirrored, bytes, 48, 4);
+	EXPECT_MEMBER(iotrace_rec_mirrored, nr_regs, 52, 4);
+	EXPECT_EQ(56, offsetof(struct iotrace_rec_mirrored, words));
 }
 
 TEST(stack_record)

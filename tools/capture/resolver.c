@@ -176,7 +176,7 @@ static int resolver_lua_stack(struct resolver *resolver, const struct iotrace_re
 	if (err || origin->stacks.lua ||
 	    !(resolver->stream->context.begin.flags & BEGIN_LUA_STACKS))
 		return err;
-	return lua_stack_lines(rec, &origin->stacks.lua);
+	return script_texts_get(&resolver->scripts, rec, &origin->stacks.lua);
 }
 
 /* A thread that is in both languages keeps its Lua stack, which has come first. */
@@ -187,7 +187,8 @@ static int resolver_python_stack(struct resolver *resolver, const struct iotrace
 	if (!origin)
 		return fail_memory();
 	resolver->saw_python = true;
-	return origin->stacks.lua ? 0 : python_stack_lines(rec, &origin->stacks.lua);
+	return origin->stacks.lua ? 0 :
+				    script_texts_get(&resolver->scripts, rec, &origin->stacks.lua);
 }
 
 static int resolver_lua(struct resolver *resolver, const struct iotrace_rec_lua *rec)
@@ -284,9 +285,9 @@ int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns, cons
 				   &wait->lua_stack);
 }
 
-static int resolver_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
+static int resolver_stack(struct resolver *resolver, const struct iotrace_rec *stack)
 {
-	struct submitted *origin = submissions_find(&resolver->submissions, stack->ticket);
+	struct submitted *origin = submissions_find(&resolver->submissions, stack_ticket(stack));
 
 	if (!resolver->unwinder || (origin && origin->stacks.user))
 		return 0;
@@ -438,10 +439,11 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_DEFERRED:
 		return whence_defer(resolver, ticket);
 	case IOTRACE_REC_STACK:
-		return resolver_stack(resolver, (const void *)rec);
+	case IOTRACE_REC_MIRRORED:
+		return resolver_stack(resolver, rec);
 	case IOTRACE_REC_STACK_PART:
-		return resolver->unwinder ? unwinder_keep(resolver->unwinder, (const void *)rec) :
-					    0;
+	case IOTRACE_REC_MIRROR:
+		return resolver->unwinder ? unwinder_keep(resolver->unwinder, rec) : 0;
 	case IOTRACE_REC_DROP:
 		return resolver_drop(resolver, (const void *)rec);
 	case IOTRACE_REC_FILE:
@@ -517,6 +519,7 @@ void resolver_deinit(struct resolver *resolver)
 	containers_deinit(&resolver->containers);
 	table_clear(resolver->latest, free);
 	submissions_deinit(&resolver->submissions);
+	script_texts_deinit(&resolver->scripts);
 	deferred_deinit(&resolver->deferred);
 	places_deinit(&resolver->places);
 	disk_watch_deinit(&resolver->disks);

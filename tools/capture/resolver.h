@@ -12,6 +12,7 @@
 #include "capture/deferred.h"
 #include "capture/disk_watch.h"
 #include "capture/file_ops.h"
+#include "capture/script_texts.h"
 #include "event/stream.h"
 #include "event/submissions.h"
 #include "event/wait.h"
@@ -39,6 +40,7 @@ struct resolver {
 	bool saw_python;
 	struct latest *latest;
 	struct deferred deferred;
+	struct script_texts scripts;
 	struct places places; /* where I/Os began */
 	struct disk_watch disks;
 	struct containers containers;

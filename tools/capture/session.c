@@ -164,6 +164,7 @@ static u32 request_flags(const struct session *session)
 	flags |= asked & BEGIN_PROBES ? IOTRACE_F_PROBES : 0;
 	flags |= spec->lua_stack ? IOTRACE_F_LUA_STACKS : 0;
 	flags |= spec->python_stack ? IOTRACE_F_PYTHON : 0;
+	flags |= spec->stack && (features & IOTRACE_FEATURE_MIRROR) ? IOTRACE_F_MIRROR : 0;
 	/* Only its stack tells which coroutine, if any, an I/O or a call of C code comes from. */
 	flags |= spec->lua_funcs.count ? IOTRACE_F_LUA_STACKS : 0;
 	flags |= spec->lua_locals ? IOTRACE_F_LUA_LOCALS : 0;

@@ -65,9 +65,9 @@ int whence_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec
 	return err;
 }
 
-int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack)
+int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec *stack)
 {
-	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack->ticket);
+	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack_ticket(stack));
 	char *text = NULL;
 	int err;
 

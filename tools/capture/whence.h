@@ -22,6 +22,6 @@ int whence_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io
 
 /* These take a DEFERRED, whose LUA has come if it has one, and then its STACK. */
 int whence_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec);
-int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec_stack *stack);
+int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec *stack);
 
 #endif

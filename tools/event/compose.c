@@ -77,12 +77,14 @@ int stream_put_name(struct stream *stream, const char *text, u64 *id)
 	size_t len = strnlen(text, NAME_TEXT_MAX);
 	struct record_name *name = (void *)space;
 
+	*id = XXH3_64bits(text, len) ?: 1;
+	if (names_is_repeat(&stream->context.names, *id, text, len + 1))
+		return 0;
 	name->rec = RECORD_HEADER(RECORD_NAME, *name, stream->totals.end_ns);
-	name->id = XXH3_64bits(text, len) ?: 1;
+	name->id = *id;
 	memcpy(name->text, text, len);
 	name->text[len] = '\0';
 	record_close(&name->rec, name->text + len + 1);
-	*id = name->id;
 	return stream_put(stream, &name->rec);
 }
 

@@ -35,13 +35,21 @@ static void names_remove(struct names *names, struct name *name)
 	free(name);
 }
 
+bool names_is_repeat(struct names *names, u64 key, const char *text, size_t size)
+{
+	const struct name *name = names_find(names, key);
+
+	return name && name->size == size && !memcmp(name->text, text, size) &&
+	       names->added - name->added_at < NAMES_BUDGET / 2;
+}
+
 int names_set_bytes(struct names *names, u64 key, const char *text, size_t size)
 {
-	struct name *name = names_find(names, key);
+	struct name *name;
 
-	if (name && name->size == size && !memcmp(name->text, text, size) &&
-	    names->added - name->added_at < NAMES_BUDGET / 2)
+	if (names_is_repeat(names, key, text, size))
 		return 0;
+	name = names_find(names, key);
 	if (name)
 		names_remove(names, name);
 	while (names->table && names->bytes + name_cost(size) > NAMES_BUDGET)

@@ -26,6 +26,8 @@ struct names {
 int names_set(struct names *names, u64 key, const char *text);
 /* The same for @size bytes, which may hold several NULs, and end in one. */
 int names_set_bytes(struct names *names, u64 key, const char *text, size_t size);
+/* Whether that would return 0. */
+bool names_is_repeat(struct names *names, u64 key, const char *text, size_t size);
 /* NULL if there is none. Valid until the next names_set(). */
 const char *names_get(struct names *names, u64 key);
 /* What names->added was when the name was stored; 0 if there is none. */

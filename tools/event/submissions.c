@@ -8,19 +8,20 @@ void *submissions_get(struct submissions *submissions, u64 id, size_t size,
 
 	if (submission)
 		return submission;
-	if (HASH_COUNT(submissions->table) == SUBMISSIONS_MAX) {
+	if (HASH_COUNT(submissions->table) == SUBMISSIONS_MAX - 1 && submissions->latest) {
 		submissions_forget(submissions, submissions->table->key);
 		submissions->lost++;
 	}
-	submission = calloc(1, size);
+	if (submissions->latest && !table_add(submissions->table, submissions->latest))
+		return NULL;
+	submission = submissions->latest = submissions->spare ?: malloc(size);
+	submissions->spare = NULL;
 	if (!submission)
 		return NULL;
+	memset(submission, 0, size);
 	submission->key = id;
 	submission->deinit = deinit;
-	if (table_add(submissions->table, submission))
-		return submission;
-	free(submission);
-	return NULL;
+	return submission;
 }
 
 static void submission_destroy(struct submission *submission)
@@ -35,11 +36,20 @@ void submissions_forget(struct submissions *submissions, u64 id)
 
 	if (!submission)
 		return;
-	table_remove(submissions->table, submission);
-	submission_destroy(submission);
+	if (submission == submissions->latest)
+		submissions->latest = NULL;
+	else
+		table_remove(submissions->table, submission);
+	submission->deinit(submission);
+	free(submissions->spare);
+	submissions->spare = submission;
 }
 
 void submissions_deinit(struct submissions *submissions)
 {
 	table_clear(submissions->table, submission_destroy);
+	if (submissions->latest)
+		submission_destroy(submissions->latest);
+	free(submissions->spare);
+	submissions->latest = submissions->spare = NULL;
 }

@@ -21,6 +21,9 @@ struct submission {
 
 struct submissions {
 	struct submission *table;
+	/* With one I/O at a time, these two spare each the making of a table and of an item. */
+	struct submission *latest; /* is not in the table; or NULL */
+	struct submission *spare;
 	u64 lost; /* forgotten for want of room */
 };
 
@@ -39,10 +42,12 @@ static inline u64 submission_ended_by(const struct iotrace_rec *rec)
 
 static inline void *submissions_find(struct submissions *submissions, u64 id)
 {
+	if (submissions->latest && submissions->latest->key == id)
+		return submissions->latest;
 	return table_find(submissions->table, id);
 }
 
-/* Finds it, or makes it of @size zeroed bytes. NULL for want of memory. */
+/* Finds it, or makes it of @size zeroed bytes, which is the same each time. NULL for want of memory. */
 void *submissions_get(struct submissions *submissions, u64 id, size_t size,
 		      void (*deinit)(void *item));
 /* @id need not be known. */

@@ -39,7 +39,8 @@
  *	ENGINE		enum iotrace_engine
  *	BUFFER_SIZE	bytes for each CPU, rounded up to a multiple of 4 KiB
  *	TABLE_SIZE	requests that can be in flight, rounded up
- *	STACK_SIZE	the most of the submitter's stack to copy for each I/O
+ *	STACK_SIZE	the most of the submitter's stack to copy for each I/O; with
+ *			IOTRACE_F_MIRROR only what has changed is written
  *	MIN_SLEEP	with IOTRACE_F_WAITS: a call's sleeps have no records until
  *			they add up to this
  *	LABEL, SOURCES	kept for descriptions, and not interpreted
@@ -356,6 +357,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
 #define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
+#define IOTRACE_FEATURE_MIRROR	   (1ULL << 63) /* IOTRACE_F_MIRROR */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
@@ -388,6 +390,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_PYTHON      (1U << 20) /* as LUA_STACKS, for CPython; see iotrace_python.h */
 #define IOTRACE_F_PLACES      (1U << 21) /* give each I/O a place; likewise, and needs stacks */
 #define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
+#define IOTRACE_F_MIRROR      (1U << 31) /* with STACK_SIZE: see iotrace_mirror.h */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

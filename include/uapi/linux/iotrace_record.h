@@ -46,6 +46,8 @@ enum iotrace_rec_type {
 	IOTRACE_REC_CANCEL,
 	IOTRACE_REC_DEFERRED, /* struct iotrace_rec_ticket */
 	IOTRACE_REC_STACK_PART = 34,
+	IOTRACE_REC_MIRROR = 0x30, /* both are in iotrace_mirror.h */
+	IOTRACE_REC_MIRRORED,
 
 	IOTRACE_REC_FILE_OP = 0x4001,
 
