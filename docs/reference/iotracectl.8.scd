@@ -446,7 +446,7 @@ filters keep. *why* takes them too, and always prints its verdict as well.
 *--buffer-size* _SIZE_
 	The buffer of each CPU, from 4K to 1G. The default is 4M, or 16M with
 	*--stack*, and less if the buffers would take over a quarter of the module's
-	memory ceiling.
+	memory ceiling, or the whole trace over half.
 
 *--table-size* _N_
 	How many requests the in-flight table holds, up to 4M. It also

@@ -114,7 +114,7 @@ void iotrace_io_submit(struct iotrace_trace *trace, struct iotrace_inflight_entr
 		return;
 	if ((trace->config->flags & IOTRACE_F_DEFERRED) && !io_is_command(entry, bio))
 		iotrace_charge_deferred(trace, entry, bio, false);
-	if (!iotrace_filter_wants_context(trace))
+	if (!iotrace_filter_wants_context(trace) || !iotrace_context_wants_op(trace, entry->io.op))
 		return;
 	if (trace->config->flags & IOTRACE_F_PLACES)
 		entry->detail.place = iotrace_place_of(

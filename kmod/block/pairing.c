@@ -121,14 +121,14 @@ void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, stru
 
 	if (unlikely(!block_is_traced(trace, disk)))
 		return;
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	if (unlikely(park)) {
 		block_forget(trace, rq);
 		block_begin(trace, disk, rq, rq->bio, true);
 	} else {
 		block_begin(trace, disk, rq, rq->bio, false);
 	}
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 /* What an earlier user of the request has left behind was issued, or was a clone or empty. */
@@ -147,9 +147,9 @@ void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 
 	if (!iotrace_filter_disk(trace, disk_devt(disk)))
 		return;
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	block_begin(trace, disk, NULL, bio, disk->queue->elevator);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,

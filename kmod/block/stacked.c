@@ -7,6 +7,7 @@
 #include "block/request.h"
 #include "block/stacked.h"
 #include "core/filter.h"
+#include "core/irq.h"
 #include "core/names.h"
 
 static void stacked_name_disk(struct iotrace_trace *trace, struct gendisk *disk)
@@ -152,13 +153,13 @@ bool iotrace_stacked_start_call(struct iotrace_trace *trace, const void *call, s
 		return false;
 	if (!READ_ONCE(iotrace_block(trace)->has_stacked))
 		WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	stacked_forget(trace, key);
 	if (traced)
 		stacked_begin(trace, disk, key, bio);
 	else if (is_copy)
 		stacked_begin_copy(trace, bio);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 	return traced;
 }
 

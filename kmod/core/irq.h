@@ -6,6 +6,7 @@
 #ifndef IOTRACE_CORE_IRQ_H
 #define IOTRACE_CORE_IRQ_H
 
+#include "arch/arch.h"
 #include "core/trace.h"
 
 /* In place of local_irq_save(). */
@@ -15,31 +16,40 @@ static __always_inline unsigned long iotrace_irq_save(struct iotrace_trace *trac
 
 	preempt_disable_notrace();
 	local_irq_save(flags);
-	__this_cpu_write(trace->cpus->may_pause, !irqs_disabled_flags(flags) && in_task());
+	if (likely(in_task()))
+		__this_cpu_write(trace->cpus->may_pause, !irqs_disabled_flags(flags));
 	return flags;
 }
 
 static __always_inline void iotrace_irq_restore(struct iotrace_trace *trace, unsigned long flags)
 {
-	__this_cpu_write(trace->cpus->may_pause, false);
+	if (likely(in_task()))
+		__this_cpu_write(trace->cpus->may_pause, false);
 	local_irq_restore(flags);
 	preempt_enable_notrace();
 }
 
+/* With interrupts off. Whether this is a task's handler, which has turned them off as above. */
+static inline bool iotrace_irq_may_pause(struct iotrace_trace *trace)
+{
+	return in_task() && __this_cpu_read(trace->cpus->may_pause);
+}
+
 /*
- * With interrupts off, outside a write to the ring. It does nothing unless a task has turned them
- * off with the function above. Of the CPU's own state, the caller may hold only what is for tasks.
+ * Where that is so, and outside a write to the ring. Of the CPU's own state, the caller may hold
+ * only what no interrupt uses.
  */
+static inline void iotrace_irq_let_in(void)
+{
+	local_irq_enable();
+	iotrace_arch_take_interrupts();
+	local_irq_disable();
+}
+
 static inline void iotrace_irq_pause(struct iotrace_trace *trace)
 {
-	if (!__this_cpu_read(trace->cpus->may_pause))
-		return;
-	__this_cpu_write(trace->cpus->may_pause, false);
-	local_irq_enable();
-	/* A processor may pass an interrupt over if the very next instruction masks it again. */
-	mb();
-	local_irq_disable();
-	__this_cpu_write(trace->cpus->may_pause, true);
+	if (iotrace_irq_may_pause(trace))
+		iotrace_irq_let_in();
 }
 
 #endif

@@ -41,21 +41,24 @@ static u64 trace_memory(const struct iotrace_config *config)
 }
 
 /*
- * By default a trace's buffers take at most a quarter of the ceiling, however many CPUs there are,
- * and its tables grow with the CPUs only while two such traces fit.
+ * By default a trace's buffers take at most a quarter of the ceiling, however many CPUs there are.
+ * Its tables, and then its buffers, give way until two such traces fit.
  */
 static void trace_apply_defaults(struct iotrace_config *config)
 {
 	u64 ceiling = iotrace_memory_ceiling(), share = ceiling / 4 / num_possible_cpus();
 	u64 most = config->stack_size ? SZ_16M : SZ_4M;
+	u32 least_buffer = config->buffer_size ?: SZ_256K,
+	    least_table = config->table_size ?: SZ_8K;
 
 	if (!config->buffer_size)
 		config->buffer_size = round_down(clamp_t(u64, share, SZ_64K, most), SZ_64K);
-	if (config->table_size)
-		return;
-	config->table_size = clamp_t(u32, SZ_1K * num_possible_cpus(), SZ_8K, SZ_256K);
-	while (config->table_size > SZ_8K && trace_memory(config) > ceiling / 2)
-		config->table_size = max_t(u32, config->table_size / 2, SZ_8K);
+	if (!config->table_size)
+		config->table_size = clamp_t(u32, SZ_1K * num_possible_cpus(), SZ_8K, SZ_256K);
+	while (config->table_size > least_table && trace_memory(config) > ceiling / 2)
+		config->table_size = max(config->table_size / 2, least_table);
+	while (config->buffer_size > least_buffer && trace_memory(config) > ceiling / 2)
+		config->buffer_size = max(config->buffer_size / 2, least_buffer);
 }
 
 int iotrace_trace_charge(struct iotrace_trace *trace, s64 bytes, struct netlink_ext_ack *extack)

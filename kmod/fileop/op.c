@@ -3,6 +3,7 @@
 
 #include "core/context.h"
 #include "core/filter.h"
+#include "core/irq.h"
 #include "core/names.h"
 #include "fileop/op.h"
 #include "fs/cancel.h"
@@ -61,8 +62,8 @@ static void op_write_begin(struct iotrace_trace *trace, struct iotrace_rec_file_
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 	struct iotrace_rec_file_op *rec;
 
-	op->start_ns = ring->now;
 	op->ticket = iotrace_context_begin(trace, ring);
+	op->start_ns = ring->now;
 	rec = iotrace_ring_reserve(ring, sizeof(*rec), IOTRACE_RANK_EVENT);
 	if (likely(rec)) {
 		*rec = *op;
@@ -145,7 +146,7 @@ void iotrace_op_begin(struct iotrace_trace *trace, u64 key, u64 proof,
 	if (!(file ? iotrace_ask_describe_file(trace, ask, file, &op.rec) :
 		     iotrace_ask_describe(trace, ask, &op.rec)))
 		return;
-	local_irq_save(flags);
+	flags = iotrace_irq_save(trace);
 	cgroup = iotrace_task_cgroup(current);
 	iotrace_names_cgroup(trace, cgroup);
 	op.rec.cgroup = cgroup_id(cgroup);
@@ -153,7 +154,7 @@ void iotrace_op_begin(struct iotrace_trace *trace, u64 key, u64 proof,
 	iotrace_names_task(op.rec.process, READ_ONCE(current->group_leader));
 	op_write_begin(trace, &op.rec);
 	op_keep(trace, key, &op);
-	local_irq_restore(flags);
+	iotrace_irq_restore(trace, flags);
 }
 
 bool iotrace_op_take(struct iotrace_trace *trace, u64 key, struct iotrace_pending *op)

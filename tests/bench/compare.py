@@ -29,8 +29,9 @@ ROWS = [
     Row("kprobe", "  with --hook kprobe", "instr", "iotrace-kprobe", "blktrace", "blktrace", 1),
     Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4", "blktrace", "blktrace-ext4", 0.8),
     Row("min-lat", "  below --min-lat", "instr", "iotrace-min-lat", "blktrace", "blktrace", 0.25),
-    Row("stack", "  with --stack", "instr", "iotrace-stack"),
-    Row("lua", "  with --lua-stack", "instr", "iotrace-lua"),
+    Row("stack", "  with --stack", "instr", "iotrace-stack", "perf record, script", "perf-stack",
+        0.05),
+    Row("lua", "  with --lua-stack", "instr", "iotrace-lua", target=8000),
     Row("python", "  with --python-stack", "instr", "iotrace-python"),
     Row("hist", "histogram", "instr", "iotrace-hist", "biolatency", "biolatency", 0.35),
     Row("top", "top", "instr", "iotrace-top", "biolatency", "biolatency", 0.35),
@@ -84,6 +85,7 @@ ROWS = [
     Row("memory", "  for why", "MB", "iotrace-wait", key="module"),
     Row("large", "that of why --stack, with 512 CPUs", "MB", "iotrace-memory-512", key="module"),
     Row("fio", "fio, recorded", "IOPS", "iotrace-fio-record", "untraced", "fio"),
+    Row("fio", "  with --stack, none lost", "IOPS", "iotrace-fio-stack", "untraced", "fio"),
     Row("fio", "fio, printed", "IOPS", "iotrace-fio-rows", "untraced", "fio"),
     Row("reader", "one reader, 2 CPUs", "M/s", "iotrace-reader", key="record 2"),
     Row("reader", "one reader, 128 CPUs", "M/s", "iotrace-reader", key="record 128"),
@@ -97,8 +99,8 @@ SCALES = {"instr": 1, "IOPS": 1, "%": 1, "% more": 1, "bytes": 1}
 OBSERVED = "--icount", "--plugin", f"{TOP}/build/tests/bench/observer.so,folder={RESULTS}"
 # The options of the guest, for the measurements that need others than --icount.
 GUESTS = {
-    **dict.fromkeys(("fio", "iotrace-fio-record", "iotrace-fio-rows", "iotrace-launch-wall",
-                     "biosnoop-launch-wall"), ()),
+    **dict.fromkeys(("fio", "iotrace-fio-record", "iotrace-fio-stack", "iotrace-fio-rows",
+                     "iotrace-launch-wall", "biosnoop-launch-wall"), ()),
     **{row.ours: OBSERVED for row in ROWS if row.key == "masked"},
     **{f"iotrace-cpus-{count}": (*OBSERVED, "--cpus", str(count + 1)) for count in CPU_COUNTS},
     # From Linux 6.9 on, only the firmware can say that there are more.
