@@ -96,6 +96,7 @@ static __always_inline struct iotrace_bio_origin *iotrace_origin_peek(struct iot
 	origin = iotrace_cache_slot(origins, at);
 	/* Pairs with iotrace_cache_unlock(). */
 	*sequence = smp_load_acquire(&origin->slot.sequence);
+	/* If it is passing to another bio, the sequence will tell. */
 	if (unlikely(data_race(READ_ONCE(origins->keys[at]) != (unsigned long)bio ||
 			       origin->state != IOTRACE_BIO_QUEUED || origin->tid != current->pid ||
 			       origin->sleeps != (u32)current->nvcsw ||

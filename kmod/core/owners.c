@@ -161,12 +161,10 @@ static u32 owner_place(u32 number)
 static __always_inline struct iotrace_raw_names owner_raw_names(void)
 {
 	struct iotrace_raw_names names;
-	char *to = (char *)names.words;
+	const struct task_struct *leader = READ_ONCE(current->group_leader);
 
-	/* A torn name is only another name. */
-	data_race(memcpy(to, current->comm, TASK_COMM_LEN));
-	data_race(
-		memcpy(to + TASK_COMM_LEN, READ_ONCE(current->group_leader)->comm, TASK_COMM_LEN));
+	data_race(memcpy(names.words, current->comm, TASK_COMM_LEN)); /* a torn name is another */
+	data_race(memcpy(names.words + 2, leader->comm, TASK_COMM_LEN)); /* likewise */
 	return names;
 }
 

@@ -9,7 +9,7 @@ TOOL_OBJECTS := $(addprefix $(TOP)/,$(filter-out %/main.o,$(call ask,TOOL_OBJECT
 $(OUTPUT)/work $(OUTPUT)/work-pg: CFLAGS += -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls
 $(OUTPUT)/sleeper: CFLAGS += -O2 -fno-omit-frame-pointer -pthread
 
-$(OUTPUT)/observer.so: observer.c mark.h
+$(OUTPUT)/observer.so: observer.c mark.h plugin.h
 	$(CC) $(CFLAGS) -O2 -shared -fPIC -o $@ $<
 
 # uftrace needs a program that was built for it.

@@ -5,7 +5,7 @@
 #include "mark.h"
 
 #define TEXT(...) #__VA_ARGS__
-#define RUN(mark) ({ asm volatile(".byte " TEXT(mark)); })
+#define RUN(mark) ({ asm volatile(".quad " TEXT(mark)); })
 
 int main(int argc, char **argv)
 {

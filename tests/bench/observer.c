@@ -16,32 +16,16 @@
  */
 #include <err.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "mark.h"
+#include "plugin.h"
 
 #define CPUS	     65
 #define LINES	     (1 << 20)
 #define MODULES_BASE 0xffffffffc0000000 /* with a kernel that may be placed at random */
-
-/* What this uses of version 1 of the interface. Debian does not ship its header. */
-typedef void on_run(unsigned int cpu, void *data);
-typedef void on_access(unsigned int cpu, uint32_t access, uint64_t address, void *data);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*call)(uint64_t id, void *block));
-void qemu_plugin_register_vcpu_tb_exec_cb(void *block, on_run *call, int flags, void *data);
-void qemu_plugin_register_vcpu_insn_exec_cb(void *insn, on_run *call, int flags, void *data);
-void qemu_plugin_register_vcpu_mem_cb(void *insn, on_access *call, int flags, int which,
-				      void *data);
-size_t qemu_plugin_tb_n_insns(const void *block);
-void *qemu_plugin_tb_get_insn(const void *block, size_t index);
-uint64_t qemu_plugin_insn_vaddr(const void *insn);
-const void *qemu_plugin_insn_data(const void *insn);
-size_t qemu_plugin_insn_size(const void *insn);
-bool qemu_plugin_mem_is_store(uint32_t access);
-#define READS_AND_WRITES 3
 
 int qemu_plugin_version = 1;
 
@@ -189,6 +173,11 @@ static void watch_kernel(void *insn, const uint8_t *code, size_t size)
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, run_step, 0, (void *)-1);
 }
 
+static bool is_mark(const uint8_t *code, size_t size, uint64_t mark)
+{
+	return size == sizeof(mark) && !memcmp(code, &mark, size);
+}
+
 static void translate(uint64_t id, void *tb)
 {
 	struct block *block = malloc(sizeof(*block));
@@ -209,9 +198,9 @@ static void translate(uint64_t id, void *tb)
 							 (void *)address);
 		if ((int64_t)address < 0)
 			watch_kernel(insn, code, size);
-		else if (size == 8 && !memcmp(code, (uint8_t[]){ MARK_BEGIN }, size))
+		else if (is_mark(code, size, MARK_BEGIN))
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, run_begin, 0, NULL);
-		else if (size == 8 && !memcmp(code, (uint8_t[]){ MARK_END }, size))
+		else if (is_mark(code, size, MARK_END))
 			qemu_plugin_register_vcpu_insn_exec_cb(insn, run_end, 0, NULL);
 	}
 }
