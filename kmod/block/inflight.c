@@ -6,6 +6,7 @@
  */
 #include <linux/log2.h>
 #include <linux/mm.h>
+#include <linux/sched.h>
 
 #include "block/inflight.h"
 #include "core/table.h"
@@ -34,12 +35,29 @@ void iotrace_inflight_deinit(struct iotrace_inflight *inflight)
 	vfree(inflight->sets);
 }
 
-struct iotrace_inflight_entry *iotrace_inflight_peek(struct iotrace_inflight *inflight, u32 index)
+/* An entry has a hint before it is listed, so a set that was never used costs one cache line. */
+struct iotrace_inflight_entry *iotrace_inflight_next(struct iotrace_inflight *inflight, u32 *at)
 {
-	struct iotrace_inflight_entry *entry = &inflight->sets[index / IOTRACE_INFLIGHT_WAYS]
-							.entries[index % IOTRACE_INFLIGHT_WAYS];
+	u32 number = *at / IOTRACE_INFLIGHT_WAYS, way = *at % IOTRACE_INFLIGHT_WAYS, i;
 
-	return READ_ONCE(entry->key) ? entry : NULL;
+	for (; number <= inflight->mask; number++, way = 0) {
+		struct iotrace_inflight_set *set = &inflight->sets[number];
+		unsigned long any = 0;
+
+		if (!(number % 512))
+			cond_resched();
+#pragma GCC unroll 8
+		for (i = 0; i < IOTRACE_INFLIGHT_WAYS; i++)
+			any |= READ_ONCE(set->hints[i]);
+		for (; any && way < IOTRACE_INFLIGHT_WAYS; way++) {
+			if (!READ_ONCE(set->entries[way].key))
+				continue;
+			*at = number * IOTRACE_INFLIGHT_WAYS + way;
+			return &set->entries[way];
+		}
+	}
+	*at = max(*at, iotrace_inflight_capacity(inflight));
+	return NULL;
 }
 
 bool iotrace_inflight_copy(struct iotrace_inflight_entry *copy,

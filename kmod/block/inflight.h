@@ -81,8 +81,11 @@ static inline u32 iotrace_inflight_capacity(const struct iotrace_inflight *infli
 	return (inflight->mask + 1) * IOTRACE_INFLIGHT_WAYS;
 }
 
-/* Returns entry @index if it is taken. It may change under a caller that is not its user. */
-struct iotrace_inflight_entry *iotrace_inflight_peek(struct iotrace_inflight *inflight, u32 index);
+/*
+ * Returns the first entry from number *@at on that is taken, and moves *@at there; or NULL. It may
+ * change under a caller that is not its user.
+ */
+struct iotrace_inflight_entry *iotrace_inflight_next(struct iotrace_inflight *inflight, u32 *at);
 
 /* Copies such an entry. False if it is not listed, or passed to another I/O meanwhile. */
 bool iotrace_inflight_copy(struct iotrace_inflight_entry *copy,

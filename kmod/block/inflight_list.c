@@ -12,14 +12,11 @@
 /* Returns the next entry from *@at that holds an I/O, or NULL. */
 static struct iotrace_inflight_entry *inflight_seek(struct iotrace_trace *trace, u32 *at)
 {
-	for (; *at < iotrace_inflight_capacity(iotrace_inflight(trace)); ++*at) {
-		struct iotrace_inflight_entry *entry =
-			iotrace_inflight_peek(iotrace_inflight(trace), *at);
+	struct iotrace_inflight_entry *entry;
 
-		if (!(*at % 4096))
-			cond_resched();
+	for (; (entry = iotrace_inflight_next(iotrace_inflight(trace), at)); ++*at) {
 		/* A clone is issued at once or dropped. */
-		if (entry && READ_ONCE(entry->listed) &&
+		if (READ_ONCE(entry->listed) &&
 		    (!READ_ONCE(entry->is_clone) || READ_ONCE(entry->has_extent)))
 			return entry;
 	}
@@ -31,13 +28,10 @@ static bool inflight_copy_held(struct iotrace_trace *trace, struct iotrace_infli
 			       u32 at, u64 now, u64 age_ns)
 {
 	struct iotrace_cache *origins = &iotrace_block(trace)->origins;
-	struct iotrace_bio_origin origin, *kept = iotrace_cache_slot(origins, at);
+	struct iotrace_bio_origin origin;
 	bool is_flush;
 
-	if (!(at % 4096))
-		cond_resched();
-	if (!READ_ONCE(origins->keys[at]) || READ_ONCE(kept->state) == IOTRACE_BIO_ENDED ||
-	    !iotrace_cache_copy(origins, at, &origin, sizeof(origin)) ||
+	if (!iotrace_cache_copy(origins, at, &origin, sizeof(origin)) ||
 	    !iotrace_origin_is_held(trace, &origin) || origin.submit_ns > now ||
 	    now - origin.submit_ns < age_ns)
 		return false;
@@ -67,9 +61,9 @@ static u64 inflight_count_held(struct iotrace_trace *trace)
 {
 	struct iotrace_inflight_entry entry;
 	u64 count = 0, now = ktime_get_ns();
-	u32 at;
+	u32 at = 0;
 
-	for (at = 0; at < iotrace_cache_count(&iotrace_block(trace)->origins); at++)
+	iotrace_cache_for_each_needed(&iotrace_block(trace)->origins, at)
 		count += inflight_copy_held(trace, &entry, at, now, 0) &&
 			 entry.filter_result == IOTRACE_KEEP;
 	return count;
@@ -99,6 +93,7 @@ static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 	u32 first = iotrace_inflight_capacity(iotrace_inflight(trace));
 	struct iotrace_inflight_entry *entry;
 	u64 held_ns;
+	u32 place;
 
 	for (; (entry = inflight_seek(trace, at)); ++*at) {
 		if (!iotrace_inflight_copy(copy, entry))
@@ -109,9 +104,12 @@ static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 			return true;
 	}
 	*now = inflight_now(trace);
-	for (; *at - first < iotrace_cache_count(&iotrace_block(trace)->origins); ++*at)
-		if (inflight_copy_held(trace, copy, *at - first, *now, age_ns))
+	place = *at - first;
+	iotrace_cache_for_each_needed(&iotrace_block(trace)->origins, place) {
+		*at = first + place;
+		if (inflight_copy_held(trace, copy, place, *now, age_ns))
 			return true;
+	}
 	return false;
 }
 

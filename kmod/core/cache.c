@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/mm.h>
+#include <linux/sched.h>
 
 #include "core/cache.h"
 #include "core/table.h"
@@ -23,6 +24,29 @@ int iotrace_cache_init(struct iotrace_cache *cache, u32 count, size_t size)
 void iotrace_cache_deinit(struct iotrace_cache *cache)
 {
 	vfree(cache->keys);
+}
+
+/* A trace does this a few times each second, and nearly every set is empty. */
+u32 iotrace_cache_next_needed(const struct iotrace_cache *cache, u32 at)
+{
+	u32 count = iotrace_cache_count(cache), end, way;
+
+	for (; at < count; at = end) {
+		const u64 *keys = cache->keys + round_down(at, IOTRACE_CACHE_WAYS);
+		u64 any = 0;
+
+		end = round_down(at, IOTRACE_CACHE_WAYS) + IOTRACE_CACHE_WAYS;
+		if (!(at % 4096))
+			cond_resched();
+#pragma GCC unroll 8
+		for (way = 0; way < IOTRACE_CACHE_WAYS; way++)
+			any |= READ_ONCE(keys[way]);
+		for (; any && at < end; at++)
+			if (READ_ONCE(cache->keys[at]) &&
+			    iotrace_slot_is_needed(iotrace_cache_slot(cache, at)))
+				return at;
+	}
+	return at;
 }
 
 /* Returns a free place of @key's set, or else the one that is best forgotten; and its key. */

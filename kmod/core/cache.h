@@ -41,6 +41,13 @@ static inline u32 iotrace_cache_count(const struct iotrace_cache *cache)
 	return cache->keys ? (cache->mask + 1) * IOTRACE_CACHE_WAYS : 0;
 }
 
+/* Process context. The first place from @at on whose entry is needed; else the count, or more. */
+u32 iotrace_cache_next_needed(const struct iotrace_cache *cache, u32 at);
+
+/* Likewise. Moves @at to each such place in turn, from where it is. */
+#define iotrace_cache_for_each_needed(cache, at) \
+	for (; ((at) = iotrace_cache_next_needed(cache, at)) < iotrace_cache_count(cache); (at)++)
+
 static __always_inline void *iotrace_cache_slot(const struct iotrace_cache *cache, u32 at)
 {
 	return cache->slots + (size_t)at * cache->size;

@@ -63,10 +63,15 @@ void iotrace_dirty_deinit(struct iotrace_trace *trace)
 /* An inode's memory and its number are both reused, but not with the same generation. */
 static u64 file_key(struct iotrace_trace *trace, struct inode *inode)
 {
-	u64 key = siphash_3u64((unsigned long)inode, inode->i_ino, inode->i_generation,
-			       &iotrace_fs(trace)->secret);
+	struct iotrace_keyed_file *last = &this_cpu_ptr(iotrace_fs(trace)->cpus)->keyed;
 
-	return key ?: 1;
+	if (last->inode != inode || last->number != inode->i_ino ||
+	    last->generation != inode->i_generation) {
+		*last = (struct iotrace_keyed_file){ inode, inode->i_ino, inode->i_generation };
+		last->key = siphash_3u64((unsigned long)inode, last->number, last->generation,
+					 &iotrace_fs(trace)->secret);
+	}
+	return last->key ?: 1;
 }
 
 static u64 range_key(u64 round, unsigned long block)

@@ -16,6 +16,13 @@ struct iotrace_named_file {
 	u64 id;
 };
 
+/* The inode whose key dirty.c has last worked out. */
+struct iotrace_keyed_file {
+	const void *inode;
+	u64 number, generation;
+	u64 key;
+};
+
 /* What cancel.c has yet to report. */
 struct iotrace_cancel_run {
 	u64 file, bytes;
@@ -25,6 +32,7 @@ struct iotrace_cancel_run {
 /* Written only by its CPU, with interrupts off. */
 struct iotrace_fs_cpu {
 	struct iotrace_named_file named_files[128];
+	struct iotrace_keyed_file keyed;
 	struct iotrace_cancel_run cancelled;
 	char path[IOTRACE_FILE_PATH_SIZE]; /* path.c's scratch */
 };

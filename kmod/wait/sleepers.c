@@ -98,11 +98,6 @@ static bool sleepers_copy(struct iotrace_trace *trace, u32 at, u64 before_ns,
 	bool is_asleep;
 	pid_t tid;
 
-	if (!(at % 4096))
-		cond_resched();
-	if (!READ_ONCE(sleepers->keys[at]) ||
-	    !iotrace_slot_is_needed(iotrace_cache_slot(sleepers, at)))
-		return false;
 	tid = iotrace_cache_copy(sleepers, at, sleeper, sizeof(*sleeper));
 	if (!tid || sleeper->sleep.call_ns > before_ns)
 		return false;
@@ -121,7 +116,7 @@ static bool sleepers_next(struct iotrace_trace *trace, u64 age_ns, u32 *at, void
 	struct iotrace_sleeper *sleeper = container_of(sleep, struct iotrace_sleeper, sleep);
 	u64 now = trace->stop_ns ?: ktime_get_ns();
 
-	for (; *at < iotrace_cache_count(&iotrace_wait(trace)->sleepers); ++*at) {
+	iotrace_cache_for_each_needed(&iotrace_wait(trace)->sleepers, *at) {
 		if (!sleepers_copy(trace, *at, now - min(now, age_ns), sleeper))
 			continue;
 		sleep->rec = (struct iotrace_rec){ IOTRACE_REC_SLEEP, sizeof(*sleep), U32_MAX,

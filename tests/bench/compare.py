@@ -158,9 +158,11 @@ def measure(rows, count, keep):
             path_of(name).write_text(json.dumps(ON_HOST[name]()) + "\n")
 
 
-def figure(row, result):
-    scale = SCALES.get(row.unit, 1e6)
-    return round(result[row.key] / scale, None if row.unit in ("instr", "IOPS") else 1)
+def figure(row, result, exact=False):
+    value = result[row.key] / SCALES.get(row.unit, 1e6)
+    if row.unit in ("instr", "IOPS"):
+        return round(value)
+    return value if exact else round(value, 1)
 
 
 def miscount(result):
@@ -172,7 +174,7 @@ def miscount(result):
 def cells(row):
     ours = json.loads(path_of(row.ours).read_text())
     theirs = json.loads(path_of(row.theirs).read_text()) if row.theirs else {}
-    score = ours[row.key] / theirs[row.key] if theirs else figure(row, ours)
+    score = ours[row.key] / theirs[row.key] if theirs else figure(row, ours, exact=True)
     notes = [] if row.target is None else ["met" if score <= row.target else "MISSED"]
     if miscount(ours):
         notes = [f"VOID: iotrace {miscount(ours)}"]

@@ -8,7 +8,7 @@ from common import Case, run
 
 FOLDER = tap.TOP / "tests/ordering"
 SOURCES = ("block/inflight.[ch]", "core/buffer.[ch]", "core/cache.[ch]", "core/clock.h",
-           "core/table.h", "core/task_table.[ch]")
+           "core/table.h", "core/task_table.[ch]", "core/words.h")
 WEAKER = ((r"smp_store_release\(", "WRITE_ONCE(*"), (r"smp_load_acquire\(", "READ_ONCE(*"),
           (r"smp_r?mb\(\);", ""), (r"cmpxchg\(", "cmpxchg_relaxed("))
 

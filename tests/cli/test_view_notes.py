@@ -168,7 +168,7 @@ class Notes(ViewCase):
         path.write_bytes(b"\xef\xbb\xbf" + saved.replace(b"\n", b" \r\n") +
                          b"# a comment\r\n+1.5 caf\xe9\r\n+2s by an editor")
         terminal.shows("by an editor")
-        terminal.keys("o", "e").enter("!").shows("by an editor!")
+        terminal.keys("o", "e").enter("!").is_on("by an editor!")
         self.assertEqual([text for _, _, text in self.notes()], ["mine", "by an editor!"])
         self.assertIn(b"# a comment\n+1.5 caf\xe9\n", path.read_bytes())
         self.assertIn("notes:4: skipped", self.tool("replay", "night.iot").stderr)

@@ -47,6 +47,7 @@ extern _Thread_local unsigned int this_cpu;
 #define smp_rmb()	      __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define cmpxchg(to, old, new) __sync_val_compare_and_swap(to, old, new)
 #define cpu_relax()	      sched_yield()
+#define cond_resched()	      sched_yield()
 
 typedef int atomic_t;
 #define atomic_read(to)	      READ_ONCE(*(to))
@@ -70,6 +71,8 @@ void AnnotateIgnoreWritesEnd(const char *file, int line);
 #define IS_ENABLED(...)			    0
 #define in_nmi()			    false
 #define min(a, b)			    ((a) < (b) ? (a) : (b))
+#define max(a, b)			    ((a) > (b) ? (a) : (b))
+#define round_down(value, unit)		    ((value) / (unit) * (unit))
 #define min_t(type, a, b)		    min((type)(a), (type)(b))
 #define DIV_ROUND_UP(a, b)		    (((a) + (b)-1) / (b))
 #define SZ_4K				    4096

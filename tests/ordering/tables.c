@@ -45,7 +45,7 @@ static void use_inflight(struct iotrace_inflight_entry **held, const void *key, 
 
 static void list_inflight(u32 index)
 {
-	struct iotrace_inflight_entry copy, *entry = iotrace_inflight_peek(&inflight, index);
+	struct iotrace_inflight_entry copy, *entry = iotrace_inflight_next(&inflight, &index);
 
 	if (!entry || !iotrace_inflight_copy(&copy, entry))
 		return;
