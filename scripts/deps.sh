@@ -57,6 +57,8 @@ declare -A stand_ins=(
 	[chromium]=chromium-browser [openjdk-17-jdk-headless]=default-jdk-headless
 	[libpython3.11]=gdb
 )
+# What serves as well, and in Ubuntu 22.04 and Debian 11 cannot be installed beside the package.
+declare -A rivals=([pkgconf]=pkg-config)
 
 manager=
 if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
@@ -88,7 +90,8 @@ package_for() {
 
 present() {
 	if [ "$manager" = apt ]; then
-		is_installed "$1" || is_installed "$(package_for "$1")"
+		is_installed "$1" || is_installed "$(package_for "$1")" ||
+			{ [ -n "${rivals[$1]:-}" ] && is_installed "${rivals[$1]}"; }
 	elif [ "$manager" = dnf ]; then
 		rpm -q --quiet --whatprovides "$(package_for "$1")"
 	elif [[ $2 == *.h ]]; then
@@ -128,5 +131,5 @@ if [ "$manager" = dnf ]; then
 		die "dnf did not install them; on RHEL and its rebuilds, first enable CRB and EPEL"
 else
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-		install -y --no-install-recommends "${missing[@]}" >/dev/null
+		install -y --no-remove --no-install-recommends "${missing[@]}" >/dev/null
 fi

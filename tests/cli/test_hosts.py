@@ -6,10 +6,11 @@ import shutil
 import tap
 from common import Case, run
 
-# Each has nothing installed, and notes what it is asked to install.
+# Each has nothing installed but apt's pkg-config, and notes what it is asked to install.
 STAND_INS = {
     "dnf": 'echo "$@" >"${0%/*}/asked"', "rpm": "exit 1", "id": "echo 0",
-    "apt-get": 'echo "$@" >"${0%/*}/asked"', "dpkg-query": "exit 1",
+    "apt-get": 'echo "$@" >"${0%/*}/asked"',
+    "dpkg-query": '[ "$4" = pkg-config ] && echo installed',
     "apt-cache": '[ "$2" = dh-dkms ] || [ "$2" = uftrace ] || exec seq 99999'}
 
 
@@ -32,6 +33,10 @@ class Dependencies(Case):
     def test_an_ubuntu_that_has_no_dh_dkms(self):
         self.deps(["apt-get", "apt-cache", "dpkg-query"], "deb")
         self.assertEqual({"dkms", "dh-dkms", "debhelper"} & self.asked(), {"dkms", "debhelper"})
+
+    def test_an_installed_pkg_config_is_not_replaced(self):
+        self.deps(["apt-get", "apt-cache", "dpkg-query"], "build")
+        self.assertEqual({"gcc", "pkgconf", "--no-remove"} & self.asked(), {"gcc", "--no-remove"})
 
     def test_a_release_that_lacks_one_judge_gets_the_rest(self):
         done = self.deps(["apt-get", "apt-cache", "dpkg-query"], "build", "test")
