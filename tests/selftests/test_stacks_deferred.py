@@ -111,7 +111,8 @@ class Deferred(Case):
         other = self.spawn("sh", "-c", 'read go && exec "$@"', "sh", "dd", "if=/dev/zero",
                            f"of={self.path}", f"bs={PAGE}", "seek=1", "count=1",
                            "conv=notrunc", "status=none", stdin=subprocess.PIPE)
-        self.write("save_row")
+        # Only blocks that touch share an I/O, and a page may have several.
+        run(DEFERRER, self.path, "save_row", PAGE // BLOCK - 1)
         other.communicate(b"\n")
         self.sync()
         trace.stop()
@@ -170,7 +171,8 @@ class Deferred(Case):
     def test_lua(self):
         self.mount()
         script = self.file()
-        script.write_text(f'local file = io.open("{self.path}", "r+")\n'
+        script.write_text(f'local file = io.open("{self.path}", "r+") '
+                          f'file:seek("set", {PAGE - 1})\n'
                           'coroutine.wrap(function() file:write("x")\nfile:flush()\n'
                           'print(coroutine.running()) end)()')
         trace = self.trace("-d", self.disk, "--lua-stack")
