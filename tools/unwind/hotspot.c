@@ -173,6 +173,9 @@ static enum step hotspot_step_interpreted(struct hotspot *hotspot, struct unwind
 	if (!(site ? lines_append(lines, site->text, site->len) :
 		     lines_append(lines, INTERPRETED_FRAME, strlen(INTERPRETED_FRAME))))
 		return STEP_TOO_DEEP;
+	/* On arm64 a frame may lie in the room that an interpreted caller has not used. */
+	if (stack_cpu.link_register)
+		caller_sp = max_u64(caller_sp, frame + FRAME_RECORD_SIZE);
 	/* The interpreter may have made room on top of a compiled caller's frame. */
 	return unwinding_return(state, frame, caller_sp);
 }

@@ -160,6 +160,32 @@ void rules_of_signal(struct rules *rules, struct rule_op *ops)
 	}
 }
 
+/* Whether a register is saved at a fixed @offset from the frame's address. */
+static bool saved_at(const struct rules *rules, const struct rule_op *ops, u8 number, u64 *offset)
+{
+	const struct rule *rule = &rules->registers[number];
+
+	if (rule->count != 2 || rule->first + 2 > rules->nr_ops ||
+	    ops[rule->first].code != DW_OP_call_frame_cfa ||
+	    ops[rule->first + 1].code != DW_OP_plus_uconst)
+		return false;
+	*offset = ops[rule->first + 1].operands[0];
+	return true;
+}
+
+/* Corrects a frame's @address that is too low, by where the rules put its frame record. */
+static u64 address_by_record(const struct rules *rules, const struct rule_op *ops,
+			     const struct unwinding *state, u64 address)
+{
+	u64 record, link, found;
+
+	if (!saved_at(rules, ops, stack_cpu.frame_pointer, &record) ||
+	    !saved_at(rules, ops, rules->return_register, &link) || link != record + sizeof(u64))
+		return address;
+	found = state->registers[stack_cpu.frame_pointer] - record;
+	return found - address <= FRAME_SIZE_MAX ? found : address;
+}
+
 enum step rules_step(const struct rules *rules, const struct rule_op *ops, struct unwinding *state)
 {
 	u8 sp = cpu.stack_register, pc = stack_cpu.program_counter;
@@ -173,6 +199,9 @@ enum step rules_step(const struct rules *rules, const struct rule_op *ops, struc
 	machine.frame_address = evaluate(&machine, rules, ops, &rules->frame_address);
 	if (machine.outcome)
 		return machine.outcome;
+	if (state->stack_pointer_may_be_low)
+		machine.frame_address = address_by_record(rules, ops, state, machine.frame_address);
+	caller.stack_pointer_may_be_low = false;
 	caller.registers[sp] = machine.frame_address;
 	caller.known = (state->known & stack_cpu.preserved) | 1ULL << sp;
 
@@ -212,15 +241,20 @@ enum step unwinding_return(struct unwinding *state, u64 record, u64 caller_sp)
 	state->registers[fp] = caller_fp;
 	state->registers[pc] = caller_pc & state->code_mask;
 	state->known = 1ULL << sp | 1ULL << fp | 1ULL << pc;
+	state->stack_pointer_may_be_low = false;
 	return STEP_DONE;
 }
 
 enum step unwinding_follow_pointer(struct unwinding *state)
 {
 	u64 record = state->registers[stack_cpu.frame_pointer];
+	enum step step;
 
 	if (!(state->known & 1ULL << stack_cpu.frame_pointer) || record % sizeof(u64) ||
 	    record - state->registers[cpu.stack_register] > FRAME_SIZE_MAX)
 		return STEP_NO_POINTER;
-	return unwinding_return(state, record, record + FRAME_RECORD_SIZE);
+	step = unwinding_return(state, record, record + FRAME_RECORD_SIZE);
+	/* Where a call pushes its return address, the record is always at the top. */
+	state->stack_pointer_may_be_low = stack_cpu.link_register;
+	return step;
 }

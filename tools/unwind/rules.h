@@ -41,6 +41,8 @@ struct unwinding {
 	struct stack_copy first;
 	const struct stack_copy *parts; /* the rest of the stack, by address */
 	size_t nr_parts;
+	/* It was guessed from a frame record, which need not be at the top of its frame. */
+	bool stack_pointer_may_be_low;
 };
 
 enum step {

@@ -8,6 +8,14 @@
 /* Without the length that comes first. */
 #define RANGES_HEADER_SIZE 8
 
+/* DWARF 5's DW_SECT_ constants, which the dwarf.h of older elfutils lacks. */
+enum {
+	COLUMN_INFO = 1,
+	COLUMN_ABBREV = 3,
+	COLUMN_STR_OFFSETS = 6,
+	COLUMN_RNGLISTS = 8,
+};
+
 /* DWARF 4 has these as GNU's extensions. */
 static Dwarf_Attribute *either(Dwarf_Die *die, int name, int old_name, Dwarf_Attribute *space)
 {
@@ -24,10 +32,10 @@ const char *split_name(Dwarf_Die *skeleton)
 static bool narrow_section(Elf *elf, u32 kind, u64 offset, u64 size)
 {
 	static const char *const names[] = {
-		[DW_SECT_INFO] = ".debug_info.dwo",
-		[DW_SECT_ABBREV] = ".debug_abbrev.dwo",
-		[DW_SECT_STR_OFFSETS] = ".debug_str_offsets.dwo",
-		[DW_SECT_RNGLISTS] = ".debug_rnglists.dwo",
+		[COLUMN_INFO] = ".debug_info.dwo",
+		[COLUMN_ABBREV] = ".debug_abbrev.dwo",
+		[COLUMN_STR_OFFSETS] = ".debug_str_offsets.dwo",
+		[COLUMN_RNGLISTS] = ".debug_rnglists.dwo",
 	};
 	Elf_Data *data = kind < ARRAY_SIZE(names) && names[kind] ? section_data(elf, names[kind]) :
 								   NULL;
