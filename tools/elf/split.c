@@ -9,6 +9,15 @@
 /* Without the length that comes first. */
 #define LISTS_HEADER_SIZE 8
 
+/* DWARF 5's DW_SECT_ constants, which the dwarf.h of older elfutils lacks. */
+enum {
+	COLUMN_INFO = 1,
+	COLUMN_ABBREV = 3,
+	COLUMN_LOCLISTS = 5,
+	COLUMN_STR_OFFSETS = 6,
+	COLUMN_RNGLISTS = 8,
+};
+
 /* DWARF 4 has these as GNU's extensions. */
 static Dwarf_Attribute *either(Dwarf_Die *die, int name, int old_name, Dwarf_Attribute *space)
 {
@@ -34,11 +43,11 @@ void split_path_init(struct split_path *path, Dwarf_Die *skeleton)
 static bool narrow_section(Elf *elf, u32 kind, u64 offset, u64 size)
 {
 	static const char *const names[] = {
-		[DW_SECT_INFO] = ".debug_info.dwo",
-		[DW_SECT_ABBREV] = ".debug_abbrev.dwo",
-		[DW_SECT_LOCLISTS] = ".debug_loclists.dwo",
-		[DW_SECT_STR_OFFSETS] = ".debug_str_offsets.dwo",
-		[DW_SECT_RNGLISTS] = ".debug_rnglists.dwo",
+		[COLUMN_INFO] = ".debug_info.dwo",
+		[COLUMN_ABBREV] = ".debug_abbrev.dwo",
+		[COLUMN_LOCLISTS] = ".debug_loclists.dwo",
+		[COLUMN_STR_OFFSETS] = ".debug_str_offsets.dwo",
+		[COLUMN_RNGLISTS] = ".debug_rnglists.dwo",
 	};
 	Elf_Data *data = kind < ARRAY_SIZE(names) && names[kind] ? section_data(elf, names[kind]) :
 								   NULL;
