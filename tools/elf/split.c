@@ -52,7 +52,7 @@ static bool narrow_section(Elf *elf, u32 kind, u64 offset, u64 size)
 	Elf_Data *data = kind < ARRAY_SIZE(names) && names[kind] ? section_data(elf, names[kind]) :
 								   NULL;
 
-	if (!data && kind == DW_SECT_LOCLISTS)
+	if (!data && kind == COLUMN_LOCLISTS)
 		data = section_data(elf, ".debug_loc.dwo");
 	if (!data)
 		return true;
