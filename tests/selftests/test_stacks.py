@@ -204,6 +204,22 @@ class Stacks(Case):
             self.assertWhole(stack, "td_io_queue")
 
     @tap.long
+    def test_none_is_lost_while_debug_data_is_read(self):
+        trace = self.start("--strict", "--buffer-size", "1M")
+        self.call("plain", 1)
+        children = Path(f"/proc/{trace.process.pid}/task/{trace.process.pid}/children")
+        wait_for(children.read_text, "the worker")
+        worker = int(children.read_text())
+        os.kill(worker, signal.SIGSTOP)
+        run("taskset", 1, "fio", "--name=job", f"--filename={self.disk.path}", "--direct=1",
+            "--rw=randread", "--norandommap", "--number_ios=8000", "--io_size=1G")
+        os.kill(worker, signal.SIGCONT)
+        rows = trace.stop().where(comm="fio")
+        self.assertEqual(len(rows), 8000)
+        for stack in {tuple(row["stack"]) for row in rows}:
+            self.assertWhole(stack, "td_io_queue")
+
+    @tap.long
     def test_only_its_own_stack_is_copied_of_a_goroutine(self):
         trace = self.start("--buffer-size", "1M", "--strict")
         with not_looking(trace):

@@ -239,6 +239,32 @@ TEST(a_delta_that_is_short_or_has_no_base_is_dropped)
 	EXPECT_EQ(0, seen.count);
 }
 
+#define FLOOD 2000
+
+/* At its first record it writes far more than a pipe holds, and so waits for another reader. */
+static int take_and_flood(void *data, const struct iotrace_rec *rec)
+{
+	for (u64 i = 0; !seen.count && i < FLOOD; i++)
+		seen.garbled |= !feed(i % 2, 1000, 2 + i);
+	return take(data, rec);
+}
+
+TEST(buffers_are_emptied_while_their_reader_is_held_up)
+{
+	ASSERT_EQ(0, add_lanes(2));
+	ASSERT_EQ(0, fcntl(feeds[0], F_SETFL, 0) | fcntl(feeds[1], F_SETFL, 0));
+	ASSERT_EQ(0, overflow_start(&merge.overflow));
+	ASSERT_TRUE(feed(0, 16, 1));
+	overflow_set_busy(&merge.overflow, true);
+	ASSERT_EQ(0, merge_drain(&merge, 2, take_and_flood, NULL));
+	ASSERT_EQ(0, drain(UINT64_MAX));
+	EXPECT_EQ(1 + FLOOD, seen.count);
+	EXPECT_FALSE(seen.disordered);
+	EXPECT_FALSE(seen.garbled);
+	EXPECT_EQ(0, merge.overflow.bytes);
+	merge_deinit(&merge);
+}
+
 TEST(a_failing_sink_stops_it)
 {
 	ASSERT_EQ(0, add_lanes(1));

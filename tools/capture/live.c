@@ -82,7 +82,7 @@ static int live_follow_code(struct live *live)
 	if (!tasks_are_the_hosts())
 		return fail(
 			"--stack cannot see the host's processes from this PID namespace; run iotracectl in the host's");
-	return unwinder_create(&live->resolver.unwinder);
+	return unwinder_create(&live->resolver.unwinder) ?: overflow_start(&live->merge.overflow);
 }
 
 static bool live_has_waits(const struct live *live)
@@ -403,7 +403,7 @@ static int live_drain(struct live *live, u64 *watermark, bool stopped)
 		       lookahead_release(&live->lookahead, stopped ? UINT64_MAX : *watermark);
 }
 
-int live_pump(struct live *live)
+static int live_catch_up(struct live *live)
 {
 	struct trace_sync sync = { .on_loss = live_note_loss, .data = live };
 	bool stepped = wall_watch_look(&live->wall);
@@ -444,6 +444,16 @@ int live_pump(struct live *live)
 		live_leave_outcome(live, ENDED_UNKNOWN);
 	}
 	return stream_tick(stream, live->watermark);
+}
+
+int live_pump(struct live *live)
+{
+	int err;
+
+	overflow_set_busy(&live->merge.overflow, true);
+	err = live_catch_up(live);
+	overflow_set_busy(&live->merge.overflow, false);
+	return err;
 }
 
 int live_stop(struct live *live)

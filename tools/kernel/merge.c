@@ -21,13 +21,13 @@ int merge_add(struct merge *merge, u32 cpu, int fd)
 
 	merge->lanes = lanes ?: merge->lanes;
 	merge->tree = tree ?: merge->tree;
-	if (!lanes || !tree || !data) {
+	if (!lanes || !tree || !data || overflow_add(&merge->overflow, fd)) {
 		free(data);
 		close(fd);
 		return fail_memory();
 	}
 	lanes[merge->count++] = (struct lane){
-		.fd = fd, .cpu = cpu, .data = data, .start = data, .end = data, .size = LANE_SIZE
+		.cpu = cpu, .data = data, .start = data, .end = data, .size = LANE_SIZE
 	};
 	return 0;
 }
@@ -42,10 +42,9 @@ bool merge_has(const struct merge *merge, u32 cpu)
 
 void merge_deinit(struct merge *merge)
 {
-	for (size_t i = 0; i < merge->count; i++) {
-		close(merge->lanes[i].fd);
+	for (size_t i = 0; i < merge->count; i++)
 		free(merge->lanes[i].data);
-	}
+	overflow_deinit(&merge->overflow);
 	free(merge->lanes);
 	free(merge->tree);
 	*merge = (struct merge){ 0 };
@@ -57,7 +56,7 @@ static const struct iotrace_rec *lane_record(const struct lane *lane)
 }
 
 /* Returns 1 if it read more, 0 if there is none yet, or an error. */
-static int lane_read(struct lane *lane)
+static int lane_read(struct merge *merge, struct lane *lane)
 {
 	size_t has = lane->end - lane->start;
 	ssize_t got;
@@ -73,9 +72,7 @@ static int lane_read(struct lane *lane)
 	}
 	lane->start = lane->data;
 	lane->end = lane->data + has;
-	do
-		got = read(lane->fd, lane->end, lane->size - has);
-	while (got < 0 && errno == EINTR);
+	got = overflow_read(&merge->overflow, lane - merge->lanes, lane->end, lane->size - has);
 	if (got < 0)
 		return errno == EAGAIN ? 0 :
 					 fail("cannot read the buffer of CPU %u: %m", lane->cpu);
@@ -92,7 +89,7 @@ static bool lane_has_record(const struct lane *lane)
 }
 
 /* Returns 1 if the lane now begins with a whole record, 0 if there is none yet, or an error. */
-static noinline int lane_fill(struct lane *lane)
+static noinline int lane_fill(struct merge *merge, struct lane *lane)
 {
 	int ret = 1;
 
@@ -101,7 +98,7 @@ static noinline int lane_fill(struct lane *lane)
 		    !record_size_is_valid(lane_record(lane)))
 			return fail("the buffer of CPU %u holds something that is not a record",
 				    lane->cpu);
-		ret = lane_read(lane);
+		ret = lane_read(merge, lane);
 	}
 	return ret;
 }
@@ -142,7 +139,7 @@ int merge_drain(struct merge *merge, u64 watermark,
 	if (!count)
 		return 0;
 	for (size_t i = 0; i < count; i++) {
-		ret = lane_fill(&merge->lanes[i]);
+		ret = lane_fill(merge, &merge->lanes[i]);
 		if (ret < 0)
 			return ret;
 		merge->tree[count + i] =
@@ -160,7 +157,7 @@ int merge_drain(struct merge *merge, u64 watermark,
 			rec = io_delta_apply(&lane->bases, rec);
 		ret = likely(rec && record_is_valid(rec)) ? put(data, rec) : 0;
 		if (likely(!ret))
-			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(lane);
+			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(merge, lane);
 		if (unlikely(ret < 0))
 			return ret;
 		first.time_ns = likely(ret) ? lane_record(lane)->time_ns : UINT64_MAX;

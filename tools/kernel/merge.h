@@ -7,9 +7,9 @@
 #define KERNEL_MERGE_H
 
 #include "kernel/io_delta.h"
+#include "kernel/overflow.h"
 
 struct lane {
-	int fd;
 	u32 cpu;
 	char *data;
 	char *start, *end; /* of what is unread in data */
@@ -27,6 +27,7 @@ struct merge {
 	struct lane *lanes;
 	struct entrant *tree; /* room for two for each lane */
 	size_t count;
+	struct overflow overflow; /* has the buffers, in the order of the lanes */
 };
 
 /* Takes over @fd, also if it fails. Reading @fd must never block. */
@@ -34,7 +35,10 @@ int merge_add(struct merge *merge, u32 cpu, int fd);
 bool merge_has(const struct merge *merge, u32 cpu);
 void merge_deinit(struct merge *merge);
 
-/* Passes each valid record from before @watermark to @put, in order, until @put fails. A delta goes as its I/O. */
+/*
+ * Passes each valid record from before @watermark to @put, in order, until @put fails. A delta
+ * goes as the I/O that it stands for.
+ */
 int merge_drain(struct merge *merge, u64 watermark,
 		int (*put)(void *data, const struct iotrace_rec *rec), void *data);
 
