@@ -138,13 +138,13 @@ class Recording(Case):
     def test_full_disk(self):
         disk, small = null_blk(self), self.file()
         small.mkdir()
-        run("mount", "-t", "tmpfs", "-o", "size=64k", "small", small)
+        run("mount", "-t", "tmpfs", "-o", "size=16k", "small", small)
         self.addCleanup(run, "umount", small)
         for engine in ENGINES:
             tool = self.spawn(IOTRACECTL, "start", "-d", disk, "--hook", engine, "-w", small / "a",
                               stderr=subprocess.PIPE, text=True)
             tool.stderr.readline()
-            disk.read(2000)
+            disk.read(4000)
             self.assertRegex(tool.communicate(timeout=PATIENCE)[1], r"^[^\n]*No space left.*\n$")
             self.assertEqual(tool.returncode, 1)
             rows = replay(small / "a").rows
