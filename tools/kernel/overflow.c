@@ -40,7 +40,7 @@ static bool queue_fill(struct overflow *overflow, struct overflow_queue *queue)
 	struct block *last = queue->blocks ? queue->blocks->prev : NULL, *block = last;
 	ssize_t got;
 
-	if (!last || last->end == BLOCK_SIZE) {
+	if (!queue->blocks || last->end == BLOCK_SIZE) {
 		block = overflow->bytes < OVERFLOW_MAX ? malloc(sizeof(*block)) : NULL;
 		if (!block)
 			return false;
