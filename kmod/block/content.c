@@ -534,3 +534,39 @@ void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_ori
 	origin->load.part.owner = iotrace_owner_self(trace, bio);
 	content_find_file(trace, origin, bio, false);
 }
+
+static __always_inline void content_tell(const struct iotrace_bio_origin *origin,
+					 struct iotrace_detail *detail)
+{
+	detail->file = origin->load.part.file;
+	detail->content = origin->load.part.content;
+	if (origin->has_offset) {
+		detail->offset = origin->offset;
+		detail->flags = IOTRACE_DETAIL_OFFSET;
+	}
+}
+
+static noinline void content_locate_cached(struct iotrace_trace *trace, struct bio *bio,
+					   struct iotrace_detail *detail)
+{
+	struct iotrace_bio_origin origin = {};
+
+	content_inspect(trace, &origin, bio, true);
+	content_tell(&origin, detail);
+}
+
+void iotrace_content_locate(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+			    struct iotrace_detail *detail)
+{
+	struct iotrace_bio_origin origin = { .load.part.owner = owner };
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (op_is_write(bio_op(bio)) || !content_moves(bio, page_folio(bio_page(bio)))) {
+		content_find_file(trace, &origin, bio, false);
+		content_tell(&origin, detail);
+	} else {
+		content_locate_cached(trace, bio, detail);
+	}
+	local_irq_restore(flags);
+}

@@ -19,6 +19,10 @@ void iotrace_content_inspect(struct iotrace_trace *trace, struct iotrace_bio_ori
 void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, u64 offset,
 			      u32 plain, struct page *first, u32 bytes);
 
+/* For a plain I/O of @owner, the current thread: fills in its file. It turns interrupts off itself. */
+void iotrace_content_locate(struct iotrace_trace *trace, struct bio *bio, u32 owner,
+			    struct iotrace_detail *detail);
+
 /* Between these two, which turn interrupts off, the task submits direct I/O for @extent. */
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,
 				  const struct iomap *extent);

@@ -160,6 +160,9 @@ static int engine_attach_origins(struct iotrace_trace *trace)
 		err = iotrace_hooks_attach(hooks, trace, iotrace_origin_issue_points);
 	err = err ?: iotrace_hooks_attach(hooks, trace, iotrace_origin_points);
 	WRITE_ONCE(iotrace_block(trace)->engine.follows_bios, !err);
+	iotrace_block(trace)->engine.has_plain =
+		!err && iotrace_block(trace)->engine.kind == IOTRACE_ENGINE_TRACEPOINT &&
+		!IOTRACE_RQ_NAMES_DISK && !IOTRACE_CHAINS_END_UNTRACED;
 	err = err ?: engine_attach_moment(trace, &throttle);
 	iotrace_block(trace)->engine.sees_throttle = !err;
 	if (err == -ENOMEM)

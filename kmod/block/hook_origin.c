@@ -11,6 +11,7 @@
 
 #include "block/charge.h"
 #include "block/hook_points.h"
+#include "block/plain.h"
 #include "block/request.h"
 #include "block/source.h"
 #include "core/filter.h"
@@ -34,11 +35,13 @@ static int origin_throttle(struct kprobe *kprobe, struct pt_regs *regs)
 
 static void origin_split(void *trace, IOTRACE_SPLIT)
 {
+	iotrace_plain_leave(trace, bio->bi_private);
 	iotrace_origin_split(trace, bio);
 }
 
 static void origin_merge(void *trace, IOTRACE_BIO_MERGE)
 {
+	iotrace_plain_leave(trace, bio);
 	iotrace_origin_begun(trace, bio);
 }
 
@@ -100,6 +103,8 @@ void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq)
 	struct gendisk *disk;
 	unsigned long flags;
 
+	if (likely(!iotrace_rq_is_handed_down(rq)))
+		return;
 	flags = iotrace_irq_save(trace);
 	disk = iotrace_rq_disk(rq);
 	if (disk && iotrace_trace_is_running(trace) && !blk_rq_is_passthrough(rq) &&
@@ -110,8 +115,7 @@ void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq)
 
 static void origin_issue(void *trace, IOTRACE_RQ_EVENT)
 {
-	if (unlikely(iotrace_rq_is_handed_down(rq)))
-		iotrace_origin_hand_down(trace, rq);
+	iotrace_origin_hand_down(trace, rq);
 }
 
 static_assert(__same_type(&iov_iter_bvec, void (*)(struct iov_iter *, unsigned int,

@@ -10,18 +10,33 @@
 #include "block/engine.h"
 #include "block/hook_points.h"
 #include "block/pairing.h"
+#include "block/plain.h"
 #include "block/request.h"
 #include "block/stacked.h"
 #include "compat/block.h"
 
 static void tracepoint_io_start(void *trace, struct request *rq)
 {
-	iotrace_block_start(trace, rq);
+	struct gendisk *disk;
+
+	rcu_read_lock_sched_notrace();
+	disk = iotrace_block_disk(trace, rq);
+	if (disk && unlikely(!iotrace_plain_start(trace, rq->bio))) {
+		iotrace_plain_leave(trace, rq->bio);
+		__iotrace_block_start(trace, rq, disk);
+	}
+	rcu_read_unlock_sched_notrace();
 }
 
 static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
 {
-	iotrace_block_start_bio(trace, bio);
+	rcu_read_lock_sched_notrace();
+	if (iotrace_block_sift(trace, iotrace_bio_disk(bio)) &&
+	    unlikely(!iotrace_plain_start(trace, bio))) {
+		iotrace_plain_leave(trace, bio);
+		iotrace_block_start_bio(trace, bio);
+	}
+	rcu_read_unlock_sched_notrace();
 }
 
 static void tracepoint_rq_merge(void *trace, IOTRACE_RQ_EVENT)
@@ -37,9 +52,19 @@ static bool has_origins(const struct iotrace_trace *trace)
 /* A second handler on a tracepoint would cost each call a loop, so these two also serve bios. */
 static void tracepoint_rq_issue(void *trace, IOTRACE_RQ_EVENT)
 {
-	iotrace_block_issue(trace, rq);
-	if (has_origins(trace) && unlikely(iotrace_rq_is_handed_down(rq)))
-		iotrace_origin_hand_down(trace, rq);
+	struct gendisk *disk;
+
+	rcu_read_lock_sched_notrace();
+	disk = iotrace_block_disk(trace, rq);
+	if (!disk || unlikely(!iotrace_plain_issue(trace, rq))) {
+		if (disk) {
+			iotrace_plain_leave_request(trace, rq);
+			__iotrace_block_issue(trace, rq, disk);
+		}
+		if (has_origins(trace))
+			iotrace_origin_hand_down(trace, rq);
+	}
+	rcu_read_unlock_sched_notrace();
 }
 
 static __always_inline void tracepoint_end_bios(struct iotrace_trace *trace, struct request *rq,
@@ -52,11 +77,29 @@ static __always_inline void tracepoint_end_bios(struct iotrace_trace *trace, str
 		iotrace_origin_end_request(trace, rq, bytes);
 }
 
+/* @disk is NULL if it is not traced. */
+static noinline void tracepoint_complete_other(struct iotrace_trace *trace, struct request *rq,
+					       blk_status_t status, unsigned int bytes,
+					       struct gendisk *disk)
+{
+	if (disk) {
+		/* After an issue, any other bio that was plain has been taken over. */
+		if (rq->bio == rq->biotail || !blk_mq_request_started(rq))
+			iotrace_plain_leave_request(trace, rq);
+		__iotrace_block_complete(trace, rq, status, bytes, disk);
+	}
+	tracepoint_end_bios(trace, rq, status, bytes, disk);
+}
+
 static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
 {
-	bool may_be_traced = iotrace_block_complete(trace, rq, iotrace_rq_status(error), bytes);
+	struct gendisk *disk;
 
-	tracepoint_end_bios(trace, rq, iotrace_rq_status(error), bytes, may_be_traced);
+	rcu_read_lock_sched_notrace();
+	disk = iotrace_block_disk(trace, rq);
+	if (!disk || unlikely(error || !iotrace_plain_complete(trace, rq, bytes, disk)))
+		tracepoint_complete_other(trace, rq, iotrace_rq_status(error), bytes, disk);
+	rcu_read_unlock_sched_notrace();
 }
 
 /*
@@ -74,6 +117,8 @@ static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 
 static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
 {
+	if (likely(iotrace_plain_queue(trace, bio)))
+		return;
 	if (has_origins(trace))
 		iotrace_origin_submit(trace, bio, IOTRACE_BIO_QUEUED);
 	iotrace_stacked_start(trace, bio);
@@ -88,8 +133,10 @@ static void tracepoint_bio_complete(void *trace, struct request_queue *queue, st
 		return;
 	iotrace_stacked_end(trace, bio);
 	/* It has failed before it got a request. */
-	if (queue_is_mq(queue) && has_origins(trace))
+	if (queue_is_mq(queue) && has_origins(trace)) {
+		iotrace_plain_fail(trace, bio);
 		iotrace_origin_fail(trace, bio);
+	}
 }
 
 /*

@@ -27,6 +27,14 @@
 enum iotrace_key_kind {
 	IOTRACE_KEY_REQUEST, /* a request, or the bio for which one was made */
 	IOTRACE_KEY_STACKED, /* a bio for a device without requests */
+	IOTRACE_KEY_PLAIN,   /* the bio of a plain I/O */
+};
+
+enum iotrace_plain_stage {
+	IOTRACE_PLAIN_NOT,
+	IOTRACE_PLAIN_QUEUED, /* it has no request yet, and its start is that of its bio */
+	IOTRACE_PLAIN_STARTED,
+	IOTRACE_PLAIN_ISSUED,
 };
 
 static inline const void *iotrace_key(const void *pointer, enum iotrace_key_kind kind)
@@ -50,15 +58,34 @@ struct iotrace_inflight_entry {
 	bool has_failed; /* its driver says so, though the block layer may not */
 	bool listed;	 /* it is an I/O, and filled in: a listing may read it */
 
+	/* Only of a plain I/O. */
+	u64 self; /* the serial number of the struct iotrace_self that its owner was copied from */
+	u32 opf;
+	u8 stage;
+
 	/* The record to be, so that the end only copies it. A claim clears no further than io. */
 	struct iotrace_rec_io io;
 	struct iotrace_detail detail;
 	struct iotrace_origin origin;
 	u64 list;  /* of its parts, or 0 */
 	u32 owner; /* the row's */
+	union {
+		u32 sleeps;   /* of a plain I/O: how often its owner had slept when it was queued */
+		u32 sequence; /* of a stacked device's I/O: that of the disk */
+	};
 } __aligned(64);
 
 static_assert(sizeof(struct iotrace_inflight_entry) % 64 == 0);
+
+/* The eight bytes of its record from @member on, which begins a word. */
+#define iotrace_inflight_word(entry, member)                                 \
+	({                                                                   \
+		enum {                                                       \
+			at = offsetof(struct iotrace_inflight_entry, member) \
+		};                                                           \
+		BUILD_BUG_ON(at % sizeof(u64));                              \
+		((const u64 *)(entry))[at / sizeof(u64)];                    \
+	})
 
 struct iotrace_inflight_set {
 	unsigned long hints[IOTRACE_INFLIGHT_WAYS]; /* each entry's last key; its holder writes it */
@@ -142,10 +169,10 @@ static __always_inline struct iotrace_inflight_entry *iotrace_inflight_clear(
 }
 
 /*
- * Claims the entry that @ptr had last, or returns NULL. Every claim tries this first,
+ * Claims the entry that @ptr had last, as it was left; or returns NULL. Every claim tries this first,
  * and every other holder changes the hint, so success shows that @ptr has no other entry.
  */
-static __always_inline struct iotrace_inflight_entry *iotrace_inflight_reclaim(
+static __always_inline struct iotrace_inflight_entry *iotrace_inflight_retake(
 	struct iotrace_inflight *inflight, const void *ptr)
 {
 	unsigned long key = (unsigned long)ptr;
@@ -157,13 +184,22 @@ static __always_inline struct iotrace_inflight_entry *iotrace_inflight_reclaim(
 		if (unlikely(READ_ONCE(set->hints[way]) != key || cmpxchg(&entry->key, 0, key)))
 			continue;
 		if (likely(READ_ONCE(set->hints[way]) == key))
-			return iotrace_inflight_clear(entry);
+			return entry;
 		/* Another key came and went between the two looks. */
 		WRITE_ONCE(set->hints[way], 0);
 		/* As in iotrace_inflight_release(). */
 		smp_store_release(&entry->key, 0);
 	}
 	return NULL;
+}
+
+/* The same, and clears it. */
+static __always_inline struct iotrace_inflight_entry *iotrace_inflight_reclaim(
+	struct iotrace_inflight *inflight, const void *ptr)
+{
+	struct iotrace_inflight_entry *entry = iotrace_inflight_retake(inflight, ptr);
+
+	return likely(entry) ? iotrace_inflight_clear(entry) : NULL;
 }
 
 static __always_inline void iotrace_inflight_release(struct iotrace_inflight *inflight,

@@ -86,6 +86,19 @@ static u64 inflight_now(struct iotrace_trace *trace)
 	return trace->stop_ns ?: ktime_get_ns();
 }
 
+/* What a plain I/O has of its submission is still the last one's. */
+static void inflight_show_held(struct iotrace_inflight_entry *copy, u64 now)
+{
+	if (copy->io.start_ns > now)
+		return;
+	copy->origin.held_ns = now - copy->io.start_ns;
+	copy->io.start_ns = now;
+	copy->detail.flags |= IOTRACE_DETAIL_HELD;
+	copy->detail.ticket = 0;
+	copy->detail.deferred = 0;
+	copy->detail.place = 0;
+}
+
 /* The places of the origins follow those of the table. */
 static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 			  struct iotrace_inflight_entry *copy, u64 *now)
@@ -99,6 +112,8 @@ static bool inflight_next(struct iotrace_trace *trace, u64 age_ns, u32 *at,
 		if (!iotrace_inflight_copy(copy, entry))
 			continue;
 		*now = inflight_now(trace);
+		if (copy->stage == IOTRACE_PLAIN_QUEUED)
+			inflight_show_held(copy, *now);
 		held_ns = iotrace_io_held_ns(copy);
 		if (copy->io.start_ns <= *now && held_ns + *now - copy->io.start_ns >= age_ns)
 			return true;

@@ -13,6 +13,7 @@
 
 #include "block/charge.h"
 #include "block/source.h"
+#include "block/tally.h"
 #include "compat/block.h"
 #include "compat/task.h"
 #include "core/clock.h"
@@ -131,26 +132,55 @@ static __always_inline bool iotrace_io_name_disk(struct iotrace_trace *trace,
 	return likely(*named == key) || __iotrace_io_name_disk(ring, disk, named, key);
 }
 
-/* Within a write to @ring. Returns whether there was room for the I/O, and counts it either way. */
+/* Within a write to @ring. Returns whether there was room for the I/O. */
 bool iotrace_io_write(struct iotrace_trace *trace, struct iotrace_ring *ring,
-		      struct iotrace_inflight_entry *entry, struct gendisk *disk);
+		      const struct iotrace_inflight_entry *entry);
 
-/* Writes or counts an I/O that has ended. With @disk, it also names that. */
+/* Likewise, for an I/O that the filters keep. It counts that either way. */
+static __always_inline bool iotrace_io_deliver(struct iotrace_trace *trace,
+					       struct iotrace_ring *ring,
+					       const struct iotrace_inflight_entry *entry,
+					       struct gendisk *disk)
+{
+	if ((!disk || likely(iotrace_io_name_disk(trace, ring, disk))) &&
+	    ((iotrace_block(trace)->tallies &&
+	      iotrace_tally_add(trace, entry, ring->now,
+				disk ? iotrace_disk_sequence(disk) : entry->sequence)) ||
+	     likely(iotrace_io_write(trace, ring, entry)))) {
+		iotrace_count(trace, delivered);
+		return true;
+	}
+	iotrace_count(trace, lost[IOTRACE_LOSS_BUFFER_FULL]);
+	return false;
+}
+
+/*
+ * Writes or counts an I/O that has ended. With @disk, it also names that. @is_plain is a constant,
+ * which spares the tests for what a plain I/O cannot be.
+ */
 static __always_inline void iotrace_io_end(struct iotrace_trace *trace,
 					   struct iotrace_inflight_entry *entry,
-					   struct gendisk *disk)
+					   struct gendisk *disk, bool is_plain)
 {
+	struct iotrace_rec_io *io = &entry->io;
+	bool is_empty = !is_plain && entry->empty, written = false;
 	struct iotrace_ring *ring;
-	bool written = false;
+	u64 submit_ns = io->start_ns;
 
-	if (likely(!entry->empty && entry->filter_result == IOTRACE_KEEP)) {
+	if (likely(!is_empty && entry->filter_result == IOTRACE_KEEP)) {
 		ring = iotrace_ring_begin(trace->buffers);
-		if (iotrace_filter_io(trace, &entry->io, iotrace_io_held_ns(entry), ring->now))
-			written = iotrace_io_write(trace, ring, entry, disk);
+		if (!is_plain) {
+			submit_ns = io->flags & IOTRACE_IO_NO_START ? trace->start_ns : submit_ns;
+			submit_ns -= iotrace_io_held_ns(entry);
+			if (unlikely(!io->issue_ns) && !(io->flags & IOTRACE_IO_NO_ISSUE))
+				io->issue_ns = ring->now;
+		}
+		if (iotrace_filter_io(trace, io, ring->now - submit_ns))
+			written = iotrace_io_deliver(trace, ring, entry, disk);
 		else
 			iotrace_count(trace, filtered);
 		iotrace_ring_end(ring);
-	} else if (!entry->empty) {
+	} else if (!is_empty) {
 		iotrace_io_count_filtered(trace, entry->filter_result);
 	}
 	if (!written && unlikely(trace->config->flags & IOTRACE_F_SUBMITS))

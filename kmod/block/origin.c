@@ -172,7 +172,7 @@ static noinline void origin_place_upper(struct iotrace_trace *trace,
 		WRITE_ONCE(iotrace_block(trace)->has_stacked, true);
 }
 
-/* Notes where @bio is now. */
+/* Notes where @bio is now, but for its sector. */
 static __always_inline void origin_place(struct iotrace_trace *trace,
 					 struct iotrace_bio_origin *origin, struct bio *bio,
 					 enum iotrace_bio_state state)
@@ -180,7 +180,6 @@ static __always_inline void origin_place(struct iotrace_trace *trace,
 	struct gendisk *disk = iotrace_bio_disk(bio);
 
 	origin->state = state;
-	origin->sector = bio->bi_iter.bi_sector;
 	origin->vector = bio->bi_io_vec;
 	origin->dev = disk_devt(disk);
 	origin->opf = bio->bi_opf;
@@ -191,8 +190,7 @@ static __always_inline void origin_place(struct iotrace_trace *trace,
 		origin_place_upper(trace, origin, bio);
 }
 
-/* Keeps a copy of @origin for @bio. */
-static void origin_store(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+void iotrace_origin_keep(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			 struct bio *bio, enum iotrace_bio_state state)
 {
 	int at;
@@ -227,9 +225,10 @@ void iotrace_origin_remap(struct iotrace_trace *trace, struct bio *bio, dev_t fr
 		origin_clear(&origin, bio);
 		origin_inherit(&origin, &upper, skip);
 		/* One that is handed down as it is has been queued once, and will not be again. */
-		origin_store(trace, &origin, bio,
-			     bio_flagged(bio, BIO_TRACE_COMPLETION) ? IOTRACE_BIO_QUEUED :
-								      IOTRACE_BIO_REMAPPED);
+		origin.sector = bio->bi_iter.bi_sector;
+		iotrace_origin_keep(trace, &origin, bio,
+				    bio_flagged(bio, BIO_TRACE_COMPLETION) ? IOTRACE_BIO_QUEUED :
+									     IOTRACE_BIO_REMAPPED);
 	}
 	local_irq_restore(flags);
 }
@@ -270,6 +269,7 @@ static __always_inline void origin_submit(struct iotrace_trace *trace, struct bi
 		   origin->tid != current->pid) {
 		origin->was_throttled = true;
 	}
+	origin->sector = bio->bi_iter.bi_sector;
 	origin_place(trace, origin, bio, state);
 	if (unlikely(origin->is_upper))
 		iotrace_above_add(trace, origin, at);
@@ -283,9 +283,19 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 
 	if (!origin_follows(trace, bio))
 		return;
+	if (state == IOTRACE_BIO_THROTTLED && !READ_ONCE(iotrace_block(trace)->has_throttled))
+		WRITE_ONCE(iotrace_block(trace)->has_throttled, true);
 	flags = iotrace_irq_save(trace);
 	origin_submit(trace, bio, state);
 	iotrace_irq_restore(trace, flags);
+}
+
+bool iotrace_origin_is_throttled(struct iotrace_trace *trace, struct bio *bio)
+{
+	int at = iotrace_cache_find(origins_of(trace), origin_key(bio, false));
+	const struct iotrace_bio_origin *origin = iotrace_cache_slot(origins_of(trace), max(at, 0));
+
+	return at >= 0 && READ_ONCE(origin->state) == IOTRACE_BIO_THROTTLED;
 }
 
 /* On a stacked device the pieces are found by their sectors, so they need no origins. */
@@ -304,7 +314,8 @@ void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split)
 		rest = parent->bi_iter.bi_size + split->bi_iter.bi_size;
 		origin_advance(&origin, origin.load.part.bytes - min(rest, origin.load.part.bytes));
 		origin.load.part.bytes = split->bi_iter.bi_size;
-		origin_store(trace, &origin, split, IOTRACE_BIO_QUEUED);
+		origin.sector = split->bi_iter.bi_sector;
+		iotrace_origin_keep(trace, &origin, split, IOTRACE_BIO_QUEUED);
 	}
 	local_irq_restore(flags);
 }

@@ -63,12 +63,18 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split);
 void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio);
-/* A request of a device that hands it down is issued. */
+/* A request is issued, perhaps to a device that hands it down. */
 void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq);
 void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 				unsigned int bytes);
 
-/* Also with interrupts on. @is_stacked tells the two devices of a bio that is handed down as it is. */
+/* Keeps a copy of @origin for @bio. It has its load, its times, its submitter and its sector. */
+void iotrace_origin_keep(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
+			 struct bio *bio, enum iotrace_bio_state state);
+
+/* Also with interrupts on. Whether a bio that is being queued on a disk has come through io.max. */
+bool iotrace_origin_is_throttled(struct iotrace_trace *trace, struct bio *bio);
+/* Likewise. @is_stacked tells the two devices of a bio that is handed down as it is. */
 void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked);
 
 enum iotrace_origin_use {

@@ -18,13 +18,6 @@
 #include "core/filter.h"
 #include "core/irq.h"
 
-/* For a disk that iotrace_block_disk() has let through. Most traces name one, or take all. */
-static __always_inline bool block_is_traced(struct iotrace_trace *trace, struct gendisk *disk)
-{
-	return likely(trace->config->disks[0] == disk_devt(disk)) ||
-	       iotrace_filter_disk(trace, disk_devt(disk));
-}
-
 /*
  * Frees an entry whose key has a new user. Either its end was missed, or it never
  * had one: it was merged, or device-mapper dropped a clone that the disk was too busy for.
@@ -119,7 +112,7 @@ void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, stru
 	bool park = iotrace_rq_may_be_merged(rq);
 	unsigned long flags;
 
-	if (unlikely(!block_is_traced(trace, disk)))
+	if (unlikely(!iotrace_block_is_traced(trace, disk)))
 		return;
 	flags = iotrace_irq_save(trace);
 	if (unlikely(park)) {
@@ -154,9 +147,9 @@ void iotrace_block_start_bio(struct iotrace_trace *trace, struct bio *bio)
 
 static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,
 						 struct iotrace_inflight_entry *parked,
-						 struct request *rq)
+						 const void *key)
 {
-	struct iotrace_inflight_entry *entry = iotrace_io_claim(trace, rq, parked->io.dev);
+	struct iotrace_inflight_entry *entry = iotrace_io_claim(trace, key, parked->io.dev);
 
 	if (entry) {
 		entry->io = parked->io;
@@ -164,6 +157,7 @@ static struct iotrace_inflight_entry *block_move(struct iotrace_trace *trace,
 			iotrace_io_copy_detail(entry, parked);
 		entry->filter_result = parked->filter_result;
 		entry->empty = parked->empty;
+		entry->has_extent = parked->stage == IOTRACE_PLAIN_ISSUED;
 		iotrace_io_list(entry);
 	} else {
 		if (!parked->empty)
@@ -178,6 +172,16 @@ static __always_inline bool block_may_be_parked(struct iotrace_trace *trace, str
 {
 	return (iotrace_block(trace)->engine.starts_by_bio || rq->q->elevator) &&
 	       !blk_rq_is_passthrough(rq);
+}
+
+void iotrace_block_take_over(struct iotrace_trace *trace, struct iotrace_inflight_entry *plain,
+			     struct request *rq, struct bio *bio)
+{
+	const void *key = rq->bio != rq->biotail && block_may_be_parked(trace, rq) ? (void *)bio :
+										     rq;
+
+	block_forget(trace, key);
+	block_move(trace, plain, key);
 }
 
 /* Whether a request with no entry is older than the trace. If not, its start was lost. */
@@ -202,8 +206,11 @@ void iotrace_block_merge(struct iotrace_trace *trace, struct request *rq)
 
 	local_irq_save(flags);
 	disk = iotrace_block_disk(trace, rq);
-	if (disk && block_is_traced(trace, disk) && !block_is_older(trace, rq))
+	if (disk && iotrace_block_is_traced(trace, disk) && !block_is_older(trace, rq)) {
 		iotrace_block_count(trace, merged);
+		/* It has one only if it was requeued, and its next user may be plain. */
+		block_forget(trace, rq);
+	}
 	local_irq_restore(flags);
 }
 
@@ -389,7 +396,7 @@ static __always_inline bool block_advance(struct iotrace_trace *trace,
 		entry->io.sector = blk_rq_pos(rq);
 	/* A disk takes commands before it has its number. */
 	entry->io.dev = disk_devt(disk);
-	iotrace_io_end(trace, entry, disk);
+	iotrace_io_end(trace, entry, disk, false);
 	return true;
 }
 
@@ -431,7 +438,7 @@ void __iotrace_block_complete(struct iotrace_trace *trace, struct request *rq, b
 	struct iotrace_inflight_entry *entry;
 	unsigned long flags;
 
-	if (unlikely(!block_is_traced(trace, disk)))
+	if (unlikely(!iotrace_block_is_traced(trace, disk)))
 		return;
 	local_irq_save(flags);
 	iotrace_io_see(trace, disk, rq->cmd_flags, bytes);

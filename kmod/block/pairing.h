@@ -7,6 +7,7 @@
 #ifndef IOTRACE_BLOCK_PAIRING_H
 #define IOTRACE_BLOCK_PAIRING_H
 
+#include "block/inflight.h"
 #include "compat/block.h"
 #include "core/filter.h"
 
@@ -14,14 +15,27 @@
  * Returns the disk if it may be traced. This is all that most other disks pay, so it is
  * inlined into each hook. The caller holds RCU off.
  */
-static __always_inline struct gendisk *iotrace_block_disk(struct iotrace_trace *trace,
-							  struct request *rq)
+static __always_inline struct gendisk *iotrace_block_sift(struct iotrace_trace *trace,
+							  struct gendisk *disk)
 {
-	struct gendisk *disk = iotrace_rq_disk(rq);
 	/* Pairs with iotrace_trace_start(). */
 	u64 bits = smp_load_acquire(&trace->disk_bits);
 
 	return likely(disk) && (bits & iotrace_filter_disk_bit(disk_devt(disk))) ? disk : NULL;
+}
+
+static __always_inline struct gendisk *iotrace_block_disk(struct iotrace_trace *trace,
+							  struct request *rq)
+{
+	return iotrace_block_sift(trace, iotrace_rq_disk(rq));
+}
+
+/* For a disk that either has let through. Most traces name one, or take all. */
+static __always_inline bool iotrace_block_is_traced(struct iotrace_trace *trace,
+						    struct gendisk *disk)
+{
+	return likely(trace->config->disks[0] == disk_devt(disk)) ||
+	       iotrace_filter_disk(trace, disk_devt(disk));
 }
 
 void __iotrace_block_start(struct iotrace_trace *trace, struct request *rq, struct gendisk *disk);
@@ -74,6 +88,10 @@ static __always_inline bool iotrace_block_complete(struct iotrace_trace *trace, 
 	rcu_read_unlock_sched_notrace();
 	return disk;
 }
+
+/* With interrupts off. Frees the entry of a @plain I/O, whose @bio is in @rq, and goes on with it. */
+void iotrace_block_take_over(struct iotrace_trace *trace, struct iotrace_inflight_entry *plain,
+			     struct request *rq, struct bio *bio);
 
 /* Its driver says that it has failed, and is about to complete it. */
 void iotrace_block_fail(struct iotrace_trace *trace, struct request *rq);

@@ -2,6 +2,7 @@
 #include "block/engine.h"
 #include "block/inflight_list.h"
 #include "block/source.h"
+#include "block/tally.h"
 #include "compat/kernel.h"
 #include "core/describe.h"
 #include "core/netlink.h"
@@ -11,6 +12,7 @@ static u64 block_memory(const struct iotrace_config *config)
 {
 	return sizeof(struct iotrace_block_cpu) * num_possible_cpus() +
 	       sizeof(struct iotrace_audit) + iotrace_inflight_memory(config->table_size) +
+	       iotrace_tally_memory(config) +
 	       (iotrace_config_has_origins(config) ? iotrace_origin_memory(config) : 0);
 }
 
@@ -20,7 +22,7 @@ static int block_init(struct iotrace_trace *trace, struct netlink_ext_ack *extac
 
 	block->cpus = alloc_percpu(struct iotrace_block_cpu);
 	block->audit = iotrace_table_alloc(sizeof(*block->audit));
-	if (!block->cpus || !block->audit ||
+	if (!block->cpus || !block->audit || iotrace_tally_init(trace) ||
 	    (iotrace_config_has_origins(trace->config) && iotrace_origin_init(trace)))
 		return -ENOMEM;
 	return iotrace_inflight_init(&block->inflight, trace->config->table_size) ?:
@@ -52,6 +54,7 @@ static void block_deinit(struct iotrace_trace *trace)
 
 	iotrace_inflight_deinit(&block->inflight);
 	iotrace_origin_deinit(trace);
+	iotrace_tally_deinit(trace);
 	vfree(block->audit);
 	free_percpu(block->cpus);
 }
@@ -96,6 +99,11 @@ static int block_audit_command(struct sk_buff *skb, struct genl_info *info)
 	return iotrace_netlink_on_trace(skb, info, IOTRACE_ANY_SOCKET, block_audit);
 }
 
+static int block_tally_command(struct sk_buff *skb, struct genl_info *info)
+{
+	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_tally_command);
+}
+
 static bool block_next_inflight(struct iotrace_trace *trace, u64 age_ns, u32 *at, void *waiting)
 {
 	return iotrace_inflight_list_next(trace, age_ns, at, waiting);
@@ -116,6 +124,11 @@ static const struct nla_policy audit_policy[] = {
 					  sizeof(struct iotrace_disk_stats) },
 };
 
+static const struct nla_policy tally_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_CURSOR] = { .type = NLA_U32 },
+};
+
 static const struct nla_policy inflight_policy[] = {
 	[IOTRACE_A_ID] = { .type = NLA_U32 },
 	[IOTRACE_A_MIN_LATENCY] = { .type = NLA_U64 },
@@ -123,6 +136,7 @@ static const struct nla_policy inflight_policy[] = {
 
 static const struct genl_ops block_commands[] = {
 	{ .cmd = IOTRACE_CMD_AUDIT, .doit = block_audit_command, IOTRACE_POLICY(audit_policy) },
+	{ .cmd = IOTRACE_CMD_TALLIES, .doit = block_tally_command, IOTRACE_POLICY(tally_policy) },
 	{
 		.cmd = IOTRACE_CMD_FLIGHT,
 		.start = iotrace_netlink_check_dump,
@@ -133,6 +147,7 @@ static const struct genl_ops block_commands[] = {
 
 const struct iotrace_source iotrace_block_source = {
 	.features = IOTRACE_FEATURE_BLOCK | IOTRACE_FEATURE_AUDIT | IOTRACE_FEATURE_DELTAS |
+		    IOTRACE_FEATURE_TALLIES |
 		    (IS_ENABLED(CONFIG_TRACEPOINTS) ? IOTRACE_FEATURE_STACKED : 0),
 	.commands = block_commands,
 	.nr_commands = ARRAY_SIZE(block_commands),

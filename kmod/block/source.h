@@ -18,6 +18,7 @@ struct iotrace_block_cpu {
 	struct pt_regs *probed; /* while a kprobe reports a start, in a trace with places */
 	u64 named_disks[64];	/* what has been named here of late */
 	u64 bases[IOTRACE_DELTA_BASES][IOTRACE_DELTA_WORDS]; /* of its IO_DELTA records */
+	u64 base_selves[IOTRACE_DELTA_BASES]; /* the self of the entry that each was last; or 0 */
 	struct iotrace_seen seen[IOTRACE_AUDIT_PLACES];
 };
 
@@ -30,6 +31,7 @@ struct iotrace_engine_state {
 	enum iotrace_engine kind;
 	bool starts_by_bio; /* starts are reported without their request */
 	bool follows_bios;  /* their origins are kept */
+	bool has_plain;	    /* plain.h is in use */
 	bool sees_throttle; /* from before io.max holds them */
 	bool can_miss_ends; /* nothing stands in for a completion kprobe that is skipped */
 	const struct iotrace_hook *single_end, *batch_end;
@@ -41,6 +43,7 @@ struct iotrace_block {
 	struct iotrace_block_cpu __percpu *cpus;
 	struct iotrace_audit *audit;
 	struct iotrace_engine_state engine;
+	struct iotrace_tallies *tallies; /* for each CPU; or NULL */
 
 	/* Only in a trace with origins. */
 	struct iotrace_cache origins;
@@ -49,8 +52,9 @@ struct iotrace_block {
 	struct iotrace_block_scratch __percpu *scratch[2]; /* a task's is the second */
 
 	/* Any handler may set these, and none clears them. */
-	bool table_full;  /* a start has found no entry */
-	bool has_stacked; /* a device without requests has had I/O */
+	bool table_full;    /* a start has found no entry */
+	bool has_stacked;   /* a device without requests has had I/O */
+	bool has_throttled; /* a bio has come to io.max */
 
 	u64 in_flight; /* when the trace stopped; read only once its state says that it has */
 };

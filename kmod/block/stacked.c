@@ -111,6 +111,7 @@ static void stacked_begin(struct iotrace_trace *trace, struct gendisk *disk, con
 		entry->by_kprobe = true;
 		entry->link = stacked_link(bio);
 	}
+	entry->sequence = iotrace_disk_sequence(disk);
 	stacked_name_disk(trace, disk);
 	iotrace_io_begin(trace, entry, bio);
 }
@@ -133,7 +134,7 @@ static void stacked_begin_copy(struct iotrace_trace *trace, struct bio *bio)
 
 static void stacked_finish(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
 {
-	iotrace_io_end(trace, entry, NULL);
+	iotrace_io_end(trace, entry, NULL, false);
 	iotrace_inflight_release(iotrace_inflight(trace), entry);
 }
 

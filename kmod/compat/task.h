@@ -75,10 +75,10 @@ static inline const char *iotrace_cgroup_name(struct cgroup *cgroup)
 	return (const char __force *)cgroup->kn->name;
 }
 
-/* With interrupts off. Its own cgroup of version 2. */
+/* With preemption off. Its own cgroup of version 2. */
 static __always_inline struct cgroup *iotrace_task_cgroup(struct task_struct *task)
 {
-	return task_css_set_check(task, irqs_disabled())->dfl_cgrp;
+	return task_css_set_check(task, !preemptible())->dfl_cgrp;
 }
 
 #else

@@ -100,6 +100,11 @@ static int config_set(struct iotrace_config *config, const struct nlattr *attr,
 	case IOTRACE_A_MIN_SLEEP:
 		config->min_sleep = nla_get_u64(attr);
 		break;
+	case IOTRACE_A_TALLY_INTERVAL:
+		config->tally_interval = nla_get_u64(attr);
+		if (config->tally_interval >= BIT_ULL(62))
+			return refuse(extack, attr, -ERANGE, "an interval is below 2^62 ns");
+		break;
 	case IOTRACE_A_DISK:
 		return config_add_disk(config, nla_get_u32(attr), attr, extack);
 	case IOTRACE_A_PARTITION:
@@ -150,6 +155,8 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 		if (err)
 			return err;
 	}
+	config->has_io_filters = config->ops != U32_MAX || config->min_bytes ||
+				 (config->flags & IOTRACE_F_ERRORS);
 	has_stacks = iotrace_config_has_stacks(config);
 	if (has_stacks)
 		config->flags |= IOTRACE_F_SUBMITS;
@@ -159,6 +166,12 @@ static int config_parse(struct iotrace_config *config, struct genl_info *info)
 	if ((config->flags & IOTRACE_F_DELTAS) && !iotrace_config_has_origins(config))
 		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			      "deltas are written only in a trace of disks and their files");
+	if ((config->flags & IOTRACE_F_TALLIES) &&
+	    (!iotrace_config_has_origins(config) ||
+	     (config->flags & (IOTRACE_F_SUBMITS | IOTRACE_F_WAITS | IOTRACE_F_FILE_OPS))))
+		return refuse(
+			info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
+			"tallies are for a trace of disks and their files, and of nothing else");
 	if ((config->flags & IOTRACE_F_WAITS) && !iotrace_config_has_origins(config))
 		return refuse(info->extack, info->attrs[IOTRACE_A_FLAGS], -EINVAL,
 			      "sleeps are followed only in a trace of disks and their files");

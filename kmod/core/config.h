@@ -17,6 +17,7 @@ struct iotrace_config {
 	u64 min_latency;
 	u64 min_bytes;
 	u64 min_sleep;
+	u64 tally_interval;
 	pid_t owner;
 
 	enum iotrace_engine engine;
@@ -24,6 +25,7 @@ struct iotrace_config {
 	u32 table_size;	 /* 0 for the default */
 	u32 stack_size;
 	bool has_partitions;
+	bool has_io_filters; /* on the operation, the size or errors */
 
 	unsigned int nr_disks, nr_pids, nr_tids, nr_comms, nr_cgroups, nr_lines;
 	dev_t disks[IOTRACE_MAX_DISKS];

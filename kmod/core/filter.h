@@ -43,7 +43,9 @@ static inline bool iotrace_filter_disk(const struct iotrace_trace *trace, dev_t 
 
 static inline bool iotrace_disk_is_mapped(struct gendisk *disk)
 {
-	return !memcmp(disk->disk_name, "dm-", 3);
+	const char *name = disk->disk_name;
+
+	return name[0] == 'd' && name[1] == 'm' && name[2] == '-';
 }
 
 /* Whether its I/O can become that of another device: a stacked one, a loop, or dm-multipath. */
@@ -109,16 +111,17 @@ static __always_inline enum iotrace_filter_result iotrace_filter_owner(
 	return __iotrace_filter_owner(trace, pid, tid, comm, cgroup);
 }
 
+/* @whole_ns includes the time held. */
 static __always_inline bool iotrace_filter_io(const struct iotrace_trace *trace,
-					      const struct iotrace_rec_io *io, u64 held_ns,
-					      u64 end_ns)
+					      const struct iotrace_rec_io *io, u64 whole_ns)
 {
 	const struct iotrace_config *config = trace->config;
-	u64 start_ns = io->flags & IOTRACE_IO_NO_START ? trace->start_ns : io->start_ns;
 
-	return (config->ops & BIT(io->op)) && io->bytes >= config->min_bytes &&
-	       held_ns + end_ns - start_ns >= config->min_latency &&
-	       (io->error || !(config->flags & IOTRACE_F_ERRORS));
+	if (whole_ns < config->min_latency)
+		return false;
+	return likely(!config->has_io_filters) ||
+	       ((config->ops & BIT(io->op)) && io->bytes >= config->min_bytes &&
+		(io->error || !(config->flags & IOTRACE_F_ERRORS)));
 }
 
 #endif

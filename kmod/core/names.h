@@ -21,8 +21,8 @@ void iotrace_names_write(struct iotrace_trace *trace, enum iotrace_rec_type type
 /* Writes the name, and then notes it in *@named. */
 void __iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup, u64 *named);
 
-/* Outside a write. The caller keeps @cgroup alive. */
-static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup)
+/* Outside a write. The caller keeps @cgroup alive. False if there was no room. */
+static __always_inline bool iotrace_names_cgroup(struct iotrace_trace *trace, struct cgroup *cgroup)
 {
 	struct iotrace_cpu *cpu = this_cpu_ptr(trace->cpus);
 	u64 id = cgroup_id(cgroup);
@@ -30,6 +30,7 @@ static __always_inline void iotrace_names_cgroup(struct iotrace_trace *trace, st
 
 	if (unlikely(*named != id))
 		__iotrace_names_cgroup(trace, cgroup, named);
+	return *named == id;
 }
 
 /* Without task_lock(), a rename can tear the name. */

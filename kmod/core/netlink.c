@@ -18,9 +18,10 @@
 #include "core/teardown.h"
 
 #define MAX_COMMANDS 32
-#define KNOWN_FLAGS                                                               \
-	((IOTRACE_F_FILE_OPS * 2 - 1) | IOTRACE_F_LUA_LOCALS | IOTRACE_F_PLACES | \
-	 IOTRACE_F_PYTHON | IOTRACE_F_DEFERRED | IOTRACE_F_DELTAS | IOTRACE_F_MIRROR)
+#define KNOWN_FLAGS                                                                    \
+	((IOTRACE_F_FILE_OPS * 2 - 1) | IOTRACE_F_LUA_LOCALS | IOTRACE_F_PLACES |      \
+	 IOTRACE_F_PYTHON | IOTRACE_F_DEFERRED | IOTRACE_F_DELTAS | IOTRACE_F_MIRROR | \
+	 IOTRACE_F_TALLIES | IOTRACE_F_TALLY_OWNERS | IOTRACE_F_TALLY_FILES)
 #define KNOWN_OPS (BIT(__IOTRACE_OP_COUNT) - 1)
 
 static struct genl_family family;
@@ -44,6 +45,7 @@ static const struct nla_policy new_policy[] = {
 	[IOTRACE_A_SOURCES] = { .type = NLA_NUL_STRING, .len = IOTRACE_LABEL_SIZE - 1 },
 	[IOTRACE_A_LUA_LINE] = { .type = NLA_U32 },
 	[IOTRACE_A_MIN_SLEEP] = { .type = NLA_U64 },
+	[IOTRACE_A_TALLY_INTERVAL] = { .type = NLA_U64 },
 };
 
 static const struct nla_policy mark_policy[] = {

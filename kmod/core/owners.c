@@ -158,35 +158,21 @@ static u32 owner_place(u32 number)
 	return number >> OWNER_PLACE_SHIFT & (BIT(OWNER_PLACE_BITS) - 1);
 }
 
-static __always_inline struct iotrace_raw_names owner_raw_names(void)
-{
-	struct iotrace_raw_names names;
-	const struct task_struct *leader = READ_ONCE(current->group_leader);
-
-	data_race(memcpy(names.words, current->comm, TASK_COMM_LEN)); /* a torn name is another */
-	data_race(memcpy(names.words + 2, leader->comm, TASK_COMM_LEN)); /* likewise */
-	return names;
-}
-
 static __always_inline u32 owner_traits(struct iotrace_trace *trace)
 {
 	return (current->flags & PF_KTHREAD) | iotrace_pid_set_has(trace, current->tgid);
 }
 
-static __always_inline bool owner_is_unchanged(struct iotrace_trace *trace,
-					       const struct iotrace_self *self,
-					       struct cgroup *cgroup)
+static bool owner_is_unchanged(struct iotrace_trace *trace, const struct iotrace_self *self,
+			       struct cgroup *cgroup)
 {
-	struct iotrace_raw_names names = owner_raw_names();
-
-	return self->listed.tid == current->pid && self->start_time == current->start_time &&
-	       self->cgroup == cgroup_id(cgroup) && self->traits == owner_traits(trace) &&
-	       !iotrace_words_differ(&names, &self->names, sizeof(names));
+	return iotrace_self_is_current(self, cgroup) && self->traits == owner_traits(trace);
 }
 
 static noinline u32 owner_list_self(struct iotrace_trace *trace, struct iotrace_self *self,
 				    struct cgroup *cgroup)
 {
+	const struct task_struct *leader = READ_ONCE(current->group_leader);
 	struct pid *pid = task_tgid(current);
 	struct iotrace_owner owner = {
 		.pid = current->tgid,
@@ -197,13 +183,16 @@ static noinline u32 owner_list_self(struct iotrace_trace *trace, struct iotrace_
 	u32 number;
 
 	*self = (struct iotrace_self){
-		.names = owner_raw_names(),
+		.names = { iotrace_raw_name(current, 0), iotrace_raw_name(current, 1),
+			   iotrace_raw_name(leader, 0), iotrace_raw_name(leader, 1) },
 		.start_time = current->start_time,
 		.cgroup = cgroup_id(cgroup),
+		.serial = iotrace_new_id(trace),
+		.fresh_in = jiffies - 1,
 		.traits = owner_traits(trace),
 	};
 	iotrace_names_current(owner.comm);
-	iotrace_names_task(owner.process, READ_ONCE(current->group_leader));
+	iotrace_names_task(owner.process, leader);
 	owner_filter(trace, &owner, cgroup);
 	number = owner_list(trace, &owner);
 	/* Another CPU can take the entry, or rename the thread, at any time. */
@@ -215,10 +204,9 @@ static noinline u32 owner_list_self(struct iotrace_trace *trace, struct iotrace_
 }
 
 /* A thread's I/Os come in runs, so a CPU keeps its number for as long as its entry stays. */
-u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
+static noinline u32 owner_refresh(struct iotrace_trace *trace, struct iotrace_self *self,
+				  struct cgroup *cgroup)
 {
-	struct cgroup *cgroup = iotrace_io_cgroup(bio, current);
-	struct iotrace_self *self = iotrace_self(trace);
 	u32 at = owner_place(self->number);
 	const struct iotrace_slot *slot = iotrace_cache_slot(&trace->owners, at);
 
@@ -226,9 +214,19 @@ u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
 		     READ_ONCE(slot->sequence) != self->listed.slot.sequence))
 		return owner_list_self(trace, self, cgroup);
 	iotrace_cache_use(&trace->owners, at, false);
-	if (self->number & IOTRACE_OWNER_KEPT)
-		iotrace_names_cgroup(trace, cgroup);
+	if (!(self->number & IOTRACE_OWNER_KEPT) || iotrace_names_cgroup(trace, cgroup))
+		self->fresh_in = jiffies;
 	return self->number;
+}
+
+u32 iotrace_owner_self(struct iotrace_trace *trace, struct bio *bio)
+{
+	struct cgroup *cgroup = iotrace_io_cgroup(bio, current);
+	struct iotrace_self *self = iotrace_self(trace);
+
+	if (likely(iotrace_self_is_fresh(self, cgroup)))
+		return self->number;
+	return owner_refresh(trace, self, cgroup);
 }
 
 u32 iotrace_owner_current(struct iotrace_trace *trace, struct bio *bio, u64 *above)

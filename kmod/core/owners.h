@@ -10,6 +10,7 @@
 #include <linux/iotrace_record.h>
 #include <linux/sched.h>
 
+#include "compat/task.h"
 #include "core/trace.h"
 
 struct bio;
@@ -41,22 +42,19 @@ struct iotrace_owner {
 	u32 above_devs[IOTRACE_MAX_ABOVE]; /* if its I/O has come through a loop device */
 };
 
-/* The names of a thread and of its main thread, with whatever follows each one's NUL. */
-struct iotrace_raw_names {
-	u64 words[2 * TASK_COMM_LEN / sizeof(u64)];
-};
-
 /* A thread's own entry in the table, and all that went into it. */
 struct iotrace_self {
 	struct iotrace_owner listed;
-	struct iotrace_raw_names names;
+	u64 names[4]; /* its own, and then that of its main thread */
 	u64 start_time;
 	u64 cgroup;
+	u64 serial;		/* new each time that all this is filled in */
+	unsigned long fresh_in; /* the jiffy in which its entry was last seen, and its cgroup named */
 	u32 traits;
 	u32 number; /* or 0 */
 };
 
-/* The threads that have last done I/O on a CPU, by their IDs. Only that CPU uses them. */
+/* The threads that have last done I/O on a CPU, by their IDs. Only that CPU's tasks use them. */
 struct iotrace_selves {
 	struct iotrace_self threads[16];
 };
@@ -114,6 +112,36 @@ static __always_inline struct iotrace_self *iotrace_self(struct iotrace_trace *t
 	struct iotrace_selves *selves = this_cpu_ptr(trace->selves);
 
 	return &selves->threads[(u32)current->pid % ARRAY_SIZE(selves->threads)];
+}
+
+/* Half of @task's name, with whatever follows its NUL. A torn name is only another name. */
+static __always_inline u64 iotrace_raw_name(const struct task_struct *task, unsigned int half)
+{
+	u64 word;
+
+	data_race(memcpy(&word, task->comm + half * sizeof(word), sizeof(word))); /* see above */
+	return word;
+}
+
+/* These two need only preemption off. Whether @self is the current thread, as that is now. */
+static __always_inline bool iotrace_self_is_current(const struct iotrace_self *self,
+						    struct cgroup *cgroup)
+{
+	const struct task_struct *leader = READ_ONCE(current->group_leader);
+
+	return self->listed.tid == current->pid && self->start_time == current->start_time &&
+	       self->cgroup == cgroup_id(cgroup) &&
+	       self->names[0] == iotrace_raw_name(current, 0) &&
+	       self->names[1] == iotrace_raw_name(current, 1) &&
+	       self->names[2] == iotrace_raw_name(leader, 0) &&
+	       self->names[3] == iotrace_raw_name(leader, 1);
+}
+
+/* Whether it is also what iotrace_owner_self() would give. */
+static __always_inline bool iotrace_self_is_fresh(const struct iotrace_self *self,
+						  struct cgroup *cgroup)
+{
+	return self->fresh_in == jiffies && iotrace_self_is_current(self, cgroup);
 }
 
 /* The owner @number if that is the current thread, as this CPU has last listed it; else NULL. */

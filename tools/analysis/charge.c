@@ -66,7 +66,7 @@ static int charge_shares(struct groups *groups, struct context *context,
 			continue;
 		group->last_shared = groups->serial;
 		if (at == own)
-			group_count_io(group, io);
+			group_count_ios(group, io, 1);
 		else
 			group->shared++;
 		err = group_time_io(group, io, how, &groups->bytes);
@@ -88,6 +88,19 @@ int charge_io_slowly(struct groups *groups, struct stream *stream, const struct 
 		err = charge_whole(groups, stream, io, covered);
 	else
 		err = charge_shares(groups, &stream->context, io);
+	return err ?: groups_trim(groups);
+}
+
+int charge_tally(struct groups *groups, struct stream *stream, const struct iotrace_tally *tally)
+{
+	struct group *group;
+	int err;
+
+	if (stream_is_covered(stream, &tally->io) && !grouping_has_disks(&groups->by))
+		return 0;
+	err = charge_renames(groups) ?:
+		      group_of_io(groups, &stream->context, &tally->io, false, &group);
+	err = err ?: group_add_tally(group, tally, groups_timing(groups), &groups->bytes);
 	return err ?: groups_trim(groups);
 }
 

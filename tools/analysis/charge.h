@@ -38,6 +38,8 @@ static inline int charge_io(struct groups *groups, struct stream *stream,
 	return charge_io_slowly(groups, stream, io);
 }
 
+int charge_tally(struct groups *groups, struct stream *stream, const struct iotrace_tally *tally);
+
 /*
  * Each part's time goes to that part's row. The wait is counted once, in the row that has most
  * of it, and each row's percentiles get that row's time.

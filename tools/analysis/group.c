@@ -154,6 +154,25 @@ bool group_measure(const struct group *group, enum measure_id id, u64 *value)
 	return measure->unit != UNIT_NS || group->calls > group->untimed;
 }
 
+/* None was held, so each one's whole time is its latency. */
+int group_add_tally(struct group *group, const struct iotrace_tally *tally, unsigned int how,
+		    size_t *bytes)
+{
+	struct histogram *times = group->times;
+	int err = tally_add_times(tally, IOTRACE_TALLY_LATENCY, &times[TIME_MAIN], bytes);
+
+	group_count_ios(group, &tally->io, tally->count);
+	group_add_bytes(group, &tally->io, tally->bytes, tally->detail.content);
+	group->sum_ns += tally->times[IOTRACE_TALLY_LATENCY].sum_ns;
+	if (!err && how == (GROUP_WHOLE | GROUP_SPLIT))
+		err = tally_add_times(tally, IOTRACE_TALLY_LATENCY, &times[TIME_LATENCY], bytes);
+	if (err || !(how & GROUP_SPLIT) ||
+	    (tally->io.flags & (IOTRACE_IO_NO_ISSUE | IOTRACE_IO_BIO)))
+		return err;
+	return tally_add_times(tally, IOTRACE_TALLY_QUEUE, &times[TIME_QUEUE], bytes) ?:
+		       tally_add_times(tally, IOTRACE_TALLY_DEVICE, &times[TIME_DEVICE], bytes);
+}
+
 int group_add_cause(struct group *group, enum cause cause, u64 ns, size_t *bytes)
 {
 	if (!group->cause_ns) {

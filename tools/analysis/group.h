@@ -7,6 +7,7 @@
 #include "base/histogram.h"
 #include "base/hot.h"
 #include "base/table.h"
+#include "event/tally.h"
 #include "event/wait.h"
 
 /* A row has a part for each key of its table. */
@@ -201,18 +202,18 @@ bool group_measure(const struct group *group, enum measure_id id, u64 *value);
 #define GROUP_WHOLE (1U << 0) /* it goes by the whole time */
 #define GROUP_SPLIT (1U << 1) /* it keeps each part of the latency */
 
-/* Counts an I/O. Of the rows that share it, only one does. */
-static inline void group_count_io(struct group *group, const struct iotrace_rec_io *io)
+/* Counts @count I/Os like @io. Of the rows that share one, only one row does. */
+static inline void group_count_ios(struct group *group, const struct iotrace_rec_io *io, u64 count)
 {
-	group->ios++;
-	group->errors += !!io->error;
-	group->reads += io->op == IOTRACE_OP_READ;
-	group->writes += io->op == IOTRACE_OP_WRITE;
-	group->beneath_ios += io_is_beneath(io);
+	group->ios += count;
+	group->errors += io->error ? count : 0;
+	group->reads += io->op == IOTRACE_OP_READ ? count : 0;
+	group->writes += io->op == IOTRACE_OP_WRITE ? count : 0;
+	group->beneath_ios += io_is_beneath(io) ? count : 0;
 }
 
 /* @content is an enum iotrace_content. */
-static inline void group_add_bytes(struct group *group, const struct iotrace_rec_io *io, u32 size,
+static inline void group_add_bytes(struct group *group, const struct iotrace_rec_io *io, u64 size,
 				   u8 content)
 {
 	group->bytes += size;
@@ -263,12 +264,16 @@ static inline int group_time_io(struct group *group, const struct iotrace_rec_io
 static inline int group_add_io(struct group *group, const struct iotrace_rec_io *io,
 			       unsigned int how, size_t *bytes)
 {
-	group_count_io(group, io);
+	group_count_ios(group, io, 1);
 	group_add_bytes(group, io, io->bytes, io_detail(io)->content);
 	group->sum_ns += io_main_ns(io, how);
 	group->held_ns += io_held_ns(io);
 	return group_time_io(group, io, how, bytes);
 }
+
+/* Likewise, for each I/O of @tally. */
+int group_add_tally(struct group *group, const struct iotrace_tally *tally, unsigned int how,
+		    size_t *bytes);
 
 int group_add_cause(struct group *group, enum cause cause, u64 ns, size_t *bytes);
 int group_merge(struct group *group, const struct group *more, size_t *bytes);

@@ -140,6 +140,22 @@ static void intervals_put(struct view *view, struct stream *stream, const struct
 		intervals_put_slowly(intervals, stream, rec);
 }
 
+/* The module keeps each within one interval. */
+static void intervals_put_tally(struct view *view, struct stream *stream,
+				const struct iotrace_tally *tally)
+{
+	struct intervals *intervals = (struct intervals *)view;
+
+	intervals_tick(view, stream, tally->io.rec.time_ns);
+	if (view->done || view->error)
+		return;
+	if (!stream_is_covered(stream, &tally->io)) {
+		intervals->sums.ios += tally->count;
+		intervals->sums.bytes += tally->bytes;
+	}
+	view->error = charge_tally(&intervals->groups, stream, tally);
+}
+
 /* The last interval is as long as the trace let it be. An empty scrap is left out. */
 void intervals_end(struct view *view, struct stream *stream)
 {
@@ -159,7 +175,10 @@ void intervals_init(struct intervals *intervals, struct grouping by, enum measur
 		    u64 length_ns, u64 count)
 {
 	*intervals = (struct intervals){
-		.view = { .put = intervals_put, .tick = intervals_tick, .end = intervals_end },
+		.view = { .put = intervals_put,
+			  .put_tally = intervals_put_tally,
+			  .tick = intervals_tick,
+			  .end = intervals_end },
 		.groups = { .by = by, .sort = sort, .budget = INTERVALS_BUDGET },
 		.length_ns = length_ns,
 		.count = count,

@@ -151,6 +151,27 @@ static u64 bucket_middle(unsigned int page, unsigned int slot)
 		      slot;
 }
 
+int histogram_add_page(struct histogram *histogram, unsigned int page,
+		       const u16 counts[HISTOGRAM_SLOTS], u64 most, size_t *bytes)
+{
+	u64 sum = histogram->sum;
+	int err = 0;
+
+	for (unsigned int slot = 0; slot < HISTOGRAM_SLOTS && !err; slot++) {
+		u64 left = counts[slot];
+
+		for (; left && !err && !histogram_is_paged(histogram); left--)
+			err = histogram_add(histogram, min_u64(bucket_middle(page, slot), most),
+					    bytes);
+		if (!left || err)
+			continue;
+		histogram->count += left;
+		err = pages_count(histogram->pages, page << HISTOGRAM_BITS | slot, left, bytes);
+	}
+	histogram->sum = sum;
+	return err;
+}
+
 bool histogram_next(const struct histogram *histogram, size_t *at, u64 *value, u64 *count)
 {
 	if (!histogram_is_paged(histogram)) {

@@ -53,6 +53,12 @@ static inline int histogram_add(struct histogram *histogram, u64 value, size_t *
 
 /* As @count calls of histogram_add() that keep no account of bytes. */
 int histogram_add_many(struct histogram *histogram, u64 value, u64 count);
+/*
+ * Adds the @counts of one page, whose values are at most @most. The caller adds their sum, and their
+ * maximum. While it has few values, it takes the middle of each bucket for them.
+ */
+int histogram_add_page(struct histogram *histogram, unsigned int page,
+		       const u16 counts[HISTOGRAM_SLOTS], u64 most, size_t *bytes);
 /* Gives values and counts from which that makes the same percentiles. *@at begins at 0. */
 bool histogram_next(const struct histogram *histogram, size_t *at, u64 *value, u64 *count);
 int histogram_merge(struct histogram *histogram, const struct histogram *more, size_t *bytes);

@@ -193,6 +193,7 @@ void live_deinit(struct live *live)
 	older_deinit(&live->older);
 	stuck_deinit(&live->stuck);
 	resolver_deinit(&live->resolver);
+	tallies_deinit(&live->tallies);
 	merge_deinit(&live->merge);
 	if (live->folder >= 0)
 		close(live->folder);
@@ -391,11 +392,31 @@ static bool live_can_find_stuck(const struct live *live)
 	return (live->module->features & IOTRACE_FEATURE_STACKED) && trace_has_disks(&live->info);
 }
 
+static int live_put_among_tallies(void *data, const struct iotrace_rec *rec)
+{
+	struct live *live = data;
+
+	return tallies_release(&live->tallies, rec->time_ns, resolver_put_tally, &live->resolver) ?:
+		       resolver_put(&live->resolver, rec);
+}
+
+static int live_drain_with_tallies(struct live *live, u64 until_ns)
+{
+	int err = tallies_fetch(&live->tallies, live->module, live->info.id);
+
+	err = err ?: merge_drain(&live->merge, until_ns, live_put_among_tallies, live);
+	return err   ?:
+		       tallies_release(&live->tallies, until_ns, resolver_put_tally,
+				       &live->resolver);
+}
+
 /* Puts the records from before *@watermark, which it may lower, or once @stopped, all. */
 static int live_drain(struct live *live, u64 *watermark, bool stopped)
 {
 	u64 until_ns = stopped ? UINT64_MAX : *watermark;
 
+	if (live->info.flags & IOTRACE_F_TALLIES)
+		return live_drain_with_tallies(live, until_ns);
 	if (!live_has_waits(live))
 		return merge_drain(&live->merge, until_ns, resolver_put, &live->resolver);
 	*watermark -= stopped ? 0 : min_u64(*watermark, LOOKAHEAD_NS);

@@ -12,6 +12,7 @@
 #include "event/stream.h"
 #include "kernel/merge.h"
 #include "kernel/module.h"
+#include "kernel/tallies.h"
 #include "sys/disks.h"
 #include "sys/tasks.h"
 #include "wait/lookahead.h"
@@ -26,6 +27,7 @@ struct live {
 	struct trace_info info;
 	int folder; /* of the buffers, or -1 */
 	struct merge merge;
+	struct tallies tallies;
 	struct pollfd *polls; /* two to spare, then one for each buffer */
 	struct live_loss *losses;
 	size_t nr_losses, next_loss;

@@ -499,6 +499,20 @@ int resolver_put(void *data, const struct iotrace_rec *rec)
 	return resolver_put_other(resolver, rec);
 }
 
+int resolver_put_tally(void *data, struct iotrace_tally *tally)
+{
+	struct resolver *resolver = data;
+	int err = disk_watch_see(&resolver->disks, &tally->io);
+
+	resolver->delivered += tally->count;
+	if (err)
+		return err < 0 ? err : 0;
+	if (resolver->disks.nr_strangers)
+		resolver_drop_strangers(resolver, &tally->origin);
+	return containers_see(&resolver->containers, &tally->io, &tally->origin.container_file) ?:
+		       stream_put_tally(resolver->stream, tally);
+}
+
 int resolver_end(struct resolver *resolver, u64 time_ns)
 {
 	int err = file_ops_close(&resolver->file_ops, time_ns);

@@ -58,6 +58,8 @@ static inline u64 resolver_lost(const struct resolver *resolver)
 int resolver_prepare(struct resolver *resolver);
 /* Takes a struct resolver, and a valid record of the module's. */
 int resolver_put(void *resolver, const struct iotrace_rec *rec);
+/* Likewise, a valid tally, which it may change. */
+int resolver_put_tally(void *resolver, struct iotrace_tally *tally);
 /* For a struct waits, whose data is the resolver. */
 int resolver_locate_wait(void *resolver, struct record_wait *wait, u64 call_ns, const char *kernel);
 /* Call after each batch: every record from before @time_ns has been put. */

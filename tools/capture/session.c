@@ -190,6 +190,20 @@ static u32 request_flags(const struct session *session)
 	return flags;
 }
 
+void session_allow_tallies(struct session *session, u32 flags, u64 interval_ns)
+{
+	const u64 features = IOTRACE_FEATURE_TALLIES | IOTRACE_FEATURE_FILES;
+	const struct stream *stream = &session->stream;
+
+	if ((session->begin_flags & ~(BEGIN_ORIGINS | BEGIN_FILES)) || stream->filter ||
+	    stream->recorder || stream->slow_ns ||
+	    (session->module.features & features) != features)
+		return;
+	session->request.flags |= IOTRACE_F_TALLIES | flags;
+	/* One of over a century has no end. */
+	session->request.tally_interval = interval_ns >> 62 ? 0 : interval_ns;
+}
+
 /* For 'status'. NULL if there are no probes. */
 static const char *session_describe_sources(struct session *session)
 {

@@ -73,6 +73,11 @@ static inline bool session_has_probes(const struct session_spec *spec)
 int session_plan(struct session *session, const struct session_spec *spec);
 int session_open(struct session *session);
 /*
+ * Lets the module count I/Os, for a view that takes tallies, unless something else needs each one.
+ * @flags are those of IOTRACE_F_TALLY_OWNERS and _FILES that the view needs.
+ */
+void session_allow_tallies(struct session *session, u32 flags, u64 interval_ns);
+/*
  * Starts the trace, its guard and then COMMAND. @label names its output to 'status'. With
  * @stdout_is_data, COMMAND's goes to standard error. Call guard_end() in either case.
  */

@@ -6,6 +6,7 @@
 #include "base/out.h"
 #include "event/kinds.h"
 
+struct iotrace_tally;
 struct stream;
 
 /*
@@ -16,6 +17,9 @@ struct stream;
 struct view {
 	int (*begin)(struct view *view, struct stream *stream);
 	void (*put)(struct view *view, struct stream *stream, const struct iotrace_rec *rec);
+	/* Only if the trace was asked for tallies. */
+	void (*put_tally)(struct view *view, struct stream *stream,
+			  const struct iotrace_tally *tally);
 	/* Live, ten times a second: nothing from before @now_ns is still to come. */
 	void (*tick)(struct view *view, struct stream *stream, u64 now_ns);
 	void (*end)(struct view *view, struct stream *stream);

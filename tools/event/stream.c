@@ -193,6 +193,17 @@ int stream_put(struct stream *stream, const struct iotrace_rec *rec)
 	return stream->totals.ended ? 0 : stream_enter(stream, STAGE_TALLY, rec);
 }
 
+int stream_put_tally(struct stream *stream, const struct iotrace_tally *tally)
+{
+	struct view *view = stream->view;
+
+	stream->events_seen += tally->count;
+	totals_add_tally(&stream->totals, tally);
+	if (!view->done && !view->error)
+		view->put_tally(view, stream, tally);
+	return 0;
+}
+
 void stream_skip(struct stream *stream, u64 events, u64 lost, u64 last_ns)
 {
 	stream->events_seen += events;

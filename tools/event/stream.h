@@ -48,6 +48,8 @@ struct name_ref {
 
 /* @rec has passed record_is_valid(). */
 int stream_put(struct stream *stream, const struct iotrace_rec *rec);
+/* For an open stream that has a view and nothing else. */
+int stream_put_tally(struct stream *stream, const struct iotrace_tally *tally);
 int stream_put_fact(struct stream *stream, enum fact_key key, const char *text);
 /* Says @text, of less than IOTRACE_NOTE_SIZE bytes, and puts it as a note for later readers. */
 int stream_say(struct stream *stream, u64 time_ns, const char *text);

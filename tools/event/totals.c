@@ -29,6 +29,23 @@ void totals_add_held(struct totals *totals, const struct iotrace_rec_io *io)
 	totals->held.max_whole_ns = max_u64(totals->held.max_whole_ns, whole_ns(io));
 }
 
+void totals_add_tally(struct totals *totals, const struct iotrace_tally *tally)
+{
+	u64 max_ns = tally->times[IOTRACE_TALLY_LATENCY].max_ns;
+
+	totals->events += tally->count;
+	totals->end_ns = max_u64(totals->end_ns, tally->io.rec.time_ns);
+	if (io_is_beneath(&tally->io)) {
+		totals->beneath.count += tally->count;
+		totals->beneath.max_ns = max_u64(totals->beneath.max_ns, max_ns);
+		return;
+	}
+	totals->ios += tally->count;
+	totals->bytes += tally->bytes;
+	if (tally_add_times(tally, IOTRACE_TALLY_LATENCY, &totals->latency, NULL))
+		totals->out_of_memory = true;
+}
+
 void totals_add_lost(struct totals *totals, const struct record_lost *lost)
 {
 	size_t i;

@@ -7,6 +7,7 @@
 #include "base/hot.h"
 #include "event/dirty.h"
 #include "event/kinds.h"
+#include "event/tally.h"
 
 #define TOTALS_CAUSES 8
 
@@ -87,6 +88,8 @@ static inline void totals_add_io(struct totals *totals, const struct iotrace_rec
 	    histogram_add(&totals->latency, io->rec.time_ns - io->start_ns, NULL))
 		totals->out_of_memory = true;
 }
+
+void totals_add_tally(struct totals *totals, const struct iotrace_tally *tally);
 
 /* The longest of ios, with the time for which it was held. */
 static inline u64 totals_max_whole_ns(const struct totals *totals)

@@ -34,6 +34,7 @@ struct trace_request {
 	u32 stack_size;
 	u32 command_pid;
 	u64 min_sleep;
+	u64 tally_interval;
 	const char *label, *sources;
 	size_t nr_disks, nr_cgroups, nr_lines;
 	u32 lines[IOTRACE_MAX_LINES];
@@ -152,6 +153,9 @@ int module_each_waiting(struct module *module, u32 id, u64 age_ns,
 /* Likewise with each sleep that has not ended, in a call that is at least @age_ns old. */
 int module_each_sleeper(struct module *module, u32 id, u64 age_ns,
 			int (*each)(void *data, const struct iotrace_rec_sleep *sleep), void *data);
+/* Takes one round of tallies from the module. Their @bytes are not aligned, and not checked. */
+int module_each_tally(struct module *module, u32 id,
+		      int (*each)(void *data, const void *bytes, size_t size), void *data);
 /* Gives the lines of a sleep's kernel stack. They are empty if the module has forgotten them. */
 int module_name_place(struct module *module, u32 id, u64 place, char text[PLACE_TEXT_SIZE]);
 /* Whether a list has failed only for now. */

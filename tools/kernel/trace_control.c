@@ -197,6 +197,41 @@ int module_each_sleeper(struct module *module, u32 id, u64 age_ns,
 			   &(struct sleeper_visitor){ each, data });
 }
 
+struct tally_visitor {
+	int (*each)(void *data, const void *bytes, size_t size);
+	void *data;
+	u32 cursor;
+	bool has_more;
+};
+
+static int visit_tallies(struct nlattr *attrs, int len, void *data)
+{
+	struct nlattr *attr = nla_find(attrs, len, IOTRACE_A_CURSOR);
+	struct tally_visitor *visitor = data;
+	int left, err = 0;
+
+	visitor->has_more = attr;
+	visitor->cursor = attr_number(attr);
+	nla_for_each_attr(attr, attrs, len, left)
+		if (!err && nla_type(attr) == IOTRACE_A_RECORD)
+			err = visitor->each(visitor->data, nla_data(attr), nla_len(attr));
+	return err;
+}
+
+int module_each_tally(struct module *module, u32 id,
+		      int (*each)(void *data, const void *bytes, size_t size), void *data)
+{
+	struct tally_visitor visitor = { each, data, .has_more = true };
+	int err = 0;
+
+	while (!err && visitor.has_more)
+		err = module_request(module,
+				     (struct request){ IOTRACE_CMD_TALLIES, id, IOTRACE_A_CURSOR,
+						       &visitor.cursor, sizeof(visitor.cursor),
+						       visit_tallies, &visitor });
+	return err;
+}
+
 static int read_place(struct nlattr *attrs, int len, void *text)
 {
 	attr_string(nla_find(attrs, len, IOTRACE_A_TEXT), text, PLACE_TEXT_SIZE);

@@ -58,6 +58,8 @@ static bool put_request(struct nl_msg *msg, const struct trace_request *request)
 	       !nla_put_u64(msg, IOTRACE_A_MIN_BYTES, filter->min_bytes) &&
 	       (!request->min_sleep ||
 		!nla_put_u64(msg, IOTRACE_A_MIN_SLEEP, request->min_sleep)) &&
+	       (!request->tally_interval ||
+		!nla_put_u64(msg, IOTRACE_A_TALLY_INTERVAL, request->tally_interval)) &&
 	       !nla_put_string(msg, IOTRACE_A_LABEL, request->label ?: "");
 }
 

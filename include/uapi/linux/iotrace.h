@@ -43,6 +43,8 @@
  *			IOTRACE_F_MIRROR only what has changed is written
  *	MIN_SLEEP	with IOTRACE_F_WAITS: a call's sleeps have no records until
  *			they add up to this
+ *	TALLY_INTERVAL	with IOTRACE_F_TALLIES: no tally has I/Os of two such
+ *			intervals. Without it, the whole trace is one
  *	LABEL, SOURCES	kept for descriptions, and not interpreted
  *
  *	The filters follow. An I/O must match one value of each kind given, and
@@ -101,6 +103,12 @@
  *	still holds. Once STATE is STOPPED, no more records come. BUFFERS grows
  *	when a CPU comes online for the first time. When memory is short, the
  *	reply has only as many LOSS as fit in a page.
+ *
+ * IOTRACE_CMD_TALLIES (ID; owner only; needs IOTRACE_F_TALLIES)
+ *	Hands tallies over, and forgets them. Reply: RECORD (*), each a struct
+ *	iotrace_tally, and CURSOR if there are more. Send that with the next
+ *	request. A round that begins with no CURSOR, after a SYNC, gives every
+ *	tally that has an I/O from before that HORIZON. It also works after STOP.
  *
  * IOTRACE_CMD_AUDIT (ID, DISK_STATS)
  *	Gives the module some disks' own counters, read after START. The first
@@ -237,6 +245,7 @@ enum iotrace_cmd {
 	IOTRACE_CMD_SLEEPERS,
 	IOTRACE_CMD_PLACE,
 	IOTRACE_CMD_RELEASE,
+	IOTRACE_CMD_TALLIES,
 };
 
 enum iotrace_attr {
@@ -268,7 +277,7 @@ enum iotrace_attr {
 	IOTRACE_A_STOP_TIME,	 /* u64: 0 before STOP */
 	IOTRACE_A_HORIZON,	 /* u64 */
 	IOTRACE_A_BUFFERS,	 /* u32: how many buffer files there are */
-	IOTRACE_A_DELIVERED,	 /* u64: events written to a buffer */
+	IOTRACE_A_DELIVERED,	 /* u64: events written to a buffer, or to a tally */
 	IOTRACE_A_FILTERED,	 /* u64: events that a filter dropped */
 	IOTRACE_A_HIDDEN,	 /* u64: of FILTERED, those of other owners */
 	IOTRACE_A_IN_FLIGHT,	 /* u64: an estimate while the trace runs */
@@ -298,6 +307,8 @@ enum iotrace_attr {
 	IOTRACE_A_OUTCOME_ID,	   /* u32 */
 	IOTRACE_A_RELEASED,	   /* u64 */
 	IOTRACE_A_UNHELD,	   /* u64: hits of a HOLD whose thread went on unreleased */
+	IOTRACE_A_TALLY_INTERVAL,  /* u64: below 2^62 */
+	IOTRACE_A_CURSOR,	   /* u32 */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -370,6 +381,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
 #define IOTRACE_FEATURE_DELTAS	   (1ULL << 25) /* IOTRACE_F_DELTAS */
 #define IOTRACE_FEATURE_MIRROR	   (1ULL << 26) /* IOTRACE_F_MIRROR */
+#define IOTRACE_FEATURE_TALLIES	   (1ULL << 27) /* IOTRACE_F_TALLIES, and the two flags after it */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
@@ -404,6 +416,11 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_DEFERRED    (1U << 22) /* write DEFERRED; likewise */
 #define IOTRACE_F_DELTAS      (1U << 23) /* write IO_DELTA for most I/O; needs IOTRACE_F_FILES */
 #define IOTRACE_F_MIRROR      (1U << 24) /* with STACK_SIZE: see iotrace_mirror.h */
+
+/* See iotrace_tally.h. They need IOTRACE_F_FILES, and no flag or stack that ties a record to an I/O. */
+#define IOTRACE_F_TALLIES      (1U << 25)
+#define IOTRACE_F_TALLY_OWNERS (1U << 26)
+#define IOTRACE_F_TALLY_FILES  (1U << 27)
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

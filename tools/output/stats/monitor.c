@@ -90,6 +90,16 @@ static int monitor_settle(struct periodic *periodic, const struct table_spec *sp
 	return 0;
 }
 
+/* What must be the same in the I/Os of one tally, for them all to be in one row. */
+static u32 tally_flags(const struct grouping *by)
+{
+	u32 bits = grouping_bits(by);
+
+	/* A path may be the one that the owner's container has for the file. */
+	return (bits & ~BY_DISKS ? IOTRACE_F_TALLY_OWNERS : 0) |
+	       (bits & BY_PATHS ? IOTRACE_F_TALLY_FILES : 0);
+}
+
 int monitor_run(struct periodic *periodic, const struct table_spec *spec,
 		const struct session_spec *trace, const struct output_spec *output)
 {
@@ -112,6 +122,8 @@ int monitor_run(struct periodic *periodic, const struct table_spec *spec,
 		takes_keys = periodic->redraws && !trace->command;
 		periodic_attach(periodic, out);
 		session.stream.view = &periodic->intervals.view;
+		session_allow_tallies(&session, tally_flags(&periodic->intervals.groups.by),
+				      periodic->intervals.length_ns);
 		ret = printing_run(&session, &outputs, -1, takes_keys ? &periodic->screen : NULL);
 	}
 	periodic_deinit(periodic);
