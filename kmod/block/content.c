@@ -316,13 +316,10 @@ void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *ino
 	local_irq_restore(flags);
 }
 
+/* Only the task itself uses its entry, so interrupts can stay on. */
 void iotrace_content_leave_extent(struct iotrace_trace *trace)
 {
-	unsigned long flags;
-
-	local_irq_save(flags);
 	iotrace_task_release(trace, current, IOTRACE_BLOCK_SOURCE);
-	local_irq_restore(flags);
 }
 
 /* Returns the extent that @bio is a part of, or NULL. */

@@ -23,7 +23,7 @@ void iotrace_content_compress(struct iotrace_trace *trace, struct inode *inode, 
 void iotrace_content_locate(struct iotrace_trace *trace, struct bio *bio, u32 owner,
 			    struct iotrace_detail *detail);
 
-/* Between these two, which turn interrupts off, the task submits direct I/O for @extent. */
+/* Between these two, which need no interrupts off, the task submits direct I/O for @extent. */
 void iotrace_content_enter_extent(struct iotrace_trace *trace, struct inode *inode,
 				  const struct iomap *extent);
 void iotrace_content_leave_extent(struct iotrace_trace *trace);

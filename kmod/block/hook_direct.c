@@ -46,8 +46,11 @@ static const struct iotrace_hook_point direct_actor = {
 static void direct_iterate(void *trace, struct iomap_iter *iter, const void *ops,
 			   unsigned long caller)
 {
-	/* A fault on the user's buffer can read another file in the midst of direct I/O. */
-	if (iter->flags & IOMAP_DIRECT)
+	/*
+	 * A fault on the user's buffer can read another file in the midst of direct I/O. Before its
+	 * first step, the iterator has no extent to leave.
+	 */
+	if ((iter->flags & IOMAP_DIRECT) && iter->iomap.length)
 		iotrace_content_leave_extent(trace);
 }
 

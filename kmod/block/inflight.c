@@ -20,7 +20,16 @@ static u32 inflight_sets(u32 requests)
 
 size_t iotrace_inflight_memory(u32 requests)
 {
-	return PAGE_ALIGN(inflight_sets(requests) * sizeof(struct iotrace_inflight_set));
+	u32 sets = inflight_sets(requests);
+
+	return PAGE_ALIGN(sets * sizeof(struct iotrace_inflight_set) +
+			  iotrace_table_marks_size(sets));
+}
+
+/* They follow the sets. */
+static unsigned long *inflight_marks(const struct iotrace_inflight *inflight)
+{
+	return (unsigned long *)(inflight->sets + inflight->mask + 1);
 }
 
 int iotrace_inflight_init(struct iotrace_inflight *inflight, u32 requests)
@@ -35,26 +44,23 @@ void iotrace_inflight_deinit(struct iotrace_inflight *inflight)
 	vfree(inflight->sets);
 }
 
-/* An entry has a hint before it is listed, so a set that was never used costs one cache line. */
 struct iotrace_inflight_entry *iotrace_inflight_next(struct iotrace_inflight *inflight, u32 *at)
 {
-	u32 number = *at / IOTRACE_INFLIGHT_WAYS, way = *at % IOTRACE_INFLIGHT_WAYS, i;
+	u32 number = *at / IOTRACE_INFLIGHT_WAYS, way = *at % IOTRACE_INFLIGHT_WAYS;
 
-	for (; number <= inflight->mask; number++, way = 0) {
+	for (; number <= inflight->mask;
+	     number = find_next_bit(inflight_marks(inflight), inflight->mask + 1, number + 1)) {
 		struct iotrace_inflight_set *set = &inflight->sets[number];
-		unsigned long any = 0;
 
-		if (!(number % 512))
-			cond_resched();
-#pragma GCC unroll 8
-		for (i = 0; i < IOTRACE_INFLIGHT_WAYS; i++)
-			any |= READ_ONCE(set->hints[i]);
-		for (; any && way < IOTRACE_INFLIGHT_WAYS; way++) {
-			if (!READ_ONCE(set->entries[way].key))
+		cond_resched();
+		for (; way < IOTRACE_INFLIGHT_WAYS; way++) {
+			/* A hint comes before the listing, and spares a look at the entry's own line. */
+			if (!READ_ONCE(set->hints[way]) || !READ_ONCE(set->entries[way].key))
 				continue;
 			*at = number * IOTRACE_INFLIGHT_WAYS + way;
 			return &set->entries[way];
 		}
+		way = 0;
 	}
 	*at = max(*at, iotrace_inflight_capacity(inflight));
 	return NULL;
@@ -123,7 +129,10 @@ struct iotrace_inflight_entry *iotrace_inflight_claim(struct iotrace_inflight *i
 	unsigned int passed;
 
 	for (passed = 0; passed < INFLIGHT_PROBES && !entry; passed++) {
-		entry = inflight_take_any(iotrace_inflight_set(inflight, key, passed), key);
+		struct iotrace_inflight_set *set = iotrace_inflight_set(inflight, key, passed);
+
+		iotrace_table_mark(inflight_marks(inflight), set - inflight->sets);
+		entry = inflight_take_any(set, key);
 		if (entry && passed) {
 			entry->passed = passed;
 			iotrace_inflight_count_spill(inflight, entry, 1);

@@ -41,7 +41,8 @@ void iotrace_io_count_missed(struct iotrace_trace *trace, struct iotrace_infligh
 		iotrace_io_count_filtered(trace, entry->filter_result);
 }
 
-static void io_write_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry)
+static noinline void io_write_submit(struct iotrace_trace *trace,
+				     struct iotrace_inflight_entry *entry)
 {
 	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
 	u64 submit_id = iotrace_context_begin(trace, ring);
@@ -119,7 +120,11 @@ void iotrace_io_submit(struct iotrace_trace *trace, struct iotrace_inflight_entr
 	if (trace->config->flags & IOTRACE_F_PLACES)
 		entry->detail.place = iotrace_place_of(
 			trace, current, __this_cpu_read(iotrace_block(trace)->cpus->probed));
-	if (!entry->origin.via && !(entry->io.flags & IOTRACE_OWNER_FLAGS))
+	if (entry->origin.via || (entry->io.flags & IOTRACE_OWNER_FLAGS))
+		return;
+	if (trace->config->flags & IOTRACE_F_BEGUN)
+		entry->detail.ticket = iotrace_context_write(trace, IOTRACE_REC_BEGUN);
+	else
 		io_write_submit(trace, entry);
 }
 

@@ -3,6 +3,8 @@
 #ifndef IOTRACE_COMPAT_URING_H
 #define IOTRACE_COMPAT_URING_H
 
+#include <linux/sched.h>
+
 #include "compat/kernel.h"
 
 #if HAVE_URING_TYPES && defined(CONFIG_IO_URING)
@@ -33,5 +35,15 @@
 #define IOTRACE_URING_WRITEV_FIXED 61
 
 #endif
+
+/* Whether the current task may be at work on a request of io_uring's. */
+static inline bool iotrace_current_has_uring(void)
+{
+#ifdef CONFIG_IO_URING
+	return current->io_uring || (current->flags & (PF_IO_WORKER | PF_KTHREAD));
+#else
+	return false;
+#endif
+}
 
 #endif

@@ -7,7 +7,14 @@
 
 size_t iotrace_cache_memory(u32 count, size_t size)
 {
-	return PAGE_ALIGN(count * (sizeof(u64) + size));
+	return PAGE_ALIGN(count * (sizeof(u64) + size) +
+			  iotrace_table_marks_size(count / IOTRACE_CACHE_WAYS));
+}
+
+/* They follow the slots. */
+static unsigned long *cache_marks(const struct iotrace_cache *cache)
+{
+	return iotrace_cache_slot(cache, iotrace_cache_count(cache));
 }
 
 int iotrace_cache_init(struct iotrace_cache *cache, u32 count, size_t size)
@@ -26,25 +33,21 @@ void iotrace_cache_deinit(struct iotrace_cache *cache)
 	vfree(cache->keys);
 }
 
-/* A trace does this a few times each second, and nearly every set is empty. */
 u32 iotrace_cache_next_needed(const struct iotrace_cache *cache, u32 at)
 {
-	u32 count = iotrace_cache_count(cache), end, way;
+	u32 count = iotrace_cache_count(cache);
 
-	for (; at < count; at = end) {
-		const u64 *keys = cache->keys + round_down(at, IOTRACE_CACHE_WAYS);
-		u64 any = 0;
-
-		end = round_down(at, IOTRACE_CACHE_WAYS) + IOTRACE_CACHE_WAYS;
-		if (!(at % 4096))
+	for (; at < count; at++) {
+		if (!(at % IOTRACE_CACHE_WAYS)) {
+			at = IOTRACE_CACHE_WAYS * find_next_bit(cache_marks(cache), cache->mask + 1,
+								at / IOTRACE_CACHE_WAYS);
+			if (at >= count)
+				break;
 			cond_resched();
-#pragma GCC unroll 8
-		for (way = 0; way < IOTRACE_CACHE_WAYS; way++)
-			any |= READ_ONCE(keys[way]);
-		for (; any && at < end; at++)
-			if (READ_ONCE(cache->keys[at]) &&
-			    iotrace_slot_is_needed(iotrace_cache_slot(cache, at)))
-				return at;
+		}
+		if (READ_ONCE(cache->keys[at]) &&
+		    iotrace_slot_is_needed(iotrace_cache_slot(cache, at)))
+			break;
 	}
 	return at;
 }
@@ -94,6 +97,8 @@ int iotrace_cache_lock(struct iotrace_cache *cache, u64 key, bool *is_new)
 		*is_new = old != key;
 		if (*is_new && old && iotrace_slot_is_needed(slot))
 			WRITE_ONCE(cache->forgot, true);
+		if (!old)
+			iotrace_table_mark(cache_marks(cache), at / IOTRACE_CACHE_WAYS);
 		WRITE_ONCE(cache->keys[at], key);
 		return at;
 	}

@@ -33,8 +33,8 @@ struct iotrace_lua *iotrace_context_lua(const struct iotrace_trace *trace)
 }
 
 /* In a reader's context. A reader may use all of its first slice, so a pause comes before each. */
-static void context_read(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id,
-			 bool may_pause)
+static __always_inline void context_read(struct iotrace_trace *trace, struct iotrace_ring *ring,
+					 u64 id, bool may_pause)
 {
 	struct iotrace_context *context = context_of(trace);
 	struct iotrace_memo *memo = context->memos ? this_cpu_ptr(context->memos) : NULL;
@@ -58,7 +58,8 @@ static void context_read(struct iotrace_trace *trace, struct iotrace_ring *ring,
 	}
 }
 
-static u64 context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring, bool may_pause)
+static __always_inline u64 context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring,
+					 bool may_pause)
 {
 	bool __percpu *is_busy = context_of(trace)->is_busy;
 	u64 id = iotrace_new_id(trace);
@@ -118,18 +119,21 @@ void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *rin
 	context_write(trace, ring, IOTRACE_REC_TICKET, true);
 }
 
+u64 iotrace_context_write(struct iotrace_trace *trace, enum iotrace_rec_type type)
+{
+	struct iotrace_ring *ring = iotrace_ring_begin(trace->buffers);
+	u64 id = context_write(trace, ring, type, iotrace_irq_may_pause(trace));
+
+	iotrace_ring_end(ring);
+	return id;
+}
+
 u64 iotrace_context_defer(struct iotrace_trace *trace)
 {
-	struct iotrace_ring *ring;
-	u64 id;
-
 	if (!iotrace_arch_has_user_stack(task_pt_regs(current)) ||
 	    !iotrace_filter_wants_context(trace))
 		return 0;
-	ring = iotrace_ring_begin(trace->buffers);
-	id = context_write(trace, ring, IOTRACE_REC_DEFERRED, iotrace_irq_may_pause(trace));
-	iotrace_ring_end(ring);
-	return id;
+	return iotrace_context_write(trace, IOTRACE_REC_DEFERRED);
 }
 
 static bool context_has_mirrors(const struct iotrace_config *config)

@@ -32,7 +32,9 @@ u64 iotrace_context_begin(struct iotrace_trace *trace, struct iotrace_ring *ring
 void iotrace_context_end(struct iotrace_trace *trace, struct iotrace_ring *ring, u64 id);
 /* Both of those around a TICKET, for a hit that follows and has no place for the ID. That may always pause. */
 void iotrace_context_ahead(struct iotrace_trace *trace, struct iotrace_ring *ring);
-/* Likewise around a DEFERRED, as a write of its own. Returns the ID, or 0 if there are no stacks. */
+/* Likewise around a ticket of another @type, as a write of its own. Returns the ID, or 0. */
+u64 iotrace_context_write(struct iotrace_trace *trace, enum iotrace_rec_type type);
+/* That for a DEFERRED, unless there are no stacks or they are not wanted. */
 u64 iotrace_context_defer(struct iotrace_trace *trace);
 
 /* For lua_call.c. */

@@ -65,7 +65,7 @@ static void work_set(struct iotrace_trace *trace, u64 key, u64 ticket, u32 call)
 
 u64 iotrace_uring_ticket(struct iotrace_trace *trace)
 {
-	return work_get(trace, thread_key()).ticket;
+	return iotrace_current_has_uring() ? work_get(trace, thread_key()).ticket : 0;
 }
 
 /* A digest of where the program is, if that is a call which submits requests; else 0. */

@@ -32,7 +32,7 @@ static bool sleep_is_watched(struct iotrace_trace *trace, struct task_struct *ta
 	       iotrace_filter_task(trace, task, iotrace_task_cgroup(task));
 }
 
-static int sleep_syscall(struct task_struct *task, struct pt_regs *regs)
+static __always_inline int sleep_syscall(struct task_struct *task, struct pt_regs *regs)
 {
 	if (!regs || sleep_is_kernels(task) || !iotrace_arch_has_native_call(task, regs))
 		return IOTRACE_SYSCALL_UNKNOWN;
@@ -265,7 +265,7 @@ void iotrace_sleep_begin(struct iotrace_trace *trace, unsigned int state)
 		sleep_follow(trace, 0, false);
 		return;
 	}
-	if (sleep_note_unwatched(trace))
+	if ((trace->config->nr_comms | trace->config->nr_cgroups) && sleep_note_unwatched(trace))
 		return;
 	kind = iotrace_sleep_kind(trace, current, task_pt_regs(current));
 	if (kind != IOTRACE_CALL_IDLE)

@@ -84,6 +84,18 @@ void AnnotateIgnoreWritesEnd(const char *file, int line);
 #define hash_long			    hash_64
 #define NSEC_PER_USEC			    1000
 
+#define BITS_TO_LONGS(bits)  DIV_ROUND_UP(bits, 64)
+#define test_bit(bit, words) (READ_ONCE((words)[(bit) / 64]) >> (bit) % 64 & 1)
+#define set_bit(bit, words) \
+	__atomic_or_fetch(&(words)[(bit) / 64], 1UL << (bit) % 64, __ATOMIC_RELAXED)
+
+static inline u32 find_next_bit(const unsigned long *words, u32 size, u32 bit)
+{
+	while (bit < size && !test_bit(bit, words))
+		bit++;
+	return bit;
+}
+
 static inline u64 ktime_get_ns(void)
 {
 	struct timespec now;

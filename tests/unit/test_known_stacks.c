@@ -86,12 +86,12 @@ TEST(is_never_another_than_unwinding_gives)
 				   .code_mask = UINT64_MAX,
 				   .first = { BASE, sizeof(memory), (u8 *)memory } };
 	struct stack_start start = { 0 };
-	size_t deep_hits = 0, len;
+	size_t deep_hits = 0;
 	char text[32];
 
 	srandom(1);
 	for (int round = 0; round < 400000; round++) {
-		const char *found;
+		struct shared_name *found;
 		bool is_whole;
 
 		for (size_t i = 0; i < FUNCTIONS && round % 1000 == 0; i++, start.epoch++)
@@ -100,15 +100,17 @@ TEST(is_never_another_than_unwinding_gives)
 		state.registers[any_preserved()] = any_word();
 		state.registers[cpu.stack_register] = BASE;
 		state.registers[stack_cpu.program_counter] = 1;
-		found = known_stacks_find(&known, &start, &state, &len);
+		found = known_stacks_find(&known, &start, &state);
 		is_whole = unwind(state, text);
 		if (found) {
 			ASSERT_TRUE(is_whole);
-			ASSERT_STREQ(text, found);
-			deep_hits += len > 2;
+			ASSERT_STREQ(text, found->text);
+			deep_hits += found->len > 2;
 		} else if (is_whole) {
-			ASSERT_EQ(0,
-				  known_stacks_add(&known, &start, state.registers, &inputs, text));
+			found = shared_name_create(text);
+			ASSERT_EQ(0, known_stacks_add(&known, &start, state.registers, &inputs,
+						      found));
+			shared_name_drop(found);
 		}
 	}
 	EXPECT_LT(100, deep_hits);

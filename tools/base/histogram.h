@@ -11,6 +11,7 @@
 #define BASE_HISTOGRAM_H
 
 #include "base/base.h"
+#include "base/hot.h"
 
 #define HISTOGRAM_FEW	128
 #define HISTOGRAM_BITS	7
@@ -47,7 +48,8 @@ static inline int histogram_add(struct histogram *histogram, u64 value, size_t *
 	histogram->pages[bucket >> HISTOGRAM_BITS][bucket % HISTOGRAM_SLOTS]++;
 	histogram->count++;
 	histogram->sum += value;
-	histogram->max = max_u64(histogram->max, value);
+	if (unlikely(value > histogram->max))
+		histogram->max = value;
 	return 0;
 }
 

@@ -33,14 +33,19 @@ int containers_put(struct containers *containers, u64 cgroup);
 int containers_look_at_io(struct containers *containers, const struct iotrace_rec_io *io,
 			  u64 *name);
 
+/* Whether containers_see() would find nothing to do. */
+static inline bool containers_know(const struct containers *containers,
+				   const struct iotrace_rec_io *io)
+{
+	return io->cgroup == containers->plain && !io_origin(io)->nr_shares;
+}
+
 /* Call before @io is put. *@name gets the ID of a NAME for its container_file, or 0. */
 static inline int containers_see(struct containers *containers, const struct iotrace_rec_io *io,
 				 u64 *name)
 {
 	*name = 0;
-	if (io->cgroup == containers->plain && !io_origin(io)->nr_shares)
-		return 0;
-	return containers_look_at_io(containers, io, name);
+	return containers_know(containers, io) ? 0 : containers_look_at_io(containers, io, name);
 }
 
 /* Likewise for any event of @cgroup on @file, which may be 0. */

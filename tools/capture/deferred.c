@@ -14,16 +14,22 @@ struct deferred_text {
 	u64 key;
 	UT_hash_handle hh;
 	u32 users;
-	char text[];
+	struct shared_name *name;
 };
+
+static void text_destroy(struct deferred_text *text)
+{
+	shared_name_drop(text->name);
+	free(text);
+}
 
 static void text_release(struct deferred *deferred, struct deferred_text *text)
 {
 	if (!text || --text->users)
 		return;
-	deferred->bytes -= sizeof(*text) + strlen(text->text);
+	deferred->bytes -= sizeof(*text) + shared_name_bytes(text->name);
 	table_remove(deferred->texts, text);
-	free(text);
+	text_destroy(text);
 }
 
 /* Leaves *@held NULL if there are no @lines, or no room for them. */
@@ -36,15 +42,15 @@ static int text_hold(struct deferred *deferred, const char *lines, struct deferr
 	if (!text && len && deferred->bytes > DEFERRED_BYTES_MAX) {
 		deferred->lost++;
 	} else if (!text && len) {
-		text = calloc(1, sizeof(*text) + len + 1);
-		if (text)
-			text->key = key;
-		if (!text || !table_add(deferred->texts, text)) {
-			free(text);
+		text = malloc(sizeof(*text));
+		if (!text)
+			return fail_memory();
+		*text = (struct deferred_text){ .key = key, .name = shared_name_create(lines) };
+		if (!text->name || !table_add(deferred->texts, text)) {
+			text_destroy(text);
 			return fail_memory();
 		}
-		memcpy(text->text, lines, len + 1);
-		deferred->bytes += sizeof(*text) + len;
+		deferred->bytes += sizeof(*text) + shared_name_bytes(text->name);
 	}
 	if (text)
 		text->users++;
@@ -52,9 +58,9 @@ static int text_hold(struct deferred *deferred, const char *lines, struct deferr
 	return 0;
 }
 
-static char *text_of(struct deferred_text *text)
+static struct shared_name *name_of(const struct deferred_text *text)
 {
-	return text ? text->text : NULL;
+	return text ? text->name : NULL;
 }
 
 static struct deferred_stacks *deferred_slot(struct deferred *deferred, u64 ticket)
@@ -77,7 +83,7 @@ int deferred_add(struct deferred *deferred, u64 ticket, u32 tid, const struct hi
 	if (!stacks)
 		return 0;
 	slot->coroutine = stacks->place.coroutine;
-	return text_hold(deferred, stacks->lua, &slot->lua) ?:
+	return text_hold(deferred, shared_name_text(stacks->lua), &slot->lua) ?:
 		       text_hold(deferred, stacks->place.request, &slot->request);
 }
 
@@ -102,14 +108,15 @@ struct hit_stacks deferred_use(struct deferred *deferred, u64 ticket)
 		return (struct hit_stacks){ 0 };
 	}
 	return (struct hit_stacks){
-		.user = text_of(stacks->user),
-		.lua = text_of(stacks->lua),
-		.place = { .coroutine = stacks->coroutine, .request = text_of(stacks->request) },
+		.user = name_of(stacks->user),
+		.lua = name_of(stacks->lua),
+		.place = { .coroutine = stacks->coroutine,
+			   .request = shared_name_text(name_of(stacks->request)) },
 	};
 }
 
 void deferred_deinit(struct deferred *deferred)
 {
-	table_clear(deferred->texts, free);
+	table_clear(deferred->texts, text_destroy);
 	free(deferred->slots);
 }

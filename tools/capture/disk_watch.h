@@ -41,12 +41,18 @@ int disk_watch_look(struct disk_watch *watch, const struct iotrace_rec_io *io);
 bool disk_watch_is_stranger(struct disk_watch *watch, u32 dev);
 void disk_watch_deinit(struct disk_watch *watch);
 
+/* Whether disk_watch_see() would find nothing to do for an IO record of @dev. */
+static inline bool disk_watch_knows(const struct disk_watch *watch, u32 dev)
+{
+	return watch->recent[dev % DISK_WATCH_RECENT] == dev;
+}
+
 /* Call before @io is put. Returns 1 if it is a stranger's, else 0 or an error. */
 static inline int disk_watch_see(struct disk_watch *watch, const struct iotrace_rec_io *io)
 {
-	bool is_recent = watch->recent[io->dev % DISK_WATCH_RECENT] == io->dev;
-
-	return is_recent && io->rec.type != IOTRACE_REC_WAITING ? 0 : disk_watch_look(watch, io);
+	if (disk_watch_knows(watch, io->dev) && io->rec.type != IOTRACE_REC_WAITING)
+		return 0;
+	return disk_watch_look(watch, io);
 }
 
 #endif

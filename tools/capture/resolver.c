@@ -14,8 +14,8 @@ static void submitted_deinit(void *item)
 {
 	struct submitted *origin = item;
 
-	free(origin->stacks.user);
-	free(origin->stacks.lua);
+	shared_name_drop(origin->stacks.user);
+	shared_name_drop(origin->stacks.lua);
 	free(origin->stacks.place.request);
 }
 
@@ -60,18 +60,23 @@ static int resolver_put_io(struct resolver *resolver, const struct iotrace_rec_i
 			   const struct submitted *origin, u64 container_file)
 {
 	struct holder holder = origin ? origin->holder : (struct holder){ 0 };
-	size_t size = record_measure(&given->io.rec);
+	bool is_usual = given->io.rec.size == sizeof(struct iotrace_rec_io_origin) &&
+			io_has_origin(&given->io);
+	size_t size = is_usual ? given->io.rec.size : record_measure(&given->io.rec);
 	union record_space space;
 	struct iotrace_rec_io_origin *io = (void *)&space;
 	int err;
 
-	memcpy(io, given, size);
+	if (likely(is_usual))
+		memcpy(io, given, sizeof(*io));
+	else
+		memcpy(io, given, size);
 	io->io.rec.size = size;
 	if (io_has_origin(&io->io))
 		io->origin.container_file = container_file;
 	if (resolver->disks.nr_strangers && io_has_origin(&io->io))
 		resolver_drop_strangers(resolver, &io->origin);
-	err = given->io.rec.type == IOTRACE_REC_SUBMIT ?
+	err = given->io.rec.type == IOTRACE_REC_SUBMIT || !resolver->file_ops.open ?
 		      0 :
 		      file_ops_hold_io(&resolver->file_ops, &io->io, &holder);
 	io->detail.file_op = holder.id;
@@ -267,6 +272,17 @@ static int resolver_submit(struct resolver *resolver, const struct iotrace_rec_i
 		       resolver_put_io(resolver, io, origin, 0);
 }
 
+static noinline int resolver_begun(struct resolver *resolver,
+				   const struct iotrace_rec_ticket *begun)
+{
+	struct submitted *origin = resolver_origin(resolver, begun->ticket);
+
+	if (!origin)
+		return fail_memory();
+	origin->tid = begun->tid;
+	return 0;
+}
+
 int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns, const char *kernel)
 {
 	struct resolver *resolver = data;
@@ -285,7 +301,7 @@ int resolver_locate_wait(void *data, struct record_wait *wait, u64 call_ns, cons
 				   &wait->lua_stack);
 }
 
-static int resolver_stack(struct resolver *resolver, const struct iotrace_rec *stack)
+static noinline int resolver_stack(struct resolver *resolver, const struct iotrace_rec *stack)
 {
 	struct submitted *origin = submissions_find(&resolver->submissions, stack_ticket(stack));
 
@@ -306,8 +322,20 @@ static noinline int resolver_add_to_io(struct resolver *resolver,
 	return err;
 }
 
-/* Takes an IO or a WAITING. Most need nothing added, and so no copy. */
-static inline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io *io)
+/* Whether the module's record is the stream's as it is, once its disk and its cgroup have been seen. */
+static inline bool resolver_adds_nothing(const struct resolver *resolver,
+					 const struct iotrace_rec_io *io)
+{
+	const struct iotrace_detail *detail = &((const struct iotrace_rec_io_detail *)io)->detail;
+
+	return io->rec.size == sizeof(struct iotrace_rec_io_origin) && io_has_origin(io) &&
+	       !(detail->ticket | detail->deferred | detail->place |
+		 resolver->disks.nr_strangers) &&
+	       !resolver->file_ops.open;
+}
+
+/* Takes an IO or a WAITING. */
+static noinline int resolver_io(struct resolver *resolver, const struct iotrace_rec_io *io)
 {
 	int err = disk_watch_see(&resolver->disks, io);
 	u64 container_file;
@@ -320,10 +348,7 @@ static inline int resolver_io(struct resolver *resolver, const struct iotrace_re
 	if (unlikely(err))
 		return err;
 	if (!(io->flags & IOTRACE_IO_DETAIL) ||
-	    (!container_file &&
-	     !(io_detail(io)->ticket | io_detail(io)->deferred | io_detail(io)->place) &&
-	     !resolver->disks.nr_strangers && !resolver->file_ops.open && io_has_origin(io) &&
-	     io->rec.size == sizeof(struct iotrace_rec_io_origin)))
+	    (!container_file && resolver_adds_nothing(resolver, io)))
 		return resolver_pass_io(resolver, io);
 	return resolver_add_to_io(resolver, (const void *)io, container_file);
 }
@@ -439,7 +464,6 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	case IOTRACE_REC_DEFERRED:
 		return whence_defer(resolver, ticket);
 	case IOTRACE_REC_STACK:
-	case IOTRACE_REC_MIRRORED:
 		return resolver_stack(resolver, rec);
 	case IOTRACE_REC_STACK_PART:
 	case IOTRACE_REC_MIRROR:
@@ -477,25 +501,48 @@ static noinline int resolver_put_other(struct resolver *resolver, const struct i
 	}
 }
 
+static noinline int resolver_probe_with_stacks(struct resolver *resolver,
+					       const struct iotrace_rec_probe *probe)
+{
+	return hits_put(resolver->hits, probe,
+			resolver_hit_stacks(resolver, probe->tid, probe->rec.time_ns));
+}
+
+static inline int resolver_probe(struct resolver *resolver, const struct iotrace_rec_probe *probe)
+{
+	resolver->delivered++;
+	resolver->from_users++;
+	if (unlikely(!resolver->hits))
+		return 0;
+	return resolver->latest ? resolver_probe_with_stacks(resolver, probe) :
+				  hits_put(resolver->hits, probe, NULL);
+}
+
+/* For the records that come by the million, each way through here ends in a jump. */
 int resolver_put(void *data, const struct iotrace_rec *rec)
 {
 	const struct iotrace_rec_io *io = (const void *)rec;
-	const struct iotrace_rec_probe *probe = (const void *)rec;
 	struct resolver *resolver = data;
 
 	if (rec->type == IOTRACE_REC_IO) {
 		resolver->delivered++;
 		resolver->from_users += !(io->flags & (IOTRACE_IO_KERNEL | IOTRACE_IO_NO_OWNER));
-		return resolver_io(resolver, io);
+		if (unlikely(!disk_watch_knows(&resolver->disks, io->dev) ||
+			     !containers_know(&resolver->containers, io) ||
+			     resolver->backlog.stream))
+			return resolver_io(resolver, io);
+		if (resolver_adds_nothing(resolver, io))
+			return stream_put(resolver->stream, rec);
+		return io->flags & IOTRACE_IO_DETAIL ?
+			       resolver_add_to_io(resolver, (const void *)io, 0) :
+			       resolver_io(resolver, io);
 	}
-	if (rec->type == IOTRACE_REC_PROBE) {
-		resolver->delivered++;
-		resolver->from_users++;
-		return resolver->hits ?
-			       hits_put(resolver->hits, probe,
-					resolver_hit_stacks(resolver, probe->tid, rec->time_ns)) :
-			       0;
-	}
+	if (rec->type == IOTRACE_REC_PROBE)
+		return resolver_probe(resolver, (const void *)rec);
+	if (rec->type == IOTRACE_REC_BEGUN)
+		return resolver_begun(resolver, (const void *)rec);
+	if (rec->type == IOTRACE_REC_MIRRORED)
+		return resolver_stack(resolver, rec);
 	return resolver_put_other(resolver, rec);
 }
 

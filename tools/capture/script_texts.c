@@ -9,8 +9,8 @@
 #include "python/record.h"
 
 struct script_text {
-	char *lines; /* or NULL */
-	size_t lines_size, size;
+	struct shared_name *lines; /* or NULL */
+	size_t size;
 	u8 flags, nr_frames;
 	u8 frames[];
 };
@@ -33,13 +33,15 @@ static size_t frames_size(const struct iotrace_rec_lua *rec)
 static void text_destroy(struct script_text *text)
 {
 	if (text)
-		free(text->lines);
+		shared_name_drop(text->lines);
 	free(text);
 }
 
 static struct script_text *text_create(const struct iotrace_rec_lua *rec, size_t size)
 {
 	struct script_text *text = malloc(sizeof(*text) + size);
+	char *lines = NULL;
+	int err;
 
 	if (!text)
 		return NULL;
@@ -47,15 +49,18 @@ static struct script_text *text_create(const struct iotrace_rec_lua *rec, size_t
 				      .flags = rec->flags,
 				      .nr_frames = rec->nr_frames };
 	memcpy(text->frames, rec->items, size);
-	if ((python_is_stack(rec) ? python_stack_lines : lua_stack_lines)(rec, &text->lines)) {
+	err = (python_is_stack(rec) ? python_stack_lines : lua_stack_lines)(rec, &lines);
+	text->lines = !err && lines ? shared_name_create(lines) : NULL;
+	if (err || (lines && !text->lines)) {
 		free(text);
-		return NULL;
+		text = NULL;
 	}
-	text->lines_size = text->lines ? strlen(text->lines) + 1 : 0;
+	free(lines);
 	return text;
 }
 
-int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *rec, char **lines)
+int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *rec,
+		     struct shared_name **lines)
 {
 	size_t size = frames_size(rec);
 	struct script_text **slot = &texts->slots[XXH3_64bits(rec->items, size) % SCRIPT_TEXTS];
@@ -68,10 +73,8 @@ int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *r
 		if (!text)
 			return fail_memory();
 	}
-	*lines = text->lines ? malloc(text->lines_size) : NULL;
-	if (*lines)
-		memcpy(*lines, text->lines, text->lines_size);
-	return *lines || !text->lines ? 0 : fail_memory();
+	*lines = shared_name_hold(text->lines);
+	return 0;
 }
 
 void script_texts_deinit(struct script_texts *texts)

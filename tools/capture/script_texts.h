@@ -3,7 +3,7 @@
 #ifndef CAPTURE_SCRIPT_TEXTS_H
 #define CAPTURE_SCRIPT_TEXTS_H
 
-#include "event/record.h"
+#include "event/shared_name.h"
 
 #define SCRIPT_TEXTS 512
 
@@ -14,8 +14,9 @@ struct script_texts {
 	struct script_text *slots[SCRIPT_TEXTS];
 };
 
-/* As lua_stack_lines() or python_stack_lines(), whichever @rec is for. */
-int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *rec, char **lines);
+/* As lua_stack_lines() or python_stack_lines(), whichever @rec is for. The caller drops it. */
+int script_texts_get(struct script_texts *texts, const struct iotrace_rec_lua *rec,
+		     struct shared_name **lines);
 void script_texts_deinit(struct script_texts *texts);
 
 #endif

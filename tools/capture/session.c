@@ -183,7 +183,10 @@ static u32 request_flags(const struct session *session)
 	flags |= spec->file_ops ? IOTRACE_F_FILE_OPS : 0;
 	/* The tool then follows --pid itself. */
 	flags |= spec->waits && (spec->command || spec->filter->nr_pids) ? IOTRACE_F_FORKS : 0;
-	flags |= asked & BEGIN_TIMED ? IOTRACE_F_SUBMITS : 0;
+	if (asked & BEGIN_TIMED)
+		flags |= IOTRACE_F_SUBMITS;
+	else if ((asked & BEGIN_ANY_STACKS) && (features & IOTRACE_FEATURE_TALLIES))
+		flags |= IOTRACE_F_BEGUN;
 	if (!session->request.nr_disks)
 		flags |= IOTRACE_F_ALL_DISKS |
 			 (features & IOTRACE_FEATURE_STACKED ? IOTRACE_F_STACKED : 0);

@@ -6,10 +6,10 @@
 static noinline int whence_name_both(struct stream *stream, const struct whence *whence, __u64 *id)
 {
 	char text[NAME_TEXT_MAX + 1];
+	const char *user = shared_name_text(whence->stacks.user);
 
-	return stream_put_name(
-		stream, frames_join(text, whence->kernel, whence->is_deferred, whence->stacks.user),
-		id);
+	return stream_put_name(stream, frames_join(text, whence->kernel, whence->is_deferred, user),
+			       id);
 }
 
 int whence_name(struct stream *stream, const struct whence *whence, __u64 *function, __u64 *stack,
@@ -18,18 +18,14 @@ int whence_name(struct stream *stream, const struct whence *whence, __u64 *funct
 	int err = whence->function ? stream_use_name(stream, whence->function) : 0;
 
 	*function = whence->function ? whence->function->id : 0;
-	*stack = 0;
-	if (!err && whence->kernel)
-		err = whence_name_both(stream, whence, stack);
-	else if (!err && whence->stacks.user)
-		err = stream_put_name(stream, whence->stacks.user, stack);
-	if (!err && whence->stacks.lua)
-		err = stream_put_name(stream, whence->stacks.lua, lua_stack);
-	return err;
+	if (!err)
+		err = whence->kernel ? whence_name_both(stream, whence, stack) :
+				       shared_name_use(stream, whence->stacks.user, stack);
+	return err ?: shared_name_use(stream, whence->stacks.lua, lua_stack);
 }
 
-int whence_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io,
-		     const struct submitted *origin)
+__flatten int whence_locate_io(struct resolver *resolver, struct iotrace_rec_io_origin *io,
+			       const struct submitted *origin)
 {
 	struct iotrace_detail *detail = &io->detail;
 	struct whence whence = { .is_deferred = detail->deferred };
@@ -68,13 +64,13 @@ int whence_defer(struct resolver *resolver, const struct iotrace_rec_ticket *rec
 int whence_defer_stack(struct resolver *resolver, const struct iotrace_rec *stack)
 {
 	struct deferred_stacks *stacks = deferred_find(&resolver->deferred, stack_ticket(stack));
-	char *text = NULL;
+	struct shared_name *text = NULL;
 	int err;
 
 	if (!stacks)
 		return 0;
 	err = unwinder_unwind(resolver->unwinder, stack, stacks->tid, &text) ?:
-		      deferred_set_user(&resolver->deferred, stacks, text);
-	free(text);
+		      deferred_set_user(&resolver->deferred, stacks, shared_name_text(text));
+	shared_name_drop(text);
 	return err;
 }

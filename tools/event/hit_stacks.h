@@ -7,15 +7,15 @@
 #define EVENT_HIT_STACKS_H
 
 #include "event/script_place.h"
-#include "event/stream.h"
+#include "event/shared_name.h"
 
 /* Either may be NULL. */
 struct hit_stacks {
-	char *user, *lua;
+	struct shared_name *user, *lua;
 	struct script_place place; /* a copy has none */
 };
 
-/* One block, for free(). Adds its size to *@bytes. NULL for want of memory. */
+/* It holds both names, and adds all their size to *@bytes. NULL for want of memory. */
 struct hit_stacks *hit_stacks_copy(const struct hit_stacks *stacks, size_t *bytes);
 void hit_stacks_free(struct hit_stacks *copy, size_t *bytes);
 

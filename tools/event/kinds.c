@@ -42,11 +42,7 @@ static size_t io_measure(const struct iotrace_rec *rec)
 		if (unlikely(io_script(io)) && size)
 			size = io_script_measure(io);
 	}
-	if (io->flags & IOTRACE_IO_NO_START)
-		return size;
-	if (io->flags & IOTRACE_IO_NO_ISSUE)
-		return io->start_ns <= rec->time_ns ? size : 0;
-	return likely(io->start_ns <= io->issue_ns && io->issue_ns <= rec->time_ns) ? size : 0;
+	return likely(io_times_are_valid(io)) ? size : 0;
 }
 
 static struct owner io_owner(const struct iotrace_rec *rec)
@@ -353,6 +349,8 @@ __flatten bool record_is_valid(const struct iotrace_rec *rec)
 		return io_is_valid(rec);
 	if (rec->type == IOTRACE_REC_PROBE)
 		return kind_measure(&record_kinds[KIND_PROBE], rec);
+	if (rec->type == IOTRACE_REC_BEGUN)
+		return kind_measure(&record_kinds[KIND_BEGUN], rec);
 	if (rec->type == RECORD_ENTER)
 		return kind_measure(&record_kinds[KIND_ENTER], rec);
 	if (rec->type == RECORD_CALL)

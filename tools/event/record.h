@@ -323,6 +323,13 @@ static inline const struct iotrace_detail *io_detail(const struct iotrace_rec_io
 					       &none;
 }
 
+static inline bool io_times_are_valid(const struct iotrace_rec_io *io)
+{
+	if (io->flags & (IOTRACE_IO_NO_START | IOTRACE_IO_NO_ISSUE))
+		return (io->flags & IOTRACE_IO_NO_START) || io->start_ns <= io->rec.time_ns;
+	return io->start_ns <= io->issue_ns && io->issue_ns <= io->rec.time_ns;
+}
+
 /* Older recordings have none. A record that has it is valid only with all its shares. */
 static inline bool io_has_origin(const struct iotrace_rec_io *io)
 {

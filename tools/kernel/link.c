@@ -7,8 +7,9 @@
 #include "base/error.h"
 #include "kernel/link.h"
 
-/* The largest NEW, with every list full. */
-#define MESSAGE_SIZE 49152
+/* The largest NEW, with every list full. A message is cleared, so the frequent ones take less. */
+#define MESSAGE_SIZE	   49152
+#define SHORT_MESSAGE_SIZE 128
 
 struct exchange {
 	struct link *link;
@@ -50,7 +51,9 @@ void link_close(struct link *link)
 
 struct nl_msg *link_message(struct link *link, u8 cmd, int flags)
 {
-	struct nl_msg *msg = nlmsg_alloc_size(MESSAGE_SIZE);
+	bool is_short = cmd == IOTRACE_CMD_SYNC || cmd == IOTRACE_CMD_TALLIES ||
+			cmd == IOTRACE_CMD_PLACE || (flags & NLM_F_DUMP);
+	struct nl_msg *msg = nlmsg_alloc_size(is_short ? SHORT_MESSAGE_SIZE : MESSAGE_SIZE);
 
 	if (msg && genlmsg_put(msg, NL_AUTO_PORT, NL_AUTO_SEQ, link->family, 0, flags, cmd,
 			       IOTRACE_GENL_VERSION))

@@ -155,7 +155,9 @@ int merge_drain(struct merge *merge, u64 watermark,
 		lane->start += rec->size;
 		if (rec->type == IOTRACE_REC_IO_DELTA)
 			rec = io_delta_apply(&lane->bases, rec);
-		ret = likely(rec && record_is_valid(rec)) ? put(data, rec) : 0;
+		else if (unlikely(!record_is_valid(rec)))
+			rec = NULL;
+		ret = likely(rec) ? put(data, rec) : 0;
 		if (likely(!ret))
 			ret = likely(lane_has_record(lane)) ? 1 : lane_fill(merge, lane);
 		if (unlikely(ret < 0))

@@ -98,6 +98,19 @@ static __always_inline u32 find_changes(const u64 *words, const u64 *base, size_
 	return changes;
 }
 
+/* Whether any of @count words differs, which takes fewer steps to tell than which do. */
+static __always_inline bool has_changes(const u64 *words, const u64 *base, size_t count)
+{
+	pair found = { 0 };
+	u64 halves[2];
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < count / 2; i++)
+		found |= ((const pair *)words)[i] ^ ((const pair *)base)[i];
+	memcpy(halves, &found, sizeof(halves));
+	return halves[0] | halves[1] || (count % 2 && words[count - 1] != base[count - 1]);
+}
+
 /* Makes @base the same as @words. @changes is not 0. */
 static noinline char *put_patches(struct delta_encoder *encoder, const u64 *words, u64 *base,
 				  u32 changes, char *to)
@@ -192,6 +205,10 @@ static __always_inline char *put_changes(struct delta_encoder *encoder, const u6
 	encoder->time_ns = words[WORD_TIME];
 	base[WORD_TIME] = words[WORD_TIME];
 	to = put_numbers(to, numbers_of(type, count), words, count, base);
+	/* Most of these have none. The second word, which is the time, is the base's by now. */
+	if (__builtin_constant_p(size) && type == IOTRACE_REC_IO &&
+	    likely(words[0] == base[0] && !has_changes(words + 2, base + 2, count - 2)))
+		return to;
 	changes = find_changes(words, base, min_u64(count, DELTA_FRONT_WORDS));
 	if (changes) {
 		/* A number's lowest bit is just above the lowest that is set in its first byte. */

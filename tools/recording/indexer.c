@@ -70,10 +70,12 @@ static __always_inline void segment_add(struct segment *segment, enum record_kin
 					enum timed timed, u64 ns)
 {
 	segment->holds |= kind_holds(kind);
-	segment->first_ns = min_u64(segment->first_ns, time_ns);
-	segment->last_ns = max_u64(segment->last_ns, time_ns);
-	if (timed != TIMED_COUNT)
-		segment->longest_ns[timed] = max_u64(segment->longest_ns[timed], ns);
+	if (unlikely(time_ns < segment->first_ns))
+		segment->first_ns = time_ns;
+	if (likely(time_ns > segment->last_ns))
+		segment->last_ns = time_ns;
+	if (timed != TIMED_COUNT && unlikely(ns > segment->longest_ns[timed]))
+		segment->longest_ns[timed] = ns;
 	/* An I/O whose start is not known is older than the trace. */
 	if (kind == KIND_IO || kind == KIND_WAITING)
 		segment->earliest_ns =

@@ -22,7 +22,7 @@ static size_t record_cost(const struct iotrace_rec *rec)
 
 static struct settled_id *reemit_settled(struct name_reemit *reemit, enum id_space space, u64 id)
 {
-	return &reemit->settled[(table_hash(&id, sizeof(id)) + space) % REEMIT_SETTLED];
+	return &reemit->settled[((id * 0x9e3779b97f4a7c15ULL >> 32) + space) % REEMIT_SETTLED];
 }
 
 static void reemit_remove(struct name_reemit *reemit, size_t table, struct held_name *item)
@@ -116,7 +116,8 @@ static void reemit_tell_process(struct name_reemit *reemit, u32 pid, u64 time_ns
 void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 {
 	const struct kind_info *kind = kind_info(rec);
-	size_t size = record_measure(rec), nr_uses = record_nr_uses(rec);
+	const struct item_info *items = kind->items;
+	size_t size = record_measure(rec), count = items ? items->count(rec) : 0;
 
 	/* A reader keeps a name for half its budget more, at least. */
 	if (reemit->told > NAMES_BUDGET / 4)
@@ -130,8 +131,14 @@ void reemit_prepare(struct name_reemit *reemit, const struct iotrace_rec *rec)
 		reemit_tell_process(reemit, io_share((const void *)rec, i).pid, rec->time_ns);
 	for (size_t i = 0; i < KIND_USES_MAX && kind->uses[i].space; i++)
 		reemit_use(reemit, rec, size, kind->uses[i]);
-	for (size_t i = KIND_USES_MAX; i < nr_uses; i++)
-		reemit_use(reemit, rec, size, record_use(kind, i));
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < items->nr_uses; j++) {
+			struct id_field use = items->uses[j];
+
+			use.offset += items->offset + i * items->size;
+			reemit_use(reemit, rec, size, use);
+		}
+	}
 }
 
 void reemit_put_all(struct name_reemit *reemit)

@@ -6,6 +6,7 @@
 #ifndef UNWIND_KNOWN_STACKS_H
 #define UNWIND_KNOWN_STACKS_H
 
+#include "event/shared_name.h"
 #include "unwind/rules.h"
 
 #define KNOWN_STACKS_SETS 4096
@@ -27,11 +28,12 @@ struct known_stacks {
 };
 
 /* @state has made no step. Returns a text that lasts until the next addition, or NULL. */
-const char *known_stacks_find(struct known_stacks *known, const struct stack_start *start,
-			      const struct unwinding *state, size_t *len);
-/* @registers are those from before the first step. */
+struct shared_name *known_stacks_find(struct known_stacks *known, const struct stack_start *start,
+				      const struct unwinding *state);
+/* @registers are those from before the first step. It holds @text. */
 int known_stacks_add(struct known_stacks *known, const struct stack_start *start,
-		     const u64 *registers, const struct stack_inputs *inputs, const char *text);
+		     const u64 *registers, const struct stack_inputs *inputs,
+		     struct shared_name *text);
 void known_stacks_clear(struct known_stacks *known);
 
 #endif

@@ -323,9 +323,8 @@ static void unwinder_find_copy(struct unwinder *unwinder, const struct iotrace_r
 		state->registers[stack_cpu.program_counter] = tail->ip;
 }
 
-/* Leaves the text in unwinder->lines. */
 static noinline int unwinder_walk(struct unwinder *unwinder, struct walk *walk,
-				  struct stack_start *start)
+				  struct stack_start *start, struct shared_name **text)
 {
 	const struct unwinding first = *walk->state;
 	int err = 0;
@@ -333,18 +332,23 @@ static noinline int unwinder_walk(struct unwinder *unwinder, struct walk *walk,
 	unwinder->lines.len = 0;
 	stack_inputs_init(&unwinder->inputs);
 	if (!walk->space)
-		return cut_short(unwinder, walk, "mappings not known");
+		cut_short(unwinder, walk, "mappings not known");
 	for (int frames = 0; !err && !walk->ended; frames++)
 		err = frames < FRAMES_MAX ? unwinder_step(unwinder, walk) :
 					    unwinder_end_step(unwinder, walk, STEP_TOO_DEEP);
-	if (err || walk->is_unsure)
+	if (err)
 		return err;
+	*text = shared_name_create(unwinder->lines.text);
+	if (!*text)
+		return fail_memory();
+	if (walk->is_unsure)
+		return 0;
 	start->epoch = unwinder->epoch;
-	return known_stacks_add(&unwinder->known, start, first.registers, &unwinder->inputs,
-				unwinder->lines.text);
+	return known_stacks_add(&unwinder->known, start, first.registers, &unwinder->inputs, *text);
 }
 
-static int unwinder_describe(struct unwinder *unwinder, struct walk *walk, char **text)
+static int unwinder_describe(struct unwinder *unwinder, struct walk *walk,
+			     struct shared_name **text)
 {
 	struct stack_start start = {
 		.space = walk->space ? walk->space->serial : 0,
@@ -354,25 +358,13 @@ static int unwinder_describe(struct unwinder *unwinder, struct walk *walk, char 
 		.sp = walk->state->registers[cpu.stack_register],
 		.code_mask = walk->state->code_mask,
 	};
-	size_t len;
-	const char *lines = known_stacks_find(&unwinder->known, &start, walk->state, &len);
 
-	if (!lines) {
-		int err = unwinder_walk(unwinder, walk, &start);
-
-		if (err)
-			return err;
-		lines = unwinder->lines.text;
-		len = strlen(lines);
-	}
-	*text = malloc(len + 1);
-	if (!*text)
-		return fail_memory();
-	memcpy(*text, lines, len + 1);
-	return 0;
+	*text = shared_name_hold(known_stacks_find(&unwinder->known, &start, walk->state));
+	return *text ? 0 : unwinder_walk(unwinder, walk, &start, text);
 }
 
-int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid, char **text)
+int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid,
+		    struct shared_name **text)
 {
 	const struct iotrace_rec_mirrored *mirrored = (const void *)rec;
 	const struct iotrace_rec_stack *stack = (const void *)rec;

@@ -5,7 +5,7 @@
 
 #include <linux/iotrace_mirror.h>
 
-#include "base/base.h"
+#include "event/shared_name.h"
 
 struct unwinder;
 
@@ -28,8 +28,9 @@ void unwinder_destroy(struct unwinder *unwinder);
 int unwinder_prepare(struct unwinder *unwinder);
 /* Takes every STACK_PART and MIRROR. */
 int unwinder_keep(struct unwinder *unwinder, const struct iotrace_rec *rec);
-/* Takes a STACK or a MIRRORED. They must come in order of time. The caller frees @text. */
-int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid, char **text);
+/* Takes a STACK or a MIRRORED. They must come in order of time. The caller drops @text. */
+int unwinder_unwind(struct unwinder *unwinder, const struct iotrace_rec *rec, u32 tid,
+		    struct shared_name **text);
 /* Call after each batch: no stack from before @time_ns is to come. */
 int unwinder_advance(struct unwinder *unwinder, u64 time_ns);
 

@@ -125,10 +125,16 @@ static const struct rule rules[] = {
 	{ "i915_*", .kind = SLEEP_NOT_STORAGE },
 };
 
+/* Each frame of each new place meets every glob, and most differ in their first letter. */
+static bool matches(const char *function, const char *glob)
+{
+	return (*glob == *function || strchr("*?[", *glob)) && !fnmatch(glob, function, 0);
+}
+
 static bool matches_any(const char *function, const char *const *globs, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!fnmatch(globs[i], function, 0))
+		if (matches(function, globs[i]))
 			return true;
 	return false;
 }
@@ -162,7 +168,7 @@ static void place_add_frame(struct place *place, const char *function)
 		snprintf(place->function, sizeof(place->function), "%s", function);
 	place->is_jbd2 |= !!strstr(function, "jbd2_");
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-		if ((rule->if_innermost && !is_innermost) || fnmatch(rule->glob, function, 0))
+		if ((rule->if_innermost && !is_innermost) || !matches(function, rule->glob))
 			continue;
 		/* A lock that direct I/O takes on its way is still a lock. */
 		if (rule->kind > place->kind &&

@@ -381,7 +381,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
 #define IOTRACE_FEATURE_DELTAS	   (1ULL << 25) /* IOTRACE_F_DELTAS */
 #define IOTRACE_FEATURE_MIRROR	   (1ULL << 26) /* IOTRACE_F_MIRROR */
-#define IOTRACE_FEATURE_TALLIES	   (1ULL << 27) /* IOTRACE_F_TALLIES, and the two flags after it */
+#define IOTRACE_FEATURE_TALLIES	   (1ULL << 27) /* IOTRACE_F_TALLIES, and the three flags after it */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
@@ -421,6 +421,8 @@ enum iotrace_loss_attr {
 #define IOTRACE_F_TALLIES      (1U << 25)
 #define IOTRACE_F_TALLY_OWNERS (1U << 26)
 #define IOTRACE_F_TALLY_FILES  (1U << 27)
+
+#define IOTRACE_F_BEGUN (1U << 28) /* write BEGUN in place of SUBMIT */
 
 enum iotrace_engine {
 	IOTRACE_ENGINE_AUTO,

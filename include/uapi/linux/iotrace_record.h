@@ -45,6 +45,7 @@ enum iotrace_rec_type {
 	IOTRACE_REC_FILE_BEGIN, /* struct iotrace_rec_file_op: it has just begun */
 	IOTRACE_REC_CANCEL,
 	IOTRACE_REC_DEFERRED, /* struct iotrace_rec_ticket */
+	IOTRACE_REC_BEGUN,    /* likewise; see IOTRACE_F_BEGUN */
 	IOTRACE_REC_STACK_PART = 34,
 	IOTRACE_REC_MIRROR = 0x30, /* both are in iotrace_mirror.h */
 	IOTRACE_REC_MIRRORED,
@@ -385,6 +386,8 @@ struct iotrace_rec_probe {
  *
  * Those around a DEFERRED are of a thread that dirties the page cache, or hands a request to a
  * worker of io_uring. Any number of later I/Os can name its ticket, and no record ends it.
+ *
+ * A BEGUN stands for a SUBMIT, for a reader that wants only the stacks around that.
  */
 struct iotrace_rec_ticket {
 	struct iotrace_rec rec;
