@@ -3,6 +3,7 @@
 
 #include "block/charge.h"
 #include "block/io.h"
+#include "compat/uring.h"
 #include "core/context.h"
 #include "stacks/place.h"
 
@@ -113,7 +114,9 @@ void iotrace_io_submit(struct iotrace_trace *trace, struct iotrace_inflight_entr
 {
 	if (entry->filter_result != IOTRACE_KEEP)
 		return;
-	if ((trace->config->flags & IOTRACE_F_DEFERRED) && !io_is_command(entry, bio))
+	/* Only io_uring defers the stacks of a plain I/O. */
+	if ((trace->config->flags & IOTRACE_F_DEFERRED) &&
+	    (entry->stage ? iotrace_current_has_uring() : !io_is_command(entry, bio)))
 		iotrace_charge_deferred(trace, entry, bio, false);
 	if (!iotrace_filter_wants_context(trace) || !iotrace_context_wants_op(trace, entry->io.op))
 		return;

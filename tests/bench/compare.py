@@ -201,7 +201,7 @@ def main():
     names = list(dict.fromkeys(row.name for row in ROWS))
     parser = argparse.ArgumentParser(prog="scripts/bench.sh", epilog=f"rows: {' '.join(names)}")
     parser.add_argument("rows", nargs="*", metavar="ROW", help="by default, all")
-    parser.add_argument("-n", "--count", type=int, default=40_000,
+    parser.add_argument("-n", "--count", type=int, default=200_000,
                         help="operations in a run, a multiple of 4 (default %(default)s)")
     parser.add_argument("-k", "--keep", action="store_true",
                         help="keep the peers' figures of an earlier run")

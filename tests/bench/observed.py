@@ -73,7 +73,7 @@ class Readers:
 
 class Pgbench:
     """Four clients of its usual script, with every commit written to the disk."""
-    TRANSACTIONS = 4 * 150
+    TRANSACTIONS = 4 * 400
 
     def __init__(self, cluster, point):
         self.data, self.saved = point / "data", t.SCRATCH / "cluster.tar"
@@ -106,6 +106,6 @@ class Pgbench:
     def observe(self, folder):
         """Every run begins with the same files, and with nothing left to write back."""
         with self.serving(self.saved):
-            self.transact(40)
+            self.transact(200)
             os.sync()
             return observe(folder, self.transact)

@@ -9,18 +9,20 @@
 #include "kernel/overflow.h"
 
 #define BLOCK_SIZE (1U << 18)
+/* A reader that shares its CPU is held up again and again, and new pages would cost it more. */
+#define SPARE_BLOCKS 32
 /* A million stacks a second fill a default buffer in some 30 ms. */
 #define LOOK_EVERY_NS (4 * NSEC_PER_MSEC)
 
-struct block {
-	struct block *prev, *next;
+struct overflow_block {
+	struct overflow_block *prev, *next;
 	size_t start, end;
 	char data[BLOCK_SIZE];
 };
 
 struct overflow_queue {
 	int fd;
-	struct block *blocks; /* none is empty */
+	struct overflow_block *blocks; /* none is empty */
 };
 
 int overflow_add(struct overflow *overflow, int fd)
@@ -34,14 +36,35 @@ int overflow_add(struct overflow *overflow, int fd)
 	return err;
 }
 
+static struct overflow_block *block_get(struct overflow *overflow)
+{
+	struct overflow_block *block = overflow->spares;
+
+	if (!block)
+		return overflow->bytes < OVERFLOW_MAX ? malloc(sizeof(*block)) : NULL;
+	LL_DELETE(overflow->spares, block);
+	overflow->nr_spares--;
+	return block;
+}
+
+static void block_put(struct overflow *overflow, struct overflow_block *block)
+{
+	if (overflow->nr_spares == SPARE_BLOCKS) {
+		free(block);
+		return;
+	}
+	LL_PREPEND(overflow->spares, block);
+	overflow->nr_spares++;
+}
+
 /* Returns whether there may be more. The reader will meet any error by itself. */
 static bool queue_fill(struct overflow *overflow, struct overflow_queue *queue)
 {
-	struct block *last = queue->blocks ? queue->blocks->prev : NULL, *block = last;
+	struct overflow_block *last = queue->blocks ? queue->blocks->prev : NULL, *block = last;
 	ssize_t got;
 
 	if (!queue->blocks || last->end == BLOCK_SIZE) {
-		block = overflow->bytes < OVERFLOW_MAX ? malloc(sizeof(*block)) : NULL;
+		block = block_get(overflow);
 		if (!block)
 			return false;
 		block->start = block->end = 0;
@@ -49,7 +72,7 @@ static bool queue_fill(struct overflow *overflow, struct overflow_queue *queue)
 	got = read(queue->fd, block->data + block->end, BLOCK_SIZE - block->end);
 	if (got <= 0) {
 		if (block != last)
-			free(block);
+			block_put(overflow, block);
 		return false;
 	}
 	if (block != last) {
@@ -98,17 +121,17 @@ void overflow_set_busy(struct overflow *overflow, bool is_busy)
 
 static void queue_drop_first(struct overflow *overflow, struct overflow_queue *queue)
 {
-	struct block *block = queue->blocks;
+	struct overflow_block *block = queue->blocks;
 
 	DL_DELETE(queue->blocks, block);
 	overflow->bytes -= BLOCK_SIZE;
-	free(block);
+	block_put(overflow, block);
 }
 
 ssize_t overflow_read(struct overflow *overflow, size_t number, void *to, size_t size)
 {
 	struct overflow_queue *queue;
-	struct block *block;
+	struct overflow_block *block;
 	ssize_t got;
 
 	background_lock(&overflow->background);
@@ -136,5 +159,7 @@ void overflow_deinit(struct overflow *overflow)
 			queue_drop_first(overflow, &overflow->queues[i]);
 		close(overflow->queues[i].fd);
 	}
+	while (overflow->spares)
+		free(block_get(overflow));
 	free(overflow->queues);
 }

@@ -13,6 +13,7 @@
 
 #define OVERFLOW_MAX (256U << 20)
 
+struct overflow_block;
 struct overflow_queue;
 
 /* The background's lock guards all of it, and each read of a buffer. */
@@ -21,6 +22,8 @@ struct overflow {
 	struct overflow_queue *queues;
 	size_t count;
 	size_t bytes;
+	struct overflow_block *spares;
+	size_t nr_spares;
 	bool is_busy;  /* the reader is at work */
 	bool has_read; /* since the thread last looked */
 };

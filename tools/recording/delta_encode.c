@@ -188,11 +188,32 @@ static noinline char *refill_and_put_lead(struct delta_encoder *encoder, size_t 
 	return mempcpy(put_number(to, LEAD_FRESH), &shape, sizeof(shape));
 }
 
+/* Puts the words that still differ from @base, and says in the @lead if there are any. */
+static __always_inline char *put_rest(struct delta_encoder *encoder, const u64 *restrict words,
+				      size_t count, u64 *base, char *lead, char *to)
+{
+	u32 changes = find_changes(words, __builtin_assume_aligned(base, 16),
+				   min_u64(count, DELTA_FRONT_WORDS));
+
+	if (changes) {
+		/* A number's lowest bit is just above the lowest that is set in its first byte. */
+		*lead = (char)(*lead | (*lead & -*lead) << 1);
+		to = put_patches(encoder, words, base, changes, to);
+	}
+	return unlikely(count > DELTA_FRONT_WORDS) ? put_pieces(encoder, words, count, to) : to;
+}
+
+static noinline char *put_rest_of_io(struct delta_encoder *encoder, const u64 *restrict words,
+				     u64 *base, char *lead, char *to)
+{
+	return put_rest(encoder, words, USUAL_IO_SIZE / sizeof(u64), base, lead, to);
+}
+
 /* Records that have the same @key are likely to differ least. */
 static __always_inline char *put_changes(struct delta_encoder *encoder, const u64 *restrict words,
 					 u16 type, size_t size, u64 key, char *to)
 {
-	u32 shape = type | size << 16, changes;
+	u32 shape = type | size << 16;
 	size_t count = size / sizeof(u64), slot = hash_bits(key + shape, DELTA_SLOT_BITS);
 	u64 *base = __builtin_assume_aligned(encoder->slots[slot], 16);
 	char *lead = to;
@@ -205,17 +226,12 @@ static __always_inline char *put_changes(struct delta_encoder *encoder, const u6
 	encoder->time_ns = words[WORD_TIME];
 	base[WORD_TIME] = words[WORD_TIME];
 	to = put_numbers(to, numbers_of(type, count), words, count, base);
-	/* Most of these have none. The second word, which is the time, is the base's by now. */
-	if (__builtin_constant_p(size) && type == IOTRACE_REC_IO &&
-	    likely(words[0] == base[0] && !has_changes(words + 2, base + 2, count - 2)))
+	if (!__builtin_constant_p(size) || type != IOTRACE_REC_IO)
+		return put_rest(encoder, words, count, base, lead, to);
+	/* Most of these have no rest. The second word, which is the time, is the base's by now. */
+	if (likely(words[0] == base[0] && !has_changes(words + 2, base + 2, count - 2)))
 		return to;
-	changes = find_changes(words, base, min_u64(count, DELTA_FRONT_WORDS));
-	if (changes) {
-		/* A number's lowest bit is just above the lowest that is set in its first byte. */
-		*lead = (char)(*lead | (*lead & -*lead) << 1);
-		to = put_patches(encoder, words, base, changes, to);
-	}
-	return unlikely(count > DELTA_FRONT_WORDS) ? put_pieces(encoder, words, count, to) : to;
+	return put_rest_of_io(encoder, words, base, lead, to);
 }
 
 static inline u64 io_key(const struct iotrace_rec_io *io)
