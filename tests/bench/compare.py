@@ -28,6 +28,7 @@ ROWS = [
     Row("record", "record each I/O", "instr", "iotrace-record", "blktrace", "blktrace", 0.5),
     Row("kprobe", "  with --hook kprobe", "instr", "iotrace-kprobe", "blktrace", "blktrace", 1),
     Row("ext4", "  of a file on ext4", "instr", "iotrace-ext4", "blktrace", "blktrace-ext4", 0.8),
+    Row("stacked", "  of a volume of device-mapper", "instr", "iotrace-stacked"),
     Row("min-lat", "  below --min-lat", "instr", "iotrace-min-lat", "blktrace", "blktrace", 0.25),
     Row("stack", "  with --stack", "instr", "iotrace-stack", "perf record, script", "perf-stack",
         0.05),
@@ -201,7 +202,7 @@ def main():
     names = list(dict.fromkeys(row.name for row in ROWS))
     parser = argparse.ArgumentParser(prog="scripts/bench.sh", epilog=f"rows: {' '.join(names)}")
     parser.add_argument("rows", nargs="*", metavar="ROW", help="by default, all")
-    parser.add_argument("-n", "--count", type=int, default=200_000,
+    parser.add_argument("-n", "--count", type=int, default=40_000,
                         help="operations in a run, a multiple of 4 (default %(default)s)")
     parser.add_argument("-k", "--keep", action="store_true",
                         help="keep the peers' figures of an earlier run")

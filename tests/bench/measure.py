@@ -20,6 +20,8 @@ import tracers as t
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
 FOLDER, COUNT = Path(sys.argv[1]), int(sys.argv[2])
+# The cheapest jobs take more, or what a tracer does once a second would weigh on each.
+MANY = 5 * COUNT
 # blktrace maps and clears its file 8 MiB at a time, and writes 96 bytes for each I/O.
 BLKTRACE_PERIOD = (8 << 20) // 96
 WORK, WORK_PG, SLEEPER = t.SCRATCH / "work", t.SCRATCH / "work-pg", t.SCRATCH / "sleeper"
@@ -285,7 +287,17 @@ def replayed(record, command, peer=False):
 
 
 def record_reads(*flags, command=READ, disk=DISK):
-    return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags))
+    return added(command, lambda pid: t.iotrace_record("--disk", disk, *flags), MANY)
+
+
+def record_volume():
+    """Only the volume is traced, so each I/O has one row."""
+    t.run("modprobe", "dm_mod")
+    t.run("dmsetup", "create", "volume", "--noudevsync", "--table",
+          f"0 {1 << 21} linear /dev/{OTHER_DISK} 0")
+    result = record_reads(command=(WORK, "read", "/dev/dm-0"), disk="dm-0")
+    t.run("dmsetup", "remove", "--noudevsync", "volume")
+    return result
 
 
 def perf_stacks():
@@ -400,13 +412,13 @@ def memory_of(*flags):
 
 
 MEASUREMENTS = {
-    "iotrace-rows": lambda: added(READ, lambda pid: t.iotrace_rows("--disk", DISK)),
+    "iotrace-rows": lambda: added(READ, lambda pid: t.iotrace_rows("--disk", DISK), MANY),
     "iotrace-record": record_reads,
     "iotrace-kprobe": lambda: record_reads("--hook", "kprobe"),
-    "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_table("hist", DISK)),
-    "iotrace-top": lambda: added(READ, lambda pid: t.iotrace_table("top", DISK)),
+    "iotrace-hist": lambda: added(READ, lambda pid: t.iotrace_table("hist", DISK), MANY),
+    "iotrace-top": lambda: added(READ, lambda pid: t.iotrace_table("top", DISK), MANY),
     "iotrace-min-lat": lambda: added(READ, lambda pid: t.iotrace_record(
-        "--disk", DISK, "--min-lat", "1s"), silent=True),
+        "--disk", DISK, "--min-lat", "1s"), MANY, silent=True),
     "iotrace-append": append,
     **{f"iotrace-cpus-{count}": on_every_cpu for count in (1, 8, 64)},
     "iotrace-memory-512": lambda: memory_of("--stack"),
@@ -416,9 +428,10 @@ MEASUREMENTS = {
     "iotrace-masked-lua": lambda: masked_by_reads("--lua-stack", command=read_from_lua()),
     "iotrace-pgbench": pgbench,
     "iotrace-other": lambda: added(READ, lambda pid: t.iotrace_record("--disk", OTHER_DISK),
-                                   silent=True),
+                                   MANY, silent=True),
     "iotrace-loaded": loaded,
     "iotrace-ext4": lambda: record_reads(command=read_file(), disk=FILE_DISK),
+    "iotrace-stacked": record_volume,
     "iotrace-stack": lambda: record_reads("--stack"),
     "iotrace-lua": lambda: added(read_from_lua(), lambda pid: t.iotrace_record(
         "--disk", DISK, "--pid", pid, "--lua-stack")),
@@ -458,7 +471,7 @@ MEASUREMENTS = {
     "biosnoop-launch": lambda: launch_biosnoop(t.instructions),
     "biosnoop-launch-wall": lambda: launch_biosnoop(time.monotonic_ns),
     "bpftrace": lambda: added(READ, lambda pid: t.biosnoop_bt()),
-    "biolatency": lambda: added(READ, lambda pid: t.biolatency()),
+    "biolatency": lambda: added(READ, lambda pid: t.biolatency(), MANY),
     "blktrace-ext4": lambda: added(read_file(), lambda pid: t.blktrace(FILE_DISK), BLKTRACE_PERIOD),
     "blktrace": lambda: added(READ, lambda pid: t.blktrace(DISK), BLKTRACE_PERIOD),
     "offcputime": lambda: offcputime(minimum_us=1),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's interface, as <linux/iotrace.h> describes it, from a second client. */
 #include <linux/capability.h>
+#include <linux/iotrace_tally.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
@@ -92,6 +93,42 @@ TEST_F(netlink, life_of_a_trace)
 	EXPECT_EQ(ENOENT, client_command(&one, IOTRACE_CMD_GET, id));
 }
 
+TEST_F(netlink, tallies_are_handed_over_once)
+{
+	const uint32_t flags = IOTRACE_F_ALL_DISKS | IOTRACE_F_FILES | IOTRACE_F_TALLIES;
+	struct iotrace_tally tally = { 0 };
+	const struct nlattr *attr;
+	uint32_t id;
+
+	EXPECT_EQ(EINVAL, client_command(&one, IOTRACE_CMD_TALLIES, client_new(&one)));
+	mnl_attr_put_u32(client_begin(&one, IOTRACE_CMD_NEW), IOTRACE_A_FLAGS,
+			 flags | IOTRACE_F_SUBMITS);
+	EXPECT_EQ(EINVAL, client_send(&one));
+	mnl_attr_put_u32(client_begin(&one, IOTRACE_CMD_NEW), IOTRACE_A_FLAGS, flags);
+	ASSERT_EQ(0, client_send(&one));
+	id = client_number(&one, IOTRACE_A_ID);
+	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_START, id));
+	ASSERT_EQ(200, read_blocks(200));
+	ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_STOP, id));
+	EXPECT_EQ(200, client_number(&one, IOTRACE_A_DELIVERED));
+
+	EXPECT_EQ(EACCES, client_command(&two, IOTRACE_CMD_TALLIES, id));
+	mnl_attr_put_u32(client_begin(&one, IOTRACE_CMD_TALLIES), IOTRACE_A_ID, id);
+	mnl_attr_put_u32(one.request, IOTRACE_A_CURSOR, UINT32_MAX);
+	EXPECT_EQ(ERANGE, client_send(&one));
+	for (int round = 0; round < 2; round++) {
+		tally.count = 0;
+		ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_TALLIES, id));
+		mnl_attr_for_each(attr, one.reply, GENL_HDRLEN)
+			if (mnl_attr_get_type(attr) == IOTRACE_A_RECORD)
+				memcpy(&tally, mnl_attr_get_payload(attr), sizeof(tally));
+		EXPECT_EQ(round ? 0 : 200 - IOTRACE_TALLY_AFTER, tally.count);
+	}
+	EXPECT_EQ((200 - IOTRACE_TALLY_AFTER) * 4096, tally.bytes);
+	EXPECT_EQ(getpid(), tally.io.pid);
+	EXPECT_EQ(IOTRACE_TALLY_AFTER * 8, tally.io.sector);
+}
+
 TEST_F(netlink, bad_attributes_are_refused_and_pointed_at)
 {
 	static const struct {
@@ -109,6 +146,7 @@ TEST_F(netlink, bad_attributes_are_refused_and_pointed_at)
 		{ IOTRACE_A_BUFFER_SIZE, 4, UINT32_MAX },
 		{ IOTRACE_A_TABLE_SIZE, 4, 0 },
 		{ IOTRACE_A_TABLE_SIZE, 4, UINT32_MAX },
+		{ IOTRACE_A_TALLY_INTERVAL, 8, UINT64_MAX },
 		{ IOTRACE_A_COMM, 4, 0x61616161 },
 		{ IOTRACE_A_LABEL, 0, 0 },
 		{ IOTRACE_A_PID, 4, 0 },

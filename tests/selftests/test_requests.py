@@ -15,6 +15,20 @@ from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper
 from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 
+CHANGELING = """
+import mmap, os, sys
+page, files = mmap.mmap(-1, 4096), [os.open(path, os.O_DIRECT) for path in sys.argv[3:]]
+homes = [os.open(f"{path}/cgroup.procs", os.O_WRONLY) for path in sys.argv[1:3]]
+name = os.open("/proc/self/comm", os.O_WRONLY)
+for n in range(60):
+    if n % 3 == 0:
+        os.write(name, b"name%d" % (n // 3))
+    if n % 5 == 0:
+        os.write(homes[n // 5 % 2], b"0")
+    os.preadv(files[n % 4], [page], n % 2 * 4096)
+"""
+
+
 class Counts(Case):
     @tap.long
     def test_owner_beside_a_busy_loop(self):
@@ -36,6 +50,25 @@ class Counts(Case):
                     for row in trace.rows:
                         self.assertEqual(row["end_ns"] - row["start_ns"], row["latency_ns"])
                         self.assertEqual(row["queue_ns"] + row["device_ns"], row["latency_ns"])
+
+    def test_a_thread_that_changes_between_its_reads(self):
+        """Each bio is at the address of the last, so it finds that one's entry as it was left."""
+        disk = devices.null_blk(self, memory_backed=1)
+        raw = devices.null_blk(self)
+        point = devices.ext4(self, disk)
+        for name in "ab":
+            (point / name).write_bytes(bytes(8192))
+        os.sync()
+        homes = [devices.cgroup(self, name)[0] for name in ("one", "two")]
+        paths = [point / "a", raw.path, point / "b", point / "b"]
+        with self.both_engines("--disk", disk, "--disk", raw, "--files", "--op", "read") as traces:
+            run("python3", "-c", CHANGELING, *homes, *paths)
+        wanted = [(f"name{n // 3}", f"/{homes[n // 5 % 2].name}",
+                   None if n % 4 == 1 else str(paths[n % 4]), None if n % 4 == 1 else n % 2 * 4096)
+                  for n in range(60)]
+        for trace in traces:
+            self.assertEqual([tuple(map(row.get, ("comm", "cgroup", "file", "offset")))
+                              for row in trace.rows], wanted)
 
     def test_eight_reads_of_one_sector(self):
         disk = null_blk(self, delay_ms=5)

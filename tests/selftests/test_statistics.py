@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """top, hist and report, judged by the rows of a parallel trace, a terminal and Prometheus."""
 import json
-import math
 import mmap
 import os
 import re
@@ -18,14 +17,11 @@ import devices
 import kernel
 import tap
 from guest import IOTRACECTL, IS_ARM64, PATIENCE, Case, ctl, json_lines, run, wait_for
+from tables import Watcher, exact
 
 # scripts/prometheus.sh has put them in the cache, beside the guest's kernel.
 PROGRAMS = kernel.FOLDER.parent / f"prometheus{'-arm64' * IS_ARM64}/root/usr/bin"
 UNIT = (tap.TOP / "scripts/iotrace-hist.service").read_text()
-
-
-def exact(rows, key, per_mille):
-    return sorted(row[key] for row in rows)[math.ceil(len(rows) * per_mille / 1000) - 1]
 
 
 def samples(path):
@@ -35,30 +31,6 @@ def samples(path):
 
 def total(path, metric):
     return sum(value for name, value in samples(path).items() if name.split("{")[0] == metric)
-
-
-class Watcher:
-    """A running 'top' or 'hist'."""
-
-    def __init__(self, case, *words, wrapper=()):
-        self.path = case.file()
-        with open(self.path, "w") as out:
-            self.process = case.spawn(*wrapper, IOTRACECTL, *words, stdout=out,
-                                      stderr=subprocess.PIPE, text=True)
-        self.hear(" as trace ")
-
-    def hear(self, text):
-        line = self.process.stderr.readline()
-        assert text in line, line
-
-    def stop(self, expected_status=0):
-        self.process.send_signal(signal.SIGTERM)
-        self.messages = self.process.communicate(timeout=PATIENCE)[1]
-        assert self.process.returncode == expected_status, self.messages
-        return self.path.read_text()
-
-    def objects(self, kind):
-        return [each for each in json_lines(self.path.read_text()) if each["type"] == kind]
 
 
 class Statistics(Case):

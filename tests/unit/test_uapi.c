@@ -6,6 +6,7 @@
 #include <linux/iotrace_python.h>
 #include <linux/iotrace_probe.h>
 #include <linux/iotrace_record.h>
+#include <linux/iotrace_tally.h>
 #include <stddef.h>
 
 #define EXPECT_MEMBER(type, member, offset, size)                    \
@@ -53,6 +54,32 @@ TEST(io_delta)
 	EXPECT_EQ(24, offsetof(struct iotrace_rec_io_delta, words));
 	EXPECT_MEMBER(iotrace_rec_io_delta, base, 16, 4);
 	EXPECT_MEMBER(iotrace_rec_io_delta, changed, 20, 4);
+}
+
+TEST(tally)
+{
+	EXPECT_EQ(17, IOTRACE_CMD_TALLIES);
+	EXPECT_EQ(IOTRACE_A_UNHELD + 2, IOTRACE_A_TALLY_INTERVAL);
+	EXPECT_EQ(IOTRACE_A_UNHELD + 3, IOTRACE_A_CURSOR);
+	EXPECT_EQ(1ULL << 27, IOTRACE_FEATURE_TALLIES);
+	EXPECT_EQ(1U << 25, IOTRACE_F_TALLIES);
+	EXPECT_EQ(1U << 26, IOTRACE_F_TALLY_OWNERS);
+	EXPECT_EQ(1U << 27, IOTRACE_F_TALLY_FILES);
+	EXPECT_EQ(1U << 28, IOTRACE_F_BEGUN);
+	EXPECT_EQ(26, IOTRACE_REC_BEGUN);
+	EXPECT_EQ(0, IOTRACE_TALLY_LATENCY);
+	EXPECT_EQ(1, IOTRACE_TALLY_QUEUE);
+	EXPECT_EQ(2, IOTRACE_TALLY_DEVICE);
+	EXPECT_EQ(304, sizeof(struct iotrace_tally));
+	EXPECT_MEMBER(iotrace_tally, origin, 168, 72);
+	EXPECT_MEMBER(iotrace_tally, bytes, 240, 8);
+	EXPECT_MEMBER(iotrace_tally, count, 248, 4);
+	EXPECT_MEMBER(iotrace_tally, nr_pages, 252, 4);
+	EXPECT_MEMBER(iotrace_tally, times, 256, 48);
+	EXPECT_MEMBER(iotrace_tally_sum, max_ns, 8, 8);
+	EXPECT_MEMBER(iotrace_tally_page, time, 0, 1);
+	EXPECT_MEMBER(iotrace_tally_page, power, 1, 1);
+	EXPECT_MEMBER(iotrace_tally_page, buckets, 8, 256);
 }
 
 TEST(io_record)
