@@ -559,6 +559,39 @@ int iotrace_probe_files_add(struct genl_info *info, struct iotrace_trace *trace)
 	return err;
 }
 
+/* Returns @err if no site of @batch has @cookie. Only an unregistering lowers a semaphore safely. */
+static int batch_dismiss(struct batch *batch, u32 cookie, int err)
+{
+	struct iotrace_probe *probe;
+
+	for (probe = batch->probes; probe < batch->probes + batch->count; probe++) {
+		if (probe->cookie != cookie)
+			continue;
+		if (probe->semaphore)
+			return -EINVAL;
+		WRITE_ONCE(probe->dismissed, true);
+		err = err == -ENOENT ? 0 : err;
+	}
+	return err;
+}
+
+int iotrace_probe_files_dismiss(struct genl_info *info, struct iotrace_trace *trace)
+{
+	const struct nlattr *cookie = info->attrs[IOTRACE_A_COOKIE];
+	struct probe_file *file;
+	struct batch *batch;
+	int err = -ENOENT;
+
+	if (!cookie)
+		return refuse(info->extack, NULL, -EINVAL, "give the cookie of a site");
+	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link)
+		list_for_each_entry(batch, &file->batches, link)
+			err = batch_dismiss(batch, nla_get_u32(cookie), err);
+	return err ? refuse(info->extack, cookie, err,
+			    "there is no such site without a semaphore") :
+		     0;
+}
+
 void iotrace_probe_files_retire(struct iotrace_trace *trace)
 {
 	struct probe_file *file;

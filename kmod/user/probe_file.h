@@ -10,10 +10,12 @@
 
 struct genl_info;
 
-/* All three in process context, with the trace locked. */
+/* All four in process context, with the trace locked. */
 
 /* Arms the sites of a PROBE that has passed its policy. Drops the lock while it waits. */
 int iotrace_probe_files_add(struct genl_info *info, struct iotrace_trace *trace);
+/* IOTRACE_CMD_DISMISS. */
+int iotrace_probe_files_dismiss(struct genl_info *info, struct iotrace_trace *trace);
 /* Begins to remove every breakpoint. Each file calls iotrace_teardown_continue() in its time. */
 void iotrace_probe_files_retire(struct iotrace_trace *trace);
 /* Returns the PID of a process that is holding up a removal, or 0. */

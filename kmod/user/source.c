@@ -115,6 +115,11 @@ static int user_probe_command(struct sk_buff *skb, struct genl_info *info)
 	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_probe_files_add);
 }
 
+static int user_dismiss_command(struct sk_buff *skb, struct genl_info *info)
+{
+	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_probe_files_dismiss);
+}
+
 static int user_release_command(struct sk_buff *skb, struct genl_info *info)
 {
 	return iotrace_netlink_on_trace(skb, info, IOTRACE_OWNER_ONLY, iotrace_holds_release);
@@ -140,6 +145,11 @@ static const struct nla_policy probe_policy[] = {
 	[IOTRACE_A_SITE] = NLA_POLICY_NESTED(site_policy),
 };
 
+static const struct nla_policy dismiss_policy[] = {
+	[IOTRACE_A_ID] = { .type = NLA_U32 },
+	[IOTRACE_A_COOKIE] = { .type = NLA_U32 },
+};
+
 static const struct nla_policy release_policy[] = {
 	[IOTRACE_A_ID] = { .type = NLA_U32 },
 	[IOTRACE_A_RELEASED] = { .type = NLA_U64 },
@@ -148,12 +158,13 @@ static const struct nla_policy release_policy[] = {
 static const struct genl_ops user_commands[] = {
 	{ .cmd = IOTRACE_CMD_PROBE, .doit = user_probe_command, IOTRACE_POLICY(probe_policy) },
 	{ .cmd = IOTRACE_CMD_RELEASE, .doit = user_release_command, IOTRACE_POLICY(release_policy) },
+	{ .cmd = IOTRACE_CMD_DISMISS, .doit = user_dismiss_command, IOTRACE_POLICY(dismiss_policy) },
 };
 
 const struct iotrace_source iotrace_user_source = {
 	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS |
 					 IOTRACE_FEATURE_VALUES | IOTRACE_FEATURE_HOLD |
-					 IOTRACE_FEATURE_LOADS :
+					 IOTRACE_FEATURE_LOADS | IOTRACE_FEATURE_DISMISS :
 				 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),

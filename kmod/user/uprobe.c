@@ -57,7 +57,8 @@ static bool uprobe_wants(struct iotrace_trace *trace, struct mm_struct *mm)
 bool iotrace_probe_belongs_in(const struct iotrace_probe *probe, struct mm_struct *mm)
 {
 	/* A worker adds the probe, so a task that asks about its own memory is mapping the file. */
-	if (READ_ONCE(probe->retired) || (probe->loaded_only && mm == current->mm))
+	if (READ_ONCE(probe->retired) || READ_ONCE(probe->dismissed) ||
+	    (probe->loaded_only && mm == current->mm))
 		return false;
 	if (iotrace_watch_is_written(probe->watch) || !uprobe_wants(probe->trace, mm))
 		return false;
@@ -185,6 +186,8 @@ static int uprobe_hit(IOTRACE_UPROBE_HANDLER)
 	struct cgroup *cgroup;
 
 	iotrace_arch_enter_site(regs);
+	if (unlikely(READ_ONCE(probe->dismissed)))
+		return UPROBE_HANDLER_REMOVE;
 	if (unlikely(!iotrace_pid_set_has(trace, current->tgid)))
 		return uprobe_leave_child(probe);
 	if (unlikely(probe->holds)) {

@@ -11,11 +11,12 @@
 struct iotrace_loads;
 struct iotrace_watch;
 
-/* Constant while it is registered, but for retired. */
+/* Constant while it is registered, but for retired and dismissed. */
 struct iotrace_probe {
 	struct uprobe_consumer consumer;
 	struct iotrace_trace *trace;
 	bool retired;
+	bool dismissed;
 	bool indirect; /* not all of its fetches are direct */
 	bool loaded_only;
 	bool with_stacks;

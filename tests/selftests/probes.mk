@@ -23,11 +23,12 @@ HEADLESS_SERVERS := $(addprefix server-headless-,bfd gold lld mold)
 PROBE_PROGRAMS := $(call probe_files,values values-fixed values-clang server server-static \
 	server-joined $(LLD_SERVERS) server-many libplugin.so libplugin-lld.so scenes scenes-no-plt shop \
 	many tree spans stuck price-1 price-2 libprice-1.so libprice-2.so \
-	tails libtails.so chosen chosen-fixed $(HEADLESS_SERVERS) \
+	tails libtails.so lookouts chosen chosen-fixed $(HEADLESS_SERVERS) \
 	$(if $(filter aarch64,$(MACHINE)),guards))
 
 all: $(PROBE_PROGRAMS) $(call probe_files,stacks stacks-stripped server.debug \
-	tails-shared tails-apart tails-apart-no-plt tree.uftrace tails.uftrace cluster.tar)
+	tails-shared tails-apart tails-apart-no-plt tails-interposed tree.uftrace tails.uftrace \
+	cluster.tar)
 
 $(call probe_files,values values-fixed values-clang): $(call probe_sources,values.c $(MACHINE)/operands.S)
 $(call probe_files,server server-static server-joined $(LLD_SERVERS)): \
@@ -41,6 +42,7 @@ $(call probe_files,scenes scenes-no-plt): $(call probe_sources,scenes.c $(MACHIN
 $(PROBE_OUT)/shop: $(call probe_sources,shop.cc)
 $(PROBE_OUT)/guards: $(call probe_sources,aarch64/guards.c aarch64/guarded.S)
 $(PROBE_OUT)/many: $(call probe_sources,many.S)
+$(PROBE_OUT)/lookouts: $(call probe_sources,lookouts.c)
 $(PROBE_OUT)/tree: $(call probe_sources,tree.c)
 $(call probe_files,tails libtails.so): $(call probe_sources,tails.c)
 $(call probe_files,chosen chosen-fixed): $(call probe_sources,chosen.c)
@@ -80,8 +82,10 @@ $(call probe_files,stacks stacks-stripped): $(PROBE_SRC)/stacks.go
 $(PROBE_OUT)/tails-shared: $(PROBE_OUT)/libtails.so
 	$(PROBE_CC) -o $@ -L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
 
-$(call probe_files,tails-apart tails-apart-no-plt): $(PROBE_OUT)/libtails.so
-	$(PROBE_CC) -O2 -DONLY_MAIN $(if $(filter %-no-plt,$@),-fno-plt) -o $@ $(PROBE_SRC)/tails.c \
+$(PROBE_OUT)/tails-apart-no-plt: APART_FLAGS := -fno-plt
+$(PROBE_OUT)/tails-interposed: APART_FLAGS := -DINTERPOSE
+$(call probe_files,tails-apart tails-apart-no-plt tails-interposed): $(PROBE_OUT)/libtails.so
+	$(PROBE_CC) -O2 -DONLY_MAIN $(APART_FLAGS) -o $@ $(PROBE_SRC)/tails.c \
 		-L$(@D) -ltails -Wl,-rpath,'$$ORIGIN'
 
 # Also two stripped servers, of which one names the debug file and has no build ID.

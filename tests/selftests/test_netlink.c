@@ -307,6 +307,7 @@ static void check_no_access(struct __test_metadata *_metadata, int (*drop)(void)
 			EXPECT_EQ(EPERM, client_command(client, cmd, id));
 		EXPECT_EQ(EPERM, client_command(client, IOTRACE_CMD_PLACE, id));
 		EXPECT_EQ(EPERM, client_command(client, IOTRACE_CMD_RELEASE, id));
+		EXPECT_EQ(EPERM, client_command(client, IOTRACE_CMD_DISMISS, id));
 		mnl_attr_put_strz(client_begin(client, IOTRACE_CMD_MARK), IOTRACE_A_TEXT, "note");
 		EXPECT_EQ(EPERM, client_send(client));
 		for (int i = 0; i < 2; i++) {

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import tap
-from guest import IS_ARM64, Case, ctl, json_lines, tally, wait_for
+from guest import Case, ctl, json_lines, tally, wait_for
 from probe_support import BUILT, Recorded, Server, began, describe, flow, trees
 
 DISK = "/dev/vda"
@@ -93,10 +93,45 @@ class Tails(Case):
 
     def test_called_from_another_file(self):
         theirs = [line[2:] for line in flow((BUILT / "tails.uftrace").read_text())[1:-1]]
-        # On arm64, -fno-plt makes each a call through a register.
-        for program in ["tails-apart"] + ([] if IS_ARM64 else ["tails-apart-no-plt"]):
+        for program in "tails-apart", "tails-apart-no-plt":
             traced = Recorded(["--func=t_*@libtails"], [BUILT / program])
             self.assertEqual(flow(traced.text), theirs, program)
+
+    def test_a_target_that_the_program_replaces_holds_no_later_call(self):
+        traced = Recorded(["--func=t_direct@libtails", "--func=t_leaf@libtails",
+                           "--func=t_compare@libtails"], [BUILT / "tails-interposed"])
+        calls = traced.json.of("call")
+        self.assertEqual(tally(calls, "name", "depth"), {("t_direct", 0): 2, ("t_compare", 0): 5})
+        self.assertNotIn(("unwound",), tally(calls, "end"))
+
+    def test_a_return_that_went_unseen_is_seen_later(self):
+        server = Server(self, BUILT / "lookouts")
+        before = server.code()
+        trace = self.trace("--pid", server.pid, "--func=t_outward", "--retval=t_outward=int")
+        wait_for(lambda: server.ask("o") and trace.printed('"return"'), "a return")
+        ends = list(map(describe, trace.stop().of("call")))
+        unseen = ends.count("t_outward() tail")
+        self.assertGreater(unseen, 0)
+        self.assertEqual(set(ends[unseen:]), {f"t_outward() = {os.getpid()}"})
+        self.assertTrue(server.code() == before)
+
+    def test_a_busy_function_that_is_not_traced_loses_its_sites(self):
+        server = Server(self, BUILT / "lookouts")
+        trace = self.trace("--pid", server.pid, "--func=t_inward", "--retval=t_inward=int")
+        armed = server.changed_bytes()
+        self.assertEqual(server.ask("i"), [3])
+        wait_for(lambda: server.ask("b") == [5000] and server.changed_bytes() == armed - 1,
+                 "the removal")
+        self.assertEqual(server.ask("i"), [3])
+        self.assertEqual(list(map(describe, trace.stop().of("call"))),
+                         ["t_inward() = 2", "t_inward() tail"])
+        self.assertEqual(server.changed_bytes(), 0)
+
+    def test_no_func_keeps_a_target_free_of_sites(self):
+        server = Server(self, BUILT / "lookouts")
+        trace = self.trace("--pid", server.pid, "--func=t_inward", "--no-func=untraced")
+        server.ask("i")
+        self.assertEqual(list(map(describe, trace.stop().of("call"))), ["t_inward() tail"])
 
     def test_io_of_a_library_and_a_long_run(self):
         traced = Recorded(["--func=t_*", "--retval=t_*=int", "--disk", DISK],
@@ -116,9 +151,8 @@ class Chosen(Case):
         for program in "chosen", "chosen-fixed":
             traced = Recorded(["--func=picked", "--func=scaled", "--func=folded",
                                "--retval=picked=int"], [BUILT / program])
-            # Through a pointer, nothing tells where the last one's tail call returns to.
             self.assertEqual(trees(traced.json.of("call")), [[
-                "picked() = 42", "scaled.constprop.0()", "scaled.constprop.0()", "folded() tail"]])
+                "picked() = 42", "scaled.constprop.0()", "scaled.constprop.0()", "folded()"]])
             self.assertIn("folded is inlined in 2 places, where the calls go unseen; "
                           "the first is in main", traced.messages)
 

@@ -110,6 +110,8 @@ static void make_message(uint8_t cmd)
 		put_bytes(IOTRACE_A_RECORD, random() % (IOTRACE_MAX_OUTCOME + 16));
 	if (cmd == IOTRACE_CMD_PLACE)
 		mnl_attr_put_u64(header, IOTRACE_A_PLACE, some_number());
+	if (cmd == IOTRACE_CMD_DISMISS)
+		mnl_attr_put_u32(header, IOTRACE_A_COOKIE, some_number());
 	if (cmd == IOTRACE_CMD_PROBE) {
 		mnl_attr_put_u32(header, IOTRACE_A_FD, random() % 8 ? scratch : some_number());
 		for (int i = random() % 4; i; i--)
@@ -166,7 +168,7 @@ FIXTURE_TEARDOWN(module)
 
 TEST_F_TIMEOUT(module, random_messages, 3000)
 {
-	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_PLACE + 3] = { 0 };
+	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_DISMISS + 2] = { 0 };
 	struct timeval patience = { .tv_sec = 120 };
 	char path[] = "/dev/shm/scratch.XXXXXX";
 

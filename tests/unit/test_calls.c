@@ -19,6 +19,7 @@ static size_t ends[CALL_ENTRY + 1], strays;
 
 static struct name_ref scope = { "program" };
 static struct point points[] = { { { "one" }, &scope }, { { "two" }, &scope } };
+static struct lookout lookout;
 static struct point spans[] = {
 	{ { "job" }, &scope, .hit_flags = HIT_SPAN },
 	{ { "method" }, &scope, .hit_flags = HIT_SPAN, .recurs = true },
@@ -77,7 +78,7 @@ static int some_hit(struct calls *calls, u64 time_ns)
 	case 4:
 		return calls_tail(calls, &moment,
 				  (struct tail_call){ seeded_below(2) ? points : NULL,
-						      seeded_below(2) });
+						      seeded_below(2) ? &lookout : NULL });
 	case 5:
 		if (seeded_below(2))
 			return calls_end_tail(calls, &moment);
@@ -312,6 +313,7 @@ TEST(every_call_is_closed)
 	for (int end = CALL_RETURN; end <= CALL_OPEN; end++)
 		EXPECT_GT(ends[end], 0);
 	EXPECT_EQ(0, strays);
+	EXPECT_EQ(0, lookout.awaited);
 	EXPECT_EQ(0, calls.bytes);
 	calls_deinit(&calls);
 	stream_deinit(&stream);

@@ -113,6 +113,8 @@ int session_follow(struct session *session, struct out *out)
 			      later_serve(&session->plan, &session->probed, stream,
 					  max_u64(live->watermark, live->info.start_ns));
 		err = err ?: live_pump(live);
+		if (!err && !live->ended)
+			err = hits_serve(&session->hits, &session->probed);
 		/* The flush may wait for the very disk that --stop-on-slow has just caught. */
 		guard_update(session);
 		session_flush(session);

@@ -236,6 +236,20 @@ const struct elf_function *elf_functions_at(const struct elf_functions *function
 	return part ? part->parent : NULL;
 }
 
+/* A cold part begins inside a frame, and is no function. */
+const struct elf_function *elf_functions_around(const struct elf_functions *functions, u64 address,
+						struct elf_function *nameless)
+{
+	const struct elf_function *named = elf_functions_at(functions, address);
+	const struct elf_frame *frame = named ? NULL : elf_frames_at(&functions->frames, address);
+
+	if (!frame || elf_functions_at(functions, frame->start) ||
+	    elf_frames_depth(&functions->frames, frame->start))
+		return named;
+	*nameless = (struct elf_function){ frame->start, frame->size, .name = "" };
+	return nameless;
+}
+
 bool elf_function_matches(const struct elf_function *function, const char *glob)
 {
 	char name[2 * ELF_MAX_NAME];

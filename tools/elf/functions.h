@@ -50,6 +50,9 @@ void elf_functions_deinit(struct elf_functions *functions);
 
 /* The function whose body or named cold part holds @address, or NULL. */
 const struct elf_function *elf_functions_at(const struct elf_functions *functions, u64 address);
+/* The same, or else @nameless, which it fills in from the unwind table of a stripped file. */
+const struct elf_function *elf_functions_around(const struct elf_functions *functions, u64 address,
+						struct elf_function *nameless);
 const struct elf_cold_part *elf_functions_cold_at(const struct elf_functions *functions,
 						  u64 address);
 

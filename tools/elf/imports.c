@@ -83,13 +83,23 @@ int elf_imports_each(const struct elf_file *file, const char *const *names, size
 	return err;
 }
 
-static int imports_name_slot(void *data, const struct elf_slot *slot)
+static int imports_match_slot(void *data, const struct elf_slot *slot)
 {
 	struct elf_slot *sought = data;
 
 	if (slot->address == sought->address)
-		sought->name = slot->name;
+		*sought = *slot;
 	return !!sought->name;
+}
+
+bool elf_slot_at(const struct elf_file *file, u64 address, struct elf_slot *slot)
+{
+	struct elf_slot sought = { .address = address };
+
+	if (!elf_slots_each(file, imports_match_slot, &sought))
+		return false;
+	*slot = sought;
+	return true;
 }
 
 void elf_stubs_init(struct elf_stubs *stubs, const struct elf_file *file)
@@ -106,26 +116,22 @@ void elf_stubs_init(struct elf_stubs *stubs, const struct elf_file *file)
 	}
 }
 
+bool elf_stubs_contain(const struct elf_stubs *stubs, u64 address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(stubs->tables); i++)
+		if (address - stubs->tables[i].start < stubs->tables[i].size)
+			return true;
+	return false;
+}
+
 u64 elf_stub_slot(const struct elf_stubs *stubs, u64 address)
 {
 	u8 code[STUB_LEAD + CPU_IMPORT_SIZE];
 	struct import_use use;
-	size_t size = 0, at = 0;
+	size_t size, at = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(stubs->tables); i++)
-		if (address - stubs->tables[i].start < stubs->tables[i].size)
-			size = elf_file_read(stubs->file, address, code, sizeof(code));
-	return size && cpu_find_import(code, size, address, &at, STUB_LEAD, &use) ? use.slot : 0;
-}
-
-const char *elf_import_at(const struct elf_file *file, u64 address)
-{
-	struct elf_slot slot = { 0 };
-	struct elf_stubs stubs;
-
-	elf_stubs_init(&stubs, file);
-	slot.address = elf_stub_slot(&stubs, address);
-	if (slot.address)
-		elf_slots_each(file, imports_name_slot, &slot);
-	return slot.name;
+	if (!elf_stubs_contain(stubs, address))
+		return 0;
+	size = elf_file_read(stubs->file, address, code, sizeof(code));
+	return cpu_find_import(code, size, address, &at, STUB_LEAD, &use) ? use.slot : 0;
 }

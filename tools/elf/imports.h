@@ -25,9 +25,10 @@ struct elf_stubs {
 };
 
 void elf_stubs_init(struct elf_stubs *stubs, const struct elf_file *file);
+bool elf_stubs_contain(const struct elf_stubs *stubs, u64 address);
 /* The word of the GOT that the stub at @address jumps through, or 0 if there is no stub. */
 u64 elf_stub_slot(const struct elf_stubs *stubs, u64 address);
-/* Likewise the name of its function, or NULL. */
-const char *elf_import_at(const struct elf_file *file, u64 address);
+/* Whether @address is a word of the GOT that has a symbol. If so, it sets @slot. */
+bool elf_slot_at(const struct elf_file *file, u64 address, struct elf_slot *slot);
 
 #endif

@@ -1,153 +1,203 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "elf/landings.h"
 #include "base/array.h"
-#include "elf/cpu.h"
 #include "elf/flow.h"
-#include "elf/imports.h"
+#include "elf/transfers.h"
+
+/* A call that may come to the callee, or a function that may jump to it. */
+struct way {
+	u64 address;
+	struct elf_callee *callee;
+	bool is_direct; /* it names the callee itself, or is that */
+};
+
+struct ways {
+	struct way *items;
+	size_t count;
+};
 
 struct search {
 	struct elf_functions *functions;
-	const struct elf_callee *callees;
-	size_t count;
-	size_t found;
-	struct elf_stubs stubs;
-	struct elf_callee *slots; /* the same, by the words of the GOT that may lead to them */
-	size_t slot_count;
+	size_t sites;
+	struct elf_transfers transfers;
+	struct ways targets, calls;
+	size_t nr_followed;	    /* of the targets */
+	struct elf_callee *unnamed; /* one that seems to be called through a pointer, or NULL */
 };
 
-static struct elf_sites *callee_at(const struct elf_callee *callees, size_t count, u64 address)
-{
-	size_t rank = array_rank(callees, count, sizeof(*callees), address);
-
-	return rank && callees[rank - 1].address == address ? callees[rank - 1].sites : NULL;
-}
-
-static int search_add_slot(void *data, const struct elf_slot *slot)
-{
-	struct search *search = data;
-	struct elf_callee callee = { slot->address,
-				     callee_at(search->callees, search->count, slot->own) };
-
-	return callee.sites ?
-		       array_add(&search->slots, &search->slot_count, &callee, sizeof(callee)) :
-		       0;
-}
-
-/* The sites of what @insn calls, if those have room for a landing; or NULL. */
-static struct elf_sites *search_callee(const struct search *search, const struct insn *insn)
-{
-	struct elf_sites *sites;
-
-	if (insn->kind != INSN_CALL)
-		return NULL;
-	sites = callee_at(search->callees, search->count, insn->target);
-	if (!sites && search->slot_count)
-		sites = callee_at(search->slots, search->slot_count,
-				  insn->target ? elf_stub_slot(&search->stubs, insn->target) :
-						 insn->reference);
-	return sites && sites->landing_count < ELF_MAX_LANDINGS ? sites : NULL;
-}
-
-/* It costs far less than to follow the function's flow. */
-static bool may_call(const struct search *search, const struct elf_function *function)
-{
-	struct elf_functions *functions = search->functions;
-	size_t size = function->size;
-	bool found = false;
-	struct insn insn;
-	u8 *code;
-
-	if (!size || size > min_u64(functions->budget, ELF_MAX_FUNCTION_SIZE))
-		return false;
-	functions->budget -= size;
-	code = malloc(size);
-	size = code ? elf_file_read(functions->file, function->address, code, size) : 0;
-	for (size_t at = 0; !found && at < size &&
-			    insn_decode(code + at, size - at, function->address + at, &insn);
-	     at += insn.length)
-		found = search_callee(search, &insn);
-	free(code);
-	return found;
-}
-
-static int add_landing(struct search *search, const struct insn *call)
-{
-	struct elf_sites *callee = search_callee(search, call);
-	const struct insn *next = call + 1;
-	struct elf_site site = {
-		.address = next->address,
-		.kind = ELF_SITE_RETURN,
-		.sp_adjust = -(s64)cpu.entry_frame,
-		.has_retval = true,
-		.retval = { .base = cpu.result, .size = sizeof(u64) },
-	};
-
-	if (!callee || !call->reached || next->address != call->address + call->length ||
-	    !next->safe || next->is_target || search->found == ELF_MAX_FILE_LANDINGS ||
-	    !elf_file_locate_code(search->functions->file, site.address, next->length,
-				  &site.offset))
-		return 0;
-	search->found++;
-	return array_add(&callee->landings, &callee->landing_count, &site, sizeof(site));
-}
-
-static int search_function(struct search *search, const struct elf_function *function)
-{
-	struct elf_sites sites = { .start = function->address };
+/* The decoded function around the latest address that was asked for. Set the first. */
+struct caller {
+	struct elf_functions *functions;
+	struct elf_sites sites;
 	struct elf_flow flow;
-	int err;
+};
 
-	if (search->found == ELF_MAX_FILE_LANDINGS || function->abi != ELF_ABI_C ||
-	    !may_call(search, function) || elf_sites_refusal(search->functions, function))
+static int caller_move_to(struct caller *caller, u64 address)
+{
+	const struct elf_function *function;
+	struct elf_function nameless;
+
+	if (elf_sites_contain(&caller->sites, address))
 		return 0;
-	err = elf_flow_init(&flow, search->functions, function, &sites);
-	for (size_t i = 0; !err && !flow.doubt && i + 1 < flow.count; i++)
-		err = add_landing(search, &flow.insns[i]);
-	elf_flow_deinit(&flow);
+	elf_flow_deinit(&caller->flow);
+	*caller = (struct caller){ .functions = caller->functions };
+	function = elf_functions_around(caller->functions, address, &nameless);
+	if (!function || function->abi != ELF_ABI_C ||
+	    elf_sites_refusal(caller->functions, function))
+		return 0;
+	caller->sites.start = function->address;
+	return elf_flow_init(&caller->flow, caller->functions, function, &caller->sites);
+}
+
+/* The instruction after the call that holds @address, if that can be a site; or NULL. */
+static const struct insn *caller_landing(const struct caller *caller, u64 address, u64 *offset)
+{
+	const struct elf_flow *flow = &caller->flow;
+	size_t rank = array_rank(flow->insns, flow->count, sizeof(*flow->insns), address);
+	const struct insn *call, *next;
+
+	if (flow->doubt || !rank || rank == flow->count)
+		return NULL;
+	call = &flow->insns[rank - 1];
+	next = call + 1;
+	if (call->kind != INSN_CALL || !call->reached || !next->safe ||
+	    next->address != call->address + call->length ||
+	    !elf_file_locate_code(caller->functions->file, next->address, next->length, offset))
+		return NULL;
+	return next;
+}
+
+int elf_landing_at(struct elf_functions *functions, u64 address, u64 *offset)
+{
+	struct caller caller = { .functions = functions };
+	int err = caller_move_to(&caller, address - 1);
+	const struct insn *landing = err ? NULL : caller_landing(&caller, address - 1, offset);
+
+	if (!landing || landing->address != address)
+		*offset = 0;
+	elf_flow_deinit(&caller.flow);
 	return err;
 }
 
-/* A stripped file still has the extents of its functions. A cold part begins inside a frame. */
-static int search_nameless(struct search *search, const struct elf_frame *frame)
+static int ways_add(struct ways *ways, u64 address, struct elf_callee *callee, bool is_direct)
 {
-	const struct elf_function function = { frame->start, frame->size, .name = "" };
-
-	if (elf_functions_at(search->functions, frame->start) ||
-	    elf_frames_depth(&search->functions->frames, frame->start))
-		return 0;
-	return search_function(search, &function);
+	return array_add(&ways->items, &ways->count, &(struct way){ address, callee, is_direct },
+			 sizeof(*ways->items));
 }
 
-static int search_all(struct search *search)
+static int search_follow(struct search *search, struct way target)
 {
-	struct elf_functions *functions = search->functions;
+	struct elf_transfer *first;
+	size_t count = elf_transfers_to(&search->transfers, target.address, &first);
 	int err = 0;
 
-	elf_stubs_init(&search->stubs, functions->file);
-	array_sort(search->slots, search->slot_count, sizeof(*search->slots), compare_u64);
-	for (size_t i = 0; !err && i < functions->count; i++)
-		err = search_function(search, &functions->items[i]);
-	for (size_t i = 0; !err && i < functions->frames.count; i++)
-		err = search_nameless(search, &functions->frames.items[i]);
+	if (!count && !(target.is_direct && target.callee->is_public))
+		search->unnamed = search->unnamed ?: target.callee;
+	if (!count || first->is_taken)
+		return 0;
+	first->is_taken = true;
+	for (const struct elf_transfer *at = first; at < first + count && !err; at++) {
+		const struct elf_function *jumper;
+		struct elf_function nameless;
+
+		if (at->is_call) {
+			err = ways_add(&search->calls, at->at, target.callee, target.is_direct);
+			continue;
+		}
+		jumper = elf_functions_around(search->functions, at->at, &nameless);
+		if (!jumper || jumper->address == target.address)
+			continue;
+		target.callee->has_other |= target.is_direct;
+		err = ways_add(&search->targets, jumper->address, target.callee, false);
+	}
 	return err;
 }
 
-int elf_landings_find(struct elf_functions *functions, const struct elf_callee *callees,
-		      size_t count)
+/* Each target is followed once, so this ends. Near ones come first. */
+static int search_follow_all(struct search *search)
 {
-	struct search search = { .functions = functions, .callees = callees, .count = count };
+	int err = 0;
+
+	while (!err && search->nr_followed < search->targets.count)
+		err = search_follow(search, search->targets.items[search->nr_followed++]);
+	return err;
+}
+
+static int search_follow_pointers(struct search *search)
+{
+	size_t most = search->sites + (search->unnamed ? ELF_MAX_BLIND_LANDINGS : 0);
+	struct elf_callee *callee = search->unnamed ?: search->targets.items->callee;
+	size_t named = search->calls.count;
+	int err = ways_add(&search->targets, ELF_ANYWHERE, callee, false) ?:
+									    search_follow_all(search);
+
+	if (search->calls.count - named > most)
+		search->calls.count = named;
+	return err;
+}
+
+/* Drops the calls that there is no room for, which are the least likely. */
+static void search_ration(struct search *search)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < search->calls.count; i++) {
+		struct way call = search->calls.items[i];
+
+		if (kept == ELF_MAX_FILE_LANDINGS + 2 * search->sites ||
+		    (call.is_direct && call.callee->found == ELF_MAX_LANDINGS)) {
+			call.callee->has_other |= call.is_direct;
+			continue;
+		}
+		call.callee->found++;
+		search->calls.items[kept++] = call;
+	}
+	search->calls.count = kept;
+}
+
+static int search_land(struct search *search, struct elf_landings *landings)
+{
+	struct caller caller = { .functions = search->functions };
+	int err = 0;
+
+	search_ration(search);
+	array_sort(search->calls.items, search->calls.count, sizeof(struct way), compare_u64);
+	for (size_t i = 0; i < search->calls.count && !err; i++) {
+		const struct way *call = &search->calls.items[i];
+		struct elf_landing landing = { .callee = call->callee };
+		const struct insn *next;
+
+		err = caller_move_to(&caller, call->address);
+		next = err ? NULL : caller_landing(&caller, call->address, &landing.offset);
+		landing.is_exact = next && next[-1].address == call->address && call->is_direct &&
+				   !next->is_target;
+		call->callee->exact += landing.is_exact;
+		call->callee->has_other |= call->is_direct && !landing.is_exact;
+		if (next)
+			err = array_add(&landings->items, &landings->count, &landing,
+					sizeof(landing));
+	}
+	elf_flow_deinit(&caller.flow);
+	return err;
+}
+
+int elf_landings_find(struct elf_functions *functions, struct elf_callee *callees, size_t count,
+		      size_t sites, struct elf_landings *landings)
+{
+	struct search search = { .functions = functions, .sites = sites };
 	int err;
 
+	*landings = (struct elf_landings){ 0 };
 	if (!count)
 		return 0;
-	err = elf_slots_each(functions->file, search_add_slot, &search) ?: search_all(&search);
-	free(search.slots);
+	err = elf_transfers_init(&search.transfers, functions);
+	for (size_t i = 0; i < count && !err; i++)
+		err = ways_add(&search.targets, callees[i].address, &callees[i], true);
+	err = err ?: search_follow_all(&search);
+	err = err ?: search_follow_pointers(&search);
+	err = err ?: search_land(&search, landings);
+	free(search.targets.items);
+	free(search.calls.items);
+	elf_transfers_deinit(&search.transfers);
 	return err;
-}
-
-int elf_landings_find_imported(struct elf_functions *functions, struct elf_callee *slots,
-			       size_t count)
-{
-	return search_all(
-		&(struct search){ .functions = functions, .slots = slots, .slot_count = count });
 }

@@ -8,23 +8,44 @@
 
 #include "elf/sites.h"
 
-/* For one function, and for one file. */
-#define ELF_MAX_LANDINGS      1024
-#define ELF_MAX_FILE_LANDINGS 4096
+/* For one function, for one file, and for the calls through its pointers. */
+#define ELF_MAX_LANDINGS       1024
+#define ELF_MAX_FILE_LANDINGS  4096
+#define ELF_MAX_BLIND_LANDINGS 256
 
+/* Set the first three. */
 struct elf_callee {
-	u64 address;
-	struct elf_sites *sites;
+	u64 address;	/* of the function; for an import, of its word of the GOT */
+	bool is_public; /* other files may be its only callers */
+	void *data;
+
+	u32 found;	/* calls */
+	u32 exact;	/* landings */
+	bool has_other; /* a jump names it too, or a call that has no exact landing */
+};
+
+struct elf_landing {
+	u64 offset; /* in the file */
+	struct elf_callee *callee;
+	bool is_exact; /* only the callee's return leads there, and so it is hit no more often */
+};
+
+struct elf_landings {
+	struct elf_landing *items;
+	size_t count;
 };
 
 /*
- * Fills in the landings of @callees, which are by address. A call has one if it is in the same file
- * and by name, and if nothing else leads there, since that might be far more often.
+ * Finds the landings of the calls of @callees, and of the functions that may jump to them. Calls
+ * through pointers count too, all or none, if nothing names one of those or if they are few.
+ *
+ * Every process gets its own copy of a page that has a site, so there are limits. Those of the file
+ * grow with @sites, which the trace has anyway. The caller frees the items, in either case.
  */
-int elf_landings_find(struct elf_functions *functions, const struct elf_callee *callees,
-		      size_t count);
-/* The same for functions of other files. Each address is that of a word of the GOT. Sorts them. */
-int elf_landings_find_imported(struct elf_functions *functions, struct elf_callee *slots,
-			       size_t count);
+int elf_landings_find(struct elf_functions *functions, struct elf_callee *callees, size_t count,
+		      size_t sites, struct elf_landings *landings);
+
+/* Gives the @offset of @address if that follows a call and can be a site, and else 0. */
+int elf_landing_at(struct elf_functions *functions, u64 address, u64 *offset);
 
 #endif

@@ -35,7 +35,6 @@ const char *elf_sites_refusal(const struct elf_functions *functions,
 void elf_sites_deinit(struct elf_sites *sites)
 {
 	free(sites->exits);
-	free(sites->landings);
 	*sites = (struct elf_sites){ 0 };
 }
 

@@ -65,8 +65,6 @@ struct elf_sites {
 	struct elf_site entry;	/* past any first instructions that are unsafe, such as a call */
 	struct elf_site *exits; /* by address */
 	size_t exit_count;
-	struct elf_site *landings; /* see elf/landings.h */
-	size_t landing_count;
 	u64 start;
 	struct elf_range parts[ELF_MAX_PARTS]; /* the body, and then its cold parts */
 	size_t part_count;

@@ -138,6 +138,7 @@ int module_command(struct module *module, enum iotrace_cmd cmd, u32 id, struct t
 int module_sync(struct module *module, u32 id, struct trace_sync *sync);
 int module_probe(struct module *module, u32 id, int fd, const struct site_request *const *sites,
 		 size_t count);
+int module_dismiss(struct module *module, u32 id, u32 cookie);
 int module_release(struct module *module, u32 id, struct held *held);
 int module_audit(struct module *module, u32 id, const struct iotrace_disk_stats *stats,
 		 size_t count, struct audit_findings *findings);

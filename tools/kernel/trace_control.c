@@ -82,6 +82,12 @@ static int read_held(struct nlattr *attrs, int len, void *data)
 	return 0;
 }
 
+int module_dismiss(struct module *module, u32 id, u32 cookie)
+{
+	return module_request(module, (struct request){ IOTRACE_CMD_DISMISS, id, IOTRACE_A_COOKIE,
+							&cookie, .size = sizeof(cookie) });
+}
+
 int module_release(struct module *module, u32 id, struct held *held)
 {
 	return module_request(module, (struct request){ IOTRACE_CMD_RELEASE, id, IOTRACE_A_RELEASED,

@@ -48,7 +48,8 @@ static bool stack_awaits(const struct call_stack *stack, const struct moment *mo
 	const struct frame *top = stack->top;
 
 	return top && top->stack == moment->stack && top->has_jumped &&
-	       (!top->callee || !strcmp(top->callee->name.text, moment->point->name.text));
+	       (!top->tail.callee ||
+		!strcmp(top->tail.callee->name.text, moment->point->name.text));
 }
 
 static bool stack_is_near(const struct call_stack *stack, u64 pointer)

@@ -15,8 +15,8 @@
 struct frame {
 	struct frame *caller;
 	struct point *point;
-	struct hit_stacks *stacks;  /* its own, or NULL */
-	const struct point *callee; /* with has_jumped: as in struct tail_call */
+	struct hit_stacks *stacks; /* its own, or NULL */
+	struct tail_call tail;	   /* with has_jumped */
 	u64 stack;
 	u32 length; /* of the hit, without its padding */
 	u32 below;  /* its stack's depth before it came */
@@ -145,10 +145,17 @@ static inline int thread_push(struct calls *calls, struct call_thread *thread,
 		     fail_memory();
 }
 
+static inline void frame_end_wait(const struct frame *frame)
+{
+	if (unlikely(frame->has_jumped) && frame->tail.lookout)
+		frame->tail.lookout->awaited--;
+}
+
 static inline void stack_pop(struct calls *calls, struct call_stack *stack)
 {
 	struct frame *frame = stack->top;
 
+	frame_end_wait(frame);
 	stack->top = frame->caller;
 	stack->depth = frame->below;
 	calls->bytes -= sizeof(*frame) + frame->length;

@@ -180,16 +180,30 @@ int calls_tail(struct calls *calls, const struct moment *moment, struct tail_cal
 	struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
 	int err;
 
-	if (!stack || (!tail.callee && !tail.lands))
+	if (!stack)
 		return calls_exit(calls, moment, CALL_TAIL);
 	err = thread_uncover(calls, thread, stack, moment);
 	if (!err && frame_ends_long_run(stack->top))
 		err = stack_close(calls, stack, &moment->probe->rec, CALL_TAIL, NULL);
 	if (err)
 		return err;
+	frame_end_wait(stack->top);
 	stack->top->has_jumped = true;
-	stack->top->callee = tail.callee;
+	stack->top->tail = tail;
+	if (tail.lookout)
+		tail.lookout->awaited++;
 	return 0;
+}
+
+bool calls_await(struct calls *calls, const struct moment *moment)
+{
+	struct call_thread *thread = calls_find(calls, moment->probe->tid);
+	const struct call_stack *stack = thread ? thread_find_frame(thread, moment) : NULL;
+	const struct frame *frame = stack ? stack->top : NULL;
+
+	while (frame && frame->stack != moment->stack)
+		frame = frame->caller;
+	return frame && frame->has_jumped && frame->tail.lookout == &moment->point->lookout;
 }
 
 int calls_end_tail(struct calls *calls, const struct moment *moment)

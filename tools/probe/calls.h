@@ -73,14 +73,16 @@ int calls_enter_alone(struct calls *calls, const struct moment *moment);
 bool calls_is_open(struct calls *calls, const struct moment *moment);
 int calls_exit(struct calls *calls, const struct moment *moment, enum call_end end);
 
-/* How the return of a function that was jumped to will be seen. With neither, it will not. */
+/* How the return of a function that was jumped to will be seen. */
 struct tail_call {
-	const struct point *callee; /* by the exits of this one, or of a namesake */
-	bool lands;		    /* by calls_end_tail() */
+	const struct point *callee; /* by its exits or a namesake's; with NULL, by calls_end_tail() */
+	struct lookout *lookout;    /* which that relies on, or NULL */
 };
 
-/* An exit that is a jump. */
+/* An exit that is such a jump. */
 int calls_tail(struct calls *calls, const struct moment *moment, struct tail_call tail);
+/* Whether the call that has the moment's stack pointer relies on its point, which is a lookout. */
+bool calls_await(struct calls *calls, const struct moment *moment);
 /* The moment's point has returned to its caller, which may be news. */
 int calls_end_tail(struct calls *calls, const struct moment *moment);
 /* The function jumps back to its entry, which is then no new call. */

@@ -102,7 +102,8 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 
 u8 *values_show(u8 to[MOMENT_VALUES_SIZE], const struct role *role, const struct values *values)
 {
-	bool ends = role->kind == ROLE_EXIT || role->kind == ROLE_LANDING || role_ends_span(role);
+	bool ends = role->kind == ROLE_EXIT || role->kind == ROLE_PASSAGE ||
+		    role->kind == ROLE_LANDING || role_ends_span(role);
 
 	for (size_t i = 0; i < role->nr_shown; i++)
 		to = put_shown(to, ends ? ROLE_RESULT : ROLE_ARGUMENT, &role->shown[i], values);

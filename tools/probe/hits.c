@@ -8,7 +8,6 @@
 #include "probe/fetched.h"
 #include "probe/goroutines.h"
 #include "probe/hits.h"
-#include "probe/tails.h"
 
 /* A function is hot with this many calls between two looks, if their hits take 5% of the time. */
 #define HEAT_LOOK_NS (500 * NSEC_PER_MSEC)
@@ -49,6 +48,12 @@ void hits_init(struct hits *hits, struct plan *plan, struct stream *stream, u32 
 void hits_deinit(struct hits *hits)
 {
 	calls_deinit(&hits->calls);
+	lookouts_deinit(&hits->tails.lookouts);
+}
+
+int hits_serve(struct hits *hits, struct armed *armed)
+{
+	return lookouts_serve(&hits->tails.lookouts, hits->plan, armed);
 }
 
 /* Where control goes from an exit's site. */
@@ -88,8 +93,7 @@ static int hits_exit(struct hits *hits, const struct role *role, const struct mo
 	if (destination != ELF_GOES_OUTSIDE)
 		return 0;
 	if (role->exit->kind != ELF_SITE_RETURN)
-		return tails_leave(hits->plan, &hits->importers, &hits->calls, role, values,
-				   moment);
+		return tails_leave(&hits->tails, hits->plan, &hits->calls, role, values, moment);
 	return calls_exit(&hits->calls, moment, CALL_RETURN);
 }
 
@@ -123,8 +127,14 @@ static int hits_span(struct calls *calls, const struct role *role, const struct 
 	return calls_begin_keyed(calls, moment, values_key(role, values));
 }
 
+/* What the roles of one hit have come to. */
+struct outcome {
+	bool is_done;
+	bool was_needed;
+};
+
 static int hits_play(struct hits *hits, const struct role *role, const struct values *values,
-		     bool *done)
+		     struct outcome *outcome)
 {
 	u8 args[MOMENT_VALUES_SIZE];
 	struct moment moment = { .probe = values->probe, .point = role->point, .args = args };
@@ -137,12 +147,17 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 	values_get(values, role->stack, &moment.stack);
 	if (role->goroutine.is_fetched && goroutine_arrive(&hits->calls, role, values, &moment))
 		return ERR_FAILED;
+	if (role->kind == ROLE_LANDING)
+		moment.stack -= cpu.entry_frame;
+	if (role->point->is_lookout && !calls_await(&hits->calls, &moment))
+		return 0;
+	outcome->was_needed = true;
 
 	switch (role->kind) {
 	case ROLE_LANDING:
 		return calls_end_tail(&hits->calls, &moment);
 	case ROLE_IMPORT:
-		importers_note(&hits->importers, role, values);
+		importers_note(&hits->tails.importers, role, values);
 		return 0;
 	case ROLE_ABANDON:
 		return calls_abandon(&hits->calls, &moment);
@@ -173,7 +188,7 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 		values_get(values, role->address, &value);
 		return calls_usdt(&hits->calls, &moment, value);
 	default:
-		return hits_exit(hits, role, &moment, values, done);
+		return hits_exit(hits, role, &moment, values, &outcome->is_done);
 	}
 }
 
@@ -191,7 +206,7 @@ static noinline int hits_put_any(struct hits *hits, const struct site *site,
 				 const struct hit_stacks *stacks)
 {
 	struct values values;
-	bool done = false;
+	struct outcome outcome = { 0 };
 	int err = 0;
 
 	if (!site || !values_init(&values, site, probe))
@@ -202,8 +217,11 @@ static noinline int hits_put_any(struct hits *hits, const struct site *site,
 		return 0;
 	hits_note_gap(hits, probe);
 	values.stacks = stacks;
-	for (const struct role *role = site->roles; role && !err && !done; role = role->next)
-		err = hits_play(hits, role, &values, &done);
+	for (const struct role *role = site->roles; role && !err && !outcome.is_done;
+	     role = role->next)
+		err = hits_play(hits, role, &values, &outcome);
+	if (!outcome.was_needed)
+		lookouts_count_idle(&hits->tails.lookouts, site, probe->rec.time_ns);
 	return err;
 }
 
@@ -244,7 +262,7 @@ int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave)
 		hits->unborn = 0;
 	if (err || !(leave->is_last || leave->is_exec))
 		return err;
-	importers_forget(&hits->importers, hits->plan, leave->pid);
+	importers_forget(&hits->tails.importers, hits->plan, leave->pid);
 	return calls_leave_process(&hits->calls, leave->pid, leave->rec.time_ns);
 }
 

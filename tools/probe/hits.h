@@ -3,14 +3,13 @@
 #ifndef PROBE_HITS_H
 #define PROBE_HITS_H
 
-#include "probe/calls.h"
-#include "probe/plan.h"
+#include "probe/tails.h"
 
 /* Zeroed, it may be given to hits_deinit(). */
 struct hits {
 	struct plan *plan;
 	struct calls calls;
-	struct importer_places importers;
+	struct tails tails;
 	u32 unborn; /* COMMAND's PID, until its exec: before that it is a copy of the tool */
 
 	/* No hit costs the program more than the shortest time between two. */
@@ -29,6 +28,8 @@ int hits_leave(struct hits *hits, const struct iotrace_rec_leave *leave);
 int hits_gap(struct hits *hits, const struct iotrace_rec_gap *gap);
 int hits_end(struct hits *hits, u64 time_ns);
 
+/* Adds and removes the sites that the hits so far have called for. */
+int hits_serve(struct hits *hits, struct armed *armed);
 /* Warns, once for each, of functions whose probes take much of the program's time. */
 void hits_watch_heat(struct hits *hits, u64 now_ns);
 

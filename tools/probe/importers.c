@@ -2,7 +2,6 @@
 #include "probe/importers.h"
 #include "base/array.h"
 #include "elf/imports.h"
-#include "elf/landings.h"
 #include "probe/tails.h"
 
 /* A name that a library exports. */
@@ -11,21 +10,15 @@ struct offer {
 	const struct timed_function *timed;
 };
 
-/* A function that the present file imports. */
-struct import {
-	const struct offer *offer;
-	u64 slot;
-	struct point *holder; /* of its landings in that file */
-};
-
 struct search {
 	struct plan *plan;
 	struct offer *offers;
 	size_t nr_offers;
 	size_t added;
 
+	/* The functions that the present file imports. The data of each is its offer. */
 	struct plan_file *file;
-	struct import imports[ELF_IMPORTS_MAX];
+	struct elf_callee imports[ELF_IMPORTS_MAX];
 	size_t nr_imports;
 };
 
@@ -37,52 +30,51 @@ static int compare_offers(const void *left, const void *right)
 static int search_add_slot(void *data, const struct elf_slot *slot)
 {
 	struct search *search = data;
-	const struct offer *offer = bsearch(&(struct offer){ .name = slot->name }, search->offers,
-					    search->nr_offers, sizeof(*offer), compare_offers);
+	struct offer *offer = bsearch(&(struct offer){ .name = slot->name }, search->offers,
+				      search->nr_offers, sizeof(*offer), compare_offers);
 
 	if (offer && slot->imported && search->nr_imports < ELF_IMPORTS_MAX)
 		search->imports[search->nr_imports++] =
-			(struct import){ offer, slot->address, NULL };
+			(struct elf_callee){ .address = slot->address, .data = offer };
 	return 0;
 }
 
 static int search_add_way_out(void *data, size_t index, const struct elf_site *way)
 {
 	struct search *search = data;
+	const struct offer *offer = search->imports[index].data;
 	struct site *site = plan_site(search->plan, search->file, way->offset);
-	struct role *role =
-		site ? site_add_role(site, ROLE_IMPORT, search->imports[index].holder, 0) : NULL;
+	struct role *role = site ? site_add_role(site, ROLE_IMPORT, offer->timed->point, 0) : NULL;
 
 	if (!role)
 		return ERR_FAILED;
 	role->address = site_fetch(site, fetch_address());
-	role->tail.file = search->file->file;
+	role->tail.file = search->file;
 	role->tail.offset = way->offset;
 	return 0;
 }
 
-static int search_add_sites(struct search *search)
+static int search_add_sites(struct search *search, const struct elf_landings *landings)
 {
-	const char *names[ELF_IMPORTS_MAX] = { 0 };
+	const char *names[ELF_IMPORTS_MAX];
 	struct plan *plan = search->plan;
 	size_t before = search->added;
 	int err = 0;
 
-	for (size_t i = 0; i < search->nr_imports && !err; i++) {
-		const struct import *import = &search->imports[i];
-		const struct elf_sites *sites = &import->holder->sites;
+	for (size_t i = 0; i < landings->count && !err && search->added < ELF_MAX_FILE_LANDINGS;
+	     i++) {
+		const struct elf_landing *landing = &landings->items[i];
+		const struct offer *offer = landing->callee->data;
+		struct point *added;
 
-		for (size_t at = 0;
-		     at < sites->landing_count && !err && plan_has_room_to_land(plan) &&
-		     search->added < ELF_MAX_FILE_LANDINGS;
-		     at++, search->added++) {
-			names[i] = import->offer->name;
-			err = plan_add_exit(plan, search->file, import->offer->timed->point,
-					    &sites->landings[at], ROLE_LANDING);
-		}
+		err = plan_add_landing(plan, search->file, landing->offset, offer->timed->point,
+				       landing->is_exact, &added);
+		search->added += !!added;
 	}
 	if (err || search->added == before)
 		return err;
+	for (size_t i = 0; i < search->nr_imports; i++)
+		names[i] = ((const struct offer *)search->imports[i].data)->name;
 	plan->importers[plan->nr_importers++] = search->file->file;
 	return elf_imports_each(search->file->file, names, search->nr_imports, search_add_way_out,
 				search);
@@ -98,9 +90,10 @@ static bool plan_has_importer(const struct plan *plan, const struct elf_file *fi
 
 static int search_file(struct plan *plan, struct plan_file *file, void *data)
 {
-	struct elf_callee callees[ELF_IMPORTS_MAX];
 	struct search *search = data;
 	const char *soname = elf_file_string(file->file, DT_SONAME);
+	struct elf_landings landings;
+	int err;
 
 	/* Every process maps libc, whose imports another library may happen to define. */
 	if (plan->nr_importers == IMPORTERS_MAX || plan_has_importer(plan, file->file) ||
@@ -111,16 +104,10 @@ static int search_file(struct plan *plan, struct plan_file *file, void *data)
 	elf_slots_each(file->file, search_add_slot, search);
 	if (!search->nr_imports || plan_read_functions(file))
 		return 0;
-	for (size_t i = 0; i < search->nr_imports; i++) {
-		struct import *import = &search->imports[i];
-
-		import->holder = plan_add_point(plan, import->offer->name, &file->name);
-		if (!import->holder)
-			return ERR_FAILED;
-		callees[i] = (struct elf_callee){ import->slot, &import->holder->sites };
-	}
-	return elf_landings_find_imported(&file->functions, callees, search->nr_imports) ?:
-		       search_add_sites(search);
+	err = elf_landings_find(&file->functions, search->imports, search->nr_imports, 0, &landings) ?:
+		      search_add_sites(search, &landings);
+	free(landings.items);
+	return err;
 }
 
 static int search_add_offers(struct search *search, const struct timed_function *timed)
@@ -138,18 +125,18 @@ static int search_add_offers(struct search *search, const struct timed_function 
 	return err;
 }
 
-int plan_importers(struct plan *plan, const struct timed_function *timed, size_t count)
+int plan_importers(struct plan *plan)
 {
 	struct search search = { .plan = plan };
 	int err = 0;
 
-	for (size_t i = 0; i < count && !err; i++)
-		err = search_add_offers(&search, &timed[i]);
+	for (size_t i = 0; i < plan->nr_timed && !err; i++)
+		err = search_add_offers(&search, &plan->timed[i]);
 	array_sort(search.offers, search.nr_offers, sizeof(*search.offers), compare_offers);
 	if (!err && search.nr_offers)
 		err = plan_each_known_file(plan, search_file, &search);
 	free(search.offers);
-	return err ?: (int)search.added;
+	return err;
 }
 
 static struct importer_place *place_of(struct importer_places *places, const struct elf_file *file,
@@ -163,13 +150,13 @@ static struct importer_place *place_of(struct importer_places *places, const str
 void importers_note(struct importer_places *places, const struct role *role,
 		    const struct values *values)
 {
+	const struct elf_file *file = role->tail.file->file;
 	u32 pid = values->probe->pid;
 	u64 address;
 
 	if (values_get(values, role->address, &address))
-		*place_of(places, role->tail.file, pid) =
-			(struct importer_place){ role->tail.file, address - role->tail.offset,
-						 pid };
+		*place_of(places, file, pid) =
+			(struct importer_place){ file, address - role->tail.offset, pid };
 }
 
 void importers_forget(struct importer_places *places, const struct plan *plan, u32 pid)
@@ -182,15 +169,17 @@ void importers_forget(struct importer_places *places, const struct plan *plan, u
 	}
 }
 
-bool importers_have_landing(struct importer_places *places, const struct plan *plan, u32 pid,
-			    u64 address)
+const struct role *importers_landing(struct importer_places *places, const struct plan *plan,
+				     u32 pid, u64 address)
 {
-	for (size_t i = 0; i < plan->nr_importers; i++) {
+	const struct role *landing = NULL;
+
+	for (size_t i = 0; i < plan->nr_importers && !landing; i++) {
 		const struct importer_place *place = place_of(places, plan->importers[i], pid);
 
-		if (place->pid == pid && place->file == plan->importers[i] &&
-		    plan_find_role(plan, place->file, address - place->start, ROLE_LANDING))
-			return true;
+		if (place->pid == pid && place->file == plan->importers[i])
+			landing = plan_find_role(plan, place->file, address - place->start,
+						 ROLE_LANDING);
 	}
-	return false;
+	return landing;
 }

@@ -14,7 +14,6 @@
 #define IMPORTER_PLACES 1024
 
 struct plan;
-struct timed_function;
 
 /* Where processes have those files. It makes room by forgetting. Zeroed, it is empty. */
 struct importer_places {
@@ -25,15 +24,16 @@ struct importer_places {
 	} items[IMPORTER_PLACES];
 };
 
-/* For those of @timed that may vanish. Returns how many landings it has added, or an error. */
-int plan_importers(struct plan *plan, const struct timed_function *timed, size_t count);
+/* For the timed functions that may vanish. */
+int plan_importers(struct plan *plan);
 
 /* A hit of a ROLE_IMPORT. */
 void importers_note(struct importer_places *places, const struct role *role,
 		    const struct values *values);
 /* The process has ended, or runs another program. */
 void importers_forget(struct importer_places *places, const struct plan *plan, u32 pid);
-bool importers_have_landing(struct importer_places *places, const struct plan *plan, u32 pid,
-			    u64 address);
+/* The landing that the process has at @address, or NULL. */
+const struct role *importers_landing(struct importer_places *places, const struct plan *plan,
+				     u32 pid, u64 address);
 
 #endif

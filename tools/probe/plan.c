@@ -334,6 +334,7 @@ void plan_deinit(struct plan *plan)
 	for (size_t i = 0; i < plan->nr_points; i++)
 		point_destroy(plan->points[i]);
 	free(plan->points);
+	free(plan->timed);
 	for (struct plan_file *file = plan->files, *next; file; file = next) {
 		next = file->next;
 		plan_file_destroy(file);

@@ -45,6 +45,8 @@ struct plan {
 	struct site *by_place;
 	size_t nr_armed; /* the first so many of the sites */
 	bool with_stacks;
+	struct timed_function *timed; /* by file and address, once the plan is made */
+	size_t nr_timed;
 	const struct elf_file *importers[IMPORTERS_MAX];
 	size_t nr_importers;
 

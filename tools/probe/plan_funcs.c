@@ -14,13 +14,6 @@ struct shortfall {
 	const char *reason; /* of the first */
 };
 
-/* What has been added to the plan. */
-struct added {
-	struct shortfall shortfalls[ELF_COVER_ALL];
-	struct timed_function *timed;
-	size_t nr_timed;
-};
-
 int plan_read_functions(struct plan_file *file)
 {
 	int err = file->has_functions ? 0 : elf_functions_init(&file->functions, file->file);
@@ -43,7 +36,7 @@ static bool funcs_match(const struct elf_function *function, const char *glob)
 	return elf_function_matches(function, glob) || elf_function_is_copy(function, glob);
 }
 
-static bool funcs_excluded(const struct plan *plan, const struct elf_function *function)
+bool plan_excludes(const struct plan *plan, const struct elf_function *function)
 {
 	for (size_t i = 0; i < plan->spec->no_funcs.count; i++)
 		if (funcs_match(function, plan->spec->no_funcs.items[i]))
@@ -87,7 +80,7 @@ static int funcs_search(struct plan *plan, struct plan_file *file, void *data)
 		if (!funcs_match(function, search->glob))
 			continue;
 		search->matched++;
-		if (!file->function_chosen[i] && !funcs_excluded(plan, function)) {
+		if (!file->function_chosen[i] && !plan_excludes(plan, function)) {
 			file->function_chosen[i] = true;
 			plan->nr_functions++;
 		}
@@ -197,13 +190,18 @@ static int funcs_add_entry(struct plan *plan, struct plan_file *file, struct poi
 	return 0;
 }
 
-int plan_add_exit(struct plan *plan, struct plan_file *file, struct point *point,
-		  const struct elf_site *exit, enum role_kind kind)
+static int funcs_add_exit(struct plan *plan, struct plan_file *file, struct point *point,
+			  const struct elf_site *exit)
 {
+	enum role_kind kind = point->is_lookout ? ROLE_PASSAGE : ROLE_EXIT;
 	const struct formats *retval = point->retval;
-	struct site *site = plan_site(plan, file, exit->offset);
-	struct role *role = site ? site_add_role(site, kind, point, 1) : NULL;
+	struct site *site;
+	struct role *role;
 
+	if (point->is_lookout && (exit->kind == ELF_SITE_LOOP || exit->kind == ELF_SITE_LOOP_IF))
+		return 0;
+	site = plan_site(plan, file, exit->offset);
+	role = site ? site_add_role(site, kind, point, 1) : NULL;
 	if (!role)
 		return ERR_FAILED;
 	role->exit = exit;
@@ -232,8 +230,14 @@ static int funcs_add_exits(struct plan *plan, struct plan_file *file, struct poi
 
 	for (size_t i = 0; i < sites->exit_count && !err; i++)
 		if ((sites->exits[i].kind == ELF_SITE_INDIRECT) == indirect)
-			err = plan_add_exit(plan, file, point, &sites->exits[i], ROLE_EXIT);
+			err = funcs_add_exit(plan, file, point, &sites->exits[i]);
 	return err;
+}
+
+int plan_add_exits(struct plan *plan, struct plan_file *file, struct point *point)
+{
+	return funcs_add_exits(plan, file, point, true) ?:
+							  funcs_add_exits(plan, file, point, false);
 }
 
 static int shortfall_add(struct shortfall *shortfall, const struct elf_function *function,
@@ -246,13 +250,13 @@ static int shortfall_add(struct shortfall *shortfall, const struct elf_function 
 
 /* Returns 1 if it has sites, 0 if not, or an error. */
 static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf_function *function,
-		     struct added *added)
+		     struct shortfall *shortfalls)
 {
 	const struct formats *args = funcs_formats(plan->args, function);
 	const struct formats *retval = funcs_formats(plan->retvals, function);
 	struct point *point = plan_add_point(plan, function->name, &file->name);
 	int err = point ? elf_sites_init(&point->sites, &file->functions, function) : ERR_FAILED;
-	const struct timed_function timed = { file, *function, point, false };
+	const struct timed_function timed = { .file = file, .function = *function, .point = point };
 	const struct elf_sites *sites;
 
 	if (err)
@@ -260,14 +264,14 @@ static int funcs_add(struct plan *plan, struct plan_file *file, const struct elf
 	sites = &point->sites;
 	point->retval = retval;
 	if (sites->coverage != ELF_COVER_ALL)
-		err = shortfall_add(&added->shortfalls[sites->coverage], function, sites->reason);
+		err = shortfall_add(&shortfalls[sites->coverage], function, sites->reason);
 	if (err || sites->coverage == ELF_COVER_NONE)
 		return err;
 	err = funcs_add_entry(plan, file, point, function, args);
 	if (err || sites->coverage == ELF_COVER_ENTRY)
 		return err ?: 1;
-	err = funcs_add_exits(plan, file, point, true) ?: funcs_add_exits(plan, file, point, false);
-	err = err ?: array_add(&added->timed, &added->nr_timed, &timed, sizeof(timed));
+	err = plan_add_exits(plan, file, point);
+	err = err ?: array_add(&plan->timed, &plan->nr_timed, &timed, sizeof(timed));
 	return err ?: 1;
 }
 
@@ -303,18 +307,18 @@ static int funcs_tell_of_sharers(struct plan_file *file, const struct elf_varian
 
 /* As funcs_add(). A variant that is traced under another name keeps that. */
 static int funcs_add_variants(struct plan *plan, struct plan_file *file,
-			      const struct elf_function *resolver, struct added *added)
+			      const struct elf_function *resolver, struct shortfall *shortfalls)
 {
 	struct elf_variants variants;
 	int ret = elf_variants_find(&file->functions, resolver, &variants);
 	bool has_own = false, has_any = false;
 
 	if (!ret && variants.reason)
-		return shortfall_add(&added->shortfalls[ELF_COVER_NONE], resolver, variants.reason);
+		return shortfall_add(&shortfalls[ELF_COVER_NONE], resolver, variants.reason);
 	for (size_t i = 0; i < variants.count && ret >= 0; i++) {
 		bool is_traced = funcs_has_entry(plan, file, variants.items[i].address);
 
-		ret = is_traced ? 0 : funcs_add(plan, file, &variants.items[i], added);
+		ret = is_traced ? 0 : funcs_add(plan, file, &variants.items[i], shortfalls);
 		has_own |= ret > 0;
 		has_any |= ret > 0 || is_traced;
 	}
@@ -324,10 +328,10 @@ static int funcs_add_variants(struct plan *plan, struct plan_file *file,
 }
 
 static int funcs_add_chosen(struct plan *plan, struct plan_file *file,
-			    const struct elf_function *function, struct added *added)
+			    const struct elf_function *function, struct shortfall *shortfalls)
 {
-	int ret = function->is_resolver ? funcs_add_variants(plan, file, function, added) :
-					  funcs_add(plan, file, function, added);
+	int ret = function->is_resolver ? funcs_add_variants(plan, file, function, shortfalls) :
+					  funcs_add(plan, file, function, shortfalls);
 
 	plan->nr_functions -= !ret;
 	return ret < 0 ? ret : 0;
@@ -366,7 +370,7 @@ static int funcs_report(const struct plan *plan, const struct shortfall *shortfa
 
 int plan_funcs(struct plan *plan)
 {
-	struct added added = { 0 };
+	struct shortfall shortfalls[ELF_COVER_ALL] = { 0 };
 	int err = plan_each_pattern(plan, &plan->spec->funcs, funcs_pattern);
 
 	if (err || !plan->spec->funcs.count)
@@ -379,11 +383,10 @@ int plan_funcs(struct plan *plan)
 		for (size_t i = 0; file->has_functions && i < file->functions.count && !err; i++)
 			if (file->function_chosen[i])
 				err = funcs_add_chosen(plan, file, &file->functions.items[i],
-						       &added);
-	err = err ?: funcs_report(plan, added.shortfalls);
-	err = err ?: plan_tails(plan, added.timed, added.nr_timed);
-	for (size_t i = 0; i < ARRAY_SIZE(added.shortfalls); i++)
-		strings_deinit(&added.shortfalls[i].names);
-	free(added.timed);
+						       shortfalls);
+	err = err ?: funcs_report(plan, shortfalls);
+	err = err ?: plan_tails(plan);
+	for (size_t i = 0; i < ARRAY_SIZE(shortfalls); i++)
+		strings_deinit(&shortfalls[i].names);
 	return err ?: plan_jumps(plan);
 }

@@ -5,14 +5,27 @@
 /* Kept free of values that are only shown, since a hit means nothing without the others. */
 #define VALUES_IN_RESERVE 2
 
-static u8 site_fetch_within(struct site *site, struct iotrace_fetch fetch, size_t limit)
+static size_t site_find_fetch(const struct site *site, struct iotrace_fetch fetch)
 {
-	struct site_request *request = &site->request;
+	const struct site_request *request = &site->request;
 	size_t at = 0;
 
 	while (at < request->nr_fetches &&
 	       memcmp(&request->fetches[at], &fetch, sizeof(fetch)) != 0)
 		at++;
+	return at;
+}
+
+bool site_has_fetch(const struct site *site, struct iotrace_fetch fetch)
+{
+	return site_find_fetch(site, fetch) < site->request.nr_fetches;
+}
+
+static u8 site_fetch_within(struct site *site, struct iotrace_fetch fetch, size_t limit)
+{
+	struct site_request *request = &site->request;
+	size_t at = site_find_fetch(site, fetch);
+
 	if (at < request->nr_fetches)
 		return at;
 	if (at >= limit)

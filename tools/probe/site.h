@@ -14,7 +14,14 @@
 #include "kernel/module.h"
 #include "probe/spec.h"
 
-/* A function, a USDT site, or a span. */
+/* See probe/lookouts.h. */
+struct lookout {
+	u64 since_ns;
+	u32 awaited; /* by so many open calls */
+	bool is_withdrawn;
+};
+
+/* A function, a USDT site, a span, or a lookout, which is never shown. */
 struct point {
 	struct name_ref name;
 	struct name_ref *scope;
@@ -23,6 +30,8 @@ struct point {
 	bool has_typed_result;	      /* which its debug data has given it */
 	u64 calls;		      /* since the last look for hot ones */
 	bool warned;
+	bool is_lookout;
+	struct lookout lookout;
 
 	/* Of a span. */
 	char *own_name;
@@ -50,6 +59,7 @@ enum role_kind {
 	ROLE_ENDS_SPAN,
 	ROLE_USDT,
 	ROLE_BEGINS_SPAN,
+	ROLE_PASSAGE, /* an exit of a function that is a lookout */
 	ROLE_EXIT,
 };
 
@@ -77,10 +87,11 @@ struct goroutine_values {
 
 /* For probe/tails.h, at a jump that may leave its function, or on the way to an import. */
 struct tail_values {
-	const struct elf_file *file;
-	u64 offset;		    /* of that way */
-	const struct point *callee; /* if it is known, and timed */
-	u8 back;		    /* the return address */
+	struct plan_file *file;
+	u64 offset;	      /* of that way */
+	struct point *callee; /* if the jump names it, and it is timed */
+	u8 target;	      /* where it leads, unless that is certain */
+	u8 back;	      /* the return address */
 };
 
 struct role {
@@ -125,12 +136,14 @@ struct site {
 	UT_hash_handle hh;
 	struct role *roles;
 	u16 strings; /* a bit for each value that brings one */
+	bool is_dismissed;
 	struct site_request request;
 };
 
 /* Returns the place of the value, or NO_VALUE if the site has no room for more. */
 u8 site_fetch(struct site *site, struct iotrace_fetch fetch);
-/* Likewise for one that is only shown, which must leave room for those that pair hits. */
+bool site_has_fetch(const struct site *site, struct iotrace_fetch fetch);
+/* As site_fetch(), for one that is only shown, which must leave room for those that pair hits. */
 u8 site_fetch_shown(struct site *site, struct iotrace_fetch fetch);
 /* With room for @nr_shown. Returns NULL, with the error set, if there is no memory. */
 struct role *site_add_role(struct site *site, enum role_kind kind, struct point *point,

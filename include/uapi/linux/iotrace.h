@@ -80,6 +80,11 @@
  *	SEMAPHORE, which it does not raise, is not at its DISTANCE, RELEASE's
  *	UNHELD counts it. Such a hit is an event only if the site has FETCHES.
  *
+ * IOTRACE_CMD_DISMISS (ID, COOKIE; owner only)
+ *	The sites that have COOKIE give no more events. Each process loses their
+ *	breakpoints at its next hit, so this waits for nothing. They still count
+ *	as SITES. ENOENT if there is none; EINVAL if one has a SEMAPHORE.
+ *
  * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
  *	A hit of a site with HOLD is no event, and passes every filter but PID.
  *	It joins a queue, makes the buffers poll as readable, and its thread
@@ -237,6 +242,7 @@ enum iotrace_cmd {
 	IOTRACE_CMD_SLEEPERS,
 	IOTRACE_CMD_PLACE,
 	IOTRACE_CMD_RELEASE,
+	IOTRACE_CMD_DISMISS,
 };
 
 enum iotrace_attr {
@@ -298,6 +304,7 @@ enum iotrace_attr {
 	IOTRACE_A_OUTCOME_ID,	   /* u32 */
 	IOTRACE_A_RELEASED,	   /* u64 */
 	IOTRACE_A_UNHELD,	   /* u64: hits of a HOLD whose thread went on unreleased */
+	IOTRACE_A_COOKIE,	   /* u32: of a site */
 
 	__IOTRACE_A_COUNT,
 	IOTRACE_A_MAX = __IOTRACE_A_COUNT - 1
@@ -370,6 +377,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
 #define IOTRACE_FEATURE_DELTAS	   (1ULL << 25) /* IOTRACE_F_DELTAS */
 #define IOTRACE_FEATURE_MIRROR	   (1ULL << 26) /* IOTRACE_F_MIRROR */
+#define IOTRACE_FEATURE_DISMISS	   (1ULL << 32) /* DISMISS */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
