@@ -3,6 +3,7 @@
  * The registers stay in the processor until a switch, or the kernel's own use of them, saves them
  * in the task and sets a flag. With interrupts off, neither can come between the flag and the read.
  */
+#include <linux/iotrace_probe.h>
 #include <linux/irqflags.h>
 
 #include "arch/arch.h"
@@ -11,7 +12,27 @@
 
 #if defined(CONFIG_X86_64)
 
-#define SSE_WORDS 32
+#include <iotrace/vector_x86_64.h>
+
+#define SSE_WORDS	32
+#define X87_WORDS	16
+#define FIRST_HIGH_WORD (IOTRACE_REG_HIGH_VECTOR - IOTRACE_REG_VECTOR)
+
+bool iotrace_vector_is_valid(unsigned int word)
+{
+	return word < SSE_WORDS + X87_WORDS || word - FIRST_HIGH_WORD < HIGH_VECTOR_WORDS;
+}
+
+static noinline u64 vector_read_high(unsigned int word)
+{
+	const struct xregs_state *saved = &iotrace_saved_fpu()->xsave;
+
+	if (!boot_cpu_has(X86_FEATURE_AVX512F) || !cpu_has_xfeatures(XFEATURE_MASK_AVX512, NULL))
+		return 0;
+	if (!test_thread_flag(TIF_NEED_FPU_LOAD))
+		return high_vector_live(word);
+	return high_vector_saved(saved, saved->header.xfeatures, saved->header.xcomp_bv, word);
+}
 
 static u64 vector_word_in(const struct fxregs_state *state, unsigned int word)
 {
@@ -32,6 +53,8 @@ static u64 vector_read(unsigned int word)
 	u64 part = word < SSE_WORDS ? XFEATURE_MASK_SSE : XFEATURE_MASK_FP;
 	const union fpregs_state *saved;
 
+	if (word >= FIRST_HIGH_WORD)
+		return vector_read_high(word - FIRST_HIGH_WORD);
 	if (!test_thread_flag(TIF_NEED_FPU_LOAD)) {
 		asm volatile("fxsaveq %0" : "=m"(*live));
 		return vector_word_in(live, word);
@@ -45,10 +68,17 @@ static u64 vector_read(unsigned int word)
 
 #elif defined(CONFIG_ARM64) && !defined(CONFIG_CPU_BIG_ENDIAN)
 
+#define VECTOR_WORDS 64
+
+bool iotrace_vector_is_valid(unsigned int word)
+{
+	return word < VECTOR_WORDS;
+}
+
 static u64 vector_read(unsigned int word)
 {
 	struct thread_struct *thread = &current->thread;
-	u64 live[IOTRACE_VECTOR_WORDS];
+	u64 live[VECTOR_WORDS];
 	const u64 *saved = thread->sve_state;
 
 	if (!system_supports_fpsimd())
@@ -71,6 +101,11 @@ static u64 vector_read(unsigned int word)
 }
 
 #else
+
+bool iotrace_vector_is_valid(unsigned int word)
+{
+	return false;
+}
 
 static u64 vector_read(unsigned int word)
 {

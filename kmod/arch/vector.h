@@ -5,9 +5,8 @@
 
 #include <linux/types.h>
 
-/* Two for each register, as IOTRACE_REG_VECTOR numbers them. */
-#define IOTRACE_VECTOR_WORDS (IS_ENABLED(CONFIG_ARM64) ? 64 : IS_ENABLED(CONFIG_X86_64) ? 48 : 0)
-
+/* Whether this processor has the word that is so far above IOTRACE_REG_VECTOR, or may have it. */
+bool iotrace_vector_is_valid(unsigned int word);
 /* In a uprobe's handler. It changes neither the registers nor where the kernel keeps them. */
 u64 iotrace_vector_word(unsigned int word);
 

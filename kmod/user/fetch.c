@@ -38,7 +38,7 @@ static bool fetch_base_is_valid(u8 reg)
 {
 	return fetch_register_is_valid(reg) || reg == IOTRACE_REG_MISSED ||
 	       reg == IOTRACE_REG_RANDOM ||
-	       (reg >= IOTRACE_REG_VECTOR && reg < IOTRACE_REG_VECTOR + IOTRACE_VECTOR_WORDS);
+	       (reg >= IOTRACE_REG_VECTOR && iotrace_vector_is_valid(reg - IOTRACE_REG_VECTOR));
 }
 
 bool iotrace_fetch_is_valid(const struct iotrace_fetch *fetch)

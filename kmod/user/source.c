@@ -164,7 +164,8 @@ static const struct genl_ops user_commands[] = {
 const struct iotrace_source iotrace_user_source = {
 	.features = HAS_PROBES ? IOTRACE_FEATURE_PROBES | IOTRACE_FEATURE_SPANS |
 					 IOTRACE_FEATURE_VALUES | IOTRACE_FEATURE_HOLD |
-					 IOTRACE_FEATURE_LOADS | IOTRACE_FEATURE_DISMISS :
+					 IOTRACE_FEATURE_LOADS | IOTRACE_FEATURE_DISMISS |
+					 IOTRACE_FEATURE_HIGH_VECTORS :
 				 0,
 	.commands = user_commands,
 	.nr_commands = ARRAY_SIZE(user_commands),

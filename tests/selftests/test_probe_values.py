@@ -73,6 +73,18 @@ class Operands(Case):
                 is_known = name != "unusual" and not IS_ARM64
                 self.assertEqual(arguments(traced, "only_names"), right if is_known else unknown)
                 self.assertEqual("will show as ?" in traced.messages, not is_known)
+                self.assertEqual("with -g" in traced.messages, not is_known and not IS_ARM64)
+
+    def test_constants_that_have_a_label(self):
+        right, unknown = [[2.5, 1.5]], [[None, None]]
+        for name in "plain", "mold", "kept", "clang", "registers":
+            with self.subTest(name):
+                traced = Recorded(["--usdt=labels:*"], [BUILT / f"labels-{name}"], compare=False)
+                # For arm64, the compilers put each in a register or on the stack.
+                is_known = name in ("kept", "registers") or IS_ARM64
+                self.assertEqual(arguments(traced, "alone"), right if is_known else unknown)
+                self.assertEqual(arguments(traced, "used"), [[3.25]])
+                self.assertEqual("a label of the compiler" in traced.messages, not is_known)
 
     def test_bad_lengths(self):
         for flag, *words in (("--args=slice=str:arg1", "another argument"),

@@ -5,13 +5,15 @@ ifneq ($(filter test_probe_values.py,$(TEST_PROGS)),)
 
 UNUSUAL := $(call probe_files,unusual unusual-debug unusual-split unusual-lld)
 
+LABELS := $(call probe_files,$(addprefix labels-,plain mold kept clang registers))
+
 # Each is named for its compiler and its options.
 TYPED_C := $(call probe_files,typed-gcc-O0 typed-gcc-O2 typed-clang-O0 typed-clang-O2)
 TYPED_CXX := $(call probe_files,classes-gcc-O0 classes-gcc-O2 classes-clang-O2)
 # With split DWARF of the version in their names.
 TYPED_SPLIT := $(call probe_files,$(foreach cc,gcc clang,typed-$(cc)-4-O2 typed-$(cc)-5-O2) typed-gcc-5-O0)
 
-all: $(UNUSUAL) $(TYPED_SPLIT) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare) \
+all: $(UNUSUAL) $(LABELS) $(TYPED_SPLIT) $(TYPED_C) $(TYPED_CXX) $(call probe_files,typed-go typed-apart typed-bare) \
 	$(call probe_files,typed.gdb typed.uftrace libearly.so)
 
 $(PROBE_OUT)/unusual-debug: VALUE_FLAGS := -g
@@ -23,6 +25,16 @@ $(UNUSUAL): $(call probe_sources,unusual.c twin.c)
 		$(GCC) -O2 $(VALUE_FLAGS) -DTWIN=$$twin -c -o $@-$$twin.o $(PROBE_SRC)/twin.c || exit; \
 	done
 	$(GCC) -O2 -w $(VALUE_FLAGS) -o $@ $< $@-1.o $@-2.o
+
+$(PROBE_OUT)/labels-mold: LABEL_FLAGS := $(LINK_WITH_mold)
+$(PROBE_OUT)/labels-kept: LABEL_FLAGS := -Wa,-L -Wl,--discard-none
+$(PROBE_OUT)/labels-clang: LABEL_FLAGS := -Wl,--emit-relocs
+$(PROBE_OUT)/labels-registers: LABEL_FLAGS := -DSTAP_SDT_ARG_CONSTRAINT=nr
+
+$(LABELS): LABEL_CC = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC))
+$(LABELS): $(call probe_sources,labels.c)
+	$(LABEL_CC) -O2 -DRIVAL -c -o $@.o $<
+	$(LABEL_CC) -O2 $(LABEL_FLAGS) -o $@ $< $@.o
 
 typed_cc = $(if $(findstring clang,$(@F)),$(CLANG_CC),$(GCC)) -g $(if $(CROSS_COMPILE),,-fcf-protection) -$(lastword $(subst -, ,$(@F)))
 split_flags = -gsplit-dwarf -gdwarf-$(word 3,$(subst -, ,$(@F)))

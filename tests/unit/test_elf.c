@@ -117,6 +117,8 @@ TEST_F(elf, operands)
 	EXPECT_EQ(-1ULL, usdt_arg_value(&args[0], 0xffffffff));
 	EXPECT_EQ(0x12, usdt_arg_value(&args[1], 0x1234));
 	EXPECT_TRUE(args[2].known && args[2].fetch.base == IOTRACE_REG_VECTOR);
+	EXPECT_TRUE(args[3].known && args[3].high.base == IOTRACE_REG_HIGH_VECTOR + 31);
+	EXPECT_FALSE(args[4].known);
 	args = sites.items[1].args;
 	EXPECT_TRUE(args[0].fetch.offset == -16 && args[0].fetch.index == X86_RDX);
 	EXPECT_EQ(200, usdt_arg_value(&args[1], args[1].fetch.offset));

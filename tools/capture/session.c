@@ -135,8 +135,10 @@ static u64 needed_features(const struct session *session)
 	needed |= plan_fetches(&session->plan, IOTRACE_FETCH_FILE) ? IOTRACE_FEATURE_SPANS : 0;
 	needed |= spec->lua_funcs.count ? IOTRACE_FEATURE_LUA_EXTRAS : 0;
 	if (plan_fetches(&session->plan, IOTRACE_FETCH_COUNTED) ||
-	    plan_fetches_vectors(&session->plan))
+	    plan_fetches_from(&session->plan, IOTRACE_REG_VECTOR))
 		needed |= IOTRACE_FEATURE_VALUES;
+	if (plan_fetches_from(&session->plan, IOTRACE_REG_HIGH_VECTOR))
+		needed |= IOTRACE_FEATURE_HIGH_VECTORS;
 	needed |= session->plan.later.is_on ? IOTRACE_FEATURE_HOLD : 0;
 	needed |= session->plan.later.has_semaphores ? IOTRACE_FEATURE_LOADS : 0;
 	needed |= spec->file_ops ? IOTRACE_FEATURE_FILE_OPS : 0;

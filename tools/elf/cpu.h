@@ -23,7 +23,7 @@ struct cpu {
 	u8 stack_register;	  /* in DWARF */
 	u8 general_registers;	  /* how many come first there, the stack pointer among them */
 	u8 first_vector;	  /* in DWARF */
-	u8 vector_registers;	  /* that can be fetched */
+	u8 vector_registers;	  /* from IOTRACE_REG_VECTOR on */
 	u8 entry_frame;		  /* a frame's address, less the stack pointer, at an entry */
 	u16 context_stack;	  /* where a ucontext_t has its stack pointer */
 	u16 jump_stack;		  /* likewise glibc's jmp_buf, which scrambles it */

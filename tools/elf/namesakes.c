@@ -8,12 +8,17 @@
 #include "elf/insn.h"
 #include "elf/namesakes.h"
 #include "elf/split_locations.h"
+#include "elf/usdt.h"
 
 /* For one file: how many symbols, instructions and entries of the table may be looked at. */
 #define WORK_MAX       (1U << 28)
 #define INSN_WORK      64
 #define FUNCTION_MAX   (1U << 20)
 #define UNIT_ITEMS_MAX (1U << 22)
+
+/* How labels begin: GCC's for the start of a function, and GCC's and Clang's for a constant. */
+#define FUNCTION_LABEL ".LFB"
+#define CONSTANT_LABEL ".LC"
 
 /* From the worker: the code of each unit, and its variables, which are empty ranges. */
 struct variable_units {
@@ -81,8 +86,10 @@ static bool afford(struct namesakes *namesakes, u64 work)
 	return namesakes->work <= WORK_MAX;
 }
 
-static void choose_at(struct choice *choice, u64 address)
+static void choose_at(void *data, u64 address)
 {
+	struct choice *choice = data;
+
 	for (const struct elf_symbol *at = choice->first; at < choice->end; at++) {
 		if (at->type == STT_TLS || address - at->address >= max_u64(at->size, 1))
 			continue;
@@ -91,29 +98,37 @@ static void choose_at(struct choice *choice, u64 address)
 	}
 }
 
-/*
- * The linker lists a source file's local symbols together. Those that it has made local itself may
- * come after the last file's, so that group proves nothing.
- */
-static void choose_by_table(const struct namesakes *namesakes, const struct elf_symbol *function,
-			    struct choice *choice)
+/* A compiler's own name for a constant or a place. Every source file counts them from 0. */
+static bool is_label(const char *name)
 {
-	const struct elf_symbols *symbols = &namesakes->symbols;
-	bool is_last = true;
-
-	for (size_t i = 0; i < symbols->count; i++)
-		is_last &= symbols->items[i].unit <= function->unit;
-	if (function->unit && !is_last)
-		choice->chosen = elf_symbols_find_in(symbols, choice->first->name, function->unit);
+	return !strncmp(name, ".L", 2);
 }
 
-/* A function can use only one variable of a name. */
-static void choose_by_code(struct namesakes *namesakes, const struct elf_symbol *function,
-			   struct choice *choice)
+/*
+ * The linker lists a source file's local symbols together. Those that it has made local itself may
+ * come after the last file's, so that group proves nothing. Returns 0 if the table does not tell.
+ */
+static u32 unit_by_table(const struct elf_symbols *symbols, const struct elf_symbol *function)
+{
+	bool is_last = true;
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct elf_symbol *at = &symbols->items[i];
+
+		if (at->address - function->address < function->size && at->type != STT_TLS &&
+		    !strncmp(at->name, FUNCTION_LABEL, strlen(FUNCTION_LABEL)))
+			return at->unit;
+		is_last &= at->unit <= function->unit;
+	}
+	return is_last ? 0 : function->unit;
+}
+
+/* Calls @each with every address that @function reads or writes, at a cost of @work a byte. */
+static void each_access(struct namesakes *namesakes, const struct elf_symbol *function, u64 work,
+			void (*each)(void *data, u64 address), void *data)
 {
 	size_t size = min_u64(function->size, FUNCTION_MAX);
-	u64 work = size * (INSN_WORK + (choice->end - choice->first));
-	u8 *code = afford(namesakes, work) ? malloc(size) : NULL;
+	u8 *code = afford(namesakes, size * (INSN_WORK + work)) ? malloc(size) : NULL;
 	struct insn insn;
 
 	size = code ? elf_file_read(namesakes->file, function->address, code, size) : 0;
@@ -121,8 +136,52 @@ static void choose_by_code(struct namesakes *namesakes, const struct elf_symbol 
 	     at < size && insn_decode(code + at, size - at, function->address + at, &insn);
 	     at += insn.length)
 		if (insn.reference && insn.accesses)
-			choose_at(choice, insn.reference);
+			each(data, insn.reference);
 	free(code);
+}
+
+/* The source file of a function, by the labels of the constants that it uses. */
+struct unit_search {
+	struct namesakes *namesakes;
+	u32 unit;
+	bool torn;
+};
+
+/* The linker merges equal constants, so one that has labels of several files tells nothing. */
+static void unit_search_at(void *data, u64 address)
+{
+	struct unit_search *search = data;
+	const struct elf_symbols *symbols = &search->namesakes->symbols;
+	u32 unit = 0;
+
+	search->torn |= !afford(search->namesakes, symbols->count);
+	for (size_t i = 0; !search->torn && i < symbols->count; i++) {
+		const struct elf_symbol *at = &symbols->items[i];
+
+		if (at->address != address ||
+		    strncmp(at->name, CONSTANT_LABEL, strlen(CONSTANT_LABEL)) != 0)
+			continue;
+		if (unit && unit != at->unit)
+			return;
+		unit = at->unit;
+	}
+	search->torn |= unit && search->unit && unit != search->unit;
+	search->unit = unit ?: search->unit;
+}
+
+/*
+ * A file may keep only some labels, as those that its code uses. So even the only one of its name
+ * may be another source file's.
+ */
+static void choose_label(struct namesakes *namesakes, const struct elf_symbol *function,
+			 struct choice *choice)
+{
+	struct unit_search search = { .namesakes = namesakes };
+
+	each_access(namesakes, function, 0, unit_search_at, &search);
+	if (search.unit && !search.torn)
+		choice->chosen =
+			elf_symbols_find_in(&namesakes->symbols, choice->first->name, search.unit);
 }
 
 static void choose_by_dwarf(struct namesakes *namesakes, struct choice *choice)
@@ -157,6 +216,7 @@ static const struct elf_symbol *choose(struct namesakes *namesakes, const char *
 	const struct elf_symbols *symbols = &namesakes->symbols;
 	const struct elf_symbol *function = NULL;
 	struct choice choice = { 0 };
+	u32 unit;
 
 	if (!afford(namesakes, 2 * symbols->count))
 		return NULL;
@@ -172,10 +232,18 @@ static const struct elf_symbol *choose(struct namesakes *namesakes, const char *
 	}
 	if (!choice.first)
 		return NULL;
-	if (function)
-		choose_by_table(namesakes, function, &choice);
+	unit = function ? unit_by_table(symbols, function) : 0;
+	if (unit)
+		choice.chosen = elf_symbols_find_in(symbols, name, unit);
+	if (is_label(name)) {
+		if (function && !unit)
+			choose_label(namesakes, function, &choice);
+		return choice.chosen;
+	}
+	namesakes->failure = "names one of several static variables; build it with -g";
+	/* A function can use only one variable of a name. */
 	if (function && !choice.chosen)
-		choose_by_code(namesakes, function, &choice);
+		each_access(namesakes, function, choice.end - choice.first, choose_at, &choice);
 	if (!choice.chosen)
 		choose_by_dwarf(namesakes, &choice);
 	return choice.torn ? NULL : choice.chosen;
@@ -191,9 +259,22 @@ static bool namesakes_read(struct namesakes *namesakes)
 
 const struct elf_symbol *namesakes_find(struct namesakes *namesakes, const char *name)
 {
+	const struct elf_symbol *found = NULL;
+
 	if (!namesakes_read(namesakes))
 		return NULL;
-	return elf_symbols_find(&namesakes->symbols, name) ?: choose(namesakes, name);
+	if (is_label(name)) {
+		namesakes->failure =
+			"names a label of the compiler, whose address the linker has not kept; " USDT_REBUILD;
+	} else {
+		namesakes->failure =
+			"names a variable whose symbol is stripped; install the debug data";
+		found = elf_symbols_find(&namesakes->symbols, name);
+	}
+	found = found ?: choose(namesakes, name);
+	if (found)
+		namesakes->failure = NULL;
+	return found;
 }
 
 u64 namesakes_slot(struct namesakes *namesakes, const char *name)

@@ -13,8 +13,9 @@ struct variable_units;
 /* Zero it, then set the first two. It reads nothing until it is asked. */
 struct namesakes {
 	struct elf_file *file;
-	u64 site; /* may be changed between questions */
-	int err;  /* if the symbols could not be read */
+	u64 site;	     /* may be changed between questions */
+	int err;	     /* if the symbols could not be read */
+	const char *failure; /* of the latest namesakes_find(), to follow "it"; or NULL */
 
 	struct elf_symbols symbols;
 	struct variable_units *units;

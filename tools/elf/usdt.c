@@ -76,11 +76,30 @@ static bool place_high_half(struct usdt_arg *arg, const char *text)
 		(next < cpu.general_registers && next != cpu.stack_register));
 }
 
+/* GCC writes a number that needs over 63 bits in hex, and with no mark of a constant. */
+static bool parse_wide_constant(const char *text, struct usdt_arg *arg)
+{
+	size_t len = strncmp(text, "0x", 2) ? 0 : strspn(text + 2, "0123456789abcdef");
+	u64 halves[2] = { 0 };
+
+	if (arg->size != sizeof(halves) || len < 16 || len > 32 || text[2 + len])
+		return false;
+	for (const char *at = text + 2; *at; at++) {
+		halves[1] = halves[1] << 4 | halves[0] >> 60;
+		halves[0] = halves[0] << 4 | (*at <= '9' ? *at - '0' : *at - 'a' + 10);
+	}
+	arg->fetch = (struct iotrace_fetch){ .offset = (s64)halves[0], .size = sizeof(u64) };
+	arg->high = (struct iotrace_fetch){ .offset = (s64)halves[1], .size = sizeof(u64) };
+	return true;
+}
+
 static bool parse_operand(struct reader *reader, const char *text, struct usdt_arg *arg)
 {
 	u8 size = arg->size;
 	bool known;
 
+	if (parse_wide_constant(text, arg))
+		return true;
 	arg->size = min_u64(size, sizeof(u64));
 	known = size && cpu_parse_operand(&reader->names, text, arg);
 	arg->size = arg->is_extended ? 2 * sizeof(u64) : size;
@@ -99,7 +118,12 @@ static int parse_args(struct reader *reader, struct usdt_site *site)
 
 		*(char *)mempcpy(text, at, len) = '\0';
 		at += len;
+		reader->names.failure = NULL;
 		arg->known = parse_operand(reader, parse_type(text, arg), arg);
+		if (!arg->known)
+			arg->reason =
+				reader->names.failure ?:
+					"has a form that does not say where the value is; " USDT_REBUILD;
 	}
 	return reader->names.err;
 }

@@ -13,14 +13,17 @@
 #define USDT_MAX_SITES 65536
 /* What to do about a semaphore whose page is mapped twice. */
 #define USDT_RELINK "link it with -Wl,-z,separate-loadable-segments"
+/* What to do about an operand that cannot be read. */
+#define USDT_REBUILD "build it with -DSTAP_SDT_ARG_CONSTRAINT=nr"
 
 struct usdt_arg {
 	bool known; /* if not, fetch nothing for it, and show it as unknown */
 	bool is_signed;
-	bool is_float;	  /* the value is the bits of a float of this size */
-	bool is_extended; /* its register holds it in 16 bytes, which size then says too */
-	u8 size;	  /* in bytes; 0 if even that is unknown */
-	u8 shift;	  /* bits to drop from the low end of what is fetched, as for %ah */
+	bool is_float;	    /* the value is the bits of a float of this size */
+	bool is_extended;   /* its register holds it in 16 bytes, which size then says too */
+	u8 size;	    /* in bytes; 0 if even that is unknown */
+	u8 shift;	    /* bits to drop from the low end of what is fetched, as for %ah */
+	const char *reason; /* why it is not known, and what to do; to follow "it" */
 	struct iotrace_fetch fetch;
 	struct iotrace_fetch high; /* the second half of 16 bytes; else its size is 0 */
 };

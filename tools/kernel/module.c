@@ -107,6 +107,8 @@ const char *module_feature_name(u64 feature)
 		return "--span, the format fd, and the stacks of probes";
 	case IOTRACE_FEATURE_VALUES:
 		return "values in vector registers, and the format str:argN";
+	case IOTRACE_FEATURE_HIGH_VECTORS:
+		return "values in xmm16 to xmm31";
 	case IOTRACE_FEATURE_HOLD:
 		return "probes in files that are loaded later, without @FILE";
 	case IOTRACE_FEATURE_LOADS:
@@ -133,6 +135,7 @@ static const char *feature_option(u64 feature)
 	case IOTRACE_FEATURE_VALUES:
 	case IOTRACE_FEATURE_HOLD:
 	case IOTRACE_FEATURE_LOADS:
+	case IOTRACE_FEATURE_HIGH_VECTORS:
 		return "CONFIG_UPROBES";
 	case IOTRACE_FEATURE_STACKS:
 	case IOTRACE_FEATURE_PLACES:

@@ -375,11 +375,11 @@ bool plan_fetches(const struct plan *plan, u32 flags)
 	return false;
 }
 
-bool plan_fetches_vectors(const struct plan *plan)
+bool plan_fetches_from(const struct plan *plan, enum iotrace_reg first)
 {
 	for (size_t at = 0; at < plan->nr_sites; at++)
 		for (size_t i = 0; i < plan->sites[at]->request.nr_fetches; i++)
-			if (plan->sites[at]->request.fetches[i].base >= IOTRACE_REG_VECTOR)
+			if (plan->sites[at]->request.fetches[i].base >= first)
 				return true;
 	return false;
 }

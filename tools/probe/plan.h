@@ -63,7 +63,8 @@ void plan_deinit(struct plan *plan);
 bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place);
 /* Whether a site fetches with one of the IOTRACE_FETCH_ @flags. */
 bool plan_fetches(const struct plan *plan, u32 flags);
-bool plan_fetches_vectors(const struct plan *plan);
+/* Whether one reads a register from @first up. */
+bool plan_fetches_from(const struct plan *plan, enum iotrace_reg first);
 
 /* Arms the sites that have been added since the last time. */
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);

@@ -73,8 +73,8 @@ bool site_usdt_argument(struct site *site, const struct usdt_site *usdt, unsigne
 static void usdt_tell_unknown(struct plan *plan, const struct usdt_site *usdt, unsigned int number)
 {
 	if (!plan->told_unknown)
-		say("arg%u of %s:%s will show as ?, since the file does not say where that operand is; 'iotracectl list usdt' marks each such one, and a build with -DSTAP_SDT_ARG_CONSTRAINT=nr has none",
-		    number, usdt->provider, usdt->name);
+		say("arg%u of %s:%s will show as ?, since its operand %s; 'iotracectl list usdt' marks each such one",
+		    number, usdt->provider, usdt->name, usdt->args[number - 1].reason);
 	plan->told_unknown = true;
 }
 

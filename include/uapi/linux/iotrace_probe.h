@@ -31,6 +31,7 @@ enum iotrace_reg {
 	 * for its next. On x86-64, the x87 registers follow xmm15, from the top of their stack.
 	 */
 	IOTRACE_REG_VECTOR = 128,
+	IOTRACE_REG_HIGH_VECTOR = 192, /* likewise from xmm16; 0 on a processor that lacks it */
 };
 
 #define IOTRACE_SIGNAL_STACK (1ULL << 62)

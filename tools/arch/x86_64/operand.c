@@ -11,7 +11,8 @@
 
 #define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
 
-#define X87_REGISTERS 8
+#define X87_REGISTERS	 8
+#define AVX512_REGISTERS 32
 
 /* In DWARF's order: 8, 4, 2 and 1 bytes, and then the second byte. */
 static const char *const register_names[][5] = {
@@ -83,8 +84,10 @@ static bool take_vector(const char **at, u8 *reg)
 	if ((!take(at, "%xmm") && !take(at, "%ymm") && !take(at, "%zmm")) || !isdigit((u8)at[0][0]))
 		return false;
 	number = strtoul(*at, &end, 10);
-	*reg = IOTRACE_REG_VECTOR + 2 * number;
-	return number < cpu.vector_registers && !*end;
+	*reg = number < cpu.vector_registers ?
+		       IOTRACE_REG_VECTOR + 2 * number :
+		       IOTRACE_REG_HIGH_VECTOR + 2 * (number - cpu.vector_registers);
+	return number < AVX512_REGISTERS && !*end;
 }
 
 /* The whole operand. Such a register has a long double, whatever the size of what was put there. */

@@ -18,9 +18,19 @@ static struct short_text type_text(const struct usdt_arg *arg)
 	return type;
 }
 
+/* The first argument that cannot be read, or NULL. */
+static const struct usdt_arg *site_unknown(const struct usdt_site *site)
+{
+	for (unsigned int i = 0; i < site->arg_count; i++)
+		if (!site->args[i].known)
+			return &site->args[i];
+	return NULL;
+}
+
 static void site_json(struct out *out, const struct elf_file *file, const struct usdt_site *site)
 {
 	struct json json = json_begin_line(out, "usdt_site");
+	const struct usdt_arg *unknown = site_unknown(site);
 
 	json_string(&json, "file", file->name);
 	json_string(&json, "provider", site->provider);
@@ -37,6 +47,7 @@ static void site_json(struct out *out, const struct elf_file *file, const struct
 		json_string(&json, NULL, type_text(&site->args[i]).text);
 	json_close(&json, ']');
 	json_string(&json, "operands", site->operands);
+	json_string(&json, "unknown_reason", unknown ? unknown->reason : NULL);
 	json_bool(&json, "traceable", !site->unusable);
 	json_string(&json, "reason", site->unusable);
 	json_end_line(&json);
@@ -44,6 +55,8 @@ static void site_json(struct out *out, const struct elf_file *file, const struct
 
 static void site_text(struct out *out, const struct usdt_site *site)
 {
+	const struct usdt_arg *unknown = site_unknown(site);
+
 	out_printf(out, "0x%-10llx %-9s  ", site->address, site->semaphore ? "yes" : "no");
 	out_text(out, site->provider, 0);
 	out_string(out, ":");
@@ -54,6 +67,8 @@ static void site_text(struct out *out, const struct usdt_site *site)
 	out_string(out, ")");
 	if (site->unusable)
 		out_printf(out, "  # not traceable: it %s", site->unusable);
+	else if (unknown)
+		out_printf(out, "  # arg%td %s", unknown - site->args + 1, unknown->reason);
 	out_string(out, "\n");
 }
 
