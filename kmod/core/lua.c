@@ -61,7 +61,7 @@ static bool lua_reader_calibrate(struct lua_reader *reader, u64 thread)
 		return false;
 	/* The seed tells a VM from one that was at its address before. */
 	key = iotrace_lua_key(0, layout->global, lua_peek(walk, layout->global + LUA_G_SEED, 8));
-	is_known = iotrace_lua_recall(reader, key, &fact);
+	is_known = iotrace_lua_recall(&reader->lua->facts, key, &fact);
 	if (is_known)
 		*layout = fact.layout;
 	else if (!lua_calibrate(walk, layout))
@@ -73,7 +73,7 @@ static bool lua_reader_calibrate(struct lua_reader *reader, u64 thread)
 	}
 	fact.layout = *layout;
 	if (!is_known && !reader->memory.has_failed)
-		iotrace_lua_remember(reader, key, &fact);
+		iotrace_lua_remember(&reader->lua->facts, key, &fact);
 	return true;
 }
 

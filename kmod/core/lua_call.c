@@ -78,7 +78,7 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 	struct lua_study study;
 	struct lua_fact fact = { .kind = LUA_FACT_LINES };
 
-	if (iotrace_lua_recall(reader, key, &fact))
+	if (iotrace_lua_recall(&reader->lua->facts, key, &fact))
 		return fact.lines;
 	if (!iotrace_lua_study_begin(reader, &study, LUA_SITE_BUDGET))
 		return 0;
@@ -90,7 +90,7 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 		fact.lines |= lua_lines_in(config, (u32)range, (u32)range + (range >> 32));
 	}
 	if (iotrace_lua_study_end(reader, &study))
-		iotrace_lua_remember(reader, key, &fact);
+		iotrace_lua_remember(&reader->lua->facts, key, &fact);
 	return fact.lines;
 }
 

@@ -12,13 +12,14 @@
 #define LUA_NAME_SIZE  63
 #define LUA_CHUNK_SIZE (IOTRACE_LUA_TEXT_SIZE - 2 - LUA_NAME_SIZE)
 
+/* A lua_read_fn, and so for at most one word. */
 static int lua_read(void *memory, u64 address, void *to, u32 size)
 {
 	u64 word;
 
-	if (!iotrace_read_padded(memory, &word, address, min_t(u32, size, sizeof(word))))
+	if (size > sizeof(word) || !iotrace_read_padded(memory, &word, address, size))
 		return -EFAULT;
-	memcpy(to, &word, min_t(u32, size, sizeof(word)));
+	memcpy(to, &word, size);
 	return 0;
 }
 
@@ -54,26 +55,6 @@ u64 iotrace_lua_proto_key(struct lua_reader *reader, u64 proto, u64 detail)
 
 	return iotrace_lua_key(lua_mix(proto, id << 32 | lua_peek(walk, proto + LUA_PROTO_SIZE, 4)),
 			       lua_peek(walk, proto + LUA_PROTO_FIRST_LINE, 8), detail);
-}
-
-bool iotrace_lua_recall(struct lua_reader *reader, u64 key, struct lua_fact *fact)
-{
-	struct iotrace_cache *facts = &reader->lua->facts;
-	struct lua_fact known;
-	int at = facts->keys ? iotrace_cache_read(facts, key, &known, sizeof(known)) : -1;
-
-	if (at < 0 || known.pid != current->tgid || known.kind != fact->kind)
-		return false;
-	*fact = known;
-	iotrace_cache_use(facts, at, false);
-	return true;
-}
-
-void iotrace_lua_remember(struct lua_reader *reader, u64 key, struct lua_fact *fact)
-{
-	fact->pid = current->tgid;
-	if (reader->lua->facts.keys)
-		iotrace_cache_write(&reader->lua->facts, key, fact, sizeof(*fact), false);
 }
 
 bool iotrace_lua_study_begin(struct lua_reader *reader, struct lua_study *study, int cost)
@@ -199,7 +180,7 @@ struct lua_name iotrace_lua_callee(struct lua_reader *reader, u64 proto, u64 pc,
 	struct lua_study study;
 	struct lua_fact fact = { .kind = LUA_FACT_NAME };
 
-	if (!iotrace_lua_recall(reader, key, &fact)) {
+	if (!iotrace_lua_recall(&reader->lua->facts, key, &fact)) {
 		if (!iotrace_lua_study_begin(reader, &study, LUA_FACT_BUDGET))
 			return (struct lua_name){ 0 };
 		fact.name = protected ? lua_protected_name(walk, proto, pc) :
@@ -208,7 +189,7 @@ struct lua_name iotrace_lua_callee(struct lua_reader *reader, u64 proto, u64 pc,
 			fact.name = (struct lua_name){ 0 };
 		if (!iotrace_lua_study_end(reader, &study))
 			return (struct lua_name){ 0 };
-		iotrace_lua_remember(reader, key, &fact);
+		iotrace_lua_remember(&reader->lua->facts, key, &fact);
 	}
 	return lua_name_resolve(walk, fact.name);
 }

@@ -10,6 +10,7 @@
 #include <iotrace/lua_site.h>
 
 #include "core/lua.h"
+#include "core/lua_facts.h"
 #include "core/reader.h"
 
 /* What one event may cost, and what a frame does besides its reads. */
@@ -25,27 +26,7 @@
 #define LUA_RECORD(items) \
 	(sizeof(struct iotrace_rec_lua) + ((items) + 1) * LUA_ITEM_SIZE + sizeof(u64))
 
-enum lua_fact_kind {
-	LUA_FACT_LAYOUT,
-	LUA_FACT_NAME,
-	LUA_FACT_LINES,
-};
-
-/*
- * These two are entries of caches. A program can give any two things one key, so each says whose it
- * is, and what: a name holds a pointer into the module, which nothing else may pass for.
- */
-struct lua_fact {
-	struct iotrace_slot slot;
-	u32 pid;
-	enum lua_fact_kind kind;
-	union {
-		struct lua_layout layout;
-		struct lua_name name;
-		u64 lines;
-	};
-};
-
+/* As a fact does, it says whose it is. */
 struct lua_known_site {
 	struct iotrace_slot slot;
 	u32 pid;
@@ -91,9 +72,6 @@ static inline bool lua_is_spent(const struct lua_reader *reader)
 u64 iotrace_lua_key(u64 kind, u64 first, u64 second);
 /* The same for what belongs to a prototype, whose address another may have had. */
 u64 iotrace_lua_proto_key(struct lua_reader *reader, u64 proto, u64 detail);
-/* The caller sets the kind of @fact, and zeroes the rest. If none is known, it stays so. */
-bool iotrace_lua_recall(struct lua_reader *reader, u64 key, struct lua_fact *fact);
-void iotrace_lua_remember(struct lua_reader *reader, u64 key, struct lua_fact *fact);
 
 /* Work on something that is to be cached has a budget of its own, so that it cuts no stack short. */
 struct lua_study {

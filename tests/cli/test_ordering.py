@@ -8,7 +8,7 @@ from common import Case, run
 
 FOLDER = tap.TOP / "tests/ordering"
 SOURCES = ("block/inflight.[ch]", "core/buffer.[ch]", "core/cache.[ch]", "core/clock.h",
-           "core/table.h", "core/task_table.[ch]", "core/words.h")
+           "core/lua_facts.h", "core/table.h", "core/task_table.[ch]", "core/words.h")
 WEAKER = ((r"smp_store_release\(", "WRITE_ONCE(*"), (r"smp_load_acquire\(", "READ_ONCE(*"),
           (r"smp_r?mb\(\);", ""), (r"cmpxchg\(", "cmpxchg_relaxed("))
 
@@ -26,7 +26,8 @@ class Threads(Case):
     def outcome(self, name, *flags):
         built = run("gcc", "-O1", "-g", "-fsanitize=thread", "-w", "-D_GNU_SOURCE", *flags,
                     "-include", FOLDER / "kernel.h", f"-I{self.folder}", f"-I{tap.TOP}/kmod",
-                    f"-I{tap.TOP}/include/uapi", "-o", self.folder / name, FOLDER / f"{name}.c")
+                    f"-I{tap.TOP}/include/uapi", f"-I{tap.TOP}/include", "-o", self.folder / name,
+                    FOLDER / f"{name}.c")
         self.assertEqual(built.returncode, 0, built.stderr)
         # The sanitizer cannot cope with the widest choice of addresses.
         done = run("env", "TSAN_OPTIONS=halt_on_error=1", "setarch", "-R", self.folder / name)
@@ -37,6 +38,9 @@ class Threads(Case):
 
     def test_the_tables(self):
         self.assertEqual(self.outcome("tables"), (0, ""))
+
+    def test_no_fact_about_lua_passes_for_another(self):
+        self.assertEqual(self.outcome("facts"), (0, ""))
 
     def test_a_weaker_release_is_caught(self):
         for name in "ring", "tables":
