@@ -132,6 +132,23 @@ class Lines(Case):
                 for holder in "with_lambda::", "local::run", "with_threads":
                     self.assertIn(holder, holders)
 
+    def test_each_kind_of_compression(self):
+        whole, program = self.build("g++", "nested.cc", "-fopenmp"), self.folder / "packed"
+        for kind in "zlib-gnu", "zstd":
+            with self.subTest(kind):
+                output("objcopy", f"--compress-debug-sections={kind}", whole, program)
+                self.assertAsJudged(program, whole)
+
+    def test_parts_that_llvm_splits_off(self):
+        tap.needs("clang")
+        program = self.build("clang", "caller.c", "-D_GNU_SOURCE", "-fbasic-block-sections=all")
+        parts = re.findall(r"^(\w+) t (\w+)\.__part", output("nm", program), re.M)
+        code = instructions(program)
+        self.assertEqual([frames[-1][0] for frames in
+                          shown(program, [code[int(at, 16)] for at, _ in parts])],
+                         [name for _, name in parts])
+        self.assertGreater(len(parts), 2)
+
     def test_dropped_code_lends_nothing(self):
         """The judge too is misled by it, so it is given a link that drops nothing."""
         builds = ("clang", 5, "bfd"), ("clang", 4, "lld"), ("gcc", 5, "gold")

@@ -175,6 +175,8 @@ class List(unittest.TestCase):
         self.assertEqual(site["address"], "0x" + re.search(r"jbe .*\n +(\w+):", text)[1])
         self.assertEqual([each["address"] for each in exits],
                          ["0x" + at for at in re.findall(r"(\w+):.*\tret", text)])
+        self.assertEqual({row["name"] for row in rows("funcs", program, "main.(*box).get")},
+                         set(re.findall(r" T (main.\(\*box\[.*\]\).get)", output("nm", program))))
         name = "runtime.acquirem"
         inlined = inlined_calls(program, name)
         self.assertGreater(inlined, 10)

@@ -152,10 +152,12 @@ class Types(Case):
     def test_classes(self):
         self.assertClasses("classes-gcc-O0")
 
-    def test_a_tail_call_lends_its_caller_no_result(self):
+    def test_the_result_of_a_tail_call_has_the_callers_type(self):
         self.assertEqual([line.strip() for line in typed_flow("typed-gcc-O2", "last_*")], [
-            "last_returns_nothing(1) {", "last_passes_on(1) {", "last_called(1) = 2;",
-            "} = ?; /* last_passes_on */", "} /* last_returns_nothing */"])
+            "last_unsigned(-3) {", "last_called(-3) = -2;", "} = 4294967294; /* last_unsigned */",
+            'last_finds("a=1", 61) = "=1";', "last_returns_nothing(1) {",
+            "last_passes_on(1) {", "last_called(1) = 2;",
+            "} = 2; /* last_passes_on */", "} /* last_returns_nothing */"])
 
     def test_with_other_flags(self):
         traced = Recorded(["--func=t_enums", "--func=t_text", "--func=t_members", "--auto-args",

@@ -7,6 +7,7 @@
 #include "elf/dwarf_job.h"
 #include "elf/worker.h"
 #include "elf/reference.h"
+#include "elf/sections.h"
 
 #define DEPTH_MAX 64
 
@@ -43,7 +44,7 @@ static struct mapping map_file(const struct elf_file *file)
 
 static Dwarf *open_mapping(struct mapping mapping)
 {
-	Elf *elf = mapping.size ? elf_memory(mapping.start, mapping.size) : NULL;
+	Elf *elf = sections_open_memory(mapping.start, mapping.size);
 
 	return elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 }
@@ -76,8 +77,7 @@ static struct elf_file *open_split(const void *input, void *data)
 
 static bool has_dwarf(const struct elf_file *file)
 {
-	return file &&
-	       (elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info"));
+	return file && elf_file_section(file, ".debug_info");
 }
 
 int dwarf_job_run(struct elf_file *file, dwarf_job_fn run, const void *input, size_t size,

@@ -249,6 +249,12 @@ size_t elf_file_read(const struct elf_file *file, u64 address, void *to, size_t 
 	return len < 0 ? 0 : len;
 }
 
+/* GNU's older way to compress .debug_info also renames it, to .zdebug_info. */
+static bool section_is_named(const char *own, const char *name)
+{
+	return !strcmp(own, name) || (!strncmp(own, ".zdebug_", 8) && !strcmp(own + 2, name + 1));
+}
+
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 {
 	const Elf_Data *names;
@@ -261,7 +267,7 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 	while ((section = elf_nextscn(file->elf, section))) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
 
-		if (header && !strcmp(elf_string_at(names, header->sh_name) ?: "", name))
+		if (header && section_is_named(elf_string_at(names, header->sh_name) ?: "", name))
 			break;
 	}
 	return section;

@@ -11,26 +11,32 @@
 #include "elf/sites.h"
 #include "elf/suggest.h"
 
-#define COLD_SUFFIX  ".cold"
 #define MAX_COMPARED 256
 
+/* The length of the parent's name in "parent.cold", "parent.cold.1" or the like; else 0. */
+static size_t parent_length(const char *name)
+{
+	/* The last two are LLVM's, for blocks that a profile has placed and for exceptions. */
+	static const char *const marks[] = { ".cold", ".__part.", ".eh" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		const char *suffix = strstr(name, marks[i]);
+		const char *rest = suffix ? suffix + strlen(marks[i]) : NULL;
+
+		if (rest && !rest[strspn(rest, ".0123456789")])
+			return suffix - name;
+	}
+	return 0;
+}
+
+/* Older LLVM gives no type to the parts that it splits off. */
 static bool is_code(const struct elf_file *file, const struct elf_symbol *symbol)
 {
 	const Elf64_Phdr *segment = elf_file_locate(file, symbol->address, 1, NULL);
 
-	return (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC) && segment &&
-	       (segment->p_flags & PF_X);
-}
-
-/* The length of the parent's name in "parent.cold" or "parent.cold.1"; else 0. */
-static size_t parent_length(const char *name)
-{
-	const char *suffix = strstr(name, COLD_SUFFIX), *rest;
-
-	if (!suffix)
-		return 0;
-	rest = suffix + strlen(COLD_SUFFIX);
-	return rest[strspn(rest, ".0123456789")] ? 0 : suffix - name;
+	return (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC ||
+		(symbol->type == STT_NOTYPE && symbol->size && parent_length(symbol->name))) &&
+	       segment && (segment->p_flags & PF_X);
 }
 
 static bool is_go_assembly(const char *name)
@@ -250,12 +256,36 @@ const struct elf_function *elf_functions_around(const struct elf_functions *func
 	return nameless;
 }
 
+/* Go has the arguments of a generic function in brackets, or in a stripped file "[...]". */
+static bool matches_without_brackets(const char *name, const char *glob)
+{
+	char plain[ELF_MAX_NAME], *to = plain;
+	size_t depth = 0;
+
+	for (const char *at = name; *at && to < plain + sizeof(plain) - 1; at++) {
+		depth += *at == '[';
+		if (!depth)
+			*to++ = *at;
+		depth -= depth && *at == ']';
+	}
+	*to = '\0';
+	return !fnmatch(glob, plain, 0);
+}
+
+bool elf_name_matches(const char *name, const char *glob)
+{
+	const char *bracket = strchr(name, '[');
+
+	/* The brackets of operator[] and of Go's generics would be read as a set. */
+	return !strcmp(glob, name) || !fnmatch(glob, name, 0) ||
+	       (bracket && bracket[1] != ']' && matches_without_brackets(name, glob));
+}
+
 bool elf_function_matches(const struct elf_function *function, const char *glob)
 {
 	char name[2 * ELF_MAX_NAME];
 
-	/* The brackets of operator[] and of Go's generics would be read as a set. */
-	if (!strcmp(glob, function->name) || !fnmatch(glob, function->name, 0))
+	if (elf_name_matches(function->name, glob))
 		return true;
 	for (size_t i = 0; i < function->symbol_count; i++) {
 		const struct elf_symbol *symbol = &function->symbols[i];

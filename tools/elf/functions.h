@@ -21,7 +21,7 @@ struct elf_function {
 	const struct elf_cold_part *cold; /* the first of those that have a name, or NULL */
 };
 
-/* Code that the compiler moved out of a function, and named FUNCTION.cold. */
+/* Code that the compiler moved out of a function, and named FUNCTION.cold or the like. */
 struct elf_cold_part {
 	u64 address;
 	u64 size;
@@ -56,6 +56,8 @@ const struct elf_function *elf_functions_around(const struct elf_functions *func
 const struct elf_cold_part *elf_functions_cold_at(const struct elf_functions *functions,
 						  u64 address);
 
+/* Whether @glob matches a name as it is shown. */
+bool elf_name_matches(const char *name, const char *glob);
 /* Whether @glob matches any of its symbols: raw, demangled, or as SYMBOL@VERSION. */
 bool elf_function_matches(const struct elf_function *function, const char *glob);
 

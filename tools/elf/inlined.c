@@ -34,8 +34,7 @@ struct search {
 
 static bool name_matches(const char *glob, const char *name, const char *symbol)
 {
-	return !strcmp(glob, name) || !fnmatch(glob, name, 0) ||
-	       (*symbol && !fnmatch(glob, symbol, 0));
+	return elf_name_matches(name, glob) || (*symbol && !fnmatch(glob, symbol, 0));
 }
 
 static bool search_wants(const struct search *search, const char *name, const char *symbol)

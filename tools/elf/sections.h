@@ -9,6 +9,10 @@
 
 /* Maps the image, and needs @fd no longer. NULL if that is -1. */
 struct Elf *sections_open(int fd);
+/* The same for one that is mapped, and may be written to. NULL if @size is 0. */
+struct Elf *sections_open_memory(void *start, size_t size);
+/* Takes NULL. */
+void sections_close(Elf *elf);
 
 /* Takes its name away, in @elf alone. */
 void section_hide(Elf *elf, const char *name);

@@ -162,7 +162,7 @@ void split_destroy(struct split *split)
 	if (!split)
 		return;
 	dwarf_end(split->dwarf);
-	elf_end(split->elf);
+	sections_close(split->elf);
 	free(split);
 }
 

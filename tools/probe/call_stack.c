@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "probe/call_stack.h"
+#include "probe/typed.h"
 
 int frame_put_with_results(struct calls *calls, const struct frame *frame,
 			   const struct moment *moment)
@@ -241,19 +242,27 @@ int thread_uncover(struct calls *calls, struct call_thread *thread, struct call_
 	return err ?: stack_unwind(calls, stack, moment->stack, when, CALL_UNWOUND);
 }
 
-/* @exit may be that of another function, whose result is the frame's only if it is shown alike. */
+static bool results_are_alike(const struct point *a, const struct point *b)
+{
+	if (a->result && b->result)
+		return a->tables == b->tables && typed_values_are_alike(a->result, b->result);
+	return a->retval == b->retval && !a->result && !b->result;
+}
+
+/* @exit may be that of another function, which may show its result in another way. */
 static int stack_return(struct calls *calls, struct call_thread *thread, const struct moment *exit,
 			enum call_end how)
 {
 	const struct frame *frame = thread->current->top;
+	const struct point *point = frame->point;
 	u8 values[MOMENT_VALUES_SIZE + 1 + sizeof(u64)], *at = values;
 	struct moment end = *exit;
 
-	if (frame->point == exit->point ||
-	    (frame->point->retval == exit->point->retval && !frame->point->has_typed_result &&
-	     !exit->point->has_typed_result))
+	if (point == exit->point || results_are_alike(point, exit->point))
 		at = hit_add_args(at, exit);
-	else if ((frame->point->retval || frame->point->has_typed_result) && how == CALL_RETURN)
+	else if (point->result && exit->result)
+		at = typed_put_result(at, point->tables, point->result, *exit->result);
+	else if ((point->retval || point->result) && how == CALL_RETURN)
 		at = arg_put_unknown(at, ROLE_RESULT);
 	if (thread->id.number && exit->probe->tid != frame->hit->tid)
 		at = arg_put_number(at, ROLE_END_TID, ARG_UINT, exit->probe->tid);

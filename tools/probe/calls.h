@@ -64,6 +64,7 @@ struct moment {
 	u64 stack; /* the pointer, or 0 if it is not known */
 	const u8 *args, *args_end;
 	const struct hit_stacks *stacks; /* or NULL */
+	const u64 *result;		 /* the register that has a returned number, or NULL */
 };
 
 int calls_enter(struct calls *calls, const struct moment *moment);

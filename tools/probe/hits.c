@@ -138,13 +138,14 @@ static int hits_play(struct hits *hits, const struct role *role, const struct va
 {
 	u8 args[MOMENT_VALUES_SIZE];
 	struct moment moment = { .probe = values->probe, .point = role->point, .args = args };
-	u64 value;
+	u64 value, result;
 
 	moment.args_end = values_show(args, role, values);
 	moment.stacks = role_begins(role) ? values->stacks : NULL;
 	if (moment.stacks && !(role->point->hit_flags & HIT_SPAN))
 		moment.args_end = script_place_put((u8 *)moment.args_end, &moment.stacks->place);
 	values_get(values, role->stack, &moment.stack);
+	moment.result = values_get(values, role->result, &result) ? &result : NULL;
 	if (role->goroutine.is_fetched && goroutine_arrive(&hits->calls, role, values, &moment))
 		return ERR_FAILED;
 	if (role->kind == ROLE_LANDING)
@@ -247,7 +248,7 @@ int hits_put(struct hits *hits, const struct iotrace_rec_probe *probe,
 	    probe->pid == hits->unborn || stacks)
 		return hits_put_any(hits, site, probe, stacks);
 	hits_note_gap(hits, probe);
-	moment = (struct moment){ probe, site->roles->point, probe->values[0], NULL, NULL, NULL };
+	moment = (struct moment){ probe, site->roles->point, .stack = probe->values[0] };
 	if (site->roles->kind == ROLE_EXIT)
 		return calls_exit(&hits->calls, &moment, CALL_RETURN);
 	moment.point->calls++;

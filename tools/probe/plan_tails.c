@@ -195,6 +195,8 @@ int plan_add_landing(struct plan *plan, struct plan_file *file, u64 offset, stru
 	if (!role)
 		return ERR_FAILED;
 	role->stack = site_fetch(site, fetch_stack(0));
+	if (callee->result && !is_armed)
+		role->result = site_fetch_shown(site, result);
 	if (callee->retval)
 		site_show(site, role, is_armed ? NULL : &result, callee->retval->items[0], NULL);
 	return 0;

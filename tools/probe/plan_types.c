@@ -160,7 +160,8 @@ static int show_result(const struct typing *typing, struct site *site, struct ro
 	const struct elf_site *exit = (*link)->exit;
 	struct distance distance = { .result = exit->has_retval ? &exit->retval : NULL };
 
-	(*link)->point->has_typed_result = result->type.form != VALUE_NONE;
+	(*link)->point->tables = tables;
+	(*link)->point->result = result->type.form != VALUE_NONE ? result : NULL;
 	if (exit->kind != ELF_SITE_RETURN || result->type.form == VALUE_NONE)
 		return 0;
 	if (role_make_room(link, 1))
@@ -240,6 +241,24 @@ static int types_of_file(struct plan *plan, struct plan_file *file)
 	return err;
 }
 
+/* A call that leaves by a jump has its result where the return is seen. */
+static void types_of_tail_calls(struct site *site)
+{
+	const struct iotrace_fetch result = { .base = cpu.result, .size = sizeof(u64) };
+
+	for (struct role *role = site->roles; role; role = role->next) {
+		const struct point *point = role->point;
+
+		if (role->kind == ROLE_LANDING && point->result && !role->nr_shown)
+			show_value(site, role, point->tables, point->result,
+				   &(struct distance){ 0 });
+		if (role->kind == ROLE_LANDING)
+			role->result = site_fetch_shown(site, result);
+		else if (role->exit && role->exit->has_retval)
+			role->result = site_fetch_shown(site, role->exit->retval);
+	}
+}
+
 int plan_types(struct plan *plan)
 {
 	int err = 0;
@@ -247,5 +266,7 @@ int plan_types(struct plan *plan)
 	for (struct plan_file *file = plan->files; file && !err; file = file->next)
 		if (file->has_functions && file->has_sites)
 			err = types_of_file(plan, file);
+	for (size_t i = 0; i < plan->nr_sites && !err; i++)
+		types_of_tail_calls(plan->sites[i]);
 	return err;
 }

@@ -59,6 +59,7 @@ struct role *site_add_role(struct site *site, enum role_kind kind, struct point 
 	role->kind = kind;
 	role->point = point;
 	role->stack = role->address = role->test = role->guard = role->missed = NO_VALUE;
+	role->result = NO_VALUE;
 	while (*link && (*link)->kind <= kind)
 		link = &(*link)->next;
 	role->next = *link;

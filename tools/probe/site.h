@@ -27,8 +27,9 @@ struct point {
 	struct name_ref *scope;
 	struct elf_sites sites;	      /* of a function */
 	const struct formats *retval; /* likewise, or NULL */
-	bool has_typed_result;	      /* which its debug data has given it */
-	u64 calls;		      /* since the last look for hot ones */
+	const struct signatures *tables;
+	const struct typed_value *result; /* in those, if its debug data has given it one */
+	u64 calls;			  /* since the last look for hot ones */
 	bool warned;
 	bool is_lookout;
 	struct lookout lookout;
@@ -105,6 +106,7 @@ struct role {
 	u8 stack;	  /* the stack pointer, as at the function's entry */
 	u8 address;	  /* of the site */
 	u8 test;	  /* for an exit, what its elf_site fetches; for a jump, the next stack */
+	u8 result;	  /* at a return, the register that has it, for a call that jumped here */
 	u8 guard;	  /* for a longjmp, what that is scrambled with */
 	u8 missed;	  /* with a key: IOTRACE_REG_MISSED */
 	struct shown key; /* what matches the ends of a span, if its point has HIT_KEYED */

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "elf/cpu.h"
 #include "event/event_text.h"
 #include "probe/numbers.h"
 #include "probe/typed.h"
@@ -147,6 +148,42 @@ static u8 *put_parts(u8 *to, enum arg_role role, const struct value_type *type,
 	return arg_put_text(to, role, ARG_WORD, all.text);
 }
 
+static void contents_add(struct contents *contents, const struct value_piece *piece, u64 number)
+{
+	number &= ~piece->cleared;
+	memcpy(contents->bytes + piece->at, &number, piece->size);
+	contents->known |= bits_from(piece->at, piece->at + piece->size);
+}
+
+u8 *typed_put_result(u8 *to, const struct signatures *tables, const struct typed_value *result,
+		     u64 number)
+{
+	struct contents contents = { .tables = tables };
+
+	if (result->type.form != VALUE_PARTS)
+		return arg_put_unknown(to, ROLE_RESULT);
+	for (size_t i = 0; i < result->place.count; i++) {
+		const struct value_piece *piece = &result->place.pieces[i];
+
+		if (piece->fetch.base == cpu.result && !piece->fetch.flags)
+			contents_add(&contents, piece, number);
+	}
+	return put_parts(to, ROLE_RESULT, &result->type, &contents);
+}
+
+bool typed_values_are_alike(const struct typed_value *a, const struct typed_value *b)
+{
+	bool are_alike =
+		a->type.form == b->type.form && a->type.nr_parts == b->type.nr_parts &&
+		(a->type.first_part == b->type.first_part || a->type.form == VALUE_STRING) &&
+		a->place.count == b->place.count;
+
+	for (size_t i = 0; are_alike && i < a->place.count; i++)
+		are_alike = !memcmp(&a->place.pieces[i].fetch, &b->place.pieces[i].fetch,
+				    sizeof(struct iotrace_fetch));
+	return are_alike && a->type.form != VALUE_SLICE;
+}
+
 u8 *typed_put(u8 *to, enum arg_role role, const struct shown *shown, const struct values *values)
 {
 	struct contents contents = { .tables = shown->tables };
@@ -154,15 +191,9 @@ u8 *typed_put(u8 *to, enum arg_role role, const struct shown *shown, const struc
 	u64 number;
 
 	if (value->type.form == VALUE_PARTS) {
-		for (size_t i = 0; i < value->place.count; i++) {
-			const struct value_piece *piece = &value->place.pieces[i];
-
-			if (!values_get(values, shown->pieces[i], &number))
-				continue;
-			number &= ~piece->cleared;
-			memcpy(contents.bytes + piece->at, &number, piece->size);
-			contents.known |= bits_from(piece->at, piece->at + piece->size);
-		}
+		for (size_t i = 0; i < value->place.count; i++)
+			if (values_get(values, shown->pieces[i], &number))
+				contents_add(&contents, &value->place.pieces[i], number);
 		return put_parts(to, role, &value->type, &contents);
 	}
 	if (!values_get(values, shown->value, &number))

@@ -63,9 +63,9 @@ void debuginfo_destroy(struct debuginfo *info)
 	units_deinit(&info->units);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
-	elf_end(info->shared_elf);
-	elf_end(info->frames_elf);
-	elf_end(info->debug_elf);
+	sections_close(info->shared_elf);
+	sections_close(info->frames_elf);
+	sections_close(info->debug_elf);
 	free(info);
 }
 
