@@ -239,6 +239,9 @@ class List(unittest.TestCase):
         output("objcopy", "--only-keep-debug", program)
         self.refused("only debug data", "funcs", program, "entry")
         self.refused("/libc.so.6' as the FILE", "funcs", "libpthread", "pthread_create")
+        source.write_text("int JLI_Launch(void); int start(void) { return JLI_Launch(); }")
+        self.refused("a method of Java cannot be probed", "funcs",
+                     self.build(source, "-shared", "-fPIC"), "app.Log.flush")
 
     def test_refusals(self):
         path, good = self.folder / "file", self.build("shapes.S").read_bytes()

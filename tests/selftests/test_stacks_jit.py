@@ -118,6 +118,19 @@ class Jit(Case):
         advice, = (line for line in trace.messages.splitlines() if "no names" in line)
         self.assertRegex(advice, rf"process {process.pid} .*-XX:\+PreserveFramePointer")
 
+    @tap.long
+    @only_if(not IS_ARM64)
+    def test_an_interpreted_method_of_a_jvm_that_has_ended(self):
+        trace = self.start()
+        process, _ = self.begin(*JAVA, "-Xint", "Reader", self.disk.path, 0, 100, 200)
+        self.seen(trace, 100)
+        with not_looking(trace):
+            process.communicate(b"\n\n")
+        trace.stop()
+        self.assertEqual([stack_of(trace, block).count("[interpreted Java method]")
+                          for block in (100, 200)], [0, 1])
+        self.assertRegex(trace.messages, rf"process {process.pid} ended.* keep it running")
+
     @only_if(not IS_ARM64)
     def test_node_in_a_container_agrees_with_its_own_stack(self):
         trace = self.start()

@@ -145,8 +145,40 @@ static const char *explain_name(const struct elf_functions *functions, const cha
 	return NULL;
 }
 
+/* The program of a language's runtime, which has or imports @symbol. */
+static const struct runtime_hint {
+	const char *symbol, *hint;
+} runtime_hints[] = {
+	{ "JLI_Launch",
+	  "a method of Java cannot be probed, but --stack names those behind each I/O" },
+	{ "Py_BytesMain",
+	  "a function of Python cannot be probed, but --python-stack names those behind each I/O" },
+	{ "_ZN4node5StartEiPPc",
+	  "a function of JavaScript cannot be probed, but --stack names those behind each I/O" },
+	{ "luaL_newstate", "for a function of LuaJIT, use --lua-func" },
+};
+
+static const char *explain_runtime(const struct elf_functions *functions)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtime_hints); i++)
+		if (elf_symbols_named(&functions->symbols, runtime_hints[i].symbol) ||
+		    elf_slots_each(functions->file, check_import, (void *)runtime_hints[i].symbol))
+			return runtime_hints[i].hint;
+	return NULL;
+}
+
+static const char *explain_file(const struct elf_functions *functions)
+{
+	if (!functions->symbols.stripped || functions->symbols.from_go_table)
+		return "a function that was inlined everywhere has no symbol, so check the name or trace a caller";
+	if (functions->is_go)
+		return "the file is stripped, and has no table of Go 1.16 or later, so build it without -ldflags=-s";
+	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
+}
+
 const char *elf_missing_reason(const struct elf_functions *functions, const char *glob)
 {
+	static char both[REASON_SIZE];
 	const char *reason;
 
 	if (has_no_code(functions->file))
@@ -154,11 +186,12 @@ const char *elf_missing_reason(const struct elf_functions *functions, const char
 	reason = glob ? explain_name(functions, glob) : NULL;
 	if (reason)
 		return reason;
-	if (!functions->symbols.stripped || functions->symbols.from_go_table)
-		return "a function that was inlined everywhere has no symbol, so check the name or trace a caller";
-	if (functions->is_go)
-		return "the file is stripped, and has no table of Go 1.16 or later, so build it without -ldflags=-s";
-	return "the file is stripped, so install its debug symbols (a -dbgsym or -debuginfo package) or use an unstripped build";
+	reason = explain_runtime(functions);
+	if (!reason)
+		return explain_file(functions);
+	snprintf(both, sizeof(both), "%s; as for its own code, %s", reason,
+		 explain_file(functions));
+	return both;
 }
 
 int elf_missing_fail(const struct elf_functions *functions, const char *glob)

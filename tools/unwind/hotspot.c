@@ -39,7 +39,7 @@ struct site {
 
 struct hotspot {
 	struct jvm vm;
-	bool is_alive;
+	bool is_alive, has_lacked_name;
 	u64 batch;
 	u64 interpreter, interpreter_size;
 	u64 entry_return; /* into the stub through which C calls Java */
@@ -83,6 +83,11 @@ void hotspot_refresh(struct hotspot *hotspot, bool is_alive)
 {
 	hotspot->is_alive = is_alive;
 	hotspot->batch++;
+}
+
+bool hotspot_has_lacked_name(const struct hotspot *hotspot)
+{
+	return hotspot->has_lacked_name;
 }
 
 static void hotspot_forget(struct hotspot *hotspot, struct site *site)
@@ -170,6 +175,7 @@ static enum step hotspot_step_interpreted(struct hotspot *hotspot, struct unwind
 				       hotspot_method_site(hotspot, method, 0);
 			break;
 		}
+	hotspot->has_lacked_name |= !site;
 	if (!(site ? lines_append(lines, site->text, site->len) :
 		     lines_append(lines, INTERPRETED_FRAME, strlen(INTERPRETED_FRAME))))
 		return STEP_TOO_DEEP;

@@ -21,6 +21,8 @@ size_t hotspot_bytes(const struct hotspot *hotspot);
 
 /* Call before each batch. What is known of a JVM that has gone still serves. */
 void hotspot_refresh(struct hotspot *hotspot, bool is_alive);
+/* Whether it has shown an interpreted method without its name. */
+bool hotspot_has_lacked_name(const struct hotspot *hotspot);
 /* Adds the frames at @state and moves to their caller, or does neither and gives STEP_NO_CODE. */
 enum step hotspot_step(struct hotspot *hotspot, struct unwinding *state, bool at_call,
 		       struct lines *lines);

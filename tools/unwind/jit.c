@@ -244,6 +244,15 @@ static const char *jit_name(struct jit *jit, const struct jit_frame *frame, u64 
 	return jit->runtime && jit->runtime->is_hotspot ? dumped ?: mapped : mapped ?: dumped;
 }
 
+static bool jits_may_tell(struct jits *jits, struct jit *jit)
+{
+	if (jit->was_told || jits->told == MESSAGES_MAX)
+		return false;
+	jit->was_told = true;
+	jits->told++;
+	return true;
+}
+
 /* A child that has only forked has made no code, and so needs no map. */
 static void jits_tell(struct jits *jits, struct jit *jit, const struct jit_frame *frame,
 		      const char *name)
@@ -260,10 +269,8 @@ static void jits_tell(struct jits *jits, struct jit *jit, const struct jit_frame
 		lack = jit->is_alive && !jit->hotspot ?
 			       "is a JVM whose memory cannot be read" :
 			       "dropped code, or ended, before it was read";
-	if (!lack || jit->was_told || frame->space->is_forked || jits->told == MESSAGES_MAX)
+	if (!lack || frame->space->is_forked || !jits_may_tell(jits, jit))
 		return;
-	jit->was_told = true;
-	jits->told++;
 	say("process %u %s, so frames of its %s code have no names; %s", jit->key, lack,
 	    jit->runtime->language, jit->runtime->remedy);
 }
@@ -309,8 +316,13 @@ int jits_step(struct jits *jits, const struct jit_frame *frame, struct lines *li
 	*step = jit->hotspot && !frame->origin ?
 			hotspot_step(jit->hotspot, frame->state, frame->at_call, lines) :
 			STEP_NO_CODE;
-	if (*step != STEP_NO_CODE)
+	if (*step != STEP_NO_CODE) {
+		/* No perf map names these. */
+		if (hotspot_has_lacked_name(jit->hotspot) && jits_may_tell(jits, jit))
+			say("process %u ended, or dropped a class, before it was read, so some of its interpreted Java methods have no names; keep it running for a few seconds longer",
+			    jit->key);
 		return 0;
+	}
 	name = jit_name(jit, frame,
 			frame->state->registers[stack_cpu.program_counter] - frame->at_call);
 	if (name && !jit->runtime)
