@@ -16,6 +16,9 @@ struct pt_regs;
 struct iotrace_lua {
 	struct lua_reader __percpu *readers;
 	struct iotrace_cache facts, sites;
+	/* By a hash, the frames that have made a tail call. A stale bit only costs needless records. */
+	unsigned long *jumps;
+	bool has_jumps;
 };
 
 /* Process context. @lua begins zeroed. Also if init fails, deinit follows. */

@@ -94,6 +94,47 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 	return fact.lines;
 }
 
+/* A vararg function has a second frame above its first. A tail call keeps the first. */
+static u64 lua_call_height(const struct lua_walk *walk, const struct lua_call *call)
+{
+	u64 stack = lua_peek(walk, call->thread + LUA_THREAD_STACK, 8) & LUA_ADDRESS_MASK;
+	u64 link = lua_peek(walk, call->base - LUA_SLOT, 8);
+
+	return call->base - stack -
+	       ((link & LUA_LINK_KIND) == LUA_LINK_VARARG ? link - LUA_LINK_VARARG : 0);
+}
+
+static u32 lua_jump_bit(const struct lua_call *call, u32 height)
+{
+	return hash_64(iotrace_lua_key(0, call->thread, height), LUA_JUMP_HASH_BITS);
+}
+
+/* Whether a function that was wanted may have left this frame to another. */
+static bool lua_call_may_follow(struct lua_reader *reader, const struct lua_call *call)
+{
+	return READ_ONCE(reader->lua->has_jumps) &&
+	       test_bit(lua_jump_bit(call, lua_call_height(&reader->walk, call)),
+			reader->lua->jumps);
+}
+
+/* If the tail call in the record is of a Lua function, that one's hits are wanted too. */
+static void lua_follow_tail(struct lua_reader *reader, const struct lua_call *call)
+{
+	const struct lua_walk *walk = &reader->walk;
+	u32 slot = lua_ins_at(walk, reader->regs.pc - LUA_INS).a;
+	u64 callee = lua_object_at(walk, call->base + slot * LUA_SLOT);
+	u32 bit = lua_jump_bit(call, reader->rec->height);
+
+	if (!lua_is(walk, callee, LUA_FUNCTION) ||
+	    lua_peek(walk, callee + LUA_FUNC_ID, 1) != LUA_ID_LUA)
+		return;
+	reader->rec->flags |= IOTRACE_LUA_FOLLOWED;
+	if (test_bit(bit, reader->lua->jumps) && READ_ONCE(reader->lua->has_jumps))
+		return;
+	set_bit(bit, reader->lua->jumps);
+	WRITE_ONCE(reader->lua->has_jumps, true);
+}
+
 /* A line belongs to each function that begins there, or else to the innermost around it. */
 static bool lua_call_is_wanted(const struct iotrace_config *config, struct lua_reader *reader,
 			       struct lua_call *call)
@@ -108,7 +149,9 @@ static bool lua_call_is_wanted(const struct iotrace_config *config, struct lua_r
 	if (call->lines)
 		call->lines &= ~lua_inner_lines(config, reader, call->proto);
 	call->lines |= lua_lines_in(config, first, first);
-	return call->lines || lua_lines_in(config, IOTRACE_LUA_EVERY_LINE, IOTRACE_LUA_EVERY_LINE);
+	return call->lines ||
+	       lua_lines_in(config, IOTRACE_LUA_EVERY_LINE, IOTRACE_LUA_EVERY_LINE) ||
+	       lua_call_may_follow(reader, call);
 }
 
 static struct iotrace_lua_item *lua_add_value(struct lua_reader *reader, u64 value, u32 most)
@@ -215,30 +258,25 @@ static struct lua_name lua_called_as(struct lua_reader *reader, const struct lua
 				     const struct lua_frame *caller)
 {
 	const struct lua_walk *walk = &reader->walk;
-	u64 pc = reader->regs.pc - LUA_INS, callee;
 
 	if (caller->pc &&
 	    (lua_peek(walk, call->base - LUA_SLOT, 8) & LUA_LINK_PROTECTED) == LUA_LINK_PROTECTED)
 		return iotrace_lua_callee(reader, caller->proto, caller->pc, true);
-	if (call->event != IOTRACE_LUA_TAIL)
+	if (!(reader->rec->flags & IOTRACE_LUA_FOLLOWED))
 		return (struct lua_name){ 0 };
-	callee = lua_object_at(walk, call->base + lua_ins_at(walk, pc).a * LUA_SLOT);
-	if (!lua_is(walk, callee, LUA_FUNCTION) ||
-	    lua_peek(walk, callee + LUA_FUNC_ID, 1) != LUA_ID_LUA)
-		return (struct lua_name){ 0 };
-	return iotrace_lua_callee(reader, call->proto, pc, false);
+	return iotrace_lua_callee(reader, call->proto, reader->regs.pc - LUA_INS, false);
 }
 
 static void lua_add_call(struct lua_reader *reader, const struct lua_call *call, bool with_locals)
 {
 	u64 dispatch = lua_dispatch_table(&reader->walk, &reader->regs);
-	u64 link = lua_peek(&reader->walk, call->base - LUA_SLOT, 8), value;
 	struct iotrace_rec_lua *rec = reader->rec;
 	struct lua_walk *walk = &reader->walk;
 	struct iotrace_lua_item *values, *item;
 	struct lua_frame caller = { 0 };
 	struct lua_name name;
 	void *limit;
+	u64 value;
 
 	/* The registers say just where it is, so the walk needs nothing of the layout. */
 	walk->thread = call->thread;
@@ -257,9 +295,9 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	}
 
 	rec->event = call->event;
-	rec->height = call->base - walk->stack;
-	if ((link & LUA_LINK_KIND) == LUA_LINK_VARARG)
-		rec->height -= link - LUA_LINK_VARARG;
+	rec->height = lua_call_height(walk, call);
+	if (call->event == IOTRACE_LUA_TAIL)
+		lua_follow_tail(reader, call);
 	if (call->operands.count > IOTRACE_LUA_VALUES)
 		rec->flags |= IOTRACE_LUA_CUT;
 	if (lua_peek(walk, dispatch + LUA_OP_FORL * sizeof(u64), 8) !=

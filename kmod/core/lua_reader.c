@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched.h>
+#include <linux/slab.h>
 
 #include "arch/arch.h"
 #include "core/lua_reader.h"
@@ -234,7 +235,9 @@ static bool lua_has_readers(const struct iotrace_config *config)
 
 u64 iotrace_lua_memory(const struct iotrace_config *config)
 {
-	u64 readers = lua_has_readers(config) ? sizeof(struct lua_reader) * num_possible_cpus() : 0;
+	u64 readers = lua_has_readers(config) ?
+			      sizeof(struct lua_reader) * num_possible_cpus() + LUA_JUMPS_SIZE :
+			      0;
 
 	if (!(config->flags & IOTRACE_F_LUA_STACKS))
 		return readers;
@@ -248,7 +251,8 @@ int iotrace_lua_init(struct iotrace_lua *lua, const struct iotrace_config *confi
 		return 0;
 	BUILD_BUG_ON(sizeof(struct lua_reader) > PCPU_MIN_UNIT_SIZE);
 	lua->readers = alloc_percpu(struct lua_reader);
-	if (!lua->readers)
+	lua->jumps = kzalloc(LUA_JUMPS_SIZE, GFP_KERNEL);
+	if (!lua->readers || !lua->jumps)
 		return -ENOMEM;
 	if (!(config->flags & IOTRACE_F_LUA_STACKS))
 		return 0;
@@ -260,5 +264,6 @@ void iotrace_lua_deinit(struct iotrace_lua *lua)
 {
 	iotrace_cache_deinit(&lua->sites);
 	iotrace_cache_deinit(&lua->facts);
+	kfree(lua->jumps);
 	free_percpu(lua->readers);
 }

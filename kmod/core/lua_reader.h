@@ -21,6 +21,9 @@
 #define LUA_SITE_BUDGET	 4096
 #define LUA_FACT_BUDGET	 2048
 
+#define LUA_JUMP_HASH_BITS 12
+#define LUA_JUMPS_SIZE	   (BIT(LUA_JUMP_HASH_BITS) / BITS_PER_BYTE)
+
 #define LUA_ITEM_SIZE (sizeof(struct iotrace_lua_item) + IOTRACE_LUA_TEXT_SIZE)
 /* With room for the request, and for the word in which the last text ends. */
 #define LUA_RECORD(items) \

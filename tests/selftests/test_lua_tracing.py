@@ -114,6 +114,19 @@ class Scripts(Case):
     def test_luajit2(self):
         self.check_build("luajit2")
 
+    def test_tail_calls_of_functions_that_are_given_by_line(self):
+        """With the compiler on, and by way of functions that are not traced and have no name."""
+        disk = null_blk(self)
+        trace = self.trace_command("-d", disk, "--lua-func", place("passes"), "--lua-func",
+                                   place("leaf"), "--", luajit("luajit2"), SCRIPT, disk.path,
+                                   "tails")
+        self.assertEqual([(call["name"], call["depth"], call["end"], call.get("retval"))
+                          for call in trace.of("call")], [
+            (place("passes"), 0, "return", [2, "nil"]),
+            (place("leaf"), 1, "return", [4, "t"]), (place("passes"), 0, "return", [4, "t"]),
+            (place("passes"), 0, "return", None), (place("leaf"), 0, "return", [1, "nil"])])
+        self.assertEqual([row["function"] for row in trace.rows], [place("passes")])
+
     def test_compiled_calls_are_warned_of(self):
         disk, leaf = null_blk(self), place("leaf").split("/")[-1]
         trace = self.trace_command("-d", disk, "--lua-stack", "--lua-func", leaf, "--lua-func",

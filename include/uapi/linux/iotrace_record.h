@@ -469,6 +469,8 @@ struct iotrace_lua_item {
 #define IOTRACE_LUA_JIT_ON	(1U << 1) /* in an event of a site: calls may be compiled, and unseen */
 #define IOTRACE_LUA_MAIN	(1U << 2) /* the thread is its VM's main one, and no coroutine */
 #define IOTRACE_LUA_MORE_LOCALS (1U << 3)
+/* In a TAIL: the target is a Lua function, whose hits in this frame come whatever its lines. */
+#define IOTRACE_LUA_FOLLOWED (1U << 4)
 
 /*
  * With IOTRACE_LUA_NONE, the Lua stack of the record that follows. Else a hit of a site,

@@ -19,6 +19,7 @@ struct lua_function {
 struct lua_call {
 	struct lua_call *caller;
 	struct lua_function *function;
+	struct lua_function *runs; /* in its frame: itself, or what a tail call has led to */
 	struct hit_stacks *stacks; /* its own, or NULL */
 	u32 height;
 	u32 depth;	 /* among calls of machine code */
@@ -244,8 +245,8 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 		free(call);
 		return fail_memory();
 	}
-	*call = (struct lua_call){ coroutine->top, function, NULL, rec->height,
-				   calls->depth,   length,   false };
+	*call = (struct lua_call){ coroutine->top, function,	 function, NULL,
+				   rec->height,	   calls->depth, length,   false };
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
@@ -329,20 +330,6 @@ static int lua_calls_end_one(struct lua_calls *calls, struct lua_items items,
 	return err ?: lua_hit_put(calls, hit, is_own ? lua_put_locals(end, rec) : end, function);
 }
 
-/*
- * Whether this is a tail call whose target's entry is the next hit of its coroutine. The module names
- * a target that is a Lua function, and leaves out no function unless every pattern has a line.
- */
-static bool lua_calls_can_follow(const struct lua_calls *calls, const struct iotrace_rec_lua *rec)
-{
-	bool sees_all = false;
-
-	for (size_t i = 0; i < calls->nr_patterns; i++)
-		sees_all |= !calls->patterns[i].line_bit;
-	return sees_all && rec->event == IOTRACE_LUA_TAIL && !(rec->flags & IOTRACE_LUA_JIT_ON) &&
-	       lua_extra(rec, IOTRACE_LUA_CALLED);
-}
-
 static bool lua_call_ends_long_run(const struct lua_call *top)
 {
 	const struct lua_call *call = top;
@@ -359,7 +346,7 @@ static int lua_calls_exit(struct lua_calls *calls, const struct lua_items *items
 	const struct iotrace_rec_lua *rec = items->rec;
 	struct lua_call *top = lua_calls_top(calls, rec);
 	struct lua_call *own = top && !top->has_jumped ? top : NULL;
-	bool goes_on = lua_calls_can_follow(calls, rec);
+	bool goes_on = rec->flags & IOTRACE_LUA_FOLLOWED;
 	int err = 0;
 
 	if (own && goes_on && !lua_call_ends_long_run(own))
@@ -403,7 +390,8 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	struct record_hit *hit = (void *)&space;
 	struct lua_items items;
 	struct coroutine *around = coroutine_find(calls, rec->pid, rec->thread);
-	bool keeps_frame = !is_entry || (around && around->awaits_entry);
+	bool follows = is_entry && around && around->awaits_entry &&
+		       around->top->height == rec->height;
 	int err;
 
 	if (around)
@@ -419,11 +407,12 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 				lua_called_as(calls, &items, is_entry));
 	if (!function)
 		return fail_memory();
+	if (follows)
+		around->top->runs = function;
 	err = lua_calls_tell_of_jit(calls, rec) ?:
-		      lua_calls_arrive(calls, rec, rec->height + keeps_frame, &around);
+		      lua_calls_arrive(calls, rec, rec->height + (follows || !is_entry), &around);
 	/* Compiled code may have put another function in the frame, by a tail call. */
-	if (!err && !is_entry && around && around->top->function != function &&
-	    !around->top->has_jumped)
+	if (!err && !is_entry && around && around->top->runs != function)
 		err = lua_calls_arrive(calls, rec, rec->height, &around);
 	if (err || (is_entry && !function->wanted))
 		return err;
