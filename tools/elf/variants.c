@@ -13,15 +13,12 @@ struct search {
 static bool function_starting_at(const struct elf_functions *functions, u64 address,
 				 struct elf_function *found)
 {
-	const struct elf_function *named = elf_functions_at(functions, address);
-	const struct elf_frame *frame = elf_frames_at(&functions->frames, address);
+	const struct elf_function *around = elf_functions_around(functions, address, found);
 
-	if (named) {
-		*found = *named;
-		return named->address == address && !named->is_resolver;
-	}
-	*found = (struct elf_function){ .address = address, .size = frame ? frame->size : 0 };
-	return frame && frame->start == address && !elf_frames_depth(&functions->frames, address);
+	if (!around || around->address != address || around->is_resolver)
+		return false;
+	*found = *around;
+	return true;
 }
 
 static bool variants_have(const struct elf_variants *variants, u64 address)

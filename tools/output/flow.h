@@ -18,7 +18,10 @@ int flow_create(struct rows *rows);
 void flow_destroy(struct rows *rows);
 int flow_check_columns(const struct columns *columns);
 
-/* Between flow.c, which puts the lines in their order, and flow_print.c. */
+/* Between flow.c, which puts the lines in their order, flow_print.c and flow_text.c. */
+
+/* Deeper lines are indented no further, and begin with their depth. */
+#define FLOW_INDENT_MAX 1024
 
 struct flow_line {
 	const struct iotrace_rec *rec;
@@ -50,5 +53,7 @@ struct flow_memos {
 void flow_print_heading(struct rows *rows);
 void flow_print(struct rows *rows, struct flow_memos *memos, struct context *context,
 		const struct flow_line *line);
+/* The rest of a line whose margin has been printed. */
+void flow_print_text(struct rows *rows, struct context *context, const struct flow_line *line);
 
 #endif
