@@ -5,7 +5,7 @@
 #undef ARRAY_SIZE
 #undef __printf
 #include "elf/demangle.h"
-#include "elf/sites.h"
+#include "elf/landings.h"
 #include "elf/target.h"
 #include "elf/usdt.h"
 #include "arch/x86_64/insn.h"
@@ -152,6 +152,7 @@ static size_t read_everything(struct elf_file *file)
 {
 	struct elf_functions functions;
 	struct usdt_sites probes;
+	struct elf_landings landings;
 	struct elf_sites sites;
 	size_t count = 0;
 
@@ -162,6 +163,9 @@ static size_t read_everything(struct elf_file *file)
 	for (; count < functions.count; count++)
 		if (!elf_sites_init(&sites, &functions, &functions.items[count]))
 			elf_sites_deinit(&sites);
+	elf_landings_find(&functions, &(struct elf_callee){ count ? functions.items->address : 1 },
+			  1, count, &landings);
+	free(landings.items);
 	elf_functions_deinit(&functions);
 	return count;
 }
@@ -191,6 +195,59 @@ TEST_F_TIMEOUT(elf, corruption, 600)
 	EXPECT_GT(refused, 0);
 	EXPECT_GT(decoded, 3000);
 	close(fd);
+}
+
+static bool has_landing(const struct elf_landings *landings, u64 offset, bool *is_exact)
+{
+	for (size_t i = 0; i < landings->count; i++) {
+		*is_exact = landings->items[i].is_exact;
+		if (landings->items[i].offset == offset)
+			return true;
+	}
+	return false;
+}
+
+/* Judge: objdump. In this library an address is its offset. */
+TEST_F(elf, each_landing_follows_a_call)
+{
+	size_t found = 0, exact = 0, missed = 0;
+	bool after_call = false, is_named = false;
+	struct elf_functions functions;
+	struct elf_landings landings;
+	struct elf_callee callee = { 0 };
+	struct elf_file *file;
+	char line[PATH_MAX + 64];
+	FILE *listing;
+
+	ASSERT_EQ(0, elf_target_find(&self->target, "libsqlite3", &file));
+	ASSERT_EQ(0, elf_functions_init(&functions, file));
+	callee.address = elf_symbols_named(&functions.symbols, "sqlite3_free")->address;
+	ASSERT_EQ(0, elf_landings_find(&functions, &callee, 1, 10000, &landings));
+	snprintf(line, sizeof(line), "objdump -d --no-show-raw-insn %s", file->name);
+	for (listing = popen(line, "r"); fgets(line, sizeof(line), listing);) {
+		char *text;
+		u64 address = strtoull(line, &text, 16), offset;
+		bool is_exact;
+
+		if (strncmp(text, ":\t", 2))
+			continue;
+		if (has_landing(&landings, address, &is_exact)) {
+			EXPECT_TRUE(after_call && (is_named || !is_exact));
+			found++;
+			exact += is_exact;
+		} else if (is_named) {
+			EXPECT_EQ(0, elf_landing_at(&functions, address, &offset));
+			missed += !!offset;
+		}
+		after_call = strstr(text, "\tcall");
+		is_named = after_call && strstr(text, "<sqlite3_free@");
+	}
+	EXPECT_EQ(0, pclose(listing));
+	EXPECT_EQ(landings.count, found);
+	EXPECT_TRUE(exact > 50 && exact < found);
+	EXPECT_EQ(0, missed);
+	free(landings.items);
+	elf_functions_deinit(&functions);
 }
 
 TEST(short_names)

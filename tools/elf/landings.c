@@ -21,7 +21,8 @@ struct search {
 	size_t sites;
 	struct elf_transfers transfers;
 	struct ways targets, calls;
-	size_t nr_followed;	    /* of the targets */
+	size_t nr_named;    /* of the calls: those that come before the ones through pointers */
+	size_t nr_followed; /* of the targets */
 	struct elf_callee *unnamed; /* one that seems to be called through a pointer, or NULL */
 };
 
@@ -127,12 +128,11 @@ static int search_follow_pointers(struct search *search)
 {
 	size_t most = search->sites + (search->unnamed ? ELF_MAX_BLIND_LANDINGS : 0);
 	struct elf_callee *callee = search->unnamed ?: search->targets.items->callee;
-	size_t named = search->calls.count;
 	int err = ways_add(&search->targets, ELF_ANYWHERE, callee, false) ?:
 									    search_follow_all(search);
 
-	if (search->calls.count - named > most)
-		search->calls.count = named;
+	if (search->calls.count - search->nr_named > most)
+		search->calls.count = search->nr_named;
 	return err;
 }
 
@@ -145,7 +145,7 @@ static void search_ration(struct search *search)
 		struct way call = search->calls.items[i];
 
 		if (kept == ELF_MAX_FILE_LANDINGS + 2 * search->sites ||
-		    (call.is_direct && call.callee->found == ELF_MAX_LANDINGS)) {
+		    (i < search->nr_named && call.callee->found == ELF_MAX_LANDINGS)) {
 			call.callee->has_other |= call.is_direct;
 			continue;
 		}
@@ -194,6 +194,7 @@ int elf_landings_find(struct elf_functions *functions, struct elf_callee *callee
 	for (size_t i = 0; i < count && !err; i++)
 		err = ways_add(&search.targets, callees[i].address, &callees[i], true);
 	err = err ?: search_follow_all(&search);
+	search.nr_named = search.calls.count;
 	err = err ?: search_follow_pointers(&search);
 	err = err ?: search_land(&search, landings);
 	free(search.targets.items);
