@@ -364,6 +364,12 @@ class Go(Case):
         self.assertGreater(len(set(wanted)), 10)
         self.assertEqual(found, wanted)
 
+    def test_no_step_out_of_a_function_that_has_switched_stacks(self):
+        code = self.code(r"runtime\.asmcgocall").values()
+        found, wanted = ({lines[-1] for lines in located(program, code)}
+                         for program in (self.whole, self.bare))
+        self.assertEqual((found, len(found)), (wanted, 1))
+
     def test_functions_and_their_sites_equal_those_of_the_symbols(self):
         found, wanted = functions(self.bare), functions(self.whole)
         for address, row in wanted.items():

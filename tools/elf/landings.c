@@ -139,13 +139,13 @@ static int search_follow_pointers(struct search *search)
 /* Drops the calls that there is no room for, which are the least likely. */
 static void search_ration(struct search *search)
 {
-	size_t kept = 0;
+	size_t more = 2 * search->sites, kept = 0;
 
 	for (size_t i = 0; i < search->calls.count; i++) {
 		struct way call = search->calls.items[i];
 
-		if (kept == ELF_MAX_FILE_LANDINGS + 2 * search->sites ||
-		    (i < search->nr_named && call.callee->found == ELF_MAX_LANDINGS)) {
+		if (kept == ELF_MAX_FILE_LANDINGS + more ||
+		    (i < search->nr_named && call.callee->found == ELF_MAX_LANDINGS + more)) {
 			call.callee->has_other |= call.is_direct;
 			continue;
 		}

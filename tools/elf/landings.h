@@ -39,7 +39,7 @@ struct elf_landings {
  * Finds the landings of the calls of @callees, and of the functions that may jump to them. Calls
  * through pointers count too, all or none, if nothing names one of those or if they are few.
  *
- * Every process gets its own copy of a page that has a site, so there are limits. Those of the file
+ * Every process gets its own copy of a page that has a site, so there are limits. They
  * grow with @sites, which the trace has anyway. The caller frees the items, in either case.
  */
 int elf_landings_find(struct elf_functions *functions, struct elf_callee *callees, size_t count,

@@ -92,7 +92,8 @@ void go_frames_ask(const struct go_table *table, u64 address, struct answer *ans
 
 	if (!go_table_function_at(table, address, &function))
 		return;
-	if (!answer->rules.found)
+	/* For a function that switches stacks, .debug_frame would lead to rubbish on the new one. */
+	if (!answer->rules.found || (function.flags & GO_SWITCHES_STACK))
 		find_rules(table, &function, address - function.address, answer);
 	if (!answer->nr_inlined && !answer->places->line)
 		find_places(table, &function, address - function.address, answer);
