@@ -175,6 +175,8 @@ class List(unittest.TestCase):
         self.assertEqual(site["address"], "0x" + re.search(r"jbe .*\n +(\w+):", text)[1])
         self.assertEqual([each["address"] for each in exits],
                          ["0x" + at for at in re.findall(r"(\w+):.*\tret", text)])
+        self.assertEqual({row["name"] for row in rows("funcs", program, "main.(*box).get")},
+                         set(re.findall(r" T (main.\(\*box\[.*\]\).get)", output("nm", program))))
         name = "runtime.acquirem"
         inlined = inlined_calls(program, name)
         self.assertGreater(inlined, 10)
@@ -237,6 +239,9 @@ class List(unittest.TestCase):
         output("objcopy", "--only-keep-debug", program)
         self.refused("only debug data", "funcs", program, "entry")
         self.refused("/libc.so.6' as the FILE", "funcs", "libpthread", "pthread_create")
+        source.write_text("int JLI_Launch(void); int start(void) { return JLI_Launch(); }")
+        self.refused("a method of Java cannot be probed", "funcs",
+                     self.build(source, "-shared", "-fPIC"), "app.Log.flush")
 
     def test_refusals(self):
         path, good = self.folder / "file", self.build("shapes.S").read_bytes()

@@ -21,7 +21,7 @@ struct elf_function {
 	const struct elf_cold_part *cold; /* the first of those that have a name, or NULL */
 };
 
-/* Code that the compiler moved out of a function, and named FUNCTION.cold. */
+/* Code that the compiler moved out of a function, and named FUNCTION.cold or the like. */
 struct elf_cold_part {
 	u64 address;
 	u64 size;
@@ -50,9 +50,14 @@ void elf_functions_deinit(struct elf_functions *functions);
 
 /* The function whose body or named cold part holds @address, or NULL. */
 const struct elf_function *elf_functions_at(const struct elf_functions *functions, u64 address);
+/* The same, or else @nameless, which it fills in from the unwind table of a stripped file. */
+const struct elf_function *elf_functions_around(const struct elf_functions *functions, u64 address,
+						struct elf_function *nameless);
 const struct elf_cold_part *elf_functions_cold_at(const struct elf_functions *functions,
 						  u64 address);
 
+/* Whether @glob matches a name as it is shown. */
+bool elf_name_matches(const char *name, const char *glob);
 /* Whether @glob matches any of its symbols: raw, demangled, or as SYMBOL@VERSION. */
 bool elf_function_matches(const struct elf_function *function, const char *glob);
 

@@ -334,6 +334,7 @@ void plan_deinit(struct plan *plan)
 	for (size_t i = 0; i < plan->nr_points; i++)
 		point_destroy(plan->points[i]);
 	free(plan->points);
+	free(plan->timed);
 	for (struct plan_file *file = plan->files, *next; file; file = next) {
 		next = file->next;
 		plan_file_destroy(file);
@@ -374,11 +375,11 @@ bool plan_fetches(const struct plan *plan, u32 flags)
 	return false;
 }
 
-bool plan_fetches_vectors(const struct plan *plan)
+bool plan_fetches_from(const struct plan *plan, enum iotrace_reg first)
 {
 	for (size_t at = 0; at < plan->nr_sites; at++)
 		for (size_t i = 0; i < plan->sites[at]->request.nr_fetches; i++)
-			if (plan->sites[at]->request.fetches[i].base >= IOTRACE_REG_VECTOR)
+			if (plan->sites[at]->request.fetches[i].base >= first)
 				return true;
 	return false;
 }

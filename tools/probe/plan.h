@@ -45,6 +45,8 @@ struct plan {
 	struct site *by_place;
 	size_t nr_armed; /* the first so many of the sites */
 	bool with_stacks;
+	struct timed_function *timed; /* by file and address, once the plan is made */
+	size_t nr_timed;
 	const struct elf_file *importers[IMPORTERS_MAX];
 	size_t nr_importers;
 
@@ -61,7 +63,8 @@ void plan_deinit(struct plan *plan);
 bool plan_shows(const struct plan *plan, const char *glob, struct arg_place place);
 /* Whether a site fetches with one of the IOTRACE_FETCH_ @flags. */
 bool plan_fetches(const struct plan *plan, u32 flags);
-bool plan_fetches_vectors(const struct plan *plan);
+/* Whether one reads a register from @first up. */
+bool plan_fetches_from(const struct plan *plan, enum iotrace_reg first);
 
 /* Arms the sites that have been added since the last time. */
 int plan_arm(struct plan *plan, struct armed *armed, bool with_stacks);

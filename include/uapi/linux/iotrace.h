@@ -82,6 +82,11 @@
  *	SEMAPHORE, which it does not raise, is not at its DISTANCE, RELEASE's
  *	UNHELD counts it. Such a hit is an event only if the site has FETCHES.
  *
+ * IOTRACE_CMD_DISMISS (ID, COOKIE; owner only)
+ *	The sites that have COOKIE give no more events. Each process loses their
+ *	breakpoints at its next hit, so this waits for nothing. They still count
+ *	as SITES. ENOENT if there is none; EINVAL if one has a SEMAPHORE.
+ *
  * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
  *	A hit of a site with HOLD is no event, and passes every filter but PID.
  *	It joins a queue, makes the buffers poll as readable, and its thread
@@ -245,6 +250,7 @@ enum iotrace_cmd {
 	IOTRACE_CMD_SLEEPERS,
 	IOTRACE_CMD_PLACE,
 	IOTRACE_CMD_RELEASE,
+	IOTRACE_CMD_DISMISS,
 	IOTRACE_CMD_TALLIES,
 };
 
@@ -307,6 +313,7 @@ enum iotrace_attr {
 	IOTRACE_A_OUTCOME_ID,	   /* u32 */
 	IOTRACE_A_RELEASED,	   /* u64 */
 	IOTRACE_A_UNHELD,	   /* u64: hits of a HOLD whose thread went on unreleased */
+	IOTRACE_A_COOKIE,	   /* u32: of a site */
 	IOTRACE_A_TALLY_INTERVAL,  /* u64: below 2^62 */
 	IOTRACE_A_CURSOR,	   /* u32 */
 
@@ -356,32 +363,34 @@ enum iotrace_loss_attr {
 };
 
 /* TRACEPOINT, KPROBE, STACKED, FILES, STACKS, PROBES, LUA and WAITS also depend on the kernel. */
-#define IOTRACE_FEATURE_BLOCK	   (1ULL << 0) /* disks, and all filters but CGROUP */
-#define IOTRACE_FEATURE_TRACEPOINT (1ULL << 1) /* the kernel has tracepoints */
-#define IOTRACE_FEATURE_KPROBE	   (1ULL << 2) /* the kernel has kprobes */
-#define IOTRACE_FEATURE_CGROUP	   (1ULL << 3) /* CGROUP */
-#define IOTRACE_FEATURE_STACKED	   (1ULL << 4) /* PARTITION, FLIGHT and IOTRACE_F_STACKED */
-#define IOTRACE_FEATURE_FILES	   (1ULL << 5)
-#define IOTRACE_FEATURE_STACKS	   (1ULL << 6) /* STACK_SIZE */
-#define IOTRACE_FEATURE_PROBES	   (1ULL << 7)
-#define IOTRACE_FEATURE_MARK	   (1ULL << 8)
-#define IOTRACE_FEATURE_LUA	   (1ULL << 9)	/* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
-#define IOTRACE_FEATURE_AUDIT	   (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
-#define IOTRACE_FEATURE_ORIGINS	   (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
-#define IOTRACE_FEATURE_WAITS	   (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
-#define IOTRACE_FEATURE_SPANS	   (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
-#define IOTRACE_FEATURE_FILE_OPS   (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
-#define IOTRACE_FEATURE_STACK_TAIL (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
-#define IOTRACE_FEATURE_OUTCOMES   (1ULL << 16) /* OUTCOME_ID */
-#define IOTRACE_FEATURE_VALUES	   (1ULL << 17) /* IOTRACE_REG_VECTOR and IOTRACE_FETCH_COUNTED */
-#define IOTRACE_FEATURE_HOLD	   (1ULL << 18) /* a site's HOLD, and RELEASE */
-#define IOTRACE_FEATURE_LOADS	   (1ULL << 19) /* a site's DISTANCE and LOADS */
-#define IOTRACE_FEATURE_PYTHON	   (1ULL << 22) /* IOTRACE_F_PYTHON */
-#define IOTRACE_FEATURE_PLACES	   (1ULL << 23) /* IOTRACE_F_PLACES */
-#define IOTRACE_FEATURE_DEFERRED   (1ULL << 24) /* IOTRACE_F_DEFERRED */
-#define IOTRACE_FEATURE_DELTAS	   (1ULL << 25) /* IOTRACE_F_DELTAS */
-#define IOTRACE_FEATURE_MIRROR	   (1ULL << 26) /* IOTRACE_F_MIRROR */
-#define IOTRACE_FEATURE_TALLIES	   (1ULL << 27) /* IOTRACE_F_TALLIES, and the three flags after it */
+#define IOTRACE_FEATURE_BLOCK	     (1ULL << 0) /* disks, and all filters but CGROUP */
+#define IOTRACE_FEATURE_TRACEPOINT   (1ULL << 1) /* the kernel has tracepoints */
+#define IOTRACE_FEATURE_KPROBE	     (1ULL << 2) /* the kernel has kprobes */
+#define IOTRACE_FEATURE_CGROUP	     (1ULL << 3) /* CGROUP */
+#define IOTRACE_FEATURE_STACKED	     (1ULL << 4) /* PARTITION, FLIGHT and IOTRACE_F_STACKED */
+#define IOTRACE_FEATURE_FILES	     (1ULL << 5)
+#define IOTRACE_FEATURE_STACKS	     (1ULL << 6) /* STACK_SIZE */
+#define IOTRACE_FEATURE_PROBES	     (1ULL << 7)
+#define IOTRACE_FEATURE_MARK	     (1ULL << 8)
+#define IOTRACE_FEATURE_LUA	     (1ULL << 9) /* IOTRACE_F_LUA_STACKS, LUA_LINE, a site's LUA */
+#define IOTRACE_FEATURE_AUDIT	     (1ULL << 10) /* AUDIT, OUTCOME, blockers, CHANGED, LOADED_ONLY */
+#define IOTRACE_FEATURE_ORIGINS	     (1ULL << 11) /* struct iotrace_origin, RENAME and IOTRACE_F_DIRTY */
+#define IOTRACE_FEATURE_WAITS	     (1ULL << 12) /* IOTRACE_F_WAITS, SLEEPERS and PLACE */
+#define IOTRACE_FEATURE_SPANS	     (1ULL << 13) /* IOTRACE_REG_MISSED and _FETCH_FILE; a site's STACKS */
+#define IOTRACE_FEATURE_FILE_OPS     (1ULL << 14) /* IOTRACE_F_FILE_OPS; depends on the kernel */
+#define IOTRACE_FEATURE_STACK_TAIL   (1ULL << 15) /* and IOTRACE_REG_RANDOM and _FETCH_INDEX_* */
+#define IOTRACE_FEATURE_OUTCOMES     (1ULL << 16) /* OUTCOME_ID */
+#define IOTRACE_FEATURE_VALUES	     (1ULL << 17) /* IOTRACE_REG_VECTOR and IOTRACE_FETCH_COUNTED */
+#define IOTRACE_FEATURE_HOLD	     (1ULL << 18) /* a site's HOLD, and RELEASE */
+#define IOTRACE_FEATURE_LOADS	     (1ULL << 19) /* a site's DISTANCE and LOADS */
+#define IOTRACE_FEATURE_PYTHON	     (1ULL << 22) /* IOTRACE_F_PYTHON */
+#define IOTRACE_FEATURE_PLACES	     (1ULL << 23) /* IOTRACE_F_PLACES */
+#define IOTRACE_FEATURE_DEFERRED     (1ULL << 24) /* IOTRACE_F_DEFERRED */
+#define IOTRACE_FEATURE_DELTAS	     (1ULL << 25) /* IOTRACE_F_DELTAS */
+#define IOTRACE_FEATURE_MIRROR	     (1ULL << 26) /* IOTRACE_F_MIRROR */
+#define IOTRACE_FEATURE_TALLIES	     (1ULL << 27) /* IOTRACE_F_TALLIES, and the three flags after it */
+#define IOTRACE_FEATURE_DISMISS	     (1ULL << 32) /* DISMISS */
+#define IOTRACE_FEATURE_HIGH_VECTORS (1ULL << 33) /* IOTRACE_REG_HIGH_VECTOR */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
