@@ -37,7 +37,7 @@ elif [ $# = 0 ]; then
 				python_stacks zz_lockdown zzz_signature"
 			[6.12]="devices doctor file_ops files filters handed_down loading lua_tracing
 				probe_teardown recordings stack_copy stacks stacks_jit stacks_kernel statistics
-				stuck unseen view waits_files waits_limits watch"
+				stuck tallies unseen view waits_files waits_limits watch"
 		)
 	fi
 fi

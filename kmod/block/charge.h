@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Gives an I/O the owners and files of its bios, for a trace with IOTRACE_F_FILES.
- * Any context but NMI, with interrupts off.
+ * Any context but NMI, with interrupts off but for iotrace_charge_owner().
  */
 #ifndef IOTRACE_BLOCK_CHARGE_H
 #define IOTRACE_BLOCK_CHARGE_H

@@ -35,13 +35,13 @@ static int origin_throttle(struct kprobe *kprobe, struct pt_regs *regs)
 
 static void origin_split(void *trace, IOTRACE_SPLIT)
 {
-	iotrace_plain_leave(trace, bio->bi_private);
+	iotrace_plain_divert(trace, bio->bi_private);
 	iotrace_origin_split(trace, bio);
 }
 
 static void origin_merge(void *trace, IOTRACE_BIO_MERGE)
 {
-	iotrace_plain_leave(trace, bio);
+	iotrace_plain_divert(trace, bio);
 	iotrace_origin_begun(trace, bio);
 }
 

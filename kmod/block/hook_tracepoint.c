@@ -22,7 +22,7 @@ static void tracepoint_io_start(void *trace, struct request *rq)
 	rcu_read_lock_sched_notrace();
 	disk = iotrace_block_disk(trace, rq);
 	if (disk && unlikely(!iotrace_plain_start(trace, rq->bio))) {
-		iotrace_plain_leave(trace, rq->bio);
+		iotrace_plain_leave(trace, rq->bio, NULL);
 		__iotrace_block_start(trace, rq, disk);
 	}
 	rcu_read_unlock_sched_notrace();
@@ -33,7 +33,7 @@ static void tracepoint_getrq(void *trace, IOTRACE_GETRQ)
 	rcu_read_lock_sched_notrace();
 	if (iotrace_block_sift(trace, iotrace_bio_disk(bio)) &&
 	    unlikely(!iotrace_plain_start(trace, bio))) {
-		iotrace_plain_leave(trace, bio);
+		iotrace_plain_leave(trace, bio, NULL);
 		iotrace_block_start_bio(trace, bio);
 	}
 	rcu_read_unlock_sched_notrace();

@@ -86,7 +86,6 @@ static u64 inflight_now(struct iotrace_trace *trace)
 	return trace->stop_ns ?: ktime_get_ns();
 }
 
-/* What a plain I/O has of its submission is still the last one's. */
 static void inflight_show_held(struct iotrace_inflight_entry *copy, u64 now)
 {
 	if (copy->io.start_ns > now)
@@ -94,9 +93,6 @@ static void inflight_show_held(struct iotrace_inflight_entry *copy, u64 now)
 	copy->origin.held_ns = now - copy->io.start_ns;
 	copy->io.start_ns = now;
 	copy->detail.flags |= IOTRACE_DETAIL_HELD;
-	copy->detail.ticket = 0;
-	copy->detail.deferred = 0;
-	copy->detail.place = 0;
 }
 
 /* The places of the origins follow those of the table. */

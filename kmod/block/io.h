@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The life of an I/O's entry, for requests and for the bios of stacked devices alike.
- * Any context but NMI, with interrupts off. Nothing here takes a lock or allocates.
+ * Any context but NMI, with interrupts off but for iotrace_io_init() and iotrace_io_list().
+ * Nothing here takes a lock or allocates.
  *
  * Every I/O is counted once, when it ends: as delivered, filtered or lost.
  * What every I/O goes through is here, to be inlined, and the rest in io.c.

@@ -132,7 +132,7 @@ static void origin_inherit(struct iotrace_bio_origin *origin, struct iotrace_bio
 	origin->depth = min_t(u32, upper->depth + 1, U8_MAX);
 }
 
-/* Only devices hand I/O down, in their own threads or inside the submission of the bio above. */
+/* Without a remap, only in a device's own threads or inside the submission of the bio above. */
 static bool origin_may_be_handed_down(void)
 {
 	return current->bio_list || ((current->flags & PF_KTHREAD) && !iotrace_is_loop_worker());
@@ -179,6 +179,8 @@ static __always_inline void origin_place(struct iotrace_trace *trace,
 {
 	struct gendisk *disk = iotrace_bio_disk(bio);
 
+	if (state < IOTRACE_BIO_QUEUED && !READ_ONCE(iotrace_block(trace)->has_unqueued))
+		WRITE_ONCE(iotrace_block(trace)->has_unqueued, true);
 	origin->state = state;
 	origin->vector = bio->bi_io_vec;
 	origin->dev = disk_devt(disk);
@@ -283,19 +285,18 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 
 	if (!origin_follows(trace, bio))
 		return;
-	if (state == IOTRACE_BIO_THROTTLED && !READ_ONCE(iotrace_block(trace)->has_throttled))
-		WRITE_ONCE(iotrace_block(trace)->has_throttled, true);
 	flags = iotrace_irq_save(trace);
 	origin_submit(trace, bio, state);
 	iotrace_irq_restore(trace, flags);
 }
 
-bool iotrace_origin_is_throttled(struct iotrace_trace *trace, struct bio *bio)
+bool iotrace_origin_is_unqueued(struct iotrace_trace *trace, struct bio *bio)
 {
 	int at = iotrace_cache_find(origins_of(trace), origin_key(bio, false));
 	const struct iotrace_bio_origin *origin = iotrace_cache_slot(origins_of(trace), max(at, 0));
+	u8 state = READ_ONCE(origin->state);
 
-	return at >= 0 && READ_ONCE(origin->state) == IOTRACE_BIO_THROTTLED;
+	return at >= 0 && (state == IOTRACE_BIO_REMAPPED || state == IOTRACE_BIO_THROTTLED);
 }
 
 /* On a stacked device the pieces are found by their sectors, so they need no origins. */

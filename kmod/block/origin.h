@@ -72,8 +72,8 @@ void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 void iotrace_origin_keep(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			 struct bio *bio, enum iotrace_bio_state state);
 
-/* Also with interrupts on. Whether a bio that is being queued on a disk has come through io.max. */
-bool iotrace_origin_is_throttled(struct iotrace_trace *trace, struct bio *bio);
+/* Also with interrupts on. Whether a bio that is being queued comes from above or from io.max. */
+bool iotrace_origin_is_unqueued(struct iotrace_trace *trace, struct bio *bio);
 /* Likewise. @is_stacked tells the two devices of a bio that is handed down as it is. */
 void iotrace_origin_end(struct iotrace_trace *trace, struct bio *bio, bool is_stacked);
 

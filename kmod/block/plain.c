@@ -8,7 +8,7 @@
 
 static struct iotrace_inflight_entry *plain_find(struct iotrace_trace *trace, struct bio *bio)
 {
-	if (!iotrace_block(trace)->engine.has_plain || !READ_ONCE(trace->disk_bits))
+	if (!iotrace_block(trace)->engine.has_plain)
 		return NULL;
 	return iotrace_inflight_find(iotrace_inflight(trace), iotrace_key(bio, IOTRACE_KEY_PLAIN));
 }
@@ -35,7 +35,7 @@ static __always_inline bool plain_is_op(struct bio *bio)
 	const blk_opf_t telling = REQ_OP_MASK | REQ_PREFLUSH | REQ_FUA | REQ_META;
 	blk_opf_t opf = bio->bi_opf;
 
-	/* Of all writes only direct ones have REQ_IDLE. */
+	/* A direct write has REQ_IDLE, and writeback has not. */
 	return !(opf & telling) || ((opf & (telling | REQ_IDLE)) == (REQ_OP_WRITE | REQ_IDLE) &&
 				    !iotrace_bio_plaintext(bio));
 }
@@ -51,8 +51,7 @@ static __always_inline bool plain_is_bio(struct iotrace_trace *trace, struct bio
 	       iotrace_block_is_traced(trace, disk) &&
 	       (likely(!trace->config->has_partitions) ||
 		iotrace_filter_partition(trace, disk_devt(disk), iotrace_bio_partition(bio))) &&
-	       (likely(!READ_ONCE(block->has_throttled)) ||
-		!iotrace_origin_is_throttled(trace, bio));
+	       (likely(!READ_ONCE(block->has_unqueued)) || !iotrace_origin_is_unqueued(trace, bio));
 }
 
 /* Only a key's own set is searched in a plain I/O's steps, so one that has spilled is not plain. */
@@ -124,6 +123,9 @@ static __always_inline bool plain_queue(struct iotrace_trace *trace, struct bio 
 	entry->detail.offset = 0;
 	entry->detail.content = IOTRACE_CONTENT_UNKNOWN;
 	entry->detail.flags = 0;
+	entry->detail.ticket = 0;
+	entry->detail.deferred = 0;
+	entry->detail.place = 0;
 	if (!iotrace_bio_is_raw(bio))
 		iotrace_content_locate(trace, bio, entry->owner, &entry->detail);
 	entry->io.start_ns = iotrace_now();
@@ -151,9 +153,6 @@ void iotrace_plain_submit(struct iotrace_trace *trace, struct iotrace_inflight_e
 {
 	unsigned long flags = iotrace_irq_save(trace);
 
-	entry->detail.ticket = 0;
-	entry->detail.deferred = 0;
-	entry->detail.place = 0;
 	iotrace_io_submit(trace, entry, bio);
 	iotrace_irq_restore(trace, flags);
 }
@@ -186,7 +185,7 @@ static void plain_leave(struct iotrace_trace *trace, struct iotrace_inflight_ent
 		iotrace_block_take_over(trace, entry, rq, bio);
 }
 
-static void plain_leave_bio(struct iotrace_trace *trace, struct bio *bio, struct request *rq)
+void iotrace_plain_leave(struct iotrace_trace *trace, struct bio *bio, struct request *rq)
 {
 	struct iotrace_inflight_entry *entry = plain_find(trace, bio);
 	unsigned long flags;
@@ -198,9 +197,10 @@ static void plain_leave_bio(struct iotrace_trace *trace, struct bio *bio, struct
 	local_irq_restore(flags);
 }
 
-void iotrace_plain_leave(struct iotrace_trace *trace, struct bio *bio)
+void iotrace_plain_divert(struct iotrace_trace *trace, struct bio *bio)
 {
-	plain_leave_bio(trace, bio, NULL);
+	if (READ_ONCE(trace->disk_bits))
+		iotrace_plain_leave(trace, bio, NULL);
 }
 
 void iotrace_plain_leave_request(struct iotrace_trace *trace, struct request *rq)
@@ -210,10 +210,11 @@ void iotrace_plain_leave_request(struct iotrace_trace *trace, struct request *rq
 
 	for (bio = rq->bio; bio && left; bio = bio->bi_next, left--)
 		if (plain_is_op(bio))
-			plain_leave_bio(trace, bio, rq);
+			iotrace_plain_leave(trace, bio, rq);
 }
 
 void iotrace_plain_fail(struct iotrace_trace *trace, struct bio *bio)
 {
-	plain_forget(trace, bio);
+	if (READ_ONCE(trace->disk_bits))
+		plain_forget(trace, bio);
 }

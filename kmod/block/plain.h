@@ -8,20 +8,25 @@
  * filled in. Once an I/O turns out not to be plain, it is given the origin and the entry that it
  * would have had by then, and the rest of block/ never learns of it.
  *
- * Only for the tracepoint engine. Nothing here takes a lock. Each function needs preemption off,
- * and runs in the context of its hook. A step returns false if it has left the I/O to pairing.h.
+ * Only for the tracepoint engine. Nothing here takes a lock, and each function runs in the context
+ * of its hook. A step returns false if it has left the I/O to pairing.h.
  */
 #ifndef IOTRACE_BLOCK_PLAIN_H
 #define IOTRACE_BLOCK_PLAIN_H
 
 #include "block/io.h"
 
-/* In the task that submits @bio. This and the next three need no preemption off. */
+/* In the task that submits @bio. */
 bool iotrace_plain_queue(struct iotrace_trace *trace, struct bio *bio);
 /* @bio is split or merged before it has a request. */
-void iotrace_plain_leave(struct iotrace_trace *trace, struct bio *bio);
+void iotrace_plain_divert(struct iotrace_trace *trace, struct bio *bio);
 /* It ends before it has one. */
 void iotrace_plain_fail(struct iotrace_trace *trace, struct bio *bio);
+
+/* The rest need preemption off, and a disk that has passed iotrace_block_sift(). */
+
+/* @bio may be plain so far. @rq is NULL until its start has been seen. */
+void iotrace_plain_leave(struct iotrace_trace *trace, struct bio *bio, struct request *rq);
 /* Any of @rq's bios may be plain so far. */
 void iotrace_plain_leave_request(struct iotrace_trace *trace, struct request *rq);
 

@@ -52,9 +52,9 @@ struct iotrace_block {
 	struct iotrace_block_scratch __percpu *scratch[2]; /* a task's is the second */
 
 	/* Any handler may set these, and none clears them. */
-	bool table_full;    /* a start has found no entry */
-	bool has_stacked;   /* a device without requests has had I/O */
-	bool has_throttled; /* a bio has come to io.max */
+	bool table_full;   /* a start has found no entry */
+	bool has_stacked;  /* a device without requests has had I/O */
+	bool has_unqueued; /* a bio has got an origin before it was queued */
 
 	u64 in_flight; /* when the trace stopped; read only once its state says that it has */
 };

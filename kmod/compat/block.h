@@ -177,7 +177,7 @@ static inline void iotrace_bio_place(struct bio *bio, struct block_device *bdev)
 	bio->bi_bdev = bdev;
 }
 
-/* With interrupts off, for a submitted bio that has a disk. 0 for the whole disk. */
+/* With preemption off, for a submitted bio that has a disk. 0 for the whole disk. */
 static inline u8 iotrace_bio_partition(struct bio *bio)
 {
 #if HAVE_BDEV_PARTNO

@@ -33,8 +33,9 @@ int iotrace_task_table_init(struct iotrace_task_table *table, u32 threads);
 void iotrace_task_table_deinit(struct iotrace_task_table *table);
 
 /*
- * Any context, with interrupts off. @source is a source's index, and that source sees to it that
- * only one CPU at a time uses its entry for @task. The data has IOTRACE_TASK_DATA_SIZE bytes.
+ * Any context, with interrupts off but for a release. @source is a source's index, and that source
+ * sees to it that only one CPU at a time uses its entry for @task. The data has
+ * IOTRACE_TASK_DATA_SIZE bytes.
  */
 
 /* Returns the data, or NULL if @task has no entry. */

@@ -128,18 +128,41 @@ class Stacks(OwnerCase):
             self.assertEqual([row["above_disk"] for row in trace.where(pid=pid)
                               if row["disk"] in paths], 3 * [head.name])
 
-    def test_superblock_of_an_array_is_no_journal(self):
+    def test_reads_that_another_program_sends_down(self):
+        """Whoever suspends dm-delay submits what it holds."""
+        disk = self.disk()
+        top = mapper(self, "slow", f"0 8192 delay {disk.path} 0 0", "dm_delay")
+        run("dmsetup", "reload", "slow", "--table", f"0 8192 delay {disk.path} 0 600000")
+        run("dmsetup", "resume", "slow")
+        with self.both_engines("-d", f"{top},{disk}") as traces:
+            reader = self.spawn(*top.reader(1))
+            try:
+                wait_for(lambda: "blkdev" in run("cat", f"/proc/{reader.pid}/stack").stdout,
+                         "the read")
+            finally:
+                run("dmsetup", "suspend", "--nolockfs", "slow")
+                run("dmsetup", "resume", "slow")
+            self.assertEqual(reader.wait(), 0)
+        for trace in traces:
+            self.assertEqual(tally(trace.where(disk=disk.name), "pid", "above_disk"),
+                             {(reader.pid, top.name): 1})
+
+    def test_mirror_with_a_bitmap(self):
+        """The writer's own thread submits the copies, when it unplugs."""
         members = self.disk(), self.disk()
         run("modprobe", "raid1")
         run("mdadm", "-q", "--create", "/dev/md0", "--run", "-l1", "-n2", "-e1.2", "--assume-clean",
             "--bitmap=internal", *(member.path for member in members))
         self.addCleanup(run, "mdadm", "--stop", "/dev/md0")
-        with self.both_engines("-d", members[0], lossless=False) as traces:
-            Disk("md0").write(1, "seek=99")
+        with self.both_engines("-d", f"md0,{members[0]}", lossless=False) as traces:
+            pid = self.finished(*writer("/dev/md0", "count=9", "bs=4k", "seek=99", "oflag=direct"))
         for trace in traces:
-            # Older kernels do not mark it.
+            rows = trace.where(op="write", disk=members[0].name)
+            self.assertEqual(tally([row for row in rows if row["sector"] >= 99 * 8],
+                                   "pid", "above_disk"), {(pid, "md0"): 9})
+            # Its superblock is no journal. Older kernels do not mark it.
             self.assertIn({(row.get("file"), "meta" in row["flags"])
-                           for row in trace.where(op="write") if row["sector"] < 99 * 8},
+                           for row in rows if row["sector"] < 99 * 8},
                           ({("[metadata]", True)}, {(None, False)}))
 
     def test_loop(self):

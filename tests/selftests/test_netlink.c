@@ -119,7 +119,7 @@ TEST_F(netlink, tallies_are_handed_over_once)
 	for (int round = 0; round < 2; round++) {
 		tally.count = 0;
 		ASSERT_EQ(0, client_command(&one, IOTRACE_CMD_TALLIES, id));
-		mnl_attr_for_each(attr, one.reply, GENL_HDRLEN)
+		mnl_attr_for_each(attr, (struct nlmsghdr *)one.reply, GENL_HDRLEN)
 			if (mnl_attr_get_type(attr) == IOTRACE_A_RECORD)
 				memcpy(&tally, mnl_attr_get_payload(attr), sizeof(tally));
 		EXPECT_EQ(round ? 0 : 200 - IOTRACE_TALLY_AFTER, tally.count);

@@ -96,6 +96,7 @@ static void make_message(uint8_t cmd)
 								 IOTRACE_F_DELTAS) |
 					 (random() & IOTRACE_F_PYTHON) |
 					 (random() % 2 ? IOTRACE_F_MIRROR : 0) |
+					 (random() % 4 ? 0 : random() % 16 * IOTRACE_F_TALLIES) |
 					 (random() % 4 ? IOTRACE_F_PROBES : 0));
 		mnl_attr_put_u32(header, IOTRACE_A_BUFFER_SIZE, 4096);
 		mnl_attr_put_u32(header, IOTRACE_A_TABLE_SIZE, 8);
@@ -112,6 +113,8 @@ static void make_message(uint8_t cmd)
 		mnl_attr_put_u64(header, IOTRACE_A_PLACE, some_number());
 	if (cmd == IOTRACE_CMD_DISMISS)
 		mnl_attr_put_u32(header, IOTRACE_A_COOKIE, some_number());
+	if (cmd == IOTRACE_CMD_TALLIES)
+		mnl_attr_put_u32(header, IOTRACE_A_CURSOR, some_number());
 	if (cmd == IOTRACE_CMD_PROBE) {
 		mnl_attr_put_u32(header, IOTRACE_A_FD, random() % 8 ? scratch : some_number());
 		for (int i = random() % 4; i; i--)
@@ -168,7 +171,7 @@ FIXTURE_TEARDOWN(module)
 
 TEST_F_TIMEOUT(module, random_messages, 3000)
 {
-	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_DISMISS + 2] = { 0 };
+	int count = atoi(getenv("MESSAGES") ?: "2000"), accepted[IOTRACE_CMD_TALLIES + 2] = { 0 };
 	struct timeval patience = { .tv_sec = 120 };
 	char path[] = "/dev/shm/scratch.XXXXXX";
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import mean, median
 
 import tap
-from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, fio, loop, mapper, null_blk,
-                     scsi_debug, uses_scsi_debug)
+from devices import (BLKDISCARD, BLKZEROOUT, SCSI_DEBUG, Disk, cgroup, ext4, fio, loop, mapper,
+                     null_blk, scsi_debug, uses_scsi_debug)
 from guest import MS, SYSFS_MODULE, Case, ctl, run, tally, wait_for
 
 
@@ -53,13 +53,13 @@ class Counts(Case):
 
     def test_a_thread_that_changes_between_its_reads(self):
         """Each bio is at the address of the last, so it finds that one's entry as it was left."""
-        disk = devices.null_blk(self, memory_backed=1)
-        raw = devices.null_blk(self)
-        point = devices.ext4(self, disk)
+        disk = null_blk(self, memory_backed=1)
+        raw = null_blk(self)
+        point = ext4(self, disk)
         for name in "ab":
             (point / name).write_bytes(bytes(8192))
         os.sync()
-        homes = [devices.cgroup(self, name)[0] for name in ("one", "two")]
+        homes = [cgroup(self, name)[0] for name in ("one", "two")]
         paths = [point / "a", raw.path, point / "b", point / "b"]
         with self.both_engines("--disk", disk, "--disk", raw, "--files", "--op", "read") as traces:
             run("python3", "-c", CHANGELING, *homes, *paths)

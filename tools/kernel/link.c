@@ -3,6 +3,7 @@
 #include <linux/iotrace.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
+#include <poll.h>
 
 #include "base/error.h"
 #include "kernel/link.h"
@@ -17,7 +18,7 @@ struct exchange {
 	void *data;
 	u32 sequence;
 	int err;
-	bool done;
+	bool has_reply, done;
 };
 
 int link_open(struct link *link)
@@ -69,6 +70,7 @@ static int on_reply(struct nl_msg *msg, void *data)
 	struct exchange *exchange = data;
 
 	exchange->link->their_version = header->version;
+	exchange->has_reply = !(nlmsg_hdr(msg)->nlmsg_flags & NLM_F_MULTI);
 	if (exchange->reply && !exchange->err)
 		exchange->err = exchange->reply(genlmsg_attrdata(header, 0),
 						genlmsg_attrlen(header, 0), exchange->data);
@@ -115,6 +117,19 @@ static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data
 			    error->error);
 }
 
+/*
+ * The socket reports that the kernel had no memory for an ack before it yields the reply. That
+ * reply shows that the command has worked, and what TALLIES has sent once, it has forgotten.
+ */
+static void exchange_rescue(struct exchange *exchange)
+{
+	struct nl_sock *socket = exchange->link->socket;
+
+	if (poll(&(struct pollfd){ .fd = nl_socket_get_fd(socket), .events = POLLIN }, 1, 0) > 0)
+		nl_recvmsgs_default(socket);
+	exchange->done |= exchange->has_reply;
+}
+
 int link_request(struct link *link, struct nl_msg *msg, link_reply_fn reply, void *data)
 {
 	struct exchange exchange = { .link = link, .reply = reply, .data = data };
@@ -134,6 +149,8 @@ int link_request(struct link *link, struct nl_msg *msg, link_reply_fn reply, voi
 	nlmsg_free(msg);
 	while (ret >= 0 && !exchange.done)
 		ret = nl_recvmsgs_default(link->socket);
+	if (!exchange.done && ret == -NLE_NOMEM)
+		exchange_rescue(&exchange);
 	if (link->error == ENOBUFS || (!exchange.done && ret == -NLE_NOMEM))
 		link->error = ENOMEM;
 	return exchange.done ? exchange.err : fail("netlink failed: %s", nl_geterror(ret));

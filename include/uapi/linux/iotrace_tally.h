@@ -8,7 +8,8 @@
  *
  * An I/O still has a record if it has failed, was held, has shares, has no known start, or has taken
  * 2^32 ns. So do the first IOTRACE_TALLY_AFTER that are alike, and any for which a CPU's tallies
- * have no room. Each I/O is in either a record or a tally, and counts as DELIVERED in both.
+ * have no room, or that ends while they are being read. Each I/O is in either a record or a tally,
+ * and counts as DELIVERED in both.
  */
 #ifndef _UAPI_LINUX_IOTRACE_TALLY_H
 #define _UAPI_LINUX_IOTRACE_TALLY_H
