@@ -134,7 +134,7 @@ TEST(a_mirror_wraps_has_holes_and_misses_no_record)
 {
 	u64 space[8 + STACK_REGISTERS_MAX] = { 0 }, value;
 	struct iotrace_rec_mirrored *rec = (void *)space;
-	struct unwinding state;
+	struct unwinding state = { .stack_pointer_may_be_low = true };
 
 	ASSERT_EQ(0, change(0, SIZE - 8, 8, 11));
 	ASSERT_EQ(0, change(1, 0, 8, 22));
@@ -151,6 +151,7 @@ TEST(a_mirror_wraps_has_holes_and_misses_no_record)
 	rec->words[cpu.stack_register] = BASE - 8;
 	rec->words[rec->nr_regs] = 1 << 2;
 	ASSERT_EQ(0, mirrors_find(&mirrors, rec, &state));
+	EXPECT_FALSE(state.stack_pointer_may_be_low);
 	EXPECT_TRUE(unwinding_read(&state, BASE - 8, &value) && value == 11);
 	EXPECT_TRUE(unwinding_read(&state, BASE, &value) && value == 22);
 	EXPECT_FALSE(unwinding_read(&state, BASE + IOTRACE_MIRROR_BLOCK, &value));

@@ -113,6 +113,7 @@ int mirrors_find(struct mirrors *mirrors, const struct iotrace_rec_mirrored *rec
 	if (err)
 		return err;
 	memcpy(state->registers, rec->words, stack_cpu.registers * sizeof(u64));
+	state->stack_pointer_may_be_low = false;
 	state->code_mask = rec->code_mask;
 	state->parts = mirrors->parts;
 	state->nr_parts = mirrors_divide(mirrors, rec, nr_words - rec->nr_regs,

@@ -21,7 +21,7 @@ struct mirrors {
 
 /* Both fail if the record is damaged, or if one is missing before it. */
 int mirrors_change(struct mirrors *mirrors, const struct iotrace_rec_mirror *rec);
-/* Gives @state its registers, its mask and its memory, which lasts until the next call of either. */
+/* Sets all of @state but which registers are known. Its memory lasts until the next call of either. */
 int mirrors_find(struct mirrors *mirrors, const struct iotrace_rec_mirrored *rec,
 		 struct unwinding *state);
 void mirrors_deinit(struct mirrors *mirrors);
