@@ -15,25 +15,24 @@
 static void section_inflate(Elf_Scn *section, Elf64_Shdr *header)
 {
 	const Elf64_Chdr *packing = elf64_getchdr(section);
-	Elf_Data *forms[] = { elf_rawdata(section, NULL), elf_getdata(section, NULL) };
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
 	void *contents;
 	size_t size;
 
 	if (!packing || packing->ch_type != COMPRESSED_BY_ZSTD || packing->ch_size > INFLATED_MAX ||
-	    !forms[0] || !forms[1] || forms[0]->d_size < sizeof(*packing))
+	    !raw || !data || raw->d_size < sizeof(*packing))
 		return;
 	size = packing->ch_size;
 	contents = malloc(size);
-	if (!contents || ZSTD_decompress(contents, size, (u8 *)forms[0]->d_buf + sizeof(*packing),
-					 forms[0]->d_size - sizeof(*packing)) != size) {
+	if (!contents || ZSTD_decompress(contents, size, (u8 *)raw->d_buf + sizeof(*packing),
+					 raw->d_size - sizeof(*packing)) != size) {
 		free(contents);
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		forms[i]->d_buf = contents;
-		forms[i]->d_size = size;
-		forms[i]->d_type = ELF_T_BYTE;
-	}
+	/* Which of the two libdw reads depends on its version. */
+	raw->d_buf = data->d_buf = contents;
+	raw->d_size = data->d_size = size;
+	raw->d_type = data->d_type = ELF_T_BYTE;
 	header->sh_flags = (header->sh_flags & ~(u64)SHF_COMPRESSED) | SECTION_IS_OWN;
 }
 

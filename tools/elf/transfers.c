@@ -5,13 +5,15 @@
 #include "elf/insn.h"
 #include "elf/sites.h"
 
+struct slot_target {
+	u64 slot, to;
+};
+
 struct survey {
 	struct elf_functions *functions;
 	struct elf_transfers *transfers;
 	struct elf_stubs stubs;
-	struct slot_target {
-		u64 slot, to;
-	} * slots; /* by the first */
+	struct slot_target *slots; /* by slot */
 	size_t slot_count;
 };
 
