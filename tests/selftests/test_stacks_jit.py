@@ -24,6 +24,7 @@ CONTAINER = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-p
              'mkdir $0 $0/upper $0/work && mount -t overlay none /tmp '
              '-o lowerdir=/tmp,upperdir=$0/upper,workdir=$0/work && exec "$@"')
 UNNAMED = "[unnamed JIT code]"
+INTERPRETED = "[interpreted Java method]"
 
 
 def scripted(stack):
@@ -115,8 +116,10 @@ class Jit(Case):
         self.assertIn("Reader.main", names(stack_of(trace, 200)))
         self.assertNotIn(UNNAMED, stack_of(trace, 200))
         self.assertEqual(stack_of(trace, 400)[-2:], [UNNAMED, "[cut short: no frame pointer]"])
-        advice, = (line for line in trace.messages.splitlines() if "no names" in line)
+        advice, = (line for line in trace.messages.splitlines() if "code have no names" in line)
         self.assertRegex(advice, rf"process {process.pid} .*-XX:\+PreserveFramePointer")
+        self.assertEqual("methods have no names" in trace.messages,
+                         any(INTERPRETED in row["stack"] for row in trace.rows))
 
     @tap.long
     @only_if(not IS_ARM64)
@@ -127,8 +130,8 @@ class Jit(Case):
         with not_looking(trace):
             process.communicate(b"\n\n")
         trace.stop()
-        self.assertEqual([stack_of(trace, block).count("[interpreted Java method]")
-                          for block in (100, 200)], [0, 1])
+        self.assertEqual([stack_of(trace, block).count(INTERPRETED) for block in (100, 200)],
+                         [0, 1])
         self.assertRegex(trace.messages, rf"process {process.pid} ended.* keep it running")
 
     @only_if(not IS_ARM64)
