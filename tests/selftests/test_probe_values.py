@@ -137,8 +137,14 @@ class Types(Case):
         self.assertAsGdb("typed-clang-O0")
         self.assertClasses("classes-gcc-O2")
         self.assertClasses("classes-clang-O2")
-        self.assertRegex(typed_flow("typed-go", "main.t_mixed")[0],
-                         r'^#1 main.t_mixed\(-3, "apple", 2.5, {x = 1, y = -2}, true\)')
+
+    def test_go(self):
+        traced = Recorded(["--func=main.t_*", "--no-func=*.func1", "--auto-args"],
+                          [BUILT / "typed-go"], compare=False)
+        self.assertEqual([(call["args"], call["retval"]) for call in traced.json.of("call")], [
+            ([-3, "apple", 2.5, "{x = 1, y = -2}", "true"], [-4]),
+            ([5], [2.5, "apple", None, "{x = 5, y = -1}"]),
+            ([-3], [-2, "true", "{tab = 0x0, data = 0x0}"])])
 
     def assertClasses(self, program):
         lines = typed_flow(program, "*t_[acvp][dlia][daec]*")

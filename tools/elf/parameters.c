@@ -8,13 +8,13 @@
 #include <dwarf.h>
 
 #include "elf/cpu.h"
+#include "elf/go_results.h"
 #include "elf/locations.h"
 #include "elf/parameters.h"
 #include "elf/reference.h"
 
 #define PARAMETERS_MAX 64
 #define ORIGINS_MAX    8
-#define UNKNOWN_TYPE   ((struct value_type){ .form = VALUE_PARTS })
 
 struct parameter {
 	const struct known_type *type; /* or NULL */
@@ -259,21 +259,24 @@ void parameters_read(struct types *types, struct found_function found, struct si
 		  !may_lack_result(question->function) && !may_be_changed(&function);
 	if (type_of(die, &type)) {
 		result = types_get(types, &type);
-		signature->result.type = result ? result->type : UNKNOWN_TYPE;
+		signature->results->type = result ? result->type : UNKNOWN_TYPE;
 		follows = follows && is_passed_as_in_c(&function, result);
 	} else if (result_is_out_of_reach(die)) {
-		signature->result.type = UNKNOWN_TYPE;
+		signature->results->type = UNKNOWN_TYPE;
 		follows = false;
 	}
 	if (follows && result)
-		cpu_place_result(&passing, &result->shape, &signature->result.place);
+		cpu_place_result(&passing, &result->shape, &signature->results->place);
 	if (is_copy(question->function)) {
 		follows = false;
 	} else if (follows && !function_follow(&function, &passing)) {
 		follows = false;
-		signature->result.place.count = 0;
+		signature->results->place.count = 0;
 	}
 
+	signature->nr_results = signature->results->type.form != VALUE_NONE;
+	if (question->function->abi == ELF_ABI_GO)
+		go_results_read(types, die, signature);
 	signature->found = true;
 	signature->has_more = function.is_variadic || function.count > USDT_MAX_ARGS;
 	signature->nr_args = min_u64(function.count, USDT_MAX_ARGS - signature->has_more);

@@ -122,7 +122,9 @@ static bool signatures_are_valid(const struct signatures *all)
 			(u64)at->first_name + at->nr_names <= all->nr_names;
 	for (const struct signature *at = all->items; valid && at < all->items + all->count; at++) {
 		valid = at->nr_args + !!at->has_more <= USDT_MAX_ARGS &&
-			value_is_valid(all, &at->result);
+			at->nr_results <= SIGNATURE_RESULTS_MAX;
+		for (size_t i = 0; valid && i < at->nr_results; i++)
+			valid = value_is_valid(all, &at->results[i]);
 		for (size_t i = 0; valid && i < at->nr_args; i++)
 			valid = value_is_valid(all, &at->args[i]);
 	}

@@ -12,6 +12,8 @@
 /* The contents of a larger value are not shown. */
 #define VALUE_SIZE_MAX 32
 #define VALUE_PIECES   4
+/* Any more are not shown. */
+#define SIGNATURE_RESULTS_MAX 4
 
 #define SIGNATURES_PARTS_MAX (1U << 20)
 #define SIGNATURES_NAMES_MAX (1U << 20)
@@ -69,6 +71,8 @@ struct value_type {
 	u8 pointer_at, length_at;
 };
 
+#define UNKNOWN_TYPE ((struct value_type){ .form = VALUE_PARTS })
+
 struct typed_value {
 	struct value_type type;
 	struct value_place place;
@@ -76,10 +80,10 @@ struct typed_value {
 
 struct signature {
 	u8 found;
-	u8 nr_args;
+	u8 nr_args, nr_results;
 	u8 has_more; /* it is variadic, or has too many */
 	struct typed_value args[USDT_MAX_ARGS];
-	struct typed_value result;
+	struct typed_value results[SIGNATURE_RESULTS_MAX]; /* only Go has several */
 };
 
 struct signatures {

@@ -156,18 +156,19 @@ static int show_result(const struct typing *typing, struct site *site, struct ro
 		       size_t index)
 {
 	const struct signatures *tables = typing->file->signatures;
-	const struct typed_value *result = &tables->items[index].result;
+	const struct signature *signature = &tables->items[index];
 	const struct elf_site *exit = (*link)->exit;
 	struct distance distance = { .result = exit->has_retval ? &exit->retval : NULL };
 
 	(*link)->point->tables = tables;
-	(*link)->point->result = result->type.form != VALUE_NONE ? result : NULL;
-	if (exit->kind != ELF_SITE_RETURN || result->type.form == VALUE_NONE)
+	(*link)->point->result = signature->nr_results ? signature->results : NULL;
+	if (exit->kind != ELF_SITE_RETURN || !signature->nr_results)
 		return 0;
-	if (role_make_room(link, 1))
+	if (role_make_room(link, signature->nr_results))
 		return ERR_FAILED;
 	distance_add(&distance, typing->file->file, exit->address);
-	show_value(site, *link, tables, result, &distance);
+	for (size_t i = 0; i < signature->nr_results; i++)
+		show_value(site, *link, tables, &signature->results[i], &distance);
 	return 0;
 }
 
