@@ -76,15 +76,15 @@ static enum fit assign(struct assignment *state, Dwarf_Die *type, u64 at)
 /* Go may list a result twice, as it does in a function that defers a call. */
 static bool repeats(const char *const *names, size_t count, const char *name)
 {
-	for (size_t i = 0; strcmp(name, "_") != 0 && i < count; i++)
+	for (size_t i = 0; strcmp(name, "_") != 0 && i < count && names[i]; i++)
 		if (!strcmp(names[i], name))
 			return true;
 	return false;
 }
 
-void go_results_read(struct types *types, Dwarf_Die *function, struct signature *signature)
+void go_results_read(Dwarf_Die *function, struct types *types, struct signature *signature)
 {
-	const char *names[SIGNATURE_RESULTS_MAX];
+	const char *names[SIGNATURE_RESULTS_MAX] = { 0 };
 	struct passing passing = { 0 };
 	enum fit fit = FIT_REGISTERS;
 	Dwarf_Die child, type;

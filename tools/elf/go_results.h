@@ -6,6 +6,6 @@
 #include "elf/types.h"
 
 /* For a function that has Go's convention with registers. A result on the stack is left unknown. */
-void go_results_read(struct types *types, Dwarf_Die *function, struct signature *signature);
+void go_results_read(Dwarf_Die *function, struct types *types, struct signature *signature);
 
 #endif
