@@ -82,14 +82,14 @@ static bool repeats(const char *const *names, size_t count, const char *name)
 	return false;
 }
 
-void go_results_read(Dwarf_Die *function, struct types *types, struct signature *signature)
+void go_results_read(struct types *types, struct found_function found, struct signature *signature)
 {
 	const char *names[SIGNATURE_RESULTS_MAX] = { 0 };
 	struct passing passing = { 0 };
 	enum fit fit = FIT_REGISTERS;
 	Dwarf_Die child, type;
 
-	die_for_each_child(&child, function) {
+	die_for_each_child(&child, found.die) {
 		struct assignment state = { .passing = passing };
 		const char *name = die_string(&child, DW_AT_name);
 		const struct known_type *known;

@@ -3,9 +3,9 @@
 #ifndef ELF_GO_RESULTS_H
 #define ELF_GO_RESULTS_H
 
-#include "elf/types.h"
+#include "elf/parameters.h"
 
 /* For a function that has Go's convention with registers. A result on the stack is left unknown. */
-void go_results_read(Dwarf_Die *function, struct types *types, struct signature *signature);
+void go_results_read(struct types *types, struct found_function found, struct signature *signature);
 
 #endif

@@ -276,7 +276,7 @@ void parameters_read(struct types *types, struct found_function found, struct si
 
 	signature->nr_results = signature->results->type.form != VALUE_NONE;
 	if (question->function->abi == ELF_ABI_GO)
-		go_results_read(die, types, signature);
+		go_results_read(types, found, signature);
 	signature->found = true;
 	signature->has_more = function.is_variadic || function.count > USDT_MAX_ARGS;
 	signature->nr_args = min_u64(function.count, USDT_MAX_ARGS - signature->has_more);
