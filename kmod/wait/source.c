@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/nospec.h>
+#include <linux/sched/task_stack.h>
 #include <net/genetlink.h>
 #include <trace/events/sched.h>
+
+#include <asm/syscall.h>
 
 #include "arch/arch.h"
 #include "core/netlink.h"
@@ -10,6 +14,17 @@
 #include "wait/sleep.h"
 #include "wait/sleepers.h"
 #include "wait/waker.h"
+
+/* @task is current, and not a kernel thread. */
+static __always_inline bool wait_is_idle(struct iotrace_trace *trace, struct task_struct *task)
+{
+	const struct iotrace_wait_memos *memos = iotrace_wait(trace)->memos;
+	struct pt_regs *regs = task_pt_regs(task);
+	unsigned int number = syscall_get_nr(task, regs), count = ARRAY_SIZE(memos->is_idle_call);
+
+	return number < count && memos->is_idle_call[array_index_nospec(number, count)] &&
+	       iotrace_arch_has_native_call(task, regs);
+}
 
 /* All that most threads pay. */
 static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct task_struct *task,
@@ -23,7 +38,7 @@ static __always_inline bool wait_may_follow(struct iotrace_trace *trace, struct 
 		return false;
 	digest = iotrace_task_digest(task->comm, iotrace_task_cgroup(task));
 	return READ_ONCE(*iotrace_unwatched(trace, digest)) != digest &&
-	       !(task->flags & PF_KTHREAD);
+	       !(task->flags & PF_KTHREAD) && !wait_is_idle(trace, task);
 }
 
 static noinline void wait_switch_asleep(struct iotrace_trace *trace, unsigned int state,
@@ -74,7 +89,7 @@ static u64 wait_memory(const struct iotrace_config *config)
 static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack)
 {
 	struct iotrace_wait *wait = iotrace_wait(trace);
-	int err;
+	int number, err;
 
 	if (!(trace->config->flags & IOTRACE_F_WAITS))
 		return 0;
@@ -85,6 +100,8 @@ static int wait_init(struct iotrace_trace *trace, struct netlink_ext_ack *extack
 	if (!wait->memos || iotrace_cache_init(&wait->sleepers, sleepers_count(trace->config),
 					       sizeof(struct iotrace_sleeper)))
 		return -ENOMEM;
+	for (number = 0; number < ARRAY_SIZE(wait->memos->is_idle_call); number++)
+		wait->memos->is_idle_call[number] = iotrace_call_kind(number) == IOTRACE_CALL_IDLE;
 	check_trace_callback_type_sched_switch(wait_switch);
 	check_trace_callback_type_sched_waking(wait_waking);
 	err = iotrace_waker_init(trace) ?: iotrace_freeze_init(trace);

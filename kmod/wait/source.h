@@ -20,6 +20,7 @@ struct iotrace_wait_memos {
 	u8 asleep[PID_MAX_LIMIT]; /* for each thread: its sleep is being followed */
 	u64 unwatched[256];	  /* digests of names and cgroups that the filters drop */
 	u64 places[1024];	  /* guesses at the place of a sleep */
+	bool is_idle_call[512]; /* by number: iotrace_call_kind(), where a call would cost too much */
 };
 
 /* All zero unless the trace follows sleeps. Constant once it is set up, but for the tables. */
