@@ -278,11 +278,3 @@ int usdt_sites_suggest(const struct usdt_sites *sites, const char *glob, struct 
 		}
 	return err;
 }
-
-u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched)
-{
-	unsigned int spare = arg->size && arg->size < sizeof(u64) ? 64 - 8 * arg->size : 0;
-	u64 value = fetched >> arg->shift << spare;
-
-	return arg->is_signed ? (u64)((s64)value >> spare) : value >> spare;
-}

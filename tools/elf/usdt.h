@@ -58,6 +58,12 @@ bool usdt_site_matches(const struct usdt_site *site, const char *glob);
 int usdt_sites_suggest(const struct usdt_sites *sites, const char *glob, struct strings *near);
 
 /* The argument's value, or its first half, from what was fetched: shifted, cut to size and sign-extended. */
-u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched);
+static inline u64 usdt_arg_value(const struct usdt_arg *arg, u64 fetched)
+{
+	unsigned int spare = arg->size && arg->size < sizeof(u64) ? 64 - 8 * arg->size : 0;
+	u64 value = fetched >> arg->shift << spare;
+
+	return arg->is_signed ? (u64)((s64)value >> spare) : value >> spare;
+}
 
 #endif

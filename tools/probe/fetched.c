@@ -49,8 +49,8 @@ static u64 sign_extend(u64 value, size_t size)
 	return (u64)((s64)(value << (64 - 8 * size)) >> (64 - 8 * size));
 }
 
-static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
-		     const struct values *values)
+static noinline u8 *put_formatted(u8 *to, enum arg_role role, const struct shown *shown,
+				  const struct values *values)
 {
 	const struct usdt_arg *declared = shown->declared;
 	size_t size = declared && declared->size < sizeof(u64) ? declared->size : sizeof(u64);
@@ -66,12 +66,6 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 		return arg_put_unknown(to, role);
 	if (declared)
 		value = usdt_arg_value(declared, value);
-	if (declared && shown->as == SHOWN_AS_DECLARED &&
-	    (declared->is_float || declared->high.size))
-		return put_unusual(to, role, shown, values, value);
-	if (declared && shown->as == SHOWN_AS_DECLARED)
-		return arg_put_number(to, role, declared->is_signed ? ARG_INT : ARG_UINT, value);
-
 	value &= UINT64_MAX >> (64 - 8 * size);
 	switch (shown->as) {
 	case SHOWN_AS_INT:
@@ -98,6 +92,22 @@ static u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
 	default:
 		return arg_put_number(to, role, ARG_UINT, value);
 	}
+}
+
+static inline u8 *put_shown(u8 *to, enum arg_role role, const struct shown *shown,
+			    const struct values *values)
+{
+	const struct usdt_arg *declared = shown->declared;
+	u64 value;
+
+	if (!declared || shown->as != SHOWN_AS_DECLARED)
+		return put_formatted(to, role, shown, values);
+	if (!values_get(values, shown->value, &value))
+		return arg_put_unknown(to, role);
+	value = usdt_arg_value(declared, value);
+	if (unlikely(declared->is_float || declared->high.size))
+		return put_unusual(to, role, shown, values, value);
+	return arg_put_number(to, role, declared->is_signed ? ARG_INT : ARG_UINT, value);
 }
 
 u8 *values_show(u8 to[MOMENT_VALUES_SIZE], const struct role *role, const struct values *values)
