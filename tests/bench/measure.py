@@ -384,6 +384,8 @@ def masked_by_writeback():
 
 
 def pgbench():
+    # Each huge page that khugepaged makes would add 0.3% to some run.
+    Path("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs").write_text("9" * 9)
     make_disk(SERVER_DISK, size=256, memory_backed=1, irqmode=2, completion_nsec=SERVER_DISK_NS)
     t.run("mkfs.ext4", "-qF", "-b4096", "-E", "lazy_itable_init=0", f"/dev/{SERVER_DISK}")
     t.run("mount", f"/dev/{SERVER_DISK}", "/srv")
