@@ -288,7 +288,7 @@ static bool above_find_encrypted(struct iotrace_trace *trace, struct bio *bio, d
 	struct bio *const *private = bio->bi_private;
 	struct bio *given, clone;
 
-	if (!IOTRACE_CRYPT_HAS_NO_REMAP || bio_op(bio) != REQ_OP_WRITE ||
+	if (!IOTRACE_DM_HAS_NO_LATE_REMAP || bio_op(bio) != REQ_OP_WRITE ||
 	    !((current->flags & PF_WQ_WORKER) || iotrace_is_crypt_thread()) ||
 	    get_kernel_nofault(given, &private[1]) || get_kernel_nofault(clone, given))
 		return false;

@@ -132,10 +132,12 @@ static void origin_inherit(struct iotrace_bio_origin *origin, struct iotrace_bio
 	origin->depth = min_t(u32, upper->depth + 1, U8_MAX);
 }
 
-/* Without a remap, only in a device's own threads or inside the submission of the bio above. */
-static bool origin_may_be_handed_down(void)
+/* Without a remap, mostly in a device's own threads or inside the submission of the bio above. */
+static bool origin_may_be_handed_down(struct bio *bio)
 {
-	return current->bio_list || ((current->flags & PF_KTHREAD) && !iotrace_is_loop_worker());
+	return current->bio_list ||
+	       (current->flags & PF_KTHREAD ? !iotrace_is_loop_worker() :
+					      iotrace_origin_may_be_let_go(bio));
 }
 
 static noinline bool origin_link(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
@@ -265,7 +267,8 @@ static __always_inline void origin_submit(struct iotrace_trace *trace, struct bi
 		if (unlikely(origin->is_upper))
 			iotrace_above_remove(trace, origin, at);
 		origin_clear(origin, bio);
-		if (likely(!origin_may_be_handed_down()) || !origin_link(trace, origin, bio, false))
+		if (likely(!origin_may_be_handed_down(bio)) ||
+		    !origin_link(trace, origin, bio, false))
 			iotrace_content_inspect(trace, origin, bio, !origin_was_missed(trace, bio));
 	} else if (origin->state == IOTRACE_BIO_THROTTLED && (current->flags & PF_WQ_WORKER) &&
 		   origin->tid != current->pid) {

@@ -8,6 +8,10 @@
 #ifndef IOTRACE_BLOCK_ORIGIN_H
 #define IOTRACE_BLOCK_ORIGIN_H
 
+#include <linux/sched/task_stack.h>
+
+#include <asm/syscall.h>
+
 #include "block/parts.h"
 #include "compat/block.h"
 
@@ -71,6 +75,13 @@ void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 /* Keeps a copy of @origin for @bio. It has its load, its times, its submitter and its sector. */
 void iotrace_origin_keep(struct iotrace_trace *trace, struct iotrace_bio_origin *origin,
 			 struct bio *bio, enum iotrace_bio_state state);
+
+/* In a program's thread, which submits @bio. Whoever suspends a device sends down what that holds. */
+static __always_inline bool iotrace_origin_may_be_let_go(struct bio *bio)
+{
+	return IOTRACE_DM_HAS_NO_LATE_REMAP && bio_flagged(bio, BIO_CLONED) &&
+	       syscall_get_nr(current, task_pt_regs(current)) == __NR_ioctl;
+}
 
 /* Also with interrupts on. Whether a bio that is being queued comes from above or from io.max. */
 bool iotrace_origin_is_unqueued(struct iotrace_trace *trace, struct bio *bio);

@@ -47,7 +47,7 @@ static __always_inline bool plain_is_bio(struct iotrace_trace *trace, struct bio
 
 	return block->engine.has_plain && plain_is_op(bio) && bio->bi_iter.bi_size &&
 	       bio->bi_io_vec && !(current->flags & PF_KTHREAD) && !current->bio_list &&
-	       in_task() && !iotrace_disk_hands_down(disk) &&
+	       in_task() && !iotrace_origin_may_be_let_go(bio) && !iotrace_disk_hands_down(disk) &&
 	       iotrace_block_is_traced(trace, disk) &&
 	       (likely(!trace->config->has_partitions) ||
 		iotrace_filter_partition(trace, disk_devt(disk), iotrace_bio_partition(bio))) &&

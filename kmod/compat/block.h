@@ -130,8 +130,8 @@ static_assert(__same_type(&blk_mq_end_request_batch, void (*)(struct io_comp_bat
 /* Likewise, whether dm-multipath may count each request once more, in place of the path. */
 #define IOTRACE_CLONES_COUNT_ABOVE (!HAVE_BIO_DISK && !HAVE_CLONES_BELOW)
 
-/* Whether dm-crypt's writes go down with no remap. */
-#define IOTRACE_CRYPT_HAS_NO_REMAP (!HAVE_DM_SUBMIT_REMAP)
+/* Whether what device-mapper has held, such as dm-crypt's writes, goes down with no remap. */
+#define IOTRACE_DM_HAS_NO_LATE_REMAP (!HAVE_DM_SUBMIT_REMAP)
 
 /* Whether a device can lose its disk as its last file is closed, so that RCU does not keep that. */
 #define IOTRACE_CLOSE_DROPS_DISK HAVE_EARLY_DISK_RELEASE
