@@ -559,18 +559,38 @@ int iotrace_probe_files_add(struct genl_info *info, struct iotrace_trace *trace)
 	return err;
 }
 
-/* Returns @err if no site of @batch has @cookie. Only an unregistering lowers a semaphore safely. */
-static int batch_dismiss(struct batch *batch, u32 cookie, int err)
+/* Returns how many sites of @batch have @cookie. Only an unregistering lowers a semaphore safely. */
+static int batch_dismiss(struct batch *batch, u32 cookie, bool is_trial)
 {
 	struct iotrace_probe *probe;
+	int count = 0;
 
 	for (probe = batch->probes; probe < batch->probes + batch->count; probe++) {
 		if (probe->cookie != cookie)
 			continue;
 		if (probe->semaphore)
 			return -EINVAL;
-		WRITE_ONCE(probe->dismissed, true);
-		err = err == -ENOENT ? 0 : err;
+		if (!is_trial)
+			WRITE_ONCE(probe->dismissed, true);
+		count++;
+	}
+	return count;
+}
+
+static int files_dismiss(struct iotrace_trace *trace, u32 cookie, bool is_trial)
+{
+	struct probe_file *file;
+	struct batch *batch;
+	int err = -ENOENT, count;
+
+	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link) {
+		list_for_each_entry(batch, &file->batches, link) {
+			count = batch_dismiss(batch, cookie, is_trial);
+			if (count < 0)
+				return count;
+			if (count)
+				err = 0;
+		}
 	}
 	return err;
 }
@@ -578,18 +598,16 @@ static int batch_dismiss(struct batch *batch, u32 cookie, int err)
 int iotrace_probe_files_dismiss(struct genl_info *info, struct iotrace_trace *trace)
 {
 	const struct nlattr *cookie = info->attrs[IOTRACE_A_COOKIE];
-	struct probe_file *file;
-	struct batch *batch;
-	int err = -ENOENT;
+	int err;
 
 	if (!cookie)
 		return refuse(info->extack, NULL, -EINVAL, "give the cookie of a site");
-	list_for_each_entry(file, &iotrace_user(trace)->probe_files, link)
-		list_for_each_entry(batch, &file->batches, link)
-			err = batch_dismiss(batch, nla_get_u32(cookie), err);
-	return err ? refuse(info->extack, cookie, err,
-			    "there is no such site without a semaphore") :
-		     0;
+	/* A refusal must leave every site as it was. */
+	err = files_dismiss(trace, nla_get_u32(cookie), true);
+	if (err)
+		return refuse(info->extack, cookie, err,
+			      "there is no such site, or one has a semaphore");
+	return files_dismiss(trace, nla_get_u32(cookie), false);
 }
 
 void iotrace_probe_files_retire(struct iotrace_trace *trace)

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's interface, as <linux/iotrace.h> describes it, from a second client. */
+#include <elf.h>
 #include <linux/capability.h>
 #include <linux/iotrace_tally.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
@@ -320,6 +322,76 @@ static int keep_only_net_admin(void)
 	struct __user_cap_data_struct data[2] = { { 1U << CAP_NET_ADMIN, 1U << CAP_NET_ADMIN } };
 
 	return syscall(SYS_capset, &header, data);
+}
+
+static __attribute__((noipa)) int kept(int number)
+{
+	return number + 1;
+}
+
+static __attribute__((noipa)) int guarded(int number)
+{
+	return number + 2;
+}
+
+static __attribute__((noipa)) int dismissed(int number)
+{
+	return number + 3;
+}
+
+static __attribute__((noipa)) uint32_t code_of(int (*function)(int))
+{
+	uint32_t code;
+
+	memcpy(&code, function, sizeof(code));
+	return code;
+}
+
+static void put_site(int (*function)(int), uint32_t cookie, uint64_t semaphore)
+{
+	struct nlattr *nest = mnl_attr_nest_start(one.request, IOTRACE_A_SITE);
+
+	mnl_attr_put_u32(one.request, IOTRACE_SITE_A_COOKIE, cookie);
+	mnl_attr_put_u64(one.request, IOTRACE_SITE_A_OFFSET,
+			 (uintptr_t)function - (getauxval(AT_PHDR) - sizeof(Elf64_Ehdr)));
+	mnl_attr_put_u64(one.request, IOTRACE_SITE_A_SEMAPHORE, semaphore);
+	mnl_attr_nest_end(one.request, nest);
+}
+
+static int dismiss(struct client *client, uint32_t id, uint32_t cookie)
+{
+	mnl_attr_put_u32(client_begin(client, IOTRACE_CMD_DISMISS), IOTRACE_A_ID, id);
+	mnl_attr_put_u32(client->request, IOTRACE_A_COOKIE, cookie);
+	return client_send(client);
+}
+
+/* The judge is this program's own code. */
+TEST_F(netlink, dismiss_takes_all_of_a_cookie_or_none)
+{
+	uint32_t before[] = { code_of(kept), code_of(dismissed) }, id;
+	int fd = open("/proc/self/exe", O_RDONLY);
+
+	mnl_attr_put_u32(client_begin(&one, IOTRACE_CMD_NEW), IOTRACE_A_FLAGS, IOTRACE_F_PROBES);
+	ASSERT_EQ(0, client_send(&one));
+	id = client_number(&one, IOTRACE_A_ID);
+	mnl_attr_put_u32(client_begin(&one, IOTRACE_CMD_PROBE), IOTRACE_A_ID, id);
+	mnl_attr_put_u32(one.request, IOTRACE_A_FD, fd);
+	put_site(kept, 1, 0);
+	/* No writable mapping has that part of the file, so nothing is raised. */
+	put_site(guarded, 1, EI_PAD + 1);
+	put_site(dismissed, 2, 0);
+	ASSERT_EQ(0, client_send(&one));
+	EXPECT_NE(before[1], code_of(dismissed));
+
+	EXPECT_EQ(EINVAL, client_command(&one, IOTRACE_CMD_DISMISS, id));
+	EXPECT_EQ(EINVAL, dismiss(&one, id, 1));
+	EXPECT_EQ(ENOENT, dismiss(&one, id, 3));
+	EXPECT_EQ(EACCES, dismiss(&two, id, 2));
+	EXPECT_EQ(0, dismiss(&one, id, 2));
+	EXPECT_EQ(6, kept(guarded(dismissed(0))));
+	EXPECT_NE(before[0], code_of(kept));
+	EXPECT_EQ(before[1], code_of(dismissed));
+	close(fd);
 }
 
 /* Even the owner of a trace, with its socket and a buffer already open, is then refused. */

@@ -85,7 +85,8 @@
  * IOTRACE_CMD_DISMISS (ID, COOKIE; owner only)
  *	The sites that have COOKIE give no more events. Each process loses their
  *	breakpoints at its next hit, so this waits for nothing. They still count
- *	as SITES. ENOENT if there is none; EINVAL if one has a SEMAPHORE.
+ *	as SITES. ENOENT if there is none; EINVAL, and none is dismissed, if
+ *	one has a SEMAPHORE.
  *
  * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
  *	A hit of a site with HOLD is no event, and passes every filter but PID.
