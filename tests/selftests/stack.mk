@@ -8,11 +8,14 @@ STACK_FLAGS := -O2 -g -Wall -fomit-frame-pointer -fno-optimize-sibling-calls -D_
 all: $(addprefix $(STACK_OUT)/,caller deferrer red.so sky.so clang.so split.so bare.so sectionless.so)
 
 ifeq ($(IOTRACE_SHORT),)
-all: $(STACK_OUT)/crowd
+all: $(STACK_OUT)/crowd $(STACK_OUT)/crossing
 endif
 
 $(STACK_OUT)/crowd: $(STACK_SOURCES)/crowd.go
 	GOARCH=$(ARCH) GOCACHE=$(TOP)/build/go-cache go build -o $@ $<
+
+$(STACK_OUT)/crossing: $(STACK_SOURCES)/crossing.go
+	GOARCH=$(ARCH) GOCACHE=$(TOP)/build/go-cache CGO_ENABLED=1 CC="$(GCC)" go build -o $@ $<
 
 $(STACK_OUT)/caller $(STACK_OUT)/deferrer: $(STACK_OUT)/%: $(STACK_SOURCES)/%.c
 	mkdir -p $(@D)

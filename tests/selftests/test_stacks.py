@@ -229,6 +229,17 @@ class Stacks(Case):
         for stack in stacks:
             self.assertWhole(stack, "main.fetch", "main.main.func1")
 
+    @tap.long
+    def test_a_stack_under_cgo_is_said_to_be_cut_short(self):
+        trace = self.start()
+        run(BUILT / "crossing", self.disk.path)
+        stacks = [names(row["stack"]) for row in trace.stop().rows]
+        self.assertEqual(len(stacks), 2)
+        for stack in stacks:
+            self.assertIn("fetch", stack)
+            self.assertRegex(stack[-2], r"^runtime\.asmcgocall", stack)
+            self.assertEqual(stack[-1], "[cut short: no unwind data]")
+
     def test_files_that_are_gone_before_their_stacks_are_unwound(self):
         def shift_clock(seconds):
             time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
