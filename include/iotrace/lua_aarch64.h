@@ -184,6 +184,11 @@ static inline struct lua_operands lua_return_operands(const struct lua_walk *wal
 	return (struct lua_operands){ regs->base + regs->operand * LUA_SLOT, count, 0 };
 }
 
+static inline struct lua_operands lua_c_results(const struct lua_regs *regs, int is_builtin)
+{
+	return (struct lua_operands){ regs->operand, regs->count / LUA_SLOT - 1, 0 };
+}
+
 /* No register holds it, so this reads on to where the handler uses it. Returns 0 if that fails. */
 static inline __u64 lua_dispatch_table(const struct lua_walk *walk, const struct lua_regs *regs)
 {

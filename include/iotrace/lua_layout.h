@@ -240,6 +240,9 @@ enum {
 
 #define LUA_OPS_MIN 97
 
+/* LUA_THREAD_STATUS of a coroutine that waits to be resumed. */
+#define LUA_STATUS_YIELDED 1
+
 /* LUA_FUNC_ID. Higher numbers are builtins. */
 #define LUA_ID_LUA 0
 #define LUA_ID_C   1

@@ -99,6 +99,13 @@ static inline struct lua_operands lua_return_operands(const struct lua_walk *wal
 				      regs->count - 1, 0 };
 }
 
+/* Where the returns of C functions join, or those of builtins. The pc is then the frame's link. */
+static inline struct lua_operands lua_c_results(const struct lua_regs *regs, int is_builtin)
+{
+	return (struct lua_operands){ regs->base + (is_builtin ? -2ULL * LUA_SLOT : regs->operand),
+				      regs->count - 1, 0 };
+}
+
 /* The table of handlers, as one of them begins. */
 static inline __u64 lua_dispatch_table(const struct lua_walk *walk, const struct lua_regs *regs)
 {

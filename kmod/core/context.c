@@ -194,7 +194,9 @@ static void context_deinit(struct iotrace_trace *trace)
 }
 
 const struct iotrace_source iotrace_context_source = {
-	.features = IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_LUA_EXTRAS | IOTRACE_FEATURE_MIRROR : 0,
+	.features = IOTRACE_HAS_ARCH ? IOTRACE_FEATURE_LUA_EXTRAS | IOTRACE_FEATURE_LUA_ENDS |
+					       IOTRACE_FEATURE_MIRROR :
+				       0,
 	.memory = context_memory,
 	.init = context_init,
 	.deinit = context_deinit,

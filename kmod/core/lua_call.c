@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The entries and returns of interpreted Lua functions. */
+/* The entries and returns of interpreted Lua functions, and the ends of their tail calls. */
 #include "core/context.h"
 #include "core/lua_reader.h"
 
@@ -10,7 +10,7 @@
 #define LUA_TABLE_REACH	 64 /* slots of each of its two parts */
 #define LUA_SHORT_STRING 48
 
-/* The function's frame, its caller's, the name that it was called by, and its lines. */
+/* The function's frame, its caller's or its link, the name that it was called by, and its lines. */
 #define LUA_CALL_ITEMS 4
 
 static_assert(LUA_RECORD(LUA_CALL_ITEMS + IOTRACE_LUA_VALUES) + LUA_LOCALS_SIZE <
@@ -22,12 +22,19 @@ struct lua_call {
 	enum iotrace_lua_event event;
 	u64 thread, base, proto;
 	struct lua_operands operands;
-	u64 lines; /* a bit for each of the trace's lines that is in the function */
+	u64 lines;  /* a bit for each of the trace's lines that is in the function */
+	u32 height; /* only of an end, which has no prototype */
 };
 
 static bool lua_is_entry(enum iotrace_lua_event event)
 {
 	return event == IOTRACE_LUA_ENTRY || event == IOTRACE_LUA_VARARG_ENTRY;
+}
+
+/* Whether a function that is not Lua's has returned, or an error has been caught. */
+static bool lua_is_end(enum iotrace_lua_event event)
+{
+	return event >= IOTRACE_LUA_C_RETURN;
 }
 
 /* False for a hit that is no event, because the same handler is run twice for one. */
@@ -94,13 +101,17 @@ static u64 lua_inner_lines(const struct iotrace_config *config, struct lua_reade
 	return fact.lines;
 }
 
+static u64 lua_stack_of(const struct lua_walk *walk, u64 thread)
+{
+	return lua_peek(walk, thread + LUA_THREAD_STACK, 8) & LUA_ADDRESS_MASK;
+}
+
 /* A vararg function has a second frame above its first. A tail call keeps the first. */
 static u64 lua_call_height(const struct lua_walk *walk, const struct lua_call *call)
 {
-	u64 stack = lua_peek(walk, call->thread + LUA_THREAD_STACK, 8) & LUA_ADDRESS_MASK;
 	u64 link = lua_peek(walk, call->base - LUA_SLOT, 8);
 
-	return call->base - stack -
+	return call->base - lua_stack_of(walk, call->thread) -
 	       ((link & LUA_LINK_KIND) == LUA_LINK_VARARG ? link - LUA_LINK_VARARG : 0);
 }
 
@@ -117,7 +128,7 @@ static bool lua_call_may_follow(struct lua_reader *reader, const struct lua_call
 			reader->lua->jumps);
 }
 
-/* If the tail call in the record is of a Lua function, that one's hits are wanted too. */
+/* The hits of what the tail call in the record leads to are wanted too. */
 static void lua_follow_tail(struct lua_reader *reader, const struct lua_call *call)
 {
 	const struct lua_walk *walk = &reader->walk;
@@ -125,10 +136,9 @@ static void lua_follow_tail(struct lua_reader *reader, const struct lua_call *ca
 	u64 callee = lua_object_at(walk, call->base + slot * LUA_SLOT);
 	u32 bit = lua_jump_bit(call, reader->rec->height);
 
-	if (!lua_is(walk, callee, LUA_FUNCTION) ||
-	    lua_peek(walk, callee + LUA_FUNC_ID, 1) != LUA_ID_LUA)
-		return;
-	reader->rec->flags |= IOTRACE_LUA_FOLLOWED;
+	if (lua_is(walk, callee, LUA_FUNCTION) &&
+	    lua_peek(walk, callee + LUA_FUNC_ID, 1) == LUA_ID_LUA)
+		reader->rec->flags |= IOTRACE_LUA_FOLLOWED;
 	if (test_bit(bit, reader->lua->jumps) && READ_ONCE(reader->lua->has_jumps))
 		return;
 	set_bit(bit, reader->lua->jumps);
@@ -154,6 +164,43 @@ static bool lua_call_is_wanted(const struct iotrace_config *config, struct lua_r
 	       lua_call_may_follow(reader, call);
 }
 
+/* The thread's base is that of the frame which goes on. A coroutine that has died has none. */
+static bool lua_catch_is_wanted(const struct lua_walk *walk, struct lua_call *call)
+{
+	/* A C function that yields leaves the VM by the same way. */
+	if (lua_peek(walk, call->thread + LUA_THREAD_STATUS, 1) == LUA_STATUS_YIELDED)
+		return false;
+	if (lua_cframe_of(walk, call->thread))
+		call->height = lua_peek(walk, call->thread + LUA_THREAD_BASE, 8) -
+			       lua_stack_of(walk, call->thread);
+	return true;
+}
+
+static bool lua_end_is_wanted(struct lua_reader *reader, struct lua_call *call)
+{
+	const struct lua_walk *walk = &reader->walk;
+
+	if (call->event != IOTRACE_LUA_CATCH && !READ_ONCE(reader->lua->has_jumps))
+		return false;
+	call->thread = lua_peek(walk, reader->regs.sp + LUA_CFRAME_THREAD, 8);
+	if (!lua_is(walk, call->thread, LUA_THREAD))
+		return false;
+	if (call->event == IOTRACE_LUA_CATCH)
+		return lua_catch_is_wanted(walk, call) && !reader->memory.has_failed;
+	call->height = reader->regs.base - lua_stack_of(walk, call->thread);
+	call->operands = lua_c_results(&reader->regs, call->event == IOTRACE_LUA_BUILTIN_RETURN);
+	return test_bit(lua_jump_bit(call, call->height), reader->lua->jumps) &&
+	       !reader->memory.has_failed;
+}
+
+static bool lua_hit_is_wanted(const struct iotrace_config *config, struct lua_reader *reader,
+			      struct lua_call *call)
+{
+	if (lua_is_end(call->event))
+		return lua_end_is_wanted(reader, call);
+	return lua_call_init(reader, call) && lua_call_is_wanted(config, reader, call);
+}
+
 static struct iotrace_lua_item *lua_add_value(struct lua_reader *reader, u64 value, u32 most)
 {
 	u64 string = lua_type_of(value) == LUA_STRING ? value & LUA_ADDRESS_MASK : 0;
@@ -163,6 +210,33 @@ static struct iotrace_lua_item *lua_add_value(struct lua_reader *reader, u64 val
 
 	item->value = value;
 	return item;
+}
+
+/* Returns the first of their items. */
+static struct iotrace_lua_item *lua_add_operands(struct lua_reader *reader,
+						 const struct lua_operands *operands)
+{
+	struct iotrace_lua_item *first = reader->end;
+	struct iotrace_rec_lua *rec = reader->rec;
+	u64 value;
+
+	if (operands->count > IOTRACE_LUA_VALUES)
+		rec->flags |= IOTRACE_LUA_CUT;
+	while (rec->nr_values < min_t(u32, operands->count, IOTRACE_LUA_VALUES) &&
+	       iotrace_read_words(&reader->memory, &value,
+				  operands->values + rec->nr_values * LUA_SLOT, 1)) {
+		lua_add_value(reader, value, IOTRACE_LUA_TEXT_SIZE);
+		rec->nr_values++;
+	}
+	return first;
+}
+
+static void lua_add_number(struct lua_reader *reader, enum iotrace_lua_extra extra, u64 number)
+{
+	struct iotrace_lua_item *item = iotrace_lua_add_item(reader, 0, 0, 0);
+
+	item->extra = extra;
+	item->value = number;
 }
 
 static void lua_add_name(struct lua_reader *reader, enum iotrace_lua_extra extra,
@@ -272,15 +346,14 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	u64 dispatch = lua_dispatch_table(&reader->walk, &reader->regs);
 	struct iotrace_rec_lua *rec = reader->rec;
 	struct lua_walk *walk = &reader->walk;
-	struct iotrace_lua_item *values, *item;
+	struct iotrace_lua_item *values;
 	struct lua_frame caller = { 0 };
 	struct lua_name name;
 	void *limit;
-	u64 value;
 
 	/* The registers say just where it is, so the walk needs nothing of the layout. */
 	walk->thread = call->thread;
-	walk->stack = lua_peek(walk, call->thread + LUA_THREAD_STACK, 8) & LUA_ADDRESS_MASK;
+	walk->stack = lua_stack_of(walk, call->thread);
 	walk->stack_end =
 		walk->stack + lua_peek(walk, call->thread + LUA_THREAD_SLOTS, 4) * LUA_SLOT;
 	walk->cframe = reader->regs.sp;
@@ -298,19 +371,14 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 	rec->height = lua_call_height(walk, call);
 	if (call->event == IOTRACE_LUA_TAIL)
 		lua_follow_tail(reader, call);
-	if (call->operands.count > IOTRACE_LUA_VALUES)
-		rec->flags |= IOTRACE_LUA_CUT;
 	if (lua_peek(walk, dispatch + LUA_OP_FORL * sizeof(u64), 8) !=
 	    lua_peek(walk, dispatch + (LUA_OP_FORL + 1) * sizeof(u64), 8))
 		rec->flags |= IOTRACE_LUA_JIT_ON;
 
-	values = reader->end;
-	while (rec->nr_values < min_t(u32, call->operands.count, IOTRACE_LUA_VALUES) &&
-	       iotrace_read_words(&reader->memory, &value,
-				  call->operands.values + rec->nr_values * LUA_SLOT, 1)) {
-		lua_add_value(reader, value, IOTRACE_LUA_TEXT_SIZE);
-		rec->nr_values++;
-	}
+	values = lua_add_operands(reader, &call->operands);
+	if (call->event == IOTRACE_LUA_TAIL && !(rec->flags & IOTRACE_LUA_FOLLOWED))
+		lua_add_number(reader, IOTRACE_LUA_LINK,
+			       lua_peek(walk, walk->stack + rec->height - LUA_SLOT, 8));
 	name = lua_called_as(reader, call, &caller);
 	if (name.length)
 		lua_add_name(reader, IOTRACE_LUA_CALLED, name);
@@ -320,11 +388,21 @@ static void lua_add_call(struct lua_reader *reader, const struct lua_call *call,
 		lua_add_locals(reader, call, limit);
 	if (with_locals)
 		lua_add_tables(reader, values, limit);
-	if (call->lines) {
-		item = iotrace_lua_add_item(reader, 0, 0, 0);
-		item->extra = IOTRACE_LUA_LINES;
-		item->value = call->lines;
-	}
+	if (call->lines)
+		lua_add_number(reader, IOTRACE_LUA_LINES, call->lines);
+}
+
+static void lua_add_end(struct lua_reader *reader, const struct lua_call *call, bool with_tables)
+{
+	struct iotrace_lua_item *values = lua_add_operands(reader, &call->operands);
+
+	reader->rec->event = call->event;
+	reader->rec->height = call->height;
+	if (call->event != IOTRACE_LUA_CATCH)
+		lua_add_number(reader, IOTRACE_LUA_LINK, reader->regs.pc);
+	iotrace_lua_add_request(reader);
+	if (with_tables)
+		lua_add_tables(reader, values, reader->end + LUA_LOCALS_SIZE);
 }
 
 static int lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event event,
@@ -336,7 +414,7 @@ static int lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event ev
 	struct lua_reader *reader = iotrace_lua_begin(iotrace_context_lua(trace), regs, NULL);
 	bool with_locals = trace->config->flags & IOTRACE_F_LUA_LOCALS;
 
-	if (!lua_call_init(reader, &call) || !lua_call_is_wanted(trace->config, reader, &call)) {
+	if (!lua_hit_is_wanted(trace->config, reader, &call)) {
 		if (reader->memory.has_failed)
 			iotrace_count(trace, lost[IOTRACE_LOSS_PAGED_OUT]);
 		else
@@ -357,7 +435,10 @@ static int lua_write_call(struct iotrace_trace *trace, enum iotrace_lua_event ev
 	if (rec) {
 		iotrace_lua_record_init(reader, rec, call.thread);
 		rec->cgroup = cgroup;
-		lua_add_call(reader, &call, with_locals);
+		if (lua_is_end(event))
+			lua_add_end(reader, &call, with_locals);
+		else
+			lua_add_call(reader, &call, with_locals);
 		iotrace_ring_commit(ring, IOTRACE_REC_LUA, reader->end - (void *)rec);
 		iotrace_count(trace, delivered);
 	} else {

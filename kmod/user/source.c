@@ -131,7 +131,7 @@ static const struct nla_policy site_policy[] = {
 	[IOTRACE_SITE_A_SEMAPHORE] = { .type = NLA_U64 },
 	[IOTRACE_SITE_A_FETCHES] = { .type = NLA_BINARY,
 				     .len = IOTRACE_MAX_VALUES * sizeof(struct iotrace_fetch) },
-	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_TAIL),
+	[IOTRACE_SITE_A_LUA] = NLA_POLICY_MAX(NLA_U32, IOTRACE_LUA_CATCH),
 	[IOTRACE_SITE_A_LOADED_ONLY] = { .type = NLA_FLAG },
 	[IOTRACE_SITE_A_STACKS] = { .type = NLA_FLAG },
 	[IOTRACE_SITE_A_HOLD] = { .type = NLA_FLAG },

@@ -13,6 +13,9 @@ from devices import Disk, mount, null_blk
 from guest import IOTRACECTL, Case, ctl, json_lines, replay, run, status, tally, wait_for
 
 SCRIPT = lua.FIXTURES / "calls.lua"
+JUMPS = lua.FIXTURES / "jumps.lua"
+JUMPERS = {f"{JUMPS}:{lua.line_of('jumps.lua', word)}": word for word in
+           "reads sleeps relays splits guards replaces yields resumes throws names".split()}
 LOCALS = lua.FIXTURES / "locals.lua"
 WRITER = """local file = io.open("{}", "w")
 file:setvbuf("no")
@@ -34,6 +37,12 @@ LEAVING = """local function leave() ngx.print(8192) ngx.exit(200) end
 local function stay() ngx.print(8192) end
 local function relay() stay() end
 if ngx.var.args then relay() else leave() end
+"""
+YIELDING = """local function nap() return ngx.sleep(0.05) end
+local function leave() return ngx.exit(200) end
+nap()
+ngx.print(8192)
+leave()
 """
 # No request goes on until three are inside load().
 GATHERING = """local function fetch(path)
@@ -87,7 +96,7 @@ class Scripts(Case):
         self.assertEqual(calls("count", "args", "retval"), [([*range(1, 13), "..."], [13, "nil"])])
         self.assertEqual(calls("tail", "retval", "end") + calls("fails", "end"),
                          [([4, "t"], "return"), ("unwound",)])
-        self.assertEqual(calls("builtin", "end", "duration_ns"), [("tail", None)])
+        self.assertEqual(calls("builtin", "end", "retval"), [("return", ["4"])])
         self.assertEqual(calls("again", "end", "depth"),
                          3 * [("tail", 17)] + [("return", 17 - n) for n in range(17)])
         self.assertEqual(calls("worker", "depth", "end"), [(1, "return")])
@@ -126,6 +135,55 @@ class Scripts(Case):
             (place("leaf"), 1, "return", [4, "t"]), (place("passes"), 0, "return", [4, "t"]),
             (place("passes"), 0, "return", None), (place("leaf"), 0, "return", [1, "nil"])])
         self.assertEqual([row["function"] for row in trace.rows], [place("passes")])
+
+    def trace_jumps(self, build, *flags, options=(), words=()):
+        disk, recording = null_blk(self), self.file()
+        said = ctl("start", "-d", disk, *(f"--lua-func={each}" for each in JUMPERS), *flags, "-w",
+                   recording, "--", luajit(build), *options, JUMPS, disk.path, *words).stdout
+        return replay(recording), [line.split("\t") for line in said.splitlines()]
+
+    def check_jumps(self, build, *options):
+        """The script says when each call ran, and what it gave."""
+        trace, said = self.trace_jumps(build, "--func", "pread64@libc", options=options)
+        calls = [call for call in trace.of("call") if call["name"] in JUMPERS]
+        self.assertEqual([JUMPERS[call["name"]] for call in calls], [line[0] for line in said])
+        self.assertEqual((calls.pop()["end"], said.pop()[0]), ("tail", "names"))
+        for call, (word, began, ended, least, *results) in zip(calls, said):
+            self.assertEqual(call["end"], "unwound" if word == "throws" else "return", word)
+            self.assertEqual(call["depth"], 0, word)
+            self.assertGreaterEqual(call.get("duration_ns", 0), int(least), word)
+            self.assertLess(int(began), call["start_ns"], word)
+            self.assertLess(call["end_ns"], int(ended), word)
+            given = [str(value) for value in call.get("retval", [])]
+            self.assertEqual(given, results[-len(given):] if word == "splits" else results, word)
+        self.assertEqual(calls[0]["return_at"],
+                         f"{JUMPS}:{lua.line_of('jumps.lua', 'jumps to pread')}")
+        # One is the tail call, and one is that of the coroutine which a tail call resumes.
+        reads = [call["depth"] for call in trace.of("call") if "pread" in call["name"]]
+        self.assertEqual(reads, [1] + 8 * [0] + [1] + 5 * [0])
+
+    def test_tail_calls_of_c_functions(self):
+        self.check_jumps("luajit2")
+
+    def test_tail_calls_of_c_functions_in_luajit(self):
+        self.check_jumps("luajit", "-joff")
+
+    def test_tail_calls_of_c_functions_hold_their_io(self):
+        trace, _ = self.trace_jumps("luajit2", "--lua-locals")
+        self.assertEqual([(row["sector"], JUMPERS[row["function"]]) for row in trace.rows
+                          if row.get("function")], [(8, "reads"), (0, "resumes")])
+        self.assertEqual([call["locals"] for call in trace.of("call")
+                          if JUMPERS[call["name"]] == "splits"], [["x = 2.5"], ["x = 3.5"]])
+
+    def test_tail_calls_of_c_functions_that_get_compiled(self):
+        trace, _ = self.trace_jumps("luajit2", words=["hot"])
+        returns = [call for call in trace.of("call") if call["end"] == "return" and "args" in call]
+        self.assertGreater(len(returns), 100)
+        for call in returns:
+            number = call["args"][-1]
+            self.assertEqual(call["retval"], [number - 0.5, 0.5] if len(call["args"]) == 1 else
+                             ["true", -number] if number < 0 else ["false", call["retval"][1]])
+        self.assertEqual([row.get("function") for row in trace.rows], 300 * [None])
 
     def test_compiled_calls_are_warned_of(self):
         disk, leaf = null_blk(self), place("leaf").split("/")[-1]
@@ -317,6 +375,14 @@ class Nginx(Case):
         left, stayed = trace.stop().of("call")
         self.assertEqual((left["end"], stayed["depth"]), ("unwound", 0))
         self.assertEqual(left["coroutine"], stayed["coroutine"])
+
+    def test_tail_calls_that_yield(self):
+        master, _, (path,) = self.serve(YIELDING, "any")
+        trace = self.trace("--pid", master.pid, "--lua-func", "nap", "--lua-func", "leave")
+        self.assertEqual([self.get(path), self.get(path)], 2 * ["8192"])
+        calls = trace.stop().of("call")
+        self.assertEqual([(call["end"], call["depth"]) for call in calls[:3]],
+                         [("return", 0), ("tail", 0), ("return", 0)])
 
     def test_a_handler_reads_a_cold_file(self):
         master, disk, (cold,) = self.serve(HANDLER, "cold")

@@ -245,6 +245,7 @@ static int session_arm_probes(struct session *session)
 		.stream = &session->stream,
 		.patterns = lua_plan->patterns,
 		.nr_patterns = lua_plan->nr_patterns,
+		.sees_ends = lua_plan_sees_ends(lua_plan, &session->module),
 	};
 	if (lua_plan->nr_patterns)
 		live->resolver.lua_calls = &session->lua_calls;

@@ -392,6 +392,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_TALLIES	     (1ULL << 27) /* IOTRACE_F_TALLIES, and the three flags after it */
 #define IOTRACE_FEATURE_DISMISS	     (1ULL << 32) /* DISMISS */
 #define IOTRACE_FEATURE_HIGH_VECTORS (1ULL << 33) /* IOTRACE_REG_HIGH_VECTOR */
+#define IOTRACE_FEATURE_LUA_ENDS     (1ULL << 34) /* IOTRACE_LUA_C_RETURN and the two after it */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)

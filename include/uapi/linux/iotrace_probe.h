@@ -63,13 +63,21 @@ struct iotrace_fetch {
 	__u32 flags;
 };
 
-/* A site may instead begin one of the handlers of LuaJIT's interpreter. */
+/* A site may instead be in LuaJIT's interpreter. */
 enum iotrace_lua_event {
 	IOTRACE_LUA_NONE,
 	IOTRACE_LUA_ENTRY,	  /* IFUNCF, JFUNCF */
 	IOTRACE_LUA_VARARG_ENTRY, /* IFUNCV */
 	IOTRACE_LUA_RETURN,	  /* RET, RET0, RET1; on arm64 also RETM */
 	IOTRACE_LUA_TAIL,	  /* CALLT */
+	/*
+	 * The rest are places that handlers share, where a function that is not Lua's ends. Their
+	 * records have no frames. The first two are written only for a frame that may have made a
+	 * tail call, and can come twice for one return, or for a Lua function's.
+	 */
+	IOTRACE_LUA_C_RETURN,	    /* BC_RET_Z, vm_return */
+	IOTRACE_LUA_BUILTIN_RETURN, /* fff_res */
+	IOTRACE_LUA_CATCH, /* vm_unwind_c_eh, vm_unwind_ff_eh: all above its height has ended */
 };
 
 #endif

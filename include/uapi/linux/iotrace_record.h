@@ -444,6 +444,8 @@ enum iotrace_lua_extra {
 	IOTRACE_LUA_LOCAL,  /* a variable's name. A PART follows */
 	IOTRACE_LUA_TABLE,  /* a value. Two PARTs follow for each of count entries: key and value */
 	IOTRACE_LUA_PART,   /* a value */
+	/* Its value says where the frame returns to: in a TAIL that is not FOLLOWED, and at that end. */
+	IOTRACE_LUA_LINK,
 };
 
 /* A frame of a Lua function, or a value. The next item begins at a multiple of 8 bytes. */

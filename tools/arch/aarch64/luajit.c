@@ -29,6 +29,18 @@ const struct interpreter_cpu interpreter_cpu = {
 		/* CALLMT joins it at the second instruction. */
 		{ false, LUA_OP_CALLT, IOTRACE_LUA_TAIL, COUNT_BYTES FIND_SLOT, 8, 4 },
 	},
+	.ends = {
+		/* BC_RET_Z: ldur w16, [x21, #-4]; subs x9, x28, #8 */
+		{ IOTRACE_LUA_C_RETURN, "\xb0\xc2\x5f\xb8\x89\x23\x00\xf1", 8, 0 },
+		/* vm_return: and x17, x21, #-8; cmp x0, #1 */
+		{ IOTRACE_LUA_C_RETURN, "\xb1\xf2\x7d\x92\x1f\x04\x00\xf1", 8, 0 },
+		/* fff_res: sub x27, x19, #16. The site follows its branch to vm_return. */
+		{ IOTRACE_LUA_BUILTIN_RETURN, STORE_MULTIPLE "\x7b\x42\x00\xd1", 8, 12 },
+		/* vm_unwind_c: mov sp, x0; mov x0, x1. The unwinder lands after those. */
+		{ IOTRACE_LUA_CATCH, "\x1f\x00\x00\x91\xe0\x03\x01\xaa", 8, 8 },
+		/* vm_unwind_ff: and sp, x0, #-4. Likewise. */
+		{ IOTRACE_LUA_CATCH, "\x1f\xf4\x7e\x92", 4, 4 },
+	},
 };
 
 const struct lua_cpu lua_cpu = {

@@ -20,6 +20,18 @@ const struct interpreter_cpu interpreter_cpu = {
 		{ false, LUA_OP_RET + 2, IOTRACE_LUA_RETURN, "\xc1\xe1\x03", 3, 0 },
 		{ false, LUA_OP_CALLT, IOTRACE_LUA_TAIL, "\x48\x8d\x4c\xca\x10", 5, 0 },
 	},
+	.ends = {
+		/* BC_RET_Z: mov %rdx, %r15; sub $1, %eax; je; mov (%r15,%rcx), %rbp */
+		{ IOTRACE_LUA_C_RETURN, "\x49\x89\xd7\x83\xe8\x01\x74\x11\x49\x8b\x2c\x0f", 12, 0 },
+		/* vm_return: xor $1, %rbx; test $3, %ebx */
+		{ IOTRACE_LUA_C_RETURN, "\x48\x83\xf3\x01\xf7\xc3\x03\x00\x00\x00", 10, 0 },
+		/* fff_res1: mov $2, %eax; mov %eax, (%rsp); and where all have joined, test $3, %ebx */
+		{ IOTRACE_LUA_BUILTIN_RETURN, "\xb8\x02\x00\x00\x00\x89\x04\x24\xf7\xc3\x03", 11, 8 },
+		/* vm_unwind_c: mov %esi, %eax; mov %rdi, %rsp. The unwinder lands after those. */
+		{ IOTRACE_LUA_CATCH, "\x89\xf0\x48\x89\xfc", 5, 5 },
+		/* vm_unwind_ff: and $-4, %rdi; mov %rdi, %rsp. Likewise. */
+		{ IOTRACE_LUA_CATCH, "\x48\x83\xe7\xfc\x48\x89\xfc", 7, 7 },
+	},
 };
 
 const struct lua_cpu lua_cpu = {

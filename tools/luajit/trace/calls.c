@@ -21,10 +21,12 @@ struct lua_call {
 	struct lua_function *function;
 	struct lua_function *runs; /* in its frame: itself, or what a tail call has led to */
 	struct hit_stacks *stacks; /* its own, or NULL */
+	/* Only in a frame's innermost call: the hit at which the frame went to C code, or NULL. */
+	struct iotrace_rec_lua *jump;
 	u32 height;
 	u32 depth;	 /* among calls of machine code */
 	u32 length;	 /* of the hit, without its padding */
-	bool has_jumped; /* by a tail call, and ends when that does */
+	bool has_jumped; /* to a Lua function, and ends when that does */
 	struct record_hit hit[];
 };
 
@@ -167,16 +169,22 @@ static int lua_hit_put(struct lua_calls *calls, struct record_hit *hit, u8 *end,
 }
 
 /* Moves the innermost call to @hit. The coroutine goes with its last, and *@link is then NULL. */
-static int coroutine_pop(struct lua_calls *calls, struct coroutine **link, struct record_hit *hit,
-			 u8 **end)
+static int coroutine_pop(struct lua_calls *calls, struct coroutine **link, struct record_hit *hit)
 {
 	struct coroutine *coroutine = *link;
 	struct lua_call *call = coroutine->top;
 	int err = hit_stacks_name(calls->stream, call->hit, call->stacks);
 
-	*end = mempcpy(hit, call->hit, call->length);
+	memcpy(hit, call->hit, call->length);
 	hit_stacks_free(call->stacks, &calls->bytes);
 	coroutine->top = call->caller;
+	coroutine->awaits_entry = false;
+	if (call->jump && call->caller && call->caller->height == call->height) {
+		call->caller->jump = call->jump;
+	} else if (call->jump) {
+		calls->bytes -= call->jump->rec.size;
+		free(call->jump);
+	}
 	calls->bytes -= sizeof(*call) + call->length;
 	free(call);
 	if (!coroutine->top) {
@@ -187,22 +195,56 @@ static int coroutine_pop(struct lua_calls *calls, struct coroutine **link, struc
 	return err;
 }
 
-/* Closes the calls from @height up. Sets *@coroutine to NULL if none is left. */
+/* The place and the locals of @call, which has left Lua at @at, with any values in @results. */
+static u8 *lua_put_ending(u8 *to, const struct lua_call *call, const struct iotrace_rec_lua *at,
+			  const struct iotrace_rec_lua *results)
+{
+	const struct iotrace_lua_item *frame;
+	char place[LUA_PLACE_SIZE];
+	struct lua_items items;
+
+	lua_items_init(&items, at);
+	frame = lua_items_frame(&items);
+	if (frame)
+		to = arg_put_text(to, ROLE_RETURN_AT, ARG_WORD, lua_place(&items, frame, place));
+	lua_items_init(&items, results);
+	lua_items_frame(&items);
+	to = lua_put_values(to, &items, ROLE_RESULT);
+	return call && call->has_jumped ? to : lua_put_locals(to, at);
+}
+
+/* Closes the innermost call. @results, which may be NULL, are those of C code that it jumped to. */
+static int coroutine_close(struct lua_calls *calls, struct coroutine **coroutine, u64 time_ns,
+			   enum call_end how, const struct iotrace_rec_lua *results)
+{
+	const struct lua_call *call = (*coroutine)->top;
+	struct lua_function *function = call->function;
+	union record_space space;
+	struct record_hit *hit = (void *)&space;
+	u8 *end = (u8 *)hit + call->length;
+	int err;
+
+	if (call->jump && (how == CALL_RETURN || how == CALL_TAIL))
+		end = lua_put_ending(end, call, call->jump, results ?: call->jump);
+	err = coroutine_pop(calls, coroutine, hit);
+	hit->rec = RECORD_HEADER(RECORD_CALL, *hit, time_ns);
+	hit->end = how;
+	return err ?: lua_hit_put(calls, hit, end, function);
+}
+
+/*
+ * Closes the calls from @height up, whose ends were not seen. Sets *@coroutine to NULL if none is
+ * left. C code may have handed its frame to a metamethod, so its caller is not said to be unwound.
+ */
 static int coroutine_unwind(struct lua_calls *calls, struct coroutine **coroutine, u32 height,
 			    u64 time_ns, enum call_end how)
 {
-	union record_space space;
-	struct record_hit *hit = (void *)&space;
 	int err = 0;
 
 	while (!err && *coroutine && (*coroutine)->top->height >= height) {
-		struct lua_function *function = (*coroutine)->top->function;
-		u8 *end;
+		bool is_tail = (*coroutine)->top->jump && how == CALL_UNWOUND;
 
-		err = coroutine_pop(calls, coroutine, hit, &end);
-		hit->rec = RECORD_HEADER(RECORD_CALL, *hit, time_ns);
-		hit->end = how;
-		err = err ?: lua_hit_put(calls, hit, end, function);
+		err = coroutine_close(calls, coroutine, time_ns, is_tail ? CALL_TAIL : how, NULL);
 	}
 	return err;
 }
@@ -245,8 +287,14 @@ static int lua_calls_push(struct lua_calls *calls, const struct iotrace_rec_lua 
 		free(call);
 		return fail_memory();
 	}
-	*call = (struct lua_call){ coroutine->top, function,	 function, NULL,
-				   rec->height,	   calls->depth, length,   false };
+	*call = (struct lua_call){
+		.caller = coroutine->top,
+		.function = function,
+		.runs = function,
+		.height = rec->height,
+		.depth = calls->depth,
+		.length = length,
+	};
 	memcpy(call->hit, hit, length);
 	coroutine->top = call;
 	coroutine->tid = rec->tid;
@@ -305,29 +353,23 @@ static struct lua_call *lua_calls_top(struct lua_calls *calls, const struct iotr
 }
 
 /* Ends @call, which is the innermost. With NULL, the entry was not seen, and @hit is the start. */
-static int lua_calls_end_one(struct lua_calls *calls, struct lua_items items,
-			     const struct iotrace_lua_item *frame, struct lua_call *call,
-			     struct lua_function *function, struct record_hit *hit)
+static int lua_calls_end_one(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+			     struct lua_call *call, struct lua_function *function,
+			     struct record_hit *hit)
 {
-	const struct iotrace_rec_lua *rec = items.rec;
 	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
-	bool is_own = !call || !call->has_jumped;
-	char place[LUA_PLACE_SIZE];
-	u8 *end = hit->args;
+	u8 *end = call ? (u8 *)hit + call->length : lua_put_script_place(hit->args, rec);
 	int err = 0;
 
-	if (call) {
-		err = coroutine_pop(calls, &coroutine, hit, &end);
-	} else {
+	end = lua_put_ending(end, call, rec, rec);
+	if (call)
+		err = coroutine_pop(calls, &coroutine, hit);
+	else
 		hit->flags = HIT_NO_START;
-		end = lua_put_script_place(end, rec);
-	}
 	hit->rec = rec->rec;
 	hit->rec.type = RECORD_CALL;
 	hit->end = rec->event == IOTRACE_LUA_TAIL ? CALL_TAIL : CALL_RETURN;
-	end = arg_put_text(end, ROLE_RETURN_AT, ARG_WORD, lua_place(&items, frame, place));
-	end = lua_put_values(end, &items, ROLE_RESULT);
-	return err ?: lua_hit_put(calls, hit, is_own ? lua_put_locals(end, rec) : end, function);
+	return err ?: lua_hit_put(calls, hit, end, function);
 }
 
 static bool lua_call_ends_long_run(const struct lua_call *top)
@@ -339,24 +381,69 @@ static bool lua_call_ends_long_run(const struct lua_call *top)
 	return call && call->height == top->height;
 }
 
-static int lua_calls_exit(struct lua_calls *calls, const struct lua_items *items,
-			  const struct iotrace_lua_item *frame, struct lua_function *function,
-			  struct record_hit *hit)
+/* The frame of @top goes on in C code, by the tail call in @rec. */
+static int lua_call_leave_lua(struct lua_calls *calls, struct lua_call *top,
+			      const struct iotrace_rec_lua *rec)
 {
-	const struct iotrace_rec_lua *rec = items->rec;
+	top->runs = NULL;
+	top->jump = malloc(rec->rec.size);
+	if (!top->jump)
+		return fail_memory();
+	memcpy(top->jump, rec, rec->rec.size);
+	calls->bytes += rec->rec.size;
+	return 0;
+}
+
+static int lua_calls_exit(struct lua_calls *calls, const struct iotrace_rec_lua *rec,
+			  struct lua_function *function, struct record_hit *hit)
+{
 	struct lua_call *top = lua_calls_top(calls, rec);
 	struct lua_call *own = top && !top->has_jumped ? top : NULL;
 	bool goes_on = rec->flags & IOTRACE_LUA_FOLLOWED;
 	int err = 0;
 
+	if (top && calls->sees_ends && lua_extra(rec, IOTRACE_LUA_LINK))
+		return lua_call_leave_lua(calls, top, rec);
 	if (own && goes_on && !lua_call_ends_long_run(own))
 		own->has_jumped = true;
 	else if (own || function->wanted)
-		err = lua_calls_end_one(calls, *items, frame, own, function, hit);
+		err = lua_calls_end_one(calls, rec, own, function, hit);
 	while (!err && (top = lua_calls_top(calls, rec)) && !goes_on)
-		err = lua_calls_end_one(calls, *items, frame, top, top->function, hit);
+		err = lua_calls_end_one(calls, rec, top, top->function, hit);
 	if (!err && top)
 		coroutine_find(calls, rec->pid, rec->thread)->awaits_entry = true;
+	return err;
+}
+
+/* An error has ended all above the frame that has caught it. */
+static int lua_calls_catch(struct lua_calls *calls, const struct iotrace_rec_lua *rec)
+{
+	struct coroutine *coroutine = coroutine_find(calls, rec->pid, rec->thread);
+	u32 request = request_of(rec);
+	int err = 0;
+
+	if (coroutine && request && coroutine->request && request != coroutine->request)
+		return coroutine_unwind(calls, &coroutine, 0, rec->rec.time_ns, CALL_UNWOUND);
+	while (!err && coroutine && coroutine->top->height > rec->height)
+		err = coroutine_close(calls, &coroutine, rec->rec.time_ns, CALL_UNWOUND, NULL);
+	return err;
+}
+
+/* C code has returned. That ends the calls of its frame, if they have jumped to it. */
+static int lua_calls_c_return(struct lua_calls *calls, const struct iotrace_rec_lua *rec)
+{
+	const struct iotrace_lua_item *link = lua_extra(rec, IOTRACE_LUA_LINK);
+	struct coroutine *coroutine;
+	int err = lua_calls_arrive(calls, rec, rec->height + 1, &coroutine);
+	const struct lua_call *top = lua_calls_top(calls, rec);
+
+	if (err || !top || !top->jump)
+		return err;
+	/* A coroutine that was never resumed may have left its address to another. */
+	if (!link || link->value != lua_extra(top->jump, IOTRACE_LUA_LINK)->value)
+		return lua_calls_arrive(calls, rec, rec->height, &coroutine);
+	while (!err && coroutine && coroutine->top->height == rec->height)
+		err = coroutine_close(calls, &coroutine, rec->rec.time_ns, CALL_RETURN, rec);
 	return err;
 }
 
@@ -380,8 +467,9 @@ int lua_calls_gap(struct lua_calls *calls, const struct iotrace_rec_gap *gap)
 					      lua_calls_forget(calls, gap->pid, gap->rec.time_ns);
 }
 
-int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
-		  const struct hit_stacks *stacks)
+/* An entry, a return or a tail call of a Lua function. */
+static int lua_calls_step(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
+			  const struct hit_stacks *stacks)
 {
 	bool is_entry = rec->event == IOTRACE_LUA_ENTRY || rec->event == IOTRACE_LUA_VARARG_ENTRY;
 	const struct iotrace_lua_item *frame;
@@ -428,7 +516,17 @@ int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u3
 	};
 	memcpy(hit->comm, rec->comm, sizeof(hit->comm) - 1);
 	return is_entry ? lua_calls_enter(calls, &items, function, hit) :
-			  lua_calls_exit(calls, &items, frame, function, hit);
+			  lua_calls_exit(calls, rec, function, hit);
+}
+
+int lua_calls_put(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
+		  const struct hit_stacks *stacks)
+{
+	if (rec->event == IOTRACE_LUA_CATCH)
+		return lua_calls_catch(calls, rec);
+	if (rec->event == IOTRACE_LUA_C_RETURN || rec->event == IOTRACE_LUA_BUILTIN_RETURN)
+		return lua_calls_c_return(calls, rec);
+	return lua_calls_step(calls, rec, depth, stacks);
 }
 
 int lua_calls_locate(struct lua_calls *calls, const struct iotrace_rec_lua *rec, u32 depth,
@@ -486,6 +584,7 @@ static void coroutine_destroy(struct coroutine *coroutine)
 	for (struct lua_call *call = coroutine->top, *caller; call; call = caller) {
 		caller = call->caller;
 		free(call->stacks);
+		free(call->jump);
 		free(call);
 	}
 	free(coroutine);

@@ -26,11 +26,12 @@ struct lua_tail {
 	char name[LUA_NAME_SIZE];
 };
 
-/* Zero it, then set the first three. */
+/* Zero it, then set the first four. */
 struct lua_calls {
 	struct stream *stream;
 	struct lua_pattern *patterns;
 	size_t nr_patterns;
+	bool sees_ends; /* as lua_plan_sees_ends() says */
 
 	struct coroutine *coroutines;
 	struct lua_function *functions;

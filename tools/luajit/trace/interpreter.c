@@ -51,6 +51,38 @@ static int header_op(const u16 *table)
 	return op - LUA_OP_FUNCV;
 }
 
+/* A site comes after the mark of a jump's target. */
+static size_t landing_size(const u8 *code)
+{
+	u32 first;
+
+	memcpy(&first, code, sizeof(first));
+	return (first & interpreter_cpu.landing_mask) == interpreter_cpu.landing ? sizeof(first) :
+										   0;
+}
+
+/* They lie between the handler of RET and those of the last builtins. */
+static void find_ends(struct search *search, const u16 *table, const u8 *code, size_t size,
+		      u64 offset)
+{
+	const u8 *from = code + table[LUA_OP_RET],
+		 *to = code + min_u64(table[TABLE_SIZE - 1], size);
+
+	for (size_t i = 0; i < INTERPRETER_ENDS; i++) {
+		const struct interpreter_end *end = &interpreter_cpu.ends[i];
+		const u8 *at = from < to ? memmem(from, to - from, end->code, end->size) : NULL;
+
+		if (!at || (size_t)(to - at) < end->skip + 2 * sizeof(u32) ||
+		    memmem(at + 1, to - at - 1, end->code, end->size)) {
+			memset(search->sites, 0, INTERPRETER_ENDS * sizeof(*search->sites));
+			return;
+		}
+		at += end->skip;
+		at += landing_size(at);
+		search->sites[i] = (struct interpreter_site){ offset + (at - code), end->event };
+	}
+}
+
 static void try_table(struct search *search, const u16 *table, const u8 *code, size_t size,
 		      u64 offset)
 {
@@ -66,17 +98,16 @@ static void try_table(struct search *search, const u16 *table, const u8 *code, s
 	for (size_t i = 0; i < known->count; i++) {
 		const struct interpreter_handler *handler = &known->handlers[i];
 		size_t at = table[handler->op + (handler->in_header ? header_op(table) : 0)];
-		u32 first;
 
 		if (at + sizeof(u32) + handler->size > size)
 			return;
-		memcpy(&first, code + at, sizeof(first));
-		at += (first & known->landing_mask) == known->landing ? sizeof(u32) : 0;
+		at += landing_size(code + at);
 		if (memcmp(code + at, handler->code, handler->size) != 0)
 			return;
-		search->sites[i] =
+		search->sites[INTERPRETER_ENDS + i] =
 			(struct interpreter_site){ offset + at + handler->skip, handler->event };
 	}
+	find_ends(search, table, code, size, offset);
 	search->found = true;
 }
 

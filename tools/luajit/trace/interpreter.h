@@ -12,8 +12,9 @@ struct interpreter_site {
 };
 
 /*
- * Returns 1 with interpreter_cpu.count sites, 0 if the file has no interpreter, or an error, also if it
- * has one whose handlers do not begin just as those of a known GC64 build do.
+ * Returns 1 with the sites, 0 if the file has no interpreter, or an error, also if it has one whose
+ * handlers do not begin just as those of a known GC64 build do. The sites are INTERPRETER_ENDS ends,
+ * whose events are all IOTRACE_LUA_NONE unless all were found, and then interpreter_cpu.count handlers.
  */
 int interpreter_find(const struct elf_file *file, struct interpreter_site sites[INTERPRETER_SITES]);
 

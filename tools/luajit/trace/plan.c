@@ -146,14 +146,26 @@ void lua_plan_narrow(struct lua_plan *plan, struct trace_request *request)
 		request->lines[request->nr_lines++] = IOTRACE_LUA_EVERY_LINE;
 }
 
+bool lua_plan_sees_ends(const struct lua_plan *plan, const struct module *module)
+{
+	for (size_t i = 0; i < plan->nr_libraries; i++)
+		if (plan->libraries[i].sites[0].event == IOTRACE_LUA_NONE)
+			return false;
+	return module->features & IOTRACE_FEATURE_LUA_ENDS;
+}
+
+/* The ends are armed first, so that no tail call is seen whose end could not be. */
 int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks)
 {
+	size_t first = lua_plan_sees_ends(plan, armed->module) ? 0 : INTERPRETER_ENDS;
+	size_t count = INTERPRETER_ENDS + interpreter_cpu.count;
+
 	for (size_t i = 0; i < plan->nr_libraries; i++) {
 		const struct lua_library *library = &plan->libraries[i];
 		const struct site_request *batch[INTERPRETER_SITES];
 		struct site_request sites[INTERPRETER_SITES];
 
-		for (size_t at = 0; at < interpreter_cpu.count; at++) {
+		for (size_t at = first; at < count; at++) {
 			sites[at] = (struct site_request){ .offset = library->sites[at].offset,
 							   .lua = library->sites[at].event };
 			sites[at].with_stacks = with_stacks &&
@@ -161,7 +173,7 @@ int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_sta
 						 sites[at].lua == IOTRACE_LUA_VARARG_ENTRY);
 			batch[at] = &sites[at];
 		}
-		if (armed_add(armed, library->file, batch, interpreter_cpu.count))
+		if (armed_add(armed, library->file, batch + first, count - first))
 			return ERR_FAILED;
 	}
 	return 0;

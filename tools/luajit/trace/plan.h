@@ -39,6 +39,8 @@ void lua_plan_deinit(struct lua_plan *plan);
 
 /* Has the module say which lines a function holds, and if it can, leave out those with none. */
 void lua_plan_narrow(struct lua_plan *plan, struct trace_request *request);
+/* Whether the returns of C functions and builtins, and the catching of errors, will all be seen. */
+bool lua_plan_sees_ends(const struct lua_plan *plan, const struct module *module);
 int lua_plan_arm(const struct lua_plan *plan, struct armed *armed, bool with_stacks);
 
 #endif
