@@ -85,7 +85,8 @@
  * IOTRACE_CMD_DISMISS (ID, COOKIE; owner only)
  *	The sites that have COOKIE give no more events. Each process loses their
  *	breakpoints at its next hit, so this waits for nothing. They still count
- *	as SITES. ENOENT if there is none; EINVAL if one has a SEMAPHORE.
+ *	as SITES. ENOENT if there is none; EINVAL, and none is dismissed, if
+ *	one has a SEMAPHORE.
  *
  * IOTRACE_CMD_RELEASE (ID; owner only; needs IOTRACE_F_PROBES)
  *	A hit of a site with HOLD is no event, and passes every filter but PID.
@@ -391,6 +392,7 @@ enum iotrace_loss_attr {
 #define IOTRACE_FEATURE_TALLIES	     (1ULL << 27) /* IOTRACE_F_TALLIES, and the three flags after it */
 #define IOTRACE_FEATURE_DISMISS	     (1ULL << 32) /* DISMISS */
 #define IOTRACE_FEATURE_HIGH_VECTORS (1ULL << 33) /* IOTRACE_REG_HIGH_VECTOR */
+#define IOTRACE_FEATURE_LUA_ENDS     (1ULL << 34) /* IOTRACE_LUA_C_RETURN and the two after it */
 
 /* STACK_PART, and a STACK_SIZE up to IOTRACE_MAX_STACK_DEPTH. A copy ends where its stack does. */
 #define IOTRACE_FEATURE_DEEP_STACKS (1ULL << 20)
