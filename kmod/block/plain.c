@@ -89,7 +89,7 @@ static noinline bool plain_fill(struct iotrace_trace *trace, struct iotrace_infl
 		entry->owner = number;
 		entry->self = self->serial;
 	}
-	entry->opf = bio->bi_opf;
+	entry->opf = (__force u32)bio->bi_opf;
 	entry->io.op = op_is_write(bio_op(bio)) ? IOTRACE_OP_WRITE : IOTRACE_OP_READ;
 	entry->io.flags = kinds | iotrace_opf_flags(bio->bi_opf);
 	return true;
@@ -106,7 +106,7 @@ static __always_inline bool plain_queue(struct iotrace_trace *trace, struct bio 
 		entry = plain_claim(trace, bio);
 	if (unlikely(!entry))
 		return false;
-	if (unlikely(entry->self != self->serial || entry->opf != bio->bi_opf ||
+	if (unlikely(entry->self != self->serial || entry->opf != (__force u32)bio->bi_opf ||
 		     !iotrace_self_is_fresh(self, iotrace_task_cgroup(current))) &&
 	    !plain_fill(trace, entry, bio)) {
 		iotrace_inflight_release(iotrace_inflight(trace), entry);
