@@ -103,8 +103,6 @@ void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq)
 	struct gendisk *disk;
 	unsigned long flags;
 
-	if (likely(!iotrace_rq_is_handed_down(rq)))
-		return;
 	flags = iotrace_irq_save(trace);
 	disk = iotrace_rq_disk(rq);
 	if (disk && iotrace_trace_is_running(trace) && !blk_rq_is_passthrough(rq) &&
@@ -115,7 +113,8 @@ void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq)
 
 static void origin_issue(void *trace, IOTRACE_RQ_EVENT)
 {
-	iotrace_origin_hand_down(trace, rq);
+	if (unlikely(iotrace_rq_is_handed_down(rq)))
+		iotrace_origin_hand_down(trace, rq);
 }
 
 static_assert(__same_type(&iov_iter_bvec, void (*)(struct iov_iter *, unsigned int,

@@ -61,7 +61,7 @@ static void tracepoint_rq_issue(void *trace, IOTRACE_RQ_EVENT)
 			iotrace_plain_leave_request(trace, rq);
 			__iotrace_block_issue(trace, rq, disk);
 		}
-		if (has_origins(trace))
+		if (has_origins(trace) && iotrace_rq_is_handed_down(rq))
 			iotrace_origin_hand_down(trace, rq);
 	}
 	rcu_read_unlock_sched_notrace();
@@ -77,18 +77,15 @@ static __always_inline void tracepoint_end_bios(struct iotrace_trace *trace, str
 		iotrace_origin_end_request(trace, rq, bytes);
 }
 
-/* @disk is NULL if it is not traced. */
 static noinline void tracepoint_complete_other(struct iotrace_trace *trace, struct request *rq,
 					       blk_status_t status, unsigned int bytes,
 					       struct gendisk *disk)
 {
-	if (disk) {
-		/* After an issue, any other bio that was plain has been taken over. */
-		if (rq->bio == rq->biotail || !blk_mq_request_started(rq))
-			iotrace_plain_leave_request(trace, rq);
-		__iotrace_block_complete(trace, rq, status, bytes, disk);
-	}
-	tracepoint_end_bios(trace, rq, status, bytes, disk);
+	/* After an issue, any other bio that was plain has been taken over. */
+	if (rq->bio == rq->biotail || !blk_mq_request_started(rq))
+		iotrace_plain_leave_request(trace, rq);
+	__iotrace_block_complete(trace, rq, status, bytes, disk);
+	tracepoint_end_bios(trace, rq, status, bytes, true);
 }
 
 static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
@@ -97,7 +94,9 @@ static void tracepoint_rq_complete(void *trace, IOTRACE_RQ_COMPLETE)
 
 	rcu_read_lock_sched_notrace();
 	disk = iotrace_block_disk(trace, rq);
-	if (!disk || unlikely(error || !iotrace_plain_complete(trace, rq, bytes, disk)))
+	if (!disk)
+		tracepoint_end_bios(trace, rq, iotrace_rq_status(error), bytes, false);
+	else if (unlikely(error || !iotrace_plain_complete(trace, rq, bytes, disk)))
 		tracepoint_complete_other(trace, rq, iotrace_rq_status(error), bytes, disk);
 	rcu_read_unlock_sched_notrace();
 }
@@ -117,9 +116,16 @@ static void tracepoint_rq_complete_skipped(void *trace, IOTRACE_RQ_COMPLETE)
 
 static void tracepoint_bio_queue(void *trace, IOTRACE_BIO_QUEUE)
 {
-	if (likely(iotrace_plain_queue(trace, bio)))
+	struct gendisk *disk;
+	bool is_plain;
+
+	rcu_read_lock_sched_notrace();
+	disk = iotrace_block_sift(trace, iotrace_bio_disk(bio));
+	is_plain = disk && iotrace_plain_queue(trace, bio, disk);
+	rcu_read_unlock_sched_notrace();
+	if (likely(is_plain))
 		return;
-	if (has_origins(trace))
+	if (has_origins(trace) && (disk || iotrace_bio_is_handed_down(bio)))
 		iotrace_origin_submit(trace, bio, IOTRACE_BIO_QUEUED);
 	iotrace_stacked_start(trace, bio);
 }

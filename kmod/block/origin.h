@@ -67,7 +67,7 @@ void iotrace_origin_submit(struct iotrace_trace *trace, struct bio *bio,
 void iotrace_origin_split(struct iotrace_trace *trace, struct bio *split);
 void iotrace_origin_begun(struct iotrace_trace *trace, struct bio *bio);
 void iotrace_origin_fail(struct iotrace_trace *trace, struct bio *bio);
-/* A request is issued, perhaps to a device that hands it down. */
+/* A request is issued to a device that hands it down. */
 void iotrace_origin_hand_down(struct iotrace_trace *trace, struct request *rq);
 void iotrace_origin_end_request(struct iotrace_trace *trace, struct request *rq,
 				unsigned int bytes);

@@ -133,19 +133,12 @@ static __always_inline bool plain_queue(struct iotrace_trace *trace, struct bio 
 	return true;
 }
 
-bool iotrace_plain_queue(struct iotrace_trace *trace, struct bio *bio)
+bool iotrace_plain_queue(struct iotrace_trace *trace, struct bio *bio, struct gendisk *disk)
 {
-	struct gendisk *disk;
-	bool is_plain = false;
-
-	rcu_read_lock_sched_notrace();
-	disk = iotrace_block_sift(trace, iotrace_bio_disk(bio));
-	if (disk && likely(plain_is_bio(trace, bio, disk)))
-		is_plain = plain_queue(trace, bio, disk);
-	else if (disk)
-		plain_forget(trace, bio);
-	rcu_read_unlock_sched_notrace();
-	return is_plain;
+	if (likely(plain_is_bio(trace, bio, disk)))
+		return plain_queue(trace, bio, disk);
+	plain_forget(trace, bio);
+	return false;
 }
 
 void iotrace_plain_submit(struct iotrace_trace *trace, struct iotrace_inflight_entry *entry,

@@ -16,8 +16,6 @@
 
 #include "block/io.h"
 
-/* In the task that submits @bio. */
-bool iotrace_plain_queue(struct iotrace_trace *trace, struct bio *bio);
 /* @bio is split or merged before it has a request. */
 void iotrace_plain_divert(struct iotrace_trace *trace, struct bio *bio);
 /* It ends before it has one. */
@@ -25,6 +23,8 @@ void iotrace_plain_fail(struct iotrace_trace *trace, struct bio *bio);
 
 /* The rest need preemption off, and a disk that has passed iotrace_block_sift(). */
 
+/* In the task that submits @bio. */
+bool iotrace_plain_queue(struct iotrace_trace *trace, struct bio *bio, struct gendisk *disk);
 /* @bio may be plain so far. @rq is NULL until its start has been seen. */
 void iotrace_plain_leave(struct iotrace_trace *trace, struct bio *bio, struct request *rq);
 /* Any of @rq's bios may be plain so far. */

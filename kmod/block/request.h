@@ -96,6 +96,14 @@ static __always_inline bool iotrace_rq_is_handed_down(struct request *rq)
 	return is_handed_down;
 }
 
+/* Of a bio that is being submitted. */
+static __always_inline bool iotrace_bio_is_handed_down(struct bio *bio)
+{
+	struct gendisk *disk = iotrace_bio_disk(bio);
+
+	return disk && iotrace_disk_hands_down(disk);
+}
+
 /* Only a scheduler merges one request into another, and not a flush, a command or a clone. */
 static inline bool iotrace_rq_may_be_merged(struct request *rq)
 {
