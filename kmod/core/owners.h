@@ -141,7 +141,7 @@ static __always_inline bool iotrace_self_is_current(const struct iotrace_self *s
 static __always_inline bool iotrace_self_is_fresh(const struct iotrace_self *self,
 						  struct cgroup *cgroup)
 {
-	return self->fresh_in == jiffies && iotrace_self_is_current(self, cgroup);
+	return !time_after(jiffies, self->fresh_in) && iotrace_self_is_current(self, cgroup);
 }
 
 /* The owner @number if that is the current thread, as this CPU has last listed it; else NULL. */

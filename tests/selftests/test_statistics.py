@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import signal
-import subprocess
 import threading
 import urllib.parse
 import urllib.request
@@ -16,7 +15,7 @@ from pathlib import Path
 import devices
 import kernel
 import tap
-from guest import IOTRACECTL, IS_ARM64, PATIENCE, Case, ctl, json_lines, run, wait_for
+from guest import IOTRACECTL, IS_ARM64, Case, ctl, json_lines, run, wait_for
 from tables import Watcher, exact
 
 # scripts/prometheus.sh has put them in the cache, beside the guest's kernel.

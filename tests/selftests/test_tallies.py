@@ -49,7 +49,8 @@ class Tallies(Case):
             disk.write(2000, "bs=8k")
         hist.stop(), top.stop()
         counted = disk.counted()
-        self.assertEqual({each["op"]: (each["ios"], each["bytes"]) for each in hist.objects("hist")},
+        self.assertEqual({each["op"]: (each["ios"], each["bytes"])
+                          for each in hist.objects("hist")},
                          {"read": (counted.reads, counted.read_sectors * 512),
                           "write": (counted.writes, counted.write_sectors * 512)})
         self.assertEqual(sorted((row["reads"], row["writes"]) for row in top.objects("row")),
@@ -70,7 +71,8 @@ class Tallies(Case):
         (found,) = hist.objects("hist")
         for part in "latency", "device":
             for per_mille, key in (500, "p50_ns"), (900, "p90_ns"):
-                low, high = (exact(trace.rows, f"{part}_ns", per_mille + step) for step in (-20, 20))
+                low, high = (exact(trace.rows, f"{part}_ns", per_mille + step)
+                             for step in (-20, 20))
                 self.assertTrue(low * 0.98 <= found[part][key] <= high * 1.02, (part, key, found))
             wanted = sum(row[f"{part}_ns"] for row in trace.rows)
             self.assertAlmostEqual(found[part]["sum_ns"], wanted, delta=wanted / 50)
@@ -82,7 +84,8 @@ class Tallies(Case):
         so_far = 0
         for row in top.objects("row"):
             so_far += row["ios"]
-            self.assertAlmostEqual(so_far, sum(each["end_ns"] < row["end_ns"] for each in trace.rows),
+            self.assertAlmostEqual(so_far,
+                                   sum(each["end_ns"] < row["end_ns"] for each in trace.rows),
                                    delta=os.cpu_count())
         self.assertEqual(so_far, 3000)
 

@@ -124,8 +124,9 @@ static int on_error(struct sockaddr_nl *from, struct nlmsgerr *error, void *data
 static void exchange_rescue(struct exchange *exchange)
 {
 	struct nl_sock *socket = exchange->link->socket;
+	struct pollfd queued = { .fd = nl_socket_get_fd(socket), .events = POLLIN };
 
-	if (poll(&(struct pollfd){ .fd = nl_socket_get_fd(socket), .events = POLLIN }, 1, 0) > 0)
+	if (poll(&queued, 1, 0) > 0)
 		nl_recvmsgs_default(socket);
 	exchange->done |= exchange->has_reply;
 }

@@ -53,7 +53,8 @@ static noinline u8 *put_formatted(u8 *to, enum arg_role role, const struct shown
 				  const struct values *values)
 {
 	const struct usdt_arg *declared = shown->declared;
-	size_t size = declared && declared->size < sizeof(u64) ? declared->size : sizeof(u64);
+	size_t size = declared && declared->size ? min_u64(declared->size, sizeof(u64)) :
+						   sizeof(u64);
 	u64 value;
 
 	if (shown->as == SHOWN_NOT)
