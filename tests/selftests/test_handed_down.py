@@ -155,7 +155,10 @@ class Stacks(OwnerCase):
             "--bitmap=internal", *(member.path for member in members))
         self.addCleanup(run, "mdadm", "--stop", "/dev/md0")
         with self.both_engines("-d", f"md0,{members[0]}", lossless=False) as traces:
-            pid = self.finished(*writer("/dev/md0", "count=9", "bs=4k", "seek=99", "oflag=direct"))
+            # Only a batch is submitted under a plug.
+            pid = self.finished(*fio_command(
+                Disk("md0"), "--rw=write:4k", "--offset=1m", "--number_ios=9", "--iodepth=3",
+                "--iodepth_batch=3", "--iodepth_batch_complete=3", "--output=/dev/null"))
         for trace in traces:
             rows = trace.where(op="write", disk=members[0].name)
             self.assertEqual(tally([row for row in rows if row["sector"] >= 99 * 8],
