@@ -75,8 +75,8 @@ static __always_inline void iotrace_block_issue(struct iotrace_trace *trace, str
 	rcu_read_unlock_sched_notrace();
 }
 
-/* @bytes of it are about to be completed. Returns whether its disk may be traced. */
-static __always_inline bool iotrace_block_complete(struct iotrace_trace *trace, struct request *rq,
+/* @bytes of it are about to be completed. */
+static __always_inline void iotrace_block_complete(struct iotrace_trace *trace, struct request *rq,
 						   blk_status_t status, unsigned int bytes)
 {
 	struct gendisk *disk;
@@ -86,7 +86,6 @@ static __always_inline bool iotrace_block_complete(struct iotrace_trace *trace, 
 	if (disk)
 		__iotrace_block_complete(trace, rq, status, bytes, disk);
 	rcu_read_unlock_sched_notrace();
-	return disk;
 }
 
 /* With interrupts off. Frees the entry of a @plain I/O, whose @bio is in @rq, and goes on with it. */
